@@ -1,0 +1,319 @@
+package dev.varve.storage;
+
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.disk.IoTask;
+import dev.varve.storage.producer.ProducerTable;
+import dev.varve.storage.producer.Written;
+import dev.varve.storage.segment.RollReason;
+import dev.varve.storage.segment.Segment;
+import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentReader;
+import dev.varve.storage.segment.Slice;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One replica's records: a directory of segments, of which the last takes the appends.
+ *
+ * <p>A log belongs to one thread at a time. Appending waits for nothing but the page cache. What may
+ * wait for the disk is handed out as a {@link LogJob} or an {@link IoTask} to run elsewhere, except
+ * for {@link #create}, {@link #open} and {@link #truncateTo}, which block.
+ */
+public final class Log implements Closeable {
+    private final LogDirectory directory;
+    private final RecentBatches recent = new RecentBatches();
+    private final List<String> repairs;
+    private LogConfig config;
+    private NavigableMap<Long, Segment> segments;
+    private Segment active;
+    private ProducerTable producers;
+    private SegmentFacts checkpointed;
+    private long syncedOffset;
+    private long syncedSegmentBase;
+
+    private Log(LogDirectory directory, LogConfig config, Recovery.Result recovered) {
+        this.directory = directory;
+        this.config = config;
+        this.repairs = recovered.repairs();
+        adopt(recovered);
+    }
+
+    /** Makes an empty log that starts at offset 0, in place of any that is there. */
+    public static Log create(LogDirectory directory, LogConfig config) throws IOException {
+        return createAt(directory, config, 0, new ProducerTable().encodeBelow(0));
+    }
+
+    /**
+     * Makes an empty log that goes on from another's offset, in place of any that is there.
+     *
+     * @param state that log's {@link #stateBelow}
+     */
+    public static Log createAt(LogDirectory directory, LogConfig config, long offset, ByteBuffer state)
+            throws IOException {
+        ProducerTable producers = ProducerTable.decode(state);
+        directory.makeEmpty();
+        Segment first = Segment.create(directory.files(), directory.path(), offset);
+        Checkpoint checkpoint = new Checkpoint(first.facts(), state);
+        if (offset == 0) {
+            // Reading the log gives the same, so thousands of new partitions can do without this fsync.
+            directory.disk().write(directory.checkpointFile(), checkpoint.encode());
+        } else {
+            directory.disk().replace(directory.checkpointFile(), checkpoint.encode());
+        }
+        directory.sync();
+        directory.syncParent();
+        var segments = new TreeMap<>(Map.of(offset, first));
+        return new Log(directory, config, new Recovery.Result(segments, producers, first.facts(), List.of()));
+    }
+
+    /**
+     * Opens a log that Varve or Kafka wrote, cutting a torn tail. All that remains is synced.
+     *
+     * @throws DamageException if it is damaged in any other way; no segment is changed then
+     */
+    public static Log open(LogDirectory directory, LogConfig config, long nowMs) throws IOException {
+        return new Log(directory, config, Recovery.run(directory, config, nowMs));
+    }
+
+    private void adopt(Recovery.Result recovered) {
+        segments = recovered.segments();
+        active = segments.lastEntry().getValue();
+        producers = recovered.producers();
+        checkpointed = recovered.checkpointed();
+        syncedOffset = active.endOffset();
+        syncedSegmentBase = active.baseOffset();
+        recent.clear();
+    }
+
+    /** What {@link #open} had to cut or rebuild, in sentences for an operator. */
+    public List<String> repairs() {
+        return repairs;
+    }
+
+    public void configure(LogConfig newConfig) {
+        config = newConfig;
+    }
+
+    /** The base offset of the oldest segment. */
+    public long firstOffset() {
+        return segments.firstKey();
+    }
+
+    /** The offset that the next record will get. */
+    public long endOffset() {
+        return active.endOffset();
+    }
+
+    /** Everything below this offset survives a power cut. */
+    public long syncedOffset() {
+        return syncedOffset;
+    }
+
+    public List<SegmentFacts> segments() {
+        return segments.values().stream().map(Segment::facts).toList();
+    }
+
+    /**
+     * Gives a producer's batch the next offsets, in place, and appends it. A retry of one of the
+     * producer's last batches is not appended again, and gets the place of the first attempt.
+     */
+    public Written appendProduced(Batch batch, int leaderEpoch, long nowMs) throws InvalidBatchException, IOException {
+        producers.forgetSilentSince(nowMs - config.producerExpiryMs());
+        Optional<Written> earlier = producers.check(batch, endOffset() == 0);
+        if (earlier.isPresent()) {
+            return earlier.get();
+        }
+        batch.place(endOffset(), leaderEpoch);
+        append(batch, nowMs);
+        return Written.of(batch);
+    }
+
+    /** Appends a batch that has its offsets already, byte for byte. */
+    public void append(Batch batch, long nowMs) throws IOException {
+        if (batch.baseOffset() < endOffset() || (batch.baseOffset() > endOffset() && !config.compacted())) {
+            throw new IllegalArgumentException("%s ends at offset %d, and cannot take a batch at %d"
+                    .formatted(directory.path(), endOffset(), batch.baseOffset()));
+        }
+        RollReason reason = active.reasonToRollFor(batch, config.segmentBytes(), config.segmentIndexBytes());
+        if (reason != null) {
+            roll(reason);
+        }
+        recent.add(endOffset(), active.sizeInBytes());
+        active.append(batch, config.indexIntervalBytes(), nowMs);
+        producers.forgetSilentSince(nowMs - config.producerExpiryMs());
+        producers.add(batch, nowMs);
+    }
+
+    /** Closes the active segment and starts another, unless it is empty. */
+    public void roll(RollReason reason) throws IOException {
+        if (active.sizeInBytes() > 0) {
+            active.finish(reason);
+            active = Segment.create(directory.files(), directory.path(), endOffset());
+            segments.put(active.baseOffset(), active);
+            recent.clear();
+        }
+    }
+
+    /**
+     * Like {@link #read}, for a reader close behind the writer, and without touching the disk.
+     *
+     * @return null unless the range was appended so lately that it should still be in the page cache
+     */
+    public @Nullable Slice readRecent(long fromOffset, long limitOffset, int maxBytes, long nowMs) {
+        return recent.slice(active, fromOffset, limitOffset, maxBytes, nowMs);
+    }
+
+    /**
+     * Finds whole batches of one segment and pages them in: from the one that holds {@code fromOffset},
+     * or the next after a gap, up to {@code maxBytes} but at least one.
+     *
+     * @param limitOffset a batch boundary above {@code fromOffset}, at which to stop
+     */
+    public IoTask<Slice> read(long fromOffset, long limitOffset, int maxBytes) {
+        if (fromOffset < firstOffset() || fromOffset >= limitOffset || limitOffset > endOffset()) {
+            throw new IllegalArgumentException("%s holds offsets %d to %d, and not %d to %d"
+                    .formatted(directory.path(), firstOffset(), endOffset(), fromOffset, limitOffset));
+        }
+        SegmentReader reader = from(fromOffset).stream()
+                .filter(segment -> segment.endOffset() > fromOffset)
+                .findFirst()
+                .orElseThrow()
+                .reader();
+        return () -> reader.read(fromOffset, limitOffset, maxBytes);
+    }
+
+    /** A search by timestamp among the records from one offset up to another. */
+    public TimeSearch searchByTime(long fromOffset, long limitOffset) {
+        return new TimeSearch(from(fromOffset).stream().map(Segment::reader).toList(), fromOffset, limitOffset);
+    }
+
+    /** What the log derives from its records below an offset, for {@link #createAt}. */
+    public ByteBuffer stateBelow(long offset) {
+        return producers.encodeBelow(offset);
+    }
+
+    /** Raises {@link #syncedOffset} to the present end. */
+    public LogJob sync() {
+        long end = endOffset();
+        long activeBase = active.baseOffset();
+        boolean rolled = activeBase > syncedSegmentBase;
+        List<Segment> unsynced = end > syncedOffset ? List.copyOf(from(syncedOffset)) : List.of();
+        return new LogJob(
+                () -> {
+                    for (Segment segment : unsynced) {
+                        segment.syncRecords();
+                    }
+                    if (rolled) {
+                        directory.sync();
+                    }
+                },
+                () -> {
+                    syncedOffset = Math.max(syncedOffset, end);
+                    syncedSegmentBase = Math.max(syncedSegmentBase, activeBase);
+                });
+    }
+
+    /** Writes the index entries that are still in memory, for other programs to see. */
+    public void writeIndexes() throws IOException {
+        active.writeIndexes();
+    }
+
+    /** The bytes that recovery would have to read. */
+    public long bytesSinceCheckpoint() {
+        long bytes = -checkpointed.sizeInBytes();
+        if (!rolledSinceCheckpoint()) {
+            return bytes + active.sizeInBytes();
+        }
+        for (Segment segment : from(checkpointed.baseOffset())) {
+            bytes += segment.sizeInBytes();
+        }
+        return bytes;
+    }
+
+    public boolean rolledSinceCheckpoint() {
+        return active.baseOffset() > checkpointed.baseOffset();
+    }
+
+    /**
+     * Syncs the log and makes recovery begin at its present end. The job may be run much later or not
+     * at all, but not after a truncation. Truncating below a checkpoint costs a scan of the whole log,
+     * so a replica holds the job until that end has committed.
+     */
+    public LogJob checkpoint() throws IOException {
+        writeIndexes();
+        LogJob sync = sync();
+        List<Segment> touched = List.copyOf(from(checkpointed.baseOffset()));
+        Checkpoint checkpoint = new Checkpoint(active.facts(), stateBelow(endOffset()));
+        return new LogJob(
+                () -> {
+                    sync.work().run();
+                    directory.writeCheckpoint(touched, checkpoint);
+                },
+                () -> {
+                    sync.finish().run();
+                    checkpointed = checkpoint.active();
+                });
+    }
+
+    /** Whether {@link #deleteBelow} would find anything to delete. */
+    public boolean canDeleteBelow(long offset) {
+        Long second = segments.higherKey(firstOffset());
+        return second != null && second <= Math.min(offset, checkpointed.baseOffset());
+    }
+
+    /** Deletes the closed segments wholly below an offset, as far as a checkpoint has passed them. */
+    public LogJob deleteBelow(long offset) {
+        List<Segment> doomed = new ArrayList<>();
+        while (canDeleteBelow(offset)) {
+            doomed.add(segments.pollFirstEntry().getValue());
+        }
+        return new LogJob(() -> directory.deleteInOrder(doomed), () -> {});
+    }
+
+    /** Durably removes the batch that holds an offset and all after it. No job may be running. */
+    public void truncateTo(long offset, long nowMs) throws IOException {
+        if (offset < firstOffset()) {
+            throw new IllegalArgumentException("%s begins at offset %d, and cannot be cut to %d"
+                    .formatted(directory.path(), firstOffset(), offset));
+        }
+        if (offset >= endOffset()) {
+            return;
+        }
+        if (offset < checkpointed.endOffset()) {
+            directory.disk().replace(directory.checkpointFile(), Checkpoint.encodeNone());
+            directory.sync();
+        }
+        Segment kept = segments.floorEntry(offset).getValue();
+        directory.deleteInOrder(segments.tailMap(offset, false).descendingMap().values());
+        kept.unseal();
+        directory.sync();
+        kept.cutAt(kept.reader().positionOf(offset));
+        close();
+        // Recovery already knows how to derive the indexes and the producer table from what is left.
+        adopt(Recovery.run(directory, config, nowMs));
+    }
+
+    /** Closes the files and syncs nothing. A {@link #checkpoint} before it makes the next start quick. */
+    @Override
+    public void close() throws IOException {
+        for (Segment segment : segments.values()) {
+            segment.close();
+        }
+    }
+
+    private Collection<Segment> from(long offset) {
+        Long base = segments.floorKey(offset);
+        return segments.tailMap(base == null ? firstOffset() : base).values();
+    }
+}

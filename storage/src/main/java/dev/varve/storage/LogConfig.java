@@ -1,0 +1,34 @@
+package dev.varve.storage;
+
+/**
+ * The settings that a log applies itself.
+ *
+ * @param segmentBytes {@code segment.bytes}
+ * @param segmentIndexBytes {@code segment.index.bytes}
+ * @param indexIntervalBytes {@code index.interval.bytes}
+ * @param compacted whether offsets may have gaps
+ * @param producerExpiryMs {@code producer.id.expiration.ms}
+ */
+public record LogConfig(
+        int segmentBytes, int segmentIndexBytes, int indexIntervalBytes, boolean compacted, long producerExpiryMs) {
+    public static final int MIN_SEGMENT_BYTES = 1024;
+
+    /** Room for one time index entry, and for the one that closes the segment. */
+    public static final int MIN_SEGMENT_INDEX_BYTES = 24;
+
+    /** Kafka's defaults. */
+    public static final LogConfig DEFAULTS = new LogConfig(1 << 30, 10 << 20, 4096, false, 86_400_000);
+
+    public LogConfig {
+        requireAtLeast("segment.bytes", segmentBytes, MIN_SEGMENT_BYTES);
+        requireAtLeast("segment.index.bytes", segmentIndexBytes, MIN_SEGMENT_INDEX_BYTES);
+        requireAtLeast("index.interval.bytes", indexIntervalBytes, 0);
+        requireAtLeast("producer.id.expiration.ms", producerExpiryMs, 1);
+    }
+
+    private static void requireAtLeast(String name, long value, long least) {
+        if (value < least) {
+            throw new IllegalArgumentException("%s must be at least %d, but is %d".formatted(name, least, value));
+        }
+    }
+}

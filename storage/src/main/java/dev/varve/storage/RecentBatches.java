@@ -1,0 +1,54 @@
+package dev.varve.storage;
+
+import dev.varve.storage.segment.Segment;
+import dev.varve.storage.segment.Slice;
+import org.jspecify.annotations.Nullable;
+
+/** Where the active segment's newest batches begin, so that a tailing reader needs no search. */
+final class RecentBatches {
+    private static final int CAPACITY = 32;
+
+    /** How long written pages are taken to stay in the page cache. */
+    private static final long WARM_MS = 10_000;
+
+    private final long[] offsets = new long[CAPACITY];
+    private final int[] positions = new int[CAPACITY];
+    private long added;
+
+    void add(long offset, int position) {
+        offsets[slot(added)] = offset;
+        positions[slot(added)] = position;
+        added++;
+    }
+
+    void clear() {
+        added = 0;
+    }
+
+    @Nullable
+    Slice slice(Segment active, long fromOffset, long limitOffset, int maxBytes, long nowMs) {
+        long oldest = Math.max(0, added - CAPACITY);
+        long first = added - 1;
+        while (first >= oldest && offsets[slot(first)] > fromOffset) {
+            first--;
+        }
+        if (first < oldest || fromOffset >= active.endOffset() || nowMs - active.lastArrivalMs() > WARM_MS) {
+            return null;
+        }
+        int start = positions[slot(first)];
+        long end = first + 1;
+        while (end < added && offsets[slot(end)] < limitOffset && position(end + 1, active) - start <= maxBytes) {
+            end++;
+        }
+        long endOffset = end == added ? active.endOffset() : offsets[slot(end)];
+        return active.slice(start, position(end, active) - start, endOffset);
+    }
+
+    private int position(long batch, Segment active) {
+        return batch == added ? active.sizeInBytes() : positions[slot(batch)];
+    }
+
+    private static int slot(long batch) {
+        return (int) (batch % CAPACITY);
+    }
+}

@@ -1,0 +1,116 @@
+package dev.varve.storage.batch;
+
+import java.nio.ByteBuffer;
+import java.util.List;
+
+/**
+ * What a topic accepts from producers.
+ *
+ * @param maxBatchBytes {@code max.message.bytes}
+ * @param segmentBytes {@code segment.bytes}, which one batch may not exceed
+ * @param logAppendTime whether the leader replaces the records' timestamps, so that any will do
+ * @param maxTimestampAgeMs {@code message.timestamp.before.max.ms}
+ * @param maxTimestampLeadMs {@code message.timestamp.after.max.ms}
+ * @param keysRequired whether the topic is compacted
+ */
+public record BatchRules(
+        int maxBatchBytes,
+        int segmentBytes,
+        boolean logAppendTime,
+        long maxTimestampAgeMs,
+        long maxTimestampLeadMs,
+        boolean keysRequired) {
+
+    /**
+     * Checks what a producer sent for one partition, down to each record. If the header's largest
+     * timestamp is wrong, as some clients leave it, it is corrected in place.
+     */
+    public Batch admit(ByteBuffer produced, long nowMs) throws InvalidBatchException {
+        Batch batch = onlyBatch(produced);
+        checkHeader(batch);
+        long largest = Batch.NO_TIMESTAMP;
+        try (RecordCursor records = new RecordCursor(batch)) {
+            for (int index = 0; records.next(); index++) {
+                if (records.offsetDelta() != index) {
+                    throw invalid("record %d has the offset delta %d".formatted(index, records.offsetDelta()));
+                }
+                if (keysRequired && !records.hasKey()) {
+                    throw invalid("record %d has no key, and the topic is compacted".formatted(index));
+                }
+                checkTimestamp(records.timestamp(), nowMs);
+                largest = Math.max(largest, records.timestamp());
+            }
+        }
+        if (largest != batch.maxTimestamp()) {
+            batch.correctMaxTimestamp(largest);
+        }
+        return batch;
+    }
+
+    private Batch onlyBatch(ByteBuffer produced) throws InvalidBatchException {
+        int size = produced.remaining();
+        if (size > Batch.MAGIC_AT && produced.get(produced.position() + Batch.MAGIC_AT) != Batch.MAGIC) {
+            throw invalid("only record batches with magic 2 are accepted");
+        }
+        List<Batch> batches = Batch.split(produced);
+        if (batches.size() != 1) {
+            throw invalid("a partition takes exactly one batch in a request, but got " + batches.size());
+        }
+        if (size > maxBatchBytes) {
+            throw new InvalidBatchException(
+                    Defect.TOO_LARGE,
+                    "the batch has %d bytes, and max.message.bytes is %d".formatted(size, maxBatchBytes));
+        }
+        if (size > segmentBytes) {
+            throw new InvalidBatchException(
+                    Defect.LARGER_THAN_SEGMENT,
+                    "the batch has %d bytes, and segment.bytes is %d".formatted(size, segmentBytes));
+        }
+        return batches.get(0);
+    }
+
+    private static void checkHeader(Batch batch) throws InvalidBatchException {
+        if (batch.baseOffset() != 0) {
+            throw invalid("a produced batch must have the base offset 0, but has " + batch.baseOffset());
+        }
+        if (batch.recordCount() < 1 || batch.lastOffsetDelta() != batch.recordCount() - 1) {
+            throw invalid("the batch counts %d records and ends at the offset delta %d"
+                    .formatted(batch.recordCount(), batch.lastOffsetDelta()));
+        }
+        if (batch.isControl() || batch.isTransactional()) {
+            throw invalid("Varve does not support transactions");
+        }
+        if (batch.hasDeleteHorizon()) {
+            throw invalid("a producer may not set a delete horizon");
+        }
+        if (batch.producerId() >= 0 && (batch.baseSequence() < 0 || batch.producerEpoch() < 0)) {
+            throw invalid("a batch with a producer id needs a sequence number and a producer epoch");
+        }
+        if (batch.usesLogAppendTime()) {
+            throw new InvalidBatchException(Defect.TIMESTAMP_OUT_OF_RANGE, "a producer may not set LogAppendTime");
+        }
+    }
+
+    private void checkTimestamp(long timestamp, long nowMs) throws InvalidBatchException {
+        if (logAppendTime || timestamp == Batch.NO_TIMESTAMP) {
+            return;
+        }
+        if (timestamp < nowMs - maxTimestampAgeMs) {
+            throw outOfRange(timestamp, "behind", "message.timestamp.before.max.ms", maxTimestampAgeMs);
+        }
+        if (timestamp > nowMs && timestamp - nowMs > maxTimestampLeadMs) {
+            throw outOfRange(timestamp, "ahead of", "message.timestamp.after.max.ms", maxTimestampLeadMs);
+        }
+    }
+
+    private static InvalidBatchException outOfRange(long timestamp, String side, String setting, long limitMs) {
+        return new InvalidBatchException(
+                Defect.TIMESTAMP_OUT_OF_RANGE,
+                "the timestamp %d is further %s the node's clock than %s=%d allows"
+                        .formatted(timestamp, side, setting, limitMs));
+    }
+
+    private static InvalidBatchException invalid(String message) {
+        return new InvalidBatchException(Defect.INVALID, message);
+    }
+}

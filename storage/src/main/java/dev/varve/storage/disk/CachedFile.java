@@ -1,0 +1,153 @@
+package dev.varve.storage.disk;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** A file that a {@link FileCache} opens on demand and closes when it needs the room. Thread-safe. */
+public final class CachedFile implements Closeable {
+    private final FileCache cache;
+    private final Path path;
+    private final AtomicInteger leases = new AtomicInteger();
+
+    /** Held while a mapping is read. That may wait for the disk, so writers never take this lock. */
+    private final Object mappingLock = new Object();
+
+    private @Nullable DiskFile file;
+    private DiskFile.@Nullable Mapping mapping;
+    private boolean closed;
+
+    CachedFile(FileCache cache, Path path) {
+        this.cache = cache;
+        this.path = path;
+    }
+
+    public Path path() {
+        return path;
+    }
+
+    /** Keeps the file open until the lease is closed, even if it is deleted meanwhile. */
+    public Lease lease() throws IOException {
+        Lease lease;
+        boolean opening;
+        synchronized (this) {
+            if (closed) {
+                throw new NoSuchFileException(path.toString(), null, "it was closed or deleted");
+            }
+            opening = file == null;
+            if (file == null) {
+                file = cache.disk().open(path);
+            }
+            leases.incrementAndGet();
+            cache.markUsed(this);
+            lease = new Lease(file);
+        }
+        if (opening) {
+            cache.trim();
+        }
+        return lease;
+    }
+
+    public void read(ByteBuffer target, long position) throws IOException {
+        try (Lease lease = lease()) {
+            lease.file().read(target, position);
+        }
+    }
+
+    public void write(ByteBuffer source, long position) throws IOException {
+        try (Lease lease = lease()) {
+            lease.file().write(source, position);
+        }
+    }
+
+    /** Also covers what was written before an eviction: fsync works on the file, not the descriptor. */
+    public void sync() throws IOException {
+        try (Lease lease = lease()) {
+            lease.file().sync();
+        }
+    }
+
+    public void truncate(long size) throws IOException {
+        try (Lease lease = lease()) {
+            synchronized (mappingLock) {
+                unmap(); // Touching a mapping past the end of its file would crash the JVM.
+                lease.file().truncate(size);
+            }
+        }
+    }
+
+    /** Lets {@code reader} see the first {@code length} bytes through a mapping, or all if there are fewer. */
+    public <T> T readMapped(int length, Function<ByteBuffer, T> reader) throws IOException {
+        try (Lease lease = lease()) {
+            synchronized (mappingLock) {
+                if (mapping == null || mapping.bytes().capacity() < length) {
+                    unmap();
+                    mapping =
+                            lease.file().map((int) Math.min(length, lease.file().size()));
+                }
+                ByteBuffer bytes = mapping.bytes();
+                return reader.apply(bytes.slice(0, Math.min(length, bytes.capacity())));
+            }
+        }
+    }
+
+    /** Refuses new leases, and closes the file when the last one ends. */
+    @Override
+    public synchronized void close() throws IOException {
+        closed = true;
+        evict();
+    }
+
+    boolean isIdle() {
+        return leases.get() == 0;
+    }
+
+    synchronized void evict() throws IOException {
+        DiskFile evicted = file;
+        if (evicted != null && isIdle()) {
+            file = null;
+            cache.markClosed(this);
+            try (evicted) {
+                unmap();
+            }
+        }
+    }
+
+    private synchronized void endLease() throws IOException {
+        leases.decrementAndGet();
+        if (closed) {
+            evict();
+        }
+    }
+
+    private void unmap() throws IOException {
+        DiskFile.Mapping released = mapping;
+        mapping = null;
+        if (released != null) {
+            released.close();
+        }
+    }
+
+    /** The right to use the open file. Close it exactly once. */
+    public final class Lease implements Closeable {
+        private final DiskFile leased;
+
+        private Lease(DiskFile leased) {
+            this.leased = leased;
+        }
+
+        public DiskFile file() {
+            return leased;
+        }
+
+        @Override
+        public void close() throws IOException {
+            endLease();
+        }
+    }
+}

@@ -1,0 +1,17 @@
+package dev.varve.storage.disk;
+
+import java.io.IOException;
+import java.nio.file.Path;
+
+/** Stored bytes are not what was written, and a crash does not explain it. */
+public final class DamageException extends IOException {
+    private static final long serialVersionUID = 1L;
+
+    public DamageException(Path path, String problem) {
+        super(path + " is damaged: " + problem);
+    }
+
+    public DamageException(Path path, long position, String problem) {
+        super(path + " is damaged at byte " + position + ": " + problem);
+    }
+}

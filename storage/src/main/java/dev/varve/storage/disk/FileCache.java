@@ -1,0 +1,58 @@
+package dev.varve.storage.disk;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Bounds the files that are open, and with them the mappings, however many segments there are. The
+ * least recently used file is closed first. A file that is in use stays open, so the bound can be
+ * passed by the number of reads and writes in flight. Thread-safe.
+ */
+public final class FileCache {
+    private final Disk disk;
+    private final int maxOpen;
+    private final Set<CachedFile> open = new LinkedHashSet<>();
+
+    public FileCache(Disk disk, int maxOpen) {
+        if (maxOpen < 1) {
+            throw new IllegalArgumentException("a file cache needs room for a file, but has " + maxOpen);
+        }
+        this.disk = disk;
+        this.maxOpen = maxOpen;
+    }
+
+    public Disk disk() {
+        return disk;
+    }
+
+    /** A handle on a file, which is opened when it is used. */
+    public CachedFile file(Path path) {
+        return new CachedFile(this, path);
+    }
+
+    synchronized void markUsed(CachedFile file) {
+        open.remove(file);
+        open.add(file);
+    }
+
+    synchronized void markClosed(CachedFile file) {
+        open.remove(file);
+    }
+
+    /** Closes files outside this cache's lock, because closing may wait for the disk. */
+    void trim() throws IOException {
+        for (CachedFile victim : surplus()) {
+            victim.evict();
+        }
+    }
+
+    private synchronized List<CachedFile> surplus() {
+        return open.stream()
+                .filter(CachedFile::isIdle)
+                .limit(Math.max(0, open.size() - maxOpen))
+                .toList();
+    }
+}

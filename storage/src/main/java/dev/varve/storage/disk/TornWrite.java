@@ -1,0 +1,44 @@
+package dev.varve.storage.disk;
+
+import java.nio.ByteBuffer;
+
+/** Tells the trace of a write that a crash cut short from damage to bytes that were once whole. */
+public final class TornWrite {
+    /** A disk writes a sector whole or not at all. */
+    public static final int SECTOR_BYTES = 512;
+
+    private TornWrite() {}
+
+    /**
+     * Whether an unreadable entry runs into a sector that never reached the disk. Such a sector
+     * reads as zeros, from the start of the entry or of the sector to the sector's end.
+     *
+     * @param bytes the file from the entry's first byte to the end of the sector that holds its last
+     * @param position where {@code bytes} begins in the file
+     */
+    public static boolean hasUnwrittenSector(ByteBuffer bytes, long position) {
+        int from = 0;
+        while (from < bytes.limit()) {
+            int to = (int) Math.min(bytes.limit(), sectorEnd(position + from + 1) - position);
+            if (isZero(bytes, from, to)) {
+                return true;
+            }
+            from = to;
+        }
+        return false;
+    }
+
+    /** Rounds up to a sector boundary. */
+    public static long sectorEnd(long position) {
+        return (position + SECTOR_BYTES - 1) / SECTOR_BYTES * SECTOR_BYTES;
+    }
+
+    private static boolean isZero(ByteBuffer bytes, int from, int to) {
+        for (int i = from; i < to; i++) {
+            if (bytes.get(i) != 0) {
+                return false;
+            }
+        }
+        return true;
+    }
+}

@@ -1,0 +1,161 @@
+package dev.varve.storage.producer;
+
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.batch.Defect;
+import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.disk.FileFormat;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * The last batches of each idempotent producer. Every replica derives it from its own log, so a new
+ * leader recognises what the old one wrote. Producers expire by the node's clock, never by their
+ * records' timestamps.
+ */
+public final class ProducerTable {
+    /** As many as a producer may have in flight. */
+    static final int BATCHES_KEPT = 5;
+
+    /** Past this, the producer that has been silent longest is forgotten. */
+    static final int MAX_PRODUCERS = 20_000;
+
+    private static final FileFormat FORMAT = new FileFormat(0x56505244, 1); // "VPRD"
+    private static final int PRODUCER_BYTES = 19;
+    private static final int BATCH_BYTES = 28;
+
+    private record Sent(int baseSequence, Written written) {
+        int nextSequence() {
+            // Sequence numbers wrap to 0.
+            return (int) ((baseSequence + written.endOffset() - written.baseOffset()) & Integer.MAX_VALUE);
+        }
+    }
+
+    private static final class Producer {
+        final short epoch;
+        final ArrayDeque<Sent> batches = new ArrayDeque<>(BATCHES_KEPT);
+        long lastWriteMs;
+
+        Producer(short epoch) {
+            this.epoch = epoch;
+        }
+    }
+
+    /** In the order of their last writes. */
+    private final Map<Long, Producer> producers = new LinkedHashMap<>();
+
+    /**
+     * Decides whether a batch is its producer's next.
+     *
+     * @param virgin whether the log has never held a record, so that no producer can have been forgotten
+     * @return where the batch already stands if it is a retry, or nothing if it should be appended
+     * @throws InvalidBatchException if it is neither
+     */
+    public Optional<Written> check(Batch batch, boolean virgin) throws InvalidBatchException {
+        if (batch.producerId() < 0) {
+            return Optional.empty();
+        }
+        Producer known = producers.get(batch.producerId());
+        if (known == null) {
+            return virgin ? expect(batch, 0) : Optional.empty();
+        }
+        if (batch.producerEpoch() < known.epoch) {
+            throw new InvalidBatchException(
+                    Defect.STALE_PRODUCER_EPOCH,
+                    "producer %d sent epoch %d after epoch %d"
+                            .formatted(batch.producerId(), batch.producerEpoch(), known.epoch));
+        }
+        if (batch.producerEpoch() > known.epoch) {
+            return expect(batch, 0);
+        }
+        for (Sent sent : known.batches) {
+            Written written = sent.written();
+            if (sent.baseSequence() == batch.baseSequence()
+                    && written.endOffset() - written.baseOffset() == batch.lastOffsetDelta() + 1L) {
+                return Optional.of(written);
+            }
+        }
+        return expect(batch, known.batches.getLast().nextSequence());
+    }
+
+    private static Optional<Written> expect(Batch batch, int sequence) throws InvalidBatchException {
+        if (batch.baseSequence() != sequence) {
+            throw new InvalidBatchException(
+                    Defect.OUT_OF_SEQUENCE,
+                    "producer %d sent sequence %d, and the next is %d"
+                            .formatted(batch.producerId(), batch.baseSequence(), sequence));
+        }
+        return Optional.empty();
+    }
+
+    /** Notes a batch that is now in the log. */
+    public void add(Batch batch, long nowMs) {
+        if (batch.producerId() < 0 || batch.baseSequence() < 0) {
+            return;
+        }
+        Producer producer = producers.remove(batch.producerId());
+        if (producer == null || producer.epoch != batch.producerEpoch()) {
+            producer = new Producer(batch.producerEpoch());
+        }
+        if (producer.batches.size() == BATCHES_KEPT) {
+            producer.batches.removeFirst();
+        }
+        producer.batches.addLast(new Sent(batch.baseSequence(), Written.of(batch)));
+        producer.lastWriteMs = nowMs;
+        producers.put(batch.producerId(), producer);
+        if (producers.size() > MAX_PRODUCERS) {
+            producers.remove(producers.keySet().iterator().next());
+        }
+    }
+
+    public void forgetSilentSince(long cutoffMs) {
+        Iterator<Producer> oldestFirst = producers.values().iterator();
+        while (oldestFirst.hasNext() && oldestFirst.next().lastWriteMs < cutoffMs) {
+            oldestFirst.remove();
+        }
+    }
+
+    /** Encodes what is known of the batches below an offset. Replaying the log from there gives the rest. */
+    public ByteBuffer encodeBelow(long offset) {
+        ByteBuffer body = ByteBuffer.allocate(producers.size() * (PRODUCER_BYTES + BATCHES_KEPT * BATCH_BYTES));
+        producers.forEach((id, producer) -> {
+            List<Sent> kept = producer.batches.stream()
+                    .filter(sent -> sent.written().baseOffset() < offset)
+                    .toList();
+            if (!kept.isEmpty()) {
+                body.putLong(id)
+                        .putShort(producer.epoch)
+                        .putLong(producer.lastWriteMs)
+                        .put((byte) kept.size());
+            }
+            for (Sent sent : kept) {
+                Written written = sent.written();
+                body.putInt(sent.baseSequence()).putLong(written.baseOffset());
+                body.putLong(written.endOffset()).putLong(written.maxTimestamp());
+            }
+        });
+        return FORMAT.wrap(body.flip());
+    }
+
+    public static ProducerTable decode(ByteBuffer encoded) throws IOException {
+        ByteBuffer body = FORMAT.unwrap(encoded, "a producer table")
+                .orElseThrow(() -> new IOException("a producer table does not match its checksum"));
+        ProducerTable table = new ProducerTable();
+        while (body.hasRemaining()) {
+            long id = body.getLong();
+            Producer producer = new Producer(body.getShort());
+            producer.lastWriteMs = body.getLong();
+            for (int left = body.get(); left > 0; left--) {
+                producer.batches.addLast(
+                        new Sent(body.getInt(), new Written(body.getLong(), body.getLong(), body.getLong())));
+            }
+            table.producers.put(id, producer);
+        }
+        return table;
+    }
+}

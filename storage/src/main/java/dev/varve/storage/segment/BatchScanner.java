@@ -1,0 +1,126 @@
+package dev.varve.storage.segment;
+
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.disk.DamageException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
+
+/** Steps through a file's batches with a window of it in memory. A batch is valid until the next call. */
+final class BatchScanner {
+    /** The default index interval and a header, so that a look-up takes one read. */
+    private static final int LOOKUP_WINDOW_BYTES = 4096 + Batch.HEADER_BYTES;
+
+    private static final int BULK_WINDOW_BYTES = 256 << 10;
+
+    private final CachedFile file;
+    private final int limit;
+    private final int windowBytes;
+    private ByteBuffer window = ByteBuffer.allocate(0);
+    private int windowStart;
+    private int position;
+
+    private BatchScanner(CachedFile file, int position, int limit, int windowBytes) {
+        this.file = file;
+        this.position = position;
+        this.limit = limit;
+        this.windowBytes = windowBytes;
+    }
+
+    static BatchScanner forLookup(CachedFile file, int limit) {
+        return new BatchScanner(file, 0, limit, LOOKUP_WINDOW_BYTES);
+    }
+
+    static BatchScanner bulk(CachedFile file, int position, int limit) {
+        return new BatchScanner(file, position, limit, BULK_WINDOW_BYTES);
+    }
+
+    int position() {
+        return position;
+    }
+
+    boolean hasBatch() {
+        return position < limit;
+    }
+
+    void seek(int newPosition) {
+        position = newPosition;
+    }
+
+    void advance() throws IOException {
+        position += header().sizeInBytes();
+    }
+
+    /** What is wrong with the header here, or null. */
+    Fault.@Nullable Kind checkHeader() throws IOException {
+        if (limit - position < Batch.HEADER_BYTES) {
+            return Fault.Kind.CUT_SHORT;
+        }
+        Batch header = peek();
+        if (!header.hasPlausibleHeader()) {
+            return Fault.Kind.BAD_HEADER;
+        }
+        return header.sizeInBytes() > limit - position ? Fault.Kind.CUT_SHORT : null;
+    }
+
+    /** What is wrong with the batch here, or null. */
+    Fault.@Nullable Kind checkWhole() throws IOException {
+        Fault.Kind wrong = checkHeader();
+        if (wrong != null) {
+            return wrong;
+        }
+        // In pieces, because a damaged length may claim a gigabyte.
+        Batch header = peek();
+        int stored = header.storedChecksum();
+        int start = position;
+        int end = start + header.sizeInBytes();
+        CRC32C crc = new CRC32C();
+        for (position += Batch.CHECKSUMMED_FROM; position < end; ) {
+            int piece = Math.min(end - position, windowBytes);
+            crc.update(bytes(piece));
+            position += piece;
+        }
+        position = start;
+        return (int) crc.getValue() == stored ? null : Fault.Kind.BAD_CHECKSUM;
+    }
+
+    /** The header here, unchecked. */
+    Batch peek() throws IOException {
+        load(Batch.HEADER_BYTES);
+        return new Batch(window, position - windowStart);
+    }
+
+    Batch header() throws IOException {
+        require(checkHeader());
+        return peek();
+    }
+
+    /** The whole batch here, with its checksum verified. */
+    Batch whole() throws IOException {
+        require(checkWhole());
+        return new Batch(bytes(peek().sizeInBytes()), 0);
+    }
+
+    ByteBuffer bytes(int length) throws IOException {
+        load(length);
+        return window.slice(position - windowStart, length);
+    }
+
+    private void require(Fault.@Nullable Kind wrong) throws DamageException {
+        if (wrong != null) {
+            throw new Fault(wrong, position).asDamage(file.path());
+        }
+    }
+
+    private void load(int length) throws IOException {
+        if (position >= windowStart && position - windowStart + length <= window.limit()) {
+            return;
+        }
+        int size = Math.max(length, Math.min(windowBytes, limit - position));
+        window = size <= window.capacity() ? window.clear().limit(size) : ByteBuffer.allocate(size);
+        windowStart = position;
+        file.read(window, position);
+    }
+}

@@ -1,0 +1,133 @@
+package dev.varve.storage.segment;
+
+import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.disk.Disk;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/**
+ * One of Kafka's two index files: fixed-size entries of a key and a 32-bit value, both rising.
+ *
+ * <pre>
+ * .index      key: a batch's last offset less the base (4 bytes)   value: the batch's position
+ * .timeindex  key: the largest timestamp so far (8 bytes)          value: its batch's last offset less the base
+ * </pre>
+ *
+ * <p>Searches go through a read-only mapping. New entries gather in memory and are written in runs with
+ * plain writes, so the file is never preallocated and a full disk is an error and not a SIGBUS. The
+ * index is derived data: recovery makes again whatever was not yet written.
+ */
+final class SparseIndex implements Closeable {
+    static final int OFFSET_ENTRY_BYTES = 8;
+    static final int TIME_ENTRY_BYTES = 12;
+    private static final int RUN_ENTRIES = 32;
+    private static final ByteBuffer NOTHING = ByteBuffer.allocate(0);
+
+    record Entry(long key, int value) {}
+
+    private final CachedFile file;
+    private final int entryBytes;
+    private int written;
+
+    /** Only ever appended to or replaced, so a {@link View} can share it. */
+    private ByteBuffer pending = NOTHING;
+
+    SparseIndex(CachedFile file, int entryBytes) {
+        this.file = file;
+        this.entryBytes = entryBytes;
+    }
+
+    int entries() {
+        return written + pending.position() / entryBytes;
+    }
+
+    void add(long key, int value) throws IOException {
+        if (pending.capacity() == 0) {
+            pending = ByteBuffer.allocate(RUN_ENTRIES * entryBytes);
+        }
+        if (entryBytes == TIME_ENTRY_BYTES) {
+            pending.putLong(key);
+        } else {
+            pending.putInt((int) key);
+        }
+        if (!pending.putInt(value).hasRemaining()) {
+            writePending();
+        }
+    }
+
+    void writePending() throws IOException {
+        if (pending.position() > 0) {
+            file.write(pending.slice(0, pending.position()), (long) written * entryBytes);
+            written = entries();
+            pending = NOTHING;
+        }
+    }
+
+    /** Keeps the file's first entries and drops the rest. Returns false if it does not have that many. */
+    boolean resume(Disk disk, int entries) throws IOException {
+        long wanted = (long) entries * entryBytes;
+        long size = disk.exists(file.path()) ? disk.size(file.path()) : -1;
+        if (size < wanted) {
+            return false;
+        }
+        if (size > wanted) {
+            file.truncate(wanted);
+        }
+        written = entries;
+        pending = NOTHING;
+        return true;
+    }
+
+    void startOver(Disk disk) throws IOException {
+        if (!resume(disk, 0)) {
+            disk.create(file.path()).close();
+        }
+    }
+
+    void sync() throws IOException {
+        file.sync();
+    }
+
+    View view() {
+        return new View(file, entryBytes, written, pending.slice(0, pending.position()));
+    }
+
+    @Override
+    public void close() throws IOException {
+        file.close();
+    }
+
+    /** The entries as they stood, for any thread. */
+    record View(CachedFile file, int entryBytes, int written, ByteBuffer pending) {
+        /** The last entry that passes a test which holds for a prefix of the entries. */
+        Optional<Entry> last(Predicate<Entry> test) throws IOException {
+            Optional<Entry> newest = search(pending, test);
+            if (newest.isPresent() || written == 0) {
+                return newest;
+            }
+            return file.readMapped(written * entryBytes, mapped -> search(mapped, test));
+        }
+
+        private Optional<Entry> search(ByteBuffer entries, Predicate<Entry> test) {
+            Entry found = null;
+            int low = 0;
+            int high = entries.limit() / entryBytes;
+            while (low < high) {
+                int middle = (low + high) >>> 1;
+                int at = middle * entryBytes;
+                long key = entryBytes == TIME_ENTRY_BYTES ? entries.getLong(at) : entries.getInt(at);
+                Entry entry = new Entry(key, entries.getInt(at + entryBytes - Integer.BYTES));
+                if (test.test(entry)) {
+                    found = entry;
+                    low = middle + 1;
+                } else {
+                    high = middle;
+                }
+            }
+            return Optional.ofNullable(found);
+        }
+    }
+}

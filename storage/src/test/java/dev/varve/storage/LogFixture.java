@@ -1,0 +1,79 @@
+package dev.varve.storage;
+
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.disk.DiskFile;
+import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.producer.Written;
+import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.testing.Batches;
+import dev.varve.storage.testing.SimulatedDisk;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.NavigableMap;
+import java.util.SplittableRandom;
+import org.junit.jupiter.api.BeforeEach;
+
+/** A log on a simulated disk, and the verbs that tests use on it. */
+abstract class LogFixture {
+    static final Path PATH = SimulatedDisk.ROOT.resolve("orders-0");
+    static final LogConfig SMALL = new LogConfig(4096, 1024, 200, false, 60_000);
+
+    SimulatedDisk disk;
+    LogConfig config = SMALL;
+    Log log;
+
+    @BeforeEach
+    void createLog() throws IOException {
+        createLog(1);
+    }
+
+    void createLog(long seed) throws IOException {
+        disk = new SimulatedDisk(new SplittableRandom(seed));
+        log = Log.create(directory(), config);
+    }
+
+    LogDirectory directory() {
+        return new LogDirectory(new FileCache(disk, 6), PATH);
+    }
+
+    void reopen() throws IOException {
+        disk.killProcess();
+        log = Log.open(directory(), config, 0);
+    }
+
+    Written produce(ByteBuffer batch) throws IOException, InvalidBatchException {
+        return log.appendProduced(Batch.first(batch), 0, 0);
+    }
+
+    /** Batches of one record, whose timestamp is ten times its offset. */
+    void fill(int batches) throws IOException, InvalidBatchException {
+        for (int i = 0; i < batches; i++) {
+            produce(Batches.at(
+                    10 * log.endOffset(),
+                    "value-%04d-".formatted(log.endOffset() % 10_000).repeat(4)));
+        }
+    }
+
+    NavigableMap<Long, String> values() throws IOException {
+        return Batches.values(Batches.readAll(log));
+    }
+
+    Path file(SegmentFile kind, int segment) {
+        return kind.in(PATH, log.segments().get(segment).baseOffset());
+    }
+
+    void flipBit(Path path, long position) throws IOException {
+        byte original = disk.readAll(path).get((int) position);
+        try (DiskFile file = disk.open(path)) {
+            file.write(ByteBuffer.wrap(new byte[] {(byte) (original ^ 0x10)}), position);
+        }
+    }
+
+    void cut(Path path, long bytes) throws IOException {
+        try (DiskFile file = disk.open(path)) {
+            file.truncate(file.size() - bytes);
+        }
+    }
+}

@@ -1,0 +1,192 @@
+package dev.varve.storage;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.disk.FileFormat;
+import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.testing.Batches;
+import dev.varve.storage.testing.SimulatedDisk;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+import java.util.random.RandomGenerator;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class RecoveryTest extends LogFixture {
+    private static final int BATCH_BYTES = 112;
+
+    @Test
+    void readsOnlyWhatCameAfterTheCheckpoint() throws Exception {
+        config = LogConfig.DEFAULTS;
+        log.configure(config);
+        fill(20_000);
+        log.checkpoint().runHere();
+        fill(10);
+        long before = disk.bytesRead();
+
+        reopen();
+
+        assertThat(disk.bytesRead() - before).isLessThan(10 * BATCH_BYTES + 200);
+        assertThat(log.endOffset()).isEqualTo(20_010);
+        assertThat(log.searchByTime(0, 20_010).firstAtOrAfter(555).orElseThrow().offset())
+                .isEqualTo(56);
+    }
+
+    @Test
+    void cutsATailTornAtAnyByte() throws Exception {
+        for (int lost = 1; lost < BATCH_BYTES; lost++) {
+            createLog();
+            fill(5);
+            cut(file(SegmentFile.LOG, 0), lost);
+
+            reopen();
+
+            assertThat(values()).hasSize(4);
+            assertThat(log.repairs())
+                    .singleElement()
+                    .asString()
+                    .startsWith("cut a torn tail of " + (BATCH_BYTES - lost) + " bytes at offset 4");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 7, 8, 10, 11, 16, 18, 24, 70, 111})
+    void refusesToCutIntactBatchesBehindADamagedOne(int position) throws Exception {
+        fill(20);
+        Path segment = file(SegmentFile.LOG, 0);
+        flipBit(segment, 3 * BATCH_BYTES + position);
+        ByteBuffer before = disk.readAll(segment);
+
+        assertThatThrownBy(this::reopen)
+                .isInstanceOf(DamageException.class)
+                .hasMessageContaining(segment + " is damaged at byte 336");
+        assertThat(disk.readAll(segment)).isEqualTo(before);
+    }
+
+    @Test
+    void refusesALogThatIsShorterThanWhatWasSynced() throws Exception {
+        fill(20);
+        log.checkpoint().runHere();
+        cut(file(SegmentFile.LOG, 0), BATCH_BYTES);
+
+        assertThatThrownBy(this::reopen)
+                .isInstanceOf(DamageException.class)
+                .hasMessageContaining("2240 bytes were synced");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void refusesALogThatLacksASegment(int segment) throws Exception {
+        fill(100);
+        log.checkpoint().runHere();
+        disk.delete(file(SegmentFile.LOG, segment));
+
+        assertThatThrownBy(this::reopen).isInstanceOf(DamageException.class);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"OFFSET_INDEX", "TIME_INDEX", "SIDECAR"})
+    void rebuildsDerivedFilesAndSaysSo(SegmentFile kind) throws Exception {
+        fill(100);
+        log.checkpoint().runHere();
+        ByteBuffer index = disk.readAll(file(SegmentFile.TIME_INDEX, 1));
+        disk.delete(file(kind, 1));
+
+        reopen();
+
+        assertThat(log.repairs()).containsExactly("rebuilt the indexes of " + file(SegmentFile.LOG, 1));
+        assertThat(disk.readAll(file(SegmentFile.TIME_INDEX, 1))).isEqualTo(index);
+        assertThat(values()).hasSize(100);
+    }
+
+    @Test
+    void readsEverythingWhenTheCheckpointIsDamaged() throws Exception {
+        fill(100);
+        log.checkpoint().runHere();
+        flipBit(PATH.resolve("varve.checkpoint"), 20);
+
+        reopen();
+
+        assertThat(values()).hasSize(100);
+    }
+
+    @Test
+    void refusesACheckpointOfALaterRelease() throws Exception {
+        disk.write(PATH.resolve("varve.checkpoint"), new FileFormat(0x56434b50, 2).wrap(ByteBuffer.allocate(3)));
+
+        assertThatThrownBy(this::reopen).hasMessageContaining("varve.checkpoint has format version 2");
+    }
+
+    @Test
+    void keepsAllThatWasSyncedThroughACrashAtAnyPoint() throws Exception {
+        config = new LogConfig(2048, 1024, 100, false, 60_000);
+        for (int seed = 0; seed < 500; seed++) {
+            createLog(seed);
+            RandomGenerator random = new SplittableRandom(seed);
+            NavigableMap<Long, String> written = new TreeMap<>();
+            for (int life = 0; life < 6; life++) {
+                long promised = workUntilCrash(random, written);
+                recoverThroughCrashes(random, seed);
+
+                assertThat(log.endOffset()).as("seed %d", seed).isGreaterThanOrEqualTo(promised);
+                written.tailMap(log.endOffset()).clear();
+                assertThat(values()).as("seed %d", seed).isEqualTo(written.tailMap(log.firstOffset()));
+            }
+        }
+    }
+
+    /** Returns the offset below which nothing may be lost. */
+    private long workUntilCrash(RandomGenerator random, Map<Long, String> written) throws Exception {
+        long promised = log.syncedOffset();
+        disk.crashAfter(random.nextInt(150));
+        try {
+            while (true) {
+                switch (random.nextInt(25)) {
+                    case 0, 1, 2 -> log.sync().runHere();
+                    case 3 -> log.checkpoint().runHere();
+                    case 4 ->
+                        log.deleteBelow(random.nextLong(log.endOffset() + 1)).runHere();
+                    case 5 -> {
+                        long offset = random.nextLong(log.firstOffset(), log.endOffset() + 1);
+                        promised = Math.min(promised, offset);
+                        log.truncateTo(offset, 0);
+                    }
+                    default -> {
+                        String value = Long.toString(random.nextLong()).repeat(random.nextInt(1, 40));
+                        written.put(log.endOffset(), value);
+                        produce(Batches.at(log.endOffset(), value));
+                    }
+                }
+                promised = log.syncedOffset();
+            }
+        } catch (SimulatedDisk.Crash expected) {
+            return promised;
+        }
+    }
+
+    private void recoverThroughCrashes(RandomGenerator random, int seed) {
+        while (true) {
+            if (random.nextInt(3) > 0) {
+                disk.cutPower();
+            }
+            disk.crashAfter(random.nextBoolean() ? random.nextInt(10) : Long.MAX_VALUE);
+            try {
+                log = Log.open(directory(), config, 0);
+                return;
+            } catch (SimulatedDisk.Crash expected) {
+                disk.killProcess();
+            } catch (IOException e) {
+                throw new AssertionError("seed " + seed, e);
+            }
+        }
+    }
+}

@@ -1,0 +1,309 @@
+package dev.varve.storage.testing;
+
+import dev.varve.storage.disk.Disk;
+import dev.varve.storage.disk.DiskFile;
+import dev.varve.storage.disk.TornWrite;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.ClosedChannelException;
+import java.nio.channels.FileChannel;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A disk in memory that keeps only what POSIX promises. At a power cut each unsynced sector, file
+ * size and directory entry survives or not on its own. For one thread.
+ */
+public final class SimulatedDisk implements Disk {
+    public static final Path ROOT = Path.of("/data");
+
+    /** Ends the simulated process in the middle of whatever it was doing. */
+    public static final class Crash extends Error {
+        private static final long serialVersionUID = 1L;
+
+        Crash() {
+            super("simulated crash", null, false, false);
+        }
+    }
+
+    private static final class Directory {
+        Map<String, Object> entries = new TreeMap<>();
+        Map<String, Object> durable = new TreeMap<>();
+        final List<Consumer<Map<String, Object>>> unsynced = new ArrayList<>();
+
+        void change(Consumer<Map<String, Object>> change) {
+            change.accept(entries);
+            unsynced.add(change);
+        }
+
+        void sync() {
+            durable = new TreeMap<>(entries);
+            unsynced.clear();
+        }
+    }
+
+    private final Directory root = new Directory();
+    private final RandomGenerator random;
+    private long changesUntilCrash = Long.MAX_VALUE;
+    private boolean syncsFail;
+    private long bytesRead;
+    private int openFiles;
+    private int mappings;
+
+    public SimulatedDisk(RandomGenerator random) {
+        this.random = random;
+    }
+
+    /** Lets this many changes through, and throws {@link Crash} from the next and all after it. */
+    public void crashAfter(long changes) {
+        changesUntilCrash = changes;
+    }
+
+    public void failSyncs(boolean failing) {
+        syncsFail = failing;
+    }
+
+    /** The process is gone, and the page cache is not. */
+    public void killProcess() {
+        changesUntilCrash = Long.MAX_VALUE;
+        openFiles = 0;
+        mappings = 0;
+    }
+
+    public void cutPower() {
+        killProcess();
+        cutPower(root);
+    }
+
+    private void cutPower(Directory directory) {
+        directory.entries = new TreeMap<>(directory.durable);
+        directory.unsynced.stream()
+                .filter(change -> random.nextBoolean())
+                .forEach(change -> change.accept(directory.entries));
+        directory.sync();
+        for (Object entry : directory.entries.values()) {
+            if (entry instanceof Directory child) {
+                cutPower(child);
+            } else {
+                ((FileContent) entry).cutPower(random);
+            }
+        }
+    }
+
+    public long bytesRead() {
+        return bytesRead;
+    }
+
+    public int openFiles() {
+        return openFiles;
+    }
+
+    public int mappings() {
+        return mappings;
+    }
+
+    @Override
+    public DiskFile open(Path file) throws IOException {
+        return new OpenFile(find(file, FileContent.class));
+    }
+
+    @Override
+    public DiskFile create(Path file) throws IOException {
+        beforeChange();
+        if (exists(file)) {
+            find(file, FileContent.class).truncate(0);
+        } else {
+            put(file, new FileContent());
+        }
+        return open(file);
+    }
+
+    @Override
+    public void createDirectory(Path directory) throws IOException {
+        beforeChange();
+        if (!exists(directory)) {
+            put(directory, new Directory());
+        }
+    }
+
+    @Override
+    public boolean exists(Path path) {
+        return lookUp(path) != null;
+    }
+
+    @Override
+    public List<String> list(Path directory) throws IOException {
+        return List.copyOf(find(directory, Directory.class).entries.keySet());
+    }
+
+    @Override
+    public long size(Path file) throws IOException {
+        return find(file, FileContent.class).size();
+    }
+
+    @Override
+    public long modifiedMs(Path file) {
+        return 0;
+    }
+
+    @Override
+    public void rename(Path from, Path to) throws IOException {
+        beforeChange();
+        Object moved = find(from, Object.class);
+        find(from.getParent(), Directory.class).change(entries -> {
+            entries.remove(name(from));
+            entries.put(name(to), moved);
+        });
+    }
+
+    @Override
+    public void delete(Path path) throws IOException {
+        beforeChange();
+        if (exists(path)) {
+            find(path.getParent(), Directory.class).change(entries -> entries.remove(name(path)));
+        }
+    }
+
+    @Override
+    public void syncDirectory(Path directory) throws IOException {
+        beforeSync();
+        find(directory, Directory.class).sync();
+    }
+
+    private void put(Path path, Object entry) throws IOException {
+        find(path.getParent(), Directory.class).change(entries -> entries.put(name(path), entry));
+    }
+
+    private <T> T find(Path path, Class<T> kind) throws IOException {
+        Object entry = lookUp(path);
+        if (!kind.isInstance(entry)) {
+            throw new NoSuchFileException(path.toString());
+        }
+        return kind.cast(entry);
+    }
+
+    private @Nullable Object lookUp(Path path) {
+        if (path.equals(ROOT)) {
+            return root;
+        }
+        return path.getParent() != null && lookUp(path.getParent()) instanceof Directory parent
+                ? parent.entries.get(name(path))
+                : null;
+    }
+
+    private static String name(Path path) {
+        return path.getFileName().toString();
+    }
+
+    private void beforeChange() {
+        if (changesUntilCrash <= 0) {
+            throw new Crash();
+        }
+        changesUntilCrash--;
+    }
+
+    private void beforeSync() throws IOException {
+        beforeChange();
+        if (syncsFail) {
+            throw new IOException("Input/output error");
+        }
+    }
+
+    private final class OpenFile implements DiskFile {
+        private final FileContent content;
+        private boolean closed;
+
+        OpenFile(FileContent content) {
+            this.content = content;
+            openFiles++;
+        }
+
+        private FileContent content() throws IOException {
+            if (closed) {
+                throw new ClosedChannelException();
+            }
+            return content;
+        }
+
+        @Override
+        public long size() throws IOException {
+            return content().size();
+        }
+
+        @Override
+        public void read(ByteBuffer target, long position) throws IOException {
+            bytesRead += target.remaining();
+            target.put(content().range(position, target.remaining()));
+        }
+
+        @Override
+        public void write(ByteBuffer source, long position) throws IOException {
+            if (changesUntilCrash == 0 && source.hasRemaining()) {
+                // A signal can end a write between two pages.
+                long end = TornWrite.sectorEnd(position + random.nextInt(source.remaining()));
+                content()
+                        .write(
+                                source.slice(source.position(), (int) Math.min(source.remaining(), end - position)),
+                                (int) position);
+                changesUntilCrash--;
+            }
+            beforeChange();
+            content().write(source, (int) position);
+        }
+
+        @Override
+        public void truncate(long size) throws IOException {
+            beforeChange();
+            content().truncate((int) size);
+        }
+
+        @Override
+        public void sync() throws IOException {
+            beforeSync();
+            content().sync();
+        }
+
+        @Override
+        public void prefetch(long position, long length) throws IOException {
+            content().range(position, (int) length);
+        }
+
+        @Override
+        public Mapping map(int length) throws IOException {
+            ByteBuffer mapped = content().range(0, length);
+            mappings++;
+            return new Mapping() {
+                @Override
+                public ByteBuffer bytes() {
+                    return mapped;
+                }
+
+                @Override
+                public void close() {
+                    mappings--;
+                }
+            };
+        }
+
+        @Override
+        public Optional<FileChannel> channel() {
+            return Optional.empty();
+        }
+
+        @Override
+        public void close() {
+            if (!closed) {
+                closed = true;
+                openFiles--;
+            }
+        }
+    }
+}
