@@ -1,0 +1,67 @@
+package dev.varve.replication;
+
+import dev.varve.proto.common.EpochMarker;
+import dev.varve.proto.common.Id;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.common.PartitionRef;
+import dev.varve.proto.common.ReplicaRef;
+import dev.varve.replication.core.Marker;
+import dev.varve.replication.core.ReplicaId;
+import java.util.UUID;
+
+/** Converts the identities that several Protobuf formats share. */
+public final class Protos {
+    private Protos() {}
+
+    public static Id toProto(UUID id) {
+        return Id.newBuilder()
+                .setHigh(id.getMostSignificantBits())
+                .setLow(id.getLeastSignificantBits())
+                .build();
+    }
+
+    public static UUID fromProto(Id id) {
+        return new UUID(id.getHigh(), id.getLow());
+    }
+
+    public static PartitionRef toProto(PartitionId partition) {
+        return PartitionRef.newBuilder()
+                .setTopicId(toProto(partition.topicId()))
+                .setIndex(partition.index())
+                .build();
+    }
+
+    public static PartitionId fromProto(PartitionRef partition) {
+        return new PartitionId(fromProto(partition.getTopicId()), partition.getIndex());
+    }
+
+    public static ReplicaRef toProto(ReplicaId replica) {
+        return ReplicaRef.newBuilder()
+                .setNodeId(replica.nodeId())
+                .setId(replica.id())
+                .build();
+    }
+
+    public static ReplicaId fromProto(ReplicaRef replica) {
+        return new ReplicaId(replica.getNodeId(), replica.getId());
+    }
+
+    public static EpochMarker toProto(Marker marker) {
+        return EpochMarker.newBuilder()
+                .setEpoch(marker.epoch())
+                .setStartOffset(marker.startOffset())
+                .addAllVoters(marker.voters().stream().map(Protos::toProto).toList())
+                .build();
+    }
+
+    public static Marker fromProto(EpochMarker marker) {
+        return new Marker(
+                marker.getEpoch(),
+                marker.getStartOffset(),
+                marker.getVotersList().stream().map(Protos::fromProto).toList());
+    }
+
+    public static ReplicaId metadataReplicaOf(NodeInfo node) {
+        return new ReplicaId(node.getNodeId(), node.getMetadataReplicaId());
+    }
+}

@@ -1,0 +1,36 @@
+package dev.varve.replication.core;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a replica keeps in the state log.
+ *
+ * @param votedFor a replica's id, or {@link #NOBODY}
+ * @param cut a change of the log that is decided but may be half done
+ */
+public record DurableState(
+        int term,
+        long votedFor,
+        Markers markers,
+        long logStart,
+        @Nullable Cut cut) {
+    public static final long NOBODY = 0;
+
+    /** Every replica starts as if it had voted for the first voter, so that epoch 0 needs no election. */
+    public static DurableState genesis(List<ReplicaId> voters) {
+        return new DurableState(0, voters.get(0).id(), new Markers(List.of(new Marker(0, 0, voters))), 0, null);
+    }
+
+    DurableState withVote(int newTerm, long candidate) {
+        return new DurableState(newTerm, candidate, markers, logStart, cut);
+    }
+
+    DurableState withLog(Markers newMarkers, long newLogStart) {
+        return new DurableState(term, votedFor, newMarkers, newLogStart, cut);
+    }
+
+    public DurableState withCut(@Nullable Cut newCut) {
+        return new DurableState(term, votedFor, markers, logStart, newCut);
+    }
+}

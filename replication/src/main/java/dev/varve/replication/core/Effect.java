@@ -1,0 +1,30 @@
+package dev.varve.replication.core;
+
+/**
+ * What the state machine wants done, in order. It has already moved on as if each {@link Barrier} were
+ * complete, so no later effect may start and no input may be given until it is.
+ */
+public sealed interface Effect {
+    sealed interface Barrier extends Effect {}
+
+    record Store(DurableState state) implements Barrier {}
+
+    /** Makes all of the log durable. */
+    record SyncNow() implements Barrier {}
+
+    record CutLog(Cut cut) implements Barrier {}
+
+    record Send(ReplicaId to, Message message) implements Effect {}
+
+    /** Sends a reset, whose state is to be filled in from the log. */
+    record SendReset(ReplicaId to, int term, long baseOffset, Markers markers) implements Effect {}
+
+    /** Appends those of the batches that begin at or after an offset. */
+    record Write(Payload records, long fromOffset) implements Effect {}
+
+    /** Starts making all of the log durable, and reports to {@link Raft#onSynced}. */
+    record SyncSoon() implements Effect {}
+
+    /** Reads for a follower, and reports to {@link Raft#onRead} or {@link Raft#onReadPutOff}. */
+    record Read(ReplicaId follower, int term, Position from, long limitOffset) implements Effect {}
+}

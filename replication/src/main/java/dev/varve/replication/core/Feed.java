@@ -1,0 +1,282 @@
+package dev.varve.replication.core;
+
+import java.util.ArrayDeque;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The leader's stream of appends to one follower. It probes with empty appends until it knows where
+ * the two logs part, and then pipelines, within a window. Lost messages are found by probing again.
+ */
+final class Feed {
+    static final int WINDOW_BYTES = 8 << 20;
+    static final int WINDOW_APPENDS = 1024;
+    private static final long NO_SESSION = 0;
+
+    private record InFlight(Position end, int bytes) {}
+
+    private final Context context;
+    private final ReplicaLog log;
+    private final ReplicaId follower;
+    private final ArrayDeque<InFlight> inFlight = new ArrayDeque<>();
+    private final Lag lag = new Lag();
+    private long link = ClusterView.NO_LINK;
+    private long session = NO_SESSION;
+
+    private Position next = Position.NONE;
+    private boolean probing;
+    private boolean reading;
+    private long bytesInFlight;
+
+    private Position written = Position.NONE;
+    private Position synced = Position.NONE;
+    private Position knownCommit = Position.NONE;
+    private long knownLogStart;
+    private Position toldCommit = Position.NONE;
+    private long toldLogStart;
+    private boolean inSync;
+
+    private long retryPauseMs = Timing.RETRY_MS;
+    private long retryAtMs = Raft.NEVER;
+    private long tellAtMs = Raft.NEVER;
+
+    Feed(Context context, ReplicaId follower) {
+        this.context = context;
+        this.log = context.log;
+        this.follower = follower;
+    }
+
+    ReplicaId follower() {
+        return follower;
+    }
+
+    /** The position that counts towards a commit. */
+    Position held() {
+        return context.config.durable() ? synced : written;
+    }
+
+    boolean hasEverything() {
+        return written.equals(log.end());
+    }
+
+    boolean isInSync() {
+        return inSync;
+    }
+
+    /** Returns whether the answer of {@link #isInSync} has changed. */
+    boolean refreshInSync() {
+        boolean before = inSync;
+        inSync = isLinked()
+                && context.voters().contains(follower)
+                && (hasEverything() || context.nowMs() < outOfSyncAtMs());
+        return inSync != before;
+    }
+
+    private long outOfSyncAtMs() {
+        return lag.exceededAtMs(context.config.maxLagMs());
+    }
+
+    private boolean isLinked() {
+        return link != ClusterView.NO_LINK;
+    }
+
+    void useLink(long newLink) {
+        if (newLink != link) {
+            link = newLink;
+            forget(NO_SESSION);
+            probeAt(log.end());
+        }
+    }
+
+    /** What an earlier life of the follower acknowledged says nothing about this one. */
+    private void forget(long newSession) {
+        session = newSession;
+        written = Position.NONE;
+        synced = Position.NONE;
+        knownCommit = Position.NONE;
+        knownLogStart = 0;
+        retryPauseMs = Timing.RETRY_MS;
+        lag.startOver(log.end(), context.nowMs());
+    }
+
+    /** Returns whether the session is new. */
+    private boolean noteSession(long heard) {
+        boolean isNew = heard != session;
+        if (isNew) {
+            forget(heard);
+        }
+        return isNew;
+    }
+
+    void onAnnounce(Message.Announce announce) {
+        if (isLinked() && noteSession(announce.session())) {
+            probeAt(log.end());
+        }
+    }
+
+    void onAck(Message.Ack ack) {
+        if (!isLinked()) {
+            return;
+        }
+        noteSession(ack.session());
+        boolean progressed = ack.written().isAfter(written) || ack.synced().isAfter(synced);
+        written = written.max(ack.written());
+        synced = synced.max(ack.synced());
+        knownCommit = knownCommit.max(ack.commit());
+        knownLogStart = Math.max(knownLogStart, ack.logStart());
+        lag.onReached(written, log.end(), context.nowMs());
+        while (!inFlight.isEmpty() && !inFlight.peekFirst().end().isAfter(written)) {
+            bytesInFlight -= inFlight.removeFirst().bytes();
+        }
+        if (!written.isBefore(next)) {
+            next = written;
+            probing = false;
+        }
+        if (progressed) {
+            retryPauseMs = Timing.RETRY_MS;
+            retryAtMs = Raft.NEVER;
+        }
+        catchUp();
+    }
+
+    void onReject(Message.Reject reject) {
+        if (!isLinked()) {
+            return;
+        }
+        boolean newSession = noteSession(reject.session());
+        boolean stale =
+                probing ? !reject.previous().equals(next) : !reject.previous().isAfter(written);
+        if (newSession || !stale) {
+            probeAt(log.floor(reject.hint()).max(written));
+        }
+    }
+
+    private void probeAt(Position position) {
+        next = position;
+        probing = true;
+        inFlight.clear();
+        bytesInFlight = 0;
+        retryAtMs = Raft.NEVER;
+        tellAtMs = Raft.NEVER;
+        if (isLinked()) {
+            sendEmpty();
+        }
+    }
+
+    /** The fast path: a follower that is keeping up gets the producer's own buffer. */
+    void offer(Position previous, Payload batch, long endOffset) {
+        if (written.equals(previous)) {
+            lag.onReached(written, previous, context.nowMs());
+        }
+        if (canSend() && next.equals(previous)) {
+            send(endOffset, null, batch);
+        } else {
+            catchUp();
+        }
+    }
+
+    private boolean canSend() {
+        return isLinked() && !probing && !reading && bytesInFlight < WINDOW_BYTES && inFlight.size() < WINDOW_APPENDS;
+    }
+
+    private void catchUp() {
+        while (canSend() && next.isBefore(log.end())) {
+            if (next.isBefore(log.start())) {
+                probeAt(next);
+                return;
+            }
+            Position epochEnd = log.markers().endOf(next.epoch(), log.end().offset());
+            if (next.isBefore(epochEnd)) {
+                reading = true;
+                context.effects.add(new Effect.Read(follower, context.term(), next, epochEnd.offset()));
+            } else {
+                send(next.offset(), log.markers().after(next.epoch()), null);
+            }
+        }
+    }
+
+    void onRead(Position from, Payload records, long endOffset) {
+        reading = false;
+        if (canSend() && from.equals(next)) {
+            send(endOffset, null, records);
+        }
+        catchUp();
+    }
+
+    void onReadPutOff() {
+        reading = false;
+        if (isLinked()) {
+            retryAtMs = Math.min(retryAtMs, context.nowMs() + Timing.READ_AGAIN_MS);
+        }
+    }
+
+    /** Sets the timers that run until the follower has acknowledged the end, the commit and the log start. */
+    void keepInformed() {
+        long logStart = log.state().logStart();
+        if (!isLinked()
+                || (held().equals(log.end()) && !knownCommit.isBefore(log.commit()) && knownLogStart >= logStart)) {
+            retryAtMs = Raft.NEVER;
+            tellAtMs = Raft.NEVER;
+            return;
+        }
+        if (retryAtMs == Raft.NEVER) {
+            retryAtMs = context.nowMs() + retryPauseMs;
+        }
+        if (!probing && tellAtMs == Raft.NEVER && (toldCommit.isBefore(log.commit()) || toldLogStart < logStart)) {
+            if (context.config.commitNoticeMs() == 0) {
+                sendEmpty();
+            } else {
+                tellAtMs = context.nowMs() + context.config.commitNoticeMs();
+            }
+        }
+    }
+
+    long deadlineMs() {
+        return Math.min(Math.min(retryAtMs, tellAtMs), inSync && !hasEverything() ? outOfSyncAtMs() : Raft.NEVER);
+    }
+
+    void onTick() {
+        long now = context.nowMs();
+        if (now >= retryAtMs) {
+            retryPauseMs = Math.min(2 * retryPauseMs, Timing.MAX_RETRY_MS);
+            retryAtMs = Raft.NEVER;
+            sendEmpty();
+        } else if (now >= tellAtMs) {
+            sendEmpty();
+        }
+    }
+
+    /** Draws an answer that says whether the follower has everything sent so far. */
+    private void sendEmpty() {
+        if (next.isBefore(log.start())) {
+            next = log.start();
+            probing = true;
+            tellAtMs = Raft.NEVER;
+            context.effects.add(new Effect.SendReset(
+                    follower, context.term(), next.offset(), log.markers().through(next.epoch())));
+        } else {
+            send(next.offset(), null, null);
+        }
+    }
+
+    private void send(long endOffset, @Nullable Marker marker, @Nullable Payload records) {
+        toldCommit = log.commit();
+        toldLogStart = log.state().logStart();
+        tellAtMs = Raft.NEVER;
+        var append = new Message.Append(
+                context.term(),
+                next,
+                endOffset,
+                marker,
+                records,
+                toldCommit,
+                toldLogStart,
+                context.config.durable(),
+                session);
+        context.send(follower, append);
+        if (marker != null || records != null) {
+            next = append.end();
+            inFlight.addLast(new InFlight(next, records == null ? 0 : records.sizeInBytes()));
+            bytesInFlight += inFlight.getLast().bytes();
+        }
+    }
+}

@@ -1,0 +1,233 @@
+package dev.varve.replication.core;
+
+import java.util.Collection;
+import java.util.List;
+import java.util.function.LongSupplier;
+import java.util.random.RandomGenerator;
+
+/**
+ * One replica's part in the protocol. After each input, take the effects and carry them out
+ * in order. The same inputs, times and random numbers always give the same effects.
+ */
+public final class Raft {
+    public static final long NEVER = Long.MAX_VALUE;
+
+    private final Context context;
+    private Role role;
+
+    /**
+     * Starts as a follower.
+     *
+     * @param endOffset the end of the log, all of which must be synced
+     * @param clock milliseconds that never go back
+     */
+    public Raft(
+            ReplicaId self,
+            DurableState state,
+            long endOffset,
+            RaftConfig config,
+            LongSupplier clock,
+            RandomGenerator random) {
+        context = new Context(self, state, endOffset, config, clock, random);
+        role = new Follower(context);
+    }
+
+    /** The first input of a replica that has just been made with {@link DurableState#genesis}. */
+    public void onCreated(ClusterView view) {
+        context.view = view;
+        context.log.store(context.log.state());
+        ReplicaId founder = context.voters().get(0);
+        role = founder.equals(context.self)
+                ? new Leader(context)
+                : new Follower(context).expect(founder, Timing.FOUNDING_MS);
+        onView(view);
+    }
+
+    public void onView(ClusterView view) {
+        context.view = view;
+        observe(view.highestClaim());
+        view.claims().forEach((claimant, epoch) -> {
+            if (epoch < term()) {
+                context.announceTo(claimant);
+            }
+        });
+        role = role.onViewChanged();
+    }
+
+    public void onMessage(ReplicaId from, Message message) {
+        if (message.term() < term()) {
+            context.announceTo(from);
+            return;
+        }
+        boolean newTerm = observe(message.term());
+        if (message instanceof Message.VoteRequest request) {
+            onVoteRequest(from, request);
+        } else {
+            role = role.onMessage(from, message);
+        }
+        if (newTerm) {
+            role = role.onViewChanged();
+        }
+    }
+
+    private boolean observe(int term) {
+        if (term <= term()) {
+            return false;
+        }
+        context.log.store(context.log.state().withVote(term, DurableState.NOBODY));
+        role = new Follower(context);
+        return true;
+    }
+
+    private void onVoteRequest(ReplicaId from, Message.VoteRequest request) {
+        DurableState state = context.log.state();
+        boolean upToDate = !request.last().isBefore(context.log.end());
+        boolean granted;
+        if (request.preVote()) {
+            granted = upToDate && !hasLeaderOtherThan(from);
+            if (granted && yieldsTo(from, request.last())) {
+                role = follower().holdBack(Timing.VOTE_MS);
+            }
+        } else {
+            granted = upToDate && (state.votedFor() == DurableState.NOBODY || state.votedFor() == from.id());
+            if (granted) {
+                context.log.store(state.withVote(term(), from.id()));
+                role = follower().expect(from, Timing.CLAIM_MS);
+            }
+        }
+        context.send(from, new Message.VoteReply(term(), granted, request.preVote(), state.logStart()));
+        if (!upToDate && role instanceof Follower follower) {
+            follower.standSoon(); // The preferred voter cannot win, so waiting for it is lost time.
+        }
+    }
+
+    private boolean hasLeaderOtherThan(ReplicaId replica) {
+        return isLeader()
+                || context.seesLeader()
+                || (role instanceof Follower follower && follower.expectsOtherThan(replica));
+    }
+
+    /** Of two voters that ask at once, exactly one steps back. */
+    private boolean yieldsTo(ReplicaId rival, Position rivalsEnd) {
+        return rivalsEnd.isAfter(context.log.end())
+                || context.voters().indexOf(rival) < context.voters().indexOf(context.self);
+    }
+
+    private Follower follower() {
+        return role instanceof Follower follower ? follower : new Follower(context);
+    }
+
+    public void onTick() {
+        if (context.nowMs() >= role.deadlineMs()) {
+            role = role.onDeadline();
+        }
+    }
+
+    public void onSynced(long offset) {
+        context.log.syncedTo(offset);
+        role = role.onSynced();
+    }
+
+    /** The leader has appended a producer's batch to its log. */
+    public void onProduced(Payload batch, long endOffset) {
+        leader().onProduced(batch, endOffset);
+    }
+
+    public void onRead(Effect.Read read, Payload records, long endOffset) {
+        if (read.term() == term() && role instanceof Leader leader) {
+            leader.onRead(read, records, endOffset);
+        }
+    }
+
+    /** The read failed, or the link has no room for it now. */
+    public void onReadPutOff(Effect.Read read) {
+        if (read.term() == term() && role instanceof Leader leader) {
+            leader.onReadPutOff(read);
+        }
+    }
+
+    public void configure(RaftConfig config) {
+        context.config = config;
+        if (role instanceof Leader leader) {
+            leader.onConfigChanged();
+        }
+    }
+
+    /** Gives up the records below a committed batch boundary, on every replica. For the leader. */
+    public void raiseLogStart(long offset) {
+        if (offset > commitOffset()) {
+            throw new IllegalArgumentException("offset " + offset + " is not committed");
+        }
+        leader().raiseLogStart(offset);
+    }
+
+    /** Stops standing for election, and hands over leadership if there is anyone to take it. */
+    public void retire() {
+        context.retiring = true;
+        role = role instanceof Leader leader ? leader.handOver() : role.onViewChanged();
+    }
+
+    /** Hands over the effects of the inputs so far. */
+    public void moveEffectsTo(Collection<Effect> target) {
+        if (!context.effects.isEmpty()) {
+            target.addAll(context.effects);
+            context.effects.clear();
+        }
+    }
+
+    /** When {@link #onTick} is next needed. An idle partition says {@link #NEVER}. */
+    public long deadlineMs() {
+        return role.deadlineMs();
+    }
+
+    public int term() {
+        return context.term();
+    }
+
+    public DurableState state() {
+        return context.log.state();
+    }
+
+    public boolean isLeader() {
+        return role instanceof Leader;
+    }
+
+    /** Whether it leads and its marker has committed, so that its commit point is the partition's. */
+    public boolean isServing() {
+        return isLeader() && context.log.commit().epoch() == term();
+    }
+
+    public boolean acceptsWrites() {
+        return isServing() && !context.retiring;
+    }
+
+    /** Whether its commit point has reached one that this term's leader named after its marker committed. */
+    public boolean hasCurrentCommit() {
+        return isServing() || (role instanceof Follower follower && follower.hasCurrentCommit());
+    }
+
+    public long commitOffset() {
+        return Math.max(context.log.commit().offset(), state().logStart());
+    }
+
+    /** The offset below which {@code acks=all} is satisfied. For the leader. */
+    public long acknowledgedOffset() {
+        return leader().acknowledgedOffset();
+    }
+
+    /** The nodes of the voters that are in sync. For the leader. */
+    public List<Integer> inSyncNodes() {
+        return leader().inSyncNodes();
+    }
+
+    public boolean hasEnoughInSync() {
+        return inSyncNodes().size() >= leader().acksNeeded();
+    }
+
+    private Leader leader() {
+        if (role instanceof Leader leader) {
+            return leader;
+        }
+        throw new IllegalStateException("replica " + context.self + " does not lead");
+    }
+}

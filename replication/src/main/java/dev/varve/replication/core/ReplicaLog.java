@@ -1,0 +1,115 @@
+package dev.varve.replication.core;
+
+import java.nio.ByteBuffer;
+import java.util.List;
+
+/** The state machine's picture of its own log and stored state. Each change here emits its effects. */
+final class ReplicaLog {
+    private final List<Effect> effects;
+    private DurableState state;
+    private long endOffset;
+    private long syncedOffset;
+    private Position commit = Position.NONE;
+
+    ReplicaLog(DurableState state, long endOffset, List<Effect> effects) {
+        this.state = state;
+        this.endOffset = endOffset;
+        this.syncedOffset = endOffset;
+        this.effects = effects;
+    }
+
+    DurableState state() {
+        return state;
+    }
+
+    Markers markers() {
+        return state.markers();
+    }
+
+    Position commit() {
+        return commit;
+    }
+
+    /** The earliest position that is still known. It is committed, so every later leader has it. */
+    Position start() {
+        return new Position(markers().first().epoch(), state.logStart());
+    }
+
+    Position end() {
+        return new Position(markers().last().epoch(), endOffset);
+    }
+
+    /** A marker is stored only after the data before it, so nothing unsynced lies in an earlier epoch. */
+    Position synced() {
+        return new Position(markers().last().epoch(), syncedOffset);
+    }
+
+    Position floor(Position bound) {
+        return markers().floor(bound, endOffset);
+    }
+
+    boolean contains(Position position) {
+        return floor(position).equals(position);
+    }
+
+    void store(DurableState next) {
+        state = next;
+        int last = effects.size() - 1;
+        if (last >= 0 && effects.get(last) instanceof Effect.Store) {
+            effects.remove(last); // One fsync does for both.
+        }
+        effects.add(new Effect.Store(next));
+    }
+
+    void grewTo(long offset) {
+        endOffset = offset;
+    }
+
+    void syncedTo(long offset) {
+        syncedOffset = offset;
+    }
+
+    void commitTo(Position position) {
+        commit = commit.max(position);
+    }
+
+    /** A marker becomes durable after all data before it, and before any data after it. */
+    void append(Marker marker) {
+        if (syncedOffset < endOffset) {
+            effects.add(new Effect.SyncNow());
+            syncedOffset = endOffset;
+        }
+        store(state.withLog(markers().plus(marker), state.logStart()));
+    }
+
+    void truncateTo(Position position) {
+        if (position.isBefore(commit.max(start()))) {
+            throw new IllegalStateException(
+                    "a leader wants the log cut to " + position + ", below the commit point " + commit);
+        }
+        DurableState shortened = state.withLog(markers().through(position.epoch()), state.logStart());
+        if (position.offset() < endOffset) {
+            cut(shortened, new Cut.Truncate(position.offset()), position.offset());
+        } else {
+            store(shortened);
+        }
+    }
+
+    void restartAt(long offset, Markers markers, ByteBuffer derived) {
+        cut(state.withLog(markers, offset), new Cut.Restart(offset, derived), offset);
+    }
+
+    void raiseStart(long offset) {
+        if (offset > state.logStart()) {
+            store(state.withLog(markers().from(offset), offset));
+        }
+    }
+
+    private void cut(DurableState after, Cut cut, long newEnd) {
+        store(after.withCut(cut));
+        effects.add(new Effect.CutLog(cut));
+        store(after);
+        endOffset = newEnd;
+        syncedOffset = newEnd;
+    }
+}

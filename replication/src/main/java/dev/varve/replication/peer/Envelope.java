@@ -1,0 +1,144 @@
+package dev.varve.replication.peer;
+
+import com.google.protobuf.ByteString;
+import dev.varve.proto.peer.LogPosition;
+import dev.varve.proto.peer.ReplicaMessage;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
+import dev.varve.replication.core.Markers;
+import dev.varve.replication.core.Message;
+import dev.varve.replication.core.Payload;
+import dev.varve.replication.core.Position;
+import dev.varve.replication.core.ReplicaId;
+import org.jspecify.annotations.Nullable;
+
+/** A replica's message with its addresses, and its Protobuf form. Batches travel beside that form. */
+public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, Message message) {
+    public ReplicaMessage toProto() {
+        ReplicaMessage.Builder proto = ReplicaMessage.newBuilder()
+                .setPartition(Protos.toProto(partition))
+                .setFromReplicaId(from.id())
+                .setToReplicaId(toReplicaId)
+                .setTerm(message.term());
+        if (message instanceof Message.Append append) {
+            proto.setAppend(toProto(append));
+        } else if (message instanceof Message.Ack ack) {
+            proto.setAck(ReplicaMessage.Ack.newBuilder()
+                    .setSession(ack.session())
+                    .setWritten(toProto(ack.written()))
+                    .setSynced(toProto(ack.synced()))
+                    .setCommit(toProto(ack.commit()))
+                    .setLogStart(ack.logStart()));
+        } else if (message instanceof Message.Reject reject) {
+            proto.getRejectBuilder()
+                    .setSession(reject.session())
+                    .setPrevious(toProto(reject.previous()))
+                    .setHint(toProto(reject.hint()));
+        } else if (message instanceof Message.VoteRequest request) {
+            proto.getVoteRequestBuilder().setLast(toProto(request.last())).setPreVote(request.preVote());
+        } else if (message instanceof Message.VoteReply reply) {
+            proto.getVoteReplyBuilder()
+                    .setGranted(reply.granted())
+                    .setPreVote(reply.preVote())
+                    .setLogStart(reply.logStart());
+        } else if (message instanceof Message.Announce announce) {
+            proto.getAnnounceBuilder().setSession(announce.session());
+        } else if (message instanceof Message.Reset reset) {
+            proto.getResetBuilder()
+                    .setBaseOffset(reset.baseOffset())
+                    .addAllMarkers(
+                            reset.markers().all().stream().map(Protos::toProto).toList())
+                    .setState(ByteString.copyFrom(reset.state().duplicate()));
+        } else if (message instanceof Message.TakeOver) {
+            proto.setTakeOver(ReplicaMessage.TakeOver.getDefaultInstance());
+        }
+        return proto.build();
+    }
+
+    private static ReplicaMessage.Append.Builder toProto(Message.Append append) {
+        ReplicaMessage.Append.Builder proto = ReplicaMessage.Append.newBuilder()
+                .setPrevious(toProto(append.previous()))
+                .setEndOffset(append.endOffset())
+                .setCommit(toProto(append.commit()))
+                .setLogStart(append.logStart())
+                .setSync(append.sync())
+                .setSession(append.session());
+        return append.marker() == null ? proto : proto.setMarker(Protos.toProto(append.marker()));
+    }
+
+    private static LogPosition toProto(Position position) {
+        return LogPosition.newBuilder()
+                .setEpoch(position.epoch())
+                .setOffset(position.offset())
+                .build();
+    }
+
+    /** Throws {@link IllegalArgumentException} for a message that makes no sense. */
+    public static Envelope fromProto(int fromNodeId, ReplicaMessage proto, @Nullable Payload batches) {
+        if (batches != null && !proto.hasAppend()) {
+            throw new IllegalArgumentException("only an append carries batches");
+        }
+        return new Envelope(
+                Protos.fromProto(proto.getPartition()),
+                new ReplicaId(fromNodeId, proto.getFromReplicaId()),
+                proto.getToReplicaId(),
+                messageOf(proto, batches));
+    }
+
+    private static Message messageOf(ReplicaMessage proto, @Nullable Payload batches) {
+        int term = proto.getTerm();
+        return switch (proto.getKindCase()) {
+            case APPEND -> {
+                ReplicaMessage.Append append = proto.getAppend();
+                yield new Message.Append(
+                        term,
+                        fromProto(append.getPrevious()),
+                        append.getEndOffset(),
+                        append.hasMarker() ? Protos.fromProto(append.getMarker()) : null,
+                        batches,
+                        fromProto(append.getCommit()),
+                        append.getLogStart(),
+                        append.getSync(),
+                        append.getSession());
+            }
+            case ACK -> {
+                ReplicaMessage.Ack ack = proto.getAck();
+                yield new Message.Ack(
+                        term,
+                        ack.getSession(),
+                        fromProto(ack.getWritten()),
+                        fromProto(ack.getSynced()),
+                        fromProto(ack.getCommit()),
+                        ack.getLogStart());
+            }
+            case REJECT -> {
+                ReplicaMessage.Reject reject = proto.getReject();
+                yield new Message.Reject(
+                        term, reject.getSession(), fromProto(reject.getPrevious()), fromProto(reject.getHint()));
+            }
+            case VOTE_REQUEST ->
+                new Message.VoteRequest(
+                        term,
+                        fromProto(proto.getVoteRequest().getLast()),
+                        proto.getVoteRequest().getPreVote());
+            case VOTE_REPLY -> {
+                ReplicaMessage.VoteReply reply = proto.getVoteReply();
+                yield new Message.VoteReply(term, reply.getGranted(), reply.getPreVote(), reply.getLogStart());
+            }
+            case ANNOUNCE -> new Message.Announce(term, proto.getAnnounce().getSession());
+            case RESET -> {
+                ReplicaMessage.Reset reset = proto.getReset();
+                Markers markers = new Markers(
+                        reset.getMarkersList().stream().map(Protos::fromProto).toList());
+                yield new Message.Reset(
+                        term, reset.getBaseOffset(), markers, reset.getState().asReadOnlyByteBuffer());
+            }
+            case TAKE_OVER -> new Message.TakeOver(term);
+            case KIND_NOT_SET -> throw new IllegalArgumentException("a replica message is of no known kind");
+        };
+    }
+
+    private static Position fromProto(LogPosition position) {
+        return new Position(position.getEpoch(), position.getOffset());
+    }
+}

@@ -1,0 +1,16 @@
+package dev.varve.replication.replica;
+
+/** Why a replica did not do as asked. */
+public enum Refusal {
+    /** For a write, the outcome is unknown: it may have been appended, and may yet commit. */
+    NOT_LEADER,
+    NOT_ENOUGH_REPLICAS,
+    /** Appended, with an unknown outcome. */
+    NOT_ENOUGH_REPLICAS_AFTER_APPEND,
+    /** Appended, with an unknown outcome. */
+    TIMED_OUT,
+    /** The log no longer ends where a conditional write expected. */
+    LOG_HAS_MOVED,
+    OFFSET_OUT_OF_RANGE,
+    STORAGE_FAILED
+}

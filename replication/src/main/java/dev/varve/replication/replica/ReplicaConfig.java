@@ -1,0 +1,39 @@
+package dev.varve.replication.replica;
+
+import dev.varve.replication.core.RaftConfig;
+import dev.varve.storage.LogConfig;
+import dev.varve.storage.batch.BatchRules;
+
+/**
+ * A replica's settings, resolved.
+ *
+ * @param flushMessages {@code flush.messages}; 1 makes the topic durable, and more makes it buffered
+ * @param flushMs {@code flush.ms}
+ * @param commitNoticeMs see {@link RaftConfig}
+ */
+public record ReplicaConfig(
+        LogConfig log,
+        BatchRules rules,
+        long flushMessages,
+        long flushMs,
+        int minInSync,
+        long maxLagMs,
+        long commitNoticeMs) {
+    /** Followers of a data partition serve no reads, so news of a commit can wait. */
+    public static final long RELAXED_COMMIT_NOTICE_MS = 100;
+
+    /** The metadata partition is always durable, and every node waits for its commits. */
+    public static final ReplicaConfig METADATA = new ReplicaConfig(
+            // Small segments, so that what a snapshot makes obsolete soon leaves the disk.
+            new LogConfig(1 << 20, 1 << 20, 4096, false, 1),
+            new BatchRules(64 << 20, Integer.MAX_VALUE, false, Long.MAX_VALUE, Long.MAX_VALUE, false),
+            1,
+            Long.MAX_VALUE,
+            1,
+            30_000,
+            0);
+
+    RaftConfig raft() {
+        return new RaftConfig(flushMessages <= 1, minInSync, maxLagMs, commitNoticeMs);
+    }
+}

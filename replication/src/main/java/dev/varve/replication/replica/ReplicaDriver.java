@@ -1,0 +1,287 @@
+package dev.varve.replication.replica;
+
+import dev.varve.replication.core.Cut;
+import dev.varve.replication.core.DurableState;
+import dev.varve.replication.core.Effect;
+import dev.varve.replication.core.Message;
+import dev.varve.replication.core.Payload;
+import dev.varve.replication.core.Raft;
+import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.state.StoredReplica;
+import dev.varve.storage.Log;
+import dev.varve.storage.batch.InvalidBatchException;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Hands each input to the protocol core and carries out the effects that come back. It is the only
+ * writer of its directory. Call it from one thread at a time; it never waits for the disk there.
+ */
+public final class ReplicaDriver {
+    private static final Logger LOG = LoggerFactory.getLogger(ReplicaDriver.class);
+
+    private final ReplicaSpec spec;
+    private final ReplicaFiles files;
+    private final ReplicaHost host;
+    private final Raft raft;
+    private final Sequencer sequencer = new Sequencer(new Effects());
+    private final ArrayDeque<Effect> effects = new ArrayDeque<>();
+    private final Complaints complaints;
+    private final LogWorker worker;
+    private final Writes writes;
+    private final Reads reads;
+    private ReplicaConfig config;
+
+    private ReplicaStatus status = ReplicaStatus.OFFLINE;
+    private long wakeAtMs = Raft.NEVER;
+    private boolean viewQueued;
+    private boolean stopping;
+
+    public ReplicaDriver(ReplicaSpec spec, ReplicaFiles files, ReplicaConfig config, ReplicaHost host) {
+        this.spec = spec;
+        this.files = files;
+        this.config = config;
+        this.host = host;
+        raft = new Raft(
+                spec.self(),
+                files.state().withCut(null),
+                files.log().endOffset(),
+                config.raft(),
+                host::monotonicMs,
+                host.random());
+        complaints = new Complaints(spec.name());
+        worker = new LogWorker(host, sequencer, files.log(), config, () -> raft.onSynced(log().syncedOffset()));
+        writes = new Writes(raft, host);
+        reads = new Reads(raft, host, sequencer, complaints);
+    }
+
+    public void start() {
+        files.log().repairs().forEach(repair -> LOG.warn("{}: {}", spec.name(), repair));
+        sequencer.submit(() -> {
+            if (files.state().cut() != null) {
+                // Recovery has finished the cut. Left on record, it would one day take new data too.
+                effects.add(new Effect.Store(raft.state()));
+            }
+            if (files.isNew()) {
+                raft.onCreated(host.view());
+            } else {
+                raft.onView(host.view());
+            }
+        });
+    }
+
+    /** Takes over the reference to the message's payload. */
+    public void receive(ReplicaId from, Message message) {
+        sequencer.submit(new Sequencer.Input(
+                () -> onMessage(from, message),
+                () -> {},
+                () -> message.payload().ifPresent(Payload::release)));
+    }
+
+    private void onMessage(ReplicaId from, Message message) {
+        try {
+            if (message instanceof Message.Append append) {
+                IncomingBatches.check(append, config.log().compacted());
+            }
+            raft.onMessage(from, message);
+        } catch (InvalidBatchException e) {
+            complaints.add("refuses records from node " + from.nodeId() + ": " + e.getMessage());
+        }
+    }
+
+    public void handle(Request request) {
+        sequencer.submit(new Sequencer.Input(
+                () -> onRequest(request), () -> request.refuse(Refusal.NOT_LEADER), request::release));
+    }
+
+    private void onRequest(Request request) throws IOException {
+        if (request instanceof Request.Produce produce) {
+            writes.produce(produce, log(), config.rules());
+        } else if (request instanceof Request.Read read) {
+            reads.read(read, log());
+        } else if (request instanceof Request.FindByTime find) {
+            reads.findByTime(find, log());
+        } else if (request instanceof Request.RaiseLogStart raise) {
+            onRaiseLogStart(raise);
+        }
+    }
+
+    private void onRaiseLogStart(Request.RaiseLogStart request) {
+        if (!raft.isServing()) {
+            request.refuse(Refusal.NOT_LEADER);
+        } else if (request.offset() > raft.commitOffset()) {
+            request.refuse(Refusal.OFFSET_OUT_OF_RANGE);
+        } else {
+            raft.raiseLogStart(request.offset());
+            request.replyTo().accept(new Outcome.Done<>(raft.state().logStart()));
+        }
+    }
+
+    /** {@link ReplicaHost#view} has changed. */
+    public void viewChanged() {
+        if (!viewQueued) {
+            viewQueued = true;
+            sequencer.submit(() -> {
+                viewQueued = false;
+                raft.onView(host.view());
+            });
+        }
+    }
+
+    public void tick() {
+        sequencer.submit(() -> {
+            wakeAtMs = Raft.NEVER;
+            raft.onTick();
+        });
+    }
+
+    public void configure(ReplicaConfig newConfig) {
+        sequencer.submit(() -> {
+            config = newConfig;
+            worker.configure(newConfig);
+            raft.configure(newConfig.raft());
+        });
+    }
+
+    /** See {@link Raft#retire}. */
+    public void retire() {
+        sequencer.submit(raft::retire);
+    }
+
+    /** Syncs and closes the log, and then reports to {@link ReplicaHost#stopped}. */
+    public void stop() {
+        sequencer.submit(() -> {
+            sequencer.enterBarrier();
+            worker.syncForClose(raft.commitOffset(), () -> shutDown(null));
+        });
+    }
+
+    private void shutDown(@Nullable Throwable failure) {
+        if (stopping) {
+            return;
+        }
+        stopping = true;
+        sequencer.end();
+        writes.refuseAll(failure == null ? Refusal.NOT_LEADER : Refusal.STORAGE_FAILED);
+        host.publish(ReplicaStatus.OFFLINE);
+        worker.stop(() -> {
+            try {
+                log().close();
+                host.stopped(failure);
+            } catch (IOException e) {
+                host.stopped(failure != null ? failure : e);
+            }
+        });
+    }
+
+    private Log log() {
+        return worker.log();
+    }
+
+    private void perform(Effect effect) throws IOException {
+        if (effect instanceof Effect.Barrier) {
+            sequencer.enterBarrier();
+        }
+        if (effect instanceof Effect.Send send) {
+            host.send(send.to(), send.message());
+        } else if (effect instanceof Effect.Write write) {
+            IncomingBatches.write(write, log(), host.wallClockMs());
+        } else if (effect instanceof Effect.SyncSoon) {
+            worker.syncSoon();
+        } else if (effect instanceof Effect.Read read) {
+            reads.readForFollower(read, log());
+        } else if (effect instanceof Effect.SendReset reset) {
+            host.send(
+                    reset.to(),
+                    new Message.Reset(
+                            reset.term(), reset.baseOffset(), reset.markers(), log().stateBelow(reset.baseOffset())));
+        } else if (effect instanceof Effect.Store store) {
+            store(store.state());
+        } else if (effect instanceof Effect.SyncNow) {
+            worker.syncNow(sequencer::leaveBarrier);
+        } else if (effect instanceof Effect.CutLog cut) {
+            LOG.info(
+                    "{}: discards its log from offset {} to follow the leader",
+                    spec.name(),
+                    cut.cut() instanceof Cut.Truncate truncate ? truncate.offset() : log().firstOffset());
+            worker.cut(cut.cut(), files.directory(), spec.partition().topicId(), sequencer::leaveBarrier);
+        }
+    }
+
+    private void store(DurableState state) {
+        var stored = new StoredReplica(spec.self().id(), spec.partition(), spec.topic(), state);
+        var unused = files.stateLog()
+                .store(stored)
+                .whenComplete((done, failure) -> host.resume(() -> {
+                    if (failure != null) {
+                        shutDown(failure);
+                    } else {
+                        sequencer.leaveBarrier();
+                    }
+                }));
+    }
+
+    private void publishStatus() {
+        DurableState state = raft.state();
+        boolean leading = raft.isLeader();
+        ReplicaStatus next = new ReplicaStatus(
+                raft.term(),
+                leading,
+                raft.isServing(),
+                raft.hasCurrentCommit(),
+                state.logStart(),
+                raft.commitOffset(),
+                log().endOffset(),
+                state.markers(),
+                leading ? raft.inSyncNodes() : List.of());
+        if (next.equals(status)) {
+            return;
+        }
+        if (!next.markers().equals(status.markers()) || next.logStart() != status.logStart()) {
+            worker.writeEpochsSoon(files.directory(), state);
+        }
+        if (next.serving() && !status.serving() && next.epoch() > 0) {
+            LOG.info(
+                    "{}: leads epoch {} from offset {}",
+                    spec.name(),
+                    next.epoch(),
+                    state.markers().last().startOffset());
+        }
+        status = next;
+        host.publish(next);
+    }
+
+    private final class Effects implements Sequencer.Owner {
+        @Override
+        public boolean performNextEffect() throws IOException {
+            raft.moveEffectsTo(effects);
+            Effect next = effects.pollFirst();
+            if (next != null) {
+                perform(next);
+            }
+            return next != null;
+        }
+
+        @Override
+        public void settle() throws IOException {
+            // The status goes first, so that a producer that has its answer can read its own record.
+            publishStatus();
+            writes.settle();
+            worker.poll(raft.commitOffset(), raft.state().logStart());
+            long deadline = Math.min(raft.deadlineMs(), Math.min(writes.deadlineMs(), worker.deadlineMs()));
+            if (deadline < wakeAtMs) {
+                wakeAtMs = deadline;
+                host.wakeAt(deadline);
+            }
+        }
+
+        @Override
+        public void onFailure(Throwable cause) {
+            shutDown(cause);
+        }
+    }
+}

@@ -1,0 +1,48 @@
+package dev.varve.replication.replica;
+
+import dev.varve.replication.core.ClusterView;
+import dev.varve.replication.core.Message;
+import dev.varve.replication.core.Payload;
+import dev.varve.replication.core.ReplicaId;
+import java.util.concurrent.Executor;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+
+/** All that a replica needs from its surroundings. It calls these on its own thread, except {@link #resume}. */
+public interface ReplicaHost {
+    /** For timeouts: never goes back. */
+    long monotonicMs();
+
+    /** For timestamps. */
+    long wallClockMs();
+
+    RandomGenerator random();
+
+    /** For fsyncs and other changes that wait for the disk. */
+    Executor diskWriters();
+
+    /** For reads that may wait for the disk. They never queue behind an fsync. */
+    Executor diskReaders();
+
+    /** Runs a task on the replica's thread, later. Called from any thread. */
+    void resume(Runnable task);
+
+    /** Asks for {@link ReplicaDriver#tick} at a monotonic time, in place of any later request. */
+    void wakeAt(long monotonicMs);
+
+    ClusterView view();
+
+    /** Sends if it can. It retains the message's payload for as long as it needs it. */
+    void send(ReplicaId to, Message message);
+
+    /** Whether the link to this replica's node would take a large message now. */
+    boolean hasRoomFor(ReplicaId to);
+
+    /** A writable buffer, which the caller releases. */
+    Payload allocate(int bytes);
+
+    void publish(ReplicaStatus status);
+
+    /** The replica has stopped for good and closed its files, after a failure if there is one. */
+    void stopped(@Nullable Throwable failure);
+}

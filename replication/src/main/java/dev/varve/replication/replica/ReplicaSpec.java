@@ -1,0 +1,17 @@
+package dev.varve.replication.replica;
+
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.core.ReplicaId;
+import java.util.List;
+
+/**
+ * Which replica of which partition this is.
+ *
+ * @param firstVoters the voters of the partition's first marker
+ */
+public record ReplicaSpec(String topic, PartitionId partition, ReplicaId self, List<ReplicaId> firstVoters) {
+    /** As in logs, and the name of its directory. */
+    public String name() {
+        return topic + "-" + partition.index();
+    }
+}

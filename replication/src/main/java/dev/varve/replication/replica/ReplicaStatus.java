@@ -1,0 +1,35 @@
+package dev.varve.replication.replica;
+
+import dev.varve.replication.core.Marker;
+import dev.varve.replication.core.Markers;
+import java.util.List;
+
+/**
+ * A replica's state for other threads to read.
+ *
+ * @param leading whether it leads its epoch
+ * @param serving whether it leads and its marker has committed; only then may clients read from it
+ * @param current whether its commit point is one that this epoch's leader vouches for
+ * @param inSyncNodes empty unless it leads
+ */
+public record ReplicaStatus(
+        int epoch,
+        boolean leading,
+        boolean serving,
+        boolean current,
+        long logStart,
+        long commitOffset,
+        long endOffset,
+        Markers markers,
+        List<Integer> inSyncNodes) {
+    /** Of a replica that is not open yet, or no longer. */
+    public static final ReplicaStatus OFFLINE = new ReplicaStatus(
+            -1, false, false, false, 0, 0, 0, new Markers(List.of(new Marker(-1, 0, List.of()))), List.of());
+
+    /** Whether the claim that follows from this status is the one that followed from another. */
+    public boolean claimsSameAs(ReplicaStatus other) {
+        return leading == other.leading
+                && (!leading
+                        || (epoch == other.epoch && serving == other.serving && inSyncNodes.equals(other.inSyncNodes)));
+    }
+}

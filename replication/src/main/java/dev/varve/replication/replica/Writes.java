@@ -1,0 +1,127 @@
+package dev.varve.replication.replica;
+
+import dev.varve.replication.core.Raft;
+import dev.varve.storage.Log;
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.batch.BatchRules;
+import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.producer.Written;
+import java.io.IOException;
+import java.util.Comparator;
+import java.util.List;
+import java.util.PriorityQueue;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A leader's writes: appends them, and answers each once enough replicas hold it in this epoch. */
+final class Writes {
+    private record Waiting(Written written, long deadlineMs, Consumer<Outcome<Written>> replyTo) {}
+
+    private final Raft raft;
+    private final ReplicaHost host;
+
+    /** Bounded by the bytes that the node reads from its clients. A retry can arrive out of order. */
+    private final PriorityQueue<Waiting> waiting = new PriorityQueue<>(
+            Comparator.comparingLong(write -> write.written().endOffset()));
+
+    private int epoch;
+    private long expiryCheckMs = Raft.NEVER;
+
+    Writes(Raft raft, ReplicaHost host) {
+        this.raft = raft;
+        this.host = host;
+    }
+
+    void produce(Request.Produce request, Log log, BatchRules rules) throws IOException {
+        Refusal refusal = groundsToRefuse(request, log);
+        if (refusal != null) {
+            request.refuse(refusal);
+            return;
+        }
+        long endBefore = log.endOffset();
+        Written written;
+        try {
+            written = append(request, log, rules);
+        } catch (InvalidBatchException e) {
+            request.replyTo().accept(new Outcome.Invalid<>(e));
+            return;
+        } catch (IOException | RuntimeException e) {
+            request.refuse(Refusal.STORAGE_FAILED);
+            throw e;
+        }
+        if (request.awaitQuorum()) {
+            Waiting write = new Waiting(written, host.monotonicMs() + request.timeoutMs(), request.replyTo());
+            epoch = raft.term();
+            expiryCheckMs = Math.min(expiryCheckMs, write.deadlineMs());
+            waiting.add(write);
+        } else {
+            request.replyTo().accept(new Outcome.Done<>(written));
+        }
+        if (log.endOffset() > endBefore) {
+            raft.onProduced(request.batch(), log.endOffset());
+        }
+    }
+
+    private @Nullable Refusal groundsToRefuse(Request.Produce request, Log log) {
+        if (!raft.acceptsWrites()) {
+            return Refusal.NOT_LEADER;
+        }
+        if (request.awaitQuorum() && !raft.hasEnoughInSync()) {
+            return Refusal.NOT_ENOUGH_REPLICAS;
+        }
+        if (request.expectedEnd().orElse(log.endOffset()) != log.endOffset()) {
+            return Refusal.LOG_HAS_MOVED;
+        }
+        return null;
+    }
+
+    private Written append(Request.Produce request, Log log, BatchRules rules)
+            throws IOException, InvalidBatchException {
+        long nowMs = host.wallClockMs();
+        Batch batch = Batch.first(request.batch().bytes());
+        if (rules.logAppendTime()) {
+            batch.stampLogAppendTime(nowMs);
+        }
+        return log.appendProduced(batch, raft.term(), nowMs);
+    }
+
+    /** Answers the writes whose fate is now known, or can no longer be learned here. */
+    void settle() {
+        if (waiting.isEmpty()) {
+            expiryCheckMs = Raft.NEVER;
+            return;
+        }
+        if (!raft.isLeader() || raft.term() != epoch) {
+            refuseAll(Refusal.NOT_LEADER);
+            return;
+        }
+        long acknowledged = raft.acknowledgedOffset();
+        while (!waiting.isEmpty() && waiting.peek().written().endOffset() <= acknowledged) {
+            Waiting write = waiting.remove();
+            write.replyTo().accept(new Outcome.Done<>(write.written()));
+        }
+        if (!raft.hasEnoughInSync()) {
+            refuseAll(Refusal.NOT_ENOUGH_REPLICAS_AFTER_APPEND);
+        } else if (host.monotonicMs() >= expiryCheckMs) {
+            expire(host.monotonicMs());
+        }
+    }
+
+    private void expire(long nowMs) {
+        List<Waiting> late =
+                waiting.stream().filter(write -> write.deadlineMs() <= nowMs).toList();
+        waiting.removeIf(write -> write.deadlineMs() <= nowMs);
+        late.forEach(write -> write.replyTo().accept(new Outcome.Refused<>(Refusal.TIMED_OUT)));
+        expiryCheckMs = waiting.stream().mapToLong(Waiting::deadlineMs).min().orElse(Raft.NEVER);
+    }
+
+    void refuseAll(Refusal reason) {
+        while (!waiting.isEmpty()) {
+            waiting.remove().replyTo().accept(new Outcome.Refused<>(reason));
+        }
+    }
+
+    long deadlineMs() {
+        return waiting.isEmpty() ? Raft.NEVER : expiryCheckMs;
+    }
+}

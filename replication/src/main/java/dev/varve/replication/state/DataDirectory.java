@@ -1,0 +1,23 @@
+package dev.varve.replication.state;
+
+import dev.varve.replication.Protos;
+import dev.varve.storage.LogDirectory;
+import dev.varve.storage.disk.FileCache;
+import java.nio.file.Path;
+import java.util.UUID;
+
+/** One of a node's {@code log.dirs}. */
+public record DataDirectory(Path path, StateLog stateLog, FileCache files) {
+    public UUID id() {
+        return Protos.fromProto(stateLog.identity().getDirectoryId());
+    }
+
+    public LogDirectory partitionDirectory(String topic, int partition) {
+        Path directory = path.resolve(topic + "-" + partition);
+        // The controller admits only legal names. This is the second lock on that door.
+        if (!path.equals(directory.getParent())) {
+            throw new IllegalArgumentException("a topic name may not be a path");
+        }
+        return new LogDirectory(files, directory);
+    }
+}

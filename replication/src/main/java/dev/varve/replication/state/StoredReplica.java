@@ -1,0 +1,67 @@
+package dev.varve.replication.state;
+
+import com.google.protobuf.ByteString;
+import dev.varve.proto.state.ReplicaRecord;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
+import dev.varve.replication.core.Cut;
+import dev.varve.replication.core.DurableState;
+import dev.varve.replication.core.Marker;
+import dev.varve.replication.core.Markers;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A replica as the state log knows it. */
+public record StoredReplica(long replicaId, PartitionId partition, String topic, DurableState state) {
+    /** Markers only ever change at the ends, so a record need not repeat those that the last one had. */
+    ReplicaRecord toProto(@Nullable StoredReplica previous) {
+        List<Marker> markers = state.markers().all();
+        List<Marker> before =
+                previous == null ? List.of() : previous.state.markers().all();
+        int kept = 0;
+        while (kept < Math.min(markers.size(), before.size())
+                && markers.get(kept).equals(before.get(kept))) {
+            kept++;
+        }
+        ReplicaRecord.Builder record = ReplicaRecord.newBuilder()
+                .setReplicaId(replicaId)
+                .setPartition(Protos.toProto(partition))
+                .setTopic(topic)
+                .setTerm(state.term())
+                .setVotedFor(state.votedFor())
+                .setKeptMarkers(kept)
+                .addAllMarkers(markers.stream().skip(kept).map(Protos::toProto).toList())
+                .setLogStart(state.logStart());
+        if (state.cut() instanceof Cut.Truncate truncate) {
+            record.setTruncateTo(truncate.offset());
+        } else if (state.cut() instanceof Cut.Restart restart) {
+            record.getRestartBuilder()
+                    .setBaseOffset(restart.offset())
+                    .setState(ByteString.copyFrom(restart.state().duplicate()));
+        }
+        return record.build();
+    }
+
+    static StoredReplica fromProto(ReplicaRecord record, @Nullable StoredReplica previous) {
+        List<Marker> markers = new ArrayList<>();
+        if (previous != null) {
+            markers.addAll(previous.state.markers().all().subList(0, record.getKeptMarkers()));
+        }
+        record.getMarkersList().forEach(marker -> markers.add(Protos.fromProto(marker)));
+        Cut cut = switch (record.getCutCase()) {
+            case TRUNCATE_TO -> new Cut.Truncate(record.getTruncateTo());
+            case RESTART ->
+                new Cut.Restart(
+                        record.getRestart().getBaseOffset(),
+                        record.getRestart().getState().asReadOnlyByteBuffer());
+            case CUT_NOT_SET -> null;
+        };
+        return new StoredReplica(
+                record.getReplicaId(),
+                Protos.fromProto(record.getPartition()),
+                record.getTopic(),
+                new DurableState(
+                        record.getTerm(), record.getVotedFor(), new Markers(markers), record.getLogStart(), cut));
+    }
+}

@@ -1,0 +1,93 @@
+package dev.varve.replication.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.varve.replication.replica.ReplicaStatus;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+
+/** All that one partition's replicas and clients have seen, checked for contradictions as it comes in. */
+final class History {
+    private final Map<Integer, Integer> leaders = new HashMap<>();
+
+    /** For each committed offset, the epoch that it was written in and the term that committed it. */
+    private final List<Integer> writtenIn = new ArrayList<>();
+
+    private final List<Integer> committedIn = new ArrayList<>();
+    private final NavigableMap<Long, String> seen = new TreeMap<>();
+    private final Map<String, Long> offsetOf = new HashMap<>();
+    private long highestLogStartAsked;
+
+    int elections() {
+        return leaders.size();
+    }
+
+    int recordsSeen() {
+        return seen.size();
+    }
+
+    void onStatus(int node, ReplicaStatus before, ReplicaStatus now) {
+        if (now.equals(ReplicaStatus.OFFLINE)) {
+            return;
+        }
+        require(now.commitOffset() >= before.commitOffset(), () -> "node " + node + " took back a commit");
+        require(now.commitOffset() <= now.endOffset(), () -> "node " + node + " committed past its end");
+        require(now.logStart() <= highestLogStartAsked, () -> "node " + node + " gave up records unasked");
+        if (now.leading() && !(before.leading() && before.epoch() == now.epoch())) {
+            require(leaders.put(now.epoch(), node) == null, () -> "epoch " + now.epoch() + " was led twice");
+            requireCompleteLeader(node, now);
+        }
+        for (long offset = Math.max(before.commitOffset(), now.logStart()); offset < now.commitOffset(); offset++) {
+            if (offset == writtenIn.size()) {
+                writtenIn.add(now.markers().epochAt(offset));
+                committedIn.add(now.epoch());
+            }
+            requireCommittedRecord(node, now, offset);
+        }
+    }
+
+    private void requireCompleteLeader(int node, ReplicaStatus status) {
+        for (long offset = status.logStart();
+                offset < writtenIn.size() && committedIn.get((int) offset) < status.epoch();
+                offset++) {
+            requireCommittedRecord(node, status, offset);
+        }
+    }
+
+    private void requireCommittedRecord(int node, ReplicaStatus status, long offset) {
+        require(
+                offset < status.endOffset() && status.markers().epochAt(offset) == writtenIn.get((int) offset),
+                () -> "node %d in epoch %d lacks the committed record at offset %d"
+                        .formatted(node, status.epoch(), offset));
+    }
+
+    void onLogStartAsked(long offset) {
+        highestLogStartAsked = Math.max(highestLogStartAsked, offset);
+    }
+
+    /** A producer was told, or a reader was shown, that this value is at this offset. */
+    void onSeen(long offset, String value) {
+        String earlier = seen.putIfAbsent(offset, value);
+        require(
+                earlier == null || earlier.equals(value),
+                () -> "offset %d was %s and is %s".formatted(offset, earlier, value));
+        Long other = offsetOf.putIfAbsent(value, offset);
+        require(other == null || other == offset, () -> "%s is at both %d and %d".formatted(value, other, offset));
+    }
+
+    void assertHeldBy(NavigableMap<Long, String> log, long logStart) {
+        log.forEach(this::onSeen);
+        assertThat(log).isEqualTo(seen.tailMap(logStart));
+    }
+
+    private static void require(boolean holds, Supplier<String> otherwise) {
+        if (!holds) {
+            throw new AssertionError(otherwise.get());
+        }
+    }
+}

@@ -1,0 +1,56 @@
+package dev.varve.replication.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.Comparator;
+import java.util.PriorityQueue;
+import java.util.function.BooleanSupplier;
+
+/** Simulated time: runs events in order, and jumps the clock to each. */
+final class Scheduler {
+    private record Event(long atMs, long sequence, Runnable action) {}
+
+    private final PriorityQueue<Event> events =
+            new PriorityQueue<>(Comparator.comparingLong(Event::atMs).thenComparingLong(Event::sequence));
+    private long nowMs;
+    private long scheduled;
+
+    long nowMs() {
+        return nowMs;
+    }
+
+    /** A count that differs between two runs that differ at all. */
+    long eventsScheduled() {
+        return scheduled;
+    }
+
+    void after(long delayMs, Runnable action) {
+        events.add(new Event(nowMs + Math.max(0, delayMs), scheduled++, action));
+    }
+
+    boolean isQuiet() {
+        return events.isEmpty();
+    }
+
+    void advance(long durationMs) {
+        runUntil(() -> false, durationMs);
+    }
+
+    /** Returns whether the condition came true in time. */
+    boolean runUntil(BooleanSupplier condition, long limitMs) {
+        long endMs = nowMs + limitMs;
+        int sameInstant = 0;
+        while (!condition.getAsBoolean()) {
+            if (events.isEmpty() || events.peek().atMs() > endMs) {
+                nowMs = endMs;
+                return false;
+            }
+            Event next = events.remove();
+            sameInstant = next.atMs() == nowMs ? sameInstant + 1 : 0;
+            assertThat(sameInstant).as("events without time passing").isLessThan(100_000);
+            nowMs = next.atMs();
+            next.action().run();
+        }
+        return true;
+    }
+}
