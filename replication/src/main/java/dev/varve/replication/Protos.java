@@ -7,11 +7,18 @@ import dev.varve.proto.common.PartitionRef;
 import dev.varve.proto.common.ReplicaRef;
 import dev.varve.replication.core.Marker;
 import dev.varve.replication.core.ReplicaId;
+import dev.varve.storage.Ids;
 import java.util.UUID;
 
 /** Converts the identities that several Protobuf formats share. */
 public final class Protos {
     private Protos() {}
+
+    /** A new id. Its printed form never starts with a dash, which would read as a flag on a command line. */
+    public static UUID randomId() {
+        UUID id = UUID.randomUUID();
+        return Ids.format(id).startsWith("-") ? randomId() : id;
+    }
 
     public static Id toProto(UUID id) {
         return Id.newBuilder()

@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /**
@@ -168,8 +169,23 @@ public final class Leadership {
         return Optional.ofNullable(highest).filter(Claim::serving);
     }
 
-    /** Whether this node claims anything. */
-    public synchronized boolean leadsAny() {
-        return !own.isEmpty();
+    /** Completes as soon as this node claims nothing. For a node that is stopping. */
+    public CompletableFuture<Void> whenLeadingNothing() {
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        Listener check = new Listener() {
+            @Override
+            public void onOwnClaimChanged(PartitionId partition) {
+                if (leadsNothing()) {
+                    done.complete(null);
+                }
+            }
+        };
+        addListener(check);
+        check.onOwnClaimChanged(PartitionId.METADATA);
+        return done;
+    }
+
+    private synchronized boolean leadsNothing() {
+        return own.isEmpty();
     }
 }

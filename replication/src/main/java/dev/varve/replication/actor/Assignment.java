@@ -1,0 +1,8 @@
+package dev.varve.replication.actor;
+
+import dev.varve.replication.replica.ReplicaConfig;
+import dev.varve.replication.replica.ReplicaSpec;
+import java.util.UUID;
+
+/** A replica that this node is to run, in the data directory that its id is bound to. */
+public record Assignment(ReplicaSpec spec, UUID directoryId, ReplicaConfig config) {}

@@ -1,0 +1,64 @@
+package dev.varve.replication.actor;
+
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.peer.Envelope;
+import dev.varve.replication.peer.Leadership;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** The handles of this node's replicas. Peer messages and changes of leadership go from here straight to them. */
+public final class LocalReplicas implements Leadership.Listener {
+    private final Map<PartitionId, ReplicaHandle> handles = new ConcurrentHashMap<>();
+    private volatile boolean retiring;
+
+    public @Nullable ReplicaHandle find(PartitionId partition) {
+        return handles.get(partition);
+    }
+
+    /** The handle of a replica that is assigned here, whether or not it runs yet. */
+    public ReplicaHandle handleFor(Assignment assignment) {
+        return handles.compute(
+                assignment.spec().partition(),
+                (partition, known) -> known != null && known.spec().equals(assignment.spec())
+                        ? known
+                        : new ReplicaHandle(assignment));
+    }
+
+    /** Takes over the reference to the message's payload. */
+    public void deliver(Envelope envelope) {
+        Replica.Command command = new Replica.Deliver(envelope.from(), envelope.message());
+        ReplicaHandle handle = handles.get(envelope.partition());
+        // Under another id it is meant for a replica that this node has lost, and whose promises it cannot keep.
+        if (handle != null && handle.spec().self().id() == envelope.toReplicaId()) {
+            handle.tell(command);
+        } else {
+            command.abandon();
+        }
+    }
+
+    /** Makes every replica hand over its leadership, and take none again. */
+    public void retire() {
+        retiring = true;
+        handles.values().forEach(handle -> handle.tell(Replica.Signal.RETIRE));
+    }
+
+    @Override
+    public void onNodesChanged() {
+        handles.values().forEach(handle -> handle.tell(Replica.Signal.VIEW_CHANGED));
+    }
+
+    @Override
+    public void onPeerClaimChanged(PartitionId partition) {
+        Optional.ofNullable(handles.get(partition)).ifPresent(handle -> handle.tell(Replica.Signal.VIEW_CHANGED));
+    }
+
+    boolean isRetiring() {
+        return retiring;
+    }
+
+    void remove(ReplicaHandle handle) {
+        handles.remove(handle.spec().partition(), handle);
+    }
+}

@@ -1,0 +1,232 @@
+package dev.varve.replication.actor;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.varve.replication.Failures;
+import dev.varve.replication.replica.ReplicaSpec;
+import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.StoredReplica;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.LongPredicate;
+import org.apache.pekko.actor.DeadLetter;
+import org.apache.pekko.actor.typed.ActorRef;
+import org.apache.pekko.actor.typed.Behavior;
+import org.apache.pekko.actor.typed.eventstream.EventStream;
+import org.apache.pekko.actor.typed.javadsl.AbstractBehavior;
+import org.apache.pekko.actor.typed.javadsl.ActorContext;
+import org.apache.pekko.actor.typed.javadsl.Behaviors;
+import org.apache.pekko.actor.typed.javadsl.Receive;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps this node's {@link Partition} actors and directories in line with its assignments. Work is
+ * serialised by directory name, so that a topic's old replica is gone before its namesake is made.
+ */
+public final class Partitions extends AbstractBehavior<Partitions.Command> {
+    private static final Logger LOG = LoggerFactory.getLogger(Partitions.class);
+
+    public sealed interface Command {}
+
+    /**
+     * Runs these replicas, besides any that run already.
+     *
+     * @param isDeleted tells from committed metadata whether a replica id is out of use for good
+     */
+    public record Assign(List<Assignment> assignments, LongPredicate isDeleted) implements Command {}
+
+    /** Closes every replica, and then ends this actor. */
+    public record Stop(CompletableFuture<Void> done) implements Command {}
+
+    private record Ended(String name) implements Command {}
+
+    private record Deleted(String name) implements Command {}
+
+    private record Running(ActorRef<Partition.Command> actor, ReplicaHandle handle) {}
+
+    /** A replica's directory and stored state. */
+    private record Remains(DataDirectory data, String topic, int partition, long replicaId) {}
+
+    /** All that goes by one directory name. */
+    private static final class Slot {
+        final Set<Remains> doomed = new LinkedHashSet<>();
+
+        @Nullable
+        Assignment wanted;
+
+        @Nullable
+        Running running;
+
+        @Nullable
+        Remains home;
+
+        boolean busy;
+    }
+
+    private final ReplicaServices services;
+    private final LocalReplicas replicas;
+    private final Map<String, Slot> slots = new HashMap<>();
+    private @Nullable CompletableFuture<Void> stopped;
+
+    private Partitions(ActorContext<Command> context, ReplicaServices services, LocalReplicas replicas) {
+        super(context);
+        this.services = services;
+        this.replicas = replicas;
+    }
+
+    public static Behavior<Command> create(ReplicaServices services, LocalReplicas replicas) {
+        return Behaviors.setup(context -> {
+            // What reaches a replica after it has stopped still holds a buffer, or a client's wait.
+            ActorRef<DeadLetter> undertaker =
+                    context.spawn(Behaviors.<DeadLetter>receiveMessage(Partitions::abandon), "dead-letters");
+            context.getSystem().eventStream().tell(new EventStream.Subscribe<>(DeadLetter.class, undertaker));
+            return new Partitions(context, services, replicas);
+        });
+    }
+
+    private static Behavior<DeadLetter> abandon(DeadLetter letter) {
+        if (letter.message() instanceof Replica.Command command) {
+            command.abandon();
+        }
+        return Behaviors.same();
+    }
+
+    @Override
+    public Receive<Command> createReceive() {
+        return newReceiveBuilder()
+                .onMessage(Assign.class, this::onAssign)
+                .onMessage(Ended.class, ended -> onEnded(ended.name()))
+                .onMessage(Deleted.class, deleted -> onFree(deleted.name()))
+                .onMessage(Stop.class, this::onStop)
+                .build();
+    }
+
+    private Behavior<Command> onAssign(Assign assign) {
+        for (DataDirectory data : services.directories().values()) {
+            for (StoredReplica stored : data.stateLog().replicas()) {
+                if (assign.isDeleted().test(stored.replicaId())) {
+                    Slot slot = slot(stored.topic() + "-" + stored.partition().index());
+                    slot.doomed.add(
+                            new Remains(data, stored.topic(), stored.partition().index(), stored.replicaId()));
+                }
+            }
+        }
+        for (Slot slot : slots.values()) {
+            if (slot.wanted != null
+                    && assign.isDeleted().test(slot.wanted.spec().self().id())) {
+                slot.wanted = null;
+                Optional.ofNullable(slot.home).ifPresent(slot.doomed::add); // Its state may not be stored yet.
+                slot.home = null;
+            }
+        }
+        assign.assignments().forEach(assignment -> slot(assignment.spec().name()).wanted = assignment);
+        List.copyOf(slots.keySet()).forEach(this::advance);
+        return this;
+    }
+
+    private Slot slot(String name) {
+        return slots.computeIfAbsent(name, unused -> new Slot());
+    }
+
+    /** Takes the next step for a name: stop, delete, or start. */
+    private void advance(String name) {
+        Slot slot = slot(name);
+        Assignment wanted = stopped == null ? slot.wanted : null;
+        if (slot.busy) {
+            return;
+        }
+        if (slot.running != null) {
+            ReplicaHandle handle = slot.running.handle();
+            if (wanted == null || !wanted.spec().equals(handle.spec())) {
+                slot.busy = true;
+                slot.running.actor().tell(new Partition.Stop());
+            } else if (!wanted.config().equals(handle.config())) {
+                handle.configure(wanted.config());
+            }
+        } else if (!slot.doomed.isEmpty()) {
+            delete(name, slot);
+        } else if (wanted != null) {
+            start(name, slot, wanted);
+        } else {
+            slots.remove(name);
+        }
+    }
+
+    private void start(String name, Slot slot, Assignment assignment) {
+        ReplicaSpec spec = assignment.spec();
+        ReplicaHandle handle = replicas.handleFor(assignment);
+        ActorRef<Partition.Command> actor = getContext()
+                .spawn(
+                        Partition.create(handle, assignment.directoryId(), services, replicas),
+                        name + "@" + spec.self().id());
+        getContext().watchWith(actor, new Ended(name));
+        slot.running = new Running(actor, handle);
+        DataDirectory data = services.directories().get(assignment.directoryId());
+        slot.home = data == null
+                ? null
+                : new Remains(
+                        data,
+                        spec.topic(),
+                        spec.partition().index(),
+                        spec.self().id());
+    }
+
+    private void delete(String name, Slot slot) {
+        Remains remains = slot.doomed.iterator().next();
+        slot.busy = true;
+        ActorRef<Command> self = getContext().getSelf();
+        services.diskOpeners().execute(() -> {
+            try {
+                // The state goes last, so that a deletion that a crash cut short is found again.
+                remains.data()
+                        .partitionDirectory(remains.topic(), remains.partition())
+                        .delete();
+                remains.data().stateLog().remove(remains.replicaId()).join();
+            } catch (IOException | RuntimeException e) {
+                LOG.error("{}: cannot be deleted: {}", name, Failures.describe(e));
+            }
+            self.tell(new Deleted(name));
+        });
+    }
+
+    private Behavior<Command> onEnded(String name) {
+        Slot slot = slot(name);
+        replicas.remove(requireNonNull(slot.running).handle());
+        slot.running = null;
+        return carryOn(name, slot);
+    }
+
+    private Behavior<Command> onFree(String name) {
+        Slot slot = slot(name);
+        slot.doomed.remove(slot.doomed.iterator().next());
+        return carryOn(name, slot);
+    }
+
+    private Behavior<Command> carryOn(String name, Slot slot) {
+        slot.busy = false;
+        advance(name);
+        return stopIfDone();
+    }
+
+    private Behavior<Command> onStop(Stop stop) {
+        stopped = stop.done();
+        List.copyOf(slots.keySet()).forEach(this::advance);
+        return stopIfDone();
+    }
+
+    private Behavior<Command> stopIfDone() {
+        if (stopped == null || !slots.isEmpty()) {
+            return this;
+        }
+        stopped.complete(null);
+        return Behaviors.stopped();
+    }
+}

@@ -1,0 +1,215 @@
+package dev.varve.replication.actor;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.varve.replication.core.ClusterView;
+import dev.varve.replication.core.Message;
+import dev.varve.replication.core.Payload;
+import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.net.EventLoops;
+import dev.varve.replication.net.PooledPayload;
+import dev.varve.replication.peer.Envelope;
+import dev.varve.replication.replica.Refusal;
+import dev.varve.replication.replica.ReplicaConfig;
+import dev.varve.replication.replica.ReplicaDriver;
+import dev.varve.replication.replica.ReplicaFiles;
+import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.Request;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.EventLoop;
+import java.util.SplittableRandom;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.random.RandomGenerator;
+import org.apache.pekko.actor.typed.ActorRef;
+import org.apache.pekko.actor.typed.Behavior;
+import org.apache.pekko.actor.typed.PostStop;
+import org.apache.pekko.actor.typed.javadsl.AbstractBehavior;
+import org.apache.pekko.actor.typed.javadsl.ActorContext;
+import org.apache.pekko.actor.typed.javadsl.Behaviors;
+import org.apache.pekko.actor.typed.javadsl.Receive;
+import org.jspecify.annotations.Nullable;
+
+/** The actor around a {@link ReplicaDriver}. It runs on the event loop of its partition's lane. */
+final class Replica extends AbstractBehavior<Replica.Command> {
+    sealed interface Command {
+        /** Called in place of delivery when the actor is not running. */
+        default void abandon() {}
+    }
+
+    record Deliver(ReplicaId from, Message message) implements Command {
+        @Override
+        public void abandon() {
+            message.payload().ifPresent(Payload::release);
+        }
+    }
+
+    record Serve(Request request) implements Command {
+        @Override
+        public void abandon() {
+            request.refuse(Refusal.NOT_LEADER);
+            request.release();
+        }
+    }
+
+    record Configure(ReplicaConfig config) implements Command {}
+
+    enum Signal implements Command {
+        VIEW_CHANGED,
+        RETIRE,
+        STOP
+    }
+
+    private record Resume(Runnable task) implements Command {}
+
+    private final ReplicaHandle handle;
+    private final ReplicaServices services;
+    private final ReplicaDriver driver;
+    private final Host host = new Host();
+    private final ActorRef<Command> self;
+    private final EventLoop loop;
+    private @Nullable ScheduledFuture<?> wakeUp;
+    private boolean stopped;
+
+    private Replica(ActorContext<Command> context, ReplicaHandle handle, ReplicaFiles files, ReplicaServices services) {
+        super(context);
+        this.handle = handle;
+        this.services = services;
+        this.self = context.getSelf();
+        this.loop = services.loops().data(lane(handle, services));
+        // Attached before the view and the settings are read, so that no change of them is missed.
+        handle.attach(self);
+        this.driver = new ReplicaDriver(handle.spec(), files, handle.config(), host);
+    }
+
+    static Behavior<Command> create(ReplicaHandle handle, ReplicaFiles files, ReplicaServices services) {
+        return Behaviors.setup(context -> {
+            Replica replica = new Replica(context, handle, files, services);
+            return replica.after(replica.driver::start);
+        });
+    }
+
+    static int lane(ReplicaHandle handle, ReplicaServices services) {
+        return handle.spec().partition().lane(services.loops().count());
+    }
+
+    @Override
+    public Receive<Command> createReceive() {
+        return newReceiveBuilder()
+                .onMessage(Deliver.class, received -> after(() -> driver.receive(received.from(), received.message())))
+                .onMessage(Serve.class, serve -> after(() -> driver.handle(serve.request())))
+                .onMessage(Resume.class, resume -> after(resume.task()))
+                .onMessage(Configure.class, configure -> after(() -> driver.configure(configure.config())))
+                .onMessageEquals(Signal.VIEW_CHANGED, () -> after(driver::viewChanged))
+                .onMessageEquals(Signal.RETIRE, () -> after(driver::retire))
+                .onMessageEquals(Signal.STOP, () -> after(driver::stop))
+                .onSignal(PostStop.class, signal -> onPostStop())
+                .build();
+    }
+
+    private Behavior<Command> after(Runnable action) {
+        action.run();
+        return stopped ? Behaviors.stopped(this::onPostStop) : this;
+    }
+
+    private Behavior<Command> onPostStop() {
+        handle.attach(null);
+        host.publish(ReplicaStatus.OFFLINE);
+        cancelWakeUp();
+        return this;
+    }
+
+    private void cancelWakeUp() {
+        if (wakeUp != null) {
+            wakeUp.cancel(false);
+        }
+    }
+
+    private final class Host implements ReplicaHost {
+        private static final long ORIGIN_NANOS = System.nanoTime();
+
+        private final RandomGenerator random =
+                new SplittableRandom(ThreadLocalRandom.current().nextLong());
+
+        @Override
+        public long monotonicMs() {
+            return (System.nanoTime() - ORIGIN_NANOS) / 1_000_000;
+        }
+
+        @Override
+        public long wallClockMs() {
+            return System.currentTimeMillis();
+        }
+
+        @Override
+        public RandomGenerator random() {
+            return random;
+        }
+
+        @Override
+        public Executor diskWriters() {
+            return services.diskWriters();
+        }
+
+        @Override
+        public Executor diskReaders() {
+            return services.diskReaders();
+        }
+
+        @Override
+        public void resume(Runnable task) {
+            self.tell(new Resume(task));
+        }
+
+        /** The loop's own timer is exact and costs nothing at rest; Pekko's ticks all the time. */
+        @Override
+        public void wakeAt(long monotonicMs) {
+            cancelWakeUp();
+            wakeUp = loop.schedule(() -> resume(driver::tick), monotonicMs - monotonicMs(), MILLISECONDS);
+        }
+
+        @Override
+        public ClusterView view() {
+            return services.leadership().view(handle.spec().partition());
+        }
+
+        @Override
+        public void send(ReplicaId to, Message message) {
+            services.transport()
+                    .send(
+                            to.nodeId(),
+                            new Envelope(
+                                    handle.spec().partition(), handle.spec().self(), to.id(), message));
+        }
+
+        @Override
+        public boolean hasRoomFor(ReplicaId to) {
+            return services.transport().hasRoom(to.nodeId(), handle.spec().partition());
+        }
+
+        @Override
+        public Payload allocate(int bytes) {
+            ByteBuf buffer = EventLoops.BUFFERS.directBuffer(bytes, bytes);
+            return new PooledPayload(buffer.nioBuffer(0, bytes), buffer::release);
+        }
+
+        @Override
+        public void publish(ReplicaStatus status) {
+            ReplicaStatus before = handle.status();
+            handle.publish(status);
+            if (!status.claimsSameAs(before)) {
+                services.leadership().update(handle.spec(), status);
+            }
+        }
+
+        @Override
+        public void stopped(@Nullable Throwable failure) {
+            stopped = true;
+            if (failure != null) {
+                handle.failure().complete(failure);
+            }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+package dev.varve.replication.net;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.netty.bootstrap.Bootstrap;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.PooledByteBufAllocator;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoop;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.IoHandlerFactory;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.epoll.Epoll;
+import io.netty.channel.epoll.EpollIoHandler;
+import io.netty.channel.epoll.EpollServerSocketChannel;
+import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.channel.nio.NioIoHandler;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A node's network threads: data loops, which replica actors run on too, and one for heartbeats. */
+public final class EventLoops implements AutoCloseable {
+    public static final ByteBufAllocator BUFFERS = PooledByteBufAllocator.DEFAULT;
+    private static final boolean EPOLL = Epoll.isAvailable();
+
+    private final EventLoopGroup dataGroup;
+    private final EventLoopGroup controlGroup;
+    private final List<EventLoop> data = new ArrayList<>();
+
+    public EventLoops(int dataLoops) {
+        IoHandlerFactory transport = EPOLL ? EpollIoHandler.newFactory() : NioIoHandler.newFactory();
+        dataGroup = new MultiThreadIoEventLoopGroup(dataLoops, new DefaultThreadFactory("varve-loop", true), transport);
+        controlGroup = new MultiThreadIoEventLoopGroup(1, new DefaultThreadFactory("varve-heartbeat", true), transport);
+        dataGroup.forEach(loop -> data.add((EventLoop) loop));
+    }
+
+    /** Half of the cores; the kernel's network and file system work needs the rest. */
+    public static int defaultCount() {
+        return Math.max(1, Math.min(16, Runtime.getRuntime().availableProcessors() / 2));
+    }
+
+    public int count() {
+        return data.size();
+    }
+
+    public EventLoop data(int lane) {
+        return data.get(lane % data.size());
+    }
+
+    public EventLoop control() {
+        return controlGroup.next();
+    }
+
+    public Bootstrap dialOn(EventLoop loop) {
+        return new Bootstrap()
+                .group(loop)
+                .channel(EPOLL ? EpollSocketChannel.class : NioSocketChannel.class)
+                .option(ChannelOption.ALLOCATOR, BUFFERS)
+                .option(ChannelOption.TCP_NODELAY, true);
+    }
+
+    /** Spreads the accepted connections over the data loops. */
+    public Acceptor listenForClients(InetSocketAddress address) throws IOException {
+        return Acceptor.bind(server(dataGroup), address);
+    }
+
+    /** Leaves the accepted connections on the control loop. */
+    public Acceptor listenForPeers(InetSocketAddress address) throws IOException {
+        return Acceptor.bind(server(controlGroup), address);
+    }
+
+    private ServerBootstrap server(EventLoopGroup children) {
+        return new ServerBootstrap()
+                .group(controlGroup, children)
+                .channel(EPOLL ? EpollServerSocketChannel.class : NioServerSocketChannel.class)
+                .option(ChannelOption.SO_REUSEADDR, true)
+                .childOption(ChannelOption.ALLOCATOR, BUFFERS)
+                .childOption(ChannelOption.TCP_NODELAY, true)
+                .childOption(ChannelOption.SO_KEEPALIVE, true);
+    }
+
+    /** Closes every connection. */
+    @Override
+    public void close() {
+        controlGroup.shutdownGracefully(0, 2, SECONDS).awaitUninterruptibly();
+        dataGroup.shutdownGracefully(0, 2, SECONDS).awaitUninterruptibly();
+    }
+}

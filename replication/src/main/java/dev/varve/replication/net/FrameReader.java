@@ -1,0 +1,133 @@
+package dev.varve.replication.net;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.DefaultMaxMessagesRecvByteBufAllocator;
+import io.netty.handler.codec.CorruptedFrameException;
+import io.netty.util.ReferenceCountUtil;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Splits a stream into frames that each follow their 32-bit length. Small frames are slices of the
+ * read buffer. A large one gets a buffer of its own, which the socket then reads straight into.
+ */
+public final class FrameReader extends ChannelInboundHandlerAdapter {
+    private static final int READ_BYTES = 32 << 10;
+
+    /** A frame's buffer starts no larger than this, so that a length alone claims little memory. */
+    private static final int FIRST_PIECE_BYTES = (1 << 20) + READ_BYTES;
+
+    private int maxFrameBytes;
+    private int length;
+    private int lengthBytesRead;
+    private @Nullable ByteBuf partial;
+
+    /** The view of {@link #partial}'s free space that the socket was last given. */
+    private @Nullable ByteBuf lent;
+
+    private boolean broken;
+
+    public FrameReader(int maxFrameBytes) {
+        this.maxFrameBytes = maxFrameBytes;
+    }
+
+    public void allowFramesUpTo(int bytes) {
+        maxFrameBytes = bytes;
+    }
+
+    @Override
+    public void handlerAdded(ChannelHandlerContext context) {
+        context.channel().config().setRecvByteBufAllocator(new IntoFrame());
+    }
+
+    @Override
+    public void channelRead(ChannelHandlerContext context, Object message) {
+        ByteBuf input = (ByteBuf) message;
+        try {
+            if (partial != null && isLent(input)) {
+                partial.writerIndex(partial.writerIndex() + input.readableBytes());
+                deliverIfWhole(context, partial);
+                return;
+            }
+            while (input.isReadable() && !broken) {
+                consume(context, input);
+            }
+        } finally {
+            lent = null;
+            input.release();
+        }
+    }
+
+    @SuppressWarnings("ReferenceEquality") // Equal buffers have equal content, which is not the question.
+    private boolean isLent(ByteBuf input) {
+        return input == lent;
+    }
+
+    private void consume(ChannelHandlerContext context, ByteBuf input) {
+        if (partial != null) {
+            ByteBuf frame = withRoom(partial);
+            frame.writeBytes(input, Math.min(input.readableBytes(), frame.writableBytes()));
+            deliverIfWhole(context, frame);
+            return;
+        }
+        length = length << 8 | input.readUnsignedByte();
+        if (++lengthBytesRead < Integer.BYTES) {
+            return;
+        }
+        lengthBytesRead = 0;
+        if (length <= 0 || length > maxFrameBytes) {
+            broken = true;
+            throw new CorruptedFrameException(
+                    "a frame states a length of %d bytes, and the limit is %d".formatted(length, maxFrameBytes));
+        }
+        if (input.readableBytes() >= length) {
+            context.fireChannelRead(input.readRetainedSlice(length));
+        } else {
+            partial = context.alloc().directBuffer(Math.min(length, FIRST_PIECE_BYTES), length);
+        }
+    }
+
+    private ByteBuf withRoom(ByteBuf frame) {
+        return frame.isWritable() ? frame : frame.capacity((int) Math.min(length, 2L * frame.capacity()));
+    }
+
+    private void deliverIfWhole(ChannelHandlerContext context, ByteBuf frame) {
+        if (frame.readableBytes() == length) {
+            partial = null;
+            context.fireChannelRead(frame);
+        }
+    }
+
+    @Override
+    public void handlerRemoved(ChannelHandlerContext context) {
+        ReferenceCountUtil.release(partial);
+        partial = null;
+    }
+
+    private final class IntoFrame extends DefaultMaxMessagesRecvByteBufAllocator {
+        @Override
+        @SuppressWarnings("deprecation") // Netty deprecates the return type, and still requires it.
+        public Handle newHandle() {
+            return new MaxMessageHandle() {
+                @Override
+                public ByteBuf allocate(ByteBufAllocator allocator) {
+                    if (partial == null || length - partial.readableBytes() < READ_BYTES) {
+                        return allocator.directBuffer(READ_BYTES);
+                    }
+                    ByteBuf frame = withRoom(partial);
+                    lent = frame.slice(frame.writerIndex(), frame.writableBytes())
+                            .retain()
+                            .clear();
+                    return lent;
+                }
+
+                @Override
+                public int guess() {
+                    return READ_BYTES;
+                }
+            };
+        }
+    }
+}

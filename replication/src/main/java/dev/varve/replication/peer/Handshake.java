@@ -1,0 +1,51 @@
+package dev.varve.replication.peer;
+
+import dev.varve.proto.peer.Hello;
+import dev.varve.proto.peer.PeerMessage;
+import java.util.Optional;
+
+/** This node's hello, and the grounds for refusing another's. */
+record Handshake(ClusterFounding cluster) {
+    static final int MIN_VERSION = 1;
+    static final int MAX_VERSION = 1;
+    private static final int MAX_LANES = 64;
+
+    PeerMessage.Builder hello(int toNodeId, long linkId, int lane, int lanes) {
+        Hello.Builder hello = Hello.newBuilder()
+                .setMinVersion(MIN_VERSION)
+                .setMaxVersion(MAX_VERSION)
+                .setNode(cluster.self())
+                .setToNodeId(toNodeId)
+                .addAllConfiguredVoters(cluster.voters())
+                .setLinkId(linkId)
+                .setLane(lane)
+                .setLanes(lanes);
+        cluster.stored().ifPresent(hello::setFounding);
+        return PeerMessage.newBuilder().setHello(hello);
+    }
+
+    /** Returns the reason to refuse, if there is one. A blank node joins the cluster of a hello that it accepts. */
+    Optional<String> admit(Hello hello) {
+        int self = cluster.self().getNodeId();
+        int other = hello.getNode().getNodeId();
+        if (hello.getMinVersion() > MAX_VERSION || hello.getMaxVersion() < MIN_VERSION) {
+            return Optional.of("node %d speaks versions %d to %d of the peer protocol, and node %d speaks %d to %d"
+                    .formatted(other, hello.getMinVersion(), hello.getMaxVersion(), self, MIN_VERSION, MAX_VERSION));
+        }
+        if (hello.getToNodeId() != self || other == self) {
+            return Optional.of("node %d looks for node %d at the address of node %d; check controller.quorum.voters"
+                    .formatted(other, hello.getToNodeId(), self));
+        }
+        if (!hello.getConfiguredVotersList().equals(cluster.voters())) {
+            return Optional.of("controller.quorum.voters names the nodes %s on node %d, but %s on node %d"
+                    .formatted(hello.getConfiguredVotersList(), other, cluster.voters(), self));
+        }
+        if (hello.getLanes() < 1
+                || hello.getLanes() > MAX_LANES
+                || hello.getLane() < 0
+                || hello.getLane() > hello.getLanes()) {
+            return Optional.of("node %d asks for lane %d of %d".formatted(other, hello.getLane(), hello.getLanes()));
+        }
+        return hello.hasFounding() ? cluster.onHeard(other, hello.getFounding()) : Optional.empty();
+    }
+}

@@ -1,0 +1,133 @@
+package dev.varve.replication.peer;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import dev.varve.proto.peer.PeerMessage;
+import dev.varve.proto.peer.ReplicaMessage;
+import dev.varve.replication.net.ByteBudget;
+import dev.varve.replication.net.Channels;
+import dev.varve.replication.net.FrameReader;
+import dev.varve.replication.net.PooledPayload;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.channel.WriteBufferWaterMark;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One connection of a {@link Link}: decodes its frames and passes them on. Anything malformed closes it. */
+final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
+    private static final Logger LOG = LoggerFactory.getLogger(PeerConnection.class);
+
+    private static final int MAX_HELLO_BYTES = 64 << 10;
+    private static final int MAX_FRAME_BYTES = PeerNetwork.MAX_BATCH_BYTES + (1 << 20);
+    private static final int MAX_UNHANDLED_BYTES = 64 << 20;
+    private static final long HELLO_TIMEOUT_MS = 5000;
+    private static final WriteBufferWaterMark UNSENT_BYTES = new WriteBufferWaterMark(24 << 20, 32 << 20);
+
+    private final Links links;
+    private final Consumer<Envelope> replicas;
+    private final Channel channel;
+    private final FrameReader frames = new FrameReader(MAX_HELLO_BYTES);
+    private final ByteBudget unhandled = new ByteBudget(MAX_UNHANDLED_BYTES);
+    private final Runnable resumeReading;
+
+    /** Known from the start on the dialling side, and from the hello on the other. */
+    private volatile @Nullable Link link;
+
+    private volatile int lane;
+    private volatile boolean greeted;
+
+    PeerConnection(Links links, Consumer<Envelope> replicas, Channel channel) {
+        this.links = links;
+        this.replicas = replicas;
+        this.channel = channel;
+        this.resumeReading = () -> channel.config().setAutoRead(true);
+        channel.config().setWriteBufferWaterMark(UNSENT_BYTES);
+        Channels.frame(channel, frames, this);
+        var unused = channel.eventLoop().schedule(this::closeUnlessGreeted, HELLO_TIMEOUT_MS, MILLISECONDS);
+    }
+
+    private void closeUnlessGreeted() {
+        if (!greeted) {
+            Channels.close(channel);
+        }
+    }
+
+    Channel channel() {
+        return channel;
+    }
+
+    @Nullable
+    Link link() {
+        return link;
+    }
+
+    int lane() {
+        return lane;
+    }
+
+    void join(Link newLink, int newLane) {
+        lane = newLane;
+        link = newLink;
+    }
+
+    @Override
+    protected void channelRead0(ChannelHandlerContext context, ByteBuf frame) throws IOException {
+        PeerFrames.Decoded decoded = PeerFrames.decode(frame);
+        PeerMessage message = decoded.message();
+        Link current = link;
+        if (!greeted) {
+            greeted = true;
+            frames.allowFramesUpTo(MAX_FRAME_BYTES);
+            links.execute(() -> links.onGreeting(this, message));
+        } else if (current != null && lane == 0) {
+            links.onControlMessage(current, message);
+        } else if (current != null && message.hasReplica()) {
+            onReplicaMessage(current, message.getReplica(), frame, decoded.batches());
+        } else {
+            throw new IOException("a message of the kind " + message.getKindCase() + " does not belong here");
+        }
+    }
+
+    private void onReplicaMessage(Link from, ReplicaMessage message, ByteBuf frame, @Nullable ByteBuffer batches) {
+        if (batches == null) {
+            replicas.accept(Envelope.fromProto(from.nodeId, message, null));
+            return;
+        }
+        int bytes = frame.readableBytes();
+        Envelope envelope = Envelope.fromProto(from.nodeId, message, new PooledPayload(batches, () -> {
+            frame.release();
+            unhandled.giveBack(bytes);
+        }));
+        frame.retain();
+        unhandled.take(bytes);
+        replicas.accept(envelope);
+        if (unhandled.isSpent()) {
+            channel.config().setAutoRead(false);
+            unhandled.whenRoom(resumeReading);
+        }
+    }
+
+    @Override
+    public void channelInactive(ChannelHandlerContext context) {
+        links.execute(() -> Optional.ofNullable(link).ifPresent(closed -> links.drop(closed, "its connection closed")));
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+        if (cause instanceof InvalidProtocolBufferException || !(cause instanceof IOException)) {
+            links.execute(
+                    () -> links.warn(-1, "closed a connection to the CONTROLLER listener: " + cause.getMessage()));
+        }
+        LOG.debug("closing {}", channel, cause);
+        Channels.close(channel);
+    }
+}

@@ -1,0 +1,102 @@
+package dev.varve.replication.peer;
+
+import com.google.protobuf.ByteString;
+import dev.varve.proto.common.Endpoint;
+import dev.varve.proto.peer.PeerMessage;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.core.Payload;
+import dev.varve.replication.net.Acceptor;
+import dev.varve.replication.net.EventLoops;
+import io.netty.channel.Channel;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** This node's way to all the others. Thread-safe. */
+public final class PeerNetwork implements ReplicaTransport {
+    /** The largest batch that can be replicated. */
+    public static final int MAX_BATCH_BYTES = 256 << 20;
+
+    /** How far past its high-water mark a lane still takes messages without batches. */
+    private static final int SMALL_MESSAGE_RESERVE_BYTES = MAX_BATCH_BYTES + (16 << 20);
+
+    private final Links links;
+    private final Calls calls;
+    private final AtomicBoolean claimsChanged = new AtomicBoolean();
+
+    /**
+     * Makes no connection before {@link #start}.
+     *
+     * @param replicas takes each replica message, with the reference to its payload
+     * @param callHandler answers other nodes' {@link #call}s
+     */
+    public PeerNetwork(
+            EventLoops loops,
+            ClusterFounding cluster,
+            Leadership leadership,
+            Consumer<Envelope> replicas,
+            Function<ByteString, CompletionStage<ByteString>> callHandler) {
+        calls = new Calls(loops.control(), callHandler);
+        links = new Links(loops, cluster, leadership, calls, replicas);
+        leadership.addListener(new Leadership.Listener() {
+            @Override
+            public void onOwnClaimChanged(PartitionId partition) {
+                if (!claimsChanged.getAndSet(true)) {
+                    links.execute(() -> {
+                        claimsChanged.set(false);
+                        links.sendChangedClaims();
+                    });
+                }
+            }
+        });
+    }
+
+    public void start(Acceptor port) {
+        links.execute(links::start);
+        port.accept(links::accept);
+    }
+
+    /** Names the nodes to stay linked to. */
+    public void useAddresses(Map<Integer, Endpoint> addresses) {
+        links.execute(() -> links.useAddresses(addresses));
+    }
+
+    /** Fails if the node is not linked, goes away or takes too long; it may have acted all the same. */
+    public CompletableFuture<ByteString> call(int nodeId, ByteString request) {
+        CompletableFuture<ByteString> reply = new CompletableFuture<>();
+        links.execute(() -> calls.call(links.to(nodeId), request, reply));
+        return reply;
+    }
+
+    @Override
+    public void send(int nodeId, Envelope envelope) {
+        Channel lane = lane(nodeId, envelope.partition());
+        if (lane == null) {
+            return;
+        }
+        // What a full lane drops, the leader's next probe finds missing and reads again from the log.
+        PeerMessage.Builder message = PeerMessage.newBuilder().setReplica(envelope.toProto());
+        Optional<Payload> batches = envelope.message().payload();
+        if (batches.isPresent() && lane.isWritable()) {
+            PeerFrames.send(lane, message.build(), batches.get());
+        } else if (batches.isEmpty() && lane.bytesBeforeWritable() < SMALL_MESSAGE_RESERVE_BYTES) {
+            PeerFrames.send(lane, message);
+        }
+    }
+
+    @Override
+    public boolean hasRoom(int nodeId, PartitionId partition) {
+        Channel lane = lane(nodeId, partition);
+        return lane != null && lane.isWritable();
+    }
+
+    private @Nullable Channel lane(int nodeId, PartitionId partition) {
+        Link link = links.to(nodeId);
+        return link == null ? null : link.lane(partition);
+    }
+}

@@ -1,0 +1,12 @@
+package dev.varve.replication.peer;
+
+import dev.varve.replication.PartitionId;
+
+/** Carries replicas' messages to other nodes, on a best effort. */
+public interface ReplicaTransport {
+    /** Retains the message's payload for as long as it needs it. */
+    void send(int nodeId, Envelope envelope);
+
+    /** Whether a message with batches would be sent now and not dropped. */
+    boolean hasRoom(int nodeId, PartitionId partition);
+}
