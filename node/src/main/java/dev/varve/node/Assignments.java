@@ -1,0 +1,60 @@
+package dev.varve.node;
+
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.config.TopicSettings;
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.TopicImage;
+import dev.varve.proto.common.Founding;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.metadata.ReplicaAssignment;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
+import dev.varve.replication.actor.Assignment;
+import dev.varve.replication.actor.Partitions;
+import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.replica.ReplicaConfig;
+import dev.varve.replication.replica.ReplicaSpec;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import java.util.stream.Collectors;
+
+/** What the metadata asks of one node. */
+final class Assignments {
+    private Assignments() {}
+
+    static Assignment ofMetadata(Founding founding, NodeInfo self, UUID directoryId) {
+        List<ReplicaId> voters =
+                founding.getVotersList().stream().map(Protos::metadataReplicaOf).toList();
+        ReplicaSpec spec = new ReplicaSpec(
+                PartitionId.METADATA_TOPIC, PartitionId.METADATA, Protos.metadataReplicaOf(self), voters);
+        return new Assignment(spec, directoryId, ReplicaConfig.METADATA);
+    }
+
+    static Partitions.Assign of(MetadataImage image, ServerConfig node) {
+        List<Assignment> assignments = new ArrayList<>();
+        for (TopicImage topic : image.topics().values()) {
+            ReplicaConfig config = new TopicSettings(topic.settings(), node).forReplica();
+            for (int index = 0; index < topic.partitions().size(); index++) {
+                List<ReplicaAssignment> replicas = topic.partitions().get(index).getReplicasList();
+                List<ReplicaId> voters = replicas.stream()
+                        .map(replica -> Protos.fromProto(replica.getReplica()))
+                        .toList();
+                int rank = topic.nodesOf(index).indexOf(node.nodeId());
+                if (rank >= 0) {
+                    ReplicaSpec spec =
+                            new ReplicaSpec(topic.name(), topic.partitionId(index), voters.get(rank), voters);
+                    assignments.add(new Assignment(
+                            spec, Protos.fromProto(replicas.get(rank).getDirectoryId()), config));
+                }
+            }
+        }
+        Set<Long> inUse = assignments.stream()
+                .map(assignment -> assignment.spec().self().id())
+                .collect(Collectors.toSet());
+        // Absence alone deletes nothing. An id that was issued and is out of use proves a committed
+        // deletion, even after a snapshot has replaced that event.
+        return new Partitions.Assign(assignments, id -> id > 0 && id < image.nextReplicaId() && !inUse.contains(id));
+    }
+}

@@ -1,0 +1,233 @@
+package dev.varve.node;
+
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.WRITE;
+import static java.util.Objects.requireNonNull;
+
+import dev.varve.node.config.Text;
+import dev.varve.proto.common.Founding;
+import dev.varve.proto.state.DirectoryIdentity;
+import dev.varve.replication.Failures;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
+import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.StateLog;
+import dev.varve.storage.LogDirectory;
+import dev.varve.storage.disk.FileCache;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.channels.OverlappingFileLockException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.security.SecureRandom;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
+import java.util.regex.Pattern;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A node's {@code log.dirs}: locked, checked to be its own, and given an identity if they are new. */
+final class DataDirectories implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(DataDirectories.class);
+    private static final String LOCK_FILE = ".lock";
+    private static final Pattern PARTITION_DIRECTORY = Pattern.compile(".+-[0-9]+");
+
+    private final int nodeId;
+    private final FileCache files;
+    private final Executor stateWriters;
+    private final List<Closeable> held = new ArrayList<>();
+    private final List<DataDirectory> directories = new ArrayList<>();
+
+    DataDirectories(int nodeId, FileCache files, Executor stateWriters) {
+        this.nodeId = nodeId;
+        this.files = files;
+        this.stateWriters = stateWriters;
+    }
+
+    /** Changes nothing unless every directory can be used. */
+    void open(List<Path> paths) {
+        try {
+            List<Path> fresh = new ArrayList<>();
+            for (Path path : paths) {
+                if (isVarves(path)) {
+                    lock(path);
+                    add(path, StateLog.open(files.disk(), path, stateWriters));
+                } else {
+                    requireUnused(path);
+                    fresh.add(path);
+                }
+            }
+            requireOneOwner();
+            for (Path path : fresh) {
+                create(path);
+            }
+            placeMetadata();
+        } catch (IOException | CompletionException e) {
+            throw new StartException("cannot use the data directory", e);
+        }
+    }
+
+    private boolean isVarves(Path path) throws IOException {
+        if (Files.exists(path.resolve("meta.properties"))) {
+            throw new StartException(path
+                    + " belongs to Apache Kafka (it holds meta.properties); give log.dirs a directory of Varve's own");
+        }
+        return Files.isDirectory(path) && files.disk().exists(path.resolve(StateLog.FILE_NAME));
+    }
+
+    private void requireUnused(Path path) throws IOException {
+        Path existing = path;
+        while (!Files.exists(existing, LinkOption.NOFOLLOW_LINKS)) {
+            existing = requireNonNull(existing.getParent());
+        }
+        if (!Files.isDirectory(existing) || !Files.isWritable(existing)) {
+            throw new StartException(
+                    "cannot use the data directory %s: %s is not a writable directory".formatted(path, existing));
+        }
+        for (String name : existing.equals(path) ? files.disk().list(path) : List.<String>of()) {
+            Path entry = path.resolve(name);
+            if (PARTITION_DIRECTORY.matcher(name).matches()
+                    && Files.isDirectory(entry)
+                    && new LogDirectory(files, entry).holdsRecords()) {
+                throw new StartException(
+                        "%s holds records (%s) but no %s, so its replicas' votes and epochs are lost; move it away to start this node empty"
+                                .formatted(path, Text.oneLine(name), StateLog.FILE_NAME));
+            }
+        }
+    }
+
+    private void lock(Path path) throws IOException {
+        FileChannel file = FileChannel.open(path.resolve(LOCK_FILE), CREATE, WRITE);
+        held.add(file);
+        try {
+            if (file.tryLock() == null) {
+                throw new StartException(path + " is locked by another running node");
+            }
+        } catch (OverlappingFileLockException e) {
+            throw new StartException(path + " is locked by this process already; does log.dirs name it twice?");
+        }
+    }
+
+    private void add(Path path, StateLog stateLog) {
+        held.add(stateLog);
+        directories.add(new DataDirectory(path, stateLog, files));
+    }
+
+    private void requireOneOwner() {
+        for (DataDirectory directory : directories) {
+            DirectoryIdentity identity = directory.stateLog().identity();
+            if (identity.getNodeId() != nodeId) {
+                throw new StartException("%s belongs to node %d, and node.id is %d"
+                        .formatted(directory.path(), identity.getNodeId(), nodeId));
+            }
+            for (DataDirectory other : directories.subList(0, directories.indexOf(directory))) {
+                DirectoryIdentity earlier = other.stateLog().identity();
+                if (other.id().equals(directory.id())) {
+                    throw new StartException("%s is a copy of %s".formatted(directory.path(), other.path()));
+                }
+                if (identity.hasFounding()
+                        && earlier.hasFounding()
+                        && !identity.getFounding().equals(earlier.getFounding())) {
+                    throw new StartException(
+                            "%s and %s belong to different clusters".formatted(directory.path(), other.path()));
+                }
+            }
+        }
+    }
+
+    private void create(Path path) throws IOException {
+        Files.createDirectories(path);
+        for (Path parent = path.getParent(); parent != null && Files.isWritable(parent); parent = parent.getParent()) {
+            files.disk().syncDirectory(parent);
+        }
+        lock(path);
+        DirectoryIdentity.Builder identity = DirectoryIdentity.newBuilder()
+                .setDirectoryId(Protos.toProto(Protos.randomId()))
+                .setNodeId(nodeId);
+        add(path, StateLog.create(files.disk(), path, identity.build(), stateWriters));
+    }
+
+    /** A metadata replica that is gone comes back under a new id, which no marker names: as a learner. */
+    private void placeMetadata() throws IOException {
+        Optional<Founding> founding = founding();
+        if (founding.isPresent()) {
+            join(founding.get()).join();
+        }
+        DataDirectory home = metadataHome();
+        long replicaId = metadataReplicaId();
+        boolean lost = home.stateLog().replica(replicaId).isPresent()
+                && !home.partitionDirectory(PartitionId.METADATA_TOPIC, 0).exists();
+        if (founding.isPresent() && (lost || replicaId == 0)) {
+            if (founding.get().getVotersList().stream().allMatch(voter -> voter.getNodeId() == nodeId)) {
+                throw new StartException(
+                        "the cluster's only copy of " + PartitionId.METADATA_TOPIC + "-0 is missing from log.dirs");
+            }
+            LOG.error("this node's replica of the metadata is lost");
+        }
+        if (lost || replicaId == 0) {
+            // Negative, so that it is none of the ids that the controller issues.
+            long newId = new SecureRandom().nextLong() | Long.MIN_VALUE;
+            home.stateLog()
+                    .store(home.stateLog().identity().toBuilder()
+                            .setMetadataReplicaId(newId)
+                            .build())
+                    .join();
+            home.stateLog().remove(replicaId).join();
+        }
+    }
+
+    Optional<Founding> founding() {
+        return directories.stream()
+                .map(directory -> directory.stateLog().identity())
+                .filter(DirectoryIdentity::hasFounding)
+                .map(DirectoryIdentity::getFounding)
+                .findFirst();
+    }
+
+    /** Durably marks every directory as that cluster's. */
+    CompletableFuture<Void> join(Founding founding) {
+        return CompletableFuture.allOf(directories.stream()
+                .map(DataDirectory::stateLog)
+                .filter(stateLog -> !stateLog.identity().hasFounding())
+                .map(stateLog -> stateLog.store(
+                        stateLog.identity().toBuilder().setFounding(founding).build()))
+                .toArray(CompletableFuture<?>[]::new));
+    }
+
+    DataDirectory metadataHome() {
+        return directories.stream()
+                .filter(directory -> directory.stateLog().identity().getMetadataReplicaId() != 0)
+                .findFirst()
+                .orElse(directories.get(0));
+    }
+
+    long metadataReplicaId() {
+        return metadataHome().stateLog().identity().getMetadataReplicaId();
+    }
+
+    SortedMap<UUID, DataDirectory> byId() {
+        SortedMap<UUID, DataDirectory> all = new TreeMap<>();
+        directories.forEach(directory -> all.put(directory.id(), directory));
+        return all;
+    }
+
+    @Override
+    public void close() {
+        for (Closeable file : held) {
+            try {
+                file.close();
+            } catch (IOException e) {
+                LOG.warn("cannot close a data directory: {}", Failures.describe(e));
+            }
+        }
+    }
+}

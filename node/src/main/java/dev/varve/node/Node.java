@@ -1,0 +1,311 @@
+package dev.varve.node;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import com.google.protobuf.ByteString;
+import com.sun.management.UnixOperatingSystemMXBean;
+import dev.varve.node.api.ClusterState;
+import dev.varve.node.api.KafkaApi;
+import dev.varve.node.config.Listener;
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.controller.ControllerClient;
+import dev.varve.node.controller.ControllerServices;
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.MetadataView;
+import dev.varve.proto.common.Endpoint;
+import dev.varve.proto.common.Founding;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.metadata.ControllerCommand;
+import dev.varve.replication.Failures;
+import dev.varve.replication.Protos;
+import dev.varve.replication.actor.Assignment;
+import dev.varve.replication.actor.LocalReplicas;
+import dev.varve.replication.actor.Partitions;
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.actor.ReplicaServices;
+import dev.varve.replication.journal.Journal;
+import dev.varve.replication.net.Acceptor;
+import dev.varve.replication.net.EventLoops;
+import dev.varve.replication.peer.ClusterFounding;
+import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.peer.PeerNetwork;
+import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.disk.LocalDisk;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.net.InetSocketAddress;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One server. It listens as soon as it has started, and serves clients once it has caught up with the metadata. */
+public final class Node implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Node.class);
+
+    private static final long HANDOVER_MS = 3000;
+    private static final long CLOSE_FILES_MS = 60_000;
+    private static final long REGISTER_MS = 5000;
+    private static final long PATIENCE_MS = 10_000;
+
+    private final ServerConfig config;
+    private final EventLoops loops;
+    private final DiskThreads threads;
+    private final DataDirectories directories;
+    private final NodeInfo self;
+    private final Leadership leadership = new Leadership();
+    private final LocalReplicas replicas = new LocalReplicas();
+    private final CompletableFuture<String> halted = new CompletableFuture<>();
+    private final MetadataView metadata =
+            new MetadataView(this::onImage, cause -> halt("cannot read the metadata", cause));
+    private final ClusterFounding cluster;
+    private final PeerNetwork peers;
+    private final ControllerClient controller;
+    private final NodeActors actors;
+    private MetadataImage assigned = MetadataImage.EMPTY;
+    private volatile boolean closing;
+
+    private Node(ServerConfig config, EventLoops loops, DiskThreads threads, DataDirectories directories) {
+        this.config = config;
+        this.loops = loops;
+        this.threads = threads;
+        this.directories = directories;
+        self = describe(config, directories);
+        cluster = new ClusterFounding(self, config.voters().keySet(), directories.founding(), directories::join);
+        controller = new ControllerClient(config.nodeId(), leadership, this::callPeer, metadata);
+        peers = new PeerNetwork(loops, cluster, leadership, replicas::deliver, controller::onCall);
+        leadership.addListener(replicas);
+        actors = new NodeActors(
+                new ReplicaServices(
+                        loops,
+                        leadership,
+                        peers,
+                        directories.byId(),
+                        threads.writers,
+                        threads.readers,
+                        threads.openers),
+                replicas);
+    }
+
+    /** Throws {@link StartException}, and has then changed nothing. */
+    public static Node start(ServerConfig config) {
+        EventLoops loops = new EventLoops(EventLoops.defaultCount());
+        DiskThreads threads = new DiskThreads();
+        DataDirectories directories = new DataDirectories(
+                config.nodeId(), new FileCache(new LocalDisk(), maxOpenFiles()), threads.stateWriters);
+        try {
+            Map<Listener, Acceptor> clientPorts = new LinkedHashMap<>();
+            config.clientListeners()
+                    .forEach(listener -> clientPorts.put(listener, bind(listener, loops::listenForClients)));
+            Acceptor peerPort = bind(config.peerListener(), loops::listenForPeers);
+            directories.open(config.dataDirectories());
+            requireSameVoters(config, directories.founding());
+            config.warnings().forEach(warning -> LOG.warn("{}", warning));
+            Node node = new Node(config, loops, threads, directories);
+            node.serve(clientPorts, peerPort);
+            return node;
+        } catch (RuntimeException e) {
+            loops.close();
+            directories.close();
+            threads.close();
+            throw e;
+        }
+    }
+
+    /** Completes when the node serves clients. */
+    public CompletableFuture<Void> ready() {
+        return metadata.ready();
+    }
+
+    /** Completes, with one line that says why, if the node cannot go on and must be closed. */
+    public CompletableFuture<String> halted() {
+        return halted;
+    }
+
+    private interface Binder {
+        Acceptor bind(InetSocketAddress address) throws IOException;
+    }
+
+    private static Acceptor bind(Listener listener, Binder binder) {
+        try {
+            return binder.bind(listener.bound().resolve());
+        } catch (IOException e) {
+            throw new StartException("cannot listen on %s for %s".formatted(listener.bound(), listener.name()), e);
+        }
+    }
+
+    /** Half of the process's limit, which leaves the rest to sockets. */
+    private static int maxOpenFiles() {
+        long limit = ManagementFactory.getOperatingSystemMXBean() instanceof UnixOperatingSystemMXBean unix
+                ? unix.getMaxFileDescriptorCount()
+                : 1024;
+        return (int) Math.min(limit / 2, 16_384);
+    }
+
+    private static void requireSameVoters(ServerConfig config, Optional<Founding> founding) {
+        Set<Integer> configured = new TreeSet<>(config.voters().keySet());
+        founding.map(found ->
+                        found.getVotersList().stream().map(NodeInfo::getNodeId).toList())
+                .ifPresent(voters -> {
+                    if (!configured.equals(Set.copyOf(voters))) {
+                        throw new StartException(
+                                "%s belongs to a cluster whose voters are the nodes %s, and controller.quorum.voters names %s"
+                                        .formatted(config.dataDirectories().get(0), voters, configured));
+                    }
+                });
+    }
+
+    private static NodeInfo describe(ServerConfig config, DataDirectories directories) {
+        return NodeInfo.newBuilder()
+                .setNodeId(config.nodeId())
+                .addAllClientEndpoints(
+                        config.clientListeners().stream().map(Listener::toProto).toList())
+                .setPeerEndpoint(config.peerListener().toProto())
+                .setRack(config.rack())
+                .addAllDirectoryIds(directories.byId().keySet().stream()
+                        .map(Protos::toProto)
+                        .toList())
+                .setMetadataReplicaId(directories.metadataReplicaId())
+                .setClusterPort(config.clusterPort())
+                .setHttpPort(config.httpPort())
+                .setMaxFeatureLevel(MetadataImage.FEATURE_LEVEL)
+                .build();
+    }
+
+    private void serve(Map<Listener, Acceptor> clientPorts, Acceptor peerPort) {
+        ClusterState state = new ClusterState(self, cluster.joined(), metadata, leadership, replicas);
+        KafkaApi api = new KafkaApi(config, state, controller);
+        clientPorts.forEach((listener, port) -> port.accept(channel -> api.serve(channel, listener.name())));
+        peers.start(peerPort);
+        peers.useAddresses(peerAddresses(MetadataImage.EMPTY));
+        LOG.info("node {} has started, with its data in {}", config.nodeId(), config.dataDirectories());
+        var unused = cluster.joined()
+                .thenAcceptAsync(this::followMetadata, threads.journal)
+                .thenCompose(following -> metadata.ready())
+                .thenRun(() -> {
+                    LOG.info(
+                            "node {} of the cluster {} serves clients on {}",
+                            config.nodeId(),
+                            state.clusterId(),
+                            config.clientListeners().stream()
+                                    .map(Listener::advertised)
+                                    .toList());
+                    register();
+                })
+                .exceptionally(cause -> halt("cannot join the cluster", cause));
+        CompletableFuture.delayedExecutor(PATIENCE_MS, MILLISECONDS).execute(this::explainWait);
+    }
+
+    private void explainWait() {
+        if (!metadata.ready().isDone() && !closing) {
+            Set<Integer> absent = new TreeSet<>(config.voters().keySet());
+            absent.removeAll(liveNodes());
+            String need = cluster.joined().isDone()
+                    ? "a majority of the voters must be running with their metadata"
+                    : "all voters must meet once to found a cluster";
+            LOG.warn(
+                    "node {} serves no clients yet: {}, and it has no link to the nodes {}",
+                    config.nodeId(),
+                    need,
+                    absent);
+        }
+    }
+
+    private void followMetadata(Founding founding) {
+        Assignment assignment = Assignments.ofMetadata(
+                founding, self, directories.metadataHome().id());
+        if (config.voters().containsKey(config.nodeId())
+                && !assignment.spec().firstVoters().contains(assignment.spec().self())) {
+            LOG.error(
+                    "node {} has lost the metadata that it voted with; it follows as a learner, and neither votes nor acknowledges",
+                    config.nodeId());
+        }
+        ReplicaHandle replica = replicas.handleFor(assignment);
+        var unused = replica.failure().thenAccept(cause -> halt("the metadata replica has failed", cause));
+        Journal journal = new Journal(replica, threads.journal, metadata);
+        journal.start();
+        actors.assign(new Partitions.Assign(List.of(assignment), id -> false));
+        controller.useLocalHost(
+                actors.hostController(new ControllerServices(founding, replica, journal, this::liveNodes)));
+    }
+
+    private void onImage(MetadataImage image) {
+        if (!image.topics().equals(assigned.topics()) || image.nextReplicaId() != assigned.nextReplicaId()) {
+            actors.assign(Assignments.of(image, config));
+        }
+        assigned = image;
+        peers.useAddresses(peerAddresses(image));
+    }
+
+    private Map<Integer, Endpoint> peerAddresses(MetadataImage image) {
+        Map<Integer, Endpoint> addresses = new HashMap<>();
+        image.nodes().forEach((id, node) -> addresses.put(id, node.getPeerEndpoint()));
+        config.voters()
+                .forEach((id, address) -> addresses.put(
+                        id,
+                        Endpoint.newBuilder()
+                                .setHost(address.host())
+                                .setPort(address.port())
+                                .build()));
+        addresses.remove(config.nodeId());
+        return addresses;
+    }
+
+    /** Keeps trying until the metadata describes this node as it is now. */
+    private void register() {
+        if (!closing && !self.equals(metadata.image().nodes().get(config.nodeId()))) {
+            var unused = controller
+                    .execute(
+                            ControllerCommand.newBuilder().setRegisterNode(self).build(), REGISTER_MS)
+                    .thenRunAsync(this::register, CompletableFuture.delayedExecutor(100, MILLISECONDS));
+        }
+    }
+
+    private CompletableFuture<ByteString> callPeer(int nodeId, ByteString request) {
+        return peers.call(nodeId, request);
+    }
+
+    private Set<Integer> liveNodes() {
+        Set<Integer> live = new HashSet<>(leadership.livePeers());
+        live.add(config.nodeId());
+        return live;
+    }
+
+    private @Nullable Void halt(String what, Throwable cause) {
+        halted.complete(what + ": " + Failures.describe(cause));
+        return null;
+    }
+
+    /** Hands over leadership, syncs and closes every log, and releases the ports and directories. */
+    @Override
+    public synchronized void close() {
+        if (closing) {
+            return;
+        }
+        closing = true;
+        replicas.retire();
+        leadership
+                .whenLeadingNothing()
+                .completeOnTimeout(null, HANDOVER_MS, MILLISECONDS)
+                .join();
+        boolean synced = actors.stopReplicas()
+                .thenApply(done -> true)
+                .completeOnTimeout(false, CLOSE_FILES_MS, MILLISECONDS)
+                .join();
+        actors.close();
+        loops.close();
+        threads.close();
+        directories.close();
+        LOG.info(
+                synced ? "node {} has stopped" : "node {} has stopped without waiting any longer for its disk",
+                config.nodeId());
+    }
+}

@@ -1,0 +1,49 @@
+package dev.varve.node.api;
+
+import dev.varve.proto.metadata.ControllerReply;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.message.CreatePartitionsRequestData;
+import org.apache.kafka.common.message.CreatePartitionsRequestData.CreatePartitionsAssignment;
+import org.apache.kafka.common.message.CreatePartitionsRequestData.CreatePartitionsTopic;
+import org.apache.kafka.common.message.CreatePartitionsResponseData;
+import org.apache.kafka.common.message.CreatePartitionsResponseData.CreatePartitionsTopicResult;
+import org.apache.kafka.common.protocol.Errors;
+
+/** Adds partitions to topics. */
+record CreatePartitionsHandler(ClusterState cluster, TopicCommands topics)
+        implements KafkaApi.Handler<CreatePartitionsRequestData> {
+    @Override
+    public void handle(CreatePartitionsRequestData request, Exchange exchange) {
+        Set<String> repeated = Duplicates.among(request.topics().stream().map(CreatePartitionsTopic::name));
+        Set<String> answered = new HashSet<>();
+        List<CompletableFuture<CreatePartitionsTopicResult>> results = request.topics().stream()
+                .filter(topic -> answered.add(topic.name()))
+                .map(topic -> add(topic, repeated.contains(topic.name()), request)
+                        .thenApply(reply -> new CreatePartitionsTopicResult()
+                                .setName(topic.name())
+                                .setErrorCode((short) reply.getErrorCode())
+                                .setErrorMessage(TopicCommands.messageOf(reply))))
+                .toList();
+        exchange.replyWhen(Futures.all(results).thenApply(all -> new CreatePartitionsResponseData().setResults(all)));
+    }
+
+    private CompletableFuture<ControllerReply> add(
+            CreatePartitionsTopic asked, boolean repeated, CreatePartitionsRequestData request) {
+        if (repeated) {
+            return TopicCommands.refuse(Errors.INVALID_REQUEST, "The request names this topic twice.");
+        }
+        List<List<Integer>> placement = asked.assignments() == null
+                ? List.of()
+                : asked.assignments().stream()
+                        .map(CreatePartitionsAssignment::brokerIds)
+                        .toList();
+        return cluster.image()
+                .topic(asked.name())
+                .map(topic -> topics.addPartitions(
+                        topic, asked.count(), placement, request.validateOnly(), request.timeoutMs()))
+                .orElseGet(() -> TopicCommands.refuse(Errors.UNKNOWN_TOPIC_OR_PARTITION, "The topic does not exist."));
+    }
+}

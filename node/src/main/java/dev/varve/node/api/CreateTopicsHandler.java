@@ -1,0 +1,120 @@
+package dev.varve.node.api;
+
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.config.Text;
+import dev.varve.node.config.TopicSetting;
+import dev.varve.node.config.TopicSettings;
+import dev.varve.proto.metadata.ControllerCommand;
+import dev.varve.proto.metadata.ControllerReply;
+import dev.varve.replication.Protos;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.errors.ApiException;
+import org.apache.kafka.common.errors.InvalidConfigurationException;
+import org.apache.kafka.common.errors.InvalidReplicaAssignmentException;
+import org.apache.kafka.common.errors.InvalidRequestException;
+import org.apache.kafka.common.message.CreateTopicsRequestData;
+import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableReplicaAssignment;
+import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableTopic;
+import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableTopicConfig;
+import org.apache.kafka.common.message.CreateTopicsResponseData;
+import org.apache.kafka.common.message.CreateTopicsResponseData.CreatableTopicConfigs;
+import org.apache.kafka.common.message.CreateTopicsResponseData.CreatableTopicResult;
+import org.apache.kafka.common.protocol.Errors;
+
+/** Checks what only the request can show. The controller judges the rest. */
+record CreateTopicsHandler(ServerConfig config, TopicCommands topics)
+        implements KafkaApi.Handler<CreateTopicsRequestData> {
+    private static final byte FROM_TOPIC = 1;
+    private static final byte FROM_FILE = 4;
+    private static final byte FROM_DEFAULT = 5;
+
+    @Override
+    public void handle(CreateTopicsRequestData request, Exchange exchange) {
+        Set<String> repeated = Duplicates.among(request.topics().stream().map(CreatableTopic::name));
+        Set<String> answered = new HashSet<>();
+        List<CompletableFuture<CreatableTopicResult>> results = request.topics().stream()
+                .filter(topic -> answered.add(topic.name()))
+                .map(topic -> create(topic, repeated.contains(topic.name()), request))
+                .toList();
+        exchange.replyWhen(Futures.all(results).thenApply(all -> {
+            CreateTopicsResponseData response = new CreateTopicsResponseData();
+            all.forEach(response.topics()::add);
+            return response;
+        }));
+    }
+
+    private CompletableFuture<CreatableTopicResult> create(
+            CreatableTopic topic, boolean repeated, CreateTopicsRequestData request) {
+        ControllerCommand.CreateTopic.Builder command =
+                topics.withDefaults(topic.name(), topic.numPartitions(), topic.replicationFactor());
+        CompletableFuture<ControllerReply> reply;
+        try {
+            if (repeated) {
+                throw new InvalidRequestException("The request names this topic twice.");
+            }
+            if (!topic.assignments().isEmpty()) {
+                command.addAllPlacement(TopicCommands.toProto(placementOf(topic)))
+                        .setPartitions(topic.assignments().size());
+            }
+            for (CreatableTopicConfig setting : topic.configs()) {
+                if (setting.value() == null) {
+                    throw new InvalidConfigurationException(
+                            "The setting " + Text.quote(setting.name()) + " has no value.");
+                }
+                command.putSettings(setting.name(), setting.value());
+            }
+            reply = topics.create(command.build(), request.validateOnly(), request.timeoutMs());
+        } catch (ApiException e) {
+            reply = TopicCommands.refuse(Errors.forException(e), String.valueOf(e.getMessage()));
+        }
+        return reply.thenApply(answer -> result(command.build(), answer, request.validateOnly()));
+    }
+
+    private static List<List<Integer>> placementOf(CreatableTopic topic) {
+        if (topic.numPartitions() != -1 || topic.replicationFactor() != -1) {
+            throw new InvalidRequestException(
+                    "With an assignment, the number of partitions and the replication factor must be -1.");
+        }
+        List<List<Integer>> placement = new ArrayList<>();
+        for (int index = 0; index < topic.assignments().size(); index++) {
+            CreatableReplicaAssignment assignment = topic.assignments().find(index);
+            if (assignment == null) {
+                throw new InvalidReplicaAssignmentException(
+                        "The assignment must number its partitions from 0, and lacks " + index + ".");
+            }
+            placement.add(assignment.brokerIds());
+        }
+        return placement;
+    }
+
+    private CreatableTopicResult result(
+            ControllerCommand.CreateTopic command, ControllerReply reply, boolean validateOnly) {
+        CreatableTopicResult result = new CreatableTopicResult()
+                .setName(command.getName())
+                .setErrorCode((short) reply.getErrorCode())
+                .setErrorMessage(TopicCommands.messageOf(reply));
+        if (reply.getErrorCode() != Errors.NONE.code()) {
+            return result;
+        }
+        TopicSettings settings = new TopicSettings(TopicSettings.validate(command.getSettingsMap()), config);
+        for (TopicSetting setting : TopicSetting.values()) {
+            byte source = settings.own().containsKey(setting.key())
+                    ? FROM_TOPIC
+                    : config.topicDefaults().containsKey(setting) ? FROM_FILE : FROM_DEFAULT;
+            result.configs()
+                    .add(new CreatableTopicConfigs()
+                            .setName(setting.key())
+                            .setValue(settings.get(setting))
+                            .setConfigSource(source));
+        }
+        return result.setTopicId(
+                        validateOnly ? Uuid.ZERO_UUID : KafkaIds.toKafka(Protos.fromProto(command.getTopicId())))
+                .setNumPartitions(command.getPartitions())
+                .setReplicationFactor((short) reply.getReplicationFactor());
+    }
+}

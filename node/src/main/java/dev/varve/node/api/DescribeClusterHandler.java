@@ -1,0 +1,42 @@
+package dev.varve.node.api;
+
+import org.apache.kafka.common.message.DescribeClusterRequestData;
+import org.apache.kafka.common.message.DescribeClusterResponseData;
+import org.apache.kafka.common.message.DescribeClusterResponseData.DescribeClusterBroker;
+import org.apache.kafka.common.protocol.Errors;
+
+/** Lists the nodes. One that is down is shown as fenced, to clients that ask for those. */
+record DescribeClusterHandler(ClusterState cluster) implements KafkaApi.Handler<DescribeClusterRequestData> {
+    private static final byte BROKERS = 1;
+    private static final byte CONTROLLERS = 2;
+
+    @Override
+    public void handle(DescribeClusterRequestData request, Exchange exchange) {
+        DescribeClusterResponseData response = new DescribeClusterResponseData();
+        if (request.endpointType() != BROKERS) {
+            Errors error = request.endpointType() == CONTROLLERS
+                    ? Errors.MISMATCHED_ENDPOINT_TYPE
+                    : Errors.UNSUPPORTED_ENDPOINT_TYPE;
+            exchange.reply(response.setErrorCode(error.code())
+                    .setErrorMessage("Varve has only broker endpoints; use bootstrap.servers."));
+            return;
+        }
+        response.setClusterId(cluster.clusterId()).setControllerId(cluster.controllerId());
+        for (ClusterState.Broker broker : cluster.brokers(exchange.connection().listener())) {
+            boolean down = !cluster.isAlive(broker.id());
+            if (!down || request.includeFencedBrokers()) {
+                response.brokers()
+                        .add(new DescribeClusterBroker()
+                                .setBrokerId(broker.id())
+                                .setHost(broker.host())
+                                .setPort(broker.port())
+                                .setRack(broker.rack())
+                                .setIsFenced(down));
+            }
+        }
+        if (request.includeClusterAuthorizedOperations()) {
+            response.setClusterAuthorizedOperations(Operations.ON_CLUSTER);
+        }
+        exchange.reply(response);
+    }
+}

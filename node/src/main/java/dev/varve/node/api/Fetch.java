@@ -1,0 +1,260 @@
+package dev.varve.node.api;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.Request;
+import dev.varve.storage.segment.Slice;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
+import org.apache.kafka.common.message.FetchRequestData.FetchTopic;
+import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.message.FetchResponseData.FetchableTopicResponse;
+import org.apache.kafka.common.message.FetchResponseData.NodeEndpoint;
+import org.apache.kafka.common.message.FetchResponseData.PartitionData;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One Fetch request. Partitions with nothing new cost one look at their status. If there is too little
+ * to send, the request waits for a commit or its deadline. There are no fetch sessions: every answer
+ * says so, and clients then send full requests.
+ */
+final class Fetch {
+    private static final int FIRST_WITH_STORAGE_ERROR = 6;
+    private static final int FIRST_WITH_LEADER_HINT = 16;
+    private static final byte READ_COMMITTED = 1;
+
+    private static final class Part {
+        final FetchTopic topic;
+        final FetchPartition asked;
+        ClusterState.Lookup found = ClusterState.Lookup.failed(Errors.NONE, null);
+        Errors error = Errors.NONE;
+
+        @Nullable
+        Slice slice;
+
+        Part(FetchTopic topic, FetchPartition asked) {
+            this.topic = topic;
+            this.asked = asked;
+        }
+
+        boolean hasRecordsAfter(long offset) {
+            return error == Errors.NONE && offset < found.status().commitOffset();
+        }
+    }
+
+    private final ClusterState cluster;
+    private final FetchRequestData request;
+    private final Exchange exchange;
+    private final int maxBytes;
+    private final List<Part> parts = new ArrayList<>();
+    private final List<Runnable> endWait = new ArrayList<>(0);
+    private @Nullable ScheduledFuture<?> deadline;
+    private boolean expired;
+    private boolean waiting;
+    private long bytesFound;
+    private int readsOutstanding;
+
+    Fetch(ClusterState cluster, int nodeMaxBytes, FetchRequestData request, Exchange exchange) {
+        this.cluster = cluster;
+        this.request = request;
+        this.exchange = exchange;
+        this.maxBytes = Math.max(1, Math.min(request.maxBytes(), nodeMaxBytes));
+        this.expired = request.maxWaitMs() <= 0;
+    }
+
+    void start() {
+        if (request.sessionEpoch() > 0) {
+            exchange.reply(new FetchResponseData().setErrorCode(Errors.FETCH_SESSION_ID_NOT_FOUND.code()));
+            return;
+        }
+        request.topics()
+                .forEach(topic -> topic.partitions().forEach(partition -> parts.add(new Part(topic, partition))));
+        exchange.onAbandoned(this::expire);
+        attempt();
+    }
+
+    private void attempt() {
+        bytesFound = 0;
+        for (Part part : parts) {
+            part.found = cluster.leaderHere(
+                    part.topic.topic(), part.topic.topicId(), part.asked.partition(), part.asked.currentLeaderEpoch());
+            part.error = part.found.error();
+            part.slice = null;
+            long offset = part.asked.fetchOffset();
+            if (part.error == Errors.NONE
+                    && (offset < part.found.status().logStart()
+                            || offset > part.found.status().endOffset())) {
+                part.error = Errors.OFFSET_OUT_OF_RANGE;
+            }
+        }
+        readFrom(0);
+    }
+
+    /** Reads as many partitions at once as could fill the answer, so that a backlog is not paged in for nothing. */
+    private void readFrom(int first) {
+        List<Part> wave = new ArrayList<>();
+        int next = first;
+        for (long room = maxBytes - bytesFound; next < parts.size() && room > 0; next++) {
+            Part part = parts.get(next);
+            if (part.hasRecordsAfter(part.asked.fetchOffset())) {
+                wave.add(part);
+                room -= Math.max(1, limitFor(part));
+            }
+        }
+        if (wave.isEmpty()) {
+            answerOrWait();
+            return;
+        }
+        int resumeAt = next;
+        readsOutstanding = wave.size();
+        for (Part part : wave) {
+            requireNonNull(part.found.replica())
+                    .ask(new Request.Read(
+                            part.asked.fetchOffset(),
+                            limitFor(part),
+                            outcome -> exchange.later(() -> onRead(part, outcome, wave, resumeAt))));
+        }
+    }
+
+    private int limitFor(Part part) {
+        return (int) Math.min(part.asked.partitionMaxBytes(), maxBytes - bytesFound);
+    }
+
+    private void onRead(Part part, Outcome<Slice> outcome, List<Part> wave, int resumeAt) {
+        if (outcome instanceof Outcome.Done<Slice> done) {
+            part.slice = done.value();
+        } else if (outcome instanceof Outcome.Refused<Slice> refused) {
+            part.error = KafkaErrors.retriable(
+                    KafkaErrors.of(refused.reason()), exchange.version() >= FIRST_WITH_STORAGE_ERROR);
+        }
+        if (--readsOutstanding > 0) {
+            return;
+        }
+        boolean full = false;
+        for (Part each : wave) {
+            // The answer's first batch may pass any limit, or a consumer could never get past it.
+            if (each.slice != null && bytesFound > 0 && each.slice.sizeInBytes() > limitFor(each)) {
+                full |= each.slice.sizeInBytes() > maxBytes - bytesFound;
+                each.slice = null;
+            }
+            bytesFound += each.slice == null ? 0 : each.slice.sizeInBytes();
+        }
+        readFrom(full ? parts.size() : resumeAt);
+    }
+
+    private void answerOrWait() {
+        boolean settled = expired
+                || parts.isEmpty()
+                || bytesFound >= request.minBytes()
+                // Waiting cannot help where a limit or a segment's end has cut the read short.
+                || parts.stream()
+                        .anyMatch(part -> part.error != Errors.NONE
+                                || part.hasRecordsAfter(
+                                        part.slice == null ? part.asked.fetchOffset() : part.slice.endOffset()));
+        if (settled) {
+            answer();
+        } else {
+            awaitChange();
+        }
+    }
+
+    private void awaitChange() {
+        if (deadline == null) {
+            deadline = exchange.connection()
+                    .loop()
+                    .schedule(() -> exchange.guard(this::expire), request.maxWaitMs(), MILLISECONDS);
+        }
+        waiting = true;
+        AtomicBoolean woken = new AtomicBoolean();
+        for (Part part : parts) {
+            ReplicaHandle replica = requireNonNull(part.found.replica());
+            ReplicaStatus seen = part.found.status();
+            Runnable watcher = () -> {
+                ReplicaStatus now = replica.status();
+                if ((now.commitOffset() != seen.commitOffset() || !now.serving()) && !woken.getAndSet(true)) {
+                    // Queued, so that commits of other partitions in this pass of the loop get in too.
+                    exchange.connection().loop().execute(() -> exchange.guard(this::wake));
+                }
+            };
+            replica.watch(watcher);
+            endWait.add(() -> replica.unwatch(watcher));
+            watcher.run(); // It may have changed since it was looked at.
+        }
+    }
+
+    private void expire() {
+        expired = true;
+        wake();
+    }
+
+    private void wake() {
+        if (waiting) {
+            waiting = false;
+            endWait.forEach(Runnable::run);
+            endWait.clear();
+            attempt();
+        }
+    }
+
+    private void answer() {
+        if (deadline != null) {
+            deadline.cancel(false);
+        }
+        FetchResponseData response = new FetchResponseData();
+        Iterator<Part> inOrder = parts.iterator();
+        for (FetchTopic topic : request.topics()) {
+            FetchableTopicResponse topicResponse =
+                    new FetchableTopicResponse().setTopic(topic.topic()).setTopicId(topic.topicId());
+            topic.partitions()
+                    .forEach(partition -> topicResponse.partitions().add(answerFor(inOrder.next(), response)));
+            response.responses().add(topicResponse);
+        }
+        exchange.reply(response);
+    }
+
+    private PartitionData answerFor(Part part, FetchResponseData response) {
+        PartitionData answer = new PartitionData()
+                .setPartitionIndex(part.asked.partition())
+                .setErrorCode(part.error.code())
+                .setHighWatermark(-1)
+                .setAbortedTransactions(request.isolationLevel() == READ_COMMITTED ? List.of() : null)
+                .setRecords(part.slice == null ? MemoryRecords.EMPTY : new ResponseWriter.SliceRecords(part.slice));
+        PartitionId partition = part.found.partition();
+        if (part.error == Errors.NONE) {
+            long commit = Math.max(part.found.status().commitOffset(), part.slice == null ? 0 : part.slice.endOffset());
+            answer.setHighWatermark(commit)
+                    .setLastStableOffset(commit)
+                    .setLogStartOffset(part.found.status().logStart());
+        } else if ((part.error == Errors.NOT_LEADER_OR_FOLLOWER || part.error == Errors.FENCED_LEADER_EPOCH)
+                && partition != null
+                && exchange.version() >= FIRST_WITH_LEADER_HINT) {
+            cluster.leadership()
+                    .leaderOf(partition)
+                    .ifPresent(claim -> cluster.broker(
+                                    claim.leader().nodeId(),
+                                    exchange.connection().listener())
+                            .ifPresent(broker -> {
+                                answer.currentLeader().setLeaderId(broker.id()).setLeaderEpoch(claim.epoch());
+                                response.nodeEndpoints()
+                                        .add(new NodeEndpoint()
+                                                .setNodeId(broker.id())
+                                                .setHost(broker.host())
+                                                .setPort(broker.port())
+                                                .setRack(broker.rack()));
+                            }));
+        }
+        return answer;
+    }
+}

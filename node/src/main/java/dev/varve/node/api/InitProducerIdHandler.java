@@ -1,0 +1,25 @@
+package dev.varve.node.api;
+
+import dev.varve.node.controller.ProducerIds;
+import org.apache.kafka.common.message.InitProducerIdRequestData;
+import org.apache.kafka.common.message.InitProducerIdResponseData;
+import org.apache.kafka.common.protocol.Errors;
+
+/** Gives an idempotent producer an id that no other has had. */
+record InitProducerIdHandler(ProducerIds ids) implements KafkaApi.Handler<InitProducerIdRequestData> {
+    @Override
+    public void handle(InitProducerIdRequestData request, Exchange exchange) {
+        if (request.transactionalId() != null) {
+            exchange.reply(failed(Transactions.errorFor(exchange)));
+            return;
+        }
+        exchange.replyWhen(ids.next()
+                .thenApply(id -> id.isPresent()
+                        ? new InitProducerIdResponseData().setProducerId(id.getAsLong())
+                        : failed(Errors.COORDINATOR_LOAD_IN_PROGRESS)));
+    }
+
+    private static InitProducerIdResponseData failed(Errors error) {
+        return new InitProducerIdResponseData().setErrorCode(error.code()).setProducerEpoch((short) -1);
+    }
+}

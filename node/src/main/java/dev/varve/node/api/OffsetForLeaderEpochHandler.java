@@ -1,0 +1,45 @@
+package dev.varve.node.api;
+
+import dev.varve.replication.core.Position;
+import dev.varve.replication.replica.ReplicaStatus;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData;
+import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData.OffsetForLeaderPartition;
+import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData.OffsetForLeaderTopic;
+import org.apache.kafka.common.message.OffsetForLeaderEpochResponseData;
+import org.apache.kafka.common.message.OffsetForLeaderEpochResponseData.EpochEndOffset;
+import org.apache.kafka.common.message.OffsetForLeaderEpochResponseData.OffsetForLeaderTopicResult;
+import org.apache.kafka.common.protocol.Errors;
+
+/** Says where an epoch ends, so that a consumer can check its position after a failover. */
+record OffsetForLeaderEpochHandler(ClusterState cluster) implements KafkaApi.Handler<OffsetForLeaderEpochRequestData> {
+    @Override
+    public void handle(OffsetForLeaderEpochRequestData request, Exchange exchange) {
+        OffsetForLeaderEpochResponseData response = new OffsetForLeaderEpochResponseData();
+        for (OffsetForLeaderTopic topic : request.topics()) {
+            response.topics()
+                    .add(new OffsetForLeaderTopicResult()
+                            .setTopic(topic.topic())
+                            .setPartitions(topic.partitions().stream()
+                                    .map(partition -> endOf(topic.topic(), partition))
+                                    .toList()));
+        }
+        exchange.reply(response);
+    }
+
+    private EpochEndOffset endOf(String topic, OffsetForLeaderPartition asked) {
+        ClusterState.Lookup found =
+                cluster.leaderHere(topic, Uuid.ZERO_UUID, asked.partition(), asked.currentLeaderEpoch());
+        EpochEndOffset answer = new EpochEndOffset()
+                .setPartition(asked.partition())
+                .setErrorCode(found.error().code());
+        ReplicaStatus status = found.status();
+        if (found.error() != Errors.NONE || asked.leaderEpoch() < 0 || asked.leaderEpoch() > status.epoch()) {
+            return answer;
+        }
+        Position end = status.markers().endOf(asked.leaderEpoch(), status.endOffset());
+        return end.equals(Position.NONE)
+                ? answer.setLeaderEpoch(asked.leaderEpoch()).setEndOffset(status.logStart())
+                : answer.setLeaderEpoch(end.epoch()).setEndOffset(end.offset());
+    }
+}

@@ -1,0 +1,162 @@
+package dev.varve.node.api;
+
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.Request;
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.batch.BatchRules;
+import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.producer.Written;
+import java.nio.ByteBuffer;
+import java.util.OptionalLong;
+import org.apache.kafka.common.message.ProduceRequestData;
+import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
+import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
+import org.apache.kafka.common.message.ProduceResponseData;
+import org.apache.kafka.common.message.ProduceResponseData.NodeEndpoint;
+import org.apache.kafka.common.message.ProduceResponseData.PartitionProduceResponse;
+import org.apache.kafka.common.message.ProduceResponseData.TopicProduceResponse;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.record.internal.CompressionType;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.jspecify.annotations.Nullable;
+
+/** Checks each partition's batch where it lies in the request, and hands that same memory to its replica. */
+record ProduceHandler(ClusterState cluster) implements KafkaApi.Handler<ProduceRequestData> {
+    private static final short ACKS_ALL = -1;
+    private static final int FIRST_WITH_STORAGE_ERROR = 4;
+    private static final int FIRST_WITH_ZSTD = 7;
+    private static final int FIRST_WITH_LEADER_HINT = 10;
+
+    @Override
+    public void handle(ProduceRequestData request, Exchange exchange) {
+        new Production(request, exchange).start();
+    }
+
+    private final class Production {
+        private final ProduceRequestData request;
+        private final Exchange exchange;
+        private final ProduceResponseData response = new ProduceResponseData();
+        private @Nullable String failure;
+
+        /** One more than the partitions that have yet to answer, until all have been asked. */
+        private int outstanding = 1;
+
+        Production(ProduceRequestData request, Exchange exchange) {
+            this.request = request;
+            this.exchange = exchange;
+        }
+
+        void start() {
+            for (TopicProduceData topic : request.topicData()) {
+                TopicProduceResponse topicResponse =
+                        new TopicProduceResponse().setName(topic.name()).setTopicId(topic.topicId());
+                response.responses().add(topicResponse);
+                for (PartitionProduceData partition : topic.partitionData()) {
+                    PartitionProduceResponse answer = new PartitionProduceResponse()
+                            .setIndex(partition.index())
+                            .setBaseOffset(-1);
+                    topicResponse.partitionResponses().add(answer);
+                    produce(topic, partition, answer);
+                }
+            }
+            onPartitionDone();
+        }
+
+        private void produce(TopicProduceData topic, PartitionProduceData partition, PartitionProduceResponse answer) {
+            if (request.acks() < ACKS_ALL || request.acks() > 1) {
+                fail(answer, Errors.INVALID_REQUIRED_ACKS, null);
+                return;
+            }
+            ClusterState.Lookup found =
+                    cluster.leaderHere(topic.name(), topic.topicId(), partition.index(), ClusterState.NO_EPOCH);
+            ReplicaHandle replica = found.replica();
+            if (replica == null) {
+                refuse(answer, found.error(), found.partition());
+                return;
+            }
+            ByteBuffer bytes =
+                    partition.records() instanceof MemoryRecords records ? records.buffer() : ByteBuffer.allocate(0);
+            BatchRules rules = replica.config().rules();
+            try {
+                Batch batch = rules.admit(bytes, System.currentTimeMillis());
+                if (batch.codec() == CompressionType.ZSTD.id && exchange.version() < FIRST_WITH_ZSTD) {
+                    fail(answer, Errors.UNSUPPORTED_COMPRESSION_TYPE, null);
+                    return;
+                }
+            } catch (InvalidBatchException e) {
+                fail(answer, KafkaErrors.of(e.defect()), e.getMessage());
+                return;
+            }
+            outstanding++;
+            replica.ask(new Request.Produce(
+                    exchange.payloadOf(bytes),
+                    request.acks() == ACKS_ALL,
+                    request.timeoutMs(),
+                    OptionalLong.empty(),
+                    outcome -> exchange.later(() -> onOutcome(outcome, replica, answer))));
+        }
+
+        private void onOutcome(Outcome<Written> outcome, ReplicaHandle replica, PartitionProduceResponse answer) {
+            answer.setLogStartOffset(replica.status().logStart());
+            if (outcome instanceof Outcome.Done<Written> done) {
+                answer.setBaseOffset(done.value().baseOffset());
+                if (replica.config().rules().logAppendTime()) {
+                    answer.setLogAppendTimeMs(done.value().maxTimestamp());
+                }
+            } else if (outcome instanceof Outcome.Refused<Written> refused) {
+                refuse(answer, KafkaErrors.of(refused.reason()), replica.spec().partition());
+            } else if (outcome instanceof Outcome.Invalid<Written> invalid) {
+                fail(
+                        answer,
+                        KafkaErrors.of(invalid.cause().defect()),
+                        invalid.cause().getMessage());
+            }
+            onPartitionDone();
+        }
+
+        /** Names the new leader where it can, which saves the client its back-off and a Metadata request. */
+        private void refuse(PartitionProduceResponse answer, Errors error, @Nullable PartitionId partition) {
+            fail(answer, KafkaErrors.retriable(error, exchange.version() >= FIRST_WITH_STORAGE_ERROR), null);
+            if (error != Errors.NOT_LEADER_OR_FOLLOWER
+                    || partition == null
+                    || exchange.version() < FIRST_WITH_LEADER_HINT) {
+                return;
+            }
+            cluster.leadership()
+                    .leaderOf(partition)
+                    .ifPresent(claim -> cluster.broker(
+                                    claim.leader().nodeId(),
+                                    exchange.connection().listener())
+                            .ifPresent(broker -> {
+                                answer.currentLeader().setLeaderId(broker.id()).setLeaderEpoch(claim.epoch());
+                                response.nodeEndpoints()
+                                        .add(new NodeEndpoint()
+                                                .setNodeId(broker.id())
+                                                .setHost(broker.host())
+                                                .setPort(broker.port())
+                                                .setRack(broker.rack()));
+                            }));
+        }
+
+        private void fail(PartitionProduceResponse answer, Errors error, @Nullable String message) {
+            answer.setErrorCode(error.code()).setErrorMessage(message);
+            failure = message != null ? message : error.name();
+        }
+
+        private void onPartitionDone() {
+            if (--outstanding > 0) {
+                return;
+            }
+            if (request.acks() != 0) {
+                exchange.reply(response);
+            } else if (failure != null) {
+                exchange.abort(
+                        "a write with acks=0 has failed: " + failure); // The only signal that such a producer gets.
+            } else {
+                exchange.finishSilently();
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+package dev.varve.node.api;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.controller.ControllerClient;
+import dev.varve.node.metadata.TopicImage;
+import dev.varve.proto.common.Id;
+import dev.varve.proto.metadata.ControllerCommand;
+import dev.varve.proto.metadata.ControllerReply;
+import dev.varve.replication.Protos;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import org.apache.kafka.common.protocol.Errors;
+import org.jspecify.annotations.Nullable;
+
+/** Sends topic commands to the controller, and holds each answer until a client can use the result. */
+record TopicCommands(ServerConfig.TopicPolicy policy, ClusterState cluster, ControllerClient controller) {
+    /** For clients that give no timeout, meaning "do not wait for leaders". */
+    private static final int DEFAULT_TIMEOUT_MS = 30_000;
+
+    private static final long MAX_LEADER_WAIT_MS = 10_000;
+    private static final long POLL_MS = 5;
+
+    /** -1 stands for this node's default. */
+    ControllerCommand.CreateTopic.Builder withDefaults(String name, int partitions, int replicationFactor) {
+        return ControllerCommand.CreateTopic.newBuilder()
+                .setTopicId(Protos.toProto(Protos.randomId()))
+                .setName(name)
+                .setPartitions(partitions == -1 ? policy.partitions() : partitions)
+                .setReplicationFactor(replicationFactor == -1 ? policy.replicationFactor() : replicationFactor);
+    }
+
+    CompletableFuture<ControllerReply> create(
+            ControllerCommand.CreateTopic topic, boolean validateOnly, int timeoutMs) {
+        return grow(
+                ControllerCommand.newBuilder().setCreateTopic(topic).setValidateOnly(validateOnly),
+                topic.getTopicId(),
+                0,
+                timeoutMs);
+    }
+
+    CompletableFuture<ControllerReply> addPartitions(
+            TopicImage topic, int total, List<List<Integer>> placement, boolean validateOnly, int timeoutMs) {
+        ControllerCommand.Builder command = ControllerCommand.newBuilder().setValidateOnly(validateOnly);
+        command.getAddPartitionsBuilder()
+                .setTopicId(Protos.toProto(topic.id()))
+                .setTotal(total)
+                .addAllPlacement(toProto(placement));
+        return grow(command, Protos.toProto(topic.id()), topic.partitions().size(), timeoutMs);
+    }
+
+    CompletableFuture<ControllerReply> delete(TopicImage topic, int timeoutMs) {
+        return execute(ControllerCommand.newBuilder().setDeleteTopic(Protos.toProto(topic.id())), timeoutMs);
+    }
+
+    static List<ControllerCommand.Nodes> toProto(List<List<Integer>> placement) {
+        return placement.stream()
+                .map(nodes -> ControllerCommand.Nodes.newBuilder()
+                        .addAllNodeIds(nodes)
+                        .build())
+                .toList();
+    }
+
+    static CompletableFuture<ControllerReply> refuse(Errors error, String message) {
+        return completedFuture(ControllerReply.newBuilder()
+                .setErrorCode(error.code())
+                .setErrorMessage(message)
+                .build());
+    }
+
+    static @Nullable String messageOf(ControllerReply reply) {
+        return reply.getErrorCode() == Errors.NONE.code() ? null : reply.getErrorMessage();
+    }
+
+    private CompletableFuture<ControllerReply> execute(ControllerCommand.Builder command, int timeoutMs) {
+        return controller.execute(command.build(), timeoutMs > 0 ? timeoutMs : DEFAULT_TIMEOUT_MS);
+    }
+
+    private CompletableFuture<ControllerReply> grow(
+            ControllerCommand.Builder command, Id topicId, int firstNew, int timeoutMs) {
+        long deadline = System.nanoTime() + MILLISECONDS.toNanos(Math.min(timeoutMs / 2, MAX_LEADER_WAIT_MS));
+        return execute(command, timeoutMs).thenCompose(reply -> {
+            CompletableFuture<ControllerReply> usable = new CompletableFuture<>();
+            awaitLeaders(
+                    Protos.fromProto(topicId),
+                    reply.getErrorCode() == Errors.NONE.code() ? firstNew : Integer.MAX_VALUE,
+                    deadline,
+                    () -> usable.complete(reply));
+            return usable;
+        });
+    }
+
+    /** The partitions exist either way, so running out of time is no error. */
+    private void awaitLeaders(UUID topicId, int from, long deadline, Runnable then) {
+        OptionalInt unready = cluster.image()
+                .topic(topicId)
+                .map(topic -> IntStream.range(from, topic.partitions().size())
+                        .filter(index -> !isReady(topic, index))
+                        .findFirst())
+                .orElse(OptionalInt.empty());
+        if (unready.isEmpty() || System.nanoTime() - deadline >= 0) {
+            then.run();
+        } else {
+            CompletableFuture.delayedExecutor(POLL_MS, MILLISECONDS, Runnable::run)
+                    .execute(() -> awaitLeaders(topicId, unready.getAsInt(), deadline, then));
+        }
+    }
+
+    private boolean isReady(TopicImage topic, int index) {
+        return cluster.leadership()
+                .leaderOf(topic.partitionId(index))
+                .filter(claim ->
+                        topic.nodesOf(index).stream().filter(cluster::isAlive).allMatch(claim.inSyncNodes()::contains))
+                .isPresent();
+    }
+}

@@ -1,0 +1,85 @@
+package dev.varve.node.cli;
+
+import dev.varve.node.StartException;
+import dev.varve.node.config.ConfigException;
+import dev.varve.node.config.Text;
+import dev.varve.replication.Failures;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.util.Objects;
+import java.util.concurrent.ExecutionException;
+import org.apache.kafka.common.KafkaException;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ScopeType;
+
+/** Exits with 0 on success, 1 on a failure and 2 on a mistake in the command line. */
+@Command(
+        name = "varve",
+        description = "A distributed replicated log that speaks Kafka's protocol.",
+        mixinStandardHelpOptions = true,
+        scope = ScopeType.INHERIT,
+        versionProvider = Main.Version.class,
+        subcommands = {
+            DevCommand.class,
+            ServerCommand.class,
+            TopicCommand.class,
+            ProduceCommand.class,
+            ConsumeCommand.class
+        })
+public final class Main {
+    private Main() {}
+
+    public static void main(String[] arguments) {
+        CommandLine commandLine = new CommandLine(new Main())
+                .setExpandAtFiles(false)
+                .setParameterExceptionHandler((mistake, typed) -> onMistake(mistake))
+                .setExecutionExceptionHandler((failure, command, parsed) -> onFailure(failure));
+        System.exit(commandLine.execute(arguments));
+    }
+
+    private static int onMistake(CommandLine.ParameterException mistake) {
+        CommandLine command = mistake.getCommandLine();
+        PrintWriter errors = command.getErr();
+        if (command.getParseResult().unmatched().isEmpty()
+                && !command.getSubcommands().isEmpty()) {
+            command.usage(errors);
+        } else {
+            errors.println("varve: " + Text.oneLine(String.valueOf(mistake.getMessage())));
+            CommandLine.UnmatchedArgumentException.printSuggestions(mistake, errors);
+            errors.println("See '" + command.getCommandSpec().qualifiedName() + " --help'.");
+        }
+        return CommandLine.ExitCode.USAGE;
+    }
+
+    private static int onFailure(Exception failure) throws Exception {
+        Throwable cause = failure;
+        while (cause.getCause() != null
+                && (cause instanceof ExecutionException || cause.getClass() == KafkaException.class)) {
+            cause = cause.getCause();
+        }
+        if (!(cause instanceof CommandException
+                || cause instanceof ConfigException
+                || cause instanceof StartException
+                || cause instanceof KafkaException
+                || cause instanceof IOException)) {
+            throw failure; // A fault of Varve's own, whose trace is wanted.
+        }
+        String prefix = cause instanceof org.apache.kafka.common.errors.TimeoutException
+                ? "the cluster did not answer in time: "
+                : "";
+        System.err.println("varve: " + prefix + Text.oneLine(Failures.describe(cause)));
+        return CommandLine.ExitCode.SOFTWARE;
+    }
+
+    static final class Version implements CommandLine.IVersionProvider {
+        @Override
+        public String[] getVersion() {
+            return new String[] {
+                "varve "
+                        + Objects.requireNonNullElse(
+                                Main.class.getPackage().getImplementationVersion(), "(not packaged)")
+            };
+        }
+    }
+}

@@ -1,0 +1,62 @@
+package dev.varve.node.cli;
+
+import dev.varve.node.Node;
+import dev.varve.node.config.PropertiesFile;
+import dev.varve.node.config.ServerConfig;
+import dev.varve.replication.Failures;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "server",
+        description = "Runs one node. SIGTERM hands over its leadership and stops it.",
+        footer = "%nExample: varve server server.properties")
+final class ServerCommand implements Callable<Integer> {
+    static final String STOP_AT_EOF = "--stop-at-end-of-input";
+
+    @Parameters(
+            arity = "0..1",
+            paramLabel = "FILE",
+            description =
+                    "A Kafka KRaft server.properties. Without one: a single node on 127.0.0.1:9092, with its data in ./varve-data.")
+    private @Nullable Path file;
+
+    /** Lets {@code varve dev} take its nodes with it even when it is killed. */
+    @Option(names = STOP_AT_EOF, hidden = true)
+    private boolean stopAtEndOfInput;
+
+    @Override
+    public Integer call() {
+        Node node = Node.start(ServerConfig.of(file == null ? Map.of() : PropertiesFile.read(file)));
+        Runtime.getRuntime()
+                .addShutdownHook(new Thread(
+                        () -> {
+                            node.close();
+                            // After a signal the JVM would report a failure, although this stop was asked for.
+                            Runtime.getRuntime().halt(node.halted().isDone() ? 1 : 0);
+                        },
+                        "varve-stop"));
+        if (stopAtEndOfInput) {
+            Thread watcher = new Thread(ServerCommand::exitAtEndOfInput, "varve-stdin");
+            watcher.setDaemon(true);
+            watcher.start();
+        }
+        throw new CommandException(node.halted().join());
+    }
+
+    private static void exitAtEndOfInput() {
+        try {
+            System.in.transferTo(OutputStream.nullOutputStream());
+        } catch (IOException e) {
+            System.err.println("varve: " + Failures.describe(e));
+        }
+        System.exit(0);
+    }
+}

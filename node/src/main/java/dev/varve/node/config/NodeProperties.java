@@ -1,0 +1,104 @@
+package dev.varve.node.config;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/** A node's properties. It notes which keys are asked for, and so knows the rest to be of no use. */
+final class NodeProperties {
+    private static final Pattern SECURITY = Pattern.compile(
+            "(ssl|sasl|listener\\.name|delegation\\.token)\\..*|authorizer\\.class\\.name|super\\.users|allow\\.everyone\\..*"
+                    + "|principal\\.builder\\.class|security\\.providers|config\\.providers|.*\\.policy\\.class\\.name");
+
+    private static final Set<String> KAFKA_ONLY = kafkaOnlyNames();
+
+    private final SortedMap<String, String> values;
+    private final Set<String> known = new HashSet<>();
+
+    NodeProperties(Map<String, String> values) {
+        this.values = new TreeMap<>(values);
+    }
+
+    /** An empty value counts as none, as it does for Kafka's optional settings. */
+    Optional<String> text(String key) {
+        known.add(key);
+        return Optional.ofNullable(values.get(key)).map(String::strip).filter(value -> !value.isEmpty());
+    }
+
+    List<String> list(String key) {
+        return ValueType.split(text(key).orElse(""));
+    }
+
+    int integer(String key, ValueType type, int otherwise) {
+        return text(key)
+                .map(value -> Integer.parseInt(type.normalise(key, value)))
+                .orElse(otherwise);
+    }
+
+    boolean flag(String key, boolean otherwise) {
+        return text(key)
+                .map(value -> Boolean.parseBoolean(ValueType.BOOLEAN.normalise(key, value)))
+                .orElse(otherwise);
+    }
+
+    /** Someone who sets one of these relies on it, so it is never ignored. Its value may be a secret. */
+    void refuseSecuritySettings() {
+        values.forEach((key, value) -> {
+            if (SECURITY.matcher(key).matches()
+                    && !KAFKA_ONLY.contains(key)
+                    && text(key).isPresent()) {
+                throw new ConfigException(
+                        Text.quote(key) + " is set, but Varve has no TLS, authentication, access control or plug-ins");
+            }
+        });
+    }
+
+    List<String> warningsAboutUnreadKeys() {
+        List<String> warnings = new ArrayList<>();
+        List<String> unused = new ArrayList<>();
+        Set<String> names = new HashSet<>(known);
+        names.addAll(KAFKA_ONLY);
+        for (String key : values.keySet()) {
+            if (!names.contains(key)) {
+                warnings.add("%s is not a known setting and is ignored; the nearest is %s"
+                        .formatted(Text.quote(key), nearest(key, names)));
+            } else if (!known.contains(key)) {
+                unused.add(key);
+            }
+        }
+        if (!unused.isEmpty()) {
+            warnings.add("these settings of Kafka's have no effect in Varve: " + String.join(", ", unused));
+        }
+        return List.copyOf(warnings);
+    }
+
+    private static String nearest(String key, Set<String> names) {
+        return TopicSetting.named(key)
+                .map(setting -> setting.nodeKeys().get(0))
+                .orElseGet(() -> Text.nearest(key, names));
+    }
+
+    private static Set<String> kafkaOnlyNames() {
+        try (InputStream list = requireNonNull(NodeProperties.class.getResourceAsStream("kafka-only-settings.txt"))) {
+            return new String(list.readAllBytes(), UTF_8)
+                    .lines()
+                    .filter(line -> !line.startsWith("#"))
+                    .collect(Collectors.toUnmodifiableSet());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

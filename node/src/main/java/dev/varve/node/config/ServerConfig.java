@@ -1,0 +1,129 @@
+package dev.varve.node.config;
+
+import dev.varve.replication.peer.PeerNetwork;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * A node's settings, checked.
+ *
+ * @param voters {@code controller.quorum.voters}
+ * @param rack empty if there is none
+ * @param topicDefaults what the file sets in place of the built-in defaults
+ * @param warnings about keys that have no effect
+ */
+public record ServerConfig(
+        int nodeId,
+        List<Listener> clientListeners,
+        Listener peerListener,
+        Map<Integer, Address> voters,
+        int clusterPort,
+        int httpPort,
+        String rack,
+        List<Path> dataDirectories,
+        TopicPolicy topics,
+        Limits limits,
+        Map<TopicSetting, String> topicDefaults,
+        List<String> warnings) {
+
+    /** {@code replicationFactor} is -1 for the number of registered nodes, at most 3. */
+    public record TopicPolicy(boolean autoCreate, boolean deletable, int partitions, int replicationFactor) {}
+
+    public record Limits(int maxRequestBytes, int maxFetchBytes, long maxLagMs, long producerExpiryMs) {}
+
+    /** Throws {@link ConfigException}. With no properties it gives one node on loopback. */
+    public static ServerConfig of(Map<String, String> properties) {
+        NodeProperties file = new NodeProperties(properties);
+        file.refuseSecuritySettings();
+        int nodeId = nodeId(file);
+        Network network = Network.read(file, nodeId);
+        ValueType port = ValueType.between(1, 65_535);
+        file.text("http.host");
+        return new ServerConfig(
+                nodeId,
+                network.clientListeners(),
+                network.peerListener(),
+                network.voters(),
+                file.integer("cluster.port", port, 9094),
+                file.integer("http.port", port, 9095),
+                file.text("broker.rack").orElse(""),
+                dataDirectories(file),
+                new TopicPolicy(
+                        file.flag("auto.create.topics.enable", true),
+                        file.flag("delete.topic.enable", true),
+                        file.integer("num.partitions", ValueType.intAtLeast(1), 1),
+                        file.integer("default.replication.factor", ValueType.between(1, Short.MAX_VALUE), -1)),
+                new Limits(
+                        file.integer(
+                                "socket.request.max.bytes",
+                                ValueType.between(1024, PeerNetwork.MAX_BATCH_BYTES),
+                                100 << 20),
+                        file.integer("fetch.max.bytes", ValueType.between(1024, 1 << 30), 55 << 20),
+                        file.integer("replica.lag.time.max.ms", ValueType.intAtLeast(1), 30_000),
+                        file.integer("producer.id.expiration.ms", ValueType.intAtLeast(1), 86_400_000)),
+                topicDefaults(file),
+                // Last, when every key that has a use has been read.
+                file.warningsAboutUnreadKeys());
+    }
+
+    private static int nodeId(NodeProperties file) {
+        int brokerId = file.integer("broker.id", ValueType.intAtLeast(-1), -1);
+        int nodeId = file.integer("node.id", ValueType.intAtLeast(0), brokerId);
+        if (brokerId >= 0 && brokerId != nodeId) {
+            throw new ConfigException(
+                    "node.id is %d and broker.id is %d; remove broker.id".formatted(nodeId, brokerId));
+        }
+        if (nodeId < 0 && file.text("controller.quorum.voters").isPresent()) {
+            throw new ConfigException("node.id is missing, and controller.quorum.voters needs it");
+        }
+        return nodeId < 0 ? 1 : nodeId;
+    }
+
+    private static List<Path> dataDirectories(NodeProperties file) {
+        Optional<String> single = file.text("log.dir");
+        String listed = file.text("log.dirs").or(() -> single).orElse("varve-data");
+        List<Path> directories = new ArrayList<>();
+        for (String entry : ValueType.split(listed)) {
+            Path directory = pathOf(entry);
+            if (directories.stream().anyMatch(other -> other.startsWith(directory) || directory.startsWith(other))) {
+                throw ConfigException.badValue(
+                        "log.dirs", listed, "may not name a directory twice, or one inside another");
+            }
+            directories.add(directory);
+        }
+        if (directories.isEmpty()) {
+            throw ConfigException.badValue("log.dirs", listed, "must name a directory");
+        }
+        return List.copyOf(directories);
+    }
+
+    private static Path pathOf(String entry) {
+        if (entry.matches("[\"'~].*")) {
+            throw ConfigException.badValue(
+                    "log.dirs", entry, "quotes and ~ mean nothing in a properties file; write the plain path");
+        }
+        try {
+            return Path.of(entry).toAbsolutePath().normalize();
+        } catch (InvalidPathException e) {
+            throw ConfigException.badValue("log.dirs", entry, "that is not a path here (is the locale set to UTF-8?)");
+        }
+    }
+
+    private static Map<TopicSetting, String> topicDefaults(NodeProperties file) {
+        Map<TopicSetting, String> defaults = new EnumMap<>(TopicSetting.class);
+        for (TopicSetting setting : TopicSetting.values()) {
+            for (String key : setting.nodeKeys()) {
+                file.text(key)
+                        .map(value -> setting.normalise(key, value))
+                        .ifPresent(value -> defaults.putIfAbsent(setting, value));
+            }
+        }
+        return Collections.unmodifiableMap(defaults);
+    }
+}

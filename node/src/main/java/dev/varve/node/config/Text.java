@@ -1,0 +1,36 @@
+package dev.varve.node.config;
+
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.Locale;
+import org.apache.commons.text.similarity.LevenshteinDistance;
+
+/** Users' text in messages. */
+public final class Text {
+    private static final int MAX_QUOTED_CHARS = 260;
+
+    private Text() {}
+
+    /** In quotes, on one line, and not too long for one. */
+    public static String quote(String text) {
+        String shown = text.length() > MAX_QUOTED_CHARS ? text.substring(0, MAX_QUOTED_CHARS) + "..." : text;
+        return "'" + oneLine(shown) + "'";
+    }
+
+    /** Control characters could forge a log line or drive a terminal. */
+    public static String oneLine(String text) {
+        return text.replaceAll("[\\p{Cc}\\p{Zl}\\p{Zp}]", "?");
+    }
+
+    static String nearest(String name, Collection<String> known) {
+        String typed =
+                name.substring(0, Math.min(name.length(), MAX_QUOTED_CHARS)).toLowerCase(Locale.ROOT);
+        // A name that lacks only its prefix, such as retention.hours, is nearer than its length says.
+        Comparator<String> distance = Comparator.comparingInt(candidate -> candidate.equals("log." + typed)
+                ? 0
+                : LevenshteinDistance.getDefaultInstance().apply(typed, candidate));
+        return known.stream()
+                .min(distance.thenComparing(Comparator.naturalOrder()))
+                .orElseThrow();
+    }
+}

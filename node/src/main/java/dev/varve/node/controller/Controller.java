@@ -1,0 +1,157 @@
+package dev.varve.node.controller;
+
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.metadata.ControllerCommand;
+import dev.varve.proto.metadata.ControllerReply;
+import dev.varve.proto.metadata.MetadataEvent;
+import dev.varve.proto.metadata.TopicCreated;
+import dev.varve.replication.Protos;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import org.apache.pekko.actor.typed.Behavior;
+import org.apache.pekko.actor.typed.javadsl.ActorContext;
+import org.apache.pekko.actor.typed.javadsl.Behaviors;
+import org.apache.pekko.persistence.typed.PersistenceId;
+import org.apache.pekko.persistence.typed.SnapshotSelectionCriteria;
+import org.apache.pekko.persistence.typed.javadsl.CommandHandler;
+import org.apache.pekko.persistence.typed.javadsl.Effect;
+import org.apache.pekko.persistence.typed.javadsl.EventHandler;
+import org.apache.pekko.persistence.typed.javadsl.EventSourcedBehavior;
+import org.apache.pekko.persistence.typed.javadsl.Recovery;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Turns commands into metadata events. It runs where the metadata partition, which is its journal, is led. */
+final class Controller extends EventSourcedBehavior<Controller.Command, MetadataEvent, Controller.State> {
+    private static final Logger LOG = LoggerFactory.getLogger(Controller.class);
+    private static final String PERSISTENCE_ID = "controller";
+
+    /** A snapshot is taken once this many events more have been written than it would hold. */
+    static final int SNAPSHOT_SLACK_EVENTS = 500;
+
+    sealed interface Command {}
+
+    record Execute(ControllerCommand command, Consumer<ControllerReply> replyTo) implements Command {}
+
+    private record Found() implements Command {}
+
+    private record TakeSnapshot() implements Command {}
+
+    record State(MetadataImage image, long eventsSinceSnapshot) {
+        State apply(MetadataEvent event) {
+            return new State(image.apply(event), event.hasSnapshotEnd() ? 0 : eventsSinceSnapshot + 1);
+        }
+
+        boolean isDueForSnapshot() {
+            return eventsSinceSnapshot >= SNAPSHOT_SLACK_EVENTS + image.topics().size();
+        }
+    }
+
+    private final ActorContext<Command> context;
+    private final ControllerServices services;
+
+    private Controller(ActorContext<Command> context, ControllerServices services) {
+        super(PersistenceId.ofUniqueId(PERSISTENCE_ID));
+        this.context = context;
+        this.services = services;
+    }
+
+    /** Stops when a write fails, for it cannot know then what the journal holds. */
+    static Behavior<Command> create(ControllerServices services) {
+        return Behaviors.setup(context -> {
+            context.getSelf().tell(new Found());
+            return new Controller(context, services);
+        });
+    }
+
+    @Override
+    public State emptyState() {
+        return new State(MetadataImage.EMPTY, 0);
+    }
+
+    @Override
+    public Recovery recovery() {
+        return Recovery.withSnapshotSelectionCriteria(SnapshotSelectionCriteria.none());
+    }
+
+    @Override
+    public EventHandler<State, MetadataEvent> eventHandler() {
+        return State::apply;
+    }
+
+    @Override
+    public CommandHandler<Command, MetadataEvent, State> commandHandler() {
+        return newCommandHandlerBuilder()
+                .forAnyState()
+                .onCommand(Execute.class, this::onExecute)
+                .onCommand(Found.class, (state, found) -> onFound(state))
+                .onCommand(TakeSnapshot.class, (state, take) -> onTakeSnapshot(state))
+                .build();
+    }
+
+    /** The first events of a cluster set its feature level and register all of its voters. */
+    private Effect<MetadataEvent, State> onFound(State state) {
+        if (state.image().featureLevel() > 0) {
+            return Effect().none();
+        }
+        List<MetadataEvent> events = new ArrayList<>();
+        int level = services.founding().getVotersList().stream()
+                .mapToInt(NodeInfo::getMaxFeatureLevel)
+                .min()
+                .orElseThrow();
+        events.add(MetadataEvent.newBuilder().setFeatureLevel(level).build());
+        services.founding()
+                .getVotersList()
+                .forEach(node -> events.add(
+                        MetadataEvent.newBuilder().setNodeRegistered(node).build()));
+        return Effect().persist(events);
+    }
+
+    private Effect<MetadataEvent, State> onExecute(State state, Execute execute) {
+        if (state.image().featureLevel() == 0) {
+            return Effect().none().thenRun(() -> execute.replyTo().accept(ControllerHost.NOT_CONTROLLER));
+        }
+        Decision decision = new Rules(state.image(), services.liveNodes().get()).decide(execute.command());
+        return Effect().persist(decision.events()).thenRun((State after) -> {
+            decision.events().forEach(event -> log(event, state.image()));
+            execute.replyTo()
+                    .accept(decision.reply().toBuilder()
+                            .setSequenceNr(lastSequenceNumber(context))
+                            .build());
+            if (after.isDueForSnapshot()) {
+                context.getSelf().tell(new TakeSnapshot());
+            }
+        });
+    }
+
+    private Effect<MetadataEvent, State> onTakeSnapshot(State state) {
+        if (!state.isDueForSnapshot()) {
+            return Effect().none();
+        }
+        long before = lastSequenceNumber(context);
+        return Effect().persist(state.image().snapshot()).thenRun(() -> {
+            // If this fails, the next snapshot's deletion covers these events too.
+            var unused = services.journal().deleteTo(PERSISTENCE_ID, before);
+        });
+    }
+
+    private static void log(MetadataEvent event, MetadataImage before) {
+        if (event.hasTopicCreated()) {
+            TopicCreated topic = event.getTopicCreated();
+            int replicas = topic.getPartitions(0).getReplicasCount();
+            LOG.info(
+                    "created the topic {}: partitions {}, replicas {}",
+                    topic.getName(),
+                    topic.getPartitionsCount(),
+                    replicas);
+            if (replicas == 2) {
+                LOG.warn("the topic {} has two replicas, and so takes no writes while either is down", topic.getName());
+            }
+        } else if (event.hasTopicDeleted()) {
+            before.topic(Protos.fromProto(event.getTopicDeleted()))
+                    .ifPresent(topic -> LOG.info("deleted the topic {}", topic.name()));
+        }
+    }
+}

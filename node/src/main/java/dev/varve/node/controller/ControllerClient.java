@@ -1,0 +1,154 @@
+package dev.varve.node.controller;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
+import dev.varve.node.metadata.MetadataView;
+import dev.varve.proto.metadata.ControllerCommand;
+import dev.varve.proto.metadata.ControllerReply;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.peer.PeerNetwork;
+import java.io.UncheckedIOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.pekko.actor.typed.ActorRef;
+import org.jspecify.annotations.Nullable;
+
+/** Gets commands to the controller, wherever it runs, and sends them again through a failover. Thread-safe. */
+public final class ControllerClient {
+    private static final long RETRY_MS = 25;
+    private static final long ATTEMPT_MS = 5000;
+
+    /** More wait their turn here, so that the controller's stash and the peer link are never flooded. */
+    private static final int MAX_IN_FLIGHT = 64;
+
+    private static final ControllerReply TIMED_OUT = ControllerReply.newBuilder()
+            .setErrorCode(Errors.REQUEST_TIMED_OUT.code())
+            .setErrorMessage(
+                    "The controller did not answer in time, and may still act. Is a majority of the voters running?")
+            .build();
+
+    /** Sends a request to another node, as {@link PeerNetwork#call} does. */
+    public interface Peers {
+        CompletableFuture<ByteString> call(int nodeId, ByteString request);
+    }
+
+    private record Call(ControllerCommand command, long deadlineNanos, CompletableFuture<ControllerReply> reply) {
+        long leftMs() {
+            return (deadlineNanos - System.nanoTime()) / 1_000_000;
+        }
+    }
+
+    private final int nodeId;
+    private final Leadership leadership;
+    private final Peers peers;
+    private final MetadataView metadata;
+
+    /** Bounded by the size of the clients' requests. */
+    private final ArrayDeque<Call> waiting = new ArrayDeque<>();
+
+    private int inFlight;
+    private volatile @Nullable ActorRef<ControllerHost.Command> localHost;
+
+    public ControllerClient(int nodeId, Leadership leadership, Peers peers, MetadataView metadata) {
+        this.nodeId = nodeId;
+        this.leadership = leadership;
+        this.peers = peers;
+        this.metadata = metadata;
+    }
+
+    public void useLocalHost(ActorRef<ControllerHost.Command> host) {
+        localHost = host;
+    }
+
+    /** Never fails: errors are in the reply. It completes once this node's image shows the result. */
+    public CompletableFuture<ControllerReply> execute(ControllerCommand command, long timeoutMs) {
+        Call call = new Call(command, System.nanoTime() + timeoutMs * 1_000_000, new CompletableFuture<>());
+        synchronized (this) {
+            waiting.addLast(call);
+        }
+        startWaiting(0);
+        return call.reply()
+                .completeOnTimeout(TIMED_OUT, timeoutMs, MILLISECONDS)
+                .thenCompose(reply ->
+                        metadata.reached(reply.getSequenceNr(), call.leftMs()).thenApply(reached -> reply));
+    }
+
+    /** Serves another node's {@link Peers#call}. */
+    public CompletionStage<ByteString> onCall(ByteString request) {
+        try {
+            return askLocally(ControllerCommand.parseFrom(request)).thenApply(ControllerReply::toByteString);
+        } catch (InvalidProtocolBufferException e) {
+            return completedFuture(Decision.refuse(Errors.INVALID_REQUEST, "The command is malformed.")
+                    .reply()
+                    .toByteString());
+        }
+    }
+
+    private void startWaiting(int finished) {
+        List<Call> starting = new ArrayList<>();
+        synchronized (this) {
+            inFlight -= finished;
+            while (inFlight < MAX_IN_FLIGHT && !waiting.isEmpty()) {
+                Call next = waiting.removeFirst();
+                if (!next.reply().isDone()) {
+                    inFlight++;
+                    starting.add(next);
+                }
+            }
+        }
+        for (Call call : starting) {
+            var unused = call.reply().thenRunAsync(() -> startWaiting(1));
+            attempt(call, false);
+        }
+    }
+
+    private void attempt(Call call, boolean repeated) {
+        if (call.reply().isDone()) {
+            return;
+        }
+        Optional<Integer> leader = leadership
+                .leaderOf(PartitionId.METADATA)
+                .map(claim -> claim.leader().nodeId());
+        ControllerCommand command =
+                call.command().toBuilder().setRepeated(repeated).build();
+        var unused = leader.map(node -> node == nodeId ? askLocally(command) : askRemotely(node, command))
+                .orElseGet(() -> completedFuture(ControllerHost.NOT_CONTROLLER))
+                .whenComplete((reply, failure) -> {
+                    if (failure == null && !reply.equals(ControllerHost.NOT_CONTROLLER)) {
+                        call.reply().complete(reply);
+                    } else {
+                        CompletableFuture.delayedExecutor(RETRY_MS, MILLISECONDS, Runnable::run)
+                                .execute(() -> attempt(call, repeated || failure != null));
+                    }
+                });
+    }
+
+    private CompletableFuture<ControllerReply> askLocally(ControllerCommand command) {
+        ActorRef<ControllerHost.Command> host = localHost;
+        if (host == null) {
+            return completedFuture(ControllerHost.NOT_CONTROLLER);
+        }
+        CompletableFuture<ControllerReply> reply = new CompletableFuture<>();
+        host.tell(new ControllerHost.Execute(command, reply::complete));
+        return reply.orTimeout(ATTEMPT_MS, MILLISECONDS);
+    }
+
+    private CompletableFuture<ControllerReply> askRemotely(int node, ControllerCommand command) {
+        return peers.call(node, command.toByteString()).thenApply(reply -> {
+            try {
+                return ControllerReply.parseFrom(reply);
+            } catch (InvalidProtocolBufferException e) {
+                throw new UncheckedIOException(e);
+            }
+        });
+    }
+}

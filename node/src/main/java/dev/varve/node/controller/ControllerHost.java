@@ -1,0 +1,89 @@
+package dev.varve.node.controller;
+
+import dev.varve.proto.metadata.ControllerCommand;
+import dev.varve.proto.metadata.ControllerReply;
+import dev.varve.replication.replica.ReplicaStatus;
+import java.time.Duration;
+import java.util.function.Consumer;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.pekko.actor.typed.ActorRef;
+import org.apache.pekko.actor.typed.Behavior;
+import org.apache.pekko.actor.typed.javadsl.AbstractBehavior;
+import org.apache.pekko.actor.typed.javadsl.ActorContext;
+import org.apache.pekko.actor.typed.javadsl.Behaviors;
+import org.apache.pekko.actor.typed.javadsl.Receive;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a {@link Controller} for each epoch in which this node leads the metadata partition. */
+public final class ControllerHost extends AbstractBehavior<ControllerHost.Command> {
+    static final ControllerReply NOT_CONTROLLER = ControllerReply.newBuilder()
+            .setErrorCode(Errors.NOT_CONTROLLER.code())
+            .build();
+
+    private static final int NO_EPOCH = -1;
+    private static final Duration RESTART_PAUSE = Duration.ofMillis(100);
+
+    public sealed interface Command {}
+
+    /** May get no reply, if the controller stops meanwhile. */
+    public record Execute(ControllerCommand command, Consumer<ControllerReply> replyTo) implements Command {}
+
+    private record Reconsider() implements Command {}
+
+    private record ControllerEnded() implements Command {}
+
+    private final ControllerServices services;
+    private @Nullable ActorRef<Controller.Command> controller;
+    private int epoch = NO_EPOCH;
+
+    private ControllerHost(ActorContext<Command> context, ControllerServices services) {
+        super(context);
+        this.services = services;
+    }
+
+    public static Behavior<Command> create(ControllerServices services) {
+        return Behaviors.setup(context -> {
+            ActorRef<Command> self = context.getSelf();
+            services.metadataReplica().watch(() -> self.tell(new Reconsider()));
+            return new ControllerHost(context, services).onReconsider();
+        });
+    }
+
+    @Override
+    public Receive<Command> createReceive() {
+        return newReceiveBuilder()
+                .onMessage(Execute.class, this::onExecute)
+                .onMessage(Reconsider.class, reconsider -> onReconsider())
+                .onMessage(ControllerEnded.class, ended -> onControllerEnded())
+                .build();
+    }
+
+    private Behavior<Command> onExecute(Execute execute) {
+        if (controller == null || epoch == NO_EPOCH) {
+            execute.replyTo().accept(NOT_CONTROLLER);
+        } else {
+            controller.tell(new Controller.Execute(execute.command(), execute.replyTo()));
+        }
+        return this;
+    }
+
+    private Behavior<Command> onReconsider() {
+        ReplicaStatus status = services.metadataReplica().status();
+        int served = status.serving() ? status.epoch() : NO_EPOCH;
+        if (controller == null && served != NO_EPOCH) {
+            epoch = served;
+            controller = getContext().spawn(Controller.create(services), "controller");
+            getContext().watchWith(controller, new ControllerEnded());
+        } else if (controller != null && epoch != served) {
+            epoch = NO_EPOCH;
+            getContext().stop(controller);
+        }
+        return this;
+    }
+
+    private Behavior<Command> onControllerEnded() {
+        controller = null;
+        getContext().scheduleOnce(RESTART_PAUSE, getContext().getSelf(), new Reconsider());
+        return this;
+    }
+}

@@ -1,0 +1,11 @@
+package dev.varve.node.controller;
+
+import dev.varve.proto.common.Founding;
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.journal.Journal;
+import java.util.Set;
+import java.util.function.Supplier;
+
+/** What the controller needs from its node. {@code liveNodes} includes that node. */
+public record ControllerServices(
+        Founding founding, ReplicaHandle metadataReplica, Journal journal, Supplier<Set<Integer>> liveNodes) {}

@@ -1,0 +1,209 @@
+package dev.varve.node.controller;
+
+import dev.varve.node.config.ConfigException;
+import dev.varve.node.config.TopicSettings;
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.TopicImage;
+import dev.varve.proto.common.Id;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.metadata.ControllerCommand;
+import dev.varve.proto.metadata.ControllerReply;
+import dev.varve.proto.metadata.MetadataEvent;
+import dev.varve.proto.metadata.PartitionsAdded;
+import dev.varve.proto.metadata.TopicCreated;
+import dev.varve.replication.Protos;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.apache.kafka.common.errors.ApiException;
+import org.apache.kafka.common.errors.InvalidPartitionsException;
+import org.apache.kafka.common.errors.InvalidReplicaAssignmentException;
+import org.apache.kafka.common.errors.InvalidReplicationFactorException;
+import org.apache.kafka.common.errors.InvalidRequestException;
+import org.apache.kafka.common.errors.InvalidTopicException;
+import org.apache.kafka.common.errors.PolicyViolationException;
+import org.apache.kafka.common.errors.TopicExistsException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.apache.kafka.common.internals.Topic;
+import org.apache.kafka.common.protocol.Errors;
+
+/** The controller's judgement, as a function of a command, the image and the live nodes. */
+final class Rules {
+    static final int MAX_PARTITIONS = 50_000;
+    private static final int MAX_DEFAULT_REPLICAS = 3;
+    private static final int PRODUCER_ID_BLOCK = 1000;
+
+    private final MetadataImage image;
+    private final Set<Integer> liveNodes;
+
+    Rules(MetadataImage image, Set<Integer> liveNodes) {
+        this.image = image;
+        this.liveNodes = liveNodes;
+    }
+
+    Decision decide(ControllerCommand command) {
+        try {
+            Decision decision = switch (command.getKindCase()) {
+                case REGISTER_NODE -> register(command.getRegisterNode());
+                case CREATE_TOPIC -> create(command.getCreateTopic());
+                case ADD_PARTITIONS -> addPartitions(command.getAddPartitions(), command.getRepeated());
+                case DELETE_TOPIC -> delete(command.getDeleteTopic(), command.getRepeated());
+                case ALLOCATE_PRODUCER_IDS ->
+                    Decision.write(
+                            MetadataEvent.newBuilder().setProducerIdsIssued(image.nextProducerId() + PRODUCER_ID_BLOCK),
+                            ControllerReply.newBuilder()
+                                    .setFirstProducerId(image.nextProducerId())
+                                    .setProducerIdCount(PRODUCER_ID_BLOCK));
+                case KIND_NOT_SET ->
+                    throw new InvalidRequestException("The controller's release does not know this command.");
+            };
+            return command.getValidateOnly() ? new Decision(List.of(), decision.reply()) : decision;
+        } catch (ApiException e) {
+            return Decision.refuse(Errors.forException(e), String.valueOf(e.getMessage()));
+        } catch (ConfigException e) {
+            return Decision.refuse(Errors.INVALID_CONFIG, String.valueOf(e.getMessage()));
+        }
+    }
+
+    private Decision register(NodeInfo node) {
+        return node.equals(image.nodes().get(node.getNodeId()))
+                ? Decision.NOTHING_TO_DO
+                : Decision.write(MetadataEvent.newBuilder().setNodeRegistered(node));
+    }
+
+    private Decision create(ControllerCommand.CreateTopic request) {
+        Optional<TopicImage> made = image.topic(Protos.fromProto(request.getTopicId()));
+        if (made.isPresent()) {
+            return new Decision(
+                    List.of(),
+                    ControllerReply.newBuilder()
+                            .setReplicationFactor(made.get().nodesOf(0).size())
+                            .build());
+        }
+        requireFreeName(request.getName());
+        Map<String, String> settings = TopicSettings.validate(request.getSettingsMap());
+        Placement placement = new Placement(image);
+        List<List<Integer>> nodes;
+        if (request.getPlacementCount() > 0) {
+            requireRoomFor(request.getPlacementCount());
+            nodes = checked(request.getPlacementList(), request.getPlacement(0).getNodeIdsCount());
+        } else {
+            requireRoomFor(request.getPartitions());
+            nodes = placement.spread(
+                    List.of(), request.getPartitions(), replicationFactor(request.getReplicationFactor()), liveNodes);
+        }
+        TopicCreated.Builder created = TopicCreated.newBuilder()
+                .setTopicId(request.getTopicId())
+                .setName(request.getName())
+                .putAllSettings(settings)
+                .addAllPartitions(placement.assign(nodes));
+        return Decision.write(
+                MetadataEvent.newBuilder().setTopicCreated(created),
+                ControllerReply.newBuilder().setReplicationFactor(nodes.get(0).size()));
+    }
+
+    private void requireFreeName(String name) {
+        TopicNames.requireUsable(name);
+        if (image.topic(name).isPresent()) {
+            throw new TopicExistsException("Topic '" + name + "' already exists.");
+        }
+        if (Topic.hasCollisionChars(name)) {
+            image.topics().keySet().stream()
+                    .filter(other -> Topic.hasCollision(name, other))
+                    .findFirst()
+                    .ifPresent(other -> {
+                        throw new InvalidTopicException(
+                                "Topic '%s' differs from '%s' only in dots and underscores.".formatted(name, other));
+                    });
+        }
+    }
+
+    private int replicationFactor(int asked) {
+        int nodes = image.nodes().size();
+        if (asked == -1) {
+            return Math.min(nodes, MAX_DEFAULT_REPLICAS);
+        }
+        if (asked < 1 || asked > nodes) {
+            throw new InvalidReplicationFactorException(
+                    "The replication factor is %d, but must be from 1 to %d, the number of nodes."
+                            .formatted(asked, nodes));
+        }
+        return asked;
+    }
+
+    private void requireRoomFor(int partitions) {
+        if (partitions < 1) {
+            throw new InvalidPartitionsException(
+                    "The number of partitions is " + partitions + ", but must be at least 1.");
+        }
+        long total = partitions
+                + image.topics().values().stream()
+                        .mapToLong(topic -> topic.partitions().size())
+                        .sum();
+        if (total > MAX_PARTITIONS) {
+            throw new PolicyViolationException(
+                    "That would make %d partitions, and a cluster holds at most %d.".formatted(total, MAX_PARTITIONS));
+        }
+    }
+
+    private List<List<Integer>> checked(List<ControllerCommand.Nodes> placement, int replicationFactor) {
+        List<List<Integer>> partitions =
+                placement.stream().map(ControllerCommand.Nodes::getNodeIdsList).toList();
+        for (List<Integer> nodes : partitions) {
+            if (nodes.isEmpty()
+                    || nodes.size() != replicationFactor
+                    || Set.copyOf(nodes).size() != nodes.size()) {
+                throw new InvalidReplicaAssignmentException(
+                        "Each partition of a topic needs the same number of different nodes, and at least one.");
+            }
+            if (!image.nodes().keySet().containsAll(nodes)) {
+                throw new InvalidReplicaAssignmentException(
+                        "The assignment names a node outside " + image.nodes().keySet() + ".");
+            }
+        }
+        return partitions;
+    }
+
+    private Decision addPartitions(ControllerCommand.AddPartitions request, boolean repeated) {
+        TopicImage topic = image.topic(Protos.fromProto(request.getTopicId()))
+                .orElseThrow(() -> new UnknownTopicOrPartitionException("The topic does not exist."));
+        int present = topic.partitions().size();
+        if (repeated && request.getTotal() == present) {
+            return Decision.NOTHING_TO_DO;
+        }
+        if (request.getTotal() <= present) {
+            throw new InvalidPartitionsException(
+                    "Topic '%s' has %d partitions, and the number can only rise.".formatted(topic.name(), present));
+        }
+        int count = request.getTotal() - present;
+        requireRoomFor(count);
+        if (request.getPlacementCount() > 0 && request.getPlacementCount() != count) {
+            throw new InvalidReplicaAssignmentException(
+                    "%d partitions are added, and %d are assigned.".formatted(count, request.getPlacementCount()));
+        }
+        int replicationFactor = topic.nodesOf(0).size();
+        Placement placement = new Placement(image);
+        List<List<Integer>> nodes = request.getPlacementCount() > 0
+                ? checked(request.getPlacementList(), replicationFactor)
+                : placement.spread(
+                        IntStream.range(0, present).mapToObj(topic::nodesOf).toList(),
+                        count,
+                        replicationFactor,
+                        liveNodes);
+        return Decision.write(MetadataEvent.newBuilder()
+                .setPartitionsAdded(PartitionsAdded.newBuilder()
+                        .setTopicId(request.getTopicId())
+                        .addAllPartitions(placement.assign(nodes))));
+    }
+
+    private Decision delete(Id topicId, boolean repeated) {
+        if (image.topic(Protos.fromProto(topicId)).isPresent()) {
+            return Decision.write(MetadataEvent.newBuilder().setTopicDeleted(topicId));
+        }
+        return repeated
+                ? Decision.NOTHING_TO_DO
+                : Decision.refuse(Errors.UNKNOWN_TOPIC_ID, "The topic does not exist.");
+    }
+}

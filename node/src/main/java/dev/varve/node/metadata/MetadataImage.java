@@ -1,0 +1,130 @@
+package dev.varve.node.metadata;
+
+import dev.varve.proto.common.Id;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.metadata.MetadataEvent;
+import dev.varve.proto.metadata.SnapshotBegin;
+import dev.varve.proto.metadata.SnapshotEnd;
+import dev.varve.replication.Protos;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
+import org.pcollections.HashTreePMap;
+import org.pcollections.PMap;
+import org.pcollections.PSortedMap;
+import org.pcollections.TreePMap;
+
+/**
+ * What the metadata events add up to. Immutable.
+ *
+ * @param featureLevel 0 until the cluster's first event
+ * @param nextReplicaId every positive id below it has been issued
+ */
+public record MetadataImage(
+        int featureLevel,
+        PSortedMap<Integer, NodeInfo> nodes,
+        PSortedMap<String, TopicImage> topics,
+        PMap<UUID, TopicImage> topicsById,
+        long nextReplicaId,
+        long nextProducerId) {
+    /** The highest level that this release understands. */
+    public static final int FEATURE_LEVEL = 1;
+
+    public static final MetadataImage EMPTY =
+            new MetadataImage(0, TreePMap.empty(), TreePMap.empty(), HashTreePMap.empty(), 1, 0);
+
+    public Optional<TopicImage> topic(String name) {
+        return Optional.ofNullable(topics.get(name));
+    }
+
+    public Optional<TopicImage> topic(UUID id) {
+        return Optional.ofNullable(topicsById.get(id));
+    }
+
+    /** Throws {@link IllegalArgumentException} for an event of a later release, which must not be skipped. */
+    public MetadataImage apply(MetadataEvent event) {
+        return switch (event.getKindCase()) {
+            case FEATURE_LEVEL -> withFeatureLevel(event.getFeatureLevel());
+            case NODE_REGISTERED ->
+                new MetadataImage(
+                        featureLevel,
+                        nodes.plus(event.getNodeRegistered().getNodeId(), event.getNodeRegistered()),
+                        topics,
+                        topicsById,
+                        nextReplicaId,
+                        nextProducerId);
+            case TOPIC_CREATED -> with(TopicImage.of(event.getTopicCreated()));
+            case PARTITIONS_ADDED ->
+                with(existing(event.getPartitionsAdded().getTopicId())
+                        .plus(event.getPartitionsAdded().getPartitionsList()));
+            case TOPIC_DELETED -> without(existing(event.getTopicDeleted()));
+            case PRODUCER_IDS_ISSUED ->
+                new MetadataImage(featureLevel, nodes, topics, topicsById, nextReplicaId, event.getProducerIdsIssued());
+            case SNAPSHOT_BEGIN -> EMPTY;
+            case SNAPSHOT_END ->
+                new MetadataImage(
+                        featureLevel,
+                        nodes,
+                        topics,
+                        topicsById,
+                        event.getSnapshotEnd().getNextReplicaId(),
+                        nextProducerId);
+            case KIND_NOT_SET ->
+                throw new IllegalArgumentException(
+                        "the metadata holds an event that only a later release of Varve knows");
+        };
+    }
+
+    /** Events that give this image whatever came before them. They must be written atomically. */
+    public List<MetadataEvent> snapshot() {
+        List<MetadataEvent.Builder> events = new ArrayList<>();
+        events.add(MetadataEvent.newBuilder().setSnapshotBegin(SnapshotBegin.getDefaultInstance()));
+        events.add(MetadataEvent.newBuilder().setFeatureLevel(featureLevel));
+        nodes.values().forEach(node -> events.add(MetadataEvent.newBuilder().setNodeRegistered(node)));
+        topics.values().forEach(topic -> events.add(MetadataEvent.newBuilder().setTopicCreated(topic.toEvent())));
+        events.add(MetadataEvent.newBuilder().setProducerIdsIssued(nextProducerId));
+        events.add(MetadataEvent.newBuilder()
+                .setSnapshotEnd(SnapshotEnd.newBuilder().setNextReplicaId(nextReplicaId)));
+        return events.stream().map(MetadataEvent.Builder::build).toList();
+    }
+
+    private MetadataImage withFeatureLevel(int level) {
+        if (level > FEATURE_LEVEL) {
+            throw new IllegalArgumentException(
+                    "the cluster is at feature level %d, and this release of Varve knows levels up to %d"
+                            .formatted(level, FEATURE_LEVEL));
+        }
+        return new MetadataImage(level, nodes, topics, topicsById, nextReplicaId, nextProducerId);
+    }
+
+    private MetadataImage with(TopicImage topic) {
+        long highestId = topic.partitions().stream()
+                .flatMap(partition -> partition.getReplicasList().stream())
+                .mapToLong(replica -> replica.getReplica().getId())
+                .max()
+                .orElse(0);
+        return new MetadataImage(
+                featureLevel,
+                nodes,
+                topics.plus(topic.name(), topic),
+                topicsById.plus(topic.id(), topic),
+                Math.max(nextReplicaId, highestId + 1),
+                nextProducerId);
+    }
+
+    private MetadataImage without(TopicImage topic) {
+        return new MetadataImage(
+                featureLevel,
+                nodes,
+                topics.minus(topic.name()),
+                topicsById.minus(topic.id()),
+                nextReplicaId,
+                nextProducerId);
+    }
+
+    private TopicImage existing(Id id) {
+        return topic(Protos.fromProto(id))
+                .orElseThrow(() -> new IllegalArgumentException("a metadata event names a topic that does not exist"));
+    }
+}
