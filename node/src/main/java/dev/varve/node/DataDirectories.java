@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.varve.node.config.Text;
 import dev.varve.proto.common.Founding;
+import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.state.DirectoryIdentity;
 import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
@@ -25,8 +26,10 @@ import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -54,7 +57,7 @@ final class DataDirectories implements AutoCloseable {
     }
 
     /** Changes nothing unless every directory can be used. */
-    void open(List<Path> paths) {
+    void open(List<Path> paths, Set<Integer> voters) {
         try {
             List<Path> fresh = new ArrayList<>();
             for (Path path : paths) {
@@ -67,6 +70,7 @@ final class DataDirectories implements AutoCloseable {
                 }
             }
             requireOneOwner();
+            founding().ifPresent(founding -> requireSameVoters(founding, voters));
             for (Path path : fresh) {
                 create(path);
             }
@@ -141,6 +145,16 @@ final class DataDirectories implements AutoCloseable {
                             "%s and %s belong to different clusters".formatted(directory.path(), other.path()));
                 }
             }
+        }
+    }
+
+    private void requireSameVoters(Founding founding, Set<Integer> configured) {
+        List<Integer> voters =
+                founding.getVotersList().stream().map(NodeInfo::getNodeId).toList();
+        if (!configured.equals(Set.copyOf(voters))) {
+            throw new StartException(
+                    "%s belongs to a cluster whose voters are the nodes %s, and controller.quorum.voters names %s"
+                            .formatted(directories.get(0).path(), voters, new TreeSet<>(configured)));
         }
     }
 

@@ -39,7 +39,6 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
@@ -106,8 +105,7 @@ public final class Node implements AutoCloseable {
             config.clientListeners()
                     .forEach(listener -> clientPorts.put(listener, bind(listener, loops::listenForClients)));
             Acceptor peerPort = bind(config.peerListener(), loops::listenForPeers);
-            directories.open(config.dataDirectories());
-            requireSameVoters(config, directories.founding());
+            directories.open(config.dataDirectories(), config.voters().keySet());
             config.warnings().forEach(warning -> LOG.warn("{}", warning));
             Node node = new Node(config, loops, threads, directories);
             node.serve(clientPorts, peerPort);
@@ -148,19 +146,6 @@ public final class Node implements AutoCloseable {
                 ? unix.getMaxFileDescriptorCount()
                 : 1024;
         return (int) Math.min(limit / 2, 16_384);
-    }
-
-    private static void requireSameVoters(ServerConfig config, Optional<Founding> founding) {
-        Set<Integer> configured = new TreeSet<>(config.voters().keySet());
-        founding.map(found ->
-                        found.getVotersList().stream().map(NodeInfo::getNodeId).toList())
-                .ifPresent(voters -> {
-                    if (!configured.equals(Set.copyOf(voters))) {
-                        throw new StartException(
-                                "%s belongs to a cluster whose voters are the nodes %s, and controller.quorum.voters names %s"
-                                        .formatted(config.dataDirectories().get(0), voters, configured));
-                    }
-                });
     }
 
     private static NodeInfo describe(ServerConfig config, DataDirectories directories) {

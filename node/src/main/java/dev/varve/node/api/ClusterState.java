@@ -17,6 +17,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.ObjIntConsumer;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
@@ -75,6 +76,15 @@ public record ClusterState(
         Set<Integer> ids = new TreeSet<>(image().nodes().keySet());
         ids.add(self.getNodeId());
         return ids.stream().flatMap(id -> broker(id, listener).stream()).toList();
+    }
+
+    /** Tells a client that came to the wrong node which one leads, and in what epoch. */
+    void pointToLeader(PartitionId partition, Exchange exchange, ObjIntConsumer<Broker> hint) {
+        leadership
+                .leaderOf(partition)
+                .ifPresent(claim -> broker(
+                                claim.leader().nodeId(), exchange.connection().listener())
+                        .ifPresent(broker -> hint.accept(broker, claim.epoch())));
     }
 
     /** Any node passes commands on, so between leaders this one will do. */

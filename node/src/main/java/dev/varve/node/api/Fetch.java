@@ -240,20 +240,15 @@ final class Fetch {
         } else if ((part.error == Errors.NOT_LEADER_OR_FOLLOWER || part.error == Errors.FENCED_LEADER_EPOCH)
                 && partition != null
                 && exchange.version() >= FIRST_WITH_LEADER_HINT) {
-            cluster.leadership()
-                    .leaderOf(partition)
-                    .ifPresent(claim -> cluster.broker(
-                                    claim.leader().nodeId(),
-                                    exchange.connection().listener())
-                            .ifPresent(broker -> {
-                                answer.currentLeader().setLeaderId(broker.id()).setLeaderEpoch(claim.epoch());
-                                response.nodeEndpoints()
-                                        .add(new NodeEndpoint()
-                                                .setNodeId(broker.id())
-                                                .setHost(broker.host())
-                                                .setPort(broker.port())
-                                                .setRack(broker.rack()));
-                            }));
+            cluster.pointToLeader(partition, exchange, (broker, epoch) -> {
+                answer.currentLeader().setLeaderId(broker.id()).setLeaderEpoch(epoch);
+                response.nodeEndpoints()
+                        .add(new NodeEndpoint()
+                                .setNodeId(broker.id())
+                                .setHost(broker.host())
+                                .setPort(broker.port())
+                                .setRack(broker.rack()));
+            });
         }
         return answer;
     }

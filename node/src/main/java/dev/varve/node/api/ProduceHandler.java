@@ -124,20 +124,15 @@ record ProduceHandler(ClusterState cluster) implements KafkaApi.Handler<ProduceR
                     || exchange.version() < FIRST_WITH_LEADER_HINT) {
                 return;
             }
-            cluster.leadership()
-                    .leaderOf(partition)
-                    .ifPresent(claim -> cluster.broker(
-                                    claim.leader().nodeId(),
-                                    exchange.connection().listener())
-                            .ifPresent(broker -> {
-                                answer.currentLeader().setLeaderId(broker.id()).setLeaderEpoch(claim.epoch());
-                                response.nodeEndpoints()
-                                        .add(new NodeEndpoint()
-                                                .setNodeId(broker.id())
-                                                .setHost(broker.host())
-                                                .setPort(broker.port())
-                                                .setRack(broker.rack()));
-                            }));
+            cluster.pointToLeader(partition, exchange, (broker, epoch) -> {
+                answer.currentLeader().setLeaderId(broker.id()).setLeaderEpoch(epoch);
+                response.nodeEndpoints()
+                        .add(new NodeEndpoint()
+                                .setNodeId(broker.id())
+                                .setHost(broker.host())
+                                .setPort(broker.port())
+                                .setRack(broker.rack()));
+            });
         }
 
         private void fail(PartitionProduceResponse answer, Errors error, @Nullable String message) {
