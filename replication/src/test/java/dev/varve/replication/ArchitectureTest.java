@@ -1,0 +1,70 @@
+package dev.varve.replication;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+
+import com.tngtech.archunit.core.importer.ImportOption;
+import com.tngtech.archunit.junit.AnalyzeClasses;
+import com.tngtech.archunit.junit.ArchTest;
+import com.tngtech.archunit.lang.ArchRule;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.util.Random;
+import java.util.SplittableRandom;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ThreadLocalRandom;
+
+@AnalyzeClasses(packages = "dev.varve.replication", importOptions = ImportOption.DoNotIncludeTests.class)
+class ArchitectureTest {
+    @ArchTest
+    static final ArchRule theCoreDoesNoIo = noClasses()
+            .that()
+            .resideInAPackage("..core..")
+            .should()
+            .dependOnClassesThat()
+            .resideOutsideOfPackages(
+                    "..core..",
+                    "java.lang",
+                    "java.lang.invoke",
+                    "java.lang.runtime",
+                    "java.nio",
+                    "java.util",
+                    "java.util.function",
+                    "java.util.random",
+                    "java.util.stream",
+                    "org.jspecify..");
+
+    @ArchTest
+    static final ArchRule whatTheSimulatorRunsHasNoClockThreadOrDiceOfItsOwn = noClasses()
+            .that()
+            .resideInAnyPackage("..core..", "..replica..", "..state..")
+            .should()
+            .dependOnClassesThat()
+            .belongToAnyOf(
+                    System.class,
+                    Thread.class,
+                    Executors.class,
+                    Random.class,
+                    SplittableRandom.class,
+                    ThreadLocalRandom.class,
+                    Files.class,
+                    FileChannel.class)
+            .orShould()
+            .dependOnClassesThat()
+            .resideInAnyPackage("org.apache.pekko..", "io.netty..", "java.time..", "java.net..");
+
+    @ArchTest
+    static final ArchRule thePeerLinkKnowsNoActors = noClasses()
+            .that()
+            .resideInAnyPackage("..peer..", "dev.varve.replication.net")
+            .should()
+            .dependOnClassesThat()
+            .resideInAnyPackage("org.apache.pekko..", "dev.varve.replication.actor");
+
+    @ArchTest
+    static final ArchRule confinesKafkasInternals = noClasses()
+            .that()
+            .resideOutsideOfPackage("..journal..")
+            .should()
+            .dependOnClassesThat()
+            .resideInAPackage("org.apache.kafka..");
+}

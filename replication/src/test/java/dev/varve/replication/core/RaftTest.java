@@ -1,0 +1,369 @@
+package dev.varve.replication.core;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
+
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** One replica, fed by hand: each test is one of the protocol's rules. */
+class RaftTest {
+    private static final ReplicaId A = new ReplicaId(1, 11);
+    private static final ReplicaId B = new ReplicaId(2, 12);
+    private static final ReplicaId C = new ReplicaId(3, 13);
+    private static final ReplicaId LEARNER = new ReplicaId(4, 14);
+    private static final List<ReplicaId> VOTERS = List.of(A, B, C);
+    private static final Map<Integer, Long> ALL_LINKED = Map.of(2, 1L, 3, 2L, 4, 3L);
+    private static final Payload RECORDS = Payload.of(ByteBuffer.allocate(100));
+
+    private RaftConfig config = new RaftConfig(true, 1, 30_000, 100);
+    private long nowMs;
+    private Raft raft;
+
+    /** Replica A, with ten records of epoch 0. */
+    private void start(Map<ReplicaId, Integer> claims) {
+        raft = new Raft(A, DurableState.genesis(VOTERS), 10, config, () -> nowMs, new SplittableRandom(1));
+        raft.onView(new ClusterView(ALL_LINKED, claims, List.of(LEARNER)));
+    }
+
+    private void followB() {
+        start(Map.of(B, 1));
+        effects();
+    }
+
+    private void winEpoch1() {
+        start(Map.of());
+        raft.onMessage(B, new Message.VoteReply(0, true, true, 0));
+        raft.onMessage(B, new Message.VoteReply(1, true, false, 0));
+        effects();
+    }
+
+    private void serveEpoch1() {
+        winEpoch1();
+        ack(B, at(1, 10), at(1, 10));
+        ack(C, at(1, 10), at(1, 10));
+        effects();
+    }
+
+    @Test
+    void nothingCommitsInAnEpochBeforeItsMarker() {
+        winEpoch1();
+
+        ack(B, at(0, 10), at(0, 10));
+        ack(C, at(0, 10), at(0, 10));
+        assertThat(raft.commitOffset()).isZero();
+        assertThat(raft.isServing()).isFalse();
+
+        ack(B, at(1, 10), at(1, 10));
+        assertThat(raft.commitOffset()).isEqualTo(10);
+        assertThat(raft.isServing()).isTrue();
+    }
+
+    @Test
+    void aDurableWriteCommitsOnlyOnceAMajorityHasSyncedIt() {
+        serveEpoch1();
+        raft.onProduced(RECORDS, 11);
+
+        ack(B, at(1, 11), at(1, 11));
+        ack(C, at(1, 11), at(1, 10));
+        assertThat(raft.commitOffset()).isEqualTo(10);
+
+        raft.onSynced(11);
+        assertThat(raft.commitOffset()).isEqualTo(11);
+    }
+
+    @Test
+    void aBufferedWriteCommitsOnceAMajorityHasWrittenIt() {
+        config = new RaftConfig(false, 1, 30_000, 100);
+        serveEpoch1();
+        raft.onProduced(RECORDS, 11);
+        assertThat(effects()).noneMatch(Effect.SyncSoon.class::isInstance);
+
+        ack(B, at(1, 11), at(1, 10));
+
+        assertThat(raft.commitOffset()).isEqualTo(11);
+    }
+
+    @Test
+    void theLeaderSendsWithoutWaitingForItsOwnSyncOrForEarlierAcks() {
+        serveEpoch1();
+
+        raft.onProduced(RECORDS, 11);
+        raft.onProduced(RECORDS, 12);
+
+        assertThat(sentTo(B))
+                .extracting(message -> ((Message.Append) message).end())
+                .containsExactly(at(1, 11), at(1, 12));
+    }
+
+    @Test
+    void theLeaderStopsSendingWhenAFollowersWindowIsFull() {
+        serveEpoch1();
+
+        for (int i = 1; i <= 2 * Feed.WINDOW_APPENDS; i++) {
+            raft.onProduced(RECORDS, 10 + i);
+        }
+
+        assertThat(sentTo(B)).hasSize(Feed.WINDOW_APPENDS);
+    }
+
+    @Test
+    void acksAllWaitsForMinInSyncReplicasIfThatIsMoreThanAMajority() {
+        config = new RaftConfig(true, 3, 30_000, 100);
+        serveEpoch1();
+        raft.onProduced(RECORDS, 11);
+        raft.onSynced(11);
+
+        ack(B, at(1, 11), at(1, 11));
+        assertThat(raft.commitOffset()).isEqualTo(11);
+        assertThat(raft.acknowledgedOffset()).isEqualTo(10);
+
+        ack(C, at(1, 11), at(1, 11));
+        assertThat(raft.acknowledgedOffset()).isEqualTo(11);
+    }
+
+    @Test
+    void aLearnerIsFedAndNeverCounted() {
+        winEpoch1();
+
+        ack(LEARNER, at(1, 10), at(1, 10));
+
+        assertThat(raft.isServing()).isFalse();
+        assertThat(raft.inSyncNodes()).containsExactly(1);
+    }
+
+    @Test
+    void aNewSessionMakesTheLeaderForgetThatReplicasProgress() {
+        serveEpoch1();
+        raft.onProduced(RECORDS, 11);
+        ack(B, at(1, 11), at(1, 11));
+
+        raft.onMessage(B, new Message.Announce(1, 999));
+        raft.onSynced(11);
+
+        assertThat(raft.commitOffset()).isEqualTo(10);
+        assertThat(raft.inSyncNodes()).containsExactly(1, 3);
+    }
+
+    @Test
+    void aVoterThatLagsTooLongIsOutOfSync() {
+        serveEpoch1();
+        raft.onProduced(RECORDS, 11);
+        ack(B, at(1, 11), at(1, 11));
+
+        passTime(29_999);
+        assertThat(raft.inSyncNodes()).containsExactly(1, 2, 3);
+        passTime(1);
+        assertThat(raft.inSyncNodes()).containsExactly(1, 2);
+    }
+
+    @Test
+    void aLeaderThatSeesNoMajorityStepsDown() {
+        serveEpoch1();
+
+        raft.onView(new ClusterView(Map.of(4, 3L), Map.of(), List.of(LEARNER)));
+
+        assertThat(raft.isLeader()).isFalse();
+        assertThat(raft.deadlineMs()).isEqualTo(Raft.NEVER);
+    }
+
+    @Test
+    void aMarkerIsStoredAfterTheDataBeforeItIsSyncedAndBeforeItIsAcknowledged() {
+        followB();
+        raft.onMessage(B, records(1, at(0, 10), 12));
+        effects();
+
+        raft.onMessage(B, marker(1, at(0, 12)));
+
+        assertThat(kinds()).containsExactly("SyncNow", "Store", "Send");
+    }
+
+    @Test
+    void aFollowerAcknowledgesADurableAppendOnlyAfterItsSync() {
+        followB();
+
+        raft.onMessage(B, records(1, at(0, 10), 12));
+        assertThat(kinds()).containsExactly("Write", "SyncSoon");
+
+        raft.onSynced(12);
+        assertThat(sentTo(B))
+                .singleElement()
+                .extracting(message -> ((Message.Ack) message).synced())
+                .isEqualTo(at(0, 12));
+    }
+
+    @Test
+    void aTruncationIsRecordedBeforeItIsDoneAndClearedAfter() {
+        followB();
+
+        raft.onMessage(B, marker(1, at(0, 7)));
+
+        List<Effect> effects = effects();
+        assertThat(((Effect.Store) effects.get(0)).state().cut()).isEqualTo(new Cut.Truncate(7));
+        assertThat(effects.get(1)).isEqualTo(new Effect.CutLog(new Cut.Truncate(7)));
+        assertThat(((Effect.Store) effects.get(2)).state().cut()).isNull();
+        assertThat(raft.state().markers().last().position()).isEqualTo(at(1, 7));
+    }
+
+    @Test
+    void aLateAppendTruncatesNothing() {
+        followB();
+
+        raft.onMessage(B, records(1, at(0, 3), 5));
+
+        assertThat(kinds()).containsExactly("Send");
+    }
+
+    @Test
+    void aFollowerCommitsNoFurtherThanItIsKnownToMatch() {
+        followB();
+
+        raft.onMessage(B, new Message.Append(1, at(0, 4), 4, null, null, at(1, 20), 0, true, 0));
+
+        assertThat(raft.commitOffset()).isEqualTo(4);
+        assertThat(raft.hasCurrentCommit()).isFalse();
+    }
+
+    @Test
+    void aFollowerBeginsAgainOnlyIfItLacksTheLeadersPositionAtTheLogStart() {
+        followB();
+        Markers genesis = raft.state().markers();
+
+        raft.onMessage(B, new Message.Reset(1, 8, genesis, ByteBuffer.allocate(0)));
+        assertThat(kinds()).containsExactly("Send");
+
+        raft.onMessage(B, new Message.Reset(1, 11, genesis, ByteBuffer.allocate(0)));
+        assertThat(kinds()).containsExactly("Store", "CutLog", "Store", "Send");
+    }
+
+    @Test
+    void aVoteIsStoredBeforeItIsSentAndGivenOnceInATerm() {
+        start(Map.of());
+        effects();
+
+        raft.onMessage(B, new Message.VoteRequest(1, at(0, 10), false));
+        assertThat(effects())
+                .containsExactly(
+                        new Effect.Store(raft.state()), new Effect.Send(B, new Message.VoteReply(1, true, false, 0)));
+        assertThat(raft.state().votedFor()).isEqualTo(B.id());
+
+        raft.onMessage(C, new Message.VoteRequest(1, at(0, 99), false));
+        assertThat(sentTo(C)).containsExactly(new Message.VoteReply(1, false, false, 0));
+    }
+
+    @Test
+    void aShorterLogGetsNoVote() {
+        followB();
+
+        raft.onMessage(C, new Message.VoteRequest(2, at(0, 9), false));
+
+        assertThat(sentTo(C)).contains(new Message.VoteReply(2, false, false, 0));
+    }
+
+    @Test
+    void aPreVoteRaisesNoTermAndIsRefusedWhileALeaderIsAlive() {
+        start(Map.of());
+        passTime(60_000);
+        assertThat(raft.term()).isZero();
+
+        followB();
+        raft.onMessage(C, new Message.VoteRequest(1, at(0, 10), true));
+        assertThat(effects()).containsExactly(new Effect.Send(C, new Message.VoteReply(1, false, true, 0)));
+    }
+
+    @Test
+    void aLowerClaimIsAnsweredWithTheTermAndIsNoReasonNotToStand() {
+        start(Map.of(B, 5));
+        effects();
+
+        raft.onView(new ClusterView(ALL_LINKED, Map.of(C, 4), List.of()));
+
+        assertThat(sentTo(C))
+                .extracting(message -> message.getClass().getSimpleName(), Message::term)
+                .containsExactly(tuple("Announce", 5), tuple("VoteRequest", 5));
+    }
+
+    @Test
+    void aNewLeaderTakesTheHighestLogStartThatItHears() {
+        start(Map.of());
+        raft.onMessage(B, new Message.VoteReply(0, true, true, 0));
+
+        raft.onMessage(B, new Message.VoteReply(1, true, false, 6));
+
+        assertThat(raft.state().logStart()).isEqualTo(6);
+    }
+
+    @Test
+    void aRetiringLeaderHandsOverOnlyWhenAllItsWritesHaveCommitted() {
+        serveEpoch1();
+        raft.onProduced(RECORDS, 11);
+        raft.onSynced(11);
+
+        raft.retire();
+        assertThat(raft.acceptsWrites()).isFalse();
+        assertThat(sentTo(C)).noneMatch(Message.TakeOver.class::isInstance);
+
+        ack(C, at(1, 11), at(1, 11));
+        assertThat(sentTo(C)).contains(new Message.TakeOver(1));
+    }
+
+    private void passTime(long durationMs) {
+        long endMs = nowMs + durationMs;
+        while (raft.deadlineMs() <= endMs) {
+            nowMs = Math.max(nowMs, raft.deadlineMs());
+            raft.onTick();
+        }
+        nowMs = endMs;
+    }
+
+    private void ack(ReplicaId from, Position written, Position synced) {
+        raft.onMessage(from, new Message.Ack(raft.term(), from.id(), written, synced, Position.NONE, 0));
+    }
+
+    private static Message records(int term, Position previous, long end) {
+        return new Message.Append(term, previous, end, null, RECORDS, Position.NONE, 0, true, 0);
+    }
+
+    private static Message marker(int term, Position previous) {
+        return new Message.Append(
+                term,
+                previous,
+                previous.offset(),
+                new Marker(term, previous.offset(), VOTERS),
+                null,
+                Position.NONE,
+                0,
+                true,
+                0);
+    }
+
+    private static Position at(int epoch, long offset) {
+        return new Position(epoch, offset);
+    }
+
+    private List<Effect> effects() {
+        List<Effect> effects = new ArrayList<>();
+        raft.moveEffectsTo(effects);
+        return effects;
+    }
+
+    private List<String> kinds() {
+        return effects().stream()
+                .map(effect -> effect.getClass().getSimpleName())
+                .toList();
+    }
+
+    private List<Message> sentTo(ReplicaId replica) {
+        return effects().stream()
+                .flatMap(effect ->
+                        effect instanceof Effect.Send send && send.to().equals(replica)
+                                ? Stream.of(send.message())
+                                : Stream.empty())
+                .toList();
+    }
+}

@@ -1,0 +1,104 @@
+package dev.varve.replication.journal;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import com.typesafe.config.ConfigFactory;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.journal.JournalRecord;
+import dev.varve.proto.state.DirectoryIdentity;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.actor.Assignment;
+import dev.varve.replication.actor.LocalReplicas;
+import dev.varve.replication.actor.LoopDispatcher;
+import dev.varve.replication.actor.Partitions;
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.actor.ReplicaServices;
+import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.net.EventLoops;
+import dev.varve.replication.peer.ClusterFounding;
+import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.peer.PeerNetwork;
+import dev.varve.replication.replica.ReplicaConfig;
+import dev.varve.replication.replica.ReplicaSpec;
+import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.StateLog;
+import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.disk.LocalDisk;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import org.apache.pekko.actor.typed.ActorSystem;
+
+/** A journal over a real partition with one voter: real actors, event loop and files. */
+final class SoloPartition implements AutoCloseable {
+    final ReplicaHandle replica;
+    final Journal journal;
+
+    private final EventLoops loops = new EventLoops(1);
+    private final ExecutorService disk = Executors.newCachedThreadPool();
+    private final ExecutorService journalThread = Executors.newSingleThreadExecutor();
+    private final StateLog stateLog;
+    private final ActorSystem<Partitions.Command> system;
+
+    SoloPartition(Path directory) throws IOException {
+        LocalDisk files = new LocalDisk();
+        stateLog = files.exists(directory.resolve(StateLog.FILE_NAME))
+                ? StateLog.open(files, directory, disk)
+                : StateLog.create(files, directory, DirectoryIdentity.getDefaultInstance(), disk);
+        DataDirectory data = new DataDirectory(directory, stateLog, new FileCache(files, 16));
+        ReplicaId self = new ReplicaId(1, 1);
+        Assignment assignment = new Assignment(
+                new ReplicaSpec("journal", PartitionId.METADATA, self, List.of(self)),
+                data.id(),
+                ReplicaConfig.METADATA);
+        Leadership leadership = new Leadership();
+        LocalReplicas replicas = new LocalReplicas();
+        PeerNetwork nobody = new PeerNetwork(
+                loops,
+                new ClusterFounding(
+                        NodeInfo.getDefaultInstance(), List.of(), Optional.empty(), founding -> completedFuture(null)),
+                leadership,
+                replicas::deliver,
+                CompletableFuture::completedFuture);
+        ReplicaServices services =
+                new ReplicaServices(loops, leadership, nobody, Map.of(data.id(), data), disk, disk, disk);
+        system = ActorSystem.create(
+                Partitions.create(services, replicas), "solo", LoopDispatcher.setUp(loops, ConfigFactory.load()));
+        replica = replicas.handleFor(assignment);
+        system.tell(new Partitions.Assign(List.of(assignment), id -> false));
+
+        CompletableFuture<Void> current = new CompletableFuture<>();
+        journal = new Journal(replica, journalThread, new Journal.Listener() {
+            @Override
+            public void onEvents(List<JournalRecord> events) {}
+
+            @Override
+            public void onCurrent() {
+                current.complete(null);
+            }
+
+            @Override
+            public void onFailure(Throwable cause) {
+                current.completeExceptionally(cause);
+            }
+        });
+        journal.start();
+        current.orTimeout(60, SECONDS).join();
+    }
+
+    @Override
+    public void close() throws IOException {
+        system.tell(new Partitions.Stop(new CompletableFuture<>()));
+        system.getWhenTerminated().toCompletableFuture().join();
+        loops.close();
+        stateLog.close();
+        disk.shutdown();
+        journalThread.shutdown();
+    }
+}

@@ -1,0 +1,238 @@
+package dev.varve.replication.peer;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import com.google.protobuf.ByteString;
+import dev.varve.proto.common.Endpoint;
+import dev.varve.proto.common.Founding;
+import dev.varve.proto.common.Id;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.peer.Frame;
+import dev.varve.proto.peer.Hello;
+import dev.varve.proto.peer.PeerMessage;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.core.Message;
+import dev.varve.replication.core.Payload;
+import dev.varve.replication.core.Position;
+import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.net.Acceptor;
+import dev.varve.replication.net.EventLoops;
+import dev.varve.replication.net.PooledPayload;
+import dev.varve.replication.replica.ReplicaSpec;
+import dev.varve.replication.replica.ReplicaStatus;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.UUID;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Real links on loopback. */
+class PeerNetworkTest {
+    private static final PartitionId PARTITION = new PartitionId(new UUID(1, 1), 5);
+
+    private final List<Peer> peers = new ArrayList<>();
+
+    private final class Peer {
+        final EventLoops loops;
+        final Leadership leadership = new Leadership();
+        final BlockingQueue<Envelope> received = new LinkedBlockingQueue<>();
+        final ClusterFounding cluster;
+        final PeerNetwork network;
+        final Acceptor port;
+
+        Peer(int id, int loopCount, List<Integer> voters, Optional<Founding> stored) throws IOException {
+            loops = new EventLoops(loopCount);
+            cluster = new ClusterFounding(
+                    NodeInfo.newBuilder()
+                            .setNodeId(id)
+                            .setMetadataReplicaId(-id)
+                            .build(),
+                    voters,
+                    stored,
+                    founding -> completedFuture(null));
+            network = new PeerNetwork(
+                    loops, cluster, leadership, received::add, request -> completedFuture(request.concat(request)));
+            port = loops.listenForPeers(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+            network.start(port);
+            Map<Integer, Endpoint> earlier = new HashMap<>();
+            peers.forEach(other -> earlier.put(
+                    other.cluster.self().getNodeId(),
+                    Endpoint.newBuilder()
+                            .setHost("127.0.0.1")
+                            .setPort(other.port.port())
+                            .build()));
+            network.useAddresses(earlier);
+            peers.add(this);
+        }
+
+        void awaitPeers(Integer... ids) {
+            await().atMost(Duration.ofSeconds(30))
+                    .until(() -> leadership.livePeers().equals(Set.of(ids)));
+        }
+    }
+
+    @AfterEach
+    void stop() {
+        peers.forEach(peer -> peer.loops.close());
+    }
+
+    @Test
+    void aClusterIsFoundedOnlyWhenAllVotersHaveMet() throws Exception {
+        Peer one = blank(1, 1, 2, 3);
+        Peer two = blank(2, 1, 2, 3);
+        one.awaitPeers(2);
+        two.network.call(1, ByteString.EMPTY).handle((reply, failure) -> reply).join();
+        assertThat(one.cluster.joined()).isNotDone();
+
+        Peer three = blank(3, 1, 2, 3);
+
+        Founding founding = one.cluster.joined().get(30, SECONDS);
+        assertThat(founding.getVotersList()).extracting(NodeInfo::getNodeId).containsExactly(1, 2, 3);
+        assertThat(two.cluster.joined().get(30, SECONDS)).isEqualTo(founding);
+        assertThat(three.cluster.joined().get(30, SECONDS)).isEqualTo(founding);
+    }
+
+    @Test
+    void aWipedLowestVoterJoinsAndDoesNotFoundAgain() throws Exception {
+        Peer wiped = blank(1, 1, 2);
+        var unused = new Peer(2, 1, List.of(1, 2), Optional.of(founding(7)));
+
+        assertThat(wiped.cluster.joined().get(30, SECONDS)).isEqualTo(founding(7));
+    }
+
+    @Test
+    void batchesCallsAndClaimsCrossBetweenNodesWithDifferentNumbersOfLoops() throws Exception {
+        Peer one = new Peer(1, 2, List.of(1, 2), Optional.empty());
+        Peer two = new Peer(2, 3, List.of(1, 2), Optional.empty());
+        one.awaitPeers(2);
+        two.awaitPeers(1);
+
+        for (int size : List.of(10, 5 << 20)) {
+            byte[] bytes = new byte[size];
+            new SplittableRandom(size).nextBytes(bytes);
+            CountDownLatch released = new CountDownLatch(1);
+            Payload batches =
+                    new PooledPayload(ByteBuffer.allocateDirect(size).put(bytes).flip(), released::countDown);
+            Message append = new Message.Append(1, new Position(1, 0), 9, null, batches, Position.NONE, 0, true, 0);
+            one.network.send(2, new Envelope(PARTITION, new ReplicaId(1, 11), 12, append));
+            batches.release();
+
+            Payload arrived = two.received.poll(30, SECONDS).message().payload().orElseThrow();
+            assertThat(arrived.bytes()).isEqualTo(ByteBuffer.wrap(bytes));
+            assertThat(released.await(30, SECONDS)).isTrue();
+            arrived.release();
+        }
+        assertThat(two.network
+                        .call(1, ByteString.copyFromUtf8("ab"))
+                        .get(30, SECONDS)
+                        .toStringUtf8())
+                .isEqualTo("abab");
+
+        ReplicaSpec spec = new ReplicaSpec("orders", PARTITION, new ReplicaId(1, 11), List.of());
+        one.leadership.update(
+                spec, new ReplicaStatus(4, true, true, true, 0, 0, 0, ReplicaStatus.OFFLINE.markers(), List.of(1, 2)));
+        await().until(() -> two.leadership
+                .leaderOf(PARTITION)
+                .equals(Optional.of(new Claim(PARTITION, spec.self(), 4, true, List.of(1, 2)))));
+        one.loops.close();
+        two.awaitPeers();
+        assertThat(two.leadership.leaderOf(PARTITION)).isEmpty();
+    }
+
+    @Test
+    void aNodeThatFallsSilentIsDroppedAndLinkedAgainWhenItWakes() throws Exception {
+        Peer one = blank(1, 1, 2);
+        Peer two = blank(2, 1, 2);
+        two.awaitPeers(1);
+        CompletableFuture<Void> wake = new CompletableFuture<>();
+
+        one.loops.control().execute(wake::join);
+        two.awaitPeers();
+        wake.complete(null);
+
+        two.awaitPeers(1);
+        assertThat(two.leadership.view(PARTITION).links()).containsEntry(1, 2L);
+    }
+
+    static Stream<Arguments> strangers() {
+        return Stream.of(
+                stranger("belongs to the cluster", hello -> hello.setFounding(founding(8))),
+                stranger(
+                        "speaks versions 2 to 3",
+                        hello -> hello.setMinVersion(2).setMaxVersion(3)),
+                stranger("looks for node 3", hello -> hello.setToNodeId(3)),
+                stranger("names the nodes [1, 2, 3]", hello -> hello.addConfiguredVoters(3)),
+                stranger("lane 0 of 1000", hello -> hello.setLanes(1000)));
+    }
+
+    @ParameterizedTest(name = "{0}")
+    @MethodSource("strangers")
+    void refusesAHelloAndSaysWhy(String reason, Hello hello) throws Exception {
+        Peer one = new Peer(1, 1, List.of(1, 2), Optional.of(founding(7)));
+        byte[] frame = Frame.newBuilder()
+                .setMessage(PeerMessage.newBuilder().setHello(hello))
+                .build()
+                .toByteArray();
+
+        try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), one.port.port())) {
+            socket.setSoTimeout(30_000);
+            socket.getOutputStream()
+                    .write(ByteBuffer.allocate(4 + frame.length)
+                            .putInt(frame.length)
+                            .put(frame)
+                            .array());
+            socket.getInputStream().skipNBytes(4);
+
+            assertThat(Frame.parseFrom(socket.getInputStream().readAllBytes())
+                            .getMessage()
+                            .getRejection()
+                            .getReason())
+                    .contains(reason);
+        }
+    }
+
+    private static Arguments stranger(String reason, UnaryOperator<Hello.Builder> change) {
+        Hello.Builder hello = Hello.newBuilder()
+                .setMinVersion(1)
+                .setMaxVersion(1)
+                .setToNodeId(1)
+                .setLanes(1)
+                .addAllConfiguredVoters(List.of(1, 2));
+        return Arguments.of(
+                reason,
+                change.apply(hello.setNode(NodeInfo.newBuilder().setNodeId(2))).build());
+    }
+
+    private Peer blank(int id, Integer... voters) throws IOException {
+        return new Peer(id, 1, List.of(voters), Optional.empty());
+    }
+
+    private static Founding founding(long clusterId) {
+        return Founding.newBuilder()
+                .setClusterId(Id.newBuilder().setLow(clusterId))
+                .build();
+    }
+}

@@ -1,0 +1,231 @@
+package dev.varve.replication.simulation;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.varve.proto.peer.ReplicaMessage;
+import dev.varve.replication.replica.LostReplicaException;
+import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.Refusal;
+import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.Request;
+import dev.varve.storage.LogDirectory;
+import dev.varve.storage.disk.DiskFile;
+import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.producer.Written;
+import dev.varve.storage.segment.Slice;
+import dev.varve.storage.testing.Batches;
+import dev.varve.storage.testing.SimulatedDisk;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Stories of a whole cluster, in simulated time. */
+class ScenarioTest {
+    private static final Path DIRECTORY = SimulatedDisk.ROOT.resolve("orders-0");
+
+    private SimulatedCluster cluster = SimulatedCluster.started(3, SimulatedCluster.durable());
+
+    @Test
+    void thePreferredReplicaLeadsEpochZeroAndAnIdlePartitionCostsNothing() {
+        cluster.produceAcknowledged(5);
+        cluster.runUntilQuiet();
+
+        assertThat(cluster.leader().id).isZero();
+        assertThat(cluster.nodes).allSatisfy(node -> {
+            assertThat(node.status(0).epoch()).isZero();
+            assertThat(node.status(0).commitOffset()).isEqualTo(5);
+        });
+    }
+
+    @Test
+    void aKilledLeaderIsReplacedWithoutWaitingForATimeout() {
+        cluster.produceAcknowledged(5);
+        long killedAtMs = cluster.scheduler.nowMs();
+
+        cluster.leader().kill();
+        cluster.produceAcknowledged(1);
+
+        assertThat(cluster.scheduler.nowMs() - killedAtMs).isLessThan(200);
+    }
+
+    @Test
+    void aCleanStopHandsOverBeforeTheNodeIsGone() {
+        SimulatedNode old = cluster.leader();
+
+        old.stopCleanly();
+        cluster.scheduler.advance(100);
+
+        assertThat(old.isUp()).isTrue();
+        assertThat(cluster.leader()).isNotSameAs(old);
+    }
+
+    @Test
+    void acknowledgedRecordsSurviveAPowerCutOfEveryNode() {
+        cluster.produceAcknowledged(50);
+
+        cluster.nodes.forEach(SimulatedNode::cutPower);
+        cluster.nodes.forEach(SimulatedNode::start);
+
+        cluster.assertConverged();
+        assertThat(cluster.leader().status(0).commitOffset()).isEqualTo(50);
+    }
+
+    @Test
+    void aCutOffLeadersWriteIsNeverAcknowledgedAndIsReplaced() throws IOException {
+        cluster.produceAcknowledged(3);
+        SimulatedNode old = cluster.leader();
+        cluster.network.isolate(old);
+
+        assertThat(cluster.produce(old, Batches.of("doomed"))).isInstanceOf(Outcome.Refused.class);
+        cluster.scheduler.advance(3000);
+        cluster.produceAcknowledged(2);
+        cluster.network.heal();
+
+        cluster.assertConverged();
+        assertThat(Batches.values(cluster.readAll(old, 0))).hasSize(5).doesNotContainValue("doomed");
+        assertThat(UTF_8.decode(old.disk.readAll(DIRECTORY.resolve("leader-epoch-checkpoint")))
+                        .toString())
+                .isEqualTo("0\n2\n0 0\n1 3\n");
+    }
+
+    @Test
+    void aFollowerThatCannotReachTheLeaderDoesNotDisturbIt() {
+        SimulatedNode leader = cluster.leader();
+
+        cluster.network.cut(leader, cluster.followers().get(0));
+        cluster.scheduler.advance(30_000);
+        cluster.produceAcknowledged(1);
+        cluster.network.heal();
+
+        cluster.assertConverged();
+        assertThat(leader.status(0).epoch()).isZero();
+    }
+
+    @Test
+    void aRetryAfterAFailoverGetsItsFirstOffset() {
+        cluster.produceAcknowledged(2);
+        Outcome<Written> first = cluster.produce(cluster.leader(), Batches.idempotent(7, 0, 0, "once"));
+
+        cluster.leader().kill();
+
+        assertThat(cluster.produce(cluster.leader(), Batches.idempotent(7, 0, 0, "once")))
+                .isEqualTo(first)
+                .isInstanceOf(Outcome.Done.class);
+        assertThat(cluster.leader().status(0).endOffset()).isEqualTo(3);
+    }
+
+    @Test
+    void tooFewReplicasInSyncRefuseAWriteAndWriteNothing() {
+        cluster = SimulatedCluster.started(3, SimulatedCluster.config(1, Long.MAX_VALUE, 3));
+        cluster.followers().get(0).kill();
+        cluster.runUntilQuiet();
+
+        assertThat(cluster.produce(cluster.leader(), Batches.of("a")))
+                .isEqualTo(new Outcome.Refused<>(Refusal.NOT_ENOUGH_REPLICAS));
+        assertThat(cluster.leader().status(0).endOffset()).isZero();
+    }
+
+    @Test
+    void aWriteThatCannotCommitTimesOutAndStaysHidden() {
+        cluster.network.dropIf = ReplicaMessage::hasAck;
+
+        assertThat(cluster.produce(cluster.leader(), Batches.of("a")))
+                .isEqualTo(new Outcome.Refused<>(Refusal.TIMED_OUT));
+        assertThat(cluster.<Slice>ask(cluster.leader(), 0, replyTo -> new Request.Read(0, 999, replyTo)))
+                .isEqualTo(new Outcome.Refused<>(Refusal.OFFSET_OUT_OF_RANGE));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"10, 9223372036854775807", "9223372036854775807, 500"})
+    void flushMessagesAndFlushMsEachBoundTheUnsyncedTail(long flushMessages, long flushMs) {
+        for (int cut = 0; cut < 8; cut++) {
+            cluster = SimulatedCluster.started(1, SimulatedCluster.config(flushMessages, flushMs, 1));
+            cluster.random.longs(cut).forEach(skipped -> {}); // Another power cut each time.
+            cluster.produceAcknowledged(10);
+            cluster.scheduler.advance(510);
+
+            cluster.nodes.get(0).cutPower();
+            cluster.nodes.get(0).start();
+
+            assertThat(cluster.leader().status(0).endOffset()).isEqualTo(10);
+        }
+    }
+
+    @Test
+    void aReplicaThatSleptThroughALogStartBeginsAgainThere() throws IOException {
+        SimulatedNode sleeper = cluster.followers().get(0);
+        sleeper.kill();
+        cluster.produceAcknowledged(100);
+        cluster.histories.get(0).onLogStartAsked(90);
+        cluster.<Long>ask(cluster.leader(), 0, replyTo -> new Request.RaiseLogStart(90, replyTo));
+
+        sleeper.start();
+
+        cluster.assertConverged();
+        assertThat(sleeper.disk.list(DIRECTORY))
+                .filteredOn(name -> name.endsWith(".log"))
+                .containsExactly("00000000000000000090.log");
+        assertThat(cluster.leader().disk.list(DIRECTORY)).doesNotContain("00000000000000000000.log");
+    }
+
+    @Test
+    void aReplicaWhoseDirectoryIsLostNeitherVotesNorAcknowledges() throws IOException {
+        SimulatedNode leader = cluster.leader();
+        SimulatedNode behind = cluster.followers().get(0);
+        SimulatedNode wiped = cluster.followers().get(1);
+        behind.kill();
+        cluster.produceAcknowledged(5);
+        leader.kill();
+        wiped.kill();
+        new LogDirectory(new FileCache(wiped.disk, 1), DIRECTORY).delete();
+
+        wiped.start();
+        behind.start();
+        cluster.scheduler.advance(30_000);
+
+        assertThat(cluster.leaderOf(0))
+                .as("a leader that lacks acknowledged records")
+                .isEmpty();
+        assertThat(wiped.failures).singleElement().isInstanceOf(LostReplicaException.class);
+        leader.start();
+        cluster.produceAcknowledged(1);
+        assertThat(cluster.leader().status(0).inSyncNodes()).containsExactly(leader.id, behind.id);
+    }
+
+    @Test
+    void aFailedFsyncIsNeverRetriedAndTheOthersCarryOn() {
+        SimulatedNode old = cluster.leader();
+        old.disk.failSyncs(true);
+        cluster.produce(old, Batches.of("unknown"));
+        cluster.scheduler.advance(100);
+        old.disk.failSyncs(false);
+
+        cluster.produceAcknowledged(1);
+
+        assertThat(old.status(0)).isEqualTo(ReplicaStatus.OFFLINE);
+        assertThat(old.failures)
+                .singleElement()
+                .extracting(Throwable::getMessage)
+                .isEqualTo("Input/output error");
+    }
+
+    @Test
+    void aFollowerRefusesRecordsThatRottedOnTheLeader() throws IOException {
+        SimulatedNode late = cluster.followers().get(0);
+        late.kill();
+        cluster.produceAcknowledged(3);
+        try (DiskFile segment = cluster.leader().disk.open(DIRECTORY.resolve("00000000000000000000.log"))) {
+            segment.write(ByteBuffer.wrap(new byte[] {'!'}), 70);
+        }
+
+        late.start();
+        cluster.scheduler.advance(10_000);
+
+        assertThat(late.status(0).endOffset()).isZero();
+        assertThat(cluster.leader().status(0).inSyncNodes()).doesNotContain(late.id);
+    }
+}
