@@ -49,7 +49,7 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
           <systemPropertyVariables>
-            <varve.root>${project.parent.basedir}</varve.root>
+            <varve.root>${project.basedir}/..</varve.root>
             <org.slf4j.simpleLogger.log.org.apache.kafka>off</org.slf4j.simpleLogger.log.org.apache.kafka>
           </systemPropertyVariables>
           <argLine>-Xmx1g -XX:TieredStopAtLevel=1</argLine>

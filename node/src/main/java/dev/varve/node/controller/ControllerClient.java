@@ -123,11 +123,12 @@ public final class ControllerClient {
         var unused = leader.map(node -> node == nodeId ? askLocally(command) : askRemotely(node, command))
                 .orElseGet(() -> completedFuture(ControllerHost.NOT_CONTROLLER))
                 .whenComplete((reply, failure) -> {
-                    if (failure == null && !reply.equals(ControllerHost.NOT_CONTROLLER)) {
+                    boolean mayHaveActed = failure != null || reply.equals(ControllerHost.INTERRUPTED);
+                    if (!mayHaveActed && !reply.equals(ControllerHost.NOT_CONTROLLER)) {
                         call.reply().complete(reply);
                     } else {
                         CompletableFuture.delayedExecutor(RETRY_MS, MILLISECONDS, Runnable::run)
-                                .execute(() -> attempt(call, repeated || failure != null));
+                                .execute(() -> attempt(call, repeated || mayHaveActed));
                     }
                 });
     }
@@ -138,7 +139,7 @@ public final class ControllerClient {
             return completedFuture(ControllerHost.NOT_CONTROLLER);
         }
         CompletableFuture<ControllerReply> reply = new CompletableFuture<>();
-        host.tell(new ControllerHost.Execute(command, reply::complete));
+        host.tell(new ControllerHost.Execute(command, reply));
         return reply.orTimeout(ATTEMPT_MS, MILLISECONDS);
     }
 

@@ -4,7 +4,9 @@ import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.replication.replica.ReplicaStatus;
 import java.time.Duration;
-import java.util.function.Consumer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.Behavior;
@@ -20,19 +22,27 @@ public final class ControllerHost extends AbstractBehavior<ControllerHost.Comman
             .setErrorCode(Errors.NOT_CONTROLLER.code())
             .build();
 
+    /** The controller stopped while it had the command, and may have applied it. */
+    static final ControllerReply INTERRUPTED = ControllerReply.newBuilder()
+            .setErrorCode(Errors.NETWORK_EXCEPTION.code())
+            .build();
+
     private static final int NO_EPOCH = -1;
     private static final Duration RESTART_PAUSE = Duration.ofMillis(100);
 
     public sealed interface Command {}
 
-    /** May get no reply, if the controller stops meanwhile. */
-    public record Execute(ControllerCommand command, Consumer<ControllerReply> replyTo) implements Command {}
+    public record Execute(ControllerCommand command, CompletableFuture<ControllerReply> reply) implements Command {}
 
     private record Reconsider() implements Command {}
 
     private record ControllerEnded() implements Command {}
 
     private final ControllerServices services;
+
+    /** Bounded by what each node's {@link ControllerClient} has in flight. */
+    private final List<CompletableFuture<ControllerReply>> unanswered = new ArrayList<>();
+
     private @Nullable ActorRef<Controller.Command> controller;
     private int epoch = NO_EPOCH;
 
@@ -60,9 +70,11 @@ public final class ControllerHost extends AbstractBehavior<ControllerHost.Comman
 
     private Behavior<Command> onExecute(Execute execute) {
         if (controller == null || epoch == NO_EPOCH) {
-            execute.replyTo().accept(NOT_CONTROLLER);
+            execute.reply().complete(NOT_CONTROLLER);
         } else {
-            controller.tell(new Controller.Execute(execute.command(), execute.replyTo()));
+            unanswered.removeIf(CompletableFuture::isDone);
+            unanswered.add(execute.reply());
+            controller.tell(new Controller.Execute(execute.command(), execute.reply()::complete));
         }
         return this;
     }
@@ -83,6 +95,7 @@ public final class ControllerHost extends AbstractBehavior<ControllerHost.Comman
 
     private Behavior<Command> onControllerEnded() {
         controller = null;
+        unanswered.forEach(reply -> reply.complete(INTERRUPTED));
         getContext().scheduleOnce(RESTART_PAUSE, getContext().getSelf(), new Reconsider());
         return this;
     }

@@ -1,0 +1,33 @@
+package dev.varve.it;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+
+/** Free ports on loopback, below the range from which the kernel picks for outgoing connections. */
+final class Ports {
+    private static final AtomicInteger NEXT =
+            new AtomicInteger(25_000 + (int) (ProcessHandle.current().pid() % 30) * 200);
+
+    private Ports() {}
+
+    /** The first of this many in a row. */
+    static int reserve(int count) {
+        while (true) {
+            int first = NEXT.getAndAdd(count);
+            if (IntStream.range(first, first + count).allMatch(Ports::isFree)) {
+                return first;
+            }
+        }
+    }
+
+    static boolean isFree(int port) {
+        try (ServerSocket probe = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
+            return probe.isBound();
+        } catch (IOException e) {
+            return false;
+        }
+    }
+}

@@ -1,0 +1,135 @@
+package dev.varve.it;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Assumptions;
+
+/** Runs other programs, Varve's launcher among them. */
+final class Programs {
+    static final Path ROOT = Path.of(System.getProperty("varve.root"));
+    static final Duration PATIENCE = Duration.ofMinutes(2);
+
+    record Result(int status, String output, String errors) {
+        List<String> lines() {
+            assertThat(status).as(errors).isZero();
+            return output.lines().toList();
+        }
+
+        /** The program failed, and said why in one line. */
+        void assertRefused(String reason) {
+            assertThat(status).as(errors).isEqualTo(1);
+            assertThat(errors.lines())
+                    .singleElement()
+                    .asString()
+                    .startsWith("varve: ")
+                    .contains(reason);
+        }
+    }
+
+    private Programs() {}
+
+    /** The jar that this build has made, through the launcher. */
+    static ProcessBuilder varve(Object... arguments) {
+        ProcessBuilder builder = command(ROOT.resolve("bin/varve"), arguments);
+        builder.environment()
+                .put("VARVE_JAR", ROOT.resolve("node/target/varve.jar").toString());
+        builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
+        // These processes live for seconds, and Netty is to report every buffer that they leak.
+        builder.environment().put("VARVE_OPTS", "-XX:TieredStopAtLevel=1 -Dio.netty.leakDetection.level=paranoid");
+        return builder;
+    }
+
+    static ProcessBuilder kcat(Object... arguments) {
+        return command(installed("kcat"), arguments);
+    }
+
+    static ProcessBuilder kafkaTool(String name, Object... arguments) {
+        Object[] start = {
+            "-XX:TieredStopAtLevel=1", "-cp", System.getProperty("java.class.path"), "org.apache.kafka.tools." + name
+        };
+        return command(
+                Path.of(System.getProperty("java.home"), "bin", "java"),
+                Stream.concat(Stream.of(start), Stream.of(arguments)).toArray());
+    }
+
+    static ProcessBuilder command(Object program, Object... arguments) {
+        return new ProcessBuilder(Stream.concat(Stream.of(program), Stream.of(arguments))
+                .map(String::valueOf)
+                .toList());
+    }
+
+    /** Skips the test for someone who lacks the program, and fails it in CI. */
+    static Path installed(String name) {
+        Optional<Path> found = Pattern.compile(File.pathSeparator)
+                .splitAsStream(System.getenv("PATH"))
+                .map(directory -> Path.of(directory, name))
+                .filter(Files::isExecutable)
+                .findFirst();
+        String message = name + " is not installed; on Debian: apt-get install " + name;
+        if ("true".equals(System.getenv("CI"))) {
+            assertThat(found).as(message).isPresent();
+        }
+        Assumptions.assumeTrue(found.isPresent(), message);
+        return found.orElseThrow();
+    }
+
+    static Result run(ProcessBuilder builder) {
+        return run(builder, "");
+    }
+
+    static Result run(ProcessBuilder builder, String input) {
+        try {
+            Process process = builder.start();
+            try {
+                CompletableFuture<String> output = readAll(process.getInputStream());
+                CompletableFuture<String> errors = readAll(process.getErrorStream());
+                try (OutputStream stdin = process.getOutputStream()) {
+                    stdin.write(input.getBytes(UTF_8));
+                }
+                assertThat(process.waitFor(3 * PATIENCE.toSeconds(), SECONDS))
+                        .as("%s ends", builder.command())
+                        .isTrue();
+                return new Result(process.exitValue(), output.join(), errors.join());
+            } finally {
+                process.destroyForcibly();
+            }
+        } catch (IOException | InterruptedException e) {
+            throw new AssertionError(builder.command() + " could not be run", e);
+        }
+    }
+
+    private static CompletableFuture<String> readAll(InputStream stream) {
+        return CompletableFuture.supplyAsync(
+                () -> {
+                    try (stream) {
+                        return new String(stream.readAllBytes(), UTF_8);
+                    } catch (IOException e) {
+                        throw new UncheckedIOException(e);
+                    }
+                },
+                task -> new Thread(task).start());
+    }
+
+    static org.awaitility.core.ConditionFactory eventually() {
+        return await().atMost(PATIENCE)
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(50))
+                .pollInSameThread();
+    }
+}

@@ -1,0 +1,125 @@
+package dev.varve.it;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One {@code varve server} process, and its files. */
+final class Server {
+    final int id;
+    final int port = Ports.reserve(2);
+    final Path data;
+    final Map<String, Object> settings = new LinkedHashMap<>();
+
+    private final Path home;
+    private @Nullable Process process;
+    private int starts;
+
+    Server(Path parent, int id) {
+        this.id = id;
+        home = parent.resolve("node " + id);
+        data = home.resolve("data");
+        settings.put("node.id", id);
+        settings.put("listeners", "PLAINTEXT://" + address() + ",CONTROLLER://127.0.0.1:" + (port + 1));
+        settings.put("controller.listener.names", "CONTROLLER");
+        settings.put("log.dirs", data);
+    }
+
+    String address() {
+        return "127.0.0.1:" + port;
+    }
+
+    String voter() {
+        return id + "@127.0.0.1:" + (port + 1);
+    }
+
+    ProcessBuilder command() throws IOException {
+        Files.createDirectories(home);
+        List<String> lines = settings.entrySet().stream()
+                .map(entry -> entry.getKey() + "=" + entry.getValue())
+                .toList();
+        return Programs.varve("server", Files.write(home.resolve("server.properties"), lines));
+    }
+
+    void start() throws IOException {
+        starts++;
+        process = command()
+                .redirectErrorStream(true)
+                .redirectOutput(logFile(starts).toFile())
+                .start();
+    }
+
+    Server awaitServing() {
+        awaitLog("serves clients on");
+        return this;
+    }
+
+    void awaitLog(String text) {
+        Programs.eventually()
+                .failFast(() -> assertThat(isRunning() || log().contains(text))
+                        .as(log())
+                        .isTrue())
+                .untilAsserted(() -> assertThat(log()).contains(text));
+    }
+
+    /** Of the latest start. */
+    String log() throws IOException {
+        return Files.readString(logFile(starts));
+    }
+
+    String allLogs() throws IOException {
+        StringBuilder all = new StringBuilder();
+        for (int start = 1; start <= starts; start++) {
+            all.append(Files.readString(logFile(start)));
+        }
+        return all.toString();
+    }
+
+    boolean isRunning() {
+        return process != null && process.isAlive();
+    }
+
+    void kill() {
+        if (process != null) {
+            process.destroyForcibly().onExit().join();
+        }
+    }
+
+    /** Sends SIGTERM, and expects a clean exit. */
+    void stop() throws Exception {
+        process.destroy();
+        assertThat(process.waitFor(Programs.PATIENCE.toSeconds(), SECONDS)).isTrue();
+        assertThat(process.exitValue()).as(log()).isZero();
+    }
+
+    List<Path> files(String partition, String suffix) throws IOException {
+        try (Stream<Path> files = Files.list(data.resolve(partition))) {
+            return files.filter(file -> file.toString().endsWith(suffix))
+                    .sorted()
+                    .toList();
+        }
+    }
+
+    /** The segments of a replica, end to end. */
+    ByteBuffer bytesOf(String partition) throws IOException {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        for (Path segment : files(partition, ".log")) {
+            Files.copy(segment, bytes);
+        }
+        return ByteBuffer.wrap(bytes.toByteArray());
+    }
+
+    private Path logFile(int start) {
+        return home.resolve("run-" + start + ".log");
+    }
+}

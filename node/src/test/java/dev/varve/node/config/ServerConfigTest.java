@@ -1,0 +1,172 @@
+package dev.varve.node.config;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class ServerConfigTest {
+    /** The settings of the single-node example that Kafka ships. */
+    private static final String KAFKAS_EXAMPLE = """
+            process.roles=broker,controller
+            node.id=1
+            controller.quorum.bootstrap.servers=localhost:9093
+            listeners=PLAINTEXT://:9092,CONTROLLER://:9093
+            inter.broker.listener.name=PLAINTEXT
+            advertised.listeners=PLAINTEXT://localhost:9092,CONTROLLER://localhost:9093
+            controller.listener.names=CONTROLLER
+            listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL
+            num.network.threads=3
+            log.dirs=/var/lib/größe
+            offsets.topic.replication.factor=1
+            log.retention.hours=168
+            log.segment.bytes=1073741824
+            """;
+
+    @TempDir
+    Path directory;
+
+    @Test
+    void withNoPropertiesItIsOneNodeOnLoopback() {
+        ServerConfig config = ServerConfig.of(Map.of());
+
+        assertThat(config.clientListeners())
+                .extracting(Listener::bound)
+                .containsExactly(new Address("127.0.0.1", 9092));
+        assertThat(config.voters()).isEqualTo(Map.of(1, new Address("127.0.0.1", 9093)));
+        assertThat(config.dataDirectories())
+                .containsExactly(Path.of("varve-data").toAbsolutePath());
+        assertThat(config.warnings()).isEmpty();
+    }
+
+    @Test
+    void takesKafkasExampleAsItIs() throws IOException {
+        ServerConfig config = parse("");
+
+        assertThat(config.clientListeners())
+                .containsExactly(new Listener("PLAINTEXT", new Address("", 9092), new Address("localhost", 9092)));
+        assertThat(config.topicDefaults()).containsEntry(TopicSetting.RETENTION_MS, "604800000");
+        assertThat(config.warnings())
+                .singleElement()
+                .asString()
+                .endsWith("inter.broker.listener.name, num.network.threads, offsets.topic.replication.factor");
+    }
+
+    static Stream<byte[]> savedOtherwise() {
+        return Stream.of(
+                KAFKAS_EXAMPLE.replace("\n", "\r\n").getBytes(UTF_8),
+                KAFKAS_EXAMPLE
+                        .replace("\n", " \t\n")
+                        .replace("=", " = ")
+                        .replace(",", " , ")
+                        .getBytes(UTF_8),
+                KAFKAS_EXAMPLE.replace("\n", "\u00A0\n").getBytes(UTF_8),
+                ("\uFEFF" + KAFKAS_EXAMPLE.strip()).getBytes(UTF_8),
+                ("\uFEFF" + KAFKAS_EXAMPLE).getBytes(StandardCharsets.UTF_16LE),
+                KAFKAS_EXAMPLE.getBytes(StandardCharsets.ISO_8859_1));
+    }
+
+    @ParameterizedTest
+    @MethodSource("savedOtherwise")
+    void readsAFileHoweverItWasSaved(byte[] content) throws IOException {
+        Map<String, String> properties = PropertiesFile.read(Files.write(directory.resolve("saved"), content));
+
+        assertThat(properties.get("log.dirs").strip()).isEqualTo("/var/lib/größe");
+        assertThat(ServerConfig.of(withAsciiDirectory(properties))).isEqualTo(parse(""));
+    }
+
+    @Test
+    void aTopicsOwnSettingComesBeforeTheFilesAndMillisecondsBeforeHours() throws IOException {
+        ServerConfig config =
+                parse("log.retention.minutes=2\nlog.segment.bytes=5000\nlog.message.timestamp.type=logappendtime");
+
+        assertThat(new TopicSettings(Map.of(), config).get(TopicSetting.RETENTION_MS))
+                .isEqualTo("120000");
+        assertThat(new TopicSettings(Map.of(), config).forReplica().rules().logAppendTime())
+                .isTrue();
+        assertThat(new TopicSettings(Map.of(), config).forReplica().log().segmentBytes())
+                .isEqualTo(5000);
+        assertThat(new TopicSettings(Map.of("segment.bytes", "2000"), config)
+                        .forReplica()
+                        .log()
+                        .segmentBytes())
+                .isEqualTo(2000);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "log.retension.ms, log.retention.ms",
+        "retention.hours, log.retention.hours",
+        "segment.ms, log.roll.ms",
+        "Node.Id, node.id"
+    })
+    void warnsOfAnUnknownKeyWithTheNearestName(String key, String nearest) throws IOException {
+        assertThat(parse(key + "=1").warnings())
+                .contains("'%s' is not a known setting and is ignored; the nearest is %s".formatted(key, nearest));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            node.id=one                                      | node.id is 'one', but must be a whole number
+            broker.id=2                                      | node.id is 1 and broker.id is 2
+            log.segment.bytes=1GB                            | log.segment.bytes is '1GB', but must be a whole number
+            log.segment.bytes=99999999999                    | must be at most 2147483647
+            log.index.size.max.bytes=12                      | log.index.size.max.bytes is '12', but must be at least 24
+            log.retention.hours=99999999999999999            | must be at most
+            auto.create.topics.enable=yes                    | must be true or false
+            unclean.leader.election.enable=true              | must be false
+            http.port=70000                                  | http.port is '70000', but must be at most 65535
+            listeners=localhost:9092                         | each entry must be NAME://HOST:PORT
+            listeners=PLAINTEXT://:9092                      | listeners has no CONTROLLER listener
+            listeners=SSL://:9092,CONTROLLER://:9093         | the listener SSL uses SSL
+            listeners=INSIDE://:9092,CONTROLLER://:9093      | add INSIDE:PLAINTEXT to listener.security.protocol.map
+            advertised.listeners=PLAINTEXT://0.0.0.0:9092    | nobody can connect to 0.0.0.0:9092
+            advertised.listeners=OTHER://a:9092              | names OTHER, which is not in listeners
+            controller.quorum.voters=localhost:9093          | each entry must be ID@HOST:PORT
+            controller.quorum.voters=1@a:1,1@b:1             | repeats the id or the address of '1@b:1'
+            controller.quorum.voters=2@a:1                   | must be broker, because node 1 is not in controller.quorum.voters
+            controller.quorum.bootstrap.servers=localhost:1  | list all voters in controller.quorum.voters
+            process.roles=controller                         | must be broker,controller
+            log.dirs=/a,/a/b                                 | one inside another
+            log.dirs=~/data                                  | write the plain path
+            authorizer.class.name=Any                        | 'authorizer.class.name' is set, but Varve has no
+            """)
+    void refusesABadValueInOneLineThatNamesIt(String line, String message) {
+        assertThatThrownBy(() -> parse(line))
+                .isInstanceOf(ConfigException.class)
+                .hasMessageContaining(message)
+                .hasMessageNotContaining("\n");
+    }
+
+    @Test
+    void neverRepeatsASecret() {
+        assertThatThrownBy(() -> parse("ssl.key.password=hunter2"))
+                .hasMessageContaining("ssl.key.password")
+                .hasMessageNotContaining("hunter2");
+    }
+
+    private ServerConfig parse(String more) throws IOException {
+        Map<String, String> properties =
+                PropertiesFile.read(Files.writeString(directory.resolve("file"), KAFKAS_EXAMPLE + more));
+        return ServerConfig.of(more.startsWith("log.dirs") ? properties : withAsciiDirectory(properties));
+    }
+
+    /** Whether a path may hold other letters depends on the locale that the tests run under. */
+    private static Map<String, String> withAsciiDirectory(Map<String, String> properties) {
+        Map<String, String> changed = new HashMap<>(properties);
+        changed.put("log.dirs", "/var/lib/varve");
+        return changed;
+    }
+}
