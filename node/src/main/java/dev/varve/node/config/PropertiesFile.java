@@ -38,7 +38,10 @@ public final class PropertiesFile {
         } catch (IllegalArgumentException e) {
             throw new ConfigException(file + " has a backslash before a 'u'; write a backslash as two");
         }
-        return properties.stringPropertyNames().stream().collect(Collectors.toMap(key -> key, properties::getProperty));
+        if (properties.isEmpty()) {
+// More likely a failed copy than a wish for a new node with every default.
+throw new ConfigException(file + " holds no settings"); }
+return properties.stringPropertyNames().stream().collect(Collectors.toMap(key -> key, properties::getProperty));
     }
 
     private static String decode(byte[] bytes) {

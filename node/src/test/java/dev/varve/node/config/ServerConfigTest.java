@@ -169,4 +169,9 @@ class ServerConfigTest {
         changed.put("log.dirs", "/var/lib/varve");
         return changed;
     }
+
+@Test void refusesAFileWithNoSettings() throws IOException {
+Path file = Files.writeString(directory.resolve("empty"), "# nothing\n");
+
+assertThatThrownBy(() -> PropertiesFile.read(file)).hasMessage(file + " holds no settings"); }
 }

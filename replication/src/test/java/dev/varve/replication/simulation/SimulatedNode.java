@@ -78,6 +78,7 @@ final class SimulatedNode {
         if (up) {
             return;
         }
+        life++; // What was meant for the dead process must not reach this one.
         up = true;
         leadership = new Leadership();
         leadership.addListener(new Leadership.Listener() {
