@@ -113,7 +113,8 @@ final class Simulation {
             case 10 -> network.block(victim.id, other.id);
             case 11 -> {
                 network.lossRate = random.nextBoolean() ? 0 : random.nextDouble(0.3);
-                network.maxDelayMs = random.nextBoolean() ? 2 : random.nextInt(80);
+                // Never 0: time would stand still while a leader resends what a fault keeps dropping.
+                network.maxDelayMs = random.nextBoolean() ? 2 : random.nextInt(1, 80);
             }
             case 12 -> victim.diskDelayMs = random.nextBoolean() ? 4 : random.nextInt(150);
             case 13, 14 -> network.dropIf = pickKindToDrop();
