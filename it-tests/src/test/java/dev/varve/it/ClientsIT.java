@@ -88,9 +88,13 @@ class ClientsIT {
                         "mismatch",
                         "out of order",
                         "invalid bytes",
-                        "not found", "Exception");
-// The tool takes -1 for the offset before each file, and so reports every segment but the first, Kafka's own too.
-assertThat(dump.errors().lines()).filteredOn(line -> line.contains("is followed by")).allMatch(line -> line.startsWith("  -1 is"));
+                        "not found",
+                        "Exception");
+        // The tool takes -1 for the offset before each file, and so reports every segment but the first, Kafka's own
+        // too.
+        assertThat(dump.errors().lines())
+                .filteredOn(line -> line.contains("is followed by"))
+                .allMatch(line -> line.startsWith("  -1 is"));
         // librdkafka leaves a batch uncompressed where that is smaller, as with a single record.
         assertThat(dump.lines())
                 .filteredOn(line -> line.startsWith("baseOffset:") && !line.matches(".* count: \\d .*"))

@@ -39,9 +39,10 @@ public final class PropertiesFile {
             throw new ConfigException(file + " has a backslash before a 'u'; write a backslash as two");
         }
         if (properties.isEmpty()) {
-// More likely a failed copy than a wish for a new node with every default.
-throw new ConfigException(file + " holds no settings"); }
-return properties.stringPropertyNames().stream().collect(Collectors.toMap(key -> key, properties::getProperty));
+            // More likely a failed copy than a wish for a new node with every default.
+            throw new ConfigException(file + " holds no settings");
+        }
+        return properties.stringPropertyNames().stream().collect(Collectors.toMap(key -> key, properties::getProperty));
     }
 
     private static String decode(byte[] bytes) {

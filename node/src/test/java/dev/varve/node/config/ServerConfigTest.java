@@ -170,8 +170,10 @@ class ServerConfigTest {
         return changed;
     }
 
-@Test void refusesAFileWithNoSettings() throws IOException {
-Path file = Files.writeString(directory.resolve("empty"), "# nothing\n");
+    @Test
+    void refusesAFileWithNoSettings() throws IOException {
+        Path file = Files.writeString(directory.resolve("empty"), "# nothing\n");
 
-assertThatThrownBy(() -> PropertiesFile.read(file)).hasMessage(file + " holds no settings"); }
+        assertThatThrownBy(() -> PropertiesFile.read(file)).hasMessage(file + " holds no settings");
+    }
 }
