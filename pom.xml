@@ -37,6 +37,11 @@
   <dependencyManagement>
     <dependencies>
       <dependency>
+        <groupId>com.fasterxml.jackson.core</groupId>
+        <artifactId>jackson-databind</artifactId>
+        <version>2.21.7</version>
+      </dependency>
+      <dependency>
         <groupId>org.apache.pekko</groupId>
         <artifactId>pekko-bom_2.13</artifactId>
         <version>${pekko.version}</version>

@@ -21,6 +21,14 @@
       <artifactId>pekko-persistence-typed_2.13</artifactId>
     </dependency>
     <dependency>
+      <groupId>org.apache.pekko</groupId>
+      <artifactId>pekko-cluster-typed_2.13</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>

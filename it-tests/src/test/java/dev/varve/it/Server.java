@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 /** One {@code varve server} process, and its files. */
 final class Server {
     final int id;
-    final int port = Ports.reserve(2);
+    final int port = Ports.reserve(3);
     final Path data;
     final Map<String, Object> settings = new LinkedHashMap<>();
 
@@ -32,7 +32,7 @@ final class Server {
         settings.put("node.id", id);
         settings.put("listeners", "PLAINTEXT://" + address() + ",CONTROLLER://127.0.0.1:" + (port + 1));
         settings.put("controller.listener.names", "CONTROLLER");
-        settings.put("log.dirs", data);
+        settings.put("cluster.port", port + 2); settings.put("log.dirs", data);
     }
 
     String address() {

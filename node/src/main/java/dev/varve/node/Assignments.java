@@ -35,7 +35,8 @@ final class Assignments {
     static Partitions.Assign of(MetadataImage image, ServerConfig node) {
         List<Assignment> assignments = new ArrayList<>();
         for (TopicImage topic : image.topics().values()) {
-            ReplicaConfig config = new TopicSettings(topic.settings(), node).forReplica();
+            ReplicaConfig config = new TopicSettings(topic.settings(), image.defaultsFor(node))
+                    .forReplica(node.limits(), image.configVersionOf(topic));
             for (int index = 0; index < topic.partitions().size(); index++) {
                 List<ReplicaAssignment> replicas = topic.partitions().get(index).getReplicasList();
                 List<ReplicaId> voters = replicas.stream()

@@ -24,6 +24,7 @@ final class DiskThreads implements AutoCloseable {
     /** Votes and markers never queue behind the fsyncs of records. */
     final Executor stateWriters = pool("varve-state", 4);
 
+    final Executor cleaner = pool("varve-clean", 1);
     final Executor journal = pool("varve-metadata", 1);
 
     /** The queue holds at most one job for each replica, or one read for each partition that a client has asked for. */

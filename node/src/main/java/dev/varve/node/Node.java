@@ -1,17 +1,25 @@
 package dev.varve.node;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
 import com.sun.management.UnixOperatingSystemMXBean;
 import dev.varve.node.api.ClusterState;
 import dev.varve.node.api.KafkaApi;
+import dev.varve.node.config.Address;
 import dev.varve.node.config.Listener;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.controller.ControllerServices;
+import dev.varve.node.management.ClusterPort;
+import dev.varve.node.management.Inspections;
+import dev.varve.node.management.LocalReports;
+import dev.varve.node.management.Membership;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
+import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.common.Endpoint;
 import dev.varve.proto.common.Founding;
 import dev.varve.proto.common.NodeInfo;
@@ -29,9 +37,11 @@ import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.peer.ClusterFounding;
 import dev.varve.replication.peer.Leadership;
 import dev.varve.replication.peer.PeerNetwork;
+import dev.varve.replication.replica.CleanerTurns;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.disk.LocalDisk;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
@@ -42,6 +52,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -69,6 +80,8 @@ public final class Node implements AutoCloseable {
     private final PeerNetwork peers;
     private final ControllerClient controller;
     private final NodeActors actors;
+    private final LocalReports reports;
+    private final Membership membership;
     private MetadataImage assigned = MetadataImage.EMPTY;
     private volatile boolean closing;
 
@@ -80,7 +93,9 @@ public final class Node implements AutoCloseable {
         self = describe(config, directories);
         cluster = new ClusterFounding(self, config.voters().keySet(), directories.founding(), directories::join);
         controller = new ControllerClient(config.nodeId(), leadership, this::callPeer, metadata);
-        peers = new PeerNetwork(loops, cluster, leadership, replicas::deliver, controller::onCall);
+        peers = new PeerNetwork(loops, cluster, leadership, replicas::deliver, this::onCall);
+        reports = new LocalReports(config.nodeId(), replicas);
+        membership = new Membership(config, leadership, this::callPeer, reports);
         leadership.addListener(replicas);
         actors = new NodeActors(
                 new ReplicaServices(
@@ -90,7 +105,9 @@ public final class Node implements AutoCloseable {
                         directories.byId(),
                         threads.writers,
                         threads.readers,
-                        threads.openers),
+                        threads.openers,
+                        threads.cleaner,
+                        new CleanerTurns()),
                 replicas);
     }
 
@@ -105,6 +122,8 @@ public final class Node implements AutoCloseable {
             config.clientListeners()
                     .forEach(listener -> clientPorts.put(listener, bind(listener, loops::listenForClients)));
             Acceptor peerPort = bind(config.peerListener(), loops::listenForPeers);
+            config.clusterPort()
+                    .ifPresent(port -> requireFree(config.peerListener().bound().host(), port));
             directories.open(config.dataDirectories(), config.voters().keySet());
             config.warnings().forEach(warning -> LOG.warn("{}", warning));
             Node node = new Node(config, loops, threads, directories);
@@ -140,6 +159,15 @@ public final class Node implements AutoCloseable {
         }
     }
 
+    private static void requireFree(String host, int clusterPort) {
+        try {
+            ClusterPort.probe(host, clusterPort);
+        } catch (IOException e) {
+            throw new StartException(
+                    "cannot listen on %s for cluster.port".formatted(new Address(host, clusterPort)), e);
+        }
+    }
+
     /** Half of the process's limit, which leaves the rest to sockets. */
     private static int maxOpenFiles() {
         long limit = ManagementFactory.getOperatingSystemMXBean() instanceof UnixOperatingSystemMXBean unix
@@ -159,7 +187,7 @@ public final class Node implements AutoCloseable {
                         .map(Protos::toProto)
                         .toList())
                 .setMetadataReplicaId(directories.metadataReplicaId())
-                .setClusterPort(config.clusterPort())
+                .setClusterPort(config.clusterPort().orElse(0))
                 .setHttpPort(config.httpPort())
                 .setMaxFeatureLevel(MetadataImage.FEATURE_LEVEL)
                 .build();
@@ -167,7 +195,7 @@ public final class Node implements AutoCloseable {
 
     private void serve(Map<Listener, Acceptor> clientPorts, Acceptor peerPort) {
         ClusterState state = new ClusterState(self, cluster.joined(), metadata, leadership, replicas);
-        KafkaApi api = new KafkaApi(config, state, controller);
+        KafkaApi api = new KafkaApi(config, state, controller, new Inspections(reports, membership, leadership));
         clientPorts.forEach((listener, port) -> port.accept(channel -> api.serve(channel, listener.name())));
         peers.start(peerPort);
         peers.useAddresses(peerAddresses(MetadataImage.EMPTY));
@@ -184,6 +212,7 @@ public final class Node implements AutoCloseable {
                                     .map(Listener::advertised)
                                     .toList());
                     register();
+                    membership.start();
                 })
                 .exceptionally(cause -> halt("cannot join the cluster", cause));
         CompletableFuture.delayedExecutor(PATIENCE_MS, MILLISECONDS).execute(this::explainWait);
@@ -223,7 +252,9 @@ public final class Node implements AutoCloseable {
     }
 
     private void onImage(MetadataImage image) {
-        if (!image.topics().equals(assigned.topics()) || image.nextReplicaId() != assigned.nextReplicaId()) {
+        if (!image.topics().equals(assigned.topics())
+                || image.nextReplicaId() != assigned.nextReplicaId()
+                || !image.defaults().equals(assigned.defaults())) {
             actors.assign(Assignments.of(image, config));
         }
         assigned = image;
@@ -258,6 +289,17 @@ public final class Node implements AutoCloseable {
         return peers.call(nodeId, request);
     }
 
+    private CompletionStage<ByteString> onCall(ByteString request) {
+        try {
+            NodeCall call = NodeCall.parseFrom(request);
+            return call.hasAskRoster()
+                    ? completedFuture(membership.roster().toByteString())
+                    : controller.onCall(call.getControllerCommand());
+        } catch (InvalidProtocolBufferException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
     private Set<Integer> liveNodes() {
         Set<Integer> live = new HashSet<>(leadership.livePeers());
         live.add(config.nodeId());
@@ -285,6 +327,7 @@ public final class Node implements AutoCloseable {
                 .thenApply(done -> true)
                 .completeOnTimeout(false, CLOSE_FILES_MS, MILLISECONDS)
                 .join();
+        membership.close();
         actors.close();
         loops.close();
         threads.close();

@@ -2,12 +2,15 @@ package dev.varve.replication;
 
 import dev.varve.proto.common.EpochMarker;
 import dev.varve.proto.common.Id;
+import dev.varve.proto.common.LogBeginning;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.common.PartitionRef;
 import dev.varve.proto.common.ReplicaRef;
+import dev.varve.replication.core.LogStart;
 import dev.varve.replication.core.Marker;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.storage.Ids;
+import dev.varve.storage.retention.Cause;
 import java.util.UUID;
 
 /** Converts the identities that several Protobuf formats share. */
@@ -70,5 +73,17 @@ public final class Protos {
 
     public static ReplicaId metadataReplicaOf(NodeInfo node) {
         return new ReplicaId(node.getNodeId(), node.getMetadataReplicaId());
+    }
+
+    public static LogBeginning toProto(LogStart start) {
+        return LogBeginning.newBuilder()
+                .setOffset(start.offset())
+                .setBase(start.base())
+                .setCause(start.cause().code())
+                .build();
+    }
+
+    public static LogStart fromProto(LogBeginning start) {
+        return new LogStart(start.getOffset(), start.getBase(), Cause.ofCode(start.getCause()));
     }
 }

@@ -15,14 +15,13 @@ import java.util.Optional;
  * @param active the segment that was active, as far as it went
  * @param producers the encoded producer table
  */
-record Checkpoint(SegmentFacts active, ByteBuffer producers) {
-    static final String FILE_NAME = "varve.checkpoint";
+public record Checkpoint(SegmentFacts active, ByteBuffer producers) {
+    public static final String FILE_NAME = "varve.checkpoint";
     private static final FileFormat FORMAT = new FileFormat(0x56434b50, 1); // "VCKP"
 
     ByteBuffer encode() {
         ByteBuffer body = ByteBuffer.allocate(SegmentFacts.BYTES + producers.remaining());
-        active.writeTo(body);
-        return FORMAT.wrap(body.put(producers.duplicate()).flip());
+        return FORMAT.wrap(body.put(active.encode()).put(producers.duplicate()).flip());
     }
 
     /** A file that names no point, so that recovery reads the whole log. */
@@ -30,7 +29,7 @@ record Checkpoint(SegmentFacts active, ByteBuffer producers) {
         return FORMAT.wrap(ByteBuffer.allocate(0));
     }
 
-    static Optional<Checkpoint> read(Disk disk, Path file) throws IOException {
+    public static Optional<Checkpoint> read(Disk disk, Path file) throws IOException {
         return FORMAT.unwrap(disk.readAll(file), file)
                 .filter(ByteBuffer::hasRemaining)
                 .map(body -> new Checkpoint(SegmentFacts.readFrom(body), body.slice()));

@@ -6,6 +6,10 @@ import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.IoTask;
 import dev.varve.storage.producer.ProducerTable;
 import dev.varve.storage.producer.Written;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.retention.Times;
+import dev.varve.storage.segment.Arrival;
+import dev.varve.storage.segment.Removal;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentFacts;
@@ -20,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -33,6 +38,7 @@ import org.jspecify.annotations.Nullable;
 public final class Log implements Closeable {
     private final LogDirectory directory;
     private final RecentBatches recent = new RecentBatches();
+    private final RollTimer rollTimer = new RollTimer();
     private final List<String> repairs;
     private LogConfig config;
     private NavigableMap<Long, Segment> segments;
@@ -41,6 +47,8 @@ public final class Log implements Closeable {
     private SegmentFacts checkpointed;
     private long syncedOffset;
     private long syncedSegmentBase;
+    private OptionalLong compactedOffset;
+    private long shape;
 
     private Log(LogDirectory directory, LogConfig config, Recovery.Result recovered) {
         this.directory = directory;
@@ -74,16 +82,20 @@ public final class Log implements Closeable {
         directory.sync();
         directory.syncParent();
         var segments = new TreeMap<>(Map.of(offset, first));
-        return new Log(directory, config, new Recovery.Result(segments, producers, first.facts(), List.of()));
+        return new Log(
+                directory,
+                config,
+                new Recovery.Result(segments, producers, first.facts(), OptionalLong.empty(), List.of()));
     }
 
     /**
      * Opens a log that Varve or Kafka wrote, cutting a torn tail. All that remains is synced.
      *
+     * @param logStart the highest offset that {@link #removeBelow} may have been given
      * @throws DamageException if it is damaged in any other way; no segment is changed then
      */
-    public static Log open(LogDirectory directory, LogConfig config, long nowMs) throws IOException {
-        return new Log(directory, config, Recovery.run(directory, config, nowMs));
+    public static Log open(LogDirectory directory, LogConfig config, long logStart, long nowMs) throws IOException {
+        return new Log(directory, config, Recovery.run(directory, config, logStart, nowMs));
     }
 
     private void adopt(Recovery.Result recovered) {
@@ -91,6 +103,8 @@ public final class Log implements Closeable {
         active = segments.lastEntry().getValue();
         producers = recovered.producers();
         checkpointed = recovered.checkpointed();
+        compactedOffset = recovered.compactedOffset();
+        shape++;
         syncedOffset = active.endOffset();
         syncedSegmentBase = active.baseOffset();
         recent.clear();
@@ -103,6 +117,11 @@ public final class Log implements Closeable {
 
     public void configure(LogConfig newConfig) {
         config = newConfig;
+    }
+
+    /** A number that changes whenever a segment is begun, closed, sealed, replaced or removed. */
+    public long shape() {
+        return shape;
     }
 
     /** The base offset of the oldest segment. */
@@ -135,22 +154,28 @@ public final class Log implements Closeable {
             return earlier.get();
         }
         batch.place(endOffset(), leaderEpoch);
-        append(batch, nowMs);
+        append(batch, Arrival.at(nowMs), nowMs);
         return Written.of(batch);
     }
 
     /** Appends a batch that has its offsets already, byte for byte. */
-    public void append(Batch batch, long nowMs) throws IOException {
-        if (batch.baseOffset() < endOffset() || (batch.baseOffset() > endOffset() && !config.compacted())) {
+    public void append(Batch batch, Arrival arrival, long nowMs) throws IOException {
+        if (batch.baseOffset() < endOffset() || (batch.baseOffset() > endOffset() && !mayHaveGaps())) {
             throw new IllegalArgumentException("%s ends at offset %d, and cannot take a batch at %d"
                     .formatted(directory.path(), endOffset(), batch.baseOffset()));
         }
         RollReason reason = active.reasonToRollFor(batch, config.segmentBytes(), config.segmentIndexBytes());
+        if (reason == null) {
+            reason = rollTimer.reasonToRollFor(batch, arrival, active.facts(), config.retention());
+        }
         if (reason != null) {
             roll(reason);
         }
+        boolean first = active.sizeInBytes() == 0;
+        shape += first ? 1 : 0;
+        rollTimer.onAppend(arrival, first, config.retention(), nowMs);
         recent.add(endOffset(), active.sizeInBytes());
-        active.append(batch, config.indexIntervalBytes(), nowMs);
+        active.append(batch, config.indexIntervalBytes(), arrival);
         producers.forgetSilentSince(nowMs - config.producerExpiryMs());
         producers.add(batch, nowMs);
     }
@@ -162,7 +187,18 @@ public final class Log implements Closeable {
             active = Segment.create(directory.files(), directory.path(), endOffset());
             segments.put(active.baseOffset(), active);
             recent.clear();
+            shape++;
         }
+    }
+
+    /** Rolls if the active segment's time has come, and returns when to call this again. */
+    public long rollIfDue(long nowMs) throws IOException {
+        RetentionPolicy.Roll roll = rollTimer.next(active.facts(), config.retention(), nowMs);
+        if (roll.atMs() > nowMs) {
+            return roll.atMs();
+        }
+        roll(roll.reason());
+        return Times.NEVER;
     }
 
     /**
@@ -185,12 +221,22 @@ public final class Log implements Closeable {
             throw new IllegalArgumentException("%s holds offsets %d to %d, and not %d to %d"
                     .formatted(directory.path(), firstOffset(), endOffset(), fromOffset, limitOffset));
         }
-        SegmentReader reader = from(fromOffset).stream()
-                .filter(segment -> segment.endOffset() > fromOffset)
+        SegmentReader reader = readerAt(fromOffset);
+        return () -> reader.read(fromOffset, limitOffset, maxBytes);
+    }
+
+    /** Finds where the batch that holds an offset of this log begins, or the next after a gap. */
+    public IoTask<Long> baseOfBatchAt(long offset) {
+        SegmentReader reader = readerAt(offset);
+        return () -> reader.baseOfBatchAt(offset);
+    }
+
+    private SegmentReader readerAt(long offset) {
+        return from(offset).stream()
+                .filter(segment -> segment.endOffset() > offset)
                 .findFirst()
                 .orElseThrow()
                 .reader();
-        return () -> reader.read(fromOffset, limitOffset, maxBytes);
     }
 
     /** A search by timestamp among the records from one offset up to another. */
@@ -262,23 +308,53 @@ public final class Log implements Closeable {
                 },
                 () -> {
                     sync.finish().run();
+                    shape += checkpointed.baseOffset() == checkpoint.active().baseOffset() ? 0 : 1;
                     checkpointed = checkpoint.active();
                 });
     }
 
-    /** Whether {@link #deleteBelow} would find anything to delete. */
-    public boolean canDeleteBelow(long offset) {
+    /** Whether {@link #removeBelow} would find anything to remove. */
+    public boolean canRemoveBelow(long offset) {
         Long second = segments.higherKey(firstOffset());
         return second != null && second <= Math.min(offset, checkpointed.baseOffset());
     }
 
-    /** Deletes the closed segments wholly below an offset, as far as a checkpoint has passed them. */
-    public LogJob deleteBelow(long offset) {
+    /**
+     * Gives up the closed segments wholly below an offset, as far as a checkpoint has passed them. The offset must be
+     * stored, for {@link #open}. The removal may overlap any job but a truncation.
+     */
+    public Removal removeBelow(long offset) {
         List<Segment> doomed = new ArrayList<>();
-        while (canDeleteBelow(offset)) {
+        while (canRemoveBelow(offset)) {
             doomed.add(segments.pollFirstEntry().getValue());
+            shape++;
         }
-        return new LogJob(() -> directory.deleteInOrder(doomed), () -> {});
+        return new Removal(directory.disk(), directory.path(), doomed);
+    }
+
+    /** The segments that a checkpoint has passed. They are closed, committed and synced, and so can be compacted. */
+    public List<SegmentFacts> sealedSegments() {
+        return segments.headMap(checkpointed.baseOffset()).values().stream()
+                .map(Segment::facts)
+                .toList();
+    }
+
+    /** Whether offsets may be missing, because this log or one that it copied was compacted. */
+    public boolean mayHaveGaps() {
+        return compactedOffset.isPresent();
+    }
+
+    /** Below this offset no record is superseded by another below it, and that is on disk. */
+    public long compactedOffset() {
+        return compactedOffset.orElse(0);
+    }
+
+    /** Raises {@link #compactedOffset}. With 0 it only allows gaps, which must come before the first. */
+    public LogJob markCompacted(long offset) {
+        long raised = Math.max(offset, compactedOffset());
+        return new LogJob(
+                () -> CompactionMark.write(directory.disk(), directory.path(), raised),
+                () -> compactedOffset = OptionalLong.of(raised));
     }
 
     /** Durably removes the batch that holds an offset and all after it. No job may be running. */
@@ -295,13 +371,15 @@ public final class Log implements Closeable {
             directory.sync();
         }
         Segment kept = segments.floorEntry(offset).getValue();
+        SegmentFacts before = kept.facts();
         directory.deleteInOrder(segments.tailMap(offset, false).descendingMap().values());
         kept.unseal();
         directory.sync();
         kept.cutAt(kept.reader().positionOf(offset));
         close();
         // Recovery already knows how to derive the indexes and the producer table from what is left.
-        adopt(Recovery.run(directory, config, nowMs));
+        adopt(Recovery.run(directory, config, firstOffset(), nowMs));
+        active.assumeArrival(before.firstArrivalMs(), before.lastArrivalMs());
     }
 
     /** Closes the files and syncs nothing. A {@link #checkpoint} before it makes the next start quick. */
@@ -312,7 +390,30 @@ public final class Log implements Closeable {
         }
     }
 
-    private Collection<Segment> from(long offset) {
+    LogConfig config() {
+        return config;
+    }
+
+    LogDirectory directory() {
+        return directory;
+    }
+
+    ProducerTable producers() {
+        return producers;
+    }
+
+    boolean isSealed(Segment segment) {
+        return segment.baseOffset() < checkpointed.baseOffset();
+    }
+
+    /** Takes a cleaned segment in place of all that it covers. */
+    void replace(Segment cleaned) {
+        segments.subMap(cleaned.baseOffset(), cleaned.facts().nextBaseOffset()).clear();
+        segments.put(cleaned.baseOffset(), cleaned);
+        shape++;
+    }
+
+    Collection<Segment> from(long offset) {
         Long base = segments.floorKey(offset);
         return segments.tailMap(base == null ? firstOffset() : base).values();
     }

@@ -1,23 +1,29 @@
 package dev.varve.storage;
 
+import dev.varve.storage.retention.RetentionPolicy;
+
 /**
  * The settings that a log applies itself.
  *
  * @param segmentBytes {@code segment.bytes}
  * @param segmentIndexBytes {@code segment.index.bytes}
  * @param indexIntervalBytes {@code index.interval.bytes}
- * @param compacted whether offsets may have gaps
  * @param producerExpiryMs {@code producer.id.expiration.ms}
  */
 public record LogConfig(
-        int segmentBytes, int segmentIndexBytes, int indexIntervalBytes, boolean compacted, long producerExpiryMs) {
+        int segmentBytes,
+        int segmentIndexBytes,
+        int indexIntervalBytes,
+        long producerExpiryMs,
+        RetentionPolicy retention) {
     public static final int MIN_SEGMENT_BYTES = 1024;
 
     /** Room for one time index entry, and for the one that closes the segment. */
     public static final int MIN_SEGMENT_INDEX_BYTES = 24;
 
-    /** Kafka's defaults. */
-    public static final LogConfig DEFAULTS = new LogConfig(1 << 30, 10 << 20, 4096, false, 86_400_000);
+    /** Kafka's defaults, with no retention. */
+    public static final LogConfig DEFAULTS =
+            new LogConfig(1 << 30, 10 << 20, 4096, 86_400_000, RetentionPolicy.KEEP_ALL);
 
     public LogConfig {
         requireAtLeast("segment.bytes", segmentBytes, MIN_SEGMENT_BYTES);

@@ -18,7 +18,7 @@ import java.util.regex.Pattern;
 /** A partition directory, and the files in it that belong to no segment. */
 public record LogDirectory(FileCache files, Path path) {
     private static final String TOPIC_ID_FILE = "partition.metadata";
-    private static final String EPOCHS_FILE = "leader-epoch-checkpoint";
+    public static final String EPOCHS_FILE = "leader-epoch-checkpoint";
     private static final Pattern TOPIC_ID = Pattern.compile("version: 0\\s+topic_id: ([\\w-]{22})\\s*");
 
     /** A line of {@code leader-epoch-checkpoint}. */
@@ -70,7 +70,7 @@ public record LogDirectory(FileCache files, Path path) {
         syncParent();
     }
 
-    Disk disk() {
+    public Disk disk() {
         return files.disk();
     }
 

@@ -16,6 +16,13 @@ public record LogJob(Work work, Runnable finish) {
         void run() throws IOException;
     }
 
+    public LogJob andThen(Runnable afterwards) {
+        return new LogJob(work, () -> {
+            finish.run();
+            afterwards.run();
+        });
+    }
+
     /** Does both halves on this thread. */
     public void runHere() throws IOException {
         work.run();

@@ -1,19 +1,27 @@
 package dev.varve.storage;
 
 import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.disk.Disk;
 import dev.varve.storage.producer.ProducerTable;
 import dev.varve.storage.segment.Fault;
+import dev.varve.storage.segment.Removal;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.segment.Swap;
 import dev.varve.storage.segment.TailCheck;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.TreeMap;
+import java.util.TreeSet;
 
 /**
  * Brings a directory back to a whole log. It trusts what lies before the checkpoint and reads the
@@ -23,6 +31,8 @@ import java.util.TreeMap;
  *   <caption>Cases</caption>
  *   <tr><th>Found<th>Decision
  *   <tr><td>no checkpoint file<td>Kafka wrote this: read everything, and allow gaps between segments
+ *   <tr><td>segments wholly below the log start, with or without gaps between<td>delete them
+ *   <tr><td>files of a cleaned segment<td>finish or drop its {@link Swap}
  *   <tr><td>an unreadable checkpoint<td>read everything
  *   <tr><td>less log than the checkpoint or a sidecar names<td>damage
  *   <tr><td>a missing or short index or sidecar<td>read that segment and rebuild it
@@ -36,25 +46,30 @@ final class Recovery {
             NavigableMap<Long, Segment> segments,
             ProducerTable producers,
             SegmentFacts checkpointed,
+            OptionalLong compactedOffset,
             List<String> repairs) {}
 
     private final LogDirectory directory;
     private final LogConfig config;
     private final long nowMs;
     private final boolean foreign;
+    private final long logStart;
+    private final OptionalLong compactedOffset;
     private final NavigableMap<Long, Segment> segments = new TreeMap<>();
     private final List<String> repairs = new ArrayList<>();
     private ProducerTable producers = new ProducerTable();
 
-    private Recovery(LogDirectory directory, LogConfig config, long nowMs) throws IOException {
+    private Recovery(LogDirectory directory, LogConfig config, long logStart, long nowMs) throws IOException {
         this.directory = directory;
         this.config = config;
         this.nowMs = nowMs;
+        this.logStart = logStart;
+        this.compactedOffset = CompactionMark.read(directory.disk(), directory.path());
         this.foreign = !directory.disk().exists(directory.checkpointFile());
     }
 
-    static Result run(LogDirectory directory, LogConfig config, long nowMs) throws IOException {
-        Recovery recovery = new Recovery(directory, config, nowMs);
+    static Result run(LogDirectory directory, LogConfig config, long logStart, long nowMs) throws IOException {
+        Recovery recovery = new Recovery(directory, config, logStart, nowMs);
         try {
             return recovery.recover();
         } catch (IOException | RuntimeException e) {
@@ -66,9 +81,10 @@ final class Recovery {
     }
 
     private Result recover() throws IOException {
-        findSegments();
         Optional<Checkpoint> checkpoint =
                 foreign ? Optional.empty() : Checkpoint.read(directory.disk(), directory.checkpointFile());
+        findSegments(Math.min(
+                logStart, checkpoint.map(point -> point.active().baseOffset()).orElse(logStart)));
         SegmentFacts start = SegmentFacts.empty(segments.firstKey());
         if (checkpoint.isPresent()) {
             start = checkpoint.get().active();
@@ -81,7 +97,7 @@ final class Recovery {
         for (Segment segment : segments.headMap(start.baseOffset()).values()) {
             loadSealed(segment);
         }
-        replayTail(start, checkpoint.isEmpty() || config.compacted());
+        replayTail(start, checkpoint.isEmpty() || compactedOffset.isPresent());
 
         // After a crash of the process alone, the tail is readable but may not be on the disk yet.
         Segment active = segments.lastEntry().getValue();
@@ -96,29 +112,36 @@ final class Recovery {
         if (foreign) {
             start = active.facts();
             active.writeIndexes();
+            CompactionMark.write(directory.disk(), directory.path(), 0); // Kafka may have compacted it.
+
             directory.writeCheckpoint(
                     segments.values(), new Checkpoint(start, producers.encodeBelow(start.endOffset())));
         }
-        return new Result(segments, producers, start, List.copyOf(repairs));
+        return new Result(
+                segments, producers, start, foreign ? OptionalLong.of(0) : compactedOffset, List.copyOf(repairs));
     }
 
-    private void findSegments() throws IOException {
-        List<String> names = directory.disk().list(directory.path());
-        for (String name : names) {
-            SegmentFile.LOG
-                    .baseOffsetOf(name)
-                    .ifPresent(base -> segments.put(base, new Segment(directory.files(), directory.path(), base)));
+    private void findSegments(long keepFrom) throws IOException {
+        Disk disk = directory.disk();
+        if (!foreign) {
+            Swap.recover(disk, directory.path(), disk.list(directory.path()));
         }
-        if (segments.isEmpty()) {
+        List<String> names = disk.list(directory.path());
+        TreeSet<Long> bases = new TreeSet<>(SegmentFile.LOG.baseOffsetsAmong(names));
+        if (bases.isEmpty()) {
             throw new DamageException(directory.path(), "it holds no segment");
         }
+        for (long base : bases.tailSet(Objects.requireNonNullElse(bases.floor(keepFrom), bases.first()))) {
+            segments.put(base, new Segment(directory.files(), directory.path(), base));
+        }
         for (String name : names) {
-            for (SegmentFile kind : SegmentFile.values()) {
-                if (kind.baseOffsetOf(name)
-                        .filter(base -> !segments.containsKey(base))
-                        .isPresent()) {
-                    directory.disk().delete(directory.path().resolve(name)); // An interrupted deletion left it.
-                }
+            boolean leftByRemoval = name.endsWith(Removal.SUFFIX)
+                    || Arrays.stream(SegmentFile.values())
+                            .anyMatch(kind -> kind.baseOffsetOf(name)
+                                    .filter(base -> !segments.containsKey(base))
+                                    .isPresent());
+            if (leftByRemoval) {
+                disk.delete(directory.path().resolve(name));
             }
         }
     }
@@ -136,9 +159,11 @@ final class Recovery {
             return;
         }
         rebuildUpTo(segment, segment.fileSize());
+        sealed.ifPresent(facts -> segment.assumeArrival(facts.firstArrivalMs(), facts.lastArrivalMs()));
         requireNoGap(
                 segment,
-                sealed.map(SegmentFacts::nextBaseOffset).orElse(config.compacted() ? nextBase : segment.endOffset()),
+                sealed.map(SegmentFacts::nextBaseOffset)
+                        .orElse(compactedOffset.isPresent() ? nextBase : segment.endOffset()),
                 nextBase);
         segment.finishBefore(nextBase, sealed.map(SegmentFacts::rollReason).orElse(RollReason.UNKNOWN));
         segment.syncIndexes();
@@ -165,14 +190,28 @@ final class Recovery {
                         "%d bytes were synced and it has %d".formatted(start.sizeInBytes(), segment.fileSize()));
             } else if (!segment.resume(start)) {
                 rebuildUpTo(segment, start.sizeInBytes());
+                segment.assumeArrival(start.firstArrivalMs(), start.lastArrivalMs());
             }
+            boolean firstArrivalLost = segment.sizeInBytes() == 0;
             Optional<Fault> fault = segment.replay(
                     segment.fileSize(), config.indexIntervalBytes(), gapsAllowed, batch -> producers.add(batch, nowMs));
+            if (firstArrivalLost && !foreign) {
+                segment.assumeArrival(earliestArrivalIn(segment), segment.lastArrivalMs());
+            }
             if (!continuesAfter(segment, fault)) {
                 cutTail(segment);
                 return;
             }
         }
+    }
+
+    /** A file's mtime tells only of its last batch. Guessing early for the first can only bring a roll forward. */
+    private long earliestArrivalIn(Segment segment) throws IOException {
+        long checkpointMs = directory.disk().modifiedMs(directory.checkpointFile());
+        Map.Entry<Long, Segment> previous = segments.lowerEntry(segment.baseOffset());
+        return previous == null
+                ? checkpointMs
+                : Math.max(checkpointMs, previous.getValue().lastArrivalMs());
     }
 
     /** Returns false if the log was torn in this segment. */
@@ -191,6 +230,7 @@ final class Recovery {
                     segment.path(),
                     "it had %d bytes and has %d".formatted(sealed.get().sizeInBytes(), segment.sizeInBytes()));
         }
+        sealed.ifPresent(facts -> segment.assumeArrival(facts.firstArrivalMs(), facts.lastArrivalMs()));
         if (nextBase == null) {
             segment.unseal();
             return true;

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.disk.LocalDisk;
+import dev.varve.storage.segment.Arrival;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.Slice;
 import dev.varve.storage.segment.TimedOffset;
@@ -57,7 +58,7 @@ class KafkaDirectoriesTest {
         LogDirectory directory = copyOf(name);
         // The first opening reads everything, and the second trusts what the first stored.
         for (int opening = 0; opening < 2; opening++) {
-            try (Log log = Log.open(directory, LogConfig.DEFAULTS, 0)) {
+            try (Log log = Log.open(directory, LogConfig.DEFAULTS, 0, 0)) {
                 assertThat(log.repairs()).isEmpty();
                 JsonNode offsets = JSON.readTree(
                         CASES.resolve(name).resolve("offsets.json").toFile());
@@ -87,9 +88,9 @@ class KafkaDirectoriesTest {
             for (String segment :
                     names.stream().filter(file -> file.endsWith(".log")).toList()) {
                 for (Batch batch : Batch.split(files.disk().readAll(original.resolve(segment)))) {
-                    log.append(batch, 0);
+                    log.append(batch, Arrival.at(0), 0);
                 }
-                log.roll(RollReason.REQUESTED);
+                log.roll(RollReason.SEGMENT_MS);
             }
         }
         directory.writeTopicId(new LogDirectory(files, original).readTopicId().orElseThrow());

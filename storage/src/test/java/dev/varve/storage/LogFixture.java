@@ -5,6 +5,8 @@ import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.producer.Written;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.segment.Removal;
 import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.SimulatedDisk;
@@ -18,11 +20,13 @@ import org.junit.jupiter.api.BeforeEach;
 /** A log on a simulated disk, and the verbs that tests use on it. */
 abstract class LogFixture {
     static final Path PATH = SimulatedDisk.ROOT.resolve("orders-0");
-    static final LogConfig SMALL = new LogConfig(4096, 1024, 200, false, 60_000);
+    static final LogConfig SMALL = new LogConfig(4096, 1024, 200, 60_000, RetentionPolicy.KEEP_ALL);
 
     SimulatedDisk disk;
     LogConfig config = SMALL;
     Log log;
+    long logStart;
+    long nowMs;
 
     @BeforeEach
     void createLog() throws IOException {
@@ -31,6 +35,8 @@ abstract class LogFixture {
 
     void createLog(long seed) throws IOException {
         disk = new SimulatedDisk(new SplittableRandom(seed));
+        disk.clock = () -> nowMs;
+        logStart = 0;
         log = Log.create(directory(), config);
     }
 
@@ -40,11 +46,18 @@ abstract class LogFixture {
 
     void reopen() throws IOException {
         disk.killProcess();
-        log = Log.open(directory(), config, 0);
+        log = Log.open(directory(), config, logStart, nowMs);
+    }
+
+    void removeBelow(long offset) throws IOException {
+        logStart = Math.max(logStart, offset);
+        Removal removal = log.removeBelow(offset);
+        removal.rename();
+        removal.unlink();
     }
 
     Written produce(ByteBuffer batch) throws IOException, InvalidBatchException {
-        return log.appendProduced(Batch.first(batch), 0, 0);
+        return log.appendProduced(Batch.first(batch), 0, nowMs);
     }
 
     /** Batches of one record, whose timestamp is ten times its offset. */

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.segment.Arrival;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentFile;
@@ -43,7 +45,7 @@ class LogTest extends LogFixture {
     @ParameterizedTest
     @ValueSource(ints = {24, 35, 36, 100})
     void rollsOnAFullIndexAndKeepsBothWithinTheLimit(int indexBytes) throws Exception {
-        log.configure(new LogConfig(1 << 20, indexBytes, 0, false, 1));
+        log.configure(new LogConfig(1 << 20, indexBytes, 0, 1, RetentionPolicy.KEEP_ALL));
         fill(50);
 
         assertThat(log.segments().get(0).rollReason()).isEqualTo(RollReason.INDEX_FULL);
@@ -56,17 +58,17 @@ class LogTest extends LogFixture {
 
     @Test
     void refusesAnIndexTooSmallToWork() {
-        assertThatThrownBy(() -> new LogConfig(4096, 23, 0, false, 1))
+        assertThatThrownBy(() -> new LogConfig(4096, 23, 0, 1, RetentionPolicy.KEEP_ALL))
                 .hasMessage("segment.index.bytes must be at least 24, but is 23");
     }
 
     @Test
     void rollsBeforeAnOffsetIsTooFarFromTheBaseToIndex() throws Exception {
-        log.configure(new LogConfig(4096, 1024, 0, true, 1));
+        log.configure(new LogConfig(4096, 1024, 0, 1, RetentionPolicy.KEEP_ALL));
         fill(1);
         Batch wide = Batch.first(Batches.withNewChecksum(Batches.of("a").putInt(23, Integer.MAX_VALUE)));
         wide.place(1, 0);
-        log.append(wide, 0);
+        log.append(wide, Arrival.at(0), 0);
 
         assertThat(log.segments().get(0).rollReason()).isEqualTo(RollReason.OFFSET_RANGE);
     }
@@ -75,7 +77,8 @@ class LogTest extends LogFixture {
     void readsAndSearchesAgreeWithAScanOfEverything() throws Exception {
         for (int seed = 0; seed < 40; seed++) {
             RandomGenerator random = new SplittableRandom(seed);
-            config = new LogConfig(random.nextInt(1024, 30_000), 1024, random.nextInt(400), false, 1);
+            config =
+                    new LogConfig(random.nextInt(1024, 30_000), 1024, random.nextInt(400), 1, RetentionPolicy.KEEP_ALL);
             createLog(seed);
             List<Long> timestamps = new ArrayList<>();
             for (int i = 0; i < 150; i++) {
@@ -193,10 +196,10 @@ class LogTest extends LogFixture {
     @Test
     void deletesOnlyWholeSegmentsThatACheckpointHasPassed() throws Exception {
         fill(100);
-        assertThat(log.canDeleteBelow(100)).isFalse();
+        assertThat(log.canRemoveBelow(100)).isFalse();
         log.checkpoint().runHere();
 
-        log.deleteBelow(71).runHere();
+        removeBelow(71);
         reopen();
 
         assertThat(log.firstOffset()).isEqualTo(36);
@@ -205,7 +208,7 @@ class LogTest extends LogFixture {
 
     @Test
     void openFilesAndMappingsStayBoundedOverThousandsOfSegments() throws Exception {
-        log.configure(new LogConfig(1024, 1024, 0, false, 1));
+        log.configure(new LogConfig(1024, 1024, 0, 1, RetentionPolicy.KEEP_ALL));
         fill(18_000);
         log.checkpoint().runHere();
         reopen();
@@ -227,7 +230,7 @@ class LogTest extends LogFixture {
 
         try (CachedFile.Lease lease = slice.file().lease()) {
             values();
-            log.deleteBelow(400).runHere();
+            removeBelow(400);
             lease.file().read(bytes, slice.position());
         }
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.FileFormat;
+import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.SimulatedDisk;
@@ -128,7 +129,7 @@ class RecoveryTest extends LogFixture {
 
     @Test
     void keepsAllThatWasSyncedThroughACrashAtAnyPoint() throws Exception {
-        config = new LogConfig(2048, 1024, 100, false, 60_000);
+        config = new LogConfig(2048, 1024, 100, 60_000, RetentionPolicy.KEEP_ALL);
         for (int seed = 0; seed < 500; seed++) {
             createLog(seed);
             RandomGenerator random = new SplittableRandom(seed);
@@ -153,10 +154,9 @@ class RecoveryTest extends LogFixture {
                 switch (random.nextInt(25)) {
                     case 0, 1, 2 -> log.sync().runHere();
                     case 3 -> log.checkpoint().runHere();
-                    case 4 ->
-                        log.deleteBelow(random.nextLong(log.endOffset() + 1)).runHere();
+                    case 4 -> removeBelow(random.nextLong(log.syncedOffset() + 1));
                     case 5 -> {
-                        long offset = random.nextLong(log.firstOffset(), log.endOffset() + 1);
+                        long offset = random.nextLong(logStart, log.endOffset() + 1);
                         promised = Math.min(promised, offset);
                         log.truncateTo(offset, 0);
                     }
@@ -180,7 +180,7 @@ class RecoveryTest extends LogFixture {
             }
             disk.crashAfter(random.nextBoolean() ? random.nextInt(10) : Long.MAX_VALUE);
             try {
-                log = Log.open(directory(), config, 0);
+                log = Log.open(directory(), config, logStart, 0);
                 return;
             } catch (SimulatedDisk.Crash expected) {
                 disk.killProcess();

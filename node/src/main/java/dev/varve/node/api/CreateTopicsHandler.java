@@ -8,6 +8,7 @@ import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.replication.Protos;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -29,9 +30,6 @@ import org.apache.kafka.common.protocol.Errors;
 /** Checks what only the request can show. The controller judges the rest. */
 record CreateTopicsHandler(ServerConfig config, TopicCommands topics)
         implements KafkaApi.Handler<CreateTopicsRequestData> {
-    private static final byte FROM_TOPIC = 1;
-    private static final byte FROM_FILE = 4;
-    private static final byte FROM_DEFAULT = 5;
 
     @Override
     public void handle(CreateTopicsRequestData request, Exchange exchange) {
@@ -101,17 +99,17 @@ record CreateTopicsHandler(ServerConfig config, TopicCommands topics)
         if (reply.getErrorCode() != Errors.NONE.code()) {
             return result;
         }
-        TopicSettings settings = new TopicSettings(TopicSettings.validate(command.getSettingsMap()), config);
-        for (TopicSetting setting : TopicSetting.values()) {
-            byte source = settings.own().containsKey(setting.key())
-                    ? FROM_TOPIC
-                    : config.topicDefaults().containsKey(setting) ? FROM_FILE : FROM_DEFAULT;
-            result.configs()
-                    .add(new CreatableTopicConfigs()
-                            .setName(setting.key())
-                            .setValue(settings.get(setting))
-                            .setConfigSource(source));
-        }
+        TopicSettings settings = new TopicSettings(
+                TopicSettings.validate(command.getSettingsMap()),
+                topics.cluster().image().defaultsFor(config));
+        Arrays.stream(TopicSetting.values())
+                .filter(TopicSetting::isForTopics)
+                .forEach(setting -> result.configs()
+                        .add(new CreatableTopicConfigs()
+                                .setName(setting.key())
+                                .setValue(settings.get(setting))
+                                .setConfigSource(ConfigResources.codeOf(
+                                        settings.entries(setting).get(0).source()))));
         return result.setTopicId(
                         validateOnly ? Uuid.ZERO_UUID : KafkaIds.toKafka(Protos.fromProto(command.getTopicId())))
                 .setNumPartitions(command.getPartitions())

@@ -6,9 +6,14 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
+import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.segment.Slice;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -135,7 +140,9 @@ final class Fetch {
     private void onRead(Part part, Outcome<Slice> outcome, List<Part> wave, int resumeAt) {
         if (outcome instanceof Outcome.Done<Slice> done) {
             part.slice = done.value();
-        } else if (outcome instanceof Outcome.Refused<Slice> refused) {
+        } else if (outcome instanceof Outcome.Refused<Slice> refused && refused.reason() != Refusal.LOG_HAS_MOVED) {
+            // A read that lost its segment to retention or compaction finds nothing, and the client asks again.
+
             part.error = KafkaErrors.retriable(
                     KafkaErrors.of(refused.reason()), exchange.version() >= FIRST_WITH_STORAGE_ERROR);
         }
@@ -212,6 +219,38 @@ final class Fetch {
         if (deadline != null) {
             deadline.cancel(false);
         }
+        List<CachedFile.Lease> leases = new ArrayList<>();
+        try {
+            try {
+                for (Part part : parts) {
+                    holdOpen(part, leases);
+                }
+                reply();
+            } finally {
+                for (CachedFile.Lease lease : leases) {
+                    lease.close();
+                }
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** The segment may have gone since it was read, and must not go while the answer is put together. */
+    private static void holdOpen(Part part, List<CachedFile.Lease> leases) throws IOException {
+        try {
+            if (part.slice != null) {
+                leases.add(part.slice.file().lease());
+            }
+        } catch (NoSuchFileException e) {
+            if (!CachedFile.wasClosed(e)) {
+                throw e;
+            }
+            part.slice = null;
+        }
+    }
+
+    private void reply() {
         FetchResponseData response = new FetchResponseData();
         Iterator<Part> inOrder = parts.iterator();
         for (FetchTopic topic : request.topics()) {

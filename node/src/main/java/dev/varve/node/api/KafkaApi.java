@@ -3,6 +3,7 @@ package dev.varve.node.api;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.controller.ProducerIds;
+import dev.varve.node.management.Inspections;
 import dev.varve.replication.net.ByteBudget;
 import dev.varve.replication.net.Channels;
 import dev.varve.replication.net.FrameReader;
@@ -12,14 +13,18 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import org.apache.kafka.common.errors.InvalidRequestException;
+import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData.ApiVersion;
 import org.apache.kafka.common.message.CreatePartitionsRequestData;
 import org.apache.kafka.common.message.CreateTopicsRequestData;
+import org.apache.kafka.common.message.DeleteRecordsRequestData;
 import org.apache.kafka.common.message.DeleteTopicsRequestData;
 import org.apache.kafka.common.message.DescribeClusterRequestData;
+import org.apache.kafka.common.message.DescribeConfigsRequestData;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
+import org.apache.kafka.common.message.IncrementalAlterConfigsRequestData;
 import org.apache.kafka.common.message.InitProducerIdRequestData;
 import org.apache.kafka.common.message.ListOffsetsRequestData;
 import org.apache.kafka.common.message.MetadataRequestData;
@@ -50,12 +55,12 @@ public final class KafkaApi {
     private final ApiVersionsHandler apiVersions;
     private final AdminHandler admin;
 
-    public KafkaApi(ServerConfig config, ClusterState cluster, ControllerClient controller) {
+    public KafkaApi(ServerConfig config, ClusterState cluster, ControllerClient controller, Inspections inspections) {
         this.config = config;
         this.cluster = cluster;
         TopicCommands topics = new TopicCommands(config.topics(), cluster, controller);
         apiVersions = new ApiVersionsHandler(cluster, this::advertised);
-        admin = new AdminHandler(cluster);
+        admin = new AdminHandler(cluster, inspections);
         route(ProduceRequestData.class, ApiKeys.PRODUCE, 13, new ProduceHandler(cluster));
         route(
                 FetchRequestData.class,
@@ -92,6 +97,15 @@ public final class KafkaApi {
                 3,
                 new CreatePartitionsHandler(cluster, topics));
         route(DescribeClusterRequestData.class, ApiKeys.DESCRIBE_CLUSTER, 2, new DescribeClusterHandler(cluster));
+        route(DeleteRecordsRequestData.class, ApiKeys.DELETE_RECORDS, 2, new DeleteRecordsHandler(cluster));
+        route(
+                DescribeConfigsRequestData.class,
+                ApiKeys.DESCRIBE_CONFIGS,
+                4,
+                new DescribeConfigsHandler(config, cluster));
+        AlterConfigsHandler alter = new AlterConfigsHandler(cluster, controller);
+        route(AlterConfigsRequestData.class, ApiKeys.ALTER_CONFIGS, 2, alter::replace);
+        route(IncrementalAlterConfigsRequestData.class, ApiKeys.INCREMENTAL_ALTER_CONFIGS, 1, alter::edit);
     }
 
     private <R extends ApiMessage> void route(Class<R> type, ApiKeys key, int maxVersion, Handler<R> handler) {

@@ -2,6 +2,7 @@ package dev.varve.node.api;
 
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.core.Payload;
 import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.batch.Batch;
@@ -9,6 +10,7 @@ import dev.varve.storage.batch.BatchRules;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.producer.Written;
 import java.nio.ByteBuffer;
+import java.util.Optional;
 import java.util.OptionalLong;
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
@@ -79,19 +81,21 @@ record ProduceHandler(ClusterState cluster) implements KafkaApi.Handler<ProduceR
             ByteBuffer bytes =
                     partition.records() instanceof MemoryRecords records ? records.buffer() : ByteBuffer.allocate(0);
             BatchRules rules = replica.config().rules();
+            Optional<Batch> recompressed;
             try {
                 Batch batch = rules.admit(bytes, System.currentTimeMillis());
                 if (batch.codec() == CompressionType.ZSTD.id && exchange.version() < FIRST_WITH_ZSTD) {
                     fail(answer, Errors.UNSUPPORTED_COMPRESSION_TYPE, null);
                     return;
                 }
+                recompressed = rules.recompress(batch);
             } catch (InvalidBatchException e) {
                 fail(answer, KafkaErrors.of(e.defect()), e.getMessage());
                 return;
             }
             outstanding++;
             replica.ask(new Request.Produce(
-                    exchange.payloadOf(bytes),
+                    recompressed.map(batch -> Payload.of(batch.bytes())).orElseGet(() -> exchange.payloadOf(bytes)),
                     request.acks() == ACKS_ALL,
                     request.timeoutMs(),
                     OptionalLong.empty(),

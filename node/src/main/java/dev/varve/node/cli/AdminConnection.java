@@ -13,7 +13,7 @@ import java.net.Socket;
 
 /** The client side of {@link AdminProtocol}: one request on a connection of its own. */
 final class AdminConnection {
-    private static final int MAX_ANSWER_BYTES = 16 << 20;
+    private static final int MAX_ANSWER_BYTES = 256 << 20;
 
     private AdminConnection() {}
 

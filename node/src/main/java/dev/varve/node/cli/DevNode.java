@@ -4,14 +4,13 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.varve.node.config.Address;
-import dev.varve.node.config.Listener;
 import dev.varve.node.config.PropertiesFile;
 import dev.varve.node.config.ServerConfig;
+import dev.varve.node.management.ClusterPort;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.replication.Failures;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -94,13 +93,17 @@ final class DevNode {
 
     /** Otherwise another cluster's answers would pass for this one's. */
     void requireFreePorts() {
-        for (Listener listener : List.of(config.clientListeners().get(0), config.peerListener())) {
-            try (ServerSocket probe = new ServerSocket()) {
-                probe.setReuseAddress(true);
-                probe.bind(listener.bound().resolve());
+        List<Address> addresses = new ArrayList<>(List.of(
+                config.clientListeners().get(0).bound(), config.peerListener().bound()));
+        config.clusterPort()
+                .ifPresent(port ->
+                        addresses.add(new Address(config.peerListener().bound().host(), port)));
+        for (Address address : addresses) {
+            try {
+                ClusterPort.probe(address.host(), address.port());
             } catch (IOException e) {
                 throw new CommandException(
-                        "node %d cannot listen on %s: %s".formatted(id, listener.bound(), Failures.describe(e)));
+                        "node %d cannot listen on %s: %s".formatted(id, address, Failures.describe(e)));
             }
         }
     }

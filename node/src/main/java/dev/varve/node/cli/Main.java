@@ -6,6 +6,7 @@ import dev.varve.node.config.Text;
 import dev.varve.replication.Failures;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.ExecutionException;
 import org.apache.kafka.common.KafkaException;
@@ -25,12 +26,22 @@ import picocli.CommandLine.ScopeType;
             ServerCommand.class,
             TopicCommand.class,
             ProduceCommand.class,
-            ConsumeCommand.class
+            ConsumeCommand.class,
+            ExplainCommand.class,
+            SegmentsCommand.class,
+            DumpCommand.class,
+            LocateCommand.class,
+            VerifyCommand.class,
+            PlanCommand.class
         })
 public final class Main {
+    /** A tool ran, and found damage, no such record, or a replica that it could not ask. */
+    static final int FOUND_TROUBLE = 3;
+
     private Main() {}
 
     public static void main(String[] arguments) {
+        Locale.setDefault(Locale.ROOT); // Numbers read the same everywhere, as scripts expect.
         CommandLine commandLine = new CommandLine(new Main())
                 .setExpandAtFiles(false)
                 .setParameterExceptionHandler((mistake, typed) -> onMistake(mistake))

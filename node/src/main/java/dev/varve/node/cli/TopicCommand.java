@@ -1,14 +1,14 @@
 package dev.varve.node.cli;
 
-import dev.varve.node.config.Address;
+import static dev.varve.node.tools.Words.count;
+
 import dev.varve.node.config.TopicSetting;
-import dev.varve.proto.admin.AdminRequest;
-import dev.varve.proto.admin.AdminResponse;
-import dev.varve.proto.admin.TopicSettingsRequest;
-import java.io.IOException;
+import dev.varve.node.config.TopicSettings;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -16,12 +16,17 @@ import java.util.TreeSet;
 import java.util.concurrent.ExecutionException;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.AlterConfigsOptions;
 import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.CreateTopicsResult;
+import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.common.Node;
 import org.apache.kafka.common.TopicPartitionInfo;
+import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.TopicExistsException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.jspecify.annotations.Nullable;
@@ -29,7 +34,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "topic", description = "Creates, lists, describes and deletes topics.")
+@Command(name = "topic", description = "Creates, lists, describes, alters and deletes topics.")
 final class TopicCommand {
     @Command(
             name = "create",
@@ -45,13 +50,16 @@ final class TopicCommand {
                             paramLabel = "N",
                             description = "Default: the number of nodes, at most 3.")
                     Optional<Short> replicas,
-            @Option(names = "--config", paramLabel = "NAME=VALUE", description = "A topic setting. May be repeated.")
+            @Option(
+                            names = "--config",
+                            paramLabel = "NAME=VALUE",
+                            description = "A topic setting, such as retention.ms=7d. May be repeated.")
                     @Nullable
                     Map<String, String> given,
             @Option(names = "--if-not-exists", description = "Succeed if the topic exists already.") boolean mayExist)
             throws ExecutionException, InterruptedException {
         String name = topic.required();
-        Map<String, String> settings = given == null ? Map.of() : given;
+        Map<String, String> settings = Units.expand(given == null ? Map.of() : given);
         try (Admin admin = Admin.create(cluster.clientSettings())) {
             CreateTopicsResult result =
                     admin.createTopics(List.of(new NewTopic(name, partitions, replicas).configs(settings)));
@@ -59,7 +67,7 @@ final class TopicCommand {
             System.out.printf(
                     "Created %s with %s of %s.%n",
                     name, count(result.numPartitions(name).get(), "partition"), count(replicationFactor, "replica"));
-            warnings(replicationFactor, settings, result.config(name).get())
+            warnings(replicationFactor, result.config(name).get())
                     .forEach(warning -> System.err.println("Warning: " + warning));
         } catch (ExecutionException e) {
             if (!(mayExist && e.getCause() instanceof TopicExistsException)) {
@@ -68,7 +76,7 @@ final class TopicCommand {
         }
     }
 
-    private static List<String> warnings(int replicas, Map<String, String> settings, Config resolved) {
+    private static List<String> warnings(int replicas, Config resolved) {
         List<String> warnings = new ArrayList<>();
         if (replicas == 2) {
             warnings.add(
@@ -81,15 +89,79 @@ final class TopicCommand {
                     "min.insync.replicas is %d, more than there are replicas, so every acks=all write will be refused."
                             .formatted(minInSync));
         }
-        List<String> stored = settings.keySet().stream()
-                .filter(key -> TopicSetting.named(key)
-                        .filter(setting -> setting.use() == TopicSetting.Use.STORED)
-                        .isPresent())
-                .toList();
-        if (!stored.isEmpty()) {
-            warnings.add("this release stores " + String.join(", ", stored) + " without applying it.");
-        }
+
         return warnings;
+    }
+
+    @Command(
+            name = "alter",
+            description =
+                    "Changes a topic's settings, or adds partitions. 'varve explain --set' shows first what a change would delete.",
+            footer = "%nExample: varve topic alter orders --config retention.ms=12h --delete-config retention.bytes")
+    void alter(
+            @Mixin ClusterOptions cluster,
+            @Mixin TopicOption topic,
+            @Option(
+                            names = {"--config", "--add-config", "--set"},
+                            paramLabel = "NAME=VALUE",
+                            description = "A setting to change. May be repeated.")
+                    @Nullable
+                    Map<String, String> given,
+            @Option(
+                            names = "--delete-config",
+                            paramLabel = "NAME",
+                            split = ",",
+                            description = "A setting that goes back to its default.")
+                    @Nullable
+                    List<String> dropped,
+            @Option(
+                            names = "--partitions",
+                            paramLabel = "N",
+                            description = "The new number of partitions, which can only rise.")
+                    Optional<Integer> partitions,
+            @Option(names = "--json", description = "Print the topic's settings as JSON.") boolean json)
+            throws ExecutionException, InterruptedException {
+        String name = topic.required();
+        List<AlterConfigOp> changes = new ArrayList<>();
+        Units.expand(given == null ? Map.of() : given)
+                .forEach((key, value) ->
+                        changes.add(new AlterConfigOp(new ConfigEntry(key, value), AlterConfigOp.OpType.SET)));
+        Objects.requireNonNullElse(dropped, List.<String>of())
+                .forEach(
+                        key -> changes.add(new AlterConfigOp(new ConfigEntry(key, null), AlterConfigOp.OpType.DELETE)));
+        if (changes.isEmpty() && partitions.isEmpty()) {
+            throw topic.mistake("Nothing to change: give --config, --delete-config or --partitions");
+        }
+        try (Admin admin = Admin.create(cluster.clientSettings())) {
+            Map<String, String> settings = settingsOf(admin, Set.of(name)).getOrDefault(name, new TreeMap<>());
+            if (partitions.isPresent()) {
+                // The settings are checked first, so that a mistake in either half changes nothing.
+                admin.incrementalAlterConfigs(
+                                Map.of(resource(name), changes), new AlterConfigsOptions().validateOnly(true))
+                        .all()
+                        .get();
+                admin.createPartitions(Map.of(name, NewPartitions.increaseTo(partitions.get())))
+                        .all()
+                        .get();
+            }
+            admin.incrementalAlterConfigs(Map.of(resource(name), changes)).all().get();
+            // Worked out here, because another node may not have heard of the change yet.
+            changes.forEach(change -> settings.compute(
+                    change.configEntry().name(),
+                    (key, old) -> change.opType() == AlterConfigOp.OpType.SET
+                            ? TopicSettings.validateOne(
+                                    key, change.configEntry().value())
+                            : null));
+            if (json) {
+                Json.print(Map.of("topic", name, "settings", settings));
+            } else {
+                System.out.println("Altered " + name
+                        + partitions
+                                .map(total -> ", which now has " + count(total, "partition"))
+                                .orElse("") + ".");
+                printSettings(settings);
+            }
+        }
     }
 
     @Command(name = "list", description = "Prints the topics' names.", footer = "%nExample: varve topic list")
@@ -104,14 +176,15 @@ final class TopicCommand {
             description = "Shows a topic's settings, leaders and replicas, or every topic's.",
             footer = "%nExample: varve topic describe orders")
     void describe(@Mixin ClusterOptions cluster, @Mixin TopicOption topic)
-            throws ExecutionException, InterruptedException, IOException {
+            throws ExecutionException, InterruptedException {
         Optional<String> only = topic.given();
         try (Admin admin = Admin.create(cluster.clientSettings())) {
             Set<String> names = admin.listTopics().names().get();
             if (only.isPresent() && !names.contains(only.get())) {
                 throw TopicOption.unknown(only.get());
             }
-            Address node = cluster.reachableNode();
+            Map<String, Map<String, String>> settings =
+                    settingsOf(admin, only.map(Set::of).orElse(names));
             String separator = "";
             for (TopicDescription description : new TreeMap<>(
                             admin.describeTopics(only.map(Set::of).orElse(names))
@@ -119,21 +192,32 @@ final class TopicCommand {
                                     .get())
                     .values()) {
                 System.out.print(separator);
-                print(description, settingsOf(description.name(), node));
+                print(description, settings.getOrDefault(description.name(), Map.of()));
                 separator = "\n";
             }
         }
     }
 
-    private static Map<String, String> settingsOf(String topic, Address node) throws IOException {
-        AdminRequest request = AdminRequest.newBuilder()
-                .setTopicSettings(TopicSettingsRequest.newBuilder().setTopic(topic))
-                .build();
-        AdminResponse response = AdminConnection.ask(node, request, ClusterOptions.TIMEOUT_MS);
-        if (response.hasError()) {
-            throw new CommandException(topic + ": " + response.getError());
-        }
-        return new TreeMap<>(response.getTopicSettings().getSettingsMap());
+    /** What each topic sets itself. */
+    private static Map<String, Map<String, String>> settingsOf(Admin admin, Set<String> topics)
+            throws ExecutionException, InterruptedException {
+        Map<String, Map<String, String>> all = new HashMap<>();
+        admin.describeConfigs(topics.stream().map(TopicCommand::resource).toList())
+                .all()
+                .get()
+                .forEach((topic, config) -> config.entries().stream()
+                        .filter(entry -> entry.source() == ConfigEntry.ConfigSource.DYNAMIC_TOPIC_CONFIG)
+                        .forEach(entry -> all.computeIfAbsent(topic.name(), unused -> new TreeMap<>())
+                                .put(entry.name(), entry.value())));
+        return all;
+    }
+
+    private static ConfigResource resource(String topic) {
+        return new ConfigResource(ConfigResource.Type.TOPIC, topic);
+    }
+
+    private static void printSettings(Map<String, String> settings) {
+        settings.forEach((name, value) -> System.out.println("  " + name + "=" + value));
     }
 
     private static void print(TopicDescription topic, Map<String, String> settings) {
@@ -143,7 +227,7 @@ final class TopicCommand {
                 count(topic.partitions().size(), "partition"),
                 count(topic.partitions().get(0).replicas().size(), "replica"),
                 topic.topicId());
-        settings.forEach((name, value) -> System.out.println("  " + name + "=" + value));
+        printSettings(settings);
         String row = "  %-9s  %-6s  %-12s  %s%n";
         System.out.printf(row, "PARTITION", "LEADER", "REPLICAS", "IN SYNC");
         for (TopicPartitionInfo partition : topic.partitions()) {
@@ -182,9 +266,5 @@ final class TopicCommand {
 
     private static String ids(List<Node> nodes) {
         return nodes.isEmpty() ? "-" : nodes.stream().map(Node::idString).collect(Collectors.joining(","));
-    }
-
-    private static String count(int number, String noun) {
-        return number + " " + noun + (number == 1 ? "" : "s");
     }
 }

@@ -38,7 +38,7 @@ final class TopicOption {
         return new CommandException("the topic " + Text.quote(topic) + " does not exist");
     }
 
-    private CommandLine.ParameterException mistake(String message) {
+    CommandLine.ParameterException mistake(String message) {
         return new CommandLine.ParameterException(requireNonNull(command).commandLine(), message);
     }
 }

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -27,6 +28,8 @@ final class NodeProperties {
 
     private final SortedMap<String, String> values;
     private final Set<String> known = new HashSet<>();
+    private final Map<String, String> used = new HashMap<>();
+    private final Map<String, String> builtIn = new HashMap<>();
 
     NodeProperties(Map<String, String> values) {
         this.values = new TreeMap<>(values);
@@ -35,20 +38,51 @@ final class NodeProperties {
     /** An empty value counts as none, as it does for Kafka's optional settings. */
     Optional<String> text(String key) {
         known.add(key);
-        return Optional.ofNullable(values.get(key)).map(String::strip).filter(value -> !value.isEmpty());
+        Optional<String> found =
+                Optional.ofNullable(values.get(key)).map(String::strip).filter(value -> !value.isEmpty());
+        found.ifPresent(value -> used.put(key, value));
+        return found;
+    }
+
+    /** Checks a value, and keeps it in its stored spelling. */
+    void check(String key, ValueType.Check type) {
+        text(key).ifPresent(value -> used.put(key, type.normalise(key, value)));
+    }
+
+    /** The keys that were asked for, whether or not they are set. */
+    Set<String> known() {
+        return Set.copyOf(known);
+    }
+
+    /** Those of them that are set. */
+    Map<String, String> used() {
+        return Map.copyOf(used);
+    }
+
+    /** The defaults of those that have a plain one. */
+    Map<String, String> builtIn() {
+        return Map.copyOf(builtIn);
+    }
+
+    static boolean isKafkasOnly(String key) {
+        return KAFKA_ONLY.contains(key);
     }
 
     List<String> list(String key) {
-        return ValueType.split(text(key).orElse(""));
+        List<String> entries = ValueType.split(text(key).orElse("")); used.replace(key, String.join(",", entries)); return entries;
     }
 
     int integer(String key, ValueType type, int otherwise) {
+        if (otherwise >= 0) {
+            builtIn.put(key, Integer.toString(otherwise));
+        }
         return text(key)
                 .map(value -> Integer.parseInt(type.normalise(key, value)))
                 .orElse(otherwise);
     }
 
     boolean flag(String key, boolean otherwise) {
+        builtIn.put(key, Boolean.toString(otherwise));
         return text(key)
                 .map(value -> Boolean.parseBoolean(ValueType.BOOLEAN.normalise(key, value)))
                 .orElse(otherwise);
@@ -87,7 +121,7 @@ final class NodeProperties {
 
     private static String nearest(String key, Set<String> names) {
         return TopicSetting.named(key)
-                .map(setting -> setting.nodeKeys().get(0))
+                .flatMap(setting -> setting.nodeKeys().stream().findFirst())
                 .orElseGet(() -> Text.nearest(key, names));
     }
 

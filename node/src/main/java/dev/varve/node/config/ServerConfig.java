@@ -4,18 +4,22 @@ import dev.varve.replication.peer.PeerNetwork;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Collections;
-import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /**
  * A node's settings, checked.
  *
  * @param voters {@code controller.quorum.voters}
  * @param rack empty if there is none
- * @param topicDefaults what the file sets in place of the built-in defaults
+ * @param clusterPort empty if the file leaves it to the node
+ * @param file the keys that the file sets and that have a use
+ * @param builtIn the defaults of the keys that cannot change while the node runs
  * @param warnings about keys that have no effect
  */
 public record ServerConfig(
@@ -23,13 +27,14 @@ public record ServerConfig(
         List<Listener> clientListeners,
         Listener peerListener,
         Map<Integer, Address> voters,
-        int clusterPort,
+        OptionalInt clusterPort,
         int httpPort,
         String rack,
         List<Path> dataDirectories,
         TopicPolicy topics,
         Limits limits,
-        Map<TopicSetting, String> topicDefaults,
+        Map<String, String> file,
+        Map<String, String> builtIn,
         List<String> warnings) {
 
     /** {@code replicationFactor} is -1 for the number of registered nodes, at most 3. */
@@ -39,8 +44,29 @@ public record ServerConfig(
 
     /** Throws {@link ConfigException}. With no properties it gives one node on loopback. */
     public static ServerConfig of(Map<String, String> properties) {
-        NodeProperties file = new NodeProperties(properties);
+        return read(new NodeProperties(properties));
+    }
+
+    /** The keys that only a node's file can set. */
+    public static Set<String> fixedKeys() {
+        return FixedKeys.ALL;
+    }
+
+    private static final class FixedKeys {
+        static final Set<String> ALL = find();
+
+        private static Set<String> find() {
+            NodeProperties empty = new NodeProperties(Map.of());
+            read(empty);
+            return empty.known().stream()
+                    .filter(key -> TopicSetting.withNodeKey(key).isEmpty())
+                    .collect(Collectors.toUnmodifiableSet());
+        }
+    }
+
+    private static ServerConfig read(NodeProperties file) {
         file.refuseSecuritySettings();
+        checkTopicDefaults(file);
         int nodeId = nodeId(file);
         Network network = Network.read(file, nodeId);
         ValueType port = ValueType.between(1, 65_535);
@@ -50,7 +76,9 @@ public record ServerConfig(
                 network.clientListeners(),
                 network.peerListener(),
                 network.voters(),
-                file.integer("cluster.port", port, 9094),
+                IntStream.of(file.integer("cluster.port", port, -1))
+                        .filter(set -> set > 0)
+                        .findFirst(),
                 file.integer("http.port", port, 9095),
                 file.text("broker.rack").orElse(""),
                 dataDirectories(file),
@@ -67,8 +95,9 @@ public record ServerConfig(
                         file.integer("fetch.max.bytes", ValueType.between(1024, 1 << 30), 55 << 20),
                         file.integer("replica.lag.time.max.ms", ValueType.intAtLeast(1), 30_000),
                         file.integer("producer.id.expiration.ms", ValueType.intAtLeast(1), 86_400_000)),
-                topicDefaults(file),
                 // Last, when every key that has a use has been read.
+                file.used(),
+                file.builtIn(),
                 file.warningsAboutUnreadKeys());
     }
 
@@ -115,15 +144,17 @@ public record ServerConfig(
         }
     }
 
-    private static Map<TopicSetting, String> topicDefaults(NodeProperties file) {
-        Map<TopicSetting, String> defaults = new EnumMap<>(TopicSetting.class);
+    private static void checkTopicDefaults(NodeProperties file) {
         for (TopicSetting setting : TopicSetting.values()) {
-            for (String key : setting.nodeKeys()) {
-                file.text(key)
-                        .map(value -> setting.normalise(key, value))
-                        .ifPresent(value -> defaults.putIfAbsent(setting, value));
-            }
+            setting.nodeKeys().forEach(key -> file.check(key, setting::normalise));
         }
-        return Collections.unmodifiableMap(defaults);
+        // Ignoring either would delete records that someone expects to keep.
+        file.check(
+                "log.cleaner.enable",
+                ValueType.only(true, "only cleanup.policy decides what is compacted")
+                        .check());
+        file.check(
+                "remote.log.storage.system.enable",
+                ValueType.only(false, "Varve has no tiered storage").check());
     }
 }

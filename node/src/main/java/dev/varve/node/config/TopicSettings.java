@@ -1,68 +1,183 @@
 package dev.varve.node.config;
 
+import static dev.varve.node.config.TopicSetting.CLEANUP_POLICY;
+import static dev.varve.node.config.TopicSetting.COMPRESSION_TYPE;
+import static dev.varve.node.config.TopicSetting.DELETE_RETENTION_MS;
+import static dev.varve.node.config.TopicSetting.FILE_DELETE_DELAY_MS;
+import static dev.varve.node.config.TopicSetting.FLUSH_MESSAGES;
+import static dev.varve.node.config.TopicSetting.FLUSH_MS;
+import static dev.varve.node.config.TopicSetting.INDEX_INTERVAL_BYTES;
+import static dev.varve.node.config.TopicSetting.LOG_CLEANER_DEDUPE_BUFFER_SIZE;
+import static dev.varve.node.config.TopicSetting.LOG_RETENTION_CHECK_INTERVAL_MS;
+import static dev.varve.node.config.TopicSetting.MAX_COMPACTION_LAG_MS;
+import static dev.varve.node.config.TopicSetting.MAX_MESSAGE_BYTES;
+import static dev.varve.node.config.TopicSetting.MESSAGE_TIMESTAMP_AFTER_MAX_MS;
+import static dev.varve.node.config.TopicSetting.MESSAGE_TIMESTAMP_BEFORE_MAX_MS;
+import static dev.varve.node.config.TopicSetting.MESSAGE_TIMESTAMP_TYPE;
+import static dev.varve.node.config.TopicSetting.MIN_CLEANABLE_DIRTY_RATIO;
+import static dev.varve.node.config.TopicSetting.MIN_COMPACTION_LAG_MS;
+import static dev.varve.node.config.TopicSetting.MIN_INSYNC_REPLICAS;
+import static dev.varve.node.config.TopicSetting.RETENTION_BYTES;
+import static dev.varve.node.config.TopicSetting.RETENTION_MS;
+import static dev.varve.node.config.TopicSetting.RETENTION_SLACK_RATIO;
+import static dev.varve.node.config.TopicSetting.RETENTION_TIMESTAMP_SOURCE;
+import static dev.varve.node.config.TopicSetting.SEGMENT_BYTES;
+import static dev.varve.node.config.TopicSetting.SEGMENT_INDEX_BYTES;
+import static dev.varve.node.config.TopicSetting.SEGMENT_JITTER_MS;
+import static dev.varve.node.config.TopicSetting.SEGMENT_MS;
+
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.storage.LogConfig;
 import dev.varve.storage.batch.BatchRules;
+import dev.varve.storage.batch.Codec;
+import dev.varve.storage.retention.CompactionPolicy;
+import dev.varve.storage.retention.RetentionPolicy;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
-/** A topic's settings as one node resolves them: the topic's own, then the node's file, then the default. */
-public record TopicSettings(Map<String, String> own, ServerConfig node) {
+/** A topic's settings as one node resolves them. */
+public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
     /** Returns the settings in their stored spelling, or throws {@link ConfigException} with the fix. */
     public static SortedMap<String, String> validate(Map<String, String> settings) {
         SortedMap<String, String> valid = new TreeMap<>();
-        settings.forEach((key, value) -> valid.put(
-                key, TopicSetting.named(key).orElseThrow(() -> unknown(key)).normalise(key, value)));
+        settings.forEach((key, value) -> valid.put(key, require(key).normalise(key, value)));
+        requireOrderedLags(valid, MIN_COMPACTION_LAG_MS.key(), MAX_COMPACTION_LAG_MS.key());
         return valid;
     }
 
-    private static ConfigException unknown(String key) {
-        List<TopicSetting> all = List.of(TopicSetting.values());
-        String advice = all.stream()
-                .filter(setting -> setting.nodeKeys().contains(key))
-                .map(setting -> "use " + setting.key())
-                .findFirst()
-                .orElseGet(() -> "the nearest is "
-                        + Text.nearest(key, all.stream().map(TopicSetting::key).toList()));
-        return new ConfigException(Text.quote(key) + " is not a topic setting; " + advice);
+    /** Like {@link #validate}, for a what-if, which may also name the settings that only nodes have. */
+    public static String validateOne(String key, String value) {
+        return TopicSetting.named(key).orElseGet(() -> require(key)).normalise(key, value);
+    }
+
+    public static TopicSetting require(String key) {
+        return TopicSetting.named(key).filter(TopicSetting::isForTopics).orElseThrow(() -> {
+            List<String> known = Arrays.stream(TopicSetting.values())
+                    .filter(TopicSetting::isForTopics)
+                    .map(TopicSetting::key)
+                    .toList();
+            String advice = TopicSetting.withNodeKey(key)
+                    .map(setting -> setting.isForTopics()
+                            ? "use " + setting.key()
+                            : "set it on a node or as the cluster's default")
+                    .orElseGet(() -> "the nearest is " + Text.nearest(key, known));
+            return new ConfigException(Text.quote(key) + " is not a topic setting; " + advice);
+        });
+    }
+
+    static void requireOrderedLags(Map<String, String> valid, String minKey, String maxKey) {
+        String least = valid.get(minKey);
+        String most = valid.get(maxKey);
+        if (least != null && most != null && Long.parseLong(least) > Long.parseLong(most)) {
+            throw ConfigException.badValue(minKey, least, "must be at most " + maxKey + ", which is " + most);
+        }
+    }
+
+    /** Every value that a setting has at some level, the one that counts first and the built-in one last. */
+    public List<NodeDefaults.Entry> entries(TopicSetting setting) {
+        List<NodeDefaults.Entry> entries = new ArrayList<>();
+        Optional.ofNullable(own.get(setting.key()))
+                .ifPresent(
+                        value -> entries.add(new NodeDefaults.Entry(setting.key(), value, NodeDefaults.Source.TOPIC)));
+        entries.addAll(defaults.entries(setting.nodeKeys()));
+        entries.add(new NodeDefaults.Entry(
+                setting.nodeKeys().stream().findFirst().orElse(setting.key()),
+                setting.defaultValue(),
+                NodeDefaults.Source.BUILT_IN));
+        return entries;
     }
 
     public String get(TopicSetting setting) {
-        return own.getOrDefault(setting.key(), node.topicDefaults().getOrDefault(setting, setting.defaultValue()));
+        NodeDefaults.Entry first = entries(setting).get(0);
+        return TopicSetting.inOwnUnit(first.name(), first.value());
     }
 
-    public ReplicaConfig forReplica() {
-        boolean compacted = get(TopicSetting.CLEANUP_POLICY).contains("compact");
-        LogConfig log = new LogConfig(
-                integer(TopicSetting.SEGMENT_BYTES),
-                integer(TopicSetting.SEGMENT_INDEX_BYTES),
-                integer(TopicSetting.INDEX_INTERVAL_BYTES),
-                compacted,
-                node.limits().producerExpiryMs());
-        BatchRules rules = new BatchRules(
-                integer(TopicSetting.MAX_MESSAGE_BYTES),
-                log.segmentBytes(),
-                get(TopicSetting.MESSAGE_TIMESTAMP_TYPE).equals("LogAppendTime"),
-                number(TopicSetting.MESSAGE_TIMESTAMP_BEFORE_MAX_MS),
-                number(TopicSetting.MESSAGE_TIMESTAMP_AFTER_MAX_MS),
-                compacted);
-        return new ReplicaConfig(
-                log,
-                rules,
-                number(TopicSetting.FLUSH_MESSAGES),
-                number(TopicSetting.FLUSH_MS),
-                integer(TopicSetting.MIN_INSYNC_REPLICAS),
-                node.limits().maxLagMs(),
-                ReplicaConfig.RELAXED_COMMIT_NOTICE_MS);
-    }
-
-    private long number(TopicSetting setting) {
+    public long number(TopicSetting setting) {
         return Long.parseLong(get(setting));
     }
 
-    private int integer(TopicSetting setting) {
+    public int integer(TopicSetting setting) {
         return Integer.parseInt(get(setting));
+    }
+
+    public boolean deletes() {
+        return get(CLEANUP_POLICY).contains("delete");
+    }
+
+    public boolean compacts() {
+        return get(CLEANUP_POLICY).contains("compact");
+    }
+
+    public RetentionPolicy retention() {
+        CompactionPolicy compaction = !compacts()
+                ? null
+                : new CompactionPolicy(
+                        number(DELETE_RETENTION_MS),
+                        Double.parseDouble(get(MIN_CLEANABLE_DIRTY_RATIO)),
+                        number(MIN_COMPACTION_LAG_MS),
+                        number(MAX_COMPACTION_LAG_MS),
+                        number(LOG_CLEANER_DEDUPE_BUFFER_SIZE));
+        return new RetentionPolicy(
+                limit(RETENTION_MS),
+                limit(RETENTION_BYTES),
+                Double.parseDouble(get(RETENTION_SLACK_RATIO)),
+                get(RETENTION_TIMESTAMP_SOURCE).equals("arrival"),
+                number(SEGMENT_MS),
+                number(SEGMENT_JITTER_MS),
+                number(LOG_RETENTION_CHECK_INTERVAL_MS),
+                number(FILE_DELETE_DELAY_MS),
+                compaction);
+    }
+
+    /** Many write the largest long to mean no limit. */
+    private long limit(TopicSetting setting) {
+        return deletes() && number(setting) != Long.MAX_VALUE ? number(setting) : RetentionPolicy.NO_LIMIT;
+    }
+
+    public ReplicaConfig forReplica(ServerConfig.Limits limits, long version) {
+        LogConfig log = new LogConfig(
+                integer(SEGMENT_BYTES),
+                integer(SEGMENT_INDEX_BYTES),
+                integer(INDEX_INTERVAL_BYTES),
+                limits.producerExpiryMs(),
+                retention());
+        BatchRules rules = new BatchRules(
+                integer(MAX_MESSAGE_BYTES),
+                log.segmentBytes(),
+                get(MESSAGE_TIMESTAMP_TYPE).equals("LogAppendTime"),
+                number(MESSAGE_TIMESTAMP_BEFORE_MAX_MS),
+                number(MESSAGE_TIMESTAMP_AFTER_MAX_MS),
+                compacts(),
+                codec());
+        Map<String, String> forTools = Arrays.stream(TopicSetting.values())
+                .filter(setting -> setting.group() == TopicSetting.Group.RETENTION
+                        && !get(setting).equals(setting.defaultValue()))
+                .collect(Collectors.toUnmodifiableMap(TopicSetting::key, this::get));
+        return new ReplicaConfig(
+                log,
+                rules,
+                number(FLUSH_MESSAGES),
+                number(FLUSH_MS),
+                integer(MIN_INSYNC_REPLICAS),
+                limits.maxLagMs(),
+                ReplicaConfig.RELAXED_COMMIT_NOTICE_MS,
+                version,
+                forTools);
+    }
+
+    private @Nullable Codec codec() {
+        String name = get(COMPRESSION_TYPE);
+        OptionalInt level = TopicSetting.named("compression." + name + ".level")
+                .map(setting -> OptionalInt.of(integer(setting)))
+                .orElse(OptionalInt.empty());
+        return name.equals("producer") ? null : Codec.named(name, level);
     }
 }

@@ -6,9 +6,11 @@ import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.proto.metadata.MetadataEvent;
 import dev.varve.proto.metadata.TopicCreated;
+import dev.varve.proto.metadata.TopicSettingsChanged;
 import dev.varve.replication.Protos;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.apache.pekko.actor.typed.Behavior;
 import org.apache.pekko.actor.typed.javadsl.ActorContext;
@@ -149,6 +151,11 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
             if (replicas == 2) {
                 LOG.warn("the topic {} has two replicas, and so takes no writes while either is down", topic.getName());
             }
+        } else if (event.hasTopicSettingsChanged()) {
+            TopicSettingsChanged change = event.getTopicSettingsChanged();
+            before.topic(Protos.fromProto(change.getTopicId()))
+                    .ifPresent(topic ->
+                            LOG.info("the topic {} now sets {}", topic.name(), new TreeMap<>(change.getSettingsMap())));
         } else if (event.hasTopicDeleted()) {
             before.topic(Protos.fromProto(event.getTopicDeleted()))
                     .ifPresent(topic -> LOG.info("deleted the topic {}", topic.name()));

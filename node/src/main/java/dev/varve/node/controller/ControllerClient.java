@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.varve.node.metadata.MetadataView;
+import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.replication.PartitionId;
@@ -82,7 +83,7 @@ public final class ControllerClient {
                         metadata.reached(reply.getSequenceNr(), call.leftMs()).thenApply(reached -> reply));
     }
 
-    /** Serves another node's {@link Peers#call}. */
+    /** Serves a command from another node. */
     public CompletionStage<ByteString> onCall(ByteString request) {
         try {
             return askLocally(ControllerCommand.parseFrom(request)).thenApply(ControllerReply::toByteString);
@@ -144,12 +145,18 @@ public final class ControllerClient {
     }
 
     private CompletableFuture<ControllerReply> askRemotely(int node, ControllerCommand command) {
-        return peers.call(node, command.toByteString()).thenApply(reply -> {
-            try {
-                return ControllerReply.parseFrom(reply);
-            } catch (InvalidProtocolBufferException e) {
-                throw new UncheckedIOException(e);
-            }
-        });
+        return peers.call(
+                        node,
+                        NodeCall.newBuilder()
+                                .setControllerCommand(command.toByteString())
+                                .build()
+                                .toByteString())
+                .thenApply(reply -> {
+                    try {
+                        return ControllerReply.parseFrom(reply);
+                    } catch (InvalidProtocolBufferException e) {
+                        throw new UncheckedIOException(e);
+                    }
+                });
     }
 }

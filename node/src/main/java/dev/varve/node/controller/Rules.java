@@ -56,6 +56,7 @@ final class Rules {
                             ControllerReply.newBuilder()
                                     .setFirstProducerId(image.nextProducerId())
                                     .setProducerIdCount(PRODUCER_ID_BLOCK));
+                case ALTER_SETTINGS -> SettingChanges.decide(command.getAlterSettings(), image);
                 case KIND_NOT_SET ->
                     throw new InvalidRequestException("The controller's release does not know this command.");
             };

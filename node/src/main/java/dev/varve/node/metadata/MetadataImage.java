@@ -1,13 +1,17 @@
 package dev.varve.node.metadata;
 
+import dev.varve.node.config.NodeDefaults;
+import dev.varve.node.config.ServerConfig;
 import dev.varve.proto.common.Id;
 import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.metadata.Defaults;
 import dev.varve.proto.metadata.MetadataEvent;
 import dev.varve.proto.metadata.SnapshotBegin;
 import dev.varve.proto.metadata.SnapshotEnd;
 import dev.varve.replication.Protos;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import org.pcollections.HashTreePMap;
@@ -23,6 +27,7 @@ import org.pcollections.TreePMap;
  */
 public record MetadataImage(
         int featureLevel,
+        Defaults defaults,
         PSortedMap<Integer, NodeInfo> nodes,
         PSortedMap<String, TopicImage> topics,
         PMap<UUID, TopicImage> topicsById,
@@ -31,8 +36,25 @@ public record MetadataImage(
     /** The highest level that this release understands. */
     public static final int FEATURE_LEVEL = 1;
 
-    public static final MetadataImage EMPTY =
-            new MetadataImage(0, TreePMap.empty(), TreePMap.empty(), HashTreePMap.empty(), 1, 0);
+    public static final MetadataImage EMPTY = new MetadataImage(
+            0, Defaults.getDefaultInstance(), TreePMap.empty(), TreePMap.empty(), HashTreePMap.empty(), 1, 0);
+
+    /** The scope of the cluster's defaults, beside those of single nodes. */
+    public static final int WHOLE_CLUSTER = -1;
+
+    public Map<String, String> defaultsOf(int scope) {
+        return defaults.getScopesOrDefault(scope, Defaults.Scope.getDefaultInstance())
+                .getSettingsMap();
+    }
+
+    public NodeDefaults defaultsFor(ServerConfig node) {
+        return new NodeDefaults(defaultsOf(node.nodeId()), defaultsOf(WHOLE_CLUSTER), node.file());
+    }
+
+    /** Rises whenever a topic's settings may have changed on any node. */
+    public long configVersionOf(TopicImage topic) {
+        return topic.configVersion() + defaults.getVersion();
+    }
 
     public Optional<TopicImage> topic(String name) {
         return Optional.ofNullable(topics.get(name));
@@ -49,6 +71,7 @@ public record MetadataImage(
             case NODE_REGISTERED ->
                 new MetadataImage(
                         featureLevel,
+                        defaults,
                         nodes.plus(event.getNodeRegistered().getNodeId(), event.getNodeRegistered()),
                         topics,
                         topicsById,
@@ -60,11 +83,25 @@ public record MetadataImage(
                         .plus(event.getPartitionsAdded().getPartitionsList()));
             case TOPIC_DELETED -> without(existing(event.getTopicDeleted()));
             case PRODUCER_IDS_ISSUED ->
-                new MetadataImage(featureLevel, nodes, topics, topicsById, nextReplicaId, event.getProducerIdsIssued());
+                new MetadataImage(
+                        featureLevel, defaults, nodes, topics, topicsById, nextReplicaId, event.getProducerIdsIssued());
+            case TOPIC_SETTINGS_CHANGED ->
+                with(existing(event.getTopicSettingsChanged().getTopicId())
+                        .withSettings(event.getTopicSettingsChanged().getSettingsMap()));
+            case DEFAULTS_CHANGED ->
+                new MetadataImage(
+                        featureLevel,
+                        event.getDefaultsChanged(),
+                        nodes,
+                        topics,
+                        topicsById,
+                        nextReplicaId,
+                        nextProducerId);
             case SNAPSHOT_BEGIN -> EMPTY;
             case SNAPSHOT_END ->
                 new MetadataImage(
                         featureLevel,
+                        defaults,
                         nodes,
                         topics,
                         topicsById,
@@ -81,6 +118,7 @@ public record MetadataImage(
         List<MetadataEvent.Builder> events = new ArrayList<>();
         events.add(MetadataEvent.newBuilder().setSnapshotBegin(SnapshotBegin.getDefaultInstance()));
         events.add(MetadataEvent.newBuilder().setFeatureLevel(featureLevel));
+        events.add(MetadataEvent.newBuilder().setDefaultsChanged(defaults));
         nodes.values().forEach(node -> events.add(MetadataEvent.newBuilder().setNodeRegistered(node)));
         topics.values().forEach(topic -> events.add(MetadataEvent.newBuilder().setTopicCreated(topic.toEvent())));
         events.add(MetadataEvent.newBuilder().setProducerIdsIssued(nextProducerId));
@@ -95,7 +133,7 @@ public record MetadataImage(
                     "the cluster is at feature level %d, and this release of Varve knows levels up to %d"
                             .formatted(level, FEATURE_LEVEL));
         }
-        return new MetadataImage(level, nodes, topics, topicsById, nextReplicaId, nextProducerId);
+        return new MetadataImage(level, defaults, nodes, topics, topicsById, nextReplicaId, nextProducerId);
     }
 
     private MetadataImage with(TopicImage topic) {
@@ -106,6 +144,7 @@ public record MetadataImage(
                 .orElse(0);
         return new MetadataImage(
                 featureLevel,
+                defaults,
                 nodes,
                 topics.plus(topic.name(), topic),
                 topicsById.plus(topic.id(), topic),
@@ -116,6 +155,7 @@ public record MetadataImage(
     private MetadataImage without(TopicImage topic) {
         return new MetadataImage(
                 featureLevel,
+                defaults,
                 nodes,
                 topics.minus(topic.name()),
                 topicsById.minus(topic.id()),

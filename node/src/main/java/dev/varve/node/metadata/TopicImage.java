@@ -40,6 +40,10 @@ public record TopicImage(
                 Stream.concat(partitions.stream(), more.stream()).toList());
     }
 
+    TopicImage withSettings(Map<String, String> newSettings) {
+        return new TopicImage(id, name, Map.copyOf(newSettings), configVersion + 1, partitions);
+    }
+
     public boolean hasPartition(int index) {
         return index >= 0 && index < partitions.size();
     }

@@ -57,7 +57,7 @@ class ServerConfigTest {
 
         assertThat(config.clientListeners())
                 .containsExactly(new Listener("PLAINTEXT", new Address("", 9092), new Address("localhost", 9092)));
-        assertThat(config.topicDefaults()).containsEntry(TopicSetting.RETENTION_MS, "604800000");
+        assertThat(config.file()).containsEntry("log.retention.hours", "168");
         assertThat(config.warnings())
                 .singleElement()
                 .asString()
@@ -92,14 +92,22 @@ class ServerConfigTest {
         ServerConfig config =
                 parse("log.retention.minutes=2\nlog.segment.bytes=5000\nlog.message.timestamp.type=logappendtime");
 
-        assertThat(new TopicSettings(Map.of(), config).get(TopicSetting.RETENTION_MS))
+        assertThat(new TopicSettings(Map.of(), new NodeDefaults(Map.of(), Map.of(), config.file()))
+                        .get(TopicSetting.RETENTION_MS))
                 .isEqualTo("120000");
-        assertThat(new TopicSettings(Map.of(), config).forReplica().rules().logAppendTime())
+        assertThat(new TopicSettings(Map.of(), new NodeDefaults(Map.of(), Map.of(), config.file()))
+                        .forReplica(config.limits(), 0)
+                        .rules()
+                        .logAppendTime())
                 .isTrue();
-        assertThat(new TopicSettings(Map.of(), config).forReplica().log().segmentBytes())
+        assertThat(new TopicSettings(Map.of(), new NodeDefaults(Map.of(), Map.of(), config.file()))
+                        .forReplica(config.limits(), 0)
+                        .log()
+                        .segmentBytes())
                 .isEqualTo(5000);
-        assertThat(new TopicSettings(Map.of("segment.bytes", "2000"), config)
-                        .forReplica()
+        assertThat(new TopicSettings(
+                                Map.of("segment.bytes", "2000"), new NodeDefaults(Map.of(), Map.of(), config.file()))
+                        .forReplica(config.limits(), 0)
                         .log()
                         .segmentBytes())
                 .isEqualTo(2000);

@@ -9,6 +9,7 @@ import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.net.PooledPayload;
 import dev.varve.replication.peer.Envelope;
+import dev.varve.replication.replica.CleanerTurns;
 import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaDriver;
@@ -156,6 +157,21 @@ final class Replica extends AbstractBehavior<Replica.Command> {
         @Override
         public Executor diskReaders() {
             return services.diskReaders();
+        }
+
+        @Override
+        public Executor housekeepers() {
+            return services.diskOpeners();
+        }
+
+        @Override
+        public Executor cleaner() {
+            return services.cleaner();
+        }
+
+        @Override
+        public CleanerTurns cleanerTurns() {
+            return services.cleanerTurns();
         }
 
         @Override

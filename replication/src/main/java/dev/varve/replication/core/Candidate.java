@@ -12,7 +12,7 @@ final class Candidate implements Role {
     private final Set<ReplicaId> votes = new HashSet<>();
 
     private final Set<ReplicaId> refusals = new HashSet<>();
-    private long highestLogStart;
+    private LogStart highestLogStart = LogStart.ZERO;
     private long pauseMs = Timing.PRE_VOTE_MS;
     private long deadlineMs;
 
@@ -61,7 +61,7 @@ final class Candidate implements Role {
     private Role tally() {
         if (votes.size() >= context.majority()) {
             context.log.append(new Marker(context.term(), context.log.end().offset(), context.voters()));
-            context.log.raiseStart(Math.min(highestLogStart, context.log.end().offset()));
+            context.log.raiseStart(highestLogStart);
             return new Leader(context).onViewChanged();
         }
         return preVotes.size() >= context.majority() ? askForVotes() : this;
@@ -80,7 +80,7 @@ final class Candidate implements Role {
         if (!(message instanceof Message.VoteReply reply) || !context.voters().contains(from)) {
             return this;
         }
-        highestLogStart = Math.max(highestLogStart, reply.logStart());
+        highestLogStart = highestLogStart.max(reply.logStart());
         // Its own entry shows that it asked: a late reply to an earlier round starts nothing.
         Set<ReplicaId> round = reply.preVote() ? preVotes : votes;
         if (reply.granted() && round.contains(context.self)) {
@@ -100,6 +100,11 @@ final class Candidate implements Role {
 
     @Override
     public Role onSynced() {
+        return this;
+    }
+
+    @Override
+    public Role onOpinionChanged() {
         return this;
     }
 

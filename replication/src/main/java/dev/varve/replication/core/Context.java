@@ -17,6 +17,12 @@ final class Context {
     /** Its node is stopping: it still votes and follows, but will not lead. */
     boolean retiring;
 
+    Opinion opinion = Opinion.NONE;
+    long reportsMade;
+
+    /** Every replica has durably compacted below this. Forgetting it in a restart only keeps tombstones longer. */
+    long horizon;
+
     private final LongSupplier clock;
     private final RandomGenerator random;
 
@@ -79,6 +85,10 @@ final class Context {
 
     void send(ReplicaId to, Message message) {
         effects.add(new Effect.Send(to, message));
+    }
+
+    void raiseHorizon(long offset) {
+        horizon = Math.max(horizon, offset);
     }
 
     void announceTo(ReplicaId replica) {

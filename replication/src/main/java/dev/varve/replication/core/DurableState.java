@@ -13,20 +13,21 @@ public record DurableState(
         int term,
         long votedFor,
         Markers markers,
-        long logStart,
+        LogStart logStart,
         @Nullable Cut cut) {
     public static final long NOBODY = 0;
 
     /** Every replica starts as if it had voted for the first voter, so that epoch 0 needs no election. */
     public static DurableState genesis(List<ReplicaId> voters) {
-        return new DurableState(0, voters.get(0).id(), new Markers(List.of(new Marker(0, 0, voters))), 0, null);
+        return new DurableState(
+                0, voters.get(0).id(), new Markers(List.of(new Marker(0, 0, voters))), LogStart.ZERO, null);
     }
 
     DurableState withVote(int newTerm, long candidate) {
         return new DurableState(newTerm, candidate, markers, logStart, cut);
     }
 
-    DurableState withLog(Markers newMarkers, long newLogStart) {
+    DurableState withLog(Markers newMarkers, LogStart newLogStart) {
         return new DurableState(term, votedFor, newMarkers, newLogStart, cut);
     }
 

@@ -1,5 +1,7 @@
 package dev.varve.replication.core;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * What the state machine wants done, in order. It has already moved on as if each {@link Barrier} were
  * complete, so no later effect may start and no input may be given until it is.
@@ -17,10 +19,10 @@ public sealed interface Effect {
     record Send(ReplicaId to, Message message) implements Effect {}
 
     /** Sends a reset, whose state is to be filled in from the log. */
-    record SendReset(ReplicaId to, int term, long baseOffset, Markers markers) implements Effect {}
+    record SendReset(ReplicaId to, int term, LogStart logStart, Markers markers) implements Effect {}
 
     /** Appends those of the batches that begin at or after an offset. */
-    record Write(Payload records, long fromOffset) implements Effect {}
+    record Write(Payload records, @Nullable Origin origin, long fromOffset) implements Effect {}
 
     /** Starts making all of the log durable, and reports to {@link Raft#onSynced}. */
     record SyncSoon() implements Effect {}

@@ -30,9 +30,12 @@ final class Feed {
     private Position written = Position.NONE;
     private Position synced = Position.NONE;
     private Position knownCommit = Position.NONE;
-    private long knownLogStart;
+    private LogStart knownLogStart = LogStart.ZERO;
+    private long knownHorizon;
     private Position toldCommit = Position.NONE;
-    private long toldLogStart;
+    private LogStart toldLogStart = LogStart.ZERO;
+    private long toldHorizon;
+    private Message.@Nullable Report report;
     private boolean inSync;
 
     private long retryPauseMs = Timing.RETRY_MS;
@@ -52,6 +55,17 @@ final class Feed {
     /** The position that counts towards a commit. */
     Position held() {
         return context.config.durable() ? synced : written;
+    }
+
+    LogStart knownLogStart() {
+        return knownLogStart;
+    }
+
+    /** A report outlasts the link, but not the life of the replica that made it. */
+    Opinion opinion() {
+        return report != null && (session == NO_SESSION || session == report.session())
+                ? report.opinion()
+                : Opinion.NONE;
     }
 
     boolean hasEverything() {
@@ -93,7 +107,8 @@ final class Feed {
         written = Position.NONE;
         synced = Position.NONE;
         knownCommit = Position.NONE;
-        knownLogStart = 0;
+        knownLogStart = LogStart.ZERO;
+        knownHorizon = 0;
         retryPauseMs = Timing.RETRY_MS;
         lag.startOver(log.end(), context.nowMs());
     }
@@ -122,7 +137,8 @@ final class Feed {
         written = written.max(ack.written());
         synced = synced.max(ack.synced());
         knownCommit = knownCommit.max(ack.commit());
-        knownLogStart = Math.max(knownLogStart, ack.logStart());
+        knownLogStart = knownLogStart.max(ack.logStart());
+        knownHorizon = Math.max(knownHorizon, ack.horizon());
         lag.onReached(written, log.end(), context.nowMs());
         while (!inFlight.isEmpty() && !inFlight.peekFirst().end().isAfter(written)) {
             bytesInFlight -= inFlight.removeFirst().bytes();
@@ -136,6 +152,15 @@ final class Feed {
             retryAtMs = Raft.NEVER;
         }
         catchUp();
+    }
+
+    void onReport(Message.Report heard) {
+        if (isLinked() && heard.session() == session) {
+            if (report == null || report.session() != session || report.serial() < heard.serial()) {
+                report = heard;
+            }
+            context.send(follower, new Message.Noted(context.term(), session, heard.serial()));
+        }
     }
 
     void onReject(Message.Reject reject) {
@@ -168,7 +193,7 @@ final class Feed {
             lag.onReached(written, previous, context.nowMs());
         }
         if (canSend() && next.equals(previous)) {
-            send(endOffset, null, batch);
+            send(endOffset, null, batch, null);
         } else {
             catchUp();
         }
@@ -189,15 +214,15 @@ final class Feed {
                 reading = true;
                 context.effects.add(new Effect.Read(follower, context.term(), next, epochEnd.offset()));
             } else {
-                send(next.offset(), log.markers().after(next.epoch()), null);
+                send(next.offset(), log.markers().after(next.epoch()), null, null);
             }
         }
     }
 
-    void onRead(Position from, Payload records, long endOffset) {
+    void onRead(Position from, Payload records, Origin origin, long endOffset) {
         reading = false;
         if (canSend() && from.equals(next)) {
-            send(endOffset, null, records);
+            send(endOffset, null, records, origin);
         }
         catchUp();
     }
@@ -209,11 +234,14 @@ final class Feed {
         }
     }
 
-    /** Sets the timers that run until the follower has acknowledged the end, the commit and the log start. */
+    /** Sets the timers that run until the follower has acknowledged the end, the commit and the bounds. */
     void keepInformed() {
-        long logStart = log.state().logStart();
+        LogStart logStart = log.state().logStart();
         if (!isLinked()
-                || (held().equals(log.end()) && !knownCommit.isBefore(log.commit()) && knownLogStart >= logStart)) {
+                || (held().equals(log.end())
+                        && !knownCommit.isBefore(log.commit())
+                        && knownLogStart.includes(logStart)
+                        && knownHorizon >= context.horizon)) {
             retryAtMs = Raft.NEVER;
             tellAtMs = Raft.NEVER;
             return;
@@ -221,12 +249,16 @@ final class Feed {
         if (retryAtMs == Raft.NEVER) {
             retryAtMs = context.nowMs() + retryPauseMs;
         }
-        if (!probing && tellAtMs == Raft.NEVER && (toldCommit.isBefore(log.commit()) || toldLogStart < logStart)) {
-            if (context.config.commitNoticeMs() == 0) {
-                sendEmpty();
-            } else {
-                tellAtMs = context.nowMs() + context.config.commitNoticeMs();
-            }
+        boolean newCommit = toldCommit.isBefore(log.commit());
+        if (probing) {
+            return;
+        }
+        if (!toldLogStart.includes(logStart)
+                || toldHorizon < context.horizon
+                || (newCommit && context.config.commitNoticeMs() == 0)) {
+            sendEmpty();
+        } else if (newCommit && tellAtMs == Raft.NEVER) {
+            tellAtMs = context.nowMs() + context.config.commitNoticeMs();
         }
     }
 
@@ -252,15 +284,19 @@ final class Feed {
             probing = true;
             tellAtMs = Raft.NEVER;
             context.effects.add(new Effect.SendReset(
-                    follower, context.term(), next.offset(), log.markers().through(next.epoch())));
+                    follower,
+                    context.term(),
+                    log.state().logStart(),
+                    log.markers().through(next.epoch())));
         } else {
-            send(next.offset(), null, null);
+            send(next.offset(), null, null, null);
         }
     }
 
-    private void send(long endOffset, @Nullable Marker marker, @Nullable Payload records) {
+    private void send(long endOffset, @Nullable Marker marker, @Nullable Payload records, @Nullable Origin origin) {
         toldCommit = log.commit();
         toldLogStart = log.state().logStart();
+        toldHorizon = context.horizon;
         tellAtMs = Raft.NEVER;
         var append = new Message.Append(
                 context.term(),
@@ -268,8 +304,10 @@ final class Feed {
                 endOffset,
                 marker,
                 records,
+                origin,
                 toldCommit,
                 toldLogStart,
+                toldHorizon,
                 context.config.durable(),
                 session);
         context.send(follower, append);

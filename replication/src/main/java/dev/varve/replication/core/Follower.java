@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
 final class Follower implements Role {
     private final Context context;
     private final ReplicaLog log;
+    private final Reporter reporter;
 
     /** The highest position known to be in this term's leader's log too. */
     private Position matched = Position.NONE;
@@ -26,6 +27,7 @@ final class Follower implements Role {
     Follower(Context context) {
         this.context = context;
         this.log = context.log;
+        this.reporter = new Reporter(context);
     }
 
     /** Waits for this replica's claim, as long as its node is alive, and helps no rival meanwhile. */
@@ -58,6 +60,7 @@ final class Follower implements Role {
 
     @Override
     public Role onViewChanged() {
+        reporter.onViewChanged();
         if (context.seesLeader()) {
             expected = null;
             standAtMs = Raft.NEVER;
@@ -84,11 +87,15 @@ final class Follower implements Role {
 
     @Override
     public long deadlineMs() {
-        return standAtMs;
+        return Math.min(standAtMs, reporter.deadlineMs());
     }
 
     @Override
     public Role onDeadline() {
+        reporter.onTick();
+        if (context.nowMs() < standAtMs) {
+            return this;
+        }
         expected = null;
         standAtMs = Raft.NEVER;
         return context.mayStand() && !context.seesLeader() ? Candidate.sound(context) : this;
@@ -99,12 +106,22 @@ final class Follower implements Role {
         if (message instanceof Message.Append append) {
             heardFrom(from);
             onAppend(from, append);
+            reporter.onHeardFrom(from);
+        } else if (message instanceof Message.Noted noted) {
+            reporter.onNoted(noted);
         } else if (message instanceof Message.Reset reset) {
             heardFrom(from);
             onReset(from, reset);
+            reporter.onHeardFrom(from);
         } else if (message instanceof Message.TakeOver && context.mayStand()) {
             return Candidate.stand(context);
         }
+        return this;
+    }
+
+    @Override
+    public Role onOpinionChanged() {
+        reporter.onOpinionChanged();
         return this;
     }
 
@@ -115,6 +132,7 @@ final class Follower implements Role {
     }
 
     private void onAppend(ReplicaId leader, Message.Append append) {
+        context.raiseHorizon(append.horizon());
         if (append.previous().isBefore(log.start())) {
             // That part is gone here, but it was committed, so the leader's log agrees up to this start.
             matched = matched.max(log.start());
@@ -134,7 +152,7 @@ final class Follower implements Role {
         matched = matched.max(append.end());
         log.commitTo(append.commit().min(matched));
         hasCurrentCommit |= append.commit().epoch() == context.term() && !matched.isBefore(append.commit());
-        if (append.logStart() <= matched.offset()) {
+        if (append.logStart().fitsIn(matched.offset())) {
             log.raiseStart(append.logStart());
         }
         if (append.sync() && log.synced().isBefore(matched)) {
@@ -154,16 +172,17 @@ final class Follower implements Role {
         if (append.marker() != null) {
             log.append(append.marker());
         } else {
-            context.effects.add(new Effect.Write(requireNonNull(append.records()), shared.offset()));
+            context.effects.add(new Effect.Write(requireNonNull(append.records()), append.origin(), shared.offset()));
             log.grewTo(append.endOffset());
         }
     }
 
     /** Begins again if, and only if, this log lacks the leader's position at its log start. */
     private void onReset(ReplicaId leader, Message.Reset reset) {
-        Position base = new Position(reset.markers().last().epoch(), reset.baseOffset());
+        Position base =
+                new Position(reset.markers().last().epoch(), reset.logStart().base());
         if (base.isAfter(log.start()) && !log.contains(base)) {
-            log.restartAt(reset.baseOffset(), reset.markers(), reset.state());
+            log.restartAt(reset.logStart(), reset.markers(), reset.state());
         }
         matched = matched.max(base).max(log.start());
         acknowledge(leader);
@@ -188,6 +207,7 @@ final class Follower implements Role {
                         matched,
                         matched.min(log.synced()),
                         log.commit(),
-                        log.state().logStart()));
+                        log.state().logStart(),
+                        context.horizon));
     }
 }

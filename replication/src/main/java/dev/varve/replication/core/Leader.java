@@ -14,6 +14,7 @@ final class Leader implements Role {
     private final ReplicaLog log;
     private final Position marker;
     private final Map<ReplicaId, Feed> feeds = new LinkedHashMap<>();
+    private final Trimming trimming;
     private List<Integer> inSyncNodes;
 
     /** When to stop waiting for a successor. */
@@ -25,6 +26,7 @@ final class Leader implements Role {
         this.context = context;
         this.log = context.log;
         this.marker = log.markers().last().position();
+        this.trimming = new Trimming(context, feeds);
         this.inSyncNodes = List.of(context.self.nodeId());
     }
 
@@ -40,6 +42,7 @@ final class Leader implements Role {
         for (ReplicaId follower : followers) {
             feeds.computeIfAbsent(follower, id -> new Feed(context, id)).useLink(context.view.linkTo(follower));
         }
+        trimming.heedOpinions();
         return advance();
     }
 
@@ -50,8 +53,11 @@ final class Leader implements Role {
             return this;
         }
         if (message instanceof Message.Ack ack) {
-            log.raiseStart(Math.min(ack.logStart(), log.end().offset()));
+            log.raiseStart(ack.logStart());
             feed.onAck(ack);
+        } else if (message instanceof Message.Report report) {
+            feed.onReport(report);
+            trimming.heedOpinions();
         } else if (message instanceof Message.Reject reject) {
             feed.onReject(reject);
         } else if (message instanceof Message.Announce announce) {
@@ -72,8 +78,9 @@ final class Leader implements Role {
         commit();
     }
 
-    void onRead(Effect.Read read, Payload records, long endOffset) {
-        Optional.ofNullable(feeds.get(read.follower())).ifPresent(feed -> feed.onRead(read.from(), records, endOffset));
+    void onRead(Effect.Read read, Payload records, Origin origin, long endOffset) {
+        Optional.ofNullable(feeds.get(read.follower()))
+                .ifPresent(feed -> feed.onRead(read.from(), records, origin, endOffset));
     }
 
     void onReadPutOff(Effect.Read read) {
@@ -87,9 +94,19 @@ final class Leader implements Role {
         commit();
     }
 
-    void raiseLogStart(long offset) {
-        log.raiseStart(offset);
+    void raiseLogStart(LogStart start) {
+        log.raiseStart(start);
         commit();
+    }
+
+    LogStart agreedStart() {
+        return trimming.agreedStart();
+    }
+
+    @Override
+    public Role onOpinionChanged() {
+        trimming.heedOpinions();
+        return advance();
     }
 
     @Override
@@ -151,6 +168,7 @@ final class Leader implements Role {
         if (!onMajority.isBefore(marker)) {
             log.commitTo(onMajority);
         }
+        trimming.countStoredStarts();
         for (Feed feed : feeds.values()) {
             feed.keepInformed();
         }

@@ -12,11 +12,13 @@ public sealed interface Message {
     /** A pre-vote asks whether the sender could win the next term, and binds nobody. */
     record VoteRequest(int term, Position last, boolean preVote) implements Message {}
 
-    record VoteReply(int term, boolean granted, boolean preVote, long logStart) implements Message {}
+    record VoteReply(int term, boolean granted, boolean preVote, LogStart logStart) implements Message {}
 
     /**
      * Carries a marker, or records of the previous position's epoch, or neither.
      *
+     * @param origin null for records that a producer has just sent
+     * @param horizon the offset below which every replica has durably compacted
      * @param sync whether the leader counts only what is synced
      * @param session the follower's, as far as the leader knows
      */
@@ -26,8 +28,10 @@ public sealed interface Message {
             long endOffset,
             @Nullable Marker marker,
             @Nullable Payload records,
+            @Nullable Origin origin,
             Position commit,
-            long logStart,
+            LogStart logStart,
+            long horizon,
             boolean sync,
             long session)
             implements Message {
@@ -37,8 +41,15 @@ public sealed interface Message {
     }
 
     /** How far the follower's log is known to match the leader's. */
-    record Ack(int term, long session, Position written, Position synced, Position commit, long logStart)
+    record Ack(
+            int term, long session, Position written, Position synced, Position commit, LogStart logStart, long horizon)
             implements Message {}
+
+    /** A follower's latest opinion. Serials rise within a session. */
+    record Report(int term, long session, long serial, Opinion opinion) implements Message {}
+
+    /** The leader has that report. */
+    record Noted(int term, long session, long serial) implements Message {}
 
     /** The follower lacks {@code previous}; {@code hint} is its highest position before that. */
     record Reject(int term, long session, Position previous, Position hint) implements Message {}
@@ -47,7 +58,7 @@ public sealed interface Message {
     record Announce(int term, long session) implements Message {}
 
     /** What the follower needs is gone, so it is to begin again at the leader's log start. */
-    record Reset(int term, long baseOffset, Markers markers, ByteBuffer state) implements Message {}
+    record Reset(int term, LogStart logStart, Markers markers, ByteBuffer state) implements Message {}
 
     /** The leader hands over: stand for election now, with no pre-vote. */
     record TakeOver(int term) implements Message {}

@@ -133,9 +133,9 @@ public final class Raft {
         leader().onProduced(batch, endOffset);
     }
 
-    public void onRead(Effect.Read read, Payload records, long endOffset) {
+    public void onRead(Effect.Read read, Payload records, Origin origin, long endOffset) {
         if (read.term() == term() && role instanceof Leader leader) {
-            leader.onRead(read, records, endOffset);
+            leader.onRead(read, records, origin, endOffset);
         }
     }
 
@@ -153,12 +153,17 @@ public final class Raft {
         }
     }
 
-    /** Gives up the records below a committed batch boundary, on every replica. For the leader. */
-    public void raiseLogStart(long offset) {
-        if (offset > commitOffset()) {
-            throw new IllegalArgumentException("offset " + offset + " is not committed");
+    /** Gives up committed records, on every replica. For the leader. */
+    public void raiseLogStart(LogStart start) {
+        if (!start.fitsIn(commitOffset())) {
+            throw new IllegalArgumentException(start + " is not committed");
         }
-        leader().raiseLogStart(offset);
+        leader().raiseLogStart(start);
+    }
+
+    public void onOpinion(Opinion opinion) {
+        context.opinion = opinion;
+        role = role.onOpinionChanged();
     }
 
     /** Stops standing for election, and hands over leadership if there is anyone to take it. */
@@ -207,7 +212,17 @@ public final class Raft {
     }
 
     public long commitOffset() {
-        return Math.max(context.log.commit().offset(), state().logStart());
+        return Math.max(context.log.commit().offset(), state().logStart().base());
+    }
+
+    /** The log start to show to clients and to delete by. On a leader it is one that a majority has stored. */
+    public LogStart logStart() {
+        return role instanceof Leader leader ? leader.agreedStart() : state().logStart();
+    }
+
+    /** The offset below which every replica is known to have durably compacted. */
+    public long compactionHorizon() {
+        return context.horizon;
     }
 
     /** The offset below which {@code acks=all} is satisfied. For the leader. */

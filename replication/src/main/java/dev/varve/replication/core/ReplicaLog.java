@@ -32,7 +32,7 @@ final class ReplicaLog {
 
     /** The earliest position that is still known. It is committed, so every later leader has it. */
     Position start() {
-        return new Position(markers().first().epoch(), state.logStart());
+        return new Position(markers().first().epoch(), state.logStart().base());
     }
 
     Position end() {
@@ -75,11 +75,15 @@ final class ReplicaLog {
 
     /** A marker becomes durable after all data before it, and before any data after it. */
     void append(Marker marker) {
-        if (syncedOffset < endOffset) {
+        syncThrough(endOffset);
+        store(state.withLog(markers().plus(marker), state.logStart()));
+    }
+
+    private void syncThrough(long offset) {
+        if (syncedOffset < offset) {
             effects.add(new Effect.SyncNow());
             syncedOffset = endOffset;
         }
-        store(state.withLog(markers().plus(marker), state.logStart()));
     }
 
     void truncateTo(Position position) {
@@ -95,13 +99,16 @@ final class ReplicaLog {
         }
     }
 
-    void restartAt(long offset, Markers markers, ByteBuffer derived) {
-        cut(state.withLog(markers, offset), new Cut.Restart(offset, derived), offset);
+    void restartAt(LogStart start, Markers markers, ByteBuffer derived) {
+        cut(state.withLog(markers, state.logStart().max(start)), new Cut.Restart(start.base(), derived), start.base());
     }
 
-    void raiseStart(long offset) {
-        if (offset > state.logStart()) {
-            store(state.withLog(markers().from(offset), offset));
+    /** The log is synced that far first, or a power cut could leave it ending before its own start. */
+    void raiseStart(LogStart start) {
+        if (!state.logStart().includes(start) && start.base() <= endOffset) {
+            LogStart raised = state.logStart().max(start);
+            syncThrough(raised.base());
+            store(state.withLog(markers().from(raised.base()), raised));
         }
     }
 

@@ -9,6 +9,8 @@ sealed interface Role permits Follower, Candidate, Leader {
 
     Role onSynced();
 
+    Role onOpinionChanged();
+
     /** Called at or after {@link #deadlineMs}. */
     Role onDeadline();
 

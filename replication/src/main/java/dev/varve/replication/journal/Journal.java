@@ -103,8 +103,8 @@ public final class Journal {
             return append(List.of(
                     JournalBatches.recordOf(persistenceId).setDeletion(deletion).build()));
         });
-        return recorded.thenCompose(done -> enqueue(
-                () -> this.<Long>ask(replyTo -> new Request.RaiseLogStart(contents.firstNeededOffset(), replyTo))));
+        return recorded.thenCompose(done -> enqueue(() -> this.<Long>ask(
+                replyTo -> new Request.RaiseLogStart(contents.firstNeededOffset(), TIMEOUT_MS, replyTo))));
     }
 
     public CompletableFuture<Long> highestSequenceNr(String persistenceId) {

@@ -7,9 +7,12 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import dev.varve.replication.core.Markers;
 import dev.varve.replication.core.Message;
+import dev.varve.replication.core.Opinion;
+import dev.varve.replication.core.Origin;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.core.Position;
 import dev.varve.replication.core.ReplicaId;
+import dev.varve.storage.retention.Cause;
 import org.jspecify.annotations.Nullable;
 
 /** A replica's message with its addresses, and its Protobuf form. Batches travel beside that form. */
@@ -28,7 +31,19 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                     .setWritten(toProto(ack.written()))
                     .setSynced(toProto(ack.synced()))
                     .setCommit(toProto(ack.commit()))
-                    .setLogStart(ack.logStart()));
+                    .setLogStart(Protos.toProto(ack.logStart()))
+                    .setCompactionHorizon(ack.horizon()));
+        } else if (message instanceof Message.Report report) {
+            Opinion opinion = report.opinion();
+            proto.getReportBuilder()
+                    .setSession(report.session())
+                    .setSerial(report.serial())
+                    .setDeleteBelow(opinion.deleteBelow())
+                    .setCause(opinion.cause().code())
+                    .setConfigVersion(opinion.configVersion())
+                    .setCompactedOffset(opinion.compactedOffset());
+        } else if (message instanceof Message.Noted noted) {
+            proto.getNotedBuilder().setSession(noted.session()).setSerial(noted.serial());
         } else if (message instanceof Message.Reject reject) {
             proto.getRejectBuilder()
                     .setSession(reject.session())
@@ -40,12 +55,12 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
             proto.getVoteReplyBuilder()
                     .setGranted(reply.granted())
                     .setPreVote(reply.preVote())
-                    .setLogStart(reply.logStart());
+                    .setLogStart(Protos.toProto(reply.logStart()));
         } else if (message instanceof Message.Announce announce) {
             proto.getAnnounceBuilder().setSession(announce.session());
         } else if (message instanceof Message.Reset reset) {
             proto.getResetBuilder()
-                    .setBaseOffset(reset.baseOffset())
+                    .setLogStart(Protos.toProto(reset.logStart()))
                     .addAllMarkers(
                             reset.markers().all().stream().map(Protos::toProto).toList())
                     .setState(ByteString.copyFrom(reset.state().duplicate()));
@@ -60,9 +75,19 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                 .setPrevious(toProto(append.previous()))
                 .setEndOffset(append.endOffset())
                 .setCommit(toProto(append.commit()))
-                .setLogStart(append.logStart())
+                .setLogStart(Protos.toProto(append.logStart()))
+                .setCompactionHorizon(append.horizon())
                 .setSync(append.sync())
                 .setSession(append.session());
+        Origin origin = append.origin();
+        if (origin != null) {
+            proto.getArrivalBuilder()
+                    .setFirstMs(origin.firstMs())
+                    .setLastMs(origin.lastMs())
+                    .setFirstAgeMs(origin.firstAgeMs())
+                    .setLastAgeMs(origin.lastAgeMs())
+                    .setGaps(origin.gaps());
+        }
         return append.marker() == null ? proto : proto.setMarker(Protos.toProto(append.marker()));
     }
 
@@ -96,8 +121,10 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         append.getEndOffset(),
                         append.hasMarker() ? Protos.fromProto(append.getMarker()) : null,
                         batches,
+                        append.hasArrival() ? fromProto(append.getArrival()) : null,
                         fromProto(append.getCommit()),
-                        append.getLogStart(),
+                        Protos.fromProto(append.getLogStart()),
+                        append.getCompactionHorizon(),
                         append.getSync(),
                         append.getSession());
             }
@@ -109,8 +136,24 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         fromProto(ack.getWritten()),
                         fromProto(ack.getSynced()),
                         fromProto(ack.getCommit()),
-                        ack.getLogStart());
+                        Protos.fromProto(ack.getLogStart()),
+                        ack.getCompactionHorizon());
             }
+            case REPORT -> {
+                ReplicaMessage.Report report = proto.getReport();
+                yield new Message.Report(
+                        term,
+                        report.getSession(),
+                        report.getSerial(),
+                        new Opinion(
+                                report.getDeleteBelow(),
+                                Cause.ofCode(report.getCause()),
+                                report.getConfigVersion(),
+                                report.getCompactedOffset()));
+            }
+            case NOTED ->
+                new Message.Noted(
+                        term, proto.getNoted().getSession(), proto.getNoted().getSerial());
             case REJECT -> {
                 ReplicaMessage.Reject reject = proto.getReject();
                 yield new Message.Reject(
@@ -123,7 +166,8 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         proto.getVoteRequest().getPreVote());
             case VOTE_REPLY -> {
                 ReplicaMessage.VoteReply reply = proto.getVoteReply();
-                yield new Message.VoteReply(term, reply.getGranted(), reply.getPreVote(), reply.getLogStart());
+                yield new Message.VoteReply(
+                        term, reply.getGranted(), reply.getPreVote(), Protos.fromProto(reply.getLogStart()));
             }
             case ANNOUNCE -> new Message.Announce(term, proto.getAnnounce().getSession());
             case RESET -> {
@@ -131,7 +175,10 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                 Markers markers = new Markers(
                         reset.getMarkersList().stream().map(Protos::fromProto).toList());
                 yield new Message.Reset(
-                        term, reset.getBaseOffset(), markers, reset.getState().asReadOnlyByteBuffer());
+                        term,
+                        Protos.fromProto(reset.getLogStart()),
+                        markers,
+                        reset.getState().asReadOnlyByteBuffer());
             }
             case TAKE_OVER -> new Message.TakeOver(term);
             case KIND_NOT_SET -> throw new IllegalArgumentException("a replica message is of no known kind");
@@ -140,5 +187,14 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
 
     private static Position fromProto(LogPosition position) {
         return new Position(position.getEpoch(), position.getOffset());
+    }
+
+    private static Origin fromProto(ReplicaMessage.Arrival arrival) {
+        return new Origin(
+                arrival.getFirstMs(),
+                arrival.getLastMs(),
+                arrival.getFirstAgeMs(),
+                arrival.getLastAgeMs(),
+                arrival.getGaps());
     }
 }

@@ -16,8 +16,8 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs a log's jobs off the replica's thread, one at a time, and decides when to sync, checkpoint and
- * delete. One fsync covers all that was appended while the last was running.
+ * Runs a log's jobs off the replica's thread, one at a time, and decides when to sync and
+ * checkpoint. One fsync covers all that was appended while the last was running.
  */
 final class LogWorker {
     /** With the two below, this bounds what recovery reads of data that was synced. */
@@ -72,7 +72,7 @@ final class LogWorker {
     void writeEpochsSoon(LogDirectory directory, DurableState state) {
         Map<Long, LogDirectory.EpochStart> byOffset = new TreeMap<>();
         for (Marker marker : state.markers().all()) {
-            long offset = Math.max(marker.startOffset(), state.logStart());
+            long offset = Math.max(marker.startOffset(), state.logStart().offset());
             byOffset.put(offset, new LogDirectory.EpochStart(marker.epoch(), offset));
         }
         epochsJob = new LogJob(() -> directory.writeEpochs(List.copyOf(byOffset.values())), () -> {});
@@ -100,6 +100,11 @@ final class LogWorker {
         runNext(new Urgent(() -> new LogJob(work, () -> {}), then));
     }
 
+    /** A barrier, like {@link #syncNow}. */
+    void allowGaps(Step then) throws IOException {
+        runNext(new Urgent(() -> log.markCompacted(0), then));
+    }
+
     /** A barrier, like {@link #syncNow}: the last job of a clean stop. */
     void syncForClose(long commitOffset, Step then) throws IOException {
         runNext(new Urgent(
@@ -121,7 +126,7 @@ final class LogWorker {
     }
 
     /** Starts whatever routine job is due. */
-    void poll(long commitOffset, long logStart) throws IOException {
+    void poll(long commitOffset) throws IOException {
         long unsynced = log.endOffset() - log.syncedOffset();
         if (unsynced > 0 && unsyncedSinceMs == Raft.NEVER) {
             unsyncedSinceMs = host.monotonicMs();
@@ -142,8 +147,7 @@ final class LogWorker {
             LogJob job = epochsJob;
             epochsJob = null;
             runRoutine(job);
-        } else if (log.canDeleteBelow(logStart)) {
-            runRoutine(log.deleteBelow(logStart));
+
         } else if (unsynced > 0
                 && (wantedSyncOffset > log.syncedOffset()
                         || unsynced >= config.flushMessages()

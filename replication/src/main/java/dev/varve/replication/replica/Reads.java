@@ -1,14 +1,15 @@
 package dev.varve.replication.replica;
 
 import dev.varve.replication.core.Effect;
+import dev.varve.replication.core.Origin;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.core.Raft;
 import dev.varve.storage.Log;
 import dev.varve.storage.TimeSearch;
+import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.IoTask;
 import dev.varve.storage.segment.Slice;
 import java.io.IOException;
-import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;
@@ -31,10 +32,12 @@ final class Reads {
     }
 
     void read(Request.Read request, Log log) {
-        if (request.offset() < raft.state().logStart() || request.offset() >= raft.commitOffset()) {
+        // A log start in a gap may lie below the first segment.
+        long from = Math.max(request.offset(), log.firstOffset());
+        if (request.offset() < raft.logStart().offset() || from >= raft.commitOffset()) {
             request.refuse(Refusal.OFFSET_OUT_OF_RANGE);
         } else {
-            locate(log, request.offset(), raft.commitOffset(), request.maxBytes(), request.replyTo());
+            locate(log, from, raft.commitOffset(), request.maxBytes(), request.replyTo());
         }
     }
 
@@ -43,7 +46,7 @@ final class Reads {
             request.refuse(Refusal.NOT_LEADER);
             return;
         }
-        TimeSearch search = log.searchByTime(raft.state().logStart(), raft.commitOffset());
+        TimeSearch search = log.searchByTime(raft.logStart().offset(), raft.commitOffset());
         OptionalLong timestamp = request.timestamp();
         inBackground(
                 () -> timestamp.isPresent() ? search.firstAtOrAfter(timestamp.getAsLong()) : search.latest(),
@@ -60,11 +63,13 @@ final class Reads {
                 found -> host.resume(() -> {
                     List<Payload> loaded = new ArrayList<>(1);
                     sequencer.submit(new Sequencer.Input(
-                            () -> deliver(read, found, loaded), null, () -> loaded.forEach(Payload::release)));
+                            () -> deliver(read, found, log.mayHaveGaps(), loaded),
+                            null,
+                            () -> loaded.forEach(Payload::release)));
                 }));
     }
 
-    private void deliver(Effect.Read read, Outcome<Slice> found, List<Payload> loaded) {
+    private void deliver(Effect.Read read, Outcome<Slice> found, boolean gaps, List<Payload> loaded) {
         if (raft.isLeader()
                 && raft.term() == read.term()
                 && found instanceof Outcome.Done<Slice> done
@@ -72,8 +77,16 @@ final class Reads {
             Payload records = host.allocate(done.value().sizeInBytes());
             loaded.add(records);
             try {
-                done.value().copyTo(records.bytes());
-                raft.onRead(read, records, done.value().endOffset());
+                Slice slice = done.value();
+                slice.copyTo(records.bytes());
+                long nowMs = host.wallClockMs();
+                Origin origin = new Origin(
+                        slice.firstArrivalMs(),
+                        slice.lastArrivalMs(),
+                        nowMs - slice.firstArrivalMs(),
+                        nowMs - slice.lastArrivalMs(),
+                        gaps);
+                raft.onRead(read, records, origin, slice.endOffset());
                 return;
             } catch (IOException e) {
                 complain(e);
@@ -91,22 +104,23 @@ final class Reads {
         }
     }
 
-    private <T> void inBackground(IoTask<T> task, Consumer<Outcome<T>> replyTo) {
+    <T> void inBackground(IoTask<T> task, Consumer<Outcome<T>> replyTo) {
         host.diskReaders().execute(() -> {
             Outcome<T> outcome;
             try {
                 outcome = new Outcome.Done<>(task.run());
             } catch (IOException | RuntimeException e) {
                 complain(e);
-                outcome = new Outcome.Refused<>(Refusal.STORAGE_FAILED);
+                outcome =
+                        new Outcome.Refused<>(CachedFile.wasClosed(e) ? Refusal.LOG_HAS_MOVED : Refusal.STORAGE_FAILED);
             }
             replyTo.accept(outcome);
         });
     }
 
     private void complain(Exception cause) {
-        // A read may lose a race with the deletion of its segment, and the reader just asks again.
-        if (!(cause instanceof NoSuchFileException gone && gone.getReason() != null)) {
+        // A read may lose a race with the removal or compaction of its segment, and the reader just asks again.
+        if (!CachedFile.wasClosed(cause)) {
             complaints.add("cannot be read: " + cause.getMessage());
         }
     }

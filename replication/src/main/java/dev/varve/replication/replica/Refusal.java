@@ -9,7 +9,7 @@ public enum Refusal {
     NOT_ENOUGH_REPLICAS_AFTER_APPEND,
     /** Appended, with an unknown outcome. */
     TIMED_OUT,
-    /** The log no longer ends where a conditional write expected. */
+    /** The log no longer ends where a conditional write expected, or a segment went while it was being read. */
     LOG_HAS_MOVED,
     OFFSET_OUT_OF_RANGE,
     STORAGE_FAILED

@@ -3,6 +3,8 @@ package dev.varve.replication.replica;
 import dev.varve.replication.core.RaftConfig;
 import dev.varve.storage.LogConfig;
 import dev.varve.storage.batch.BatchRules;
+import dev.varve.storage.retention.RetentionPolicy;
+import java.util.Map;
 
 /**
  * A replica's settings, resolved.
@@ -10,6 +12,8 @@ import dev.varve.storage.batch.BatchRules;
  * @param flushMessages {@code flush.messages}; 1 makes the topic durable, and more makes it buffered
  * @param flushMs {@code flush.ms}
  * @param commitNoticeMs see {@link RaftConfig}
+ * @param version rises whenever the metadata changes these settings for any replica of the partition
+ * @param retentionSettings for the tools: those settings that bear on retention and are not at their defaults
  */
 public record ReplicaConfig(
         LogConfig log,
@@ -18,20 +22,24 @@ public record ReplicaConfig(
         long flushMs,
         int minInSync,
         long maxLagMs,
-        long commitNoticeMs) {
+        long commitNoticeMs,
+        long version,
+        Map<String, String> retentionSettings) {
     /** Followers of a data partition serve no reads, so news of a commit can wait. */
     public static final long RELAXED_COMMIT_NOTICE_MS = 100;
 
     /** The metadata partition is always durable, and every node waits for its commits. */
     public static final ReplicaConfig METADATA = new ReplicaConfig(
             // Small segments, so that what a snapshot makes obsolete soon leaves the disk.
-            new LogConfig(1 << 20, 1 << 20, 4096, false, 1),
-            new BatchRules(64 << 20, Integer.MAX_VALUE, false, Long.MAX_VALUE, Long.MAX_VALUE, false),
+            new LogConfig(1 << 20, 1 << 20, 4096, 1, RetentionPolicy.KEEP_ALL),
+            new BatchRules(64 << 20, Integer.MAX_VALUE, false, Long.MAX_VALUE, Long.MAX_VALUE, false, null),
             1,
             Long.MAX_VALUE,
             1,
             30_000,
-            0);
+            0,
+            0,
+            Map.of());
 
     RaftConfig raft() {
         return new RaftConfig(flushMessages <= 1, minInSync, maxLagMs, commitNoticeMs);

@@ -34,6 +34,8 @@ public final class ReplicaDriver {
     private final LogWorker worker;
     private final Writes writes;
     private final Reads reads;
+    private final Trims trims;
+    private final Housekeeping housekeeping;
     private ReplicaConfig config;
 
     private ReplicaStatus status = ReplicaStatus.OFFLINE;
@@ -57,6 +59,8 @@ public final class ReplicaDriver {
         worker = new LogWorker(host, sequencer, files.log(), config, () -> raft.onSynced(log().syncedOffset()));
         writes = new Writes(raft, host);
         reads = new Reads(raft, host, sequencer, complaints);
+        trims = new Trims(raft, host, sequencer, reads);
+        housekeeping = new Housekeeping(raft, host, sequencer, files, config, new Complaints(spec.name()));
     }
 
     public void start() {
@@ -85,7 +89,16 @@ public final class ReplicaDriver {
     private void onMessage(ReplicaId from, Message message) {
         try {
             if (message instanceof Message.Append append) {
-                IncomingBatches.check(append, config.log().compacted());
+                IncomingBatches.check(append);
+                if (IncomingBatches.mayHaveGaps(append) && !log().mayHaveGaps()) {
+                    // Recovery has to know before the first gap is on disk, or it would take that for damage.
+                    sequencer.enterBarrier();
+                    housekeeping.whenIdle(() -> worker.allowGaps(() -> {
+                        raft.onMessage(from, message);
+                        sequencer.leaveBarrier();
+                    }));
+                    return;
+                }
             }
             raft.onMessage(from, message);
         } catch (InvalidBatchException e) {
@@ -106,18 +119,9 @@ public final class ReplicaDriver {
         } else if (request instanceof Request.FindByTime find) {
             reads.findByTime(find, log());
         } else if (request instanceof Request.RaiseLogStart raise) {
-            onRaiseLogStart(raise);
-        }
-    }
-
-    private void onRaiseLogStart(Request.RaiseLogStart request) {
-        if (!raft.isServing()) {
-            request.refuse(Refusal.NOT_LEADER);
-        } else if (request.offset() > raft.commitOffset()) {
-            request.refuse(Refusal.OFFSET_OUT_OF_RANGE);
-        } else {
-            raft.raiseLogStart(request.offset());
-            request.replyTo().accept(new Outcome.Done<>(raft.state().logStart()));
+            trims.raise(raise, log());
+        } else if (request instanceof Request.Inspect inspect) {
+            inspect.replyTo().accept(new Outcome.Done<>(housekeeping.inspect(log())));
         }
     }
 
@@ -143,6 +147,7 @@ public final class ReplicaDriver {
         sequencer.submit(() -> {
             config = newConfig;
             worker.configure(newConfig);
+            housekeeping.configure(newConfig);
             raft.configure(newConfig.raft());
         });
     }
@@ -166,16 +171,19 @@ public final class ReplicaDriver {
         }
         stopping = true;
         sequencer.end();
-        writes.refuseAll(failure == null ? Refusal.NOT_LEADER : Refusal.STORAGE_FAILED);
+        Refusal refusal = failure == null ? Refusal.NOT_LEADER : Refusal.STORAGE_FAILED;
+        writes.refuseAll(refusal);
+        trims.refuseAll(refusal);
         host.publish(ReplicaStatus.OFFLINE);
-        worker.stop(() -> {
+        housekeeping.stop();
+        worker.stop(() -> housekeeping.whenIdle(() -> {
             try {
                 log().close();
                 host.stopped(failure);
             } catch (IOException e) {
                 host.stopped(failure != null ? failure : e);
             }
-        });
+        }));
     }
 
     private Log log() {
@@ -198,7 +206,10 @@ public final class ReplicaDriver {
             host.send(
                     reset.to(),
                     new Message.Reset(
-                            reset.term(), reset.baseOffset(), reset.markers(), log().stateBelow(reset.baseOffset())));
+                            reset.term(),
+                            reset.logStart(),
+                            reset.markers(),
+                            log().stateBelow(reset.logStart().base())));
         } else if (effect instanceof Effect.Store store) {
             store(store.state());
         } else if (effect instanceof Effect.SyncNow) {
@@ -208,7 +219,8 @@ public final class ReplicaDriver {
                     "{}: discards its log from offset {} to follow the leader",
                     spec.name(),
                     cut.cut() instanceof Cut.Truncate truncate ? truncate.offset() : log().firstOffset());
-            worker.cut(cut.cut(), files.directory(), spec.partition().topicId(), sequencer::leaveBarrier);
+            housekeeping.beforeCut(() ->
+                    worker.cut(cut.cut(), files.directory(), spec.partition().topicId(), sequencer::leaveBarrier));
         }
     }
 
@@ -233,7 +245,7 @@ public final class ReplicaDriver {
                 leading,
                 raft.isServing(),
                 raft.hasCurrentCommit(),
-                state.logStart(),
+                raft.logStart().offset(),
                 raft.commitOffset(),
                 log().endOffset(),
                 state.markers(),
@@ -271,8 +283,11 @@ public final class ReplicaDriver {
             // The status goes first, so that a producer that has its answer can read its own record.
             publishStatus();
             writes.settle();
-            worker.poll(raft.commitOffset(), raft.state().logStart());
+            trims.settle();
+            housekeeping.poll(log());
+            worker.poll(raft.commitOffset());
             long deadline = Math.min(raft.deadlineMs(), Math.min(writes.deadlineMs(), worker.deadlineMs()));
+            deadline = Math.min(deadline, Math.min(trims.deadlineMs(), housekeeping.deadlineMs()));
             if (deadline < wakeAtMs) {
                 wakeAtMs = deadline;
                 host.wakeAt(deadline);

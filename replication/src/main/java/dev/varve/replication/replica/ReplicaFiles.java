@@ -10,6 +10,7 @@ import dev.varve.storage.Log;
 import dev.varve.storage.LogConfig;
 import dev.varve.storage.LogDirectory;
 import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.retention.RetentionNotes;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.UUID;
@@ -19,7 +20,8 @@ import java.util.UUID;
  *
  * @param isNew whether it was just made, so that its state is not stored yet
  */
-public record ReplicaFiles(LogDirectory directory, StateLog stateLog, Log log, DurableState state, boolean isNew) {
+public record ReplicaFiles(
+        LogDirectory directory, StateLog stateLog, Log log, DurableState state, RetentionNotes notes, boolean isNew) {
     /**
      * Opens a replica, or makes it if the state log has never heard of it. Blocks.
      *
@@ -39,7 +41,13 @@ public record ReplicaFiles(LogDirectory directory, StateLog stateLog, Log log, D
             // The directory comes first: once the state is stored, a missing directory means a lost one.
             Log log = Log.create(directory, config);
             directory.writeTopicId(topicId);
-            return new ReplicaFiles(directory, data.stateLog(), log, DurableState.genesis(spec.firstVoters()), true);
+            return new ReplicaFiles(
+                    directory,
+                    data.stateLog(),
+                    log,
+                    DurableState.genesis(spec.firstVoters()),
+                    RetentionNotes.NONE,
+                    true);
         }
         if (!directory.exists()) {
             throw new LostReplicaException(directory.path() + " is missing");
@@ -50,9 +58,11 @@ public record ReplicaFiles(LogDirectory directory, StateLog stateLog, Log log, D
                     directory.path() + " belongs to another topic, with the id " + Ids.format(found.get()));
         }
         DurableState state = stored.get().state();
+        RetentionNotes notes =
+                RetentionNotes.read(directory.disk(), directory.path()).orElse(RetentionNotes.NONE);
         Log log = state.cut() instanceof Cut.Restart restart
                 ? Log.createAt(directory, config, restart.offset(), restart.state())
-                : Log.open(directory, config, nowMs);
+                : Log.open(directory, config, state.logStart().base(), nowMs);
         try {
             if (state.cut() instanceof Cut.Truncate truncate) {
                 log.truncateTo(truncate.offset(), nowMs);
@@ -65,16 +75,17 @@ public record ReplicaFiles(LogDirectory directory, StateLog stateLog, Log log, D
             log.close();
             throw e;
         }
-        return new ReplicaFiles(directory, data.stateLog(), log, state, false);
+        return new ReplicaFiles(directory, data.stateLog(), log, state, notes, false);
     }
 
     private static void requireAgreement(LogDirectory directory, Log log, DurableState state) throws DamageException {
-        long promisedEnd = Math.max(state.markers().last().startOffset(), state.logStart());
-        if (log.firstOffset() > state.logStart() || log.endOffset() < promisedEnd) {
+        long start = state.logStart().base();
+        long promisedEnd = Math.max(state.markers().last().startOffset(), start);
+        if (log.firstOffset() > start || log.endOffset() < promisedEnd) {
             throw new DamageException(
                     directory.path(),
                     "it holds offsets %d to %d, and must hold at least %d to %d"
-                            .formatted(log.firstOffset(), log.endOffset(), state.logStart(), promisedEnd));
+                            .formatted(log.firstOffset(), log.endOffset(), start, promisedEnd));
         }
     }
 }

@@ -24,6 +24,14 @@ public interface ReplicaHost {
     /** For reads that may wait for the disk. They never queue behind an fsync. */
     Executor diskReaders();
 
+    /** For renaming and unlinking files, which can take long and must not delay an fsync. */
+    Executor housekeepers();
+
+    /** For compaction. */
+    Executor cleaner();
+
+    CleanerTurns cleanerTurns();
+
     /** Runs a task on the replica's thread, later. Called from any thread. */
     void resume(Runnable task);
 

@@ -57,8 +57,19 @@ public sealed interface Request {
         }
     }
 
-    /** Gives up the records below a committed batch boundary. The answer is the leader's new log start. */
-    record RaiseLogStart(long offset, Consumer<Outcome<Long>> replyTo) implements Request {
+    /** Gives up the records below a committed offset. The answer is the log start, once a majority has stored it. */
+    record RaiseLogStart(long offset, int timeoutMs, Consumer<Outcome<Long>> replyTo) implements Request {
+        /** Stands for the offset after the last committed record. */
+        public static final long COMMIT_POINT = -1;
+
+        @Override
+        public void refuse(Refusal reason) {
+            replyTo.accept(new Outcome.Refused<>(reason));
+        }
+    }
+
+    /** Any replica can answer. */
+    record Inspect(Consumer<Outcome<Inspection>> replyTo) implements Request {
         @Override
         public void refuse(Refusal reason) {
             replyTo.accept(new Outcome.Refused<>(reason));

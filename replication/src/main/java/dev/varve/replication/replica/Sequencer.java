@@ -55,6 +55,15 @@ final class Sequencer {
         run();
     }
 
+    /** Has the replica look at its state again, for something has changed outside any input. */
+    void nudge() {
+        submit(() -> {});
+    }
+
+    void fail(Exception cause) {
+        owner.onFailure(cause);
+    }
+
     void enterBarrier() {
         atBarrier = true;
     }

@@ -66,15 +66,25 @@ public final class StateLog implements Closeable {
 
     /** Reads a state log, and changes nothing before the first write. */
     public static StateLog open(Disk disk, Path directory, Executor writer) throws IOException {
-        StateLog log = new StateLog(disk, directory, writer);
-        for (StateRecord record : StateFile.parse(disk.readAll(log.path), log.path)) {
-            log.replay(record);
-        }
+        StateLog log = load(disk, directory, writer);
         // If only the process died, what was just read may not have reached the disk yet.
         try (DiskFile file = disk.open(log.path)) {
             file.sync();
         }
         disk.syncDirectory(directory);
+        return log;
+    }
+
+    /** For the tools: the replicas in a state log that a running node may own. */
+    public static List<StoredReplica> readReplicas(Disk disk, Path directory) throws IOException {
+        return load(disk, directory, Runnable::run).replicas();
+    }
+
+    private static StateLog load(Disk disk, Path directory, Executor writer) throws IOException {
+        StateLog log = new StateLog(disk, directory, writer);
+        for (StateRecord record : StateFile.parse(disk.readAll(log.path), log.path)) {
+            log.replay(record);
+        }
         return log;
     }
 

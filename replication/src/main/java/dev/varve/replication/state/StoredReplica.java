@@ -32,7 +32,7 @@ public record StoredReplica(long replicaId, PartitionId partition, String topic,
                 .setVotedFor(state.votedFor())
                 .setKeptMarkers(kept)
                 .addAllMarkers(markers.stream().skip(kept).map(Protos::toProto).toList())
-                .setLogStart(state.logStart());
+                .setLogStart(Protos.toProto(state.logStart()));
         if (state.cut() instanceof Cut.Truncate truncate) {
             record.setTruncateTo(truncate.offset());
         } else if (state.cut() instanceof Cut.Restart restart) {
@@ -62,6 +62,10 @@ public record StoredReplica(long replicaId, PartitionId partition, String topic,
                 Protos.fromProto(record.getPartition()),
                 record.getTopic(),
                 new DurableState(
-                        record.getTerm(), record.getVotedFor(), new Markers(markers), record.getLogStart(), cut));
+                        record.getTerm(),
+                        record.getVotedFor(),
+                        new Markers(markers),
+                        Protos.fromProto(record.getLogStart()),
+                        cut));
     }
 }

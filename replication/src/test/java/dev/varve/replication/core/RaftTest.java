@@ -3,6 +3,7 @@ package dev.varve.replication.core;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
+import dev.varve.storage.retention.Cause;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,8 +39,8 @@ class RaftTest {
 
     private void winEpoch1() {
         start(Map.of());
-        raft.onMessage(B, new Message.VoteReply(0, true, true, 0));
-        raft.onMessage(B, new Message.VoteReply(1, true, false, 0));
+        raft.onMessage(B, new Message.VoteReply(0, true, true, LogStart.ZERO));
+        raft.onMessage(B, new Message.VoteReply(1, true, false, LogStart.ZERO));
         effects();
     }
 
@@ -223,7 +224,7 @@ class RaftTest {
     void aFollowerCommitsNoFurtherThanItIsKnownToMatch() {
         followB();
 
-        raft.onMessage(B, new Message.Append(1, at(0, 4), 4, null, null, at(1, 20), 0, true, 0));
+        raft.onMessage(B, new Message.Append(1, at(0, 4), 4, null, null, null, at(1, 20), LogStart.ZERO, 0, true, 0));
 
         assertThat(raft.commitOffset()).isEqualTo(4);
         assertThat(raft.hasCurrentCommit()).isFalse();
@@ -234,10 +235,10 @@ class RaftTest {
         followB();
         Markers genesis = raft.state().markers();
 
-        raft.onMessage(B, new Message.Reset(1, 8, genesis, ByteBuffer.allocate(0)));
+        raft.onMessage(B, new Message.Reset(1, LogStart.at(8, Cause.AGE), genesis, ByteBuffer.allocate(0)));
         assertThat(kinds()).containsExactly("Send");
 
-        raft.onMessage(B, new Message.Reset(1, 11, genesis, ByteBuffer.allocate(0)));
+        raft.onMessage(B, new Message.Reset(1, LogStart.at(11, Cause.AGE), genesis, ByteBuffer.allocate(0)));
         assertThat(kinds()).containsExactly("Store", "CutLog", "Store", "Send");
     }
 
@@ -249,11 +250,12 @@ class RaftTest {
         raft.onMessage(B, new Message.VoteRequest(1, at(0, 10), false));
         assertThat(effects())
                 .containsExactly(
-                        new Effect.Store(raft.state()), new Effect.Send(B, new Message.VoteReply(1, true, false, 0)));
+                        new Effect.Store(raft.state()),
+                        new Effect.Send(B, new Message.VoteReply(1, true, false, LogStart.ZERO)));
         assertThat(raft.state().votedFor()).isEqualTo(B.id());
 
         raft.onMessage(C, new Message.VoteRequest(1, at(0, 99), false));
-        assertThat(sentTo(C)).containsExactly(new Message.VoteReply(1, false, false, 0));
+        assertThat(sentTo(C)).containsExactly(new Message.VoteReply(1, false, false, LogStart.ZERO));
     }
 
     @Test
@@ -262,7 +264,7 @@ class RaftTest {
 
         raft.onMessage(C, new Message.VoteRequest(2, at(0, 9), false));
 
-        assertThat(sentTo(C)).contains(new Message.VoteReply(2, false, false, 0));
+        assertThat(sentTo(C)).contains(new Message.VoteReply(2, false, false, LogStart.ZERO));
     }
 
     @Test
@@ -273,7 +275,7 @@ class RaftTest {
 
         followB();
         raft.onMessage(C, new Message.VoteRequest(1, at(0, 10), true));
-        assertThat(effects()).containsExactly(new Effect.Send(C, new Message.VoteReply(1, false, true, 0)));
+        assertThat(effects()).containsExactly(new Effect.Send(C, new Message.VoteReply(1, false, true, LogStart.ZERO)));
     }
 
     @Test
@@ -291,11 +293,11 @@ class RaftTest {
     @Test
     void aNewLeaderTakesTheHighestLogStartThatItHears() {
         start(Map.of());
-        raft.onMessage(B, new Message.VoteReply(0, true, true, 0));
+        raft.onMessage(B, new Message.VoteReply(0, true, true, LogStart.ZERO));
 
-        raft.onMessage(B, new Message.VoteReply(1, true, false, 6));
+        raft.onMessage(B, new Message.VoteReply(1, true, false, LogStart.at(6, Cause.AGE)));
 
-        assertThat(raft.state().logStart()).isEqualTo(6);
+        assertThat(raft.state().logStart().offset()).isEqualTo(6);
     }
 
     @Test
@@ -322,11 +324,11 @@ class RaftTest {
     }
 
     private void ack(ReplicaId from, Position written, Position synced) {
-        raft.onMessage(from, new Message.Ack(raft.term(), from.id(), written, synced, Position.NONE, 0));
+        raft.onMessage(from, new Message.Ack(raft.term(), from.id(), written, synced, Position.NONE, LogStart.ZERO, 0));
     }
 
     private static Message records(int term, Position previous, long end) {
-        return new Message.Append(term, previous, end, null, RECORDS, Position.NONE, 0, true, 0);
+        return new Message.Append(term, previous, end, null, RECORDS, null, Position.NONE, LogStart.ZERO, 0, true, 0);
     }
 
     private static Message marker(int term, Position previous) {
@@ -336,7 +338,9 @@ class RaftTest {
                 previous.offset(),
                 new Marker(term, previous.offset(), VOTERS),
                 null,
+                null,
                 Position.NONE,
+                LogStart.ZERO,
                 0,
                 true,
                 0);

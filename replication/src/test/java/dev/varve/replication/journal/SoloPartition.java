@@ -19,6 +19,7 @@ import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.peer.ClusterFounding;
 import dev.varve.replication.peer.Leadership;
 import dev.varve.replication.peer.PeerNetwork;
+import dev.varve.replication.replica.CleanerTurns;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.state.DataDirectory;
@@ -66,8 +67,8 @@ final class SoloPartition implements AutoCloseable {
                 leadership,
                 replicas::deliver,
                 CompletableFuture::completedFuture);
-        ReplicaServices services =
-                new ReplicaServices(loops, leadership, nobody, Map.of(data.id(), data), disk, disk, disk);
+        ReplicaServices services = new ReplicaServices(
+                loops, leadership, nobody, Map.of(data.id(), data), disk, disk, disk, disk, new CleanerTurns());
         system = ActorSystem.create(
                 Partitions.create(services, replicas), "solo", LoopDispatcher.setUp(loops, ConfigFactory.load()));
         replica = replicas.handleFor(assignment);

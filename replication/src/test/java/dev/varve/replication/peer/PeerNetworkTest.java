@@ -14,6 +14,7 @@ import dev.varve.proto.peer.Frame;
 import dev.varve.proto.peer.Hello;
 import dev.varve.proto.peer.PeerMessage;
 import dev.varve.replication.PartitionId;
+import dev.varve.replication.core.LogStart;
 import dev.varve.replication.core.Message;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.core.Position;
@@ -136,7 +137,8 @@ class PeerNetworkTest {
             CountDownLatch released = new CountDownLatch(1);
             Payload batches =
                     new PooledPayload(ByteBuffer.allocateDirect(size).put(bytes).flip(), released::countDown);
-            Message append = new Message.Append(1, new Position(1, 0), 9, null, batches, Position.NONE, 0, true, 0);
+            Message append = new Message.Append(
+                    1, new Position(1, 0), 9, null, batches, null, Position.NONE, LogStart.ZERO, 0, true, 0);
             one.network.send(2, new Envelope(PARTITION, new ReplicaId(1, 11), 12, append));
             batches.release();
 

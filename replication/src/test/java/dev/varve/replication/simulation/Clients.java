@@ -1,20 +1,19 @@
 package dev.varve.replication.simulation;
 
-import static org.assertj.core.api.Assertions.assertThat;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.varve.replication.core.Payload;
 import dev.varve.replication.replica.Outcome;
-import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.Request;
-import dev.varve.storage.producer.Written;
+import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.segment.Slice;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.OptionalLong;
 import java.util.random.RandomGenerator;
+import java.util.stream.IntStream;
+import org.apache.kafka.common.record.internal.SimpleRecord;
 
 /** Idempotent producers that retry until they are acknowledged, a reader, and someone who trims the log. */
 final class Clients {
@@ -25,8 +24,8 @@ final class Clients {
     private final History history;
     private final RandomGenerator random;
     private final int pauseMs;
+    private final List<RetryingProducer> producers = new ArrayList<>();
     private boolean stopping;
-    private int producing;
 
     Clients(SimulatedCluster cluster, int partition) {
         this.cluster = cluster;
@@ -37,29 +36,32 @@ final class Clients {
     }
 
     void start() {
-        for (int id = 0; id < PRODUCERS; id++) {
-            producing++;
-            new Producer(id).sendNext();
-        }
+        IntStream.range(0, PRODUCERS)
+                .forEach(id -> producers.add(new RetryingProducer(
+                        cluster,
+                        partition,
+                        id,
+                        pauseMs,
+                        sequence -> batch(id, sequence),
+                        (offset, record) -> history.onSeen(
+                                offset, UTF_8.decode(record.value().duplicate()).toString()))));
         readOrTrim();
     }
 
-    /** Producers finish the batch that they are on. */
     void stop() {
         stopping = true;
+        producers.forEach(RetryingProducer::stop);
     }
 
     boolean isDone() {
-        return producing == 0;
+        return producers.stream().allMatch(RetryingProducer::isDone);
     }
 
-    /** Any node that thinks it leads, for clients go by stale metadata too. */
-    private SimulatedNode pickNode() {
-        List<SimulatedNode> leaders = cluster.nodes.stream()
-                .filter(node -> node.status(partition).leading())
-                .toList();
-        List<SimulatedNode> choices = leaders.isEmpty() ? cluster.nodes : leaders;
-        return choices.get(random.nextInt(choices.size()));
+    private SimpleRecord[] batch(int id, int sequence) {
+        return IntStream.range(sequence, sequence + random.nextInt(1, 4))
+                .mapToObj(each -> new SimpleRecord(
+                        each, (id + "-" + each + "-" + "x".repeat(random.nextInt(200))).getBytes(UTF_8)))
+                .toArray(SimpleRecord[]::new);
     }
 
     private void readOrTrim() {
@@ -80,65 +82,14 @@ final class Clients {
         try {
             Batches.values(slice.copy()).forEach(history::onSeen);
         } catch (IOException e) {
-            throw new UncheckedIOException(e);
+            if (!CachedFile.wasClosed(e)) {
+                throw new UncheckedIOException(e);
+            }
         }
         if (random.nextInt(40) == 0) {
-            history.onLogStartAsked(slice.endOffset());
-            pickNode().handle(partition, new Request.RaiseLogStart(slice.endOffset(), outcome -> {}));
-        }
-    }
-
-    private final class Producer {
-        private final int id;
-        private int sequence;
-        private long lastOffset = -1;
-        private String[] values = new String[0];
-        private int attempt;
-
-        Producer(int id) {
-            this.id = id;
-        }
-
-        void sendNext() {
-            if (stopping) {
-                producing--;
-                return;
-            }
-            sequence += values.length;
-            values = new String[random.nextInt(1, 4)];
-            Arrays.setAll(values, i -> id + "-" + (sequence + i) + "-" + "x".repeat(random.nextInt(200)));
-            send();
-        }
-
-        private void send() {
-            int thisAttempt = ++attempt;
-            Payload batch = Payload.of(Batches.idempotent(id, 0, sequence, values));
-            pickNode()
-                    .handle(
-                            partition,
-                            new Request.Produce(
-                                    batch, true, 800, OptionalLong.empty(), outcome -> onAnswer(thisAttempt, outcome)));
-            cluster.scheduler.after(1000, () -> onAnswer(thisAttempt, new Outcome.Refused<>(Refusal.TIMED_OUT)));
-        }
-
-        private void onAnswer(int answered, Outcome<Written> outcome) {
-            if (answered != attempt) {
-                return;
-            }
-            attempt++;
-            if (outcome instanceof Outcome.Done<Written> done) {
-                assertThat(done.value().baseOffset())
-                        .as("offsets of producer %d rise", id)
-                        .isGreaterThan(lastOffset);
-                lastOffset = done.value().endOffset() - 1;
-                for (int i = 0; i < values.length; i++) {
-                    history.onSeen(done.value().baseOffset() + i, values[i]);
-                }
-                cluster.scheduler.after(random.nextInt(pauseMs), this::sendNext);
-            } else {
-                // A deposed leader may not have this producer's last batch, and so refuse the sequence.
-                cluster.scheduler.after(random.nextInt(10, 60), this::send);
-            }
+            long offset = slice.endOffset() - random.nextInt(2); // Perhaps inside a batch.
+            history.onLogStartAsked(offset);
+            cluster.anyLeaderOf(partition).handle(partition, new Request.RaiseLogStart(offset, 800, outcome -> {}));
         }
     }
 }

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
+import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 
 /** All that one partition's replicas and clients have seen, checked for contradictions as it comes in. */
@@ -22,6 +23,11 @@ final class History {
     private final NavigableMap<Long, String> seen = new TreeMap<>();
     private final Map<String, Long> offsetOf = new HashMap<>();
     private long highestLogStartAsked;
+
+    /** By epoch, the highest log start that its leader has shown. */
+    private final NavigableMap<Integer, Long> logStartsShown = new TreeMap<>();
+
+    BiConsumer<ReplicaStatus, ReplicaStatus> observer = (before, now) -> {};
 
     int elections() {
         return leaders.size();
@@ -38,6 +44,15 @@ final class History {
         require(now.commitOffset() >= before.commitOffset(), () -> "node " + node + " took back a commit");
         require(now.commitOffset() <= now.endOffset(), () -> "node " + node + " committed past its end");
         require(now.logStart() <= highestLogStartAsked, () -> "node " + node + " gave up records unasked");
+        observer.accept(before, now);
+        if (now.serving() && !(before.serving() && before.logStart() == now.logStart())) {
+            require(
+                    logStartsShown.headMap(now.epoch(), true).values().stream()
+                            .allMatch(shown -> shown <= now.logStart()),
+                    () -> "node " + node + " shows clients a log start that has gone back");
+
+            logStartsShown.put(now.epoch(), now.logStart());
+        }
         if (now.leading() && !(before.leading() && before.epoch() == now.epoch())) {
             require(leaders.put(now.epoch(), node) == null, () -> "epoch " + now.epoch() + " was led twice");
             requireCompleteLeader(node, now);

@@ -161,7 +161,7 @@ class ScenarioTest {
         sleeper.kill();
         cluster.produceAcknowledged(100);
         cluster.histories.get(0).onLogStartAsked(90);
-        cluster.<Long>ask(cluster.leader(), 0, replyTo -> new Request.RaiseLogStart(90, replyTo));
+        cluster.<Long>ask(cluster.leader(), 0, replyTo -> new Request.RaiseLogStart(90, 1000, replyTo));
 
         sleeper.start();
 

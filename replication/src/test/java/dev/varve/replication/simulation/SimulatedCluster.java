@@ -13,6 +13,7 @@ import dev.varve.replication.replica.Request;
 import dev.varve.storage.LogConfig;
 import dev.varve.storage.batch.BatchRules;
 import dev.varve.storage.producer.Written;
+import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.Slice;
 import dev.varve.storage.testing.Batches;
 import java.io.ByteArrayOutputStream;
@@ -22,6 +23,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.SplittableRandom;
@@ -34,7 +36,7 @@ import java.util.stream.IntStream;
 /** Nodes that each hold one replica of every partition, and the verbs that tests use on them. */
 final class SimulatedCluster {
     /** Tiny segments and indexes, so that rolls, checkpoints and deletions happen all the time. */
-    private static final LogConfig LOG = new LogConfig(2048, 96, 150, false, 86_400_000);
+    private static final LogConfig LOG = new LogConfig(2048, 96, 150, 86_400_000, RetentionPolicy.KEEP_ALL);
 
     final Scheduler scheduler = new Scheduler();
     final RandomGenerator random;
@@ -56,9 +58,31 @@ final class SimulatedCluster {
     }
 
     static ReplicaConfig config(long flushMessages, long flushMs, int minInSync) {
-        var rules = new BatchRules(1 << 20, 1 << 20, false, Long.MAX_VALUE, Long.MAX_VALUE, false);
+        var rules = new BatchRules(1 << 20, 1 << 20, false, Long.MAX_VALUE, Long.MAX_VALUE, false, null);
         return new ReplicaConfig(
-                LOG, rules, flushMessages, flushMs, minInSync, 3000, ReplicaConfig.RELAXED_COMMIT_NOTICE_MS);
+                LOG,
+                rules,
+                flushMessages,
+                flushMs,
+                minInSync,
+                3000,
+                ReplicaConfig.RELAXED_COMMIT_NOTICE_MS,
+                0,
+                Map.of());
+    }
+
+    /** Durable, under this version of these settings. */
+    static ReplicaConfig with(RetentionPolicy policy, int segmentBytes, long version) {
+        return new ReplicaConfig(
+                new LogConfig(segmentBytes, 1024, 150, 86_400_000, policy),
+                durable().rules(),
+                1,
+                Long.MAX_VALUE,
+                1,
+                3000,
+                ReplicaConfig.RELAXED_COMMIT_NOTICE_MS,
+                version,
+                Map.of());
     }
 
     static ReplicaConfig durable() {
@@ -90,6 +114,22 @@ final class SimulatedCluster {
         return nodes.stream()
                 .filter(node -> node.status(partition).serving())
                 .max(Comparator.comparingInt(node -> node.status(partition).epoch()));
+    }
+
+    /** Any node that thinks it leads, for clients go by stale metadata too. */
+    SimulatedNode anyLeaderOf(int partition) {
+        List<SimulatedNode> leaders =
+                nodes.stream().filter(node -> node.status(partition).leading()).toList();
+        List<SimulatedNode> choices = leaders.isEmpty() ? nodes : leaders;
+        return choices.get(random.nextInt(choices.size()));
+    }
+
+    void assertNoReplicaFailed() {
+        for (SimulatedNode node : nodes) {
+            if (!node.failures.isEmpty()) {
+                throw new AssertionError("a replica on node " + node.id + " failed", node.failures.get(0));
+            }
+        }
     }
 
     SimulatedNode leader() {
@@ -142,7 +182,9 @@ final class SimulatedCluster {
             ReplicaStatus expected = leader.status(partition);
             ByteBuffer bytes = readAll(leader, partition);
             assertThat(expected.inSyncNodes()).hasSameSizeAs(nodes);
-            histories.get(partition).assertHeldBy(Batches.values(bytes), expected.logStart());
+            histories
+                    .get(partition)
+                    .assertHeldBy(Batches.values(bytes).tailMap(expected.logStart(), true), expected.logStart());
             for (SimulatedNode node : nodes) {
                 assertThat(node.status(partition).endOffset()).isEqualTo(expected.commitOffset());
                 assertThat(node.status(partition).logStart()).isEqualTo(expected.logStart());

@@ -11,7 +11,9 @@ import dev.varve.replication.core.Payload;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.peer.Envelope;
 import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.replica.CleanerTurns;
 import dev.varve.replication.replica.Refusal;
+import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaDriver;
 import dev.varve.replication.replica.ReplicaFiles;
 import dev.varve.replication.replica.ReplicaHost;
@@ -23,11 +25,14 @@ import dev.varve.replication.state.StateLog;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.Executor;
@@ -37,6 +42,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A process and its disk. Whatever it had scheduled dies with it. */
 final class SimulatedNode {
+    static final long EPOCH_MS = 1_800_000_000_000L;
+
     final int id;
     final SimulatedDisk disk;
 
@@ -48,7 +55,11 @@ final class SimulatedNode {
     /** The longest that one piece of disk work takes. */
     int diskDelayMs = 4;
 
+    long clockSkewMs;
+
     private final SimulatedCluster cluster;
+    private ReplicaConfig config;
+    private CleanerTurns cleanerTurns = new CleanerTurns();
     private final Map<Integer, Host> replicas = new TreeMap<>();
     private final ArrayDeque<Runnable> whileFrozen = new ArrayDeque<>();
     private int life;
@@ -60,6 +71,41 @@ final class SimulatedNode {
         this.cluster = cluster;
         this.id = id;
         this.disk = new SimulatedDisk(cluster.random);
+        this.config = cluster.config;
+        disk.clock = this::wallClockMs;
+    }
+
+    long wallClockMs() {
+        return EPOCH_MS + cluster.scheduler.nowMs() + clockSkewMs;
+    }
+
+    void configure(ReplicaConfig newConfig) {
+        config = newConfig;
+        replicas.values().forEach(host -> run(() -> host.driver.configure(newConfig)));
+    }
+
+    /** The sizes of partition 0's segments that hold anything, {@code .deleted} ones too, by base offset. */
+    NavigableMap<Long, Long> segmentFiles() {
+        NavigableMap<Long, Long> sizes = new TreeMap<>();
+        Path directory = SimulatedDisk.ROOT.resolve("orders-0");
+        try {
+            for (String name : disk.exists(directory) ? disk.list(directory) : List.<String>of()) {
+                if ((name.endsWith(".log") || name.endsWith(".log.deleted"))
+                        && disk.size(directory.resolve(name)) > 0) {
+                    sizes.merge(Long.valueOf(name.substring(0, 20)), disk.size(directory.resolve(name)), Long::sum);
+                }
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return sizes;
+    }
+
+    /** The bytes of partition 0's segments that begin at or after an offset. */
+    long bytesFrom(long offset) {
+        return segmentFiles().tailMap(offset).values().stream()
+                .mapToLong(Long::longValue)
+                .sum();
     }
 
     boolean isUp() {
@@ -80,6 +126,7 @@ final class SimulatedNode {
         }
         life++; // What was meant for the dead process must not reach this one.
         up = true;
+        cleanerTurns = new CleanerTurns();
         leadership = new Leadership();
         leadership.addListener(new Leadership.Listener() {
             @Override
@@ -122,7 +169,7 @@ final class SimulatedNode {
 
     private void openReplica(DataDirectory data, ReplicaSpec spec) {
         try {
-            Host host = new Host(spec, ReplicaFiles.open(data, spec, cluster.config.log(), cluster.scheduler.nowMs()));
+            Host host = new Host(spec, ReplicaFiles.open(data, spec, config.log(), wallClockMs()));
             replicas.put(spec.partition().index(), host);
             host.driver.start();
         } catch (IOException e) {
@@ -278,7 +325,7 @@ final class SimulatedNode {
 
         Host(ReplicaSpec spec, ReplicaFiles files) {
             this.spec = spec;
-            this.driver = new ReplicaDriver(spec, files, cluster.config, this);
+            this.driver = new ReplicaDriver(spec, files, config, this);
         }
 
         @Override
@@ -288,7 +335,7 @@ final class SimulatedNode {
 
         @Override
         public long wallClockMs() {
-            return cluster.scheduler.nowMs();
+            return SimulatedNode.this.wallClockMs();
         }
 
         @Override
@@ -304,6 +351,21 @@ final class SimulatedNode {
         @Override
         public Executor diskReaders() {
             return SimulatedNode.this::onDisk;
+        }
+
+        @Override
+        public Executor housekeepers() {
+            return SimulatedNode.this::onDisk;
+        }
+
+        @Override
+        public Executor cleaner() {
+            return SimulatedNode.this::onDisk;
+        }
+
+        @Override
+        public CleanerTurns cleanerTurns() {
+            return cleanerTurns;
         }
 
         @Override

@@ -3,26 +3,48 @@ package dev.varve.replication.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
-import java.util.stream.LongStream;
+import java.util.function.ToLongFunction;
 import org.junit.jupiter.api.Test;
 
-/** {@code -Dvarve.seeds=N} sets how many seeds run, and {@code -Dvarve.seed=S} the first. */
 class SimulationTest {
     @Test
     void everySeedKeepsThePromisesAndRecovers() {
-        long first = Long.getLong("varve.seed", 0);
-        int seeds = Integer.getInteger("varve.seeds", 300);
+        List<Simulation.Summary> runs = Seeds.run(Simulation::run);
 
-        List<Simulation.Summary> runs = LongStream.range(first, first + seeds)
-                .parallel()
-                .mapToObj(Simulation::run)
-                .toList();
+        long elections = sum(runs, Simulation.Summary::elections);
+        long records = sum(runs, Simulation.Summary::records);
+        System.out.printf("%d seeds, %d leader epochs, %d records%n", runs.size(), elections, records);
+        assertThat(elections).as("the faults bite").isGreaterThanOrEqualTo(3L * runs.size() - 2);
+        assertThat(records).as("the clients get through").isGreaterThan(50L * (runs.size() - 1));
+    }
 
-        long elections = runs.stream().mapToLong(Simulation.Summary::elections).sum();
-        long records = runs.stream().mapToLong(Simulation.Summary::records).sum();
-        System.out.printf("%d seeds, %d leader epochs, %d records%n", seeds, elections, records);
-        assertThat(elections).as("the faults bite").isGreaterThanOrEqualTo(seeds + 2L * (seeds - 1));
-        assertThat(records).as("the clients get through").isGreaterThan(50L * (seeds - 1));
+    @Test
+    void retentionIsNeverEarlyNorLateAndHappensWhenItWasForetold() {
+        List<RetentionSimulation.Summary> runs = Seeds.run(RetentionSimulation::run);
+
+        long deleted = sum(runs, RetentionSimulation.Summary::deletedRecords);
+        long forecasts = sum(runs, RetentionSimulation.Summary::forecasts);
+        long restarts = sum(runs, RetentionSimulation.Summary::restartsAtLogStart);
+        System.out.printf(
+                "%d seeds, %d records deleted, %d foretold, %d restarts at the log start%n",
+                runs.size(), deleted, forecasts, restarts);
+        assertThat(deleted).isGreaterThanOrEqualTo(100L * (runs.size() - 1));
+        assertThat(forecasts).isGreaterThanOrEqualTo(10L * (runs.size() - 10));
+        assertThat(restarts).isGreaterThanOrEqualTo(runs.size() / 10);
+    }
+
+    @Test
+    void compactionLeavesEachKeysLatestValueAndBringsNoneBack() {
+        List<CompactionSimulation.Summary> runs = Seeds.run(CompactionSimulation::run);
+
+        long deletedKeys = sum(runs, CompactionSimulation.Summary::deletedKeys);
+        System.out.printf(
+                "%d seeds, %d records compacted to %d, %d keys deleted%n",
+                runs.size(),
+                sum(runs, CompactionSimulation.Summary::written),
+                sum(runs, CompactionSimulation.Summary::left),
+                deletedKeys);
+        assertThat(deletedKeys).isGreaterThanOrEqualTo(5L * (runs.size() - 1));
     }
 
     @Test
@@ -30,5 +52,9 @@ class SimulationTest {
         for (long seed = 0; seed < 10; seed++) {
             assertThat(Simulation.run(seed)).isEqualTo(Simulation.run(seed)).isNotEqualTo(Simulation.run(seed + 1));
         }
+    }
+
+    private static <T> long sum(List<T> runs, ToLongFunction<T> figure) {
+        return runs.stream().mapToLong(figure).sum();
     }
 }

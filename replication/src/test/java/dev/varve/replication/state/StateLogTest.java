@@ -7,10 +7,12 @@ import dev.varve.proto.state.DirectoryIdentity;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.core.Cut;
 import dev.varve.replication.core.DurableState;
+import dev.varve.replication.core.LogStart;
 import dev.varve.replication.core.Marker;
 import dev.varve.replication.core.Markers;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.retention.Cause;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -142,6 +144,6 @@ class StateLogTest {
                 id,
                 new PartitionId(new UUID(1, 2), 3),
                 "orders",
-                new DurableState(term, id, markers, 0, new Cut.Truncate(0)));
+                new DurableState(term, id, markers, new LogStart(5, 3, Cause.REQUEST), new Cut.Truncate(0)));
     }
 }

@@ -141,8 +141,13 @@ public final class Batch {
         return (attributes() & CONTROL) != 0;
     }
 
-    boolean hasDeleteHorizon() {
+    public boolean hasDeleteHorizon() {
         return (attributes() & DELETE_HORIZON) != 0;
+    }
+
+    /** When the batch's tombstones may go, if it {@link #hasDeleteHorizon}. */
+    public long deleteHorizonMs() {
+        return firstTimestamp();
     }
 
     /** Whether these bytes can be a header at all. Check it before trusting the size. */
@@ -177,6 +182,15 @@ public final class Batch {
     void correctMaxTimestamp(long timestamp) {
         buffer.putLong(start + MAX_TIMESTAMP, timestamp);
         buffer.putInt(start + CRC, checksum());
+    }
+
+    /** Makes a copied header fit the new records that follow it to the end of the buffer. */
+    void describeRecords(int count, int codec, long firstTimestamp, long maxTimestamp, boolean deleteHorizon) {
+        int attributes = (attributes() & ~(CODEC_MASK | DELETE_HORIZON)) | codec | (deleteHorizon ? DELETE_HORIZON : 0);
+        buffer.putInt(start + LENGTH, buffer.limit() - start - LEADER_EPOCH)
+                .putShort(start + ATTRIBUTES, (short) attributes);
+        buffer.putInt(start + RECORD_COUNT, count).putLong(start + FIRST_TIMESTAMP, firstTimestamp);
+        correctMaxTimestamp(maxTimestamp);
     }
 
     ByteBuffer records() {

@@ -2,6 +2,8 @@ package dev.varve.storage.batch;
 
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a topic accepts from producers.
@@ -12,6 +14,7 @@ import java.util.List;
  * @param maxTimestampAgeMs {@code message.timestamp.before.max.ms}
  * @param maxTimestampLeadMs {@code message.timestamp.after.max.ms}
  * @param keysRequired whether the topic is compacted
+ * @param codec {@code compression.type}, or null to keep the producer's
  */
 public record BatchRules(
         int maxBatchBytes,
@@ -19,7 +22,8 @@ public record BatchRules(
         boolean logAppendTime,
         long maxTimestampAgeMs,
         long maxTimestampLeadMs,
-        boolean keysRequired) {
+        boolean keysRequired,
+        @Nullable Codec codec) {
 
     /**
      * Checks what a producer sent for one partition, down to each record. If the header's largest
@@ -45,6 +49,22 @@ public record BatchRules(
             batch.correctMaxTimestamp(largest);
         }
         return batch;
+    }
+
+    /** An admitted batch in a new buffer under the topic's codec, unless it has that codec already. */
+    public Optional<Batch> recompress(Batch admitted) throws InvalidBatchException {
+        if (codec == null || codec.id() == admitted.codec()) {
+            return Optional.empty();
+        }
+        Optional<Batch> recompressed = Rewrite.recompressed(admitted, codec, Math.min(maxBatchBytes, segmentBytes));
+        if (recompressed.isEmpty()) {
+            boolean overSegment = segmentBytes < maxBatchBytes;
+            throw new InvalidBatchException(
+                    overSegment ? Defect.LARGER_THAN_SEGMENT : Defect.TOO_LARGE,
+                    "under the topic's compression.type the batch is larger than "
+                            + (overSegment ? "segment.bytes" : "max.message.bytes"));
+        }
+        return recompressed;
     }
 
     private Batch onlyBatch(ByteBuffer produced) throws InvalidBatchException {

@@ -3,7 +3,6 @@ package dev.varve.storage.batch;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
-import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.record.internal.CompressionType;
 import org.apache.kafka.common.utils.internals.BufferSupplier;
 import org.jspecify.annotations.Nullable;
@@ -26,16 +25,7 @@ final class RecordInput implements AutoCloseable {
             window = batch.records();
             return;
         }
-        if (batch.codec() == CompressionType.SNAPPY.id) {
-            SnappyBlocks.checkSizes(batch.records());
-        }
-        try {
-            Compression codec =
-                    Compression.of(CompressionType.forId(batch.codec())).build();
-            decompressed = codec.wrapForInput(batch.records(), Batch.MAGIC, BUFFERS.get());
-        } catch (RuntimeException e) {
-            throw undecodable(e);
-        }
+        decompressed = Codec.decompressing(batch, BUFFERS.get());
         window = BUFFERS.get().get(WINDOW_BYTES).limit(0);
     }
 
@@ -126,7 +116,7 @@ final class RecordInput implements AutoCloseable {
                 Defect.TOO_LARGE, "the batch decompresses to more than " + (MAX_DECOMPRESSED_BYTES >> 20) + " MiB");
     }
 
-    private static InvalidBatchException undecodable(Exception cause) {
+    static InvalidBatchException undecodable(Exception cause) {
         return malformed("the records cannot be decompressed: " + cause.getMessage());
     }
 }

@@ -11,6 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A file that a {@link FileCache} opens on demand and closes when it needs the room. Thread-safe. */
 public final class CachedFile implements Closeable {
+    private static final String CLOSED = "it was closed or deleted";
+
     private final FileCache cache;
     private final Path path;
     private final AtomicInteger leases = new AtomicInteger();
@@ -31,13 +33,18 @@ public final class CachedFile implements Closeable {
         return path;
     }
 
+    /** Whether a read failed only because it lost a race with the removal or replacement of its file. */
+    public static boolean wasClosed(Exception failure) {
+        return failure instanceof NoSuchFileException gone && CLOSED.equals(gone.getReason());
+    }
+
     /** Keeps the file open until the lease is closed, even if it is deleted meanwhile. */
     public Lease lease() throws IOException {
         Lease lease;
         boolean opening;
         synchronized (this) {
-            if (closed) {
-                throw new NoSuchFileException(path.toString(), null, "it was closed or deleted");
+            if (closed && file == null) {
+                throw new NoSuchFileException(path.toString(), null, CLOSED);
             }
             opening = file == null;
             if (file == null) {
@@ -96,7 +103,7 @@ public final class CachedFile implements Closeable {
         }
     }
 
-    /** Refuses new leases, and closes the file when the last one ends. */
+    /** Closes the file when its last lease ends, and never opens it again. */
     @Override
     public synchronized void close() throws IOException {
         closed = true;

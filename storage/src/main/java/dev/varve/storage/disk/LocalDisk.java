@@ -11,14 +11,31 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** The machine's own file system. */
 public final class LocalDisk implements Disk {
+    private final Set<StandardOpenOption> access;
+
+    public LocalDisk() {
+        this(Set.of(READ, WRITE));
+    }
+
+    private LocalDisk(Set<StandardOpenOption> access) {
+        this.access = access;
+    }
+
+    /** Opens files for reading alone, so that the tools need no right to write. */
+    public static LocalDisk forReading() {
+        return new LocalDisk(Set.of(READ));
+    }
+
     @Override
     public DiskFile open(Path file) throws IOException {
-        return new LocalFile(file, FileChannel.open(file, READ, WRITE));
+        return new LocalFile(file, FileChannel.open(file, access));
     }
 
     @Override

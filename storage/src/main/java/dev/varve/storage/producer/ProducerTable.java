@@ -12,6 +12,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
  * The last batches of each idempotent producer. Every replica derives it from its own log, so a new
@@ -118,6 +120,14 @@ public final class ProducerTable {
         while (oldestFirst.hasNext() && oldestFirst.next().lastWriteMs < cutoffMs) {
             oldestFirst.remove();
         }
+    }
+
+    /** Where the remembered batches begin. */
+    public Set<Long> baseOffsets() {
+        return producers.values().stream()
+                .flatMap(producer -> producer.batches.stream())
+                .map(sent -> sent.written().baseOffset())
+                .collect(Collectors.toSet());
     }
 
     /** Encodes what is known of the batches below an offset. Replaying the log from there gives the rest. */

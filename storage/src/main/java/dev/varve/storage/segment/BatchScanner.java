@@ -1,6 +1,7 @@
 package dev.varve.storage.segment;
 
 import dev.varve.storage.batch.Batch;
+import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import java.io.IOException;
@@ -9,7 +10,7 @@ import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /** Steps through a file's batches with a window of it in memory. A batch is valid until the next call. */
-final class BatchScanner {
+public final class BatchScanner {
     /** The default index interval and a header, so that a look-up takes one read. */
     private static final int LOOKUP_WINDOW_BYTES = 4096 + Batch.HEADER_BYTES;
 
@@ -33,28 +34,32 @@ final class BatchScanner {
         return new BatchScanner(file, 0, limit, LOOKUP_WINDOW_BYTES);
     }
 
-    static BatchScanner bulk(CachedFile file, int position, int limit) {
+    public static BatchScanner bulk(CachedFile file, int position, int limit) {
         return new BatchScanner(file, position, limit, BULK_WINDOW_BYTES);
     }
 
-    int position() {
+    public int position() {
         return position;
     }
 
-    boolean hasBatch() {
+    public boolean hasBatch() {
         return position < limit;
     }
 
-    void seek(int newPosition) {
+    public int limit() {
+        return limit;
+    }
+
+    public void seek(int newPosition) {
         position = newPosition;
     }
 
-    void advance() throws IOException {
+    public void advance() throws IOException {
         position += header().sizeInBytes();
     }
 
     /** What is wrong with the header here, or null. */
-    Fault.@Nullable Kind checkHeader() throws IOException {
+    public Fault.@Nullable Kind checkHeader() throws IOException {
         if (limit - position < Batch.HEADER_BYTES) {
             return Fault.Kind.CUT_SHORT;
         }
@@ -66,7 +71,7 @@ final class BatchScanner {
     }
 
     /** What is wrong with the batch here, or null. */
-    Fault.@Nullable Kind checkWhole() throws IOException {
+    public Fault.@Nullable Kind checkWhole() throws IOException {
         Fault.Kind wrong = checkHeader();
         if (wrong != null) {
             return wrong;
@@ -92,13 +97,13 @@ final class BatchScanner {
         return new Batch(window, position - windowStart);
     }
 
-    Batch header() throws IOException {
+    public Batch header() throws IOException {
         require(checkHeader());
         return peek();
     }
 
     /** The whole batch here, with its checksum verified. */
-    Batch whole() throws IOException {
+    public Batch whole() throws IOException {
         require(checkWhole());
         return new Batch(bytes(peek().sizeInBytes()), 0);
     }
@@ -106,6 +111,11 @@ final class BatchScanner {
     ByteBuffer bytes(int length) throws IOException {
         load(length);
         return window.slice(position - windowStart, length);
+    }
+
+    /** The records of the batch here cannot be decoded. */
+    public DamageException damage(InvalidBatchException cause) {
+        return new DamageException(file.path(), position, String.valueOf(cause.getMessage()));
     }
 
     private void require(Fault.@Nullable Kind wrong) throws DamageException {

@@ -16,6 +16,10 @@ public record Fault(Kind kind, int position) {
         Kind(String description) {
             this.description = description;
         }
+
+        public String description() {
+            return description;
+        }
     }
 
     public DamageException asDamage(Path file) {

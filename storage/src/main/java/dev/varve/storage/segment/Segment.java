@@ -5,10 +5,8 @@ import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
-import dev.varve.storage.disk.FileFormat;
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -16,20 +14,17 @@ import org.jspecify.annotations.Nullable;
 
 /** The writing side of a segment. Its indexes get the very entries that Kafka would give them. */
 public final class Segment implements Closeable {
-    private static final FileFormat SIDECAR = new FileFormat(0x56534547, 1); // "VSEG"
 
     private final Disk disk;
     private final Path directory;
     private final long baseOffset;
+    private final String stage;
     private final CachedFile log;
     private final SparseIndex offsetIndex;
     private final SparseIndex timeIndex;
 
-    private long endOffset;
+    private Contents contents;
     private long nextBaseOffset;
-    private int sizeInBytes;
-    private long maxTimestamp;
-    private long offsetOfMaxTimestamp;
     private long firstArrivalMs;
     private long lastArrivalMs;
     private int bytesSinceIndexEntry;
@@ -38,22 +33,35 @@ public final class Segment implements Closeable {
 
     /** A segment that exists. It counts as empty until it is resumed or replayed. */
     public Segment(FileCache files, Path directory, long baseOffset) {
+        this(files, directory, baseOffset, "");
+    }
+
+    private Segment(FileCache files, Path directory, long baseOffset, String stage) {
+        this.stage = stage;
         this.disk = files.disk();
         this.directory = directory;
         this.baseOffset = baseOffset;
-        log = files.file(SegmentFile.LOG.in(directory, baseOffset));
+        log = files.file(SegmentFile.LOG.in(directory, baseOffset, stage));
         offsetIndex = new SparseIndex(
-                files.file(SegmentFile.OFFSET_INDEX.in(directory, baseOffset)), SparseIndex.OFFSET_ENTRY_BYTES);
+                files.file(SegmentFile.OFFSET_INDEX.in(directory, baseOffset, stage)), SparseIndex.OFFSET_ENTRY_BYTES);
         timeIndex = new SparseIndex(
-                files.file(SegmentFile.TIME_INDEX.in(directory, baseOffset)), SparseIndex.TIME_ENTRY_BYTES);
+                files.file(SegmentFile.TIME_INDEX.in(directory, baseOffset, stage)), SparseIndex.TIME_ENTRY_BYTES);
         restore(SegmentFacts.empty(baseOffset));
     }
 
     public static Segment create(FileCache files, Path directory, long baseOffset) throws IOException {
-        Segment segment = new Segment(files, directory, baseOffset);
-        files.disk().create(segment.path()).close();
-        segment.startOver();
-        return segment;
+        return new Segment(files, directory, baseOffset).createFiles();
+    }
+
+    /** A new segment under temporary names, for a {@link Swap}. */
+    public static Segment stage(FileCache files, Path directory, long baseOffset) throws IOException {
+        return new Segment(files, directory, baseOffset, Swap.STAGED).createFiles();
+    }
+
+    private Segment createFiles() throws IOException {
+        disk.create(path()).close();
+        startOver();
+        return this;
     }
 
     public Path path() {
@@ -65,32 +73,34 @@ public final class Segment implements Closeable {
     }
 
     public long endOffset() {
-        return endOffset;
+        return contents.endOffset;
     }
 
     public int sizeInBytes() {
-        return sizeInBytes;
+        return contents.sizeInBytes;
     }
 
     public long lastArrivalMs() {
         return lastArrivalMs;
     }
 
+    /** Puts what is known of the arrivals in place of what a replay had to guess. */
+    public void assumeArrival(long firstMs, long lastMs) {
+        if (sizeInBytes() > 0) {
+            firstArrivalMs = Math.min(firstMs, lastMs);
+            lastArrivalMs = lastMs;
+        }
+    }
+
     public SegmentFacts facts() {
-        return new SegmentFacts(
+        return contents.toFacts(
                 baseOffset,
-                endOffset,
-                Math.max(endOffset, nextBaseOffset),
-                sizeInBytes,
-                maxTimestamp,
-                offsetOfMaxTimestamp,
+                nextBaseOffset,
                 firstArrivalMs,
                 lastArrivalMs,
-                offsetIndex.entries(),
-                timeIndex.entries(),
-                bytesSinceIndexEntry,
-                lastIndexedTimestamp,
-                rollReason);
+                rollReason,
+                new SegmentFacts.Indexes(
+                        offsetIndex.entries(), timeIndex.entries(), bytesSinceIndexEntry, lastIndexedTimestamp));
     }
 
     public SegmentReader reader() {
@@ -98,15 +108,15 @@ public final class Segment implements Closeable {
     }
 
     public Slice slice(int position, int size, long sliceEndOffset) {
-        return new Slice(log, position, size, sliceEndOffset);
+        return new Slice(log, position, size, sliceEndOffset, firstArrivalMs, lastArrivalMs);
     }
 
-    /** Every cause of a roll on an append. Null if the batch fits. */
+    /** What the files' own limits say to an append. Null if the batch fits. */
     public @Nullable RollReason reasonToRollFor(Batch batch, int maxBytes, int maxIndexBytes) {
-        if (sizeInBytes == 0) {
+        if (sizeInBytes() == 0) {
             return null;
         }
-        if ((long) sizeInBytes + batch.sizeInBytes() > maxBytes) {
+        if ((long) sizeInBytes() + batch.sizeInBytes() > maxBytes) {
             return RollReason.SIZE;
         }
         // The time index keeps one entry free, for the segment's largest timestamp.
@@ -117,40 +127,34 @@ public final class Segment implements Closeable {
         return batch.lastOffset() - baseOffset > Integer.MAX_VALUE ? RollReason.OFFSET_RANGE : null;
     }
 
-    public void append(Batch batch, int indexIntervalBytes, long nowMs) throws IOException {
-        log.write(batch.bytes(), sizeInBytes);
-        account(batch, indexIntervalBytes, nowMs);
+    public void append(Batch batch, int indexIntervalBytes, Arrival arrival) throws IOException {
+        log.write(batch.bytes(), sizeInBytes());
+        account(batch, indexIntervalBytes, arrival);
     }
 
-    private void account(Batch batch, int indexIntervalBytes, long arrivalMs) throws IOException {
-        if (batch.maxTimestamp() > maxTimestamp) {
-            maxTimestamp = batch.maxTimestamp();
-            offsetOfMaxTimestamp = batch.lastOffset();
-        }
+    private void account(Batch batch, int indexIntervalBytes, Arrival arrival) throws IOException {
+        int position = sizeInBytes();
+        contents.add(batch);
         if (bytesSinceIndexEntry > indexIntervalBytes) {
-            offsetIndex.add(batch.lastOffset() - baseOffset, sizeInBytes);
+            offsetIndex.add(batch.lastOffset() - baseOffset, position);
             indexMaxTimestamp();
             bytesSinceIndexEntry = 0;
         }
-        if (sizeInBytes == 0) {
-            firstArrivalMs = arrivalMs;
-        }
-        lastArrivalMs = arrivalMs;
         bytesSinceIndexEntry += batch.sizeInBytes();
-        sizeInBytes += batch.sizeInBytes();
-        endOffset = batch.endOffset();
+        firstArrivalMs = position == 0 ? arrival.firstMs() : firstArrivalMs;
+        lastArrivalMs = position == 0 ? arrival.lastMs() : Math.max(lastArrivalMs, arrival.lastMs());
     }
 
     private void indexMaxTimestamp() throws IOException {
-        if (maxTimestamp > lastIndexedTimestamp) {
-            timeIndex.add(maxTimestamp, Math.toIntExact(offsetOfMaxTimestamp - baseOffset));
-            lastIndexedTimestamp = maxTimestamp;
+        if (contents.maxTimestamp > lastIndexedTimestamp) {
+            timeIndex.add(contents.maxTimestamp, Math.toIntExact(contents.offsetOfMaxTimestamp - baseOffset));
+            lastIndexedTimestamp = contents.maxTimestamp;
         }
     }
 
     /** Ends the appends. */
     public void finish(RollReason reason) throws IOException {
-        finishBefore(endOffset, reason);
+        finishBefore(endOffset(), reason);
     }
 
     public void finishBefore(long nextBase, RollReason reason) throws IOException {
@@ -178,9 +182,7 @@ public final class Segment implements Closeable {
 
     /** Writes the sidecar, which vouches that this finished segment is synced. May run on another thread. */
     public void seal() throws IOException {
-        ByteBuffer body = ByteBuffer.allocate(SegmentFacts.BYTES);
-        facts().writeTo(body);
-        disk.replace(sidecarPath(), SIDECAR.wrap(body.flip()));
+        Sidecar.write(disk, sidecarPath(), facts());
     }
 
     public void unseal() throws IOException {
@@ -191,10 +193,7 @@ public final class Segment implements Closeable {
     }
 
     public Optional<SegmentFacts> readSidecar() throws IOException {
-        Path file = sidecarPath();
-        return disk.exists(file)
-                ? SIDECAR.unwrap(disk.readAll(file), file).map(SegmentFacts::readFrom)
-                : Optional.empty();
+        return Sidecar.read(disk, sidecarPath());
     }
 
     public long fileSize() throws IOException {
@@ -204,7 +203,8 @@ public final class Segment implements Closeable {
     /** Takes stored facts on trust. Returns false if the indexes are not there to match them. */
     public boolean resume(SegmentFacts facts) throws IOException {
         restore(facts);
-        return offsetIndex.resume(disk, facts.offsetIndexEntries()) && timeIndex.resume(disk, facts.timeIndexEntries());
+        return offsetIndex.resume(disk, facts.indexes().offsetEntries())
+                && timeIndex.resume(disk, facts.indexes().timeEntries());
     }
 
     /** Forgets all that was derived from the records. */
@@ -220,20 +220,20 @@ public final class Segment implements Closeable {
         if (limit > Integer.MAX_VALUE) {
             throw new DamageException(path(), "it is larger than a segment can be");
         }
-        long arrivalMs = disk.modifiedMs(path());
-        BatchScanner scanner = BatchScanner.bulk(log, sizeInBytes, (int) limit);
-        while (sizeInBytes < limit) {
+        Arrival arrival = Arrival.at(disk.modifiedMs(path()));
+        BatchScanner scanner = BatchScanner.bulk(log, sizeInBytes(), (int) limit);
+        while (sizeInBytes() < limit) {
             Fault.Kind wrong = scanner.checkWhole();
             if (wrong != null) {
-                return Optional.of(new Fault(wrong, sizeInBytes));
+                return Optional.of(new Fault(wrong, sizeInBytes()));
             }
             Batch batch = scanner.peek();
-            if (batch.baseOffset() < endOffset
-                    || (batch.baseOffset() > endOffset && !gapsAllowed)
+            if (batch.baseOffset() < endOffset()
+                    || (batch.baseOffset() > endOffset() && !gapsAllowed)
                     || batch.baseOffset() - baseOffset > Integer.MAX_VALUE - batch.lastOffsetDelta()) {
-                return Optional.of(new Fault(Fault.Kind.WRONG_OFFSET, sizeInBytes));
+                return Optional.of(new Fault(Fault.Kind.WRONG_OFFSET, sizeInBytes()));
             }
-            account(batch, indexIntervalBytes, arrivalMs);
+            account(batch, indexIntervalBytes, arrival);
             eachHeader.accept(batch);
             scanner.advance();
         }
@@ -249,7 +249,7 @@ public final class Segment implements Closeable {
     public void delete() throws IOException {
         close();
         for (SegmentFile file : SegmentFile.values()) {
-            disk.delete(file.in(directory, baseOffset));
+            disk.delete(file.in(directory, baseOffset, stage));
         }
     }
 
@@ -266,19 +266,16 @@ public final class Segment implements Closeable {
     }
 
     private Path sidecarPath() {
-        return SegmentFile.SIDECAR.in(directory, baseOffset);
+        return SegmentFile.SIDECAR.in(directory, baseOffset, stage);
     }
 
     private void restore(SegmentFacts facts) {
-        endOffset = facts.endOffset();
+        contents = new Contents(facts);
         nextBaseOffset = facts.nextBaseOffset();
-        sizeInBytes = facts.sizeInBytes();
-        maxTimestamp = facts.maxTimestamp();
-        offsetOfMaxTimestamp = facts.offsetOfMaxTimestamp();
         firstArrivalMs = facts.firstArrivalMs();
         lastArrivalMs = facts.lastArrivalMs();
-        bytesSinceIndexEntry = facts.bytesSinceIndexEntry();
-        lastIndexedTimestamp = facts.lastIndexedTimestamp();
+        bytesSinceIndexEntry = facts.indexes().bytesSinceEntry();
+        lastIndexedTimestamp = facts.indexes().lastTimestamp();
         rollReason = facts.rollReason();
     }
 }

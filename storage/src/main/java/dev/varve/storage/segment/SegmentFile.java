@@ -1,6 +1,7 @@
 package dev.varve.storage.segment;
 
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
@@ -26,14 +27,27 @@ public enum SegmentFile {
     }
 
     public Path in(Path directory, long baseOffset) {
+        return in(directory, baseOffset, "");
+    }
+
+    /** The name that the file has at some stage of a swap or a removal. */
+    Path in(Path directory, long baseOffset, String stage) {
         String digits = Long.toString(baseOffset);
-        return directory.resolve("0".repeat(DIGITS - digits.length()) + digits + suffix);
+        return directory.resolve("0".repeat(DIGITS - digits.length()) + digits + suffix + stage);
     }
 
     public Optional<Long> baseOffsetOf(String name) {
-        boolean matches = name.length() == DIGITS + suffix.length()
-                && name.endsWith(suffix)
+        return baseOffsetOf(name, "");
+    }
+
+    public Optional<Long> baseOffsetOf(String name, String stage) {
+        boolean matches = name.length() == DIGITS + suffix.length() + stage.length()
+                && name.endsWith(suffix + stage)
                 && BASE_OFFSET.matcher(name).lookingAt();
         return matches ? Optional.of(Long.parseLong(name.substring(0, DIGITS))) : Optional.empty();
+    }
+
+    public List<Long> baseOffsetsAmong(List<String> names) {
+        return names.stream().flatMap(name -> baseOffsetOf(name).stream()).toList();
     }
 }

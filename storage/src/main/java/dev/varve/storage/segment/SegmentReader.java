@@ -4,7 +4,6 @@ import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.batch.RecordCursor;
 import dev.varve.storage.disk.CachedFile;
-import dev.varve.storage.disk.DamageException;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,6 +28,20 @@ public final class SegmentReader {
         this.timeIndex = timeIndex;
     }
 
+    public SegmentFacts facts() {
+        return facts;
+    }
+
+    /** For reading all of it. */
+    public BatchScanner scan() {
+        return BatchScanner.bulk(log, 0, facts.sizeInBytes());
+    }
+
+    /** The base offset of the first batch that ends after this offset. */
+    public long baseOfBatchAt(long offset) throws IOException {
+        return scannerAt(offset).header().baseOffset();
+    }
+
     /** Where the first batch that ends after this offset begins, or the size if there is none. */
     public int positionOf(long offset) throws IOException {
         return scannerAt(offset).position();
@@ -40,7 +53,7 @@ public final class SegmentReader {
         int start = scanner.position();
         long endOffset = scanner.header().endOffset();
         if (endOffset > limitOffset) {
-            return new Slice(log, start, 0, limitOffset); // Compaction left nothing in the range.
+            return slice(start, 0, limitOffset); // Compaction left nothing in the range.
         }
         scanner.advance();
         long maxPosition = (long) start + maxBytes;
@@ -57,7 +70,11 @@ public final class SegmentReader {
         try (CachedFile.Lease lease = log.lease()) {
             lease.file().prefetch(start, size);
         }
-        return new Slice(log, start, size, endOffset);
+        return slice(start, size, endOffset);
+    }
+
+    private Slice slice(int position, int size, long endOffset) {
+        return new Slice(log, position, size, endOffset, facts.firstArrivalMs(), facts.lastArrivalMs());
     }
 
     /** Moves on to an indexed batch that is known to fit, so that the scan after it sets the end offset. */
@@ -136,7 +153,7 @@ public final class SegmentReader {
                 }
             }
         } catch (InvalidBatchException e) {
-            throw new DamageException(log.path(), scanner.position(), String.valueOf(e.getMessage()));
+            throw scanner.damage(e);
         }
         return rising;
     }
@@ -154,12 +171,60 @@ public final class SegmentReader {
         return agrees ? entry : Optional.empty();
     }
 
-    private BatchScanner scannerAt(long offset) throws IOException {
+    /** The first record from an offset on. */
+    public Optional<TimedOffset> firstFrom(long offset) throws IOException {
+        for (BatchScanner scanner = scannerAt(offset); scanner.hasBatch(); scanner.advance()) {
+            List<TimedOffset> records = recordsOf(scanner, offset);
+            if (!records.isEmpty()) {
+                return Optional.of(records.get(0));
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** The way from a look-up of one offset to the batch that holds the record that it finds. */
+    public Trail trailTo(long sought, long found) throws IOException {
+        return trail(Optional.empty(), sought, found);
+    }
+
+    /** The way that {@link #firstAtOrAfter} takes to the record that it finds. */
+    public Trail trailByTime(long timestamp, long fromOffset, long found) throws IOException {
+        Optional<IndexFile.Entry> entry = lastTimeEntry(each -> each.key() < timestamp)
+                .map(each -> new IndexFile.Entry(offsetOfTime(each), each.key()));
+        return trail(entry, Math.max(entry.map(IndexFile.Entry::offset).orElse(fromOffset), fromOffset), found);
+    }
+
+    private Trail trail(Optional<IndexFile.Entry> timeEntry, long sought, long found) throws IOException {
+        BatchScanner scanner = scannerNear(sought);
+        int from = scanner.position();
+        int batches = 1;
+        for (; scanner.header().lastOffset() < found; batches++) {
+            scanner.advance();
+        }
+        return new Trail(
+                timeEntry,
+                nearestEntry(sought).map(entry -> new IndexFile.Entry(offsetOf(entry), entry.value())),
+                from,
+                batches,
+                scanner.position(),
+                scanner.header());
+    }
+
+    private Optional<SparseIndex.Entry> nearestEntry(long offset) throws IOException {
+        return offsetIndex.last(entry -> offsetOf(entry) <= offset);
+    }
+
+    private BatchScanner scannerNear(long offset) throws IOException {
         BatchScanner scanner = BatchScanner.forLookup(log, facts.sizeInBytes());
-        Optional<SparseIndex.Entry> nearest = offsetIndex.last(entry -> offsetOf(entry) <= offset);
+        Optional<SparseIndex.Entry> nearest = nearestEntry(offset);
         if (nearest.isPresent()) {
             seekForward(scanner, nearest.get(), facts.sizeInBytes());
         }
+        return scanner;
+    }
+
+    private BatchScanner scannerAt(long offset) throws IOException {
+        BatchScanner scanner = scannerNear(offset);
         while (scanner.hasBatch() && scanner.header().lastOffset() < offset) {
             scanner.advance();
         }

@@ -8,8 +8,10 @@ import java.nio.ByteBuffer;
  * Whole batches, as a range of a segment file.
  *
  * @param endOffset the offset after the last batch
+ * @param firstArrivalMs with {@code lastArrivalMs}, the range of the whole segment
  */
-public record Slice(CachedFile file, int position, int sizeInBytes, long endOffset) {
+public record Slice(
+        CachedFile file, int position, int sizeInBytes, long endOffset, long firstArrivalMs, long lastArrivalMs) {
     /** Fills a buffer that has exactly {@link #sizeInBytes} remaining. */
     public void copyTo(ByteBuffer target) throws IOException {
         file.read(target, position);

@@ -19,7 +19,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class BatchRulesTest {
     private static final long NOW_MS = 1000;
-    private static final BatchRules RULES = new BatchRules(1 << 20, 1 << 30, false, 500, 200, false);
+    private static final BatchRules RULES = new BatchRules(1 << 20, 1 << 30, false, 500, 200, false, null);
 
     @ParameterizedTest
     @ValueSource(strings = {"none", "gzip", "snappy", "lz4", "zstd"})
@@ -75,7 +75,7 @@ class BatchRulesTest {
 
     @Test
     void refusesABatchLargerThanASegmentAndAKeylessRecordInACompactedTopic() {
-        BatchRules rules = new BatchRules(1 << 20, 1024, false, 500, 200, true);
+        BatchRules rules = new BatchRules(1 << 20, 1024, false, 500, 200, true, null);
 
         assertThat(defectOf(rules, Batches.of("x".repeat(1024)))).isEqualTo(Defect.LARGER_THAN_SEGMENT);
         assertThat(defectOf(rules, Batches.of("x"))).isEqualTo(Defect.INVALID);
@@ -91,7 +91,7 @@ class BatchRulesTest {
 
     @Test
     void logAppendTimeOverridesEveryRecordsTimestamp() throws Exception {
-        Batch batch = new BatchRules(1 << 20, 1 << 30, true, 0, 0, false).admit(Batches.at(5, "a", "b"), NOW_MS);
+        Batch batch = new BatchRules(1 << 20, 1 << 30, true, 0, 0, false, null).admit(Batches.at(5, "a", "b"), NOW_MS);
         batch.stampLogAppendTime(777);
 
         assertThat(batch.hasValidChecksum()).isTrue();

@@ -58,6 +58,17 @@ public final class Batches {
         return values;
     }
 
+    /** The records by offset, as Kafka's client reads them. Checks every checksum. */
+    public static NavigableMap<Long, SimpleRecord> records(ByteBuffer batches) {
+        NavigableMap<Long, SimpleRecord> records = new TreeMap<>();
+        for (RecordBatch batch :
+                MemoryRecords.readableRecords(batches.duplicate()).batches()) {
+            batch.ensureValid();
+            batch.forEach(record -> records.put(record.offset(), new SimpleRecord(record)));
+        }
+        return records;
+    }
+
     /** All of a log's bytes. */
     public static ByteBuffer readAll(Log log) throws IOException {
         ByteBuffer all = ByteBuffer.allocate(

@@ -10,6 +10,8 @@ import java.util.random.RandomGenerator;
 
 /** A simulated file's bytes, in the page cache and on the disk. */
 final class FileContent {
+    long modifiedMs;
+
     private byte[] cached = new byte[0];
     private int size;
     private byte[] durable = new byte[0];

@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +50,9 @@ public final class SimulatedDisk implements Disk {
             unsynced.clear();
         }
     }
+
+    /** For the files' times. */
+    public LongSupplier clock = () -> 0;
 
     private final Directory root = new Directory();
     private final RandomGenerator random;
@@ -123,6 +127,7 @@ public final class SimulatedDisk implements Disk {
         } else {
             put(file, new FileContent());
         }
+        find(file, FileContent.class).modifiedMs = clock.getAsLong();
         return open(file);
     }
 
@@ -150,8 +155,8 @@ public final class SimulatedDisk implements Disk {
     }
 
     @Override
-    public long modifiedMs(Path file) {
-        return 0;
+    public long modifiedMs(Path file) throws IOException {
+        return find(file, FileContent.class).modifiedMs;
     }
 
     @Override
@@ -246,6 +251,7 @@ public final class SimulatedDisk implements Disk {
 
         @Override
         public void write(ByteBuffer source, long position) throws IOException {
+            content.modifiedMs = clock.getAsLong();
             if (changesUntilCrash == 0 && source.hasRemaining()) {
                 // A signal can end a write between two pages.
                 long end = TornWrite.sectorEnd(position + random.nextInt(source.remaining()));
@@ -263,6 +269,7 @@ public final class SimulatedDisk implements Disk {
         public void truncate(long size) throws IOException {
             beforeChange();
             content().truncate((int) size);
+            content.modifiedMs = clock.getAsLong();
         }
 
         @Override

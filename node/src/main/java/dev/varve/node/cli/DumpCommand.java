@@ -1,0 +1,153 @@
+package dev.varve.node.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.varve.node.config.Text;
+import dev.varve.node.tools.DumpLine;
+import dev.varve.node.tools.OfflineReplica;
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.batch.Records;
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.inspect.StoredLog;
+import dev.varve.storage.segment.BatchScanner;
+import dev.varve.storage.segment.Fault;
+import dev.varve.storage.segment.IndexFile;
+import dev.varve.storage.segment.SegmentFile;
+import java.io.BufferedOutputStream;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "dump",
+        description = {
+            "Prints batch headers and index entries, or records. It only reads, and works on Kafka's files too.",
+            "Exits with 3 if it meets damage."
+        },
+        footer = "%nExample: varve dump varve-data/orders-0 --records --json")
+final class DumpCommand implements Callable<Integer> {
+    private static final List<SegmentFile> KINDS =
+            List.of(SegmentFile.LOG, SegmentFile.OFFSET_INDEX, SegmentFile.TIME_INDEX);
+
+    @Parameters(paramLabel = "FILE|DIR", description = "A .log, .index or .timeindex file, or a partition directory.")
+    private Path path = Path.of("");
+
+    @Option(
+            names = "--records",
+            description = "Print the records that a read_uncommitted consumer would get, and nothing else.")
+    private boolean records;
+
+    @Option(names = "--json", description = "Print one JSON object a line.")
+    private boolean json;
+
+    private final PrintStream output =
+            new PrintStream(new BufferedOutputStream(new FileOutputStream(FileDescriptor.out), 64 << 10), false, UTF_8);
+    private boolean damaged;
+    private long linesPrinted;
+    private boolean readerGone;
+
+    @Override
+    public Integer call() throws IOException {
+        boolean whole = Files.isDirectory(path.toRealPath());
+        String name = String.valueOf(path.getFileName());
+        List<SegmentFile> kinds = KINDS.stream()
+                .filter(kind -> whole || kind.baseOffsetOf(name).isPresent())
+                .toList();
+        if (kinds.isEmpty() || (records && !kinds.contains(SegmentFile.LOG))) {
+            throw new CommandException(
+                    path + (records ? " is not a .log file" : " is not a .log, .index or .timeindex file")
+                            + " with the 20 digits of its base offset for a name");
+        }
+        try (OfflineReplica replica = whole
+                ? Subject.open(path)
+                : new OfflineReplica(Objects.requireNonNullElse(path.getParent(), Path.of(".")))) {
+            StoredLog log = replica.log();
+            long logStart = records ? replica.logStart().offset() : 0;
+            for (long base : whole
+                    ? log.baseOffsets()
+                    : Set.of(kinds.get(0).baseOffsetOf(name).orElseThrow())) {
+                if (!records) {
+                    for (SegmentFile kind : kinds) {
+                        dumpFile(log, base, kind);
+                    }
+                } else if (Objects.requireNonNullElse(log.baseOffsets().higher(base), Long.MAX_VALUE) > logStart) {
+                    dumpRecords(log, base, logStart);
+                }
+            }
+        } catch (DamageException e) {
+            complain(e); // Going on would leave a hole in the records that nobody sees.
+        } finally {
+            output.flush();
+        }
+        return damaged ? Main.FOUND_TROUBLE : 0;
+    }
+
+    private void dumpFile(StoredLog log, long base, SegmentFile kind) throws IOException {
+        String file = String.valueOf(kind.in(log.path(), base).getFileName());
+        if (!json) {
+            output.println(file);
+        }
+        if (kind != SegmentFile.LOG) {
+            IndexFile index = log.index(base, kind);
+            for (int at = 0; at < index.size() && !readerGone; at++) {
+                print(DumpLine.of(file, kind, index.get(at)));
+            }
+            return;
+        }
+        try {
+            for (BatchScanner scanner = log.scan(base); scanner.hasBatch() && !readerGone; scanner.advance()) {
+                boolean valid = scanner.checkWhole() == null;
+                print(DumpLine.of(file, scanner.position(), scanner.header(), valid));
+                damaged |= !valid;
+            }
+        } catch (DamageException e) {
+            complain(e);
+        }
+    }
+
+    private void dumpRecords(StoredLog log, long base, long logStart) throws IOException {
+        long expected = base;
+        for (BatchScanner scanner = log.scan(base); scanner.hasBatch() && !readerGone; scanner.advance()) {
+            Batch batch = scanner.whole();
+            if (batch.baseOffset() < expected
+                    || batch.endOffset()
+                            > Objects.requireNonNullElse(log.baseOffsets().higher(base), Long.MAX_VALUE)) {
+                throw new Fault(Fault.Kind.WRONG_OFFSET, scanner.position())
+                        .asDamage(SegmentFile.LOG.in(log.path(), base));
+            }
+            expected = batch.endOffset();
+            try {
+                for (Records each = new Records(batch); !batch.isControl() && each.next(); ) {
+                    if (each.offset() >= logStart) {
+                        print(DumpLine.of(each));
+                    }
+                }
+            } catch (InvalidBatchException e) {
+                throw scanner.damage(e);
+            }
+        }
+    }
+
+    private void print(DumpLine line) {
+        output.writeBytes(json ? Json.line(line) : (line.inWords() + "\n").getBytes(UTF_8));
+        // Asking flushes, so it is done only now and then.
+        readerGone = ++linesPrinted % 1024 == 0 ? output.checkError() : readerGone;
+    }
+
+    private void complain(DamageException damage) {
+        damaged = true;
+        output.flush();
+        System.err.println("varve: " + Text.oneLine(String.valueOf(damage.getMessage())));
+    }
+}

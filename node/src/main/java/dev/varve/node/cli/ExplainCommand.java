@@ -1,0 +1,104 @@
+package dev.varve.node.cli;
+
+import static dev.varve.node.tools.Words.count;
+import static dev.varve.node.tools.Words.size;
+import static dev.varve.node.tools.Words.when;
+import static java.util.stream.Collectors.joining;
+
+import dev.varve.node.tools.Explainer;
+import dev.varve.node.tools.Explanation;
+import dev.varve.node.tools.PartitionStudy;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "explain",
+        description = {
+            "Says why data is still here and when it will go, or when and why it went.",
+            "Exits with 3 if a replica could not be asked."
+        },
+        footer = "%nExample: varve explain orders --partition 0 --set retention.ms=1h")
+final class ExplainCommand implements Callable<Integer> {
+    @Mixin
+    private final Subject subject = new Subject();
+
+    @Mixin
+    private final WhatIf whatIf = new WhatIf();
+
+    @Option(names = "--offset", paramLabel = "N", description = "The offset to explain (default: the oldest).")
+    private @Nullable Long offset;
+
+    @Option(names = "--json", description = "Print JSON.")
+    private boolean json;
+
+    @Override
+    public Integer call() throws IOException {
+        if (offset != null && offset < 0) {
+            throw new CommandException("--offset cannot be negative");
+        }
+        Map<String, String> changes = whatIf.settings();
+        List<PartitionStudy> studies = subject.study(changes);
+        List<Explanation> all = studies.stream()
+                .map(study -> Explainer.explain(
+                        study, offset == null ? OptionalLong.empty() : OptionalLong.of(offset), !changes.isEmpty()))
+                .toList();
+        if (json) {
+            Json.print(Map.of("partitions", all));
+        } else {
+            System.out.print(all.stream().map(ExplainCommand::inWords).collect(joining("\n")));
+        }
+        return studies.stream().allMatch(PartitionStudy::isComplete) ? 0 : Main.FOUND_TROUBLE;
+    }
+
+    private static String inWords(Explanation explanation) {
+        List<String> lines = new ArrayList<>();
+        lines.add(explanation.partition()
+                + (explanation.endOffset() > explanation.logStart()
+                        ? ": offsets %d to %d".formatted(explanation.logStart(), explanation.endOffset() - 1)
+                        : ""));
+        explanation.limits().forEach(limit -> lines.add("  " + limit));
+        Explanation.DryRun dryRun = explanation.wouldDelete();
+        if (dryRun != null) {
+            lines.add("  Dry run: these settings would delete "
+                    + (dryRun.toOffset() == dryRun.fromOffset()
+                            ? "nothing now."
+                            : "offsets %d to %d now, and free %s."
+                                    .formatted(dryRun.fromOffset(), dryRun.toOffset() - 1, size(dryRun.bytes()))));
+        }
+        lines.add("  " + explanation.summary());
+        explanation.replicas().forEach(replica -> addReplica(replica, explanation.nowMs(), lines));
+        explanation.warnings().forEach(warning -> lines.add("  Warning: " + warning));
+        explanation.notes().forEach(note -> lines.add("  Note: " + note));
+        return String.join("\n", lines) + "\n";
+    }
+
+    private static void addReplica(Explanation.Replica replica, long nowMs, List<String> lines) {
+        String label = "  " + Subject.label(replica.node(), replica.leader());
+        lines.add(
+                replica.problem() != null
+                        ? label + " " + replica.problem()
+                        : "%s: %s, %s".formatted(label, count(replica.segments(), "segment"), size(replica.bytes())));
+        Explanation.Hold hold = replica.hold();
+        if (hold != null) {
+            lines.add("    " + hold.explanation());
+            if (hold.votesAtMs() != null) {
+                lines.add("    " + (replica.node() == null ? "It expires " : "It votes to delete ")
+                        + when(hold.votesAtMs(), nowMs) + ".");
+            }
+            if (hold.offDiskAtMs() != null) {
+                lines.add("    The file leaves the disk " + when(hold.offDiskAtMs(), nowMs) + ".");
+            }
+        }
+        if (replica.compaction() != null) {
+            lines.add("    " + replica.compaction().explanation());
+        }
+    }
+}

@@ -1,0 +1,46 @@
+package dev.varve.node.cli;
+
+import dev.varve.node.tools.Words;
+
+/** Shows on a terminal how far a long job has got. Elsewhere it prints nothing. */
+final class ProgressBar implements AutoCloseable {
+    private static final int WIDTH = 30;
+    private static final long REDRAW_NANOS = 100_000_000;
+
+    private final long totalBytes;
+    private final boolean visible;
+    private long doneBytes;
+    private long drawnNanos = System.nanoTime() - REDRAW_NANOS;
+
+    ProgressBar(long totalBytes, boolean visible) {
+        this.totalBytes = Math.max(1, totalBytes);
+        this.visible = visible;
+    }
+
+    /** The launcher can tell whether standard error is one, and the JDK cannot. */
+    static boolean onTerminal() {
+        return Boolean.getBoolean("varve.terminal");
+    }
+
+    void advance(long bytes) {
+        doneBytes = Math.min(totalBytes, doneBytes + bytes);
+        if (visible && System.nanoTime() - drawnNanos >= REDRAW_NANOS) {
+            drawnNanos = System.nanoTime();
+            int filled = (int) (WIDTH * doneBytes / totalBytes);
+            System.err.printf(
+                    "\r[%s%s] %3d%%  %s of %s\033[K",
+                    "#".repeat(filled),
+                    " ".repeat(WIDTH - filled),
+                    100 * doneBytes / totalBytes,
+                    Words.size(doneBytes),
+                    Words.size(totalBytes));
+        }
+    }
+
+    @Override
+    public void close() {
+        if (visible) {
+            System.err.print("\r\033[K");
+        }
+    }
+}

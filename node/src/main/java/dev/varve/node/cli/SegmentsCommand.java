@@ -1,0 +1,125 @@
+package dev.varve.node.cli;
+
+import static dev.varve.node.tools.Words.count;
+import static dev.varve.node.tools.Words.duration;
+import static dev.varve.node.tools.Words.size;
+import static dev.varve.node.tools.Words.time;
+
+import dev.varve.node.tools.PartitionStudy;
+import dev.varve.node.tools.SegmentList;
+import dev.varve.storage.retention.Fate;
+import dev.varve.storage.segment.RollReason;
+import java.io.IOException;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "segments",
+        description = {
+            "Lists each replica's segments, why they rolled and when they expire.",
+            "Exits with 3 if a replica could not be asked."
+        },
+        footer = "%nExample: varve segments orders --partition 0")
+final class SegmentsCommand implements Callable<Integer> {
+    @Mixin
+    private final Subject subject = new Subject();
+
+    @Mixin
+    private final WhatIf whatIf = new WhatIf();
+
+    @Option(names = "--json", description = "Print JSON.")
+    private boolean json;
+
+    @Override
+    public Integer call() throws IOException {
+        List<PartitionStudy> studies = subject.study(whatIf.settings());
+        List<SegmentList> all = studies.stream().map(SegmentList::of).toList();
+        if (json) {
+            Json.print(Map.of("partitions", all));
+        } else {
+            String separator = "";
+            for (SegmentList partition : all) {
+                for (SegmentList.Replica replica : partition.replicas()) {
+                    System.out.print(separator);
+                    print(partition.partition(), replica);
+                    separator = "\n";
+                }
+                partition.notes().forEach(note -> System.out.println("  Note: " + note));
+            }
+        }
+        return studies.stream().allMatch(PartitionStudy::isComplete) ? 0 : Main.FOUND_TROUBLE;
+    }
+
+    private static void print(String partition, SegmentList.Replica replica) {
+        if (replica.problem() != null) {
+            System.out.printf("%s: node %d %s%n", partition, replica.node(), replica.problem());
+            return;
+        }
+        System.out.printf(
+                "%s%s: log start %d, %s, %s%s%n",
+                partition,
+                replica.node() == null ? "" : " on " + Subject.label(replica.node(), replica.leader()),
+                replica.logStart(),
+                count(replica.segments().size(), "segment"),
+                size(replica.bytes()),
+                replica.deletedFileBytes() == 0
+                        ? ""
+                        : ", and " + size(replica.deletedFileBytes()) + " in .deleted files");
+        Table table = new Table("OFFSETS", "SIZE", "OLDEST", "NEWEST", "ROLLED", "EXPIRES");
+        for (SegmentList.Segment segment : replica.segments()) {
+            table.add(
+                    segment.baseOffset() + "-" + (segment.bytes() == 0 ? "" : segment.endOffset() - 1),
+                    size(segment.bytes()),
+                    timeOrDash(segment.minTimestamp()),
+                    timeOrDash(segment.maxTimestamp()),
+                    rolled(segment, replica.nowMs()),
+                    expires(segment, replica.nowMs()));
+        }
+        table.print();
+    }
+
+    private static String timeOrDash(@Nullable Long ms) {
+        return ms == null ? "-" : time(ms);
+    }
+
+    private static String rolled(SegmentList.Segment segment, long nowMs) {
+        if (segment.rolled().equals("active")) {
+            return "active" + (segment.rollsAtMs() == null ? "" : ", rolls " + wait(segment.rollsAtMs(), nowMs));
+        }
+        return switch (RollReason.valueOf(segment.rolled().toUpperCase(Locale.ROOT))) {
+            case UNKNOWN -> "-";
+            case SIZE -> "segment.bytes";
+            case INDEX_FULL -> "index full";
+            case OFFSET_RANGE -> "offset range";
+            case LOG_START -> "log start";
+            case SEGMENT_MS -> "segment.ms";
+            case RETENTION_MS -> "retention.ms";
+            case RETENTION_BYTES -> "retention.bytes";
+            case EXPIRED -> "all expired";
+            case COMPACTION_LAG -> "max.compaction.lag.ms";
+            case CLOCK -> "clock set back";
+        };
+    }
+
+    private static String expires(SegmentList.Segment segment, long nowMs) {
+        if (segment.expiresAtMs() != null) {
+            return wait(segment.expiresAtMs(), nowMs);
+        }
+        return switch (Fate.Reason.valueOf(segment.rule().toUpperCase(Locale.ROOT))) {
+            case NO_LIMIT -> "never";
+            case WITHIN_SIZE -> "as the log grows";
+            case EMPTY -> "-";
+            default -> "once committed";
+        };
+    }
+
+    private static String wait(long atMs, long nowMs) {
+        return atMs <= nowMs ? "now" : "in " + duration(atMs - nowMs);
+    }
+}

@@ -1,0 +1,35 @@
+package dev.varve.node.cli;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/** Rows in columns as wide as their widest cell. */
+final class Table {
+    private final List<List<String>> rows = new ArrayList<>();
+
+    Table(String... headings) {
+        rows.add(List.of(headings));
+    }
+
+    void add(Object... cells) {
+        rows.add(Arrays.stream(cells).map(String::valueOf).toList());
+    }
+
+    void print() {
+        int[] widths = new int[rows.get(0).size()];
+        rows.forEach(row -> Arrays.setAll(
+                widths, column -> Math.max(widths[column], row.get(column).length())));
+        StringBuilder text = new StringBuilder();
+        for (List<String> row : rows) {
+            StringBuilder line = new StringBuilder();
+            for (int column = 0; column < widths.length; column++) {
+                line.append("  ")
+                        .append(row.get(column))
+                        .append(" ".repeat(widths[column] - row.get(column).length()));
+            }
+            text.append(line.toString().stripTrailing()).append('\n');
+        }
+        System.out.print(text);
+    }
+}

@@ -1,0 +1,129 @@
+package dev.varve.node.cli;
+
+import static dev.varve.node.tools.Words.count;
+import static dev.varve.node.tools.Words.size;
+
+import dev.varve.node.config.Text;
+import dev.varve.node.tools.OfflineReplica;
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.inspect.Verification;
+import dev.varve.storage.segment.SegmentFile;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "verify",
+        description = {
+            "Checks every checksum, offset and index entry, and names the place of any damage. It only reads.",
+            "Exits with 0 only if there is none, and with 3 if there is."
+        },
+        footer = "%nExample: varve verify varve-data")
+final class VerifyCommand implements Callable<Integer> {
+    @Parameters(
+            paramLabel = "DIR",
+            description = "A partition directory, or a data directory with many, of Varve's or Kafka's.")
+    private Path directory = Path.of("");
+
+    @Option(names = "--json", description = "Print JSON.")
+    private boolean json;
+
+    @Option(names = "--progress", negatable = true, description = "Show a progress bar (default: on a terminal).")
+    private @Nullable Boolean progress;
+
+    private record Damage(String file, @Nullable Long position, String problem) {}
+
+    private record Checked(
+            String directory, int segments, long batches, long records, long bytes, List<Damage> damage) {}
+
+    private record Report(boolean ok, List<Checked> partitions) {}
+
+    @Override
+    public Integer call() throws IOException {
+        boolean single = OfflineReplica.isOne(directory) || Files.exists(directory.resolve("partition.metadata"));
+        List<Path> partitions = single
+                ? List.of(directory)
+                : Files.isDirectory(directory) ? OfflineReplica.within(directory) : List.of();
+        if (partitions.isEmpty()) {
+            throw Subject.notAPartition(directory);
+        }
+        List<Checked> checked = new ArrayList<>();
+        try (ProgressBar bar =
+                new ProgressBar(totalBytes(partitions), progress != null ? progress : ProgressBar.onTerminal())) {
+            for (Path partition : partitions) {
+                checked.add(check(partition, bar));
+            }
+        }
+        Report report =
+                new Report(checked.stream().allMatch(each -> each.damage().isEmpty()), checked);
+        if (json) {
+            Json.print(report);
+        } else {
+            checked.forEach(VerifyCommand::print);
+        }
+        return report.ok() ? 0 : Main.FOUND_TROUBLE;
+    }
+
+    private static long totalBytes(List<Path> partitions) throws IOException {
+        long total = 0;
+        for (Path partition : partitions) {
+            try (Stream<Path> files = Files.list(partition)) {
+                total += files.filter(file -> file.toString().endsWith(SegmentFile.LOG.suffix()))
+                        .mapToLong(file -> file.toFile().length())
+                        .sum();
+            }
+        }
+        return total;
+    }
+
+    private static Checked check(Path partition, ProgressBar bar) throws IOException {
+        try (OfflineReplica replica = new OfflineReplica(partition)) {
+            Verification.Result result = replica.verify(bar::advance);
+            return new Checked(
+                    partition.toString(),
+                    result.segments(),
+                    result.batches(),
+                    result.records(),
+                    result.bytes(),
+                    result.findings().stream()
+                            .map(finding -> new Damage(
+                                    finding.file().toString(),
+                                    finding.position() < 0 ? null : finding.position(),
+                                    finding.problem()))
+                            .toList());
+        } catch (DamageException e) {
+            return new Checked(
+                    partition.toString(),
+                    0,
+                    0,
+                    0,
+                    0,
+                    List.of(new Damage(partition.toString(), null, String.valueOf(e.getMessage()))));
+        }
+    }
+
+    private static void print(Checked checked) {
+        System.out.println(Text.oneLine("%s: %s in %s, %s, %s, %s"
+                .formatted(
+                        checked.directory(),
+                        checked.damage().isEmpty()
+                                ? "no damage"
+                                : count(checked.damage().size(), "fault"),
+                        count(checked.segments(), "segment"),
+                        count(checked.batches(), "batch"),
+                        count(checked.records(), "record"),
+                        size(checked.bytes()))));
+        checked.damage()
+                .forEach(damage -> System.out.println(Text.oneLine(
+                        "  " + damage.file() + (damage.position() == null ? "" : " at byte " + damage.position()) + ": "
+                                + damage.problem())));
+    }
+}

@@ -1,0 +1,81 @@
+package dev.varve.node.config;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+
+/** What a node's replicas fall back on, by the settings' names for nodes: its own changes, the cluster's, and its file. */
+public record NodeDefaults(Map<String, String> node, Map<String, String> cluster, Map<String, String> file) {
+    public static final NodeDefaults NONE = new NodeDefaults(Map.of(), Map.of(), Map.of());
+
+    /** Kafka's own sizing of pools and buffers, which Varve does by itself. */
+    private static final Pattern TUNING = Pattern.compile(
+            "num\\.(io|network)\\.threads|background\\.threads|num\\.replica\\.fetchers"
+                    + "|num\\.recovery\\.threads\\.per\\.data\\.dir|log\\.cleaner\\.(threads|backoff\\.ms|io\\.buffer\\.size)");
+
+    /** Where a value comes from, in order of precedence. */
+    public enum Source {
+        TOPIC,
+        NODE,
+        CLUSTER,
+        FILE,
+        BUILT_IN
+    }
+
+    /** A value as it was set: under that name, and in that name's unit. */
+    public record Entry(String name, String value, Source source) {}
+
+    /** The values under any of these names, the one that counts first. */
+    public List<Entry> entries(List<String> names) {
+        List<Entry> entries = new ArrayList<>();
+        for (Source source : List.of(Source.NODE, Source.CLUSTER, Source.FILE)) {
+            Map<String, String> level = source == Source.NODE ? node : source == Source.CLUSTER ? cluster : file;
+            names.forEach(name -> Optional.ofNullable(level.get(name))
+                    .ifPresent(value -> entries.add(new Entry(name, value, source))));
+        }
+        return entries;
+    }
+
+    /** Returns changes for a node or the cluster in their stored spelling, or throws {@link ConfigException} with the fix. */
+    public static SortedMap<String, String> validate(Map<String, String> settings) {
+        SortedMap<String, String> valid = new TreeMap<>();
+        settings.forEach((key, value) -> {
+            requireDynamic(key);
+            valid.put(
+                    key,
+                    TopicSetting.withNodeKey(key)
+                            .map(setting -> setting.normalise(key, value))
+                            .orElseGet(() -> ValueType.atLeast(0).normalise(key, value.strip())));
+        });
+        TopicSettings.requireOrderedLags(
+                valid,
+                TopicSetting.MIN_COMPACTION_LAG_MS.nodeKeys().get(0),
+                TopicSetting.MAX_COMPACTION_LAG_MS.nodeKeys().get(0));
+        return valid;
+    }
+
+    public static void requireDynamic(String key) {
+        if (TopicSetting.withNodeKey(key).isPresent() || TUNING.matcher(key).matches()) {
+            return;
+        }
+        if (NodeProperties.isKafkasOnly(key)) {
+            throw new ConfigException(Text.quote(key) + " would have no effect in Varve");
+        }
+        if (ServerConfig.fixedKeys().contains(key)) {
+            throw new ConfigException(key + " cannot change while a node runs; set it in the node's file");
+        }
+        List<String> known = Arrays.stream(TopicSetting.values())
+                .flatMap(setting -> setting.nodeKeys().stream())
+                .toList();
+        String advice = TopicSetting.named(key)
+                .flatMap(setting -> setting.nodeKeys().stream().findFirst())
+                .map(name -> "use " + name)
+                .orElseGet(() -> "the nearest is " + Text.nearest(key, known));
+        throw new ConfigException(Text.quote(key) + " is not a setting of a node; " + advice);
+    }
+}

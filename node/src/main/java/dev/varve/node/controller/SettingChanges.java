@@ -1,0 +1,98 @@
+package dev.varve.node.controller;
+
+import dev.varve.node.config.ConfigException;
+import dev.varve.node.config.NodeDefaults;
+import dev.varve.node.config.TopicSetting;
+import dev.varve.node.config.TopicSettings;
+import dev.varve.node.config.ValueType;
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.TopicImage;
+import dev.varve.proto.metadata.ControllerCommand;
+import dev.varve.proto.metadata.Defaults;
+import dev.varve.proto.metadata.MetadataEvent;
+import dev.varve.proto.metadata.TopicSettingsChanged;
+import dev.varve.replication.Protos;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import org.apache.kafka.common.errors.InvalidRequestException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+
+/** Applies a request's changes to the settings of one topic, of one node or of the cluster. Doing so twice does no harm. */
+final class SettingChanges {
+    private SettingChanges() {}
+
+    static Decision decide(ControllerCommand.AlterSettings request, MetadataImage image) {
+        if (request.hasTopicId()) {
+            TopicImage topic = image.topic(Protos.fromProto(request.getTopicId()))
+                    .orElseThrow(() -> new UnknownTopicOrPartitionException("The topic does not exist."));
+            request.getChangesList().forEach(change -> TopicSettings.require(change.getName()));
+            Map<String, String> settings =
+                    TopicSettings.validate(apply(request, topic.settings(), TopicSetting::named));
+            return settings.equals(topic.settings())
+                    ? Decision.NOTHING_TO_DO
+                    : Decision.write(MetadataEvent.newBuilder()
+                            .setTopicSettingsChanged(TopicSettingsChanged.newBuilder()
+                                    .setTopicId(request.getTopicId())
+                                    .putAllSettings(settings)));
+        }
+        int scope = request.getNodeId();
+        if (scope != MetadataImage.WHOLE_CLUSTER && !image.nodes().containsKey(scope)) {
+            throw new InvalidRequestException("There is no node %d; the nodes are %s."
+                    .formatted(scope, image.nodes().keySet()));
+        }
+        request.getChangesList().forEach(change -> NodeDefaults.requireDynamic(change.getName()));
+        Map<String, String> settings =
+                NodeDefaults.validate(apply(request, image.defaultsOf(scope), TopicSetting::withNodeKey));
+        return settings.equals(image.defaultsOf(scope))
+                ? Decision.NOTHING_TO_DO
+                : Decision.write(MetadataEvent.newBuilder()
+                        .setDefaultsChanged(image.defaults().toBuilder()
+                                .setVersion(image.defaults().getVersion() + 1)
+                                .putScopes(
+                                        scope,
+                                        Defaults.Scope.newBuilder()
+                                                .putAllSettings(settings)
+                                                .build())));
+    }
+
+    private static Map<String, String> apply(
+            ControllerCommand.AlterSettings request,
+            Map<String, String> before,
+            Function<String, Optional<TopicSetting>> table) {
+        Map<String, String> after = new HashMap<>(request.getReplaceAll() ? Map.of() : before);
+        for (ControllerCommand.Change change : request.getChangesList()) {
+            String name = change.getName();
+            switch (change.getOperation()) {
+                case SET -> after.put(name, change.getValue());
+                case DELETE -> after.remove(name);
+                case APPEND, SUBTRACT -> {
+                    TopicSetting list = table.apply(name)
+                            .filter(setting -> setting.type().kind() == ValueType.Kind.LIST)
+                            .orElseThrow(() ->
+                                    new ConfigException(name + " is not a list, so it can only be set or deleted"));
+                    after.put(name, edit(after.getOrDefault(name, list.defaultValue()), change));
+                }
+                case UNRECOGNIZED ->
+                    throw new InvalidRequestException("The change to " + name + " is of no known kind.");
+            }
+        }
+        return after;
+    }
+
+    private static String edit(String list, ControllerCommand.Change change) {
+        Set<String> elements = new LinkedHashSet<>(ValueType.split(list));
+        List<String> named = ValueType.split(change.getValue().toLowerCase(Locale.ROOT));
+        if (change.getOperation() == ControllerCommand.Operation.APPEND) {
+            elements.addAll(named);
+        } else {
+            named.forEach(elements::remove);
+        }
+        return String.join(",", elements);
+    }
+}

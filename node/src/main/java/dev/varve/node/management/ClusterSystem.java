@@ -1,0 +1,123 @@
+package dev.varve.node.management;
+
+import com.typesafe.config.Config;
+import com.typesafe.config.ConfigFactory;
+import dev.varve.node.config.Listener;
+import dev.varve.node.config.ServerConfig;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.StreamSupport;
+import org.apache.pekko.actor.AddressFromURIString;
+import org.apache.pekko.actor.typed.ActorRef;
+import org.apache.pekko.actor.typed.ActorSystem;
+import org.apache.pekko.actor.typed.Behavior;
+import org.apache.pekko.actor.typed.eventstream.EventStream;
+import org.apache.pekko.actor.typed.javadsl.Behaviors;
+import org.apache.pekko.cluster.Member;
+import org.apache.pekko.cluster.MemberStatus;
+import org.apache.pekko.cluster.typed.Cluster;
+import org.apache.pekko.cluster.typed.Down;
+import org.apache.pekko.cluster.typed.Join;
+import org.apache.pekko.remote.artery.ThisActorSystemQuarantinedEvent;
+
+/** One life of this node in a Pekko Cluster. It never joins or downs anything by itself. */
+final class ClusterSystem {
+    private final ActorSystem<Inquiry.Start> system;
+    private final Cluster cluster;
+    private final AtomicBoolean quarantined = new AtomicBoolean();
+
+    /** Blocks until it listens, and throws if it cannot. */
+    ClusterSystem(ServerConfig config, LocalReports reports) {
+        Config settings = ConfigFactory.parseMap(addressOf(config))
+                .withFallback(ConfigFactory.parseResources("varve-management.conf"))
+                .withFallback(ConfigFactory.defaultReference())
+                .resolve();
+        system = ActorSystem.create(guardian(config.nodeId(), reports, quarantined), "varve-management", settings);
+        cluster = Cluster.get(system);
+    }
+
+    private static Map<String, Object> addressOf(ServerConfig config) {
+        Listener peer = config.peerListener();
+        int port = config.clusterPort()
+                .orElseGet(() -> ClusterPort.defaultOrAny(peer.bound().host()));
+        return Map.of(
+                "pekko.remote.artery.canonical.hostname",
+                inBrackets(peer.advertised().host()),
+                "pekko.remote.artery.canonical.port",
+                port,
+                "pekko.remote.artery.bind.hostname",
+                peer.bound().host().isEmpty()
+                        ? "0.0.0.0"
+                        : inBrackets(peer.bound().host()));
+    }
+
+    private static String inBrackets(String host) {
+        return host.contains(":") ? "[" + host + "]" : host;
+    }
+
+    private static Behavior<Inquiry.Start> guardian(int nodeId, LocalReports reports, AtomicBoolean quarantined) {
+        return Behaviors.setup(context -> {
+            context.spawn(Inspector.create(nodeId, reports), "inspector");
+            ActorRef<ThisActorSystemQuarantinedEvent> watcher = context.spawn(
+                    Behaviors.<ThisActorSystemQuarantinedEvent>receiveMessage(event -> {
+                        quarantined.set(true);
+                        return Behaviors.same();
+                    }),
+                    "quarantine");
+            context.getSystem()
+                    .eventStream()
+                    .tell(new EventStream.Subscribe<>(ThisActorSystemQuarantinedEvent.class, watcher));
+            return Behaviors.receiveMessage(start -> {
+                context.spawnAnonymous(Inquiry.create(start));
+                return Behaviors.same();
+            });
+        });
+    }
+
+    void ask(Inquiry.Start inquiry) {
+        system.tell(inquiry);
+    }
+
+    String address() {
+        return cluster.selfMember().address().toString();
+    }
+
+    long uid() {
+        return cluster.selfMember().uniqueAddress().longUid();
+    }
+
+    void join(String address) {
+        cluster.manager().tell(Join.create(AddressFromURIString.parse(address)));
+    }
+
+    /** The uids of the members that are not on their way out. */
+    List<Long> members() {
+        return StreamSupport.stream(cluster.state().getMembers().spliterator(), false)
+                .filter(member -> !member.status().equals(MemberStatus.down()))
+                .map(member -> member.uniqueAddress().longUid())
+                .toList();
+    }
+
+    Set<Member> unreachable() {
+        return cluster.state().getUnreachable();
+    }
+
+    void down(Member member) {
+        cluster.manager().tell(new Down(member.address()));
+    }
+
+    /** Whether it was downed, removed or quarantined, after which it can never be a member again. */
+    boolean isOutcast() {
+        return quarantined.get()
+                || cluster.isTerminated()
+                || cluster.selfMember().status().equals(MemberStatus.down());
+    }
+
+    CompletableFuture<?> terminate() {
+        system.terminate();
+        return system.getWhenTerminated().toCompletableFuture();
+    }
+}

@@ -1,0 +1,185 @@
+package dev.varve.node.management;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.controller.ControllerClient;
+import dev.varve.proto.admin.NodeCall;
+import dev.varve.proto.admin.Roster;
+import dev.varve.replication.Failures;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.peer.Leadership;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ThreadLocalRandom;
+import org.apache.pekko.cluster.Member;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps this node in the Pekko Cluster of the metadata leader. Pekko's own ways of joining and downing lose the cluster
+ * while a Raft majority is alive, so Raft decides and Pekko follows: the leader founds a cluster if it is in none and
+ * downs who stays unreachable, the others join it, and a node that is left out starts its actor system anew.
+ */
+public final class Membership implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
+    private static final long TICK_MS = 500;
+    private static final long CLOSE_MS = 3000;
+    private static final long NO_CLUSTER = 0;
+
+    // Counted in ticks and not by the clock, so that a pause of this process condemns nobody.
+    private static final int TICKS_UNLISTED = 20;
+    private static final int TICKS_UNREACHABLE = 6;
+
+    private final ServerConfig config;
+    private final Leadership leadership;
+    private final ControllerClient.Peers peers;
+    private final LocalReports reports;
+    private final ScheduledExecutorService thread =
+            Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("varve-membership", true));
+    private volatile @Nullable ClusterSystem system;
+    private volatile Roster roster = Roster.getDefaultInstance();
+    private Map<Long, Integer> ticksUnreachable = Map.of();
+    private long membershipId = NO_CLUSTER;
+    private int ticksUnlisted;
+    private boolean listed;
+    private String lastProblem = "";
+
+    public Membership(ServerConfig config, Leadership leadership, ControllerClient.Peers peers, LocalReports reports) {
+        this.config = config;
+        this.leadership = leadership;
+        this.peers = peers;
+        this.reports = reports;
+    }
+
+    public void start() {
+        var unused = thread.scheduleWithFixedDelay(this::tickSafely, 0, TICK_MS, MILLISECONDS);
+    }
+
+    /** What this node tells another that takes it for the leader. For any thread. */
+    public Roster roster() {
+        return roster;
+    }
+
+    /** Empty while the actor system starts. For any thread. */
+    Optional<ClusterSystem> system() {
+        return Optional.ofNullable(system);
+    }
+
+    private void tickSafely() {
+        try {
+            tick();
+        } catch (RuntimeException e) {
+            String problem = Failures.describe(e);
+            if (!problem.equals(lastProblem) && !thread.isShutdown()) {
+                LOG.warn("the management plane cannot start, and will try again: {}", problem);
+            }
+            lastProblem = problem;
+        }
+    }
+
+    private void tick() {
+        ClusterSystem current = system;
+        if (current == null) {
+            current = new ClusterSystem(config, reports);
+            system = current;
+        }
+        Optional<Integer> leader = leadership
+                .leaderOf(PartitionId.METADATA)
+                .map(claim -> claim.leader().nodeId());
+        if (current.isOutcast()) {
+            leave(current, "the others have given it up");
+        } else if (leader.equals(Optional.of(config.nodeId()))) {
+            lead(current);
+        } else {
+            roster = Roster.getDefaultInstance();
+            Optional<Roster> theirs = leader.flatMap(this::askForRoster);
+            if (theirs.isPresent()) {
+                follow(current, theirs.get());
+            }
+        }
+    }
+
+    private void lead(ClusterSystem current) {
+        if (membershipId == NO_CLUSTER) {
+            membershipId = ThreadLocalRandom.current().nextLong() | 1;
+            current.join(current.address());
+        }
+        Map<Long, Integer> counted = new HashMap<>();
+        for (Member member : current.unreachable()) {
+            long uid = member.uniqueAddress().longUid();
+            counted.put(uid, ticksUnreachable.getOrDefault(uid, 0) + 1);
+            if (counted.get(uid) >= TICKS_UNREACHABLE && uid != current.uid()) {
+                current.down(member);
+            }
+        }
+        ticksUnreachable = counted;
+        roster = Roster.newBuilder()
+                .setMembershipId(membershipId)
+                .setLeaderAddress(current.address())
+                .addAllMemberUids(current.members())
+                .build();
+        requireListed(current, roster);
+    }
+
+    private void follow(ClusterSystem current, Roster theirs) {
+        if (membershipId == NO_CLUSTER) {
+            membershipId = theirs.getMembershipId();
+            current.join(theirs.getLeaderAddress());
+        } else if (membershipId != theirs.getMembershipId()) {
+            leave(current, "the leader is in another");
+        } else {
+            requireListed(current, theirs);
+        }
+    }
+
+    private void requireListed(ClusterSystem current, Roster leaders) {
+        ticksUnlisted = leaders.getMemberUidsList().contains(current.uid()) ? 0 : ticksUnlisted + 1;
+        if (ticksUnlisted == 0 && !listed) {
+            listed = true;
+            LOG.info("node {} has joined the management plane at {}", config.nodeId(), current.address());
+        } else if (ticksUnlisted >= TICKS_UNLISTED) {
+            leave(current, "the leader does not list it");
+        }
+    }
+
+    private Optional<Roster> askForRoster(int leader) {
+        try {
+            ByteString answer = peers.call(
+                            leader,
+                            NodeCall.newBuilder().setAskRoster(true).build().toByteString())
+                    .join();
+            return Optional.of(Roster.parseFrom(answer)).filter(theirs -> theirs.getMembershipId() != NO_CLUSTER);
+        } catch (CompletionException | InvalidProtocolBufferException e) {
+            return Optional.empty(); // The leader is changing.
+        }
+    }
+
+    private void leave(ClusterSystem current, String reason) {
+        LOG.info("node {} joins the management plane anew: {}", config.nodeId(), reason);
+        system = null;
+        roster = Roster.getDefaultInstance();
+        membershipId = NO_CLUSTER;
+        ticksUnlisted = 0;
+        listed = false;
+        current.terminate().join();
+    }
+
+    @Override
+    public void close() {
+        // On that thread, so that it also ends a system that is just starting.
+        CompletableFuture<Void> ended = CompletableFuture.runAsync(
+                () -> system().ifPresent(current -> current.terminate().join()), thread);
+        thread.shutdown();
+        ended.completeOnTimeout(null, CLOSE_MS, MILLISECONDS).join();
+    }
+}

@@ -1,0 +1,107 @@
+package dev.varve.node.management;
+
+import dev.varve.proto.admin.InspectResponse;
+import dev.varve.proto.admin.ReplicaReport;
+import dev.varve.replication.Protos;
+import dev.varve.replication.replica.Inspection;
+import dev.varve.storage.retention.Cause;
+import dev.varve.storage.retention.Deletion;
+import dev.varve.storage.segment.RollReason;
+import dev.varve.storage.segment.SegmentFacts;
+import java.util.List;
+
+/** An {@link Inspection} as it travels between nodes and to the command line. */
+public final class Reports {
+    private Reports() {}
+
+    static InspectResponse problem(int nodeId, List<Integer> partitions, String problem) {
+        InspectResponse.Builder answer = InspectResponse.newBuilder();
+        partitions.forEach(index -> answer.addReplicasBuilder()
+                .setNodeId(nodeId)
+                .setPartition(index)
+                .setProblem(problem));
+        return answer.build();
+    }
+
+    static ReplicaReport.Builder toProto(Inspection replica) {
+        ReplicaReport.Builder report = ReplicaReport.newBuilder()
+                .setNowMs(replica.nowMs())
+                .setLeading(replica.leading())
+                .setLogStart(Protos.toProto(replica.logStart()))
+                .setCommitOffset(replica.commitOffset())
+                .putAllSettings(replica.settings())
+                .setDoomedBytes(replica.doomedBytes())
+                .setCompactedOffset(replica.compactedOffset())
+                .setCompactionHorizon(replica.compactionHorizon())
+                .setCleanerError(replica.cleanerError());
+        for (SegmentFacts segment : replica.segments()) {
+            report.addSegmentsBuilder()
+                    .setBaseOffset(segment.baseOffset())
+                    .setEndOffset(segment.endOffset())
+                    .setSizeBytes(segment.sizeInBytes())
+                    .setMinTimestamp(segment.minTimestamp())
+                    .setMaxTimestamp(segment.maxTimestamp())
+                    .setOffsetOfMaxTimestamp(segment.offsetOfMaxTimestamp())
+                    .setFirstArrivalMs(segment.firstArrivalMs())
+                    .setLastArrivalMs(segment.lastArrivalMs())
+                    .setTombstonesDueMs(segment.tombstonesDueMs())
+                    .setTombstonesEndOffset(segment.tombstonesEndOffset())
+                    .setRollReason(segment.rollReason().code());
+        }
+        for (Deletion deletion : replica.deletions()) {
+            report.addDeletionsBuilder()
+                    .setFromOffset(deletion.fromOffset())
+                    .setToOffset(deletion.toOffset())
+                    .setFirstMs(deletion.firstMs())
+                    .setLastMs(deletion.lastMs())
+                    .setCause(deletion.cause().code())
+                    .setLimit(deletion.limit())
+                    .setStaleTimestamp(deletion.staleTimestamp());
+        }
+        return report;
+    }
+
+    /** Only for a report that names no problem. */
+    public static Inspection fromProto(ReplicaReport report) {
+        return new Inspection(
+                report.getNowMs(),
+                report.getLeading(),
+                Protos.fromProto(report.getLogStart()),
+                report.getCommitOffset(),
+                report.getSettingsMap(),
+                report.getSegmentsList().stream().map(Reports::fromProto).toList(),
+                report.getDoomedBytes(),
+                report.getDeletionsList().stream().map(Reports::fromProto).toList(),
+                report.getCompactedOffset(),
+                report.getCompactionHorizon(),
+                report.getCleanerError());
+    }
+
+    private static SegmentFacts fromProto(ReplicaReport.Segment segment) {
+        return new SegmentFacts(
+                segment.getBaseOffset(),
+                segment.getEndOffset(),
+                segment.getEndOffset(),
+                segment.getSizeBytes(),
+                segment.getMinTimestamp(),
+                segment.getMaxTimestamp(),
+                segment.getOffsetOfMaxTimestamp(),
+                segment.getFirstArrivalMs(),
+                segment.getLastArrivalMs(),
+                segment.getTombstonesDueMs(),
+                segment.getTombstonesEndOffset(),
+                RollReason.ofCode(segment.getRollReason()),
+                SegmentFacts.Indexes.EMPTY);
+    }
+
+    private static Deletion fromProto(ReplicaReport.Deletion deletion) {
+        return new Deletion(
+                deletion.getFromOffset(),
+                deletion.getToOffset(),
+                deletion.getFirstMs(),
+                deletion.getLastMs(),
+                Cause.ofCode(deletion.getCause()),
+                deletion.getLimit(),
+                deletion.getStaleTimestamp());
+    }
+}

@@ -1,0 +1,306 @@
+package dev.varve.node.tools;
+
+import static java.util.Comparator.comparingLong;
+
+import static dev.varve.node.tools.Words.ago;
+import static dev.varve.node.tools.Words.duration;
+import static dev.varve.node.tools.Words.size;
+import static dev.varve.node.tools.Words.time;
+import static dev.varve.node.tools.Words.when;
+
+import dev.varve.node.config.Text;
+import dev.varve.node.config.TopicSetting;
+import dev.varve.replication.replica.Inspection;
+import dev.varve.storage.retention.Cause;
+import dev.varve.storage.retention.CompactionPolicy;
+import dev.varve.storage.retention.Deletion;
+import dev.varve.storage.retention.Fate;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.retention.Times;
+import dev.varve.storage.segment.SegmentFacts;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.OptionalLong;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Puts a partition's verdicts into words. */
+public final class Explainer {
+    private final PartitionStudy study;
+    private final Judged spokesman;
+    private final long nowMs;
+    private final long logStart;
+    private final long endOffset;
+    private final long offset;
+
+    private Explainer(PartitionStudy study, Judged spokesman, OptionalLong asked) {
+        this.study = study;
+        this.spokesman = spokesman;
+        this.nowMs = study.nowMs();
+        this.logStart = spokesman.facts().logStart().offset();
+        this.endOffset = spokesman.active().endOffset();
+        this.offset = asked.orElse(logStart);
+    }
+
+    /** About one offset, or else the oldest. */
+    public static Explanation explain(PartitionStudy study, OptionalLong offset, boolean dryRun) {
+        return study.spokesman()
+                .map(spokesman -> new Explainer(study, spokesman, offset).explain(dryRun))
+                .orElseGet(() -> new Explanation(
+                        study.name,
+                        Words.id(study.source),
+                        0,
+                        -1,
+                        -1,
+                        offset.orElse(-1),
+                        "unknown",
+                        List.of(),
+                        "No replica could be asked.",
+                        null,
+                        null,
+                        null,
+                        unheard(study).toList(),
+                        List.of(),
+                        study.caveats));
+    }
+
+    private static Stream<Explanation.Replica> unheard(PartitionStudy study) {
+        return study.unheard.entrySet().stream()
+                .map(node ->
+                        new Explanation.Replica(node.getKey(), node.getValue(), false, 0, 0, Map.of(), null, null));
+    }
+
+    private Explanation explain(boolean dryRun) {
+        String state = offset < logStart ? "deleted" : offset >= endOffset ? "unwritten" : "present";
+        Long unreadableAtMs = state.equals("present") ? study.timeIn(study.forecast.unreadableInMs(offset)) : null;
+        Explanation.Gone gone = offset < logStart ? gone() : null;
+        String summary =
+                offset < logStart ? whyGone(gone) : offset >= endOffset ? unwritten() : untilWhen(unreadableAtMs);
+        List<Explanation.Replica> replicas = Stream.concat(study.heard.stream().map(this::replica), unheard(study))
+                .sorted(Comparator.comparing(replica -> Objects.requireNonNullElse(replica.node(), 0)))
+                .toList();
+        return new Explanation(
+                study.name,
+                Words.id(study.source),
+                nowMs,
+                logStart,
+                endOffset,
+                offset,
+                state,
+                limits(),
+                summary,
+                unreadableAtMs,
+                gone,
+                dryRun ? dryRun() : null,
+                replicas,
+                Warnings.about(study),
+                study.caveats);
+    }
+
+    private List<String> limits() {
+        RetentionPolicy policy = spokesman.policy();
+        List<String> limits = new ArrayList<>();
+        if (policy.limitsTime()) {
+            limits.add("retention.ms is " + duration(policy.timeMs())
+                    + (policy.promises()
+                            ? ": a record is off every disk " + duration(Times.plus(policy.timeMs(), policy.slackMs()))
+                                    + " after it arrives."
+                            : ", by Kafka's rules: a segment stays until its newest timestamp is that old."));
+        }
+        if (policy.limitsBytes()) {
+            limits.add("retention.bytes is " + size(policy.bytes())
+                    + (policy.promises()
+                            ? ": a replica holds no more, and keeps about "
+                                    + size(policy.bytes() - 2 * policy.rollBytes()) + " at least."
+                            : ", by Kafka's rules: a replica keeps at least that, and up to a segment more."));
+        }
+        if (policy.compaction() != null) {
+            limits.add("cleanup.policy includes compact: each key keeps its latest record.");
+        }
+        return limits;
+    }
+
+    private String unwritten() {
+        return offset == logStart
+                ? "It holds no records."
+                : "Offset %d has not been written; the next is %d.".formatted(offset, endOffset);
+    }
+
+    private String untilWhen(@Nullable Long atMs) {
+        int voters = study.forecast.voters();
+        String by = voters == 1
+                ? ""
+                : ", when %d of %d replicas vote for that".formatted(study.forecast.majority(), voters);
+        String compacted = offset < spokesman.facts().compactedOffset()
+                ? " Compaction has passed it, so its record is there only if it is the latest of its key."
+                : "";
+        if (atMs != null) {
+            return "Offset %d %s%s."
+                            .formatted(offset, atMs <= nowMs ? "is due to go now" : "goes " + when(atMs, nowMs), by)
+                    + compacted;
+        }
+        return (study.heard.size() < study.forecast.majority()
+                        ? "Offset %d stays until %d of %d replicas can vote."
+                                .formatted(offset, study.forecast.majority(), voters)
+                        : "Offset %d stays: as things stand, no time is set for it to go.".formatted(offset))
+                + compacted;
+    }
+
+    /** A replica that was away learns of many moves as one, so the narrowest account is the best. */
+    private Explanation.@Nullable Gone gone() {
+        return study.heard.stream()
+                .flatMap(replica -> replica.facts().deletions().stream())
+                .filter(deletion -> deletion.covers(offset))
+                .min(Comparator.<Deletion>comparingLong(deletion -> deletion.toOffset() - deletion.fromOffset())
+                        .thenComparingLong(Deletion::lastMs))
+                .map(deletion -> new Explanation.Gone(
+                        deletion.fromOffset(),
+                        deletion.toOffset(),
+                        deletion.firstMs(),
+                        deletion.lastMs(),
+                        Words.id(deletion.cause()),
+                        deletion.limit() < 0 ? null : deletion.limit()))
+                .orElse(null);
+    }
+
+    private String whyGone(Explanation.@Nullable Gone gone) {
+        if (gone == null) {
+            return "Offset %d is below the log start, %d. There is no record here of when or why it went."
+                    .formatted(offset, logStart);
+        }
+        String time = gone.earliestMs() == gone.latestMs()
+                ? "at " + ago(gone.latestMs(), nowMs)
+                : "between " + time(gone.earliestMs()) + " and " + ago(gone.latestMs(), nowMs);
+        long limit = Math.max(0, Objects.requireNonNullElse(gone.limit(), 0L));
+        String why = switch (Cause.valueOf(gone.cause().toUpperCase(Locale.ROOT))) {
+            case AGE -> "it was older than retention.ms" + (gone.limit() == null ? "" : ", then " + duration(limit));
+            case SIZE -> "the log had outgrown retention.bytes" + (gone.limit() == null ? "" : ", then " + size(limit));
+            case REQUEST -> "a client asked for that with DeleteRecords";
+            case UNKNOWN -> "the history no longer says why";
+        };
+        return "Offset %d was deleted %s, with offsets %d to %d: %s."
+                .formatted(offset, time, gone.fromOffset(), gone.toOffset() - 1, why);
+    }
+
+    private Explanation.DryRun dryRun() {
+        long below = Math.max(logStart, study.forecast.deleteBelow());
+        long bytes = study.heard.stream()
+                .flatMap(replica -> replica.facts().segments().stream())
+                .filter(segment -> segment.endOffset() > logStart && segment.endOffset() <= below)
+                .mapToLong(SegmentFacts::sizeInBytes)
+                .sum();
+        return new Explanation.DryRun(logStart, below, bytes);
+    }
+
+    private Explanation.Replica replica(Judged replica) {
+        Map<String, String> settings = new TreeMap<>();
+        Arrays.stream(TopicSetting.values())
+                .filter(setting -> setting.group() == TopicSetting.Group.RETENTION)
+                .forEach(setting ->
+                        settings.put(setting.key(), replica.settings().get(setting)));
+        CompactionPolicy compaction = replica.policy().compaction();
+        return new Explanation.Replica(
+                replica.node(),
+                null,
+                replica.facts().leading(),
+                replica.facts().segments().size(),
+                replica.bytes(),
+                settings,
+                replica.verdict()
+                        .fateOf(offset)
+                        .map(fate -> hold(replica, fate))
+                        .orElse(null),
+                compaction == null ? null : compaction(replica, compaction));
+    }
+
+    private Explanation.Hold hold(Judged replica, Fate fate) {
+        RetentionPolicy policy = replica.policy();
+        boolean byRecord = policy.limitsTime()
+                && !policy.agesFromArrival(fate.holder())
+                && (fate.reason() == Fate.Reason.RECENT_RECORD
+                        || (fate.reason() == Fate.Reason.BEHIND_OLDER_SEGMENT && fate.dueMs() != Times.NEVER));
+        return new Explanation.Hold(
+                fate.segment().baseOffset(),
+                Words.id(fate.reason()),
+                byRecord ? fate.holder().offsetOfMaxTimestamp() : null,
+                "Segment " + fate.segment().baseOffset() + " " + why(replica, fate) + ".",
+                replica.onClock(fate.dueMs(), nowMs),
+                study.timeIn(study.forecast.unlinkedInMs(fate, policy)));
+    }
+
+    private String why(Judged replica, Fate fate) {
+        SegmentFacts segment = fate.segment();
+        RetentionPolicy policy = replica.policy();
+        return switch (fate.reason()) {
+            case BELOW_LOG_START -> "lies below the log start";
+            case TOO_OLD -> "is older than retention.ms";
+            case OVER_SIZE -> "is more than retention.bytes leaves room for";
+            case AWAITS_CHECK -> "is more than retention.bytes leaves room for, and waits for the next check";
+            case RECENT_RECORD ->
+                "is held by its newest record, in the batch that ends at offset %d, stamped %s"
+                        .formatted(segment.offsetOfMaxTimestamp(), time(segment.maxTimestamp()));
+            case RECENT_ARRIVAL ->
+                "ages from its last arrival, " + time(segment.lastArrivalMs()) + ", because "
+                        + whyByArrival(segment, policy);
+            case ACTIVE -> "is active, and its records' time is up before it rolls";
+            case BEHIND_OLDER_SEGMENT ->
+                "waits for an older one, as only the oldest can go. Segment "
+                        + fate.holder().baseOffset() + " "
+                        + why(
+                                replica,
+                                replica.verdict()
+                                        .fateOf(fate.holder().baseOffset())
+                                        .orElseThrow());
+            case UNCOMMITTED -> "holds records that this replica does not know to be committed";
+            case WITHIN_SIZE ->
+                "stays until more is written: without it the log would be too far under retention.bytes";
+            case NO_LIMIT ->
+                replica.settings().deletes()
+                        ? "stays, because retention.ms and retention.bytes are both -1"
+                        : "stays, because cleanup.policy does not include delete";
+            case EMPTY -> "is empty";
+        };
+    }
+
+    private static String whyByArrival(SegmentFacts segment, RetentionPolicy policy) {
+        if (policy.byArrival()) {
+            return "retention.timestamp.source is arrival";
+        }
+        return segment.minTimestamp() < 0 || segment.maxTimestamp() < 0
+                ? "it has records with no timestamp"
+                : "the batch that ends at offset %d is stamped later, %s"
+                        .formatted(segment.offsetOfMaxTimestamp(), time(segment.maxTimestamp()));
+    }
+
+    private Explanation.Compaction compaction(Judged replica, CompactionPolicy policy) {
+        Inspection facts = replica.facts();
+        List<SegmentFacts> closed = facts.segments().stream()
+                .filter(segment -> !segment.equals(replica.active()) && segment.endOffset() <= facts.commitOffset())
+                .toList();
+        CompactionPolicy.Plan plan =
+                policy.plan(closed, facts.compactedOffset(), facts.compactionHorizon(), facts.nowMs());
+        Long nextMs = replica.onClock(plan.deadlineMs(), nowMs);
+        String next = plan.due()
+                ? "a pass is due"
+                : "a pass starts at %.0f%%".formatted(100 * policy.minDirtyRatio())
+                        + (nextMs == null ? "" : ", and the cleaner looks again " + when(nextMs, nowMs));
+        String tombstones = study.source == Source.CLUSTER && facts.compactionHorizon() < facts.compactedOffset()
+                ? " Tombstones from offset %d on wait for a replica that has compacted no further."
+                        .formatted(facts.compactionHorizon())
+                : "";
+        return new Explanation.Compaction(
+                facts.compactedOffset(),
+                facts.compactionHorizon(),
+                plan.dirtyRatio(),
+                facts.cleanerError().isEmpty() ? null : Text.oneLine(facts.cleanerError()),
+                "Compacted below offset %d. %.0f%% of the closed segments is new; %s."
+                                .formatted(facts.compactedOffset(), 100 * plan.dirtyRatio(), next)
+                        + tombstones);
+    }
+}

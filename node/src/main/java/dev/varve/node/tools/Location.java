@@ -1,0 +1,93 @@
+package dev.varve.node.tools;
+
+import dev.varve.storage.inspect.StoredLog;
+import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.segment.SegmentReader;
+import dev.varve.storage.segment.TimedOffset;
+import dev.varve.storage.segment.Trail;
+import java.io.IOException;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * {@code varve locate}: the steps of a look-up, taken by the code that serves fetches.
+ *
+ * @param segments how many the search chose among
+ * @param offsetIndexEntry the entry that the scan should begin at, if there is one
+ * @param scannedFrom the byte that it began at: 0 if that entry did not agree with the log
+ * @param offset of the first record at or after what was sought
+ */
+public record Location(
+        int segments,
+        long segment,
+        String file,
+        @Nullable TimeEntry timeIndexEntry,
+        @Nullable OffsetEntry offsetIndexEntry,
+        long scannedFrom,
+        int batchesScanned,
+        long bytesScanned,
+        long position,
+        long batchBaseOffset,
+        long batchLastOffset,
+        long offset,
+        long timestamp) {
+    public record TimeEntry(long timestamp, long offset) {}
+
+    public record OffsetEntry(long offset, long position) {}
+
+    /** Empty if no record has this offset or a later one. */
+    public static Optional<Location> ofOffset(StoredLog log, long offset) throws IOException {
+        for (long base : log.baseOffsets()
+                .tailSet(Objects.requireNonNullElse(log.baseOffsets().floor(offset), offset))) {
+            SegmentReader reader = log.reader(log.facts(base));
+            Optional<TimedOffset> found = reader.firstFrom(offset);
+            if (found.isPresent()) {
+                return Optional.of(
+                        of(log, base, reader.trailTo(offset, found.get().offset()), found.get()));
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** Empty if no record from the log start on has this timestamp or a later one. */
+    public static Optional<Location> ofTime(StoredLog log, long timestamp, long logStart) throws IOException {
+        for (long base : log.baseOffsets()) {
+            SegmentFacts facts = log.facts(base);
+            if (facts.maxTimestamp() >= timestamp) {
+                SegmentReader reader = log.reader(facts);
+                Optional<TimedOffset> found = reader.firstAtOrAfter(timestamp, logStart, Long.MAX_VALUE);
+                if (found.isPresent()) {
+                    return Optional.of(of(
+                            log,
+                            base,
+                            reader.trailByTime(timestamp, logStart, found.get().offset()),
+                            found.get()));
+                }
+            }
+        }
+        return Optional.empty();
+    }
+
+    private static Location of(StoredLog log, long base, Trail trail, TimedOffset found) {
+        return new Location(
+                log.baseOffsets().size(),
+                base,
+                String.valueOf(SegmentFile.LOG.in(log.path(), base).getFileName()),
+                trail.timeEntry()
+                        .map(entry -> new TimeEntry(entry.key(), entry.offset()))
+                        .orElse(null),
+                trail.offsetEntry()
+                        .map(entry -> new OffsetEntry(entry.offset(), entry.key()))
+                        .orElse(null),
+                trail.scannedFrom(),
+                trail.batchesScanned(),
+                trail.position() - trail.scannedFrom(),
+                trail.position(),
+                trail.batch().baseOffset(),
+                trail.batch().lastOffset(),
+                found.offset(),
+                found.timestamp());
+    }
+}

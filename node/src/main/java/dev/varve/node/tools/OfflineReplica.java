@@ -1,0 +1,210 @@
+package dev.varve.node.tools;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.varve.node.config.Text;
+import dev.varve.node.config.TopicSetting;
+import dev.varve.replication.core.DurableState;
+import dev.varve.replication.core.LogStart;
+import dev.varve.replication.replica.Inspection;
+import dev.varve.replication.state.StateLog;
+import dev.varve.replication.state.StoredReplica;
+import dev.varve.storage.CompactionMark;
+import dev.varve.storage.LogDirectory;
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.disk.Disk;
+import dev.varve.storage.disk.LocalDisk;
+import dev.varve.storage.inspect.StoredLog;
+import dev.varve.storage.inspect.Verification;
+import dev.varve.storage.retention.Cause;
+import dev.varve.storage.retention.RetentionNotes;
+import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentFile;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.LongConsumer;
+import java.util.regex.Pattern;
+
+/** A partition directory, with what its parent directory knows of it. It only reads. */
+public final class OfflineReplica implements Closeable {
+    private static final Pattern NAME = Pattern.compile("(.+)-([0-9]{1,9})");
+    private static final String KAFKAS_LOG_STARTS = "log-start-offset-checkpoint";
+    private static final String KAFKAS_CLEANER = "cleaner-offset-checkpoint";
+
+    private final Disk disk = LocalDisk.forReading();
+    private final StoredLog log;
+    private final Path parent;
+    private final String name;
+
+    public OfflineReplica(Path directory) throws IOException {
+        Path real = directory.toRealPath();
+        log = new StoredLog(disk, directory);
+        parent = Objects.requireNonNullElse(real.getParent(), real);
+        name = String.valueOf(real.getFileName());
+    }
+
+    /** Whether this is a directory with a segment in it. */
+    public static boolean isOne(Path path) throws IOException {
+        return Files.isDirectory(path)
+                && !SegmentFile.LOG
+                        .baseOffsetsAmong(LocalDisk.forReading().list(path))
+                        .isEmpty();
+    }
+
+    /** The partition directories in a data directory. One that has lost all its segments counts too. */
+    public static List<Path> within(Path data) throws IOException {
+        List<Path> found = new ArrayList<>();
+        for (String entry : LocalDisk.forReading().list(data)) {
+            Path child = data.resolve(entry);
+            if (NAME.matcher(entry).matches()
+                    && Files.isDirectory(child)
+                    && (isOne(child) || Files.exists(child.resolve("partition.metadata")))) {
+                found.add(child);
+            }
+        }
+        return found;
+    }
+
+    public StoredLog log() {
+        return log;
+    }
+
+    public LogStart logStart() throws IOException {
+        Optional<DurableState> state = state();
+        if (state.isPresent()) {
+            return state.get().logStart();
+        }
+        long noted = log.isKafkas() ? kafkasCheckpoint(KAFKAS_LOG_STARTS).orElse(0L) : notes().logStart();
+        return LogStart.at(Math.max(noted, log.baseOffsets().first()), Cause.UNKNOWN);
+    }
+
+    /** Empty unless the log start had to be guessed. */
+    public Optional<String> logStartCaveat() throws IOException {
+        if (log.isKafkas()) {
+            return disk.exists(parent.resolve(KAFKAS_LOG_STARTS))
+                    ? Optional.empty()
+                    : Optional.of("There is no " + KAFKAS_LOG_STARTS
+                            + " beside the directory, so the log is taken to start at its first segment.");
+        }
+        return state().isPresent()
+                ? Optional.empty()
+                : Optional.of("No " + StateLog.FILE_NAME
+                        + " beside the directory knows of it, so the log start is the one that it last noted itself.");
+    }
+
+    /** Judged by the settings that Varve noted there, or by Kafka's rules, with these changes. */
+    public PartitionStudy study(Map<String, String> changes, long nowMs) throws IOException {
+        List<SegmentFacts> segments = log.segments();
+        RetentionNotes notes = notes();
+        List<String> caveats = new ArrayList<>(logStartCaveat().stream().toList());
+        Map<String, String> settings = notes.settings();
+        if (log.isKafkas()) {
+            // When Kafka's checks fall cannot be known from here.
+            settings = Map.of(
+                    TopicSetting.RETENTION_SLACK_RATIO.key(),
+                    "-1",
+                    TopicSetting.LOG_RETENTION_CHECK_INTERVAL_MS.key(),
+                    "1");
+            caveats.add(
+                    "Kafka keeps no settings in the directory, so these are its defaults and what --set gives. It deletes at its next check after the times shown.");
+        } else {
+            caveats.add("This is one replica's own verdict. Records go when a majority of the replicas agrees.");
+        }
+        long compacted = log.isKafkas()
+                ? kafkasCheckpoint(KAFKAS_CLEANER).orElse(0L)
+                : CompactionMark.read(disk, log.path()).orElse(0);
+        Inspection facts = new Inspection(
+                nowMs,
+                false,
+                logStart(),
+                segments.get(segments.size() - 1).endOffset(),
+                settings,
+                segments,
+                log.doomedBytes(),
+                notes.deletions(),
+                compacted,
+                0,
+                "");
+        return new PartitionStudy(
+                Text.oneLine(name),
+                log.isKafkas() ? Source.KAFKA_DIRECTORY : Source.VARVE_DIRECTORY,
+                List.of(Judged.of(null, facts, changes)),
+                new TreeMap<>(),
+                caveats);
+    }
+
+    public Verification.Result verify(LongConsumer progress) throws IOException {
+        long start = state().map(state -> state.logStart().base()).orElse(-1L);
+        return Verification.of(
+                log,
+                new Verification.Context(
+                        start,
+                        log.isKafkas() && kafkasCheckpoint(KAFKAS_CLEANER).isPresent(),
+                        this::epochs),
+                progress);
+    }
+
+    private List<LogDirectory.EpochStart> epochs() throws IOException {
+        Optional<DurableState> state = state();
+        return state.isEmpty()
+                ? log.epochs()
+                : state.get().markers().all().stream()
+                        .map(marker -> new LogDirectory.EpochStart(marker.epoch(), marker.startOffset()))
+                        .toList();
+    }
+
+    private RetentionNotes notes() throws IOException {
+        return RetentionNotes.read(disk, log.path())
+                .orElseThrow(() -> new DamageException(
+                        log.path().resolve(RetentionNotes.FILE_NAME), "it does not match its checksum"));
+    }
+
+    private Optional<DurableState> state() throws IOException {
+        if (log.isKafkas() || !disk.exists(parent.resolve(StateLog.FILE_NAME))) {
+            return Optional.empty();
+        }
+        return StateLog.readReplicas(disk, parent).stream()
+                .filter(replica ->
+                        name.equals(replica.topic() + "-" + replica.partition().index()))
+                .map(StoredReplica::state)
+                .findFirst();
+    }
+
+    /** This partition's offset in one of Kafka's files of a version, a count, and lines of topic, partition and offset. */
+    private Optional<Long> kafkasCheckpoint(String fileName) throws IOException {
+        Path file = parent.resolve(fileName);
+        String text =
+                disk.exists(file) ? UTF_8.decode(disk.readAll(file)).toString().replace("\uFEFF", "") : "";
+        List<String> lines =
+                text.lines().map(String::strip).filter(line -> !line.isEmpty()).toList();
+        if (lines.isEmpty()) {
+            return Optional.empty();
+        }
+        List<String> entries = lines.stream().skip(2).toList();
+        if (lines.size() < 2
+                || !lines.get(0).equals("0")
+                || !lines.get(1).equals(Integer.toString(entries.size()))
+                || !entries.stream().allMatch(line -> line.matches("\\S+\\s+[0-9]+\\s+[0-9]{1,18}"))) {
+            throw new DamageException(
+                    file, "it should hold a 0, a count, and that many lines of topic, partition and offset");
+        }
+        return entries.stream()
+                .map(line -> line.split("\\s+", -1))
+                .filter(parts -> name.equals(parts[0] + "-" + parts[1]))
+                .map(parts -> Long.valueOf(parts[2]))
+                .findFirst();
+    }
+
+    @Override
+    public void close() throws IOException {
+        log.close();
+    }
+}

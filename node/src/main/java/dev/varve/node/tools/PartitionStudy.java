@@ -1,0 +1,93 @@
+package dev.varve.node.tools;
+
+import static java.util.Comparator.comparing;
+
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
+
+import dev.varve.node.config.Text;
+import dev.varve.node.management.Reports;
+import dev.varve.proto.admin.InspectResponse;
+import dev.varve.proto.admin.ReplicaReport;
+import dev.varve.storage.retention.Forecast;
+import dev.varve.storage.retention.Times;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** All that could be learned of one partition's replicas. */
+public final class PartitionStudy {
+    final String name;
+    final Source source;
+    final List<Judged> heard;
+
+    /** What became of each other voter, by node. */
+    final SortedMap<Integer, String> unheard;
+
+    final Forecast forecast;
+
+    /** What the reader should know about how the facts were found. */
+    final List<String> caveats;
+
+    PartitionStudy(
+            String name, Source source, List<Judged> heard, SortedMap<Integer, String> unheard, List<String> caveats) {
+        this.name = name;
+        this.source = source;
+        this.heard = heard;
+        this.unheard = unheard;
+        this.caveats = caveats;
+        this.forecast = new Forecast(
+                heard.stream()
+                        .map(replica -> new Forecast.Vote(
+                                replica.verdict(), replica.facts().nowMs()))
+                        .toList(),
+                heard.size() + unheard.size());
+    }
+
+    /** In the order of the partitions, judged with these changes to their settings. */
+    public static List<PartitionStudy> of(String topic, InspectResponse response, Map<String, String> changes) {
+        Map<Integer, List<ReplicaReport>> byPartition = response.getReplicasList().stream()
+                .collect(groupingBy(ReplicaReport::getPartition, TreeMap::new, toList()));
+        List<PartitionStudy> studies = new ArrayList<>();
+        byPartition.forEach((index, reports) -> {
+            List<Judged> heard = new ArrayList<>();
+            SortedMap<Integer, String> unheard = new TreeMap<>();
+            for (ReplicaReport report : reports) {
+                if (report.getProblem().isEmpty()) {
+                    heard.add(Judged.of(report.getNodeId(), Reports.fromProto(report), changes));
+                } else {
+                    unheard.put(report.getNodeId(), Text.oneLine(report.getProblem()));
+                }
+            }
+            studies.add(new PartitionStudy(topic + "-" + index, Source.CLUSTER, heard, unheard, List.of()));
+        });
+        return studies;
+    }
+
+    public boolean isComplete() {
+        return unheard.isEmpty();
+    }
+
+    /** The replica whose word counts for the partition: the leader, or else the one that is furthest on. */
+    Optional<Judged> spokesman() {
+        return heard.stream()
+                .max(Comparator.<Judged, Boolean>comparing(
+                                replica -> replica.facts().leading())
+                        .thenComparingLong(replica -> replica.facts().commitOffset()));
+    }
+
+    /** A wait from now as a time on the spokesman's clock, or null for never. */
+    @Nullable
+    Long timeIn(long waitMs) {
+        return waitMs == Times.NEVER ? null : Times.plus(nowMs(), waitMs);
+    }
+
+    long nowMs() {
+        return spokesman().map(replica -> replica.facts().nowMs()).orElse(0L);
+    }
+}

@@ -1,0 +1,18 @@
+package dev.varve.replication.core;
+
+import dev.varve.storage.retention.Cause;
+
+/**
+ * What a replica would let go.
+ *
+ * @param deleteBelow its retention verdict: a committed batch boundary, or 0
+ * @param configVersion the version of the settings that it judged by
+ * @param compactedOffset the offset below which it has durably compacted
+ */
+public record Opinion(long deleteBelow, Cause cause, long configVersion, long compactedOffset) {
+    public static final Opinion NONE = new Opinion(0, Cause.UNKNOWN, 0, 0);
+
+    boolean isSilent() {
+        return deleteBelow == 0 && compactedOffset == 0;
+    }
+}

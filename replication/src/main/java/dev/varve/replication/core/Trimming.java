@@ -1,0 +1,57 @@
+package dev.varve.replication.core;
+
+import java.util.Comparator;
+import java.util.Map;
+
+/** The leader's part in deleting and compacting: it turns the replicas' opinions into bounds for all of them. */
+final class Trimming {
+    private final Context context;
+    private final Map<ReplicaId, Feed> feeds;
+    private LogStart agreed;
+
+    Trimming(Context context, Map<ReplicaId, Feed> feeds) {
+        this.context = context;
+        this.feeds = feeds;
+        // The marker's appends carry this start, so a majority has it before any client is served.
+        this.agreed = context.log.state().logStart();
+    }
+
+    /** The log start that a majority has stored, and that every later leader will therefore hear of. */
+    LogStart agreedStart() {
+        return agreed;
+    }
+
+    /** One replica's wrong clock or stale settings delete nothing. */
+    void heedOpinions() {
+        context.voters().stream()
+                .map(voter -> feeds.containsKey(voter) ? feeds.get(voter).opinion() : context.opinion)
+                .filter(opinion -> opinion.configVersion() == context.opinion.configVersion())
+                .sorted(Comparator.comparingLong(Opinion::deleteBelow).reversed())
+                .skip(context.majority() - 1L)
+                .findFirst()
+                .ifPresent(opinion -> context.log.raiseStart(LogStart.at(opinion.deleteBelow(), opinion.cause())));
+
+        // All of them, and not a majority: a replica that is away would bring a deleted key back.
+        long everywhere = context.opinion.compactedOffset();
+        for (Feed feed : feeds.values()) {
+            everywhere = Math.min(everywhere, feed.opinion().compactedOffset());
+        }
+        context.raiseHorizon(everywhere);
+    }
+
+    void countStoredStarts() {
+        LogStart own = context.log.state().logStart();
+        if (agreed.includes(own)) {
+            return;
+        }
+        context.voters().stream()
+                .map(voter -> feeds.containsKey(voter) ? feeds.get(voter).knownLogStart() : own)
+                .map(stored -> own.includes(stored) ? stored : own)
+                .sorted(Comparator.comparingLong(LogStart::offset)
+                        .thenComparingLong(LogStart::base)
+                        .reversed())
+                .skip(context.majority() - 1L)
+                .findFirst()
+                .ifPresent(stored -> agreed = agreed.max(stored));
+    }
+}

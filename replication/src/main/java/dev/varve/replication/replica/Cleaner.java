@@ -1,0 +1,136 @@
+package dev.varve.replication.replica;
+
+import dev.varve.replication.Failures;
+import dev.varve.storage.Cleaning;
+import dev.varve.storage.Log;
+import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.retention.CompactionPolicy;
+import dev.varve.storage.retention.Times;
+import org.jspecify.annotations.Nullable;
+
+/** Decides when a replica compacts, and takes each pass through its jobs. A pass that fails is tried again. */
+final class Cleaner {
+    private static final long FIRST_RETRY_MS = 1000;
+    private static final long MAX_RETRY_MS = 60_000;
+
+    private final ReplicaHost host;
+    private final SideLane reading;
+    private final SideLane files;
+    private final Complaints complaints;
+    private final Runnable wake;
+    private @Nullable Cleaning pass;
+    private boolean swapping;
+    private boolean inLine;
+    private long plannedShape;
+    private long plannedHorizon;
+    private long planAgainMs = Long.MIN_VALUE;
+    private long retryAtMs = Long.MIN_VALUE;
+    private long retryPauseMs = FIRST_RETRY_MS;
+    private String error = "";
+
+    /** {@code files} is the lane on which segments are removed, and so is the one to swap them on. */
+    Cleaner(ReplicaHost host, Sequencer sequencer, SideLane reading, SideLane files, Complaints complaints) {
+        this.host = host;
+        this.reading = reading;
+        this.files = files;
+        this.complaints = complaints;
+        this.wake = () -> host.resume(sequencer::nudge);
+    }
+
+    /** Why the last pass failed, or empty. */
+    String error() {
+        return error;
+    }
+
+    /** Ends the pass at its next step, and makes the cleaner think again. */
+    void interrupt() {
+        planAgainMs = Long.MIN_VALUE;
+        if (pass != null) {
+            pass.cancel();
+        }
+    }
+
+    void stop() {
+        interrupt();
+        leaveLine();
+    }
+
+    /** Returns the wall-clock time at which to call again even if nothing happens. */
+    long poll(Log log, @Nullable CompactionPolicy policy, long compacted, long horizon, long nowMs) {
+        if (pass != null && pass.isDone()) {
+            pass = null;
+            error = "";
+            retryPauseMs = FIRST_RETRY_MS;
+            planAgainMs = Long.MIN_VALUE;
+            leaveLine();
+        }
+        if (pass == null) {
+            if (policy == null) {
+                error = "";
+                leaveLine();
+                return Times.NEVER;
+            }
+            if (host.monotonicMs() < retryAtMs) {
+                return nowMs + retryAtMs - host.monotonicMs();
+            }
+            pass = begin(log, policy, compacted, horizon, nowMs);
+        }
+        if (pass == null) {
+            return planAgainMs;
+        }
+        advance(pass);
+        return Times.NEVER;
+    }
+
+    private @Nullable Cleaning begin(Log log, CompactionPolicy policy, long compacted, long horizon, long nowMs) {
+        boolean unchanged = log.shape() == plannedShape && horizon == plannedHorizon && nowMs < planAgainMs;
+        if (inLine ? !host.cleanerTurns().take(wake) : unchanged) {
+            return null;
+        }
+        CompactionPolicy.Plan plan = policy.plan(log.sealedSegments(), compacted, horizon, nowMs);
+        plannedShape = log.shape();
+        plannedHorizon = horizon;
+        planAgainMs = plan.due() ? Times.NEVER : plan.deadlineMs();
+        if (!plan.due()) {
+            error = "";
+            leaveLine();
+            return null;
+        }
+        inLine = true;
+        return host.cleanerTurns().take(wake)
+                ? new Cleaning(log, policy, compacted, plan.cleanBelow(), horizon, nowMs)
+                : null;
+    }
+
+    private void advance(Cleaning running) {
+        if (reading.isBusy() || swapping) {
+            return;
+        }
+        if (!running.swapsNext()) {
+            reading.run(running.next(), failure -> onFailure(running, failure));
+        } else if (!files.isBusy()) {
+            swapping = true;
+            files.run(running.next().andThen(() -> swapping = false));
+        }
+    }
+
+    private void onFailure(Cleaning failed, Exception cause) {
+        pass = null;
+        planAgainMs = Long.MIN_VALUE;
+        leaveLine();
+        // Losing a source to retention is no fault.
+        if (!failed.isCancelled() && !CachedFile.wasClosed(cause)) {
+            error = Failures.describe(cause);
+            complaints.add("cannot be compacted, and will be tried again: " + error);
+            retryAtMs = host.monotonicMs() + retryPauseMs;
+            retryPauseMs = Math.min(2 * retryPauseMs, MAX_RETRY_MS);
+        }
+    }
+
+    private void leaveLine() {
+        if (inLine) {
+            inLine = false;
+            host.cleanerTurns().leave(wake);
+        }
+    }
+}

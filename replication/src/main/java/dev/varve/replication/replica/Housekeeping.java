@@ -1,0 +1,123 @@
+package dev.varve.replication.replica;
+
+import dev.varve.replication.core.LogStart;
+import dev.varve.replication.core.Opinion;
+import dev.varve.replication.core.Raft;
+import dev.varve.storage.Log;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.retention.Times;
+import dev.varve.storage.segment.RollReason;
+import java.io.IOException;
+
+/** What a replica does unasked: it rolls on time, judges its segments, removes them and compacts them. */
+final class Housekeeping {
+    /** Deadlines are on the wall clock, which may be set while the replica sleeps. */
+    private static final long MAX_SLEEP_MS = 60_000;
+
+    private final Raft raft;
+    private final ReplicaHost host;
+    private final Sequencer sequencer;
+    private final SideLane files;
+    private final SideLane reading;
+    private final Judging judging;
+    private final Sweeper sweeper;
+    private final Cleaner cleaner;
+    private ReplicaConfig config;
+    private Opinion opinion = Opinion.NONE;
+    private long deadlineMs = Raft.NEVER;
+
+    Housekeeping(
+            Raft raft,
+            ReplicaHost host,
+            Sequencer sequencer,
+            ReplicaFiles opened,
+            ReplicaConfig config,
+            Complaints complaints) {
+        this.raft = raft;
+        this.host = host;
+        this.sequencer = sequencer;
+        this.config = config;
+        files = new SideLane(host, sequencer, host.housekeepers());
+        reading = new SideLane(host, sequencer, host.cleaner());
+        judging = new Judging(host);
+        sweeper = new Sweeper(host, files, opened.directory(), opened.notes());
+        cleaner = new Cleaner(host, sequencer, reading, files, complaints);
+    }
+
+    void configure(ReplicaConfig newConfig) {
+        if (!newConfig.log().equals(config.log())) {
+            judging.onNewSettings();
+            cleaner.interrupt();
+        }
+        config = newConfig;
+    }
+
+    void poll(Log log) throws IOException {
+        RetentionPolicy policy = config.log().retention();
+        LogStart start = raft.logStart();
+        long nowMs = host.wallClockMs();
+        if (start.base() >= log.endOffset()) {
+            log.roll(RollReason.LOG_START);
+        }
+        long dueMs = log.rollIfDue(nowMs);
+        dueMs = Math.min(dueMs, judging.poll(log, start.base(), raft.commitOffset(), policy, nowMs));
+        dueMs = Math.min(dueMs, sweeper.poll(log, start, config, nowMs));
+        dueMs = Math.min(dueMs, cleaner.poll(log, policy.compaction(), compactedOffset(log), horizon(log), nowMs));
+        deadlineMs = dueMs == Times.NEVER ? Raft.NEVER : host.monotonicMs() + Math.min(dueMs - nowMs, MAX_SLEEP_MS);
+
+        Opinion next = new Opinion(judging.deleteBelow(), judging.cause(), config.version(), compactedOffset(log));
+        if (!next.equals(opinion)) {
+            opinion = next;
+            sequencer.submit(() -> raft.onOpinion(opinion));
+        }
+    }
+
+    /** When {@link #poll} is next needed even if nothing happens. */
+    long deadlineMs() {
+        return deadlineMs;
+    }
+
+    Inspection inspect(Log log) {
+        return new Inspection(
+                host.wallClockMs(),
+                raft.isLeader(),
+                raft.logStart(),
+                raft.commitOffset(),
+                config.retentionSettings(),
+                log.segments(),
+                sweeper.doomedBytes(),
+                sweeper.deletions(),
+                compactedOffset(log),
+                horizon(log),
+                cleaner.error());
+    }
+
+    /** For a barrier that must have the directory to itself. */
+    void whenIdle(Step then) {
+        reading.whenIdle(() -> files.whenIdle(then));
+    }
+
+    void beforeCut(Step then) {
+        sweeper.onCut();
+        judging.onNewSettings();
+        cleaner.interrupt();
+        whenIdle(then);
+    }
+
+    void stop() {
+        cleaner.stop();
+        files.whenIdle(() -> {});
+        reading.whenIdle(() -> {});
+    }
+
+    /** What is below the log start cannot come back, so it is as good as compacted. */
+    private long compactedOffset(Log log) {
+        return config.log().retention().compaction() == null
+                ? 0
+                : Math.max(log.compactedOffset(), raft.logStart().base());
+    }
+
+    private long horizon(Log log) {
+        return Math.min(raft.compactionHorizon(), compactedOffset(log));
+    }
+}

@@ -1,0 +1,29 @@
+package dev.varve.replication.replica;
+
+import dev.varve.replication.core.LogStart;
+import dev.varve.storage.retention.Deletion;
+import dev.varve.storage.segment.SegmentFacts;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * All that the tools need to explain a replica, taken at one moment.
+ *
+ * @param nowMs that moment, on the replica's clock
+ * @param settings see {@link ReplicaConfig#retentionSettings}
+ * @param doomedBytes in {@code .deleted} files
+ * @param compactionHorizon the offset below which every replica is known to have compacted
+ * @param cleanerError empty unless the cleaner's last pass failed
+ */
+public record Inspection(
+        long nowMs,
+        boolean leading,
+        LogStart logStart,
+        long commitOffset,
+        Map<String, String> settings,
+        List<SegmentFacts> segments,
+        long doomedBytes,
+        List<Deletion> deletions,
+        long compactedOffset,
+        long compactionHorizon,
+        String cleanerError) {}

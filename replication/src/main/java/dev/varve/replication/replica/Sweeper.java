@@ -1,0 +1,85 @@
+package dev.varve.replication.replica;
+
+import dev.varve.replication.core.LogStart;
+import dev.varve.storage.Log;
+import dev.varve.storage.LogDirectory;
+import dev.varve.storage.LogJob;
+import dev.varve.storage.retention.Deletion;
+import dev.varve.storage.retention.RetentionNotes;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.retention.Times;
+import dev.varve.storage.segment.Removal;
+import java.util.ArrayDeque;
+import java.util.List;
+
+/** Takes the segments below the log start off the disk, and keeps the notes that say when and why. */
+final class Sweeper {
+    /** Past this, files are unlinked before {@code file.delete.delay.ms} is up. */
+    private static final int MAX_WAITING = 1024;
+
+    private record Renamed(Removal removal, long atMs) {}
+
+    private final ReplicaHost host;
+    private final SideLane files;
+    private final LogDirectory directory;
+    private final ArrayDeque<Renamed> waiting = new ArrayDeque<>();
+    private RetentionNotes notes;
+    private boolean notesStale;
+
+    Sweeper(ReplicaHost host, SideLane files, LogDirectory directory, RetentionNotes notes) {
+        this.host = host;
+        this.files = files;
+        this.directory = directory;
+        this.notes = notes;
+    }
+
+    List<Deletion> deletions() {
+        return notes.deletions();
+    }
+
+    /** In {@code .deleted} files. */
+    long doomedBytes() {
+        return waiting.stream()
+                .mapToLong(renamed -> renamed.removal().sizeInBytes())
+                .sum();
+    }
+
+    /** A cut may have emptied the directory. */
+    void onCut() {
+        notesStale |= !notes.equals(RetentionNotes.NONE);
+    }
+
+    /** Returns the wall-clock time at which to call again even if nothing happens. */
+    long poll(Log log, LogStart start, ReplicaConfig config, long nowMs) {
+        RetentionPolicy policy = config.log().retention();
+        if (start.offset() > notes.logStart()) {
+            notes = notes.afterMove(start.offset(), start.cause(), log.segments(), policy, nowMs);
+            notesStale = true;
+        }
+        if (log.endOffset() > 0 && !notes.settings().equals(config.retentionSettings())) {
+            notes = notes.with(config.retentionSettings());
+            notesStale = true;
+        }
+        if (files.isBusy()) {
+            return Times.NEVER;
+        }
+        long waitMs = waiting.isEmpty()
+                ? Times.NEVER
+                : policy.deleteDelayMs()
+                        - (host.monotonicMs() - waiting.getFirst().atMs());
+        if (waitMs <= 0 || waiting.size() >= MAX_WAITING) {
+            files.run(new LogJob(waiting.getFirst().removal()::unlink, waiting::removeFirst));
+        } else if (log.canRemoveBelow(start.base())) {
+            Removal removal = log.removeBelow(start.base());
+            waiting.addLast(new Renamed(removal, host.monotonicMs()));
+            files.run(new LogJob(removal::rename, () -> {}));
+        } else if (notesStale) {
+            notesStale = false;
+            RetentionNotes written = notes;
+            files.run(new LogJob(() -> written.write(directory.disk(), directory.path()), () -> {}));
+        } else {
+            return Times.plus(nowMs, waitMs);
+        }
+        return Times.NEVER;
+    }
+}

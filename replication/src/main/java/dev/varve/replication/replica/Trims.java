@@ -1,0 +1,85 @@
+package dev.varve.replication.replica;
+
+import dev.varve.replication.core.LogStart;
+import dev.varve.replication.core.Raft;
+import dev.varve.storage.Log;
+import dev.varve.storage.retention.Cause;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A leader's DeleteRecords requests. Each is answered once a majority has stored its log start. */
+final class Trims {
+    private record Waiting(long offset, int epoch, long deadlineMs, Request.RaiseLogStart request) {}
+
+    private final Raft raft;
+    private final ReplicaHost host;
+    private final Sequencer sequencer;
+    private final Reads reads;
+
+    /** Bounded by the bytes that the node reads from its clients. */
+    private final List<Waiting> waiting = new ArrayList<>();
+
+    Trims(Raft raft, ReplicaHost host, Sequencer sequencer, Reads reads) {
+        this.raft = raft;
+        this.host = host;
+        this.sequencer = sequencer;
+        this.reads = reads;
+    }
+
+    void raise(Request.RaiseLogStart request, Log log) {
+        long offset = request.offset() == Request.RaiseLogStart.COMMIT_POINT ? raft.commitOffset() : request.offset();
+        if (!raft.isServing() || offset < 0 || offset > raft.commitOffset()) {
+            request.refuse(raft.isServing() ? Refusal.OFFSET_OUT_OF_RANGE : Refusal.NOT_LEADER);
+            return;
+        }
+        Waiting trim = new Waiting(offset, raft.term(), host.monotonicMs() + request.timeoutMs(), request);
+        waiting.add(trim);
+        if (offset == raft.commitOffset() || offset <= raft.state().logStart().base()) {
+            raft.raiseLogStart(LogStart.at(offset, Cause.REQUEST));
+        } else {
+            reads.inBackground(
+                    log.baseOfBatchAt(offset),
+                    found -> host.resume(() -> sequencer.submit(() -> onBatchFound(trim, found))));
+        }
+    }
+
+    private void onBatchFound(Waiting trim, Outcome<Long> found) {
+        if (!waiting.contains(trim)) {
+            return;
+        }
+        if (found instanceof Outcome.Done<Long> base) {
+            raft.raiseLogStart(new LogStart(trim.offset(), base.value(), Cause.REQUEST));
+        } else if (found instanceof Outcome.Refused<Long> refused) {
+            waiting.remove(trim);
+            trim.request().refuse(refused.reason());
+        }
+    }
+
+    void settle() {
+        waiting.removeIf(this::answer);
+    }
+
+    private boolean answer(Waiting trim) {
+        if (!raft.isLeader() || raft.term() != trim.epoch()) {
+            trim.request().refuse(Refusal.NOT_LEADER);
+        } else if (raft.logStart().offset() >= trim.offset()) {
+            trim.request().replyTo().accept(new Outcome.Done<>(raft.logStart().offset()));
+        } else if (host.monotonicMs() >= trim.deadlineMs()) {
+            trim.request().refuse(Refusal.TIMED_OUT);
+        } else {
+            return false;
+        }
+        return true;
+    }
+
+    void refuseAll(Refusal reason) {
+        waiting.forEach(trim -> trim.request().refuse(reason));
+        waiting.clear();
+    }
+
+    long deadlineMs() {
+        return waiting.isEmpty()
+                ? Raft.NEVER
+                : waiting.stream().mapToLong(Waiting::deadlineMs).min().orElseThrow();
+    }
+}

@@ -1,0 +1,251 @@
+package dev.varve.replication.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.varve.replication.replica.Inspection;
+import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.Request;
+import dev.varve.storage.retention.Forecast;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.retention.Times;
+import dev.varve.storage.retention.Verdict;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+import java.util.random.RandomGenerator;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.apache.kafka.common.record.internal.SimpleRecord;
+
+/**
+ * One seed of both sides of the promise. Replicas have different segment sizes, one clock may be wrong, timestamps
+ * may be wild, and nodes stay away for longer than records live. Nothing may ever go early. Once all are in contact
+ * nothing may be late, and what the tools foretell must happen.
+ */
+final class RetentionSimulation {
+    private static final long DAY_MS = 86_400_000;
+    private static final int MAX_BATCH_BYTES = 900;
+
+    /** For nodes to start, connect and catch up. It delays the checks, and adds nothing to their bounds. */
+    private static final long REJOIN_MS = 3000;
+
+    /** The messages and disk writes between a verdict and its effect. */
+    private static final long REACTION_MS = 100;
+
+    record Summary(int deletedRecords, int forecasts, int restartsAtLogStart) {}
+
+    private record Sent(long timestamp, int bytes) {}
+
+    private final SimulatedCluster cluster;
+    private final RandomGenerator random;
+    private final RetentionPolicy policy;
+    private final NavigableMap<Long, Sent> sent = new TreeMap<>();
+    private final Map<Long, Long> arrivedAtMs = new HashMap<>();
+    private final Map<Long, Long> passedAtMs = new HashMap<>();
+    private final int wildness;
+    private long logStart;
+    private int restarts;
+
+    private RetentionSimulation(long seed) {
+        RandomGenerator shape = new SplittableRandom(~seed);
+        int limits = shape.nextInt(4);
+        policy = new RetentionPolicy(
+                limits == 0 ? -1 : shape.nextLong(3000, 25_000),
+                limits <= 1 ? shape.nextLong(10_000, 40_000) : -1,
+                List.of(0.1, 0.1, 0.3).get(shape.nextInt(3)),
+                shape.nextInt(5) == 0,
+                shape.nextBoolean() ? Times.NEVER : 700,
+                500,
+                300_000,
+                60_000,
+                null);
+        cluster =
+                new SimulatedCluster(seed, List.of(1, 3, 3, 3, 5).get(shape.nextInt(5)), 1, SimulatedCluster.durable());
+        random = cluster.random;
+        wildness = random.nextInt(3);
+        cluster.nodes.forEach(node -> node.configure(SimulatedCluster.with(policy, random.nextInt(1024, 6000), 0)));
+        if (cluster.nodes.size() > 1 && random.nextBoolean()) {
+            anyNode().clockSkewMs =
+                    List.of(-DAY_MS, -5000L, 5000L, 400 * DAY_MS).get(random.nextInt(4));
+        }
+        cluster.histories.get(0).onLogStartAsked(Long.MAX_VALUE);
+        cluster.histories.get(0).observer = this::onStatus;
+    }
+
+    static Summary run(long seed) {
+        return new RetentionSimulation(seed).run();
+    }
+
+    private Summary run() {
+        cluster.nodes.forEach(SimulatedNode::start);
+        RetryingProducer producer = new RetryingProducer(
+                cluster,
+                0,
+                1,
+                random.nextInt(40, 500),
+                sequence -> batch(),
+                (offset, record) -> sent.put(
+                        offset, new Sent(record.timestamp(), record.value().remaining())));
+        for (int round = 0; round < 3; round++) {
+            watch(random.nextInt(8000));
+            disturb();
+            cluster.network.heal();
+            cluster.nodes.forEach(SimulatedNode::start);
+            cluster.scheduler.advance(REJOIN_MS);
+        }
+        watch(random.nextInt(20_000));
+        producer.finish();
+        watch(2000);
+        if (policy.limitsBytes()) {
+            cluster.nodes.forEach(node -> assertThat(node.segmentFiles().values().stream()
+                            .mapToLong(Long::longValue)
+                            .sum())
+                    .as("bytes on node %d", node.id)
+                    .isLessThanOrEqualTo(policy.bytes() + MAX_BATCH_BYTES));
+        }
+        int forecasts = policy.limitsTime() ? holdToTheForecast() : 0;
+        cluster.runUntilQuiet();
+        cluster.assertNoReplicaFailed();
+        return new Summary(passedAtMs.size(), forecasts, restarts);
+    }
+
+    private SimpleRecord[] batch() {
+        long nowMs = SimulatedNode.EPOCH_MS + cluster.scheduler.nowMs();
+        long timestamp = wildness == 0 || random.nextInt(wildness == 1 ? 20 : 1) > 0
+                ? nowMs
+                : List.of(-1L, 0L, nowMs / 1000, nowMs - 4000, nowMs + 3000, nowMs + 999 * DAY_MS)
+                        .get(random.nextInt(6));
+        return Stream.generate(() -> new SimpleRecord(timestamp, new byte[random.nextInt(250)]))
+                .limit(random.nextInt(1, 4))
+                .toArray(SimpleRecord[]::new);
+    }
+
+    private void disturb() {
+        SimulatedNode victim = random.nextBoolean() ? cluster.leader() : anyNode();
+        switch (random.nextInt(6)) {
+            case 0, 1 -> victim.kill();
+            case 2 -> victim.cutPower();
+            case 3 -> cluster.nodes.forEach(SimulatedNode::cutPower);
+            case 4 -> cluster.network.isolate(victim);
+            default -> {
+                victim.stopCleanly();
+                cluster.scheduler.advance(2600);
+            }
+        }
+        cluster.scheduler.advance(random.nextInt(random.nextBoolean() ? 300 : 30_000));
+    }
+
+    private SimulatedNode anyNode() {
+        return cluster.nodes.get(random.nextInt(cluster.nodes.size()));
+    }
+
+    private void onStatus(ReplicaStatus before, ReplicaStatus now) {
+        for (long offset = before.endOffset();
+                before.leading() && now.leading() && offset < now.endOffset();
+                offset++) {
+            arrivedAtMs.put(offset, cluster.scheduler.nowMs());
+        }
+        restarts += before.epoch() >= 0 && now.logStart() > before.endOffset() ? 1 : 0;
+        if (now.logStart() > logStart) {
+            // A moment later, when the producer has heard where its last batch went.
+            long from = logStart;
+            long atMs = cluster.scheduler.nowMs();
+            logStart = now.logStart();
+            LongStream.range(from, logStart).forEach(offset -> passedAtMs.put(offset, atMs));
+            cluster.scheduler.after(1, () -> requireNotEarly(from, now.logStart(), atMs));
+        }
+    }
+
+    private void requireNotEarly(long from, long to, long atMs) {
+        long bytesKept = cluster.nodes.stream()
+                .mapToLong(node -> node.bytesFrom(to))
+                .max()
+                .orElseThrow();
+        if (policy.limitsBytes()
+                && bytesKept > 0
+                && bytesKept >= policy.bytes() * (1 - policy.slackRatio()) - MAX_BATCH_BYTES) {
+            return;
+        }
+        sent.subMap(from, to).forEach((offset, record) -> {
+            long arrivalMs = arrivedAtMs.get(offset);
+            long ageFromMs = policy.byArrival() || record.timestamp() < 0
+                    ? arrivalMs
+                    : Math.min(arrivalMs, record.timestamp() - SimulatedNode.EPOCH_MS);
+            assertThat(policy.limitsTime() && atMs - ageFromMs >= policy.timeMs())
+                    .as(
+                            "offset %d went at an age of %d ms, with %d bytes kept, under %s",
+                            offset, atMs - ageFromMs, bytesKept, policy)
+                    .isTrue();
+        });
+    }
+
+    private void watch(long durationMs) {
+        for (long left = durationMs; left > 0; left -= 50) {
+            cluster.scheduler.advance(50);
+            cluster.assertNoReplicaFailed();
+            for (SimulatedNode node : policy.limitsTime() ? cluster.nodes : List.<SimulatedNode>of()) {
+                Long oldest = node.segmentFiles().ceilingKey(0L);
+                if (oldest != null) {
+                    assertThat(cluster.scheduler.nowMs() - arrivedAtMs.get(oldest))
+                            .as(
+                                    "the age of offset %d on node %d at %d, under %s",
+                                    oldest, node.id, cluster.scheduler.nowMs(), policy)
+                            .isLessThanOrEqualTo(policy.timeMs() + policy.slackMs());
+                }
+            }
+        }
+    }
+
+    /** Returns how many times it foretold. */
+    private int holdToTheForecast() {
+        List<Forecast.Vote> votes = new ArrayList<>();
+        cluster.nodes.forEach(node -> node.handle(0, new Request.Inspect(outcome -> {
+            Inspection facts = ((Outcome.Done<Inspection>) outcome).value();
+            votes.add(new Forecast.Vote(
+                    Verdict.of(facts.segments(), facts.logStart().base(), facts.commitOffset(), policy, facts.nowMs()),
+                    facts.nowMs()));
+        })));
+
+        Map<SimulatedNode, Verdict> verdicts = new LinkedHashMap<>();
+        cluster.scheduler.advance(0);
+        if (votes.size() < cluster.nodes.size()) {
+            return 0; // One is in the middle of an fsync.
+        }
+        cluster.nodes.forEach(node -> verdicts.put(node, votes.get(node.id).verdict()));
+        Forecast forecast = new Forecast(votes, votes.size());
+        long askedAtMs = cluster.scheduler.nowMs();
+        long askedFrom = logStart;
+        verdicts.forEach((node, verdict) -> verdict.fates().stream()
+                .filter(fate ->
+                        fate.segment().sizeInBytes() > 0 && fate.segment().endOffset() > askedFrom)
+                .forEach(fate -> {
+                    long waitMs = forecast.unlinkedInMs(fate, policy);
+                    long base = fate.segment().baseOffset();
+                    if (waitMs > policy.deleteDelayMs() + REACTION_MS) {
+                        cluster.scheduler.after(
+                                waitMs - 1,
+                                () -> assertThat(node.segmentFiles())
+                                        .as("node %d before the time foretold", node.id)
+                                        .containsKey(base));
+                    }
+                    cluster.scheduler.after(
+                            waitMs + 2 * REACTION_MS,
+                            () -> assertThat(node.segmentFiles())
+                                    .as("node %d after the time foretold", node.id)
+                                    .doesNotContainKey(base));
+                }));
+        watch(policy.timeMs() + policy.slackMs());
+        sent.tailMap(askedFrom)
+                .keySet()
+                .forEach(offset -> assertThat(passedAtMs.get(offset) - askedAtMs - forecast.unreadableInMs(offset))
+                        .as("how much later than foretold offset %d went", offset)
+                        .isBetween(0L, 2 * REACTION_MS));
+        return sent.tailMap(askedFrom).size();
+    }
+}

@@ -1,0 +1,168 @@
+package dev.varve.storage.inspect;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.varve.storage.Checkpoint;
+import dev.varve.storage.LogDirectory;
+import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.disk.Disk;
+import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.segment.BatchScanner;
+import dev.varve.storage.segment.IndexFile;
+import dev.varve.storage.segment.Removal;
+import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.segment.SegmentReader;
+import dev.varve.storage.segment.Sidecar;
+import dev.varve.storage.segment.Survey;
+import dev.varve.storage.segment.Swap;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.NavigableSet;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** A partition directory as it was when it was listed. */
+public final class StoredLog implements Closeable {
+    private static final Pattern EPOCH_LINE = Pattern.compile("([0-9]{1,9}) ([0-9]{1,18})");
+    private static final int MAX_OPEN_FILES = 16;
+
+    private final Disk disk;
+    private final Path path;
+    private final FileCache files;
+    private final List<String> names;
+    private final NavigableMap<Long, CachedFile> logs = new TreeMap<>();
+
+    public StoredLog(Disk disk, Path path) throws IOException {
+        this.disk = disk;
+        this.path = path;
+        this.files = new FileCache(disk, MAX_OPEN_FILES);
+        this.names = disk.list(path);
+        SegmentFile.LOG
+                .baseOffsetsAmong(names)
+                .forEach(base -> logs.put(base, files.file(SegmentFile.LOG.in(path, base))));
+        if (Swap.isPending(names)) {
+            throw new IOException(
+                    path + " is in the middle of a compaction; try again, or start its node to finish it");
+        }
+    }
+
+    public Path path() {
+        return path;
+    }
+
+    public Disk disk() {
+        return disk;
+    }
+
+    /** Whether no Varve node has ever had this directory. */
+    public boolean isKafkas() {
+        return names.stream()
+                .noneMatch(name -> name.startsWith("varve.") || name.endsWith(SegmentFile.SIDECAR.suffix()));
+    }
+
+    public NavigableSet<Long> baseOffsets() {
+        return Collections.unmodifiableNavigableSet(logs.navigableKeySet());
+    }
+
+    /** From the sidecar or the checkpoint where there is one, and from the batch headers for the rest. */
+    public SegmentFacts facts(long base) throws IOException {
+        SegmentFacts known = storedFacts(base).orElse(SegmentFacts.empty(base));
+        CachedFile log = requireNonNull(logs.get(base));
+        if (known.sizeInBytes() > disk.size(log.path())) {
+            throw new DamageException(
+                    log.path(), "it had %d bytes and has %d".formatted(known.sizeInBytes(), disk.size(log.path())));
+        }
+        return Survey.extend(log, disk, known, Objects.requireNonNullElse(logs.higherKey(base), -1L));
+    }
+
+    /** Leaves out segments that a running node removes meanwhile. */
+    public List<SegmentFacts> segments() throws IOException {
+        List<SegmentFacts> all = new ArrayList<>();
+        for (long base : logs.keySet()) {
+            try {
+                all.add(facts(base));
+            } catch (NoSuchFileException e) {
+                if (base == logs.lastKey()) {
+                    throw e;
+                }
+            }
+        }
+        return all;
+    }
+
+    public SegmentReader reader(SegmentFacts facts) throws IOException {
+        return Survey.reader(requireNonNull(logs.get(facts.baseOffset())), disk, path, facts);
+    }
+
+    /** Over the whole file, whatever is in it. */
+    public BatchScanner scan(long base) throws IOException {
+        CachedFile log = requireNonNull(logs.get(base));
+        return BatchScanner.bulk(log, 0, Survey.sizeOf(disk, log.path()));
+    }
+
+    public IndexFile index(long base, SegmentFile kind) throws IOException {
+        return IndexFile.read(disk, path, base, kind);
+    }
+
+    /** The bytes of {@code .deleted} segments. */
+    public long doomedBytes() throws IOException {
+        long bytes = 0;
+        for (String name : names) {
+            bytes += name.endsWith(SegmentFile.LOG.suffix() + Removal.SUFFIX) && disk.exists(path.resolve(name))
+                    ? disk.size(path.resolve(name))
+                    : 0;
+        }
+        return bytes;
+    }
+
+    /** From {@code leader-epoch-checkpoint}; empty if that is missing or not whole. */
+    public List<LogDirectory.EpochStart> epochs() throws IOException {
+        Path file = path.resolve(LogDirectory.EPOCHS_FILE);
+        List<String> lines = disk.exists(file)
+                ? UTF_8.decode(disk.readAll(file)).toString().lines().toList()
+                : List.of();
+        List<LogDirectory.EpochStart> epochs = lines.stream()
+                .skip(2)
+                .map(EPOCH_LINE::matcher)
+                .filter(Matcher::matches)
+                .map(line ->
+                        new LogDirectory.EpochStart(Integer.parseInt(line.group(1)), Long.parseLong(line.group(2))))
+                .toList();
+        return lines.size() >= 2 && lines.get(1).equals(Integer.toString(epochs.size())) ? epochs : List.of();
+    }
+
+    Optional<Checkpoint> checkpoint() throws IOException {
+        Path file = path.resolve(Checkpoint.FILE_NAME);
+        return disk.exists(file) ? Checkpoint.read(disk, file) : Optional.empty();
+    }
+
+    Optional<SegmentFacts> sidecar(long base) throws IOException {
+        return Sidecar.read(disk, SegmentFile.SIDECAR.in(path, base));
+    }
+
+    Optional<SegmentFacts> storedFacts(long base) throws IOException {
+        Optional<SegmentFacts> sealed = sidecar(base);
+        return sealed.isPresent()
+                ? sealed
+                : checkpoint().map(Checkpoint::active).filter(active -> active.baseOffset() == base);
+    }
+
+    @Override
+    public void close() throws IOException {
+        for (CachedFile log : logs.values()) {
+            log.close();
+        }
+    }
+}

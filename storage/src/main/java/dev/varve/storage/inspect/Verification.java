@@ -1,0 +1,197 @@
+package dev.varve.storage.inspect;
+
+import dev.varve.storage.Checkpoint;
+import dev.varve.storage.CompactionMark;
+import dev.varve.storage.LogDirectory;
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.disk.FileFormat;
+import dev.varve.storage.disk.IoTask;
+import dev.varve.storage.retention.RetentionNotes;
+import dev.varve.storage.segment.SegmentFile;
+import java.io.IOException;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.LongConsumer;
+
+/** Checks a whole partition directory. A batch's checksum covers neither its offset nor its epoch, so those are held against their neighbours. */
+public final class Verification {
+    private static final int MAX_FINDINGS = 1000;
+
+    /** Lists the first {@value #MAX_FINDINGS} findings at most. */
+    public record Result(int segments, long batches, long records, long bytes, List<Finding> findings) {}
+
+    /**
+     * What is known of a log from outside its directory.
+     *
+     * @param logStart below this, segments may be missing; -1 if it is not known
+     * @param compacted whether Kafka's cleaner has been through it
+     * @param epochs asked again before a mismatch is reported, for a running node may have begun another
+     */
+    public record Context(long logStart, boolean compacted, IoTask<List<LogDirectory.EpochStart>> epochs) {}
+
+    private final StoredLog log;
+    private final Context context;
+    private final LongConsumer progress;
+    private final List<Finding> findings = new ArrayList<>();
+    private final List<Finding> gaps = new ArrayList<>();
+    private List<LogDirectory.EpochStart> epochs;
+    private boolean showsCompaction;
+    private long expectedOffset = -1;
+    private int lastEpoch = -1;
+    private long batches;
+    private long records;
+    private long bytes;
+
+    private Verification(StoredLog log, Context context, LongConsumer progress) throws IOException {
+        this.log = log;
+        this.context = context;
+        this.progress = progress;
+        this.epochs = context.epochs().run();
+    }
+
+    /** {@code progress} hears of each run of bytes that is done. */
+    public static Result of(StoredLog log, Context context, LongConsumer progress) throws IOException {
+        return new Verification(log, context, progress).run();
+    }
+
+    private Result run() throws IOException {
+        checkOwnFiles();
+        for (long base : log.baseOffsets()) {
+            Path file = SegmentFile.LOG.in(log.path(), base);
+            try {
+                checkBase(file, base);
+                expectedOffset = new SegmentCheck(log, base, new Batches()).run() ? expectedOffset : -1;
+            } catch (NoSuchFileException e) {
+                expectedOffset = -1; // A running node has removed it.
+            } catch (DamageException e) {
+                add(new Finding(file, -1, String.valueOf(e.getMessage())));
+            }
+        }
+        // Kafka leaves no note in the directory that it has compacted, but it never leaves just one clean gap either.
+        boolean gapsAllowed = log.isKafkas()
+                ? context.compacted() || showsCompaction || gaps.size() > 1
+                : CompactionMark.read(log.disk(), log.path()).isPresent();
+        if (!gapsAllowed) {
+            gaps.forEach(this::add);
+        }
+        return new Result(log.baseOffsets().size(), batches, records, bytes, List.copyOf(findings));
+    }
+
+    private void checkOwnFiles() throws IOException {
+        if (log.baseOffsets().isEmpty()) {
+            add(new Finding(log.path(), -1, "it holds no segment"));
+        } else if (context.logStart() >= 0
+                && context.logStart() < log.baseOffsets().first()) {
+            add(new Finding(
+                    log.path(),
+                    -1,
+                    "the segments from offset %d up to %d are missing"
+                            .formatted(context.logStart(), log.baseOffsets().first())));
+        }
+        Path checkpointFile = log.path().resolve(Checkpoint.FILE_NAME);
+        if (log.disk().exists(checkpointFile)
+                && log.disk().size(checkpointFile) > FileFormat.OVERHEAD_BYTES
+                && log.checkpoint().isEmpty()) {
+            add(new Finding(checkpointFile, -1, "it does not match its checksum"));
+        }
+        Optional<Long> active = log.checkpoint().map(point -> point.active().baseOffset());
+        if (active.isPresent() && !log.disk().exists(SegmentFile.LOG.in(log.path(), active.get()))) {
+            add(new Finding(SegmentFile.LOG.in(log.path(), active.get()), -1, "it is missing"));
+        }
+        if (RetentionNotes.read(log.disk(), log.path()).isEmpty()) {
+            add(new Finding(log.path().resolve(RetentionNotes.FILE_NAME), -1, "it does not match its checksum"));
+        }
+    }
+
+    private void checkBase(Path file, long base) {
+        if (expectedOffset > base) {
+            add(new Finding(file, 0, "the segment before it goes on to offset " + (expectedOffset - 1)));
+        } else if (expectedOffset >= 0 && expectedOffset < base && base > context.logStart()) {
+            // Varve's compaction leaves no gap between segments.
+            Finding gap =
+                    new Finding(file, 0, "offsets %d to %d are missing before it".formatted(expectedOffset, base - 1));
+            if (log.isKafkas()) {
+                addGap(gap);
+            } else {
+                add(gap);
+            }
+        }
+        expectedOffset = base;
+    }
+
+    private boolean hasEpoch(Batch batch) {
+        return epochs.stream()
+                .filter(start -> start.offset() <= batch.baseOffset())
+                .reduce((earlier, later) -> later)
+                .map(start -> start.epoch() == batch.leaderEpoch())
+                .orElse(batch.leaderEpoch() >= lastEpoch);
+    }
+
+    private void add(Finding finding) {
+        if (findings.size() < MAX_FINDINGS) {
+            findings.add(finding);
+        }
+    }
+
+    private void addGap(Finding gap) {
+        if (gaps.size() < MAX_FINDINGS) {
+            gaps.add(gap);
+        }
+    }
+
+    private final class Batches implements SegmentCheck.Listener {
+        /** A wrong offset is one fault, although the next batch then does not follow from it either. */
+        private long offsetHadItBeenRight = -1;
+
+        @Override
+        public void onBatch(Path file, int position, Batch batch) throws IOException {
+            batches++;
+            records += batch.recordCount();
+            showsCompaction |= batch.recordCount() <= batch.lastOffsetDelta() || batch.hasDeleteHorizon();
+            if (batch.baseOffset() < expectedOffset) {
+                boolean blamesTheLast = batch.baseOffset() == offsetHadItBeenRight;
+                add(new Finding(
+                        file,
+                        position,
+                        (blamesTheLast
+                                        ? "the batch before this one has the wrong offset: this one begins at %d, and that ends before %d"
+                                        : "the batch begins at offset %d, and should begin at %d")
+                                .formatted(batch.baseOffset(), expectedOffset)));
+            } else if (batch.baseOffset() > expectedOffset && batch.baseOffset() != offsetHadItBeenRight) {
+                addGap(new Finding(
+                        file,
+                        position,
+                        "the batch begins at offset %d, and should begin at %d"
+                                .formatted(batch.baseOffset(), expectedOffset)));
+            }
+            offsetHadItBeenRight = expectedOffset + batch.lastOffsetDelta() + 1;
+            expectedOffset = batch.endOffset();
+            if (!hasEpoch(batch)) {
+                epochs = findings.size() < MAX_FINDINGS ? context.epochs().run() : epochs;
+                if (!hasEpoch(batch)) {
+                    add(new Finding(
+                            file,
+                            position,
+                            "the batch has the leader epoch " + batch.leaderEpoch()
+                                    + ", which is not the epoch of that offset"));
+                }
+            }
+            lastEpoch = batch.leaderEpoch();
+        }
+
+        @Override
+        public void onFinding(Finding finding) {
+            add(finding);
+        }
+
+        @Override
+        public void onBytes(long done) {
+            bytes += done;
+            progress.accept(done);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+package dev.varve.storage.retention;
+
+import dev.varve.storage.segment.SegmentFacts;
+import java.util.List;
+
+/**
+ * When a compacted topic is cleaned.
+ *
+ * @param tombstoneMs {@code delete.retention.ms}
+ * @param minDirtyRatio {@code min.cleanable.dirty.ratio}
+ * @param minLagMs {@code min.compaction.lag.ms}
+ * @param maxLagMs {@code max.compaction.lag.ms}
+ * @param keyMapBytes {@code log.cleaner.dedupe.buffer.size}
+ */
+public record CompactionPolicy(long tombstoneMs, double minDirtyRatio, long minLagMs, long maxLagMs, long keyMapBytes) {
+    private static final long MIN_ROLL_SPAN_MS = 1000;
+
+    /**
+     * What the cleaner should do now.
+     *
+     * @param due whether a pass should start
+     * @param cleanBelow how far that pass is to get. If the log is compacted that far, it only drops tombstones
+     * @param dirtyRatio the share of the cleanable bytes that no pass has seen
+     * @param deadlineMs when this may change with no further write
+     */
+    public record Plan(boolean due, long cleanBelow, double dirtyRatio, long deadlineMs) {}
+
+    /** A segment waits the minimum lag after its last record, and that has to fit within its first record's maximum. */
+    long rollSpanMs() {
+        return maxLagMs == Times.NEVER
+                ? Times.NEVER
+                : Math.max(maxLagMs - minLagMs, Math.min(maxLagMs, MIN_ROLL_SPAN_MS));
+    }
+
+    /**
+     * Judges a log's closed, committed segments.
+     *
+     * @param compacted the offset below which this replica has compacted
+     * @param horizon the offset below which all replicas have
+     */
+    public Plan plan(List<SegmentFacts> closed, long compacted, long horizon, long nowMs) {
+        long cleanBytes = 0;
+        long dirtyBytes = 0;
+        long dirtyEnd = compacted;
+        long overdueMs = Times.NEVER;
+        long tombstonesMs = Times.NEVER;
+        long moreCleanableMs = Times.NEVER;
+        for (SegmentFacts segment : closed) {
+            tombstonesMs = Math.min(tombstonesMs, tombstonesDueMs(segment, horizon));
+            long cleanableMs = Times.plus(segment.lastArrivalMs(), minLagMs);
+            if (segment.endOffset() <= compacted) {
+                cleanBytes += segment.sizeInBytes();
+            } else if (minLagMs > 0 && cleanableMs > nowMs) {
+                moreCleanableMs = cleanableMs;
+                break;
+            } else {
+                dirtyBytes += segment.sizeInBytes();
+                dirtyEnd = segment.endOffset();
+                overdueMs = Math.min(overdueMs, Times.plus(segment.firstArrivalMs(), maxLagMs));
+            }
+        }
+        double ratio = dirtyBytes == 0 ? 0 : (double) dirtyBytes / (cleanBytes + dirtyBytes);
+        boolean dirtyEnough = dirtyBytes > 0 && (ratio >= minDirtyRatio || overdueMs <= nowMs);
+        return new Plan(
+                dirtyEnough || tombstonesMs <= nowMs,
+                dirtyEnough ? dirtyEnd : compacted,
+                ratio,
+                Math.min(moreCleanableMs, Math.min(overdueMs, tombstonesMs)));
+    }
+
+    /** When a segment has a tombstone that may go. Above the horizon, some replica may still need it. */
+    public static long tombstonesDueMs(SegmentFacts segment, long horizon) {
+        return segment.tombstonesEndOffset() <= horizon ? segment.tombstonesDueMs() : Times.NEVER;
+    }
+}

@@ -1,0 +1,53 @@
+package dev.varve.storage.retention;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The segment bytes that one replica settles at under a steady write rate.
+ *
+ * @param limitBytes what the limit itself comes to, with no overshoot
+ * @param cause the limit that is reached first
+ */
+public record DiskUse(double limitBytes, double expectedBytes, double worstBytes, Cause cause) {
+    /** How long verdicts may take to become deletions. The promise on size allows for this much. */
+    private static final double REACTION_MS = 2000;
+
+    /** Empty if nothing bounds the log. */
+    public static Optional<DiskUse> of(double bytesPerSecond, RetentionPolicy policy, int segmentBytes) {
+        double rate = bytesPerSecond / 1000;
+        double spanMs = Math.min(policy.segmentMs(), policy.rollSpanMs());
+        double segment = Math.min(rate * spanMs, (double) Math.min(segmentBytes, policy.rollBytes()));
+        double checkMs = policy.promises() ? 0 : policy.checkIntervalMs();
+        // Replicas tend to roll together, so on average half a segment waits to go. At worst two do.
+        double usualWait = rate * (checkMs / 2 + policy.deleteDelayMs());
+        double longestWait = rate * (checkMs + policy.deleteDelayMs() + REACTION_MS);
+        List<DiskUse> limits = new ArrayList<>();
+        if (policy.limitsTime()) {
+            double limit = rate * policy.timeMs();
+            limits.add(new DiskUse(
+                    limit,
+                    limit + segment / 2 + usualWait,
+                    limit + Math.min(2 * segment + longestWait, rate * policy.slackMs()),
+                    Cause.AGE));
+        }
+        if (policy.limitsBytes()) {
+            double limit = policy.bytes();
+            limits.add(
+                    policy.promises()
+                            ? new DiskUse(
+                                    limit, limit - policy.rollBytes() - segment / 2, limit + longestWait, Cause.SIZE)
+                            : new DiskUse(
+                                    limit,
+                                    limit + segment / 2 + usualWait,
+                                    limit + 2 * segment + longestWait,
+                                    Cause.SIZE));
+        }
+        double worst = limits.stream().mapToDouble(DiskUse::worstBytes).min().orElse(0);
+        return limits.stream()
+                .min(Comparator.comparingDouble(DiskUse::expectedBytes))
+                .map(first -> new DiskUse(first.limitBytes, first.expectedBytes, worst, first.cause));
+    }
+}

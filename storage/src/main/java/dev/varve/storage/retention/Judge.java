@@ -1,0 +1,90 @@
+package dev.varve.storage.retention;
+
+import dev.varve.storage.retention.Fate.Reason;
+import dev.varve.storage.segment.SegmentFacts;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Works out the fates of a log's segments, oldest first. A segment can go only once all before it can. */
+final class Judge {
+    private final List<SegmentFacts> segments;
+    private final long logStart;
+    private final long commitOffset;
+    private final RetentionPolicy policy;
+    private final long nowMs;
+
+    /** The bytes from the segment in hand on. */
+    private long bytesLeft;
+
+    /** Those of them that a check under Kafka's rules has not seen yet. */
+    private long bytesUnchecked;
+
+    Judge(List<SegmentFacts> segments, long logStart, long commitOffset, RetentionPolicy policy, long nowMs) {
+        this.segments = segments;
+        this.logStart = logStart;
+        this.commitOffset = commitOffset;
+        this.policy = policy;
+        this.nowMs = nowMs;
+        // A tail that may yet be truncated must not push committed records out.
+        for (SegmentFacts segment : segments) {
+            if (segment.endOffset() > logStart && segment.baseOffset() < commitOffset) {
+                bytesLeft += segment.sizeInBytes();
+                boolean unchecked = !policy.promises() && policy.checkAfter(segment.lastArrivalMs()) > nowMs;
+                bytesUnchecked += unchecked ? segment.sizeInBytes() : 0;
+            }
+        }
+    }
+
+    List<Fate> fates() {
+        List<Fate> fates = new ArrayList<>(segments.size());
+        Fate longestKept = null;
+        for (SegmentFacts segment : segments) {
+            Fate fate = alone(segment, fates.size() == segments.size() - 1);
+            if (longestKept != null && longestKept.dueMs() > fate.dueMs()) {
+                fate = new Fate(segment, Reason.BEHIND_OLDER_SEGMENT, longestKept.dueMs(), longestKept.segment());
+            } else if (fate.dueMs() > nowMs) {
+                longestKept = fate;
+            }
+            fates.add(fate);
+        }
+        return fates;
+    }
+
+    private Fate alone(SegmentFacts segment, boolean active) {
+        if (segment.sizeInBytes() == 0 && active) {
+            return fate(segment, Reason.EMPTY, Times.NEVER);
+        }
+        if (segment.endOffset() <= logStart) {
+            return fate(segment, Reason.BELOW_LOG_START, nowMs);
+        }
+        // The size limit never takes the newest committed batch.
+        boolean overSize = segment.endOffset() < commitOffset && policy.isOverSize(bytesLeft, segment);
+        boolean seenOverSize = overSize && policy.isOverSize(bytesLeft - bytesUnchecked, segment);
+        bytesLeft -= segment.sizeInBytes();
+
+        long expiryMs = policy.expiryOf(segment);
+        long dueMs = active ? Math.max(expiryMs, policy.rollOf(segment).atMs()) : expiryMs;
+        if (dueMs <= nowMs) {
+            return segment.endOffset() <= commitOffset
+                    ? fate(segment, Reason.TOO_OLD, dueMs)
+                    : fate(segment, Reason.UNCOMMITTED, Times.NEVER);
+        }
+        if (seenOverSize) {
+            return fate(segment, Reason.OVER_SIZE, nowMs);
+        }
+        if (overSize) {
+            return fate(segment, Reason.AWAITS_CHECK, policy.checkAfter(nowMs));
+        }
+        if (!policy.limitsTime()) {
+            return fate(segment, policy.limitsBytes() ? Reason.WITHIN_SIZE : Reason.NO_LIMIT, Times.NEVER);
+        }
+        if (dueMs > expiryMs) {
+            return fate(segment, Reason.ACTIVE, dueMs);
+        }
+        return fate(segment, policy.agesFromArrival(segment) ? Reason.RECENT_ARRIVAL : Reason.RECENT_RECORD, dueMs);
+    }
+
+    private static Fate fate(SegmentFacts segment, Reason reason, long dueMs) {
+        return new Fate(segment, reason, dueMs, segment);
+    }
+}

@@ -1,0 +1,163 @@
+package dev.varve.storage.retention;
+
+import dev.varve.storage.segment.RollReason;
+import dev.varve.storage.segment.SegmentFacts;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How long a topic keeps its records, and how narrow its segments must be for that.
+ *
+ * <p>A record outstays its limit by up to two segments: the one that a majority judges, and then the one that holds it
+ * on this replica. So each may take a little under half of the slack.
+ *
+ * @param timeMs {@code retention.ms}, or {@link #NO_LIMIT}
+ * @param bytes {@code retention.bytes}, or {@link #NO_LIMIT}
+ * @param slackRatio {@code retention.slack.ratio}, or {@link #KAFKAS_RULES}
+ * @param byArrival whether {@code retention.timestamp.source} is {@code arrival}
+ * @param segmentMs {@code segment.ms}
+ * @param jitterMs {@code segment.jitter.ms}
+ * @param checkIntervalMs {@code log.retention.check.interval.ms}, which only Kafka's rules use
+ * @param fileDeleteDelayMs {@code file.delete.delay.ms}
+ * @param compaction null unless {@code cleanup.policy} includes {@code compact}
+ */
+public record RetentionPolicy(
+        long timeMs,
+        long bytes,
+        double slackRatio,
+        boolean byArrival,
+        long segmentMs,
+        long jitterMs,
+        long checkIntervalMs,
+        long fileDeleteDelayMs,
+        @Nullable CompactionPolicy compaction) {
+    public static final long NO_LIMIT = -1;
+    public static final double KAFKAS_RULES = -1;
+    public static final RetentionPolicy KEEP_ALL = of(NO_LIMIT, NO_LIMIT, 0.1);
+
+    private static final long MIN_SLACK_MS = 2000;
+
+    /** When the active segment is to be closed, and why. */
+    public record Roll(long atMs, RollReason reason) {
+        static final Roll NOT_PLANNED = new Roll(Times.NEVER, RollReason.UNKNOWN);
+
+        Roll orSooner(long otherMs, RollReason otherReason) {
+            return otherMs < atMs ? new Roll(otherMs, otherReason) : this;
+        }
+    }
+
+    /** These limits and no others, with files unlinked at once. */
+    public static RetentionPolicy of(long timeMs, long bytes, double slackRatio) {
+        return new RetentionPolicy(timeMs, bytes, slackRatio, false, Times.NEVER, 0, 300_000, 0, null);
+    }
+
+    public RetentionPolicy with(CompactionPolicy newCompaction) {
+        return new RetentionPolicy(
+                timeMs,
+                bytes,
+                slackRatio,
+                byArrival,
+                segmentMs,
+                jitterMs,
+                checkIntervalMs,
+                fileDeleteDelayMs,
+                newCompaction);
+    }
+
+    public boolean limitsTime() {
+        return timeMs != NO_LIMIT;
+    }
+
+    public boolean limitsBytes() {
+        return bytes != NO_LIMIT;
+    }
+
+    /** False under Kafka's rules, which bound no overshoot. */
+    public boolean promises() {
+        return slackRatio != KAFKAS_RULES;
+    }
+
+    /** How long a record may stay on a disk after {@link #timeMs}. */
+    public long slackMs() {
+        return promises() && limitsTime() ? Math.max(MIN_SLACK_MS, (long) (slackRatio * timeMs)) : Times.NEVER;
+    }
+
+    /** The longest run of arrivals that one segment may hold under the promise. */
+    public long rollSpanMs() {
+        return slackMs() == Times.NEVER ? Times.NEVER : slackMs() / 5 * 2;
+    }
+
+    /** The most bytes that one segment may hold under the promise, unless they are a single batch. */
+    public long rollBytes() {
+        return promises() && limitsBytes() ? (long) (slackRatio * bytes / 2) : Long.MAX_VALUE;
+    }
+
+    /** How long a {@code .deleted} file stays: as set, unless the promise needs it gone sooner. */
+    public long deleteDelayMs() {
+        return promises() && limitsBytes() ? 0 : Math.min(fileDeleteDelayMs, slackMs() / 20);
+    }
+
+    /** Whether a segment ages from its last arrival, and not from its largest timestamp. */
+    public boolean agesFromArrival(SegmentFacts segment) {
+        if (byArrival || segment.maxTimestamp() < 0) {
+            return true;
+        }
+        return promises() && (segment.minTimestamp() < 0 || segment.maxTimestamp() > segment.lastArrivalMs());
+    }
+
+    /** When the time limit lets a segment go. */
+    public long expiryOf(SegmentFacts segment) {
+        if (!limitsTime()) {
+            return Times.NEVER;
+        }
+        long expiryMs = Times.plus(agesFromArrival(segment) ? segment.lastArrivalMs() : segment.maxTimestamp(), timeMs);
+        return promises() ? expiryMs : checkAfter(Math.max(expiryMs - 1, segment.lastArrivalMs()));
+    }
+
+    /** Whether a segment holds a record that was past the time limit before it got here. */
+    public boolean arrivedExpired(SegmentFacts segment) {
+        return limitsTime()
+                && !byArrival
+                && segment.minTimestamp() >= 0
+                && Times.plus(segment.minTimestamp(), timeMs) < segment.firstArrivalMs() - MIN_SLACK_MS;
+    }
+
+    /** Whether the size limit lets the oldest segment of a log of this size go. */
+    boolean isOverSize(long logBytes, SegmentFacts oldest) {
+        long left = logBytes - oldest.sizeInBytes();
+        if (!promises()) {
+            return limitsBytes() && left >= bytes;
+        }
+        // The second test keeps a segment from before the limit, which may be far wider than all that would be left.
+        return limitsBytes() && logBytes > bytes - rollBytes() && left >= bytes - 2 * rollBytes();
+    }
+
+    /** The first of Kafka's periodic checks after a time. */
+    long checkAfter(long atMs) {
+        return Times.plus(atMs - Math.floorMod(atMs, checkIntervalMs), checkIntervalMs);
+    }
+
+    /** Every cause of a roll that needs no further append. */
+    public Roll rollOf(SegmentFacts active) {
+        if (active.sizeInBytes() == 0) {
+            return Roll.NOT_PLANNED;
+        }
+        long firstMs = active.firstArrivalMs();
+        return Roll.NOT_PLANNED
+                .orSooner(
+                        Times.plus(firstMs, segmentMs == Times.NEVER ? segmentMs : segmentMs - jitterOf(active)),
+                        RollReason.SEGMENT_MS)
+                .orSooner(Times.plus(firstMs, rollSpanMs()), RollReason.RETENTION_MS)
+                .orSooner(active.sizeInBytes() > rollBytes() ? firstMs : Times.NEVER, RollReason.RETENTION_BYTES)
+                .orSooner(promises() ? Times.NEVER : expiryOf(active), RollReason.EXPIRED)
+                .orSooner(
+                        compaction == null ? Times.NEVER : Times.plus(firstMs, compaction.rollSpanMs()),
+                        RollReason.COMPACTION_LAG);
+    }
+
+    /** Drawn from the segment's own facts, so that it is the same after a restart and for the tools. */
+    private long jitterOf(SegmentFacts segment) {
+        long range = Math.min(jitterMs, segmentMs);
+        long mixed = (segment.firstArrivalMs() + 31 * segment.baseOffset()) * 0x9E3779B97F4A7C15L;
+        return range == 0 ? 0 : Math.floorMod(mixed ^ (mixed >>> 32), range);
+    }
+}

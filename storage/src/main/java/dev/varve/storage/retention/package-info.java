@@ -1,0 +1,5 @@
+/** When segments roll, expire and are compacted, as pure functions of their facts, the settings and the time. */
+@NullMarked
+package dev.varve.storage.retention;
+
+import org.jspecify.annotations.NullMarked;

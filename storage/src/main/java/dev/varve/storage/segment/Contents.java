@@ -1,0 +1,66 @@
+package dev.varve.storage.segment;
+
+import dev.varve.storage.batch.Batch;
+
+/** What a segment's batch headers add up to. */
+final class Contents {
+    long endOffset;
+    int sizeInBytes;
+    long minTimestamp;
+    long maxTimestamp;
+    long offsetOfMaxTimestamp;
+    long tombstonesDueMs;
+    long tombstonesEndOffset;
+
+    Contents(SegmentFacts facts) {
+        endOffset = facts.endOffset();
+        sizeInBytes = facts.sizeInBytes();
+        minTimestamp = facts.minTimestamp();
+        maxTimestamp = facts.maxTimestamp();
+        offsetOfMaxTimestamp = facts.offsetOfMaxTimestamp();
+        tombstonesDueMs = facts.tombstonesDueMs();
+        tombstonesEndOffset = facts.tombstonesEndOffset();
+    }
+
+    void add(Batch batch) {
+        if (batch.maxTimestamp() > maxTimestamp) {
+            maxTimestamp = batch.maxTimestamp();
+            offsetOfMaxTimestamp = batch.lastOffset();
+        }
+        if (batch.recordCount() > 0) {
+            boolean firstIsARecords = !batch.usesLogAppendTime() && !batch.hasDeleteHorizon();
+            minTimestamp = Math.min(
+                    minTimestamp,
+                    Math.min(batch.maxTimestamp(), firstIsARecords ? batch.firstTimestamp() : Long.MAX_VALUE));
+        }
+        if (batch.hasDeleteHorizon() && batch.deleteHorizonMs() < tombstonesDueMs) {
+            tombstonesDueMs = batch.deleteHorizonMs();
+            tombstonesEndOffset = batch.endOffset();
+        }
+        sizeInBytes += batch.sizeInBytes();
+        endOffset = batch.endOffset();
+    }
+
+    SegmentFacts toFacts(
+            long baseOffset,
+            long nextBaseOffset,
+            long firstArrivalMs,
+            long lastArrivalMs,
+            RollReason rollReason,
+            SegmentFacts.Indexes indexes) {
+        return new SegmentFacts(
+                baseOffset,
+                endOffset,
+                Math.max(endOffset, nextBaseOffset),
+                sizeInBytes,
+                minTimestamp,
+                maxTimestamp,
+                offsetOfMaxTimestamp,
+                firstArrivalMs,
+                lastArrivalMs,
+                tombstonesDueMs,
+                tombstonesEndOffset,
+                rollReason,
+                indexes);
+    }
+}

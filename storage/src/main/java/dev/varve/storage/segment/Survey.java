@@ -1,0 +1,51 @@
+package dev.varve.storage.segment;
+
+import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.disk.Disk;
+import java.io.IOException;
+import java.nio.file.Path;
+
+/** Learns about a segment from its files, and writes nothing. */
+public final class Survey {
+    private Survey() {}
+
+    /** Carries known facts on over the batch headers that follow them. A last batch that is cut short is left out. */
+    public static SegmentFacts extend(CachedFile log, Disk disk, SegmentFacts known, long nextBaseOffset)
+            throws IOException {
+        Contents contents = new Contents(known);
+        BatchScanner scanner = BatchScanner.bulk(log, known.sizeInBytes(), sizeOf(disk, log.path()));
+        for (;
+                scanner.hasBatch() && (nextBaseOffset >= 0 || scanner.checkHeader() != Fault.Kind.CUT_SHORT);
+                scanner.advance()) {
+            contents.add(scanner.header());
+        }
+        long lastMs = contents.sizeInBytes > known.sizeInBytes() ? disk.modifiedMs(log.path()) : known.lastArrivalMs();
+        return contents.toFacts(
+                known.baseOffset(),
+                nextBaseOffset,
+                known.sizeInBytes() > 0 ? known.firstArrivalMs() : lastMs,
+                lastMs,
+                known.rollReason(),
+                known.indexes());
+    }
+
+    public static int sizeOf(Disk disk, Path log) throws IOException {
+        long size = disk.size(log);
+        if (size > Integer.MAX_VALUE) {
+            throw new DamageException(log, "it is larger than a segment can be");
+        }
+        return (int) size;
+    }
+
+    public static SegmentReader reader(CachedFile log, Disk disk, Path directory, SegmentFacts facts)
+            throws IOException {
+        return new SegmentReader(
+                log,
+                facts,
+                IndexFile.read(disk, directory, facts.baseOffset(), SegmentFile.OFFSET_INDEX)
+                        .view(log),
+                IndexFile.read(disk, directory, facts.baseOffset(), SegmentFile.TIME_INDEX)
+                        .view(log));
+    }
+}
