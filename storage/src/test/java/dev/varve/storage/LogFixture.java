@@ -15,6 +15,7 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.NavigableMap;
 import java.util.SplittableRandom;
+import java.util.random.RandomGenerator;
 import org.junit.jupiter.api.BeforeEach;
 
 /** A log on a simulated disk, and the verbs that tests use on it. */
@@ -88,5 +89,33 @@ abstract class LogFixture {
         try (DiskFile file = disk.open(path)) {
             file.truncate(file.size() - bytes);
         }
+    }
+
+    void recoverThroughCrashes(RandomGenerator random, int seed) {
+        while (true) {
+            if (random.nextInt(3) > 0) {
+                disk.cutPower();
+            }
+            disk.crashAfter(random.nextBoolean() ? random.nextInt(10) : Long.MAX_VALUE);
+            try {
+                log = Log.open(directory(), config, logStart, nowMs);
+                disk.crashAfter(Long.MAX_VALUE);
+                return;
+            } catch (SimulatedDisk.Crash expected) {
+                disk.killProcess();
+            } catch (IOException e) {
+                throw new AssertionError("seed " + seed, e);
+            }
+        }
+    }
+
+    void use(RetentionPolicy policy) {
+        config = new LogConfig(
+                config.segmentBytes(),
+                config.segmentIndexBytes(),
+                config.indexIntervalBytes(),
+                config.producerExpiryMs(),
+                policy);
+        log.configure(config);
     }
 }

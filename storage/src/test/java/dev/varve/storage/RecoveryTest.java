@@ -9,7 +9,6 @@ import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.SimulatedDisk;
-import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.Map;
@@ -170,23 +169,6 @@ class RecoveryTest extends LogFixture {
             }
         } catch (SimulatedDisk.Crash expected) {
             return promised;
-        }
-    }
-
-    private void recoverThroughCrashes(RandomGenerator random, int seed) {
-        while (true) {
-            if (random.nextInt(3) > 0) {
-                disk.cutPower();
-            }
-            disk.crashAfter(random.nextBoolean() ? random.nextInt(10) : Long.MAX_VALUE);
-            try {
-                log = Log.open(directory(), config, logStart, 0);
-                return;
-            } catch (SimulatedDisk.Crash expected) {
-                disk.killProcess();
-            } catch (IOException e) {
-                throw new AssertionError("seed " + seed, e);
-            }
         }
     }
 }

@@ -69,7 +69,9 @@ final class NodeProperties {
     }
 
     List<String> list(String key) {
-        List<String> entries = ValueType.split(text(key).orElse("")); used.replace(key, String.join(",", entries)); return entries;
+        List<String> entries = ValueType.split(text(key).orElse(""));
+        used.replace(key, String.join(",", entries));
+        return entries;
     }
 
     int integer(String key, ValueType type, int otherwise) {

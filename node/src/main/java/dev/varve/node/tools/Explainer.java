@@ -1,7 +1,5 @@
 package dev.varve.node.tools;
 
-import static java.util.Comparator.comparingLong;
-
 import static dev.varve.node.tools.Words.ago;
 import static dev.varve.node.tools.Words.duration;
 import static dev.varve.node.tools.Words.size;

@@ -1,7 +1,5 @@
 package dev.varve.node.tools;
 
-import static java.util.Comparator.comparing;
-
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 

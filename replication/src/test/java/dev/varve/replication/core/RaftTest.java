@@ -301,6 +301,74 @@ class RaftTest {
     }
 
     @Test
+    void onlyAMajoritysVerdictsUnderTheLeadersSettingsMoveTheLogStart() {
+        serveEpoch1();
+        ack(LEARNER, at(1, 10), at(1, 10));
+
+        raft.onOpinion(new Opinion(9, Cause.AGE, 2, 0));
+        report(B, new Opinion(8, Cause.AGE, 1, 0));
+        report(LEARNER, new Opinion(8, Cause.AGE, 2, 0));
+        assertThat(raft.state().logStart()).isEqualTo(LogStart.ZERO);
+
+        report(C, new Opinion(4, Cause.SIZE, 2, 0));
+        assertThat(raft.state().logStart()).isEqualTo(LogStart.at(4, Cause.SIZE));
+    }
+
+    @Test
+    void clientsSeeALogStartOnlyOnceAMajorityHasStoredIt() {
+        serveEpoch1();
+        LogStart start = new LogStart(5, 4, Cause.REQUEST);
+
+        raft.raiseLogStart(start);
+        assertThat(raft.logStart()).isEqualTo(LogStart.ZERO);
+
+        raft.onMessage(B, new Message.Ack(1, B.id(), at(1, 10), at(1, 10), at(1, 10), start, 0));
+        assertThat(raft.logStart()).isEqualTo(start);
+    }
+
+    @Test
+    void aFollowerSyncsItsLogUpToALogStartBeforeItStoresIt() {
+        followB();
+        raft.onMessage(B, marker(1, at(0, 10)));
+        effects();
+
+        raft.onMessage(
+                B,
+                new Message.Append(
+                        1, at(1, 10), 20, null, RECORDS, null, at(1, 20), LogStart.at(15, Cause.AGE), 0, false, 0));
+
+        assertThat(kinds()).containsSubsequence("Write", "SyncNow", "Store", "Send");
+    }
+
+    @Test
+    void theCompactionHorizonWaitsForEveryReplicaAndForLearners() {
+        serveEpoch1();
+        ack(LEARNER, at(1, 10), at(1, 10));
+        raft.onOpinion(new Opinion(0, Cause.UNKNOWN, 0, 10));
+        report(B, new Opinion(0, Cause.UNKNOWN, 0, 10));
+        report(C, new Opinion(0, Cause.UNKNOWN, 0, 8));
+        assertThat(raft.compactionHorizon()).isZero();
+
+        report(LEARNER, new Opinion(0, Cause.UNKNOWN, 0, 6));
+        assertThat(raft.compactionHorizon()).isEqualTo(6);
+    }
+
+    @Test
+    void aFollowerRepeatsItsReportUntilItIsNoted() {
+        followB();
+        raft.onMessage(B, marker(1, at(0, 10)));
+        effects();
+        raft.onOpinion(new Opinion(5, Cause.AGE, 0, 0));
+        Message.Report report = (Message.Report) sentTo(B).get(0);
+
+        passTime(300);
+        assertThat(sentTo(B)).containsExactly(report);
+
+        raft.onMessage(B, new Message.Noted(1, report.session(), report.serial()));
+        assertThat(raft.deadlineMs()).isEqualTo(Raft.NEVER);
+    }
+
+    @Test
     void aRetiringLeaderHandsOverOnlyWhenAllItsWritesHaveCommitted() {
         serveEpoch1();
         raft.onProduced(RECORDS, 11);
@@ -325,6 +393,10 @@ class RaftTest {
 
     private void ack(ReplicaId from, Position written, Position synced) {
         raft.onMessage(from, new Message.Ack(raft.term(), from.id(), written, synced, Position.NONE, LogStart.ZERO, 0));
+    }
+
+    private void report(ReplicaId from, Opinion opinion) {
+        raft.onMessage(from, new Message.Report(raft.term(), from.id(), 1, opinion));
     }
 
     private static Message records(int term, Position previous, long end) {

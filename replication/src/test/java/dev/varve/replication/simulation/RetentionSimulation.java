@@ -21,6 +21,8 @@ import java.util.TreeMap;
 import java.util.random.RandomGenerator;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.apache.kafka.common.compress.Compression;
+import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.record.internal.SimpleRecord;
 
 /**
@@ -40,7 +42,7 @@ final class RetentionSimulation {
 
     record Summary(int deletedRecords, int forecasts, int restartsAtLogStart) {}
 
-    private record Sent(long timestamp, int bytes) {}
+    private record Sent(long timestamp, double bytes) {}
 
     private final SimulatedCluster cluster;
     private final RandomGenerator random;
@@ -49,6 +51,8 @@ final class RetentionSimulation {
     private final Map<Long, Long> arrivedAtMs = new HashMap<>();
     private final Map<Long, Long> passedAtMs = new HashMap<>();
     private final int wildness;
+    private final StringBuilder story = new StringBuilder();
+    private double bytesPerRecord;
     private long logStart;
     private int restarts;
 
@@ -79,7 +83,38 @@ final class RetentionSimulation {
     }
 
     static Summary run(long seed) {
-        return new RetentionSimulation(seed).run();
+        RetentionSimulation simulation = new RetentionSimulation(seed);
+        try {
+            return simulation.run();
+        } catch (AssertionError e) {
+            throw new AssertionError(simulation.story + simulation.describeReplicas(), e);
+        }
+    }
+
+    private String describeReplicas() {
+        StringBuilder text = new StringBuilder("%nat %d, under %s".formatted(cluster.scheduler.nowMs(), policy));
+        for (SimulatedNode node : cluster.nodes) {
+            node.handle(0, new Request.Inspect(outcome -> {
+                if (outcome instanceof Outcome.Done<Inspection> done) {
+                    text.append("%nnode %d, clock %+d, %s:"
+                            .formatted(node.id, node.clockSkewMs, done.value().logStart()));
+                    long zeroMs = SimulatedNode.EPOCH_MS + node.clockSkewMs;
+                    done.value().segments().stream()
+                            .limit(4)
+                            .forEach(segment -> text.append("%n  %d-%d, %s, noted as arriving %d..%d, truly %d..%d"
+                                    .formatted(
+                                            segment.baseOffset(),
+                                            segment.endOffset(),
+                                            segment.rollReason(),
+                                            segment.firstArrivalMs() - zeroMs,
+                                            segment.lastArrivalMs() - zeroMs,
+                                            arrivedAtMs.get(segment.baseOffset()),
+                                            arrivedAtMs.get(segment.endOffset() - 1))));
+                }
+            }));
+        }
+        cluster.scheduler.advance(0);
+        return text.toString();
     }
 
     private Summary run() {
@@ -90,11 +125,11 @@ final class RetentionSimulation {
                 1,
                 random.nextInt(40, 500),
                 sequence -> batch(),
-                (offset, record) -> sent.put(
-                        offset, new Sent(record.timestamp(), record.value().remaining())));
+                (offset, record) -> sent.put(offset, new Sent(record.timestamp(), bytesPerRecord)));
         for (int round = 0; round < 3; round++) {
             watch(random.nextInt(8000));
             disturb();
+            story.append("healed at %d; ".formatted(cluster.scheduler.nowMs()));
             cluster.network.heal();
             cluster.nodes.forEach(SimulatedNode::start);
             cluster.scheduler.advance(REJOIN_MS);
@@ -121,14 +156,19 @@ final class RetentionSimulation {
                 ? nowMs
                 : List.of(-1L, 0L, nowMs / 1000, nowMs - 4000, nowMs + 3000, nowMs + 999 * DAY_MS)
                         .get(random.nextInt(6));
-        return Stream.generate(() -> new SimpleRecord(timestamp, new byte[random.nextInt(250)]))
+        SimpleRecord[] records = Stream.generate(() -> new SimpleRecord(timestamp, new byte[random.nextInt(250)]))
                 .limit(random.nextInt(1, 4))
                 .toArray(SimpleRecord[]::new);
+        bytesPerRecord =
+                (double) MemoryRecords.withRecords(Compression.NONE, records).sizeInBytes() / records.length;
+        return records;
     }
 
     private void disturb() {
         SimulatedNode victim = random.nextBoolean() ? cluster.leader() : anyNode();
-        switch (random.nextInt(6)) {
+        int fault = random.nextInt(6);
+        story.append("fault %d for node %d at %d, ".formatted(fault, victim.id, cluster.scheduler.nowMs()));
+        switch (fault) {
             case 0, 1 -> victim.kill();
             case 2 -> victim.cutPower();
             case 3 -> cluster.nodes.forEach(SimulatedNode::cutPower);
@@ -163,24 +203,23 @@ final class RetentionSimulation {
     }
 
     private void requireNotEarly(long from, long to, long atMs) {
-        long bytesKept = cluster.nodes.stream()
-                .mapToLong(node -> node.bytesFrom(to))
-                .max()
-                .orElseThrow();
-        if (policy.limitsBytes()
-                && bytesKept > 0
-                && bytesKept >= policy.bytes() * (1 - policy.slackRatio()) - MAX_BATCH_BYTES) {
-            return;
-        }
+
         sent.subMap(from, to).forEach((offset, record) -> {
+            double bytesKept = policy.limitsBytes()
+                    ? sent.tailMap(offset, false).values().stream()
+                            .mapToDouble(Sent::bytes)
+                            .sum()
+                    : 0;
+            // One batch may be written and not yet acknowledged.
+            if (bytesKept > 0 && bytesKept + MAX_BATCH_BYTES >= policy.bytes() * (1 - policy.slackRatio())) {
+                return;
+            }
             long arrivalMs = arrivedAtMs.get(offset);
             long ageFromMs = policy.byArrival() || record.timestamp() < 0
                     ? arrivalMs
                     : Math.min(arrivalMs, record.timestamp() - SimulatedNode.EPOCH_MS);
             assertThat(policy.limitsTime() && atMs - ageFromMs >= policy.timeMs())
-                    .as(
-                            "offset %d went at an age of %d ms, with %d bytes kept, under %s",
-                            offset, atMs - ageFromMs, bytesKept, policy)
+                    .as("offset %d went at an age of %d ms, with %.0f bytes kept", offset, atMs - ageFromMs, bytesKept)
                     .isTrue();
         });
     }
@@ -193,9 +232,7 @@ final class RetentionSimulation {
                 Long oldest = node.segmentFiles().ceilingKey(0L);
                 if (oldest != null) {
                     assertThat(cluster.scheduler.nowMs() - arrivedAtMs.get(oldest))
-                            .as(
-                                    "the age of offset %d on node %d at %d, under %s",
-                                    oldest, node.id, cluster.scheduler.nowMs(), policy)
+                            .as("the age of offset %d on node %d", oldest, node.id)
                             .isLessThanOrEqualTo(policy.timeMs() + policy.slackMs());
                 }
             }
@@ -230,9 +267,9 @@ final class RetentionSimulation {
                     if (waitMs > policy.deleteDelayMs() + REACTION_MS) {
                         cluster.scheduler.after(
                                 waitMs - 1,
-                                () -> assertThat(node.segmentFiles())
-                                        .as("node %d before the time foretold", node.id)
-                                        .containsKey(base));
+                                () -> assertThat(node.segmentFiles().containsKey(base))
+                                        .as("segment %d is on node %d until the time foretold", base, node.id)
+                                        .isTrue());
                     }
                     cluster.scheduler.after(
                             waitMs + 2 * REACTION_MS,

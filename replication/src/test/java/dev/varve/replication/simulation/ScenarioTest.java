@@ -2,8 +2,10 @@ package dev.varve.replication.simulation;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
 
 import dev.varve.proto.peer.ReplicaMessage;
+import dev.varve.replication.replica.Inspection;
 import dev.varve.replication.replica.LostReplicaException;
 import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.Refusal;
@@ -13,6 +15,11 @@ import dev.varve.storage.LogDirectory;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.producer.Written;
+import dev.varve.storage.retention.Cause;
+import dev.varve.storage.retention.CompactionPolicy;
+import dev.varve.storage.retention.Deletion;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.retention.Times;
 import dev.varve.storage.segment.Slice;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.SimulatedDisk;
@@ -227,5 +234,73 @@ class ScenarioTest {
 
         assertThat(late.status(0).endOffset()).isZero();
         assertThat(cluster.leader().status(0).inSyncNodes()).doesNotContain(late.id);
+    }
+
+    @Test
+    void aLimitOnOneNodeOfThreeDeletesNothingAndNeitherDoesAClockThatJumps() {
+        RetentionPolicy hour = RetentionPolicy.of(3_600_000, -1, 0.1);
+        cluster.nodes.forEach(node -> node.configure(SimulatedCluster.with(
+                new RetentionPolicy(3_600_000, -1, 0.1, true, Times.NEVER, 0, 1, 0, null), 1024, 1)));
+        cluster.produceAcknowledged(50);
+
+        cluster.leader()
+                .configure(SimulatedCluster.with(hour, 1024, 1)); // By their timestamps, all records are ancient.
+        cluster.scheduler.advance(600_000);
+        cluster.leader().clockSkewMs = 365 * 86_400_000L;
+        cluster.scheduler.advance(600_000);
+
+        assertThat(cluster.nodes)
+                .allSatisfy(node -> assertThat(node.segmentFiles()).containsKey(0L));
+    }
+
+    @Test
+    void deleteRecordsEmptiesAnIdlePartitionAndIsRememberedThroughAPowerCut() {
+        cluster.produceAcknowledged(50);
+        cluster.histories.get(0).onLogStartAsked(50);
+
+        assertThat(cluster.<Long>ask(
+                        cluster.leader(),
+                        0,
+                        replyTo -> new Request.RaiseLogStart(Request.RaiseLogStart.COMMIT_POINT, 1000, replyTo)))
+                .isEqualTo(new Outcome.Done<>(50L));
+        cluster.leader().cutPower();
+        assertThat(cluster.leader().status(0).logStart()).isEqualTo(50);
+        cluster.nodes.forEach(SimulatedNode::start);
+        cluster.runUntilQuiet();
+
+        assertThat(cluster.nodes).allSatisfy(node -> {
+            assertThat(node.segmentFiles()).isEmpty();
+            assertThat(inspect(node).deletions())
+                    .extracting(Deletion::toOffset, Deletion::cause)
+                    .containsExactly(tuple(50L, Cause.REQUEST));
+        });
+    }
+
+    @Test
+    void aCleanerErrorIsVisibleAndThePassIsTriedAgain() throws IOException {
+        SimulatedNode node = cluster.leader();
+        cluster.produceAcknowledged(50);
+        cluster.runUntilQuiet();
+        Path segment = DIRECTORY.resolve("00000000000000000000.log");
+        ByteBuffer whole = node.disk.readAll(segment);
+        try (DiskFile file = node.disk.open(segment)) {
+            file.write(ByteBuffer.wrap(new byte[] {'!'}), 70);
+            node.configure(SimulatedCluster.with(
+                    RetentionPolicy.KEEP_ALL.with(new CompactionPolicy(0, 0, 0, Times.NEVER, 1024)), 2048, 1));
+            cluster.scheduler.advance(5000);
+            assertThat(inspect(node).cleanerError())
+                    .isEqualTo(segment + " is damaged at byte 0: the batch does not match its checksum");
+            cluster.produceAcknowledged(1);
+
+            file.write(whole, 0);
+        }
+        cluster.runUntilQuiet();
+
+        assertThat(inspect(node).cleanerError()).isEmpty();
+        assertThat(inspect(node).compactedOffset()).isPositive();
+    }
+
+    private Inspection inspect(SimulatedNode node) {
+        return ((Outcome.Done<Inspection>) cluster.<Inspection>ask(node, 0, Request.Inspect::new)).value();
     }
 }

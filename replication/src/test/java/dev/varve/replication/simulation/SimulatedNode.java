@@ -101,13 +101,6 @@ final class SimulatedNode {
         return sizes;
     }
 
-    /** The bytes of partition 0's segments that begin at or after an offset. */
-    long bytesFrom(long offset) {
-        return segmentFiles().tailMap(offset).values().stream()
-                .mapToLong(Long::longValue)
-                .sum();
-    }
-
     boolean isUp() {
         return up;
     }

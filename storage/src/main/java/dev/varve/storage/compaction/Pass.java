@@ -243,6 +243,7 @@ public final class Pass {
     }
 
     private static Arrival arrivalOf(SegmentFacts source) {
-        return new Arrival(source.firstArrivalMs(), source.lastArrivalMs(), source.baseOffset());
+        return new Arrival(
+                source.firstArrivalMs(), source.lastArrivalMs(), source.lastArrivalMs(), source.baseOffset());
     }
 }

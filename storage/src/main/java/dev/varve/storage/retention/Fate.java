@@ -7,8 +7,9 @@ import dev.varve.storage.segment.SegmentFacts;
  *
  * @param dueMs when the replica votes to delete it, if nothing more is written. It may be past, or {@link Times#NEVER}
  * @param holder the segment that sets that time: this one, or an older one that has to go first
+ * @param ownDueMs what that time would be with no older segment
  */
-public record Fate(SegmentFacts segment, Reason reason, long dueMs, SegmentFacts holder) {
+public record Fate(SegmentFacts segment, Reason reason, long dueMs, SegmentFacts holder, long ownDueMs) {
     public enum Reason {
         /** No client can read it any more, and its files are about to go. */
         BELOW_LOG_START,

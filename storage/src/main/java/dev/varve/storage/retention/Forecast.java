@@ -1,24 +1,57 @@
 package dev.varve.storage.retention;
 
-import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 
 /**
  * When a partition's records go if nothing more is written, from the verdicts of the replicas that were heard. Times
  * are waits from now, because the replicas' clocks need not agree.
- *
- * @param voters how many the partition has, heard or not
  */
-public record Forecast(List<Vote> votes, int voters) {
+public final class Forecast {
     /** A replica's verdict, and the time on its clock when it was given. */
     public record Vote(Verdict verdict, long nowMs) {
+        /** The wait until the segment that holds an offset is due, leaving older segments aside. */
         long waitFor(long offset) {
             if (offset < verdict.fates().get(0).segment().baseOffset()) {
                 return 0;
             }
-            long dueMs = verdict.fateOf(offset).map(Fate::dueMs).orElse(Times.NEVER);
+            long dueMs = verdict.fateOf(offset).map(Fate::ownDueMs).orElse(Times.NEVER);
             return dueMs == Times.NEVER ? Times.NEVER : Math.max(0, dueMs - nowMs);
         }
+    }
+
+    private final int voters;
+
+    /** For each offset at which some replica's segment ends, the wait until the log start reaches it. */
+    private final NavigableMap<Long, Long> waits = new TreeMap<>();
+
+    /** {@code voters} is how many the partition has, heard or not. */
+    public Forecast(List<Vote> votes, int voters) {
+
+        this.voters = voters;
+        for (Vote vote : votes) {
+            waits.put(vote.verdict().fates().get(0).segment().baseOffset(), 0L);
+            vote.verdict().fates().forEach(fate -> waits.put(fate.segment().nextBaseOffset(), 0L));
+        }
+        // An older segment holds a replica back only until the log start passes it, on the votes of any majority.
+        long waitMs = 0;
+        for (Map.Entry<Long, Long> boundary : waits.entrySet()) {
+            waitMs = Math.max(
+                    waitMs,
+                    votes.stream()
+                            .mapToLong(vote -> vote.waitFor(boundary.getKey() - 1))
+                            .sorted()
+                            .skip(majority() - 1L)
+                            .findFirst()
+                            .orElse(Times.NEVER));
+            boundary.setValue(waitMs);
+        }
+    }
+
+    public int voters() {
+        return voters;
     }
 
     public int majority() {
@@ -27,12 +60,8 @@ public record Forecast(List<Vote> votes, int voters) {
 
     /** The wait until the log start passes an offset, or {@link Times#NEVER}. */
     public long unreadableInMs(long offset) {
-        return votes.stream()
-                .mapToLong(vote -> vote.waitFor(offset))
-                .sorted()
-                .skip(majority() - 1L)
-                .findFirst()
-                .orElse(Times.NEVER);
+        Map.Entry<Long, Long> boundary = waits.higherEntry(offset);
+        return boundary == null ? Times.NEVER : boundary.getValue();
     }
 
     /** The wait until a replica's segment has left its disk, which needs the log start to pass all of it. */
@@ -43,13 +72,12 @@ public record Forecast(List<Vote> votes, int voters) {
         return Times.plus(waitMs, policy.deleteDelayMs());
     }
 
-    /** The offset below which a majority would delete now, or 0. */
+    /** The offset that the log start would reach with no wait, or 0. */
     public long deleteBelow() {
-        return votes.stream()
-                .map(vote -> vote.verdict().deleteBelow())
-                .sorted(Comparator.reverseOrder())
-                .skip(majority() - 1L)
-                .findFirst()
-                .orElse(0L);
+        return waits.entrySet().stream()
+                .filter(boundary -> boundary.getValue() == 0)
+                .mapToLong(Map.Entry::getKey)
+                .max()
+                .orElse(0);
     }
 }

@@ -41,7 +41,8 @@ final class Judge {
         for (SegmentFacts segment : segments) {
             Fate fate = alone(segment, fates.size() == segments.size() - 1);
             if (longestKept != null && longestKept.dueMs() > fate.dueMs()) {
-                fate = new Fate(segment, Reason.BEHIND_OLDER_SEGMENT, longestKept.dueMs(), longestKept.segment());
+                fate = new Fate(
+                        segment, Reason.BEHIND_OLDER_SEGMENT, longestKept.dueMs(), longestKept.segment(), fate.dueMs());
             } else if (fate.dueMs() > nowMs) {
                 longestKept = fate;
             }
@@ -85,6 +86,6 @@ final class Judge {
     }
 
     private static Fate fate(SegmentFacts segment, Reason reason, long dueMs) {
-        return new Fate(segment, reason, dueMs, segment);
+        return new Fate(segment, reason, dueMs, segment, dueMs);
     }
 }

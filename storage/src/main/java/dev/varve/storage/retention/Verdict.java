@@ -32,9 +32,18 @@ public record Verdict(long deleteBelow, Cause cause, long deadlineMs, List<Fate>
 
     /** The fate of the segment that holds an offset, if the replica has it. */
     public Optional<Fate> fateOf(long offset) {
-        return fates.stream()
+        int low = 0;
+        int high = fates.size();
+        while (high - low > 1) {
+            int middle = (low + high) >>> 1;
+            if (fates.get(middle).segment().baseOffset() <= offset) {
+                low = middle;
+            } else {
+                high = middle;
+            }
+        }
+        return Optional.of(fates.get(low))
                 .filter(fate -> fate.segment().baseOffset() <= offset
-                        && offset < fate.segment().nextBaseOffset())
-                .findFirst();
+                        && offset < fate.segment().nextBaseOffset());
     }
 }

@@ -142,7 +142,7 @@ public final class Segment implements Closeable {
         }
         bytesSinceIndexEntry += batch.sizeInBytes();
         firstArrivalMs = position == 0 ? arrival.firstMs() : firstArrivalMs;
-        lastArrivalMs = position == 0 ? arrival.lastMs() : Math.max(lastArrivalMs, arrival.lastMs());
+        lastArrivalMs = position == 0 ? arrival.latestMs() : Math.max(lastArrivalMs, arrival.latestMs());
     }
 
     private void indexMaxTimestamp() throws IOException {

@@ -1,11 +1,13 @@
 package dev.varve.storage.batch;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.varve.storage.testing.Batches;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.OptionalInt;
 import java.util.SplittableRandom;
 import java.util.function.UnaryOperator;
 import java.util.random.RandomGenerator;
@@ -14,6 +16,7 @@ import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -134,5 +137,29 @@ class BatchRulesTest {
 
     private static ByteBuffer copy(ByteBuffer bytes) {
         return ByteBuffer.allocate(bytes.remaining()).put(bytes.duplicate()).flip();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"none, zstd", "gzip, uncompressed", "lz4, snappy", "zstd, gzip", "snappy, lz4"})
+    void recompressesToTheTopicsCodec(String sent, String stored) throws InvalidBatchException {
+        Codec codec = Codec.named(stored, OptionalInt.empty());
+        BatchRules rules = new BatchRules(1000, 1 << 20, false, Long.MAX_VALUE, 0, false, codec);
+        ByteBuffer produced = Batches.compressed(sent, 5, "a".repeat(300), "b");
+
+        Batch batch = rules.recompress(rules.admit(produced, NOW_MS)).orElseThrow();
+
+        assertThat(batch.codec()).isEqualTo(codec.id());
+        assertThat(Batches.records(batch.bytes())).isEqualTo(Batches.records(produced));
+        assertThat(rules.recompress(batch)).isEmpty();
+    }
+
+    @Test
+    void theSizeLimitHoldsAfterRecompression() {
+        BatchRules rules = new BatchRules(
+                1000, 1 << 20, false, Long.MAX_VALUE, 0, false, Codec.named("uncompressed", OptionalInt.empty()));
+
+        assertThatThrownBy(() ->
+                        rules.recompress(rules.admit(Batches.compressed("gzip", 5, "a".repeat(50_000)), NOW_MS)))
+                .hasMessageEndingWith("larger than max.message.bytes");
     }
 }
