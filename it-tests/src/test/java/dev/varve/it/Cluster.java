@@ -15,6 +15,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.RecordsToDelete;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
@@ -155,6 +156,16 @@ final class Cluster implements AutoCloseable {
             });
         }
         return records;
+    }
+
+    /** Returns partition 0's new log start. */
+    long deleteRecords(String topic, long below) throws Exception {
+        TopicPartition partition = new TopicPartition(topic, 0);
+        return admin().deleteRecords(Map.of(partition, RecordsToDelete.beforeOffset(below)))
+                .lowWatermarks()
+                .get(partition)
+                .get()
+                .lowWatermark();
     }
 
     List<String> values(String topic) {

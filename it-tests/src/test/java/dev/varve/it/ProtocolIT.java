@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
 import org.apache.kafka.common.message.ApiVersionsResponseData.ApiVersion;
@@ -18,12 +19,15 @@ import org.apache.kafka.common.message.CreatePartitionsRequestData;
 import org.apache.kafka.common.message.CreatePartitionsRequestData.CreatePartitionsTopic;
 import org.apache.kafka.common.message.CreateTopicsRequestData;
 import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableTopic;
+import org.apache.kafka.common.message.DeleteRecordsRequestData;
 import org.apache.kafka.common.message.DeleteTopicsRequestData;
 import org.apache.kafka.common.message.DeleteTopicsRequestData.DeleteTopicState;
+import org.apache.kafka.common.message.DescribeConfigsRequestData;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
+import org.apache.kafka.common.message.IncrementalAlterConfigsRequestData;
 import org.apache.kafka.common.message.InitProducerIdRequestData;
 import org.apache.kafka.common.message.ListOffsetsRequestData;
 import org.apache.kafka.common.message.ListOffsetsRequestData.ListOffsetsPartition;
@@ -75,7 +79,7 @@ class ProtocolIT {
         var advertised = wire.call(new ApiVersionsRequestData(), 0, new ApiVersionsResponseData())
                 .apiKeys();
 
-        assertThat(advertised).hasSize(12);
+        assertThat(advertised).hasSize(16);
         for (ApiVersion api : advertised) {
             ApiKeys key = ApiKeys.forId(api.apiKey());
             assertThat(manual).contains("| %s | %d-%d |".formatted(key.name, api.minVersion(), api.maxVersion()));
@@ -146,6 +150,34 @@ class ProtocolIT {
                                 .setName(topic)
                                 .setCount(2 + version)
                                 .setAssignments(null));
+                yield request;
+            }
+            case DELETE_RECORDS ->
+                new DeleteRecordsRequestData()
+                        .setTimeoutMs(60_000)
+                        .setTopics(List.of(new DeleteRecordsRequestData.DeleteRecordsTopic()
+                                .setName(topic)
+                                .setPartitions(List.of(new DeleteRecordsRequestData.DeleteRecordsPartition()))));
+            case DESCRIBE_CONFIGS ->
+                new DescribeConfigsRequestData()
+                        .setIncludeSynonyms(true)
+                        .setResources(List.of(new DescribeConfigsRequestData.DescribeConfigsResource()
+                                .setResourceType((byte) 2)
+                                .setResourceName(topic)));
+            case ALTER_CONFIGS -> {
+                AlterConfigsRequestData request = new AlterConfigsRequestData();
+                request.resources()
+                        .add(new AlterConfigsRequestData.AlterConfigsResource()
+                                .setResourceType((byte) 2)
+                                .setResourceName(topic));
+                yield request;
+            }
+            case INCREMENTAL_ALTER_CONFIGS -> {
+                IncrementalAlterConfigsRequestData request = new IncrementalAlterConfigsRequestData();
+                request.resources()
+                        .add(new IncrementalAlterConfigsRequestData.AlterConfigsResource()
+                                .setResourceType((byte) 2)
+                                .setResourceName(topic));
                 yield request;
             }
             default -> key.messageType.newRequest();

@@ -21,6 +21,9 @@ final class Server {
     final Path data;
     final Map<String, Object> settings = new LinkedHashMap<>();
 
+    /** As for {@code ulimit -n}; 0 leaves it alone. */
+    int fileLimit;
+
     private final Path home;
     private @Nullable Process process;
     private int starts;
@@ -32,7 +35,8 @@ final class Server {
         settings.put("node.id", id);
         settings.put("listeners", "PLAINTEXT://" + address() + ",CONTROLLER://127.0.0.1:" + (port + 1));
         settings.put("controller.listener.names", "CONTROLLER");
-        settings.put("cluster.port", port + 2); settings.put("log.dirs", data);
+        settings.put("cluster.port", port + 2);
+        settings.put("log.dirs", data);
     }
 
     String address() {
@@ -48,7 +52,13 @@ final class Server {
         List<String> lines = settings.entrySet().stream()
                 .map(entry -> entry.getKey() + "=" + entry.getValue())
                 .toList();
-        return Programs.varve("server", Files.write(home.resolve("server.properties"), lines));
+        ProcessBuilder builder = Programs.varve("server", Files.write(home.resolve("server.properties"), lines));
+        return fileLimit == 0
+                ? builder
+                : builder.command(Stream.concat(
+                                Stream.of("bash", "-c", "ulimit -n " + fileLimit + " && exec \"$@\"", "bash"),
+                                builder.command().stream())
+                        .toList());
     }
 
     void start() throws IOException {

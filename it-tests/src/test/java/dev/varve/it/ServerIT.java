@@ -34,6 +34,10 @@ class ServerIT {
                     "listeners", "PLAINTEXT://" + other.address() + ",CONTROLLER://127.0.0.1:" + running.port);
             assertRefused(other, "cannot listen on " + running.address() + " for CONTROLLER: Address already in use");
             other.settings.put("listeners", listeners);
+            other.settings.put("cluster.port", running.port);
+            assertRefused(other, "cannot listen on " + running.address() + " for cluster.port: Address already in use");
+
+            other.settings.put("cluster.port", other.port + 2);
 
             other.settings.put("log.dirs", other.data + "," + running.data);
             assertRefused(other, running.data + " is locked by another running node");
@@ -130,11 +134,16 @@ class ServerIT {
             Trees.copy(Programs.ROOT.resolve("it-tests/src/test/resources/formats/1"), node.data);
             cluster.start();
 
-            assertThat(cluster.admin().listTopics().names().get()).containsExactly("orders");
+            assertThat(cluster.admin().listTopics().names().get()).containsOnly("orders", "latest", "expired");
             assertThat(cluster.values("orders")).isEqualTo(Cluster.numbered("order", 200));
             assertThat(Programs.run(Programs.varve("topic", "describe", "orders", "--bootstrap-server", node.address()))
                             .lines())
                     .contains("  segment.bytes=1024");
+            assertThat(cluster.values("latest")).containsExactly("new");
+            assertThat(Tool.partition(node, 0, "explain", "expired", "--offset", 0)
+                            .at("/deletion/cause")
+                            .asText())
+                    .isEqualTo("age");
             cluster.write("orders", List.of("later"), Map.of("batch.size", 100));
             assertThat(node.log()).doesNotContain("WARN", "ERROR");
         }

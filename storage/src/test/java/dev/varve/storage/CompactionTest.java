@@ -65,7 +65,9 @@ class CompactionTest extends LogFixture {
         }
         int segmentsBefore = log.segments().size();
 
-compact(); put("one more", "so that a second pass merges what the first has shrunk"); compact();
+        compact();
+        put("one more", "so that a second pass merges what the first has shrunk");
+        compact();
         reopen();
 
         assertThat(stored()).isEqualTo(latest(written));

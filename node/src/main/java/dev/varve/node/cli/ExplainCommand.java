@@ -10,6 +10,7 @@ import dev.varve.node.tools.Explanation;
 import dev.varve.node.tools.PartitionStudy;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -74,31 +75,39 @@ final class ExplainCommand implements Callable<Integer> {
                                     .formatted(dryRun.fromOffset(), dryRun.toOffset() - 1, size(dryRun.bytes()))));
         }
         lines.add("  " + explanation.summary());
-        explanation.replicas().forEach(replica -> addReplica(replica, explanation.nowMs(), lines));
+        Map<List<String>, String> said = new HashMap<>();
+        for (Explanation.Replica replica : explanation.replicas()) {
+            String label = Subject.label(replica.node(), replica.leader());
+            lines.add("  " + label
+                    + (replica.problem() != null
+                            ? " " + replica.problem()
+                            : ": %s, %s".formatted(count(replica.segments(), "segment"), size(replica.bytes()))));
+            List<String> details = details(replica, explanation.nowMs());
+            String earlier = details.isEmpty() ? null : said.putIfAbsent(details, "node " + replica.node());
+            (earlier == null ? details : List.of("The same as " + earlier + "."))
+                    .forEach(line -> lines.add("    " + line));
+        }
         explanation.warnings().forEach(warning -> lines.add("  Warning: " + warning));
         explanation.notes().forEach(note -> lines.add("  Note: " + note));
         return String.join("\n", lines) + "\n";
     }
 
-    private static void addReplica(Explanation.Replica replica, long nowMs, List<String> lines) {
-        String label = "  " + Subject.label(replica.node(), replica.leader());
-        lines.add(
-                replica.problem() != null
-                        ? label + " " + replica.problem()
-                        : "%s: %s, %s".formatted(label, count(replica.segments(), "segment"), size(replica.bytes())));
+    private static List<String> details(Explanation.Replica replica, long nowMs) {
+        List<String> lines = new ArrayList<>();
         Explanation.Hold hold = replica.hold();
         if (hold != null) {
-            lines.add("    " + hold.explanation());
+            lines.add(hold.explanation());
             if (hold.votesAtMs() != null) {
-                lines.add("    " + (replica.node() == null ? "It expires " : "It votes to delete ")
+                lines.add((replica.node() == null ? "It expires " : "It votes to delete ")
                         + when(hold.votesAtMs(), nowMs) + ".");
             }
             if (hold.offDiskAtMs() != null) {
-                lines.add("    The file leaves the disk " + when(hold.offDiskAtMs(), nowMs) + ".");
+                lines.add("The file leaves the disk " + when(hold.offDiskAtMs(), nowMs) + ".");
             }
         }
         if (replica.compaction() != null) {
-            lines.add("    " + replica.compaction().explanation());
+            lines.add(replica.compaction().explanation());
         }
+        return lines;
     }
 }

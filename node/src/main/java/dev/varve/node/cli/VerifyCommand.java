@@ -11,9 +11,11 @@ import dev.varve.storage.segment.SegmentFile;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.function.LongConsumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -59,7 +61,7 @@ final class VerifyCommand implements Callable<Integer> {
         try (ProgressBar bar =
                 new ProgressBar(totalBytes(partitions), progress != null ? progress : ProgressBar.onTerminal())) {
             for (Path partition : partitions) {
-                checked.add(check(partition, bar));
+                checked.add(checkUntilSure(partition, bar));
             }
         }
         Report report =
@@ -84,9 +86,26 @@ final class VerifyCommand implements Callable<Integer> {
         return total;
     }
 
-    private static Checked check(Path partition, ProgressBar bar) throws IOException {
+    /** A running node may swap a segment between the reading of its index and of its log. Real damage shows twice. */
+    private static Checked checkUntilSure(Path partition, ProgressBar bar) throws IOException {
+        FileTime before = Files.getLastModifiedTime(partition);
+        Checked first = check(partition, bar::advance);
+        if (first.damage().isEmpty() || Files.getLastModifiedTime(partition).equals(before)) {
+            return first;
+        }
+        Checked again = check(partition, bytes -> {});
+        return new Checked(
+                again.directory(),
+                again.segments(),
+                again.batches(),
+                again.records(),
+                again.bytes(),
+                again.damage().stream().filter(first.damage()::contains).toList());
+    }
+
+    private static Checked check(Path partition, LongConsumer progress) throws IOException {
         try (OfflineReplica replica = new OfflineReplica(partition)) {
-            Verification.Result result = replica.verify(bar::advance);
+            Verification.Result result = replica.verify(progress);
             return new Checked(
                     partition.toString(),
                     result.segments(),

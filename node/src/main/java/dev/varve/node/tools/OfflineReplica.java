@@ -20,6 +20,7 @@ import dev.varve.storage.retention.Cause;
 import dev.varve.storage.retention.RetentionNotes;
 import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.segment.Swap;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -30,6 +31,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongConsumer;
 import java.util.regex.Pattern;
 
@@ -39,6 +41,9 @@ public final class OfflineReplica implements Closeable {
     private static final String KAFKAS_LOG_STARTS = "log-start-offset-checkpoint";
     private static final String KAFKAS_CLEANER = "cleaner-offset-checkpoint";
 
+    private static final int SWAP_WAITS = 100;
+    private static final long SWAP_WAIT_NANOS = 20_000_000;
+
     private final Disk disk = LocalDisk.forReading();
     private final StoredLog log;
     private final Path parent;
@@ -46,6 +51,10 @@ public final class OfflineReplica implements Closeable {
 
     public OfflineReplica(Path directory) throws IOException {
         Path real = directory.toRealPath();
+        // A running node finishes a swap within a few fsyncs.
+        for (int waits = 0; waits < SWAP_WAITS && Swap.isPending(disk.list(directory)); waits++) {
+            LockSupport.parkNanos(SWAP_WAIT_NANOS);
+        }
         log = new StoredLog(disk, directory);
         parent = Objects.requireNonNullElse(real.getParent(), real);
         name = String.valueOf(real.getFileName());

@@ -1,0 +1,63 @@
+package dev.varve.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.common.config.ConfigResource;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The live tools while nodes come and go. */
+class ManagementIT {
+    @TempDir
+    Path directory;
+
+    @Test
+    void anyNodeAnswersForAllThatAreUpAndALogStartNeverGoesBack() throws Exception {
+        try (Cluster cluster = new Cluster(directory, 3).start()) {
+            cluster.createTopic("t", 1, Map.of());
+            cluster.write("t", Cluster.numbered("v", 100), Map.of());
+            cluster.admin()
+                    .incrementalAlterConfigs(Map.of(
+                            new ConfigResource(ConfigResource.Type.BROKER, "3"),
+                            List.of(new AlterConfigOp(
+                                    new ConfigEntry("log.retention.ms", "1"), AlterConfigOp.OpType.SET))))
+                    .all()
+                    .get();
+            Programs.eventually()
+                    .untilAsserted(() -> assertThat(Tool.partition(cluster.node(1), 0, "explain", "t")
+                                    .get("warnings")
+                                    .toString())
+                            .contains("differ on retention.ms", "1 on node 3"));
+            assertThat(cluster.values("t")).hasSize(100);
+
+            // Node 1 has founded the cluster, so it leads the metadata and with it the management plane.
+            assertThat(cluster.deleteRecords("t", 37)).isEqualTo(37);
+            cluster.node(1).kill();
+            JsonNode partial = Tool.partition(cluster.node(2), 3, "explain", "t", "--offset", 5);
+            assertThat(partial.get("replicas"))
+                    .extracting(replica -> replica.get("problem").asText())
+                    .containsExactly("cannot be reached", "null", "null");
+            assertThat(cluster.values("t")).hasSize(63);
+
+            cluster.node(2).kill();
+            assertThat(Tool.partition(cluster.node(3), 3, "segments", "t").at("/replicas/2/segments"))
+                    .isNotEmpty();
+
+            cluster.start();
+            for (Server node : cluster.nodes) {
+                Programs.eventually()
+                        .untilAsserted(() -> assertThat(Tool.partition(node, 0, "explain", "t", "--offset", 5)
+                                        .at("/deletion/cause")
+                                        .asText())
+                                .isEqualTo("request"));
+            }
+            assertThat(cluster.values("t")).hasSize(63);
+        }
+    }
+}

@@ -1,0 +1,31 @@
+package dev.varve.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.IOException;
+import java.util.stream.Stream;
+
+/** Runs one of Varve's tools with {@code --json}. */
+final class Tool {
+    private static final ObjectMapper JSON = new ObjectMapper();
+
+    private Tool() {}
+
+    static JsonNode json(int status, Object... arguments) throws IOException {
+        Programs.Result result = Programs.run(Programs.varve(
+                Stream.concat(Stream.of(arguments), Stream.of("--json")).toArray()));
+        assertThat(result.status()).as(result.output() + result.errors()).isEqualTo(status);
+        return JSON.readTree(result.output());
+    }
+
+    /** What a live tool says of a topic's first partition, through one node. */
+    static JsonNode partition(Server through, int status, Object... arguments) throws IOException {
+        return json(
+                        status,
+                        Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", through.address()))
+                                .toArray())
+                .at("/partitions/0");
+    }
+}
