@@ -99,8 +99,8 @@ final class Leader implements Role {
         commit();
     }
 
-    LogStart agreedStart() {
-        return trimming.agreedStart();
+    Trimming trimming() {
+        return trimming;
     }
 
     @Override

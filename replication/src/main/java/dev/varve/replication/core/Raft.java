@@ -217,7 +217,12 @@ public final class Raft {
 
     /** The log start to show to clients and to delete by. On a leader it is one that a majority has stored. */
     public LogStart logStart() {
-        return role instanceof Leader leader ? leader.agreedStart() : state().logStart();
+        return role instanceof Leader leader ? leader.trimming().agreedStart() : state().logStart();
+    }
+
+    /** The epochs of the records from {@link #logStart} on. */
+    public Markers markers() {
+        return role instanceof Leader leader ? leader.trimming().markers() : state().markers();
     }
 
     /** The offset below which every replica is known to have durably compacted. */

@@ -8,17 +8,24 @@ final class Trimming {
     private final Context context;
     private final Map<ReplicaId, Feed> feeds;
     private LogStart agreed;
+    private Markers markers;
 
     Trimming(Context context, Map<ReplicaId, Feed> feeds) {
         this.context = context;
         this.feeds = feeds;
         // The marker's appends carry this start, so a majority has it before any client is served.
         this.agreed = context.log.state().logStart();
+        this.markers = context.log.markers();
     }
 
     /** The log start that a majority has stored, and that every later leader will therefore hear of. */
     LogStart agreedStart() {
         return agreed;
+    }
+
+    /** The markers from that start on, of which the stored ones may lack the first few. */
+    Markers markers() {
+        return markers;
     }
 
     /** One replica's wrong clock or stale settings delete nothing. */
@@ -53,5 +60,6 @@ final class Trimming {
                 .skip(context.majority() - 1L)
                 .findFirst()
                 .ifPresent(stored -> agreed = agreed.max(stored));
+        markers = markers.from(agreed.base());
     }
 }

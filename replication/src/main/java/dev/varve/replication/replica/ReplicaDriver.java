@@ -248,7 +248,7 @@ public final class ReplicaDriver {
                 raft.logStart().offset(),
                 raft.commitOffset(),
                 log().endOffset(),
-                state.markers(),
+                raft.markers(),
                 leading ? raft.inSyncNodes() : List.of());
         if (next.equals(status)) {
             return;

@@ -327,6 +327,18 @@ class RaftTest {
     }
 
     @Test
+    void aLeaderKnowsTheEpochsOfWhatItStillServes() {
+        serveEpoch1();
+        raft.onProduced(RECORDS, 12);
+        raft.onSynced(12);
+        ack(B, at(1, 12), at(1, 12));
+
+        raft.raiseLogStart(LogStart.at(12, Cause.REQUEST));
+
+        assertThat(raft.markers().epochAt(5)).isZero();
+    }
+
+    @Test
     void aFollowerSyncsItsLogUpToALogStartBeforeItStoresIt() {
         followB();
         raft.onMessage(B, marker(1, at(0, 10)));
