@@ -8,7 +8,10 @@ import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.message.IncrementalAlterConfigsRequestData;
+import org.apache.kafka.common.message.IncrementalAlterConfigsResponseData;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -58,6 +61,51 @@ class ManagementIT {
                                 .isEqualTo("request"));
             }
             assertThat(cluster.values("t")).hasSize(63);
+        }
+    }
+
+    @Test
+    void aPausedNodeDoesNotDeleteByALimitThatWasRaisedMeanwhile() throws Exception {
+        try (Cluster cluster = new Cluster(directory, 3).start()) {
+            Server paused = cluster.node(3);
+            // Both live on that node alone. The witness arrives later, so once it is gone the other has been judged
+            // too.
+            for (String topic : List.of("raised", "witness")) {
+                cluster.admin()
+                        .createTopics(List.of(new NewTopic(topic, Map.of(0, List.of(paused.id)))
+                                .configs(Map.of("retention.ms", "8000"))))
+                        .all()
+                        .get();
+            }
+            cluster.write("raised", List.of("kept"), Map.of());
+            cluster.write("witness", List.of("expires"), Map.of());
+            long expiredAtMs = System.currentTimeMillis() + 9000;
+
+            paused.signal("STOP");
+            IncrementalAlterConfigsRequestData raise = new IncrementalAlterConfigsRequestData();
+            var resource = new IncrementalAlterConfigsRequestData.AlterConfigsResource()
+                    .setResourceType(ConfigResource.Type.TOPIC.id())
+                    .setResourceName("raised");
+            resource.configs()
+                    .add(new IncrementalAlterConfigsRequestData.AlterableConfig()
+                            .setName("retention.ms")
+                            .setValue("-1"));
+            raise.resources().add(resource);
+            cluster.node(1).awaitLog("node 3 is gone");
+            try (Wire wire = new Wire(cluster.node(1).port)) {
+                assertThat(wire.call(raise, 1, new IncrementalAlterConfigsResponseData())
+                                .responses()
+                                .get(0)
+                                .errorCode())
+                        .isZero();
+            }
+            Programs.eventually().until(() -> System.currentTimeMillis() > expiredAtMs);
+            paused.signal("CONT");
+
+            Programs.eventually()
+                    .ignoreExceptions()
+                    .until(() -> paused.bytesOf("witness-0").remaining() == 0);
+            assertThat(cluster.values("raised")).containsExactly("kept");
         }
     }
 }

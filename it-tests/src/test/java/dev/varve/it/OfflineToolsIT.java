@@ -115,6 +115,26 @@ class OfflineToolsIT {
     }
 
     @Test
+    void lostSegmentsAreNeverTakenForCompaction() throws IOException {
+        Path partition = copyOf("plain");
+        Files.delete(partition.resolve("00000000000000000120.log"));
+        Files.delete(partition.resolve("00000000000000000375.log"));
+
+        assertThat(Tool.json(3, "verify", partition).at("/partitions/0/damage")).hasSize(2);
+        Programs.Result dump = Programs.run(Programs.varve("dump", partition, "--records"));
+        assertThat(dump.status()).isEqualTo(3);
+        assertThat(dump.errors()).contains("offsets 120 to", "are missing");
+    }
+
+    @Test
+    void aLostFirstSegmentShowsAgainstKafkasLogStart() throws IOException {
+        Path partition = copyOf("deleted-records");
+        Files.delete(partition.resolve("00000000000000000140.log"));
+
+        assertThat(Tool.json(3, "verify", partition).toString()).contains("from offset 165 up to 210 are missing");
+    }
+
+    @Test
     void planNeedsNoCluster() throws IOException {
         JsonNode plan =
                 Tool.json(0, "plan", "--rate", "1MB/s", "--partitions", 4, "--nodes", 6, "--retention-ms", "1000s");

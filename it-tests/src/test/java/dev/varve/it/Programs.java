@@ -60,8 +60,17 @@ final class Programs {
     }
 
     static ProcessBuilder kafkaTool(String name, Object... arguments) {
+        return java("org.apache.kafka.tools." + name, arguments);
+    }
+
+    static ProcessBuilder java(String mainClass, Object... arguments) {
         Object[] start = {
-            "-XX:TieredStopAtLevel=1", "-cp", System.getProperty("java.class.path"), "org.apache.kafka.tools." + name
+            "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
+            "-cp",
+            System.getProperty("java.class.path"),
+            "-Dorg.slf4j.simpleLogger.log.org.apache.kafka=warn",
+            mainClass
         };
         return command(
                 Path.of(System.getProperty("java.home"), "bin", "java"),
@@ -74,19 +83,23 @@ final class Programs {
                 .toList());
     }
 
-    /** Skips the test for someone who lacks the program, and fails it in CI. */
     static Path installed(String name) {
         Optional<Path> found = Pattern.compile(File.pathSeparator)
                 .splitAsStream(System.getenv("PATH"))
                 .map(directory -> Path.of(directory, name))
                 .filter(Files::isExecutable)
                 .findFirst();
-        String message = name + " is not installed; on Debian: apt-get install " + name;
-        if ("true".equals(System.getenv("CI"))) {
-            assertThat(found).as(message).isPresent();
-        }
-        Assumptions.assumeTrue(found.isPresent(), message);
+        require(found.isPresent(), name);
         return found.orElseThrow();
+    }
+
+    /** Skips the test for someone who lacks a program, and fails it in CI. */
+    static void require(boolean installed, String debianPackage) {
+        String message = debianPackage + " is not installed; on Debian: apt-get install " + debianPackage;
+        if ("true".equals(System.getenv("CI"))) {
+            assertThat(installed).as(message).isTrue();
+        }
+        Assumptions.assumeTrue(installed, message);
     }
 
     static Result run(ProcessBuilder builder) {

@@ -9,6 +9,8 @@ import dev.varve.storage.testing.Batches;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.errors.OffsetOutOfRangeException;
 import org.apache.kafka.common.errors.PolicyViolationException;
@@ -138,6 +140,10 @@ class RetentionIT {
                                 "%o %k %s\\n"))
                         .lines())
                 .containsExactly("996 k0 v996", "998 k2 v998", "999 k3 v999");
+        assertThat(Tool.partition(cluster.node(1), 0, "explain", "latest", "--offset", 997)
+                        .at("/deletion/cause")
+                        .asText())
+                .isEqualTo("compaction");
         assertThatThrownBy(() -> cluster.deleteRecords("latest", 1)).hasCauseInstanceOf(PolicyViolationException.class);
         Server leader = cluster.leaderOf("latest");
         assertThat(Tool.json(0, "verify", leader.data.resolve("latest-0"))
@@ -150,6 +156,50 @@ class RetentionIT {
                         .output())
                 .contains("compresscodec: zstd", "| offset: 999 ")
                 .doesNotContain("isvalid: false");
+    }
+
+    @Test
+    void aDryRunWarnsOfCompactionAndDumpKeepsUpWithIt() throws Exception {
+        cluster.createTopic("churn", 1, Map.of("segment.bytes", "1024"));
+        Path directory = cluster.leaderOf("churn").data.resolve("churn-0");
+        try (var producer = cluster.producer(Map.of())) {
+            Runnable write = () -> IntStream.range(0, 100).forEach(i -> {
+                var unused = producer.send(new ProducerRecord<>("churn", "k" + i % 7, "a value of some length"));
+            });
+            for (int i = 0; i < 3; i++) {
+                write.run();
+                producer.flush();
+            }
+            assertThat(Tool.partition(cluster.node(1), 0, "explain", "churn", "--set", "cleanup.policy=compact")
+                            .at("/wouldDelete/compactsBelow")
+                            .asLong())
+                    .isPositive();
+
+            Programs.run(Programs.varve(
+                            "topic",
+                            "alter",
+                            "churn",
+                            "--config",
+                            "cleanup.policy=compact",
+                            "--config",
+                            "min.cleanable.dirty.ratio=0",
+                            "--bootstrap-server",
+                            cluster.bootstrap()))
+                    .lines();
+            for (int round = 0; round < 3; round++) {
+                var dump = CompletableFuture.supplyAsync(
+                        () -> Programs.run(Programs.varve("dump", directory, "--records")));
+                while (!dump.isDone()) {
+                    write.run();
+                    producer.flush();
+                }
+                assertThat(dump.join().lines().stream().map(line -> Long.valueOf(line.substring(0, line.indexOf(' ')))))
+                        .isNotEmpty()
+                        .isSorted()
+                        .doesNotHaveDuplicates();
+            }
+        }
+        cluster.admin().deleteTopics(List.of("churn")).all().get();
     }
 
     private void awaitBytes(String partition, long least, long most) {

@@ -105,6 +105,12 @@ final class Server {
         }
     }
 
+    void signal(String name) {
+        assertThat(Programs.run(Programs.command("bash", "-c", "kill -" + name + " " + process.pid()))
+                        .status())
+                .isZero();
+    }
+
     /** Sends SIGTERM, and expects a clean exit. */
     void stop() throws Exception {
         process.destroy();

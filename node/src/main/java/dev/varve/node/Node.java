@@ -1,10 +1,8 @@
 package dev.varve.node;
 
-import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.protobuf.ByteString;
-import com.google.protobuf.InvalidProtocolBufferException;
 import com.sun.management.UnixOperatingSystemMXBean;
 import dev.varve.node.api.ClusterState;
 import dev.varve.node.api.KafkaApi;
@@ -13,13 +11,16 @@ import dev.varve.node.config.Listener;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.controller.ControllerServices;
+import dev.varve.node.group.GroupClient;
+import dev.varve.node.group.Groups;
+import dev.varve.node.group.OffsetsTopic;
 import dev.varve.node.management.ClusterPort;
 import dev.varve.node.management.Inspections;
 import dev.varve.node.management.LocalReports;
 import dev.varve.node.management.Membership;
+import dev.varve.node.metadata.Freshness;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
-import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.common.Endpoint;
 import dev.varve.proto.common.Founding;
 import dev.varve.proto.common.NodeInfo;
@@ -41,7 +42,6 @@ import dev.varve.replication.replica.CleanerTurns;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.disk.LocalDisk;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
@@ -53,6 +53,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import org.apache.pekko.actor.typed.ActorRef;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -80,6 +81,8 @@ public final class Node implements AutoCloseable {
     private final PeerNetwork peers;
     private final ControllerClient controller;
     private final NodeActors actors;
+    private final ActorRef<Groups.Command> groups;
+    private final NodeCalls calls;
     private final LocalReports reports;
     private final Membership membership;
     private MetadataImage assigned = MetadataImage.EMPTY;
@@ -96,6 +99,7 @@ public final class Node implements AutoCloseable {
         peers = new PeerNetwork(loops, cluster, leadership, replicas::deliver, this::onCall);
         reports = new LocalReports(config.nodeId(), replicas);
         membership = new Membership(config, leadership, this::callPeer, reports);
+        calls = new NodeCalls(config.nodeId(), this::callPeer, controller, membership, replicas, metadata);
         leadership.addListener(replicas);
         actors = new NodeActors(
                 new ReplicaServices(
@@ -107,8 +111,10 @@ public final class Node implements AutoCloseable {
                         threads.readers,
                         threads.openers,
                         threads.cleaner,
-                        new CleanerTurns()),
+                        new CleanerTurns(),
+                        new Freshness(metadata, config.voters().keySet(), calls::askProgress)),
                 replicas);
+        groups = actors.hostGroups(new Groups.Services(config.groups(), metadata, threads.readers));
     }
 
     /** Throws {@link StartException}, and has then changed nothing. */
@@ -195,7 +201,15 @@ public final class Node implements AutoCloseable {
 
     private void serve(Map<Listener, Acceptor> clientPorts, Acceptor peerPort) {
         ClusterState state = new ClusterState(self, cluster.joined(), metadata, leadership, replicas);
-        KafkaApi api = new KafkaApi(config, state, controller, new Inspections(reports, membership, leadership));
+        KafkaApi api = new KafkaApi(
+                config,
+                state,
+                new KafkaApi.Services(
+                        controller,
+                        new Inspections(reports, membership, leadership),
+                        new GroupClient(groups, metadata),
+                        this::callPeer,
+                        directories.byId()));
         clientPorts.forEach((listener, port) -> port.accept(channel -> api.serve(channel, listener.name())));
         peers.start(peerPort);
         peers.useAddresses(peerAddresses(MetadataImage.EMPTY));
@@ -255,7 +269,11 @@ public final class Node implements AutoCloseable {
         if (!image.topics().equals(assigned.topics())
                 || image.nextReplicaId() != assigned.nextReplicaId()
                 || !image.defaults().equals(assigned.defaults())) {
-            actors.assign(Assignments.of(image, config));
+            Partitions.Assign assign = Assignments.of(image, config);
+            assign.assignments().stream()
+                    .filter(each -> each.spec().topic().equals(OffsetsTopic.NAME))
+                    .forEach(each -> groups.tell(new Groups.Host(replicas.handleFor(each))));
+            actors.assign(assign);
         }
         assigned = image;
         peers.useAddresses(peerAddresses(image));
@@ -287,17 +305,6 @@ public final class Node implements AutoCloseable {
 
     private CompletableFuture<ByteString> callPeer(int nodeId, ByteString request) {
         return peers.call(nodeId, request);
-    }
-
-    private CompletionStage<ByteString> onCall(ByteString request) {
-        try {
-            NodeCall call = NodeCall.parseFrom(request);
-            return call.hasAskRoster()
-                    ? completedFuture(membership.roster().toByteString())
-                    : controller.onCall(call.getControllerCommand());
-        } catch (InvalidProtocolBufferException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 
     private Set<Integer> liveNodes() {
@@ -335,5 +342,9 @@ public final class Node implements AutoCloseable {
         LOG.info(
                 synced ? "node {} has stopped" : "node {} has stopped without waiting any longer for its disk",
                 config.nodeId());
+    }
+
+    private CompletionStage<ByteString> onCall(ByteString request) {
+        return calls.answer(request);
     }
 }

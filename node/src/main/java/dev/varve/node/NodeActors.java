@@ -4,6 +4,7 @@ import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
 import dev.varve.node.controller.ControllerHost;
 import dev.varve.node.controller.ControllerServices;
+import dev.varve.node.group.Groups;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.LoopDispatcher;
 import dev.varve.replication.actor.Partitions;
@@ -18,7 +19,7 @@ import org.apache.pekko.actor.typed.Props;
 import org.apache.pekko.actor.typed.SpawnProtocol;
 import org.apache.pekko.actor.typed.javadsl.AskPattern;
 
-/** The node's actor system and its top actors: Partitions, and once the node is in a cluster, the controller's host. */
+/** The node's actor system and its top actors: Partitions, Groups, and once the node is in a cluster, the controller's host. */
 final class NodeActors implements AutoCloseable {
     private static final Duration SPAWN_TIMEOUT = Duration.ofMinutes(1);
 
@@ -40,6 +41,10 @@ final class NodeActors implements AutoCloseable {
     ActorRef<ControllerHost.Command> hostController(ControllerServices services) {
         JournalBinding.bind(system, services.journal());
         return spawn(ControllerHost.create(services), "controller-host");
+    }
+
+    ActorRef<Groups.Command> hostGroups(Groups.Services services) {
+        return spawn(Groups.create(services), "groups");
     }
 
     /** Completes when every replica has synced and closed its files. */

@@ -18,7 +18,7 @@ class ArchitectureTest {
     @ArchTest
     static final ArchRule confinesKafkasInternals = noClasses()
             .that()
-            .resideOutsideOfPackages("..api..", "..controller..")
+            .resideOutsideOfPackages("..api..", "..controller..", "..group..")
             .should()
             .dependOnClassesThat()
             .resideInAnyPackage(
@@ -38,7 +38,7 @@ class ArchitectureTest {
     @ArchTest
     static final ArchRule handlersReachLogsOnlyThroughReplicas = noClasses()
             .that()
-            .resideInAnyPackage("..api..", "..controller..", "..metadata..")
+            .resideInAnyPackage("..api..", "..controller..", "..group..", "..metadata..")
             .should()
             .dependOnClassesThat()
             .belongToAnyOf(Log.class, ReplicaDriver.class, Raft.class, StateLog.class);

@@ -78,11 +78,11 @@ public final class Cleaning {
         }
         if (!keysLearned) {
             List<SegmentReader> dirty = log.from(compactedBefore).stream()
-                    .takeWhile(segment -> segment.endOffset() <= cleanBelow && segment.baseOffset() < cleanBelow)
+                    .takeWhile(segment -> segment.baseOffset() < cleanBelow && compactedBefore < cleanBelow)
                     .filter(segment -> segment.endOffset() > compactedBefore)
                     .map(Segment::reader)
                     .toList();
-            return new LogJob(() -> pass.learnKeys(dirty), () -> keysLearned = true);
+            return new LogJob(() -> pass.learnKeys(dirty, cleanBelow), () -> keysLearned = true);
         }
         Pass.Step last = step;
         step = null;

@@ -4,6 +4,7 @@ import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.IoTask;
+import dev.varve.storage.producer.KnownProducer;
 import dev.varve.storage.producer.ProducerTable;
 import dev.varve.storage.producer.Written;
 import dev.varve.storage.retention.RetentionPolicy;
@@ -242,6 +243,10 @@ public final class Log implements Closeable {
     /** A search by timestamp among the records from one offset up to another. */
     public TimeSearch searchByTime(long fromOffset, long limitOffset) {
         return new TimeSearch(from(fromOffset).stream().map(Segment::reader).toList(), fromOffset, limitOffset);
+    }
+
+    public List<KnownProducer> knownProducers() {
+        return producers.describe();
     }
 
     /** What the log derives from its records below an offset, for {@link #createAt}. */

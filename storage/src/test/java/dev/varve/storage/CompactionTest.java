@@ -45,6 +45,7 @@ class CompactionTest extends LogFixture {
 
     private final NavigableMap<Long, SimpleRecord> written = new TreeMap<>();
     private CompactionPolicy policy = EAGER;
+    private long allowed = Long.MAX_VALUE;
     private long horizon;
     private int epoch;
 
@@ -101,6 +102,24 @@ class CompactionTest extends LogFixture {
         compact();
         assertThat(stored()).containsOnlyKeys(2L);
         assertThat(plan().deadlineMs()).isEqualTo(Times.NEVER);
+    }
+
+    @Test
+    void aPassStopsWhereTheMajorityDoesEvenInsideASegment() throws Exception {
+        IntStream.range(0, 6).forEach(i -> put("a", "v" + i));
+
+        allowed = 4;
+        assertThat(compact()).isOne();
+
+        assertThat(stored()).containsOnlyKeys(3L, 4L, 5L);
+    }
+
+    @Test
+    void equalLagsCauseNoStormOfSegments() {
+        put("a", "v");
+        use(RetentionPolicy.KEEP_ALL.with(new CompactionPolicy(0, 0, 3_600_000, 3_600_000, 1024)));
+
+        assertThat(config.retention().rollOf(log.segments().get(0)).atMs()).isEqualTo(360_000);
     }
 
     @Test
@@ -256,7 +275,7 @@ class CompactionTest extends LogFixture {
     }
 
     private CompactionPolicy.Plan plan() {
-        return policy.plan(log.sealedSegments(), log.compactedOffset(), horizon, nowMs);
+        return policy.plan(log.sealedSegments(), log.compactedOffset(), allowed, horizon, nowMs);
     }
 
     private void put(String key, @Nullable String value) {

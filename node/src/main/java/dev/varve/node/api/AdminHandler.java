@@ -13,6 +13,7 @@ import dev.varve.replication.Failures;
 import io.netty.buffer.Unpooled;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.errors.InvalidRequestException;
@@ -57,7 +58,10 @@ record AdminHandler(ClusterState cluster, Inspections inspections) {
                 ? List.of(inspect.getPartition())
                 : IntStream.range(0, topic.partitions().size()).boxed().toList();
         return inspections
-                .inspect(topic, partitions)
+                .inspect(
+                        topic,
+                        partitions,
+                        inspect.hasOffset() ? OptionalLong.of(inspect.getOffset()) : OptionalLong.empty())
                 .thenApply(reports ->
                         AdminResponse.newBuilder().setInspect(reports).build());
     }

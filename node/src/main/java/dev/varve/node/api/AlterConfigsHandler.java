@@ -1,15 +1,20 @@
 package dev.varve.node.api;
 
+import dev.varve.node.config.ConfigException;
 import dev.varve.node.config.Text;
+import dev.varve.node.config.TopicSettings;
 import dev.varve.node.controller.ControllerClient;
+import dev.varve.node.controller.TopicNames;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.replication.Protos;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.errors.ApiException;
+import org.apache.kafka.common.errors.InvalidConfigurationException;
 import org.apache.kafka.common.errors.InvalidRequestException;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.AlterConfigsResponseData;
@@ -96,6 +101,7 @@ record AlterConfigsHandler(ClusterState cluster, ControllerClient controller) {
         ControllerCommand.AlterSettings.Builder command = ControllerCommand.AlterSettings.newBuilder();
         Resource resource = asked.resource();
         if (resource.type() == ConfigResources.TOPIC) {
+            checkBeforeLookUp(asked);
             command.setTopicId(Protos.toProto(
                     ConfigResources.topic(cluster.image(), resource.name()).id()));
         } else {
@@ -114,5 +120,25 @@ record AlterConfigsHandler(ClusterState cluster, ControllerClient controller) {
                     .setValue(Objects.requireNonNullElse(edit.value(), ""));
         }
         return command;
+    }
+
+    /** Kafka names a bad setting even for a topic that does not exist. The controller checks again, with the topic's other settings. */
+    private static void checkBeforeLookUp(Asked asked) {
+        try {
+            asked.edits().stream()
+                    .filter(edit -> edit.operation() == ControllerCommand.Operation.APPEND_VALUE
+                            || edit.operation() == ControllerCommand.Operation.SUBTRACT_VALUE)
+                    .forEach(edit -> TopicSettings.require(edit.name()).requireList(edit.name()));
+            TopicNames.requireLegal(asked.resource().name());
+            for (Edit edit : asked.edits()) {
+                if (edit.value() != null
+                        && (edit.operation() == ControllerCommand.Operation.SET_VALUE
+                                || edit.operation() == ControllerCommand.Operation.APPEND_VALUE)) {
+                    TopicSettings.validate(Map.of(edit.name(), edit.value()));
+                }
+            }
+        } catch (ConfigException e) {
+            throw new InvalidConfigurationException(e.getMessage());
+        }
     }
 }

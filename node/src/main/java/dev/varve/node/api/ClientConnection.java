@@ -13,6 +13,7 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.EventLoop;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -69,6 +70,13 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
 
     String listener() {
         return listener;
+    }
+
+    /** As Kafka prints it. */
+    String host() {
+        return channel.remoteAddress() instanceof InetSocketAddress address
+                ? "/" + address.getAddress().getHostAddress()
+                : "";
     }
 
     String clientSoftware() {

@@ -1,5 +1,6 @@
 package dev.varve.node.api;
 
+import dev.varve.node.group.Caller;
 import dev.varve.replication.Failures;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.net.ByteBudget;
@@ -35,6 +36,7 @@ final class Exchange {
     private final int requestBytes;
     private @Nullable Runnable onAbandoned;
     private List<ReferenceCounted> answer = List.of();
+    private String clientId = "";
     private boolean finished;
 
     Exchange(ClientConnection connection, ByteBuf frame, ByteBudget budget) {
@@ -70,6 +72,14 @@ final class Exchange {
 
     ClientConnection connection() {
         return connection;
+    }
+
+    void noteClientId(@Nullable String id) {
+        clientId = id == null ? "" : id;
+    }
+
+    Caller caller() {
+        return new Caller(clientId, connection.host(), version);
     }
 
     ByteBuffer requestView() {

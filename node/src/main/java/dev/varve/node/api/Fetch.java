@@ -15,13 +15,12 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
-import java.util.Iterator;
+import java.util.BitSet;
 import java.util.List;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
-import org.apache.kafka.common.message.FetchRequestData.FetchTopic;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.FetchResponseData.FetchableTopicResponse;
 import org.apache.kafka.common.message.FetchResponseData.NodeEndpoint;
@@ -31,9 +30,8 @@ import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One Fetch request. Partitions with nothing new cost one look at their status. If there is too little
- * to send, the request waits for a commit or its deadline. There are no fetch sessions: every answer
- * says so, and clients then send full requests.
+ * One Fetch request. Partitions with nothing new cost one look at their status. If there is too little to send, the
+ * request waits for a commit or its deadline.
  */
 final class Fetch {
     private static final int FIRST_WITH_STORAGE_ERROR = 6;
@@ -41,7 +39,7 @@ final class Fetch {
     private static final byte READ_COMMITTED = 1;
 
     private static final class Part {
-        final FetchTopic topic;
+        final FetchSessions.Key key;
         final FetchPartition asked;
         ClusterState.Lookup found = ClusterState.Lookup.failed(Errors.NONE, null);
         Errors error = Errors.NONE;
@@ -49,9 +47,9 @@ final class Fetch {
         @Nullable
         Slice slice;
 
-        Part(FetchTopic topic, FetchPartition asked) {
-            this.topic = topic;
-            this.asked = asked;
+        Part(FetchSessions.Wanted wanted) {
+            this.key = wanted.key();
+            this.asked = wanted.asked();
         }
 
         boolean hasRecordsAfter(long offset) {
@@ -60,6 +58,8 @@ final class Fetch {
     }
 
     private final ClusterState cluster;
+    private final FetchSessions sessions;
+    private final FetchSessions.Plan plan;
     private final FetchRequestData request;
     private final Exchange exchange;
     private final int maxBytes;
@@ -71,8 +71,10 @@ final class Fetch {
     private long bytesFound;
     private int readsOutstanding;
 
-    Fetch(ClusterState cluster, int nodeMaxBytes, FetchRequestData request, Exchange exchange) {
+    Fetch(ClusterState cluster, FetchSessions sessions, int nodeMaxBytes, FetchRequestData request, Exchange exchange) {
         this.cluster = cluster;
+        this.sessions = sessions;
+        this.plan = sessions.plan(request);
         this.request = request;
         this.exchange = exchange;
         this.maxBytes = Math.max(1, Math.min(request.maxBytes(), nodeMaxBytes));
@@ -80,12 +82,11 @@ final class Fetch {
     }
 
     void start() {
-        if (request.sessionEpoch() > 0) {
-            exchange.reply(new FetchResponseData().setErrorCode(Errors.FETCH_SESSION_ID_NOT_FOUND.code()));
+        if (plan.error() != Errors.NONE) {
+            exchange.reply(new FetchResponseData().setErrorCode(plan.error().code()));
             return;
         }
-        request.topics()
-                .forEach(topic -> topic.partitions().forEach(partition -> parts.add(new Part(topic, partition))));
+        plan.partitions().forEach(wanted -> parts.add(new Part(wanted)));
         exchange.onAbandoned(this::expire);
         attempt();
     }
@@ -94,7 +95,7 @@ final class Fetch {
         bytesFound = 0;
         for (Part part : parts) {
             part.found = cluster.leaderHere(
-                    part.topic.topic(), part.topic.topicId(), part.asked.partition(), part.asked.currentLeaderEpoch());
+                    part.key.topic(), part.key.topicId(), part.asked.partition(), part.asked.currentLeaderEpoch());
             part.error = part.found.error();
             part.slice = null;
             long offset = part.asked.fetchOffset();
@@ -251,14 +252,20 @@ final class Fetch {
     }
 
     private void reply() {
-        FetchResponseData response = new FetchResponseData();
-        Iterator<Part> inOrder = parts.iterator();
-        for (FetchTopic topic : request.topics()) {
-            FetchableTopicResponse topicResponse =
-                    new FetchableTopicResponse().setTopic(topic.topic()).setTopicId(topic.topicId());
-            topic.partitions()
-                    .forEach(partition -> topicResponse.partitions().add(answerFor(inOrder.next(), response)));
-            response.responses().add(topicResponse);
+        FetchResponseData response = new FetchResponseData().setSessionId(plan.sessionId());
+        List<PartitionData> answers =
+                parts.stream().map(part -> answerFor(part, response)).toList();
+        BitSet news = sessions.newsAmong(plan, answers);
+        FetchableTopicResponse topic = null;
+        for (int at = news.nextSetBit(0); at >= 0; at = news.nextSetBit(at + 1)) {
+            FetchSessions.Key key = parts.get(at).key;
+            if (topic == null
+                    || !topic.topic().equals(key.topic())
+                    || !topic.topicId().equals(key.topicId())) {
+                topic = new FetchableTopicResponse().setTopic(key.topic()).setTopicId(key.topicId());
+                response.responses().add(topic);
+            }
+            topic.partitions().add(answers.get(at));
         }
         exchange.reply(response);
     }
@@ -268,7 +275,7 @@ final class Fetch {
                 .setPartitionIndex(part.asked.partition())
                 .setErrorCode(part.error.code())
                 .setHighWatermark(-1)
-                .setAbortedTransactions(request.isolationLevel() == READ_COMMITTED ? List.of() : null)
+                .setAbortedTransactions(listsAborts(part) ? List.of() : null)
                 .setRecords(part.slice == null ? MemoryRecords.EMPTY : new ResponseWriter.SliceRecords(part.slice));
         PartitionId partition = part.found.partition();
         if (part.error == Errors.NONE) {
@@ -290,5 +297,11 @@ final class Fetch {
             });
         }
         return answer;
+    }
+
+    /** There never are any. Kafka sends an empty list in just these cases, and null in the rest. */
+    private boolean listsAborts(Part part) {
+        return part.found.partition() == null
+                || (part.error == Errors.NONE && request.isolationLevel() == READ_COMMITTED);
     }
 }

@@ -1,34 +1,84 @@
 package dev.varve.node.api;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.varve.node.config.GroupPolicy;
+import dev.varve.node.group.OffsetsTopic;
+import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
 import org.apache.kafka.common.message.FindCoordinatorResponseData;
 import org.apache.kafka.common.message.FindCoordinatorResponseData.Coordinator;
 import org.apache.kafka.common.protocol.Errors;
 
-/** There are no coordinators. It is advertised all the same, or librdkafka would not compress with lz4. */
+/** A group's coordinator is the leader of its partition of the offsets topic, which is made on first use. */
 final class FindCoordinatorHandler implements KafkaApi.Handler<FindCoordinatorRequestData> {
+    private static final byte GROUP = 0;
     private static final byte TRANSACTION = 1;
     private static final int FIRST_BATCHED = 4;
+    private static final int CREATE_TIMEOUT_MS = 5000;
+
+    private final ClusterState cluster;
+    private final TopicCommands topics;
+    private final GroupPolicy policy;
+    private CompletableFuture<?> creation = completedFuture(null);
+
+    FindCoordinatorHandler(ClusterState cluster, TopicCommands topics, GroupPolicy policy) {
+        this.cluster = cluster;
+        this.topics = topics;
+        this.policy = policy;
+    }
 
     @Override
     public void handle(FindCoordinatorRequestData request, Exchange exchange) {
-        boolean transactional = request.keyType() == TRANSACTION;
-        short error = (transactional ? Transactions.errorFor(exchange) : Errors.COORDINATOR_NOT_AVAILABLE).code();
-        String message = transactional
-                ? Transactions.MESSAGE
-                : "Varve does not support consumer groups; assign partitions instead.";
-        FindCoordinatorResponseData response = new FindCoordinatorResponseData();
-        if (exchange.version() < FIRST_BATCHED) {
-            response.setErrorCode(error).setErrorMessage(message).setNodeId(-1).setPort(-1);
+        CompletableFuture<?> ready = request.keyType() == GROUP ? offsetsTopic() : completedFuture(null);
+        var unused = ready.thenRun(() -> exchange.later(() -> exchange.reply(answer(request, exchange))));
+    }
+
+    private synchronized CompletableFuture<?> offsetsTopic() {
+        if (creation.isDone() && cluster.image().topic(OffsetsTopic.NAME).isEmpty()) {
+            creation = topics.create(
+                    OffsetsTopic.creation(policy, cluster.image().nodes().size()), false, CREATE_TIMEOUT_MS);
         }
-        request.coordinatorKeys()
-                .forEach(key -> response.coordinators()
-                        .add(new Coordinator()
-                                .setKey(key)
-                                .setErrorCode(error)
-                                .setErrorMessage(message)
-                                .setNodeId(-1)
-                                .setPort(-1)));
-        exchange.reply(response);
+        return creation;
+    }
+
+    private FindCoordinatorResponseData answer(FindCoordinatorRequestData request, Exchange exchange) {
+        if (exchange.version() >= FIRST_BATCHED) {
+            return new FindCoordinatorResponseData()
+                    .setCoordinators(request.coordinatorKeys().stream()
+                            .map(key -> find(request.keyType(), key, exchange))
+                            .toList());
+        }
+        Coordinator only = find(request.keyType(), request.key(), exchange);
+        return new FindCoordinatorResponseData()
+                .setErrorCode(only.errorCode())
+                .setErrorMessage(only.errorMessage())
+                .setNodeId(only.nodeId())
+                .setHost(only.host())
+                .setPort(only.port());
+    }
+
+    private Coordinator find(byte type, String key, Exchange exchange) {
+        Coordinator none = new Coordinator().setKey(key).setNodeId(-1).setPort(-1);
+        if (type == TRANSACTION) {
+            return none.setErrorCode(Transactions.errorFor(exchange).code()).setErrorMessage(Transactions.MESSAGE);
+        }
+        if (type != GROUP) {
+            return none.setErrorCode(Errors.INVALID_REQUEST.code())
+                    .setErrorMessage("Varve has coordinators only for consumer groups.");
+        }
+        return cluster.image()
+                .topic(OffsetsTopic.NAME)
+                .flatMap(topic -> cluster.leadership()
+                        .leaderOf(topic.partitionId(
+                                OffsetsTopic.partitionOf(key, topic.partitions().size()))))
+                .flatMap(claim -> cluster.broker(
+                        claim.leader().nodeId(), exchange.connection().listener()))
+                .map(broker -> new Coordinator()
+                        .setKey(key)
+                        .setNodeId(broker.id())
+                        .setHost(broker.host())
+                        .setPort(broker.port()))
+                .orElseGet(() -> none.setErrorCode(Errors.COORDINATOR_NOT_AVAILABLE.code()));
     }
 }

@@ -3,34 +3,51 @@ package dev.varve.node.api;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.controller.ProducerIds;
+import dev.varve.node.group.GroupClient;
 import dev.varve.node.management.Inspections;
 import dev.varve.replication.net.ByteBudget;
 import dev.varve.replication.net.Channels;
 import dev.varve.replication.net.FrameReader;
+import dev.varve.replication.state.DataDirectory;
 import io.netty.channel.Channel;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.UUID;
 import org.apache.kafka.common.errors.InvalidRequestException;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData.ApiVersion;
 import org.apache.kafka.common.message.CreatePartitionsRequestData;
 import org.apache.kafka.common.message.CreateTopicsRequestData;
+import org.apache.kafka.common.message.DeleteGroupsRequestData;
 import org.apache.kafka.common.message.DeleteRecordsRequestData;
 import org.apache.kafka.common.message.DeleteTopicsRequestData;
 import org.apache.kafka.common.message.DescribeClusterRequestData;
 import org.apache.kafka.common.message.DescribeConfigsRequestData;
+import org.apache.kafka.common.message.DescribeGroupsRequestData;
+import org.apache.kafka.common.message.DescribeLogDirsRequestData;
+import org.apache.kafka.common.message.DescribeProducersRequestData;
+import org.apache.kafka.common.message.DescribeTopicPartitionsRequestData;
+import org.apache.kafka.common.message.ElectLeadersRequestData;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
+import org.apache.kafka.common.message.HeartbeatRequestData;
 import org.apache.kafka.common.message.IncrementalAlterConfigsRequestData;
 import org.apache.kafka.common.message.InitProducerIdRequestData;
+import org.apache.kafka.common.message.JoinGroupRequestData;
+import org.apache.kafka.common.message.LeaveGroupRequestData;
+import org.apache.kafka.common.message.ListGroupsRequestData;
 import org.apache.kafka.common.message.ListOffsetsRequestData;
 import org.apache.kafka.common.message.MetadataRequestData;
+import org.apache.kafka.common.message.OffsetCommitRequestData;
+import org.apache.kafka.common.message.OffsetDeleteRequestData;
+import org.apache.kafka.common.message.OffsetFetchRequestData;
 import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData;
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.RequestHeaderData;
+import org.apache.kafka.common.message.SyncGroupRequestData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
@@ -55,26 +72,61 @@ public final class KafkaApi {
     private final ApiVersionsHandler apiVersions;
     private final AdminHandler admin;
 
-    public KafkaApi(ServerConfig config, ClusterState cluster, ControllerClient controller, Inspections inspections) {
+    /** The rest of the node, as handlers need it. */
+    public record Services(
+            ControllerClient controller,
+            Inspections inspections,
+            GroupClient groups,
+            ControllerClient.Peers peers,
+            Map<UUID, DataDirectory> directories) {}
+
+    public KafkaApi(ServerConfig config, ClusterState cluster, Services services) {
         this.config = config;
         this.cluster = cluster;
-        TopicCommands topics = new TopicCommands(config.topics(), cluster, controller);
+        TopicCommands topics = new TopicCommands(config.topics(), cluster, services.controller());
         apiVersions = new ApiVersionsHandler(cluster, this::advertised);
-        admin = new AdminHandler(cluster, inspections);
+        admin = new AdminHandler(cluster, services.inspections());
+        route(ApiVersionsRequestData.class, ApiKeys.API_VERSIONS, 5, apiVersions);
+        routeRecords(services);
+        routeCluster(services, topics);
+        routeGroups(services.groups(), topics);
+    }
+
+    private void routeRecords(Services services) {
+        FetchSessions sessions = new FetchSessions();
         route(ProduceRequestData.class, ApiKeys.PRODUCE, 13, new ProduceHandler(cluster));
         route(
                 FetchRequestData.class,
                 ApiKeys.FETCH,
                 18,
-                (request, exchange) -> new Fetch(cluster, config.limits().maxFetchBytes(), request, exchange).start());
+                (request, exchange) ->
+                        new Fetch(cluster, sessions, config.limits().maxFetchBytes(), request, exchange).start());
         route(ListOffsetsRequestData.class, ApiKeys.LIST_OFFSETS, 11, new ListOffsetsHandler(cluster));
         route(
-                MetadataRequestData.class,
-                ApiKeys.METADATA,
-                13,
-                new MetadataHandler(cluster, topics, config.topics().autoCreate()));
-        route(FindCoordinatorRequestData.class, ApiKeys.FIND_COORDINATOR, 6, new FindCoordinatorHandler());
-        route(ApiVersionsRequestData.class, ApiKeys.API_VERSIONS, 5, apiVersions);
+                OffsetForLeaderEpochRequestData.class,
+                ApiKeys.OFFSET_FOR_LEADER_EPOCH,
+                4,
+                new OffsetForLeaderEpochHandler(cluster));
+        route(DeleteRecordsRequestData.class, ApiKeys.DELETE_RECORDS, 2, new DeleteRecordsHandler(cluster));
+        route(
+                InitProducerIdRequestData.class,
+                ApiKeys.INIT_PRODUCER_ID,
+                5,
+                new InitProducerIdHandler(new ProducerIds(services.controller())));
+        route(DescribeProducersRequestData.class, ApiKeys.DESCRIBE_PRODUCERS, 0, new DescribeProducersHandler(cluster));
+    }
+
+    private void routeCluster(Services services, TopicCommands topics) {
+        MetadataHandler metadata =
+                new MetadataHandler(cluster, topics, config.topics().autoCreate());
+        AlterConfigsHandler alter = new AlterConfigsHandler(cluster, services.controller());
+        route(MetadataRequestData.class, ApiKeys.METADATA, 13, metadata);
+        route(
+                DescribeTopicPartitionsRequestData.class,
+                ApiKeys.DESCRIBE_TOPIC_PARTITIONS,
+                0,
+                new DescribeTopicPartitionsHandler(cluster, metadata));
+        route(DescribeClusterRequestData.class, ApiKeys.DESCRIBE_CLUSTER, 2, new DescribeClusterHandler(cluster));
         route(CreateTopicsRequestData.class, ApiKeys.CREATE_TOPICS, 7, new CreateTopicsHandler(config, topics));
         route(
                 DeleteTopicsRequestData.class,
@@ -82,30 +134,48 @@ public final class KafkaApi {
                 6,
                 new DeleteTopicsHandler(cluster, topics, config.topics().deletable()));
         route(
-                InitProducerIdRequestData.class,
-                ApiKeys.INIT_PRODUCER_ID,
-                5,
-                new InitProducerIdHandler(new ProducerIds(controller)));
-        route(
-                OffsetForLeaderEpochRequestData.class,
-                ApiKeys.OFFSET_FOR_LEADER_EPOCH,
-                4,
-                new OffsetForLeaderEpochHandler(cluster));
-        route(
                 CreatePartitionsRequestData.class,
                 ApiKeys.CREATE_PARTITIONS,
                 3,
                 new CreatePartitionsHandler(cluster, topics));
-        route(DescribeClusterRequestData.class, ApiKeys.DESCRIBE_CLUSTER, 2, new DescribeClusterHandler(cluster));
-        route(DeleteRecordsRequestData.class, ApiKeys.DELETE_RECORDS, 2, new DeleteRecordsHandler(cluster));
         route(
                 DescribeConfigsRequestData.class,
                 ApiKeys.DESCRIBE_CONFIGS,
                 4,
                 new DescribeConfigsHandler(config, cluster));
-        AlterConfigsHandler alter = new AlterConfigsHandler(cluster, controller);
         route(AlterConfigsRequestData.class, ApiKeys.ALTER_CONFIGS, 2, alter::replace);
         route(IncrementalAlterConfigsRequestData.class, ApiKeys.INCREMENTAL_ALTER_CONFIGS, 1, alter::edit);
+        route(
+                DescribeLogDirsRequestData.class,
+                ApiKeys.DESCRIBE_LOG_DIRS,
+                5,
+                new DescribeLogDirsHandler(cluster, services.directories()));
+        route(
+                ElectLeadersRequestData.class,
+                ApiKeys.ELECT_LEADERS,
+                2,
+                new ElectLeadersHandler(cluster, services.peers()));
+    }
+
+    private void routeGroups(GroupClient groups, TopicCommands topics) {
+        MembershipHandler membership = new MembershipHandler(groups);
+        OffsetsHandler offsets = new OffsetsHandler(cluster, groups, config.groups());
+        GroupAdminHandler groupAdmin = new GroupAdminHandler(groups);
+        route(
+                FindCoordinatorRequestData.class,
+                ApiKeys.FIND_COORDINATOR,
+                6,
+                new FindCoordinatorHandler(cluster, topics, config.groups()));
+        route(JoinGroupRequestData.class, ApiKeys.JOIN_GROUP, 9, membership::join);
+        route(SyncGroupRequestData.class, ApiKeys.SYNC_GROUP, 5, membership::sync);
+        route(HeartbeatRequestData.class, ApiKeys.HEARTBEAT, 4, membership::heartbeat);
+        route(LeaveGroupRequestData.class, ApiKeys.LEAVE_GROUP, 5, membership::leave);
+        route(OffsetCommitRequestData.class, ApiKeys.OFFSET_COMMIT, 9, offsets::commit);
+        route(OffsetFetchRequestData.class, ApiKeys.OFFSET_FETCH, 9, offsets::fetch);
+        route(OffsetDeleteRequestData.class, ApiKeys.OFFSET_DELETE, 0, offsets::delete);
+        route(ListGroupsRequestData.class, ApiKeys.LIST_GROUPS, 5, groupAdmin::list);
+        route(DescribeGroupsRequestData.class, ApiKeys.DESCRIBE_GROUPS, 6, groupAdmin::describe);
+        route(DeleteGroupsRequestData.class, ApiKeys.DELETE_GROUPS, 3, groupAdmin::delete);
     }
 
     private <R extends ApiMessage> void route(Class<R> type, ApiKeys key, int maxVersion, Handler<R> handler) {
@@ -158,7 +228,7 @@ public final class KafkaApi {
         ApiMessage request = route.key().messageType.newRequest();
         try {
             ByteBufferAccessor input = new ByteBufferAccessor(frame);
-            new RequestHeaderData().read(input, route.key().requestHeaderVersion(version));
+            exchange.noteClientId(new RequestHeaderData(input, route.key().requestHeaderVersion(version)).clientId());
             request.read(input, version);
         } catch (RuntimeException e) {
             throw new InvalidRequestException("a " + route.key().name + " request is malformed", e);

@@ -89,12 +89,13 @@ record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoC
         return new MetadataResponseTopic()
                 .setName(topic.name())
                 .setTopicId(KafkaIds.toKafka(topic.id()))
+                .setIsInternal(TopicNames.isReserved(topic.name()))
                 .setPartitions(IntStream.range(0, topic.partitions().size())
                         .mapToObj(index -> describe(topic, index))
                         .toList());
     }
 
-    private MetadataResponsePartition describe(TopicImage topic, int index) {
+    MetadataResponsePartition describe(TopicImage topic, int index) {
         List<Integer> nodes = topic.nodesOf(index);
         MetadataResponsePartition partition = new MetadataResponsePartition()
                 .setPartitionIndex(index)
@@ -125,7 +126,7 @@ record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoC
             }
         }
         for (MetadataResponseTopic topic : found) {
-            if (request.includeTopicAuthorizedOperations() && topic.errorCode() == Errors.NONE.code()) {
+            if (request.includeTopicAuthorizedOperations() && topic.name() != null) {
                 topic.setTopicAuthorizedOperations(Operations.ON_TOPIC);
             }
             // A client must be able to reach every leader that it is told of.

@@ -14,6 +14,13 @@ final class Operations {
     static final int ON_TOPIC = ON_BOTH | bits(AclOperation.READ, AclOperation.WRITE, AclOperation.DELETE);
     static final int ON_CLUSTER = ON_BOTH | bits(AclOperation.CLUSTER_ACTION, AclOperation.IDEMPOTENT_WRITE);
 
+    static final int ON_GROUP = bits(
+            AclOperation.READ,
+            AclOperation.DESCRIBE,
+            AclOperation.DELETE,
+            AclOperation.DESCRIBE_CONFIGS,
+            AclOperation.ALTER_CONFIGS);
+
     private Operations() {}
 
     private static int bits(AclOperation... operations) {

@@ -1,5 +1,6 @@
 package dev.varve.node.api;
 
+import dev.varve.node.group.OffsetsTopic;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.core.Payload;
@@ -7,6 +8,7 @@ import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.BatchRules;
+import dev.varve.storage.batch.Defect;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.producer.Written;
 import java.nio.ByteBuffer;
@@ -67,15 +69,23 @@ record ProduceHandler(ClusterState cluster) implements KafkaApi.Handler<ProduceR
         }
 
         private void produce(TopicProduceData topic, PartitionProduceData partition, PartitionProduceResponse answer) {
-            if (request.acks() < ACKS_ALL || request.acks() > 1) {
-                fail(answer, Errors.INVALID_REQUIRED_ACKS, null);
-                return;
-            }
+
             ClusterState.Lookup found =
                     cluster.leaderHere(topic.name(), topic.topicId(), partition.index(), ClusterState.NO_EPOCH);
             ReplicaHandle replica = found.replica();
+            if (found.partition() != null && (request.acks() < ACKS_ALL || request.acks() > 1)) {
+                fail(answer, Errors.INVALID_REQUIRED_ACKS, null);
+                return;
+            }
             if (replica == null) {
                 refuse(answer, found.error(), found.partition());
+                return;
+            }
+            if (replica.spec().topic().equals(OffsetsTopic.NAME)) {
+                fail(
+                        answer,
+                        Errors.INVALID_TOPIC_EXCEPTION,
+                        "Only the group coordinators write to " + OffsetsTopic.NAME);
                 return;
             }
             ByteBuffer bytes =
@@ -90,6 +100,9 @@ record ProduceHandler(ClusterState cluster) implements KafkaApi.Handler<ProduceR
                 }
                 recompressed = rules.recompress(batch);
             } catch (InvalidBatchException e) {
+                if (e.defect() == Defect.INVALID || e.defect() == Defect.TIMESTAMP_OUT_OF_RANGE) {
+                    answer.setLogStartOffset(found.status().logStart());
+                }
                 fail(answer, KafkaErrors.of(e.defect()), e.getMessage());
                 return;
             }

@@ -1,20 +1,27 @@
 package dev.varve.node.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import java.io.BufferedOutputStream;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintStream;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import org.apache.kafka.clients.consumer.CommitFailedException;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.RebalanceInProgressException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -27,6 +34,7 @@ import picocli.CommandLine.Option;
         footer = "%nExample: varve consume --topic orders --from-beginning --max-messages 10")
 final class ConsumeCommand implements Callable<Integer> {
     private static final Duration POLL = Duration.ofMillis(100);
+    private static final long CLOSE_MS = 5000;
     private static final byte[] NULL = "null".getBytes(UTF_8);
 
     @Mixin
@@ -41,6 +49,12 @@ final class ConsumeCommand implements Callable<Integer> {
     @Option(names = "--partition", paramLabel = "N", description = "Read only this partition.")
     private @Nullable Integer partition;
 
+    @Option(
+            names = "--group",
+            paramLabel = "GROUP",
+            description = "Share the partitions with this group, go on from its offsets, and commit what was printed.")
+    private @Nullable String group;
+
     @Option(names = "--max-messages", paramLabel = "N", description = "Exit after this many records.")
     private long maxMessages = Long.MAX_VALUE;
 
@@ -50,22 +64,42 @@ final class ConsumeCommand implements Callable<Integer> {
     @Option(names = "--key-separator", paramLabel = "TEXT", description = "Print each key and this before its value.")
     private @Nullable String keySeparator;
 
+    private volatile boolean interrupted;
+
     @Override
     public Integer call() {
         String name = topic.required();
         if (maxMessages < 0 || timeoutMs < 0) {
             throw new CommandException("--max-messages and --timeout-ms cannot be negative");
         }
+        if (group != null && (partition != null || group.isBlank())) {
+            throw new CommandException(
+                    partition != null ? "--group chooses the partitions, so --partition cannot" : "--group is empty");
+        }
         Map<String, Object> settings = cluster.clientSettings();
+        Optional.ofNullable(group)
+                .ifPresent(id -> settings.putAll(Map.of("group.id", id, "enable.auto.commit", false)));
         settings.put("allow.auto.create.topics", false);
         settings.put("auto.offset.reset", fromBeginning ? "earliest" : "latest");
         settings.put("fetch.max.wait.ms", 250); // Closing waits for the last fetch.
+        CompletableFuture<Void> closed = new CompletableFuture<>();
+        // On Ctrl-C the group is left properly, so that the others need not wait for this member's session to end.
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            interrupted = true;
+            closed.completeOnTimeout(null, CLOSE_MS, MILLISECONDS).join();
+        }));
         try (var consumer = new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
             List<TopicPartition> partitions =
                     partitionsToRead(name, consumer.partitionsFor(name).size());
-            consumer.assign(partitions);
-            partitions.forEach(consumer::position); // So that the timeout measures silence, and not connecting.
+            if (group != null) {
+                consumer.subscribe(List.of(name));
+            } else {
+                consumer.assign(partitions);
+                partitions.forEach(consumer::position); // So that the timeout measures silence, and not connecting.
+            }
             print(consumer);
+        } finally {
+            closed.complete(null);
         }
         return 0;
     }
@@ -89,7 +123,16 @@ final class ConsumeCommand implements Callable<Integer> {
         long left = maxMessages;
         long quietSince = System.nanoTime();
         // checkError flushes, and is true once the reader of a pipe has gone.
-        while (!output.checkError() && left > 0 && (System.nanoTime() - quietSince) / 1_000_000 <= timeoutMs) {
+        while (!output.checkError()
+                && !interrupted
+                && left > 0
+                && (System.nanoTime() - quietSince) / 1_000_000 <= timeoutMs) {
+            Map<TopicPartition, OffsetAndMetadata> printed = new HashMap<>();
+            // Waiting for the group to form is no silence.
+            quietSince =
+                    consumer.assignment().isEmpty() && consumer.groupMetadata().generationId() < 0
+                            ? System.nanoTime()
+                            : quietSince;
             for (ConsumerRecord<byte[], byte[]> record : consumer.poll(POLL)) {
                 if (left-- <= 0) {
                     break;
@@ -101,7 +144,21 @@ final class ConsumeCommand implements Callable<Integer> {
                 output.writeBytes(Objects.requireNonNullElse(record.value(), NULL));
                 output.write('\n');
                 quietSince = System.nanoTime();
+                printed.put(
+                        new TopicPartition(record.topic(), record.partition()),
+                        new OffsetAndMetadata(record.offset() + 1, record.leaderEpoch(), ""));
             }
+            if (group != null && !printed.isEmpty() && !output.checkError()) {
+                commit(consumer, printed);
+            }
+        }
+    }
+
+    private static void commit(KafkaConsumer<byte[], byte[]> consumer, Map<TopicPartition, OffsetAndMetadata> printed) {
+        try {
+            consumer.commitSync(printed);
+        } catch (CommitFailedException | RebalanceInProgressException e) {
+            System.err.println("varve: the group has rebalanced, so the last records may be printed again");
         }
     }
 }

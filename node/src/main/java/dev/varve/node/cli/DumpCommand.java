@@ -5,13 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.varve.node.config.Text;
 import dev.varve.node.tools.DumpLine;
 import dev.varve.node.tools.OfflineReplica;
-import dev.varve.storage.batch.Batch;
-import dev.varve.storage.batch.InvalidBatchException;
-import dev.varve.storage.batch.Records;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.inspect.StoredLog;
 import dev.varve.storage.segment.BatchScanner;
-import dev.varve.storage.segment.Fault;
 import dev.varve.storage.segment.IndexFile;
 import dev.varve.storage.segment.SegmentFile;
 import java.io.BufferedOutputStream;
@@ -20,9 +16,11 @@ import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -69,28 +67,37 @@ final class DumpCommand implements Callable<Integer> {
                     path + (records ? " is not a .log file" : " is not a .log, .index or .timeindex file")
                             + " with the 20 digits of its base offset for a name");
         }
-        try (OfflineReplica replica = whole
-                ? Subject.open(path)
-                : new OfflineReplica(Objects.requireNonNullElse(path.getParent(), Path.of(".")))) {
-            StoredLog log = replica.log();
-            long logStart = records ? replica.logStart().offset() : 0;
-            for (long base : whole
-                    ? log.baseOffsets()
-                    : Set.of(kinds.get(0).baseOffsetOf(name).orElseThrow())) {
-                if (!records) {
-                    for (SegmentFile kind : kinds) {
-                        dumpFile(log, base, kind);
-                    }
-                } else if (Objects.requireNonNullElse(log.baseOffsets().higher(base), Long.MAX_VALUE) > logStart) {
-                    dumpRecords(log, base, logStart);
-                }
+        if (whole && !OfflineReplica.isOne(path)) {
+            throw Subject.notAPartition(path);
+        }
+        Path directory = whole ? path : Objects.requireNonNullElse(path.getParent(), Path.of("."));
+        Optional<Long> onlySegment = whole ? Optional.empty() : kinds.get(0).baseOffsetOf(name);
+        try {
+            if (records) {
+                new RecordDump(directory, onlySegment, this::print).run();
+            } else {
+                dumpFiles(directory, onlySegment, kinds);
             }
         } catch (DamageException e) {
-            complain(e); // Going on would leave a hole in the records that nobody sees.
+            complain(e);
         } finally {
             output.flush();
         }
         return damaged ? Main.FOUND_TROUBLE : 0;
+    }
+
+    private void dumpFiles(Path directory, Optional<Long> onlySegment, List<SegmentFile> kinds) throws IOException {
+        try (OfflineReplica replica = new OfflineReplica(directory)) {
+            for (long base : onlySegment.map(Set::of).orElse(replica.log().baseOffsets())) {
+                try {
+                    for (SegmentFile kind : kinds) {
+                        dumpFile(replica.log(), base, kind);
+                    }
+                } catch (NoSuchFileException e) {
+                    System.err.println("varve: segment " + base + " has been removed or merged meanwhile");
+                }
+            }
+        }
     }
 
     private void dumpFile(StoredLog log, long base, SegmentFile kind) throws IOException {
@@ -106,7 +113,9 @@ final class DumpCommand implements Callable<Integer> {
             return;
         }
         try {
-            for (BatchScanner scanner = log.scan(base); scanner.hasBatch() && !readerGone; scanner.advance()) {
+            for (BatchScanner scanner = log.scan(base);
+                    scanner.hasBatch() && !readerGone && !log.isBeingWritten(base, scanner);
+                    scanner.advance()) {
                 boolean valid = scanner.checkWhole() == null;
                 print(DumpLine.of(file, scanner.position(), scanner.header(), valid));
                 damaged |= !valid;
@@ -116,33 +125,11 @@ final class DumpCommand implements Callable<Integer> {
         }
     }
 
-    private void dumpRecords(StoredLog log, long base, long logStart) throws IOException {
-        long expected = base;
-        for (BatchScanner scanner = log.scan(base); scanner.hasBatch() && !readerGone; scanner.advance()) {
-            Batch batch = scanner.whole();
-            if (batch.baseOffset() < expected
-                    || batch.endOffset()
-                            > Objects.requireNonNullElse(log.baseOffsets().higher(base), Long.MAX_VALUE)) {
-                throw new Fault(Fault.Kind.WRONG_OFFSET, scanner.position())
-                        .asDamage(SegmentFile.LOG.in(log.path(), base));
-            }
-            expected = batch.endOffset();
-            try {
-                for (Records each = new Records(batch); !batch.isControl() && each.next(); ) {
-                    if (each.offset() >= logStart) {
-                        print(DumpLine.of(each));
-                    }
-                }
-            } catch (InvalidBatchException e) {
-                throw scanner.damage(e);
-            }
-        }
-    }
-
-    private void print(DumpLine line) {
+    private boolean print(DumpLine line) {
         output.writeBytes(json ? Json.line(line) : (line.inWords() + "\n").getBytes(UTF_8));
         // Asking flushes, so it is done only now and then.
         readerGone = ++linesPrinted % 1024 == 0 ? output.checkError() : readerGone;
+        return !readerGone;
     }
 
     private void complain(DamageException damage) {

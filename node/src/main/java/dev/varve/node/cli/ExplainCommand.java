@@ -46,10 +46,10 @@ final class ExplainCommand implements Callable<Integer> {
             throw new CommandException("--offset cannot be negative");
         }
         Map<String, String> changes = whatIf.settings();
-        List<PartitionStudy> studies = subject.study(changes);
+        OptionalLong asked = offset == null ? OptionalLong.empty() : OptionalLong.of(offset);
+        List<PartitionStudy> studies = subject.study(changes, asked);
         List<Explanation> all = studies.stream()
-                .map(study -> Explainer.explain(
-                        study, offset == null ? OptionalLong.empty() : OptionalLong.of(offset), !changes.isEmpty()))
+                .map(study -> Explainer.explain(study, asked, !changes.isEmpty()))
                 .toList();
         if (json) {
             Json.print(Map.of("partitions", all));
@@ -68,11 +68,7 @@ final class ExplainCommand implements Callable<Integer> {
         explanation.limits().forEach(limit -> lines.add("  " + limit));
         Explanation.DryRun dryRun = explanation.wouldDelete();
         if (dryRun != null) {
-            lines.add("  Dry run: these settings would delete "
-                    + (dryRun.toOffset() == dryRun.fromOffset()
-                            ? "nothing now."
-                            : "offsets %d to %d now, and free %s."
-                                    .formatted(dryRun.fromOffset(), dryRun.toOffset() - 1, size(dryRun.bytes()))));
+            lines.add("  Dry run: these settings would " + inWords(dryRun) + ".");
         }
         lines.add("  " + explanation.summary());
         Map<List<String>, String> said = new HashMap<>();
@@ -109,5 +105,18 @@ final class ExplainCommand implements Callable<Integer> {
             lines.add(replica.compaction().explanation());
         }
         return lines;
+    }
+
+    private static String inWords(Explanation.DryRun dryRun) {
+        List<String> effects = new ArrayList<>();
+        if (dryRun.toOffset() > dryRun.fromOffset()) {
+            effects.add("delete offsets %d to %d now, and free %s"
+                    .formatted(dryRun.fromOffset(), dryRun.toOffset() - 1, size(dryRun.bytes())));
+        }
+        if (dryRun.compactsBelow() != null) {
+            effects.add("compact now: below offset %d, only the latest record of each key would stay"
+                    .formatted(dryRun.compactsBelow()));
+        }
+        return effects.isEmpty() ? "delete nothing now" : String.join(", and ", effects);
     }
 }

@@ -27,6 +27,7 @@ import picocli.CommandLine.ScopeType;
             TopicCommand.class,
             ProduceCommand.class,
             ConsumeCommand.class,
+            GroupCommand.class,
             ExplainCommand.class,
             SegmentsCommand.class,
             DumpCommand.class,

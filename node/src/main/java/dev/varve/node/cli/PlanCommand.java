@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
@@ -78,7 +79,8 @@ final class PlanCommand implements Callable<Integer> {
                     nodeCount));
         } else {
             for (String name : topicsToMeasure()) {
-                Plan.Load measured = Plan.Load.measure(name, Subject.inspect(cluster, name, null, changes));
+                Plan.Load measured =
+                        Plan.Load.measure(name, Subject.inspect(cluster, name, null, OptionalLong.empty(), changes));
                 int nodeCount = (int) measured.nodes().stream()
                         .flatMap(List::stream)
                         .distinct()

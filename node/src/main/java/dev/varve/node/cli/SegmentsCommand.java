@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -38,7 +39,7 @@ final class SegmentsCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        List<PartitionStudy> studies = subject.study(whatIf.settings());
+        List<PartitionStudy> studies = subject.study(whatIf.settings(), OptionalLong.empty());
         List<SegmentList> all = studies.stream().map(SegmentList::of).toList();
         if (json) {
             Json.print(Map.of("partitions", all));

@@ -14,6 +14,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
@@ -40,28 +41,33 @@ final class Subject {
     @CommandLine.Spec(CommandLine.Spec.Target.MIXEE)
     private CommandLine.Model.@Nullable CommandSpec command;
 
-    List<PartitionStudy> study(Map<String, String> changes) throws IOException {
+    List<PartitionStudy> study(Map<String, String> changes, OptionalLong offset) throws IOException {
         if ((bare == null) == (topic == null)) {
             throw new CommandLine.ParameterException(
                     requireNonNull(command).commandLine(), "Name one topic or one directory");
         }
         if (bare == null || (!bare.contains("/") && !bare.matches("\\.\\.?") && !OfflineReplica.isOne(Path.of(bare)))) {
-            return inspect(cluster, requireNonNull(bare == null ? topic : bare), partition, changes);
+            return inspect(cluster, requireNonNull(bare == null ? topic : bare), partition, offset, changes);
         }
         if (partition != null) {
             throw new CommandException("--partition is for a topic; a directory is one partition already");
         }
         try (OfflineReplica replica = open(Path.of(bare))) {
-            return List.of(replica.study(changes, System.currentTimeMillis()));
+            return List.of(replica.study(changes, offset, System.currentTimeMillis()));
         }
     }
 
     static List<PartitionStudy> inspect(
-            ClusterOptions cluster, String topic, @Nullable Integer partition, Map<String, String> changes)
+            ClusterOptions cluster,
+            String topic,
+            @Nullable Integer partition,
+            OptionalLong offset,
+            Map<String, String> changes)
             throws IOException {
         TopicNames.requireLegal(topic);
         InspectRequest.Builder request = InspectRequest.newBuilder().setTopic(topic);
         Optional.ofNullable(partition).ifPresent(request::setPartition);
+        offset.ifPresent(request::setOffset);
         AdminResponse response = AdminConnection.ask(
                 cluster.reachableNode(),
                 AdminRequest.newBuilder().setInspect(request).build(),

@@ -105,7 +105,7 @@ final class VerifyCommand implements Callable<Integer> {
 
     private static Checked check(Path partition, LongConsumer progress) throws IOException {
         try (OfflineReplica replica = new OfflineReplica(partition)) {
-            Verification.Result result = replica.verify(progress);
+            Verification.Result result = Verification.of(replica.log(), replica.context(), progress);
             return new Checked(
                     partition.toString(),
                     result.segments(),

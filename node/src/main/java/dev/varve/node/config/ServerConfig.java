@@ -33,6 +33,7 @@ public record ServerConfig(
         List<Path> dataDirectories,
         TopicPolicy topics,
         Limits limits,
+        GroupPolicy groups,
         Map<String, String> file,
         Map<String, String> builtIn,
         List<String> warnings) {
@@ -95,6 +96,7 @@ public record ServerConfig(
                         file.integer("fetch.max.bytes", ValueType.between(1024, 1 << 30), 55 << 20),
                         file.integer("replica.lag.time.max.ms", ValueType.intAtLeast(1), 30_000),
                         file.integer("producer.id.expiration.ms", ValueType.intAtLeast(1), 86_400_000)),
+                GroupPolicy.read(file),
                 // Last, when every key that has a use has been read.
                 file.used(),
                 file.builtIn(),

@@ -22,6 +22,18 @@ public final class Text {
         return text.replaceAll("[\\p{Cc}\\p{Zl}\\p{Zp}]", "?");
     }
 
+    /** The nearest name, unless even that is more different than alike. */
+    static String suggest(String name, Collection<String> known) {
+        String nearest = nearest(name, known);
+        boolean near = LevenshteinDistance.getDefaultInstance()
+                        .apply(
+                                name.substring(0, Math.min(name.length(), MAX_QUOTED_CHARS))
+                                        .toLowerCase(Locale.ROOT),
+                                nearest)
+                <= nearest.length() / 2;
+        return near ? "the nearest is " + nearest : "docs/configuration.md lists them";
+    }
+
     static String nearest(String name, Collection<String> known) {
         String typed =
                 name.substring(0, Math.min(name.length(), MAX_QUOTED_CHARS)).toLowerCase(Locale.ROOT);

@@ -286,6 +286,13 @@ public enum TopicSetting {
         return nodeKeys;
     }
 
+    public TopicSetting requireList(String name) {
+        if (type.kind() != ValueType.Kind.LIST) {
+            throw new ConfigException(name + " is not a list, so it can only be set or deleted");
+        }
+        return this;
+    }
+
     /** Checks a value under any of this setting's names, and gives its stored spelling. */
     String normalise(String name, String value) {
         String normal = type.normalise(name, value.strip());

@@ -45,6 +45,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A topic's settings as one node resolves them. */
 public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
+    /** Kafka refuses a batch that is larger than a segment. Below this, producers' ordinary batches get a segment each. */
+    private static final int KAFKAS_SMALLEST_SEGMENT = 1 << 20;
+
     /** Returns the settings in their stored spelling, or throws {@link ConfigException} with the fix. */
     public static SortedMap<String, String> validate(Map<String, String> settings) {
         SortedMap<String, String> valid = new TreeMap<>();
@@ -68,7 +71,7 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
                     .map(setting -> setting.isForTopics()
                             ? "use " + setting.key()
                             : "set it on a node or as the cluster's default")
-                    .orElseGet(() -> "the nearest is " + Text.nearest(key, known));
+                    .orElseGet(() -> Text.suggest(key, known));
             return new ConfigException(Text.quote(key) + " is not a topic setting; " + advice);
         });
     }
@@ -151,7 +154,7 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
                 retention());
         BatchRules rules = new BatchRules(
                 integer(MAX_MESSAGE_BYTES),
-                log.segmentBytes(),
+                Math.max(log.segmentBytes(), KAFKAS_SMALLEST_SEGMENT),
                 get(MESSAGE_TIMESTAMP_TYPE).equals("LogAppendTime"),
                 number(MESSAGE_TIMESTAMP_BEFORE_MAX_MS),
                 number(MESSAGE_TIMESTAMP_AFTER_MAX_MS),

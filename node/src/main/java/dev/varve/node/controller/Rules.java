@@ -83,6 +83,9 @@ final class Rules {
                             .setReplicationFactor(made.get().nodesOf(0).size())
                             .build());
         }
+        if (!request.getInternal()) {
+            TopicNames.requireUsable(request.getName());
+        }
         requireFreeName(request.getName());
         Map<String, String> settings = TopicSettings.validate(request.getSettingsMap());
         Placement placement = new Placement(image);
@@ -91,6 +94,9 @@ final class Rules {
             requireRoomFor(request.getPlacementCount());
             nodes = checked(request.getPlacementList(), request.getPlacement(0).getNodeIdsCount());
         } else {
+            if (request.getReplicationFactor() <= 0) {
+                replicationFactor(request.getReplicationFactor()); // Kafka names this fault first.
+            }
             requireRoomFor(request.getPartitions());
             nodes = placement.spread(
                     List.of(), request.getPartitions(), replicationFactor(request.getReplicationFactor()), liveNodes);
@@ -106,7 +112,6 @@ final class Rules {
     }
 
     private void requireFreeName(String name) {
-        TopicNames.requireUsable(name);
         if (image.topic(name).isPresent()) {
             throw new TopicExistsException("Topic '" + name + "' already exists.");
         }
@@ -170,6 +175,7 @@ final class Rules {
     private Decision addPartitions(ControllerCommand.AddPartitions request, boolean repeated) {
         TopicImage topic = image.topic(Protos.fromProto(request.getTopicId()))
                 .orElseThrow(() -> new UnknownTopicOrPartitionException("The topic does not exist."));
+        requireNotInternal(topic);
         int present = topic.partitions().size();
         if (repeated && request.getTotal() == present) {
             return Decision.NOTHING_TO_DO;
@@ -200,11 +206,20 @@ final class Rules {
     }
 
     private Decision delete(Id topicId, boolean repeated) {
-        if (image.topic(Protos.fromProto(topicId)).isPresent()) {
+        Optional<TopicImage> topic = image.topic(Protos.fromProto(topicId));
+        if (topic.isPresent()) {
+            requireNotInternal(topic.get());
             return Decision.write(MetadataEvent.newBuilder().setTopicDeleted(topicId));
         }
         return repeated
                 ? Decision.NOTHING_TO_DO
                 : Decision.refuse(Errors.UNKNOWN_TOPIC_ID, "The topic does not exist.");
+    }
+
+    /** Groups are found by their partition of it, and would lose their offsets. */
+    private static void requireNotInternal(TopicImage topic) {
+        if (TopicNames.isReserved(topic.name())) {
+            throw new InvalidRequestException("The topic '" + topic.name() + "' can neither grow nor be deleted.");
+        }
     }
 }

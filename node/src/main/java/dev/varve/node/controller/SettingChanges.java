@@ -73,9 +73,8 @@ final class SettingChanges {
                 case DELETE -> after.remove(name);
                 case APPEND, SUBTRACT -> {
                     TopicSetting list = table.apply(name)
-                            .filter(setting -> setting.type().kind() == ValueType.Kind.LIST)
-                            .orElseThrow(() ->
-                                    new ConfigException(name + " is not a list, so it can only be set or deleted"));
+                            .orElseThrow(() -> new ConfigException(name + " is not a list"))
+                            .requireList(name);
                     after.put(name, edit(after.getOrDefault(name, list.defaultValue()), change));
                 }
                 case UNRECOGNIZED ->

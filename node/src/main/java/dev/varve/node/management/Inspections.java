@@ -15,8 +15,8 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.TreeMap;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeoutException;
@@ -41,7 +41,7 @@ public final class Inspections {
         this.leadership = leadership;
     }
 
-    public CompletableFuture<InspectResponse> inspect(TopicImage topic, List<Integer> partitions) {
+    public CompletableFuture<InspectResponse> inspect(TopicImage topic, List<Integer> partitions, OptionalLong offset) {
         if (!running.tryAcquire()) {
             return failedFuture(
                     new IOException("the node is answering " + MAX_RUNNING + " such requests already; try again"));
@@ -52,9 +52,13 @@ public final class Inspections {
                         .add(index)));
         CompletableFuture<InspectResponse> all = completedFuture(InspectResponse.getDefaultInstance());
         for (Map.Entry<Integer, List<Integer>> node : byNode.entrySet()) {
+            var question = ManagementMessage.Question.newBuilder()
+                    .setTopicId(Protos.toProto(topic.id()))
+                    .addAllPartitions(node.getValue());
+            offset.ifPresent(question::setOffset);
             CompletableFuture<InspectResponse> part = node.getKey() == local.nodeId()
-                    ? local.collect(topic.id(), node.getValue())
-                    : ask(node.getKey(), topic.id(), node.getValue());
+                    ? local.collect(question.build())
+                    : ask(node.getKey(), question.build());
             all = all.thenCombine(
                     part,
                     (gathered, more) -> gathered.toBuilder().mergeFrom(more).build());
@@ -62,11 +66,8 @@ public final class Inspections {
         return all.whenComplete((answer, failure) -> running.release());
     }
 
-    private CompletableFuture<InspectResponse> ask(int nodeId, UUID topicId, List<Integer> partitions) {
-        var question = ManagementMessage.Question.newBuilder()
-                .setTopicId(Protos.toProto(topicId))
-                .addAllPartitions(partitions)
-                .build();
+    private CompletableFuture<InspectResponse> ask(int nodeId, ManagementMessage.Question question) {
+        List<Integer> partitions = question.getPartitionsList();
         Inquiry.Start inquiry = new Inquiry.Start(
                 nodeId, question, new CompletableFuture<ByteString>().orTimeout(TIMEOUT_MS, MILLISECONDS));
         pursue(inquiry, null);

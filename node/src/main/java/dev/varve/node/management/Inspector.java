@@ -2,7 +2,6 @@ package dev.varve.node.management;
 
 import com.google.protobuf.ByteString;
 import dev.varve.proto.admin.ManagementMessage;
-import dev.varve.replication.Protos;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorRefResolver;
 import org.apache.pekko.actor.typed.Behavior;
@@ -30,8 +29,7 @@ final class Inspector {
                 if (message.hasQuestion()) {
                     ManagementMessage.Question question = message.getQuestion();
                     ActorRef<ManagementMessage> replyTo = resolver.resolveActorRef(question.getReplyTo());
-                    var unused = reports.collect(Protos.fromProto(question.getTopicId()), question.getPartitionsList())
-                            .thenAccept(answer -> send(answer.toByteString(), replyTo));
+                    var unused = reports.collect(question).thenAccept(answer -> send(answer.toByteString(), replyTo));
                 }
                 return Behaviors.same();
             });

@@ -4,16 +4,22 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.proto.admin.InspectResponse;
+import dev.varve.proto.admin.ManagementMessage;
 import dev.varve.proto.admin.ReplicaReport;
 import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.Inspection;
 import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.Request;
+import dev.varve.storage.inspect.Probe;
+import dev.varve.storage.segment.Slice;
+import java.io.IOException;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 
@@ -23,9 +29,12 @@ public record LocalReports(int nodeId, LocalReplicas replicas) {
     private static final long TIMEOUT_MS = 3000;
 
     /** Never fails: a replica that cannot answer is reported as such. */
-    CompletableFuture<InspectResponse> collect(UUID topicId, List<Integer> partitions) {
+    CompletableFuture<InspectResponse> collect(ManagementMessage.Question question) {
+        UUID topicId = Protos.fromProto(question.getTopicId());
+        List<Integer> partitions = question.getPartitionsList();
+        OptionalLong offset = question.hasOffset() ? OptionalLong.of(question.getOffset()) : OptionalLong.empty();
         List<CompletableFuture<ReplicaReport.Builder>> reports = partitions.stream()
-                .map(index -> report(new PartitionId(topicId, index)))
+                .map(index -> report(new PartitionId(topicId, index), offset))
                 .toList();
         return CompletableFuture.allOf(reports.toArray(CompletableFuture<?>[]::new))
                 .thenApplyAsync(done -> {
@@ -40,7 +49,7 @@ public record LocalReports(int nodeId, LocalReplicas replicas) {
                 });
     }
 
-    private CompletableFuture<ReplicaReport.Builder> report(PartitionId partition) {
+    private CompletableFuture<ReplicaReport.Builder> report(PartitionId partition, OptionalLong offset) {
         ReplicaHandle replica = replicas.find(partition);
         if (replica == null) {
             return completedFuture(ReplicaReport.newBuilder().setProblem("has no such replica yet"));
@@ -49,17 +58,40 @@ public record LocalReports(int nodeId, LocalReplicas replicas) {
         replica.ask(new Request.Inspect(answered::complete));
         // Encoded off the replica's event loop, for there may be thousands of segments.
         return answered.completeOnTimeout(new Outcome.Refused<>(Refusal.TIMED_OUT), TIMEOUT_MS, MILLISECONDS)
-                .thenApplyAsync(outcome -> {
+                .thenComposeAsync(outcome -> {
                     if (outcome instanceof Outcome.Done<Inspection> done) {
-                        return Reports.toProto(done.value());
+                        ReplicaReport.Builder report = Reports.toProto(done.value());
+                        return offset.isEmpty() && done.value().compactedOffset() == 0
+                                ? completedFuture(report)
+                                : probe(
+                                        replica,
+                                        offset.orElse(done.value().logStart().offset()),
+                                        report);
                     }
-                    return ReplicaReport.newBuilder()
+                    return completedFuture(ReplicaReport.newBuilder()
                             .setProblem(
                                     replica.failure().isDone()
                                             ? "has its replica offline: "
                                                     + Failures.describe(
                                                             replica.failure().join())
-                                            : "is still opening its replica, or waits for its disk");
+                                            : "is still opening its replica, or waits for its disk"));
+                });
+    }
+
+    /** The report is of use without it, so a read that fails is just left out. */
+    private static CompletableFuture<ReplicaReport.Builder> probe(
+            ReplicaHandle replica, long offset, ReplicaReport.Builder report) {
+        CompletableFuture<Outcome<Slice>> read = new CompletableFuture<>();
+        replica.ask(new Request.Read(offset, Probe.READ_BYTES, read::complete));
+        return read.completeOnTimeout(new Outcome.Refused<>(Refusal.TIMED_OUT), TIMEOUT_MS, MILLISECONDS)
+                .thenApplyAsync(outcome -> {
+                    try {
+                        return outcome instanceof Outcome.Done<Slice> done
+                                ? report.setProbe(Reports.toProto(Probe.in(done.value(), offset)))
+                                : report;
+                    } catch (IOException e) {
+                        return report;
+                    }
                 });
     }
 }

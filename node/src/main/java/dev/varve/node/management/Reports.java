@@ -4,11 +4,13 @@ import dev.varve.proto.admin.InspectResponse;
 import dev.varve.proto.admin.ReplicaReport;
 import dev.varve.replication.Protos;
 import dev.varve.replication.replica.Inspection;
+import dev.varve.storage.inspect.Probe;
 import dev.varve.storage.retention.Cause;
 import dev.varve.storage.retention.Deletion;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.SegmentFacts;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** An {@link Inspection} as it travels between nodes and to the command line. */
 public final class Reports {
@@ -33,6 +35,7 @@ public final class Reports {
                 .setDoomedBytes(replica.doomedBytes())
                 .setCompactedOffset(replica.compactedOffset())
                 .setCompactionHorizon(replica.compactionHorizon())
+                .setLastPassMs(replica.lastPassMs())
                 .setCleanerError(replica.cleanerError());
         for (SegmentFacts segment : replica.segments()) {
             report.addSegmentsBuilder()
@@ -74,6 +77,7 @@ public final class Reports {
                 report.getDeletionsList().stream().map(Reports::fromProto).toList(),
                 report.getCompactedOffset(),
                 report.getCompactionHorizon(),
+                report.getLastPassMs(),
                 report.getCleanerError());
     }
 
@@ -103,5 +107,20 @@ public final class Reports {
                 Cause.ofCode(deletion.getCause()),
                 deletion.getLimit(),
                 deletion.getStaleTimestamp());
+    }
+
+    static ReplicaReport.Probe toProto(Probe probe) {
+        return ReplicaReport.Probe.newBuilder()
+                .setOffset(probe.offset())
+                .setTombstone(probe.tombstone())
+                .setDeleteHorizonMs(probe.deleteHorizonMs())
+                .build();
+    }
+
+    public static @Nullable Probe probeOf(ReplicaReport report) {
+        ReplicaReport.Probe probe = report.getProbe();
+        return report.hasProbe()
+                ? new Probe(probe.getOffset(), probe.getTombstone(), probe.getDeleteHorizonMs())
+                : null;
     }
 }

@@ -40,6 +40,11 @@ public final class MetadataView implements Journal.Listener {
         return image;
     }
 
+    /** That of the last event in the image. */
+    public long sequenceNr() {
+        return sequenceNr;
+    }
+
     /** Completes with the first image of a founded cluster. */
     public CompletableFuture<Void> ready() {
         return ready;

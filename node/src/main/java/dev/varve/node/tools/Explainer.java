@@ -5,10 +5,9 @@ import static dev.varve.node.tools.Words.duration;
 import static dev.varve.node.tools.Words.size;
 import static dev.varve.node.tools.Words.time;
 import static dev.varve.node.tools.Words.when;
+import static java.util.Objects.requireNonNull;
 
-import dev.varve.node.config.Text;
 import dev.varve.node.config.TopicSetting;
-import dev.varve.replication.replica.Inspection;
 import dev.varve.storage.retention.Cause;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.Deletion;
@@ -23,6 +22,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.stream.Stream;
@@ -36,14 +36,17 @@ public final class Explainer {
     private final long logStart;
     private final long endOffset;
     private final long offset;
+    private final boolean asked;
 
     private Explainer(PartitionStudy study, Judged spokesman, OptionalLong asked) {
         this.study = study;
+        this.asked = asked.isPresent();
         this.spokesman = spokesman;
         this.nowMs = study.nowMs();
         this.logStart = spokesman.facts().logStart().offset();
         this.endOffset = spokesman.active().endOffset();
-        this.offset = asked.orElse(logStart);
+        this.offset = asked.orElse(
+                spokesman.probe() == null ? logStart : spokesman.probe().offset());
     }
 
     /** About one offset, or else the oldest. */
@@ -75,12 +78,17 @@ public final class Explainer {
     }
 
     private Explanation explain(boolean dryRun) {
-        String state = offset < logStart ? "deleted" : offset >= endOffset ? "unwritten" : "present";
+        boolean compactedAway = offset >= logStart
+                && spokesman.probe() != null
+                && spokesman.probe().offset() > offset;
+        String state = offset < logStart || compactedAway ? "deleted" : offset >= endOffset ? "unwritten" : "present";
         Long unreadableAtMs = state.equals("present") ? study.timeIn(study.forecast.unreadableInMs(offset)) : null;
-        Explanation.Gone gone = offset < logStart ? gone() : null;
-        String summary =
-                offset < logStart ? whyGone(gone) : offset >= endOffset ? unwritten() : untilWhen(unreadableAtMs);
-        List<Explanation.Replica> replicas = Stream.concat(study.heard.stream().map(this::replica), unheard(study))
+        Explanation.Gone gone = compactedAway ? goneByCompaction() : offset < logStart ? gone() : null;
+        String summary = compactedAway
+                ? whyCompacted()
+                : offset < logStart ? whyGone(gone) : offset >= endOffset ? unwritten() : untilWhen(unreadableAtMs);
+        List<Explanation.Replica> replicas = Stream.concat(
+                        study.heard.stream().map(replica -> replica(replica, !compactedAway)), unheard(study))
                 .sorted(Comparator.comparing(replica -> Objects.requireNonNullElse(replica.node(), 0)))
                 .toList();
         return new Explanation(
@@ -125,7 +133,7 @@ public final class Explainer {
     }
 
     private String unwritten() {
-        return offset == logStart
+        return offset == logStart || (offset == endOffset && !asked)
                 ? "It holds no records."
                 : "Offset %d has not been written; the next is %d.".formatted(offset, endOffset);
     }
@@ -135,19 +143,42 @@ public final class Explainer {
         String by = voters == 1
                 ? ""
                 : ", when %d of %d replicas vote for that".formatted(study.forecast.majority(), voters);
-        String compacted = offset < spokesman.facts().compactedOffset()
-                ? " Compaction has passed it, so its record is there only if it is the latest of its key."
-                : "";
+        CompactionPolicy compaction = spokesman.policy().compaction();
+        String byKey = compaction == null ? null : new CompactionWords(spokesman, compaction, nowMs).prospects(offset);
         if (atMs != null) {
             return "Offset %d %s%s."
                             .formatted(offset, atMs <= nowMs ? "is due to go now" : "goes " + when(atMs, nowMs), by)
-                    + compacted;
+                    + (byKey == null ? "" : " Compaction may take it sooner: it " + byKey + ".");
         }
-        return (study.heard.size() < study.forecast.majority()
-                        ? "Offset %d stays until %d of %d replicas can vote."
-                                .formatted(offset, study.forecast.majority(), voters)
-                        : "Offset %d stays: as things stand, no time is set for it to go.".formatted(offset))
-                + compacted;
+        if (study.heard.size() < study.forecast.majority()) {
+            return "Offset %d stays until %d of %d replicas can vote."
+                    .formatted(offset, study.forecast.majority(), voters);
+        }
+        return "Offset %d %s."
+                .formatted(offset, byKey != null ? byKey : "stays: as things stand, no time is set for it to go");
+    }
+
+    /** Passes keep no history of what each removed, so the time is a range. */
+    private Explanation.Gone goneByCompaction() {
+        long arrivedMs = spokesman
+                .verdict()
+                .fateOf(offset)
+                .map(fate -> fate.segment().firstArrivalMs())
+                .orElse(0L);
+        long lastPassMs = spokesman.facts().lastPassMs();
+        return new Explanation.Gone(
+                offset,
+                requireNonNull(spokesman.probe()).offset(),
+                study.source == Source.KAFKA_DIRECTORY ? 0 : arrivedMs,
+                lastPassMs < 0 ? nowMs : lastPassMs,
+                "compaction",
+                null);
+    }
+
+    private String whyCompacted() {
+        long lastPassMs = spokesman.facts().lastPassMs();
+        return "Offset %d was removed by compaction%s: a later record has its key, or it was a tombstone whose time was up."
+                .formatted(offset, lastPassMs < 0 ? "" : ", at the latest at " + ago(lastPassMs, nowMs));
     }
 
     /** A replica that was away learns of many moves as one, so the narrowest account is the best. */
@@ -193,10 +224,18 @@ public final class Explainer {
                 .filter(segment -> segment.endOffset() > logStart && segment.endOffset() <= below)
                 .mapToLong(SegmentFacts::sizeInBytes)
                 .sum();
-        return new Explanation.DryRun(logStart, below, bytes);
+        Optional<CompactionPolicy.Plan> pass = Optional.ofNullable(
+                        spokesman.policy().compaction())
+                .map(policy -> new CompactionWords(spokesman, policy, nowMs).plan())
+                .filter(CompactionPolicy.Plan::due);
+        return new Explanation.DryRun(
+                logStart,
+                below,
+                bytes,
+                pass.map(CompactionPolicy.Plan::cleanBelow).orElse(null));
     }
 
-    private Explanation.Replica replica(Judged replica) {
+    private Explanation.Replica replica(Judged replica, boolean mayHold) {
         Map<String, String> settings = new TreeMap<>();
         Arrays.stream(TopicSetting.values())
                 .filter(setting -> setting.group() == TopicSetting.Group.RETENTION)
@@ -212,9 +251,12 @@ public final class Explainer {
                 settings,
                 replica.verdict()
                         .fateOf(offset)
+                        .filter(fate -> mayHold)
                         .map(fate -> hold(replica, fate))
                         .orElse(null),
-                compaction == null ? null : compaction(replica, compaction));
+                compaction == null
+                        ? null
+                        : new CompactionWords(replica, compaction, nowMs).describe(offset, study.source));
     }
 
     private Explanation.Hold hold(Judged replica, Fate fate) {
@@ -261,7 +303,7 @@ public final class Explainer {
             case NO_LIMIT ->
                 replica.settings().deletes()
                         ? "stays, because retention.ms and retention.bytes are both -1"
-                        : "stays, because cleanup.policy does not include delete";
+                        : "has no limit of age or size, because cleanup.policy does not include delete";
             case EMPTY -> "is empty";
         };
     }
@@ -274,31 +316,5 @@ public final class Explainer {
                 ? "it has records with no timestamp"
                 : "the batch that ends at offset %d is stamped later, %s"
                         .formatted(segment.offsetOfMaxTimestamp(), time(segment.maxTimestamp()));
-    }
-
-    private Explanation.Compaction compaction(Judged replica, CompactionPolicy policy) {
-        Inspection facts = replica.facts();
-        List<SegmentFacts> closed = facts.segments().stream()
-                .filter(segment -> !segment.equals(replica.active()) && segment.endOffset() <= facts.commitOffset())
-                .toList();
-        CompactionPolicy.Plan plan =
-                policy.plan(closed, facts.compactedOffset(), facts.compactionHorizon(), facts.nowMs());
-        Long nextMs = replica.onClock(plan.deadlineMs(), nowMs);
-        String next = plan.due()
-                ? "a pass is due"
-                : "a pass starts at %.0f%%".formatted(100 * policy.minDirtyRatio())
-                        + (nextMs == null ? "" : ", and the cleaner looks again " + when(nextMs, nowMs));
-        String tombstones = study.source == Source.CLUSTER && facts.compactionHorizon() < facts.compactedOffset()
-                ? " Tombstones from offset %d on wait for a replica that has compacted no further."
-                        .formatted(facts.compactionHorizon())
-                : "";
-        return new Explanation.Compaction(
-                facts.compactedOffset(),
-                facts.compactionHorizon(),
-                plan.dirtyRatio(),
-                facts.cleanerError().isEmpty() ? null : Text.oneLine(facts.cleanerError()),
-                "Compacted below offset %d. %.0f%% of the closed segments is new; %s."
-                                .formatted(facts.compactedOffset(), 100 * plan.dirtyRatio(), next)
-                        + tombstones);
     }
 }

@@ -39,8 +39,12 @@ public record Explanation(
             String cause,
             @Nullable Long limit) {}
 
-    /** {@code bytes} is the sum over the replicas that were heard. */
-    public record DryRun(long fromOffset, long toOffset, long bytes) {}
+    /** {@code bytes} is the sum over the replicas that were heard. {@code compactsBelow} is null unless a pass would start. */
+    public record DryRun(
+            long fromOffset,
+            long toOffset,
+            long bytes,
+            @Nullable Long compactsBelow) {}
 
     /** {@code node} is null for a directory. With a {@code problem}, there is nothing else. */
     public record Replica(

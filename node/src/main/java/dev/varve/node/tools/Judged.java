@@ -3,6 +3,7 @@ package dev.varve.node.tools;
 import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.replication.replica.Inspection;
+import dev.varve.storage.inspect.Probe;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.Times;
 import dev.varve.storage.retention.Verdict;
@@ -17,9 +18,14 @@ import org.jspecify.annotations.Nullable;
  * @param node null for a directory
  */
 record Judged(
-        @Nullable Integer node, Inspection facts, TopicSettings settings, RetentionPolicy policy, Verdict verdict) {
+        @Nullable Integer node,
+        Inspection facts,
+        @Nullable Probe probe,
+        TopicSettings settings,
+        RetentionPolicy policy,
+        Verdict verdict) {
     /** Judges by the replica's own settings with these changes. */
-    static Judged of(@Nullable Integer node, Inspection facts, Map<String, String> changes) {
+    static Judged of(@Nullable Integer node, Inspection facts, @Nullable Probe probe, Map<String, String> changes) {
         Map<String, String> merged = new TreeMap<>(facts.settings());
         merged.putAll(changes);
         TopicSettings settings = new TopicSettings(merged, NodeDefaults.NONE);
@@ -27,6 +33,7 @@ record Judged(
         return new Judged(
                 node,
                 facts,
+                probe,
                 settings,
                 policy,
                 Verdict.of(facts.segments(), facts.logStart().base(), facts.commitOffset(), policy, facts.nowMs()));

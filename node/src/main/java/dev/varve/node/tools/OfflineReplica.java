@@ -14,13 +14,13 @@ import dev.varve.storage.LogDirectory;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.LocalDisk;
+import dev.varve.storage.inspect.Probe;
 import dev.varve.storage.inspect.StoredLog;
 import dev.varve.storage.inspect.Verification;
 import dev.varve.storage.retention.Cause;
 import dev.varve.storage.retention.RetentionNotes;
 import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentFile;
-import dev.varve.storage.segment.Swap;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -30,10 +30,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.LongConsumer;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** A partition directory, with what its parent directory knows of it. It only reads. */
 public final class OfflineReplica implements Closeable {
@@ -51,13 +52,21 @@ public final class OfflineReplica implements Closeable {
 
     public OfflineReplica(Path directory) throws IOException {
         Path real = directory.toRealPath();
-        // A running node finishes a swap within a few fsyncs.
-        for (int waits = 0; waits < SWAP_WAITS && Swap.isPending(disk.list(directory)); waits++) {
-            LockSupport.parkNanos(SWAP_WAIT_NANOS);
-        }
-        log = new StoredLog(disk, directory);
+        log = listBetweenSwaps(directory);
         parent = Objects.requireNonNullElse(real.getParent(), real);
         name = String.valueOf(real.getFileName());
+    }
+
+    /** A running node finishes a swap within a few fsyncs. */
+    private StoredLog listBetweenSwaps(Path directory) throws IOException {
+        for (int waits = 0; waits < SWAP_WAITS; waits++) {
+            StoredLog listed = new StoredLog(disk, directory);
+            if (!listed.isSwapping()) {
+                return listed;
+            }
+            LockSupport.parkNanos(SWAP_WAIT_NANOS);
+        }
+        throw new IOException(directory + " was left in the middle of a compaction; start its node to finish that");
     }
 
     /** Whether this is a directory with a segment in it. */
@@ -110,7 +119,7 @@ public final class OfflineReplica implements Closeable {
     }
 
     /** Judged by the settings that Varve noted there, or by Kafka's rules, with these changes. */
-    public PartitionStudy study(Map<String, String> changes, long nowMs) throws IOException {
+    public PartitionStudy study(Map<String, String> changes, OptionalLong offset, long nowMs) throws IOException {
         List<SegmentFacts> segments = log.segments();
         RetentionNotes notes = notes();
         List<String> caveats = new ArrayList<>(logStartCaveat().stream().toList());
@@ -141,24 +150,39 @@ public final class OfflineReplica implements Closeable {
                 notes.deletions(),
                 compacted,
                 0,
+                -1,
                 "");
         return new PartitionStudy(
                 Text.oneLine(name),
                 log.isKafkas() ? Source.KAFKA_DIRECTORY : Source.VARVE_DIRECTORY,
-                List.of(Judged.of(null, facts, changes)),
+                List.of(Judged.of(
+                        null,
+                        facts,
+                        offset.isPresent() || compacted > 0
+                                ? probe(segments, offset.orElse(facts.logStart().offset()))
+                                : null,
+                        changes)),
                 new TreeMap<>(),
                 caveats);
     }
 
-    public Verification.Result verify(LongConsumer progress) throws IOException {
-        long start = state().map(state -> state.logStart().base()).orElse(-1L);
-        return Verification.of(
-                log,
-                new Verification.Context(
-                        start,
-                        log.isKafkas() && kafkasCheckpoint(KAFKAS_CLEANER).isPresent(),
-                        this::epochs),
-                progress);
+    public Verification.Context context() throws IOException {
+        Optional<Long> start = log.isKafkas()
+                ? kafkasCheckpoint(KAFKAS_LOG_STARTS)
+                : state().map(state -> state.logStart().base());
+        return new Verification.Context(
+                start.orElse(-1L),
+                log.isKafkas() && kafkasCheckpoint(KAFKAS_CLEANER).isPresent(),
+                this::epochs);
+    }
+
+    private @Nullable Probe probe(List<SegmentFacts> segments, long offset) throws IOException {
+        Optional<SegmentFacts> holder = segments.stream()
+                .filter(segment -> segment.sizeInBytes() > 0 && segment.endOffset() > offset)
+                .findFirst();
+        return holder.isEmpty()
+                ? null
+                : Probe.in(log.reader(holder.get()).read(offset, Long.MAX_VALUE, Probe.READ_BYTES), offset);
     }
 
     private List<LogDirectory.EpochStart> epochs() throws IOException {

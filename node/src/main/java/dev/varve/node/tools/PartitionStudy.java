@@ -57,7 +57,8 @@ public final class PartitionStudy {
             SortedMap<Integer, String> unheard = new TreeMap<>();
             for (ReplicaReport report : reports) {
                 if (report.getProblem().isEmpty()) {
-                    heard.add(Judged.of(report.getNodeId(), Reports.fromProto(report), changes));
+                    heard.add(
+                            Judged.of(report.getNodeId(), Reports.fromProto(report), Reports.probeOf(report), changes));
                 } else {
                     unheard.put(report.getNodeId(), Text.oneLine(report.getProblem()));
                 }
@@ -65,6 +66,11 @@ public final class PartitionStudy {
             studies.add(new PartitionStudy(topic + "-" + index, Source.CLUSTER, heard, unheard, List.of()));
         });
         return studies;
+    }
+
+    /** Empty if no replica was heard. */
+    public Optional<Long> commitOffset() {
+        return spokesman().map(replica -> replica.facts().commitOffset());
     }
 
     public boolean isComplete() {

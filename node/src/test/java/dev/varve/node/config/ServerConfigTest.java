@@ -61,7 +61,7 @@ class ServerConfigTest {
         assertThat(config.warnings())
                 .singleElement()
                 .asString()
-                .endsWith("inter.broker.listener.name, num.network.threads, offsets.topic.replication.factor");
+                .endsWith("inter.broker.listener.name, num.network.threads");
     }
 
     static Stream<byte[]> savedOtherwise() {

@@ -38,6 +38,11 @@ public final class LocalReplicas implements Leadership.Listener {
         }
     }
 
+    /** If this node leads the partition, it hands over to the preferred replica. */
+    public void yieldToPreferred(PartitionId partition) {
+        Optional.ofNullable(handles.get(partition)).ifPresent(handle -> handle.tell(Replica.Signal.YIELD));
+    }
+
     /** Makes every replica hand over its leadership, and take none again. */
     public void retire() {
         retiring = true;

@@ -17,6 +17,7 @@ import dev.varve.replication.replica.ReplicaFiles;
 import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.SettingsCheck;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.EventLoop;
 import java.util.SplittableRandom;
@@ -59,6 +60,7 @@ final class Replica extends AbstractBehavior<Replica.Command> {
 
     enum Signal implements Command {
         VIEW_CHANGED,
+        YIELD,
         RETIRE,
         STOP
     }
@@ -104,6 +106,7 @@ final class Replica extends AbstractBehavior<Replica.Command> {
                 .onMessage(Resume.class, resume -> after(resume.task()))
                 .onMessage(Configure.class, configure -> after(() -> driver.configure(configure.config())))
                 .onMessageEquals(Signal.VIEW_CHANGED, () -> after(driver::viewChanged))
+                .onMessageEquals(Signal.YIELD, () -> after(driver::yieldToPreferred))
                 .onMessageEquals(Signal.RETIRE, () -> after(driver::retire))
                 .onMessageEquals(Signal.STOP, () -> after(driver::stop))
                 .onSignal(PostStop.class, signal -> onPostStop())
@@ -172,6 +175,11 @@ final class Replica extends AbstractBehavior<Replica.Command> {
         @Override
         public CleanerTurns cleanerTurns() {
             return services.cleanerTurns();
+        }
+
+        @Override
+        public SettingsCheck settingsCheck() {
+            return services.settingsCheck();
         }
 
         @Override

@@ -4,6 +4,7 @@ import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.peer.Leadership;
 import dev.varve.replication.peer.ReplicaTransport;
 import dev.varve.replication.replica.CleanerTurns;
+import dev.varve.replication.replica.SettingsCheck;
 import dev.varve.replication.state.DataDirectory;
 import java.util.Map;
 import java.util.UUID;
@@ -23,4 +24,5 @@ public record ReplicaServices(
         Executor diskReaders,
         Executor diskOpeners,
         Executor cleaner,
-        CleanerTurns cleanerTurns) {}
+        CleanerTurns cleanerTurns,
+        SettingsCheck settingsCheck) {}

@@ -20,8 +20,8 @@ final class Context {
     Opinion opinion = Opinion.NONE;
     long reportsMade;
 
-    /** Every replica has durably compacted below this. Forgetting it in a restart only keeps tombstones longer. */
-    long horizon;
+    /** Forgetting it in a restart only puts compaction off until the leader has been heard. */
+    Clearance clearance = Clearance.NONE;
 
     private final LongSupplier clock;
     private final RandomGenerator random;
@@ -87,8 +87,8 @@ final class Context {
         effects.add(new Effect.Send(to, message));
     }
 
-    void raiseHorizon(long offset) {
-        horizon = Math.max(horizon, offset);
+    void clear(Clearance heard) {
+        clearance = clearance.max(heard);
     }
 
     void announceTo(ReplicaId replica) {

@@ -31,10 +31,10 @@ final class Feed {
     private Position synced = Position.NONE;
     private Position knownCommit = Position.NONE;
     private LogStart knownLogStart = LogStart.ZERO;
-    private long knownHorizon;
+    private Clearance knownClearance = Clearance.NONE;
     private Position toldCommit = Position.NONE;
     private LogStart toldLogStart = LogStart.ZERO;
-    private long toldHorizon;
+    private Clearance toldClearance = Clearance.NONE;
     private Message.@Nullable Report report;
     private boolean inSync;
 
@@ -108,7 +108,7 @@ final class Feed {
         synced = Position.NONE;
         knownCommit = Position.NONE;
         knownLogStart = LogStart.ZERO;
-        knownHorizon = 0;
+        knownClearance = Clearance.NONE;
         retryPauseMs = Timing.RETRY_MS;
         lag.startOver(log.end(), context.nowMs());
     }
@@ -138,7 +138,7 @@ final class Feed {
         synced = synced.max(ack.synced());
         knownCommit = knownCommit.max(ack.commit());
         knownLogStart = knownLogStart.max(ack.logStart());
-        knownHorizon = Math.max(knownHorizon, ack.horizon());
+        knownClearance = knownClearance.max(ack.clearance());
         lag.onReached(written, log.end(), context.nowMs());
         while (!inFlight.isEmpty() && !inFlight.peekFirst().end().isAfter(written)) {
             bytesInFlight -= inFlight.removeFirst().bytes();
@@ -241,7 +241,7 @@ final class Feed {
                 || (held().equals(log.end())
                         && !knownCommit.isBefore(log.commit())
                         && knownLogStart.includes(logStart)
-                        && knownHorizon >= context.horizon)) {
+                        && knownClearance.includes(context.clearance))) {
             retryAtMs = Raft.NEVER;
             tellAtMs = Raft.NEVER;
             return;
@@ -254,7 +254,7 @@ final class Feed {
             return;
         }
         if (!toldLogStart.includes(logStart)
-                || toldHorizon < context.horizon
+                || !toldClearance.includes(context.clearance)
                 || (newCommit && context.config.commitNoticeMs() == 0)) {
             sendEmpty();
         } else if (newCommit && tellAtMs == Raft.NEVER) {
@@ -296,7 +296,7 @@ final class Feed {
     private void send(long endOffset, @Nullable Marker marker, @Nullable Payload records, @Nullable Origin origin) {
         toldCommit = log.commit();
         toldLogStart = log.state().logStart();
-        toldHorizon = context.horizon;
+        toldClearance = context.clearance;
         tellAtMs = Raft.NEVER;
         var append = new Message.Append(
                 context.term(),
@@ -307,7 +307,7 @@ final class Feed {
                 origin,
                 toldCommit,
                 toldLogStart,
-                toldHorizon,
+                toldClearance,
                 context.config.durable(),
                 session);
         context.send(follower, append);

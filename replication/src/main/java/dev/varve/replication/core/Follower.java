@@ -132,7 +132,7 @@ final class Follower implements Role {
     }
 
     private void onAppend(ReplicaId leader, Message.Append append) {
-        context.raiseHorizon(append.horizon());
+        context.clear(append.clearance());
         if (append.previous().isBefore(log.start())) {
             // That part is gone here, but it was committed, so the leader's log agrees up to this start.
             matched = matched.max(log.start());
@@ -208,6 +208,6 @@ final class Follower implements Role {
                         matched.min(log.synced()),
                         log.commit(),
                         log.state().logStart(),
-                        context.horizon));
+                        context.clearance));
     }
 }

@@ -126,7 +126,11 @@ final class Leader implements Role {
     @Override
     public Role onDeadline() {
         if (context.nowMs() >= handoverEndsMs) {
-            return stepDown();
+            if (context.retiring) {
+                return stepDown();
+            }
+            handoverEndsMs = Raft.NEVER;
+            successorAsked = false;
         }
         feeds.values().forEach(Feed::onTick);
         return advance();
@@ -138,11 +142,17 @@ final class Leader implements Role {
         return advance();
     }
 
+    boolean isHandingOver() {
+        return handoverEndsMs != Raft.NEVER;
+    }
+
     private Role advance() {
         commit();
         refreshInSync();
-        if (context.retiring && !successorAsked && isFullyCommitted()) {
+        if (isHandingOver() && !successorAsked && isFullyCommitted()) {
             Optional<Feed> successor = feeds.values().stream()
+                    .filter(feed -> context.retiring
+                            || feed.follower().equals(context.voters().get(0)))
                     .filter(feed -> feed.isInSync() && feed.hasEverything())
                     .findFirst();
             successorAsked = successor.isPresent();

@@ -18,7 +18,6 @@ public sealed interface Message {
      * Carries a marker, or records of the previous position's epoch, or neither.
      *
      * @param origin null for records that a producer has just sent
-     * @param horizon the offset below which every replica has durably compacted
      * @param sync whether the leader counts only what is synced
      * @param session the follower's, as far as the leader knows
      */
@@ -31,7 +30,7 @@ public sealed interface Message {
             @Nullable Origin origin,
             Position commit,
             LogStart logStart,
-            long horizon,
+            Clearance clearance,
             boolean sync,
             long session)
             implements Message {
@@ -42,7 +41,13 @@ public sealed interface Message {
 
     /** How far the follower's log is known to match the leader's. */
     record Ack(
-            int term, long session, Position written, Position synced, Position commit, LogStart logStart, long horizon)
+            int term,
+            long session,
+            Position written,
+            Position synced,
+            Position commit,
+            LogStart logStart,
+            Clearance clearance)
             implements Message {}
 
     /** A follower's latest opinion. Serials rise within a session. */

@@ -8,11 +8,12 @@ import dev.varve.storage.retention.Cause;
  * @param deleteBelow its retention verdict: a committed batch boundary, or 0
  * @param configVersion the version of the settings that it judged by
  * @param compactedOffset the offset below which it has durably compacted
+ * @param compactableBelow the offset below which its settings and its clock allow compaction
  */
-public record Opinion(long deleteBelow, Cause cause, long configVersion, long compactedOffset) {
-    public static final Opinion NONE = new Opinion(0, Cause.UNKNOWN, 0, 0);
+public record Opinion(long deleteBelow, Cause cause, long configVersion, long compactedOffset, long compactableBelow) {
+    public static final Opinion NONE = new Opinion(0, Cause.UNKNOWN, 0, 0, 0);
 
     boolean isSilent() {
-        return deleteBelow == 0 && compactedOffset == 0;
+        return deleteBelow == 0 && compactedOffset == 0 && compactableBelow == 0;
     }
 }

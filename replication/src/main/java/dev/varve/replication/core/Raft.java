@@ -172,6 +172,13 @@ public final class Raft {
         role = role instanceof Leader leader ? leader.handOver() : role.onViewChanged();
     }
 
+    /** Hands leadership to the first voter. If that does not take it in time, this one carries on. */
+    public void yieldToPreferred() {
+        if (role instanceof Leader leader && !context.voters().get(0).equals(context.self)) {
+            role = leader.handOver();
+        }
+    }
+
     /** Hands over the effects of the inputs so far. */
     public void moveEffectsTo(Collection<Effect> target) {
         if (!context.effects.isEmpty()) {
@@ -203,7 +210,7 @@ public final class Raft {
     }
 
     public boolean acceptsWrites() {
-        return isServing() && !context.retiring;
+        return isServing() && !leader().isHandingOver();
     }
 
     /** Whether its commit point has reached one that this term's leader named after its marker committed. */
@@ -225,9 +232,9 @@ public final class Raft {
         return role instanceof Leader leader ? leader.trimming().markers() : state().markers();
     }
 
-    /** The offset below which every replica is known to have durably compacted. */
-    public long compactionHorizon() {
-        return context.horizon;
+    /** How far the leader has last allowed compaction to go. */
+    public Clearance clearance() {
+        return context.clearance;
     }
 
     /** The offset below which {@code acks=all} is satisfied. For the leader. */

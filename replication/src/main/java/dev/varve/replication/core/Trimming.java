@@ -2,6 +2,8 @@ package dev.varve.replication.core;
 
 import java.util.Comparator;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.ToLongFunction;
 
 /** The leader's part in deleting and compacting: it turns the replicas' opinions into bounds for all of them. */
 final class Trimming {
@@ -30,12 +32,7 @@ final class Trimming {
 
     /** One replica's wrong clock or stale settings delete nothing. */
     void heedOpinions() {
-        context.voters().stream()
-                .map(voter -> feeds.containsKey(voter) ? feeds.get(voter).opinion() : context.opinion)
-                .filter(opinion -> opinion.configVersion() == context.opinion.configVersion())
-                .sorted(Comparator.comparingLong(Opinion::deleteBelow).reversed())
-                .skip(context.majority() - 1L)
-                .findFirst()
+        ofMajority(Opinion::deleteBelow)
                 .ifPresent(opinion -> context.log.raiseStart(LogStart.at(opinion.deleteBelow(), opinion.cause())));
 
         // All of them, and not a majority: a replica that is away would bring a deleted key back.
@@ -43,7 +40,20 @@ final class Trimming {
         for (Feed feed : feeds.values()) {
             everywhere = Math.min(everywhere, feed.opinion().compactedOffset());
         }
-        context.raiseHorizon(everywhere);
+        long compactBelow = ofMajority(Opinion::compactableBelow)
+                .map(Opinion::compactableBelow)
+                .orElse(0L);
+        context.clear(new Clearance(everywhere, compactBelow, compactBelow == 0 ? 0 : context.opinion.configVersion()));
+    }
+
+    /** The opinion with the highest offset that a majority reaches, under the leader's settings. */
+    private Optional<Opinion> ofMajority(ToLongFunction<Opinion> offset) {
+        return context.voters().stream()
+                .map(voter -> feeds.containsKey(voter) ? feeds.get(voter).opinion() : context.opinion)
+                .filter(opinion -> opinion.configVersion() == context.opinion.configVersion())
+                .sorted(Comparator.comparingLong(offset).reversed())
+                .skip(context.majority() - 1L)
+                .findFirst();
     }
 
     void countStoredStarts() {

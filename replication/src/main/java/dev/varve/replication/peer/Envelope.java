@@ -5,6 +5,7 @@ import dev.varve.proto.peer.LogPosition;
 import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
+import dev.varve.replication.core.Clearance;
 import dev.varve.replication.core.Markers;
 import dev.varve.replication.core.Message;
 import dev.varve.replication.core.Opinion;
@@ -32,7 +33,7 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                     .setSynced(toProto(ack.synced()))
                     .setCommit(toProto(ack.commit()))
                     .setLogStart(Protos.toProto(ack.logStart()))
-                    .setCompactionHorizon(ack.horizon()));
+                    .setClearance(toProto(ack.clearance())));
         } else if (message instanceof Message.Report report) {
             Opinion opinion = report.opinion();
             proto.getReportBuilder()
@@ -41,7 +42,8 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                     .setDeleteBelow(opinion.deleteBelow())
                     .setCause(opinion.cause().code())
                     .setConfigVersion(opinion.configVersion())
-                    .setCompactedOffset(opinion.compactedOffset());
+                    .setCompactedOffset(opinion.compactedOffset())
+                    .setCompactableBelow(opinion.compactableBelow());
         } else if (message instanceof Message.Noted noted) {
             proto.getNotedBuilder().setSession(noted.session()).setSerial(noted.serial());
         } else if (message instanceof Message.Reject reject) {
@@ -76,7 +78,7 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                 .setEndOffset(append.endOffset())
                 .setCommit(toProto(append.commit()))
                 .setLogStart(Protos.toProto(append.logStart()))
-                .setCompactionHorizon(append.horizon())
+                .setClearance(toProto(append.clearance()))
                 .setSync(append.sync())
                 .setSession(append.session());
         Origin origin = append.origin();
@@ -124,7 +126,7 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         append.hasArrival() ? fromProto(append.getArrival()) : null,
                         fromProto(append.getCommit()),
                         Protos.fromProto(append.getLogStart()),
-                        append.getCompactionHorizon(),
+                        fromProto(append.getClearance()),
                         append.getSync(),
                         append.getSession());
             }
@@ -137,7 +139,7 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         fromProto(ack.getSynced()),
                         fromProto(ack.getCommit()),
                         Protos.fromProto(ack.getLogStart()),
-                        ack.getCompactionHorizon());
+                        fromProto(ack.getClearance()));
             }
             case REPORT -> {
                 ReplicaMessage.Report report = proto.getReport();
@@ -149,7 +151,8 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                                 report.getDeleteBelow(),
                                 Cause.ofCode(report.getCause()),
                                 report.getConfigVersion(),
-                                report.getCompactedOffset()));
+                                report.getCompactedOffset(),
+                                report.getCompactableBelow()));
             }
             case NOTED ->
                 new Message.Noted(
@@ -196,5 +199,19 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                 arrival.getFirstAgeMs(),
                 arrival.getLastAgeMs(),
                 arrival.getGaps());
+    }
+
+    private static ReplicaMessage.Clearance toProto(Clearance clearance) {
+        return clearance.equals(Clearance.NONE)
+                ? ReplicaMessage.Clearance.getDefaultInstance()
+                : ReplicaMessage.Clearance.newBuilder()
+                        .setHorizon(clearance.horizon())
+                        .setCompactBelow(clearance.compactBelow())
+                        .setConfigVersion(clearance.configVersion())
+                        .build();
+    }
+
+    private static Clearance fromProto(ReplicaMessage.Clearance clearance) {
+        return new Clearance(clearance.getHorizon(), clearance.getCompactBelow(), clearance.getConfigVersion());
     }
 }

@@ -6,6 +6,7 @@ import dev.varve.storage.Log;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.Times;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Decides when a replica compacts, and takes each pass through its jobs. A pass that fails is tried again. */
@@ -17,19 +18,31 @@ final class Cleaner {
     private final SideLane reading;
     private final SideLane files;
     private final Complaints complaints;
+    private final BooleanSupplier settingsAreCurrent;
     private final Runnable wake;
     private @Nullable Cleaning pass;
     private boolean swapping;
     private boolean inLine;
+    private boolean held;
     private long plannedShape;
     private long plannedHorizon;
+    private long plannedAllowed;
+    private long cleanable;
+    private long lastPassMs = -1;
     private long planAgainMs = Long.MIN_VALUE;
     private long retryAtMs = Long.MIN_VALUE;
     private long retryPauseMs = FIRST_RETRY_MS;
     private String error = "";
 
     /** {@code files} is the lane on which segments are removed, and so is the one to swap them on. */
-    Cleaner(ReplicaHost host, Sequencer sequencer, SideLane reading, SideLane files, Complaints complaints) {
+    Cleaner(
+            ReplicaHost host,
+            Sequencer sequencer,
+            SideLane reading,
+            SideLane files,
+            Complaints complaints,
+            BooleanSupplier settingsAreCurrent) {
+        this.settingsAreCurrent = settingsAreCurrent;
         this.host = host;
         this.reading = reading;
         this.files = files;
@@ -42,8 +55,19 @@ final class Cleaner {
         return error;
     }
 
+    /** The offset below which this replica votes to allow compaction. */
+    long cleanable() {
+        return cleanable;
+    }
+
+    /** When the last pass since the start ended, or -1. */
+    long lastPassMs() {
+        return lastPassMs;
+    }
+
     /** Ends the pass at its next step, and makes the cleaner think again. */
     void interrupt() {
+        cleanable = 0;
         planAgainMs = Long.MIN_VALUE;
         if (pass != null) {
             pass.cancel();
@@ -56,8 +80,9 @@ final class Cleaner {
     }
 
     /** Returns the wall-clock time at which to call again even if nothing happens. */
-    long poll(Log log, @Nullable CompactionPolicy policy, long compacted, long horizon, long nowMs) {
+    long poll(Log log, @Nullable CompactionPolicy policy, long compacted, long allowed, long horizon, long nowMs) {
         if (pass != null && pass.isDone()) {
+            lastPassMs = nowMs;
             pass = null;
             error = "";
             retryPauseMs = FIRST_RETRY_MS;
@@ -73,7 +98,7 @@ final class Cleaner {
             if (host.monotonicMs() < retryAtMs) {
                 return nowMs + retryAtMs - host.monotonicMs();
             }
-            pass = begin(log, policy, compacted, horizon, nowMs);
+            pass = begin(log, policy, compacted, allowed, horizon, nowMs);
         }
         if (pass == null) {
             return planAgainMs;
@@ -82,18 +107,32 @@ final class Cleaner {
         return Times.NEVER;
     }
 
-    private @Nullable Cleaning begin(Log log, CompactionPolicy policy, long compacted, long horizon, long nowMs) {
-        boolean unchanged = log.shape() == plannedShape && horizon == plannedHorizon && nowMs < planAgainMs;
-        if (inLine ? !host.cleanerTurns().take(wake) : unchanged) {
+    private @Nullable Cleaning begin(
+            Log log, CompactionPolicy policy, long compacted, long allowed, long horizon, long nowMs) {
+        boolean unchanged = log.shape() == plannedShape
+                && horizon == plannedHorizon
+                && allowed == plannedAllowed
+                && nowMs < planAgainMs;
+        if (unchanged
+                && !(held
+                        ? settingsAreCurrent.getAsBoolean()
+                        : inLine && host.cleanerTurns().take(wake))) {
             return null;
         }
-        CompactionPolicy.Plan plan = policy.plan(log.sealedSegments(), compacted, horizon, nowMs);
+        CompactionPolicy.Plan plan = policy.plan(log.sealedSegments(), compacted, allowed, horizon, nowMs);
         plannedShape = log.shape();
         plannedHorizon = horizon;
-        planAgainMs = plan.due() ? Times.NEVER : plan.deadlineMs();
+        plannedAllowed = allowed;
+        cleanable = plan.cleanable();
+        planAgainMs = plan.deadlineMs() > nowMs ? plan.deadlineMs() : Times.NEVER;
+        held = plan.due() && !settingsAreCurrent.getAsBoolean();
+        error = plan.due() ? error : "";
         if (!plan.due()) {
-            error = "";
             leaveLine();
+            return null;
+        }
+        if (held) {
+            // A turn that has come is kept for the moment that the check takes, or a long line would never move.
             return null;
         }
         inLine = true;

@@ -4,10 +4,12 @@ import dev.varve.replication.core.LogStart;
 import dev.varve.replication.core.Opinion;
 import dev.varve.replication.core.Raft;
 import dev.varve.storage.Log;
+import dev.varve.storage.retention.Cause;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.Times;
 import dev.varve.storage.segment.RollReason;
 import java.io.IOException;
+import java.util.UUID;
 
 /** What a replica does unasked: it rolls on time, judges its segments, removes them and compacts them. */
 final class Housekeeping {
@@ -22,6 +24,8 @@ final class Housekeeping {
     private final Judging judging;
     private final Sweeper sweeper;
     private final Cleaner cleaner;
+    private final UUID topicId;
+    private final Runnable wake;
     private ReplicaConfig config;
     private Opinion opinion = Opinion.NONE;
     private long deadlineMs = Raft.NEVER;
@@ -30,6 +34,7 @@ final class Housekeeping {
             Raft raft,
             ReplicaHost host,
             Sequencer sequencer,
+            UUID topicId,
             ReplicaFiles opened,
             ReplicaConfig config,
             Complaints complaints) {
@@ -37,11 +42,13 @@ final class Housekeeping {
         this.host = host;
         this.sequencer = sequencer;
         this.config = config;
+        this.topicId = topicId;
+        wake = () -> host.resume(sequencer::nudge);
         files = new SideLane(host, sequencer, host.housekeepers());
         reading = new SideLane(host, sequencer, host.cleaner());
         judging = new Judging(host);
         sweeper = new Sweeper(host, files, opened.directory(), opened.notes());
-        cleaner = new Cleaner(host, sequencer, reading, files, complaints);
+        cleaner = new Cleaner(host, sequencer, reading, files, complaints, this::settingsAreCurrent);
     }
 
     void configure(ReplicaConfig newConfig) {
@@ -62,10 +69,18 @@ final class Housekeeping {
         long dueMs = log.rollIfDue(nowMs);
         dueMs = Math.min(dueMs, judging.poll(log, start.base(), raft.commitOffset(), policy, nowMs));
         dueMs = Math.min(dueMs, sweeper.poll(log, start, config, nowMs));
-        dueMs = Math.min(dueMs, cleaner.poll(log, policy.compaction(), compactedOffset(log), horizon(log), nowMs));
+        dueMs = Math.min(
+                dueMs, cleaner.poll(log, policy.compaction(), compactedOffset(log), allowed(), horizon(log), nowMs));
         deadlineMs = dueMs == Times.NEVER ? Raft.NEVER : host.monotonicMs() + Math.min(dueMs - nowMs, MAX_SLEEP_MS);
 
-        Opinion next = new Opinion(judging.deleteBelow(), judging.cause(), config.version(), compactedOffset(log));
+        boolean said = judging.deleteBelow() == opinion.deleteBelow() && config.version() == opinion.configVersion();
+        boolean votes = judging.deleteBelow() > 0 && (said || settingsAreCurrent());
+        Opinion next = new Opinion(
+                votes ? judging.deleteBelow() : 0,
+                votes ? judging.cause() : Cause.UNKNOWN,
+                config.version(),
+                compactedOffset(log),
+                cleaner.cleanable());
         if (!next.equals(opinion)) {
             opinion = next;
             sequencer.submit(() -> raft.onOpinion(opinion));
@@ -89,6 +104,7 @@ final class Housekeeping {
                 sweeper.deletions(),
                 compactedOffset(log),
                 horizon(log),
+                cleaner.lastPassMs(),
                 cleaner.error());
     }
 
@@ -118,6 +134,16 @@ final class Housekeeping {
     }
 
     private long horizon(Log log) {
-        return Math.min(raft.compactionHorizon(), compactedOffset(log));
+        return Math.min(raft.clearance().horizon(), compactedOffset(log));
+    }
+
+    private long allowed() {
+        return raft.clearance().configVersion() == config.version()
+                ? raft.clearance().compactBelow()
+                : 0;
+    }
+
+    private boolean settingsAreCurrent() {
+        return host.settingsCheck().isCurrent(topicId, config.version(), wake);
     }
 }

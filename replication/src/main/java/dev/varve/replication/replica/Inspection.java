@@ -13,6 +13,7 @@ import java.util.Map;
  * @param settings see {@link ReplicaConfig#retentionSettings}
  * @param doomedBytes in {@code .deleted} files
  * @param compactionHorizon the offset below which every replica is known to have compacted
+ * @param lastPassMs when the cleaner last finished a pass, or -1 if not since the start
  * @param cleanerError empty unless the cleaner's last pass failed
  */
 public record Inspection(
@@ -26,4 +27,5 @@ public record Inspection(
         List<Deletion> deletions,
         long compactedOffset,
         long compactionHorizon,
+        long lastPassMs,
         String cleanerError) {}

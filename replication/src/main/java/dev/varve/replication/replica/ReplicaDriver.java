@@ -60,7 +60,8 @@ public final class ReplicaDriver {
         writes = new Writes(raft, host);
         reads = new Reads(raft, host, sequencer, complaints);
         trims = new Trims(raft, host, sequencer, reads);
-        housekeeping = new Housekeeping(raft, host, sequencer, files, config, new Complaints(spec.name()));
+        housekeeping = new Housekeeping(
+                raft, host, sequencer, spec.partition().topicId(), files, config, new Complaints(spec.name()));
     }
 
     public void start() {
@@ -120,6 +121,8 @@ public final class ReplicaDriver {
             reads.findByTime(find, log());
         } else if (request instanceof Request.RaiseLogStart raise) {
             trims.raise(raise, log());
+        } else if (request instanceof Request.ListProducers list) {
+            list.replyTo().accept(new Outcome.Done<>(log().knownProducers()));
         } else if (request instanceof Request.Inspect inspect) {
             inspect.replyTo().accept(new Outcome.Done<>(housekeeping.inspect(log())));
         }
@@ -155,6 +158,11 @@ public final class ReplicaDriver {
     /** See {@link Raft#retire}. */
     public void retire() {
         sequencer.submit(raft::retire);
+    }
+
+    /** See {@link Raft#yieldToPreferred}. */
+    public void yieldToPreferred() {
+        sequencer.submit(new Sequencer.Input(raft::yieldToPreferred, () -> {}, () -> {}));
     }
 
     /** Syncs and closes the log, and then reports to {@link ReplicaHost#stopped}. */

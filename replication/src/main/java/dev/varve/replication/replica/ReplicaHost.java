@@ -32,6 +32,8 @@ public interface ReplicaHost {
 
     CleanerTurns cleanerTurns();
 
+    SettingsCheck settingsCheck();
+
     /** Runs a task on the replica's thread, later. Called from any thread. */
     void resume(Runnable task);
 

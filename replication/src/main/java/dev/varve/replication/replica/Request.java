@@ -2,9 +2,11 @@ package dev.varve.replication.replica;
 
 import dev.varve.replication.core.Payload;
 import dev.varve.storage.batch.BatchRules;
+import dev.varve.storage.producer.KnownProducer;
 import dev.varve.storage.producer.Written;
 import dev.varve.storage.segment.Slice;
 import dev.varve.storage.segment.TimedOffset;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
@@ -70,6 +72,14 @@ public sealed interface Request {
 
     /** Any replica can answer. */
     record Inspect(Consumer<Outcome<Inspection>> replyTo) implements Request {
+        @Override
+        public void refuse(Refusal reason) {
+            replyTo.accept(new Outcome.Refused<>(reason));
+        }
+    }
+
+    /** Any replica can answer. */
+    record ListProducers(Consumer<Outcome<List<KnownProducer>>> replyTo) implements Request {
         @Override
         public void refuse(Refusal reason) {
             replyTo.accept(new Outcome.Refused<>(reason));

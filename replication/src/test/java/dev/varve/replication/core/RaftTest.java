@@ -224,7 +224,10 @@ class RaftTest {
     void aFollowerCommitsNoFurtherThanItIsKnownToMatch() {
         followB();
 
-        raft.onMessage(B, new Message.Append(1, at(0, 4), 4, null, null, null, at(1, 20), LogStart.ZERO, 0, true, 0));
+        raft.onMessage(
+                B,
+                new Message.Append(
+                        1, at(0, 4), 4, null, null, null, at(1, 20), LogStart.ZERO, Clearance.NONE, true, 0));
 
         assertThat(raft.commitOffset()).isEqualTo(4);
         assertThat(raft.hasCurrentCommit()).isFalse();
@@ -305,12 +308,12 @@ class RaftTest {
         serveEpoch1();
         ack(LEARNER, at(1, 10), at(1, 10));
 
-        raft.onOpinion(new Opinion(9, Cause.AGE, 2, 0));
-        report(B, new Opinion(8, Cause.AGE, 1, 0));
-        report(LEARNER, new Opinion(8, Cause.AGE, 2, 0));
+        raft.onOpinion(new Opinion(9, Cause.AGE, 2, 0, 0));
+        report(B, new Opinion(8, Cause.AGE, 1, 0, 0));
+        report(LEARNER, new Opinion(8, Cause.AGE, 2, 0, 0));
         assertThat(raft.state().logStart()).isEqualTo(LogStart.ZERO);
 
-        report(C, new Opinion(4, Cause.SIZE, 2, 0));
+        report(C, new Opinion(4, Cause.SIZE, 2, 0, 0));
         assertThat(raft.state().logStart()).isEqualTo(LogStart.at(4, Cause.SIZE));
     }
 
@@ -322,7 +325,7 @@ class RaftTest {
         raft.raiseLogStart(start);
         assertThat(raft.logStart()).isEqualTo(LogStart.ZERO);
 
-        raft.onMessage(B, new Message.Ack(1, B.id(), at(1, 10), at(1, 10), at(1, 10), start, 0));
+        raft.onMessage(B, new Message.Ack(1, B.id(), at(1, 10), at(1, 10), at(1, 10), start, Clearance.NONE));
         assertThat(raft.logStart()).isEqualTo(start);
     }
 
@@ -347,7 +350,17 @@ class RaftTest {
         raft.onMessage(
                 B,
                 new Message.Append(
-                        1, at(1, 10), 20, null, RECORDS, null, at(1, 20), LogStart.at(15, Cause.AGE), 0, false, 0));
+                        1,
+                        at(1, 10),
+                        20,
+                        null,
+                        RECORDS,
+                        null,
+                        at(1, 20),
+                        LogStart.at(15, Cause.AGE),
+                        Clearance.NONE,
+                        false,
+                        0));
 
         assertThat(kinds()).containsSubsequence("Write", "SyncNow", "Store", "Send");
     }
@@ -356,13 +369,13 @@ class RaftTest {
     void theCompactionHorizonWaitsForEveryReplicaAndForLearners() {
         serveEpoch1();
         ack(LEARNER, at(1, 10), at(1, 10));
-        raft.onOpinion(new Opinion(0, Cause.UNKNOWN, 0, 10));
-        report(B, new Opinion(0, Cause.UNKNOWN, 0, 10));
-        report(C, new Opinion(0, Cause.UNKNOWN, 0, 8));
-        assertThat(raft.compactionHorizon()).isZero();
+        raft.onOpinion(new Opinion(0, Cause.UNKNOWN, 0, 10, 0));
+        report(B, new Opinion(0, Cause.UNKNOWN, 0, 10, 0));
+        report(C, new Opinion(0, Cause.UNKNOWN, 0, 8, 0));
+        assertThat(raft.clearance().horizon()).isZero();
 
-        report(LEARNER, new Opinion(0, Cause.UNKNOWN, 0, 6));
-        assertThat(raft.compactionHorizon()).isEqualTo(6);
+        report(LEARNER, new Opinion(0, Cause.UNKNOWN, 0, 6, 0));
+        assertThat(raft.clearance().horizon()).isEqualTo(6);
     }
 
     @Test
@@ -370,7 +383,7 @@ class RaftTest {
         followB();
         raft.onMessage(B, marker(1, at(0, 10)));
         effects();
-        raft.onOpinion(new Opinion(5, Cause.AGE, 0, 0));
+        raft.onOpinion(new Opinion(5, Cause.AGE, 0, 0, 0));
         Message.Report report = (Message.Report) sentTo(B).get(0);
 
         passTime(300);
@@ -404,7 +417,9 @@ class RaftTest {
     }
 
     private void ack(ReplicaId from, Position written, Position synced) {
-        raft.onMessage(from, new Message.Ack(raft.term(), from.id(), written, synced, Position.NONE, LogStart.ZERO, 0));
+        raft.onMessage(
+                from,
+                new Message.Ack(raft.term(), from.id(), written, synced, Position.NONE, LogStart.ZERO, Clearance.NONE));
     }
 
     private void report(ReplicaId from, Opinion opinion) {
@@ -412,7 +427,8 @@ class RaftTest {
     }
 
     private static Message records(int term, Position previous, long end) {
-        return new Message.Append(term, previous, end, null, RECORDS, null, Position.NONE, LogStart.ZERO, 0, true, 0);
+        return new Message.Append(
+                term, previous, end, null, RECORDS, null, Position.NONE, LogStart.ZERO, Clearance.NONE, true, 0);
     }
 
     private static Message marker(int term, Position previous) {
@@ -425,7 +441,7 @@ class RaftTest {
                 null,
                 Position.NONE,
                 LogStart.ZERO,
-                0,
+                Clearance.NONE,
                 true,
                 0);
     }

@@ -68,7 +68,16 @@ final class SoloPartition implements AutoCloseable {
                 replicas::deliver,
                 CompletableFuture::completedFuture);
         ReplicaServices services = new ReplicaServices(
-                loops, leadership, nobody, Map.of(data.id(), data), disk, disk, disk, disk, new CleanerTurns());
+                loops,
+                leadership,
+                nobody,
+                Map.of(data.id(), data),
+                disk,
+                disk,
+                disk,
+                disk,
+                new CleanerTurns(),
+                (topicId, version, wake) -> true);
         system = ActorSystem.create(
                 Partitions.create(services, replicas), "solo", LoopDispatcher.setUp(loops, ConfigFactory.load()));
         replica = replicas.handleFor(assignment);

@@ -14,6 +14,7 @@ import dev.varve.proto.peer.Frame;
 import dev.varve.proto.peer.Hello;
 import dev.varve.proto.peer.PeerMessage;
 import dev.varve.replication.PartitionId;
+import dev.varve.replication.core.Clearance;
 import dev.varve.replication.core.LogStart;
 import dev.varve.replication.core.Message;
 import dev.varve.replication.core.Payload;
@@ -138,7 +139,17 @@ class PeerNetworkTest {
             Payload batches =
                     new PooledPayload(ByteBuffer.allocateDirect(size).put(bytes).flip(), released::countDown);
             Message append = new Message.Append(
-                    1, new Position(1, 0), 9, null, batches, null, Position.NONE, LogStart.ZERO, 0, true, 0);
+                    1,
+                    new Position(1, 0),
+                    9,
+                    null,
+                    batches,
+                    null,
+                    Position.NONE,
+                    LogStart.ZERO,
+                    Clearance.NONE,
+                    true,
+                    0);
             one.network.send(2, new Envelope(PARTITION, new ReplicaId(1, 11), 12, append));
             batches.release();
 

@@ -58,7 +58,7 @@ final class Faults {
         SimulatedNode victim = pickVictim();
         SimulatedNode other = cluster.nodes.get(random.nextInt(cluster.nodes.size()));
         SimulatedNetwork network = cluster.network;
-        switch (random.nextInt(20)) {
+        switch (random.nextInt(21)) {
             case 0, 1, 2 -> crash(victim);
             case 3 -> cluster.nodes.forEach(this::crash);
             case 4, 5 -> victim.disk.crashAfter(random.nextInt(25));
@@ -78,6 +78,7 @@ final class Faults {
             case 12 -> victim.diskDelayMs = random.nextBoolean() ? 4 : random.nextInt(150);
             case 13, 14 -> network.dropIf = pickKindToDrop();
             case 15, 16 -> network.heal();
+            case 17 -> victim.yieldToPreferred();
             default -> cluster.nodes.forEach(SimulatedNode::start);
         }
     }

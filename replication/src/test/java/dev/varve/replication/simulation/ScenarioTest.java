@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.varve.proto.peer.ReplicaMessage;
+import dev.varve.replication.core.LogStart;
 import dev.varve.replication.replica.Inspection;
 import dev.varve.replication.replica.LostReplicaException;
 import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.Refusal;
+import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.LogDirectory;
@@ -33,6 +35,9 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** Stories of a whole cluster, in simulated time. */
 class ScenarioTest {
     private static final Path DIRECTORY = SimulatedDisk.ROOT.resolve("orders-0");
+
+    private static final ReplicaConfig COMPACTED = SimulatedCluster.with(
+            RetentionPolicy.KEEP_ALL.with(new CompactionPolicy(0, 0, 0, Times.NEVER, 1024)), 2048, 0);
 
     private SimulatedCluster cluster = SimulatedCluster.started(3, SimulatedCluster.durable());
 
@@ -285,8 +290,7 @@ class ScenarioTest {
         ByteBuffer whole = node.disk.readAll(segment);
         try (DiskFile file = node.disk.open(segment)) {
             file.write(ByteBuffer.wrap(new byte[] {'!'}), 70);
-            node.configure(SimulatedCluster.with(
-                    RetentionPolicy.KEEP_ALL.with(new CompactionPolicy(0, 0, 0, Times.NEVER, 1024)), 2048, 1));
+            cluster.nodes.forEach(each -> each.configure(COMPACTED));
             cluster.scheduler.advance(5000);
             assertThat(inspect(node).cleanerError())
                     .isEqualTo(segment + " is damaged at byte 0: the batch does not match its checksum");
@@ -298,6 +302,57 @@ class ScenarioTest {
 
         assertThat(inspect(node).cleanerError()).isEmpty();
         assertThat(inspect(node).compactedOffset()).isPositive();
+    }
+
+    @Test
+    void oneReplicaAloneCompactsNothing() {
+        cluster.produceAcknowledged(50);
+
+        cluster.leader().configure(COMPACTED);
+        cluster.runUntilQuiet();
+        assertThat(inspect(cluster.leader()).compactedOffset()).isZero();
+
+        cluster.followers().get(0).configure(COMPACTED);
+        cluster.runUntilQuiet();
+        assertThat(inspect(cluster.leader()).compactedOffset()).isPositive();
+    }
+
+    @Test
+    void aNodeThatCannotConfirmItsSettingsNeitherDeletesNorCompacts() {
+        cluster = SimulatedCluster.started(1, SimulatedCluster.durable());
+        SimulatedNode node = cluster.leader();
+        cluster.histories.get(0).onLogStartAsked(50);
+        cluster.produceAcknowledged(50);
+
+        node.knowSettings(false);
+        node.configure(SimulatedCluster.with(
+                RetentionPolicy.of(1000, -1, 0.1).with(new CompactionPolicy(0, 0, 0, Times.NEVER, 1024)), 2048, 1));
+        cluster.scheduler.advance(60_000);
+        assertThat(inspect(node))
+                .extracting(Inspection::logStart, Inspection::compactedOffset)
+                .containsExactly(LogStart.ZERO, 0L);
+
+        node.knowSettings(true);
+        cluster.runUntilQuiet();
+        assertThat(node.segmentFiles()).isEmpty();
+    }
+
+    @Test
+    void aLeaderYieldsToThePreferredReplicaOrElseCarriesOn() {
+        SimulatedNode preferred = cluster.leader();
+        preferred.kill();
+        SimulatedNode other = cluster.leader();
+
+        other.yieldToPreferred();
+        cluster.runUntilQuiet();
+        cluster.produceAcknowledged(3);
+        assertThat(cluster.leader()).isSameAs(other);
+
+        preferred.start();
+        cluster.runUntilQuiet();
+        other.yieldToPreferred();
+        cluster.runUntilQuiet();
+        assertThat(cluster.leader()).isSameAs(preferred);
     }
 
     private Inspection inspect(SimulatedNode node) {

@@ -20,6 +20,7 @@ import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.SettingsCheck;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.StateLog;
 import dev.varve.storage.disk.FileCache;
@@ -30,10 +31,12 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
@@ -62,6 +65,8 @@ final class SimulatedNode {
     private CleanerTurns cleanerTurns = new CleanerTurns();
     private final Map<Integer, Host> replicas = new TreeMap<>();
     private final ArrayDeque<Runnable> whileFrozen = new ArrayDeque<>();
+    private final Set<Runnable> awaitingSettings = new LinkedHashSet<>();
+    private boolean knowsItsSettings = true;
     private int life;
     private boolean up;
     private boolean frozen;
@@ -193,6 +198,17 @@ final class SimulatedNode {
             replicas.values().forEach(host -> host.driver.stop());
             later(500, this::kill);
         });
+    }
+
+    void yieldToPreferred() {
+        replicas.values().forEach(host -> run(host.driver::yieldToPreferred));
+    }
+
+    /** Whether the node can confirm that its settings are current. */
+    void knowSettings(boolean known) {
+        knowsItsSettings = known;
+        awaitingSettings.forEach(Runnable::run);
+        awaitingSettings.clear();
     }
 
     void freeze() {
@@ -359,6 +375,17 @@ final class SimulatedNode {
         @Override
         public CleanerTurns cleanerTurns() {
             return cleanerTurns;
+        }
+
+        @Override
+        public SettingsCheck settingsCheck() {
+            return (topicId, version, wake) -> {
+                if (knowsItsSettings) {
+                    return true;
+                }
+                awaitingSettings.add(wake);
+                return false;
+            };
         }
 
         @Override

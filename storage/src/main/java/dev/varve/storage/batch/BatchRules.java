@@ -72,14 +72,14 @@ public record BatchRules(
         if (size > Batch.MAGIC_AT && produced.get(produced.position() + Batch.MAGIC_AT) != Batch.MAGIC) {
             throw invalid("only record batches with magic 2 are accepted");
         }
-        List<Batch> batches = Batch.split(produced);
-        if (batches.size() != 1) {
-            throw invalid("a partition takes exactly one batch in a request, but got " + batches.size());
-        }
         if (size > maxBatchBytes) {
             throw new InvalidBatchException(
                     Defect.TOO_LARGE,
                     "the batch has %d bytes, and max.message.bytes is %d".formatted(size, maxBatchBytes));
+        }
+        List<Batch> batches = Batch.split(produced);
+        if (batches.size() != 1) {
+            throw invalid("a partition takes exactly one batch in a request, but got " + batches.size());
         }
         if (size > segmentBytes) {
             throw new InvalidBatchException(

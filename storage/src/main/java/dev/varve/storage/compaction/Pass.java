@@ -101,12 +101,12 @@ public final class Pass {
         return CompactionPolicy.tombstonesDueMs(segment, horizon) <= nowMs;
     }
 
-    /** Raises {@link #compactedOffset} to the end of these segments, or to the first key that finds no room. */
-    public void learnKeys(List<SegmentReader> dirty) throws IOException {
+    /** Raises {@link #compactedOffset} to an offset in the last of these segments, or to the first key that finds no room. */
+    public void learnKeys(List<SegmentReader> dirty, long below) throws IOException {
         for (SegmentReader segment : dirty) {
             try {
                 for (BatchScanner scanner = segment.scan(); scanner.hasBatch(); scanner.advance()) {
-                    if (!learnKeys(scanner)) {
+                    if (!learnKeys(scanner, below)) {
                         return;
                     }
                 }
@@ -116,11 +116,12 @@ public final class Pass {
                 }
                 // Retention has taken it, and all before it.
             }
-            compactedOffset = Math.max(compactedOffset, segment.facts().endOffset());
+            compactedOffset =
+                    Math.max(compactedOffset, Math.min(below, segment.facts().endOffset()));
         }
     }
 
-    private boolean learnKeys(BatchScanner scanner) throws IOException {
+    private boolean learnKeys(BatchScanner scanner, long below) throws IOException {
         Batch batch = take(scanner);
         if (batch.endOffset() <= compactedOffset || batch.isControl()) {
             return true;
@@ -128,8 +129,10 @@ public final class Pass {
         try {
             for (Records records = new Records(batch); records.next(); ) {
                 ByteBuffer key = records.key();
-                if (key != null && records.offset() >= compactedOffset && !latest.put(key, records.offset())) {
-                    compactedOffset = records.offset();
+                if (key != null
+                        && records.offset() >= compactedOffset
+                        && (records.offset() >= below || !latest.put(key, records.offset()))) {
+                    compactedOffset = Math.min(records.offset(), below);
                     return false;
                 }
             }

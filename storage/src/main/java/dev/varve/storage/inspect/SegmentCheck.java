@@ -53,8 +53,8 @@ final class SegmentCheck {
         BatchScanner scanner = log.scan(base);
         for (; scanner.hasBatch(); scanner.advance()) {
             Fault.Kind wrong = scanner.checkWhole();
-            if (wrong == Fault.Kind.CUT_SHORT && log.disk().size(file) > scanner.limit()) {
-                break; // A running node is writing it.
+            if (log.isBeingWritten(base, scanner)) {
+                break;
             }
             if (wrong != null) {
                 report(file, scanner.position(), wrong.description());

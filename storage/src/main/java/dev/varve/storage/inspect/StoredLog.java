@@ -10,6 +10,7 @@ import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.segment.BatchScanner;
+import dev.varve.storage.segment.Fault;
 import dev.varve.storage.segment.IndexFile;
 import dev.varve.storage.segment.Removal;
 import dev.varve.storage.segment.SegmentFacts;
@@ -24,6 +25,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.NavigableSet;
@@ -52,10 +54,23 @@ public final class StoredLog implements Closeable {
         SegmentFile.LOG
                 .baseOffsetsAmong(names)
                 .forEach(base -> logs.put(base, files.file(SegmentFile.LOG.in(path, base))));
-        if (Swap.isPending(names)) {
-            throw new IOException(
-                    path + " is in the middle of a compaction; try again, or start its node to finish it");
-        }
+    }
+
+    /** Whether it was caught in the middle of a compaction's swap, so that its files do not fit together. */
+    public boolean isSwapping() {
+        return Swap.isPending(names);
+    }
+
+    /** Whether a running node has removed or merged segments since the listing. */
+    public boolean hasLostSegments() throws IOException {
+        List<String> now = disk.list(path);
+        return Swap.isPending(now) || !new HashSet<>(SegmentFile.LOG.baseOffsetsAmong(now)).containsAll(logs.keySet());
+    }
+
+    /** Whether the batch at a scanner is cut short only because a running node had not finished writing it. */
+    public boolean isBeingWritten(long base, BatchScanner scanner) throws IOException {
+        return scanner.checkHeader() == Fault.Kind.CUT_SHORT
+                && disk.size(SegmentFile.LOG.in(path, base)) > scanner.limit();
     }
 
     public Path path() {
@@ -109,7 +124,7 @@ public final class StoredLog implements Closeable {
     /** Over the whole file, whatever is in it. */
     public BatchScanner scan(long base) throws IOException {
         CachedFile log = requireNonNull(logs.get(base));
-        return BatchScanner.bulk(log, 0, Survey.sizeOf(disk, log.path()));
+        return BatchScanner.bulk(log, 0, Survey.sizeOf(log));
     }
 
     public IndexFile index(long base, SegmentFile kind) throws IOException {

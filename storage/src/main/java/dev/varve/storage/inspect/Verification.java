@@ -1,7 +1,6 @@
 package dev.varve.storage.inspect;
 
 import dev.varve.storage.Checkpoint;
-import dev.varve.storage.CompactionMark;
 import dev.varve.storage.LogDirectory;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.DamageException;
@@ -37,10 +36,8 @@ public final class Verification {
     private final Context context;
     private final LongConsumer progress;
     private final List<Finding> findings = new ArrayList<>();
-    private final List<Finding> gaps = new ArrayList<>();
+    private final Continuity continuity;
     private List<LogDirectory.EpochStart> epochs;
-    private boolean showsCompaction;
-    private long expectedOffset = -1;
     private int lastEpoch = -1;
     private long batches;
     private long records;
@@ -50,6 +47,7 @@ public final class Verification {
         this.log = log;
         this.context = context;
         this.progress = progress;
+        this.continuity = new Continuity(log, context);
         this.epochs = context.epochs().run();
     }
 
@@ -63,34 +61,23 @@ public final class Verification {
         for (long base : log.baseOffsets()) {
             Path file = SegmentFile.LOG.in(log.path(), base);
             try {
-                checkBase(file, base);
-                expectedOffset = new SegmentCheck(log, base, new Batches()).run() ? expectedOffset : -1;
+                continuity.onSegment(base).ifPresent(this::add);
+                if (!new SegmentCheck(log, base, new Batches()).run()) {
+                    continuity.loseTrack();
+                }
             } catch (NoSuchFileException e) {
-                expectedOffset = -1; // A running node has removed it.
+                continuity.loseTrack(); // A running node has removed it.
             } catch (DamageException e) {
                 add(new Finding(file, -1, String.valueOf(e.getMessage())));
             }
         }
-        // Kafka leaves no note in the directory that it has compacted, but it never leaves just one clean gap either.
-        boolean gapsAllowed = log.isKafkas()
-                ? context.compacted() || showsCompaction || gaps.size() > 1
-                : CompactionMark.read(log.disk(), log.path()).isPresent();
-        if (!gapsAllowed) {
-            gaps.forEach(this::add);
-        }
+        continuity.holes().forEach(this::add);
         return new Result(log.baseOffsets().size(), batches, records, bytes, List.copyOf(findings));
     }
 
     private void checkOwnFiles() throws IOException {
         if (log.baseOffsets().isEmpty()) {
             add(new Finding(log.path(), -1, "it holds no segment"));
-        } else if (context.logStart() >= 0
-                && context.logStart() < log.baseOffsets().first()) {
-            add(new Finding(
-                    log.path(),
-                    -1,
-                    "the segments from offset %d up to %d are missing"
-                            .formatted(context.logStart(), log.baseOffsets().first())));
         }
         Path checkpointFile = log.path().resolve(Checkpoint.FILE_NAME);
         if (log.disk().exists(checkpointFile)
@@ -107,22 +94,6 @@ public final class Verification {
         }
     }
 
-    private void checkBase(Path file, long base) {
-        if (expectedOffset > base) {
-            add(new Finding(file, 0, "the segment before it goes on to offset " + (expectedOffset - 1)));
-        } else if (expectedOffset >= 0 && expectedOffset < base && base > context.logStart()) {
-            // Varve's compaction leaves no gap between segments.
-            Finding gap =
-                    new Finding(file, 0, "offsets %d to %d are missing before it".formatted(expectedOffset, base - 1));
-            if (log.isKafkas()) {
-                addGap(gap);
-            } else {
-                add(gap);
-            }
-        }
-        expectedOffset = base;
-    }
-
     private boolean hasEpoch(Batch batch) {
         return epochs.stream()
                 .filter(start -> start.offset() <= batch.baseOffset())
@@ -137,39 +108,13 @@ public final class Verification {
         }
     }
 
-    private void addGap(Finding gap) {
-        if (gaps.size() < MAX_FINDINGS) {
-            gaps.add(gap);
-        }
-    }
-
     private final class Batches implements SegmentCheck.Listener {
-        /** A wrong offset is one fault, although the next batch then does not follow from it either. */
-        private long offsetHadItBeenRight = -1;
 
         @Override
         public void onBatch(Path file, int position, Batch batch) throws IOException {
             batches++;
             records += batch.recordCount();
-            showsCompaction |= batch.recordCount() <= batch.lastOffsetDelta() || batch.hasDeleteHorizon();
-            if (batch.baseOffset() < expectedOffset) {
-                boolean blamesTheLast = batch.baseOffset() == offsetHadItBeenRight;
-                add(new Finding(
-                        file,
-                        position,
-                        (blamesTheLast
-                                        ? "the batch before this one has the wrong offset: this one begins at %d, and that ends before %d"
-                                        : "the batch begins at offset %d, and should begin at %d")
-                                .formatted(batch.baseOffset(), expectedOffset)));
-            } else if (batch.baseOffset() > expectedOffset && batch.baseOffset() != offsetHadItBeenRight) {
-                addGap(new Finding(
-                        file,
-                        position,
-                        "the batch begins at offset %d, and should begin at %d"
-                                .formatted(batch.baseOffset(), expectedOffset)));
-            }
-            offsetHadItBeenRight = expectedOffset + batch.lastOffsetDelta() + 1;
-            expectedOffset = batch.endOffset();
+            continuity.onBatch(file, position, batch).ifPresent(Verification.this::add);
             if (!hasEpoch(batch)) {
                 epochs = findings.size() < MAX_FINDINGS ? context.epochs().run() : epochs;
                 if (!hasEpoch(batch)) {

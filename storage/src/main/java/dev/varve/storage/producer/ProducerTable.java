@@ -122,6 +122,19 @@ public final class ProducerTable {
         }
     }
 
+    public List<KnownProducer> describe() {
+        return producers.entrySet().stream()
+                .map(entry -> {
+                    Sent last = entry.getValue().batches.getLast();
+                    return new KnownProducer(
+                            entry.getKey(),
+                            entry.getValue().epoch,
+                            (last.nextSequence() - 1) & Integer.MAX_VALUE,
+                            last.written().maxTimestamp());
+                })
+                .toList();
+    }
+
     /** Where the remembered batches begin. */
     public Set<Long> baseOffsets() {
         return producers.values().stream()

@@ -20,25 +20,26 @@ public record CompactionPolicy(long tombstoneMs, double minDirtyRatio, long minL
      *
      * @param due whether a pass should start
      * @param cleanBelow how far that pass is to get. If the log is compacted that far, it only drops tombstones
+     * @param cleanable the offset below which these settings allow compaction at all
      * @param dirtyRatio the share of the cleanable bytes that no pass has seen
      * @param deadlineMs when this may change with no further write
      */
-    public record Plan(boolean due, long cleanBelow, double dirtyRatio, long deadlineMs) {}
+    public record Plan(boolean due, long cleanBelow, long cleanable, double dirtyRatio, long deadlineMs) {}
 
-    /** A segment waits the minimum lag after its last record, and that has to fit within its first record's maximum. */
+    /** A segment waits the minimum lag after its last record, and that should fit within its first record's maximum. Lags that leave no room for it are missed by a tenth, which is better than a storm of segments. */
     long rollSpanMs() {
-        return maxLagMs == Times.NEVER
-                ? Times.NEVER
-                : Math.max(maxLagMs - minLagMs, Math.min(maxLagMs, MIN_ROLL_SPAN_MS));
+        long leastMs = Math.max(maxLagMs / 10, Math.min(maxLagMs, MIN_ROLL_SPAN_MS));
+        return maxLagMs == Times.NEVER ? Times.NEVER : Math.max(maxLagMs - minLagMs, leastMs);
     }
 
     /**
      * Judges a log's closed, committed segments.
      *
      * @param compacted the offset below which this replica has compacted
-     * @param horizon the offset below which all replicas have
+     * @param allowed the offset below which a majority allows it to
+     * @param horizon the offset below which all replicas have compacted
      */
-    public Plan plan(List<SegmentFacts> closed, long compacted, long horizon, long nowMs) {
+    public Plan plan(List<SegmentFacts> closed, long compacted, long allowed, long horizon, long nowMs) {
         long cleanBytes = 0;
         long dirtyBytes = 0;
         long dirtyEnd = compacted;
@@ -60,10 +61,15 @@ public record CompactionPolicy(long tombstoneMs, double minDirtyRatio, long minL
             }
         }
         double ratio = dirtyBytes == 0 ? 0 : (double) dirtyBytes / (cleanBytes + dirtyBytes);
-        boolean dirtyEnough = dirtyBytes > 0 && (ratio >= minDirtyRatio || overdueMs <= nowMs);
+        long cleanBelow = Math.min(dirtyEnd, allowed);
+        if (cleanBelow <= compacted) {
+            overdueMs = Times.NEVER; // There is nothing to do before more is allowed.
+        }
+        boolean dirtyEnough = cleanBelow > compacted && (ratio >= minDirtyRatio || overdueMs <= nowMs);
         return new Plan(
                 dirtyEnough || tombstonesMs <= nowMs,
-                dirtyEnough ? dirtyEnd : compacted,
+                dirtyEnough ? cleanBelow : compacted,
+                minLagMs == 0 ? Long.MAX_VALUE : dirtyEnd,
                 ratio,
                 Math.min(moreCleanableMs, Math.min(overdueMs, tombstonesMs)));
     }

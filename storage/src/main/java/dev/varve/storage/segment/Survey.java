@@ -14,7 +14,7 @@ public final class Survey {
     public static SegmentFacts extend(CachedFile log, Disk disk, SegmentFacts known, long nextBaseOffset)
             throws IOException {
         Contents contents = new Contents(known);
-        BatchScanner scanner = BatchScanner.bulk(log, known.sizeInBytes(), sizeOf(disk, log.path()));
+        BatchScanner scanner = BatchScanner.bulk(log, known.sizeInBytes(), sizeOf(log));
         for (;
                 scanner.hasBatch() && (nextBaseOffset >= 0 || scanner.checkHeader() != Fault.Kind.CUT_SHORT);
                 scanner.advance()) {
@@ -30,10 +30,14 @@ public final class Survey {
                 known.indexes());
     }
 
-    public static int sizeOf(Disk disk, Path log) throws IOException {
-        long size = disk.size(log);
+    /** Of the open file, for its name may have passed to a cleaned segment. */
+    public static int sizeOf(CachedFile log) throws IOException {
+        long size;
+        try (CachedFile.Lease lease = log.lease()) {
+            size = lease.file().size();
+        }
         if (size > Integer.MAX_VALUE) {
-            throw new DamageException(log, "it is larger than a segment can be");
+            throw new DamageException(log.path(), "it is larger than a segment can be");
         }
         return (int) size;
     }

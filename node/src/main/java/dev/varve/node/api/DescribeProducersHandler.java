@@ -1,0 +1,59 @@
+package dev.varve.node.api;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.varve.node.controller.TopicNames;
+import dev.varve.node.metadata.TopicImage;
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.Request;
+import dev.varve.storage.producer.KnownProducer;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.message.DescribeProducersRequestData;
+import org.apache.kafka.common.message.DescribeProducersResponseData;
+import org.apache.kafka.common.message.DescribeProducersResponseData.PartitionResponse;
+import org.apache.kafka.common.message.DescribeProducersResponseData.ProducerState;
+import org.apache.kafka.common.message.DescribeProducersResponseData.TopicResponse;
+import org.apache.kafka.common.protocol.Errors;
+
+/** The idempotent producers that this node's replicas remember. Followers answer too. */
+record DescribeProducersHandler(ClusterState cluster) implements KafkaApi.Handler<DescribeProducersRequestData> {
+    @Override
+    public void handle(DescribeProducersRequestData request, Exchange exchange) {
+        List<CompletableFuture<TopicResponse>> topics = request.topics().stream()
+                .map(topic -> Futures.all(topic.partitionIndexes().stream()
+                                .map(index -> describe(topic.name(), index))
+                                .toList())
+                        .thenApply(partitions ->
+                                new TopicResponse().setName(topic.name()).setPartitions(partitions)))
+                .toList();
+        exchange.replyWhen(Futures.all(topics).thenApply(all -> new DescribeProducersResponseData().setTopics(all)));
+    }
+
+    private CompletableFuture<PartitionResponse> describe(String name, int index) {
+        PartitionResponse answer = new PartitionResponse().setPartitionIndex(index);
+        Optional<TopicImage> topic = cluster.image().topic(name).filter(found -> found.hasPartition(index));
+        ReplicaHandle replica = topic.map(found -> cluster.replicas().find(found.partitionId(index)))
+                .orElse(null);
+        if (replica == null) {
+            Errors error = topic.isPresent()
+                    ? Errors.NOT_LEADER_OR_FOLLOWER
+                    : TopicNames.isLegal(name) ? Errors.UNKNOWN_TOPIC_OR_PARTITION : Errors.INVALID_TOPIC_EXCEPTION;
+            return completedFuture(answer.setErrorCode(error.code()));
+        }
+        CompletableFuture<Outcome<List<KnownProducer>>> answered = new CompletableFuture<>();
+        replica.ask(new Request.ListProducers(answered::complete));
+        return answered.thenApply(outcome -> outcome instanceof Outcome.Done<List<KnownProducer>> done
+                ? answer.setActiveProducers(done.value().stream()
+                        .map(producer -> new ProducerState()
+                                .setProducerId(producer.id())
+                                .setProducerEpoch(producer.epoch())
+                                .setLastSequence(producer.lastSequence())
+                                .setLastTimestamp(producer.lastTimestamp())
+                                .setCoordinatorEpoch(-1))
+                        .toList())
+                : answer.setErrorCode(Errors.NOT_LEADER_OR_FOLLOWER.code()));
+    }
+}

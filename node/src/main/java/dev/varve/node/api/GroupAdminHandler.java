@@ -1,0 +1,85 @@
+package dev.varve.node.api;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import dev.varve.node.config.Text;
+import dev.varve.node.group.GroupClient;
+import dev.varve.node.group.Shard;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.message.DeleteGroupsRequestData;
+import org.apache.kafka.common.message.DeleteGroupsResponseData;
+import org.apache.kafka.common.message.DeleteGroupsResponseData.DeletableGroupResult;
+import org.apache.kafka.common.message.DeleteGroupsResponseData.DeletableGroupResultCollection;
+import org.apache.kafka.common.message.DescribeGroupsRequestData;
+import org.apache.kafka.common.message.DescribeGroupsResponseData;
+import org.apache.kafka.common.message.DescribeGroupsResponseData.DescribedGroup;
+import org.apache.kafka.common.message.ListGroupsRequestData;
+import org.apache.kafka.common.message.ListGroupsResponseData;
+import org.apache.kafka.common.message.ListGroupsResponseData.ListedGroup;
+import org.apache.kafka.common.protocol.Errors;
+
+/** ListGroups, DescribeGroups and DeleteGroups. */
+record GroupAdminHandler(GroupClient groups) {
+    private static final int FIRST_DESCRIBE_WITH_NOT_FOUND = 6;
+
+    /** Lists the groups that are coordinated here. Clients ask every node. */
+    void list(ListGroupsRequestData request, Exchange exchange) {
+        List<CompletableFuture<List<ListedGroup>>> shards = groups.askAll(Shard::list).stream()
+                .map(shard ->
+                        shard.exceptionallyCompose(refusal -> Errors.forException(refusal) == Errors.NOT_COORDINATOR
+                                ? completedFuture(List.of())
+                                : failedFuture(refusal)))
+                .toList();
+        exchange.replyWhen(Futures.all(shards)
+                .thenApply(all -> new ListGroupsResponseData()
+                        .setGroups(all.stream()
+                                .flatMap(List::stream)
+                                .filter(group -> passes(request.statesFilter(), group.groupState())
+                                        && passes(request.typesFilter(), group.groupType()))
+                                .toList()))
+                .exceptionally(refusal -> new ListGroupsResponseData()
+                        .setErrorCode(Errors.forException(refusal).code())));
+    }
+
+    private static boolean passes(List<String> filter, String value) {
+        return filter.isEmpty()
+                || filter.stream().anyMatch(wanted -> wanted.strip().equalsIgnoreCase(value));
+    }
+
+    void describe(DescribeGroupsRequestData request, Exchange exchange) {
+        List<CompletableFuture<DescribedGroup>> described = request.groups().stream()
+                .map(id -> groups.ask(id, shard -> shard.describe(id))
+                        .thenApply(found -> found.orElseGet(() -> missing(id, exchange.version())))
+                        .thenApply(group ->
+                                request.includeAuthorizedOperations() && group.errorCode() == Errors.NONE.code()
+                                        ? group.setAuthorizedOperations(Operations.ON_GROUP)
+                                        : group)
+                        .exceptionally(refusal -> new DescribedGroup()
+                                .setGroupId(id)
+                                .setErrorCode(Errors.forException(refusal).code())))
+                .toList();
+        exchange.replyWhen(Futures.all(described).thenApply(all -> new DescribeGroupsResponseData().setGroups(all)));
+    }
+
+    private static DescribedGroup missing(String id, short version) {
+        DescribedGroup dead = new DescribedGroup().setGroupId(id).setGroupState("Dead");
+        return version < FIRST_DESCRIBE_WITH_NOT_FOUND
+                ? dead
+                : dead.setErrorCode(Errors.GROUP_ID_NOT_FOUND.code())
+                        .setErrorMessage("The group " + Text.quote(id) + " does not exist.");
+    }
+
+    void delete(DeleteGroupsRequestData request, Exchange exchange) {
+        List<CompletableFuture<DeletableGroupResult>> results = request.groupsNames().stream()
+                .distinct()
+                .map(id -> groups.tell(id, shard -> shard.delete(id))
+                        .thenApply(error ->
+                                new DeletableGroupResult().setGroupId(id).setErrorCode(error.code())))
+                .toList();
+        exchange.replyWhen(Futures.all(results)
+                .thenApply(all ->
+                        new DeleteGroupsResponseData().setResults(new DeletableGroupResultCollection(all.iterator()))));
+    }
+}

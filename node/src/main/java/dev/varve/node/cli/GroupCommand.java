@@ -1,0 +1,120 @@
+package dev.varve.node.cli;
+
+import dev.varve.node.config.Text;
+import dev.varve.node.tools.Words;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ExecutionException;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.GroupListing;
+import org.apache.kafka.common.errors.GroupIdNotFoundException;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "group",
+        description = "Lists, describes, resets and deletes consumer groups.",
+        subcommands = GroupResetCommand.class)
+final class GroupCommand {
+    @Command(name = "list", description = "Shows every group with its lag.", footer = "%nExample: varve group list")
+    void list(@Mixin ClusterOptions cluster, @Option(names = "--json", description = "Print JSON.") boolean json)
+            throws ExecutionException, InterruptedException, IOException {
+        List<GroupReport> reports = new ArrayList<>();
+        try (Admin admin = Admin.create(cluster.clientSettings())) {
+            GroupReport.Reader reader = new GroupReport.Reader(admin, cluster);
+            for (String group : admin.listGroups().all().get().stream()
+                    .map(GroupListing::groupId)
+                    .sorted()
+                    .toList()) {
+                try {
+                    reports.add(reader.read(group));
+                } catch (ExecutionException e) {
+                    if (!(e.getCause() instanceof GroupIdNotFoundException)) { // Or it was deleted just now.
+                        throw e;
+                    }
+                }
+            }
+        }
+        if (json) {
+            Json.print(Map.of("groups", reports));
+            return;
+        }
+        Table table = new Table("GROUP", "STATE", "MEMBERS", "LAG", "");
+        reports.forEach(report -> table.add(
+                Text.oneLine(report.group()),
+                report.state(),
+                report.members(),
+                report.lag(),
+                report.atRisk() ? "at risk from retention" : ""));
+        table.print();
+    }
+
+    @Command(
+            name = "describe",
+            description = {
+                "Shows a group's position and lag in each partition, and flags lag that retention is about to overtake.",
+                "Exits with 3 if it flags any."
+            },
+            footer = "%nExample: varve group describe billing")
+    int describe(
+            @Mixin ClusterOptions cluster,
+            @Mixin GroupOption group,
+            @Option(names = "--json", description = "Print JSON.") boolean json)
+            throws ExecutionException, InterruptedException, IOException {
+        String name = group.required();
+        GroupReport report;
+        try (Admin admin = Admin.create(cluster.clientSettings())) {
+            report = new GroupReport.Reader(admin, cluster).read(name);
+        }
+        if (json) {
+            Json.print(report);
+        } else {
+            System.out.printf(
+                    "%s: %s, %s, lag %d%n",
+                    Text.oneLine(name), report.state(), Words.count(report.members(), "member"), report.lag());
+            Table table = new Table("TOPIC", "PARTITION", "COMMITTED", "END", "LAG", "MEMBER", "");
+            report.partitions()
+                    .forEach(each -> table.add(
+                            each.topic(),
+                            each.partition(),
+                            orDash(each.committed()),
+                            orDash(each.end()),
+                            orDash(each.lag()),
+                            Text.oneLine(orDash(each.member())),
+                            Objects.requireNonNullElse(each.risk(), "")));
+            table.print();
+        }
+        return report.atRisk() ? Main.FOUND_TROUBLE : 0;
+    }
+
+    @Command(
+            name = "delete",
+            description = "Deletes a group that has no members, with its offsets.",
+            footer = "%nExample: varve group delete billing")
+    void delete(@Mixin ClusterOptions cluster, @Mixin GroupOption group)
+            throws ExecutionException, InterruptedException {
+        String name = group.required();
+        try (Admin admin = Admin.create(cluster.clientSettings())) {
+            requireNoMembers(admin, name);
+            admin.deleteConsumerGroups(List.of(name)).all().get();
+        }
+        System.out.println("Deleted " + Text.oneLine(name) + ".");
+    }
+
+    static void requireNoMembers(Admin admin, String group) throws ExecutionException, InterruptedException {
+        int members = GroupReport.describe(admin, group).members().size();
+        if (members > 0) {
+            throw new CommandException("the group %s has %s; stop its consumers first"
+                    .formatted(Text.quote(group), Words.count(members, "member")));
+        }
+    }
+
+    static String orDash(@Nullable Object value) {
+        return value == null ? "-" : value.toString();
+    }
+}

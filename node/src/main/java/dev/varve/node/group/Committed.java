@@ -1,0 +1,27 @@
+package dev.varve.node.group;
+
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.TopicImage;
+import java.util.UUID;
+
+/**
+ * A group's position in one partition.
+ *
+ * @param firstReplicaId of the topic, which with its id tells a deleted topic from one that this node has yet to hear of
+ */
+public record Committed(
+        long offset, int leaderEpoch, String metadata, long timestampMs, UUID topicId, long firstReplicaId) {
+    public static Committed in(TopicImage topic, long offset, int leaderEpoch, String metadata, long timestampMs) {
+        return new Committed(
+                offset,
+                leaderEpoch,
+                metadata,
+                timestampMs,
+                topic.id(),
+                topic.partitions().get(0).getReplicas(0).getReplica().getId());
+    }
+
+    boolean topicWasDeleted(MetadataImage image) {
+        return firstReplicaId < image.nextReplicaId() && image.topic(topicId).isEmpty();
+    }
+}

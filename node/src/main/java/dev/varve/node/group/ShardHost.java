@@ -1,0 +1,17 @@
+package dev.varve.node.group;
+
+import dev.varve.node.metadata.MetadataImage;
+import org.apache.kafka.common.record.internal.SimpleRecord;
+
+/** All that a {@link Shard} needs from its surroundings. */
+interface ShardHost {
+    /** For timeouts: never goes back. */
+    long monotonicMs();
+
+    long wallClockMs();
+
+    MetadataImage image();
+
+    /** Adds to the one batch of this step. No answer of this step or a later one goes out before that has committed. */
+    void write(SimpleRecord record);
+}
