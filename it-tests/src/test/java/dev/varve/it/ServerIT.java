@@ -10,6 +10,7 @@ import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -131,6 +132,7 @@ class ServerIT {
     void opensTheDataOfEveryReleasedFormat() throws Exception {
         try (Cluster cluster = new Cluster(directory, 1)) {
             Server node = cluster.node(1);
+            node.settings.put("offsets.retention.minutes", Integer.MAX_VALUE);
             Trees.copy(Programs.ROOT.resolve("it-tests/src/test/resources/formats/1"), node.data);
             cluster.start();
 
@@ -140,6 +142,13 @@ class ServerIT {
                             .lines())
                     .contains("  segment.bytes=1024");
             assertThat(cluster.values("latest")).containsExactly("new");
+            assertThat(cluster.admin()
+                            .listConsumerGroupOffsets("billing")
+                            .partitionsToOffsetAndMetadata()
+                            .get()
+                            .get(new TopicPartition("orders", 0))
+                            .offset())
+                    .isEqualTo(50);
             assertThat(Tool.partition(node, 0, "explain", "expired", "--offset", 0)
                             .at("/deletion/cause")
                             .asText())

@@ -2,6 +2,7 @@ package dev.varve.node.cli;
 
 import static java.util.Comparator.comparing;
 
+import dev.varve.node.config.Text;
 import dev.varve.node.tools.Overtaking;
 import dev.varve.node.tools.PartitionStudy;
 import java.io.IOException;
@@ -19,6 +20,7 @@ import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.ClassicGroupDescription;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.GroupIdNotFoundException;
 import org.jspecify.annotations.Nullable;
 
 /** A group with its lag. {@code lag} is the sum over the partitions where it is known. */
@@ -105,11 +107,19 @@ record GroupReport(String group, String state, int members, long lag, boolean at
     }
 
     static ClassicGroupDescription describe(Admin admin, String group) throws ExecutionException, InterruptedException {
-        return admin.describeClassicGroups(List.of(group))
-                .all()
-                .get()
-                .values()
-                .iterator()
-                .next();
+        try {
+            return admin.describeClassicGroups(List.of(group))
+                    .all()
+                    .get()
+                    .values()
+                    .iterator()
+                    .next();
+        } catch (ExecutionException e) {
+            // The client's own message leaves out the name.
+            throw e.getCause() instanceof GroupIdNotFoundException
+                    ? new ExecutionException(
+                            new GroupIdNotFoundException("the group " + Text.quote(group) + " does not exist"))
+                    : e;
+        }
     }
 }
