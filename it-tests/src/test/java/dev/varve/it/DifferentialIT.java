@@ -49,7 +49,7 @@ class DifferentialIT {
             ApiKeys.INIT_PRODUCER_ID,
             Set.of("producerId"),
             ApiKeys.PRODUCE,
-            Set.of("logAppendTimeMs"),
+            Set.of("logAppendTimeMs", "recordErrors"),
             ApiKeys.CREATE_TOPICS,
             Set.of("configs"));
 

@@ -22,7 +22,7 @@ import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
-/** Random requests about groups, valid and not. A group has at most one member, so that no join has to wait. */
+/** Random requests about groups, valid and not. A group has at most one member, so that no join has to wait. No request that would make a group is refused, which is an intended difference. */
 final class GroupRequests {
     private static final byte[] READS_PLAIN = {0, 0, 0, 0, 0, 1, 0, 5, 'p', 'l', 'a', 'i', 'n', -1, -1, -1, -1};
 
@@ -100,7 +100,11 @@ final class GroupRequests {
                                         .setPartitionIndex(partition)
                                         .setCommittedOffset(dice.random.nextInt(50))
                                         .setCommittedLeaderEpoch(dice.any(-1, 0))
-                                        .setCommittedMetadata(dice.any(null, "note", "note", "x".repeat(5000)))))));
+                                        .setCommittedMetadata(dice.any(
+                                                null,
+                                                "note",
+                                                "note",
+                                                seat.memberId().isEmpty() ? "" : "x".repeat(5000)))))));
             case OFFSET_FETCH -> {
                 boolean all = version >= 2 && dice.random.nextBoolean();
                 yield version < 8

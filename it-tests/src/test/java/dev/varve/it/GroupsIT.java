@@ -86,6 +86,8 @@ class GroupsIT {
                         .all()
                         .get())
                 .hasMessageContaining("can neither grow nor be deleted");
+        varve("topic", "alter", "__consumer_offsets", "--config", "cleanup.policy=delete")
+                .assertRefused("cannot be changed");
         assertThat(cluster.admin().listTopics().names().get()).doesNotContain("__consumer_offsets");
     }
 
@@ -157,6 +159,20 @@ class GroupsIT {
 
         varve("group", "delete", "billing").lines();
         varve("group", "describe", "billing").assertRefused("'billing' does not exist");
+    }
+
+    @Test
+    void whatIsWrittenBetweenTwoRunsIsNotSkipped() throws Exception {
+        cluster.createTopic("between", 1, Map.of());
+        assertThat(varve("consume", "between", "--group", "between", "--timeout-ms", 200)
+                        .lines())
+                .isEmpty();
+
+        cluster.write("between", List.of("meanwhile"), Map.of());
+
+        assertThat(varve("consume", "between", "--group", "between", "--max-messages", 1)
+                        .lines())
+                .containsExactly("meanwhile");
     }
 
     private Programs.Result varve(Object... arguments) {

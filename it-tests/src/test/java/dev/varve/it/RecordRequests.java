@@ -27,6 +27,9 @@ import org.jspecify.annotations.Nullable;
 final class RecordRequests {
     private static final long START_MS = 4_000_000_000L * 400;
 
+    /** The one topic whose log start moves. Its largest timestamp is an intended difference. */
+    private static final String TRIMMED = "plain";
+
     private final Conversation dice;
     private final Map<String, Integer> sequences = new HashMap<>();
 
@@ -63,8 +66,14 @@ final class RecordRequests {
                                 .setPartitions(List.of(new ListOffsetsPartition()
                                         .setPartitionIndex(partition)
                                         .setCurrentLeaderEpoch(version >= 4 ? epoch : -1)
-                                        .setTimestamp(
-                                                dice.any(-1L, -2L, -3L, -4L, 0L, START_MS + 500, 2 * START_MS))))));
+                                        .setTimestamp(dice.any(
+                                                -1L,
+                                                -2L,
+                                                topic.equals(TRIMMED) ? -1L : -3L,
+                                                -4L,
+                                                0L,
+                                                START_MS + 500,
+                                                2 * START_MS))))));
             case OFFSET_FOR_LEADER_EPOCH -> {
                 OffsetForLeaderEpochRequestData request = new OffsetForLeaderEpochRequestData().setReplicaId(-1);
                 request.topics()
@@ -80,7 +89,7 @@ final class RecordRequests {
                 new DeleteRecordsRequestData()
                         .setTimeoutMs(60_000)
                         .setTopics(List.of(new DeleteRecordsRequestData.DeleteRecordsTopic()
-                                .setName(topic)
+                                .setName(topic.equals("small") ? TRIMMED : topic)
                                 .setPartitions(List.of(new DeleteRecordsRequestData.DeleteRecordsPartition()
                                         .setPartitionIndex(partition)
                                         .setOffset(dice.any(0, 1, 2, 100_000, -5))))));

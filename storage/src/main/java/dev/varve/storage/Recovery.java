@@ -1,5 +1,8 @@
 package dev.varve.storage;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.producer.ProducerTable;
@@ -9,6 +12,7 @@ import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.segment.Survey;
 import dev.varve.storage.segment.Swap;
 import dev.varve.storage.segment.TailCheck;
 import java.io.IOException;
@@ -83,8 +87,7 @@ final class Recovery {
     private Result recover() throws IOException {
         Optional<Checkpoint> checkpoint =
                 foreign ? Optional.empty() : Checkpoint.read(directory.disk(), directory.checkpointFile());
-        findSegments(Math.min(
-                logStart, checkpoint.map(point -> point.active().baseOffset()).orElse(logStart)));
+        findSegments(checkpoint);
         SegmentFacts start = SegmentFacts.empty(segments.firstKey());
         if (checkpoint.isPresent()) {
             start = checkpoint.get().active();
@@ -121,7 +124,7 @@ final class Recovery {
                 segments, producers, start, foreign ? OptionalLong.of(0) : compactedOffset, List.copyOf(repairs));
     }
 
-    private void findSegments(long keepFrom) throws IOException {
+    private void findSegments(Optional<Checkpoint> checkpoint) throws IOException {
         Disk disk = directory.disk();
         if (!foreign) {
             Swap.recover(disk, directory.path(), disk.list(directory.path()));
@@ -131,7 +134,18 @@ final class Recovery {
         if (bases.isEmpty()) {
             throw new DamageException(directory.path(), "it holds no segment");
         }
-        for (long base : bases.tailSet(Objects.requireNonNullElse(bases.floor(keepFrom), bases.first()))) {
+        long keepFrom = Objects.requireNonNullElse(
+                bases.floor(Math.min(
+                        logStart,
+                        checkpoint.map(point -> point.active().baseOffset()).orElse(logStart))),
+                bases.first());
+        // With no checkpoint, only the records tell of the producers, so those below the log start are read too.
+        while (checkpoint.isEmpty()
+                && keepFrom > bases.first()
+                && endsAt(requireNonNull(bases.lower(keepFrom)), keepFrom)) {
+            keepFrom = requireNonNull(bases.lower(keepFrom));
+        }
+        for (long base : bases.tailSet(keepFrom)) {
             segments.put(base, new Segment(directory.files(), directory.path(), base));
         }
         for (String name : names) {
@@ -143,6 +157,16 @@ final class Recovery {
             if (leftByRemoval) {
                 disk.delete(directory.path().resolve(name));
             }
+        }
+    }
+
+    private boolean endsAt(long base, long offset) throws IOException {
+        try (CachedFile log = directory.files().file(SegmentFile.LOG.in(directory.path(), base))) {
+            return Survey.extend(log, directory.disk(), SegmentFacts.empty(base), offset)
+                            .endOffset()
+                    == offset;
+        } catch (DamageException e) {
+            return false;
         }
     }
 

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.Defect;
 import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.producer.Written;
+import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.testing.Batches;
 import java.nio.ByteBuffer;
 import org.junit.jupiter.api.Test;
@@ -104,5 +106,18 @@ class IdempotenceTest extends LogFixture {
         assertThat(catchThrowableOfType(InvalidBatchException.class, () -> produce(batch))
                         .defect())
                 .isEqualTo(defect);
+    }
+
+    @Test
+    void aProducerIsRememberedFromBelowTheLogStartEvenIfTheFirstCheckpointWasTorn() throws Exception {
+        Written first = produce(Batches.idempotent(7, 0, 0, "once"));
+        log.roll(RollReason.LOG_START);
+        log.sync().runHere();
+        cut(PATH.resolve(Checkpoint.FILE_NAME), 1);
+        logStart = 1;
+
+        reopen();
+
+        assertThat(produce(Batches.idempotent(7, 0, 0, "once"))).isEqualTo(first);
     }
 }

@@ -37,6 +37,7 @@ final class Exchange {
     private @Nullable Runnable onAbandoned;
     private List<ReferenceCounted> answer = List.of();
     private String clientId = "";
+    private boolean released;
     private boolean finished;
 
     Exchange(ClientConnection connection, ByteBuf frame, ByteBudget budget) {
@@ -118,6 +119,15 @@ final class Exchange {
         }
     }
 
+    /** For a request that may wait for long, and has copied all that it needs: it then holds up no other client. */
+    void releaseRequest() {
+        if (!released) {
+            released = true;
+            frame.release();
+            budget.giveBack(requestBytes);
+        }
+    }
+
     /** Lets a request that could wait for long end early, when its client has gone. */
     void onAbandoned(Runnable cancel) {
         onAbandoned = cancel;
@@ -153,8 +163,7 @@ final class Exchange {
         if (!finished) {
             finished = true;
             answer = parts;
-            frame.release();
-            budget.giveBack(requestBytes);
+            releaseRequest();
             connection.advance();
         }
     }

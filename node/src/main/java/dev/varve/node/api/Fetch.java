@@ -74,7 +74,7 @@ final class Fetch {
     Fetch(ClusterState cluster, FetchSessions sessions, int nodeMaxBytes, FetchRequestData request, Exchange exchange) {
         this.cluster = cluster;
         this.sessions = sessions;
-        this.plan = sessions.plan(request);
+        this.plan = sessions.plan(request, exchange.version());
         this.request = request;
         this.exchange = exchange;
         this.maxBytes = Math.max(1, Math.min(request.maxBytes(), nodeMaxBytes));

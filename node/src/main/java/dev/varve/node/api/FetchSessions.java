@@ -26,6 +26,8 @@ final class FetchSessions {
     /** A session that was used since then is not evicted, so that too many consumers do not all lose theirs in turn. */
     private static final long IN_USE_NANOS = MINUTES.toNanos(2);
 
+    private static final int MAX_TOPIC_CHARS = 249;
+    private static final int FIRST_WITH_TOPIC_IDS = 13;
     private static final int NO_SESSION = 0;
     private static final int FIRST_EPOCH = 0;
     private static final int LAST_EPOCH = -1;
@@ -50,6 +52,7 @@ final class FetchSessions {
 
     private static final class Session {
         final Map<Key, Slot> slots = new LinkedHashMap<>();
+        boolean byId;
         int nextEpoch = 1;
         long usedNanos;
     }
@@ -59,15 +62,22 @@ final class FetchSessions {
 
     private int partitions;
 
-    synchronized Plan plan(FetchRequestData request) {
+    synchronized Plan plan(FetchRequestData request, short version) {
+        boolean byId = version >= FIRST_WITH_TOPIC_IDS;
         List<Wanted> named = request.topics().stream()
                 .flatMap(topic -> topic.partitions().stream()
                         .map(asked -> new Wanted(new Key(topic.topic(), topic.topicId(), asked.partition()), asked)))
                 .toList();
+        // A name that no topic can have may be of any length, and is not kept.
+        boolean keepable =
+                named.stream().allMatch(wanted -> wanted.key().topic().length() <= MAX_TOPIC_CHARS);
         if (request.sessionEpoch() == FIRST_EPOCH || request.sessionEpoch() == LAST_EPOCH) {
             close(request.sessionId());
             return new Plan(
-                    Errors.NONE, request.sessionEpoch() == FIRST_EPOCH ? open(named) : NO_SESSION, false, named);
+                    Errors.NONE,
+                    request.sessionEpoch() == FIRST_EPOCH && keepable ? open(named, byId) : NO_SESSION,
+                    false,
+                    named);
         }
         Session session = sessions.get(request.sessionId());
         if (session == null || session.nextEpoch != request.sessionEpoch()) {
@@ -77,9 +87,12 @@ final class FetchSessions {
                     false,
                     List.of());
         }
+        if (session.byId != byId) {
+            return new Plan(Errors.FETCH_SESSION_TOPIC_ID_ERROR, NO_SESSION, false, List.of());
+        }
         update(session, named, request.forgottenTopicsData());
         session.nextEpoch = session.nextEpoch == Integer.MAX_VALUE ? 1 : session.nextEpoch + 1;
-        if (session.slots.isEmpty() || partitions > MAX_PARTITIONS) {
+        if (session.slots.isEmpty() || !keepable || partitions > MAX_PARTITIONS) {
             close(request.sessionId());
             return new Plan(
                     session.slots.isEmpty() ? Errors.NONE : Errors.FETCH_SESSION_ID_NOT_FOUND,
@@ -126,7 +139,7 @@ final class FetchSessions {
         return news;
     }
 
-    private int open(List<Wanted> named) {
+    private int open(List<Wanted> named, boolean byId) {
         while (sessions.size() >= MAX_SESSIONS || partitions + named.size() > MAX_PARTITIONS) {
             Optional<Map.Entry<Integer, Session>> oldest =
                     sessions.entrySet().stream().findFirst();
@@ -144,6 +157,7 @@ final class FetchSessions {
                 .findFirst()
                 .orElseThrow();
         Session session = new Session();
+        session.byId = byId;
         sessions.put(id, session);
         update(session, named, List.of());
         return id;

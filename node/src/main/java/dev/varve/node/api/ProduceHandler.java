@@ -73,6 +73,15 @@ record ProduceHandler(ClusterState cluster) implements KafkaApi.Handler<ProduceR
             ClusterState.Lookup found =
                     cluster.leaderHere(topic.name(), topic.topicId(), partition.index(), ClusterState.NO_EPOCH);
             ReplicaHandle replica = found.replica();
+            ByteBuffer bytes =
+                    partition.records() instanceof MemoryRecords records ? records.buffer() : ByteBuffer.allocate(0);
+            if (found.partition() != null
+                    && exchange.version() < FIRST_WITH_ZSTD
+                    && bytes.remaining() >= Batch.HEADER_BYTES
+                    && Batch.first(bytes).codec() == CompressionType.ZSTD.id) {
+                fail(answer, Errors.UNSUPPORTED_COMPRESSION_TYPE, null);
+                return;
+            }
             if (found.partition() != null && (request.acks() < ACKS_ALL || request.acks() > 1)) {
                 fail(answer, Errors.INVALID_REQUIRED_ACKS, null);
                 return;
@@ -88,16 +97,12 @@ record ProduceHandler(ClusterState cluster) implements KafkaApi.Handler<ProduceR
                         "Only the group coordinators write to " + OffsetsTopic.NAME);
                 return;
             }
-            ByteBuffer bytes =
-                    partition.records() instanceof MemoryRecords records ? records.buffer() : ByteBuffer.allocate(0);
+
             BatchRules rules = replica.config().rules();
             Optional<Batch> recompressed;
             try {
                 Batch batch = rules.admit(bytes, System.currentTimeMillis());
-                if (batch.codec() == CompressionType.ZSTD.id && exchange.version() < FIRST_WITH_ZSTD) {
-                    fail(answer, Errors.UNSUPPORTED_COMPRESSION_TYPE, null);
-                    return;
-                }
+
                 recompressed = rules.recompress(batch);
             } catch (InvalidBatchException e) {
                 if (e.defect() == Defect.INVALID || e.defect() == Defect.TIMESTAMP_OUT_OF_RANGE) {

@@ -2,12 +2,14 @@ package dev.varve.node.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.stream.Collectors.toMap;
 
 import java.io.BufferedOutputStream;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintStream;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,6 +19,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.CommitFailedException;
+import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
@@ -92,7 +95,7 @@ final class ConsumeCommand implements Callable<Integer> {
             List<TopicPartition> partitions =
                     partitionsToRead(name, consumer.partitionsFor(name).size());
             if (group != null) {
-                consumer.subscribe(List.of(name));
+                consumer.subscribe(List.of(name), new StartingPoints(consumer));
             } else {
                 consumer.assign(partitions);
                 partitions.forEach(consumer::position); // So that the timeout measures silence, and not connecting.
@@ -160,5 +163,19 @@ final class ConsumeCommand implements Callable<Integer> {
         } catch (CommitFailedException | RebalanceInProgressException e) {
             System.err.println("varve: the group has rebalanced, so the last records may be printed again");
         }
+    }
+
+    /** Commits where a partition begins, or what is written to a quiet one between two runs would be skipped. */
+    private record StartingPoints(KafkaConsumer<byte[], byte[]> consumer) implements ConsumerRebalanceListener {
+        @Override
+        public void onPartitionsAssigned(Collection<TopicPartition> partitions) {
+            commit(
+                    consumer,
+                    partitions.stream()
+                            .collect(toMap(each -> each, each -> new OffsetAndMetadata(consumer.position(each)))));
+        }
+
+        @Override
+        public void onPartitionsRevoked(Collection<TopicPartition> partitions) {}
     }
 }

@@ -2,6 +2,7 @@ package dev.varve.node.cli;
 
 import dev.varve.node.config.Text;
 import dev.varve.node.tools.Words;
+import dev.varve.replication.Failures;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,8 +35,11 @@ final class GroupCommand {
                 try {
                     reports.add(reader.read(group));
                 } catch (ExecutionException e) {
-                    if (!(e.getCause() instanceof GroupIdNotFoundException)) { // Or it was deleted just now.
-                        throw e;
+                    // One that was deleted just now is left out, and one that cannot be read must not hide the rest.
+                    if (!(e.getCause() instanceof GroupIdNotFoundException)) {
+                        System.err.println("varve: the group " + Text.quote(group) + " cannot be read: "
+                                + Text.oneLine(Failures.describe(e)));
+                        reports.add(new GroupReport(group, "Unknown", 0, 0, false, List.of()));
                     }
                 }
             }

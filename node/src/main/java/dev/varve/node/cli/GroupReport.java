@@ -14,10 +14,12 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.ClassicGroupDescription;
+import org.apache.kafka.clients.admin.ListTopicsOptions;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.GroupIdNotFoundException;
@@ -42,9 +44,13 @@ record GroupReport(String group, String state, int members, long lag, boolean at
     static final class Reader {
         private final Admin admin;
         private final ClusterOptions cluster;
+        private final Set<String> topics;
         private final Map<String, List<PartitionStudy>> studies = new HashMap<>();
 
-        Reader(Admin admin, ClusterOptions cluster) {
+        Reader(Admin admin, ClusterOptions cluster) throws ExecutionException, InterruptedException {
+            this.topics = admin.listTopics(new ListTopicsOptions().listInternal(true))
+                    .names()
+                    .get();
             this.admin = admin;
             this.cluster = cluster;
         }
@@ -85,7 +91,9 @@ record GroupReport(String group, String state, int members, long lag, boolean at
             if (!studies.containsKey(partition.topic())) {
                 studies.put(
                         partition.topic(),
-                        Subject.inspect(cluster, partition.topic(), null, OptionalLong.empty(), Map.of()));
+                        topics.contains(partition.topic())
+                                ? Subject.inspect(cluster, partition.topic(), null, OptionalLong.empty(), Map.of())
+                                : List.of());
             }
             Optional<PartitionStudy> study = studies.get(partition.topic()).stream()
                     .skip(partition.partition())

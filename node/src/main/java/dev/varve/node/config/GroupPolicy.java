@@ -33,7 +33,7 @@ public record GroupPolicy(
                 file.integer("group.max.session.timeout.ms", ValueType.intAtLeast(minSessionMs), 1_800_000),
                 file.integer("group.initial.rebalance.delay.ms", ValueType.intAtLeast(0), 3000),
                 file.integer("group.max.size", ValueType.intAtLeast(1), 10_000),
-                file.integer("offset.metadata.max.bytes", ValueType.between(0, Short.MAX_VALUE), 4096),
+                file.integer("offset.metadata.max.bytes", ValueType.between(0, Short.MAX_VALUE / 3), 4096),
                 60_000L * file.integer("offsets.retention.minutes", ValueType.intAtLeast(1), 10_080),
                 file.integer("offsets.retention.check.interval.ms", ValueType.intAtLeast(1), 600_000));
     }

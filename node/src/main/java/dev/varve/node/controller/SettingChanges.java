@@ -17,6 +17,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
@@ -34,6 +35,14 @@ final class SettingChanges {
             request.getChangesList().forEach(change -> TopicSettings.require(change.getName()));
             Map<String, String> settings =
                     TopicSettings.validate(apply(request, topic.settings(), TopicSetting::named));
+            if (TopicNames.isReserved(topic.name())) { // These are what keeps an acknowledged commit.
+                for (TopicSetting fixed : List.of(TopicSetting.CLEANUP_POLICY, TopicSetting.FLUSH_MESSAGES)) {
+                    if (!Objects.equals(
+                            settings.get(fixed.key()), topic.settings().get(fixed.key()))) {
+                        throw new ConfigException(fixed.key() + " of " + topic.name() + " cannot be changed");
+                    }
+                }
+            }
             return settings.equals(topic.settings())
                     ? Decision.NOTHING_TO_DO
                     : Decision.write(MetadataEvent.newBuilder()

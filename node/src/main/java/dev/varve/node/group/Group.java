@@ -12,6 +12,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
 import org.apache.kafka.common.protocol.Errors;
@@ -20,6 +21,12 @@ import org.jspecify.annotations.Nullable;
 /** A group's state. {@link Joins}, {@link Rebalances} and {@link Offsets} change it. */
 final class Group {
     static final String CONSUMERS = "consumer";
+
+    /** For the names that a group stores, and repeats in each of its offsets' keys. */
+    static final int MAX_NAME_CHARS = 1000;
+
+    /** For its members' metadata, and again for their assignments, so that the group always fits in one batch. */
+    static final int MAX_BYTES = 16 << 20;
 
     enum State {
         EMPTY("Empty"),
@@ -42,6 +49,10 @@ final class Group {
     final Map<String, Long> invited = new HashMap<>();
 
     final Map<TopicPartition, Committed> offsets = new HashMap<>();
+
+    /** The instance ids in its latest record. */
+    Set<String> storedInstances = Set.of();
+
     State state = State.EMPTY;
 
     /** On the wall clock; -1 if it never had members. */
@@ -60,6 +71,12 @@ final class Group {
 
     Group(String id) {
         this.id = id;
+    }
+
+    void noteStored() {
+        storedInstances = members.values().stream()
+                .flatMap(member -> Stream.ofNullable(member.instanceId))
+                .collect(toSet());
     }
 
     Optional<Member> withInstanceId(@Nullable String instanceId) {

@@ -91,8 +91,10 @@ final class GroupRecords {
         return new SimpleRecord(nowMs, encode(OFFSET_KEY, key), encode(OFFSET_VALUE, value));
     }
 
-    /** Of a group that is empty or has its assignments. */
+    /** One in the middle of a rebalance is stored with no leader, and begins that again when it is read. */
     static SimpleRecord group(Group group, long nowMs) {
+        boolean stable = group.state == Group.State.STABLE;
+        String protocol = stable || group.members.isEmpty() ? group.protocol : group.electProtocol();
         Object[] members = group.members.values().stream()
                 .map(member -> new Struct(MEMBER_SCHEMA)
                         .set("id", member.id)
@@ -101,14 +103,14 @@ final class GroupRecords {
                         .set("clientHost", member.clientHost)
                         .set("rebalanceTimeout", member.rebalanceTimeoutMs)
                         .set("sessionTimeout", member.sessionTimeoutMs)
-                        .set("subscription", ByteBuffer.wrap(member.metadataFor(group.protocol)))
+                        .set("subscription", ByteBuffer.wrap(member.metadataFor(protocol)))
                         .set("assignment", ByteBuffer.wrap(member.assignment)))
                 .toArray();
         Struct value = new Struct(GROUP_SCHEMA)
                 .set("protocolType", group.protocolType)
                 .set("generation", group.generation)
-                .set("protocol", members.length == 0 ? null : group.protocol)
-                .set("leader", members.length == 0 ? null : group.leader)
+                .set("protocol", members.length == 0 ? null : protocol)
+                .set("leader", stable ? group.leader : null)
                 .set("stateSince", group.stateSinceMs)
                 .set("members", members);
         return new SimpleRecord(nowMs, groupKey(group.id), encode(GROUP_VALUE, value));
@@ -177,6 +179,7 @@ final class GroupRecords {
             group.members.put(member.id, member);
         }
         group.state = group.members.isEmpty() ? Group.State.EMPTY : Group.State.STABLE;
+        group.noteStored();
     }
 
     private static ByteBuffer groupKey(String groupId) {

@@ -6,9 +6,11 @@ import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.apache.kafka.common.message.JoinGroupRequestData;
 import org.apache.kafka.common.message.JoinGroupResponseData;
 import org.apache.kafka.common.protocol.Errors;
@@ -18,13 +20,16 @@ record Joins(ShardHost host, GroupPolicy policy, Rebalances rebalances) {
     private static final int FIRST_WITH_INVITATION = 4;
     private static final int FIRST_WITH_SKIP_ASSIGNMENT = 9;
 
-    /** A member id is stored with a length of 16 bits. */
-    private static final int MAX_ID_PREFIX_CHARS = 1000;
-
     /** What can be refused without looking at the group. */
     void check(JoinGroupRequestData request) {
         if (request.sessionTimeoutMs() < policy.minSessionMs() || request.sessionTimeoutMs() > policy.maxSessionMs()) {
             throw Errors.INVALID_SESSION_TIMEOUT.exception();
+        }
+        Stream<String> names = Stream.concat(
+                Stream.of(request.protocolType(), Objects.requireNonNullElse(request.groupInstanceId(), "")),
+                request.protocols().stream().map(protocol -> protocol.name()));
+        if (names.anyMatch(name -> name.length() > Group.MAX_NAME_CHARS)) {
+            throw Errors.INVALID_REQUEST.exception();
         }
     }
 
@@ -36,6 +41,17 @@ record Joins(ShardHost host, GroupPolicy policy, Rebalances rebalances) {
                 && (group.members.isEmpty() || request.protocolType().equals(group.protocolType));
         if (!fits || protocols.keySet().stream().noneMatch(group::allSupport)) {
             throw Errors.INCONSISTENT_GROUP_PROTOCOL.exception();
+        }
+        long othersBytes = group.members.values().stream()
+                .filter(member -> !member.id.equals(request.memberId()))
+                .mapToLong(Member::sizeInBytes)
+                .sum();
+        if (othersBytes
+                        + protocols.values().stream()
+                                .mapToLong(ByteBuffer::remaining)
+                                .sum()
+                > Group.MAX_BYTES) {
+            throw Errors.GROUP_MAX_SIZE_REACHED.exception();
         }
         Attempt attempt = new Attempt(group, request, caller, protocols, new CompletableFuture<>());
         if (request.memberId().isEmpty()) {
@@ -59,7 +75,7 @@ record Joins(ShardHost host, GroupPolicy policy, Rebalances rebalances) {
         Group group = attempt.group();
         String instanceId = attempt.request().groupInstanceId();
         String prefix = instanceId != null ? instanceId : attempt.caller().clientId();
-        String id = prefix.substring(0, Math.min(prefix.length(), MAX_ID_PREFIX_CHARS)) + "-" + UUID.randomUUID();
+        String id = prefix + "-" + UUID.randomUUID();
         Optional<Member> predecessor = group.withInstanceId(instanceId);
         if (predecessor.isPresent()) {
             replace(attempt, predecessor.get(), id);
@@ -88,7 +104,15 @@ record Joins(ShardHost host, GroupPolicy policy, Rebalances rebalances) {
         group.members.put(id, member);
         await(attempt, member);
         rebalances.onNewMember(group);
+        rebalanceWith(group, member);
+    }
+
+    /** After a failover, a stored predecessor would fence the new holder of an instance id out for good. */
+    private void rebalanceWith(Group group, Member newcomer) {
         rebalances.begin(group);
+        if (newcomer.instanceId != null && group.storedInstances.contains(newcomer.instanceId)) {
+            rebalances.store(group);
+        }
     }
 
     private void rejoin(Attempt attempt, Member member) {
@@ -119,7 +143,7 @@ record Joins(ShardHost host, GroupPolicy policy, Rebalances rebalances) {
         group.leader = leads ? id : oldLeader;
         await(attempt, member);
         if (group.state != State.STABLE || !group.electProtocol().equals(group.protocol)) {
-            rebalances.begin(group);
+            rebalanceWith(group, member);
             return;
         }
         rebalances.store(group);

@@ -39,6 +39,12 @@ final class Member {
         this.clientHost = clientHost;
     }
 
+    /** No less than it takes in the group's record, its assignment aside. */
+    long sizeInBytes() {
+        return 3L * (2 * id.length() + clientId.length())
+                + protocols.values().stream().mapToLong(ByteBuffer::remaining).sum();
+    }
+
     byte[] metadataFor(String protocol) {
         return Utils.toArray(protocols.getOrDefault(protocol, ByteBuffer.allocate(0)));
     }

@@ -104,6 +104,12 @@ record Rebalances(ShardHost host, GroupPolicy policy) {
         if (group.state == State.PREPARING) {
             throw Errors.REBALANCE_IN_PROGRESS.exception();
         }
+        if (request.assignments().stream()
+                        .mapToLong(given -> given.assignment().length)
+                        .sum()
+                > Group.MAX_BYTES) {
+            throw Errors.UNKNOWN_SERVER_ERROR.exception(); // As in Kafka, where it is too large a record.
+        }
         long nowMs = host.monotonicMs();
         CompletableFuture<SyncGroupResponseData> answer = new CompletableFuture<>();
         member.refuse(Errors.REBALANCE_IN_PROGRESS, nowMs);
@@ -197,6 +203,7 @@ record Rebalances(ShardHost host, GroupPolicy policy) {
 
     /** With this stored, a new coordinator carries on with the same generation. */
     void store(Group group) {
+        group.noteStored();
         host.write(GroupRecords.group(group, host.wallClockMs()));
     }
 

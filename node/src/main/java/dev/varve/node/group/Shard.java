@@ -64,6 +64,9 @@ public final class Shard {
         sweepAtMs = host.monotonicMs() + policy.retentionCheckMs();
         for (Group group : groups.values()) {
             group.members.values().forEach(member -> member.heardAtMs = host.monotonicMs());
+            if (!group.members.isEmpty() && group.leader.isEmpty()) {
+                rebalances.begin(group);
+            }
             schedule(group);
         }
     }
@@ -109,7 +112,9 @@ public final class Shard {
                                 ? Errors.GROUP_ID_NOT_FOUND
                                 : Errors.ILLEGAL_GENERATION);
         offsets.admitCommit(group, request);
-        groups.put(group.id, group);
+        if (!positions.isEmpty()) {
+            groups.put(group.id, group);
+        }
         positions.forEach((partition, committed) -> offsets.commit(group, partition, committed));
     }
 
@@ -200,6 +205,9 @@ public final class Shard {
 
     /** A new group is kept only once the request has passed. */
     private Group findOrMake(String groupId) {
+        if (groupId.length() > Group.MAX_NAME_CHARS) {
+            throw Errors.INVALID_GROUP_ID.exception();
+        }
         if (!groups.containsKey(groupId) && groups.size() >= MAX_GROUPS) {
             throw Errors.COORDINATOR_NOT_AVAILABLE.exception(
                     "a partition of " + OffsetsTopic.NAME + " holds at most " + MAX_GROUPS + " groups");

@@ -218,7 +218,7 @@ public final class OfflineReplica implements Closeable {
                 disk.exists(file) ? UTF_8.decode(disk.readAll(file)).toString().replace("\uFEFF", "") : "";
         List<String> lines =
                 text.lines().map(String::strip).filter(line -> !line.isEmpty()).toList();
-        if (lines.isEmpty()) {
+        if (!disk.exists(file)) {
             return Optional.empty();
         }
         List<String> entries = lines.stream().skip(2).toList();

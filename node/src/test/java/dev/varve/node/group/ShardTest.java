@@ -21,6 +21,7 @@ import org.apache.kafka.clients.consumer.internals.ConsumerProtocol;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.FencedInstanceIdException;
+import org.apache.kafka.common.errors.InvalidGroupIdException;
 import org.apache.kafka.common.message.HeartbeatRequestData;
 import org.apache.kafka.common.message.JoinGroupRequestData;
 import org.apache.kafka.common.message.JoinGroupResponseData;
@@ -113,6 +114,31 @@ class ShardTest implements ShardHost {
                         .setGenerationId(1)))
                 .isInstanceOf(FencedInstanceIdException.class);
         assertThat(sync(restarted).join().assignment()).isEqualTo(old.getBytes(UTF_8));
+    }
+
+    @Test
+    void aStaticMemberThatRestartsDuringARebalanceIsNotFencedByAFailover() throws IOException {
+        form(1, "instance");
+        var unused = join("", null);
+        String restarted = join("", "instance").join().memberId();
+
+        failOver();
+
+        assertThat(join(restarted, "instance")).isNotCompletedExceptionally();
+        assertThat(shard.describe("g").orElseThrow().groupState()).isEqualTo("PreparingRebalance");
+    }
+
+    @Test
+    void whatCouldNotBeStoredIsRefusedBeforeAnythingChanges() {
+        String unstorable = "\uFFFD".repeat(11_000);
+
+        assertThatThrownBy(() -> shard.commit(
+                        new OffsetCommitRequestData().setGroupId(unstorable), Map.of(READ, committed()), CALLER))
+                .isInstanceOf(InvalidGroupIdException.class);
+        assertThatThrownBy(() -> join("", unstorable).join())
+                .isInstanceOf(org.apache.kafka.common.errors.InvalidRequestException.class);
+        assertThat(shard.list()).isEmpty();
+        assertThat(log).isEmpty();
     }
 
     @Test

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.List;
 import java.util.function.ToLongFunction;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SimulationTest {
     @Test
@@ -45,6 +47,12 @@ class SimulationTest {
                 sum(runs, CompactionSimulation.Summary::left),
                 deletedKeys);
         assertThat(deletedKeys).isGreaterThanOrEqualTo(5L * (runs.size() - 1));
+    }
+
+    @ParameterizedTest
+    @ValueSource(longs = {3058, 3735})
+    void aSeedThatOnceFailedPasses(long seed) {
+        assertThat(Seeds.run(Simulation::run, seed).records()).isPositive();
     }
 
     @Test
