@@ -6,12 +6,14 @@ import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.common.Founding;
 import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.metadata.PartitionAssignment;
 import dev.varve.proto.metadata.ReplicaAssignment;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import dev.varve.replication.actor.Assignment;
 import dev.varve.replication.actor.Partitions;
 import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.core.Target;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaSpec;
 import java.util.ArrayList;
@@ -29,7 +31,17 @@ final class Assignments {
                 founding.getVotersList().stream().map(Protos::metadataReplicaOf).toList();
         ReplicaSpec spec = new ReplicaSpec(
                 PartitionId.METADATA_TOPIC, PartitionId.METADATA, Protos.metadataReplicaOf(self), voters);
-        return new Assignment(spec, directoryId, ReplicaConfig.METADATA);
+        return new Assignment(spec, directoryId, ReplicaConfig.METADATA, Target.UNKNOWN);
+    }
+
+    /** The metadata's voters are the founding nodes, each with the replica that it last registered. */
+    static Target metadataTarget(Founding founding, MetadataImage image) {
+        List<NodeInfo> voters = founding.getVotersList().stream()
+                .map(voter -> image.nodes().getOrDefault(voter.getNodeId(), voter))
+                .toList();
+        return new Target(
+                voters.stream().map(Protos::metadataReplicaOf).toList(),
+                voters.stream().mapToLong(NodeInfo::getIdentityVersion).max().orElseThrow());
     }
 
     static Partitions.Assign of(MetadataImage image, ServerConfig node) {
@@ -38,16 +50,23 @@ final class Assignments {
             ReplicaConfig config = new TopicSettings(topic.settings(), image.defaultsFor(node))
                     .forReplica(node.limits(), image.configVersionOf(topic));
             for (int index = 0; index < topic.partitions().size(); index++) {
-                List<ReplicaAssignment> replicas = topic.partitions().get(index).getReplicasList();
-                List<ReplicaId> voters = replicas.stream()
-                        .map(replica -> Protos.fromProto(replica.getReplica()))
-                        .toList();
+                PartitionAssignment partition = topic.partitions().get(index);
                 int rank = topic.nodesOf(index).indexOf(node.nodeId());
                 if (rank >= 0) {
-                    ReplicaSpec spec =
-                            new ReplicaSpec(topic.name(), topic.partitionId(index), voters.get(rank), voters);
-                    assignments.add(new Assignment(
-                            spec, Protos.fromProto(replicas.get(rank).getDirectoryId()), config));
+                    ReplicaAssignment own = TopicImage.running(partition).get(rank);
+                    ReplicaSpec spec = new ReplicaSpec(
+                            topic.name(),
+                            topic.partitionId(index),
+                            Protos.fromProto(own.getReplica()),
+                            TopicImage.founders(partition).stream()
+                                    .map(Protos::fromProto)
+                                    .toList());
+                    Target target = new Target(
+                            partition.getReplicasList().stream()
+                                    .map(replica -> Protos.fromProto(replica.getReplica()))
+                                    .toList(),
+                            partition.getVersion());
+                    assignments.add(new Assignment(spec, Protos.fromProto(own.getDirectoryId()), config, target));
                 }
             }
         }
@@ -56,6 +75,6 @@ final class Assignments {
                 .collect(Collectors.toSet());
         // Absence alone deletes nothing. An id that was issued and is out of use proves a committed
         // deletion, even after a snapshot has replaced that event.
-        return new Partitions.Assign(assignments, id -> id > 0 && id < image.nextReplicaId() && !inUse.contains(id));
+        return new Partitions.Assign(assignments, id -> image.issued().contains(id) && !inUse.contains(id));
     }
 }

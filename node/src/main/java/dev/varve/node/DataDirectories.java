@@ -4,7 +4,11 @@ import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.Objects.requireNonNull;
 
+import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.Text;
+import dev.varve.node.fault.BootId;
+import dev.varve.node.upkeep.DiskThreads;
+import dev.varve.node.upkeep.DiskWatch;
 import dev.varve.proto.common.Founding;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.state.DirectoryIdentity;
@@ -12,8 +16,12 @@ import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.Space;
 import dev.varve.replication.state.StateLog;
+import dev.varve.storage.Checkpoint;
 import dev.varve.storage.LogDirectory;
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
 import java.io.Closeable;
 import java.io.IOException;
@@ -24,7 +32,10 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
@@ -33,7 +44,7 @@ import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.Executor;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -44,35 +55,51 @@ final class DataDirectories implements AutoCloseable {
     private static final String LOCK_FILE = ".lock";
     private static final Pattern PARTITION_DIRECTORY = Pattern.compile(".+-[0-9]+");
 
+    private final ServerConfig config;
     private final int nodeId;
-    private final FileCache files;
-    private final Executor stateWriters;
     private final List<Closeable> held = new ArrayList<>();
     private final List<DataDirectory> directories = new ArrayList<>();
+    private final List<DiskWatch> watches = new ArrayList<>();
 
-    DataDirectories(int nodeId, FileCache files, Executor stateWriters) {
-        this.nodeId = nodeId;
-        this.files = files;
-        this.stateWriters = stateWriters;
+    /** A path with its own open files and threads. */
+    private record Mount(Path path, FileCache files, DiskThreads threads, Space space) {}
+
+    DataDirectories(ServerConfig config) {
+        this.config = config;
+        this.nodeId = config.nodeId();
     }
 
-    /** Changes nothing unless every directory can be used. */
-    void open(List<Path> paths, Set<Integer> voters) {
+    /** Changes no data unless every directory can be used. */
+    void open(Function<Path, Disk> disks, int maxOpenFiles) {
         try {
-            List<Path> fresh = new ArrayList<>();
-            for (Path path : paths) {
-                if (isVarves(path)) {
+            Map<Mount, String> fresh = new LinkedHashMap<>();
+            Set<Mount> locked = new HashSet<>();
+            for (Path path : config.dataDirectories()) {
+                Disk disk = disks.apply(path);
+                Mount mount = new Mount(
+                        path,
+                        new FileCache(
+                                disk,
+                                Math.max(
+                                        1,
+                                        maxOpenFiles / config.dataDirectories().size())),
+                        new DiskThreads(),
+                        new Space(disk, path, config.upkeep().diskReserveBytes()));
+                held.add(mount.threads()::close);
+                if (isVarves(mount)) {
                     lock(path);
-                    add(path, StateLog.open(files.disk(), path, stateWriters));
+                    locked.add(mount);
+                    load(mount).ifPresent(problem -> fresh.put(mount, problem));
                 } else {
-                    requireUnused(path);
-                    fresh.add(path);
+                    fresh.put(mount, requireUnused(mount));
                 }
             }
             requireOneOwner();
-            founding().ifPresent(founding -> requireSameVoters(founding, voters));
-            for (Path path : fresh) {
-                create(path);
+            founding()
+                    .ifPresent(founding ->
+                            requireSameVoters(founding, config.voters().keySet()));
+            for (Map.Entry<Mount, String> each : fresh.entrySet()) {
+                create(each.getKey(), locked.contains(each.getKey()), each.getValue());
             }
             placeMetadata();
         } catch (IOException | CompletionException e) {
@@ -80,15 +107,39 @@ final class DataDirectories implements AutoCloseable {
         }
     }
 
-    private boolean isVarves(Path path) throws IOException {
+    /** A node that is the only voter has nobody to rebuild it. */
+    boolean canBeRebuilt() {
+        return !config.voters().keySet().equals(Set.of(nodeId));
+    }
+
+    /** Returns what is wrong if the directory can only begin anew. */
+    private Optional<String> load(Mount mount) throws IOException {
+        mount.space().measure();
+        try {
+            add(mount, StateLog.open(mount.files().disk(), mount.path(), mount.threads().stateWriter));
+            return Optional.empty();
+        } catch (DamageException e) {
+            if (!canBeRebuilt()) {
+                throw e;
+            }
+            return Optional.of(Failures.describe(e));
+        }
+    }
+
+    private boolean isVarves(Mount mount) throws IOException {
+        Path path = mount.path();
         if (Files.exists(path.resolve("meta.properties"))) {
             throw new StartException(path
                     + " belongs to Apache Kafka (it holds meta.properties); give log.dirs a directory of Varve's own");
         }
-        return Files.isDirectory(path) && files.disk().exists(path.resolve(StateLog.FILE_NAME));
+        return Files.isDirectory(path) && mount.files().disk().exists(path.resolve(StateLog.FILE_NAME));
     }
 
-    private void requireUnused(Path path) throws IOException {
+    /** Returns why what it holds must be set aside, or nothing. */
+    private String requireUnused(Mount mount) throws IOException {
+        Path path = mount.path();
+        FileCache files = mount.files();
+        String problem = "";
         Path existing = path;
         while (!Files.exists(existing, LinkOption.NOFOLLOW_LINKS)) {
             existing = requireNonNull(existing.getParent());
@@ -102,11 +153,16 @@ final class DataDirectories implements AutoCloseable {
             if (PARTITION_DIRECTORY.matcher(name).matches()
                     && Files.isDirectory(entry)
                     && new LogDirectory(files, entry).holdsRecords()) {
+                problem = StateLog.FILE_NAME + " is missing";
+                if (canBeRebuilt() && Files.exists(entry.resolve(Checkpoint.FILE_NAME))) {
+                    continue;
+                }
                 throw new StartException(
                         "%s holds records (%s) but no %s, so its replicas' votes and epochs are lost; move it away to start this node empty"
                                 .formatted(path, Text.oneLine(name), StateLog.FILE_NAME));
             }
         }
+        return problem;
     }
 
     private void lock(Path path) throws IOException {
@@ -121,9 +177,16 @@ final class DataDirectories implements AutoCloseable {
         }
     }
 
-    private void add(Path path, StateLog stateLog) {
+    private void add(Mount mount, StateLog stateLog) throws IOException {
         held.add(stateLog);
-        directories.add(new DataDirectory(path, stateLog, files));
+        DataDirectory directory = new DataDirectory(
+                mount.path(), stateLog, mount.files(), mount.space(), mount.threads().workers, BootId.of(mount.path()));
+        directories.add(directory);
+        watches.add(new DiskWatch(directory, mount.threads()));
+    }
+
+    List<DiskWatch> watches() {
+        return List.copyOf(watches);
     }
 
     private void requireOneOwner() {
@@ -158,16 +221,49 @@ final class DataDirectories implements AutoCloseable {
         }
     }
 
-    private void create(Path path) throws IOException {
+    private void create(Mount mount, boolean locked, String problem) throws IOException {
+        Path path = mount.path();
+        FileCache files = mount.files();
         Files.createDirectories(path);
         for (Path parent = path.getParent(); parent != null && Files.isWritable(parent); parent = parent.getParent()) {
             files.disk().syncDirectory(parent);
         }
-        lock(path);
+        if (!locked) {
+            lock(path);
+        }
+        if (!problem.isEmpty()) {
+            setAside(mount, problem);
+        }
         DirectoryIdentity.Builder identity = DirectoryIdentity.newBuilder()
                 .setDirectoryId(Protos.toProto(Protos.randomId()))
                 .setNodeId(nodeId);
-        add(path, StateLog.create(files.disk(), path, identity.build(), stateWriters));
+        add(mount, StateLog.create(files.disk(), path, identity.build(), mount.threads().stateWriter));
+    }
+
+    /** Replicas without their votes and epochs cannot be used, but nothing is deleted that an operator might want. */
+    private static void setAside(Mount mount, String problem) throws IOException {
+        Path aside = Files.createDirectory(mount.path().resolve(System.currentTimeMillis() + ".lost"));
+        LOG.error(
+                "{} begins anew, and will be rebuilt from the other nodes: {}. What it held is in {}, and can be deleted",
+                mount.path(),
+                problem,
+                aside);
+        for (String name : mount.files().disk().list(mount.path())) {
+            if (PARTITION_DIRECTORY.matcher(name).matches() || name.equals(StateLog.FILE_NAME)) {
+                Files.move(mount.path().resolve(name), aside.resolve(name));
+            }
+        }
+        mount.files().disk().syncDirectory(aside);
+    }
+
+    /** Makes the next start give this node a new replica of the metadata. */
+    void abandonMetadata() throws IOException {
+        LogDirectory directory = metadataHome().partitionDirectory(PartitionId.METADATA_TOPIC, 0);
+        if (directory.exists()) {
+            LOG.warn(
+                    "what is left of the lost replica of the metadata is in {}, and can be deleted",
+                    directory.setAside(Long.toString(System.currentTimeMillis())));
+        }
     }
 
     /** A metadata replica that is gone comes back under a new id, which no marker names: as a learner. */
@@ -181,11 +277,11 @@ final class DataDirectories implements AutoCloseable {
         boolean lost = home.stateLog().replica(replicaId).isPresent()
                 && !home.partitionDirectory(PartitionId.METADATA_TOPIC, 0).exists();
         if (founding.isPresent() && (lost || replicaId == 0)) {
-            if (founding.get().getVotersList().stream().allMatch(voter -> voter.getNodeId() == nodeId)) {
+            if (!canBeRebuilt()) {
                 throw new StartException(
                         "the cluster's only copy of " + PartitionId.METADATA_TOPIC + "-0 is missing from log.dirs");
             }
-            LOG.error("this node's replica of the metadata is lost");
+            LOG.warn("this node's replica of the metadata is lost, and will be rebuilt");
         }
         if (lost || replicaId == 0) {
             // Negative, so that it is none of the ids that the controller issues.

@@ -11,6 +11,7 @@ import dev.varve.node.config.Listener;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.controller.ControllerServices;
+import dev.varve.node.fault.Injector;
 import dev.varve.node.group.GroupClient;
 import dev.varve.node.group.Groups;
 import dev.varve.node.group.OffsetsTopic;
@@ -21,11 +22,15 @@ import dev.varve.node.management.Membership;
 import dev.varve.node.metadata.Freshness;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
+import dev.varve.node.upkeep.DiskThreads;
+import dev.varve.node.upkeep.Operations;
+import dev.varve.node.upkeep.RateLimit;
+import dev.varve.node.upkeep.Upkeep;
 import dev.varve.proto.common.Endpoint;
 import dev.varve.proto.common.Founding;
 import dev.varve.proto.common.NodeInfo;
-import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.replication.Failures;
+import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import dev.varve.replication.actor.Assignment;
 import dev.varve.replication.actor.LocalReplicas;
@@ -39,8 +44,6 @@ import dev.varve.replication.peer.ClusterFounding;
 import dev.varve.replication.peer.Leadership;
 import dev.varve.replication.peer.PeerNetwork;
 import dev.varve.replication.replica.CleanerTurns;
-import dev.varve.storage.disk.FileCache;
-import dev.varve.storage.disk.LocalDisk;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.net.InetSocketAddress;
@@ -49,10 +52,12 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -64,16 +69,20 @@ public final class Node implements AutoCloseable {
 
     private static final long HANDOVER_MS = 3000;
     private static final long CLOSE_FILES_MS = 60_000;
-    private static final long REGISTER_MS = 5000;
+
     private static final long PATIENCE_MS = 10_000;
 
     private final ServerConfig config;
     private final EventLoops loops;
-    private final DiskThreads threads;
+    private final DiskThreads threads = new DiskThreads();
+    private final Executor journalThread = threads.pool("varve-metadata", 1);
+    private final Injector injector;
     private final DataDirectories directories;
     private final NodeInfo self;
     private final Leadership leadership = new Leadership();
-    private final LocalReplicas replicas = new LocalReplicas();
+    private final LocalReplicas replicas;
+    private final RateLimit catchUp = new RateLimit();
+    private final CompletableFuture<String> identityLost = new CompletableFuture<>();
     private final CompletableFuture<String> halted = new CompletableFuture<>();
     private final MetadataView metadata =
             new MetadataView(this::onImage, cause -> halt("cannot read the metadata", cause));
@@ -85,13 +94,21 @@ public final class Node implements AutoCloseable {
     private final NodeCalls calls;
     private final LocalReports reports;
     private final Membership membership;
+    private final Upkeep upkeep;
+    private final Operations operations;
     private MetadataImage assigned = MetadataImage.EMPTY;
     private volatile boolean closing;
 
-    private Node(ServerConfig config, EventLoops loops, DiskThreads threads, DataDirectories directories) {
+    private Node(
+            ServerConfig config,
+            EventLoops loops,
+            DataDirectories directories,
+            LocalReplicas replicas,
+            Injector injector) {
         this.config = config;
         this.loops = loops;
-        this.threads = threads;
+        this.replicas = replicas;
+        this.injector = injector;
         this.directories = directories;
         self = describe(config, directories);
         cluster = new ClusterFounding(self, config.voters().keySet(), directories.founding(), directories::join);
@@ -99,7 +116,11 @@ public final class Node implements AutoCloseable {
         peers = new PeerNetwork(loops, cluster, leadership, replicas::deliver, this::onCall);
         reports = new LocalReports(config.nodeId(), replicas);
         membership = new Membership(config, leadership, this::callPeer, reports);
-        calls = new NodeCalls(config.nodeId(), this::callPeer, controller, membership, replicas, metadata);
+        Upkeep.Services kept =
+                new Upkeep.Services(self, replicas, leadership, metadata, controller, directories.watches());
+        upkeep = new Upkeep(config.upkeep(), kept, this::onIdentityLost);
+        operations = new Operations(kept, config.voters().keySet(), cluster.joined(), this::callPeer);
+        calls = new NodeCalls(config.nodeId(), this::callPeer, controller, membership, replicas, metadata, operations);
         leadership.addListener(replicas);
         actors = new NodeActors(
                 new ReplicaServices(
@@ -107,22 +128,27 @@ public final class Node implements AutoCloseable {
                         leadership,
                         peers,
                         directories.byId(),
-                        threads.writers,
-                        threads.readers,
-                        threads.openers,
-                        threads.cleaner,
+                        injector.wallClock(),
                         new CleanerTurns(),
-                        new Freshness(metadata, config.voters().keySet(), calls::askProgress)),
+                        new Freshness(metadata, config.voters().keySet(), calls::askProgress),
+                        catchUp),
                 replicas);
-        groups = actors.hostGroups(new Groups.Services(config.groups(), metadata, threads.readers));
+        groups = actors.hostGroups(new Groups.Services(config.groups(), metadata, threads.workers.readers()));
+        replicas.onChange(changed -> {
+            if (changed.topic().equals(OffsetsTopic.NAME)) {
+                groups.tell(new Groups.Host(replicas.all().stream()
+                        .filter(each -> each.spec().topic().equals(OffsetsTopic.NAME))
+                        .toList()));
+            }
+        });
     }
 
     /** Throws {@link StartException}, and has then changed nothing. */
     public static Node start(ServerConfig config) {
         EventLoops loops = new EventLoops(EventLoops.defaultCount());
-        DiskThreads threads = new DiskThreads();
-        DataDirectories directories = new DataDirectories(
-                config.nodeId(), new FileCache(new LocalDisk(), maxOpenFiles()), threads.stateWriters);
+        LocalReplicas replicas = new LocalReplicas();
+        Injector injector = new Injector(config, replicas);
+        DataDirectories directories = new DataDirectories(config);
         try {
             Map<Listener, Acceptor> clientPorts = new LinkedHashMap<>();
             config.clientListeners()
@@ -130,15 +156,14 @@ public final class Node implements AutoCloseable {
             Acceptor peerPort = bind(config.peerListener(), loops::listenForPeers);
             config.clusterPort()
                     .ifPresent(port -> requireFree(config.peerListener().bound().host(), port));
-            directories.open(config.dataDirectories(), config.voters().keySet());
+            directories.open(injector::diskFor, maxOpenFiles());
             config.warnings().forEach(warning -> LOG.warn("{}", warning));
-            Node node = new Node(config, loops, threads, directories);
+            Node node = new Node(config, loops, directories, replicas, injector);
             node.serve(clientPorts, peerPort);
             return node;
         } catch (RuntimeException e) {
             loops.close();
             directories.close();
-            threads.close();
             throw e;
         }
     }
@@ -151,6 +176,15 @@ public final class Node implements AutoCloseable {
     /** Completes, with one line that says why, if the node cannot go on and must be closed. */
     public CompletableFuture<String> halted() {
         return halted;
+    }
+
+    /** Completes if the node has lost a directory or its metadata under its feet, and is to be closed and started again. */
+    public CompletableFuture<String> identityLost() {
+        return identityLost;
+    }
+
+    private void onIdentityLost(String reason) {
+        (directories.canBeRebuilt() ? identityLost : halted).complete(reason);
     }
 
     private interface Binder {
@@ -209,13 +243,20 @@ public final class Node implements AutoCloseable {
                         new Inspections(reports, membership, leadership),
                         new GroupClient(groups, metadata),
                         this::callPeer,
-                        directories.byId()));
+                        directories.byId(),
+                        operations,
+                        injector));
         clientPorts.forEach((listener, port) -> port.accept(channel -> api.serve(channel, listener.name())));
+        if (injector.isEnabled()) {
+            LOG.warn("faults.enable is set, so any client can make this node fail");
+            peers.impair(injector::towards);
+        }
         peers.start(peerPort);
+        upkeep.start();
         peers.useAddresses(peerAddresses(MetadataImage.EMPTY));
         LOG.info("node {} has started, with its data in {}", config.nodeId(), config.dataDirectories());
         var unused = cluster.joined()
-                .thenAcceptAsync(this::followMetadata, threads.journal)
+                .thenAcceptAsync(this::followMetadata, journalThread)
                 .thenCompose(following -> metadata.ready())
                 .thenRun(() -> {
                     LOG.info(
@@ -225,7 +266,7 @@ public final class Node implements AutoCloseable {
                             config.clientListeners().stream()
                                     .map(Listener::advertised)
                                     .toList());
-                    register();
+                    upkeep.hurry();
                     membership.start();
                 })
                 .exceptionally(cause -> halt("cannot join the cluster", cause));
@@ -250,15 +291,8 @@ public final class Node implements AutoCloseable {
     private void followMetadata(Founding founding) {
         Assignment assignment = Assignments.ofMetadata(
                 founding, self, directories.metadataHome().id());
-        if (config.voters().containsKey(config.nodeId())
-                && !assignment.spec().firstVoters().contains(assignment.spec().self())) {
-            LOG.error(
-                    "node {} has lost the metadata that it voted with; it follows as a learner, and neither votes nor acknowledges",
-                    config.nodeId());
-        }
         ReplicaHandle replica = replicas.handleFor(assignment);
-        var unused = replica.failure().thenAccept(cause -> halt("the metadata replica has failed", cause));
-        Journal journal = new Journal(replica, threads.journal, metadata);
+        Journal journal = new Journal(replica, journalThread, metadata);
         journal.start();
         actors.assign(new Partitions.Assign(List.of(assignment), id -> false));
         controller.useLocalHost(
@@ -267,15 +301,16 @@ public final class Node implements AutoCloseable {
 
     private void onImage(MetadataImage image) {
         if (!image.topics().equals(assigned.topics())
-                || image.nextReplicaId() != assigned.nextReplicaId()
+                || !image.issued().equals(assigned.issued())
                 || !image.defaults().equals(assigned.defaults())) {
-            Partitions.Assign assign = Assignments.of(image, config);
-            assign.assignments().stream()
-                    .filter(each -> each.spec().topic().equals(OffsetsTopic.NAME))
-                    .forEach(each -> groups.tell(new Groups.Host(replicas.handleFor(each))));
-            actors.assign(assign);
+            actors.assign(Assignments.of(image, config));
         }
         assigned = image;
+        catchUp.setRate(image.defaultsFor(config).catchUpRate());
+        Optional.ofNullable(replicas.find(PartitionId.METADATA))
+                .ifPresent(replica -> replica.aimAt(
+                        Assignments.metadataTarget(cluster.joined().join(), image)));
+
         peers.useAddresses(peerAddresses(image));
     }
 
@@ -291,16 +326,6 @@ public final class Node implements AutoCloseable {
                                 .build()));
         addresses.remove(config.nodeId());
         return addresses;
-    }
-
-    /** Keeps trying until the metadata describes this node as it is now. */
-    private void register() {
-        if (!closing && !self.equals(metadata.image().nodes().get(config.nodeId()))) {
-            var unused = controller
-                    .execute(
-                            ControllerCommand.newBuilder().setRegisterNode(self).build(), REGISTER_MS)
-                    .thenRunAsync(this::register, CompletableFuture.delayedExecutor(100, MILLISECONDS));
-        }
     }
 
     private CompletableFuture<ByteString> callPeer(int nodeId, ByteString request) {
@@ -325,6 +350,10 @@ public final class Node implements AutoCloseable {
             return;
         }
         closing = true;
+        upkeep.close();
+        boolean metadataLost = Optional.ofNullable(replicas.find(PartitionId.METADATA))
+                .filter(ReplicaHandle::isLost)
+                .isPresent();
         replicas.retire();
         leadership
                 .whenLeadingNothing()
@@ -338,6 +367,13 @@ public final class Node implements AutoCloseable {
         actors.close();
         loops.close();
         threads.close();
+        try {
+            if (metadataLost && directories.canBeRebuilt()) {
+                directories.abandonMetadata();
+            }
+        } catch (IOException e) {
+            LOG.error("cannot set the lost metadata aside: {}", Failures.describe(e));
+        }
         directories.close();
         LOG.info(
                 synced ? "node {} has stopped" : "node {} has stopped without waiting any longer for its disk",

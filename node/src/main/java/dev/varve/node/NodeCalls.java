@@ -3,16 +3,14 @@ package dev.varve.node;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.ByteString;
-import com.google.protobuf.InvalidProtocolBufferException;
-import com.google.protobuf.Parser;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.management.Membership;
 import dev.varve.node.metadata.MetadataView;
+import dev.varve.node.upkeep.Operations;
 import dev.varve.proto.admin.ImageProgress;
 import dev.varve.proto.admin.NodeCall;
 import dev.varve.replication.Protos;
 import dev.varve.replication.actor.LocalReplicas;
-import java.io.UncheckedIOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 
@@ -23,9 +21,10 @@ record NodeCalls(
         ControllerClient controller,
         Membership membership,
         LocalReplicas replicas,
-        MetadataView metadata) {
+        MetadataView metadata,
+        Operations operations) {
     CompletionStage<ByteString> answer(ByteString request) {
-        NodeCall call = parse(NodeCall.parser(), request);
+        NodeCall call = Protos.parse(NodeCall.parser(), request);
         return switch (call.getKindCase()) {
             case ASK_ROSTER -> completedFuture(membership.roster().toByteString());
             case ASK_PROGRESS ->
@@ -39,6 +38,11 @@ record NodeCalls(
                         .forEach(partition -> replicas.yieldToPreferred(Protos.fromProto(partition)));
                 yield completedFuture(ByteString.EMPTY);
             }
+            case ASK_HEALTH ->
+                CompletableFuture.supplyAsync(
+                        () -> operations.health(call.getAskHealth()).toByteString());
+            case INTERVENTION ->
+                operations.interveneHere(call.getIntervention()).thenApply(ByteString::copyFromUtf8);
             case CONTROLLER_COMMAND, KIND_NOT_SET -> controller.onCall(call.getControllerCommand());
         };
     }
@@ -52,15 +56,7 @@ record NodeCalls(
                                         .setAskProgress(true)
                                         .build()
                                         .toByteString())
-                        .thenApply(
-                                answer -> parse(ImageProgress.parser(), answer).getSequenceNr());
-    }
-
-    private static <T> T parse(Parser<T> parser, ByteString bytes) {
-        try {
-            return parser.parseFrom(bytes);
-        } catch (InvalidProtocolBufferException e) {
-            throw new UncheckedIOException(e);
-        }
+                        .thenApply(answer ->
+                                Protos.parse(ImageProgress.parser(), answer).getSequenceNr());
     }
 }

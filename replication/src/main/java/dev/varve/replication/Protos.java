@@ -1,5 +1,8 @@
 package dev.varve.replication;
 
+import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.Parser;
 import dev.varve.proto.common.EpochMarker;
 import dev.varve.proto.common.Id;
 import dev.varve.proto.common.LogBeginning;
@@ -11,6 +14,7 @@ import dev.varve.replication.core.Marker;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.storage.Ids;
 import dev.varve.storage.retention.Cause;
+import java.io.UncheckedIOException;
 import java.util.UUID;
 
 /** Converts the identities that several Protobuf formats share. */
@@ -60,6 +64,7 @@ public final class Protos {
         return EpochMarker.newBuilder()
                 .setEpoch(marker.epoch())
                 .setStartOffset(marker.startOffset())
+                .setTargetVersion(marker.targetVersion())
                 .addAllVoters(marker.voters().stream().map(Protos::toProto).toList())
                 .build();
     }
@@ -68,7 +73,8 @@ public final class Protos {
         return new Marker(
                 marker.getEpoch(),
                 marker.getStartOffset(),
-                marker.getVotersList().stream().map(Protos::fromProto).toList());
+                marker.getVotersList().stream().map(Protos::fromProto).toList(),
+                marker.getTargetVersion());
     }
 
     public static ReplicaId metadataReplicaOf(NodeInfo node) {
@@ -85,5 +91,14 @@ public final class Protos {
 
     public static LogStart fromProto(LogBeginning start) {
         return new LogStart(start.getOffset(), start.getBase(), Cause.ofCode(start.getCause()));
+    }
+
+    /** For what another node of the cluster has sent. */
+    public static <T> T parse(Parser<T> parser, ByteString bytes) {
+        try {
+            return parser.parseFrom(bytes);
+        } catch (InvalidProtocolBufferException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 }

@@ -80,7 +80,7 @@ public final class Cleaning {
             List<SegmentReader> dirty = log.from(compactedBefore).stream()
                     .takeWhile(segment -> segment.baseOffset() < cleanBelow && compactedBefore < cleanBelow)
                     .filter(segment -> segment.endOffset() > compactedBefore)
-                    .map(Segment::reader)
+                    .map(log::readerOf)
                     .toList();
             return new LogJob(() -> pass.learnKeys(dirty, cleanBelow), () -> keysLearned = true);
         }
@@ -105,7 +105,7 @@ public final class Cleaning {
                 ? ahead.limit(MAX_SOURCES)
                 : ahead.filter(segment -> pass.hasDueTombstones(segment.facts()))
                         .limit(1);
-        return chosen.map(Segment::reader).toList();
+        return chosen.map(log::readerOf).toList();
     }
 
     private LogJob swap(Pass.Staged staged, long endOffset) {

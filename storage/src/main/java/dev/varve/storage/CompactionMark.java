@@ -5,32 +5,39 @@ import dev.varve.storage.disk.FileFormat;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
-import java.util.OptionalLong;
+import java.util.Optional;
 
 /**
- * The file that holds the offset below which a log is compacted. Its presence also says that offsets may have gaps,
- * which stays true whatever becomes of {@code cleanup.policy}.
+ * How far a log is compacted. The presence of its file also says that offsets may have gaps, which stays true whatever
+ * becomes of {@code cleanup.policy}.
+ *
+ * @param gapsBelow no gap was copied into the log beyond this offset, so one that shows there is a damaged base offset
  */
-public final class CompactionMark {
+public record CompactionMark(long compactedOffset, long gapsBelow) {
     public static final String FILE_NAME = "varve.compacted";
+
+    private static final CompactionMark DAMAGED = new CompactionMark(0, Long.MAX_VALUE);
     private static final FileFormat FORMAT = new FileFormat(0x56434d50, 1); // "VCMP"
 
-    private CompactionMark() {}
-
-    /** Empty if the log has no gaps. A damaged file reads as 0, which costs one pass over the whole log. */
-    public static OptionalLong read(Disk disk, Path directory) throws IOException {
+    /** Empty if the log has no gaps. A damaged file costs one pass over the whole log. */
+    public static Optional<CompactionMark> read(Disk disk, Path directory) throws IOException {
         Path file = directory.resolve(FILE_NAME);
         return disk.exists(file)
-                ? OptionalLong.of(FORMAT.unwrap(disk.readAll(file), file)
-                        .map(ByteBuffer::getLong)
-                        .orElse(0L))
-                : OptionalLong.empty();
+                ? Optional.of(FORMAT.unwrap(disk.readAll(file), file)
+                        .map(body -> new CompactionMark(body.getLong(), body.getLong()))
+                        .orElse(DAMAGED))
+                : Optional.empty();
     }
 
-    static void write(Disk disk, Path directory, long offset) throws IOException {
-        disk.replace(
-                directory.resolve(FILE_NAME),
-                FORMAT.wrap(ByteBuffer.allocate(Long.BYTES).putLong(0, offset)));
-        disk.syncDirectory(directory);
+    void write(LogDirectory directory) throws IOException {
+        directory
+                .disk()
+                .replace(
+                        directory.path().resolve(FILE_NAME),
+                        FORMAT.wrap(ByteBuffer.allocate(2 * Long.BYTES)
+                                .putLong(compactedOffset)
+                                .putLong(gapsBelow)
+                                .flip()));
+        directory.sync();
     }
 }

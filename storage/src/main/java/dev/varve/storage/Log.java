@@ -10,12 +10,15 @@ import dev.varve.storage.producer.Written;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.Times;
 import dev.varve.storage.segment.Arrival;
+import dev.varve.storage.segment.Epochs;
+import dev.varve.storage.segment.Placing;
 import dev.varve.storage.segment.Removal;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentReader;
 import dev.varve.storage.segment.Slice;
+import dev.varve.storage.segment.Swap;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -25,7 +28,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -40,21 +42,23 @@ public final class Log implements Closeable {
     private final LogDirectory directory;
     private final RecentBatches recent = new RecentBatches();
     private final RollTimer rollTimer = new RollTimer();
-    private final List<String> repairs;
+    private final Repairs repairs = new Repairs(this);
+    private final List<String> recoveryNotes;
     private LogConfig config;
+    private Epochs epochs = Epochs.UNKNOWN;
     private NavigableMap<Long, Segment> segments;
     private Segment active;
     private ProducerTable producers;
     private SegmentFacts checkpointed;
     private long syncedOffset;
     private long syncedSegmentBase;
-    private OptionalLong compactedOffset;
+    private Optional<CompactionMark> mark;
     private long shape;
 
     private Log(LogDirectory directory, LogConfig config, Recovery.Result recovered) {
         this.directory = directory;
         this.config = config;
-        this.repairs = recovered.repairs();
+        this.recoveryNotes = recovered.repairs();
         adopt(recovered);
     }
 
@@ -86,17 +90,18 @@ public final class Log implements Closeable {
         return new Log(
                 directory,
                 config,
-                new Recovery.Result(segments, producers, first.facts(), OptionalLong.empty(), List.of()));
+                new Recovery.Result(segments, producers, first.facts(), Optional.empty(), List.of()));
     }
 
     /**
-     * Opens a log that Varve or Kafka wrote, cutting a torn tail. All that remains is synced.
+     * Opens a log that Varve or Kafka wrote, cutting a torn tail and noting holes. All that remains is synced.
      *
-     * @param logStart the highest offset that {@link #removeBelow} may have been given
-     * @throws DamageException if it is damaged in any other way; no segment is changed then
+     * @throws DamageException if it makes no sense as a log; no record is changed then
      */
-    public static Log open(LogDirectory directory, LogConfig config, long logStart, long nowMs) throws IOException {
-        return new Log(directory, config, Recovery.run(directory, config, logStart, nowMs));
+    public static Log open(LogDirectory directory, LogConfig config, Recall recall, long nowMs) throws IOException {
+        Log log = new Log(directory, config, Recovery.run(directory, config, recall, nowMs));
+        log.epochs = recall.epochs();
+        return log;
     }
 
     private void adopt(Recovery.Result recovered) {
@@ -104,16 +109,26 @@ public final class Log implements Closeable {
         active = segments.lastEntry().getValue();
         producers = recovered.producers();
         checkpointed = recovered.checkpointed();
-        compactedOffset = recovered.compactedOffset();
+        mark = recovered.mark();
         shape++;
         syncedOffset = active.endOffset();
         syncedSegmentBase = active.baseOffset();
         recent.clear();
+        repairs.onOpened(segments.values());
     }
 
     /** What {@link #open} had to cut or rebuild, in sentences for an operator. */
-    public List<String> repairs() {
+    public List<String> recoveryNotes() {
+        return recoveryNotes;
+    }
+
+    public Repairs repairs() {
         return repairs;
+    }
+
+    /** What reads and scrubs hold the batches' epochs against from now on. */
+    public void useEpochs(Epochs known) {
+        epochs = known;
     }
 
     public void configure(LogConfig newConfig) {
@@ -161,7 +176,7 @@ public final class Log implements Closeable {
 
     /** Appends a batch that has its offsets already, byte for byte. */
     public void append(Batch batch, Arrival arrival, long nowMs) throws IOException {
-        if (batch.baseOffset() < endOffset() || (batch.baseOffset() > endOffset() && !mayHaveGaps())) {
+        if (batch.baseOffset() < endOffset() || (batch.baseOffset() > endOffset() && batch.endOffset() > gapsBelow())) {
             throw new IllegalArgumentException("%s ends at offset %d, and cannot take a batch at %d"
                     .formatted(directory.path(), endOffset(), batch.baseOffset()));
         }
@@ -212,7 +227,7 @@ public final class Log implements Closeable {
     }
 
     /**
-     * Finds whole batches of one segment and pages them in: from the one that holds {@code fromOffset},
+     * Finds whole batches of one segment and verifies them: from the one that holds {@code fromOffset},
      * or the next after a gap, up to {@code maxBytes} but at least one.
      *
      * @param limitOffset a batch boundary above {@code fromOffset}, at which to stop
@@ -233,16 +248,20 @@ public final class Log implements Closeable {
     }
 
     private SegmentReader readerAt(long offset) {
-        return from(offset).stream()
+        return readerOf(from(offset).stream()
                 .filter(segment -> segment.endOffset() > offset)
                 .findFirst()
-                .orElseThrow()
-                .reader();
+                .orElseThrow());
     }
 
     /** A search by timestamp among the records from one offset up to another. */
     public TimeSearch searchByTime(long fromOffset, long limitOffset) {
-        return new TimeSearch(from(fromOffset).stream().map(Segment::reader).toList(), fromOffset, limitOffset);
+        return new TimeSearch(from(fromOffset).stream().map(this::readerOf).toList(), fromOffset, limitOffset);
+    }
+
+    /** Makes {@link #readRecent} find nothing that was appended so far. */
+    public void forgetRecent() {
+        recent.clear();
     }
 
     public List<KnownProducer> knownProducers() {
@@ -331,7 +350,9 @@ public final class Log implements Closeable {
     public Removal removeBelow(long offset) {
         List<Segment> doomed = new ArrayList<>();
         while (canRemoveBelow(offset)) {
-            doomed.add(segments.pollFirstEntry().getValue());
+            Segment oldest = segments.pollFirstEntry().getValue();
+            repairs.onRemoved(oldest);
+            doomed.add(oldest);
             shape++;
         }
         return new Removal(directory.disk(), directory.path(), doomed);
@@ -346,20 +367,31 @@ public final class Log implements Closeable {
 
     /** Whether offsets may be missing, because this log or one that it copied was compacted. */
     public boolean mayHaveGaps() {
-        return compactedOffset.isPresent();
+        return mark.isPresent();
     }
 
     /** Below this offset no record is superseded by another below it, and that is on disk. */
     public long compactedOffset() {
-        return compactedOffset.orElse(0);
+        return mark.isPresent() ? mark.get().compactedOffset() : 0;
     }
 
-    /** Raises {@link #compactedOffset}. With 0 it only allows gaps, which must come before the first. */
+    /** Raises {@link #compactedOffset}. With 0 it only allows the cleaner its gaps, which must come before the first. */
     public LogJob markCompacted(long offset) {
-        long raised = Math.max(offset, compactedOffset());
-        return new LogJob(
-                () -> CompactionMark.write(directory.disk(), directory.path(), raised),
-                () -> compactedOffset = OptionalLong.of(raised));
+        return mark(new CompactionMark(Math.max(offset, compactedOffset()), gapsBelow()));
+    }
+
+    /** Batches that end at or below this offset may be appended after a gap. */
+    public long gapsBelow() {
+        return mark.isPresent() ? mark.get().gapsBelow() : 0;
+    }
+
+    /** Raises {@link #gapsBelow}. It may not overlap a {@link Cleaning}'s job. */
+    public LogJob allowGapsBelow(long offset) {
+        return mark(new CompactionMark(compactedOffset(), Math.max(offset, gapsBelow())));
+    }
+
+    LogJob mark(CompactionMark next) {
+        return new LogJob(() -> next.write(directory), () -> mark = Optional.of(next));
     }
 
     /** Durably removes the batch that holds an offset and all after it. No job may be running. */
@@ -371,20 +403,49 @@ public final class Log implements Closeable {
         if (offset >= endOffset()) {
             return;
         }
+        Segment kept = segments.floorEntry(offset).getValue();
+        SegmentFacts before = kept.facts();
+        int position;
+        try {
+            position = readerOf(kept).positionOf(offset);
+        } catch (DamageException e) {
+            kept.setDamage(kept.scrub(placing()).examine().orElseThrow(() -> e));
+            position = readerOf(kept).positionOf(offset);
+        }
+        long end = readerOf(kept).holeAt(offset).isPresent() || offset >= kept.endOffset()
+                ? offset
+                : Math.min(offset, readerOf(kept).baseOfBatchAt(offset));
         if (offset < checkpointed.endOffset()) {
             directory.disk().replace(directory.checkpointFile(), Checkpoint.encodeNone());
             directory.sync();
         }
-        Segment kept = segments.floorEntry(offset).getValue();
-        SegmentFacts before = kept.facts();
         directory.deleteInOrder(segments.tailMap(offset, false).descendingMap().values());
         kept.unseal();
         directory.sync();
-        kept.cutAt(kept.reader().positionOf(offset));
-        close();
-        // Recovery already knows how to derive the indexes and the producer table from what is left.
-        adopt(Recovery.run(directory, config, firstOffset(), nowMs));
+        kept.cutAt(position);
+        reopen(end, nowMs);
         active.assumeArrival(before.firstArrivalMs(), before.lastArrivalMs());
+    }
+
+    /** Durably takes a mended segment in place of the one with its base offset. */
+    void swapIn(SegmentFacts mended, long nowMs) throws IOException {
+        SegmentFacts before = active.facts();
+        sync().runHere();
+        if (mended.baseOffset() == checkpointed.baseOffset()) {
+            directory.writeCheckpoint(
+                    List.of(),
+                    new Checkpoint(SegmentFacts.empty(mended.baseOffset()), stateBelow(mended.baseOffset())));
+        }
+        close();
+        Swap.run(directory.disk(), directory.path(), mended, List.of());
+        reopen(before.endOffset(), nowMs);
+        active.assumeArrival(before.firstArrivalMs(), before.lastArrivalMs());
+    }
+
+    /** Recovery already knows how to derive the indexes and the producer table from the files. */
+    private void reopen(long end, long nowMs) throws IOException {
+        close();
+        adopt(Recovery.run(directory, config, new Recall(firstOffset(), end, epochs, Recall.Tail.MAY_BE_TORN), nowMs));
     }
 
     /** Closes the files and syncs nothing. A {@link #checkpoint} before it makes the next start quick. */
@@ -405,6 +466,26 @@ public final class Log implements Closeable {
 
     ProducerTable producers() {
         return producers;
+    }
+
+    Placing placing() {
+        return new Placing(mayHaveGaps(), gapsBelow(), epochs);
+    }
+
+    SegmentReader readerOf(Segment segment) {
+        return segment.reader(placing());
+    }
+
+    long checkpointedOffset() {
+        return checkpointed.endOffset();
+    }
+
+    boolean holds(Segment segment) {
+        return segment.equals(segments.get(segment.baseOffset()));
+    }
+
+    boolean isActive(Segment segment) {
+        return segment.equals(active);
     }
 
     boolean isSealed(Segment segment) {

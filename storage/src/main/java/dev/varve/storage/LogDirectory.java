@@ -18,6 +18,8 @@ import java.util.regex.Pattern;
 /** A partition directory, and the files in it that belong to no segment. */
 public record LogDirectory(FileCache files, Path path) {
     private static final String TOPIC_ID_FILE = "partition.metadata";
+    private static final int MAX_KEPT_NAME_LENGTH = 200;
+    private static final String FAILURE_FILE = "varve.unsynced";
     public static final String EPOCHS_FILE = "leader-epoch-checkpoint";
     private static final Pattern TOPIC_ID = Pattern.compile("version: 0\\s+topic_id: ([\\w-]{22})\\s*");
 
@@ -68,6 +70,36 @@ public record LogDirectory(FileCache files, Path path) {
             disk().delete(path);
         }
         syncParent();
+    }
+
+    /** Durably gives the directory a name that no replica has, and returns that. */
+    public Path setAside(String label) throws IOException {
+        String name = String.valueOf(path.getFileName());
+        Path aside = path.resolveSibling(
+                name.substring(Math.max(0, name.length() - MAX_KEPT_NAME_LENGTH)) + "." + label + ".lost");
+        disk().rename(path, aside);
+        syncParent();
+        return aside;
+    }
+
+    /**
+     * Notes that a write or an fsync has failed. The note is not synced, and need not be: it lasts as long as the page
+     * cache, which is what cannot be trusted.
+     */
+    public void noteFailure(Exception failure) {
+        try {
+            disk().create(path.resolve(FAILURE_FILE)).close();
+        } catch (IOException e) {
+            failure.addSuppressed(e);
+        }
+    }
+
+    public boolean hasFailureNoted() throws IOException {
+        return disk().exists(path.resolve(FAILURE_FILE));
+    }
+
+    public void clearFailure() throws IOException {
+        disk().delete(path.resolve(FAILURE_FILE));
     }
 
     public Disk disk() {

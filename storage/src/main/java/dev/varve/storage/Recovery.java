@@ -2,78 +2,88 @@ package dev.varve.storage;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.DamageException;
-import dev.varve.storage.disk.Disk;
+import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.producer.ProducerTable;
 import dev.varve.storage.segment.Fault;
-import dev.varve.storage.segment.Removal;
+import dev.varve.storage.segment.Hole;
+import dev.varve.storage.segment.Placing;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentFile;
-import dev.varve.storage.segment.Survey;
-import dev.varve.storage.segment.Swap;
 import dev.varve.storage.segment.TailCheck;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.TreeMap;
-import java.util.TreeSet;
+import java.util.function.Consumer;
 
 /**
- * Brings a directory back to a whole log. It trusts what lies before the checkpoint and reads the
- * rest, deriving the indexes and the producer table as it goes.
+ * Brings a directory back to a log. It trusts what lies before the checkpoint and reads the rest, deriving the indexes
+ * and the producer table as it goes. Only a torn tail is cut; other damage is left in place as a {@link Hole}.
  *
  * <table>
  *   <caption>Cases</caption>
  *   <tr><th>Found<th>Decision
- *   <tr><td>no checkpoint file<td>Kafka wrote this: read everything, and allow gaps between segments
+ *   <tr><td>a stranger's log with no checkpoint file<td>Kafka wrote this: read everything, and allow gaps
  *   <tr><td>segments wholly below the log start, with or without gaps between<td>delete them
- *   <tr><td>files of a cleaned segment<td>finish or drop its {@link Swap}
+ *   <tr><td>files of a cleaned or mended segment<td>finish or drop its {@link Swap}
  *   <tr><td>an unreadable checkpoint<td>read everything
- *   <tr><td>less log than the checkpoint or a sidecar names<td>damage
  *   <tr><td>a missing or short index or sidecar<td>read that segment and rebuild it
- *   <tr><td>a bad batch in a segment that was sealed<td>damage
- *   <tr><td>a bad batch after the checkpoint<td>{@link TailCheck} tells a torn tail, which is cut, from damage
+ *   <tr><td>a missing segment<td>an empty file in its place, which is all hole
+ *   <tr><td>a bad batch, or none, where the checkpoint, a sidecar or the owner says that one was synced<td>a hole
+ *   <tr><td>a bad batch after that<td>{@link TailCheck} tells a torn tail from a hole
  *   <tr><td>an unsealed segment that ends before the next begins<td>a torn tail: delete the later ones
+ *   <tr><td>a hole with nothing after it<td>a torn tail from the last offset known to be synced
+ *   <tr><td>no segment, or two that overlap<td>{@link DamageException}
  * </table>
  */
 final class Recovery {
+    private static final int REWRITE_BYTES = 256 << 10;
+
     record Result(
             NavigableMap<Long, Segment> segments,
             ProducerTable producers,
             SegmentFacts checkpointed,
-            OptionalLong compactedOffset,
+            Optional<CompactionMark> mark,
             List<String> repairs) {}
 
     private final LogDirectory directory;
     private final LogConfig config;
+    private final Recall recall;
     private final long nowMs;
     private final boolean foreign;
-    private final long logStart;
-    private final OptionalLong compactedOffset;
+    private Optional<CompactionMark> mark;
+    private final Placing placing;
     private final NavigableMap<Long, Segment> segments = new TreeMap<>();
     private final List<String> repairs = new ArrayList<>();
     private ProducerTable producers = new ProducerTable();
+    private long syncedEnd;
 
-    private Recovery(LogDirectory directory, LogConfig config, long logStart, long nowMs) throws IOException {
+    private Recovery(LogDirectory directory, LogConfig config, Recall recall, long nowMs) throws IOException {
         this.directory = directory;
         this.config = config;
+        this.recall = recall;
         this.nowMs = nowMs;
-        this.logStart = logStart;
-        this.compactedOffset = CompactionMark.read(directory.disk(), directory.path());
-        this.foreign = !directory.disk().exists(directory.checkpointFile());
+        this.mark = CompactionMark.read(directory.disk(), directory.path());
+        this.foreign =
+                recall.syncedEnd() == Recall.STRANGER && !directory.disk().exists(directory.checkpointFile());
+        this.placing = new Placing(
+                foreign || mark.isPresent(),
+                mark.map(CompactionMark::gapsBelow).orElse(Long.MAX_VALUE),
+                recall.epochs());
+        this.syncedEnd = recall.syncedEnd();
     }
 
-    static Result run(LogDirectory directory, LogConfig config, long logStart, long nowMs) throws IOException {
-        Recovery recovery = new Recovery(directory, config, logStart, nowMs);
+    static Result run(LogDirectory directory, LogConfig config, Recall recall, long nowMs) throws IOException {
+        Recovery recovery = new Recovery(directory, config, recall, nowMs);
         try {
             return recovery.recover();
         } catch (IOException | RuntimeException e) {
@@ -85,22 +95,30 @@ final class Recovery {
     }
 
     private Result recover() throws IOException {
-        Optional<Checkpoint> checkpoint =
-                foreign ? Optional.empty() : Checkpoint.read(directory.disk(), directory.checkpointFile());
-        findSegments(checkpoint);
+        Optional<Checkpoint> checkpoint = directory.disk().exists(directory.checkpointFile())
+                ? Checkpoint.read(directory.disk(), directory.checkpointFile())
+                : Optional.empty();
+        for (long base : Leftovers.clear(directory, recall.logStart(), checkpoint, foreign)) {
+            segments.put(base, new Segment(directory.files(), directory.path(), base));
+        }
+        if (segments.firstKey() > recall.logStart() && recall.syncedEnd() != Recall.STRANGER) {
+            standIn(recall.logStart());
+        }
         SegmentFacts start = SegmentFacts.empty(segments.firstKey());
         if (checkpoint.isPresent()) {
             start = checkpoint.get().active();
             producers = ProducerTable.decode(checkpoint.get().producers());
+            syncedEnd = Math.max(syncedEnd, start.endOffset());
             if (!segments.containsKey(start.baseOffset())) {
-                throw new DamageException(
-                        directory.path(), "the segment at offset " + start.baseOffset() + " is missing");
+                standIn(start.baseOffset());
             }
         }
-        for (Segment segment : segments.headMap(start.baseOffset()).values()) {
-            loadSealed(segment);
+        for (long base = segments.firstKey(); base < start.baseOffset(); base = segments.higherKey(base)) {
+            loadSealed(requireNonNull(segments.get(base)));
         }
-        replayTail(start, checkpoint.isEmpty() || compactedOffset.isPresent());
+        for (Long base = start.baseOffset(); base != null; base = segments.higherKey(base)) {
+            loadTail(requireNonNull(segments.get(base)), start);
+        }
 
         // After a crash of the process alone, the tail is readable but may not be on the disk yet.
         Segment active = segments.lastEntry().getValue();
@@ -108,6 +126,9 @@ final class Recovery {
                 || active.endOffset() > start.endOffset()
                 || active.baseOffset() > start.baseOffset()) {
             for (Segment segment : segments.tailMap(start.baseOffset()).values()) {
+                if (recall.tail() == Recall.Tail.MAY_BE_UNWRITTEN) {
+                    writeAgain(segment, segment.baseOffset() == start.baseOffset() ? start.sizeInBytes() : 0);
+                }
                 segment.syncRecords();
             }
             directory.sync();
@@ -115,163 +136,144 @@ final class Recovery {
         if (foreign) {
             start = active.facts();
             active.writeIndexes();
-            CompactionMark.write(directory.disk(), directory.path(), 0); // Kafka may have compacted it.
-
+            mark = Optional.of(new CompactionMark(0, start.endOffset())); // Kafka may have compacted it.
+            mark.get().write(directory);
             directory.writeCheckpoint(
                     segments.values(), new Checkpoint(start, producers.encodeBelow(start.endOffset())));
         }
-        return new Result(
-                segments, producers, start, foreign ? OptionalLong.of(0) : compactedOffset, List.copyOf(repairs));
+        return new Result(segments, producers, start, mark, List.copyOf(repairs));
     }
 
-    private void findSegments(Optional<Checkpoint> checkpoint) throws IOException {
-        Disk disk = directory.disk();
-        if (!foreign) {
-            Swap.recover(disk, directory.path(), disk.list(directory.path()));
+    /** Makes an empty file for a segment that is missing. */
+    private void standIn(long base) throws IOException {
+        Path missing = SegmentFile.LOG.in(directory.path(), base);
+        if (foreign) {
+            throw new DamageException(missing, "it is missing");
         }
-        List<String> names = disk.list(directory.path());
-        TreeSet<Long> bases = new TreeSet<>(SegmentFile.LOG.baseOffsetsAmong(names));
-        if (bases.isEmpty()) {
-            throw new DamageException(directory.path(), "it holds no segment");
+        if (base > segments.lastKey()) {
+            requireMayBeTorn(missing);
         }
-        long keepFrom = Objects.requireNonNullElse(
-                bases.floor(Math.min(
-                        logStart,
-                        checkpoint.map(point -> point.active().baseOffset()).orElse(logStart))),
-                bases.first());
-        // With no checkpoint, only the records tell of the producers, so those below the log start are read too.
-        while (checkpoint.isEmpty()
-                && keepFrom > bases.first()
-                && endsAt(requireNonNull(bases.lower(keepFrom)), keepFrom)) {
-            keepFrom = requireNonNull(bases.lower(keepFrom));
-        }
-        for (long base : bases.tailSet(keepFrom)) {
-            segments.put(base, new Segment(directory.files(), directory.path(), base));
-        }
-        for (String name : names) {
-            boolean leftByRemoval = name.endsWith(Removal.SUFFIX)
-                    || Arrays.stream(SegmentFile.values())
-                            .anyMatch(kind -> kind.baseOffsetOf(name)
-                                    .filter(base -> !segments.containsKey(base))
-                                    .isPresent());
-            if (leftByRemoval) {
-                disk.delete(directory.path().resolve(name));
+        segments.put(base, Segment.create(directory.files(), directory.path(), base));
+    }
+
+    /** Reads the sidecar, and sees to it that the segment which it says comes next is there. */
+    private Optional<SegmentFacts> sidecarOf(Segment segment) throws IOException {
+        Optional<SegmentFacts> sealed = segment.readSidecar();
+        Long nextBase = segments.higherKey(segment.baseOffset());
+        if (sealed.isPresent() && nextBase != null && sealed.get().nextBaseOffset() != nextBase) {
+            if (sealed.get().nextBaseOffset() > nextBase) {
+                throw new DamageException(segment.path(), "it runs past the next segment's base offset " + nextBase);
             }
+            standIn(sealed.get().nextBaseOffset());
         }
-    }
-
-    private boolean endsAt(long base, long offset) throws IOException {
-        try (CachedFile log = directory.files().file(SegmentFile.LOG.in(directory.path(), base))) {
-            return Survey.extend(log, directory.disk(), SegmentFacts.empty(base), offset)
-                            .endOffset()
-                    == offset;
-        } catch (DamageException e) {
-            return false;
-        }
+        return sealed;
     }
 
     private void loadSealed(Segment segment) throws IOException {
-        long nextBase = segments.higherKey(segment.baseOffset());
-        Optional<SegmentFacts> sealed = segment.readSidecar();
-        if (sealed.isPresent() && sealed.get().sizeInBytes() != segment.fileSize()) {
-            throw new DamageException(
-                    segment.path(),
-                    "it had %d bytes and has %d".formatted(sealed.get().sizeInBytes(), segment.fileSize()));
-        }
-        if (sealed.isPresent() && segment.resume(sealed.get())) {
-            requireNoGap(segment, sealed.get().nextBaseOffset(), nextBase);
+        Optional<SegmentFacts> sealed = sidecarOf(segment);
+        if (sealed.isPresent() && sealed.get().sizeInBytes() == segment.fileSize() && segment.resume(sealed.get())) {
             return;
         }
-        rebuildUpTo(segment, segment.fileSize());
-        sealed.ifPresent(facts -> segment.assumeArrival(facts.firstArrivalMs(), facts.lastArrivalMs()));
-        requireNoGap(
-                segment,
-                sealed.map(SegmentFacts::nextBaseOffset)
-                        .orElse(compactedOffset.isPresent() ? nextBase : segment.endOffset()),
-                nextBase);
-        segment.finishBefore(nextBase, sealed.map(SegmentFacts::rollReason).orElse(RollReason.UNKNOWN));
-        segment.syncIndexes();
-        segment.seal();
-    }
-
-    /** Derives the indexes of a part that was synced, where any bad batch is damage. */
-    private void rebuildUpTo(Segment segment, long size) throws IOException {
+        long nextBase = segments.higherKey(segment.baseOffset());
         segment.startOver();
-        Optional<Fault> fault = segment.replay(size, config.indexIntervalBytes(), true, batch -> {});
-        if (fault.isPresent()) {
-            throw fault.get().asDamage(segment.path());
+        replay(segment, sealed.map(SegmentFacts::endOffset).orElse(nextBase), true, batch -> {});
+        finish(segment, sealed, nextBase);
+        if (segment.damage().isEmpty()) {
+            segment.syncIndexes();
+            segment.seal();
+            repairs.add("rebuilt the indexes of " + segment.path());
         }
-        repairs.add("rebuilt the indexes of " + segment.path());
     }
 
-    private void replayTail(SegmentFacts start, boolean gapsAllowed) throws IOException {
-        for (Segment segment : List.copyOf(segments.tailMap(start.baseOffset()).values())) {
-            if (segment.baseOffset() > start.baseOffset() || start.sizeInBytes() == 0) {
-                segment.startOver();
-            } else if (segment.fileSize() < start.sizeInBytes()) {
-                throw new DamageException(
-                        segment.path(),
-                        "%d bytes were synced and it has %d".formatted(start.sizeInBytes(), segment.fileSize()));
-            } else if (!segment.resume(start)) {
-                rebuildUpTo(segment, start.sizeInBytes());
-                segment.assumeArrival(start.firstArrivalMs(), start.lastArrivalMs());
+    private void loadTail(Segment segment, SegmentFacts start) throws IOException {
+        Optional<SegmentFacts> sealed = sidecarOf(segment);
+        Long nextBase = segments.higherKey(segment.baseOffset());
+        boolean begun = segment.baseOffset() == start.baseOffset() && start.sizeInBytes() > 0;
+        boolean resumed = begun && segment.fileSize() >= start.sizeInBytes() && segment.resume(start);
+        if (!resumed) {
+            segment.startOver();
+        }
+        long endOffset = sealed.map(SegmentFacts::endOffset)
+                .orElse(nextBase == null || foreign ? Placing.UNKNOWN_END : nextBase);
+        replay(segment, endOffset, sealed.isPresent() || (foreign && nextBase != null), batch -> {
+            if (batch.baseOffset() >= start.endOffset()) {
+                producers.add(batch, nowMs);
             }
-            boolean firstArrivalLost = segment.sizeInBytes() == 0;
-            Optional<Fault> fault = segment.replay(
-                    segment.fileSize(), config.indexIntervalBytes(), gapsAllowed, batch -> producers.add(batch, nowMs));
-            if (firstArrivalLost && !foreign) {
-                segment.assumeArrival(earliestArrivalIn(segment), segment.lastArrivalMs());
+        });
+        if (!resumed && !foreign) {
+            segment.assumeArrival(begun ? start.firstArrivalMs() : earliestArrivalIn(segment), segment.lastArrivalMs());
+        }
+        if (begun && !resumed && segment.damage().isEmpty()) {
+            repairs.add("rebuilt the indexes of " + segment.path());
+        }
+
+        nextBase = segments.higherKey(segment.baseOffset());
+        if (nextBase == null && segment.damage().isEmpty()) {
+            sealed.ifPresent(facts -> segment.assumeArrival(facts.firstArrivalMs(), facts.lastArrivalMs()));
+            segment.unseal();
+        } else if (nextBase == null) {
+            // Only a closed segment can be mended.
+            finish(segment, sealed, segment.endOffset());
+            segments.put(segment.endOffset(), Segment.create(directory.files(), directory.path(), segment.endOffset()));
+        } else if (segment.endOffset() > nextBase) {
+            throw new DamageException(segment.path(), "it runs past the next segment's base offset " + nextBase);
+        } else {
+            finish(segment, sealed, nextBase);
+        }
+    }
+
+    /** Takes in the rest of a segment's file, stepping over holes and cutting a torn tail. */
+    private void replay(Segment segment, long endOffset, boolean wasWhole, Consumer<Batch> eachHeader)
+            throws IOException {
+        while (true) {
+            Optional<Fault> fault = segment.replay(config.indexIntervalBytes(), placing, endOffset, eachHeader);
+            if (fault.isEmpty() && segment.endOffset() >= (endOffset == Placing.UNKNOWN_END ? syncedEnd : endOffset)) {
+                return;
             }
-            if (!continuesAfter(segment, fault)) {
+            boolean mayBeTorn = !wasWhole && segment.endOffset() >= syncedEnd;
+            if (mayBeTorn
+                    && (fault.isEmpty()
+                            || TailCheck.isTorn(segment, fault.get(), segment.baseOffset() < segments.lastKey()))) {
                 cutTail(segment);
                 return;
             }
+            DamageException problem = fault.map(found -> found.asDamage(segment.path()))
+                    .orElseGet(() ->
+                            new DamageException(segment.path(), "it ends too soon, at offset " + segment.endOffset()));
+            if (foreign) {
+                throw problem;
+            }
+            Hole hole = segment.holeAtEnd(placing, endOffset);
+            if (hole.toOffset() == Placing.UNKNOWN_END && mayBeTorn) {
+                cutTail(segment);
+                return;
+            }
+            if (hole.toOffset() == Placing.UNKNOWN_END) {
+                requireMayBeTorn(segment.path());
+                hole = new Hole(hole.fromOffset(), syncedEnd, hole.fromPosition(), hole.toPosition());
+            }
+            segment.skip(hole, String.valueOf(problem.getMessage()));
         }
+    }
+
+    private static void finish(Segment segment, Optional<SegmentFacts> sealed, long nextBase) throws IOException {
+        sealed.ifPresent(facts -> segment.assumeArrival(facts.firstArrivalMs(), facts.lastArrivalMs()));
+        segment.finishBefore(nextBase, sealed.map(SegmentFacts::rollReason).orElse(RollReason.UNKNOWN));
     }
 
     /** A file's mtime tells only of its last batch. Guessing early for the first can only bring a roll forward. */
     private long earliestArrivalIn(Segment segment) throws IOException {
-        long checkpointMs = directory.disk().modifiedMs(directory.checkpointFile());
+        Path checkpoint = directory.checkpointFile();
+        long checkpointMs =
+                directory.disk().exists(checkpoint) ? directory.disk().modifiedMs(checkpoint) : 0;
         Map.Entry<Long, Segment> previous = segments.lowerEntry(segment.baseOffset());
         return previous == null
                 ? checkpointMs
                 : Math.max(checkpointMs, previous.getValue().lastArrivalMs());
     }
 
-    /** Returns false if the log was torn in this segment. */
-    private boolean continuesAfter(Segment segment, Optional<Fault> fault) throws IOException {
-        Long nextBase = segments.higherKey(segment.baseOffset());
-        Optional<SegmentFacts> sealed = segment.readSidecar();
-        if (fault.isPresent()) {
-            boolean wasWhole = sealed.isPresent() || (foreign && nextBase != null);
-            if (wasWhole || !TailCheck.isTorn(segment, fault.get(), nextBase != null)) {
-                throw fault.get().asDamage(segment.path());
-            }
-            return false;
-        }
-        if (sealed.isPresent() && sealed.get().sizeInBytes() != segment.sizeInBytes()) {
-            throw new DamageException(
-                    segment.path(),
-                    "it had %d bytes and has %d".formatted(sealed.get().sizeInBytes(), segment.sizeInBytes()));
-        }
-        sealed.ifPresent(facts -> segment.assumeArrival(facts.firstArrivalMs(), facts.lastArrivalMs()));
-        if (nextBase == null) {
-            segment.unseal();
-            return true;
-        }
-        if (segment.endOffset() > nextBase) {
-            throw new DamageException(segment.path(), "it runs past the next segment's base offset " + nextBase);
-        }
-        if (sealed.isPresent()) {
-            requireNoGap(segment, sealed.get().nextBaseOffset(), nextBase);
-        } else if (segment.endOffset() < nextBase && !foreign) {
-            return false;
-        }
-        segment.finishBefore(nextBase, sealed.map(SegmentFacts::rollReason).orElse(RollReason.UNKNOWN));
-        return true;
-    }
-
     private void cutTail(Segment torn) throws IOException {
+        requireMayBeTorn(torn.path());
         NavigableMap<Long, Segment> later = segments.tailMap(torn.baseOffset(), false);
         long bytes = torn.fileSize() - torn.sizeInBytes();
         for (Segment segment : later.values()) {
@@ -283,11 +285,20 @@ final class Recovery {
         repairs.add("cut a torn tail of %d bytes at offset %d of %s".formatted(bytes, torn.endOffset(), torn.path()));
     }
 
-    private void requireNoGap(Segment segment, long expectedBase, long nextBase) throws DamageException {
-        if (expectedBase != nextBase) {
-            throw new DamageException(
-                    segment.path(),
-                    "the next segment should begin at offset %d, and not %d".formatted(expectedBase, nextBase));
+    private void requireMayBeTorn(Path segment) throws TornTailException {
+        if (recall.tail() == Recall.Tail.WHOLE) {
+            throw new TornTailException(segment);
+        }
+    }
+
+    /** Linux marks the pages of a failed fsync as clean, and only a new write makes the next fsync look at them. */
+    private void writeAgain(Segment segment, int from) throws IOException {
+        try (DiskFile file = directory.disk().open(segment.path())) {
+            ByteBuffer piece = ByteBuffer.allocate(Math.min(REWRITE_BYTES, segment.sizeInBytes()));
+            for (int at = from; at < segment.sizeInBytes(); at += piece.limit()) {
+                file.read(piece.clear().limit(Math.min(piece.capacity(), segment.sizeInBytes() - at)), at);
+                file.write(piece.flip(), at);
+            }
         }
     }
 }

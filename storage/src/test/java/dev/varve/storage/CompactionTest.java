@@ -73,7 +73,7 @@ class CompactionTest extends LogFixture {
 
         assertThat(stored()).isEqualTo(latest(written));
         assertThat(log.segments().size()).isLessThan(segmentsBefore / 2);
-        assertThat(log.repairs()).isEmpty();
+        assertThat(log.recoveryNotes()).isEmpty();
         assertThat(log.compactedOffset()).isEqualTo(log.endOffset());
         assertThat(Verification.of(new StoredLog(disk, PATH), new Verification.Context(0, false, List::of), done -> {})
                         .findings())

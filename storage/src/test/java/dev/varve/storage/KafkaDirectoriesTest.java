@@ -58,8 +58,8 @@ class KafkaDirectoriesTest {
         LogDirectory directory = copyOf(name);
         // The first opening reads everything, and the second trusts what the first stored.
         for (int opening = 0; opening < 2; opening++) {
-            try (Log log = Log.open(directory, LogConfig.DEFAULTS, 0, 0)) {
-                assertThat(log.repairs()).isEmpty();
+            try (Log log = Log.open(directory, LogConfig.DEFAULTS, Recall.nothing(0), 0)) {
+                assertThat(log.recoveryNotes()).isEmpty();
                 JsonNode offsets = JSON.readTree(
                         CASES.resolve(name).resolve("offsets.json").toFile());
                 long start = offsets.get("logStartOffset").asLong();

@@ -6,6 +6,7 @@ import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.producer.Written;
 import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.segment.Epochs;
 import dev.varve.storage.segment.Removal;
 import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.testing.Batches;
@@ -45,9 +46,13 @@ abstract class LogFixture {
         return new LogDirectory(new FileCache(disk, 6), PATH);
     }
 
+    Recall recall() {
+        return new Recall(logStart, 0, Epochs.UNKNOWN, Recall.Tail.MAY_BE_TORN);
+    }
+
     void reopen() throws IOException {
         disk.killProcess();
-        log = Log.open(directory(), config, logStart, nowMs);
+        log = Log.open(directory(), config, recall(), nowMs);
     }
 
     void removeBelow(long offset) throws IOException {
@@ -98,7 +103,7 @@ abstract class LogFixture {
             }
             disk.crashAfter(random.nextBoolean() ? random.nextInt(10) : Long.MAX_VALUE);
             try {
-                log = Log.open(directory(), config, logStart, nowMs);
+                log = Log.open(directory(), config, recall(), nowMs);
                 disk.crashAfter(Long.MAX_VALUE);
                 return;
             } catch (SimulatedDisk.Crash expected) {

@@ -3,14 +3,12 @@ package dev.varve.storage;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.FileFormat;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.SplittableRandom;
@@ -19,7 +17,6 @@ import java.util.random.RandomGenerator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 class RecoveryTest extends LogFixture {
     private static final int BATCH_BYTES = 112;
@@ -51,46 +48,11 @@ class RecoveryTest extends LogFixture {
             reopen();
 
             assertThat(values()).hasSize(4);
-            assertThat(log.repairs())
+            assertThat(log.recoveryNotes())
                     .singleElement()
                     .asString()
                     .startsWith("cut a torn tail of " + (BATCH_BYTES - lost) + " bytes at offset 4");
         }
-    }
-
-    @ParameterizedTest
-    @ValueSource(ints = {0, 7, 8, 10, 11, 16, 18, 24, 70, 111})
-    void refusesToCutIntactBatchesBehindADamagedOne(int position) throws Exception {
-        fill(20);
-        Path segment = file(SegmentFile.LOG, 0);
-        flipBit(segment, 3 * BATCH_BYTES + position);
-        ByteBuffer before = disk.readAll(segment);
-
-        assertThatThrownBy(this::reopen)
-                .isInstanceOf(DamageException.class)
-                .hasMessageContaining(segment + " is damaged at byte 336");
-        assertThat(disk.readAll(segment)).isEqualTo(before);
-    }
-
-    @Test
-    void refusesALogThatIsShorterThanWhatWasSynced() throws Exception {
-        fill(20);
-        log.checkpoint().runHere();
-        cut(file(SegmentFile.LOG, 0), BATCH_BYTES);
-
-        assertThatThrownBy(this::reopen)
-                .isInstanceOf(DamageException.class)
-                .hasMessageContaining("2240 bytes were synced");
-    }
-
-    @ParameterizedTest
-    @ValueSource(ints = {1, 2})
-    void refusesALogThatLacksASegment(int segment) throws Exception {
-        fill(100);
-        log.checkpoint().runHere();
-        disk.delete(file(SegmentFile.LOG, segment));
-
-        assertThatThrownBy(this::reopen).isInstanceOf(DamageException.class);
     }
 
     @ParameterizedTest
@@ -103,7 +65,7 @@ class RecoveryTest extends LogFixture {
 
         reopen();
 
-        assertThat(log.repairs()).containsExactly("rebuilt the indexes of " + file(SegmentFile.LOG, 1));
+        assertThat(log.recoveryNotes()).containsExactly("rebuilt the indexes of " + file(SegmentFile.LOG, 1));
         assertThat(disk.readAll(file(SegmentFile.TIME_INDEX, 1))).isEqualTo(index);
         assertThat(values()).hasSize(100);
     }

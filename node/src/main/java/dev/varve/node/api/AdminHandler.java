@@ -4,11 +4,11 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.varve.node.config.Text;
-import dev.varve.node.management.Inspections;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.admin.InspectRequest;
+import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.replication.Failures;
 import io.netty.buffer.Unpooled;
 import java.nio.ByteBuffer;
@@ -17,9 +17,12 @@ import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.errors.InvalidRequestException;
+import org.apache.kafka.common.protocol.Errors;
 
-/** Answers the requests of {@link AdminProtocol}. */
-record AdminHandler(ClusterState cluster, Inspections inspections) {
+/** Answers the requests of {@link AdminProtocol}. Only those that need the metadata wait for the node to have it. */
+record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
+    private static final long CONTROLLER_MS = 20_000;
+
     void handle(ByteBuffer frame, Exchange exchange) {
         var unused = answer(frame.position(Exchange.MIN_REQUEST_BYTES), exchange.version())
                 .exceptionally(failure -> error(Failures.describe(failure)))
@@ -39,13 +42,42 @@ record AdminHandler(ClusterState cluster, Inspections inspections) {
         } catch (InvalidProtocolBufferException e) {
             throw new InvalidRequestException("an admin request is malformed", e);
         }
-        if (version != AdminProtocol.VERSION || !request.hasInspect()) {
-            return completedFuture(error("the node's release of Varve does not know this request"));
-        }
-        InspectRequest inspect = request.getInspect();
+        AdminResponse.Builder response = AdminResponse.newBuilder();
+        return switch (version == AdminProtocol.VERSION ? request.getKindCase() : AdminRequest.KindCase.KIND_NOT_SET) {
+            case INSPECT -> inspect(request.getInspect());
+            case STATUS ->
+                services.operations()
+                        .status(request.getStatus())
+                        .thenApply(status -> response.setStatus(status).build());
+            case INTERVENTION ->
+                services.operations()
+                        .intervene(request.getIntervention())
+                        .thenApply(done -> response.setDone(true).build());
+            case DRAIN -> control(ControllerCommand.newBuilder().setDrain(request.getDrain()), request);
+            case REBALANCE -> control(ControllerCommand.newBuilder().setRebalance(true), request);
+            case FAULT ->
+                services.injector()
+                        .handle(request.getFault())
+                        .thenApply(faults -> response.setFault(faults).build());
+            case KIND_NOT_SET -> completedFuture(error("the node's release of Varve does not know this request"));
+        };
+    }
+
+    private CompletableFuture<AdminResponse> control(ControllerCommand.Builder command, AdminRequest request) {
+        return services.controller()
+                .execute(command.setValidateOnly(request.getDryRun()).build(), CONTROLLER_MS)
+                .thenApply(reply -> reply.getErrorCode() == Errors.NONE.code()
+                        ? AdminResponse.newBuilder().setPlan(reply).build()
+                        : error(reply.getErrorMessage()));
+    }
+
+    private CompletableFuture<AdminResponse> inspect(InspectRequest inspect) {
         TopicImage topic = cluster.image().topic(inspect.getTopic()).orElse(null);
         if (topic == null) {
-            return completedFuture(error("the topic " + Text.quote(inspect.getTopic()) + " does not exist"));
+            return completedFuture(error(
+                    cluster.metadata().ready().isDone()
+                            ? "the topic " + Text.quote(inspect.getTopic()) + " does not exist"
+                            : "the node has not caught up with the metadata yet; see 'varve cluster status'"));
         }
         if (inspect.hasPartition() && !topic.hasPartition(inspect.getPartition())) {
             return completedFuture(error("--partition is %d, and %s has the partitions 0 to %d"
@@ -57,7 +89,7 @@ record AdminHandler(ClusterState cluster, Inspections inspections) {
         List<Integer> partitions = inspect.hasPartition()
                 ? List.of(inspect.getPartition())
                 : IntStream.range(0, topic.partitions().size()).boxed().toList();
-        return inspections
+        return services.inspections()
                 .inspect(
                         topic,
                         partitions,

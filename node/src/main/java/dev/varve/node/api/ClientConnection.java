@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.varve.node.config.Text;
+import dev.varve.node.fault.Injector;
 import dev.varve.replication.Failures;
 import dev.varve.replication.net.ByteBudget;
 import dev.varve.replication.net.Channels;
@@ -19,6 +20,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.common.protocol.ApiKeys;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -45,6 +47,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     private final CompletableFuture<Void> nodeReady;
     private final Channel channel;
     private final String listener;
+    private final @Nullable Injector faults;
     private final ArrayDeque<Exchange> waiting = new ArrayDeque<>();
     private final ArrayDeque<Exchange> running = new ArrayDeque<>();
     private final Runnable advanceLater;
@@ -55,7 +58,13 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     private boolean aborted;
 
     ClientConnection(
-            KafkaApi api, ByteBudget budget, CompletableFuture<Void> nodeReady, Channel channel, String listener) {
+            KafkaApi api,
+            ByteBudget budget,
+            CompletableFuture<Void> nodeReady,
+            Channel channel,
+            String listener,
+            @Nullable Injector faults) {
+        this.faults = faults;
         this.api = api;
         this.budget = budget;
         this.nodeReady = nodeReady;
@@ -122,7 +131,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     }
 
     private boolean sendNextAnswer() {
-        if (running.isEmpty() || !running.peekFirst().isFinished()) {
+        if (running.isEmpty() || !running.peekFirst().isSendable()) {
             return false;
         }
         running.removeFirst().sendAnswer(channel);
@@ -150,7 +159,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     }
 
     private boolean mayStart(Exchange next) {
-        if (!nodeReady.isDone() && next.apiKey() != ApiKeys.API_VERSIONS.id) {
+        if (!nodeReady.isDone() && next.apiKey() != ApiKeys.API_VERSIONS.id && next.apiKey() != AdminProtocol.API_KEY) {
             awaitNode();
             return false;
         }
@@ -176,6 +185,28 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
                                 }
                             },
                             loop());
+        }
+    }
+
+    /** Lets an answer go out, unless an injected fault holds it back or loses it. Clients can still find their way. */
+    void release(Exchange exchange, Runnable ready) {
+        short key = exchange.apiKey();
+        if (faults == null
+                || key == AdminProtocol.API_KEY
+                || key == ApiKeys.API_VERSIONS.id
+                || key == ApiKeys.METADATA.id) {
+            ready.run();
+            return;
+        }
+        if (faults.dropsAnswer()) {
+            aborted = true;
+            Channels.close(channel);
+        }
+        long delayMs = faults.answerDelayMs();
+        if (delayMs == 0) {
+            ready.run();
+        } else {
+            var unused = loop().schedule(ready, delayMs, MILLISECONDS);
         }
     }
 

@@ -35,7 +35,7 @@ record DescribeClusterHandler(ClusterState cluster) implements KafkaApi.Handler<
             }
         }
         if (request.includeClusterAuthorizedOperations()) {
-            response.setClusterAuthorizedOperations(Operations.ON_CLUSTER);
+            response.setClusterAuthorizedOperations(Permissions.ON_CLUSTER);
         }
         exchange.reply(response);
     }

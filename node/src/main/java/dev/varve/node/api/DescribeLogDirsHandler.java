@@ -6,7 +6,6 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
 import dev.varve.node.metadata.TopicImage;
-import dev.varve.replication.Protos;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.Inspection;
 import dev.varve.replication.replica.Outcome;
@@ -71,12 +70,10 @@ record DescribeLogDirsHandler(ClusterState cluster, Map<UUID, DataDirectory> dir
 
     private CompletableFuture<Optional<Sized>> sizeOf(TopicImage topic, int index) {
         ReplicaHandle replica = cluster.replicas().find(topic.partitionId(index));
-        int rank = topic.nodesOf(index).indexOf(cluster.self().getNodeId());
-        if (replica == null || rank < 0) {
+        if (replica == null) {
             return completedFuture(Optional.empty());
         }
-        UUID directory =
-                Protos.fromProto(topic.partitions().get(index).getReplicas(rank).getDirectoryId());
+        UUID directory = replica.directoryId();
         CompletableFuture<Optional<Sized>> sized = new CompletableFuture<>();
         replica.ask(new Request.Inspect(outcome -> sized.complete(
                 outcome instanceof Outcome.Done<Inspection> done

@@ -68,7 +68,7 @@ record DescribeTopicPartitionsHandler(ClusterState cluster, MetadataHandler meta
                 .setName(topic.name())
                 .setTopicId(KafkaIds.toKafka(topic.id()))
                 .setIsInternal(TopicNames.isReserved(topic.name()))
-                .setTopicAuthorizedOperations(Operations.ON_TOPIC)
+                .setTopicAuthorizedOperations(Permissions.ON_TOPIC)
                 .setPartitions(IntStream.range(from, to)
                         .mapToObj(index -> metadata.describe(topic, index))
                         .map(partition -> new DescribeTopicPartitionsResponsePartition()
@@ -87,6 +87,6 @@ record DescribeTopicPartitionsHandler(ClusterState cluster, MetadataHandler meta
         return new DescribeTopicPartitionsResponseTopic()
                 .setName(name)
                 .setErrorCode(error.code())
-                .setTopicAuthorizedOperations(Operations.ON_TOPIC);
+                .setTopicAuthorizedOperations(Permissions.ON_TOPIC);
     }
 }

@@ -1,9 +1,9 @@
 package dev.varve.node.api;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
+import dev.varve.node.Polling;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
@@ -16,7 +16,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.message.ElectLeadersRequestData;
@@ -68,12 +67,17 @@ record ElectLeadersHandler(ClusterState cluster, ControllerClient.Peers peers)
         moves.stream()
                 .collect(groupingBy(Move::from, Collectors.mapping(Move::partition, toList())))
                 .forEach(this::askToHandOver);
-        CompletableFuture<ElectLeadersResponseData> done = new CompletableFuture<>();
-        await(
-                moves,
-                System.nanoTime() + MILLISECONDS.toNanos(Math.min(request.timeoutMs(), MAX_WAIT_MS)),
-                () -> done.complete(response));
-        exchange.replyWhen(done);
+        exchange.replyWhen(Polling.until(
+                        () -> {
+                            moves.removeIf(this::isDone);
+                            return moves.isEmpty();
+                        },
+                        POLL_MS,
+                        Math.min(request.timeoutMs(), MAX_WAIT_MS))
+                .thenApply(all -> {
+                    moves.forEach(move -> move.result().setErrorCode(Errors.PREFERRED_LEADER_NOT_AVAILABLE.code()));
+                    return response;
+                }));
     }
 
     private Errors plan(TopicImage topic, int index, boolean preferred, PartitionResult result, List<Move> moves) {
@@ -106,19 +110,10 @@ record ElectLeadersHandler(ClusterState cluster, ControllerClient.Peers peers)
         }
     }
 
-    private void await(List<Move> moves, long deadlineNanos, Runnable then) {
-        List<Move> left = moves.stream()
-                .filter(move -> cluster.leadership()
-                        .leaderOf(move.partition())
-                        .filter(claim -> claim.leader().nodeId() == move.to())
-                        .isEmpty())
-                .toList();
-        if (left.isEmpty() || System.nanoTime() - deadlineNanos >= 0) {
-            left.forEach(move -> move.result().setErrorCode(Errors.PREFERRED_LEADER_NOT_AVAILABLE.code()));
-            then.run();
-        } else {
-            CompletableFuture.delayedExecutor(POLL_MS, MILLISECONDS, Runnable::run)
-                    .execute(() -> await(left, deadlineNanos, then));
-        }
+    private boolean isDone(Move move) {
+        return cluster.leadership()
+                .leaderOf(move.partition())
+                .filter(claim -> claim.leader().nodeId() == move.to())
+                .isPresent();
     }
 }

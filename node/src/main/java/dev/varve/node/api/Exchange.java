@@ -39,6 +39,7 @@ final class Exchange {
     private String clientId = "";
     private boolean released;
     private boolean finished;
+    private boolean sendable;
 
     Exchange(ClientConnection connection, ByteBuf frame, ByteBudget budget) {
         this.connection = connection;
@@ -164,12 +165,15 @@ final class Exchange {
             finished = true;
             answer = parts;
             releaseRequest();
-            connection.advance();
+            connection.release(this, () -> {
+                sendable = true;
+                connection.advance();
+            });
         }
     }
 
-    boolean isFinished() {
-        return finished;
+    boolean isSendable() {
+        return sendable;
     }
 
     void sendAnswer(Channel channel) {

@@ -54,7 +54,7 @@ record GroupAdminHandler(GroupClient groups) {
                         .thenApply(found -> found.orElseGet(() -> missing(id, exchange.version())))
                         .thenApply(group ->
                                 request.includeAuthorizedOperations() && group.errorCode() == Errors.NONE.code()
-                                        ? group.setAuthorizedOperations(Operations.ON_GROUP)
+                                        ? group.setAuthorizedOperations(Permissions.ON_GROUP)
                                         : group)
                         .exceptionally(refusal -> new DescribedGroup()
                                 .setGroupId(id)

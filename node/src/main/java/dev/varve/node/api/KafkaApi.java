@@ -3,8 +3,10 @@ package dev.varve.node.api;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.controller.ProducerIds;
+import dev.varve.node.fault.Injector;
 import dev.varve.node.group.GroupClient;
 import dev.varve.node.management.Inspections;
+import dev.varve.node.upkeep.Operations;
 import dev.varve.replication.net.ByteBudget;
 import dev.varve.replication.net.Channels;
 import dev.varve.replication.net.FrameReader;
@@ -17,6 +19,7 @@ import java.util.TreeMap;
 import java.util.UUID;
 import org.apache.kafka.common.errors.InvalidRequestException;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
+import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData.ApiVersion;
 import org.apache.kafka.common.message.CreatePartitionsRequestData;
@@ -40,6 +43,7 @@ import org.apache.kafka.common.message.JoinGroupRequestData;
 import org.apache.kafka.common.message.LeaveGroupRequestData;
 import org.apache.kafka.common.message.ListGroupsRequestData;
 import org.apache.kafka.common.message.ListOffsetsRequestData;
+import org.apache.kafka.common.message.ListPartitionReassignmentsRequestData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.message.OffsetDeleteRequestData;
@@ -51,6 +55,7 @@ import org.apache.kafka.common.message.SyncGroupRequestData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
+import org.jspecify.annotations.Nullable;
 
 /** The requests that a node answers. This table is also what ApiVersions advertises. */
 public final class KafkaApi {
@@ -71,6 +76,7 @@ public final class KafkaApi {
     private final ClusterState cluster;
     private final ApiVersionsHandler apiVersions;
     private final AdminHandler admin;
+    private final @Nullable Injector faults;
 
     /** The rest of the node, as handlers need it. */
     public record Services(
@@ -78,14 +84,17 @@ public final class KafkaApi {
             Inspections inspections,
             GroupClient groups,
             ControllerClient.Peers peers,
-            Map<UUID, DataDirectory> directories) {}
+            Map<UUID, DataDirectory> directories,
+            Operations operations,
+            Injector injector) {}
 
     public KafkaApi(ServerConfig config, ClusterState cluster, Services services) {
         this.config = config;
         this.cluster = cluster;
         TopicCommands topics = new TopicCommands(config.topics(), cluster, services.controller());
         apiVersions = new ApiVersionsHandler(cluster, this::advertised);
-        admin = new AdminHandler(cluster, services.inspections());
+        admin = new AdminHandler(cluster, services);
+        faults = services.injector().isEnabled() ? services.injector() : null;
         route(ApiVersionsRequestData.class, ApiKeys.API_VERSIONS, 5, apiVersions);
         routeRecords(services);
         routeCluster(services, topics);
@@ -94,7 +103,11 @@ public final class KafkaApi {
 
     private void routeRecords(Services services) {
         FetchSessions sessions = new FetchSessions();
-        route(ProduceRequestData.class, ApiKeys.PRODUCE, 13, new ProduceHandler(cluster));
+        route(
+                ProduceRequestData.class,
+                ApiKeys.PRODUCE,
+                13,
+                new ProduceHandler(cluster, services.injector().wallClock()));
         route(
                 FetchRequestData.class,
                 ApiKeys.FETCH,
@@ -155,6 +168,17 @@ public final class KafkaApi {
                 ApiKeys.ELECT_LEADERS,
                 2,
                 new ElectLeadersHandler(cluster, services.peers()));
+        ReassignmentsHandler reassignments = new ReassignmentsHandler(cluster, services.controller());
+        route(
+                AlterPartitionReassignmentsRequestData.class,
+                ApiKeys.ALTER_PARTITION_REASSIGNMENTS,
+                1,
+                reassignments::alter);
+        route(
+                ListPartitionReassignmentsRequestData.class,
+                ApiKeys.LIST_PARTITION_REASSIGNMENTS,
+                0,
+                reassignments::list);
     }
 
     private void routeGroups(GroupClient groups, TopicCommands topics) {
@@ -200,7 +224,7 @@ public final class KafkaApi {
         Channels.frame(
                 channel,
                 new FrameReader(config.limits().maxRequestBytes()),
-                new ClientConnection(this, budget, cluster.metadata().ready(), channel, listener));
+                new ClientConnection(this, budget, cluster.metadata().ready(), channel, listener, faults));
     }
 
     /** Throws for a request that is malformed or not advertised. As in Kafka, that closes the connection. */

@@ -127,7 +127,7 @@ record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoC
         }
         for (MetadataResponseTopic topic : found) {
             if (request.includeTopicAuthorizedOperations() && topic.name() != null) {
-                topic.setTopicAuthorizedOperations(Operations.ON_TOPIC);
+                topic.setTopicAuthorizedOperations(Permissions.ON_TOPIC);
             }
             // A client must be able to reach every leader that it is told of.
             topic.partitions().stream()
@@ -137,7 +137,7 @@ record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoC
             response.topics().add(topic);
         }
         if (request.includeClusterAuthorizedOperations()) {
-            response.setClusterAuthorizedOperations(Operations.ON_CLUSTER);
+            response.setClusterAuthorizedOperations(Permissions.ON_CLUSTER);
         }
         return response;
     }

@@ -14,6 +14,7 @@ import dev.varve.storage.producer.Written;
 import java.nio.ByteBuffer;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.function.LongSupplier;
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
 import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
@@ -27,7 +28,7 @@ import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.jspecify.annotations.Nullable;
 
 /** Checks each partition's batch where it lies in the request, and hands that same memory to its replica. */
-record ProduceHandler(ClusterState cluster) implements KafkaApi.Handler<ProduceRequestData> {
+record ProduceHandler(ClusterState cluster, LongSupplier wallClock) implements KafkaApi.Handler<ProduceRequestData> {
     private static final short ACKS_ALL = -1;
     private static final int FIRST_WITH_STORAGE_ERROR = 4;
     private static final int FIRST_WITH_ZSTD = 7;
@@ -101,7 +102,7 @@ record ProduceHandler(ClusterState cluster) implements KafkaApi.Handler<ProduceR
             BatchRules rules = replica.config().rules();
             Optional<Batch> recompressed;
             try {
-                Batch batch = rules.admit(bytes, System.currentTimeMillis());
+                Batch batch = rules.admit(bytes, wallClock.getAsLong());
 
                 recompressed = rules.recompress(batch);
             } catch (InvalidBatchException e) {

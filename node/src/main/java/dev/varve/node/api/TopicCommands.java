@@ -1,8 +1,8 @@
 package dev.varve.node.api;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.varve.node.Polling;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.metadata.TopicImage;
@@ -11,10 +11,9 @@ import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.replication.Protos;
 import java.util.List;
-import java.util.OptionalInt;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.IntStream;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
@@ -83,32 +82,26 @@ record TopicCommands(ServerConfig.TopicPolicy policy, ClusterState cluster, Cont
 
     private CompletableFuture<ControllerReply> grow(
             ControllerCommand.Builder command, Id topicId, int firstNew, int timeoutMs) {
-        long deadline = System.nanoTime() + MILLISECONDS.toNanos(Math.min(timeoutMs / 2, MAX_LEADER_WAIT_MS));
-        return execute(command, timeoutMs).thenCompose(reply -> {
-            CompletableFuture<ControllerReply> usable = new CompletableFuture<>();
-            awaitLeaders(
-                    Protos.fromProto(topicId),
-                    reply.getErrorCode() == Errors.NONE.code() ? firstNew : Integer.MAX_VALUE,
-                    deadline,
-                    () -> usable.complete(reply));
-            return usable;
-        });
+        AtomicInteger unready = new AtomicInteger(firstNew);
+        // The partitions exist either way, so running out of time is no error.
+        return execute(command, timeoutMs)
+                .thenCompose(reply -> Polling.until(
+                                () -> reply.getErrorCode() != Errors.NONE.code()
+                                        || haveLeaders(Protos.fromProto(topicId), unready),
+                                POLL_MS,
+                                Math.min(timeoutMs / 2, MAX_LEADER_WAIT_MS))
+                        .thenApply(led -> reply));
     }
 
-    /** The partitions exist either way, so running out of time is no error. */
-    private void awaitLeaders(UUID topicId, int from, long deadline, Runnable then) {
-        OptionalInt unready = cluster.image()
-                .topic(topicId)
-                .map(topic -> IntStream.range(from, topic.partitions().size())
-                        .filter(index -> !isReady(topic, index))
-                        .findFirst())
-                .orElse(OptionalInt.empty());
-        if (unready.isEmpty() || System.nanoTime() - deadline >= 0) {
-            then.run();
-        } else {
-            CompletableFuture.delayedExecutor(POLL_MS, MILLISECONDS, Runnable::run)
-                    .execute(() -> awaitLeaders(topicId, unready.getAsInt(), deadline, then));
+    private boolean haveLeaders(UUID topicId, AtomicInteger unready) {
+        TopicImage topic = cluster.image().topic(topicId).orElse(null);
+        while (topic != null && topic.hasPartition(unready.get())) {
+            if (!isReady(topic, unready.get())) {
+                return false;
+            }
+            unready.incrementAndGet();
         }
+        return true;
     }
 
     private boolean isReady(TopicImage topic, int index) {

@@ -4,6 +4,7 @@ import dev.varve.node.api.AdminProtocol;
 import dev.varve.node.config.Address;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.admin.AdminResponse;
+import dev.varve.replication.Failures;
 import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
@@ -13,6 +14,7 @@ import java.net.Socket;
 
 /** The client side of {@link AdminProtocol}: one request on a connection of its own. */
 final class AdminConnection {
+    static final int HEADER_BYTES = 2 * Short.BYTES + Integer.BYTES;
     private static final int MAX_ANSWER_BYTES = 256 << 20;
 
     private AdminConnection() {}
@@ -22,7 +24,7 @@ final class AdminConnection {
             socket.connect(node.resolve(), timeoutMs);
             socket.setSoTimeout(timeoutMs);
             DataOutputStream output = new DataOutputStream(new BufferedOutputStream(socket.getOutputStream()));
-            output.writeInt(2 * Short.BYTES + Integer.BYTES + request.getSerializedSize());
+            output.writeInt(HEADER_BYTES + request.getSerializedSize());
             output.writeShort(AdminProtocol.API_KEY);
             output.writeShort(AdminProtocol.VERSION);
             output.writeInt(0);
@@ -40,5 +42,21 @@ final class AdminConnection {
         } catch (EOFException e) {
             throw new IOException(node + " closed the connection without an answer", e);
         }
+    }
+
+    /** Like {@link #ask}, with any failure or refusal as a {@link CommandException}. */
+    static AdminResponse call(Address node, AdminRequest request, int timeoutMs) {
+        try {
+            return require(ask(node, request, timeoutMs));
+        } catch (IOException e) {
+            throw new CommandException(node + " does not answer: " + Failures.describe(e));
+        }
+    }
+
+    static AdminResponse require(AdminResponse response) {
+        if (response.hasError()) {
+            throw new CommandException(response.getError());
+        }
+        return response;
     }
 }

@@ -1,15 +1,11 @@
 package dev.varve.node.cli;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -23,7 +19,9 @@ final class DevCommand implements Callable<Integer> {
     private static final int DEFAULT_NODES = 3;
     private static final int MAX_NODES = 15;
     private static final int DEFAULT_PORT = 9092;
-    private static final long START_TIMEOUT_MS = 120_000;
+
+    /** So that injected damage is found while someone is watching. */
+    private static final Map<String, String> SETTINGS = Map.of("log.scrub.interval.ms", "10000");
 
     @Option(names = "--nodes", paramLabel = "N", description = "How many nodes (default: 3, or as many as DIR has).")
     private @Nullable Integer count;
@@ -41,30 +39,19 @@ final class DevCommand implements Callable<Integer> {
                     "The first node's client port; each further node adds 10 (default: 9092, or as before in DIR).")
     private @Nullable Integer port;
 
-    private final List<DevNode> nodes = new CopyOnWriteArrayList<>();
-    private volatile boolean stopping;
-    private volatile boolean failed = true;
+    private volatile boolean ready;
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        List<DevNode> planned = plan();
-        for (DevNode node : planned) {
-            node.requireFreePorts();
-        }
-        Runtime.getRuntime().addShutdownHook(new Thread(this::stop, "varve-stop"));
-        for (DevNode node : planned) {
-            node.start();
-            nodes.add(node);
-        }
-        awaitReady();
-        failed = false;
-        printGuide();
-        CompletableFuture.allOf(nodes.stream()
-                        .map(node -> node.onExit().thenRun(() -> onNodeExit(node)))
-                        .toArray(CompletableFuture<?>[]::new))
-                .join();
-        failed = !stopping;
-        return failed ? 1 : 0;
+        DevCluster cluster = new DevCluster(plan(), this::onNodeExit);
+        cluster.nodes.forEach(DevNode::requireFreePorts);
+        DevControl control = new DevControl(cluster, directory);
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(cluster, control), "varve-stop"));
+        cluster.start(control.port());
+        ready = true;
+        printGuide(cluster);
+        control.serve();
+        return 0;
     }
 
     private List<DevNode> plan() {
@@ -91,28 +78,13 @@ final class DevCommand implements Callable<Integer> {
             throw new CommandException("--port is " + first + ", which leaves no room for the nodes' ports");
         }
         return IntStream.rangeClosed(1, size)
-                .mapToObj(id -> new DevNode(directory, id, size, first))
+                .mapToObj(id -> new DevNode(directory, id, size, first, SETTINGS))
                 .toList();
     }
 
-    private void awaitReady() throws IOException, InterruptedException {
-        long deadline = System.nanoTime() + MILLISECONDS.toNanos(START_TIMEOUT_MS);
-        while (!stopping && !nodes.stream().allMatch(DevNode::isServing)) {
-            for (DevNode node : nodes) {
-                if (node.onExit().isDone() && !stopping) {
-                    throw new CommandException("node %d did not start: %s".formatted(node.id(), node.lastLogLine()));
-                }
-            }
-            if (System.nanoTime() - deadline > 0) {
-                throw new CommandException(
-                        "the cluster did not form; see " + nodes.get(0).logFile());
-            }
-            Thread.sleep(50);
-        }
-    }
-
-    private void printGuide() {
-        String servers = nodes.stream().map(node -> node.address().toString()).collect(Collectors.joining(","));
+    private void printGuide(DevCluster cluster) {
+        List<DevNode> nodes = cluster.nodes;
+        String servers = cluster.bootstrapServers();
         String flag = nodes.get(0).address().port() == DEFAULT_PORT
                 ? ""
                 : " --bootstrap-server " + nodes.get(0).address();
@@ -123,26 +95,24 @@ final class DevCommand implements Callable<Integer> {
         System.out.printf("%nTry, in another terminal:%n");
         System.out.printf("  echo hello | %s produce --topic greetings%s%n", varve, flag);
         System.out.printf("  %s consume --topic greetings --from-beginning%s%n", varve, flag);
+        System.out.printf("  %s fault kill %d%s%n", varve, nodes.size(), flag);
         System.out.printf("%nCtrl-C stops the cluster. Its data stays in %s.%n", directory);
     }
 
     private void onNodeExit(DevNode node) {
-        if (!stopping) {
+        if (ready) {
             System.out.printf(
-                    "Node %d has exited. Start it again with: %s server %s%n",
-                    node.id(),
-                    System.getProperty("varve.command", "varve"),
-                    DevNode.settingsFile(directory, node.id()));
+                    "Node %d has exited. Start it again with: %s fault restart %d --dir %s%n",
+                    node.id(), System.getProperty("varve.command", "varve"), node.id(), directory);
         }
     }
 
-    private void stop() {
-        stopping = true;
-        nodes.forEach(DevNode::terminate);
-        nodes.forEach(node -> node.onExit().join());
-        if (!failed) {
+    private void stop(DevCluster cluster, DevControl control) {
+        cluster.stop();
+        control.removePortFile();
+        if (ready) {
             System.out.println("Stopped.");
         }
-        Runtime.getRuntime().halt(failed ? 1 : 0);
+        Runtime.getRuntime().halt(ready ? 0 : 1);
     }
 }

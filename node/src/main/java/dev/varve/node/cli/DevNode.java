@@ -7,16 +7,23 @@ import dev.varve.node.config.Address;
 import dev.varve.node.config.PropertiesFile;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.management.ClusterPort;
+import dev.varve.node.upkeep.Operations;
 import dev.varve.proto.admin.AdminRequest;
+import dev.varve.proto.operations.NodeHealth;
+import dev.varve.proto.operations.StatusRequest;
 import dev.varve.replication.Failures;
+import dev.varve.replication.state.StateLog;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.Collectors;
@@ -28,18 +35,20 @@ import org.jspecify.annotations.Nullable;
 final class DevNode {
     static final int PORT_STEP = 10;
     private static final String HOST = "127.0.0.1";
-    private static final int PROBE_MS = 500;
+    private static final int PROBE_MS = 3000;
 
     private final int id;
     private final Path settingsFile;
     private final Map<String, String> settings;
     private final ServerConfig config;
-    private @Nullable Process process;
+    private volatile @Nullable Process process;
+    private volatile boolean ending;
+    private boolean paused;
 
-    DevNode(Path directory, int id, int size, int firstPort) {
+    DevNode(Path directory, int id, int size, int firstPort, Map<String, String> more) {
         this.id = id;
         settingsFile = settingsFile(directory, id);
-        settings = Files.exists(settingsFile) ? PropertiesFile.read(settingsFile) : newSettings(size, firstPort);
+        settings = Files.exists(settingsFile) ? PropertiesFile.read(settingsFile) : newSettings(size, firstPort, more);
         config = ServerConfig.of(settings);
     }
 
@@ -57,7 +66,7 @@ final class DevNode {
                 - PORT_STEP * (id - 1);
     }
 
-    private Map<String, String> newSettings(int size, int firstPort) {
+    private Map<String, String> newSettings(int size, int firstPort, Map<String, String> more) {
         IntUnaryOperator portOf = node -> firstPort + PORT_STEP * (node - 1);
         int port = portOf.applyAsInt(id);
         Path data = settingsFile.resolveSibling("data").toAbsolutePath().normalize();
@@ -76,6 +85,8 @@ final class DevNode {
         made.put("cluster.port", Integer.toString(port + 2));
         made.put("http.port", Integer.toString(port + 3));
         made.put("log.dirs", data.toString());
+        made.put("faults.enable", "true");
+        made.putAll(new TreeMap<>(more));
         return made;
     }
 
@@ -108,7 +119,8 @@ final class DevNode {
         }
     }
 
-    void start() throws IOException {
+    /** {@code onExit} runs if the process ends without being told to. */
+    void start(int controlPort, Runnable onExit) throws IOException {
         if (!Files.exists(settingsFile)) {
             Files.createDirectories(requireNonNull(settingsFile.getParent()));
             Files.write(
@@ -122,25 +134,50 @@ final class DevNode {
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
         command.addAll(List.of(
+                "-D" + Operations.DEV_PORT_PROPERTY + "=" + controlPort,
                 "-cp",
                 System.getProperty("java.class.path"),
                 Main.class.getName(),
                 "server",
                 ServerCommand.STOP_AT_EOF,
                 settingsFile.toAbsolutePath().toString()));
-        process = new ProcessBuilder(command)
+        ending = false;
+        paused = false;
+        Process started = new ProcessBuilder(command)
                 .redirectErrorStream(true)
                 .redirectOutput(ProcessBuilder.Redirect.appendTo(logFile().toFile()))
                 .start();
+        process = started;
+        var unused = started.onExit().thenRun(() -> {
+            if (!ending && started.equals(process)) {
+                onExit.run();
+            }
+        });
     }
 
-    /** A node answers this only once it has the metadata. */
+    boolean isListening() {
+        return health().isPresent();
+    }
+
     boolean isServing() {
+        return health().filter(NodeHealth::getReady).isPresent();
+    }
+
+    private Optional<NodeHealth> health() {
         try {
-            AdminConnection.ask(address(), AdminRequest.getDefaultInstance(), PROBE_MS);
-            return true;
+            return AdminConnection.ask(
+                            address(),
+                            AdminRequest.newBuilder()
+                                    .setStatus(StatusRequest.getDefaultInstance())
+                                    .build(),
+                            PROBE_MS)
+                    .getStatus()
+                    .getNodesList()
+                    .stream()
+                    .filter(node -> node.getNode().getNodeId() == id)
+                    .findFirst();
         } catch (IOException e) {
-            return false;
+            return Optional.empty();
         }
     }
 
@@ -148,13 +185,77 @@ final class DevNode {
         return requireNonNull(process).pid();
     }
 
-    CompletableFuture<Process> onExit() {
-        Process running = requireNonNull(process);
-        return running.isAlive() ? running.onExit() : completedFuture(running);
+    boolean isAlive() {
+        return process != null && process.isAlive();
     }
 
-    void terminate() {
-        requireNonNull(process).destroy();
+    boolean isPaused() {
+        return paused && isAlive();
+    }
+
+    Path dataDirectory() {
+        return config.dataDirectories().get(0);
+    }
+
+    /** Sends SIGTERM, or SIGKILL to a process that is paused and could not act on it. */
+    CompletableFuture<?> terminate() {
+        Process running = process;
+        ending = true;
+        if (running == null) {
+            return completedFuture(null);
+        }
+        if (paused) {
+            running.destroyForcibly();
+        }
+        running.destroy();
+        return running.onExit();
+    }
+
+    void kill() {
+        ending = true;
+        requireNonNull(process).destroyForcibly().onExit().join();
+    }
+
+    void pause() throws IOException, InterruptedException {
+        if (!isAlive()) {
+            throw new CommandException("node " + id + " is not running");
+        }
+        signal("STOP");
+        paused = true;
+    }
+
+    void resume() throws IOException, InterruptedException {
+        if (isPaused()) {
+            signal("CONT");
+            paused = false;
+        }
+    }
+
+    private void signal(String name) throws IOException, InterruptedException {
+        if (new ProcessBuilder("sh", "-c", "kill -" + name + " " + pid())
+                        .start()
+                        .waitFor()
+                != 0) {
+            throw new CommandException("node %d could not be sent SIG%s".formatted(id, name));
+        }
+    }
+
+    /** Its settings may have been edited, so only directories that are plainly Varve's are deleted. */
+    void wipe() throws IOException {
+        kill();
+        for (Path directory : config.dataDirectories()) {
+            if (Files.exists(directory.resolve(StateLog.FILE_NAME))) {
+                deleteTree(directory);
+            }
+        }
+    }
+
+    static void deleteTree(Path root) throws IOException {
+        try (Stream<Path> paths = Files.walk(root)) {
+            for (Path path : paths.sorted(Comparator.reverseOrder()).toList()) {
+                Files.delete(path);
+            }
+        }
     }
 
     String lastLogLine() throws IOException {

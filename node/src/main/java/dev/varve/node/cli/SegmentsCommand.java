@@ -105,6 +105,7 @@ final class SegmentsCommand implements Callable<Integer> {
             case EXPIRED -> "all expired";
             case COMPACTION_LAG -> "max.compaction.lag.ms";
             case CLOCK -> "clock set back";
+            case DAMAGE -> "damage suspected";
         };
     }
 

@@ -9,7 +9,9 @@ import java.io.OutputStream;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -32,23 +34,47 @@ final class ServerCommand implements Callable<Integer> {
     @Option(names = STOP_AT_EOF, hidden = true)
     private boolean stopAtEndOfInput;
 
+    private @Nullable Node running;
+
     @Override
     public Integer call() {
-        Node node = Node.start(ServerConfig.of(file == null ? Map.of() : PropertiesFile.read(file)));
-        Runtime.getRuntime()
-                .addShutdownHook(new Thread(
-                        () -> {
-                            node.close();
-                            // After a signal the JVM would report a failure, although this stop was asked for.
-                            Runtime.getRuntime().halt(node.halted().isDone() ? 1 : 0);
-                        },
-                        "varve-stop"));
+        ServerConfig config = ServerConfig.of(file == null ? Map.of() : PropertiesFile.read(file));
+        Node node = startAnew(config);
+        Runtime.getRuntime().addShutdownHook(new Thread(this::stop, "varve-stop"));
         if (stopAtEndOfInput) {
             Thread watcher = new Thread(ServerCommand::exitAtEndOfInput, "varve-stdin");
             watcher.setDaemon(true);
             watcher.start();
         }
-        throw new CommandException(node.halted().join());
+        while (true) {
+            CompletableFuture.anyOf(node.halted(), node.identityLost()).join();
+            if (node.halted().isDone()) {
+                throw new CommandException(node.halted().join());
+            }
+            LoggerFactory.getLogger(ServerCommand.class)
+                    .error(
+                            "node {} starts again, to be rebuilt: {}",
+                            config.nodeId(),
+                            node.identityLost().join());
+            node = startAnew(config);
+        }
+    }
+
+    private synchronized Node startAnew(ServerConfig config) {
+        if (running != null) {
+            running.close();
+            running = null;
+        }
+        running = Node.start(config);
+        return running;
+    }
+
+    private synchronized void stop() {
+        if (running != null) {
+            running.close();
+        }
+        // After a signal the JVM would report a failure, although this stop was asked for.
+        Runtime.getRuntime().halt(running == null || running.halted().isDone() ? 1 : 0);
     }
 
     private static void exitAtEndOfInput() {

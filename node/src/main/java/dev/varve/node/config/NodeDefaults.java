@@ -13,9 +13,12 @@ import java.util.regex.Pattern;
 public record NodeDefaults(Map<String, String> node, Map<String, String> cluster, Map<String, String> file) {
     public static final NodeDefaults NONE = new NodeDefaults(Map.of(), Map.of(), Map.of());
 
-    /** Kafka's own sizing of pools and buffers, which Varve does by itself. */
+    static final String CATCH_UP_RATE = "leader.replication.throttled.rate";
+
+    /** Kafka's own sizing of pools and buffers, which Varve does by itself, and the throttles that its tool sets beside that rate. */
     private static final Pattern TUNING = Pattern.compile(
-            "num\\.(io|network)\\.threads|background\\.threads|num\\.replica\\.fetchers"
+            "follower\\.replication\\.throttled\\.rate|replica\\.alter\\.log\\.dirs\\.io\\.max\\.bytes\\.per\\.second|"
+                    + "num\\.(io|network)\\.threads|background\\.threads|num\\.replica\\.fetchers"
                     + "|num\\.recovery\\.threads\\.per\\.data\\.dir|log\\.cleaner\\.(threads|backoff\\.ms|io\\.buffer\\.size)");
 
     /** Where a value comes from, in order of precedence. */
@@ -41,6 +44,14 @@ public record NodeDefaults(Map<String, String> node, Map<String, String> cluster
         return entries;
     }
 
+    /** The bytes a second that this node reads for replicas that are not yet voters. */
+    public long catchUpRate() {
+        return entries(List.of(CATCH_UP_RATE)).stream()
+                .mapToLong(entry -> Long.parseLong(entry.value()))
+                .findFirst()
+                .orElse(Long.MAX_VALUE);
+    }
+
     /** Returns changes for a node or the cluster in their stored spelling, or throws {@link ConfigException} with the fix. */
     public static SortedMap<String, String> validate(Map<String, String> settings) {
         SortedMap<String, String> valid = new TreeMap<>();
@@ -60,7 +71,9 @@ public record NodeDefaults(Map<String, String> node, Map<String, String> cluster
     }
 
     public static void requireDynamic(String key) {
-        if (TopicSetting.withNodeKey(key).isPresent() || TUNING.matcher(key).matches()) {
+        if (TopicSetting.withNodeKey(key).isPresent()
+                || key.equals(CATCH_UP_RATE)
+                || TUNING.matcher(key).matches()) {
             return;
         }
         if (NodeProperties.isKafkasOnly(key)) {

@@ -34,6 +34,8 @@ public record ServerConfig(
         TopicPolicy topics,
         Limits limits,
         GroupPolicy groups,
+        UpkeepPolicy upkeep,
+        boolean faultsEnabled,
         Map<String, String> file,
         Map<String, String> builtIn,
         List<String> warnings) {
@@ -60,7 +62,7 @@ public record ServerConfig(
             NodeProperties empty = new NodeProperties(Map.of());
             read(empty);
             return empty.known().stream()
-                    .filter(key -> TopicSetting.withNodeKey(key).isEmpty())
+                    .filter(key -> TopicSetting.withNodeKey(key).isEmpty() && !key.equals(NodeDefaults.CATCH_UP_RATE))
                     .collect(Collectors.toUnmodifiableSet());
         }
     }
@@ -97,6 +99,8 @@ public record ServerConfig(
                         file.integer("replica.lag.time.max.ms", ValueType.intAtLeast(1), 30_000),
                         file.integer("producer.id.expiration.ms", ValueType.intAtLeast(1), 86_400_000)),
                 GroupPolicy.read(file),
+                UpkeepPolicy.read(file),
+                file.flag("faults.enable", false),
                 // Last, when every key that has a use has been read.
                 file.used(),
                 file.builtIn(),
@@ -150,6 +154,7 @@ public record ServerConfig(
         for (TopicSetting setting : TopicSetting.values()) {
             setting.nodeKeys().forEach(key -> file.check(key, setting::normalise));
         }
+        file.check(NodeDefaults.CATCH_UP_RATE, ValueType.atLeast(0).check());
         // Ignoring either would delete records that someone expects to keep.
         file.check(
                 "log.cleaner.enable",

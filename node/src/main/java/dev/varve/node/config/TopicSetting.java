@@ -205,12 +205,12 @@ public enum TopicSetting {
             Group.IGNORED,
             listOf(matching("\\*|[0-9]+:[0-9]+", "PARTITION:NODE or *")),
             "",
-            "Replication is not throttled."),
+            "The throttle applies to every replica that is not yet a voter."),
     FOLLOWER_REPLICATION_THROTTLED_REPLICAS(
             Group.IGNORED,
             listOf(matching("\\*|[0-9]+:[0-9]+", "PARTITION:NODE or *")),
             "",
-            "Replication is not throttled."),
+            "The throttle applies to every replica that is not yet a voter."),
     ERRORS_DEADLETTERQUEUE_GROUP_ENABLE(Group.IGNORED, ValueType.BOOLEAN, false, "There are no share groups."),
     REMOTE_STORAGE_ENABLE(
             Group.IGNORED, only(false, "Varve has no tiered storage"), false, "There is no tiered storage."),

@@ -1,6 +1,7 @@
 package dev.varve.node.controller;
 
 import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
@@ -8,6 +9,7 @@ import dev.varve.proto.metadata.MetadataEvent;
 import dev.varve.proto.metadata.TopicCreated;
 import dev.varve.proto.metadata.TopicSettingsChanged;
 import dev.varve.replication.Protos;
+import dev.varve.replication.core.Eras;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeMap;
@@ -93,12 +95,16 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
                 .build();
     }
 
-    /** The first events of a cluster set its feature level and register all of its voters. */
+    /** The first events of a cluster set its feature level and register all of its voters. The first of an era says so. */
     private Effect<MetadataEvent, State> onFound(State state) {
-        if (state.image().featureLevel() > 0) {
-            return Effect().none();
-        }
         List<MetadataEvent> events = new ArrayList<>();
+        int era = Eras.of(services.metadataReplica().status().epoch());
+        if (era > state.image().issued().era()) {
+            events.add(MetadataEvent.newBuilder().setEraBegun(era).build());
+        }
+        if (state.image().featureLevel() > 0) {
+            return Effect().persist(events);
+        }
         int level = services.founding().getVotersList().stream()
                 .mapToInt(NodeInfo::getMaxFeatureLevel)
                 .min()
@@ -156,6 +162,17 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
             before.topic(Protos.fromProto(change.getTopicId()))
                     .ifPresent(topic ->
                             LOG.info("the topic {} now sets {}", topic.name(), new TreeMap<>(change.getSettingsMap())));
+        } else if (event.hasPartitionsChanged()) {
+            before.topic(Protos.fromProto(event.getPartitionsChanged().getTopicId()))
+                    .ifPresent(topic -> event.getPartitionsChanged()
+                            .getPartitionsMap()
+                            .forEach((index, partition) -> LOG.info(
+                                    partition.getPending()
+                                            ? "{}-{} is to have its voters on the nodes {}"
+                                            : "{}-{} has its voters on the nodes {}",
+                                    topic.name(),
+                                    index,
+                                    TopicImage.nodesOf(partition.getReplicasList()))));
         } else if (event.hasTopicDeleted()) {
             before.topic(Protos.fromProto(event.getTopicDeleted()))
                     .ifPresent(topic -> LOG.info("deleted the topic {}", topic.name()));

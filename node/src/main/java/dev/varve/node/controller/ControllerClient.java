@@ -10,9 +10,9 @@ import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
 import dev.varve.replication.peer.Leadership;
 import dev.varve.replication.peer.PeerNetwork;
-import java.io.UncheckedIOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -151,12 +151,6 @@ public final class ControllerClient {
                                 .setControllerCommand(command.toByteString())
                                 .build()
                                 .toByteString())
-                .thenApply(reply -> {
-                    try {
-                        return ControllerReply.parseFrom(reply);
-                    } catch (InvalidProtocolBufferException e) {
-                        throw new UncheckedIOException(e);
-                    }
-                });
+                .thenApply(reply -> Protos.parse(ControllerReply.parser(), reply));
     }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.common.Id;
+import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.metadata.PartitionAssignment;
 import dev.varve.proto.metadata.ReplicaAssignment;
 import dev.varve.replication.Protos;
@@ -16,9 +17,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
- * Chooses the nodes and directories for new partitions. It evens out the topic first and the cluster
+ * Chooses the nodes and directories for new partitions. It spreads each partition over racks, evens out the topic first and the cluster
  * second, and varies who is second in line, so that a dead node's partitions spread over the rest.
  */
 final class Placement {
@@ -42,7 +44,7 @@ final class Placement {
 
     Placement(MetadataImage image) {
         this.image = image;
-        this.nextReplicaId = image.nextReplicaId();
+        this.nextReplicaId = image.issued().next();
         for (TopicImage topic : image.topics().values()) {
             for (PartitionAssignment partition : topic.partitions()) {
                 clusterLeaders.add(partition.getReplicas(0).getReplica().getNodeId());
@@ -55,13 +57,17 @@ final class Placement {
     }
 
     /**
-     * Returns the nodes of each new partition, its preferred leader first. Nodes that are down get
+     * Returns the nodes of each new partition, its preferred leader first. Nodes that are down or drained get
      * replicas only if there are too few others, and lead nothing.
      *
      * @param existing the nodes of the topic's partitions so far
      */
-    List<List<Integer>> spread(List<List<Integer>> existing, int count, int replicationFactor, Set<Integer> live) {
+    List<List<Integer>> spread(List<List<Integer>> existing, int count, int replicationFactor, Set<Integer> running) {
         List<Integer> registered = List.copyOf(image.nodes().keySet());
+        Set<Integer> live = image.nodes().values().stream()
+                .filter(node -> running.contains(node.getNodeId()) && !node.getDrained())
+                .map(NodeInfo::getNodeId)
+                .collect(Collectors.toSet());
         List<Integer> up = registered.stream().anyMatch(live::contains)
                 ? registered.stream().filter(live::contains).toList()
                 : registered;
@@ -94,16 +100,20 @@ final class Placement {
             Comparator<Integer> inLine = Comparator.comparingInt(node -> successions.of(List.of(leader, node)));
             // A node that still has partitions to lead has fewer chances left to follow.
             Comparator<Integer> preference = Comparator.<Integer, Boolean>comparing(node -> !live.contains(node))
+                    .thenComparingLong(node -> nodes.stream()
+                            .filter(other -> image.shareARack(node, other))
+                            .count())
                     .thenComparingInt(replicas::of)
                     .thenComparingInt(node -> ledSoFar.of(node) - leaders.of(node))
                     .thenComparingInt(clusterReplicas::of)
                     .thenComparing(inLine);
-            candidates.stream()
-                    .filter(node -> node != leader)
-                    .sorted(preference)
-                    .limit(replicationFactor - 1L)
-                    .sorted(inLine)
-                    .forEach(nodes::add);
+            while (nodes.size() < replicationFactor) {
+                nodes.add(candidates.stream()
+                        .filter(node -> !nodes.contains(node))
+                        .min(preference)
+                        .orElseThrow());
+            }
+            nodes.subList(1, nodes.size()).sort(inLine);
             nodes.subList(1, nodes.size()).forEach(replicas::add);
             if (nodes.size() > 1) {
                 successions.add(List.of(leader, nodes.get(1)));
@@ -112,23 +122,28 @@ final class Placement {
         return partitions;
     }
 
-    /** Issues replica ids, each bound to the emptiest directory of its node. */
+    /** Gives each node of each partition a new replica. */
     List<PartitionAssignment> assign(List<List<Integer>> partitions) {
-        List<PartitionAssignment> assignments = new ArrayList<>();
-        for (List<Integer> nodes : partitions) {
-            PartitionAssignment.Builder partition = PartitionAssignment.newBuilder();
-            for (int node : nodes) {
-                Id directory = Collections.min(
-                        requireNonNull(image.nodes().get(node)).getDirectoryIdsList(),
-                        Comparator.comparingInt(directoryReplicas::of));
-                directoryReplicas.add(directory);
-                partition
-                        .addReplicasBuilder()
-                        .setReplica(Protos.toProto(new ReplicaId(node, nextReplicaId++)))
-                        .setDirectoryId(directory);
-            }
-            assignments.add(partition.build());
-        }
-        return assignments;
+        return partitions.stream()
+                .map(nodes -> PartitionAssignment.newBuilder()
+                        .addAllReplicas(nodes.stream().map(this::issue).toList())
+                        .build())
+                .toList();
+    }
+
+    /** Issues a replica id, bound to the emptiest directory of its node. */
+    ReplicaAssignment issue(int node) {
+        Id directory = Collections.min(
+                requireNonNull(image.nodes().get(node)).getDirectoryIdsList(),
+                Comparator.comparingInt(directoryReplicas::of));
+        directoryReplicas.add(directory);
+        return ReplicaAssignment.newBuilder()
+                .setReplica(Protos.toProto(new ReplicaId(node, nextNumber())))
+                .setDirectoryId(directory)
+                .build();
+    }
+
+    long nextNumber() {
+        return nextReplicaId++;
     }
 }

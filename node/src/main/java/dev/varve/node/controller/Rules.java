@@ -57,6 +57,11 @@ final class Rules {
                                     .setFirstProducerId(image.nextProducerId())
                                     .setProducerIdCount(PRODUCER_ID_BLOCK));
                 case ALTER_SETTINGS -> SettingChanges.decide(command.getAlterSettings(), image);
+                case REASSIGN -> Changes.reassign(image, command.getReassign(), command.getRepeated());
+                case REPLACE -> Changes.replace(image, command.getReplace());
+                case FINISH -> Changes.finish(image, command.getFinish());
+                case DRAIN -> Balancing.drain(image, liveNodes, command.getDrain());
+                case REBALANCE -> Balancing.rebalance(image, liveNodes);
                 case KIND_NOT_SET ->
                     throw new InvalidRequestException("The controller's release does not know this command.");
             };
@@ -68,7 +73,15 @@ final class Rules {
         }
     }
 
-    private Decision register(NodeInfo node) {
+    private Decision register(NodeInfo described) {
+        NodeInfo known = image.nodes().getOrDefault(described.getNodeId(), described);
+        NodeInfo node = described.toBuilder()
+                .setDrained(known.getDrained())
+                .setIdentityVersion(
+                        known.getMetadataReplicaId() == described.getMetadataReplicaId()
+                                ? known.getIdentityVersion()
+                                : image.issued().next())
+                .build();
         return node.equals(image.nodes().get(node.getNodeId()))
                 ? Decision.NOTHING_TO_DO
                 : Decision.write(MetadataEvent.newBuilder().setNodeRegistered(node));
@@ -80,7 +93,7 @@ final class Rules {
             return new Decision(
                     List.of(),
                     ControllerReply.newBuilder()
-                            .setReplicationFactor(made.get().nodesOf(0).size())
+                            .setReplicationFactor(made.get().targetOf(0).size())
                             .build());
         }
         if (!request.getInternal()) {
@@ -190,12 +203,12 @@ final class Rules {
             throw new InvalidReplicaAssignmentException(
                     "%d partitions are added, and %d are assigned.".formatted(count, request.getPlacementCount()));
         }
-        int replicationFactor = topic.nodesOf(0).size();
+        int replicationFactor = topic.targetOf(0).size();
         Placement placement = new Placement(image);
         List<List<Integer>> nodes = request.getPlacementCount() > 0
                 ? checked(request.getPlacementList(), replicationFactor)
                 : placement.spread(
-                        IntStream.range(0, present).mapToObj(topic::nodesOf).toList(),
+                        IntStream.range(0, present).mapToObj(topic::targetOf).toList(),
                         count,
                         replicationFactor,
                         liveNodes);

@@ -18,10 +18,10 @@ public record Committed(
                 metadata,
                 timestampMs,
                 topic.id(),
-                topic.partitions().get(0).getReplicas(0).getReplica().getId());
+                TopicImage.founders(topic.partitions().get(0)).get(0).getId());
     }
 
     boolean topicWasDeleted(MetadataImage image) {
-        return firstReplicaId < image.nextReplicaId() && image.topic(topicId).isEmpty();
+        return image.issued().contains(firstReplicaId) && image.topic(topicId).isEmpty();
     }
 }

@@ -58,6 +58,9 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
 
     record Run<T>(Function<Shard, CompletableFuture<T>> operation, CompletableFuture<T> answer) implements Command {}
 
+    /** Its replica has left this node. */
+    record Retire() implements Command {}
+
     private record Loaded(
             long life,
             @Nullable Map<String, Group> groups,
@@ -124,6 +127,10 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
         return newReceiveBuilder()
                 .onMessage(Run.class, this::onRun)
                 .onMessage(WriteEnded.class, this::onWriteEnded)
+                .onMessage(Retire.class, retire -> {
+                    drop(Errors.NOT_COORDINATOR);
+                    return Behaviors.stopped();
+                })
                 .onMessage(Loaded.class, this::onLoaded)
                 .onMessageEquals(Signal.RECONSIDER, this::onReconsider)
                 .onMessageEquals(Signal.TICK, this::onTick)

@@ -4,6 +4,7 @@ import dev.varve.node.config.GroupPolicy;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.replication.actor.ReplicaHandle;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executor;
 import org.apache.kafka.common.protocol.Errors;
@@ -21,13 +22,15 @@ public final class Groups extends AbstractBehavior<Groups.Command> {
 
     public sealed interface Command {}
 
-    /** Does nothing if that replica has its coordinator already. */
-    public record Host(ReplicaHandle replica) implements Command {}
+    /** Gives these replicas a coordinator each, and ends any other. */
+    public record Host(List<ReplicaHandle> replicas) implements Command {}
+
+    private record Hosted(ReplicaHandle replica, ActorRef<Coordinator.Command> coordinator) {}
 
     record Route(int partition, Coordinator.Run<?> run) implements Command {}
 
     private final Services services;
-    private final Map<Integer, ActorRef<Coordinator.Command>> coordinators = new HashMap<>();
+    private final Map<Integer, Hosted> coordinators = new HashMap<>();
 
     private Groups(ActorContext<Command> context, Services services) {
         super(context);
@@ -47,18 +50,31 @@ public final class Groups extends AbstractBehavior<Groups.Command> {
     }
 
     private Behavior<Command> onHost(Host host) {
-        coordinators.computeIfAbsent(
-                host.replica().spec().partition().index(),
-                index -> getContext().spawn(Coordinator.create(host.replica(), services), "coordinator-" + index));
+        for (Hosted hosted : List.copyOf(coordinators.values())) {
+            if (!host.replicas().contains(hosted.replica())) {
+                coordinators.remove(hosted.replica().spec().partition().index());
+                hosted.coordinator().tell(new Coordinator.Retire());
+            }
+        }
+        host.replicas()
+                .forEach(replica -> coordinators.computeIfAbsent(
+                        replica.spec().partition().index(),
+                        index -> new Hosted(
+                                replica,
+                                getContext()
+                                        .spawn(
+                                                Coordinator.create(replica, services),
+                                                "coordinator-" + index + "@"
+                                                        + replica.spec().self().id()))));
         return this;
     }
 
     private Behavior<Command> onRoute(Route route) {
-        ActorRef<Coordinator.Command> coordinator = coordinators.get(route.partition());
-        if (coordinator == null) {
+        Hosted hosted = coordinators.get(route.partition());
+        if (hosted == null) {
             route.run().answer().completeExceptionally(Errors.NOT_COORDINATOR.exception());
         } else {
-            coordinator.tell(route.run());
+            hosted.coordinator().tell(route.run());
         }
         return this;
     }

@@ -69,12 +69,9 @@ public record LocalReports(int nodeId, LocalReplicas replicas) {
                                         report);
                     }
                     return completedFuture(ReplicaReport.newBuilder()
-                            .setProblem(
-                                    replica.failure().isDone()
-                                            ? "has its replica offline: "
-                                                    + Failures.describe(
-                                                            replica.failure().join())
-                                            : "is still opening its replica, or waits for its disk"));
+                            .setProblem(replica.problem()
+                                    .map(cause -> "has its replica offline: " + Failures.describe(cause))
+                                    .orElse("is still opening its replica, or waits for its disk")));
                 });
     }
 

@@ -6,14 +6,17 @@ import dev.varve.proto.common.Id;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.metadata.Defaults;
 import dev.varve.proto.metadata.MetadataEvent;
+import dev.varve.proto.metadata.PartitionAssignment;
 import dev.varve.proto.metadata.SnapshotBegin;
 import dev.varve.proto.metadata.SnapshotEnd;
+import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.stream.LongStream;
 import org.pcollections.HashTreePMap;
 import org.pcollections.PMap;
 import org.pcollections.PSortedMap;
@@ -23,7 +26,7 @@ import org.pcollections.TreePMap;
  * What the metadata events add up to. Immutable.
  *
  * @param featureLevel 0 until the cluster's first event
- * @param nextReplicaId every positive id below it has been issued
+ *
  */
 public record MetadataImage(
         int featureLevel,
@@ -31,13 +34,19 @@ public record MetadataImage(
         PSortedMap<Integer, NodeInfo> nodes,
         PSortedMap<String, TopicImage> topics,
         PMap<UUID, TopicImage> topicsById,
-        long nextReplicaId,
+        IssuedIds issued,
         long nextProducerId) {
     /** The highest level that this release understands. */
     public static final int FEATURE_LEVEL = 1;
 
     public static final MetadataImage EMPTY = new MetadataImage(
-            0, Defaults.getDefaultInstance(), TreePMap.empty(), TreePMap.empty(), HashTreePMap.empty(), 1, 0);
+            0,
+            Defaults.getDefaultInstance(),
+            TreePMap.empty(),
+            TreePMap.empty(),
+            HashTreePMap.empty(),
+            IssuedIds.NONE,
+            0);
 
     /** The scope of the cluster's defaults, beside those of single nodes. */
     public static final int WHOLE_CLUSTER = -1;
@@ -64,6 +73,20 @@ public record MetadataImage(
         return Optional.ofNullable(topicsById.get(id));
     }
 
+    public Optional<PartitionAssignment> partition(PartitionId id) {
+        return topic(id.topicId())
+                .filter(topic -> topic.hasPartition(id.index()))
+                .map(topic -> topic.partitions().get(id.index()));
+    }
+
+    /** A node with no {@code broker.rack} shares none. */
+    public boolean shareARack(int one, int other) {
+        String rack = nodes.getOrDefault(one, NodeInfo.getDefaultInstance()).getRack();
+        return !rack.isEmpty()
+                && rack.equals(
+                        nodes.getOrDefault(other, NodeInfo.getDefaultInstance()).getRack());
+    }
+
     /** Throws {@link IllegalArgumentException} for an event of a later release, which must not be skipped. */
     public MetadataImage apply(MetadataEvent event) {
         return switch (event.getKindCase()) {
@@ -75,7 +98,7 @@ public record MetadataImage(
                         nodes.plus(event.getNodeRegistered().getNodeId(), event.getNodeRegistered()),
                         topics,
                         topicsById,
-                        nextReplicaId,
+                        issued.including(event.getNodeRegistered().getIdentityVersion()),
                         nextProducerId);
             case TOPIC_CREATED -> with(TopicImage.of(event.getTopicCreated()));
             case PARTITIONS_ADDED ->
@@ -84,19 +107,25 @@ public record MetadataImage(
             case TOPIC_DELETED -> without(existing(event.getTopicDeleted()));
             case PRODUCER_IDS_ISSUED ->
                 new MetadataImage(
-                        featureLevel, defaults, nodes, topics, topicsById, nextReplicaId, event.getProducerIdsIssued());
+                        featureLevel, defaults, nodes, topics, topicsById, issued, event.getProducerIdsIssued());
             case TOPIC_SETTINGS_CHANGED ->
                 with(existing(event.getTopicSettingsChanged().getTopicId())
                         .withSettings(event.getTopicSettingsChanged().getSettingsMap()));
             case DEFAULTS_CHANGED ->
                 new MetadataImage(
+                        featureLevel, event.getDefaultsChanged(), nodes, topics, topicsById, issued, nextProducerId);
+            case PARTITIONS_CHANGED ->
+                with(existing(event.getPartitionsChanged().getTopicId())
+                        .withPartitions(event.getPartitionsChanged().getPartitionsMap()));
+            case ERA_BEGUN ->
+                new MetadataImage(
                         featureLevel,
-                        event.getDefaultsChanged(),
+                        defaults,
                         nodes,
                         topics,
                         topicsById,
-                        nextReplicaId,
-                        nextProducerId);
+                        issued.inEra(event.getEraBegun()),
+                        IssuedIds.firstOf(event.getEraBegun()));
             case SNAPSHOT_BEGIN -> EMPTY;
             case SNAPSHOT_END ->
                 new MetadataImage(
@@ -105,7 +134,9 @@ public record MetadataImage(
                         nodes,
                         topics,
                         topicsById,
-                        event.getSnapshotEnd().getNextReplicaId(),
+                        new IssuedIds(
+                                event.getSnapshotEnd().getNextReplicaId(),
+                                event.getSnapshotEnd().getEraEndsList()),
                         nextProducerId);
             case KIND_NOT_SET ->
                 throw new IllegalArgumentException(
@@ -123,7 +154,8 @@ public record MetadataImage(
         topics.values().forEach(topic -> events.add(MetadataEvent.newBuilder().setTopicCreated(topic.toEvent())));
         events.add(MetadataEvent.newBuilder().setProducerIdsIssued(nextProducerId));
         events.add(MetadataEvent.newBuilder()
-                .setSnapshotEnd(SnapshotEnd.newBuilder().setNextReplicaId(nextReplicaId)));
+                .setSnapshotEnd(
+                        SnapshotEnd.newBuilder().setNextReplicaId(issued.next()).addAllEraEnds(issued.eraEnds())));
         return events.stream().map(MetadataEvent.Builder::build).toList();
     }
 
@@ -133,13 +165,15 @@ public record MetadataImage(
                     "the cluster is at feature level %d, and this release of Varve knows levels up to %d"
                             .formatted(level, FEATURE_LEVEL));
         }
-        return new MetadataImage(level, defaults, nodes, topics, topicsById, nextReplicaId, nextProducerId);
+        return new MetadataImage(level, defaults, nodes, topics, topicsById, issued, nextProducerId);
     }
 
     private MetadataImage with(TopicImage topic) {
         long highestId = topic.partitions().stream()
-                .flatMap(partition -> partition.getReplicasList().stream())
-                .mapToLong(replica -> replica.getReplica().getId())
+                .flatMapToLong(partition -> LongStream.concat(
+                        LongStream.of(partition.getVersion()),
+                        partition.getReplicasList().stream()
+                                .mapToLong(replica -> replica.getReplica().getId())))
                 .max()
                 .orElse(0);
         return new MetadataImage(
@@ -148,7 +182,7 @@ public record MetadataImage(
                 nodes,
                 topics.plus(topic.name(), topic),
                 topicsById.plus(topic.id(), topic),
-                Math.max(nextReplicaId, highestId + 1),
+                issued.including(highestId),
                 nextProducerId);
     }
 
@@ -159,7 +193,7 @@ public record MetadataImage(
                 nodes,
                 topics.minus(topic.name()),
                 topicsById.minus(topic.id()),
-                nextReplicaId,
+                issued,
                 nextProducerId);
     }
 

@@ -1,11 +1,15 @@
 package dev.varve.node.metadata;
 
+import dev.varve.proto.common.ReplicaRef;
 import dev.varve.proto.metadata.PartitionAssignment;
+import dev.varve.proto.metadata.ReplicaAssignment;
 import dev.varve.proto.metadata.TopicCreated;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Stream;
 
@@ -40,6 +44,12 @@ public record TopicImage(
                 Stream.concat(partitions.stream(), more.stream()).toList());
     }
 
+    TopicImage withPartitions(Map<Integer, PartitionAssignment> changed) {
+        List<PartitionAssignment> all = new ArrayList<>(partitions);
+        changed.forEach(all::set);
+        return new TopicImage(id, name, settings, configVersion, List.copyOf(all));
+    }
+
     TopicImage withSettings(Map<String, String> newSettings) {
         return new TopicImage(id, name, Map.copyOf(newSettings), configVersion + 1, partitions);
     }
@@ -52,10 +62,40 @@ public record TopicImage(
         return new PartitionId(id, index);
     }
 
-    /** The preferred leader's node is first. */
+    /** The nodes that run a replica, each once. The preferred leader's is first. */
     public List<Integer> nodesOf(int partition) {
-        return partitions.get(partition).getReplicasList().stream()
+        return nodesOf(running(partitions.get(partition)));
+    }
+
+    /** The nodes that the partition is to end up on. */
+    public List<Integer> targetOf(int partition) {
+        return nodesOf(partitions.get(partition).getReplicasList());
+    }
+
+    public static List<Integer> nodesOf(List<ReplicaAssignment> replicas) {
+        return replicas.stream()
                 .map(replica -> replica.getReplica().getNodeId())
                 .toList();
+    }
+
+    public static List<ReplicaAssignment> running(PartitionAssignment partition) {
+        return partition.getLeavingCount() == 0
+                ? partition.getReplicasList()
+                : Stream.concat(partition.getReplicasList().stream(), partition.getLeavingList().stream())
+                        .toList();
+    }
+
+    public static List<ReplicaRef> founders(PartitionAssignment partition) {
+        return partition.getFoundersCount() > 0
+                ? partition.getFoundersList()
+                : partition.getReplicasList().stream()
+                        .map(ReplicaAssignment::getReplica)
+                        .toList();
+    }
+
+    /** Whether it is moving to other nodes. A rebuild, a new order and a cancelled move are none of that. */
+    public static boolean isReassigning(PartitionAssignment partition) {
+        return partition.getNodesBeforeCount() > 0
+                && !Set.copyOf(partition.getNodesBeforeList()).equals(Set.copyOf(nodesOf(partition.getReplicasList())));
     }
 }

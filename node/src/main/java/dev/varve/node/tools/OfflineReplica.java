@@ -138,7 +138,9 @@ public final class OfflineReplica implements Closeable {
         }
         long compacted = log.isKafkas()
                 ? kafkasCheckpoint(KAFKAS_CLEANER).orElse(0L)
-                : CompactionMark.read(disk, log.path()).orElse(0);
+                : CompactionMark.read(disk, log.path())
+                        .map(CompactionMark::compactedOffset)
+                        .orElse(0L);
         Inspection facts = new Inspection(
                 nowMs,
                 false,

@@ -1,8 +1,9 @@
 package dev.varve.replication.actor;
 
+import dev.varve.replication.core.Target;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaSpec;
 import java.util.UUID;
 
 /** A replica that this node is to run, in the data directory that its id is bound to. */
-public record Assignment(ReplicaSpec spec, UUID directoryId, ReplicaConfig config) {}
+public record Assignment(ReplicaSpec spec, UUID directoryId, ReplicaConfig config, Target target) {}

@@ -3,27 +3,43 @@ package dev.varve.replication.actor;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.peer.Envelope;
 import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.replica.ReplicaSpec;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The handles of this node's replicas. Peer messages and changes of leadership go from here straight to them. */
 public final class LocalReplicas implements Leadership.Listener {
     private final Map<PartitionId, ReplicaHandle> handles = new ConcurrentHashMap<>();
+    private volatile Consumer<ReplicaSpec> onChange = spec -> {};
     private volatile boolean retiring;
 
     public @Nullable ReplicaHandle find(PartitionId partition) {
         return handles.get(partition);
     }
 
+    /** Hears of each handle that is added or removed, afterwards. */
+    public void onChange(Consumer<ReplicaSpec> listener) {
+        onChange = listener;
+    }
+
+    public Collection<ReplicaHandle> all() {
+        return Collections.unmodifiableCollection(handles.values());
+    }
+
     /** The handle of a replica that is assigned here, whether or not it runs yet. */
     public ReplicaHandle handleFor(Assignment assignment) {
-        return handles.compute(
+        ReplicaHandle handle = handles.compute(
                 assignment.spec().partition(),
                 (partition, known) -> known != null && known.spec().equals(assignment.spec())
                         ? known
                         : new ReplicaHandle(assignment));
+        onChange.accept(handle.spec());
+        return handle;
     }
 
     /** Takes over the reference to the message's payload. */
@@ -65,5 +81,6 @@ public final class LocalReplicas implements Leadership.Listener {
 
     void remove(ReplicaHandle handle) {
         handles.remove(handle.spec().partition(), handle);
+        onChange.accept(handle.spec());
     }
 }

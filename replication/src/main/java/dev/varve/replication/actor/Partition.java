@@ -1,12 +1,17 @@
 package dev.varve.replication.actor;
 
 import dev.varve.replication.Failures;
+import dev.varve.replication.core.ForfeitException;
 import dev.varve.replication.replica.LostReplicaException;
+import dev.varve.replication.replica.Opening;
 import dev.varve.replication.replica.ReplicaFiles;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.storage.Ids;
 import java.io.IOException;
-import java.util.UUID;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.Behavior;
 import org.apache.pekko.actor.typed.ChildFailed;
@@ -20,16 +25,20 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Owns this node's replica of one partition: opens it, runs its actor and stops it. A replica that is
- * lost or has failed stays offline, for it may no longer hold what it acknowledged.
+ * Owns this node's replica of one partition: opens it, runs its actor and stops it. A replica that fails is opened
+ * again through recovery, which settles whether it can still be trusted.
  */
 final class Partition extends AbstractBehavior<Partition.Command> {
     private static final Logger LOG = LoggerFactory.getLogger(Partition.class);
+    private static final Duration FIRST_PAUSE = Duration.ofMillis(100);
+    private static final Duration MAX_PAUSE = Duration.ofSeconds(5);
 
     sealed interface Command {}
 
     /** Closes the replica's files and ends this actor. */
     record Stop() implements Command {}
+
+    private record Open() implements Command {}
 
     private record Opened(ReplicaFiles files) implements Command {}
 
@@ -39,8 +48,11 @@ final class Partition extends AbstractBehavior<Partition.Command> {
     private final ReplicaServices services;
     private final LocalReplicas replicas;
     private @Nullable ActorRef<Replica.Command> replica;
-    private boolean offline;
+    private boolean opening;
     private boolean stopping;
+    private Duration pause = FIRST_PAUSE;
+    private long openedNanos = System.nanoTime();
+    private String lastComplaint = "";
 
     private Partition(
             ActorContext<Command> context, ReplicaHandle handle, ReplicaServices services, LocalReplicas replicas) {
@@ -50,32 +62,14 @@ final class Partition extends AbstractBehavior<Partition.Command> {
         this.replicas = replicas;
     }
 
-    static Behavior<Command> create(
-            ReplicaHandle handle, UUID directoryId, ReplicaServices services, LocalReplicas replicas) {
-        return Behaviors.setup(context -> {
-            ActorRef<Command> self = context.getSelf();
-            services.diskOpeners().execute(() -> self.tell(open(handle, directoryId, services)));
-            return new Partition(context, handle, services, replicas);
-        });
-    }
-
-    private static Command open(ReplicaHandle handle, UUID directoryId, ReplicaServices services) {
-        DataDirectory directory = services.directories().get(directoryId);
-        try {
-            if (directory == null) {
-                throw new LostReplicaException("its data directory, with the id " + Ids.format(directoryId)
-                        + ", was emptied or is not in log.dirs");
-            }
-            return new Opened(
-                    ReplicaFiles.open(directory, handle.spec(), handle.config().log(), System.currentTimeMillis()));
-        } catch (IOException | RuntimeException e) {
-            return new NotOpened(e);
-        }
+    static Behavior<Command> create(ReplicaHandle handle, ReplicaServices services, LocalReplicas replicas) {
+        return Behaviors.setup(context -> new Partition(context, handle, services, replicas).open());
     }
 
     @Override
     public Receive<Command> createReceive() {
         return newReceiveBuilder()
+                .onMessage(Open.class, again -> open())
                 .onMessage(Opened.class, this::onOpened)
                 .onMessage(NotOpened.class, failed -> goOffline(failed.cause()))
                 .onMessage(Stop.class, stop -> onStop())
@@ -83,7 +77,32 @@ final class Partition extends AbstractBehavior<Partition.Command> {
                 .build();
     }
 
+    private Behavior<Command> open() {
+        DataDirectory data = services.directories().get(handle.directoryId());
+        if (data == null) {
+            return goOffline(new LostReplicaException("its data directory, with the id "
+                    + Ids.format(handle.directoryId()) + ", was emptied or is not in log.dirs"));
+        }
+        opening = true;
+        ActorRef<Command> self = getContext().getSelf();
+        new Opening(
+                        data,
+                        handle.spec(),
+                        handle.config().log(),
+                        services.wallClock(),
+                        files -> self.tell(new Opened(files)),
+                        cause -> self.tell(new NotOpened(cause)))
+                .start();
+        return this;
+    }
+
     private Behavior<Command> onOpened(Opened opened) {
+        opening = false;
+        openedNanos = System.nanoTime();
+        if (handle.problem().isPresent()) {
+            LOG.info("{}: this node's replica is back", handle.spec().name());
+        }
+        handle.setProblem(null);
         replica = getContext()
                 .spawn(
                         Replica.create(handle, opened.files(), services),
@@ -102,28 +121,38 @@ final class Partition extends AbstractBehavior<Partition.Command> {
         if (replica != null) {
             replica.tell(Replica.Signal.STOP);
         }
-        return offline ? Behaviors.stopped() : this;
+        return replica == null && !opening ? Behaviors.stopped() : this;
     }
 
     private Behavior<Command> onReplicaEnded(Terminated ended) {
         replica = null;
-        if (ended instanceof ChildFailed failed) {
-            return goOffline(failed.cause());
+        handle.attach(null);
+        if (System.nanoTime() - openedNanos > MAX_PAUSE.toNanos()) {
+            pause = FIRST_PAUSE;
+            lastComplaint = "";
         }
-        return handle.failure().isDone() ? goOffline(handle.failure().join()) : Behaviors.stopped();
+        Optional<Throwable> cause =
+                ended instanceof ChildFailed failed ? Optional.of(failed.cause()) : handle.problem();
+        return cause.map(this::goOffline).orElseGet(Behaviors::stopped);
     }
 
     private Behavior<Command> goOffline(Throwable cause) {
-        offline = true;
-        String state = cause instanceof LostReplicaException ? "lost" : "offline";
+        opening = false;
+        handle.setProblem(cause);
         String line = "%s: this node's replica is %s, and neither votes nor acknowledges: %s"
-                .formatted(handle.spec().name(), state, Failures.describe(cause));
-        if (cause instanceof IOException) {
-            LOG.error("{}", line);
-        } else {
-            LOG.error("{}", line, cause);
+                .formatted(handle.spec().name(), handle.isLost() ? "lost" : "offline", Failures.describe(cause));
+        if (!line.equals(lastComplaint)) {
+            lastComplaint = line;
+            LOG.error("{}", line, cause instanceof IOException || handle.isLost() ? null : cause);
         }
-        handle.failure().complete(cause);
-        return stopping ? Behaviors.stopped() : this;
+        if (stopping) {
+            return Behaviors.stopped();
+        }
+        // Even a directory that is missing may come back, but what was forfeited stays so.
+        if (!(cause instanceof ForfeitException)) {
+            getContext().scheduleOnce(pause, getContext().getSelf(), new Open());
+            pause = Collections.min(List.of(pause.multipliedBy(2), MAX_PAUSE));
+        }
+        return this;
     }
 }

@@ -6,6 +6,7 @@ import dev.varve.replication.Failures;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.StoredReplica;
+import dev.varve.storage.LogDirectory;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -69,6 +70,9 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         Remains home;
 
         boolean busy;
+
+        /** The id of a replica here that ended as lost. */
+        long lostId;
     }
 
     private final ReplicaServices services;
@@ -148,8 +152,11 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
             if (wanted == null || !wanted.spec().equals(handle.spec())) {
                 slot.busy = true;
                 slot.running.actor().tell(new Partition.Stop());
-            } else if (!wanted.config().equals(handle.config())) {
-                handle.configure(wanted.config());
+            } else {
+                handle.aimAt(wanted.target());
+                if (!wanted.config().equals(handle.config())) {
+                    handle.configure(wanted.config());
+                }
             }
         } else if (!slot.doomed.isEmpty()) {
             delete(name, slot);
@@ -163,9 +170,11 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
     private void start(String name, Slot slot, Assignment assignment) {
         ReplicaSpec spec = assignment.spec();
         ReplicaHandle handle = replicas.handleFor(assignment);
+        handle.configure(assignment.config());
+        handle.aimAt(assignment.target());
         ActorRef<Partition.Command> actor = getContext()
                 .spawn(
-                        Partition.create(handle, assignment.directoryId(), services, replicas),
+                        Partition.create(handle, services, replicas),
                         name + "@" + spec.self().id());
         getContext().watchWith(actor, new Ended(name));
         slot.running = new Running(actor, handle);
@@ -183,12 +192,19 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         Remains remains = slot.doomed.iterator().next();
         slot.busy = true;
         ActorRef<Command> self = getContext().getSelf();
-        services.diskOpeners().execute(() -> {
+        boolean lost = slot.lostId == remains.replicaId();
+        remains.data().workers().housekeepers().execute(() -> {
             try {
                 // The state goes last, so that a deletion that a crash cut short is found again.
-                remains.data()
-                        .partitionDirectory(remains.topic(), remains.partition())
-                        .delete();
+                LogDirectory directory = remains.data().partitionDirectory(remains.topic(), remains.partition());
+                if (lost && directory.holdsRecords()) {
+                    LOG.warn(
+                            "{}: what is left of the lost replica is in {}, and can be deleted",
+                            name,
+                            directory.setAside(Long.toString(remains.replicaId())));
+                } else {
+                    directory.delete();
+                }
                 remains.data().stateLog().remove(remains.replicaId()).join();
             } catch (IOException | RuntimeException e) {
                 LOG.error("{}: cannot be deleted: {}", name, Failures.describe(e));
@@ -199,7 +215,9 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
 
     private Behavior<Command> onEnded(String name) {
         Slot slot = slot(name);
-        replicas.remove(requireNonNull(slot.running).handle());
+        ReplicaHandle handle = requireNonNull(slot.running).handle();
+        slot.lostId = handle.isLost() ? handle.spec().self().id() : 0;
+        replicas.remove(handle);
         slot.running = null;
         return carryOn(name, slot);
     }

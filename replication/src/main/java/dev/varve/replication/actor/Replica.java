@@ -2,6 +2,7 @@ package dev.varve.replication.actor;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.varve.replication.PartitionId;
 import dev.varve.replication.core.ClusterView;
 import dev.varve.replication.core.Message;
 import dev.varve.replication.core.Payload;
@@ -18,10 +19,10 @@ import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.SettingsCheck;
+import dev.varve.replication.replica.Throttle;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.EventLoop;
 import java.util.SplittableRandom;
-import java.util.concurrent.Executor;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.random.RandomGenerator;
@@ -58,8 +59,12 @@ final class Replica extends AbstractBehavior<Replica.Command> {
 
     record Configure(ReplicaConfig config) implements Command {}
 
+    record Fail(Throwable cause) implements Command {}
+
     enum Signal implements Command {
         VIEW_CHANGED,
+        TARGET_CHANGED,
+        DISK_CHANGED,
         YIELD,
         RETIRE,
         STOP
@@ -90,7 +95,10 @@ final class Replica extends AbstractBehavior<Replica.Command> {
     static Behavior<Command> create(ReplicaHandle handle, ReplicaFiles files, ReplicaServices services) {
         return Behaviors.setup(context -> {
             Replica replica = new Replica(context, handle, files, services);
-            return replica.after(replica.driver::start);
+            return replica.after(() -> {
+                replica.driver.start(handle.target());
+                replica.driver.diskChanged(handle.diskHangs());
+            });
         });
     }
 
@@ -106,6 +114,9 @@ final class Replica extends AbstractBehavior<Replica.Command> {
                 .onMessage(Resume.class, resume -> after(resume.task()))
                 .onMessage(Configure.class, configure -> after(() -> driver.configure(configure.config())))
                 .onMessageEquals(Signal.VIEW_CHANGED, () -> after(driver::viewChanged))
+                .onMessage(Fail.class, fail -> after(() -> driver.fail(fail.cause())))
+                .onMessageEquals(Signal.TARGET_CHANGED, () -> after(() -> driver.aimAt(handle.target())))
+                .onMessageEquals(Signal.DISK_CHANGED, () -> after(() -> driver.diskChanged(handle.diskHangs())))
                 .onMessageEquals(Signal.YIELD, () -> after(driver::yieldToPreferred))
                 .onMessageEquals(Signal.RETIRE, () -> after(driver::retire))
                 .onMessageEquals(Signal.STOP, () -> after(driver::stop))
@@ -114,7 +125,11 @@ final class Replica extends AbstractBehavior<Replica.Command> {
     }
 
     private Behavior<Command> after(Runnable action) {
-        action.run();
+        try {
+            action.run();
+        } catch (RuntimeException | AssertionError e) {
+            driver.fail(e); // The actor lives on until its jobs have ended, so that recovery finds the files at rest.
+        }
         return stopped ? Behaviors.stopped(this::onPostStop) : this;
     }
 
@@ -144,7 +159,7 @@ final class Replica extends AbstractBehavior<Replica.Command> {
 
         @Override
         public long wallClockMs() {
-            return System.currentTimeMillis();
+            return services.wallClock().getAsLong();
         }
 
         @Override
@@ -153,23 +168,8 @@ final class Replica extends AbstractBehavior<Replica.Command> {
         }
 
         @Override
-        public Executor diskWriters() {
-            return services.diskWriters();
-        }
-
-        @Override
-        public Executor diskReaders() {
-            return services.diskReaders();
-        }
-
-        @Override
-        public Executor housekeepers() {
-            return services.diskOpeners();
-        }
-
-        @Override
-        public Executor cleaner() {
-            return services.cleaner();
+        public Throttle throttle() {
+            return handle.spec().partition().equals(PartitionId.METADATA) ? Throttle.NONE : services.throttle();
         }
 
         @Override
@@ -231,9 +231,7 @@ final class Replica extends AbstractBehavior<Replica.Command> {
         @Override
         public void stopped(@Nullable Throwable failure) {
             stopped = true;
-            if (failure != null) {
-                handle.failure().complete(failure);
-            }
+            handle.setProblem(failure);
         }
     }
 }

@@ -1,11 +1,15 @@
 package dev.varve.replication.actor;
 
+import dev.varve.replication.core.ForfeitException;
+import dev.varve.replication.core.Target;
+import dev.varve.replication.replica.LostReplicaException;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
+import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.jspecify.annotations.Nullable;
@@ -14,7 +18,10 @@ import org.jspecify.annotations.Nullable;
 public final class ReplicaHandle {
     private final ReplicaSpec spec;
     private final Set<Runnable> watchers = ConcurrentHashMap.newKeySet(2);
-    private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
+    private final UUID directoryId;
+    private volatile @Nullable Throwable problem;
+    private volatile Target target;
+    private volatile boolean diskHangs;
     private volatile ReplicaConfig config;
     private volatile ReplicaStatus status = ReplicaStatus.OFFLINE;
     private volatile @Nullable ActorRef<Replica.Command> actor;
@@ -22,6 +29,8 @@ public final class ReplicaHandle {
     ReplicaHandle(Assignment assignment) {
         spec = assignment.spec();
         config = assignment.config();
+        target = assignment.target();
+        directoryId = assignment.directoryId();
     }
 
     public ReplicaSpec spec() {
@@ -36,9 +45,49 @@ public final class ReplicaHandle {
         return status;
     }
 
-    /** Completes if the replica turns out lost or damaged, or its disk fails. */
-    public CompletableFuture<Throwable> failure() {
-        return failure;
+    /** Why the replica is not running, if something is wrong. */
+    public Optional<Throwable> problem() {
+        return Optional.ofNullable(problem);
+    }
+
+    /** Whether it can only be replaced by a new replica. */
+    public boolean isLost() {
+        return problem instanceof LostReplicaException || problem instanceof ForfeitException;
+    }
+
+    public UUID directoryId() {
+        return directoryId;
+    }
+
+    public Target target() {
+        return target;
+    }
+
+    public boolean diskHangs() {
+        return diskHangs;
+    }
+
+    /** Its data directory has begun or ceased to hang, or its room has changed. */
+    public void diskChanged(boolean hangs) {
+        diskHangs = hangs;
+        tell(Replica.Signal.DISK_CHANGED);
+    }
+
+    /** Stops the replica, which is then opened again through recovery. */
+    public void fail(Throwable cause) {
+        tell(new Replica.Fail(cause));
+    }
+
+    /** The leader walks to this target, unless it knows a later one. */
+    public void aimAt(Target newTarget) {
+        if (newTarget.version() > target.version()) {
+            target = newTarget;
+            tell(Replica.Signal.TARGET_CHANGED);
+        }
+    }
+
+    void setProblem(@Nullable Throwable cause) {
+        problem = cause;
     }
 
     public void ask(Request request) {

@@ -2,19 +2,23 @@ package dev.varve.replication.core;
 
 import java.util.HashSet;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Asks for pre-votes, and raises the term to ask for votes only once a majority would give them. */
 final class Candidate implements Role {
     private final Context context;
-    private final Set<ReplicaId> preVotes = new HashSet<>();
+    private final Ballot preVotes = new Ballot();
 
     /** Votes in the current term. They still count after a timeout, for a slow disk may be all it was. */
-    private final Set<ReplicaId> votes = new HashSet<>();
+    private final Ballot votes = new Ballot();
 
     private final Set<ReplicaId> refusals = new HashSet<>();
     private LogStart highestLogStart = LogStart.ZERO;
     private long pauseMs = Timing.PRE_VOTE_MS;
     private long deadlineMs;
+
+    /** The voters that its marker is to name, if it wins the very epoch after the one that it led. */
+    private Move.@Nullable ChangeVoters change;
 
     private Candidate(Context context) {
         this.context = context;
@@ -27,24 +31,28 @@ final class Candidate implements Role {
 
     /** Begins with the real vote, as the leader's chosen successor. */
     static Role stand(Context context) {
-        return new Candidate(context).askForVotes();
+        return new Candidate(context).askForVotes(null);
+    }
+
+    /** For a leader whose marker has committed. */
+    static Role standFor(Context context, Move.ChangeVoters change) {
+        return new Candidate(context).askForVotes(change);
     }
 
     private Role askForPreVotes() {
-        preVotes.clear();
-        preVotes.add(context.self);
+        preVotes.open(context);
         deadlineMs = context.inAbout(pauseMs);
         pauseMs = Math.min(2 * pauseMs, Timing.MAX_CAMPAIGN_PAUSE_MS);
         ask(true);
         return tally();
     }
 
-    private Role askForVotes() {
+    private Role askForVotes(Move.@Nullable ChangeVoters wanted) {
+        change = wanted;
         context.log.store(context.log.state().withVote(context.term() + 1, context.self.id()));
-        preVotes.clear();
+        preVotes.close();
         refusals.clear();
-        votes.clear();
-        votes.add(context.self);
+        votes.open(context);
         deadlineMs = context.inAbout(Timing.VOTE_MS);
         ask(false);
         return tally();
@@ -59,12 +67,16 @@ final class Candidate implements Role {
     }
 
     private Role tally() {
-        if (votes.size() >= context.majority()) {
-            context.log.append(new Marker(context.term(), context.log.end().offset(), context.voters()));
+        if (votes.isWonAmong(context.voters().size())) {
+            Marker last = context.log.markers().last();
+            Move.ChangeVoters next =
+                    change != null ? change : new Move.ChangeVoters(last.voters(), last.targetVersion());
+            context.log.append(
+                    new Marker(context.term(), context.log.end().offset(), next.voters(), next.targetVersion()));
             context.log.raiseStart(highestLogStart);
             return new Leader(context).onViewChanged();
         }
-        return preVotes.size() >= context.majority() ? askForVotes() : this;
+        return preVotes.isWonAmong(context.voters().size()) ? askForVotes(null) : this;
     }
 
     @Override
@@ -81,10 +93,10 @@ final class Candidate implements Role {
             return this;
         }
         highestLogStart = highestLogStart.max(reply.logStart());
-        // Its own entry shows that it asked: a late reply to an earlier round starts nothing.
-        Set<ReplicaId> round = reply.preVote() ? preVotes : votes;
-        if (reply.granted() && round.contains(context.self)) {
-            round.add(from);
+        // A late reply to an earlier round starts nothing.
+        Ballot round = reply.preVote() ? preVotes : votes;
+        if (reply.granted() && round.isOpen()) {
+            round.add(from, reply.inDoubt());
         } else if (!reply.preVote()
                 && refusals.add(from)
                 && context.liveVoters().size() - refusals.size() < context.majority()) {

@@ -1,7 +1,9 @@
 package dev.varve.replication.core;
 
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.LongSupplier;
 import java.util.random.RandomGenerator;
 
@@ -17,11 +19,19 @@ final class Context {
     /** Its node is stopping: it still votes and follows, but will not lead. */
     boolean retiring;
 
+    /** Its disk hangs, or its log has a hole that would keep it from committing anything. */
+    boolean unfit;
+
+    /** A candidate counts it as a voter, and it has refused because its own log is better. */
+    boolean blocksElection;
+
+    Room room = Room.PLENTY;
+    Target target = Target.UNKNOWN;
     Opinion opinion = Opinion.NONE;
     long reportsMade;
 
-    /** Forgetting it in a restart only puts compaction off until the leader has been heard. */
-    Clearance clearance = Clearance.NONE;
+    /** Only the horizon is stored. Forgetting the rest puts compaction off until the leader has been heard. */
+    Clearance clearance;
 
     private final LongSupplier clock;
     private final RandomGenerator random;
@@ -34,6 +44,7 @@ final class Context {
             LongSupplier clock,
             RandomGenerator random) {
         this.self = self;
+        this.clearance = new Clearance(state.standing().horizon(), 0, 0);
         this.config = config;
         this.clock = clock;
         this.random = random;
@@ -79,16 +90,41 @@ final class Context {
         return view.highestClaim() >= term();
     }
 
+    boolean isVoter() {
+        return voters().contains(self);
+    }
+
+    /** In the middle of a change the best log can be on a replica that its own last marker does not name. */
     boolean mayStand() {
-        return !retiring && voters().contains(self) && seesMajority();
+        return !retiring
+                && !shouldNotLead()
+                && (isVoter() || blocksElection)
+                && seesMajority()
+                && Eras.of(term() + 1) == Eras.of(term());
     }
 
     void send(ReplicaId to, Message message) {
         effects.add(new Effect.Send(to, message));
     }
 
+    /** A replica alone has nobody to leave it to. */
+    boolean shouldNotLead() {
+        return unfit && voters().size() > 1;
+    }
+
+    /** The voters, and the replicas that are to become voters, less this one. */
+    Set<ReplicaId> peers() {
+        Set<ReplicaId> peers = new LinkedHashSet<>(voters());
+        peers.addAll(target.voters());
+        peers.addAll(view.learners());
+        peers.remove(self);
+        return peers;
+    }
+
+    /** The horizon is stored before a tombstone goes, for whoever copies this log has to hear of it. */
     void clear(Clearance heard) {
         clearance = clearance.max(heard);
+        log.change(log.standing().withHorizon(clearance.horizon()));
     }
 
     void announceTo(ReplicaId replica) {

@@ -29,6 +29,11 @@ final class Feed {
 
     private Position written = Position.NONE;
     private Position synced = Position.NONE;
+
+    /** What it has written since it stored its dirty flag, which a reboot would turn into doubt. */
+    private Position vouched = Position.NONE;
+
+    private Message.Condition condition = Message.Condition.WELL;
     private Position knownCommit = Position.NONE;
     private LogStart knownLogStart = LogStart.ZERO;
     private Clearance knownClearance = Clearance.NONE;
@@ -54,7 +59,7 @@ final class Feed {
 
     /** The position that counts towards a commit. */
     Position held() {
-        return context.config.durable() ? synced : written;
+        return context.config.durable() ? synced : synced.max(vouched);
     }
 
     LogStart knownLogStart() {
@@ -79,10 +84,17 @@ final class Feed {
     /** Returns whether the answer of {@link #isInSync} has changed. */
     boolean refreshInSync() {
         boolean before = inSync;
-        inSync = isLinked()
-                && context.voters().contains(follower)
-                && (hasEverything() || context.nowMs() < outOfSyncAtMs());
+        inSync = context.voters().contains(follower) && isCaughtUp();
         return inSync != before;
+    }
+
+    /** What being in sync means, for a learner too. */
+    boolean isCaughtUp() {
+        return isLinked() && isWell() && (hasEverything() || context.nowMs() < outOfSyncAtMs());
+    }
+
+    private boolean isWell() {
+        return !condition.inDoubt() && !condition.full();
     }
 
     private long outOfSyncAtMs() {
@@ -104,6 +116,8 @@ final class Feed {
     /** What an earlier life of the follower acknowledged says nothing about this one. */
     private void forget(long newSession) {
         session = newSession;
+        vouched = Position.NONE;
+        condition = Message.Condition.WELL;
         written = Position.NONE;
         synced = Position.NONE;
         knownCommit = Position.NONE;
@@ -132,7 +146,9 @@ final class Feed {
         if (!isLinked()) {
             return;
         }
-        noteSession(ack.session());
+        boolean newSession = noteSession(ack.session());
+        condition = ack.condition();
+        vouched = condition.dirty() ? vouched.max(ack.written()) : vouched;
         boolean progressed = ack.written().isAfter(written) || ack.synced().isAfter(synced);
         written = written.max(ack.written());
         synced = synced.max(ack.synced());
@@ -150,6 +166,9 @@ final class Feed {
         if (progressed) {
             retryPauseMs = Timing.RETRY_MS;
             retryAtMs = Raft.NEVER;
+        }
+        if (newSession && condition.inDoubt()) {
+            sendEmpty(); // Its doubt can end only after an append that echoes its session.
         }
         catchUp();
     }
@@ -192,7 +211,7 @@ final class Feed {
         if (written.equals(previous)) {
             lag.onReached(written, previous, context.nowMs());
         }
-        if (canSend() && next.equals(previous)) {
+        if (canSend() && !condition.full() && next.equals(previous)) {
             send(endOffset, null, batch, null);
         } else {
             catchUp();
@@ -210,6 +229,9 @@ final class Feed {
                 return;
             }
             Position epochEnd = log.markers().endOf(next.epoch(), log.end().offset());
+            if (next.isBefore(epochEnd) && condition.full()) {
+                return;
+            }
             if (next.isBefore(epochEnd)) {
                 reading = true;
                 context.effects.add(new Effect.Read(follower, context.term(), next, epochEnd.offset()));
@@ -238,7 +260,8 @@ final class Feed {
     void keepInformed() {
         LogStart logStart = log.state().logStart();
         if (!isLinked()
-                || (held().equals(log.end())
+                || (isWell()
+                        && held().equals(log.end())
                         && !knownCommit.isBefore(log.commit())
                         && knownLogStart.includes(logStart)
                         && knownClearance.includes(context.clearance))) {
@@ -309,7 +332,8 @@ final class Feed {
                 toldLogStart,
                 toldClearance,
                 context.config.durable(),
-                session);
+                session,
+                log.end());
         context.send(follower, append);
         if (marker != null || records != null) {
             next = append.end();

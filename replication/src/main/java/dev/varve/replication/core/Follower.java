@@ -15,8 +15,14 @@ final class Follower implements Role {
 
     private boolean hasCurrentCommit;
 
-    /** The leader, while it waits for an fsync here. */
-    private @Nullable ReplicaId owedAck;
+    /** Whether the leader waits for an fsync here. */
+    private boolean owesAck;
+
+    private @Nullable ReplicaId leader;
+    private boolean leaderServes;
+
+    /** The leader's end when it first knew this session. Whatever this replica acknowledged before lies below it. */
+    private @Nullable Position endOfDoubt;
 
     /** Someone whose claim should be on its way. */
     private @Nullable ReplicaId expected;
@@ -31,9 +37,9 @@ final class Follower implements Role {
     }
 
     /** Waits for this replica's claim, as long as its node is alive, and helps no rival meanwhile. */
-    Follower expect(ReplicaId leader, long patienceMs) {
-        if (!context.seesLeader() && context.isAlive(leader)) {
-            expected = leader;
+    Follower expect(ReplicaId claimant, long patienceMs) {
+        if (!context.seesLeader() && context.isAlive(claimant)) {
+            expected = claimant;
             standAtMs = context.nowMs() + patienceMs + rankDelayMs();
         }
         return this;
@@ -62,6 +68,7 @@ final class Follower implements Role {
     public Role onViewChanged() {
         reporter.onViewChanged();
         if (context.seesLeader()) {
+            context.blocksElection = false;
             expected = null;
             standAtMs = Raft.NEVER;
             context.view.claims().forEach(this::announceOnce);
@@ -111,7 +118,7 @@ final class Follower implements Role {
             reporter.onNoted(noted);
         } else if (message instanceof Message.Reset reset) {
             heardFrom(from);
-            onReset(from, reset);
+            onReset(reset);
             reporter.onHeardFrom(from);
         } else if (message instanceof Message.TakeOver && context.mayStand()) {
             return Candidate.stand(context);
@@ -125,47 +132,76 @@ final class Follower implements Role {
         return this;
     }
 
-    private void heardFrom(ReplicaId leader) {
+    @Override
+    public Role onRoomChanged() {
+        acknowledge();
+        return this;
+    }
+
+    private void heardFrom(ReplicaId sender) {
+        leader = sender;
         if (standAtMs != Raft.NEVER) {
-            expect(leader, Timing.CLAIM_MS);
+            expect(sender, Timing.CLAIM_MS);
         }
     }
 
-    private void onAppend(ReplicaId leader, Message.Append append) {
-        context.clear(append.clearance());
+    private void onAppend(ReplicaId sender, Message.Append append) {
+        leaderServes |= append.commit().epoch() == context.term();
+        if (log.standing().inDoubt() && endOfDoubt == null && append.session() == context.session) {
+            endOfDoubt = append.leaderEnd();
+        }
         if (append.previous().isBefore(log.start())) {
             // That part is gone here, but it was committed, so the leader's log agrees up to this start.
             matched = matched.max(log.start());
-            acknowledge(leader);
+            acknowledge();
             return;
         }
         if (!log.contains(append.previous())) {
             context.send(
-                    leader,
+                    sender,
                     new Message.Reject(
                             context.term(), context.session, append.previous(), log.floor(append.previous())));
             return;
         }
-        if (!log.contains(append.end())) {
+        if (log.isEmpty()) {
+            context.clear(append.clearance());
+        }
+        if (!log.contains(append.end()) && (append.records() == null || !isFull())) {
             extend(append);
         }
-        matched = matched.max(append.end());
+        matched = matched.max(log.contains(append.end()) ? append.end() : append.previous());
+        if (matched.offset() >= append.clearance().horizon()
+                || append.clearance().horizon() <= log.standing().horizon()) {
+            context.clear(append.clearance());
+        }
         log.commitTo(append.commit().min(matched));
         hasCurrentCommit |= append.commit().epoch() == context.term() && !matched.isBefore(append.commit());
         if (append.logStart().fitsIn(matched.offset())) {
             log.raiseStart(append.logStart());
         }
-        if (append.sync() && log.synced().isBefore(matched)) {
-            owedAck = leader;
+        if ((append.sync() || log.standing().inDoubt()) && log.synced().isBefore(matched)) {
+            owesAck = true;
             context.effects.add(new Effect.SyncSoon());
         } else {
-            acknowledge(leader);
+            if (!append.sync()) {
+                log.markDirty();
+            }
+            acknowledge();
         }
+    }
+
+    /** A new leader cannot even serve reads until a majority has its whole log, so that may use up the reserve. */
+    private boolean isFull() {
+        return context.room == Room.NONE || (context.room == Room.LOW && leaderServes);
     }
 
     /** Adds what the append brings, in place of whatever this log has there. */
     private void extend(Message.Append append) {
         Position shared = append.marker() != null ? append.previous() : log.floor(append.end());
+        if (append.clearance().horizon() > Math.max(log.standing().horizon(), shared.offset())) {
+            throw new ForfeitException(
+                    "tombstones that it had yet to copy are gone, so it would bring deleted keys back");
+        }
         if (log.end().isAfter(shared)) {
             log.truncateTo(shared);
         }
@@ -178,36 +214,45 @@ final class Follower implements Role {
     }
 
     /** Begins again if, and only if, this log lacks the leader's position at its log start. */
-    private void onReset(ReplicaId leader, Message.Reset reset) {
+    private void onReset(Message.Reset reset) {
         Position base =
                 new Position(reset.markers().last().epoch(), reset.logStart().base());
         if (base.isAfter(log.start()) && !log.contains(base)) {
             log.restartAt(reset.logStart(), reset.markers(), reset.state());
         }
         matched = matched.max(base).max(log.start());
-        acknowledge(leader);
+        acknowledge();
     }
 
     @Override
     public Role onSynced() {
-        ReplicaId leader = owedAck;
-        if (leader != null) {
-            owedAck = log.synced().isBefore(matched) ? leader : null;
-            acknowledge(leader);
+        if (owesAck) {
+            owesAck = log.synced().isBefore(matched);
+            acknowledge();
         }
         return this;
     }
 
-    private void acknowledge(ReplicaId leader) {
+    private void acknowledge() {
+        if (leader == null) {
+            return;
+        }
+        Position synced = matched.min(log.synced());
+        if (endOfDoubt != null && !synced.isBefore(endOfDoubt)) {
+            log.change(log.standing().withDoubt(false));
+        }
+        var condition =
+                new Message.Condition(log.standing().inDoubt(), log.standing().dirty(), isFull());
         context.send(
                 leader,
                 new Message.Ack(
                         context.term(),
                         context.session,
                         matched,
-                        matched.min(log.synced()),
+                        synced,
                         log.commit(),
                         log.state().logStart(),
-                        context.clearance));
+                        context.clearance,
+                        condition));
     }
 }

@@ -2,11 +2,11 @@ package dev.varve.replication.core;
 
 import java.util.Arrays;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps a {@link Feed} going to each follower, and works out what has committed and who is in sync. */
 final class Leader implements Role {
@@ -17,27 +17,30 @@ final class Leader implements Role {
     private final Trimming trimming;
     private List<Integer> inSyncNodes;
 
-    /** When to stop waiting for a successor. */
-    private long handoverEndsMs = Raft.NEVER;
+    /** While there is one, it takes no writes. */
+    private @Nullable Move move;
 
+    private long moveEndsMs = Raft.NEVER;
     private boolean successorAsked;
+
+    /** After a move that came to nothing, writes get their turn until then. */
+    private long calmEndsMs = Raft.NEVER;
 
     Leader(Context context) {
         this.context = context;
         this.log = context.log;
+        context.blocksElection = false;
         this.marker = log.markers().last().position();
         this.trimming = new Trimming(context, feeds);
-        this.inSyncNodes = List.of(context.self.nodeId());
+        this.inSyncNodes = context.isVoter() ? List.of(context.self.nodeId()) : List.of();
     }
 
     @Override
     public Role onViewChanged() {
-        if (!context.seesMajority()) {
-            return stepDown(); // Check-quorum.
+        if (!context.seesMajority() || context.shouldNotLead()) {
+            return stepDown(); // The first is check-quorum.
         }
-        Set<ReplicaId> followers = new LinkedHashSet<>(context.voters());
-        followers.addAll(context.view.learners());
-        followers.remove(context.self);
+        Set<ReplicaId> followers = context.peers();
         feeds.keySet().retainAll(followers);
         for (ReplicaId follower : followers) {
             feeds.computeIfAbsent(follower, id -> new Feed(context, id)).useLink(context.view.linkTo(follower));
@@ -72,10 +75,7 @@ final class Leader implements Role {
         for (Feed feed : feeds.values()) {
             feed.offer(previous, batch, endOffset);
         }
-        if (context.config.durable()) {
-            context.effects.add(new Effect.SyncSoon());
-        }
-        commit();
+        holdOwnLog();
     }
 
     void onRead(Effect.Read read, Payload records, Origin origin, long endOffset) {
@@ -87,11 +87,18 @@ final class Leader implements Role {
         Optional.ofNullable(feeds.get(read.follower())).ifPresent(Feed::onReadPutOff);
     }
 
-    void onConfigChanged() {
+    void holdOwnLog() {
         if (context.config.durable()) {
             context.effects.add(new Effect.SyncSoon());
+        } else {
+            log.markDirty();
         }
         commit();
+    }
+
+    @Override
+    public Role onRoomChanged() {
+        return advance();
     }
 
     void raiseLogStart(LogStart start) {
@@ -116,7 +123,7 @@ final class Leader implements Role {
 
     @Override
     public long deadlineMs() {
-        long deadline = handoverEndsMs;
+        long deadline = Math.min(moveEndsMs, calmEndsMs);
         for (Feed feed : feeds.values()) {
             deadline = Math.min(deadline, feed.deadlineMs());
         }
@@ -125,43 +132,70 @@ final class Leader implements Role {
 
     @Override
     public Role onDeadline() {
-        if (context.nowMs() >= handoverEndsMs) {
+        if (context.nowMs() >= calmEndsMs) {
+            calmEndsMs = Raft.NEVER;
+        }
+        if (context.nowMs() >= moveEndsMs) {
             if (context.retiring) {
                 return stepDown();
             }
-            handoverEndsMs = Raft.NEVER;
+            move = null;
+            moveEndsMs = Raft.NEVER;
             successorAsked = false;
+            calmEndsMs = context.nowMs() + Timing.CALM_MS;
         }
         feeds.values().forEach(Feed::onTick);
         return advance();
     }
 
-    /** Writes have stopped. Once all of them have committed, the preferred voter that has them takes over. */
-    Role handOver() {
-        handoverEndsMs = Math.min(handoverEndsMs, context.nowMs() + Timing.HANDOVER_MS);
+    /** Stops writes. Once all of them have committed, the first of these voters that has them takes over. */
+    Role giveWay(List<ReplicaId> successors) {
+        begin(new Move.GiveWay(successors));
         return advance();
     }
 
+    private void begin(Move next) {
+        move = next;
+        moveEndsMs = Math.min(moveEndsMs, context.nowMs() + Timing.HANDOVER_MS);
+    }
+
     boolean isHandingOver() {
-        return handoverEndsMs != Raft.NEVER;
+        return move != null;
     }
 
     private Role advance() {
         commit();
         refreshInSync();
-        if (isHandingOver() && !successorAsked && isFullyCommitted()) {
-            Optional<Feed> successor = feeds.values().stream()
-                    .filter(feed -> context.retiring
-                            || feed.follower().equals(context.voters().get(0)))
-                    .filter(feed -> feed.isInSync() && feed.hasEverything())
-                    .findFirst();
-            successorAsked = successor.isPresent();
-            successor.ifPresent(feed -> context.send(feed.follower(), new Message.TakeOver(context.term())));
-            if (context.voters().size() == 1) {
-                return stepDown();
-            }
+        if (move == null && calmEndsMs == Raft.NEVER && !log.commit().isBefore(marker)) {
+            nextMove().ifPresent(this::begin);
         }
-        return this;
+        if (move == null || successorAsked || !isFullyCommitted()) {
+            return this;
+        }
+        if (move instanceof Move.ChangeVoters change) {
+            return context.mayStand() ? Candidate.standFor(context, change) : this;
+        }
+        Optional<Feed> successor = ((Move.GiveWay) move)
+                .successors().stream()
+                        .map(feeds::get)
+                        .filter(feed -> feed != null && feed.isInSync() && feed.hasEverything())
+                        .findFirst();
+        successorAsked = successor.isPresent();
+        successor.ifPresent(feed -> context.send(feed.follower(), new Message.TakeOver(context.term())));
+        return context.voters().equals(List.of(context.self)) ? stepDown() : this;
+    }
+
+    private Optional<Move> nextMove() {
+        if (!context.isVoter()
+                || (context.room != Room.PLENTY
+                        && feeds.values().stream().filter(Feed::isInSync).count() >= context.majority())) {
+            return Optional.of(new Move.GiveWay(context.voters()));
+        }
+        return Walk.next(
+                log.markers().last(),
+                context.target,
+                context.self,
+                replica -> !feeds.containsKey(replica) || feeds.get(replica).isCaughtUp());
     }
 
     private boolean isFullyCommitted() {
@@ -177,6 +211,10 @@ final class Leader implements Role {
         // Entries of earlier epochs could still be replaced until this leader's marker is on a majority.
         if (!onMajority.isBefore(marker)) {
             log.commitTo(onMajority);
+            // In doubt it could only win with every vote, and so has the best log that there is.
+            if (log.standing().inDoubt()) {
+                log.change(log.standing().withDoubt(false));
+            }
         }
         trimming.countStoredStarts();
         for (Feed feed : feeds.values()) {
@@ -202,7 +240,9 @@ final class Leader implements Role {
         Position[] held = new Position[voters.size()];
         for (int i = 0; i < held.length; i++) {
             Feed feed = feeds.get(voters.get(i));
-            held[i] = feed != null ? feed.held() : context.config.durable() ? log.synced() : log.end();
+            held[i] = feed != null
+                    ? feed.held()
+                    : context.config.durable() || !log.standing().dirty() ? log.synced() : log.end();
         }
         Arrays.sort(held);
         return count > held.length ? Position.NONE : held[held.length - count];
@@ -222,6 +262,7 @@ final class Leader implements Role {
                     .filter(voter ->
                             !feeds.containsKey(voter) || feeds.get(voter).isInSync())
                     .map(ReplicaId::nodeId)
+                    .distinct()
                     .toList();
         }
     }

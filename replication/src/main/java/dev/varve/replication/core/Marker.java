@@ -6,10 +6,16 @@ import java.util.List;
  * The zero-width entry with which a leader opens its epoch.
  *
  * @param voters in order of preference for leadership
+ * @param targetVersion that of the {@link Target} which the voters are, or are on the way to
  */
-public record Marker(int epoch, long startOffset, List<ReplicaId> voters) {
+public record Marker(int epoch, long startOffset, List<ReplicaId> voters, long targetVersion) {
     public Marker {
         voters = List.copyOf(voters);
+    }
+
+    /** Of a partition whose voters have never changed. */
+    public Marker(int epoch, long startOffset, List<ReplicaId> voters) {
+        this(epoch, startOffset, voters, 0);
     }
 
     /** The position just after this marker. */

@@ -12,7 +12,8 @@ public sealed interface Message {
     /** A pre-vote asks whether the sender could win the next term, and binds nobody. */
     record VoteRequest(int term, Position last, boolean preVote) implements Message {}
 
-    record VoteReply(int term, boolean granted, boolean preVote, LogStart logStart) implements Message {}
+    record VoteReply(int term, boolean granted, boolean preVote, LogStart logStart, boolean inDoubt)
+            implements Message {}
 
     /**
      * Carries a marker, or records of the previous position's epoch, or neither.
@@ -32,7 +33,8 @@ public sealed interface Message {
             LogStart logStart,
             Clearance clearance,
             boolean sync,
-            long session)
+            long session,
+            Position leaderEnd)
             implements Message {
         public Position end() {
             return marker != null ? marker.position() : new Position(previous.epoch(), endOffset);
@@ -47,8 +49,19 @@ public sealed interface Message {
             Position synced,
             Position commit,
             LogStart logStart,
-            Clearance clearance)
+            Clearance clearance,
+            Condition condition)
             implements Message {}
+
+    /**
+     * A follower's state of health.
+     *
+     * @param dirty see {@link Standing}; without it only what is synced may count
+     * @param full its disk takes no records now
+     */
+    record Condition(boolean inDoubt, boolean dirty, boolean full) {
+        public static final Condition WELL = new Condition(false, false, false);
+    }
 
     /** A follower's latest opinion. Serials rise within a session. */
     record Report(int term, long session, long serial, Opinion opinion) implements Message {}
@@ -67,6 +80,36 @@ public sealed interface Message {
 
     /** The leader hands over: stand for election now, with no pre-vote. */
     record TakeOver(int term) implements Message {}
+
+    /** Asks for records of one epoch to fill a hole. Any replica can answer, in any term. */
+    record Borrow(int term, Position from, long toOffset) implements Message {}
+
+    /**
+     * Answers a {@link Borrow}.
+     *
+     * @param endOffset how far the records go, or if they are unreadable, from where on the lender may do better
+     * @param compactedOffset how far the lender's log is compacted
+     */
+    record Lent(
+            int term,
+            Position from,
+            Outcome outcome,
+            long endOffset,
+            long compactedOffset,
+            @Nullable Payload records) implements Message {
+        public enum Outcome {
+            HERE,
+            /** Damaged or deleted. */
+            UNREADABLE,
+            /** The lender's log does not reach that position. */
+            NEVER_HAD
+        }
+
+        @Override
+        public Optional<Payload> payload() {
+            return Optional.ofNullable(records);
+        }
+    }
 
     /** The batches that this message carries, if any. */
     default Optional<Payload> payload() {

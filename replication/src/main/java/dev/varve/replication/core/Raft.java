@@ -14,6 +14,7 @@ public final class Raft {
 
     private final Context context;
     private Role role;
+    private long cleanAtMs = NEVER;
 
     /**
      * Starts as a follower.
@@ -30,6 +31,7 @@ public final class Raft {
             RandomGenerator random) {
         context = new Context(self, state, endOffset, config, clock, random);
         role = new Follower(context);
+        planCleaning();
     }
 
     /** The first input of a replica that has just been made with {@link DurableState#genesis}. */
@@ -74,6 +76,11 @@ public final class Raft {
         if (term <= term()) {
             return false;
         }
+        // Only a learner that has copied nothing yet can have no say in the matter.
+        if (Eras.of(term) > Eras.of(term())
+                && (context.isVoter() || context.log.end().isAfter(new Position(0, 0)))) {
+            throw new ForfeitException("an operator has forced an election without it");
+        }
         context.log.store(context.log.state().withVote(term, DurableState.NOBODY));
         role = new Follower(context);
         return true;
@@ -95,8 +102,16 @@ public final class Raft {
                 role = follower().expect(from, Timing.CLAIM_MS);
             }
         }
-        context.send(from, new Message.VoteReply(term(), granted, request.preVote(), state.logStart()));
+        context.send(
+                from,
+                new Message.VoteReply(
+                        term(),
+                        granted,
+                        request.preVote(),
+                        state.logStart(),
+                        state.standing().inDoubt()));
         if (!upToDate && role instanceof Follower follower) {
+            context.blocksElection = !context.seesLeader();
             follower.standSoon(); // The preferred voter cannot win, so waiting for it is lost time.
         }
     }
@@ -118,6 +133,12 @@ public final class Raft {
     }
 
     public void onTick() {
+        if (context.nowMs() >= cleanAtMs) {
+            cleanAtMs = NEVER;
+            if (context.log.isSynced()) {
+                context.log.change(context.log.standing().withDirty(false));
+            }
+        }
         if (context.nowMs() >= role.deadlineMs()) {
             role = role.onDeadline();
         }
@@ -126,6 +147,12 @@ public final class Raft {
     public void onSynced(long offset) {
         context.log.syncedTo(offset);
         role = role.onSynced();
+        planCleaning();
+    }
+
+    private void planCleaning() {
+        cleanAtMs =
+                context.log.standing().dirty() && context.log.isSynced() ? context.nowMs() + Timing.CLEAN_MS : NEVER;
     }
 
     /** The leader has appended a producer's batch to its log. */
@@ -149,8 +176,41 @@ public final class Raft {
     public void configure(RaftConfig config) {
         context.config = config;
         if (role instanceof Leader leader) {
-            leader.onConfigChanged();
+            leader.holdOwnLog();
         }
+    }
+
+    /** The leader keeps these replicas up to date, and makes them the voters one by one. */
+    public void aimAt(Target target) {
+        context.target = target;
+        if (isLeader()) {
+            role = role.onViewChanged();
+        }
+    }
+
+    public void onRoom(Room room) {
+        if (room != context.room) {
+            context.room = room;
+            role = role.onRoomChanged();
+        }
+    }
+
+    /** A replica that is unfit steps down and does not stand, unless it is the only voter. It still votes. */
+    public void setUnfit(boolean unfit) {
+        if (unfit != context.unfit) {
+            context.unfit = unfit;
+            role = role.onViewChanged();
+        }
+    }
+
+    /** Makes this replica the only voter and the leader of a new era, whatever it lacks. */
+    public void force(int term) {
+        if (Eras.of(term) <= Eras.of(term())) {
+            throw new IllegalArgumentException("term " + term + " begins no new era");
+        }
+        context.log.store(state().withVote(term, context.self.id()));
+        context.log.append(new Marker(term, context.log.end().offset(), List.of(context.self)));
+        role = new Leader(context).onViewChanged();
     }
 
     /** Gives up committed records, on every replica. For the leader. */
@@ -169,13 +229,13 @@ public final class Raft {
     /** Stops standing for election, and hands over leadership if there is anyone to take it. */
     public void retire() {
         context.retiring = true;
-        role = role instanceof Leader leader ? leader.handOver() : role.onViewChanged();
+        role = role instanceof Leader leader ? leader.giveWay(context.voters()) : role.onViewChanged();
     }
 
     /** Hands leadership to the first voter. If that does not take it in time, this one carries on. */
     public void yieldToPreferred() {
         if (role instanceof Leader leader && !context.voters().get(0).equals(context.self)) {
-            role = leader.handOver();
+            role = leader.giveWay(context.voters().subList(0, 1));
         }
     }
 
@@ -189,7 +249,20 @@ public final class Raft {
 
     /** When {@link #onTick} is next needed. An idle partition says {@link #NEVER}. */
     public long deadlineMs() {
-        return role.deadlineMs();
+        return Math.min(role.deadlineMs(), cleanAtMs);
+    }
+
+    /** The other replicas that it knows of and whose nodes are alive. */
+    public List<ReplicaId> livePeers() {
+        return context.peers().stream().filter(context::isAlive).toList();
+    }
+
+    public Room room() {
+        return context.room;
+    }
+
+    public boolean isUnfit() {
+        return context.unfit;
     }
 
     public int term() {

@@ -61,6 +61,32 @@ final class ReplicaLog {
         effects.add(new Effect.Store(next));
     }
 
+    Standing standing() {
+        return state.standing();
+    }
+
+    void change(Standing standing) {
+        if (!standing.equals(state.standing())) {
+            store(state.with(standing));
+        }
+    }
+
+    boolean isSynced() {
+        return syncedOffset >= endOffset;
+    }
+
+    /** Must come before anything unsynced counts as held. */
+    void markDirty() {
+        if (!state.standing().dirty() && !isSynced()) {
+            change(state.standing().withDirty(true));
+        }
+    }
+
+    /** Whether it holds no record, so that nothing in it can disagree with what comes next. */
+    boolean isEmpty() {
+        return endOffset <= state.logStart().base();
+    }
+
     void grewTo(long offset) {
         endOffset = offset;
     }

@@ -11,6 +11,10 @@ sealed interface Role permits Follower, Candidate, Leader {
 
     Role onOpinionChanged();
 
+    default Role onRoomChanged() {
+        return this;
+    }
+
     /** Called at or after {@link #deadlineMs}. */
     Role onDeadline();
 

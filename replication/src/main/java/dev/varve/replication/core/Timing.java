@@ -23,6 +23,10 @@ final class Timing {
     static final long MAX_RETRY_MS = 4000;
     static final long READ_AGAIN_MS = 50;
     static final long HANDOVER_MS = 1500;
+    static final long CALM_MS = 3000;
+
+    /** How long a buffered log stays synced before its dirty flag is cleared, which costs an fsync each way. */
+    static final long CLEAN_MS = 5000;
 
     private Timing() {}
 }

@@ -9,15 +9,14 @@ import dev.varve.proto.journal.JournalRecord;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.replica.Outcome;
-import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.producer.Written;
 import dev.varve.storage.segment.Slice;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.OptionalLong;
@@ -37,6 +36,7 @@ import java.util.function.Supplier;
  */
 public final class Journal {
     private static final int READ_BYTES = 1 << 20;
+    private static final int READ_AGAIN_MS = 50;
     private static final int TIMEOUT_MS = 10_000;
     private static final int MAX_QUEUED = 1024;
 
@@ -212,14 +212,19 @@ public final class Journal {
     private void onRead(Outcome<Slice> outcome) {
         try {
             if (outcome instanceof Outcome.Done<Slice> done) {
-                apply(done.value().copy());
-            } else if (outcome.equals(new Outcome.Refused<Slice>(Refusal.STORAGE_FAILED))) {
-                throw new IOException(
-                        "offset " + readOffset + " of " + replica.spec().name() + " cannot be read");
+                apply(done.value());
+            } else {
+                // The replica is restarting or mending itself, or the log start has passed the read.
+                CompletableFuture.delayedExecutor(READ_AGAIN_MS, MILLISECONDS, thread)
+                        .execute(() -> {
+                            reading = false;
+                            advance();
+                        });
+                return;
             }
         } catch (IOException | InvalidBatchException | RuntimeException e) {
-            // Unless the log start has passed the read, or the node is stopping, there is no way on.
-            if (readOffset >= replica.status().logStart() && !replica.status().equals(ReplicaStatus.OFFLINE)) {
+            // Unless the segment was closed under the read, there is no way on.
+            if (!CachedFile.wasClosed(e)) {
                 listener.onFailure(e);
                 return;
             }
@@ -228,8 +233,8 @@ public final class Journal {
         advance();
     }
 
-    private void apply(ByteBuffer batches) throws IOException, InvalidBatchException {
-        for (Batch batch : Batch.split(batches)) {
+    private void apply(Slice slice) throws IOException, InvalidBatchException {
+        for (Batch batch : Batch.split(slice.copy())) {
             List<JournalRecord> records = JournalBatches.decode(batch);
             records.forEach(record -> contents.apply(record, batch.baseOffset()));
             listener.onEvents(records.stream().filter(JournalRecord::hasEvent).toList());

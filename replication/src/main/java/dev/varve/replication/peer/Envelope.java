@@ -33,7 +33,10 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                     .setSynced(toProto(ack.synced()))
                     .setCommit(toProto(ack.commit()))
                     .setLogStart(Protos.toProto(ack.logStart()))
-                    .setClearance(toProto(ack.clearance())));
+                    .setClearance(toProto(ack.clearance()))
+                    .setInDoubt(ack.condition().inDoubt())
+                    .setDirty(ack.condition().dirty())
+                    .setFull(ack.condition().full()));
         } else if (message instanceof Message.Report report) {
             Opinion opinion = report.opinion();
             proto.getReportBuilder()
@@ -57,7 +60,8 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
             proto.getVoteReplyBuilder()
                     .setGranted(reply.granted())
                     .setPreVote(reply.preVote())
-                    .setLogStart(Protos.toProto(reply.logStart()));
+                    .setLogStart(Protos.toProto(reply.logStart()))
+                    .setInDoubt(reply.inDoubt());
         } else if (message instanceof Message.Announce announce) {
             proto.getAnnounceBuilder().setSession(announce.session());
         } else if (message instanceof Message.Reset reset) {
@@ -68,6 +72,15 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                     .setState(ByteString.copyFrom(reset.state().duplicate()));
         } else if (message instanceof Message.TakeOver) {
             proto.setTakeOver(ReplicaMessage.TakeOver.getDefaultInstance());
+        } else if (message instanceof Message.Borrow borrow) {
+            proto.getBorrowBuilder().setFrom(toProto(borrow.from())).setToOffset(borrow.toOffset());
+        } else if (message instanceof Message.Lent lent) {
+            proto.getLentBuilder()
+                    .setFrom(toProto(lent.from()))
+                    .setOutcome(
+                            ReplicaMessage.Lent.Outcome.valueOf(lent.outcome().name()))
+                    .setEndOffset(lent.endOffset())
+                    .setCompactedOffset(lent.compactedOffset());
         }
         return proto.build();
     }
@@ -80,7 +93,8 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                 .setLogStart(Protos.toProto(append.logStart()))
                 .setClearance(toProto(append.clearance()))
                 .setSync(append.sync())
-                .setSession(append.session());
+                .setSession(append.session())
+                .setLeaderEnd(toProto(append.leaderEnd()));
         Origin origin = append.origin();
         if (origin != null) {
             proto.getArrivalBuilder()
@@ -102,8 +116,8 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
 
     /** Throws {@link IllegalArgumentException} for a message that makes no sense. */
     public static Envelope fromProto(int fromNodeId, ReplicaMessage proto, @Nullable Payload batches) {
-        if (batches != null && !proto.hasAppend()) {
-            throw new IllegalArgumentException("only an append carries batches");
+        if (batches != null && !proto.hasAppend() && !proto.hasLent()) {
+            throw new IllegalArgumentException("a message of the kind " + proto.getKindCase() + " carries no batches");
         }
         return new Envelope(
                 Protos.fromProto(proto.getPartition()),
@@ -128,7 +142,8 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         Protos.fromProto(append.getLogStart()),
                         fromProto(append.getClearance()),
                         append.getSync(),
-                        append.getSession());
+                        append.getSession(),
+                        fromProto(append.getLeaderEnd()));
             }
             case ACK -> {
                 ReplicaMessage.Ack ack = proto.getAck();
@@ -139,7 +154,8 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         fromProto(ack.getSynced()),
                         fromProto(ack.getCommit()),
                         Protos.fromProto(ack.getLogStart()),
-                        fromProto(ack.getClearance()));
+                        fromProto(ack.getClearance()),
+                        new Message.Condition(ack.getInDoubt(), ack.getDirty(), ack.getFull()));
             }
             case REPORT -> {
                 ReplicaMessage.Report report = proto.getReport();
@@ -170,7 +186,11 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
             case VOTE_REPLY -> {
                 ReplicaMessage.VoteReply reply = proto.getVoteReply();
                 yield new Message.VoteReply(
-                        term, reply.getGranted(), reply.getPreVote(), Protos.fromProto(reply.getLogStart()));
+                        term,
+                        reply.getGranted(),
+                        reply.getPreVote(),
+                        Protos.fromProto(reply.getLogStart()),
+                        reply.getInDoubt());
             }
             case ANNOUNCE -> new Message.Announce(term, proto.getAnnounce().getSession());
             case RESET -> {
@@ -182,6 +202,21 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         Protos.fromProto(reset.getLogStart()),
                         markers,
                         reset.getState().asReadOnlyByteBuffer());
+            }
+            case BORROW ->
+                new Message.Borrow(
+                        term,
+                        fromProto(proto.getBorrow().getFrom()),
+                        proto.getBorrow().getToOffset());
+            case LENT -> {
+                ReplicaMessage.Lent lent = proto.getLent();
+                yield new Message.Lent(
+                        term,
+                        fromProto(lent.getFrom()),
+                        Message.Lent.Outcome.valueOf(lent.getOutcome().name()),
+                        lent.getEndOffset(),
+                        lent.getCompactedOffset(),
+                        batches);
             }
             case TAKE_OVER -> new Message.TakeOver(term);
             case KIND_NOT_SET -> throw new IllegalArgumentException("a replica message is of no known kind");

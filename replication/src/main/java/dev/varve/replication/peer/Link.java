@@ -27,7 +27,7 @@ final class Link {
     boolean claimsSent;
 
     /** Whether this side has the other's claims, which makes that node count as alive. */
-    boolean alive;
+    volatile boolean alive;
 
     int beatsUnanswered;
 

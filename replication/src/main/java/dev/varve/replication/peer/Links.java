@@ -12,6 +12,7 @@ import dev.varve.proto.peer.Rejection;
 import dev.varve.replication.Protos;
 import dev.varve.replication.net.Channels;
 import dev.varve.replication.net.EventLoops;
+import dev.varve.replication.net.Impairment;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.EventLoop;
@@ -24,7 +25,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
+import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -38,7 +41,10 @@ final class Links {
     private static final long HEARTBEAT_MS = 250;
 
     /** Counted in beats and not by the clock, so that a pause of this process condemns nobody else. */
-    private static final int BEATS_OF_SILENCE = 6;
+    private static final int BEATS_OF_SILENCE = 4;
+
+    /** A write can block on a hung disk. The replicas on that loop can then not even withdraw their claims. */
+    private static final int BEATS_OF_STUCK_LOOP = 40;
 
     private static final int BEATS_TO_CONNECT = 24;
     private static final int MAX_LINKS = 1024;
@@ -51,7 +57,12 @@ final class Links {
     private final Consumer<Envelope> replicas;
     private final Map<Integer, Link> links = new ConcurrentHashMap<>();
     private final Map<Integer, String> lastWarning = new HashMap<>();
+    private final AtomicInteger loopsUnheard = new AtomicInteger();
     private Map<Integer, Endpoint> addresses = Map.of();
+    private int beatsSinceLoopsAsked;
+
+    /** Set before the first connection, if faults can be injected. */
+    volatile @Nullable IntFunction<Impairment> impairments;
 
     Links(EventLoops loops, ClusterFounding cluster, Leadership leadership, Calls calls, Consumer<Envelope> replicas) {
         this.loops = loops;
@@ -94,6 +105,10 @@ final class Links {
     }
 
     private void beat() {
+        if (isLoopStuck()) {
+            List.copyOf(links.values()).forEach(link -> drop(link, "one of this node's own event loops is stuck"));
+            return;
+        }
         for (Link link : List.copyOf(links.values())) {
             if (++link.beatsUnanswered > (link.alive ? BEATS_OF_SILENCE : BEATS_TO_CONNECT)) {
                 drop(link, "it has not answered for " + BEATS_OF_SILENCE * HEARTBEAT_MS + " ms");
@@ -102,6 +117,15 @@ final class Links {
             }
         }
         dialMissing();
+    }
+
+    private boolean isLoopStuck() {
+        if (++beatsSinceLoopsAsked > BEATS_OF_SILENCE && loopsUnheard.get() == 0) {
+            beatsSinceLoopsAsked = 0;
+            loopsUnheard.set(loops.count());
+            IntStream.range(0, loops.count()).forEach(lane -> loops.data(lane).execute(loopsUnheard::decrementAndGet));
+        }
+        return beatsSinceLoopsAsked > BEATS_OF_STUCK_LOOP;
     }
 
     private void dialMissing() {

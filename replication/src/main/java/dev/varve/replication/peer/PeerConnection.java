@@ -8,6 +8,8 @@ import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.replication.net.ByteBudget;
 import dev.varve.replication.net.Channels;
 import dev.varve.replication.net.FrameReader;
+import dev.varve.replication.net.ImpairedWriter;
+import dev.varve.replication.net.Impairment;
 import dev.varve.replication.net.PooledPayload;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
@@ -18,6 +20,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -52,7 +55,18 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
         this.resumeReading = () -> channel.config().setAutoRead(true);
         channel.config().setWriteBufferWaterMark(UNSENT_BYTES);
         Channels.frame(channel, frames, this);
+        IntFunction<Impairment> impairments = links.impairments;
+        if (impairments != null) {
+            channel.pipeline().addLast(new ImpairedWriter(() -> impairmentBy(impairments)));
+        }
         var unused = channel.eventLoop().schedule(this::closeUnlessGreeted, HELLO_TIMEOUT_MS, MILLISECONDS);
+    }
+
+    /** Claims and heartbeats rely on TCP to lose nothing, so only replica messages are dropped one by one. */
+    private Impairment impairmentBy(IntFunction<Impairment> impairments) {
+        Link current = link;
+        Impairment all = current == null ? Impairment.NONE : impairments.apply(current.nodeId);
+        return current != null && current.alive && lane > 0 ? all : new Impairment(all.cut(), all.delayMs(), 0);
     }
 
     private void closeUnlessGreeted() {

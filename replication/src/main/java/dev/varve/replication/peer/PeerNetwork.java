@@ -7,6 +7,7 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.net.Acceptor;
 import dev.varve.replication.net.EventLoops;
+import dev.varve.replication.net.Impairment;
 import io.netty.channel.Channel;
 import java.util.Map;
 import java.util.Optional;
@@ -15,6 +16,7 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** This node's way to all the others. Thread-safe. */
@@ -54,6 +56,11 @@ public final class PeerNetwork implements ReplicaTransport {
                 }
             }
         });
+    }
+
+    /** Lets injected faults strike the traffic to each node. Call it before {@link #start}. */
+    public void impair(IntFunction<Impairment> impairments) {
+        links.impairments = impairments;
     }
 
     public void start(Acceptor port) {

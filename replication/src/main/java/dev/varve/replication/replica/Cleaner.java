@@ -4,9 +4,12 @@ import dev.varve.replication.Failures;
 import dev.varve.storage.Cleaning;
 import dev.varve.storage.Log;
 import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.Times;
+import dev.varve.storage.segment.SegmentFile;
 import java.util.function.BooleanSupplier;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Decides when a replica compacts, and takes each pass through its jobs. A pass that fails is tried again. */
@@ -19,6 +22,7 @@ final class Cleaner {
     private final SideLane files;
     private final Complaints complaints;
     private final BooleanSupplier settingsAreCurrent;
+    private final LongConsumer onDamage;
     private final Runnable wake;
     private @Nullable Cleaning pass;
     private boolean swapping;
@@ -37,17 +41,19 @@ final class Cleaner {
     /** {@code files} is the lane on which segments are removed, and so is the one to swap them on. */
     Cleaner(
             ReplicaHost host,
-            Sequencer sequencer,
+            Runnable wake,
             SideLane reading,
             SideLane files,
             Complaints complaints,
-            BooleanSupplier settingsAreCurrent) {
+            BooleanSupplier settingsAreCurrent,
+            LongConsumer onDamage) {
+        this.onDamage = onDamage;
         this.settingsAreCurrent = settingsAreCurrent;
         this.host = host;
         this.reading = reading;
         this.files = files;
         this.complaints = complaints;
-        this.wake = () -> host.resume(sequencer::nudge);
+        this.wake = wake;
     }
 
     /** Why the last pass failed, or empty. */
@@ -72,6 +78,10 @@ final class Cleaner {
         if (pass != null) {
             pass.cancel();
         }
+    }
+
+    boolean isIdle() {
+        return pass == null;
     }
 
     void stop() {
@@ -159,6 +169,9 @@ final class Cleaner {
         leaveLine();
         // Losing a source to retention is no fault.
         if (!failed.isCancelled() && !CachedFile.wasClosed(cause)) {
+            if (cause instanceof DamageException damage) {
+                SegmentFile.LOG.baseOffsetOf(damage.fileName()).ifPresent(onDamage::accept);
+            }
             error = Failures.describe(cause);
             complaints.add("cannot be compacted, and will be tried again: " + error);
             retryAtMs = host.monotonicMs() + retryPauseMs;

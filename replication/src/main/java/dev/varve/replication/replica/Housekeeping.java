@@ -3,7 +3,9 @@ package dev.varve.replication.replica;
 import dev.varve.replication.core.LogStart;
 import dev.varve.replication.core.Opinion;
 import dev.varve.replication.core.Raft;
+import dev.varve.replication.core.Room;
 import dev.varve.storage.Log;
+import dev.varve.storage.LogJob;
 import dev.varve.storage.retention.Cause;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.Times;
@@ -11,7 +13,7 @@ import dev.varve.storage.segment.RollReason;
 import java.io.IOException;
 import java.util.UUID;
 
-/** What a replica does unasked: it rolls on time, judges its segments, removes them and compacts them. */
+/** What a replica does unasked: it rolls on time, judges its segments, removes, compacts and mends them. */
 final class Housekeeping {
     /** Deadlines are on the wall clock, which may be set while the replica sleeps. */
     private static final long MAX_SLEEP_MS = 60_000;
@@ -24,6 +26,8 @@ final class Housekeeping {
     private final Judging judging;
     private final Sweeper sweeper;
     private final Cleaner cleaner;
+    private final Mender mender;
+    private final LogWorker worker;
     private final UUID topicId;
     private final Runnable wake;
     private ReplicaConfig config;
@@ -34,21 +38,45 @@ final class Housekeeping {
             Raft raft,
             ReplicaHost host,
             Sequencer sequencer,
-            UUID topicId,
+            LogWorker worker,
+            ReplicaSpec spec,
             ReplicaFiles opened,
-            ReplicaConfig config,
-            Complaints complaints) {
+            ReplicaConfig config) {
+        this.worker = worker;
         this.raft = raft;
         this.host = host;
         this.sequencer = sequencer;
         this.config = config;
-        this.topicId = topicId;
+        this.topicId = spec.partition().topicId();
         wake = () -> host.resume(sequencer::nudge);
-        files = new SideLane(host, sequencer, host.housekeepers());
-        reading = new SideLane(host, sequencer, host.cleaner());
+        files = new SideLane(host, sequencer, opened.data().workers().housekeepers());
+        reading = new SideLane(host, sequencer, opened.data().workers().cleaner());
         judging = new Judging(host);
         sweeper = new Sweeper(host, files, opened.directory(), opened.notes());
-        cleaner = new Cleaner(host, sequencer, reading, files, complaints, this::settingsAreCurrent);
+        mender = new Mender(spec, raft, host, reading, this::runAlone);
+        cleaner = new Cleaner(
+                host, wake, reading, files, new Complaints(spec.name()), this::settingsAreCurrent, this::suspect);
+    }
+
+    Mender mender() {
+        return mender;
+    }
+
+    /** Has the segment that holds an offset examined. For any thread. */
+    void suspect(long offset) {
+        host.resume(() ->
+                sequencer.submit(new Sequencer.Input(() -> mender.suspect(worker.log(), offset), () -> {}, () -> {})));
+    }
+
+    private void runAlone(LogJob.Work work, Runnable then) {
+        sequencer.submit(() -> {
+            sequencer.enterBarrier();
+            whenIdle(() -> worker.reshape(work, () -> {
+                then.run();
+                raft.onSynced(worker.log().syncedOffset());
+                sequencer.leaveBarrier();
+            }));
+        });
     }
 
     void configure(ReplicaConfig newConfig) {
@@ -69,9 +97,25 @@ final class Housekeeping {
         long dueMs = log.rollIfDue(nowMs);
         dueMs = Math.min(dueMs, judging.poll(log, start.base(), raft.commitOffset(), policy, nowMs));
         dueMs = Math.min(dueMs, sweeper.poll(log, start, config, nowMs));
+        // Both write whole segments, which a full disk has no room for.
+        boolean roomy = raft.room() == Room.PLENTY;
+        boolean mayClean = roomy && !mender.hasWork(log);
+        if (!mayClean) {
+            cleaner.interrupt();
+        }
         dueMs = Math.min(
-                dueMs, cleaner.poll(log, policy.compaction(), compactedOffset(log), allowed(), horizon(log), nowMs));
+                dueMs,
+                cleaner.poll(
+                        log,
+                        mayClean ? policy.compaction() : null,
+                        compactedOffset(log),
+                        allowed(),
+                        horizon(log),
+                        nowMs));
         deadlineMs = dueMs == Times.NEVER ? Raft.NEVER : host.monotonicMs() + Math.min(dueMs - nowMs, MAX_SLEEP_MS);
+        if (cleaner.isIdle()) {
+            deadlineMs = Math.min(deadlineMs, mender.poll(log, roomy));
+        }
 
         boolean said = judging.deleteBelow() == opinion.deleteBelow() && config.version() == opinion.configVersion();
         boolean votes = judging.deleteBelow() > 0 && (said || settingsAreCurrent());
@@ -114,6 +158,7 @@ final class Housekeeping {
     }
 
     void beforeCut(Step then) {
+        mender.beforeReopening(worker.log());
         sweeper.onCut();
         judging.onNewSettings();
         cleaner.interrupt();

@@ -3,6 +3,7 @@ package dev.varve.replication.replica;
 import dev.varve.replication.core.Effect;
 import dev.varve.replication.core.Message;
 import dev.varve.replication.core.Origin;
+import dev.varve.replication.core.Position;
 import dev.varve.storage.Log;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.Defect;
@@ -17,25 +18,43 @@ final class IncomingBatches {
 
     /** The checksum covers neither offsets nor epoch, so those are held against what the append says. */
     static void check(Message.Append append) throws InvalidBatchException {
-        boolean gapsAllowed = mayHaveGaps(append);
-        long offset = append.previous().offset();
-        if (append.records() != null) {
-            for (Batch batch : Batch.split(append.records().bytes())) {
-                boolean follows = batch.baseOffset() == offset || (gapsAllowed && batch.baseOffset() > offset);
-                if (!follows || batch.leaderEpoch() != append.previous().epoch()) {
-                    throw new InvalidBatchException(
-                            Defect.CORRUPT, "the batch after offset " + offset + " has the wrong offset or epoch");
-                }
-                offset = batch.endOffset();
-            }
-        }
+        long offset = append.records() == null
+                ? append.previous().offset()
+                : endOf(append.records().bytes(), append.previous(), mayHaveGaps(append));
         if (offset != append.endOffset() || offset != append.end().offset()) {
             throw new InvalidBatchException(
                     Defect.CORRUPT, "the batches end at offset " + offset + ", and not where the append says");
         }
     }
 
-    static boolean mayHaveGaps(Message.Append append) {
+    /** Checks batches that are to follow a position, in its epoch, and returns their end offset. */
+    static long endOf(ByteBuffer batches, Position previous, boolean gapsAllowed) throws InvalidBatchException {
+        long offset = previous.offset();
+        for (Batch batch : Batch.split(batches)) {
+            boolean follows = batch.baseOffset() == offset || (gapsAllowed && batch.baseOffset() > offset);
+            if (!follows || batch.leaderEpoch() != previous.epoch()) {
+                throw new InvalidBatchException(
+                        Defect.CORRUPT, "the batch after offset " + offset + " has the wrong offset or epoch");
+            }
+            offset = batch.endOffset();
+        }
+        return offset;
+    }
+
+    /** For an append that has been checked. */
+    static boolean hasGaps(Message.Append append) {
+        if (append.records() == null || !mayHaveGaps(append)) {
+            return false;
+        }
+        ByteBuffer bytes = append.records().bytes();
+        long offsets = 0;
+        for (int at = 0; at < bytes.limit(); at += new Batch(bytes, at).sizeInBytes()) {
+            offsets += new Batch(bytes, at).lastOffsetDelta() + 1L;
+        }
+        return offsets < append.endOffset() - append.previous().offset();
+    }
+
+    private static boolean mayHaveGaps(Message.Append append) {
         return append.origin() != null && append.origin().gaps();
     }
 

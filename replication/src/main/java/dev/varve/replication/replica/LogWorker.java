@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,12 +32,15 @@ final class LogWorker {
     private record HeldCheckpoint(long endOffset, LogJob job) {}
 
     private final ReplicaHost host;
+    private final Executor writers;
+    private final LogDirectory directory;
     private final Sequencer sequencer;
     private final Step onJobDone;
     private Log log;
     private ReplicaConfig config;
 
     private boolean busy;
+
     private @Nullable Urgent urgent;
     private @Nullable Runnable onceIdle;
     private @Nullable HeldCheckpoint heldCheckpoint;
@@ -47,10 +51,12 @@ final class LogWorker {
     private long quietCheckpointAtMs = Raft.NEVER;
 
     /** Calls {@code onJobDone} as an input after each routine job, and expects {@link #poll} after that. */
-    LogWorker(ReplicaHost host, Sequencer sequencer, Log log, ReplicaConfig config, Step onJobDone) {
+    LogWorker(ReplicaHost host, Sequencer sequencer, ReplicaFiles files, ReplicaConfig config, Step onJobDone) {
         this.host = host;
+        this.writers = files.data().workers().writers();
+        this.directory = files.directory();
         this.sequencer = sequencer;
-        this.log = log;
+        this.log = files.log();
         this.config = config;
         this.onJobDone = onJobDone;
     }
@@ -69,7 +75,7 @@ final class LogWorker {
     }
 
     /** Derives {@code leader-epoch-checkpoint} anew. As in Kafka's, an epoch with no record gives way to the next. */
-    void writeEpochsSoon(LogDirectory directory, DurableState state) {
+    void writeEpochsSoon(DurableState state) {
         Map<Long, LogDirectory.EpochStart> byOffset = new TreeMap<>();
         for (Marker marker : state.markers().all()) {
             long offset = Math.max(marker.startOffset(), state.logStart().offset());
@@ -84,8 +90,7 @@ final class LogWorker {
     }
 
     /** A barrier, like {@link #syncNow}. */
-    void cut(Cut cut, LogDirectory directory, UUID topicId, Step then) throws IOException {
-        heldCheckpoint = null;
+    void cut(Cut cut, UUID topicId, Step then) throws IOException {
         wantedSyncOffset = 0;
         long nowMs = host.wallClockMs();
         LogJob.Work work = () -> {
@@ -97,12 +102,18 @@ final class LogWorker {
                 directory.writeTopicId(topicId);
             }
         };
+        reshape(work, then);
+    }
+
+    /** A barrier, like {@link #syncNow}, for work that opens the log's files anew. */
+    void reshape(LogJob.Work work, Step then) throws IOException {
+        heldCheckpoint = null;
         runNext(new Urgent(() -> new LogJob(work, () -> {}), then));
     }
 
     /** A barrier, like {@link #syncNow}. */
-    void allowGaps(Step then) throws IOException {
-        runNext(new Urgent(() -> log.markCompacted(0), then));
+    void allowGapsBelow(long offset, Step then) throws IOException {
+        runNext(new Urgent(() -> log.allowGapsBelow(offset), then));
     }
 
     /** A barrier, like {@link #syncNow}: the last job of a clean stop. */
@@ -112,7 +123,9 @@ final class LogWorker {
                     boolean worthIt =
                             log.rolledSinceCheckpoint() || log.bytesSinceCheckpoint() >= QUIET_CHECKPOINT_BYTES;
                     log.writeIndexes();
-                    return worthIt && commitOffset == log.endOffset() ? log.checkpoint() : log.sync();
+                    return worthIt && log.repairs().isSound() && commitOffset == log.endOffset()
+                            ? log.checkpoint()
+                            : log.sync();
                 },
                 then));
     }
@@ -126,7 +139,7 @@ final class LogWorker {
     }
 
     /** Starts whatever routine job is due. */
-    void poll(long commitOffset) throws IOException {
+    void poll(long logStart, long commitOffset) throws IOException {
         long unsynced = log.endOffset() - log.syncedOffset();
         if (unsynced > 0 && unsyncedSinceMs == Raft.NEVER) {
             unsyncedSinceMs = host.monotonicMs();
@@ -134,7 +147,9 @@ final class LogWorker {
         if (busy) {
             return;
         }
-        if (heldCheckpoint == null && isCheckpointDue()) {
+        if (log.repairs().hasUnreadAbove(logStart)) {
+            quietCheckpointAtMs = Raft.NEVER;
+        } else if (heldCheckpoint == null && isCheckpointDue()) {
             heldCheckpoint = new HeldCheckpoint(log.endOffset(), log.checkpoint());
             syncedSinceCheckpoint = false;
             quietCheckpointAtMs = Raft.NEVER;
@@ -212,7 +227,7 @@ final class LogWorker {
 
     private void run(LogJob job, Step then) {
         busy = true;
-        host.diskWriters().execute(() -> {
+        writers.execute(() -> {
             Step completion = attempt(job, then);
             host.resume(() -> {
                 busy = false;
@@ -225,7 +240,7 @@ final class LogWorker {
         });
     }
 
-    private static Step attempt(LogJob job, Step then) {
+    private Step attempt(LogJob job, Step then) {
         try {
             job.work().run();
             return () -> {
@@ -233,6 +248,7 @@ final class LogWorker {
                 then.run();
             };
         } catch (IOException | RuntimeException e) {
+            directory.noteFailure(e);
             return () -> {
                 throw e;
             };

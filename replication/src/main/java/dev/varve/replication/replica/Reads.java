@@ -1,30 +1,55 @@
 package dev.varve.replication.replica;
 
 import dev.varve.replication.core.Effect;
+import dev.varve.replication.core.Message;
 import dev.varve.replication.core.Origin;
 import dev.varve.replication.core.Payload;
+import dev.varve.replication.core.Position;
 import dev.varve.replication.core.Raft;
+import dev.varve.replication.core.ReplicaId;
 import dev.varve.storage.Log;
 import dev.varve.storage.TimeSearch;
+import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.IoTask;
+import dev.varve.storage.segment.Hole;
+import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.segment.Slice;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.Executor;
+import java.util.function.BiConsumer;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.LongConsumer;
+import java.util.function.ObjLongConsumer;
 
 /** Reads for clients and for followers: at once near the log's end, and on another thread elsewhere. */
 final class Reads {
     private static final int CATCH_UP_BYTES = 1 << 20;
+    private static final long NO_OFFSET = -1;
 
     private final Raft raft;
     private final ReplicaHost host;
     private final Sequencer sequencer;
+    private final Executor readers;
     private final Complaints complaints;
+    private final LongConsumer suspect;
 
-    Reads(Raft raft, ReplicaHost host, Sequencer sequencer, Complaints complaints) {
+    /** {@code suspect} hears, on any thread, of an offset that could not be read. */
+    Reads(
+            Raft raft,
+            ReplicaHost host,
+            Sequencer sequencer,
+            Executor readers,
+            Complaints complaints,
+            LongConsumer suspect) {
+        this.readers = readers;
+        this.suspect = suspect;
         this.raft = raft;
         this.host = host;
         this.sequencer = sequencer;
@@ -49,50 +74,115 @@ final class Reads {
         TimeSearch search = log.searchByTime(raft.logStart().offset(), raft.commitOffset());
         OptionalLong timestamp = request.timestamp();
         inBackground(
+                NO_OFFSET,
                 () -> timestamp.isPresent() ? search.firstAtOrAfter(timestamp.getAsLong()) : search.latest(),
                 request.replyTo());
     }
 
     /** The bytes are copied, for they may be uncommitted and be truncated while they wait on the link. */
     void readForFollower(Effect.Read read, Log log) {
+        boolean throttled = !raft.state().markers().last().voters().contains(read.follower());
+        if (throttled && !host.throttle().hasRoom()) {
+            sequencer.submit(() -> raft.onReadPutOff(read));
+            return;
+        }
+        copy(
+                log,
+                read.from(),
+                read.limitOffset(),
+                () -> raft.isLeader() && raft.term() == read.term() && host.hasRoomFor(read.follower()),
+                (slice, records) -> {
+                    if (throttled) {
+                        host.throttle().spend(slice.sizeInBytes());
+                    }
+                    long nowMs = host.wallClockMs();
+                    Origin origin = new Origin(
+                            slice.firstArrivalMs(),
+                            slice.lastArrivalMs(),
+                            nowMs - slice.firstArrivalMs(),
+                            nowMs - slice.lastArrivalMs(),
+                            log.mayHaveGaps());
+                    raft.onRead(read, records, origin, slice.endOffset());
+                },
+                () -> raft.onReadPutOff(read));
+    }
+
+    /** Two logs that have the same epoch at an offset have the same record there, committed or not. */
+    void lend(ReplicaId borrower, Message.Borrow asked, Log log) {
+        Position from = asked.from();
+        Position epochEnd = raft.state().markers().endOf(from.epoch(), log.endOffset());
+        long limit = Math.min(asked.toOffset(), epochEnd.offset());
+        long start = raft.state().logStart().base();
+        ObjLongConsumer<Message.Lent.Outcome> refuse = (outcome, below) -> host.send(
+                borrower, new Message.Lent(raft.term(), from, outcome, Math.min(below, asked.toOffset()), 0, null));
+        Optional<Hole> hole = log.repairs().holesAbove(from.offset()).stream()
+                .filter(each -> each.holds(from.offset()))
+                .findFirst();
+        if (from.offset() < start || hole.isPresent()) {
+            refuse.accept(
+                    Message.Lent.Outcome.UNREADABLE,
+                    Math.max(start, hole.map(Hole::toOffset).orElse(start)));
+        } else if (epochEnd.epoch() != from.epoch() || limit <= from.offset()) {
+            refuse.accept(Message.Lent.Outcome.NEVER_HAD, from.offset());
+        } else {
+            long compacted = log.compactedOffset();
+            copy(
+                    log,
+                    from,
+                    limit,
+                    () -> host.hasRoomFor(borrower),
+                    (slice, records) -> host.send(
+                            borrower,
+                            new Message.Lent(
+                                    raft.term(),
+                                    from,
+                                    Message.Lent.Outcome.HERE,
+                                    slice.endOffset(),
+                                    compacted,
+                                    slice.sizeInBytes() == 0 ? null : records)),
+                    () -> {});
+        }
+    }
+
+    /** One of the two callbacks runs, as an input of its own. */
+    private void copy(
+            Log log,
+            Position from,
+            long limit,
+            BooleanSupplier stillWanted,
+            BiConsumer<Slice, Payload> use,
+            Runnable otherwise) {
         locate(
                 log,
-                read.from().offset(),
-                read.limitOffset(),
+                from.offset(),
+                limit,
                 CATCH_UP_BYTES,
                 found -> host.resume(() -> {
                     List<Payload> loaded = new ArrayList<>(1);
-                    sequencer.submit(new Sequencer.Input(
-                            () -> deliver(read, found, log.mayHaveGaps(), loaded),
-                            null,
-                            () -> loaded.forEach(Payload::release)));
+                    Step deliver = () -> {
+                        if (found instanceof Outcome.Done<Slice> done && stillWanted.getAsBoolean()) {
+                            loaded.add(host.allocate(done.value().sizeInBytes()));
+                            if (load(done.value(), from, log.mayHaveGaps(), loaded.get(0))) {
+                                use.accept(done.value(), loaded.get(0));
+                                return;
+                            }
+                        }
+                        otherwise.run();
+                    };
+                    sequencer.submit(new Sequencer.Input(deliver, null, () -> loaded.forEach(Payload::release)));
                 }));
     }
 
-    private void deliver(Effect.Read read, Outcome<Slice> found, boolean gaps, List<Payload> loaded) {
-        if (raft.isLeader()
-                && raft.term() == read.term()
-                && found instanceof Outcome.Done<Slice> done
-                && host.hasRoomFor(read.follower())) {
-            Payload records = host.allocate(done.value().sizeInBytes());
-            loaded.add(records);
-            try {
-                Slice slice = done.value();
-                slice.copyTo(records.bytes());
-                long nowMs = host.wallClockMs();
-                Origin origin = new Origin(
-                        slice.firstArrivalMs(),
-                        slice.lastArrivalMs(),
-                        nowMs - slice.firstArrivalMs(),
-                        nowMs - slice.lastArrivalMs(),
-                        gaps);
-                raft.onRead(read, records, origin, slice.endOffset());
-                return;
-            } catch (IOException e) {
-                complain(e);
-            }
+    /** The receiver would only refuse damaged records, and never say why. */
+    private boolean load(Slice slice, Position from, boolean gaps, Payload records) {
+        try {
+            slice.copyTo(records.bytes());
+            IncomingBatches.endOf(records.bytes(), from, gaps);
+            return true;
+        } catch (IOException | InvalidBatchException e) {
+            complain(from.offset(), e);
+            return false;
         }
-        raft.onReadPutOff(read);
     }
 
     private void locate(Log log, long from, long limit, int maxBytes, Consumer<Outcome<Slice>> replyTo) {
@@ -100,17 +190,17 @@ final class Reads {
         if (recent != null) {
             replyTo.accept(new Outcome.Done<>(recent));
         } else {
-            inBackground(log.read(from, limit, maxBytes), replyTo);
+            inBackground(from, log.read(from, limit, maxBytes), replyTo);
         }
     }
 
-    <T> void inBackground(IoTask<T> task, Consumer<Outcome<T>> replyTo) {
-        host.diskReaders().execute(() -> {
+    <T> void inBackground(long offset, IoTask<T> task, Consumer<Outcome<T>> replyTo) {
+        readers.execute(() -> {
             Outcome<T> outcome;
             try {
                 outcome = new Outcome.Done<>(task.run());
             } catch (IOException | RuntimeException e) {
-                complain(e);
+                complain(offset, e);
                 outcome =
                         new Outcome.Refused<>(CachedFile.wasClosed(e) ? Refusal.LOG_HAS_MOVED : Refusal.STORAGE_FAILED);
             }
@@ -118,10 +208,14 @@ final class Reads {
         });
     }
 
-    private void complain(Exception cause) {
+    private void complain(long offset, Exception cause) {
         // A read may lose a race with the removal or compaction of its segment, and the reader just asks again.
         if (!CachedFile.wasClosed(cause)) {
             complaints.add("cannot be read: " + cause.getMessage());
+            suspect.accept(
+                    offset == NO_OFFSET && cause instanceof DamageException damage
+                            ? SegmentFile.LOG.baseOffsetOf(damage.fileName()).orElse(offset)
+                            : offset);
         }
     }
 }

@@ -3,10 +3,14 @@ package dev.varve.replication.replica;
 import dev.varve.replication.core.Cut;
 import dev.varve.replication.core.DurableState;
 import dev.varve.replication.core.Effect;
+import dev.varve.replication.core.Eras;
 import dev.varve.replication.core.Message;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.core.Raft;
 import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.core.Room;
+import dev.varve.replication.core.Standing;
+import dev.varve.replication.core.Target;
 import dev.varve.replication.state.StoredReplica;
 import dev.varve.storage.Log;
 import dev.varve.storage.batch.InvalidBatchException;
@@ -41,6 +45,7 @@ public final class ReplicaDriver {
     private ReplicaStatus status = ReplicaStatus.OFFLINE;
     private long wakeAtMs = Raft.NEVER;
     private boolean viewQueued;
+    private boolean hung;
     private boolean stopping;
 
     public ReplicaDriver(ReplicaSpec spec, ReplicaFiles files, ReplicaConfig config, ReplicaHost host) {
@@ -56,17 +61,19 @@ public final class ReplicaDriver {
                 host::monotonicMs,
                 host.random());
         complaints = new Complaints(spec.name());
-        worker = new LogWorker(host, sequencer, files.log(), config, () -> raft.onSynced(log().syncedOffset()));
+        worker = new LogWorker(host, sequencer, files, config, () -> raft.onSynced(log().syncedOffset()));
         writes = new Writes(raft, host);
-        reads = new Reads(raft, host, sequencer, complaints);
+        housekeeping = new Housekeeping(raft, host, sequencer, worker, spec, files, config);
+        reads = new Reads(raft, host, sequencer, files.data().workers().readers(), complaints, housekeeping::suspect);
         trims = new Trims(raft, host, sequencer, reads);
-        housekeeping = new Housekeeping(
-                raft, host, sequencer, spec.partition().topicId(), files, config, new Complaints(spec.name()));
+        files.log().useEpochs(raft.state()::allowsEpoch);
     }
 
-    public void start() {
-        files.log().repairs().forEach(repair -> LOG.warn("{}: {}", spec.name(), repair));
+    public void start(Target target) {
+        files.log().repairs().damage().values().forEach(housekeeping.mender()::report);
+        files.log().recoveryNotes().forEach(repair -> LOG.warn("{}: {}", spec.name(), repair));
         sequencer.submit(() -> {
+            raft.aimAt(target);
             if (files.state().cut() != null) {
                 // Recovery has finished the cut. Left on record, it would one day take new data too.
                 effects.add(new Effect.Store(raft.state()));
@@ -81,20 +88,37 @@ public final class ReplicaDriver {
 
     /** Takes over the reference to the message's payload. */
     public void receive(ReplicaId from, Message message) {
-        sequencer.submit(new Sequencer.Input(
+        offer(new Sequencer.Input(
                 () -> onMessage(from, message),
                 () -> {},
                 () -> message.payload().ifPresent(Payload::release)));
     }
 
-    private void onMessage(ReplicaId from, Message message) {
+    private void offer(Sequencer.Input input) {
+        if (hung) {
+            Sequencer.drop(input);
+        } else {
+            sequencer.submit(input);
+        }
+    }
+
+    private void onMessage(ReplicaId from, Message message) throws IOException {
+        if (message instanceof Message.Borrow borrow) {
+            reads.lend(from, borrow, log());
+            return;
+        }
+        if (message instanceof Message.Lent lent) {
+            housekeeping.mender().onLent(from, lent);
+            return;
+        }
         try {
             if (message instanceof Message.Append append) {
                 IncomingBatches.check(append);
-                if (IncomingBatches.mayHaveGaps(append) && !log().mayHaveGaps()) {
-                    // Recovery has to know before the first gap is on disk, or it would take that for damage.
+                makeRoomFor(append.records());
+                if (append.endOffset() > log().gapsBelow() && IncomingBatches.hasGaps(append)) {
+                    // Recovery has to know before a gap is on disk, or it would take that for damage.
                     sequencer.enterBarrier();
-                    housekeeping.whenIdle(() -> worker.allowGaps(() -> {
+                    housekeeping.whenIdle(() -> worker.allowGapsBelow(append.endOffset(), () -> {
                         raft.onMessage(from, message);
                         sequencer.leaveBarrier();
                     }));
@@ -108,13 +132,19 @@ public final class ReplicaDriver {
     }
 
     public void handle(Request request) {
-        sequencer.submit(new Sequencer.Input(
+        offer(new Sequencer.Input(
                 () -> onRequest(request), () -> request.refuse(Refusal.NOT_LEADER), request::release));
     }
 
     private void onRequest(Request request) throws IOException {
         if (request instanceof Request.Produce produce) {
-            writes.produce(produce, log(), config.rules());
+            makeRoomFor(produce.batch());
+            if (raft.acceptsWrites()
+                    && (raft.room() != Room.PLENTY || housekeeping.mender().lacksProducers(log()))) {
+                produce.refuse(Refusal.STORAGE_FAILED);
+            } else {
+                writes.produce(produce, log(), config.rules());
+            }
         } else if (request instanceof Request.Read read) {
             reads.read(read, log());
         } else if (request instanceof Request.FindByTime find) {
@@ -125,7 +155,66 @@ public final class ReplicaDriver {
             list.replyTo().accept(new Outcome.Done<>(log().knownProducers()));
         } else if (request instanceof Request.Inspect inspect) {
             inspect.replyTo().accept(new Outcome.Done<>(housekeeping.inspect(log())));
+        } else if (request instanceof Request.ListScrubs list) {
+            housekeeping.mender().lookAgain(log());
+            list.replyTo().accept(new Outcome.Done<>(log().repairs().scrubs()));
+        } else if (request instanceof Request.Suspect suspect) {
+            housekeeping.mender().suspect(log(), suspect.offset());
+            suspect.replyTo().accept(new Outcome.Done<>(suspect.offset()));
+        } else if (request instanceof Request.ForgetRecent forget) {
+            log().forgetRecent();
+            forget.replyTo().accept(new Outcome.Done<>(log().endOffset()));
+        } else if (request instanceof Request.SkipHoles skip) {
+            housekeeping.mender().skipHoles(log());
+            skip.replyTo().accept(new Outcome.Done<>(status.holes()));
+        } else if (request instanceof Request.Force force) {
+            force(force);
         }
+    }
+
+    private void force(Request.Force request) {
+        if (Eras.of(request.term()) <= Eras.of(raft.term())) {
+            request.refuse(Refusal.LOG_HAS_MOVED);
+            return;
+        }
+        LOG.warn(
+                "{}: an operator makes this replica the only voter, with its log ending at offset {}",
+                spec.name(),
+                log().endOffset());
+        raft.force(request.term());
+        request.replyTo().accept(new Outcome.Done<>(log().endOffset()));
+    }
+
+    private void makeRoomFor(@Nullable Payload records) throws IOException {
+        if (records != null) {
+            files.data().space().take(records.sizeInBytes());
+            raft.onRoom(room());
+        }
+    }
+
+    private Room room() {
+        Room room = files.data().space().room();
+        return room == Room.LOW && spec.isVital() ? Room.PLENTY : room;
+    }
+
+    /**
+     * The disk has stopped answering, or has answered again, or its {@link Space} has changed. The replica may be waiting
+     * for that very disk, so it drops its claim and its clients without waiting for its turn.
+     */
+    public void diskChanged(boolean hangs) {
+        hung = hangs && raft.state().markers().last().voters().size() > 1;
+        if (hung && !stopping) {
+            status = ReplicaStatus.OFFLINE;
+            host.publish(status);
+            writes.refuseAll(Refusal.NOT_LEADER);
+            sequencer.dropHeld();
+        }
+        sequencer.nudge();
+    }
+
+    /** Stops the replica as if it had failed by itself. */
+    public void fail(Throwable cause) {
+        shutDown(cause);
     }
 
     /** {@link ReplicaHost#view} has changed. */
@@ -134,6 +223,7 @@ public final class ReplicaDriver {
             viewQueued = true;
             sequencer.submit(() -> {
                 viewQueued = false;
+                housekeeping.mender().onViewChanged();
                 raft.onView(host.view());
             });
         }
@@ -155,6 +245,11 @@ public final class ReplicaDriver {
         });
     }
 
+    /** See {@link Raft#aimAt}. */
+    public void aimAt(Target target) {
+        sequencer.submit(() -> raft.aimAt(target));
+    }
+
     /** See {@link Raft#retire}. */
     public void retire() {
         sequencer.submit(raft::retire);
@@ -169,7 +264,14 @@ public final class ReplicaDriver {
     public void stop() {
         sequencer.submit(() -> {
             sequencer.enterBarrier();
-            worker.syncForClose(raft.commitOffset(), () -> shutDown(null));
+            worker.syncForClose(raft.commitOffset(), () -> {
+                Standing standing = raft.state().standing();
+                if (standing.dirty()) {
+                    store(raft.state().with(standing.withDirty(false)), () -> shutDown(null));
+                } else {
+                    shutDown(null);
+                }
+            });
         });
     }
 
@@ -192,6 +294,10 @@ public final class ReplicaDriver {
                 host.stopped(failure != null ? failure : e);
             }
         }));
+    }
+
+    private boolean isUnfit() {
+        return hung || housekeeping.mender().hasUncommittedHole(log());
     }
 
     private Log log() {
@@ -219,7 +325,7 @@ public final class ReplicaDriver {
                             reset.markers(),
                             log().stateBelow(reset.logStart().base())));
         } else if (effect instanceof Effect.Store store) {
-            store(store.state());
+            store(store.state(), sequencer::leaveBarrier);
         } else if (effect instanceof Effect.SyncNow) {
             worker.syncNow(sequencer::leaveBarrier);
         } else if (effect instanceof Effect.CutLog cut) {
@@ -227,20 +333,26 @@ public final class ReplicaDriver {
                     "{}: discards its log from offset {} to follow the leader",
                     spec.name(),
                     cut.cut() instanceof Cut.Truncate truncate ? truncate.offset() : log().firstOffset());
-            housekeeping.beforeCut(() ->
-                    worker.cut(cut.cut(), files.directory(), spec.partition().topicId(), sequencer::leaveBarrier));
+            housekeeping.beforeCut(() -> worker.cut(cut.cut(), spec.partition().topicId(), sequencer::leaveBarrier));
         }
     }
 
-    private void store(DurableState state) {
-        var stored = new StoredReplica(spec.self().id(), spec.partition(), spec.topic(), state);
-        var unused = files.stateLog()
+    private void store(DurableState state, Runnable then) {
+        var stored = new StoredReplica(
+                spec.self().id(),
+                spec.partition(),
+                spec.topic(),
+                state,
+                files.data().bootId());
+        var unused = files.data()
+                .stateLog()
                 .store(stored)
                 .whenComplete((done, failure) -> host.resume(() -> {
                     if (failure != null) {
                         shutDown(failure);
                     } else {
-                        sequencer.leaveBarrier();
+                        log().useEpochs(state::allowsEpoch);
+                        then.run();
                     }
                 }));
     }
@@ -257,12 +369,14 @@ public final class ReplicaDriver {
                 raft.commitOffset(),
                 log().endOffset(),
                 raft.markers(),
-                leading ? raft.inSyncNodes() : List.of());
-        if (next.equals(status)) {
+                leading ? raft.inSyncNodes() : List.of(),
+                state.standing().inDoubt(),
+                log().repairs().holesAbove(raft.logStart().offset()));
+        if (hung || next.equals(status)) {
             return;
         }
         if (!next.markers().equals(status.markers()) || next.logStart() != status.logStart()) {
-            worker.writeEpochsSoon(files.directory(), state);
+            worker.writeEpochsSoon(state);
         }
         if (next.serving() && !status.serving() && next.epoch() > 0) {
             LOG.info(
@@ -270,6 +384,13 @@ public final class ReplicaDriver {
                     spec.name(),
                     next.epoch(),
                     state.markers().last().startOffset());
+        }
+        if (next.inDoubt() != status.inDoubt()) {
+            LOG.info(
+                    next.inDoubt()
+                            ? "{}: may have lost the end of its log, and is in doubt until it has caught up"
+                            : "{}: is no longer in doubt",
+                    spec.name());
         }
         status = next;
         host.publish(next);
@@ -293,7 +414,13 @@ public final class ReplicaDriver {
             writes.settle();
             trims.settle();
             housekeeping.poll(log());
-            worker.poll(raft.commitOffset());
+            worker.poll(raft.logStart().base(), raft.commitOffset());
+            if (room() != raft.room() || isUnfit() != raft.isUnfit()) {
+                sequencer.submit(() -> {
+                    raft.onRoom(room());
+                    raft.setUnfit(isUnfit());
+                });
+            }
             long deadline = Math.min(raft.deadlineMs(), Math.min(writes.deadlineMs(), worker.deadlineMs()));
             deadline = Math.min(deadline, Math.min(trims.deadlineMs(), housekeeping.deadlineMs()));
             if (deadline < wakeAtMs) {

@@ -4,7 +4,6 @@ import dev.varve.replication.core.ClusterView;
 import dev.varve.replication.core.Message;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.core.ReplicaId;
-import java.util.concurrent.Executor;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
@@ -17,18 +16,6 @@ public interface ReplicaHost {
     long wallClockMs();
 
     RandomGenerator random();
-
-    /** For fsyncs and other changes that wait for the disk. */
-    Executor diskWriters();
-
-    /** For reads that may wait for the disk. They never queue behind an fsync. */
-    Executor diskReaders();
-
-    /** For renaming and unlinking files, which can take long and must not delay an fsync. */
-    Executor housekeepers();
-
-    /** For compaction. */
-    Executor cleaner();
 
     CleanerTurns cleanerTurns();
 
@@ -47,6 +34,9 @@ public interface ReplicaHost {
 
     /** Whether the link to this replica's node would take a large message now. */
     boolean hasRoomFor(ReplicaId to);
+
+    /** Paces what is read for replicas that are not yet voters. */
+    Throttle throttle();
 
     /** A writable buffer, which the caller releases. */
     Payload allocate(int bytes);

@@ -14,4 +14,9 @@ public record ReplicaSpec(String topic, PartitionId partition, ReplicaId self, L
     public String name() {
         return topic + "-" + partition.index();
     }
+
+    /** The cluster needs these to serve reads and to make room, so they may use a full disk's reserve. */
+    boolean isVital() {
+        return partition.equals(PartitionId.METADATA) || topic.equals("__consumer_offsets");
+    }
 }

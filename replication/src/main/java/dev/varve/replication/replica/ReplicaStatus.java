@@ -2,6 +2,7 @@ package dev.varve.replication.replica;
 
 import dev.varve.replication.core.Marker;
 import dev.varve.replication.core.Markers;
+import dev.varve.storage.segment.Hole;
 import java.util.List;
 
 /**
@@ -11,6 +12,7 @@ import java.util.List;
  * @param serving whether it leads and its marker has committed; only then may clients read from it
  * @param current whether its commit point is one that this epoch's leader vouches for
  * @param inSyncNodes empty unless it leads
+ * @param holes those above the log start
  */
 public record ReplicaStatus(
         int epoch,
@@ -21,10 +23,22 @@ public record ReplicaStatus(
         long commitOffset,
         long endOffset,
         Markers markers,
-        List<Integer> inSyncNodes) {
+        List<Integer> inSyncNodes,
+        boolean inDoubt,
+        List<Hole> holes) {
     /** Of a replica that is not open yet, or no longer. */
     public static final ReplicaStatus OFFLINE = new ReplicaStatus(
-            -1, false, false, false, 0, 0, 0, new Markers(List.of(new Marker(-1, 0, List.of()))), List.of());
+            -1,
+            false,
+            false,
+            false,
+            0,
+            0,
+            0,
+            new Markers(List.of(new Marker(-1, 0, List.of()))),
+            List.of(),
+            false,
+            List.of());
 
     /** Whether the claim that follows from this status is the one that followed from another. */
     public boolean claimsSameAs(ReplicaStatus other) {

@@ -4,6 +4,8 @@ import dev.varve.replication.core.Payload;
 import dev.varve.storage.batch.BatchRules;
 import dev.varve.storage.producer.KnownProducer;
 import dev.varve.storage.producer.Written;
+import dev.varve.storage.segment.Hole;
+import dev.varve.storage.segment.Scrub;
 import dev.varve.storage.segment.Slice;
 import dev.varve.storage.segment.TimedOffset;
 import java.util.List;
@@ -19,6 +21,16 @@ public sealed interface Request {
     /** Gives up what the request holds. Called once, after it was handled or refused. */
     default void release() {}
 
+    /** A request, with the type of its answer. */
+    sealed interface Answered<T> extends Request {
+        Consumer<Outcome<T>> replyTo();
+
+        @Override
+        default void refuse(Refusal reason) {
+            replyTo().accept(new Outcome.Refused<>(reason));
+        }
+    }
+
     /**
      * Appends one batch that {@link BatchRules} has admitted.
      *
@@ -31,11 +43,7 @@ public sealed interface Request {
             int timeoutMs,
             OptionalLong expectedEnd,
             Consumer<Outcome<Written>> replyTo)
-            implements Request {
-        @Override
-        public void refuse(Refusal reason) {
-            replyTo.accept(new Outcome.Refused<>(reason));
-        }
+            implements Answered<Written> {
 
         @Override
         public void release() {
@@ -44,45 +52,36 @@ public sealed interface Request {
     }
 
     /** Finds committed batches from an offset below the commit point. Any replica can answer. */
-    record Read(long offset, int maxBytes, Consumer<Outcome<Slice>> replyTo) implements Request {
-        @Override
-        public void refuse(Refusal reason) {
-            replyTo.accept(new Outcome.Refused<>(reason));
-        }
-    }
+    record Read(long offset, int maxBytes, Consumer<Outcome<Slice>> replyTo) implements Answered<Slice> {}
 
     /** Finds the first committed record at or after a time, or if none is given, the one with the latest. */
-    record FindByTime(OptionalLong timestamp, Consumer<Outcome<Optional<TimedOffset>>> replyTo) implements Request {
-        @Override
-        public void refuse(Refusal reason) {
-            replyTo.accept(new Outcome.Refused<>(reason));
-        }
-    }
+    record FindByTime(OptionalLong timestamp, Consumer<Outcome<Optional<TimedOffset>>> replyTo)
+            implements Answered<Optional<TimedOffset>> {}
 
     /** Gives up the records below a committed offset. The answer is the log start, once a majority has stored it. */
-    record RaiseLogStart(long offset, int timeoutMs, Consumer<Outcome<Long>> replyTo) implements Request {
+    record RaiseLogStart(long offset, int timeoutMs, Consumer<Outcome<Long>> replyTo) implements Answered<Long> {
         /** Stands for the offset after the last committed record. */
         public static final long COMMIT_POINT = -1;
-
-        @Override
-        public void refuse(Refusal reason) {
-            replyTo.accept(new Outcome.Refused<>(reason));
-        }
     }
 
     /** Any replica can answer. */
-    record Inspect(Consumer<Outcome<Inspection>> replyTo) implements Request {
-        @Override
-        public void refuse(Refusal reason) {
-            replyTo.accept(new Outcome.Refused<>(reason));
-        }
-    }
+    record Inspect(Consumer<Outcome<Inspection>> replyTo) implements Answered<Inspection> {}
 
     /** Any replica can answer. */
-    record ListProducers(Consumer<Outcome<List<KnownProducer>>> replyTo) implements Request {
-        @Override
-        public void refuse(Refusal reason) {
-            replyTo.accept(new Outcome.Refused<>(reason));
-        }
-    }
+    record ListProducers(Consumer<Outcome<List<KnownProducer>>> replyTo) implements Answered<List<KnownProducer>> {}
+
+    /** Gives a check of each segment, for the caller to run at its own pace. */
+    record ListScrubs(Consumer<Outcome<List<Scrub>>> replyTo) implements Answered<List<Scrub>> {}
+
+    /** Has the segment that holds an offset examined, and mended if need be. The answer is that offset. */
+    record Suspect(long offset, Consumer<Outcome<Long>> replyTo) implements Answered<Long> {}
+
+    /** Turns the holes that no live replica can fill into gaps. The answer, which comes first, is all the holes. */
+    record SkipHoles(Consumer<Outcome<List<Hole>>> replyTo) implements Answered<List<Hole>> {}
+
+    /** See {@link Raft#force}. The answer is the end of the log. */
+    record Force(int term, Consumer<Outcome<Long>> replyTo) implements Answered<Long> {}
+
+    /** Makes even the newest records be read as if from the disk, and so be verified. The answer is the end of the log. */
+    record ForgetRecent(Consumer<Outcome<Long>> replyTo) implements Answered<Long> {}
 }

@@ -2,6 +2,7 @@ package dev.varve.replication.replica;
 
 import java.io.IOException;
 import java.util.ArrayDeque;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -82,6 +83,14 @@ final class Sequencer {
         }
     }
 
+    /** Refuses the waiting inputs that can be refused. */
+    void dropHeld() {
+        List<Input> dropped =
+                held.stream().filter(input -> input.refuse() != null).toList();
+        held.removeIf(input -> input.refuse() != null);
+        dropped.forEach(Sequencer::drop);
+    }
+
     /** Refuses all inputs from now on. */
     void end() {
         ended = true;
@@ -121,7 +130,7 @@ final class Sequencer {
         }
     }
 
-    private static void drop(Input input) {
+    static void drop(Input input) {
         if (input.refuse() != null) {
             input.refuse().run();
         }

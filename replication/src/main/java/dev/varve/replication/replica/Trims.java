@@ -38,6 +38,7 @@ final class Trims {
             raft.raiseLogStart(LogStart.at(offset, Cause.REQUEST));
         } else {
             reads.inBackground(
+                    offset,
                     log.baseOfBatchAt(offset),
                     found -> host.resume(() -> sequencer.submit(() -> onBatchFound(trim, found))));
         }

@@ -6,8 +6,13 @@ import dev.varve.storage.disk.FileCache;
 import java.nio.file.Path;
 import java.util.UUID;
 
-/** One of a node's {@code log.dirs}. */
-public record DataDirectory(Path path, StateLog stateLog, FileCache files) {
+/**
+ * One of a node's {@code log.dirs}.
+ *
+ * @param bootId is different whenever the page cache may have been lost, and is never empty
+ */
+public record DataDirectory(
+        Path path, StateLog stateLog, FileCache files, Space space, DiskWorkers workers, String bootId) {
     public UUID id() {
         return Protos.fromProto(stateLog.identity().getDirectoryId());
     }

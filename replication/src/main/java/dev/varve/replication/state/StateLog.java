@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.varve.proto.state.DirectoryIdentity;
 import dev.varve.proto.state.StateRecord;
+import dev.varve.replication.core.Standing;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.DiskFile;
 import java.io.Closeable;
@@ -18,12 +19,13 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A data directory's identity, and the term, vote, markers and log start of each replica in it. All
  * changes that arrive during one fsync share the next, so a thousand elections cost a few fsyncs. The
- * queue is bounded because each replica waits for its change. After one failure every change fails.
+ * queue is bounded because each replica waits for its change. After a failure the next change writes a new file, for a failed fsync is never retried.
  * Thread-safe.
  */
 public final class StateLog implements Closeable {
@@ -47,7 +49,7 @@ public final class StateLog implements Closeable {
     private @Nullable DiskFile file;
     private long size;
     private long rewriteAtSize = MIN_REWRITE_BYTES;
-    private @Nullable IOException failure;
+    private volatile @Nullable IOException failure;
 
     private StateLog(Disk disk, Path directory, Executor writer) {
         this.disk = disk;
@@ -116,14 +118,45 @@ public final class StateLog implements Closeable {
     public CompletableFuture<Void> store(DirectoryIdentity newIdentity) {
         return submit(() -> {
             identity = newIdentity;
-            return StateRecord.newBuilder().setIdentity(newIdentity).build();
+            return identityRecord();
         });
     }
 
     public CompletableFuture<Void> store(StoredReplica replica) {
-        return submit(() -> StateRecord.newBuilder()
+        return submit(() -> put(replica));
+    }
+
+    /** Changes the standing in whatever state was last stored for a replica, if any. */
+    public CompletableFuture<Void> update(long replicaId, UnaryOperator<Standing> change) {
+        return submit(() -> {
+            StoredReplica old = replicas.get(replicaId);
+            return old == null
+                    ? identityRecord()
+                    : put(new StoredReplica(
+                            replicaId,
+                            old.partition(),
+                            old.topic(),
+                            old.state().with(change.apply(old.state().standing())),
+                            old.bootId()));
+        });
+    }
+
+    /** Completes when all that {@link #replica} shows is durable. A change that has failed shows there too. */
+    public synchronized CompletableFuture<Void> flush() {
+        // A file that an earlier process wrote may hold a frame whose fsync failed.
+        return writing || failure != null || file == null
+                ? submit(this::identityRecord)
+                : CompletableFuture.completedFuture(null);
+    }
+
+    private StateRecord put(StoredReplica replica) {
+        return StateRecord.newBuilder()
                 .setReplica(replica.toProto(replicas.put(replica.replicaId(), replica)))
-                .build());
+                .build();
+    }
+
+    private StateRecord identityRecord() {
+        return StateRecord.newBuilder().setIdentity(identity).build();
     }
 
     public CompletableFuture<Void> remove(long replicaId) {
@@ -145,12 +178,11 @@ public final class StateLog implements Closeable {
 
     private void writeQueued() {
         for (List<Change> group = takeQueued(); !group.isEmpty(); group = takeQueued()) {
-            if (failure == null) {
-                try {
-                    write(group.stream().map(change -> change.apply().get()).toList());
-                } catch (IOException e) {
-                    failure = new IOException("cannot write " + path + ": " + e.getMessage(), e);
-                }
+            try {
+                write(group.stream().map(change -> change.apply().get()).toList());
+                failure = null;
+            } catch (IOException e) {
+                failure = new IOException("cannot write " + path + ": " + e.getMessage(), e);
             }
             for (Change change : group) {
                 if (failure == null) {
@@ -171,7 +203,7 @@ public final class StateLog implements Closeable {
 
     private void write(List<StateRecord> records) throws IOException {
         // The first write after opening is a rewrite too, which drops a torn tail.
-        if (file == null || size >= rewriteAtSize) {
+        if (file == null || failure != null || size >= rewriteAtSize) {
             rewrite();
             return;
         }
@@ -184,7 +216,7 @@ public final class StateLog implements Closeable {
 
     private void rewrite() throws IOException {
         List<StateRecord> records = new ArrayList<>();
-        records.add(StateRecord.newBuilder().setIdentity(identity).build());
+        records.add(identityRecord());
         replicas.values()
                 .forEach(replica -> records.add(StateRecord.newBuilder()
                         .setReplica(replica.toProto(null))

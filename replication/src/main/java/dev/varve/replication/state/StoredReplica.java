@@ -8,12 +8,17 @@ import dev.varve.replication.core.Cut;
 import dev.varve.replication.core.DurableState;
 import dev.varve.replication.core.Marker;
 import dev.varve.replication.core.Markers;
+import dev.varve.replication.core.Standing;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A replica as the state log knows it. */
-public record StoredReplica(long replicaId, PartitionId partition, String topic, DurableState state) {
+/**
+ * A replica as the state log knows it.
+ *
+ * @param bootId the kernel's when this was stored; it is kept only while the replica is dirty
+ */
+public record StoredReplica(long replicaId, PartitionId partition, String topic, DurableState state, String bootId) {
     /** Markers only ever change at the ends, so a record need not repeat those that the last one had. */
     ReplicaRecord toProto(@Nullable StoredReplica previous) {
         List<Marker> markers = state.markers().all();
@@ -32,7 +37,10 @@ public record StoredReplica(long replicaId, PartitionId partition, String topic,
                 .setVotedFor(state.votedFor())
                 .setKeptMarkers(kept)
                 .addAllMarkers(markers.stream().skip(kept).map(Protos::toProto).toList())
-                .setLogStart(Protos.toProto(state.logStart()));
+                .setLogStart(Protos.toProto(state.logStart()))
+                .setInDoubt(state.standing().inDoubt())
+                .setDirtyBootId(state.standing().dirty() ? bootId : "")
+                .setCompactionHorizon(state.standing().horizon());
         if (state.cut() instanceof Cut.Truncate truncate) {
             record.setTruncateTo(truncate.offset());
         } else if (state.cut() instanceof Cut.Restart restart) {
@@ -66,6 +74,11 @@ public record StoredReplica(long replicaId, PartitionId partition, String topic,
                         record.getVotedFor(),
                         new Markers(markers),
                         Protos.fromProto(record.getLogStart()),
-                        cut));
+                        cut,
+                        new Standing(
+                                record.getInDoubt(),
+                                !record.getDirtyBootId().isEmpty(),
+                                record.getCompactionHorizon())),
+                record.getDirtyBootId());
     }
 }

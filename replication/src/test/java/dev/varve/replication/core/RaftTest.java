@@ -39,8 +39,8 @@ class RaftTest {
 
     private void winEpoch1() {
         start(Map.of());
-        raft.onMessage(B, new Message.VoteReply(0, true, true, LogStart.ZERO));
-        raft.onMessage(B, new Message.VoteReply(1, true, false, LogStart.ZERO));
+        raft.onMessage(B, new Message.VoteReply(0, true, true, LogStart.ZERO, false));
+        raft.onMessage(B, new Message.VoteReply(1, true, false, LogStart.ZERO, false));
         effects();
     }
 
@@ -227,7 +227,18 @@ class RaftTest {
         raft.onMessage(
                 B,
                 new Message.Append(
-                        1, at(0, 4), 4, null, null, null, at(1, 20), LogStart.ZERO, Clearance.NONE, true, 0));
+                        1,
+                        at(0, 4),
+                        4,
+                        null,
+                        null,
+                        null,
+                        at(1, 20),
+                        LogStart.ZERO,
+                        Clearance.NONE,
+                        true,
+                        0,
+                        Position.NONE));
 
         assertThat(raft.commitOffset()).isEqualTo(4);
         assertThat(raft.hasCurrentCommit()).isFalse();
@@ -254,11 +265,11 @@ class RaftTest {
         assertThat(effects())
                 .containsExactly(
                         new Effect.Store(raft.state()),
-                        new Effect.Send(B, new Message.VoteReply(1, true, false, LogStart.ZERO)));
+                        new Effect.Send(B, new Message.VoteReply(1, true, false, LogStart.ZERO, false)));
         assertThat(raft.state().votedFor()).isEqualTo(B.id());
 
         raft.onMessage(C, new Message.VoteRequest(1, at(0, 99), false));
-        assertThat(sentTo(C)).containsExactly(new Message.VoteReply(1, false, false, LogStart.ZERO));
+        assertThat(sentTo(C)).containsExactly(new Message.VoteReply(1, false, false, LogStart.ZERO, false));
     }
 
     @Test
@@ -267,7 +278,7 @@ class RaftTest {
 
         raft.onMessage(C, new Message.VoteRequest(2, at(0, 9), false));
 
-        assertThat(sentTo(C)).contains(new Message.VoteReply(2, false, false, LogStart.ZERO));
+        assertThat(sentTo(C)).contains(new Message.VoteReply(2, false, false, LogStart.ZERO, false));
     }
 
     @Test
@@ -278,7 +289,8 @@ class RaftTest {
 
         followB();
         raft.onMessage(C, new Message.VoteRequest(1, at(0, 10), true));
-        assertThat(effects()).containsExactly(new Effect.Send(C, new Message.VoteReply(1, false, true, LogStart.ZERO)));
+        assertThat(effects())
+                .containsExactly(new Effect.Send(C, new Message.VoteReply(1, false, true, LogStart.ZERO, false)));
     }
 
     @Test
@@ -296,9 +308,9 @@ class RaftTest {
     @Test
     void aNewLeaderTakesTheHighestLogStartThatItHears() {
         start(Map.of());
-        raft.onMessage(B, new Message.VoteReply(0, true, true, LogStart.ZERO));
+        raft.onMessage(B, new Message.VoteReply(0, true, true, LogStart.ZERO, false));
 
-        raft.onMessage(B, new Message.VoteReply(1, true, false, LogStart.at(6, Cause.AGE)));
+        raft.onMessage(B, new Message.VoteReply(1, true, false, LogStart.at(6, Cause.AGE), false));
 
         assertThat(raft.state().logStart().offset()).isEqualTo(6);
     }
@@ -325,7 +337,17 @@ class RaftTest {
         raft.raiseLogStart(start);
         assertThat(raft.logStart()).isEqualTo(LogStart.ZERO);
 
-        raft.onMessage(B, new Message.Ack(1, B.id(), at(1, 10), at(1, 10), at(1, 10), start, Clearance.NONE));
+        raft.onMessage(
+                B,
+                new Message.Ack(
+                        1,
+                        B.id(),
+                        at(1, 10),
+                        at(1, 10),
+                        at(1, 10),
+                        start,
+                        Clearance.NONE,
+                        new Message.Condition(false, !config.durable(), false)));
         assertThat(raft.logStart()).isEqualTo(start);
     }
 
@@ -360,7 +382,8 @@ class RaftTest {
                         LogStart.at(15, Cause.AGE),
                         Clearance.NONE,
                         false,
-                        0));
+                        0,
+                        Position.NONE));
 
         assertThat(kinds()).containsSubsequence("Write", "SyncNow", "Store", "Send");
     }
@@ -419,7 +442,15 @@ class RaftTest {
     private void ack(ReplicaId from, Position written, Position synced) {
         raft.onMessage(
                 from,
-                new Message.Ack(raft.term(), from.id(), written, synced, Position.NONE, LogStart.ZERO, Clearance.NONE));
+                new Message.Ack(
+                        raft.term(),
+                        from.id(),
+                        written,
+                        synced,
+                        Position.NONE,
+                        LogStart.ZERO,
+                        Clearance.NONE,
+                        new Message.Condition(false, !config.durable(), false)));
     }
 
     private void report(ReplicaId from, Opinion opinion) {
@@ -428,7 +459,18 @@ class RaftTest {
 
     private static Message records(int term, Position previous, long end) {
         return new Message.Append(
-                term, previous, end, null, RECORDS, null, Position.NONE, LogStart.ZERO, Clearance.NONE, true, 0);
+                term,
+                previous,
+                end,
+                null,
+                RECORDS,
+                null,
+                Position.NONE,
+                LogStart.ZERO,
+                Clearance.NONE,
+                true,
+                0,
+                Position.NONE);
     }
 
     private static Message marker(int term, Position previous) {
@@ -443,7 +485,8 @@ class RaftTest {
                 LogStart.ZERO,
                 Clearance.NONE,
                 true,
-                0);
+                0,
+                Position.NONE);
     }
 
     private static Position at(int epoch, long offset) {

@@ -15,6 +15,7 @@ import dev.varve.replication.actor.Partitions;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.actor.ReplicaServices;
 import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.core.Target;
 import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.peer.ClusterFounding;
 import dev.varve.replication.peer.Leadership;
@@ -22,7 +23,10 @@ import dev.varve.replication.peer.PeerNetwork;
 import dev.varve.replication.replica.CleanerTurns;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaSpec;
+import dev.varve.replication.replica.Throttle;
 import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.DiskWorkers;
+import dev.varve.replication.state.Space;
 import dev.varve.replication.state.StateLog;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.disk.LocalDisk;
@@ -52,12 +56,19 @@ final class SoloPartition implements AutoCloseable {
         stateLog = files.exists(directory.resolve(StateLog.FILE_NAME))
                 ? StateLog.open(files, directory, disk)
                 : StateLog.create(files, directory, DirectoryIdentity.getDefaultInstance(), disk);
-        DataDirectory data = new DataDirectory(directory, stateLog, new FileCache(files, 16));
+        DataDirectory data = new DataDirectory(
+                directory,
+                stateLog,
+                new FileCache(files, 16),
+                new Space(files, directory, 0),
+                new DiskWorkers(disk, disk, disk, disk),
+                "boot");
         ReplicaId self = new ReplicaId(1, 1);
         Assignment assignment = new Assignment(
                 new ReplicaSpec("journal", PartitionId.METADATA, self, List.of(self)),
                 data.id(),
-                ReplicaConfig.METADATA);
+                ReplicaConfig.METADATA,
+                Target.UNKNOWN);
         Leadership leadership = new Leadership();
         LocalReplicas replicas = new LocalReplicas();
         PeerNetwork nobody = new PeerNetwork(
@@ -72,12 +83,10 @@ final class SoloPartition implements AutoCloseable {
                 leadership,
                 nobody,
                 Map.of(data.id(), data),
-                disk,
-                disk,
-                disk,
-                disk,
+                System::currentTimeMillis,
                 new CleanerTurns(),
-                (topicId, version, wake) -> true);
+                (topicId, version, wake) -> true,
+                Throttle.NONE);
         system = ActorSystem.create(
                 Partitions.create(services, replicas), "solo", LoopDispatcher.setUp(loops, ConfigFactory.load()));
         replica = replicas.handleFor(assignment);

@@ -149,7 +149,8 @@ class PeerNetworkTest {
                     LogStart.ZERO,
                     Clearance.NONE,
                     true,
-                    0);
+                    0,
+                    Position.NONE);
             one.network.send(2, new Envelope(PARTITION, new ReplicaId(1, 11), 12, append));
             batches.release();
 
@@ -166,7 +167,19 @@ class PeerNetworkTest {
 
         ReplicaSpec spec = new ReplicaSpec("orders", PARTITION, new ReplicaId(1, 11), List.of());
         one.leadership.update(
-                spec, new ReplicaStatus(4, true, true, true, 0, 0, 0, ReplicaStatus.OFFLINE.markers(), List.of(1, 2)));
+                spec,
+                new ReplicaStatus(
+                        4,
+                        true,
+                        true,
+                        true,
+                        0,
+                        0,
+                        0,
+                        ReplicaStatus.OFFLINE.markers(),
+                        List.of(1, 2),
+                        false,
+                        List.of()));
         await().until(() -> two.leadership
                 .leaderOf(PARTITION)
                 .equals(Optional.of(new Claim(PARTITION, spec.self(), 4, true, List.of(1, 2)))));

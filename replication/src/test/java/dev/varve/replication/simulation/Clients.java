@@ -70,8 +70,11 @@ final class Clients {
         }
         SimulatedNode node = cluster.nodes.get(random.nextInt(cluster.nodes.size()));
         long offset = node.status(partition).commitOffset() - random.nextLong(1, 40);
+        int rots = node.rots;
         node.handle(partition, new Request.Read(offset, random.nextInt(2000), outcome -> {
-            if (outcome instanceof Outcome.Done<Slice> done) {
+            if (outcome instanceof Outcome.Done<Slice> done
+                    && node.rots == rots
+                    && !node.unverified.contains(partition)) {
                 onRead(done.value());
             }
         }));

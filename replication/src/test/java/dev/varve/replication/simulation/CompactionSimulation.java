@@ -30,8 +30,8 @@ final class CompactionSimulation {
 
     private CompactionSimulation(long seed) {
         RandomGenerator shape = new SplittableRandom(~seed);
-        cluster =
-                new SimulatedCluster(seed, List.of(1, 3, 3, 3, 5).get(shape.nextInt(5)), 1, SimulatedCluster.durable());
+        cluster = new SimulatedCluster(
+                seed, List.of(1, 3, 3, 3, 5).get(shape.nextInt(5)), shape.nextInt(2), 1, SimulatedCluster.durable());
         random = cluster.random;
         CompactionPolicy compaction = new CompactionPolicy(
                 random.nextInt(1000),
@@ -51,8 +51,10 @@ final class CompactionSimulation {
         cluster.nodes.forEach(SimulatedNode::start);
         RetryingProducer producer =
                 new RetryingProducer(cluster, 0, 1, random.nextInt(20, 150), this::batch, acknowledged::put);
-        new Faults(cluster, true).rageThenHeal(20_000);
+        new Faults(cluster).rageThenHeal(20_000);
         producer.finish();
+        cluster.runUntilQuiet();
+        cluster.scrub();
         cluster.runUntilQuiet();
         cluster.assertNoReplicaFailed();
 
@@ -62,7 +64,7 @@ final class CompactionSimulation {
         latest.values().stream()
                 .filter(offset -> acknowledged.get(offset).value() != null)
                 .forEach(offset -> expected.put(offset, acknowledged.get(offset)));
-        for (SimulatedNode node : cluster.nodes) {
+        for (SimulatedNode node : cluster.holders(0)) {
             assertThat(Batches.records(cluster.readAll(node, 0)))
                     .as("the log of node %d", node.id)
                     .isEqualTo(expected);

@@ -1,26 +1,47 @@
 package dev.varve.replication.simulation;
 
 import dev.varve.proto.peer.ReplicaMessage;
+import dev.varve.replication.Failures;
+import dev.varve.storage.testing.SimulatedDisk;
+import java.nio.file.NoSuchFileException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
 import java.util.function.Predicate;
 import java.util.random.RandomGenerator;
 
 /** Random faults of every kind. */
 final class Faults {
+    private static final String BUG = "a simulated bug";
+
     private final SimulatedCluster cluster;
     private final RandomGenerator random;
-    private final boolean durable;
+    private final Harm harm;
 
-    Faults(SimulatedCluster cluster, boolean durable) {
+    Faults(SimulatedCluster cluster) {
         this.cluster = cluster;
         this.random = cluster.random;
-        this.durable = durable;
+        this.harm = cluster.harm;
     }
 
-    void rageThenHeal(long untilMs) {
+    /** Whether a failure is one that these faults cause on purpose. */
+    static boolean isInjected(Throwable failure, SimulatedNode node) {
+        String message = Failures.describe(failure);
+        return message.equals(BUG)
+                || message.endsWith("Input/output error")
+                || message.endsWith("No space left on device")
+                || (node.rotten && failure instanceof NoSuchFileException);
+    }
+
+    /** Returns how many partitions then needed an operator. */
+    int rageThenHeal(long untilMs) {
         int calmMs = random.nextInt(100, 1500);
+        int kinds = random.nextInt(4) == 0 ? 21 : 33;
+        cluster.controller.maxLagMs = random.nextBoolean() ? 20 : 3000;
         while (cluster.scheduler.nowMs() < untilMs) {
             awaitTheMoment(calmMs);
-            injectFault();
+            injectFault(random.nextInt(kinds));
             cluster.assertNoReplicaFailed();
         }
 
@@ -28,11 +49,20 @@ final class Faults {
         cluster.network.maxDelayMs = 2;
         cluster.network.dropIf = message -> false;
         cluster.network.heal();
-        cluster.nodes.forEach(node -> node.disk.crashAfter(Long.MAX_VALUE));
+        cluster.controller.maxLagMs = 20;
+        for (SimulatedNode node : cluster.nodes) {
+            node.disk.crashAfter(Long.MAX_VALUE);
+            node.disk.failSyncs(false);
+            node.hangDisk(false);
+            node.leaveRoom(Long.MAX_VALUE);
+        }
         cluster.nodes.forEach(SimulatedNode::thaw);
         cluster.scheduler.advance(3000); // Clean stops run to their end.
         cluster.nodes.forEach(node -> node.diskDelayMs = 4);
         cluster.nodes.forEach(SimulatedNode::start);
+        cluster.scheduler.advance(500);
+        cluster.scrub();
+        return new Operator(cluster).rescue();
     }
 
     /** Protocols break in the middle of things, so half of the faults wait for a new leader or its first commit. */
@@ -54,11 +84,12 @@ final class Faults {
                 .orElseThrow();
     }
 
-    private void injectFault() {
+    private void injectFault(int kind) {
         SimulatedNode victim = pickVictim();
         SimulatedNode other = cluster.nodes.get(random.nextInt(cluster.nodes.size()));
         SimulatedNetwork network = cluster.network;
-        switch (random.nextInt(21)) {
+        int partition = random.nextInt(cluster.histories.size());
+        switch (kind) {
             case 0, 1, 2 -> crash(victim);
             case 3 -> cluster.nodes.forEach(this::crash);
             case 4, 5 -> victim.disk.crashAfter(random.nextInt(25));
@@ -79,7 +110,70 @@ final class Faults {
             case 13, 14 -> network.dropIf = pickKindToDrop();
             case 15, 16 -> network.heal();
             case 17 -> victim.yieldToPreferred();
-            default -> cluster.nodes.forEach(SimulatedNode::start);
+            case 18, 19, 20 -> cluster.nodes.forEach(SimulatedNode::start);
+            case 21 -> {
+                if (harm.isBearable(victim)) {
+                    victim.wipe();
+                    restartSoon(victim);
+                }
+            }
+            case 22 -> {
+                if (harm.isBearable(victim)) {
+                    harm.loseDirectory(victim, partition);
+                    restartSoon(victim);
+                }
+            }
+            case 23, 24 -> {
+                if (harm.isBearable(victim)) {
+                    harm.rot(victim, partition);
+                }
+            }
+            case 25 -> cluster.scrub();
+            case 26, 27 -> reassign(partition);
+            case 28 -> failSyncs(victim);
+            case 29 -> {
+                victim.hangDisk(true);
+                cluster.scheduler.after(random.nextInt(4000), () -> victim.hangDisk(false));
+            }
+            case 30 -> (random.nextBoolean() ? List.of(victim) : cluster.nodes).forEach(this::fill);
+            case 31 -> victim.eachDriver(driver -> driver.fail(new IllegalStateException(BUG)));
+            default -> {
+                if (random.nextBoolean()) {
+                    victim.clockSkewMs = random.nextLong(-30_000, 30_000);
+                } else {
+                    flap(victim, other, random.nextInt(2, 8));
+                }
+            }
+        }
+    }
+
+    private void reassign(int partition) {
+        List<Integer> nodes =
+                new ArrayList<>(cluster.nodes.stream().map(node -> node.id).toList());
+        int count = Math.max(cluster.config.minInSync(), nodes.size() >= 5 && random.nextBoolean() ? 5 : 3);
+        if (nodes.size() >= count && harm.isSlight()) {
+            Collections.shuffle(nodes, new Random(random.nextLong()));
+            cluster.controller.reassign(partition, nodes.subList(0, count));
+        }
+    }
+
+    private void failSyncs(SimulatedNode node) {
+        SimulatedDisk disk = node.disk;
+        disk.failSyncs(true);
+        cluster.scheduler.after(random.nextInt(1500), () -> disk.failSyncs(false));
+    }
+
+    private void fill(SimulatedNode node) {
+        node.leaveRoom(random.nextInt(500));
+        cluster.scheduler.after(random.nextInt(3000), () -> node.leaveRoom(Long.MAX_VALUE));
+    }
+
+    private void flap(SimulatedNode one, SimulatedNode other, int times) {
+        for (int time = 0; time < times; time++) {
+            cluster.network.cut(one, other);
+            cluster.scheduler.advance(random.nextInt(1500));
+            cluster.network.heal();
+            cluster.scheduler.advance(random.nextInt(200));
         }
     }
 
@@ -105,12 +199,11 @@ final class Faults {
     }
 
     private void crash(SimulatedNode node) {
-        // A buffered topic does not promise to survive a power cut.
-        if (durable && random.nextBoolean()) {
-            node.cutPower();
-        } else {
-            node.kill();
-        }
+        cluster.crash(node);
+        restartSoon(node);
+    }
+
+    private void restartSoon(SimulatedNode node) {
         cluster.scheduler.after(random.nextInt(1500), node::start);
     }
 }

@@ -2,6 +2,7 @@ package dev.varve.replication.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.replication.core.Eras;
 import dev.varve.replication.replica.ReplicaStatus;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -14,7 +15,7 @@ import java.util.function.Supplier;
 
 /** All that one partition's replicas and clients have seen, checked for contradictions as it comes in. */
 final class History {
-    private final Map<Integer, Integer> leaders = new HashMap<>();
+    private final Map<Integer, Object> leaders = new HashMap<>();
 
     /** For each committed offset, the epoch that it was written in and the term that committed it. */
     private final List<Integer> writtenIn = new ArrayList<>();
@@ -29,6 +30,8 @@ final class History {
 
     BiConsumer<ReplicaStatus, ReplicaStatus> observer = (before, now) -> {};
 
+    boolean hasRotted;
+
     int elections() {
         return leaders.size();
     }
@@ -37,7 +40,8 @@ final class History {
         return seen.size();
     }
 
-    void onStatus(int node, ReplicaStatus before, ReplicaStatus now) {
+    /** {@code life} is new each time that a replica is opened. */
+    void onStatus(int node, Object life, ReplicaStatus before, ReplicaStatus now) {
         if (now.equals(ReplicaStatus.OFFLINE)) {
             return;
         }
@@ -47,14 +51,17 @@ final class History {
         observer.accept(before, now);
         if (now.serving() && !(before.serving() && before.logStart() == now.logStart())) {
             require(
-                    logStartsShown.headMap(now.epoch(), true).values().stream()
-                            .allMatch(shown -> shown <= now.logStart()),
+                    logStartsShown.headMap(now.epoch(), true).entrySet().stream()
+                            .allMatch(shown -> shown.getValue() <= now.logStart()
+                                    || Eras.of(shown.getKey()) < Eras.of(now.epoch())),
                     () -> "node " + node + " shows clients a log start that has gone back");
 
             logStartsShown.put(now.epoch(), now.logStart());
         }
         if (now.leading() && !(before.leading() && before.epoch() == now.epoch())) {
-            require(leaders.put(now.epoch(), node) == null, () -> "epoch " + now.epoch() + " was led twice");
+            require(
+                    leaders.computeIfAbsent(now.epoch(), epoch -> life) == life,
+                    () -> "epoch " + now.epoch() + " was led twice");
             requireCompleteLeader(node, now);
         }
         for (long offset = Math.max(before.commitOffset(), now.logStart()); offset < now.commitOffset(); offset++) {
@@ -92,7 +99,10 @@ final class History {
                 earlier == null || earlier.equals(value),
                 () -> "offset %d was %s and is %s".formatted(offset, earlier, value));
         Long other = offsetOf.putIfAbsent(value, offset);
-        require(other == null || other == offset, () -> "%s is at both %d and %d".formatted(value, other, offset));
+        // A batch that has both rotted and been deleted leaves nothing by which to know its retry.
+        require(
+                other == null || other == offset || (hasRotted && Math.min(other, offset) < highestLogStartAsked),
+                () -> "%s is at both %d and %d".formatted(value, other, offset));
     }
 
     void assertHeldBy(NavigableMap<Long, String> log, long logStart) {

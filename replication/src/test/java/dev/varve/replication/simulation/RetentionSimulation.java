@@ -32,6 +32,7 @@ import org.apache.kafka.common.record.internal.SimpleRecord;
  */
 final class RetentionSimulation {
     private static final long DAY_MS = 86_400_000;
+    private static final long SMALL_SKEW_MS = 5000;
     private static final int MAX_BATCH_BYTES = 900;
 
     /** For nodes to start, connect and catch up. It delays the checks, and adds nothing to their bounds. */
@@ -55,6 +56,7 @@ final class RetentionSimulation {
     private double bytesPerRecord;
     private long logStart;
     private int restarts;
+    private long clockErrorMs;
 
     private RetentionSimulation(long seed) {
         RandomGenerator shape = new SplittableRandom(~seed);
@@ -75,8 +77,8 @@ final class RetentionSimulation {
         wildness = random.nextInt(3);
         cluster.nodes.forEach(node -> node.configure(SimulatedCluster.with(policy, random.nextInt(1024, 6000), 0)));
         if (cluster.nodes.size() > 1 && random.nextBoolean()) {
-            anyNode().clockSkewMs =
-                    List.of(-DAY_MS, -5000L, 5000L, 400 * DAY_MS).get(random.nextInt(4));
+            anyNode().clockSkewMs = List.of(-DAY_MS, -SMALL_SKEW_MS, SMALL_SKEW_MS, 400 * DAY_MS)
+                    .get(random.nextInt(4));
         }
         cluster.histories.get(0).onLogStartAsked(Long.MAX_VALUE);
         cluster.histories.get(0).observer = this::onStatus;
@@ -166,13 +168,21 @@ final class RetentionSimulation {
 
     private void disturb() {
         SimulatedNode victim = random.nextBoolean() ? cluster.leader() : anyNode();
-        int fault = random.nextInt(6);
+        int fault = random.nextInt(cluster.harm.isBearable(victim) ? 8 : 6);
         story.append("fault %d for node %d at %d, ".formatted(fault, victim.id, cluster.scheduler.nowMs()));
         switch (fault) {
             case 0, 1 -> victim.kill();
             case 2 -> victim.cutPower();
             case 3 -> cluster.nodes.forEach(SimulatedNode::cutPower);
             case 4 -> cluster.network.isolate(victim);
+            case 6, 7 -> {
+                victim.wipe();
+                // A copy takes the younger reading of its arrival, so a clock that is a little off can make a majority
+                // that late.
+                clockErrorMs = cluster.nodes.stream().anyMatch(node -> Math.abs(node.clockSkewMs) == SMALL_SKEW_MS)
+                        ? SMALL_SKEW_MS
+                        : 0;
+            }
             default -> {
                 victim.stopCleanly();
                 cluster.scheduler.advance(2600);
@@ -233,7 +243,7 @@ final class RetentionSimulation {
                 if (oldest != null) {
                     assertThat(cluster.scheduler.nowMs() - arrivedAtMs.get(oldest))
                             .as("the age of offset %d on node %d", oldest, node.id)
-                            .isLessThanOrEqualTo(policy.timeMs() + policy.slackMs());
+                            .isLessThanOrEqualTo(policy.timeMs() + policy.slackMs() + clockErrorMs);
                 }
             }
         }
@@ -277,7 +287,7 @@ final class RetentionSimulation {
                                     .as("node %d after the time foretold", node.id)
                                     .doesNotContainKey(base));
                 }));
-        watch(policy.timeMs() + policy.slackMs());
+        watch(policy.timeMs() + policy.slackMs() + clockErrorMs);
         sent.tailMap(askedFrom)
                 .keySet()
                 .forEach(offset -> assertThat(passedAtMs.get(offset) - askedAtMs - forecast.unreadableInMs(offset))

@@ -60,7 +60,7 @@ final class RetryingProducer {
     void finish() {
         stop();
         assertThat(cluster.scheduler.runUntil(this::isDone, 20_000))
-                .as("every write is acknowledged after healing")
+                .as(() -> "every write is acknowledged after healing" + cluster.describe())
                 .isTrue();
     }
 

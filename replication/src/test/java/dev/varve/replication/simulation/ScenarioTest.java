@@ -7,15 +7,10 @@ import static org.assertj.core.api.Assertions.tuple;
 import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.replication.core.LogStart;
 import dev.varve.replication.replica.Inspection;
-import dev.varve.replication.replica.LostReplicaException;
 import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.ReplicaConfig;
-import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
-import dev.varve.storage.LogDirectory;
-import dev.varve.storage.disk.DiskFile;
-import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.producer.Written;
 import dev.varve.storage.retention.Cause;
 import dev.varve.storage.retention.CompactionPolicy;
@@ -26,7 +21,6 @@ import dev.varve.storage.segment.Slice;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -185,63 +179,6 @@ class ScenarioTest {
     }
 
     @Test
-    void aReplicaWhoseDirectoryIsLostNeitherVotesNorAcknowledges() throws IOException {
-        SimulatedNode leader = cluster.leader();
-        SimulatedNode behind = cluster.followers().get(0);
-        SimulatedNode wiped = cluster.followers().get(1);
-        behind.kill();
-        cluster.produceAcknowledged(5);
-        leader.kill();
-        wiped.kill();
-        new LogDirectory(new FileCache(wiped.disk, 1), DIRECTORY).delete();
-
-        wiped.start();
-        behind.start();
-        cluster.scheduler.advance(30_000);
-
-        assertThat(cluster.leaderOf(0))
-                .as("a leader that lacks acknowledged records")
-                .isEmpty();
-        assertThat(wiped.failures).singleElement().isInstanceOf(LostReplicaException.class);
-        leader.start();
-        cluster.produceAcknowledged(1);
-        assertThat(cluster.leader().status(0).inSyncNodes()).containsExactly(leader.id, behind.id);
-    }
-
-    @Test
-    void aFailedFsyncIsNeverRetriedAndTheOthersCarryOn() {
-        SimulatedNode old = cluster.leader();
-        old.disk.failSyncs(true);
-        cluster.produce(old, Batches.of("unknown"));
-        cluster.scheduler.advance(100);
-        old.disk.failSyncs(false);
-
-        cluster.produceAcknowledged(1);
-
-        assertThat(old.status(0)).isEqualTo(ReplicaStatus.OFFLINE);
-        assertThat(old.failures)
-                .singleElement()
-                .extracting(Throwable::getMessage)
-                .isEqualTo("Input/output error");
-    }
-
-    @Test
-    void aFollowerRefusesRecordsThatRottedOnTheLeader() throws IOException {
-        SimulatedNode late = cluster.followers().get(0);
-        late.kill();
-        cluster.produceAcknowledged(3);
-        try (DiskFile segment = cluster.leader().disk.open(DIRECTORY.resolve("00000000000000000000.log"))) {
-            segment.write(ByteBuffer.wrap(new byte[] {'!'}), 70);
-        }
-
-        late.start();
-        cluster.scheduler.advance(10_000);
-
-        assertThat(late.status(0).endOffset()).isZero();
-        assertThat(cluster.leader().status(0).inSyncNodes()).doesNotContain(late.id);
-    }
-
-    @Test
     void aLimitOnOneNodeOfThreeDeletesNothingAndNeitherDoesAClockThatJumps() {
         RetentionPolicy hour = RetentionPolicy.of(3_600_000, -1, 0.1);
         cluster.nodes.forEach(node -> node.configure(SimulatedCluster.with(
@@ -279,29 +216,6 @@ class ScenarioTest {
                     .extracting(Deletion::toOffset, Deletion::cause)
                     .containsExactly(tuple(50L, Cause.REQUEST));
         });
-    }
-
-    @Test
-    void aCleanerErrorIsVisibleAndThePassIsTriedAgain() throws IOException {
-        SimulatedNode node = cluster.leader();
-        cluster.produceAcknowledged(50);
-        cluster.runUntilQuiet();
-        Path segment = DIRECTORY.resolve("00000000000000000000.log");
-        ByteBuffer whole = node.disk.readAll(segment);
-        try (DiskFile file = node.disk.open(segment)) {
-            file.write(ByteBuffer.wrap(new byte[] {'!'}), 70);
-            cluster.nodes.forEach(each -> each.configure(COMPACTED));
-            cluster.scheduler.advance(5000);
-            assertThat(inspect(node).cleanerError())
-                    .isEqualTo(segment + " is damaged at byte 0: the batch does not match its checksum");
-            cluster.produceAcknowledged(1);
-
-            file.write(whole, 0);
-        }
-        cluster.runUntilQuiet();
-
-        assertThat(inspect(node).cleanerError()).isEmpty();
-        assertThat(inspect(node).compactedOffset()).isPositive();
     }
 
     @Test

@@ -3,13 +3,14 @@ package dev.varve.replication.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.PartitionId;
+import dev.varve.replication.core.ForfeitException;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.ReplicaConfig;
-import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.Throttle;
 import dev.varve.storage.LogConfig;
 import dev.varve.storage.batch.BatchRules;
 import dev.varve.storage.producer.Written;
@@ -33,7 +34,7 @@ import java.util.function.Function;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 
-/** Nodes that each hold one replica of every partition, and the verbs that tests use on them. */
+/** Nodes, of which the first few begin with one replica of every partition, and the verbs that tests use on them. */
 final class SimulatedCluster {
     /** Tiny segments and indexes, so that rolls, checkpoints and deletions happen all the time. */
     private static final LogConfig LOG = new LogConfig(2048, 96, 150, 86_400_000, RetentionPolicy.KEEP_ALL);
@@ -44,17 +45,27 @@ final class SimulatedCluster {
     final List<SimulatedNode> nodes = new ArrayList<>();
     final List<History> histories = new ArrayList<>();
     final ReplicaConfig config;
+    final SimulatedController controller;
+    final Harm harm;
+    Throttle throttle = Throttle.NONE;
+    boolean forced;
 
     SimulatedCluster(long seed, int size, int partitions, ReplicaConfig config) {
+        this(seed, size, 0, partitions, config);
+    }
+
+    SimulatedCluster(long seed, int voters, int spares, int partitions, ReplicaConfig config) {
         this.random = new SplittableRandom(seed);
         this.config = config;
         this.network = new SimulatedNetwork(this);
         for (int index = 0; index < partitions; index++) {
             histories.add(new History());
         }
-        for (int id = 0; id < size; id++) {
+        for (int id = 0; id < voters + spares; id++) {
             nodes.add(new SimulatedNode(this, id));
         }
+        controller = new SimulatedController(this, voters);
+        harm = new Harm(this);
     }
 
     static ReplicaConfig config(long flushMessages, long flushMs, int minInSync) {
@@ -97,16 +108,51 @@ final class SimulatedCluster {
         return cluster;
     }
 
-    ReplicaSpec spec(int partition, int node) {
-        List<ReplicaId> voters = IntStream.range(0, nodes.size())
-                .mapToObj(rank -> replicaId(partition, (partition + rank) % nodes.size()))
-                .toList();
-        return new ReplicaSpec(
-                "orders", new PartitionId(new UUID(7, 7), partition), replicaId(partition, node), voters);
+    static PartitionId partitionId(int index) {
+        return new PartitionId(new UUID(7, 7), index);
     }
 
-    private static ReplicaId replicaId(int partition, int node) {
-        return new ReplicaId(node, 100L * partition + node + 1);
+    boolean isDurable() {
+        return config.flushMessages() == 1;
+    }
+
+    /** The nodes that are to run a replica. */
+    List<SimulatedNode> holders(int partition) {
+        return nodes.stream()
+                .filter(node -> controller.planOf(partition).replicaOn(node.id).isPresent())
+                .toList();
+    }
+
+    /** Kills a process, or half of the time cuts its power if the bound allows. */
+    void crash(SimulatedNode node) {
+        if (random.nextBoolean() && (isDurable() || harm.isBearable(node))) {
+            harm.cutPower(node);
+        } else {
+            node.kill();
+        }
+    }
+
+    /** A replica may only be lost to a fault that destroyed it, to a forced election, or while it is still a learner. */
+    void onLost(ReplicaId replica, int partition, Throwable cause) {
+        SimulatedNode node = nodes.get(replica.nodeId());
+        boolean learner = cause instanceof ForfeitException
+                && leaderOf(partition)
+                        .filter(leader -> leader.status(partition)
+                                .markers()
+                                .last()
+                                .voters()
+                                .contains(replica))
+                        .isEmpty();
+        if (harm.gone.add(replica) && controller.wipesWhenIssued(replica) == node.wipes && !forced && !learner) {
+            node.failures.add(new IllegalStateException(replica + " is lost for no reason", cause));
+        }
+    }
+
+    /** Finds and mends all damage. */
+    void scrub() {
+        for (SimulatedNode node : nodes) {
+            IntStream.range(0, histories.size()).forEach(node::scrub);
+        }
     }
 
     /** The node that serves the highest epoch. */
@@ -126,6 +172,7 @@ final class SimulatedCluster {
 
     void assertNoReplicaFailed() {
         for (SimulatedNode node : nodes) {
+            node.failures.removeIf(failure -> Faults.isInjected(failure, node));
             if (!node.failures.isEmpty()) {
                 throw new AssertionError("a replica on node " + node.id + " failed", node.failures.get(0));
             }
@@ -170,8 +217,30 @@ final class SimulatedCluster {
     /** An idle cluster has no timers and sends nothing, so its events run out. */
     void runUntilQuiet() {
         assertThat(scheduler.runUntil(scheduler::isQuiet, 120_000))
-                .as("the cluster goes idle")
+                .as(() -> "the cluster goes idle" + describe())
                 .isTrue();
+    }
+
+    String describe() {
+        StringBuilder text = new StringBuilder();
+        for (int partition = 0; partition < histories.size(); partition++) {
+            text.append("\n").append(controller.planOf(partition));
+            for (SimulatedNode node : holders(partition)) {
+                ReplicaStatus status = node.status(partition);
+                text.append("%nnode %d: epoch %d, offsets %d, %d and %d, in sync %s, doubt %s, holes %s, %s"
+                        .formatted(
+                                node.id,
+                                status.epoch(),
+                                status.logStart(),
+                                status.commitOffset(),
+                                status.endOffset(),
+                                status.inSyncNodes(),
+                                status.inDoubt(),
+                                status.holes(),
+                                status.markers().last()));
+            }
+        }
+        return text.toString();
     }
 
     /** Every replica holds the same bytes, and with them all that any client was told or shown. */
@@ -181,13 +250,21 @@ final class SimulatedCluster {
             SimulatedNode leader = leaderOf(partition).orElseThrow(() -> new AssertionError("no leader after healing"));
             ReplicaStatus expected = leader.status(partition);
             ByteBuffer bytes = readAll(leader, partition);
-            assertThat(expected.inSyncNodes()).hasSameSizeAs(nodes);
+            assertThat(controller.planOf(partition).pending())
+                    .as("a voter change is under way")
+                    .isFalse();
+            assertThat(expected.markers().last().voters())
+                    .isEqualTo(controller.planOf(partition).target().voters());
+            assertThat(expected.inSyncNodes()).hasSameSizeAs(holders(partition));
             histories
                     .get(partition)
                     .assertHeldBy(Batches.values(bytes).tailMap(expected.logStart(), true), expected.logStart());
-            for (SimulatedNode node : nodes) {
+            for (SimulatedNode node : holders(partition)) {
                 assertThat(node.status(partition).endOffset()).isEqualTo(expected.commitOffset());
                 assertThat(node.status(partition).logStart()).isEqualTo(expected.logStart());
+                assertThat(Batches.values(readAll(node, partition)))
+                        .as("the records of node %d", node.id)
+                        .isEqualTo(Batches.values(bytes));
                 assertThat(readAll(node, partition))
                         .as("the log of node %d", node.id)
                         .isEqualTo(bytes);

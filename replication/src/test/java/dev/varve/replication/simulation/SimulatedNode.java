@@ -5,25 +5,23 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.proto.state.DirectoryIdentity;
 import dev.varve.replication.PartitionId;
-import dev.varve.replication.core.ClusterView;
-import dev.varve.replication.core.Message;
-import dev.varve.replication.core.Payload;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.peer.Envelope;
 import dev.varve.replication.peer.Leadership;
 import dev.varve.replication.replica.CleanerTurns;
+import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaDriver;
-import dev.varve.replication.replica.ReplicaFiles;
-import dev.varve.replication.replica.ReplicaHost;
-import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
-import dev.varve.replication.replica.SettingsCheck;
 import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.DiskWorkers;
+import dev.varve.replication.state.Space;
 import dev.varve.replication.state.StateLog;
+import dev.varve.replication.state.StoredReplica;
 import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.segment.Scrub;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -31,6 +29,7 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -38,61 +37,88 @@ import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.concurrent.Executor;
 import java.util.function.Consumer;
-import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /** A process and its disk. Whatever it had scheduled dies with it. */
 final class SimulatedNode {
     static final long EPOCH_MS = 1_800_000_000_000L;
+    private static final int RESERVE_BYTES = 12_000;
 
     final int id;
-    final SimulatedDisk disk;
+    final SimulatedCluster cluster;
 
     /** Why replicas did not open, or stopped. */
     final List<Throwable> failures = new ArrayList<>();
 
+    SimulatedDisk disk;
     Leadership leadership = new Leadership();
+    CleanerTurns cleanerTurns = new CleanerTurns();
+    ReplicaConfig config;
 
     /** The longest that one piece of disk work takes. */
     int diskDelayMs = 4;
 
     long clockSkewMs;
+    int buffersHeld;
 
-    private final SimulatedCluster cluster;
-    private ReplicaConfig config;
-    private CleanerTurns cleanerTurns = new CleanerTurns();
-    private final Map<Integer, Host> replicas = new TreeMap<>();
+    /** Stands in for the directory id. */
+    int wipes;
+
+    /** How often a byte has rotted here, and whether any may still be wrong. */
+    int rots;
+
+    boolean rotten;
+
+    /** The partitions whose newest records may have rotted in the page cache, from which they are served unchecked. */
+    final Set<Integer> unverified = new HashSet<>();
+
+    private final Map<Integer, SimulatedPartition> partitions = new TreeMap<>();
     private final ArrayDeque<Runnable> whileFrozen = new ArrayDeque<>();
+    private final ArrayDeque<Runnable> whileHung = new ArrayDeque<>();
     private final Set<Runnable> awaitingSettings = new LinkedHashSet<>();
+    private @Nullable DataDirectory data;
     private boolean knowsItsSettings = true;
     private int life;
+    private int boots;
     private boolean up;
     private boolean frozen;
-    private int buffersHeld;
+    private boolean hung;
 
     SimulatedNode(SimulatedCluster cluster, int id) {
         this.cluster = cluster;
         this.id = id;
-        this.disk = new SimulatedDisk(cluster.random);
         this.config = cluster.config;
-        disk.clock = this::wallClockMs;
+        this.disk = newDisk();
+    }
+
+    private SimulatedDisk newDisk() {
+        SimulatedDisk fresh = new SimulatedDisk(cluster.random);
+        fresh.clock = this::wallClockMs;
+        return fresh;
     }
 
     long wallClockMs() {
         return EPOCH_MS + cluster.scheduler.nowMs() + clockSkewMs;
     }
 
+    String bootId() {
+        return "boot-" + boots;
+    }
+
     void configure(ReplicaConfig newConfig) {
         config = newConfig;
-        replicas.values().forEach(host -> run(() -> host.driver.configure(newConfig)));
+        eachDriver(driver -> driver.configure(newConfig));
+    }
+
+    static Path directoryOf(int partition) {
+        return SimulatedDisk.ROOT.resolve("orders-" + partition);
     }
 
     /** The sizes of partition 0's segments that hold anything, {@code .deleted} ones too, by base offset. */
     NavigableMap<Long, Long> segmentFiles() {
         NavigableMap<Long, Long> sizes = new TreeMap<>();
-        Path directory = SimulatedDisk.ROOT.resolve("orders-0");
+        Path directory = directoryOf(0);
         try {
             for (String name : disk.exists(directory) ? disk.list(directory) : List.<String>of()) {
                 if ((name.endsWith(".log") || name.endsWith(".log.deleted"))
@@ -106,6 +132,19 @@ final class SimulatedNode {
         return sizes;
     }
 
+    /** What its disk says of a replica, whether or not it runs. */
+    Optional<StoredReplica> stored(ReplicaId replica) {
+        try {
+            return disk.exists(SimulatedDisk.ROOT.resolve(StateLog.FILE_NAME))
+                    ? StateLog.readReplicas(disk, SimulatedDisk.ROOT).stream()
+                            .filter(each -> each.replicaId() == replica.id())
+                            .findFirst()
+                    : Optional.empty();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
     boolean isUp() {
         return up;
     }
@@ -115,7 +154,7 @@ final class SimulatedNode {
     }
 
     ReplicaStatus status(int partition) {
-        return replicas.containsKey(partition) ? replicas.get(partition).status : ReplicaStatus.OFFLINE;
+        return partitions.containsKey(partition) ? partitions.get(partition).status() : ReplicaStatus.OFFLINE;
     }
 
     void start() {
@@ -129,12 +168,13 @@ final class SimulatedNode {
         leadership.addListener(new Leadership.Listener() {
             @Override
             public void onNodesChanged() {
-                replicas.values().forEach(host -> run(host.driver::viewChanged));
+                partitions.values().forEach(partition -> run(partition::onViewChanged));
             }
 
             @Override
             public void onPeerClaimChanged(PartitionId partition) {
-                withReplica(partition.index(), ReplicaDriver::viewChanged, () -> {});
+                run(() -> Optional.ofNullable(partitions.get(partition.index()))
+                        .ifPresent(SimulatedPartition::onViewChanged));
             }
 
             @Override
@@ -148,6 +188,8 @@ final class SimulatedNode {
 
     private void openDirectory() {
         try {
+            Space space = new Space(disk, SimulatedDisk.ROOT, RESERVE_BYTES);
+            space.refresh();
             StateLog stateLog = disk.exists(SimulatedDisk.ROOT.resolve(StateLog.FILE_NAME))
                     ? StateLog.open(disk, SimulatedDisk.ROOT, this::onDisk)
                     : StateLog.create(
@@ -155,53 +197,66 @@ final class SimulatedNode {
                             SimulatedDisk.ROOT,
                             DirectoryIdentity.newBuilder().setNodeId(id).build(),
                             this::onDisk);
-            DataDirectory data = new DataDirectory(SimulatedDisk.ROOT, stateLog, new FileCache(disk, 5));
-            for (int partition = 0; partition < cluster.histories.size(); partition++) {
-                ReplicaSpec spec = cluster.spec(partition, id);
-                later(cluster.random.nextInt(30), () -> openReplica(data, spec));
+            data = new DataDirectory(
+                    SimulatedDisk.ROOT,
+                    stateLog,
+                    new FileCache(disk, 5),
+                    space,
+                    new DiskWorkers(this::onDisk, this::onDisk, this::onDisk, this::onDisk),
+                    bootId());
+            for (int index = 0; index < cluster.histories.size(); index++) {
+                SimulatedPartition partition = new SimulatedPartition(this, data, index);
+                partitions.put(index, partition);
+                later(cluster.random.nextInt(30), partition::readMetadata);
             }
         } catch (IOException e) {
             failures.add(e);
+            later(200, this::openDirectory);
         }
     }
 
-    private void openReplica(DataDirectory data, ReplicaSpec spec) {
-        try {
-            Host host = new Host(spec, ReplicaFiles.open(data, spec, config.log(), wallClockMs()));
-            replicas.put(spec.partition().index(), host);
-            host.driver.start();
-        } catch (IOException e) {
-            failures.add(e);
-        }
+    void readMetadata(int partition) {
+        Optional.ofNullable(partitions.get(partition)).ifPresent(SimulatedPartition::readMetadata);
     }
 
     void kill() {
         life++;
         up = false;
         frozen = false;
+        hung = false;
         buffersHeld = 0;
+        data = null;
         whileFrozen.clear();
-        replicas.clear();
+        whileHung.clear();
+        partitions.clear();
         disk.killProcess();
         cluster.network.onProcessEnded(id);
     }
 
     void cutPower() {
         kill();
+        boots++;
         disk.cutPower();
+    }
+
+    void wipe() {
+        kill();
+        wipes++;
+        rotten = false;
+        disk = newDisk();
     }
 
     /** As on SIGTERM: hands over, closes each replica, and exits. */
     void stopCleanly() {
-        replicas.values().forEach(host -> run(host.driver::retire));
+        eachDriver(ReplicaDriver::retire);
         later(2000, () -> {
-            replicas.values().forEach(host -> host.driver.stop());
+            partitions.values().forEach(SimulatedPartition::close);
             later(500, this::kill);
         });
     }
 
     void yieldToPreferred() {
-        replicas.values().forEach(host -> run(host.driver::yieldToPreferred));
+        eachDriver(ReplicaDriver::yieldToPreferred);
     }
 
     /** Whether the node can confirm that its settings are current. */
@@ -209,6 +264,13 @@ final class SimulatedNode {
         knowsItsSettings = known;
         awaitingSettings.forEach(Runnable::run);
         awaitingSettings.clear();
+    }
+
+    boolean confirmSettings(Runnable wake) {
+        if (!knowsItsSettings) {
+            awaitingSettings.add(wake);
+        }
+        return knowsItsSettings;
     }
 
     void freeze() {
@@ -224,29 +286,72 @@ final class SimulatedNode {
         cluster.network.reconsider();
     }
 
+    /** No work on the disk ends until it is released. The node notices after a while. */
+    void hangDisk(boolean hanging) {
+        hung = hanging && up;
+        while (!hung && !whileHung.isEmpty()) {
+            onDisk(whileHung.removeFirst());
+        }
+        later(hung ? 1000 : 0, () -> eachDriver(driver -> driver.diskChanged(hung)));
+    }
+
+    /** Someone else fills the disk, or with {@link Long#MAX_VALUE} frees it. The node notices after a while. */
+    void leaveRoom(long bytes) {
+        disk.leaveRoom(bytes);
+        later(cluster.random.nextInt(300), this::watchSpace);
+    }
+
+    void watchSpace() {
+        try {
+            if (data != null) {
+                data.space().refresh();
+                eachDriver(driver -> driver.diskChanged(hung));
+            }
+        } catch (IOException e) {
+            failures.add(e);
+        }
+    }
+
+    /** One pass of the background scrub. */
+    void scrub(int partition) {
+        handle(partition, new Request.ListScrubs(outcome -> {
+            for (Scrub scrub : outcome instanceof Outcome.Done<List<Scrub>> done ? done.value() : List.<Scrub>of()) {
+                onDisk(() -> {
+                    try {
+                        scrub.verify(bytes -> {});
+                    } catch (IOException e) {
+                        handle(partition, new Request.Suspect(scrub.baseOffset(), answer -> {}));
+                    }
+                });
+            }
+        }));
+    }
+
     void handle(int partition, Request request) {
-        withReplica(partition, driver -> driver.handle(request), () -> request.refuse(Refusal.NOT_LEADER));
+        run(() -> driverOf(partition)
+                .ifPresentOrElse(driver -> driver.handle(request), () -> request.refuse(Refusal.NOT_LEADER)));
     }
 
     void receive(int fromNode, ReplicaMessage message, @Nullable ByteBuffer batches) {
-        withReplica(
-                message.getPartition().getIndex(),
-                driver -> {
+        run(() -> Optional.ofNullable(partitions.get(message.getPartition().getIndex()))
+                .flatMap(partition -> partition.driverOf(message.getToReplicaId()))
+                .ifPresent(driver -> {
                     Envelope envelope = Envelope.fromProto(
-                            fromNode, message, batches == null ? null : new CountedPayload(copy(batches)));
+                            fromNode, message, batches == null ? null : CountedPayload.copyOf(this, batches));
                     driver.receive(envelope.from(), envelope.message());
-                },
-                () -> {});
+                }));
     }
 
     void assertNoBufferIsHeld() {
         assertThat(buffersHeld).as("buffers that node %d has not released", id).isZero();
     }
 
-    private void withReplica(int partition, Consumer<ReplicaDriver> action, Runnable otherwise) {
-        run(() -> Optional.ofNullable(replicas.get(partition))
-                .map(host -> host.driver)
-                .ifPresentOrElse(action, otherwise));
+    Optional<ReplicaDriver> driverOf(int partition) {
+        return Optional.ofNullable(partitions.get(partition)).flatMap(SimulatedPartition::driver);
+    }
+
+    void eachDriver(Consumer<ReplicaDriver> action) {
+        partitions.keySet().forEach(index -> run(() -> driverOf(index).ifPresent(action)));
     }
 
     /** Runs something in this process, after what it already has to do. */
@@ -254,11 +359,17 @@ final class SimulatedNode {
         later(0, task);
     }
 
-    private void onDisk(Runnable task) {
-        later(cluster.random.nextInt(diskDelayMs + 1), task);
+    void onDisk(Runnable task) {
+        later(cluster.random.nextInt(diskDelayMs + 1), () -> {
+            if (hung) {
+                whileHung.addLast(task);
+            } else {
+                task.run();
+            }
+        });
     }
 
-    private void later(long delayMs, Runnable task) {
+    void later(long delayMs, Runnable task) {
         int born = life;
         cluster.scheduler.after(delayMs, () -> runInLife(born, task));
     }
@@ -274,175 +385,7 @@ final class SimulatedNode {
         try {
             task.run();
         } catch (SimulatedDisk.Crash crash) {
-            if (cluster.config.flushMessages() == 1 && cluster.random.nextBoolean()) {
-                cutPower();
-            } else {
-                kill();
-            }
-        }
-    }
-
-    private static ByteBuffer copy(ByteBuffer bytes) {
-        return ByteBuffer.allocate(bytes.remaining()).put(bytes.duplicate()).flip();
-    }
-
-    /** Stands in for a pooled buffer, and notices a leak or a use after release. */
-    private final class CountedPayload implements Payload {
-        private final ByteBuffer bytes;
-        private int references = 1;
-
-        CountedPayload(ByteBuffer bytes) {
-            this.bytes = bytes;
-            buffersHeld++;
-        }
-
-        @Override
-        public ByteBuffer bytes() {
-            requireHeld();
-            return bytes.slice();
-        }
-
-        @Override
-        public int sizeInBytes() {
-            return bytes.remaining();
-        }
-
-        @Override
-        public void retain() {
-            requireHeld();
-            references++;
-        }
-
-        @Override
-        public void release() {
-            requireHeld();
-            buffersHeld -= --references == 0 ? 1 : 0;
-        }
-
-        private void requireHeld() {
-            if (references == 0) {
-                throw new AssertionError("a buffer was used after its release");
-            }
-        }
-    }
-
-    private final class Host implements ReplicaHost {
-        final ReplicaSpec spec;
-        final ReplicaDriver driver;
-        ReplicaStatus status = ReplicaStatus.OFFLINE;
-        private long wakeUps;
-
-        Host(ReplicaSpec spec, ReplicaFiles files) {
-            this.spec = spec;
-            this.driver = new ReplicaDriver(spec, files, config, this);
-        }
-
-        @Override
-        public long monotonicMs() {
-            return cluster.scheduler.nowMs();
-        }
-
-        @Override
-        public long wallClockMs() {
-            return SimulatedNode.this.wallClockMs();
-        }
-
-        @Override
-        public RandomGenerator random() {
-            return cluster.random;
-        }
-
-        @Override
-        public Executor diskWriters() {
-            return SimulatedNode.this::onDisk;
-        }
-
-        @Override
-        public Executor diskReaders() {
-            return SimulatedNode.this::onDisk;
-        }
-
-        @Override
-        public Executor housekeepers() {
-            return SimulatedNode.this::onDisk;
-        }
-
-        @Override
-        public Executor cleaner() {
-            return SimulatedNode.this::onDisk;
-        }
-
-        @Override
-        public CleanerTurns cleanerTurns() {
-            return cleanerTurns;
-        }
-
-        @Override
-        public SettingsCheck settingsCheck() {
-            return (topicId, version, wake) -> {
-                if (knowsItsSettings) {
-                    return true;
-                }
-                awaitingSettings.add(wake);
-                return false;
-            };
-        }
-
-        @Override
-        public void resume(Runnable task) {
-            run(task);
-        }
-
-        @Override
-        public void wakeAt(long monotonicMs) {
-            long wakeUp = ++wakeUps;
-            later(monotonicMs - monotonicMs(), () -> {
-                if (wakeUp == wakeUps) {
-                    driver.tick();
-                }
-            });
-        }
-
-        @Override
-        public ClusterView view() {
-            return leadership.view(spec.partition());
-        }
-
-        @Override
-        public void send(ReplicaId to, Message message) {
-            ReplicaMessage encoded = new Envelope(spec.partition(), spec.self(), to.id(), message).toProto();
-            cluster.network.send(
-                    id,
-                    to.nodeId(),
-                    encoded,
-                    message.payload().map(payload -> copy(payload.bytes())).orElse(null));
-        }
-
-        @Override
-        public boolean hasRoomFor(ReplicaId to) {
-            return !cluster.network.isCongested();
-        }
-
-        @Override
-        public Payload allocate(int bytes) {
-            return new CountedPayload(ByteBuffer.allocate(bytes));
-        }
-
-        @Override
-        public void publish(ReplicaStatus next) {
-            cluster.histories.get(spec.partition().index()).onStatus(id, status, next);
-            if (!next.claimsSameAs(status)) {
-                leadership.update(spec, next);
-            }
-            status = next;
-        }
-
-        @Override
-        public void stopped(@Nullable Throwable failure) {
-            replicas.remove(spec.partition().index());
-            if (failure != null) {
-                failures.add(failure);
-            }
+            cluster.crash(this);
         }
     }
 }

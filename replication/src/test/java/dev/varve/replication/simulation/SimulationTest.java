@@ -15,7 +15,17 @@ class SimulationTest {
 
         long elections = sum(runs, Simulation.Summary::elections);
         long records = sum(runs, Simulation.Summary::records);
-        System.out.printf("%d seeds, %d leader epochs, %d records%n", runs.size(), elections, records);
+        long changes = sum(runs, Simulation.Summary::voterChanges);
+        long lost = sum(runs, Simulation.Summary::lostReplicas);
+        long rots = sum(runs, Simulation.Summary::rots);
+        long rescues = sum(runs, Simulation.Summary::rescues);
+        System.out.printf(
+                "%d seeds, %d leader epochs, %d records, %d voter changes, %d replicas lost, %d files damaged, %d rescues%n",
+                runs.size(), elections, records, changes, lost, rots, rescues);
+        assertThat(List.of(changes, lost, rots))
+                .as("each kind of harm happens")
+                .allMatch(count -> count >= runs.size() / 4);
+        assertThat(rescues).as("an operator is seldom needed").isLessThanOrEqualTo(1 + runs.size() / 20);
         assertThat(elections).as("the faults bite").isGreaterThanOrEqualTo(3L * runs.size() - 2);
         assertThat(records).as("the clients get through").isGreaterThan(50L * (runs.size() - 1));
     }
@@ -50,7 +60,7 @@ class SimulationTest {
     }
 
     @ParameterizedTest
-    @ValueSource(longs = {3058, 3735})
+    @ValueSource(longs = {405, 1768, 3058, 3735})
     void aSeedThatOnceFailedPasses(long seed) {
         assertThat(Seeds.run(Simulation::run, seed).records()).isPositive();
     }

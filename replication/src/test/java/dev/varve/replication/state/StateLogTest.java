@@ -11,6 +11,7 @@ import dev.varve.replication.core.LogStart;
 import dev.varve.replication.core.Marker;
 import dev.varve.replication.core.Markers;
 import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.core.Standing;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.retention.Cause;
 import dev.varve.storage.testing.SimulatedDisk;
@@ -113,12 +114,15 @@ class StateLogTest {
     }
 
     @Test
-    void afterAFailedFsyncEveryChangeFails() {
+    void afterAFailedFsyncTheNextChangeWritesANewFile() throws IOException {
+        store(replica(1, 1));
         disk.failSyncs(true);
-        assertThat(storeAndWrite(replica(1, 1))).isCompletedExceptionally();
+        assertThat(storeAndWrite(replica(2, 1))).isCompletedExceptionally();
 
         disk.failSyncs(false);
-        assertThat(storeAndWrite(replica(2, 1))).isCompletedExceptionally();
+        store(replica(3, 1));
+        disk.cutPower();
+        assertThat(reopened().replicas()).containsExactly(replica(1, 1), replica(2, 1), replica(3, 1));
     }
 
     private CompletableFuture<Void> storeAndWrite(StoredReplica replica) {
@@ -144,6 +148,13 @@ class StateLogTest {
                 id,
                 new PartitionId(new UUID(1, 2), 3),
                 "orders",
-                new DurableState(term, id, markers, new LogStart(5, 3, Cause.REQUEST), new Cut.Truncate(0)));
+                new DurableState(
+                        term,
+                        id,
+                        markers,
+                        new LogStart(5, 3, Cause.REQUEST),
+                        new Cut.Truncate(0),
+                        new Standing(true, true, 9)),
+                "boot");
     }
 }

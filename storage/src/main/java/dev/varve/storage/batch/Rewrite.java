@@ -8,7 +8,10 @@ import java.nio.ByteBuffer;
 import java.util.BitSet;
 import java.util.Optional;
 import java.util.OptionalInt;
+import org.apache.kafka.common.record.TimestampType;
 import org.apache.kafka.common.record.internal.CompressionType;
+import org.apache.kafka.common.record.internal.DefaultRecordBatch;
+import org.apache.kafka.common.record.internal.RecordBatch;
 import org.apache.kafka.common.utils.Utils;
 import org.apache.kafka.common.utils.internals.BufferSupplier;
 import org.apache.kafka.common.utils.internals.ByteBufferOutputStream;
@@ -94,5 +97,24 @@ public final class Rewrite {
         ByteBufferOutputStream output = new ByteBufferOutputStream(batch.sizeInBytes());
         output.write(batch.bytes().limit(Batch.HEADER_BYTES));
         return output;
+    }
+
+    /** A batch with no records and no producer, which only takes up offsets. */
+    public static Batch placeholder(long baseOffset, long endOffset, int leaderEpoch) {
+        ByteBuffer header = ByteBuffer.allocate(Batch.HEADER_BYTES);
+        DefaultRecordBatch.writeEmptyHeader(
+                header,
+                Batch.MAGIC,
+                RecordBatch.NO_PRODUCER_ID,
+                RecordBatch.NO_PRODUCER_EPOCH,
+                RecordBatch.NO_SEQUENCE,
+                baseOffset,
+                endOffset - 1,
+                leaderEpoch,
+                TimestampType.CREATE_TIME,
+                Batch.NO_TIMESTAMP,
+                false,
+                false);
+        return new Batch(header.flip(), 0);
     }
 }

@@ -28,6 +28,9 @@ public interface Disk {
 
     long modifiedMs(Path file) throws IOException;
 
+    /** How much more this process could write in a directory. */
+    long usableBytes(Path directory) throws IOException;
+
     /** Renames atomically within one directory, replacing the target. */
     void rename(Path from, Path to) throws IOException;
 

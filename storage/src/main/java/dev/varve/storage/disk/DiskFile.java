@@ -20,9 +20,6 @@ public interface DiskFile extends Closeable {
 
     void sync() throws IOException;
 
-    /** Waits until a range is in the page cache, so that a later read does not wait for the disk. */
-    void prefetch(long position, long length) throws IOException;
-
     /** Maps the first bytes of the file, read-only. */
     Mapping map(int length) throws IOException;
 

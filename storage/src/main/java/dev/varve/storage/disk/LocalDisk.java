@@ -94,4 +94,11 @@ public final class LocalDisk implements Disk {
             channel.force(true);
         }
     }
+
+    @Override
+    public long usableBytes(Path directory) throws IOException {
+        // Files.getFileStore would read the mount table every time.
+        long usable = directory.toFile().getUsableSpace();
+        return usable > 0 ? usable : Files.getFileStore(directory).getUsableSpace();
+    }
 }

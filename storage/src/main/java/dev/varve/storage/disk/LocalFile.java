@@ -1,7 +1,5 @@
 package dev.varve.storage.disk;
 
-import static java.nio.file.StandardOpenOption.WRITE;
-
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -13,7 +11,6 @@ import org.apache.kafka.common.utils.internals.ByteBufferUnmapper;
 
 /** A real file. An interrupt closes a {@link FileChannel}, so threads that use one are never interrupted. */
 final class LocalFile implements DiskFile {
-    private static final Path NULL_DEVICE = Path.of("/dev/null");
 
     private final Path path;
     private final FileChannel channel;
@@ -54,20 +51,6 @@ final class LocalFile implements DiskFile {
     @Override
     public void sync() throws IOException {
         channel.force(false);
-    }
-
-    @Override
-    public void prefetch(long position, long length) throws IOException {
-        // Sending to the null device pages the range in and copies nothing.
-        try (FileChannel sink = FileChannel.open(NULL_DEVICE, WRITE)) {
-            for (long done = 0; done < length; ) {
-                long sent = channel.transferTo(position + done, length - done, sink);
-                if (sent <= 0) {
-                    throw new EOFException(path + " ends before byte " + (position + length));
-                }
-                done += sent;
-            }
-        }
     }
 
     @Override

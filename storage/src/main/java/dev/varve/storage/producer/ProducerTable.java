@@ -122,6 +122,13 @@ public final class ProducerTable {
         }
     }
 
+    /** For when batches below an offset are lost unread: these producers may have written more than is known. */
+    public void forgetSilentBelow(long offset) {
+        producers
+                .values()
+                .removeIf(producer -> producer.batches.getLast().written().endOffset() <= offset);
+    }
+
     public List<KnownProducer> describe() {
         return producers.entrySet().stream()
                 .map(entry -> {

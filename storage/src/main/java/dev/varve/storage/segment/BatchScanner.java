@@ -18,10 +18,13 @@ public final class BatchScanner {
 
     private final CachedFile file;
     private final int limit;
-    private final int windowBytes;
+    private int windowBytes;
     private ByteBuffer window = ByteBuffer.allocate(0);
     private int windowStart;
     private int position;
+    private @Nullable Placing placing;
+    private long nextOffset;
+    private long endOffset = Placing.UNKNOWN_END;
 
     private BatchScanner(CachedFile file, int position, int limit, int windowBytes) {
         this.file = file;
@@ -30,16 +33,34 @@ public final class BatchScanner {
         this.windowBytes = windowBytes;
     }
 
-    static BatchScanner forLookup(CachedFile file, int limit) {
-        return new BatchScanner(file, 0, limit, LOOKUP_WINDOW_BYTES);
+    static BatchScanner forLookup(CachedFile file, int position, int limit) {
+        return new BatchScanner(file, position, limit, LOOKUP_WINDOW_BYTES);
     }
 
     public static BatchScanner bulk(CachedFile file, int position, int limit) {
         return new BatchScanner(file, position, limit, BULK_WINDOW_BYTES);
     }
 
+    /** Also checks the batches' offsets and epochs. They are to run from one offset to another. */
+    public BatchScanner expecting(@Nullable Placing expected, long fromOffset, long toOffset) {
+        placing = expected;
+        nextOffset = fromOffset;
+        endOffset = toOffset;
+        return this;
+    }
+
+    /** The end offset of the batch before this one. */
+    long nextOffset() {
+        return nextOffset;
+    }
+
     public int position() {
         return position;
+    }
+
+    /** From here on it reads this much at a time, or as much as a bulk scan. */
+    void readAhead(int bytes) {
+        windowBytes = Math.max(windowBytes, Math.min(bytes, BULK_WINDOW_BYTES));
     }
 
     public boolean hasBatch() {
@@ -54,12 +75,60 @@ public final class BatchScanner {
         position = newPosition;
     }
 
+    /** Moves to the batch that follows an offset. */
+    void seek(int newPosition, long offset) {
+        position = newPosition;
+        nextOffset = offset;
+    }
+
     public void advance() throws IOException {
-        position += header().sizeInBytes();
+        Batch batch = header();
+        seek(position + batch.sizeInBytes(), batch.endOffset());
     }
 
     /** What is wrong with the header here, or null. */
     public Fault.@Nullable Kind checkHeader() throws IOException {
+        Fault.Kind wrong = checkShape();
+        return wrong != null ? wrong : checkPlace();
+    }
+
+    private Fault.@Nullable Kind checkPlace() throws IOException {
+        if (placing == null) {
+            return null;
+        }
+        Batch batch = peek();
+        long base = batch.baseOffset();
+        boolean follows = base == nextOffset
+                || (placing.gaps() && base > nextOffset && fitsBeforeNext(batch, placing.gapsBelow()));
+        if (!follows
+                || batch.endOffset() <= base
+                || (endOffset != Placing.UNKNOWN_END && batch.endOffset() > endOffset)) {
+            return Fault.Kind.WRONG_OFFSET;
+        }
+        return placing.epochs().allow(base, batch.leaderEpoch()) ? null : Fault.Kind.WRONG_EPOCH;
+    }
+
+    /** After a gap, only what comes next can show that a base offset is wrong. */
+    private boolean fitsBeforeNext(Batch batch, long gapsBelow) throws IOException {
+        if (endOffset == Placing.UNKNOWN_END && batch.endOffset() > gapsBelow) {
+            return false;
+        }
+        int next = position + batch.sizeInBytes();
+        if (limit - next < Long.BYTES) {
+            return endOffset == Placing.UNKNOWN_END || batch.endOffset() == endOffset;
+        }
+        long nextBase;
+        if (next - windowStart + Long.BYTES <= window.limit()) {
+            nextBase = window.getLong(next - windowStart);
+        } else {
+            ByteBuffer field = ByteBuffer.allocate(Long.BYTES);
+            file.read(field, next);
+            nextBase = field.getLong(0);
+        }
+        return nextBase >= batch.endOffset() || nextBase <= nextOffset;
+    }
+
+    Fault.@Nullable Kind checkShape() throws IOException {
         if (limit - position < Batch.HEADER_BYTES) {
             return Fault.Kind.CUT_SHORT;
         }
@@ -72,7 +141,7 @@ public final class BatchScanner {
 
     /** What is wrong with the batch here, or null. */
     public Fault.@Nullable Kind checkWhole() throws IOException {
-        Fault.Kind wrong = checkHeader();
+        Fault.Kind wrong = checkShape();
         if (wrong != null) {
             return wrong;
         }
@@ -88,7 +157,7 @@ public final class BatchScanner {
             position += piece;
         }
         position = start;
-        return (int) crc.getValue() == stored ? null : Fault.Kind.BAD_CHECKSUM;
+        return (int) crc.getValue() == stored ? checkPlace() : Fault.Kind.BAD_CHECKSUM;
     }
 
     /** The header here, unchecked. */
@@ -102,10 +171,15 @@ public final class BatchScanner {
         return peek();
     }
 
+    /** The header of the batch here, whose checksum is verified. */
+    Batch verifiedHeader() throws IOException {
+        require(checkWhole());
+        return peek();
+    }
+
     /** The whole batch here, with its checksum verified. */
     public Batch whole() throws IOException {
-        require(checkWhole());
-        return new Batch(bytes(peek().sizeInBytes()), 0);
+        return new Batch(bytes(verifiedHeader().sizeInBytes()), 0);
     }
 
     ByteBuffer bytes(int length) throws IOException {
@@ -131,6 +205,11 @@ public final class BatchScanner {
         int size = Math.max(length, Math.min(windowBytes, limit - position));
         window = size <= window.capacity() ? window.clear().limit(size) : ByteBuffer.allocate(size);
         windowStart = position;
-        file.read(window, position);
+        try {
+            file.read(window, position);
+        } catch (IOException e) {
+            window.limit(0);
+            throw e;
+        }
     }
 }

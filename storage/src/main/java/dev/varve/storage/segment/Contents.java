@@ -22,6 +22,13 @@ final class Contents {
         tombstonesEndOffset = facts.tombstonesEndOffset();
     }
 
+    /** Unknown timestamps count as none, and such records age from their arrival. */
+    void skip(Hole hole) {
+        sizeInBytes = hole.toPosition();
+        endOffset = hole.toOffset();
+        minTimestamp = Batch.NO_TIMESTAMP;
+    }
+
     void add(Batch batch) {
         if (batch.maxTimestamp() > maxTimestamp) {
             maxTimestamp = batch.maxTimestamp();

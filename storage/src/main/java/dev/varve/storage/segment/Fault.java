@@ -9,7 +9,8 @@ public record Fault(Kind kind, int position) {
         CUT_SHORT("the batch runs past the end of the file"),
         BAD_HEADER("this is not the header of a record batch with magic 2"),
         BAD_CHECKSUM("the batch does not match its checksum"),
-        WRONG_OFFSET("the batch's offsets do not follow from those before it");
+        WRONG_OFFSET("the batch's offsets do not follow from those before it"),
+        WRONG_EPOCH("the batch's leader epoch is not that of its offset");
 
         private final String description;
 

@@ -21,7 +21,9 @@ public enum RollReason {
     EXPIRED(8),
     COMPACTION_LAG(9),
     /** The clock was set back, so its first arrival lay in the future. */
-    CLOCK(10);
+    CLOCK(10),
+    /** It seemed damaged, and only a closed segment can be mended. */
+    DAMAGE(11);
 
     private final byte code;
 

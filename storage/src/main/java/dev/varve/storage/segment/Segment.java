@@ -2,12 +2,13 @@ package dev.varve.storage.segment;
 
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.CachedFile;
-import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** The writing side of a segment. Its indexes get the very entries that Kafka would give them. */
 public final class Segment implements Closeable {
 
+    private final FileCache files;
     private final Disk disk;
     private final Path directory;
     private final long baseOffset;
@@ -30,6 +32,7 @@ public final class Segment implements Closeable {
     private int bytesSinceIndexEntry;
     private long lastIndexedTimestamp;
     private RollReason rollReason;
+    private @Nullable Damage damage;
 
     /** A segment that exists. It counts as empty until it is resumed or replayed. */
     public Segment(FileCache files, Path directory, long baseOffset) {
@@ -38,6 +41,7 @@ public final class Segment implements Closeable {
 
     private Segment(FileCache files, Path directory, long baseOffset, String stage) {
         this.stage = stage;
+        this.files = files;
         this.disk = files.disk();
         this.directory = directory;
         this.baseOffset = baseOffset;
@@ -103,8 +107,32 @@ public final class Segment implements Closeable {
                         offsetIndex.entries(), timeIndex.entries(), bytesSinceIndexEntry, lastIndexedTimestamp));
     }
 
-    public SegmentReader reader() {
-        return new SegmentReader(log, facts(), offsetIndex.view(), timeIndex.view());
+    public SegmentReader reader(Placing placing) {
+        return new SegmentReader(
+                log,
+                facts(),
+                offsetIndex.view(),
+                timeIndex.view(),
+                placing,
+                damage == null ? List.of() : damage.holes());
+    }
+
+    public Scrub scrub(Placing placing) {
+        return new Scrub(
+                files,
+                directory,
+                facts(),
+                offsetIndex.view().written(),
+                timeIndex.view().written(),
+                placing);
+    }
+
+    public Optional<Damage> damage() {
+        return Optional.ofNullable(damage);
+    }
+
+    public void setDamage(Damage found) {
+        damage = found;
     }
 
     public Slice slice(int position, int size, long sliceEndOffset) {
@@ -128,7 +156,13 @@ public final class Segment implements Closeable {
     }
 
     public void append(Batch batch, int indexIntervalBytes, Arrival arrival) throws IOException {
-        log.write(batch.bytes(), sizeInBytes());
+        try {
+            log.write(batch.bytes(), sizeInBytes());
+        } catch (IOException e) {
+            log.truncate(sizeInBytes()); // Or a disk that is merely full would leave a torn tail.
+            throw e;
+        }
+
         account(batch, indexIntervalBytes, arrival);
     }
 
@@ -214,30 +248,40 @@ public final class Segment implements Closeable {
         timeIndex.startOver(disk);
     }
 
-    /** Checks and indexes the file's batches from the known size up to a position, stopping at a bad one. */
-    public Optional<Fault> replay(long limit, int indexIntervalBytes, boolean gapsAllowed, Consumer<Batch> eachHeader)
+    /** Checks and indexes the file's batches from the known size on, stopping at a bad one. */
+    public Optional<Fault> replay(int indexIntervalBytes, Placing placing, long toOffset, Consumer<Batch> eachHeader)
             throws IOException {
-        if (limit > Integer.MAX_VALUE) {
-            throw new DamageException(path(), "it is larger than a segment can be");
-        }
         Arrival arrival = Arrival.at(disk.modifiedMs(path()));
-        BatchScanner scanner = BatchScanner.bulk(log, sizeInBytes(), (int) limit);
-        while (sizeInBytes() < limit) {
+        BatchScanner scanner =
+                BatchScanner.bulk(log, sizeInBytes(), Survey.sizeOf(log)).expecting(placing, endOffset(), toOffset);
+        for (; scanner.hasBatch(); scanner.advance()) {
             Fault.Kind wrong = scanner.checkWhole();
+            if (wrong == null && scanner.peek().lastOffset() - baseOffset > Integer.MAX_VALUE) {
+                wrong = Fault.Kind.WRONG_OFFSET;
+            }
             if (wrong != null) {
                 return Optional.of(new Fault(wrong, sizeInBytes()));
             }
-            Batch batch = scanner.peek();
-            if (batch.baseOffset() < endOffset()
-                    || (batch.baseOffset() > endOffset() && !gapsAllowed)
-                    || batch.baseOffset() - baseOffset > Integer.MAX_VALUE - batch.lastOffsetDelta()) {
-                return Optional.of(new Fault(Fault.Kind.WRONG_OFFSET, sizeInBytes()));
-            }
-            account(batch, indexIntervalBytes, arrival);
-            eachHeader.accept(batch);
-            scanner.advance();
+            account(scanner.peek(), indexIntervalBytes, arrival);
+            eachHeader.accept(scanner.peek());
         }
         return Optional.empty();
+    }
+
+    /** The hole that begins where a replay has stopped. */
+    public Hole holeAtEnd(Placing placing, long toOffset) throws IOException {
+        return new Salvage(log, Survey.sizeOf(log), placing, toOffset).holeAt(sizeInBytes(), endOffset());
+    }
+
+    /** Lets a replay go on after a hole. The records there count as new, so that none expires early. */
+    public void skip(Hole hole, String problem) throws IOException {
+        long modifiedMs = disk.modifiedMs(path());
+        firstArrivalMs = sizeInBytes() == 0 ? modifiedMs : firstArrivalMs;
+        lastArrivalMs = Math.max(lastArrivalMs, modifiedMs);
+        contents.skip(hole);
+        List<Hole> holes = new ArrayList<>(damage == null ? List.of() : damage.holes());
+        holes.add(hole);
+        damage = new Damage(damage == null ? problem : damage.problem(), List.copyOf(holes), true);
     }
 
     /** Durably cuts the file, and leaves the indexes to the caller. */

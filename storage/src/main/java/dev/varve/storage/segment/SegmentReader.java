@@ -4,11 +4,13 @@ import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.batch.RecordCursor;
 import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.disk.DamageException;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Look-ups in a segment as it stood, for any thread: a binary search in an index, then a short scan.
@@ -20,8 +22,18 @@ public final class SegmentReader {
     private final SegmentFacts facts;
     private final SparseIndex.View offsetIndex;
     private final SparseIndex.View timeIndex;
+    private final @Nullable Placing placing;
+    private final List<Hole> holes;
 
-    SegmentReader(CachedFile log, SegmentFacts facts, SparseIndex.View offsetIndex, SparseIndex.View timeIndex) {
+    SegmentReader(
+            CachedFile log,
+            SegmentFacts facts,
+            SparseIndex.View offsetIndex,
+            SparseIndex.View timeIndex,
+            @Nullable Placing placing,
+            List<Hole> holes) {
+        this.placing = placing;
+        this.holes = holes;
         this.log = log;
         this.facts = facts;
         this.offsetIndex = offsetIndex;
@@ -34,7 +46,7 @@ public final class SegmentReader {
 
     /** For reading all of it. */
     public BatchScanner scan() {
-        return BatchScanner.bulk(log, 0, facts.sizeInBytes());
+        return BatchScanner.bulk(log, 0, facts.sizeInBytes()).expecting(placing, facts.baseOffset(), facts.endOffset());
     }
 
     /** The base offset of the first batch that ends after this offset. */
@@ -42,54 +54,41 @@ public final class SegmentReader {
         return scannerAt(offset).header().baseOffset();
     }
 
-    /** Where the first batch that ends after this offset begins, or the size if there is none. */
+    /** Where the first batch that ends after this offset begins, or the hole that holds it, or else the size. */
     public int positionOf(long offset) throws IOException {
-        return scannerAt(offset).position();
+        Optional<Hole> hole = holeAt(offset);
+        return hole.isPresent() ? hole.get().fromPosition() : scannerAt(offset).position();
+    }
+
+    public Optional<Hole> holeAt(long offset) {
+        return holes.stream().filter(hole -> hole.holds(offset)).findFirst();
     }
 
     /** See {@link dev.varve.storage.Log#read}. */
     public Slice read(long fromOffset, long limitOffset, int maxBytes) throws IOException {
         BatchScanner scanner = scannerAt(fromOffset);
         int start = scanner.position();
-        long endOffset = scanner.header().endOffset();
+        scanner.readAhead(maxBytes);
+        long endOffset = scanner.verifiedHeader().endOffset();
         if (endOffset > limitOffset) {
             return slice(start, 0, limitOffset); // Compaction left nothing in the range.
         }
-        scanner.advance();
-        long maxPosition = (long) start + maxBytes;
-        skipAhead(scanner, entry -> entry.value() <= maxPosition && offsetOf(entry) < limitOffset, maxPosition);
-        while (scanner.hasBatch()) {
-            Batch next = scanner.header();
-            if (next.endOffset() > limitOffset || scanner.position() + next.sizeInBytes() > maxPosition) {
+        // A bad batch ends the slice, and fails the read that begins with it.
+        for (scanner.advance(); scanner.hasBatch() && scanner.checkHeader() == null; scanner.advance()) {
+            Batch next = scanner.peek();
+            long nextEnd = next.endOffset();
+            if (nextEnd > limitOffset
+                    || scanner.position() - start > maxBytes - next.sizeInBytes()
+                    || scanner.checkWhole() != null) {
                 break;
             }
-            endOffset = next.endOffset();
-            scanner.advance();
+            endOffset = nextEnd;
         }
-        int size = scanner.position() - start;
-        try (CachedFile.Lease lease = log.lease()) {
-            lease.file().prefetch(start, size);
-        }
-        return slice(start, size, endOffset);
+        return slice(start, scanner.position() - start, endOffset);
     }
 
     private Slice slice(int position, int size, long endOffset) {
         return new Slice(log, position, size, endOffset, facts.firstArrivalMs(), facts.lastArrivalMs());
-    }
-
-    /** Moves on to an indexed batch that is known to fit, so that the scan after it sets the end offset. */
-    private void skipAhead(BatchScanner scanner, Predicate<SparseIndex.Entry> inRange, long maxPosition)
-            throws IOException {
-        Optional<SparseIndex.Entry> last = offsetIndex.last(inRange);
-        if (last.isPresent() && seekForward(scanner, last.get(), maxPosition)) {
-            return;
-        }
-        Optional<SparseIndex.Entry> before = last.isEmpty()
-                ? last
-                : offsetIndex.last(entry -> entry.value() < last.get().value());
-        if (before.isPresent() && inRange.test(before.get())) {
-            seekForward(scanner, before.get(), maxPosition);
-        }
     }
 
     /** The first record in a range of offsets whose timestamp is this one or later. */
@@ -97,6 +96,7 @@ public final class SegmentReader {
         if (facts.maxTimestamp() < timestamp) {
             return Optional.empty();
         }
+        requireNoHoles();
         long skipTo = lastTimeEntry(entry -> entry.key() < timestamp)
                 .map(this::offsetOfTime)
                 .orElse(fromOffset);
@@ -117,6 +117,7 @@ public final class SegmentReader {
 
     /** The largest timestamp in a range of offsets whose limit is a batch boundary. */
     public long largestTimestamp(long fromOffset, long limitOffset) throws IOException {
+        requireNoHoles();
         long largest = Batch.NO_TIMESTAMP;
         long scanFrom = fromOffset;
         if (fromOffset <= facts.baseOffset()) {
@@ -214,13 +215,38 @@ public final class SegmentReader {
         return offsetIndex.last(entry -> offsetOf(entry) <= offset);
     }
 
+    /** The scanner stays between the holes on either side of the offset. */
     private BatchScanner scannerNear(long offset) throws IOException {
-        BatchScanner scanner = BatchScanner.forLookup(log, facts.sizeInBytes());
+        Hole before = new Hole(facts.baseOffset(), facts.baseOffset(), 0, 0);
+        Hole after = new Hole(facts.endOffset(), facts.endOffset(), facts.sizeInBytes(), facts.sizeInBytes());
+        for (Hole hole : holes) {
+            if (hole.holds(offset)) {
+                throw missing(hole);
+            }
+            if (hole.toOffset() > offset) {
+                after = hole;
+                break;
+            }
+            before = hole;
+        }
+        BatchScanner scanner = BatchScanner.forLookup(log, before.toPosition(), after.fromPosition())
+                .expecting(placing, /* fromOffset= */ before.toOffset(), /* toOffset= */ after.fromOffset());
         Optional<SparseIndex.Entry> nearest = nearestEntry(offset);
         if (nearest.isPresent()) {
-            seekForward(scanner, nearest.get(), facts.sizeInBytes());
+            seekForward(scanner, nearest.get());
         }
         return scanner;
+    }
+
+    /** A search by time would pass over what is missing, and give a wrong answer. */
+    private void requireNoHoles() throws DamageException {
+        if (!holes.isEmpty()) {
+            throw missing(holes.get(0));
+        }
+    }
+
+    private DamageException missing(Hole hole) {
+        return new DamageException(log.path(), hole.fromPosition(), "it lacks " + hole);
     }
 
     private BatchScanner scannerAt(long offset) throws IOException {
@@ -231,20 +257,17 @@ public final class SegmentReader {
         return scanner;
     }
 
-    /** Moves to an entry's batch if that lies ahead, agrees with the entry and ends by a position. */
-    private boolean seekForward(BatchScanner scanner, SparseIndex.Entry entry, long maxPosition) throws IOException {
+    /** Moves to an entry's batch if that lies ahead and agrees with the entry. */
+    private void seekForward(BatchScanner scanner, SparseIndex.Entry entry) throws IOException {
         int before = scanner.position();
-        if (entry.value() < before) {
-            return false;
+        if (entry.value() > before) {
+            scanner.seek(entry.value());
+            if (scanner.checkShape() == null && scanner.peek().lastOffset() == offsetOf(entry)) {
+                scanner.seek(entry.value(), scanner.peek().baseOffset());
+            } else {
+                scanner.seek(before);
+            }
         }
-        scanner.seek(entry.value());
-        if (scanner.checkHeader() == null
-                && scanner.header().lastOffset() == offsetOf(entry)
-                && entry.value() + scanner.header().sizeInBytes() <= maxPosition) {
-            return true;
-        }
-        scanner.seek(before);
-        return false;
     }
 
     private static boolean isBelow(BatchScanner scanner, long limitOffset) throws IOException {

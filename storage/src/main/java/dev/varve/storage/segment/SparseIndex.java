@@ -5,6 +5,7 @@ import dev.varve.storage.disk.Disk;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.NoSuchFileException;
 import java.util.Optional;
 import java.util.function.Predicate;
 
@@ -108,7 +109,11 @@ final class SparseIndex implements Closeable {
             if (newest.isPresent() || written == 0) {
                 return newest;
             }
-            return file.readMapped(written * entryBytes, mapped -> search(mapped, test));
+            try {
+                return file.readMapped(written * entryBytes, mapped -> search(mapped, test));
+            } catch (NoSuchFileException e) {
+                return Optional.empty(); // The look-up scans, and the scrub has the index made anew.
+            }
         }
 
         private Optional<Entry> search(ByteBuffer entries, Predicate<Entry> test) {

@@ -5,6 +5,7 @@ import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 
 /** Learns about a segment from its files, and writes nothing. */
 public final class Survey {
@@ -50,6 +51,8 @@ public final class Survey {
                 IndexFile.read(disk, directory, facts.baseOffset(), SegmentFile.OFFSET_INDEX)
                         .view(log),
                 IndexFile.read(disk, directory, facts.baseOffset(), SegmentFile.TIME_INDEX)
-                        .view(log));
+                        .view(log),
+                null,
+                List.of());
     }
 }

@@ -34,7 +34,7 @@ public final class TailCheck {
             case CUT_SHORT -> !intactBatchFollows(scanner, size, base -> base == endOffset);
             case BAD_HEADER, BAD_CHECKSUM ->
                 !segmentsFollow && !intactBatchFollows(scanner, size, base -> base > segment.endOffset());
-            case WRONG_OFFSET -> false;
+            case WRONG_OFFSET, WRONG_EPOCH -> false;
         };
     }
 

@@ -5,6 +5,7 @@ import java.io.EOFException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import java.util.random.RandomGenerator;
 
@@ -18,6 +19,9 @@ final class FileContent {
 
     /** The page cache may have been written back after any of these. */
     private final List<Integer> unsyncedWriteEnds = new ArrayList<>();
+
+    /** As on Linux, what a failed fsync did not write stays readable, and no later fsync writes it. */
+    private final BitSet neverWritten = new BitSet();
 
     int size() {
         return size;
@@ -37,20 +41,36 @@ final class FileContent {
         }
         source.get(cached, position, source.remaining());
         size = Math.max(size, end);
+        neverWritten.clear(position, end);
         unsyncedWriteEnds.add(end);
     }
 
     void truncate(int newSize) {
         size = Math.min(size, newSize);
         Arrays.fill(cached, size, cached.length, (byte) 0);
+        neverWritten.clear(size, Integer.MAX_VALUE);
     }
 
     void sync() {
         durable = Arrays.copyOf(cached, size);
+        neverWritten.stream().forEach(at -> durable[at] = 0);
         unsyncedWriteEnds.clear();
     }
 
+    void failSync() {
+        neverWritten.set(Math.min(size, durable.length), size);
+    }
+
+    void rot(int position, int bits) {
+        cached[position] ^= (byte) bits;
+        if (position < durable.length) {
+            durable[position] ^= (byte) bits;
+        }
+    }
+
     void cutPower(RandomGenerator random) {
+        neverWritten.stream().forEach(at -> cached[at] = 0);
+        neverWritten.clear();
         int newSize = switch (random.nextInt(3)) {
             case 0 -> durable.length;
             case 1 -> size;

@@ -58,6 +58,7 @@ public final class SimulatedDisk implements Disk {
     private final RandomGenerator random;
     private long changesUntilCrash = Long.MAX_VALUE;
     private boolean syncsFail;
+    private long capacity = Long.MAX_VALUE;
     private long bytesRead;
     private int openFiles;
     private int mappings;
@@ -73,6 +74,34 @@ public final class SimulatedDisk implements Disk {
 
     public void failSyncs(boolean failing) {
         syncsFail = failing;
+    }
+
+    /** Someone else takes all the room but this much. What is freed after that can be used again. */
+    public void leaveRoom(long bytes) {
+        capacity = bytes == Long.MAX_VALUE ? bytes : bytesIn(root) + bytes;
+    }
+
+    private static long bytesIn(Directory directory) {
+        return directory.entries.values().stream()
+                .mapToLong(entry -> entry instanceof Directory child ? bytesIn(child) : ((FileContent) entry).size())
+                .sum();
+    }
+
+    @Override
+    public long usableBytes(Path directory) {
+        return capacity == Long.MAX_VALUE ? 1L << 40 : Math.max(0, capacity - bytesIn(root));
+    }
+
+    /** Changes a byte on the disk and in the page cache, and tells nobody. */
+    public void rot(Path file, int position, int bits) throws IOException {
+        find(file, FileContent.class).rot(position, bits);
+    }
+
+    /** Someone else removes a file or a whole directory. */
+    public void lose(Path path) throws IOException {
+        Directory parent = find(path.getParent(), Directory.class);
+        parent.entries.remove(name(path));
+        parent.sync();
     }
 
     /** The process is gone, and the page cache is not. */
@@ -262,6 +291,11 @@ public final class SimulatedDisk implements Disk {
                 changesUntilCrash--;
             }
             beforeChange();
+            long fits = content().size() + usableBytes(ROOT) - position;
+            if (fits < source.remaining()) {
+                content().write(source.slice(source.position(), (int) Math.max(0, fits)), (int) position);
+                throw new IOException("No space left on device");
+            }
             content().write(source, (int) position);
         }
 
@@ -274,13 +308,11 @@ public final class SimulatedDisk implements Disk {
 
         @Override
         public void sync() throws IOException {
+            if (syncsFail) {
+                content().failSync();
+            }
             beforeSync();
             content().sync();
-        }
-
-        @Override
-        public void prefetch(long position, long length) throws IOException {
-            content().range(position, (int) length);
         }
 
         @Override

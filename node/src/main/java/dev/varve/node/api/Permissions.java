@@ -4,7 +4,7 @@ import java.util.Arrays;
 import org.apache.kafka.common.acl.AclOperation;
 
 /** Kafka's bit sets of what a client may do. With no access control, that is everything. */
-final class Operations {
+final class Permissions {
     private static final int ON_BOTH = bits(
             AclOperation.CREATE,
             AclOperation.ALTER,
@@ -21,7 +21,7 @@ final class Operations {
             AclOperation.DESCRIBE_CONFIGS,
             AclOperation.ALTER_CONFIGS);
 
-    private Operations() {}
+    private Permissions() {}
 
     private static int bits(AclOperation... operations) {
         return Arrays.stream(operations)

@@ -1,0 +1,24 @@
+package dev.varve.node.chaos;
+
+import dev.varve.node.tools.Words;
+
+/** A broken promise. */
+public record Violation(Kind kind, String partition, String detail) {
+    public enum Kind {
+        LOST,
+        DUPLICATED,
+        REORDERED,
+        UNWRITTEN,
+        WENT_BACK,
+        DIVERGED,
+        DELETED_EARLY,
+        KEPT_TOO_LONG,
+        KEY_CAME_BACK,
+        STUCK
+    }
+
+    @Override
+    public String toString() {
+        return "%s in %s: %s".formatted(Words.id(kind).replace('_', ' '), partition, detail);
+    }
+}

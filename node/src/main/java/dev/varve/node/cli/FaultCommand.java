@@ -1,0 +1,249 @@
+package dev.varve.node.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.varve.node.config.Text;
+import dev.varve.node.fault.FaultWords;
+import dev.varve.node.tools.Words;
+import dev.varve.proto.operations.Fault;
+import dev.varve.proto.operations.FaultRequest;
+import dev.varve.proto.operations.PartitionName;
+import java.util.LinkedHashSet;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "fault",
+        description =
+                "Makes a cluster fail, to test what depends on it. Its nodes need faults.enable=true, which 'varve dev' sets.",
+        footer = "%nExample: varve fault cut 1 2 --one-way")
+final class FaultCommand {
+    private static final String NODE = "Its node.id.";
+    private static final String BY = "A duration, such as 250ms or 2s.";
+    private static final String SHARE = "From 0 to 1 (default: 1).";
+
+    /** One node. */
+    static class Victim {
+        @Mixin
+        final FaultTargets targets = new FaultTargets();
+
+        @Parameters(index = "0", paramLabel = "NODE", description = NODE)
+        int node;
+
+        Fault.Builder fault(Fault.Kind kind) {
+            return Fault.newBuilder().setKind(kind).setNodeId(node);
+        }
+
+        void suffer(Fault.Builder fault) {
+            String note = targets.inject(fault.build()).getNote();
+            System.out.println(note.isEmpty() ? sentence(fault.build()) : Text.oneLine(note));
+        }
+    }
+
+    /** The traffic between one node and another, or all others. */
+    static final class Traffic extends Victim {
+        @Parameters(
+                index = "1",
+                arity = "0..1",
+                paramLabel = "OTHER",
+                description = "The node at the other end (default: all).")
+        private @Nullable Integer other;
+
+        @Option(names = "--one-way", description = "Only what NODE sends.")
+        private boolean oneWay;
+
+        @Override
+        void suffer(Fault.Builder fault) {
+            List<Integer> others = other != null
+                    ? List.of(other)
+                    : targets.nodeIds().stream().filter(id -> id != node).toList();
+            targets.require(node);
+            others.forEach(targets::require);
+            if (others.isEmpty() || others.contains(node)) {
+                throw new CommandException("traffic needs two different nodes");
+            }
+            for (int peer : others) {
+                super.suffer(fault.setNodeId(node).setPeerId(peer));
+                if (!oneWay) {
+                    super.suffer(fault.setNodeId(peer).setPeerId(node));
+                }
+            }
+        }
+    }
+
+    /** A node's disks. */
+    static final class Disks extends Victim {
+        @Option(
+                names = "--log-dir",
+                paramLabel = "PATH",
+                description = "One of the node's log.dirs, as an absolute path (default: all).")
+        private String directory = "";
+
+        @Override
+        Fault.Builder fault(Fault.Kind kind) {
+            return super.fault(kind).setDirectory(directory);
+        }
+    }
+
+    /** A node's replica of one partition. */
+    static final class Replica extends Victim {
+        @Parameters(
+                index = "1",
+                paramLabel = "PARTITION",
+                converter = PartitionArgument.class,
+                description = PartitionArgument.HELP)
+        private PartitionName partition = PartitionName.getDefaultInstance();
+
+        @Override
+        Fault.Builder fault(Fault.Kind kind) {
+            return super.fault(kind).setPartition(partition);
+        }
+    }
+
+    /** How long. */
+    static final class By {
+        @Option(names = "--by", required = true, paramLabel = "TIME", description = BY)
+        private String typed = "";
+
+        long millis() {
+            return Units.duration("--by", typed);
+        }
+    }
+
+    /** How many. */
+    static final class Share {
+        @Option(names = "--share", paramLabel = "RATIO", description = SHARE)
+        private double ratio = 1;
+    }
+
+    @Command(name = "cut", description = "Lets no traffic through between nodes.")
+    void cut(@Mixin Traffic traffic) {
+        traffic.suffer(traffic.fault(Fault.Kind.CUT));
+    }
+
+    @Command(name = "delay", description = "Delays the traffic between nodes.")
+    void delay(@Mixin Traffic traffic, @Mixin By by) {
+        traffic.suffer(traffic.fault(Fault.Kind.DELAY).setMillis(by.millis()));
+    }
+
+    @Command(name = "drop", description = "Drops messages between replicas, while the nodes still see each other.")
+    void drop(@Mixin Traffic traffic, @Mixin Share share) {
+        traffic.suffer(traffic.fault(Fault.Kind.DROP).setShare(share.ratio));
+    }
+
+    @Command(name = "delay-answers", description = "Does what clients ask, and answers late.")
+    void delayAnswers(@Mixin Victim victim, @Mixin By by) {
+        victim.suffer(victim.fault(Fault.Kind.DELAY_ANSWERS).setMillis(by.millis()));
+    }
+
+    @Command(name = "drop-answers", description = "Does what clients ask, and closes the connection without an answer.")
+    void dropAnswers(@Mixin Victim victim, @Mixin Share share) {
+        victim.suffer(victim.fault(Fault.Kind.DROP_ANSWERS).setShare(share.ratio));
+    }
+
+    @Command(
+            name = "slow-disk",
+            description = "Makes each fsync take longer. Past disk.timeout.ms the disk counts as hung.")
+    void slowDisk(@Mixin Disks disks, @Mixin By by) {
+        disks.suffer(disks.fault(Fault.Kind.SLOW_DISK).setMillis(by.millis()));
+    }
+
+    @Command(name = "fail-disk", description = "Makes every use of the disk fail.")
+    void failDisk(@Mixin Disks disks) {
+        disks.suffer(disks.fault(Fault.Kind.FAIL_DISK));
+    }
+
+    @Command(name = "fill-disk", description = "Leaves the disk no room but what is deleted from now on.")
+    void fillDisk(@Mixin Disks disks) {
+        disks.suffer(disks.fault(Fault.Kind.FILL_DISK));
+    }
+
+    @Command(name = "corrupt", description = "Flips a bit in a segment, for good.")
+    void corrupt(
+            @Mixin Replica replica,
+            @Option(
+                            names = "--offset",
+                            paramLabel = "N",
+                            description = "In the batch that holds this offset (default: the oldest).")
+                    @Nullable
+                    Long offset,
+            @Option(names = "--index", description = "In that segment's index.") boolean index) {
+        Fault.Builder fault = replica.fault(index ? Fault.Kind.CORRUPT_INDEX : Fault.Kind.CORRUPT);
+        replica.suffer(offset == null ? fault : fault.setOffset(offset));
+    }
+
+    @Command(name = "crash", description = "Makes one replica fail, so that it is opened again through recovery.")
+    void crash(@Mixin Replica replica) {
+        replica.suffer(replica.fault(Fault.Kind.CRASH));
+    }
+
+    @Command(name = "power-cut", description = "Ends the process, and discards all that it has not synced.")
+    void powerCut(
+            @Mixin FaultTargets targets,
+            @Parameters(arity = "1..*", paramLabel = "NODE", description = "One or more.") List<Integer> nodes) {
+        nodes.forEach(targets::require);
+        for (int node : new LinkedHashSet<>(nodes)) {
+            Fault fault = Fault.newBuilder()
+                    .setKind(Fault.Kind.POWER_CUT)
+                    .setNodeId(node)
+                    .build();
+            targets.inject(fault);
+            System.out.println(sentence(fault));
+        }
+    }
+
+    @Command(name = "skew", description = "Sets a node's wall clock ahead, or with a minus sign back.")
+    void skew(@Mixin Victim victim, @Mixin By by) {
+        boolean back = by.typed.startsWith("-");
+        long millis = Units.duration("--by", by.typed.replaceFirst("^[+-]", ""));
+        victim.suffer(victim.fault(Fault.Kind.SKEW).setMillis(back ? -millis : millis));
+    }
+
+    @Command(name = "kill", description = "Under 'varve dev': sends SIGKILL.")
+    void kill(@Mixin Victim victim) {
+        victim.suffer(victim.fault(Fault.Kind.KILL));
+    }
+
+    @Command(name = "pause", description = "Under 'varve dev': sends SIGSTOP.")
+    void pause(@Mixin Victim victim) {
+        victim.suffer(victim.fault(Fault.Kind.PAUSE));
+    }
+
+    @Command(name = "wipe", description = "Under 'varve dev': kills a node, deletes its data and starts it again.")
+    void wipe(@Mixin Victim victim) {
+        victim.suffer(victim.fault(Fault.Kind.WIPE));
+    }
+
+    @Command(name = "restart", description = "Under 'varve dev': stops a node cleanly if it runs, and starts it.")
+    void restart(@Mixin Victim victim) {
+        victim.suffer(victim.fault(Fault.Kind.RESTART));
+    }
+
+    @Command(name = "list", description = "Lists the faults in force.")
+    void list(@Mixin FaultTargets targets) {
+        List<Fault> faults =
+                targets.askAll(FaultRequest.newBuilder().setList(true).build());
+        System.out.println(
+                faults.isEmpty()
+                        ? "No fault is in force."
+                        : faults.stream().map(FaultCommand::sentence).collect(joining("\n")));
+    }
+
+    @Command(name = "heal", description = "Ends every fault. Under 'varve dev' it also wakes and starts nodes.")
+    void heal(@Mixin FaultTargets targets) {
+        System.out.println("Healed "
+                + Words.count(
+                        targets.askAll(FaultRequest.newBuilder().setHeal(true).build())
+                                .size(),
+                        "fault") + ".");
+    }
+
+    private static String sentence(Fault fault) {
+        String words = Text.oneLine(FaultWords.describe(fault));
+        return Character.toUpperCase(words.charAt(0)) + words.substring(1) + ".";
+    }
+}

@@ -1,0 +1,41 @@
+package dev.varve.node.metadata;
+
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * The numbers that the controller has issued, as replica ids and as versions of targets. A forced election may lose the
+ * events that issued the last few, so each era has a range of its own.
+ *
+ * @param eraEnds for each earlier era, the first number that it is not known to have issued
+ */
+public record IssuedIds(long next, List<Long> eraEnds) {
+    static final IssuedIds NONE = new IssuedIds(1, List.of());
+    private static final int ERA_SHIFT = 40;
+
+    static long firstOf(int era) {
+        return (long) era << ERA_SHIFT;
+    }
+
+    public int era() {
+        return eraEnds.size();
+    }
+
+    public boolean contains(long id) {
+        long era = id >> ERA_SHIFT;
+        return id > 0 && id < (era < era() ? eraEnds.get((int) era) : next);
+    }
+
+    IssuedIds including(long id) {
+        return id < next ? this : new IssuedIds(id + 1, eraEnds);
+    }
+
+    IssuedIds inEra(int era) {
+        return era <= era()
+                ? this
+                : new IssuedIds(
+                                firstOf(era() + 1),
+                                Stream.concat(eraEnds.stream(), Stream.of(next)).toList())
+                        .inEra(era);
+    }
+}

@@ -1,0 +1,150 @@
+package dev.varve.node.upkeep;
+
+import dev.varve.node.tools.Words;
+import dev.varve.replication.Failures;
+import dev.varve.replication.actor.LocalReplicas;
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.core.Room;
+import dev.varve.replication.replica.LostReplicaException;
+import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.StateLog;
+import dev.varve.storage.disk.Disk;
+import dev.varve.storage.disk.DiskFile;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Notices when a data directory is full, hangs, or has had its contents deleted, and tells its replicas. */
+public final class DiskWatch {
+    private static final Logger LOG = LoggerFactory.getLogger(DiskWatch.class);
+    private static final String PROBE_FILE = "varve.probe";
+    private static final int TICKS_BEFORE_PROBE = 2;
+
+    private final DataDirectory data;
+    private final DiskThreads threads;
+    private final AtomicBoolean looking = new AtomicBoolean();
+    private final AtomicBoolean probing = new AtomicBoolean();
+    private long lastProgress;
+
+    /** Counted in ticks and not by the clock, so that a pause of this process condemns no disk. */
+    private int ticksStalled;
+
+    private long listedAtModifiedMs;
+    private Room toldRoom = Room.PLENTY;
+    private volatile boolean hangs;
+    private volatile boolean wiped;
+    private volatile String failure = "";
+
+    public DiskWatch(DataDirectory data, DiskThreads threads) {
+        this.data = data;
+        this.threads = threads;
+    }
+
+    Path path() {
+        return data.path();
+    }
+
+    /** Whether the state log has been deleted under the running node. */
+    boolean isWiped() {
+        return wiped;
+    }
+
+    /** Empty if there is none. */
+    String problem() {
+        return hangs
+                ? "hangs"
+                : !failure.isEmpty() ? "has failed: " + failure : data.space().room() != Room.PLENTY ? "is full" : "";
+    }
+
+    /** Never waits for the disk. */
+    void tick(LocalReplicas replicas, int ticksToHang) {
+        long progress = threads.writesEnded();
+        ticksStalled = threads.isWriting() && progress == lastProgress ? ticksStalled + 1 : 0;
+        lastProgress = progress;
+        // One large fsync can take long on a sound disk, but a small one beside it cannot.
+        if (ticksStalled >= TICKS_BEFORE_PROBE && !probing.getAndSet(true)) {
+            threads.prober.execute(this::probe);
+        }
+        boolean hung = ticksStalled >= ticksToHang;
+        Room room = data.space().room();
+        if (hung != hangs) {
+            LOG.warn(hung ? "{} hangs, so its replicas give up their leadership" : "{} answers again", data.path());
+        }
+        if ((room == Room.PLENTY) != (toldRoom == Room.PLENTY)) {
+            LOG.warn(
+                    "{} {}",
+                    data.path(),
+                    room == Room.PLENTY
+                            ? "has room again"
+                            : "is full, and takes no records until %s are free (three times disk.reserve.bytes)"
+                                    .formatted(Words.size(data.space().resumeBytes())));
+        }
+        if (hung || hangs || room != toldRoom) {
+            boolean changed = room != toldRoom;
+            own(replicas)
+                    .filter(replica -> changed || replica.diskHangs() != hung)
+                    .forEach(replica -> replica.diskChanged(hung));
+        }
+        hangs = hung;
+        toldRoom = room;
+        if (!looking.getAndSet(true)) {
+            threads.watcher.execute(() -> look(replicas));
+        }
+    }
+
+    private void probe() {
+        try (DiskFile file = data.files().disk().create(data.path().resolve(PROBE_FILE))) {
+            file.write(ByteBuffer.allocate(1), 0);
+            file.sync();
+        } catch (IOException e) {
+            LOG.debug("a disk that fails does not hang", e);
+        } finally {
+            probing.set(false);
+        }
+    }
+
+    private void look(LocalReplicas replicas) {
+        Disk disk = data.files().disk();
+        try {
+            wiped = !disk.exists(data.path().resolve(StateLog.FILE_NAME));
+            data.space().refresh();
+            long modifiedMs = disk.modifiedMs(data.path());
+            if (modifiedMs != listedAtModifiedMs) {
+                // Times are coarse, so a change may hide behind one that has just been seen.
+                listedAtModifiedMs = Math.abs(System.currentTimeMillis() - modifiedMs) < 1000 ? 0 : modifiedMs;
+                failDeleted(disk, replicas);
+            }
+            failure = "";
+        } catch (IOException e) {
+            failure = Failures.describe(e);
+        } finally {
+            looking.set(false);
+        }
+    }
+
+    /** A replica would go on writing to its open files, and acknowledge what no restart could find. */
+    private void failDeleted(Disk disk, LocalReplicas replicas) throws IOException {
+        Set<String> names = new HashSet<>(disk.list(data.path()));
+        for (ReplicaHandle replica : own(replicas)
+                .filter(each -> !names.contains(each.spec().name()))
+                .toList()) {
+            Path directory = data.path().resolve(replica.spec().name());
+            if (!replica.status().equals(ReplicaStatus.OFFLINE) && !disk.exists(directory)) {
+                replica.fail(new LostReplicaException(directory + " is missing"));
+            }
+        }
+    }
+
+    private Stream<ReplicaHandle> own(LocalReplicas replicas) {
+        UUID id = data.id();
+        return replicas.all().stream().filter(replica -> replica.directoryId().equals(id));
+    }
+}

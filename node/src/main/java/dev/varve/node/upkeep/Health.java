@@ -1,0 +1,117 @@
+package dev.varve.node.upkeep;
+
+import dev.varve.node.metadata.TopicImage;
+import dev.varve.proto.operations.ClusterStatus;
+import dev.varve.proto.operations.NodeHealth;
+import dev.varve.proto.operations.PartitionHealth;
+import dev.varve.proto.operations.PartitionName;
+import dev.varve.proto.operations.ReplicaHealth;
+import dev.varve.proto.operations.StatusRequest;
+import dev.varve.replication.Failures;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.replica.ReplicaStatus;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** Puts into words and numbers how this node and the cluster's partitions are. Thread-safe. */
+final class Health {
+    /** The most entries in any list of an answer. */
+    static final int MAX_LISTED = 1000;
+
+    private Health() {}
+
+    static NodeHealth ofNode(Upkeep.Services node, StatusRequest request) {
+        NodeHealth.Builder health = NodeHealth.newBuilder()
+                .setNode(node.self())
+                .setReachable(true)
+                .setReady(node.metadata().ready().isDone())
+                .setDevPort(Integer.getInteger(Operations.DEV_PORT_PROPERTY, 0));
+        node.disks()
+                .forEach(disk -> health.addDirectoriesBuilder()
+                        .setPath(disk.path().toString())
+                        .setProblem(disk.problem()));
+        for (ReplicaHandle replica : node.replicas().all()) {
+            ReplicaStatus status = replica.status();
+            if (!replica.spec().partition().equals(PartitionId.METADATA)) {
+                health.setReplicaCount(health.getReplicaCount() + 1)
+                        .setLeaderCount(health.getLeaderCount() + (status.serving() ? 1 : 0));
+            }
+            boolean wanted = request.hasPartition()
+                    ? request.getPartition().equals(nameOf(replica))
+                    : status.equals(ReplicaStatus.OFFLINE)
+                            || status.inDoubt()
+                            || !status.holes().isEmpty();
+            if (wanted && health.getReplicasCount() < MAX_LISTED) {
+                health.addReplicas(ofReplica(replica, status));
+            }
+        }
+        return health.build();
+    }
+
+    static PartitionName nameOf(ReplicaHandle replica) {
+        return PartitionName.newBuilder()
+                .setTopic(replica.spec().topic())
+                .setIndex(replica.spec().partition().index())
+                .build();
+    }
+
+    private static ReplicaHealth.Builder ofReplica(ReplicaHandle replica, ReplicaStatus status) {
+        ReplicaHealth.Builder health = ReplicaHealth.newBuilder()
+                .setPartition(nameOf(replica))
+                .setReplicaId(replica.spec().self().id());
+        if (status.equals(ReplicaStatus.OFFLINE)) {
+            return health.setLost(replica.isLost())
+                    .setProblem(replica.problem()
+                            .map(Failures::describe)
+                            .orElse(replica.diskHangs() ? "its disk hangs" : "it is being opened"));
+        }
+        status.holes().stream()
+                .limit(MAX_LISTED)
+                .forEach(hole -> health.addHolesBuilder()
+                        .setFromOffset(hole.fromOffset())
+                        .setToOffset(hole.toOffset()));
+        return health.setInDoubt(status.inDoubt())
+                .setTerm(status.epoch())
+                .setLastMarker(Protos.toProto(status.markers().last()))
+                .setEndOffset(status.endOffset());
+    }
+
+    static void addPartitions(
+            ClusterStatus.Builder status, Upkeep.Services node, Set<Integer> voters, StatusRequest request) {
+        status.addPartitions(ofPartition(
+                node, PartitionId.METADATA_TOPIC, PartitionId.METADATA, List.copyOf(new TreeSet<>(voters))));
+        for (TopicImage topic : node.metadata().image().topics().values()) {
+            for (int index = 0; index < topic.partitions().size(); index++) {
+                PartitionHealth.Builder health =
+                        ofPartition(node, topic.name(), topic.partitionId(index), topic.nodesOf(index));
+                boolean moving = topic.partitions().get(index).getPending();
+                boolean lagging = health.hasLeader()
+                        && !moving
+                        && !health.getInSyncNodesList().containsAll(health.getNodesList());
+                status.setPartitionCount(status.getPartitionCount() + 1)
+                        .setLeaderlessCount(status.getLeaderlessCount() + (health.hasLeader() ? 0 : 1))
+                        .setUnderReplicatedCount(status.getUnderReplicatedCount() + (lagging ? 1 : 0))
+                        .setMovingCount(status.getMovingCount() + (moving ? 1 : 0));
+                boolean wanted = request.hasPartition()
+                        ? request.getPartition().equals(health.getPartition())
+                        : moving || lagging || !health.hasLeader();
+                if (wanted && status.getPartitionsCount() < MAX_LISTED) {
+                    status.addPartitions(health.addAllTargetNodes(moving ? topic.targetOf(index) : List.of()));
+                }
+            }
+        }
+    }
+
+    private static PartitionHealth.Builder ofPartition(
+            Upkeep.Services node, String topic, PartitionId partition, List<Integer> nodes) {
+        PartitionHealth.Builder health = PartitionHealth.newBuilder().addAllNodes(nodes);
+        health.getPartitionBuilder().setTopic(topic).setIndex(partition.index());
+        node.leadership()
+                .leaderOf(partition)
+                .ifPresent(claim -> health.setLeader(claim.leader().nodeId()).addAllInSyncNodes(claim.inSyncNodes()));
+        return health;
+    }
+}

@@ -1,0 +1,158 @@
+package dev.varve.replication.replica;
+
+import dev.varve.replication.Failures;
+import dev.varve.replication.core.Cut;
+import dev.varve.replication.core.DurableState;
+import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.StoredReplica;
+import dev.varve.storage.Ids;
+import dev.varve.storage.Log;
+import dev.varve.storage.LogConfig;
+import dev.varve.storage.LogDirectory;
+import dev.varve.storage.Recall;
+import dev.varve.storage.TornTailException;
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.retention.RetentionNotes;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+
+/** Opens a replica, or makes it if the state log has never heard of it. Any doubt is stored before the log is changed. */
+public final class Opening {
+    private final DataDirectory data;
+    private final ReplicaSpec spec;
+    private final LogConfig config;
+    private final LongSupplier wallClock;
+    private final Consumer<ReplicaFiles> onOpened;
+    private final Consumer<Throwable> onFailure;
+    private final LogDirectory directory;
+
+    /**
+     * One of the two callbacks runs, on one of the directory's threads.
+     *
+     * @param onFailure gets a {@link LostReplicaException} if the replica's files are gone or make no sense
+     */
+    public Opening(
+            DataDirectory data,
+            ReplicaSpec spec,
+            LogConfig config,
+            LongSupplier wallClock,
+            Consumer<ReplicaFiles> onOpened,
+            Consumer<Throwable> onFailure) {
+        this.data = data;
+        this.spec = spec;
+        this.config = config;
+        this.wallClock = wallClock;
+        this.onOpened = onOpened;
+        this.onFailure = onFailure;
+        this.directory = data.partitionDirectory(spec.topic(), spec.partition().index());
+    }
+
+    public void start() {
+        // An earlier life of this replica may have left a change that is not durable yet.
+        after(data.stateLog().flush(), () -> {
+            Optional<StoredReplica> stored = data.stateLog().replica(spec.self().id());
+            if (stored.isEmpty()) {
+                onOpened.accept(create());
+            } else if (directory.hasFailureNoted()) {
+                doubtThenOpen(Recall.Tail.MAY_BE_UNWRITTEN);
+            } else if (stored.get().state().standing().inDoubt()) {
+                open(Recall.Tail.MAY_BE_TORN);
+            } else if (stored.get().state().standing().dirty()
+                    && !stored.get().bootId().equals(data.bootId())) {
+                doubtThenOpen(Recall.Tail.MAY_BE_TORN);
+            } else {
+                open(Recall.Tail.WHOLE);
+            }
+        });
+    }
+
+    private void after(CompletableFuture<Void> stored, Step next) {
+        var unused = stored.whenComplete((done, failure) -> data.workers()
+                .housekeepers()
+                .execute(() -> {
+                    try {
+                        if (failure == null) {
+                            next.run();
+                        } else {
+                            onFailure.accept(failure);
+                        }
+                    } catch (IOException | RuntimeException e) {
+                        onFailure.accept(
+                                e instanceof DamageException ? new LostReplicaException(Failures.describe(e)) : e);
+                    }
+                }));
+    }
+
+    private void doubtThenOpen(Recall.Tail tail) {
+        after(data.stateLog().update(spec.self().id(), standing -> standing.withDoubt(true)), () -> open(tail));
+    }
+
+    private ReplicaFiles create() throws IOException {
+        if (directory.holdsRecords()) {
+            throw new LostReplicaException(
+                    directory.path() + " holds records, but the state log knows nothing of them");
+        }
+        // The directory comes first: once the state is stored, a missing directory means a lost one.
+        Log log = Log.create(directory, config);
+        directory.writeTopicId(spec.partition().topicId());
+        return new ReplicaFiles(
+                directory, data, log, DurableState.genesis(spec.firstVoters()), RetentionNotes.NONE, true);
+    }
+
+    private void open(Recall.Tail tail) throws IOException {
+        UUID topicId = spec.partition().topicId();
+        if (!directory.exists()) {
+            throw new LostReplicaException(directory.path() + " is missing");
+        }
+        Optional<UUID> found = directory.readTopicId();
+        if (found.isPresent() && !found.get().equals(topicId)) {
+            throw new LostReplicaException(
+                    directory.path() + " belongs to another topic, with the id " + Ids.format(found.get()));
+        }
+        DurableState state =
+                data.stateLog().replica(spec.self().id()).orElseThrow().state();
+        RetentionNotes notes =
+                RetentionNotes.read(directory.disk(), directory.path()).orElse(RetentionNotes.NONE);
+        if (found.isEmpty()) {
+            directory.writeTopicId(topicId);
+        }
+        Log log;
+        try {
+            log = recover(state, tail);
+        } catch (TornTailException e) {
+            doubtThenOpen(Recall.Tail.MAY_BE_TORN);
+            return;
+        } catch (IOException e) {
+            directory.noteFailure(e); // It may have been an fsync, which would succeed the next time and prove nothing.
+            throw e;
+        }
+        onOpened.accept(new ReplicaFiles(directory, data, log, state, notes, false));
+    }
+
+    private Log recover(DurableState state, Recall.Tail tail) throws IOException {
+        if (state.cut() instanceof Cut.Restart restart) {
+            Log log = Log.createAt(directory, config, restart.offset(), restart.state());
+            directory.writeTopicId(spec.partition().topicId());
+            return log;
+        }
+        long start = state.logStart().base();
+        // The log is synced up to a marker or a log start before either is stored.
+        Recall recall =
+                new Recall(start, Math.max(state.markers().last().startOffset(), start), state::allowsEpoch, tail);
+        Log log = Log.open(directory, config, recall, wallClock.getAsLong());
+        try {
+            if (state.cut() instanceof Cut.Truncate truncate) {
+                log.truncateTo(truncate.offset(), wallClock.getAsLong());
+            }
+            directory.clearFailure();
+            return log;
+        } catch (IOException e) {
+            log.close();
+            throw e;
+        }
+    }
+}

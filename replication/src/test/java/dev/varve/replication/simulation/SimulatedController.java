@@ -1,0 +1,94 @@
+package dev.varve.replication.simulation;
+
+import dev.varve.replication.core.Marker;
+import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.core.Target;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** The controller's part in voter changes. It is always available, and each node hears of its decisions late. */
+final class SimulatedController {
+    /** {@code leaving} replicas run until the target is reached. */
+    record Plan(List<ReplicaId> founders, Target target, List<ReplicaId> leaving, boolean pending) {
+        List<ReplicaId> running() {
+            return Stream.concat(target.voters().stream(), leaving.stream()).toList();
+        }
+
+        Optional<ReplicaId> replicaOn(int node) {
+            return running().stream()
+                    .filter(replica -> replica.nodeId() == node)
+                    .findFirst();
+        }
+    }
+
+    int maxLagMs = 20;
+    int changesFinished;
+
+    private final SimulatedCluster cluster;
+    private final List<Plan> plans = new ArrayList<>();
+    private final Map<ReplicaId, Integer> wipesWhenIssued = new HashMap<>();
+    private long nextId = 1;
+
+    SimulatedController(SimulatedCluster cluster, int voters) {
+        this.cluster = cluster;
+        for (int partition = 0; partition < cluster.histories.size(); partition++) {
+            List<ReplicaId> founders = IntStream.range(partition, partition + voters)
+                    .mapToObj(rank -> issue(rank % voters))
+                    .toList();
+            plans.add(new Plan(founders, new Target(founders, 0), List.of(), false));
+        }
+    }
+
+    Plan planOf(int partition) {
+        return plans.get(partition);
+    }
+
+    int wipesWhenIssued(ReplicaId replica) {
+        return wipesWhenIssued.get(replica);
+    }
+
+    void reassign(int partition, List<Integer> nodes) {
+        Plan old = plans.get(partition);
+        List<ReplicaId> voters = nodes.stream()
+                .map(node -> old.replicaOn(node).orElseGet(() -> issue(node)))
+                .toList();
+        List<ReplicaId> leaving = old.running().stream()
+                .filter(replica -> !voters.contains(replica))
+                .toList();
+        adopt(partition, new Plan(old.founders(), new Target(voters, nextId++), leaving, true));
+    }
+
+    void replace(int partition, ReplicaId lost) {
+        Plan old = plans.get(partition);
+        if (old.target().voters().contains(lost)) {
+            List<ReplicaId> voters = old.target().voters().stream()
+                    .map(voter -> voter.equals(lost) ? issue(lost.nodeId()) : voter)
+                    .toList();
+            adopt(partition, new Plan(old.founders(), new Target(voters, nextId++), old.leaving(), true));
+        }
+    }
+
+    void onServing(int partition, Marker committed) {
+        Plan old = plans.get(partition);
+        if (old.pending() && old.target().isReachedBy(committed)) {
+            changesFinished++;
+            adopt(partition, new Plan(old.founders(), old.target(), List.of(), false));
+        }
+    }
+
+    private ReplicaId issue(int node) {
+        ReplicaId replica = new ReplicaId(node, nextId++);
+        wipesWhenIssued.put(replica, cluster.nodes.get(node).wipes);
+        return replica;
+    }
+
+    private void adopt(int partition, Plan plan) {
+        plans.set(partition, plan);
+        cluster.nodes.forEach(node -> node.later(cluster.random.nextInt(maxLagMs), () -> node.readMetadata(partition)));
+    }
+}

@@ -1,0 +1,263 @@
+package dev.varve.replication.simulation;
+
+import dev.varve.proto.peer.ReplicaMessage;
+import dev.varve.replication.core.ClusterView;
+import dev.varve.replication.core.ForfeitException;
+import dev.varve.replication.core.Message;
+import dev.varve.replication.core.Payload;
+import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.peer.Envelope;
+import dev.varve.replication.replica.CleanerTurns;
+import dev.varve.replication.replica.LostReplicaException;
+import dev.varve.replication.replica.Opening;
+import dev.varve.replication.replica.ReplicaDriver;
+import dev.varve.replication.replica.ReplicaFiles;
+import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.ReplicaSpec;
+import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.SettingsCheck;
+import dev.varve.replication.replica.Throttle;
+import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.StoredReplica;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Optional;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+
+/** What the Partition actors and the node's upkeep do for one partition, in one life of a node. */
+final class SimulatedPartition {
+    private final SimulatedNode node;
+    private final SimulatedCluster cluster;
+    private final DataDirectory data;
+    private final int index;
+    private SimulatedController.@Nullable Plan plan;
+    private @Nullable ReplicaSpec spec;
+    private @Nullable Host host;
+    private boolean busy;
+    private boolean lost;
+    private boolean closing;
+
+    SimulatedPartition(SimulatedNode node, DataDirectory data, int index) {
+        this.node = node;
+        this.cluster = node.cluster;
+        this.data = data;
+        this.index = index;
+    }
+
+    ReplicaStatus status() {
+        return host == null ? ReplicaStatus.OFFLINE : host.status;
+    }
+
+    Optional<ReplicaDriver> driver() {
+        return Optional.ofNullable(host).map(running -> running.driver);
+    }
+
+    Optional<ReplicaDriver> driverOf(long replicaId) {
+        return driver().filter(running -> spec.self().id() == replicaId);
+    }
+
+    void readMetadata() {
+        plan = cluster.controller.planOf(index);
+        driver().ifPresent(running -> running.aimAt(plan.target()));
+        advance();
+    }
+
+    void onViewChanged() {
+        driver().ifPresent(ReplicaDriver::viewChanged);
+        askForReplacement();
+    }
+
+    void close() {
+        closing = true;
+        driver().ifPresent(ReplicaDriver::stop);
+    }
+
+    private void advance() {
+        ReplicaId wanted = plan.replicaOn(node.id).orElse(null);
+        if (busy || closing || (spec != null && spec.self().equals(wanted) && (host != null || lost))) {
+            return;
+        }
+        busy = true;
+        if (host != null) {
+            host.driver.stop();
+            return;
+        }
+        lost = false;
+        List<Long> stale = data.stateLog().replicas().stream()
+                .filter(stored ->
+                        stored.partition().index() == index && (wanted == null || stored.replicaId() != wanted.id()))
+                .map(StoredReplica::replicaId)
+                .toList();
+        if (!stale.isEmpty()) {
+            node.onDisk(() -> delete(stale.get(0)));
+        } else if (wanted != null) {
+            open(new ReplicaSpec("orders", SimulatedCluster.partitionId(index), wanted, plan.founders()));
+        } else {
+            spec = null;
+            busy = false;
+        }
+    }
+
+    private void delete(long replicaId) {
+        try {
+            data.partitionDirectory("orders", index).delete();
+            var unused = data.stateLog().remove(replicaId).whenComplete((done, failure) -> carryOn(0));
+        } catch (IOException e) {
+            carryOn(200);
+        }
+    }
+
+    private void carryOn(long delayMs) {
+        node.later(delayMs, () -> {
+            busy = false;
+            advance();
+        });
+    }
+
+    private void open(ReplicaSpec wanted) {
+        spec = wanted;
+        if (cluster.controller.wipesWhenIssued(wanted.self()) != node.wipes) {
+            onEnded(new LostReplicaException("its data directory was emptied"));
+            return;
+        }
+        new Opening(
+                        data,
+                        wanted,
+                        node.config.log(),
+                        node::wallClockMs,
+                        files -> node.run(() -> {
+                            host = new Host(files);
+                            host.driver.start(plan.target());
+                            busy = false;
+                            advance();
+                        }),
+                        this::onEnded)
+                .start();
+    }
+
+    private void onEnded(@Nullable Throwable failure) {
+        host = null;
+        busy = true;
+        lost = failure instanceof LostReplicaException || failure instanceof ForfeitException;
+        if (lost) {
+            cluster.onLost(spec.self(), index, failure);
+            askForReplacement();
+        } else if (failure != null) {
+            node.failures.add(failure);
+            node.run(node::watchSpace);
+        }
+        carryOn(failure == null ? 0 : cluster.random.nextInt(100, 400));
+    }
+
+    private void askForReplacement() {
+        if (lost && node.leadership.leaderOf(spec.partition()).isPresent()) {
+            cluster.controller.replace(index, spec.self());
+        }
+    }
+
+    private final class Host implements ReplicaHost {
+        final ReplicaDriver driver;
+        ReplicaStatus status = ReplicaStatus.OFFLINE;
+        private final ReplicaSpec own = spec;
+        private long wakeUps;
+
+        Host(ReplicaFiles files) {
+            this.driver = new ReplicaDriver(own, files, node.config, this);
+        }
+
+        @Override
+        public long monotonicMs() {
+            return cluster.scheduler.nowMs();
+        }
+
+        @Override
+        public long wallClockMs() {
+            return node.wallClockMs();
+        }
+
+        @Override
+        public RandomGenerator random() {
+            return cluster.random;
+        }
+
+        @Override
+        public CleanerTurns cleanerTurns() {
+            return node.cleanerTurns;
+        }
+
+        @Override
+        public SettingsCheck settingsCheck() {
+            return (topicId, version, wake) -> node.confirmSettings(wake);
+        }
+
+        @Override
+        public Throttle throttle() {
+            return cluster.throttle;
+        }
+
+        @Override
+        public void resume(Runnable task) {
+            node.run(() -> {
+                if (equals(host)) {
+                    task.run();
+                }
+            });
+        }
+
+        @Override
+        public void wakeAt(long monotonicMs) {
+            long wakeUp = ++wakeUps;
+            node.later(monotonicMs - monotonicMs(), () -> {
+                if (wakeUp == wakeUps) {
+                    driver.tick();
+                }
+            });
+        }
+
+        @Override
+        public ClusterView view() {
+            return node.leadership.view(own.partition());
+        }
+
+        @Override
+        public void send(ReplicaId to, Message message) {
+            ReplicaMessage encoded = new Envelope(own.partition(), own.self(), to.id(), message).toProto();
+            cluster.network.send(
+                    node.id,
+                    to.nodeId(),
+                    encoded,
+                    message.payload()
+                            .map(payload -> CountedPayload.copy(payload.bytes()))
+                            .orElse(null));
+        }
+
+        @Override
+        public boolean hasRoomFor(ReplicaId to) {
+            return !cluster.network.isCongested();
+        }
+
+        @Override
+        public Payload allocate(int bytes) {
+            return new CountedPayload(node, ByteBuffer.allocate(bytes));
+        }
+
+        @Override
+        public void publish(ReplicaStatus next) {
+            cluster.histories.get(index).onStatus(node.id, this, status, next);
+            if (!next.claimsSameAs(status)) {
+                node.leadership.update(own, next);
+            }
+            status = next;
+            if (next.serving()) {
+                cluster.controller.onServing(index, next.markers().last());
+            }
+        }
+
+        @Override
+        public void stopped(@Nullable Throwable failure) {
+            onEnded(failure);
+        }
+    }
+}

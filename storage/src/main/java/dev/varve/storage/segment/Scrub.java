@@ -1,0 +1,112 @@
+package dev.varve.storage.segment;
+
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.disk.DiskFile;
+import dev.varve.storage.disk.FileCache;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.function.IntConsumer;
+
+/**
+ * A check of every byte of a segment and its indexes as they stood, for any thread. It opens the files anew, so it also
+ * notices those that were deleted while they were open.
+ */
+public final class Scrub {
+    private final FileCache files;
+    private final Path directory;
+    private final SegmentFacts facts;
+    private final int offsetEntries;
+    private final int timeEntries;
+    private final Placing placing;
+
+    /** The counts are those of the index entries that have been written. */
+    Scrub(FileCache files, Path directory, SegmentFacts facts, int offsetEntries, int timeEntries, Placing placing) {
+        this.files = files;
+        this.directory = directory;
+        this.facts = facts;
+        this.offsetEntries = offsetEntries;
+        this.timeEntries = timeEntries;
+        this.placing = placing;
+    }
+
+    public long baseOffset() {
+        return facts.baseOffset();
+    }
+
+    /** Tells {@code pace} the size of each batch. A segment that has changed since may fail although it is sound. */
+    public void verify(IntConsumer pace) throws IOException {
+        try (CachedFile log = files.file(pathOf(SegmentFile.LOG))) {
+            ByteBuffer offsets = entries(SegmentFile.OFFSET_INDEX, offsetEntries * SparseIndex.OFFSET_ENTRY_BYTES);
+            ByteBuffer times = entries(SegmentFile.TIME_INDEX, timeEntries * SparseIndex.TIME_ENTRY_BYTES);
+            BatchScanner scanner = BatchScanner.bulk(log, 0, facts.sizeInBytes())
+                    .expecting(placing, facts.baseOffset(), facts.endOffset());
+            for (; scanner.hasBatch(); scanner.advance()) {
+                Batch batch = scanner.verifiedHeader();
+                long last = batch.lastOffset() - facts.baseOffset();
+                if (offsets.hasRemaining()
+                        && offsets.getLong(offsets.position()) == (last << Integer.SIZE | scanner.position())) {
+                    offsets.position(offsets.position() + SparseIndex.OFFSET_ENTRY_BYTES);
+                }
+                if (times.hasRemaining()
+                        && times.getLong(times.position()) == batch.maxTimestamp()
+                        && times.getInt(times.position() + Long.BYTES) == last) {
+                    times.position(times.position() + SparseIndex.TIME_ENTRY_BYTES);
+                }
+                pace.accept(batch.sizeInBytes());
+            }
+            if (scanner.nextOffset() != facts.endOffset()) {
+                throw new DamageException(log.path(), "it ends too soon, at offset " + scanner.nextOffset());
+            }
+            requireAllMatched(offsets, SegmentFile.OFFSET_INDEX);
+            requireAllMatched(times, SegmentFile.TIME_INDEX);
+        }
+    }
+
+    /** Empty if all is well. Only for a closed segment that nothing replaces meanwhile. */
+    public Optional<Damage> examine() throws IOException {
+        try {
+            verify(bytes -> {});
+            return Optional.empty();
+        } catch (IOException found) {
+            Path path = pathOf(SegmentFile.LOG);
+            String problem = found instanceof NoSuchFileException missing
+                    ? missing.getFile() + " is missing"
+                    : String.valueOf(found.getMessage());
+            int size = files.disk().exists(path)
+                    ? (int) Math.min(facts.sizeInBytes(), files.disk().size(path))
+                    : 0;
+            try (CachedFile log = files.file(path)) {
+                return Optional.of(new Damage(
+                        problem,
+                        new Salvage(log, size, placing, facts.endOffset()).holesFrom(facts.baseOffset()),
+                        false));
+            }
+        }
+    }
+
+    private ByteBuffer entries(SegmentFile kind, int bytes) throws IOException {
+        ByteBuffer entries = ByteBuffer.allocate(bytes);
+        try (DiskFile file = files.disk().open(pathOf(kind))) {
+            if (file.size() < bytes) {
+                throw new DamageException(pathOf(kind), "it is shorter than it was written");
+            }
+            file.read(entries, 0);
+        }
+        return entries.flip();
+    }
+
+    private void requireAllMatched(ByteBuffer entries, SegmentFile kind) throws DamageException {
+        if (entries.hasRemaining()) {
+            throw new DamageException(pathOf(kind), entries.position(), "the entry agrees with no batch");
+        }
+    }
+
+    private Path pathOf(SegmentFile kind) {
+        return kind.in(directory, facts.baseOffset());
+    }
+}

@@ -1,0 +1,261 @@
+package dev.varve.storage;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.producer.Written;
+import dev.varve.storage.segment.Damage;
+import dev.varve.storage.segment.Epochs;
+import dev.varve.storage.segment.Hole;
+import dev.varve.storage.segment.Scrub;
+import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.testing.Batches;
+import dev.varve.storage.testing.SimulatedDisk;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+import java.util.random.RandomGenerator;
+import org.apache.kafka.common.compress.Compression;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.common.record.internal.Record;
+import org.apache.kafka.common.record.internal.SimpleRecord;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Damage is found, kept apart from what is intact, and mended from a copy. */
+class HolesTest extends LogFixture {
+    private static final int BATCH_BYTES = 112;
+
+    private NavigableMap<Long, ByteBuffer> copy = new TreeMap<>();
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 7, 8, 10, 11, 15, 16, 18, 24, 70, 111})
+    void recoveryKeepsTheBatchesBehindADamagedOneAndChangesNoByte(int position) throws Exception {
+        fillAndCopy(20);
+        Path segment = file(SegmentFile.LOG, 0);
+        flipBit(segment, 3 * BATCH_BYTES + position);
+        ByteBuffer before = disk.readAll(segment);
+        reopen();
+
+        assertThat(log.repairs().holesAbove(0)).containsExactly(new Hole(3, 4, 3 * BATCH_BYTES, 4 * BATCH_BYTES));
+        assertThat(disk.readAll(segment)).isEqualTo(before);
+        assertThat(log.read(0, 20, 1 << 20).run().endOffset()).isEqualTo(3);
+        assertThatThrownBy(log.read(3, 20, 1 << 20)::run).hasMessageEndingWith("it lacks offsets 3 to 3");
+        assertThat(Batches.values(log.read(4, 20, 1 << 20).run().copy())).hasSize(16);
+        assertMends();
+    }
+
+    @Test
+    void everyDamagedByteOfASealedSegmentFailsTheReadAndTheScrub() throws Exception {
+        for (int position = 0; position < 3 * BATCH_BYTES; position++) {
+            createLog();
+            fillAndCopy(40);
+            log.checkpoint().runHere();
+            flipBit(file(SegmentFile.LOG, 0), position < BATCH_BYTES ? position : 33 * BATCH_BYTES + position);
+
+            assertThatThrownBy(this::values).isInstanceOf(DamageException.class);
+            assertThatThrownBy(() -> log.repairs().scrubs().get(0).verify(bytes -> {}))
+                    .isInstanceOf(DamageException.class);
+            log.repairs().examine(0, damage -> {}).runHere();
+            assertThat(log.repairs().holesAbove(0))
+                    .singleElement()
+                    .matches(hole -> hole.toOffset() == hole.fromOffset() + 1);
+            assertMends();
+        }
+    }
+
+    @Test
+    void aLogThatIsShorterThanWhatWasSyncedKeepsItsEndButOnlyOnceItsOwnerKnows() throws Exception {
+        fillAndCopy(20);
+        log.checkpoint().runHere();
+        cut(file(SegmentFile.LOG, 0), BATCH_BYTES);
+        assertThatThrownBy(() -> Log.open(directory(), config, new Recall(0, 0, Epochs.UNKNOWN, Recall.Tail.WHOLE), 0))
+                .isInstanceOf(TornTailException.class);
+        reopen();
+        assertThat(log.endOffset()).isEqualTo(20);
+        assertThat(log.repairs().holesAbove(0)).extracting(Hole::toString).containsExactly("offsets 19 to 19");
+        assertMends();
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1, 2})
+    void aMissingSegmentIsAHoleThroughEveryRestart(int segment) throws Exception {
+        fillAndCopy(100);
+        log.checkpoint().runHere();
+        SegmentFacts lost = log.segments().get(segment);
+        disk.delete(file(SegmentFile.LOG, segment));
+        for (int restart = 0; restart < 2; restart++) {
+            reopen();
+            examineAll();
+            assertThat(log.repairs().holesAbove(0))
+                    .containsExactly(new Hole(lost.baseOffset(), lost.endOffset(), 0, 0));
+        }
+        assertMends();
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"OFFSET_INDEX", "TIME_INDEX"})
+    void aDamagedIndexChangesNoAnswerAndIsMadeAnew(SegmentFile kind) throws Exception {
+        for (int position = 0; position < 48; position++) {
+            createLog();
+            fillAndCopy(40);
+            log.checkpoint().runHere();
+            ByteBuffer index = disk.readAll(file(kind, 0));
+            flipBit(file(kind, 0), position);
+            for (long offset = 0; offset < 40; offset++) {
+                assertThat(log.read(offset, 40, 1).run().copy()).isEqualTo(copy.get(offset));
+                assertThat(log.searchByTime(0, 40)
+                                .firstAtOrAfter(10 * offset)
+                                .orElseThrow()
+                                .offset())
+                        .isEqualTo(offset);
+            }
+            List<Damage> found = new ArrayList<>();
+            log.repairs().examine(0, found::add).runHere();
+            assertThat(found)
+                    .singleElement()
+                    .matches(damage ->
+                            damage.holes().isEmpty() && damage.problem().contains(kind.suffix()));
+            assertMends();
+            assertThat(disk.readAll(file(kind, 0))).isEqualTo(index);
+        }
+    }
+
+    @Test
+    void aBatchInsideARecordIsNotTakenForTheNext() throws Exception {
+        fill(3);
+        ByteBuffer inner = Batches.of("forged");
+        Batch.first(inner).place(4, 0);
+        produce(MemoryRecords.withRecords(Compression.NONE, new SimpleRecord(0, null, inner, Record.EMPTY_HEADERS))
+                .buffer());
+        fill(3);
+        flipBit(file(SegmentFile.LOG, 0), 3 * BATCH_BYTES + 16);
+        reopen();
+        assertThat(Batches.values(log.read(4, 7, 1 << 20).run().copy()))
+                .hasSize(3)
+                .doesNotContainValue("forged");
+    }
+
+    @Test
+    void aMendedLogKnowsTheProducersOfItsHole() throws Exception {
+        Written first = produce(Batches.idempotent(7, 0, 0, "once"));
+        fillAndCopy(3);
+        flipBit(file(SegmentFile.LOG, 0), 65);
+        reopen();
+        assertThat(log.repairs().hasUnreadAbove(0)).isTrue();
+        assertMends();
+        assertThat(produce(Batches.idempotent(7, 0, 0, "once"))).isEqualTo(first);
+    }
+
+    @Test
+    void aHoleThatIsGivenUpLeavesAGapAndAllAroundIt() throws Exception {
+        fillAndCopy(10);
+        flipBit(file(SegmentFile.LOG, 0), 3 * BATCH_BYTES + 70);
+        flipBit(file(SegmentFile.LOG, 0), 4 * BATCH_BYTES + 70);
+        reopen();
+        copy = new TreeMap<>();
+        mend();
+        reopen();
+        assertThat(values().keySet()).containsExactly(0L, 1L, 2L, 5L, 6L, 7L, 8L, 9L);
+    }
+
+    @Test
+    void aTruncationMayEndInsideAHole() throws Exception {
+        fillAndCopy(10);
+        flipBit(file(SegmentFile.LOG, 0), 3 * BATCH_BYTES + 16);
+        flipBit(file(SegmentFile.LOG, 0), 4 * BATCH_BYTES + 16);
+        log.truncateTo(4, 0);
+        assertThat(log.endOffset()).isEqualTo(4);
+        copy.tailMap(4L).clear();
+        assertMends();
+    }
+
+    @Test
+    void aCrashAtAnyPointOfMendingLosesNothingMore() throws Exception {
+        for (int seed = 0; seed < 300; seed++) {
+            createLog(seed);
+            RandomGenerator random = new SplittableRandom(seed);
+            fillAndCopy(50);
+            log.checkpoint().runHere();
+            disk.rot(file(SegmentFile.LOG, seed % 2), random.nextInt(1500), 4);
+            disk.crashAfter(random.nextInt(80));
+            try {
+                examineAll();
+                mend();
+            } catch (SimulatedDisk.Crash expected) {
+                disk.killProcess();
+            }
+            recoverThroughCrashes(random, seed);
+            examineAll();
+            assertThat(log.repairs().holesAbove(0)).allMatch(hole -> hole.toOffset() == hole.fromOffset() + 1);
+            assertMends();
+        }
+    }
+
+    @Test
+    void whatAFailedFsyncLeftInThePageCacheIsWrittenAgain() throws Exception {
+        fill(10);
+        disk.failSyncs(true);
+        assertThatThrownBy(log.sync()::runHere).isInstanceOf(IOException.class);
+        disk.failSyncs(false);
+        Log.open(directory(), config, new Recall(0, 0, Epochs.UNKNOWN, Recall.Tail.MAY_BE_UNWRITTEN), 0);
+        disk.cutPower();
+        reopen();
+        assertThat(values()).hasSize(10);
+    }
+
+    @Override
+    Recall recall() {
+        return new Recall(logStart, 0, (offset, epoch) -> epoch == 0, Recall.Tail.MAY_BE_TORN);
+    }
+
+    private void fillAndCopy(int batches) throws Exception {
+        log.useEpochs(recall().epochs());
+        fill(batches);
+        copy = new TreeMap<>();
+        Batch.split(Batches.readAll(log)).forEach(batch -> copy.put(batch.baseOffset(), batch.bytes()));
+    }
+
+    private void examineAll() throws IOException {
+        for (SegmentFacts segment : log.segments()) {
+            log.repairs().examine(segment.baseOffset(), damage -> {}).runHere();
+        }
+    }
+
+    private void mend() throws IOException {
+        while (!log.repairs().isSound()) {
+            Mending mending = log.repairs().mend(log.repairs().damage().firstKey());
+            while (mending.wanted().isPresent()) {
+                Hole hole = mending.wanted().orElseThrow();
+                ByteBuffer lent = copy.get(hole.fromOffset());
+                mending.fill(
+                                lent == null ? ByteBuffer.allocate(0) : lent,
+                                lent == null ? hole.toOffset() : hole.fromOffset() + 1,
+                                0,
+                                0)
+                        .runHere();
+            }
+            mending.complete().runHere();
+            mending.install(0);
+        }
+    }
+
+    private void assertMends() throws Exception {
+        mend();
+        reopen();
+        assertThat(Batch.split(Batches.readAll(log))).extracting(Batch::bytes).containsExactlyElementsOf(copy.values());
+        for (Scrub scrub : log.repairs().scrubs()) {
+            scrub.verify(bytes -> {});
+        }
+    }
+}
