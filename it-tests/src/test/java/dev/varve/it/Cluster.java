@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.RecordsToDelete;
@@ -121,16 +122,33 @@ final class Cluster implements AutoCloseable {
                         .allSatisfy(partition -> assertThat(partition.isr()).hasSize(replicas)));
     }
 
-    void awaitIdenticalReplicas(String partition) {
+    /** Runs one of Varve's commands against this cluster. */
+    Programs.Result varve(String input, Object... arguments) {
+        return Programs.run(
+                Programs.varve(Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", bootstrap()))
+                        .toArray()),
+                input);
+    }
+
+    void awaitHealth() {
         Programs.eventually().untilAsserted(() -> {
-            ByteBuffer first = nodes.get(0).bytesOf(partition);
-            assertThat(first.remaining()).isPositive();
-            for (Server node : nodes) {
-                assertThat(node.bytesOf(partition))
-                        .as("node %d's %s", node.id, partition)
-                        .isEqualTo(first);
-            }
+            Programs.Result status = varve("", "cluster", "status");
+            assertThat(status.output() + status.errors()).endsWith("All is well.\n");
         });
+    }
+
+    void awaitIdenticalReplicas(String partition) {
+        Programs.eventually()
+                .ignoreExceptionsMatching(cause -> cause instanceof IOException)
+                .untilAsserted(() -> {
+                    ByteBuffer first = nodes.get(0).bytesOf(partition);
+                    assertThat(first.remaining()).isPositive();
+                    for (Server node : nodes) {
+                        assertThat(node.bytesOf(partition))
+                                .as("node %d's %s", node.id, partition)
+                                .isEqualTo(first);
+                    }
+                });
     }
 
     /** Writes to partition 0, and waits for the acknowledgements. */

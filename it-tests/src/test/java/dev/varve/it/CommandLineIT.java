@@ -52,6 +52,16 @@ class CommandLineIT {
             Programs.run(Programs.varve("dev", "--dir", directory.resolve("other"), "--port", port))
                     .assertRefused("Address already in use");
 
+            assertThat(run("", "fault", "pause", 2).lines()).containsExactly("Node 2 is paused.");
+            run("", "fault", "kill", 1).lines();
+            assertThat(run("", "fault", "list", "--dir", directory.resolve("dev"))
+                            .lines())
+                    .containsExactly("Node 1 is down.", "Node 2 is paused.");
+            assertThat(run("", "fault", "heal", "--dir", directory.resolve("dev"))
+                            .lines())
+                    .containsExactly("Healed 2 faults.");
+            run("", "fault", "wipe", 7).assertRefused("there is no node 7; the nodes are [1, 2, 3]");
+
             List<ProcessHandle> nodes = dev.children().toList();
             dev.destroy();
             assertThat(dev.waitFor()).isZero();

@@ -146,45 +146,6 @@ class FailoverIT {
     }
 
     @Test
-    void aNodeThatHasLostDataSaysSoAndNeitherVotesNorAcknowledgesForIt() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 3).start()) {
-            for (String topic : List.of("lost", "kept")) {
-                cluster.write(topic, Cluster.numbered("v", 100), Map.of());
-                cluster.awaitIdenticalReplicas(topic + "-0");
-            }
-            Server victim = cluster.node(1);
-            victim.kill();
-            Trees.delete(victim.data.resolve("lost-0"));
-            cluster.start();
-            victim.awaitLog("lost-0: this node's replica is lost, and neither votes nor acknowledges");
-            cluster.awaitInSync("kept", 3);
-            cluster.awaitInSync("lost", 2);
-
-            victim.kill();
-            Trees.delete(victim.data);
-            cluster.start();
-            victim.awaitLog("kept-0: this node's replica is lost");
-            victim.awaitLog("it follows as a learner");
-            cluster.write("kept", List.of("more"), Map.of());
-            cluster.awaitInSync("kept", 2);
-            assertThat(victim.data.resolve("kept-0")).doesNotExist();
-
-            cluster.node(2).kill();
-            Programs.eventually().untilAsserted(() -> {
-                try (Wire wire = new Wire(cluster.node(3).port)) {
-                    assertThat(Errors.forCode(wire.write("kept", Batches.of("no majority"))
-                                    .errorCode()))
-                            .isIn(Errors.NOT_ENOUGH_REPLICAS, Errors.NOT_LEADER_OR_FOLLOWER);
-                }
-            });
-            cluster.start();
-            cluster.write("made-afterwards", List.of("a"), Map.of());
-            cluster.awaitIdenticalReplicas("made-afterwards-0");
-            assertThat(cluster.values("kept")).startsWith("v-0").contains("more");
-        }
-    }
-
-    @Test
     void nodesThatWereAwayOrAreNewCatchUpFromAMetadataSnapshot() throws Exception {
         try (Cluster cluster = new Cluster(directory, 3).start()) {
             cluster.write("doomed", List.of("old"), Map.of());

@@ -13,6 +13,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -78,28 +79,41 @@ final class Programs {
     }
 
     static ProcessBuilder command(Object program, Object... arguments) {
-        return new ProcessBuilder(Stream.concat(Stream.of(program), Stream.of(arguments))
+        return new ProcessBuilder(new ArrayList<>(Stream.concat(Stream.of(program), Stream.of(arguments))
                 .map(String::valueOf)
-                .toList());
+                .toList()));
     }
 
     static Path installed(String name) {
+        return installed(name, name);
+    }
+
+    static Path installed(String name, String debianPackage) {
         Optional<Path> found = Pattern.compile(File.pathSeparator)
                 .splitAsStream(System.getenv("PATH"))
                 .map(directory -> Path.of(directory, name))
                 .filter(Files::isExecutable)
                 .findFirst();
-        require(found.isPresent(), name);
+        require(found.isPresent(), debianPackage);
         return found.orElseThrow();
     }
 
     /** Skips the test for someone who lacks a program, and fails it in CI. */
     static void require(boolean installed, String debianPackage) {
-        String message = debianPackage + " is not installed; on Debian: apt-get install " + debianPackage;
+        skipUnless(installed, debianPackage + " is not installed; on Debian: apt-get install " + debianPackage);
+    }
+
+    /** Runs a command that only root may run, and otherwise does as {@link #require} does. */
+    static void runAsRoot(Object program, Object... arguments) {
+        Result result = run(command(program, arguments));
+        skipUnless(result.status() == 0, "this test needs root: " + result.errors());
+    }
+
+    private static void skipUnless(boolean possible, String message) {
         if ("true".equals(System.getenv("CI"))) {
-            assertThat(installed).as(message).isTrue();
+            assertThat(possible).as(message).isTrue();
         }
-        Assumptions.assumeTrue(installed, message);
+        Assumptions.assumeTrue(possible, message);
     }
 
     static Result run(ProcessBuilder builder) {

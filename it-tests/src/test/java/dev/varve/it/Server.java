@@ -24,6 +24,9 @@ final class Server {
     /** As for {@code ulimit -n}; 0 leaves it alone. */
     int fileLimit;
 
+    /** A command that runs the server, such as one that enters a network namespace. */
+    List<String> wrapper = List.of();
+
     private final Path home;
     private @Nullable Process process;
     private int starts;
@@ -53,6 +56,7 @@ final class Server {
                 .map(entry -> entry.getKey() + "=" + entry.getValue())
                 .toList();
         ProcessBuilder builder = Programs.varve("server", Files.write(home.resolve("server.properties"), lines));
+        builder.command().addAll(0, wrapper);
         return fileLimit == 0
                 ? builder
                 : builder.command(Stream.concat(

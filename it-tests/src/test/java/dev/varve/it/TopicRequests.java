@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
+import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
 import org.apache.kafka.common.message.CreatePartitionsRequestData;
 import org.apache.kafka.common.message.CreatePartitionsRequestData.CreatePartitionsTopic;
 import org.apache.kafka.common.message.CreateTopicsRequestData;
@@ -17,6 +18,7 @@ import org.apache.kafka.common.message.DescribeLogDirsRequestData;
 import org.apache.kafka.common.message.DescribeTopicPartitionsRequestData;
 import org.apache.kafka.common.message.ElectLeadersRequestData;
 import org.apache.kafka.common.message.IncrementalAlterConfigsRequestData;
+import org.apache.kafka.common.message.ListPartitionReassignmentsRequestData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataRequestData.MetadataRequestTopic;
 import org.apache.kafka.common.protocol.ApiKeys;
@@ -146,6 +148,31 @@ record TopicRequests(Conversation dice) {
                                 .setPartitions(List.of(dice.partition())));
                 yield request;
             }
+            case ALTER_PARTITION_REASSIGNMENTS ->
+                new AlterPartitionReassignmentsRequestData()
+                        .setTopics(List.of(new AlterPartitionReassignmentsRequestData.ReassignableTopic()
+                                .setName(topic)
+                                .setPartitions(List.of(
+                                        new AlterPartitionReassignmentsRequestData.ReassignablePartition()
+                                                .setPartitionIndex(dice.partition())
+                                                .setReplicas(
+                                                        dice.rarely()
+                                                                ? null
+                                                                : dice.any(
+                                                                        List.of(1),
+                                                                        List.of(1, 1),
+                                                                        List.of(7),
+                                                                        List.<Integer>of()))))));
+            case LIST_PARTITION_REASSIGNMENTS ->
+                new ListPartitionReassignmentsRequestData()
+                        .setTopics(
+                                dice.rarely()
+                                        ? null
+                                        : List.of(
+                                                new ListPartitionReassignmentsRequestData
+                                                                .ListPartitionReassignmentsTopics()
+                                                        .setName(topic)
+                                                        .setPartitionIndexes(List.of(dice.partition()))));
             default -> null;
         };
     }

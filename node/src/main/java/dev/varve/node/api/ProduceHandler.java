@@ -149,12 +149,15 @@ record ProduceHandler(ClusterState cluster, LongSupplier wallClock) implements K
             }
             cluster.pointToLeader(partition, exchange, (broker, epoch) -> {
                 answer.currentLeader().setLeaderId(broker.id()).setLeaderEpoch(epoch);
-                response.nodeEndpoints()
-                        .add(new NodeEndpoint()
-                                .setNodeId(broker.id())
-                                .setHost(broker.host())
-                                .setPort(broker.port())
-                                .setRack(broker.rack()));
+                // The Java client fails on a node that is named twice.
+                if (response.nodeEndpoints().find(broker.id()) == null) {
+                    response.nodeEndpoints()
+                            .add(new NodeEndpoint()
+                                    .setNodeId(broker.id())
+                                    .setHost(broker.host())
+                                    .setPort(broker.port())
+                                    .setRack(broker.rack()));
+                }
             });
         }
 

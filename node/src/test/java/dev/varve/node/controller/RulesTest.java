@@ -4,10 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.common.Id;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.MetadataEvent;
+import dev.varve.proto.metadata.Move;
+import dev.varve.proto.metadata.PartitionAssignment;
 import dev.varve.proto.metadata.ReplicaAssignment;
 import dev.varve.replication.Protos;
 import java.io.IOException;
@@ -16,12 +19,15 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Set;
+import java.util.function.IntFunction;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.kafka.common.protocol.Errors;
 import org.junit.jupiter.api.Test;
 
 class RulesTest {
+    private IntFunction<String> racks = id -> "";
     private MetadataImage image = MetadataImage.EMPTY;
     private final Set<Integer> live = new HashSet<>();
     private final List<MetadataEvent> history = new ArrayList<>();
@@ -138,10 +144,111 @@ class RulesTest {
                 .hasMessageContaining("feature level 2");
     }
 
+    @Test
+    void replicasSpreadOverRacksWhenPlacedAndWhenRebalanced() {
+        racks = id -> "rack-" + (id - 1) / 2;
+        register(4);
+        run(create("before", 12, 3));
+        register(6);
+        run(create("after", 12, 3));
+        run(ControllerCommand.newBuilder().setRebalance(true));
+        finishAll();
+
+        assertThat(placements())
+                .allSatisfy(nodes ->
+                        assertThat(nodes.stream().map(racks::apply)).hasSize(3).doesNotHaveDuplicates());
+        assertThat(unevenness(nodes -> nodes)).isLessThanOrEqualTo(1);
+        assertThat(unevenness(nodes -> nodes.subList(0, 1))).isLessThanOrEqualTo(1);
+        assertThat(run(ControllerCommand.newBuilder().setRebalance(true)).events())
+                .isEmpty();
+    }
+
+    @Test
+    void aDrainedNodeLosesItsReplicasOrAtLeastItsLeadershipAndGetsNoMore() {
+        register(3);
+        run(create("all", 6, 3));
+        run(create("some", 6, 2));
+        run(ControllerCommand.newBuilder()
+                .setDrain(ControllerCommand.Drain.newBuilder().setNodeId(1)));
+        finishAll();
+        register(3);
+        run(create("later", 6, 2));
+
+        assertThat(placements()).allMatch(nodes -> nodes.size() == 3 ? nodes.get(2) == 1 : !nodes.contains(1));
+    }
+
+    @Test
+    void aCancelledMoveKeepsTheOldReplicasAndOnlyTheLatestTargetCanBeFinished() {
+        register(4);
+        run(create("t", 1, 2));
+        PartitionAssignment before = partition();
+        Move.Builder move = Move.newBuilder()
+                .setPartition(Protos.toProto(image.topic("t").orElseThrow().partitionId(0)));
+        assertThat(reassign(move.clone().setCancel(true))).isEqualTo(Errors.NO_REASSIGNMENT_IN_PROGRESS);
+        assertThat(reassign(move.clone().addAllNodeIds(List.of(3, 9)))).isEqualTo(Errors.INVALID_REPLICA_ASSIGNMENT);
+
+        reassign(move.clone().addAllNodeIds(List.of(3, 4)));
+        ControllerCommand.Builder late = finishing();
+        reassign(move.clone().setCancel(true));
+        run(late);
+        assertThat(partition().getPending()).isTrue();
+        assertThat(image.topic("t").orElseThrow().nodesOf(0)).hasSize(4);
+
+        finishAll();
+        assertThat(TopicImage.running(partition())).isEqualTo(before.getReplicasList());
+        assertThat(TopicImage.founders(partition())).isEqualTo(TopicImage.founders(before));
+    }
+
+    @Test
+    void idsThatAForcedElectionMayHaveForgottenAreNeitherIssuedAgainNorTakenForDeleted() {
+        register(3);
+        run(create("known", 1, 3));
+        long forgotten = image.issued().next();
+        image = image.apply(MetadataEvent.newBuilder().setEraBegun(1).build());
+        run(create("t", 1, 3));
+
+        assertThat(partition().getReplicas(0).getReplica().getId())
+                .isGreaterThan(forgotten + 1_000_000)
+                .matches(image.issued()::contains);
+        assertThat(image.issued().contains(forgotten - 1)).isTrue();
+        assertThat(image.issued().contains(forgotten)).isFalse();
+        assertThat(image.nextProducerId()).isGreaterThan(1_000_000);
+        assertThat(fold(image.snapshot())).isEqualTo(image);
+    }
+
+    private PartitionAssignment partition() {
+        return image.topic("t").orElseThrow().partitions().get(0);
+    }
+
+    private Errors reassign(Move.Builder move) {
+        return Errors.forCode((short) run(ControllerCommand.newBuilder()
+                        .setReassign(ControllerCommand.Reassign.newBuilder().addMoves(move)))
+                .reply()
+                .getResults(0)
+                .getErrorCode());
+    }
+
+    private ControllerCommand.Builder finishing() {
+        ControllerCommand.Builder command = ControllerCommand.newBuilder();
+        for (TopicImage topic : image.topics().values()) {
+            for (int index = 0; index < topic.partitions().size(); index++) {
+                command.getFinishBuilder()
+                        .addEntriesBuilder()
+                        .setPartition(Protos.toProto(topic.partitionId(index)))
+                        .setNumber(topic.partitions().get(index).getVersion());
+            }
+        }
+        return command;
+    }
+
+    private void finishAll() {
+        run(finishing());
+    }
+
     private void register(int nodes) {
         for (int id = 1; id <= nodes; id++) {
             live.add(id);
-            NodeInfo.Builder node = NodeInfo.newBuilder().setNodeId(id);
+            NodeInfo.Builder node = NodeInfo.newBuilder().setNodeId(id).setRack(racks.apply(id));
             node.addDirectoryIdsBuilder().setHigh(id).setLow(1);
             node.addDirectoryIdsBuilder().setHigh(id).setLow(2);
             run(ControllerCommand.newBuilder().setRegisterNode(node));

@@ -5,52 +5,12 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import dev.varve.storage.retention.Cause;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.SplittableRandom;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** One replica, fed by hand: each test is one of the protocol's rules. */
-class RaftTest {
-    private static final ReplicaId A = new ReplicaId(1, 11);
-    private static final ReplicaId B = new ReplicaId(2, 12);
-    private static final ReplicaId C = new ReplicaId(3, 13);
-    private static final ReplicaId LEARNER = new ReplicaId(4, 14);
-    private static final List<ReplicaId> VOTERS = List.of(A, B, C);
-    private static final Map<Integer, Long> ALL_LINKED = Map.of(2, 1L, 3, 2L, 4, 3L);
-    private static final Payload RECORDS = Payload.of(ByteBuffer.allocate(100));
-
-    private RaftConfig config = new RaftConfig(true, 1, 30_000, 100);
-    private long nowMs;
-    private Raft raft;
-
-    /** Replica A, with ten records of epoch 0. */
-    private void start(Map<ReplicaId, Integer> claims) {
-        raft = new Raft(A, DurableState.genesis(VOTERS), 10, config, () -> nowMs, new SplittableRandom(1));
-        raft.onView(new ClusterView(ALL_LINKED, claims, List.of(LEARNER)));
-    }
-
-    private void followB() {
-        start(Map.of(B, 1));
-        effects();
-    }
-
-    private void winEpoch1() {
-        start(Map.of());
-        raft.onMessage(B, new Message.VoteReply(0, true, true, LogStart.ZERO, false));
-        raft.onMessage(B, new Message.VoteReply(1, true, false, LogStart.ZERO, false));
-        effects();
-    }
-
-    private void serveEpoch1() {
-        winEpoch1();
-        ack(B, at(1, 10), at(1, 10));
-        ack(C, at(1, 10), at(1, 10));
-        effects();
-    }
-
+/** Each test is one of the protocol's rules. */
+class RaftTest extends RaftFixture {
     @Test
     void nothingCommitsInAnEpochBeforeItsMarker() {
         winEpoch1();
@@ -428,89 +388,5 @@ class RaftTest {
 
         ack(C, at(1, 11), at(1, 11));
         assertThat(sentTo(C)).contains(new Message.TakeOver(1));
-    }
-
-    private void passTime(long durationMs) {
-        long endMs = nowMs + durationMs;
-        while (raft.deadlineMs() <= endMs) {
-            nowMs = Math.max(nowMs, raft.deadlineMs());
-            raft.onTick();
-        }
-        nowMs = endMs;
-    }
-
-    private void ack(ReplicaId from, Position written, Position synced) {
-        raft.onMessage(
-                from,
-                new Message.Ack(
-                        raft.term(),
-                        from.id(),
-                        written,
-                        synced,
-                        Position.NONE,
-                        LogStart.ZERO,
-                        Clearance.NONE,
-                        new Message.Condition(false, !config.durable(), false)));
-    }
-
-    private void report(ReplicaId from, Opinion opinion) {
-        raft.onMessage(from, new Message.Report(raft.term(), from.id(), 1, opinion));
-    }
-
-    private static Message records(int term, Position previous, long end) {
-        return new Message.Append(
-                term,
-                previous,
-                end,
-                null,
-                RECORDS,
-                null,
-                Position.NONE,
-                LogStart.ZERO,
-                Clearance.NONE,
-                true,
-                0,
-                Position.NONE);
-    }
-
-    private static Message marker(int term, Position previous) {
-        return new Message.Append(
-                term,
-                previous,
-                previous.offset(),
-                new Marker(term, previous.offset(), VOTERS),
-                null,
-                null,
-                Position.NONE,
-                LogStart.ZERO,
-                Clearance.NONE,
-                true,
-                0,
-                Position.NONE);
-    }
-
-    private static Position at(int epoch, long offset) {
-        return new Position(epoch, offset);
-    }
-
-    private List<Effect> effects() {
-        List<Effect> effects = new ArrayList<>();
-        raft.moveEffectsTo(effects);
-        return effects;
-    }
-
-    private List<String> kinds() {
-        return effects().stream()
-                .map(effect -> effect.getClass().getSimpleName())
-                .toList();
-    }
-
-    private List<Message> sentTo(ReplicaId replica) {
-        return effects().stream()
-                .flatMap(effect ->
-                        effect instanceof Effect.Send send && send.to().equals(replica)
-                                ? Stream.of(send.message())
-                                : Stream.empty())
-                .toList();
     }
 }

@@ -129,8 +129,8 @@ final class SimulatedPartition {
                         node::wallClockMs,
                         files -> node.run(() -> {
                             host = new Host(files);
-                            host.driver.start(plan.target());
                             busy = false;
+                            host.driver.start(plan.target());
                             advance();
                         }),
                         this::onEnded)

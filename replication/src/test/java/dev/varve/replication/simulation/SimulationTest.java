@@ -60,9 +60,15 @@ class SimulationTest {
     }
 
     @ParameterizedTest
-    @ValueSource(longs = {405, 1768, 3058, 3735})
+    @ValueSource(longs = {405, 1768, 3058, 3735, 24_063})
     void aSeedThatOnceFailedPasses(long seed) {
         assertThat(Seeds.run(Simulation::run, seed).records()).isPositive();
+    }
+
+    @ParameterizedTest
+    @ValueSource(longs = 5235)
+    void aCompactionSeedThatOnceFailedPasses(long seed) {
+        assertThat(Seeds.run(CompactionSimulation::run, seed).written()).isPositive();
     }
 
     @Test

@@ -1,0 +1,119 @@
+package dev.varve.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.varve.storage.testing.Batches;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The faults that users inject have the effects that the manual names. */
+class FaultInjectionIT {
+    @TempDir
+    Path directory;
+
+    @Test
+    void aShortChaosRunPassesAndLeavesItsTimeline() throws IOException {
+        Path page = directory.resolve("timeline.html");
+        Programs.Result run = Programs.run(Programs.varve("chaos", "--seed", 1, "--duration", "12s", "--report", page));
+        assertThat(run.output())
+                .containsPattern("\nPASS: seed 1, \\d+ faults?, \\d{3,} records acknowledged, .*, 0 violations.\n$");
+        assertThat(run.status()).isZero();
+        assertThat(Files.readString(page))
+                .contains("<svg", "class='fault'", "node 1 leads", "class='bar'")
+                .doesNotContain("http", "<script");
+    }
+
+    @Test
+    void eachFaultStrikesWhereItIsAimedAndHeals() throws Exception {
+        try (Cluster cluster = new Cluster(directory, 3)) {
+            Server victim = cluster.node(3);
+            Path second = directory.resolve("second disk");
+            cluster.nodes.forEach(node -> node.settings.putAll(Map.of(
+                    "faults.enable", true, "disk.timeout.ms", 1000, "leader.imbalance.check.interval.seconds", 1)));
+            victim.settings.put("log.dirs", victim.data + "," + second);
+            cluster.start();
+            // One goes to each of its disks.
+            cluster.admin()
+                    .createTopics(Stream.of("a", "b")
+                            .map(name -> new NewTopic(name, Map.of(0, List.of(3, 1, 2)))
+                                    .configs(Map.of("message.timestamp.type", "LogAppendTime")))
+                            .toList())
+                    .all()
+                    .get();
+            String struck = Files.exists(second.resolve("a-0")) ? "a" : "b";
+            String spared = struck.equals("a") ? "b" : "a";
+
+            for (List<Object> fault : List.of(
+                    List.<Object>of("fail-disk"),
+                    List.<Object>of("slow-disk", "--by", "1h"),
+                    List.<Object>of("fill-disk"))) {
+                inject(
+                        cluster,
+                        Stream.concat(fault.stream(), Stream.of(3, "--log-dir", second))
+                                .toArray());
+                cluster.write(struck, List.of(fault.get(0).toString()), Map.of());
+                Programs.eventually().until(() -> cluster.leaderOf(struck) != victim);
+                assertThat(cluster.leaderOf(spared)).isSameAs(victim);
+                healAndAwait(cluster, struck, victim);
+            }
+            assertThat(cluster.values(struck)).containsExactly("fail-disk", "slow-disk", "fill-disk");
+
+            inject(cluster, "skew", 3, "--by", "-10m");
+            inject(cluster, "drop-answers", 3);
+            try (Wire wire = new Wire(victim.port)) {
+                assertThatThrownBy(() -> wire.write(spared, Batches.of("written, and never answered")))
+                        .isInstanceOf(IOException.class);
+            }
+            inject(cluster, "cut", 3, "--one-way");
+            Programs.eventually()
+                    .until(() -> victim.log().contains("node 1 is gone")
+                            && cluster.node(1).log().contains("node 3 is gone"));
+            assertThat(cluster.varve("", "fault", "list").lines())
+                    .containsExactly(
+                            "The clock of node 3 is 10m behind.",
+                            "100% of the answers of node 3 to clients are dropped.",
+                            "Traffic from node 3 to node 1 is cut.",
+                            "Traffic from node 3 to node 2 is cut.");
+            healAndAwait(cluster, spared, victim);
+            assertThat(cluster.readAll(spared, 0))
+                    .singleElement()
+                    .matches(record -> System.currentTimeMillis() - record.timestamp() > 600_000);
+
+            cluster.admin()
+                    .createTopics(List.of(
+                            new NewTopic("alone", Map.of(0, List.of(3))).configs(Map.of("flush.messages", "1000")),
+                            new NewTopic("copied", Map.of(0, List.of(3, 1, 2)))
+                                    .configs(Map.of("flush.messages", "1000"))))
+                    .all()
+                    .get();
+            cluster.write("alone", List.of("unsynced"), Map.of());
+            cluster.write("copied", List.of("unsynced"), Map.of());
+            inject(cluster, "power-cut", 3);
+            Programs.eventually().until(() -> !victim.isRunning());
+            cluster.start();
+            victim.awaitLog("copied-0: is no longer in doubt");
+            assertThat(cluster.values("alone")).isEmpty();
+            assertThat(cluster.values("copied")).containsExactly("unsynced");
+            cluster.varve("", "fault", "kill", 3).assertRefused("only a cluster that 'varve dev' runs");
+        }
+    }
+
+    private static void inject(Cluster cluster, Object... fault) {
+        cluster.varve("", Stream.concat(Stream.of("fault"), Stream.of(fault)).toArray())
+                .lines();
+    }
+
+    private static void healAndAwait(Cluster cluster, String topic, Server preferred) {
+        inject(cluster, "heal");
+        cluster.awaitInSync(topic, 3);
+        Programs.eventually().until(() -> cluster.leaderOf(topic) == preferred);
+    }
+}

@@ -1,0 +1,345 @@
+package dev.varve.replication.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.varve.proto.peer.ReplicaMessage;
+import dev.varve.replication.core.Eras;
+import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.replica.Inspection;
+import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.Refusal;
+import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.Throttle;
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.producer.Written;
+import dev.varve.storage.retention.CompactionPolicy;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.retention.Times;
+import dev.varve.storage.segment.Hole;
+import dev.varve.storage.segment.Slice;
+import dev.varve.storage.testing.Batches;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Stories of failing disks and lost replicas, in simulated time. */
+class SurvivalTest {
+    private static final Path DIRECTORY = SimulatedNode.directoryOf(0);
+    private static final Path FIRST_SEGMENT = DIRECTORY.resolve("00000000000000000000.log");
+
+    private SimulatedCluster cluster = SimulatedCluster.started(3, SimulatedCluster.durable());
+
+    @Test
+    void aLostReplicaNeitherVotesNorAcknowledgesAndIsRebuiltUnderANewId() {
+        SimulatedNode leader = cluster.leader();
+        SimulatedNode behind = cluster.followers().get(0);
+        SimulatedNode wiped = cluster.followers().get(1);
+        ReplicaId lost = cluster.controller.planOf(0).replicaOn(wiped.id).orElseThrow();
+        behind.kill();
+        cluster.produceAcknowledged(5);
+        leader.kill();
+        cluster.harm.loseDirectory(wiped, 0);
+        wiped.start();
+        behind.start();
+        cluster.scheduler.advance(30_000);
+        assertThat(cluster.leaderOf(0))
+                .as("a leader that lacks acknowledged records")
+                .isEmpty();
+
+        leader.start();
+        cluster.assertConverged();
+        assertThat(cluster.leader().status(0).markers().last().voters())
+                .hasSize(3)
+                .doesNotContain(lost);
+    }
+
+    @Test
+    void aPowerCutOfOneNodeLosesNothingOfABufferedTopic() {
+        for (int cut = 0; cut < 8; cut++) {
+            cluster = SimulatedCluster.started(3, SimulatedCluster.config(1000, Long.MAX_VALUE, 1));
+            cluster.random.longs(cut).forEach(skipped -> {}); // Another power cut each time.
+            SimulatedNode leader = cluster.leader();
+            SimulatedNode behind = cluster.followers().get(0);
+            SimulatedNode unlucky = cluster.followers().get(1);
+            behind.kill();
+            cluster.produceAcknowledged(10);
+            leader.kill();
+            unlucky.cutPower();
+            unlucky.start();
+            behind.start();
+            cluster.scheduler.advance(30_000);
+            assertThat(cluster.leaderOf(0)).isEmpty();
+
+            leader.start();
+            cluster.assertConverged();
+        }
+    }
+
+    @Test
+    void aLastBatchThatRotsLooksTornAndPutsItsReplicaInDoubt() throws IOException {
+        SimulatedNode leader = cluster.leader();
+        SimulatedNode behind = cluster.followers().get(0);
+        SimulatedNode unlucky = cluster.followers().get(1);
+        behind.kill();
+        cluster.produceAcknowledged(3);
+        leader.kill();
+        unlucky.kill();
+        rot(unlucky, 2);
+        unlucky.start();
+        behind.start();
+        cluster.scheduler.advance(30_000);
+        assertThat(cluster.leaderOf(0)).isEmpty();
+
+        leader.start();
+        cluster.assertConverged();
+    }
+
+    @Test
+    void aFailedFsyncEndsInDoubtAndRecoveryAndWhatItMissedIsWrittenAgain() {
+        SimulatedNode old = cluster.leader();
+        old.disk.failSyncs(true);
+        cluster.produce(old, Batches.of("unknown"));
+        cluster.scheduler.advance(50);
+        old.kill();
+        old.disk.failSyncs(false);
+        cluster.network.isolate(old);
+        old.start();
+        cluster.scheduler.advance(1000);
+        assertThat(old.status(0).inDoubt()).isTrue();
+
+        old.cutPower();
+        old.start();
+        cluster.scheduler.advance(1000);
+        assertThat(old.status(0).endOffset()).isEqualTo(1);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void replicasThatAreEachDamagedInAnotherPlaceMendEachOther(boolean restarting) throws IOException {
+        cluster.produceAcknowledged(20);
+        cluster.runUntilQuiet();
+        for (SimulatedNode node : cluster.nodes) {
+            rot(node, 5 + node.id);
+            rot(node, 6 + node.id);
+            if (restarting) {
+                node.kill();
+                node.start();
+            }
+        }
+        cluster.scrub();
+        cluster.assertConverged();
+    }
+
+    @Test
+    void damageThatReplicationMeetsIsMendedAndNeverCopied() throws IOException {
+        SimulatedNode late = cluster.followers().get(0);
+        late.kill();
+        cluster.produceAcknowledged(3);
+        rot(cluster.leader(), 0);
+        late.start();
+        cluster.assertConverged();
+    }
+
+    @Test
+    void damageThatCompactionMeetsIsMended() throws IOException {
+        cluster.produceAcknowledged(50);
+        cluster.runUntilQuiet();
+        rot(cluster.leader(), 0);
+        cluster.nodes.forEach(node -> node.configure(SimulatedCluster.with(
+                RetentionPolicy.KEEP_ALL.with(new CompactionPolicy(0, 0, 0, Times.NEVER, 1024)), 2048, 0)));
+        cluster.runUntilQuiet();
+
+        Inspection leader =
+                ((Outcome.Done<Inspection>) cluster.<Inspection>ask(cluster.leader(), 0, Request.Inspect::new)).value();
+        assertThat(leader.cleanerError()).isEmpty();
+        assertThat(leader.compactedOffset()).isPositive();
+        cluster.assertConverged();
+    }
+
+    @Test
+    void withNoGoodCopyTheLossIsNamedAndLaterRecordsStayUntilAndAfterAnOperatorSkipsIt() throws IOException {
+        cluster.produceAcknowledged(10);
+        cluster.runUntilQuiet();
+        for (SimulatedNode node : cluster.nodes) {
+            rot(node, 4);
+        }
+        cluster.scrub();
+        cluster.scheduler.advance(60_000);
+        cluster.produceAcknowledged(1);
+        assertThat(cluster.leader().status(0).holes())
+                .extracting(Hole::toString)
+                .containsExactly("offsets 4 to 4");
+        assertThat(read(4)).isEqualTo(new Outcome.Refused<>(Refusal.STORAGE_FAILED));
+        assertThat(read(5)).isInstanceOf(Outcome.Done.class);
+
+        cluster.nodes.forEach(node -> node.handle(0, new Request.SkipHoles(outcome -> {})));
+        cluster.runUntilQuiet();
+        assertThat(cluster.nodes)
+                .allSatisfy(node -> assertThat(Batches.values(cluster.readAll(node, 0)))
+                        .hasSize(10)
+                        .doesNotContainKey(4L));
+    }
+
+    @Test
+    void aHoleIsNeverFilledFromAnotherEpoch() throws IOException {
+        SimulatedNode old = cluster.leader();
+        cluster.network.isolate(old);
+        cluster.produce(old, Batches.of("deposed"));
+        cluster.scheduler.advance(3000);
+        SimulatedNode leader = cluster.leader();
+        cluster.produceAcknowledged(2);
+        cluster.runUntilQuiet();
+        SimulatedNode third = cluster.nodes.get(3 - old.id - leader.id);
+        cluster.network.dropIf = message -> message.hasAppend()
+                || (message.hasLent()
+                        && message.getFromReplicaId()
+                                != cluster.controller
+                                        .planOf(0)
+                                        .replicaOn(old.id)
+                                        .orElseThrow()
+                                        .id());
+        cluster.network.heal();
+        rot(third, 0);
+        cluster.scrub();
+        cluster.scheduler.advance(10_000);
+        assertThat(third.status(0).holes()).hasSize(1);
+
+        cluster.network.dropIf = message -> false;
+        cluster.assertConverged();
+    }
+
+    @Test
+    void aLeaderWithAHoleThatNeverCommittedMakesWay() throws IOException {
+        SimulatedNode old = cluster.leader();
+        cluster.produceAcknowledged(1);
+        cluster.network.dropIf = ReplicaMessage::hasAppend;
+        cluster.produce(old, Batches.of("only here"));
+        cluster.produce(old, Batches.of("and this"));
+        rot(old, 1);
+        cluster.network.dropIf = message -> false;
+        cluster.scheduler.advance(10_000);
+        cluster.produceAcknowledged(1);
+        cluster.assertConverged();
+    }
+
+    @Test
+    void aLeaderTakesNoWritesWhileAHoleMayHideTheirFirstAttempts() throws IOException {
+        SimulatedNode leader = cluster.leader();
+        Outcome<Written> first = cluster.produce(leader, Batches.idempotent(7, 0, 0, "once"));
+        cluster.produceAcknowledged(2);
+        cluster.runUntilQuiet();
+        cluster.nodes.forEach(SimulatedNode::kill);
+        rot(leader, 0);
+        cluster.network.dropIf = ReplicaMessage::hasLent;
+        leader.start();
+        cluster.nodes.get(1).start();
+        cluster.scheduler.advance(1000);
+        cluster.leader().yieldToPreferred();
+        cluster.scheduler.advance(1000);
+        assertThat(cluster.produce(leader, Batches.idempotent(7, 0, 0, "once")))
+                .isEqualTo(new Outcome.Refused<>(Refusal.STORAGE_FAILED));
+
+        cluster.network.dropIf = message -> false;
+        cluster.runUntilQuiet();
+        assertThat(cluster.produce(leader, Batches.idempotent(7, 0, 0, "once"))).isEqualTo(first);
+    }
+
+    @Test
+    void fullDisksRefuseWritesButServeReadsThroughARestartAndResumeWhenThereIsRoom() {
+        cluster.produceAcknowledged(5);
+        cluster.nodes.forEach(node -> node.leaveRoom(0));
+        cluster.scheduler.advance(1000);
+        cluster.nodes.forEach(SimulatedNode::kill);
+        cluster.nodes.forEach(SimulatedNode::start);
+        assertThat(cluster.produce(cluster.leader(), Batches.of("no room")))
+                .isEqualTo(new Outcome.Refused<>(Refusal.STORAGE_FAILED));
+        assertThat(read(0)).isInstanceOf(Outcome.Done.class);
+
+        cluster.nodes.forEach(node -> node.leaveRoom(Long.MAX_VALUE));
+        cluster.runUntilQuiet();
+        cluster.produceAcknowledged(1);
+        cluster.assertConverged();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"full", "hung", "failed"})
+    void leadershipLeavesADiskThatIs(String state) {
+        SimulatedNode old = cluster.leader();
+        cluster.produceAcknowledged(1);
+        switch (state) {
+            case "full" -> old.leaveRoom(0);
+            case "hung" -> old.hangDisk(true);
+            default -> old.disk.failSyncs(true);
+        }
+        cluster.produce(old, Batches.of("unknown"));
+        cluster.scheduler.advance(2000);
+        assertThat(cluster.leader()).isNotSameAs(old);
+        cluster.produceAcknowledged(3);
+
+        old.disk.failSyncs(false);
+        old.hangDisk(false);
+        old.leaveRoom(Long.MAX_VALUE);
+        cluster.assertConverged();
+    }
+
+    @Test
+    void aForcedLeaderHasTheOthersRebuiltEvenIfTheyComeBackAsAMajority() {
+        SimulatedNode survivor = cluster.followers().get(0);
+        cluster.produceAcknowledged(3);
+        cluster.runUntilQuiet();
+        cluster.network.isolate(survivor);
+        cluster.scheduler.advance(3000);
+        cluster.forced = true;
+        cluster.<Long>ask(
+                survivor, 0, replyTo -> new Request.Force(Eras.after(0).orElseThrow(), replyTo));
+        cluster.scheduler.advance(100);
+        cluster.produceAcknowledged(2);
+        cluster.network.heal();
+
+        cluster.assertConverged();
+        assertThat(cluster.harm.gone).hasSize(2);
+    }
+
+    @Test
+    void theThrottleHoldsBackALearnerButNoVoter() {
+        cluster = new SimulatedCluster(41, 3, 1, 1, SimulatedCluster.durable());
+        cluster.nodes.forEach(SimulatedNode::start);
+        cluster.runUntilQuiet();
+        cluster.throttle = new Throttle() {
+            @Override
+            public boolean hasRoom() {
+                return false;
+            }
+
+            @Override
+            public void spend(int bytes) {}
+        };
+        cluster.nodes.get(2).kill();
+        cluster.produceAcknowledged(5);
+        cluster.nodes.get(2).start();
+        cluster.controller.reassign(0, List.of(1, 2, 3));
+        cluster.scheduler.advance(10_000);
+        assertThat(cluster.nodes).extracting(node -> node.status(0).endOffset()).containsExactly(5L, 5L, 5L, 0L);
+
+        cluster.throttle = Throttle.NONE;
+        cluster.assertConverged();
+    }
+
+    private Outcome<Slice> read(long offset) {
+        return cluster.ask(cluster.leader(), 0, replyTo -> new Request.Read(offset, 999, replyTo));
+    }
+
+    /** Damages the last byte of a batch of the first segment. */
+    private static void rot(SimulatedNode node, int batch) throws IOException {
+        ByteBuffer segment = node.disk.readAll(FIRST_SEGMENT);
+        int end = 0;
+        for (int i = 0; i <= batch; i++) {
+            end += new Batch(segment, end).sizeInBytes();
+        }
+        node.disk.rot(FIRST_SEGMENT, end - 1, 1);
+    }
+}
