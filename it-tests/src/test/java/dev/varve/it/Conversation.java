@@ -1,5 +1,7 @@
 package dev.varve.it;
 
+import org.apache.kafka.common.message.DescribeGroupsRequestData;
+
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.SocketException;
@@ -42,6 +44,8 @@ final class Conversation implements AutoCloseable {
         create("small", "max.message.bytes", "200");
         awaitMetadata();
         call(new FindCoordinatorRequestData().setKey("any"), 3);
+// One group of each partition, for Kafka answers any heartbeat with success while it loads one.
+call(new DescribeGroupsRequestData().setGroups(List.of("a", "b")), 5);
     }
 
     private void create(String name, String setting, String value) throws IOException {

@@ -52,7 +52,7 @@ class FullDiskIT {
             assertThat(cluster.varve("", "cluster", "status").output()).contains("on node 1 is full");
 
             cluster.admin().deleteTopics(List.of("doomed")).all().get();
-            cluster.varve("", "topic", "alter", "big", "--config", "retention.bytes=1MiB")
+            cluster.varve("", "topic", "alter", "big", "--config", "retention.ms=1s")
                     .lines();
             Programs.eventually().until(() -> write(node) == Errors.NONE);
 

@@ -24,7 +24,7 @@ import org.junit.jupiter.api.Assumptions;
 /** Runs other programs, Varve's launcher among them. */
 final class Programs {
     static final Path ROOT = Path.of(System.getProperty("varve.root"));
-    static final Duration PATIENCE = Duration.ofMinutes(2);
+    static final Duration PATIENCE = Duration.ofSeconds(Long.getLong("varve.patience.seconds", 120));
 
     record Result(int status, String output, String errors) {
         List<String> lines() {

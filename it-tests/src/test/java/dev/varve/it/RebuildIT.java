@@ -103,7 +103,9 @@ class RebuildIT {
     void theOnlyCopyKeepsWhatIsIntactNamesWhatIsNotAndLetsAnOperatorSkipIt() throws Exception {
         try (Cluster cluster = new Cluster(directory, 1).start()) {
             Server node = cluster.node(1);
-            cluster.write("t", List.of("a", "b", "c"), Map.of("batch.size", 1));
+            for (String value : List.of("a", "b", "c")) {
+                cluster.write("t", List.of(value), Map.of());
+            }
             cluster.varve("", "fault", "fail-disk", 1).assertRefused("not started with faults.enable=true");
             node.kill();
             flip(node.files("t-0", ".log").get(0), node.bytesOf("t-0").remaining() / 2);

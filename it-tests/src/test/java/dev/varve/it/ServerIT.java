@@ -52,7 +52,8 @@ class ServerIT {
             assertRefused(other, "whose voters are the nodes [1]");
             assertThat(Trees.contents(running.data)).isEqualTo(before);
 
-            Files.delete(running.data.resolve("varve.state"));
+            other.settings.put("controller.quorum.voters", other.voter());
+Files.delete(running.data.resolve("varve.state"));
             assertRefused(other, "but no varve.state");
             Files.writeString(running.data.resolve("meta.properties"), "version=1\nnode.id=1\n");
             assertRefused(other, "belongs to Apache Kafka");

@@ -32,7 +32,7 @@ public final class Mending {
     private @Nullable Segment staged;
     private int copiedTo;
     private long filledTo;
-    private long givenUpBelow;
+
     private boolean madeGaps;
     private long stillCompacted = Long.MAX_VALUE;
 
@@ -85,7 +85,7 @@ public final class Mending {
                         append(target, new Batch(batches, at));
                     }
                     if (target.endOffset() < endOffset) {
-                        append(target, Rewrite.placeholder(endOffset - 1, endOffset, epoch));
+                        append(target, Rewrite.placeholder(endOffset - 1, endOffset, epoch, /* lost= */ false));
                     }
                 },
                 () -> filledTo = endOffset);
@@ -94,9 +94,9 @@ public final class Mending {
     /** Does without what is {@link #wanted} up to an offset. Below the log start, where nobody reads, that makes no gap. */
     public LogJob giveUp(long endOffset, int epoch, boolean belowLogStart) {
         long from = wanted().orElseThrow().fromOffset();
-        givenUpBelow = endOffset;
+
         return fill(
-                Rewrite.placeholder(belowLogStart ? from : endOffset - 1, endOffset, epoch)
+                Rewrite.placeholder(belowLogStart ? from : endOffset - 1, endOffset, epoch, /* lost= */ true)
                         .bytes(),
                 endOffset,
                 epoch,
@@ -131,9 +131,6 @@ public final class Mending {
                     .runHere();
         }
         log.swapIn(requireNonNull(staged).facts(), nowMs);
-        if (damaged.damage().orElseThrow().unread()) {
-            log.producers().forgetSilentBelow(givenUpBelow);
-        }
     }
 
     public LogJob discard() {

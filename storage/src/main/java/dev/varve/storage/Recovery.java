@@ -65,6 +65,7 @@ final class Recovery {
     private final NavigableMap<Long, Segment> segments = new TreeMap<>();
     private final List<String> repairs = new ArrayList<>();
     private ProducerTable producers = new ProducerTable();
+    private long checkpointEnd;
     private long syncedEnd;
 
     private Recovery(LogDirectory directory, LogConfig config, Recall recall, long nowMs) throws IOException {
@@ -108,7 +109,8 @@ final class Recovery {
         if (checkpoint.isPresent()) {
             start = checkpoint.get().active();
             producers = ProducerTable.decode(checkpoint.get().producers());
-            syncedEnd = Math.max(syncedEnd, start.endOffset());
+            checkpointEnd = start.endOffset();
+            syncedEnd = Math.max(syncedEnd, checkpointEnd);
             if (!segments.containsKey(start.baseOffset())) {
                 standIn(start.baseOffset());
             }
@@ -253,6 +255,7 @@ final class Recovery {
                 hole = new Hole(hole.fromOffset(), syncedEnd, hole.fromPosition(), hole.toPosition());
             }
             segment.skip(hole, String.valueOf(problem.getMessage()));
+            producers.onUnreadBelow(hole.toOffset() > checkpointEnd ? hole.toOffset() : 0);
         }
     }
 

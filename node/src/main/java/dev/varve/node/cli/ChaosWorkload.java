@@ -112,23 +112,26 @@ final class ChaosWorkload implements AutoCloseable {
     }
 
     void start() throws ExecutionException, InterruptedException {
-        admin.createTopics(List.of(
-                        new NewTopic("plain", 2, (short) 3).configs(Map.of("segment.bytes", "32768")),
-                        new NewTopic("buffered", 1, (short) 3).configs(Map.of("flush.messages", "1000000")),
-                        new NewTopic("short", 1, (short) 3)
-                                .configs(Map.of("retention.ms", Long.toString(RETENTION_MS))),
-                        new NewTopic("compacted", 1, (short) 3)
-                                .configs(Map.of(
-                                        "cleanup.policy",
-                                        "compact",
-                                        "delete.retention.ms",
-                                        "1000",
-                                        "segment.ms",
-                                        "1000",
-                                        "min.cleanable.dirty.ratio",
-                                        "0"))))
-                .all()
-                .get();
+        // Not through the impatient client, which would send this again and be told that the topics exist.
+        try (Admin patient = Admin.create(with(Map.of("request.timeout.ms", ClusterOptions.TIMEOUT_MS)))) {
+            patient.createTopics(List.of(
+                            new NewTopic("plain", 2, (short) 3).configs(Map.of("segment.bytes", "32768")),
+                            new NewTopic("buffered", 1, (short) 3).configs(Map.of("flush.messages", "1000000")),
+                            new NewTopic("short", 1, (short) 3)
+                                    .configs(Map.of("retention.ms", Long.toString(RETENTION_MS))),
+                            new NewTopic("compacted", 1, (short) 3)
+                                    .configs(Map.of(
+                                            "cleanup.policy",
+                                            "compact",
+                                            "delete.retention.ms",
+                                            "1000",
+                                            "segment.ms",
+                                            "1000",
+                                            "min.cleanable.dirty.ratio",
+                                            "0"))))
+                    .all()
+                    .get();
+        }
         startMs = System.currentTimeMillis();
         spawn(this::produce);
         spawn(this::observe);

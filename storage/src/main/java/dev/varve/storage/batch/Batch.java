@@ -21,6 +21,8 @@ public final class Batch {
     public static final long NO_TIMESTAMP = -1;
     public static final int CHECKSUMMED_FROM = 21;
 
+    static final int LOST_SEQUENCE = -2;
+
     private static final int LENGTH = 8;
     private static final int LEADER_EPOCH = 12;
     static final int MAGIC_AT = 16;
@@ -118,6 +120,11 @@ public final class Batch {
 
     public int baseSequence() {
         return buffer.getInt(start + BASE_SEQUENCE);
+    }
+
+    /** Whether it has taken the place of records that were given up unread. No producer may send an empty batch. */
+    public boolean standsForLostRecords() {
+        return baseSequence() == LOST_SEQUENCE && recordCount() == 0;
     }
 
     public int recordCount() {

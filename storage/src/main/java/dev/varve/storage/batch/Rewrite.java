@@ -99,15 +99,15 @@ public final class Rewrite {
         return output;
     }
 
-    /** A batch with no records and no producer, which only takes up offsets. */
-    public static Batch placeholder(long baseOffset, long endOffset, int leaderEpoch) {
+    /** A batch with no records and no producer, which only takes up offsets. See {@link Batch#standsForLostRecords}. */
+    public static Batch placeholder(long baseOffset, long endOffset, int leaderEpoch, boolean lost) {
         ByteBuffer header = ByteBuffer.allocate(Batch.HEADER_BYTES);
         DefaultRecordBatch.writeEmptyHeader(
                 header,
                 Batch.MAGIC,
                 RecordBatch.NO_PRODUCER_ID,
                 RecordBatch.NO_PRODUCER_EPOCH,
-                RecordBatch.NO_SEQUENCE,
+                lost ? Batch.LOST_SEQUENCE : RecordBatch.NO_SEQUENCE,
                 baseOffset,
                 endOffset - 1,
                 leaderEpoch,

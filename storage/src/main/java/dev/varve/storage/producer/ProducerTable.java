@@ -31,6 +31,9 @@ public final class ProducerTable {
     private static final int PRODUCER_BYTES = 19;
     private static final int BATCH_BYTES = 28;
 
+    /** A flag in the count of batches. */
+    private static final int MAY_BE_AHEAD = 0x40;
+
     private record Sent(int baseSequence, Written written) {
         int nextSequence() {
             // Sequence numbers wrap to 0.
@@ -42,6 +45,7 @@ public final class ProducerTable {
         final short epoch;
         final ArrayDeque<Sent> batches = new ArrayDeque<>(BATCHES_KEPT);
         long lastWriteMs;
+        boolean mayBeAhead;
 
         Producer(short epoch) {
             this.epoch = epoch;
@@ -82,7 +86,8 @@ public final class ProducerTable {
                 return Optional.of(written);
             }
         }
-        return expect(batch, known.batches.getLast().nextSequence());
+        int next = known.batches.getLast().nextSequence();
+        return known.mayBeAhead && batch.baseSequence() > next ? Optional.empty() : expect(batch, next);
     }
 
     private static Optional<Written> expect(Batch batch, int sequence) throws InvalidBatchException {
@@ -97,6 +102,9 @@ public final class ProducerTable {
 
     /** Notes a batch that is now in the log. */
     public void add(Batch batch, long nowMs) {
+        if (batch.standsForLostRecords()) {
+            onUnreadBelow(batch.endOffset());
+        }
         if (batch.producerId() < 0 || batch.baseSequence() < 0) {
             return;
         }
@@ -109,6 +117,7 @@ public final class ProducerTable {
         }
         producer.batches.addLast(new Sent(batch.baseSequence(), Written.of(batch)));
         producer.lastWriteMs = nowMs;
+        producer.mayBeAhead = false;
         producers.put(batch.producerId(), producer);
         if (producers.size() > MAX_PRODUCERS) {
             producers.remove(producers.keySet().iterator().next());
@@ -122,11 +131,12 @@ public final class ProducerTable {
         }
     }
 
-    /** For when batches below an offset are lost unread: these producers may have written more than is known. */
-    public void forgetSilentBelow(long offset) {
+    /** Batches below an offset cannot be read, so whoever has not written since may be further on than is known. */
+    public void onUnreadBelow(long offset) {
         producers
                 .values()
-                .removeIf(producer -> producer.batches.getLast().written().endOffset() <= offset);
+                .forEach(producer -> producer.mayBeAhead |=
+                        producer.batches.getLast().written().endOffset() <= offset);
     }
 
     public List<KnownProducer> describe() {
@@ -161,7 +171,7 @@ public final class ProducerTable {
                 body.putLong(id)
                         .putShort(producer.epoch)
                         .putLong(producer.lastWriteMs)
-                        .put((byte) kept.size());
+                        .put((byte) (kept.size() | (producer.mayBeAhead ? MAY_BE_AHEAD : 0)));
             }
             for (Sent sent : kept) {
                 Written written = sent.written();
@@ -180,7 +190,9 @@ public final class ProducerTable {
             long id = body.getLong();
             Producer producer = new Producer(body.getShort());
             producer.lastWriteMs = body.getLong();
-            for (int left = body.get(); left > 0; left--) {
+            byte count = body.get();
+            producer.mayBeAhead = (count & MAY_BE_AHEAD) != 0;
+            for (int left = count & ~MAY_BE_AHEAD; left > 0; left--) {
                 producer.batches.addLast(
                         new Sent(body.getInt(), new Written(body.getLong(), body.getLong(), body.getLong())));
             }
