@@ -49,7 +49,6 @@ import java.lang.management.ManagementFactory;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -150,16 +149,16 @@ public final class Node implements AutoCloseable {
         Injector injector = new Injector(config, replicas);
         DataDirectories directories = new DataDirectories(config);
         try {
-            Map<Listener, Acceptor> clientPorts = new LinkedHashMap<>();
+            // Bound for good only later, or clients would wait in the backlog when they could use another node.
             config.clientListeners()
-                    .forEach(listener -> clientPorts.put(listener, bind(listener, loops::listenForClients)));
+                    .forEach(listener -> bind(listener, loops::listenForClients).close());
             Acceptor peerPort = bind(config.peerListener(), loops::listenForPeers);
             config.clusterPort()
                     .ifPresent(port -> requireFree(config.peerListener().bound().host(), port));
             directories.open(injector::diskFor, maxOpenFiles());
             config.warnings().forEach(warning -> LOG.warn("{}", warning));
             Node node = new Node(config, loops, directories, replicas, injector);
-            node.serve(clientPorts, peerPort);
+            node.serve(peerPort);
             return node;
         } catch (RuntimeException e) {
             loops.close();
@@ -233,7 +232,7 @@ public final class Node implements AutoCloseable {
                 .build();
     }
 
-    private void serve(Map<Listener, Acceptor> clientPorts, Acceptor peerPort) {
+    private void serve(Acceptor peerPort) {
         ClusterState state = new ClusterState(self, cluster.joined(), metadata, leadership, replicas);
         KafkaApi api = new KafkaApi(
                 config,
@@ -246,7 +245,9 @@ public final class Node implements AutoCloseable {
                         directories.byId(),
                         operations,
                         injector));
-        clientPorts.forEach((listener, port) -> port.accept(channel -> api.serve(channel, listener.name())));
+        config.clientListeners()
+                .forEach(listener ->
+                        bind(listener, loops::listenForClients).accept(channel -> api.serve(channel, listener.name())));
         if (injector.isEnabled()) {
             LOG.warn("faults.enable is set, so any client can make this node fail");
             peers.impair(injector::towards);

@@ -36,9 +36,6 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     private static final int MAX_WAITING = 64;
     private static final int MAX_WAITING_BYTES = 64 << 10;
 
-    /** After this a client of a node that is not ready is better off trying another. */
-    private static final long READY_WAIT_MS = 5000;
-
     private static final long QUIET_NANOS = SECONDS.toNanos(1);
     private static final AtomicLong lastComplaintNanos = new AtomicLong(System.nanoTime() - QUIET_NANOS);
 
@@ -174,7 +171,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         if (!awaitingNode) {
             awaitingNode = true;
             var unused = new CompletableFuture<Void>()
-                    .completeOnTimeout(null, READY_WAIT_MS, MILLISECONDS)
+                    .completeOnTimeout(null, api.readyWaitMs(), MILLISECONDS)
                     .runAfterEitherAsync(
                             nodeReady,
                             () -> {

@@ -219,6 +219,11 @@ public final class KafkaApi {
                 .toList();
     }
 
+    /** How long a node that is not ready keeps a client waiting. If there are others, it is better off trying those. */
+    long readyWaitMs() {
+        return config.voters().size() == 1 ? 5000 : 50;
+    }
+
     /** Takes over a connection that a listener has accepted. */
     public void serve(Channel channel, String listener) {
         Channels.frame(

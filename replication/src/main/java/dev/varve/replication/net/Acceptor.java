@@ -47,6 +47,6 @@ public final class Acceptor {
     }
 
     public void close() {
-        Channels.close(server);
+        server.close().awaitUninterruptibly();
     }
 }
