@@ -37,7 +37,7 @@ class FaultInjectionIT {
             Server victim = cluster.node(3);
             Path second = directory.resolve("second disk");
             cluster.nodes.forEach(node -> node.settings.putAll(Map.of(
-                    "faults.enable", true, "disk.timeout.ms", 1000, "leader.imbalance.check.interval.seconds", 1)));
+                    "faults.enable", true, "disk.timeout.ms", 1000, "log.scrub.interval.ms", 500, "leader.imbalance.check.interval.seconds", 1)));
             victim.settings.put("log.dirs", victim.data + "," + second);
             cluster.start();
             // One goes to each of its disks.
@@ -66,7 +66,13 @@ class FaultInjectionIT {
             }
             assertThat(cluster.values(struck)).containsExactly("fail-disk", "slow-disk", "fill-disk");
 
-            inject(cluster, "skew", 3, "--by", "-10m");
+            inject(cluster, "crash", 3, spared + "-0");
+victim.awaitLog(spared + "-0: this node's replica is back");
+inject(cluster, "corrupt", 1, struck + "-0", "--offset", 1);
+cluster.node(1).awaitLog("other replicas will be asked for offsets 1 to 1");
+healAndAwait(cluster, spared, victim);
+
+inject(cluster, "skew", 3, "--by", "-10m");
             inject(cluster, "drop-answers", 3);
             try (Wire wire = new Wire(victim.port)) {
                 assertThatThrownBy(() -> wire.write(spared, Batches.of("written, and never answered")))

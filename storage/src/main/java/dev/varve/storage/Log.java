@@ -18,7 +18,6 @@ import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentReader;
 import dev.varve.storage.segment.Slice;
-import dev.varve.storage.segment.Swap;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -75,17 +74,7 @@ public final class Log implements Closeable {
     public static Log createAt(LogDirectory directory, LogConfig config, long offset, ByteBuffer state)
             throws IOException {
         ProducerTable producers = ProducerTable.decode(state);
-        directory.makeEmpty();
-        Segment first = Segment.create(directory.files(), directory.path(), offset);
-        Checkpoint checkpoint = new Checkpoint(first.facts(), state);
-        if (offset == 0) {
-            // Reading the log gives the same, so thousands of new partitions can do without this fsync.
-            directory.disk().write(directory.checkpointFile(), checkpoint.encode());
-        } else {
-            directory.disk().replace(directory.checkpointFile(), checkpoint.encode());
-        }
-        directory.sync();
-        directory.syncParent();
+        Segment first = directory.beginAt(offset, state);
         var segments = new TreeMap<>(Map.of(offset, first));
         return new Log(
                 directory,
@@ -247,12 +236,7 @@ public final class Log implements Closeable {
         return () -> reader.baseOfBatchAt(offset);
     }
 
-    private SegmentReader readerAt(long offset) {
-        return readerOf(from(offset).stream()
-                .filter(segment -> segment.endOffset() > offset)
-                .findFirst()
-                .orElseThrow());
-    }
+private SegmentReader readerAt(long offset) { Stream<Segment> reaching = from(offset).stream().filter(segment -> segment.endOffset() > offset); return readerOf(reaching.findFirst().orElseThrow()); }
 
     /** A search by timestamp among the records from one offset up to another. */
     public TimeSearch searchByTime(long fromOffset, long limitOffset) {
@@ -300,16 +284,7 @@ public final class Log implements Closeable {
     }
 
     /** The bytes that recovery would have to read. */
-    public long bytesSinceCheckpoint() {
-        long bytes = -checkpointed.sizeInBytes();
-        if (!rolledSinceCheckpoint()) {
-            return bytes + active.sizeInBytes();
-        }
-        for (Segment segment : from(checkpointed.baseOffset())) {
-            bytes += segment.sizeInBytes();
-        }
-        return bytes;
-    }
+public long bytesSinceCheckpoint() { long bytes = rolledSinceCheckpoint() ? from(checkpointed.baseOffset()).stream().mapToLong(Segment::sizeInBytes).sum() : active.sizeInBytes(); return bytes - checkpointed.sizeInBytes(); }
 
     public boolean rolledSinceCheckpoint() {
         return active.baseOffset() > checkpointed.baseOffset();
@@ -403,49 +378,15 @@ public final class Log implements Closeable {
         if (offset >= endOffset()) {
             return;
         }
-        Segment kept = segments.floorEntry(offset).getValue();
-        SegmentFacts before = kept.facts();
-        int position;
-        try {
-            position = readerOf(kept).positionOf(offset);
-        } catch (DamageException e) {
-            kept.setDamage(kept.scrub(placing()).examine().orElseThrow(() -> e));
-            position = readerOf(kept).positionOf(offset);
-        }
-        long end = readerOf(kept).holeAt(offset).isPresent() || offset >= kept.endOffset()
-                ? offset
-                : Math.min(offset, readerOf(kept).baseOfBatchAt(offset));
-        if (offset < checkpointed.endOffset()) {
-            directory.disk().replace(directory.checkpointFile(), Checkpoint.encodeNone());
-            directory.sync();
-        }
-        directory.deleteInOrder(segments.tailMap(offset, false).descendingMap().values());
-        kept.unseal();
-        directory.sync();
-        kept.cutAt(position);
-        reopen(end, nowMs);
-        active.assumeArrival(before.firstArrivalMs(), before.lastArrivalMs());
+        SegmentFacts kept = segments.floorEntry(offset).getValue().facts();
+        reopen(Truncation.cut(this, offset), kept, nowMs);
     }
 
-    /** Durably takes a mended segment in place of the one with its base offset. */
-    void swapIn(SegmentFacts mended, long nowMs) throws IOException {
-        SegmentFacts before = active.facts();
-        sync().runHere();
-        if (mended.baseOffset() == checkpointed.baseOffset()) {
-            directory.writeCheckpoint(
-                    List.of(),
-                    new Checkpoint(SegmentFacts.empty(mended.baseOffset()), stateBelow(mended.baseOffset())));
-        }
-        close();
-        Swap.run(directory.disk(), directory.path(), mended, List.of());
-        reopen(before.endOffset(), nowMs);
-        active.assumeArrival(before.firstArrivalMs(), before.lastArrivalMs());
-    }
-
-    /** Recovery already knows how to derive the indexes and the producer table from the files. */
-    private void reopen(long end, long nowMs) throws IOException {
+    /** Recovery already knows how to derive the indexes and the producer table, but not when the last segment arrived. */
+    void reopen(long end, SegmentFacts last, long nowMs) throws IOException {
         close();
         adopt(Recovery.run(directory, config, new Recall(firstOffset(), end, epochs, Recall.Tail.MAY_BE_TORN), nowMs));
+        active.assumeArrival(last.firstArrivalMs(), last.lastArrivalMs());
     }
 
     /** Closes the files and syncs nothing. A {@link #checkpoint} before it makes the next start quick. */
@@ -476,21 +417,17 @@ public final class Log implements Closeable {
         return segment.reader(placing());
     }
 
-    long checkpointedOffset() {
-        return checkpointed.endOffset();
+    SegmentFacts checkpointed() {
+        return checkpointed;
     }
 
-    boolean holds(Segment segment) {
-        return segment.equals(segments.get(segment.baseOffset()));
+
+
+    Segment active() {
+        return active;
     }
 
-    boolean isActive(Segment segment) {
-        return segment.equals(active);
-    }
 
-    boolean isSealed(Segment segment) {
-        return segment.baseOffset() < checkpointed.baseOffset();
-    }
 
     /** Takes a cleaned segment in place of all that it covers. */
     void replace(Segment cleaned) {

@@ -5,6 +5,7 @@ import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentFile;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.Collection;
@@ -110,9 +111,21 @@ public record LogDirectory(FileCache files, Path path) {
         return path.resolve(Checkpoint.FILE_NAME);
     }
 
-    void makeEmpty() throws IOException {
+    /** Durably leaves nothing but an empty segment, and a checkpoint with this producer table. */
+    Segment beginAt(long offset, ByteBuffer producers) throws IOException {
         disk().createDirectory(path);
         deleteFiles();
+        Segment first = Segment.create(files, path, offset);
+        ByteBuffer checkpoint = new Checkpoint(first.facts(), producers).encode();
+        if (offset == 0) {
+            // Reading the log gives the same, so thousands of new partitions can do without this fsync.
+            disk().write(checkpointFile(), checkpoint);
+        } else {
+            disk().replace(checkpointFile(), checkpoint);
+        }
+        sync();
+        syncParent();
+        return first;
     }
 
     void sync() throws IOException {

@@ -12,6 +12,7 @@ import dev.varve.storage.segment.Hole;
 import dev.varve.storage.segment.Placing;
 import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.Swap;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -52,7 +53,7 @@ public final class Mending {
 
     /** False once the segment has left the log, by retention or by a truncation. */
     public boolean isCurrent() {
-        return log.holds(damaged);
+        return log.repairs().holds(damaged);
     }
 
     /** What is left of the first hole that is not yet filled. */
@@ -130,7 +131,21 @@ public final class Mending {
                             Math.max(log.gapsBelow(), madeGaps ? facts.endOffset() : 0)))
                     .runHere();
         }
-        log.swapIn(requireNonNull(staged).facts(), nowMs);
+        SegmentFacts last = log.active().facts();
+        log.sync().runHere();
+        if (baseOffset() == log.checkpointed().baseOffset()) {
+            // The checkpoint names a position in the old file.
+            log.directory()
+                    .writeCheckpoint(
+                            List.of(), new Checkpoint(SegmentFacts.empty(baseOffset()), log.stateBelow(baseOffset())));
+        }
+        log.close();
+        Swap.run(
+                log.directory().disk(),
+                log.directory().path(),
+                requireNonNull(staged).facts(),
+                List.of());
+        log.reopen(last.endOffset(), last, nowMs);
     }
 
     public LogJob discard() {

@@ -64,7 +64,8 @@ public final class Repairs {
                 && damage().values().stream()
                         .filter(Damage::unread)
                         .flatMap(damage -> damage.holes().stream())
-                        .anyMatch(hole -> hole.toOffset() > Math.max(offset, log.checkpointedOffset()));
+                        .anyMatch(hole -> hole.toOffset()
+                                > Math.max(offset, log.checkpointed().endOffset()));
     }
 
     /** That of the segment which holds an offset. */
@@ -88,14 +89,14 @@ public final class Repairs {
             return new LogJob(() -> {}, () -> {});
         }
         Segment segment = log.from(offset).iterator().next();
-        if (log.isActive(segment)) {
+        if (segment.equals(log.active())) {
             log.roll(RollReason.DAMAGE);
         }
         Scrub scrub = segment.scrub(log.placing());
         AtomicReference<Optional<Damage>> found = new AtomicReference<>(Optional.empty());
         return new LogJob(() -> found.set(scrub.examine()), () -> {
             Optional<Damage> before = segment.damage();
-            if (log.holds(segment)
+            if (holds(segment)
                     && (before.isPresent() || requireNonNull(found.get()).isPresent())) {
                 // Once damaged, a segment is made anew even if it reads well again, for its facts may be wrong.
                 Damage now = requireNonNull(found.get())
@@ -116,4 +117,7 @@ public final class Repairs {
     public Mending mend(long baseOffset) {
         return new Mending(log, requireNonNull(damaged.get(baseOffset)));
     }
+
+/** Whether a segment is still part of the log. */
+boolean holds(Segment segment) { return segment.equals(log.from(segment.baseOffset()).iterator().next()); }
 }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.producer.Written;
+import dev.varve.storage.segment.Arrival;
 import dev.varve.storage.segment.Damage;
 import dev.varve.storage.segment.Epochs;
 import dev.varve.storage.segment.Hole;
@@ -167,6 +168,32 @@ class HolesTest extends LogFixture {
         mend();
         reopen();
         assertThat(values().keySet()).containsExactly(0L, 1L, 2L, 5L, 6L, 7L, 8L, 9L);
+    }
+
+    @Test
+    void aGapAtTheEndIsBelievedOnlyWhereOneWasCopied() throws Exception {
+        fill(3);
+        log.allowGapsBelow(6).runHere();
+        Batch copied = Batch.first(Batches.of("after a gap"));
+        copied.place(5, 0);
+        log.append(copied, Arrival.at(0), 0);
+        reopen();
+        assertThat(log.endOffset()).isEqualTo(6);
+
+        flipBit(file(SegmentFile.LOG, 0), 3 * BATCH_BYTES + 7);
+        reopen();
+        assertThat(log.endOffset()).isEqualTo(3);
+    }
+
+    @Test
+    void whatALessCompactedLogLendsIsCompactedAgain() throws Exception {
+        fillAndCopy(40);
+        log.checkpoint().runHere();
+        log.markCompacted(36).runHere();
+        flipBit(file(SegmentFile.LOG, 0), 3 * BATCH_BYTES + 70);
+        examineAll();
+        assertMends();
+        assertThat(log.compactedOffset()).isEqualTo(3);
     }
 
     @Test

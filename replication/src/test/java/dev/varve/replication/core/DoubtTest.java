@@ -56,8 +56,8 @@ class DoubtTest extends RaftFixture {
         long session = ((Message.Ack) sentTo(B).get(0)).session();
         raft.onMessage(B, buffered(at(1, 10), 10, session + 2, at(1, 10)));
         raft.onMessage(B, buffered(at(1, 10), 11, session, at(1, 12)));
-        raft.onSynced(11);
         raft.onMessage(B, buffered(at(1, 11), 12, session, at(1, 20)));
+        raft.onSynced(11);
         assertThat(raft.state().standing().inDoubt()).isTrue();
         raft.onSynced(12);
         assertThat(raft.state().standing().inDoubt()).isFalse();

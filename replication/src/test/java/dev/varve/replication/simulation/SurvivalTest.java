@@ -11,6 +11,7 @@ import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.Throttle;
 import dev.varve.storage.batch.Batch;
+import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.producer.Written;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.RetentionPolicy;
@@ -115,6 +116,49 @@ class SurvivalTest {
         old.start();
         cluster.scheduler.advance(1000);
         assertThat(old.status(0).endOffset()).isEqualTo(1);
+    }
+
+    @Test
+    void aTermWhoseFsyncFailedIsStoredAgainBeforeItIsUsed() {
+        SimulatedNode voter = cluster.followers().get(1);
+        voter.disk.failSyncs(true);
+        SimulatedNode leader = cluster.leader();
+        leader.kill();
+        cluster.scheduler.runUntil(() -> !voter.failures.isEmpty(), 5000);
+        cluster.nodes.forEach(SimulatedNode::kill);
+        voter.disk.failSyncs(false);
+        for (int life = 0; life < 2; life++) {
+            voter.start();
+            cluster.scheduler.advance(1000);
+            assertThat(voter.status(0).epoch()).isEqualTo(1);
+            voter.cutPower();
+        }
+    }
+
+    @Test
+    void recoveryFromDamageNeverDropsAMarker() throws IOException {
+        cluster.produceAcknowledged(3);
+        cluster.leader().kill();
+        SimulatedNode leader = cluster.leader();
+        cluster.nodes.forEach(SimulatedNode::kill);
+        try (DiskFile segment = leader.disk.open(FIRST_SEGMENT)) {
+            segment.truncate(0);
+        }
+        leader.start();
+        cluster.scheduler.advance(1000);
+        assertThat(leader.status(0).endOffset()).isEqualTo(3);
+        assertThat(leader.status(0).holes()).extracting(Hole::toString).containsExactly("offsets 0 to 2");
+
+        cluster.nodes.forEach(SimulatedNode::start);
+        cluster.assertConverged();
+    }
+
+    @Test
+    void aBatchsEpochIsHeldAgainstTheMarkers() throws IOException {
+        cluster.produceAcknowledged(3);
+        cluster.followers().get(0).disk.rot(FIRST_SEGMENT, 15, 1);
+        cluster.scrub();
+        cluster.assertConverged();
     }
 
     @ParameterizedTest
