@@ -1,7 +1,5 @@
 package dev.varve.it;
 
-import org.apache.kafka.common.message.DescribeGroupsRequestData;
-
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.SocketException;
@@ -18,6 +16,7 @@ import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableTopic;
 import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableTopicConfig;
 import org.apache.kafka.common.message.CreateTopicsResponseData;
 import org.apache.kafka.common.message.DescribeConfigsRequestData;
+import org.apache.kafka.common.message.DescribeGroupsRequestData;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
@@ -44,8 +43,8 @@ final class Conversation implements AutoCloseable {
         create("small", "max.message.bytes", "200");
         awaitMetadata();
         call(new FindCoordinatorRequestData().setKey("any"), 3);
-// One group of each partition, for Kafka answers any heartbeat with success while it loads one.
-call(new DescribeGroupsRequestData().setGroups(List.of("a", "b")), 5);
+        // One group of each partition, for Kafka answers any heartbeat with success while it loads one.
+        call(new DescribeGroupsRequestData().setGroups(List.of("a", "b")), 5);
     }
 
     private void create(String name, String setting, String value) throws IOException {

@@ -10,7 +10,9 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.CreateTopicsOptions;
 import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -37,7 +39,14 @@ class FaultInjectionIT {
             Server victim = cluster.node(3);
             Path second = directory.resolve("second disk");
             cluster.nodes.forEach(node -> node.settings.putAll(Map.of(
-                    "faults.enable", true, "disk.timeout.ms", 1000, "log.scrub.interval.ms", 500, "leader.imbalance.check.interval.seconds", 1)));
+                    "faults.enable",
+                    true,
+                    "disk.timeout.ms",
+                    1000,
+                    "log.scrub.interval.ms",
+                    500,
+                    "leader.imbalance.check.interval.seconds",
+                    1)));
             victim.settings.put("log.dirs", victim.data + "," + second);
             cluster.start();
             // One goes to each of its disks.
@@ -59,20 +68,23 @@ class FaultInjectionIT {
                         cluster,
                         Stream.concat(fault.stream(), Stream.of(3, "--log-dir", second))
                                 .toArray());
-                cluster.write(struck, List.of(fault.get(0).toString()), Map.of());
+                if (fault.contains("slow-disk")) {
+                    cluster.write(struck, List.of("only a disk that is in use can hang"), Map.of());
+                }
                 Programs.eventually().until(() -> cluster.leaderOf(struck) != victim);
+                cluster.write(struck, List.of(fault.get(0).toString()), Map.of());
                 assertThat(cluster.leaderOf(spared)).isSameAs(victim);
                 healAndAwait(cluster, struck, victim);
             }
-            assertThat(cluster.values(struck)).containsExactly("fail-disk", "slow-disk", "fill-disk");
+            assertThat(cluster.values(struck)).hasSize(4).containsSubsequence("fail-disk", "slow-disk", "fill-disk");
 
             inject(cluster, "crash", 3, spared + "-0");
-victim.awaitLog(spared + "-0: this node's replica is back");
-inject(cluster, "corrupt", 1, struck + "-0", "--offset", 1);
-cluster.node(1).awaitLog("other replicas will be asked for offsets 1 to 1");
-healAndAwait(cluster, spared, victim);
+            victim.awaitLog(spared + "-0: this node's replica is back");
+            inject(cluster, "corrupt", 1, struck + "-0", "--offset", 1);
+            cluster.node(1).awaitLog("other replicas will be asked for offsets 1 to 1");
+            healAndAwait(cluster, spared, victim);
 
-inject(cluster, "skew", 3, "--by", "-10m");
+            inject(cluster, "skew", 3, "--by", "-10m");
             inject(cluster, "drop-answers", 3);
             try (Wire wire = new Wire(victim.port)) {
                 assertThatThrownBy(() -> wire.write(spared, Batches.of("written, and never answered")))
@@ -82,6 +94,9 @@ inject(cluster, "skew", 3, "--by", "-10m");
             Programs.eventually()
                     .until(() -> victim.log().contains("node 1 is gone")
                             && cluster.node(1).log().contains("node 3 is gone"));
+            Programs.run(Programs.varve(
+                            "cluster", "force-leader", "a-0", "--yes", "--bootstrap-server", victim.address()))
+                    .assertRefused("node 1 is running, and node 3 cannot reach it");
             assertThat(cluster.varve("", "fault", "list").lines())
                     .containsExactly(
                             "The clock of node 3 is 10m behind.",
@@ -109,6 +124,36 @@ inject(cluster, "skew", 3, "--by", "-10m");
             assertThat(cluster.values("alone")).isEmpty();
             assertThat(cluster.values("copied")).containsExactly("unsynced");
             cluster.varve("", "fault", "kill", 3).assertRefused("only a cluster that 'varve dev' runs");
+        }
+    }
+
+    @Test
+    void aDeletionThatFailedNeverTakesTheRecordsOfANamesake() throws Exception {
+        try (Cluster cluster = new Cluster(directory, 1)) {
+            Server node = cluster.node(1);
+            List<Path> disks = List.of(node.data, directory.resolve("second"));
+            node.settings.putAll(Map.of("faults.enable", true, "log.dirs", disks.get(0) + "," + disks.get(1)));
+            cluster.start().createTopic("t", 2, Map.of());
+            inject(cluster, "fail-disk", 1, "--log-dir", disks.get(1));
+            cluster.admin().deleteTopics(List.of("t")).all().get();
+            cluster.admin()
+                    .createTopics(List.of(new NewTopic("t", 2, (short) 1)), new CreateTopicsOptions().timeoutMs(2000));
+            node.awaitLog("cannot be deleted yet");
+            Programs.eventually()
+                    .until(() -> cluster.admin().listTopics().names().get().contains("t"));
+            inject(cluster, "heal");
+            try (var producer = cluster.producer(Map.of())) {
+                for (int partition = 0; partition < 2; partition++) {
+                    producer.send(new ProducerRecord<>("t", partition, null, "kept"))
+                            .get();
+                }
+            }
+
+            cluster.createTopic("other", 1, Map.of());
+            node.stop();
+            cluster.start().awaitHealth();
+            assertThat(List.of(cluster.readAll("t", 0), cluster.readAll("t", 1)))
+                    .allMatch(records -> records.size() == 1);
         }
     }
 

@@ -1,8 +1,5 @@
 package dev.varve.it;
 
-import org.apache.kafka.clients.admin.NewTopic;
-import org.apache.kafka.common.Uuid;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.storage.testing.Batches;
@@ -13,6 +10,8 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
 import org.apache.kafka.common.message.FetchRequestData;
@@ -262,17 +261,34 @@ class ProtocolIT {
         return Batches.values(((MemoryRecords) partition.records()).buffer());
     }
 
-@Test void aLeaderIsNamedOnceHoweverManyPartitionsPointToIt() throws Exception {
-Uuid id = cluster.admin().createTopics(List.of(new NewTopic("elsewhere", Map.of(0, List.of(1), 1, List.of(1))))).topicId("elsewhere").get();
-FetchRequestData fetch = new FetchRequestData().setTopics(List.of(new FetchRequestData.FetchTopic().setTopicId(id).setPartitions(List.of(new FetchRequestData.FetchPartition(), new FetchRequestData.FetchPartition().setPartition(1)))));
-ProduceRequestData produce = new ProduceRequestData().setAcks((short) 1);
-produce.topicData().add(new ProduceRequestData.TopicProduceData().setTopicId(id).setPartitionData(List.of(new ProduceRequestData.PartitionProduceData(), new ProduceRequestData.PartitionProduceData().setIndex(1))));
-try (Wire other = new Wire(cluster.node(2).port)) {
-Programs.eventually().untilAsserted(() -> {
-FetchResponseData fetched = other.call(fetch, 17, new FetchResponseData());
-assertThat(fetched.responses().get(0).partitions()).allMatch(partition -> partition.currentLeader().leaderId() == 1);
-assertThat(fetched.nodeEndpoints()).hasSize(1);
-});
-assertThat(other.call(produce, 13, new ProduceResponseData()).nodeEndpoints()).hasSize(1);
-} }
+    @Test
+    void aLeaderIsNamedOnceHoweverManyPartitionsPointToIt() throws Exception {
+        Uuid id = cluster.admin()
+                .createTopics(List.of(new NewTopic("elsewhere", Map.of(0, List.of(1), 1, List.of(1)))))
+                .topicId("elsewhere")
+                .get();
+        FetchRequestData fetch = new FetchRequestData()
+                .setTopics(List.of(new FetchRequestData.FetchTopic()
+                        .setTopicId(id)
+                        .setPartitions(List.of(
+                                new FetchRequestData.FetchPartition(),
+                                new FetchRequestData.FetchPartition().setPartition(1)))));
+        ProduceRequestData produce = new ProduceRequestData().setAcks((short) 1);
+        produce.topicData()
+                .add(new ProduceRequestData.TopicProduceData()
+                        .setTopicId(id)
+                        .setPartitionData(List.of(
+                                new ProduceRequestData.PartitionProduceData(),
+                                new ProduceRequestData.PartitionProduceData().setIndex(1))));
+        try (Wire other = new Wire(cluster.node(2).port)) {
+            Programs.eventually().untilAsserted(() -> {
+                FetchResponseData fetched = other.call(fetch, 17, new FetchResponseData());
+                assertThat(fetched.responses().get(0).partitions())
+                        .allMatch(partition -> partition.currentLeader().leaderId() == 1);
+                assertThat(fetched.nodeEndpoints()).hasSize(1);
+            });
+            assertThat(other.call(produce, 13, new ProduceResponseData()).nodeEndpoints())
+                    .hasSize(1);
+        }
+    }
 }

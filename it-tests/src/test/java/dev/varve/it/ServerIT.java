@@ -53,7 +53,7 @@ class ServerIT {
             assertThat(Trees.contents(running.data)).isEqualTo(before);
 
             other.settings.put("controller.quorum.voters", other.voter());
-Files.delete(running.data.resolve("varve.state"));
+            Files.delete(running.data.resolve("varve.state"));
             assertRefused(other, "but no varve.state");
             Files.writeString(running.data.resolve("meta.properties"), "version=1\nnode.id=1\n");
             assertRefused(other, "belongs to Apache Kafka");

@@ -31,7 +31,7 @@ final class Assignments {
                 founding.getVotersList().stream().map(Protos::metadataReplicaOf).toList();
         ReplicaSpec spec = new ReplicaSpec(
                 PartitionId.METADATA_TOPIC, PartitionId.METADATA, Protos.metadataReplicaOf(self), voters);
-        return new Assignment(spec, directoryId, ReplicaConfig.METADATA, Target.UNKNOWN);
+        return new Assignment(spec, directoryId, ReplicaConfig.METADATA, Target.UNKNOWN, true);
     }
 
     /** The metadata's voters are the founding nodes, each with the replica that it last registered. */
@@ -66,7 +66,12 @@ final class Assignments {
                                     .map(replica -> Protos.fromProto(replica.getReplica()))
                                     .toList(),
                             partition.getVersion());
-                    assignments.add(new Assignment(spec, Protos.fromProto(own.getDirectoryId()), config, target));
+                    assignments.add(new Assignment(
+                            spec,
+                            Protos.fromProto(own.getDirectoryId()),
+                            config,
+                            target,
+                            image.issued().isOfThisEra(spec.self().id())));
                 }
             }
         }

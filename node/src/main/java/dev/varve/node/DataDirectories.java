@@ -7,6 +7,7 @@ import static java.util.Objects.requireNonNull;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.Text;
 import dev.varve.node.fault.BootId;
+import dev.varve.node.metadata.IssuedIds;
 import dev.varve.node.upkeep.DiskThreads;
 import dev.varve.node.upkeep.DiskWatch;
 import dev.varve.proto.common.Founding;
@@ -292,6 +293,19 @@ final class DataDirectories implements AutoCloseable {
                             .build())
                     .join();
             home.stateLog().remove(replicaId).join();
+        }
+    }
+
+    /** A forced election of the metadata may have lost the events that made some. Nothing deletes those. */
+    void nameForgottenReplicas(IssuedIds issued) {
+        for (DataDirectory directory : directories) {
+            directory.stateLog().replicas().stream()
+                    .filter(replica -> replica.replicaId() > 0 && !issued.contains(replica.replicaId()))
+                    .forEach(replica -> LOG.warn(
+                            "the metadata has forgotten the replica {}-{} in {}, which is left alone",
+                            replica.topic(),
+                            replica.partition().index(),
+                            directory.path()));
         }
     }
 

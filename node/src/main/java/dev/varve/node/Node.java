@@ -306,6 +306,9 @@ public final class Node implements AutoCloseable {
                 || !image.defaults().equals(assigned.defaults())) {
             actors.assign(Assignments.of(image, config));
         }
+        if (image.issued().era() != assigned.issued().era()) {
+            directories.nameForgottenReplicas(image.issued());
+        }
         assigned = image;
         catchUp.setRate(image.defaultsFor(config).catchUpRate());
         Optional.ofNullable(replicas.find(PartitionId.METADATA))

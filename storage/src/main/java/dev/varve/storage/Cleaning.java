@@ -100,7 +100,8 @@ public final class Cleaning {
 
     private List<SegmentReader> sources() {
         Stream<Segment> ahead = log.from(cursor).stream()
-                .takeWhile(segment -> segment.baseOffset() < pass.compactedOffset() && segment.baseOffset() < log.checkpointed().baseOffset());
+                .takeWhile(segment -> segment.baseOffset() < pass.compactedOffset()
+                        && segment.baseOffset() < log.checkpointed().baseOffset());
         Stream<Segment> chosen = pass.compactedOffset() > compactedBefore
                 ? ahead.limit(MAX_SOURCES)
                 : ahead.filter(segment -> pass.hasDueTombstones(segment.facts()))

@@ -28,6 +28,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -236,7 +237,10 @@ public final class Log implements Closeable {
         return () -> reader.baseOfBatchAt(offset);
     }
 
-private SegmentReader readerAt(long offset) { Stream<Segment> reaching = from(offset).stream().filter(segment -> segment.endOffset() > offset); return readerOf(reaching.findFirst().orElseThrow()); }
+    private SegmentReader readerAt(long offset) {
+        Stream<Segment> reaching = from(offset).stream().filter(segment -> segment.endOffset() > offset);
+        return readerOf(reaching.findFirst().orElseThrow());
+    }
 
     /** A search by timestamp among the records from one offset up to another. */
     public TimeSearch searchByTime(long fromOffset, long limitOffset) {
@@ -284,7 +288,14 @@ private SegmentReader readerAt(long offset) { Stream<Segment> reaching = from(of
     }
 
     /** The bytes that recovery would have to read. */
-public long bytesSinceCheckpoint() { long bytes = rolledSinceCheckpoint() ? from(checkpointed.baseOffset()).stream().mapToLong(Segment::sizeInBytes).sum() : active.sizeInBytes(); return bytes - checkpointed.sizeInBytes(); }
+    public long bytesSinceCheckpoint() {
+        long bytes = rolledSinceCheckpoint()
+                ? from(checkpointed.baseOffset()).stream()
+                        .mapToLong(Segment::sizeInBytes)
+                        .sum()
+                : active.sizeInBytes();
+        return bytes - checkpointed.sizeInBytes();
+    }
 
     public boolean rolledSinceCheckpoint() {
         return active.baseOffset() > checkpointed.baseOffset();
@@ -421,13 +432,9 @@ public long bytesSinceCheckpoint() { long bytes = rolledSinceCheckpoint() ? from
         return checkpointed;
     }
 
-
-
     Segment active() {
         return active;
     }
-
-
 
     /** Takes a cleaned segment in place of all that it covers. */
     void replace(Segment cleaned) {

@@ -118,6 +118,8 @@ public final class Repairs {
         return new Mending(log, requireNonNull(damaged.get(baseOffset)));
     }
 
-/** Whether a segment is still part of the log. */
-boolean holds(Segment segment) { return segment.equals(log.from(segment.baseOffset()).iterator().next()); }
+    /** Whether a segment is still part of the log. */
+    boolean holds(Segment segment) {
+        return segment.equals(log.from(segment.baseOffset()).iterator().next());
+    }
 }

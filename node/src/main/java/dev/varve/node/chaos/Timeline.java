@@ -39,8 +39,10 @@ public record Timeline(
                 .findFirst()
                 .orElse(1_800_000);
         for (long atMs = 0; atMs <= endMs; atMs += stepMs) {
-            svg.append("<path class='grid' d='M%.1f 24V%d'/><text x='%.1f' y='%d' text-anchor='middle'>%d s</text>\n"
-                    .formatted(x(atMs), y, x(atMs), y + 16, atMs / 1000));
+            svg.insert(
+                    0,
+                    "<path class='grid' d='M%.1f 24V%d'/><text x='%.1f' y='%d' text-anchor='middle'>%d s</text>\n"
+                            .formatted(x(atMs), y, x(atMs), y + 16, atMs / 1000));
         }
         return """
         <!doctype html>

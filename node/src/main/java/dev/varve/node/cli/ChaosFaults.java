@@ -204,12 +204,9 @@ final class ChaosFaults {
         while (true) {
             String problem;
             try {
-                AdminRequest ask = AdminRequest.newBuilder()
-                        .setStatus(StatusRequest.getDefaultInstance())
-                        .build();
-                problem = StatusReport.of(
-                                AdminConnection.call(cluster.nodes.get(0).address(), ask, ANSWER_MS)
-                                        .getStatus())
+
+                problem = StatusReport.of(ClusterOptions.statusAt(
+                                cluster.nodes.get(0).address(), StatusRequest.getDefaultInstance()))
                         .problems()
                         .stream()
                         .map(StatusReport.Problem::text)

@@ -35,6 +35,7 @@ import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.Node;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.RebalanceInProgressException;
 import org.apache.kafka.common.errors.RetriableException;
@@ -61,6 +62,7 @@ final class ChaosWorkload implements AutoCloseable {
         long readOffset;
         long committed;
         int leader = -1;
+        long observedMs;
 
         Lane(String topic, int index, History.Promise promise) {
             this.partition = new TopicPartition(topic, index);
@@ -291,22 +293,25 @@ final class ChaosWorkload implements AutoCloseable {
                 .orElseThrow();
     }
 
-    /** A look that fails is left out, for the next comes soon. */
+    /** While no node answers, no leader is shown. */
     private void observe() {
         while (running) {
-            admin.describeTopics(
-                            lanes.stream().map(lane -> lane.partition.topic()).collect(toSet()),
-                            new DescribeTopicsOptions().timeoutMs(REQUEST_MS))
-                    .topicNameValues()
-                    .forEach((topic, described) -> described
-                            .toCompletionStage()
-                            .thenAccept(description -> description
-                                    .partitions()
-                                    .forEach(info -> onLeader(
-                                            laneOf(new TopicPartition(topic, info.partition())),
-                                            info.leader() == null
-                                                    ? -1
-                                                    : info.leader().id()))));
+            long askedMs = nowMs();
+            Set<String> topics =
+                    lanes.stream().map(lane -> lane.partition.topic()).collect(toSet());
+            var unused = admin.describeTopics(topics, new DescribeTopicsOptions().timeoutMs(REQUEST_MS))
+                    .allTopicNames()
+                    .whenComplete((described, failure) -> {
+                        for (Lane lane : lanes) {
+                            Node leader = failure != null
+                                    ? null
+                                    : requireNonNull(described.get(lane.partition.topic()))
+                                            .partitions()
+                                            .get(lane.partition.partition())
+                                            .leader();
+                            onLeader(lane, leader == null ? -1 : leader.id(), askedMs);
+                        }
+                    });
             for (Lane lane : lanes.stream()
                     .filter(each -> each.promise instanceof History.Promise.ForATime)
                     .toList()) {
@@ -325,11 +330,15 @@ final class ChaosWorkload implements AutoCloseable {
         }
     }
 
-    private void onLeader(Lane lane, int node) {
+    private void onLeader(Lane lane, int node, long askedMs) {
         synchronized (lane) {
+            if (askedMs < lane.observedMs) {
+                return;
+            }
+            lane.observedMs = askedMs;
             if (lane.leader != node) {
                 lane.leader = node;
-                leaders.add(new Timeline.Leader(lane.partition.toString(), node, nowMs()));
+                leaders.add(new Timeline.Leader(lane.partition.toString(), node, askedMs));
             }
         }
     }

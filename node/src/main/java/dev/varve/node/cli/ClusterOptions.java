@@ -13,7 +13,9 @@ import java.io.IOException;
 import java.net.Socket;
 import java.net.UnknownHostException;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -56,11 +58,25 @@ final class ClusterOptions {
     /** From the first node that answers, which one that is paused does not. */
     ClusterStatus status(StatusRequest request) {
         return firstThat(address -> {
-            AdminResponse response = AdminConnection.ask(
-                    address, AdminRequest.newBuilder().setStatus(request).build(), STATUS_MS);
+            ClusterStatus status = statusAt(address, request);
             answering = address;
-            return AdminConnection.require(response).getStatus();
+            return status;
         });
+    }
+
+    static ClusterStatus statusAt(Address node, StatusRequest request) throws IOException {
+        return AdminConnection.require(AdminConnection.ask(
+                        node, AdminRequest.newBuilder().setStatus(request).build(), STATUS_MS))
+                .getStatus();
+    }
+
+    List<Address> addresses() {
+        return Stream.of(servers.split(",", -1))
+                .map(server -> Address.parse(server.strip())
+                        .filter(parsed -> !parsed.host().isEmpty())
+                        .orElseThrow(() -> new CommandException(
+                                "--bootstrap-server has " + Text.quote(server) + ", but each entry must be HOST:PORT")))
+                .toList();
     }
 
     /** Sends a request once, for it may change something. */
@@ -82,11 +98,7 @@ final class ClusterOptions {
 
     private <T> T firstThat(Attempt<T> attempt) {
         String problem = "";
-        for (String server : servers.split(",", -1)) {
-            Address address = Address.parse(server.strip())
-                    .filter(parsed -> !parsed.host().isEmpty())
-                    .orElseThrow(() -> new CommandException(
-                            "--bootstrap-server has " + Text.quote(server) + ", but each entry must be HOST:PORT"));
+        for (Address address : addresses()) {
             try {
                 return attempt.at(address);
             } catch (IOException e) {

@@ -42,13 +42,7 @@ final class DevControl {
         try {
             int port = Integer.parseInt(
                     Files.readString(directory.resolve(PORT_FILE)).strip());
-            return Optional.of(AdminConnection.ask(
-                            addressOf(port),
-                            AdminRequest.newBuilder()
-                                    .setStatus(StatusRequest.getDefaultInstance())
-                                    .build(),
-                            TIMEOUT_MS)
-                    .getStatus());
+            return Optional.of(ClusterOptions.statusAt(addressOf(port), StatusRequest.getDefaultInstance()));
         } catch (IOException | IllegalArgumentException e) {
             return Optional.empty();
         }

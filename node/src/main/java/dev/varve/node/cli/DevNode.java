@@ -8,7 +8,6 @@ import dev.varve.node.config.PropertiesFile;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.management.ClusterPort;
 import dev.varve.node.upkeep.Operations;
-import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.operations.NodeHealth;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.replication.Failures;
@@ -35,7 +34,6 @@ import org.jspecify.annotations.Nullable;
 final class DevNode {
     static final int PORT_STEP = 10;
     private static final String HOST = "127.0.0.1";
-    private static final int PROBE_MS = 3000;
 
     private final int id;
     private final Path settingsFile;
@@ -165,15 +163,7 @@ final class DevNode {
 
     private Optional<NodeHealth> health() {
         try {
-            return AdminConnection.ask(
-                            address(),
-                            AdminRequest.newBuilder()
-                                    .setStatus(StatusRequest.getDefaultInstance())
-                                    .build(),
-                            PROBE_MS)
-                    .getStatus()
-                    .getNodesList()
-                    .stream()
+            return ClusterOptions.statusAt(address(), StatusRequest.getDefaultInstance()).getNodesList().stream()
                     .filter(node -> node.getNode().getNodeId() == id)
                     .findFirst();
         } catch (IOException e) {

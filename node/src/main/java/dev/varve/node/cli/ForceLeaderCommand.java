@@ -41,6 +41,7 @@ final class ForceLeaderCommand implements Callable<Integer> {
             throw new CommandException("%s has a leader, on node %d, so there is nothing to force"
                     .formatted(resort.name(), partition.getLeader()));
         }
+        resort.requireNoneIsMerelyCutOff(status);
         List<LastResort.Found> replicas = LastResort.replicasIn(status);
         LastResort.Found best = replicas.stream()
                 .filter(found -> found.replica().getProblem().isEmpty()
@@ -49,10 +50,12 @@ final class ForceLeaderCommand implements Callable<Integer> {
                 .orElseThrow(() -> new CommandException(
                         "no replica of %s runs on a node that can be reached; start one of the nodes %s, or reassign the partition"
                                 .formatted(resort.name(), partition.getNodesList())));
-        int term = Eras.after(replicas.stream()
-                        .mapToInt(found -> found.replica().getTerm())
-                        .max()
-                        .orElseThrow())
+        int term = Eras.after(
+                        replicas.stream()
+                                .mapToInt(found -> found.replica().getTerm())
+                                .max()
+                                .orElseThrow(),
+                        best.node())
                 .orElseThrow(() -> new CommandException(resort.name() + " has been forced as often as it can be"));
 
         System.out.println(resort.name() + " has no leader.");

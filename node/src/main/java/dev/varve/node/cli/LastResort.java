@@ -3,11 +3,13 @@ package dev.varve.node.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.varve.node.config.Address;
 import dev.varve.node.config.Text;
 import dev.varve.node.fault.FaultWords;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.operations.ClusterStatus;
 import dev.varve.proto.operations.Intervention;
+import dev.varve.proto.operations.NodeHealth;
 import dev.varve.proto.operations.PartitionHealth;
 import dev.varve.proto.operations.PartitionName;
 import dev.varve.proto.operations.ReplicaHealth;
@@ -15,7 +17,9 @@ import dev.varve.proto.operations.StatusRequest;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Predicate;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -41,6 +45,28 @@ final class LastResort {
 
     ClusterStatus look() {
         return cluster.status(StatusRequest.newBuilder().setPartition(partition).build());
+    }
+
+    /** One node's word is not enough: it may be the one that is cut off, while the others have the records and a leader. */
+    void requireNoneIsMerelyCutOff(ClusterStatus status) {
+        List<NodeHealth> absent = status.getNodesList().stream()
+                .filter(node -> !node.getReachable())
+                .toList();
+        Set<Address> addresses = new LinkedHashSet<>(absent.isEmpty() ? List.of() : cluster.addresses());
+        absent.forEach(node -> StatusReport.addressOf(node).ifPresent(addresses::add));
+        for (Address address : addresses) {
+            try {
+                int id = ClusterOptions.statusAt(address, StatusRequest.getDefaultInstance())
+                        .getAnsweringNode();
+                if (absent.stream().anyMatch(node -> node.getNode().getNodeId() == id)) {
+                    throw new CommandException(
+                            "node %d is running, and node %d cannot reach it; mend the network or stop one of them first"
+                                    .formatted(id, status.getAnsweringNode()));
+                }
+            } catch (IOException down) {
+                // That is what it is taken to be.
+            }
+        }
     }
 
     PartitionHealth partitionIn(ClusterStatus status) {

@@ -31,6 +31,7 @@ final class SkipHolesCommand implements Callable<Integer> {
         if (damaged.isEmpty()) {
             throw new CommandException("no running replica of " + resort.name() + " knows of a hole");
         }
+        resort.requireNoneIsMerelyCutOff(status);
         damaged.forEach(found -> System.out.printf(
                 "Node %d lacks %s.%n",
                 found.node(), StatusReport.describe(found.replica().getHolesList())));

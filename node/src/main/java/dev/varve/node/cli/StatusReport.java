@@ -13,6 +13,7 @@ import dev.varve.proto.operations.OffsetRange;
 import dev.varve.proto.operations.PartitionHealth;
 import dev.varve.proto.operations.ReplicaHealth;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +27,17 @@ record StatusReport(
         Counts partitions,
         List<Problem> problems) {
     private static final int MAX_PRINTED = 30;
+    private static final List<String> WORST_FIRST = List.of(
+            "unreachable",
+            "starting",
+            "disk",
+            "leaderless",
+            "hole",
+            "lost",
+            "offline",
+            "in_doubt",
+            "moving",
+            "under_replicated");
 
     record Node(
             int id,
@@ -49,6 +61,7 @@ record StatusReport(
                 .forEach(node -> node.getReplicasList()
                         .forEach(
                                 replica -> problems.add(problemOf(node.getNode().getNodeId(), replica))));
+        problems.sort(Comparator.comparingInt(problem -> WORST_FIRST.indexOf(problem.kind())));
         PartitionHealth metadata = status.getPartitions(0);
         return new StatusReport(
                 status.getClusterId(),

@@ -21,6 +21,10 @@ public record IssuedIds(long next, List<Long> eraEnds) {
         return eraEnds.size();
     }
 
+    public boolean isOfThisEra(long id) {
+        return id >= firstOf(era());
+    }
+
     public boolean contains(long id) {
         long era = id >> ERA_SHIFT;
         return id > 0 && id < (era < era() ? eraEnds.get((int) era) : next);

@@ -27,6 +27,7 @@ public final class DiskWatch {
     private static final Logger LOG = LoggerFactory.getLogger(DiskWatch.class);
     private static final String PROBE_FILE = "varve.probe";
     private static final int TICKS_BEFORE_PROBE = 2;
+    private static final int TICKS_TO_FAIL = 3;
 
     private final DataDirectory data;
     private final DiskThreads threads;
@@ -37,6 +38,7 @@ public final class DiskWatch {
     /** Counted in ticks and not by the clock, so that a pause of this process condemns no disk. */
     private int ticksStalled;
 
+    private int ticksFailing;
     private long listedAtModifiedMs;
     private Room toldRoom = Room.PLENTY;
     private volatile boolean hangs;
@@ -59,9 +61,9 @@ public final class DiskWatch {
 
     /** Empty if there is none. */
     String problem() {
-        return hangs
-                ? "hangs"
-                : !failure.isEmpty() ? "has failed: " + failure : data.space().room() != Room.PLENTY ? "is full" : "";
+        return !failure.isEmpty()
+                ? "has failed: " + failure
+                : hangs ? "hangs" : data.space().room() != Room.PLENTY ? "is full" : "";
     }
 
     /** Never waits for the disk. */
@@ -73,10 +75,14 @@ public final class DiskWatch {
         if (ticksStalled >= TICKS_BEFORE_PROBE && !probing.getAndSet(true)) {
             threads.prober.execute(this::probe);
         }
-        boolean hung = ticksStalled >= ticksToHang;
+        ticksFailing = failure.isEmpty() ? 0 : ticksFailing + 1;
+        // An idle replica would never notice a disk that fails, and would go on leading.
+        boolean hung = ticksStalled >= ticksToHang || ticksFailing >= TICKS_TO_FAIL;
         Room room = data.space().room();
         if (hung != hangs) {
-            LOG.warn(hung ? "{} hangs, so its replicas give up their leadership" : "{} answers again", data.path());
+            LOG.warn(
+                    hung ? "{} hangs or has failed, so its replicas give up their leadership" : "{} answers again",
+                    data.path());
         }
         if ((room == Room.PLENTY) != (toldRoom == Room.PLENTY)) {
             LOG.warn(

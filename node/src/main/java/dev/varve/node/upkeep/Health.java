@@ -12,6 +12,8 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.ReplicaStatus;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -66,7 +68,7 @@ final class Health {
             return health.setLost(replica.isLost())
                     .setProblem(replica.problem()
                             .map(Failures::describe)
-                            .orElse(replica.diskHangs() ? "its disk hangs" : "it is being opened"));
+                            .orElse(replica.diskHangs() ? "its disk hangs or has failed" : "it is being opened"));
         }
         status.holes().stream()
                 .limit(MAX_LISTED)
@@ -83,6 +85,7 @@ final class Health {
             ClusterStatus.Builder status, Upkeep.Services node, Set<Integer> voters, StatusRequest request) {
         status.addPartitions(ofPartition(
                 node, PartitionId.METADATA_TOPIC, PartitionId.METADATA, List.copyOf(new TreeSet<>(voters))));
+        List<PartitionHealth.Builder> listed = new ArrayList<>();
         for (TopicImage topic : node.metadata().image().topics().values()) {
             for (int index = 0; index < topic.partitions().size(); index++) {
                 PartitionHealth.Builder health =
@@ -98,11 +101,15 @@ final class Health {
                 boolean wanted = request.hasPartition()
                         ? request.getPartition().equals(health.getPartition())
                         : moving || lagging || !health.hasLeader();
-                if (wanted && status.getPartitionsCount() < MAX_LISTED) {
-                    status.addPartitions(health.addAllTargetNodes(moving ? topic.targetOf(index) : List.of()));
+                if (wanted) {
+                    listed.add(health.addAllTargetNodes(moving ? topic.targetOf(index) : List.of()));
                 }
             }
         }
+        listed.stream()
+                .sorted(Comparator.comparing(PartitionHealth.Builder::hasLeader))
+                .limit(MAX_LISTED)
+                .forEach(status::addPartitions);
     }
 
     private static PartitionHealth.Builder ofPartition(

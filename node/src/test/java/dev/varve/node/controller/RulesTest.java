@@ -212,6 +212,7 @@ class RulesTest {
                 .matches(image.issued()::contains);
         assertThat(image.issued().contains(forgotten - 1)).isTrue();
         assertThat(image.issued().contains(forgotten)).isFalse();
+        assertThat(image.issued().isOfThisEra(forgotten - 1)).isFalse();
         assertThat(image.nextProducerId()).isGreaterThan(1_000_000);
         assertThat(fold(image.snapshot())).isEqualTo(image);
     }

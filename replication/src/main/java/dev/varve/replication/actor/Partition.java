@@ -92,7 +92,7 @@ final class Partition extends AbstractBehavior<Partition.Command> {
                         services.wallClock(),
                         files -> self.tell(new Opened(files)),
                         cause -> self.tell(new NotOpened(cause)))
-                .start();
+                .start(handle.mayBeNew());
         return this;
     }
 

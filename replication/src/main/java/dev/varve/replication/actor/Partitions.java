@@ -8,6 +8,7 @@ import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.StoredReplica;
 import dev.varve.storage.LogDirectory;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -35,6 +36,8 @@ import org.slf4j.LoggerFactory;
 public final class Partitions extends AbstractBehavior<Partitions.Command> {
     private static final Logger LOG = LoggerFactory.getLogger(Partitions.class);
 
+    private static final Duration DELETE_AGAIN = Duration.ofMillis(500);
+
     public sealed interface Command {}
 
     /**
@@ -50,6 +53,10 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
     private record Ended(String name) implements Command {}
 
     private record Deleted(String name) implements Command {}
+
+    private record NotDeleted(String name, String problem) implements Command {}
+
+    private record DeleteAgain(String name) implements Command {}
 
     private record Running(ActorRef<Partition.Command> actor, ReplicaHandle handle) {}
 
@@ -73,6 +80,8 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
 
         /** The id of a replica here that ended as lost. */
         long lostId;
+
+        String lastProblem = "";
     }
 
     private final ReplicaServices services;
@@ -109,6 +118,8 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
                 .onMessage(Assign.class, this::onAssign)
                 .onMessage(Ended.class, ended -> onEnded(ended.name()))
                 .onMessage(Deleted.class, deleted -> onFree(deleted.name()))
+                .onMessage(NotDeleted.class, this::onNotDeleted)
+                .onMessage(DeleteAgain.class, again -> carryOn(again.name(), slot(again.name())))
                 .onMessage(Stop.class, this::onStop)
                 .build();
     }
@@ -206,11 +217,29 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
                     directory.delete();
                 }
                 remains.data().stateLog().remove(remains.replicaId()).join();
+                self.tell(new Deleted(name));
             } catch (IOException | RuntimeException e) {
-                LOG.error("{}: cannot be deleted: {}", name, Failures.describe(e));
+                self.tell(new NotDeleted(name, Failures.describe(e)));
             }
-            self.tell(new Deleted(name));
         });
+    }
+
+    /** A namesake must not move in first, for a later attempt would take its records. Elsewhere, the next assignment tries again. */
+    private Behavior<Command> onNotDeleted(NotDeleted failed) {
+        Slot slot = slot(failed.name());
+        if (!failed.problem().equals(slot.lastProblem)) {
+            slot.lastProblem = failed.problem();
+            LOG.error("{}: cannot be deleted yet: {}", failed.name(), failed.problem());
+        }
+        if (stopped != null
+                || slot.wanted == null
+                || !slot.wanted
+                        .directoryId()
+                        .equals(slot.doomed.iterator().next().data().id())) {
+            return onFree(failed.name());
+        }
+        getContext().scheduleOnce(DELETE_AGAIN, getContext().getSelf(), new DeleteAgain(failed.name()));
+        return this;
     }
 
     private Behavior<Command> onEnded(String name) {

@@ -19,6 +19,7 @@ public final class ReplicaHandle {
     private final ReplicaSpec spec;
     private final Set<Runnable> watchers = ConcurrentHashMap.newKeySet(2);
     private final UUID directoryId;
+    private final boolean mayBeNew;
     private volatile @Nullable Throwable problem;
     private volatile Target target;
     private volatile boolean diskHangs;
@@ -31,6 +32,7 @@ public final class ReplicaHandle {
         config = assignment.config();
         target = assignment.target();
         directoryId = assignment.directoryId();
+        mayBeNew = assignment.mayBeNew();
     }
 
     public ReplicaSpec spec() {
@@ -84,6 +86,10 @@ public final class ReplicaHandle {
             target = newTarget;
             tell(Replica.Signal.TARGET_CHANGED);
         }
+    }
+
+    boolean mayBeNew() {
+        return mayBeNew;
     }
 
     void setProblem(@Nullable Throwable cause) {

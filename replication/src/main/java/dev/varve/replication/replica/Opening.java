@@ -19,9 +19,13 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Opens a replica, or makes it if the state log has never heard of it. Any doubt is stored before the log is changed. */
 public final class Opening {
+    private static final Logger LOG = LoggerFactory.getLogger(Opening.class);
+
     private final DataDirectory data;
     private final ReplicaSpec spec;
     private final LogConfig config;
@@ -51,11 +55,16 @@ public final class Opening {
         this.directory = data.partitionDirectory(spec.topic(), spec.partition().index());
     }
 
-    public void start() {
+    /** Unless it {@code mayBeNew}, a replica with no state is lost, and never an empty one. */
+    public void start(boolean mayBeNew) {
         // An earlier life of this replica may have left a change that is not durable yet.
         after(data.stateLog().flush(), () -> {
             Optional<StoredReplica> stored = data.stateLog().replica(spec.self().id());
             if (stored.isEmpty()) {
+                if (!mayBeNew) {
+                    throw new LostReplicaException(
+                            "it is not here, and may have been moved away by a change that a forced election has lost");
+                }
                 onOpened.accept(create());
             } else if (directory.hasFailureNoted()) {
                 doubtThenOpen(Recall.Tail.MAY_BE_UNWRITTEN);
@@ -92,6 +101,13 @@ public final class Opening {
     }
 
     private ReplicaFiles create() throws IOException {
+        Optional<UUID> owner = directory.holdsRecords() ? directory.readTopicId() : Optional.empty();
+        if (owner.isPresent() && !owner.get().equals(spec.partition().topicId())) {
+            LOG.warn(
+                    "{}: the records of an earlier topic of this name, which the metadata does not know, are now in {}",
+                    spec.name(),
+                    directory.setAside(Ids.format(owner.get())));
+        }
         if (directory.holdsRecords()) {
             throw new LostReplicaException(
                     directory.path() + " holds records, but the state log knows nothing of them");

@@ -97,7 +97,7 @@ class VoterChangeTest extends RaftFixture {
 
     @Test
     void noReplicaWithRecordsOrAVoteCrossesIntoAForcedEra() {
-        Message news = new Message.Announce(Eras.after(0).orElseThrow(), 1);
+        Message news = new Message.Announce(Eras.after(0, B.nodeId()).orElseThrow(), 1);
         for (DurableState genesis : List.of(stored, DurableState.genesis(List.of(B, C)))) {
             boolean voter = genesis.equals(stored);
             Raft old = new Raft(A, genesis, voter ? 0 : 10, config, () -> 0, new SplittableRandom(1));

@@ -68,7 +68,8 @@ final class SoloPartition implements AutoCloseable {
                 new ReplicaSpec("journal", PartitionId.METADATA, self, List.of(self)),
                 data.id(),
                 ReplicaConfig.METADATA,
-                Target.UNKNOWN);
+                Target.UNKNOWN,
+                true);
         Leadership leadership = new Leadership();
         LocalReplicas replicas = new LocalReplicas();
         PeerNetwork nobody = new PeerNetwork(

@@ -62,7 +62,7 @@ final class Operator {
         cluster.<Long>ask(
                 best,
                 partition,
-                replyTo -> new Request.Force(Eras.after(status.epoch()).orElseThrow(), replyTo));
+                replyTo -> new Request.Force(Eras.after(status.epoch(), best.id).orElseThrow(), replyTo));
         return true;
     }
 }

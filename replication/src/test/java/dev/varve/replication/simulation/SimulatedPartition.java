@@ -134,7 +134,7 @@ final class SimulatedPartition {
                             advance();
                         }),
                         this::onEnded)
-                .start();
+                .start(true);
     }
 
     private void onEnded(@Nullable Throwable failure) {

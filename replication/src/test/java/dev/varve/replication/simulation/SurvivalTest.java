@@ -339,13 +339,32 @@ class SurvivalTest {
         cluster.scheduler.advance(3000);
         cluster.forced = true;
         cluster.<Long>ask(
-                survivor, 0, replyTo -> new Request.Force(Eras.after(0).orElseThrow(), replyTo));
+                survivor,
+                0,
+                replyTo -> new Request.Force(Eras.after(0, survivor.id).orElseThrow(), replyTo));
         cluster.scheduler.advance(100);
         cluster.produceAcknowledged(2);
         cluster.network.heal();
 
         cluster.assertConverged();
         assertThat(cluster.harm.gone).hasSize(2);
+    }
+
+    @Test
+    void ofTwoReplicasThatWereForcedApartOnlyOneGoesOn() {
+        cluster.produceAcknowledged(3);
+        cluster.runUntilQuiet();
+        cluster.nodes.forEach(cluster.network::isolate);
+        cluster.scheduler.advance(3000);
+        cluster.forced = true;
+        for (SimulatedNode node : cluster.nodes.subList(0, 2)) {
+            cluster.<Long>ask(
+                    node, 0, replyTo -> new Request.Force(Eras.after(0, node.id).orElseThrow(), replyTo));
+        }
+        cluster.network.heal();
+
+        cluster.assertConverged();
+        assertThat(cluster.nodes).filteredOn(node -> node.status(0).leading()).hasSize(1);
     }
 
     @Test

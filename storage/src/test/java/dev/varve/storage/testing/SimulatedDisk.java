@@ -10,6 +10,7 @@ import java.nio.channels.FileChannel;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -46,7 +47,7 @@ public final class SimulatedDisk implements Disk {
         }
 
         void sync() {
-            durable = new TreeMap<>(entries);
+            unsynced.forEach(change -> change.accept(durable));
             unsynced.clear();
         }
     }
@@ -55,6 +56,10 @@ public final class SimulatedDisk implements Disk {
     public LongSupplier clock = () -> 0;
 
     private final Directory root = new Directory();
+
+    /** Emptied whenever a name may have gone. Long runs spend much of their time on paths otherwise. */
+    private final Map<Path, Object> found = new HashMap<>();
+
     private final RandomGenerator random;
     private long changesUntilCrash = Long.MAX_VALUE;
     private boolean syncsFail;
@@ -100,8 +105,9 @@ public final class SimulatedDisk implements Disk {
     /** Someone else removes a file or a whole directory. */
     public void lose(Path path) throws IOException {
         Directory parent = find(path.getParent(), Directory.class);
-        parent.entries.remove(name(path));
+        parent.change(entries -> entries.remove(name(path)));
         parent.sync();
+        found.clear();
     }
 
     /** The process is gone, and the page cache is not. */
@@ -113,6 +119,7 @@ public final class SimulatedDisk implements Disk {
 
     public void cutPower() {
         killProcess();
+        found.clear();
         cutPower(root);
     }
 
@@ -121,7 +128,8 @@ public final class SimulatedDisk implements Disk {
         directory.unsynced.stream()
                 .filter(change -> random.nextBoolean())
                 .forEach(change -> change.accept(directory.entries));
-        directory.sync();
+        directory.unsynced.clear();
+        directory.durable = new TreeMap<>(directory.entries);
         for (Object entry : directory.entries.values()) {
             if (entry instanceof Directory child) {
                 cutPower(child);
@@ -196,13 +204,17 @@ public final class SimulatedDisk implements Disk {
             entries.remove(name(from));
             entries.put(name(to), moved);
         });
+        forget(from, moved);
+        found.remove(to);
     }
 
     @Override
     public void delete(Path path) throws IOException {
         beforeChange();
-        if (exists(path)) {
+        Object entry = lookUp(path);
+        if (entry != null) {
             find(path.getParent(), Directory.class).change(entries -> entries.remove(name(path)));
+            forget(path, entry);
         }
     }
 
@@ -210,6 +222,13 @@ public final class SimulatedDisk implements Disk {
     public void syncDirectory(Path directory) throws IOException {
         beforeSync();
         find(directory, Directory.class).sync();
+    }
+
+    private void forget(Path path, Object entry) {
+        if (entry instanceof Directory) {
+            found.clear();
+        }
+        found.remove(path);
     }
 
     private void put(Path path, Object entry) throws IOException {
@@ -228,9 +247,14 @@ public final class SimulatedDisk implements Disk {
         if (path.equals(ROOT)) {
             return root;
         }
-        return path.getParent() != null && lookUp(path.getParent()) instanceof Directory parent
-                ? parent.entries.get(name(path))
-                : null;
+        Object known = found.get(path);
+        if (known == null && path.getParent() != null && lookUp(path.getParent()) instanceof Directory parent) {
+            known = parent.entries.get(name(path));
+            if (known != null) {
+                found.put(path, known);
+            }
+        }
+        return known;
     }
 
     private static String name(Path path) {
