@@ -235,6 +235,7 @@
       <properties>
         <skipTests>true</skipTests>
         <maven.test.skip>true</maven.test.skip>
+        <assembly.skipAssembly>true</assembly.skipAssembly>
       </properties>
       <build>
         <directory>${project.basedir}/target/launcher</directory>

@@ -8,6 +8,7 @@ import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.Text;
 import dev.varve.node.fault.BootId;
 import dev.varve.node.metadata.IssuedIds;
+import dev.varve.node.metrics.Meters;
 import dev.varve.node.upkeep.DiskThreads;
 import dev.varve.node.upkeep.DiskWatch;
 import dev.varve.proto.common.Founding;
@@ -58,6 +59,7 @@ final class DataDirectories implements AutoCloseable {
 
     private final ServerConfig config;
     private final int nodeId;
+    private final Meters meters;
     private final List<Closeable> held = new ArrayList<>();
     private final List<DataDirectory> directories = new ArrayList<>();
     private final List<DiskWatch> watches = new ArrayList<>();
@@ -65,7 +67,8 @@ final class DataDirectories implements AutoCloseable {
     /** A path with its own open files and threads. */
     private record Mount(Path path, FileCache files, DiskThreads threads, Space space) {}
 
-    DataDirectories(ServerConfig config) {
+    DataDirectories(ServerConfig config, Meters meters) {
+        this.meters = meters;
         this.config = config;
         this.nodeId = config.nodeId();
     }
@@ -84,7 +87,7 @@ final class DataDirectories implements AutoCloseable {
                                 Math.max(
                                         1,
                                         maxOpenFiles / config.dataDirectories().size())),
-                        new DiskThreads(),
+                        new DiskThreads(meters::syncTimer),
                         new Space(disk, path, config.upkeep().diskReserveBytes()));
                 held.add(mount.threads()::close);
                 if (isVarves(mount)) {

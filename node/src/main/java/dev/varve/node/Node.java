@@ -6,26 +6,30 @@ import com.google.protobuf.ByteString;
 import com.sun.management.UnixOperatingSystemMXBean;
 import dev.varve.node.api.ClusterState;
 import dev.varve.node.api.KafkaApi;
-import dev.varve.node.config.Address;
 import dev.varve.node.config.Listener;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.controller.ControllerServices;
 import dev.varve.node.fault.Injector;
 import dev.varve.node.group.GroupClient;
+import dev.varve.node.group.GroupListings;
 import dev.varve.node.group.Groups;
 import dev.varve.node.group.OffsetsTopic;
-import dev.varve.node.management.ClusterPort;
+import dev.varve.node.http.Backend;
 import dev.varve.node.management.Inspections;
 import dev.varve.node.management.LocalReports;
 import dev.varve.node.management.Membership;
 import dev.varve.node.metadata.Freshness;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
+import dev.varve.node.metrics.CensusTaker;
+import dev.varve.node.metrics.Meters;
 import dev.varve.node.upkeep.DiskThreads;
 import dev.varve.node.upkeep.Operations;
 import dev.varve.node.upkeep.RateLimit;
 import dev.varve.node.upkeep.Upkeep;
+import dev.varve.proto.admin.ImageProgress;
+import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.common.Endpoint;
 import dev.varve.proto.common.Founding;
 import dev.varve.proto.common.NodeInfo;
@@ -46,7 +50,6 @@ import dev.varve.replication.peer.PeerNetwork;
 import dev.varve.replication.replica.CleanerTurns;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
-import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -73,7 +76,7 @@ public final class Node implements AutoCloseable {
 
     private final ServerConfig config;
     private final EventLoops loops;
-    private final DiskThreads threads = new DiskThreads();
+    private final DiskThreads threads = new DiskThreads(of -> nanos -> {});
     private final Executor journalThread = threads.pool("varve-metadata", 1);
     private final Injector injector;
     private final DataDirectories directories;
@@ -91,10 +94,13 @@ public final class Node implements AutoCloseable {
     private final NodeActors actors;
     private final ActorRef<Groups.Command> groups;
     private final NodeCalls calls;
-    private final LocalReports reports;
+    private final Meters meters;
+    private final Backend backend;
+    private final LateHttp http = new LateHttp();
+    private final CompletableFuture<Void> httpOpen = new CompletableFuture<>();
     private final Membership membership;
     private final Upkeep upkeep;
-    private final Operations operations;
+
     private MetadataImage assigned = MetadataImage.EMPTY;
     private volatile boolean closing;
 
@@ -103,7 +109,9 @@ public final class Node implements AutoCloseable {
             EventLoops loops,
             DataDirectories directories,
             LocalReplicas replicas,
-            Injector injector) {
+            Injector injector,
+            Meters meters) {
+        this.meters = meters;
         this.config = config;
         this.loops = loops;
         this.replicas = replicas;
@@ -113,13 +121,12 @@ public final class Node implements AutoCloseable {
         cluster = new ClusterFounding(self, config.voters().keySet(), directories.founding(), directories::join);
         controller = new ControllerClient(config.nodeId(), leadership, this::callPeer, metadata);
         peers = new PeerNetwork(loops, cluster, leadership, replicas::deliver, this::onCall);
-        reports = new LocalReports(config.nodeId(), replicas);
-        membership = new Membership(config, leadership, this::callPeer, reports);
+        Questions questions =
+                new Questions(new LocalReports(config.nodeId(), replicas), injector, threads.workers.readers());
+        membership = new Membership(config, leadership, this::callPeer, questions);
         Upkeep.Services kept =
                 new Upkeep.Services(self, replicas, leadership, metadata, controller, directories.watches());
         upkeep = new Upkeep(config.upkeep(), kept, this::onIdentityLost);
-        operations = new Operations(kept, config.voters().keySet(), cluster.joined(), this::callPeer);
-        calls = new NodeCalls(config.nodeId(), this::callPeer, controller, membership, replicas, metadata, operations);
         leadership.addListener(replicas);
         actors = new NodeActors(
                 new ReplicaServices(
@@ -129,10 +136,23 @@ public final class Node implements AutoCloseable {
                         directories.byId(),
                         injector.wallClock(),
                         new CleanerTurns(),
-                        new Freshness(metadata, config.voters().keySet(), calls::askProgress),
-                        catchUp),
+                        new Freshness(metadata, config.voters().keySet(), this::askProgress),
+                        catchUp,
+                        meters::of),
                 replicas);
         groups = actors.hostGroups(new Groups.Services(config.groups(), metadata, threads.workers.readers()));
+        Operations operations = new Operations(kept, config.voters().keySet(), cluster.joined(), this::callPeer);
+        CensusTaker census = new CensusTaker(config.nodeId(), replicas, directories.byId(), meters);
+        calls = new NodeCalls(
+                kept, membership, operations, census, new GroupListings(new GroupClient(groups, metadata)));
+        backend = new Backend(
+                config,
+                kept,
+                operations,
+                new Inspections(config.nodeId(), questions, membership, leadership),
+                this::callAnyNode,
+                census,
+                meters);
         replicas.onChange(changed -> {
             if (changed.topic().equals(OffsetsTopic.NAME)) {
                 groups.tell(new Groups.Host(replicas.all().stream()
@@ -147,18 +167,16 @@ public final class Node implements AutoCloseable {
         EventLoops loops = new EventLoops(EventLoops.defaultCount());
         LocalReplicas replicas = new LocalReplicas();
         Injector injector = new Injector(config, replicas);
-        DataDirectories directories = new DataDirectories(config);
+        Meters meters = new Meters();
+        DataDirectories directories = new DataDirectories(config, meters);
         try {
-            // Bound for good only later, or clients would wait in the backlog when they could use another node.
-            config.clientListeners()
-                    .forEach(listener -> bind(listener, loops::listenForClients).close());
-            Acceptor peerPort = bind(config.peerListener(), loops::listenForPeers);
-            config.clusterPort()
-                    .ifPresent(port -> requireFree(config.peerListener().bound().host(), port));
+            NodePorts ports = new NodePorts(config, loops);
+            ports.requireOthersFree();
+            Acceptor peerPort = ports.forPeers();
             directories.open(injector::diskFor, maxOpenFiles());
             config.warnings().forEach(warning -> LOG.warn("{}", warning));
-            Node node = new Node(config, loops, directories, replicas, injector);
-            node.serve(peerPort);
+            Node node = new Node(config, loops, directories, replicas, injector, meters);
+            node.serve(ports, peerPort);
             return node;
         } catch (RuntimeException e) {
             loops.close();
@@ -167,9 +185,9 @@ public final class Node implements AutoCloseable {
         }
     }
 
-    /** Completes when the node serves clients. */
-    public CompletableFuture<Void> ready() {
-        return metadata.ready();
+    /** Completes when the node serves clients and its console. */
+    public CompletableFuture<Void> fullyOpen() {
+        return CompletableFuture.allOf(metadata.ready(), httpOpen);
     }
 
     /** Completes, with one line that says why, if the node cannot go on and must be closed. */
@@ -184,27 +202,6 @@ public final class Node implements AutoCloseable {
 
     private void onIdentityLost(String reason) {
         (directories.canBeRebuilt() ? identityLost : halted).complete(reason);
-    }
-
-    private interface Binder {
-        Acceptor bind(InetSocketAddress address) throws IOException;
-    }
-
-    private static Acceptor bind(Listener listener, Binder binder) {
-        try {
-            return binder.bind(listener.bound().resolve());
-        } catch (IOException e) {
-            throw new StartException("cannot listen on %s for %s".formatted(listener.bound(), listener.name()), e);
-        }
-    }
-
-    private static void requireFree(String host, int clusterPort) {
-        try {
-            ClusterPort.probe(host, clusterPort);
-        } catch (IOException e) {
-            throw new StartException(
-                    "cannot listen on %s for cluster.port".formatted(new Address(host, clusterPort)), e);
-        }
     }
 
     /** Half of the process's limit, which leaves the rest to sockets. */
@@ -227,27 +224,26 @@ public final class Node implements AutoCloseable {
                         .toList())
                 .setMetadataReplicaId(directories.metadataReplicaId())
                 .setClusterPort(config.clusterPort().orElse(0))
-                .setHttpPort(config.httpPort())
                 .setMaxFeatureLevel(MetadataImage.FEATURE_LEVEL)
                 .build();
     }
 
-    private void serve(Acceptor peerPort) {
+    private void serve(NodePorts ports, Acceptor peerPort) {
         ClusterState state = new ClusterState(self, cluster.joined(), metadata, leadership, replicas);
         KafkaApi api = new KafkaApi(
                 config,
                 state,
                 new KafkaApi.Services(
                         controller,
-                        new Inspections(reports, membership, leadership),
+                        backend.inspections(),
                         new GroupClient(groups, metadata),
                         this::callPeer,
                         directories.byId(),
-                        operations,
-                        injector));
+                        backend.operations(),
+                        injector,
+                        meters));
         config.clientListeners()
-                .forEach(listener ->
-                        bind(listener, loops::listenForClients).accept(channel -> api.serve(channel, listener.name())));
+                .forEach(listener -> ports.forClients(listener).accept(channel -> api.serve(channel, listener.name())));
         if (injector.isEnabled()) {
             LOG.warn("faults.enable is set, so any client can make this node fail");
             peers.impair(injector::towards);
@@ -271,6 +267,9 @@ public final class Node implements AutoCloseable {
                     membership.start();
                 })
                 .exceptionally(cause -> halt("cannot join the cluster", cause));
+        var unusedHttp = http.openAfter(metadata.ready(), backend)
+                .thenRun(() -> httpOpen.complete(null))
+                .exceptionally(cause -> halt("cannot listen on http.port", cause));
         CompletableFuture.delayedExecutor(PATIENCE_MS, MILLISECONDS).execute(this::explainWait);
     }
 
@@ -310,6 +309,7 @@ public final class Node implements AutoCloseable {
             directories.nameForgottenReplicas(image.issued());
         }
         assigned = image;
+        meters.retain(topic -> image.topics().containsKey(topic) || topic.equals(PartitionId.METADATA_TOPIC));
         catchUp.setRate(image.defaultsFor(config).catchUpRate());
         Optional.ofNullable(replicas.find(PartitionId.METADATA))
                 .ifPresent(replica -> replica.aimAt(
@@ -336,6 +336,18 @@ public final class Node implements AutoCloseable {
         return peers.call(nodeId, request);
     }
 
+    private CompletableFuture<ByteString> callAnyNode(int nodeId, ByteString request) {
+        return nodeId == config.nodeId() ? onCall(request).toCompletableFuture() : callPeer(nodeId, request);
+    }
+
+    private CompletableFuture<Long> askProgress(int voter) {
+        return callAnyNode(
+                        voter,
+                        NodeCall.newBuilder().setAskProgress(true).build().toByteString())
+                .thenApply(
+                        answer -> Protos.parse(ImageProgress.parser(), answer).getSequenceNr());
+    }
+
     private Set<Integer> liveNodes() {
         Set<Integer> live = new HashSet<>(leadership.livePeers());
         live.add(config.nodeId());
@@ -355,6 +367,7 @@ public final class Node implements AutoCloseable {
         }
         closing = true;
         upkeep.close();
+        http.close();
         boolean metadataLost = Optional.ofNullable(replicas.find(PartitionId.METADATA))
                 .filter(ReplicaHandle::isLost)
                 .isPresent();

@@ -3,39 +3,35 @@ package dev.varve.node;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.ByteString;
-import dev.varve.node.controller.ControllerClient;
+import dev.varve.node.group.GroupListings;
 import dev.varve.node.management.Membership;
-import dev.varve.node.metadata.MetadataView;
+import dev.varve.node.metrics.CensusTaker;
 import dev.varve.node.upkeep.Operations;
+import dev.varve.node.upkeep.Upkeep;
 import dev.varve.proto.admin.ImageProgress;
 import dev.varve.proto.admin.NodeCall;
+import dev.varve.proto.console.Census;
+import dev.varve.proto.console.GroupListing;
 import dev.varve.replication.Protos;
-import dev.varve.replication.actor.LocalReplicas;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 
 /** The questions that nodes put to each other over the peer link. */
 record NodeCalls(
-        int nodeId,
-        ControllerClient.Peers peers,
-        ControllerClient controller,
-        Membership membership,
-        LocalReplicas replicas,
-        MetadataView metadata,
-        Operations operations) {
+        Upkeep.Services node, Membership membership, Operations operations, CensusTaker census, GroupListings groups) {
     CompletionStage<ByteString> answer(ByteString request) {
         NodeCall call = Protos.parse(NodeCall.parser(), request);
         return switch (call.getKindCase()) {
             case ASK_ROSTER -> completedFuture(membership.roster().toByteString());
             case ASK_PROGRESS ->
                 completedFuture(ImageProgress.newBuilder()
-                        .setSequenceNr(metadata.sequenceNr())
+                        .setSequenceNr(node.metadata().sequenceNr())
                         .build()
                         .toByteString());
             case HAND_OVER -> {
                 call.getHandOver()
                         .getPartitionsList()
-                        .forEach(partition -> replicas.yieldToPreferred(Protos.fromProto(partition)));
+                        .forEach(partition -> node.replicas().yieldToPreferred(Protos.fromProto(partition)));
                 yield completedFuture(ByteString.EMPTY);
             }
             case ASK_HEALTH ->
@@ -43,20 +39,9 @@ record NodeCalls(
                         () -> operations.health(call.getAskHealth()).toByteString());
             case INTERVENTION ->
                 operations.interveneHere(call.getIntervention()).thenApply(ByteString::copyFromUtf8);
-            case CONTROLLER_COMMAND, KIND_NOT_SET -> controller.onCall(call.getControllerCommand());
+            case ASK_CENSUS -> census.take(call.getAskCensus()).thenApply(Census::toByteString);
+            case ASK_GROUPS -> groups.list(call.getAskGroups()).thenApplyAsync(GroupListing::toByteString);
+            case CONTROLLER_COMMAND, KIND_NOT_SET -> node.controller().onCall(call.getControllerCommand());
         };
-    }
-
-    CompletableFuture<Long> askProgress(int voter) {
-        return voter == nodeId
-                ? completedFuture(metadata.sequenceNr())
-                : peers.call(
-                                voter,
-                                NodeCall.newBuilder()
-                                        .setAskProgress(true)
-                                        .build()
-                                        .toByteString())
-                        .thenApply(answer ->
-                                Protos.parse(ImageProgress.parser(), answer).getSequenceNr());
     }
 }

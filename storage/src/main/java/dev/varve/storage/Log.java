@@ -135,6 +135,11 @@ public final class Log implements Closeable {
         return segments.firstKey();
     }
 
+    /** The base offset of the active segment. */
+    public long activeBase() {
+        return active.baseOffset();
+    }
+
     /** The offset that the next record will get. */
     public long endOffset() {
         return active.endOffset();
@@ -242,6 +247,11 @@ public final class Log implements Closeable {
         return readerOf(reaching.findFirst().orElseThrow());
     }
 
+    /** One for each segment as it stands. */
+    public List<SegmentReader> readers() {
+        return segments.values().stream().map(this::readerOf).toList();
+    }
+
     /** A search by timestamp among the records from one offset up to another. */
     public TimeSearch searchByTime(long fromOffset, long limitOffset) {
         return new TimeSearch(from(fromOffset).stream().map(this::readerOf).toList(), fromOffset, limitOffset);
@@ -347,6 +357,13 @@ public final class Log implements Closeable {
     /** The segments that a checkpoint has passed. They are closed, committed and synced, and so can be compacted. */
     public List<SegmentFacts> sealedSegments() {
         return segments.headMap(checkpointed.baseOffset()).values().stream()
+                .map(Segment::facts)
+                .toList();
+    }
+
+    public List<SegmentFacts> closedSegmentsFrom(long baseOffset) {
+        return segments.tailMap(baseOffset).values().stream()
+                .filter(segment -> segment.baseOffset() < activeBase())
                 .map(Segment::facts)
                 .toList();
     }

@@ -4,6 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.varve.node.config.Text;
+import dev.varve.node.management.Inspections;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.admin.AdminResponse;
@@ -93,7 +94,8 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
                 .inspect(
                         topic,
                         partitions,
-                        inspect.hasOffset() ? OptionalLong.of(inspect.getOffset()) : OptionalLong.empty())
+                        inspect.hasOffset() ? OptionalLong.of(inspect.getOffset()) : OptionalLong.empty(),
+                        Inspections.PATIENT_MS)
                 .thenApply(reports ->
                         AdminResponse.newBuilder().setInspect(reports).build());
     }

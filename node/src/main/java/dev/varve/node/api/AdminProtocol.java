@@ -1,5 +1,15 @@
 package dev.varve.node.api;
 
+import dev.varve.node.config.Address;
+import dev.varve.proto.admin.AdminRequest;
+import dev.varve.proto.admin.AdminResponse;
+import java.io.BufferedOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.EOFException;
+import java.io.IOException;
+import java.net.Socket;
+
 /**
  * Varve's own requests on the client listener, for its command line. A request is the API key, the
  * version and a correlation id, then an {@code AdminRequest}; an answer is the correlation id, then an
@@ -11,5 +21,34 @@ public final class AdminProtocol {
 
     public static final short VERSION = 0;
 
+    public static final int HEADER_BYTES = 2 * Short.BYTES + Integer.BYTES;
+    private static final int MAX_ANSWER_BYTES = 256 << 20;
+
     private AdminProtocol() {}
+
+    /** One request on a connection of its own. */
+    public static AdminResponse ask(Address node, AdminRequest request, int timeoutMs) throws IOException {
+        try (Socket socket = new Socket()) {
+            socket.connect(node.resolve(), timeoutMs);
+            socket.setSoTimeout(timeoutMs);
+            DataOutputStream output = new DataOutputStream(new BufferedOutputStream(socket.getOutputStream()));
+            output.writeInt(HEADER_BYTES + request.getSerializedSize());
+            output.writeShort(API_KEY);
+            output.writeShort(VERSION);
+            output.writeInt(0);
+            request.writeTo(output);
+            output.flush();
+
+            DataInputStream input = new DataInputStream(socket.getInputStream());
+            int length = input.readInt() - Integer.BYTES;
+            if (length < 0 || length > MAX_ANSWER_BYTES || input.readInt() != 0) {
+                throw new IOException(node + " is not a Varve node");
+            }
+            byte[] answer = new byte[length];
+            input.readFully(answer);
+            return AdminResponse.parseFrom(answer);
+        } catch (EOFException e) {
+            throw new IOException(node + " closed the connection without an answer", e);
+        }
+    }
 }

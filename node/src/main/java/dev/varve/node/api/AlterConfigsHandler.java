@@ -1,5 +1,6 @@
 package dev.varve.node.api;
 
+import dev.varve.node.Futures;
 import dev.varve.node.config.ConfigException;
 import dev.varve.node.config.Text;
 import dev.varve.node.config.TopicSettings;

@@ -1,5 +1,6 @@
 package dev.varve.node.api;
 
+import dev.varve.node.Futures;
 import dev.varve.proto.metadata.ControllerReply;
 import java.util.HashSet;
 import java.util.List;

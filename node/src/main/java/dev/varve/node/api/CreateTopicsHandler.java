@@ -1,5 +1,6 @@
 package dev.varve.node.api;
 
+import dev.varve.node.Futures;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.Text;
 import dev.varve.node.config.TopicSetting;

@@ -2,6 +2,7 @@ package dev.varve.node.api;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.varve.node.Futures;
 import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.replication.actor.ReplicaHandle;

@@ -1,14 +1,12 @@
 package dev.varve.node.api;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
+import dev.varve.node.Futures;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.replication.actor.ReplicaHandle;
-import dev.varve.replication.replica.Inspection;
-import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.storage.segment.SegmentFacts;
@@ -73,19 +71,14 @@ record DescribeLogDirsHandler(ClusterState cluster, Map<UUID, DataDirectory> dir
         if (replica == null) {
             return completedFuture(Optional.empty());
         }
-        UUID directory = replica.directoryId();
-        CompletableFuture<Optional<Sized>> sized = new CompletableFuture<>();
-        replica.ask(new Request.Inspect(outcome -> sized.complete(
-                outcome instanceof Outcome.Done<Inspection> done
-                        ? Optional.of(new Sized(
-                                directory,
-                                topic.name(),
-                                index,
-                                done.value().segments().stream()
-                                        .mapToLong(SegmentFacts::sizeInBytes)
-                                        .sum()))
-                        : Optional.empty())));
-        return sized.completeOnTimeout(Optional.empty(), TIMEOUT_MS, MILLISECONDS);
+        return replica.answer(Request.Inspect::new, TIMEOUT_MS)
+                .thenApply(answer -> answer.map(facts -> new Sized(
+                        replica.directoryId(),
+                        topic.name(),
+                        index,
+                        facts.segments().stream()
+                                .mapToLong(SegmentFacts::sizeInBytes)
+                                .sum())));
     }
 
     private static DescribeLogDirsResult describe(DataDirectory directory, List<Sized> replicas) {

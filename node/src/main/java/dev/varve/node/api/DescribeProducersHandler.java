@@ -2,6 +2,7 @@ package dev.varve.node.api;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.varve.node.Futures;
 import dev.varve.node.controller.TopicNames;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.replication.actor.ReplicaHandle;

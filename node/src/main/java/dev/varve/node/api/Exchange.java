@@ -13,6 +13,7 @@ import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongConsumer;
 import org.apache.kafka.common.errors.InvalidRequestException;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
@@ -34,6 +35,8 @@ final class Exchange {
     private final short version;
     private final int correlationId;
     private final int requestBytes;
+    private final long readNanos = System.nanoTime();
+    private @Nullable LongConsumer timer;
     private @Nullable Runnable onAbandoned;
     private List<ReferenceCounted> answer = List.of();
     private String clientId = "";
@@ -78,6 +81,10 @@ final class Exchange {
 
     void noteClientId(@Nullable String id) {
         clientId = id == null ? "" : id;
+    }
+
+    void timeWith(LongConsumer nanosTaken) {
+        timer = nanosTaken;
     }
 
     Caller caller() {
@@ -164,6 +171,9 @@ final class Exchange {
         if (!finished) {
             finished = true;
             answer = parts;
+            if (timer != null) {
+                timer.accept(System.nanoTime() - readNanos);
+            }
             releaseRequest();
             connection.release(this, () -> {
                 sendable = true;

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.replica.Activity;
 import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.ReplicaStatus;
@@ -278,6 +279,9 @@ final class Fetch {
                 .setAbortedTransactions(listsAborts(part) ? List.of() : null)
                 .setRecords(part.slice == null ? MemoryRecords.EMPTY : new ResponseWriter.SliceRecords(part.slice));
         PartitionId partition = part.found.partition();
+        if (part.slice != null) {
+            requireNonNull(part.found.replica()).activity().add(Activity.Kind.BYTES_OUT, part.slice.sizeInBytes());
+        }
         if (part.error == Errors.NONE) {
             long commit = Math.max(part.found.status().commitOffset(), part.slice == null ? 0 : part.slice.endOffset());
             answer.setHighWatermark(commit)

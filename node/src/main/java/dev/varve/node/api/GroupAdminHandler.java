@@ -3,6 +3,7 @@ package dev.varve.node.api;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
+import dev.varve.node.Futures;
 import dev.varve.node.config.Text;
 import dev.varve.node.group.GroupClient;
 import dev.varve.node.group.Shard;

@@ -6,6 +6,7 @@ import dev.varve.node.controller.ProducerIds;
 import dev.varve.node.fault.Injector;
 import dev.varve.node.group.GroupClient;
 import dev.varve.node.management.Inspections;
+import dev.varve.node.metrics.Meters;
 import dev.varve.node.upkeep.Operations;
 import dev.varve.replication.net.ByteBudget;
 import dev.varve.replication.net.Channels;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.function.LongConsumer;
 import org.apache.kafka.common.errors.InvalidRequestException;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
@@ -68,12 +70,13 @@ public final class KafkaApi {
         void handle(R request, Exchange exchange);
     }
 
-    private record Route(ApiKeys key, int maxVersion, Handler<ApiMessage> handler) {}
+    private record Route(ApiKeys key, int maxVersion, Handler<ApiMessage> handler, LongConsumer timer) {}
 
     private final Map<Short, Route> routes = new TreeMap<>();
     private final ByteBudget budget = new ByteBudget(MAX_BYTES_IN_FLIGHT);
     private final ServerConfig config;
     private final ClusterState cluster;
+    private final Meters meters;
     private final ApiVersionsHandler apiVersions;
     private final AdminHandler admin;
     private final @Nullable Injector faults;
@@ -86,11 +89,13 @@ public final class KafkaApi {
             ControllerClient.Peers peers,
             Map<UUID, DataDirectory> directories,
             Operations operations,
-            Injector injector) {}
+            Injector injector,
+            Meters meters) {}
 
     public KafkaApi(ServerConfig config, ClusterState cluster, Services services) {
         this.config = config;
         this.cluster = cluster;
+        this.meters = services.meters();
         TopicCommands topics = new TopicCommands(config.topics(), cluster, services.controller());
         apiVersions = new ApiVersionsHandler(cluster, this::advertised);
         admin = new AdminHandler(cluster, services);
@@ -205,7 +210,11 @@ public final class KafkaApi {
     private <R extends ApiMessage> void route(Class<R> type, ApiKeys key, int maxVersion, Handler<R> handler) {
         routes.put(
                 key.id,
-                new Route(key, maxVersion, (request, exchange) -> handler.handle(type.cast(request), exchange)));
+                new Route(
+                        key,
+                        maxVersion,
+                        (request, exchange) -> handler.handle(type.cast(request), exchange),
+                        meters.requestTimer(key.name)));
     }
 
     private List<ApiVersion> advertised() {
@@ -262,6 +271,7 @@ public final class KafkaApi {
         } catch (RuntimeException e) {
             throw new InvalidRequestException("a " + route.key().name + " request is malformed", e);
         }
+        exchange.timeWith(route.timer());
         route.handler().handle(request, exchange);
     }
 }

@@ -6,6 +6,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
+import dev.varve.node.Futures;
 import dev.varve.node.config.GroupPolicy;
 import dev.varve.node.group.Caller;
 import dev.varve.node.group.Committed;

@@ -1,6 +1,8 @@
 package dev.varve.node.api;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.varve.node.Polling;
 import dev.varve.node.config.ServerConfig;
@@ -83,13 +85,14 @@ record TopicCommands(ServerConfig.TopicPolicy policy, ClusterState cluster, Cont
     private CompletableFuture<ControllerReply> grow(
             ControllerCommand.Builder command, Id topicId, int firstNew, int timeoutMs) {
         AtomicInteger unready = new AtomicInteger(firstNew);
+        long lastLookNanos = System.nanoTime() + MILLISECONDS.toNanos(Math.min(timeoutMs / 2, MAX_LEADER_WAIT_MS));
         // The partitions exist either way, so running out of time is no error.
         return execute(command, timeoutMs)
                 .thenCompose(reply -> Polling.until(
                                 () -> reply.getErrorCode() != Errors.NONE.code()
                                         || haveLeaders(Protos.fromProto(topicId), unready),
                                 POLL_MS,
-                                Math.min(timeoutMs / 2, MAX_LEADER_WAIT_MS))
+                                NANOSECONDS.toMillis(lastLookNanos - System.nanoTime()))
                         .thenApply(led -> reply));
     }
 
@@ -104,11 +107,14 @@ record TopicCommands(ServerConfig.TopicPolicy policy, ClusterState cluster, Cont
         return true;
     }
 
+    /** With no majority of its nodes alive, there is nothing to wait for. */
     private boolean isReady(TopicImage topic, int index) {
-        return cluster.leadership()
-                .leaderOf(topic.partitionId(index))
-                .filter(claim ->
-                        topic.nodesOf(index).stream().filter(cluster::isAlive).allMatch(claim.inSyncNodes()::contains))
-                .isPresent();
+        List<Integer> alive =
+                topic.nodesOf(index).stream().filter(cluster::isAlive).toList();
+        return alive.size() <= topic.nodesOf(index).size() / 2
+                || cluster.leadership()
+                        .leaderOf(topic.partitionId(index))
+                        .filter(claim -> claim.inSyncNodes().containsAll(alive))
+                        .isPresent();
     }
 }

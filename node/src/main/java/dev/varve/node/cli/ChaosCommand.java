@@ -7,6 +7,7 @@ import dev.varve.node.chaos.Checker;
 import dev.varve.node.chaos.History;
 import dev.varve.node.chaos.Timeline;
 import dev.varve.node.chaos.Violation;
+import dev.varve.node.config.Units;
 import dev.varve.node.tools.Words;
 import dev.varve.replication.Failures;
 import dev.varve.storage.batch.Batch;

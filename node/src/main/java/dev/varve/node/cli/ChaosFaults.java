@@ -4,6 +4,8 @@ import static java.util.stream.Collectors.joining;
 
 import dev.varve.node.chaos.Timeline;
 import dev.varve.node.fault.FaultWords;
+import dev.varve.node.fault.Supervisor;
+import dev.varve.node.tools.StatusReport;
 import dev.varve.node.tools.Words;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.operations.Fault;
@@ -174,7 +176,7 @@ final class ChaosFaults {
     /** Returns the reason if it could not be done, as when another fault has taken the replica away. */
     private Optional<String> send(Fault fault) throws IOException, InterruptedException {
         FaultRequest request = FaultRequest.newBuilder().setInject(fault).build();
-        if (DevCluster.FAULTS.contains(fault.getKind())) {
+        if (Supervisor.FAULTS.contains(fault.getKind())) {
             cluster.handle(request);
             return Optional.empty();
         }

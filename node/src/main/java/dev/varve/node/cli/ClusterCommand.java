@@ -2,6 +2,8 @@ package dev.varve.node.cli;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.varve.node.tools.Json;
+import dev.varve.node.tools.StatusReport;
 import dev.varve.node.tools.Words;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.metadata.ControllerCommand;
@@ -19,6 +21,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "cluster",
         description = "Shows and changes where replicas and leaders are.",
+        footer = "%nExample: varve cluster status",
         subcommands = {ForceLeaderCommand.class, SkipHolesCommand.class})
 final class ClusterCommand {
     private static final long POLL_MS = 250;
@@ -41,13 +44,14 @@ final class ClusterCommand {
             description = {
                 "Shows the nodes, and all that is not well. It needs no controller.",
                 "Exits with 3 if anything is not."
-            })
+            },
+            footer = "%nExample: varve cluster status --json")
     int status(@Mixin ClusterOptions cluster, @Option(names = "--json", description = "Print JSON.") boolean json) {
         StatusReport report = StatusReport.of(cluster.status(StatusRequest.getDefaultInstance()));
         if (json) {
             Json.print(report);
         } else {
-            report.print();
+            StatusTable.print(report);
         }
         return report.healthy() ? 0 : Main.FOUND_TROUBLE;
     }
@@ -74,7 +78,8 @@ final class ClusterCommand {
     @Command(
             name = "rebalance",
             description =
-                    "Spreads replicas over racks and running nodes, and gives each partition to its preferred leader.")
+                    "Spreads replicas over racks and running nodes, and gives each partition to its preferred leader.",
+            footer = "%nExample: varve cluster rebalance --dry-run")
     int rebalance(@Mixin Moving moving) throws Exception {
         return move(moving, AdminRequest.newBuilder().setRebalance(true));
     }

@@ -2,6 +2,7 @@ package dev.varve.node.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.varve.node.api.AdminProtocol;
 import dev.varve.node.config.Address;
 import dev.varve.node.config.Text;
 import dev.varve.proto.admin.AdminRequest;
@@ -65,7 +66,7 @@ final class ClusterOptions {
     }
 
     static ClusterStatus statusAt(Address node, StatusRequest request) throws IOException {
-        return AdminConnection.require(AdminConnection.ask(
+        return AdminConnection.require(AdminProtocol.ask(
                         node, AdminRequest.newBuilder().setStatus(request).build(), STATUS_MS))
                 .getStatus();
     }

@@ -9,15 +9,12 @@ import dev.varve.proto.operations.FaultResponse;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /** The processes of a cluster on this machine, and the faults that only their parent can inject. Thread-safe. */
 final class DevCluster {
-    static final Set<Fault.Kind> FAULTS =
-            Set.of(Fault.Kind.KILL, Fault.Kind.PAUSE, Fault.Kind.WIPE, Fault.Kind.RESTART);
     private static final long START_TIMEOUT_MS = 120_000;
     private static final long POLL_MS = 50;
 

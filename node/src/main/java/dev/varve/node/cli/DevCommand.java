@@ -1,11 +1,13 @@
 package dev.varve.node.cli;
 
+import dev.varve.node.tools.Words;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -14,7 +16,7 @@ import picocli.CommandLine.Option;
 @Command(
         name = "dev",
         description = "Runs a cluster of real processes on this machine until Ctrl-C. Its data survives a restart.",
-        footer = "%nExample: varve dev --nodes 5 --dir five")
+        footer = "%nExample: varve dev --demo")
 final class DevCommand implements Callable<Integer> {
     private static final int DEFAULT_NODES = 3;
     private static final int MAX_NODES = 15;
@@ -39,15 +41,22 @@ final class DevCommand implements Callable<Integer> {
                     "The first node's client port; each further node adds 10 (default: 9092, or as before in DIR).")
     private @Nullable Integer port;
 
+    @Option(names = "--demo", description = "Keep a few topics and groups busy, for the console to show.")
+    private boolean demo;
+
     private volatile boolean ready;
 
     @Override
-    public Integer call() throws IOException, InterruptedException {
+    public Integer call() throws IOException, InterruptedException, ExecutionException {
         DevCluster cluster = new DevCluster(plan(), this::onNodeExit);
         cluster.nodes.forEach(DevNode::requireFreePorts);
         DevControl control = new DevControl(cluster, directory);
         Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(cluster, control), "varve-stop"));
+        System.out.printf("Starting %s in %s ...%n", Words.count(cluster.nodes.size(), "node"), directory);
         cluster.start(control.port());
+        if (demo) {
+            new Demo(cluster.bootstrapServers()).start();
+        }
         ready = true;
         printGuide(cluster);
         control.serve();
@@ -92,6 +101,10 @@ final class DevCommand implements Callable<Integer> {
         System.out.println("Varve is ready. Bootstrap servers: " + servers + "\n");
         nodes.forEach(node -> System.out.printf(
                 "  node %d  %s  pid %d  log %s%n", node.id(), node.address(), node.pid(), node.logFile()));
+        nodes.get(0)
+                .consoleUrl()
+                .ifPresent(
+                        url -> System.out.printf("%nConsole: %s%s%n", url, demo ? "#/topics/sensor-readings/0" : ""));
         System.out.printf("%nTry, in another terminal:%n");
         System.out.printf("  echo hello | %s produce --topic greetings%s%n", varve, flag);
         System.out.printf("  %s consume --topic greetings --from-beginning%s%n", varve, flag);

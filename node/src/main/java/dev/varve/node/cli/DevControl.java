@@ -1,8 +1,8 @@
 package dev.varve.node.cli;
 
 import dev.varve.node.api.AdminProtocol;
-import dev.varve.node.config.Address;
 import dev.varve.node.config.Text;
+import dev.varve.node.fault.Supervisor;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.operations.ClusterStatus;
@@ -33,16 +33,12 @@ final class DevControl {
         this.portFile = directory.resolve(PORT_FILE);
     }
 
-    static Address addressOf(int port) {
-        return new Address(InetAddress.getLoopbackAddress().getHostAddress(), port);
-    }
-
     /** The nodes of the {@code varve dev} that runs in a directory, if one does. */
     static Optional<ClusterStatus> statusIn(Path directory) {
         try {
             int port = Integer.parseInt(
                     Files.readString(directory.resolve(PORT_FILE)).strip());
-            return Optional.of(ClusterOptions.statusAt(addressOf(port), StatusRequest.getDefaultInstance()));
+            return Optional.of(ClusterOptions.statusAt(Supervisor.at(port), StatusRequest.getDefaultInstance()));
         } catch (IOException | IllegalArgumentException e) {
             return Optional.empty();
         }
@@ -59,7 +55,7 @@ final class DevControl {
             try (Socket client = server.accept()) {
                 client.setSoTimeout(TIMEOUT_MS);
                 DataInputStream input = new DataInputStream(client.getInputStream());
-                int length = input.readInt() - AdminConnection.HEADER_BYTES;
+                int length = input.readInt() - AdminProtocol.HEADER_BYTES;
                 if (length >= 0
                         && length <= MAX_REQUEST_BYTES
                         && input.readShort() == AdminProtocol.API_KEY

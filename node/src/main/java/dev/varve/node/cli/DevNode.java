@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.varve.node.config.Address;
+import dev.varve.node.config.Ports;
 import dev.varve.node.config.PropertiesFile;
 import dev.varve.node.config.ServerConfig;
-import dev.varve.node.management.ClusterPort;
-import dev.varve.node.upkeep.Operations;
+import dev.varve.node.fault.Supervisor;
 import dev.varve.proto.operations.NodeHealth;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.replication.Failures;
@@ -96,6 +96,10 @@ final class DevNode {
         return config.clientListeners().get(0).advertised();
     }
 
+    Optional<String> consoleUrl() {
+        return config.http().url();
+    }
+
     Path logFile() {
         return settingsFile.resolveSibling("node.log");
     }
@@ -107,9 +111,12 @@ final class DevNode {
         config.clusterPort()
                 .ifPresent(port ->
                         addresses.add(new Address(config.peerListener().bound().host(), port)));
+        config.http()
+                .port()
+                .ifPresent(port -> addresses.add(new Address(config.http().host(), port)));
         for (Address address : addresses) {
             try {
-                ClusterPort.probe(address.host(), address.port());
+                Ports.probe(address);
             } catch (IOException e) {
                 throw new CommandException(
                         "node %d cannot listen on %s: %s".formatted(id, address, Failures.describe(e)));
@@ -132,7 +139,7 @@ final class DevNode {
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
         command.addAll(List.of(
-                "-D" + Operations.DEV_PORT_PROPERTY + "=" + controlPort,
+                "-D" + Supervisor.PORT_PROPERTY + "=" + controlPort,
                 "-cp",
                 System.getProperty("java.class.path"),
                 Main.class.getName(),

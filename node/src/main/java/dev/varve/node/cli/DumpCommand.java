@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.varve.node.config.Text;
 import dev.varve.node.tools.DumpLine;
+import dev.varve.node.tools.Json;
 import dev.varve.node.tools.OfflineReplica;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.inspect.StoredLog;

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.varve.node.tools.Explainer;
 import dev.varve.node.tools.Explanation;
+import dev.varve.node.tools.Json;
 import dev.varve.node.tools.PartitionStudy;
 import java.io.IOException;
 import java.util.ArrayList;

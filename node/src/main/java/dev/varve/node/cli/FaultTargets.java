@@ -1,7 +1,10 @@
 package dev.varve.node.cli;
 
+import dev.varve.node.api.AdminProtocol;
 import dev.varve.node.config.Address;
 import dev.varve.node.config.Text;
+import dev.varve.node.fault.Supervisor;
+import dev.varve.node.tools.StatusReport;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.operations.ClusterStatus;
 import dev.varve.proto.operations.Fault;
@@ -48,14 +51,8 @@ final class FaultTargets {
     FaultResponse inject(Fault fault) {
         FaultRequest request = FaultRequest.newBuilder().setInject(fault).build();
         require(fault.getNodeId());
-        if (DevCluster.FAULTS.contains(fault.getKind())) {
-            return send(
-                    supervisor()
-                            .orElseThrow(
-                                    () -> new CommandException(
-                                            "only a cluster that 'varve dev' runs can have its nodes killed, paused, wiped and restarted")),
-                    request,
-                    RESTART_MS);
+        if (Supervisor.FAULTS.contains(fault.getKind())) {
+            return send(supervisor().orElseThrow(() -> new CommandException(Supervisor.NEEDED)), request, RESTART_MS);
         }
         NodeHealth node = nodes().get(nodeIds().indexOf(fault.getNodeId()));
         return send(
@@ -75,12 +72,12 @@ final class FaultTargets {
             int id = node.getNode().getNodeId();
             boolean absent = request.hasList()
                     && faults.stream()
-                            .anyMatch(fault -> DevCluster.FAULTS.contains(fault.getKind()) && fault.getNodeId() == id);
+                            .anyMatch(fault -> Supervisor.FAULTS.contains(fault.getKind()) && fault.getNodeId() == id);
             try {
                 for (Address address : absent
                         ? List.<Address>of()
                         : StatusReport.addressOf(node).stream().toList()) {
-                    faults.addAll(AdminConnection.require(AdminConnection.ask(
+                    faults.addAll(AdminConnection.require(AdminProtocol.ask(
                                     address,
                                     AdminRequest.newBuilder().setFault(request).build(),
                                     ANSWER_MS))
@@ -104,7 +101,7 @@ final class FaultTargets {
         return nodes().stream()
                 .filter(node -> node.getDevPort() > 0)
                 .findFirst()
-                .map(node -> DevControl.addressOf(node.getDevPort()));
+                .map(node -> Supervisor.at(node.getDevPort()));
     }
 
     private List<NodeHealth> nodes() {

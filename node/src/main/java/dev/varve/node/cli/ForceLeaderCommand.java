@@ -1,6 +1,7 @@
 package dev.varve.node.cli;
 
 import dev.varve.node.config.Text;
+import dev.varve.node.tools.StatusReport;
 import dev.varve.proto.operations.ClusterStatus;
 import dev.varve.proto.operations.Intervention;
 import dev.varve.proto.operations.PartitionHealth;

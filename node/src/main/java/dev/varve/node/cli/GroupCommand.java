@@ -1,6 +1,7 @@
 package dev.varve.node.cli;
 
 import dev.varve.node.config.Text;
+import dev.varve.node.tools.Json;
 import dev.varve.node.tools.Words;
 import dev.varve.replication.Failures;
 import java.io.IOException;
@@ -12,7 +13,6 @@ import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.GroupListing;
 import org.apache.kafka.common.errors.GroupIdNotFoundException;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -20,6 +20,7 @@ import picocli.CommandLine.Option;
 @Command(
         name = "group",
         description = "Lists, describes, resets and deletes consumer groups.",
+        footer = "%nExample: varve group list",
         subcommands = GroupResetCommand.class)
 final class GroupCommand {
     @Command(name = "list", description = "Shows every group with its lag.", footer = "%nExample: varve group list")
@@ -86,10 +87,10 @@ final class GroupCommand {
                     .forEach(each -> table.add(
                             each.topic(),
                             each.partition(),
-                            orDash(each.committed()),
-                            orDash(each.end()),
-                            orDash(each.lag()),
-                            Text.oneLine(orDash(each.member())),
+                            Table.orDash(each.committed()),
+                            Table.orDash(each.end()),
+                            Table.orDash(each.lag()),
+                            Table.orDash(each.member()),
                             Objects.requireNonNullElse(each.risk(), "")));
             table.print();
         }
@@ -116,9 +117,5 @@ final class GroupCommand {
             throw new CommandException("the group %s has %s; stop its consumers first"
                     .formatted(Text.quote(group), Words.count(members, "member")));
         }
-    }
-
-    static String orDash(@Nullable Object value) {
-        return value == null ? "-" : value.toString();
     }
 }

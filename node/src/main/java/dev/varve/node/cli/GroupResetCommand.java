@@ -3,6 +3,8 @@ package dev.varve.node.cli;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
+import dev.varve.node.config.Units;
+import dev.varve.node.tools.Json;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -111,8 +113,7 @@ final class GroupResetCommand implements Callable<Integer> {
             Json.print(Map.of("group", name, "executed", execute, "partitions", moves));
         } else {
             Table table = new Table("TOPIC", "PARTITION", "FROM", "TO");
-            moves.forEach(
-                    move -> table.add(move.topic(), move.partition(), GroupCommand.orDash(move.from()), move.to()));
+            moves.forEach(move -> table.add(move.topic(), move.partition(), Table.orDash(move.from()), move.to()));
             table.print();
             System.out.println(execute ? "Moved." : "Nothing has moved. Add --execute to do it.");
         }

@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import dev.varve.node.config.Address;
 import dev.varve.node.config.Text;
 import dev.varve.node.fault.FaultWords;
+import dev.varve.node.tools.StatusReport;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.operations.ClusterStatus;
 import dev.varve.proto.operations.Intervention;

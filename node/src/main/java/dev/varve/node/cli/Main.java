@@ -6,6 +6,7 @@ import dev.varve.node.config.Text;
 import dev.varve.replication.Failures;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.ExecutionException;
@@ -21,7 +22,12 @@ import picocli.CommandLine.ScopeType;
         mixinStandardHelpOptions = true,
         scope = ScopeType.INHERIT,
         versionProvider = Main.Version.class,
-        subcommands = {
+        footer = "%nExample: varve dev --demo")
+public final class Main {
+    /** A tool ran, and found damage, no such record, or a replica that it could not ask. */
+    static final int FOUND_TROUBLE = 3;
+
+    private static final List<Class<?>> COMMANDS = List.of(
             DevCommand.class,
             ServerCommand.class,
             TopicCommand.class,
@@ -36,21 +42,31 @@ import picocli.CommandLine.ScopeType;
             DumpCommand.class,
             LocateCommand.class,
             VerifyCommand.class,
-            PlanCommand.class
-        })
-public final class Main {
-    /** A tool ran, and found damage, no such record, or a replica that it could not ask. */
-    static final int FOUND_TROUBLE = 3;
+            PlanCommand.class,
+            CompletionCommand.class);
 
     private Main() {}
 
     public static void main(String[] arguments) {
+        System.exit(run(arguments));
+    }
+
+    static int run(String[] arguments) {
         Locale.setDefault(Locale.ROOT); // Numbers read the same everywhere, as scripts expect.
-        CommandLine commandLine = new CommandLine(new Main())
+        return commandLine(arguments.length == 0 ? "" : arguments[0]).execute(arguments);
+    }
+
+    /** With only the command of this name if there is one, because reading all of their options takes long. */
+    static CommandLine commandLine(String name) {
+        List<Class<?>> named = COMMANDS.stream()
+                .filter(command -> command.getAnnotation(Command.class).name().equals(name))
+                .toList();
+        CommandLine commandLine = new CommandLine(new Main());
+        (named.isEmpty() ? COMMANDS : named).forEach(commandLine::addSubcommand);
+        return commandLine
                 .setExpandAtFiles(false)
                 .setParameterExceptionHandler((mistake, typed) -> onMistake(mistake))
                 .setExecutionExceptionHandler((failure, command, parsed) -> onFailure(failure));
-        System.exit(commandLine.execute(arguments));
     }
 
     private static int onMistake(CommandLine.ParameterException mistake) {

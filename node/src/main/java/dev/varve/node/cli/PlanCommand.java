@@ -4,6 +4,8 @@ import static dev.varve.node.tools.Words.size;
 
 import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.TopicSettings;
+import dev.varve.node.config.Units;
+import dev.varve.node.tools.Json;
 import dev.varve.node.tools.Plan;
 import java.io.IOException;
 import java.util.ArrayList;

@@ -5,6 +5,7 @@ import static dev.varve.node.tools.Words.duration;
 import static dev.varve.node.tools.Words.size;
 import static dev.varve.node.tools.Words.time;
 
+import dev.varve.node.tools.Json;
 import dev.varve.node.tools.PartitionStudy;
 import dev.varve.node.tools.SegmentList;
 import dev.varve.storage.retention.Fate;
@@ -93,20 +94,7 @@ final class SegmentsCommand implements Callable<Integer> {
         if (segment.rolled().equals("active")) {
             return "active" + (segment.rollsAtMs() == null ? "" : ", rolls " + wait(segment.rollsAtMs(), nowMs));
         }
-        return switch (RollReason.valueOf(segment.rolled().toUpperCase(Locale.ROOT))) {
-            case UNKNOWN -> "-";
-            case SIZE -> "segment.bytes";
-            case INDEX_FULL -> "index full";
-            case OFFSET_RANGE -> "offset range";
-            case LOG_START -> "log start";
-            case SEGMENT_MS -> "segment.ms";
-            case RETENTION_MS -> "retention.ms";
-            case RETENTION_BYTES -> "retention.bytes";
-            case EXPIRED -> "all expired";
-            case COMPACTION_LAG -> "max.compaction.lag.ms";
-            case CLOCK -> "clock set back";
-            case DAMAGE -> "damage suspected";
-        };
+        return RollReason.valueOf(segment.rolled().toUpperCase(Locale.ROOT)).label();
     }
 
     private static String expires(SegmentList.Segment segment, long nowMs) {

@@ -1,5 +1,6 @@
 package dev.varve.node.cli;
 
+import dev.varve.node.tools.StatusReport;
 import dev.varve.proto.operations.ClusterStatus;
 import dev.varve.proto.operations.Intervention;
 import dev.varve.proto.operations.PartitionHealth;

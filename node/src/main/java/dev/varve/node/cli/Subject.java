@@ -2,6 +2,7 @@ package dev.varve.node.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.varve.node.api.AdminProtocol;
 import dev.varve.node.controller.TopicNames;
 import dev.varve.node.tools.OfflineReplica;
 import dev.varve.node.tools.PartitionStudy;
@@ -68,7 +69,7 @@ final class Subject {
         InspectRequest.Builder request = InspectRequest.newBuilder().setTopic(topic);
         Optional.ofNullable(partition).ifPresent(request::setPartition);
         offset.ifPresent(request::setOffset);
-        AdminResponse response = AdminConnection.ask(
+        AdminResponse response = AdminProtocol.ask(
                 cluster.reachableNode(),
                 AdminRequest.newBuilder().setInspect(request).build(),
                 ClusterOptions.TIMEOUT_MS);

@@ -1,8 +1,10 @@
 package dev.varve.node.cli;
 
+import dev.varve.node.config.Text;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Rows in columns as wide as their widest cell. */
 final class Table {
@@ -31,5 +33,9 @@ final class Table {
             text.append(line.toString().stripTrailing()).append('\n');
         }
         System.out.print(text);
+    }
+
+    static String orDash(@Nullable Object value) {
+        return value == null ? "-" : Text.oneLine(value.toString());
     }
 }

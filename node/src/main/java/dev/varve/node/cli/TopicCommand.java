@@ -4,6 +4,8 @@ import static dev.varve.node.tools.Words.count;
 
 import dev.varve.node.config.TopicSetting;
 import dev.varve.node.config.TopicSettings;
+import dev.varve.node.config.Units;
+import dev.varve.node.tools.Json;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -34,7 +36,10 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "topic", description = "Creates, lists, describes, alters and deletes topics.")
+@Command(
+        name = "topic",
+        description = "Creates, lists, describes, alters and deletes topics.",
+        footer = "%nExample: varve topic create orders")
 final class TopicCommand {
     @Command(
             name = "create",

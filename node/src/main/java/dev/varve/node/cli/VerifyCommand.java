@@ -4,6 +4,7 @@ import static dev.varve.node.tools.Words.count;
 import static dev.varve.node.tools.Words.size;
 
 import dev.varve.node.config.Text;
+import dev.varve.node.tools.Json;
 import dev.varve.node.tools.OfflineReplica;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.inspect.Verification;

@@ -2,6 +2,7 @@ package dev.varve.node.cli;
 
 import dev.varve.node.config.TopicSetting;
 import dev.varve.node.config.TopicSettings;
+import dev.varve.node.config.Units;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;

@@ -1,5 +1,6 @@
 package dev.varve.node.config;
 
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.Optional;
 import java.util.regex.Matcher;
@@ -22,6 +23,12 @@ public record Address(String host, int port) {
 
     public boolean isWildcard() {
         return host.isEmpty() || host.equals("0.0.0.0") || host.equals("::");
+    }
+
+    /** A name that does not resolve is not. */
+    public boolean isLoopback() {
+        InetAddress resolved = resolve().getAddress();
+        return resolved != null && resolved.isLoopbackAddress();
     }
 
     public InetSocketAddress resolve() {

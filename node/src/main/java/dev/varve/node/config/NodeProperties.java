@@ -12,11 +12,13 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** A node's properties. It notes which keys are asked for, and so knows the rest to be of no use. */
 final class NodeProperties {
@@ -81,6 +83,12 @@ final class NodeProperties {
         return text(key)
                 .map(value -> Integer.parseInt(type.normalise(key, value)))
                 .orElse(otherwise);
+    }
+
+    OptionalInt port(String key) {
+        return IntStream.of(integer(key, ValueType.between(1, 65_535), -1))
+                .filter(set -> set > 0)
+                .findFirst();
     }
 
     boolean flag(String key, boolean otherwise) {

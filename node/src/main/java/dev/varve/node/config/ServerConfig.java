@@ -10,7 +10,6 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 
 /**
  * A node's settings, checked.
@@ -28,7 +27,7 @@ public record ServerConfig(
         Listener peerListener,
         Map<Integer, Address> voters,
         OptionalInt clusterPort,
-        int httpPort,
+        HttpConfig http,
         String rack,
         List<Path> dataDirectories,
         TopicPolicy topics,
@@ -72,17 +71,13 @@ public record ServerConfig(
         checkTopicDefaults(file);
         int nodeId = nodeId(file);
         Network network = Network.read(file, nodeId);
-        ValueType port = ValueType.between(1, 65_535);
-        file.text("http.host");
         return new ServerConfig(
                 nodeId,
                 network.clientListeners(),
                 network.peerListener(),
                 network.voters(),
-                IntStream.of(file.integer("cluster.port", port, -1))
-                        .filter(set -> set > 0)
-                        .findFirst(),
-                file.integer("http.port", port, 9095),
+                file.port("cluster.port"),
+                HttpConfig.read(file),
                 file.text("broker.rack").orElse(""),
                 dataDirectories(file),
                 new TopicPolicy(

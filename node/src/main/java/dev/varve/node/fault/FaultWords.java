@@ -1,5 +1,6 @@
 package dev.varve.node.fault;
 
+import dev.varve.node.config.Text;
 import dev.varve.node.tools.Words;
 import dev.varve.proto.operations.Fault;
 import dev.varve.proto.operations.PartitionName;
@@ -41,5 +42,10 @@ public final class FaultWords {
 
     public static String nameOf(PartitionName partition) {
         return partition.getTopic() + "-" + partition.getIndex();
+    }
+
+    public static String sentence(Fault fault) {
+        String words = Text.oneLine(describe(fault));
+        return Character.toUpperCase(words.charAt(0)) + words.substring(1) + ".";
     }
 }

@@ -151,6 +151,11 @@ final class FaultyDisk implements Disk {
     }
 
     @Override
+    public long totalBytes(Path directory) throws IOException {
+        return use(() -> real.totalBytes(directory));
+    }
+
+    @Override
     public long usableBytes(Path directory) throws IOException {
         return use(() -> Math.min(free.get(), real.usableBytes(directory)));
     }

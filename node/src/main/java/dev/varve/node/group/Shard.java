@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.varve.node.config.GroupPolicy;
 import dev.varve.node.group.Group.State;
 import dev.varve.storage.retention.Times;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -133,6 +134,10 @@ public final class Shard {
             throw Errors.NON_EMPTY_GROUP.exception();
         }
         forget(group);
+    }
+
+    Collection<Group> groups() {
+        return groups.values();
     }
 
     public List<ListedGroup> list() {

@@ -3,6 +3,7 @@ package dev.varve.node.management;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
 import dev.varve.node.config.Listener;
+import dev.varve.node.config.Ports;
 import dev.varve.node.config.ServerConfig;
 import java.util.List;
 import java.util.Map;
@@ -25,24 +26,26 @@ import org.apache.pekko.remote.artery.ThisActorSystemQuarantinedEvent;
 
 /** One life of this node in a Pekko Cluster. It never joins or downs anything by itself. */
 final class ClusterSystem {
+    private static final int USUAL_PORT = 9094;
+
     private final ActorSystem<Inquiry.Start> system;
     private final Cluster cluster;
     private final AtomicBoolean quarantined = new AtomicBoolean();
 
     /** Blocks until it listens, and throws if it cannot. */
-    ClusterSystem(ServerConfig config, LocalReports reports) {
+    ClusterSystem(ServerConfig config, Answers answers) {
         Config settings = ConfigFactory.parseMap(addressOf(config))
                 .withFallback(ConfigFactory.parseResources("varve-management.conf"))
                 .withFallback(ConfigFactory.defaultReference())
                 .resolve();
-        system = ActorSystem.create(guardian(config.nodeId(), reports, quarantined), "varve-management", settings);
+        system = ActorSystem.create(guardian(config.nodeId(), answers, quarantined), "varve-management", settings);
         cluster = Cluster.get(system);
     }
 
     private static Map<String, Object> addressOf(ServerConfig config) {
         Listener peer = config.peerListener();
         int port = config.clusterPort()
-                .orElseGet(() -> ClusterPort.defaultOrAny(peer.bound().host()));
+                .orElseGet(() -> Ports.usualOrAny(peer.bound().host(), USUAL_PORT));
         return Map.of(
                 "pekko.remote.artery.canonical.hostname",
                 inBrackets(peer.advertised().host()),
@@ -58,9 +61,9 @@ final class ClusterSystem {
         return host.contains(":") ? "[" + host + "]" : host;
     }
 
-    private static Behavior<Inquiry.Start> guardian(int nodeId, LocalReports reports, AtomicBoolean quarantined) {
+    private static Behavior<Inquiry.Start> guardian(int nodeId, Answers answers, AtomicBoolean quarantined) {
         return Behaviors.setup(context -> {
-            context.spawn(Inspector.create(nodeId, reports), "inspector");
+            context.spawn(Inspector.create(nodeId, answers), "inspector");
             ActorRef<ThisActorSystemQuarantinedEvent> watcher = context.spawn(
                     Behaviors.<ThisActorSystemQuarantinedEvent>receiveMessage(event -> {
                         quarantined.set(true);

@@ -1,12 +1,13 @@
 package dev.varve.node.management;
 
-import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.protobuf.ByteString;
-import com.google.protobuf.InvalidProtocolBufferException;
+import dev.varve.node.Futures;
+import dev.varve.node.Polling;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.admin.InspectResponse;
 import dev.varve.proto.admin.ManagementMessage;
 import dev.varve.replication.Protos;
@@ -20,28 +21,33 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
-/** Gathers what every replica of a topic says of itself. A node that cannot be asked costs only its own part. Thread-safe. */
+/** Puts questions to any node, this one included. A node that cannot be asked costs only its own part. Thread-safe. */
 public final class Inspections {
     /** Long enough for a node that has just started to join the management plane. */
-    private static final long TIMEOUT_MS = 15_000;
+    public static final long PATIENT_MS = 15_000;
 
     private static final long POLL_MS = 100;
-    private static final int MAX_RUNNING = 8;
+    private static final int MAX_RUNNING = 16;
 
-    private final LocalReports local;
+    private final int nodeId;
+    private final Answers local;
     private final Membership membership;
     private final Leadership leadership;
     private final Semaphore running = new Semaphore(MAX_RUNNING);
 
-    public Inspections(LocalReports local, Membership membership, Leadership leadership) {
+    public Inspections(int nodeId, Answers local, Membership membership, Leadership leadership) {
+        this.nodeId = nodeId;
         this.local = local;
         this.membership = membership;
         this.leadership = leadership;
     }
 
-    public CompletableFuture<InspectResponse> inspect(TopicImage topic, List<Integer> partitions, OptionalLong offset) {
+    /** Gathers what every replica of these partitions says of itself. */
+    public CompletableFuture<InspectResponse> inspect(
+            TopicImage topic, List<Integer> partitions, OptionalLong offset, long timeoutMs) {
         if (!running.tryAcquire()) {
             return failedFuture(
                     new IOException("the node is answering " + MAX_RUNNING + " such requests already; try again"));
@@ -50,55 +56,58 @@ public final class Inspections {
         partitions.forEach(index -> topic.nodesOf(index)
                 .forEach(node -> byNode.computeIfAbsent(node, unused -> new ArrayList<>())
                         .add(index)));
-        CompletableFuture<InspectResponse> all = completedFuture(InspectResponse.getDefaultInstance());
-        for (Map.Entry<Integer, List<Integer>> node : byNode.entrySet()) {
+        List<CompletableFuture<InspectResponse>> parts = new ArrayList<>();
+        byNode.forEach((node, indexes) -> {
             var question = ManagementMessage.Question.newBuilder()
                     .setTopicId(Protos.toProto(topic.id()))
-                    .addAllPartitions(node.getValue());
+                    .addAllPartitions(indexes);
             offset.ifPresent(question::setOffset);
-            CompletableFuture<InspectResponse> part = node.getKey() == local.nodeId()
-                    ? local.collect(question.build())
-                    : ask(node.getKey(), question.build());
-            all = all.thenCombine(
-                    part,
-                    (gathered, more) -> gathered.toBuilder().mergeFrom(more).build());
-        }
-        return all.whenComplete((answer, failure) -> running.release());
-    }
-
-    private CompletableFuture<InspectResponse> ask(int nodeId, ManagementMessage.Question question) {
-        List<Integer> partitions = question.getPartitionsList();
-        Inquiry.Start inquiry = new Inquiry.Start(
-                nodeId, question, new CompletableFuture<ByteString>().orTimeout(TIMEOUT_MS, MILLISECONDS));
-        pursue(inquiry, null);
-        return inquiry.answer().handle((answer, failure) -> {
-            try {
-                return answer != null
-                        ? InspectResponse.parseFrom(answer)
-                        : Reports.problem(
-                                nodeId,
-                                partitions,
-                                failure instanceof TimeoutException
-                                        ? "is running, but cannot be reached on its cluster.port"
-                                        : "cannot be reached");
-            } catch (InvalidProtocolBufferException e) {
-                return Reports.problem(nodeId, partitions, "sent a malformed answer");
-            }
+            parts.add(ask(node, question.build(), timeoutMs)
+                    .handle((answer, failure) -> answer != null && answer.hasInspect()
+                            ? answer.getInspect()
+                            : Reports.problem(
+                                    node,
+                                    indexes,
+                                    answer != null ? "cannot answer: " + answer.getError() : whyUnheard(failure))));
         });
+        return Futures.all(parts)
+                .thenApply(all -> InspectResponse.newBuilder()
+                        .addAllReplicas(all.stream()
+                                .flatMap(part -> part.getReplicasList().stream())
+                                .toList())
+                        .build())
+                .whenComplete((answer, failure) -> running.release());
     }
 
-    /** Asks again if this node's actor system is replaced, and gives up as soon as the peer link says that the node is gone. */
-    private void pursue(Inquiry.Start inquiry, @Nullable ClusterSystem askedThrough) {
-        if (!leadership.livePeers().contains(inquiry.nodeId())) {
+    /** Continues "node N ...", for a failure of {@link #ask}. */
+    public static String whyUnheard(Throwable failure) {
+        return failure.getCause() instanceof TimeoutException
+                ? "is running, but does not answer on its cluster.port"
+                : "cannot be reached";
+    }
+
+    /** Fails with a {@link CompletionException} if the node does not answer. */
+    public CompletableFuture<AdminResponse> ask(int node, ManagementMessage.Question question, long timeoutMs) {
+        if (node == nodeId) {
+            return local.to(question);
+        }
+        Inquiry.Start inquiry = new Inquiry.Start(
+                node, question, new CompletableFuture<ByteString>().orTimeout(timeoutMs, MILLISECONDS));
+        AtomicReference<@Nullable ClusterSystem> askedThrough = new AtomicReference<>();
+        var unused = Polling.until(() -> pursue(inquiry, askedThrough), POLL_MS, timeoutMs);
+        return inquiry.answer().thenApply(answer -> Protos.parse(AdminResponse.parser(), answer));
+    }
+
+    /** Asks again if this node's actor system is replaced. Returns whether the inquiry has ended. */
+    private boolean pursue(Inquiry.Start inquiry, AtomicReference<@Nullable ClusterSystem> askedThrough) {
+        // An injected cut takes the peer link down and spares this plane, so that it can be healed from here.
+        if (!inquiry.question().hasFault() && !leadership.livePeers().contains(inquiry.nodeId())) {
             inquiry.answer().completeExceptionally(new IOException("the node is gone"));
         }
-        if (inquiry.answer().isDone()) {
-            return;
-        }
         ClusterSystem system = membership.system().orElse(null);
-        if (system != null && !system.equals(askedThrough)) {
+        if (!inquiry.answer().isDone() && system != null && !system.equals(askedThrough.getAndSet(system))) {
             system.ask(inquiry);
         }
-        CompletableFuture.delayedExecutor(POLL_MS, MILLISECONDS, Runnable::run).execute(() -> pursue(inquiry, system));
+        return inquiry.answer().isDone();
     }
 }

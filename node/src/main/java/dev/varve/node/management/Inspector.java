@@ -21,7 +21,7 @@ final class Inspector {
         return ServiceKey.create(ManagementMessage.class, "inspector-" + nodeId);
     }
 
-    static Behavior<ManagementMessage> create(int nodeId, LocalReports reports) {
+    static Behavior<ManagementMessage> create(int nodeId, Answers answers) {
         Behavior<ManagementMessage> serving = Behaviors.setup(context -> {
             context.getSystem().receptionist().tell(Receptionist.register(keyOf(nodeId), context.getSelf()));
             ActorRefResolver resolver = ActorRefResolver.get(context.getSystem());
@@ -29,7 +29,7 @@ final class Inspector {
                 if (message.hasQuestion()) {
                     ManagementMessage.Question question = message.getQuestion();
                     ActorRef<ManagementMessage> replyTo = resolver.resolveActorRef(question.getReplyTo());
-                    var unused = reports.collect(question).thenAccept(answer -> send(answer.toByteString(), replyTo));
+                    var unused = answers.to(question).thenAccept(answer -> send(answer.toByteString(), replyTo));
                 }
                 return Behaviors.same();
             });

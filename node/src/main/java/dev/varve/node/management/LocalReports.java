@@ -1,8 +1,8 @@
 package dev.varve.node.management;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.varve.node.Futures;
 import dev.varve.proto.admin.InspectResponse;
 import dev.varve.proto.admin.ManagementMessage;
 import dev.varve.proto.admin.ReplicaReport;
@@ -11,9 +11,6 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
-import dev.varve.replication.replica.Inspection;
-import dev.varve.replication.replica.Outcome;
-import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.inspect.Probe;
 import dev.varve.storage.segment.Slice;
@@ -29,24 +26,23 @@ public record LocalReports(int nodeId, LocalReplicas replicas) {
     private static final long TIMEOUT_MS = 3000;
 
     /** Never fails: a replica that cannot answer is reported as such. */
-    CompletableFuture<InspectResponse> collect(ManagementMessage.Question question) {
+    public CompletableFuture<InspectResponse> collect(ManagementMessage.Question question) {
         UUID topicId = Protos.fromProto(question.getTopicId());
         List<Integer> partitions = question.getPartitionsList();
         OptionalLong offset = question.hasOffset() ? OptionalLong.of(question.getOffset()) : OptionalLong.empty();
         List<CompletableFuture<ReplicaReport.Builder>> reports = partitions.stream()
                 .map(index -> report(new PartitionId(topicId, index), offset))
                 .toList();
-        return CompletableFuture.allOf(reports.toArray(CompletableFuture<?>[]::new))
-                .thenApplyAsync(done -> {
-                    InspectResponse.Builder all = InspectResponse.newBuilder();
-                    for (int i = 0; i < partitions.size(); i++) {
-                        all.addReplicas(reports.get(i).join().setNodeId(nodeId).setPartition(partitions.get(i)));
-                    }
-                    InspectResponse answer = all.build();
-                    return answer.getSerializedSize() <= MAX_BYTES
-                            ? answer
-                            : Reports.problem(nodeId, partitions, "has too much to tell at once; use --partition");
-                });
+        return Futures.all(reports).thenApplyAsync(done -> {
+            InspectResponse.Builder all = InspectResponse.newBuilder();
+            for (int i = 0; i < partitions.size(); i++) {
+                all.addReplicas(done.get(i).setNodeId(nodeId).setPartition(partitions.get(i)));
+            }
+            InspectResponse answer = all.build();
+            return answer.getSerializedSize() <= MAX_BYTES
+                    ? answer
+                    : Reports.problem(nodeId, partitions, "has too much to tell at once; use --partition");
+        });
     }
 
     private CompletableFuture<ReplicaReport.Builder> report(PartitionId partition, OptionalLong offset) {
@@ -54,37 +50,29 @@ public record LocalReports(int nodeId, LocalReplicas replicas) {
         if (replica == null) {
             return completedFuture(ReplicaReport.newBuilder().setProblem("has no such replica yet"));
         }
-        CompletableFuture<Outcome<Inspection>> answered = new CompletableFuture<>();
-        replica.ask(new Request.Inspect(answered::complete));
         // Encoded off the replica's event loop, for there may be thousands of segments.
-        return answered.completeOnTimeout(new Outcome.Refused<>(Refusal.TIMED_OUT), TIMEOUT_MS, MILLISECONDS)
-                .thenComposeAsync(outcome -> {
-                    if (outcome instanceof Outcome.Done<Inspection> done) {
-                        ReplicaReport.Builder report = Reports.toProto(done.value());
-                        return offset.isEmpty() && done.value().compactedOffset() == 0
-                                ? completedFuture(report)
-                                : probe(
-                                        replica,
-                                        offset.orElse(done.value().logStart().offset()),
-                                        report);
-                    }
-                    return completedFuture(ReplicaReport.newBuilder()
-                            .setProblem(replica.problem()
-                                    .map(cause -> "has its replica offline: " + Failures.describe(cause))
-                                    .orElse("is still opening its replica, or waits for its disk")));
-                });
+        return replica.answer(Request.Inspect::new, TIMEOUT_MS).thenComposeAsync(facts -> {
+            if (facts.isPresent()) {
+                ReplicaReport.Builder report = Reports.toProto(facts.get(), replica.status());
+                return offset.isEmpty() && facts.get().compactedOffset() == 0
+                        ? completedFuture(report)
+                        : probe(replica, offset.orElse(facts.get().logStart().offset()), report);
+            }
+            return completedFuture(ReplicaReport.newBuilder()
+                    .setProblem(replica.problem()
+                            .map(cause -> "has its replica offline: " + Failures.describe(cause))
+                            .orElse("is still opening its replica, or waits for its disk")));
+        });
     }
 
     /** The report is of use without it, so a read that fails is just left out. */
     private static CompletableFuture<ReplicaReport.Builder> probe(
             ReplicaHandle replica, long offset, ReplicaReport.Builder report) {
-        CompletableFuture<Outcome<Slice>> read = new CompletableFuture<>();
-        replica.ask(new Request.Read(offset, Probe.READ_BYTES, read::complete));
-        return read.completeOnTimeout(new Outcome.Refused<>(Refusal.TIMED_OUT), TIMEOUT_MS, MILLISECONDS)
-                .thenApplyAsync(outcome -> {
+        return replica.<Slice>answer(replyTo -> new Request.Read(offset, Probe.READ_BYTES, replyTo), TIMEOUT_MS)
+                .thenApplyAsync(slice -> {
                     try {
-                        return outcome instanceof Outcome.Done<Slice> done
-                                ? report.setProbe(Reports.toProto(Probe.in(done.value(), offset)))
+                        return slice.isPresent()
+                                ? report.setProbe(Reports.toProto(Probe.in(slice.get(), offset)))
                                 : report;
                     } catch (IOException e) {
                         return report;

@@ -43,7 +43,7 @@ public final class Membership implements AutoCloseable {
     private final ServerConfig config;
     private final Leadership leadership;
     private final ControllerClient.Peers peers;
-    private final LocalReports reports;
+    private final Answers answers;
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("varve-membership", true));
     private volatile @Nullable ClusterSystem system;
@@ -54,11 +54,11 @@ public final class Membership implements AutoCloseable {
     private boolean listed;
     private String lastProblem = "";
 
-    public Membership(ServerConfig config, Leadership leadership, ControllerClient.Peers peers, LocalReports reports) {
+    public Membership(ServerConfig config, Leadership leadership, ControllerClient.Peers peers, Answers answers) {
         this.config = config;
         this.leadership = leadership;
         this.peers = peers;
-        this.reports = reports;
+        this.answers = answers;
     }
 
     public void start() {
@@ -90,7 +90,7 @@ public final class Membership implements AutoCloseable {
     private void tick() {
         ClusterSystem current = system;
         if (current == null) {
-            current = new ClusterSystem(config, reports);
+            current = new ClusterSystem(config, answers);
             system = current;
         }
         Optional<Integer> leader = leadership

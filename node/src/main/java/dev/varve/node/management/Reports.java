@@ -4,6 +4,7 @@ import dev.varve.proto.admin.InspectResponse;
 import dev.varve.proto.admin.ReplicaReport;
 import dev.varve.replication.Protos;
 import dev.varve.replication.replica.Inspection;
+import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.storage.inspect.Probe;
 import dev.varve.storage.retention.Cause;
 import dev.varve.storage.retention.Deletion;
@@ -25,7 +26,7 @@ public final class Reports {
         return answer.build();
     }
 
-    static ReplicaReport.Builder toProto(Inspection replica) {
+    static ReplicaReport.Builder toProto(Inspection replica, ReplicaStatus status) {
         ReplicaReport.Builder report = ReplicaReport.newBuilder()
                 .setNowMs(replica.nowMs())
                 .setLeading(replica.leading())
@@ -37,6 +38,12 @@ public final class Reports {
                 .setCompactionHorizon(replica.compactionHorizon())
                 .setLastPassMs(replica.lastPassMs())
                 .setCleanerError(replica.cleanerError());
+        report.setInDoubt(status.inDoubt());
+        status.markers().all().forEach(marker -> report.addMarkers(Protos.toProto(marker)));
+        status.holes()
+                .forEach(hole -> report.addHolesBuilder()
+                        .setFromOffset(hole.fromOffset())
+                        .setToOffset(hole.toOffset()));
         for (SegmentFacts segment : replica.segments()) {
             report.addSegmentsBuilder()
                     .setBaseOffset(segment.baseOffset())
@@ -78,7 +85,8 @@ public final class Reports {
                 report.getCompactedOffset(),
                 report.getCompactionHorizon(),
                 report.getLastPassMs(),
-                report.getCleanerError());
+                report.getCleanerError(),
+                0);
     }
 
     private static SegmentFacts fromProto(ReplicaReport.Segment segment) {

@@ -1,12 +1,13 @@
 package dev.varve.node.tools;
 
-import dev.varve.storage.inspect.StoredLog;
+import dev.varve.storage.inspect.Segments;
 import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.segment.SegmentReader;
 import dev.varve.storage.segment.TimedOffset;
 import dev.varve.storage.segment.Trail;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -38,7 +39,7 @@ public record Location(
     public record OffsetEntry(long offset, long position) {}
 
     /** Empty if no record has this offset or a later one. */
-    public static Optional<Location> ofOffset(StoredLog log, long offset) throws IOException {
+    static Optional<Location> ofOffset(Segments log, long offset) throws IOException {
         for (long base : log.baseOffsets()
                 .tailSet(Objects.requireNonNullElse(log.baseOffsets().floor(offset), offset))) {
             SegmentReader reader = log.reader(log.facts(base));
@@ -52,7 +53,7 @@ public record Location(
     }
 
     /** Empty if no record from the log start on has this timestamp or a later one. */
-    public static Optional<Location> ofTime(StoredLog log, long timestamp, long logStart) throws IOException {
+    static Optional<Location> ofTime(Segments log, long timestamp, long logStart) throws IOException {
         for (long base : log.baseOffsets()) {
             SegmentFacts facts = log.facts(base);
             if (facts.maxTimestamp() >= timestamp) {
@@ -70,11 +71,11 @@ public record Location(
         return Optional.empty();
     }
 
-    private static Location of(StoredLog log, long base, Trail trail, TimedOffset found) {
+    private static Location of(Segments log, long base, Trail trail, TimedOffset found) {
         return new Location(
                 log.baseOffsets().size(),
                 base,
-                String.valueOf(SegmentFile.LOG.in(log.path(), base).getFileName()),
+                SegmentFile.LOG.in(Path.of(""), base).toString(),
                 trail.timeEntry()
                         .map(entry -> new TimeEntry(entry.key(), entry.offset()))
                         .orElse(null),

@@ -153,7 +153,8 @@ public final class OfflineReplica implements Closeable {
                 compacted,
                 0,
                 -1,
-                "");
+                "",
+                0);
         return new PartitionStudy(
                 Text.oneLine(name),
                 log.isKafkas() ? Source.KAFKA_DIRECTORY : Source.VARVE_DIRECTORY,

@@ -68,7 +68,7 @@ public record SegmentList(String partition, String source, List<Replica> replica
         return new SegmentList(study.name, Words.id(study.source), replicas, study.caveats);
     }
 
-    private static Segment segment(Fate fate, Judged replica, Source source) {
+    static Segment segment(Fate fate, Judged replica, Source source) {
         SegmentFacts facts = fate.segment();
         boolean active = facts.equals(replica.active());
         boolean empty = facts.sizeInBytes() == 0;

@@ -7,7 +7,6 @@ import static java.util.stream.Collectors.joining;
 
 import dev.varve.node.config.Text;
 import dev.varve.node.config.TopicSetting;
-import dev.varve.storage.retention.Deletion;
 import dev.varve.storage.retention.Fate;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.SegmentFacts;
@@ -16,7 +15,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.LongPredicate;
-import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /** What is amiss with a partition's retention. */
@@ -52,19 +50,9 @@ final class Warnings {
 
     private static Optional<String> staleRecords(PartitionStudy study) {
         // Kafka notes no arrivals, and a copied file's time would make every old record look late.
-        LongPredicate telling =
-                timestamp -> timestamp >= 0 && (study.source != Source.KAFKA_DIRECTORY || looksLikeSeconds(timestamp));
+        LongPredicate telling = timestamp -> study.source != Source.KAFKA_DIRECTORY || looksLikeSeconds(timestamp);
         return study.heard.stream()
-                .filter(replica ->
-                        replica.policy().limitsTime() && !replica.policy().byArrival())
-                .flatMapToLong(replica -> LongStream.concat(
-                        replica.facts().segments().stream()
-                                .filter(replica.policy()::arrivedExpired)
-                                .mapToLong(SegmentFacts::minTimestamp),
-                        replica.facts().deletions().stream()
-                                .filter(deletion -> deletion.toOffset()
-                                        == replica.facts().logStart().offset())
-                                .mapToLong(Deletion::staleTimestamp)))
+                .flatMapToLong(replica -> replica.facts().staleTimestamps(replica.policy()))
                 .filter(telling)
                 .boxed()
                 .findFirst()

@@ -1,5 +1,7 @@
 package dev.varve.node.upkeep;
 
+import dev.varve.node.config.Address;
+import dev.varve.node.fault.Supervisor;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.operations.ClusterStatus;
 import dev.varve.proto.operations.NodeHealth;
@@ -30,7 +32,7 @@ final class Health {
                 .setNode(node.self())
                 .setReachable(true)
                 .setReady(node.metadata().ready().isDone())
-                .setDevPort(Integer.getInteger(Operations.DEV_PORT_PROPERTY, 0));
+                .setDevPort(Supervisor.ofThisNode().map(Address::port).orElse(0));
         node.disks()
                 .forEach(disk -> health.addDirectoriesBuilder()
                         .setPath(disk.path().toString())
@@ -90,17 +92,15 @@ final class Health {
             for (int index = 0; index < topic.partitions().size(); index++) {
                 PartitionHealth.Builder health =
                         ofPartition(node, topic.name(), topic.partitionId(index), topic.nodesOf(index));
-                boolean moving = topic.partitions().get(index).getPending();
-                boolean lagging = health.hasLeader()
-                        && !moving
-                        && !health.getInSyncNodesList().containsAll(health.getNodesList());
+                TopicHealth one = TopicHealth.of(topic, index, node.leadership());
+                boolean moving = one.moving() > 0;
                 status.setPartitionCount(status.getPartitionCount() + 1)
-                        .setLeaderlessCount(status.getLeaderlessCount() + (health.hasLeader() ? 0 : 1))
-                        .setUnderReplicatedCount(status.getUnderReplicatedCount() + (lagging ? 1 : 0))
-                        .setMovingCount(status.getMovingCount() + (moving ? 1 : 0));
+                        .setLeaderlessCount(status.getLeaderlessCount() + one.leaderless())
+                        .setUnderReplicatedCount(status.getUnderReplicatedCount() + one.underReplicated())
+                        .setMovingCount(status.getMovingCount() + one.moving());
                 boolean wanted = request.hasPartition()
                         ? request.getPartition().equals(health.getPartition())
-                        : moving || lagging || !health.hasLeader();
+                        : moving || one.underReplicated() > 0 || !health.hasLeader();
                 if (wanted) {
                     listed.add(health.addAllTargetNodes(moving ? topic.targetOf(index) : List.of()));
                 }

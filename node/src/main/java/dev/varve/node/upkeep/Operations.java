@@ -37,9 +37,6 @@ import java.util.stream.Stream;
 /** Serves {@code varve cluster} over the peer link alone, so that it works with no controller. Thread-safe. */
 public record Operations(
         Upkeep.Services node, Set<Integer> voters, CompletableFuture<Founding> founding, ControllerClient.Peers peers) {
-    /** How {@code varve dev} tells its nodes where it listens. */
-    public static final String DEV_PORT_PROPERTY = "varve.dev.port";
-
     private static final long ANSWER_MS = 2000;
     private static final long REPLACE_MS = 4000;
 

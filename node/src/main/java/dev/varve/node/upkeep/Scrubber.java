@@ -5,7 +5,6 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import dev.varve.node.config.UpkeepPolicy;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
-import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.segment.Scrub;
@@ -15,7 +14,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CancellationException;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -66,11 +64,8 @@ final class Scrubber {
     }
 
     private void scrub(ReplicaHandle replica) {
-        CompletableFuture<List<Scrub>> listed = new CompletableFuture<>();
-        replica.ask(new Request.ListScrubs(outcome ->
-                listed.complete(outcome instanceof Outcome.Done<List<Scrub>> done ? done.value() : List.of())));
         for (Scrub segment :
-                listed.completeOnTimeout(List.of(), ANSWER_MS, MILLISECONDS).join()) {
+                replica.answer(Request.ListScrubs::new, ANSWER_MS).join().orElse(List.of())) {
             if (replica.diskHangs() || replica.status().equals(ReplicaStatus.OFFLINE)) {
                 return;
             }

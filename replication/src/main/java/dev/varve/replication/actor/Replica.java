@@ -10,6 +10,7 @@ import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.net.PooledPayload;
 import dev.varve.replication.peer.Envelope;
+import dev.varve.replication.replica.Activity;
 import dev.varve.replication.replica.CleanerTurns;
 import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.ReplicaConfig;
@@ -78,6 +79,7 @@ final class Replica extends AbstractBehavior<Replica.Command> {
     private final Host host = new Host();
     private final ActorRef<Command> self;
     private final EventLoop loop;
+
     private @Nullable ScheduledFuture<?> wakeUp;
     private boolean stopped;
 
@@ -86,6 +88,7 @@ final class Replica extends AbstractBehavior<Replica.Command> {
         this.handle = handle;
         this.services = services;
         this.self = context.getSelf();
+        handle.countIn(services.activityOfTopic().apply(handle.spec().topic()));
         this.loop = services.loops().data(lane(handle, services));
         // Attached before the view and the settings are read, so that no change of them is missed.
         handle.attach(self);
@@ -170,6 +173,11 @@ final class Replica extends AbstractBehavior<Replica.Command> {
         @Override
         public Throttle throttle() {
             return handle.spec().partition().equals(PartitionId.METADATA) ? Throttle.NONE : services.throttle();
+        }
+
+        @Override
+        public Activity activity() {
+            return handle.activity();
         }
 
         @Override

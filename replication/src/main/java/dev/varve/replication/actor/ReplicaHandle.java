@@ -1,8 +1,12 @@
 package dev.varve.replication.actor;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
 import dev.varve.replication.core.ForfeitException;
 import dev.varve.replication.core.Target;
+import dev.varve.replication.replica.Activity;
 import dev.varve.replication.replica.LostReplicaException;
+import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.ReplicaStatus;
@@ -10,12 +14,17 @@ import dev.varve.replication.replica.Request;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.jspecify.annotations.Nullable;
 
 /** A local replica as other threads see it: its latest status, and the way to its actor. Thread-safe. */
 public final class ReplicaHandle {
+    private static final Activity UNCOUNTED = new Activity(null);
+
     private final ReplicaSpec spec;
     private final Set<Runnable> watchers = ConcurrentHashMap.newKeySet(2);
     private final UUID directoryId;
@@ -23,6 +32,7 @@ public final class ReplicaHandle {
     private volatile @Nullable Throwable problem;
     private volatile Target target;
     private volatile boolean diskHangs;
+    private volatile Activity activity = UNCOUNTED;
     private volatile ReplicaConfig config;
     private volatile ReplicaStatus status = ReplicaStatus.OFFLINE;
     private volatile @Nullable ActorRef<Replica.Command> actor;
@@ -59,6 +69,15 @@ public final class ReplicaHandle {
 
     public UUID directoryId() {
         return directoryId;
+    }
+
+    /** That of its topic on this node, once it has run. */
+    public Activity activity() {
+        return activity;
+    }
+
+    void countIn(Activity topics) {
+        activity = topics;
     }
 
     public Target target() {
@@ -98,6 +117,14 @@ public final class ReplicaHandle {
 
     public void ask(Request request) {
         tell(new Replica.Serve(request));
+    }
+
+    /** Asks, and completes with nothing if the replica refuses or takes too long. */
+    public <T> CompletableFuture<Optional<T>> answer(Function<Consumer<Outcome<T>>, Request> request, long timeoutMs) {
+        CompletableFuture<Optional<T>> answer = new CompletableFuture<>();
+        ask(request.apply(outcome -> answer.complete(
+                outcome instanceof Outcome.Done<T> done ? Optional.of(done.value()) : Optional.empty())));
+        return answer.completeOnTimeout(Optional.empty(), timeoutMs, MILLISECONDS);
     }
 
     /** Calls this on the replica's thread whenever its status changes, so it must be quick. */

@@ -341,4 +341,11 @@ final class Feed {
             bytesInFlight += inFlight.getLast().bytes();
         }
     }
+
+    long lag() {
+        return Math.max(
+                0,
+                log.end().offset()
+                        - Math.max(written.offset(), log.state().logStart().offset()));
+    }
 }

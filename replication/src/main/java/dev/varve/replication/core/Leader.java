@@ -266,4 +266,8 @@ final class Leader implements Role {
                     .toList();
         }
     }
+
+    long largestLag() {
+        return feeds.values().stream().mapToLong(Feed::lag).max().orElse(0);
+    }
 }

@@ -320,6 +320,11 @@ public final class Raft {
         return leader().inSyncNodes();
     }
 
+    /** The most records that a follower lacks. One that has not been heard lacks them all. */
+    public long largestLag() {
+        return leader().largestLag();
+    }
+
     public boolean hasEnoughInSync() {
         return inSyncNodes().size() >= leader().acksNeeded();
     }

@@ -28,6 +28,7 @@ final class Housekeeping {
     private final Cleaner cleaner;
     private final Mender mender;
     private final LogWorker worker;
+    private final Chronicle chronicle;
     private final UUID topicId;
     private final Runnable wake;
     private ReplicaConfig config;
@@ -39,10 +40,12 @@ final class Housekeeping {
             ReplicaHost host,
             Sequencer sequencer,
             LogWorker worker,
+            Chronicle chronicle,
             ReplicaSpec spec,
             ReplicaFiles opened,
             ReplicaConfig config) {
         this.worker = worker;
+        this.chronicle = chronicle;
         this.raft = raft;
         this.host = host;
         this.sequencer = sequencer;
@@ -52,8 +55,8 @@ final class Housekeeping {
         files = new SideLane(host, sequencer, opened.data().workers().housekeepers());
         reading = new SideLane(host, sequencer, opened.data().workers().cleaner());
         judging = new Judging(host);
-        sweeper = new Sweeper(host, files, opened.directory(), opened.notes());
-        mender = new Mender(spec, raft, host, reading, this::runAlone);
+        sweeper = new Sweeper(host, files, chronicle, opened.directory(), opened.notes());
+        mender = new Mender(spec, raft, host, reading, chronicle, this::runAlone);
         cleaner = new Cleaner(
                 host, wake, reading, files, new Complaints(spec.name()), this::settingsAreCurrent, this::suspect);
     }
@@ -95,6 +98,7 @@ final class Housekeeping {
             log.roll(RollReason.LOG_START);
         }
         long dueMs = log.rollIfDue(nowMs);
+        chronicle.catchUp(log);
         dueMs = Math.min(dueMs, judging.poll(log, start.base(), raft.commitOffset(), policy, nowMs));
         dueMs = Math.min(dueMs, sweeper.poll(log, start, config, nowMs));
         // Both write whole segments, which a full disk has no room for.
@@ -149,7 +153,17 @@ final class Housekeeping {
                 compactedOffset(log),
                 horizon(log),
                 cleaner.lastPassMs(),
-                cleaner.error());
+                whyNotCleaning(log),
+                raft.isLeader() ? raft.largestLag() : 0);
+    }
+
+    private String whyNotCleaning(Log log) {
+        if (config.log().retention().compaction() == null || !cleaner.error().isEmpty()) {
+            return cleaner.error();
+        }
+        return raft.room() != Room.PLENTY
+                ? "its disk is full"
+                : log.repairs().holesAbove(raft.logStart().offset()).isEmpty() ? "" : "a segment is damaged";
     }
 
     /** For a barrier that must have the directory to itself. */

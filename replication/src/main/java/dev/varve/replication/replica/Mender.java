@@ -39,6 +39,7 @@ final class Mender {
 
     private final ReplicaSpec spec;
     private final Raft raft;
+    private final Chronicle chronicle;
     private final ReplicaHost host;
     private final SideLane lane;
     private final Exclusive exclusive;
@@ -59,7 +60,8 @@ final class Mender {
     private long pauseMs = FIRST_PAUSE_MS;
     private long restUntilMs = Long.MIN_VALUE;
 
-    Mender(ReplicaSpec spec, Raft raft, ReplicaHost host, SideLane lane, Exclusive exclusive) {
+    Mender(ReplicaSpec spec, Raft raft, ReplicaHost host, SideLane lane, Chronicle chronicle, Exclusive exclusive) {
+        this.chronicle = chronicle;
         this.spec = spec;
         this.raft = raft;
         this.host = host;
@@ -229,7 +231,7 @@ final class Mender {
                 () -> {
                     if (!abandoned && work.isCurrent()) {
                         work.install(nowMs);
-                        LOG.info("{}: has mended the segment at offset {}", spec.name(), work.baseOffset());
+                        chronicle.onMended(work.baseOffset());
                     } else {
                         work.discard().runHere();
                     }

@@ -14,6 +14,7 @@ import dev.varve.replication.core.Target;
 import dev.varve.replication.state.StoredReplica;
 import dev.varve.storage.Log;
 import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.inspect.Segments;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.List;
@@ -35,6 +36,7 @@ public final class ReplicaDriver {
     private final Sequencer sequencer = new Sequencer(new Effects());
     private final ArrayDeque<Effect> effects = new ArrayDeque<>();
     private final Complaints complaints;
+    private final Chronicle chronicle;
     private final LogWorker worker;
     private final Writes writes;
     private final Reads reads;
@@ -61,9 +63,10 @@ public final class ReplicaDriver {
                 host::monotonicMs,
                 host.random());
         complaints = new Complaints(spec.name());
+        chronicle = new Chronicle(spec.name(), host.activity(), files.log());
         worker = new LogWorker(host, sequencer, files, config, () -> raft.onSynced(log().syncedOffset()));
         writes = new Writes(raft, host);
-        housekeeping = new Housekeeping(raft, host, sequencer, worker, spec, files, config);
+        housekeeping = new Housekeeping(raft, host, sequencer, worker, chronicle, spec, files, config);
         reads = new Reads(raft, host, sequencer, files.data().workers().readers(), complaints, housekeeping::suspect);
         trims = new Trims(raft, host, sequencer, reads);
         files.log().useEpochs(raft.state()::allowsEpoch);
@@ -155,6 +158,8 @@ public final class ReplicaDriver {
             list.replyTo().accept(new Outcome.Done<>(log().knownProducers()));
         } else if (request instanceof Request.Inspect inspect) {
             inspect.replyTo().accept(new Outcome.Done<>(housekeeping.inspect(log())));
+        } else if (request instanceof Request.ListSegments list) {
+            list.replyTo().accept(new Outcome.Done<>(Segments.of(log().readers())));
         } else if (request instanceof Request.ListScrubs list) {
             housekeeping.mender().lookAgain(log());
             list.replyTo().accept(new Outcome.Done<>(log().repairs().scrubs()));
@@ -378,20 +383,7 @@ public final class ReplicaDriver {
         if (!next.markers().equals(status.markers()) || next.logStart() != status.logStart()) {
             worker.writeEpochsSoon(state);
         }
-        if (next.serving() && !status.serving() && next.epoch() > 0) {
-            LOG.info(
-                    "{}: leads epoch {} from offset {}",
-                    spec.name(),
-                    next.epoch(),
-                    state.markers().last().startOffset());
-        }
-        if (next.inDoubt() != status.inDoubt()) {
-            LOG.info(
-                    next.inDoubt()
-                            ? "{}: may have lost the end of its log, and is in doubt until it has caught up"
-                            : "{}: is no longer in doubt",
-                    spec.name());
-        }
+        chronicle.onStatus(status, next);
         status = next;
         host.publish(next);
     }

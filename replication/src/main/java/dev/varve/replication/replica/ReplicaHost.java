@@ -38,6 +38,8 @@ public interface ReplicaHost {
     /** Paces what is read for replicas that are not yet voters. */
     Throttle throttle();
 
+    Activity activity();
+
     /** A writable buffer, which the caller releases. */
     Payload allocate(int bytes);
 

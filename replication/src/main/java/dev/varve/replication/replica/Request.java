@@ -2,6 +2,7 @@ package dev.varve.replication.replica;
 
 import dev.varve.replication.core.Payload;
 import dev.varve.storage.batch.BatchRules;
+import dev.varve.storage.inspect.Segments;
 import dev.varve.storage.producer.KnownProducer;
 import dev.varve.storage.producer.Written;
 import dev.varve.storage.segment.Hole;
@@ -69,6 +70,9 @@ public sealed interface Request {
 
     /** Any replica can answer. */
     record ListProducers(Consumer<Outcome<List<KnownProducer>>> replyTo) implements Answered<List<KnownProducer>> {}
+
+    /** Gives the segments as they stand, for the caller to read elsewhere. Any replica can answer. */
+    record ListSegments(Consumer<Outcome<Segments>> replyTo) implements Answered<Segments> {}
 
     /** Gives a check of each segment, for the caller to run at its own pace. */
     record ListScrubs(Consumer<Outcome<List<Scrub>>> replyTo) implements Answered<List<Scrub>> {}

@@ -21,12 +21,14 @@ final class Sweeper {
 
     private final ReplicaHost host;
     private final SideLane files;
+    private final Chronicle chronicle;
     private final LogDirectory directory;
     private final ArrayDeque<Renamed> waiting = new ArrayDeque<>();
     private RetentionNotes notes;
     private boolean notesStale;
 
-    Sweeper(ReplicaHost host, SideLane files, LogDirectory directory, RetentionNotes notes) {
+    Sweeper(ReplicaHost host, SideLane files, Chronicle chronicle, LogDirectory directory, RetentionNotes notes) {
+        this.chronicle = chronicle;
         this.host = host;
         this.files = files;
         this.directory = directory;
@@ -71,6 +73,7 @@ final class Sweeper {
             files.run(new LogJob(waiting.getFirst().removal()::unlink, waiting::removeFirst));
         } else if (log.canRemoveBelow(start.base())) {
             Removal removal = log.removeBelow(start.base());
+            chronicle.onRemoval(removal.segments(), start.cause());
             waiting.addLast(new Renamed(removal, host.monotonicMs()));
             files.run(new LogJob(removal::rename, () -> {}));
         } else if (notesStale) {

@@ -58,6 +58,8 @@ final class Writes {
             request.replyTo().accept(new Outcome.Done<>(written));
         }
         if (log.endOffset() > endBefore) {
+            host.activity().add(Activity.Kind.RECORDS_IN, log.endOffset() - endBefore);
+            host.activity().add(Activity.Kind.BYTES_IN, request.batch().sizeInBytes());
             raft.onProduced(request.batch(), log.endOffset());
         }
     }

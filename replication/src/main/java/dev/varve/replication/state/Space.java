@@ -25,6 +25,8 @@ public final class Space {
 
     private volatile Room room = Room.PLENTY;
     private volatile boolean hasBallast = true;
+    private volatile long freeBytes;
+    private volatile long totalBytes;
 
     public Space(Disk disk, Path directory, long reserveBytes) {
         this.disk = disk;
@@ -34,6 +36,16 @@ public final class Space {
 
     public Room room() {
         return room;
+    }
+
+    /** As last seen. */
+    public long freeBytes() {
+        return freeBytes;
+    }
+
+    /** The size of the file system, as last seen. */
+    public long totalBytes() {
+        return totalBytes;
     }
 
     /** The free bytes at which a full directory takes records again. */
@@ -79,6 +91,10 @@ public final class Space {
     }
 
     private void measure(long usable) throws IOException {
+        if (totalBytes == 0 || Math.abs(usable - freeBytes) > reserveBytes) {
+            totalBytes = disk.totalBytes(directory);
+        }
+        freeBytes = Math.max(0, usable);
         if (hasBallast && usable >= reserveBytes) {
             allowance.set(usable - reserveBytes);
             room = Room.PLENTY;

@@ -20,6 +20,7 @@ import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.peer.ClusterFounding;
 import dev.varve.replication.peer.Leadership;
 import dev.varve.replication.peer.PeerNetwork;
+import dev.varve.replication.replica.Activity;
 import dev.varve.replication.replica.CleanerTurns;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaSpec;
@@ -87,7 +88,8 @@ final class SoloPartition implements AutoCloseable {
                 System::currentTimeMillis,
                 new CleanerTurns(),
                 (topicId, version, wake) -> true,
-                Throttle.NONE);
+                Throttle.NONE,
+                topic -> new Activity(null));
         system = ActorSystem.create(
                 Partitions.create(services, replicas), "solo", LoopDispatcher.setUp(loops, ConfigFactory.load()));
         replica = replicas.handleFor(assignment);

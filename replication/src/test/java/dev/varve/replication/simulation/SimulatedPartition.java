@@ -7,6 +7,7 @@ import dev.varve.replication.core.Message;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.peer.Envelope;
+import dev.varve.replication.replica.Activity;
 import dev.varve.replication.replica.CleanerTurns;
 import dev.varve.replication.replica.LostReplicaException;
 import dev.varve.replication.replica.Opening;
@@ -158,6 +159,13 @@ final class SimulatedPartition {
     }
 
     private final class Host implements ReplicaHost {
+        private final Activity activity = new Activity(null);
+
+        @Override
+        public Activity activity() {
+            return activity;
+        }
+
         final ReplicaDriver driver;
         ReplicaStatus status = ReplicaStatus.OFFLINE;
         private final ReplicaSpec own = spec;

@@ -31,6 +31,9 @@ public interface Disk {
     /** How much more this process could write in a directory. */
     long usableBytes(Path directory) throws IOException;
 
+    /** The size of the file system. */
+    long totalBytes(Path directory) throws IOException;
+
     /** Renames atomically within one directory, replacing the target. */
     void rename(Path from, Path to) throws IOException;
 

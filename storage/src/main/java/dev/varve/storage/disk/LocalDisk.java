@@ -4,7 +4,9 @@ import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
 import static java.nio.file.StandardOpenOption.WRITE;
+import static java.util.Objects.requireNonNull;
 
+import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -14,10 +16,14 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
 /** The machine's own file system. */
 public final class LocalDisk implements Disk {
+    /** Closing a second channel of a locked file would release the lock, so none is opened. */
+    private static final Set<Path> LOCKED = ConcurrentHashMap.newKeySet();
+
     private final Set<StandardOpenOption> access;
 
     public LocalDisk() {
@@ -100,5 +106,35 @@ public final class LocalDisk implements Disk {
         // Files.getFileStore would read the mount table every time.
         long usable = directory.toFile().getUsableSpace();
         return usable > 0 ? usable : Files.getFileStore(directory).getUsableSpace();
+    }
+
+    @Override
+    public long totalBytes(Path directory) {
+        return directory.toFile().getTotalSpace();
+    }
+
+    /** Holds a lock on a file, which it makes if need be, until the result is closed. */
+    public static Closeable lock(Path file) throws IOException {
+        Path real =
+                requireNonNull(file.toAbsolutePath().getParent()).toRealPath().resolve(file.getFileName());
+        if (!LOCKED.add(real)) {
+            throw new IOException(file + " is locked by this process");
+        }
+        try {
+            FileChannel channel = FileChannel.open(real, CREATE, WRITE);
+            if (channel.tryLock() == null) {
+                channel.close();
+                throw new IOException(file + " is locked by another process");
+            }
+            return () -> {
+                if (channel.isOpen()) {
+                    channel.close();
+                    LOCKED.remove(real);
+                }
+            };
+        } catch (IOException e) {
+            LOCKED.remove(real);
+            throw e;
+        }
     }
 }

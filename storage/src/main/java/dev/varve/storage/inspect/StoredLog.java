@@ -36,7 +36,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** A partition directory as it was when it was listed. */
-public final class StoredLog implements Closeable {
+public final class StoredLog implements Segments, Closeable {
     private static final Pattern EPOCH_LINE = Pattern.compile("([0-9]{1,9}) ([0-9]{1,18})");
     private static final int MAX_OPEN_FILES = 16;
 
@@ -87,11 +87,13 @@ public final class StoredLog implements Closeable {
                 .noneMatch(name -> name.startsWith("varve.") || name.endsWith(SegmentFile.SIDECAR.suffix()));
     }
 
+    @Override
     public NavigableSet<Long> baseOffsets() {
         return Collections.unmodifiableNavigableSet(logs.navigableKeySet());
     }
 
     /** From the sidecar or the checkpoint where there is one, and from the batch headers for the rest. */
+    @Override
     public SegmentFacts facts(long base) throws IOException {
         SegmentFacts known = storedFacts(base).orElse(SegmentFacts.empty(base));
         CachedFile log = requireNonNull(logs.get(base));
@@ -117,6 +119,7 @@ public final class StoredLog implements Closeable {
         return all;
     }
 
+    @Override
     public SegmentReader reader(SegmentFacts facts) throws IOException {
         return Survey.reader(requireNonNull(logs.get(facts.baseOffset())), disk, path, facts);
     }

@@ -19,7 +19,7 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 
 /**
- * What a replica writes down so that its directory can explain itself. Nothing but the tools depends on it.
+ * What a replica writes down so that its directory can explain itself. On a node, nothing but the tools depends on it.
  *
  * @param settings the retention settings that it last ran under, where they are not the defaults
  * @param deletions oldest first. To stay within its bound, the history grows coarser towards the past

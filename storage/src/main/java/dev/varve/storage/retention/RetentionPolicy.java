@@ -81,6 +81,11 @@ public record RetentionPolicy(
         return promises() && limitsTime() ? Math.max(MIN_SLACK_MS, (long) (slackRatio * timeMs)) : Times.NEVER;
     }
 
+    /** The age from arrival past which a record is overdue. Under Kafka's rules, which have no slack, that is the limit. */
+    public long timeBoundMs() {
+        return promises() ? Times.plus(timeMs, slackMs()) : timeMs;
+    }
+
     /** The longest run of arrivals that one segment may hold under the promise. */
     public long rollSpanMs() {
         return slackMs() == Times.NEVER ? Times.NEVER : slackMs() / 5 * 2;

@@ -50,7 +50,7 @@ public final class BatchScanner {
     }
 
     /** The end offset of the batch before this one. */
-    long nextOffset() {
+    public long nextOffset() {
         return nextOffset;
     }
 

@@ -22,6 +22,10 @@ public final class Removal {
         this.segments = segments;
     }
 
+    public List<SegmentFacts> segments() {
+        return segments.stream().map(Segment::facts).toList();
+    }
+
     public long sizeInBytes() {
         return segments.stream().mapToLong(Segment::sizeInBytes).sum();
     }

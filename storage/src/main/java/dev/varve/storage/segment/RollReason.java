@@ -5,30 +5,37 @@ import java.util.Arrays;
 /** Why a segment was closed. */
 public enum RollReason {
     /** It is still active, or was closed by Kafka or just before a crash. */
-    UNKNOWN(0),
-    SIZE(1),
-    INDEX_FULL(2),
+    UNKNOWN(0, "-"),
+    SIZE(1, "segment.bytes"),
+    INDEX_FULL(2, "index full"),
     /** An index holds offsets as 32-bit distances from the base. */
-    OFFSET_RANGE(3),
+    OFFSET_RANGE(3, "offset range"),
     /** The log start had passed all of it. */
-    LOG_START(4),
-    SEGMENT_MS(5),
+    LOG_START(4, "log start"),
+    SEGMENT_MS(5, "segment.ms"),
     /** Early, to keep the promise on time. */
-    RETENTION_MS(6),
+    RETENTION_MS(6, "retention.ms"),
     /** Early, to keep the promise on size. */
-    RETENTION_BYTES(7),
+    RETENTION_BYTES(7, "retention.bytes"),
     /** Under Kafka's rules, all of it had expired. */
-    EXPIRED(8),
-    COMPACTION_LAG(9),
+    EXPIRED(8, "all expired"),
+    COMPACTION_LAG(9, "max.compaction.lag.ms"),
     /** The clock was set back, so its first arrival lay in the future. */
-    CLOCK(10),
+    CLOCK(10, "clock set back"),
     /** It seemed damaged, and only a closed segment can be mended. */
-    DAMAGE(11);
+    DAMAGE(11, "damage suspected");
 
     private final byte code;
+    private final String label;
 
-    RollReason(int code) {
+    RollReason(int code, String label) {
         this.code = (byte) code;
+        this.label = label;
+    }
+
+    /** For people. */
+    public String label() {
+        return label;
     }
 
     /** Stored in sidecars, and sent to the tools. */

@@ -211,6 +211,20 @@ public final class SegmentReader {
                 scanner.header());
     }
 
+    /** A run of the offset index, from the entry that a look-up of this offset would use. */
+    public List<IndexFile.Entry> offsetEntriesNear(long offset, int most) throws IOException {
+        return offsetIndex.runFromLast(entry -> offsetOf(entry) <= offset, most).stream()
+                .map(entry -> new IndexFile.Entry(offsetOf(entry), entry.value()))
+                .toList();
+    }
+
+    /** The same stretch of the time index. */
+    public List<IndexFile.Entry> timeEntriesNear(long offset, int most) throws IOException {
+        return timeIndex.runFromLast(entry -> offsetOfTime(entry) <= offset, most).stream()
+                .map(entry -> new IndexFile.Entry(offsetOfTime(entry), entry.key()))
+                .toList();
+    }
+
     private Optional<SparseIndex.Entry> nearestEntry(long offset) throws IOException {
         return offsetIndex.last(entry -> offsetOf(entry) <= offset);
     }
@@ -249,7 +263,8 @@ public final class SegmentReader {
         return new DamageException(log.path(), hole.fromPosition(), "it lacks " + hole);
     }
 
-    private BatchScanner scannerAt(long offset) throws IOException {
+    /** At the first batch that ends after this offset. It stops at a hole. */
+    public BatchScanner scannerAt(long offset) throws IOException {
         BatchScanner scanner = scannerNear(offset);
         while (scanner.hasBatch() && scanner.header().lastOffset() < offset) {
             scanner.advance();

@@ -6,8 +6,11 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.NoSuchFileException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
 
 /**
  * One of Kafka's two index files: fixed-size entries of a key and a 32-bit value, both rising.
@@ -115,24 +118,48 @@ final class SparseIndex implements Closeable {
                 return Optional.empty(); // The look-up scans, and the scrub has the index made anew.
             }
         }
+        /** Entries in order, beginning with the one that {@link #last} finds, or else the first. */
+        List<Entry> runFromLast(Predicate<Entry> test, int most) throws IOException {
+            int passingPending = passing(pending, test);
+            List<Entry> run = new ArrayList<>();
+            if (passingPending == 0 && written > 0) {
+                run.addAll(file.readMapped(written * entryBytes, mapped -> run(mapped, passing(mapped, test), most)));
+            }
+            run.addAll(run(pending, passingPending, most - run.size()));
+            return run;
+        }
+
+        private List<Entry> run(ByteBuffer entries, int passing, int most) {
+            return IntStream.range(Math.max(0, passing - 1), entries.limit() / entryBytes)
+                    .limit(most)
+                    .mapToObj(index -> entryAt(entries, index))
+                    .toList();
+        }
 
         private Optional<Entry> search(ByteBuffer entries, Predicate<Entry> test) {
-            Entry found = null;
+            int passing = passing(entries, test);
+            return passing == 0 ? Optional.empty() : Optional.of(entryAt(entries, passing - 1));
+        }
+
+        private int passing(ByteBuffer entries, Predicate<Entry> test) {
             int low = 0;
             int high = entries.limit() / entryBytes;
             while (low < high) {
                 int middle = (low + high) >>> 1;
-                int at = middle * entryBytes;
-                long key = entryBytes == TIME_ENTRY_BYTES ? entries.getLong(at) : entries.getInt(at);
-                Entry entry = new Entry(key, entries.getInt(at + entryBytes - Integer.BYTES));
-                if (test.test(entry)) {
-                    found = entry;
+                if (test.test(entryAt(entries, middle))) {
                     low = middle + 1;
                 } else {
                     high = middle;
                 }
             }
-            return Optional.ofNullable(found);
+            return low;
+        }
+
+        private Entry entryAt(ByteBuffer entries, int index) {
+            int at = index * entryBytes;
+            return new Entry(
+                    entryBytes == TIME_ENTRY_BYTES ? entries.getLong(at) : entries.getInt(at),
+                    entries.getInt(at + entryBytes - Integer.BYTES));
         }
     }
 }

@@ -93,6 +93,11 @@ public final class SimulatedDisk implements Disk {
     }
 
     @Override
+    public long totalBytes(Path directory) {
+        return capacity;
+    }
+
+    @Override
     public long usableBytes(Path directory) {
         return capacity == Long.MAX_VALUE ? 1L << 40 : Math.max(0, capacity - bytesIn(root));
     }

@@ -1,4 +1,4 @@
-package dev.varve.node.cli;
+package dev.varve.node.config;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

@@ -1,9 +1,7 @@
-package dev.varve.node.cli;
+package dev.varve.node.config;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.varve.node.config.Text;
-import dev.varve.node.config.TopicSetting;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.time.DateTimeException;
@@ -20,7 +18,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Durations, sizes and times as people type them. What could mean two things is refused. */
-final class Units {
+public final class Units {
     private static final String NUMBER = "([0-9]+(?:\\.[0-9]+)?)";
     private static final Pattern DURATION_PART = Pattern.compile("\\G\\s*" + NUMBER + "\\s*(ms|[sSmhHdDwW])");
     private static final Pattern SIZE = Pattern.compile(NUMBER + "\\s*(?:([kmgtp])(i?))?b", Pattern.CASE_INSENSITIVE);
@@ -31,7 +29,7 @@ final class Units {
     private Units() {}
 
     /** Gives the durations and sizes among these settings in milliseconds and bytes. */
-    static Map<String, String> expand(Map<String, String> settings) {
+    public static Map<String, String> expand(Map<String, String> settings) {
         Map<String, String> plain = new LinkedHashMap<>();
         settings.forEach((key, typed) -> {
             String value = tidy(typed);
@@ -48,7 +46,7 @@ final class Units {
         return plain;
     }
 
-    static long duration(String name, String typed) {
+    public static long duration(String name, String typed) {
         String text = tidy(typed);
         Matcher part = DURATION_PART.matcher(text);
         BigDecimal ms = BigDecimal.ZERO;
@@ -65,7 +63,13 @@ final class Units {
         return whole(name, typed, ms);
     }
 
-    static long size(String name, String typed) {
+    /** A duration with an optional sign. */
+    public static long signedDuration(String name, String typed) {
+        return (tidy(typed).startsWith("-") ? -1 : 1)
+                * duration(name, tidy(typed).replaceFirst("^[+-]", ""));
+    }
+
+    public static long size(String name, String typed) {
         String text = tidy(typed);
         Matcher parts = SIZE.matcher(text.matches("[0-9]+") ? text + "B" : text);
         // A small b after a large prefix is how bits are written.
@@ -82,7 +86,7 @@ final class Units {
     }
 
     /** Milliseconds since 1970, a date and time (in UTC unless it names its zone), or a duration and "ago". */
-    static long time(String name, String typed, long nowMs) {
+    public static long time(String name, String typed, long nowMs) {
         String text = tidy(typed);
         if (text.matches("[0-9]{1,18}")) {
             return Long.parseLong(text);
@@ -114,7 +118,7 @@ final class Units {
         }
     }
 
-    private static CommandException bad(String name, String typed, String expectation) {
-        return new CommandException("%s is %s, but %s".formatted(name, Text.quote(typed), expectation));
+    private static ConfigException bad(String name, String typed, String expectation) {
+        return new ConfigException("%s is %s, but %s".formatted(name, Text.quote(typed), expectation));
     }
 }

@@ -1,11 +1,9 @@
-package dev.varve.node.cli;
+package dev.varve.node.tools;
 
 import static java.util.stream.Collectors.joining;
 
 import dev.varve.node.config.Address;
-import dev.varve.node.config.Text;
 import dev.varve.node.fault.FaultWords;
-import dev.varve.node.tools.Words;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.operations.ClusterStatus;
 import dev.varve.proto.operations.NodeHealth;
@@ -18,15 +16,15 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** What {@code varve cluster status} prints. A field that does not apply is null. */
-record StatusReport(
+/** How the cluster is, for {@code varve cluster status} and the console. A field that does not apply is null. */
+public record StatusReport(
         String clusterId,
         boolean healthy,
         @Nullable Integer controller,
         List<Node> nodes,
         Counts partitions,
         List<Problem> problems) {
-    private static final int MAX_PRINTED = 30;
+
     private static final List<String> WORST_FIRST = List.of(
             "unreachable",
             "starting",
@@ -39,7 +37,7 @@ record StatusReport(
             "moving",
             "under_replicated");
 
-    record Node(
+    public record Node(
             int id,
             @Nullable String address,
             @Nullable String rack,
@@ -48,12 +46,12 @@ record StatusReport(
             @Nullable Integer replicas,
             @Nullable Integer leaders) {}
 
-    record Counts(int total, int leaderless, int underReplicated, int moving) {}
+    public record Counts(int total, int leaderless, int underReplicated, int moving) {}
 
-    record Problem(
+    public record Problem(
             String kind, @Nullable Integer node, @Nullable String partition, String text) {}
 
-    static StatusReport of(ClusterStatus status) {
+    public static StatusReport of(ClusterStatus status) {
         List<Problem> problems = new ArrayList<>();
         status.getNodesList().forEach(node -> addProblems(node, problems));
         status.getPartitionsList().forEach(partition -> problemOf(partition).ifPresent(problems::add));
@@ -76,13 +74,13 @@ record StatusReport(
                 problems);
     }
 
-    static Optional<Address> addressOf(NodeHealth node) {
+    public static Optional<Address> addressOf(NodeHealth node) {
         return node.getNode().getClientEndpointsList().stream()
                 .findFirst()
                 .map(endpoint -> new Address(endpoint.getHost(), endpoint.getPort()));
     }
 
-    static String describe(List<OffsetRange> holes) {
+    public static String describe(List<OffsetRange> holes) {
         return "offsets "
                 + holes.stream()
                         .map(hole -> hole.getFromOffset() + " to " + (hole.getToOffset() - 1))
@@ -153,37 +151,5 @@ record StatusReport(
         return replica.getHolesCount() > 0
                 ? new Problem("hole", node, name, "%s lacks %s".formatted(subject, describe(replica.getHolesList())))
                 : new Problem("in_doubt", node, name, subject + " is in doubt until it has caught up with a leader");
-    }
-
-    void print() {
-        System.out.printf(
-                "%s, %s%n",
-                clusterId.isEmpty() ? "No cluster is founded yet" : "Cluster " + clusterId,
-                controller == null ? "with no controller" : "with its controller on node " + controller);
-        Table table = new Table("NODE", "ADDRESS", "RACK", "STATE", "REPLICAS", "LEADERS");
-        nodes.forEach(node -> table.add(
-                node.id(),
-                orDash(node.address()),
-                orDash(node.rack()),
-                node.state() + (node.drained() ? ", drained" : ""),
-                orDash(node.replicas()),
-                orDash(node.leaders())));
-        table.print();
-        System.out.printf(
-                "%s: %d with no leader, %d under-replicated, %d moving%n",
-                Words.count(partitions.total(), "partition"),
-                partitions.leaderless(),
-                partitions.underReplicated(),
-                partitions.moving());
-        problems.stream()
-                .limit(MAX_PRINTED)
-                .forEach(problem -> System.out.println("  " + Text.oneLine(problem.text())));
-        if (healthy || problems.size() > MAX_PRINTED) {
-            System.out.println(healthy ? "All is well." : "  and more; --json lists them");
-        }
-    }
-
-    private static String orDash(@Nullable Object value) {
-        return value == null ? "-" : Text.oneLine(value.toString());
     }
 }

@@ -1,13 +1,13 @@
-package dev.varve.node.api;
+package dev.varve.node;
 
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** Gathers the answers to the parts of a request. */
-final class Futures {
+/** Gathers the answers to the parts of a question. */
+public final class Futures {
     private Futures() {}
 
-    static <T> CompletableFuture<List<T>> all(List<CompletableFuture<T>> parts) {
+    public static <T> CompletableFuture<List<T>> all(List<CompletableFuture<T>> parts) {
         return CompletableFuture.allOf(parts.toArray(CompletableFuture<?>[]::new))
                 .thenApply(done -> parts.stream().map(CompletableFuture::join).toList());
     }

@@ -1,0 +1,54 @@
+# Example rules for Prometheus. They expect each node's /metrics under the job "varve".
+groups:
+  - name: varve
+    rules:
+      - alert: VarveNodeDown
+        expr: up{job="varve"} == 0
+        for: 1m
+        annotations:
+          summary: "{{ $labels.instance }} does not answer"
+      - alert: VarveNoController
+        expr: varve_controller_known == 0
+        for: 30s
+        annotations:
+          summary: "{{ $labels.instance }} knows of no controller"
+      - alert: VarvePartitionsLeaderless
+        expr: max by (topic) (varve_partitions_leaderless) > 0
+        for: 15s
+        annotations:
+          summary: "{{ $labels.topic }} has partitions that take no reads or writes"
+      - alert: VarveUnderReplicated
+        expr: max by (topic) (varve_partitions_under_replicated) > 0
+        for: 5m
+        annotations:
+          summary: "{{ $labels.topic }} has replicas that are not in sync"
+      - alert: VarveReplicaUnwell
+        expr: varve_replicas_offline + varve_replicas_damaged > 0
+        for: 5m
+        annotations:
+          summary: "{{ $labels.topic }} is offline or damaged on {{ $labels.instance }}"
+      - alert: VarveRecordsPastRetention
+        expr: varve_oldest_record_age_seconds > varve_retention_bound_seconds
+        for: 5m
+        annotations:
+          summary: "{{ $labels.topic }} has overdue records on {{ $labels.instance }}; run varve explain"
+      - alert: VarveRecordsArriveExpired
+        expr: max by (topic) (varve_replicas_arriving_expired) > 0
+        for: 5m
+        annotations:
+          summary: "{{ $labels.topic }} gets records whose timestamps are past retention.ms"
+      - alert: VarveCleanerBlocked
+        expr: varve_replicas_cleaner_blocked > 0
+        for: 15m
+        annotations:
+          summary: "{{ $labels.topic }} cannot be compacted on {{ $labels.instance }}"
+      - alert: VarveDiskFillsUp
+        expr: varve_disk_full_in_seconds < 3 * 86400
+        for: 30m
+        annotations:
+          summary: "{{ $labels.directory }} on {{ $labels.instance }} will be full within three days"
+      - alert: VarveSlowFsync
+        expr: histogram_quantile(0.99, sum by (instance, le) (rate(varve_fsync_seconds_bucket[5m]))) > 0.25
+        for: 10m
+        annotations:
+          summary: "One fsync in a hundred on {{ $labels.instance }} takes over 250 ms"

@@ -1,0 +1,33 @@
+package dev.varve.node.config;
+
+import java.io.IOException;
+import java.net.ServerSocket;
+
+/** For {@code cluster.port} and {@code http.port}, which are bound only some time after the start. */
+public final class Ports {
+    private static final int ANY = 0;
+
+    private Ports() {}
+
+    /** Throws if the port is taken. */
+    public static void probe(Address address) throws IOException {
+        try (ServerSocket probe = new ServerSocket()) {
+            probe.setReuseAddress(true);
+            probe.bind(address.resolve());
+        }
+    }
+
+    public static boolean isFree(Address address) {
+        try {
+            probe(address);
+            return true;
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    /** A file written for Kafka knows nothing of these ports, and may well have given their defaults to something else. */
+    public static int usualOrAny(String host, int usual) {
+        return isFree(new Address(host, usual)) ? usual : ANY;
+    }
+}

@@ -1,0 +1,54 @@
+package dev.varve.node.http;
+
+import dev.varve.node.config.Text;
+import dev.varve.node.tools.Json;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.ext.web.RoutingContext;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/** A request to the API, copied so that any thread can read it. */
+record Call(Map<String, String> parameters, Buffer body) {
+    static Call of(RoutingContext context) {
+        Map<String, String> parameters = new HashMap<>();
+        context.queryParams().forEach(entry -> parameters.put(entry.getKey(), entry.getValue()));
+        parameters.putAll(context.pathParams());
+        return new Call(parameters, Objects.requireNonNullElse(context.body().buffer(), Buffer.buffer()));
+    }
+
+    Optional<String> optional(String name) {
+        return Optional.ofNullable(parameters.get(name));
+    }
+
+    String text(String name) {
+        return optional(name).orElseThrow(() -> Refused.badRequest("the parameter " + name + " is missing"));
+    }
+
+    OptionalLong optionalNumber(String name) {
+        return parameters.containsKey(name) ? OptionalLong.of(number(name)) : OptionalLong.empty();
+    }
+
+    long number(String name) {
+        String typed = text(name).strip();
+        if (!typed.matches("[0-9]{1,18}")) {
+            throw Refused.badRequest("%s is %s, but must be a whole number from 0".formatted(name, Text.quote(typed)));
+        }
+        return Long.parseLong(typed);
+    }
+
+    /** For an id or an index. None is as large as the result for one that is out of range. */
+    int index(String name) {
+        return (int) Math.min(number(name), Integer.MAX_VALUE);
+    }
+
+    <T> T body(Class<T> type) {
+        try {
+            return Json.parse(body.getBytes(), type);
+        } catch (IllegalArgumentException e) {
+            throw Refused.badRequest(String.valueOf(e.getMessage()));
+        }
+    }
+}

@@ -1,0 +1,65 @@
+package dev.varve.node.http;
+
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.varve.node.tools.StatusReport;
+import dev.varve.proto.console.Census;
+import dev.varve.proto.operations.StatusRequest;
+import dev.varve.replication.PartitionId;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The cluster as a whole. It needs no controller. */
+record ClusterRoutes(Backend backend) {
+    record Overview(
+            @JsonUnwrapped StatusReport status,
+            int answeringNode,
+            long nowMs,
+            boolean faultsEnabled,
+            List<Usage> usage) {}
+
+    record Usage(int node, @Nullable String consoleUrl, Traffic traffic, List<Directory> directories) {}
+
+    /** {@code fullInMs} is null if retention stops the growth first. */
+    record Directory(
+            String path,
+            long totalBytes,
+            long freeBytes,
+            long segmentBytes,
+            @Nullable Long fullInMs) {}
+
+    Overview overview(Call call) {
+        var census = backend.censusOf(List.of());
+        return new Overview(
+                StatusReport.of(backend.operations()
+                        .status(StatusRequest.getDefaultInstance())
+                        .join()),
+                backend.config().nodeId(),
+                System.currentTimeMillis(),
+                backend.config().faultsEnabled(),
+                census.join().answers().stream().map(ClusterRoutes::usageOf).toList());
+    }
+
+    private static Usage usageOf(Census node) {
+        return new Usage(
+                node.getNodeId(),
+                node.getConsoleUrl().isEmpty() ? null : node.getConsoleUrl(),
+                Traffic.of(node.getTraffic()),
+                node.getDirectoriesList().stream()
+                        .map(directory -> new Directory(
+                                directory.getPath(),
+                                directory.getTotalBytes(),
+                                directory.getFreeBytes(),
+                                directory.getSegmentBytes(),
+                                directory.hasFullInMs() ? directory.getFullInMs() : null))
+                        .toList());
+    }
+
+    /** Whether this node serves clients, and is in touch with a controller. */
+    Reply ready(Call call) {
+        backend.image();
+        return backend.node().leadership().leaderOf(PartitionId.METADATA).isPresent()
+                ? Reply.of(Map.of("status", "ready"))
+                : Reply.error(503, "node " + backend.config().nodeId() + " knows of no controller");
+    }
+}

@@ -1,0 +1,35 @@
+package dev.varve.node.http;
+
+import io.vertx.core.buffer.Buffer;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Map;
+
+/** The console's pages and scripts, and the two libraries that they use, all from the class path. */
+final class ConsoleFiles {
+    static final String PATH = "/(?<name>[a-z-]+\\.(?:html|css|js|svg))?";
+
+    private static final String OWN = "/dev/varve/node/console/";
+    private static final String PREACT = "/META-INF/resources/webjars/preact/10.28.0/";
+    private static final Map<String, String> LIBRARIES = Map.of(
+            "preact.js", PREACT + "dist/preact.umd.js",
+            "preact-hooks.js", PREACT + "hooks/dist/hooks.umd.js",
+            "htm.js", "/META-INF/resources/_static/htm/3.1.1/dist/htm.umd.js");
+    private static final Map<String, String> TYPES =
+            Map.of("html", "text/html", "css", "text/css", "js", "text/javascript", "svg", "image/svg+xml");
+
+    private ConsoleFiles() {}
+
+    static Reply read(Call call) throws IOException {
+        String name = call.optional("name").filter(found -> !found.isEmpty()).orElse("index.html");
+        try (InputStream file = ConsoleFiles.class.getResourceAsStream(LIBRARIES.getOrDefault(name, OWN + name))) {
+            if (file == null) {
+                throw Refused.notFound("there is no such file");
+            }
+            return new Reply(
+                    200,
+                    TYPES.get(name.substring(name.indexOf('.') + 1)) + "; charset=utf-8",
+                    Buffer.buffer(file.readAllBytes()));
+        }
+    }
+}

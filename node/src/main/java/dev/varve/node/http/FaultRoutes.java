@@ -1,0 +1,205 @@
+package dev.varve.node.http;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.varve.node.api.AdminProtocol;
+import dev.varve.node.config.Address;
+import dev.varve.node.config.Units;
+import dev.varve.node.fault.FaultWords;
+import dev.varve.node.fault.Supervisor;
+import dev.varve.node.tools.Words;
+import dev.varve.proto.admin.AdminRequest;
+import dev.varve.proto.admin.AdminResponse;
+import dev.varve.proto.admin.ManagementMessage;
+import dev.varve.proto.operations.Fault;
+import dev.varve.proto.operations.FaultRequest;
+import dev.varve.proto.operations.FaultResponse;
+import dev.varve.replication.Failures;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Injects, lists and heals faults on any node, as {@code varve fault} does. */
+record FaultRoutes(Backend backend) {
+    private static final int RESTART_MS = 150_000;
+    private static final Set<Fault.Kind> TRAFFIC = Set.of(Fault.Kind.CUT, Fault.Kind.DELAY, Fault.Kind.DROP);
+    private static final Set<Fault.Kind> TIMED =
+            Set.of(Fault.Kind.DELAY, Fault.Kind.DELAY_ANSWERS, Fault.Kind.SLOW_DISK, Fault.Kind.SKEW);
+    private static final Set<Fault.Kind> SHARED = Set.of(Fault.Kind.DROP, Fault.Kind.DROP_ANSWERS);
+    private static final Set<Fault.Kind> ON_REPLICA =
+            Set.of(Fault.Kind.CORRUPT, Fault.Kind.CORRUPT_INDEX, Fault.Kind.CRASH);
+
+    /** {@code supervised} says that nodes can be killed, paused, wiped and restarted. */
+    record Faults(boolean supervised, List<String> faults, List<Integer> silentNodes) {}
+
+    record Injection(
+            @Nullable String kind,
+            @Nullable Integer node,
+            @Nullable Integer peer,
+            boolean oneWay,
+            @Nullable String by,
+            @Nullable Double share,
+            @Nullable String topic,
+            int partition,
+            @Nullable Long offset) {}
+
+    Faults list(Call call) {
+        return askAll(FaultRequest.newBuilder().setList(true).build());
+    }
+
+    Faults heal(Call call) {
+        return askAll(FaultRequest.newBuilder().setHeal(true).build());
+    }
+
+    Faults inject(Call call) {
+        requireEnabled();
+        Injection asked = call.body(Injection.class);
+        Fault fault = faultOf(asked);
+        List<Fault> faults = new ArrayList<>();
+        if (TRAFFIC.contains(fault.getKind())) {
+            List<Integer> peers = asked.peer() != null
+                    ? List.of(requireNode(asked.peer()))
+                    : nodeIds().stream().filter(id -> id != fault.getNodeId()).toList();
+            if (peers.isEmpty() || peers.contains(fault.getNodeId())) {
+                throw Refused.badRequest("traffic needs two different nodes");
+            }
+            for (int peer : peers) {
+                faults.add(fault.toBuilder().setPeerId(peer).build());
+                if (!asked.oneWay()) {
+                    faults.add(fault.toBuilder()
+                            .setNodeId(peer)
+                            .setPeerId(fault.getNodeId())
+                            .build());
+                }
+            }
+        } else {
+            faults.add(fault);
+        }
+        return new Faults(
+                Supervisor.ofThisNode().isPresent(),
+                faults.stream().map(this::strike).toList(),
+                List.of());
+    }
+
+    private Fault faultOf(Injection asked) {
+        Fault.Kind kind = Stream.of(Fault.Kind.values())
+                .filter(each -> each != Fault.Kind.UNKNOWN
+                        && each != Fault.Kind.UNRECOGNIZED
+                        && Words.id(each).replace('_', '-').equals(asked.kind()))
+                .findFirst()
+                .orElseThrow(() -> Refused.badRequest(
+                        "kind must be one of the faults of 'varve fault', such as cut or slow-disk"));
+        Fault.Builder fault = Fault.newBuilder().setKind(kind).setNodeId(requireNode(required(asked.node(), "node")));
+        if (TIMED.contains(kind)) {
+            fault.setMillis(Units.signedDuration("by", required(asked.by(), "by")));
+        }
+        if (SHARED.contains(kind)) {
+            fault.setShare(Objects.requireNonNullElse(asked.share(), 1.0));
+        }
+        if (ON_REPLICA.contains(kind)) {
+            fault.getPartitionBuilder()
+                    .setTopic(required(asked.topic(), "topic"))
+                    .setIndex(asked.partition());
+            Optional.ofNullable(asked.offset()).ifPresent(fault::setOffset);
+        }
+        return fault.build();
+    }
+
+    private String strike(Fault fault) {
+        FaultRequest request = FaultRequest.newBuilder().setInject(fault).build();
+        FaultResponse response = Supervisor.FAULTS.contains(fault.getKind())
+                ? ask(Supervisor.ofThisNode().orElseThrow(() -> Refused.badRequest(Supervisor.NEEDED)), request)
+                : ask(fault.getNodeId(), request);
+        return response.getNote().isEmpty() ? FaultWords.sentence(fault) : response.getNote();
+    }
+
+    /** The supervisor comes first, for it may wake nodes up. A node that it has just started has no faults. */
+    private Faults askAll(FaultRequest request) {
+        requireEnabled();
+        List<Fault> faults = new ArrayList<>(Supervisor.ofThisNode()
+                .map(dev -> ask(dev, request).getFaultsList())
+                .orElse(List.of()));
+        Set<Integer> absent = faults.stream()
+                .filter(fault -> request.hasList() || fault.getKind() == Fault.Kind.KILL)
+                .map(Fault::getNodeId)
+                .collect(toSet());
+        Map<Integer, CompletableFuture<AdminResponse>> answers = new TreeMap<>();
+        nodeIds().stream()
+                .filter(id -> !absent.contains(id))
+                .forEach(id -> answers.put(
+                        id,
+                        backend.inspections()
+                                .ask(
+                                        id,
+                                        ManagementMessage.Question.newBuilder()
+                                                .setFault(request)
+                                                .build(),
+                                        Backend.ANSWER_MS)
+                                .exceptionally(failure -> AdminResponse.getDefaultInstance())));
+        answers.values()
+                .forEach(answer -> faults.addAll(answer.join().getFault().getFaultsList()));
+        return new Faults(
+                Supervisor.ofThisNode().isPresent(),
+                faults.stream().map(FaultWords::sentence).toList(),
+                answers.entrySet().stream()
+                        .filter(answer -> !answer.getValue().join().hasFault())
+                        .map(Map.Entry::getKey)
+                        .toList());
+    }
+
+    private FaultResponse ask(int node, FaultRequest request) {
+        return backend.ask(node, ManagementMessage.Question.newBuilder().setFault(request), 400)
+                .getFault();
+    }
+
+    private static FaultResponse ask(Address supervisor, FaultRequest request) {
+        try {
+            AdminResponse answer = AdminProtocol.ask(
+                    supervisor, AdminRequest.newBuilder().setFault(request).build(), RESTART_MS);
+            if (answer.hasError()) {
+                throw Refused.badRequest(answer.getError());
+            }
+            return answer.getFault();
+        } catch (IOException e) {
+            throw Refused.unavailable("'varve dev' does not answer: " + Failures.describe(e));
+        }
+    }
+
+    private Set<Integer> nodeIds() {
+        Set<Integer> ids = new TreeSet<>(backend.config().voters().keySet());
+        ids.addAll(backend.node().metadata().image().nodes().keySet());
+        return ids;
+    }
+
+    private int requireNode(int id) {
+        if (!nodeIds().contains(id)) {
+            throw Refused.badRequest("there is no node %d; the nodes are %s".formatted(id, nodeIds()));
+        }
+        return id;
+    }
+
+    private void requireEnabled() {
+        if (!backend.config().faultsEnabled()) {
+            throw new Refused(
+                    403,
+                    "node " + backend.config().nodeId()
+                            + " injects no faults, for it was not started with faults.enable=true");
+        }
+    }
+
+    private static <T> T required(@Nullable T value, String field) {
+        if (value == null) {
+            throw Refused.badRequest("this fault needs the field " + field);
+        }
+        return value;
+    }
+}

@@ -1,0 +1,142 @@
+package dev.varve.node.http;
+
+import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
+
+import dev.varve.node.config.Text;
+import dev.varve.node.group.OffsetsTopic;
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.tools.Overtaking;
+import dev.varve.node.tools.PartitionStudy;
+import dev.varve.proto.console.Census;
+import dev.varve.proto.console.GroupListing;
+import dev.varve.proto.console.GroupsRequest;
+import dev.varve.proto.operations.PartitionName;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Consumer groups with their lag. */
+record GroupRoutes(Backend backend) {
+    /** {@code complete} is false if a coordinator was not heard, or had more than an answer holds. */
+    record Groups(List<Summary> groups, boolean complete) {}
+
+    /** {@code overtaken} says that retention has deleted records which the group had not read. */
+    record Summary(String group, String state, int memberCount, List<String> topics, long lag, boolean overtaken) {}
+
+    record Detail(String group, String state, long lag, List<Member> members, List<Position> partitions) {}
+
+    record Member(String id, String clientId, String host) {}
+
+    record Position(
+            String topic,
+            int partition,
+            long committed,
+            @Nullable Long end,
+            @Nullable Long lag,
+            @Nullable String risk) {}
+
+    Groups list(Call call) {
+        backend.image();
+        Backend.Answered<GroupListing> listings =
+                backend.groups(GroupsRequest.newBuilder()).join();
+        List<GroupListing.Group> groups = distinct(listings);
+        Map<PartitionName, Census.Replica> logs = TopicRoutes.spokesmenIn(backend.censusOf(groups.stream()
+                        .flatMap(group -> topicsOf(group).stream())
+                        .collect(toSet()))
+                .join());
+        return new Groups(groups.stream().map(group -> summarise(group, logs)).toList(), isComplete(listings));
+    }
+
+    Detail describe(Call call) {
+        MetadataImage image = backend.image();
+        String id = call.text("id");
+        Backend.Answered<GroupListing> listings =
+                backend.groups(GroupsRequest.newBuilder().setGroup(id)).join();
+        GroupListing.Group group = distinct(listings).stream()
+                .findFirst()
+                .orElseThrow(() -> isComplete(listings)
+                        ? Refused.notFound("the group " + Text.quote(id) + " does not exist")
+                        : Refused.unavailable("the coordinator of " + Text.quote(id) + " cannot be asked now"));
+        Map<String, List<PartitionStudy>> studies = topicsOf(group).stream()
+                .collect(toMap(
+                        name -> name,
+                        name -> image.topic(name)
+                                .map(topic -> backend.study(topic, Map.of()))
+                                .orElse(List.of())));
+        List<Position> positions = group.getPositionsList().stream()
+                .map(position -> position(
+                        position, studies.getOrDefault(position.getPartition().getTopic(), List.of())))
+                .sorted(Comparator.comparing(Position::topic).thenComparingInt(Position::partition))
+                .toList();
+        return new Detail(
+                id,
+                group.getState(),
+                positions.stream()
+                        .mapToLong(position -> Objects.requireNonNullElse(position.lag(), 0L))
+                        .sum(),
+                group.getMembersList().stream()
+                        .map(member -> new Member(member.getId(), member.getClientId(), member.getHost()))
+                        .toList(),
+                positions);
+    }
+
+    /** While a coordinator changes, two nodes may speak for a group. */
+    static List<GroupListing.Group> distinct(Backend.Answered<GroupListing> listings) {
+        Map<String, GroupListing.Group> byId = new TreeMap<>();
+        listings.answers().forEach(listing -> listing.getGroupsList().forEach(group -> byId.put(group.getId(), group)));
+        return List.copyOf(byId.values());
+    }
+
+    /** A node that is down coordinates nothing, so what counts is that each partition has a leader that answered. */
+    private boolean isComplete(Backend.Answered<GroupListing> listings) {
+        return listings.answers().stream().noneMatch(GroupListing::getIncomplete)
+                && backend.image().topic(OffsetsTopic.NAME).stream()
+                        .allMatch(offsets -> IntStream.range(
+                                        0, offsets.partitions().size())
+                                .allMatch(index -> backend.node()
+                                        .leadership()
+                                        .leaderOf(offsets.partitionId(index))
+                                        .filter(claim -> !listings.silentNodes()
+                                                .contains(claim.leader().nodeId()))
+                                        .isPresent()));
+    }
+
+    private static List<String> topicsOf(GroupListing.Group group) {
+        return group.getPositionsList().stream()
+                .map(position -> position.getPartition().getTopic())
+                .distinct()
+                .sorted()
+                .toList();
+    }
+
+    private static Summary summarise(GroupListing.Group group, Map<PartitionName, Census.Replica> logs) {
+        long lag = 0;
+        boolean overtaken = false;
+        for (GroupListing.Position position : group.getPositionsList()) {
+            Census.Replica log = logs.get(position.getPartition());
+            lag += log == null ? 0 : Math.max(0, log.getCommitOffset() - position.getOffset());
+            overtaken |= log != null && position.getOffset() < log.getLogStart();
+        }
+        return new Summary(group.getId(), group.getState(), group.getMemberCount(), topicsOf(group), lag, overtaken);
+    }
+
+    private static Position position(GroupListing.Position position, List<PartitionStudy> topic) {
+        int index = position.getPartition().getIndex();
+        Optional<PartitionStudy> study = index < topic.size() ? Optional.of(topic.get(index)) : Optional.empty();
+        Long end = study.flatMap(PartitionStudy::commitOffset).orElse(null);
+        return new Position(
+                position.getPartition().getTopic(),
+                index,
+                position.getOffset(),
+                end,
+                end == null ? null : Math.max(0, end - position.getOffset()),
+                study.flatMap(found -> Overtaking.at(position.getOffset(), found))
+                        .orElse(null));
+    }
+}

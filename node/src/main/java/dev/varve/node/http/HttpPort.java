@@ -1,0 +1,183 @@
+package dev.varve.node.http;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.varve.node.config.ConfigException;
+import dev.varve.node.config.HttpConfig;
+import dev.varve.node.config.Ports;
+import dev.varve.replication.Failures;
+import io.vertx.core.Vertx;
+import io.vertx.core.VertxOptions;
+import io.vertx.core.file.FileSystemOptions;
+import io.vertx.core.http.HttpConnection;
+import io.vertx.core.http.HttpServer;
+import io.vertx.core.http.HttpServerOptions;
+import io.vertx.core.http.HttpServerResponse;
+import io.vertx.ext.web.Router;
+import io.vertx.ext.web.RoutingContext;
+import io.vertx.ext.web.handler.BodyHandler;
+import java.io.IOException;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Serves the {@link Routes} and the console, on threads of its own so that no look at a node slows its records. */
+public final class HttpPort implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(HttpPort.class);
+    private static final int WORKERS = 8;
+    private static final int MAX_WAITING = 64;
+    private static final int MAX_CONNECTIONS = 256;
+    private static final int MAX_BODY_BYTES = 64 << 10;
+    private static final int IDLE_SECONDS = 180;
+    private static final long CLOSE_MS = 2000;
+
+    private final Vertx vertx;
+    private final Semaphore waiting = new Semaphore(MAX_WAITING);
+    private final Semaphore connections = new Semaphore(MAX_CONNECTIONS);
+
+    private HttpPort() {
+        // Its own resolver would read the machine's DNS settings, and this server resolves nothing.
+        System.setProperty("vertx.disableDnsResolver", "true");
+        vertx = Vertx.vertx(new VertxOptions()
+                .setEventLoopPoolSize(1)
+                .setWorkerPoolSize(WORKERS)
+                .setInternalBlockingPoolSize(1)
+                .setUseDaemonThread(true)
+                .setBlockedThreadCheckInterval(1)
+                .setBlockedThreadCheckIntervalUnit(TimeUnit.DAYS)
+                .setFileSystemOptions(
+                        new FileSystemOptions().setFileCachingEnabled(false).setClassPathResolvingEnabled(false)));
+    }
+
+    /** Blocks until it listens. */
+    public static HttpPort open(Backend backend) throws IOException {
+        HttpConfig config = backend.config().http();
+        HttpPort port = new HttpPort();
+        HttpServerOptions options = new HttpServerOptions()
+                .setHost(config.host())
+                .setPort(config.port().orElseGet(() -> Ports.usualOrAny(config.host(), HttpConfig.USUAL_PORT)))
+                .setHttp2ClearTextEnabled(false)
+                .setIdleTimeout(IDLE_SECONDS);
+        try {
+            HttpServer server = port.vertx
+                    .createHttpServer(options)
+                    .connectionHandler(port::admit)
+                    .exceptionHandler(failure -> LOG.debug("an HTTP connection has failed", failure))
+                    .requestHandler(port.router(backend))
+                    .listen()
+                    .toCompletionStage()
+                    .toCompletableFuture()
+                    .join();
+            String url = config.urlAt(server.actualPort());
+            backend.census().noteConsole(url);
+            LOG.info("node {} serves its console at {}", backend.config().nodeId(), url);
+            return port;
+        } catch (CompletionException e) {
+            port.close();
+            throw new IOException(Failures.describe(e), e);
+        }
+    }
+
+    private void admit(HttpConnection connection) {
+        if (connections.tryAcquire()) {
+            connection.closeHandler(closed -> connections.release());
+        } else {
+            connection.close();
+        }
+    }
+
+    private Router router(Backend backend) {
+        Router router = Router.router(vertx);
+        SameSite sameSite = new SameSite(backend.config().http());
+        router.route()
+                .handler(context -> {
+                    sameSite.check(context.request());
+                    context.next();
+                })
+                .failureHandler(HttpPort::onFailure);
+        router.route().handler(BodyHandler.create(false).setBodyLimit(MAX_BODY_BYTES));
+        for (Routes.Route route : Routes.over(backend)) {
+            router.route(route.method(), route.path())
+                    .handler(context -> serve(context, route.waits(), route.handler()));
+        }
+        router.getWithRegex(ConsoleFiles.PATH).handler(context -> serve(context, false, ConsoleFiles::read));
+        IntStream.of(400, 404, 405)
+                .forEach(status -> router.errorHandler(status, context -> send(context, errorFor(status))));
+        return router;
+    }
+
+    private void serve(RoutingContext context, boolean waits, Routes.Handler handler) {
+        Call call = Call.of(context);
+        if (!waits) {
+            send(context, answer(handler, call));
+        } else if (!waiting.tryAcquire()) {
+            send(context, Reply.error(503, "the node has " + MAX_WAITING + " requests waiting; try again"));
+        } else {
+            vertx.executeBlocking(() -> answer(handler, call), false).onComplete(done -> {
+                waiting.release();
+                send(context, done.succeeded() ? done.result() : replyTo(done.cause()));
+            });
+        }
+    }
+
+    private static Reply answer(Routes.Handler handler, Call call) {
+        try {
+            return Reply.of(handler.answer(call));
+        } catch (IOException | RuntimeException e) {
+            return replyTo(e);
+        }
+    }
+
+    private static void onFailure(RoutingContext context) {
+        boolean clientsFault = context.statusCode() >= 400 && context.statusCode() < 500;
+        send(
+                context,
+                context.failure() instanceof Refused refused
+                        ? replyTo(refused)
+                        : errorFor(clientsFault ? context.statusCode() : 400));
+    }
+
+    private static Reply errorFor(int status) {
+        return Reply.error(
+                status,
+                switch (status) {
+                    case 404 -> "there is no such route";
+                    case 405 -> "this route does not take that method";
+                    case 413 -> "a body may have " + MAX_BODY_BYTES + " bytes";
+                    default -> "the request is malformed";
+                });
+    }
+
+    private static Reply replyTo(Throwable failure) {
+        Throwable cause =
+                failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
+        if (cause instanceof Refused || cause instanceof ConfigException || cause instanceof IOException) {
+            return Reply.error(
+                    cause instanceof Refused refused ? refused.status : cause instanceof IOException ? 503 : 400,
+                    Failures.describe(cause));
+        }
+        LOG.error("an HTTP request has failed", cause);
+        return Reply.error(500, "the request has failed; the node's log says why");
+    }
+
+    private static void send(RoutingContext context, Reply reply) {
+        HttpServerResponse response = context.response();
+        if (!response.ended() && !response.closed()) {
+            response.setStatusCode(reply.status())
+                    .putHeader("Content-Type", reply.contentType())
+                    .end(reply.body());
+        }
+    }
+
+    @Override
+    public void close() {
+        vertx.close()
+                .toCompletionStage()
+                .toCompletableFuture()
+                .completeOnTimeout(null, CLOSE_MS, MILLISECONDS)
+                .join();
+    }
+}

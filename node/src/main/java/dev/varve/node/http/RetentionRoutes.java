@@ -1,0 +1,129 @@
+package dev.varve.node.http;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
+
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.varve.node.config.TopicSetting;
+import dev.varve.node.config.TopicSettings;
+import dev.varve.node.config.Units;
+import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.tools.Explainer;
+import dev.varve.node.tools.Explanation;
+import dev.varve.node.tools.PartitionStudy;
+import dev.varve.proto.metadata.ControllerCommand;
+import dev.varve.proto.metadata.ControllerReply;
+import dev.varve.replication.Protos;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/** Changes to a topic's retention, which delete nothing that the caller has not agreed to. */
+record RetentionRoutes(Backend backend) {
+    private static final long CONTROLLER_MS = 10_000;
+
+    /** A setting that is null goes back to its default. */
+    record Change(@Nullable Map<String, @Nullable String> settings, boolean confirmDeletion) {}
+
+    /**
+     * @param settings as they would be in force
+     * @param complete whether every replica was heard
+     * @param bytes what would be freed at once, over all replicas
+     * @param partitions those that would lose records at once
+     */
+    record DryRun(
+            Map<String, String> settings,
+            boolean complete,
+            boolean deletes,
+            long bytes,
+            List<String> limits,
+            List<Loss> partitions) {}
+
+    record Loss(int partition, @JsonUnwrapped Explanation.DryRun effect) {}
+
+    static boolean isChangeable(TopicSetting setting) {
+        return setting.isForTopics() && setting.group() == TopicSetting.Group.RETENTION;
+    }
+
+    DryRun dryRun(Call call) {
+        return dryRun(backend.topic(call), call.body(Change.class));
+    }
+
+    DryRun apply(Call call) {
+        TopicImage topic = backend.topic(call);
+        Change change = call.body(Change.class);
+        DryRun dryRun = dryRun(topic, change);
+        if ((dryRun.deletes() || !dryRun.complete()) && !change.confirmDeletion()) {
+            throw new Refused(
+                    409,
+                    (dryRun.deletes()
+                                    ? "this would delete records now"
+                                    : "not every replica could be asked what this would delete")
+                            + "; see the dry run, and send confirmDeletion: true");
+        }
+        ControllerCommand.Builder command = ControllerCommand.newBuilder();
+        ControllerCommand.AlterSettings.Builder alter =
+                command.getAlterSettingsBuilder().setTopicId(Protos.toProto(topic.id()));
+        dryRun.settings()
+                .forEach((name, value) -> alter.addChangesBuilder()
+                        .setName(name)
+                        .setValue(value)
+                        .setOperation(
+                                requireNonNull(change.settings()).get(name) == null
+                                        ? ControllerCommand.Operation.DELETE
+                                        : ControllerCommand.Operation.SET));
+        ControllerReply reply = backend.node()
+                .controller()
+                .execute(command.build(), CONTROLLER_MS)
+                .join();
+        if (reply.getErrorCode() != 0) {
+            throw Refused.unavailable(reply.getErrorMessage());
+        }
+        return dryRun;
+    }
+
+    private DryRun dryRun(TopicImage topic, Change change) {
+        Map<String, String> settings = resolve(topic, change);
+        List<PartitionStudy> studies = backend.study(topic, settings);
+        List<Loss> losses = new ArrayList<>();
+        List<String> limits = List.of();
+        for (int index = 0; index < studies.size(); index++) {
+            Explanation explanation = Explainer.explain(studies.get(index), OptionalLong.empty(), true);
+            Explanation.DryRun effect = explanation.wouldDelete();
+            limits = limits.isEmpty() ? explanation.limits() : limits;
+            if (effect != null && (effect.toOffset() > effect.fromOffset() || effect.compactsBelow() != null)) {
+                losses.add(new Loss(index, effect));
+            }
+        }
+        return new DryRun(
+                settings,
+                studies.stream().allMatch(PartitionStudy::isComplete),
+                !losses.isEmpty(),
+                losses.stream().mapToLong(loss -> loss.effect().bytes()).sum(),
+                limits,
+                losses);
+    }
+
+    /** The value that each setting of the change would have. */
+    private Map<String, String> resolve(TopicImage topic, Change change) {
+        Map<String, @Nullable String> typed = change.settings();
+        if (typed == null || typed.isEmpty()) {
+            throw Refused.badRequest("the body names no settings to change");
+        }
+        Map<String, String> own = new HashMap<>(topic.settings());
+        for (String name : typed.keySet()) {
+            if (!isChangeable(TopicSettings.require(name))) {
+                throw Refused.badRequest(name + " is not a retention setting");
+            }
+            String value = typed.get(name);
+            own.remove(name);
+            own.putAll(value == null ? Map.of() : Units.expand(Map.of(name, value)));
+        }
+        TopicSettings after = new TopicSettings(
+                TopicSettings.validate(own), backend.settingsOf(topic).defaults());
+        return typed.keySet().stream().collect(toMap(name -> name, name -> after.get(TopicSettings.require(name))));
+    }
+}

@@ -1,0 +1,189 @@
+package dev.varve.node.http;
+
+import static java.util.stream.Collectors.toMap;
+
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.varve.node.config.TopicSetting;
+import dev.varve.node.config.TopicSettings;
+import dev.varve.node.controller.TopicNames;
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.tools.Words;
+import dev.varve.node.upkeep.TopicHealth;
+import dev.varve.proto.console.Census;
+import dev.varve.proto.operations.PartitionName;
+import dev.varve.replication.peer.Claim;
+import dev.varve.storage.retention.RetentionPolicy;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BinaryOperator;
+import java.util.function.ToLongFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Topics, summed over the nodes that answer. */
+record TopicRoutes(Backend backend) {
+    record Topics(long nowMs, List<Topic> topics, List<Integer> silentNodes) {}
+
+    /** {@code bytes} and {@code segments} are those of all replicas. A limit is null if there is none. */
+    record Topic(
+            String name,
+            boolean internal,
+            int partitionCount,
+            int replicationFactor,
+            long bytes,
+            long segments,
+            @Nullable Long retentionMs,
+            @Nullable Long retentionBytes,
+            boolean compacted,
+            @Nullable Long oldestAgeMs,
+            Traffic traffic,
+            List<Warning> warnings) {}
+
+    record Warning(String kind, String text) {}
+
+    record Detail(
+            long nowMs,
+            @JsonUnwrapped Topic topic,
+            List<Setting> settings,
+            List<Partition> partitions,
+            List<Integer> silentNodes) {}
+
+    record Setting(String name, String value, String source, String help) {}
+
+    /** The last four are the leader's, or else those of the replica that is furthest on, and null if none answered. */
+    record Partition(
+            int partition,
+            @Nullable Integer leader,
+            List<Integer> replicas,
+            List<Integer> inSync,
+            @Nullable Long logStart,
+            @Nullable Long commitOffset,
+            @Nullable Long bytes,
+            @Nullable Integer segments) {}
+
+    Topics list(Call call) {
+        MetadataImage image = backend.image();
+        Backend.Answered<Census> census = backend.censusOf(List.of()).join();
+        return new Topics(
+                System.currentTimeMillis(),
+                image.topics().values().stream()
+                        .map(topic -> summarise(topic, census.answers()))
+                        .toList(),
+                census.silentNodes());
+    }
+
+    Detail describe(Call call) {
+        TopicImage topic = backend.topic(call);
+        TopicSettings settings = backend.settingsOf(topic);
+        Backend.Answered<Census> census =
+                backend.censusOf(List.of(topic.name())).join();
+        Map<PartitionName, Census.Replica> spokesmen = spokesmenIn(census);
+        return new Detail(
+                System.currentTimeMillis(),
+                summarise(topic, census.answers()),
+                Stream.of(TopicSetting.values())
+                        .filter(RetentionRoutes::isChangeable)
+                        .map(setting -> new Setting(
+                                setting.key(),
+                                settings.get(setting),
+                                Words.id(settings.entries(setting).get(0).source()),
+                                setting.help()))
+                        .toList(),
+                IntStream.range(0, topic.partitions().size())
+                        .mapToObj(index -> partition(
+                                topic,
+                                index,
+                                Optional.ofNullable(spokesmen.get(PartitionName.newBuilder()
+                                        .setTopic(topic.name())
+                                        .setIndex(index)
+                                        .build()))))
+                        .toList(),
+                census.silentNodes());
+    }
+
+    static Map<PartitionName, Census.Replica> spokesmenIn(Backend.Answered<Census> census) {
+        return census.answers().stream()
+                .flatMap(node -> node.getReplicasList().stream())
+                .collect(toMap(
+                        Census.Replica::getPartition,
+                        replica -> replica,
+                        BinaryOperator.maxBy(Comparator.comparing(Census.Replica::getLeading)
+                                .thenComparingLong(Census.Replica::getCommitOffset))));
+    }
+
+    private Partition partition(TopicImage topic, int index, Optional<Census.Replica> spokesman) {
+        Optional<Claim> claim = backend.node().leadership().leaderOf(topic.partitionId(index));
+        return new Partition(
+                index,
+                claim.map(found -> found.leader().nodeId()).orElse(null),
+                topic.nodesOf(index),
+                claim.map(Claim::inSyncNodes).orElse(List.of()),
+                spokesman.map(Census.Replica::getLogStart).orElse(null),
+                spokesman.map(Census.Replica::getCommitOffset).orElse(null),
+                spokesman.map(Census.Replica::getBytes).orElse(null),
+                spokesman.map(Census.Replica::getSegments).orElse(null));
+    }
+
+    private Topic summarise(TopicImage topic, List<Census> nodes) {
+        List<Census.Topic> parts = nodes.stream()
+                .flatMap(node -> Stream.ofNullable(node.getTopicsMap().get(topic.name())))
+                .toList();
+        RetentionPolicy policy = backend.settingsOf(topic).retention();
+        TopicHealth health = TopicHealth.of(topic, backend.node().leadership());
+        List<Warning> warnings = Stream.of(
+                        warning("leaderless", health.leaderless(), "partition", "No leader for %s"),
+                        warning(
+                                "under_replicated",
+                                health.underReplicated(),
+                                "partition",
+                                "Too few replicas in sync for %s"),
+                        warning(
+                                "past_limit",
+                                sum(parts, Census.Topic::getPastLimit),
+                                "replica",
+                                "Data past its limit on %s"),
+                        warning(
+                                "arriving_expired",
+                                sum(parts, Census.Topic::getArrivingExpired),
+                                "replica",
+                                "Records arrive already expired on %s"),
+                        warning(
+                                "cleaner_blocked",
+                                sum(parts, Census.Topic::getCleanerBlocked),
+                                "replica",
+                                "Compaction is blocked on %s"))
+                .flatMap(Optional::stream)
+                .toList();
+        return new Topic(
+                topic.name(),
+                TopicNames.isReserved(topic.name()),
+                topic.partitions().size(),
+                topic.targetOf(0).size(),
+                sum(parts, Census.Topic::getBytes),
+                sum(parts, Census.Topic::getSegments),
+                policy.limitsTime() ? policy.timeMs() : null,
+                policy.limitsBytes() ? policy.bytes() : null,
+                policy.compaction() != null,
+                parts.stream()
+                        .filter(Census.Topic::hasOldestAgeMs)
+                        .map(Census.Topic::getOldestAgeMs)
+                        .max(Long::compare)
+                        .orElse(null),
+                parts.stream().map(part -> Traffic.of(part.getTraffic())).reduce(Traffic.NONE, Traffic::plus),
+                warnings);
+    }
+
+    private static long sum(List<Census.Topic> parts, ToLongFunction<Census.Topic> figure) {
+        return parts.stream().mapToLong(figure).sum();
+    }
+
+    private static Optional<Warning> warning(String kind, long count, String noun, String sentence) {
+        return count == 0
+                ? Optional.empty()
+                : Optional.of(new Warning(kind, sentence.replace("%s", Words.count(count, noun))));
+    }
+}

@@ -1,0 +1,121 @@
+package dev.varve.node.tools;
+
+import dev.varve.node.config.Text;
+import dev.varve.proto.admin.InspectResponse;
+import dev.varve.proto.admin.ReplicaReport;
+import dev.varve.replication.Protos;
+import dev.varve.replication.replica.Inspection;
+import dev.varve.storage.retention.Cause;
+import dev.varve.storage.retention.Times;
+import dev.varve.storage.retention.Verdict;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/** A partition's replicas side by side, as the console draws them. With no replica heard, the offsets are -1. */
+public record PartitionPicture(
+        long logStart,
+        long commitOffset,
+        long endOffset,
+        List<String> limits,
+        String summary,
+        List<String> warnings,
+        List<Replica> replicas) {
+    /**
+     * With a {@code problem}, there is nothing else. Its times are on its own clock.
+     *
+     * @param deleteBelow its verdict: the offset below which it votes to delete, if that is above its log start
+     */
+    public record Replica(
+            int node,
+            @Nullable String problem,
+            boolean leader,
+            boolean inDoubt,
+            long nowMs,
+            long logStart,
+            long commitOffset,
+            long compactedOffset,
+            @Nullable Long deleteBelow,
+            String verdict,
+            long bytes,
+            List<Epoch> epochs,
+            List<Range> holes,
+            List<SegmentList.Segment> segments) {}
+
+    public record Epoch(int epoch, long startOffset) {}
+
+    public record Range(long fromOffset, long toOffset) {}
+
+    /** From the reports on one partition. */
+    public static PartitionPicture of(String topic, InspectResponse reports) {
+        PartitionStudy study = PartitionStudy.of(topic, reports, Map.of()).get(0);
+        Explanation explanation = Explainer.explain(study, OptionalLong.empty(), false);
+        List<Replica> replicas = reports.getReplicasList().stream()
+                .sorted(Comparator.comparingInt(ReplicaReport::getNodeId))
+                .map(report -> study.heard.stream()
+                        .filter(replica -> Objects.equals(replica.node(), report.getNodeId()))
+                        .findFirst()
+                        .map(replica -> describe(replica, report))
+                        .orElseGet(() -> new Replica(
+                                report.getNodeId(),
+                                Text.oneLine(report.getProblem()),
+                                false,
+                                false,
+                                0,
+                                0,
+                                0,
+                                0,
+                                null,
+                                "",
+                                0,
+                                List.of(),
+                                List.of(),
+                                List.of())))
+                .toList();
+        return new PartitionPicture(
+                explanation.logStart(),
+                study.commitOffset().orElse(-1L),
+                explanation.endOffset(),
+                explanation.limits(),
+                explanation.summary(),
+                explanation.warnings(),
+                replicas);
+    }
+
+    private static Replica describe(Judged replica, ReplicaReport report) {
+        Inspection facts = replica.facts();
+        Verdict verdict = replica.verdict();
+        boolean deletes = verdict.deleteBelow() > facts.logStart().offset();
+        return new Replica(
+                report.getNodeId(),
+                null,
+                facts.leading(),
+                report.getInDoubt(),
+                facts.nowMs(),
+                facts.logStart().offset(),
+                facts.commitOffset(),
+                facts.compactedOffset(),
+                deletes ? verdict.deleteBelow() : null,
+                deletes
+                        ? "Votes to delete below offset %d, by %s"
+                                .formatted(verdict.deleteBelow(), verdict.cause() == Cause.AGE ? "age" : "size")
+                        : verdict.deadlineMs() == Times.NEVER
+                                ? "Keeps all that it has"
+                                : "Keeps all for " + Words.duration(Math.max(0, verdict.deadlineMs() - facts.nowMs()))
+                                        + " more",
+                replica.bytes(),
+                report.getMarkersList().stream()
+                        .map(Protos::fromProto)
+                        .map(marker -> new Epoch(marker.epoch(), marker.startOffset()))
+                        .toList(),
+                report.getHolesList().stream()
+                        .map(hole -> new Range(hole.getFromOffset(), hole.getToOffset()))
+                        .toList(),
+                verdict.fates().stream()
+                        .map(fate -> SegmentList.segment(fate, replica, Source.CLUSTER))
+                        .toList());
+    }
+}

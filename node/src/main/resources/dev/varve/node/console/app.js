@@ -1,0 +1,58 @@
+// The frame around the pages, and which page an address means.
+import { ClusterPage } from './cluster.js';
+import { FaultsPage } from './faults.js';
+import { GroupPage, GroupsPage } from './groups.js';
+import { html, route, useEffect, useLive, useRef, useState } from './live.js';
+import { PartitionPage } from './partition.js';
+import { Badge, Empty, Heading, noteConsoles } from './parts.js';
+import { TopicPage, TopicsPage } from './topics.js';
+
+function pageFor({ parts: [section, topic, partition], params }, cluster) {
+  if (!section) return html`<${ClusterPage} live=${cluster} />`;
+  if (section === 'topics' && partition) return html`<${PartitionPage} topic=${topic} partition=${partition} params=${params} />`;
+  if (section === 'topics') return topic ? html`<${TopicPage} topic=${topic} />` : html`<${TopicsPage} />`;
+  if (section === 'groups') return html`<${GroupsPage} />`;
+  if (section === 'group') return html`<${GroupPage} id=${params.id ?? ''} />`;
+  if (section === 'faults') return html`<${FaultsPage} nodes=${cluster.data?.nodes ?? []} />`;
+  return html`<${Heading} title="Not found" /><${Empty} title="There is no such page">Go to the <a href="#/">cluster</a>.<//>`;
+}
+
+function toggleTheme() {
+  const root = document.documentElement;
+  const dark = (root.dataset.theme ?? (matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light')) === 'dark';
+  root.dataset.theme = localStorage.theme = dark ? 'light' : 'dark';
+}
+
+function Health({ live: { data, error } }) {
+  if (error) return html`<${Badge} tone="bad">${error.status === 0 ? 'No answer' : 'No status'}<//>`;
+  return data && html`<${Badge} tone=${data.healthy ? 'good' : 'warn'}>${data.healthy ? 'Healthy' : 'Degraded'}<//>`;
+}
+
+function App() {
+  const [here, setHere] = useState(route());
+  const cluster = useLive('cluster');
+  const main = useRef();
+  const shownPath = useRef(here.path);
+  useEffect(() => addEventListener('hashchange', () => setHere(route())), []);
+  useEffect(() => {
+    if (shownPath.current !== here.path) main.current.focus();
+    shownPath.current = here.path;
+  }, [here.path]);
+  if (cluster.data) noteConsoles(cluster.data);
+  const section = here.parts[0] === 'group' ? 'groups' : here.parts[0] ?? '';
+  const tabs = [['', 'Cluster'], ['topics', 'Topics'], ['groups', 'Groups'], ...(cluster.data?.faultsEnabled ? [['faults', 'Faults']] : [])];
+  return html`
+    <header class="top">
+      <a class="brand" href="#/"><img src="icon.svg" alt="" />Varve</a>
+      <nav aria-label="Sections">${tabs.map(([path, text]) => html`<a href="#/${path}" aria-current=${section === path}>${text}</a>`)}</nav>
+      <div class="side">
+        ${cluster.data && html`<span class="quiet wide">via node ${cluster.data.answeringNode}</span>`}
+        <${Health} live=${cluster} />
+        <button class="plain" onClick=${toggleTheme} aria-label="Switch between light and dark" title="Light or dark">◐</button>
+      </div>
+    </header>
+    <main ref=${main} tabindex="-1"><div key=${here.path}>${pageFor(here, cluster)}</div></main>`;
+}
+
+if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
+preact.render(html`<${App} />`, document.body);

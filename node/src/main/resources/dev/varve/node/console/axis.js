@@ -1,0 +1,71 @@
+// Where segments and offsets lie along a partition's strips.
+import { duration, number } from './format.js';
+
+/** Narrower segments are drawn together, which keeps a strip to a few hundred elements. */
+const MIN_PIXELS = 7;
+const TICK_PIXELS = 110;
+const TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400].map(seconds => seconds * 1000);
+
+export const isActive = segment => segment.rolled === 'active';
+
+/** The axis of a picture. Times are on `nowMs`'s clock, to which each replica's own are shifted. */
+export function axisOf(replicas, params) {
+  const byTime = params.axis === 'time';
+  const { nowMs } = replicas.find(replica => replica.leader) ?? replicas[0];
+  const rangeOf = (segment, replica) => {
+    if (!byTime) return [segment.baseOffset, segment.endOffset];
+    const shift = nowMs - replica.nowMs;
+    return [(segment.firstArrivalMs ?? replica.nowMs) + shift, isActive(segment) ? nowMs : (segment.lastArrivalMs ?? replica.nowMs) + shift];
+  };
+  const start = Math.min(...replicas.map(replica => rangeOf(replica.segments[0], replica)[0]));
+  const end = Math.max(start + 1, ...replicas.map(replica => rangeOf(replica.segments.at(-1), replica)[1]));
+  const zoomed = Number(params.to) > Number(params.from);
+  const [from, to] = zoomed ? [Number(params.from), Number(params.to)] : [start, end];
+
+  /** Inside a segment, records are taken to have arrived evenly. */
+  const placeOf = (offset, replica) => {
+    if (!byTime) return offset;
+    const segment = replica.segments.findLast(each => each.baseOffset <= offset);
+    if (!segment) return -Infinity;
+    const [first, last] = rangeOf(segment, replica);
+    return first + (last - first) * Math.min(1, (offset - segment.baseOffset) / Math.max(1, segment.endOffset - segment.baseOffset));
+  };
+  const shareOf = place => (place - from) / (to - from);
+  const label = place => (!byTime ? number(place) : nowMs - place < 500 ? 'now' : `${duration(nowMs - place)} ago`);
+  return { byTime, nowMs, start, end, from, to, zoomed, rangeOf, placeOf, shareOf, label };
+}
+
+export function ticksOf(axis, pixels) {
+  const rough = Math.max(1, ((axis.to - axis.from) * TICK_PIXELS) / pixels);
+  const round = least => [1, 2, 5, 10].map(digit => digit * 10 ** Math.floor(Math.log10(least))).find(step => step >= least);
+  const step = axis.byTime ? TIME_STEPS.find(each => each >= rough) ?? TIME_STEPS.at(-1) * round(rough / TIME_STEPS.at(-1)) : round(rough);
+  const origin = axis.byTime ? axis.nowMs : 0;
+  const first = origin + Math.ceil((axis.from - origin) / step) * step;
+  return Array.from({ length: Math.min(50, Math.floor((axis.to - first) / step) + 1) }, (_, at) => first + at * step);
+}
+
+/** The visible segments of a replica, in runs that are each wide enough to point at. The active one stands alone. */
+export function blocksOf(replica, axis, pixels) {
+  const least = ((axis.to - axis.from) * MIN_PIXELS) / pixels;
+  const blocks = [];
+  for (const segment of replica.segments) {
+    const [from, to] = axis.rangeOf(segment, replica);
+    if (to < axis.from || from > axis.to) continue;
+    const last = blocks.at(-1);
+    if (last && from - last.from < least && to - from < least && !isActive(segment)) {
+      last.to = Math.max(last.to, to);
+      last.segments.push(segment);
+    } else {
+      blocks.push({ from, to, segments: [segment] });
+    }
+  }
+  return blocks;
+}
+
+/** The parameters of a view that is `factor` times as wide, about a place. */
+export function zoom(axis, factor, about = (axis.from + axis.to) / 2) {
+  const span = Math.max(axis.byTime ? 20 : 4, (axis.to - axis.from) * factor);
+  if (span >= axis.end - axis.start) return { from: null, to: null };
+  const from = Math.round(Math.min(Math.max(axis.start, about - span / 2), axis.end - span));
+  return { from, to: from + Math.round(span) };
+}

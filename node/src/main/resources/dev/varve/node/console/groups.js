@@ -1,0 +1,56 @@
+import { count, number } from './format.js';
+import { groupLink, html, query, topicLink, useLive } from './live.js';
+import { Badge, Empty, Filter, Heading, Loaded, Notice, Stat, Table, passesFilter } from './parts.js';
+
+const SHOWN_MEMBERS = 200;
+
+const State = ({ state }) => html`<${Badge} tone=${{ Stable: 'good', Empty: '' }[state] ?? 'warn'}>${state}<//>`;
+
+function GroupList({ groups, complete }) {
+  const rows = groups.filter(group => passesFilter(group.group));
+  return html`
+    ${!complete && html`<${Notice}>Some groups may be missing: a coordinator is changing, or there are more than fit here.<//>`}
+    ${rows.length === 0
+      ? groups.length > 0
+        ? html`<${Empty} title="No group matches">The cluster has ${count(groups.length, 'group')}.<//>`
+        : complete && html`<${Empty} title="No consumer groups yet">Start one with <code>varve consume orders --group billing</code>.<//>`
+      : html`<${Table} label="Groups" paged rows=${rows} columns=${[
+          ['Group', group => html`<a class="name" href=${groupLink(group.group)}><bdi>${group.group || '(no name)'}</bdi></a>${group.overtaken && html` <${Badge} tone="bad">overtaken by retention<//>`}`, 'wrap'],
+          ['State', group => html`<${State} state=${group.state} />`],
+          ['Topics', group => group.topics.join(', '), 'wrap'],
+          ['Members', group => number(group.memberCount), 'num'],
+          ['Lag', group => number(group.lag), 'num rate'],
+        ]} />`}`;
+}
+
+export function GroupsPage() {
+  const live = useLive('groups');
+  return html`
+    <${Heading} title="Groups"><${Filter} label="Filter groups" /><//>
+    <${Loaded} live=${live} what="the groups" view=${GroupList} />`;
+}
+
+const GroupDetail = ({ state, lag, members, partitions }) => html`
+  <dl class="stats">
+    <${Stat} label="Lag" value=${number(lag)} tone=${partitions.some(row => row.risk) ? 'bad' : ''}>records in ${count(partitions.length, 'partition')}<//>
+    <${Stat} label="Members" value=${number(members.length)}><${State} state=${state} /><//>
+  </dl>
+  <h2>Positions</h2>
+  ${partitions.length === 0 ? html`<${Empty} title="No position yet">The group has committed no offset.<//>` : html`
+    <${Table} label="Positions" paged rows=${partitions} columns=${[
+      ['Partition', row => html`<a class="name" href=${topicLink(row.topic, row.partition)}>${row.topic}-${row.partition}</a>${row.risk && html` <${Badge} tone="bad">${row.risk}<//>`}`, 'wrap'],
+      ['Committed', row => number(row.committed), 'num'],
+      ['End', row => number(row.end), 'num'],
+      ['Lag', row => number(row.lag), 'num rate'],
+    ]} />`}
+  ${members.length > 0 && html`
+    <h2>Members${members.length > SHOWN_MEMBERS && html` <span class="quiet">the first ${SHOWN_MEMBERS}</span>`}</h2>
+    <${Table} label="Members" rows=${members.slice(0, SHOWN_MEMBERS)} columns=${[
+      ['Client', member => html`<bdi>${member.clientId}</bdi>`, 'wrap'], ['Host', member => member.host], ['Member id', member => html`<bdi>${member.id}</bdi>`, 'wrap']]} />`}`;
+
+export function GroupPage({ id }) {
+  const live = useLive(`group${query({ id }) || '?id='}`);
+  return html`
+    <${Heading} title=${id} trail=${[['Groups', '#/groups']]} />
+    <${Loaded} live=${live} what="the group" view=${GroupDetail} />`;
+}

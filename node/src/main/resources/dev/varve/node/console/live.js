@@ -1,0 +1,85 @@
+// Talking to the node, and keeping up with time and the address bar.
+
+export const html = htm.bind(preact.h);
+export const { useEffect, useMemo, useRef, useState } = preactHooks;
+
+const POLL_MS = 1000;
+const PATIENCE_MS = 12000;
+
+export const query = values => {
+  const text = new URLSearchParams(Object.entries(values).filter(([, value]) => value != null && value !== '')).toString();
+  return text ? `?${text}` : '';
+};
+
+/** Throws an error with a `status`, which is 0 if the node did not answer. */
+export async function call(method, path, body) {
+  let response;
+  let answer;
+  try {
+    // The page's own address may hold a login, which fetch refuses.
+    response = await fetch(`${location.origin}${location.pathname}api/v1/${path}`, {
+      method,
+      headers: body ? { 'Content-Type': 'application/json' } : {},
+      body: body && JSON.stringify(body),
+      signal: method === 'GET' ? AbortSignal.timeout(PATIENCE_MS) : undefined,
+    });
+    answer = await response.json();
+  } catch {
+    throw Object.assign(new Error('this node does not answer'), { status: 0 });
+  }
+  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
+  return answer;
+}
+
+/** Asks again and again, or once, and keeps the last two answers. A null path asks nothing. */
+export function useLive(path, { once = false } = {}) {
+  const [state, setState] = useState({});
+  const [round, setRound] = useState(0);
+  useEffect(() => {
+    let timer;
+    let wanted = path != null;
+    const poll = async first => {
+      const began = performance.now();
+      if (first || !document.hidden) {
+        const next = await call('GET', path).then(data => ({ data, at: performance.now() }), error => ({ error }));
+        if (!wanted) return;
+        setState(old => {
+          const kept = old.path === path ? old : {};
+          if (next.data) return { ...next, path, previous: kept.data };
+          return next.error.status === 0 || next.error.status >= 500 ? { ...kept, ...next, path } : { ...next, path };
+        });
+      }
+      // A large answer is asked for less often, so that watching never becomes a load.
+      if (!once) timer = setTimeout(poll, Math.min(5000, Math.max(POLL_MS, 3 * (performance.now() - began))));
+    };
+    if (wanted) poll(true);
+    return () => {
+      wanted = false;
+      clearTimeout(timer);
+    };
+  }, [path, round]);
+  return { ...(state.path === path ? state : {}), refresh: () => setRound(round + 1) };
+}
+
+/** The milliseconds since a moment of `performance.now()`, kept current. */
+export function useElapsed(since) {
+  const [, setTick] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => setTick(tick => tick + 1), 500);
+    return () => clearInterval(timer);
+  }, []);
+  return performance.now() - since;
+}
+
+export function route() {
+  const [path, search = ''] = location.hash.slice(1).split(/\?(.*)/s);
+  return { path, parts: path.split('/').filter(Boolean), params: Object.fromEntries(new URLSearchParams(search)) };
+}
+
+/** A link to this page with some of its parameters changed. */
+export const linkWith = changes => `#${route().path}${query({ ...route().params, ...changes })}`;
+
+export const topicLink = (topic, partition, params = {}) =>
+  `#/topics/${encodeURIComponent(topic)}${partition == null ? '' : `/${partition}`}${query(params)}`;
+
+export const groupLink = id => `#/group${query({ id })}`;

@@ -1,0 +1,67 @@
+import { number } from './format.js';
+import { html, linkWith, query, topicLink, useLive } from './live.js';
+import { Badge, Heading, Loaded, Notice } from './parts.js';
+import { SegmentPanel } from './segment.js';
+import { Strips } from './strips.js';
+
+function onSearch(event) {
+  event.preventDefault();
+  location.hash = linkWith(Object.fromEntries(new FormData(event.target)));
+}
+
+const LookUp = ({ params, node, search }) => html`
+  <section class="card">
+    <h2>Look up</h2>
+    <form class="search" onSubmit=${onSearch}>
+      <select name="by" aria-label="Look up by">
+        ${[['offset', 'Offset'], ['time', 'Time']].map(([value, text]) => html`<option value=${value} defaultSelected=${params.by === value}>${text}</option>`)}
+      </select>
+      <input name="find" required aria-label="Offset or time" autocomplete="off" placeholder="1234, 5m ago, 2026-03-01T12:00Z" defaultValue=${params.find} />
+      <button>Find</button>
+    </form>
+    ${params.find && node != null && html`
+      <${Loaded} live=${search} what="the way there" view=${({ found, steps, location, reason }) => !found ? html`<p>${reason}</p>` : html`
+        <ol class="steps">${steps.map(step => html`<li>${step}</li>`)}</ol>
+        <a href=${linkWith({ node, segment: location.segment, at: location.offset, tab: null })}>Open that record on node ${node}</a>`} />`}
+  </section>`;
+
+function Picture({ live, path, params }) {
+  const picture = live.data;
+  const heard = picture.replicas.filter(replica => !replica.problem);
+  const node = (heard.find(replica => String(replica.node) === params.node) ?? heard.find(replica => replica.leader) ?? heard[0])?.node;
+  const search = useLive(params.find && node != null ? `${path}/nodes/${node}/locate${query({ [params.by === 'time' ? 'time' : 'offset']: params.find })}` : null, { once: true });
+  return html`
+    ${picture.warnings.map(warning => html`<${Notice}>${warning}<//>`)}
+    <${Strips} live=${live} params=${params} found=${search.data?.found && { node, offset: search.data.location.offset }} />
+    ${params.segment && params.node
+      ? html`<${SegmentPanel} key="${params.node} ${params.segment}" ...${{ path, picture, params }} />`
+      : html`<p class="hint">Choose a segment to see why it is here, and its index, batches and records.</p>`}
+    <div class="columns even">
+      <section class="card">
+        <h2>Retention</h2>
+        ${picture.limits.map(limit => html`<p>${limit}</p>`)}
+        <p>${picture.summary}</p>
+        <a href=${topicLink(picture.topic)}>Change the settings</a>
+      </section>
+      <${LookUp} ...${{ params, node, search }} />
+    </div>`;
+}
+
+const Facts = ({ picture }) => html`
+  ${picture.leader == null ? html`<${Badge} tone="bad">no leader<//>` : html`<span id="leader" class="quiet">Led by node ${picture.leader} in epoch ${picture.epoch}</span>`}
+  ${picture.logStart >= 0 && html`<span class="quiet">Log start ${number(picture.logStart)} · commit ${number(picture.commitOffset)}</span>`}
+  ${picture.partitionCount > 1 && html`
+    <nav class="switch end" aria-label="Other partitions">
+      ${[picture.partition - 1, picture.partition + 1].filter(index => index >= 0 && index < picture.partitionCount).map(index => html`
+        <a href=${topicLink(picture.topic, index)}>${index < picture.partition ? `← ${index}` : `${index} →`}</a>`)}
+    </nav>`}`;
+
+export function PartitionPage({ topic, partition, params }) {
+  const path = `topics/${topic}/partitions/${partition}`;
+  const live = useLive(path);
+  return html`
+    <${Heading} title="${topic}-${partition}" trail=${[['Topics', '#/topics'], [topic, topicLink(topic)]]}>
+      ${live.data && html`<${Facts} picture=${live.data} />`}
+    <//>
+    <${Loaded} live=${live} what="the replicas" view=${() => html`<${Picture} ...${{ live, path, params }} />`} />`;
+}

@@ -1,0 +1,76 @@
+import { count, duration, number, size, words } from './format.js';
+import { html, topicLink, useLive } from './live.js';
+import { Badge, Empty, Filter, Heading, Loaded, Notice, Silent, Stat, Table, passesFilter, rate } from './parts.js';
+import { RetentionForm } from './retention.js';
+
+const retention = topic =>
+  [topic.retentionMs != null && duration(topic.retentionMs), topic.retentionBytes != null && size(topic.retentionBytes), topic.compacted && 'compacted']
+    .filter(Boolean).join(' · ') || 'For ever';
+
+function written(topic, before, ms) {
+  const bytes = rate(topic.traffic.bytesIn, before?.traffic.bytesIn, ms);
+  return bytes == null ? '–' : `${size(bytes)}/s`;
+}
+
+function TopicList({ live: { data, previous } }) {
+  const before = new Map(previous?.topics.map(topic => [topic.name, topic]));
+  const rows = data.topics.filter(topic => passesFilter(topic.name)).sort((one, other) => one.internal - other.internal);
+  if (data.topics.length === 0) return html`<${Empty} title="No topics yet">Make one with <code>varve topic create orders</code>.<//>`;
+  if (rows.length === 0) return html`<${Empty} title="No topic matches">The cluster has ${count(data.topics.length, 'topic')}.<//>`;
+  return html`
+    <${Silent} nodes=${data.silentNodes} />
+    <${Table} label="Topics" paged rows=${rows} columns=${[
+      ['Topic', topic => html`
+        <a class="name" href=${topicLink(topic.name)}>${topic.name}</a>
+        ${topic.internal && html` <${Badge}>internal<//>`}
+        ${topic.warnings.map(warning => html` <span title=${warning.text}><${Badge} tone="warn">${words(warning.kind)}<//></span>`)}`, 'wrap'],
+      ['Partitions × replicas', topic => `${number(topic.partitionCount)} × ${topic.replicationFactor}`, 'num'],
+      ['On disk', topic => size(topic.bytes), 'num'],
+      ['Segments', topic => number(topic.segments), 'num'],
+      ['Written', topic => written(topic, before.get(topic.name), data.nowMs - previous?.nowMs), 'num rate'],
+      ['Oldest record', topic => duration(topic.oldestAgeMs), 'num'],
+      ['Retention', retention],
+    ]} />`;
+}
+
+export function TopicsPage() {
+  const live = useLive('topics');
+  return html`
+    <${Heading} title="Topics"><${Filter} label="Filter topics" /><//>
+    <${Loaded} live=${live} what="the topics" view=${() => html`<${TopicList} live=${live} />`} />`;
+}
+
+const Replicas = ({ partition: { replicas, inSync, leader } }) =>
+  replicas.map(node => html`<${Badge} tone=${inSync.includes(node) ? '' : 'bad'}>${node}${leader != null && !inSync.includes(node) ? ' behind' : ''}<//> `);
+
+const TopicDetail = ({ live: { data: topic, previous, refresh } }) => html`
+  <${Silent} nodes=${topic.silentNodes} />
+  ${topic.warnings.map(warning => html`<${Notice}>${warning.text}.<//>`)}
+  <dl class="stats">
+    <${Stat} label="On disk" value=${size(topic.bytes)}>${count(topic.segments, 'segment')} over all replicas<//>
+    <${Stat} label="Written" value=${written(topic, previous, topic.nowMs - previous?.nowMs)}>into ${count(topic.partitionCount, 'partition')}<//>
+    <${Stat} label="Oldest record" value=${duration(topic.oldestAgeMs)}>since it arrived<//>
+    <${Stat} label="Retention" value=${retention(topic)}>for each replica<//>
+  </dl>
+  <div class="columns">
+    <section>
+      <h2>Partitions</h2>
+      <${Table} label="Partitions" paged rows=${topic.partitions} columns=${[
+        ['Partition', row => html`<a class="name" href=${topicLink(topic.name, row.partition)}>${topic.name}-${row.partition}</a>`, 'wrap'],
+        ['Leader', row => row.leader ?? html`<${Badge} tone="bad">none<//>`, 'num'],
+        ['Replicas', row => html`<${Replicas} partition=${row} />`],
+        ['Log start', row => number(row.logStart), 'num'],
+        ['Commit', row => number(row.commitOffset), 'num'],
+        ['Size', row => size(row.bytes), 'num'],
+        ['Segments', row => number(row.segments), 'num'],
+      ]} />
+    </section>
+    <section><h2>Retention</h2><${RetentionForm} topic=${topic} onApplied=${refresh} /></section>
+  </div>`;
+
+export function TopicPage({ topic }) {
+  const live = useLive(`topics/${topic}`);
+  return html`
+    <${Heading} title=${topic} trail=${[['Topics', '#/topics']]} />
+    <${Loaded} live=${live} what="the topic" view=${() => html`<${TopicDetail} live=${live} />`} />`;
+}

@@ -1,0 +1,42 @@
+package dev.varve.storage.inspect;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentReader;
+import java.io.IOException;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.NavigableSet;
+import java.util.TreeMap;
+
+/** A log's segments as they stood at one moment, to be read on any one thread. */
+public interface Segments {
+    NavigableSet<Long> baseOffsets();
+
+    SegmentFacts facts(long base) throws IOException;
+
+    SegmentReader reader(SegmentFacts facts) throws IOException;
+
+    /** Those of a running log. */
+    static Segments of(List<SegmentReader> readers) {
+        NavigableMap<Long, SegmentReader> byBase = new TreeMap<>();
+        readers.forEach(reader -> byBase.put(reader.facts().baseOffset(), reader));
+        return new Segments() {
+            @Override
+            public NavigableSet<Long> baseOffsets() {
+                return byBase.navigableKeySet();
+            }
+
+            @Override
+            public SegmentFacts facts(long base) {
+                return requireNonNull(byBase.get(base)).facts();
+            }
+
+            @Override
+            public SegmentReader reader(SegmentFacts facts) {
+                return requireNonNull(byBase.get(facts.baseOffset()));
+            }
+        };
+    }
+}

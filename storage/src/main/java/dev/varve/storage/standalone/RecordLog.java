@@ -1,0 +1,218 @@
+package dev.varve.storage.standalone;
+
+import dev.varve.storage.Log;
+import dev.varve.storage.LogDirectory;
+import dev.varve.storage.LogJob;
+import dev.varve.storage.Recall;
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.batch.NewBatch;
+import dev.varve.storage.batch.Records;
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.disk.LocalDisk;
+import dev.varve.storage.retention.RetentionNotes;
+import dev.varve.storage.retention.Verdict;
+import dev.varve.storage.segment.Arrival;
+import dev.varve.storage.segment.Epochs;
+import dev.varve.storage.segment.Removal;
+import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.segment.Slice;
+import dev.varve.storage.segment.TimedOffset;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A log in one directory, in Kafka's format. It has no thread of its own, and is for one thread at a time. After a
+ * failed write it refuses all use, and opening it again recovers it.
+ */
+public final class RecordLog implements Closeable {
+    private static final int MAX_OPEN_FILES = 64;
+    private static final int READ_BYTES = 64 << 10;
+    private static final long CHECKPOINT_BYTES = 32 << 20;
+
+    /** The key and the value are read-only. */
+    public record Entry(
+            long offset,
+            long timestamp,
+            @Nullable ByteBuffer key,
+            @Nullable ByteBuffer value) {}
+
+    private final LogDirectory directory;
+    private final Closeable lock;
+    private final Limits limits;
+    private final LongSupplier clock;
+    private final Log log;
+    private RetentionNotes notes;
+    private boolean usable = true;
+
+    private RecordLog(LogDirectory directory, Closeable lock, Limits limits, LongSupplier clock) throws IOException {
+        this.directory = directory;
+        this.lock = lock;
+        this.limits = limits;
+        this.clock = clock;
+        List<String> names = directory.exists() ? directory.disk().list(directory.path()) : List.of();
+        if (!names.isEmpty()
+                && (SegmentFile.LOG.baseOffsetsAmong(names).isEmpty()
+                        || directory.readTopicId().isPresent())) {
+            throw new IOException(directory.path() + " is neither empty nor a RecordLog's");
+        }
+        notes = RetentionNotes.read(directory.disk(), directory.path())
+                .orElseThrow(() -> new DamageException(
+                        directory.path().resolve(RetentionNotes.FILE_NAME), "it does not match its checksum"));
+        Recall.Tail tail = directory.hasFailureNoted() ? Recall.Tail.MAY_BE_UNWRITTEN : Recall.Tail.MAY_BE_TORN;
+        log = names.isEmpty()
+                ? Log.create(directory, limits.config)
+                : Log.open(
+                        directory,
+                        limits.config,
+                        new Recall(notes.logStart(), Recall.STRANGER, Epochs.UNKNOWN, tail),
+                        clock.getAsLong());
+        directory.clearFailure();
+    }
+
+    /**
+     * Opens a log, or makes one in an empty or missing directory. A tail that a crash tore is cut, and any other damage
+     * is refused. A file beside the directory, with {@code .lock} after its name, keeps a second writer out.
+     *
+     * @param clock milliseconds since 1970, such as {@code System::currentTimeMillis}
+     */
+    public static RecordLog open(Path directory, Limits limits, LongSupplier clock) throws IOException {
+        Path path = directory.toAbsolutePath().normalize();
+        Closeable lock = LocalDisk.lock(path.resolveSibling(path.getFileName() + ".lock"));
+        try {
+            return new RecordLog(
+                    new LogDirectory(new FileCache(new LocalDisk(), MAX_OPEN_FILES), path), lock, limits, clock);
+        } catch (IOException | RuntimeException e) {
+            lock.close();
+            throw e;
+        }
+    }
+
+    /** The oldest offset that can be read. */
+    public long startOffset() {
+        return Math.max(notes.logStart(), log.firstOffset());
+    }
+
+    /** The offset that the next record will get. */
+    public long endOffset() {
+        return log.endOffset();
+    }
+
+    /** Returns the record's offset. It survives a power cut once {@link #sync} has returned. */
+    public long append(byte @Nullable [] key, byte @Nullable [] value) throws IOException {
+        long nowMs = clock.getAsLong();
+        long offset = log.endOffset();
+        Batch batch = NewBatch.ofOneRecord(nowMs, key, value);
+        batch.place(offset, 0);
+        write(() -> log.append(batch, Arrival.at(nowMs), nowMs));
+        return offset;
+    }
+
+    public void sync() throws IOException {
+        write(() -> (log.rolledSinceCheckpoint() || log.bytesSinceCheckpoint() >= CHECKPOINT_BYTES
+                        ? log.checkpoint()
+                        : log.sync())
+                .runHere());
+    }
+
+    /** Up to so many records from an offset on, with their checksums verified. There are none at the end. */
+    public List<Entry> read(long fromOffset, int maxRecords) throws IOException {
+        requireUsable();
+        if (fromOffset < startOffset() || fromOffset > endOffset()) {
+            throw new IllegalArgumentException(
+                    "the log starts at offset %d and ends at %d, so it cannot be read from %d"
+                            .formatted(startOffset(), endOffset(), fromOffset));
+        }
+        List<Entry> entries = new ArrayList<>();
+        for (long next = fromOffset; next < endOffset() && entries.size() < maxRecords; ) {
+            Slice slice = log.read(next, endOffset(), READ_BYTES).run();
+            try {
+                for (Batch batch : Batch.split(slice.copy().asReadOnlyBuffer())) {
+                    for (Records records = new Records(batch); entries.size() < maxRecords && records.next(); ) {
+                        entries.add(new Entry(records.offset(), records.timestamp(), records.key(), records.value()));
+                    }
+                }
+            } catch (InvalidBatchException e) {
+                throw new DamageException(slice.file().path(), slice.position(), String.valueOf(e.getMessage()));
+            }
+            next = slice.endOffset();
+        }
+        return entries;
+    }
+
+    /** That of the first record appended at this time or later. */
+    public OptionalLong offsetAt(long timestamp) throws IOException {
+        requireUsable();
+        return log.searchByTime(startOffset(), endOffset()).firstAtOrAfter(timestamp).stream()
+                .mapToLong(TimedOffset::offset)
+                .findFirst();
+    }
+
+    /** Rolls and deletes what is due. Returns when to call it again if nothing is appended, or {@link Long#MAX_VALUE}. */
+    public long applyRetention() throws IOException {
+        long nowMs = clock.getAsLong();
+        write(() -> {
+            log.rollIfDue(nowMs);
+            Verdict verdict = judge(nowMs);
+            RetentionNotes next = notes.with(limits.asSettings());
+            if (verdict.deleteBelow() > notes.logStart()) {
+                next = next.afterMove(
+                        verdict.deleteBelow(), verdict.cause(), log.segments(), limits.config.retention(), nowMs);
+            }
+            if (!next.equals(notes)) {
+                // Recovery must find the log start on disk, or it would take the missing segments for damage.
+                log.checkpoint().runHere();
+                next.write(directory.disk(), directory.path());
+                directory.disk().syncDirectory(directory.path());
+                notes = next;
+            }
+            Removal removal = log.removeBelow(notes.logStart());
+            removal.rename();
+            removal.unlink();
+        });
+        return Math.min(log.rollIfDue(nowMs), judge(nowMs).deadlineMs());
+    }
+
+    private Verdict judge(long nowMs) {
+        return Verdict.of(log.segments(), notes.logStart(), log.endOffset(), limits.config.retention(), nowMs);
+    }
+
+    /** After a failed fsync the page cache cannot be trusted, so nothing is tried again. */
+    private void write(LogJob.Work work) throws IOException {
+        requireUsable();
+        try {
+            work.run();
+        } catch (IOException e) {
+            usable = false;
+            directory.noteFailure(e);
+            throw e;
+        }
+    }
+
+    private void requireUsable() throws IOException {
+        if (!usable) {
+            throw new IOException(directory.path() + " is closed, or a write to it has failed");
+        }
+    }
+
+    /** Syncs, unless a write has failed. */
+    @Override
+    public void close() throws IOException {
+        try (lock;
+                log) {
+            if (usable) {
+                write(() -> log.checkpoint().runHere());
+            }
+        } finally {
+            usable = false;
+        }
+    }
+}
