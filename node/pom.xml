@@ -83,6 +83,8 @@
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
       <scope>runtime</scope>
+      <!-- An application that embeds a cluster has its own logger. -->
+      <optional>true</optional>
     </dependency>
     <dependency>
       <groupId>dev.varve</groupId>

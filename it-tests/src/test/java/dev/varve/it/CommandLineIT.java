@@ -120,17 +120,12 @@ class CommandLineIT {
     }
 
     private Process startDev(Object... flags) throws IOException {
-        Path output = Files.createTempFile(directory, "dev", ".out");
-        Object[] arguments = Stream.concat(Stream.of("dev", "--dir", directory.resolve("dev")), Stream.of(flags))
-                .toArray();
-        Process dev = Programs.varve(arguments)
-                .redirectErrorStream(true)
-                .redirectOutput(output.toFile())
-                .start();
-        Programs.eventually()
-                .until(() -> !dev.isAlive() || Files.readString(output).contains("Ctrl-C"));
-        assertThat(output).content().contains("Bootstrap servers: 127.0.0.1:" + port + ",127.0.0.1:" + (port + 10));
-        return dev;
+        Dev dev = Dev.start(
+                Programs.varve(Stream.concat(Stream.of("dev", "--dir", directory.resolve("dev")), Stream.of(flags))
+                        .toArray()),
+                directory);
+        assertThat(dev.output()).contains("Bootstrap servers: 127.0.0.1:" + port + ",127.0.0.1:" + (port + 10));
+        return dev.process();
     }
 
     private Programs.Result run(String input, Object... arguments) {

@@ -84,6 +84,10 @@ final class Programs {
                 .toList()));
     }
 
+    static boolean isRoot() {
+        return System.getProperty("user.name").equals("root");
+    }
+
     static Path installed(String name) {
         return installed(name, name);
     }

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 /** One {@code varve server} process, and its files. */
 final class Server {
     final int id;
-    final int port = Ports.reserve(3);
+    final int port = Ports.reserve(4);
     final Path data;
     final Map<String, Object> settings = new LinkedHashMap<>();
 
@@ -39,11 +39,17 @@ final class Server {
         settings.put("listeners", "PLAINTEXT://" + address() + ",CONTROLLER://127.0.0.1:" + (port + 1));
         settings.put("controller.listener.names", "CONTROLLER");
         settings.put("cluster.port", port + 2);
+        settings.put("http.port", port + 3);
         settings.put("log.dirs", data);
     }
 
     String address() {
         return "127.0.0.1:" + port;
+    }
+
+    Http http() {
+        awaitLog("serves its console");
+        return Http.at(port + 3);
     }
 
     String voter() {

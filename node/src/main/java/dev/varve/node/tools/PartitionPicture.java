@@ -5,7 +5,6 @@ import dev.varve.proto.admin.InspectResponse;
 import dev.varve.proto.admin.ReplicaReport;
 import dev.varve.replication.Protos;
 import dev.varve.replication.replica.Inspection;
-import dev.varve.storage.retention.Cause;
 import dev.varve.storage.retention.Times;
 import dev.varve.storage.retention.Verdict;
 import java.util.Comparator;
@@ -99,13 +98,7 @@ public record PartitionPicture(
                 facts.commitOffset(),
                 facts.compactedOffset(),
                 deletes ? verdict.deleteBelow() : null,
-                deletes
-                        ? "Votes to delete below offset %d, by %s"
-                                .formatted(verdict.deleteBelow(), verdict.cause() == Cause.AGE ? "age" : "size")
-                        : verdict.deadlineMs() == Times.NEVER
-                                ? "Keeps all that it has"
-                                : "Keeps all for " + Words.duration(Math.max(0, verdict.deadlineMs() - facts.nowMs()))
-                                        + " more",
+                inWords(replica, deletes),
                 replica.bytes(),
                 report.getMarkersList().stream()
                         .map(Protos::fromProto)
@@ -117,5 +110,21 @@ public record PartitionPicture(
                 verdict.fates().stream()
                         .map(fate -> SegmentList.segment(fate, replica, Source.CLUSTER))
                         .toList());
+    }
+
+    private static String inWords(Judged replica, boolean deletes) {
+        Verdict verdict = replica.verdict();
+        if (deletes) {
+            return "Votes to delete below %d, by %s".formatted(verdict.deleteBelow(), Words.id(verdict.cause()));
+        }
+        if (verdict.deadlineMs() != Times.NEVER) {
+            return "Keeps all for "
+                    + Words.duration(
+                            Math.max(0, verdict.deadlineMs() - replica.facts().nowMs())) + " more";
+        }
+        long compacted = replica.facts().compactedOffset();
+        return replica.policy().limitsBytes()
+                ? "Within its size limit"
+                : compacted > 0 ? "Compacted below " + compacted : "Keeps all that it has";
     }
 }

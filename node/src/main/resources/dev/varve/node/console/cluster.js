@@ -3,7 +3,7 @@ import { html, topicLink, useMemo, useRef } from './live.js';
 import { Badge, Heading, Loaded, Stat, Table, rate, sentence } from './parts.js';
 
 const HISTORY = 60;
-const SHOWN_PROBLEMS = 20;
+const SHOWN_PROBLEMS = 3;
 const DAY_MS = 86400000;
 
 function nodeRate({ data, previous }, id, field) {
@@ -69,7 +69,11 @@ function Overview({ live }) {
     ${problems.length > 0 && html`
       <section class="notice warn" aria-label="Problems">
         <ul>${problems.slice(0, SHOWN_PROBLEMS).map(problem => html`<${Problem} problem=${problem} />`)}</ul>
-        ${problems.length > SHOWN_PROBLEMS && html`<p>And ${number(problems.length - SHOWN_PROBLEMS)} more.</p>`}
+        ${problems.length > SHOWN_PROBLEMS && html`
+          <details>
+            <summary>${number(problems.length - SHOWN_PROBLEMS)} more</summary>
+            <ul>${problems.slice(SHOWN_PROBLEMS).map(problem => html`<${Problem} problem=${problem} />`)}</ul>
+          </details>`}
       </section>`}
     <h2>Nodes</h2>
     <${Table} label="Nodes" rows=${nodes} columns=${[

@@ -26,7 +26,7 @@ function Panel({ live: { data, refresh }, nodes }) {
     const { node, peer, oneWay, share, partition, ...rest } = Object.fromEntries(new FormData(event.target));
     if (DESTRUCTIVE.includes(kind) && !confirm(`${name} on node ${node}? What no other replica has is lost for good.`)) return;
     const numbers = Object.entries({ node, peer, share, partition }).filter(([, value]) => value).map(([key, value]) => [key, Number(value)]);
-    send('POST', { ...rest, ...Object.fromEntries(numbers), oneWay: oneWay != null }, faults => faults.join(' '));
+    send('POST', { ...rest, ...Object.fromEntries(numbers), oneWay: oneWay != null }, faults => `Injected. ${faults.join(' ')}`);
   };
   const options = () => nodes.map(node => html`<option key=${node.id} value=${node.id}>Node ${node.id}</option>`);
   return html`

@@ -31,8 +31,8 @@ export async function call(method, path, body) {
   return answer;
 }
 
-/** Asks again and again, or once, and keeps the last two answers. A null path asks nothing. */
-export function useLive(path, { once = false } = {}) {
+/** Asks again and again, or once for each `version`, and keeps the last two answers. A null path asks nothing. */
+export function useLive(path, { once = false, version } = {}) {
   const [state, setState] = useState({});
   const [round, setRound] = useState(0);
   useEffect(() => {
@@ -57,7 +57,7 @@ export function useLive(path, { once = false } = {}) {
       wanted = false;
       clearTimeout(timer);
     };
-  }, [path, round]);
+  }, [path, round, version]);
   return { ...(state.path === path ? state : {}), refresh: () => setRound(round + 1) };
 }
 

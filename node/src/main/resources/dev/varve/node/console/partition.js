@@ -53,7 +53,7 @@ const Facts = ({ picture }) => html`
   ${picture.partitionCount > 1 && html`
     <nav class="switch end" aria-label="Other partitions">
       ${[picture.partition - 1, picture.partition + 1].filter(index => index >= 0 && index < picture.partitionCount).map(index => html`
-        <a href=${topicLink(picture.topic, index)}>${index < picture.partition ? `← ${index}` : `${index} →`}</a>`)}
+        <a href=${topicLink(picture.topic, index)}>${index < picture.partition ? `← ${index}` : `Partition ${index} →`}</a>`)}
     </nav>`}`;
 
 export function PartitionPage({ topic, partition, params }) {

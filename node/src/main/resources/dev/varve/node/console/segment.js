@@ -81,10 +81,11 @@ export function SegmentPanel({ path, picture, params }) {
   const [node, base] = [Number(params.node), Number(params.segment)];
   const replica = picture.replicas.find(each => each.node === node);
   const segment = replica?.segments.find(each => each.baseOffset === base);
-  const offset = segment && segment.endOffset > picture.logStart ? Math.max(base, picture.logStart) : base;
-  const why = useLive(`${path}/explain${query({ offset })}`);
-  const page = useLive(segment ? `${path}/nodes/${node}/segments/${base}${query({ offset: params.at })}` : null, { once: segment && !isActive(segment) });
-  return html`
+  // The page is read again whenever the segment has grown or been compacted.
+  const page = useLive(segment ? `${path}/nodes/${node}/segments/${base}${query({ offset: params.at })}` : null, { once: true, version: segment?.bytes });
+  const first = page.data?.batches[0]?.records[0]?.offset;
+  const why = useLive(`${path}/explain${query({ offset: segment ? first ?? Math.max(base, picture.logStart) : base })}`);
+return html`
     <section class="card panel" aria-label="Segment">
       <div class="tools">
         <h2><code>${params.segment.padStart(20, '0')}.log</code> on node ${params.node}</h2>

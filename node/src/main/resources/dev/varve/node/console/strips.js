@@ -7,6 +7,7 @@ import { Badge, Switch, sentence } from './parts.js';
 const SOON_MS = 5000;
 const SHOWN_GROUPS = 6;
 const LABEL_PIXELS = 34;
+const SIZE_PIXELS = 64;
 const EPOCH_PIXELS = 60;
 
 const percent = share => `${(100 * share).toFixed(3)}%`;
@@ -44,11 +45,11 @@ function Block({ block, replica, axis, pixels, nowMs, chosen, tabbable, gone }) 
   const href = many
     ? linkWith(zoom(axis, Math.min(0.25, 1 / (3 * block.segments.length)), (block.from + block.to) / 2))
     : linkWith({ node: replica.node, segment: segment.baseOffset, at: null });
-  const roomy = pixels * (Math.min(1, axis.shareOf(block.to)) - Math.max(0, axis.shareOf(block.from))) > LABEL_PIXELS;
+  const room = pixels * (Math.min(1, axis.shareOf(block.to)) - Math.max(0, axis.shareOf(block.from)));
   return html`
     <a class="segment ${state} ${many ? 'many' : ''}" style=${style} href=${href} title=${text} aria-label=${text}
       data-base=${segment.baseOffset} aria-current=${chosen} tabindex=${tabbable ? 0 : -1}>
-      ${roomy && !many && (waitMs == null ? isActive(segment) && 'active' : duration(waitMs, true))}
+      ${room > LABEL_PIXELS && !many && (waitMs == null ? room > SIZE_PIXELS && size(segment.bytes) : `${isActive(segment) && room > SIZE_PIXELS ? 'rolls ' : ''}${duration(waitMs, true)}`)}
     </a>`;
 }
 
@@ -140,7 +141,7 @@ export function Strips({ live: { data: picture, previous, at, error }, params, f
   const heard = picture.replicas.filter(replica => !replica.problem);
   const axis = useMemo(() => heard.length > 0 && axisOf(heard, params), [picture, params.axis, params.from, params.to]);
   const pan = by => zoom(axis, 1, (axis.from + axis.to) / 2 + (by * (axis.to - axis.from)) / 2);
-  const views = axis ? [['Zoom in', '+', zoom(axis, 0.4)], ...(axis.zoomed ? [['Zoom out', '−', zoom(axis, 2.5)], ['Earlier', '←', pan(-1)], ['Later', '→', pan(1)], ['Show all', 'All', zoom(axis, Infinity)]] : [])] : [];
+  const views = axis ? [['Zoom in', 'Zoom in', zoom(axis, 0.4)], ...(axis.zoomed ? [['Zoom out', 'Out', zoom(axis, 2.5)], ['Earlier', '←', pan(-1)], ['Later', '→', pan(1)], ['Show all', 'All', zoom(axis, Infinity)]] : [])] : [];
   return html`
     <section class="card strips" aria-label="Replicas">
       <div class="tools">

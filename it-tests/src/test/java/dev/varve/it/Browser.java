@@ -1,0 +1,113 @@
+package dev.varve.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.openqa.selenium.By;
+import org.openqa.selenium.WebDriverException;
+import org.openqa.selenium.WebElement;
+import org.openqa.selenium.chrome.ChromeDriver;
+import org.openqa.selenium.chrome.ChromeDriverService;
+import org.openqa.selenium.chrome.ChromeOptions;
+import org.openqa.selenium.logging.LogEntry;
+
+/** Headless Chromium, on the console of one node. */
+final class Browser implements AutoCloseable {
+    private final ChromeDriver driver;
+    private final String root;
+
+    Browser(String root) {
+        this.root = root;
+        ChromeOptions options = new ChromeOptions()
+                .setBinary(Programs.installed("chromium").toFile())
+                .addArguments(
+                        "--headless",
+                        "--disable-gpu",
+                        "--disable-quic",
+                        "--no-first-run",
+                        "--disable-background-networking",
+                        "--disable-component-update",
+                        "--disable-sync",
+                        "--window-size=1280,900")
+                // Fewer frames to draw, and nothing moves under a click.
+                .addArguments("--force-prefers-reduced-motion");
+        if (Programs.isRoot()) {
+            options.addArguments("--no-sandbox");
+        }
+        options.setCapability("goog:loggingPrefs", Map.of("browser", "SEVERE"));
+        driver = new ChromeDriver(
+                new ChromeDriverService.Builder()
+                        .usingDriverExecutable(Programs.installed("chromedriver", "chromium-driver")
+                                .toFile())
+                        .build(),
+                options);
+    }
+
+    void open(String page) {
+        driver.get(root + "#/" + page);
+    }
+
+    void reload() {
+        driver.navigate().refresh();
+    }
+
+    Object script(String body, Object... arguments) {
+        return driver.executeScript(body, arguments);
+    }
+
+    /** Read in one step, for the page changes all the time. */
+    List<String> texts(String selector) {
+        return ((List<?>) script(
+                        "return [...document.querySelectorAll(arguments[0])].map(found => found.innerText)", selector))
+                .stream().map(String::valueOf).toList();
+    }
+
+    void awaitText(String selector, String... expected) {
+        Programs.eventually()
+                .untilAsserted(() -> assertThat(String.join("\n", texts(selector)))
+                        .as(() -> texts("body").toString())
+                        .contains(expected));
+    }
+
+    void awaitNone(String selector) {
+        Programs.eventually().untilAsserted(() -> assertThat(texts(selector)).isEmpty());
+    }
+
+    void click(String selector) {
+        use(selector, WebElement::click);
+    }
+
+    void type(String selector, CharSequence... keys) {
+        use(selector, element -> element.sendKeys(keys));
+    }
+
+    void press(CharSequence key) {
+        driver.switchTo().activeElement().sendKeys(key);
+    }
+
+    void resize(int width) {
+        driver.executeCdpCommand(
+                "Emulation.setDeviceMetricsOverride",
+                Map.of("width", width, "height", 900, "deviceScaleFactor", 1, "mobile", false));
+    }
+
+    private void use(String selector, Consumer<WebElement> action) {
+        Programs.eventually()
+                .ignoreExceptionsInstanceOf(WebDriverException.class)
+                .untilAsserted(() -> action.accept(driver.findElement(By.cssSelector(selector))));
+    }
+
+    /** No test may leave a script's error behind, or break the content security policy. */
+    @Override
+    public void close() {
+        try {
+            assertThat(driver.manage().logs().get("browser").getAll())
+                    .extracting(LogEntry::getMessage)
+                    .allMatch(message -> message.contains("Failed to load resource") && message.contains("/api/v1/"));
+        } finally {
+            driver.quit();
+        }
+    }
+}

@@ -1,0 +1,91 @@
+package dev.varve.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.varve.node.config.PropertiesFile;
+import dev.varve.node.config.ServerConfig;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class PackageIT {
+    @TempDir
+    Path directory;
+
+    @Test
+    void unpackedAnywhereItRunsAsAnOrdinaryUserThroughALink() throws Exception {
+        Path place = Files.createDirectory(directory.resolve("opt with spaces é"));
+        Path home = Files.createDirectory(directory.resolve("home"));
+        String name = "varve-" + System.getProperty("varve.version");
+        Programs.run(Programs.command(
+                        "tar", "-xzf", Programs.ROOT.resolve("node/target/" + name + ".tar.gz"), "-C", place))
+                .lines();
+        try (Stream<Path> top = Files.list(place)) {
+            assertThat(top).containsExactly(place.resolve(name));
+        }
+        Path config = place.resolve(name + "/config");
+        assertThat(config.resolve("varve.service")).content().contains("bin/varve server");
+        for (String sample : List.of("single.properties", "cluster.properties")) {
+            assertThat(ServerConfig.of(PropertiesFile.read(config.resolve(sample)))
+                            .warnings())
+                    .noneMatch(warning -> warning.contains("setting"));
+        }
+
+        Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwxr-xr-x"));
+        Files.setPosixFilePermissions(home, PosixFilePermissions.fromString("rwxrwxrwx"));
+        Path link = Files.createSymbolicLink(home.resolve("varve"), place.resolve(name + "/bin/varve"));
+        int port = Ports.reserve(10);
+        try (Dev dev = Dev.start(asUser(link, "dev", "--nodes", 1, "--port", port), directory)) {
+            assertThat(dev.output()).contains("127.0.0.1:" + port);
+            assertThat(home.resolve("varve-dev/node-1/data")).isNotEmptyDirectory();
+            Http.at(port + 3)
+                    .eventually(
+                            "/api/v1/cluster",
+                            cluster -> assertThat(cluster.get("healthy").asBoolean())
+                                    .isTrue());
+        }
+        Programs.eventually()
+                .until(() -> Programs.run(Programs.command("find", directory, "-name", "*.jsa"))
+                                .lines()
+                                .size()
+                        == 1);
+        Programs.eventually()
+                .until(() -> Programs.run(Programs.command("find", directory, "-name", "*.draft*"))
+                        .lines()
+                        .isEmpty());
+        ProcessBuilder archived = asUser(link, "completion");
+        archived.environment().put("VARVE_OPTS", "-Xlog:class+load");
+        assertThat(Programs.run(archived).output())
+                .contains("dev.varve.node.cli.Main source: shared objects file", "complete -F", "--bootstrap-server");
+    }
+
+    private static ProcessBuilder asUser(Path link, Object... arguments) {
+        ProcessBuilder builder =
+                Programs.command(link, arguments).directory(link.getParent().toFile());
+        if (Programs.isRoot()) {
+            builder.command()
+                    .addAll(
+                            0,
+                            List.of(
+                                    Programs.installed("setpriv", "util-linux").toString(),
+                                    "--reuid=65534",
+                                    "--regid=65534",
+                                    "--clear-groups"));
+        }
+        builder.environment().keySet().removeAll(List.of("VARVE_JAR", "XDG_CACHE_HOME"));
+        builder.environment()
+                .putAll(Map.of(
+                        "HOME",
+                        link.getParent().toString(),
+                        "JAVA_HOME",
+                        System.getProperty("java.home"),
+                        "VARVE_OPTS",
+                        "-XX:TieredStopAtLevel=1"));
+        return builder;
+    }
+}
