@@ -78,9 +78,11 @@ class ConsoleIT {
                 .forEach((page, text) -> {
                     browser.open(page);
                     browser.awaitText("main", text);
-                    assertThat(browser.script("return document.documentElement.scrollWidth"))
+                    assertThat(
+                                    browser.script(
+                                            "return document.documentElement.scrollWidth - document.documentElement.clientWidth"))
                             .as(page)
-                            .isEqualTo(360L);
+                            .isEqualTo(0L);
                 });
         browser.resize(1280);
         Object light = browser.script("return getComputedStyle(document.body).backgroundColor");

@@ -119,7 +119,7 @@ class DifferentialIT {
             GroupRequests groups = new GroupRequests(conversation);
             for (Call call : calls) {
                 ApiMessage request = Stream.<BiFunction<ApiKeys, Integer, ApiMessage>>of(
-                                records::make, topics::make, groups::make)
+                                records::make, topics::make, groups::make, new AccessRequests(conversation)::make)
                         .map(maker -> maker.apply(call.key(), call.version()))
                         .filter(Objects::nonNull)
                         .findFirst()
@@ -129,7 +129,7 @@ class DifferentialIT {
                 exchanges.add(new Exchange(
                         Answers.summarise(request, Set.of()),
                         Answers.summarise(response, INTENDED.getOrDefault(call.key(), Set.of()))));
-                if (TopicRequests.CHANGING.contains(call.key())) {
+                if (TopicRequests.CHANGING.contains(call.key()) || call.key() == ApiKeys.ALTER_USER_SCRAM_CREDENTIALS) {
                     conversation.awaitMetadata();
                 }
             }

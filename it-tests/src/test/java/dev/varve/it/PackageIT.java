@@ -59,9 +59,9 @@ class PackageIT {
                         .lines()
                         .isEmpty());
         ProcessBuilder archived = asUser(link, "completion");
-        archived.environment().put("VARVE_OPTS", "-Xlog:class+load");
+        archived.environment().put("VARVE_OPTS", "-XX:+PrintCommandLineFlags");
         assertThat(Programs.run(archived).output())
-                .contains("dev.varve.node.cli.Main source: shared objects file", "complete -F", "--bootstrap-server");
+                .contains("-XX:SharedArchiveFile=", "complete -F", "--bootstrap-server");
     }
 
     private static ProcessBuilder asUser(Path link, Object... arguments) {

@@ -6,10 +6,10 @@ import java.net.ServerSocket;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 
-/** Free ports on loopback, below the range from which the kernel picks for outgoing connections. */
+/** Free ports on loopback, below the range from which the kernel picks for outgoing connections. Each test JVM has its own. */
 final class Ports {
     private static final AtomicInteger NEXT =
-            new AtomicInteger(25_000 + (int) (ProcessHandle.current().pid() % 30) * 200);
+            new AtomicInteger(20_000 + Integer.getInteger("varve.fork", 0) % 3 * 4000);
 
     private Ports() {}
 

@@ -27,6 +27,8 @@ final class Server {
     /** A command that runs the server, such as one that enters a network namespace. */
     List<String> wrapper = List.of();
 
+    String jvmFlags = "";
+
     private final Path home;
     private @Nullable Process process;
     private int starts;
@@ -63,6 +65,7 @@ final class Server {
                 .toList();
         ProcessBuilder builder = Programs.varve("server", Files.write(home.resolve("server.properties"), lines));
         builder.command().addAll(0, wrapper);
+        builder.environment().merge("VARVE_OPTS", " " + jvmFlags, String::concat);
         return fileLimit == 0
                 ? builder
                 : builder.command(Stream.concat(

@@ -77,15 +77,24 @@ final class Wire implements AutoCloseable {
     }
 
     void send(ApiMessage request, int version) throws IOException {
-        RequestHeader header = new RequestHeader(ApiKeys.forId(request.apiKey()), (short) version, "wire", ++sent);
-        ByteBuffer bytes = RequestUtils.serialize(header.data(), header.headerVersion(), request, (short) version);
-        sendRaw(ByteBuffer.allocate(4 + bytes.remaining())
-                .putInt(bytes.remaining())
-                .put(bytes)
-                .array());
+        sendRaw(frameOf(request, version, ++sent));
         if (request instanceof ProduceRequestData produce && produce.acks() == 0) {
             sent--;
         }
+    }
+
+    static byte[] frameOf(ApiMessage request, int version, int correlationId) {
+        RequestHeader header =
+                new RequestHeader(ApiKeys.forId(request.apiKey()), (short) version, "wire", correlationId);
+        ByteBuffer bytes = RequestUtils.serialize(header.data(), header.headerVersion(), request, (short) version);
+        return ByteBuffer.allocate(4 + bytes.remaining())
+                .putInt(bytes.remaining())
+                .put(bytes)
+                .array();
+    }
+
+    byte[] receiveRaw() throws IOException {
+        return input.readNBytes(input.readInt());
     }
 
     void sendRaw(byte[] bytes) throws IOException {
@@ -94,7 +103,7 @@ final class Wire implements AutoCloseable {
 
     /** Also checks that answers come in the order of the requests, and have nothing left over. */
     <T extends ApiMessage> T receive(int version, T response) throws IOException {
-        ByteBuffer bytes = ByteBuffer.wrap(input.readNBytes(input.readInt()));
+        ByteBuffer bytes = ByteBuffer.wrap(receiveRaw());
         ResponseHeader header =
                 ResponseHeader.parse(bytes, ApiKeys.forId(response.apiKey()).responseHeaderVersion((short) version));
         assertThat(header.correlationId()).isEqualTo(++received);

@@ -3,10 +3,13 @@ package dev.varve.node;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.protobuf.ByteString;
-import com.sun.management.UnixOperatingSystemMXBean;
+import dev.varve.node.api.Admission;
 import dev.varve.node.api.ClusterState;
+import dev.varve.node.api.Connections;
 import dev.varve.node.api.KafkaApi;
+import dev.varve.node.config.ConfigException;
 import dev.varve.node.config.Listener;
+import dev.varve.node.config.Machine;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.controller.ControllerServices;
@@ -24,6 +27,8 @@ import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metrics.CensusTaker;
 import dev.varve.node.metrics.Meters;
+import dev.varve.node.security.Keys;
+import dev.varve.node.security.Security;
 import dev.varve.node.upkeep.DiskThreads;
 import dev.varve.node.upkeep.Operations;
 import dev.varve.node.upkeep.RateLimit;
@@ -47,9 +52,10 @@ import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.peer.ClusterFounding;
 import dev.varve.replication.peer.Leadership;
 import dev.varve.replication.peer.PeerNetwork;
+import dev.varve.replication.peer.PeerTls;
 import dev.varve.replication.replica.CleanerTurns;
+import dev.varve.replication.replica.ProducerRoom;
 import java.io.IOException;
-import java.lang.management.ManagementFactory;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -60,6 +66,7 @@ import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -95,6 +102,8 @@ public final class Node implements AutoCloseable {
     private final ActorRef<Groups.Command> groups;
     private final NodeCalls calls;
     private final Meters meters;
+    private final Security security;
+    private final ProducerRoom producerRoom = new ProducerRoom(Machine.heapShare());
     private final Backend backend;
     private final LateHttp http = new LateHttp();
     private final CompletableFuture<Void> httpOpen = new CompletableFuture<>();
@@ -110,8 +119,10 @@ public final class Node implements AutoCloseable {
             DataDirectories directories,
             LocalReplicas replicas,
             Injector injector,
-            Meters meters) {
+            Meters meters,
+            Keys keys) {
         this.meters = meters;
+        security = Security.of(config, keys, metadata, name -> threads.pool(name, loops.count()));
         this.config = config;
         this.loops = loops;
         this.replicas = replicas;
@@ -120,12 +131,18 @@ public final class Node implements AutoCloseable {
         self = describe(config, directories);
         cluster = new ClusterFounding(self, config.voters().keySet(), directories.founding(), directories::join);
         controller = new ControllerClient(config.nodeId(), leadership, this::callPeer, metadata);
-        peers = new PeerNetwork(loops, cluster, leadership, replicas::deliver, this::onCall);
+        peers = new PeerNetwork(
+                loops,
+                security.peers().<PeerTls>map(trust -> trust).orElse(PeerTls.NONE),
+                cluster,
+                leadership,
+                replicas::deliver,
+                this::onCall);
         Questions questions =
-                new Questions(new LocalReports(config.nodeId(), replicas), injector, threads.workers.readers());
-        membership = new Membership(config, leadership, this::callPeer, questions);
-        Upkeep.Services kept =
-                new Upkeep.Services(self, replicas, leadership, metadata, controller, directories.watches());
+                new Questions(new LocalReports(config.nodeId(), replicas), injector, threads.pool("varve-peek", 1));
+        membership = new Membership(config, leadership, this::callPeer, questions, security.peers());
+        Upkeep.Services kept = new Upkeep.Services(
+                self, replicas, leadership, metadata, controller, directories.watches(), producerRoom);
         upkeep = new Upkeep(config.upkeep(), kept, this::onIdentityLost);
         leadership.addListener(replicas);
         actors = new NodeActors(
@@ -138,9 +155,11 @@ public final class Node implements AutoCloseable {
                         new CleanerTurns(),
                         new Freshness(metadata, config.voters().keySet(), this::askProgress),
                         catchUp,
+                        producerRoom,
                         meters::of),
                 replicas);
-        groups = actors.hostGroups(new Groups.Services(config.groups(), metadata, threads.workers.readers()));
+        groups = actors.hostGroups(
+                new Groups.Services(config.groups(), metadata, threads.workers.readers(), new AtomicLong()));
         Operations operations = new Operations(kept, config.voters().keySet(), cluster.joined(), this::callPeer);
         CensusTaker census = new CensusTaker(config.nodeId(), replicas, directories.byId(), meters);
         calls = new NodeCalls(
@@ -152,7 +171,8 @@ public final class Node implements AutoCloseable {
                 new Inspections(config.nodeId(), questions, membership, leadership),
                 this::callAnyNode,
                 census,
-                meters);
+                meters,
+                security);
         replicas.onChange(changed -> {
             if (changed.topic().equals(OffsetsTopic.NAME)) {
                 groups.tell(new Groups.Host(replicas.all().stream()
@@ -162,8 +182,9 @@ public final class Node implements AutoCloseable {
         });
     }
 
-    /** Throws {@link StartException}, and has then changed nothing. */
+    /** Throws {@link StartException} or {@link ConfigException}, and has then changed nothing. */
     public static Node start(ServerConfig config) {
+        Keys keys = Keys.load(config);
         EventLoops loops = new EventLoops(EventLoops.defaultCount());
         LocalReplicas replicas = new LocalReplicas();
         Injector injector = new Injector(config, replicas);
@@ -175,7 +196,7 @@ public final class Node implements AutoCloseable {
             Acceptor peerPort = ports.forPeers();
             directories.open(injector::diskFor, maxOpenFiles());
             config.warnings().forEach(warning -> LOG.warn("{}", warning));
-            Node node = new Node(config, loops, directories, replicas, injector, meters);
+            Node node = new Node(config, loops, directories, replicas, injector, meters, keys);
             node.serve(ports, peerPort);
             return node;
         } catch (RuntimeException e) {
@@ -206,10 +227,7 @@ public final class Node implements AutoCloseable {
 
     /** Half of the process's limit, which leaves the rest to sockets. */
     private static int maxOpenFiles() {
-        long limit = ManagementFactory.getOperatingSystemMXBean() instanceof UnixOperatingSystemMXBean unix
-                ? unix.getMaxFileDescriptorCount()
-                : 1024;
-        return (int) Math.min(limit / 2, 16_384);
+        return (int) Math.min(Machine.fileLimit() / 2, 16_384);
     }
 
     private static NodeInfo describe(ServerConfig config, DataDirectories directories) {
@@ -241,11 +259,17 @@ public final class Node implements AutoCloseable {
                         directories.byId(),
                         backend.operations(),
                         injector,
-                        meters));
+                        meters,
+                        new Admission(
+                                injector.wallClock(),
+                                threads.pool("varve-check", loops.count()),
+                                threads.pool("varve-check-large", 1))));
+        Connections connections = new Connections(config, api, security, loops.control());
         config.clientListeners()
-                .forEach(listener -> ports.forClients(listener).accept(channel -> api.serve(channel, listener.name())));
+                .forEach(
+                        listener -> ports.forClients(listener).accept(channel -> connections.serve(channel, listener)));
         if (injector.isEnabled()) {
-            LOG.warn("faults.enable is set, so any client can make this node fail");
+            LOG.warn("faults.enable is set, so clients can make this node fail");
             peers.impair(injector::towards);
         }
         peers.start(peerPort);

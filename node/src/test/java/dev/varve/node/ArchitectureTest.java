@@ -18,7 +18,7 @@ class ArchitectureTest {
     @ArchTest
     static final ArchRule confinesKafkasInternals = noClasses()
             .that()
-            .resideOutsideOfPackages("..api..", "..controller..", "..group..")
+            .resideOutsideOfPackages("..api..", "..controller..", "..group..", "..security..")
             .should()
             .dependOnClassesThat()
             .resideInAnyPackage(

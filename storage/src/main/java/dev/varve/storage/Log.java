@@ -4,7 +4,6 @@ import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.IoTask;
-import dev.varve.storage.producer.KnownProducer;
 import dev.varve.storage.producer.ProducerTable;
 import dev.varve.storage.producer.Written;
 import dev.varve.storage.retention.RetentionPolicy;
@@ -89,7 +88,7 @@ public final class Log implements Closeable {
      * @throws DamageException if it makes no sense as a log; no record is changed then
      */
     public static Log open(LogDirectory directory, LogConfig config, Recall recall, long nowMs) throws IOException {
-        Log log = new Log(directory, config, Recovery.run(directory, config, recall, nowMs));
+        Log log = new Log(directory, config, Recovery.run(directory, config, recall, true, nowMs));
         log.epochs = recall.epochs();
         return log;
     }
@@ -262,10 +261,6 @@ public final class Log implements Closeable {
         recent.clear();
     }
 
-    public List<KnownProducer> knownProducers() {
-        return producers.describe();
-    }
-
     /** What the log derives from its records below an offset, for {@link #createAt}. */
     public ByteBuffer stateBelow(long offset) {
         return producers.encodeBelow(offset);
@@ -413,7 +408,8 @@ public final class Log implements Closeable {
     /** Recovery already knows how to derive the indexes and the producer table, but not when the last segment arrived. */
     void reopen(long end, SegmentFacts last, long nowMs) throws IOException {
         close();
-        adopt(Recovery.run(directory, config, new Recall(firstOffset(), end, epochs, Recall.Tail.MAY_BE_TORN), nowMs));
+        adopt(Recovery.run(
+                directory, config, new Recall(firstOffset(), end, epochs, Recall.Tail.MAY_BE_TORN), false, nowMs));
         active.assumeArrival(last.firstArrivalMs(), last.lastArrivalMs());
     }
 
@@ -433,7 +429,7 @@ public final class Log implements Closeable {
         return directory;
     }
 
-    ProducerTable producers() {
+    public ProducerTable producers() {
         return producers;
     }
 

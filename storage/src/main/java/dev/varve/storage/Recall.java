@@ -16,9 +16,7 @@ public record Recall(long logStart, long syncedEnd, Epochs epochs, Tail tail) {
     public enum Tail {
         /** If some of it must be given up, recovery throws {@link TornTailException} and changes no record. */
         WHOLE,
-        MAY_BE_TORN,
-        /** An fsync has failed, so the page cache may show what the disk will never get. It is all written again. */
-        MAY_BE_UNWRITTEN
+        MAY_BE_TORN
     }
 
     public static Recall nothing(long logStart) {

@@ -83,10 +83,12 @@ final class Recovery {
         this.syncedEnd = recall.syncedEnd();
     }
 
-    static Result run(LogDirectory directory, LogConfig config, Recall recall, long nowMs) throws IOException {
+    /** @param inherited the tail is another process's or a failed replica's, so an fsync of it may have failed unnoticed */
+    static Result run(LogDirectory directory, LogConfig config, Recall recall, boolean inherited, long nowMs)
+            throws IOException {
         Recovery recovery = new Recovery(directory, config, recall, nowMs);
         try {
-            return recovery.recover();
+            return recovery.recover(inherited);
         } catch (IOException | RuntimeException e) {
             for (Segment segment : recovery.segments.values()) {
                 segment.close();
@@ -95,7 +97,7 @@ final class Recovery {
         }
     }
 
-    private Result recover() throws IOException {
+    private Result recover(boolean inherited) throws IOException {
         Optional<Checkpoint> checkpoint = directory.disk().exists(directory.checkpointFile())
                 ? Checkpoint.read(directory.disk(), directory.checkpointFile())
                 : Optional.empty();
@@ -128,7 +130,7 @@ final class Recovery {
                 || active.endOffset() > start.endOffset()
                 || active.baseOffset() > start.baseOffset()) {
             for (Segment segment : segments.tailMap(start.baseOffset()).values()) {
-                if (recall.tail() == Recall.Tail.MAY_BE_UNWRITTEN) {
+                if (inherited && !foreign && segment.readSidecar().isEmpty()) {
                     writeAgain(segment, segment.baseOffset() == start.baseOffset() ? start.sizeInBytes() : 0);
                 }
                 segment.syncRecords();
@@ -296,6 +298,7 @@ final class Recovery {
 
     /** Linux marks the pages of a failed fsync as clean, and only a new write makes the next fsync look at them. */
     private void writeAgain(Segment segment, int from) throws IOException {
+        long arrivalMs = directory.disk().modifiedMs(segment.path());
         try (DiskFile file = directory.disk().open(segment.path())) {
             ByteBuffer piece = ByteBuffer.allocate(Math.min(REWRITE_BYTES, segment.sizeInBytes()));
             for (int at = from; at < segment.sizeInBytes(); at += piece.limit()) {
@@ -303,5 +306,7 @@ final class Recovery {
                 file.write(piece.flip(), at);
             }
         }
+        // The next recovery takes this for the last arrival, and restarts must not put retention off.
+        directory.disk().setModifiedMs(segment.path(), arrivalMs);
     }
 }

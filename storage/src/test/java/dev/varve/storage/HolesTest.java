@@ -230,15 +230,25 @@ class HolesTest extends LogFixture {
     }
 
     @Test
-    void whatAFailedFsyncLeftInThePageCacheIsWrittenAgain() throws Exception {
+    void whatAFailedFsyncLeftInThePageCacheIsWrittenAgainThoughNobodyNotedTheFailure() throws Exception {
         fill(10);
         disk.failSyncs(true);
         assertThatThrownBy(log.sync()::runHere).isInstanceOf(IOException.class);
         disk.failSyncs(false);
-        Log.open(directory(), config, new Recall(0, 0, Epochs.UNKNOWN, Recall.Tail.MAY_BE_UNWRITTEN), 0);
+        Log.open(directory(), config, new Recall(0, 0, Epochs.UNKNOWN, Recall.Tail.WHOLE), 0);
         disk.cutPower();
         reopen();
         assertThat(values()).hasSize(10);
+    }
+
+    @Test
+    void writingTheTailAgainDoesNotMakeItYounger() throws Exception {
+        nowMs = 1000;
+        fill(3);
+        for (nowMs = 5000; nowMs < 8000; nowMs += 1000) {
+            reopen();
+            assertThat(log.segments().get(0).lastArrivalMs()).isEqualTo(1000);
+        }
     }
 
     @Override

@@ -6,26 +6,35 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import dev.varve.node.config.Text;
 import dev.varve.node.management.Inspections;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.security.Access;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.admin.InspectRequest;
+import dev.varve.proto.common.Endpoint;
 import dev.varve.proto.metadata.ControllerCommand;
+import dev.varve.proto.operations.ClusterStatus;
+import dev.varve.proto.operations.NodeHealth;
 import dev.varve.replication.Failures;
 import io.netty.buffer.Unpooled;
 import java.nio.ByteBuffer;
+import java.util.Comparator;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.InvalidRequestException;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.resource.ResourceType;
 
 /** Answers the requests of {@link AdminProtocol}. Only those that need the metadata wait for the node to have it. */
 record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
     private static final long CONTROLLER_MS = 20_000;
+    private static final int MAX_REQUEST_BYTES = 16 << 10;
 
     void handle(ByteBuffer frame, Exchange exchange) {
-        var unused = answer(frame.position(Exchange.MIN_REQUEST_BYTES), exchange.version())
+        var unused = answer(frame.position(Exchange.MIN_REQUEST_BYTES), exchange)
                 .exceptionally(failure -> error(Failures.describe(failure)))
                 .thenApply(AdminResponse::toByteArray)
                 .thenAccept(answer -> exchange.later(() -> exchange.finish(List.of(Unpooled.wrappedBuffer(
@@ -36,20 +45,32 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
                         answer)))));
     }
 
-    private CompletableFuture<AdminResponse> answer(ByteBuffer body, short version) {
+    private CompletableFuture<AdminResponse> answer(ByteBuffer body, Exchange exchange) {
+        if (body.remaining() > MAX_REQUEST_BYTES) {
+            throw new InvalidRequestException("an admin request has more than " + MAX_REQUEST_BYTES + " bytes");
+        }
         AdminRequest request;
         try {
             request = AdminRequest.parseFrom(body);
         } catch (InvalidProtocolBufferException e) {
             throw new InvalidRequestException("an admin request is malformed", e);
         }
+        try {
+            authorize(request, exchange.access());
+        } catch (AuthorizationException e) {
+            return completedFuture(error(String.valueOf(e.getMessage())));
+        }
         AdminResponse.Builder response = AdminResponse.newBuilder();
-        return switch (version == AdminProtocol.VERSION ? request.getKindCase() : AdminRequest.KindCase.KIND_NOT_SET) {
+        return switch (exchange.version() == AdminProtocol.VERSION
+                ? request.getKindCase()
+                : AdminRequest.KindCase.KIND_NOT_SET) {
             case INSPECT -> inspect(request.getInspect());
             case STATUS ->
                 services.operations()
                         .status(request.getStatus())
-                        .thenApply(status -> response.setStatus(status).build());
+                        .thenApply(status -> response.setStatus(
+                                        asSeenThrough(exchange.connection().listener(), status))
+                                .build());
             case INTERVENTION ->
                 services.operations()
                         .intervene(request.getIntervention())
@@ -62,6 +83,32 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
                         .thenApply(faults -> response.setFault(faults).build());
             case KIND_NOT_SET -> completedFuture(error("the node's release of Varve does not know this request"));
         };
+    }
+
+    private static void authorize(AdminRequest request, Access access) {
+        if (request.hasInspect()) {
+            access.require(
+                    AclOperation.DESCRIBE,
+                    ResourceType.TOPIC,
+                    request.getInspect().getTopic());
+        } else {
+            boolean onlyLooks = request.hasStatus() || request.getFault().hasList();
+            access.require(
+                    onlyLooks ? AclOperation.DESCRIBE : AclOperation.ALTER, ResourceType.CLUSTER, Access.CLUSTER);
+        }
+    }
+
+    /** The client's settings fit the listener that it came through, so each node's address for that one goes first. */
+    private static ClusterStatus asSeenThrough(String listener, ClusterStatus status) {
+        ClusterStatus.Builder seen = status.toBuilder();
+        for (NodeHealth.Builder node : seen.getNodesBuilderList()) {
+            List<Endpoint> sorted = node.getNode().getClientEndpointsList().stream()
+                    .sorted(Comparator.comparing(
+                            endpoint -> !endpoint.getListener().equals(listener)))
+                    .toList();
+            node.getNodeBuilder().clearClientEndpoints().addAllClientEndpoints(sorted);
+        }
+        return seen.build();
     }
 
     private CompletableFuture<AdminResponse> control(ControllerCommand.Builder command, AdminRequest request) {

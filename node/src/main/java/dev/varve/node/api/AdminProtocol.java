@@ -3,12 +3,13 @@ package dev.varve.node.api;
 import dev.varve.node.config.Address;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.admin.AdminResponse;
-import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
-import java.io.DataOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.Socket;
+import java.nio.ByteBuffer;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.protocol.Errors;
 
 /**
  * Varve's own requests on the client listener, for its command line. A request is the API key, the
@@ -31,14 +32,7 @@ public final class AdminProtocol {
         try (Socket socket = new Socket()) {
             socket.connect(node.resolve(), timeoutMs);
             socket.setSoTimeout(timeoutMs);
-            DataOutputStream output = new DataOutputStream(new BufferedOutputStream(socket.getOutputStream()));
-            output.writeInt(HEADER_BYTES + request.getSerializedSize());
-            output.writeShort(API_KEY);
-            output.writeShort(VERSION);
-            output.writeInt(0);
-            request.writeTo(output);
-            output.flush();
-
+            socket.getOutputStream().write(frameOf(request));
             DataInputStream input = new DataInputStream(socket.getInputStream());
             int length = input.readInt() - Integer.BYTES;
             if (length < 0 || length > MAX_ANSWER_BYTES || input.readInt() != 0) {
@@ -50,5 +44,31 @@ public final class AdminProtocol {
         } catch (EOFException e) {
             throw new IOException(node + " closed the connection without an answer", e);
         }
+    }
+
+    public static byte[] frameOf(AdminRequest request) {
+        int length = HEADER_BYTES + request.getSerializedSize();
+        return ByteBuffer.allocate(Integer.BYTES + length)
+                .putInt(length)
+                .putShort(API_KEY)
+                .putShort(VERSION)
+                .putInt(0)
+                .put(request.toByteArray())
+                .array();
+    }
+
+    /** Whether the node is known to speak plain text and to want no login. A handshake for no mechanism finds that out. */
+    public static boolean isOpen(Socket node) throws IOException {
+        byte[] handshake = ByteBuffer.allocate(16)
+                .putInt(12)
+                .putShort(ApiKeys.SASL_HANDSHAKE.id)
+                .putShort((short) 1)
+                .putInt(0)
+                .putShort((short) 0)
+                .putShort((short) 0)
+                .array();
+        node.getOutputStream().write(handshake);
+        ByteBuffer answer = ByteBuffer.wrap(node.getInputStream().readNBytes(10));
+        return answer.limit() == 10 && answer.getShort(8) == Errors.ILLEGAL_SASL_STATE.code();
     }
 }

@@ -6,6 +6,7 @@ import dev.varve.node.config.Text;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.controller.TopicNames;
+import dev.varve.node.security.Access;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.replication.Protos;
@@ -14,6 +15,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.InvalidConfigurationException;
 import org.apache.kafka.common.errors.InvalidRequestException;
@@ -45,7 +47,7 @@ record AlterConfigsHandler(ClusterState cluster, ControllerClient controller) {
                                 .map(edit -> new Edit(edit.name(), ControllerCommand.Operation.SET_VALUE, edit.value()))
                                 .toList()))
                 .toList();
-        exchange.replyWhen(alter(asked, true, request.validateOnly())
+        exchange.replyWhen(alter(exchange.access(), asked, true, request.validateOnly())
                 .thenApply(results -> new AlterConfigsResponseData()
                         .setResponses(results.stream()
                                 .map(result -> new AlterConfigsResponseData.AlterConfigsResourceResponse()
@@ -64,7 +66,7 @@ record AlterConfigsHandler(ClusterState cluster, ControllerClient controller) {
                                 .map(edit -> new Edit(edit.name(), edit.configOperation(), edit.value()))
                                 .toList()))
                 .toList();
-        exchange.replyWhen(alter(asked, false, request.validateOnly())
+        exchange.replyWhen(alter(exchange.access(), asked, false, request.validateOnly())
                 .thenApply(results -> new IncrementalAlterConfigsResponseData()
                         .setResponses(results.stream()
                                 .map(result -> new IncrementalAlterConfigsResponseData.AlterConfigsResourceResponse()
@@ -75,12 +77,18 @@ record AlterConfigsHandler(ClusterState cluster, ControllerClient controller) {
                                 .toList())));
     }
 
-    private CompletableFuture<List<Result>> alter(List<Asked> all, boolean replaceAll, boolean validateOnly) {
+    private CompletableFuture<List<Result>> alter(
+            Access access, List<Asked> all, boolean replaceAll, boolean validateOnly) {
         Set<Resource> repeated = Duplicates.among(all.stream().map(Asked::resource));
         return Futures.all(all.stream()
                 .map(asked -> {
                     CompletableFuture<ControllerReply> reply;
                     try {
+                        ConfigResources.require(
+                                access,
+                                AclOperation.ALTER_CONFIGS,
+                                asked.resource().type(),
+                                asked.resource().name());
                         if (repeated.contains(asked.resource())) {
                             throw new InvalidRequestException("The request names this resource twice.");
                         }

@@ -1,50 +1,53 @@
 package dev.varve.node.api;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
 
-import dev.varve.node.config.Text;
+import dev.varve.node.config.Listener;
 import dev.varve.node.fault.Injector;
+import dev.varve.node.security.Authorizer;
+import dev.varve.node.security.Tls;
 import dev.varve.replication.Failures;
 import dev.varve.replication.net.ByteBudget;
 import dev.varve.replication.net.Channels;
+import dev.varve.replication.net.FrameReader;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.EventLoop;
+import io.netty.handler.ssl.SslHandler;
+import io.netty.handler.ssl.SslHandshakeCompletionEvent;
+import io.netty.handler.stream.ChunkedWriteHandler;
 import java.io.IOException;
-import java.net.InetSocketAddress;
+import java.net.InetAddress;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicLong;
+import javax.net.ssl.SSLException;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
- * One client. Answers go out in the order of the requests. Produce requests overlap, which is what lets
- * a producer share fsyncs with itself; any other request runs alone, as all do in Kafka. A client that
- * sends faster than it is served, or does not read its answers, stops being read from.
+ * One client. Answers go out in the order of the requests. Produce requests overlap, which is what lets a producer
+ * share fsyncs with itself; any other request runs alone, as all do in Kafka. A client that sends faster than it is
+ * served, or does not read its answers, stops being read from.
  */
 final class ClientConnection extends ChannelInboundHandlerAdapter {
-    private static final Logger LOG = LoggerFactory.getLogger(ClientConnection.class);
-
     private static final int MAX_RUNNING = 64;
-    private static final int MAX_WAITING = 64;
+    private static final int MAX_WAITING = 4;
     private static final int MAX_WAITING_BYTES = 64 << 10;
 
-    private static final long QUIET_NANOS = SECONDS.toNanos(1);
-    private static final AtomicLong lastComplaintNanos = new AtomicLong(System.nanoTime() - QUIET_NANOS);
-
-    private final KafkaApi api;
-    private final ByteBudget budget;
-    private final CompletableFuture<Void> nodeReady;
+    final Ledger.Account buffers;
+    final Ledger.Account heap;
+    private final Connections shared;
     private final Channel channel;
-    private final String listener;
-    private final @Nullable Injector faults;
+    private final Listener listener;
+    private final InetAddress address;
+    private final Login login;
+    private final Patience patience;
+    private final FrameReader frames;
+    private final @Nullable Tls tls;
     private final ArrayDeque<Exchange> waiting = new ArrayDeque<>();
     private final ArrayDeque<Exchange> running = new ArrayDeque<>();
     private final Runnable advanceLater;
@@ -52,22 +55,32 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     private long waitingBytes;
     private boolean advancing;
     private boolean awaitingNode;
-    private boolean aborted;
+    private boolean known;
+    private volatile boolean aborted;
 
-    ClientConnection(
-            KafkaApi api,
-            ByteBudget budget,
-            CompletableFuture<Void> nodeReady,
-            Channel channel,
-            String listener,
-            @Nullable Injector faults) {
-        this.faults = faults;
-        this.api = api;
-        this.budget = budget;
-        this.nodeReady = nodeReady;
+    ClientConnection(Connections shared, Channel channel, Listener listener, InetAddress address) {
+        this.shared = shared;
         this.channel = channel;
         this.listener = listener;
-        this.advanceLater = () -> channel.eventLoop().execute(this::advance);
+        this.address = address;
+        buffers = shared.buffers.open(this::evict);
+        heap = shared.heap.open(this::evict);
+        login = new Login(listener, shared.security, address);
+        patience = new Patience(shared.config.connections());
+        frames = new FrameReader(shared.config.connections().loginBytes(), buffers::add);
+        tls = shared.security.keys().ofClientListeners().get(listener.name());
+        advanceLater = () -> channel.eventLoop().execute(this::advance);
+    }
+
+    void start() {
+        if (tls == null) {
+            login.onTransport(Authorizer.ANONYMOUS);
+            noteLogin();
+        } else {
+            channel.pipeline()
+                    .addLast(Tls.handler(tls.forServer(), shared.security.handshakes()), new ChunkedWriteHandler());
+        }
+        Channels.frame(channel, frames, this);
     }
 
     EventLoop loop() {
@@ -75,14 +88,25 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     }
 
     String listener() {
-        return listener;
+        return listener.name();
+    }
+
+    Login login() {
+        return login;
+    }
+
+    ByteBudget inFlight() {
+        return shared.inFlight;
+    }
+
+    /** For any thread. */
+    boolean isAborted() {
+        return aborted;
     }
 
     /** As Kafka prints it. */
     String host() {
-        return channel.remoteAddress() instanceof InetSocketAddress address
-                ? "/" + address.getAddress().getHostAddress()
-                : "";
+        return "/" + address.getHostAddress();
     }
 
     String clientSoftware() {
@@ -94,17 +118,55 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     }
 
     @Override
+    public void userEventTriggered(ChannelHandlerContext context, Object event) {
+        if (tls != null && event instanceof SslHandshakeCompletionEvent handshake && handshake.isSuccess() && !known) {
+            tls.principalOf(channel.pipeline().get(SslHandler.class).engine().getSession())
+                    .ifPresentOrElse(
+                            login::onTransport,
+                            () -> abort("no rule of ssl.principal.mapping.rules fits its certificate"));
+            noteLogin();
+        }
+    }
+
+    private void noteLogin() {
+        if (!known && login.access() != null) {
+            known = true;
+            frames.allowFramesUpTo(shared.config.limits().maxRequestBytes());
+            shared.onLoggedIn(this);
+        }
+    }
+
+    @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
         ByteBuf frame = (ByteBuf) message;
-        if (aborted || frame.readableBytes() < Exchange.MIN_REQUEST_BYTES) {
+        if (!aborted && login.expectsBareToken()) {
+            onBareToken(ByteBufUtil.getBytes(frame));
+            frame.release();
+        } else if (aborted || frame.readableBytes() < Exchange.MIN_REQUEST_BYTES) {
             frame.release();
             abort("a request is shorter than its header");
-            return;
+        } else {
+            Exchange exchange = new Exchange(this, frame);
+            waiting.addLast(exchange);
+            waitingBytes += exchange.requestBytes();
+            advance();
+            if (!waiting.isEmpty()) {
+                exchange.linger();
+            }
         }
-        Exchange exchange = new Exchange(this, frame, budget);
-        waiting.addLast(exchange);
-        waitingBytes += exchange.requestBytes();
-        advance();
+    }
+
+    private void onBareToken(byte[] token) {
+        login.evaluate(token)
+                .ifPresentOrElse(
+                        challenge -> Channels.send(
+                                channel,
+                                channel.alloc()
+                                        .buffer()
+                                        .writeInt(challenge.length)
+                                        .writeBytes(challenge)),
+                        () -> turnAway(login.failure(), () -> {}));
+        noteLogin();
     }
 
     /** Sends the answers that are next in line, starts the requests that may run, and decides whether to read on. */
@@ -115,15 +177,15 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         advancing = true;
         try {
             while (sendNextAnswer() || startNextRequest()) {
-                // Each may make the other possible.
+                noteLogin(); // Each may make the other possible.
             }
         } finally {
             advancing = false;
         }
-        boolean spent = budget.isSpent();
+        boolean spent = shared.inFlight.isSpent();
         channel.config().setAutoRead(!spent && waiting.size() < MAX_WAITING && waitingBytes < MAX_WAITING_BYTES);
         if (spent && channel.isActive()) {
-            budget.whenRoom(advanceLater);
+            shared.inFlight.whenRoom(advanceLater);
         }
     }
 
@@ -131,7 +193,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         if (running.isEmpty() || !running.peekFirst().isSendable()) {
             return false;
         }
-        running.removeFirst().sendAnswer(channel);
+        running.removeFirst().sendAnswer(channel, tls != null);
         return true;
     }
 
@@ -141,7 +203,8 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
             return false;
         }
         // A producer with acks=0 may close as soon as it has sent, and its records still count.
-        boolean unwanted = aborted || (!channel.isActive() && !(next.isProduce() && nodeReady.isDone()));
+        boolean unwanted = aborted
+                || (!channel.isActive() && !(next.isProduce() && nodeReady().isDone()));
         if (!unwanted && !mayStart(next)) {
             return false;
         }
@@ -150,13 +213,13 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         if (unwanted) {
             next.finishSilently();
         } else {
-            next.guard(() -> api.dispatch(next.requestView(), next));
+            next.guard(() -> shared.api.dispatch(next));
         }
         return true;
     }
 
     private boolean mayStart(Exchange next) {
-        if (!nodeReady.isDone() && next.apiKey() != ApiKeys.API_VERSIONS.id && next.apiKey() != AdminProtocol.API_KEY) {
+        if (!nodeReady().isDone() && !KafkaApi.precedesLogin(next.apiKey()) && next.apiKey() != AdminProtocol.API_KEY) {
             awaitNode();
             return false;
         }
@@ -164,18 +227,23 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
             return false;
         }
         return running.isEmpty()
-                || (next.isProduce() && running.peekLast().isProduce() && running.size() < MAX_RUNNING);
+                || (next.isProduce() && running.peekLast().isHandedOver() && running.size() < MAX_RUNNING);
+    }
+
+    private CompletableFuture<Void> nodeReady() {
+        return shared.api.cluster.metadata().ready();
     }
 
     private void awaitNode() {
         if (!awaitingNode) {
             awaitingNode = true;
+            // If there are other nodes, the client is better off trying those.
             var unused = new CompletableFuture<Void>()
-                    .completeOnTimeout(null, api.readyWaitMs(), MILLISECONDS)
+                    .completeOnTimeout(null, shared.config.voters().size() == 1 ? 5000 : 50, MILLISECONDS)
                     .runAfterEitherAsync(
-                            nodeReady,
+                            nodeReady(),
                             () -> {
-                                if (nodeReady.isDone()) {
+                                if (nodeReady().isDone()) {
                                     advance();
                                 } else {
                                     Channels.close(channel);
@@ -188,9 +256,10 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     /** Lets an answer go out, unless an injected fault holds it back or loses it. Clients can still find their way. */
     void release(Exchange exchange, Runnable ready) {
         short key = exchange.apiKey();
+        Injector faults = shared.api.faults;
         if (faults == null
                 || key == AdminProtocol.API_KEY
-                || key == ApiKeys.API_VERSIONS.id
+                || KafkaApi.precedesLogin(key)
                 || key == ApiKeys.METADATA.id) {
             ready.run();
             return;
@@ -207,16 +276,44 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         }
     }
 
-    /** Closes the connection, and starts none of the requests that it still has. */
+    void tick() {
+        patience.tick(channel, frames, known, !running.isEmpty() || !waiting.isEmpty())
+                .ifPresent(this::abort);
+    }
+
+    /** Like {@link #abort}, for any thread. */
+    void evict(String reason) {
+        loop().execute(() -> abort(reason));
+    }
+
+    /** Closes the connection, and starts none of the requests that it still has. An empty reason is not logged. */
     void abort(String reason) {
-        if (!aborted) {
-            aborted = true;
-            long last = lastComplaintNanos.get();
-            if (System.nanoTime() - last >= QUIET_NANOS && lastComplaintNanos.compareAndSet(last, System.nanoTime())) {
-                LOG.warn("closed the connection from {}: {}", channel.remoteAddress(), Text.oneLine(reason));
-            }
+        complain(reason);
+        if (tls == null) {
             Channels.close(channel);
+        } else {
+            // Not through the pipeline, where TLS would wait to say goodbye to a client that does not read.
+            channel.unsafe().close(channel.voidPromise());
         }
+    }
+
+    /** Takes nothing more from a client whose login has failed, and closes after a pause that slows guessing down. */
+    void turnAway(String reason, Runnable lastAnswer) {
+        complain(reason);
+        var unused = loop().schedule(
+                        () -> {
+                            lastAnswer.run();
+                            Channels.close(channel);
+                        },
+                        shared.config.connections().failedLoginDelayMs(),
+                        MILLISECONDS);
+    }
+
+    private void complain(String reason) {
+        if (!aborted && !reason.isEmpty()) {
+            shared.complaints.warn("closed the connection from %s: %s".formatted(channel.remoteAddress(), reason));
+        }
+        aborted = true;
     }
 
     @Override
@@ -234,7 +331,10 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        if (cause instanceof IOException) {
+        if (cause.getCause() instanceof SSLException refusal) {
+            complain("TLS has failed: " + Failures.describe(refusal));
+            Channels.close(channel);
+        } else if (cause instanceof IOException) {
             Channels.close(channel); // The client has gone.
         } else {
             abort(Failures.describe(cause));

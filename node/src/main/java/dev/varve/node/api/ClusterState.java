@@ -3,6 +3,7 @@ package dev.varve.node.api;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.security.Access;
 import dev.varve.proto.common.Founding;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.replication.PartitionId;
@@ -19,6 +20,7 @@ import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.ObjIntConsumer;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
@@ -100,9 +102,14 @@ public record ClusterState(
         return id.equals(Uuid.ZERO_UUID) ? image().topic(name) : image().topic(KafkaIds.fromKafka(id));
     }
 
-    /** Finds a partition's leader here, for a client that believes in this epoch or in none. */
-    Lookup leaderHere(String name, Uuid id, int index, int clientEpoch) {
+    /** Finds a partition's leader here, for a client that may do this there, and believes in this epoch or in none. */
+    Lookup leaderHere(Access access, AclOperation operation, String name, Uuid id, int index, int clientEpoch) {
         TopicImage topic = topic(name, id).orElse(null);
+        // Whether a name exists is not for everyone to know.
+        if ((topic != null || id.equals(Uuid.ZERO_UUID))
+                && !access.onTopic(operation, topic == null ? name : topic.name())) {
+            return Lookup.failed(Errors.TOPIC_AUTHORIZATION_FAILED, null);
+        }
         if (topic == null || !topic.hasPartition(index)) {
             return Lookup.failed(
                     topic == null && !id.equals(Uuid.ZERO_UUID)

@@ -6,8 +6,11 @@ import dev.varve.node.config.ValueType;
 import dev.varve.node.controller.TopicNames;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.security.Access;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.errors.InvalidRequestException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.apache.kafka.common.resource.ResourceType;
 
 /** What the requests about settings have in common: Kafka's codes, and the names of topics and nodes. */
 final class ConfigResources {
@@ -52,5 +55,12 @@ final class ConfigResources {
             throw new InvalidRequestException(Text.quote(name) + " is not the id of a node.");
         }
         return name.isEmpty() ? MetadataImage.WHOLE_CLUSTER : Integer.parseInt(name);
+    }
+
+    static void require(Access access, AclOperation operation, byte type, String name) {
+        access.require(
+                operation,
+                type == TOPIC ? ResourceType.TOPIC : ResourceType.CLUSTER,
+                type == TOPIC ? name : Access.CLUSTER);
     }
 }

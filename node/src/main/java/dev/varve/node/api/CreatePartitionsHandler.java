@@ -1,11 +1,13 @@
 package dev.varve.node.api;
 
 import dev.varve.node.Futures;
+import dev.varve.node.security.Access;
 import dev.varve.proto.metadata.ControllerReply;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.message.CreatePartitionsRequestData;
 import org.apache.kafka.common.message.CreatePartitionsRequestData.CreatePartitionsAssignment;
 import org.apache.kafka.common.message.CreatePartitionsRequestData.CreatePartitionsTopic;
@@ -15,14 +17,14 @@ import org.apache.kafka.common.protocol.Errors;
 
 /** Adds partitions to topics. */
 record CreatePartitionsHandler(ClusterState cluster, TopicCommands topics)
-        implements KafkaApi.Handler<CreatePartitionsRequestData> {
+        implements Routes.Handler<CreatePartitionsRequestData> {
     @Override
     public void handle(CreatePartitionsRequestData request, Exchange exchange) {
         Set<String> repeated = Duplicates.among(request.topics().stream().map(CreatePartitionsTopic::name));
         Set<String> answered = new HashSet<>();
         List<CompletableFuture<CreatePartitionsTopicResult>> results = request.topics().stream()
                 .filter(topic -> answered.add(topic.name()))
-                .map(topic -> add(topic, repeated.contains(topic.name()), request)
+                .map(topic -> add(topic, repeated.contains(topic.name()), request, exchange.access())
                         .thenApply(reply -> new CreatePartitionsTopicResult()
                                 .setName(topic.name())
                                 .setErrorCode((short) reply.getErrorCode())
@@ -32,7 +34,10 @@ record CreatePartitionsHandler(ClusterState cluster, TopicCommands topics)
     }
 
     private CompletableFuture<ControllerReply> add(
-            CreatePartitionsTopic asked, boolean repeated, CreatePartitionsRequestData request) {
+            CreatePartitionsTopic asked, boolean repeated, CreatePartitionsRequestData request, Access access) {
+        if (!access.onTopic(AclOperation.ALTER, asked.name())) {
+            return TopicCommands.refuse(Errors.TOPIC_AUTHORIZATION_FAILED, Errors.TOPIC_AUTHORIZATION_FAILED.message());
+        }
         if (repeated) {
             return TopicCommands.refuse(Errors.INVALID_REQUEST, "The request names this topic twice.");
         }

@@ -5,6 +5,7 @@ import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.Text;
 import dev.varve.node.config.TopicSetting;
 import dev.varve.node.config.TopicSettings;
+import dev.varve.node.security.Access;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.replication.Protos;
@@ -15,10 +16,12 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.InvalidConfigurationException;
 import org.apache.kafka.common.errors.InvalidReplicaAssignmentException;
 import org.apache.kafka.common.errors.InvalidRequestException;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.message.CreateTopicsRequestData;
 import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableReplicaAssignment;
 import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableTopic;
@@ -27,18 +30,23 @@ import org.apache.kafka.common.message.CreateTopicsResponseData;
 import org.apache.kafka.common.message.CreateTopicsResponseData.CreatableTopicConfigs;
 import org.apache.kafka.common.message.CreateTopicsResponseData.CreatableTopicResult;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.resource.ResourceType;
 
 /** Checks what only the request can show. The controller judges the rest. */
 record CreateTopicsHandler(ServerConfig config, TopicCommands topics)
-        implements KafkaApi.Handler<CreateTopicsRequestData> {
+        implements Routes.Handler<CreateTopicsRequestData> {
+
+    /** Each result lists the topic's settings. */
+    private static final int SETTINGS_WEIGHT = 10;
 
     @Override
     public void handle(CreateTopicsRequestData request, Exchange exchange) {
+        exchange.weigh((long) SETTINGS_WEIGHT * request.topics().size());
         Set<String> repeated = Duplicates.among(request.topics().stream().map(CreatableTopic::name));
         Set<String> answered = new HashSet<>();
         List<CompletableFuture<CreatableTopicResult>> results = request.topics().stream()
                 .filter(topic -> answered.add(topic.name()))
-                .map(topic -> create(topic, repeated.contains(topic.name()), request))
+                .map(topic -> create(topic, repeated.contains(topic.name()), request, exchange.access()))
                 .toList();
         exchange.replyWhen(Futures.all(results).thenApply(all -> {
             CreateTopicsResponseData response = new CreateTopicsResponseData();
@@ -48,13 +56,16 @@ record CreateTopicsHandler(ServerConfig config, TopicCommands topics)
     }
 
     private CompletableFuture<CreatableTopicResult> create(
-            CreatableTopic topic, boolean repeated, CreateTopicsRequestData request) {
+            CreatableTopic topic, boolean repeated, CreateTopicsRequestData request, Access access) {
         ControllerCommand.CreateTopic.Builder command =
                 topics.withDefaults(topic.name(), topic.numPartitions(), topic.replicationFactor());
         CompletableFuture<ControllerReply> reply;
         try {
             if (repeated) {
                 throw new InvalidRequestException("The request names this topic twice.");
+            }
+            if (!access.mayCreate(topic.name())) {
+                throw new TopicAuthorizationException("No ACL allows " + access.principal() + " to create this topic.");
             }
             if (!topic.assignments().isEmpty()) {
                 command.addAllPlacement(TopicCommands.toProto(placementOf(topic)))
@@ -71,7 +82,14 @@ record CreateTopicsHandler(ServerConfig config, TopicCommands topics)
         } catch (ApiException e) {
             reply = TopicCommands.refuse(Errors.forException(e), String.valueOf(e.getMessage()));
         }
-        return reply.thenApply(answer -> result(command.build(), answer, request.validateOnly()));
+        return reply.thenApply(answer -> result(command.build(), answer, request.validateOnly()))
+                .thenApply(result -> access.may(AclOperation.DESCRIBE_CONFIGS, ResourceType.TOPIC, topic.name())
+                                || result.errorCode() != Errors.NONE.code()
+                        ? result
+                        : result.setConfigs(List.of())
+                                .setNumPartitions(-1)
+                                .setReplicationFactor((short) -1)
+                                .setTopicConfigErrorCode(Errors.TOPIC_AUTHORIZATION_FAILED.code()));
     }
 
     private static List<List<Integer>> placementOf(CreatableTopic topic) {

@@ -5,6 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.varve.node.Futures;
 import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.TopicSettings;
+import dev.varve.node.security.Access;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.Request;
@@ -12,6 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.message.DeleteRecordsRequestData;
 import org.apache.kafka.common.message.DeleteRecordsRequestData.DeleteRecordsPartition;
 import org.apache.kafka.common.message.DeleteRecordsRequestData.DeleteRecordsTopic;
@@ -21,7 +23,7 @@ import org.apache.kafka.common.message.DeleteRecordsResponseData.DeleteRecordsTo
 import org.apache.kafka.common.protocol.Errors;
 
 /** Moves log starts up. An answer without an error means that a majority has the new start on disk. */
-record DeleteRecordsHandler(ClusterState cluster) implements KafkaApi.Handler<DeleteRecordsRequestData> {
+record DeleteRecordsHandler(ClusterState cluster) implements Routes.Handler<DeleteRecordsRequestData> {
     @Override
     public void handle(DeleteRecordsRequestData request, Exchange exchange) {
         DeleteRecordsResponseData response = new DeleteRecordsResponseData();
@@ -34,16 +36,20 @@ record DeleteRecordsHandler(ClusterState cluster) implements KafkaApi.Handler<De
                         .setPartitionIndex(asked.partitionIndex())
                         .setLowWatermark(-1);
                 result.partitions().add(answer);
-                trims.add(trim(topic.name(), asked, request.timeoutMs(), answer));
+                trims.add(trim(exchange.access(), topic.name(), asked, request.timeoutMs(), answer));
             }
         }
         exchange.replyWhen(Futures.all(trims).thenApply(done -> response));
     }
 
     private CompletableFuture<Void> trim(
-            String topic, DeleteRecordsPartition asked, int timeoutMs, DeleteRecordsPartitionResult answer) {
-        ClusterState.Lookup found =
-                cluster.leaderHere(topic, Uuid.ZERO_UUID, asked.partitionIndex(), ClusterState.NO_EPOCH);
+            Access access,
+            String topic,
+            DeleteRecordsPartition asked,
+            int timeoutMs,
+            DeleteRecordsPartitionResult answer) {
+        ClusterState.Lookup found = cluster.leaderHere(
+                access, AclOperation.DELETE, topic, Uuid.ZERO_UUID, asked.partitionIndex(), ClusterState.NO_EPOCH);
         ReplicaHandle replica = found.replica();
         if (replica == null || isOnlyCompacted(replica)) {
             answer.setErrorCode((replica == null ? found.error() : Errors.POLICY_VIOLATION).code());

@@ -1,5 +1,7 @@
 package dev.varve.node.api;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.varve.node.Futures;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.metadata.ControllerReply;
@@ -9,6 +11,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.message.DeleteTopicsRequestData;
 import org.apache.kafka.common.message.DeleteTopicsRequestData.DeleteTopicState;
 import org.apache.kafka.common.message.DeleteTopicsResponseData;
@@ -17,7 +20,7 @@ import org.apache.kafka.common.protocol.Errors;
 
 /** Deletes topics by name or by id. The controller is always given the id, so a retry cannot hit a namesake. */
 record DeleteTopicsHandler(ClusterState cluster, TopicCommands topics, boolean allowed)
-        implements KafkaApi.Handler<DeleteTopicsRequestData> {
+        implements Routes.Handler<DeleteTopicsRequestData> {
     private static final int FIRST_WITH_DISABLED_ERROR = 3;
 
     @Override
@@ -29,7 +32,7 @@ record DeleteTopicsHandler(ClusterState cluster, TopicCommands topics, boolean a
         Set<DeleteTopicState> repeated = Duplicates.among(asked.stream());
         List<CompletableFuture<DeletableTopicResult>> results = asked.stream()
                 .distinct()
-                .map(topic -> delete(topic, repeated.contains(topic), request.timeoutMs(), exchange.version()))
+                .map(topic -> delete(topic, repeated.contains(topic), request.timeoutMs(), exchange))
                 .toList();
         exchange.replyWhen(Futures.all(results).thenApply(all -> {
             DeleteTopicsResponseData response = new DeleteTopicsResponseData();
@@ -39,14 +42,23 @@ record DeleteTopicsHandler(ClusterState cluster, TopicCommands topics, boolean a
     }
 
     private CompletableFuture<DeletableTopicResult> delete(
-            DeleteTopicState asked, boolean repeated, int timeoutMs, short version) {
+            DeleteTopicState asked, boolean repeated, int timeoutMs, Exchange exchange) {
         boolean byId = !asked.topicId().equals(Uuid.ZERO_UUID);
         Errors unknown = byId ? Errors.UNKNOWN_TOPIC_ID : Errors.UNKNOWN_TOPIC_OR_PARTITION;
         Optional<TopicImage> topic = cluster.topic(asked.name() == null ? "" : asked.name(), asked.topicId());
+        String name = topic.map(TopicImage::name).orElse(asked.name());
+        if (name != null && !exchange.access().onTopic(AclOperation.DELETE, name)) {
+            return completedFuture(new DeletableTopicResult()
+                    .setName(asked.name())
+                    .setTopicId(asked.topicId())
+                    .setErrorCode(Errors.TOPIC_AUTHORIZATION_FAILED.code()));
+        }
         CompletableFuture<ControllerReply> reply;
         if (!allowed) {
             reply = TopicCommands.refuse(
-                    version >= FIRST_WITH_DISABLED_ERROR ? Errors.TOPIC_DELETION_DISABLED : Errors.INVALID_REQUEST,
+                    exchange.version() >= FIRST_WITH_DISABLED_ERROR
+                            ? Errors.TOPIC_DELETION_DISABLED
+                            : Errors.INVALID_REQUEST,
                     "delete.topic.enable is false.");
         } else if (repeated || byId == (asked.name() != null)) {
             reply = TopicCommands.refuse(Errors.INVALID_REQUEST, "Name each topic once, by its name or by its id.");
@@ -55,7 +67,7 @@ record DeleteTopicsHandler(ClusterState cluster, TopicCommands topics, boolean a
                     .orElseGet(() -> TopicCommands.refuse(unknown, "The topic does not exist."));
         }
         return reply.thenApply(answer -> new DeletableTopicResult()
-                .setName(topic.map(TopicImage::name).orElse(asked.name()))
+                .setName(name)
                 .setTopicId(topic.map(found -> KafkaIds.toKafka(found.id())).orElse(asked.topicId()))
                 .setErrorCode(
                         answer.getErrorCode() == Errors.UNKNOWN_TOPIC_ID.code()

@@ -1,12 +1,14 @@
 package dev.varve.node.api;
 
+import dev.varve.node.security.Access;
 import org.apache.kafka.common.message.DescribeClusterRequestData;
 import org.apache.kafka.common.message.DescribeClusterResponseData;
 import org.apache.kafka.common.message.DescribeClusterResponseData.DescribeClusterBroker;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.resource.ResourceType;
 
 /** Lists the nodes. One that is down is shown as fenced, to clients that ask for those. */
-record DescribeClusterHandler(ClusterState cluster) implements KafkaApi.Handler<DescribeClusterRequestData> {
+record DescribeClusterHandler(ClusterState cluster) implements Routes.Handler<DescribeClusterRequestData> {
     private static final byte BROKERS = 1;
     private static final byte CONTROLLERS = 2;
 
@@ -35,7 +37,8 @@ record DescribeClusterHandler(ClusterState cluster) implements KafkaApi.Handler<
             }
         }
         if (request.includeClusterAuthorizedOperations()) {
-            response.setClusterAuthorizedOperations(Permissions.ON_CLUSTER);
+            response.setClusterAuthorizedOperations(
+                    exchange.access().operationsOn(ResourceType.CLUSTER, Access.CLUSTER));
         }
         exchange.reply(response);
     }

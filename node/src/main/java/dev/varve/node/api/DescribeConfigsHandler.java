@@ -14,6 +14,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.InvalidRequestException;
 import org.apache.kafka.common.message.DescribeConfigsRequestData;
@@ -27,7 +28,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Gives each setting's value on this node, with its true source and the values that it hides. */
 record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
-        implements KafkaApi.Handler<DescribeConfigsRequestData> {
+        implements Routes.Handler<DescribeConfigsRequestData> {
+    /** What one resource's settings take, in entries. */
+    private static final int SETTINGS_WEIGHT = 12;
+
     private record Described(
             String name,
             @Nullable String value,
@@ -38,6 +42,11 @@ record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
 
     @Override
     public void handle(DescribeConfigsRequestData request, Exchange exchange) {
+        Duplicates.requireFew(request.resources().stream()
+                .map(resource -> List.of(resource.resourceType(), resource.resourceName())));
+        exchange.weigh((request.includeSynonyms() ? 2L : 1L)
+                * SETTINGS_WEIGHT
+                * request.resources().size());
         DescribeConfigsResponseData response = new DescribeConfigsResponseData();
         for (DescribeConfigsResource resource : request.resources()) {
             DescribeConfigsResult result = new DescribeConfigsResult()
@@ -45,6 +54,11 @@ record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
                     .setResourceName(resource.resourceName());
             List<String> wanted = resource.configurationKeys();
             try {
+                ConfigResources.require(
+                        exchange.access(),
+                        AclOperation.DESCRIBE_CONFIGS,
+                        resource.resourceType(),
+                        resource.resourceName());
                 result.setErrorMessage(null)
                         .setConfigs(describe(resource)
                                 .filter(each -> wanted == null || wanted.isEmpty() || wanted.contains(each.name()))

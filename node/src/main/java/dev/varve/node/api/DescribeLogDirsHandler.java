@@ -31,7 +31,7 @@ import org.apache.kafka.common.protocol.Errors;
 
 /** The sizes of this node's replicas, by data directory. A replica that is offline is left out. */
 record DescribeLogDirsHandler(ClusterState cluster, Map<UUID, DataDirectory> directories)
-        implements KafkaApi.Handler<DescribeLogDirsRequestData> {
+        implements Routes.Handler<DescribeLogDirsRequestData> {
     private static final long TIMEOUT_MS = 5000;
 
     private record Sized(UUID directory, String topic, int partition, long bytes) {}
@@ -52,6 +52,7 @@ record DescribeLogDirsHandler(ClusterState cluster, Map<UUID, DataDirectory> dir
                                     .filter(topic::hasPartition);
             indexes.forEach(index -> sizes.add(sizeOf(topic, index)));
         }
+        exchange.weigh(sizes.size());
         // Off the event loop, because asking a file system for its space may wait for the disk.
         exchange.replyWhen(Futures.all(sizes)
                 .thenApplyAsync(all -> new DescribeLogDirsResponseData()

@@ -5,6 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.varve.node.Futures;
 import dev.varve.node.controller.TopicNames;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.security.Access;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.Request;
@@ -12,6 +13,8 @@ import dev.varve.storage.producer.KnownProducer;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.message.DescribeProducersRequestData;
 import org.apache.kafka.common.message.DescribeProducersResponseData;
 import org.apache.kafka.common.message.DescribeProducersResponseData.PartitionResponse;
@@ -20,12 +23,15 @@ import org.apache.kafka.common.message.DescribeProducersResponseData.TopicRespon
 import org.apache.kafka.common.protocol.Errors;
 
 /** The idempotent producers that this node's replicas remember. Followers answer too. */
-record DescribeProducersHandler(ClusterState cluster) implements KafkaApi.Handler<DescribeProducersRequestData> {
+record DescribeProducersHandler(ClusterState cluster) implements Routes.Handler<DescribeProducersRequestData> {
     @Override
     public void handle(DescribeProducersRequestData request, Exchange exchange) {
+        Duplicates.requireFew(request.topics().stream()
+                .flatMap(topic ->
+                        topic.partitionIndexes().stream().map(index -> new TopicPartition(topic.name(), index))));
         List<CompletableFuture<TopicResponse>> topics = request.topics().stream()
                 .map(topic -> Futures.all(topic.partitionIndexes().stream()
-                                .map(index -> describe(topic.name(), index))
+                                .map(index -> describe(exchange.access(), topic.name(), index))
                                 .toList())
                         .thenApply(partitions ->
                                 new TopicResponse().setName(topic.name()).setPartitions(partitions)))
@@ -33,8 +39,11 @@ record DescribeProducersHandler(ClusterState cluster) implements KafkaApi.Handle
         exchange.replyWhen(Futures.all(topics).thenApply(all -> new DescribeProducersResponseData().setTopics(all)));
     }
 
-    private CompletableFuture<PartitionResponse> describe(String name, int index) {
+    private CompletableFuture<PartitionResponse> describe(Access access, String name, int index) {
         PartitionResponse answer = new PartitionResponse().setPartitionIndex(index);
+        if (!access.onTopic(AclOperation.READ, name)) {
+            return completedFuture(answer.setErrorCode(Errors.TOPIC_AUTHORIZATION_FAILED.code()));
+        }
         Optional<TopicImage> topic = cluster.image().topic(name).filter(found -> found.hasPartition(index));
         ReplicaHandle replica = topic.map(found -> cluster.replicas().find(found.partitionId(index)))
                 .orElse(null);

@@ -3,39 +3,49 @@ package dev.varve.node.api;
 import dev.varve.node.controller.TopicNames;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.security.Access;
 import java.util.List;
 import java.util.TreeSet;
 import java.util.stream.IntStream;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.message.DescribeTopicPartitionsRequestData;
 import org.apache.kafka.common.message.DescribeTopicPartitionsResponseData;
 import org.apache.kafka.common.message.DescribeTopicPartitionsResponseData.DescribeTopicPartitionsResponsePartition;
 import org.apache.kafka.common.message.DescribeTopicPartitionsResponseData.DescribeTopicPartitionsResponseTopic;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.resource.ResourceType;
 
 /** What Metadata says of topics, in order of their names and a page at a time. */
 record DescribeTopicPartitionsHandler(ClusterState cluster, MetadataHandler metadata)
-        implements KafkaApi.Handler<DescribeTopicPartitionsRequestData> {
+        implements Routes.Handler<DescribeTopicPartitionsRequestData> {
     private static final int MAX_PAGE = 2000;
 
     @Override
     public void handle(DescribeTopicPartitionsRequestData request, Exchange exchange) {
         MetadataImage image = cluster.image();
+        Access access = exchange.access();
         DescribeTopicPartitionsRequestData.Cursor cursor = request.cursor();
         TreeSet<String> names = new TreeSet<>(
                 request.topics().isEmpty()
-                        ? image.topics().keySet()
+                        ? image.topics().keySet().stream()
+                                .filter(name -> access.mayDescribe(ResourceType.TOPIC, name))
+                                .toList()
                         : request.topics().stream().map(topic -> topic.name()).toList());
         DescribeTopicPartitionsResponseData response = new DescribeTopicPartitionsResponseData();
         if (cursor != null
                 && (cursor.partitionIndex() < 0
                         || (!request.topics().isEmpty() && !names.contains(cursor.topicName())))) {
             names.forEach(name -> response.topics().add(failed(name, Errors.INVALID_REQUEST)));
-            exchange.reply(response);
+            reply(response, exchange);
             return;
         }
         int room = Math.max(1, Math.min(MAX_PAGE, request.responsePartitionLimit()));
         for (String name : cursor == null ? names : names.tailSet(cursor.topicName())) {
             TopicImage topic = image.topic(name).orElse(null);
+            if (!access.onTopic(AclOperation.DESCRIBE, name)) {
+                response.topics().add(failed(name, Errors.TOPIC_AUTHORIZATION_FAILED));
+                continue;
+            }
             if (topic == null) {
                 response.topics()
                         .add(failed(
@@ -60,7 +70,7 @@ record DescribeTopicPartitionsHandler(ClusterState cluster, MetadataHandler meta
                 break;
             }
         }
-        exchange.reply(response);
+        reply(response, exchange);
     }
 
     private DescribeTopicPartitionsResponseTopic describe(TopicImage topic, int from, int to) {
@@ -68,7 +78,6 @@ record DescribeTopicPartitionsHandler(ClusterState cluster, MetadataHandler meta
                 .setName(topic.name())
                 .setTopicId(KafkaIds.toKafka(topic.id()))
                 .setIsInternal(TopicNames.isReserved(topic.name()))
-                .setTopicAuthorizedOperations(Permissions.ON_TOPIC)
                 .setPartitions(IntStream.range(from, to)
                         .mapToObj(index -> metadata.describe(topic, index))
                         .map(partition -> new DescribeTopicPartitionsResponsePartition()
@@ -84,9 +93,13 @@ record DescribeTopicPartitionsHandler(ClusterState cluster, MetadataHandler meta
     }
 
     private static DescribeTopicPartitionsResponseTopic failed(String name, Errors error) {
-        return new DescribeTopicPartitionsResponseTopic()
-                .setName(name)
-                .setErrorCode(error.code())
-                .setTopicAuthorizedOperations(Permissions.ON_TOPIC);
+        return new DescribeTopicPartitionsResponseTopic().setName(name).setErrorCode(error.code());
+    }
+
+    private static void reply(DescribeTopicPartitionsResponseData response, Exchange exchange) {
+        response.topics()
+                .forEach(topic -> topic.setTopicAuthorizedOperations(
+                        exchange.access().operationsOn(ResourceType.TOPIC, topic.name())));
+        exchange.reply(response);
     }
 }

@@ -1,9 +1,11 @@
 package dev.varve.node.api;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.varve.node.group.Caller;
+import dev.varve.node.security.Access;
 import dev.varve.replication.Failures;
 import dev.varve.replication.core.Payload;
-import dev.varve.replication.net.ByteBudget;
 import dev.varve.replication.net.Channels;
 import dev.varve.replication.net.PooledPayload;
 import io.netty.buffer.ByteBuf;
@@ -12,6 +14,7 @@ import io.netty.util.ReferenceCounted;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongConsumer;
 import org.apache.kafka.common.errors.InvalidRequestException;
@@ -27,10 +30,15 @@ final class Exchange {
 
     /** The API key, the version and the correlation id. */
     static final int MIN_REQUEST_BYTES = 8;
+    /** A small frame keeps alive the buffer that it was read into, which it may share with few others. */
+    private static final int MIN_PINNED_BYTES = 8 << 10;
+    /** About what an entry of a request takes on the heap, with its part of the answer. */
+    private static final int ENTRY_BYTES = 256;
+    /** Less than this is not booked, and is bounded by the number of connections. */
+    private static final int FREE_BYTES = 32 << 10;
 
     private final ClientConnection connection;
     private final ByteBuf frame;
-    private final ByteBudget budget;
     private final short apiKey;
     private final short version;
     private final int correlationId;
@@ -40,19 +48,21 @@ final class Exchange {
     private @Nullable Runnable onAbandoned;
     private List<ReferenceCounted> answer = List.of();
     private String clientId = "";
+    private long heapBytes;
+    private long bufferBytes;
+    private boolean lingering;
+    private boolean handedOver;
     private boolean released;
     private boolean finished;
     private boolean sendable;
 
-    Exchange(ClientConnection connection, ByteBuf frame, ByteBudget budget) {
+    Exchange(ClientConnection connection, ByteBuf frame) {
         this.connection = connection;
         this.frame = frame;
-        this.budget = budget;
         apiKey = frame.getShort(frame.readerIndex());
         version = frame.getShort(frame.readerIndex() + 2);
         correlationId = frame.getInt(frame.readerIndex() + 4);
         requestBytes = frame.readableBytes();
-        budget.take(requestBytes);
     }
 
     short apiKey() {
@@ -79,12 +89,9 @@ final class Exchange {
         return connection;
     }
 
-    void noteClientId(@Nullable String id) {
-        clientId = id == null ? "" : id;
-    }
-
-    void timeWith(LongConsumer nanosTaken) {
-        timer = nanosTaken;
+    /** Only after the login. */
+    Access access() {
+        return requireNonNull(connection.login().access());
     }
 
     Caller caller() {
@@ -93,6 +100,60 @@ final class Exchange {
 
     ByteBuffer requestView() {
         return frame.nioBuffer();
+    }
+
+    void begin(RequestDecoder.Decoded decoded, LongConsumer nanosTaken) {
+        clientId = Objects.requireNonNullElse(decoded.clientId(), "");
+        timer = nanosTaken;
+        takeHeap((long) decoded.entries() * ENTRY_BYTES + (isProduce() ? 0 : requestBytes));
+    }
+
+    /** For a request that stands for more entries than it names. Throws if the node has no room for them. */
+    void weigh(long entries) {
+        takeHeap(entries * ENTRY_BYTES);
+    }
+
+    private void takeHeap(long bytes) {
+        if (bytes > FREE_BYTES) {
+            heapBytes += bytes;
+            if (!connection.heap.add(bytes)) {
+                throw new InvalidRequestException("the node has no memory for so large a request now");
+            }
+        }
+    }
+
+    /** The frame has to wait for something that its client can draw out, so it counts against that client. */
+    void linger() {
+        if (!lingering && !handedOver && !released) {
+            lingering = true;
+            connection.buffers.add(pinnedBytes());
+        }
+    }
+
+    /** All of a write's batches are with their replicas. How long they take is up to the cluster, and the next write may follow. */
+    void handOver() {
+        if (released) {
+            return;
+        }
+        stopLingering();
+        handedOver = true;
+        connection.inFlight().take(pinnedBytes());
+        connection.advance();
+    }
+
+    boolean isHandedOver() {
+        return handedOver;
+    }
+
+    private void stopLingering() {
+        if (lingering) {
+            lingering = false;
+            connection.buffers.add(-pinnedBytes());
+        }
+    }
+
+    private long pinnedBytes() {
+        return Math.max(requestBytes, MIN_PINNED_BYTES);
     }
 
     /** Keeps a part of the request's buffer alive for a replica and its followers. */
@@ -127,12 +188,15 @@ final class Exchange {
         }
     }
 
-    /** For a request that may wait for long, and has copied all that it needs: it then holds up no other client. */
+    /** Only records are not copied out of the frame. */
     void releaseRequest() {
         if (!released) {
             released = true;
             frame.release();
-            budget.giveBack(requestBytes);
+            stopLingering();
+            if (handedOver) {
+                connection.inFlight().giveBack(pinnedBytes());
+            }
         }
     }
 
@@ -157,6 +221,10 @@ final class Exchange {
         }
     }
 
+    void replyAndClose(ApiMessage response, String reason) {
+        connection.turnAway(reason, () -> guard(() -> reply(response)));
+    }
+
     void finishSilently() {
         finish(List.of());
     }
@@ -168,25 +236,43 @@ final class Exchange {
 
     /** Takes over the parts of an answer, which begin with its length. */
     void finish(List<ReferenceCounted> parts) {
-        if (!finished) {
-            finished = true;
-            answer = parts;
-            if (timer != null) {
-                timer.accept(System.nanoTime() - readNanos);
-            }
-            releaseRequest();
-            connection.release(this, () -> {
-                sendable = true;
-                connection.advance();
-            });
+        if (finished) {
+            return;
         }
+        finished = true;
+        answer = parts;
+        if (timer != null) {
+            timer.accept(System.nanoTime() - readNanos);
+        }
+        releaseRequest();
+        if (heapBytes > 0) {
+            connection.heap.add(-heapBytes);
+        }
+        for (ReferenceCounted part : parts) {
+            bufferBytes += part instanceof ByteBuf bytes ? bytes.readableBytes() : ENTRY_BYTES;
+        }
+        if (bufferBytes > FREE_BYTES) {
+            connection.buffers.add(bufferBytes);
+        }
+        connection.release(this, () -> {
+            sendable = true;
+            connection.advance();
+        });
     }
 
     boolean isSendable() {
         return sendable;
     }
 
-    void sendAnswer(Channel channel) {
-        answer.forEach(part -> Channels.send(channel, part));
+    void sendAnswer(Channel channel, boolean encrypted) {
+        for (int at = 0; at < answer.size(); at++) {
+            Object part =
+                    encrypted && answer.get(at) instanceof SegmentRegion region ? region.inChunks() : answer.get(at);
+            if (bufferBytes > FREE_BYTES && at == answer.size() - 1) {
+                Channels.sendThen(channel, part, () -> connection.buffers.add(-bufferBytes));
+            } else {
+                Channels.send(channel, part);
+            }
+        }
     }
 }

@@ -20,6 +20,7 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
 import org.apache.kafka.common.message.FetchResponseData;
@@ -87,6 +88,11 @@ final class Fetch {
             exchange.reply(new FetchResponseData().setErrorCode(plan.error().code()));
             return;
         }
+        if (plan.incremental()) {
+            exchange.weigh(plan.partitions().size());
+        } else {
+            Duplicates.requireFew(plan.partitions().stream().map(FetchSessions.Wanted::key));
+        }
         plan.partitions().forEach(wanted -> parts.add(new Part(wanted)));
         exchange.onAbandoned(this::expire);
         attempt();
@@ -96,7 +102,12 @@ final class Fetch {
         bytesFound = 0;
         for (Part part : parts) {
             part.found = cluster.leaderHere(
-                    part.key.topic(), part.key.topicId(), part.asked.partition(), part.asked.currentLeaderEpoch());
+                    exchange.access(),
+                    AclOperation.READ,
+                    part.key.topic(),
+                    part.key.topicId(),
+                    part.asked.partition(),
+                    part.asked.currentLeaderEpoch());
             part.error = part.found.error();
             part.slice = null;
             long offset = part.asked.fetchOffset();

@@ -4,14 +4,17 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.varve.node.config.GroupPolicy;
 import dev.varve.node.group.OffsetsTopic;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
 import org.apache.kafka.common.message.FindCoordinatorResponseData;
 import org.apache.kafka.common.message.FindCoordinatorResponseData.Coordinator;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.resource.ResourceType;
 
 /** A group's coordinator is the leader of its partition of the offsets topic, which is made on first use. */
-final class FindCoordinatorHandler implements KafkaApi.Handler<FindCoordinatorRequestData> {
+final class FindCoordinatorHandler implements Routes.Handler<FindCoordinatorRequestData> {
     private static final byte GROUP = 0;
     private static final byte TRANSACTION = 1;
     private static final int FIRST_BATCHED = 4;
@@ -30,7 +33,11 @@ final class FindCoordinatorHandler implements KafkaApi.Handler<FindCoordinatorRe
 
     @Override
     public void handle(FindCoordinatorRequestData request, Exchange exchange) {
-        CompletableFuture<?> ready = request.keyType() == GROUP ? offsetsTopic() : completedFuture(null);
+        List<String> keys = exchange.version() >= FIRST_BATCHED ? request.coordinatorKeys() : List.of(request.key());
+        CompletableFuture<?> ready = request.keyType() == GROUP
+                        && keys.stream().anyMatch(key -> exchange.access().mayDescribe(ResourceType.GROUP, key))
+                ? offsetsTopic()
+                : completedFuture(null);
         var unused = ready.thenRun(() -> exchange.later(() -> exchange.reply(answer(request, exchange))));
     }
 
@@ -66,6 +73,9 @@ final class FindCoordinatorHandler implements KafkaApi.Handler<FindCoordinatorRe
         if (type != GROUP) {
             return none.setErrorCode(Errors.INVALID_REQUEST.code())
                     .setErrorMessage("Varve has coordinators only for consumer groups.");
+        }
+        if (!exchange.access().onGroup(AclOperation.DESCRIBE, key)) {
+            return none.setErrorCode(Errors.GROUP_AUTHORIZATION_FAILED.code());
         }
         return cluster.image()
                 .topic(OffsetsTopic.NAME)

@@ -7,8 +7,11 @@ import dev.varve.node.Futures;
 import dev.varve.node.config.Text;
 import dev.varve.node.group.GroupClient;
 import dev.varve.node.group.Shard;
+import dev.varve.node.security.Access;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.message.DeleteGroupsRequestData;
 import org.apache.kafka.common.message.DeleteGroupsResponseData;
 import org.apache.kafka.common.message.DeleteGroupsResponseData.DeletableGroupResult;
@@ -20,6 +23,7 @@ import org.apache.kafka.common.message.ListGroupsRequestData;
 import org.apache.kafka.common.message.ListGroupsResponseData;
 import org.apache.kafka.common.message.ListGroupsResponseData.ListedGroup;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.resource.ResourceType;
 
 /** ListGroups, DescribeGroups and DeleteGroups. */
 record GroupAdminHandler(GroupClient groups) {
@@ -27,6 +31,7 @@ record GroupAdminHandler(GroupClient groups) {
 
     /** Lists the groups that are coordinated here. Clients ask every node. */
     void list(ListGroupsRequestData request, Exchange exchange) {
+        Access access = exchange.access();
         List<CompletableFuture<List<ListedGroup>>> shards = groups.askAll(Shard::list).stream()
                 .map(shard ->
                         shard.exceptionallyCompose(refusal -> Errors.forException(refusal) == Errors.NOT_COORDINATOR
@@ -37,7 +42,8 @@ record GroupAdminHandler(GroupClient groups) {
                 .thenApply(all -> new ListGroupsResponseData()
                         .setGroups(all.stream()
                                 .flatMap(List::stream)
-                                .filter(group -> passes(request.statesFilter(), group.groupState())
+                                .filter(group -> access.mayListGroup(group.groupId())
+                                        && passes(request.statesFilter(), group.groupState())
                                         && passes(request.typesFilter(), group.groupType()))
                                 .toList()))
                 .exceptionally(refusal -> new ListGroupsResponseData()
@@ -50,12 +56,17 @@ record GroupAdminHandler(GroupClient groups) {
     }
 
     void describe(DescribeGroupsRequestData request, Exchange exchange) {
+        Access access = exchange.access();
+        Duplicates.requireFew(request.groups().stream());
         List<CompletableFuture<DescribedGroup>> described = request.groups().stream()
-                .map(id -> groups.ask(id, shard -> shard.describe(id))
+                .map(id -> (access.onGroup(AclOperation.DESCRIBE, id)
+                                ? groups.ask(id, shard -> shard.describe(id))
+                                : CompletableFuture.<Optional<DescribedGroup>>failedFuture(
+                                        Errors.GROUP_AUTHORIZATION_FAILED.exception()))
                         .thenApply(found -> found.orElseGet(() -> missing(id, exchange.version())))
                         .thenApply(group ->
                                 request.includeAuthorizedOperations() && group.errorCode() == Errors.NONE.code()
-                                        ? group.setAuthorizedOperations(Permissions.ON_GROUP)
+                                        ? group.setAuthorizedOperations(access.operationsOn(ResourceType.GROUP, id))
                                         : group)
                         .exceptionally(refusal -> new DescribedGroup()
                                 .setGroupId(id)
@@ -75,7 +86,9 @@ record GroupAdminHandler(GroupClient groups) {
     void delete(DeleteGroupsRequestData request, Exchange exchange) {
         List<CompletableFuture<DeletableGroupResult>> results = request.groupsNames().stream()
                 .distinct()
-                .map(id -> groups.tell(id, shard -> shard.delete(id))
+                .map(id -> (exchange.access().onGroup(AclOperation.DELETE, id)
+                                ? groups.tell(id, shard -> shard.delete(id))
+                                : completedFuture(Errors.GROUP_AUTHORIZATION_FAILED))
                         .thenApply(error ->
                                 new DeletableGroupResult().setGroupId(id).setErrorCode(error.code())))
                 .toList();

@@ -1,12 +1,21 @@
 package dev.varve.node.api;
 
 import dev.varve.node.controller.ProducerIds;
+import dev.varve.node.security.Access;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.message.InitProducerIdRequestData;
 import org.apache.kafka.common.message.InitProducerIdResponseData;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.resource.ResourceType;
 
 /** Gives an idempotent producer an id that no other has had. */
-record InitProducerIdHandler(ProducerIds ids) implements KafkaApi.Handler<InitProducerIdRequestData> {
+record InitProducerIdHandler(ProducerIds ids) implements Routes.Handler<InitProducerIdRequestData> {
+    static void requireWriter(InitProducerIdRequestData request, Access access) {
+        if (!access.mayWriteSomewhere()) {
+            access.require(AclOperation.IDEMPOTENT_WRITE, ResourceType.CLUSTER, Access.CLUSTER);
+        }
+    }
+
     @Override
     public void handle(InitProducerIdRequestData request, Exchange exchange) {
         if (request.transactionalId() != null) {

@@ -15,7 +15,7 @@ final class KafkaErrors {
             case NOT_ENOUGH_REPLICAS_AFTER_APPEND -> Errors.NOT_ENOUGH_REPLICAS_AFTER_APPEND;
             case TIMED_OUT -> Errors.REQUEST_TIMED_OUT;
             case OFFSET_OUT_OF_RANGE -> Errors.OFFSET_OUT_OF_RANGE;
-            case STORAGE_FAILED -> Errors.KAFKA_STORAGE_ERROR;
+            case STORAGE_FAILED, TOO_MANY_PRODUCERS -> Errors.KAFKA_STORAGE_ERROR;
         };
     }
 

@@ -2,6 +2,7 @@ package dev.varve.node.api;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.varve.node.security.Access;
 import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
@@ -16,6 +17,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.message.ListOffsetsRequestData;
 import org.apache.kafka.common.message.ListOffsetsRequestData.ListOffsetsPartition;
 import org.apache.kafka.common.message.ListOffsetsRequestData.ListOffsetsTopic;
@@ -25,7 +27,7 @@ import org.apache.kafka.common.message.ListOffsetsResponseData.ListOffsetsTopicR
 import org.apache.kafka.common.protocol.Errors;
 
 /** Finds offsets by time, and the two ends of the committed log. */
-record ListOffsetsHandler(ClusterState cluster) implements KafkaApi.Handler<ListOffsetsRequestData> {
+record ListOffsetsHandler(ClusterState cluster) implements Routes.Handler<ListOffsetsRequestData> {
     private static final long LATEST = -1;
     private static final long EARLIEST = -2;
     private static final long MAX_TIMESTAMP = -3;
@@ -57,8 +59,8 @@ record ListOffsetsHandler(ClusterState cluster) implements KafkaApi.Handler<List
                         && exchange.version() < SINCE_VERSION.getOrDefault(asked.timestamp(), Integer.MAX_VALUE)) {
                     answer.setErrorCode(Errors.UNSUPPORTED_VERSION.code());
                 } else {
-                    searches.add(
-                            find(topic.name(), asked).thenAccept(found -> fill(answer, found, exchange.version())));
+                    searches.add(find(exchange.access(), topic.name(), asked)
+                            .thenAccept(found -> fill(answer, found, exchange.version())));
                 }
             }
         }
@@ -68,9 +70,14 @@ record ListOffsetsHandler(ClusterState cluster) implements KafkaApi.Handler<List
 
     private record Found(Errors error, Optional<TimedOffset> record) {}
 
-    private CompletableFuture<Found> find(String topic, ListOffsetsPartition asked) {
-        ClusterState.Lookup lookup =
-                cluster.leaderHere(topic, Uuid.ZERO_UUID, asked.partitionIndex(), asked.currentLeaderEpoch());
+    private CompletableFuture<Found> find(Access access, String topic, ListOffsetsPartition asked) {
+        ClusterState.Lookup lookup = cluster.leaderHere(
+                access,
+                AclOperation.DESCRIBE,
+                topic,
+                Uuid.ZERO_UUID,
+                asked.partitionIndex(),
+                asked.currentLeaderEpoch());
         ReplicaStatus status = lookup.status();
         long timestamp = asked.timestamp();
         if (lookup.replica() == null || timestamp < EARLIEST_LOCAL) {

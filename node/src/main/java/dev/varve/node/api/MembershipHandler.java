@@ -28,7 +28,7 @@ record MembershipHandler(GroupClient groups) {
     private static final int FIRST_SYNC_WITH_PROTOCOL = 5;
 
     void join(JoinGroupRequestData request, Exchange exchange) {
-        exchange.releaseRequest();
+
         Caller caller = exchange.caller();
         exchange.replyWhen(in(request.groupId(), shard -> shard.join(request, caller))
                 .exceptionally(refusal -> new JoinGroupResponseData()
@@ -46,7 +46,7 @@ record MembershipHandler(GroupClient groups) {
             exchange.reply(new SyncGroupResponseData().setErrorCode(Errors.INCONSISTENT_GROUP_PROTOCOL.code()));
             return;
         }
-        exchange.releaseRequest();
+
         exchange.replyWhen(in(request.groupId(), shard -> shard.sync(request)).exceptionally(refusal -> {
             // Clients expect no word of loading here. Joining again waits that out.
             Errors error = Errors.forException(refusal);

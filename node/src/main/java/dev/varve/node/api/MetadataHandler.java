@@ -5,12 +5,14 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.varve.node.Futures;
 import dev.varve.node.controller.TopicNames;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.security.Access;
 import dev.varve.proto.metadata.ControllerReply;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.errors.InvalidRequestException;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataRequestData.MetadataRequestTopic;
@@ -19,20 +21,23 @@ import org.apache.kafka.common.message.MetadataResponseData.MetadataResponseBrok
 import org.apache.kafka.common.message.MetadataResponseData.MetadataResponsePartition;
 import org.apache.kafka.common.message.MetadataResponseData.MetadataResponseTopic;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.resource.ResourceType;
 
 /** Describes topics from the image, and their leaders from the nodes' claims. It creates topics on first use. */
 record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoCreate)
-        implements KafkaApi.Handler<MetadataRequestData> {
+        implements Routes.Handler<MetadataRequestData> {
     private static final int CREATE_TIMEOUT_MS = 5000;
     private static final int FIRST_WITH_LOOKUP_BY_ID = 12;
 
     @Override
     public void handle(MetadataRequestData request, Exchange exchange) {
+        Access access = exchange.access();
         if (request.topics() == null || (request.topics().isEmpty() && exchange.version() == 0)) {
             exchange.reply(response(
                     request,
                     exchange,
                     cluster.image().topics().values().stream()
+                            .filter(topic -> access.mayDescribe(ResourceType.TOPIC, topic.name()))
                             .map(this::describe)
                             .toList()));
             return;
@@ -46,18 +51,27 @@ record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoC
         boolean mayCreate = autoCreate && request.allowAutoTopicCreation();
         List<CompletableFuture<MetadataResponseTopic>> answers = request.topics().stream()
                 .distinct()
-                .map(topic -> find(topic, mayCreate))
+                .map(topic -> find(topic, mayCreate, access))
                 .toList();
         exchange.replyWhen(Futures.all(answers).thenApply(found -> response(request, exchange, found)));
     }
 
-    private CompletableFuture<MetadataResponseTopic> find(MetadataRequestTopic asked, boolean mayCreate) {
+    private CompletableFuture<MetadataResponseTopic> find(
+            MetadataRequestTopic asked, boolean mayCreate, Access access) {
         String name = asked.name() == null ? "" : asked.name();
         Optional<TopicImage> topic = cluster.topic(name, asked.topicId());
+        boolean byId = !asked.topicId().equals(Uuid.ZERO_UUID);
+        if ((topic.isPresent() || !byId)
+                && !access.onTopic(
+                        AclOperation.DESCRIBE, topic.map(TopicImage::name).orElse(name))) {
+            return completedFuture(failed(name, Errors.TOPIC_AUTHORIZATION_FAILED)
+                    .setName(byId ? null : name)
+                    .setTopicId(asked.topicId()));
+        }
         if (topic.isPresent()) {
             return completedFuture(describe(topic.get()));
         }
-        if (!asked.topicId().equals(Uuid.ZERO_UUID)) {
+        if (byId) {
             return completedFuture(
                     failed(name, Errors.UNKNOWN_TOPIC_ID).setName(null).setTopicId(asked.topicId()));
         }
@@ -66,6 +80,9 @@ record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoC
         }
         if (!mayCreate || TopicNames.isReserved(name)) {
             return completedFuture(failed(name, Errors.UNKNOWN_TOPIC_OR_PARTITION));
+        }
+        if (!access.mayCreate(name)) {
+            return completedFuture(failed(name, Errors.TOPIC_AUTHORIZATION_FAILED));
         }
         return topics.create(topics.withDefaults(name, -1, -1).build(), false, CREATE_TIMEOUT_MS)
                 .thenApply(reply -> cluster.image()
@@ -128,7 +145,7 @@ record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoC
         }
         for (MetadataResponseTopic topic : found) {
             if (request.includeTopicAuthorizedOperations() && topic.name() != null) {
-                topic.setTopicAuthorizedOperations(Permissions.ON_TOPIC);
+                topic.setTopicAuthorizedOperations(exchange.access().operationsOn(ResourceType.TOPIC, topic.name()));
             }
             // A client must be able to reach every leader that it is told of.
             topic.partitions().stream()
@@ -138,7 +155,8 @@ record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoC
             response.topics().add(topic);
         }
         if (request.includeClusterAuthorizedOperations()) {
-            response.setClusterAuthorizedOperations(Permissions.ON_CLUSTER);
+            response.setClusterAuthorizedOperations(
+                    exchange.access().operationsOn(ResourceType.CLUSTER, Access.CLUSTER));
         }
         return response;
     }

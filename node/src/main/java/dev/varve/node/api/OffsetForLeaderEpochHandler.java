@@ -1,8 +1,10 @@
 package dev.varve.node.api;
 
+import dev.varve.node.security.Access;
 import dev.varve.replication.core.Position;
 import dev.varve.replication.replica.ReplicaStatus;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData;
 import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData.OffsetForLeaderPartition;
 import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData.OffsetForLeaderTopic;
@@ -12,7 +14,7 @@ import org.apache.kafka.common.message.OffsetForLeaderEpochResponseData.OffsetFo
 import org.apache.kafka.common.protocol.Errors;
 
 /** Says where an epoch ends, so that a consumer can check its position after a failover. */
-record OffsetForLeaderEpochHandler(ClusterState cluster) implements KafkaApi.Handler<OffsetForLeaderEpochRequestData> {
+record OffsetForLeaderEpochHandler(ClusterState cluster) implements Routes.Handler<OffsetForLeaderEpochRequestData> {
     @Override
     public void handle(OffsetForLeaderEpochRequestData request, Exchange exchange) {
         OffsetForLeaderEpochResponseData response = new OffsetForLeaderEpochResponseData();
@@ -21,15 +23,15 @@ record OffsetForLeaderEpochHandler(ClusterState cluster) implements KafkaApi.Han
                     .add(new OffsetForLeaderTopicResult()
                             .setTopic(topic.topic())
                             .setPartitions(topic.partitions().stream()
-                                    .map(partition -> endOf(topic.topic(), partition))
+                                    .map(partition -> endOf(exchange.access(), topic.topic(), partition))
                                     .toList()));
         }
         exchange.reply(response);
     }
 
-    private EpochEndOffset endOf(String topic, OffsetForLeaderPartition asked) {
-        ClusterState.Lookup found =
-                cluster.leaderHere(topic, Uuid.ZERO_UUID, asked.partition(), asked.currentLeaderEpoch());
+    private EpochEndOffset endOf(Access access, String topic, OffsetForLeaderPartition asked) {
+        ClusterState.Lookup found = cluster.leaderHere(
+                access, AclOperation.DESCRIBE, topic, Uuid.ZERO_UUID, asked.partition(), asked.currentLeaderEpoch());
         EpochEndOffset answer = new EpochEndOffset()
                 .setPartition(asked.partition())
                 .setErrorCode(found.error().code());

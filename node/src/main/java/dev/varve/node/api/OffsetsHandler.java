@@ -12,6 +12,7 @@ import dev.varve.node.group.Caller;
 import dev.varve.node.group.Committed;
 import dev.varve.node.group.GroupClient;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.security.Access;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,7 +23,9 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestPartition;
 import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestTopic;
@@ -45,6 +48,7 @@ import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchRespon
 import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponseTopic;
 import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponseTopics;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.resource.ResourceType;
 
 /** OffsetCommit, OffsetFetch and OffsetDelete. */
 record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy policy) {
@@ -65,6 +69,10 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
                 answers.partitions().add(answer);
                 Optional<TopicImage> topic = topicWith(asked.name(), partition.partitionIndex());
                 String metadata = Objects.requireNonNullElse(partition.committedMetadata(), "");
+                if (!exchange.access().onTopic(AclOperation.READ, asked.name())) {
+                    answer.setErrorCode(Errors.TOPIC_AUTHORIZATION_FAILED.code());
+                    continue;
+                }
                 if (topic.isEmpty()) {
                     answer.setErrorCode(Errors.UNKNOWN_TOPIC_OR_PARTITION.code());
                     continue;
@@ -98,10 +106,15 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
     }
 
     void fetch(OffsetFetchRequestData request, Exchange exchange) {
+        Access access = exchange.access();
         if (exchange.version() >= FIRST_FETCH_WITH_GROUPS) {
-            exchange.replyWhen(
-                    Futures.all(request.groups().stream().map(this::fetch).toList())
-                            .thenApply(all -> new OffsetFetchResponseData().setGroups(all)));
+            Duplicates.requireFew(request.groups().stream()
+                    .filter(group -> group.topics() == null)
+                    .map(OffsetFetchRequestGroup::groupId));
+            exchange.replyWhen(Futures.all(request.groups().stream()
+                            .map(group -> fetch(group, access))
+                            .toList())
+                    .thenApply(all -> new OffsetFetchResponseData().setGroups(all)));
             return;
         }
         OffsetFetchRequestGroup asked = new OffsetFetchRequestGroup()
@@ -114,14 +127,27 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
                                                 .setName(topic.name())
                                                 .setPartitionIndexes(topic.partitionIndexes()))
                                         .toList());
-        exchange.replyWhen(fetch(asked).thenApply(group -> inOldForm(asked, group, exchange.version())));
+        exchange.replyWhen(fetch(asked, access).thenApply(group -> inOldForm(asked, group, exchange.version())));
     }
 
-    private CompletableFuture<OffsetFetchResponseGroup> fetch(OffsetFetchRequestGroup asked) {
+    private CompletableFuture<OffsetFetchResponseGroup> fetch(OffsetFetchRequestGroup asked, Access access) {
+        Duplicates.requireFew(Stream.ofNullable(asked.topics())
+                .flatMap(List::stream)
+                .flatMap(topic ->
+                        topic.partitionIndexes().stream().map(index -> new TopicPartition(topic.name(), index))));
         OffsetFetchResponseGroup answer = new OffsetFetchResponseGroup().setGroupId(asked.groupId());
+        if (!access.onGroup(AclOperation.DESCRIBE, asked.groupId())) {
+            return completedFuture(answer.setErrorCode(Errors.GROUP_AUTHORIZATION_FAILED.code()));
+        }
         return groups.ask(asked.groupId(), shard -> shard.committed(asked.groupId()))
-                .thenApply(committed -> answer.setTopics(
-                        positions(asked.topics() != null ? asked.topics() : allOf(committed), committed)))
+                .thenApply(committed -> answer.setTopics((asked.topics() != null
+                                ? asked.topics().stream()
+                                : allOf(committed).stream()
+                                        .filter(topic -> access.mayDescribe(ResourceType.TOPIC, topic.name())))
+                        .map(topic -> access.onTopic(AclOperation.DESCRIBE, topic.name())
+                                ? positions(topic, committed, Errors.NONE)
+                                : positions(topic, Map.of(), Errors.TOPIC_AUTHORIZATION_FAILED))
+                        .toList()))
                 .exceptionally(refusal ->
                         answer.setErrorCode(Errors.forException(refusal).code()));
     }
@@ -138,25 +164,24 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
                 .toList();
     }
 
-    private static List<OffsetFetchResponseTopics> positions(
-            List<OffsetFetchRequestTopics> asked, Map<TopicPartition, Committed> committed) {
-        return asked.stream()
-                .map(topic -> new OffsetFetchResponseTopics()
-                        .setName(topic.name())
-                        .setPartitions(topic.partitionIndexes().stream()
-                                .map(index -> {
-                                    Committed found = committed.get(new TopicPartition(topic.name(), index));
-                                    OffsetFetchResponsePartitions answer = new OffsetFetchResponsePartitions()
-                                            .setPartitionIndex(index)
-                                            .setCommittedOffset(-1);
-                                    return found == null
-                                            ? answer
-                                            : answer.setCommittedOffset(found.offset())
-                                                    .setCommittedLeaderEpoch(found.leaderEpoch())
-                                                    .setMetadata(found.metadata());
-                                })
-                                .toList()))
-                .toList();
+    private static OffsetFetchResponseTopics positions(
+            OffsetFetchRequestTopics topic, Map<TopicPartition, Committed> committed, Errors error) {
+        return new OffsetFetchResponseTopics()
+                .setName(topic.name())
+                .setPartitions(topic.partitionIndexes().stream()
+                        .map(index -> {
+                            Committed found = committed.get(new TopicPartition(topic.name(), index));
+                            OffsetFetchResponsePartitions answer = new OffsetFetchResponsePartitions()
+                                    .setPartitionIndex(index)
+                                    .setCommittedOffset(-1)
+                                    .setErrorCode(error.code());
+                            return found == null
+                                    ? answer
+                                    : answer.setCommittedOffset(found.offset())
+                                            .setCommittedLeaderEpoch(found.leaderEpoch())
+                                            .setMetadata(found.metadata());
+                        })
+                        .toList());
     }
 
     /** The oldest versions have no error of their own, so each partition carries it. */
@@ -165,7 +190,11 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
         boolean onPartitions = version < FIRST_FETCH_WITH_ERROR && group.errorCode() != Errors.NONE.code();
         return new OffsetFetchResponseData()
                 .setErrorCode(group.errorCode())
-                .setTopics((onPartitions ? positions(asked.topics(), Map.of()) : group.topics())
+                .setTopics((onPartitions
+                                ? asked.topics().stream()
+                                        .map(topic -> positions(topic, Map.of(), Errors.forCode(group.errorCode())))
+                                        .toList()
+                                : group.topics())
                         .stream()
                                 .map(topic -> new OffsetFetchResponseTopic()
                                         .setName(topic.name())
@@ -175,13 +204,15 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
                                                         .setCommittedOffset(partition.committedOffset())
                                                         .setCommittedLeaderEpoch(partition.committedLeaderEpoch())
                                                         .setMetadata(partition.metadata())
-                                                        .setErrorCode(group.errorCode()))
+                                                        .setErrorCode(partition.errorCode()))
                                                 .toList()))
                                 .toList());
     }
 
     void delete(OffsetDeleteRequestData request, Exchange exchange) {
+        Access access = exchange.access();
         List<TopicPartition> known = request.topics().stream()
+                .filter(topic -> access.onTopic(AclOperation.READ, topic.name()))
                 .flatMap(topic -> topic.partitions().stream()
                         .map(partition -> new TopicPartition(topic.name(), partition.partitionIndex())))
                 .filter(partition ->
@@ -190,13 +221,13 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
         CompletableFuture<Set<TopicPartition>> kept = request.groupId().isEmpty()
                 ? failedFuture(Errors.INVALID_GROUP_ID.exception())
                 : groups.ask(request.groupId(), shard -> shard.deleteOffsets(request.groupId(), known));
-        exchange.replyWhen(kept.thenApply(stillRead -> deleted(request, Set.copyOf(known), stillRead))
+        exchange.replyWhen(kept.thenApply(stillRead -> deleted(request, Set.copyOf(known), stillRead, access))
                 .exceptionally(refusal -> new OffsetDeleteResponseData()
                         .setErrorCode(Errors.forException(refusal).code())));
     }
 
     private static OffsetDeleteResponseData deleted(
-            OffsetDeleteRequestData request, Set<TopicPartition> known, Set<TopicPartition> stillRead) {
+            OffsetDeleteRequestData request, Set<TopicPartition> known, Set<TopicPartition> stillRead, Access access) {
         OffsetDeleteResponseData response = new OffsetDeleteResponseData();
         for (OffsetDeleteRequestTopic topic : request.topics()) {
             OffsetDeleteResponseTopic answers = new OffsetDeleteResponseTopic().setName(topic.name());
@@ -204,7 +235,9 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
             for (OffsetDeleteRequestPartition asked : topic.partitions()) {
                 TopicPartition partition = new TopicPartition(topic.name(), asked.partitionIndex());
                 Errors error = !known.contains(partition)
-                        ? Errors.UNKNOWN_TOPIC_OR_PARTITION
+                        ? access.may(AclOperation.READ, ResourceType.TOPIC, topic.name())
+                                ? Errors.UNKNOWN_TOPIC_OR_PARTITION
+                                : Errors.TOPIC_AUTHORIZATION_FAILED
                         : stillRead.contains(partition) ? Errors.GROUP_SUBSCRIBED_TO_TOPIC : Errors.NONE;
                 answers.partitions()
                         .add(new OffsetDeleteResponsePartition()

@@ -5,16 +5,19 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.batch.Batch;
-import dev.varve.storage.batch.BatchRules;
 import dev.varve.storage.batch.Defect;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.producer.Written;
 import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.function.LongSupplier;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
 import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
@@ -28,7 +31,7 @@ import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.jspecify.annotations.Nullable;
 
 /** Checks each partition's batch where it lies in the request, and hands that same memory to its replica. */
-record ProduceHandler(ClusterState cluster, LongSupplier wallClock) implements KafkaApi.Handler<ProduceRequestData> {
+record ProduceHandler(ClusterState cluster, Admission admission) implements Routes.Handler<ProduceRequestData> {
     private static final short ACKS_ALL = -1;
     private static final int FIRST_WITH_STORAGE_ERROR = 4;
     private static final int FIRST_WITH_ZSTD = 7;
@@ -43,7 +46,9 @@ record ProduceHandler(ClusterState cluster, LongSupplier wallClock) implements K
         private final ProduceRequestData request;
         private final Exchange exchange;
         private final ProduceResponseData response = new ProduceResponseData();
+        private final ArrayDeque<Runnable> unchecked = new ArrayDeque<>();
         private @Nullable String failure;
+        private boolean checking;
 
         /** One more than the partitions that have yet to answer, until all have been asked. */
         private int outstanding = 1;
@@ -63,16 +68,34 @@ record ProduceHandler(ClusterState cluster, LongSupplier wallClock) implements K
                             .setIndex(partition.index())
                             .setBaseOffset(-1);
                     topicResponse.partitionResponses().add(answer);
-                    produce(topic, partition, answer);
+                    unchecked.add(() -> produce(topic, partition, answer));
                 }
             }
-            onPartitionDone();
+            goOn();
+        }
+
+        /** Batches are handed over in order, so one that is checked on another thread holds up those behind it. */
+        private void goOn() {
+            while (!checking && !unchecked.isEmpty()) {
+                unchecked.removeFirst().run();
+            }
+            if (checking) {
+                exchange.linger();
+            } else {
+                exchange.handOver();
+                onPartitionDone();
+            }
         }
 
         private void produce(TopicProduceData topic, PartitionProduceData partition, PartitionProduceResponse answer) {
 
-            ClusterState.Lookup found =
-                    cluster.leaderHere(topic.name(), topic.topicId(), partition.index(), ClusterState.NO_EPOCH);
+            ClusterState.Lookup found = cluster.leaderHere(
+                    exchange.access(),
+                    AclOperation.WRITE,
+                    topic.name(),
+                    topic.topicId(),
+                    partition.index(),
+                    ClusterState.NO_EPOCH);
             ReplicaHandle replica = found.replica();
             ByteBuffer bytes =
                     partition.records() instanceof MemoryRecords records ? records.buffer() : ByteBuffer.allocate(0);
@@ -99,17 +122,45 @@ record ProduceHandler(ClusterState cluster, LongSupplier wallClock) implements K
                 return;
             }
 
-            BatchRules rules = replica.config().rules();
+            CompletableFuture<Optional<Batch>> checked = admission.check(
+                    replica.config().rules(),
+                    bytes,
+                    () -> !exchange.connection().isAborted());
+            if (checked.isDone()) {
+                onChecked(checked, replica, bytes, answer);
+                return;
+            }
+            checking = true;
+            // Queued even from this loop, where it could otherwise run before this request has been set aside.
+            var unused = checked.whenCompleteAsync(
+                    (batch, refusal) -> exchange.guard(() -> {
+                        checking = false;
+                        if (checked.isCancelled()) {
+                            exchange.finishSilently();
+                        } else {
+                            onChecked(checked, replica, bytes, answer);
+                            goOn();
+                        }
+                    }),
+                    exchange.connection().loop());
+        }
+
+        private void onChecked(
+                CompletableFuture<Optional<Batch>> checked,
+                ReplicaHandle replica,
+                ByteBuffer bytes,
+                PartitionProduceResponse answer) {
             Optional<Batch> recompressed;
             try {
-                Batch batch = rules.admit(bytes, wallClock.getAsLong());
-
-                recompressed = rules.recompress(batch);
-            } catch (InvalidBatchException e) {
-                if (e.defect() == Defect.INVALID || e.defect() == Defect.TIMESTAMP_OUT_OF_RANGE) {
-                    answer.setLogStartOffset(found.status().logStart());
+                recompressed = checked.join();
+            } catch (CompletionException e) {
+                if (!(e.getCause() instanceof InvalidBatchException invalid)) {
+                    throw e;
                 }
-                fail(answer, KafkaErrors.of(e.defect()), e.getMessage());
+                if (invalid.defect() == Defect.INVALID || invalid.defect() == Defect.TIMESTAMP_OUT_OF_RANGE) {
+                    answer.setLogStartOffset(replica.status().logStart());
+                }
+                fail(answer, KafkaErrors.of(invalid.defect()), invalid.getMessage());
                 return;
             }
             outstanding++;
@@ -130,6 +181,9 @@ record ProduceHandler(ClusterState cluster, LongSupplier wallClock) implements K
                 }
             } else if (outcome instanceof Outcome.Refused<Written> refused) {
                 refuse(answer, KafkaErrors.of(refused.reason()), replica.spec().partition());
+                if (refused.reason() == Refusal.TOO_MANY_PRODUCERS) {
+                    answer.setErrorMessage("The node remembers too many producers to take a new one now.");
+                }
             } else if (outcome instanceof Outcome.Invalid<Written> invalid) {
                 fail(
                         answer,

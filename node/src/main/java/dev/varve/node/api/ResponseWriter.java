@@ -4,7 +4,6 @@ import dev.varve.replication.net.EventLoops;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.segment.Slice;
 import io.netty.buffer.ByteBuf;
-import io.netty.channel.DefaultFileRegion;
 import io.netty.channel.FileRegion;
 import io.netty.util.ReferenceCounted;
 import java.io.IOException;
@@ -107,17 +106,7 @@ final class ResponseWriter implements Writable {
             lease.close();
             return false;
         }
-        FileRegion file = new DefaultFileRegion(channel.get(), slice.position(), slice.sizeInBytes()) {
-            /** The channel is the cache's, and Netty would close it. */
-            @Override
-            protected void deallocate() {
-                try {
-                    lease.close();
-                } catch (IOException e) {
-                    throw new UncheckedIOException(e);
-                }
-            }
-        };
+        FileRegion file = new SegmentRegion(channel.get(), lease, slice);
         regions.add(new Region(buffer.writerIndex(), file));
         return true;
     }

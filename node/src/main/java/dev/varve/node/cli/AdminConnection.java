@@ -1,23 +1,57 @@
 package dev.varve.node.cli;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
 import dev.varve.node.api.AdminProtocol;
 import dev.varve.node.config.Address;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.admin.AdminResponse;
+import dev.varve.proto.operations.ClusterStatus;
+import dev.varve.proto.operations.StatusRequest;
 import dev.varve.replication.Failures;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.kafka.clients.ClientUtils;
+import org.apache.kafka.clients.admin.AdminClientConfig;
+import org.apache.kafka.common.metrics.Metrics;
+import org.apache.kafka.common.network.ByteBufferSend;
+import org.apache.kafka.common.network.ChannelState;
+import org.apache.kafka.common.network.NetworkReceive;
+import org.apache.kafka.common.network.NetworkSend;
+import org.apache.kafka.common.network.Selectable;
+import org.apache.kafka.common.network.Selector;
+import org.apache.kafka.common.utils.Time;
+import org.apache.kafka.common.utils.internals.LogContext;
 
-/** The client side of {@link AdminProtocol}: one request on a connection of its own. */
-final class AdminConnection {
-    private AdminConnection() {}
+/** Sends the requests of {@link AdminProtocol}, with the TLS and the login that these client settings ask for. */
+record AdminConnection(Map<String, String> settings) {
+    static final AdminConnection PLAIN = new AdminConnection(Map.of());
 
-    /** Like {@link AdminProtocol#ask}, with any failure or refusal as a {@link CommandException}. */
-    static AdminResponse call(Address node, AdminRequest request, int timeoutMs) {
+    private static final int STATUS_MS = 5000;
+    private static final String ID = "node";
+
+    boolean isPlain() {
+        return settings.getOrDefault("security.protocol", "PLAINTEXT").equalsIgnoreCase("PLAINTEXT");
+    }
+
+    AdminResponse ask(Address node, AdminRequest request, int timeoutMs) throws IOException {
+        return isPlain() ? AdminProtocol.ask(node, request, timeoutMs) : askSecurely(node, request, timeoutMs);
+    }
+
+    /** Like {@link #ask}, with any failure or refusal as a {@link CommandException}. */
+    AdminResponse call(Address node, AdminRequest request, int timeoutMs) {
         try {
-            return require(AdminProtocol.ask(node, request, timeoutMs));
+            return require(ask(node, request, timeoutMs));
         } catch (IOException e) {
             throw new CommandException(node + " does not answer: " + Failures.describe(e));
         }
+    }
+
+    ClusterStatus status(Address node, StatusRequest request) throws IOException {
+        return require(ask(node, AdminRequest.newBuilder().setStatus(request).build(), STATUS_MS))
+                .getStatus();
     }
 
     static AdminResponse require(AdminResponse response) {
@@ -25,5 +59,51 @@ final class AdminConnection {
             throw new CommandException(response.getError());
         }
         return response;
+    }
+
+    /** Through the channels of Kafka's own clients, so that the settings mean just what they mean there. */
+    private AdminResponse askSecurely(Address node, AdminRequest request, int timeoutMs) throws IOException {
+        Map<String, Object> all = new HashMap<>(settings);
+        all.put("bootstrap.servers", node.toString());
+        LogContext context = new LogContext();
+        try (var metrics = new Metrics();
+                var selector = new Selector(
+                        Selector.NO_IDLE_TIMEOUT_MS,
+                        metrics,
+                        Time.SYSTEM,
+                        ID,
+                        ClientUtils.createChannelBuilder(new AdminClientConfig(all), Time.SYSTEM, context),
+                        context)) {
+            selector.connect(
+                    ID, node.resolve(), Selectable.USE_DEFAULT_BUFFER_SIZE, Selectable.USE_DEFAULT_BUFFER_SIZE);
+            long deadlineNanos = System.nanoTime() + MILLISECONDS.toNanos(timeoutMs + STATUS_MS);
+            for (boolean sent = false; System.nanoTime() - deadlineNanos < 0; ) {
+                if (!sent && selector.isChannelReady(ID)) {
+                    selector.send(
+                            new NetworkSend(ID, new ByteBufferSend(ByteBuffer.wrap(AdminProtocol.frameOf(request)))));
+                    sent = true;
+                }
+                selector.poll(100);
+                for (NetworkReceive answer : selector.completedReceives()) {
+                    return AdminResponse.parseFrom(answer.payload().position(Integer.BYTES));
+                }
+                ChannelState closed = selector.disconnected().get(ID);
+                if (closed != null && closed.exception() != null) {
+                    throw closed.exception();
+                }
+                if (closed != null) {
+                    throw new IOException(
+                            closed.state() == ChannelState.State.NOT_CONNECTED
+                                    ? "Connection refused"
+                                    : node + " closed the connection; is security.protocol right?");
+                }
+            }
+            throw new IOException("Read timed out");
+        }
+    }
+
+    @Override
+    public String toString() {
+        return "client settings, which may hold secrets";
     }
 }

@@ -181,7 +181,7 @@ final class ChaosFaults {
             return Optional.empty();
         }
         try {
-            AdminConnection.call(
+            AdminConnection.PLAIN.call(
                     cluster.nodes.get(fault.getNodeId() - 1).address(),
                     AdminRequest.newBuilder().setFault(request).build(),
                     ANSWER_MS);
@@ -195,7 +195,7 @@ final class ChaosFaults {
         FaultRequest heal = FaultRequest.newBuilder().setHeal(true).build();
         cluster.handle(heal);
         for (DevNode node : cluster.nodes) {
-            AdminConnection.call(
+            AdminConnection.PLAIN.call(
                     node.address(), AdminRequest.newBuilder().setFault(heal).build(), ClusterOptions.TIMEOUT_MS);
         }
     }
@@ -207,7 +207,7 @@ final class ChaosFaults {
             String problem;
             try {
 
-                problem = StatusReport.of(ClusterOptions.statusAt(
+                problem = StatusReport.of(AdminConnection.PLAIN.status(
                                 cluster.nodes.get(0).address(), StatusRequest.getDefaultInstance()))
                         .problems()
                         .stream()

@@ -38,7 +38,7 @@ final class DevControl {
         try {
             int port = Integer.parseInt(
                     Files.readString(directory.resolve(PORT_FILE)).strip());
-            return Optional.of(ClusterOptions.statusAt(Supervisor.at(port), StatusRequest.getDefaultInstance()));
+            return Optional.of(AdminConnection.PLAIN.status(Supervisor.at(port), StatusRequest.getDefaultInstance()));
         } catch (IOException | IllegalArgumentException e) {
             return Optional.empty();
         }

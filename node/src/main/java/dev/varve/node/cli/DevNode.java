@@ -170,7 +170,7 @@ final class DevNode {
 
     private Optional<NodeHealth> health() {
         try {
-            return ClusterOptions.statusAt(address(), StatusRequest.getDefaultInstance()).getNodesList().stream()
+            return AdminConnection.PLAIN.status(address(), StatusRequest.getDefaultInstance()).getNodesList().stream()
                     .filter(node -> node.getNode().getNodeId() == id)
                     .findFirst();
         } catch (IOException e) {

@@ -1,6 +1,5 @@
 package dev.varve.node.cli;
 
-import dev.varve.node.api.AdminProtocol;
 import dev.varve.node.config.Address;
 import dev.varve.node.config.Text;
 import dev.varve.node.fault.Supervisor;
@@ -52,10 +51,15 @@ final class FaultTargets {
         FaultRequest request = FaultRequest.newBuilder().setInject(fault).build();
         require(fault.getNodeId());
         if (Supervisor.FAULTS.contains(fault.getKind())) {
-            return send(supervisor().orElseThrow(() -> new CommandException(Supervisor.NEEDED)), request, RESTART_MS);
+            return send(
+                    AdminConnection.PLAIN,
+                    supervisor().orElseThrow(() -> new CommandException(Supervisor.NEEDED)),
+                    request,
+                    RESTART_MS);
         }
         NodeHealth node = nodes().get(nodeIds().indexOf(fault.getNodeId()));
         return send(
+                cluster.connection(),
                 StatusReport.addressOf(node)
                         .orElseThrow(() ->
                                 new CommandException("the address of node " + fault.getNodeId() + " is not known yet")),
@@ -67,7 +71,8 @@ final class FaultTargets {
     List<Fault> askAll(FaultRequest request) {
         List<Fault> faults = new ArrayList<>();
         supervisor()
-                .ifPresent(dev -> faults.addAll(send(dev, request, RESTART_MS).getFaultsList()));
+                .ifPresent(dev -> faults.addAll(
+                        send(AdminConnection.PLAIN, dev, request, RESTART_MS).getFaultsList()));
         for (NodeHealth node : nodes()) {
             int id = node.getNode().getNodeId();
             boolean absent = request.hasList()
@@ -77,10 +82,13 @@ final class FaultTargets {
                 for (Address address : absent
                         ? List.<Address>of()
                         : StatusReport.addressOf(node).stream().toList()) {
-                    faults.addAll(AdminConnection.require(AdminProtocol.ask(
-                                    address,
-                                    AdminRequest.newBuilder().setFault(request).build(),
-                                    ANSWER_MS))
+                    faults.addAll(AdminConnection.require(cluster.connection()
+                                    .ask(
+                                            address,
+                                            AdminRequest.newBuilder()
+                                                    .setFault(request)
+                                                    .build(),
+                                            ANSWER_MS))
                             .getFault()
                             .getFaultsList());
                 }
@@ -91,9 +99,8 @@ final class FaultTargets {
         return faults;
     }
 
-    private static FaultResponse send(Address address, FaultRequest request, int timeoutMs) {
-        return AdminConnection.call(
-                        address, AdminRequest.newBuilder().setFault(request).build(), timeoutMs)
+    private static FaultResponse send(AdminConnection through, Address address, FaultRequest request, int timeoutMs) {
+        return through.call(address, AdminRequest.newBuilder().setFault(request).build(), timeoutMs)
                 .getFault();
     }
 

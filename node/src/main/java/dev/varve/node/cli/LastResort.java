@@ -57,7 +57,8 @@ final class LastResort {
         absent.forEach(node -> StatusReport.addressOf(node).ifPresent(addresses::add));
         for (Address address : addresses) {
             try {
-                int id = ClusterOptions.statusAt(address, StatusRequest.getDefaultInstance())
+                int id = cluster.connection()
+                        .status(address, StatusRequest.getDefaultInstance())
                         .getAnsweringNode();
                 if (absent.stream().anyMatch(node -> node.getNode().getNodeId() == id)) {
                     throw new CommandException(

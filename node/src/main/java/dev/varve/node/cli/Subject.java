@@ -2,7 +2,6 @@ package dev.varve.node.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.varve.node.api.AdminProtocol;
 import dev.varve.node.controller.TopicNames;
 import dev.varve.node.tools.OfflineReplica;
 import dev.varve.node.tools.PartitionStudy;
@@ -69,10 +68,11 @@ final class Subject {
         InspectRequest.Builder request = InspectRequest.newBuilder().setTopic(topic);
         Optional.ofNullable(partition).ifPresent(request::setPartition);
         offset.ifPresent(request::setOffset);
-        AdminResponse response = AdminProtocol.ask(
-                cluster.reachableNode(),
-                AdminRequest.newBuilder().setInspect(request).build(),
-                ClusterOptions.TIMEOUT_MS);
+        AdminResponse response = cluster.connection()
+                .ask(
+                        cluster.reachableNode(),
+                        AdminRequest.newBuilder().setInspect(request).build(),
+                        ClusterOptions.TIMEOUT_MS);
         if (response.hasError()) {
             throw new CommandException(response.getError());
         }

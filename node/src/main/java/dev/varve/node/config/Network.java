@@ -41,25 +41,34 @@ record Network(List<Listener> clientListeners, Listener peerListener, Map<Intege
                     .formatted(peerName, peerName));
         }
         bound.putIfAbsent(peerName, DEFAULT_PEER);
-        requirePlainText(file, bound.keySet(), peerNames);
+        Map<String, String> protocols = protocols(file);
 
         Map<String, Address> advertised = listeners(file, "advertised.listeners");
-        advertised.forEach((name, address) -> {
-            if (!bound.containsKey(name)) {
-                throw new ConfigException("advertised.listeners names " + name + ", which is not in listeners");
-            }
-        });
+
         if (voters.containsKey(nodeId)) {
             advertised.put(peerName, voters.get(nodeId));
         }
-        Function<String, Listener> listener =
-                name -> listener(name, requireNonNull(bound.get(name)), advertised.get(name));
+        Function<String, Listener> listener = name -> {
+            String protocol = protocolOf(name, protocols, peerNames);
+            return listener(
+                    name,
+                    requireNonNull(bound.get(name)),
+                    advertised.get(name),
+                    name.equals(peerName)
+                            ? Protection.ofPeers(file, name, protocol)
+                            : Protection.ofClients(file, name, protocol));
+        };
         List<Listener> clients = bound.keySet().stream()
                 .filter(name -> !name.equals(peerName) && !peerNames.contains(name))
                 .map(listener)
                 .toList();
         if (clients.isEmpty()) {
             throw new ConfigException("listeners has no listener for clients; add PLAINTEXT://HOST:9092");
+        }
+        for (String name : advertised.keySet()) {
+            if (!bound.containsKey(name)) {
+                throw new ConfigException("advertised.listeners names " + name + ", which is not in listeners");
+            }
         }
         Listener peer = listener.apply(peerName);
         requireVotersOrSelf(file, voters, peer);
@@ -68,16 +77,16 @@ record Network(List<Listener> clientListeners, Listener peerListener, Map<Intege
         return new Network(clients, peer, quorum);
     }
 
-    private static Listener listener(String name, Address bound, @Nullable Address advertised) {
+    private static Listener listener(String name, Address bound, @Nullable Address advertised, Protection protection) {
         Address shown = advertised != null ? advertised : bound;
         if (shown.host().isEmpty()) {
-            return new Listener(name, bound, new Address(hostName(), shown.port()));
+            return new Listener(name, bound, new Address(hostName(), shown.port()), protection);
         }
         if (shown.isWildcard()) {
             throw new ConfigException("nobody can connect to %s; give %s a reachable address in advertised.listeners"
                     .formatted(shown, name));
         }
-        return new Listener(name, bound, shown);
+        return new Listener(name, bound, shown, protection);
     }
 
     private static Map<String, Address> listeners(NodeProperties file, String key) {
@@ -110,7 +119,7 @@ record Network(List<Listener> clientListeners, Listener peerListener, Map<Intege
         return voters;
     }
 
-    private static void requirePlainText(NodeProperties file, Set<String> names, List<String> peerNames) {
+    static Map<String, String> protocols(NodeProperties file) {
         Map<String, String> protocols = new HashMap<>();
         for (String entry : file.list("listener.security.protocol.map")) {
             String[] parts = upperCase(entry).split("\\s*:\\s*", -1);
@@ -118,22 +127,23 @@ record Network(List<Listener> clientListeners, Listener peerListener, Map<Intege
                 throw ConfigException.badValue(
                         "listener.security.protocol.map", entry, "each entry must be NAME:PROTOCOL");
             }
-            protocols.put(parts[0], parts[1]);
-        }
-        for (String name : names) {
-            boolean plainByDefault =
-                    (peerNames.contains(name) || name.equals("CONTROLLER")) && !name.matches("SSL|SASL_.*");
-            String protocol = protocols.getOrDefault(name, plainByDefault ? "PLAINTEXT" : name);
-            if (protocol.matches("SSL|SASL_SSL|SASL_PLAINTEXT")) {
-                throw new ConfigException(
-                        "the listener %s uses %s, but Varve supports only PLAINTEXT".formatted(name, protocol));
-            }
-            if (!protocol.equals("PLAINTEXT")) {
-                throw new ConfigException(
-                        "the listener %s has no protocol; add %s:PLAINTEXT to listener.security.protocol.map"
-                                .formatted(name, name));
+            if (protocols.put(parts[0], parts[1]) != null) {
+                throw new ConfigException("listener.security.protocol.map names " + Text.quote(parts[0]) + " twice");
             }
         }
+        return protocols;
+    }
+
+    private static String protocolOf(String name, Map<String, String> protocols, List<String> peerNames) {
+        boolean plainByDefault =
+                (peerNames.contains(name) || name.equals("CONTROLLER")) && !name.matches("SSL|SASL_.*");
+        String protocol = protocols.getOrDefault(name, plainByDefault ? "PLAINTEXT" : name);
+        if (!protocol.matches("PLAINTEXT|SSL|SASL_SSL|SASL_PLAINTEXT")) {
+            throw new ConfigException(
+                    "the listener %s has no protocol; add %s:PLAINTEXT to listener.security.protocol.map, or SSL, SASL_PLAINTEXT or SASL_SSL"
+                            .formatted(name, name));
+        }
+        return protocol;
     }
 
     /** Kafka finds a changing quorum through bootstrap servers. Varve can do so only where this node is all of it. */

@@ -10,12 +10,15 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -23,8 +26,13 @@ import java.util.stream.IntStream;
 /** A node's properties. It notes which keys are asked for, and so knows the rest to be of no use. */
 final class NodeProperties {
     private static final Pattern SECURITY = Pattern.compile(
-            "(ssl|sasl|listener\\.name|delegation\\.token)\\..*|authorizer\\.class\\.name|super\\.users|allow\\.everyone\\..*"
-                    + "|principal\\.builder\\.class|security\\.providers|config\\.providers|.*\\.policy\\.class\\.name");
+            "(?i)(ssl|sasl|listener\\.name|delegation\\.token|security|authorizer|super|allow\\.everyone|principal)[._].*"
+                    + "|config\\.providers.*|.*\\.policy\\.class\\.name|max\\.connection.*|http\\.(ssl|tls|auth|login).*");
+    private static final Pattern SECRET =
+            Pattern.compile(".*(password|\\.jaas\\.config|keystore\\.key|certificate\\.chain|certificates)");
+    /** What Varve implements, and has no use for unless a listener has TLS or SASL. */
+    private static final Pattern FOR_A_LISTENER = Pattern.compile(
+            "(?:listener\\.name\\.([^.]+)\\.)?(?:(ssl\\..*)|sasl\\.enabled\\.mechanisms|(?:plain|scram-sha-256|scram-sha-512)\\.sasl\\.jaas\\.config)");
 
     private static final Set<String> KAFKA_ONLY = kafkaOnlyNames();
 
@@ -32,6 +40,7 @@ final class NodeProperties {
     private final Set<String> known = new HashSet<>();
     private final Map<String, String> used = new HashMap<>();
     private final Map<String, String> builtIn = new HashMap<>();
+    private final List<String> warnings = new ArrayList<>();
 
     NodeProperties(Map<String, String> values) {
         this.values = new TreeMap<>(values);
@@ -42,8 +51,20 @@ final class NodeProperties {
         known.add(key);
         Optional<String> found =
                 Optional.ofNullable(values.get(key)).map(String::strip).filter(value -> !value.isEmpty());
-        found.ifPresent(value -> used.put(key, value));
+        found.filter(value -> !SECRET.matcher(key).matches()).ifPresent(value -> used.put(key, value));
         return found;
+    }
+
+    Optional<String> evenIfEmpty(String key) {
+        return text(key).or(() -> Optional.ofNullable(values.get(key)).map(String::strip));
+    }
+
+    static String prefixOf(String listener) {
+        return "listener.name." + listener.toLowerCase(Locale.ROOT) + ".";
+    }
+
+    void warn(String warning) {
+        warnings.add(warning);
     }
 
     /** Checks a value, and keeps it in its stored spelling. */
@@ -56,7 +77,7 @@ final class NodeProperties {
         return Set.copyOf(known);
     }
 
-    /** Those of them that are set. */
+    /** Those of them that are set, but for secrets. */
     Map<String, String> used() {
         return Map.copyOf(used);
     }
@@ -98,20 +119,34 @@ final class NodeProperties {
                 .orElse(otherwise);
     }
 
-    /** Someone who sets one of these relies on it, so it is never ignored. Its value may be a secret. */
-    void refuseSecuritySettings() {
-        values.forEach((key, value) -> {
-            if (SECURITY.matcher(key).matches()
-                    && !KAFKA_ONLY.contains(key)
-                    && text(key).isPresent()) {
-                throw new ConfigException(
-                        Text.quote(key) + " is set, but Varve has no TLS, authentication, access control or plug-ins");
+    /** For when all that has a use has been read. Someone who sets such a key relies on it. Its value may be a secret. */
+    void refuseUnreadSecuritySettings(Set<String> listeners) {
+        for (String key : values.keySet()) {
+            if (known.contains(key)
+                    || !SECURITY.matcher(key).matches()
+                    || text(key).isEmpty()) {
+                continue;
             }
-        });
+            Matcher parts = FOR_A_LISTENER.matcher(key);
+            boolean implemented = parts.matches()
+                    && (parts.group(2) == null
+                            ? parts.group(1) != null || key.equals(Protection.MECHANISMS)
+                            : TlsSettings.KEYS.contains(parts.group(2)));
+            if (!implemented) {
+                throw new ConfigException(
+                        Text.quote(key)
+                                + " is a security setting that Varve does not implement; docs/security.md lists those that it does");
+            }
+            if (parts.group(1) != null && listeners.stream().noneMatch(name -> key.startsWith(prefixOf(name)))) {
+                throw new ConfigException(Text.quote(key) + " names none of the listeners, which are, in lower case: "
+                        + String.join(", ", new TreeSet<>(listeners)).toLowerCase(Locale.ROOT));
+            }
+            warn(Text.quote(key) + " has no effect, because no listener's protocol and mechanisms call for it");
+        }
     }
 
-    List<String> warningsAboutUnreadKeys() {
-        List<String> warnings = new ArrayList<>();
+    /** With those about the keys that nothing has read. */
+    List<String> allWarnings() {
         List<String> unused = new ArrayList<>();
         Set<String> names = new HashSet<>(known);
         names.addAll(KAFKA_ONLY);

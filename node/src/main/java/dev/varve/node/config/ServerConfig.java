@@ -1,5 +1,7 @@
 package dev.varve.node.config;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.varve.replication.peer.PeerNetwork;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -10,6 +12,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * A node's settings, checked.
@@ -28,6 +31,8 @@ public record ServerConfig(
         Map<Integer, Address> voters,
         OptionalInt clusterPort,
         HttpConfig http,
+        AccessPolicy access,
+        ConnectionPolicy connections,
         String rack,
         List<Path> dataDirectories,
         TopicPolicy topics,
@@ -67,17 +72,27 @@ public record ServerConfig(
     }
 
     private static ServerConfig read(NodeProperties file) {
-        file.refuseSecuritySettings();
+
         checkTopicDefaults(file);
         int nodeId = nodeId(file);
         Network network = Network.read(file, nodeId);
+        HttpConfig http = HttpConfig.read(file, network.clientListeners());
+        AccessPolicy access = AccessPolicy.read(file);
+        ConnectionPolicy connections = ConnectionPolicy.read(file);
+        new Exposure(file, network).check(access, http);
+        file.refuseUnreadSecuritySettings(Stream.concat(
+                        Stream.of("HTTP", network.peerListener().name()),
+                        network.clientListeners().stream().map(Listener::name))
+                .collect(toSet()));
         return new ServerConfig(
                 nodeId,
                 network.clientListeners(),
                 network.peerListener(),
                 network.voters(),
                 file.port("cluster.port"),
-                HttpConfig.read(file),
+                http,
+                access,
+                connections,
                 file.text("broker.rack").orElse(""),
                 dataDirectories(file),
                 new TopicPolicy(
@@ -99,7 +114,7 @@ public record ServerConfig(
                 // Last, when every key that has a use has been read.
                 file.used(),
                 file.builtIn(),
-                file.warningsAboutUnreadKeys());
+                file.allWarnings());
     }
 
     private static int nodeId(NodeProperties file) {

@@ -115,7 +115,7 @@ public enum TopicSetting {
             Group.RETENTION,
             between(1024, 256 << 20),
             128 << 20,
-            "The bytes of the cleaner's key map. More keys take more passes.",
+            "The bytes of the cleaner's key map, at most an eighth of the heap. More keys take more passes.",
             "log.cleaner.dedupe.buffer.size"),
 
     FLUSH_MESSAGES(
@@ -199,7 +199,7 @@ public enum TopicSetting {
             Group.IGNORED,
             intAtLeast(128 << 20),
             Integer.MAX_VALUE - 8,
-            "A whole batch may decompress to 128 MiB.",
+            "Whole batches have a limit of their own.",
             "max.decompressed.message.bytes"),
     LEADER_REPLICATION_THROTTLED_REPLICAS(
             Group.IGNORED,

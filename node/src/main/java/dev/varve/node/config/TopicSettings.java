@@ -127,7 +127,7 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
                         Double.parseDouble(get(MIN_CLEANABLE_DIRTY_RATIO)),
                         number(MIN_COMPACTION_LAG_MS),
                         number(MAX_COMPACTION_LAG_MS),
-                        number(LOG_CLEANER_DEDUPE_BUFFER_SIZE));
+                        Math.min(number(LOG_CLEANER_DEDUPE_BUFFER_SIZE), Machine.heapShare()));
         return new RetentionPolicy(
                 limit(RETENTION_MS),
                 limit(RETENTION_BYTES),

@@ -1,8 +1,11 @@
 package dev.varve.node.controller;
 
+import dev.varve.node.config.Text;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.security.Acls;
 import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.metadata.AccessChanged;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.proto.metadata.MetadataEvent;
@@ -173,6 +176,20 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
                                     topic.name(),
                                     index,
                                     TopicImage.nodesOf(partition.getReplicasList()))));
+        } else if (event.hasAccessChanged()) {
+            AccessChanged change = event.getAccessChanged();
+            change.getAddedAclsList()
+                    .forEach(acl -> LOG.info(
+                            "added the ACL {}", Text.oneLine(Acls.fromProto(acl).toString())));
+            change.getRemovedAclsList()
+                    .forEach(acl -> LOG.info(
+                            "removed the ACL {}",
+                            Text.oneLine(Acls.fromProto(acl).toString())));
+            change.getUsersList()
+                    .forEach(user -> LOG.info(
+                            "the user {} now has {} SCRAM credentials",
+                            Text.quote(user.getName()),
+                            user.getCredentialsCount()));
         } else if (event.hasTopicDeleted()) {
             before.topic(Protos.fromProto(event.getTopicDeleted()))
                     .ifPresent(topic -> LOG.info("deleted the topic {}", topic.name()));

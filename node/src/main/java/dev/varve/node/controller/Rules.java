@@ -62,6 +62,9 @@ final class Rules {
                 case FINISH -> Changes.finish(image, command.getFinish());
                 case DRAIN -> Balancing.drain(image, liveNodes, command.getDrain());
                 case REBALANCE -> Balancing.rebalance(image, liveNodes);
+                case CHANGE_ACLS -> AccessChanges.changeAcls(command.getChangeAcls(), image.access());
+                case ALTER_USER ->
+                    AccessChanges.alterUser(command.getAlterUser(), image.access(), command.getRepeated());
                 case KIND_NOT_SET ->
                     throw new InvalidRequestException("The controller's release does not know this command.");
             };

@@ -151,6 +151,14 @@ final class FaultyDisk implements Disk {
     }
 
     @Override
+    public void setModifiedMs(Path file, long timeMs) throws IOException {
+        use(() -> {
+            real.setModifiedMs(file, timeMs - skewMs.getAsLong());
+            return file;
+        });
+    }
+
+    @Override
     public long totalBytes(Path directory) throws IOException {
         return use(() -> real.totalBytes(directory));
     }

@@ -3,6 +3,7 @@ package dev.varve.node.group;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
+import dev.varve.node.config.Machine;
 import dev.varve.node.config.Text;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.replication.Failures;
@@ -91,6 +92,7 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
 
     private volatile int epoch = NO_EPOCH;
     private long endOffset;
+    private long bytesHeld;
     private long tickAtMs = Times.NEVER;
     private String lastProblem = "";
 
@@ -279,6 +281,8 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
         life++;
         epoch = NO_EPOCH;
         shard = null;
+        services.bytesHeld().addAndGet(-bytesHeld);
+        bytesHeld = 0;
         Optional.ofNullable(loading).ifPresent(load -> load.cancel(false));
         loading = null;
         records.clear();
@@ -317,6 +321,17 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
         @Override
         public MetadataImage image() {
             return services.metadata().image();
+        }
+
+        @Override
+        public void grow(long bytes) {
+            bytesHeld += bytes;
+            services.bytesHeld().addAndGet(bytes);
+        }
+
+        @Override
+        public boolean hasRoomFor(long bytes) {
+            return bytes <= 0 || services.bytesHeld().get() + bytes <= Machine.heapShare();
         }
 
         @Override

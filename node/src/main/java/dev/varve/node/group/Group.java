@@ -28,6 +28,9 @@ final class Group {
     /** For its members' metadata, and again for their assignments, so that the group always fits in one batch. */
     static final int MAX_BYTES = 16 << 20;
 
+    /** About what a group, a member or an offset takes of the heap, besides its texts. */
+    static final int ENTRY_BYTES = 300;
+
     enum State {
         EMPTY("Empty"),
         PREPARING("PreparingRebalance"),
@@ -69,8 +72,24 @@ final class Group {
     /** A group that was empty waits until then for more members. */
     long gatheringEndsMs = Long.MIN_VALUE;
 
+    /** What the node has been told that its members take. */
+    long countedBytes;
+
     Group(String id) {
         this.id = id;
+    }
+
+    long bytesWithoutOffsets() {
+        return ENTRY_BYTES
+                + id.length()
+                + invited.keySet().stream()
+                        .mapToLong(member -> ENTRY_BYTES + member.length())
+                        .sum()
+                + members.values().stream().mapToLong(Member::heapBytes).sum();
+    }
+
+    static long bytesOf(@Nullable Committed offset) {
+        return offset == null ? 0 : ENTRY_BYTES + offset.metadata().length();
     }
 
     void noteStored() {

@@ -45,6 +45,15 @@ final class Member {
                 + protocols.values().stream().mapToLong(ByteBuffer::remaining).sum();
     }
 
+    long heapBytes() {
+        return Group.ENTRY_BYTES
+                + sizeInBytes()
+                + assignment.length
+                + protocols.keySet().stream()
+                        .mapToLong(name -> Group.ENTRY_BYTES + name.length())
+                        .sum();
+    }
+
     byte[] metadataFor(String protocol) {
         return Utils.toArray(protocols.getOrDefault(protocol, ByteBuffer.allocate(0)));
     }

@@ -64,6 +64,7 @@ public final class Shard {
         offsets = new Offsets(host, policy);
         sweepAtMs = host.monotonicMs() + policy.retentionCheckMs();
         for (Group group : groups.values()) {
+            host.grow(group.offsets.values().stream().mapToLong(Group::bytesOf).sum());
             group.members.values().forEach(member -> member.heardAtMs = host.monotonicMs());
             if (!group.members.isEmpty() && group.leader.isEmpty()) {
                 rebalances.begin(group);
@@ -77,6 +78,16 @@ public final class Shard {
         Group group = request.memberId().isEmpty()
                 ? findOrMake(request.groupId())
                 : find(request.groupId(), Errors.UNKNOWN_MEMBER_ID);
+        Optional<Member> known = Optional.ofNullable(group.members.get(request.memberId()))
+                .or(() -> group.withInstanceId(request.groupInstanceId()));
+        requireRoomFor(
+                caller.clientId().length()
+                        + request.protocols().stream()
+                                .mapToLong(protocol ->
+                                        Group.ENTRY_BYTES + protocol.name().length() + protocol.metadata().length)
+                                .sum()
+                        - known.map(Member::heapBytes).orElse(0L),
+                Errors.GROUP_MAX_SIZE_REACHED);
         CompletableFuture<JoinGroupResponseData> answer = joins.join(group, request, caller);
         groups.put(group.id, group);
         schedule(group);
@@ -85,6 +96,14 @@ public final class Shard {
 
     public CompletableFuture<SyncGroupResponseData> sync(SyncGroupRequestData request) {
         Group group = find(request.groupId(), Errors.UNKNOWN_MEMBER_ID);
+        requireRoomFor(
+                request.assignments().stream()
+                                .mapToLong(given -> given.assignment().length - Group.ENTRY_BYTES)
+                                .sum()
+                        - group.members.values().stream()
+                                .mapToLong(member -> member.assignment.length)
+                                .sum(),
+                Errors.UNKNOWN_SERVER_ERROR);
         CompletableFuture<SyncGroupResponseData> answer = rebalances.sync(group, request);
         schedule(group);
         return answer;
@@ -113,8 +132,14 @@ public final class Shard {
                                 ? Errors.GROUP_ID_NOT_FOUND
                                 : Errors.ILLEGAL_GENERATION);
         offsets.admitCommit(group, request);
-        if (!positions.isEmpty()) {
-            groups.put(group.id, group);
+        requireRoomFor(
+                positions.entrySet().stream()
+                        .mapToLong(next ->
+                                Group.bytesOf(next.getValue()) - Group.bytesOf(group.offsets.get(next.getKey())))
+                        .sum(),
+                Errors.INVALID_COMMIT_OFFSET_SIZE);
+        if (!positions.isEmpty() && groups.put(group.id, group) == null) {
+            schedule(group);
         }
         positions.forEach((partition, committed) -> offsets.commit(group, partition, committed));
     }
@@ -201,6 +226,7 @@ public final class Shard {
         List.copyOf(group.offsets.keySet()).forEach(partition -> offsets.delete(group, partition));
         host.write(GroupRecords.groupDeleted(group.id, host.wallClockMs()));
         groups.remove(group.id);
+        host.grow(-group.countedBytes);
         Optional.ofNullable(timerOf.remove(group.id)).ifPresent(timers::remove);
     }
 
@@ -223,7 +249,18 @@ public final class Shard {
         return Objects.requireNonNullElseGet(groups.get(groupId), () -> new Group(groupId));
     }
 
+    /** Groups that do not grow go on working. */
+    private void requireRoomFor(long bytes, Errors refusal) {
+        if (!host.hasRoomFor(bytes)) {
+            throw refusal.exception("the node's groups take an eighth of its heap");
+        }
+    }
+
+    /** Follows each change to a group's members. */
     private void schedule(Group group) {
+        long bytes = group.bytesWithoutOffsets();
+        host.grow(bytes - group.countedBytes);
+        group.countedBytes = bytes;
         Optional.ofNullable(timerOf.remove(group.id)).ifPresent(timers::remove);
         Timer timer = new Timer(rebalances.deadlineMs(group), group.id);
         if (timer.atMs() != Times.NEVER) {

@@ -14,6 +14,7 @@ import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.metrics.CensusTaker;
 import dev.varve.node.metrics.Meters;
+import dev.varve.node.security.Security;
 import dev.varve.node.tools.PartitionStudy;
 import dev.varve.node.upkeep.Operations;
 import dev.varve.node.upkeep.Upkeep;
@@ -44,7 +45,8 @@ public record Backend(
         Inspections inspections,
         ControllerClient.Peers nodes,
         CensusTaker census,
-        Meters meters) {
+        Meters meters,
+        Security security) {
     /** A console that waited longer for one node would look dead. */
     static final long ANSWER_MS = 2500;
 

@@ -1,6 +1,9 @@
 package dev.varve.node.http;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.varve.node.config.Text;
+import dev.varve.node.security.Access;
 import dev.varve.node.tools.Json;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.ext.web.RoutingContext;
@@ -9,14 +12,27 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
 
 /** A request to the API, copied so that any thread can read it. */
-record Call(Map<String, String> parameters, Buffer body) {
+record Call(
+        Map<String, String> parameters,
+        Buffer body,
+        @Nullable Access sender) {
     static Call of(RoutingContext context) {
         Map<String, String> parameters = new HashMap<>();
         context.queryParams().forEach(entry -> parameters.put(entry.getKey(), entry.getValue()));
         parameters.putAll(context.pathParams());
-        return new Call(parameters, Objects.requireNonNullElse(context.body().buffer(), Buffer.buffer()));
+        return new Call(parameters, Objects.requireNonNullElse(context.body().buffer(), Buffer.buffer()), null);
+    }
+
+    Call from(Access admitted) {
+        return new Call(parameters, body, admitted);
+    }
+
+    /** Only for a route that is not open to all. */
+    Access access() {
+        return requireNonNull(sender);
     }
 
     Optional<String> optional(String name) {

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.varve.node.config.Text;
 import dev.varve.node.group.OffsetsTopic;
 import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.security.Access;
 import dev.varve.node.tools.Overtaking;
 import dev.varve.node.tools.PartitionStudy;
 import dev.varve.proto.console.Census;
@@ -19,6 +20,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
+import org.apache.kafka.common.resource.ResourceType;
 import org.jspecify.annotations.Nullable;
 
 /** Consumer groups with their lag. */
@@ -45,7 +47,7 @@ record GroupRoutes(Backend backend) {
         backend.image();
         Backend.Answered<GroupListing> listings =
                 backend.groups(GroupsRequest.newBuilder()).join();
-        List<GroupListing.Group> groups = distinct(listings);
+        List<GroupListing.Group> groups = visible(listings, call.access());
         Map<PartitionName, Census.Replica> logs = TopicRoutes.spokesmenIn(backend.censusOf(groups.stream()
                         .flatMap(group -> topicsOf(group).stream())
                         .collect(toSet()))
@@ -58,7 +60,7 @@ record GroupRoutes(Backend backend) {
         String id = call.text("id");
         Backend.Answered<GroupListing> listings =
                 backend.groups(GroupsRequest.newBuilder().setGroup(id)).join();
-        GroupListing.Group group = distinct(listings).stream()
+        GroupListing.Group group = visible(listings, call.access()).stream()
                 .findFirst()
                 .orElseThrow(() -> isComplete(listings)
                         ? Refused.notFound("the group " + Text.quote(id) + " does not exist")
@@ -86,10 +88,22 @@ record GroupRoutes(Backend backend) {
                 positions);
     }
 
-    /** While a coordinator changes, two nodes may speak for a group. */
-    static List<GroupListing.Group> distinct(Backend.Answered<GroupListing> listings) {
+    /** What the sender may see of them. While a coordinator changes, two nodes may speak for a group. */
+    static List<GroupListing.Group> visible(Backend.Answered<GroupListing> listings, Access access) {
         Map<String, GroupListing.Group> byId = new TreeMap<>();
-        listings.answers().forEach(listing -> listing.getGroupsList().forEach(group -> byId.put(group.getId(), group)));
+        listings.answers().stream()
+                .flatMap(listing -> listing.getGroupsList().stream())
+                .filter(group -> access.mayDescribe(ResourceType.GROUP, group.getId()))
+                .forEach(group -> byId.put(
+                        group.getId(),
+                        group.toBuilder()
+                                .clearPositions()
+                                .addAllPositions(group.getPositionsList().stream()
+                                        .filter(position -> access.mayDescribe(
+                                                ResourceType.TOPIC,
+                                                position.getPartition().getTopic()))
+                                        .toList())
+                                .build()));
         return List.copyOf(byId.values());
     }
 

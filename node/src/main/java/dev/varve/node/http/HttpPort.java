@@ -5,22 +5,32 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import dev.varve.node.config.ConfigException;
 import dev.varve.node.config.HttpConfig;
 import dev.varve.node.config.Ports;
+import dev.varve.node.security.Tls;
 import dev.varve.replication.Failures;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
 import io.vertx.core.file.FileSystemOptions;
+import io.vertx.core.http.ClientAuth;
 import io.vertx.core.http.HttpConnection;
 import io.vertx.core.http.HttpServer;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.HttpServerResponse;
+import io.vertx.core.net.KeyCertOptions;
+import io.vertx.core.net.TrustOptions;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import io.vertx.ext.web.handler.BodyHandler;
 import java.io.IOException;
+import java.security.GeneralSecurityException;
+import java.util.Set;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import javax.net.ssl.SSLEngine;
+import org.apache.kafka.common.errors.AuthorizationException;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -31,14 +41,16 @@ public final class HttpPort implements AutoCloseable {
     private static final int MAX_WAITING = 64;
     private static final int MAX_CONNECTIONS = 256;
     private static final int MAX_BODY_BYTES = 64 << 10;
-    private static final int IDLE_SECONDS = 180;
+    private static final int IDLE_SECONDS = 60;
     private static final long CLOSE_MS = 2000;
 
     private final Vertx vertx;
+    private final Gate gate;
     private final Semaphore waiting = new Semaphore(MAX_WAITING);
     private final Semaphore connections = new Semaphore(MAX_CONNECTIONS);
 
-    private HttpPort() {
+    private HttpPort(Gate gate) {
+        this.gate = gate;
         // Its own resolver would read the machine's DNS settings, and this server resolves nothing.
         System.setProperty("vertx.disableDnsResolver", "true");
         vertx = Vertx.vertx(new VertxOptions()
@@ -55,13 +67,16 @@ public final class HttpPort implements AutoCloseable {
     /** Blocks until it listens. */
     public static HttpPort open(Backend backend) throws IOException {
         HttpConfig config = backend.config().http();
-        HttpPort port = new HttpPort();
+        HttpPort port = new HttpPort(new Gate(backend.config(), backend.security()));
         HttpServerOptions options = new HttpServerOptions()
                 .setHost(config.host())
                 .setPort(config.port().orElseGet(() -> Ports.usualOrAny(config.host(), HttpConfig.USUAL_PORT)))
                 .setHttp2ClearTextEnabled(false)
                 .setIdleTimeout(IDLE_SECONDS);
         try {
+            if (backend.security().keys().ofHttp().isPresent()) {
+                useTls(options, backend.security().keys().ofHttp().get());
+            }
             HttpServer server = port.vertx
                     .createHttpServer(options)
                     .connectionHandler(port::admit)
@@ -75,10 +90,23 @@ public final class HttpPort implements AutoCloseable {
             backend.census().noteConsole(url);
             LOG.info("node {} serves its console at {}", backend.config().nodeId(), url);
             return port;
-        } catch (CompletionException e) {
+        } catch (CompletionException | GeneralSecurityException e) {
             port.close();
             throw new IOException(Failures.describe(e), e);
         }
+    }
+
+    private static void useTls(HttpServerOptions options, Tls tls) throws GeneralSecurityException {
+        SSLEngine model = tls.forServer();
+        options.setSsl(true)
+                .setKeyCertOptions(KeyCertOptions.wrap(tls.keyManagers()))
+                .setTrustOptions(TrustOptions.wrap(tls.trustManagers()))
+                .setEnabledSecureTransportProtocols(Set.of(model.getEnabledProtocols()))
+                .setClientAuth(
+                        model.getNeedClientAuth()
+                                ? ClientAuth.REQUIRED
+                                : model.getWantClientAuth() ? ClientAuth.REQUEST : ClientAuth.NONE);
+        Stream.of(model.getEnabledCipherSuites()).forEach(options::addEnabledCipherSuite);
     }
 
     private void admit(HttpConnection connection) {
@@ -101,25 +129,38 @@ public final class HttpPort implements AutoCloseable {
         router.route().handler(BodyHandler.create(false).setBodyLimit(MAX_BODY_BYTES));
         for (Routes.Route route : Routes.over(backend)) {
             router.route(route.method(), route.path())
-                    .handler(context -> serve(context, route.waits(), route.handler()));
+                    .handler(context -> serve(context, route.need(), route.handler()));
         }
-        router.getWithRegex(ConsoleFiles.PATH).handler(context -> serve(context, false, ConsoleFiles::read));
+        router.getWithRegex(ConsoleFiles.PATH).handler(context -> serve(context, call -> {}, ConsoleFiles::read));
         IntStream.of(400, 404, 405)
                 .forEach(status -> router.errorHandler(status, context -> send(context, errorFor(status))));
         return router;
     }
 
-    private void serve(RoutingContext context, boolean waits, Routes.Handler handler) {
+    private void serve(RoutingContext context, Routes.@Nullable Need need, Routes.Handler handler) {
         Call call = Call.of(context);
-        if (!waits) {
+        Gate.Sender sender = Gate.Sender.of(context.request());
+        if (need == null) {
             send(context, answer(handler, call));
         } else if (!waiting.tryAcquire()) {
             send(context, Reply.error(503, "the node has " + MAX_WAITING + " requests waiting; try again"));
         } else {
-            vertx.executeBlocking(() -> answer(handler, call), false).onComplete(done -> {
-                waiting.release();
-                send(context, done.succeeded() ? done.result() : replyTo(done.cause()));
-            });
+            vertx.executeBlocking(
+                            () -> answer(unchecked -> handler.answer(checked(unchecked, sender, need)), call), false)
+                    .onComplete(done -> {
+                        waiting.release();
+                        send(context, done.succeeded() ? done.result() : replyTo(done.cause()));
+                    });
+        }
+    }
+
+    private Call checked(Call call, Gate.Sender sender, Routes.Need need) {
+        Call admitted = call.from(gate.admit(sender));
+        try {
+            need.check(admitted);
+            return admitted;
+        } catch (AuthorizationException e) {
+            throw gate.denial(admitted.access(), e);
         }
     }
 
@@ -166,6 +207,9 @@ public final class HttpPort implements AutoCloseable {
     private static void send(RoutingContext context, Reply reply) {
         HttpServerResponse response = context.response();
         if (!response.ended() && !response.closed()) {
+            if (reply.status() == 401) {
+                response.putHeader("WWW-Authenticate", Gate.CHALLENGE);
+            }
             response.setStatusCode(reply.status())
                     .putHeader("Content-Type", reply.contentType())
                     .end(reply.body());

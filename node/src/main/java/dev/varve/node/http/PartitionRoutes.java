@@ -50,7 +50,7 @@ record PartitionRoutes(Backend backend) {
                 claim.map(Claim::epoch).orElse(null),
                 claim.map(Claim::inSyncNodes).orElse(List.of()),
                 picture,
-                GroupRoutes.distinct(groups.join()).stream()
+                GroupRoutes.visible(groups.join(), call.access()).stream()
                         .map(group ->
                                 new Reader(group.getId(), group.getPositions(0).getOffset()))
                         .toList());

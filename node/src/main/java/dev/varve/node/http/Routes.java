@@ -1,11 +1,20 @@
 package dev.varve.node.http;
 
+import static org.apache.kafka.common.acl.AclOperation.ALTER;
+import static org.apache.kafka.common.acl.AclOperation.ALTER_CONFIGS;
+import static org.apache.kafka.common.acl.AclOperation.DESCRIBE;
+import static org.apache.kafka.common.acl.AclOperation.READ;
+
 import dev.varve.node.metrics.Exposition;
+import dev.varve.node.security.Access;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpMethod;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.resource.ResourceType;
+import org.jspecify.annotations.Nullable;
 
 /** Everything that the HTTP port answers, but for the console's files. */
 final class Routes {
@@ -17,8 +26,13 @@ final class Routes {
         Object answer(Call call) throws IOException;
     }
 
-    /** One that {@code waits} runs on a worker, and the others on the event loop, so that they never queue behind it. */
-    record Route(HttpMethod method, String path, boolean waits, Handler handler) {}
+    /** Throws one of Kafka's authorization exceptions. */
+    interface Need {
+        void check(Call call);
+    }
+
+    /** One with no {@code need} is open to all, and runs on the event loop so that it never queues. */
+    record Route(HttpMethod method, String path, @Nullable Need need, Handler handler) {}
 
     private Routes() {}
 
@@ -30,27 +44,43 @@ final class Routes {
         GroupRoutes groups = new GroupRoutes(backend);
         FaultRoutes faults = new FaultRoutes(backend);
         Exposition metrics = new Exposition(backend.config(), backend.meters(), backend.census(), backend.node());
+        // These leave out what the sender may not see.
+        Need login = call -> {};
         return List.of(
-                new Route(HttpMethod.GET, "/health", false, call -> Map.of("status", "up")),
-                new Route(HttpMethod.GET, "/ready", false, cluster::ready),
-                get("/metrics", call -> new Reply(200, Exposition.CONTENT_TYPE, Buffer.buffer(metrics.scrape()))),
-                get("/api/v1/cluster", cluster::overview),
-                get("/api/v1/topics", topics::list),
-                get(TOPIC, topics::describe),
-                new Route(HttpMethod.POST, TOPIC + "/retention/dry-run", true, retention::dryRun),
-                new Route(HttpMethod.PUT, TOPIC + "/retention", true, retention::apply),
-                get(PARTITION, partitions::describe),
-                get(PARTITION + "/explain", partitions::explain),
-                get(PARTITION + "/nodes/:node/segments/:segment", partitions::segment),
-                get(PARTITION + "/nodes/:node/locate", partitions::locate),
-                get("/api/v1/groups", groups::list),
-                get("/api/v1/group", groups::describe),
-                get("/api/v1/faults", faults::list),
-                new Route(HttpMethod.POST, "/api/v1/faults", true, faults::inject),
-                new Route(HttpMethod.DELETE, "/api/v1/faults", true, faults::heal));
+                new Route(HttpMethod.GET, "/health", null, call -> Map.of("status", "up")),
+                new Route(HttpMethod.GET, "/ready", null, cluster::ready),
+                get(
+                        "/metrics",
+                        onCluster(DESCRIBE),
+                        call -> new Reply(200, Exposition.CONTENT_TYPE, Buffer.buffer(metrics.scrape()))),
+                get("/api/v1/cluster", onCluster(DESCRIBE), cluster::overview),
+                get("/api/v1/topics", login, topics::list),
+                get(TOPIC, onTopic(DESCRIBE), topics::describe),
+                new Route(HttpMethod.POST, TOPIC + "/retention/dry-run", onTopic(ALTER_CONFIGS), retention::dryRun),
+                new Route(HttpMethod.PUT, TOPIC + "/retention", onTopic(ALTER_CONFIGS), retention::apply),
+                get(PARTITION, onTopic(DESCRIBE), partitions::describe),
+                get(PARTITION + "/explain", onTopic(DESCRIBE), partitions::explain),
+                get(PARTITION + "/nodes/:node/segments/:segment", onTopic(READ), partitions::segment),
+                get(PARTITION + "/nodes/:node/locate", onTopic(DESCRIBE), partitions::locate),
+                get("/api/v1/groups", login, groups::list),
+                get(
+                        "/api/v1/group",
+                        call -> call.access().require(DESCRIBE, ResourceType.GROUP, call.text("id")),
+                        groups::describe),
+                get("/api/v1/faults", onCluster(DESCRIBE), faults::list),
+                new Route(HttpMethod.POST, "/api/v1/faults", onCluster(ALTER), faults::inject),
+                new Route(HttpMethod.DELETE, "/api/v1/faults", onCluster(ALTER), faults::heal));
     }
 
-    private static Route get(String path, Handler handler) {
-        return new Route(HttpMethod.GET, path, true, handler);
+    private static Need onCluster(AclOperation operation) {
+        return call -> call.access().require(operation, ResourceType.CLUSTER, Access.CLUSTER);
+    }
+
+    private static Need onTopic(AclOperation operation) {
+        return call -> call.access().require(operation, ResourceType.TOPIC, call.text("topic"));
+    }
+
+    private static Route get(String path, Need need, Handler handler) {
+        return new Route(HttpMethod.GET, path, need, handler);
     }
 }

@@ -24,7 +24,7 @@ record SameSite(HttpConfig config) {
         HostAndPort authority = request.authority();
         // A name that is not ours may have been pointed at this node by whoever owns it.
         if (authority == null || !isOurs(authority.host().toLowerCase(Locale.ROOT))) {
-            throw new Refused(403, "the Host header does not name this node");
+            throw new Refused(403, "the Host header does not name this node; http.allowed.hosts adds names");
         }
         String origin = request.getHeader("Origin");
         if (origin != null && !origin.replaceFirst("^https?://", "").equalsIgnoreCase(request.getHeader("Host"))) {
@@ -41,6 +41,8 @@ record SameSite(HttpConfig config) {
     }
 
     private boolean isOurs(String host) {
-        return host.equals("localhost") || IP_ADDRESS.matcher(host).matches() || host.equalsIgnoreCase(config.host());
+        return host.equals("localhost")
+                || IP_ADDRESS.matcher(host).matches()
+                || config.names().contains(host);
     }
 }

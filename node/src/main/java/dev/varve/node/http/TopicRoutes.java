@@ -22,6 +22,7 @@ import java.util.function.BinaryOperator;
 import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.kafka.common.resource.ResourceType;
 import org.jspecify.annotations.Nullable;
 
 /** Topics, summed over the nodes that answer. */
@@ -71,6 +72,7 @@ record TopicRoutes(Backend backend) {
         return new Topics(
                 System.currentTimeMillis(),
                 image.topics().values().stream()
+                        .filter(topic -> call.access().mayDescribe(ResourceType.TOPIC, topic.name()))
                         .map(topic -> summarise(topic, census.answers()))
                         .toList(),
                 census.silentNodes());

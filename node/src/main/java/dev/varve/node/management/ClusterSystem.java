@@ -5,13 +5,19 @@ import com.typesafe.config.ConfigFactory;
 import dev.varve.node.config.Listener;
 import dev.varve.node.config.Ports;
 import dev.varve.node.config.ServerConfig;
+import dev.varve.node.security.PeerTrust;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.StreamSupport;
+import javax.net.ssl.SSLEngine;
+import javax.net.ssl.SSLSession;
 import org.apache.pekko.actor.AddressFromURIString;
+import org.apache.pekko.actor.BootstrapSetup;
+import org.apache.pekko.actor.setup.ActorSystemSetup;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.Behavior;
@@ -23,6 +29,8 @@ import org.apache.pekko.cluster.typed.Cluster;
 import org.apache.pekko.cluster.typed.Down;
 import org.apache.pekko.cluster.typed.Join;
 import org.apache.pekko.remote.artery.ThisActorSystemQuarantinedEvent;
+import org.apache.pekko.remote.artery.tcp.SSLEngineProvider;
+import org.apache.pekko.remote.artery.tcp.SSLEngineProviderSetup;
 
 /** One life of this node in a Pekko Cluster. It never joins or downs anything by itself. */
 final class ClusterSystem {
@@ -33,12 +41,19 @@ final class ClusterSystem {
     private final AtomicBoolean quarantined = new AtomicBoolean();
 
     /** Blocks until it listens, and throws if it cannot. */
-    ClusterSystem(ServerConfig config, Answers answers) {
+    ClusterSystem(ServerConfig config, Answers answers, Optional<PeerTrust> trust) {
         Config settings = ConfigFactory.parseMap(addressOf(config))
+                .withFallback(ConfigFactory.parseMap(
+                        Map.of("pekko.remote.artery.transport", trust.isPresent() ? "tls-tcp" : "tcp")))
                 .withFallback(ConfigFactory.parseResources("varve-management.conf"))
                 .withFallback(ConfigFactory.defaultReference())
                 .resolve();
-        system = ActorSystem.create(guardian(config.nodeId(), answers, quarantined), "varve-management", settings);
+        ActorSystemSetup setUp = ActorSystemSetup.create(BootstrapSetup.create(settings));
+        system = ActorSystem.create(
+                guardian(config.nodeId(), answers, quarantined),
+                "varve-management",
+                trust.map(peers -> setUp.and(SSLEngineProviderSetup.create(unused -> new Engines(peers))))
+                        .orElse(setUp));
         cluster = Cluster.get(system);
     }
 
@@ -55,6 +70,28 @@ final class ClusterSystem {
                 peer.bound().host().isEmpty()
                         ? "0.0.0.0"
                         : inBrackets(peer.bound().host()));
+    }
+
+    private record Engines(PeerTrust trust) implements SSLEngineProvider {
+        @Override
+        public SSLEngine createServerSSLEngine(String host, int port) {
+            return trust.tls().forServer();
+        }
+
+        @Override
+        public SSLEngine createClientSSLEngine(String host, int port) {
+            return trust.tls().towards(host.replaceAll("^\\[|]$", ""), port);
+        }
+
+        @Override
+        public scala.Option<Throwable> verifyClientSession(String host, SSLSession session) {
+            return scala.Option.apply(trust.objectionTo(session).orElse(null));
+        }
+
+        @Override
+        public scala.Option<Throwable> verifyServerSession(String host, SSLSession session) {
+            return verifyClientSession(host, session);
+        }
     }
 
     private static String inBrackets(String host) {

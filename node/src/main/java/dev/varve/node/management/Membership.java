@@ -6,6 +6,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
+import dev.varve.node.security.PeerTrust;
 import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.admin.Roster;
 import dev.varve.replication.Failures;
@@ -44,6 +45,7 @@ public final class Membership implements AutoCloseable {
     private final Leadership leadership;
     private final ControllerClient.Peers peers;
     private final Answers answers;
+    private final Optional<PeerTrust> trust;
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("varve-membership", true));
     private volatile @Nullable ClusterSystem system;
@@ -54,7 +56,13 @@ public final class Membership implements AutoCloseable {
     private boolean listed;
     private String lastProblem = "";
 
-    public Membership(ServerConfig config, Leadership leadership, ControllerClient.Peers peers, Answers answers) {
+    public Membership(
+            ServerConfig config,
+            Leadership leadership,
+            ControllerClient.Peers peers,
+            Answers answers,
+            Optional<PeerTrust> trust) {
+        this.trust = trust;
         this.config = config;
         this.leadership = leadership;
         this.peers = peers;
@@ -90,7 +98,7 @@ public final class Membership implements AutoCloseable {
     private void tick() {
         ClusterSystem current = system;
         if (current == null) {
-            current = new ClusterSystem(config, answers);
+            current = new ClusterSystem(config, answers, trust);
             system = current;
         }
         Optional<Integer> leader = leadership

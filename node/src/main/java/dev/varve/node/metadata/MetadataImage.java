@@ -35,7 +35,8 @@ public record MetadataImage(
         PSortedMap<String, TopicImage> topics,
         PMap<UUID, TopicImage> topicsById,
         IssuedIds issued,
-        long nextProducerId) {
+        long nextProducerId,
+        AccessImage access) {
     /** The highest level that this release understands. */
     public static final int FEATURE_LEVEL = 1;
 
@@ -46,7 +47,8 @@ public record MetadataImage(
             TreePMap.empty(),
             HashTreePMap.empty(),
             IssuedIds.NONE,
-            0);
+            0,
+            AccessImage.EMPTY);
 
     /** The scope of the cluster's defaults, beside those of single nodes. */
     public static final int WHOLE_CLUSTER = -1;
@@ -99,7 +101,8 @@ public record MetadataImage(
                         topics,
                         topicsById,
                         issued.including(event.getNodeRegistered().getIdentityVersion()),
-                        nextProducerId);
+                        nextProducerId,
+                        access);
             case TOPIC_CREATED -> with(TopicImage.of(event.getTopicCreated()));
             case PARTITIONS_ADDED ->
                 with(existing(event.getPartitionsAdded().getTopicId())
@@ -107,13 +110,27 @@ public record MetadataImage(
             case TOPIC_DELETED -> without(existing(event.getTopicDeleted()));
             case PRODUCER_IDS_ISSUED ->
                 new MetadataImage(
-                        featureLevel, defaults, nodes, topics, topicsById, issued, event.getProducerIdsIssued());
+                        featureLevel,
+                        defaults,
+                        nodes,
+                        topics,
+                        topicsById,
+                        issued,
+                        event.getProducerIdsIssued(),
+                        access);
             case TOPIC_SETTINGS_CHANGED ->
                 with(existing(event.getTopicSettingsChanged().getTopicId())
                         .withSettings(event.getTopicSettingsChanged().getSettingsMap()));
             case DEFAULTS_CHANGED ->
                 new MetadataImage(
-                        featureLevel, event.getDefaultsChanged(), nodes, topics, topicsById, issued, nextProducerId);
+                        featureLevel,
+                        event.getDefaultsChanged(),
+                        nodes,
+                        topics,
+                        topicsById,
+                        issued,
+                        nextProducerId,
+                        access);
             case PARTITIONS_CHANGED ->
                 with(existing(event.getPartitionsChanged().getTopicId())
                         .withPartitions(event.getPartitionsChanged().getPartitionsMap()));
@@ -125,7 +142,18 @@ public record MetadataImage(
                         topics,
                         topicsById,
                         issued.inEra(event.getEraBegun()),
-                        IssuedIds.firstOf(event.getEraBegun()));
+                        IssuedIds.firstOf(event.getEraBegun()),
+                        access);
+            case ACCESS_CHANGED ->
+                new MetadataImage(
+                        featureLevel,
+                        defaults,
+                        nodes,
+                        topics,
+                        topicsById,
+                        issued,
+                        nextProducerId,
+                        access.apply(event.getAccessChanged()));
             case SNAPSHOT_BEGIN -> EMPTY;
             case SNAPSHOT_END ->
                 new MetadataImage(
@@ -137,7 +165,8 @@ public record MetadataImage(
                         new IssuedIds(
                                 event.getSnapshotEnd().getNextReplicaId(),
                                 event.getSnapshotEnd().getEraEndsList()),
-                        nextProducerId);
+                        nextProducerId,
+                        access);
             case KIND_NOT_SET ->
                 throw new IllegalArgumentException(
                         "the metadata holds an event that only a later release of Varve knows");
@@ -150,6 +179,7 @@ public record MetadataImage(
         events.add(MetadataEvent.newBuilder().setSnapshotBegin(SnapshotBegin.getDefaultInstance()));
         events.add(MetadataEvent.newBuilder().setFeatureLevel(featureLevel));
         events.add(MetadataEvent.newBuilder().setDefaultsChanged(defaults));
+        events.add(MetadataEvent.newBuilder().setAccessChanged(access.toEvent()));
         nodes.values().forEach(node -> events.add(MetadataEvent.newBuilder().setNodeRegistered(node)));
         topics.values().forEach(topic -> events.add(MetadataEvent.newBuilder().setTopicCreated(topic.toEvent())));
         events.add(MetadataEvent.newBuilder().setProducerIdsIssued(nextProducerId));
@@ -165,7 +195,7 @@ public record MetadataImage(
                     "the cluster is at feature level %d, and this release of Varve knows levels up to %d"
                             .formatted(level, FEATURE_LEVEL));
         }
-        return new MetadataImage(level, defaults, nodes, topics, topicsById, issued, nextProducerId);
+        return new MetadataImage(level, defaults, nodes, topics, topicsById, issued, nextProducerId, access);
     }
 
     private MetadataImage with(TopicImage topic) {
@@ -183,7 +213,8 @@ public record MetadataImage(
                 topics.plus(topic.name(), topic),
                 topicsById.plus(topic.id(), topic),
                 issued.including(highestId),
-                nextProducerId);
+                nextProducerId,
+                access);
     }
 
     private MetadataImage without(TopicImage topic) {
@@ -194,7 +225,8 @@ public record MetadataImage(
                 topics.minus(topic.name()),
                 topicsById.minus(topic.id()),
                 issued,
-                nextProducerId);
+                nextProducerId,
+                access);
     }
 
     private TopicImage existing(Id id) {

@@ -7,6 +7,7 @@ import dev.varve.node.config.UpkeepPolicy;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
+import dev.varve.node.tools.Words;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
@@ -18,7 +19,9 @@ import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.core.Target;
 import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.replica.ProducerRoom;
 import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.Request;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.util.ArrayList;
 import java.util.List;
@@ -35,6 +38,10 @@ public final class Upkeep implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
     private static final long TICK_MS = 500;
     private static final long CONTROLLER_MS = 5000;
+    /** Past the longest that Kafka's clients retry by default, after which a producer's last batches are of no use. */
+    private static final long SILENT_PRODUCER_MS = 360_000;
+
+    private static final int TICKS_TO_FORGET = 20;
 
     /** What upkeep needs of its node. */
     public record Services(
@@ -43,7 +50,8 @@ public final class Upkeep implements AutoCloseable {
             Leadership leadership,
             MetadataView metadata,
             ControllerClient controller,
-            List<DiskWatch> disks) {
+            List<DiskWatch> disks,
+            ProducerRoom producerRoom) {
         /** Whether the metadata describes this node as it is now. */
         public boolean isRegistered() {
             NodeInfo known = metadata.image().nodes().get(self.getNodeId());
@@ -117,7 +125,15 @@ public final class Upkeep implements AutoCloseable {
         if (asked.isDone() && node.metadata().ready().isDone()) {
             asked = askController();
         }
-        if (policy.balanceLeaders() && ++ticks % (policy.balanceIntervalSeconds() * 1000L / TICK_MS) == 0) {
+        if (++ticks % TICKS_TO_FORGET == 0 && node.producerRoom().isFull()) {
+            LOG.warn(
+                    "the node remembers as many idempotent producers as its heap allows, and takes no new ones until some have been silent for {}",
+                    Words.duration(SILENT_PRODUCER_MS));
+            node.replicas()
+                    .all()
+                    .forEach(replica -> replica.ask(new Request.ForgetProducers(SILENT_PRODUCER_MS, left -> {})));
+        }
+        if (policy.balanceLeaders() && ticks % (policy.balanceIntervalSeconds() * 1000L / TICK_MS) == 0) {
             node.replicas().all().stream()
                     .filter(Upkeep::standsInForPreferred)
                     .forEach(replica ->

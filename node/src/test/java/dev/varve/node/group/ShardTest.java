@@ -36,6 +36,9 @@ import org.junit.jupiter.api.Test;
 
 /** Groups in simulated time. The integration tests hold the protocol against Kafka's answers; these are its timeouts. */
 class ShardTest implements ShardHost {
+    private long bytesHeld;
+    private long room = Long.MAX_VALUE;
+
     private static final int SESSION_MS = 10_000;
     private static final int REBALANCE_MS = 30_000;
     private static final long WEEK_MS = GroupPolicy.DEFAULTS.retentionMs();
@@ -172,6 +175,23 @@ class ShardTest implements ShardHost {
         assertThat(shard.committed("g")).isEmpty();
     }
 
+    @Test
+    void aFullNodeRefusesGrowthButServesWhatItHasAndGetsItsRoomBack() {
+        String member = form(1, null).get(0);
+        commit(member, 1, Map.of(READ, committed()));
+        room = bytesHeld;
+        commit(member, 1, Map.of(READ, committed()));
+        assertThatThrownBy(() -> commit(member, 1, Map.of(UNREAD, committed())))
+                .hasMessageContaining("an eighth of its heap");
+        assertThatThrownBy(() -> join("", null))
+                .isInstanceOf(org.apache.kafka.common.errors.GroupMaxSizeReachedException.class);
+        assertThat(join(member, null)).isNotCompletedExceptionally();
+
+        pass(2 * WEEK_MS);
+        assertThat(shard.list()).isEmpty();
+        assertThat(bytesHeld).isZero();
+    }
+
     private List<String> form(int size, @Nullable String instanceId) {
         List<CompletableFuture<JoinGroupResponseData>> joins =
                 Stream.generate(() -> join("", instanceId)).limit(size).toList();
@@ -272,5 +292,15 @@ class ShardTest implements ShardHost {
     @Override
     public void write(SimpleRecord record) {
         log.add(record);
+    }
+
+    @Override
+    public void grow(long bytes) {
+        bytesHeld += bytes;
+    }
+
+    @Override
+    public boolean hasRoomFor(long bytes) {
+        return bytes <= 0 || bytesHeld + bytes <= room;
     }
 }

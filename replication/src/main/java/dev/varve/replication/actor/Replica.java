@@ -12,6 +12,7 @@ import dev.varve.replication.net.PooledPayload;
 import dev.varve.replication.peer.Envelope;
 import dev.varve.replication.replica.Activity;
 import dev.varve.replication.replica.CleanerTurns;
+import dev.varve.replication.replica.ProducerRoom;
 import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaDriver;
@@ -178,6 +179,11 @@ final class Replica extends AbstractBehavior<Replica.Command> {
         @Override
         public Activity activity() {
             return handle.activity();
+        }
+
+        @Override
+        public ProducerRoom producerRoom() {
+            return services.producerRoom();
         }
 
         @Override

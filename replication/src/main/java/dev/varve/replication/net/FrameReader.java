@@ -6,7 +6,9 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.DefaultMaxMessagesRecvByteBufAllocator;
 import io.netty.handler.codec.CorruptedFrameException;
+import io.netty.handler.ssl.SslHandler;
 import io.netty.util.ReferenceCountUtil;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,7 +21,10 @@ public final class FrameReader extends ChannelInboundHandlerAdapter {
     /** A frame's buffer starts no larger than this, so that a length alone claims little memory. */
     private static final int FIRST_PIECE_BYTES = (1 << 20) + READ_BYTES;
 
+    private final LongConsumer onHeld;
     private int maxFrameBytes;
+    private int heldBytes;
+    private long bytesRead;
     private int length;
     private int lengthBytesRead;
     private @Nullable ByteBuf partial;
@@ -30,6 +35,12 @@ public final class FrameReader extends ChannelInboundHandlerAdapter {
     private boolean broken;
 
     public FrameReader(int maxFrameBytes) {
+        this(maxFrameBytes, bytes -> {});
+    }
+
+    /** {@code onHeld} hears by how much the buffer of a frame that is not whole yet has grown or shrunk. */
+    public FrameReader(int maxFrameBytes, LongConsumer onHeld) {
+        this.onHeld = onHeld;
         this.maxFrameBytes = maxFrameBytes;
     }
 
@@ -37,14 +48,41 @@ public final class FrameReader extends ChannelInboundHandlerAdapter {
         maxFrameBytes = bytes;
     }
 
+    public boolean isMidFrame() {
+        return partial != null || lengthBytesRead > 0;
+    }
+
+    public long bytesRead() {
+        return bytesRead;
+    }
+
     @Override
     public void handlerAdded(ChannelHandlerContext context) {
-        context.channel().config().setRecvByteBufAllocator(new IntoFrame());
+        // Behind TLS, what the socket reads is not the frame.
+        if (context.pipeline().get(SslHandler.class) == null) {
+            context.channel().config().setRecvByteBufAllocator(new IntoFrame());
+        }
+    }
+
+    @Override
+    public void channelReadComplete(ChannelHandlerContext context) {
+        reportHeld();
+        context.fireChannelReadComplete();
+    }
+
+    private void reportHeld() {
+        int now = partial == null ? 0 : partial.capacity();
+        int change = now - heldBytes;
+        heldBytes = now;
+        if (change != 0) {
+            onHeld.accept(change);
+        }
     }
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
         ByteBuf input = (ByteBuf) message;
+        bytesRead += input.readableBytes();
         try {
             if (partial != null && isLent(input)) {
                 partial.writerIndex(partial.writerIndex() + input.readableBytes());
@@ -96,6 +134,7 @@ public final class FrameReader extends ChannelInboundHandlerAdapter {
     private void deliverIfWhole(ChannelHandlerContext context, ByteBuf frame) {
         if (frame.readableBytes() == length) {
             partial = null;
+            reportHeld();
             context.fireChannelRead(frame);
         }
     }
@@ -104,6 +143,7 @@ public final class FrameReader extends ChannelInboundHandlerAdapter {
     public void handlerRemoved(ChannelHandlerContext context) {
         ReferenceCountUtil.release(partial);
         partial = null;
+        reportHeld();
     }
 
     private final class IntoFrame extends DefaultMaxMessagesRecvByteBufAllocator {

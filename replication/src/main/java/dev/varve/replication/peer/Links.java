@@ -18,9 +18,11 @@ import io.netty.channel.ChannelFuture;
 import io.netty.channel.EventLoop;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.RejectedExecutionException;
@@ -48,8 +50,14 @@ final class Links {
 
     private static final int BEATS_TO_CONNECT = 24;
     private static final int MAX_LINKS = 1024;
+    private static final int MAX_STRANGERS = 256;
+    private static final long QUIET_NANOS = MILLISECONDS.toNanos(100);
 
     private final EventLoops loops;
+    private final PeerTls tls;
+    /** Connections that have not said hello, the oldest first. */
+    private final Set<Channel> strangers = new LinkedHashSet<>();
+
     private final ClusterFounding cluster;
     private final Handshake handshake;
     private final Leadership leadership;
@@ -60,12 +68,20 @@ final class Links {
     private final AtomicInteger loopsUnheard = new AtomicInteger();
     private Map<Integer, Endpoint> addresses = Map.of();
     private int beatsSinceLoopsAsked;
+    private long warnedNanos = System.nanoTime() - 2 * QUIET_NANOS;
 
     /** Set before the first connection, if faults can be injected. */
     volatile @Nullable IntFunction<Impairment> impairments;
 
-    Links(EventLoops loops, ClusterFounding cluster, Leadership leadership, Calls calls, Consumer<Envelope> replicas) {
+    Links(
+            EventLoops loops,
+            PeerTls tls,
+            ClusterFounding cluster,
+            Leadership leadership,
+            Calls calls,
+            Consumer<Envelope> replicas) {
         this.loops = loops;
+        this.tls = tls;
         this.cluster = cluster;
         this.handshake = new Handshake(cluster);
         this.leadership = leadership;
@@ -96,6 +112,14 @@ final class Links {
     }
 
     void accept(Channel channel) {
+        if (strangers.size() >= MAX_STRANGERS) {
+            Channel oldest = strangers.iterator().next();
+            strangers.remove(oldest);
+            Channels.close(oldest);
+        }
+        strangers.add(channel);
+        channel.closeFuture().addListener(closed -> execute(() -> strangers.remove(channel)));
+        tls.secure(channel, null);
         var unused = new PeerConnection(this, replicas, channel);
     }
 
@@ -159,7 +183,15 @@ final class Links {
             return;
         }
         ChannelFuture connecting = loops.dialOn(loop)
-                .handler(Channels.initializer(channel -> new PeerConnection(this, replicas, channel).join(link, lane)))
+                .handler(Channels.initializer(channel -> {
+                    tls.secure(
+                            channel,
+                            Endpoint.newBuilder()
+                                    .setHost(address.getHostString())
+                                    .setPort(address.getPort())
+                                    .build());
+                    new PeerConnection(this, replicas, channel).join(link, lane);
+                }))
                 .connect(address);
         link.own(connecting.channel());
         connecting.addListener(done -> {
@@ -191,6 +223,7 @@ final class Links {
         } else if (dialled != null) {
             onAnswered(dialled, connection, hello);
         } else {
+            strangers.remove(connection.channel());
             onDialled(connection, hello);
         }
     }
@@ -328,7 +361,12 @@ final class Links {
         if (lastWarning.size() > MAX_LINKS) {
             lastWarning.clear();
         }
-        if (!warning.equals(lastWarning.put(nodeId, warning))) {
+        long nowNanos = System.nanoTime();
+        // Strangers can word theirs anew each time.
+        if (!warning.equals(lastWarning.get(nodeId))
+                && (addresses.containsKey(nodeId) || nowNanos - warnedNanos > QUIET_NANOS)) {
+            lastWarning.put(nodeId, warning);
+            warnedNanos = nowNanos;
             LOG.warn("{}", warning.replaceAll("\\p{Cntrl}", "?"));
         }
     }

@@ -21,6 +21,7 @@ import java.nio.ByteBuffer;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
+import javax.net.ssl.SSLPeerUnverifiedException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -32,7 +33,7 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
     private static final int MAX_HELLO_BYTES = 64 << 10;
     private static final int MAX_FRAME_BYTES = PeerNetwork.MAX_BATCH_BYTES + (1 << 20);
     private static final int MAX_UNHANDLED_BYTES = 64 << 20;
-    private static final long HELLO_TIMEOUT_MS = 5000;
+    private static final long HELLO_TIMEOUT_MS = 10_000;
     private static final WriteBufferWaterMark UNSENT_BYTES = new WriteBufferWaterMark(24 << 20, 32 << 20);
 
     private final Links links;
@@ -89,6 +90,7 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
     }
 
     void join(Link newLink, int newLane) {
+        frames.allowFramesUpTo(MAX_FRAME_BYTES);
         lane = newLane;
         link = newLink;
     }
@@ -100,7 +102,6 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
         Link current = link;
         if (!greeted) {
             greeted = true;
-            frames.allowFramesUpTo(MAX_FRAME_BYTES);
             links.execute(() -> links.onGreeting(this, message));
         } else if (current != null && lane == 0) {
             links.onControlMessage(current, message);
@@ -137,9 +138,10 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        if (cause instanceof InvalidProtocolBufferException || !(cause instanceof IOException)) {
-            links.execute(
-                    () -> links.warn(-1, "closed a connection to the CONTROLLER listener: " + cause.getMessage()));
+        if (cause instanceof InvalidProtocolBufferException
+                || cause instanceof SSLPeerUnverifiedException
+                || !(cause instanceof IOException)) {
+            links.execute(() -> links.warn(-1, "closed a connection between nodes: " + cause.getMessage()));
         }
         LOG.debug("closing {}", channel, cause);
         Channels.close(channel);

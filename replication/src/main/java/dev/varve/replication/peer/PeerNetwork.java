@@ -39,12 +39,13 @@ public final class PeerNetwork implements ReplicaTransport {
      */
     public PeerNetwork(
             EventLoops loops,
+            PeerTls tls,
             ClusterFounding cluster,
             Leadership leadership,
             Consumer<Envelope> replicas,
             Function<ByteString, CompletionStage<ByteString>> callHandler) {
         calls = new Calls(loops.control(), callHandler);
-        links = new Links(loops, cluster, leadership, calls, replicas);
+        links = new Links(loops, tls, cluster, leadership, calls, replicas);
         leadership.addListener(new Leadership.Listener() {
             @Override
             public void onOwnClaimChanged(PartitionId partition) {

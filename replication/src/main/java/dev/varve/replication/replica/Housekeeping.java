@@ -34,6 +34,7 @@ final class Housekeeping {
     private ReplicaConfig config;
     private Opinion opinion = Opinion.NONE;
     private long deadlineMs = Raft.NEVER;
+    private int producers;
 
     Housekeeping(
             Raft raft,
@@ -99,6 +100,7 @@ final class Housekeeping {
         }
         long dueMs = log.rollIfDue(nowMs);
         chronicle.catchUp(log);
+        countProducers(log.producers().size());
         dueMs = Math.min(dueMs, judging.poll(log, start.base(), raft.commitOffset(), policy, nowMs));
         dueMs = Math.min(dueMs, sweeper.poll(log, start, config, nowMs));
         // Both write whole segments, which a full disk has no room for.
@@ -179,7 +181,15 @@ final class Housekeeping {
         whenIdle(then);
     }
 
+    private void countProducers(int now) {
+        if (now != producers) {
+            host.producerRoom().add(now - producers);
+            producers = now;
+        }
+    }
+
     void stop() {
+        countProducers(0);
         cleaner.stop();
         files.whenIdle(() -> {});
         reading.whenIdle(() -> {});

@@ -67,12 +67,12 @@ public final class Opening {
                 }
                 onOpened.accept(create());
             } else if (directory.hasFailureNoted()) {
-                doubtThenOpen(Recall.Tail.MAY_BE_UNWRITTEN);
+                doubtThenOpen();
             } else if (stored.get().state().standing().inDoubt()) {
                 open(Recall.Tail.MAY_BE_TORN);
             } else if (stored.get().state().standing().dirty()
                     && !stored.get().bootId().equals(data.bootId())) {
-                doubtThenOpen(Recall.Tail.MAY_BE_TORN);
+                doubtThenOpen();
             } else {
                 open(Recall.Tail.WHOLE);
             }
@@ -96,8 +96,10 @@ public final class Opening {
                 }));
     }
 
-    private void doubtThenOpen(Recall.Tail tail) {
-        after(data.stateLog().update(spec.self().id(), standing -> standing.withDoubt(true)), () -> open(tail));
+    private void doubtThenOpen() {
+        after(
+                data.stateLog().update(spec.self().id(), standing -> standing.withDoubt(true)),
+                () -> open(Recall.Tail.MAY_BE_TORN));
     }
 
     private ReplicaFiles create() throws IOException {
@@ -140,7 +142,7 @@ public final class Opening {
         try {
             log = recover(state, tail);
         } catch (TornTailException e) {
-            doubtThenOpen(Recall.Tail.MAY_BE_TORN);
+            doubtThenOpen();
             return;
         } catch (IOException e) {
             directory.noteFailure(e); // It may have been an fsync, which would succeed the next time and prove nothing.

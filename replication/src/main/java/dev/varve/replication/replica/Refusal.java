@@ -4,6 +4,8 @@ package dev.varve.replication.replica;
 public enum Refusal {
     /** For a write, the outcome is unknown: it may have been appended, and may yet commit. */
     NOT_LEADER,
+    /** The node remembers as many idempotent producers as it can, and this is a new one. */
+    TOO_MANY_PRODUCERS,
     NOT_ENOUGH_REPLICAS,
     /** Appended, with an unknown outcome. */
     NOT_ENOUGH_REPLICAS_AFTER_APPEND,

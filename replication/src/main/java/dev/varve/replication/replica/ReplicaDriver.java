@@ -155,9 +155,12 @@ public final class ReplicaDriver {
         } else if (request instanceof Request.RaiseLogStart raise) {
             trims.raise(raise, log());
         } else if (request instanceof Request.ListProducers list) {
-            list.replyTo().accept(new Outcome.Done<>(log().knownProducers()));
+            list.replyTo().accept(new Outcome.Done<>(log().producers().describe()));
         } else if (request instanceof Request.Inspect inspect) {
             inspect.replyTo().accept(new Outcome.Done<>(housekeeping.inspect(log())));
+        } else if (request instanceof Request.ForgetProducers forget) {
+            log().producers().forgetSilentSince(host.wallClockMs() - forget.silentMs());
+            forget.replyTo().accept(new Outcome.Done<>(log().producers().size()));
         } else if (request instanceof Request.ListSegments list) {
             list.replyTo().accept(new Outcome.Done<>(Segments.of(log().readers())));
         } else if (request instanceof Request.ListScrubs list) {

@@ -40,6 +40,8 @@ public interface ReplicaHost {
 
     Activity activity();
 
+    ProducerRoom producerRoom();
+
     /** A writable buffer, which the caller releases. */
     Payload allocate(int bytes);
 

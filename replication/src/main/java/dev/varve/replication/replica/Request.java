@@ -71,6 +71,9 @@ public sealed interface Request {
     /** Any replica can answer. */
     record ListProducers(Consumer<Outcome<List<KnownProducer>>> replyTo) implements Answered<List<KnownProducer>> {}
 
+    /** Forgets the producers that have been silent for this long. The answer is how many are left. */
+    record ForgetProducers(long silentMs, Consumer<Outcome<Integer>> replyTo) implements Answered<Integer> {}
+
     /** Gives the segments as they stand, for the caller to read elsewhere. Any replica can answer. */
     record ListSegments(Consumer<Outcome<Segments>> replyTo) implements Answered<Segments> {}
 

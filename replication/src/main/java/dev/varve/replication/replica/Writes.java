@@ -71,6 +71,12 @@ final class Writes {
         if (request.awaitQuorum() && !raft.hasEnoughInSync()) {
             return Refusal.NOT_ENOUGH_REPLICAS;
         }
+        if (host.producerRoom().isFull()) {
+            long producer = Batch.first(request.batch().bytes()).producerId();
+            if (producer >= 0 && !log.producers().knows(producer)) {
+                return Refusal.TOO_MANY_PRODUCERS;
+            }
+        }
         if (request.expectedEnd().orElse(log.endOffset()) != log.endOffset()) {
             return Refusal.LOG_HAS_MOVED;
         }

@@ -20,8 +20,10 @@ import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.peer.ClusterFounding;
 import dev.varve.replication.peer.Leadership;
 import dev.varve.replication.peer.PeerNetwork;
+import dev.varve.replication.peer.PeerTls;
 import dev.varve.replication.replica.Activity;
 import dev.varve.replication.replica.CleanerTurns;
+import dev.varve.replication.replica.ProducerRoom;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.Throttle;
@@ -45,6 +47,8 @@ import org.apache.pekko.actor.typed.ActorSystem;
 final class SoloPartition implements AutoCloseable {
     final ReplicaHandle replica;
     final Journal journal;
+    /** For two. */
+    final ProducerRoom producerRoom = new ProducerRoom(1000);
 
     private final EventLoops loops = new EventLoops(1);
     private final ExecutorService disk = Executors.newCachedThreadPool();
@@ -53,6 +57,10 @@ final class SoloPartition implements AutoCloseable {
     private final ActorSystem<Partitions.Command> system;
 
     SoloPartition(Path directory) throws IOException {
+        this(directory, ReplicaConfig.METADATA);
+    }
+
+    SoloPartition(Path directory, ReplicaConfig config) throws IOException {
         LocalDisk files = new LocalDisk();
         stateLog = files.exists(directory.resolve(StateLog.FILE_NAME))
                 ? StateLog.open(files, directory, disk)
@@ -68,13 +76,14 @@ final class SoloPartition implements AutoCloseable {
         Assignment assignment = new Assignment(
                 new ReplicaSpec("journal", PartitionId.METADATA, self, List.of(self)),
                 data.id(),
-                ReplicaConfig.METADATA,
+                config,
                 Target.UNKNOWN,
                 true);
         Leadership leadership = new Leadership();
         LocalReplicas replicas = new LocalReplicas();
         PeerNetwork nobody = new PeerNetwork(
                 loops,
+                PeerTls.NONE,
                 new ClusterFounding(
                         NodeInfo.getDefaultInstance(), List.of(), Optional.empty(), founding -> completedFuture(null)),
                 leadership,
@@ -89,6 +98,7 @@ final class SoloPartition implements AutoCloseable {
                 new CleanerTurns(),
                 (topicId, version, wake) -> true,
                 Throttle.NONE,
+                producerRoom,
                 topic -> new Activity(null));
         system = ActorSystem.create(
                 Partitions.create(services, replicas), "solo", LoopDispatcher.setUp(loops, ConfigFactory.load()));

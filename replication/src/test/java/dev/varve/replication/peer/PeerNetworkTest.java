@@ -76,7 +76,12 @@ class PeerNetworkTest {
                     stored,
                     founding -> completedFuture(null));
             network = new PeerNetwork(
-                    loops, cluster, leadership, received::add, request -> completedFuture(request.concat(request)));
+                    loops,
+                    PeerTls.NONE,
+                    cluster,
+                    leadership,
+                    received::add,
+                    request -> completedFuture(request.concat(request)));
             port = loops.listenForPeers(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
             network.start(port);
             Map<Integer, Endpoint> earlier = new HashMap<>();

@@ -60,7 +60,7 @@ class SimulationTest {
     }
 
     @ParameterizedTest
-    @ValueSource(longs = {405, 1768, 3058, 3735, 21_351, 24_063})
+    @ValueSource(longs = {405, 1768, 3058, 3735, 21_351, 24_063, 64_645})
     void aSeedThatOnceFailedPasses(long seed) {
         assertThat(Seeds.run(Simulation::run, seed).records()).isPositive();
     }

@@ -30,10 +30,16 @@ public record BatchRules(
      * timestamp is wrong, as some clients leave it, it is corrected in place.
      */
     public Batch admit(ByteBuffer produced, long nowMs) throws InvalidBatchException {
+        return admit(produced, nowMs, Long.MAX_VALUE);
+    }
+
+    /** The same, for a caller that would rather have it called too large than decompress more than this. */
+    public Batch admit(ByteBuffer produced, long nowMs, long maxEffortBytes) throws InvalidBatchException {
         Batch batch = onlyBatch(produced);
         checkHeader(batch);
         long largest = Batch.NO_TIMESTAMP;
-        try (RecordCursor records = new RecordCursor(batch)) {
+        try (RecordCursor records =
+                new RecordCursor(batch, (int) Math.min(maxEffortBytes, RecordInput.admissibleFor(batch)))) {
             for (int index = 0; records.next(); index++) {
                 if (records.offsetDelta() != index) {
                     throw invalid("record %d has the offset delta %d".formatted(index, records.offsetDelta()));

@@ -43,9 +43,9 @@ public record Codec(int id, OptionalInt level) {
     }
 
     /** The records of a batch as they were before compression. */
-    static InputStream decompressing(Batch batch, BufferSupplier buffers) throws InvalidBatchException {
+    static InputStream decompressing(Batch batch, BufferSupplier buffers, int maxBytes) throws InvalidBatchException {
         if (batch.codec() == CompressionType.SNAPPY.id) {
-            SnappyBlocks.checkSizes(batch.records());
+            SnappyBlocks.checkSizes(batch.records(), maxBytes);
         }
         try {
             return Compression.of(CompressionType.forId(batch.codec()))
@@ -60,10 +60,10 @@ public record Codec(int id, OptionalInt level) {
         if (batch.codec() == CompressionType.NONE.id || batch.recordCount() == 0) {
             return batch.records();
         }
-        try (InputStream input = decompressing(batch, BufferSupplier.NO_CACHING)) {
+        try (InputStream input = decompressing(batch, BufferSupplier.NO_CACHING, RecordInput.MAX_DECOMPRESSED_BYTES)) {
             byte[] plain = input.readNBytes(RecordInput.MAX_DECOMPRESSED_BYTES);
             if (input.read() >= 0) {
-                throw RecordInput.tooLarge();
+                throw RecordInput.tooLarge(RecordInput.MAX_DECOMPRESSED_BYTES);
             }
             return ByteBuffer.wrap(plain);
         } catch (IOException | RuntimeException e) {

@@ -10,8 +10,12 @@ public final class RecordCursor implements AutoCloseable {
     private boolean hasKey;
 
     public RecordCursor(Batch batch) throws InvalidBatchException {
+        this(batch, RecordInput.MAX_DECOMPRESSED_BYTES);
+    }
+
+    RecordCursor(Batch batch, int maxDecompressedBytes) throws InvalidBatchException {
         this.batch = batch;
-        this.input = new RecordInput(batch);
+        this.input = new RecordInput(batch, maxDecompressedBytes);
         this.left = batch.recordCount();
     }
 

@@ -9,24 +9,33 @@ import org.jspecify.annotations.Nullable;
 
 /** The bytes of a batch's records: read in place, or through a small window if they are compressed. */
 final class RecordInput implements AutoCloseable {
-    /** Bounds the work that one batch can cause. Producers' batches are about a hundredth of this. */
+    /** Bounds the work that a stored batch can cause. */
     static final int MAX_DECOMPRESSED_BYTES = 128 << 20;
+
+    /** Compaction holds a whole batch in memory, so producers get less, unless their batch is large as it is. */
+    private static final int ADMISSIBLE_BYTES = 32 << 20;
 
     private static final int WINDOW_BYTES = 16 << 10;
     private static final ThreadLocal<BufferSupplier> BUFFERS = ThreadLocal.withInitial(BufferSupplier::create);
 
     private final @Nullable InputStream decompressed;
     private final ByteBuffer window;
+    private final int maxBytes;
     private long windowStart;
 
-    RecordInput(Batch batch) throws InvalidBatchException {
+    RecordInput(Batch batch, int maxBytes) throws InvalidBatchException {
+        this.maxBytes = maxBytes;
         if (batch.codec() == CompressionType.NONE.id) {
             decompressed = null;
             window = batch.records();
             return;
         }
-        decompressed = Codec.decompressing(batch, BUFFERS.get());
+        decompressed = Codec.decompressing(batch, BUFFERS.get(), maxBytes);
         window = BUFFERS.get().get(WINDOW_BYTES).limit(0);
+    }
+
+    static long admissibleFor(Batch batch) {
+        return Math.min(MAX_DECOMPRESSED_BYTES, Math.max(ADMISSIBLE_BYTES, 4L * batch.sizeInBytes()));
     }
 
     long consumed() {
@@ -58,9 +67,9 @@ final class RecordInput implements AutoCloseable {
         }
     }
 
-    private long readZigZag(int maxBytes) throws InvalidBatchException {
+    private long readZigZag(int longest) throws InvalidBatchException {
         long raw = 0;
-        for (int i = 0; i < maxBytes; i++) {
+        for (int i = 0; i < longest; i++) {
             requireMore();
             byte next = window.get();
             raw |= (next & 0x7fL) << (7 * i);
@@ -83,8 +92,8 @@ final class RecordInput implements AutoCloseable {
             return false;
         }
         windowStart += window.limit();
-        if (windowStart > MAX_DECOMPRESSED_BYTES) {
-            throw tooLarge();
+        if (windowStart > maxBytes) {
+            throw tooLarge(maxBytes);
         }
         try {
             window.limit(decompressed.readNBytes(window.array(), 0, WINDOW_BYTES))
@@ -111,9 +120,9 @@ final class RecordInput implements AutoCloseable {
         return new InvalidBatchException(Defect.INVALID, problem);
     }
 
-    static InvalidBatchException tooLarge() {
+    static InvalidBatchException tooLarge(int maxBytes) {
         return new InvalidBatchException(
-                Defect.TOO_LARGE, "the batch decompresses to more than " + (MAX_DECOMPRESSED_BYTES >> 20) + " MiB");
+                Defect.TOO_LARGE, "the batch decompresses to more than " + (maxBytes >> 20) + " MiB");
     }
 
     static InvalidBatchException undecodable(Exception cause) {

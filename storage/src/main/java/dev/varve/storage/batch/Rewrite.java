@@ -76,7 +76,8 @@ public final class Rewrite {
     /** The same records under another codec. Empty if they would then take more than {@code maxBytes}. */
     static Optional<Batch> recompressed(Batch batch, Codec codec, int maxBytes) throws InvalidBatchException {
         ByteBufferOutputStream output = afterHeaderOf(batch);
-        try (InputStream from = Codec.decompressing(batch, BufferSupplier.NO_CACHING);
+        try (InputStream from =
+                        Codec.decompressing(batch, BufferSupplier.NO_CACHING, RecordInput.MAX_DECOMPRESSED_BYTES);
                 OutputStream to = codec.compressInto(output)) {
             byte[] chunk = new byte[CHUNK_BYTES];
             for (int read; output.position() <= maxBytes && (read = from.readNBytes(chunk, 0, CHUNK_BYTES)) > 0; ) {

@@ -14,9 +14,9 @@ final class SnappyBlocks {
 
     private SnappyBlocks() {}
 
-    static void checkSizes(ByteBuffer compressed) throws InvalidBatchException {
+    static void checkSizes(ByteBuffer compressed, int maxBytes) throws InvalidBatchException {
         if (!hasFramingAt(compressed, 0)) {
-            checkBlock(compressed);
+            checkBlock(compressed, maxBytes);
             return;
         }
         for (int at = 0; at < compressed.limit(); ) {
@@ -29,7 +29,7 @@ final class SnappyBlocks {
             if (length < 0 || length > room) {
                 throw RecordInput.malformed("a snappy block runs past the end of the batch");
             }
-            checkBlock(compressed.slice(at + Integer.BYTES, length));
+            checkBlock(compressed.slice(at + Integer.BYTES, length), maxBytes);
             at += Integer.BYTES + length;
         }
     }
@@ -38,7 +38,7 @@ final class SnappyBlocks {
         return bytes.limit() - at >= FRAMING_HEADER_BYTES && bytes.getLong(at) == FRAMING_MAGIC;
     }
 
-    private static void checkBlock(ByteBuffer block) throws InvalidBatchException {
+    private static void checkBlock(ByteBuffer block, int maxBytes) throws InvalidBatchException {
         long stated = 0;
         for (int i = 0; i < Math.min(5, block.limit()); i++) {
             stated |= (block.get(i) & 0x7fL) << (7 * i);
@@ -49,8 +49,8 @@ final class SnappyBlocks {
         if (stated > (long) block.limit() * MAX_RATIO) {
             throw RecordInput.malformed("a snappy block states a size that it cannot hold");
         }
-        if (stated > RecordInput.MAX_DECOMPRESSED_BYTES) {
-            throw RecordInput.tooLarge();
+        if (stated > maxBytes) {
+            throw RecordInput.tooLarge(maxBytes);
         }
     }
 }

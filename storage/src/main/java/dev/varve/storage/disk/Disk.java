@@ -28,6 +28,8 @@ public interface Disk {
 
     long modifiedMs(Path file) throws IOException;
 
+    void setModifiedMs(Path file, long timeMs) throws IOException;
+
     /** How much more this process could write in a directory. */
     long usableBytes(Path directory) throws IOException;
 

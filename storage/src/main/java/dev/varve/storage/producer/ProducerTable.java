@@ -100,6 +100,14 @@ public final class ProducerTable {
         return Optional.empty();
     }
 
+    public int size() {
+        return producers.size();
+    }
+
+    public boolean knows(long producerId) {
+        return producers.containsKey(producerId);
+    }
+
     /** Notes a batch that is now in the log. */
     public void add(Batch batch, long nowMs) {
         if (batch.standsForLostRecords()) {

@@ -67,15 +67,14 @@ public final class RecordLog implements Closeable {
         notes = RetentionNotes.read(directory.disk(), directory.path())
                 .orElseThrow(() -> new DamageException(
                         directory.path().resolve(RetentionNotes.FILE_NAME), "it does not match its checksum"));
-        Recall.Tail tail = directory.hasFailureNoted() ? Recall.Tail.MAY_BE_UNWRITTEN : Recall.Tail.MAY_BE_TORN;
+
         log = names.isEmpty()
                 ? Log.create(directory, limits.config)
                 : Log.open(
                         directory,
                         limits.config,
-                        new Recall(notes.logStart(), Recall.STRANGER, Epochs.UNKNOWN, tail),
+                        new Recall(notes.logStart(), Recall.STRANGER, Epochs.UNKNOWN, Recall.Tail.MAY_BE_TORN),
                         clock.getAsLong());
-        directory.clearFailure();
     }
 
     /**
@@ -192,7 +191,7 @@ public final class RecordLog implements Closeable {
             work.run();
         } catch (IOException e) {
             usable = false;
-            directory.noteFailure(e);
+
             throw e;
         }
     }

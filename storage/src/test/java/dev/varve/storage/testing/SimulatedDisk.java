@@ -202,6 +202,11 @@ public final class SimulatedDisk implements Disk {
     }
 
     @Override
+    public void setModifiedMs(Path file, long timeMs) throws IOException {
+        find(file, FileContent.class).modifiedMs = timeMs;
+    }
+
+    @Override
     public void rename(Path from, Path to) throws IOException {
         beforeChange();
         Object moved = find(from, Object.class);

@@ -1,0 +1,170 @@
+package dev.varve.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.varve.storage.testing.Batches;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.message.DescribeGroupsRequestData;
+import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.ProduceResponseData;
+import org.apache.kafka.common.protocol.ApiMessage;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class HostileClientsIT {
+    private static final int EACH = 200;
+
+    @TempDir
+    Path directory;
+
+    /** A connection that sends as much of its bytes as the node takes, and never reads. */
+    private record Pest(SocketChannel socket, ByteBuffer unsent) {
+        static Pest at(int port, ByteBuffer bytes) throws IOException {
+            SocketChannel socket = SocketChannel.open().setOption(StandardSocketOptions.SO_RCVBUF, 4096);
+            socket.connect(new InetSocketAddress(InetAddress.getLoopbackAddress(), port));
+            socket.configureBlocking(false);
+            return new Pest(socket, bytes.duplicate());
+        }
+
+        void push() {
+            try {
+                socket.write(unsent);
+            } catch (IOException closed) {
+                unsent.position(unsent.limit());
+            }
+        }
+    }
+
+    private static ByteBuffer repeated(ApiMessage request, int version, int times) {
+        byte[] one = Wire.frameOf(request, version, 1);
+        ByteBuffer all = ByteBuffer.allocateDirect(times * one.length);
+        IntStream.range(0, times).forEach(count -> all.put(one));
+        return all.flip();
+    }
+
+    private static FetchRequestData waitingFetch(int partitions) {
+        FetchRequestData fetch = Wire.fetch("bulk", 0).setMaxWaitMs(600_000).setMinBytes(Integer.MAX_VALUE);
+        IntStream.range(1, partitions)
+                .forEach(index -> fetch.topics()
+                        .get(0)
+                        .partitions()
+                        .add(new FetchRequestData.FetchPartition().setPartition(index)));
+        return fetch;
+    }
+
+    @Test
+    void aNodeWithASmallHeapServesANormalClientAmongAThousandPests() throws Exception {
+        try (Cluster cluster = new Cluster(directory, 1)) {
+            Server node = cluster.node(1);
+            node.jvmFlags = "-Xmx256m -XX:MaxDirectMemorySize=768m -Dio.netty.leakDetection.level=simple";
+            cluster.start().createTopic("normal", 1, Map.of());
+            cluster.createTopic("bombs", 1, Map.of());
+            cluster.write("bulk", Cluster.numbered("x".repeat(10_000), 100), Map.of());
+            FetchRequestData small = Wire.fetch("bulk", 0);
+            small.topics().get(0).partitions().get(0).setPartitionMaxBytes(15_000);
+            List<ByteBuffer> kinds = List.of(
+                    repeated(Wire.fetch("bulk", 0), 12, 20),
+                    repeated(small, 12, 30),
+                    ByteBuffer.allocateDirect(3 << 20).putInt(0, 90 << 20),
+                    repeated(
+                            Wire.produce(
+                                    "bombs",
+                                    Batches.compressed("zstd", System.currentTimeMillis(), "0".repeat(64 << 20))),
+                            9,
+                            2),
+                    repeated(waitingFetch(5000), 12, 2));
+            List<Pest> pests = new ArrayList<>();
+            List<String> written = new ArrayList<>();
+            try (var producer = cluster.producer(Map.of("compression.type", "lz4", "linger.ms", 0))) {
+                for (int count = 0; count < EACH; count++) {
+                    for (ByteBuffer kind : kinds) {
+                        pests.add(Pest.at(node.port, kind));
+                    }
+                    pests.add(Pest.at(node.port, ByteBuffer.allocate(64).putInt(0, Integer.MAX_VALUE)));
+                }
+                while (written.size() < 50
+                        || (pests.stream().anyMatch(pest -> pest.unsent().hasRemaining()) && written.size() < 300)) {
+                    pests.forEach(Pest::push);
+                    written.add(written.size() + "-" + "y".repeat(written.size() % 10 == 0 ? 200_000 : 10));
+                    producer.send(new ProducerRecord<>("normal", written.get(written.size() - 1)))
+                            .get();
+                }
+                assertThat(cluster.values("normal")).isEqualTo(written);
+            } finally {
+                for (Pest pest : pests) {
+                    pest.socket().close();
+                }
+            }
+            assertThat(cluster.values("bombs")).isEmpty();
+            assertThat(node.log()).doesNotContain("OutOfMemory", "ERROR").hasSizeLessThan(100_000);
+            node.kill();
+            assertThat(cluster.start().values("normal")).isEqualTo(written);
+        }
+    }
+
+    @Test
+    void eachLimitClosesItsConnectionAndSaysWhy() throws Exception {
+        try (Cluster cluster = new Cluster(directory, 1)) {
+            Server node = cluster.node(1);
+            node.jvmFlags = "-Xmx128m";
+            node.settings.putAll(Map.of(
+                    "connections.max.stall.ms", 1000, "connections.max.idle.ms", 2000, "max.connections.per.ip", 8));
+            cluster.start().write("bulk", Cluster.numbered("x".repeat(100_000), 10), Map.of());
+            try (Wire idle = new Wire(node.port);
+                    Wire half = new Wire(node.port);
+                    Wire heavy = new Wire(node.port);
+                    SocketChannel deaf =
+                            Pest.at(node.port, ByteBuffer.allocate(0)).socket()) {
+                half.sendRaw(new byte[] {0, 0, 1, 0, 0});
+                deaf.write(repeated(Wire.fetch("bulk", 0), 12, 30));
+                heavy.send(waitingFetch(100_000), 12);
+                assertThat(List.of(idle.isClosedByNode(), half.isClosedByNode(), heavy.isClosedByNode()))
+                        .containsOnly(true);
+                node.awaitLog("left an answer unread");
+                assertThat(node.log()).contains("left a request half sent", "no memory for so large a request");
+            }
+            try (Wire wire = new Wire(node.port)) {
+                assertThat(wire.write(
+                                        "bulk",
+                                        Batches.compressed("gzip", System.currentTimeMillis(), "0".repeat(33 << 20)))
+                                .errorMessage())
+                        .contains("more than 32 MiB");
+                // These are checked on other threads and on the loop in turn, and must keep their order.
+                List<Integer> sizes = List.of(8 << 20, 10, 1 << 20, 10);
+                for (int size : sizes) {
+                    wire.send(
+                            Wire.produce(
+                                    "bulk", Batches.compressed("zstd", System.currentTimeMillis(), "0".repeat(size))),
+                            9);
+                }
+                for (int at = 0; at < sizes.size(); at++) {
+                    assertThat(Wire.only(wire.receive(9, new ProduceResponseData()))
+                                    .baseOffset())
+                            .isEqualTo(10 + at);
+                }
+                wire.send(new DescribeGroupsRequestData().setGroups(Collections.nCopies(6, "same")), 5);
+                assertThat(wire.isClosedByNode()).isTrue();
+            }
+            List<Wire> crowd = new ArrayList<>();
+            while (crowd.size() < 9) {
+                crowd.add(new Wire(node.port));
+            }
+            node.awaitLog("max.connections.per.ip is 8");
+            for (Wire wire : crowd) {
+                wire.close();
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+package dev.varve.node.api;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.stream.Collectors.groupingBy;
+
+import dev.varve.node.config.ConnectionPolicy;
+import dev.varve.node.config.Listener;
+import dev.varve.node.config.Machine;
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.security.QuietLog;
+import dev.varve.node.security.Security;
+import dev.varve.replication.net.ByteBudget;
+import dev.varve.replication.net.Channels;
+import io.netty.channel.Channel;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ScheduledExecutorService;
+import org.slf4j.LoggerFactory;
+
+/** Admits clients' connections, and holds what they share: their number, their memory and their clock. Thread-safe. */
+public final class Connections {
+    static final int TICK_MS = 1000;
+
+    /** Writes that replicas have been handed and have not answered. When it is spent, sockets are not read. */
+    private static final long MAX_BYTES_IN_FLIGHT = 128 << 20;
+
+    private static final long MIN_BUFFER_BYTES = 256 << 20;
+
+    final ByteBudget inFlight = new ByteBudget(MAX_BYTES_IN_FLIGHT);
+    final Ledger buffers;
+    final Ledger heap = new Ledger(Machine.heapShare(), "requests that are being served");
+    final QuietLog complaints = new QuietLog(LoggerFactory.getLogger(Connections.class));
+    final ServerConfig config;
+    final KafkaApi api;
+    final Security security;
+    private final Set<ClientConnection> all = new HashSet<>();
+    private final Set<ClientConnection> strangers = new LinkedHashSet<>();
+    private final Map<InetAddress, Integer> byAddress = new HashMap<>();
+
+    public Connections(ServerConfig config, KafkaApi api, Security security, ScheduledExecutorService clock) {
+        this.config = config;
+        this.api = api;
+        this.security = security;
+        long largest =
+                Math.max(config.limits().maxRequestBytes(), config.limits().maxFetchBytes());
+        buffers = new Ledger(Math.max(MIN_BUFFER_BYTES, 2 * largest), "half-sent requests and unread answers");
+        var unused = clock.scheduleWithFixedDelay(this::tick, TICK_MS, TICK_MS, MILLISECONDS);
+    }
+
+    /** Takes over a connection that a listener has accepted. */
+    public void serve(Channel channel, Listener listener) {
+        if (!(channel.remoteAddress() instanceof InetSocketAddress remote)) {
+            Channels.close(channel);
+            return;
+        }
+        ClientConnection connection = new ClientConnection(this, channel, listener, remote.getAddress());
+        Optional<String> refusal = admit(connection, remote.getAddress());
+        if (refusal.isPresent()) {
+            connection.abort(refusal.get());
+        } else {
+            channel.closeFuture().addListener(closed -> remove(connection, remote.getAddress()));
+            connection.start();
+        }
+    }
+
+    private synchronized Optional<String> admit(ClientConnection connection, InetAddress address) {
+        ConnectionPolicy policy = config.connections();
+        if (byAddress.getOrDefault(address, 0) >= policy.maxPerAddress()) {
+            return Optional.of(
+                    policy.maxPerAddress() < policy.maxConnections()
+                            ? "max.connections.per.ip is " + policy.maxPerAddress()
+                            : "max.connections is " + policy.maxConnections());
+        }
+        if (all.size() >= policy.maxConnections()) {
+            if (strangers.isEmpty()) {
+                return Optional.of("max.connections is " + policy.maxConnections());
+            }
+            // Or those who cannot log in could keep out those who can.
+            ClientConnection oldest = strangers.iterator().next();
+            strangers.remove(oldest);
+            all.remove(oldest);
+            oldest.evict("it has not logged in, and max.connections is " + policy.maxConnections());
+        }
+        all.add(connection);
+        strangers.add(connection);
+        byAddress.merge(address, 1, Integer::sum);
+        return Optional.empty();
+    }
+
+    synchronized void onLoggedIn(ClientConnection connection) {
+        strangers.remove(connection);
+    }
+
+    private synchronized void remove(ClientConnection connection, InetAddress address) {
+        all.remove(connection);
+        strangers.remove(connection);
+        byAddress.compute(address, (same, count) -> count == null || count == 1 ? null : count - 1);
+    }
+
+    private synchronized void tick() {
+        all.stream()
+                .collect(groupingBy(ClientConnection::loop))
+                .forEach((loop, own) -> loop.execute(() -> own.forEach(ClientConnection::tick)));
+    }
+}

@@ -1,0 +1,29 @@
+package dev.varve.node.config;
+
+/**
+ * What clients' connections may take of a node.
+ *
+ * @param stallMs how long a request may be half sent, or an answer unread, with no progress
+ * @param loginBytes the largest request before a login
+ */
+public record ConnectionPolicy(
+        int maxConnections, int maxPerAddress, int idleMs, int stallMs, int loginBytes, int failedLoginDelayMs) {
+    /** What a connection may keep on the heap unchecked, and as much again. */
+    private static final int HEAP_FOR_EACH = 128 << 10;
+
+    static ConnectionPolicy read(NodeProperties file) {
+        int fitting = (int) Math.min(Runtime.getRuntime().maxMemory() / HEAP_FOR_EACH, Machine.fileLimit() * 2 / 5);
+        int most = file.integer("max.connections", ValueType.intAtLeast(1), fitting);
+        file.check(
+                "connections.max.reauth.ms",
+                ValueType.matching("0", "0, because Varve does not make clients log in again")
+                        .check());
+        return new ConnectionPolicy(
+                most,
+                file.integer("max.connections.per.ip", ValueType.intAtLeast(1), most),
+                file.integer("connections.max.idle.ms", ValueType.intAtLeast(1000), 600_000),
+                file.integer("connections.max.stall.ms", ValueType.intAtLeast(1000), 30_000),
+                file.integer("sasl.server.max.receive.size", ValueType.between(1024, 1 << 20), 16 << 10),
+                file.integer("connection.failed.authentication.delay.ms", ValueType.between(0, 10_000), 100));
+    }
+}

@@ -1,0 +1,73 @@
+package dev.varve.node.config;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
+
+/** Says loudly what a node leaves open to its network, and refuses a file that believes otherwise. */
+record Exposure(NodeProperties file, Network network) {
+    private static final String WARNING = "INSECURE: ";
+
+    void check(AccessPolicy access, HttpConfig http) {
+        Listener peer = network.peerListener();
+        if (isPlainBeyondLoopback(peer)) {
+            file.warn(WARNING
+                    + "the listener %s (%s) and cluster.port are plain text beyond loopback. Whoever reaches them can read and change all data; make %s an SSL listener"
+                            .formatted(peer.name(), peer.bound(), peer.name()));
+        }
+        for (Listener listener : network.clientListeners()) {
+            if (isPlainBeyondLoopback(listener)) {
+                file.warn(WARNING
+                        + "the listener %s (%s) is plain text beyond loopback%s"
+                                .formatted(
+                                        listener.name(),
+                                        listener.bound(),
+                                        listener.protection().mechanisms().contains(Protection.PLAIN)
+                                                ? ", passwords included"
+                                                : listener.protection().admitsAnonymous() && !access.enforced()
+                                                        ? ", and lets anybody do everything"
+                                                        : ""));
+            } else if (listener.protection().admitsAnonymous()
+                    && !access.enforced()
+                    && !listener.bound().isLoopback()) {
+                file.warn(WARNING
+                        + "the listener %s (%s) lets anybody do everything; set ssl.client.auth=required"
+                                .formatted(listener.name(), listener.bound()));
+            }
+        }
+        if (http.enabled() && http.tls() == null && !http.isLoopback()) {
+            file.warn(WARNING + "the console on " + http.host()
+                    + " is plain text beyond loopback, passwords included; set http.tls=true");
+        }
+        checkInterBroker(peer);
+    }
+
+    private void checkInterBroker(Listener peer) {
+        List<String> set = Stream.of(
+                        "inter.broker.listener.name",
+                        "security.inter.broker.protocol",
+                        "sasl.mechanism.inter.broker.protocol")
+                .filter(key -> file.text(key).isPresent())
+                .toList();
+        if (set.isEmpty()) {
+            return;
+        }
+        String name = file.text("inter.broker.listener.name").orElse("").toUpperCase(Locale.ROOT);
+        boolean asksForTls = file.text("security.inter.broker.protocol")
+                        .orElse("")
+                        .toUpperCase(Locale.ROOT)
+                        .endsWith("SSL")
+                || Network.protocols(file).getOrDefault(name, name).endsWith("SSL");
+        if (asksForTls && isPlainBeyondLoopback(peer)) {
+            throw new ConfigException(
+                    "%s asks for TLS between nodes, but replication uses the listener %s, which is plain text; map it to SSL in listener.security.protocol.map"
+                            .formatted(set.get(0), peer.name()));
+        }
+        file.warn("replication uses the listener %s, so these have no effect: %s"
+                .formatted(peer.name(), String.join(", ", set)));
+    }
+
+    private static boolean isPlainBeyondLoopback(Listener listener) {
+        return listener.protection().tls() == null && !listener.bound().isLoopback();
+    }
+}

@@ -1,0 +1,80 @@
+package dev.varve.node.config;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** One listener's {@code ssl.*} settings, by Kafka's names. Some are secrets, so it never prints them. */
+public record TlsSettings(String listener, Map<String, String> values) {
+    public static final String CLIENT_AUTH = "ssl.client.auth";
+    public static final String PRINCIPAL_RULES = "ssl.principal.mapping.rules";
+    static final List<String> KEYS = List.of(
+            CLIENT_AUTH,
+            PRINCIPAL_RULES,
+            "ssl.keystore.type",
+            "ssl.keystore.location",
+            "ssl.keystore.password",
+            "ssl.key.password",
+            "ssl.keystore.key",
+            "ssl.keystore.certificate.chain",
+            "ssl.truststore.type",
+            "ssl.truststore.location",
+            "ssl.truststore.password",
+            "ssl.truststore.certificates",
+            "ssl.protocol",
+            "ssl.enabled.protocols",
+            "ssl.cipher.suites",
+            "ssl.provider",
+            "ssl.keymanager.algorithm",
+            "ssl.trustmanager.algorithm",
+            "ssl.endpoint.identification.algorithm",
+            "ssl.secure.random.implementation");
+
+    /** A setting under the listener's prefix wins over the plain one. */
+    static Map<String, String> read(NodeProperties file, String listener) {
+        Map<String, String> values = new HashMap<>();
+        for (String key : KEYS) {
+            Optional<String> own = file.evenIfEmpty(NodeProperties.prefixOf(listener) + key);
+            Optional<String> shared = file.evenIfEmpty(key);
+            // As in Kafka, an empty algorithm turns the check of host names off.
+            own.or(() -> shared)
+                    .filter(value -> !value.isEmpty() || key.equals("ssl.endpoint.identification.algorithm"))
+                    .ifPresent(value -> values.put(key, normalise(key, value)));
+        }
+        return values;
+    }
+
+    private static String normalise(String key, String value) {
+        return key.equals(CLIENT_AUTH)
+                ? ValueType.oneOf("required", "requested", "none").normalise(key, value)
+                : key.endsWith(".type")
+                        ? ValueType.oneOf("JKS", "PKCS12", "PEM").normalise(key, value)
+                        : value;
+    }
+
+    static TlsSettings checked(String listener, Map<String, String> values) {
+        TlsSettings settings = new TlsSettings(listener, Map.copyOf(values));
+        if (!values.containsKey("ssl.keystore.location") && !values.containsKey("ssl.keystore.key")) {
+            throw new ConfigException("the listener " + listener
+                    + " uses TLS, and has neither ssl.keystore.location nor ssl.keystore.key");
+        }
+        // The JDK would fall back on the public authorities, and let in anybody who has a certificate at all.
+        if (!settings.clientAuth().equals("none")
+                && !values.containsKey("ssl.truststore.location")
+                && !values.containsKey("ssl.truststore.certificates")) {
+            throw new ConfigException("the listener " + listener
+                    + " checks certificates, and has neither ssl.truststore.location nor ssl.truststore.certificates");
+        }
+        return settings;
+    }
+
+    public String clientAuth() {
+        return values.getOrDefault(CLIENT_AUTH, "none");
+    }
+
+    @Override
+    public String toString() {
+        return "the TLS settings of " + listener;
+    }
+}

@@ -1,0 +1,136 @@
+package dev.varve.node.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.security.Access;
+import dev.varve.node.security.Authorizer;
+import dev.varve.node.security.QuietLog;
+import dev.varve.node.security.Security;
+import dev.varve.proto.metadata.ScramUser;
+import io.netty.util.NetUtil;
+import io.vertx.core.http.HttpServerRequest;
+import java.net.InetAddress;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.Base64;
+import java.util.HexFormat;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
+import javax.net.ssl.SSLSession;
+import org.apache.kafka.common.errors.AuthorizationException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/** Finds out who sent a request: by its certificate, or by its password in Basic authentication. Thread-safe. */
+final class Gate {
+    static final String CHALLENGE = "Basic realm=\"Varve\", charset=\"UTF-8\"";
+
+    private static final String BASIC = "Basic ";
+    private static final int MAX_REMEMBERED = 256;
+
+    private final ServerConfig config;
+    private final Security security;
+    private final QuietLog failures = new QuietLog(LoggerFactory.getLogger(Gate.class));
+    /** A console asks every second, and SCRAM is slow on purpose. These are digests of logins, with the users they held for. */
+    private final Map<String, Object> verified = new ConcurrentHashMap<>();
+
+    Gate(ServerConfig config, Security security) {
+        this.config = config;
+        this.security = security;
+    }
+
+    /** What the event loop notes of a request's sender, for a worker to check. */
+    record Sender(
+            InetAddress address,
+            @Nullable SSLSession session,
+            @Nullable String authorization) {
+        static Sender of(HttpServerRequest request) {
+            return new Sender(
+                    NetUtil.createInetAddressFromIpAddressString(
+                            request.remoteAddress().hostAddress().replaceFirst("%.*", "")),
+                    request.sslSession(),
+                    request.getHeader("Authorization"));
+        }
+
+        @Override
+        public String toString() {
+            return address.getHostAddress();
+        }
+    }
+
+    /** Throws {@link Refused}. It may take a tenth of a second. */
+    Access admit(Sender sender) {
+        String principal = sender.authorization() != null
+                ? "User:" + userOf(sender.authorization(), sender)
+                : security.keys()
+                        .ofHttp()
+                        .flatMap(tls -> Optional.ofNullable(sender.session()).flatMap(tls::principalOf))
+                        .orElse(Authorizer.ANONYMOUS);
+        if (principal.equals(Authorizer.ANONYMOUS) && !config.http().admitsAnonymous()) {
+            throw new Refused(
+                    401,
+                    security.users().exist()
+                            ? "this needs a login, as a user of PLAIN or SCRAM"
+                            : "this needs a login, and the cluster has no user of PLAIN or SCRAM yet");
+        }
+        return security.authorizer().accessOf(principal, sender.address());
+    }
+
+    /** A browser asks for a login only on 401, which is worth it to someone who has given none. */
+    Refused denial(Access access, AuthorizationException cause) {
+        return new Refused(
+                access.principal().equals(Authorizer.ANONYMOUS)
+                                && security.users().exist()
+                        ? 401
+                        : 403,
+                String.valueOf(cause.getMessage()));
+    }
+
+    private String userOf(String authorization, Sender sender) {
+        String[] login = decode(authorization).split(":", 2);
+        Object users = security.users()
+                .image()
+                .get()
+                .<Object>map(image -> image.users().getOrDefault(login[0], ScramUser.getDefaultInstance()))
+                .orElse("");
+        String digest = digestOf(authorization);
+        if (login.length == 2
+                && (users.equals(verified.get(digest)) || security.users().hasPassword(login[0], login[1]))) {
+            if (verified.size() >= MAX_REMEMBERED) {
+                verified.clear();
+            }
+            verified.put(digest, users);
+            return login[0];
+        }
+        failures.warn("a login to the console from " + sender + " has failed");
+        LockSupport.parkNanos(MILLISECONDS.toNanos(config.connections().failedLoginDelayMs()));
+        throw new Refused(401, "the user or the password is wrong");
+    }
+
+    private static String decode(String authorization) {
+        try {
+            return authorization.regionMatches(true, 0, BASIC, 0, BASIC.length())
+                    ? new String(
+                            Base64.getDecoder()
+                                    .decode(authorization
+                                            .substring(BASIC.length())
+                                            .strip()),
+                            UTF_8)
+                    : "";
+        } catch (IllegalArgumentException e) {
+            return "";
+        }
+    }
+
+    private static String digestOf(String secret) {
+        try {
+            return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(secret.getBytes(UTF_8)));
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException("every JDK has SHA-2", e);
+        }
+    }
+}

@@ -1,0 +1,111 @@
+package dev.varve.node.security;
+
+import dev.varve.node.config.Text;
+import java.util.Locale;
+import java.util.stream.Stream;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.errors.ClusterAuthorizationException;
+import org.apache.kafka.common.errors.GroupAuthorizationException;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
+import org.apache.kafka.common.resource.ResourceType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one client may do, by the ACLs of the moment. Thread-safe.
+ *
+ * @param authorizer null if it may do everything
+ */
+public record Access(
+        String principal, String host, @Nullable Authorizer authorizer) {
+    /** The name of the one resource of its type. */
+    public static final String CLUSTER = "kafka-cluster";
+
+    /** For leaving things out of a list. It logs nothing. */
+    public boolean may(AclOperation operation, ResourceType type, String name) {
+        return authorizer == null || authorizer.allows(this, operation, type, name);
+    }
+
+    /** For what the client has asked for by name. A denial is logged. */
+    public boolean isGranted(AclOperation operation, ResourceType type, String name) {
+        if (authorizer == null || authorizer.allows(this, operation, type, name)) {
+            return true;
+        }
+        authorizer.noteDenial(denial(operation, type, name));
+        return false;
+    }
+
+    public boolean onTopic(AclOperation operation, String topic) {
+        return isGranted(operation, ResourceType.TOPIC, topic);
+    }
+
+    public boolean onGroup(AclOperation operation, String group) {
+        return isGranted(operation, ResourceType.GROUP, group);
+    }
+
+    public boolean mayDescribe(ResourceType type, String name) {
+        return may(AclOperation.DESCRIBE, type, name);
+    }
+
+    public boolean mayListGroup(String group) {
+        return mayDescribe(ResourceType.CLUSTER, CLUSTER) || mayDescribe(ResourceType.GROUP, group);
+    }
+
+    public boolean mayCreate(String topic) {
+        return may(AclOperation.CREATE, ResourceType.CLUSTER, CLUSTER) || onTopic(AclOperation.CREATE, topic);
+    }
+
+    public boolean mayWriteSomewhere() {
+        return authorizer == null
+                || may(AclOperation.IDEMPOTENT_WRITE, ResourceType.CLUSTER, CLUSTER)
+                || authorizer.allowsOnSome(this, AclOperation.WRITE, ResourceType.TOPIC);
+    }
+
+    /** Throws Kafka's exception for that type of resource. */
+    public void require(AclOperation operation, ResourceType type, String name) {
+        if (!isGranted(operation, type, name)) {
+            String denial = denial(operation, type, name);
+            throw type == ResourceType.TOPIC
+                    ? new TopicAuthorizationException(denial)
+                    : type == ResourceType.GROUP
+                            ? new GroupAuthorizationException(denial)
+                            : new ClusterAuthorizationException(denial);
+        }
+    }
+
+    /** Kafka's bit set of what it may do there. */
+    public int operationsOn(ResourceType type, String name) {
+        Stream<AclOperation> special = switch (type) {
+            case TOPIC ->
+                Stream.of(
+                        AclOperation.CREATE,
+                        AclOperation.ALTER,
+                        AclOperation.READ,
+                        AclOperation.WRITE,
+                        AclOperation.DELETE);
+            case GROUP -> Stream.of(AclOperation.READ, AclOperation.DELETE);
+            default ->
+                Stream.of(
+                        AclOperation.CREATE,
+                        AclOperation.ALTER,
+                        AclOperation.CLUSTER_ACTION,
+                        AclOperation.IDEMPOTENT_WRITE);
+        };
+        return Stream.concat(
+                        special,
+                        Stream.of(AclOperation.DESCRIBE, AclOperation.DESCRIBE_CONFIGS, AclOperation.ALTER_CONFIGS))
+                .filter(operation -> may(operation, type, name))
+                .mapToInt(operation -> 1 << operation.code())
+                .sum();
+    }
+
+    private String denial(AclOperation operation, ResourceType type, String name) {
+        return "%s from %s has no ACL for %s on the %s"
+                .formatted(
+                        Text.oneLine(principal),
+                        host,
+                        operation,
+                        type == ResourceType.CLUSTER
+                                ? "cluster"
+                                : type.name().toLowerCase(Locale.ROOT) + " " + Text.quote(name));
+    }
+}

@@ -1,0 +1,25 @@
+package dev.varve.node.security;
+
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.metadata.AccessImage;
+import dev.varve.node.metadata.MetadataView;
+import java.util.Optional;
+import java.util.concurrent.Executor;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/** All that a node's ports need to tell who is there, and what they may do. */
+public record Security(Keys keys, Users users, Authorizer authorizer, Optional<PeerTrust> peers, Executor handshakes) {
+    /** {@code pools} makes one of a name. */
+    public static Security of(ServerConfig config, Keys keys, MetadataView metadata, Function<String, Executor> pools) {
+        Supplier<Optional<AccessImage>> image =
+                () -> metadata.ready().isDone() ? Optional.of(metadata.image().access()) : Optional.empty();
+        // Peers have a pool of their own, so that they never wait behind a crowd of clients.
+        return new Security(
+                keys,
+                new Users(config.clientListeners(), image),
+                new Authorizer(config.access(), image),
+                keys.ofPeers().map(tls -> new PeerTrust(tls, config.access(), pools.apply("varve-peer-tls"))),
+                pools.apply("varve-tls"));
+    }
+}

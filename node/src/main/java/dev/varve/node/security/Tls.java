@@ -1,0 +1,124 @@
+package dev.varve.node.security;
+
+import dev.varve.node.config.ConfigException;
+import dev.varve.node.config.TlsSettings;
+import dev.varve.replication.Failures;
+import io.netty.handler.ssl.SslHandler;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.cert.X509Certificate;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.StringJoiner;
+import java.util.concurrent.Executor;
+import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.SSLEngine;
+import javax.net.ssl.SSLPeerUnverifiedException;
+import javax.net.ssl.SSLSession;
+import javax.net.ssl.TrustManagerFactory;
+import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.common.config.types.Password;
+import org.apache.kafka.common.security.ssl.DefaultSslEngineFactory;
+import org.apache.kafka.common.security.ssl.SslPrincipalMapper;
+
+/** One listener's keys and trust, loaded as Kafka loads them. The TLS itself is the JDK's. Thread-safe. */
+public final class Tls {
+    private static final long HANDSHAKE_MS = 30_000;
+
+    private final DefaultSslEngineFactory engines = new DefaultSslEngineFactory();
+    private final Map<String, Object> parsed;
+    private final SslPrincipalMapper names;
+    private final String ownPrincipal;
+
+    /** Throws {@link ConfigException}. */
+    public Tls(TlsSettings settings) {
+        try {
+            parsed = new HashMap<>(new ConfigDef().withClientSslSupport().parse(settings.values()));
+            parsed.put(TlsSettings.CLIENT_AUTH, settings.clientAuth());
+            engines.configure(parsed);
+            names = SslPrincipalMapper.fromRules(
+                    settings.values().getOrDefault(TlsSettings.PRINCIPAL_RULES, "DEFAULT"));
+            forServer(); // Fails on protocols and ciphers that the JDK does not know.
+            ownPrincipal = ownPrincipalIn(engines.keystore());
+        } catch (GeneralSecurityException | RuntimeException e) {
+            StringJoiner reasons = new StringJoiner(": ");
+            for (Throwable cause = e; cause != null; cause = cause.getCause()) {
+                reasons.add(
+                        cause.getCause() != null && cause.getCause().toString().equals(cause.getMessage())
+                                ? "it failed"
+                                : Failures.describe(cause));
+            }
+            throw new ConfigException(
+                    "the listener %s cannot use its ssl settings: %s".formatted(settings.listener(), reasons));
+        }
+    }
+
+    private String ownPrincipalIn(KeyStore store) throws GeneralSecurityException {
+        for (String alias : Collections.list(store.aliases())) {
+            if (store.isKeyEntry(alias) && store.getCertificate(alias) instanceof X509Certificate certificate) {
+                return principalNamed(certificate.getSubjectX500Principal().getName())
+                        .orElse("");
+            }
+        }
+        throw new GeneralSecurityException("the key store holds no private key");
+    }
+
+    String ownPrincipal() {
+        return ownPrincipal;
+    }
+
+    public SSLEngine forServer() {
+        return engines.createServerSslEngine("", -1);
+    }
+
+    public SSLEngine towards(String host, int port) {
+        return engines.createClientSslEngine(
+                host, port, String.valueOf(parsed.get("ssl.endpoint.identification.algorithm")));
+    }
+
+    /** {@code handshakes} does the arithmetic, which would otherwise let strangers keep an event loop busy. */
+    public static SslHandler handler(SSLEngine engine, Executor handshakes) {
+        SslHandler handler = new SslHandler(engine, handshakes);
+        handler.setHandshakeTimeoutMillis(HANDSHAKE_MS);
+        return handler;
+    }
+
+    /** Anonymous if the other side showed no certificate, and empty if no rule maps the one that it showed. */
+    public Optional<String> principalOf(SSLSession session) {
+        try {
+            return principalNamed(session.getPeerPrincipal().getName());
+        } catch (SSLPeerUnverifiedException none) {
+            return Optional.of(Authorizer.ANONYMOUS);
+        }
+    }
+
+    private Optional<String> principalNamed(String distinguishedName) {
+        try {
+            return Optional.of("User:" + names.getName(distinguishedName));
+        } catch (IOException noRule) {
+            return Optional.empty();
+        }
+    }
+
+    public KeyManagerFactory keyManagers() throws GeneralSecurityException {
+        KeyManagerFactory factory =
+                KeyManagerFactory.getInstance(String.valueOf(parsed.get("ssl.keymanager.algorithm")));
+        Object password = parsed.get("ssl.key.password") != null
+                ? parsed.get("ssl.key.password")
+                : parsed.get("ssl.keystore.password");
+        factory.init(
+                engines.keystore(),
+                password instanceof Password secret ? secret.value().toCharArray() : null);
+        return factory;
+    }
+
+    public TrustManagerFactory trustManagers() throws GeneralSecurityException {
+        TrustManagerFactory factory =
+                TrustManagerFactory.getInstance(String.valueOf(parsed.get("ssl.trustmanager.algorithm")));
+        factory.init(engines.truststore());
+        return factory;
+    }
+}

@@ -1,0 +1,35 @@
+package dev.varve.node.api;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class LedgerTest {
+    private final Ledger ledger = new Ledger(1000, "tests");
+    private final List<String> evicted = new ArrayList<>();
+
+    private Ledger.Account open(String name) {
+        return ledger.open(reason -> evicted.add(name));
+    }
+
+    @Test
+    void whoHasHeldTheMostForTheLongestGoesAndANewcomerStays() {
+        assertThat(open("hog").add(900)).isTrue();
+        assertThat(open("modest").add(50)).isTrue();
+        assertThat(open("newcomer").add(100)).isTrue();
+        assertThat(evicted).containsExactly("hog");
+    }
+
+    @Test
+    void whileTheEvictedGiveNothingBackNewcomersAreRefusedAtTwiceTheLimit() {
+        Ledger.Account first = open("first");
+        first.add(1000);
+        assertThat(open("second").add(1000)).isTrue();
+        assertThat(open("third").add(10)).isFalse();
+        first.add(-1000);
+        assertThat(open("fourth").add(10)).isTrue();
+        assertThat(evicted).containsExactly("first", "second", "third");
+    }
+}
