@@ -74,13 +74,12 @@
           <systemPropertyVariables>
             <varve.version>${project.version}</varve.version>
             <jdk.httpclient.allowRestrictedHeaders>host</jdk.httpclient.allowRestrictedHeaders>
-            <varve.fork>${surefire.forkNumber}</varve.fork>
             <varve.root>${project.basedir}/..</varve.root>
             <org.slf4j.simpleLogger.log.org.apache.kafka>off</org.slf4j.simpleLogger.log.org.apache.kafka>
           </systemPropertyVariables>
           <!-- These tests wait for much of their time. -->
           <forkCount>2</forkCount>
-          <argLine>-Xmx1g -XX:TieredStopAtLevel=1</argLine>
+          <argLine>-Dvarve.fork=${surefire.forkNumber} -Xmx1g -XX:TieredStopAtLevel=1</argLine>
         </configuration>
         <executions>
           <execution>

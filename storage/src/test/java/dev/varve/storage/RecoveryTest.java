@@ -33,7 +33,7 @@ class RecoveryTest extends LogFixture {
         reopen();
 
         // Once to check the tail, and once to write it again.
-assertThat(disk.bytesRead() - before).isLessThan(2 * 10 * BATCH_BYTES + 200);
+        assertThat(disk.bytesRead() - before).isLessThan(2 * 10 * BATCH_BYTES + 200);
         assertThat(log.endOffset()).isEqualTo(20_010);
         assertThat(log.searchByTime(0, 20_010).firstAtOrAfter(555).orElseThrow().offset())
                 .isEqualTo(56);

@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.node.api.AdminProtocol;
 import dev.varve.node.config.Address;
+import dev.varve.node.security.ClientChannels;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.operations.ClusterStatus;
@@ -13,7 +14,6 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
-import org.apache.kafka.clients.ClientUtils;
 import org.apache.kafka.clients.admin.AdminClientConfig;
 import org.apache.kafka.common.metrics.Metrics;
 import org.apache.kafka.common.network.ByteBufferSend;
@@ -21,9 +21,6 @@ import org.apache.kafka.common.network.ChannelState;
 import org.apache.kafka.common.network.NetworkReceive;
 import org.apache.kafka.common.network.NetworkSend;
 import org.apache.kafka.common.network.Selectable;
-import org.apache.kafka.common.network.Selector;
-import org.apache.kafka.common.utils.Time;
-import org.apache.kafka.common.utils.internals.LogContext;
 
 /** Sends the requests of {@link AdminProtocol}, with the TLS and the login that these client settings ask for. */
 record AdminConnection(Map<String, String> settings) {
@@ -61,19 +58,11 @@ record AdminConnection(Map<String, String> settings) {
         return response;
     }
 
-    /** Through the channels of Kafka's own clients, so that the settings mean just what they mean there. */
     private AdminResponse askSecurely(Address node, AdminRequest request, int timeoutMs) throws IOException {
         Map<String, Object> all = new HashMap<>(settings);
         all.put("bootstrap.servers", node.toString());
-        LogContext context = new LogContext();
         try (var metrics = new Metrics();
-                var selector = new Selector(
-                        Selector.NO_IDLE_TIMEOUT_MS,
-                        metrics,
-                        Time.SYSTEM,
-                        ID,
-                        ClientUtils.createChannelBuilder(new AdminClientConfig(all), Time.SYSTEM, context),
-                        context)) {
+                var selector = ClientChannels.selector(new AdminClientConfig(all), metrics)) {
             selector.connect(
                     ID, node.resolve(), Selectable.USE_DEFAULT_BUFFER_SIZE, Selectable.USE_DEFAULT_BUFFER_SIZE);
             long deadlineNanos = System.nanoTime() + MILLISECONDS.toNanos(timeoutMs + STATUS_MS);

@@ -71,7 +71,7 @@ class TopicSettingsTest {
     retention.ms        | 1    | 'retention.ms' is not a setting of a node; use log.retention.ms
     log.retension.hours | 1    | 'log.retension.hours' is not a setting of a node; the nearest is log.retention.hours
     log.dirs            | /srv | log.dirs cannot change while a node runs; set it in the node's file
-    background.threads  | 5    | 'background.threads' would have no effect in Varve
+    queued.max.requests | 5    | 'queued.max.requests' would have no effect in Varve
     max.connections     | 5    | max.connections cannot change while a node runs; set it in the node's file
     log.roll.hours      | 0    | log.roll.hours is '0', but must be at least 1
     """)
