@@ -43,16 +43,38 @@ final class Programs {
         }
     }
 
+    private static boolean archived;
+
     private Programs() {}
 
     /** The jar that this build has made, through the launcher. */
     static ProcessBuilder varve(Object... arguments) {
+        awaitClassArchive();
+        return launcher(arguments);
+    }
+
+    /** The launcher makes it at the lowest priority, which takes minutes once tests keep the cores busy. */
+    private static synchronized void awaitClassArchive() {
+        if (!archived) {
+            run(launcher("--version")).lines();
+            eventually()
+                    .until(() -> ProcessHandle.allProcesses()
+                            .map(process -> process.info().commandLine().orElse(""))
+                            .noneMatch(line -> line.contains("-Xshare:dump") && line.contains(ROOT.toString())));
+            archived = true;
+        }
+    }
+
+    private static ProcessBuilder launcher(Object... arguments) {
         ProcessBuilder builder = command(ROOT.resolve("bin/varve"), arguments);
         builder.environment()
                 .put("VARVE_JAR", ROOT.resolve("node/target/varve.jar").toString());
         builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
         // These processes live for seconds, and Netty is to report every buffer that they leak.
-        builder.environment().put("VARVE_OPTS", "-XX:TieredStopAtLevel=1 -Dio.netty.leakDetection.level=paranoid");
+        builder.environment()
+                .put(
+                        "VARVE_OPTS",
+                        "-XX:TieredStopAtLevel=1 -Dio.netty.leakDetection.level=paranoid -Dio.netty.leakDetection.targetRecords=0");
         return builder;
     }
 
