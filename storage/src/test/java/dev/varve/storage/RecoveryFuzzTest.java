@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -94,5 +95,11 @@ public class RecoveryFuzzTest extends LogFixture {
                 })
                 .toList();
         Fuzzing.run("recovery", edits, 1500, RecoveryFuzzTest::fuzzerTestOneInput);
+    }
+
+    /** One run of bytes has hit the end of a batch, and the base offset of the last, which no checksum covers. */
+    @Test
+    void aLastBatchThatNothingVouchesForGetsNoOffset() throws Exception {
+        fuzzerTestOneInput(HexFormat.of().parseHex("013d4709dd762a29863c7cba3a921b"));
     }
 }

@@ -98,8 +98,7 @@ final class Salvage {
             scanner.advance();
             batches++;
         }
-        boolean endsRight =
-                !scanner.hasBatch() && (endOffset == Placing.UNKNOWN_END || scanner.nextOffset() == endOffset);
+        boolean endsRight = !scanner.hasBatch() && scanner.nextOffset() == endOffset;
         return vouchedFor || batches > 1 || endsRight ? scanner.position() - at : 0;
     }
 }
