@@ -85,7 +85,7 @@ class ConsoleIT {
                             .isEqualTo(0L);
                 });
         browser.resize(1280);
-browser.open("topics/absent");
+        browser.open("topics/absent");
         Object light = browser.script("return getComputedStyle(document.body).backgroundColor");
         browser.click("header button");
         browser.reload();

@@ -167,4 +167,40 @@ class HostileClientsIT {
             }
         }
     }
+
+    @Test
+    void strangersFromOneAddressMakeWayForAClientThatLogsIn() throws Exception {
+        try (Cluster cluster = new Cluster(directory, 1)) {
+            Server node = cluster.node(1);
+            String module = "org.apache.kafka.common.security.plain.PlainLoginModule required ";
+            node.settings.putAll(Map.of(
+                    "max.connections",
+                    4,
+                    "listener.security.protocol.map",
+                    "PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT",
+                    "sasl.enabled.mechanisms",
+                    "PLAIN",
+                    "listener.name.plaintext.plain.sasl.jaas.config",
+                    module + "user_ann=\"pw\";"));
+            cluster.start();
+            List<Wire> silent = new ArrayList<>();
+            while (silent.size() < 5) {
+                silent.add(new Wire(node.port));
+            }
+            node.awaitLog("it has not logged in, and max.connections is 4");
+            cluster.write(
+                    "t",
+                    List.of("in"),
+                    Map.of(
+                            "security.protocol",
+                            "SASL_PLAINTEXT",
+                            "sasl.mechanism",
+                            "PLAIN",
+                            "sasl.jaas.config",
+                            module + "username=\"ann\" password=\"pw\";"));
+            for (Wire wire : silent) {
+                wire.close();
+            }
+        }
+    }
 }

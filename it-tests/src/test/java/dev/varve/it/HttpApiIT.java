@@ -170,6 +170,8 @@ class HttpApiIT {
         http.get(topic + "/partitions/0/nodes/9/segments/0").assertRefused(404, "is on the nodes");
         http.get(topic + "/partitions/0/nodes/1/segments/5").assertRefused(404, "no segment that begins at offset 5");
         http.get(topic + "/partitions/0/nodes/1/locate?time=soon").assertRefused(400, "time is 'soon'");
+        assertThat(http.get("/?name=../../../../varve-node.conf").text())
+                .isEqualTo(http.get("/").text());
         http.get("/api/v1/nothing").assertRefused(404, "no such route");
         http.get("/api/v1/faults").assertRefused(403, "faults.enable");
         http.send("PUT", topic + "/retention", "{'settings': {'retention.ms': 'long'}}")

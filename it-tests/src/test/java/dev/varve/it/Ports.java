@@ -8,7 +8,8 @@ import java.util.stream.IntStream;
 
 /** Free ports on loopback, below the range from which the kernel picks for outgoing connections. Each test JVM has its own. */
 final class Ports {
-    private static final AtomicInteger NEXT = new AtomicInteger(20_000 + Integer.getInteger("varve.fork", 0) % 2 * 2500);
+    private static final AtomicInteger NEXT =
+            new AtomicInteger(20_000 + Integer.getInteger("varve.fork", 0) % 2 * 2500);
 
     private Ports() {}
 

@@ -347,6 +347,46 @@ class SecurityIT {
                                 .allMatch(JsonNode::isNull));
     }
 
+    @Test
+    void silentConnectionsKeepNobodyFromTheHttpPortAndAreBounded() throws Exception {
+        Http root = secure.http("root", "root-secret");
+        List<Socket> silent = new ArrayList<>();
+        try {
+            while (silent.size() < 300) {
+                silent.add(
+                        new Socket(InetAddress.getLoopbackAddress(), root.root().getPort()));
+            }
+            assertThat(root.get("/metrics").status()).isEqualTo(200);
+            secure.cluster.node(1).awaitLog("closes the oldest");
+        } finally {
+            for (Socket socket : silent) {
+                socket.close();
+            }
+        }
+    }
+
+    @Test
+    void aKeyOfAnotherCertificateStopsTheStart(@TempDir Path home) throws Exception {
+        Path mixed = Files.writeString(
+                home.resolve("mixed.pem"),
+                Files.readString(secure.certificates.file("ann", "key"))
+                        + Files.readString(secure.certificates.file("node-1", "crt")));
+        Server node = new Server(home, 1);
+        node.settings.putAll(Map.of("http.tls", true, "ssl.keystore.type", "PEM", "ssl.keystore.location", mixed));
+        Programs.run(node.command()).assertRefused("the private key is not that of its certificate");
+    }
+
+    @Test
+    void aClientsUnusableLoginIsNamedWithoutItsPassword(@TempDir Path home) throws Exception {
+        Path file = Files.writeString(
+                home.resolve("client.properties"),
+                "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\nsasl.jaas.config=Module required password=two hunter2;");
+        Programs.Result result = Programs.run(Programs.varve(
+                "topic", "list", "--command-config", file, "--bootstrap-server", secure.cluster.bootstrap()));
+        result.assertRefused("SASL needs sasl.jaas.config=");
+        assertThat(result.errors()).doesNotContain("hunter2");
+    }
+
     @ParameterizedTest
     @CsvSource({"1, forged", "1, ann", "1,", "2, forged", "2, ann", "2,"})
     void aStrangerOnThePeerOrClusterPortIsShutOutWhereANodeIsKeptWaitingForMore(int port, @Nullable String certificate)

@@ -242,6 +242,7 @@ public final class Node implements AutoCloseable {
                         .toList())
                 .setMetadataReplicaId(directories.metadataReplicaId())
                 .setClusterPort(config.clusterPort().orElse(0))
+                .setMaxReplicas(Machine.maxReplicas())
                 .setMaxFeatureLevel(MetadataImage.FEATURE_LEVEL)
                 .build();
     }

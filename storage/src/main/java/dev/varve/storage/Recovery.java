@@ -169,6 +169,8 @@ final class Recovery {
                 throw new DamageException(segment.path(), "it runs past the next segment's base offset " + nextBase);
             }
             standIn(sealed.get().nextBaseOffset());
+        } else if (sealed.isPresent() && nextBase == null && sealed.get().nextBaseOffset() < syncedEnd) {
+            standIn(sealed.get().nextBaseOffset());
         }
         return sealed;
     }

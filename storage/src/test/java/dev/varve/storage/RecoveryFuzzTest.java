@@ -102,4 +102,9 @@ public class RecoveryFuzzTest extends LogFixture {
     void aLastBatchThatNothingVouchesForGetsNoOffset() throws Exception {
         fuzzerTestOneInput(HexFormat.of().parseHex("013d4709dd762a29863c7cba3a921b"));
     }
+
+    @Test
+    void syncedRecordsAreMissedThoughTheirSegmentAndTheCheckpointAreBothGone() throws Exception {
+        fuzzerTestOneInput(HexFormat.of().parseHex("30303030303030303064646464c812cd30302e37643030302e3764303269"));
+    }
 }

@@ -104,6 +104,10 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         return aborted;
     }
 
+    InetAddress address() {
+        return address;
+    }
+
     /** As Kafka prints it. */
     String host() {
         return "/" + address.getHostAddress();

@@ -64,28 +64,27 @@ public final class Connections {
         if (refusal.isPresent()) {
             connection.abort(refusal.get());
         } else {
-            channel.closeFuture().addListener(closed -> remove(connection, remote.getAddress()));
+            channel.closeFuture().addListener(closed -> remove(connection));
             connection.start();
         }
     }
 
     private synchronized Optional<String> admit(ClientConnection connection, InetAddress address) {
         ConnectionPolicy policy = config.connections();
-        if (byAddress.getOrDefault(address, 0) >= policy.maxPerAddress()) {
-            return Optional.of(
-                    policy.maxPerAddress() < policy.maxConnections()
-                            ? "max.connections.per.ip is " + policy.maxPerAddress()
-                            : "max.connections is " + policy.maxConnections());
-        }
-        if (all.size() >= policy.maxConnections()) {
-            if (strangers.isEmpty()) {
-                return Optional.of("max.connections is " + policy.maxConnections());
-            }
+        boolean addressIsFull = byAddress.getOrDefault(address, 0) >= policy.maxPerAddress();
+        if (addressIsFull || all.size() >= policy.maxConnections()) {
+            String limit = addressIsFull && policy.maxPerAddress() < policy.maxConnections()
+                    ? "max.connections.per.ip is " + policy.maxPerAddress()
+                    : "max.connections is " + policy.maxConnections();
             // Or those who cannot log in could keep out those who can.
-            ClientConnection oldest = strangers.iterator().next();
-            strangers.remove(oldest);
-            all.remove(oldest);
-            oldest.evict("it has not logged in, and max.connections is " + policy.maxConnections());
+            Optional<ClientConnection> oldest = strangers.stream()
+                    .filter(stranger -> !addressIsFull || stranger.address().equals(address))
+                    .findFirst();
+            if (oldest.isEmpty()) {
+                return Optional.of(limit);
+            }
+            remove(oldest.get());
+            oldest.get().evict("it has not logged in, and " + limit);
         }
         all.add(connection);
         strangers.add(connection);
@@ -97,10 +96,11 @@ public final class Connections {
         strangers.remove(connection);
     }
 
-    private synchronized void remove(ClientConnection connection, InetAddress address) {
-        all.remove(connection);
+    private synchronized void remove(ClientConnection connection) {
         strangers.remove(connection);
-        byAddress.compute(address, (same, count) -> count == null || count == 1 ? null : count - 1);
+        if (all.remove(connection)) {
+            byAddress.compute(connection.address(), (same, count) -> count == null || count == 1 ? null : count - 1);
+        }
     }
 
     private synchronized void tick() {

@@ -21,6 +21,7 @@ import org.apache.kafka.common.network.ChannelState;
 import org.apache.kafka.common.network.NetworkReceive;
 import org.apache.kafka.common.network.NetworkSend;
 import org.apache.kafka.common.network.Selectable;
+import org.jspecify.annotations.Nullable;
 
 /** Sends the requests of {@link AdminProtocol}, with the TLS and the login that these client settings ask for. */
 record AdminConnection(Map<String, String> settings) {
@@ -58,7 +59,12 @@ record AdminConnection(Map<String, String> settings) {
         return response;
     }
 
-    private AdminResponse askSecurely(Address node, AdminRequest request, int timeoutMs) throws IOException {
+    /** Fails at once where a client would go on trying. */
+    void logIn(Address node) throws IOException {
+        askSecurely(node, null, 0);
+    }
+
+    private AdminResponse askSecurely(Address node, @Nullable AdminRequest request, int timeoutMs) throws IOException {
         Map<String, Object> all = new HashMap<>(settings);
         all.put("bootstrap.servers", node.toString());
         try (var metrics = new Metrics();
@@ -68,6 +74,10 @@ record AdminConnection(Map<String, String> settings) {
             long deadlineNanos = System.nanoTime() + MILLISECONDS.toNanos(timeoutMs + STATUS_MS);
             for (boolean sent = false; System.nanoTime() - deadlineNanos < 0; ) {
                 if (!sent && selector.isChannelReady(ID)) {
+                    if (request == null) {
+                        return AdminResponse.getDefaultInstance();
+                    }
+
                     selector.send(
                             new NetworkSend(ID, new ByteBufferSend(ByteBuffer.wrap(AdminProtocol.frameOf(request)))));
                     sent = true;

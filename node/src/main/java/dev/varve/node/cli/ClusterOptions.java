@@ -6,6 +6,7 @@ import dev.varve.node.api.AdminProtocol;
 import dev.varve.node.config.Address;
 import dev.varve.node.config.PropertiesFile;
 import dev.varve.node.config.Text;
+import dev.varve.node.security.ClientChannels;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.operations.ClusterStatus;
@@ -54,6 +55,7 @@ final class ClusterOptions {
                     key.equals("sasl.mechanism") || key.equals("security.protocol") || key.endsWith("store.type")
                             ? value.strip().toUpperCase(Locale.ROOT)
                             : value.strip());
+            ClientChannels.requireUsableLogin(settings);
             connection = new AdminConnection(settings);
         }
         return connection;
@@ -81,10 +83,14 @@ final class ClusterOptions {
 
     Address reachableNode() {
         return firstThat(address -> {
+            if (!connection().isPlain()) {
+                connection().logIn(address);
+                return address;
+            }
             try (Socket probe = new Socket()) {
                 probe.connect(address.resolve(), CONNECT_MS);
                 probe.setSoTimeout(CONNECT_MS);
-                if (connection().isPlain() && !AdminProtocol.isOpen(probe)) {
+                if (!AdminProtocol.isOpen(probe)) {
                     throw new CommandException(address + NEEDS_SETTINGS);
                 }
                 return address;

@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Splits input into lines of bytes. The line ends and a byte order mark are the file's, and not the records'. */
@@ -32,7 +33,9 @@ final class Lines {
     /** Null at the end. As for Kafka's console producer, a line ends with LF, CRLF or CR. */
     byte @Nullable [] next() throws IOException {
         ByteArrayOutputStream line = new ByteArrayOutputStream();
-        number++;
+        if (number++ == 0 && fill() && beginsAsUtf16()) {
+            throw new CommandException("the input is UTF-16; convert it first, as with 'iconv -f UTF-16 -t UTF-8'");
+        }
         while (fill()) {
             if (afterCarriageReturn && buffer[position] == '\n') {
                 position++;
@@ -62,17 +65,22 @@ final class Lines {
         }
         return position < limit;
     }
-
-    private byte[] withoutMark(byte[] line) {
-        if (number > 1 || line.length < 2) {
-            return line;
-        }
-        int mark = ByteBuffer.wrap(line).getChar();
-        if (mark == 0xFEFF || mark == 0xFFFE) {
-            throw new CommandException("the input is UTF-16; convert it first, as with 'iconv -f UTF-16 -t UTF-8'");
-        }
+    /** Files that were joined have a mark on later lines too. */
+    private static byte[] withoutMark(byte[] line) {
         boolean marked = line.length >= UTF8_MARK.length
                 && Arrays.equals(line, 0, UTF8_MARK.length, UTF8_MARK, 0, UTF8_MARK.length);
         return marked ? Arrays.copyOfRange(line, UTF8_MARK.length, line.length) : line;
+    }
+
+    /** By its mark, or by two ASCII characters that each have a zero on the same side. */
+    private boolean beginsAsUtf16() {
+        ByteBuffer start = ByteBuffer.wrap(buffer);
+        int two = start.getInt(0);
+        return (limit >= 2 && (start.getChar(0) == 0xFEFF || start.getChar(0) == 0xFFFE))
+                || (limit >= 4 && (isTwoAsciiChars(two) || isTwoAsciiChars(Integer.reverseBytes(two))));
+    }
+
+    private static boolean isTwoAsciiChars(int two) {
+        return IntStream.of(two >>> 16, two & 0xffff).allMatch(unit -> unit >= '\t' && unit <= '~');
     }
 }

@@ -5,6 +5,8 @@ import java.lang.management.ManagementFactory;
 
 /** What the process may use, from which several limits follow. */
 public final class Machine {
+    private static final int REPLICA_BYTES = 16 << 10;
+
     private Machine() {}
 
     public static long fileLimit() {
@@ -16,5 +18,10 @@ public final class Machine {
     /** What decoded requests, groups and producers may each take of the heap. */
     public static long heapShare() {
         return Runtime.getRuntime().maxMemory() / 8;
+    }
+
+    /** Half of the heap. */
+    public static int maxReplicas() {
+        return (int) Math.min(Integer.MAX_VALUE, Runtime.getRuntime().maxMemory() / 2 / REPLICA_BYTES);
     }
 }

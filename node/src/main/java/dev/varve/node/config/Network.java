@@ -40,8 +40,13 @@ record Network(List<Listener> clientListeners, Listener peerListener, Map<Intege
             throw new ConfigException("listeners has no %s listener, which replication needs; add %s://HOST:9093"
                     .formatted(peerName, peerName));
         }
-        bound.putIfAbsent(peerName, DEFAULT_PEER);
         Map<String, String> protocols = protocols(file);
+        if (bound.containsKey(peerName) && !protocols.isEmpty() && !protocols.containsKey(peerName)) {
+            // As in Kafka. A misspelt name would leave replication in plain text.
+            throw new ConfigException("listener.security.protocol.map lacks %s; add %s:SSL or %s:PLAINTEXT"
+                    .formatted(peerName, peerName, peerName));
+        }
+        bound.putIfAbsent(peerName, DEFAULT_PEER);
 
         Map<String, Address> advertised = listeners(file, "advertised.listeners");
 

@@ -26,8 +26,8 @@ import java.util.stream.IntStream;
 /** A node's properties. It notes which keys are asked for, and so knows the rest to be of no use. */
 final class NodeProperties {
     private static final Pattern SECURITY = Pattern.compile(
-            "(?i)(ssl|sasl|listener\\.name|delegation\\.token|security|authorizer|super|allow\\.everyone|principal)[._].*"
-                    + "|config\\.providers.*|.*\\.policy\\.class\\.name|max\\.connection.*|http\\.(ssl|tls|auth|login).*");
+            "(?i)(ssl|tls|sasl|listener\\.name|delegation\\.token|security|authorizer|super|allow\\.everyone|principal)[._].*"
+                    + "|config\\.providers.*|.*\\.policy\\.class\\.name|max\\.connection.*|http\\.(ssl|tls|https|auth|login|user|pass|client|cert|key|token).*");
     private static final Pattern SECRET =
             Pattern.compile(".*(password|\\.jaas\\.config|keystore\\.key|certificate\\.chain|certificates)");
     /** What Varve implements, and has no use for unless a listener has TLS or SASL. */

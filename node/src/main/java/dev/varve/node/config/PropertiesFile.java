@@ -42,6 +42,15 @@ public final class PropertiesFile {
             // More likely a failed copy than a wish for a new node with every default.
             throw new ConfigException(file + " holds no settings");
         }
+        for (String key : properties.stringPropertyNames()) {
+            String value = properties.getProperty(key);
+            // The other lines would pass for settings' names, which warnings quote.
+            if (value.lastIndexOf("-----BEGIN") > value.lastIndexOf("-----END")) {
+                throw new ConfigException(
+                        "%s in %s is cut short; end each line of a PEM text but the last with a backslash"
+                                .formatted(Text.quote(key), file));
+            }
+        }
         return properties.stringPropertyNames().stream().collect(Collectors.toMap(key -> key, properties::getProperty));
     }
 

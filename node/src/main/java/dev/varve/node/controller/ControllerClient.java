@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import org.apache.kafka.common.errors.RetriableException;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.jspecify.annotations.Nullable;
@@ -152,5 +153,10 @@ public final class ControllerClient {
                                 .build()
                                 .toByteString())
                 .thenApply(reply -> Protos.parse(ControllerReply.parser(), reply));
+    }
+
+    /** Whether a command that was refused may yet succeed as it is. */
+    public static boolean isTransient(ControllerReply refusal) {
+        return Errors.forCode((short) refusal.getErrorCode()).exception() instanceof RetriableException;
     }
 }

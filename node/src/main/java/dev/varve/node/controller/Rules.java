@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.InvalidPartitionsException;
@@ -117,6 +118,9 @@ final class Rules {
             nodes = placement.spread(
                     List.of(), request.getPartitions(), replicationFactor(request.getReplicationFactor()), liveNodes);
         }
+        if (!request.getInternal()) {
+            requireRoomOn(nodes);
+        }
         TopicCreated.Builder created = TopicCreated.newBuilder()
                 .setTopicId(request.getTopicId())
                 .setName(request.getName())
@@ -170,6 +174,25 @@ final class Rules {
         }
     }
 
+    private void requireRoomOn(List<List<Integer>> added) {
+        Map<Integer, Integer> replicas = new TreeMap<>();
+        added.forEach(nodes -> nodes.forEach(node -> replicas.merge(node, 1, Integer::sum)));
+        for (TopicImage topic : image.topics().values()) {
+            for (int index = 0; index < topic.partitions().size(); index++) {
+                topic.nodesOf(index).forEach(node -> replicas.computeIfPresent(node, (same, count) -> count + 1));
+            }
+        }
+        replicas.forEach((node, count) -> {
+            int most = image.nodes()
+                    .getOrDefault(node, NodeInfo.getDefaultInstance())
+                    .getMaxReplicas();
+            if (most > 0 && count > most) {
+                throw new PolicyViolationException("That would give node %d %d replicas, and its heap has room for %d."
+                        .formatted(node, count, most));
+            }
+        });
+    }
+
     private List<List<Integer>> checked(List<ControllerCommand.Nodes> placement, int replicationFactor) {
         List<List<Integer>> partitions =
                 placement.stream().map(ControllerCommand.Nodes::getNodeIdsList).toList();
@@ -215,6 +238,7 @@ final class Rules {
                         count,
                         replicationFactor,
                         liveNodes);
+        requireRoomOn(nodes);
         return Decision.write(MetadataEvent.newBuilder()
                 .setPartitionsAdded(PartitionsAdded.newBuilder()
                         .setTopicId(request.getTopicId())

@@ -7,7 +7,8 @@ import java.util.Map;
 
 /** The console's pages and scripts, and the two libraries that they use, all from the class path. */
 final class ConsoleFiles {
-    static final String PATH = "/(?<name>[a-z-]+\\.(?:html|css|js|svg))?";
+    private static final String NAME = "[a-z-]+\\.(?:html|css|js|svg)";
+    static final String PATH = "/(?<name>" + NAME + ")?";
 
     private static final String OWN = "/dev/varve/node/console/";
     private static final String PREACT = "/META-INF/resources/webjars/preact/10.28.0/";
@@ -21,7 +22,8 @@ final class ConsoleFiles {
     private ConsoleFiles() {}
 
     static Reply read(Call call) throws IOException {
-        String name = call.optional("name").filter(found -> !found.isEmpty()).orElse("index.html");
+        // A query may have a parameter of this name too.
+        String name = call.optional("name").filter(found -> found.matches(NAME)).orElse("index.html");
         try (InputStream file = ConsoleFiles.class.getResourceAsStream(LIBRARIES.getOrDefault(name, OWN + name))) {
             if (file == null) {
                 throw Refused.notFound("there is no such file");

@@ -1,7 +1,6 @@
 package dev.varve.node.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.security.Access;
@@ -19,7 +18,6 @@ import java.util.HexFormat;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.LockSupport;
 import javax.net.ssl.SSLSession;
 import org.apache.kafka.common.errors.AuthorizationException;
 import org.jspecify.annotations.Nullable;
@@ -92,11 +90,7 @@ final class Gate {
 
     private String userOf(String authorization, Sender sender) {
         String[] login = decode(authorization).split(":", 2);
-        Object users = security.users()
-                .image()
-                .get()
-                .<Object>map(image -> image.users().getOrDefault(login[0], ScramUser.getDefaultInstance()))
-                .orElse("");
+        Object users = credentialsOf(login[0]);
         String digest = digestOf(authorization);
         if (login.length == 2
                 && (users.equals(verified.get(digest)) || security.users().hasPassword(login[0], login[1]))) {
@@ -107,8 +101,27 @@ final class Gate {
             return login[0];
         }
         failures.warn("a login to the console from " + sender + " has failed");
-        LockSupport.parkNanos(MILLISECONDS.toNanos(config.connections().failedLoginDelayMs()));
+
         throw new Refused(401, "the user or the password is wrong");
+    }
+
+    /** Whether {@link #admit} will be quick. */
+    boolean needsNoPasswordCheck(Sender sender) {
+        String authorization = sender.authorization();
+        return authorization == null
+                || credentialsOf(decode(authorization).split(":", 2)[0]).equals(verified.get(digestOf(authorization)));
+    }
+
+    long failureDelayMs() {
+        return config.connections().failedLoginDelayMs();
+    }
+
+    private Object credentialsOf(String user) {
+        return security.users()
+                .image()
+                .get()
+                .<Object>map(image -> image.users().getOrDefault(user, ScramUser.getDefaultInstance()))
+                .orElse("");
     }
 
     private static String decode(String authorization) {

@@ -9,9 +9,9 @@ import dev.varve.node.security.Tls;
 import dev.varve.replication.Failures;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
+import io.vertx.core.WorkerExecutor;
 import io.vertx.core.file.FileSystemOptions;
 import io.vertx.core.http.ClientAuth;
-import io.vertx.core.http.HttpConnection;
 import io.vertx.core.http.HttpServer;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.HttpServerResponse;
@@ -39,7 +39,7 @@ public final class HttpPort implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(HttpPort.class);
     private static final int WORKERS = 8;
     private static final int MAX_WAITING = 64;
-    private static final int MAX_CONNECTIONS = 256;
+
     private static final int MAX_BODY_BYTES = 64 << 10;
     private static final int IDLE_SECONDS = 60;
     private static final long CLOSE_MS = 2000;
@@ -47,21 +47,27 @@ public final class HttpPort implements AutoCloseable {
     private final Vertx vertx;
     private final Gate gate;
     private final Semaphore waiting = new Semaphore(MAX_WAITING);
-    private final Semaphore connections = new Semaphore(MAX_CONNECTIONS);
+    private final Semaphore waitingLogins = new Semaphore(Doorman.MAX_CONNECTIONS);
+    private final WorkerExecutor logins;
 
     private HttpPort(Gate gate) {
         this.gate = gate;
         // Its own resolver would read the machine's DNS settings, and this server resolves nothing.
         System.setProperty("vertx.disableDnsResolver", "true");
-        vertx = Vertx.vertx(new VertxOptions()
-                .setEventLoopPoolSize(1)
-                .setWorkerPoolSize(WORKERS)
-                .setInternalBlockingPoolSize(1)
-                .setUseDaemonThread(true)
-                .setBlockedThreadCheckInterval(1)
-                .setBlockedThreadCheckIntervalUnit(TimeUnit.DAYS)
-                .setFileSystemOptions(
-                        new FileSystemOptions().setFileCachingEnabled(false).setClassPathResolvingEnabled(false)));
+        vertx = Vertx.builder()
+                .withTransport(new Doorman())
+                .with(new VertxOptions()
+                        .setEventLoopPoolSize(1)
+                        .setWorkerPoolSize(WORKERS)
+                        .setInternalBlockingPoolSize(1)
+                        .setUseDaemonThread(true)
+                        .setBlockedThreadCheckInterval(1)
+                        .setBlockedThreadCheckIntervalUnit(TimeUnit.DAYS)
+                        .setFileSystemOptions(new FileSystemOptions()
+                                .setFileCachingEnabled(false)
+                                .setClassPathResolvingEnabled(false)))
+                .build();
+        logins = vertx.createSharedWorkerExecutor("varve-http-login", 1);
     }
 
     /** Blocks until it listens. */
@@ -79,7 +85,6 @@ public final class HttpPort implements AutoCloseable {
             }
             HttpServer server = port.vertx
                     .createHttpServer(options)
-                    .connectionHandler(port::admit)
                     .exceptionHandler(failure -> LOG.debug("an HTTP connection has failed", failure))
                     .requestHandler(port.router(backend))
                     .listen()
@@ -109,14 +114,6 @@ public final class HttpPort implements AutoCloseable {
         Stream.of(model.getEnabledCipherSuites()).forEach(options::addEnabledCipherSuite);
     }
 
-    private void admit(HttpConnection connection) {
-        if (connections.tryAcquire()) {
-            connection.closeHandler(closed -> connections.release());
-        } else {
-            connection.close();
-        }
-    }
-
     private Router router(Backend backend) {
         Router router = Router.router(vertx);
         SameSite sameSite = new SameSite(backend.config().http());
@@ -142,7 +139,26 @@ public final class HttpPort implements AutoCloseable {
         Gate.Sender sender = Gate.Sender.of(context.request());
         if (need == null) {
             send(context, answer(handler, call));
-        } else if (!waiting.tryAcquire()) {
+        } else if (gate.needsNoPasswordCheck(sender)) {
+            enqueue(context, call, sender, need, handler);
+        } else if (!waitingLogins.tryAcquire()) {
+            send(context, Reply.error(503, "the node has too many logins waiting; try again"));
+        } else {
+            // In a queue of their own, so that guessers take no place from those who have logged in.
+            logins.executeBlocking(() -> gate.admit(sender), false).onComplete(done -> {
+                waitingLogins.release();
+                if (done.succeeded()) {
+                    enqueue(context, call, sender, need, handler);
+                } else {
+                    vertx.setTimer(Math.max(1, gate.failureDelayMs()), timer -> send(context, replyTo(done.cause())));
+                }
+            });
+        }
+    }
+
+    private void enqueue(
+            RoutingContext context, Call call, Gate.Sender sender, Routes.Need need, Routes.Handler handler) {
+        if (!waiting.tryAcquire()) {
             send(context, Reply.error(503, "the node has " + MAX_WAITING + " requests waiting; try again"));
         } else {
             vertx.executeBlocking(

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.varve.node.config.TopicSetting;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.config.Units;
+import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.tools.Explainer;
 import dev.varve.node.tools.Explanation;
@@ -80,7 +81,9 @@ record RetentionRoutes(Backend backend) {
                 .execute(command.build(), CONTROLLER_MS)
                 .join();
         if (reply.getErrorCode() != 0) {
-            throw Refused.unavailable(reply.getErrorMessage());
+            throw ControllerClient.isTransient(reply)
+                    ? Refused.unavailable(reply.getErrorMessage())
+                    : Refused.badRequest(reply.getErrorMessage());
         }
         return dryRun;
     }

@@ -1,6 +1,10 @@
 package dev.varve.node.security;
 
+import dev.varve.node.config.ConfigException;
+import java.util.Map;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.config.AbstractConfig;
+import org.apache.kafka.common.config.types.Password;
 import org.apache.kafka.common.metrics.Metrics;
 import org.apache.kafka.common.network.ChannelBuilders;
 import org.apache.kafka.common.network.Selector;
@@ -24,5 +28,27 @@ public final class ClientChannels {
                 Time.SYSTEM,
                 context);
         return new Selector(Selector.NO_IDLE_TIMEOUT_MS, metrics, Time.SYSTEM, "varve", channels, context);
+    }
+
+    /** Throws {@link ConfigException} where Kafka's clients would fail obscurely, or quote a password. */
+    public static void requireUsableLogin(Map<String, String> settings) {
+        if (!settings.getOrDefault("security.protocol", "").startsWith("SASL_")) {
+            return;
+        }
+        String entry = settings.get("sasl.jaas.config");
+        String module;
+        try {
+            module = JaasContext.loadClientContext(
+                            entry == null ? Map.of() : Map.of("sasl.jaas.config", new Password(entry)))
+                    .configurationEntries()
+                    .get(0)
+                    .getLoginModuleName();
+        } catch (IllegalArgumentException | KafkaException e) {
+            throw new ConfigException(
+                    "SASL needs sasl.jaas.config=LOGIN_MODULE required username=\"NAME\" password=\"PASSWORD\";");
+        }
+        if (!settings.containsKey("sasl.mechanism") && !module.contains("Krb5")) {
+            throw new ConfigException("SASL needs sasl.mechanism, such as PLAIN or SCRAM-SHA-512");
+        }
     }
 }

@@ -7,6 +7,9 @@ import io.netty.handler.ssl.SslHandler;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
+import java.security.PrivateKey;
+import java.security.Signature;
+import java.security.SignatureException;
 import java.security.cert.X509Certificate;
 import java.util.Collections;
 import java.util.HashMap;
@@ -23,10 +26,13 @@ import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.config.types.Password;
 import org.apache.kafka.common.security.ssl.DefaultSslEngineFactory;
 import org.apache.kafka.common.security.ssl.SslPrincipalMapper;
+import org.jspecify.annotations.Nullable;
 
 /** One listener's keys and trust, loaded as Kafka loads them. The TLS itself is the JDK's. Thread-safe. */
 public final class Tls {
     private static final long HANDSHAKE_MS = 30_000;
+    private static final Map<String, String> SIGNATURES =
+            Map.of("RSA", "SHA256withRSA", "EC", "SHA256withECDSA", "EdDSA", "EdDSA");
 
     private final DefaultSslEngineFactory engines = new DefaultSslEngineFactory();
     private final Map<String, Object> parsed;
@@ -59,11 +65,39 @@ public final class Tls {
     private String ownPrincipalIn(KeyStore store) throws GeneralSecurityException {
         for (String alias : Collections.list(store.aliases())) {
             if (store.isKeyEntry(alias) && store.getCertificate(alias) instanceof X509Certificate certificate) {
+                requireMatch((PrivateKey) store.getKey(alias, keyPassword()), certificate);
                 return principalNamed(certificate.getSubjectX500Principal().getName())
                         .orElse("");
             }
         }
         throw new GeneralSecurityException("the key store holds no private key");
+    }
+
+    /** Otherwise every handshake fails, with a message that names no cause. */
+    private static void requireMatch(PrivateKey key, X509Certificate certificate) throws GeneralSecurityException {
+        String algorithm = SIGNATURES.get(key.getAlgorithm());
+        boolean matches = key.getAlgorithm().equals(certificate.getPublicKey().getAlgorithm());
+        if (matches && algorithm != null) {
+            Signature signature = Signature.getInstance(algorithm);
+            signature.initSign(key);
+            byte[] signed = signature.sign();
+            signature.initVerify(certificate.getPublicKey());
+            try {
+                matches = signature.verify(signed);
+            } catch (SignatureException ofAnotherSize) {
+                matches = false;
+            }
+        }
+        if (!matches) {
+            throw new GeneralSecurityException("the private key is not that of its certificate");
+        }
+    }
+
+    private char @Nullable [] keyPassword() {
+        Object password = parsed.get("ssl.key.password") != null
+                ? parsed.get("ssl.key.password")
+                : parsed.get("ssl.keystore.password");
+        return password instanceof Password secret ? secret.value().toCharArray() : null;
     }
 
     String ownPrincipal() {
@@ -106,12 +140,7 @@ public final class Tls {
     public KeyManagerFactory keyManagers() throws GeneralSecurityException {
         KeyManagerFactory factory =
                 KeyManagerFactory.getInstance(String.valueOf(parsed.get("ssl.keymanager.algorithm")));
-        Object password = parsed.get("ssl.key.password") != null
-                ? parsed.get("ssl.key.password")
-                : parsed.get("ssl.keystore.password");
-        factory.init(
-                engines.keystore(),
-                password instanceof Password secret ? secret.value().toCharArray() : null);
+        factory.init(engines.keystore(), keyPassword());
         return factory;
     }
 

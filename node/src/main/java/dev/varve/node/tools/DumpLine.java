@@ -87,14 +87,21 @@ public sealed interface DumpLine {
             long timestamp,
             @Nullable Object key,
             @Nullable Object value,
-            List<Header> headers) implements DumpLine {
+            List<Header> headers,
+            int headerCount)
+            implements DumpLine {
+        private static final int MAX_HEADERS = 100_000;
+
         @Override
         public String inWords() {
             return "%d  %s  key %s  value %s"
                             .formatted(offset, timestamp < 0 ? "-" : time(timestamp), shown(key), shown(value))
                     + headers.stream()
                             .map(header -> "  " + shown(header.key()) + "=" + shown(header.value()))
-                            .collect(joining());
+                            .collect(joining())
+                    + (headerCount > headers.size()
+                            ? "  and " + count(headerCount - headers.size(), "more header")
+                            : "");
         }
 
         private static String shown(@Nullable Object field) {
@@ -156,9 +163,10 @@ public sealed interface DumpLine {
                 record.timestamp(),
                 decode(record.key()),
                 decode(record.value()),
-                record.headers().stream()
+                record.headers(Content.MAX_HEADERS).stream()
                         .map(header -> new Header(decode(header.name()), decode(header.value())))
-                        .toList());
+                        .toList(),
+                record.headerCount());
     }
 
     private static @Nullable Object decode(@Nullable ByteBuffer bytes) {

@@ -118,15 +118,14 @@ public record SegmentPage(
     }
 
     private static Content contentOf(Records record) throws InvalidBatchException {
-        List<Records.Header> headers = record.headers();
+
         return new Content(
                 record.offset(),
                 record.timestamp(),
                 fieldOf(record.key()),
                 fieldOf(record.value()),
-                headers.size(),
-                headers.stream()
-                        .limit(MAX_HEADERS)
+                record.headerCount(),
+                record.headers(MAX_HEADERS).stream()
                         .map(header -> new Header(fieldOf(header.name()), fieldOf(header.value())))
                         .toList());
     }

@@ -15,7 +15,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class LinesTest {
     @ParameterizedTest
-    @ValueSource(strings = {"a \n\nü\n", "a \r\n\r\nü\r\n", "a \r\rü", "\uFEFFa \n\nü"})
+    @ValueSource(strings = {"a \n\nü\n", "a \r\n\r\nü\r\n", "a \r\rü", "\uFEFFa \n\nü", "a \n\n\uFEFFü"})
     void lineEndsAndAByteOrderMarkAreNotPartOfAnyRecord(String text) throws IOException {
         assertThat(lines(text.getBytes(UTF_8))).containsExactly("a ", "", "ü");
     }
@@ -29,6 +29,10 @@ class LinesTest {
 
     @Test
     void refusesUtf16AndAnEndlessLine() {
+        assertThatThrownBy(() -> lines("a\nb".getBytes(StandardCharsets.UTF_16LE)))
+                .hasMessageContaining("UTF-16");
+        assertThatThrownBy(() -> lines("a\nb".getBytes(StandardCharsets.UTF_16BE)))
+                .hasMessageContaining("UTF-16");
         assertThatThrownBy(() -> lines("a\nb".getBytes(StandardCharsets.UTF_16)))
                 .hasMessageContaining("UTF-16");
         assertThatThrownBy(() -> lines(("a\n" + "b".repeat(100_001)).getBytes(UTF_8)))

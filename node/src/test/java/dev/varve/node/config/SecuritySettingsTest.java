@@ -31,6 +31,9 @@ class SecuritySettingsTest {
             value = {
                 "ssl.clientauth=hunter2 | 'ssl.clientauth' is a security setting that Varve does not implement",
                 "SSL.Client.Auth=required | does not implement",
+                "http.password=hunter2 | does not implement",
+                "listener.name.http.ssl.keystore.key=-----BEGIN PRIVATE KEY----- & hunter2 & -----END PRIVATE KEY----- | with a backslash",
+                "listeners=PLAINTEXT://:1,CONTROLLER://:2 & listener.security.protocol.map=CONTROLER:SSL | map lacks CONTROLLER",
                 "sasl.kerberos.service.name=kafka | does not implement",
                 "sasl.jaas.config=hunter2 | does not implement",
                 "principal.builder.class=Mine | does not implement",
@@ -51,7 +54,7 @@ class SecuritySettingsTest {
                         + "user_a=x hunter2; | must read: org.apache.kafka.common.security.plain.PlainLoginModule required",
                 SASL + PLAIN + "user_a=x hunter2=y; | has an option that Varve does not implement",
                 "listeners=PLAINTEXT://127.0.0.1:1,CONTROLLER://10.0.0.1:2 & security.inter.broker.protocol=sasl_ssl | asks for TLS between nodes",
-                "listeners=IN://127.0.0.1:1,CONTROLLER://10.0.0.1:2 & listener.security.protocol.map=IN:SSL & ssl.keystore.location=k & inter.broker.listener.name=in | asks for TLS between nodes",
+                "listeners=IN://127.0.0.1:1,CONTROLLER://10.0.0.1:2 & listener.security.protocol.map=IN:SSL,CONTROLLER:PLAINTEXT & ssl.keystore.location=k & inter.broker.listener.name=in | asks for TLS between nodes",
             })
     void whatCannotBeHonouredStopsTheStartAndShowsNoSecret(String lines, String message) {
         assertThatThrownBy(() -> parse(lines))

@@ -242,6 +242,18 @@ class RulesTest {
         return command;
     }
 
+    @Test
+    void aNodeGetsNoMoreNewReplicasThanItsHeapHolds() {
+        register(2);
+        run(ControllerCommand.newBuilder()
+                .setRegisterNode(image.nodes().get(2).toBuilder().setMaxReplicas(10)));
+        assertThat(run(create("fits", 10, 2)).events()).isNotEmpty();
+
+        Decision refused = run(create("more", 1, 2));
+        assertThat(refused.events()).isEmpty();
+        assertThat(refused.reply().getErrorMessage()).contains("node 2 11 replicas", "room for 10");
+    }
+
     private void finishAll() {
         run(finishing());
     }

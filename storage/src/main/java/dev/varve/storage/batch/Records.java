@@ -83,18 +83,35 @@ public final class Records {
     public boolean isTombstone() {
         return key != null && value == null;
     }
+    /** A small compressed batch may hold millions. */
+    public int headerCount() throws InvalidBatchException {
+        try {
+            return ByteUtils.readVarint(headerBytes());
+        } catch (RuntimeException e) {
+            throw malformedHeaders();
+        }
+    }
 
-    public List<Header> headers() throws InvalidBatchException {
-        ByteBuffer bytes = input.slice(headersStart, input.position() - headersStart);
+    /** The first of them. */
+    public List<Header> headers(int most) throws InvalidBatchException {
+        ByteBuffer bytes = headerBytes();
         List<Header> headers = new ArrayList<>();
         try {
-            for (int left = ByteUtils.readVarint(bytes); left > 0; left--) {
+            for (int left = Math.min(most, ByteUtils.readVarint(bytes)); left > 0; left--) {
                 headers.add(new Header(requireNonNull(field(bytes)), field(bytes)));
             }
         } catch (RuntimeException e) {
-            throw RecordInput.malformed("the headers of record " + index + " of the batch are malformed");
+            throw malformedHeaders();
         }
         return headers;
+    }
+
+    private ByteBuffer headerBytes() {
+        return input.slice(headersStart, input.position() - headersStart);
+    }
+
+    private InvalidBatchException malformedHeaders() {
+        return RecordInput.malformed("the headers of record " + index + " of the batch are malformed");
     }
 
     Batch batch() {

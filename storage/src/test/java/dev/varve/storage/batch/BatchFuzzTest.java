@@ -43,7 +43,7 @@ public class BatchFuzzTest {
                             records.timestamp(),
                             records.key(),
                             records.value(),
-                            records.headers().size()))
+                            records.headers(records.headerCount()).size()))
                     .isEqualTo(Arrays.asList(
                             expected.timestamp(), expected.key(), expected.value(), expected.headers().length));
         }
