@@ -37,6 +37,7 @@ public final class Main {
             ClusterCommand.class,
             FaultCommand.class,
             ChaosCommand.class,
+            BenchCommand.class,
             ExplainCommand.class,
             SegmentsCommand.class,
             DumpCommand.class,
