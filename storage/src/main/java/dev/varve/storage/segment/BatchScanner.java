@@ -58,9 +58,11 @@ public final class BatchScanner {
         return position;
     }
 
-    /** From here on it reads this much at a time, or as much as a bulk scan. */
-    void readAhead(int bytes) {
-        windowBytes = Math.max(windowBytes, Math.min(bytes, BULK_WINDOW_BYTES));
+    /** If the batch here is a small one, it reads this much at a time from now on, or as much as a bulk scan. */
+    void readAhead(int bytes) throws IOException {
+        if (header().sizeInBytes() < LOOKUP_WINDOW_BYTES) {
+            windowBytes = Math.max(windowBytes, Math.min(bytes, BULK_WINDOW_BYTES));
+        }
     }
 
     public boolean hasBatch() {
@@ -145,18 +147,17 @@ public final class BatchScanner {
         if (wrong != null) {
             return wrong;
         }
-        // In pieces, because a damaged length may claim a gigabyte.
+        // What lies past the window is not loaded, because a damaged length may claim a gigabyte.
         Batch header = peek();
         int stored = header.storedChecksum();
-        int start = position;
-        int end = start + header.sizeInBytes();
+        int from = position + Batch.CHECKSUMMED_FROM;
+        int end = position + header.sizeInBytes();
+        int loadedEnd = Math.min(end, windowStart + window.limit());
         CRC32C crc = new CRC32C();
-        for (position += Batch.CHECKSUMMED_FROM; position < end; ) {
-            int piece = Math.min(end - position, windowBytes);
-            crc.update(bytes(piece));
-            position += piece;
+        crc.update(window.slice(from - windowStart, loadedEnd - from));
+        if (loadedEnd < end) {
+            FileChecksum.update(crc, file, loadedEnd, end);
         }
-        position = start;
         return (int) crc.getValue() == stored ? checkPlace() : Fault.Kind.BAD_CHECKSUM;
     }
 
