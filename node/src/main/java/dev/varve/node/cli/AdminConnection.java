@@ -15,12 +15,14 @@ import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.kafka.clients.admin.AdminClientConfig;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.metrics.Metrics;
 import org.apache.kafka.common.network.ByteBufferSend;
 import org.apache.kafka.common.network.ChannelState;
 import org.apache.kafka.common.network.NetworkReceive;
 import org.apache.kafka.common.network.NetworkSend;
 import org.apache.kafka.common.network.Selectable;
+import org.apache.kafka.common.network.Selector;
 import org.jspecify.annotations.Nullable;
 
 /** Sends the requests of {@link AdminProtocol}, with the TLS and the login that these client settings ask for. */
@@ -69,8 +71,7 @@ record AdminConnection(Map<String, String> settings) {
         all.put("bootstrap.servers", node.toString());
         try (var metrics = new Metrics();
                 var selector = ClientChannels.selector(new AdminClientConfig(all), metrics)) {
-            selector.connect(
-                    ID, node.resolve(), Selectable.USE_DEFAULT_BUFFER_SIZE, Selectable.USE_DEFAULT_BUFFER_SIZE);
+            connect(selector, node);
             long deadlineNanos = System.nanoTime() + MILLISECONDS.toNanos(timeoutMs + STATUS_MS);
             for (boolean sent = false; System.nanoTime() - deadlineNanos < 0; ) {
                 if (!sent && selector.isChannelReady(ID)) {
@@ -98,6 +99,23 @@ record AdminConnection(Map<String, String> settings) {
                 }
             }
             throw new IOException("Read timed out");
+        }
+    }
+
+    private static void connect(Selector selector, Address node) throws IOException {
+        try {
+            selector.connect(
+                    ID, node.resolve(), Selectable.USE_DEFAULT_BUFFER_SIZE, Selectable.USE_DEFAULT_BUFFER_SIZE);
+        } catch (IOException e) {
+            if (!(e.getCause() instanceof KafkaException settingsFault)) {
+                throw e;
+            }
+            Throwable root = settingsFault;
+            while (root.getCause() != null) {
+                root = root.getCause();
+            }
+            throw new CommandException(
+                    "the ssl and sasl settings of --command-config cannot be used: " + Failures.describe(root));
         }
     }
 

@@ -155,6 +155,7 @@ final class Replica extends AbstractBehavior<Replica.Command> {
 
         private final RandomGenerator random =
                 new SplittableRandom(ThreadLocalRandom.current().nextLong());
+        private boolean tickQueued;
 
         @Override
         public long monotonicMs() {
@@ -205,7 +206,17 @@ final class Replica extends AbstractBehavior<Replica.Command> {
         @Override
         public void wakeAt(long monotonicMs) {
             cancelWakeUp();
-            wakeUp = loop.schedule(() -> resume(driver::tick), monotonicMs - monotonicMs(), MILLISECONDS);
+            wakeUp = loop.schedule(this::queueTick, monotonicMs - monotonicMs(), MILLISECONDS);
+        }
+
+        private void queueTick() {
+            if (!tickQueued) {
+                tickQueued = true;
+                services.loops().timeouts(lane(handle, services)).admit(() -> {
+                    tickQueued = false;
+                    resume(driver::tick);
+                });
+            }
         }
 
         @Override

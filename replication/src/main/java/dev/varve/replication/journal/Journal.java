@@ -13,12 +13,13 @@ import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
-import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.producer.Written;
 import dev.varve.storage.segment.Slice;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -210,31 +211,39 @@ public final class Journal {
     }
 
     private void onRead(Outcome<Slice> outcome) {
-        try {
-            if (outcome instanceof Outcome.Done<Slice> done) {
-                apply(done.value());
-            } else {
-                // The replica is restarting or mending itself, or the log start has passed the read.
-                CompletableFuture.delayedExecutor(READ_AGAIN_MS, MILLISECONDS, thread)
-                        .execute(() -> {
-                            reading = false;
-                            advance();
-                        });
-                return;
-            }
-        } catch (IOException | InvalidBatchException | RuntimeException e) {
-            // Unless the segment was closed under the read, there is no way on.
-            if (!CachedFile.wasClosed(e)) {
-                listener.onFailure(e);
-                return;
-            }
+        Optional<ByteBuffer> batches =
+                outcome instanceof Outcome.Done<Slice> done ? load(done.value()) : Optional.empty();
+        if (batches.isEmpty()) {
+            // The replica is restarting or mending itself, its disk is failing, or the log start has passed the read.
+            CompletableFuture.delayedExecutor(READ_AGAIN_MS, MILLISECONDS, thread)
+                    .execute(this::readOn);
+            return;
         }
+        try {
+            apply(batches.get());
+        } catch (IOException | InvalidBatchException | RuntimeException e) {
+            listener.onFailure(e);
+            return;
+        }
+        readOn();
+    }
+
+    private void readOn() {
         reading = false;
         advance();
     }
 
-    private void apply(Slice slice) throws IOException, InvalidBatchException {
-        for (Batch batch : Batch.split(slice.copy())) {
+    /** The replica finds and reports a failing disk by itself, and the node's other disks are to go on serving. */
+    private static Optional<ByteBuffer> load(Slice slice) {
+        try {
+            return Optional.of(slice.copy());
+        } catch (IOException e) {
+            return Optional.empty();
+        }
+    }
+
+    private void apply(ByteBuffer batches) throws IOException, InvalidBatchException {
+        for (Batch batch : Batch.split(batches)) {
             List<JournalRecord> records = JournalBatches.decode(batch);
             records.forEach(record -> contents.apply(record, batch.baseOffset()));
             listener.onEvents(records.stream().filter(JournalRecord::hasEvent).toList());

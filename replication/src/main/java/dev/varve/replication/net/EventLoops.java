@@ -32,12 +32,14 @@ public final class EventLoops implements AutoCloseable {
     private final EventLoopGroup dataGroup;
     private final EventLoopGroup controlGroup;
     private final List<EventLoop> data = new ArrayList<>();
+    private final List<Turnstile> turnstiles;
 
     public EventLoops(int dataLoops) {
         IoHandlerFactory transport = EPOLL ? EpollIoHandler.newFactory() : NioIoHandler.newFactory();
         dataGroup = new MultiThreadIoEventLoopGroup(dataLoops, new DefaultThreadFactory("varve-loop", true), transport);
         controlGroup = new MultiThreadIoEventLoopGroup(1, new DefaultThreadFactory("varve-heartbeat", true), transport);
         dataGroup.forEach(loop -> data.add((EventLoop) loop));
+        turnstiles = data.stream().map(Turnstile::new).toList();
     }
 
     /** Half of the cores; the kernel's network and file system work needs the rest. */
@@ -51,6 +53,10 @@ public final class EventLoops implements AutoCloseable {
 
     public EventLoop data(int lane) {
         return data.get(lane % data.size());
+    }
+
+    public Turnstile timeouts(int lane) {
+        return turnstiles.get(lane % data.size());
     }
 
     public EventLoop control() {

@@ -52,6 +52,17 @@ class JournalTest {
         }
     }
 
+    @Test
+    void aReadThatTheDiskFailsIsTriedAgain() throws Exception {
+        try (SoloPartition partition = new SoloPartition(directory)) {
+            partition.readsToFail.set(2);
+            partition.journal.write("controller", List.of(event(1, "only"))).join();
+
+            assertThat(partition.journal.read("controller", 0, 9, 9).join()).containsExactly(event(1, "only"));
+            assertThat(partition.readsToFail).hasValue(0);
+        }
+    }
+
     private static JournalEvent event(long sequenceNr, String writer) {
         return JournalEvent.newBuilder()
                 .setSequenceNr(sequenceNr)

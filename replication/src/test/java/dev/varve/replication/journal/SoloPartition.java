@@ -31,9 +31,13 @@ import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.DiskWorkers;
 import dev.varve.replication.state.Space;
 import dev.varve.replication.state.StateLog;
+import dev.varve.storage.disk.Disk;
+import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.disk.LocalDisk;
 import java.io.IOException;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -41,6 +45,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.pekko.actor.typed.ActorSystem;
 
 /** A journal over a real partition with one voter: real actors, event loop and files. */
@@ -49,6 +54,9 @@ final class SoloPartition implements AutoCloseable {
     final Journal journal;
     /** For two. */
     final ProducerRoom producerRoom = new ProducerRoom(1000);
+
+    /** How many of the next reads of a file are to fail. */
+    final AtomicInteger readsToFail = new AtomicInteger();
 
     private final EventLoops loops = new EventLoops(1);
     private final ExecutorService disk = Executors.newCachedThreadPool();
@@ -61,7 +69,7 @@ final class SoloPartition implements AutoCloseable {
     }
 
     SoloPartition(Path directory, ReplicaConfig config) throws IOException {
-        LocalDisk files = new LocalDisk();
+        Disk files = failingReads(Disk.class, new LocalDisk());
         stateLog = files.exists(directory.resolve(StateLog.FILE_NAME))
                 ? StateLog.open(files, directory, disk)
                 : StateLog.create(files, directory, DirectoryIdentity.getDefaultInstance(), disk);
@@ -122,6 +130,22 @@ final class SoloPartition implements AutoCloseable {
         });
         journal.start();
         current.orTimeout(60, SECONDS).join();
+    }
+
+    private <T> T failingReads(Class<T> type, T real) {
+        return type.cast(Proxy.newProxyInstance(
+                type.getClassLoader(), new Class<?>[] {type}, (proxy, method, arguments) -> {
+                    if (method.getName().equals("read")
+                            && readsToFail.getAndUpdate(left -> Math.max(0, left - 1)) > 0) {
+                        throw new IOException("Input/output error");
+                    }
+                    try {
+                        Object result = method.invoke(real, arguments);
+                        return result instanceof DiskFile file ? failingReads(DiskFile.class, file) : result;
+                    } catch (InvocationTargetException e) {
+                        throw e.getCause();
+                    }
+                }));
     }
 
     @Override
