@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 
-/** The way from the present voters to the {@link Target}: one voter at a time, and all additions first. */
+/** The way from the present voters to the {@link Target}: one voter at a time, and additions before any removal of a voter that may be alive. */
 final class Walk {
     private Walk() {}
 
@@ -35,7 +35,12 @@ final class Walk {
             if (ready.isEmpty()) {
                 return Optional.empty();
             }
-            next.add(ready.get());
+            // A voter that has a successor on its node is lost. While it counted, every write would wait for the
+            // newcomer.
+            surplus.stream()
+                    .filter(voter -> voter.nodeId() == ready.get().nodeId() && !caughtUp.test(voter))
+                    .findFirst()
+                    .ifPresentOrElse(next::remove, () -> next.add(ready.get()));
         } else if (!surplus.isEmpty()) {
             next.remove(surplus.get(0));
         } else if (!target.voters().contains(leader)) {

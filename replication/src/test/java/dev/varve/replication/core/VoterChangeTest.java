@@ -30,6 +30,19 @@ class VoterChangeTest extends RaftFixture {
     }
 
     @Test
+    void aLostVoterGoesOnlyOnceItsSuccessorIsReadyAndBeforeThatComes() {
+        ReplicaId successor = new ReplicaId(C.nodeId(), 99);
+        Target target = new Target(List.of(A, B, successor), 1);
+
+        assertThat(Walk.next(new Marker(0, 0, VOTERS), target, A, List.of(A, B)::contains))
+                .isEmpty();
+        assertThat(Walk.next(new Marker(0, 0, VOTERS), target, A, target.voters()::contains))
+                .contains(new Move.ChangeVoters(List.of(A, B), 1));
+        assertThat(Walk.next(new Marker(1, 0, List.of(A, B), 1), target, A, target.voters()::contains))
+                .contains(new Move.ChangeVoters(target.voters(), 1));
+    }
+
+    @Test
     void aLeaderWithAnOlderTargetDoesNotWalkBack() {
         assertThat(Walk.next(new Marker(0, 0, FOUR, 7), new Target(VOTERS, 6), A, replica -> true))
                 .isEmpty();
