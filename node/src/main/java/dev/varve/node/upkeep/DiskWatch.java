@@ -28,6 +28,7 @@ public final class DiskWatch {
     private static final String PROBE_FILE = "varve.probe";
     private static final int TICKS_BEFORE_PROBE = 2;
     private static final int TICKS_TO_FAIL = 3;
+    private static final int LOOKS_TO_CLOSE_FILES = 6;
 
     private final DataDirectory data;
     private final DiskThreads threads;
@@ -40,6 +41,7 @@ public final class DiskWatch {
 
     private int ticksFailing;
     private long listedAtModifiedMs;
+    private long looks;
     private Room toldRoom = Room.PLENTY;
     private volatile boolean hangs;
     private volatile boolean wiped;
@@ -122,6 +124,9 @@ public final class DiskWatch {
         try {
             wiped = !disk.exists(data.path().resolve(StateLog.FILE_NAME));
             data.space().refresh();
+            if (++looks % LOOKS_TO_CLOSE_FILES == 0) {
+                data.files().closeUnused();
+            }
             long modifiedMs = disk.modifiedMs(data.path());
             if (modifiedMs != listedAtModifiedMs) {
                 // Times are coarse, so a change may hide behind one that has just been seen.

@@ -24,6 +24,11 @@ public final class CachedFile implements Closeable {
     private DiskFile.@Nullable Mapping mapping;
     private boolean closed;
 
+    /** The kernel may forget a failed write-back of a file that nobody has open. */
+    private volatile boolean unsynced;
+
+    private boolean usedLately;
+
     CachedFile(FileCache cache, Path path) {
         this.cache = cache;
         this.path = path;
@@ -51,6 +56,7 @@ public final class CachedFile implements Closeable {
                 file = cache.disk().open(path);
             }
             leases.incrementAndGet();
+            usedLately = true;
             cache.markUsed(this);
             lease = new Lease(file);
         }
@@ -69,12 +75,14 @@ public final class CachedFile implements Closeable {
     public void write(ByteBuffer source, long position) throws IOException {
         try (Lease lease = lease()) {
             lease.file().write(source, position);
+            unsynced = true;
         }
     }
 
     /** Also covers what was written before an eviction: fsync works on the file, not the descriptor. */
     public void sync() throws IOException {
         try (Lease lease = lease()) {
+            unsynced = false;
             lease.file().sync();
         }
     }
@@ -112,6 +120,13 @@ public final class CachedFile implements Closeable {
 
     boolean isIdle() {
         return leases.get() == 0;
+    }
+
+    synchronized void evictIfUnused() throws IOException {
+        if (!usedLately && !unsynced) {
+            evict();
+        }
+        usedLately = false;
     }
 
     synchronized void evict() throws IOException {

@@ -49,6 +49,17 @@ public final class FileCache {
         }
     }
 
+    /** Closes the files that are synced, and have not been used since the last call. It may wait for the disk. */
+    public void closeUnused() throws IOException {
+        for (CachedFile file : snapshot()) {
+            file.evictIfUnused();
+        }
+    }
+
+    private synchronized List<CachedFile> snapshot() {
+        return List.copyOf(open);
+    }
+
     private synchronized List<CachedFile> surplus() {
         return open.stream()
                 .filter(CachedFile::isIdle)
