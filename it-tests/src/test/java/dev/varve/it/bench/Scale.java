@@ -1,0 +1,94 @@
+package dev.varve.it.bench;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.ObjDoubleConsumer;
+import org.apache.kafka.clients.producer.Producer;
+
+/** What starting costs, and what many partitions and connections do to it. */
+record Scale(Trio trio, ObjDoubleConsumer<String> figures) {
+    private static final Duration REST = Duration.ofSeconds(10);
+    private static final int PARTITIONS_IN_A_TOPIC = 1000;
+
+    private interface Work {
+        void run() throws Exception;
+    }
+
+    /** The nodes must not have been started. */
+    void partitions(int count) throws Exception {
+        time("Start to first acknowledgement, s", trio::start);
+        int each = Math.min(count, PARTITIONS_IN_A_TOPIC);
+        List<String> topics = new ArrayList<>();
+        try (Producer<byte[], byte[]> producer = trio.producer()) {
+            Work writeToAll = () -> {
+                for (String topic : topics) {
+                    Trio.writeToAll(producer, topic, each);
+                }
+            };
+            time("Creating the partitions and writing to each, s", () -> {
+                while (topics.size() * each < count) {
+                    topics.add("many" + topics.size());
+                    trio.create(topics.get(topics.size() - 1), each, Map.of());
+                }
+                writeToAll.run();
+            });
+            idle();
+            time("From killing a node until each has taken a write, s", () -> {
+                trio.kill(1);
+                writeToAll.run();
+            });
+            time("From its restart until all are in sync, s", () -> {
+                trio.start(1);
+                topics.forEach(trio::awaitInSync);
+            });
+        }
+    }
+
+    void connections(int count) throws Exception {
+        trio.start().create("busy", Workloads.PARTITIONS, Trio.DURABLE);
+        List<Socket> open = new ArrayList<>();
+        try {
+            time("Opening the connections, s", () -> {
+                while (open.size() < count) {
+                    open.add(new Socket(
+                            InetAddress.getLoopbackAddress(),
+                            Trio.portOf(Trio.IDS.get(open.size() % Trio.IDS.size()))));
+                }
+            });
+            figures.accept(
+                    "Writes beside them at 200 records/s, p99 ms",
+                    trio.measure(Workloads.paced("busy", 200, false), REST, REST, 0)
+                            .figures()
+                            .acknowledgedMs()
+                            .p99());
+            idle();
+        } finally {
+            for (Socket socket : open) {
+                socket.close();
+            }
+        }
+    }
+
+    private void idle() throws IOException, InterruptedException {
+        Thread.sleep(REST.toMillis());
+        Usage before = trio.usage();
+        Thread.sleep(REST.toMillis());
+        Usage idle = trio.usage().since(before);
+        int nodes = Trio.IDS.size();
+        figures.accept(
+                "An idle node's CPU, less JIT, % of a core", 100 * idle.cpuSecondsLessJit() / REST.toSeconds() / nodes);
+        figures.accept("An idle node's resident memory, MiB", idle.residentMib() / nodes);
+        figures.accept("An idle node's open files", idle.openFiles() / nodes);
+    }
+
+    private void time(String name, Work work) throws Exception {
+        long start = System.nanoTime();
+        work.run();
+        figures.accept(name, (System.nanoTime() - start) / 1e9);
+    }
+}
