@@ -112,13 +112,13 @@ final class Faults {
             case 17 -> victim.yieldToPreferred();
             case 18, 19, 20 -> cluster.nodes.forEach(SimulatedNode::start);
             case 21 -> {
-                if (harm.isBearable(victim)) {
+                if (harm.mayLose(victim)) {
                     victim.wipe();
                     restartSoon(victim);
                 }
             }
             case 22 -> {
-                if (harm.isBearable(victim)) {
+                if (harm.mayLose(victim)) {
                     harm.loseDirectory(victim, partition);
                     restartSoon(victim);
                 }

@@ -45,6 +45,16 @@ final class Harm {
                                 <= (voters.size() - 1) / 2));
     }
 
+    /** A loss beside a replica that is known to be in doubt is past the bound. Doubt may still come after a loss. */
+    boolean mayLose(SimulatedNode victim) {
+        return isBearable(victim)
+                && cluster.nodes.stream()
+                        .noneMatch(node -> node.id != victim.id
+                                && partitions()
+                                        .anyMatch(partition ->
+                                                node.status(partition).inDoubt()));
+    }
+
     /** Whether a partition can be given new voters of any number, without harm that is done exceeding the bound. */
     boolean isSlight() {
         return cluster.nodes.stream()
