@@ -6,6 +6,7 @@ import static dev.varve.node.tools.Words.time;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.Codec;
 import dev.varve.storage.batch.InvalidBatchException;
@@ -88,7 +89,7 @@ public sealed interface DumpLine {
             @Nullable Object key,
             @Nullable Object value,
             List<Header> headers,
-            int headerCount)
+            @JsonInclude(JsonInclude.Include.NON_DEFAULT) int headersLeftOut)
             implements DumpLine {
         private static final int MAX_HEADERS = 100_000;
 
@@ -99,9 +100,7 @@ public sealed interface DumpLine {
                     + headers.stream()
                             .map(header -> "  " + shown(header.key()) + "=" + shown(header.value()))
                             .collect(joining())
-                    + (headerCount > headers.size()
-                            ? "  and " + count(headerCount - headers.size(), "more header")
-                            : "");
+                    + (headersLeftOut > 0 ? "  and " + count(headersLeftOut, "more header") : "");
         }
 
         private static String shown(@Nullable Object field) {
@@ -166,7 +165,7 @@ public sealed interface DumpLine {
                 record.headers(Content.MAX_HEADERS).stream()
                         .map(header -> new Header(decode(header.name()), decode(header.value())))
                         .toList(),
-                record.headerCount());
+                Math.max(0, record.headerCount() - Content.MAX_HEADERS));
     }
 
     private static @Nullable Object decode(@Nullable ByteBuffer bytes) {
