@@ -306,26 +306,24 @@ public final class Log implements Closeable {
         return active.baseOffset() > checkpointed.baseOffset();
     }
 
-    /**
-     * Syncs the log and makes recovery begin at its present end. The job may be run much later or not
-     * at all, but not after a truncation. Truncating below a checkpoint costs a scan of the whole log,
-     * so a replica holds the job until that end has committed.
-     */
+    /** Syncs the log and makes recovery begin at its present end. */
     public LogJob checkpoint() throws IOException {
+        return sync().followedBy(checkpointOnceSynced());
+    }
+
+    /**
+     * Makes recovery begin at the present end. The job may be run once {@link #syncedOffset} has reached that, beside
+     * later syncs, or not at all, but not after a truncation. Truncating below a checkpoint costs a scan of the whole
+     * log, so a replica also holds the job until that end has committed.
+     */
+    public LogJob checkpointOnceSynced() throws IOException {
         writeIndexes();
-        LogJob sync = sync();
         List<Segment> touched = List.copyOf(from(checkpointed.baseOffset()));
         Checkpoint checkpoint = new Checkpoint(active.facts(), stateBelow(endOffset()));
-        return new LogJob(
-                () -> {
-                    sync.work().run();
-                    directory.writeCheckpoint(touched, checkpoint);
-                },
-                () -> {
-                    sync.finish().run();
-                    shape += checkpointed.baseOffset() == checkpoint.active().baseOffset() ? 0 : 1;
-                    checkpointed = checkpoint.active();
-                });
+        return new LogJob(() -> directory.writeCheckpoint(touched, checkpoint), () -> {
+            shape += checkpointed.baseOffset() == checkpoint.active().baseOffset() ? 0 : 1;
+            checkpointed = checkpoint.active();
+        });
     }
 
     /** Whether {@link #removeBelow} would find anything to remove. */

@@ -138,6 +138,9 @@ public record LogDirectory(FileCache files, Path path) {
 
     /** Writes a checkpoint, given the segments written since the last, whose records are synced. */
     void writeCheckpoint(Collection<Segment> touched, Checkpoint checkpoint) throws IOException {
+        if (touched.size() > 1) {
+            sync(); // No record may have synced the new segment's name yet.
+        }
         for (Segment segment : touched) {
             segment.syncIndexes();
             if (segment.baseOffset() < checkpoint.active().baseOffset()) {

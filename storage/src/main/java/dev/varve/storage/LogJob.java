@@ -23,6 +23,16 @@ public record LogJob(Work work, Runnable finish) {
         });
     }
 
+    LogJob followedBy(LogJob next) {
+        return new LogJob(
+                        () -> {
+                            work.run();
+                            next.work.run();
+                        },
+                        finish)
+                .andThen(next.finish);
+    }
+
     /** Does both halves on this thread. */
     public void runHere() throws IOException {
         work.run();

@@ -14,15 +14,12 @@ import java.util.stream.Stream;
 
 /** The p99 of durable writes at a steady rate, while something else goes on. */
 record Disturbances(Trio trio, Duration warmUp, Duration length, ObjDoubleConsumer<String> figures) {
-    private static final int RATE = 1000;
+    private static final int RATE = 500;
     private static final long BACKLOG_BYTES = 512 << 20;
+    private static final Duration FIRST_DELETIONS = Duration.ofSeconds(45);
     private static final Duration SETTLE = Duration.ofSeconds(3);
-    private static final String SMALL_SEGMENTS = Integer.toString(256 << 10);
 
     void run() throws Exception {
-        Map<String, String> expiring = Map.of("segment.bytes", SMALL_SEGMENTS, "retention.ms", "3000");
-        Map<String, String> compacted = Map.of(
-                "segment.bytes", SMALL_SEGMENTS, "cleanup.policy", "compact", "min.cleanable.dirty.ratio", "0.01");
         trio.create("quiet", Workloads.PARTITIONS, Trio.DURABLE);
         trio.create("backlog", Workloads.PARTITIONS, Trio.DURABLE);
         trio.measure(Workloads.bulk("backlog"), Duration.ZERO, Duration.ofMinutes(1), BACKLOG_BYTES);
@@ -30,11 +27,13 @@ record Disturbances(Trio trio, Duration warmUp, Duration length, ObjDoubleConsum
         trio.measure(Workloads.small("quiet"), Duration.ZERO, warmUp.dividedBy(2), Long.MAX_VALUE);
         note("Quiet", "quiet", warmUp.dividedBy(2));
 
-        for (var topic : Map.of("expiring", expiring, "compacted", compacted).entrySet()) {
-            trio.create(topic.getKey(), Workloads.PARTITIONS, topic.getValue());
-            note("Four rolls a second on each node, " + topic.getKey(), topic.getKey(), length);
-            trio.delete(topic.getKey());
-        }
+        // A segment is rolled after a tenth of retention.ms.
+        noteOnNewTopic("4 rolls and deletions a second on each node", "expiring", Map.of("retention.ms", "30000"));
+        noteOnNewTopic("40 rolls and deletions a second", "fleeting", Map.of("retention.ms", "3000"));
+        noteOnNewTopic(
+                "4 rolls and compactions a second",
+                "compacted",
+                Map.of("segment.bytes", "131072", "cleanup.policy", "compact", "min.cleanable.dirty.ratio", "0.01"));
 
         try (Load load = new Load(trio.clientSettings, writes("quiet"))) {
             load.run(SETTLE, 0, soFar -> {});
@@ -55,6 +54,12 @@ record Disturbances(Trio trio, Duration warmUp, Duration length, ObjDoubleConsum
 
     private static Workload writes(String topic) {
         return Workloads.paced(topic, RATE, false);
+    }
+
+    private void noteOnNewTopic(String name, String topic, Map<String, String> settings) throws Exception {
+        trio.create(topic, Workloads.PARTITIONS, settings);
+        note(name, topic, FIRST_DELETIONS);
+        trio.delete(topic);
     }
 
     private void note(String name, String topic, Duration before) throws Exception {

@@ -17,8 +17,8 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs a log's jobs off the replica's thread, one at a time, and decides when to sync and
- * checkpoint. One fsync covers all that was appended while the last was running.
+ * Runs a log's jobs off the replica's thread, and decides when to sync and checkpoint. One fsync covers all that was
+ * appended while the last was running. Checkpoints have a lane of their own, so that no acknowledgement waits for one.
  */
 final class LogWorker {
     /** With the two below, this bounds what recovery reads of data that was synced. */
@@ -27,19 +27,19 @@ final class LogWorker {
     private static final long QUIET_CHECKPOINT_BYTES = 64 << 10;
     private static final long QUIET_CHECKPOINT_MS = 30_000;
 
-    private record Urgent(IoTask<LogJob> begin, Step then) {}
+    /** One that is {@code alone} also waits for the bookkeeping. */
+    private record Urgent(IoTask<LogJob> begin, boolean alone, Step then) {}
 
     private record HeldCheckpoint(long endOffset, LogJob job) {}
 
     private final ReplicaHost host;
-    private final Executor writers;
+    private final Lane records;
+    private final Lane bookkeeping;
     private final LogDirectory directory;
     private final Sequencer sequencer;
     private final Step onJobDone;
     private Log log;
     private ReplicaConfig config;
-
-    private boolean busy;
 
     private @Nullable Urgent urgent;
     private @Nullable Runnable onceIdle;
@@ -53,7 +53,8 @@ final class LogWorker {
     /** Calls {@code onJobDone} as an input after each routine job, and expects {@link #poll} after that. */
     LogWorker(ReplicaHost host, Sequencer sequencer, ReplicaFiles files, ReplicaConfig config, Step onJobDone) {
         this.host = host;
-        this.writers = files.data().workers().writers();
+        this.records = new Lane(files.data().workers().writers());
+        this.bookkeeping = new Lane(files.data().workers().housekeepers());
         this.directory = files.directory();
         this.sequencer = sequencer;
         this.log = files.log();
@@ -86,7 +87,7 @@ final class LogWorker {
 
     /** A barrier: the replica must leave the log alone until {@code then} runs. */
     void syncNow(Step then) throws IOException {
-        runNext(new Urgent(this::beginSync, then));
+        runNext(new Urgent(this::beginSync, /* alone= */ false, then));
     }
 
     /** A barrier, like {@link #syncNow}. */
@@ -108,12 +109,12 @@ final class LogWorker {
     /** A barrier, like {@link #syncNow}, for work that opens the log's files anew. */
     void reshape(LogJob.Work work, Step then) throws IOException {
         heldCheckpoint = null;
-        runNext(new Urgent(() -> new LogJob(work, () -> {}), then));
+        runNext(new Urgent(() -> new LogJob(work, () -> {}), /* alone= */ true, then));
     }
 
     /** A barrier, like {@link #syncNow}. */
     void allowGapsBelow(long offset, Step then) throws IOException {
-        runNext(new Urgent(() -> log.allowGapsBelow(offset), then));
+        runNext(new Urgent(() -> log.allowGapsBelow(offset), /* alone= */ false, then));
     }
 
     /** A barrier, like {@link #syncNow}: the last job of a clean stop. */
@@ -127,58 +128,66 @@ final class LogWorker {
                             ? log.checkpoint()
                             : log.sync();
                 },
+                /* alone= */ true,
                 then));
     }
 
     /** Starts no more jobs, and runs this as soon as none is running. */
     void stop(Runnable then) {
         onceIdle = then;
-        if (!busy) {
+        if (isIdle()) {
             then.run();
         }
     }
 
-    /** Starts whatever routine job is due. */
+    /** Starts whatever routine jobs are due. */
     void poll(long logStart, long commitOffset) throws IOException {
         long unsynced = log.endOffset() - log.syncedOffset();
         if (unsynced > 0 && unsyncedSinceMs == Raft.NEVER) {
             unsyncedSinceMs = host.monotonicMs();
         }
-        if (busy) {
+        if (!bookkeeping.busy) {
+            keepBooks(logStart, commitOffset);
+        }
+        if (records.busy || unsynced == 0) {
             return;
         }
+        if (wantedSyncOffset > log.syncedOffset()
+                || unsynced >= config.flushMessages()
+                || host.monotonicMs() >= flushAtMs()) {
+            records.runRoutine(beginSync());
+        } else if (heldCheckpoint != null
+                && heldCheckpoint.endOffset() <= commitOffset
+                && heldCheckpoint.endOffset() > log.syncedOffset()) {
+            records.runRoutine(log.sync());
+        }
+    }
+
+    /** Only one lane syncs records, because the kernel tells of a failure once, and the other might miss it. */
+    private void keepBooks(long logStart, long commitOffset) throws IOException {
         if (log.repairs().hasUnreadAbove(logStart)) {
             quietCheckpointAtMs = Raft.NEVER;
         } else if (heldCheckpoint == null && isCheckpointDue()) {
-            heldCheckpoint = new HeldCheckpoint(log.endOffset(), log.checkpoint());
+            heldCheckpoint = new HeldCheckpoint(log.endOffset(), log.checkpointOnceSynced());
             syncedSinceCheckpoint = false;
             quietCheckpointAtMs = Raft.NEVER;
         }
-        if (heldCheckpoint != null && heldCheckpoint.endOffset() <= commitOffset) {
+        if (heldCheckpoint != null && heldCheckpoint.endOffset() <= Math.min(commitOffset, log.syncedOffset())) {
             LogJob job = heldCheckpoint.job();
             heldCheckpoint = null;
-            runRoutine(job);
+            bookkeeping.runRoutine(job);
         } else if (epochsJob != null) {
             LogJob job = epochsJob;
             epochsJob = null;
-            runRoutine(job);
-
-        } else if (unsynced > 0
-                && (wantedSyncOffset > log.syncedOffset()
-                        || unsynced >= config.flushMessages()
-                        || host.monotonicMs() >= flushAtMs())) {
-            runRoutine(beginSync());
+            bookkeeping.runRoutine(job);
         }
     }
 
     /** When {@link #poll} is next needed even if nothing happens. */
     long deadlineMs() {
-        if (busy) {
-            return Raft.NEVER;
-        }
         return Math.min(
-                log.endOffset() > log.syncedOffset() ? flushAtMs() : Raft.NEVER,
-                heldCheckpoint == null ? quietCheckpointAtMs : Raft.NEVER);
+                !records.busy && log.endOffset() > log.syncedOffset() ? flushAtMs() : Raft.NEVER,
+                !bookkeeping.busy && heldCheckpoint == null ? quietCheckpointAtMs : Raft.NEVER);
     }
 
     private long flushAtMs() {
@@ -206,38 +215,21 @@ final class LogWorker {
         return log.sync();
     }
 
-    private void runRoutine(LogJob job) {
-        run(job, () -> {
-            Urgent next = urgent;
-            urgent = null;
-            if (next != null) {
-                runNext(next);
-            }
-            sequencer.submit(onJobDone);
-        });
+    private void runNext(Urgent job) throws IOException {
+        urgent = job;
+        startUrgent();
     }
 
-    private void runNext(Urgent job) throws IOException {
-        if (busy) {
-            urgent = job;
-        } else {
-            run(job.begin().run(), job.then());
+    private void startUrgent() throws IOException {
+        Urgent job = urgent;
+        if (job != null && !records.busy && !(job.alone() && bookkeeping.busy)) {
+            urgent = null;
+            records.run(job.begin().run(), job.then());
         }
     }
 
-    private void run(LogJob job, Step then) {
-        busy = true;
-        writers.execute(() -> {
-            Step completion = attempt(job, then);
-            host.resume(() -> {
-                busy = false;
-                if (onceIdle != null) {
-                    onceIdle.run();
-                } else {
-                    sequencer.guard(completion);
-                }
-            });
-        });
+    private boolean isIdle() {
+        return !records.busy && !bookkeeping.busy;
     }
 
     private Step attempt(LogJob job, Step then) {
@@ -252,6 +244,38 @@ final class LogWorker {
             return () -> {
                 throw e;
             };
+        }
+    }
+
+    /** One job at a time. */
+    private final class Lane {
+        private final Executor threads;
+        private boolean busy;
+
+        Lane(Executor threads) {
+            this.threads = threads;
+        }
+
+        void runRoutine(LogJob job) {
+            run(job, () -> {
+                startUrgent();
+                sequencer.submit(onJobDone);
+            });
+        }
+
+        void run(LogJob job, Step then) {
+            busy = true;
+            threads.execute(() -> {
+                Step completion = attempt(job, then);
+                host.resume(() -> {
+                    busy = false;
+                    if (onceIdle == null) {
+                        sequencer.guard(completion);
+                    } else if (isIdle()) {
+                        onceIdle.run();
+                    }
+                });
+            });
         }
     }
 }

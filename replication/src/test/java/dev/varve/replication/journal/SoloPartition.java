@@ -46,6 +46,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReentrantLock;
 import org.apache.pekko.actor.typed.ActorSystem;
 
 /** A journal over a real partition with one voter: real actors, event loop and files. */
@@ -57,6 +58,9 @@ final class SoloPartition implements AutoCloseable {
 
     /** How many of the next reads of a file are to fail. */
     final AtomicInteger readsToFail = new AtomicInteger();
+
+    /** Held, it stops the creating, checkpointing and deleting that have not yet begun. */
+    final ReentrantLock housekeeping = new ReentrantLock();
 
     private final EventLoops loops = new EventLoops(1);
     private final ExecutorService disk = Executors.newCachedThreadPool();
@@ -78,7 +82,7 @@ final class SoloPartition implements AutoCloseable {
                 stateLog,
                 new FileCache(files, 16),
                 new Space(files, directory, 0),
-                new DiskWorkers(disk, disk, disk, disk),
+                new DiskWorkers(disk, disk, this::keepHouse, disk),
                 "boot");
         ReplicaId self = new ReplicaId(1, 1);
         Assignment assignment = new Assignment(
@@ -130,6 +134,17 @@ final class SoloPartition implements AutoCloseable {
         });
         journal.start();
         current.orTimeout(60, SECONDS).join();
+    }
+
+    private void keepHouse(Runnable job) {
+        disk.execute(() -> {
+            housekeeping.lock();
+            try {
+                job.run();
+            } finally {
+                housekeeping.unlock();
+            }
+        });
     }
 
     private <T> T failingReads(Class<T> type, T real) {

@@ -9,8 +9,12 @@ final class Seeds {
     private Seeds() {}
 
     static <T> List<T> run(LongFunction<T> simulation) {
+        return run(300, simulation);
+    }
+
+    static <T> List<T> run(int byDefault, LongFunction<T> simulation) {
         long first = Long.getLong("varve.seed", 0);
-        return LongStream.range(first, first + Integer.getInteger("varve.seeds", 300))
+        return LongStream.range(first, first + Integer.getInteger("varve.seeds", byDefault))
                 .parallel()
                 .mapToObj(seed -> run(simulation, seed))
                 .toList();

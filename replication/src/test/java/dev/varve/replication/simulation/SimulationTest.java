@@ -11,7 +11,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class SimulationTest {
     @Test
     void everySeedKeepsThePromisesAndRecovers() {
-        List<Simulation.Summary> runs = Seeds.run(Simulation::run);
+        // Rescues are rare, and 300 seeds say too little of their rate.
+        List<Simulation.Summary> runs = Seeds.run(600, Simulation::run);
 
         long elections = sum(runs, Simulation.Summary::elections);
         long records = sum(runs, Simulation.Summary::records);

@@ -64,7 +64,8 @@ public final class Segment implements Closeable {
 
     private Segment createFiles() throws IOException {
         disk.create(path()).close();
-        startOver();
+        offsetIndex.create(disk);
+        timeIndex.create(disk);
         return this;
     }
 

@@ -87,8 +87,12 @@ final class SparseIndex implements Closeable {
 
     void startOver(Disk disk) throws IOException {
         if (!resume(disk, 0)) {
-            disk.create(file.path()).close();
+            create(disk);
         }
+    }
+
+    void create(Disk disk) throws IOException {
+        disk.create(file.path()).close();
     }
 
     void sync() throws IOException {
