@@ -16,7 +16,7 @@ import java.util.stream.Stream;
 record Disturbances(Trio trio, Duration warmUp, Duration length, ObjDoubleConsumer<String> figures) {
     private static final int RATE = 500;
     private static final long BACKLOG_BYTES = 512 << 20;
-    private static final Duration FIRST_DELETIONS = Duration.ofSeconds(45);
+    private static final Duration ROLLING_WARM_UP = Duration.ofSeconds(45);
     private static final Duration SETTLE = Duration.ofSeconds(3);
 
     void run() throws Exception {
@@ -27,9 +27,7 @@ record Disturbances(Trio trio, Duration warmUp, Duration length, ObjDoubleConsum
         trio.measure(Workloads.small("quiet"), Duration.ZERO, warmUp.dividedBy(2), Long.MAX_VALUE);
         note("Quiet", "quiet", warmUp.dividedBy(2));
 
-        // A segment is rolled after a tenth of retention.ms.
-        noteOnNewTopic("4 rolls and deletions a second on each node", "expiring", Map.of("retention.ms", "30000"));
-        noteOnNewTopic("40 rolls and deletions a second", "fleeting", Map.of("retention.ms", "3000"));
+        noteOnNewTopic("15 rolls and deletions a second on each node", "expiring", Map.of("retention.ms", "3000"));
         noteOnNewTopic(
                 "4 rolls and compactions a second",
                 "compacted",
@@ -58,7 +56,7 @@ record Disturbances(Trio trio, Duration warmUp, Duration length, ObjDoubleConsum
 
     private void noteOnNewTopic(String name, String topic, Map<String, String> settings) throws Exception {
         trio.create(topic, Workloads.PARTITIONS, settings);
-        note(name, topic, FIRST_DELETIONS);
+        note(name, topic, ROLLING_WARM_UP);
         trio.delete(topic);
     }
 
