@@ -73,8 +73,8 @@ public final class Cleaning {
             Pass.Staged staged = step == null ? null : step.staged();
             return new LogJob(staged == null ? () -> {} : staged.segment()::delete, () -> done = true);
         }
-        if (!log.mayHaveGaps()) {
-            return log.markCompacted(0);
+        if (!log.gaps().mayExist()) {
+            return log.gaps().markCompacted(0);
         }
         if (!keysLearned) {
             List<SegmentReader> dirty = log.from(compactedBefore).stream()
@@ -95,7 +95,7 @@ public final class Cleaning {
             AtomicReference<Pass.Step> result = new AtomicReference<>();
             return new LogJob(() -> result.set(pass.rewrite(sources)), () -> step = result.get());
         }
-        return log.markCompacted(pass.compactedOffset()).andThen(() -> done = true);
+        return log.gaps().markCompacted(pass.compactedOffset()).andThen(() -> done = true);
     }
 
     private List<SegmentReader> sources() {

@@ -42,6 +42,7 @@ public final class Log implements Closeable {
     private final RecentBatches recent = new RecentBatches();
     private final RollTimer rollTimer = new RollTimer();
     private final Repairs repairs = new Repairs(this);
+    private final Gaps gaps;
     private final List<String> recoveryNotes;
     private LogConfig config;
     private Epochs epochs = Epochs.UNKNOWN;
@@ -51,12 +52,12 @@ public final class Log implements Closeable {
     private SegmentFacts checkpointed;
     private long syncedOffset;
     private long syncedSegmentBase;
-    private Optional<CompactionMark> mark;
     private long shape;
 
     private Log(LogDirectory directory, LogConfig config, Recovery.Result recovered) {
         this.directory = directory;
         this.config = config;
+        this.gaps = new Gaps(directory);
         this.recoveryNotes = recovered.repairs();
         adopt(recovered);
     }
@@ -98,7 +99,7 @@ public final class Log implements Closeable {
         active = segments.lastEntry().getValue();
         producers = recovered.producers();
         checkpointed = recovered.checkpointed();
-        mark = recovered.mark();
+        gaps.onOpened(recovered.mark());
         shape++;
         syncedOffset = active.endOffset();
         syncedSegmentBase = active.baseOffset();
@@ -170,7 +171,8 @@ public final class Log implements Closeable {
 
     /** Appends a batch that has its offsets already, byte for byte. */
     public void append(Batch batch, Arrival arrival, long nowMs) throws IOException {
-        if (batch.baseOffset() < endOffset() || (batch.baseOffset() > endOffset() && batch.endOffset() > gapsBelow())) {
+        if (batch.baseOffset() < endOffset()
+                || (batch.baseOffset() > endOffset() && batch.endOffset() > gaps.allowedBelow())) {
             throw new IllegalArgumentException("%s ends at offset %d, and cannot take a batch at %d"
                     .formatted(directory.path(), endOffset(), batch.baseOffset()));
         }
@@ -361,33 +363,8 @@ public final class Log implements Closeable {
                 .toList();
     }
 
-    /** Whether offsets may be missing, because this log or one that it copied was compacted. */
-    public boolean mayHaveGaps() {
-        return mark.isPresent();
-    }
-
-    /** Below this offset no record is superseded by another below it, and that is on disk. */
-    public long compactedOffset() {
-        return mark.isPresent() ? mark.get().compactedOffset() : 0;
-    }
-
-    /** Raises {@link #compactedOffset}. With 0 it only allows the cleaner its gaps, which must come before the first. */
-    public LogJob markCompacted(long offset) {
-        return mark(new CompactionMark(Math.max(offset, compactedOffset()), gapsBelow()));
-    }
-
-    /** Batches that end at or below this offset may be appended after a gap. */
-    public long gapsBelow() {
-        return mark.isPresent() ? mark.get().gapsBelow() : 0;
-    }
-
-    /** Raises {@link #gapsBelow}. It may not overlap a {@link Cleaning}'s job. */
-    public LogJob allowGapsBelow(long offset) {
-        return mark(new CompactionMark(compactedOffset(), Math.max(offset, gapsBelow())));
-    }
-
-    LogJob mark(CompactionMark next) {
-        return new LogJob(() -> next.write(directory), () -> mark = Optional.of(next));
+    public Gaps gaps() {
+        return gaps;
     }
 
     /** Durably removes the batch that holds an offset and all after it. No job may be running. */
@@ -432,7 +409,7 @@ public final class Log implements Closeable {
     }
 
     Placing placing() {
-        return new Placing(mayHaveGaps(), gapsBelow(), epochs);
+        return new Placing(gaps.mayExist(), gaps.allowedBelow(), epochs);
     }
 
     SegmentReader readerOf(Segment segment) {

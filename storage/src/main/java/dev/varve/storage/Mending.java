@@ -125,10 +125,11 @@ public final class Mending {
     /** Puts the completed file in place. It blocks, and no job of the log may be running. */
     public void install(long nowMs) throws IOException {
         // Records from a log that is less compacted must be compacted again, or a deleted key could come back.
-        if (madeGaps || log.mayHaveGaps()) {
-            log.mark(new CompactionMark(
-                            Math.min(stillCompacted, log.compactedOffset()),
-                            Math.max(log.gapsBelow(), madeGaps ? facts.endOffset() : 0)))
+        if (madeGaps || log.gaps().mayExist()) {
+            log.gaps()
+                    .mark(new CompactionMark(
+                            Math.min(stillCompacted, log.gaps().compactedOffset()),
+                            Math.max(log.gaps().allowedBelow(), madeGaps ? facts.endOffset() : 0)))
                     .runHere();
         }
         SegmentFacts last = log.active().facts();

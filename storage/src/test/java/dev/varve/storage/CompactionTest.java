@@ -74,7 +74,7 @@ class CompactionTest extends LogFixture {
         assertThat(stored()).isEqualTo(latest(written));
         assertThat(log.segments().size()).isLessThan(segmentsBefore / 2);
         assertThat(log.recoveryNotes()).isEmpty();
-        assertThat(log.compactedOffset()).isEqualTo(log.endOffset());
+        assertThat(log.gaps().compactedOffset()).isEqualTo(log.endOffset());
         assertThat(Verification.of(new StoredLog(disk, PATH), new Verification.Context(0, false, List::of), done -> {})
                         .findings())
                 .isEmpty();
@@ -265,7 +265,8 @@ class CompactionTest extends LogFixture {
         log.checkpoint().runHere();
         int passes = 0;
         for (; plan().due(); passes++) {
-            for (Cleaning pass = new Cleaning(log, policy, log.compactedOffset(), plan().cleanBelow(), horizon, nowMs);
+            for (Cleaning pass = new Cleaning(
+                            log, policy, log.gaps().compactedOffset(), plan().cleanBelow(), horizon, nowMs);
                     !pass.isDone(); ) {
                 pass.next().runHere();
             }
@@ -275,7 +276,7 @@ class CompactionTest extends LogFixture {
     }
 
     private CompactionPolicy.Plan plan() {
-        return policy.plan(log.sealedSegments(), log.compactedOffset(), allowed, horizon, nowMs);
+        return policy.plan(log.sealedSegments(), log.gaps().compactedOffset(), allowed, horizon, nowMs);
     }
 
     private void put(String key, @Nullable String value) {

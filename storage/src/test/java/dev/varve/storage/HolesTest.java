@@ -173,7 +173,7 @@ class HolesTest extends LogFixture {
     @Test
     void aGapAtTheEndIsBelievedOnlyWhereOneWasCopied() throws Exception {
         fill(3);
-        log.allowGapsBelow(6).runHere();
+        log.gaps().allowBelow(6).runHere();
         Batch copied = Batch.first(Batches.of("after a gap"));
         copied.place(5, 0);
         log.append(copied, Arrival.at(0), 0);
@@ -189,11 +189,11 @@ class HolesTest extends LogFixture {
     void whatALessCompactedLogLendsIsCompactedAgain() throws Exception {
         fillAndCopy(40);
         log.checkpoint().runHere();
-        log.markCompacted(36).runHere();
+        log.gaps().markCompacted(36).runHere();
         flipBit(file(SegmentFile.LOG, 0), 3 * BATCH_BYTES + 70);
         examineAll();
         assertMends();
-        assertThat(log.compactedOffset()).isEqualTo(3);
+        assertThat(log.gaps().compactedOffset()).isEqualTo(3);
     }
 
     @Test

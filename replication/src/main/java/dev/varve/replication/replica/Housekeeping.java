@@ -199,7 +199,7 @@ final class Housekeeping {
     private long compactedOffset(Log log) {
         return config.log().retention().compaction() == null
                 ? 0
-                : Math.max(log.compactedOffset(), raft.logStart().base());
+                : Math.max(log.gaps().compactedOffset(), raft.logStart().base());
     }
 
     private long horizon(Log log) {

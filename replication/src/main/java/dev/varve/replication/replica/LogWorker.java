@@ -114,7 +114,7 @@ final class LogWorker {
 
     /** A barrier, like {@link #syncNow}. */
     void allowGapsBelow(long offset, Step then) throws IOException {
-        runNext(new Urgent(() -> log.allowGapsBelow(offset), /* alone= */ false, then));
+        runNext(new Urgent(() -> log.gaps().allowBelow(offset), /* alone= */ false, then));
     }
 
     /** A barrier, like {@link #syncNow}: the last job of a clean stop. */

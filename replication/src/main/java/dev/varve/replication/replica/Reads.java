@@ -101,7 +101,7 @@ final class Reads {
                             slice.lastArrivalMs(),
                             nowMs - slice.firstArrivalMs(),
                             nowMs - slice.lastArrivalMs(),
-                            log.mayHaveGaps());
+                            log.gaps().mayExist());
                     raft.onRead(read, records, origin, slice.endOffset());
                 },
                 () -> raft.onReadPutOff(read));
@@ -125,7 +125,7 @@ final class Reads {
         } else if (epochEnd.epoch() != from.epoch() || limit <= from.offset()) {
             refuse.accept(Message.Lent.Outcome.NEVER_HAD, from.offset());
         } else {
-            long compacted = log.compactedOffset();
+            long compacted = log.gaps().compactedOffset();
             copy(
                     log,
                     from,
@@ -162,7 +162,7 @@ final class Reads {
                     Step deliver = () -> {
                         if (found instanceof Outcome.Done<Slice> done && stillWanted.getAsBoolean()) {
                             loaded.add(host.allocate(done.value().sizeInBytes()));
-                            if (load(done.value(), from, log.mayHaveGaps(), loaded.get(0))) {
+                            if (load(done.value(), from, log.gaps().mayExist(), loaded.get(0))) {
                                 use.accept(done.value(), loaded.get(0));
                                 return;
                             }

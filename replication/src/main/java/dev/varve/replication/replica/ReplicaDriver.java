@@ -118,7 +118,7 @@ public final class ReplicaDriver {
             if (message instanceof Message.Append append) {
                 IncomingBatches.check(append);
                 makeRoomFor(append.records());
-                if (append.endOffset() > log().gapsBelow() && IncomingBatches.hasGaps(append)) {
+                if (append.endOffset() > log().gaps().allowedBelow() && IncomingBatches.hasGaps(append)) {
                     // Recovery has to know before a gap is on disk, or it would take that for damage.
                     sequencer.enterBarrier();
                     housekeeping.whenIdle(() -> worker.allowGapsBelow(append.endOffset(), () -> {
