@@ -71,8 +71,11 @@ public final class Load implements AutoCloseable {
         }
         Figures figures = stretch.tally().figures(workload, answeredNanos.get() - stretch.startNanos());
         Exception failure = stretch.tally().firstFailure.get();
-        if (figures.records() == 0 && failure != null) {
-            throw new ExecutionException(failure);
+        if (failure != null) {
+            if (figures.records() == 0) {
+                throw new ExecutionException(failure);
+            }
+            System.err.println("varve: the first record to fail was told: " + failure.getMessage());
         }
         return figures;
     }
