@@ -21,9 +21,11 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.awaitility.Awaitility;
@@ -156,10 +158,21 @@ final class Trio implements AutoCloseable {
     }
 
     Measured measure(Workload workload, Duration warmUp, Duration length, long maxBytes) throws Exception {
+        awaitLeaders(workload.topic());
         try (Load load = new Load(clientSettings, workload)) {
             load.run(warmUp, maxBytes, soFar -> {});
             return measure(() -> load.run(length, maxBytes, soFar -> {}));
         }
+    }
+
+    /** A Kafka node that is slow to lead may refuse a producer's first batch and take its second, which dooms the first. */
+    private void awaitLeaders(String topic) throws Exception {
+        admin.listOffsets(admin.describeTopics(List.of(topic)).allTopicNames().get().get(topic).partitions().stream()
+                        .collect(Collectors.toMap(
+                                partition -> new TopicPartition(topic, partition.partition()),
+                                partition -> OffsetSpec.latest())))
+                .all()
+                .get();
     }
 
     Measured measure(Callable<Figures> work) throws Exception {
