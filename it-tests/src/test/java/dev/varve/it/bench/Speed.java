@@ -72,7 +72,7 @@ record Speed(Trio trio, Duration warmUp, Duration length, ObjDoubleConsumer<Stri
         noteVolume(
                 "Bulk writes, " + mode,
                 trio.measure(Workloads.bulk(topic), Duration.ofMillis(200), length, BULK_BYTES));
-        noteVolume("Catch-up read", read(topic));
+        noteVolume("Catch-up read, " + mode, read(topic));
         trio.delete(topic);
     }
 
