@@ -35,7 +35,7 @@ final class VarveStore implements Store {
     @Override
     public void append(ByteBuffer batch) throws Exception {
         long nowMs = System.currentTimeMillis();
-        log.appendProduced(rules.admit(batch, nowMs), 0, nowMs);
+        log.appendProduced(rules.admit(batch.putLong(0, 0), nowMs), 0, nowMs);
     }
 
     @Override
