@@ -107,6 +107,8 @@ class CommandLineIT {
         ProcessBuilder version = Programs.command(
                 Files.createSymbolicLink(directory.resolve("link"), checkout.resolve("bin/varve")), "--version");
         version.environment().remove("VARVE_JAR");
+        version.environment()
+                .put("VARVE_OPTS", "-Xshare:auto"); // The class archive is slow to make; PackageIT tests it.
 
         Programs.Result first = Programs.run(version);
         assertThat(first.lines()).singleElement().asString().matches("varve \\d+\\.\\d+\\.\\d+");

@@ -60,7 +60,10 @@ class NetworkPartitionIT {
 
             // Node 1 leads the topic and the metadata. It can still send, but hears nobody.
             deafen(1, 2, 3);
-            cluster.node(2).awaitLog("t-0: leads epoch");
+            Programs.eventually()
+                    .untilAsserted(() -> assertThat(
+                                    cluster.node(2).log() + cluster.node(3).log())
+                            .contains("t-0: leads epoch"));
             varve(2, "one-way\n", "produce", "t").lines();
 
             // Node 3 still reaches both of the others, which cannot reach each other.

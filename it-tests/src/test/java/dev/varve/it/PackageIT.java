@@ -7,6 +7,7 @@ import dev.varve.node.config.ServerConfig;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -49,7 +50,10 @@ class PackageIT {
                             cluster -> assertThat(cluster.get("healthy").asBoolean())
                                     .isTrue());
         }
+        // The class archive is made at a low priority, beside other tests that keep the cores busy.
         Programs.eventually()
+                .atMost(Programs.PATIENCE.multipliedBy(5))
+                .pollInterval(Duration.ofMillis(500))
                 .until(() -> Programs.run(Programs.command("find", directory, "-name", "*.jsa"))
                                 .lines()
                                 .size()
