@@ -26,7 +26,7 @@ final class Chart {
                 .toList();
         int height = TOP + ROW_HEIGHT * rows.size() + 10;
         StringBuilder svg = new StringBuilder("""
-                <svg xmlns="http://www.w3.org/2000/svg" width="860" height="%d" font-family="sans-serif" font-size="12">
+                <svg xmlns="http://www.w3.org/2000/svg" width="900" height="%d" font-family="sans-serif" font-size="12">
                 <rect width="100%%" height="100%%" fill="white"/>
                 <text x="%d" y="24" text-anchor="end" fill="#b4541a">Kafka is better</text>
                 <text x="%d" y="24" fill="#0f7564">Varve is better, by this factor</text>
