@@ -150,6 +150,8 @@ public final class Checker {
     private void checkCompaction() {
         Map<String, History.Write> latest = new HashMap<>();
         acknowledged.values().forEach(write -> latest.put(write.entry().key(), write));
+        // A write with no answer may or may not have replaced its key's value, and is reported already.
+        unanswered.forEach(entry -> latest.remove(entry.key()));
         latest.values().stream()
                 .filter(write -> write.entry().value() != null)
                 .forEach(write -> requireEverywhere(write.offset()));

@@ -118,6 +118,20 @@ class CheckerTest {
     }
 
     @Test
+    void aWriteWithNoAnswerThatCompactionKeptIsNeitherALossNorAKeyThatCameBack() {
+        promise = new History.Promise.LatestOfEachKey();
+        for (int key = 0; key < 2; key++) {
+            History.Entry entry = new History.Entry("key-" + key, "late");
+            writes.add(new History.Write(entry, 10_000, -1, History.Write.UNACKNOWLEDGED));
+            for (NavigableMap<Long, History.Entry> records : replicas.values()) {
+                records.remove((long) key);
+                records.put(10L + key, entry);
+            }
+        }
+        assertThat(kinds()).containsExactly(STUCK);
+    }
+
+    @Test
     void retentionMayBeNeitherEarlyNorLate() {
         promise = new History.Promise.ForATime(5000);
         assertThat(kinds()).containsExactly(KEPT_TOO_LONG);
