@@ -157,6 +157,39 @@ class FaultInjectionIT {
         }
     }
 
+    @Test
+    void aWriteThatWaitsAtADeposedLeaderIsAcknowledgedAfterManyLaterOnes() throws Exception {
+        try (Cluster cluster = new Cluster(directory, 3)) {
+            cluster.nodes.forEach(node -> node.settings.put("faults.enable", true));
+            cluster.start().createTopic("t", 1, Map.of());
+            cluster.awaitInSync("t", 3);
+            Server old = cluster.leaderOf("t");
+            try (var producer = cluster.producer(Map.of("metadata.max.age.ms", 100, "request.timeout.ms", 100_000))) {
+                producer.send(new ProducerRecord<>("t", "v-0")).get();
+                inject(cluster, "delay-answers", old.id, "--by", "1h");
+                var held = producer.send(new ProducerRecord<>("t", "v-1"));
+                for (Server node : cluster.nodes) {
+                    Programs.eventually()
+                            .until(() -> Batches.values(node.bytesOf("t-0")).containsValue("v-1"));
+                }
+                inject(cluster, "cut", old.id);
+                Programs.eventually()
+                        .until(() -> producer.partitionsFor("t").stream()
+                                .allMatch(partition -> partition.leader() != null
+                                        && partition.leader().id() != old.id));
+                for (int later = 2; later < 12; later++) {
+                    producer.send(new ProducerRecord<>("t", "v-" + later)).get();
+                }
+                assertThat(held).isNotDone();
+
+                old.kill();
+
+                assertThat(held.get().offset()).isEqualTo(1);
+            }
+            assertThat(cluster.values("t")).isEqualTo(Cluster.numbered("v", 12));
+        }
+    }
+
     private static void inject(Cluster cluster, Object... fault) {
         cluster.varve("", Stream.concat(Stream.of("fault"), Stream.of(fault)).toArray())
                 .lines();

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.Defect;
 import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.disk.FileFormat;
+import dev.varve.storage.producer.ProducerTable;
 import dev.varve.storage.producer.Written;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.testing.Batches;
@@ -25,6 +27,57 @@ class IdempotenceTest extends LogFixture {
         }
         assertRefused(Batches.idempotent(9, 0, 2, "a", "b"), Defect.OUT_OF_SEQUENCE);
         assertThat(log.endOffset()).isEqualTo(14);
+    }
+
+    @Test
+    void knowsWhatWasInFlightAtTheTwoLeadersBeforeHoweverMuchHasFollowed() throws Exception {
+        for (int sequence = 0; sequence < 80; sequence++) {
+            log.appendProduced(Batch.first(Batches.idempotent(9, 0, sequence, "a")), sequence / 20, 0);
+            if (sequence == 57) {
+                log.checkpoint().runHere();
+                reopen();
+            }
+        }
+
+        for (int sequence = 0; sequence < 80; sequence++) {
+            ByteBuffer retry = Batches.idempotent(9, 0, sequence, "a");
+            if (sequence >= 20 && sequence % 20 >= 15) {
+                assertThat(produce(retry).baseOffset()).isEqualTo(sequence);
+            } else {
+                assertRefused(retry, Defect.OUT_OF_SEQUENCE);
+            }
+        }
+        assertThat(log.endOffset()).isEqualTo(80);
+    }
+
+    @Test
+    void aSequenceNumberThatComesRoundAgainIsNoRetryOfAnEarlierEpochsBatch() throws Exception {
+        ProducerTable table = new ProducerTable();
+        table.add(placed(0, 0, 0), 0);
+        for (long offset = Integer.MAX_VALUE - 4; offset <= Integer.MAX_VALUE; offset++) {
+            table.add(placed((int) offset, offset, 1), 0);
+        }
+
+        assertThat(table.check(Batch.first(Batches.idempotent(9, 0, 0, "new")), false))
+                .isEmpty();
+    }
+
+    private static Batch placed(int sequence, long offset, int leaderEpoch) throws InvalidBatchException {
+        Batch batch = Batch.first(Batches.idempotent(9, 0, sequence, "a"));
+        batch.place(offset, leaderEpoch);
+        return batch;
+    }
+
+    @Test
+    void readsAProducerTableOfVersionOne() throws Exception {
+        ByteBuffer body = ByteBuffer.allocate(47);
+        body.putLong(9).putShort((short) 0).putLong(0).put((byte) 1);
+        body.putInt(3).putLong(40).putLong(42).putLong(7);
+
+        ProducerTable table = ProducerTable.decode(new FileFormat(0x56505244, 1).wrap(body.flip()));
+
+        assertThat(table.check(Batch.first(Batches.idempotent(9, 0, 3, "a", "b")), false))
+                .contains(new Written(40, 42, 7));
     }
 
     @Test

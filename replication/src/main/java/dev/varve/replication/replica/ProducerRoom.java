@@ -4,8 +4,8 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** Counts the idempotent producers that all of a node's replicas remember, against what its heap has room for. Thread-safe. */
 public final class ProducerRoom {
-    /** With its last five batches. */
-    private static final int PRODUCER_BYTES = 500;
+    /** With as many batches as are ever kept of one. */
+    private static final int PRODUCER_BYTES = 1200;
 
     private final long most;
     private final AtomicLong remembered = new AtomicLong();

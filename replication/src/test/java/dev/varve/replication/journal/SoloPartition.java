@@ -54,7 +54,7 @@ final class SoloPartition implements AutoCloseable {
     final ReplicaHandle replica;
     final Journal journal;
     /** For two. */
-    final ProducerRoom producerRoom = new ProducerRoom(1000);
+    final ProducerRoom producerRoom = new ProducerRoom(2400);
 
     /** How many of the next reads of a file are to fail. */
     final AtomicInteger readsToFail = new AtomicInteger();

@@ -6,7 +6,7 @@ import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.disk.FileFormat;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,19 +22,29 @@ import java.util.stream.Collectors;
  */
 public final class ProducerTable {
     /** As many as a producer may have in flight. */
-    static final int BATCHES_KEPT = 5;
+    private static final int IN_FLIGHT = 5;
+
+    /**
+     * The last batches of three leader epochs. While some wait at a deposed leader that does not answer,
+     * a producer sends any number to the new one, and retries the old ones only afterwards.
+     */
+    private static final int BATCHES_KEPT = 3 * IN_FLIGHT;
+
+    /** An earlier epoch's batch goes at this distance, well before its sequence number can be used again. */
+    private static final long MAX_OFFSETS_BEHIND = 1L << 30;
 
     /** Past this, the producer that has been silent longest is forgotten. */
     static final int MAX_PRODUCERS = 20_000;
 
-    private static final FileFormat FORMAT = new FileFormat(0x56505244, 1); // "VPRD"
+    private static final FileFormat FORMAT = new FileFormat(0x56505244, 2); // "VPRD"
+    private static final FileFormat WITHOUT_LEADER_EPOCHS = new FileFormat(FORMAT.magic(), 1);
     private static final int PRODUCER_BYTES = 19;
-    private static final int BATCH_BYTES = 28;
+    private static final int BATCH_BYTES = 32;
 
     /** A flag in the count of batches. */
     private static final int MAY_BE_AHEAD = 0x40;
 
-    private record Sent(int baseSequence, Written written) {
+    private record Sent(int baseSequence, int leaderEpoch, Written written) {
         int nextSequence() {
             // Sequence numbers wrap to 0.
             return (int) ((baseSequence + written.endOffset() - written.baseOffset()) & Integer.MAX_VALUE);
@@ -43,12 +53,29 @@ public final class ProducerTable {
 
     private static final class Producer {
         final short epoch;
-        final ArrayDeque<Sent> batches = new ArrayDeque<>(BATCHES_KEPT);
+        final List<Sent> batches = new ArrayList<>(IN_FLIGHT);
         long lastWriteMs;
         boolean mayBeAhead;
 
         Producer(short epoch) {
             this.epoch = epoch;
+        }
+
+        Sent last() {
+            return batches.get(batches.size() - 1);
+        }
+
+        void remember(Sent sent) {
+            int answered = batches.size() - IN_FLIGHT;
+            if (answered >= 0 && batches.get(answered).leaderEpoch() == sent.leaderEpoch()) {
+                batches.remove(answered);
+            }
+            batches.add(sent);
+            long horizon = sent.written().endOffset() - MAX_OFFSETS_BEHIND;
+            while (batches.size() > BATCHES_KEPT
+                    || (batches.size() > IN_FLIGHT && batches.get(0).written().baseOffset() < horizon)) {
+                batches.remove(0);
+            }
         }
     }
 
@@ -86,7 +113,7 @@ public final class ProducerTable {
                 return Optional.of(written);
             }
         }
-        int next = known.batches.getLast().nextSequence();
+        int next = known.last().nextSequence();
         return known.mayBeAhead && batch.baseSequence() > next ? Optional.empty() : expect(batch, next);
     }
 
@@ -120,10 +147,7 @@ public final class ProducerTable {
         if (producer == null || producer.epoch != batch.producerEpoch()) {
             producer = new Producer(batch.producerEpoch());
         }
-        if (producer.batches.size() == BATCHES_KEPT) {
-            producer.batches.removeFirst();
-        }
-        producer.batches.addLast(new Sent(batch.baseSequence(), Written.of(batch)));
+        producer.remember(new Sent(batch.baseSequence(), batch.leaderEpoch(), Written.of(batch)));
         producer.lastWriteMs = nowMs;
         producer.mayBeAhead = false;
         producers.put(batch.producerId(), producer);
@@ -143,14 +167,14 @@ public final class ProducerTable {
     public void onUnreadBelow(long offset) {
         producers
                 .values()
-                .forEach(producer -> producer.mayBeAhead |=
-                        producer.batches.getLast().written().endOffset() <= offset);
+                .forEach(producer ->
+                        producer.mayBeAhead |= producer.last().written().endOffset() <= offset);
     }
 
     public List<KnownProducer> describe() {
         return producers.entrySet().stream()
                 .map(entry -> {
-                    Sent last = entry.getValue().batches.getLast();
+                    Sent last = entry.getValue().last();
                     return new KnownProducer(
                             entry.getKey(),
                             entry.getValue().epoch,
@@ -170,7 +194,9 @@ public final class ProducerTable {
 
     /** Encodes what is known of the batches below an offset. Replaying the log from there gives the rest. */
     public ByteBuffer encodeBelow(long offset) {
-        ByteBuffer body = ByteBuffer.allocate(producers.size() * (PRODUCER_BYTES + BATCHES_KEPT * BATCH_BYTES));
+        ByteBuffer body = ByteBuffer.allocate(producers.values().stream()
+                .mapToInt(producer -> PRODUCER_BYTES + producer.batches.size() * BATCH_BYTES)
+                .sum());
         producers.forEach((id, producer) -> {
             List<Sent> kept = producer.batches.stream()
                     .filter(sent -> sent.written().baseOffset() < offset)
@@ -183,7 +209,7 @@ public final class ProducerTable {
             }
             for (Sent sent : kept) {
                 Written written = sent.written();
-                body.putInt(sent.baseSequence()).putLong(written.baseOffset());
+                body.putInt(sent.baseSequence()).putInt(sent.leaderEpoch()).putLong(written.baseOffset());
                 body.putLong(written.endOffset()).putLong(written.maxTimestamp());
             }
         });
@@ -191,7 +217,9 @@ public final class ProducerTable {
     }
 
     public static ProducerTable decode(ByteBuffer encoded) throws IOException {
-        ByteBuffer body = FORMAT.unwrap(encoded, "a producer table")
+        boolean hasEpochs = !WITHOUT_LEADER_EPOCHS.isVersionOf(encoded);
+        ByteBuffer body = (hasEpochs ? FORMAT : WITHOUT_LEADER_EPOCHS)
+                .unwrap(encoded, "a producer table")
                 .orElseThrow(() -> new IOException("a producer table does not match its checksum"));
         ProducerTable table = new ProducerTable();
         while (body.hasRemaining()) {
@@ -201,8 +229,10 @@ public final class ProducerTable {
             byte count = body.get();
             producer.mayBeAhead = (count & MAY_BE_AHEAD) != 0;
             for (int left = count & ~MAY_BE_AHEAD; left > 0; left--) {
-                producer.batches.addLast(
-                        new Sent(body.getInt(), new Written(body.getLong(), body.getLong(), body.getLong())));
+                producer.batches.add(new Sent(
+                        body.getInt(),
+                        hasEpochs ? body.getInt() : -1,
+                        new Written(body.getLong(), body.getLong(), body.getLong())));
             }
             table.producers.put(id, producer);
         }
