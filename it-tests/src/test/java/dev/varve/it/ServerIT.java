@@ -13,6 +13,8 @@ import java.util.Map;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What {@code varve server} does with its file, its ports and its directories. */
 class ServerIT {
@@ -129,12 +131,13 @@ class ServerIT {
         }
     }
 
-    @Test
-    void opensTheDataOfEveryReleasedFormat() throws Exception {
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void opensTheDataOfEveryReleasedFormat(int format) throws Exception {
         try (Cluster cluster = new Cluster(directory, 1)) {
             Server node = cluster.node(1);
             node.settings.put("offsets.retention.minutes", Integer.MAX_VALUE);
-            Trees.copy(Programs.ROOT.resolve("it-tests/src/test/resources/formats/1"), node.data);
+            Trees.copy(Programs.ROOT.resolve("it-tests/src/test/resources/formats/" + format), node.data);
             cluster.start();
 
             assertThat(cluster.admin().listTopics().names().get()).containsOnly("orders", "latest", "expired");
