@@ -89,6 +89,19 @@ class RaftTest extends RaftFixture {
     }
 
     @Test
+    void aVoterThatLacksTheMarkerCountsForNoAcknowledgement() {
+        config = new RaftConfig(true, 3, 30_000, 100);
+        winEpoch1();
+        ack(B, at(1, 10), at(1, 10));
+
+        ack(C, at(0, 10), at(0, 10));
+        assertThat(raft.acknowledgedOffset()).isNegative();
+
+        ack(C, at(1, 10), at(1, 10));
+        assertThat(raft.acknowledgedOffset()).isEqualTo(10);
+    }
+
+    @Test
     void aLearnerIsFedAndNeverCounted() {
         winEpoch1();
 

@@ -60,6 +60,7 @@ class VoterChangeTest extends RaftFixture {
         raft.aimAt(new Target(FOUR, 1));
         ack(LEARNER, at(1, 10), at(1, 10));
         ack(B, at(1, 10), at(0, 10));
+        passTime(Timing.HANDOVER_MS); // A change that had begun would be given up by now.
         assertThat(raft.isLeader()).isTrue();
         ack(B, at(1, 10), at(1, 10));
         assertThat(raft.term()).isEqualTo(2);

@@ -22,7 +22,9 @@ import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -238,19 +240,22 @@ class SurvivalTest {
         cluster.produceAcknowledged(2);
         cluster.runUntilQuiet();
         SimulatedNode third = cluster.nodes.get(3 - old.id - leader.id);
-        cluster.network.dropIf = message -> message.hasAppend()
-                || (message.hasLent()
-                        && message.getFromReplicaId()
-                                != cluster.controller
-                                        .planOf(0)
-                                        .replicaOn(old.id)
-                                        .orElseThrow()
-                                        .id());
+        long deposed =
+                cluster.controller.planOf(0).replicaOn(old.id).orElseThrow().id();
+        Set<ReplicaMessage.Lent.Outcome> itsAnswers = new HashSet<>();
+        cluster.network.dropIf = message -> {
+            if (message.hasLent() && message.getFromReplicaId() == deposed) {
+                itsAnswers.add(message.getLent().getOutcome());
+                return false;
+            }
+            return message.hasAppend() || message.hasLent();
+        };
         cluster.network.heal();
         rot(third, 0);
         cluster.scrub();
         cluster.scheduler.advance(10_000);
         assertThat(third.status(0).holes()).hasSize(1);
+        assertThat(itsAnswers).containsExactly(ReplicaMessage.Lent.Outcome.NEVER_HAD);
 
         cluster.network.dropIf = message -> false;
         cluster.assertConverged();
