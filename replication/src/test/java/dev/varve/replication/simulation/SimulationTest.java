@@ -11,8 +11,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class SimulationTest {
     @Test
     void everySeedKeepsThePromisesAndRecovers() {
-        // Rescues are rare, and 300 seeds say too little of their rate.
-        List<Simulation.Summary> runs = Seeds.run(600, Simulation::run);
+        // The rate of rescues lies close under its bound, so judge a small excess with -Dvarve.seeds=20000.
+        List<Simulation.Summary> runs = Seeds.run(1000, Simulation::run);
 
         long elections = sum(runs, Simulation.Summary::elections);
         long records = sum(runs, Simulation.Summary::records);
