@@ -9,14 +9,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Future;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.CreateTopicsOptions;
 import org.apache.kafka.clients.admin.NewTopic;
-import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.clients.producer.RecordMetadata;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -169,21 +165,15 @@ class FaultInjectionIT {
             cluster.awaitInSync("t", 3);
             Server old = cluster.leaderOf("t");
             cluster.createTopic("wide", 3, Map.of());
-            try (var producer = cluster.producer(
-                    Map.of("metadata.max.age.ms", 100, "request.timeout.ms", 100_000, "linger.ms", 0))) {
-                // The client asks the least busy of its connections for metadata, which must never be the
-                // silent one. So it gets others, and its own thread silences that one and makes it busy.
+            try (var producer = cluster.producer(Map.of("metadata.max.age.ms", 100, "request.timeout.ms", 100_000))) {
+                // With no other connection, the client would ask for metadata behind the held write.
                 for (int partition = 0; partition < 3; partition++) {
                     producer.send(new ProducerRecord<>("wide", partition, "k", "v"))
                             .get();
                 }
-                var sent = new AtomicReference<Future<RecordMetadata>>();
-                Callback silence = (written, failure) -> {
-                    inject(cluster, "delay-answers", old.id, "--by", "1h");
-                    sent.set(producer.send(new ProducerRecord<>("t", "v-1")));
-                };
-                producer.send(new ProducerRecord<>("t", "v-0"), silence).get();
-                var held = sent.get();
+                producer.send(new ProducerRecord<>("t", "v-0")).get();
+                inject(cluster, "delay-answers", old.id, "--by", "1h");
+                var held = producer.send(new ProducerRecord<>("t", "v-1"));
                 for (Server node : cluster.nodes) {
                     Programs.eventually()
                             .until(() -> Batches.values(node.bytesOf("t-0")).containsValue("v-1"));
