@@ -164,13 +164,13 @@ class GroupsIT {
     @Test
     void whatIsWrittenBetweenTwoRunsIsNotSkipped() throws Exception {
         cluster.createTopic("between", 1, Map.of());
-        assertThat(varve("consume", "between", "--group", "between", "--timeout-ms", 200)
+        assertThat(varve("consume", "between", "--group", "between", "--timeout-ms", 0)
                         .lines())
                 .isEmpty();
 
         cluster.write("between", List.of("meanwhile"), Map.of());
 
-        assertThat(varve("consume", "between", "--group", "between", "--max-messages", 1)
+        assertThat(varve("consume", "between", "--group", "between", "--max-messages", 1, "--timeout-ms", 30_000)
                         .lines())
                 .containsExactly("meanwhile");
     }

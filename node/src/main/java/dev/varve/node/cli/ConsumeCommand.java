@@ -2,6 +2,7 @@ package dev.varve.node.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.stream.Collectors.toMap;
 
 import java.io.BufferedOutputStream;
@@ -21,6 +22,7 @@ import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.CommitFailedException;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
@@ -61,7 +63,7 @@ final class ConsumeCommand implements Callable<Integer> {
     @Option(names = "--max-messages", paramLabel = "N", description = "Exit after this many records.")
     private long maxMessages = Long.MAX_VALUE;
 
-    @Option(names = "--timeout-ms", paramLabel = "MS", description = "Exit when no record has come for this long.")
+    @Option(names = "--timeout-ms", paramLabel = "MS", description = "Exit after waiting this long for a record.")
     private long timeoutMs = Long.MAX_VALUE;
 
     @Option(names = "--key-separator", paramLabel = "TEXT", description = "Print each key and this before its value.")
@@ -124,19 +126,18 @@ final class ConsumeCommand implements Callable<Integer> {
         PrintStream output =
                 new PrintStream(new BufferedOutputStream(new FileOutputStream(FileDescriptor.out)), false, UTF_8);
         long left = maxMessages;
-        long quietSince = System.nanoTime();
+        long silentMs = 0;
         // checkError flushes, and is true once the reader of a pipe has gone.
-        while (!output.checkError()
-                && !interrupted
-                && left > 0
-                && (System.nanoTime() - quietSince) / 1_000_000 <= timeoutMs) {
+        while (!output.checkError() && !interrupted && left > 0 && silentMs <= timeoutMs) {
+            boolean joining =
+                    consumer.assignment().isEmpty() && consumer.groupMetadata().generationId() < 0;
+            long polledNanos = System.nanoTime();
+            ConsumerRecords<byte[], byte[]> records = consumer.poll(POLL);
+            // Only waiting for records is silence: not joining the group, a slow reader, or a stall of this process.
+            long waitedMs = Math.min(NANOSECONDS.toMillis(System.nanoTime() - polledNanos), POLL.toMillis());
+            silentMs = joining || !records.isEmpty() ? 0 : silentMs + waitedMs;
             Map<TopicPartition, OffsetAndMetadata> printed = new HashMap<>();
-            // Waiting for the group to form is no silence.
-            quietSince =
-                    consumer.assignment().isEmpty() && consumer.groupMetadata().generationId() < 0
-                            ? System.nanoTime()
-                            : quietSince;
-            for (ConsumerRecord<byte[], byte[]> record : consumer.poll(POLL)) {
+            for (ConsumerRecord<byte[], byte[]> record : records) {
                 if (left-- <= 0) {
                     break;
                 }
@@ -146,7 +147,6 @@ final class ConsumeCommand implements Callable<Integer> {
                 }
                 output.writeBytes(Objects.requireNonNullElse(record.value(), NULL));
                 output.write('\n');
-                quietSince = System.nanoTime();
                 printed.put(
                         new TopicPartition(record.topic(), record.partition()),
                         new OffsetAndMetadata(record.offset() + 1, record.leaderEpoch(), ""));
