@@ -82,4 +82,16 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- The simulations make much short-lived garbage, and run faster with this collector. -->
+          <argLine>-XX:+UseParallelGC -Xmn512m -Xmx2g</argLine>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>
