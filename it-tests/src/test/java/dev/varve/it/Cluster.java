@@ -124,10 +124,12 @@ final class Cluster implements AutoCloseable {
 
     /** Runs one of Varve's commands against this cluster. */
     Programs.Result varve(String input, Object... arguments) {
-        return Programs.run(
-                Programs.varve(Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", bootstrap()))
-                        .toArray()),
-                input);
+        return Programs.run(command(arguments), input);
+    }
+
+    ProcessBuilder command(Object... arguments) {
+        return Programs.varve(Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", bootstrap()))
+                .toArray());
     }
 
     void awaitHealth() {

@@ -19,8 +19,7 @@ class ConsumeCommandIT {
         List<String> values = Cluster.numbered("v", 20_000); // More than a pipe holds.
         cluster.createTopic("stalled", 1, Map.of());
         cluster.write("stalled", values, Map.of());
-        ProcessBuilder command = Programs.varve("consume", "stalled", "--from-beginning", "--timeout-ms", TIMEOUT_MS);
-        command.command().addAll(List.of("--bootstrap-server", cluster.bootstrap()));
+        ProcessBuilder command = cluster.command("consume", "stalled", "--from-beginning", "--timeout-ms", TIMEOUT_MS);
 
         Process consume = command.redirectErrorStream(true).start();
         try (InputStream output = consume.getInputStream()) {

@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
 import org.apache.kafka.clients.consumer.RangeAssignor;
@@ -176,8 +175,6 @@ class GroupsIT {
     }
 
     private Programs.Result varve(Object... arguments) {
-        return Programs.run(
-                Programs.varve(Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", cluster.bootstrap()))
-                        .toArray()));
+        return cluster.varve("", arguments);
     }
 }
