@@ -72,6 +72,15 @@ class NetworkPartitionIT {
             deafen(2, 1);
             varve(3, "partial\n", "produce", "t").lines();
             varve(3, "", "topic", "create", "made-meanwhile").lines();
+            // A client may keep to whichever node it asked first, so each must name the leader.
+            for (Server node : cluster.nodes) {
+                ProcessBuilder metadata = Programs.kcat("-L", "-t", "t", "-b", host(node.id) + ":9092");
+                metadata.command().addAll(0, enter(HUB));
+                Programs.eventually()
+                        .untilAsserted(() -> assertThat(Programs.run(metadata).output())
+                                .contains(host(node.id) + ":9092/", "3 brokers")
+                                .containsPattern("partition 0, leader [123],"));
+            }
 
             cluster.nodes.forEach(node -> shell(node.id, "nft flush chain ip cut in"));
             cluster.awaitIdenticalReplicas("t-0");

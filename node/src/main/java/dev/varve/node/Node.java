@@ -38,6 +38,7 @@ import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.common.Endpoint;
 import dev.varve.proto.common.Founding;
 import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.peer.Sightings;
 import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
@@ -50,6 +51,7 @@ import dev.varve.replication.journal.Journal;
 import dev.varve.replication.net.Acceptor;
 import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.peer.ClusterFounding;
+import dev.varve.replication.peer.Hearsay;
 import dev.varve.replication.peer.Leadership;
 import dev.varve.replication.peer.PeerNetwork;
 import dev.varve.replication.peer.PeerTls;
@@ -89,6 +91,7 @@ public final class Node implements AutoCloseable {
     private final DataDirectories directories;
     private final NodeInfo self;
     private final Leadership leadership = new Leadership();
+    private final Hearsay hearsay = new Hearsay(leadership, this::askSightings);
     private final LocalReplicas replicas;
     private final RateLimit catchUp = new RateLimit();
     private final CompletableFuture<String> identityLost = new CompletableFuture<>();
@@ -143,7 +146,7 @@ public final class Node implements AutoCloseable {
         membership = new Membership(config, leadership, this::callPeer, questions, security.peers());
         Upkeep.Services kept = new Upkeep.Services(
                 self, replicas, leadership, metadata, controller, directories.watches(), producerRoom);
-        upkeep = new Upkeep(config.upkeep(), kept, this::onIdentityLost);
+        upkeep = new Upkeep(config.upkeep(), kept, hearsay, this::onIdentityLost);
         leadership.addListener(replicas);
         actors = new NodeActors(
                 new ReplicaServices(
@@ -248,7 +251,7 @@ public final class Node implements AutoCloseable {
     }
 
     private void serve(NodePorts ports, Acceptor peerPort) {
-        ClusterState state = new ClusterState(self, cluster.joined(), metadata, leadership, replicas);
+        ClusterState state = new ClusterState(self, cluster.joined(), metadata, leadership, hearsay, replicas);
         KafkaApi api = new KafkaApi(
                 config,
                 state,
@@ -371,6 +374,13 @@ public final class Node implements AutoCloseable {
                         NodeCall.newBuilder().setAskProgress(true).build().toByteString())
                 .thenApply(
                         answer -> Protos.parse(ImageProgress.parser(), answer).getSequenceNr());
+    }
+
+    private CompletableFuture<Sightings> askSightings(int witness, Set<Integer> about) {
+        NodeCall call = NodeCall.newBuilder()
+                .setAskSightings(NodeCall.Nodes.newBuilder().addAllIds(about))
+                .build();
+        return callPeer(witness, call.toByteString()).thenApply(answer -> Protos.parse(Sightings.parser(), answer));
     }
 
     private Set<Integer> liveNodes() {

@@ -28,6 +28,10 @@ record NodeCalls(
                         .setSequenceNr(node.metadata().sequenceNr())
                         .build()
                         .toByteString());
+            case ASK_SIGHTINGS ->
+                completedFuture(node.leadership()
+                        .sightingsOf(call.getAskSightings().getIdsList())
+                        .toByteString());
             case HAND_OVER -> {
                 call.getHandOver()
                         .getPartitionsList()

@@ -10,6 +10,7 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.peer.Hearsay;
 import dev.varve.replication.peer.Leadership;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.storage.Ids;
@@ -30,6 +31,7 @@ public record ClusterState(
         CompletableFuture<Founding> founding,
         MetadataView metadata,
         Leadership leadership,
+        Hearsay hearsay,
         LocalReplicas replicas) {
     /** A node as a client of one listener sees it. */
     record Broker(int id, String host, int port, @Nullable String rack) {}
@@ -60,6 +62,11 @@ public record ClusterState(
         return nodeId == self.getNodeId() || leadership.livePeers().contains(nodeId);
     }
 
+    /** Whether clients are told of it. They may reach a node that this one cannot. */
+    boolean isListed(int nodeId) {
+        return nodeId == self.getNodeId() || hearsay.isHeard(nodeId);
+    }
+
     Optional<Broker> broker(int nodeId, String listener) {
         return Optional.ofNullable(
                         nodeId == self.getNodeId() ? self : image().nodes().get(nodeId))
@@ -82,8 +89,7 @@ public record ClusterState(
 
     /** Tells a client that came to the wrong node which one leads, and in what epoch. */
     void pointToLeader(PartitionId partition, Exchange exchange, ObjIntConsumer<Broker> hint) {
-        leadership
-                .leaderOf(partition)
+        hearsay.leaderOf(partition)
                 .ifPresent(claim -> broker(
                                 claim.leader().nodeId(), exchange.connection().listener())
                         .ifPresent(broker -> hint.accept(broker, claim.epoch())));
@@ -91,8 +97,7 @@ public record ClusterState(
 
     /** Any node passes commands on, so between leaders this one will do. */
     int controllerId() {
-        return leadership
-                .leaderOf(PartitionId.METADATA)
+        return hearsay.leaderOf(PartitionId.METADATA)
                 .map(claim -> claim.leader().nodeId())
                 .orElse(self.getNodeId());
     }

@@ -25,7 +25,7 @@ record DescribeClusterHandler(ClusterState cluster) implements Routes.Handler<De
         }
         response.setClusterId(cluster.clusterId()).setControllerId(cluster.controllerId());
         for (ClusterState.Broker broker : cluster.brokers(exchange.connection().listener())) {
-            boolean down = !cluster.isAlive(broker.id());
+            boolean down = !cluster.isListed(broker.id());
             if (!down || request.includeFencedBrokers()) {
                 response.brokers()
                         .add(new DescribeClusterBroker()

@@ -79,7 +79,7 @@ final class FindCoordinatorHandler implements Routes.Handler<FindCoordinatorRequ
         }
         return cluster.image()
                 .topic(OffsetsTopic.NAME)
-                .flatMap(topic -> cluster.leadership()
+                .flatMap(topic -> cluster.hearsay()
                         .leaderOf(topic.partitionId(
                                 OffsetsTopic.partitionOf(key, topic.partitions().size()))))
                 .flatMap(claim -> cluster.broker(

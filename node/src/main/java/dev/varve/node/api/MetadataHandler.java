@@ -119,8 +119,8 @@ record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoC
                 .setPartitionIndex(index)
                 .setReplicaNodes(nodes)
                 .setOfflineReplicas(
-                        nodes.stream().filter(node -> !cluster.isAlive(node)).toList());
-        return cluster.leadership()
+                        nodes.stream().filter(node -> !cluster.isListed(node)).toList());
+        return cluster.hearsay()
                 .leaderOf(topic.partitionId(index))
                 .map(claim -> partition
                         .setLeaderId(claim.leader().nodeId())
@@ -134,7 +134,7 @@ record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoC
         MetadataResponseData response =
                 new MetadataResponseData().setClusterId(cluster.clusterId()).setControllerId(cluster.controllerId());
         for (ClusterState.Broker broker : cluster.brokers(exchange.connection().listener())) {
-            if (cluster.isAlive(broker.id())) {
+            if (cluster.isListed(broker.id())) {
                 response.brokers()
                         .add(new MetadataResponseBroker()
                                 .setNodeId(broker.id())

@@ -18,13 +18,16 @@ import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.core.Target;
+import dev.varve.replication.peer.Hearsay;
 import dev.varve.replication.peer.Leadership;
 import dev.varve.replication.replica.ProducerRoom;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -33,7 +36,7 @@ import java.util.function.ToLongFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A node's rounds: it watches its disks, has its lost replicas replaced, reports voter changes and gives leadership back. */
+/** A node's rounds: it watches its disks, asks after nodes that it cannot hear, has its lost replicas replaced, reports voter changes and gives leadership back. */
 public final class Upkeep implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
     private static final long TICK_MS = 500;
@@ -74,6 +77,7 @@ public final class Upkeep implements AutoCloseable {
 
     private final UpkeepPolicy policy;
     private final Services node;
+    private final Hearsay hearsay;
     private final Consumer<String> onIdentityLost;
     private final Scrubber scrubber;
     private final ScheduledExecutorService thread =
@@ -82,9 +86,10 @@ public final class Upkeep implements AutoCloseable {
     private long ticks;
 
     /** {@code onIdentityLost} hears why the node can go on only as a new one. */
-    public Upkeep(UpkeepPolicy policy, Services node, Consumer<String> onIdentityLost) {
+    public Upkeep(UpkeepPolicy policy, Services node, Hearsay hearsay, Consumer<String> onIdentityLost) {
         this.policy = policy;
         this.node = node;
+        this.hearsay = hearsay;
         this.onIdentityLost = onIdentityLost;
         this.scrubber = new Scrubber(node.replicas(), policy);
     }
@@ -122,6 +127,9 @@ public final class Upkeep implements AutoCloseable {
         if (metadata != null && metadata.isLost()) {
             onIdentityLost.accept("its replica of the metadata is lost");
         }
+        Set<Integer> others = new HashSet<>(node.metadata().image().nodes().keySet());
+        others.remove(node.self().getNodeId());
+        hearsay.refresh(others);
         if (asked.isDone() && node.metadata().ready().isDone()) {
             asked = askController();
         }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.varve.proto.common.PartitionRef;
 import dev.varve.proto.peer.Claims;
 import dev.varve.proto.peer.LeaderClaim;
+import dev.varve.proto.peer.Sightings;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import dev.varve.replication.core.ClusterView;
@@ -12,6 +13,7 @@ import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.ReplicaStatus;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -140,6 +142,19 @@ public final class Leadership {
     /** The other nodes that are alive. */
     public synchronized Set<Integer> livePeers() {
         return links.keySet();
+    }
+
+    /** For the {@link Hearsay} of a peer that cannot hear these nodes. */
+    public synchronized Sightings sightingsOf(Collection<Integer> nodeIds) {
+        Sightings.Builder sightings = Sightings.newBuilder();
+        peers.forEach((nodeId, peer) -> {
+            if (nodeIds.contains(nodeId)) {
+                Claims.Builder claims = Claims.newBuilder();
+                peer.claims().values().forEach(claim -> claims.addClaimed(claim.toProto()));
+                sightings.putClaimsByNode(nodeId, claims.build());
+            }
+        });
+        return sightings.build();
     }
 
     public synchronized ClusterView view(PartitionId partition) {
