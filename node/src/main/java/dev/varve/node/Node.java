@@ -145,7 +145,7 @@ public final class Node implements AutoCloseable {
                 new Questions(new LocalReports(config.nodeId(), replicas), injector, threads.pool("varve-peek", 1));
         membership = new Membership(config, leadership, this::callPeer, questions, security.peers());
         Upkeep.Services kept = new Upkeep.Services(
-                self, replicas, leadership, metadata, controller, directories.watches(), producerRoom);
+                self, replicas, leadership, metadata, controller, directories.watches(), producerRoom, meters.limits());
         upkeep = new Upkeep(config.upkeep(), kept, hearsay, this::onIdentityLost);
         leadership.addListener(replicas);
         actors = new NodeActors(

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toMap;
 import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.TopicSettings;
+import dev.varve.node.limit.Limit;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.upkeep.TopicHealth;
@@ -72,6 +73,7 @@ public final class Exposition {
         addContents(new Gauges<>(all, "topic", taken.getTopicsMap()));
         addLimits(all);
         addHealth(all);
+        addNodeLimits(all);
         new Gauges<>(
                         all,
                         "directory",
@@ -151,6 +153,15 @@ public final class Exposition {
                         "retention_limit_bytes",
                         "retention.bytes, for each replica.",
                         policy -> policy.limitsBytes() ? (double) policy.bytes() : Double.POSITIVE_INFINITY);
+    }
+
+    private void addNodeLimits(List<MetricSnapshot> all) {
+        Map<String, Limit> limits = node.limits().all().stream().collect(toMap(Limit::name, limit -> limit));
+        new Gauges<>(all, "limit", limits)
+                .add(
+                        "limit_reached",
+                        "1 if the node has reached this limit within the last minute.",
+                        limit -> limit.recentEffect().isPresent() ? 1 : 0);
     }
 
     private void addHealth(List<MetricSnapshot> all) {

@@ -1,5 +1,6 @@
 package dev.varve.node.metrics;
 
+import dev.varve.node.limit.LimitMonitor;
 import dev.varve.replication.replica.Activity;
 import io.prometheus.metrics.core.datapoints.DistributionDataPoint;
 import io.prometheus.metrics.core.metrics.Histogram;
@@ -22,6 +23,12 @@ public final class Meters {
     private final Histogram requests = timer(
             "varve_request_seconds", "From reading a request to having its answer. A Fetch includes its wait.", "api");
     private final Histogram syncs = timer("varve_fsync_seconds", "Jobs that sync records, or votes and markers.", "of");
+
+    private final LimitMonitor limits = new LimitMonitor();
+
+    public LimitMonitor limits() {
+        return limits;
+    }
 
     private Histogram timer(String name, String help, String label) {
         return Histogram.builder()

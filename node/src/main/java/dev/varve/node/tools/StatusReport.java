@@ -33,6 +33,8 @@ public record StatusReport(
             "hole",
             "lost",
             "offline",
+            "limit",
+            "set_aside",
             "in_doubt",
             "moving",
             "under_replicated");
@@ -113,6 +115,19 @@ public record StatusReport(
                         id,
                         null,
                         "%s on node %d %s".formatted(directory.getPath(), id, directory.getProblem()))));
+        node.getLimitsList()
+                .forEach(limit -> problems.add(new Problem(
+                        "limit",
+                        id,
+                        null,
+                        "node %d has reached its limit '%s': %s".formatted(id, limit.getName(), limit.getEffect()))));
+        node.getSetAsideList()
+                .forEach(kept -> problems.add(new Problem(
+                        "set_aside",
+                        id,
+                        FaultWords.nameOf(kept.getPartition()),
+                        "node %d keeps %s in %s: %s"
+                                .formatted(id, Words.size(kept.getBytes()), kept.getPath(), kept.getReason()))));
     }
 
     private static Optional<Problem> problemOf(PartitionHealth partition) {

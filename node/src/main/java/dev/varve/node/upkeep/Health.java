@@ -2,6 +2,7 @@ package dev.varve.node.upkeep;
 
 import dev.varve.node.config.Address;
 import dev.varve.node.fault.Supervisor;
+import dev.varve.node.limit.Limit;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.operations.ClusterStatus;
 import dev.varve.proto.operations.NodeHealth;
@@ -37,6 +38,11 @@ final class Health {
                 .forEach(disk -> health.addDirectoriesBuilder()
                         .setPath(disk.path().toString())
                         .setProblem(disk.problem()));
+        for (Limit limit : node.limits().all()) {
+            limit.recentEffect()
+                    .ifPresent(effect ->
+                            health.addLimitsBuilder().setName(limit.name()).setEffect(effect));
+        }
         for (ReplicaHandle replica : node.replicas().all()) {
             ReplicaStatus status = replica.status();
             if (!replica.spec().partition().equals(PartitionId.METADATA)) {

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.node.config.UpkeepPolicy;
 import dev.varve.node.controller.ControllerClient;
+import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.tools.Words;
@@ -54,7 +55,8 @@ public final class Upkeep implements AutoCloseable {
             MetadataView metadata,
             ControllerClient controller,
             List<DiskWatch> disks,
-            ProducerRoom producerRoom) {
+            ProducerRoom producerRoom,
+            LimitMonitor limits) {
         /** Whether the metadata describes this node as it is now. */
         public boolean isRegistered() {
             NodeInfo known = metadata.image().nodes().get(self.getNodeId());

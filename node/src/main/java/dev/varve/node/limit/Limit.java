@@ -1,0 +1,54 @@
+package dev.varve.node.limit;
+
+import static java.util.concurrent.TimeUnit.MINUTES;
+
+import dev.varve.node.config.Text;
+import java.util.Optional;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One bound on a node's resources, such as its number of connections. Thread-safe. */
+public final class Limit {
+    /** A refusal is over at once, so it counts for this long: enough for an operator or a scrape to see it. */
+    static final long SHOWN_NANOS = MINUTES.toNanos(1);
+
+    private static final Logger LOG = LoggerFactory.getLogger(Limit.class);
+
+    private final String name;
+    private final LongSupplier nanoClock;
+    private @Nullable String effect;
+    private long reachedAtNanos;
+    private long loggedAtNanos;
+
+    Limit(String name, LongSupplier nanoClock) {
+        this.name = name;
+        this.nanoClock = nanoClock;
+    }
+
+    public String name() {
+        return name;
+    }
+
+    /**
+     * Call this whenever the limit refuses, delays or evicts something. It logs at most a line a minute.
+     *
+     * @param effect says what is used up and who pays, as in "1,000 connections are open, so new ones are closed"
+     */
+    public synchronized void reached(String effect) {
+        reachedAtNanos = nanoClock.getAsLong();
+        if (this.effect == null || reachedAtNanos - loggedAtNanos >= SHOWN_NANOS) {
+            loggedAtNanos = reachedAtNanos;
+            LOG.warn("the limit '{}' is reached: {}", name, Text.oneLine(effect));
+        }
+        this.effect = effect;
+    }
+
+    /** The latest effect, if the limit was reached within the last minute. */
+    public synchronized Optional<String> recentEffect() {
+        return Optional.ofNullable(effect)
+                .filter(text -> nanoClock.getAsLong() - reachedAtNanos < SHOWN_NANOS)
+                .map(Text::oneLine);
+    }
+}
