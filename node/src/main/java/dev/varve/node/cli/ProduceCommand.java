@@ -3,12 +3,14 @@ package dev.varve.node.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.varve.node.config.Text;
+import dev.varve.node.tools.Words;
 import dev.varve.replication.Failures;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
@@ -45,6 +47,7 @@ final class ProduceCommand implements Callable<Integer> {
     private String codec = "none";
 
     private final AtomicReference<@Nullable String> failure = new AtomicReference<>();
+    private final AtomicLong acknowledged = new AtomicLong();
 
     @Override
     public Integer call() throws IOException {
@@ -64,16 +67,21 @@ final class ProduceCommand implements Callable<Integer> {
             for (byte[] line; failure.get() == null && (line = lines.next()) != null; ) {
                 long number = lines.number();
                 var unused = producer.send(recordOf(name, line, number), (written, error) -> {
-                    if (error != null) {
+                    if (error == null) {
+                        acknowledged.incrementAndGet();
+                    } else {
                         failure.compareAndSet(
                                 null, "line %d was not acknowledged: %s".formatted(number, Failures.describe(error)));
                     }
                 });
             }
+        } catch (CommandException badLine) {
+            failure.compareAndSet(null, badLine.getMessage());
         }
         String problem = failure.get();
         if (problem != null) {
-            throw new CommandException(problem);
+            throw new CommandException(
+                    "%s (%s acknowledged)".formatted(problem, Words.count(acknowledged.get(), "other line")));
         }
         return 0;
     }
@@ -89,7 +97,6 @@ final class ProduceCommand implements Callable<Integer> {
                         name, Arrays.copyOf(line, at), Arrays.copyOfRange(line, at + separator.length, line.length));
             }
         }
-        throw new CommandException("line %d has no key separator %s; the lines before it were sent"
-                .formatted(number, Text.quote(keySeparator)));
+        throw new CommandException("line %d has no key separator %s".formatted(number, Text.quote(keySeparator)));
     }
 }

@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -15,8 +15,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class LinesTest {
     @ParameterizedTest
-    @ValueSource(strings = {"a \n\nü\n", "a \r\n\r\nü\r\n", "a \r\rü", "\uFEFFa \n\nü", "a \n\n\uFEFFü"})
-    void lineEndsAndAByteOrderMarkAreNotPartOfAnyRecord(String text) throws IOException {
+    @ValueSource(strings = {"a \n\nü\n", "a \r\n\r\nü\r\n", "a \r\rü"})
+    void lineEndsAreNotPartOfAnyRecord(String text) throws IOException {
         assertThat(lines(text.getBytes(UTF_8))).containsExactly("a ", "", "ü");
     }
 
@@ -27,14 +27,18 @@ class LinesTest {
         assertThat(lines((first + "\r\nb").getBytes(UTF_8))).containsExactly(first, "b");
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"efbbbf61", "efbbbf", "fffe6100", "feff0061", "61006200", "00610062", "e9ff80"})
+    void bytesThatLookLikeAnEncodingStayAsTheyAre(String hex) throws IOException {
+        Lines lines = new Lines(new ByteArrayInputStream(HexFormat.of().parseHex(hex + "0a" + hex)), 100);
+
+        assertThat(lines.next()).asHexString().isEqualToIgnoringCase(hex);
+        assertThat(lines.next()).asHexString().isEqualToIgnoringCase(hex);
+        assertThat(lines.next()).isNull();
+    }
+
     @Test
-    void refusesUtf16AndAnEndlessLine() {
-        assertThatThrownBy(() -> lines("a\nb".getBytes(StandardCharsets.UTF_16LE)))
-                .hasMessageContaining("UTF-16");
-        assertThatThrownBy(() -> lines("a\nb".getBytes(StandardCharsets.UTF_16BE)))
-                .hasMessageContaining("UTF-16");
-        assertThatThrownBy(() -> lines("a\nb".getBytes(StandardCharsets.UTF_16)))
-                .hasMessageContaining("UTF-16");
+    void refusesAnEndlessLine() {
         assertThatThrownBy(() -> lines(("a\n" + "b".repeat(100_001)).getBytes(UTF_8)))
                 .hasMessage("line 2 is longer than 100000 bytes");
     }
