@@ -14,6 +14,7 @@ import dev.varve.replication.core.Marker;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.storage.Ids;
 import dev.varve.storage.retention.Cause;
+import dev.varve.storage.retention.RetentionPolicy;
 import java.io.UncheckedIOException;
 import java.util.UUID;
 
@@ -82,15 +83,20 @@ public final class Protos {
     }
 
     public static LogBeginning toProto(LogStart start) {
-        return LogBeginning.newBuilder()
+        LogBeginning.Builder proto = LogBeginning.newBuilder()
                 .setOffset(start.offset())
                 .setBase(start.base())
-                .setCause(start.cause().code())
-                .build();
+                .setCause(start.cause().code());
+        // Every append and acknowledgement carries this, and -1 would take eleven bytes.
+        return (start.limit() == RetentionPolicy.NO_LIMIT ? proto : proto.setLimit(start.limit())).build();
     }
 
     public static LogStart fromProto(LogBeginning start) {
-        return new LogStart(start.getOffset(), start.getBase(), Cause.ofCode(start.getCause()));
+        return new LogStart(
+                start.getOffset(),
+                start.getBase(),
+                Cause.ofCode(start.getCause()),
+                start.hasLimit() ? start.getLimit() : RetentionPolicy.NO_LIMIT);
     }
 
     /** For what another node of the cluster has sent. */

@@ -1,6 +1,7 @@
 package dev.varve.replication.core;
 
 import dev.varve.storage.retention.Cause;
+import dev.varve.storage.retention.RetentionPolicy;
 
 /**
  * Where a log begins. It only ever rises, and all before it is committed.
@@ -8,9 +9,16 @@ import dev.varve.storage.retention.Cause;
  * @param offset the first that clients may read
  * @param base where the first batch that has anything from {@code offset} on begins. Replication and deletion go by
  *     this. It is below the offset if DeleteRecords cut into a batch, and above it if that fell into a gap
+ * @param limit the value of {@code retention.ms} or {@code retention.bytes} by which the majority voted, or {@link
+ *     RetentionPolicy#NO_LIMIT}. A replica's own settings may be older or newer than that
  */
-public record LogStart(long offset, long base, Cause cause) {
+public record LogStart(long offset, long base, Cause cause, long limit) {
     public static final LogStart ZERO = at(0, Cause.UNKNOWN);
+
+    /** With no limit as its cause. */
+    public LogStart(long offset, long base, Cause cause) {
+        this(offset, base, cause, RetentionPolicy.NO_LIMIT);
+    }
 
     /** At a batch boundary. */
     public static LogStart at(long offset, Cause cause) {
@@ -27,11 +35,9 @@ public record LogStart(long offset, long base, Cause cause) {
     }
 
     LogStart max(LogStart other) {
+        LogStart later = other.offset > offset ? other : this;
         return includes(other)
                 ? this
-                : new LogStart(
-                        Math.max(offset, other.offset),
-                        Math.max(base, other.base),
-                        other.offset > offset ? other.cause : cause);
+                : new LogStart(later.offset, Math.max(base, other.base), later.cause, later.limit);
     }
 }

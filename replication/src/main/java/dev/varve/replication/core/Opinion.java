@@ -1,17 +1,25 @@
 package dev.varve.replication.core;
 
 import dev.varve.storage.retention.Cause;
+import dev.varve.storage.retention.RetentionPolicy;
 
 /**
  * What a replica would let go.
  *
  * @param deleteBelow its retention verdict: a committed batch boundary, or 0
+ * @param limit the value of the setting that is the cause
  * @param configVersion the version of the settings that it judged by
  * @param compactedOffset the offset below which it has durably compacted
  * @param compactableBelow the offset below which its settings and its clock allow compaction
  */
-public record Opinion(long deleteBelow, Cause cause, long configVersion, long compactedOffset, long compactableBelow) {
+public record Opinion(
+        long deleteBelow, Cause cause, long limit, long configVersion, long compactedOffset, long compactableBelow) {
     public static final Opinion NONE = new Opinion(0, Cause.UNKNOWN, 0, 0, 0);
+
+    /** One that names no limit. */
+    public Opinion(long deleteBelow, Cause cause, long configVersion, long compactedOffset, long compactableBelow) {
+        this(deleteBelow, cause, RetentionPolicy.NO_LIMIT, configVersion, compactedOffset, compactableBelow);
+    }
 
     boolean isSilent() {
         return deleteBelow == 0 && compactedOffset == 0 && compactableBelow == 0;

@@ -33,7 +33,8 @@ final class Trimming {
     /** One replica's wrong clock or stale settings delete nothing. */
     void heedOpinions() {
         ofMajority(Opinion::deleteBelow)
-                .ifPresent(opinion -> context.log.raiseStart(LogStart.at(opinion.deleteBelow(), opinion.cause())));
+                .ifPresent(opinion -> context.log.raiseStart(
+                        new LogStart(opinion.deleteBelow(), opinion.deleteBelow(), opinion.cause(), opinion.limit())));
 
         // All of them, and not a majority: a replica that is away would bring a deleted key back.
         long everywhere = context.opinion.compactedOffset();

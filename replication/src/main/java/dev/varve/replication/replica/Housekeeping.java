@@ -125,9 +125,11 @@ final class Housekeeping {
 
         boolean said = judging.deleteBelow() == opinion.deleteBelow() && config.version() == opinion.configVersion();
         boolean votes = judging.deleteBelow() > 0 && (said || settingsAreCurrent());
+        Cause cause = votes ? judging.cause() : Cause.UNKNOWN;
         Opinion next = new Opinion(
                 votes ? judging.deleteBelow() : 0,
-                votes ? judging.cause() : Cause.UNKNOWN,
+                cause,
+                policy.limitBehind(cause),
                 config.version(),
                 compactedOffset(log),
                 cleaner.cleanable());

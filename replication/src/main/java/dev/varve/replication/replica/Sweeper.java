@@ -55,7 +55,7 @@ final class Sweeper {
     long poll(Log log, LogStart start, ReplicaConfig config, long nowMs) {
         RetentionPolicy policy = config.log().retention();
         if (start.offset() > notes.logStart()) {
-            notes = notes.afterMove(start.offset(), start.cause(), log.segments(), policy, nowMs);
+            notes = notes.afterMove(start.offset(), start.cause(), start.limit(), log.segments(), policy, nowMs);
             notesStale = true;
         }
         if (log.endOffset() > 0 && !notes.settings().equals(config.retentionSettings())) {

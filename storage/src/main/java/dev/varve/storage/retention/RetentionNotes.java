@@ -42,9 +42,7 @@ public record RetentionNotes(Map<String, String> settings, List<Deletion> deleti
 
     /** Notes that the log start has moved up, past some of these segments. */
     public RetentionNotes afterMove(
-            long newStart, Cause cause, List<SegmentFacts> segments, RetentionPolicy policy, long nowMs) {
-        long limit =
-                cause == Cause.AGE ? policy.timeMs() : cause == Cause.SIZE ? policy.bytes() : RetentionPolicy.NO_LIMIT;
+            long newStart, Cause cause, long limit, List<SegmentFacts> segments, RetentionPolicy policy, long nowMs) {
         long stale = segments.stream()
                 .filter(segment -> segment.baseOffset() < newStart
                         && segment.endOffset() > logStart()

@@ -71,6 +71,11 @@ public record RetentionPolicy(
         return bytes != NO_LIMIT;
     }
 
+    /** The value of the setting that a cause stands for. */
+    public long limitBehind(Cause cause) {
+        return cause == Cause.AGE ? timeMs : cause == Cause.SIZE ? bytes : NO_LIMIT;
+    }
+
     /** False under Kafka's rules, which bound no overshoot. */
     public boolean promises() {
         return slackRatio != KAFKAS_RULES;

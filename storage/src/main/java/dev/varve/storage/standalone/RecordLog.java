@@ -12,6 +12,7 @@ import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.disk.LocalDisk;
 import dev.varve.storage.retention.RetentionNotes;
+import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.Verdict;
 import dev.varve.storage.segment.Arrival;
 import dev.varve.storage.segment.Epochs;
@@ -163,8 +164,14 @@ public final class RecordLog implements Closeable {
             Verdict verdict = judge(nowMs);
             RetentionNotes next = notes.with(limits.asSettings());
             if (verdict.deleteBelow() > notes.logStart()) {
+                RetentionPolicy policy = limits.config.retention();
                 next = next.afterMove(
-                        verdict.deleteBelow(), verdict.cause(), log.segments(), limits.config.retention(), nowMs);
+                        verdict.deleteBelow(),
+                        verdict.cause(),
+                        policy.limitBehind(verdict.cause()),
+                        log.segments(),
+                        policy,
+                        nowMs);
             }
             if (!next.equals(notes)) {
                 // Recovery must find the log start on disk, or it would take the missing segments for damage.

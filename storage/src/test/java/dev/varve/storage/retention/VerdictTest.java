@@ -182,9 +182,9 @@ class VerdictTest {
     void theHistoryStaysBoundedAndStillCoversEveryOffset() throws IOException {
         RetentionNotes notes = RetentionNotes.NONE
                 .with(Map.of("retention.ms", "60000"))
-                .afterMove(5, Cause.REQUEST, List.of(), MINUTE, 1);
+                .afterMove(5, Cause.REQUEST, -1, List.of(), MINUTE, 1);
         for (int move = 1; move <= 1000; move++) {
-            notes = notes.afterMove(10L * move, Cause.AGE, List.of(), MINUTE, move);
+            notes = notes.afterMove(10L * move, Cause.AGE, 60_000, List.of(), MINUTE, move);
         }
         SimulatedDisk disk = new SimulatedDisk(new SplittableRandom(1));
         notes.write(disk, SimulatedDisk.ROOT);
