@@ -103,7 +103,6 @@ class ProtocolIT {
         assertRefused(Batches.withNewChecksum(Batches.of("not gzip").putShort(21, (short) 1)), Errors.INVALID_RECORD);
         assertRefused(Batches.of("x".repeat(1_100_000)), Errors.MESSAGE_TOO_LARGE);
         assertRefused(Batches.at(System.currentTimeMillis() + 7_200_000, "from the future"), Errors.INVALID_TIMESTAMP);
-        assertRefused(Batches.idempotent(5, 0, 3, "not the first"), Errors.OUT_OF_ORDER_SEQUENCE_NUMBER);
         assertThat(errorOf(Wire.produce(topic, Batches.of("a")).setAcks((short) 2), 9))
                 .isEqualTo(Errors.INVALID_REQUIRED_ACKS);
         assertThat(errorOf(Wire.produce(topic, Batches.compressed("zstd", 1, "a")), 6))

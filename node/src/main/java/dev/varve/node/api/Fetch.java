@@ -36,7 +36,6 @@ import org.jspecify.annotations.Nullable;
  * request waits for a commit or its deadline.
  */
 final class Fetch {
-    private static final int FIRST_WITH_STORAGE_ERROR = 6;
     private static final int FIRST_WITH_LEADER_HINT = 16;
     private static final byte READ_COMMITTED = 1;
 
@@ -155,9 +154,7 @@ final class Fetch {
             part.slice = done.value();
         } else if (outcome instanceof Outcome.Refused<Slice> refused && refused.reason() != Refusal.LOG_HAS_MOVED) {
             // A read that lost its segment to retention or compaction finds nothing, and the client asks again.
-
-            part.error = KafkaErrors.retriable(
-                    KafkaErrors.of(refused.reason()), exchange.version() >= FIRST_WITH_STORAGE_ERROR);
+            part.error = KafkaErrors.of(refused.reason());
         }
         if (--readsOutstanding > 0) {
             return;

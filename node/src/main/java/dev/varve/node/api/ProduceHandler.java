@@ -5,7 +5,6 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.replica.Outcome;
-import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.Defect;
@@ -22,6 +21,7 @@ import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
 import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
 import org.apache.kafka.common.message.ProduceResponseData;
+import org.apache.kafka.common.message.ProduceResponseData.BatchIndexAndErrorMessage;
 import org.apache.kafka.common.message.ProduceResponseData.NodeEndpoint;
 import org.apache.kafka.common.message.ProduceResponseData.PartitionProduceResponse;
 import org.apache.kafka.common.message.ProduceResponseData.TopicProduceResponse;
@@ -33,9 +33,10 @@ import org.jspecify.annotations.Nullable;
 /** Checks each partition's batch where it lies in the request, and hands that same memory to its replica. */
 record ProduceHandler(ClusterState cluster, Admission admission) implements Routes.Handler<ProduceRequestData> {
     private static final short ACKS_ALL = -1;
-    private static final int FIRST_WITH_STORAGE_ERROR = 4;
     private static final int FIRST_WITH_ZSTD = 7;
     private static final int FIRST_WITH_LEADER_HINT = 10;
+    /** They share their messages, so each takes little of the heap. */
+    private static final int RECORD_ERRORS_PER_ENTRY = 4;
 
     @Override
     public void handle(ProduceRequestData request, Exchange exchange) {
@@ -161,6 +162,12 @@ record ProduceHandler(ClusterState cluster, Admission admission) implements Rout
                     answer.setLogStartOffset(replica.status().logStart());
                 }
                 fail(answer, KafkaErrors.of(invalid.defect()), invalid.getMessage());
+                exchange.weigh(invalid.recordErrors().size() / RECORD_ERRORS_PER_ENTRY);
+                answer.setRecordErrors(invalid.recordErrors().stream()
+                        .map(error -> new BatchIndexAndErrorMessage()
+                                .setBatchIndex(error.index())
+                                .setBatchIndexErrorMessage(error.message()))
+                        .toList());
                 return;
             }
             outstanding++;
@@ -181,9 +188,7 @@ record ProduceHandler(ClusterState cluster, Admission admission) implements Rout
                 }
             } else if (outcome instanceof Outcome.Refused<Written> refused) {
                 refuse(answer, KafkaErrors.of(refused.reason()), replica.spec().partition());
-                if (refused.reason() == Refusal.TOO_MANY_PRODUCERS) {
-                    answer.setErrorMessage("The node remembers too many producers to take a new one now.");
-                }
+                answer.setErrorMessage(KafkaErrors.messageOf(refused.reason()));
             } else if (outcome instanceof Outcome.Invalid<Written> invalid) {
                 fail(
                         answer,
@@ -195,7 +200,7 @@ record ProduceHandler(ClusterState cluster, Admission admission) implements Rout
 
         /** Names the new leader where it can, which saves the client its back-off and a Metadata request. */
         private void refuse(PartitionProduceResponse answer, Errors error, @Nullable PartitionId partition) {
-            fail(answer, KafkaErrors.retriable(error, exchange.version() >= FIRST_WITH_STORAGE_ERROR), null);
+            fail(answer, error, null);
             if (error != Errors.NOT_LEADER_OR_FOLLOWER
                     || partition == null
                     || exchange.version() < FIRST_WITH_LEADER_HINT) {

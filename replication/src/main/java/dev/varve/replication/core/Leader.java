@@ -222,8 +222,10 @@ final class Leader implements Role {
         }
     }
 
+    /** As in Kafka, {@code min.insync.replicas} is capped at the assigned replicas, of which fewer may be voters just now. */
     int acksNeeded() {
-        return Math.max(context.majority(), context.config.minInSync());
+        List<ReplicaId> assigned = context.target.voters().isEmpty() ? context.voters() : context.target.voters();
+        return Math.max(context.majority(), Math.min(context.config.minInSync(), assigned.size()));
     }
 
     long acknowledgedOffset() {

@@ -4,8 +4,12 @@ package dev.varve.replication.replica;
 public enum Refusal {
     /** For a write, the outcome is unknown: it may have been appended, and may yet commit. */
     NOT_LEADER,
-    /** The node remembers as many idempotent producers as it can, and this is a new one. */
+    /** There is no memory for one more idempotent producer, and this is a new one. */
     TOO_MANY_PRODUCERS,
+    /** The replica's disk has only its reserve left. */
+    DISK_FULL,
+    /** The replica is fetching damaged records again, and needs them to tell a retry from a new batch. */
+    REPAIRING,
     NOT_ENOUGH_REPLICAS,
     /** Appended, with an unknown outcome. */
     NOT_ENOUGH_REPLICAS_AFTER_APPEND,

@@ -1,8 +1,13 @@
 package dev.varve.storage.batch;
 
+import dev.varve.storage.batch.InvalidBatchException.RecordError;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +29,15 @@ public record BatchRules(
         long maxTimestampLeadMs,
         boolean keysRequired,
         @Nullable Codec codec) {
+    /** A megabyte of the smallest records has about as many. Only compression gets far more into a batch. */
+    private static final int MAX_RECORD_ERRORS = 100_000;
+
+    private enum RecordFault {
+        NO_KEY,
+        TOO_OLD,
+        TOO_NEW,
+        STAMPED_BY_PRODUCER
+    }
 
     /**
      * Checks what a producer sent for one partition, down to each record. If the header's largest
@@ -38,18 +52,28 @@ public record BatchRules(
         Batch batch = onlyBatch(produced);
         checkHeader(batch);
         long largest = Batch.NO_TIMESTAMP;
+        List<RecordError> errors = new ArrayList<>(0);
+        Map<RecordFault, String> faults = new EnumMap<>(RecordFault.class);
         try (RecordCursor records =
                 new RecordCursor(batch, (int) Math.min(maxEffortBytes, RecordInput.admissibleFor(batch)))) {
             for (int index = 0; records.next(); index++) {
                 if (records.offsetDelta() != index) {
                     throw invalid("record %d has the offset delta %d".formatted(index, records.offsetDelta()));
                 }
-                if (keysRequired && !records.hasKey()) {
-                    throw invalid("record %d has no key, and the topic is compacted".formatted(index));
+                RecordFault fault = faultOf(batch, records, nowMs);
+                if (fault != null && errors.size() < MAX_RECORD_ERRORS) {
+                    errors.add(new RecordError(index, faults.computeIfAbsent(fault, this::describe)));
                 }
-                checkTimestamp(records.timestamp(), nowMs);
                 largest = Math.max(largest, records.timestamp());
             }
+        }
+        if (!errors.isEmpty()) {
+            // As in Kafka, one bad timestamp decides the error for the whole batch.
+            throw new InvalidBatchException(
+                    faults.keySet().equals(Set.of(RecordFault.NO_KEY)) ? Defect.INVALID : Defect.TIMESTAMP_OUT_OF_RANGE,
+                    "record %d: %s"
+                            .formatted(errors.get(0).index(), errors.get(0).message()),
+                    errors);
         }
         if (largest != batch.maxTimestamp()) {
             batch.correctMaxTimestamp(largest);
@@ -112,28 +136,36 @@ public record BatchRules(
         if (batch.producerId() >= 0 && (batch.baseSequence() < 0 || batch.producerEpoch() < 0)) {
             throw invalid("a batch with a producer id needs a sequence number and a producer epoch");
         }
-        if (batch.usesLogAppendTime()) {
-            throw new InvalidBatchException(Defect.TIMESTAMP_OUT_OF_RANGE, "a producer may not set LogAppendTime");
-        }
     }
 
-    private void checkTimestamp(long timestamp, long nowMs) throws InvalidBatchException {
+    private @Nullable RecordFault faultOf(Batch batch, RecordCursor record, long nowMs) {
+        if (keysRequired && !record.hasKey()) {
+            return RecordFault.NO_KEY;
+        }
+        if (batch.usesLogAppendTime()) {
+            return RecordFault.STAMPED_BY_PRODUCER;
+        }
+        long timestamp = record.timestamp();
         if (logAppendTime || timestamp == Batch.NO_TIMESTAMP) {
-            return;
+            return null;
         }
         if (timestamp < nowMs - maxTimestampAgeMs) {
-            throw outOfRange(timestamp, "behind", "message.timestamp.before.max.ms", maxTimestampAgeMs);
+            return RecordFault.TOO_OLD;
         }
-        if (timestamp > nowMs && timestamp - nowMs > maxTimestampLeadMs) {
-            throw outOfRange(timestamp, "ahead of", "message.timestamp.after.max.ms", maxTimestampLeadMs);
-        }
+        return timestamp > nowMs && timestamp - nowMs > maxTimestampLeadMs ? RecordFault.TOO_NEW : null;
     }
 
-    private static InvalidBatchException outOfRange(long timestamp, String side, String setting, long limitMs) {
-        return new InvalidBatchException(
-                Defect.TIMESTAMP_OUT_OF_RANGE,
-                "the timestamp %d is further %s the node's clock than %s=%d allows"
-                        .formatted(timestamp, side, setting, limitMs));
+    private String describe(RecordFault fault) {
+        return switch (fault) {
+            case NO_KEY -> "it has no key, and the topic is compacted";
+            case TOO_OLD ->
+                "its timestamp is further behind the node's clock than message.timestamp.before.max.ms=%d allows"
+                        .formatted(maxTimestampAgeMs);
+            case TOO_NEW ->
+                "its timestamp is further ahead of the node's clock than message.timestamp.after.max.ms=%d allows"
+                        .formatted(maxTimestampLeadMs);
+            case STAMPED_BY_PRODUCER -> "a producer may not set LogAppendTime";
+        };
     }
 
     private static InvalidBatchException invalid(String message) {

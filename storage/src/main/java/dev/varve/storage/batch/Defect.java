@@ -10,5 +10,7 @@ public enum Defect {
     LARGER_THAN_SEGMENT,
     TIMESTAMP_OUT_OF_RANGE,
     OUT_OF_SEQUENCE,
+    /** An earlier batch of this producer may yet come. The producer is to send its batches again, in order. */
+    EARLIER_BATCH_MISSING,
     STALE_PRODUCER_EPOCH
 }

@@ -1,17 +1,33 @@
 package dev.varve.storage.batch;
 
+import java.util.List;
+
 /** A batch was refused, and nothing was written. */
 public final class InvalidBatchException extends Exception {
     private static final long serialVersionUID = 1L;
 
+    /** Why the record at this index of the batch is refused. */
+    public record RecordError(int index, String message) {}
+
     private final Defect defect;
+    private final transient List<RecordError> recordErrors;
 
     public InvalidBatchException(Defect defect, String message) {
+        this(defect, message, List.of());
+    }
+
+    InvalidBatchException(Defect defect, String message, List<RecordError> recordErrors) {
         super(message, null, false, false);
         this.defect = defect;
+        this.recordErrors = recordErrors;
     }
 
     public Defect defect() {
         return defect;
+    }
+
+    /** Empty if the fault lies with the batch as a whole. */
+    public List<RecordError> recordErrors() {
+        return recordErrors;
     }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import dev.varve.storage.batch.InvalidBatchException.RecordError;
 import dev.varve.storage.testing.Batches;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -12,7 +13,9 @@ import java.util.SplittableRandom;
 import java.util.function.UnaryOperator;
 import java.util.random.RandomGenerator;
 import java.util.stream.Stream;
+import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.common.record.internal.SimpleRecord;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -82,6 +85,26 @@ class BatchRulesTest {
 
         assertThat(defectOf(rules, Batches.of("x".repeat(1024)))).isEqualTo(Defect.LARGER_THAN_SEGMENT);
         assertThat(defectOf(rules, Batches.of("x"))).isEqualTo(Defect.INVALID);
+    }
+
+    @Test
+    void listsEachBadRecordAndLetsATimestampDecideTheError() {
+        byte[] key = {1};
+        ByteBuffer batch = MemoryRecords.withRecords(
+                        Compression.gzip().build(),
+                        new SimpleRecord(NOW_MS, key, key),
+                        new SimpleRecord(NOW_MS, null, key),
+                        new SimpleRecord(NOW_MS, key, key),
+                        new SimpleRecord(NOW_MS + 201, key, key))
+                .buffer();
+        BatchRules compacted = new BatchRules(1 << 20, 1 << 20, false, 500, 200, true, null);
+
+        var refusal = catchThrowableOfType(InvalidBatchException.class, () -> compacted.admit(batch, NOW_MS));
+
+        assertThat(refusal.defect()).isEqualTo(Defect.TIMESTAMP_OUT_OF_RANGE);
+        assertThat(refusal.recordErrors()).extracting(RecordError::index).containsExactly(1, 3);
+        assertThat(refusal.recordErrors().get(0).message()).contains("no key");
+        assertThat(refusal.recordErrors().get(1).message()).contains("message.timestamp.after.max.ms=200");
     }
 
     @Test
