@@ -14,6 +14,7 @@ import dev.varve.replication.core.Payload;
 import dev.varve.replication.core.Position;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.storage.retention.Cause;
+import dev.varve.storage.retention.RetentionPolicy;
 import org.jspecify.annotations.Nullable;
 
 /** A replica's message with its addresses, and its Protobuf form. Batches travel beside that form. */
@@ -44,6 +45,7 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                     .setSerial(report.serial())
                     .setDeleteBelow(opinion.deleteBelow())
                     .setCause(opinion.cause().code())
+                    .setLimit(opinion.limit())
                     .setConfigVersion(opinion.configVersion())
                     .setCompactedOffset(opinion.compactedOffset())
                     .setCompactableBelow(opinion.compactableBelow());
@@ -166,6 +168,7 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         new Opinion(
                                 report.getDeleteBelow(),
                                 Cause.ofCode(report.getCause()),
+                                report.hasLimit() ? report.getLimit() : RetentionPolicy.NO_LIMIT,
                                 report.getConfigVersion(),
                                 report.getCompactedOffset(),
                                 report.getCompactableBelow()));
