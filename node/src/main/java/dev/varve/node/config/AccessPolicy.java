@@ -8,7 +8,7 @@ import java.util.stream.Stream;
 public record AccessPolicy(boolean enforced, Set<String> superUsers, boolean openWithoutAcls) {
     private static final String STANDARD = "org.apache.kafka.metadata.authorizer.StandardAuthorizer";
 
-    static AccessPolicy read(NodeProperties file) {
+    static AccessPolicy read(NodeProperties file, Listener peers) {
         file.check("authorizer.class.name", ValueType.oneOf(STANDARD).check());
         boolean enforced = file.text("authorizer.class.name").isPresent();
         // A certificate's name has commas.
@@ -24,8 +24,9 @@ public record AccessPolicy(boolean enforced, Set<String> superUsers, boolean ope
                 })
                 .collect(Collectors.toUnmodifiableSet());
         boolean open = file.flag("allow.everyone.if.no.acl.found", false);
+        // With TLS between nodes, super.users also says whose certificates are nodes'.
         if (!enforced
-                && (!superUsers.isEmpty()
+                && ((!superUsers.isEmpty() && peers.protection().tls() == null)
                         || file.text("allow.everyone.if.no.acl.found").isPresent())) {
             file.warn(
                     "EVERY CLIENT MAY DO EVERYTHING: super.users and allow.everyone.if.no.acl.found need authorizer.class.name="

@@ -25,6 +25,11 @@ public record Address(String host, int port) {
         return host.isEmpty() || host.equals("0.0.0.0") || host.equals("::");
     }
 
+    /** Whether the two cannot both be bound. */
+    boolean overlaps(Address other) {
+        return port == other.port && (isWildcard() || other.isWildcard() || host.equals(other.host));
+    }
+
     /** A name that does not resolve is not. */
     public boolean isLoopback() {
         InetAddress resolved = resolve().getAddress();

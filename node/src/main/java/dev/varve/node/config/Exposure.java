@@ -1,12 +1,49 @@
 package dev.varve.node.config;
 
+import java.net.InetAddress;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** Says loudly what a node leaves open to its network, and refuses a file that believes otherwise. */
 record Exposure(NodeProperties file, Network network) {
     private static final String WARNING = "INSECURE: ";
+    private static final String TRUSTED = "controller.network.trusted";
+
+    /**
+     * A plain peer port asks for no login and knows no ACLs, so beyond loopback it would undo both.
+     *
+     * @return the network to use, in which a node with no peers has that port on loopback
+     */
+    Network protectPeerPorts(int nodeId, AccessPolicy access) {
+        Listener peer = network.peerListener();
+        boolean restricted = access.enforced()
+                || network.clientListeners().stream()
+                        .anyMatch(listener -> !listener.protection().admitsAnonymous());
+        if (file.flag(TRUSTED, false) || !restricted || !isPlainBeyondLoopback(peer)) {
+            return network;
+        }
+        if (!network.voters().keySet().equals(Set.of(nodeId))) {
+            throw new ConfigException(
+                    "the listener %s (%s) and cluster.port are plain text beyond loopback, and would open all records to anybody in spite of logins and ACLs; %s"
+                            .formatted(peer.name(), peer.bound(), remedyFor(peer)));
+        }
+        Address loopback = new Address(
+                InetAddress.getLoopbackAddress().getHostAddress(), peer.bound().port());
+        file.warn(
+                "the listener %s and cluster.port listen on %s only, because they are plain text and clients have logins or ACLs; before you add a node, %s"
+                        .formatted(peer.name(), loopback.host(), remedyFor(peer)));
+        return new Network(
+                network.clientListeners(),
+                new Listener(peer.name(), loopback, loopback, peer.protection()),
+                network.voters());
+    }
+
+    static String remedyFor(Listener peer) {
+        return "map %s to SSL in listener.security.protocol.map, or set %s=true if only nodes can reach those ports"
+                .formatted(peer.name(), TRUSTED);
+    }
 
     void check(AccessPolicy access, HttpConfig http) {
         Listener peer = network.peerListener();

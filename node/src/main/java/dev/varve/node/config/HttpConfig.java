@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where the console and the HTTP API listen.
  *
- * @param port empty if the file leaves it to the node
+ * @param port empty if the node may choose, which it may only on loopback
  * @param names those under which browsers may ask for it, the one to link to first
  * @param admitsAnonymous whether a request needs no login
  */
@@ -40,7 +40,7 @@ public record HttpConfig(
         // Where every client must say who it is, being on the node's machine is not enough either.
         boolean anonymous = address.isLoopback()
                 && clients.stream().anyMatch(listener -> listener.protection().admitsAnonymous());
-        return new HttpConfig(enabled, host, file.port("http.port"), tls, names, anonymous);
+        return new HttpConfig(enabled, host, file.port("http.port", host, USUAL_PORT), tls, names, anonymous);
     }
 
     boolean isLoopback() {

@@ -21,7 +21,6 @@ import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 
 /** A node's properties. It notes which keys are asked for, and so knows the rest to be of no use. */
 final class NodeProperties {
@@ -50,13 +49,18 @@ final class NodeProperties {
     Optional<String> text(String key) {
         known.add(key);
         Optional<String> found =
-                Optional.ofNullable(values.get(key)).map(String::strip).filter(value -> !value.isEmpty());
-        found.filter(value -> !SECRET.matcher(key).matches()).ifPresent(value -> used.put(key, value));
+                Optional.ofNullable(values.get(key)).map(String::trim).filter(value -> !value.isEmpty());
+        found.filter(value -> !SECRET.matcher(key).matches()).ifPresent(value -> {
+            for (String entry : value.split("[,;]", -1)) {
+                Text.refuseInvisible(entry.trim(), "the value of " + Text.quote(key));
+            }
+            used.put(key, value);
+        });
         return found;
     }
 
     Optional<String> evenIfEmpty(String key) {
-        return text(key).or(() -> Optional.ofNullable(values.get(key)).map(String::strip));
+        return text(key).or(() -> Optional.ofNullable(values.get(key)).map(String::trim));
     }
 
     static String prefixOf(String listener) {
@@ -106,10 +110,12 @@ final class NodeProperties {
                 .orElse(otherwise);
     }
 
-    OptionalInt port(String key) {
-        return IntStream.of(integer(key, ValueType.between(1, 65_535), -1))
-                .filter(set -> set > 0)
-                .findFirst();
+    /** Empty if the node may choose. Beyond loopback it may not, for a firewall's rules name the usual port. */
+    OptionalInt port(String key, String host, int usual) {
+        int port = integer(key, ValueType.between(1, 65_535), usual);
+        return text(key).isEmpty() && new Address(host, usual).isLoopback()
+                ? OptionalInt.empty()
+                : OptionalInt.of(port);
     }
 
     boolean flag(String key, boolean otherwise) {

@@ -26,7 +26,7 @@ public final class Ports {
         }
     }
 
-    /** A file written for Kafka knows nothing of these ports, and may well have given their defaults to something else. */
+    /** For loopback only. A file written for Kafka knows nothing of these ports, and may have given them to something else. */
     public static int usualOrAny(String host, int usual) {
         return isFree(new Address(host, usual)) ? usual : ANY;
     }

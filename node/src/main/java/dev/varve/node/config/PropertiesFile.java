@@ -8,15 +8,15 @@ import java.io.InputStream;
 import java.io.StringReader;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Properties;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
-/** Reads a Java properties file as editors save it: UTF-8 or UTF-16 with or without a mark, or Latin-1 as Kafka does. */
+/** Reads a Java properties file in UTF-8, which may begin with a byte order mark. */
 public final class PropertiesFile {
     private static final int MAX_BYTES = 1 << 20;
 
@@ -26,12 +26,14 @@ public final class PropertiesFile {
         Properties properties = new Properties();
         try (InputStream input = Files.newInputStream(file)) {
             byte[] bytes = input.readNBytes(MAX_BYTES + 1);
-            String text = decode(bytes);
-            if (bytes.length > MAX_BYTES || text.indexOf(0) >= 0) {
-                throw new ConfigException(file + " is not a properties file");
+            if (bytes.length > MAX_BYTES) {
+                throw new ConfigException(file + " is not a properties file, for it is larger than 1 MiB");
             }
-            // Spaces pasted from a web page look like any other.
-            properties.load(new StringReader(text.replace("\uFEFF", "").replace('\u00A0', ' ')));
+            String text = decode(file, bytes);
+            if (text.indexOf(0) >= 0) {
+                throw new ConfigException(file + " has zero bytes; if it is a properties file, save it as UTF-8");
+            }
+            properties.load(new StringReader(text.replaceFirst("^\uFEFF", "")));
         } catch (IOException e) {
             throw new ConfigException(
                     "cannot read " + (e instanceof FileSystemException ? "" : file + ": ") + Failures.describe(e));
@@ -43,6 +45,8 @@ public final class PropertiesFile {
             throw new ConfigException(file + " holds no settings");
         }
         for (String key : properties.stringPropertyNames()) {
+            // The setting would be ignored as unknown, though it looks right.
+            Text.refuseInvisible(key, "the name %s in %s".formatted(Text.quote(key), file));
             String value = properties.getProperty(key);
             // The other lines would pass for settings' names, which warnings quote.
             if (value.lastIndexOf("-----BEGIN") > value.lastIndexOf("-----END")) {
@@ -54,15 +58,16 @@ public final class PropertiesFile {
         return properties.stringPropertyNames().stream().collect(Collectors.toMap(key -> key, properties::getProperty));
     }
 
-    private static String decode(byte[] bytes) {
-        int mark = bytes.length < 2 ? 0 : ByteBuffer.wrap(bytes).getChar();
-        if (mark == 0xFEFF || mark == 0xFFFE) {
-            return new String(bytes, StandardCharsets.UTF_16);
-        }
+    private static String decode(Path file, byte[] bytes) {
+        ByteBuffer input = ByteBuffer.wrap(bytes);
         try {
-            return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+            return UTF_8.newDecoder().decode(input).toString();
         } catch (CharacterCodingException e) {
-            return new String(bytes, StandardCharsets.ISO_8859_1);
+            long line = 1
+                    + IntStream.range(0, input.position())
+                            .filter(at -> bytes[at] == '\n')
+                            .count();
+            throw new ConfigException("in %s, line %d is not UTF-8; save it as UTF-8".formatted(file, line));
         }
     }
 }

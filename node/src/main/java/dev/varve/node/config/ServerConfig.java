@@ -1,16 +1,21 @@
 package dev.varve.node.config;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import dev.varve.proto.common.NodeInfo;
 import dev.varve.replication.peer.PeerNetwork;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -19,7 +24,8 @@ import java.util.stream.Stream;
  *
  * @param voters {@code controller.quorum.voters}
  * @param rack empty if there is none
- * @param clusterPort empty if the file leaves it to the node
+ * @param clusterPort empty if the node may choose, which it may only on loopback
+ * @param peerPortsConfined whether the peer listener is on loopback in place of the file's address
  * @param file the keys that the file sets and that have a use
  * @param builtIn the defaults of the keys that cannot change while the node runs
  * @param warnings about keys that have no effect
@@ -30,6 +36,7 @@ public record ServerConfig(
         Listener peerListener,
         Map<Integer, Address> voters,
         OptionalInt clusterPort,
+        boolean peerPortsConfined,
         HttpConfig http,
         AccessPolicy access,
         ConnectionPolicy connections,
@@ -44,6 +51,8 @@ public record ServerConfig(
         Map<String, String> builtIn,
         List<String> warnings) {
 
+    public static final int USUAL_CLUSTER_PORT = 9094;
+
     /** {@code replicationFactor} is -1 for the number of registered nodes, at most 3. */
     public record TopicPolicy(boolean autoCreate, boolean deletable, int partitions, int replicationFactor) {}
 
@@ -52,6 +61,18 @@ public record ServerConfig(
     /** Throws {@link ConfigException}. With no properties it gives one node on loopback. */
     public static ServerConfig of(Map<String, String> properties) {
         return read(new NodeProperties(properties));
+    }
+
+    /** Throws {@link ConfigException} if the file made this node look like the only one, and the metadata has others. */
+    public void requireReachableBy(Collection<NodeInfo> registered) {
+        if (peerPortsConfined && !requireNonNull(voters.get(nodeId)).isLoopback()) {
+            for (NodeInfo other : registered) {
+                if (other.getNodeId() != nodeId && !other.getDrained()) {
+                    throw new ConfigException("node %d must reach the listener %s, which is plain text; %s"
+                            .formatted(other.getNodeId(), peerListener.name(), Exposure.remedyFor(peerListener)));
+                }
+            }
+        }
     }
 
     /** The keys that only a node's file can set. */
@@ -75,9 +96,13 @@ public record ServerConfig(
 
         checkTopicDefaults(file);
         int nodeId = nodeId(file);
-        Network network = Network.read(file, nodeId);
-        HttpConfig http = HttpConfig.read(file, network.clientListeners());
-        AccessPolicy access = AccessPolicy.read(file);
+        Network written = Network.read(file, nodeId);
+        HttpConfig http = HttpConfig.read(file, written.clientListeners());
+        AccessPolicy access = AccessPolicy.read(file, written.peerListener());
+        Network network = new Exposure(file, written).protectPeerPorts(nodeId, access);
+        OptionalInt clusterPort =
+                file.port("cluster.port", network.peerListener().bound().host(), USUAL_CLUSTER_PORT);
+        requireDistinctPorts(network, clusterPort, http);
         ConnectionPolicy connections = ConnectionPolicy.read(file);
         new Exposure(file, network).check(access, http);
         file.refuseUnreadSecuritySettings(Stream.concat(
@@ -89,7 +114,8 @@ public record ServerConfig(
                 network.clientListeners(),
                 network.peerListener(),
                 network.voters(),
-                file.port("cluster.port"),
+                clusterPort,
+                !network.equals(written),
                 http,
                 access,
                 connections,
@@ -115,6 +141,27 @@ public record ServerConfig(
                 file.used(),
                 file.builtIn(),
                 file.allWarnings());
+    }
+
+    /** Those two are bound late, so the start would not notice that the node itself has taken them. */
+    private static void requireDistinctPorts(Network network, OptionalInt clusterPort, HttpConfig http) {
+        Map<String, Address> bound = new LinkedHashMap<>();
+        Stream.concat(network.clientListeners().stream(), Stream.of(network.peerListener()))
+                .forEach(listener -> bound.put("the listener " + listener.name(), listener.bound()));
+        BiConsumer<String, Address> add = (key, address) -> {
+            bound.forEach((owner, taken) -> {
+                if (taken.overlaps(address)) {
+                    throw new ConfigException(
+                            "%s and %s both use port %d; set %s to another".formatted(owner, key, address.port(), key));
+                }
+            });
+            bound.put(key, address);
+        };
+        String peerHost = network.peerListener().bound().host();
+        clusterPort.ifPresent(port -> add.accept("cluster.port", new Address(peerHost, port)));
+        if (http.enabled()) {
+            http.port().ifPresent(port -> add.accept("http.port", new Address(http.host(), port)));
+        }
     }
 
     private static int nodeId(NodeProperties file) {

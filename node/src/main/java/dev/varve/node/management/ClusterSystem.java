@@ -2,8 +2,7 @@ package dev.varve.node.management;
 
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
-import dev.varve.node.config.Listener;
-import dev.varve.node.config.Ports;
+import dev.varve.node.config.Address;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.security.PeerTrust;
 import java.util.List;
@@ -34,15 +33,13 @@ import org.apache.pekko.remote.artery.tcp.SSLEngineProviderSetup;
 
 /** One life of this node in a Pekko Cluster. It never joins or downs anything by itself. */
 final class ClusterSystem {
-    private static final int USUAL_PORT = 9094;
-
     private final ActorSystem<Inquiry.Start> system;
     private final Cluster cluster;
     private final AtomicBoolean quarantined = new AtomicBoolean();
 
-    /** Blocks until it listens, and throws if it cannot. */
-    ClusterSystem(ServerConfig config, Answers answers, Optional<PeerTrust> trust) {
-        Config settings = ConfigFactory.parseMap(addressOf(config))
+    /** Blocks until it listens behind the port, and throws if it cannot. */
+    ClusterSystem(ServerConfig config, ClusterPort port, Answers answers, Optional<PeerTrust> trust) {
+        Config settings = ConfigFactory.parseMap(addressOf(config, port))
                 .withFallback(ConfigFactory.parseMap(
                         Map.of("pekko.remote.artery.transport", trust.isPresent() ? "tls-tcp" : "tcp")))
                 .withFallback(ConfigFactory.parseResources("varve-management.conf"))
@@ -57,19 +54,17 @@ final class ClusterSystem {
         cluster = Cluster.get(system);
     }
 
-    private static Map<String, Object> addressOf(ServerConfig config) {
-        Listener peer = config.peerListener();
-        int port = config.clusterPort()
-                .orElseGet(() -> Ports.usualOrAny(peer.bound().host(), USUAL_PORT));
+    private static Map<String, Object> addressOf(ServerConfig config, ClusterPort port) {
+        Address inner = port.chooseTarget();
         return Map.of(
                 "pekko.remote.artery.canonical.hostname",
-                inBrackets(peer.advertised().host()),
+                inBrackets(config.peerListener().advertised().host()),
                 "pekko.remote.artery.canonical.port",
-                port,
+                port.port(),
                 "pekko.remote.artery.bind.hostname",
-                peer.bound().host().isEmpty()
-                        ? "0.0.0.0"
-                        : inBrackets(peer.bound().host()));
+                inBrackets(inner.host()),
+                "pekko.remote.artery.bind.port",
+                inner.port());
     }
 
     private record Engines(PeerTrust trust) implements SSLEngineProvider {

@@ -4,8 +4,12 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
+import dev.varve.node.config.Address;
+import dev.varve.node.config.Ports;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
+import dev.varve.node.limit.Limit;
+import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.security.PeerTrust;
 import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.admin.Roster;
@@ -36,6 +40,9 @@ public final class Membership implements AutoCloseable {
     private static final long TICK_MS = 500;
     private static final long CLOSE_MS = 3000;
     private static final long NO_CLUSTER = 0;
+    private static final int SPARE_CONNECTIONS = 64;
+    /** Pekko's control stream and its ordinary one. */
+    private static final int CONNECTIONS_OF_A_PEER = 2;
 
     // Counted in ticks and not by the clock, so that a pause of this process condemns nobody.
     private static final int TICKS_UNLISTED = 20;
@@ -46,10 +53,12 @@ public final class Membership implements AutoCloseable {
     private final ControllerClient.Peers peers;
     private final Answers answers;
     private final Optional<PeerTrust> trust;
+    private final Limit connections;
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("varve-membership", true));
     private volatile @Nullable ClusterSystem system;
     private volatile Roster roster = Roster.getDefaultInstance();
+    private @Nullable ClusterPort port;
     private Map<Long, Integer> ticksUnreachable = Map.of();
     private long membershipId = NO_CLUSTER;
     private int ticksUnlisted;
@@ -62,6 +71,17 @@ public final class Membership implements AutoCloseable {
             ControllerClient.Peers peers,
             Answers answers,
             Optional<PeerTrust> trust) {
+        this(config, leadership, peers, answers, trust, new LimitMonitor());
+    }
+
+    public Membership(
+            ServerConfig config,
+            Leadership leadership,
+            ControllerClient.Peers peers,
+            Answers answers,
+            Optional<PeerTrust> trust,
+            LimitMonitor limits) {
+        connections = limits.named("cluster_port_connections");
         this.trust = trust;
         this.config = config;
         this.leadership = leadership;
@@ -98,7 +118,10 @@ public final class Membership implements AutoCloseable {
     private void tick() {
         ClusterSystem current = system;
         if (current == null) {
-            current = new ClusterSystem(config, answers, trust);
+            if (port == null) {
+                port = listen();
+            }
+            current = new ClusterSystem(config, port, answers, trust);
             system = current;
         }
         Optional<Integer> leader = leadership
@@ -115,6 +138,17 @@ public final class Membership implements AutoCloseable {
                 follow(current, theirs.get());
             }
         }
+    }
+
+    private ClusterPort listen() {
+        String host = config.peerListener().bound().host();
+        Address address = new Address(
+                host, config.clusterPort().orElseGet(() -> Ports.usualOrAny(host, ServerConfig.USUAL_CLUSTER_PORT)));
+        return new ClusterPort(
+                address,
+                () -> SPARE_CONNECTIONS
+                        + CONNECTIONS_OF_A_PEER * leadership.livePeers().size(),
+                connections);
     }
 
     private void lead(ClusterSystem current) {
@@ -186,7 +220,11 @@ public final class Membership implements AutoCloseable {
     public void close() {
         // On that thread, so that it also ends a system that is just starting.
         CompletableFuture<Void> ended = CompletableFuture.runAsync(
-                () -> system().ifPresent(current -> current.terminate().join()), thread);
+                () -> {
+                    Optional.ofNullable(port).ifPresent(ClusterPort::close);
+                    system().ifPresent(current -> current.terminate().join());
+                },
+                thread);
         thread.shutdown();
         ended.completeOnTimeout(null, CLOSE_MS, MILLISECONDS).join();
     }

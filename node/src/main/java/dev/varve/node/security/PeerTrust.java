@@ -16,16 +16,14 @@ import javax.net.ssl.SSLSession;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Mutual TLS between nodes. Clients' certificates often come from the same authority, so where ACLs apply, a peer must
- * also be a super user or have this node's own name. Thread-safe.
+ * Mutual TLS between nodes. Clients' certificates often come from the same authority, so a peer must also be
+ * a super user or have this node's own name. Thread-safe.
  */
 public record PeerTrust(Tls tls, AccessPolicy policy, Executor handshakes) implements PeerTls {
     public Optional<Throwable> objectionTo(SSLSession session) {
         String principal = tls.principalOf(session).orElse(Authorizer.ANONYMOUS);
         boolean admitted = !principal.equals(Authorizer.ANONYMOUS)
-                && (!policy.enforced()
-                        || principal.equals(tls.ownPrincipal())
-                        || policy.superUsers().contains(principal));
+                && (principal.equals(tls.ownPrincipal()) || policy.superUsers().contains(principal));
         return admitted
                 ? Optional.empty()
                 : Optional.of(new SSLPeerUnverifiedException(

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -76,15 +75,12 @@ class ServerConfigTest {
                         .replace("=", " = ")
                         .replace(",", " , ")
                         .getBytes(UTF_8),
-                KAFKAS_EXAMPLE.replace("\n", "\u00A0\n").getBytes(UTF_8),
-                ("\uFEFF" + KAFKAS_EXAMPLE.strip()).getBytes(UTF_8),
-                ("\uFEFF" + KAFKAS_EXAMPLE).getBytes(StandardCharsets.UTF_16LE),
-                KAFKAS_EXAMPLE.getBytes(StandardCharsets.ISO_8859_1));
+                ("\uFEFF" + KAFKAS_EXAMPLE.strip()).getBytes(UTF_8));
     }
 
     @ParameterizedTest
     @MethodSource("savedOtherwise")
-    void readsAFileHoweverItWasSaved(byte[] content) throws IOException {
+    void readsUtf8WithAByteOrderMarkOrCrlfOrSpaces(byte[] content) throws IOException {
         Map<String, String> properties = PropertiesFile.read(Files.write(directory.resolve("saved"), content));
 
         assertThat(properties.get("log.dirs").strip()).isEqualTo("/var/lib/größe");
