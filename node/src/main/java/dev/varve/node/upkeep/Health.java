@@ -49,6 +49,9 @@ final class Health {
                 health.setReplicaCount(health.getReplicaCount() + 1)
                         .setLeaderCount(health.getLeaderCount() + (status.serving() ? 1 : 0));
             }
+            if (status.equals(ReplicaStatus.OFFLINE)) {
+                health.addOffline(nameOf(replica));
+            }
             boolean wanted = request.hasPartition()
                     ? request.getPartition().equals(nameOf(replica))
                     : status.equals(ReplicaStatus.OFFLINE)
