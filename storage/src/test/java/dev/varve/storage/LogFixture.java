@@ -29,6 +29,7 @@ abstract class LogFixture {
     Log log;
     long logStart;
     long nowMs;
+    private int maxOpenFiles;
 
     @BeforeEach
     void createLog() throws IOException {
@@ -39,11 +40,12 @@ abstract class LogFixture {
         disk = new SimulatedDisk(new SplittableRandom(seed));
         disk.clock = () -> nowMs;
         logStart = 0;
+        maxOpenFiles = seed % 2 == 1 ? 6 : 1000; // A full cache syncs files, which could hide a missing sync.
         log = Log.create(directory(), config);
     }
 
     LogDirectory directory() {
-        return new LogDirectory(new FileCache(disk, 6), PATH);
+        return new LogDirectory(new FileCache(disk, maxOpenFiles), PATH);
     }
 
     Recall recall() {

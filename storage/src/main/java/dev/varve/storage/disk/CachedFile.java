@@ -20,6 +20,10 @@ public final class CachedFile implements Closeable {
     /** Held while a mapping is read. That may wait for the disk, so writers never take this lock. */
     private final Object mappingLock = new Object();
 
+    /** The kernel reports a failed write-back to one fsync only, so no two run at once. */
+    private final Object syncLock = new Object();
+
+    private @Nullable IOException syncFailure;
     private @Nullable DiskFile file;
     private DiskFile.@Nullable Mapping mapping;
     private boolean closed;
@@ -39,7 +43,7 @@ public final class CachedFile implements Closeable {
     }
 
     /** Whether a read failed only because it lost a race with the removal or replacement of its file. */
-    public static boolean wasClosed(Exception failure) {
+    public static boolean wasClosed(Throwable failure) {
         return failure instanceof NoSuchFileException gone && CLOSED.equals(gone.getReason());
     }
 
@@ -79,11 +83,21 @@ public final class CachedFile implements Closeable {
         }
     }
 
-    /** Also covers what was written before an eviction: fsync works on the file, not the descriptor. */
+    /** Once a sync has failed, every later one does: it would succeed and prove nothing. */
     public void sync() throws IOException {
         try (Lease lease = lease()) {
-            unsynced = false;
-            lease.file().sync();
+            synchronized (syncLock) {
+                unsynced = false;
+                if (syncFailure != null) {
+                    throw new IOException(syncFailure.getMessage(), syncFailure);
+                }
+                try {
+                    lease.file().sync();
+                } catch (IOException e) {
+                    syncFailure = e;
+                    throw e;
+                }
+            }
         }
     }
 
@@ -100,14 +114,17 @@ public final class CachedFile implements Closeable {
     public <T> T readMapped(int length, Function<ByteBuffer, T> reader) throws IOException {
         try (Lease lease = lease()) {
             synchronized (mappingLock) {
-                if (mapping == null || mapping.bytes().capacity() < length) {
+                // Another program may have truncated the file, and a page past its end cannot be touched.
+                int present = (int) Math.min(length, lease.file().size());
+                if (mapping == null || mapping.bytes().capacity() < present) {
                     unmap();
-                    mapping =
-                            lease.file().map((int) Math.min(length, lease.file().size()));
+                    mapping = lease.file().map(present);
                 }
-                ByteBuffer bytes = mapping.bytes();
-                return reader.apply(bytes.slice(0, Math.min(length, bytes.capacity())));
+                return reader.apply(mapping.bytes().slice(0, present));
             }
+        } catch (InternalError e) {
+            // The JVM's report of a SIGBUS: the disk has failed, or the file was truncated just now.
+            throw new DamageException(path, "its mapping cannot be read");
         }
     }
 
@@ -122,14 +139,36 @@ public final class CachedFile implements Closeable {
         return leases.get() == 0;
     }
 
+    boolean isSynced() {
+        return !unsynced;
+    }
+
     synchronized void evictIfUnused() throws IOException {
-        if (!usedLately && !unsynced) {
-            evict();
+        if (!usedLately) {
+            evictIfSynced();
         }
         usedLately = false;
     }
 
-    synchronized void evict() throws IOException {
+    /** A failure of the sync is its owner's to hear of, at the next {@link #sync}, and not the caller's. */
+    void syncAndEvict() throws IOException {
+        try {
+            if (unsynced) {
+                sync();
+            }
+        } catch (IOException keptForTheOwner) {
+            // Or the file was closed meanwhile, and recovery writes its tail again.
+        }
+        evictIfSynced();
+    }
+
+    private synchronized void evictIfSynced() throws IOException {
+        if (isIdle() && !unsynced) {
+            evict();
+        }
+    }
+
+    private synchronized void evict() throws IOException {
         DiskFile evicted = file;
         if (evicted != null && isIdle()) {
             file = null;

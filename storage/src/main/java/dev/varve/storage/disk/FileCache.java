@@ -5,10 +5,12 @@ import java.nio.file.Path;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Bounds the files that are open, and with them the mappings, however many segments there are. The
- * least recently used file is closed first. A file that is in use stays open, so the bound can be
+ * least recently used of the synced files is closed first. Only if there is none is another synced and
+ * closed, for the kernel may forget a failed write-back of a file that nobody has open. A file that is in use stays open, so the bound can be
  * passed by the number of reads and writes in flight. Thread-safe.
  */
 public final class FileCache {
@@ -45,7 +47,7 @@ public final class FileCache {
     /** Closes files outside this cache's lock, because closing may wait for the disk. */
     void trim() throws IOException {
         for (CachedFile victim : surplus()) {
-            victim.evict();
+            victim.syncAndEvict();
         }
     }
 
@@ -61,8 +63,9 @@ public final class FileCache {
     }
 
     private synchronized List<CachedFile> surplus() {
-        return open.stream()
+        return Stream.concat(open.stream().filter(CachedFile::isSynced), open.stream())
                 .filter(CachedFile::isIdle)
+                .distinct()
                 .limit(Math.max(0, open.size() - maxOpen))
                 .toList();
     }
