@@ -143,7 +143,7 @@ public final class Node implements AutoCloseable {
                 this::onCall);
         Questions questions =
                 new Questions(new LocalReports(config.nodeId(), replicas), injector, threads.pool("varve-peek", 1));
-        membership = new Membership(config, leadership, this::callPeer, questions, security.peers());
+        membership = new Membership(config, leadership, this::callPeer, questions, security.peers(), meters.limits());
         Upkeep.Services kept = new Upkeep.Services(
                 self, replicas, leadership, metadata, controller, directories.watches(), producerRoom, meters.limits());
         upkeep = new Upkeep(config.upkeep(), kept, hearsay, this::onIdentityLost);
@@ -284,6 +284,7 @@ public final class Node implements AutoCloseable {
                 .thenAcceptAsync(this::followMetadata, journalThread)
                 .thenCompose(following -> metadata.ready())
                 .thenRun(() -> {
+                    config.requireReachableBy(metadata.image().nodes().values());
                     LOG.info(
                             "node {} of the cluster {} serves clients on {}",
                             config.nodeId(),
