@@ -34,20 +34,16 @@ class FullDiskIT {
                 written++;
             }
             assertThat(written).isBetween(100, 160);
-            // Another program then takes nearly all of the reserve.
-            Programs.run(Programs.command(
-                            "dd",
-                            "if=/dev/zero",
-                            "of=" + mount.resolve("other"),
-                            "bs=4k",
-                            "count=" + (Files.getFileStore(mount).getUsableSpace() / 4096 - 160)))
-                    .lines();
-            node.kill();
-            cluster.start();
-            assertThat(write(node)).isIn(Errors.KAFKA_STORAGE_ERROR, Errors.NOT_LEADER_OR_FOLLOWER);
+            // Another program then takes the reserve, and again what the node frees to start.
+            for (int restart = 0; restart < 2; restart++) {
+                node.kill();
+                takeEveryByte(mount.resolve("other-" + restart));
+                assertThat(cluster.start().values("doomed")).containsExactly("kept for now");
+            }
+            assertThat(write(node)).isIn(Errors.NOT_ENOUGH_REPLICAS, Errors.NOT_LEADER_OR_FOLLOWER);
             assertThat(cluster.values("big")).hasSize(written);
             assertThat(write(node))
-                    .isEqualTo(Errors.KAFKA_STORAGE_ERROR)
+                    .isEqualTo(Errors.NOT_ENOUGH_REPLICAS)
                     .matches(error -> error.exception() instanceof RetriableException);
             assertThat(cluster.varve("", "cluster", "status").output()).contains("on node 1 is full");
 
@@ -58,16 +54,20 @@ class FullDiskIT {
 
             // Now it takes every byte while the node has its ballast.
             Programs.eventually().until(() -> Files.size(mount.resolve("data/varve.reserve")) == 1 << 20);
-            assertThat(Programs.run(Programs.command("dd", "if=/dev/zero", "of=" + mount.resolve("other"), "bs=4k"))
-                            .errors())
-                    .contains("No space left");
-            Programs.eventually().until(() -> write(node) == Errors.KAFKA_STORAGE_ERROR);
+            takeEveryByte(mount.resolve("other"));
+            Programs.eventually().until(() -> write(node) == Errors.NOT_ENOUGH_REPLICAS);
             cluster.createTopic("made-on-a-full-disk", 1, Map.of());
             Files.delete(mount.resolve("other"));
             cluster.write("made-on-a-full-disk", List.of("at last"), Map.of());
         } finally {
             Programs.runAsRoot("umount", mount);
         }
+    }
+
+    private static void takeEveryByte(Path file) {
+        assertThat(Programs.run(Programs.command("dd", "if=/dev/zero", "of=" + file, "bs=4k"))
+                        .errors())
+                .contains("No space left");
     }
 
     private static Errors write(Server node) throws IOException {

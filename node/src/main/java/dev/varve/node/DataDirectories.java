@@ -46,6 +46,7 @@ import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.slf4j.Logger;
@@ -65,7 +66,11 @@ final class DataDirectories implements AutoCloseable {
     private final List<DiskWatch> watches = new ArrayList<>();
 
     /** A path with its own open files and threads. */
-    private record Mount(Path path, FileCache files, DiskThreads threads, Space space) {}
+    private record Mount(Path path, FileCache files, DiskThreads threads, Space space) {
+        Executor stateWriter() {
+            return space.withRoomForState(threads.stateWriter);
+        }
+    }
 
     DataDirectories(ServerConfig config, Meters meters) {
         this.meters = meters;
@@ -120,7 +125,7 @@ final class DataDirectories implements AutoCloseable {
     private Optional<String> load(Mount mount) throws IOException {
         mount.space().measure();
         try {
-            add(mount, StateLog.open(mount.files().disk(), mount.path(), mount.threads().stateWriter));
+            add(mount, StateLog.open(mount.files().disk(), mount.path(), mount.stateWriter()));
             return Optional.empty();
         } catch (DamageException e) {
             if (!canBeRebuilt()) {
@@ -241,7 +246,7 @@ final class DataDirectories implements AutoCloseable {
         DirectoryIdentity.Builder identity = DirectoryIdentity.newBuilder()
                 .setDirectoryId(Protos.toProto(Protos.randomId()))
                 .setNodeId(nodeId);
-        add(mount, StateLog.create(files.disk(), path, identity.build(), mount.threads().stateWriter));
+        add(mount, StateLog.create(files.disk(), path, identity.build(), mount.stateWriter()));
     }
 
     /** Replicas without their votes and epochs cannot be used, but nothing is deleted that an operator might want. */

@@ -186,7 +186,7 @@ public final class Log implements Closeable {
         boolean first = active.sizeInBytes() == 0;
         shape += first ? 1 : 0;
         rollTimer.onAppend(arrival, first, config.retention(), nowMs);
-        recent.add(endOffset(), active.sizeInBytes());
+        recent.add(endOffset(), active.sizeInBytes(), nowMs);
         active.append(batch, config.indexIntervalBytes(), arrival);
         producers.forgetSilentSince(nowMs - config.producerExpiryMs());
         producers.add(batch, nowMs);
@@ -214,12 +214,12 @@ public final class Log implements Closeable {
     }
 
     /**
-     * Like {@link #read}, for a reader close behind the writer, and without touching the disk.
+     * Like {@link #read}, for a reader close behind the writer, and with no wait for the disk.
      *
-     * @return null unless the range was appended so lately that it should still be in the page cache
+     * @return null unless the range is small, intact, and so new that it should still be in the page cache
      */
     public @Nullable Slice readRecent(long fromOffset, long limitOffset, int maxBytes, long nowMs) {
-        return recent.slice(active, fromOffset, limitOffset, maxBytes, nowMs);
+        return recent.slice(active, placing(), fromOffset, limitOffset, maxBytes, nowMs);
     }
 
     /**
@@ -256,11 +256,6 @@ public final class Log implements Closeable {
     /** A search by timestamp among the records from one offset up to another. */
     public TimeSearch searchByTime(long fromOffset, long limitOffset) {
         return new TimeSearch(from(fromOffset).stream().map(this::readerOf).toList(), fromOffset, limitOffset);
-    }
-
-    /** Makes {@link #readRecent} find nothing that was appended so far. */
-    public void forgetRecent() {
-        recent.clear();
     }
 
     /** What the log derives from its records below an offset, for {@link #createAt}. */

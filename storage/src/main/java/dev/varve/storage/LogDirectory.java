@@ -19,6 +19,7 @@ import java.util.regex.Pattern;
 /** A partition directory, and the files in it that belong to no segment. */
 public record LogDirectory(FileCache files, Path path) {
     private static final String TOPIC_ID_FILE = "partition.metadata";
+    public static final String ASIDE_SUFFIX = ".lost";
     private static final int MAX_KEPT_NAME_LENGTH = 200;
     private static final String FAILURE_FILE = "varve.unsynced";
     public static final String EPOCHS_FILE = "leader-epoch-checkpoint";
@@ -75,12 +76,17 @@ public record LogDirectory(FileCache files, Path path) {
 
     /** Durably gives the directory a name that no replica has, and returns that. */
     public Path setAside(String label) throws IOException {
-        String name = String.valueOf(path.getFileName());
-        Path aside = path.resolveSibling(
-                name.substring(Math.max(0, name.length() - MAX_KEPT_NAME_LENGTH)) + "." + label + ".lost");
+        Path aside = asidePath(label);
         disk().rename(path, aside);
         syncParent();
         return aside;
+    }
+
+    /** Where records of this directory are set aside. A label has no dot. */
+    public Path asidePath(String label) {
+        String name = String.valueOf(path.getFileName());
+        return path.resolveSibling(
+                name.substring(Math.max(0, name.length() - MAX_KEPT_NAME_LENGTH)) + "." + label + ASIDE_SUFFIX);
     }
 
     /**

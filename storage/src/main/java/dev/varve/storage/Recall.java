@@ -1,14 +1,19 @@
 package dev.varve.storage;
 
 import dev.varve.storage.segment.Epochs;
+import java.nio.file.Path;
+import java.util.Optional;
 
 /**
  * What a log's owner remembers of it, apart from the log. Recovery holds the files against this.
  *
  * @param logStart the highest offset that {@link Log#removeBelow} may have been given
  * @param syncedEnd an offset up to which the log was synced, or {@link #STRANGER}
+ * @param pagesMayBeLost false if the page cache has lasted since the log was last opened, so that no sector is missing
+ * @param keepCutIn a new directory beside the log, for whatever is cut off the only copy
  */
-public record Recall(long logStart, long syncedEnd, Epochs epochs, Tail tail) {
+public record Recall(
+        long logStart, long syncedEnd, Epochs epochs, Tail tail, boolean pagesMayBeLost, Optional<Path> keepCutIn) {
     /** Of a log that nobody remembers, which Kafka may have written. Any damage in it is refused. */
     public static final long STRANGER = -1;
 
@@ -17,6 +22,10 @@ public record Recall(long logStart, long syncedEnd, Epochs epochs, Tail tail) {
         /** If some of it must be given up, recovery throws {@link TornTailException} and changes no record. */
         WHOLE,
         MAY_BE_TORN
+    }
+
+    public Recall(long logStart, long syncedEnd, Epochs epochs, Tail tail) {
+        this(logStart, syncedEnd, epochs, tail, true, Optional.empty());
     }
 
     public static Recall nothing(long logStart) {

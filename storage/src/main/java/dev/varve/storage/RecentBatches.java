@@ -1,5 +1,6 @@
 package dev.varve.storage;
 
+import dev.varve.storage.segment.Placing;
 import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.Slice;
 import org.jspecify.annotations.Nullable;
@@ -11,11 +12,16 @@ final class RecentBatches {
     /** How long written pages are taken to stay in the page cache. */
     private static final long WARM_MS = 10_000;
 
+    /** Verifying more than this costs the writer more than a hand-over to another thread does. */
+    private static final int MAX_BYTES = 256 << 10;
+
     private final long[] offsets = new long[CAPACITY];
     private final int[] positions = new int[CAPACITY];
+    private final long[] writtenMs = new long[CAPACITY];
     private long added;
 
-    void add(long offset, int position) {
+    void add(long offset, int position, long nowMs) {
+        writtenMs[slot(added)] = nowMs;
         offsets[slot(added)] = offset;
         positions[slot(added)] = position;
         added++;
@@ -25,14 +31,15 @@ final class RecentBatches {
         added = 0;
     }
 
+    /** Null if the batches are too old or too large to be read on the writer's thread, or are damaged. */
     @Nullable
-    Slice slice(Segment active, long fromOffset, long limitOffset, int maxBytes, long nowMs) {
+    Slice slice(Segment active, Placing placing, long fromOffset, long limitOffset, int maxBytes, long nowMs) {
         long oldest = Math.max(0, added - CAPACITY);
         long first = added - 1;
         while (first >= oldest && offsets[slot(first)] > fromOffset) {
             first--;
         }
-        if (first < oldest || fromOffset >= active.endOffset() || nowMs - active.lastArrivalMs() > WARM_MS) {
+        if (first < oldest || fromOffset >= active.endOffset() || nowMs - writtenMs[slot(first)] > WARM_MS) {
             return null;
         }
         int start = positions[slot(first)];
@@ -41,7 +48,8 @@ final class RecentBatches {
             end++;
         }
         long endOffset = end == added ? active.endOffset() : offsets[slot(end)];
-        return active.slice(start, position(end, active) - start, endOffset);
+        Slice slice = active.slice(start, position(end, active) - start, endOffset);
+        return slice.sizeInBytes() <= MAX_BYTES && slice.isIntact(placing, offsets[slot(first)]) ? slice : null;
     }
 
     private int position(long batch, Segment active) {

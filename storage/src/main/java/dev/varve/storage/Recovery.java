@@ -40,7 +40,7 @@ import java.util.function.Consumer;
  *   <tr><td>a missing segment<td>an empty file in its place, which is all hole
  *   <tr><td>a bad batch, or none, where the checkpoint, a sidecar or the owner says that one was synced<td>a hole
  *   <tr><td>a bad batch after that<td>{@link TailCheck} tells a torn tail from a hole
- *   <tr><td>an unsealed segment that ends before the next begins<td>a torn tail: delete the later ones
+ *   <tr><td>an unsealed segment that ends before the next begins<td>after a reboot a torn tail: delete the later ones
  *   <tr><td>a hole with nothing after it<td>a torn tail from the last offset known to be synced
  *   <tr><td>no segment, or two that overlap<td>{@link DamageException}
  * </table>
@@ -236,10 +236,13 @@ final class Recovery {
             if (fault.isEmpty() && segment.endOffset() >= (endOffset == Placing.UNKNOWN_END ? syncedEnd : endOffset)) {
                 return;
             }
-            boolean mayBeTorn = !wasWhole && segment.endOffset() >= syncedEnd;
+            boolean segmentsFollow = segment.baseOffset() < segments.lastKey();
+            // A process that dies can tear only its last write.
+            boolean mayBeTorn =
+                    !wasWhole && segment.endOffset() >= syncedEnd && (recall.pagesMayBeLost() || !segmentsFollow);
             if (mayBeTorn
                     && (fault.isEmpty()
-                            || TailCheck.isTorn(segment, fault.get(), segment.baseOffset() < segments.lastKey()))) {
+                            || TailCheck.isTorn(segment, fault.get(), segmentsFollow, recall.pagesMayBeLost()))) {
                 cutTail(segment);
                 return;
             }
@@ -286,10 +289,15 @@ final class Recovery {
         for (Segment segment : later.values()) {
             bytes += segment.fileSize();
         }
+        Optional<Path> kept = bytes > 0 ? recall.keepCutIn() : Optional.empty();
+        if (kept.isPresent()) {
+            CutTail.keep(directory, torn, later.values(), kept.get());
+        }
         directory.deleteInOrder(later.descendingMap().values());
         later.clear();
         torn.cutAt(torn.sizeInBytes());
-        repairs.add("cut a torn tail of %d bytes at offset %d of %s".formatted(bytes, torn.endOffset(), torn.path()));
+        repairs.add("cut a torn tail of %d bytes at offset %d of %s".formatted(bytes, torn.endOffset(), torn.path())
+                + kept.map(path -> ", and kept it in " + path).orElse(""));
     }
 
     private void requireMayBeTorn(Path segment) throws TornTailException {

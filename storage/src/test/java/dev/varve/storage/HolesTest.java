@@ -30,6 +30,7 @@ import org.apache.kafka.common.record.internal.Record;
 import org.apache.kafka.common.record.internal.SimpleRecord;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -54,6 +55,30 @@ class HolesTest extends LogFixture {
         assertThatThrownBy(log.read(3, 20, 1 << 20)::run).hasMessageEndingWith("it lacks offsets 3 to 3");
         assertThat(Batches.values(log.read(4, 20, 1 << 20).run().copy())).hasSize(16);
         assertMends();
+    }
+
+    /** Zeros that belong where they are must not pass for a sector that never reached the disk. */
+    @ParameterizedTest
+    @CsvSource({"508, 0", "511, 0", "505, 0", "200, 1100", "508, 1100"})
+    void aFlippedBitBesideZerosIsAHoleAndNoTornTail(int start, int zeros) throws Exception {
+        for (int position : new int[] {7, 15, 16, 18, 30, 64}) {
+            fillAroundZeros(start, zeros);
+            flipBit(file(SegmentFile.LOG, 0), start + position);
+            reopen();
+
+            assertThat(log.endOffset()).as("byte %d", position).isEqualTo(22);
+            assertThat(log.repairs().holesAbove(0)).extracting(Hole::toString).containsExactly("offsets 1 to 1");
+        }
+    }
+
+    private void fillAroundZeros(int start, int zeros) throws Exception {
+        config = LogConfig.DEFAULTS;
+        createLog();
+        log.useEpochs(recall().epochs());
+        produce(Batches.of("x".repeat(start - 70)));
+        assertThat(log.segments().get(0).sizeInBytes()).isEqualTo(start);
+        produce(Batches.of("a" + "\0".repeat(zeros)));
+        fill(20);
     }
 
     @Test

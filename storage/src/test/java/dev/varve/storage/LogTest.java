@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.Arrival;
 import dev.varve.storage.segment.RollReason;
@@ -147,13 +148,29 @@ class LogTest extends LogFixture {
     }
 
     @Test
-    void aTailingReaderIsServedWithoutReadingUntilTheDataHasCooled() throws Exception {
+    void aTailingReaderIsServedWithNoSearchUntilTheDataHasCooled() throws Exception {
         fill(10);
         long before = disk.bytesRead();
 
-        assertThat(log.readRecent(8, 10, 1000, 5).endOffset()).isEqualTo(10);
-        assertThat(disk.bytesRead()).isEqualTo(before);
-        assertThat(log.readRecent(8, 10, 1000, 60_000)).isNull();
+        Slice slice = log.readRecent(8, 10, 1000, 5);
+        assertThat(slice.endOffset()).isEqualTo(10);
+        assertThat(disk.bytesRead() - before).isEqualTo(slice.sizeInBytes());
+
+        nowMs = 60_000;
+        fill(1);
+        assertThat(log.readRecent(8, 11, 1000, nowMs)).isNull();
+        assertThat(log.readRecent(10, 11, 1000, nowMs).endOffset()).isEqualTo(11);
+    }
+
+    @Test
+    void aTailingReaderIsNeverGivenADamagedBatch() throws Exception {
+        produce(Batches.of("pay 100"));
+        int size = log.segments().get(0).sizeInBytes();
+        flipBit(file(SegmentFile.LOG, 0), size - 4);
+        produce(Batches.of("another"));
+
+        assertThat(log.readRecent(0, 2, 1000, nowMs)).isNull();
+        assertThatThrownBy(log.read(0, 2, 1000)::run).isInstanceOf(DamageException.class);
     }
 
     @ParameterizedTest

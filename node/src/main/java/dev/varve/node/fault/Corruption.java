@@ -26,7 +26,6 @@ final class Corruption {
         ReplicaStatus status = replica.status();
         long offset = fault.hasOffset() ? fault.getOffset() : status.logStart();
         CompletableFuture<Outcome<Slice>> found = new CompletableFuture<>();
-        replica.ask(new Request.ForgetRecent(done -> {}));
         replica.ask(new Request.Read(offset, 1, found::complete));
         return found.thenComposeAsync(outcome -> {
             try {

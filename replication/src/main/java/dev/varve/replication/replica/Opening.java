@@ -14,6 +14,8 @@ import dev.varve.storage.TornTailException;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.retention.RetentionNotes;
 import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -25,6 +27,9 @@ import org.slf4j.LoggerFactory;
 /** Opens a replica, or makes it if the state log has never heard of it. Any doubt is stored before the log is changed. */
 public final class Opening {
     private static final Logger LOG = LoggerFactory.getLogger(Opening.class);
+
+    /** Between the replica id and the time, in the name of a tail that was cut and set aside. */
+    public static final String CUT_LABEL = "-cut-";
 
     private final DataDirectory data;
     private final ReplicaSpec spec;
@@ -131,8 +136,7 @@ public final class Opening {
             throw new LostReplicaException(
                     directory.path() + " belongs to another topic, with the id " + Ids.format(found.get()));
         }
-        DurableState state =
-                data.stateLog().replica(spec.self().id()).orElseThrow().state();
+        StoredReplica stored = data.stateLog().replica(spec.self().id()).orElseThrow();
         RetentionNotes notes =
                 RetentionNotes.read(directory.disk(), directory.path()).orElse(RetentionNotes.NONE);
         if (found.isEmpty()) {
@@ -140,7 +144,7 @@ public final class Opening {
         }
         Log log;
         try {
-            log = recover(state, tail);
+            log = recover(stored, tail);
         } catch (TornTailException e) {
             doubtThenOpen();
             return;
@@ -148,10 +152,11 @@ public final class Opening {
             directory.noteFailure(e); // It may have been an fsync, which would succeed the next time and prove nothing.
             throw e;
         }
-        onOpened.accept(new ReplicaFiles(directory, data, log, state, notes, false));
+        onOpened.accept(new ReplicaFiles(directory, data, log, stored.state(), notes, false));
     }
 
-    private Log recover(DurableState state, Recall.Tail tail) throws IOException {
+    private Log recover(StoredReplica stored, Recall.Tail tail) throws IOException {
+        DurableState state = stored.state();
         if (state.cut() instanceof Cut.Restart restart) {
             Log log = Log.createAt(directory, config, restart.offset(), restart.state());
             directory.writeTopicId(spec.partition().topicId());
@@ -159,8 +164,12 @@ public final class Opening {
         }
         long start = state.logStart().base();
         // The log is synced up to a marker or a log start before either is stored.
-        Recall recall =
-                new Recall(start, Math.max(state.markers().last().startOffset(), start), state::allowsEpoch, tail);
+        long syncedEnd = Math.max(state.markers().last().startOffset(), start);
+        boolean pagesMayBeLost = !stored.bootId().equals(data.bootId()) || directory.hasFailureNoted();
+        Optional<Path> keepCutIn = state.markers().last().voters().equals(List.of(spec.self()))
+                ? Optional.of(directory.asidePath(spec.self().id() + CUT_LABEL + wallClock.getAsLong()))
+                : Optional.empty();
+        Recall recall = new Recall(start, syncedEnd, state::allowsEpoch, tail, pagesMayBeLost, keepCutIn);
         Log log = Log.open(directory, config, recall, wallClock.getAsLong());
         try {
             if (state.cut() instanceof Cut.Truncate truncate) {

@@ -59,10 +59,17 @@ final class Reads {
     void read(Request.Read request, Log log) {
         // A log start in a gap may lie below the first segment.
         long from = Math.max(request.offset(), log.firstOffset());
-        if (request.offset() < raft.logStart().offset() || from >= raft.commitOffset()) {
-            request.refuse(Refusal.OFFSET_OUT_OF_RANGE);
-        } else {
+        boolean belowStart = request.offset() < raft.logStart().offset();
+        if (!belowStart && from < raft.commitOffset()) {
             locate(log, from, raft.commitOffset(), request.maxBytes(), request.replyTo());
+        } else if (!raft.isServing()) {
+            // Its bounds may be behind the partition's, and a consumer that is told "out of range" skips records.
+            request.refuse(Refusal.NOT_LEADER);
+        } else {
+            request.refuse(
+                    belowStart || request.offset() > log.endOffset()
+                            ? Refusal.OFFSET_OUT_OF_RANGE
+                            : Refusal.LOG_HAS_MOVED);
         }
     }
 
@@ -199,7 +206,7 @@ final class Reads {
             Outcome<T> outcome;
             try {
                 outcome = new Outcome.Done<>(task.run());
-            } catch (IOException | RuntimeException e) {
+            } catch (IOException | RuntimeException | InternalError e) {
                 complain(offset, e);
                 outcome =
                         new Outcome.Refused<>(CachedFile.wasClosed(e) ? Refusal.LOG_HAS_MOVED : Refusal.STORAGE_FAILED);
@@ -208,7 +215,7 @@ final class Reads {
         });
     }
 
-    private void complain(long offset, Exception cause) {
+    private void complain(long offset, Throwable cause) {
         // A read may lose a race with the removal or compaction of its segment, and the reader just asks again.
         if (!CachedFile.wasClosed(cause)) {
             complaints.add("cannot be read: " + cause.getMessage());

@@ -1,5 +1,6 @@
 package dev.varve.replication.replica;
 
+import dev.varve.replication.PartitionId;
 import dev.varve.replication.core.Cut;
 import dev.varve.replication.core.DurableState;
 import dev.varve.replication.core.Effect;
@@ -11,6 +12,7 @@ import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.core.Room;
 import dev.varve.replication.core.Standing;
 import dev.varve.replication.core.Target;
+import dev.varve.replication.state.Space;
 import dev.varve.replication.state.StoredReplica;
 import dev.varve.storage.Log;
 import dev.varve.storage.batch.InvalidBatchException;
@@ -77,8 +79,9 @@ public final class ReplicaDriver {
         files.log().recoveryNotes().forEach(repair -> LOG.warn("{}: {}", spec.name(), repair));
         sequencer.submit(() -> {
             raft.aimAt(target);
-            if (files.state().cut() != null) {
-                // Recovery has finished the cut. Left on record, it would one day take new data too.
+            // Recovery has finished any cut, which left on record would one day take new data too. And it has
+            // synced the log, so that no sector can be missing until the next reboot.
+            if (files.state().cut() != null || wasStoredBeforeReboot()) {
                 effects.add(new Effect.Store(raft.state()));
             }
             if (files.isNew()) {
@@ -87,6 +90,14 @@ public final class ReplicaDriver {
                 raft.onView(host.view());
             }
         });
+    }
+
+    private boolean wasStoredBeforeReboot() {
+        return files.data()
+                .stateLog()
+                .replica(spec.self().id())
+                .filter(stored -> !stored.bootId().equals(files.data().bootId()))
+                .isPresent();
     }
 
     /** Takes over the reference to the message's payload. */
@@ -135,16 +146,26 @@ public final class ReplicaDriver {
     }
 
     public void handle(Request request) {
-        offer(new Sequencer.Input(
-                () -> onRequest(request), () -> request.refuse(Refusal.NOT_LEADER), request::release));
+        offer(new Sequencer.Input(() -> serve(request), () -> request.refuse(Refusal.NOT_LEADER), request::release));
+    }
+
+    /** Each handler answers or queues its request last of all, so one that throws has done neither. */
+    private void serve(Request request) throws IOException {
+        try {
+            onRequest(request);
+        } catch (IOException | RuntimeException | AssertionError e) {
+            request.refuse(Refusal.STORAGE_FAILED);
+            throw e;
+        }
     }
 
     private void onRequest(Request request) throws IOException {
         if (request instanceof Request.Produce produce) {
             makeRoomFor(produce.batch());
-            if (raft.acceptsWrites()
-                    && (raft.room() != Room.PLENTY || housekeeping.mender().lacksProducers(log()))) {
-                produce.refuse(Refusal.STORAGE_FAILED);
+            if (raft.acceptsWrites() && raft.room() != Room.PLENTY) {
+                produce.refuse(Refusal.DISK_FULL);
+            } else if (raft.acceptsWrites() && housekeeping.mender().lacksProducers(log())) {
+                produce.refuse(Refusal.REPAIRING);
             } else {
                 writes.produce(produce, log(), config.rules());
             }
@@ -169,9 +190,6 @@ public final class ReplicaDriver {
         } else if (request instanceof Request.Suspect suspect) {
             housekeeping.mender().suspect(log(), suspect.offset());
             suspect.replyTo().accept(new Outcome.Done<>(suspect.offset()));
-        } else if (request instanceof Request.ForgetRecent forget) {
-            log().forgetRecent();
-            forget.replyTo().accept(new Outcome.Done<>(log().endOffset()));
         } else if (request instanceof Request.SkipHoles skip) {
             housekeeping.mender().skipHoles(log());
             skip.replyTo().accept(new Outcome.Done<>(status.holes()));
@@ -197,12 +215,19 @@ public final class ReplicaDriver {
         if (records != null) {
             files.data().space().take(records.sizeInBytes());
             raft.onRoom(room());
+            if (spec.isVital() && raft.room() == Room.PLENTY) {
+                files.data().space().makeRoomForState();
+            }
         }
     }
 
     private Room room() {
-        Room room = files.data().space().room();
-        return room == Room.LOW && spec.isVital() ? Room.PLENTY : room;
+        Space space = files.data().space();
+        Room room = space.room();
+        boolean usesReserve = spec.partition().equals(PartitionId.METADATA)
+                ? !space.isExhausted()
+                : spec.isVital() && room == Room.LOW;
+        return usesReserve ? Room.PLENTY : room;
     }
 
     /**

@@ -88,7 +88,4 @@ public sealed interface Request {
 
     /** See {@link Raft#force}. The answer is the end of the log. */
     record Force(int term, Consumer<Outcome<Long>> replyTo) implements Answered<Long> {}
-
-    /** Makes even the newest records be read as if from the disk, and so be verified. The answer is the end of the log. */
-    record ForgetRecent(Consumer<Outcome<Long>> replyTo) implements Answered<Long> {}
 }

@@ -45,9 +45,11 @@ final class Writes {
         } catch (InvalidBatchException e) {
             request.replyTo().accept(new Outcome.Invalid<>(e));
             return;
-        } catch (IOException | RuntimeException e) {
-            request.refuse(Refusal.STORAGE_FAILED);
-            throw e;
+        }
+        if (log.endOffset() > endBefore) {
+            host.activity().add(Activity.Kind.RECORDS_IN, log.endOffset() - endBefore);
+            host.activity().add(Activity.Kind.BYTES_IN, request.batch().sizeInBytes());
+            raft.onProduced(request.batch(), log.endOffset());
         }
         if (request.awaitQuorum()) {
             Waiting write = new Waiting(written, host.monotonicMs() + request.timeoutMs(), request.replyTo());
@@ -56,11 +58,6 @@ final class Writes {
             waiting.add(write);
         } else {
             request.replyTo().accept(new Outcome.Done<>(written));
-        }
-        if (log.endOffset() > endBefore) {
-            host.activity().add(Activity.Kind.RECORDS_IN, log.endOffset() - endBefore);
-            host.activity().add(Activity.Kind.BYTES_IN, request.batch().sizeInBytes());
-            raft.onProduced(request.batch(), log.endOffset());
         }
     }
 

@@ -13,6 +13,15 @@ import java.util.UUID;
  */
 public record DataDirectory(
         Path path, StateLog stateLog, FileCache files, Space space, DiskWorkers workers, String bootId) {
+    /** Opening a replica, its checkpoints and its deletions must work on a full disk. */
+    public DataDirectory {
+        workers = new DiskWorkers(
+                workers.writers(),
+                workers.readers(),
+                space.withRoomForState(workers.housekeepers()),
+                workers.cleaner());
+    }
+
     public UUID id() {
         return Protos.fromProto(stateLog.identity().getDirectoryId());
     }

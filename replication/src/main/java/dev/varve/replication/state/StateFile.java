@@ -68,7 +68,10 @@ final class StateFile {
                 || (hasHeader(file, position) && file.getInt(position) > left - FRAME_HEADER_BYTES)) {
             return true;
         }
-        return TornWrite.hasUnwrittenSector(file.slice(position, left), position)
+        // A frame begins with zeros, which are no sign of a lost sector if its header is whole.
+        int from =
+                hasHeader(file, position) ? (int) Math.min(file.limit(), TornWrite.sectorEnd(position + 1L)) : position;
+        return TornWrite.hasUnwrittenSector(file.slice(from, file.limit() - from), from)
                 && IntStream.range(position + 1, file.limit()).noneMatch(later -> isWhole(file, later));
     }
 

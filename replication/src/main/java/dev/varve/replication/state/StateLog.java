@@ -181,7 +181,7 @@ public final class StateLog implements Closeable {
             try {
                 write(group.stream().map(change -> change.apply().get()).toList());
                 failure = null;
-            } catch (IOException e) {
+            } catch (IOException | RuntimeException e) {
                 failure = new IOException("cannot write " + path + ": " + e.getMessage(), e);
             }
             for (Change change : group) {

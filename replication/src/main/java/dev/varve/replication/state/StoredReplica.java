@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A replica as the state log knows it.
  *
- * @param bootId the kernel's when this was stored; it is kept only while the replica is dirty
+ * @param bootId the kernel's when the running replica last stored its state, or empty if that is not known
  */
 public record StoredReplica(long replicaId, PartitionId partition, String topic, DurableState state, String bootId) {
     /** Markers only ever change at the ends, so a record need not repeat those that the last one had. */
@@ -39,6 +39,7 @@ public record StoredReplica(long replicaId, PartitionId partition, String topic,
                 .addAllMarkers(markers.stream().skip(kept).map(Protos::toProto).toList())
                 .setLogStart(Protos.toProto(state.logStart()))
                 .setInDoubt(state.standing().inDoubt())
+                .setBootId(state.standing().dirty() ? "" : bootId)
                 .setDirtyBootId(state.standing().dirty() ? bootId : "")
                 .setCompactionHorizon(state.standing().horizon());
         if (state.cut() instanceof Cut.Truncate truncate) {
@@ -79,6 +80,6 @@ public record StoredReplica(long replicaId, PartitionId partition, String topic,
                                 record.getInDoubt(),
                                 !record.getDirtyBootId().isEmpty(),
                                 record.getCompactionHorizon())),
-                record.getDirtyBootId());
+                record.getDirtyBootId().isEmpty() ? record.getBootId() : record.getDirtyBootId());
     }
 }

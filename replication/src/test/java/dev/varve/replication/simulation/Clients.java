@@ -72,9 +72,7 @@ final class Clients {
         long offset = node.status(partition).commitOffset() - random.nextLong(1, 40);
         int rots = node.rots;
         node.handle(partition, new Request.Read(offset, random.nextInt(2000), outcome -> {
-            if (outcome instanceof Outcome.Done<Slice> done
-                    && node.rots == rots
-                    && !node.unverified.contains(partition)) {
+            if (outcome instanceof Outcome.Done<Slice> done && node.rots == rots) {
                 onRead(done.value());
             }
         }));

@@ -1,9 +1,7 @@
 package dev.varve.replication.simulation;
 
 import dev.varve.replication.core.ReplicaId;
-import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.ReplicaStatus;
-import dev.varve.replication.replica.Request;
 import dev.varve.storage.CompactionMark;
 import dev.varve.storage.batch.Batch;
 import java.io.IOException;
@@ -150,13 +148,6 @@ final class Harm {
         node.rots++;
         node.rotten = true;
         cluster.histories.get(partition).hasRotted = true;
-        int rots = node.rots;
-        node.unverified.add(partition);
-        node.handle(partition, new Request.ForgetRecent(outcome -> {
-            if (outcome instanceof Outcome.Done<Long> && node.rots == rots) {
-                node.unverified.remove(partition);
-            }
-        }));
     }
 
     private static boolean isLowInABaseOffset(ByteBuffer segment, int position) {

@@ -142,7 +142,7 @@ class ScenarioTest {
         assertThat(cluster.produce(cluster.leader(), Batches.of("a")))
                 .isEqualTo(new Outcome.Refused<>(Refusal.TIMED_OUT));
         assertThat(cluster.<Slice>ask(cluster.leader(), 0, replyTo -> new Request.Read(0, 999, replyTo)))
-                .isEqualTo(new Outcome.Refused<>(Refusal.OFFSET_OUT_OF_RANGE));
+                .isEqualTo(new Outcome.Refused<>(Refusal.LOG_HAS_MOVED));
     }
 
     @ParameterizedTest

@@ -29,7 +29,6 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -37,6 +36,7 @@ import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -69,9 +69,6 @@ final class SimulatedNode {
     int rots;
 
     boolean rotten;
-
-    /** The partitions whose newest records may have rotted in the page cache, from which they are served unchecked. */
-    final Set<Integer> unverified = new HashSet<>();
 
     private final Map<Integer, SimulatedPartition> partitions = new TreeMap<>();
     private final ArrayDeque<Runnable> whileFrozen = new ArrayDeque<>();
@@ -190,17 +187,19 @@ final class SimulatedNode {
         try {
             Space space = new Space(disk, SimulatedDisk.ROOT, RESERVE_BYTES);
             space.refresh();
+            Executor stateWriter = space.withRoomForState(this::onDisk);
             StateLog stateLog = disk.exists(SimulatedDisk.ROOT.resolve(StateLog.FILE_NAME))
-                    ? StateLog.open(disk, SimulatedDisk.ROOT, this::onDisk)
+                    ? StateLog.open(disk, SimulatedDisk.ROOT, stateWriter)
                     : StateLog.create(
                             disk,
                             SimulatedDisk.ROOT,
                             DirectoryIdentity.newBuilder().setNodeId(id).build(),
-                            this::onDisk);
+                            stateWriter);
             data = new DataDirectory(
                     SimulatedDisk.ROOT,
                     stateLog,
-                    new FileCache(disk, 5),
+                    // A full cache syncs files, which could hide a missing sync.
+                    new FileCache(disk, cluster.random.nextInt(4) == 0 ? 5 : 1000),
                     space,
                     new DiskWorkers(this::onDisk, this::onDisk, this::onDisk, this::onDisk),
                     bootId());

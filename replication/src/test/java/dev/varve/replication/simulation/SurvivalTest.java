@@ -290,7 +290,7 @@ class SurvivalTest {
         cluster.leader().yieldToPreferred();
         cluster.scheduler.advance(1000);
         assertThat(cluster.produce(leader, Batches.idempotent(7, 0, 0, "once")))
-                .isEqualTo(new Outcome.Refused<>(Refusal.STORAGE_FAILED));
+                .isEqualTo(new Outcome.Refused<>(Refusal.REPAIRING));
 
         cluster.network.dropIf = message -> false;
         cluster.runUntilQuiet();
@@ -305,7 +305,7 @@ class SurvivalTest {
         cluster.nodes.forEach(SimulatedNode::kill);
         cluster.nodes.forEach(SimulatedNode::start);
         assertThat(cluster.produce(cluster.leader(), Batches.of("no room")))
-                .isEqualTo(new Outcome.Refused<>(Refusal.STORAGE_FAILED));
+                .isEqualTo(new Outcome.Refused<>(Refusal.DISK_FULL));
         assertThat(read(0)).isInstanceOf(Outcome.Done.class);
 
         cluster.nodes.forEach(node -> node.leaveRoom(Long.MAX_VALUE));

@@ -125,6 +125,19 @@ class StateLogTest {
         assertThat(reopened().replicas()).containsExactly(replica(1, 1), replica(2, 1), replica(3, 1));
     }
 
+    @Test
+    void aChangeThatThrowsFailsAndTheNextIsWritten() throws IOException {
+        store(replica(1, 1));
+        CompletableFuture<Void> broken = log.update(1, standing -> {
+            throw new IllegalStateException("a bug");
+        });
+        writer.remove().run();
+        assertThat(broken).isCompletedExceptionally();
+
+        store(replica(2, 1));
+        assertThat(reopened().replicas()).containsExactly(replica(1, 1), replica(2, 1));
+    }
+
     private CompletableFuture<Void> storeAndWrite(StoredReplica replica) {
         CompletableFuture<Void> stored = log.store(replica);
         writer.remove().run();

@@ -7,6 +7,8 @@ public final class TornWrite {
     /** A disk writes a sector whole or not at all. */
     public static final int SECTOR_BYTES = 512;
 
+    private static final int CRC32C_POLYNOMIAL = 0x82F63B78;
+
     private TornWrite() {}
 
     /**
@@ -26,6 +28,20 @@ public final class TornWrite {
             from = to;
         }
         return false;
+    }
+
+    /**
+     * Whether one flipped bit explains why the CRC-32C of so many bytes differs from the stored one. A lost sector almost
+     * never looks like that: by chance, once in 500 for each MiB.
+     */
+    public static boolean isOneBitOff(int computedCrc, int storedCrc, int bytes) {
+        int difference = computedCrc ^ storedCrc;
+        // A CRC is linear, so a bit changes it by an amount that depends only on its distance from the end.
+        int change = 1;
+        for (long distance = 0; distance < (long) Byte.SIZE * bytes && change != difference; distance++) {
+            change = (change >>> 1) ^ ((change & 1) * CRC32C_POLYNOMIAL);
+        }
+        return change == difference || Integer.bitCount(difference) == 1;
     }
 
     /** Rounds up to a sector boundary. */

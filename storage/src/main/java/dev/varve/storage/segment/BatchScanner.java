@@ -147,18 +147,21 @@ public final class BatchScanner {
         if (wrong != null) {
             return wrong;
         }
+        return computeChecksum() == peek().storedChecksum() ? checkPlace() : Fault.Kind.BAD_CHECKSUM;
+    }
+
+    /** Of the batch here, whose shape is right. */
+    int computeChecksum() throws IOException {
         // What lies past the window is not loaded, because a damaged length may claim a gigabyte.
-        Batch header = peek();
-        int stored = header.storedChecksum();
         int from = position + Batch.CHECKSUMMED_FROM;
-        int end = position + header.sizeInBytes();
+        int end = position + peek().sizeInBytes();
         int loadedEnd = Math.min(end, windowStart + window.limit());
         CRC32C crc = new CRC32C();
         crc.update(window.slice(from - windowStart, loadedEnd - from));
         if (loadedEnd < end) {
             FileChecksum.update(crc, file, loadedEnd, end);
         }
-        return (int) crc.getValue() == stored ? checkPlace() : Fault.Kind.BAD_CHECKSUM;
+        return (int) crc.getValue();
     }
 
     /** The header here, unchecked. */

@@ -17,6 +17,20 @@ public record Slice(
         file.read(target, position);
     }
 
+    /** Whether the batches can be read, match their checksums, and follow on from an offset. */
+    public boolean isIntact(Placing placing, long fromOffset) {
+        BatchScanner scanner = BatchScanner.forLookup(file, position, position + sizeInBytes)
+                .expecting(placing, fromOffset, endOffset);
+        try {
+            while (scanner.hasBatch() && scanner.checkWhole() == null) {
+                scanner.advance();
+            }
+            return !scanner.hasBatch();
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
     public ByteBuffer copy() throws IOException {
         ByteBuffer bytes = ByteBuffer.allocate(sizeInBytes);
         copyTo(bytes);

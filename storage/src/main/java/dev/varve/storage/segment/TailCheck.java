@@ -12,23 +12,19 @@ import java.util.function.LongPredicate;
 public final class TailCheck {
     private TailCheck() {}
 
-    public static boolean isTorn(Segment segment, Fault fault, boolean segmentsFollow) throws IOException {
+    /** Unless {@code pagesMayBeLost}, the page cache has lasted since the tail was written, so no sector can be missing. */
+    public static boolean isTorn(Segment segment, Fault fault, boolean segmentsFollow, boolean pagesMayBeLost)
+            throws IOException {
         int size = Math.toIntExact(segment.fileSize());
-        int position = fault.position();
-        if (size - position < Batch.HEADER_BYTES) {
+        if (size - fault.position() < Batch.HEADER_BYTES) {
             return true;
         }
-        BatchScanner scanner = BatchScanner.bulk(segment.file(), position, size);
-        Batch header = scanner.peek();
-        long endOffset = header.endOffset();
-        int length = fault.kind() == Fault.Kind.BAD_HEADER || fault.kind() == Fault.Kind.CUT_SHORT
-                ? Batch.HEADER_BYTES
-                : header.sizeInBytes();
+        BatchScanner scanner = BatchScanner.bulk(segment.file(), fault.position(), size);
         // Pages reach the disk in any order, so intact batches may follow one that never got there.
-        int sectors = (int) Math.min(size, TornWrite.sectorEnd((long) position + length)) - position;
-        if (TornWrite.hasUnwrittenSector(scanner.bytes(sectors), position)) {
+        if (pagesMayBeLost && hasUnwrittenSector(scanner, fault.kind(), segment.endOffset())) {
             return true;
         }
+        long endOffset = scanner.peek().endOffset();
         return switch (fault.kind()) {
             // A record's value may itself hold batches, so only the exact successor proves a bad length.
             case CUT_SHORT -> !intactBatchFollows(scanner, size, base -> base == endOffset);
@@ -36,6 +32,29 @@ public final class TailCheck {
                 !segmentsFollow && !intactBatchFollows(scanner, size, base -> base > segment.endOffset());
             case WRONG_OFFSET, WRONG_EPOCH -> false;
         };
+    }
+
+    /** Zeros count only where they can explain the fault, for sound batches hold zeros too. */
+    private static boolean hasUnwrittenSector(BatchScanner scanner, Fault.Kind fault, long expectedOffset)
+            throws IOException {
+        int length = switch (fault) {
+            case BAD_HEADER, CUT_SHORT -> Batch.HEADER_BYTES;
+            case WRONG_OFFSET, WRONG_EPOCH -> Batch.CHECKSUMMED_FROM; // The checksum vouches for the rest.
+            case BAD_CHECKSUM -> scanner.peek().sizeInBytes();
+        };
+        if (fault == Fault.Kind.BAD_CHECKSUM
+                && TornWrite.isOneBitOff(
+                        scanner.computeChecksum(), scanner.peek().storedChecksum(), length - Batch.CHECKSUMMED_FROM)) {
+            return false;
+        }
+        int position = scanner.position();
+        int inFirstSector = (int) TornWrite.sectorEnd(position + 1L) - position;
+        // A batch begins with its offset, whose high bytes are zero.
+        boolean beginsWithZeros =
+                inFirstSector < Long.BYTES && Long.numberOfLeadingZeros(expectedOffset) >= Byte.SIZE * inFirstSector;
+        int skipped = beginsWithZeros ? inFirstSector : 0;
+        int end = (int) Math.min(scanner.limit(), TornWrite.sectorEnd((long) position + length)) - position;
+        return TornWrite.hasUnwrittenSector(scanner.bytes(end).slice(skipped, end - skipped), position + skipped);
     }
 
     private static boolean intactBatchFollows(BatchScanner scanner, int size, LongPredicate baseOffsetFits)

@@ -63,6 +63,7 @@ public final class SimulatedDisk implements Disk {
     private final RandomGenerator random;
     private long changesUntilCrash = Long.MAX_VALUE;
     private boolean syncsFail;
+    private boolean measuringFails;
     private long capacity = Long.MAX_VALUE;
     private long bytesRead;
     private int openFiles;
@@ -75,6 +76,10 @@ public final class SimulatedDisk implements Disk {
     /** Lets this many changes through, and throws {@link Crash} from the next and all after it. */
     public void crashAfter(long changes) {
         changesUntilCrash = changes;
+    }
+
+    public void failMeasuring(boolean failing) {
+        measuringFails = failing;
     }
 
     public void failSyncs(boolean failing) {
@@ -98,7 +103,10 @@ public final class SimulatedDisk implements Disk {
     }
 
     @Override
-    public long usableBytes(Path directory) {
+    public long usableBytes(Path directory) throws IOException {
+        if (measuringFails) {
+            throw new IOException("Input/output error");
+        }
         return capacity == Long.MAX_VALUE ? 1L << 40 : Math.max(0, capacity - bytesIn(root));
     }
 
