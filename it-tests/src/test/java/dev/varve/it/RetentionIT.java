@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.varve.storage.testing.Batches;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -28,7 +29,7 @@ class RetentionIT {
 
     @Test
     void aQuietTopicEmptiesDespiteAFutureRecordAndExplainSaysWhy() throws Exception {
-        cluster.createTopic("quiet", 1, Map.of("retention.ms", "2000"));
+        cluster.createTopic("quiet", 1, Map.of("retention.ms", "2000", "retention.timestamp.source", "record"));
         long sentAtMs = System.currentTimeMillis();
         try (var producer = cluster.producer(Map.of())) {
             producer.send(new ProducerRecord<>("quiet", 0, sentAtMs + 3_000_000, null, "from the future"))
@@ -45,6 +46,28 @@ class RetentionIT {
         assertThat(explained.at("/deletion/earliestMs").asLong()).isGreaterThanOrEqualTo(sentAtMs + 2000);
         assertThat(explained.get("warnings").toString()).contains("looks like seconds");
         assertThat(cluster.values("quiet")).isEmpty();
+    }
+
+    @Test
+    void aBackfillIsKeptByDefaultAndGoesFromTheActiveSegmentOnceItAgesByItsTimestamps() throws Exception {
+        cluster.createTopic("backfill", 1, Map.of("segment.bytes", "1024", "file.delete.delay.ms", "0"));
+        List<String> values = Cluster.numbered("x".repeat(600), 3);
+        try (var producer = cluster.producer(Map.of())) {
+            for (String value : values) {
+                producer.send(new ProducerRecord<>("backfill", 0, System.currentTimeMillis() / 1000, null, value))
+                        .get();
+            }
+        }
+
+        JsonNode explained = Tool.partition(cluster.node(1), 0, "explain", "backfill", "--offset", 0);
+        assertThat(explained.get("unreadableAtMs").asLong()
+                        - explained.get("nowMs").asLong())
+                .isGreaterThan(Duration.ofDays(6).toMillis());
+        assertThat(cluster.values("backfill")).isEqualTo(values);
+
+        cluster.varve("", "topic", "alter", "backfill", "--config", "retention.timestamp.source=record")
+                .lines();
+        awaitBytes("backfill-0", 0, 0);
     }
 
     @Test

@@ -65,6 +65,8 @@ class SettingsIT {
 
             assertRefused(admin, TOPIC, "log.retention.ms", "1", "use retention.ms");
             assertRefused(admin, TOPIC, "segment.bytes", "1023", "must be at least 1024");
+            assertRefused(admin, ALL_NODES, "log.retention.hours", "0", "-1 to keep records for ever");
+            assertRefused(admin, NODE, "log.retention.ms", "0", "-1 to keep records for ever");
             assertRefused(admin, NODE, "log.dirs", "/elsewhere", "set it in the node's file");
             assertThatThrownBy(() -> alter(admin, TOPIC, OpType.APPEND, "retention.ms", "1"))
                     .hasMessageContaining("is not a list");

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.tuple;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.Times;
+import dev.varve.storage.retention.Verdict;
 import dev.varve.storage.segment.Arrival;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.SegmentFacts;
@@ -73,6 +74,24 @@ class RollingTest extends LogFixture {
         assertThat(log.segments())
                 .extracting(SegmentFacts::rollReason)
                 .containsExactly(RollReason.RETENTION_BYTES, RollReason.RETENTION_MS, RollReason.UNKNOWN);
+    }
+
+    @Test
+    void byRecordTimestampsALimitBelowTheAgeOfAllOfTheActiveSegmentRollsItWithinSeconds() throws Exception {
+        long dayMs = 86_400_000;
+        use(RetentionPolicy.of(365 * dayMs, -1, 0.1));
+        nowMs = 100 * dayMs;
+        produce(Batches.at(nowMs - 30 * dayMs, "a month old"));
+        assertThat(log.rollIfDue(nowMs)).isGreaterThan(nowMs + dayMs);
+
+        use(RetentionPolicy.of(7 * dayMs, -1, 0.1));
+        assertThat(log.rollIfDue(nowMs)).isEqualTo(nowMs + 2000);
+        log.rollIfDue(nowMs + 2000);
+
+        assertThat(log.segments().get(0).rollReason()).isEqualTo(RollReason.EXPIRED);
+        assertThat(Verdict.of(log.segments(), 0, 1, config.retention(), nowMs + 2000)
+                        .deleteBelow())
+                .isEqualTo(1);
     }
 
     @Test

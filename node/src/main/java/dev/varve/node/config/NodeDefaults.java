@@ -33,6 +33,18 @@ public record NodeDefaults(Map<String, String> node, Map<String, String> cluster
     /** A value as it was set: under that name, and in that name's unit. */
     public record Entry(String name, String value, Source source) {}
 
+    public NodeDefaults {
+        node = inForce(node);
+        cluster = inForce(cluster);
+    }
+
+    /** The metadata may hold a retention time of 0 from before that was refused. It counts as not set. */
+    public static Map<String, String> inForce(Map<String, String> stored) {
+        Map<String, String> kept = new TreeMap<>(stored);
+        kept.entrySet().removeIf(setting -> TopicSetting.isZeroRetentionDefault(setting.getKey(), setting.getValue()));
+        return kept;
+    }
+
     /** The values under any of these names, the one that counts first. */
     public List<Entry> entries(List<String> names) {
         List<Entry> entries = new ArrayList<>();

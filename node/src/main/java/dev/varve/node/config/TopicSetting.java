@@ -25,7 +25,7 @@ public enum TopicSetting {
             Group.RETENTION,
             atLeast(-1),
             604_800_000,
-            "How long records are kept. -1 is for ever.",
+            "How long records are kept. -1 is for ever. Only a topic may have 0.",
             "log.retention.ms",
             "log.retention.minutes",
             "log.retention.hours"),
@@ -44,9 +44,9 @@ public enum TopicSetting {
             "log.retention.slack.ratio"),
     RETENTION_TIMESTAMP_SOURCE(
             Group.RETENTION,
-            oneOf("record", "arrival"),
-            "record",
-            "What records age from. Use arrival for backfills.",
+            oneOf("arrival", "record"),
+            "arrival",
+            "What records age from. With a slack ratio of -1, the default is record.",
             "log.retention.timestamp.source"),
     LOG_RETENTION_CHECK_INTERVAL_MS(
             Group.RETENTION,
@@ -296,7 +296,15 @@ public enum TopicSetting {
     /** Checks a value under any of this setting's names, and gives its stored spelling. */
     String normalise(String name, String value) {
         String normal = type.normalise(name, value.strip());
+        if (isZeroRetentionDefault(name, normal)) {
+            throw ConfigException.badValue(name, value, "must be at least 1, or -1 to keep records for ever");
+        }
         return unitMsOf(name) == 1 ? normal : intAtLeast(-1).normalise(name, normal);
+    }
+
+    /** Such a default would empty every topic. Kafka refuses it too. */
+    static boolean isZeroRetentionDefault(String name, String value) {
+        return value.equals("0") && RETENTION_MS.nodeKeys.contains(name);
     }
 
     /** A checked value under any of this setting's names, in the setting's own unit. */

@@ -40,13 +40,15 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** A topic's settings as one node resolves them. */
 public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
     /** Kafka refuses a batch that is larger than a segment. Below this, producers' ordinary batches get a segment each. */
     private static final int KAFKAS_SMALLEST_SEGMENT = 1 << 20;
+
+    /** Listed for the tools when nobody has set the source, so that a dry run lets it follow the slack ratio. */
+    private static final String SOURCE_IS_DEFAULT = "retention.timestamp.source.is.default";
 
     /** Returns the settings in their stored spelling, or throws {@link ConfigException} with the fix. */
     public static SortedMap<String, String> validate(Map<String, String> settings) {
@@ -93,9 +95,20 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
         entries.addAll(defaults.entries(setting.nodeKeys()));
         entries.add(new NodeDefaults.Entry(
                 setting.nodeKeys().stream().findFirst().orElse(setting.key()),
-                setting.defaultValue(),
+                builtIn(setting),
                 NodeDefaults.Source.BUILT_IN));
         return entries;
+    }
+
+    /** Kafka's rules bring Kafka's ageing with them. */
+    private String builtIn(TopicSetting setting) {
+        return setting == RETENTION_TIMESTAMP_SOURCE && slackRatio() == RetentionPolicy.KAFKAS_RULES
+                ? "record"
+                : setting.defaultValue();
+    }
+
+    private double slackRatio() {
+        return Double.parseDouble(get(RETENTION_SLACK_RATIO));
     }
 
     public String get(TopicSetting setting) {
@@ -131,7 +144,7 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
         return new RetentionPolicy(
                 limit(RETENTION_MS),
                 limit(RETENTION_BYTES),
-                Double.parseDouble(get(RETENTION_SLACK_RATIO)),
+                slackRatio(),
                 get(RETENTION_TIMESTAMP_SOURCE).equals("arrival"),
                 number(SEGMENT_MS),
                 number(SEGMENT_JITTER_MS),
@@ -160,10 +173,6 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
                 number(MESSAGE_TIMESTAMP_AFTER_MAX_MS),
                 compacts(),
                 codec());
-        Map<String, String> forTools = Arrays.stream(TopicSetting.values())
-                .filter(setting -> setting.group() == TopicSetting.Group.RETENTION
-                        && !get(setting).equals(setting.defaultValue()))
-                .collect(Collectors.toUnmodifiableMap(TopicSetting::key, this::get));
         return new ReplicaConfig(
                 log,
                 rules,
@@ -173,7 +182,35 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
                 limits.maxLagMs(),
                 ReplicaConfig.RELAXED_COMMIT_NOTICE_MS,
                 version,
-                forTools);
+                forTools());
+    }
+
+    /** The retention settings that are not at their defaults, and always the source of timestamps, whose default has changed. */
+    Map<String, String> forTools() {
+        Map<String, String> listed = new TreeMap<>();
+        for (TopicSetting setting : TopicSetting.values()) {
+            if (setting.group() == TopicSetting.Group.RETENTION && !get(setting).equals(setting.defaultValue())) {
+                listed.put(setting.key(), get(setting));
+            }
+        }
+        NodeDefaults.Entry source = entries(RETENTION_TIMESTAMP_SOURCE).get(0);
+        listed.put(RETENTION_TIMESTAMP_SOURCE.key(), source.value());
+        if (source.source() == NodeDefaults.Source.BUILT_IN) {
+            listed.put(SOURCE_IS_DEFAULT, "true");
+        }
+        return Map.copyOf(listed);
+    }
+
+    /** What a replica has reported or stored for the tools, with a dry run's changes. */
+    public static TopicSettings fromReplica(Map<String, String> listed, Map<String, String> changes) {
+        Map<String, String> own = new TreeMap<>(listed);
+        // Kafka, a RecordLog and the nodes that list no source all go by record timestamps.
+        own.putIfAbsent(RETENTION_TIMESTAMP_SOURCE.key(), "record");
+        if (own.remove(SOURCE_IS_DEFAULT) != null) {
+            own.remove(RETENTION_TIMESTAMP_SOURCE.key());
+        }
+        own.putAll(changes);
+        return new TopicSettings(own, NodeDefaults.NONE);
     }
 
     private @Nullable Codec codec() {

@@ -1,6 +1,5 @@
 package dev.varve.node.tools;
 
-import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.replication.replica.Inspection;
 import dev.varve.storage.inspect.Probe;
@@ -9,7 +8,6 @@ import dev.varve.storage.retention.Times;
 import dev.varve.storage.retention.Verdict;
 import dev.varve.storage.segment.SegmentFacts;
 import java.util.Map;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,9 +24,7 @@ record Judged(
         Verdict verdict) {
     /** Judges by the replica's own settings with these changes. */
     static Judged of(@Nullable Integer node, Inspection facts, @Nullable Probe probe, Map<String, String> changes) {
-        Map<String, String> merged = new TreeMap<>(facts.settings());
-        merged.putAll(changes);
-        TopicSettings settings = new TopicSettings(merged, NodeDefaults.NONE);
+        TopicSettings settings = TopicSettings.fromReplica(facts.settings(), changes);
         RetentionPolicy policy = settings.retention();
         return new Judged(
                 node,

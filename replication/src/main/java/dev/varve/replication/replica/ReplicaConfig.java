@@ -13,7 +13,7 @@ import java.util.Map;
  * @param flushMs {@code flush.ms}
  * @param commitNoticeMs see {@link RaftConfig}
  * @param version rises whenever the metadata changes these settings for any replica of the partition
- * @param retentionSettings for the tools: those settings that bear on retention and are not at their defaults
+ * @param retentionSettings for the tools: those settings that bear on retention and that they cannot assume
  */
 public record ReplicaConfig(
         LogConfig log,

@@ -65,7 +65,7 @@ final class RetentionSimulation {
                 limits == 0 ? -1 : shape.nextLong(3000, 25_000),
                 limits <= 1 ? shape.nextLong(10_000, 40_000) : -1,
                 List.of(0.1, 0.1, 0.3).get(shape.nextInt(3)),
-                shape.nextInt(5) == 0,
+                shape.nextInt(5) < 3,
                 shape.nextBoolean() ? Times.NEVER : 700,
                 500,
                 300_000,

@@ -21,7 +21,7 @@ import java.util.stream.IntStream;
 /**
  * What a replica writes down so that its directory can explain itself. On a node, nothing but the tools depends on it.
  *
- * @param settings the retention settings that it last ran under, where they are not the defaults
+ * @param settings the retention settings that it last ran under, as far as the tools cannot assume them
  * @param deletions oldest first. To stay within its bound, the history grows coarser towards the past
  */
 public record RetentionNotes(Map<String, String> settings, List<Deletion> deletions) {

@@ -45,7 +45,7 @@ public record RetentionPolicy(
         }
     }
 
-    /** These limits and no others, with files unlinked at once. */
+    /** These limits and no others, by record timestamps, with files unlinked at once. */
     public static RetentionPolicy of(long timeMs, long bytes, double slackRatio) {
         return new RetentionPolicy(timeMs, bytes, slackRatio, false, Times.NEVER, 0, 300_000, 0, null);
     }
@@ -158,7 +158,8 @@ public record RetentionPolicy(
                         RollReason.SEGMENT_MS)
                 .orSooner(Times.plus(firstMs, rollSpanMs()), RollReason.RETENTION_MS)
                 .orSooner(active.sizeInBytes() > rollBytes() ? firstMs : Times.NEVER, RollReason.RETENTION_BYTES)
-                .orSooner(promises() ? Times.NEVER : expiryOf(active), RollReason.EXPIRED)
+                // The pause keeps records that arrive expired from getting a segment each.
+                .orSooner(Math.max(expiryOf(active), promises() ? firstMs + MIN_SLACK_MS : firstMs), RollReason.EXPIRED)
                 .orSooner(
                         compaction == null ? Times.NEVER : Times.plus(firstMs, compaction.rollSpanMs()),
                         RollReason.COMPACTION_LAG);

@@ -17,7 +17,7 @@ public enum RollReason {
     RETENTION_MS(6, "retention.ms"),
     /** Early, to keep the promise on size. */
     RETENTION_BYTES(7, "retention.bytes"),
-    /** Under Kafka's rules, all of it had expired. */
+    /** All of it had expired, by its record timestamps or under Kafka's rules. */
     EXPIRED(8, "all expired"),
     COMPACTION_LAG(9, "max.compaction.lag.ms"),
     /** The clock was set back, so its first arrival lay in the future. */

@@ -65,7 +65,7 @@ class VerdictTest {
 
         assertThat(judge(MINUTE, 100_000).fates())
                 .extracting(Fate::reason, Fate::dueMs)
-                .containsExactly(tuple(Reason.ACTIVE, 102_400L));
+                .containsExactly(tuple(Reason.ACTIVE, 102_000L));
         assertThat(MINUTE.arrivedExpired(segments.get(0))).isTrue();
         assertThat(judge(byArrival, 100_000).deadlineMs()).isEqualTo(160_000);
         assertThat(byArrival.arrivedExpired(segments.get(0))).isFalse();
