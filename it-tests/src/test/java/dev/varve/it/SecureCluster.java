@@ -132,7 +132,29 @@ final class SecureCluster implements AutoCloseable {
     }
 
     Wire wire(String user) throws IOException {
-        Wire wire = new Wire(cluster.node(1).port);
+        return logIn(cluster.node(1).port, user);
+    }
+
+    /** The settings for ACLs and a listener SASL_PLAINTEXT with these users, of whom root is a super user. */
+    static Map<String, Object> plainLogins(List<String> users) {
+        return Map.of(
+                "sasl.enabled.mechanisms",
+                "PLAIN,SCRAM-SHA-256",
+                "listener.name.sasl_plaintext.plain.sasl.jaas.config",
+                users.stream()
+                        .map(user -> "user_%s=\"%s-secret\"".formatted(user, user))
+                        .collect(joining(
+                                " ", "org.apache.kafka.common.security.plain.PlainLoginModule required ", ";")),
+                "listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config",
+                "org.apache.kafka.common.security.scram.ScramLoginModule required;",
+                "authorizer.class.name",
+                "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+                "super.users",
+                "User:root");
+    }
+
+    static Wire logIn(int port, String user) throws IOException {
+        Wire wire = new Wire(port);
         wire.call(new SaslHandshakeRequestData().setMechanism("PLAIN"), 1, new SaslHandshakeResponseData());
         assertThat(wire.call(
                                 new SaslAuthenticateRequestData()
@@ -154,10 +176,11 @@ final class SecureCluster implements AutoCloseable {
     }
 
     Http http(String user, String password) throws Exception {
-        return http(null)
-                .with(
-                        "Authorization",
-                        "Basic " + Base64.getEncoder().encodeToString((user + ":" + password).getBytes(UTF_8)));
+        return http(null).with("Authorization", basic(user, password));
+    }
+
+    static String basic(String user, String password) {
+        return "Basic " + Base64.getEncoder().encodeToString((user + ":" + password).getBytes(UTF_8));
     }
 
     @Override

@@ -5,10 +5,10 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import com.google.protobuf.ByteString;
 import dev.varve.node.group.GroupListings;
 import dev.varve.node.management.Membership;
+import dev.varve.node.metadata.MetadataCatchUp;
 import dev.varve.node.metrics.CensusTaker;
 import dev.varve.node.upkeep.Operations;
 import dev.varve.node.upkeep.Upkeep;
-import dev.varve.proto.admin.ImageProgress;
 import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.console.Census;
 import dev.varve.proto.console.GroupListing;
@@ -24,10 +24,7 @@ record NodeCalls(
         return switch (call.getKindCase()) {
             case ASK_ROSTER -> completedFuture(membership.roster().toByteString());
             case ASK_PROGRESS ->
-                completedFuture(ImageProgress.newBuilder()
-                        .setSequenceNr(node.metadata().sequenceNr())
-                        .build()
-                        .toByteString());
+                completedFuture(MetadataCatchUp.answer(call, node.metadata()).toByteString());
             case ASK_SIGHTINGS ->
                 completedFuture(node.leadership()
                         .sightingsOf(call.getAskSightings().getIdsList())

@@ -42,6 +42,11 @@ final class Login {
         return access;
     }
 
+    /** Why this client, which has logged in, cannot be served for now. */
+    Optional<String> suspension() {
+        return security.suspensionOf(requireNonNull(access));
+    }
+
     /** The transport has shown this principal. Where there is SASL, that has the last word. */
     void onTransport(String principal) {
         if (listener.protection().mechanisms().isEmpty()) {
@@ -67,7 +72,7 @@ final class Login {
         } else if (!request.mechanism().equals(Protection.PLAIN)
                 && security.users().image().get().isEmpty()) {
             // A refused login is final for a client, and a closed connection is not.
-            exchange.abort("the node does not know its SCRAM users before it has the metadata");
+            exchange.abort("the node has no word of the controller, so its SCRAM users may be out of date");
         } else {
             server = security.users().serverFor(request.mechanism(), listener.protection());
             bareTokens = exchange.version() == 0;

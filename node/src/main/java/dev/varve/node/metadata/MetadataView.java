@@ -1,9 +1,10 @@
 package dev.varve.node.metadata;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.varve.proto.journal.JournalRecord;
-import dev.varve.proto.journal.Serialized;
+import dev.varve.proto.journal.JournalWrite;
 import dev.varve.replication.journal.Journal;
 import java.io.IOException;
 import java.util.List;
@@ -19,6 +20,8 @@ import java.util.function.Consumer;
 public final class MetadataView implements Journal.Listener {
     private record Waiter(long sequenceNr, CompletableFuture<Void> reached) {}
 
+    final MetadataLease lease = new MetadataLease();
+
     private final Consumer<MetadataImage> onChange;
     private final Consumer<Throwable> halt;
     private final CompletableFuture<Void> ready = new CompletableFuture<>();
@@ -26,10 +29,11 @@ public final class MetadataView implements Journal.Listener {
     /** Each ends with its client's request. */
     private final Set<Waiter> waiters = ConcurrentHashMap.newKeySet();
 
-    private MetadataImage folded = MetadataImage.EMPTY;
-    private long foldedSequenceNr;
-    private volatile MetadataImage image = MetadataImage.EMPTY;
-    private volatile long sequenceNr;
+    /** What this node's own replica holds. It belongs to the journal's thread. */
+    private ImageHistory replayed = ImageHistory.EMPTY;
+
+    /** That, or a later one that peers have helped to. */
+    private volatile ImageHistory shown = ImageHistory.EMPTY;
 
     public MetadataView(Consumer<MetadataImage> onChange, Consumer<Throwable> halt) {
         this.onChange = onChange;
@@ -37,12 +41,12 @@ public final class MetadataView implements Journal.Listener {
     }
 
     public MetadataImage image() {
-        return image;
+        return shown.image();
     }
 
     /** That of the last event in the image. */
     public long sequenceNr() {
-        return sequenceNr;
+        return shown.sequenceNr();
     }
 
     /** Completes with the first image of a founded cluster. */
@@ -58,23 +62,62 @@ public final class MetadataView implements Journal.Listener {
         return waiter.reached().completeOnTimeout(null, timeoutMs, MILLISECONDS).thenRun(() -> waiters.remove(waiter));
     }
 
+    /** Whether the image had all of the leader's changes a few seconds ago. If not, it may hold revoked ACLs and users. */
+    public boolean isConfirmed() {
+        return lease.stateAt(nowMs()) == MetadataLease.State.CONFIRMED;
+    }
+
+    /** Whether a peer has changes that this node has not been able to get. */
+    public boolean isBehind() {
+        return lease.stateAt(nowMs()) == MetadataLease.State.BEHIND;
+    }
+
+    ImageHistory history() {
+        return shown;
+    }
+
+    /** It goes on while the process is paused, so a node that was frozen knows that its lease has run out. */
+    static long nowMs() {
+        return NANOSECONDS.toMillis(System.nanoTime());
+    }
+
     @Override
     public void onEvents(List<JournalRecord> events) throws IOException {
-        for (JournalRecord record : events) {
-            Serialized payload = record.getEvent().getPayload();
-            folded = folded.apply(MetadataEventSerializer.parse(
-                    payload.getSerializerId(), payload.getManifest(), payload.getBytes()));
-            foldedSequenceNr = record.getEvent().getSequenceNr();
-        }
+        replayed = replayed.plus(JournalWrite.newBuilder()
+                .addAllEvents(events.stream().map(JournalRecord::getEvent).toList())
+                .build());
     }
 
     @Override
     public void onCurrent() {
-        if (foldedSequenceNr > sequenceNr) {
-            image = folded;
-            sequenceNr = foldedSequenceNr;
-            onChange.accept(folded);
-            ready.complete(null);
+        show(replayed);
+    }
+
+    /** Takes committed writes that follow an image which this node has shown in that era. */
+    synchronized void onPeersWrites(int era, List<JournalWrite> writes) {
+        ImageHistory next = shown;
+        if (next.version().era() != era) {
+            return;
+        }
+        try {
+            for (JournalWrite write : writes) {
+                next = next.plus(write);
+            }
+            show(next);
+        } catch (IOException | RuntimeException e) {
+            onFailure(e);
+        }
+    }
+
+    private synchronized void show(ImageHistory next) {
+        if (shown.version().isBefore(next.version())) {
+            shown = next;
+            onChange.accept(next.image());
+            lease.onImage(next.version());
+            if (!ready.isDone()) {
+                lease.confirm(nowMs());
+                ready.complete(null);
+            }
             wakeWaiters();
         }
     }
@@ -86,7 +129,7 @@ public final class MetadataView implements Journal.Listener {
 
     private void wakeWaiters() {
         waiters.stream()
-                .filter(waiter -> waiter.sequenceNr() <= sequenceNr)
+                .filter(waiter -> waiter.sequenceNr() <= sequenceNr())
                 .forEach(waiter -> waiter.reached().complete(null));
     }
 }

@@ -9,7 +9,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** All that a node's ports need to tell who is there, and what they may do. */
-public record Security(Keys keys, Users users, Authorizer authorizer, Optional<PeerTrust> peers, Executor handshakes) {
+public record Security(Keys keys, Users users, Authorizer authorizer, Optional<PeerTrust> peers, Executor handshakes, MetadataView metadata) {
     /** {@code pools} makes one of a name. */
     public static Security of(ServerConfig config, Keys keys, MetadataView metadata, Function<String, Executor> pools) {
         Supplier<Optional<AccessImage>> image =
@@ -17,9 +17,21 @@ public record Security(Keys keys, Users users, Authorizer authorizer, Optional<P
         // Peers have a pool of their own, so that they never wait behind a crowd of clients.
         return new Security(
                 keys,
-                new Users(config.clientListeners(), image),
+                new Users(config.clientListeners(), () -> image.get().filter(known -> metadata.isConfirmed())),
                 new Authorizer(config.access(), image),
                 keys.ofPeers().map(tls -> new PeerTrust(tls, config.access(), pools.apply("varve-peer-tls"))),
-                pools.apply("varve-tls"));
+                pools.apply("varve-tls"),
+                metadata);
+    }
+
+    /**
+     * Why this client cannot be served for now, if its ACLs may have been revoked without this node's knowledge. That
+     * is no denial, which a client would take as final.
+     */
+    public Optional<String> suspensionOf(Access client) {
+        return client.authorizer() == null || metadata.isConfirmed()
+                ? Optional.empty()
+                : Optional.of(
+                        "the node has no word of the controller, so its ACLs may be out of date, and it serves only super users");
     }
 }

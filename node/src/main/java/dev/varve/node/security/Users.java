@@ -25,7 +25,11 @@ import org.apache.kafka.common.security.scram.internals.ScramFormatter;
 import org.apache.kafka.common.security.scram.internals.ScramMechanism;
 import org.jspecify.annotations.Nullable;
 
-/** Checks passwords: those of PLAIN from the node's file, and those of SCRAM from the metadata. Thread-safe. */
+/**
+ * Checks passwords: those of PLAIN from the node's file, and those of SCRAM from the metadata. Thread-safe.
+ *
+ * @param image empty while the node cannot be sure that it knows the present users
+ */
 public record Users(List<Listener> listeners, Supplier<Optional<AccessImage>> image) {
     /** Kafka's own implementations, for one login. */
     public SaslServer serverFor(String mechanism, Protection listener) {
@@ -37,8 +41,9 @@ public record Users(List<Listener> listeners, Supplier<Optional<AccessImage>> im
             });
         }
         ScramMechanism scram = ScramMechanism.forMechanismName(mechanism);
+        Optional<AccessImage> known = image.get();
         try {
-            return new ScramServer(scram, user -> credential(user, scram));
+            return new ScramServer(scram, user -> credential(known, user, scram));
         } catch (NoSuchAlgorithmException e) {
             throw new IllegalStateException("every JDK has SHA-2", e);
         }
@@ -51,7 +56,7 @@ public record Users(List<Listener> listeners, Supplier<Optional<AccessImage>> im
                                 matches(listener.protection().plainUsers().get(user), password))
                 || (!password.isEmpty()
                         && Stream.of(ScramMechanism.values())
-                                .anyMatch(scram -> credential(user, scram)
+                                .anyMatch(scram -> credential(image.get(), user, scram)
                                         .filter(stored -> proves(password, stored, scram))
                                         .isPresent()));
     }
@@ -76,8 +81,8 @@ public record Users(List<Listener> listeners, Supplier<Optional<AccessImage>> im
                 .build();
     }
 
-    private Optional<ScramCredential> credential(String user, ScramMechanism scram) {
-        return image.get()
+    private static Optional<ScramCredential> credential(Optional<AccessImage> known, String user, ScramMechanism scram) {
+        return known
                 .flatMap(access -> access.credential(user, scram.type()))
                 .map(stored -> new ScramCredential(
                         stored.getSalt().toByteArray(),

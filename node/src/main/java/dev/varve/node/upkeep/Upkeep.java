@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import dev.varve.node.config.UpkeepPolicy;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.limit.LimitMonitor;
+import dev.varve.node.metadata.MetadataCatchUp;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.tools.Words;
@@ -37,7 +38,7 @@ import java.util.function.ToLongFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A node's rounds: it watches its disks, asks after nodes that it cannot hear, has its lost replicas replaced, reports voter changes and gives leadership back. */
+/** A node's rounds: it watches its disks, asks after nodes that it cannot hear, compares its metadata with its peers', has its lost replicas replaced, reports voter changes and gives leadership back. */
 public final class Upkeep implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
     private static final long TICK_MS = 500;
@@ -46,6 +47,8 @@ public final class Upkeep implements AutoCloseable {
     private static final long SILENT_PRODUCER_MS = 360_000;
 
     private static final int TICKS_TO_FORGET = 20;
+
+    private static final int TICKS_TO_COMPARE_METADATA = 2;
 
     /** What upkeep needs of its node. */
     public record Services(
@@ -80,6 +83,7 @@ public final class Upkeep implements AutoCloseable {
     private final UpkeepPolicy policy;
     private final Services node;
     private final Hearsay hearsay;
+    private final MetadataCatchUp catchUp;
     private final Consumer<String> onIdentityLost;
     private final Scrubber scrubber;
     private final ScheduledExecutorService thread =
@@ -89,6 +93,11 @@ public final class Upkeep implements AutoCloseable {
 
     /** {@code onIdentityLost} hears why the node can go on only as a new one. */
     public Upkeep(UpkeepPolicy policy, Services node, Hearsay hearsay, Consumer<String> onIdentityLost) {
+        this(policy, node, hearsay, new MetadataCatchUp(node.self().getNodeId(), Set.of(node.self().getNodeId()), node.metadata(), node.leadership(), (peer, call) -> new CompletableFuture<>()), onIdentityLost);
+    }
+
+    public Upkeep(UpkeepPolicy policy, Services node, Hearsay hearsay, MetadataCatchUp catchUp, Consumer<String> onIdentityLost) {
+        this.catchUp = catchUp;
         this.policy = policy;
         this.node = node;
         this.hearsay = hearsay;
@@ -132,6 +141,9 @@ public final class Upkeep implements AutoCloseable {
         Set<Integer> others = new HashSet<>(node.metadata().image().nodes().keySet());
         others.remove(node.self().getNodeId());
         hearsay.refresh(others);
+        if (ticks % TICKS_TO_COMPARE_METADATA == 0) {
+            catchUp.tick();
+        }
         if (asked.isDone() && node.metadata().ready().isDone()) {
             asked = askController();
         }

@@ -1,0 +1,146 @@
+package dev.varve.node.metadata;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import com.google.protobuf.ByteString;
+import dev.varve.proto.admin.ImageProgress;
+import dev.varve.proto.admin.NodeCall;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
+import dev.varve.replication.peer.Leadership;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Compares this node's image with its peers', fetches the committed writes that it lacks, and renews its lease. Raft
+ * sends only from the leader, so without this a node that is cut off from the leader alone would never hear of a change.
+ */
+public final class MetadataCatchUp {
+    private static final Logger LOG = LoggerFactory.getLogger(MetadataCatchUp.class);
+
+    /** The answer shares its connection with the heartbeats. */
+    private static final int MAX_ANSWER_BYTES = 1 << 20;
+
+    private final int nodeId;
+    private final MetadataView metadata;
+    private final Leadership leadership;
+    private final BiFunction<Integer, ByteString, CompletableFuture<ByteString>> peers;
+    private final Set<Integer> beingAsked = ConcurrentHashMap.newKeySet();
+    private final AtomicBoolean fetching = new AtomicBoolean();
+    private MetadataLease.State logged = MetadataLease.State.CONFIRMED;
+
+    public MetadataCatchUp(
+            int nodeId,
+            Set<Integer> voters,
+            MetadataView metadata,
+            Leadership leadership,
+            BiFunction<Integer, ByteString, CompletableFuture<ByteString>> peers) {
+        this.nodeId = nodeId;
+        this.metadata = metadata;
+        this.leadership = leadership;
+        this.peers = peers;
+        if (voters.equals(Set.of(nodeId))) {
+            metadata.lease.confirm(MetadataLease.FOR_GOOD); // Nothing commits without it.
+        }
+    }
+
+    /** Answers a peer's {@code ask_progress}. For any thread. */
+    public static ImageProgress answer(NodeCall call, MetadataView metadata) {
+        // Read first, so that it never speaks for a later image than the one that is sent.
+        long confirmedAtMs = metadata.lease.confirmedAtMs();
+        ImageHistory history = metadata.history();
+        ImageProgress.Builder answer = progressOf(history.version());
+        if (confirmedAtMs != MetadataLease.NEVER) {
+            long nowMs = MetadataView.nowMs();
+            answer.setConfirmedMsAgo(nowMs - Math.min(confirmedAtMs, nowMs));
+        }
+        if (call.hasWritesAfter()) {
+            ImageProgress asker = call.getWritesAfter();
+            answer.addAllWrites(
+                    history.writesAfter(new ImageVersion(asker.getEra(), asker.getSequenceNr()), MAX_ANSWER_BYTES));
+        }
+        return answer.build();
+    }
+
+    /** To be called about once a second, by one thread. It does not block. */
+    public void tick() {
+        if (!metadata.ready().isDone()) {
+            return;
+        }
+        if (leads(nodeId)) {
+            metadata.lease.confirm(MetadataView.nowMs());
+        }
+        logChange();
+        for (int peer : leadership.livePeers()) {
+            if (beingAsked.add(peer)) {
+                var unused = compareWith(peer).whenComplete((done, failure) -> beingAsked.remove(peer));
+            }
+        }
+    }
+
+    private CompletableFuture<Void> compareWith(int peer) {
+        long askedAtMs = MetadataView.nowMs();
+        return ask(peer, NodeCall.newBuilder()).thenCompose(progress -> {
+            ImageVersion own = metadata.history().version();
+            // A node that names no era names no confirmation either, which only the leader can do without.
+            ImageVersion theirs =
+                    new ImageVersion(progress.hasEra() ? progress.getEra() : own.era(), progress.getSequenceNr());
+            long confirmedAtMs = progress.hasConfirmedMsAgo()
+                    ? askedAtMs - progress.getConfirmedMsAgo()
+                    : !progress.hasEra() && leads(peer) ? askedAtMs : MetadataLease.NEVER;
+            CompletableFuture<Void> fetched = progress.hasEra() && theirs.era() == own.era() && own.isBefore(theirs)
+                    ? fetchFrom(peer, own)
+                    : completedFuture(null);
+            return fetched.whenComplete((done, failure) -> metadata.lease.onReport(
+                    peer, theirs, confirmedAtMs, metadata.history().version(), MetadataView.nowMs()));
+        });
+    }
+
+    /** From one peer at a time, for all would send the same. */
+    private CompletableFuture<Void> fetchFrom(int peer, ImageVersion own) {
+        if (fetching.getAndSet(true)) {
+            return completedFuture(null);
+        }
+        return ask(peer, NodeCall.newBuilder().setWritesAfter(progressOf(own)))
+                .thenAcceptAsync(answer -> metadata.onPeersWrites(own.era(), answer.getWritesList()))
+                .whenComplete((done, failure) -> fetching.set(false));
+    }
+
+    private CompletableFuture<ImageProgress> ask(int peer, NodeCall.Builder call) {
+        return peers.apply(peer, call.setAskProgress(true).build().toByteString())
+                .thenApply(answer -> Protos.parse(ImageProgress.parser(), answer));
+    }
+
+    private static ImageProgress.Builder progressOf(ImageVersion version) {
+        return ImageProgress.newBuilder().setEra(version.era()).setSequenceNr(version.sequenceNr());
+    }
+
+    private boolean leads(int node) {
+        return leadership
+                .leaderOf(PartitionId.METADATA)
+                .filter(claim -> claim.leader().nodeId() == node)
+                .isPresent();
+    }
+
+    private void logChange() {
+        MetadataLease.State state = metadata.lease.stateAt(MetadataView.nowMs());
+        if (state != logged) {
+            switch (state) {
+                case CONFIRMED -> LOG.info("node {} knows again that its metadata is current", nodeId);
+                case UNCONFIRMED ->
+                    LOG.warn(
+                            "node {} has had no word of the controller for {} s, not even through a peer. Meanwhile it takes no SCRAM logins, and if ACLs are on it serves only super users",
+                            nodeId,
+                            MetadataLease.DURATION_MS / 1000);
+                case BEHIND ->
+                    LOG.warn("node {} lacks metadata that a peer has, and serves no clients until it has it", nodeId);
+            }
+        }
+        logged = state;
+    }
+}
