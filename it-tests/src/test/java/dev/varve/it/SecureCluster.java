@@ -143,8 +143,8 @@ final class SecureCluster implements AutoCloseable {
                 "listener.name.sasl_plaintext.plain.sasl.jaas.config",
                 users.stream()
                         .map(user -> "user_%s=\"%s-secret\"".formatted(user, user))
-                        .collect(joining(
-                                " ", "org.apache.kafka.common.security.plain.PlainLoginModule required ", ";")),
+                        .collect(
+                                joining(" ", "org.apache.kafka.common.security.plain.PlainLoginModule required ", ";")),
                 "listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config",
                 "org.apache.kafka.common.security.scram.ScramLoginModule required;",
                 "authorizer.class.name",

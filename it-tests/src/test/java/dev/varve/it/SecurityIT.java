@@ -5,10 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
-import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -392,24 +390,10 @@ class SecurityIT {
     void aStrangerOnThePeerOrClusterPortIsShutOutWhereANodeIsKeptWaitingForMore(int port, @Nullable String certificate)
             throws Exception {
         secure.cluster.node(1).awaitLog("joined the management plane");
-        assertThat(isShutOut(port, certificate)).isTrue();
-        assertThat(isShutOut(port, "node-2")).isFalse();
-    }
-
-    /** The one byte is no fault on either port, so only who sends it can get the connection closed. */
-    private static boolean isShutOut(int port, @Nullable String certificate) throws Exception {
-        try (Socket socket = secure.certificates
-                .context(certificate)
-                .getSocketFactory()
-                .createSocket(InetAddress.getLoopbackAddress(), secure.cluster.node(1).port + port)) {
-            socket.getOutputStream().write(0);
-            socket.setSoTimeout("node-2".equals(certificate) ? 200 : 5000);
-            return socket.getInputStream().read() < 0;
-        } catch (SocketTimeoutException waiting) {
-            return false;
-        } catch (IOException closed) {
-            return true;
-        }
+        int number = secure.cluster.node(1).port + port;
+        assertThat(PeerPortsIT.isShutOut(secure.certificates, number, certificate))
+                .isTrue();
+        assertThat(PeerPortsIT.isShutOut(secure.certificates, number, "node-2")).isFalse();
     }
 
     @Test

@@ -56,8 +56,8 @@ final class SettingChanges {
                     .formatted(scope, image.nodes().keySet()));
         }
         request.getChangesList().forEach(change -> NodeDefaults.requireDynamic(change.getName()));
-        Map<String, String> settings =
-                NodeDefaults.validate(apply(request, image.defaultsOf(scope), TopicSetting::withNodeKey));
+        Map<String, String> settings = NodeDefaults.validate(
+                apply(request, NodeDefaults.inForce(image.defaultsOf(scope)), TopicSetting::withNodeKey));
         return settings.equals(image.defaultsOf(scope))
                 ? Decision.NOTHING_TO_DO
                 : Decision.write(MetadataEvent.newBuilder()

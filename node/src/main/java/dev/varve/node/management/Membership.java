@@ -70,15 +70,6 @@ public final class Membership implements AutoCloseable {
             Leadership leadership,
             ControllerClient.Peers peers,
             Answers answers,
-            Optional<PeerTrust> trust) {
-        this(config, leadership, peers, answers, trust, new LimitMonitor());
-    }
-
-    public Membership(
-            ServerConfig config,
-            Leadership leadership,
-            ControllerClient.Peers peers,
-            Answers answers,
             Optional<PeerTrust> trust,
             LimitMonitor limits) {
         connections = limits.named("cluster_port_connections");

@@ -9,7 +9,13 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** All that a node's ports need to tell who is there, and what they may do. */
-public record Security(Keys keys, Users users, Authorizer authorizer, Optional<PeerTrust> peers, Executor handshakes, MetadataView metadata) {
+public record Security(
+        Keys keys,
+        Users users,
+        Authorizer authorizer,
+        Optional<PeerTrust> peers,
+        Executor handshakes,
+        MetadataView metadata) {
     /** {@code pools} makes one of a name. */
     public static Security of(ServerConfig config, Keys keys, MetadataView metadata, Function<String, Executor> pools) {
         Supplier<Optional<AccessImage>> image =

@@ -81,9 +81,9 @@ public record Users(List<Listener> listeners, Supplier<Optional<AccessImage>> im
                 .build();
     }
 
-    private static Optional<ScramCredential> credential(Optional<AccessImage> known, String user, ScramMechanism scram) {
-        return known
-                .flatMap(access -> access.credential(user, scram.type()))
+    private static Optional<ScramCredential> credential(
+            Optional<AccessImage> known, String user, ScramMechanism scram) {
+        return known.flatMap(access -> access.credential(user, scram.type()))
                 .map(stored -> new ScramCredential(
                         stored.getSalt().toByteArray(),
                         stored.getStoredKey().toByteArray(),
