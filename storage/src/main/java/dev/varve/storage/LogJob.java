@@ -23,7 +23,7 @@ public record LogJob(Work work, Runnable finish) {
         });
     }
 
-    LogJob followedBy(LogJob next) {
+    public LogJob followedBy(LogJob next) {
         return new LogJob(
                         () -> {
                             work.run();

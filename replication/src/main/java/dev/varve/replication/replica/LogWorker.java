@@ -1,5 +1,8 @@
 package dev.varve.replication.replica;
 
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import dev.varve.storage.CommitPointFile;
 import dev.varve.replication.core.Cut;
 import dev.varve.replication.core.DurableState;
 import dev.varve.replication.core.Marker;
@@ -21,11 +24,16 @@ import org.jspecify.annotations.Nullable;
  * appended while the last was running. Checkpoints have a lane of their own, so that no acknowledgement waits for one.
  */
 final class LogWorker {
+    private static final Logger LOG = LoggerFactory.getLogger(LogWorker.class);
+
     /** With the two below, this bounds what recovery reads of data that was synced. */
     private static final long CHECKPOINT_BYTES = 32 << 20;
 
     private static final long QUIET_CHECKPOINT_BYTES = 64 << 10;
     private static final long QUIET_CHECKPOINT_MS = 30_000;
+
+    /** The least time between two writes of the commit point, as for Kafka's high watermark checkpoint. */
+    private static final long COMMIT_POINT_MS = 5000;
 
     /** One that is {@code alone} also waits for the bookkeeping. */
     private record Urgent(IoTask<LogJob> begin, boolean alone, Step then) {}
@@ -45,6 +53,9 @@ final class LogWorker {
     private @Nullable Runnable onceIdle;
     private @Nullable HeldCheckpoint heldCheckpoint;
     private @Nullable LogJob epochsJob;
+    private long commitPoint;
+    private long writtenCommitPoint;
+    private long commitPointAtMs;
     private long wantedSyncOffset;
     private long unsyncedSinceMs = Raft.NEVER;
     private boolean syncedSinceCheckpoint = true;
@@ -83,6 +94,28 @@ final class LogWorker {
             byOffset.put(offset, new LogDirectory.EpochStart(marker.epoch(), offset));
         }
         epochsJob = new LogJob(() -> directory.writeEpochs(List.copyOf(byOffset.values())), () -> {});
+    }
+
+    /** Notes an offset for {@link CommitPointFile}. */
+    void writeCommitPointSoon(long offset) {
+        commitPoint = offset;
+    }
+
+    /** Only the offline tools read that file, so a failure costs the replica nothing. */
+    private LogJob commitPointJob() {
+        long offset = commitPoint;
+        boolean changed = offset != writtenCommitPoint;
+        writtenCommitPoint = offset;
+        commitPointAtMs = host.monotonicMs() + COMMIT_POINT_MS;
+        return new LogJob(() -> {
+            try {
+                if (changed) {
+                    CommitPointFile.write(directory.disk(), directory.path(), offset);
+                }
+            } catch (IOException e) {
+                LOG.debug("{}: cannot write its commit point", directory.path(), e);
+            }
+        }, () -> {});
     }
 
     /** A barrier: the replica must leave the log alone until {@code then} runs. */
@@ -124,9 +157,10 @@ final class LogWorker {
                     boolean worthIt =
                             log.rolledSinceCheckpoint() || log.bytesSinceCheckpoint() >= QUIET_CHECKPOINT_BYTES;
                     log.writeIndexes();
-                    return worthIt && log.repairs().isSound() && commitOffset == log.endOffset()
+                    LogJob sync = worthIt && log.repairs().isSound() && commitOffset == log.endOffset()
                             ? log.checkpoint()
                             : log.sync();
+                    return sync.followedBy(commitPointJob());
                 },
                 /* alone= */ true,
                 then));
@@ -180,14 +214,20 @@ final class LogWorker {
             LogJob job = epochsJob;
             epochsJob = null;
             bookkeeping.runRoutine(job);
+        } else if (host.monotonicMs() >= commitPointDueMs()) {
+            bookkeeping.runRoutine(commitPointJob());
         }
+    }
+
+    private long commitPointDueMs() {
+        return commitPoint == writtenCommitPoint ? Raft.NEVER : commitPointAtMs;
     }
 
     /** When {@link #poll} is next needed even if nothing happens. */
     long deadlineMs() {
         return Math.min(
                 !records.busy && log.endOffset() > log.syncedOffset() ? flushAtMs() : Raft.NEVER,
-                !bookkeeping.busy && heldCheckpoint == null ? quietCheckpointAtMs : Raft.NEVER);
+                bookkeeping.busy ? Raft.NEVER : Math.min(heldCheckpoint == null ? quietCheckpointAtMs : Raft.NEVER, commitPointDueMs()));
     }
 
     private long flushAtMs() {

@@ -411,6 +411,10 @@ public final class ReplicaDriver {
         if (!next.markers().equals(status.markers()) || next.logStart() != status.logStart()) {
             worker.writeEpochsSoon(state);
         }
+        // A sole voter commits all that it holds, and the tools know that.
+        if (next.current() && next.markers().last().voters().size() > 1 && raft.room() == Room.PLENTY) {
+            worker.writeCommitPointSoon(next.commitOffset());
+        }
         chronicle.onStatus(status, next);
         status = next;
         host.publish(next);

@@ -1,5 +1,6 @@
 package dev.varve.replication.simulation;
 
+import dev.varve.storage.CommitPointFile;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.replica.Outcome;
@@ -103,6 +104,22 @@ class RecoveryScenarioTest {
         node.configure(SimulatedCluster.with(RetentionPolicy.of(1000, -1, 0.1), 1 << 20, 1));
         cluster.runUntilQuiet();
         assertThat(node.segmentFiles()).isEmpty();
+    }
+
+    @Test
+    void theCommitPointOnDiskCatchesUpAndNeverCoversAnUncommittedTail() throws IOException {
+        cluster = SimulatedCluster.started(3, SimulatedCluster.durable());
+        cluster.produceAcknowledged(5);
+        cluster.runUntilQuiet();
+        SimulatedNode old = cluster.leader();
+        cluster.network.isolate(old);
+        cluster.produce(old, Batches.of("never committed"));
+        cluster.scheduler.advance(10_000);
+
+        assertThat(old.status(0).endOffset()).isEqualTo(6);
+        for (SimulatedNode each : cluster.nodes) {
+            assertThat(CommitPointFile.read(each.disk, SimulatedNode.directoryOf(0))).contains(5L);
+        }
     }
 
     private Outcome<Slice> read(SimulatedNode from, long offset) {
