@@ -23,6 +23,7 @@ import dev.varve.node.management.Inspections;
 import dev.varve.node.management.LocalReports;
 import dev.varve.node.management.Membership;
 import dev.varve.node.metadata.Freshness;
+import dev.varve.node.metadata.MetadataCatchUp;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metrics.CensusTaker;
@@ -146,7 +147,12 @@ public final class Node implements AutoCloseable {
         membership = new Membership(config, leadership, this::callPeer, questions, security.peers(), meters.limits());
         Upkeep.Services kept = new Upkeep.Services(
                 self, replicas, leadership, metadata, controller, directories.watches(), producerRoom, meters.limits());
-        upkeep = new Upkeep(config.upkeep(), kept, hearsay, this::onIdentityLost);
+        upkeep = new Upkeep(
+                config.upkeep(),
+                kept,
+                hearsay,
+                new MetadataCatchUp(config.nodeId(), config.voters().keySet(), metadata, leadership, this::callPeer),
+                this::onIdentityLost);
         leadership.addListener(replicas);
         actors = new NodeActors(
                 new ReplicaServices(

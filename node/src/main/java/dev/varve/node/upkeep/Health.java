@@ -32,7 +32,7 @@ final class Health {
         NodeHealth.Builder health = NodeHealth.newBuilder()
                 .setNode(node.self())
                 .setReachable(true)
-                .setReady(node.metadata().ready().isDone())
+                .setReady(node.metadata().ready().isDone() && !node.metadata().isBehind())
                 .setDevPort(Supervisor.ofThisNode().map(Address::port).orElse(0));
         node.disks()
                 .forEach(disk -> health.addDirectoriesBuilder()

@@ -1,12 +1,10 @@
 package dev.varve.replication.replica;
 
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import dev.varve.storage.CommitPointFile;
 import dev.varve.replication.core.Cut;
 import dev.varve.replication.core.DurableState;
 import dev.varve.replication.core.Marker;
 import dev.varve.replication.core.Raft;
+import dev.varve.storage.CommitPointFile;
 import dev.varve.storage.Log;
 import dev.varve.storage.LogDirectory;
 import dev.varve.storage.LogJob;
@@ -18,6 +16,8 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Runs a log's jobs off the replica's thread, and decides when to sync and checkpoint. One fsync covers all that was
@@ -107,15 +107,17 @@ final class LogWorker {
         boolean changed = offset != writtenCommitPoint;
         writtenCommitPoint = offset;
         commitPointAtMs = host.monotonicMs() + COMMIT_POINT_MS;
-        return new LogJob(() -> {
-            try {
-                if (changed) {
-                    CommitPointFile.write(directory.disk(), directory.path(), offset);
-                }
-            } catch (IOException e) {
-                LOG.debug("{}: cannot write its commit point", directory.path(), e);
-            }
-        }, () -> {});
+        return new LogJob(
+                () -> {
+                    try {
+                        if (changed) {
+                            CommitPointFile.write(directory.disk(), directory.path(), offset);
+                        }
+                    } catch (IOException e) {
+                        LOG.debug("{}: cannot write its commit point", directory.path(), e);
+                    }
+                },
+                () -> {});
     }
 
     /** A barrier: the replica must leave the log alone until {@code then} runs. */
@@ -227,7 +229,9 @@ final class LogWorker {
     long deadlineMs() {
         return Math.min(
                 !records.busy && log.endOffset() > log.syncedOffset() ? flushAtMs() : Raft.NEVER,
-                bookkeeping.busy ? Raft.NEVER : Math.min(heldCheckpoint == null ? quietCheckpointAtMs : Raft.NEVER, commitPointDueMs()));
+                bookkeeping.busy
+                        ? Raft.NEVER
+                        : Math.min(heldCheckpoint == null ? quietCheckpointAtMs : Raft.NEVER, commitPointDueMs()));
     }
 
     private long flushAtMs() {

@@ -1,12 +1,12 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.storage.CommitPointFile;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.state.Space;
+import dev.varve.storage.CommitPointFile;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.Hole;
@@ -118,7 +118,8 @@ class RecoveryScenarioTest {
 
         assertThat(old.status(0).endOffset()).isEqualTo(6);
         for (SimulatedNode each : cluster.nodes) {
-            assertThat(CommitPointFile.read(each.disk, SimulatedNode.directoryOf(0))).contains(5L);
+            assertThat(CommitPointFile.read(each.disk, SimulatedNode.directoryOf(0)))
+                    .contains(5L);
         }
     }
 
