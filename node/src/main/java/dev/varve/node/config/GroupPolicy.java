@@ -6,7 +6,7 @@ import java.util.Map;
 /**
  * A node's settings for consumer groups.
  *
- * @param replicationFactor of the offsets topic; -1 for the number of registered nodes, at most 3
+ * @param replicationFactor of the offsets topic, or -1. It counts only above the 3 that the controller keeps anyway
  */
 public record GroupPolicy(
         int partitions,

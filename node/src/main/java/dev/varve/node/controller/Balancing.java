@@ -1,5 +1,7 @@
 package dev.varve.node.controller;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.common.NodeInfo;
@@ -21,8 +23,10 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.kafka.common.errors.InvalidRequestException;
 
-/** Plans the moves that drain a node or even the cluster out. Nodes that are down get nothing, and unless drained keep all. */
+/** Plans the moves that drain a node, even the cluster out or grow internal topics. Nodes that are down get nothing, and unless drained keep all. */
 final class Balancing {
+    private static final int NO_NODE = -1;
+
     private final MetadataImage image;
     private final Set<Integer> drained = new HashSet<>();
     private final List<Integer> open;
@@ -60,6 +64,12 @@ final class Balancing {
                     "No other node is running that could take over from node %d.".formatted(request.getNodeId()));
         }
         balancing.plan.values().forEach(balancing::leaveDrainedNodes);
+        for (PartitionId partition : new InternalTopics(balancing.image, live).dueToShrink()) {
+            List<Integer> nodes = requireNonNull(balancing.plan.get(partition));
+            if (nodes.stream().anyMatch(balancing.open::contains)) {
+                nodes.retainAll(balancing.open);
+            }
+        }
         return balancing.decide(List.of(marked));
     }
 
@@ -68,6 +78,23 @@ final class Balancing {
         balancing.plan.values().forEach(balancing::leaveDrainedNodes);
         balancing.untilStill(balancing::evenReplicas);
         balancing.untilStill(balancing::evenLeaders);
+        return balancing.decide(List.of());
+    }
+
+    static Decision growInternalTopics(MetadataImage image, Set<Integer> live) {
+        InternalTopics internal = new InternalTopics(image, live);
+        List<PartitionId> ready = internal.readyToGrow();
+        if (ready.isEmpty()) {
+            return Decision.NOTHING_TO_DO;
+        }
+        Balancing balancing = new Balancing(image, live);
+        for (PartitionId partition : ready) {
+            List<Integer> nodes = requireNonNull(balancing.plan.get(partition));
+            while (nodes.size() < internal.minReplicas()) {
+                int added = balancing.bestInPlaceOf(NO_NODE, nodes).orElseThrow();
+                balancing.change(nodes, () -> nodes.add(added));
+            }
+        }
         return balancing.decide(List.of());
     }
 

@@ -35,13 +35,14 @@ final class Changes {
         this.placement = new Placement(image);
     }
 
-    static Decision reassign(MetadataImage image, ControllerCommand.Reassign request, boolean repeated) {
+    static Decision reassign(
+            MetadataImage image, Set<Integer> live, ControllerCommand.Reassign request, boolean repeated) {
         Changes changes = new Changes(image);
+        InternalTopics internal = new InternalTopics(image, live);
         ControllerReply.Builder reply = ControllerReply.newBuilder();
         for (Move move : request.getMovesList()) {
             try {
-                changes.reassign(
-                        Protos.fromProto(move.getPartition()), move, request.getKeepReplicationFactor(), repeated);
+                changes.reassign(move, request.getKeepReplicationFactor(), repeated, internal);
                 reply.addResultsBuilder();
             } catch (ApiException e) {
                 reply.addResultsBuilder()
@@ -52,12 +53,14 @@ final class Changes {
         return new Decision(changes.events(), reply.build());
     }
 
-    private void reassign(PartitionId partition, Move move, boolean keepReplicationFactor, boolean repeated) {
+    private void reassign(Move move, boolean keepReplicationFactor, boolean repeated, InternalTopics internal) {
+        PartitionId partition = Protos.fromProto(move.getPartition());
         PartitionAssignment old = find(partition)
                 .orElseThrow(() -> new UnknownTopicOrPartitionException("The partition does not exist."));
         List<Integer> nodes = move.getNodeIdsList();
         if (move.getCancel()) {
             if (TopicImage.isReassigning(old)) {
+                internal.requireEnoughReplicas(partition, old.getNodesBeforeList());
                 moveTo(partition, old.getNodesBeforeList());
             } else if (!repeated) {
                 throw new NoReassignmentInProgressException("The partition is not being reassigned.");
@@ -75,6 +78,7 @@ final class Changes {
             throw new InvalidReplicationFactorException("The replication factor would change from %d to %d."
                     .formatted(old.getReplicasCount(), nodes.size()));
         }
+        internal.requireEnoughReplicas(partition, nodes);
         moveTo(partition, nodes);
     }
 

@@ -13,6 +13,7 @@ import dev.varve.proto.metadata.TopicCreated;
 import dev.varve.proto.metadata.TopicSettingsChanged;
 import dev.varve.replication.Protos;
 import dev.varve.replication.core.Eras;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeMap;
@@ -34,6 +35,7 @@ import org.slf4j.LoggerFactory;
 final class Controller extends EventSourcedBehavior<Controller.Command, MetadataEvent, Controller.State> {
     private static final Logger LOG = LoggerFactory.getLogger(Controller.class);
     private static final String PERSISTENCE_ID = "controller";
+    private static final Duration GROW_INTERVAL = Duration.ofSeconds(1);
 
     /** A snapshot is taken once this many events more have been written than it would hold. */
     static final int SNAPSHOT_SLACK_EVENTS = 500;
@@ -45,6 +47,8 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
     private record Found() implements Command {}
 
     private record TakeSnapshot() implements Command {}
+
+    private record GrowInternalTopics() implements Command {}
 
     record State(MetadataImage image, long eventsSinceSnapshot) {
         State apply(MetadataEvent event) {
@@ -67,10 +71,12 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
 
     /** Stops when a write fails, for it cannot know then what the journal holds. */
     static Behavior<Command> create(ControllerServices services) {
-        return Behaviors.setup(context -> {
+        return Behaviors.setup(context -> Behaviors.withTimers(timers -> {
             context.getSelf().tell(new Found());
+            // Nodes come up without any command, so no event marks the time for this.
+            timers.startTimerWithFixedDelay(new GrowInternalTopics(), GROW_INTERVAL);
             return new Controller(context, services);
-        });
+        }));
     }
 
     @Override
@@ -95,6 +101,7 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
                 .onCommand(Execute.class, this::onExecute)
                 .onCommand(Found.class, (state, found) -> onFound(state))
                 .onCommand(TakeSnapshot.class, (state, take) -> onTakeSnapshot(state))
+                .onCommand(GrowInternalTopics.class, (state, grow) -> onGrowInternalTopics(state))
                 .build();
     }
 
@@ -135,6 +142,13 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
                 context.getSelf().tell(new TakeSnapshot());
             }
         });
+    }
+
+    private Effect<MetadataEvent, State> onGrowInternalTopics(State state) {
+        List<MetadataEvent> events = Balancing.growInternalTopics(
+                        state.image(), services.liveNodes().get())
+                .events();
+        return Effect().persist(events).thenRun(() -> events.forEach(event -> log(event, state.image())));
     }
 
     private Effect<MetadataEvent, State> onTakeSnapshot(State state) {

@@ -58,7 +58,7 @@ final class Rules {
                                     .setFirstProducerId(image.nextProducerId())
                                     .setProducerIdCount(PRODUCER_ID_BLOCK));
                 case ALTER_SETTINGS -> SettingChanges.decide(command.getAlterSettings(), image);
-                case REASSIGN -> Changes.reassign(image, command.getReassign(), command.getRepeated());
+                case REASSIGN -> Changes.reassign(image, liveNodes, command.getReassign(), command.getRepeated());
                 case REPLACE -> Changes.replace(image, command.getReplace());
                 case FINISH -> Changes.finish(image, command.getFinish());
                 case DRAIN -> Balancing.drain(image, liveNodes, command.getDrain());
@@ -115,8 +115,10 @@ final class Rules {
                 replicationFactor(request.getReplicationFactor()); // Kafka names this fault first.
             }
             requireRoomFor(request.getPartitions());
-            nodes = placement.spread(
-                    List.of(), request.getPartitions(), replicationFactor(request.getReplicationFactor()), liveNodes);
+            int asked = replicationFactor(request.getReplicationFactor());
+            int replicas =
+                    request.getInternal() ? new InternalTopics(image, liveNodes).replicasAtCreation(asked) : asked;
+            nodes = placement.spread(List.of(), request.getPartitions(), replicas, liveNodes);
         }
         if (!request.getInternal()) {
             requireRoomOn(nodes);
