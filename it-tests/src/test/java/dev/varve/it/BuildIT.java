@@ -1,0 +1,23 @@
+package dev.varve.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.api.Test;
+
+/** The build, as a user runs it. */
+class BuildIT {
+    @Test
+    void skipTestsSkipsTheIntegrationTestsUnderAnyCollector() {
+        ProcessBuilder maven = Programs.command(
+                        Programs.installed("mvn", "maven"),
+                        "-B",
+                        "--offline",
+                        "--non-recursive",
+                        "-DskipTests",
+                        "org.apache.maven.plugins:maven-failsafe-plugin:integration-test")
+                .directory(Programs.ROOT.toFile());
+        maven.environment().put("MAVEN_OPTS", "-XX:+UseSerialGC");
+
+        assertThat(Programs.run(maven).lines()).contains("[INFO] Tests are skipped.");
+    }
+}
