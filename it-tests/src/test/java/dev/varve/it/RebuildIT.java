@@ -7,10 +7,12 @@ import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -44,6 +46,14 @@ class RebuildIT {
             cluster.node(1).awaitLog("t-0: this node's replica is lost");
             cluster.awaitHealth();
 
+            cluster.node(1).kill();
+            Files.writeString(
+                    cluster.node(1).data.resolve("t-0/partition.metadata"),
+                    "version: 0\ntopic_id: " + Uuid.randomUuid());
+            cluster.start().node(1).awaitLog("t-0: what is left of the lost replica is in");
+            awaitNothingSetAside(cluster.node(1));
+            cluster.awaitHealth();
+
             Files.move(cluster.node(2).data, directory.resolve("taken away"));
             cluster.node(2).awaitLog("node 2 starts again, to be rebuilt");
             cluster.awaitIdenticalReplicas("t-0");
@@ -52,6 +62,7 @@ class RebuildIT {
             cluster.node(3).kill();
             flip(cluster.node(3).data.resolve("varve.state"), 30);
             cluster.start().node(3).awaitLog("begins anew, and will be rebuilt from the other nodes");
+            awaitNothingSetAside(cluster.node(3));
             cluster.awaitHealth();
             assertThat(cluster.nodes)
                     .allSatisfy(node -> assertThat(node.bytesOf("t-0")).isEqualTo(sound));
@@ -70,11 +81,11 @@ class RebuildIT {
     private static void forceTheLastCopy(Cluster cluster) throws Exception {
         cluster.nodes.forEach(Server::kill);
         Trees.delete(cluster.node(1).data);
-        Trees.delete(cluster.node(2).data);
+        Files.delete(cluster.node(2).data.resolve("varve.state"));
         for (Server node : cluster.nodes) {
             node.start();
         }
-        cluster.nodes.forEach(node -> node.awaitLog("is connected"));
+        cluster.nodes.forEach(node -> node.awaitLog("has no metadata yet"));
         Programs.eventually()
                 .until(() -> !cluster.varve("", "cluster", "status").output().matches("(?s).*(unreachable|offline).*"));
 
@@ -93,10 +104,23 @@ class RebuildIT {
         cluster.varve("", "cluster", "force-leader", "__consumer_offsets-0", "--yes")
                 .lines();
 
-        cluster.awaitHealth();
+        cluster.awaitInSync("t", 3);
         cluster.write("t", List.of("afterwards"), Map.of());
         cluster.awaitIdenticalReplicas("t-0");
         assertThat(cluster.values("t")).hasSize(101).startsWith("v-0").endsWith("v-99", "afterwards");
+
+        // What node 2 held may have been more than the forced leader had.
+        Path kept = setAside(cluster.node(2)).get(0);
+        Programs.eventually()
+                .untilAsserted(
+                        () -> assertThat(cluster.varve("", "cluster", "status").output())
+                                .contains(kept.resolve("t-0") + ": a forced election went on without these records"));
+        cluster.varve("", "topic", "alter", "t", "--config", "retention.ms=1s").lines();
+        Programs.eventually()
+                .untilAsserted(() -> assertThat(kept.resolve("t-0")).doesNotExist());
+        assertThat(kept.resolve("__consumer_offsets-0")).isNotEmptyDirectory();
+        Trees.delete(kept);
+        cluster.awaitHealth();
     }
 
     @Test
@@ -121,7 +145,37 @@ class RebuildIT {
                     .startsWith("Node 1 lacks offsets 1 to 1.")
                     .endsWith("t-0 has no holes now.\n");
             assertThat(cluster.values("t")).containsExactly("a", "c", "d");
+
+            // A last batch that has rotted looks like a torn write.
+            Path last = node.files("t-0", ".log").get(1);
+            int intact = (int) Files.size(last);
+            cluster.write("t", List.of("e"), Map.of());
+            node.kill();
+            flip(last, Files.size(last) - 1);
+            byte[] damaged = Arrays.copyOfRange(Files.readAllBytes(last), intact, (int) Files.size(last));
+            assertThat(cluster.start().values("t")).containsExactly("a", "c", "d");
+            assertThat(setAside(node))
+                    .singleElement()
+                    .satisfies(kept ->
+                            assertThat(kept.resolve("00000000000000000004.log")).hasBinaryContent(damaged));
+            Programs.eventually()
+                    .untilAsserted(() -> assertThat(
+                                    cluster.varve("", "cluster", "status").output())
+                            .contains(
+                                    "node 1 keeps " + damaged.length + " B in "
+                                            + setAside(node).get(0),
+                                    "recovery cut this off the only copy"));
+            cluster.admin().deleteTopics(List.of("t")).all().get();
+            awaitNothingSetAside(node);
         }
+    }
+
+    private static void awaitNothingSetAside(Server node) {
+        Programs.eventually().untilAsserted(() -> assertThat(setAside(node)).isEmpty());
+    }
+
+    private static List<Path> setAside(Server node) throws IOException {
+        return node.files("", ".lost");
     }
 
     private static void flip(Path file, long position) throws IOException {

@@ -58,6 +58,8 @@ final class DataDirectories implements AutoCloseable {
     private static final String LOCK_FILE = ".lock";
     private static final Pattern PARTITION_DIRECTORY = Pattern.compile(".+-[0-9]+");
 
+    private static final Pattern SET_ASIDE_REPLICA = Pattern.compile(".+-[0-9]+\\.[^.]+\\.lost");
+
     private final ServerConfig config;
     private final int nodeId;
     private final Meters meters;
@@ -251,14 +253,17 @@ final class DataDirectories implements AutoCloseable {
 
     /** Replicas without their votes and epochs cannot be used, but nothing is deleted that an operator might want. */
     private static void setAside(Mount mount, String problem) throws IOException {
-        Path aside = Files.createDirectory(mount.path().resolve(System.currentTimeMillis() + ".lost"));
+        Path aside =
+                Files.createDirectory(mount.path().resolve(System.currentTimeMillis() + LogDirectory.ASIDE_SUFFIX));
         LOG.error(
-                "{} begins anew, and will be rebuilt from the other nodes: {}. What it held is in {}, and can be deleted",
+                "{} begins anew, and will be rebuilt from the other nodes: {}. What it held is in {}",
                 mount.path(),
                 problem,
                 aside);
         for (String name : mount.files().disk().list(mount.path())) {
-            if (PARTITION_DIRECTORY.matcher(name).matches() || name.equals(StateLog.FILE_NAME)) {
+            if (PARTITION_DIRECTORY.matcher(name).matches()
+                    || name.equals(StateLog.FILE_NAME)
+                    || SET_ASIDE_REPLICA.matcher(name).matches()) {
                 Files.move(mount.path().resolve(name), aside.resolve(name));
             }
         }
@@ -270,7 +275,7 @@ final class DataDirectories implements AutoCloseable {
         LogDirectory directory = metadataHome().partitionDirectory(PartitionId.METADATA_TOPIC, 0);
         if (directory.exists()) {
             LOG.warn(
-                    "what is left of the lost replica of the metadata is in {}, and can be deleted",
+                    "what is left of the lost replica of the metadata is in {}",
                     directory.setAside(Long.toString(System.currentTimeMillis())));
         }
     }

@@ -31,6 +31,7 @@ import dev.varve.node.metrics.Meters;
 import dev.varve.node.security.Keys;
 import dev.varve.node.security.Security;
 import dev.varve.node.upkeep.DiskThreads;
+import dev.varve.node.upkeep.LostDirectoryCleaner;
 import dev.varve.node.upkeep.Operations;
 import dev.varve.node.upkeep.RateLimit;
 import dev.varve.node.upkeep.Upkeep;
@@ -113,6 +114,7 @@ public final class Node implements AutoCloseable {
     private final CompletableFuture<Void> httpOpen = new CompletableFuture<>();
     private final Membership membership;
     private final Upkeep upkeep;
+    private final List<LostDirectoryCleaner> lostDirectoryCleaners;
 
     private MetadataImage assigned = MetadataImage.EMPTY;
     private volatile boolean closing;
@@ -170,6 +172,9 @@ public final class Node implements AutoCloseable {
         groups = actors.hostGroups(
                 new Groups.Services(config.groups(), metadata, threads.workers.readers(), new AtomicLong()));
         Operations operations = new Operations(kept, config.voters().keySet(), cluster.joined(), this::callPeer);
+        lostDirectoryCleaners = kept.disks().stream()
+                .map(disk -> new LostDirectoryCleaner(config, operations, disk))
+                .toList();
         CensusTaker census = new CensusTaker(config.nodeId(), replicas, directories.byId(), meters);
         calls = new NodeCalls(
                 kept, membership, operations, census, new GroupListings(new GroupClient(groups, metadata)));
@@ -300,6 +305,7 @@ public final class Node implements AutoCloseable {
                                     .toList());
                     upkeep.hurry();
                     membership.start();
+                    lostDirectoryCleaners.forEach(LostDirectoryCleaner::start);
                 })
                 .exceptionally(cause -> halt("cannot join the cluster", cause));
         var unusedHttp = http.openAfter(metadata.ready(), backend)
@@ -312,15 +318,23 @@ public final class Node implements AutoCloseable {
         if (!metadata.ready().isDone() && !closing) {
             Set<Integer> absent = new TreeSet<>(config.voters().keySet());
             absent.removeAll(liveNodes());
-            String need = cluster.joined().isDone()
-                    ? "a majority of the voters must be running with their metadata"
-                    : "all voters must meet once to found a cluster";
             LOG.warn(
-                    "node {} serves no clients yet: {}, and it has no link to the nodes {}",
+                    "node {} serves no clients yet: {}",
                     config.nodeId(),
-                    need,
-                    absent);
+                    whyWaiting(cluster.joined().isDone(), absent));
         }
+    }
+
+    static String whyWaiting(boolean founded, Set<Integer> absentVoters) {
+        if (absentVoters.isEmpty()) {
+            return founded
+                    ? "no voter is missing, but the metadata has no leader that it has caught up with; see 'varve cluster status'"
+                    : "no voter is missing, and the cluster is being founded";
+        }
+        String need = founded
+                ? "a majority of the voters must be running with their metadata"
+                : "all voters must meet once to found a cluster";
+        return need + ", and it has no link to the nodes " + absentVoters;
     }
 
     private void followMetadata(Founding founding) {
@@ -409,6 +423,7 @@ public final class Node implements AutoCloseable {
         }
         closing = true;
         upkeep.close();
+        lostDirectoryCleaners.forEach(LostDirectoryCleaner::close);
         http.close();
         boolean metadataLost = Optional.ofNullable(replicas.find(PartitionId.METADATA))
                 .filter(ReplicaHandle::isLost)

@@ -19,23 +19,27 @@ final class CutTail {
 
     /** Durably copies what follows the last intact batch of a segment, and the later segments, into a new directory. */
     static void keep(LogDirectory log, Segment torn, Collection<Segment> later, Path path) throws IOException {
-        LogDirectory kept = new LogDirectory(log.files(), path);
+        // It gets its name only once it is whole. What a crash leaves of it goes at the next attempt.
+        Path staging = Path.of(log.asidePath("cut") + ".tmp");
+        LogDirectory kept = new LogDirectory(log.files(), staging);
+        kept.delete();
         try {
-            log.disk().createDirectory(path);
+            log.disk().createDirectory(staging);
             Optional<UUID> topicId = log.readTopicId();
             if (topicId.isPresent()) {
                 kept.writeTopicId(topicId.get());
             }
-            copy(log.disk(), torn.path(), torn.sizeInBytes(), SegmentFile.LOG.in(path, torn.endOffset()));
+            copy(log.disk(), torn.path(), torn.sizeInBytes(), SegmentFile.LOG.in(staging, torn.endOffset()));
             for (Segment segment : later) {
-                copy(log.disk(), segment.path(), 0, SegmentFile.LOG.in(path, segment.baseOffset()));
+                copy(log.disk(), segment.path(), 0, SegmentFile.LOG.in(staging, segment.baseOffset()));
             }
             kept.sync();
-            kept.syncParent();
         } catch (IOException e) {
-            kept.delete(); // Nothing has been cut, and the next attempt needs the room.
+            kept.delete(); // Nothing has been cut, and the other replicas need the room.
             throw e;
         }
+        log.disk().rename(staging, path);
+        kept.syncParent();
     }
 
     private static void copy(Disk disk, Path from, int position, Path to) throws IOException {

@@ -25,6 +25,8 @@ public record LogDirectory(FileCache files, Path path) {
     public static final String EPOCHS_FILE = "leader-epoch-checkpoint";
     private static final Pattern TOPIC_ID = Pattern.compile("version: 0\\s+topic_id: ([\\w-]{22})\\s*");
 
+    private static final Pattern EPOCH_LINE = Pattern.compile("(?m)^([0-9]{1,10}) [0-9]+$");
+
     /** A line of {@code leader-epoch-checkpoint}. */
     public record EpochStart(int epoch, long offset) {}
 
@@ -57,7 +59,21 @@ public record LogDirectory(FileCache files, Path path) {
         writeText(TOPIC_ID_FILE, "version: 0\ntopic_id: " + Ids.format(topicId));
     }
 
-    /** For Kafka's tools. Varve never reads it, so it is not synced. */
+    /** The last leader epoch that {@link #writeEpochs} was given, as far as that file has survived. */
+    public Optional<Integer> readLastEpoch() throws IOException {
+        Path file = path.resolve(EPOCHS_FILE);
+        return !disk().exists(file)
+                ? Optional.empty()
+                : EPOCH_LINE
+                        .matcher(StandardCharsets.UTF_8.decode(disk().readAll(file)))
+                        .results()
+                        .map(line -> Long.parseLong(line.group(1)))
+                        .filter(epoch -> epoch <= Integer.MAX_VALUE)
+                        .reduce((earlier, later) -> later)
+                        .map(Long::intValue);
+    }
+
+    /** For Kafka's tools. No replica depends on it, so it is not synced. */
     public void writeEpochs(List<EpochStart> epochs) throws IOException {
         StringBuilder text = new StringBuilder("0\n").append(epochs.size()).append('\n');
         epochs.forEach(start ->

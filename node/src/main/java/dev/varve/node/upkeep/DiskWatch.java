@@ -1,6 +1,7 @@
 package dev.varve.node.upkeep;
 
 import dev.varve.node.tools.Words;
+import dev.varve.proto.operations.NodeHealth;
 import dev.varve.replication.Failures;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
@@ -9,12 +10,14 @@ import dev.varve.replication.replica.LostReplicaException;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.StateLog;
+import dev.varve.storage.LogDirectory;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.DiskFile;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -46,6 +49,8 @@ public final class DiskWatch {
     private volatile boolean hangs;
     private volatile boolean wiped;
     private volatile String failure = "";
+    private volatile List<String> lostEntries = List.of();
+    private volatile List<NodeHealth.SetAside> setAside = List.of();
 
     public DiskWatch(DataDirectory data, DiskThreads threads) {
         this.data = data;
@@ -54,6 +59,23 @@ public final class DiskWatch {
 
     Path path() {
         return data.path();
+    }
+
+    DataDirectory data() {
+        return data;
+    }
+
+    /** The names that end in {@code .lost}, as last seen. */
+    List<String> lostEntries() {
+        return lostEntries;
+    }
+
+    List<NodeHealth.SetAside> setAside() {
+        return setAside;
+    }
+
+    void showSetAside(List<NodeHealth.SetAside> kept) {
+        setAside = kept;
     }
 
     /** Whether the state log has been deleted under the running node. */
@@ -131,7 +153,11 @@ public final class DiskWatch {
             if (modifiedMs != listedAtModifiedMs) {
                 // Times are coarse, so a change may hide behind one that has just been seen.
                 listedAtModifiedMs = Math.abs(System.currentTimeMillis() - modifiedMs) < 1000 ? 0 : modifiedMs;
-                failDeleted(disk, replicas);
+                List<String> names = disk.list(data.path());
+                lostEntries = names.stream()
+                        .filter(name -> name.endsWith(LogDirectory.ASIDE_SUFFIX))
+                        .toList();
+                failDeleted(disk, new HashSet<>(names), replicas);
             }
             failure = "";
         } catch (IOException e) {
@@ -142,8 +168,7 @@ public final class DiskWatch {
     }
 
     /** A replica would go on writing to its open files, and acknowledge what no restart could find. */
-    private void failDeleted(Disk disk, LocalReplicas replicas) throws IOException {
-        Set<String> names = new HashSet<>(disk.list(data.path()));
+    private void failDeleted(Disk disk, Set<String> names, LocalReplicas replicas) throws IOException {
         for (ReplicaHandle replica : own(replicas)
                 .filter(each -> !names.contains(each.spec().name()))
                 .toList()) {

@@ -38,6 +38,7 @@ final class Health {
                 .forEach(disk -> health.addDirectoriesBuilder()
                         .setPath(disk.path().toString())
                         .setProblem(disk.problem()));
+        node.disks().forEach(disk -> health.addAllSetAside(disk.setAside()));
         for (Limit limit : node.limits().all()) {
             limit.recentEffect()
                     .ifPresent(effect ->

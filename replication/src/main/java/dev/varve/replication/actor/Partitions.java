@@ -210,7 +210,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
                 LogDirectory directory = remains.data().partitionDirectory(remains.topic(), remains.partition());
                 if (lost && directory.holdsRecords()) {
                     LOG.warn(
-                            "{}: what is left of the lost replica is in {}, and can be deleted",
+                            "{}: what is left of the lost replica is in {}",
                             name,
                             directory.setAside(Long.toString(remains.replicaId())));
                 } else {
