@@ -58,7 +58,7 @@ import dev.varve.replication.peer.Leadership;
 import dev.varve.replication.peer.PeerNetwork;
 import dev.varve.replication.peer.PeerTls;
 import dev.varve.replication.replica.CleanerTurns;
-import dev.varve.replication.replica.ProducerRoom;
+import dev.varve.replication.replica.HeapBudgets;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -108,7 +108,7 @@ public final class Node implements AutoCloseable {
     private final NodeCalls calls;
     private final Meters meters;
     private final Security security;
-    private final ProducerRoom producerRoom = new ProducerRoom(Machine.heapShare());
+    private final HeapBudgets heapBudgets = HeapBudgets.of(Machine.heapShare());
     private final Backend backend;
     private final LateHttp http = new LateHttp();
     private final CompletableFuture<Void> httpOpen = new CompletableFuture<>();
@@ -148,7 +148,7 @@ public final class Node implements AutoCloseable {
                 new Questions(new LocalReports(config.nodeId(), replicas), injector, threads.pool("varve-peek", 1));
         membership = new Membership(config, leadership, this::callPeer, questions, security.peers(), meters.limits());
         Upkeep.Services kept = new Upkeep.Services(
-                self, replicas, leadership, metadata, controller, directories.watches(), producerRoom, meters.limits());
+                self, replicas, leadership, metadata, controller, directories.watches(), heapBudgets, meters.limits());
         upkeep = new Upkeep(
                 config.upkeep(),
                 kept,
@@ -166,7 +166,7 @@ public final class Node implements AutoCloseable {
                         new CleanerTurns(),
                         new Freshness(metadata, config.voters().keySet(), this::askProgress),
                         catchUp,
-                        producerRoom,
+                        heapBudgets,
                         meters::of),
                 replicas);
         groups = actors.hostGroups(

@@ -150,6 +150,10 @@ public final class Log implements Closeable {
         return syncedOffset;
     }
 
+    public int segmentCount() {
+        return segments.size();
+    }
+
     public List<SegmentFacts> segments() {
         return segments.values().stream().map(Segment::facts).toList();
     }

@@ -32,6 +32,16 @@ public record LogConfig(
         requireAtLeast("producer.id.expiration.ms", producerExpiryMs, 1);
     }
 
+    /** With segments and indexes at least as large as the defaults, and with another policy's rolls. */
+    public LogConfig withLargeSegments(RetentionPolicy rolls) {
+        return new LogConfig(
+                Math.max(segmentBytes, DEFAULTS.segmentBytes),
+                Math.max(segmentIndexBytes, DEFAULTS.segmentIndexBytes),
+                indexIntervalBytes,
+                producerExpiryMs,
+                rolls);
+    }
+
     private static void requireAtLeast(String name, long value, long least) {
         if (value < least) {
             throw new IllegalArgumentException("%s must be at least %d, but is %d".formatted(name, least, value));

@@ -9,7 +9,6 @@ import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.metadata.MetadataCatchUp;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
-import dev.varve.node.tools.Words;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
@@ -22,9 +21,8 @@ import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.core.Target;
 import dev.varve.replication.peer.Hearsay;
 import dev.varve.replication.peer.Leadership;
-import dev.varve.replication.replica.ProducerRoom;
+import dev.varve.replication.replica.HeapBudgets;
 import dev.varve.replication.replica.ReplicaStatus;
-import dev.varve.replication.replica.Request;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -43,10 +41,6 @@ public final class Upkeep implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
     private static final long TICK_MS = 500;
     private static final long CONTROLLER_MS = 5000;
-    /** Past the longest that Kafka's clients retry by default, after which a producer's last batches are of no use. */
-    private static final long SILENT_PRODUCER_MS = 360_000;
-
-    private static final int TICKS_TO_FORGET = 20;
 
     private static final int TICKS_TO_COMPARE_METADATA = 2;
 
@@ -58,7 +52,7 @@ public final class Upkeep implements AutoCloseable {
             MetadataView metadata,
             ControllerClient controller,
             List<DiskWatch> disks,
-            ProducerRoom producerRoom,
+            HeapBudgets heapBudgets,
             LimitMonitor limits) {
         /** Whether the metadata describes this node as it is now. */
         public boolean isRegistered() {
@@ -86,6 +80,7 @@ public final class Upkeep implements AutoCloseable {
     private final MetadataCatchUp catchUp;
     private final Consumer<String> onIdentityLost;
     private final Scrubber scrubber;
+    private final HeapBudgetMonitor heapBudgets;
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("varve-upkeep", true));
     private CompletableFuture<?> asked = completedFuture(null);
@@ -118,6 +113,7 @@ public final class Upkeep implements AutoCloseable {
         this.hearsay = hearsay;
         this.onIdentityLost = onIdentityLost;
         this.scrubber = new Scrubber(node.replicas(), policy);
+        this.heapBudgets = new HeapBudgetMonitor(node.heapBudgets(), node.replicas(), node.limits());
     }
 
     public void start() {
@@ -162,14 +158,8 @@ public final class Upkeep implements AutoCloseable {
         if (asked.isDone() && node.metadata().ready().isDone()) {
             asked = askController();
         }
-        if (++ticks % TICKS_TO_FORGET == 0 && node.producerRoom().isFull()) {
-            LOG.warn(
-                    "the node remembers as many idempotent producers as its heap allows, and takes no new ones until some have been silent for {}",
-                    Words.duration(SILENT_PRODUCER_MS));
-            node.replicas()
-                    .all()
-                    .forEach(replica -> replica.ask(new Request.ForgetProducers(SILENT_PRODUCER_MS, left -> {})));
-        }
+        heapBudgets.tick();
+        ticks++;
         if (policy.balanceLeaders() && ticks % (policy.balanceIntervalSeconds() * 1000L / TICK_MS) == 0) {
             node.replicas().all().stream()
                     .filter(Upkeep::standsInForPreferred)

@@ -12,7 +12,7 @@ import dev.varve.replication.net.PooledPayload;
 import dev.varve.replication.peer.Envelope;
 import dev.varve.replication.replica.Activity;
 import dev.varve.replication.replica.CleanerTurns;
-import dev.varve.replication.replica.ProducerRoom;
+import dev.varve.replication.replica.HeapBudgets;
 import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaDriver;
@@ -183,8 +183,8 @@ final class Replica extends AbstractBehavior<Replica.Command> {
         }
 
         @Override
-        public ProducerRoom producerRoom() {
-            return services.producerRoom();
+        public HeapBudgets heapBudgets() {
+            return services.heapBudgets();
         }
 
         @Override

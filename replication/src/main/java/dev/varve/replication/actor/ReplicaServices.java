@@ -5,7 +5,7 @@ import dev.varve.replication.peer.Leadership;
 import dev.varve.replication.peer.ReplicaTransport;
 import dev.varve.replication.replica.Activity;
 import dev.varve.replication.replica.CleanerTurns;
-import dev.varve.replication.replica.ProducerRoom;
+import dev.varve.replication.replica.HeapBudgets;
 import dev.varve.replication.replica.SettingsCheck;
 import dev.varve.replication.replica.Throttle;
 import dev.varve.replication.state.DataDirectory;
@@ -24,5 +24,5 @@ public record ReplicaServices(
         CleanerTurns cleanerTurns,
         SettingsCheck settingsCheck,
         Throttle throttle,
-        ProducerRoom producerRoom,
+        HeapBudgets heapBudgets,
         Function<String, Activity> activityOfTopic) {}

@@ -23,6 +23,7 @@ final class Housekeeping {
     private final Sequencer sequencer;
     private final SideLane files;
     private final SideLane reading;
+    private final HeapUse heapUse;
     private final Judging judging;
     private final Sweeper sweeper;
     private final Cleaner cleaner;
@@ -34,7 +35,6 @@ final class Housekeeping {
     private ReplicaConfig config;
     private Opinion opinion = Opinion.NONE;
     private long deadlineMs = Raft.NEVER;
-    private int producers;
 
     Housekeeping(
             Raft raft,
@@ -55,11 +55,16 @@ final class Housekeeping {
         wake = () -> host.resume(sequencer::nudge);
         files = new SideLane(host, sequencer, opened.data().workers().housekeepers());
         reading = new SideLane(host, sequencer, opened.data().workers().cleaner());
+        heapUse = new HeapUse(host.heapBudgets(), spec.topic(), wake);
         judging = new Judging(host);
         sweeper = new Sweeper(host, files, chronicle, opened.directory(), opened.notes());
         mender = new Mender(spec, raft, host, reading, chronicle, this::runAlone);
         cleaner = new Cleaner(
                 host, wake, reading, files, new Complaints(spec.name()), this::settingsAreCurrent, this::suspect);
+    }
+
+    HeapUse heapUse() {
+        return heapUse;
     }
 
     Mender mender() {
@@ -95,12 +100,12 @@ final class Housekeeping {
         RetentionPolicy policy = config.log().retention();
         LogStart start = raft.logStart();
         long nowMs = host.wallClockMs();
+        heapUse.poll(log, sweeper.waitingSegments(), config.log());
         if (start.base() >= log.endOffset()) {
             log.roll(RollReason.LOG_START);
         }
         long dueMs = log.rollIfDue(nowMs);
         chronicle.catchUp(log);
-        countProducers(log.producers().size());
         dueMs = Math.min(dueMs, judging.poll(log, start.base(), raft.commitOffset(), policy, nowMs));
         dueMs = Math.min(dueMs, sweeper.poll(log, start, config, nowMs));
         // Both write whole segments, which a full disk has no room for.
@@ -183,15 +188,8 @@ final class Housekeeping {
         whenIdle(then);
     }
 
-    private void countProducers(int now) {
-        if (now != producers) {
-            host.producerRoom().add(now - producers);
-            producers = now;
-        }
-    }
-
     void stop() {
-        countProducers(0);
+        heapUse.close();
         cleaner.stop();
         files.whenIdle(() -> {});
         reading.whenIdle(() -> {});

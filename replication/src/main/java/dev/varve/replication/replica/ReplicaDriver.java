@@ -67,8 +67,8 @@ public final class ReplicaDriver {
         complaints = new Complaints(spec.name());
         chronicle = new Chronicle(spec.name(), host.activity(), files.log());
         worker = new LogWorker(host, sequencer, files, config, () -> raft.onSynced(log().syncedOffset()));
-        writes = new Writes(raft, host);
         housekeeping = new Housekeeping(raft, host, sequencer, worker, chronicle, spec, files, config);
+        writes = new Writes(raft, host, housekeeping.heapUse());
         reads = new Reads(raft, host, sequencer, files.data().workers().readers(), complaints, housekeeping::suspect);
         trims = new Trims(raft, host, sequencer, reads);
         files.log().useEpochs(raft.state()::allowsEpoch);

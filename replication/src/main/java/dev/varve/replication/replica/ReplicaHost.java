@@ -40,7 +40,7 @@ public interface ReplicaHost {
 
     Activity activity();
 
-    ProducerRoom producerRoom();
+    HeapBudgets heapBudgets();
 
     /** A writable buffer, which the caller releases. */
     Payload allocate(int bytes);

@@ -24,6 +24,7 @@ final class Sweeper {
     private final Chronicle chronicle;
     private final LogDirectory directory;
     private final ArrayDeque<Renamed> waiting = new ArrayDeque<>();
+    private int waitingSegments;
     private RetentionNotes notes;
     private boolean notesStale;
 
@@ -44,6 +45,10 @@ final class Sweeper {
         return waiting.stream()
                 .mapToLong(renamed -> renamed.removal().sizeInBytes())
                 .sum();
+    }
+
+    int waitingSegments() {
+        return waitingSegments;
     }
 
     /** A cut may have emptied the directory. */
@@ -70,11 +75,15 @@ final class Sweeper {
                 : policy.deleteDelayMs()
                         - (host.monotonicMs() - waiting.getFirst().atMs());
         if (waitMs <= 0 || waiting.size() >= MAX_WAITING) {
-            files.run(new LogJob(waiting.getFirst().removal()::unlink, waiting::removeFirst));
+            files.run(new LogJob(
+                    waiting.getFirst().removal()::unlink,
+                    () -> waitingSegments -=
+                            waiting.removeFirst().removal().segments().size()));
         } else if (log.canRemoveBelow(start.base())) {
             Removal removal = log.removeBelow(start.base());
             chronicle.onRemoval(removal.segments(), start.cause());
             waiting.addLast(new Renamed(removal, host.monotonicMs()));
+            waitingSegments += removal.segments().size();
             files.run(new LogJob(removal::rename, () -> {}));
         } else if (notesStale) {
             notesStale = false;

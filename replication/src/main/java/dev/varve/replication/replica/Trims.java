@@ -33,7 +33,6 @@ final class Trims {
             return;
         }
         Waiting trim = new Waiting(offset, raft.term(), host.monotonicMs() + request.timeoutMs(), request);
-        waiting.add(trim);
         if (offset == raft.commitOffset() || offset <= raft.state().logStart().base()) {
             raft.raiseLogStart(LogStart.at(offset, Cause.REQUEST));
         } else {
@@ -42,6 +41,7 @@ final class Trims {
                     log.baseOfBatchAt(offset),
                     found -> host.resume(() -> sequencer.submit(() -> onBatchFound(trim, found))));
         }
+        waiting.add(trim); // Last, because the driver answers a request whose handler throws.
     }
 
     private void onBatchFound(Waiting trim, Outcome<Long> found) {

@@ -19,6 +19,7 @@ final class Writes {
 
     private final Raft raft;
     private final ReplicaHost host;
+    private final HeapUse heapUse;
 
     /** Bounded by the bytes that the node reads from its clients. A retry can arrive out of order. */
     private final PriorityQueue<Waiting> waiting = new PriorityQueue<>(
@@ -27,9 +28,10 @@ final class Writes {
     private int epoch;
     private long expiryCheckMs = Raft.NEVER;
 
-    Writes(Raft raft, ReplicaHost host) {
+    Writes(Raft raft, ReplicaHost host, HeapUse heapUse) {
         this.raft = raft;
         this.host = host;
+        this.heapUse = heapUse;
     }
 
     void produce(Request.Produce request, Log log, BatchRules rules) throws IOException {
@@ -68,11 +70,8 @@ final class Writes {
         if (request.awaitQuorum() && !raft.hasEnoughInSync()) {
             return Refusal.NOT_ENOUGH_REPLICAS;
         }
-        if (host.producerRoom().isFull()) {
-            long producer = Batch.first(request.batch().bytes()).producerId();
-            if (producer >= 0 && !log.producers().knows(producer)) {
-                return Refusal.TOO_MANY_PRODUCERS;
-            }
+        if (heapUse.refuses(Batch.first(request.batch().bytes()), log)) {
+            return Refusal.TOO_MANY_PRODUCERS;
         }
         if (request.expectedEnd().orElse(log.endOffset()) != log.endOffset()) {
             return Refusal.LOG_HAS_MOVED;

@@ -23,10 +23,11 @@ import dev.varve.replication.peer.PeerNetwork;
 import dev.varve.replication.peer.PeerTls;
 import dev.varve.replication.replica.Activity;
 import dev.varve.replication.replica.CleanerTurns;
-import dev.varve.replication.replica.ProducerRoom;
+import dev.varve.replication.replica.HeapBudgets;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.Throttle;
+import dev.varve.replication.replica.TopicBudget;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.DiskWorkers;
 import dev.varve.replication.state.Space;
@@ -53,8 +54,6 @@ import org.apache.pekko.actor.typed.ActorSystem;
 final class SoloPartition implements AutoCloseable {
     final ReplicaHandle replica;
     final Journal journal;
-    /** For two. */
-    final ProducerRoom producerRoom = new ProducerRoom(2400);
 
     /** How many of the next reads of a file are to fail. */
     final AtomicInteger readsToFail = new AtomicInteger();
@@ -110,7 +109,7 @@ final class SoloPartition implements AutoCloseable {
                 new CleanerTurns(),
                 (topicId, version, wake) -> true,
                 Throttle.NONE,
-                producerRoom,
+                new HeapBudgets(new TopicBudget(2), new TopicBudget(100_000)),
                 topic -> new Activity(null));
         system = ActorSystem.create(
                 Partitions.create(services, replicas), "solo", LoopDispatcher.setUp(loops, ConfigFactory.load()));

@@ -9,6 +9,7 @@ import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.peer.Envelope;
 import dev.varve.replication.peer.Leadership;
 import dev.varve.replication.replica.CleanerTurns;
+import dev.varve.replication.replica.HeapBudgets;
 import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.ReplicaConfig;
@@ -54,6 +55,7 @@ final class SimulatedNode {
     SimulatedDisk disk;
     Leadership leadership = new Leadership();
     CleanerTurns cleanerTurns = new CleanerTurns();
+    HeapBudgets heapBudgets = HeapBudgets.of(1 << 30);
     ReplicaConfig config;
 
     /** The longest that one piece of disk work takes. */
@@ -161,6 +163,7 @@ final class SimulatedNode {
         life++; // What was meant for the dead process must not reach this one.
         up = true;
         cleanerTurns = new CleanerTurns();
+        heapBudgets = HeapBudgets.of(1 << 30);
         leadership = new Leadership();
         leadership.addListener(new Leadership.Listener() {
             @Override

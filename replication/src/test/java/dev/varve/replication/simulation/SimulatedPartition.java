@@ -9,9 +9,9 @@ import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.peer.Envelope;
 import dev.varve.replication.replica.Activity;
 import dev.varve.replication.replica.CleanerTurns;
+import dev.varve.replication.replica.HeapBudgets;
 import dev.varve.replication.replica.LostReplicaException;
 import dev.varve.replication.replica.Opening;
-import dev.varve.replication.replica.ProducerRoom;
 import dev.varve.replication.replica.ReplicaDriver;
 import dev.varve.replication.replica.ReplicaFiles;
 import dev.varve.replication.replica.ReplicaHost;
@@ -161,11 +161,10 @@ final class SimulatedPartition {
 
     private final class Host implements ReplicaHost {
         private final Activity activity = new Activity(null);
-        private final ProducerRoom producerRoom = new ProducerRoom(Long.MAX_VALUE);
 
         @Override
-        public ProducerRoom producerRoom() {
-            return producerRoom;
+        public HeapBudgets heapBudgets() {
+            return node.heapBudgets;
         }
 
         @Override

@@ -151,7 +151,11 @@ public final class ProducerTable {
         producer.lastWriteMs = nowMs;
         producer.mayBeAhead = false;
         producers.put(batch.producerId(), producer);
-        if (producers.size() > MAX_PRODUCERS) {
+        forgetLongestSilent(producers.size() - MAX_PRODUCERS);
+    }
+
+    public void forgetLongestSilent(int count) {
+        for (int left = Math.min(count, producers.size()); left > 0; left--) {
             producers.remove(producers.keySet().iterator().next());
         }
     }

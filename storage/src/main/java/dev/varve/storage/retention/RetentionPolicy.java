@@ -63,6 +63,11 @@ public record RetentionPolicy(
                 newCompaction);
     }
 
+    public RetentionPolicy withoutSegmentMs() {
+        return new RetentionPolicy(
+                timeMs, bytes, slackRatio, byArrival, Times.NEVER, 0, checkIntervalMs, fileDeleteDelayMs, compaction);
+    }
+
     public boolean limitsTime() {
         return timeMs != NO_LIMIT;
     }

@@ -15,7 +15,7 @@ import java.util.OptionalLong;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class ProducerRoomTest {
+class ProducerLimitTest {
     @TempDir
     Path directory;
 
