@@ -2,6 +2,11 @@ package dev.varve.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.node.api.AdminProtocol;
+import dev.varve.node.config.Address;
+import dev.varve.node.embedded.EmbeddedCluster;
+import dev.varve.proto.admin.AdminRequest;
+import dev.varve.proto.operations.StatusRequest;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -16,6 +21,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.message.ApiVersionsRequestData;
+import org.apache.kafka.common.message.ApiVersionsResponseData;
 import org.apache.kafka.common.message.DescribeGroupsRequestData;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.ProduceResponseData;
@@ -162,6 +169,33 @@ class HostileClientsIT {
                 crowd.add(new Wire(node.port));
             }
             node.awaitLog("max.connections.per.ip is 8");
+            for (Wire wire : crowd) {
+                wire.close();
+            }
+        }
+    }
+
+    @Test
+    void anAddressThatHasEveryConnectionMakesWayForAnotherAndStatusSaysSo() throws Exception {
+        try (EmbeddedCluster cluster = EmbeddedCluster.start(directory, 1, Map.of("max.connections", "4"))) {
+            Address node = Address.parse(cluster.bootstrapServers()).orElseThrow();
+            List<Wire> crowd = new ArrayList<>();
+            while (crowd.size() < 4) {
+                Wire wire = new Wire(node.port(), InetAddress.getByName("127.0.0.2"));
+                wire.call(new ApiVersionsRequestData(), 0, new ApiVersionsResponseData());
+                crowd.add(wire);
+            }
+
+            AdminRequest status = AdminRequest.newBuilder()
+                    .setStatus(StatusRequest.getDefaultInstance())
+                    .build();
+            assertThat(AdminProtocol.ask(node, status, 60_000)
+                            .getStatus()
+                            .getNodes(0)
+                            .getLimitsList())
+                    .extracting(limit -> limit.getEffect())
+                    .containsExactly("max.connections is 4, so a connection from 127.0.0.2 is closed");
+            assertThat(crowd.get(0).isClosedByNode()).isTrue();
             for (Wire wire : crowd) {
                 wire.close();
             }

@@ -35,7 +35,11 @@ final class Wire implements AutoCloseable {
     private int received;
 
     Wire(int port) throws IOException {
-        socket = new Socket(InetAddress.getLoopbackAddress(), port);
+        this(port, InetAddress.getLoopbackAddress());
+    }
+
+    Wire(int port, InetAddress from) throws IOException {
+        socket = new Socket(InetAddress.getLoopbackAddress(), port, from, 0);
         socket.setSoTimeout((int) Programs.PATIENCE.toMillis());
         input = new DataInputStream(socket.getInputStream());
     }

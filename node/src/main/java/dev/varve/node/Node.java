@@ -16,6 +16,7 @@ import dev.varve.node.controller.ControllerServices;
 import dev.varve.node.fault.Injector;
 import dev.varve.node.group.GroupClient;
 import dev.varve.node.group.GroupListings;
+import dev.varve.node.group.GroupMemory;
 import dev.varve.node.group.Groups;
 import dev.varve.node.group.OffsetsTopic;
 import dev.varve.node.http.Backend;
@@ -70,13 +71,12 @@ import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
-import java.util.concurrent.atomic.AtomicLong;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One server. It listens as soon as it has started, and serves clients once it has caught up with the metadata. */
+/** One server. It listens for peers as soon as it has started, and serves clients once it has caught up with the metadata. */
 public final class Node implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Node.class);
 
@@ -111,6 +111,7 @@ public final class Node implements AutoCloseable {
     private final HeapBudgets heapBudgets = HeapBudgets.of(Machine.heapShare());
     private final Backend backend;
     private final LateHttp http = new LateHttp();
+    private final CompletableFuture<Void> serving = new CompletableFuture<>();
     private final CompletableFuture<Void> httpOpen = new CompletableFuture<>();
     private final Membership membership;
     private final Upkeep upkeep;
@@ -143,7 +144,8 @@ public final class Node implements AutoCloseable {
                 cluster,
                 leadership,
                 replicas::deliver,
-                this::onCall);
+                this::onCall,
+                NodePorts.peerLimits(replicas, meters.limits()));
         Questions questions =
                 new Questions(new LocalReports(config.nodeId(), replicas), injector, threads.pool("varve-peek", 1));
         membership = new Membership(config, leadership, this::callPeer, questions, security.peers(), meters.limits());
@@ -169,8 +171,11 @@ public final class Node implements AutoCloseable {
                         heapBudgets,
                         meters::of),
                 replicas);
-        groups = actors.hostGroups(
-                new Groups.Services(config.groups(), metadata, threads.workers.readers(), new AtomicLong()));
+        groups = actors.hostGroups(new Groups.Services(
+                config.groups(),
+                metadata,
+                threads.workers.readers(),
+                new GroupMemory(Machine.heapShare(), meters.limits())));
         Operations operations = new Operations(kept, config.voters().keySet(), cluster.joined(), this::callPeer);
         lostDirectoryCleaners = kept.disks().stream()
                 .map(disk -> new LostDirectoryCleaner(config, operations, disk))
@@ -222,7 +227,7 @@ public final class Node implements AutoCloseable {
 
     /** Completes when the node serves clients and its console. */
     public CompletableFuture<Void> fullyOpen() {
-        return CompletableFuture.allOf(metadata.ready(), httpOpen);
+        return CompletableFuture.allOf(serving, httpOpen);
     }
 
     /** Completes, with one line that says why, if the node cannot go on and must be closed. */
@@ -280,9 +285,6 @@ public final class Node implements AutoCloseable {
                                 threads.pool("varve-check", loops.count()),
                                 threads.pool("varve-check-large", 1))));
         Connections connections = new Connections(config, api, security, loops.control());
-        config.clientListeners()
-                .forEach(
-                        listener -> ports.forClients(listener).accept(channel -> connections.serve(channel, listener)));
         if (injector.isEnabled()) {
             LOG.warn("faults.enable is set, so clients can make this node fail");
             peers.impair(injector::towards);
@@ -293,7 +295,8 @@ public final class Node implements AutoCloseable {
         LOG.info("node {} has started, with its data in {}", config.nodeId(), config.dataDirectories());
         var unused = cluster.joined()
                 .thenAcceptAsync(this::followMetadata, journalThread)
-                .thenCompose(following -> metadata.ready())
+                .thenCompose(following -> ports.openForClients(connections, metadata.ready()))
+                .thenCompose(open -> metadata.ready())
                 .thenRun(() -> {
                     config.requireReachableBy(metadata.image().nodes().values());
                     LOG.info(
@@ -306,9 +309,10 @@ public final class Node implements AutoCloseable {
                     upkeep.hurry();
                     membership.start();
                     lostDirectoryCleaners.forEach(LostDirectoryCleaner::start);
+                    serving.complete(null);
                 })
                 .exceptionally(cause -> halt("cannot join the cluster", cause));
-        var unusedHttp = http.openAfter(metadata.ready(), backend)
+        var unusedHttp = http.openAfter(serving, backend)
                 .thenRun(() -> httpOpen.complete(null))
                 .exceptionally(cause -> halt("cannot listen on http.port", cause));
         CompletableFuture.delayedExecutor(PATIENCE_MS, MILLISECONDS).execute(this::explainWait);

@@ -1,23 +1,43 @@
 package dev.varve.node;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.varve.node.api.Connections;
 import dev.varve.node.config.Address;
 import dev.varve.node.config.Listener;
-import dev.varve.node.config.Ports;
 import dev.varve.node.config.ServerConfig;
+import dev.varve.node.limit.LimitMonitor;
+import dev.varve.replication.actor.LocalReplicas;
+import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.net.Acceptor;
 import dev.varve.replication.net.EventLoops;
+import dev.varve.replication.peer.PeerLimits;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.net.UnknownHostException;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Binds a node's listeners. A port that is taken becomes a {@link StartException} that names its setting. */
 record NodePorts(ServerConfig config, EventLoops loops) {
+    private static final Logger LOG = LoggerFactory.getLogger(NodePorts.class);
+
+    /** Ample for voters that start together to elect a leader. */
+    private static final long QUORUM_WAIT_MS = 5000;
+
+    /** A sole voter waits for nobody, so only damaged metadata keeps it from serving for this long. */
+    private static final long SOLE_VOTER_WAIT_MS = 60_000;
+
     private interface Binder {
         Acceptor bind(InetSocketAddress address) throws IOException;
     }
 
-    /** These are bound for good only later. Clients would wait in the backlog when they could use another node. */
+    /** These are bound only later, and nothing listens on them until then. */
     void requireOthersFree() {
-        config.clientListeners().forEach(listener -> forClients(listener).close());
+        config.clientListeners().forEach(listener -> requireFree(listener.bound(), listener.name()));
         config.clusterPort()
                 .ifPresent(port ->
                         requireFree(new Address(config.peerListener().bound().host(), port), "cluster.port"));
@@ -28,8 +48,31 @@ record NodePorts(ServerConfig config, EventLoops loops) {
         }
     }
 
-    Acceptor forClients(Listener listener) {
-        return bind(listener, loops::listenForClients);
+    /**
+     * As in Kafka, clients' connections are refused until the node can serve them. But {@code varve cluster} uses the same
+     * ports, and is needed most when the metadata has no quorum. So this waits only so long.
+     * Call it once the node belongs to a cluster.
+     */
+    CompletableFuture<Void> openForClients(Connections connections, CompletableFuture<Void> ready) {
+        long waitMs = config.voters().size() == 1 ? SOLE_VOTER_WAIT_MS : QUORUM_WAIT_MS;
+        return ready.copy().completeOnTimeout(null, waitMs, MILLISECONDS).thenRunAsync(() -> {
+            for (Listener listener : config.clientListeners()) {
+                bind(listener, loops::listenForClients).accept(channel -> connections.serve(channel, listener));
+            }
+            if (!ready.isDone()) {
+                LOG.info(
+                        "node {} has no metadata yet, and answers only 'varve cluster' and 'varve fault'",
+                        config.nodeId());
+            }
+        });
+    }
+
+    static PeerLimits peerLimits(LocalReplicas replicas, LimitMonitor limits) {
+        return new PeerLimits(
+                partition -> Optional.ofNullable(replicas.find(partition)).map(ReplicaHandle::directoryId),
+                limits.named("follower_write_queue")::reached,
+                limits.named("peer_connections")::reached,
+                limits.named("peer_requests")::reached);
     }
 
     Acceptor forPeers() {
@@ -45,8 +88,14 @@ record NodePorts(ServerConfig config, EventLoops loops) {
     }
 
     private static void requireFree(Address address, String setting) {
-        try {
-            Ports.probe(address);
+        // Bound without listening, so that no client or port probe gets in meanwhile.
+        try (Socket probe = new Socket()) {
+            InetSocketAddress resolved = address.resolve();
+            if (resolved.isUnresolved()) {
+                throw new UnknownHostException("Unknown host");
+            }
+            probe.setReuseAddress(true);
+            probe.bind(resolved);
         } catch (IOException e) {
             throw new StartException("cannot listen on %s for %s".formatted(address, setting), e);
         }

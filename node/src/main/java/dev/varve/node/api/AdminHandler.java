@@ -19,6 +19,7 @@ import io.netty.buffer.Unpooled;
 import java.nio.ByteBuffer;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
@@ -34,15 +35,17 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
     private static final int MAX_REQUEST_BYTES = 16 << 10;
 
     void handle(ByteBuffer frame, Exchange exchange) {
-        var unused = answer(frame.position(Exchange.MIN_REQUEST_BYTES), exchange)
+        CompletableFuture<byte[]> encoded = answer(frame.position(Exchange.MIN_REQUEST_BYTES), exchange)
                 .exceptionally(failure -> error(Failures.describe(failure)))
-                .thenApply(AdminResponse::toByteArray)
-                .thenAccept(answer -> exchange.later(() -> exchange.finish(List.of(Unpooled.wrappedBuffer(
+                .thenApply(AdminResponse::toByteArray);
+        exchange.when(
+                encoded,
+                answer -> exchange.finish(List.of(Unpooled.wrappedBuffer(
                         ByteBuffer.allocate(2 * Integer.BYTES)
                                 .putInt(Integer.BYTES + answer.length)
                                 .putInt(exchange.correlationId())
                                 .array(),
-                        answer)))));
+                        answer))));
     }
 
     private CompletableFuture<AdminResponse> answer(ByteBuffer body, Exchange exchange) {
@@ -54,6 +57,10 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
             request = AdminRequest.parseFrom(body);
         } catch (InvalidProtocolBufferException e) {
             throw new InvalidRequestException("an admin request is malformed", e);
+        }
+        Optional<String> suspension = exchange.connection().login().suspension();
+        if (suspension.isPresent()) {
+            return completedFuture(error(suspension.get()));
         }
         try {
             authorize(request, exchange.access());

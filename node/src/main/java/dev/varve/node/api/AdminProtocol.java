@@ -22,6 +22,9 @@ public final class AdminProtocol {
 
     public static final short VERSION = 0;
 
+    /** A node that has no metadata lets only clients of this id begin a SASL login. */
+    public static final String CLIENT_ID = "varve-admin";
+
     public static final int HEADER_BYTES = 2 * Short.BYTES + Integer.BYTES;
     private static final int MAX_ANSWER_BYTES = 256 << 20;
 

@@ -62,7 +62,7 @@ public record Admission(LongSupplier wallClock, Executor ordinary, Executor enor
                 return false;
             }
             result.completeExceptionally(e);
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             result.completeExceptionally(e);
         }
         return true;

@@ -10,7 +10,7 @@ import org.apache.kafka.common.message.ApiVersionsResponseData.ApiVersion;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 
-/** Tells a client what it may send. It needs no metadata, so it is answered while the node starts. */
+/** Tells a client what it may send. */
 record ApiVersionsHandler(ClusterState cluster, Supplier<List<ApiVersion>> advertised)
         implements Routes.Handler<ApiVersionsRequestData> {
     private static final Pattern SOFTWARE = Pattern.compile("[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?");

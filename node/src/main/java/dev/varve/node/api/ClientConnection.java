@@ -7,7 +7,6 @@ import dev.varve.node.fault.Injector;
 import dev.varve.node.security.Authorizer;
 import dev.varve.node.security.Tls;
 import dev.varve.replication.Failures;
-import dev.varve.replication.net.ByteBudget;
 import dev.varve.replication.net.Channels;
 import dev.varve.replication.net.FrameReader;
 import io.netty.buffer.ByteBuf;
@@ -23,10 +22,11 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.util.ArrayDeque;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import javax.net.ssl.SSLException;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * One client. Answers go out in the order of the requests. Produce requests overlap, which is what lets a producer
@@ -34,7 +34,9 @@ import org.jspecify.annotations.Nullable;
  * served, or does not read its answers, stops being read from.
  */
 final class ClientConnection extends ChannelInboundHandlerAdapter {
-    private static final int MAX_RUNNING = 64;
+    private static final Logger LOG = LoggerFactory.getLogger(ClientConnection.class);
+    static final int MAX_RUNNING = 64;
+    private static final int MAX_RUNNING_BYTES = 16 << 20;
     private static final int MAX_WAITING = 4;
     private static final int MAX_WAITING_BYTES = 64 << 10;
 
@@ -50,11 +52,10 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     private final @Nullable Tls tls;
     private final ArrayDeque<Exchange> waiting = new ArrayDeque<>();
     private final ArrayDeque<Exchange> running = new ArrayDeque<>();
-    private final Runnable advanceLater;
     private String clientSoftware = "";
     private long waitingBytes;
+    private long runningBytes;
     private boolean advancing;
-    private boolean awaitingNode;
     private boolean known;
     private volatile boolean aborted;
 
@@ -69,7 +70,6 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         patience = new Patience(shared.config.connections());
         frames = new FrameReader(shared.config.connections().loginBytes(), buffers::add);
         tls = shared.security.keys().ofClientListeners().get(listener.name());
-        advanceLater = () -> channel.eventLoop().execute(this::advance);
     }
 
     void start() {
@@ -93,10 +93,6 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
 
     Login login() {
         return login;
-    }
-
-    ByteBudget inFlight() {
-        return shared.inFlight;
     }
 
     /** For any thread. */
@@ -183,20 +179,21 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
             while (sendNextAnswer() || startNextRequest()) {
                 noteLogin(); // Each may make the other possible.
             }
+        } catch (RuntimeException | Error e) {
+            // Or the client would wait for ever for the answer that failed.
+            LOG.error("an answer cannot be sent", e);
+            abort("its answer has failed");
         } finally {
             advancing = false;
         }
-        boolean spent = shared.inFlight.isSpent();
-        channel.config().setAutoRead(!spent && waiting.size() < MAX_WAITING && waitingBytes < MAX_WAITING_BYTES);
-        if (spent && channel.isActive()) {
-            shared.inFlight.whenRoom(advanceLater);
-        }
+        channel.config().setAutoRead(waiting.size() < MAX_WAITING && waitingBytes < MAX_WAITING_BYTES);
     }
 
     private boolean sendNextAnswer() {
         if (running.isEmpty() || !running.peekFirst().isSendable()) {
             return false;
         }
+        runningBytes -= running.peekFirst().requestBytes();
         running.removeFirst().sendAnswer(channel, tls != null);
         return true;
     }
@@ -207,13 +204,13 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
             return false;
         }
         // A producer with acks=0 may close as soon as it has sent, and its records still count.
-        boolean unwanted = aborted
-                || (!channel.isActive() && !(next.isProduce() && nodeReady().isDone()));
+        boolean unwanted = aborted || (!channel.isActive() && !next.isProduce());
         if (!unwanted && !mayStart(next)) {
             return false;
         }
         waitingBytes -= waiting.removeFirst().requestBytes();
         running.addLast(next);
+        runningBytes += next.requestBytes();
         if (unwanted) {
             next.finishSilently();
         } else {
@@ -223,38 +220,14 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     }
 
     private boolean mayStart(Exchange next) {
-        if (!nodeReady().isDone() && !KafkaApi.precedesLogin(next.apiKey()) && next.apiKey() != AdminProtocol.API_KEY) {
-            awaitNode();
-            return false;
-        }
         if (!channel.isWritable() && channel.isActive()) {
             return false;
         }
         return running.isEmpty()
-                || (next.isProduce() && running.peekLast().isHandedOver() && running.size() < MAX_RUNNING);
-    }
-
-    private CompletableFuture<Void> nodeReady() {
-        return shared.api.cluster.metadata().ready();
-    }
-
-    private void awaitNode() {
-        if (!awaitingNode) {
-            awaitingNode = true;
-            // If there are other nodes, the client is better off trying those.
-            var unused = new CompletableFuture<Void>()
-                    .completeOnTimeout(null, shared.config.voters().size() == 1 ? 5000 : 50, MILLISECONDS)
-                    .runAfterEitherAsync(
-                            nodeReady(),
-                            () -> {
-                                if (nodeReady().isDone()) {
-                                    advance();
-                                } else {
-                                    Channels.close(channel);
-                                }
-                            },
-                            loop());
-        }
+                || (next.isProduce()
+                        && running.peekLast().isHandedOver()
+                        && running.size() < MAX_RUNNING
+                        && runningBytes < MAX_RUNNING_BYTES);
     }
 
     /** Lets an answer go out, unless an injected fault holds it back or loses it. Clients can still find their way. */
@@ -287,7 +260,11 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
 
     /** Like {@link #abort}, for any thread. */
     void evict(String reason) {
-        loop().execute(() -> abort(reason));
+        loop().execute(() -> {
+            abort(reason);
+            // It may have been closed already, with writes still waiting.
+            List.copyOf(running).forEach(Exchange::abandon);
+        });
     }
 
     /** Closes the connection, and starts none of the requests that it still has. An empty reason is not logged. */
@@ -323,7 +300,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     @Override
     public void channelWritabilityChanged(ChannelHandlerContext context) {
         if (channel.isWritable()) {
-            advanceLater.run();
+            loop().execute(this::advance);
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.varve.node.api;
 
+import static java.util.Comparator.comparingInt;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.stream.Collectors.groupingBy;
 
@@ -7,9 +8,9 @@ import dev.varve.node.config.ConnectionPolicy;
 import dev.varve.node.config.Listener;
 import dev.varve.node.config.Machine;
 import dev.varve.node.config.ServerConfig;
+import dev.varve.node.limit.Limit;
 import dev.varve.node.security.QuietLog;
 import dev.varve.node.security.Security;
-import dev.varve.replication.net.ByteBudget;
 import dev.varve.replication.net.Channels;
 import io.netty.channel.Channel;
 import java.net.InetAddress;
@@ -27,21 +28,19 @@ import org.slf4j.LoggerFactory;
 public final class Connections {
     static final int TICK_MS = 1000;
 
-    /** Writes that replicas have been handed and have not answered. When it is spent, sockets are not read. */
-    private static final long MAX_BYTES_IN_FLIGHT = 128 << 20;
-
     private static final long MIN_BUFFER_BYTES = 256 << 20;
 
-    final ByteBudget inFlight = new ByteBudget(MAX_BYTES_IN_FLIGHT);
     final Ledger buffers;
-    final Ledger heap = new Ledger(Machine.heapShare(), "requests that are being served");
+    final Ledger heap;
     final QuietLog complaints = new QuietLog(LoggerFactory.getLogger(Connections.class));
     final ServerConfig config;
     final KafkaApi api;
     final Security security;
+    private final Limit connectionLimit;
     private final Set<ClientConnection> all = new HashSet<>();
     private final Set<ClientConnection> strangers = new LinkedHashSet<>();
-    private final Map<InetAddress, Integer> byAddress = new HashMap<>();
+    /** The oldest first. */
+    private final Map<InetAddress, Set<ClientConnection>> byAddress = new HashMap<>();
 
     public Connections(ServerConfig config, KafkaApi api, Security security, ScheduledExecutorService clock) {
         this.config = config;
@@ -49,7 +48,12 @@ public final class Connections {
         this.security = security;
         long largest =
                 Math.max(config.limits().maxRequestBytes(), config.limits().maxFetchBytes());
-        buffers = new Ledger(Math.max(MIN_BUFFER_BYTES, 2 * largest), "half-sent requests and unread answers");
+        buffers = new Ledger(
+                Math.max(MIN_BUFFER_BYTES, 2 * largest),
+                "half-sent requests and unread answers",
+                api.limits.named("client_buffers"));
+        heap = new Ledger(Machine.heapShare(), "requests that are being served", api.limits.named("request_memory"));
+        connectionLimit = api.limits.named("connections");
         var unused = clock.scheduleWithFixedDelay(this::tick, TICK_MS, TICK_MS, MILLISECONDS);
     }
 
@@ -71,7 +75,8 @@ public final class Connections {
 
     private synchronized Optional<String> admit(ClientConnection connection, InetAddress address) {
         ConnectionPolicy policy = config.connections();
-        boolean addressIsFull = byAddress.getOrDefault(address, 0) >= policy.maxPerAddress();
+        int own = byAddress.getOrDefault(address, Set.of()).size();
+        boolean addressIsFull = own >= policy.maxPerAddress();
         if (addressIsFull || all.size() >= policy.maxConnections()) {
             String limit = addressIsFull && policy.maxPerAddress() < policy.maxConnections()
                     ? "max.connections.per.ip is " + policy.maxPerAddress()
@@ -80,16 +85,36 @@ public final class Connections {
             Optional<ClientConnection> oldest = strangers.stream()
                     .filter(stranger -> !addressIsFull || stranger.address().equals(address))
                     .findFirst();
-            if (oldest.isEmpty()) {
+            Optional<ClientConnection> victim =
+                    oldest.or(() -> addressIsFull ? Optional.empty() : oldestOfHeaviestAddress(own + 1));
+            connectionLimit.reached("%s, so a connection from %s is closed"
+                    .formatted(
+                            limit,
+                            victim.map(ClientConnection::address)
+                                    .orElse(address)
+                                    .getHostAddress()));
+            if (victim.isEmpty()) {
                 return Optional.of(limit);
             }
-            remove(oldest.get());
-            oldest.get().evict("it has not logged in, and " + limit);
+            remove(victim.get());
+            victim.get()
+                    .evict((oldest.isPresent()
+                                    ? "it has not logged in, and "
+                                    : "its address has the most connections, and ")
+                            + limit);
         }
         all.add(connection);
         strangers.add(connection);
-        byAddress.merge(address, 1, Integer::sum);
+        byAddress.computeIfAbsent(address, same -> new LinkedHashSet<>()).add(connection);
         return Optional.empty();
+    }
+
+    /** Or one client could take every connection. Empty unless an address has more than this many. */
+    private Optional<ClientConnection> oldestOfHeaviestAddress(int count) {
+        return byAddress.values().stream()
+                .max(comparingInt(Set::size))
+                .filter(heaviest -> heaviest.size() > count)
+                .map(heaviest -> heaviest.iterator().next());
     }
 
     synchronized void onLoggedIn(ClientConnection connection) {
@@ -99,7 +124,10 @@ public final class Connections {
     private synchronized void remove(ClientConnection connection) {
         strangers.remove(connection);
         if (all.remove(connection)) {
-            byAddress.compute(connection.address(), (same, count) -> count == null || count == 1 ? null : count - 1);
+            byAddress.computeIfPresent(connection.address(), (same, others) -> {
+                others.remove(connection);
+                return others.isEmpty() ? null : others;
+            });
         }
     }
 

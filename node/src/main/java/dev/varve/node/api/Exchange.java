@@ -16,6 +16,7 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import org.apache.kafka.common.errors.InvalidRequestException;
 import org.apache.kafka.common.protocol.ApiKeys;
@@ -34,7 +35,7 @@ final class Exchange {
     private static final int MIN_PINNED_BYTES = 8 << 10;
     /** About what an entry of a request takes on the heap, with its part of the answer. */
     private static final int ENTRY_BYTES = 256;
-    /** Less than this is not booked, and is bounded by the number of connections. */
+    /** Less than this for a connection is not booked, and is bounded by the number of connections. */
     private static final int FREE_BYTES = 32 << 10;
 
     private final ClientConnection connection;
@@ -49,6 +50,7 @@ final class Exchange {
     private List<ReferenceCounted> answer = List.of();
     private String clientId = "";
     private long heapBytes;
+    private long bookedHeapBytes;
     private long bufferBytes;
     private boolean lingering;
     private boolean handedOver;
@@ -95,7 +97,7 @@ final class Exchange {
     }
 
     Caller caller() {
-        return new Caller(clientId, connection.host(), version);
+        return new Caller(access().principal(), clientId, connection.host(), version);
     }
 
     ByteBuffer requestView() {
@@ -114,9 +116,11 @@ final class Exchange {
     }
 
     private void takeHeap(long bytes) {
-        if (bytes > FREE_BYTES) {
-            heapBytes += bytes;
-            if (!connection.heap.add(bytes)) {
+        heapBytes += bytes;
+        if (heapBytes > (isProduce() ? FREE_BYTES / ClientConnection.MAX_RUNNING : FREE_BYTES)) {
+            long unbooked = heapBytes - bookedHeapBytes;
+            bookedHeapBytes = heapBytes;
+            if (!connection.heap.add(unbooked)) {
                 throw new InvalidRequestException("the node has no memory for so large a request now");
             }
         }
@@ -124,20 +128,19 @@ final class Exchange {
 
     /** The frame has to wait for something that its client can draw out, so it counts against that client. */
     void linger() {
-        if (!lingering && !handedOver && !released) {
+        if (!lingering && !released) {
             lingering = true;
             connection.buffers.add(pinnedBytes());
         }
     }
 
-    /** All of a write's batches are with their replicas. How long they take is up to the cluster, and the next write may follow. */
+    /** All of a write's batches are with their replicas, so the next write may follow. The wait for a majority pins no buffer. */
     void handOver() {
         if (released) {
             return;
         }
-        stopLingering();
+        releaseRequest();
         handedOver = true;
-        connection.inFlight().take(pinnedBytes());
         connection.advance();
     }
 
@@ -145,14 +148,7 @@ final class Exchange {
         return handedOver;
     }
 
-    private void stopLingering() {
-        if (lingering) {
-            lingering = false;
-            connection.buffers.add(-pinnedBytes());
-        }
-    }
-
-    private long pinnedBytes() {
+    long pinnedBytes() {
         return Math.max(requestBytes, MIN_PINNED_BYTES);
     }
 
@@ -173,7 +169,12 @@ final class Exchange {
 
     /** Answers when a future completes. */
     void replyWhen(CompletableFuture<? extends ApiMessage> response) {
-        var unused = response.whenComplete((value, failure) -> later(() -> reply(response.join())));
+        when(response, this::reply);
+    }
+
+    /** Goes on with a future's result on the connection's loop. If it fails, so does the request. */
+    <T> void when(CompletableFuture<T> result, Consumer<T> step) {
+        var unused = result.whenComplete((value, failure) -> later(() -> step.accept(result.join())));
     }
 
     /** Makes sure that a failing handler costs its client the connection, and nobody else anything. */
@@ -182,7 +183,7 @@ final class Exchange {
             step.run();
         } catch (InvalidRequestException | UncheckedIOException e) {
             abort(Failures.describe(e));
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             LOG.error("a request with the API key {} has failed", apiKey, e);
             abort("its request has failed");
         }
@@ -193,9 +194,8 @@ final class Exchange {
         if (!released) {
             released = true;
             frame.release();
-            stopLingering();
-            if (handedOver) {
-                connection.inFlight().giveBack(pinnedBytes());
+            if (lingering) {
+                connection.buffers.add(-pinnedBytes());
             }
         }
     }
@@ -245,8 +245,8 @@ final class Exchange {
             timer.accept(System.nanoTime() - readNanos);
         }
         releaseRequest();
-        if (heapBytes > 0) {
-            connection.heap.add(-heapBytes);
+        if (bookedHeapBytes > 0) {
+            connection.heap.add(-bookedHeapBytes);
         }
         for (ReferenceCounted part : parts) {
             bufferBytes += part instanceof ByteBuf bytes ? bytes.readableBytes() : ENTRY_BYTES;

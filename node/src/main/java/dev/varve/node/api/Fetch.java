@@ -33,7 +33,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One Fetch request. Partitions with nothing new cost one look at their status. If there is too little to send, the
- * request waits for a commit or its deadline.
+ * request waits for a commit or its deadline. While it waits it reads only what is new, to count it, and it reads the whole
+ * once more to answer.
  */
 final class Fetch {
     private static final int FIRST_WITH_LEADER_HINT = 16;
@@ -48,9 +49,25 @@ final class Fetch {
         @Nullable
         Slice slice;
 
+        /** The last of the slices that were read before a wait, and the size of them all. */
+        @Nullable
+        Slice counted;
+
+        long countedBytes;
+
         Part(FetchSessions.Wanted wanted) {
             this.key = wanted.key();
             this.asked = wanted.asked();
+        }
+
+        long readFrom() {
+            return counted == null ? asked.fetchOffset() : counted.endOffset();
+        }
+
+        /** Waiting cannot help where a limit or a segment's end has cut the read short. */
+        boolean isCutShort() {
+            return hasRecordsAfter(slice == null ? readFrom() : slice.endOffset())
+                    || (slice != null && counted != null && !slice.file().equals(counted.file()));
         }
 
         boolean hasRecordsAfter(long offset) {
@@ -75,7 +92,8 @@ final class Fetch {
     Fetch(ClusterState cluster, FetchSessions sessions, int nodeMaxBytes, FetchRequestData request, Exchange exchange) {
         this.cluster = cluster;
         this.sessions = sessions;
-        this.plan = sessions.plan(request, exchange.version());
+        this.plan =
+                sessions.plan(request, exchange.version(), exchange.connection().address());
         this.request = request;
         this.exchange = exchange;
         this.maxBytes = Math.max(1, Math.min(request.maxBytes(), nodeMaxBytes));
@@ -100,6 +118,11 @@ final class Fetch {
     private void attempt() {
         bytesFound = 0;
         for (Part part : parts) {
+            if (expired) {
+                part.counted = null;
+                part.countedBytes = 0;
+            }
+            bytesFound += part.countedBytes;
             part.found = cluster.leaderHere(
                     exchange.access(),
                     AclOperation.READ,
@@ -125,7 +148,7 @@ final class Fetch {
         int next = first;
         for (long room = maxBytes - bytesFound; next < parts.size() && room > 0; next++) {
             Part part = parts.get(next);
-            if (part.hasRecordsAfter(part.asked.fetchOffset())) {
+            if (part.hasRecordsAfter(part.readFrom())) {
                 wave.add(part);
                 room -= Math.max(1, limitFor(part));
             }
@@ -139,14 +162,14 @@ final class Fetch {
         for (Part part : wave) {
             requireNonNull(part.found.replica())
                     .ask(new Request.Read(
-                            part.asked.fetchOffset(),
+                            part.readFrom(),
                             limitFor(part),
                             outcome -> exchange.later(() -> onRead(part, outcome, wave, resumeAt))));
         }
     }
 
     private int limitFor(Part part) {
-        return (int) Math.min(part.asked.partitionMaxBytes(), maxBytes - bytesFound);
+        return (int) Math.min(part.asked.partitionMaxBytes() - part.countedBytes, maxBytes - bytesFound);
     }
 
     private void onRead(Part part, Outcome<Slice> outcome, List<Part> wave, int resumeAt) {
@@ -175,15 +198,14 @@ final class Fetch {
         boolean settled = expired
                 || parts.isEmpty()
                 || bytesFound >= request.minBytes()
-                // Waiting cannot help where a limit or a segment's end has cut the read short.
-                || parts.stream()
-                        .anyMatch(part -> part.error != Errors.NONE
-                                || part.hasRecordsAfter(
-                                        part.slice == null ? part.asked.fetchOffset() : part.slice.endOffset()));
-        if (settled) {
-            answer();
-        } else {
+                || parts.stream().anyMatch(part -> part.error != Errors.NONE || part.isCutShort());
+        if (!settled) {
             awaitChange();
+        } else if (parts.stream().anyMatch(part -> part.counted != null)) {
+            expired = true;
+            attempt();
+        } else {
+            answer();
         }
     }
 
@@ -196,6 +218,10 @@ final class Fetch {
         waiting = true;
         AtomicBoolean woken = new AtomicBoolean();
         for (Part part : parts) {
+            if (part.slice != null) {
+                part.counted = part.slice;
+                part.countedBytes += part.slice.sizeInBytes();
+            }
             ReplicaHandle replica = requireNonNull(part.found.replica());
             ReplicaStatus seen = part.found.status();
             Runnable watcher = () -> {

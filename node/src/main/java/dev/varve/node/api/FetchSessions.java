@@ -1,13 +1,18 @@
 package dev.varve.node.api;
 
 import static java.util.concurrent.TimeUnit.MINUTES;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.summingInt;
 
+import dev.varve.node.limit.Limit;
+import java.net.InetAddress;
 import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Predicate;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
@@ -23,7 +28,7 @@ final class FetchSessions {
     private static final int MAX_SESSIONS = 1000;
     private static final int MAX_PARTITIONS = 200_000;
 
-    /** A session that was used since then is not evicted, so that too many consumers do not all lose theirs in turn. */
+    /** A session that was used since then is evicted only for a lighter client, so that too many consumers do not all lose theirs in turn. */
     private static final long IN_USE_NANOS = MINUTES.toNanos(2);
 
     private static final int MAX_TOPIC_CHARS = 249;
@@ -52,17 +57,27 @@ final class FetchSessions {
 
     private static final class Session {
         final Map<Key, Slot> slots = new LinkedHashMap<>();
+        final InetAddress client;
         boolean byId;
         int nextEpoch = 1;
         long usedNanos;
+
+        Session(InetAddress client) {
+            this.client = client;
+        }
     }
 
     /** The one that was used longest ago is first. */
     private final Map<Integer, Session> sessions = new LinkedHashMap<>(16, 0.75f, true);
 
+    private final Limit limit;
     private int partitions;
 
-    synchronized Plan plan(FetchRequestData request, short version) {
+    FetchSessions(Limit limit) {
+        this.limit = limit;
+    }
+
+    synchronized Plan plan(FetchRequestData request, short version, InetAddress client) {
         boolean byId = version >= FIRST_WITH_TOPIC_IDS;
         List<Wanted> named = request.topics().stream()
                 .flatMap(topic -> topic.partitions().stream()
@@ -75,7 +90,7 @@ final class FetchSessions {
             close(request.sessionId());
             return new Plan(
                     Errors.NONE,
-                    request.sessionEpoch() == FIRST_EPOCH && keepable ? open(named, byId) : NO_SESSION,
+                    request.sessionEpoch() == FIRST_EPOCH && keepable ? open(named, byId, client) : NO_SESSION,
                     false,
                     named);
         }
@@ -139,28 +154,55 @@ final class FetchSessions {
         return news;
     }
 
-    private int open(List<Wanted> named, boolean byId) {
-        while (sessions.size() >= MAX_SESSIONS || partitions + named.size() > MAX_PARTITIONS) {
-            Optional<Map.Entry<Integer, Session>> oldest =
-                    sessions.entrySet().stream().findFirst();
-            if (oldest.isEmpty() || System.nanoTime() - oldest.get().getValue().usedNanos < IN_USE_NANOS) {
-                return NO_SESSION;
-            }
-            close(oldest.get().getKey());
-        }
+    private int open(List<Wanted> named, boolean byId, InetAddress client) {
         if (named.isEmpty()) {
             return NO_SESSION;
+        }
+        while (sessions.size() >= MAX_SESSIONS || partitions + named.size() > MAX_PARTITIONS) {
+            Optional<Integer> victim = oldest(session -> System.nanoTime() - session.usedNanos >= IN_USE_NANOS);
+            if (victim.isEmpty()) {
+                limit.reached(
+                        "all fetch sessions are in use, so some consumers of the address with the most send full requests");
+                victim = oldestOfHeaviestClient(client, named.size());
+            }
+            if (victim.isEmpty()) {
+                return NO_SESSION;
+            }
+            close(victim.get());
         }
         int id = ThreadLocalRandom.current()
                 .ints(1, Integer.MAX_VALUE)
                 .filter(free -> !sessions.containsKey(free))
                 .findFirst()
                 .orElseThrow();
-        Session session = new Session();
+        Session session = new Session(client);
         session.byId = byId;
         sessions.put(id, session);
         update(session, named, List.of());
         return id;
+    }
+
+    /** Empty unless that client holds more than this one would with its new session. */
+    private Optional<Integer> oldestOfHeaviestClient(InetAddress client, int morePartitions) {
+        Map<InetAddress, Integer> weights = sessions.values().stream()
+                .collect(groupingBy(session -> session.client, summingInt(session -> weightOf(session.slots.size()))));
+        int own = weights.getOrDefault(client, 0) + weightOf(morePartitions);
+        return weights.entrySet().stream()
+                .max(Map.Entry.comparingByValue())
+                .filter(heaviest -> heaviest.getValue() > own)
+                .flatMap(heaviest -> oldest(session -> session.client.equals(heaviest.getKey())));
+    }
+
+    /** A session counts towards both limits. */
+    private static int weightOf(int partitions) {
+        return MAX_PARTITIONS / MAX_SESSIONS + partitions;
+    }
+
+    private Optional<Integer> oldest(Predicate<Session> condition) {
+        return sessions.entrySet().stream()
+                .filter(entry -> condition.test(entry.getValue()))
+                .map(Map.Entry::getKey)
+                .findFirst();
     }
 
     private void update(Session session, List<Wanted> named, List<ForgottenTopic> forgotten) {

@@ -38,7 +38,7 @@ final class FindCoordinatorHandler implements Routes.Handler<FindCoordinatorRequ
                         && keys.stream().anyMatch(key -> exchange.access().mayDescribe(ResourceType.GROUP, key))
                 ? offsetsTopic()
                 : completedFuture(null);
-        var unused = ready.thenRun(() -> exchange.later(() -> exchange.reply(answer(request, exchange))));
+        exchange.when(ready, done -> exchange.reply(answer(request, exchange)));
     }
 
     private synchronized CompletableFuture<?> offsetsTopic() {

@@ -4,12 +4,14 @@ import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.fault.Injector;
 import dev.varve.node.group.GroupClient;
+import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.management.Inspections;
 import dev.varve.node.metrics.Meters;
 import dev.varve.node.upkeep.Operations;
 import dev.varve.replication.state.DataDirectory;
 import java.nio.ByteBuffer;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.AuthorizationException;
@@ -38,12 +40,14 @@ public final class KafkaApi {
             Admission admission) {}
 
     final ClusterState cluster;
+    final LimitMonitor limits;
     final @Nullable Injector faults;
     private final Routes routes;
     private final AdminHandler admin;
 
     public KafkaApi(ServerConfig config, ClusterState cluster, Services services) {
         this.cluster = cluster;
+        limits = services.meters().limits();
         routes = new Routes(config, cluster, services);
         admin = new AdminHandler(cluster, services);
         faults = services.injector().isEnabled() ? services.injector() : null;
@@ -58,6 +62,10 @@ public final class KafkaApi {
     /** Throws for a request that is malformed or not advertised. As in Kafka, that closes the connection. */
     void dispatch(Exchange exchange) {
         short version = exchange.version();
+        if (!cluster.metadata().ready().isDone() && !isFromCommandLine(exchange)) {
+            exchange.abort(""); // The client is better off trying another node.
+            return;
+        }
         boolean loggedIn = exchange.connection().login().access() != null;
         if (!loggedIn && !precedesLogin(exchange.apiKey())) {
             throw new InvalidRequestException("it has not logged in, and the listener needs SASL");
@@ -65,6 +73,15 @@ public final class KafkaApi {
         if (exchange.apiKey() == AdminProtocol.API_KEY) {
             admin.handle(exchange.requestView(), exchange);
             return;
+        }
+        if (!precedesLogin(exchange.apiKey())) {
+            Optional<String> refusal = cluster.metadata().isBehind()
+                    ? Optional.of("the node's metadata is behind its peers'")
+                    : exchange.connection().login().suspension();
+            if (refusal.isPresent()) {
+                exchange.abort(refusal.get());
+                return;
+            }
         }
         Routes.Route route = routes.of(exchange.apiKey());
         if (route == null) {
@@ -94,6 +111,17 @@ public final class KafkaApi {
         if (!exchange.isProduce()) {
             exchange.releaseRequest();
         }
+    }
+
+    /** All that a node with no metadata serves. A SASL login begins with version 0 of ApiVersions. */
+    private static boolean isFromCommandLine(Exchange exchange) {
+        if (exchange.apiKey() != ApiKeys.API_VERSIONS.id) {
+            return exchange.apiKey() == AdminProtocol.API_KEY || precedesLogin(exchange.apiKey());
+        }
+        return exchange.version() == 0
+                && AdminProtocol.CLIENT_ID.equals(
+                        RequestDecoder.decode(exchange.requestView(), ApiKeys.API_VERSIONS, (short) 0)
+                                .clientId());
     }
 
     /** Kafka's classes know where each kind of answer keeps its errors. */

@@ -1,5 +1,6 @@
 package dev.varve.node.api;
 
+import dev.varve.node.limit.Limit;
 import dev.varve.node.tools.Words;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -16,12 +17,14 @@ import java.util.function.Consumer;
 final class Ledger {
     private final long limit;
     private final String what;
+    private final Limit monitored;
     private final Set<Account> holders = new HashSet<>();
     private long total;
     /** The part of the total that evicted connections have yet to give back. */
     private long leaving;
 
-    Ledger(long limit, String what) {
+    Ledger(long limit, String what, Limit monitored) {
+        this.monitored = monitored;
         this.limit = limit;
         this.what = what;
     }
@@ -60,8 +63,11 @@ final class Ledger {
                 }
                 stays = !evicted;
             }
-            victims.forEach(victim ->
-                    victim.evict.accept("the node's %s for %s are used up".formatted(Words.size(limit), what)));
+            for (Account victim : victims) {
+                String reason = "the node's %s for %s are used up".formatted(Words.size(limit), what);
+                monitored.reached(reason + ", so the connections that have held the most for the longest are closed");
+                victim.evict.accept(reason);
+            }
             return stays;
         }
 

@@ -1,9 +1,14 @@
 package dev.varve.node.api;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import dev.varve.node.group.OffsetsTopic;
+import dev.varve.node.limit.Limit;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.core.Payload;
+import dev.varve.replication.net.WriteQueueBudget;
 import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.batch.Batch;
@@ -31,12 +36,15 @@ import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.jspecify.annotations.Nullable;
 
 /** Checks each partition's batch where it lies in the request, and hands that same memory to its replica. */
-record ProduceHandler(ClusterState cluster, Admission admission) implements Routes.Handler<ProduceRequestData> {
+record ProduceHandler(ClusterState cluster, Admission admission, WriteQueueBudget queues, Limit queueLimit)
+        implements Routes.Handler<ProduceRequestData> {
     private static final short ACKS_ALL = -1;
     private static final int FIRST_WITH_ZSTD = 7;
     private static final int FIRST_WITH_LEADER_HINT = 10;
     /** They share their messages, so each takes little of the heap. */
     private static final int RECORD_ERRORS_PER_ENTRY = 4;
+    /** By then a client with the usual settings has given the request up. */
+    private static final long MAX_QUEUE_WAIT_NANOS = SECONDS.toNanos(30);
 
     @Override
     public void handle(ProduceRequestData request, Exchange exchange) {
@@ -48,8 +56,9 @@ record ProduceHandler(ClusterState cluster, Admission admission) implements Rout
         private final Exchange exchange;
         private final ProduceResponseData response = new ProduceResponseData();
         private final ArrayDeque<Runnable> unchecked = new ArrayDeque<>();
+        private final long startNanos = System.nanoTime();
         private @Nullable String failure;
-        private boolean checking;
+        private boolean paused;
 
         /** One more than the partitions that have yet to answer, until all have been asked. */
         private int outstanding = 1;
@@ -75,12 +84,12 @@ record ProduceHandler(ClusterState cluster, Admission admission) implements Rout
             goOn();
         }
 
-        /** Batches are handed over in order, so one that is checked on another thread holds up those behind it. */
+        /** Batches are handed over in order, so one that is checked on another thread or waits for room holds up those behind it. */
         private void goOn() {
-            while (!checking && !unchecked.isEmpty()) {
+            while (!paused && !unchecked.isEmpty()) {
                 unchecked.removeFirst().run();
             }
-            if (checking) {
+            if (paused) {
                 exchange.linger();
             } else {
                 exchange.handOver();
@@ -89,7 +98,6 @@ record ProduceHandler(ClusterState cluster, Admission admission) implements Rout
         }
 
         private void produce(TopicProduceData topic, PartitionProduceData partition, PartitionProduceResponse answer) {
-
             ClusterState.Lookup found = cluster.leaderHere(
                     exchange.access(),
                     AclOperation.WRITE,
@@ -127,19 +135,24 @@ record ProduceHandler(ClusterState cluster, Admission admission) implements Rout
                     replica.config().rules(),
                     bytes,
                     () -> !exchange.connection().isAborted());
-            if (checked.isDone()) {
-                onChecked(checked, replica, bytes, answer);
+            after(checked, () -> onChecked(checked, replica, bytes, answer));
+        }
+
+        /** Runs the next step at once if it can, and otherwise pauses the request. Cancelling the future ends that. */
+        private void after(CompletableFuture<?> awaited, Runnable next) {
+            if (awaited.isDone() && !awaited.isCancelled()) {
+                next.run();
                 return;
             }
-            checking = true;
+            paused = true;
             // Queued even from this loop, where it could otherwise run before this request has been set aside.
-            var unused = checked.whenCompleteAsync(
-                    (batch, refusal) -> exchange.guard(() -> {
-                        checking = false;
-                        if (checked.isCancelled()) {
+            var unused = awaited.whenCompleteAsync(
+                    (result, refusal) -> exchange.guard(() -> {
+                        paused = false;
+                        if (awaited.isCancelled()) {
                             exchange.finishSilently();
                         } else {
-                            onChecked(checked, replica, bytes, answer);
+                            next.run();
                             goOn();
                         }
                     }),
@@ -170,13 +183,41 @@ record ProduceHandler(ClusterState cluster, Admission admission) implements Rout
                         .toList());
                 return;
             }
-            outstanding++;
-            replica.ask(new Request.Produce(
-                    recompressed.map(batch -> Payload.of(batch.bytes())).orElseGet(() -> exchange.payloadOf(bytes)),
-                    request.acks() == ACKS_ALL,
-                    request.timeoutMs(),
-                    OptionalLong.empty(),
-                    outcome -> exchange.later(() -> onOutcome(outcome, replica, answer))));
+            CompletableFuture<Runnable> room = roomFor(replica, recompressed);
+            after(room, () -> {
+                if (room.isCompletedExceptionally()) {
+                    fail(answer, Errors.REQUEST_TIMED_OUT, "The leader has too many writes waiting for its disk.");
+                    return;
+                }
+                outstanding++;
+                replica.ask(new Request.Produce(
+                        recompressed.map(batch -> Payload.of(batch.bytes())).orElseGet(() -> exchange.payloadOf(bytes)),
+                        request.acks() == ACKS_ALL,
+                        request.timeoutMs(),
+                        OptionalLong.empty(),
+                        outcome -> exchange.later(() -> onOutcome(outcome, replica, answer)),
+                        room.join()));
+            });
+        }
+
+        private CompletableFuture<Runnable> roomFor(ReplicaHandle replica, Optional<Batch> recompressed) {
+            CompletableFuture<Runnable> room = queues.reserve(new WriteQueueBudget.Batch(
+                    replica.directoryId(),
+                    replica.spec().partition(),
+                    recompressed.isPresent() ? recompressed.get() : exchange,
+                    recompressed.isPresent() ? recompressed.get().sizeInBytes() : exchange.pinnedBytes()));
+            if (room.isDone()) {
+                return room;
+            }
+            queueLimit.reached("%s has its share of the writes that wait for its disk, so its producers have to wait"
+                    .formatted(replica.spec().name()));
+            exchange.onAbandoned(() -> {
+                // A producer with acks=0 may close as soon as it has sent, and its records still count.
+                if (exchange.connection().isAborted()) {
+                    room.cancel(false);
+                }
+            });
+            return room.orTimeout(startNanos + MAX_QUEUE_WAIT_NANOS - System.nanoTime(), NANOSECONDS);
         }
 
         private void onOutcome(Outcome<Written> outcome, ReplicaHandle replica, PartitionProduceResponse answer) {

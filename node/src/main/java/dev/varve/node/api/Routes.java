@@ -8,6 +8,8 @@ import static org.apache.kafka.common.acl.AclOperation.READ;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ProducerIds;
 import dev.varve.node.group.GroupClient;
+import dev.varve.node.limit.LimitMonitor;
+import dev.varve.replication.net.WriteQueueBudget;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -125,13 +127,14 @@ final class Routes {
     }
 
     private void routeRecords() {
-        FetchSessions sessions = new FetchSessions();
+        LimitMonitor limits = services.meters().limits();
+        FetchSessions sessions = new FetchSessions(limits.named("fetch_sessions"));
         route(
                 ProduceRequestData.class,
                 ApiKeys.PRODUCE,
                 13,
                 Need.ofEachResource(),
-                new ProduceHandler(cluster, services.admission()));
+                new ProduceHandler(cluster, services.admission(), new WriteQueueBudget(), limits.named("write_queue")));
         route(
                 FetchRequestData.class,
                 ApiKeys.FETCH,

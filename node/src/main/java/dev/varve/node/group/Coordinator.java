@@ -3,7 +3,6 @@ package dev.varve.node.group;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
-import dev.varve.node.config.Machine;
 import dev.varve.node.config.Text;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.replication.Failures;
@@ -92,7 +91,6 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
 
     private volatile int epoch = NO_EPOCH;
     private long endOffset;
-    private long bytesHeld;
     private long tickAtMs = Times.NEVER;
     private String lastProblem = "";
 
@@ -160,9 +158,9 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
     }
 
     private Behavior<Command> onLoaded(Loaded loaded) {
-        if (loaded.life() == life && loaded.groups() != null) {
-            shard = new Shard(new Host(), services.policy(), loaded.groups());
-            finishStep();
+        Map<String, Group> groups = loaded.groups();
+        if (loaded.life() == life && groups != null) {
+            step(() -> shard = new Shard(new Host(), services.policy(), groups));
         } else if (loaded.life() == life && loaded.failure() != null) {
             complain(loaded.failure());
             startOver();
@@ -280,9 +278,8 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
     private void drop(Errors error) {
         life++;
         epoch = NO_EPOCH;
+        Optional.ofNullable(shard).ifPresent(Shard::close);
         shard = null;
-        services.bytesHeld().addAndGet(-bytesHeld);
-        bytesHeld = 0;
         Optional.ofNullable(loading).ifPresent(load -> load.cancel(false));
         loading = null;
         records.clear();
@@ -324,14 +321,8 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
         }
 
         @Override
-        public void grow(long bytes) {
-            bytesHeld += bytes;
-            services.bytesHeld().addAndGet(bytes);
-        }
-
-        @Override
-        public boolean hasRoomFor(long bytes) {
-            return bytes <= 0 || services.bytesHeld().get() + bytes <= Machine.heapShare();
+        public GroupMemory memory() {
+            return services.memory();
         }
 
         @Override

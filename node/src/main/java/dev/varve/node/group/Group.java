@@ -75,6 +75,11 @@ final class Group {
     /** What the node has been told that its members take. */
     long countedBytes;
 
+    /** Those and its offsets, and whom they count against. Only {@link GroupMemory} changes these two. */
+    long heldBytes;
+
+    GroupMemory.@Nullable Owner owner;
+
     Group(String id) {
         this.id = id;
     }
@@ -82,6 +87,7 @@ final class Group {
     long bytesWithoutOffsets() {
         return ENTRY_BYTES
                 + id.length()
+                + (owner == null ? 0 : owner.clientId().length())
                 + invited.keySet().stream()
                         .mapToLong(member -> ENTRY_BYTES + member.length())
                         .sum()

@@ -7,7 +7,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executor;
-import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.Behavior;
@@ -18,8 +17,8 @@ import org.apache.pekko.actor.typed.javadsl.Receive;
 
 /** Has a {@link Coordinator} for each of this node's replicas of the offsets topic, and passes requests to them. */
 public final class Groups extends AbstractBehavior<Groups.Command> {
-    /** {@code readers} may wait for the disk. {@code bytesHeld} is what all the node's groups take of the heap. */
-    public record Services(GroupPolicy policy, MetadataView metadata, Executor readers, AtomicLong bytesHeld) {}
+    /** {@code readers} may wait for the disk. */
+    public record Services(GroupPolicy policy, MetadataView metadata, Executor readers, GroupMemory memory) {}
 
     public sealed interface Command {}
 

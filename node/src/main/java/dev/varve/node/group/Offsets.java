@@ -30,7 +30,7 @@ record Offsets(ShardHost host, GroupPolicy policy) {
     }
 
     void commit(Group group, TopicPartition partition, Committed committed) {
-        host.grow(Group.bytesOf(committed) - Group.bytesOf(group.offsets.put(partition, committed)));
+        host.memory().add(group, Group.bytesOf(committed) - Group.bytesOf(group.offsets.put(partition, committed)));
         host.write(GroupRecords.offset(group.id, partition, committed, host.wallClockMs()));
     }
 
@@ -61,7 +61,7 @@ record Offsets(ShardHost host, GroupPolicy policy) {
     void delete(Group group, TopicPartition partition) {
         Committed removed = group.offsets.remove(partition);
         if (removed != null) {
-            host.grow(-Group.bytesOf(removed));
+            host.memory().add(group, -Group.bytesOf(removed));
             host.write(GroupRecords.offset(group.id, partition, null, host.wallClockMs()));
         }
     }

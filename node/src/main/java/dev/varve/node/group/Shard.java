@@ -35,7 +35,6 @@ import org.jspecify.annotations.Nullable;
  * {@link ApiException}. For one thread at a time.
  */
 public final class Shard {
-    static final int MAX_GROUPS = 20_000;
     private static final int FIRST_WITH_GROUP_NOT_FOUND = 9;
 
     private record Timer(long atMs, String groupId) {}
@@ -64,7 +63,12 @@ public final class Shard {
         offsets = new Offsets(host, policy);
         sweepAtMs = host.monotonicMs() + policy.retentionCheckMs();
         for (Group group : groups.values()) {
-            host.grow(group.offsets.values().stream().mapToLong(Group::bytesOf).sum());
+            host.memory()
+                    .add(
+                            group,
+                            group.offsets.values().stream()
+                                    .mapToLong(Group::bytesOf)
+                                    .sum());
             group.members.values().forEach(member -> member.heardAtMs = host.monotonicMs());
             if (!group.members.isEmpty() && group.leader.isEmpty()) {
                 rebalances.begin(group);
@@ -80,14 +84,15 @@ public final class Shard {
                 : find(request.groupId(), Errors.UNKNOWN_MEMBER_ID);
         Optional<Member> known = Optional.ofNullable(group.members.get(request.memberId()))
                 .or(() -> group.withInstanceId(request.groupInstanceId()));
-        requireRoomFor(
+        host.memory().assignOwner(group, caller);
+        requireRoom(
+                group,
                 caller.clientId().length()
                         + request.protocols().stream()
                                 .mapToLong(protocol ->
                                         Group.ENTRY_BYTES + protocol.name().length() + protocol.metadata().length)
                                 .sum()
-                        - known.map(Member::heapBytes).orElse(0L),
-                Errors.GROUP_MAX_SIZE_REACHED);
+                        - known.map(Member::heapBytes).orElse(0L));
         CompletableFuture<JoinGroupResponseData> answer = joins.join(group, request, caller);
         groups.put(group.id, group);
         schedule(group);
@@ -96,14 +101,14 @@ public final class Shard {
 
     public CompletableFuture<SyncGroupResponseData> sync(SyncGroupRequestData request) {
         Group group = find(request.groupId(), Errors.UNKNOWN_MEMBER_ID);
-        requireRoomFor(
+        requireRoom(
+                group,
                 request.assignments().stream()
                                 .mapToLong(given -> given.assignment().length - Group.ENTRY_BYTES)
                                 .sum()
                         - group.members.values().stream()
                                 .mapToLong(member -> member.assignment.length)
-                                .sum(),
-                Errors.UNKNOWN_SERVER_ERROR);
+                                .sum());
         CompletableFuture<SyncGroupResponseData> answer = rebalances.sync(group, request);
         schedule(group);
         return answer;
@@ -132,12 +137,13 @@ public final class Shard {
                                 ? Errors.GROUP_ID_NOT_FOUND
                                 : Errors.ILLEGAL_GENERATION);
         offsets.admitCommit(group, request);
-        requireRoomFor(
+        host.memory().assignOwner(group, caller);
+        requireRoom(
+                group,
                 positions.entrySet().stream()
                         .mapToLong(next ->
                                 Group.bytesOf(next.getValue()) - Group.bytesOf(group.offsets.get(next.getKey())))
-                        .sum(),
-                Errors.INVALID_COMMIT_OFFSET_SIZE);
+                        .sum());
         if (!positions.isEmpty() && groups.put(group.id, group) == null) {
             schedule(group);
         }
@@ -196,6 +202,11 @@ public final class Shard {
         });
     }
 
+    /** Gives its memory back. It is of no use afterwards. */
+    void close() {
+        groups.values().forEach(group -> host.memory().add(group, -group.heldBytes));
+    }
+
     /** When {@link #tick} is next needed. */
     long deadlineMs() {
         return Math.min(
@@ -226,7 +237,7 @@ public final class Shard {
         List.copyOf(group.offsets.keySet()).forEach(partition -> offsets.delete(group, partition));
         host.write(GroupRecords.groupDeleted(group.id, host.wallClockMs()));
         groups.remove(group.id);
-        host.grow(-group.countedBytes);
+        host.memory().add(group, -group.heldBytes);
         Optional.ofNullable(timerOf.remove(group.id)).ifPresent(timers::remove);
     }
 
@@ -239,27 +250,20 @@ public final class Shard {
         if (groupId.length() > Group.MAX_NAME_CHARS) {
             throw Errors.INVALID_GROUP_ID.exception();
         }
-        if (!groups.containsKey(groupId) && groups.size() >= MAX_GROUPS) {
-            throw Errors.COORDINATOR_NOT_AVAILABLE.exception(
-                    "a partition of " + OffsetsTopic.NAME + " holds at most " + MAX_GROUPS + " groups");
-        }
         if (groups.isEmpty()) {
             sweepAtMs = host.monotonicMs() + policy.retentionCheckMs();
         }
         return Objects.requireNonNullElseGet(groups.get(groupId), () -> new Group(groupId));
     }
 
-    /** Groups that do not grow go on working. */
-    private void requireRoomFor(long bytes, Errors refusal) {
-        if (!host.hasRoomFor(bytes)) {
-            throw refusal.exception("the node's groups take an eighth of its heap");
-        }
+    private void requireRoom(Group group, long bytes) {
+        host.memory().requireRoom(group, group.heldBytes == 0 ? bytes + group.bytesWithoutOffsets() : bytes);
     }
 
     /** Follows each change to a group's members. */
     private void schedule(Group group) {
         long bytes = group.bytesWithoutOffsets();
-        host.grow(bytes - group.countedBytes);
+        host.memory().add(group, bytes - group.countedBytes);
         group.countedBytes = bytes;
         Optional.ofNullable(timerOf.remove(group.id)).ifPresent(timers::remove);
         Timer timer = new Timer(rebalances.deadlineMs(group), group.id);

@@ -12,11 +12,8 @@ interface ShardHost {
 
     MetadataImage image();
 
-    /** Notes by how much the groups have grown, or with a negative number shrunk. */
-    void grow(long bytes);
-
-    /** Whether all the groups on this node may grow by this much. */
-    boolean hasRoomFor(long bytes);
+    /** That of all the groups on this node. */
+    GroupMemory memory();
 
     /** Adds to the one batch of this step. No answer of this step or a later one goes out before that has committed. */
     void write(SimpleRecord record);

@@ -2,12 +2,15 @@ package dev.varve.node.api;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.node.limit.Limit;
+import dev.varve.node.limit.LimitMonitor;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class LedgerTest {
-    private final Ledger ledger = new Ledger(1000, "tests");
+    private final Limit limit = new LimitMonitor().named("test");
+    private final Ledger ledger = new Ledger(1000, "tests", limit);
     private final List<String> evicted = new ArrayList<>();
 
     private Ledger.Account open(String name) {
@@ -18,8 +21,10 @@ class LedgerTest {
     void whoHasHeldTheMostForTheLongestGoesAndANewcomerStays() {
         assertThat(open("hog").add(900)).isTrue();
         assertThat(open("modest").add(50)).isTrue();
+        assertThat(limit.recentEffect()).isEmpty();
         assertThat(open("newcomer").add(100)).isTrue();
         assertThat(evicted).containsExactly("hog");
+        assertThat(limit.recentEffect()).get().asString().contains("for tests are used up");
     }
 
     @Test

@@ -5,7 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.node.config.GroupPolicy;
+import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.security.Authorizer;
 import dev.varve.proto.metadata.MetadataEvent;
 import dev.varve.proto.metadata.SnapshotEnd;
 import java.io.IOException;
@@ -15,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerPartitionAssignor;
 import org.apache.kafka.clients.consumer.internals.ConsumerProtocol;
@@ -36,16 +39,16 @@ import org.junit.jupiter.api.Test;
 
 /** Groups in simulated time. The integration tests hold the protocol against Kafka's answers; these are its timeouts. */
 class ShardTest implements ShardHost {
-    private long bytesHeld;
-    private long room = Long.MAX_VALUE;
-
+    private static final int CAPACITY = 200_000;
     private static final int SESSION_MS = 10_000;
     private static final int REBALANCE_MS = 30_000;
     private static final long WEEK_MS = GroupPolicy.DEFAULTS.retentionMs();
-    private static final Caller CALLER = new Caller("client", "/127.0.0.1", (short) 3);
+    private static final Caller CALLER = caller("client", "127.0.0.1");
     private static final TopicPartition READ = new TopicPartition("read", 0);
     private static final TopicPartition UNREAD = new TopicPartition("unread", 0);
 
+    private final LimitMonitor limits = new LimitMonitor();
+    private final GroupMemory memory = new GroupMemory(CAPACITY, limits);
     private final List<SimpleRecord> log = new ArrayList<>();
     private MetadataImage image = MetadataImage.EMPTY;
     private long nowMs;
@@ -176,20 +179,76 @@ class ShardTest implements ShardHost {
     }
 
     @Test
-    void aFullNodeRefusesGrowthButServesWhatItHasAndGetsItsRoomBack() {
+    void aClientThatFloodsTheNodeWithGroupsIsRefusedAloneAndTheRoomComesBack() {
         String member = form(1, null).get(0);
         commit(member, 1, Map.of(READ, committed()));
-        room = bytesHeld;
-        commit(member, 1, Map.of(READ, committed()));
-        assertThatThrownBy(() -> commit(member, 1, Map.of(UNREAD, committed())))
-                .hasMessageContaining("an eighth of its heap");
-        assertThatThrownBy(() -> join("", null))
-                .isInstanceOf(org.apache.kafka.common.errors.GroupMaxSizeReachedException.class);
-        assertThat(join(member, null)).isNotCompletedExceptionally();
+
+        floodWithGroups(number -> caller("flood", "127.0.0.1"));
+
+        assertThat(limits.named("group_memory").recentEffect())
+                .get()
+                .asString()
+                .contains("the client 'flood' of the host 127.0.0.1 is refused new groups");
+        commit(member, 1, Map.of(READ, committed(), UNREAD, committed()));
+        assertThat(commitAlone("new", 0, CALLER)).isEqualTo(Errors.NONE);
+        assertThat(join("", null)).isNotCompletedExceptionally();
 
         pass(2 * WEEK_MS);
         assertThat(shard.list()).isEmpty();
-        assertThat(bytesHeld).isZero();
+        assertThat(memory.used()).isZero();
+    }
+
+    @Test
+    void aFloodUnderManyClientIdsLeavesRoomForOtherHostsAndForExistingGroups() {
+        assertThat(commitAlone("old", 0, CALLER)).isEqualTo(Errors.NONE);
+
+        floodWithGroups(number -> caller("consumer-" + number, "127.0.0.1"));
+
+        assertThat(commitAlone("old", 1, CALLER)).isEqualTo(Errors.NONE);
+        assertThat(commitAlone("new", 0, caller("client", "10.0.0.2"))).isEqualTo(Errors.NONE);
+    }
+
+    @Test
+    void existingGroupsCanGrowAfterAFloodFromManyHostsAndAFailover() throws IOException {
+        assertThat(commitAlone("old", 0, CALLER)).isEqualTo(Errors.NONE);
+        floodWithGroups(number -> caller("flood", "10.0.0." + number));
+
+        failOver();
+
+        assertThat(commitAlone("old", 1, CALLER)).isEqualTo(Errors.NONE);
+        assertThat(memory.used()).isLessThan(CAPACITY);
+    }
+
+    @Test
+    void aHugeGroupStopsGrowingAndGoesOnCommitting() {
+        int partitions = 0;
+        while (commitAlone("huge", partitions, CALLER) == Errors.NONE) {
+            partitions++;
+        }
+
+        assertThat(memory.used()).isBetween(CAPACITY / 2L - 1000, CAPACITY / 2L);
+        assertThat(commitAlone("huge", 0, CALLER)).isEqualTo(Errors.NONE);
+        assertThat(commitAlone("small", 0, caller("other", "127.0.0.1"))).isEqualTo(Errors.NONE);
+    }
+
+    private void floodWithGroups(IntFunction<Caller> callers) {
+        Errors error = Errors.NONE;
+        for (int number = 0; error == Errors.NONE && number < CAPACITY; number++) {
+            error = commitAlone("flood-" + number, 0, callers.apply(number));
+        }
+        assertThat(error).isEqualTo(Errors.COORDINATOR_NOT_AVAILABLE);
+    }
+
+    /** As a consumer that assigns its own partitions. */
+    private Errors commitAlone(String group, int partition, Caller caller) {
+        return errorOf(() -> shard.commit(
+                new OffsetCommitRequestData().setGroupId(group),
+                Map.of(new TopicPartition(READ.topic(), partition), committed()),
+                caller));
+    }
+
+    private static Caller caller(String clientId, String host) {
+        return new Caller(Authorizer.ANONYMOUS, clientId, "/" + host, (short) 3);
     }
 
     private List<String> form(int size, @Nullable String instanceId) {
@@ -229,11 +288,13 @@ class ShardTest implements ShardHost {
     }
 
     private Errors heartbeat(String memberId) {
+        return errorOf(() -> shard.heartbeat(
+                new HeartbeatRequestData().setGroupId("g").setMemberId(memberId).setGenerationId(1)));
+    }
+
+    private static Errors errorOf(Runnable request) {
         try {
-            shard.heartbeat(new HeartbeatRequestData()
-                    .setGroupId("g")
-                    .setMemberId(memberId)
-                    .setGenerationId(1));
+            request.run();
             return Errors.NONE;
         } catch (ApiException e) {
             return Errors.forException(e);
@@ -271,6 +332,7 @@ class ShardTest implements ShardHost {
                     record.value() == null ? null : record.value().duplicate(),
                     groups);
         }
+        shard.close();
         shard = new Shard(this, GroupPolicy.DEFAULTS, groups);
     }
 
@@ -295,12 +357,7 @@ class ShardTest implements ShardHost {
     }
 
     @Override
-    public void grow(long bytes) {
-        bytesHeld += bytes;
-    }
-
-    @Override
-    public boolean hasRoomFor(long bytes) {
-        return bytes <= 0 || bytesHeld + bytes <= room;
+    public GroupMemory memory() {
+        return memory;
     }
 }

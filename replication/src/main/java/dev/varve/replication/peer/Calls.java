@@ -7,42 +7,47 @@ import dev.varve.proto.peer.Call;
 import dev.varve.proto.peer.CallReply;
 import dev.varve.proto.peer.PeerMessage;
 import java.io.IOException;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Requests and replies between nodes, over the control connections. Used on the control loop only. */
 final class Calls {
-    private static final int MAX_PENDING = 4096;
+    private static final int MAX_PENDING_PER_NODE = 4096;
     private static final long TIMEOUT_MS = 5000;
-
-    private record Pending(int nodeId, CompletableFuture<ByteString> reply) {}
 
     private final Executor controlLoop;
     private final Function<ByteString, CompletionStage<ByteString>> handler;
-    private final Map<Long, Pending> pending = new HashMap<>();
+    private final Consumer<String> onLimit;
     private long lastId;
 
-    Calls(Executor controlLoop, Function<ByteString, CompletionStage<ByteString>> handler) {
+    Calls(Executor controlLoop, Function<ByteString, CompletionStage<ByteString>> handler, Consumer<String> onLimit) {
+        this.onLimit = onLimit;
         this.controlLoop = controlLoop;
         this.handler = handler;
     }
 
     void call(@Nullable Link link, ByteString request, CompletableFuture<ByteString> reply) {
-        if (link == null || !link.alive || pending.size() >= MAX_PENDING) {
+        if (link == null || !link.alive) {
             reply.completeExceptionally(new IOException("the node cannot be asked now"));
             return;
         }
+        if (link.pendingCalls.size() >= MAX_PENDING_PER_NODE) {
+            String effect = "node %d has %d requests to answer, so it is sent no more"
+                    .formatted(link.nodeId, MAX_PENDING_PER_NODE);
+            onLimit.accept(effect);
+            reply.completeExceptionally(new IOException(effect));
+            return;
+        }
         long id = ++lastId;
-        pending.put(id, new Pending(link.nodeId, reply));
+        link.pendingCalls.put(id, reply);
         var unused = reply.orTimeout(TIMEOUT_MS, MILLISECONDS)
-                .whenCompleteAsync((answer, failure) -> pending.remove(id), controlLoop);
+                .whenCompleteAsync((answer, failure) -> link.pendingCalls.remove(id), controlLoop);
         link.send(PeerMessage.newBuilder().setCall(Call.newBuilder().setId(id).setRequest(request)));
     }
 
@@ -56,14 +61,12 @@ final class Calls {
                         controlLoop);
     }
 
-    void onReply(CallReply reply) {
-        Optional.ofNullable(pending.get(reply.getId()))
-                .ifPresent(call -> call.reply().complete(reply.getReply()));
+    void onReply(Link link, CallReply reply) {
+        Optional.ofNullable(link.pendingCalls.get(reply.getId())).ifPresent(call -> call.complete(reply.getReply()));
     }
 
-    void onLinkDown(int nodeId) {
-        List.copyOf(pending.values()).stream()
-                .filter(call -> call.nodeId() == nodeId)
-                .forEach(call -> call.reply().completeExceptionally(new IOException("node " + nodeId + " is gone")));
+    void onLinkDown(Link link) {
+        List.copyOf(link.pendingCalls.values())
+                .forEach(call -> call.completeExceptionally(new IOException("node " + link.nodeId + " is gone")));
     }
 }

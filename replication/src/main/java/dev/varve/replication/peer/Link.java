@@ -1,12 +1,16 @@
 package dev.varve.replication.peer;
 
+import com.google.protobuf.ByteString;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.peer.PeerMessage;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.net.Channels;
 import io.netty.channel.Channel;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +34,9 @@ final class Link {
     volatile boolean alive;
 
     int beatsUnanswered;
+
+    /** This node's calls that the other has not answered, by their ids. */
+    final Map<Long, CompletableFuture<ByteString>> pendingCalls = new HashMap<>();
 
     private final AtomicReferenceArray<@Nullable Channel> channels;
     private final List<Channel> all = new ArrayList<>();

@@ -62,7 +62,8 @@ final class Links {
     private final Handshake handshake;
     private final Leadership leadership;
     private final Calls calls;
-    private final Consumer<Envelope> replicas;
+    private final ReplicaInbox inbox;
+    private final PeerLimits limits;
     private final Map<Integer, Link> links = new ConcurrentHashMap<>();
     private final Map<Integer, String> lastWarning = new HashMap<>();
     private final AtomicInteger loopsUnheard = new AtomicInteger();
@@ -79,14 +80,16 @@ final class Links {
             ClusterFounding cluster,
             Leadership leadership,
             Calls calls,
-            Consumer<Envelope> replicas) {
+            Consumer<Envelope> replicas,
+            PeerLimits limits) {
         this.loops = loops;
         this.tls = tls;
         this.cluster = cluster;
         this.handshake = new Handshake(cluster);
         this.leadership = leadership;
         this.calls = calls;
-        this.replicas = replicas;
+        this.inbox = new ReplicaInbox(replicas, limits);
+        this.limits = limits;
     }
 
     /** For any thread. */
@@ -116,11 +119,14 @@ final class Links {
             Channel oldest = strangers.iterator().next();
             strangers.remove(oldest);
             Channels.close(oldest);
+            limits.connections()
+                    .accept(MAX_STRANGERS
+                            + " connections to the peer port have not said hello, so the oldest is closed");
         }
         strangers.add(channel);
         channel.closeFuture().addListener(closed -> execute(() -> strangers.remove(channel)));
         tls.secure(channel, null);
-        var unused = new PeerConnection(this, replicas, channel);
+        var unused = new PeerConnection(this, inbox, channel);
     }
 
     void useAddresses(Map<Integer, Endpoint> known) {
@@ -190,7 +196,7 @@ final class Links {
                                     .setHost(address.getHostString())
                                     .setPort(address.getPort())
                                     .build());
-                    new PeerConnection(this, replicas, channel).join(link, lane);
+                    new PeerConnection(this, inbox, channel).join(link, lane);
                 }))
                 .connect(address);
         link.own(connecting.channel());
@@ -305,7 +311,7 @@ final class Links {
             case CLAIMS -> onClaims(link, message.getClaims());
             case FOUNDED -> cluster.onHeard(link.nodeId, message.getFounded()).ifPresent(reason -> drop(link, reason));
             case CALL -> calls.onCall(link, message.getCall());
-            case CALL_REPLY -> calls.onReply(message.getCallReply());
+            case CALL_REPLY -> calls.onReply(link, message.getCallReply());
             default -> drop(link, "it sent a message of the kind " + message.getKindCase() + " out of place");
         }
     }
@@ -351,7 +357,7 @@ final class Links {
                     LOG.warn("node {} is gone: {}", link.nodeId, reason);
                 }
                 leadership.onLinkDown(link.nodeId);
-                calls.onLinkDown(link.nodeId);
+                calls.onLinkDown(link);
             }
         }
     }

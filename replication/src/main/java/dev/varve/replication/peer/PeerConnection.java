@@ -4,22 +4,17 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.varve.proto.peer.PeerMessage;
-import dev.varve.proto.peer.ReplicaMessage;
-import dev.varve.replication.net.ByteBudget;
 import dev.varve.replication.net.Channels;
 import dev.varve.replication.net.FrameReader;
 import dev.varve.replication.net.ImpairedWriter;
 import dev.varve.replication.net.Impairment;
-import dev.varve.replication.net.PooledPayload;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.WriteBufferWaterMark;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.Optional;
-import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import javax.net.ssl.SSLPeerUnverifiedException;
 import org.jspecify.annotations.Nullable;
@@ -32,16 +27,13 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
 
     private static final int MAX_HELLO_BYTES = 64 << 10;
     private static final int MAX_FRAME_BYTES = PeerNetwork.MAX_BATCH_BYTES + (1 << 20);
-    private static final int MAX_UNHANDLED_BYTES = 64 << 20;
     private static final long HELLO_TIMEOUT_MS = 10_000;
     private static final WriteBufferWaterMark UNSENT_BYTES = new WriteBufferWaterMark(24 << 20, 32 << 20);
 
     private final Links links;
-    private final Consumer<Envelope> replicas;
+    private final ReplicaInbox inbox;
     private final Channel channel;
     private final FrameReader frames = new FrameReader(MAX_HELLO_BYTES);
-    private final ByteBudget unhandled = new ByteBudget(MAX_UNHANDLED_BYTES);
-    private final Runnable resumeReading;
 
     /** Known from the start on the dialling side, and from the hello on the other. */
     private volatile @Nullable Link link;
@@ -49,11 +41,10 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
     private volatile int lane;
     private volatile boolean greeted;
 
-    PeerConnection(Links links, Consumer<Envelope> replicas, Channel channel) {
+    PeerConnection(Links links, ReplicaInbox inbox, Channel channel) {
         this.links = links;
-        this.replicas = replicas;
+        this.inbox = inbox;
         this.channel = channel;
-        this.resumeReading = () -> channel.config().setAutoRead(true);
         channel.config().setWriteBufferWaterMark(UNSENT_BYTES);
         Channels.frame(channel, frames, this);
         IntFunction<Impairment> impairments = links.impairments;
@@ -106,28 +97,9 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
         } else if (current != null && lane == 0) {
             links.onControlMessage(current, message);
         } else if (current != null && message.hasReplica()) {
-            onReplicaMessage(current, message.getReplica(), frame, decoded.batches());
+            inbox.deliver(current.nodeId, message.getReplica(), frame, decoded.batches());
         } else {
             throw new IOException("a message of the kind " + message.getKindCase() + " does not belong here");
-        }
-    }
-
-    private void onReplicaMessage(Link from, ReplicaMessage message, ByteBuf frame, @Nullable ByteBuffer batches) {
-        if (batches == null) {
-            replicas.accept(Envelope.fromProto(from.nodeId, message, null));
-            return;
-        }
-        int bytes = frame.readableBytes();
-        Envelope envelope = Envelope.fromProto(from.nodeId, message, new PooledPayload(batches, () -> {
-            frame.release();
-            unhandled.giveBack(bytes);
-        }));
-        frame.retain();
-        unhandled.take(bytes);
-        replicas.accept(envelope);
-        if (unhandled.isSpent()) {
-            channel.config().setAutoRead(false);
-            unhandled.whenRoom(resumeReading);
         }
     }
 

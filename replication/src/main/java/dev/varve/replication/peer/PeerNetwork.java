@@ -27,6 +27,9 @@ public final class PeerNetwork implements ReplicaTransport {
     /** How far past its high-water mark a lane still takes messages without batches. */
     private static final int SMALL_MESSAGE_RESERVE_BYTES = MAX_BATCH_BYTES + (16 << 20);
 
+    /** Catching up leaves this much of a lane to new writes, or a rebuild would hold up every partition on that lane. */
+    private static final int NEW_WRITES_RESERVE_BYTES = 16 << 20;
+
     private final Links links;
     private final Calls calls;
     private final AtomicBoolean claimsChanged = new AtomicBoolean();
@@ -43,9 +46,10 @@ public final class PeerNetwork implements ReplicaTransport {
             ClusterFounding cluster,
             Leadership leadership,
             Consumer<Envelope> replicas,
-            Function<ByteString, CompletionStage<ByteString>> callHandler) {
-        calls = new Calls(loops.control(), callHandler);
-        links = new Links(loops, tls, cluster, leadership, calls, replicas);
+            Function<ByteString, CompletionStage<ByteString>> callHandler,
+            PeerLimits limits) {
+        calls = new Calls(loops.control(), callHandler, limits.calls());
+        links = new Links(loops, tls, cluster, leadership, calls, replicas, limits);
         leadership.addListener(new Leadership.Listener() {
             @Override
             public void onOwnClaimChanged(PartitionId partition) {
@@ -100,7 +104,7 @@ public final class PeerNetwork implements ReplicaTransport {
     @Override
     public boolean hasRoom(int nodeId, PartitionId partition) {
         Channel lane = lane(nodeId, partition);
-        return lane != null && lane.isWritable();
+        return lane != null && lane.bytesBeforeUnwritable() > NEW_WRITES_RESERVE_BYTES;
     }
 
     private @Nullable Channel lane(int nodeId, PartitionId partition) {

@@ -7,6 +7,6 @@ public interface ReplicaTransport {
     /** Retains the message's payload for as long as it needs it. */
     void send(int nodeId, Envelope envelope);
 
-    /** Whether a message with batches would be sent now and not dropped. */
+    /** Whether there is room now for batches that are read from the log to catch a replica up. */
     boolean hasRoom(int nodeId, PartitionId partition);
 }

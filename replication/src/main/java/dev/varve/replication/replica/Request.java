@@ -37,18 +37,29 @@ public sealed interface Request {
      *
      * @param awaitQuorum true for {@code acks=all}, false to be answered once the leader has written
      * @param expectedEnd if present, the write happens only if the log ends there
+     * @param onHandled runs once the batch is written or refused, which may be long before the answer
      */
     record Produce(
             Payload batch,
             boolean awaitQuorum,
             int timeoutMs,
             OptionalLong expectedEnd,
-            Consumer<Outcome<Written>> replyTo)
+            Consumer<Outcome<Written>> replyTo,
+            Runnable onHandled)
             implements Answered<Written> {
+        public Produce(
+                Payload batch,
+                boolean awaitQuorum,
+                int timeoutMs,
+                OptionalLong expectedEnd,
+                Consumer<Outcome<Written>> replyTo) {
+            this(batch, awaitQuorum, timeoutMs, expectedEnd, replyTo, () -> {});
+        }
 
         @Override
         public void release() {
             batch.release();
+            onHandled.run();
         }
     }
 

@@ -19,6 +19,7 @@ import dev.varve.replication.core.Target;
 import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.peer.ClusterFounding;
 import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.peer.PeerLimits;
 import dev.varve.replication.peer.PeerNetwork;
 import dev.varve.replication.peer.PeerTls;
 import dev.varve.replication.replica.Activity;
@@ -99,7 +100,8 @@ final class SoloPartition implements AutoCloseable {
                         NodeInfo.getDefaultInstance(), List.of(), Optional.empty(), founding -> completedFuture(null)),
                 leadership,
                 replicas::deliver,
-                CompletableFuture::completedFuture);
+                CompletableFuture::completedFuture,
+                PeerLimits.UNREPORTED);
         ReplicaServices services = new ReplicaServices(
                 loops,
                 leadership,

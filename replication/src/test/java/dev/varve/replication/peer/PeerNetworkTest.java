@@ -55,12 +55,15 @@ import org.junit.jupiter.params.provider.MethodSource;
 class PeerNetworkTest {
     private static final PartitionId PARTITION = new PartitionId(new UUID(1, 1), 5);
 
+    private static final UUID DISK = new UUID(2, 2);
+
     private final List<Peer> peers = new ArrayList<>();
 
     private final class Peer {
         final EventLoops loops;
         final Leadership leadership = new Leadership();
         final BlockingQueue<Envelope> received = new LinkedBlockingQueue<>();
+        final BlockingQueue<String> reached = new LinkedBlockingQueue<>();
         final ClusterFounding cluster;
         final PeerNetwork network;
         final Acceptor port;
@@ -81,7 +84,8 @@ class PeerNetworkTest {
                     cluster,
                     leadership,
                     received::add,
-                    request -> completedFuture(request.concat(request)));
+                    request -> completedFuture(request.concat(request)),
+                    new PeerLimits(partition -> Optional.of(DISK), reached::add, reached::add, reached::add));
             port = loops.listenForPeers(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
             network.start(port);
             Map<Integer, Endpoint> earlier = new HashMap<>();
@@ -143,20 +147,7 @@ class PeerNetworkTest {
             CountDownLatch released = new CountDownLatch(1);
             Payload batches =
                     new PooledPayload(ByteBuffer.allocateDirect(size).put(bytes).flip(), released::countDown);
-            Message append = new Message.Append(
-                    1,
-                    new Position(1, 0),
-                    9,
-                    null,
-                    batches,
-                    null,
-                    Position.NONE,
-                    LogStart.ZERO,
-                    Clearance.NONE,
-                    true,
-                    0,
-                    Position.NONE);
-            one.network.send(2, new Envelope(PARTITION, new ReplicaId(1, 11), 12, append));
+            one.network.send(2, append(PARTITION, batches));
             batches.release();
 
             Payload arrived = two.received.poll(30, SECONDS).message().payload().orElseThrow();
@@ -191,6 +182,74 @@ class PeerNetworkTest {
         one.loops.close();
         two.awaitPeers();
         assertThat(two.leadership.leaderOf(PARTITION)).isEmpty();
+    }
+
+    @Test
+    void aReplicaThatWritesNothingHoldsUpNoOtherPartitionOnItsLane() throws Exception {
+        Peer leader = blank(1, 1, 2);
+        Peer follower = blank(2, 1, 2);
+        leader.awaitPeers(2);
+        Payload batches = Payload.of(ByteBuffer.allocateDirect(4 << 20));
+        for (int count = 0; count < 30; count++) {
+            await().pollInterval(Duration.ofMillis(1))
+                    .atMost(Duration.ofSeconds(30))
+                    .until(() -> leader.network.hasRoom(2, PARTITION));
+            leader.network.send(2, append(PARTITION, batches));
+        }
+        PartitionId healthy = new PartitionId(PARTITION.topicId(), 6);
+
+        leader.network.send(2, append(healthy, batches));
+
+        await().atMost(Duration.ofSeconds(30))
+                .until(() -> follower.received.stream()
+                        .anyMatch(each -> each.partition().equals(healthy)));
+        assertThat(follower.received)
+                .as("half of the disk's 64 MiB, and the healthy one")
+                .hasSize(8 + 1);
+        assertThat(follower.reached.peek()).contains("node 1 has to send records again");
+        follower.received.forEach(each -> each.message().payload().orElseThrow().release());
+    }
+
+    @Test
+    void catchingUpLeavesRoomOnTheLaneForNewWrites() throws Exception {
+        Peer leader = blank(1, 1, 2);
+        Peer follower = blank(2, 1, 2);
+        leader.awaitPeers(2);
+        CompletableFuture<Void> wake = new CompletableFuture<>();
+        // Until this ends the lane sends nothing, as towards a slow follower.
+        leader.loops.data(0).execute(wake::join);
+        Payload batches = Payload.of(ByteBuffer.allocateDirect(1 << 20));
+        while (leader.network.hasRoom(2, PARTITION)) {
+            leader.network.send(2, append(PARTITION, batches));
+        }
+        PartitionId live = new PartitionId(PARTITION.topicId(), 6);
+
+        leader.network.send(2, append(live, batches));
+        wake.complete(null);
+
+        Envelope next;
+        do {
+            next = follower.received.poll(30, SECONDS);
+            assertThat(next).as("the new write was not dropped").isNotNull();
+            next.message().payload().orElseThrow().release();
+        } while (!next.partition().equals(live));
+    }
+
+    private static Envelope append(PartitionId partition, Payload batches) {
+        Message append = new Message.Append(
+                1,
+                new Position(1, 0),
+                9,
+                null,
+                batches,
+                null,
+                Position.NONE,
+                LogStart.ZERO,
+                Clearance.NONE,
+                true,
+                0,
+                Position.NONE);
+        return new Envelope(partition, new ReplicaId(1, 11), 12, append);
     }
 
     @Test
