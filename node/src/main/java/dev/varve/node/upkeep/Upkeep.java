@@ -87,20 +87,6 @@ public final class Upkeep implements AutoCloseable {
     private long ticks;
 
     /** {@code onIdentityLost} hears why the node can go on only as a new one. */
-    public Upkeep(UpkeepPolicy policy, Services node, Hearsay hearsay, Consumer<String> onIdentityLost) {
-        this(
-                policy,
-                node,
-                hearsay,
-                new MetadataCatchUp(
-                        node.self().getNodeId(),
-                        Set.of(node.self().getNodeId()),
-                        node.metadata(),
-                        node.leadership(),
-                        (peer, call) -> new CompletableFuture<>()),
-                onIdentityLost);
-    }
-
     public Upkeep(
             UpkeepPolicy policy,
             Services node,
