@@ -4,6 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.varve.node.Futures;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.security.Access;
 import dev.varve.proto.metadata.ControllerReply;
 import java.util.List;
 import java.util.Optional;
@@ -17,6 +18,7 @@ import org.apache.kafka.common.message.DeleteTopicsRequestData.DeleteTopicState;
 import org.apache.kafka.common.message.DeleteTopicsResponseData;
 import org.apache.kafka.common.message.DeleteTopicsResponseData.DeletableTopicResult;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.resource.ResourceType;
 
 /** Deletes topics by name or by id. The controller is always given the id, so a retry cannot hit a namesake. */
 record DeleteTopicsHandler(ClusterState cluster, TopicCommands topics, boolean allowed)
@@ -47,9 +49,13 @@ record DeleteTopicsHandler(ClusterState cluster, TopicCommands topics, boolean a
         Errors unknown = byId ? Errors.UNKNOWN_TOPIC_ID : Errors.UNKNOWN_TOPIC_OR_PARTITION;
         Optional<TopicImage> topic = cluster.topic(asked.name() == null ? "" : asked.name(), asked.topicId());
         String name = topic.map(TopicImage::name).orElse(asked.name());
-        if (name != null && !exchange.access().onTopic(AclOperation.DELETE, name)) {
+        Access access = exchange.access().unlimitedIfOnCluster(AclOperation.DELETE);
+        // As in Kafka, a name takes Describe and an id does not, and only a topic that exists takes Delete.
+        if (name != null
+                && ((!byId && !access.onTopic(AclOperation.DESCRIBE, name))
+                        || (topic.isPresent() && !access.onTopic(AclOperation.DELETE, name)))) {
             return completedFuture(new DeletableTopicResult()
-                    .setName(asked.name())
+                    .setName(access.mayDescribe(ResourceType.TOPIC, name) ? name : asked.name())
                     .setTopicId(asked.topicId())
                     .setErrorCode(Errors.TOPIC_AUTHORIZATION_FAILED.code()));
         }

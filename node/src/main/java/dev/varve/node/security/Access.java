@@ -20,6 +20,8 @@ public record Access(
     /** The name of the one resource of its type. */
     public static final String CLUSTER = "kafka-cluster";
 
+    private static final int OPERATIONS_OMITTED = Integer.MIN_VALUE;
+
     /** For leaving things out of a list. It logs nothing. */
     public boolean may(AclOperation operation, ResourceType type, String name) {
         return authorizer == null || authorizer.allows(this, operation, type, name);
@@ -54,6 +56,11 @@ public record Access(
         return may(AclOperation.CREATE, ResourceType.CLUSTER, CLUSTER) || onTopic(AclOperation.CREATE, topic);
     }
 
+    /** For a request in which an ACL on the cluster stands for every topic's, whatever those deny. */
+    public Access unlimitedIfOnCluster(AclOperation operation) {
+        return may(operation, ResourceType.CLUSTER, CLUSTER) ? new Access(principal, host, null) : this;
+    }
+
     public boolean mayWriteSomewhere() {
         return authorizer == null
                 || may(AclOperation.IDEMPOTENT_WRITE, ResourceType.CLUSTER, CLUSTER)
@@ -72,8 +79,11 @@ public record Access(
         }
     }
 
-    /** Kafka's bit set of what it may do there. */
+    /** Kafka's bit set of what it may do there. As in Kafka, one who may not describe the resource is not told. */
     public int operationsOn(ResourceType type, String name) {
+        if (!mayDescribe(type, name)) {
+            return type == ResourceType.CLUSTER ? 0 : OPERATIONS_OMITTED;
+        }
         Stream<AclOperation> special = switch (type) {
             case TOPIC ->
                 Stream.of(

@@ -22,6 +22,9 @@ import org.slf4j.LoggerFactory;
 public final class Authorizer {
     public static final String ANONYMOUS = "User:ANONYMOUS";
 
+    /** No topic's name has this character, so it stands for all the endings that no ACL spells out. */
+    private static final String UNNAMED = "\0";
+
     private final AccessPolicy policy;
     private final Supplier<Optional<AccessImage>> rules;
     private final QuietLog denials = new QuietLog(LoggerFactory.getLogger(Authorizer.class));
@@ -64,9 +67,10 @@ public final class Authorizer {
                         .stream())
                 .flatMap(Set::stream)
                 .filter(acl -> concerns(acl, client, operation))
-                .map(Acl::getName);
-        // No resource has the empty name, so it stands for those that no ACL names.
-        return Stream.concat(Stream.of(""), granted).anyMatch(name -> allows(client, operation, type, name));
+                .map(acl -> acl.getPatternType() == PatternType.PREFIXED.code()
+                        ? acl.getName() + UNNAMED
+                        : acl.getName());
+        return Stream.concat(Stream.of(UNNAMED), granted).anyMatch(name -> allows(client, operation, type, name));
     }
 
     void noteDenial(String sentence) {

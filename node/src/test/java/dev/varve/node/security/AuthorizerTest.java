@@ -85,6 +85,16 @@ class AuthorizerTest {
     }
 
     @Test
+    void aPrefixLeavesSomethingToWriteToUnlessAllOfItIsDenied() {
+        add(ALLOW, "ann", "*", WRITE, PREFIXED, "orders");
+        add(DENY, "ann", "*", WRITE, LITERAL, "orders");
+        add(DENY, "ann", "*", WRITE, PREFIXED, "orders-");
+        assertThat(access("ann", false).mayWriteSomewhere()).isTrue();
+        add(DENY, "ann", "*", WRITE, PREFIXED, "order");
+        assertThat(access("ann", false).mayWriteSomewhere()).isFalse();
+    }
+
+    @Test
     void onlyAResourceWithNoAclAtAllCanBeOpenAndNoneIsBeforeTheMetadataIsKnown() {
         add(ALLOW, "ann", "*", READ, PREFIXED, "a");
         assertThat(access("bob", true).onTopic(WRITE, "b")).isTrue();
