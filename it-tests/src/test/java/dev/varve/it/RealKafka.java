@@ -11,7 +11,7 @@ import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataResponseData;
 
-/** One Apache Kafka broker in combined mode, to compare with. */
+/** One Apache Kafka broker in combined mode, to compare with. Listeners in its settings come on top of its own two. */
 final class RealKafka implements AutoCloseable {
     final int port = Ports.reserve(2);
     private final Process process;
@@ -26,7 +26,8 @@ final class RealKafka implements AutoCloseable {
                 "controller.listener.names",
                 "CONTROLLER",
                 "listeners",
-                "PLAINTEXT://127.0.0.1:%d,CONTROLLER://127.0.0.1:%d".formatted(port, port + 1),
+                "PLAINTEXT://127.0.0.1:%d,CONTROLLER://127.0.0.1:%d".formatted(port, port + 1)
+                        + (shared.containsKey("listeners") ? "," + shared.get("listeners") : ""),
                 "controller.quorum.voters",
                 "1@127.0.0.1:" + (port + 1),
                 "log.dirs",

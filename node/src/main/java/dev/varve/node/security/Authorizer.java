@@ -67,9 +67,8 @@ public final class Authorizer {
                         .stream())
                 .flatMap(Set::stream)
                 .filter(acl -> concerns(acl, client, operation))
-                .map(acl -> acl.getPatternType() == PatternType.PREFIXED.code()
-                        ? acl.getName() + UNNAMED
-                        : acl.getName());
+                .map(acl ->
+                        acl.getPatternType() == PatternType.PREFIXED.code() ? acl.getName() + UNNAMED : acl.getName());
         return Stream.concat(Stream.of(UNNAMED), granted).anyMatch(name -> allows(client, operation, type, name));
     }
 
