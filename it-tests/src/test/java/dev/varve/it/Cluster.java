@@ -124,16 +124,21 @@ final class Cluster implements AutoCloseable {
 
     /** Runs one of Varve's commands against this cluster. */
     Programs.Result varve(String input, Object... arguments) {
-        return Programs.run(command(arguments), input);
+        return Commands.run(input, aimedHere(arguments));
     }
 
+    /** As a process of its own. */
     ProcessBuilder command(Object... arguments) {
-        return Programs.varve(Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", bootstrap()))
-                .toArray());
+        return Programs.varve(aimedHere(arguments));
+    }
+
+    private Object[] aimedHere(Object... arguments) {
+        return Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", bootstrap()))
+                .toArray();
     }
 
     void awaitHealth() {
-        Programs.eventually().untilAsserted(() -> {
+        Programs.eventually().pollInterval(Duration.ofMillis(200)).untilAsserted(() -> {
             Programs.Result status = varve("", "cluster", "status");
             assertThat(status.output() + status.errors()).endsWith("All is well.\n");
         });

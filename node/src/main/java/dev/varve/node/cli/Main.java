@@ -52,7 +52,8 @@ public final class Main {
         System.exit(run(arguments));
     }
 
-    static int run(String[] arguments) {
+    /** Returns the exit code. */
+    public static int run(String[] arguments) {
         Locale.setDefault(Locale.ROOT); // Numbers read the same everywhere, as scripts expect.
         return commandLine(arguments.length == 0 ? "" : arguments[0]).execute(arguments);
     }
