@@ -1,5 +1,6 @@
 package dev.varve.it;
 
+import static org.assertj.core.api.Assertions.within;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -98,6 +99,37 @@ class RetentionIT {
                         .at("/cluster/limit")
                         .asLong())
                 .isEqualTo(3 * 102_400);
+    }
+
+    @Test
+    void aNewSizeLimitSplitsTheOneSegmentOfAnIdleTopicAboutWhereTheDryRunSaid() throws Exception {
+        cluster.createTopic("wide", 1, Map.of());
+        List<String> values = Cluster.numbered("x".repeat(1000), 500);
+        cluster.write("wide", values, Map.of("batch.size", 1));
+        cluster.awaitIdenticalReplicas("wide-0");
+        JsonNode dryRun = Tool.partition(cluster.node(3), 0, "explain", "wide", "--set", "retention.bytes=100KiB")
+                .get("wouldDelete");
+
+        cluster.varve("", "topic", "alter", "wide", "--config", "retention.bytes=100KiB")
+                .lines();
+
+        awaitBytes("wide-0", 92_160, 102_400);
+        List<String> left = cluster.values("wide");
+        int logStart = values.size() - left.size();
+        assertThat(left).isEqualTo(values.subList(logStart, values.size()));
+        assertThat(dryRun.get("exact").asBoolean()).isFalse();
+        assertThat(dryRun.get("toOffset").asInt()).isCloseTo(logStart, within(1));
+        assertThat(dryRun.get("atMostOffset").asInt()).isGreaterThanOrEqualTo(logStart);
+        assertThat(Tool.partition(cluster.node(1), 0, "explain", "wide", "--offset", 0)
+                        .at("/deletion/limit")
+                        .asLong())
+                .isEqualTo(102_400);
+
+        cluster.varve("", "topic", "alter", "wide", "--config", "file.delete.delay.ms=0")
+                .lines();
+        cluster.deleteRecords("wide", 499);
+        awaitBytes("wide-0", 1000, 1100);
+        assertThat(cluster.values("wide")).containsExactly(values.get(499));
     }
 
     @Test

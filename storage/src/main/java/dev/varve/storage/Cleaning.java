@@ -1,5 +1,6 @@
 package dev.varve.storage;
 
+import java.util.ArrayList;
 import dev.varve.storage.compaction.Pass;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.retention.CompactionPolicy;
@@ -119,7 +120,7 @@ public final class Cleaning {
                 .toList();
         SegmentFacts facts = staged.segment().facts();
         LogDirectory directory = log.directory();
-        Segment cleaned = new Segment(directory.files(), directory.path(), facts.baseOffset());
+        List<Segment> cleaned = new ArrayList<>();
         return new LogJob(
                 () -> {
                     // Closed first, so that no reader opens the new file with the old one's positions.
@@ -127,12 +128,10 @@ public final class Cleaning {
                         source.close();
                     }
                     Swap.run(directory.disk(), directory.path(), facts, staged.sourceBases());
-                    if (!cleaned.resume(facts)) {
-                        throw new DamageException(cleaned.path(), "its indexes are shorter than they were written");
-                    }
+                    cleaned.add(Segment.swappedIn(directory.files(), directory.path(), facts));
                 },
                 () -> {
-                    log.replace(cleaned);
+                    log.replace(facts.baseOffset(), cleaned);
                     cursor = endOffset;
                 });
     }

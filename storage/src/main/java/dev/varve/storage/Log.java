@@ -150,6 +150,10 @@ public final class Log implements Closeable {
         return syncedOffset;
     }
 
+    public SegmentFacts oldestSegment() {
+        return segments.firstEntry().getValue().facts();
+    }
+
     public int segmentCount() {
         return segments.size();
     }
@@ -423,10 +427,10 @@ public final class Log implements Closeable {
         return active;
     }
 
-    /** Takes a cleaned segment in place of all that it covers. */
-    void replace(Segment cleaned) {
-        segments.subMap(cleaned.baseOffset(), cleaned.facts().nextBaseOffset()).clear();
-        segments.put(cleaned.baseOffset(), cleaned);
+    /** Takes cleaned or split segments in place of all from a base offset up to their end. */
+    void replace(long fromBase, List<Segment> rewritten) {
+        segments.subMap(fromBase, rewritten.get(rewritten.size() - 1).facts().nextBaseOffset()).clear();
+        rewritten.forEach(segment -> segments.put(segment.baseOffset(), segment));
         shape++;
     }
 

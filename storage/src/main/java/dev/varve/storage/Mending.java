@@ -114,10 +114,7 @@ public final class Mending {
                                 damaged.path(), "it has a hole from offset " + target.endOffset() + " on");
                     }
                     target.assumeArrival(facts.firstArrivalMs(), facts.lastArrivalMs());
-                    target.finishBefore(facts.nextBaseOffset(), facts.rollReason());
-                    target.syncRecords();
-                    target.syncIndexes();
-                    target.close();
+                    target.finishStaged(facts.nextBaseOffset(), facts.rollReason());
                 },
                 () -> {});
     }

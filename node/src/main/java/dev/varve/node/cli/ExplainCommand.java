@@ -1,5 +1,6 @@
 package dev.varve.node.cli;
 
+import static java.util.Objects.requireNonNull;
 import static dev.varve.node.tools.Words.count;
 import static dev.varve.node.tools.Words.size;
 import static dev.varve.node.tools.Words.when;
@@ -78,7 +79,7 @@ final class ExplainCommand implements Callable<Integer> {
             lines.add("  " + label
                     + (replica.problem() != null
                             ? " " + replica.problem()
-                            : ": %s, %s".formatted(count(replica.segments(), "segment"), size(replica.bytes()))));
+                            : ": %s, %s".formatted(count(requireNonNull(replica.segments()), "segment"), size(requireNonNull(replica.bytes())))));
             List<String> details = details(replica, explanation.nowMs());
             String earlier = details.isEmpty() ? null : said.putIfAbsent(details, "node " + replica.node());
             (earlier == null ? details : List.of("The same as " + earlier + "."))
@@ -111,8 +112,12 @@ final class ExplainCommand implements Callable<Integer> {
     private static String inWords(Explanation.DryRun dryRun) {
         List<String> effects = new ArrayList<>();
         if (dryRun.toOffset() > dryRun.fromOffset()) {
-            effects.add("delete offsets %d to %d now, and free %s"
-                    .formatted(dryRun.fromOffset(), dryRun.toOffset() - 1, size(dryRun.bytes())));
+            String about = dryRun.exact() ? "" : "about ";
+            effects.add("delete offsets %d to %s%d now, and free %s%s"
+                    .formatted(dryRun.fromOffset(), about, dryRun.toOffset() - 1, about, size(dryRun.bytes())));
+        } else if (!dryRun.exact()) {
+            effects.add("delete at most offsets %d to %d now"
+                    .formatted(dryRun.fromOffset(), dryRun.atMostOffset() - 1));
         }
         if (dryRun.compactsBelow() != null) {
             effects.add("compact now: below offset %d, only the latest record of each key would stay"

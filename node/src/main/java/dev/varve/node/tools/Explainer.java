@@ -74,7 +74,7 @@ public final class Explainer {
     private static Stream<Explanation.Replica> unheard(PartitionStudy study) {
         return study.unheard.entrySet().stream()
                 .map(node ->
-                        new Explanation.Replica(node.getKey(), node.getValue(), false, 0, 0, Map.of(), null, null));
+                        new Explanation.Replica(node.getKey(), node.getValue(), false, null, null, Map.of(), null, null));
     }
 
     private Explanation explain(boolean dryRun) {
@@ -103,10 +103,23 @@ public final class Explainer {
                 summary,
                 unreadableAtMs,
                 gone,
-                dryRun ? dryRun() : null,
+                dryRun && majorityHeard() ? dryRun() : null,
                 replicas,
                 Warnings.about(study),
-                study.caveats);
+                notes(dryRun));
+    }
+
+    private boolean majorityHeard() {
+        return study.heard.size() >= study.forecast.majority();
+    }
+
+    private List<String> notes(boolean dryRun) {
+        List<String> notes = new ArrayList<>(study.caveats);
+        if (dryRun && !majorityHeard()) {
+            notes.add("What these settings would delete is not known, because only %d of %d replicas answered."
+                    .formatted(study.heard.size(), study.forecast.voters()));
+        }
+        return notes;
     }
 
     private List<String> limits() {
@@ -150,7 +163,7 @@ public final class Explainer {
                             .formatted(offset, atMs <= nowMs ? "is due to go now" : "goes " + when(atMs, nowMs), by)
                     + (byKey == null ? "" : " Compaction may take it sooner: it " + byKey + ".");
         }
-        if (study.heard.size() < study.forecast.majority()) {
+        if (!majorityHeard()) {
             return "Offset %d stays until %d of %d replicas can vote."
                     .formatted(offset, study.forecast.majority(), voters);
         }
@@ -219,10 +232,11 @@ public final class Explainer {
 
     private Explanation.DryRun dryRun() {
         long below = Math.max(logStart, study.forecast.deleteBelow());
+        long atMost = Math.max(below, study.forecast.deleteAtMostBelow());
         long bytes = study.heard.stream()
                 .flatMap(replica -> replica.facts().segments().stream())
-                .filter(segment -> segment.endOffset() > logStart && segment.endOffset() <= below)
-                .mapToLong(SegmentFacts::sizeInBytes)
+                .filter(segment -> below > logStart && segment.endOffset() > logStart)
+                .mapToLong(segment -> bytesFreed(segment, below))
                 .sum();
         Optional<CompactionPolicy.Plan> pass = Optional.ofNullable(
                         spokesman.policy().compaction())
@@ -231,8 +245,20 @@ public final class Explainer {
         return new Explanation.DryRun(
                 logStart,
                 below,
+                atMost == below,
+                atMost,
                 bytes,
                 pass.map(CompactionPolicy.Plan::cleanBelow).orElse(null));
+    }
+
+    /** A segment that the log start ends up in is split only if it is too wide for the size limit. */
+    private long bytesFreed(SegmentFacts segment, long below) {
+        if (segment.endOffset() <= below) {
+            return segment.sizeInBytes();
+        }
+        return segment.baseOffset() < below && segment.sizeInBytes() > spokesman.policy().rollBytes()
+                ? segment.sizeInBytes() * (below - segment.baseOffset()) / (segment.endOffset() - segment.baseOffset())
+                : 0;
     }
 
     private Explanation.Replica replica(Judged replica, boolean mayHold) {
@@ -277,6 +303,9 @@ public final class Explainer {
     private String why(Judged replica, Fate fate) {
         SegmentFacts segment = fate.segment();
         RetentionPolicy policy = replica.policy();
+        if (replica.verdict().cut().filter(cut -> cut.segment().equals(segment)).isPresent()) {
+            return "is more than retention.bytes leaves room for, and loses its oldest batches as far as they can be split off";
+        }
         return switch (fate.reason()) {
             case BELOW_LOG_START -> "lies below the log start";
             case TOO_OLD -> "is older than retention.ms";

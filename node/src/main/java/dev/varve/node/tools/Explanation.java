@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param state "present", "deleted", "unwritten", or "unknown" if no replica was heard
  * @param unreadableAtMs when the log start passes the offset
  * @param deletion when and why it did, if the history goes back that far
- * @param wouldDelete what the settings given would delete at once; null unless some were given
+ * @param wouldDelete what the settings given would delete at once; null unless some were given and a majority was heard
  */
 public record Explanation(
         String partition,
@@ -39,10 +39,19 @@ public record Explanation(
             String cause,
             @Nullable Long limit) {}
 
-    /** {@code bytes} is the sum over the replicas that were heard. {@code compactsBelow} is null unless a pass would start. */
+    /**
+     * What is gone once the settings have taken effect, if nothing more is written.
+     *
+     * @param exact false if a segment would be cut at a batch, for which {@code toOffset} and {@code bytes} are estimates
+     * @param atMostOffset what {@code toOffset} cannot exceed
+     * @param bytes the sum over the replicas that were heard
+     * @param compactsBelow null unless a pass would start
+     */
     public record DryRun(
             long fromOffset,
             long toOffset,
+            boolean exact,
+            long atMostOffset,
             long bytes,
             @Nullable Long compactsBelow) {}
 
@@ -51,8 +60,8 @@ public record Explanation(
             @Nullable Integer node,
             @Nullable String problem,
             boolean leader,
-            int segments,
-            long bytes,
+            @Nullable Integer segments,
+            @Nullable Long bytes,
             Map<String, String> settings,
             @Nullable Hold hold,
             @Nullable Compaction compaction) {}

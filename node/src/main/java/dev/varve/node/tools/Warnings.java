@@ -41,7 +41,7 @@ final class Warnings {
                         .formatted(replica.node(), duration(Math.abs(skewMs)), skewMs > 0 ? "ahead of" : "behind"));
             }
             if (!replica.facts().cleanerError().isEmpty()) {
-                warnings.add("Node %d cannot compact, and keeps trying: %s"
+                warnings.add("Node %d cannot rewrite its segments, and keeps trying: %s"
                         .formatted(replica.node(), Text.oneLine(replica.facts().cleanerError())));
             }
         }
@@ -106,17 +106,15 @@ final class Warnings {
                         .map(Fate::segment))
                 .findFirst()
                 .map(segment ->
-                        "Segment %d (%s, arrived over %s) is wider than these limits would make it, so it can overshoot them. The promise holds for what arrives under them."
+                        "Segment %d (%s, arrived over %s) is wider than retention.ms would make it, so its first records can outstay that. The promise holds for what arrives under it."
                                 .formatted(
                                         segment.baseOffset(),
                                         size(segment.sizeInBytes()),
                                         duration(segment.lastArrivalMs() - segment.firstArrivalMs())));
     }
 
-    /** A single batch, which arrives all at once, is as narrow as a segment can be. */
+    /** One that is too wide for the size limit is split. That cannot be done by time, as no batch's arrival is kept. */
     private static boolean isWide(SegmentFacts segment, RetentionPolicy policy) {
-        boolean longSpan = segment.lastArrivalMs() - segment.firstArrivalMs() > policy.slackMs() / 2;
-        return longSpan
-                || (segment.sizeInBytes() > policy.rollBytes() && segment.lastArrivalMs() > segment.firstArrivalMs());
+        return segment.lastArrivalMs() - segment.firstArrivalMs() > policy.slackMs() / 2;
     }
 }

@@ -1,5 +1,6 @@
 package dev.varve.replication.replica;
 
+import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.replication.core.LogStart;
 import dev.varve.replication.core.Opinion;
 import dev.varve.replication.core.Raft;
@@ -13,7 +14,7 @@ import dev.varve.storage.segment.RollReason;
 import java.io.IOException;
 import java.util.UUID;
 
-/** What a replica does unasked: it rolls on time, judges its segments, removes, compacts and mends them. */
+/** What a replica does unasked: it rolls on time, judges its segments, removes, splits, compacts and mends them. */
 final class Housekeeping {
     /** Deadlines are on the wall clock, which may be set while the replica sleeps. */
     private static final long MAX_SLEEP_MS = 60_000;
@@ -26,6 +27,7 @@ final class Housekeeping {
     private final HeapUse heapUse;
     private final Judging judging;
     private final Sweeper sweeper;
+    private final Splitter splitter;
     private final Cleaner cleaner;
     private final Mender mender;
     private final LogWorker worker;
@@ -56,7 +58,8 @@ final class Housekeeping {
         files = new SideLane(host, sequencer, opened.data().workers().housekeepers());
         reading = new SideLane(host, sequencer, opened.data().workers().cleaner());
         heapUse = new HeapUse(host.heapBudgets(), spec.topic(), wake);
-        judging = new Judging(host);
+        judging = new Judging(host, files, this::suspect);
+        splitter = new Splitter(host, reading, files, new Complaints(spec.name()), this::suspect);
         sweeper = new Sweeper(host, files, chronicle, opened.directory(), opened.notes());
         mender = new Mender(spec, raft, host, reading, chronicle, this::runAlone);
         cleaner = new Cleaner(
@@ -108,26 +111,36 @@ final class Housekeeping {
         chronicle.catchUp(log);
         dueMs = Math.min(dueMs, judging.poll(log, start.base(), raft.commitOffset(), policy, nowMs));
         dueMs = Math.min(dueMs, sweeper.poll(log, start, config, nowMs));
-        // Both write whole segments, which a full disk has no room for.
+        dueMs = Math.min(dueMs, splitter.poll(
+                log, start.base(), sweeper.requestedBelow(), judging.agreesWith(start.base()), policy, nowMs));
+        // The cleaner and the mender write whole segments, which a full disk has no room for.
         boolean roomy = raft.room() == Room.PLENTY;
-        boolean mayClean = roomy && !mender.hasWork(log);
-        if (!mayClean) {
-            cleaner.interrupt();
-        }
-        dueMs = Math.min(
-                dueMs,
-                cleaner.poll(
-                        log,
-                        mayClean ? policy.compaction() : null,
-                        compactedOffset(log),
-                        allowed(),
-                        horizon(log),
-                        nowMs));
+        dueMs = Math.min(dueMs, splitOrClean(log, policy, roomy, nowMs));
         deadlineMs = dueMs == Times.NEVER ? Raft.NEVER : host.monotonicMs() + Math.min(dueMs - nowMs, MAX_SLEEP_MS);
-        if (cleaner.isIdle()) {
+        if (cleaner.isIdle() && splitter.isIdle()) {
             deadlineMs = Math.min(deadlineMs, mender.poll(log, roomy));
         }
+        vote(log, policy);
+    }
 
+    /** One rewrite at a time: a repair interrupts the others, and a split goes before the cleaner's next pass. */
+    private long splitOrClean(Log log, RetentionPolicy policy, boolean roomy, long nowMs) {
+        boolean sound = !mender.hasWork(log);
+        if (!sound) {
+            splitter.interrupt();
+        }
+        if (!sound || !roomy) {
+            cleaner.interrupt();
+        }
+        CompactionPolicy compaction = sound && roomy && !splitter.isDue() ? policy.compaction() : null;
+        long dueMs = cleaner.poll(log, compaction, compactedOffset(log), allowed(), horizon(log), nowMs);
+        if (!splitter.isIdle() || (sound && cleaner.isIdle())) {
+            splitter.advance(log, raft.logStart().base(), policy);
+        }
+        return dueMs;
+    }
+
+    private void vote(Log log, RetentionPolicy policy) {
         boolean said = judging.deleteBelow() == opinion.deleteBelow() && config.version() == opinion.configVersion();
         boolean votes = judging.deleteBelow() > 0 && (said || settingsAreCurrent());
         Cause cause = votes ? judging.cause() : Cause.UNKNOWN;
@@ -167,10 +180,13 @@ final class Housekeeping {
     }
 
     private String whyNotCleaning(Log log) {
-        if (config.log().retention().compaction() == null || !cleaner.error().isEmpty()) {
+        if (!splitter.error().isEmpty()) {
+            return splitter.error();
+        }
+        if ((config.log().retention().compaction() == null && !splitter.isDue()) || !cleaner.error().isEmpty()) {
             return cleaner.error();
         }
-        return raft.room() != Room.PLENTY
+        return raft.room() != Room.PLENTY && !splitter.isDue()
                 ? "its disk is full"
                 : log.repairs().holesAbove(raft.logStart().offset()).isEmpty() ? "" : "a segment is damaged";
     }
@@ -185,12 +201,14 @@ final class Housekeeping {
         sweeper.onCut();
         judging.onNewSettings();
         cleaner.interrupt();
+        splitter.interrupt();
         whenIdle(then);
     }
 
     void stop() {
         heapUse.close();
         cleaner.stop();
+        splitter.interrupt();
         files.whenIdle(() -> {});
         reading.whenIdle(() -> {});
     }

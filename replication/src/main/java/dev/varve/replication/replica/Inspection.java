@@ -16,7 +16,7 @@ import java.util.stream.LongStream;
  * @param doomedBytes in {@code .deleted} files
  * @param compactionHorizon the offset below which every replica is known to have compacted
  * @param lastPassMs when the cleaner last finished a pass, or -1 if not since the start
- * @param cleanerError empty unless the cleaner's last pass failed, or it cannot start one
+ * @param cleanerError empty unless the last pass or split failed, or none can start
  * @param followerLag the most records that a follower lacks, if this replica leads and is on this node
  */
 public record Inspection(

@@ -1,5 +1,12 @@
 package dev.varve.replication.replica;
 
+import org.jspecify.annotations.Nullable;
+import java.util.function.LongConsumer;
+import java.util.concurrent.atomic.AtomicLong;
+import dev.varve.storage.retention.SizeCut;
+import dev.varve.storage.disk.IoTask;
+import dev.varve.storage.LogJob;
+import dev.varve.storage.Split;
 import dev.varve.storage.Log;
 import dev.varve.storage.retention.Cause;
 import dev.varve.storage.retention.Fate;
@@ -13,6 +20,8 @@ final class Judging {
     private static final long PAUSE_MS = 100;
 
     private final ReplicaHost host;
+    private final SideLane lane;
+    private final LongConsumer onDamage;
     private long deleteBelow;
     private Cause cause = Cause.UNKNOWN;
     private long deadlineMs = Long.MIN_VALUE;
@@ -23,24 +32,69 @@ final class Judging {
     private long judgedEnd;
     private long judgedCommit;
 
-    Judging(ReplicaHost host) {
+    /** The verdict's, until its offset has been looked up. */
+    private @Nullable SizeCut cut;
+
+    /** Cleared when the settings change, which voids the answer. */
+    private boolean lookingUp;
+
+    /** What the last look-up found, or 0. */
+    private long cutOffset;
+
+    /** {@code lane} is the one on which segments are removed and swapped. */
+    Judging(ReplicaHost host, SideLane lane, LongConsumer onDamage) {
         this.host = host;
+        this.lane = lane;
+        this.onDamage = onDamage;
     }
 
     long deleteBelow() {
-        return deleteBelow;
+        return Math.max(deleteBelow, cutOffset);
     }
 
     Cause cause() {
-        return cause;
+        return cutOffset > deleteBelow ? Cause.SIZE : cause;
+    }
+
+    /** Whether this replica would delete nothing beyond this log start. */
+    boolean agreesWith(long logStart) {
+        return cut == null && !lookingUp && deleteBelow() <= logStart;
     }
 
     void onNewSettings() {
         deadlineMs = Long.MIN_VALUE;
+        cut = null;
+        lookingUp = false;
+        cutOffset = 0;
     }
 
     /** Returns the wall-clock time at which to call again even if nothing happens. */
     long poll(Log log, long logStart, long commitOffset, RetentionPolicy policy, long nowMs) {
+        long dueMs = judge(log, logStart, commitOffset, policy, nowMs);
+        if (cut != null && cut.segment().endOffset() <= judgedCommit && log.shape() == judgedShape && !lane.isBusy()) {
+            lookUp(cut, log);
+        }
+        return dueMs;
+    }
+
+    private void lookUp(SizeCut wanted, Log log) {
+        IoTask<Long> search = Split.offsetOf(wanted, log);
+        long base = wanted.segment().baseOffset();
+        AtomicLong found = new AtomicLong();
+        cut = null;
+        lookingUp = true;
+        lane.run(
+                new LogJob(() -> found.set(search.run()), () -> {
+                    cutOffset = lookingUp && found.get() > Math.max(judgedStart, base) ? found.get() : 0;
+                    lookingUp = false;
+                }),
+                failure -> {
+                    lookingUp = false;
+                    onDamage.accept(base);
+                });
+    }
+
+    private long judge(Log log, long logStart, long commitOffset, RetentionPolicy policy, long nowMs) {
         if (!policy.limitsTime() && !policy.limitsBytes()) {
             deleteBelow = 0;
             cause = Cause.UNKNOWN;
@@ -57,6 +111,8 @@ final class Judging {
         deleteBelow = verdict.deleteBelow();
         cause = verdict.cause();
         deadlineMs = verdict.deadlineMs();
+        cut = verdict.cut().orElse(null);
+        cutOffset = cut != null && cutOffset > logStart ? cutOffset : 0;
         dependsOnWrites = policy.limitsBytes()
                 || verdict.fates().stream().anyMatch(fate -> fate.reason() == Fate.Reason.UNCOMMITTED);
         judgedAtMs = host.monotonicMs();

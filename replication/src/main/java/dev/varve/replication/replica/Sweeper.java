@@ -1,5 +1,6 @@
 package dev.varve.replication.replica;
 
+import dev.varve.storage.retention.Cause;
 import dev.varve.replication.core.LogStart;
 import dev.varve.storage.Log;
 import dev.varve.storage.LogDirectory;
@@ -27,6 +28,7 @@ final class Sweeper {
     private int waitingSegments;
     private RetentionNotes notes;
     private boolean notesStale;
+    private long requestedBelow;
 
     Sweeper(ReplicaHost host, SideLane files, Chronicle chronicle, LogDirectory directory, RetentionNotes notes) {
         this.chronicle = chronicle;
@@ -34,6 +36,11 @@ final class Sweeper {
         this.files = files;
         this.directory = directory;
         this.notes = notes;
+        this.requestedBelow = notes.deletions().stream()
+                .filter(deletion -> deletion.cause() == Cause.REQUEST)
+                .mapToLong(Deletion::toOffset)
+                .max()
+                .orElse(0);
     }
 
     List<Deletion> deletions() {
@@ -45,6 +52,11 @@ final class Sweeper {
         return waiting.stream()
                 .mapToLong(renamed -> renamed.removal().sizeInBytes())
                 .sum();
+    }
+
+    /** The highest offset that the log start was moved to on request. */
+    long requestedBelow() {
+        return requestedBelow;
     }
 
     int waitingSegments() {
@@ -62,6 +74,7 @@ final class Sweeper {
         if (start.offset() > notes.logStart()) {
             notes = notes.afterMove(start.offset(), start.cause(), start.limit(), log.segments(), policy, nowMs);
             notesStale = true;
+            requestedBelow = start.cause() == Cause.REQUEST ? start.offset() : requestedBelow;
         }
         if (log.endOffset() > 0 && !notes.settings().equals(config.retentionSettings())) {
             notes = notes.with(config.retentionSettings());

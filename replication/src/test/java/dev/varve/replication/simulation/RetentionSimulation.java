@@ -27,7 +27,7 @@ import org.apache.kafka.common.record.internal.SimpleRecord;
 
 /**
  * One seed of both sides of the promise. Replicas have different segment sizes, one clock may be wrong, timestamps
- * may be wild, and nodes stay away for longer than records live. Nothing may ever go early. Once all are in contact
+ * may be wild, nodes stay away for longer than records live, and a size limit may come after wide segments. Nothing may ever go early. Once all are in contact
  * nothing may be late, and what the tools foretell must happen.
  */
 final class RetentionSimulation {
@@ -52,6 +52,7 @@ final class RetentionSimulation {
     private final Map<Long, Long> arrivedAtMs = new HashMap<>();
     private final Map<Long, Long> passedAtMs = new HashMap<>();
     private final int wildness;
+    private final boolean sizeLimitComesLate;
     private final StringBuilder story = new StringBuilder();
     private double bytesPerRecord;
     private long logStart;
@@ -75,7 +76,10 @@ final class RetentionSimulation {
                 new SimulatedCluster(seed, List.of(1, 3, 3, 3, 5).get(shape.nextInt(5)), 1, SimulatedCluster.durable());
         random = cluster.random;
         wildness = random.nextInt(3);
-        cluster.nodes.forEach(node -> node.configure(SimulatedCluster.with(policy, random.nextInt(1024, 6000), 0)));
+        sizeLimitComesLate = limits == 0 && shape.nextInt(3) > 0;
+        cluster.nodes.forEach(node -> node.configure(sizeLimitComesLate
+                ? SimulatedCluster.with(RetentionPolicy.KEEP_ALL, random.nextInt(30_000, 300_000), 0)
+                : SimulatedCluster.with(policy, random.nextInt(1024, 6000), 0)));
         if (cluster.nodes.size() > 1 && random.nextBoolean()) {
             anyNode().clockSkewMs = List.of(-DAY_MS, -SMALL_SKEW_MS, SMALL_SKEW_MS, 400 * DAY_MS)
                     .get(random.nextInt(4));
@@ -130,13 +134,17 @@ final class RetentionSimulation {
                 (offset, record) -> sent.put(offset, new Sent(record.timestamp(), bytesPerRecord)));
         for (int round = 0; round < 3; round++) {
             watch(random.nextInt(8000));
+            if (sizeLimitComesLate && round == 2) {
+                setSizeLimit();
+            }
             disturb();
             story.append("healed at %d; ".formatted(cluster.scheduler.nowMs()));
             cluster.network.heal();
             cluster.nodes.forEach(SimulatedNode::start);
             cluster.scheduler.advance(REJOIN_MS);
         }
-        watch(random.nextInt(20_000));
+        // With more writes, a wide segment would go whole in the end.
+        watch(sizeLimitComesLate ? 0 : random.nextInt(20_000));
         producer.finish();
         watch(2000);
         if (policy.limitsBytes()) {
@@ -150,6 +158,13 @@ final class RetentionSimulation {
         cluster.runUntilQuiet();
         cluster.assertNoReplicaFailed();
         return new Summary(passedAtMs.size(), forecasts, restarts);
+    }
+
+    /** The next fault then strikes while the wide segments are being split. */
+    private void setSizeLimit() {
+        story.append("size limit at %d, ".formatted(cluster.scheduler.nowMs()));
+        cluster.nodes.forEach(node -> node.configure(SimulatedCluster.with(policy, 1 << 30, 1)));
+        cluster.scheduler.advance(random.nextInt(60));
     }
 
     private SimpleRecord[] batch() {

@@ -166,10 +166,7 @@ public final class Pass {
             keep = bases.size() > 1 || changed || output.sizeInBytes() != first.sizeInBytes();
             if (keep) {
                 output.assumeArrival(first.firstArrivalMs(), Math.max(output.lastArrivalMs(), last.lastArrivalMs()));
-                output.finishBefore(last.nextBaseOffset(), last.rollReason());
-                output.syncRecords();
-                output.syncIndexes();
-                output.close();
+                output.finishStaged(last.nextBaseOffset(), last.rollReason());
             }
             return new Step(last.nextBaseOffset(), keep ? new Staged(output, List.copyOf(bases)) : null);
         } catch (IOException e) {

@@ -14,23 +14,29 @@ public final class Forecast {
     public record Vote(Verdict verdict, long nowMs) {
         /** The wait until the segment that holds an offset is due, leaving older segments aside. */
         long waitFor(long offset) {
-            if (offset < verdict.fates().get(0).segment().baseOffset()) {
+            if (offset < verdict.fates().get(0).segment().baseOffset() || isCutOff(offset)) {
                 return 0;
             }
             long dueMs = verdict.fateOf(offset).map(Fate::ownDueMs).orElse(Times.NEVER);
             return dueMs == Times.NEVER ? Times.NEVER : Math.max(0, dueMs - nowMs);
         }
+
+        private boolean isCutOff(long offset) {
+            return verdict.cut().filter(cut -> offset < cut.estimatedOffset()).isPresent();
+        }
     }
 
     private final int voters;
+    private final List<SizeCut> cuts;
 
     /** For each offset at which some replica's segment ends, the wait until the log start reaches it. */
     private final NavigableMap<Long, Long> waits = new TreeMap<>();
 
     /** {@code voters} is how many the partition has, heard or not. */
     public Forecast(List<Vote> votes, int voters) {
-
         this.voters = voters;
+        this.cuts = votes.stream().flatMap(vote -> vote.verdict().cut().stream()).toList();
+        cuts.forEach(cut -> waits.put(cut.estimatedOffset(), 0L));
         for (Vote vote : votes) {
             waits.put(vote.verdict().fates().get(0).segment().baseOffset(), 0L);
             vote.verdict().fates().forEach(fate -> waits.put(fate.segment().nextBaseOffset(), 0L));
@@ -72,12 +78,17 @@ public final class Forecast {
         return Times.plus(waitMs, policy.deleteDelayMs());
     }
 
-    /** The offset that the log start would reach with no wait, or 0. */
+    /** The offset that the log start would reach with no wait, or 0. Inside a segment it is an estimate. */
     public long deleteBelow() {
         return waits.entrySet().stream()
                 .filter(boundary -> boundary.getValue() == 0)
                 .mapToLong(Map.Entry::getKey)
                 .max()
                 .orElse(0);
+    }
+
+    /** What {@link #deleteBelow} cannot exceed, wherever the batches of a segment that is cut turn out to end. */
+    public long deleteAtMostBelow() {
+        return cuts.stream().mapToLong(cut -> cut.segment().endOffset() - 1).reduce(deleteBelow(), Math::max);
     }
 }

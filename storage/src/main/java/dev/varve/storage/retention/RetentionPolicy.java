@@ -1,5 +1,6 @@
 package dev.varve.storage.retention;
 
+import java.util.Optional;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.SegmentFacts;
 import org.jspecify.annotations.Nullable;
@@ -142,8 +143,16 @@ public record RetentionPolicy(
         if (!promises()) {
             return limitsBytes() && left >= bytes;
         }
-        // The second test keeps a segment from before the limit, which may be far wider than all that would be left.
+        // The second test keeps a segment from before the limit, which is cut instead.
         return limitsBytes() && logBytes > bytes - rollBytes() && left >= bytes - 2 * rollBytes();
+    }
+
+    /** For the oldest segment of a log of this size, if it cannot go whole. Its last batch always stays. */
+    Optional<SizeCut> cutIn(SegmentFacts oldest, long logBytes) {
+        return promises() && limitsBytes() && logBytes > bytes && oldest.sizeInBytes() > rollBytes()
+                ? Optional.of(new SizeCut(
+                        oldest, (int) Math.min(logBytes - (bytes - 2 * rollBytes()), oldest.sizeInBytes() - 1L)))
+                : Optional.empty();
     }
 
     /** The first of Kafka's periodic checks after a time. */

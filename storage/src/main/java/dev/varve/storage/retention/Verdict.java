@@ -9,10 +9,11 @@ import java.util.Optional;
  * Deletion and the tools both come here, so they cannot disagree.
  *
  * @param deleteBelow the offset below which this replica would delete; 0 if there is nothing new to delete
+ * @param cut what the size limit would delete besides, from the first segment that stays
  * @param deadlineMs when the verdict changes if nothing more is written or committed
  * @param fates one for each segment
  */
-public record Verdict(long deleteBelow, Cause cause, long deadlineMs, List<Fate> fates) {
+public record Verdict(long deleteBelow, Cause cause, Optional<SizeCut> cut, long deadlineMs, List<Fate> fates) {
     /** Judges all of a log's segments, the active one last. */
     public static Verdict of(
             List<SegmentFacts> segments, long logStart, long commitOffset, RetentionPolicy policy, long nowMs) {
@@ -24,10 +25,18 @@ public record Verdict(long deleteBelow, Cause cause, long deadlineMs, List<Fate>
                 deleteBelow = fate.segment().endOffset();
                 cause = fate.reason() == Fate.Reason.TOO_OLD ? Cause.AGE : Cause.SIZE;
             } else if (fate.reason() != Fate.Reason.BELOW_LOG_START) {
-                return new Verdict(deleteBelow, cause, fate.dueMs(), fates);
+                Optional<SizeCut> cut = policy.cutIn(fate.segment(), bytesFrom(fate.segment(), segments, commitOffset));
+                return new Verdict(deleteBelow, cause, cut, fate.dueMs(), fates);
             }
         }
-        return new Verdict(deleteBelow, cause, Times.NEVER, fates);
+        return new Verdict(deleteBelow, cause, Optional.empty(), Times.NEVER, fates);
+    }
+
+    private static long bytesFrom(SegmentFacts first, List<SegmentFacts> segments, long commitOffset) {
+        return segments.stream()
+                .filter(segment -> segment.baseOffset() >= first.baseOffset() && segment.baseOffset() < commitOffset)
+                .mapToLong(SegmentFacts::sizeInBytes)
+                .sum();
     }
 
     /** The fate of the segment that holds an offset, if the replica has it. */

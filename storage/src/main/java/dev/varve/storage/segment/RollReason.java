@@ -10,7 +10,7 @@ public enum RollReason {
     INDEX_FULL(2, "index full"),
     /** An index holds offsets as 32-bit distances from the base. */
     OFFSET_RANGE(3, "offset range"),
-    /** The log start had passed all of it. */
+    /** The log start had passed all of it, or DeleteRecords had cut into it. */
     LOG_START(4, "log start"),
     SEGMENT_MS(5, "segment.ms"),
     /** Early, to keep the promise on time. */
@@ -23,7 +23,9 @@ public enum RollReason {
     /** The clock was set back, so its first arrival lay in the future. */
     CLOCK(10, "clock set back"),
     /** It seemed damaged, and only a closed segment can be mended. */
-    DAMAGE(11, "damage suspected");
+    DAMAGE(11, "damage suspected"),
+    /** It is a piece of a wider segment, into which the log start had cut. */
+    SPLIT(12, "split");
 
     private final byte code;
     private final String label;

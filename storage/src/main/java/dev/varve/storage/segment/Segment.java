@@ -1,5 +1,6 @@
 package dev.varve.storage.segment;
 
+import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.Disk;
@@ -60,6 +61,15 @@ public final class Segment implements Closeable {
     /** A new segment under temporary names, for a {@link Swap}. */
     public static Segment stage(FileCache files, Path directory, long baseOffset) throws IOException {
         return new Segment(files, directory, baseOffset, Swap.STAGED).createFiles();
+    }
+
+    /** A staged segment under the names that a {@link Swap} has given it. */
+    public static Segment swappedIn(FileCache files, Path directory, SegmentFacts facts) throws IOException {
+        Segment segment = new Segment(files, directory, facts.baseOffset());
+        if (!segment.resume(facts)) {
+            throw new DamageException(segment.path(), "its indexes are shorter than they were written");
+        }
+        return segment;
     }
 
     private Segment createFiles() throws IOException {
@@ -197,6 +207,14 @@ public final class Segment implements Closeable {
         rollReason = reason;
         indexMaxTimestamp();
         writeIndexes();
+    }
+
+    /** Ends, syncs and closes a staged segment. */
+    public void finishStaged(long nextBase, RollReason reason) throws IOException {
+        finishBefore(nextBase, reason);
+        syncRecords();
+        syncIndexes();
+        close();
     }
 
     public void writeIndexes() throws IOException {

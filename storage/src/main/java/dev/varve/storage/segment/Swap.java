@@ -9,6 +9,9 @@ import java.util.List;
 /**
  * Puts a cleaned segment in place of those that it was made from. Its files are written as {@code *.cleaned}, and its
  * sidecar, written as {@code *.facts.swap}, is the commit: recovery finishes a swap that has one, and drops any other.
+ *
+ * <p>A split puts several pieces in place of one segment, under the first piece's commit. The later pieces are those
+ * with a sidecar named {@code *.facts.cleaned}.
  */
 public final class Swap {
     static final String STAGED = ".cleaned";
@@ -18,9 +21,29 @@ public final class Swap {
 
     /** The staged files must be synced, and the sources closed. */
     public static void run(Disk disk, Path directory, SegmentFacts cleaned, List<Long> sourceBases) throws IOException {
+        commit(disk, directory, cleaned);
+        finish(disk, directory, cleaned, sourceBases, List.of());
+    }
+
+    /**
+     * Like {@link #run}, for the pieces of a segment from the log start on. The log start must be stored, because it is
+     * what has recovery drop the source.
+     */
+    public static void split(Disk disk, Path directory, Segment source, List<SegmentFacts> pieces) throws IOException {
+        SegmentFacts first = pieces.get(0);
+        List<SegmentFacts> later = pieces.subList(1, pieces.size());
+        for (SegmentFacts piece : later) {
+            Sidecar.write(disk, SegmentFile.SIDECAR.in(directory, piece.baseOffset(), STAGED), piece);
+        }
+        commit(disk, directory, first);
+        source.delete();
+        finish(disk, directory, first, List.of(), later.stream().map(SegmentFacts::baseOffset).toList());
+    }
+
+    private static void commit(Disk disk, Path directory, SegmentFacts cleaned) throws IOException {
         disk.syncDirectory(directory);
         Sidecar.write(disk, SegmentFile.SIDECAR.in(directory, cleaned.baseOffset(), COMMITTED), cleaned);
-        finish(disk, directory, cleaned, sourceBases);
+        disk.syncDirectory(directory);
     }
 
     /** Whether a directory with these names in it is in the middle of a swap. */
@@ -36,32 +59,49 @@ public final class Swap {
                 Path file = directory.resolve(name);
                 SegmentFacts cleaned = Sidecar.read(disk, file)
                         .orElseThrow(() -> new DamageException(file, "it does not match its checksum"));
-                finish(disk, directory, cleaned, SegmentFile.LOG.baseOffsetsAmong(names));
+                List<Long> laterPieces = names.stream()
+                        .flatMap(each -> SegmentFile.SIDECAR.baseOffsetOf(each, STAGED).stream())
+                        .toList();
+                disk.syncDirectory(directory); // A process that was killed may not have synced its commit.
+                finish(disk, directory, cleaned, SegmentFile.LOG.baseOffsetsAmong(names), laterPieces);
             }
         }
         for (String name : names) {
-            if (name.endsWith(STAGED)) {
+            if (name.contains(STAGED) || name.contains(COMMITTED)) { // With half-written sidecars.
                 disk.delete(directory.resolve(name));
             }
         }
     }
 
-    private static void finish(Disk disk, Path directory, SegmentFacts cleaned, List<Long> bases) throws IOException {
+    private static void finish(
+            Disk disk, Path directory, SegmentFacts cleaned, List<Long> bases, List<Long> laterPieces)
+            throws IOException {
         long base = cleaned.baseOffset();
-        disk.syncDirectory(directory);
         for (SegmentFile kind : SegmentFile.values()) {
-            if (disk.exists(kind.in(directory, base, STAGED))) {
-                disk.rename(kind.in(directory, base, STAGED), kind.in(directory, base));
-            }
+            unstage(disk, directory, kind, base);
             for (long merged : bases) {
                 if (merged > base && merged < cleaned.nextBaseOffset()) {
                     disk.delete(kind.in(directory, merged));
                 }
             }
         }
+        for (SegmentFile kind : laterPieces.isEmpty() ? List.<SegmentFile>of() : List.of(SegmentFile.values())) {
+            if (kind == SegmentFile.SIDECAR) {
+                disk.syncDirectory(directory); // The staged sidecars are what tells recovery of the other files.
+            }
+            for (long piece : laterPieces) {
+                unstage(disk, directory, kind, piece);
+            }
+        }
         disk.syncDirectory(directory);
         disk.rename(SegmentFile.SIDECAR.in(directory, base, COMMITTED), SegmentFile.SIDECAR.in(directory, base));
         // Or the commit could come back after a power cut, and be taken for that of the next pass's files.
         disk.syncDirectory(directory);
+    }
+
+    private static void unstage(Disk disk, Path directory, SegmentFile kind, long base) throws IOException {
+        if (disk.exists(kind.in(directory, base, STAGED))) {
+            disk.rename(kind.in(directory, base, STAGED), kind.in(directory, base));
+        }
     }
 }

@@ -1,5 +1,7 @@
 package dev.varve.storage.standalone;
 
+import dev.varve.storage.retention.Cause;
+import dev.varve.storage.Split;
 import dev.varve.storage.Log;
 import dev.varve.storage.LogDirectory;
 import dev.varve.storage.LogJob;
@@ -163,15 +165,11 @@ public final class RecordLog implements Closeable {
             log.rollIfDue(nowMs);
             Verdict verdict = judge(nowMs);
             RetentionNotes next = notes.with(limits.asSettings());
-            if (verdict.deleteBelow() > notes.logStart()) {
+            long below = Math.max(verdict.deleteBelow(), cutOffset(verdict));
+            if (below > notes.logStart()) {
+                Cause cause = below > verdict.deleteBelow() ? Cause.SIZE : verdict.cause();
                 RetentionPolicy policy = limits.config.retention();
-                next = next.afterMove(
-                        verdict.deleteBelow(),
-                        verdict.cause(),
-                        policy.limitBehind(verdict.cause()),
-                        log.segments(),
-                        policy,
-                        nowMs);
+                next = next.afterMove(below, cause, policy.limitBehind(cause), log.segments(), policy, nowMs);
             }
             if (!next.equals(notes)) {
                 // Recovery must find the log start on disk, or it would take the missing segments for damage.
@@ -184,7 +182,17 @@ public final class RecordLog implements Closeable {
             removal.rename();
             removal.unlink();
         });
+        if (notes.logStart() > log.firstOffset() && Split.isSealed(log)) {
+            Split split = new Split(log, notes.logStart(), limits.config.retention().rollBytes());
+            split.copy();
+            write(() -> split.install().runHere());
+        }
         return Math.min(log.rollIfDue(nowMs), judge(nowMs).deadlineMs());
+    }
+
+    /** Where the size limit falls inside a segment from before it was set, or 0. */
+    private long cutOffset(Verdict verdict) throws IOException {
+        return verdict.cut().isEmpty() ? 0 : Split.offsetOf(verdict.cut().get(), log).run();
     }
 
     private Verdict judge(long nowMs) {

@@ -103,10 +103,13 @@ class VerdictTest {
     }
 
     @Test
-    void aWideSegmentFromBeforeTheLimitStaysUntilEnoughHasFollowedIt() {
+    void aWideSegmentFromBeforeTheLimitIsCutUntilEnoughHasFollowedItToGoWhole() {
         segments.add(segment(0, 1_000_000, 1, 1, 1));
         IntStream.range(0, 17).forEach(i -> add(1, 1, 1));
         assertThat(judge(RetentionPolicy.of(-1, 2000, 0.1), 1).deleteBelow()).isZero();
+        assertThat(judge(RetentionPolicy.of(-1, 2000, 0.1), 1).cut()).contains(new SizeCut(segments.get(0), 999_900));
+        assertThat(judge(RetentionPolicy.of(-1, 2000, -1), 1).cut()).isEmpty();
+        assertThat(judge(RetentionPolicy.of(-1, 1_001_700, 0.1), 1).cut()).isEmpty();
 
         add(1, 1, 1);
         assertThat(judge(RetentionPolicy.of(-1, 2000, 0.1), 1).deleteBelow()).isEqualTo(10);

@@ -1,5 +1,6 @@
 package dev.varve.storage.standalone;
 
+import java.util.stream.Stream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -61,6 +62,28 @@ class RecordLogTest {
         try (RecordLog log = open(limits)) {
             assertThat(values(log.read(log.startOffset(), 10))).containsExactly("new");
             assertThatThrownBy(() -> log.read(0, 1)).hasMessageContaining("starts at offset 1");
+        }
+    }
+
+    @Test
+    void aSizeLimitHoldsForASegmentFromBeforeIt() throws IOException {
+        try (RecordLog log = open(Limits.NONE)) {
+            for (int i = 0; i < 500; i++) {
+                log.append(null, new byte[1000]);
+            }
+        }
+        Limits limits = Limits.NONE.withRetentionBytes(100_000);
+        try (RecordLog log = open(limits)) {
+            log.applyRetention();
+        }
+
+        try (RecordLog log = open(limits);
+                Stream<Path> files = Files.list(parent.resolve("log"))) {
+            assertThat(files.filter(file -> file.toString().endsWith(".log"))
+                            .mapToLong(file -> file.toFile().length())
+                            .sum())
+                    .isBetween(90_000L, 100_000L);
+            assertThat(log.read(log.startOffset(), 500)).hasSize((int) (500 - log.startOffset()));
         }
     }
 
