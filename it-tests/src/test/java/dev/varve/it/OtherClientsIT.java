@@ -57,6 +57,16 @@ class OtherClientsIT {
     @ParameterizedTest
     @CsvSource({"kafka, python3-kafka", "confluent_kafka, python3-confluent-kafka"})
     void pythonGoesOnFromItsGroupsOffsets(String module, String debianPackage) throws Exception {
+        Path python = pythonWith(module, debianPackage);
+        cluster.createTopic(debianPackage, 1, Map.of());
+
+        Path script = Programs.ROOT.resolve("it-tests/src/test/resources/python/with_" + module + ".py");
+        assertThat(Programs.run(Programs.command(python, script, cluster.bootstrap(), debianPackage))
+                        .lines())
+                .containsExactly("0 1 2 3 4", "5 6 7 8 9");
+    }
+
+    static Path pythonWith(String module, String debianPackage) {
         // Debian's packages are for its own interpreter, which may not be the first on the path.
         Path python = Path.of("/usr/bin/python3");
         Programs.require(
@@ -65,12 +75,7 @@ class OtherClientsIT {
                                         .status()
                                 == 0,
                 debianPackage);
-        cluster.createTopic(debianPackage, 1, Map.of());
-
-        Path script = Programs.ROOT.resolve("it-tests/src/test/resources/python/with_" + module + ".py");
-        assertThat(Programs.run(Programs.command(python, script, cluster.bootstrap(), debianPackage))
-                        .lines())
-                .containsExactly("0 1 2 3 4", "5 6 7 8 9");
+        return python;
     }
 
     private ProcessBuilder kcat(Object... arguments) {

@@ -1,5 +1,6 @@
 package dev.varve.storage;
 
+import dev.varve.storage.producer.FirstBatchGuard;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.disk.DamageException;
@@ -41,6 +42,7 @@ public final class Log implements Closeable {
     private final LogDirectory directory;
     private final RecentBatches recent = new RecentBatches();
     private final RollTimer rollTimer = new RollTimer();
+    private final FirstBatchGuard firstBatch = new FirstBatchGuard();
     private final Repairs repairs = new Repairs(this);
     private final Gaps gaps;
     private final List<String> recoveryNotes;
@@ -168,7 +170,10 @@ public final class Log implements Closeable {
      */
     public Written appendProduced(Batch batch, int leaderEpoch, long nowMs) throws InvalidBatchException, IOException {
         producers.forgetSilentSince(nowMs - config.producerExpiryMs());
-        Optional<Written> earlier = producers.check(batch, endOffset() == 0);
+        if (endOffset() == 0) {
+            firstBatch.check(batch, leaderEpoch, nowMs);
+        }
+        Optional<Written> earlier = producers.check(batch);
         if (earlier.isPresent()) {
             return earlier.get();
         }

@@ -58,7 +58,7 @@ class IdempotenceTest extends LogFixture {
             table.add(placed((int) offset, offset, 1), 0);
         }
 
-        assertThat(table.check(Batch.first(Batches.idempotent(9, 0, 0, "new")), false))
+        assertThat(table.check(Batch.first(Batches.idempotent(9, 0, 0, "new"))))
                 .isEmpty();
     }
 
@@ -76,7 +76,7 @@ class IdempotenceTest extends LogFixture {
 
         ProducerTable table = ProducerTable.decode(new FileFormat(0x56505244, 1).wrap(body.flip()));
 
-        assertThat(table.check(Batch.first(Batches.idempotent(9, 0, 3, "a", "b")), false))
+        assertThat(table.check(Batch.first(Batches.idempotent(9, 0, 3, "a", "b"))))
                 .contains(new Written(40, 42, 7));
     }
 
@@ -91,8 +91,39 @@ class IdempotenceTest extends LogFixture {
     }
 
     @Test
-    void anUnknownProducerMayStartAnywhereExceptInALogThatNeverHeldARecord() throws Exception {
-        assertRefused(Batches.idempotent(9, 0, 5, "second"), Defect.OUT_OF_SEQUENCE);
+    void aNewProducersLaterBatchesDoNotOvertakeItsFirstInALogThatNeverHeldARecord() throws Exception {
+        assertRefused(Batches.idempotent(9, 0, 1, "second"), Defect.EARLIER_BATCH_MISSING);
+        assertRefused(Batches.idempotent(9, 0, 2, "third"), Defect.EARLIER_BATCH_MISSING);
+        assertRefused(Batches.idempotent(9, 0, 2, "third"), Defect.EARLIER_BATCH_MISSING);
+
+        produce(Batches.idempotent(9, 0, 0, "first"));
+        produce(Batches.idempotent(9, 0, 1, "second"));
+        assertThat(values().values()).containsExactly("first", "second");
+    }
+
+    @Test
+    void producersOfADeletedTopicGoOnInItsSuccessorOnceOneHasRetriedItsLowestBatch() throws Exception {
+        assertRefused(Batches.idempotent(9, 0, 4, "b"), Defect.EARLIER_BATCH_MISSING);
+        assertRefused(Batches.idempotent(9, 0, 3, "a"), Defect.EARLIER_BATCH_MISSING);
+        assertRefused(Batches.idempotent(8, 0, 7, "other"), Defect.EARLIER_BATCH_MISSING);
+
+        produce(Batches.idempotent(9, 0, 3, "a"));
+        produce(Batches.idempotent(9, 0, 4, "b"));
+        produce(Batches.idempotent(8, 0, 7, "other"));
+        assertThat(values().values()).containsExactly("a", "b", "other");
+    }
+
+    @Test
+    void aProducerThatNeverRetriesHoldsTheOthersUpForSecondsOnly() throws Exception {
+        assertRefused(Batches.idempotent(9, 0, 3, "gone"), Defect.EARLIER_BATCH_MISSING);
+        nowMs += 5000;
+        assertRefused(Batches.idempotent(8, 0, 7, "other"), Defect.EARLIER_BATCH_MISSING);
+
+        assertThat(produce(Batches.idempotent(8, 0, 7, "other")).baseOffset()).isZero();
+    }
+
+    @Test
+    void anUnknownProducerMayStartAnywhereInALogThatHasHeldARecord() throws Exception {
         fill(1);
 
         assertThat(produce(Batches.idempotent(9, 0, 5, "second")).baseOffset()).isEqualTo(1);

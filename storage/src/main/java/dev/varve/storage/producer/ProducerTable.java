@@ -83,19 +83,18 @@ public final class ProducerTable {
     private final Map<Long, Producer> producers = new LinkedHashMap<>();
 
     /**
-     * Decides whether a batch is its producer's next.
+     * Decides whether a batch is its producer's next. An unknown producer may have been forgotten, and starts anywhere.
      *
-     * @param virgin whether the log has never held a record, so that no producer can have been forgotten
      * @return where the batch already stands if it is a retry, or nothing if it should be appended
      * @throws InvalidBatchException if it is neither
      */
-    public Optional<Written> check(Batch batch, boolean virgin) throws InvalidBatchException {
+    public Optional<Written> check(Batch batch) throws InvalidBatchException {
         if (batch.producerId() < 0) {
             return Optional.empty();
         }
         Producer known = producers.get(batch.producerId());
         if (known == null) {
-            return virgin ? expect(batch, 0) : Optional.empty();
+            return Optional.empty();
         }
         if (batch.producerEpoch() < known.epoch) {
             throw new InvalidBatchException(
