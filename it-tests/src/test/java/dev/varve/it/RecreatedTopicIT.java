@@ -1,15 +1,15 @@
 package dev.varve.it;
 
-import org.apache.kafka.common.protocol.Errors;
-import dev.varve.storage.testing.Batches;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.storage.testing.Batches;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.protocol.Errors;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -27,7 +27,8 @@ class RecreatedTopicIT {
     void aNewProducersSecondBatchIsRefusedUntilItsFirstIsWritten() throws Exception {
         cluster.createTopic("never-written", 1, Map.of());
         try (Wire wire = new Wire(cluster.leaderOf("never-written").port)) {
-            assertThat(Errors.forCode(wire.write("never-written", Batches.idempotent(5, 0, 1, "second")).errorCode()))
+            assertThat(Errors.forCode(wire.write("never-written", Batches.idempotent(5, 0, 1, "second"))
+                            .errorCode()))
                     .isEqualTo(Errors.NOT_ENOUGH_REPLICAS);
             wire.write("never-written", Batches.idempotent(5, 0, 0, "first"));
             wire.write("never-written", Batches.idempotent(5, 0, 1, "second"));

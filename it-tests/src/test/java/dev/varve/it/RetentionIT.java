@@ -1,9 +1,9 @@
 package dev.varve.it;
 
-import static org.assertj.core.api.Assertions.within;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.varve.storage.testing.Batches;

@@ -1,13 +1,12 @@
 package dev.varve.storage;
 
-import java.util.ArrayList;
 import dev.varve.storage.compaction.Pass;
-import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentReader;
 import dev.varve.storage.segment.Swap;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;

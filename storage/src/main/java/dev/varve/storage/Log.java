@@ -1,10 +1,10 @@
 package dev.varve.storage;
 
-import dev.varve.storage.producer.FirstBatchGuard;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.IoTask;
+import dev.varve.storage.producer.FirstBatchGuard;
 import dev.varve.storage.producer.ProducerTable;
 import dev.varve.storage.producer.Written;
 import dev.varve.storage.retention.RetentionPolicy;
@@ -434,7 +434,8 @@ public final class Log implements Closeable {
 
     /** Takes cleaned or split segments in place of all from a base offset up to their end. */
     void replace(long fromBase, List<Segment> rewritten) {
-        segments.subMap(fromBase, rewritten.get(rewritten.size() - 1).facts().nextBaseOffset()).clear();
+        segments.subMap(fromBase, rewritten.get(rewritten.size() - 1).facts().nextBaseOffset())
+                .clear();
         rewritten.forEach(segment -> segments.put(segment.baseOffset(), segment));
         shape++;
     }

@@ -1,7 +1,6 @@
 package dev.varve.storage;
 
 import dev.varve.storage.batch.Batch;
-import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.IoTask;
 import dev.varve.storage.retention.SizeCut;
 import dev.varve.storage.segment.Arrival;
@@ -59,7 +58,8 @@ public final class Split {
 
     /** Finds the end of the last batch that a cut takes, or else the segment's base offset. */
     public static IoTask<Long> offsetOf(SizeCut cut, Log log) {
-        SegmentReader reader = log.readerOf(log.from(cut.segment().baseOffset()).iterator().next());
+        SegmentReader reader =
+                log.readerOf(log.from(cut.segment().baseOffset()).iterator().next());
         return () -> {
             int firstKept = reader.positionOf(firstOffsetPast(cut.bytes(), reader) - 1);
             return firstOffsetPast(firstKept - 1, reader);
@@ -110,8 +110,8 @@ public final class Split {
     private void copyPieces(BatchScanner scanner, long pieceBytes) throws IOException {
         SegmentFacts whole = reader.facts();
         // When each batch arrived is not known, so every piece has the whole range.
-        Arrival arrival = new Arrival(
-                whole.firstArrivalMs(), whole.lastArrivalMs(), whole.lastArrivalMs(), whole.baseOffset());
+        Arrival arrival =
+                new Arrival(whole.firstArrivalMs(), whole.lastArrivalMs(), whole.lastArrivalMs(), whole.baseOffset());
         Segment piece = stage(Math.min(logStart, scanner.header().baseOffset()));
         for (; scanner.hasBatch(); scanner.advance()) {
             if (cancelled) {

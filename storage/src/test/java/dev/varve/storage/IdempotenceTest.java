@@ -58,8 +58,7 @@ class IdempotenceTest extends LogFixture {
             table.add(placed((int) offset, offset, 1), 0);
         }
 
-        assertThat(table.check(Batch.first(Batches.idempotent(9, 0, 0, "new"))))
-                .isEmpty();
+        assertThat(table.check(Batch.first(Batches.idempotent(9, 0, 0, "new")))).isEmpty();
     }
 
     private static Batch placed(int sequence, long offset, int leaderEpoch) throws InvalidBatchException {

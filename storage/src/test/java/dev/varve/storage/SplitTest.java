@@ -60,9 +60,10 @@ class SplitTest extends LogFixture {
 
         assertThat(Batches.readAll(log)).isEqualTo(before.position(12 * batchBytes));
         assertThat(log.segments()).extracting(SegmentFacts::baseOffset).containsExactly(12L, 18L, 24L, 30L);
-        assertThat(log.sealedSegments()).allSatisfy(piece -> assertThat(piece)
-                .extracting(SegmentFacts::firstArrivalMs, SegmentFacts::lastArrivalMs)
-                .containsExactly(1000L, 2000L));
+        assertThat(log.sealedSegments())
+                .allSatisfy(piece -> assertThat(piece)
+                        .extracting(SegmentFacts::firstArrivalMs, SegmentFacts::lastArrivalMs)
+                        .containsExactly(1000L, 2000L));
         assertThat(log.searchByTime(12, 32).firstAtOrAfter(195).orElseThrow().offset())
                 .isEqualTo(20);
         assertWhole();

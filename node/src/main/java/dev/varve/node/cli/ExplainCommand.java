@@ -1,9 +1,9 @@
 package dev.varve.node.cli;
 
-import static java.util.Objects.requireNonNull;
 import static dev.varve.node.tools.Words.count;
 import static dev.varve.node.tools.Words.size;
 import static dev.varve.node.tools.Words.when;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.varve.node.tools.Explainer;
@@ -79,7 +79,10 @@ final class ExplainCommand implements Callable<Integer> {
             lines.add("  " + label
                     + (replica.problem() != null
                             ? " " + replica.problem()
-                            : ": %s, %s".formatted(count(requireNonNull(replica.segments()), "segment"), size(requireNonNull(replica.bytes())))));
+                            : ": %s, %s"
+                                    .formatted(
+                                            count(requireNonNull(replica.segments()), "segment"),
+                                            size(requireNonNull(replica.bytes())))));
             List<String> details = details(replica, explanation.nowMs());
             String earlier = details.isEmpty() ? null : said.putIfAbsent(details, "node " + replica.node());
             (earlier == null ? details : List.of("The same as " + earlier + "."))
@@ -116,8 +119,8 @@ final class ExplainCommand implements Callable<Integer> {
             effects.add("delete offsets %d to %s%d now, and free %s%s"
                     .formatted(dryRun.fromOffset(), about, dryRun.toOffset() - 1, about, size(dryRun.bytes())));
         } else if (!dryRun.exact()) {
-            effects.add("delete at most offsets %d to %d now"
-                    .formatted(dryRun.fromOffset(), dryRun.atMostOffset() - 1));
+            effects.add(
+                    "delete at most offsets %d to %d now".formatted(dryRun.fromOffset(), dryRun.atMostOffset() - 1));
         }
         if (dryRun.compactsBelow() != null) {
             effects.add("compact now: below offset %d, only the latest record of each key would stay"

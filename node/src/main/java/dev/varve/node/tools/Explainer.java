@@ -73,8 +73,8 @@ public final class Explainer {
 
     private static Stream<Explanation.Replica> unheard(PartitionStudy study) {
         return study.unheard.entrySet().stream()
-                .map(node ->
-                        new Explanation.Replica(node.getKey(), node.getValue(), false, null, null, Map.of(), null, null));
+                .map(node -> new Explanation.Replica(
+                        node.getKey(), node.getValue(), false, null, null, Map.of(), null, null));
     }
 
     private Explanation explain(boolean dryRun) {
@@ -256,7 +256,8 @@ public final class Explainer {
         if (segment.endOffset() <= below) {
             return segment.sizeInBytes();
         }
-        return segment.baseOffset() < below && segment.sizeInBytes() > spokesman.policy().rollBytes()
+        return segment.baseOffset() < below
+                        && segment.sizeInBytes() > spokesman.policy().rollBytes()
                 ? segment.sizeInBytes() * (below - segment.baseOffset()) / (segment.endOffset() - segment.baseOffset())
                 : 0;
     }

@@ -14,12 +14,7 @@ import dev.varve.storage.retention.RetentionPolicy;
  */
 public record Opinion(
         long deleteBelow, Cause cause, long limit, long configVersion, long compactedOffset, long compactableBelow) {
-    public static final Opinion NONE = new Opinion(0, Cause.UNKNOWN, 0, 0, 0);
-
-    /** One that names no limit. */
-    public Opinion(long deleteBelow, Cause cause, long configVersion, long compactedOffset, long compactableBelow) {
-        this(deleteBelow, cause, RetentionPolicy.NO_LIMIT, configVersion, compactedOffset, compactableBelow);
-    }
+    public static final Opinion NONE = new Opinion(0, Cause.UNKNOWN, RetentionPolicy.NO_LIMIT, 0, 0, 0);
 
     boolean isSilent() {
         return deleteBelow == 0 && compactedOffset == 0 && compactableBelow == 0;

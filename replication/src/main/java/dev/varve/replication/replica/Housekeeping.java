@@ -1,6 +1,5 @@
 package dev.varve.replication.replica;
 
-import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.replication.core.LogStart;
 import dev.varve.replication.core.Opinion;
 import dev.varve.replication.core.Raft;
@@ -8,6 +7,7 @@ import dev.varve.replication.core.Room;
 import dev.varve.storage.Log;
 import dev.varve.storage.LogJob;
 import dev.varve.storage.retention.Cause;
+import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.Times;
 import dev.varve.storage.segment.RollReason;
@@ -111,8 +111,10 @@ final class Housekeeping {
         chronicle.catchUp(log);
         dueMs = Math.min(dueMs, judging.poll(log, start.base(), raft.commitOffset(), policy, nowMs));
         dueMs = Math.min(dueMs, sweeper.poll(log, start, config, nowMs));
-        dueMs = Math.min(dueMs, splitter.poll(
-                log, start.base(), sweeper.requestedBelow(), judging.agreesWith(start.base()), policy, nowMs));
+        dueMs = Math.min(
+                dueMs,
+                splitter.poll(
+                        log, start.base(), sweeper.requestedBelow(), judging.agreesWith(start.base()), policy, nowMs));
         // The cleaner and the mender write whole segments, which a full disk has no room for.
         boolean roomy = raft.room() == Room.PLENTY;
         dueMs = Math.min(dueMs, splitOrClean(log, policy, roomy, nowMs));
@@ -183,7 +185,8 @@ final class Housekeeping {
         if (!splitter.error().isEmpty()) {
             return splitter.error();
         }
-        if ((config.log().retention().compaction() == null && !splitter.isDue()) || !cleaner.error().isEmpty()) {
+        if ((config.log().retention().compaction() == null && !splitter.isDue())
+                || !cleaner.error().isEmpty()) {
             return cleaner.error();
         }
         return raft.room() != Room.PLENTY && !splitter.isDue()

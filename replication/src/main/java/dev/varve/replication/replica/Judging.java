@@ -1,18 +1,18 @@
 package dev.varve.replication.replica;
 
-import org.jspecify.annotations.Nullable;
-import java.util.function.LongConsumer;
-import java.util.concurrent.atomic.AtomicLong;
-import dev.varve.storage.retention.SizeCut;
-import dev.varve.storage.disk.IoTask;
+import dev.varve.storage.Log;
 import dev.varve.storage.LogJob;
 import dev.varve.storage.Split;
-import dev.varve.storage.Log;
+import dev.varve.storage.disk.IoTask;
 import dev.varve.storage.retention.Cause;
 import dev.varve.storage.retention.Fate;
 import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.retention.SizeCut;
 import dev.varve.storage.retention.Times;
 import dev.varve.storage.retention.Verdict;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps a replica's {@link Verdict} current: at its deadline, and at a measured pace while the log changes. */
 final class Judging {

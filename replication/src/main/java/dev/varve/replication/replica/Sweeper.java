@@ -1,10 +1,10 @@
 package dev.varve.replication.replica;
 
-import dev.varve.storage.retention.Cause;
 import dev.varve.replication.core.LogStart;
 import dev.varve.storage.Log;
 import dev.varve.storage.LogDirectory;
 import dev.varve.storage.LogJob;
+import dev.varve.storage.retention.Cause;
 import dev.varve.storage.retention.Deletion;
 import dev.varve.storage.retention.RetentionNotes;
 import dev.varve.storage.retention.RetentionPolicy;

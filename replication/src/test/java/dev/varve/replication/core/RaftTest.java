@@ -293,12 +293,12 @@ class RaftTest extends RaftFixture {
         serveEpoch1();
         ack(LEARNER, at(1, 10), at(1, 10));
 
-        raft.onOpinion(new Opinion(9, Cause.AGE, 2, 0, 0));
-        report(B, new Opinion(8, Cause.AGE, 1, 0, 0));
-        report(LEARNER, new Opinion(8, Cause.AGE, 2, 0, 0));
+        raft.onOpinion(new Opinion(9, Cause.AGE, -1, 2, 0, 0));
+        report(B, new Opinion(8, Cause.AGE, -1, 1, 0, 0));
+        report(LEARNER, new Opinion(8, Cause.AGE, -1, 2, 0, 0));
         assertThat(raft.state().logStart()).isEqualTo(LogStart.ZERO);
 
-        report(C, new Opinion(4, Cause.SIZE, 2, 0, 0));
+        report(C, new Opinion(4, Cause.SIZE, -1, 2, 0, 0));
         assertThat(raft.state().logStart()).isEqualTo(LogStart.at(4, Cause.SIZE));
     }
 
@@ -365,12 +365,12 @@ class RaftTest extends RaftFixture {
     void theCompactionHorizonWaitsForEveryReplicaAndForLearners() {
         serveEpoch1();
         ack(LEARNER, at(1, 10), at(1, 10));
-        raft.onOpinion(new Opinion(0, Cause.UNKNOWN, 0, 10, 0));
-        report(B, new Opinion(0, Cause.UNKNOWN, 0, 10, 0));
-        report(C, new Opinion(0, Cause.UNKNOWN, 0, 8, 0));
+        raft.onOpinion(new Opinion(0, Cause.UNKNOWN, -1, 0, 10, 0));
+        report(B, new Opinion(0, Cause.UNKNOWN, -1, 0, 10, 0));
+        report(C, new Opinion(0, Cause.UNKNOWN, -1, 0, 8, 0));
         assertThat(raft.clearance().horizon()).isZero();
 
-        report(LEARNER, new Opinion(0, Cause.UNKNOWN, 0, 6, 0));
+        report(LEARNER, new Opinion(0, Cause.UNKNOWN, -1, 0, 6, 0));
         assertThat(raft.clearance().horizon()).isEqualTo(6);
     }
 
@@ -379,7 +379,7 @@ class RaftTest extends RaftFixture {
         followB();
         raft.onMessage(B, marker(1, at(0, 10)));
         effects();
-        raft.onOpinion(new Opinion(5, Cause.AGE, 0, 0, 0));
+        raft.onOpinion(new Opinion(5, Cause.AGE, -1, 0, 0, 0));
         Message.Report report = (Message.Report) sentTo(B).get(0);
 
         passTime(300);

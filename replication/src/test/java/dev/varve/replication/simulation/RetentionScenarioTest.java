@@ -1,11 +1,5 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.storage.testing.Batches;
-import java.util.List;
-import java.util.ArrayDeque;
-import java.util.Deque;
-import java.util.HashSet;
-import java.util.Set;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
@@ -17,6 +11,12 @@ import dev.varve.storage.retention.Cause;
 import dev.varve.storage.retention.Deletion;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.Times;
+import dev.varve.storage.testing.Batches;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 
 /** What three replicas do when limits change or records are deleted on request, in simulated time. */
@@ -120,9 +120,11 @@ class RetentionScenarioTest {
         restarted.start();
 
         cluster.scheduler.advance(DELETE_DELAY_MS - 2000);
-        assertThat(cluster.nodes).allSatisfy(node -> assertThat(node.segmentFiles()).containsOnlyKeys(0L));
+        assertThat(cluster.nodes)
+                .allSatisfy(node -> assertThat(node.segmentFiles()).containsOnlyKeys(0L));
         cluster.scheduler.advance(4000);
-        assertThat(cluster.nodes).allSatisfy(node -> assertThat(node.segmentFiles()).containsOnlyKeys(20L));
+        assertThat(cluster.nodes)
+                .allSatisfy(node -> assertThat(node.segmentFiles()).containsOnlyKeys(20L));
         cluster.assertConverged();
     }
 
@@ -142,9 +144,10 @@ class RetentionScenarioTest {
 
             // A copy would begin at a log start. What was deleted two minutes ago is gone.
             long overdue = recentStarts.removeFirst();
-            assertThat(cluster.nodes).allSatisfy(node -> assertThat(node.segmentFiles().keySet())
-                    .doesNotContainAnyElementsOf(logStarts)
-                    .allMatch(base -> base >= overdue));
+            assertThat(cluster.nodes)
+                    .allSatisfy(node -> assertThat(node.segmentFiles().keySet())
+                            .doesNotContainAnyElementsOf(logStarts)
+                            .allMatch(base -> base >= overdue));
         }
     }
 

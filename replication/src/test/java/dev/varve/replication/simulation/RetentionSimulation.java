@@ -77,9 +77,10 @@ final class RetentionSimulation {
         random = cluster.random;
         wildness = random.nextInt(3);
         sizeLimitComesLate = limits == 0 && shape.nextInt(3) > 0;
-        cluster.nodes.forEach(node -> node.configure(sizeLimitComesLate
-                ? SimulatedCluster.with(RetentionPolicy.KEEP_ALL, random.nextInt(30_000, 300_000), 0)
-                : SimulatedCluster.with(policy, random.nextInt(1024, 6000), 0)));
+        cluster.nodes.forEach(node -> node.configure(
+                sizeLimitComesLate
+                        ? SimulatedCluster.with(RetentionPolicy.KEEP_ALL, random.nextInt(30_000, 300_000), 0)
+                        : SimulatedCluster.with(policy, random.nextInt(1024, 6000), 0)));
         if (cluster.nodes.size() > 1 && random.nextBoolean()) {
             anyNode().clockSkewMs = List.of(-DAY_MS, -SMALL_SKEW_MS, SMALL_SKEW_MS, 400 * DAY_MS)
                     .get(random.nextInt(4));

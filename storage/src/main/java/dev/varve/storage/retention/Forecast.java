@@ -35,7 +35,8 @@ public final class Forecast {
     /** {@code voters} is how many the partition has, heard or not. */
     public Forecast(List<Vote> votes, int voters) {
         this.voters = voters;
-        this.cuts = votes.stream().flatMap(vote -> vote.verdict().cut().stream()).toList();
+        this.cuts =
+                votes.stream().flatMap(vote -> vote.verdict().cut().stream()).toList();
         cuts.forEach(cut -> waits.put(cut.estimatedOffset(), 0L));
         for (Vote vote : votes) {
             waits.put(vote.verdict().fates().get(0).segment().baseOffset(), 0L);

@@ -1,8 +1,8 @@
 package dev.varve.storage.retention;
 
-import java.util.Optional;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.SegmentFacts;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**

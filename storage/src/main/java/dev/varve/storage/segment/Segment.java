@@ -1,8 +1,8 @@
 package dev.varve.storage.segment;
 
-import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
 import java.io.Closeable;

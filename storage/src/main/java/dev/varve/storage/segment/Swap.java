@@ -37,7 +37,12 @@ public final class Swap {
         }
         commit(disk, directory, first);
         source.delete();
-        finish(disk, directory, first, List.of(), later.stream().map(SegmentFacts::baseOffset).toList());
+        finish(
+                disk,
+                directory,
+                first,
+                List.of(),
+                later.stream().map(SegmentFacts::baseOffset).toList());
     }
 
     private static void commit(Disk disk, Path directory, SegmentFacts cleaned) throws IOException {

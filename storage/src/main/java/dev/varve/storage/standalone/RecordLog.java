@@ -1,11 +1,10 @@
 package dev.varve.storage.standalone;
 
-import dev.varve.storage.retention.Cause;
-import dev.varve.storage.Split;
 import dev.varve.storage.Log;
 import dev.varve.storage.LogDirectory;
 import dev.varve.storage.LogJob;
 import dev.varve.storage.Recall;
+import dev.varve.storage.Split;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.batch.NewBatch;
@@ -13,6 +12,7 @@ import dev.varve.storage.batch.Records;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.disk.LocalDisk;
+import dev.varve.storage.retention.Cause;
 import dev.varve.storage.retention.RetentionNotes;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.Verdict;
@@ -183,7 +183,8 @@ public final class RecordLog implements Closeable {
             removal.unlink();
         });
         if (notes.logStart() > log.firstOffset() && Split.isSealed(log)) {
-            Split split = new Split(log, notes.logStart(), limits.config.retention().rollBytes());
+            Split split =
+                    new Split(log, notes.logStart(), limits.config.retention().rollBytes());
             split.copy();
             write(() -> split.install().runHere());
         }
@@ -192,7 +193,9 @@ public final class RecordLog implements Closeable {
 
     /** Where the size limit falls inside a segment from before it was set, or 0. */
     private long cutOffset(Verdict verdict) throws IOException {
-        return verdict.cut().isEmpty() ? 0 : Split.offsetOf(verdict.cut().get(), log).run();
+        return verdict.cut().isEmpty()
+                ? 0
+                : Split.offsetOf(verdict.cut().get(), log).run();
     }
 
     private Verdict judge(long nowMs) {
