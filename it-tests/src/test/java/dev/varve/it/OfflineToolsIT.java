@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -44,6 +45,21 @@ class OfflineToolsIT {
                 .isEqualTo(Files.readAllLines(partition.resolveSibling("expected.jsonl")));
         assertThat(Tool.json(0, "verify", partition).get("ok").asBoolean()).isTrue();
         assertThat(Trees.contents(directory)).isEqualTo(before);
+    }
+
+    @Test
+    void dumpStopsAtKafkasHighWatermarkUnlessAskedForTheRest() throws IOException {
+        Path partition = copyOf("plain");
+        List<String> all = Files.readAllLines(partition.resolveSibling("expected.jsonl"));
+        Files.writeString(partition.resolveSibling("replication-offset-checkpoint"), "0\n1\nplain 0 120\n");
+
+        Programs.Result dump = Programs.run(Programs.varve("dump", partition, "--records", "--json"));
+
+        assertThat(dump.lines()).isEqualTo(all.subList(0, 120));
+        assertThat(dump.errors()).contains("offsets 120 to " + (all.size() - 1), "--include-uncommitted");
+        assertThat(Programs.run(Programs.varve("dump", partition, "--records", "--json", "--include-uncommitted"))
+                        .lines())
+                .isEqualTo(all);
     }
 
     @Test

@@ -6,6 +6,7 @@ import dev.varve.node.config.Text;
 import dev.varve.node.tools.DumpLine;
 import dev.varve.node.tools.Json;
 import dev.varve.node.tools.OfflineReplica;
+import dev.varve.node.tools.Words;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.inspect.StoredLog;
 import dev.varve.storage.segment.BatchScanner;
@@ -20,6 +21,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -44,8 +46,14 @@ final class DumpCommand implements Callable<Integer> {
 
     @Option(
             names = "--records",
-            description = "Print the records that a read_uncommitted consumer would get, and nothing else.")
+            description =
+                    "Print the records that are known to be committed, as a consumer gets them, and nothing else.")
     private boolean records;
+
+    @Option(
+            names = "--include-uncommitted",
+            description = "With --records: also those past the replica's commit point, which a failover may discard.")
+    private boolean uncommitted;
 
     @Option(names = "--json", description = "Print one JSON object a line.")
     private boolean json;
@@ -75,7 +83,7 @@ final class DumpCommand implements Callable<Integer> {
         Optional<Long> onlySegment = whole ? Optional.empty() : kinds.get(0).baseOffsetOf(name);
         try {
             if (records) {
-                new RecordDump(directory, onlySegment, this::print).run();
+                dumpRecords(directory, onlySegment);
             } else {
                 dumpFiles(directory, onlySegment, kinds);
             }
@@ -85,6 +93,34 @@ final class DumpCommand implements Callable<Integer> {
             output.flush();
         }
         return damaged ? Main.FOUND_TROUBLE : 0;
+    }
+
+    private void dumpRecords(Path directory, Optional<Long> onlySegment) throws IOException {
+        RecordDump dump = new RecordDump(
+                directory, onlySegment, uncommitted ? Long.MAX_VALUE : commitPoint(directory), this::print);
+        try {
+            dump.run();
+        } finally {
+            LongSummaryStatistics leftOut = dump.leftOut();
+            if (leftOut.getCount() > 0) {
+                output.flush();
+                System.err.printf(
+                        "varve: left out %s at offsets %d to %d, which this replica does not know to be committed; --include-uncommitted prints them%n",
+                        Words.count(leftOut.getCount(), "record"), leftOut.getMin(), leftOut.getMax());
+            }
+        }
+    }
+
+    /** Read before any record, for a running node may still replace those above it. */
+    private static long commitPoint(Path directory) throws IOException {
+        try (OfflineReplica replica = new OfflineReplica(directory)) {
+            Optional<Long> known = replica.commitPoint();
+            if (known.isEmpty()) {
+                System.err.println(
+                        "varve: no file here holds a commit point, so every record is taken to be committed");
+            }
+            return known.orElse(Long.MAX_VALUE);
+        }
     }
 
     private void dumpFiles(Path directory, Optional<Long> onlySegment, List<SegmentFile> kinds) throws IOException {

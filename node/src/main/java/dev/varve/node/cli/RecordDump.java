@@ -14,6 +14,7 @@ import dev.varve.storage.segment.SegmentFile;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.LongSummaryStatistics;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -25,14 +26,22 @@ final class RecordDump {
 
     private final Path directory;
     private final Optional<Long> onlySegment;
+    private final long commitPoint;
     private final Predicate<DumpLine> print;
+    private final LongSummaryStatistics leftOut = new LongSummaryStatistics();
     private long nextOffset;
 
-    /** {@code print} returns false once nobody reads. */
-    RecordDump(Path directory, Optional<Long> onlySegment, Predicate<DumpLine> print) {
+    /** Records from {@code commitPoint} on are left out. {@code print} returns false once nobody reads. */
+    RecordDump(Path directory, Optional<Long> onlySegment, long commitPoint, Predicate<DumpLine> print) {
         this.directory = directory;
         this.onlySegment = onlySegment;
+        this.commitPoint = commitPoint;
         this.print = print;
+    }
+
+    /** The offsets of the records that were met past the commit point. */
+    LongSummaryStatistics leftOut() {
+        return leftOut;
     }
 
     /** Stops at damage, for going on would hide it among the records. Holes are reported at the end. */
@@ -70,7 +79,9 @@ final class RecordDump {
                 require(continuity.onBatch(file, scanner.position(), batch));
                 try {
                     for (Records records = new Records(batch); !batch.isControl() && records.next(); ) {
-                        if (records.offset() >= nextOffset && !print.test(DumpLine.of(records))) {
+                        if (records.offset() >= Math.max(nextOffset, commitPoint)) {
+                            leftOut.accept(records.offset());
+                        } else if (records.offset() >= nextOffset && !print.test(DumpLine.of(records))) {
                             return;
                         }
                     }

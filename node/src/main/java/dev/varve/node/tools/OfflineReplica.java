@@ -6,9 +6,11 @@ import dev.varve.node.config.Text;
 import dev.varve.node.config.TopicSetting;
 import dev.varve.replication.core.DurableState;
 import dev.varve.replication.core.LogStart;
+import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.replica.Inspection;
 import dev.varve.replication.state.StateLog;
 import dev.varve.replication.state.StoredReplica;
+import dev.varve.storage.CommitPointFile;
 import dev.varve.storage.CompactionMark;
 import dev.varve.storage.LogDirectory;
 import dev.varve.storage.disk.DamageException;
@@ -42,6 +44,7 @@ public final class OfflineReplica implements Closeable {
     private static final String KAFKAS_LOG_STARTS = "log-start-offset-checkpoint";
     private static final String KAFKAS_CLEANER = "cleaner-offset-checkpoint";
 
+    private static final String KAFKAS_HIGH_WATERMARKS = "replication-offset-checkpoint";
     private static final int SWAP_WAITS = 100;
     private static final long SWAP_WAIT_NANOS = 20_000_000;
 
@@ -116,6 +119,24 @@ public final class OfflineReplica implements Closeable {
                 ? Optional.empty()
                 : Optional.of("No " + StateLog.FILE_NAME
                         + " beside the directory knows of it, so the log start is the one that it last noted itself.");
+    }
+
+    /** The offset below which the files show the log to be committed. Empty if nothing says that it is a replica's. */
+    public Optional<Long> commitPoint() throws IOException {
+        if (log.isKafkas()) {
+            return kafkasCheckpoint(KAFKAS_HIGH_WATERMARKS);
+        }
+        Optional<Long> noted = CommitPointFile.read(disk, log.path());
+        StoredReplica replica = stored().orElse(null);
+        if (replica == null) {
+            return noted;
+        }
+        // No other replica can overrule a sole voter.
+        boolean soleVoter = replica.state().markers().last().voters().stream()
+                .map(ReplicaId::id)
+                .toList()
+                .equals(List.of(replica.replicaId()));
+        return Optional.of(soleVoter ? Long.MAX_VALUE : noted.orElse(0L));
     }
 
     /** Judged by the settings that Varve noted there, or by Kafka's rules, with these changes. */
@@ -204,13 +225,16 @@ public final class OfflineReplica implements Closeable {
     }
 
     private Optional<DurableState> state() throws IOException {
+        return stored().map(StoredReplica::state);
+    }
+
+    private Optional<StoredReplica> stored() throws IOException {
         if (log.isKafkas() || !disk.exists(parent.resolve(StateLog.FILE_NAME))) {
             return Optional.empty();
         }
         return StateLog.readReplicas(disk, parent).stream()
                 .filter(replica ->
                         name.equals(replica.topic() + "-" + replica.partition().index()))
-                .map(StoredReplica::state)
                 .findFirst();
     }
 
