@@ -11,6 +11,8 @@ import dev.varve.proto.operations.ClusterStatus;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.replication.Failures;
 import java.io.IOException;
+import java.net.ConnectException;
+import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
@@ -29,7 +31,8 @@ import org.jspecify.annotations.Nullable;
 record AdminConnection(Map<String, String> settings) {
     static final AdminConnection PLAIN = new AdminConnection(Map.of());
 
-    private static final int STATUS_MS = 5000;
+    static final int STATUS_MS = 5000;
+    private static final int LOGIN_MS = 3000;
     private static final String ID = "node";
 
     boolean isPlain() {
@@ -50,7 +53,11 @@ record AdminConnection(Map<String, String> settings) {
     }
 
     ClusterStatus status(Address node, StatusRequest request) throws IOException {
-        return require(ask(node, AdminRequest.newBuilder().setStatus(request).build(), STATUS_MS))
+        return status(node, request, STATUS_MS);
+    }
+
+    ClusterStatus status(Address node, StatusRequest request, int timeoutMs) throws IOException {
+        return require(ask(node, AdminRequest.newBuilder().setStatus(request).build(), timeoutMs))
                 .getStatus();
     }
 
@@ -62,17 +69,18 @@ record AdminConnection(Map<String, String> settings) {
     }
 
     /** Fails at once where a client would go on trying. */
-    void logIn(Address node) throws IOException {
-        askSecurely(node, null, 0);
+    void logIn(Address node, int timeoutMs) throws IOException {
+        askSecurely(node, null, timeoutMs);
     }
 
     private AdminResponse askSecurely(Address node, @Nullable AdminRequest request, int timeoutMs) throws IOException {
         Map<String, Object> all = new HashMap<>(settings);
         all.put("bootstrap.servers", node.toString());
+        all.put("client.id", "varve-admin");
         try (var metrics = new Metrics();
                 var selector = ClientChannels.selector(new AdminClientConfig(all), metrics)) {
             connect(selector, node);
-            long deadlineNanos = System.nanoTime() + MILLISECONDS.toNanos(timeoutMs + STATUS_MS);
+            long deadlineNanos = System.nanoTime() + MILLISECONDS.toNanos((long) timeoutMs + LOGIN_MS);
             for (boolean sent = false; System.nanoTime() - deadlineNanos < 0; ) {
                 if (!sent && selector.isChannelReady(ID)) {
                     if (request == null) {
@@ -92,13 +100,12 @@ record AdminConnection(Map<String, String> settings) {
                     throw closed.exception();
                 }
                 if (closed != null) {
-                    throw new IOException(
-                            closed.state() == ChannelState.State.NOT_CONNECTED
-                                    ? "Connection refused"
-                                    : node + " closed the connection; is security.protocol right?");
+                    throw closed.state() == ChannelState.State.NOT_CONNECTED
+                            ? new ConnectException("Connection refused")
+                            : new IOException(node + " closed the connection; is security.protocol right?");
                 }
             }
-            throw new IOException("Read timed out");
+            throw new SocketTimeoutException("Read timed out");
         }
     }
 

@@ -1,6 +1,8 @@
 package dev.varve.node.cli;
 
+import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import dev.varve.node.api.AdminProtocol;
 import dev.varve.node.config.Address;
@@ -14,13 +16,16 @@ import dev.varve.proto.operations.StatusRequest;
 import dev.varve.replication.Failures;
 import java.io.IOException;
 import java.net.Socket;
+import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.apache.kafka.common.config.ConfigDef;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -30,7 +35,7 @@ final class ClusterOptions {
     private static final String DEFAULT_SERVERS = "localhost:9092";
     private static final String NEEDS_SETTINGS =
             " wants TLS or a login, or has no room for a connection; --command-config gives the settings";
-    private static final int CONNECT_MS = 3000;
+    private static final String TIMEOUT_SETTING = "default.api.timeout.ms";
 
     @Option(
             names = "--bootstrap-server",
@@ -47,14 +52,15 @@ final class ClusterOptions {
     private @Nullable AdminConnection connection;
 
     private @Nullable Address answering;
+    private boolean waitsForSlowNodes = true;
 
     AdminConnection connection() {
         if (connection == null) {
             Map<String, String> settings = new HashMap<>(file == null ? Map.of() : PropertiesFile.read(file));
             settings.replaceAll((key, value) ->
                     key.equals("sasl.mechanism") || key.equals("security.protocol") || key.endsWith("store.type")
-                            ? value.strip().toUpperCase(Locale.ROOT)
-                            : value.strip());
+                            ? value.trim().toUpperCase(Locale.ROOT)
+                            : value.trim());
             ClientChannels.requireUsableLogin(settings);
             connection = new AdminConnection(settings);
         }
@@ -75,21 +81,21 @@ final class ClusterOptions {
         settings.put("client.id", "varve");
         settings.put("enable.metrics.push", false);
         settings.put("metric.reporters", "");
-        settings.put("default.api.timeout.ms", TIMEOUT_MS);
+        settings.put(TIMEOUT_SETTING, TIMEOUT_MS);
         settings.putAll(connection().settings());
         settings.put("bootstrap.servers", servers());
         return settings;
     }
 
     Address reachableNode() {
-        return firstThat(address -> {
+        return firstThat((address, timeoutMs) -> {
             if (!connection().isPlain()) {
-                connection().logIn(address);
+                connection().logIn(address, timeoutMs);
                 return address;
             }
             try (Socket probe = new Socket()) {
-                probe.connect(address.resolve(), CONNECT_MS);
-                probe.setSoTimeout(CONNECT_MS);
+                probe.connect(address.resolve(), timeoutMs);
+                probe.setSoTimeout(timeoutMs);
                 if (!AdminProtocol.isOpen(probe)) {
                     throw new CommandException(address + NEEDS_SETTINGS);
                 }
@@ -103,11 +109,12 @@ final class ClusterOptions {
         if (answering == null && connection().isPlain()) {
             reachableNode();
         }
-        return firstThat(address -> {
-            ClusterStatus status = connection().status(address, request);
-            answering = address;
-            return status;
-        });
+        return firstThat((address, timeoutMs) -> connection().status(address, request, timeoutMs));
+    }
+
+    /** For a caller that has another way to the nodes. */
+    void giveUpOnSlowNodes() {
+        waitsForSlowNodes = false;
     }
 
     List<Address> addresses() {
@@ -133,19 +140,51 @@ final class ClusterOptions {
     }
 
     private interface Attempt<T> {
-        T at(Address node) throws IOException;
+        T at(Address node, int timeoutMs) throws IOException;
     }
 
+    /** Each node gets a short time first, so that a paused one costs little. Those that were slow then share a long one. */
     private <T> T firstThat(Attempt<T> attempt) {
         String problem = "";
-        for (Address address : addresses()) {
+        List<Address> slow = new ArrayList<>();
+        for (Address address : addresses().stream()
+                .sorted(comparing(each -> !each.equals(answering)))
+                .toList()) {
             try {
-                return attempt.at(address);
+                return tryAt(address, attempt, Math.min(AdminConnection.STATUS_MS, timeoutMs()));
+            } catch (SocketTimeoutException e) {
+                slow.add(address);
             } catch (IOException e) {
                 problem = e instanceof UnknownHostException ? "Unknown host" : Failures.describe(e);
             }
         }
-        throw new CommandException("no node answers at %s (%s); start one with 'varve dev', or set --bootstrap-server"
-                .formatted(servers(), problem));
+        if (slow.isEmpty()) {
+            throw new CommandException(
+                    "no node answers at %s (%s); if one is starting, see its log, or else start one with 'varve dev' or set --bootstrap-server"
+                            .formatted(servers(), problem));
+        }
+        for (Address address : waitsForSlowNodes ? slow : List.<Address>of()) {
+            try {
+                return tryAt(address, attempt, Math.max(1, timeoutMs() / slow.size()));
+            } catch (IOException e) {
+                // It is named below.
+            }
+        }
+        throw new CommandException(
+                "%s did not answer in time: a node there is overloaded or paused, or the network drops its traffic"
+                        .formatted(slow.stream().map(Address::toString).collect(joining(", "))));
+    }
+
+    private <T> T tryAt(Address node, Attempt<T> attempt, int timeoutMs) throws IOException {
+        T result = attempt.at(node, timeoutMs);
+        answering = node;
+        return result;
+    }
+
+    private int timeoutMs() {
+        String given = connection().settings().get(TIMEOUT_SETTING);
+        return given == null
+                ? TIMEOUT_MS
+                : Math.max(1, (Integer) ConfigDef.parseType(TIMEOUT_SETTING, given, ConfigDef.Type.INT));
     }
 }
