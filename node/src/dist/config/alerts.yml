@@ -27,6 +27,10 @@ groups:
         for: 5m
         annotations:
           summary: "{{ $labels.topic }} is offline or damaged on {{ $labels.instance }}"
+      - alert: VarveLimitReached
+        expr: varve_limit_reached > 0
+        annotations:
+          summary: "{{ $labels.instance }} has reached its limit {{ $labels.limit }}; run varve cluster status"
       - alert: VarveRecordsPastRetention
         expr: varve_oldest_record_age_seconds > varve_retention_bound_seconds
         for: 5m

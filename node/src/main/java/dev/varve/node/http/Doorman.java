@@ -1,6 +1,6 @@
 package dev.varve.node.http;
 
-import dev.varve.node.security.QuietLog;
+import dev.varve.node.limit.Limit;
 import dev.varve.replication.net.Channels;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFactory;
@@ -12,7 +12,6 @@ import io.vertx.core.transport.Transport;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 
 /**
  * Bounds the HTTP port's connections as they are accepted, for Vert.x shows them only after their TLS handshake. The
@@ -21,8 +20,12 @@ import org.slf4j.LoggerFactory;
 final class Doorman implements Transport {
     static final int MAX_CONNECTIONS = 256;
 
-    private final QuietLog log = new QuietLog(LoggerFactory.getLogger(Doorman.class));
+    private final Limit limit;
     private final Set<Channel> open = new LinkedHashSet<>();
+
+    Doorman(Limit limit) {
+        this.limit = limit;
+    }
 
     @Override
     public io.vertx.core.spi.transport.Transport implementation() {
@@ -51,7 +54,7 @@ final class Doorman implements Transport {
             Channel oldest = open.iterator().next();
             open.remove(oldest);
             Channels.close(oldest);
-            log.warn("the HTTP port has " + MAX_CONNECTIONS + " connections, and closes the oldest");
+            limit.reached("the HTTP port has " + MAX_CONNECTIONS + " connections, and closes the oldest");
         }
         open.add(connection);
         connection.closeFuture().addListener(closed -> forget(connection));

@@ -75,7 +75,11 @@ final class Gate {
                             ? "this needs a login, as a user of PLAIN or SCRAM"
                             : "this needs a login, and the cluster has no user of PLAIN or SCRAM yet");
         }
-        return security.authorizer().accessOf(principal, sender.address());
+        Access access = security.authorizer().accessOf(principal, sender.address());
+        security.suspensionOf(access).ifPresent(reason -> {
+            throw Refused.unavailable(reason);
+        });
+        return access;
     }
 
     /** A browser asks for a login only on 401, which is worth it to someone who has given none. */
@@ -102,7 +106,12 @@ final class Gate {
         }
         failures.warn("a login to the console from " + sender + " has failed");
 
-        throw new Refused(401, "the user or the password is wrong");
+        throw new Refused(
+                401,
+                "the user or the password is wrong"
+                        + (security.users().image().get().isEmpty()
+                                ? ", or it is a user of SCRAM, whom the node cannot check without word of the controller"
+                                : ""));
     }
 
     /** Whether {@link #admit} will be quick. */

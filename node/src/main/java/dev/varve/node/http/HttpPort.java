@@ -5,6 +5,8 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import dev.varve.node.config.ConfigException;
 import dev.varve.node.config.HttpConfig;
 import dev.varve.node.config.Ports;
+import dev.varve.node.limit.Limit;
+import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.security.Tls;
 import dev.varve.replication.Failures;
 import io.vertx.core.Vertx;
@@ -46,16 +48,18 @@ public final class HttpPort implements AutoCloseable {
 
     private final Vertx vertx;
     private final Gate gate;
+    private final Limit queueLimit;
     private final Semaphore waiting = new Semaphore(MAX_WAITING);
     private final Semaphore waitingLogins = new Semaphore(Doorman.MAX_CONNECTIONS);
     private final WorkerExecutor logins;
 
-    private HttpPort(Gate gate) {
+    private HttpPort(Gate gate, LimitMonitor limits) {
+        this.queueLimit = limits.named("http_requests");
         this.gate = gate;
         // Its own resolver would read the machine's DNS settings, and this server resolves nothing.
         System.setProperty("vertx.disableDnsResolver", "true");
         vertx = Vertx.builder()
-                .withTransport(new Doorman())
+                .withTransport(new Doorman(limits.named("http_connections")))
                 .with(new VertxOptions()
                         .setEventLoopPoolSize(1)
                         .setWorkerPoolSize(WORKERS)
@@ -73,7 +77,8 @@ public final class HttpPort implements AutoCloseable {
     /** Blocks until it listens. */
     public static HttpPort open(Backend backend) throws IOException {
         HttpConfig config = backend.config().http();
-        HttpPort port = new HttpPort(new Gate(backend.config(), backend.security()));
+        HttpPort port = new HttpPort(
+                new Gate(backend.config(), backend.security()), backend.meters().limits());
         HttpServerOptions options = new HttpServerOptions()
                 .setHost(config.host())
                 .setPort(config.port().orElseGet(() -> Ports.usualOrAny(config.host(), HttpConfig.USUAL_PORT)))
@@ -142,7 +147,7 @@ public final class HttpPort implements AutoCloseable {
         } else if (gate.needsNoPasswordCheck(sender)) {
             enqueue(context, call, sender, need, handler);
         } else if (!waitingLogins.tryAcquire()) {
-            send(context, Reply.error(503, "the node has too many logins waiting; try again"));
+            turnAway(context, "too many logins");
         } else {
             // In a queue of their own, so that guessers take no place from those who have logged in.
             logins.executeBlocking(() -> gate.admit(sender), false).onComplete(done -> {
@@ -159,7 +164,7 @@ public final class HttpPort implements AutoCloseable {
     private void enqueue(
             RoutingContext context, Call call, Gate.Sender sender, Routes.Need need, Routes.Handler handler) {
         if (!waiting.tryAcquire()) {
-            send(context, Reply.error(503, "the node has " + MAX_WAITING + " requests waiting; try again"));
+            turnAway(context, MAX_WAITING + " requests");
         } else {
             vertx.executeBlocking(
                             () -> answer(unchecked -> handler.answer(checked(unchecked, sender, need)), call), false)
@@ -168,6 +173,11 @@ public final class HttpPort implements AutoCloseable {
                         send(context, done.succeeded() ? done.result() : replyTo(done.cause()));
                     });
         }
+    }
+
+    private void turnAway(RoutingContext context, String waiters) {
+        queueLimit.reached("the HTTP port has " + waiters + " waiting, and refuses more");
+        send(context, Reply.error(503, "the node has " + waiters + " waiting; try again"));
     }
 
     private Call checked(Call call, Gate.Sender sender, Routes.Need need) {
