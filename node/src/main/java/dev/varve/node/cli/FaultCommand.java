@@ -1,15 +1,12 @@
 package dev.varve.node.cli;
 
-import static java.util.stream.Collectors.joining;
-
-import dev.varve.node.config.Text;
 import dev.varve.node.config.Units;
 import dev.varve.node.fault.FaultWords;
+import dev.varve.node.fault.TrafficFaults;
 import dev.varve.node.tools.Words;
 import dev.varve.proto.operations.Fault;
 import dev.varve.proto.operations.FaultRequest;
 import dev.varve.proto.operations.PartitionName;
-import java.util.LinkedHashSet;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -39,9 +36,8 @@ final class FaultCommand {
             return Fault.newBuilder().setKind(kind).setNodeId(node);
         }
 
-        void suffer(Fault.Builder fault) {
-            String note = targets.inject(fault.build()).getNote();
-            System.out.println(note.isEmpty() ? FaultWords.sentence(fault.build()) : Text.oneLine(note));
+        int suffer(Fault.Builder fault) {
+            return targets.injectAll(List.of(fault.build()));
         }
     }
 
@@ -58,7 +54,7 @@ final class FaultCommand {
         private boolean oneWay;
 
         @Override
-        void suffer(Fault.Builder fault) {
+        int suffer(Fault.Builder fault) {
             List<Integer> others = other != null
                     ? List.of(other)
                     : targets.nodeIds().stream().filter(id -> id != node).toList();
@@ -67,12 +63,7 @@ final class FaultCommand {
             if (others.isEmpty() || others.contains(node)) {
                 throw new CommandException("traffic needs two different nodes");
             }
-            for (int peer : others) {
-                super.suffer(fault.setNodeId(node).setPeerId(peer));
-                if (!oneWay) {
-                    super.suffer(fault.setNodeId(peer).setPeerId(node));
-                }
-            }
+            return targets.injectAll(TrafficFaults.between(fault.build(), others, oneWay));
         }
     }
 
@@ -125,71 +116,71 @@ final class FaultCommand {
             name = "cut",
             description = "Lets no traffic through between nodes.",
             footer = "%nExample: varve fault cut 1 2 --one-way")
-    void cut(@Mixin Traffic traffic) {
-        traffic.suffer(traffic.fault(Fault.Kind.CUT));
+    int cut(@Mixin Traffic traffic) {
+        return traffic.suffer(traffic.fault(Fault.Kind.CUT));
     }
 
     @Command(
             name = "delay",
             description = "Delays the traffic between nodes.",
             footer = "%nExample: varve fault delay 1 --by 200ms")
-    void delay(@Mixin Traffic traffic, @Mixin By by) {
-        traffic.suffer(traffic.fault(Fault.Kind.DELAY).setMillis(by.millis()));
+    int delay(@Mixin Traffic traffic, @Mixin By by) {
+        return traffic.suffer(traffic.fault(Fault.Kind.DELAY).setMillis(by.millis()));
     }
 
     @Command(
             name = "drop",
             description = "Drops messages between replicas, while the nodes still see each other.",
             footer = "%nExample: varve fault drop 1 2 --share 0.3")
-    void drop(@Mixin Traffic traffic, @Mixin Share share) {
-        traffic.suffer(traffic.fault(Fault.Kind.DROP).setShare(share.ratio));
+    int drop(@Mixin Traffic traffic, @Mixin Share share) {
+        return traffic.suffer(traffic.fault(Fault.Kind.DROP).setShare(share.ratio));
     }
 
     @Command(
             name = "delay-answers",
             description = "Does what clients ask, and answers late.",
             footer = "%nExample: varve fault delay-answers 1 --by 2s")
-    void delayAnswers(@Mixin Victim victim, @Mixin By by) {
-        victim.suffer(victim.fault(Fault.Kind.DELAY_ANSWERS).setMillis(by.millis()));
+    int delayAnswers(@Mixin Victim victim, @Mixin By by) {
+        return victim.suffer(victim.fault(Fault.Kind.DELAY_ANSWERS).setMillis(by.millis()));
     }
 
     @Command(
             name = "drop-answers",
             description = "Does what clients ask, and closes the connection without an answer.",
             footer = "%nExample: varve fault drop-answers 1 --share 0.1")
-    void dropAnswers(@Mixin Victim victim, @Mixin Share share) {
-        victim.suffer(victim.fault(Fault.Kind.DROP_ANSWERS).setShare(share.ratio));
+    int dropAnswers(@Mixin Victim victim, @Mixin Share share) {
+        return victim.suffer(victim.fault(Fault.Kind.DROP_ANSWERS).setShare(share.ratio));
     }
 
     @Command(
             name = "slow-disk",
             description = "Makes each fsync take longer. Past disk.timeout.ms the disk counts as hung.",
             footer = "%nExample: varve fault slow-disk 2 --by 50ms")
-    void slowDisk(@Mixin Disks disks, @Mixin By by) {
-        disks.suffer(disks.fault(Fault.Kind.SLOW_DISK).setMillis(by.millis()));
+    int slowDisk(@Mixin Disks disks, @Mixin By by) {
+        return disks.suffer(disks.fault(Fault.Kind.SLOW_DISK).setMillis(by.millis()));
     }
 
     @Command(
             name = "fail-disk",
             description = "Makes every use of the disk fail.",
             footer = "%nExample: varve fault fail-disk 2")
-    void failDisk(@Mixin Disks disks) {
-        disks.suffer(disks.fault(Fault.Kind.FAIL_DISK));
+    int failDisk(@Mixin Disks disks) {
+        return disks.suffer(disks.fault(Fault.Kind.FAIL_DISK));
     }
 
     @Command(
             name = "fill-disk",
             description = "Leaves the disk no room but what is deleted from now on.",
             footer = "%nExample: varve fault fill-disk 2")
-    void fillDisk(@Mixin Disks disks) {
-        disks.suffer(disks.fault(Fault.Kind.FILL_DISK));
+    int fillDisk(@Mixin Disks disks) {
+        return disks.suffer(disks.fault(Fault.Kind.FILL_DISK));
     }
 
     @Command(
             name = "corrupt",
             description = "Flips a bit in a segment, for good.",
             footer = "%nExample: varve fault corrupt 3 orders-0 --offset 100")
-    void corrupt(
+    int corrupt(
             @Mixin Replica replica,
             @Option(
                             names = "--offset",
@@ -199,91 +190,94 @@ final class FaultCommand {
                     Long offset,
             @Option(names = "--index", description = "In that segment's index.") boolean index) {
         Fault.Builder fault = replica.fault(index ? Fault.Kind.CORRUPT_INDEX : Fault.Kind.CORRUPT);
-        replica.suffer(offset == null ? fault : fault.setOffset(offset));
+        return replica.suffer(offset == null ? fault : fault.setOffset(offset));
     }
 
     @Command(
             name = "crash",
             description = "Makes one replica fail, so that it is opened again through recovery.",
             footer = "%nExample: varve fault crash 3 orders-0")
-    void crash(@Mixin Replica replica) {
-        replica.suffer(replica.fault(Fault.Kind.CRASH));
+    int crash(@Mixin Replica replica) {
+        return replica.suffer(replica.fault(Fault.Kind.CRASH));
     }
 
     @Command(
             name = "power-cut",
             description = "Ends the process, and discards all that it has not synced.",
             footer = "%nExample: varve fault power-cut 1 2 3")
-    void powerCut(
+    int powerCut(
             @Mixin FaultTargets targets,
             @Parameters(arity = "1..*", paramLabel = "NODE", description = "One or more.") List<Integer> nodes) {
         nodes.forEach(targets::require);
-        for (int node : new LinkedHashSet<>(nodes)) {
-            Fault fault = Fault.newBuilder()
-                    .setKind(Fault.Kind.POWER_CUT)
-                    .setNodeId(node)
-                    .build();
-            targets.inject(fault);
-            System.out.println(FaultWords.sentence(fault));
-        }
+        return targets.injectAll(nodes.stream()
+                .distinct()
+                .map(node -> Fault.newBuilder()
+                        .setKind(Fault.Kind.POWER_CUT)
+                        .setNodeId(node)
+                        .build())
+                .toList());
     }
 
     @Command(
             name = "skew",
             description = "Sets a node's wall clock ahead, or with a minus sign back.",
             footer = "%nExample: varve fault skew 1 --by=-2h")
-    void skew(@Mixin Victim victim, @Mixin By by) {
-        victim.suffer(victim.fault(Fault.Kind.SKEW).setMillis(Units.signedDuration("--by", by.typed)));
+    int skew(@Mixin Victim victim, @Mixin By by) {
+        return victim.suffer(victim.fault(Fault.Kind.SKEW).setMillis(Units.signedDuration("--by", by.typed)));
     }
 
     @Command(name = "kill", description = "Under 'varve dev': sends SIGKILL.", footer = "%nExample: varve fault kill 3")
-    void kill(@Mixin Victim victim) {
-        victim.suffer(victim.fault(Fault.Kind.KILL));
+    int kill(@Mixin Victim victim) {
+        return victim.suffer(victim.fault(Fault.Kind.KILL));
     }
 
     @Command(
             name = "pause",
             description = "Under 'varve dev': sends SIGSTOP.",
             footer = "%nExample: varve fault pause 3")
-    void pause(@Mixin Victim victim) {
-        victim.suffer(victim.fault(Fault.Kind.PAUSE));
+    int pause(@Mixin Victim victim) {
+        return victim.suffer(victim.fault(Fault.Kind.PAUSE));
     }
 
     @Command(
             name = "wipe",
             description = "Under 'varve dev': kills a node, deletes its data and starts it again.",
             footer = "%nExample: varve fault wipe 3")
-    void wipe(@Mixin Victim victim) {
-        victim.suffer(victim.fault(Fault.Kind.WIPE));
+    int wipe(@Mixin Victim victim) {
+        return victim.suffer(victim.fault(Fault.Kind.WIPE));
     }
 
     @Command(
             name = "restart",
             description = "Under 'varve dev': stops a node cleanly if it runs, and starts it.",
             footer = "%nExample: varve fault restart 3")
-    void restart(@Mixin Victim victim) {
-        victim.suffer(victim.fault(Fault.Kind.RESTART));
+    int restart(@Mixin Victim victim) {
+        return victim.suffer(victim.fault(Fault.Kind.RESTART));
     }
 
     @Command(name = "list", description = "Lists the faults in force.", footer = "%nExample: varve fault list")
-    void list(@Mixin FaultTargets targets) {
-        List<Fault> faults =
+    int list(@Mixin FaultTargets targets) {
+        FaultTargets.Answers answers =
                 targets.askAll(FaultRequest.newBuilder().setList(true).build());
-        System.out.println(
-                faults.isEmpty()
-                        ? "No fault is in force."
-                        : faults.stream().map(FaultWords::sentence).collect(joining("\n")));
+        answers.faults().forEach(fault -> System.out.println(FaultWords.sentence(fault)));
+        if (answers.faults().isEmpty()) {
+            System.out.println(
+                    answers.unheard().isEmpty()
+                            ? "No fault is in force."
+                            : "No fault is in force on the nodes that answered.");
+        }
+        return answers.reportUnheard();
     }
 
     @Command(
             name = "heal",
             description = "Ends every fault. Under 'varve dev' it also wakes and starts nodes.",
             footer = "%nExample: varve fault heal")
-    void heal(@Mixin FaultTargets targets) {
-        System.out.println("Healed "
-                + Words.count(
-                        targets.askAll(FaultRequest.newBuilder().setHeal(true).build())
-                                .size(),
-                        "fault") + ".");
+    int heal(@Mixin FaultTargets targets) {
+        FaultTargets.Answers answers =
+                targets.askAll(FaultRequest.newBuilder().setHeal(true).build());
+        System.out.println("Healed " + Words.count(answers.faults().size(), "fault")
+                + (answers.unheard().isEmpty() ? "." : " on the nodes that answered."));
+        return answers.reportUnheard();
     }
 }

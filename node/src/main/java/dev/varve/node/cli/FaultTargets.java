@@ -1,7 +1,10 @@
 package dev.varve.node.cli;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.varve.node.config.Address;
 import dev.varve.node.config.Text;
+import dev.varve.node.fault.FaultWords;
 import dev.varve.node.fault.Supervisor;
 import dev.varve.node.tools.StatusReport;
 import dev.varve.proto.admin.AdminRequest;
@@ -13,17 +16,23 @@ import dev.varve.proto.operations.NodeHealth;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.replication.Failures;
 import java.io.IOException;
+import java.net.ConnectException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The nodes that {@code varve fault} talks to. Each is asked directly, so that one which is cut off can still be healed. */
 final class FaultTargets {
-    private static final int ANSWER_MS = 3000;
+    private static final int ANSWER_MS = 5000;
     private static final int RESTART_MS = 150_000;
 
     @Mixin
@@ -47,7 +56,26 @@ final class FaultTargets {
         }
     }
 
-    FaultResponse inject(Fault fault) {
+    /** Tries each, and prints what became of it. Returns the exit code, unless none has worked. */
+    int injectAll(List<Fault> faults) {
+        Map<Fault, CommandException> failed = new LinkedHashMap<>();
+        for (Fault fault : faults) {
+            try {
+                String note = inject(fault).getNote();
+                System.out.println(note.isEmpty() ? FaultWords.sentence(fault) : Text.oneLine(note));
+            } catch (CommandException e) {
+                failed.put(fault, e);
+            }
+        }
+        if (failed.size() == faults.size()) {
+            throw failed.values().iterator().next();
+        }
+        failed.forEach(
+                (fault, e) -> System.err.println("varve: " + FaultWords.unconfirmed(fault, Failures.describe(e))));
+        return failed.isEmpty() ? 0 : Main.FOUND_TROUBLE;
+    }
+
+    private FaultResponse inject(Fault fault) {
         FaultRequest request = FaultRequest.newBuilder().setInject(fault).build();
         require(fault.getNodeId());
         if (Supervisor.FAULTS.contains(fault.getKind())) {
@@ -58,45 +86,60 @@ final class FaultTargets {
                     RESTART_MS);
         }
         NodeHealth node = nodes().get(nodeIds().indexOf(fault.getNodeId()));
-        return send(
-                cluster.connection(),
-                StatusReport.addressOf(node)
-                        .orElseThrow(() ->
-                                new CommandException("the address of node " + fault.getNodeId() + " is not known yet")),
-                request,
-                ANSWER_MS);
+        return send(cluster.connection(), addressOf(node), request, ANSWER_MS);
     }
 
-    /** Asks {@code varve dev} first, for it may wake nodes up. A node that is down has no faults, and is left out. */
-    List<Fault> askAll(FaultRequest request) {
+    /** The faults that the nodes named, and why each node that may have others did not say. */
+    record Answers(List<Fault> faults, SortedMap<Integer, String> unheard) {
+        /** Returns the exit code. */
+        int reportUnheard() {
+            unheard.forEach((node, reason) ->
+                    System.err.printf("varve: node %d may still have faults: %s%n", node, Text.oneLine(reason)));
+            return unheard.isEmpty() ? 0 : Main.FOUND_TROUBLE;
+        }
+    }
+
+    /** Asks {@code varve dev} first, for it may wake nodes up. A node that it has just started has no faults. */
+    Answers askAll(FaultRequest request) {
         List<Fault> faults = new ArrayList<>();
         supervisor()
                 .ifPresent(dev -> faults.addAll(
                         send(AdminConnection.PLAIN, dev, request, RESTART_MS).getFaultsList()));
+        Set<Integer> absent = faults.stream()
+                .filter(fault -> request.hasList() || fault.getKind() == Fault.Kind.KILL)
+                .map(Fault::getNodeId)
+                .collect(toSet());
+        SortedMap<Integer, String> unheard = new TreeMap<>();
         for (NodeHealth node : nodes()) {
             int id = node.getNode().getNodeId();
-            boolean absent = request.hasList()
-                    && faults.stream()
-                            .anyMatch(fault -> Supervisor.FAULTS.contains(fault.getKind()) && fault.getNodeId() == id);
             try {
-                for (Address address : absent
-                        ? List.<Address>of()
-                        : StatusReport.addressOf(node).stream().toList()) {
-                    faults.addAll(AdminConnection.require(cluster.connection()
-                                    .ask(
-                                            address,
-                                            AdminRequest.newBuilder()
-                                                    .setFault(request)
-                                                    .build(),
-                                            ANSWER_MS))
-                            .getFault()
-                            .getFaultsList());
-                }
-            } catch (IOException e) {
-                System.err.printf("varve: node %d does not answer: %s%n", id, Text.oneLine(Failures.describe(e)));
+                faults.addAll(absent.contains(id) ? List.of() : faultsOf(node, request));
+            } catch (ConnectException e) {
+                System.err.printf("varve: node %d takes no connections; its faults end with its process%n", id);
+            } catch (IOException | CommandException e) {
+                unheard.put(id, Failures.describe(e));
             }
         }
-        return faults;
+        if (unheard.size() == nodes().size() && faults.isEmpty()) {
+            throw new CommandException(unheard.values().iterator().next());
+        }
+        return new Answers(faults, unheard);
+    }
+
+    private List<Fault> faultsOf(NodeHealth node, FaultRequest request) throws IOException {
+        return AdminConnection.require(cluster.connection()
+                        .ask(
+                                addressOf(node),
+                                AdminRequest.newBuilder().setFault(request).build(),
+                                ANSWER_MS))
+                .getFault()
+                .getFaultsList();
+    }
+
+    private static Address addressOf(NodeHealth node) {
+        return StatusReport.addressOf(node)
+                .orElseThrow(() -> new CommandException(
+                        "the address of node " + node.getNode().getNodeId() + " is not known yet"));
     }
 
     private static FaultResponse send(AdminConnection through, Address address, FaultRequest request, int timeoutMs) {
@@ -113,14 +156,15 @@ final class FaultTargets {
 
     private List<NodeHealth> nodes() {
         if (status == null) {
+            Optional<ClusterStatus> dev = DevControl.statusIn(directory)
+                    .filter(found -> found.getNodesList().stream()
+                            .flatMap(node -> StatusReport.addressOf(node).stream())
+                            .anyMatch(cluster::mayMean));
+            dev.ifPresent(found -> cluster.giveUpOnSlowNodes());
             try {
                 status = cluster.status(StatusRequest.getDefaultInstance());
             } catch (CommandException noNode) {
-                status = DevControl.statusIn(directory)
-                        .filter(dev -> dev.getNodesList().stream()
-                                .flatMap(node -> StatusReport.addressOf(node).stream())
-                                .anyMatch(cluster::mayMean))
-                        .orElseThrow(() -> noNode);
+                status = dev.orElseThrow(() -> noNode);
             }
         }
         return status.getNodesList();

@@ -44,6 +44,11 @@ public final class FaultWords {
         return partition.getTopic() + "-" + partition.getIndex();
     }
 
+    /** A node that did not answer may still get the request, as when it wakes up. */
+    public static String unconfirmed(Fault fault, String reason) {
+        return Text.oneLine("not confirmed that %s: %s".formatted(describe(fault), reason));
+    }
+
     public static String sentence(Fault fault) {
         String words = Text.oneLine(describe(fault));
         return Character.toUpperCase(words.charAt(0)) + words.substring(1) + ".";

@@ -35,6 +35,7 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.stream.IntStream;
 
 /** The rest of the node, as the API needs it. Its methods wait for other nodes. */
@@ -91,12 +92,15 @@ public record Backend(
 
     /** Throws with the node's refusal, or if it does not answer. */
     AdminResponse ask(int nodeId, ManagementMessage.Question.Builder question, int refusalStatus) {
-        AdminResponse answer = inspections
-                .ask(nodeId, question.build(), ANSWER_MS)
-                .exceptionally(failure -> {
-                    throw Refused.unavailable("node " + nodeId + " " + Inspections.whyUnheard(failure));
-                })
-                .join();
+        AdminResponse answer;
+        try {
+            answer = inspections.ask(nodeId, question.build(), ANSWER_MS).join();
+        } catch (CompletionException failure) {
+            // A question about faults waits for any node, so its timeout does not show that the node runs.
+            boolean linked = node.leadership().livePeers().contains(nodeId);
+            throw Refused.unavailable(
+                    "node " + nodeId + " " + (linked ? Inspections.whyUnheard(failure) : "cannot be reached"));
+        }
         if (answer.hasError()) {
             throw new Refused(refusalStatus, answer.getError());
         }

@@ -1,12 +1,15 @@
 package dev.varve.node.http;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.varve.node.api.AdminProtocol;
 import dev.varve.node.config.Address;
 import dev.varve.node.config.Units;
 import dev.varve.node.fault.FaultWords;
 import dev.varve.node.fault.Supervisor;
+import dev.varve.node.fault.TrafficFaults;
 import dev.varve.node.tools.Words;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.admin.AdminResponse;
@@ -41,6 +44,9 @@ record FaultRoutes(Backend backend) {
     /** {@code supervised} says that nodes can be killed, paused, wiped and restarted. */
     record Faults(boolean supervised, List<String> faults, List<Integer> silentNodes) {}
 
+    /** An injection of which some part has worked: {@code faults} has those parts, and {@code unconfirmed} the rest. */
+    record Injected(@JsonUnwrapped Faults done, List<String> unconfirmed) {}
+
     record Injection(
             @Nullable String kind,
             @Nullable Integer node,
@@ -60,34 +66,41 @@ record FaultRoutes(Backend backend) {
         return askAll(FaultRequest.newBuilder().setHeal(true).build());
     }
 
-    Faults inject(Call call) {
+    Injected inject(Call call) {
         requireEnabled();
-        Injection asked = call.body(Injection.class);
-        Fault fault = faultOf(asked);
-        List<Fault> faults = new ArrayList<>();
-        if (TRAFFIC.contains(fault.getKind())) {
-            List<Integer> peers = asked.peer() != null
-                    ? List.of(requireNode(asked.peer()))
-                    : nodeIds().stream().filter(id -> id != fault.getNodeId()).toList();
-            if (peers.isEmpty() || peers.contains(fault.getNodeId())) {
-                throw Refused.badRequest("traffic needs two different nodes");
-            }
-            for (int peer : peers) {
-                faults.add(fault.toBuilder().setPeerId(peer).build());
-                if (!asked.oneWay()) {
-                    faults.add(fault.toBuilder()
-                            .setNodeId(peer)
-                            .setPeerId(fault.getNodeId())
-                            .build());
+        List<String> done = new ArrayList<>();
+        List<String> unconfirmed = new ArrayList<>();
+        Set<Integer> silent = new TreeSet<>();
+        Refused first = null;
+        for (Fault fault : partsOf(call.body(Injection.class))) {
+            try {
+                done.add(strike(fault));
+            } catch (Refused refusal) {
+                first = first == null ? refusal : first;
+                unconfirmed.add(FaultWords.unconfirmed(fault, Failures.describe(refusal)));
+                if (refusal.status == 503) {
+                    silent.add(fault.getNodeId());
                 }
             }
-        } else {
-            faults.add(fault);
         }
-        return new Faults(
-                Supervisor.ofThisNode().isPresent(),
-                faults.stream().map(this::strike).toList(),
-                List.of());
+        if (done.isEmpty()) {
+            throw requireNonNull(first);
+        }
+        return new Injected(new Faults(Supervisor.ofThisNode().isPresent(), done, List.copyOf(silent)), unconfirmed);
+    }
+
+    private List<Fault> partsOf(Injection asked) {
+        Fault fault = faultOf(asked);
+        if (!TRAFFIC.contains(fault.getKind())) {
+            return List.of(fault);
+        }
+        List<Integer> peers = asked.peer() != null
+                ? List.of(requireNode(asked.peer()))
+                : nodeIds().stream().filter(id -> id != fault.getNodeId()).toList();
+        if (peers.isEmpty() || peers.contains(fault.getNodeId())) {
+            throw Refused.badRequest("traffic needs two different nodes");
+        }
+        return TrafficFaults.between(fault, peers, asked.oneWay());
     }
 
     private Fault faultOf(Injection asked) {
@@ -151,7 +164,7 @@ record FaultRoutes(Backend backend) {
                 Supervisor.ofThisNode().isPresent(),
                 faults.stream().map(FaultWords::sentence).toList(),
                 answers.entrySet().stream()
-                        .filter(answer -> !answer.getValue().join().hasFault())
+                        .filter(answer -> answer.getValue().join().equals(AdminResponse.getDefaultInstance()))
                         .map(Map.Entry::getKey)
                         .toList());
     }

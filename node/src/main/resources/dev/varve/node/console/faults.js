@@ -1,5 +1,6 @@
-import { call, html, useLive, useState } from './live.js';
-import { Empty, Heading, Loaded, Notice, sentence } from './parts.js';
+import { nodeList } from './format.js';
+import { call, html, useEffect, useLive, useState } from './live.js';
+import { Empty, Failure, Heading, Loaded, Notice, sentence } from './parts.js';
 
 /** Each is a kind, its name, and the fields that it needs besides the node. */
 const NODES = [['kill', 'Kill the process'], ['pause', 'Pause the process'], ['restart', 'Restart cleanly'], ['wipe', 'Wipe its data and restart']];
@@ -12,28 +13,53 @@ const OTHERS = {
 };
 const DESTRUCTIVE = ['wipe', 'power-cut', 'corrupt'];
 
-function Panel({ live: { data, refresh }, nodes }) {
+const injected = ({ faults, unconfirmed }) =>
+  unconfirmed.length === 0
+    ? { tone: 'good', said: `Injected. ${faults.join(' ')}` }
+    : { tone: 'warn', said: `Injected in part. ${[...faults, ...unconfirmed].map(sentence).join(' ')}` };
+
+const healed = ({ silentNodes }) =>
+  silentNodes.length === 0
+    ? { tone: 'good', said: 'Healed.' }
+    : { tone: 'warn', said: `Healed only the nodes that answered. Faults may remain on ${nodeList(silentNodes)}.` };
+
+/** What became of the last action. It is dropped once the faults or the silent nodes are no longer those that it left. */
+function useOutcome({ data, askedAt }) {
+  const [state, setState] = useState({});
+  useEffect(() => {
+    if (!(askedAt > state.endedAt)) return;
+    const seen = JSON.stringify([data.faults, data.silentNodes]);
+    if (seen !== state.left) setState(state.left == null ? { ...state, left: seen } : {});
+  }, [data]);
+  return [state, setState];
+}
+
+function Panel({ live, nodes }) {
+  const { data, refresh } = live;
   const groups = { ...(data.supervised ? { Node: NODES } : {}), ...OTHERS };
   const [kind, setKind] = useState(Object.values(groups)[0][0][0]);
-  const [state, setState] = useState({});
+  const [state, setState] = useOutcome(live);
   const [, name, ...needs] = Object.values(groups).flat().find(([each]) => each === kind);
   const send = (method, body, report) => {
     setState({ busy: true });
-    call(method, 'faults', body).then(answer => setState({ said: report(answer.faults) }), error => setState({ error })).then(refresh);
+    call(method, 'faults', body).then(report, error => ({ error })).then(outcome => {
+      setState({ ...outcome, endedAt: performance.now() });
+      refresh();
+    });
   };
   const inject = event => {
     event.preventDefault();
     const { node, peer, oneWay, share, partition, ...rest } = Object.fromEntries(new FormData(event.target));
     if (DESTRUCTIVE.includes(kind) && !confirm(`${name} on node ${node}? What no other replica has is lost for good.`)) return;
     const numbers = Object.entries({ node, peer, share, partition }).filter(([, value]) => value).map(([key, value]) => [key, Number(value)]);
-    send('POST', { ...rest, ...Object.fromEntries(numbers), oneWay: oneWay != null }, faults => `Injected. ${faults.join(' ')}`);
+    send('POST', { ...rest, ...Object.fromEntries(numbers), oneWay: oneWay != null }, injected);
   };
   const options = () => nodes.map(node => html`<option key=${node.id} value=${node.id}>Node ${node.id}</option>`);
   return html`
     <div class="columns even">
       <section>
         <h2>Inject</h2>
-        <form class="card fields" onSubmit=${inject}>
+        <form class="card fields" onSubmit=${inject} onInput=${() => state.error && setState({})}>
           <label>Fault
             <select name="kind" value=${kind} onChange=${event => setKind(event.target.value)}>
               ${Object.entries(groups).map(([label, kinds]) => html`<optgroup label=${label}>${kinds.map(([value, text]) => html`<option value=${value}>${text}</option>`)}</optgroup>`)}
@@ -53,13 +79,13 @@ function Panel({ live: { data, refresh }, nodes }) {
       </section>
       <section>
         <h2>In force</h2>
-        ${state.error && html`<${Notice} tone="bad">${sentence(state.error.message)}<//>`}
-        ${state.said && html`<${Notice} tone="good">${state.said}<//>`}
-        ${data.silentNodes.length > 0 && html`<${Notice}>No answer from node ${data.silentNodes.join(', ')}.<//>`}
-        ${data.faults.length === 0 ? html`<${Empty} title="No fault is in force">Inject one, and watch a partition ride it out.<//>` : html`
+        ${state.error && html`<${Failure} error=${state.error} />`}
+        ${state.said && html`<div id="outcome"><${Notice} tone=${state.tone}>${state.said}<//></div>`}
+        ${data.faults.length + data.silentNodes.length === 0 ? html`<${Empty} title="No fault is in force">Inject one, and watch a partition ride it out.<//>` : html`
           <div class="card fields">
-            <ul id="faults">${data.faults.map(fault => html`<li>${fault}</li>`)}</ul>
-            <button class="primary" disabled=${state.busy} onClick=${() => send('DELETE', undefined, () => 'Healed.')}>Heal all</button>
+            ${data.silentNodes.length > 0 && html`<${Notice}>No answer from ${nodeList(data.silentNodes)}, whose faults are not known.<//>`}
+            ${data.faults.length > 0 && html`<ul id="faults">${data.faults.map(fault => html`<li>${fault}</li>`)}</ul>`}
+            <button class="primary" disabled=${state.busy} onClick=${() => send('DELETE', undefined, healed)}>Heal all</button>
           </div>`}
       </section>
     </div>`;
