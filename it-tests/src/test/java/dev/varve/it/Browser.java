@@ -2,10 +2,15 @@ package dev.varve.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.openqa.selenium.By;
+import org.openqa.selenium.OutputType;
 import org.openqa.selenium.WebDriverException;
 import org.openqa.selenium.WebElement;
 import org.openqa.selenium.chrome.ChromeDriver;
@@ -93,6 +98,18 @@ final class Browser implements AutoCloseable {
                 Map.of("width", width, "height", 900, "deviceScaleFactor", 1, "mobile", false));
     }
 
+    /** For a person to look at, if the property {@code varve.screenshots} names a directory. */
+    void screenshot(String name) {
+        String directory = System.getProperty("varve.screenshots");
+        if (directory != null) {
+            try {
+                Files.write(Path.of(directory, name + ".png"), driver.getScreenshotAs(OutputType.BYTES));
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+    }
+
     private void use(String selector, Consumer<WebElement> action) {
         Programs.eventually()
                 .ignoreExceptionsInstanceOf(WebDriverException.class)
@@ -105,7 +122,8 @@ final class Browser implements AutoCloseable {
         try {
             assertThat(driver.manage().logs().get("browser").getAll())
                     .extracting(LogEntry::getMessage)
-                    .allMatch(message -> message.contains("Failed to load resource") && message.contains("/api/v1/"));
+                    .allMatch(message -> message.contains("Failed to load resource")
+                            && (message.contains("/api/v1/") || message.contains("/health")));
         } finally {
             driver.quit();
         }

@@ -111,7 +111,7 @@ class ConsoleIT {
         browser.open("topics/brief/0");
         browser.click("[data-node='2'] .segment.active");
         browser.awaitText(".records", markup, "00 ff 10", "<b>h</b>: größe");
-        browser.awaitText("#why", "Segment 0 is held by its newest record");
+        browser.awaitText("#why", "Segment 0 ages from its last arrival");
         assertThat(browser.texts("main img, main b")).isEmpty();
         browser.type("[name=find]", "0", Keys.ENTER);
         browser.awaitText(".steps", "Offset index", "Record: offset 0");

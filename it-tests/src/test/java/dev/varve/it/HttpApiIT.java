@@ -118,7 +118,7 @@ class HttpApiIT {
 
     @Test
     void topicsWarnOfRecordsThatArriveExpiredAndOfDataPastItsLimit() throws Exception {
-        cluster.createTopic("http-stale", 1, Map.of("retention.ms", "60000"));
+        cluster.createTopic("http-stale", 1, Map.of("retention.ms", "60000", "retention.timestamp.source", "record"));
         // Kafka's rules delete only at their next check, which is minutes away.
         cluster.createTopic(
                 "http-late",

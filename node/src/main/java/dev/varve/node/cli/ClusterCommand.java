@@ -96,6 +96,9 @@ final class ClusterCommand {
                     .forEach(move -> table.add(
                             move.getTopic() + "-" + move.getIndex(), move.getFromNodesList(), move.getToNodesList()));
             table.print();
+            if (!moving.dryRun && plan.size() > MAX_PRINTED) {
+                System.out.printf("  and %d more%n", plan.size() - MAX_PRINTED);
+            }
         }
         System.out.println((moving.dryRun ? "Would move " : "Moving ") + Words.count(plan.size(), "partition") + ".");
         if (moving.dryRun || moving.noWait) {
@@ -117,14 +120,18 @@ final class ClusterCommand {
 
     private static void awaitMoves(ClusterOptions cluster) throws InterruptedException {
         long toldNanos = System.nanoTime();
-        for (int left;
-                (left = cluster.status(StatusRequest.getDefaultInstance()).getMovingCount()) > 0;
+        for (Integer left;
+                (left = StatusReport.of(cluster.status(StatusRequest.getDefaultInstance()))
+                                        .partitions()
+                                        .moving())
+                                == null
+                        || left > 0;
                 Thread.sleep(POLL_MS)) {
             if (System.nanoTime() - toldNanos > SECONDS.toNanos(10)) {
                 toldNanos = System.nanoTime();
                 System.out.printf(
                         "%s still moving. That goes on if you press Ctrl-C; 'varve cluster status' says more.%n",
-                        Words.count(left, "partition"));
+                        left == null ? "Partitions may be" : Words.count(left, "partition"));
             }
         }
     }

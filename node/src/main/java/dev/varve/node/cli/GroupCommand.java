@@ -1,5 +1,7 @@
 package dev.varve.node.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.varve.node.config.Text;
 import dev.varve.node.tools.Json;
 import dev.varve.node.tools.Words;
@@ -23,8 +25,11 @@ import picocli.CommandLine.Option;
         footer = "%nExample: varve group list",
         subcommands = GroupResetCommand.class)
 final class GroupCommand {
-    @Command(name = "list", description = "Shows every group with its lag.", footer = "%nExample: varve group list")
-    void list(@Mixin ClusterOptions cluster, @Option(names = "--json", description = "Print JSON.") boolean json)
+    @Command(
+            name = "list",
+            description = {"Shows every group with its lag.", "Exits with 3 if a lag cannot be found out."},
+            footer = "%nExample: varve group list")
+    int list(@Mixin ClusterOptions cluster, @Option(names = "--json", description = "Print JSON.") boolean json)
             throws ExecutionException, InterruptedException, IOException {
         List<GroupReport> reports = new ArrayList<>();
         try (Admin admin = Admin.create(cluster.clientSettings())) {
@@ -40,21 +45,26 @@ final class GroupCommand {
                     if (!(e.getCause() instanceof GroupIdNotFoundException)) {
                         System.err.println("varve: the group " + Text.quote(group) + " cannot be read: "
                                 + Text.oneLine(Failures.describe(e)));
-                        reports.add(new GroupReport(group, "Unknown", 0, 0, false, List.of()));
+                        reports.add(GroupReport.unreadable(group));
                     }
                 }
             }
         }
         if (json) {
             Json.print(Map.of("groups", reports));
-            return;
+        } else {
+            print(reports);
         }
+        return reports.stream().anyMatch(GroupReport::lacksFigures) ? Main.FOUND_TROUBLE : 0;
+    }
+
+    private static void print(List<GroupReport> reports) {
         Table table = new Table("GROUP", "STATE", "MEMBERS", "LAG", "");
         reports.forEach(report -> table.add(
                 Text.oneLine(report.group()),
                 report.state(),
-                report.members(),
-                report.lag(),
+                Table.orDash(report.members()),
+                report.lag().inWords(),
                 report.atRisk() ? "at risk from retention" : ""));
         table.print();
     }
@@ -63,7 +73,7 @@ final class GroupCommand {
             name = "describe",
             description = {
                 "Shows a group's position and lag in each partition, and flags lag that retention is about to overtake.",
-                "Exits with 3 if it flags any."
+                "Exits with 3 if it flags any, or cannot ask a partition's leader."
             },
             footer = "%nExample: varve group describe billing")
     int describe(
@@ -80,8 +90,11 @@ final class GroupCommand {
             Json.print(report);
         } else {
             System.out.printf(
-                    "%s: %s, %s, lag %d%n",
-                    Text.oneLine(name), report.state(), Words.count(report.members(), "member"), report.lag());
+                    "%s: %s, %s, lag %s%n",
+                    Text.oneLine(name),
+                    report.state(),
+                    Words.count(requireNonNull(report.members()), "member"),
+                    report.lag().inWords());
             Table table = new Table("TOPIC", "PARTITION", "COMMITTED", "END", "LAG", "MEMBER", "");
             report.partitions()
                     .forEach(each -> table.add(
@@ -89,12 +102,13 @@ final class GroupCommand {
                             each.partition(),
                             Table.orDash(each.committed()),
                             Table.orDash(each.end()),
-                            Table.orDash(each.lag()),
+                            each.committed() == null ? "-" : each.lag().inWords(),
                             Table.orDash(each.member()),
-                            Objects.requireNonNullElse(each.risk(), "")));
+                            Objects.requireNonNullElse(
+                                    each.risk(), each.end() == null ? "no leader could be asked" : "")));
             table.print();
         }
-        return report.atRisk() ? Main.FOUND_TROUBLE : 0;
+        return report.atRisk() || report.lacksFigures() ? Main.FOUND_TROUBLE : 0;
     }
 
     @Command(

@@ -2,7 +2,9 @@ package dev.varve.node.cli;
 
 import static java.util.Comparator.comparing;
 
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.varve.node.config.Text;
+import dev.varve.node.tools.Lag;
 import dev.varve.node.tools.Overtaking;
 import dev.varve.node.tools.PartitionStudy;
 import java.io.IOException;
@@ -11,7 +13,6 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
@@ -25,20 +26,35 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.GroupIdNotFoundException;
 import org.jspecify.annotations.Nullable;
 
-/** A group with its lag. {@code lag} is the sum over the partitions where it is known. */
-record GroupReport(String group, String state, int members, long lag, boolean atRisk, List<Position> partitions) {
+/** A group with its lag, summed over the partitions where it has committed. {@code members} is null if it cannot be read. */
+record GroupReport(
+        String group,
+        String state,
+        @Nullable Integer members,
+        @JsonUnwrapped Lag lag,
+        boolean atRisk,
+        List<Position> partitions) {
     /** {@code risk} says how retention threatens records that the group has not read. */
     record Position(
             String topic,
             int partition,
             @Nullable Long committed,
             @Nullable Long end,
-            @Nullable Long lag,
+            @JsonUnwrapped Lag lag,
             @Nullable String member,
             @Nullable String risk) {}
 
     static final Comparator<TopicPartition> ORDER =
             comparing(TopicPartition::topic).thenComparingInt(TopicPartition::partition);
+
+    static GroupReport unreadable(String group) {
+        return new GroupReport(group, "Unknown", null, Lag.UNKNOWN, false, List.of());
+    }
+
+    /** Whether its coordinator, or the leader of a partition where it has committed, could not be asked. */
+    boolean lacksFigures() {
+        return members == null || partitions.stream().anyMatch(each -> each.committed() != null && each.end() == null);
+    }
 
     /** Asks about each partition and topic once, however many groups read it. */
     static final class Reader {
@@ -78,9 +94,10 @@ record GroupReport(String group, String state, int members, long lag, boolean at
                     group,
                     description.state().toString(),
                     description.members().size(),
-                    positions.stream()
-                            .mapToLong(position -> Objects.requireNonNullElse(position.lag(), 0L))
-                            .sum(),
+                    Lag.sum(positions.stream()
+                            .filter(position -> position.committed() != null)
+                            .map(Position::lag)
+                            .toList()),
                     positions.stream().anyMatch(position -> position.risk() != null),
                     positions);
         }
@@ -105,7 +122,9 @@ record GroupReport(String group, String state, int members, long lag, boolean at
                     partition.partition(),
                     offset,
                     end,
-                    offset == null || end == null ? null : Math.max(0, end - offset),
+                    offset == null
+                            ? Lag.UNKNOWN
+                            : study.map(found -> found.lagAt(offset)).orElse(Lag.UNKNOWN),
                     owner,
                     offset == null
                             ? null

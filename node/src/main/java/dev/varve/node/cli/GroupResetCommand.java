@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.varve.node.config.Units;
 import dev.varve.node.tools.Json;
+import dev.varve.replication.Failures;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -75,7 +76,11 @@ final class GroupResetCommand implements Callable<Integer> {
     }
 
     private record Move(
-            String topic, int partition, @Nullable Long from, long to) {}
+            String topic, int partition, @Nullable Long from, long to) {
+        TopicPartition place() {
+            return new TopicPartition(topic, partition);
+        }
+    }
 
     @Override
     public Integer call() throws ExecutionException, InterruptedException {
@@ -99,14 +104,7 @@ final class GroupResetCommand implements Callable<Integer> {
             }
             moves = plan(admin, chosen(admin, committed.keySet()), committed, sought);
             if (execute) {
-                admin.alterConsumerGroupOffsets(
-                                name,
-                                moves.stream()
-                                        .collect(toMap(
-                                                move -> new TopicPartition(move.topic(), move.partition()),
-                                                move -> new OffsetAndMetadata(move.to()))))
-                        .all()
-                        .get();
+                commit(admin, name, moves);
             }
         }
         if (json) {
@@ -118,6 +116,25 @@ final class GroupResetCommand implements Callable<Integer> {
             System.out.println(execute ? "Moved." : "Nothing has moved. Add --execute to do it.");
         }
         return 0;
+    }
+
+    /** The coordinator judges each partition alone, so some may move while others do not. */
+    private static void commit(Admin admin, String group, List<Move> moves)
+            throws ExecutionException, InterruptedException {
+        var result = admin.alterConsumerGroupOffsets(
+                group, moves.stream().collect(toMap(Move::place, move -> new OffsetAndMetadata(move.to()))));
+        try {
+            result.all().get();
+        } catch (ExecutionException e) {
+            List<TopicPartition> moved = moves.stream()
+                    .map(Move::place)
+                    .filter(each -> !result.partitionResult(each).isCompletedExceptionally())
+                    .toList();
+            if (moved.isEmpty()) {
+                throw e;
+            }
+            throw new CommandException("moved only %s: %s".formatted(moved, Failures.describe(e)));
+        }
     }
 
     private List<TopicPartition> chosen(Admin admin, Set<TopicPartition> committed)

@@ -4,6 +4,7 @@ import static dev.varve.node.tools.Words.count;
 import static dev.varve.node.tools.Words.duration;
 import static dev.varve.node.tools.Words.size;
 import static dev.varve.node.tools.Words.time;
+import static java.util.Objects.requireNonNull;
 
 import dev.varve.node.tools.Json;
 import dev.varve.node.tools.PartitionStudy;
@@ -63,16 +64,16 @@ final class SegmentsCommand implements Callable<Integer> {
             System.out.printf("%s: node %d %s%n", partition, replica.node(), replica.problem());
             return;
         }
+        long nowMs = requireNonNull(replica.nowMs());
+        long deletedBytes = requireNonNull(replica.deletedFileBytes());
         System.out.printf(
                 "%s%s: log start %d, %s, %s%s%n",
                 partition,
                 replica.node() == null ? "" : " on " + Subject.label(replica.node(), replica.leader()),
                 replica.logStart(),
                 count(replica.segments().size(), "segment"),
-                size(replica.bytes()),
-                replica.deletedFileBytes() == 0
-                        ? ""
-                        : ", and " + size(replica.deletedFileBytes()) + " in .deleted files");
+                size(requireNonNull(replica.bytes())),
+                deletedBytes == 0 ? "" : ", and " + size(deletedBytes) + " in .deleted files");
         Table table = new Table("OFFSETS", "SIZE", "OLDEST", "NEWEST", "ROLLED", "EXPIRES");
         for (SegmentList.Segment segment : replica.segments()) {
             table.add(
@@ -80,8 +81,8 @@ final class SegmentsCommand implements Callable<Integer> {
                     size(segment.bytes()),
                     timeOrDash(segment.minTimestamp()),
                     timeOrDash(segment.maxTimestamp()),
-                    rolled(segment, replica.nowMs()),
-                    expires(segment, replica.nowMs()));
+                    rolled(segment, nowMs),
+                    expires(segment, nowMs));
         }
         table.print();
     }

@@ -6,6 +6,7 @@ import dev.varve.node.config.TopicSetting;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.config.Units;
 import dev.varve.node.tools.Json;
+import dev.varve.replication.Failures;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -90,9 +91,8 @@ final class TopicCommand {
         int minInSync = Integer.parseInt(
                 resolved.get(TopicSetting.MIN_INSYNC_REPLICAS.key()).value());
         if (minInSync > replicas) {
-            warnings.add(
-                    "min.insync.replicas is %d, more than there are replicas, so every acks=all write will be refused."
-                            .formatted(minInSync));
+            warnings.add("min.insync.replicas is %d, more than there are replicas, so acks=all waits for all of them."
+                    .formatted(minInSync));
         }
 
         return warnings;
@@ -149,7 +149,17 @@ final class TopicCommand {
                         .all()
                         .get();
             }
-            admin.incrementalAlterConfigs(Map.of(resource(name), changes)).all().get();
+            try {
+                admin.incrementalAlterConfigs(Map.of(resource(name), changes))
+                        .all()
+                        .get();
+            } catch (ExecutionException e) {
+                if (partitions.isEmpty()) {
+                    throw e;
+                }
+                throw new CommandException("%s now has %s, but the change of its settings has failed: %s"
+                        .formatted(name, count(partitions.get(), "partition"), Failures.describe(e)));
+            }
             // Worked out here, because another node may not have heard of the change yet.
             changes.forEach(change -> settings.compute(
                     change.configEntry().name(),

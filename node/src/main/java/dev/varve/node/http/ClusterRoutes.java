@@ -20,13 +20,30 @@ record ClusterRoutes(Backend backend) {
 
     record Usage(int node, @Nullable String consoleUrl, Traffic traffic, List<Directory> directories) {}
 
-    /** {@code fullInMs} is null if retention stops the growth first. */
+    /**
+     * A figure that is not known is null.
+     *
+     * @param fullInMs also null if retention stops the growth first
+     * @param complete whether the disk was measured and every replica on it was heard
+     */
     record Directory(
             String path,
-            long totalBytes,
-            long freeBytes,
-            long segmentBytes,
-            @Nullable Long fullInMs) {}
+            @Nullable Long totalBytes,
+            @Nullable Long freeBytes,
+            @Nullable Long segmentBytes,
+            @Nullable Long fullInMs,
+            boolean complete) {
+        static Directory of(Census.Directory directory) {
+            boolean measured = directory.getTotalBytes() > 0;
+            return new Directory(
+                    directory.getPath(),
+                    measured ? directory.getTotalBytes() : null,
+                    measured ? directory.getFreeBytes() : null,
+                    directory.getIncomplete() && directory.getSegmentBytes() == 0 ? null : directory.getSegmentBytes(),
+                    measured && directory.hasFullInMs() ? directory.getFullInMs() : null,
+                    measured && !directory.getIncomplete());
+        }
+    }
 
     Overview overview(Call call) {
         var census = backend.censusOf(List.of());
@@ -45,14 +62,7 @@ record ClusterRoutes(Backend backend) {
                 node.getNodeId(),
                 node.getConsoleUrl().isEmpty() ? null : node.getConsoleUrl(),
                 Traffic.of(node.getTraffic()),
-                node.getDirectoriesList().stream()
-                        .map(directory -> new Directory(
-                                directory.getPath(),
-                                directory.getTotalBytes(),
-                                directory.getFreeBytes(),
-                                directory.getSegmentBytes(),
-                                directory.hasFullInMs() ? directory.getFullInMs() : null))
-                        .toList());
+                node.getDirectoriesList().stream().map(Directory::of).toList());
     }
 
     /** Whether this node serves clients, and is in touch with a controller. */

@@ -3,20 +3,22 @@ package dev.varve.node.http;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.varve.node.config.Text;
 import dev.varve.node.group.OffsetsTopic;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.security.Access;
+import dev.varve.node.tools.Lag;
 import dev.varve.node.tools.Overtaking;
 import dev.varve.node.tools.PartitionStudy;
 import dev.varve.proto.console.Census;
 import dev.varve.proto.console.GroupListing;
 import dev.varve.proto.console.GroupsRequest;
 import dev.varve.proto.operations.PartitionName;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
@@ -28,10 +30,18 @@ record GroupRoutes(Backend backend) {
     /** {@code complete} is false if a coordinator was not heard, or had more than an answer holds. */
     record Groups(List<Summary> groups, boolean complete) {}
 
-    /** {@code overtaken} says that retention has deleted records which the group had not read. */
-    record Summary(String group, String state, int memberCount, List<String> topics, long lag, boolean overtaken) {}
+    /** {@code overtaken} says that retention has deleted records which the group had not read, {@code atRisk} that it has or soon will. */
+    record Summary(
+            String group,
+            String state,
+            int memberCount,
+            List<String> topics,
+            @JsonUnwrapped Lag lag,
+            boolean overtaken,
+            boolean atRisk) {}
 
-    record Detail(String group, String state, long lag, List<Member> members, List<Position> partitions) {}
+    record Detail(
+            String group, String state, @JsonUnwrapped Lag lag, List<Member> members, List<Position> partitions) {}
 
     record Member(String id, String clientId, String host) {}
 
@@ -40,7 +50,7 @@ record GroupRoutes(Backend backend) {
             int partition,
             long committed,
             @Nullable Long end,
-            @Nullable Long lag,
+            @JsonUnwrapped Lag lag,
             @Nullable String risk) {}
 
     Groups list(Call call) {
@@ -79,9 +89,7 @@ record GroupRoutes(Backend backend) {
         return new Detail(
                 id,
                 group.getState(),
-                positions.stream()
-                        .mapToLong(position -> Objects.requireNonNullElse(position.lag(), 0L))
-                        .sum(),
+                Lag.sum(positions.stream().map(Position::lag).toList()),
                 group.getMembersList().stream()
                         .map(member -> new Member(member.getId(), member.getClientId(), member.getHost()))
                         .toList(),
@@ -130,14 +138,23 @@ record GroupRoutes(Backend backend) {
     }
 
     private static Summary summarise(GroupListing.Group group, Map<PartitionName, Census.Replica> logs) {
-        long lag = 0;
+        List<Lag> lags = new ArrayList<>();
+        boolean atRisk = false;
         boolean overtaken = false;
         for (GroupListing.Position position : group.getPositionsList()) {
             Census.Replica log = logs.get(position.getPartition());
-            lag += log == null ? 0 : Math.max(0, log.getCommitOffset() - position.getOffset());
+            lags.add(log == null ? Lag.UNKNOWN : Lag.of(position.getOffset(), log.getCommitOffset(), log.getLeading()));
+            atRisk |= log != null && position.getOffset() < log.getAtRiskBelow();
             overtaken |= log != null && position.getOffset() < log.getLogStart();
         }
-        return new Summary(group.getId(), group.getState(), group.getMemberCount(), topicsOf(group), lag, overtaken);
+        return new Summary(
+                group.getId(),
+                group.getState(),
+                group.getMemberCount(),
+                topicsOf(group),
+                Lag.sum(lags),
+                overtaken,
+                overtaken || atRisk);
     }
 
     private static Position position(GroupListing.Position position, List<PartitionStudy> topic) {
@@ -149,7 +166,7 @@ record GroupRoutes(Backend backend) {
                 index,
                 position.getOffset(),
                 end,
-                end == null ? null : Math.max(0, end - position.getOffset()),
+                study.map(found -> found.lagAt(position.getOffset())).orElse(Lag.UNKNOWN),
                 study.flatMap(found -> Overtaking.at(position.getOffset(), found))
                         .orElse(null));
     }

@@ -11,29 +11,47 @@ import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.tools.Explainer;
 import dev.varve.node.tools.Explanation;
+import dev.varve.node.tools.Json;
 import dev.varve.node.tools.PartitionStudy;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.replication.Protos;
+import dev.varve.storage.retention.RetentionPolicy;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.Set;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** Changes to a topic's retention, which delete nothing that the caller has not agreed to. */
 record RetentionRoutes(Backend backend) {
     private static final long CONTROLLER_MS = 10_000;
+    private static final Set<TopicSetting> KEEP_MORE_WHEN_RAISED = Set.of(
+            TopicSetting.RETENTION_MS,
+            TopicSetting.RETENTION_BYTES,
+            TopicSetting.DELETE_RETENTION_MS,
+            TopicSetting.MIN_COMPACTION_LAG_MS,
+            TopicSetting.MAX_COMPACTION_LAG_MS);
 
-    /** A setting that is null goes back to its default. */
-    record Change(@Nullable Map<String, @Nullable String> settings, boolean confirmDeletion) {}
+    /**
+     * @param settings one that is null goes back to its default
+     * @param confirmation that of a dry run, to agree to just what that one showed
+     * @param confirmDeletion agrees to whatever the change deletes
+     */
+    record Change(
+            @Nullable Map<String, @Nullable String> settings,
+            @Nullable String confirmation,
+            boolean confirmDeletion) {}
 
     /**
      * @param settings as they would be in force
      * @param complete whether every replica was heard
-     * @param bytes what would be freed at once, over all replicas
-     * @param partitions those that would lose records at once
+     * @param bytes what would be freed once the change has taken effect, over the replicas that were heard
+     * @param partitions those that would lose records
+     * @param confirmation null if the change is harmless, and otherwise a digest of what it would delete
      */
     record DryRun(
             Map<String, String> settings,
@@ -41,7 +59,8 @@ record RetentionRoutes(Backend backend) {
             boolean deletes,
             long bytes,
             List<String> limits,
-            List<Loss> partitions) {}
+            List<Loss> partitions,
+            @Nullable String confirmation) {}
 
     record Loss(int partition, @JsonUnwrapped Explanation.DryRun effect) {}
 
@@ -57,14 +76,7 @@ record RetentionRoutes(Backend backend) {
         TopicImage topic = backend.topic(call);
         Change change = call.body(Change.class);
         DryRun dryRun = dryRun(topic, change);
-        if ((dryRun.deletes() || !dryRun.complete()) && !change.confirmDeletion()) {
-            throw new Refused(
-                    409,
-                    (dryRun.deletes()
-                                    ? "this would delete records now"
-                                    : "not every replica could be asked what this would delete")
-                            + "; see the dry run, and send confirmDeletion: true");
-        }
+        requireConsent(change, dryRun);
         ControllerCommand.Builder command = ControllerCommand.newBuilder();
         ControllerCommand.AlterSettings.Builder alter =
                 command.getAlterSettingsBuilder().setTopicId(Protos.toProto(topic.id()));
@@ -88,6 +100,24 @@ record RetentionRoutes(Backend backend) {
         return dryRun;
     }
 
+    private static void requireConsent(Change change, DryRun dryRun) {
+        String needed = dryRun.confirmation();
+        if (needed == null || needed.equals(change.confirmation())) {
+            return;
+        }
+        if (change.confirmation() != null) {
+            throw new Refused(409, "this would no longer delete what that dry run showed; make another");
+        }
+        if (!change.confirmDeletion()) {
+            throw new Refused(
+                    409,
+                    (dryRun.deletes()
+                                    ? "this would delete records now"
+                                    : "not every replica could be asked what this would delete")
+                            + "; send the confirmation of a dry run, or confirmDeletion: true");
+        }
+    }
+
     private DryRun dryRun(TopicImage topic, Change change) {
         Map<String, String> settings = resolve(topic, change);
         List<PartitionStudy> studies = backend.study(topic, settings);
@@ -101,13 +131,45 @@ record RetentionRoutes(Backend backend) {
                 losses.add(new Loss(index, effect));
             }
         }
+        boolean complete = studies.stream().allMatch(PartitionStudy::isComplete);
+        boolean harmless = losses.isEmpty() && (complete || keepsAsMuch(backend.settingsOf(topic), settings));
         return new DryRun(
                 settings,
-                studies.stream().allMatch(PartitionStudy::isComplete),
+                complete,
                 !losses.isEmpty(),
                 losses.stream().mapToLong(loss -> loss.effect().bytes()).sum(),
                 limits,
-                losses);
+                losses,
+                harmless ? null : digestOf(topic, settings, complete, losses));
+    }
+
+    /** Whether these values can delete nothing that the present ones keep, whatever the replicas hold. */
+    private static boolean keepsAsMuch(TopicSettings now, Map<String, String> changed) {
+        return changed.entrySet().stream().allMatch(change -> {
+            TopicSetting setting = TopicSettings.require(change.getKey());
+            String before = now.get(setting);
+            return change.getValue().equals(before)
+                    || (KEEP_MORE_WHEN_RAISED.contains(setting) && limitOf(change.getValue()) >= limitOf(before));
+        });
+    }
+
+    private static long limitOf(String value) {
+        long limit = Long.parseLong(value);
+        return limit == RetentionPolicy.NO_LIMIT ? Long.MAX_VALUE : limit;
+    }
+
+    /** It covers how far each partition would be deleted or compacted. The log start may move on meanwhile. */
+    private static String digestOf(
+            TopicImage topic, Map<String, String> settings, boolean complete, List<Loss> losses) {
+        List<String> reach = losses.stream()
+                .map(loss -> "%d %d %s"
+                        .formatted(
+                                loss.partition(),
+                                loss.effect().toOffset(),
+                                loss.effect().compactsBelow()))
+                .toList();
+        return UUID.nameUUIDFromBytes(Json.line(List.of(topic.id(), settings, complete, reach)))
+                .toString();
     }
 
     /** The value that each setting of the change would have. */

@@ -9,15 +9,19 @@ import dev.varve.node.controller.TopicNames;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.tools.Words;
+import dev.varve.node.upkeep.OfflineReplicas;
 import dev.varve.node.upkeep.TopicHealth;
 import dev.varve.proto.console.Census;
 import dev.varve.proto.operations.PartitionName;
 import dev.varve.replication.peer.Claim;
 import dev.varve.storage.retention.RetentionPolicy;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BinaryOperator;
 import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
@@ -29,19 +33,24 @@ import org.jspecify.annotations.Nullable;
 record TopicRoutes(Backend backend) {
     record Topics(long nowMs, List<Topic> topics, List<Integer> silentNodes) {}
 
-    /** {@code bytes} and {@code segments} are those of all replicas. A limit is null if there is none. */
+    /**
+     * A limit is null if there is none.
+     *
+     * @param complete whether every replica was heard. The sums are over those that were, and null if none was
+     */
     record Topic(
             String name,
             boolean internal,
             int partitionCount,
             int replicationFactor,
-            long bytes,
-            long segments,
+            boolean complete,
+            @Nullable Long bytes,
+            @Nullable Long segments,
             @Nullable Long retentionMs,
             @Nullable Long retentionBytes,
             boolean compacted,
             @Nullable Long oldestAgeMs,
-            Traffic traffic,
+            @Nullable Traffic traffic,
             List<Warning> warnings) {}
 
     record Warning(String kind, String text) {}
@@ -55,7 +64,7 @@ record TopicRoutes(Backend backend) {
 
     record Setting(String name, String value, String source, String help) {}
 
-    /** The last four are the leader's, or else those of the replica that is furthest on, and null if none answered. */
+    /** The last four are the leader's, and null if unknown. All but the commit point may be another replica's. */
     record Partition(
             int partition,
             @Nullable Integer leader,
@@ -66,14 +75,33 @@ record TopicRoutes(Backend backend) {
             @Nullable Long bytes,
             @Nullable Integer segments) {}
 
+    /** What a census leaves out. */
+    private record Unheard(List<Integer> nodes, Set<String> topics, OfflineReplicas offline) {
+        static Unheard in(Backend.Answered<Census> census) {
+            Unheard unheard = new Unheard(census.silentNodes(), new HashSet<>(), new OfflineReplicas());
+            for (Census node : census.answers()) {
+                unheard.topics.addAll(node.getIncompleteTopicsList());
+                unheard.offline.add(node.getNodeId(), node.getOfflineList());
+            }
+            return unheard;
+        }
+
+        boolean hasReplicaOf(TopicImage topic) {
+            return topics.contains(topic.name())
+                    || IntStream.range(0, topic.partitions().size())
+                            .anyMatch(index -> !Collections.disjoint(nodes, topic.nodesOf(index)));
+        }
+    }
+
     Topics list(Call call) {
         MetadataImage image = backend.image();
         Backend.Answered<Census> census = backend.censusOf(List.of()).join();
+        Unheard unheard = Unheard.in(census);
         return new Topics(
                 System.currentTimeMillis(),
                 image.topics().values().stream()
                         .filter(topic -> call.access().mayDescribe(ResourceType.TOPIC, topic.name()))
-                        .map(topic -> summarise(topic, census.answers()))
+                        .map(topic -> summarise(topic, census.answers(), unheard))
                         .toList(),
                 census.silentNodes());
     }
@@ -84,9 +112,10 @@ record TopicRoutes(Backend backend) {
         Backend.Answered<Census> census =
                 backend.censusOf(List.of(topic.name())).join();
         Map<PartitionName, Census.Replica> spokesmen = spokesmenIn(census);
+        Unheard unheard = Unheard.in(census);
         return new Detail(
                 System.currentTimeMillis(),
-                summarise(topic, census.answers()),
+                summarise(topic, census.answers(), unheard),
                 Stream.of(TopicSetting.values())
                         .filter(RetentionRoutes::isChangeable)
                         .map(setting -> new Setting(
@@ -99,6 +128,7 @@ record TopicRoutes(Backend backend) {
                         .mapToObj(index -> partition(
                                 topic,
                                 index,
+                                unheard.offline(),
                                 Optional.ofNullable(spokesmen.get(PartitionName.newBuilder()
                                         .setTopic(topic.name())
                                         .setIndex(index)
@@ -117,25 +147,30 @@ record TopicRoutes(Backend backend) {
                                 .thenComparingLong(Census.Replica::getCommitOffset))));
     }
 
-    private Partition partition(TopicImage topic, int index, Optional<Census.Replica> spokesman) {
+    private Partition partition(
+            TopicImage topic, int index, OfflineReplicas offline, Optional<Census.Replica> spokesman) {
         Optional<Claim> claim = backend.node().leadership().leaderOf(topic.partitionId(index));
         return new Partition(
                 index,
                 claim.map(found -> found.leader().nodeId()).orElse(null),
                 topic.nodesOf(index),
-                claim.map(Claim::inSyncNodes).orElse(List.of()),
+                claim.map(found -> offline.inSyncNodes(topic.name(), index, found))
+                        .orElse(List.of()),
                 spokesman.map(Census.Replica::getLogStart).orElse(null),
-                spokesman.map(Census.Replica::getCommitOffset).orElse(null),
+                spokesman
+                        .filter(Census.Replica::getLeading)
+                        .map(Census.Replica::getCommitOffset)
+                        .orElse(null),
                 spokesman.map(Census.Replica::getBytes).orElse(null),
                 spokesman.map(Census.Replica::getSegments).orElse(null));
     }
 
-    private Topic summarise(TopicImage topic, List<Census> nodes) {
+    private Topic summarise(TopicImage topic, List<Census> nodes, Unheard unheard) {
         List<Census.Topic> parts = nodes.stream()
                 .flatMap(node -> Stream.ofNullable(node.getTopicsMap().get(topic.name())))
                 .toList();
         RetentionPolicy policy = backend.settingsOf(topic).retention();
-        TopicHealth health = TopicHealth.of(topic, backend.node().leadership());
+        TopicHealth health = TopicHealth.of(topic, backend.node().leadership(), unheard.offline());
         List<Warning> warnings = Stream.of(
                         warning("leaderless", health.leaderless(), "partition", "No leader for %s"),
                         warning(
@@ -165,8 +200,9 @@ record TopicRoutes(Backend backend) {
                 TopicNames.isReserved(topic.name()),
                 topic.partitions().size(),
                 topic.targetOf(0).size(),
-                sum(parts, Census.Topic::getBytes),
-                sum(parts, Census.Topic::getSegments),
+                !parts.isEmpty() && !unheard.hasReplicaOf(topic),
+                parts.isEmpty() ? null : sum(parts, Census.Topic::getBytes),
+                parts.isEmpty() ? null : sum(parts, Census.Topic::getSegments),
                 policy.limitsTime() ? policy.timeMs() : null,
                 policy.limitsBytes() ? policy.bytes() : null,
                 policy.compaction() != null,
@@ -175,7 +211,10 @@ record TopicRoutes(Backend backend) {
                         .map(Census.Topic::getOldestAgeMs)
                         .max(Long::compare)
                         .orElse(null),
-                parts.stream().map(part -> Traffic.of(part.getTraffic())).reduce(Traffic.NONE, Traffic::plus),
+                parts.stream()
+                        .map(part -> Traffic.of(part.getTraffic()))
+                        .reduce(Traffic::plus)
+                        .orElse(null),
                 warnings);
     }
 

@@ -4,7 +4,6 @@ import dev.varve.proto.console.Census;
 
 /** Totals since the nodes started. A reader that wants rates asks twice. */
 record Traffic(long recordsIn, long bytesIn, long bytesOut) {
-    static final Traffic NONE = new Traffic(0, 0, 0);
 
     static Traffic of(Census.Traffic counted) {
         return new Traffic(counted.getRecordsIn(), counted.getBytesIn(), counted.getBytesOut());

@@ -2,11 +2,13 @@ package dev.varve.node.metrics;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.stream.Collectors.toSet;
 
 import dev.varve.node.Futures;
+import dev.varve.node.tools.Overtaking;
+import dev.varve.node.upkeep.OfflineReplicas;
 import dev.varve.proto.console.Census;
 import dev.varve.proto.console.CensusRequest;
-import dev.varve.proto.operations.PartitionName;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.core.Room;
@@ -50,7 +52,7 @@ public final class CensusTaker {
         consoleUrl = url;
     }
 
-    /** A replica that is offline or does not answer is left out. */
+    /** A replica that is offline or does not answer is left out, and its topic and directory are marked. */
     public CompletableFuture<Census> take(CensusRequest request) {
         Set<String> listed = Set.copyOf(request.getTopicsList());
         return whole().thenApplyAsync(census -> {
@@ -76,11 +78,12 @@ public final class CensusTaker {
     private synchronized CompletableFuture<Census> whole() {
         if (latest.isDone() && System.nanoTime() - takenNanos >= FRESH_NANOS) {
             takenNanos = System.nanoTime();
-            latest = CompletableFuture.supplyAsync(() ->
-                            replicas.all().stream().map(CensusTaker::digest).toList())
+            List<ReplicaHandle> asked = List.copyOf(replicas.all());
+            latest = CompletableFuture.supplyAsync(
+                            () -> asked.stream().map(CensusTaker::digest).toList())
                     .thenCompose(Futures::all)
-                    .thenApplyAsync(all ->
-                            summarise(all.stream().flatMap(Optional::stream).toList()));
+                    .thenApplyAsync(all -> summarise(
+                            asked, all.stream().flatMap(Optional::stream).toList()));
         }
         return latest;
     }
@@ -90,28 +93,38 @@ public final class CensusTaker {
                 .thenApply(facts -> facts.map(found -> Digest.of(replica, found)));
     }
 
-    private Census summarise(List<Digest> digests) {
+    private Census summarise(List<ReplicaHandle> asked, List<Digest> digests) {
         Census.Builder census = Census.newBuilder().setNodeId(nodeId);
         Map<String, Census.Topic.Builder> topics = new HashMap<>();
         for (Digest digest : digests) {
             ReplicaSpec spec = digest.replica().spec();
             add(digest, topics.computeIfAbsent(spec.topic(), name -> Census.Topic.newBuilder()));
             census.addReplicas(Census.Replica.newBuilder()
-                    .setPartition(PartitionName.newBuilder()
-                            .setTopic(spec.topic())
-                            .setIndex(spec.partition().index()))
-                    .setLeading(digest.facts().leading())
+                    .setPartition(OfflineReplicas.nameOf(digest.replica()))
+                    .setLeading(digest.facts().leading()
+                            && digest.replica().status().serving())
+                    .setAtRiskBelow(Overtaking.atRiskBelow(digest.facts(), digest.policy()))
                     .setLogStart(digest.facts().logStart().offset())
                     .setCommitOffset(digest.facts().commitOffset())
                     .setBytes(digest.bytes())
                     .setSegments(digest.facts().segments().size()));
         }
         topics.forEach((name, topic) -> census.putTopics(name, topic.build()));
+        Set<ReplicaHandle> heard = digests.stream().map(Digest::replica).collect(toSet());
+        List<ReplicaHandle> unheard =
+                asked.stream().filter(replica -> !heard.contains(replica)).toList();
+        census.addAllOffline(OfflineReplicas.among(unheard))
+                .addAllIncompleteTopics(unheard.stream()
+                        .map(replica -> replica.spec().topic())
+                        .distinct()
+                        .toList());
         directories.forEach((id, directory) -> census.addDirectories(describe(
-                directory,
-                digests.stream()
-                        .filter(digest -> digest.replica().directoryId().equals(id))
-                        .toList())));
+                        directory,
+                        digests.stream()
+                                .filter(digest -> digest.replica().directoryId().equals(id))
+                                .toList())
+                .setIncomplete(unheard.stream()
+                        .anyMatch(replica -> replica.directoryId().equals(id)))));
         return census.build();
     }
 
@@ -129,7 +142,7 @@ public final class CensusTaker {
     }
 
     /** The space is that which upkeep last saw, so a disk that hangs holds up nothing here. */
-    private static Census.Directory describe(DataDirectory directory, List<Digest> held) {
+    private static Census.Directory.Builder describe(DataDirectory directory, List<Digest> held) {
         Space space = directory.space();
         Census.Directory.Builder described = Census.Directory.newBuilder()
                 .setPath(directory.path().toString())
@@ -140,7 +153,7 @@ public final class CensusTaker {
                         ? Growth.msToFill(held.stream().map(Digest::growth).toList(), space.freeBytes())
                         : OptionalLong.of(0))
                 .ifPresent(described::setFullInMs);
-        return described.build();
+        return described;
     }
 
     private static Census.Traffic trafficOf(Activity activity) {

@@ -10,6 +10,7 @@ import dev.varve.node.config.TopicSettings;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.upkeep.OfflineReplicas;
 import dev.varve.node.upkeep.TopicHealth;
 import dev.varve.node.upkeep.Upkeep;
 import dev.varve.proto.console.Census;
@@ -72,20 +73,22 @@ public final class Exposition {
         Stream.of(Activity.Kind.values()).forEach(kind -> all.add(counter(kind)));
         addContents(new Gauges<>(all, "topic", taken.getTopicsMap()));
         addLimits(all);
-        addHealth(all);
+        addHealth(all, new OfflineReplicas().add(config.nodeId(), taken.getOfflineList()));
         addNodeLimits(all);
         new Gauges<>(
                         all,
                         "directory",
                         taken.getDirectoriesList().stream()
+                                .filter(directory -> directory.getTotalBytes() > 0)
                                 .collect(toMap(Census.Directory::getPath, directory -> directory)))
                 .add("disk_size_bytes", "The file system's size.", Census.Directory::getTotalBytes)
                 .add("disk_free_bytes", "What is left of it.", Census.Directory::getFreeBytes)
                 .add(
                         "disk_full_in_seconds",
                         "Until it is full, at the replicas' present rates and limits.",
-                        directory ->
-                                directory.hasFullInMs() ? directory.getFullInMs() / 1e3 : Double.POSITIVE_INFINITY);
+                        directory -> directory.hasFullInMs()
+                                ? directory.getFullInMs() / 1e3
+                                : directory.getIncomplete() ? Double.NaN : Double.POSITIVE_INFINITY);
         return new MetricSnapshots(all);
     }
 
@@ -164,12 +167,13 @@ public final class Exposition {
                         limit -> limit.recentEffect().isPresent() ? 1 : 0);
     }
 
-    private void addHealth(List<MetricSnapshot> all) {
+    private void addHealth(List<MetricSnapshot> all, OfflineReplicas offline) {
         new Gauges<>(
                         all,
                         "topic",
                         node.metadata().image().topics().values().stream()
-                                .collect(toMap(TopicImage::name, topic -> TopicHealth.of(topic, node.leadership()))))
+                                .collect(toMap(
+                                        TopicImage::name, topic -> TopicHealth.of(topic, node.leadership(), offline))))
                 .add("partitions_leaderless", "In the whole cluster, as this node sees it.", TopicHealth::leaderless)
                 .add(
                         "partitions_under_replicated",

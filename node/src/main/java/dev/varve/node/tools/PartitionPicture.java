@@ -14,7 +14,7 @@ import java.util.Objects;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
-/** A partition's replicas side by side, as the console draws them. With no replica heard, the offsets are -1. */
+/** A partition's replicas side by side, as the console draws them. An offset that is not known is -1. */
 public record PartitionPicture(
         long logStart,
         long commitOffset,
@@ -33,13 +33,13 @@ public record PartitionPicture(
             @Nullable String problem,
             boolean leader,
             boolean inDoubt,
-            long nowMs,
-            long logStart,
-            long commitOffset,
-            long compactedOffset,
+            @Nullable Long nowMs,
+            @Nullable Long logStart,
+            @Nullable Long commitOffset,
+            @Nullable Long compactedOffset,
             @Nullable Long deleteBelow,
             String verdict,
-            long bytes,
+            @Nullable Long bytes,
             List<Epoch> epochs,
             List<Range> holes,
             List<SegmentList.Segment> segments) {}
@@ -63,13 +63,13 @@ public record PartitionPicture(
                                 Text.oneLine(report.getProblem()),
                                 false,
                                 false,
-                                0,
-                                0,
-                                0,
-                                0,
+                                null,
+                                null,
+                                null,
+                                null,
                                 null,
                                 "",
-                                0,
+                                null,
                                 List.of(),
                                 List.of(),
                                 List.of())))

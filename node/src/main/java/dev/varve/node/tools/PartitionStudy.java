@@ -32,8 +32,22 @@ public final class PartitionStudy {
     /** What the reader should know about how the facts were found. */
     final List<String> caveats;
 
+    /** Whether a leader was heard that knows the commit point. */
+    private final boolean led;
+
     PartitionStudy(
             String name, Source source, List<Judged> heard, SortedMap<Integer, String> unheard, List<String> caveats) {
+        this(name, source, heard, unheard, caveats, false);
+    }
+
+    private PartitionStudy(
+            String name,
+            Source source,
+            List<Judged> heard,
+            SortedMap<Integer, String> unheard,
+            List<String> caveats,
+            boolean led) {
+        this.led = led;
         this.name = name;
         this.source = source;
         this.heard = heard;
@@ -63,14 +77,34 @@ public final class PartitionStudy {
                     unheard.put(report.getNodeId(), Text.oneLine(report.getProblem()));
                 }
             }
-            studies.add(new PartitionStudy(topic + "-" + index, Source.CLUSTER, heard, unheard, List.of()));
+            studies.add(new PartitionStudy(
+                    topic + "-" + index,
+                    Source.CLUSTER,
+                    heard,
+                    unheard,
+                    List.of(),
+                    reports.stream().anyMatch(PartitionStudy::knowsCommitPoint)));
         });
         return studies;
     }
 
-    /** Empty if no replica was heard. */
+    /** A new leader does not, until its commit point has reached the start of its own epoch. */
+    private static boolean knowsCommitPoint(ReplicaReport report) {
+        return report.getLeading()
+                && report.getMarkersList().stream()
+                        .allMatch(marker -> marker.getStartOffset() <= report.getCommitOffset());
+    }
+
+    /** The partition's commit point. Empty unless a leader that knows it was heard. */
     public Optional<Long> commitOffset() {
-        return spokesman().map(replica -> replica.facts().commitOffset());
+        return spokesman().filter(replica -> led).map(replica -> replica.facts().commitOffset());
+    }
+
+    /** Of a group at this offset. */
+    public Lag lagAt(long offset) {
+        return spokesman()
+                .map(replica -> Lag.of(offset, replica.facts().commitOffset(), led))
+                .orElse(Lag.UNKNOWN);
     }
 
     public boolean isComplete() {

@@ -17,10 +17,10 @@ public record SegmentList(String partition, String source, List<Replica> replica
             @Nullable Integer node,
             @Nullable String problem,
             boolean leader,
-            long nowMs,
-            long logStart,
-            long bytes,
-            long deletedFileBytes,
+            @Nullable Long nowMs,
+            @Nullable Long logStart,
+            @Nullable Long bytes,
+            @Nullable Long deletedFileBytes,
             List<Segment> segments) {}
 
     /**
@@ -63,7 +63,7 @@ public record SegmentList(String partition, String source, List<Replica> replica
                             .toList()));
         }
         study.unheard.forEach(
-                (node, problem) -> replicas.add(new Replica(node, problem, false, 0, 0, 0, 0, List.of())));
+                (node, problem) -> replicas.add(new Replica(node, problem, false, null, null, null, null, List.of())));
         replicas.sort(Comparator.comparing(replica -> Objects.requireNonNullElse(replica.node(), 0)));
         return new SegmentList(study.name, Words.id(study.source), replicas, study.caveats);
     }

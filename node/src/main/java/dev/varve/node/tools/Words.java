@@ -1,5 +1,7 @@
 package dev.varve.node.tools;
 
+import static java.util.stream.Collectors.joining;
+
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
@@ -18,6 +20,12 @@ public final class Words {
 
     public static String count(long number, String noun) {
         return number + " " + noun + (number == 1 ? "" : noun.endsWith("ch") ? "es" : "s");
+    }
+
+    /** As "node 2" or "nodes 2, 3". */
+    public static String nodes(List<Integer> ids) {
+        return (ids.size() == 1 ? "node " : "nodes ")
+                + ids.stream().map(String::valueOf).collect(joining(", "));
     }
 
     public static String size(long bytes) {

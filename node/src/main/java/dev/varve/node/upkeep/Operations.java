@@ -60,14 +60,14 @@ public record Operations(
                             .ifPresent(
                                     found -> status.setClusterId(Ids.format(Protos.fromProto(found.getClusterId()))));
                     answers.forEach(answer -> status.addNodes(answer.join()));
-                    Health.addPartitions(status, node, voters, request);
+                    new PartitionStatus(node, status.getNodesList()).addTo(status, voters, request);
                     return status.build();
                 });
     }
 
     private CompletableFuture<NodeHealth> healthOf(NodeInfo other, StatusRequest request) {
-        NodeHealth silent = NodeHealth.newBuilder().setNode(other).build();
-        CompletableFuture<NodeHealth> answer = other.getNodeId() == node.self().getNodeId()
+        boolean isSelf = other.getNodeId() == node.self().getNodeId();
+        CompletableFuture<NodeHealth> answer = isSelf
                 ? CompletableFuture.supplyAsync(() -> health(request))
                 : peers.call(
                                 other.getNodeId(),
@@ -79,8 +79,11 @@ public record Operations(
         return answer.thenApply(health -> health.toBuilder()
                         .setNode(health.getNode().toBuilder().setDrained(other.getDrained()))
                         .build())
-                .exceptionally(failure -> silent)
-                .completeOnTimeout(silent, ANSWER_MS, MILLISECONDS);
+                .orTimeout(ANSWER_MS, MILLISECONDS)
+                .exceptionally(failure -> NodeHealth.newBuilder()
+                        .setNode(other)
+                        .setSlow(isSelf || node.leadership().livePeers().contains(other.getNodeId()))
+                        .build());
     }
 
     /** Fails with the reason if it cannot be done. */

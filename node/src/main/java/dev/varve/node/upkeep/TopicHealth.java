@@ -8,18 +8,23 @@ import java.util.stream.IntStream;
 
 /** How many of a topic's partitions are not well, going by the leaders' claims. */
 public record TopicHealth(int leaderless, int underReplicated, int moving) {
-    public static TopicHealth of(TopicImage topic, Leadership leadership) {
+    public static TopicHealth of(TopicImage topic, Leadership leadership, OfflineReplicas offline) {
         return IntStream.range(0, topic.partitions().size())
-                .mapToObj(index -> of(topic, index, leadership))
+                .mapToObj(index -> of(topic, index, leadership, offline))
                 .reduce(new TopicHealth(0, 0, 0), TopicHealth::plus);
     }
 
-    /** A partition that is moving is expected to have replicas that lag. */
     static TopicHealth of(TopicImage topic, int index, Leadership leadership) {
+        return of(topic, index, leadership, new OfflineReplicas());
+    }
+
+    /** A partition that is moving is expected to have replicas that lag. */
+    static TopicHealth of(TopicImage topic, int index, Leadership leadership, OfflineReplicas offline) {
         Optional<Claim> claim = leadership.leaderOf(topic.partitionId(index));
         boolean moving = topic.partitions().get(index).getPending();
-        boolean lagging =
-                !moving && claim.isPresent() && !claim.get().inSyncNodes().containsAll(topic.nodesOf(index));
+        boolean lagging = !moving
+                && claim.isPresent()
+                && !offline.inSyncNodes(topic.name(), index, claim.get()).containsAll(topic.nodesOf(index));
         return new TopicHealth(claim.isEmpty() ? 1 : 0, lagging ? 1 : 0, moving ? 1 : 0);
     }
 

@@ -23,9 +23,12 @@ function toggleTheme() {
   root.dataset.theme = localStorage.theme = dark ? 'light' : 'dark';
 }
 
+const CONDITIONS = { healthy: ['good', 'Healthy'], degraded: ['warn', 'Degraded'], unavailable: ['bad', 'Unavailable'], no_majority: ['bad', 'No majority'] };
+
 function Health({ live: { data, error } }) {
   if (error) return html`<${Badge} tone="bad">${error.status === 0 ? 'No answer' : 'No status'}<//>`;
-  return data && html`<${Badge} tone=${data.healthy ? 'good' : 'warn'}>${data.healthy ? 'Healthy' : 'Degraded'}<//>`;
+  const [tone, text] = CONDITIONS[data?.condition] ?? [];
+  return text && html`<${Badge} tone=${tone}>${text}<//>`;
 }
 
 function App() {

@@ -1,26 +1,33 @@
-import { count, duration, number, size } from './format.js';
+import { count, duration, number, partial, perSecond, size } from './format.js';
 import { html, topicLink, useMemo, useRef } from './live.js';
 import { Badge, Heading, Loaded, Stat, Table, rate, sentence } from './parts.js';
 
 const HISTORY = 60;
-const SHOWN_PROBLEMS = 3;
+const SHOWN_CAUSES = 8;
+const SHOWN_PARTITIONS = 8;
 const DAY_MS = 86400000;
 
 function nodeRate({ data, previous }, id, field) {
   const total = answer => answer?.usage.find(usage => usage.node === id)?.traffic[field];
-  return total(data) == null ? null : rate(total(data), total(previous), data.nowMs - previous?.nowMs);
+  return rate(total(data), total(previous), data.nowMs - previous?.nowMs);
 }
 
-const clusterRate = (live, field) =>
-  live.previous ? live.data.usage.reduce((sum, usage) => sum + (nodeRate(live, usage.node, field) ?? 0), 0) : null;
+/** A drained node that is gone has nothing to tell. */
+const activeNodes = ({ nodes }) => nodes.filter(node => !(node.drained && node.state === 'unreachable'));
 
-const perSecond = bytes => (bytes == null ? '–' : `${size(bytes)}/s`);
+/** Null if these nodes' disks never fill, and undefined if that is not known. */
+function soonestFull(usage, nodes) {
+  const disks = nodes.flatMap(node => usage.find(each => each.node === node.id)?.directories ?? [{ complete: false }]);
+  const [soonest] = disks.map(disk => disk.fullInMs).filter(ms => ms != null).sort((one, other) => one - other);
+  return soonest ?? (disks.every(disk => disk.complete) ? null : undefined);
+}
 
-const untilFull = ms => (ms == null ? 'Never' : ms === 0 ? 'Full' : ms < DAY_MS ? duration(ms) : ms > 3650 * DAY_MS ? '10+ years' : count(Math.floor(ms / DAY_MS), 'day'));
+const untilFull = ms => (ms === undefined ? 'unknown' : ms === null ? 'Never' : ms === 0 ? 'Full' : ms < DAY_MS ? duration(ms) : ms > 3650 * DAY_MS ? '10+ years' : count(Math.floor(ms / DAY_MS), 'day'));
 
 function Throughput({ label, live, field, children }) {
   const history = useRef([]);
-  const now = clusterRate(live, field);
+  const rates = activeNodes(live.data).map(node => nodeRate(live, node.id, field));
+  const now = rates.some(each => each != null) ? rates.reduce((sum, each) => sum + (each ?? 0), 0) : null;
   useMemo(() => {
     if (now != null) history.current = [...history.current, now].slice(-HISTORY);
   }, [live.data]);
@@ -28,63 +35,80 @@ function Throughput({ label, live, field, children }) {
   const step = 100 / Math.max(1, history.current.length - 1);
   const points = history.current.map((value, at) => `${at * step},${19 - (18 * value) / top}`).join(' ');
   return html`
-    <${Stat} label=${label} value=${perSecond(now)}>
+    <${Stat} label=${label} value=${perSecond(now, !rates.includes(null))}>
       <svg class="spark" viewBox="0 0 100 20" preserveAspectRatio="none" aria-hidden="true"><polyline points=${points} /></svg>${children}
     <//>`;
 }
 
-const Disk = ({ directory: { path, totalBytes, freeBytes, segmentBytes } }) => html`
+const Disk = ({ directory: { path, totalBytes, freeBytes, segmentBytes, complete } }) => totalBytes == null ? html`<div class="disk" title=${path}><span>Not measured</span></div>` : html`
   <div class="disk" title=${path}>
     <div class="bar" aria-hidden="true">
       <i class="ours" style=${{ width: `${(100 * segmentBytes) / totalBytes}%` }}></i>
       <i style=${{ width: `${(100 * Math.max(0, totalBytes - freeBytes - segmentBytes)) / totalBytes}%` }}></i>
     </div>
-    <span>${size(segmentBytes)} in segments, ${size(freeBytes)} free of ${size(totalBytes)}</span>
+    <span>${complete || segmentBytes ? `${partial(segmentBytes, complete, size)} in segments, ` : ''}${size(freeBytes)} free of ${size(totalBytes)}</span>
   </div>`;
 
-function Problem({ problem: { partition, text } }) {
-  const [, topic, index] = partition?.match(/^(.*)-(\d+)$/) ?? [];
-  const linked = topic && topic !== '__cluster_metadata';
-  return html`<li>${linked ? html`<a href=${topicLink(topic, index)}>${partition}</a>${text.slice(partition.length)}.` : partition ? `${text}.` : sentence(text)}</li>`;
+function PartitionLink({ name }) {
+  const [, topic, index] = name.match(/^(.*)-(\d+)$/);
+  return html`<a href=${topicLink(topic, index)}>${name}</a>`;
 }
 
+const partitionLinks = names => names.map((name, at) => html`${at ? ', ' : ''}<${PartitionLink} name=${name} />`);
+
+function Cause({ cause: { text, count: alike, partitions, internalPartitions } }) {
+  if (alike === 1) {
+    const [name] = partitions;
+    return html`<li>${name && text.startsWith(name) ? html`<${PartitionLink} name=${name} />${text.slice(name.length)}.` : sentence(text)}</li>`;
+  }
+  const rest = partitions.slice(SHOWN_PARTITIONS);
+  const others = [rest.length && `${number(rest.length)} more`, internalPartitions && `${number(internalPartitions)} internal`].filter(Boolean);
+  return html`
+    <li>
+      ${sentence(text).slice(0, -1)}: ${partitionLinks(partitions.slice(0, SHOWN_PARTITIONS))}${others.map((other, at) => `${at || partitions.length ? ', ' : ''}${other}`)}.
+      ${rest.length > 0 && html`<details><summary>The other ${number(rest.length)}</summary>${partitionLinks(rest)}</details>`}
+    </li>`;
+}
+
+const Causes = ({ causes }) => html`<ul>${causes.map(cause => html`<${Cause} cause=${cause} />`)}</ul>`;
+
+const NodeState = ({ node: { state, trouble, drained } }) => html`
+  <${Badge} tone=${trouble ? 'bad' : { up: 'good', starting: 'warn', slow: 'warn' }[state] ?? 'bad'}>${state}${trouble && `, ${trouble}`}<//>
+  ${drained && html` <${Badge}>drained<//>`}`;
+
 function Overview({ live }) {
-  const { nodes, usage, partitions, problems, controller } = live.data;
+  const { nodes, usage, partitions, causes, controller, condition } = live.data;
   const up = nodes.filter(node => node.state === 'up').length;
   const disksOf = node => usage.find(each => each.node === node.id)?.directories ?? [];
-  const soonest = disks => disks.map(disk => disk.fullInMs).filter(ms => ms != null).sort((one, other) => one - other)[0];
-  const fullInMs = soonest(nodes.flatMap(disksOf));
-  const unwell = partitions.leaderless + partitions.underReplicated;
+  const fullInMs = soonestFull(usage, activeNodes(live.data));
+  const ofAll = partitions.total == null ? 'This node has no metadata yet' : `of ${count(partitions.total, 'partition')}`;
   return html`
     <dl class="stats">
       <${Stat} label="Nodes up" value="${up} of ${nodes.length}" tone=${up < nodes.length ? 'bad' : ''}>
         ${controller == null ? 'No controller' : `Controller on node ${controller}`}<//>
-      <${Stat} label="Under-replicated" value=${number(partitions.underReplicated)} tone=${unwell ? 'bad' : ''}>
-        of ${count(partitions.total, 'partition')}${partitions.leaderless ? `; ${number(partitions.leaderless)} with no leader` : ''}<//>
+      <${Stat} label="With no leader" value=${number(partitions.leaderless)} tone=${partitions.leaderless ? 'bad' : ''}>${ofAll}<//>
+      <${Stat} label="Under-replicated" value=${partial(partitions.underReplicated, partitions.leaderless === 0, number)} tone=${partitions.underReplicated ? 'bad' : ''}>${ofAll}<//>
       <${Throughput} label="Written" live=${live} field="bytesIn" />
       <${Throughput} label="Read" live=${live} field="bytesOut" />
-      <${Stat} label="First disk full in" value=${untilFull(fullInMs)} tone=${fullInMs < 3 * DAY_MS ? 'bad' : ''}>
-        ${fullInMs == null ? 'Retention stops the growth first' : 'At the present rates and limits'}<//>
+      <${Stat} label="First disk full in" value=${untilFull(fullInMs)} tone=${fullInMs != null && fullInMs < 3 * DAY_MS ? 'bad' : ''}>
+        ${fullInMs === undefined ? 'Not every replica answers' : fullInMs === null ? 'Retention stops the growth first' : 'At the present rates and limits'}<//>
     </dl>
-    ${problems.length > 0 && html`
-      <section class="notice warn" aria-label="Problems">
-        <ul>${problems.slice(0, SHOWN_PROBLEMS).map(problem => html`<${Problem} problem=${problem} />`)}</ul>
-        ${problems.length > SHOWN_PROBLEMS && html`
-          <details>
-            <summary>${number(problems.length - SHOWN_PROBLEMS)} more</summary>
-            <ul>${problems.slice(SHOWN_PROBLEMS).map(problem => html`<${Problem} problem=${problem} />`)}</ul>
-          </details>`}
+    ${causes.length > 0 && html`
+      <section class="notice ${condition === 'degraded' ? 'warn' : 'bad'}" aria-label="Problems">
+        <${Causes} causes=${causes.slice(0, SHOWN_CAUSES)} />
+        ${causes.length > SHOWN_CAUSES && html`
+          <details><summary>${number(causes.length - SHOWN_CAUSES)} more</summary><${Causes} causes=${causes.slice(SHOWN_CAUSES)} /></details>`}
       </section>`}
     <h2>Nodes</h2>
     <${Table} label="Nodes" rows=${nodes} columns=${[
       ['Node', node => html`<strong>${node.id}</strong> <span class="quiet">${node.address}${node.rack ? ` · ${node.rack}` : ''}</span>`],
-      ['State', node => html`<${Badge} tone=${{ up: 'good', starting: 'warn' }[node.state] ?? 'bad'}>${node.state}<//>${node.drained && html` <${Badge}>drained<//>`}`],
+      ['State', node => html`<${NodeState} node=${node} />`],
       ['Replicas', node => number(node.replicas), 'num'],
       ['Leaders', node => number(node.leaders), 'num'],
       ['Written', node => perSecond(nodeRate(live, node.id, 'bytesIn')), 'num rate'],
       ['Read', node => perSecond(nodeRate(live, node.id, 'bytesOut')), 'num rate'],
       ['Disk', node => disksOf(node).map(directory => html`<${Disk} directory=${directory} />`)],
-      ['Full in', node => (disksOf(node).length ? untilFull(soonest(disksOf(node))) : '–'), 'num'],
+      ['Full in', node => untilFull(soonestFull(usage, [node])), 'num'],
     ]} />`;
 }
 

@@ -10,6 +10,15 @@ export const number = value => (value == null ? NONE : value.toLocaleString('en-
 
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? '' : 's'}`;
 
+/** A sum that leaves out what could not be asked. Where that leaves nothing, it is not known. */
+export const partial = (value, complete, show) => (complete ? show(value) : value ? `at least ${show(value)}` : 'unknown');
+
+export const lagOf = ({ lag, lagAtLeast }) => partial(lagAtLeast, lag != null, number);
+
+export const nodeList = ids => `node${ids.length > 1 ? 's' : ''} ${ids.join(', ')}`;
+
+export const perSecond = (bytes, complete = true) => (bytes == null ? NONE : partial(bytes, complete, value => `${size(value)}/s`));
+
 export const words = id => id.replaceAll('_', ' ');
 
 export function size(bytes) {
@@ -21,8 +30,9 @@ export function size(bytes) {
 /** In its two largest units, or with `brief` in one. */
 export function duration(ms, brief = false) {
   if (ms == null) return NONE;
-  const whole = Math.max(0, Math.round(ms / 1000)) * 1000;
-  if (whole < 60000) return `${whole / 1000}s`;
+  if (ms < 1000) return brief && ms > 0 ? '<1s' : `${Math.max(0, Math.ceil(ms))}${brief ? 's' : 'ms'}`;
+  const whole = Math.round(ms / 1000) * 1000;
+  if (whole < 60000) return `${brief ? whole / 1000 : short(ms / 1000)}s`;
   const at = SPANS.findIndex(([, span]) => whole >= span);
   const rest = Math.floor((whole % SPANS[at][1]) / SPANS[at + 1][1]);
   return `${Math.floor(whole / SPANS[at][1])}${SPANS[at][0]}${rest && !brief ? ` ${rest}${SPANS[at + 1][0]}` : ''}`;

@@ -1,4 +1,4 @@
-import { count, number } from './format.js';
+import { count, lagOf, number } from './format.js';
 import { groupLink, html, query, topicLink, useLive } from './live.js';
 import { Badge, Empty, Filter, Heading, Loaded, Notice, Stat, Table, passesFilter } from './parts.js';
 
@@ -15,11 +15,11 @@ function GroupList({ groups, complete }) {
         ? html`<${Empty} title="No group matches">The cluster has ${count(groups.length, 'group')}.<//>`
         : complete && html`<${Empty} title="No consumer groups yet">Start one with <code>varve consume orders --group billing</code>.<//>`
       : html`<${Table} label="Groups" paged rows=${rows} columns=${[
-          ['Group', group => html`<a class="name" href=${groupLink(group.group)}><bdi>${group.group || '(no name)'}</bdi></a>${group.overtaken && html` <${Badge} tone="bad">overtaken by retention<//>`}`, 'wrap'],
+          ['Group', group => html`<a class="name" href=${groupLink(group.group)}><bdi>${group.group || '(no name)'}</bdi></a>${group.atRisk && html` <${Badge} tone="bad">${group.overtaken ? 'overtaken by retention' : 'at risk from retention'}<//>`}`, 'wrap'],
           ['State', group => html`<${State} state=${group.state} />`],
           ['Topics', group => group.topics.join(', '), 'wrap'],
           ['Members', group => number(group.memberCount), 'num'],
-          ['Lag', group => number(group.lag), 'num rate'],
+          ['Lag', lagOf, 'num rate'],
         ]} />`}`;
 }
 
@@ -30,18 +30,19 @@ export function GroupsPage() {
     <${Loaded} live=${live} what="the groups" view=${GroupList} />`;
 }
 
-const GroupDetail = ({ state, lag, members, partitions }) => html`
+const GroupDetail = ({ state, lag, lagAtLeast, members, partitions }) => html`
   <dl class="stats">
-    <${Stat} label="Lag" value=${number(lag)} tone=${partitions.some(row => row.risk) ? 'bad' : ''}>records in ${count(partitions.length, 'partition')}<//>
+    <${Stat} label="Lag" value=${lagOf({ lag, lagAtLeast })} tone=${partitions.some(row => row.risk) ? 'bad' : ''}>records in ${count(partitions.length, 'partition')}<//>
     <${Stat} label="Members" value=${number(members.length)}><${State} state=${state} /><//>
   </dl>
+  ${partitions.some(row => row.end == null) && html`<${Notice}>Only a partition's leader knows where it ends, and not every leader could be asked.<//>`}
   <h2>Positions</h2>
   ${partitions.length === 0 ? html`<${Empty} title="No position yet">The group has committed no offset.<//>` : html`
     <${Table} label="Positions" paged rows=${partitions} columns=${[
       ['Partition', row => html`<a class="name" href=${topicLink(row.topic, row.partition)}>${row.topic}-${row.partition}</a>${row.risk && html` <${Badge} tone="bad">${row.risk}<//>`}`, 'wrap'],
       ['Committed', row => number(row.committed), 'num'],
       ['End', row => number(row.end), 'num'],
-      ['Lag', row => number(row.lag), 'num rate'],
+      ['Lag', lagOf, 'num rate'],
     ]} />`}
   ${members.length > 0 && html`
     <h2>Members${members.length > SHOWN_MEMBERS && html` <span class="quiet">the first ${SHOWN_MEMBERS}</span>`}</h2>

@@ -5,19 +5,28 @@ export const { useEffect, useMemo, useRef, useState } = preactHooks;
 
 const POLL_MS = 1000;
 const PATIENCE_MS = 12000;
+const PROBE_AFTER_MS = 500;
+const PROBE_MS = 2000;
 
 export const query = values => {
   const text = new URLSearchParams(Object.entries(values).filter(([, value]) => value != null && value !== '')).toString();
   return text ? `?${text}` : '';
 };
 
+// The page's own address may hold a login, which fetch refuses.
+const ROOT = `${location.origin}${location.pathname}`;
+
+const noAnswer = () => Object.assign(new Error('this node does not answer'), { status: 0 });
+
+/** Whether the node did not answer or could not just now, so that a change may or may not have been made. */
+export const isPassing = error => error.status === 0 || error.status >= 500;
+
 /** Throws an error with a `status`, which is 0 if the node did not answer. */
 export async function call(method, path, body) {
   let response;
   let answer;
   try {
-    // The page's own address may hold a login, which fetch refuses.
-    response = await fetch(`${location.origin}${location.pathname}api/v1/${path}`, {
+    response = await fetch(`${ROOT}api/v1/${path}`, {
       method,
       headers: body ? { 'Content-Type': 'application/json' } : {},
       body: body && JSON.stringify(body),
@@ -25,32 +34,52 @@ export async function call(method, path, body) {
     });
     answer = await response.json();
   } catch {
-    throw Object.assign(new Error('this node does not answer'), { status: 0 });
+    throw noAnswer();
   }
   if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
   return answer;
 }
 
-/** Asks again and again, or once for each `version`, and keeps the last two answers. A null path asks nothing. */
+/** An answer may be late because the node waits for another. `/health` waits for nothing, so it tells a frozen node from that. */
+async function get(path, onFrozen) {
+  let pending = true;
+  let timer;
+  const probe = async () => {
+    await fetch(`${ROOT}health`, { signal: AbortSignal.timeout(PROBE_MS) }).catch(() => pending && onFrozen());
+    if (pending) timer = setTimeout(probe, PROBE_AFTER_MS);
+  };
+  timer = setTimeout(probe, PROBE_AFTER_MS);
+  try {
+    return await call('GET', path);
+  } finally {
+    pending = false;
+    clearTimeout(timer);
+  }
+}
+
+/** Asks again and again, or for each `version` until it is answered, and keeps the last two answers. A null path asks nothing. */
 export function useLive(path, { once = false, version } = {}) {
   const [state, setState] = useState({});
   const [round, setRound] = useState(0);
   useEffect(() => {
     let timer;
     let wanted = path != null;
+    const show = next => wanted && setState(old => {
+      const kept = old.path === path ? old : {};
+      if (next.data) return { ...next, path, previous: kept.data };
+      return isPassing(next.error) ? { ...kept, ...next, path } : { ...next, path };
+    });
     const poll = async first => {
       const began = performance.now();
+      let done = false;
       if (first || !document.hidden) {
-        const next = await call('GET', path).then(data => ({ data, at: performance.now() }), error => ({ error }));
+        const next = await get(path, () => show({ error: noAnswer() })).then(data => ({ data, askedAt: began, at: performance.now() }), error => ({ error }));
         if (!wanted) return;
-        setState(old => {
-          const kept = old.path === path ? old : {};
-          if (next.data) return { ...next, path, previous: kept.data };
-          return next.error.status === 0 || next.error.status >= 500 ? { ...kept, ...next, path } : { ...next, path };
-        });
+        show(next);
+        done = once && !(next.error && isPassing(next.error));
       }
       // A large answer is asked for less often, so that watching never becomes a load.
-      if (!once) timer = setTimeout(poll, Math.min(5000, Math.max(POLL_MS, 3 * (performance.now() - began))));
+      if (!done) timer = setTimeout(poll, Math.min(5000, Math.max(POLL_MS, 3 * (performance.now() - began))));
     };
     if (wanted) poll(true);
     return () => {

@@ -4,15 +4,16 @@ import { Badge, Heading, Loaded, Notice } from './parts.js';
 import { SegmentPanel } from './segment.js';
 import { Strips } from './strips.js';
 
-function onSearch(event) {
+function onSearch(event, search) {
   event.preventDefault();
+  search.refresh(); // The same text leaves the address as it is.
   location.hash = linkWith(Object.fromEntries(new FormData(event.target)));
 }
 
 const LookUp = ({ params, node, search }) => html`
   <section class="card">
     <h2>Look up</h2>
-    <form class="search" onSubmit=${onSearch}>
+    <form class="search" onSubmit=${event => onSearch(event, search)}>
       <select name="by" aria-label="Look up by">
         ${[['offset', 'Offset'], ['time', 'Time']].map(([value, text]) => html`<option value=${value} defaultSelected=${params.by === value}>${text}</option>`)}
       </select>
@@ -25,11 +26,20 @@ const LookUp = ({ params, node, search }) => html`
         <a href=${linkWith({ node, segment: location.segment, at: location.offset, tab: null })}>Open that record on node ${node}</a>`} />`}
   </section>`;
 
-function Picture({ live, path, params }) {
+/** Compaction merges segments and retention splits them, so a link follows its offset to the segment that holds it now. */
+function followOffset(picture, params) {
+  const segments = picture.replicas.find(replica => String(replica.node) === params.node)?.segments ?? [];
+  const offset = Number(params.at ?? params.segment);
+  const holder = segments.findLast(segment => segment.baseOffset <= offset);
+  return holder && String(holder.baseOffset) !== params.segment ? { ...params, segment: String(holder.baseOffset), at: String(offset) } : params;
+}
+
+function Picture({ live, path, params: asked }) {
   const picture = live.data;
+  const params = followOffset(picture, asked);
   const heard = picture.replicas.filter(replica => !replica.problem);
   const node = (heard.find(replica => String(replica.node) === params.node) ?? heard.find(replica => replica.leader) ?? heard[0])?.node;
-  const search = useLive(params.find && node != null ? `${path}/nodes/${node}/locate${query({ [params.by === 'time' ? 'time' : 'offset']: params.find })}` : null, { once: true });
+  const search = useLive(params.find && node != null ? `${path}/nodes/${node}/locate${query({ [params.by === 'time' ? 'time' : 'offset']: params.find })}` : null);
   return html`
     ${picture.warnings.map(warning => html`<${Notice}>${warning}<//>`)}
     <${Strips} live=${live} params=${params} found=${search.data?.found && { node, offset: search.data.location.offset }} />
@@ -49,7 +59,7 @@ function Picture({ live, path, params }) {
 
 const Facts = ({ picture }) => html`
   ${picture.leader == null ? html`<${Badge} tone="bad">no leader<//>` : html`<span id="leader" class="quiet">Led by node ${picture.leader} in epoch ${picture.epoch}</span>`}
-  ${picture.logStart >= 0 && html`<span class="quiet">Log start ${number(picture.logStart)} · commit ${number(picture.commitOffset)}</span>`}
+  ${picture.logStart >= 0 && html`<span class="quiet">Log start ${number(picture.logStart)} · commit ${picture.commitOffset < 0 ? 'unknown' : number(picture.commitOffset)}</span>`}
   ${picture.partitionCount > 1 && html`
     <nav class="switch end" aria-label="Other partitions">
       ${[picture.partition - 1, picture.partition + 1].filter(index => index >= 0 && index < picture.partitionCount).map(index => html`

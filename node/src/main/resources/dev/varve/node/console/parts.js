@@ -1,6 +1,6 @@
 // The pieces that pages are made of.
-import { number } from './format.js';
-import { html, linkWith, route, useEffect } from './live.js';
+import { nodeList, number } from './format.js';
+import { html, isPassing, linkWith, route, useEffect } from './live.js';
 
 const PAGE_ROWS = 100;
 
@@ -34,22 +34,28 @@ export function Loaded({ live, what, view }) {
     ${error && html`
       <${Notice} tone="bad">
         ${sentence(error.message)}${data ? ' What follows is from its last answer.' : ''}
-        ${error.status === 0 && html`<${OtherConsoles} />`}
+        ${isPassing(error) && html`<${OtherConsoles} />`}
       <//>`}
     ${data ? html`<div class=${error ? 'stale' : ''}>${view(data)}</div>` : !error && html`<p class="loading" role="status">Asking for ${what}…</p>`}`;
 }
 
-let consoles = [];
+/** Says why a change has failed, or that it may not have. A message that begins with a setting's name keeps its case. */
+export const Failure = ({ error, unchanged }) => html`
+  <${Notice} tone="bad">${/^\w+\./.test(error.message) ? `${error.message}.` : sentence(error.message)}${isPassing(error) && !unchanged ? ' It is not known whether the change was made.' : ''}<//>`;
 
+const consoles = new Map();
+
+/** An address is kept while its node is silent, for a node that fails often loses touch with the others first. */
 export function noteConsoles(cluster) {
-  consoles = cluster.usage.filter(node => node.node !== cluster.answeringNode && /^https?:/.test(node.consoleUrl));
+  cluster.usage.filter(node => /^https?:/.test(node.consoleUrl)).forEach(node => consoles.set(node.node, node.consoleUrl));
+  consoles.delete(cluster.answeringNode);
 }
 
 const OtherConsoles = () =>
-  consoles.length > 0 && html` Try ${consoles.map((node, at) => html`${at ? ' or ' : ''}<a href=${node.consoleUrl + location.hash}>node ${node.node}</a>`)}.`;
+  consoles.size > 0 && html` Try ${[...consoles].map(([node, url], at) => html`${at ? ' or ' : ''}<a href=${url + location.hash}>node ${node}</a>`)}.`;
 
 export const Silent = ({ nodes }) =>
-  nodes.length > 0 && html`<${Notice}>No answer from node ${nodes.join(', ')}, so ${nodes.length > 1 ? 'their' : 'its'} share is left out.<//>`;
+  nodes.length > 0 && html`<${Notice}>No answer from ${nodeList(nodes)}, so ${nodes.length > 1 ? 'their' : 'its'} share is left out.<//>`;
 
 /** Each column is a title, a function of a row, and optionally a class. A `paged` table keeps its page in the address. */
 export function Table({ label, columns, rows, paged = false }) {
@@ -84,5 +90,5 @@ export const Switch = ({ label, name, choices, also = {} }) => html`
       <a href=${linkWith({ [name]: value, ...also })} aria-current=${(route().params[name] ?? choices[0][0]) === value}>${text}</a>`)}
   </nav>`;
 
-/** What a total has grown by each second. One that fell belongs to a node that has restarted or gone. */
-export const rate = (now, before, ms) => (before == null || ms <= 0 ? null : Math.max(0, now - before) / (ms / 1000));
+/** What a total has grown by each second. It is not known if the total fell, as when a node has restarted or gone. */
+export const rate = (now, before, ms) => (now == null || before == null || now < before || ms <= 0 ? null : (now - before) / (ms / 1000));

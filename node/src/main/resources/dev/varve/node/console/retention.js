@@ -1,31 +1,34 @@
 // Changing a topic's retention: first the dry run, and then the question.
 import { count, number, size, typed } from './format.js';
 import { call, html, useEffect, useRef, useState } from './live.js';
-import { Notice, Table, sentence } from './parts.js';
+import { Failure, Notice, Table } from './parts.js';
 
 const MAIN = ['retention.ms', 'retention.bytes', 'cleanup.policy'];
-const SHOWN_LOSSES = 8;
 
 const effect = loss =>
   [loss.toOffset > loss.fromOffset && `Offsets ${number(loss.fromOffset)} to ${number(loss.toOffset - 1)} go`,
     loss.compactsBelow != null && `Compacted below ${number(loss.compactsBelow)}`].filter(Boolean).join('. ');
 
-function Question({ topic, dryRun, onAnswer }) {
+/** With `outdated`, an earlier answer was refused, as the change would by then have deleted something else. */
+function Question({ topic, dryRun, outdated, onAnswer }) {
   const dialog = useRef();
   useEffect(() => dialog.current.showModal(), []);
-  const risky = dryRun.deletes || !dryRun.complete;
+  const { deletes, complete, confirmation, limits, partitions, bytes } = dryRun;
+  const offsets = partitions.reduce((sum, loss) => sum + loss.toOffset - loss.fromOffset, 0);
   return html`
-    <dialog ref=${dialog} aria-labelledby="question" onClose=${() => onAnswer(dialog.current.returnValue === 'apply')}>
-      <h2 id="question">${dryRun.deletes ? 'This deletes records now' : dryRun.complete ? 'This deletes nothing now' : 'This may delete records'}</h2>
-      ${(dryRun.limits.length ? dryRun.limits : ['Records would be kept for ever.']).map(limit => html`<p>${limit}</p>`)}
-      ${!dryRun.complete && html`<${Notice}>Not every replica could be asked, so more may go than is shown.<//>`}
-      ${dryRun.deletes && html`
-        <p>Records go from ${count(dryRun.partitions.length, 'partition')}${dryRun.bytes ? `, freeing ${size(dryRun.bytes)} over all replicas` : ''}. That cannot be undone.</p>
-        <${Table} label="What would go" rows=${dryRun.partitions.slice(0, SHOWN_LOSSES)} columns=${[
-          ['Partition', loss => `${topic}-${loss.partition}`, 'wrap'], ['Effect', effect], ['Frees', loss => size(loss.bytes), 'num']]} />`}
+    <dialog ref=${dialog} aria-labelledby="question" onClose=${() => onAnswer(dialog.current.returnValue)}>
+      <h2 id="question">${deletes ? 'This deletes records now' : confirmation ? 'This may delete records' : 'This deletes nothing now'}</h2>
+      ${outdated && html`<${Notice}>Nothing was changed, because the topic is no longer as it was shown. These are the present figures.<//>`}
+      ${(limits.length || !complete ? limits : ['Records would be kept for ever.']).map(limit => html`<p>${limit}</p>`)}
+      ${!complete && html`<${Notice}>Not every replica could be asked${confirmation ? ', so more may go than is shown' : ', but these settings keep all that the present ones keep'}.<//>`}
+      ${deletes && html`
+        <p>${offsets ? `Up to ${count(offsets, 'record')} would go` : 'Records would go'} from ${count(partitions.length, 'partition')}${bytes ? `, freeing ${size(bytes)} over ${complete ? 'all replicas' : 'the replicas that answered'}` : ''}. That cannot be undone.</p>
+        <${Table} label="What would go" rows=${partitions} columns=${[
+          ['Partition', loss => `${topic}-${loss.partition}`, 'wrap'], ['Effect', effect], ['Frees', loss => (loss.bytes ? size(loss.bytes) : '–'), 'num']]} />`}
       <form method="dialog" class="actions">
         <button autofocus>Cancel</button>
-        <button value="apply" class=${risky ? 'danger' : 'primary'}>${risky ? 'Delete and apply' : 'Apply'}</button>
+        ${outdated && deletes && html`<button value="unbound">Apply, even if more goes</button>`}
+        <button value="apply" class=${confirmation ? 'danger' : 'primary'}>${deletes ? 'Delete and apply' : confirmation ? 'Apply anyway' : 'Apply'}</button>
       </form>
     </dialog>`;
 }
@@ -35,37 +38,44 @@ export function RetentionForm({ topic, onApplied }) {
   const [state, setState] = useState({});
   const path = `topics/${topic.name}/retention`;
   const settings = Object.fromEntries(Object.entries(edits).map(([name, value]) => [name, value.trim() || null]));
+  const inForce = values => topic.settings.every(({ name, value }) => (values[name] ?? value) === value);
 
+  const ask = outdated =>
+    call('POST', `${path}/dry-run`, { settings }).then(dryRun => setState({ dryRun, outdated }), error => setState({ error, unchanged: true }));
   const preview = event => {
     event.preventDefault();
     setState({ busy: true });
-    call('POST', `${path}/dry-run`, { settings }).then(dryRun => setState({ dryRun }), error => setState({ error }));
+    ask(false);
   };
-  const answer = yes => {
-    setState({ busy: yes });
-    if (!yes) return;
-    // What was shown as harmless is sent unconfirmed, so the node refuses it if that has changed since.
-    call('PUT', path, { settings, confirmDeletion: state.dryRun.deletes || !state.dryRun.complete }).then(() => {
+  const answer = choice => {
+    setState({ busy: choice !== '' });
+    if (choice === '') return;
+    // The node refuses if the change would now delete anything but what was shown.
+    call('PUT', path, { settings, ...(choice === 'unbound' ? { confirmDeletion: true } : { confirmation: state.dryRun.confirmation }) }).then(applied => {
       setEdits({});
-      setState({ applied: true });
+      setState({ applied: applied.settings });
       onApplied();
-    }, error => setState({ error }));
+    }, error => (error.status === 409 ? ask(true) : setState({ error })));
+  };
+  const edit = (name, value) => {
+    setEdits({ ...edits, [name]: value });
+    setState({});
   };
   const field = ({ name, value, source, help }) => html`
     <label key=${name}>
       <code>${name}</code>
       <input name=${name} autocomplete="off" spellcheck=${false} value=${edits[name] ?? (source === 'topic' ? typed(name, value) : '')}
         placeholder=${source === 'topic' ? 'the default' : `${typed(name, value)} (default)`}
-        onInput=${event => setEdits({ ...edits, [name]: event.target.value })} />
+        disabled=${state.busy} onInput=${event => edit(name, event.target.value)} />
       <small>${help}</small>
     </label>`;
   return html`
     <form class="card fields" onSubmit=${preview}>
       ${topic.settings.filter(setting => MAIN.includes(setting.name)).map(field)}
       <details><summary>More settings</summary><div class="fields">${topic.settings.filter(setting => !MAIN.includes(setting.name)).map(field)}</div></details>
-      ${state.error && html`<${Notice} tone="bad">${state.error.status === 400 ? `${state.error.message}.` : sentence(state.error.message)}<//>`}
-      ${state.applied && html`<${Notice} tone="good">The settings are changed.<//>`}
+      ${state.error && html`<${Failure} error=${state.error} unchanged=${state.unchanged} />`}
+      ${state.applied && inForce(state.applied) && html`<${Notice} tone="good">The settings are changed.<//>`}
       <button class="primary" disabled=${state.busy || Object.keys(edits).length === 0}>Dry run…</button>
     </form>
-    ${state.dryRun && html`<${Question} topic=${topic.name} dryRun=${state.dryRun} onAnswer=${answer} />`}`;
+    ${state.dryRun && html`<${Question} topic=${topic.name} dryRun=${state.dryRun} outdated=${state.outdated} onAnswer=${answer} />`}`;
 }

@@ -57,7 +57,7 @@ const Contents = ({ page, params }) => html`
     : page.batches.length > 0 ? html`<${Records} page=${page} />` : !page.problem && html`<p class="quiet">It has no records from here on.</p>`}
   ${page.problem && html`<${Notice} tone="bad">${page.problem}<//>`}
   <nav class="pager" aria-label="Pages">
-    ${params.at && html`<a class="button" href=${linkWith({ at: null })}>From the start</a>`}
+    ${params.at && html`<a class="button" href=${linkWith({ segment: params.segment, at: null })}>From the start</a>`}
     ${page.nextOffset != null && html`<a class="button" href=${linkWith({ at: params.tab === 'index' ? Math.max(page.nextOffset, page.offsetIndex.at(-1)?.offset ?? 0) : page.nextOffset })}>Next</a>`}
   </nav>`;
 
@@ -84,15 +84,15 @@ export function SegmentPanel({ path, picture, params }) {
   // The page is read again whenever the segment has grown or been compacted.
   const page = useLive(segment ? `${path}/nodes/${node}/segments/${base}${query({ offset: params.at })}` : null, { once: true, version: segment?.bytes });
   const first = page.data?.batches[0]?.records[0]?.offset;
-  const why = useLive(`${path}/explain${query({ offset: segment ? first ?? Math.max(base, picture.logStart) : base })}`);
-return html`
+  const why = useLive(`${path}/explain${query({ offset: params.at ?? (segment ? first ?? Math.max(base, picture.logStart) : base) })}`);
+  return html`
     <section class="card panel" aria-label="Segment">
       <div class="tools">
         <h2><code>${params.segment.padStart(20, '0')}.log</code> on node ${params.node}</h2>
         ${segment && html`<${Switch} label="Contents" name="tab" choices=${[['records', 'Batches and records'], ['index', 'Indexes']]} />`}
         <a class="button end" href=${linkWith({ node: null, segment: null, at: null, tab: null })}>Close</a>
       </div>
-      ${segment ? html`<${Facts} segment=${segment} />` : html`<p><strong>${replica?.problem ? `Node ${node} ${replica.problem}.` : 'This segment is gone.'}</strong></p>`}
+      ${segment ? html`<${Facts} segment=${segment} />` : html`<p><strong>${replica?.problem ? `Node ${node} ${replica.problem}.` : replica ? 'This segment is gone.' : `Node ${node} has no replica of this partition.`}</strong></p>`}
       <${Loaded} live=${why} what="the explanation" view=${explanation => html`<${Why} ...${{ explanation, node }} />`} />
       ${segment && html`<${Loaded} live=${page} what="its contents" view=${data => html`<${Contents} page=${data} params=${params} />`} />`}
     </section>`;

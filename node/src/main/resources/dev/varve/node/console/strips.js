@@ -1,6 +1,6 @@
 // The replicas of a partition, side by side.
 import { axisOf, blocksOf, isActive, ticksOf, zoom } from './axis.js';
-import { count, duration, number, size } from './format.js';
+import { count, duration, number, partial, size } from './format.js';
 import { groupLink, html, linkWith, useElapsed, useEffect, useMemo, useRef, useState } from './live.js';
 import { Badge, Switch, sentence } from './parts.js';
 
@@ -110,7 +110,7 @@ function Readers({ picture, spokesman, axis }) {
       return html`
         <div class="reader ${share > 0.5 ? 'late' : ''} ${overtaken ? 'overtaken' : ''}" key=${group}>
           <a href=${groupLink(group)} style=${{ [share > 0.5 ? 'right' : 'left']: percent(share > 0.5 ? 1 - share : share) }}>
-            <bdi>${group}</bdi> <span>${overtaken ? 'overtaken' : `lag ${number(Math.max(0, picture.commitOffset - offset))}`}</span>
+            <bdi>${group}</bdi> <span>${overtaken ? 'overtaken' : `lag ${partial(Math.max(0, spokesman.commitOffset - offset), picture.commitOffset >= 0, number)}`}</span>
           </a>
         </div>`;
     })}

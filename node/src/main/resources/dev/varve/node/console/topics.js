@@ -1,4 +1,4 @@
-import { count, duration, number, size, words } from './format.js';
+import { count, duration, number, partial, perSecond, size, words } from './format.js';
 import { html, topicLink, useLive } from './live.js';
 import { Badge, Empty, Filter, Heading, Loaded, Notice, Silent, Stat, Table, passesFilter, rate } from './parts.js';
 import { RetentionForm } from './retention.js';
@@ -7,9 +7,10 @@ const retention = topic =>
   [topic.retentionMs != null && duration(topic.retentionMs), topic.retentionBytes != null && size(topic.retentionBytes), topic.compacted && 'compacted']
     .filter(Boolean).join(' · ') || 'For ever';
 
-function written(topic, before, ms) {
-  const bytes = rate(topic.traffic.bytesIn, before?.traffic.bytesIn, ms);
-  return bytes == null ? '–' : `${size(bytes)}/s`;
+/** Two totals compare only if the same nodes have answered for both. */
+function written(topic, before, { data, previous }) {
+  const comparable = String(data.silentNodes) === String(previous?.silentNodes) && topic.complete === before?.complete;
+  return perSecond(comparable ? rate(topic.traffic?.bytesIn, before.traffic?.bytesIn, data.nowMs - previous.nowMs) : null, topic.complete);
 }
 
 function TopicList({ live: { data, previous } }) {
@@ -25,9 +26,9 @@ function TopicList({ live: { data, previous } }) {
         ${topic.internal && html` <${Badge}>internal<//>`}
         ${topic.warnings.map(warning => html` <span title=${warning.text}><${Badge} tone="warn">${words(warning.kind)}<//></span>`)}`, 'wrap'],
       ['Partitions × replicas', topic => `${number(topic.partitionCount)} × ${topic.replicationFactor}`, 'num'],
-      ['On disk', topic => size(topic.bytes), 'num'],
-      ['Segments', topic => number(topic.segments), 'num'],
-      ['Written', topic => written(topic, before.get(topic.name), data.nowMs - previous?.nowMs), 'num rate'],
+      ['On disk', topic => partial(topic.bytes, topic.complete, size), 'num'],
+      ['Segments', topic => partial(topic.segments, topic.complete, number), 'num'],
+      ['Written', topic => written(topic, before.get(topic.name), { data, previous }), 'num rate'],
       ['Oldest record', topic => duration(topic.oldestAgeMs), 'num'],
       ['Retention', retention],
     ]} />`;
@@ -47,8 +48,9 @@ const TopicDetail = ({ live: { data: topic, previous, refresh } }) => html`
   <${Silent} nodes=${topic.silentNodes} />
   ${topic.warnings.map(warning => html`<${Notice}>${warning.text}.<//>`)}
   <dl class="stats">
-    <${Stat} label="On disk" value=${size(topic.bytes)}>${count(topic.segments, 'segment')} over all replicas<//>
-    <${Stat} label="Written" value=${written(topic, previous, topic.nowMs - previous?.nowMs)}>into ${count(topic.partitionCount, 'partition')}<//>
+    <${Stat} label="On disk" value=${partial(topic.bytes, topic.complete, size)}>
+      ${topic.segments == null ? 'No replica answers' : `${count(topic.segments, 'segment')} over ${topic.complete ? 'all replicas' : 'the replicas that answer'}`}<//>
+    <${Stat} label="Written" value=${written(topic, previous, { data: topic, previous })}>into ${count(topic.partitionCount, 'partition')}<//>
     <${Stat} label="Oldest record" value=${duration(topic.oldestAgeMs)}>since it arrived<//>
     <${Stat} label="Retention" value=${retention(topic)}>for each replica<//>
   </dl>
