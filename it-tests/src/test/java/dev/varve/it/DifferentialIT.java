@@ -1,5 +1,9 @@
 package dev.varve.it;
 
+import org.apache.kafka.common.message.DescribeConfigsResponseData;
+import org.apache.kafka.common.message.DescribeConfigsRequestData;
+import static java.util.stream.Collectors.toMap;
+import java.util.Optional;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -39,6 +43,8 @@ class DifferentialIT {
             2,
             "offsets.topic.replication.factor",
             1,
+            "min.insync.replicas",
+            2,
             "log.retention.ms",
             -1,
             "group.coordinator.append.linger.ms",
@@ -49,7 +55,7 @@ class DifferentialIT {
             ApiKeys.INIT_PRODUCER_ID,
             Set.of("producerId"),
             ApiKeys.PRODUCE,
-            Set.of("logAppendTimeMs", "recordErrors"),
+            Set.of("logAppendTimeMs"),
             ApiKeys.CREATE_TOPICS,
             Set.of("configs"));
 
@@ -83,6 +89,7 @@ class DifferentialIT {
                                     actual.get(at).response()))
                     .toList();
             assertThat(differences).isEmpty();
+            assertHasAValueWhereKafkaHasOne(nodeSettings(varve.node(1).port), nodeSettings(kafka.port));
             assertThat(expected.stream()
                             .flatMap(exchange -> Pattern.compile("errorCode=\\d+")
                                     .matcher(exchange.response())
@@ -91,6 +98,30 @@ class DifferentialIT {
                             .distinct())
                     .as("the requests draw many kinds of error")
                     .hasSizeGreaterThan(20);
+        }
+    }
+
+    private static void assertHasAValueWhereKafkaHasOne(
+            Map<String, Optional<String>> varve, Map<String, Optional<String>> kafka) {
+        assertThat(varve.keySet())
+                .filteredOn(name -> varve.get(name).isEmpty() && kafka.getOrDefault(name, Optional.empty()).isPresent())
+                .isEmpty();
+        for (String name : List.of(
+                "broker.id", "process.roles", "default.replication.factor", "offsets.topic.replication.factor", "log.roll.hours")) {
+            assertThat(varve.get(name)).as(name).isEqualTo(kafka.get(name));
+        }
+        assertThat(varve.get("log.retention.hours")).as("the value in force").contains("-1");
+    }
+
+    private static Map<String, Optional<String>> nodeSettings(int port) throws IOException {
+        DescribeConfigsRequestData request = new DescribeConfigsRequestData()
+                .setResources(List.of(new DescribeConfigsRequestData.DescribeConfigsResource()
+                        .setResourceType((byte) 4)
+                        .setResourceName("1")
+                        .setConfigurationKeys(null)));
+        try (Wire wire = new Wire(port)) {
+            return wire.call(request, 4, new DescribeConfigsResponseData()).results().get(0).configs().stream()
+                    .collect(toMap(setting -> setting.name(), setting -> Optional.ofNullable(setting.value())));
         }
     }
 

@@ -108,7 +108,7 @@ final class RecordRequests {
 
     private ApiMessage produce(String topic, int partition) {
         SimpleRecord[] records = Stream.generate(() -> new SimpleRecord(
-                        START_MS + dice.random.nextInt(1000),
+                        dice.random.nextInt(12) == 0 ? 2 * START_MS : START_MS + dice.random.nextInt(1000),
                         dice.random.nextInt(12) == 0 ? null : new byte[] {1},
                         new byte[dice.any(0, 5, 90)]))
                 .limit(dice.random.nextInt(1, 4))

@@ -107,7 +107,7 @@ record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
         return names.stream().map(name -> ofNode(name, defaults));
     }
 
-    /** As in Kafka, each name shows what was set under it, and null if only a synonym was. */
+    /** Each name shows what was set under it. Otherwise it shows the value in force, or null where Kafka does. */
     private Described ofNode(String name, NodeDefaults defaults) {
         TopicSetting setting = TopicSetting.withNodeKey(name).orElse(null);
         List<NodeDefaults.Entry> synonyms = setting != null
@@ -119,9 +119,10 @@ record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
                 .filter(entry -> entry.name().equals(name)
                         && (entry.source() != NodeDefaults.Source.BUILT_IN || synonyms.size() == 1))
                 .findFirst();
+        EffectiveSettings effective = new EffectiveSettings(config, cluster.image());
         return new Described(
                 name,
-                own.map(NodeDefaults.Entry::value).orElse(null),
+                effective.overriding(name).or(() -> own.map(NodeDefaults.Entry::value)).or(() -> effective.whenUnset(name)).orElse(null),
                 own.map(NodeDefaults.Entry::source).orElse(NodeDefaults.Source.BUILT_IN),
                 synonyms,
                 setting,
