@@ -1,9 +1,6 @@
 package dev.varve.it;
 
-import org.apache.kafka.common.message.DescribeConfigsResponseData;
-import org.apache.kafka.common.message.DescribeConfigsRequestData;
 import static java.util.stream.Collectors.toMap;
-import java.util.Optional;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -13,6 +10,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.function.BiFunction;
@@ -23,6 +21,8 @@ import java.util.stream.Stream;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
 import org.apache.kafka.common.message.ApiVersionsResponseData.ApiVersion;
+import org.apache.kafka.common.message.DescribeConfigsRequestData;
+import org.apache.kafka.common.message.DescribeConfigsResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.junit.jupiter.api.Test;
@@ -104,10 +104,15 @@ class DifferentialIT {
     private static void assertHasAValueWhereKafkaHasOne(
             Map<String, Optional<String>> varve, Map<String, Optional<String>> kafka) {
         assertThat(varve.keySet())
-                .filteredOn(name -> varve.get(name).isEmpty() && kafka.getOrDefault(name, Optional.empty()).isPresent())
+                .filteredOn(name -> varve.get(name).isEmpty()
+                        && kafka.getOrDefault(name, Optional.empty()).isPresent())
                 .isEmpty();
         for (String name : List.of(
-                "broker.id", "process.roles", "default.replication.factor", "offsets.topic.replication.factor", "log.roll.hours")) {
+                "broker.id",
+                "process.roles",
+                "default.replication.factor",
+                "offsets.topic.replication.factor",
+                "log.roll.hours")) {
             assertThat(varve.get(name)).as(name).isEqualTo(kafka.get(name));
         }
         assertThat(varve.get("log.retention.hours")).as("the value in force").contains("-1");

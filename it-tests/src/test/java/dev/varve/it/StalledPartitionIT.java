@@ -12,12 +12,15 @@ import dev.varve.proto.operations.FaultRequest;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -42,6 +45,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** What one stalled partition, full disk or waiting fetch costs the other clients of node 1, which leads every topic here. */
 class StalledPartitionIT {
     private static final int CONNECTIONS = 32;
+    private static final int MAX_CONNECTIONS = 2 * CONNECTIONS;
     private static final int WRITES_EACH = 5;
     private static final int WRITE_BYTES = 1_000_000;
 
@@ -60,7 +64,15 @@ class StalledPartitionIT {
         cluster = EmbeddedCluster.start(
                 directory,
                 2,
-                Map.of("faults.enable", "true", "replica.lag.time.max.ms", "600000", "disk.timeout.ms", "600000"));
+                Map.of(
+                        "faults.enable",
+                        "true",
+                        "max.connections.per.ip",
+                        String.valueOf(MAX_CONNECTIONS),
+                        "replica.lag.time.max.ms",
+                        "600000",
+                        "disk.timeout.ms",
+                        "600000"));
         node = Address.parse(cluster.bootstrapServers().split(",", -1)[0]).orElseThrow();
         admin = Admin.create(Map.of("bootstrap.servers", cluster.bootstrapServers()));
     }
@@ -92,6 +104,31 @@ class StalledPartitionIT {
         }
 
         assertAllAreWrittenInOrderOnceHealed(stalled);
+    }
+
+    @Test
+    void aClientCannotPileUpWaitingWritesByConnectingAgain() throws Exception {
+        create("abandoned", List.of(1, 2), Map.of());
+        inject(Fault.newBuilder().setKind(Fault.Kind.DROP).setPeerId(2).setShare(1));
+        InetAddress client = InetAddress.getByName("127.0.0.2");
+        for (int count = 0; count < MAX_CONNECTIONS; count++) {
+            try (Wire wire = new Wire(node.port(), client)) {
+                wire.send(Wire.produce("abandoned", now("a")).setTimeoutMs(600_000), 9);
+                wire.hangUp();
+            }
+        }
+        Callable<Boolean> isAdmitted = () -> {
+            try (Wire wire = new Wire(node.port(), client)) {
+                wire.send(new MetadataRequestData(), 12);
+                return !wire.isClosedByNode();
+            } catch (SocketException reset) {
+                return false;
+            }
+        };
+
+        assertThat(isAdmitted.call()).isFalse();
+        heal();
+        Programs.eventually().until(isAdmitted);
     }
 
     /** A buffered topic's first write waits for an fsync, and the replica queues all that follows. */

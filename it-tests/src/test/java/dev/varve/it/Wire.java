@@ -116,6 +116,12 @@ final class Wire implements AutoCloseable {
         return response;
     }
 
+    /** Returns once the node has closed its side too. */
+    void hangUp() throws IOException {
+        socket.shutdownOutput();
+        assertThat(isClosedByNode()).isTrue();
+    }
+
     boolean hasAnswer() throws IOException {
         return input.available() > 0;
     }

@@ -187,6 +187,14 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
             advancing = false;
         }
         channel.config().setAutoRead(waiting.size() < MAX_WAITING && waitingBytes < MAX_WAITING_BYTES);
+        leaveIfDone();
+    }
+
+    /** A closed connection counts until its writes are answered, or a client could pile them up by connecting again. */
+    void leaveIfDone() {
+        if (!channel.isOpen() && running.stream().noneMatch(Exchange::isProduce)) {
+            shared.remove(this);
+        }
     }
 
     private boolean sendNextAnswer() {

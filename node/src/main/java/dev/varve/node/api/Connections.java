@@ -68,7 +68,7 @@ public final class Connections {
         if (refusal.isPresent()) {
             connection.abort(refusal.get());
         } else {
-            channel.closeFuture().addListener(closed -> remove(connection));
+            channel.closeFuture().addListener(closed -> connection.leaveIfDone());
             connection.start();
         }
     }
@@ -121,7 +121,7 @@ public final class Connections {
         strangers.remove(connection);
     }
 
-    private synchronized void remove(ClientConnection connection) {
+    synchronized void remove(ClientConnection connection) {
         strangers.remove(connection);
         if (all.remove(connection)) {
             byAddress.computeIfPresent(connection.address(), (same, others) -> {

@@ -122,7 +122,11 @@ record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
         EffectiveSettings effective = new EffectiveSettings(config, cluster.image());
         return new Described(
                 name,
-                effective.overriding(name).or(() -> own.map(NodeDefaults.Entry::value)).or(() -> effective.whenUnset(name)).orElse(null),
+                effective
+                        .overriding(name)
+                        .or(() -> own.map(NodeDefaults.Entry::value))
+                        .or(() -> effective.whenUnset(name))
+                        .orElse(null),
                 own.map(NodeDefaults.Entry::source).orElse(NodeDefaults.Source.BUILT_IN),
                 synonyms,
                 setting,
