@@ -16,6 +16,7 @@ import org.apache.kafka.common.resource.ResourceType;
 final class ConfigResources {
     static final byte TOPIC = 2;
     static final byte BROKER = 4;
+    private static final byte GROUP = 32;
 
     private ConfigResources() {}
 
@@ -58,9 +59,10 @@ final class ConfigResources {
     }
 
     static void require(Access access, AclOperation operation, byte type, String name) {
-        access.require(
-                operation,
-                type == TOPIC ? ResourceType.TOPIC : ResourceType.CLUSTER,
-                type == TOPIC ? name : Access.CLUSTER);
+        switch (type) {
+            case TOPIC -> access.require(operation, ResourceType.TOPIC, name);
+            case GROUP -> access.require(operation, ResourceType.GROUP, name);
+            default -> access.require(operation, ResourceType.CLUSTER, Access.CLUSTER);
+        }
     }
 }

@@ -17,13 +17,14 @@ import org.apache.kafka.common.protocol.Errors;
 record OffsetForLeaderEpochHandler(ClusterState cluster) implements Routes.Handler<OffsetForLeaderEpochRequestData> {
     @Override
     public void handle(OffsetForLeaderEpochRequestData request, Exchange exchange) {
+        Access access = exchange.access().unlimitedIfOnCluster(AclOperation.CLUSTER_ACTION);
         OffsetForLeaderEpochResponseData response = new OffsetForLeaderEpochResponseData();
         for (OffsetForLeaderTopic topic : request.topics()) {
             response.topics()
                     .add(new OffsetForLeaderTopicResult()
                             .setTopic(topic.topic())
                             .setPartitions(topic.partitions().stream()
-                                    .map(partition -> endOf(exchange.access(), topic.topic(), partition))
+                                    .map(partition -> endOf(access, topic.topic(), partition))
                                     .toList()));
         }
         exchange.reply(response);
