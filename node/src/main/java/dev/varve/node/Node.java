@@ -38,7 +38,6 @@ import dev.varve.node.upkeep.RateLimit;
 import dev.varve.node.upkeep.Upkeep;
 import dev.varve.proto.admin.ImageProgress;
 import dev.varve.proto.admin.NodeCall;
-import dev.varve.proto.common.Endpoint;
 import dev.varve.proto.common.Founding;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.peer.Sightings;
@@ -61,10 +60,8 @@ import dev.varve.replication.peer.PeerTls;
 import dev.varve.replication.replica.CleanerTurns;
 import dev.varve.replication.replica.HeapBudgets;
 import java.io.IOException;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -135,7 +132,7 @@ public final class Node implements AutoCloseable {
         this.replicas = replicas;
         this.injector = injector;
         this.directories = directories;
-        self = describe(config, directories);
+        self = ClusterContact.describe(config, directories);
         cluster = new ClusterFounding(self, config.voters().keySet(), directories.founding(), directories::join);
         controller = new ControllerClient(config.nodeId(), leadership, this::callPeer, metadata);
         peers = new PeerNetwork(
@@ -249,23 +246,6 @@ public final class Node implements AutoCloseable {
         return (int) Math.min(Machine.fileLimit() / 2, 16_384);
     }
 
-    private static NodeInfo describe(ServerConfig config, DataDirectories directories) {
-        return NodeInfo.newBuilder()
-                .setNodeId(config.nodeId())
-                .addAllClientEndpoints(
-                        config.clientListeners().stream().map(Listener::toProto).toList())
-                .setPeerEndpoint(config.peerListener().toProto())
-                .setRack(config.rack())
-                .addAllDirectoryIds(directories.byId().keySet().stream()
-                        .map(Protos::toProto)
-                        .toList())
-                .setMetadataReplicaId(directories.metadataReplicaId())
-                .setClusterPort(config.clusterPort().orElse(0))
-                .setMaxReplicas(Machine.maxReplicas())
-                .setMaxFeatureLevel(MetadataImage.FEATURE_LEVEL)
-                .build();
-    }
-
     private void serve(NodePorts ports, Acceptor peerPort) {
         ClusterState state = new ClusterState(self, cluster.joined(), metadata, leadership, hearsay, replicas);
         KafkaApi api = new KafkaApi(
@@ -291,7 +271,7 @@ public final class Node implements AutoCloseable {
         }
         peers.start(peerPort);
         upkeep.start();
-        peers.useAddresses(peerAddresses(MetadataImage.EMPTY));
+        peers.useAddresses(ClusterContact.peerAddresses(config, MetadataImage.EMPTY));
         LOG.info("node {} has started, with its data in {}", config.nodeId(), config.dataDirectories());
         var unused = cluster.joined()
                 .thenAcceptAsync(this::followMetadata, journalThread)
@@ -325,20 +305,8 @@ public final class Node implements AutoCloseable {
             LOG.warn(
                     "node {} serves no clients yet: {}",
                     config.nodeId(),
-                    whyWaiting(cluster.joined().isDone(), absent));
+                    ClusterContact.whyWaiting(cluster.joined().isDone(), absent));
         }
-    }
-
-    static String whyWaiting(boolean founded, Set<Integer> absentVoters) {
-        if (absentVoters.isEmpty()) {
-            return founded
-                    ? "no voter is missing, but the metadata has no leader that it has caught up with; see 'varve cluster status'"
-                    : "no voter is missing, and the cluster is being founded";
-        }
-        String need = founded
-                ? "a majority of the voters must be running with their metadata"
-                : "all voters must meet once to found a cluster";
-        return need + ", and it has no link to the nodes " + absentVoters;
     }
 
     private void followMetadata(Founding founding) {
@@ -368,21 +336,7 @@ public final class Node implements AutoCloseable {
                 .ifPresent(replica -> replica.aimAt(
                         Assignments.metadataTarget(cluster.joined().join(), image)));
 
-        peers.useAddresses(peerAddresses(image));
-    }
-
-    private Map<Integer, Endpoint> peerAddresses(MetadataImage image) {
-        Map<Integer, Endpoint> addresses = new HashMap<>();
-        image.nodes().forEach((id, node) -> addresses.put(id, node.getPeerEndpoint()));
-        config.voters()
-                .forEach((id, address) -> addresses.put(
-                        id,
-                        Endpoint.newBuilder()
-                                .setHost(address.host())
-                                .setPort(address.port())
-                                .build()));
-        addresses.remove(config.nodeId());
-        return addresses;
+        peers.useAddresses(ClusterContact.peerAddresses(config, image));
     }
 
     private CompletableFuture<ByteString> callPeer(int nodeId, ByteString request) {

@@ -1,10 +1,8 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.PartitionId;
 import dev.varve.replication.core.Cut;
 import dev.varve.replication.core.DurableState;
 import dev.varve.replication.core.Effect;
-import dev.varve.replication.core.Eras;
 import dev.varve.replication.core.Message;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.core.Raft;
@@ -16,7 +14,6 @@ import dev.varve.replication.state.Space;
 import dev.varve.replication.state.StoredReplica;
 import dev.varve.storage.Log;
 import dev.varve.storage.batch.InvalidBatchException;
-import dev.varve.storage.inspect.Segments;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.List;
@@ -44,6 +41,8 @@ public final class ReplicaDriver {
     private final Reads reads;
     private final Trims trims;
     private final Housekeeping housekeeping;
+    private final ReplicaSpace space;
+    private final RequestHandler requests;
     private ReplicaConfig config;
 
     private ReplicaStatus status = ReplicaStatus.OFFLINE;
@@ -71,6 +70,8 @@ public final class ReplicaDriver {
         writes = new Writes(raft, host, housekeeping.heapUse());
         reads = new Reads(raft, host, sequencer, files.data().workers().readers(), complaints, housekeeping::suspect);
         trims = new Trims(raft, host, sequencer, reads);
+        space = new ReplicaSpace(spec, files.data().space(), raft);
+        requests = new RequestHandler(spec, raft, host, space, writes, reads, trims, housekeeping);
         files.log().useEpochs(raft.state()::allowsEpoch);
     }
 
@@ -128,7 +129,7 @@ public final class ReplicaDriver {
         try {
             if (message instanceof Message.Append append) {
                 IncomingBatches.check(append);
-                makeRoomFor(append.records());
+                space.take(append.records());
                 if (append.endOffset() > log().gaps().allowedBelow() && IncomingBatches.hasGaps(append)) {
                     // Recovery has to know before a gap is on disk, or it would take that for damage.
                     sequencer.enterBarrier();
@@ -146,88 +147,10 @@ public final class ReplicaDriver {
     }
 
     public void handle(Request request) {
-        offer(new Sequencer.Input(() -> serve(request), () -> request.refuse(Refusal.NOT_LEADER), request::release));
-    }
-
-    /** Each handler answers or queues its request last of all, so one that throws has done neither. */
-    private void serve(Request request) throws IOException {
-        try {
-            onRequest(request);
-        } catch (IOException | RuntimeException | AssertionError e) {
-            request.refuse(Refusal.STORAGE_FAILED);
-            throw e;
-        }
-    }
-
-    private void onRequest(Request request) throws IOException {
-        if (request instanceof Request.Produce produce) {
-            makeRoomFor(produce.batch());
-            if (raft.acceptsWrites() && raft.room() != Room.PLENTY) {
-                produce.refuse(Refusal.DISK_FULL);
-            } else if (raft.acceptsWrites() && housekeeping.mender().lacksProducers(log())) {
-                produce.refuse(Refusal.REPAIRING);
-            } else {
-                writes.produce(produce, log(), config.rules());
-            }
-        } else if (request instanceof Request.Read read) {
-            reads.read(read, log());
-        } else if (request instanceof Request.FindByTime find) {
-            reads.findByTime(find, log());
-        } else if (request instanceof Request.RaiseLogStart raise) {
-            trims.raise(raise, log());
-        } else if (request instanceof Request.ListProducers list) {
-            list.replyTo().accept(new Outcome.Done<>(log().producers().describe()));
-        } else if (request instanceof Request.Inspect inspect) {
-            inspect.replyTo().accept(new Outcome.Done<>(housekeeping.inspect(log())));
-        } else if (request instanceof Request.ForgetProducers forget) {
-            log().producers().forgetSilentSince(host.wallClockMs() - forget.silentMs());
-            forget.replyTo().accept(new Outcome.Done<>(log().producers().size()));
-        } else if (request instanceof Request.ListSegments list) {
-            list.replyTo().accept(new Outcome.Done<>(Segments.of(log().readers())));
-        } else if (request instanceof Request.ListScrubs list) {
-            housekeeping.mender().lookAgain(log());
-            list.replyTo().accept(new Outcome.Done<>(log().repairs().scrubs()));
-        } else if (request instanceof Request.Suspect suspect) {
-            housekeeping.mender().suspect(log(), suspect.offset());
-            suspect.replyTo().accept(new Outcome.Done<>(suspect.offset()));
-        } else if (request instanceof Request.SkipHoles skip) {
-            housekeeping.mender().skipHoles(log());
-            skip.replyTo().accept(new Outcome.Done<>(status.holes()));
-        } else if (request instanceof Request.Force force) {
-            force(force);
-        }
-    }
-
-    private void force(Request.Force request) {
-        if (Eras.of(request.term()) <= Eras.of(raft.term())) {
-            request.refuse(Refusal.LOG_HAS_MOVED);
-            return;
-        }
-        LOG.warn(
-                "{}: an operator makes this replica the only voter, with its log ending at offset {}",
-                spec.name(),
-                log().endOffset());
-        raft.force(request.term());
-        request.replyTo().accept(new Outcome.Done<>(log().endOffset()));
-    }
-
-    private void makeRoomFor(@Nullable Payload records) throws IOException {
-        if (records != null) {
-            files.data().space().take(records.sizeInBytes());
-            raft.onRoom(room());
-            if (spec.isVital() && raft.room() == Room.PLENTY) {
-                files.data().space().makeRoomForState();
-            }
-        }
-    }
-
-    private Room room() {
-        Space space = files.data().space();
-        Room room = space.room();
-        boolean usesReserve = spec.partition().equals(PartitionId.METADATA)
-                ? !space.isExhausted()
-                : spec.isVital() && room == Room.LOW;
-        return usesReserve ? Room.PLENTY : room;
+        offer(new Sequencer.Input(
+                () -> requests.serve(request, log(), config.rules()),
+                () -> request.refuse(Refusal.NOT_LEADER),
+                request::release));
     }
 
     /**
@@ -439,9 +362,9 @@ public final class ReplicaDriver {
             trims.settle();
             housekeeping.poll(log());
             worker.poll(raft.logStart().base(), raft.commitOffset());
-            if (room() != raft.room() || isUnfit() != raft.isUnfit()) {
+            if (space.room() != raft.room() || isUnfit() != raft.isUnfit()) {
                 sequencer.submit(() -> {
-                    raft.onRoom(room());
+                    raft.onRoom(space.room());
                     raft.setUnfit(isUnfit());
                 });
             }
