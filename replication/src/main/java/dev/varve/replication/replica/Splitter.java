@@ -55,7 +55,7 @@ final class Splitter {
         return error;
     }
 
-    /** Whether a split is running, or waits only to be let {@link #advance}. */
+    /** Whether a split is running, or will start at the next {@link #advance}. */
     boolean isDue() {
         return due || split != null;
     }

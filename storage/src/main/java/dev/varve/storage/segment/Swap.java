@@ -4,6 +4,7 @@ import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.EnumSet;
 import java.util.List;
 
 /**
@@ -90,18 +91,26 @@ public final class Swap {
                 }
             }
         }
-        for (SegmentFile kind : laterPieces.isEmpty() ? List.<SegmentFile>of() : List.of(SegmentFile.values())) {
-            if (kind == SegmentFile.SIDECAR) {
-                disk.syncDirectory(directory); // The staged sidecars are what tells recovery of the other files.
-            }
-            for (long piece : laterPieces) {
-                unstage(disk, directory, kind, piece);
-            }
+        if (!laterPieces.isEmpty()) {
+            unstagePieces(disk, directory, laterPieces);
         }
         disk.syncDirectory(directory);
         disk.rename(SegmentFile.SIDECAR.in(directory, base, COMMITTED), SegmentFile.SIDECAR.in(directory, base));
         // Or the commit could come back after a power cut, and be taken for that of the next pass's files.
         disk.syncDirectory(directory);
+    }
+
+    /** The sidecars go last, because they are what tells recovery of the other files. */
+    private static void unstagePieces(Disk disk, Path directory, List<Long> pieces) throws IOException {
+        for (long piece : pieces) {
+            for (SegmentFile kind : EnumSet.complementOf(EnumSet.of(SegmentFile.SIDECAR))) {
+                unstage(disk, directory, kind, piece);
+            }
+        }
+        disk.syncDirectory(directory);
+        for (long piece : pieces) {
+            unstage(disk, directory, SegmentFile.SIDECAR, piece);
+        }
     }
 
     private static void unstage(Disk disk, Path directory, SegmentFile kind, long base) throws IOException {
