@@ -8,6 +8,7 @@ import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.retention.Cause;
+import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.Deletion;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.Times;
@@ -68,6 +69,24 @@ class RetentionScenarioTest {
         assertThat(cluster.nodes).allSatisfy(node -> assertThat(bytesOn(node)).isBetween(4500L, 5000L));
         assertAllNoted(Cause.SIZE, 5000);
         cluster.assertConverged();
+    }
+
+    @Test
+    void aSplitAndTheCleanerTakeTurns() {
+        cluster.histories.get(0).onLogStartAsked(200);
+        cluster.produceAcknowledged(200);
+
+        configureAll(SimulatedCluster.with(
+                limits(-1, 5000, 1).log().retention().with(new CompactionPolicy(0, 0, 0, Times.NEVER, 1024)),
+                WIDE_SEGMENT_BYTES,
+                1));
+        cluster.runUntilQuiet();
+
+        assertThat(cluster.nodes).allSatisfy(node -> {
+            assertThat(bytesOn(node)).isBetween(4500L, 5000L);
+            assertThat(inspect(node).compactedOffset()).isEqualTo(200);
+        });
+        cluster.assertNoReplicaFailed();
     }
 
     @Test
