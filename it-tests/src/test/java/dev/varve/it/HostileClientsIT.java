@@ -15,18 +15,27 @@ import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.stream.IntStream;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
 import org.apache.kafka.common.message.DescribeGroupsRequestData;
 import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.OffsetCommitRequestData;
+import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestPartition;
+import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestTopic;
+import org.apache.kafka.common.message.OffsetCommitResponseData;
 import org.apache.kafka.common.message.ProduceResponseData;
 import org.apache.kafka.common.protocol.ApiMessage;
+import org.apache.kafka.common.protocol.Errors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -173,6 +182,54 @@ class HostileClientsIT {
                 wire.close();
             }
         }
+    }
+
+    @Test
+    void aFloodOfGroupsIsRefusedAndShownWhileOtherGroupsGoOnCommitting() throws Exception {
+        try (Cluster cluster = new Cluster(directory, 1)) {
+            Server node = cluster.node(1);
+            node.jvmFlags = "-Xmx64m";
+            node.settings.putAll(SharedCluster.QUICK_GROUPS);
+            cluster.start().createTopic("t", 10, Map.of());
+            commit(cluster, "old", 0);
+            OffsetCommitRequestData flood = new OffsetCommitRequestData()
+                    .setTopics(List.of(new OffsetCommitRequestTopic()
+                            .setName("t")
+                            .setPartitions(IntStream.range(0, 10)
+                                    .mapToObj(index -> new OffsetCommitRequestPartition()
+                                            .setPartitionIndex(index)
+                                            .setCommittedMetadata("x".repeat(4000)))
+                                    .toList())));
+
+            try (Wire wire = new Wire(node.port)) {
+                Programs.eventually()
+                        .pollInterval(Duration.ofNanos(1))
+                        .until(() -> wire.call(
+                                                flood.setGroupId(
+                                                        UUID.randomUUID().toString()),
+                                                8,
+                                                new OffsetCommitResponseData())
+                                        .topics()
+                                        .get(0)
+                                        .partitions()
+                                        .get(0)
+                                        .errorCode()
+                                == Errors.COORDINATOR_NOT_AVAILABLE.code());
+            }
+
+            assertThat(List.of(cluster.varve("", "cluster", "status").output(), node.log()))
+                    .allSatisfy(text -> assertThat(text)
+                            .contains("group_memory", "the client 'wire' of the host 127.0.0.1 is refused new groups"));
+            commit(cluster, "old", 1);
+            commit(cluster, "new", 0);
+        }
+    }
+
+    private static void commit(Cluster cluster, String group, int partition) throws Exception {
+        cluster.admin()
+                .alterConsumerGroupOffsets(group, Map.of(new TopicPartition("t", partition), new OffsetAndMetadata(0)))
+                .all()
+                .get();
     }
 
     @Test

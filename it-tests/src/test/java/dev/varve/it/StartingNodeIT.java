@@ -14,7 +14,9 @@ import java.io.IOException;
 import java.net.ConnectException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.MetadataRequestData;
@@ -24,7 +26,9 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The client port of node 1, of two voters, before it has the metadata. */
 class StartingNodeIT {
-    private final int port = Ports.reserve(6);
+    private static final String LOGIN_MODULE = "org.apache.kafka.common.security.plain.PlainLoginModule required ";
+
+    private final int port = Ports.reserve(8);
 
     @TempDir
     Path directory;
@@ -47,6 +51,16 @@ class StartingNodeIT {
                 client.send(new ApiVersionsRequestData(), 0);
                 assertThat(client.isClosedByNode()).isTrue();
             }
+            Path login = Files.write(
+                    directory.resolve("client.properties"),
+                    List.of(
+                            "security.protocol=SASL_PLAINTEXT",
+                            "sasl.mechanism=PLAIN",
+                            "sasl.jaas.config=" + LOGIN_MODULE + "username=\"ann\" password=\"pw\";"));
+            Programs.Result afterLogin = Programs.run(Programs.varve(
+                    "cluster", "status", "--bootstrap-server", "127.0.0.1:" + (port + 3), "--command-config", login));
+            assertThat(afterLogin.status()).as(afterLogin.errors()).isEqualTo(3);
+            assertThat(afterLogin.output()).contains("unreachable");
             assertServesOnceTheOtherVoterRuns(restarted);
         }
     }
@@ -77,14 +91,21 @@ class StartingNodeIT {
     }
 
     private Node start(int id) {
-        int own = port + 3 * (id - 1);
+        int own = port + 4 * (id - 1);
         return Node.start(ServerConfig.of(Map.of(
                 "node.id",
                 Integer.toString(id),
                 "listeners",
-                "PLAINTEXT://127.0.0.1:%d,CONTROLLER://127.0.0.1:%d".formatted(own, own + 1),
+                "PLAINTEXT://127.0.0.1:%d,CONTROLLER://127.0.0.1:%d,SASL_PLAINTEXT://127.0.0.1:%d"
+                        .formatted(own, own + 1, own + 3),
+                "sasl.enabled.mechanisms",
+                "PLAIN",
+                "listener.name.sasl_plaintext.plain.sasl.jaas.config",
+                LOGIN_MODULE + "user_ann=\"pw\";",
+                "listener.security.protocol.map",
+                "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT",
                 "controller.quorum.voters",
-                "1@127.0.0.1:%d,2@127.0.0.1:%d".formatted(port + 1, port + 4),
+                "1@127.0.0.1:%d,2@127.0.0.1:%d".formatted(port + 1, port + 5),
                 "cluster.port",
                 Integer.toString(own + 2),
                 "http.enable",
