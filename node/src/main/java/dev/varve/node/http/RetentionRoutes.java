@@ -127,7 +127,7 @@ record RetentionRoutes(Backend backend) {
             Explanation explanation = Explainer.explain(studies.get(index), OptionalLong.empty(), true);
             Explanation.DryRun effect = explanation.wouldDelete();
             limits = limits.isEmpty() ? explanation.limits() : limits;
-            if (effect != null && (effect.toOffset() > effect.fromOffset() || effect.compactsBelow() != null)) {
+            if (effect != null && (effect.atMostOffset() > effect.fromOffset() || effect.compactsBelow() != null)) {
                 losses.add(new Loss(index, effect));
             }
         }
@@ -162,10 +162,11 @@ record RetentionRoutes(Backend backend) {
     private static String digestOf(
             TopicImage topic, Map<String, String> settings, boolean complete, List<Loss> losses) {
         List<String> reach = losses.stream()
-                .map(loss -> "%d %d %s"
+                .map(loss -> "%d %d %d %s"
                         .formatted(
                                 loss.partition(),
                                 loss.effect().toOffset(),
+                                loss.effect().atMostOffset(),
                                 loss.effect().compactsBelow()))
                 .toList();
         return UUID.nameUUIDFromBytes(Json.line(List.of(topic.id(), settings, complete, reach)))

@@ -5,16 +5,20 @@ import { Failure, Notice, Table } from './parts.js';
 
 const MAIN = ['retention.ms', 'retention.bytes', 'cleanup.policy'];
 
-const effect = loss =>
-  [loss.toOffset > loss.fromOffset && `Offsets ${number(loss.fromOffset)} to ${number(loss.toOffset - 1)} go`,
-    loss.compactsBelow != null && `Compacted below ${number(loss.compactsBelow)}`].filter(Boolean).join('. ');
+/** Where a segment is cut at a batch, only its node can find that batch, so the end is an estimate with a bound. */
+function deletion({ fromOffset, toOffset, exact, atMostOffset }) {
+  if (exact) return toOffset > fromOffset && `Offsets ${number(fromOffset)} to ${number(toOffset - 1)} go`;
+  return `Offsets ${number(fromOffset)} to about ${number(Math.max(fromOffset, toOffset - 1))} go, at most to ${number(atMostOffset - 1)}`;
+}
+
+const effect = loss => [deletion(loss), loss.compactsBelow != null && `Compacted below ${number(loss.compactsBelow)}`].filter(Boolean).join('. ');
 
 /** With `outdated`, an earlier answer was refused, as the change would by then have deleted something else. */
 function Question({ topic, dryRun, outdated, onAnswer }) {
   const dialog = useRef();
   useEffect(() => dialog.current.showModal(), []);
   const { deletes, complete, confirmation, limits, partitions, bytes } = dryRun;
-  const offsets = partitions.reduce((sum, loss) => sum + loss.toOffset - loss.fromOffset, 0);
+  const about = partitions.every(loss => loss.exact) ? '' : 'about ';
   return html`
     <dialog ref=${dialog} aria-labelledby="question" onClose=${() => onAnswer(dialog.current.returnValue)}>
       <h2 id="question">${deletes ? 'This deletes records now' : confirmation ? 'This may delete records' : 'This deletes nothing now'}</h2>
@@ -22,9 +26,9 @@ function Question({ topic, dryRun, outdated, onAnswer }) {
       ${(limits.length || !complete ? limits : ['Records would be kept for ever.']).map(limit => html`<p>${limit}</p>`)}
       ${!complete && html`<${Notice}>Not every replica could be asked${confirmation ? ', so more may go than is shown' : ', but these settings keep all that the present ones keep'}.<//>`}
       ${deletes && html`
-        <p>${offsets ? `Up to ${count(offsets, 'record')} would go` : 'Records would go'} from ${count(partitions.length, 'partition')}${bytes ? `, freeing ${size(bytes)} over ${complete ? 'all replicas' : 'the replicas that answered'}` : ''}. That cannot be undone.</p>
+        <p>Records go from ${count(partitions.length, 'partition')}${bytes ? `, freeing ${about}${size(bytes)} over ${complete ? 'all replicas' : 'the replicas that answered'}` : ''}. That cannot be undone.</p>
         <${Table} label="What would go" rows=${partitions} columns=${[
-          ['Partition', loss => `${topic}-${loss.partition}`, 'wrap'], ['Effect', effect], ['Frees', loss => (loss.bytes ? size(loss.bytes) : '–'), 'num']]} />`}
+          ['Partition', loss => `${topic}-${loss.partition}`, 'wrap'], ['Effect', effect, 'wrap'], ['Frees', loss => (loss.bytes ? size(loss.bytes) : '–'), 'num']]} />`}
       <form method="dialog" class="actions">
         <button autofocus>Cancel</button>
         ${outdated && deletes && html`<button value="unbound">Apply, even if more goes</button>`}
