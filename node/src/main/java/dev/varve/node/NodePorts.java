@@ -50,8 +50,8 @@ record NodePorts(ServerConfig config, EventLoops loops) {
 
     /**
      * As in Kafka, clients' connections are refused until the node can serve them. But {@code varve cluster} uses the same
-     * ports, and is needed most when the metadata has no quorum. So this waits only so long.
-     * Call it once the node belongs to a cluster.
+     * ports, and is needed most when the metadata has no quorum. So they open after a wait in any case.
+     * Call this once the node belongs to a cluster.
      */
     CompletableFuture<Void> openForClients(Connections connections, CompletableFuture<Void> ready) {
         long waitMs = config.voters().size() == 1 ? SOLE_VOTER_WAIT_MS : QUORUM_WAIT_MS;

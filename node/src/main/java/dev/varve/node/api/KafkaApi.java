@@ -62,26 +62,18 @@ public final class KafkaApi {
     /** Throws for a request that is malformed or not advertised. As in Kafka, that closes the connection. */
     void dispatch(Exchange exchange) {
         short version = exchange.version();
-        if (!cluster.metadata().ready().isDone() && !isFromCommandLine(exchange)) {
-            exchange.abort(""); // The client is better off trying another node.
-            return;
-        }
         boolean loggedIn = exchange.connection().login().access() != null;
         if (!loggedIn && !precedesLogin(exchange.apiKey())) {
             throw new InvalidRequestException("it has not logged in, and the listener needs SASL");
         }
+        Optional<String> unfit = groundsNotToServe(exchange);
+        if (unfit.isPresent()) {
+            exchange.abort(unfit.get());
+            return;
+        }
         if (exchange.apiKey() == AdminProtocol.API_KEY) {
             admin.handle(exchange.requestView(), exchange);
             return;
-        }
-        if (!precedesLogin(exchange.apiKey())) {
-            Optional<String> refusal = cluster.metadata().isBehind()
-                    ? Optional.of("the node's metadata is behind its peers'")
-                    : exchange.connection().login().suspension();
-            if (refusal.isPresent()) {
-                exchange.abort(refusal.get());
-                return;
-            }
         }
         Routes.Route route = routes.of(exchange.apiKey());
         if (route == null) {
@@ -113,7 +105,18 @@ public final class KafkaApi {
         }
     }
 
-    /** All that a node with no metadata serves. A SASL login begins with version 0 of ApiVersions. */
+    /** The client is then better off with another node, so not even its ApiVersions is answered. */
+    private Optional<String> groundsNotToServe(Exchange exchange) {
+        boolean starting = !cluster.metadata().ready().isDone();
+        if ((starting || cluster.metadata().isBehind()) && !isFromCommandLine(exchange)) {
+            return Optional.of(starting ? "" : "the node's metadata is behind its peers'");
+        }
+        return precedesLogin(exchange.apiKey()) || exchange.apiKey() == AdminProtocol.API_KEY
+                ? Optional.empty()
+                : exchange.connection().login().suspension();
+    }
+
+    /** All that a node with no current metadata serves. A SASL login begins with version 0 of ApiVersions. */
     private static boolean isFromCommandLine(Exchange exchange) {
         if (exchange.apiKey() != ApiKeys.API_VERSIONS.id) {
             return exchange.apiKey() == AdminProtocol.API_KEY || precedesLogin(exchange.apiKey());
