@@ -76,7 +76,7 @@ record AdminConnection(Map<String, String> settings) {
     private AdminResponse askSecurely(Address node, @Nullable AdminRequest request, int timeoutMs) throws IOException {
         Map<String, Object> all = new HashMap<>(settings);
         all.put("bootstrap.servers", node.toString());
-        all.put("client.id", "varve-admin");
+        all.put("client.id", AdminProtocol.CLIENT_ID);
         try (var metrics = new Metrics();
                 var selector = ClientChannels.selector(new AdminClientConfig(all), metrics)) {
             connect(selector, node);

@@ -86,7 +86,13 @@ final class DevCluster {
                 }
             }
         }
-        await(started, DevNode::isListening);
+        // With no peer that runs, a node that has no data cannot learn of its cluster, and keeps its port shut.
+        boolean alone = nodes.size() > 1
+                && nodes.stream()
+                                .filter(node -> node.isAlive() && !node.isPaused())
+                                .count()
+                        == 1;
+        await(alone ? List.of() : started, DevNode::isListening);
         return response.build();
     }
 

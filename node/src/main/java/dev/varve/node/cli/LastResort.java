@@ -53,6 +53,10 @@ final class LastResort {
         List<NodeHealth> absent = status.getNodesList().stream()
                 .filter(node -> !node.getReachable())
                 .toList();
+        absent.stream().filter(NodeHealth::getSlow).findFirst().ifPresent(node -> {
+            throw new CommandException("node %d is running, but too slow to answer; try again, or stop it first"
+                    .formatted(node.getNode().getNodeId()));
+        });
         Set<Address> addresses = new LinkedHashSet<>(absent.isEmpty() ? List.of() : cluster.addresses());
         absent.forEach(node -> StatusReport.addressOf(node).ifPresent(addresses::add));
         for (Address address : addresses) {

@@ -31,7 +31,7 @@ function Question({ topic, dryRun, outdated, onAnswer }) {
           ['Partition', loss => `${topic}-${loss.partition}`, 'wrap'], ['Effect', effect, 'wrap'], ['Frees', loss => (loss.bytes ? size(loss.bytes) : '–'), 'num']]} />`}
       <form method="dialog" class="actions">
         <button autofocus>Cancel</button>
-        ${outdated && deletes && html`<button value="unbound">Apply, even if more goes</button>`}
+        ${outdated && deletes && html`<button value="unbound" class="danger">Apply, even if more goes</button>`}
         <button value="apply" class=${confirmation ? 'danger' : 'primary'}>${deletes ? 'Delete and apply' : confirmation ? 'Apply anyway' : 'Apply'}</button>
       </form>
     </dialog>`;
