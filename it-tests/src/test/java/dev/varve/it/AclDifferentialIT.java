@@ -34,6 +34,7 @@ import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.acl.AclBindingFilter;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.acl.AclPermissionType;
+import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
 import org.apache.kafka.common.message.CreateAclsRequestData;
@@ -49,13 +50,12 @@ import org.apache.kafka.common.message.IncrementalAlterConfigsRequestData;
 import org.apache.kafka.common.message.InitProducerIdRequestData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.OffsetFetchRequestData;
-import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.message.ProduceRequestData;
-import org.apache.kafka.common.record.internal.MemoryRecords;
-import org.apache.kafka.common.record.internal.SimpleRecord;
 import org.apache.kafka.common.message.SyncGroupRequestData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.common.record.internal.SimpleRecord;
 import org.apache.kafka.common.requests.CreateAclsRequest;
 import org.apache.kafka.common.requests.DeleteAclsRequest;
 import org.apache.kafka.common.resource.PatternType;
@@ -127,7 +127,8 @@ class AclDifferentialIT {
         for (PatternType allowed : List.of(LITERAL, PREFIXED)) {
             for (PatternType denied : List.of(LITERAL, PREFIXED)) {
                 users.add(List.of(
-                        new Rule(ALLOW, WRITE, TOPIC, allowed, "orders"), new Rule(DENY, WRITE, TOPIC, denied, "orders")));
+                        new Rule(ALLOW, WRITE, TOPIC, allowed, "orders"),
+                        new Rule(DENY, WRITE, TOPIC, denied, "orders")));
             }
         }
         users.add(List.of(Rule.on(TOPIC, ALLOW, WRITE), new Rule(DENY, WRITE, TOPIC, LITERAL, "*")));
@@ -141,15 +142,22 @@ class AclDifferentialIT {
     @Test
     void varveAllowsAndDeniesWhatKafkaDoes() throws Exception {
         int kafkaPort = Ports.reserve(1);
-        Map<String, Object> settings = new HashMap<>(SecureCluster.plainLogins(
-                IntStream.range(0, USERS.size()).mapToObj(AclDifferentialIT::user).toList()));
+        Map<String, Object> settings = new HashMap<>(SecureCluster.plainLogins(IntStream.range(0, USERS.size())
+                .mapToObj(AclDifferentialIT::user)
+                .toList()));
         settings.putAll(Map.of(
-                "super.users", "User:ANONYMOUS",
-                "listener.security.protocol.map", "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT",
-                "auto.create.topics.enable", false,
-                "offsets.topic.num.partitions", 1,
-                "offsets.topic.replication.factor", 1,
-                "group.coordinator.append.linger.ms", 0));
+                "super.users",
+                "User:ANONYMOUS",
+                "listener.security.protocol.map",
+                "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT",
+                "auto.create.topics.enable",
+                false,
+                "offsets.topic.num.partitions",
+                1,
+                "offsets.topic.replication.factor",
+                1,
+                "group.coordinator.append.linger.ms",
+                0));
         Server varve = new Server(directory, 1);
         int varvePort = Ports.reserve(1);
         varve.settings.putAll(settings);
@@ -186,14 +194,20 @@ class AclDifferentialIT {
                     .toList();
             admin.createAcls(acls).all().get();
             Programs.eventually()
-                    .until(() -> admin.describeAcls(AclBindingFilter.ANY).values().get().size() == acls.size());
+                    .until(() -> admin.describeAcls(AclBindingFilter.ANY)
+                                    .values()
+                                    .get()
+                                    .size()
+                            == acls.size());
             callAsEachUser("absent", loginPort, apis, Map.of(), decisions);
 
             Map<String, Uuid> ids = createTopics(admin);
-            Programs.eventually().ignoreExceptions().untilAsserted(() -> admin.alterConsumerGroupOffsets(
-                            NAME, Map.of(new TopicPartition(NAME, 0), new OffsetAndMetadata(0)))
-                    .all()
-                    .get());
+            Programs.eventually()
+                    .ignoreExceptions()
+                    .untilAsserted(() -> admin.alterConsumerGroupOffsets(
+                                    NAME, Map.of(new TopicPartition(NAME, 0), new OffsetAndMetadata(0)))
+                            .all()
+                            .get());
             callAsEachUser("present", loginPort, apis, ids, decisions);
         }
         return decisions;
@@ -241,7 +255,8 @@ class AclDifferentialIT {
         ApiKeys key = ApiKeys.forId(call.request().apiKey());
         String answer;
         try {
-            answer = wire.call(call.request(), call.version(), key.messageType.newResponse()).toString();
+            answer = wire.call(call.request(), call.version(), key.messageType.newResponse())
+                    .toString();
         } catch (IOException e) {
             throw new IOException("no answer to " + call, e);
         }
@@ -249,7 +264,13 @@ class AclDifferentialIT {
             return answer.replaceAll(".*(name=[^,]*).*(errorCode=\\d+).*", "$1 $2");
         }
         // The other topics come and go, and would only repeat this one's figures.
-        return DECISIONS.matcher(answer).results().map(MatchResult::group).distinct().sorted().toList()
+        return DECISIONS
+                        .matcher(answer)
+                        .results()
+                        .map(MatchResult::group)
+                        .distinct()
+                        .sorted()
+                        .toList()
                 + (LISTING.contains(key) && answer.contains("'" + NAME + "'") ? " shown" : "");
     }
 
@@ -276,7 +297,8 @@ class AclDifferentialIT {
             case DELETE_ACLS ->
                 List.of(new Call(new DeleteAclsRequestData()
                         .setFilters(List.of(DeleteAclsRequest.deleteAclsFilter(unused.toFilter())))));
-            case DELETE_GROUPS -> List.of(new Call(new DeleteGroupsRequestData().setGroupsNames(List.of(NAME + 1)), version));
+            case DELETE_GROUPS ->
+                List.of(new Call(new DeleteGroupsRequestData().setGroupsNames(List.of(NAME + 1)), version));
             case DELETE_TOPICS ->
                 Stream.of(
                                 new DeleteTopicState().setName(NAME + 2 * user),
@@ -285,8 +307,14 @@ class AclDifferentialIT {
                                 .setTopics(List.of(topic))
                                 .setTimeoutMs(60_000)))
                         .toList();
-            case SYNC_GROUP -> List.of(new Call(((SyncGroupRequestData) usual.request()).setProtocolType("consumer").setProtocolName("range"), version));
-            case INIT_PRODUCER_ID -> List.of(new Call(new InitProducerIdRequestData().setTransactionalId(null), version));
+            case SYNC_GROUP ->
+                List.of(new Call(
+                        ((SyncGroupRequestData) usual.request())
+                                .setProtocolType("consumer")
+                                .setProtocolName("range"),
+                        version));
+            case INIT_PRODUCER_ID ->
+                List.of(new Call(new InitProducerIdRequestData().setTransactionalId(null), version));
             case METADATA ->
                 List.of(
                         usual,
@@ -305,10 +333,17 @@ class AclDifferentialIT {
                 List.of(new Call(new DescribeClusterRequestData().setIncludeClusterAuthorizedOperations(true)));
             case DESCRIBE_GROUPS ->
                 List.of(new Call(((DescribeGroupsRequestData) usual.request()).setIncludeAuthorizedOperations(true)));
-            case OFFSET_FETCH -> List.of(usual, offsetFetch(null), offsetFetch(List.of(
-                    new OffsetFetchRequestData.OffsetFetchRequestTopics().setName(NAME).setPartitionIndexes(List.of(0)))));
-            case DESCRIBE_CONFIGS -> List.of(usual, describeConfigs(4, "1"), describeConfigs(8, "1"), describeConfigs(32, NAME));
-            case INCREMENTAL_ALTER_CONFIGS -> List.of(usual, alterConfigs(4, "1"), alterConfigs(8, "1"), alterConfigs(32, NAME));
+            case OFFSET_FETCH ->
+                List.of(
+                        usual,
+                        offsetFetch(null),
+                        offsetFetch(List.of(new OffsetFetchRequestData.OffsetFetchRequestTopics()
+                                .setName(NAME)
+                                .setPartitionIndexes(List.of(0)))));
+            case DESCRIBE_CONFIGS ->
+                List.of(usual, describeConfigs(4, "1"), describeConfigs(8, "1"), describeConfigs(32, NAME));
+            case INCREMENTAL_ALTER_CONFIGS ->
+                List.of(usual, alterConfigs(4, "1"), alterConfigs(8, "1"), alterConfigs(32, NAME));
             default -> List.of(usual);
         };
     }

@@ -31,7 +31,8 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** What a node with ACLs serves while it is cut off from the controller, and from everybody. */
 class StaleMetadataIT {
-    private static final AclBinding ANN_READS = SecurityIT.allow("ann", AclOperation.READ, ResourceType.TOPIC, "orders");
+    private static final AclBinding ANN_READS =
+            SecurityIT.allow("ann", AclOperation.READ, ResourceType.TOPIC, "orders");
 
     @TempDir
     Path directory;

@@ -58,7 +58,7 @@ public final class Units {
             end = part.end();
         }
         if (end == 0 || end < text.length()) {
-            throw bad(name, typed, "must be milliseconds, or a duration such as 90s, 15m, 1h30m or 7d");
+            throw bad(name, typed, "must be a duration with its unit, such as 250ms, 90s, 1h30m or 7d");
         }
         return whole(name, typed, ms);
     }

@@ -1,5 +1,7 @@
 package dev.varve.node.controller;
 
+import static dev.varve.node.metadata.MetadataImage.SAFE_REPLICAS;
+
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.common.NodeInfo;
@@ -16,17 +18,13 @@ import org.apache.kafka.common.internals.Topic;
  * Two voters stop when either does, so a partition gets exactly two only where there is no third node.
  */
 record InternalTopics(MetadataImage image, Set<Integer> live) {
-    private static final int SAFE_REPLICAS = 3;
-
     int minReplicas() {
         return (int) Math.min(SAFE_REPLICAS, undrained().count());
     }
 
     /** Several replicas could elect no leader while only one node runs, so the topic then starts with one, and grows later. */
     int replicasAtCreation(int asked) {
-        return usableNodes() < 2
-                ? 1
-                : Math.max(asked, Math.min(SAFE_REPLICAS, image.nodes().size()));
+        return usableNodes() < 2 ? 1 : Math.max(asked, image.defaultReplicas());
     }
 
     /** The partitions that are short of replicas, have all of them running, and can get all that they lack in one move. */

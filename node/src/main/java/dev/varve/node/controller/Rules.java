@@ -33,7 +33,6 @@ import org.apache.kafka.common.protocol.Errors;
 /** The controller's judgement, as a function of a command, the image and the live nodes. */
 final class Rules {
     static final int MAX_PARTITIONS = 50_000;
-    private static final int MAX_DEFAULT_REPLICAS = 3;
     private static final int PRODUCER_ID_BLOCK = 1000;
 
     private final MetadataImage image;
@@ -151,7 +150,7 @@ final class Rules {
     private int replicationFactor(int asked) {
         int nodes = image.nodes().size();
         if (asked == -1) {
-            return Math.min(nodes, MAX_DEFAULT_REPLICAS);
+            return image.defaultReplicas();
         }
         if (asked < 1 || asked > nodes) {
             throw new InvalidReplicationFactorException(

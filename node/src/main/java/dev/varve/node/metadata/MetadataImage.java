@@ -53,6 +53,14 @@ public record MetadataImage(
     /** The scope of the cluster's defaults, beside those of single nodes. */
     public static final int WHOLE_CLUSTER = -1;
 
+    /** The fewest replicas that tolerate a failure. */
+    public static final int SAFE_REPLICAS = 3;
+
+    /** For a topic that names no number. */
+    public int defaultReplicas() {
+        return Math.min(nodes.size(), SAFE_REPLICAS);
+    }
+
     public Map<String, String> defaultsOf(int scope) {
         return defaults.getScopesOrDefault(scope, Defaults.Scope.getDefaultInstance())
                 .getSettingsMap();
