@@ -19,7 +19,7 @@ const ROOT = `${location.origin}${location.pathname}`;
 const noAnswer = () => Object.assign(new Error('this node does not answer'), { status: 0 });
 
 /** Whether the node did not answer or could not just now, so that a change may or may not have been made. */
-export const isPassing = error => error.status === 0 || error.status >= 500;
+export const isTransient = error => error.status === 0 || error.status >= 500;
 
 /** Throws an error with a `status`, which is 0 if the node did not answer. */
 export async function call(method, path, body) {
@@ -67,7 +67,7 @@ export function useLive(path, { once = false, version } = {}) {
     const show = next => wanted && setState(old => {
       const kept = old.path === path ? old : {};
       if (next.data) return { ...next, path, previous: kept.data };
-      return isPassing(next.error) ? { ...kept, ...next, path } : { ...next, path };
+      return isTransient(next.error) ? { ...kept, ...next, path } : { ...next, path };
     });
     const poll = async first => {
       const began = performance.now();
@@ -76,7 +76,7 @@ export function useLive(path, { once = false, version } = {}) {
         const next = await get(path, () => show({ error: noAnswer() })).then(data => ({ data, askedAt: began, at: performance.now() }), error => ({ error }));
         if (!wanted) return;
         show(next);
-        done = once && !(next.error && isPassing(next.error));
+        done = once && !(next.error && isTransient(next.error));
       }
       // A large answer is asked for less often, so that watching never becomes a load.
       if (!done) timer = setTimeout(poll, Math.min(5000, Math.max(POLL_MS, 3 * (performance.now() - began))));

@@ -1,6 +1,6 @@
 // The pieces that pages are made of.
 import { nodeList, number } from './format.js';
-import { html, isPassing, linkWith, route, useEffect } from './live.js';
+import { html, isTransient, linkWith, route, useEffect } from './live.js';
 
 const PAGE_ROWS = 100;
 
@@ -34,14 +34,14 @@ export function Loaded({ live, what, view }) {
     ${error && html`
       <${Notice} tone="bad">
         ${sentence(error.message)}${data ? ' What follows is from its last answer.' : ''}
-        ${isPassing(error) && html`<${OtherConsoles} />`}
+        ${isTransient(error) && html`<${OtherConsoles} />`}
       <//>`}
     ${data ? html`<div class=${error ? 'stale' : ''}>${view(data)}</div>` : !error && html`<p class="loading" role="status">Asking for ${what}…</p>`}`;
 }
 
 /** Says why a change has failed, or that it may not have. A message that begins with a setting's name keeps its case. */
 export const Failure = ({ error, unchanged }) => html`
-  <${Notice} tone="bad">${/^\w+\./.test(error.message) ? `${error.message}.` : sentence(error.message)}${isPassing(error) && !unchanged ? ' It is not known whether the change was made.' : ''}<//>`;
+  <${Notice} tone="bad">${/^\w+\./.test(error.message) ? `${error.message}.` : sentence(error.message)}${isTransient(error) && !unchanged ? ' It is not known whether the change was made.' : ''}<//>`;
 
 const consoles = new Map();
 
