@@ -14,10 +14,6 @@ public record TopicHealth(int leaderless, int underReplicated, int moving) {
                 .reduce(new TopicHealth(0, 0, 0), TopicHealth::plus);
     }
 
-    static TopicHealth of(TopicImage topic, int index, Leadership leadership) {
-        return of(topic, index, leadership, new OfflineReplicas());
-    }
-
     /** A partition that is moving is expected to have replicas that lag. */
     static TopicHealth of(TopicImage topic, int index, Leadership leadership, OfflineReplicas offline) {
         Optional<Claim> claim = leadership.leaderOf(topic.partitionId(index));

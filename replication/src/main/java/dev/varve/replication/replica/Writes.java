@@ -21,7 +21,7 @@ final class Writes {
     private final ReplicaHost host;
     private final HeapUse heapUse;
 
-    /** Bounded by the bytes that the node reads from its clients. A retry can arrive out of order. */
+    /** Bounded by the clients' connections, each with at most 64 writes. A retry can arrive out of order. */
     private final PriorityQueue<Waiting> waiting = new PriorityQueue<>(
             Comparator.comparingLong(write -> write.written().endOffset()));
 
