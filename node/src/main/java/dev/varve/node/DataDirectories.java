@@ -8,7 +8,6 @@ import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.Text;
 import dev.varve.node.fault.BootId;
 import dev.varve.node.metadata.IssuedIds;
-import dev.varve.node.metrics.Meters;
 import dev.varve.node.upkeep.DiskThreads;
 import dev.varve.node.upkeep.DiskWatch;
 import dev.varve.proto.common.Founding;
@@ -48,6 +47,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
+import java.util.function.LongConsumer;
 import java.util.regex.Pattern;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -62,7 +62,7 @@ final class DataDirectories implements AutoCloseable {
 
     private final ServerConfig config;
     private final int nodeId;
-    private final Meters meters;
+    private final Function<String, LongConsumer> syncTimers;
     private final List<Closeable> held = new ArrayList<>();
     private final List<DataDirectory> directories = new ArrayList<>();
     private final List<DiskWatch> watches = new ArrayList<>();
@@ -74,8 +74,8 @@ final class DataDirectories implements AutoCloseable {
         }
     }
 
-    DataDirectories(ServerConfig config, Meters meters) {
-        this.meters = meters;
+    DataDirectories(ServerConfig config, Function<String, LongConsumer> syncTimers) {
+        this.syncTimers = syncTimers;
         this.config = config;
         this.nodeId = config.nodeId();
     }
@@ -94,7 +94,7 @@ final class DataDirectories implements AutoCloseable {
                                 Math.max(
                                         1,
                                         maxOpenFiles / config.dataDirectories().size())),
-                        new DiskThreads(meters::syncTimer),
+                        new DiskThreads(syncTimers),
                         new Space(disk, path, config.upkeep().diskReserveBytes()));
                 held.add(mount.threads()::close);
                 if (isVarves(mount)) {

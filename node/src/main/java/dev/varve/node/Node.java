@@ -205,7 +205,7 @@ public final class Node implements AutoCloseable {
         LocalReplicas replicas = new LocalReplicas();
         Injector injector = new Injector(config, replicas);
         Meters meters = new Meters();
-        DataDirectories directories = new DataDirectories(config, meters);
+        DataDirectories directories = new DataDirectories(config, meters::syncTimer);
         try {
             NodePorts ports = new NodePorts(config, loops);
             ports.requireOthersFree();
@@ -264,7 +264,7 @@ public final class Node implements AutoCloseable {
                                 injector.wallClock(),
                                 threads.pool("varve-check", loops.count()),
                                 threads.pool("varve-check-large", 1))));
-        Connections connections = new Connections(config, api, security, loops.control());
+        Connections connections = new Connections(config, api, injector, meters.limits(), security, loops.control());
         if (injector.isEnabled()) {
             LOG.warn("faults.enable is set, so clients can make this node fail");
             peers.impair(injector::towards);

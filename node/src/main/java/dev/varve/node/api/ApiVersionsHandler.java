@@ -12,7 +12,7 @@ import org.apache.kafka.common.protocol.Errors;
 
 /** Tells a client what it may send. */
 record ApiVersionsHandler(ClusterState cluster, Supplier<List<ApiVersion>> advertised)
-        implements Routes.Handler<ApiVersionsRequestData> {
+        implements ApiHandler<ApiVersionsRequestData> {
     private static final Pattern SOFTWARE = Pattern.compile("[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?");
 
     @Override

@@ -222,7 +222,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         if (unwanted) {
             next.finishSilently();
         } else {
-            next.guard(() -> shared.api.dispatch(next));
+            next.guard(() -> shared.dispatcher.dispatch(next));
         }
         return true;
     }
@@ -241,11 +241,8 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     /** Lets an answer go out, unless an injected fault holds it back or loses it. Clients can still find their way. */
     void release(Exchange exchange, Runnable ready) {
         short key = exchange.apiKey();
-        Injector faults = shared.api.faults;
-        if (faults == null
-                || key == AdminProtocol.API_KEY
-                || KafkaApi.precedesLogin(key)
-                || key == ApiKeys.METADATA.id) {
+        Injector faults = shared.faults;
+        if (faults == null || key == AdminProtocol.API_KEY || Login.precedesLogin(key) || key == ApiKeys.METADATA.id) {
             ready.run();
             return;
         }

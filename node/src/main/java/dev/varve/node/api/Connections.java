@@ -8,7 +8,9 @@ import dev.varve.node.config.ConnectionPolicy;
 import dev.varve.node.config.Listener;
 import dev.varve.node.config.Machine;
 import dev.varve.node.config.ServerConfig;
+import dev.varve.node.fault.Injector;
 import dev.varve.node.limit.Limit;
+import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.security.QuietLog;
 import dev.varve.node.security.Security;
 import dev.varve.replication.net.Channels;
@@ -22,6 +24,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ScheduledExecutorService;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /** Admits clients' connections, and holds what they share: their number, their memory and their clock. Thread-safe. */
@@ -34,7 +37,8 @@ public final class Connections {
     final Ledger heap;
     final QuietLog complaints = new QuietLog(LoggerFactory.getLogger(Connections.class));
     final ServerConfig config;
-    final KafkaApi api;
+    final RequestDispatcher dispatcher;
+    final @Nullable Injector faults;
     final Security security;
     private final Limit connectionLimit;
     private final Set<ClientConnection> all = new HashSet<>();
@@ -42,18 +46,25 @@ public final class Connections {
     /** The oldest first. */
     private final Map<InetAddress, Set<ClientConnection>> byAddress = new HashMap<>();
 
-    public Connections(ServerConfig config, KafkaApi api, Security security, ScheduledExecutorService clock) {
+    public Connections(
+            ServerConfig config,
+            RequestDispatcher dispatcher,
+            Injector injector,
+            LimitMonitor limits,
+            Security security,
+            ScheduledExecutorService clock) {
         this.config = config;
-        this.api = api;
+        this.dispatcher = dispatcher;
+        faults = injector.isEnabled() ? injector : null;
         this.security = security;
         long largest =
                 Math.max(config.limits().maxRequestBytes(), config.limits().maxFetchBytes());
         buffers = new Ledger(
                 Math.max(MIN_BUFFER_BYTES, 2 * largest),
                 "half-sent requests and unread answers",
-                api.limits.named("client_buffers"));
-        heap = new Ledger(Machine.heapShare(), "requests that are being served", api.limits.named("request_memory"));
-        connectionLimit = api.limits.named("connections");
+                limits.named("client_buffers"));
+        heap = new Ledger(Machine.heapShare(), "requests that are being served", limits.named("request_memory"));
+        connectionLimit = limits.named("connections");
         var unused = clock.scheduleWithFixedDelay(this::tick, TICK_MS, TICK_MS, MILLISECONDS);
     }
 

@@ -17,7 +17,7 @@ import org.apache.kafka.common.protocol.Errors;
 
 /** Adds partitions to topics. */
 record CreatePartitionsHandler(ClusterState cluster, TopicCommands topics)
-        implements Routes.Handler<CreatePartitionsRequestData> {
+        implements ApiHandler<CreatePartitionsRequestData> {
     @Override
     public void handle(CreatePartitionsRequestData request, Exchange exchange) {
         Set<String> repeated = Duplicates.among(request.topics().stream().map(CreatePartitionsTopic::name));

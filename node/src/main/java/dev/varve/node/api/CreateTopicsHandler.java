@@ -33,8 +33,7 @@ import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.resource.ResourceType;
 
 /** Checks what only the request can show. The controller judges the rest. */
-record CreateTopicsHandler(ServerConfig config, TopicCommands topics)
-        implements Routes.Handler<CreateTopicsRequestData> {
+record CreateTopicsHandler(ServerConfig config, TopicCommands topics) implements ApiHandler<CreateTopicsRequestData> {
 
     /** Each result lists the topic's settings. */
     private static final int SETTINGS_WEIGHT = 10;

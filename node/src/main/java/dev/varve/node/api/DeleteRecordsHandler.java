@@ -23,7 +23,7 @@ import org.apache.kafka.common.message.DeleteRecordsResponseData.DeleteRecordsTo
 import org.apache.kafka.common.protocol.Errors;
 
 /** Moves log starts up. An answer without an error means that a majority has the new start on disk. */
-record DeleteRecordsHandler(ClusterState cluster) implements Routes.Handler<DeleteRecordsRequestData> {
+record DeleteRecordsHandler(ClusterState cluster) implements ApiHandler<DeleteRecordsRequestData> {
     @Override
     public void handle(DeleteRecordsRequestData request, Exchange exchange) {
         DeleteRecordsResponseData response = new DeleteRecordsResponseData();

@@ -22,7 +22,7 @@ import org.apache.kafka.common.resource.ResourceType;
 
 /** Deletes topics by name or by id. The controller is always given the id, so a retry cannot hit a namesake. */
 record DeleteTopicsHandler(ClusterState cluster, TopicCommands topics, boolean allowed)
-        implements Routes.Handler<DeleteTopicsRequestData> {
+        implements ApiHandler<DeleteTopicsRequestData> {
     private static final int FIRST_WITH_DISABLED_ERROR = 3;
 
     @Override

@@ -8,7 +8,7 @@ import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.resource.ResourceType;
 
 /** Lists the nodes. One that is down is shown as fenced, to clients that ask for those. */
-record DescribeClusterHandler(ClusterState cluster) implements Routes.Handler<DescribeClusterRequestData> {
+record DescribeClusterHandler(ClusterState cluster) implements ApiHandler<DescribeClusterRequestData> {
     private static final byte BROKERS = 1;
     private static final byte CONTROLLERS = 2;
 

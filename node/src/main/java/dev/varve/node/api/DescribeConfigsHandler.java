@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Gives each setting's value on this node, with its true source and the values that it hides. */
 record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
-        implements Routes.Handler<DescribeConfigsRequestData> {
+        implements ApiHandler<DescribeConfigsRequestData> {
     /** What one resource's settings take, in entries. */
     private static final int SETTINGS_WEIGHT = 12;
 

@@ -31,7 +31,7 @@ import org.apache.kafka.common.protocol.Errors;
 
 /** The sizes of this node's replicas, by data directory. A replica that is offline is left out. */
 record DescribeLogDirsHandler(ClusterState cluster, Map<UUID, DataDirectory> directories)
-        implements Routes.Handler<DescribeLogDirsRequestData> {
+        implements ApiHandler<DescribeLogDirsRequestData> {
     private static final long TIMEOUT_MS = 5000;
 
     private record Sized(UUID directory, String topic, int partition, long bytes) {}

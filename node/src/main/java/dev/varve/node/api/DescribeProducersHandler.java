@@ -23,7 +23,7 @@ import org.apache.kafka.common.message.DescribeProducersResponseData.TopicRespon
 import org.apache.kafka.common.protocol.Errors;
 
 /** The idempotent producers that this node's replicas remember. Followers answer too. */
-record DescribeProducersHandler(ClusterState cluster) implements Routes.Handler<DescribeProducersRequestData> {
+record DescribeProducersHandler(ClusterState cluster) implements ApiHandler<DescribeProducersRequestData> {
     @Override
     public void handle(DescribeProducersRequestData request, Exchange exchange) {
         Duplicates.requireFew(request.topics().stream()

@@ -17,7 +17,7 @@ import org.apache.kafka.common.resource.ResourceType;
 
 /** What Metadata says of topics, in order of their names and a page at a time. */
 record DescribeTopicPartitionsHandler(ClusterState cluster, MetadataHandler metadata)
-        implements Routes.Handler<DescribeTopicPartitionsRequestData> {
+        implements ApiHandler<DescribeTopicPartitionsRequestData> {
     private static final int MAX_PAGE = 2000;
 
     @Override

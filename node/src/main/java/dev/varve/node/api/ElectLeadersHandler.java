@@ -26,7 +26,7 @@ import org.apache.kafka.common.protocol.Errors;
 
 /** Asks leaders to hand over to their preferred replicas, and waits to see it happen. No election is ever unclean. */
 record ElectLeadersHandler(ClusterState cluster, ControllerClient.Peers peers)
-        implements Routes.Handler<ElectLeadersRequestData> {
+        implements ApiHandler<ElectLeadersRequestData> {
     private static final byte PREFERRED = 0;
     private static final long MAX_WAIT_MS = 10_000;
     private static final long POLL_MS = 10;

@@ -14,7 +14,7 @@ import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.resource.ResourceType;
 
 /** A group's coordinator is the leader of its partition of the offsets topic, which is made on first use. */
-final class FindCoordinatorHandler implements Routes.Handler<FindCoordinatorRequestData> {
+final class FindCoordinatorHandler implements ApiHandler<FindCoordinatorRequestData> {
     private static final byte GROUP = 0;
     private static final byte TRANSACTION = 1;
     private static final int FIRST_BATCHED = 4;

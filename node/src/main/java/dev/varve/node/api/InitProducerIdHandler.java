@@ -9,7 +9,7 @@ import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.resource.ResourceType;
 
 /** Gives an idempotent producer an id that no other has had. */
-record InitProducerIdHandler(ProducerIds ids) implements Routes.Handler<InitProducerIdRequestData> {
+record InitProducerIdHandler(ProducerIds ids) implements ApiHandler<InitProducerIdRequestData> {
     static void requireWriter(InitProducerIdRequestData request, Access access) {
         if (!access.mayWriteSomewhere()) {
             access.require(AclOperation.IDEMPOTENT_WRITE, ResourceType.CLUSTER, Access.CLUSTER);

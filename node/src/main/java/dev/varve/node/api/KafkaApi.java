@@ -4,7 +4,6 @@ import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.fault.Injector;
 import dev.varve.node.group.GroupClient;
-import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.management.Inspections;
 import dev.varve.node.metrics.Meters;
 import dev.varve.node.upkeep.Operations;
@@ -23,10 +22,9 @@ import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
 import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.requests.RequestHeader;
-import org.jspecify.annotations.Nullable;
 
 /** Takes each request from its frame to its handler: is it known, is its sender, and is that allowed? */
-public final class KafkaApi {
+public final class KafkaApi implements RequestDispatcher {
     /** The rest of the node, as handlers need it. */
     public record Services(
             ControllerClient controller,
@@ -39,31 +37,21 @@ public final class KafkaApi {
             Meters meters,
             Admission admission) {}
 
-    final ClusterState cluster;
-    final LimitMonitor limits;
-    final @Nullable Injector faults;
+    private final ClusterState cluster;
     private final Routes routes;
     private final AdminHandler admin;
 
     public KafkaApi(ServerConfig config, ClusterState cluster, Services services) {
         this.cluster = cluster;
-        limits = services.meters().limits();
         routes = new Routes(config, cluster, services);
         admin = new AdminHandler(cluster, services);
-        faults = services.injector().isEnabled() ? services.injector() : null;
     }
 
-    static boolean precedesLogin(short apiKey) {
-        return apiKey == ApiKeys.API_VERSIONS.id
-                || apiKey == ApiKeys.SASL_HANDSHAKE.id
-                || apiKey == ApiKeys.SASL_AUTHENTICATE.id;
-    }
-
-    /** Throws for a request that is malformed or not advertised. As in Kafka, that closes the connection. */
-    void dispatch(Exchange exchange) {
+    @Override
+    public void dispatch(Exchange exchange) {
         short version = exchange.version();
         boolean loggedIn = exchange.connection().login().access() != null;
-        if (!loggedIn && !precedesLogin(exchange.apiKey())) {
+        if (!loggedIn && !Login.precedesLogin(exchange.apiKey())) {
             throw new InvalidRequestException("it has not logged in, and the listener needs SASL");
         }
         Optional<String> unfit = groundsNotToServe(exchange);
@@ -111,7 +99,7 @@ public final class KafkaApi {
         if ((starting || cluster.metadata().isBehind()) && !isFromCommandLine(exchange)) {
             return Optional.of(starting ? "" : "the node's metadata is behind its peers'");
         }
-        return precedesLogin(exchange.apiKey()) || exchange.apiKey() == AdminProtocol.API_KEY
+        return Login.precedesLogin(exchange.apiKey()) || exchange.apiKey() == AdminProtocol.API_KEY
                 ? Optional.empty()
                 : exchange.connection().login().suspension();
     }
@@ -119,7 +107,7 @@ public final class KafkaApi {
     /** All that a node with no current metadata serves. A SASL login begins with version 0 of ApiVersions. */
     private static boolean isFromCommandLine(Exchange exchange) {
         if (exchange.apiKey() != ApiKeys.API_VERSIONS.id) {
-            return exchange.apiKey() == AdminProtocol.API_KEY || precedesLogin(exchange.apiKey());
+            return exchange.apiKey() == AdminProtocol.API_KEY || Login.precedesLogin(exchange.apiKey());
         }
         return exchange.version() == 0
                 && AdminProtocol.CLIENT_ID.equals(

@@ -27,7 +27,7 @@ import org.apache.kafka.common.message.ListOffsetsResponseData.ListOffsetsTopicR
 import org.apache.kafka.common.protocol.Errors;
 
 /** Finds offsets by time, and the two ends of the committed log. */
-record ListOffsetsHandler(ClusterState cluster) implements Routes.Handler<ListOffsetsRequestData> {
+record ListOffsetsHandler(ClusterState cluster) implements ApiHandler<ListOffsetsRequestData> {
     private static final long LATEST = -1;
     private static final long EARLIEST = -2;
     private static final long MAX_TIMESTAMP = -3;

@@ -16,6 +16,7 @@ import org.apache.kafka.common.message.SaslAuthenticateRequestData;
 import org.apache.kafka.common.message.SaslAuthenticateResponseData;
 import org.apache.kafka.common.message.SaslHandshakeRequestData;
 import org.apache.kafka.common.message.SaslHandshakeResponseData;
+import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
@@ -113,5 +114,11 @@ final class Login {
 
     String failure() {
         return "its login with " + requireNonNull(server).getMechanismName() + " has failed";
+    }
+
+    static boolean precedesLogin(short apiKey) {
+        return apiKey == ApiKeys.API_VERSIONS.id
+                || apiKey == ApiKeys.SASL_HANDSHAKE.id
+                || apiKey == ApiKeys.SASL_AUTHENTICATE.id;
     }
 }

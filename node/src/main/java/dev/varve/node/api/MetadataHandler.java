@@ -25,7 +25,7 @@ import org.apache.kafka.common.resource.ResourceType;
 
 /** Describes topics from the image, and their leaders from the nodes' claims. It creates topics on first use. */
 record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoCreate)
-        implements Routes.Handler<MetadataRequestData> {
+        implements ApiHandler<MetadataRequestData> {
     private static final int CREATE_TIMEOUT_MS = 5000;
     private static final int FIRST_WITH_LOOKUP_BY_ID = 12;
 

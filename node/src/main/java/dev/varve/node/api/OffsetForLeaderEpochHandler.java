@@ -14,7 +14,7 @@ import org.apache.kafka.common.message.OffsetForLeaderEpochResponseData.OffsetFo
 import org.apache.kafka.common.protocol.Errors;
 
 /** Says where an epoch ends, so that a consumer can check its position after a failover. */
-record OffsetForLeaderEpochHandler(ClusterState cluster) implements Routes.Handler<OffsetForLeaderEpochRequestData> {
+record OffsetForLeaderEpochHandler(ClusterState cluster) implements ApiHandler<OffsetForLeaderEpochRequestData> {
     @Override
     public void handle(OffsetForLeaderEpochRequestData request, Exchange exchange) {
         Access access = exchange.access().unlimitedIfOnCluster(AclOperation.CLUSTER_ACTION);

@@ -37,7 +37,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Checks each partition's batch where it lies in the request, and hands that same memory to its replica. */
 record ProduceHandler(ClusterState cluster, Admission admission, WriteQueueBudget queues, Limit queueLimit)
-        implements Routes.Handler<ProduceRequestData> {
+        implements ApiHandler<ProduceRequestData> {
     private static final short ACKS_ALL = -1;
     private static final int FIRST_WITH_ZSTD = 7;
     private static final int FIRST_WITH_LEADER_HINT = 10;

@@ -60,13 +60,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The requests that a node answers, each with what it takes to be allowed. This table is also what ApiVersions advertises. */
 final class Routes {
-    /** Answers one kind of request, on the connection's loop, now or later. An {@link ApiException} that it throws becomes the answer. */
-    @FunctionalInterface
-    interface Handler<R> {
-        void handle(R request, Exchange exchange);
-    }
-
-    record Route(ApiKeys key, int maxVersion, Need<ApiMessage> need, Handler<ApiMessage> handler, LongConsumer timer) {}
+    record Route(
+            ApiKeys key, int maxVersion, Need<ApiMessage> need, ApiHandler<ApiMessage> handler, LongConsumer timer) {}
 
     final ApiVersionsHandler apiVersions;
     private final Map<Short, Route> routes = new TreeMap<>();
@@ -305,7 +300,7 @@ final class Routes {
     }
 
     private <R extends ApiMessage> void route(
-            Class<R> type, ApiKeys key, int maxVersion, Need<R> need, Handler<R> handler) {
+            Class<R> type, ApiKeys key, int maxVersion, Need<R> need, ApiHandler<R> handler) {
         routes.put(
                 key.id,
                 new Route(

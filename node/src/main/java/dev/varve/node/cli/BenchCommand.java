@@ -124,7 +124,7 @@ final class BenchCommand implements Callable<Integer> {
         }
         boolean troubled = report.paced().failed() + report.paced().unsent() > 0
                 || (report.unpaced() != null && report.unpaced().failed() > 0);
-        return troubled ? Main.FOUND_TROUBLE : 0;
+        return troubled ? ExitStatus.FOUND_TROUBLE : 0;
     }
 
     private static long within(String flag, long value, long least, long most) {

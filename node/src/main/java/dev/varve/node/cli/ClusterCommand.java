@@ -53,7 +53,7 @@ final class ClusterCommand {
         } else {
             StatusTable.print(report);
         }
-        return report.healthy() ? 0 : Main.FOUND_TROUBLE;
+        return report.healthy() ? 0 : ExitStatus.FOUND_TROUBLE;
     }
 
     @Command(

@@ -140,9 +140,8 @@ final class DevNode {
         command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
         command.addAll(List.of(
                 "-D" + Supervisor.PORT_PROPERTY + "=" + controlPort,
-                "-cp",
+                "-jar",
                 System.getProperty("java.class.path"),
-                Main.class.getName(),
                 "server",
                 ServerCommand.STOP_AT_EOF,
                 settingsFile.toAbsolutePath().toString()));

@@ -92,7 +92,7 @@ final class DumpCommand implements Callable<Integer> {
         } finally {
             output.flush();
         }
-        return damaged ? Main.FOUND_TROUBLE : 0;
+        return damaged ? ExitStatus.FOUND_TROUBLE : 0;
     }
 
     private void dumpRecords(Path directory, Optional<Long> onlySegment) throws IOException {

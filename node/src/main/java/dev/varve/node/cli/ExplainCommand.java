@@ -58,7 +58,7 @@ final class ExplainCommand implements Callable<Integer> {
         } else {
             System.out.print(all.stream().map(ExplainCommand::inWords).collect(joining("\n")));
         }
-        return studies.stream().allMatch(PartitionStudy::isComplete) ? 0 : Main.FOUND_TROUBLE;
+        return studies.stream().allMatch(PartitionStudy::isComplete) ? 0 : ExitStatus.FOUND_TROUBLE;
     }
 
     private static String inWords(Explanation explanation) {

@@ -55,7 +55,7 @@ final class GroupCommand {
         } else {
             print(reports);
         }
-        return reports.stream().anyMatch(GroupReport::lacksFigures) ? Main.FOUND_TROUBLE : 0;
+        return reports.stream().anyMatch(GroupReport::lacksFigures) ? ExitStatus.FOUND_TROUBLE : 0;
     }
 
     private static void print(List<GroupReport> reports) {
@@ -108,7 +108,7 @@ final class GroupCommand {
                                     each.risk(), each.end() == null ? "no leader could be asked" : "")));
             table.print();
         }
-        return report.atRisk() || report.lacksFigures() ? Main.FOUND_TROUBLE : 0;
+        return report.atRisk() || report.lacksFigures() ? ExitStatus.FOUND_TROUBLE : 0;
     }
 
     @Command(

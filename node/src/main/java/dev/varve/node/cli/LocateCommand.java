@@ -62,6 +62,6 @@ final class LocateCommand implements Callable<Integer> {
         } else {
             System.out.println(answer.reason());
         }
-        return answer.found() ? 0 : Main.FOUND_TROUBLE;
+        return answer.found() ? 0 : ExitStatus.FOUND_TROUBLE;
     }
 }

@@ -24,9 +24,6 @@ import picocli.CommandLine.ScopeType;
         versionProvider = Main.Version.class,
         footer = "%nExample: varve dev --demo")
 public final class Main {
-    /** A tool ran, and found damage, no such record, or a replica that it could not ask. */
-    static final int FOUND_TROUBLE = 3;
-
     private static final List<Class<?>> COMMANDS = List.of(
             DevCommand.class,
             ServerCommand.class,

@@ -56,7 +56,7 @@ final class SegmentsCommand implements Callable<Integer> {
                 partition.notes().forEach(note -> System.out.println("  Note: " + note));
             }
         }
-        return studies.stream().allMatch(PartitionStudy::isComplete) ? 0 : Main.FOUND_TROUBLE;
+        return studies.stream().allMatch(PartitionStudy::isComplete) ? 0 : ExitStatus.FOUND_TROUBLE;
     }
 
     private static void print(String partition, SegmentList.Replica replica) {

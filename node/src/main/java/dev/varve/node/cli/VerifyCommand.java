@@ -72,7 +72,7 @@ final class VerifyCommand implements Callable<Integer> {
         } else {
             checked.forEach(VerifyCommand::print);
         }
-        return report.ok() ? 0 : Main.FOUND_TROUBLE;
+        return report.ok() ? 0 : ExitStatus.FOUND_TROUBLE;
     }
 
     private static long totalBytes(List<Path> partitions) throws IOException {

@@ -52,7 +52,7 @@ final class NodeProperties {
                 Optional.ofNullable(values.get(key)).map(String::trim).filter(value -> !value.isEmpty());
         found.filter(value -> !SECRET.matcher(key).matches()).ifPresent(value -> {
             for (String entry : value.split("[,;]", -1)) {
-                Text.refuseInvisible(entry.trim(), "the value of " + Text.quote(key));
+                Spelling.refuseInvisible(entry.trim(), "the value of " + Text.quote(key));
             }
             used.put(key, value);
         });
@@ -173,7 +173,7 @@ final class NodeProperties {
     private static String nearest(String key, Set<String> names) {
         return TopicSetting.named(key)
                 .flatMap(setting -> setting.nodeKeys().stream().findFirst())
-                .orElseGet(() -> Text.nearest(key, names));
+                .orElseGet(() -> Spelling.nearest(key, names));
     }
 
     private static Set<String> kafkaOnlyNames() {

@@ -46,7 +46,7 @@ public final class PropertiesFile {
         }
         for (String key : properties.stringPropertyNames()) {
             // The setting would be ignored as unknown, though it looks right.
-            Text.refuseInvisible(key, "the name %s in %s".formatted(Text.quote(key), file));
+            Spelling.refuseInvisible(key, "the name %s in %s".formatted(Text.quote(key), file));
             String value = properties.getProperty(key);
             // The other lines would pass for settings' names, which warnings quote.
             if (value.lastIndexOf("-----BEGIN") > value.lastIndexOf("-----END")) {

@@ -71,7 +71,7 @@ class FailingRequestTest {
                 new KafkaApi.Services(null, null, null, null, Map.of(), null, injector, new Meters(), null));
         Security security = Security.of(config, Keys.load(config), metadata, name -> Runnable::run);
         ClientConnection connection = new ClientConnection(
-                new Connections(config, api, security, channel.eventLoop()),
+                new Connections(config, api, injector, new Meters().limits(), security, channel.eventLoop()),
                 channel,
                 config.clientListeners().get(0),
                 InetAddress.getLoopbackAddress());
