@@ -166,7 +166,7 @@
             <configuration>
               <executable>${java.home}/bin/java</executable>
               <workingDirectory>${project.build.directory}</workingDirectory>
-              <outputFile>${project.build.directory}/rehearsal.log</outputFile>
+              <outputFile>${project.build.directory}/cds-training.log</outputFile>
               <!-- Where loopback is closed to the build, Varve only starts more slowly. -->
               <successCodes>0,1</successCodes>
               <arguments>
@@ -175,7 +175,7 @@
                 <argument>-XX:+UseSerialGC</argument>
                 <argument>-cp</argument>
                 <argument>varve.jar</argument>
-                <argument>dev.varve.node.cli.Rehearsal</argument>
+                <argument>dev.varve.node.cli.CdsTrainingRun</argument>
               </arguments>
             </configuration>
           </execution>

@@ -21,11 +21,11 @@ import org.apache.kafka.common.resource.ResourceType;
 import org.jspecify.annotations.Nullable;
 
 /** Seeded requests about logins, ACLs and users, for a node that has neither SASL nor an authorizer. */
-record AccessRequests(Conversation conversation) {
+record AccessRequests(RequestScript script) {
     @Nullable
     ApiMessage make(ApiKeys key, int version) {
-        String user = conversation.any("ann", "bob", "carl");
-        byte mechanism = conversation.rarely() ? 9 : conversation.any((byte) 1, (byte) 2);
+        String user = script.any("ann", "bob", "carl");
+        byte mechanism = script.rarely() ? 9 : script.any((byte) 1, (byte) 2);
         return switch (key) {
             case SASL_HANDSHAKE -> new SaslHandshakeRequestData().setMechanism("PLAIN");
             case SASL_AUTHENTICATE -> new SaslAuthenticateRequestData();
@@ -43,10 +43,10 @@ record AccessRequests(Conversation conversation) {
             case DESCRIBE_USER_SCRAM_CREDENTIALS ->
                 new DescribeUserScramCredentialsRequestData()
                         .setUsers(Collections.nCopies(
-                                conversation.rarely() ? 2 : 1,
+                                script.rarely() ? 2 : 1,
                                 new DescribeUserScramCredentialsRequestData.UserName().setName(user)));
             case ALTER_USER_SCRAM_CREDENTIALS ->
-                conversation.random.nextInt(3) == 0
+                script.random.nextInt(3) == 0
                         ? new AlterUserScramCredentialsRequestData()
                                 .setDeletions(List.of(new ScramCredentialDeletion()
                                         .setName(user)
@@ -55,7 +55,7 @@ record AccessRequests(Conversation conversation) {
                                 .setUpsertions(List.of(new ScramCredentialUpsertion()
                                         .setName(user)
                                         .setMechanism(mechanism)
-                                        .setIterations(conversation.any(4096, 8192, 8192, 10, 20_000))
+                                        .setIterations(script.any(4096, 8192, 8192, 10, 20_000))
                                         .setSalt(new byte[8])
                                         .setSaltedPassword(new byte[32])));
             default -> null;

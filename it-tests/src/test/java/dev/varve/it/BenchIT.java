@@ -13,7 +13,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 class BenchIT {
     @Test
     void itReadsBackWhatItWroteAndDeletesItsTopic(Cluster cluster) throws Exception {
-        Programs.Result result = cluster.varve(
+        Processes.Result result = cluster.varve(
                 "", "bench", "--partitions", 2, "--warmup", "0s", "--duration", "2s", "--max-bytes", "20KiB", "--json");
         JsonNode report = new ObjectMapper().readTree(String.join("", result.lines()));
 
@@ -27,7 +27,7 @@ class BenchIT {
                         report.at("/unpaced/records").asLong()
                                 + report.at("/paced/records").asLong());
         assertThat(result.errors()).contains("records/s");
-        Programs.eventually()
+        Processes.eventually()
                 .untilAsserted(
                         () -> assertThat(cluster.admin().listTopics().names().get())
                                 .doesNotContain(report.get("topic").asText()));
@@ -42,7 +42,7 @@ class BenchIT {
                 .anyMatch(line -> line.startsWith("  acknowledged"))
                 .anyMatch(line -> line.startsWith("  consumed"));
         assertThat(cluster.readAll("benched", 0)).hasSize(50);
-        Programs.Result refused =
+        Processes.Result refused =
                 cluster.varve("", "bench", "--topic", "benched", "--record-size", "100KiB", "--in-flight", 1);
         assertThat(refused.status()).isEqualTo(1);
         assertThat(refused.errors()).contains("varve: ", "max.message.bytes");

@@ -26,7 +26,7 @@ final class Browser implements AutoCloseable {
     Browser(String root) {
         this.root = root;
         ChromeOptions options = new ChromeOptions()
-                .setBinary(Programs.installed("chromium").toFile())
+                .setBinary(Processes.installed("chromium").toFile())
                 .addArguments(
                         "--headless",
                         "--disable-gpu",
@@ -38,13 +38,13 @@ final class Browser implements AutoCloseable {
                         "--window-size=1280,900")
                 // Fewer frames to draw, and nothing moves under a click.
                 .addArguments("--force-prefers-reduced-motion");
-        if (Programs.isRoot()) {
+        if (Processes.isRoot()) {
             options.addArguments("--no-sandbox");
         }
         options.setCapability("goog:loggingPrefs", Map.of("browser", "SEVERE"));
         driver = new ChromeDriver(
                 new ChromeDriverService.Builder()
-                        .usingDriverExecutable(Programs.installed("chromedriver", "chromium-driver")
+                        .usingDriverExecutable(Processes.installed("chromedriver", "chromium-driver")
                                 .toFile())
                         .build(),
                 options);
@@ -70,14 +70,14 @@ final class Browser implements AutoCloseable {
     }
 
     void awaitText(String selector, String... expected) {
-        Programs.eventually()
+        Processes.eventually()
                 .untilAsserted(() -> assertThat(String.join("\n", texts(selector)))
                         .as(() -> texts("body").toString())
                         .contains(expected));
     }
 
     void awaitNone(String selector) {
-        Programs.eventually().untilAsserted(() -> assertThat(texts(selector)).isEmpty());
+        Processes.eventually().untilAsserted(() -> assertThat(texts(selector)).isEmpty());
     }
 
     void click(String selector) {
@@ -111,7 +111,7 @@ final class Browser implements AutoCloseable {
     }
 
     private void use(String selector, Consumer<WebElement> action) {
-        Programs.eventually()
+        Processes.eventually()
                 .ignoreExceptionsInstanceOf(WebDriverException.class)
                 .untilAsserted(() -> action.accept(driver.findElement(By.cssSelector(selector))));
     }

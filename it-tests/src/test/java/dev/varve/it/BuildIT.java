@@ -8,16 +8,16 @@ import org.junit.jupiter.api.Test;
 class BuildIT {
     @Test
     void skipTestsSkipsTheIntegrationTestsUnderAnyCollector() {
-        ProcessBuilder maven = Programs.command(
-                        Programs.installed("mvn", "maven"),
+        ProcessBuilder maven = Processes.command(
+                        Processes.installed("mvn", "maven"),
                         "-B",
                         "--offline",
                         "--non-recursive",
                         "-DskipTests",
                         "org.apache.maven.plugins:maven-failsafe-plugin:integration-test")
-                .directory(Programs.ROOT.toFile());
+                .directory(Processes.ROOT.toFile());
         maven.environment().put("MAVEN_OPTS", "-XX:+UseSerialGC");
 
-        assertThat(Programs.run(maven).lines()).contains("[INFO] Tests are skipped.");
+        assertThat(Processes.run(maven).lines()).contains("[INFO] Tests are skipped.");
     }
 }

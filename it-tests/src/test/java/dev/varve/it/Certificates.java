@@ -88,8 +88,8 @@ record Certificates(Path directory) {
     }
 
     private static void openssl(Object... arguments) {
-        Programs.run(Programs.command(
-                        Programs.installed("openssl"),
+        Processes.run(Processes.command(
+                        Processes.installed("openssl"),
                         Stream.of(arguments)
                                 .<Object>flatMap(
                                         each -> each instanceof List<?> several ? several.stream() : Stream.of(each))

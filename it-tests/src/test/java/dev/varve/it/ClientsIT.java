@@ -40,8 +40,8 @@ class ClientsIT {
         List<String> fromKcat = Cluster.numbered("kcat".repeat(10), 5000);
 
         cluster.write(topic, fromJava, Map.of("compression.type", codec, "batch.size", 2000));
-        Programs.run(
-                        Programs.kcat(
+        Processes.run(
+                        Processes.kcat(
                                 "-P",
                                 "-b",
                                 cluster.bootstrap(),
@@ -58,7 +58,7 @@ class ClientsIT {
 
         List<String> all = Stream.concat(fromJava.stream(), fromKcat.stream()).toList();
         assertThat(cluster.values(topic)).isEqualTo(all);
-        assertThat(Programs.run(Programs.kcat(
+        assertThat(Processes.run(Processes.kcat(
                                 "-C", "-b", cluster.bootstrap(), "-t", topic, "-e", "-q", "-X", "check.crcs=true"))
                         .lines())
                 .isEqualTo(all);
@@ -70,7 +70,7 @@ class ClientsIT {
                 files.addAll(node.files(topic + "-0", suffix));
             }
         }
-        Programs.Result dump = Programs.run(Programs.kafkaTool(
+        Processes.Result dump = Processes.run(Processes.kafkaTool(
                 "DumpLogSegments",
                 "--deep-iteration",
                 "--files",
@@ -111,7 +111,7 @@ class ClientsIT {
 
         cluster.write(topic, values, Map.of("acks", acks, "batch.size", 200));
 
-        Programs.eventually()
+        Processes.eventually()
                 .untilAsserted(() -> assertThat(cluster.values(topic)).isEqualTo(values));
     }
 
@@ -199,8 +199,8 @@ class ClientsIT {
                     .hasStackTraceContaining("Varve does not support transactions");
         }
 
-        Programs.Result kcat = Programs.run(
-                Programs.kcat("-P", "-b", cluster.bootstrap(), "-t", "any", "-X", "transactional.id=payments"));
+        Processes.Result kcat = Processes.run(
+                Processes.kcat("-P", "-b", cluster.bootstrap(), "-t", "any", "-X", "transactional.id=payments"));
         assertThat(kcat.status()).isNotZero();
         assertThat(kcat.errors())
                 .contains("Varve does not support transactions")

@@ -110,26 +110,26 @@ final class Cluster implements AutoCloseable {
     }
 
     Server leaderOf(String topic) {
-        return node(Programs.eventually()
+        return node(Processes.eventually()
                 .ignoreExceptions()
                 .until(() -> partitions(topic).get(0).leader().id(), id -> id > 0 && node(id).isRunning()));
     }
 
     void awaitInSync(String topic, int replicas) {
-        Programs.eventually()
+        Processes.eventually()
                 .ignoreExceptions()
                 .untilAsserted(() -> assertThat(partitions(topic))
                         .allSatisfy(partition -> assertThat(partition.isr()).hasSize(replicas)));
     }
 
     /** Runs one of Varve's commands against this cluster. */
-    Programs.Result varve(String input, Object... arguments) {
+    Processes.Result varve(String input, Object... arguments) {
         return Commands.run(input, aimedHere(arguments));
     }
 
     /** As a process of its own. */
     ProcessBuilder command(Object... arguments) {
-        return Programs.varve(aimedHere(arguments));
+        return Processes.varve(aimedHere(arguments));
     }
 
     private Object[] aimedHere(Object... arguments) {
@@ -138,14 +138,14 @@ final class Cluster implements AutoCloseable {
     }
 
     void awaitHealth() {
-        Programs.eventually().pollInterval(Duration.ofMillis(200)).untilAsserted(() -> {
-            Programs.Result status = varve("", "cluster", "status");
+        Processes.eventually().pollInterval(Duration.ofMillis(200)).untilAsserted(() -> {
+            Processes.Result status = varve("", "cluster", "status");
             assertThat(status.output() + status.errors()).endsWith("All is well.\n");
         });
     }
 
     void awaitIdenticalReplicas(String partition) {
-        Programs.eventually()
+        Processes.eventually()
                 .ignoreExceptionsMatching(cause -> cause instanceof IOException)
                 .untilAsserted(() -> {
                     ByteBuffer first = nodes.get(0).bytesOf(partition);
@@ -175,7 +175,7 @@ final class Cluster implements AutoCloseable {
         try (var consumer = consumer(Map.of())) {
             consumer.assign(List.of(source));
             long end = consumer.endOffsets(List.of(source)).get(source);
-            Programs.eventually().pollInterval(Duration.ofNanos(1)).until(() -> {
+            Processes.eventually().pollInterval(Duration.ofNanos(1)).until(() -> {
                 consumer.poll(Duration.ofMillis(50)).forEach(records::add);
                 return consumer.position(source) >= end;
             });

@@ -49,7 +49,7 @@ class CommandLineIT {
             run("", "topic", "create", "a/b").assertRefused("'a/b' is not a legal topic name");
             run("", "consume", "--topic", "pair").assertRefused("the topic 'pair' does not exist");
             run("x".repeat(2_000_000), "produce", "orders").assertRefused("line 1 was not acknowledged");
-            Programs.run(Programs.varve("dev", "--dir", directory.resolve("other"), "--port", port))
+            Processes.run(Processes.varve("dev", "--dir", directory.resolve("other"), "--port", port))
                     .assertRefused("Address already in use");
 
             assertThat(run("", "fault", "pause", 2).lines()).containsExactly("Node 2 is paused.");
@@ -67,7 +67,7 @@ class CommandLineIT {
             assertThat(dev.waitFor()).isZero();
             assertThat(nodes).hasSize(3).noneMatch(ProcessHandle::isAlive);
             run("", "topic", "list").assertRefused("no node answers at 127.0.0.1:" + port);
-            Programs.run(Programs.varve("dev", "--dir", directory.resolve("dev"), "--nodes", 5))
+            Processes.run(Processes.varve("dev", "--dir", directory.resolve("dev"), "--nodes", 5))
                     .assertRefused("holds a cluster of 3");
 
             dev = startDev();
@@ -81,59 +81,60 @@ class CommandLineIT {
         } finally {
             dev.destroyForcibly();
         }
-        Programs.eventually().until(() -> IntStream.of(0, 10, 20).allMatch(step -> Ports.isFree(port + step)));
+        Processes.eventually().until(() -> IntStream.of(0, 10, 20).allMatch(step -> Ports.isFree(port + step)));
     }
 
     @Test
     void aMistakeInTheCommandLineGetsAHintAndStatusTwo() {
-        Programs.Result result = Programs.run(Programs.varve("topic", "crate", "x"));
+        Processes.Result result = Processes.run(Processes.varve("topic", "crate", "x"));
 
         assertThat(result.status()).isEqualTo(2);
         assertThat(result.errors()).contains("Did you mean: topic create").doesNotContain("\tat ");
-        assertThat(Programs.run(Programs.varve("produce")).errors()).startsWith("varve: Missing the topic");
+        assertThat(Processes.run(Processes.varve("produce")).errors()).startsWith("varve: Missing the topic");
     }
 
     @Test
     void theLauncherBuildsACheckoutOnFirstUseAndAgainOnlyAfterAChange() throws Exception {
-        Programs.installed("mvn");
+        Processes.installed("mvn");
         Path checkout = directory.resolve("a checkout");
         for (String part : List.of("pom.xml", ".mvn", "bin", "it-tests/pom.xml")) {
-            Trees.copy(Programs.ROOT.resolve(part), checkout.resolve(part));
+            Trees.copy(Processes.ROOT.resolve(part), checkout.resolve(part));
         }
         for (String module : List.of("proto", "storage", "replication", "node")) {
-            Trees.copy(Programs.ROOT.resolve(module + "/pom.xml"), checkout.resolve(module + "/pom.xml"));
-            Trees.copy(Programs.ROOT.resolve(module + "/src/main"), checkout.resolve(module + "/src/main"));
+            Trees.copy(Processes.ROOT.resolve(module + "/pom.xml"), checkout.resolve(module + "/pom.xml"));
+            Trees.copy(Processes.ROOT.resolve(module + "/src/main"), checkout.resolve(module + "/src/main"));
         }
-        ProcessBuilder version = Programs.command(
+        ProcessBuilder version = Processes.command(
                 Files.createSymbolicLink(directory.resolve("link"), checkout.resolve("bin/varve")), "--version");
         version.environment().remove("VARVE_JAR");
         version.environment()
                 .put("VARVE_OPTS", "-Xshare:auto"); // The class archive is slow to make; PackageIT tests it.
 
-        Programs.Result first = Programs.run(version);
+        Processes.Result first = Processes.run(version);
         assertThat(first.lines()).singleElement().asString().matches("varve \\d+\\.\\d+\\.\\d+");
         assertThat(first.errors()).contains("building");
-        assertThat(Programs.run(version)).isEqualTo(new Programs.Result(0, first.output(), ""));
+        assertThat(Processes.run(version)).isEqualTo(new Processes.Result(0, first.output(), ""));
 
         Files.writeString(checkout.resolve("proto/src/main/protobuf/varve/broken.proto"), "not Protobuf");
-        Programs.Result broken = Programs.run(version);
+        Processes.Result broken = Processes.run(version);
         assertThat(broken.status()).isEqualTo(1);
         assertThat(broken.errors()).contains("the build failed");
     }
 
     private Process startDev(Object... flags) throws IOException {
         Dev dev = Dev.start(
-                Programs.varve(Stream.concat(Stream.of("dev", "--dir", directory.resolve("dev")), Stream.of(flags))
+                Processes.varve(Stream.concat(Stream.of("dev", "--dir", directory.resolve("dev")), Stream.of(flags))
                         .toArray()),
                 directory);
         assertThat(dev.output()).contains("Bootstrap servers: 127.0.0.1:" + port + ",127.0.0.1:" + (port + 10));
         return dev.process();
     }
 
-    private Programs.Result run(String input, Object... arguments) {
-        return Programs.run(
-                Programs.varve(Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", "127.0.0.1:" + port))
-                        .toArray()),
+    private Processes.Result run(String input, Object... arguments) {
+        return Processes.run(
+                Processes.varve(
+                        Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", "127.0.0.1:" + port))
+                                .toArray()),
                 input);
     }
 }

@@ -19,12 +19,12 @@ final class Commands {
 
     private Commands() {}
 
-    static Programs.Result run(String input, Object... arguments) {
+    static Processes.Result run(String input, Object... arguments) {
         String[] words = Stream.of(arguments).map(String::valueOf).toArray(String[]::new);
-        return IN_PROCESS.contains(words[0]) ? runHere(input, words) : Programs.run(Programs.varve(arguments), input);
+        return IN_PROCESS.contains(words[0]) ? runHere(input, words) : Processes.run(Processes.varve(arguments), input);
     }
 
-    private static synchronized Programs.Result runHere(String input, String[] words) {
+    private static synchronized Processes.Result runHere(String input, String[] words) {
         InputStream in = System.in;
         Capture output = new Capture(System.out);
         Capture errors = new Capture(System.err);
@@ -32,7 +32,7 @@ final class Commands {
         System.setOut(new PrintStream(output, true, UTF_8));
         System.setErr(new PrintStream(errors, true, UTF_8));
         try {
-            return new Programs.Result(Main.run(words), output.text(), errors.text());
+            return new Processes.Result(Main.run(words), output.text(), errors.text());
         } finally {
             System.setIn(in);
             System.setOut(output.original);

@@ -38,12 +38,12 @@ class ConsoleIT {
     @BeforeAll
     static void start() throws IOException {
         browser = new Browser("http://127.0.0.1:" + (PORT + 3) + "/");
-        dev = Dev.start(Programs.varve("dev", "--demo", "--dir", directory.resolve("dev"), "--port", PORT), directory);
+        dev = Dev.start(Processes.varve("dev", "--demo", "--dir", directory.resolve("dev"), "--port", PORT), directory);
         assertThat(dev.output()).contains("Console: http://127.0.0.1:" + (PORT + 3));
     }
 
     private static void varve(Object... arguments) {
-        Programs.run(Programs.varve(
+        Processes.run(Processes.varve(
                         Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", "127.0.0.1:" + PORT))
                                 .toArray()))
                 .lines();
@@ -182,7 +182,7 @@ class ConsoleIT {
         browser.click("button.primary");
         browser.awaitText("header", "Healthy");
         // A cut takes the peer link down, and must still be healed from here.
-        Programs.eventually()
+        Processes.eventually()
                 .until(() ->
                         http.get("/api/v1/faults").json().get("silentNodes").isEmpty());
         http.send("POST", "/api/v1/faults", "{'kind': 'cut', 'node': 3}").json();

@@ -133,7 +133,7 @@ class ConsoleWithLoginIT {
                 faults -> assertThat(faults.get("silentNodes")).isEmpty());
     }
 
-    private static Programs.Result varve(Object... arguments) {
+    private static Processes.Result varve(Object... arguments) {
         return cluster.varve(
                 "",
                 Stream.concat(Stream.of(arguments), Stream.of("--command-config", directory.resolve("client")))
@@ -308,7 +308,7 @@ class ConsoleWithLoginIT {
         browser.awaitText("main", "No answer from node 3");
         browser.click("button.primary");
         browser.awaitText("#outcome", "Faults may remain on node 3");
-        Programs.Result heal = varve("fault", "heal");
+        Processes.Result heal = varve("fault", "heal");
         assertThat(heal.errors()).contains("node 3 may still have faults");
         assertThat(heal.status()).isEqualTo(3);
     }
@@ -328,7 +328,7 @@ class ConsoleWithLoginIT {
         browser.awaitText(".stat", "On disk\nat least");
         browser.awaitText("header", "Unavailable");
 
-        Programs.Result group = varve("group", "describe", "billing");
+        Processes.Result group = varve("group", "describe", "billing");
         assertThat(group.output()).contains("lag unknown");
         assertThat(group.status()).isEqualTo(3);
         assertThat(varve("cluster", "status").output())
@@ -365,7 +365,7 @@ class ConsoleWithLoginIT {
             hasty.send(new ProducerRecord<>("orders", "never committed")).get();
         }
 
-        Programs.Result dump = Programs.run(Programs.varve("dump", replica, "--records"));
+        Processes.Result dump = Processes.run(Processes.varve("dump", replica, "--records"));
 
         assertThat(dump.lines()).hasSize(400);
         assertThat(dump.errors()).contains("left out 1 record at offsets 400 to 400", "--include-uncommitted");
@@ -383,7 +383,7 @@ class ConsoleWithLoginIT {
         browser.awaitText("header", "No majority");
         browser.screenshot("cut");
 
-        Programs.Result cut = varve("fault", "cut", 1);
+        Processes.Result cut = varve("fault", "cut", 1);
         assertThat(cut.output()).contains("Traffic from node 1 to node 3 is cut.");
         assertThat(cut.errors()).contains("not confirmed that traffic from node 3 to node 1 is cut");
         assertThat(cut.status()).isEqualTo(3);
@@ -403,7 +403,7 @@ class ConsoleWithLoginIT {
         browser.script("""
                 const timeout = AbortSignal.timeout.bind(AbortSignal);
                 AbortSignal.timeout = ms => ms < 5000 ? timeout(ms) : void (window.patched = true)""");
-        Programs.eventually().until(() -> browser.script("return window.patched") != null);
+        Processes.eventually().until(() -> browser.script("return window.patched") != null);
         cluster.node(1).signal("STOP");
 
         browser.awaitText("main", "This node does not answer", "Try node 2 or node 3");

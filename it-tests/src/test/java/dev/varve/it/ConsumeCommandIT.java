@@ -23,7 +23,7 @@ class ConsumeCommandIT {
 
         Process consume = command.redirectErrorStream(true).start();
         try (InputStream output = consume.getInputStream()) {
-            Programs.eventually().until(() -> output.available() > 0);
+            Processes.eventually().until(() -> output.available() > 0);
             assertThat(consume.waitFor(TIMEOUT_MS * 3 / 2, MILLISECONDS))
                     .as("it ends while its output is unread")
                     .isFalse();

@@ -16,7 +16,7 @@ record Dev(Process process, String output) implements AutoCloseable {
                 .redirectOutput(output.toFile())
                 .start();
         try {
-            Programs.eventually()
+            Processes.eventually()
                     .until(() -> !process.isAlive() || Files.readString(output).contains("Ctrl-C"));
             assertThat(output).content().contains("Varve is ready");
             return new Dev(process, Files.readString(output));
@@ -31,7 +31,7 @@ record Dev(Process process, String output) implements AutoCloseable {
         List<ProcessHandle> nodes = process.children().toList();
         process.destroyForcibly();
         nodes.forEach(ProcessHandle::destroyForcibly);
-        Programs.eventually()
+        Processes.eventually()
                 .until(() ->
                         nodes.stream().noneMatch(node -> node.info().command().isPresent()));
     }

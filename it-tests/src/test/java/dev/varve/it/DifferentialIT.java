@@ -149,24 +149,23 @@ class DifferentialIT {
 
     private static List<Exchange> converse(int port, long seed, List<Call> calls) throws IOException {
         List<Exchange> exchanges = new ArrayList<>();
-        try (Conversation conversation = new Conversation(port, seed)) {
-            RecordRequests records = new RecordRequests(conversation);
-            TopicRequests topics = new TopicRequests(conversation);
-            GroupRequests groups = new GroupRequests(conversation);
+        try (RequestScript script = new RequestScript(port, seed)) {
+            RecordRequests records = new RecordRequests(script);
+            TopicRequests topics = new TopicRequests(script);
+            GroupRequests groups = new GroupRequests(script);
             for (Call call : calls) {
                 ApiMessage request = Stream.<BiFunction<ApiKeys, Integer, ApiMessage>>of(
-                                records::make, topics::make, groups::make, new AccessRequests(conversation)::make)
+                                records::make, topics::make, groups::make, new AccessRequests(script)::make)
                         .map(maker -> maker.apply(call.key(), call.version()))
                         .filter(Objects::nonNull)
                         .findFirst()
                         .orElseThrow(() -> new AssertionError("no request for " + call));
-                ApiMessage response =
-                        groups.follow(request, call.version(), conversation.call(request, call.version()));
+                ApiMessage response = groups.follow(request, call.version(), script.call(request, call.version()));
                 exchanges.add(new Exchange(
                         Answers.summarise(request, Set.of()),
                         Answers.summarise(response, INTENDED.getOrDefault(call.key(), Set.of()))));
                 if (TopicRequests.CHANGING.contains(call.key()) || call.key() == ApiKeys.ALTER_USER_SCRAM_CREDENTIALS) {
-                    conversation.awaitMetadata();
+                    script.awaitMetadata();
                 }
             }
         }

@@ -43,7 +43,7 @@ class FailoverIT {
                     () -> writeUntil(done, producer, acknowledged), task -> new Thread(task).start());
             Runnable awaitProgress = () -> {
                 int before = acknowledged.get();
-                Programs.eventually().until(() -> acknowledged.get() > before + 500);
+                Processes.eventually().until(() -> acknowledged.get() > before + 500);
             };
             try {
                 awaitProgress.run();
@@ -129,7 +129,7 @@ class FailoverIT {
     }
 
     private static void retryTheSameBatch(Cluster cluster, Set<Long> producerIds) {
-        Programs.eventually().untilAsserted(() -> {
+        Processes.eventually().untilAsserted(() -> {
             try (Wire wire = new Wire(cluster.leaderOf("once").port)) {
                 assertThat(wire.write("once", Batches.idempotent(777_777, 0, 0, "once"))
                                 .baseOffset())
@@ -170,11 +170,11 @@ class FailoverIT {
                                 .toString())
                         .isNotEqualTo("00000000000000000000.log");
             }
-            Programs.eventually()
+            Processes.eventually()
                     .ignoreExceptions()
                     .untilAsserted(() ->
                             assertThat(Batches.values(away.bytesOf("doomed-0"))).isEqualTo(Map.of(0L, "new")));
-            Programs.eventually()
+            Processes.eventually()
                     .ignoreExceptions()
                     .until(() -> cluster.admin()
                                     .createTopics(
@@ -193,7 +193,7 @@ class FailoverIT {
                         .toList())
                 .all()
                 .get();
-        Programs.eventually().until(() -> admin.listTopics().names().get().containsAll(names));
+        Processes.eventually().until(() -> admin.listTopics().names().get().containsAll(names));
         admin.deleteTopics(names).all().get();
     }
 }

@@ -24,7 +24,8 @@ class FaultInjectionIT {
     @Test
     void aShortChaosRunPassesAndLeavesItsTimeline() throws IOException {
         Path page = directory.resolve("timeline.html");
-        Programs.Result run = Programs.run(Programs.varve("chaos", "--seed", 1, "--duration", "12s", "--report", page));
+        Processes.Result run =
+                Processes.run(Processes.varve("chaos", "--seed", 1, "--duration", "12s", "--report", page));
         assertThat(run.output())
                 .containsPattern("\nPASS: seed 1, \\d+ faults?, \\d{3,} records acknowledged, .*, 0 violations.\n$");
         assertThat(run.status()).isZero();
@@ -71,7 +72,7 @@ class FaultInjectionIT {
                 if (fault.contains("slow-disk")) {
                     cluster.write(struck, List.of("only a disk that is in use can hang"), Map.of());
                 }
-                Programs.eventually().until(() -> cluster.leaderOf(struck) != victim);
+                Processes.eventually().until(() -> cluster.leaderOf(struck) != victim);
                 cluster.write(struck, List.of(fault.get(0).toString()), Map.of());
                 assertThat(cluster.leaderOf(spared)).isSameAs(victim);
                 healAndAwait(cluster, struck, victim);
@@ -91,10 +92,10 @@ class FaultInjectionIT {
                         .isInstanceOf(IOException.class);
             }
             inject(cluster, "cut", 3, "--one-way");
-            Programs.eventually()
+            Processes.eventually()
                     .until(() -> victim.log().contains("node 1 is gone")
                             && cluster.node(1).log().contains("node 3 is gone"));
-            Programs.run(Programs.varve(
+            Processes.run(Processes.varve(
                             "cluster", "force-leader", "a-0", "--yes", "--bootstrap-server", victim.address()))
                     .assertRefused("node 1 is running, and node 3 cannot reach it");
             assertThat(cluster.varve("", "fault", "list").lines())
@@ -118,7 +119,7 @@ class FaultInjectionIT {
             cluster.write("alone", List.of("unsynced"), Map.of());
             cluster.write("copied", List.of("unsynced"), Map.of());
             inject(cluster, "power-cut", 3);
-            Programs.eventually().until(() -> !victim.isRunning());
+            Processes.eventually().until(() -> !victim.isRunning());
             cluster.start();
             victim.awaitLog("copied-0: is no longer in doubt");
             assertThat(cluster.values("alone")).isEmpty();
@@ -139,7 +140,7 @@ class FaultInjectionIT {
             cluster.admin()
                     .createTopics(List.of(new NewTopic("t", 2, (short) 1)), new CreateTopicsOptions().timeoutMs(2000));
             node.awaitLog("cannot be deleted yet");
-            Programs.eventually()
+            Processes.eventually()
                     .until(() -> cluster.admin().listTopics().names().get().contains("t"));
             inject(cluster, "heal");
             try (var producer = cluster.producer(Map.of())) {
@@ -175,11 +176,11 @@ class FaultInjectionIT {
                 inject(cluster, "delay-answers", old.id, "--by", "1h");
                 var held = producer.send(new ProducerRecord<>("t", "v-1"));
                 for (Server node : cluster.nodes) {
-                    Programs.eventually()
+                    Processes.eventually()
                             .until(() -> Batches.values(node.bytesOf("t-0")).containsValue("v-1"));
                 }
                 inject(cluster, "cut", old.id);
-                Programs.eventually()
+                Processes.eventually()
                         .until(() -> producer.partitionsFor("t").stream()
                                 .allMatch(partition -> partition.leader() != null
                                         && partition.leader().id() != old.id));
@@ -204,6 +205,6 @@ class FaultInjectionIT {
     private static void healAndAwait(Cluster cluster, String topic, Server preferred) {
         inject(cluster, "heal");
         cluster.awaitInSync(topic, 3);
-        Programs.eventually().until(() -> cluster.leaderOf(topic) == preferred);
+        Processes.eventually().until(() -> cluster.leaderOf(topic) == preferred);
     }
 }

@@ -21,7 +21,7 @@ class FullDiskIT {
     @Test
     void aFullDiskRefusesWritesAndNothingElse() throws Exception {
         Path mount = Files.createDirectory(directory.resolve("small"));
-        Programs.runAsRoot("mount", "-t", "tmpfs", "-o", "size=16m", "varve-test", mount);
+        Processes.runAsRoot("mount", "-t", "tmpfs", "-o", "size=16m", "varve-test", mount);
         try (Cluster cluster = new Cluster(directory, 1)) {
             Server node = cluster.node(1);
             node.settings.putAll(Map.of("log.dirs", mount.resolve("data"), "disk.reserve.bytes", 1 << 20));
@@ -50,22 +50,22 @@ class FullDiskIT {
             cluster.admin().deleteTopics(List.of("doomed")).all().get();
             cluster.varve("", "topic", "alter", "big", "--config", "retention.ms=1s")
                     .lines();
-            Programs.eventually().until(() -> write(node) == Errors.NONE);
+            Processes.eventually().until(() -> write(node) == Errors.NONE);
 
             // Now it takes every byte while the node has its ballast.
-            Programs.eventually().until(() -> Files.size(mount.resolve("data/varve.reserve")) == 1 << 20);
+            Processes.eventually().until(() -> Files.size(mount.resolve("data/varve.reserve")) == 1 << 20);
             takeEveryByte(mount.resolve("other"));
-            Programs.eventually().until(() -> write(node) == Errors.NOT_ENOUGH_REPLICAS);
+            Processes.eventually().until(() -> write(node) == Errors.NOT_ENOUGH_REPLICAS);
             cluster.createTopic("made-on-a-full-disk", 1, Map.of());
             Files.delete(mount.resolve("other"));
             cluster.write("made-on-a-full-disk", List.of("at last"), Map.of());
         } finally {
-            Programs.runAsRoot("umount", mount);
+            Processes.runAsRoot("umount", mount);
         }
     }
 
     private static void takeEveryByte(Path file) {
-        assertThat(Programs.run(Programs.command("dd", "if=/dev/zero", "of=" + file, "bs=4k"))
+        assertThat(Processes.run(Processes.command("dd", "if=/dev/zero", "of=" + file, "bs=4k"))
                         .errors())
                 .contains("No space left");
     }

@@ -32,7 +32,7 @@ class GroupFailoverIT {
             Server killed;
             try (GroupMember member = new GroupMember(cluster, "g", "t", Map.of())) {
                 cluster.write("t", Cluster.numbered("before", 50), Map.of());
-                Programs.eventually().until(() -> member.committed.size() == 50);
+                Processes.eventually().until(() -> member.committed.size() == 50);
                 int generation = member.generation;
 
                 killed = cluster.node(cluster.admin()
@@ -44,14 +44,14 @@ class GroupFailoverIT {
                         .id());
                 killed.kill();
                 cluster.write("t", Cluster.numbered("after", 50), Map.of());
-                Programs.eventually().until(() -> member.committed.size() == 100);
+                Processes.eventually().until(() -> member.committed.size() == 100);
 
                 assertThat(member.generation).isEqualTo(generation);
                 assertThat(member.revoked).isEmpty();
             }
 
             cluster.start().awaitInSync("__consumer_offsets", 3);
-            assertThat(Programs.run(Programs.kafkaTool(
+            assertThat(Processes.run(Processes.kafkaTool(
                                     "LeaderElectionCommand",
                                     "--bootstrap-server",
                                     cluster.bootstrap(),
@@ -60,7 +60,7 @@ class GroupFailoverIT {
                                     "--all-topic-partitions"))
                             .output())
                     .contains("Successfully completed");
-            Programs.eventually()
+            Processes.eventually()
                     .untilAsserted(() -> assertThat(cluster.partitions("__consumer_offsets"))
                             .allMatch(partition -> partition.replicas().get(0).equals(partition.leader())));
 
@@ -149,7 +149,7 @@ class GroupFailoverIT {
     }
 
     private static void awaitCounts(Map<String, Long> counts, long each) {
-        Programs.eventually()
+        Processes.eventually()
                 .untilAsserted(() -> assertThat(counts).isEqualTo(Map.of("silt", each, "clay", each, "sand", each)));
     }
 }

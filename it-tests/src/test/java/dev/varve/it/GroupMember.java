@@ -42,7 +42,7 @@ final class GroupMember implements AutoCloseable, ConsumerRebalanceListener {
     }
 
     void awaitPartitions(int count) {
-        Programs.eventually().failFast(running::isDone).until(() -> partitions == count);
+        Processes.eventually().failFast(running::isDone).until(() -> partitions == count);
     }
 
     @Override

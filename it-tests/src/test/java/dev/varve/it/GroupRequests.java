@@ -28,10 +28,10 @@ final class GroupRequests {
 
     private record Seat(String memberId, int generation) {}
 
-    private final Conversation dice;
+    private final RequestScript dice;
     private final Map<String, Seat> seats = new HashMap<>();
 
-    GroupRequests(Conversation dice) {
+    GroupRequests(RequestScript dice) {
         this.dice = dice;
     }
 

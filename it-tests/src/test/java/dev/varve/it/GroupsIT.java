@@ -68,7 +68,7 @@ class GroupsIT {
     void theNewProtocolIsRefusedAtOnce() {
         try (var consumer = cluster.consumer(Map.of("group.id", "new", "group.protocol", "consumer"))) {
             consumer.subscribe(List.of("any"));
-            assertThatThrownBy(() -> consumer.poll(Programs.PATIENCE))
+            assertThatThrownBy(() -> consumer.poll(Processes.TIMEOUT))
                     .isInstanceOf(UnsupportedVersionException.class)
                     .hasMessageContaining("group.protocol=classic");
         }
@@ -108,7 +108,7 @@ class GroupsIT {
                                 .setPartition(index)
                                 .setPartitionMaxBytes(1000)));
         try (Wire wire = new Wire(node.port)) {
-            FetchResponseData first = Programs.eventually()
+            FetchResponseData first = Processes.eventually()
                     .until(
                             () -> wire.call(full, 12, new FetchResponseData()),
                             response -> !response.toString().matches(".*errorCode=[^0].*"));
@@ -152,7 +152,8 @@ class GroupsIT {
         cluster.deleteRecords("billed", 6);
         assertThat(varve("group", "describe", "billing"))
                 .extracting(
-                        Programs.Result::status, result -> result.output().contains("overtaken: 4 records went unread"))
+                        Processes.Result::status,
+                        result -> result.output().contains("overtaken: 4 records went unread"))
                 .containsExactly(3, true);
         assertThat(varve("group", "list").output()).containsPattern("billing +Empty +0 +8 +at risk");
 
@@ -174,7 +175,7 @@ class GroupsIT {
                 .containsExactly("meanwhile");
     }
 
-    private Programs.Result varve(Object... arguments) {
+    private Processes.Result varve(Object... arguments) {
         return cluster.varve("", arguments);
     }
 }

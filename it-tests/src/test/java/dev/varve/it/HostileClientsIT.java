@@ -202,7 +202,7 @@ class HostileClientsIT {
                                     .toList())));
 
             try (Wire wire = new Wire(node.port)) {
-                Programs.eventually()
+                Processes.eventually()
                         .pollInterval(Duration.ofNanos(1))
                         .until(() -> wire.call(
                                                 flood.setGroupId(

@@ -48,7 +48,7 @@ record Http(HttpClient client, URI root, Map<String, String> headers) {
     /** In the body, single quotes stand for double ones. */
     Answer send(String method, String path, String body) throws IOException, InterruptedException {
         HttpRequest.Builder request = HttpRequest.newBuilder(root.resolve(path))
-                .timeout(Programs.PATIENCE)
+                .timeout(Processes.TIMEOUT)
                 .header("Content-Type", "application/json")
                 .method(method, HttpRequest.BodyPublishers.ofString(body.replace('\'', '"')));
         headers.forEach(request::setHeader);
@@ -58,7 +58,7 @@ record Http(HttpClient client, URI root, Map<String, String> headers) {
 
     /** Waits until the answer passes. */
     void eventually(String path, ThrowingConsumer<JsonNode> check) {
-        Programs.eventually()
+        Processes.eventually()
                 .ignoreExceptions()
                 .untilAsserted(() -> check.accept(get(path).json()));
     }

@@ -195,9 +195,9 @@ class HttpApiIT {
         assertThat(http.get("/ready").json().get("status").asText()).isEqualTo("ready");
         Set<String> served =
                 metricsIn(cluster.leaderOf("http-names").http().get("/metrics").text());
-        assertThat(metricsIn(Files.readString(Programs.ROOT.resolve("docs/monitoring.md"))))
+        assertThat(metricsIn(Files.readString(Processes.ROOT.resolve("docs/monitoring.md"))))
                 .isEqualTo(served);
-        assertThat(metricsIn(Files.readString(Programs.ROOT.resolve("node/src/dist/config/alerts.yml"))))
+        assertThat(metricsIn(Files.readString(Processes.ROOT.resolve("node/src/dist/config/alerts.yml"))))
                 .isNotEmpty()
                 .isSubsetOf(served);
     }

@@ -22,7 +22,7 @@ final class InProcessNodes implements AutoCloseable {
             started.add(launch(server));
         }
         for (Node node : started) {
-            node.fullyOpen().get(Programs.PATIENCE.toSeconds(), SECONDS);
+            node.fullyOpen().get(Processes.TIMEOUT.toSeconds(), SECONDS);
         }
     }
 

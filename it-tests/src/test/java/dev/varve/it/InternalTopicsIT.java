@@ -30,7 +30,7 @@ class InternalTopicsIT {
             cluster.awaitInSync("__consumer_offsets", 3);
             nodes.stop(first);
 
-            Programs.eventually()
+            Processes.eventually()
                     .ignoreExceptions()
                     .untilAsserted(() -> assertThat(cluster.admin()
                                     .listConsumerGroupOffsets("billing")

@@ -50,7 +50,8 @@ class KafkaToolsIT {
     @Test
     void consoleClientsGroupsOffsetsAndDeleteRecords() throws Exception {
         cluster.createTopic("console", 1, Map.of());
-        Programs.run(tool("ConsoleProducer", "--topic", "console"), "a\nb\nc\n").lines();
+        Processes.run(tool("ConsoleProducer", "--topic", "console"), "a\nb\nc\n")
+                .lines();
         assertThat(run(
                         "consumer.ConsoleConsumer",
                         "--topic",
@@ -119,11 +120,11 @@ class KafkaToolsIT {
     }
 
     private String run(String tool, Object... arguments) {
-        return String.join("\n", Programs.run(tool(tool, arguments)).lines());
+        return String.join("\n", Processes.run(tool(tool, arguments)).lines());
     }
 
     private ProcessBuilder tool(String name, Object... arguments) {
-        return Programs.kafkaTool(
+        return Processes.kafkaTool(
                 name,
                 Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", cluster.bootstrap()))
                         .toArray());

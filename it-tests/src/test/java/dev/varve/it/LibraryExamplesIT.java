@@ -24,11 +24,11 @@ class LibraryExamplesIT {
     @ParameterizedTest
     @CsvSource({"0, (varve-storage|kafka-clients|slf4j-api)-.*", "1, .*"})
     void anExampleRunsOnJustItsOwnModule(int index, String jars) throws IOException {
-        MatchResult example = EXAMPLE.matcher(Files.readString(Programs.ROOT.resolve("docs/library.md")))
+        MatchResult example = EXAMPLE.matcher(Files.readString(Processes.ROOT.resolve("docs/library.md")))
                 .results()
                 .toList()
                 .get(index);
-        Path target = Programs.ROOT.resolve("node/target");
+        Path target = Processes.ROOT.resolve("node/target");
         String classPath;
         try (Stream<Path> dependencies = Files.list(target.resolve("deps"))) {
             classPath = Stream.concat(dependencies, Stream.of(target.resolve("varve.jar")))
@@ -36,13 +36,13 @@ class LibraryExamplesIT {
                     .map(Path::toString)
                     .collect(joining(File.pathSeparator));
         }
-        ProcessBuilder java = Programs.command(
+        ProcessBuilder java = Processes.command(
                 Path.of(System.getProperty("java.home"), "bin", "java"),
                 "-XX:TieredStopAtLevel=1",
                 "-cp",
                 classPath,
                 Files.writeString(directory.resolve("Example.java"), example.group(1)));
-        assertThat(Programs.run(java.directory(directory.toFile())).lines())
+        assertThat(Processes.run(java.directory(directory.toFile())).lines())
                 .isEqualTo(example.group(2).lines().toList());
     }
 }

@@ -32,7 +32,7 @@ class ManagementIT {
                                     new ConfigEntry("log.retention.ms", "1"), AlterConfigOp.OpType.SET))))
                     .all()
                     .get();
-            Programs.eventually()
+            Processes.eventually()
                     .untilAsserted(() -> assertThat(Tool.partition(cluster.node(1), 0, "explain", "t")
                                     .get("warnings")
                                     .toString())
@@ -54,7 +54,7 @@ class ManagementIT {
 
             cluster.start();
             for (Server node : cluster.nodes) {
-                Programs.eventually()
+                Processes.eventually()
                         .untilAsserted(() -> assertThat(Tool.partition(node, 0, "explain", "t", "--offset", 5)
                                         .at("/deletion/cause")
                                         .asText())
@@ -99,10 +99,10 @@ class ManagementIT {
                                 .errorCode())
                         .isZero();
             }
-            Programs.eventually().until(() -> System.currentTimeMillis() > expiredAtMs);
+            Processes.eventually().until(() -> System.currentTimeMillis() > expiredAtMs);
             paused.signal("CONT");
 
-            Programs.eventually()
+            Processes.eventually()
                     .ignoreExceptions()
                     .until(() -> paused.bytesOf("witness-0").remaining() == 0);
             assertThat(cluster.values("raised")).containsExactly("kept");

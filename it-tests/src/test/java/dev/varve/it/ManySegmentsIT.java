@@ -35,7 +35,7 @@ class ManySegmentsIT {
             cluster.start();
             assertThat(cluster.values("many")).isEqualTo(values);
             // Through the other node, so that the list crosses the management plane in several pieces.
-            Programs.eventually()
+            Processes.eventually()
                     .untilAsserted(() -> assertThat(Tool.partition(cluster.node(2), 0, "segments", "many")
                                     .at("/replicas/0/segments"))
                             .hasSize(SEGMENTS));

@@ -23,13 +23,13 @@ class NetworkPartitionIT {
 
     @AfterEach
     void deleteNamespaces() {
-        namespaces.forEach(name -> Programs.runAsRoot("ip", "netns", "delete", name));
+        namespaces.forEach(name -> Processes.runAsRoot("ip", "netns", "delete", name));
     }
 
     @Test
     void writesGoOnThroughPartitionsAndAllHealsAfterThem() throws Exception {
-        Programs.installed("ip", "iproute2");
-        Programs.installed("nft", "nftables");
+        Processes.installed("ip", "iproute2");
+        Processes.installed("nft", "nftables");
         addNamespace(HUB);
         shell(
                 HUB,
@@ -60,7 +60,7 @@ class NetworkPartitionIT {
 
             // Node 1 leads the topic and the metadata. It can still send, but hears nobody.
             deafen(1, 2, 3);
-            Programs.eventually()
+            Processes.eventually()
                     .untilAsserted(() -> assertThat(
                                     cluster.node(2).log() + cluster.node(3).log())
                             .contains("t-0: leads epoch"));
@@ -74,10 +74,10 @@ class NetworkPartitionIT {
             varve(3, "", "topic", "create", "made-meanwhile").lines();
             // A client may keep to whichever node it asked first, so each must name the leader.
             for (Server node : cluster.nodes) {
-                ProcessBuilder metadata = Programs.kcat("-L", "-t", "t", "-b", host(node.id) + ":9092");
+                ProcessBuilder metadata = Processes.kcat("-L", "-t", "t", "-b", host(node.id) + ":9092");
                 metadata.command().addAll(0, enter(HUB));
-                Programs.eventually()
-                        .untilAsserted(() -> assertThat(Programs.run(metadata).output())
+                Processes.eventually()
+                        .untilAsserted(() -> assertThat(Processes.run(metadata).output())
                                 .contains(host(node.id) + ":9092/", "3 brokers")
                                 .containsPattern("partition 0, leader [123],"));
             }
@@ -89,14 +89,14 @@ class NetworkPartitionIT {
                     .containsExactly("before", "one-way", "partial");
             for (Server node : cluster.nodes) {
                 // It exits with 0 only if it could ask every replica through Pekko Cluster.
-                Programs.eventually()
+                Processes.eventually()
                         .untilAsserted(() -> varve(node.id, "", "segments", "t").lines());
             }
         }
     }
 
     private void addNamespace(int id) {
-        Programs.runAsRoot("ip", "netns", "add", PREFIX + id);
+        Processes.runAsRoot("ip", "netns", "add", PREFIX + id);
         namespaces.add(PREFIX + id);
         shell(id, "ip link set lo up");
     }
@@ -106,16 +106,16 @@ class NetworkPartitionIT {
                 .forEach(sender -> shell(node, "nft add rule ip cut in ip saddr " + host(sender) + " drop"));
     }
 
-    private static Programs.Result varve(int through, String input, Object... arguments) {
-        ProcessBuilder command = Programs.varve(
+    private static Processes.Result varve(int through, String input, Object... arguments) {
+        ProcessBuilder command = Processes.varve(
                 Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", host(through) + ":9092"))
                         .toArray());
         command.command().addAll(0, enter(HUB));
-        return Programs.run(command, input);
+        return Processes.run(command, input);
     }
 
     private static void shell(int namespace, String script) {
-        Programs.run(Programs.command("ip", "netns", "exec", PREFIX + namespace, "sh", "-c", script))
+        Processes.run(Processes.command("ip", "netns", "exec", PREFIX + namespace, "sh", "-c", script))
                 .lines();
     }
 

@@ -17,7 +17,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The tools on directories that Kafka wrote, with no cluster. */
 class OfflineToolsIT {
-    private static final Path CASES = Programs.ROOT.resolve("storage/src/test/resources/kafka");
+    private static final Path CASES = Processes.ROOT.resolve("storage/src/test/resources/kafka");
 
     @TempDir
     Path directory;
@@ -40,7 +40,7 @@ class OfflineToolsIT {
         Path partition = copyOf(name);
         Map<Path, ByteBuffer> before = Trees.contents(directory);
 
-        assertThat(Programs.run(Programs.varve("dump", partition, "--records", "--json"))
+        assertThat(Processes.run(Processes.varve("dump", partition, "--records", "--json"))
                         .lines())
                 .isEqualTo(Files.readAllLines(partition.resolveSibling("expected.jsonl")));
         assertThat(Tool.json(0, "verify", partition).get("ok").asBoolean()).isTrue();
@@ -53,11 +53,11 @@ class OfflineToolsIT {
         List<String> all = Files.readAllLines(partition.resolveSibling("expected.jsonl"));
         Files.writeString(partition.resolveSibling("replication-offset-checkpoint"), "0\n1\nplain 0 120\n");
 
-        Programs.Result dump = Programs.run(Programs.varve("dump", partition, "--records", "--json"));
+        Processes.Result dump = Processes.run(Processes.varve("dump", partition, "--records", "--json"));
 
         assertThat(dump.lines()).isEqualTo(all.subList(0, 120));
         assertThat(dump.errors()).contains("offsets 120 to " + (all.size() - 1), "--include-uncommitted");
-        assertThat(Programs.run(Programs.varve("dump", partition, "--records", "--json", "--include-uncommitted"))
+        assertThat(Processes.run(Processes.varve("dump", partition, "--records", "--json", "--include-uncommitted"))
                         .lines())
                 .isEqualTo(all);
     }
@@ -97,9 +97,9 @@ class OfflineToolsIT {
         assertThat(explained.get("unreadableAtMs").asLong())
                 .isEqualTo(oldest.get("maxTimestamp").asLong() + 36_500 * 86_400_000L)
                 .isEqualTo(oldest.get("expiresAtMs").asLong());
-        Programs.run(Programs.varve("explain", partition, "--set", "log.retention.ms=1"))
+        Processes.run(Processes.varve("explain", partition, "--set", "log.retention.ms=1"))
                 .assertRefused("use retention.ms");
-        Programs.run(Programs.varve("explain", partition.getParent()))
+        Processes.run(Processes.varve("explain", partition.getParent()))
                 .assertRefused("name one partition, such as " + partition);
     }
 
@@ -113,7 +113,7 @@ class OfflineToolsIT {
         Files.write(segment, bytes);
 
         JsonNode damage = Tool.json(3, "verify", partition.getParent()).at("/partitions/0/damage");
-        Programs.Result dump = Programs.run(Programs.varve("dump", partition, "--records"));
+        Processes.Result dump = Processes.run(Processes.varve("dump", partition, "--records"));
 
         assertThat(damage)
                 .singleElement()
@@ -124,8 +124,8 @@ class OfflineToolsIT {
         assertThat(dump.status()).isEqualTo(3);
         assertThat(dump.errors()).contains("is damaged at byte " + second);
         assertThat(dump.output().lines()).hasSize(ByteBuffer.wrap(bytes).getInt(57));
-        assertThat(Programs.run(Programs.varve("dump", segment)).output()).containsOnlyOnce("WRONG");
-        assertThat(Programs.run(Programs.varve("verify", partition, "--progress"))
+        assertThat(Processes.run(Processes.varve("dump", segment)).output()).containsOnlyOnce("WRONG");
+        assertThat(Processes.run(Processes.varve("verify", partition, "--progress"))
                         .errors())
                 .contains("%  ");
     }
@@ -137,7 +137,7 @@ class OfflineToolsIT {
         Files.delete(partition.resolve("00000000000000000375.log"));
 
         assertThat(Tool.json(3, "verify", partition).at("/partitions/0/damage")).hasSize(2);
-        Programs.Result dump = Programs.run(Programs.varve("dump", partition, "--records"));
+        Processes.Result dump = Processes.run(Processes.varve("dump", partition, "--records"));
         assertThat(dump.status()).isEqualTo(3);
         assertThat(dump.errors()).contains("offsets 120 to", "are missing");
     }

@@ -24,21 +24,21 @@ class OtherClientsIT {
     @Test
     void kcatProducesListsQueriesConsumesAndJoinsAGroup() throws Exception {
         cluster.createTopic("cat", 1, Map.of());
-        Programs.run(kcat("-P", "-t", "cat", "-K", ":", "-H", "h=1"), "a:1\nb:2\nc:3\n")
+        Processes.run(kcat("-P", "-t", "cat", "-K", ":", "-H", "h=1"), "a:1\nb:2\nc:3\n")
                 .lines();
 
-        assertThat(Programs.run(kcat("-L", "-t", "cat")).output())
+        assertThat(Processes.run(kcat("-L", "-t", "cat")).output())
                 .contains("3 brokers", "topic \"cat\" with 1 partitions");
-        assertThat(Programs.run(kcat("-Q", "-t", "cat:0:-1")).lines()).containsExactly("cat [0] offset 3");
-        assertThat(Programs.run(kcat("-C", "-t", "cat", "-o", -2, "-e", "-q", "-f", "%k=%s %h\\n"))
+        assertThat(Processes.run(kcat("-Q", "-t", "cat:0:-1")).lines()).containsExactly("cat [0] offset 3");
+        assertThat(Processes.run(kcat("-C", "-t", "cat", "-o", -2, "-e", "-q", "-f", "%k=%s %h\\n"))
                         .lines())
                 .containsExactly("b=2 h=1", "c=3 h=1");
-        assertThat(Programs.run(kcat("-G", "cats", "-X", "auto.offset.reset=earliest", "-e", "-q", "cat"))
+        assertThat(Processes.run(kcat("-G", "cats", "-X", "auto.offset.reset=earliest", "-e", "-q", "cat"))
                         .lines())
                 .containsExactly("1", "2", "3");
 
         cluster.write("cat", List.of("4"), Map.of());
-        assertThat(Programs.run(kcat(
+        assertThat(Processes.run(kcat(
                                 "-G",
                                 "cats",
                                 "-X",
@@ -60,8 +60,8 @@ class OtherClientsIT {
         Path python = pythonWith(module, debianPackage);
         cluster.createTopic(debianPackage, 1, Map.of());
 
-        Path script = Programs.ROOT.resolve("it-tests/src/test/resources/python/with_" + module + ".py");
-        assertThat(Programs.run(Programs.command(python, script, cluster.bootstrap(), debianPackage))
+        Path script = Processes.ROOT.resolve("it-tests/src/test/resources/python/with_" + module + ".py");
+        assertThat(Processes.run(Processes.command(python, script, cluster.bootstrap(), debianPackage))
                         .lines())
                 .containsExactly("0 1 2 3 4", "5 6 7 8 9");
     }
@@ -69,9 +69,9 @@ class OtherClientsIT {
     static Path pythonWith(String module, String debianPackage) {
         // Debian's packages are for its own interpreter, which may not be the first on the path.
         Path python = Path.of("/usr/bin/python3");
-        Programs.require(
+        Processes.require(
                 Files.isExecutable(python)
-                        && Programs.run(Programs.command(python, "-c", "import " + module))
+                        && Processes.run(Processes.command(python, "-c", "import " + module))
                                         .status()
                                 == 0,
                 debianPackage);
@@ -79,7 +79,7 @@ class OtherClientsIT {
     }
 
     private ProcessBuilder kcat(Object... arguments) {
-        return Programs.kcat(Stream.concat(Stream.of("-b", cluster.bootstrap()), Stream.of(arguments))
+        return Processes.kcat(Stream.concat(Stream.of("-b", cluster.bootstrap()), Stream.of(arguments))
                 .toArray());
     }
 }

@@ -23,8 +23,8 @@ class PackageIT {
         Path place = Files.createDirectory(directory.resolve("opt with spaces é"));
         Path home = Files.createDirectory(directory.resolve("home"));
         String name = "varve-" + System.getProperty("varve.version");
-        Programs.run(Programs.command(
-                        "tar", "-xzf", Programs.ROOT.resolve("node/target/" + name + ".tar.gz"), "-C", place))
+        Processes.run(Processes.command(
+                        "tar", "-xzf", Processes.ROOT.resolve("node/target/" + name + ".tar.gz"), "-C", place))
                 .lines();
         try (Stream<Path> top = Files.list(place)) {
             assertThat(top).containsExactly(place.resolve(name));
@@ -51,32 +51,32 @@ class PackageIT {
                                     .isTrue());
         }
         // The class archive is made at a low priority, beside other tests that keep the cores busy.
-        Programs.eventually()
-                .atMost(Programs.PATIENCE.multipliedBy(5))
+        Processes.eventually()
+                .atMost(Processes.TIMEOUT.multipliedBy(5))
                 .pollInterval(Duration.ofMillis(500))
-                .until(() -> Programs.run(Programs.command("find", directory, "-name", "*.jsa"))
+                .until(() -> Processes.run(Processes.command("find", directory, "-name", "*.jsa"))
                                 .lines()
                                 .size()
                         == 1);
-        Programs.eventually()
-                .until(() -> Programs.run(Programs.command("find", directory, "-name", "*.draft*"))
+        Processes.eventually()
+                .until(() -> Processes.run(Processes.command("find", directory, "-name", "*.draft*"))
                         .lines()
                         .isEmpty());
         ProcessBuilder archived = asUser(link, "completion");
         archived.environment().put("VARVE_OPTS", "-XX:+PrintCommandLineFlags");
-        assertThat(Programs.run(archived).output())
+        assertThat(Processes.run(archived).output())
                 .contains("-XX:SharedArchiveFile=", "complete -F", "--bootstrap-server");
     }
 
     private static ProcessBuilder asUser(Path link, Object... arguments) {
         ProcessBuilder builder =
-                Programs.command(link, arguments).directory(link.getParent().toFile());
-        if (Programs.isRoot()) {
+                Processes.command(link, arguments).directory(link.getParent().toFile());
+        if (Processes.isRoot()) {
             builder.command()
                     .addAll(
                             0,
                             List.of(
-                                    Programs.installed("setpriv", "util-linux").toString(),
+                                    Processes.installed("setpriv", "util-linux").toString(),
                                     "--reuid=65534",
                                     "--regid=65534",
                                     "--clear-groups"));

@@ -48,7 +48,7 @@ class PeerPortsIT {
                 "ssl.truststore.location", certificates.file("ca", "crt"),
                 "super.users", "User:CN=node-2"));
         NODES.start(List.of(node));
-        Programs.eventually().until(() -> !isShutOut(certificates, node.port + CLUSTER, "node-2"));
+        Processes.eventually().until(() -> !isShutOut(certificates, node.port + CLUSTER, "node-2"));
     }
 
     @ParameterizedTest
@@ -66,7 +66,7 @@ class PeerPortsIT {
             while (silent.size() < 70) {
                 silent.add(new Socket(InetAddress.getLoopbackAddress(), node.port + CLUSTER));
             }
-            silent.get(0).setSoTimeout((int) Programs.PATIENCE.toMillis());
+            silent.get(0).setSoTimeout((int) Processes.TIMEOUT.toMillis());
             assertThat(silent.get(0).getInputStream().read()).isNegative();
             assertThat(isShutOut(certificates, node.port + CLUSTER, "node-2")).isFalse();
             assertThat(Http.at(node.port + 3).get("/metrics").text())

@@ -54,7 +54,7 @@ class ProtocolIT {
 
     @Test
     void advertisesExactlyTheApisInTheManual() throws Exception {
-        List<String> rows = Files.readAllLines(Programs.ROOT.resolve("docs/compatibility.md")).stream()
+        List<String> rows = Files.readAllLines(Processes.ROOT.resolve("docs/compatibility.md")).stream()
                 .filter(line -> line.matches("\\| \\w+ \\| \\d+-\\d+ \\|.*"))
                 .map(line -> line.split(" \\|", -1))
                 .map(cells -> cells[0] + cells[1])
@@ -214,7 +214,7 @@ class ProtocolIT {
 
     @Test
     void aFollowerRefusesAWriteAndNamesTheLeader() {
-        Programs.eventually().untilAsserted(() -> {
+        Processes.eventually().untilAsserted(() -> {
             try (Wire follower = new Wire(cluster.node(leader.id % 3 + 1).port)) {
                 ProduceResponseData response =
                         follower.call(Wire.produce(topic, Batches.of("a")), 12, new ProduceResponseData());
@@ -280,7 +280,7 @@ class ProtocolIT {
                                 new ProduceRequestData.PartitionProduceData(),
                                 new ProduceRequestData.PartitionProduceData().setIndex(1))));
         try (Wire other = new Wire(cluster.node(2).port)) {
-            Programs.eventually().untilAsserted(() -> {
+            Processes.eventually().untilAsserted(() -> {
                 FetchResponseData fetched = other.call(fetch, 17, new FetchResponseData());
                 assertThat(fetched.responses().get(0).partitions())
                         .allMatch(partition -> partition.currentLeader().leaderId() == 1);

@@ -35,15 +35,15 @@ final class RealKafka implements AutoCloseable {
         Path file = Files.write(
                 Files.createDirectories(directory).resolve("server.properties"),
                 settings.entrySet().stream().map(Object::toString).toList());
-        Programs.run(Programs.java(
+        Processes.run(Processes.java(
                         "kafka.tools.StorageTool", "format", "--cluster-id=" + Uuid.randomUuid(), "--config", file))
                 .lines();
         Path log = directory.resolve("kafka.log");
-        process = Programs.java("kafka.Kafka", file)
+        process = Processes.java("kafka.Kafka", file)
                 .redirectErrorStream(true)
                 .redirectOutput(log.toFile())
                 .start();
-        Programs.eventually()
+        Processes.eventually()
                 .failFast(() ->
                         assertThat(process.isAlive()).as(Files.readString(log)).isTrue())
                 .until(() -> isServing());

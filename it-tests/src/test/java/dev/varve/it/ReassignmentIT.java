@@ -45,18 +45,19 @@ class ReassignmentIT {
             cluster.awaitHealth();
             assertThat(reassign(cluster, "--verify", "--reassignment-json-file", plan))
                     .contains("t-0 is completed", "Clearing broker-level throttles");
-            Programs.eventually().until(() -> !Files.exists(cluster.node(1).data.resolve("t-0")));
+            Processes.eventually()
+                    .until(() -> !Files.exists(cluster.node(1).data.resolve("t-0")));
             assertThat(cluster.leaderOf("t")).isSameAs(added);
 
             assertThat(cluster.varve("", "cluster", "drain", 2, "--dry-run").lines())
                     .endsWith("Would move 4 partitions.");
             assertThat(cluster.varve("", "cluster", "drain", 2).lines()).endsWith("Done.");
-            Programs.eventually()
+            Processes.eventually()
                     .untilAsserted(() -> assertThat(cluster.node(2).data).isDirectoryNotContaining("glob:**/t-*"));
             cluster.varve("", "cluster", "drain", 9).assertRefused("There is no node 9");
             cluster.varve("", "cluster", "drain", 2, "--undo", "--no-wait").lines();
             assertThat(cluster.varve("", "cluster", "rebalance").lines()).endsWith("Done.");
-            Programs.eventually()
+            Processes.eventually()
                     .untilAsserted(() -> assertThat(cluster.partitions("t"))
                             .allMatch(partition -> partition.replicas().get(0).equals(partition.leader()))
                             .flatMap(TopicPartitionInfo::replicas)
@@ -67,7 +68,7 @@ class ReassignmentIT {
             Server preferred = cluster.leaderOf("t");
             preferred.stop();
             cluster.start();
-            Programs.eventually().until(() -> cluster.leaderOf("t") == preferred);
+            Processes.eventually().until(() -> cluster.leaderOf("t") == preferred);
             assertThat(cluster.values("t")).isEqualTo(values);
         }
     }
@@ -75,7 +76,7 @@ class ReassignmentIT {
     private static String reassign(Cluster cluster, Object... arguments) {
         return String.join(
                 "\n",
-                Programs.run(Programs.kafkaTool(
+                Processes.run(Processes.kafkaTool(
                                 "reassign.ReassignPartitionsCommand",
                                 Stream.concat(
                                                 Stream.of(arguments),

@@ -86,10 +86,10 @@ class RebuildIT {
             node.start();
         }
         cluster.nodes.forEach(node -> node.awaitLog("has no metadata yet"));
-        Programs.eventually()
+        Processes.eventually()
                 .until(() -> !cluster.varve("", "cluster", "status").output().matches("(?s).*(unreachable|offline).*"));
 
-        Programs.Result declined = cluster.varve("no\n", "cluster", "force-leader", "__cluster_metadata-0");
+        Processes.Result declined = cluster.varve("no\n", "cluster", "force-leader", "__cluster_metadata-0");
         declined.assertRefused("nothing was changed");
         assertThat(declined.output()).contains("Node 3 would lead alone", "they would be lost");
         assertThat(cluster.varve("yes\n", "cluster", "force-leader", "__cluster_metadata-0")
@@ -111,12 +111,12 @@ class RebuildIT {
 
         // What node 2 held may have been more than the forced leader had.
         Path kept = setAside(cluster.node(2)).get(0);
-        Programs.eventually()
+        Processes.eventually()
                 .untilAsserted(
                         () -> assertThat(cluster.varve("", "cluster", "status").output())
                                 .contains(kept.resolve("t-0") + ": a forced election went on without these records"));
         cluster.varve("", "topic", "alter", "t", "--config", "retention.ms=1s").lines();
-        Programs.eventually()
+        Processes.eventually()
                 .untilAsserted(() -> assertThat(kept.resolve("t-0")).doesNotExist());
         assertThat(kept.resolve("__consumer_offsets-0")).isNotEmptyDirectory();
         Trees.delete(kept);
@@ -158,7 +158,7 @@ class RebuildIT {
                     .singleElement()
                     .satisfies(kept ->
                             assertThat(kept.resolve("00000000000000000004.log")).hasBinaryContent(damaged));
-            Programs.eventually()
+            Processes.eventually()
                     .untilAsserted(() -> assertThat(
                                     cluster.varve("", "cluster", "status").output())
                             .contains(
@@ -171,7 +171,7 @@ class RebuildIT {
     }
 
     private static void awaitNothingSetAside(Server node) {
-        Programs.eventually().untilAsserted(() -> assertThat(setAside(node)).isEmpty());
+        Processes.eventually().untilAsserted(() -> assertThat(setAside(node)).isEmpty());
     }
 
     private static List<Path> setAside(Server node) throws IOException {

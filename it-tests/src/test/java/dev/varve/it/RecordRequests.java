@@ -30,10 +30,10 @@ final class RecordRequests {
     /** The one topic whose log start moves. Its largest timestamp is an intended difference. */
     private static final String TRIMMED = "plain";
 
-    private final Conversation dice;
+    private final RequestScript dice;
     private final Map<String, Integer> sequences = new HashMap<>();
 
-    RecordRequests(Conversation dice) {
+    RecordRequests(RequestScript dice) {
         this.dice = dice;
     }
 

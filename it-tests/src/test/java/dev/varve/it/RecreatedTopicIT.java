@@ -41,9 +41,9 @@ class RecreatedTopicIT {
     @ValueSource(ints = {1, 2})
     void librdkafkaGoesOnWriting(int secondNode) {
         Path python = OtherClientsIT.pythonWith("confluent_kafka", "python3-confluent-kafka");
-        Path script = Programs.ROOT.resolve("it-tests/src/test/resources/python/recreate_topic.py");
+        Path script = Processes.ROOT.resolve("it-tests/src/test/resources/python/recreate_topic.py");
 
-        assertThat(Programs.run(Programs.command(
+        assertThat(Processes.run(Processes.command(
                                 python, script, cluster.bootstrap(), "recreated-c-" + secondNode, secondNode))
                         .lines())
                 .containsExactly("0", "1", "2", "0", "1", "2");

@@ -83,7 +83,7 @@ class RetentionIT {
                 .asLong();
         assertThat(cluster.values("sized")).isEqualTo(values);
 
-        assertThat(Programs.run(Programs.varve(
+        assertThat(Processes.run(Processes.varve(
                                 "topic",
                                 "alter",
                                 "sized",
@@ -145,7 +145,7 @@ class RetentionIT {
         assertThatThrownBy(() -> cluster.deleteRecords("trimmed", 11))
                 .hasCauseInstanceOf(OffsetOutOfRangeException.class);
         assertThat(cluster.values("trimmed")).isEqualTo(values.subList(4, 10));
-        assertThat(Programs.run(Programs.varve(
+        assertThat(Processes.run(Processes.varve(
                                 "dump", cluster.leaderOf("trimmed").data.resolve("trimmed-0"), "--records", "--json"))
                         .lines())
                 .hasSize(6)
@@ -178,10 +178,10 @@ class RetentionIT {
             producer.send(new ProducerRecord<>("latest", "k1", null)).get();
         }
 
-        Programs.eventually()
+        Processes.eventually()
                 .untilAsserted(() -> assertThat(cluster.values("latest")).containsExactly("v996", "v998", "v999"));
 
-        assertThat(Programs.run(Programs.kcat(
+        assertThat(Processes.run(Processes.kcat(
                                 "-C",
                                 "-b",
                                 cluster.bootstrap(),
@@ -207,7 +207,7 @@ class RetentionIT {
                 .isEqualTo(3);
         String files =
                 leader.files("latest-0", ".log").stream().map(Path::toString).collect(joining(","));
-        assertThat(Programs.run(Programs.kafkaTool("DumpLogSegments", "--deep-iteration", "--files", files))
+        assertThat(Processes.run(Processes.kafkaTool("DumpLogSegments", "--deep-iteration", "--files", files))
                         .output())
                 .contains("compresscodec: zstd", "| offset: 999 ")
                 .doesNotContain("isvalid: false");
@@ -230,7 +230,7 @@ class RetentionIT {
                             .asLong())
                     .isPositive();
 
-            Programs.run(Programs.varve(
+            Processes.run(Processes.varve(
                             "topic",
                             "alter",
                             "churn",
@@ -243,7 +243,7 @@ class RetentionIT {
                     .lines();
             for (int round = 0; round < 3; round++) {
                 var dump = CompletableFuture.supplyAsync(
-                        () -> Programs.run(Programs.varve("dump", directory, "--records")));
+                        () -> Processes.run(Processes.varve("dump", directory, "--records")));
                 while (!dump.isDone()) {
                     write.run();
                     producer.flush();
@@ -258,7 +258,7 @@ class RetentionIT {
     }
 
     private void awaitBytes(String partition, long least, long most) {
-        Programs.eventually().ignoreExceptions().untilAsserted(() -> {
+        Processes.eventually().ignoreExceptions().untilAsserted(() -> {
             for (Server node : cluster.nodes) {
                 assertThat(node.files(partition, ".deleted")).isEmpty();
                 assertThat((long) node.bytesOf(partition).remaining()).isBetween(least, most);

@@ -119,14 +119,14 @@ class SecurityIT {
     private static String tool(String name, Object[] access, String arguments) {
         return String.join(
                 "\n",
-                Programs.run(Programs.kafkaTool(
+                Processes.run(Processes.kafkaTool(
                                 name,
                                 Stream.concat(Stream.of(access), Stream.of(arguments.split(" ", -1)))
                                         .toArray()))
                         .lines());
     }
 
-    private static Programs.Result kcat(
+    private static Processes.Result kcat(
             String protocol, String mechanism, String password, String input, Object... arguments) {
         Certificates files = secure.certificates;
         List<String> settings = protocol.equals("SSL")
@@ -134,7 +134,7 @@ class SecurityIT {
                         "ssl.certificate.location=" + files.file(password, "pem"),
                         "ssl.key.location=" + files.file(password, "pem"))
                 : List.of("sasl.mechanism=" + mechanism, "sasl.username=ann", "sasl.password=" + password + "-secret");
-        ProcessBuilder kcat = Programs.kcat(
+        ProcessBuilder kcat = Processes.kcat(
                 "-b",
                 secure.client(protocol, mechanism, "ann").get("bootstrap.servers"),
                 "-X",
@@ -143,7 +143,7 @@ class SecurityIT {
                 "ssl.ca.location=" + files.file("ca", "crt"));
         settings.forEach(setting -> kcat.command().addAll(List.of("-X", setting)));
         Stream.of(arguments).forEach(argument -> kcat.command().add(argument.toString()));
-        return Programs.run(kcat, input);
+        return Processes.run(kcat, input);
     }
 
     @ParameterizedTest
@@ -172,7 +172,7 @@ class SecurityIT {
         try (var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
             List<String> read = new ArrayList<>();
             consumer.subscribe(List.of(topic));
-            Programs.eventually().until(() -> {
+            Processes.eventually().until(() -> {
                 consumer.poll(Duration.ofMillis(100)).forEach(record -> read.add(record.value()));
                 return read.equals(List.of(large, "from kcat"));
             });
@@ -185,7 +185,7 @@ class SecurityIT {
         try (Admin admin = Admin.create(wrong)) {
             assertThatThrownBy(admin.listTopics().names()::get).hasCauseInstanceOf(AuthenticationException.class);
         }
-        Programs.Result refused =
+        Processes.Result refused =
                 kcat(protocol, mechanism, protocol.equals("SSL") ? "forged" : "wrong", "", "-L", "-m", 1);
         assertThat(refused.status()).isNotZero();
         assertThat(refused.output()).isEmpty();
@@ -275,7 +275,7 @@ class SecurityIT {
         for (Server node : secure.cluster.nodes) {
             Map<String, Object> direct = secure.client("SASL_PLAINTEXT", "SCRAM-SHA-512", "carl");
             direct.put("bootstrap.servers", node.address());
-            Programs.eventually().ignoreExceptions().untilAsserted(() -> {
+            Processes.eventually().ignoreExceptions().untilAsserted(() -> {
                 try (Admin carl = Admin.create(direct)) {
                     carl.describeCluster().clusterId().get();
                 }
@@ -295,7 +295,7 @@ class SecurityIT {
 
             assertThat(secure.admin.deleteAcls(List.of(acl.toFilter())).all().get())
                     .containsExactly(acl);
-            Programs.eventually()
+            Processes.eventually()
                     .untilAsserted(() -> assertThatThrownBy(
                                     carl.listConsumerGroupOffsets("private").all()::get)
                             .hasCauseInstanceOf(GroupAuthorizationException.class));
@@ -305,13 +305,13 @@ class SecurityIT {
                         "carl", org.apache.kafka.clients.admin.ScramMechanism.SCRAM_SHA_512)))
                 .all()
                 .get();
-        Programs.eventually().until(() -> http.get("/api/v1/topics").status() == 401);
+        Processes.eventually().until(() -> http.get("/api/v1/topics").status() == 401);
     }
 
     @Test
     void everyHttpRouteWantsALoginAndAnAcl() throws Exception {
         List<MatchResult> routes = Pattern.compile("\\| `(GET|POST|PUT|DELETE) (\\S+)`")
-                .matcher(Files.readString(Programs.ROOT.resolve("docs/console.md")))
+                .matcher(Files.readString(Processes.ROOT.resolve("docs/console.md")))
                 .results()
                 .toList();
         assertThat(routes).hasSizeGreaterThan(10);
@@ -371,7 +371,7 @@ class SecurityIT {
                         + Files.readString(secure.certificates.file("node-1", "crt")));
         Server node = new Server(home, 1);
         node.settings.putAll(Map.of("http.tls", true, "ssl.keystore.type", "PEM", "ssl.keystore.location", mixed));
-        Programs.run(node.command()).assertRefused("the private key is not that of its certificate");
+        Processes.run(node.command()).assertRefused("the private key is not that of its certificate");
     }
 
     @Test
@@ -379,7 +379,7 @@ class SecurityIT {
         Path file = Files.writeString(
                 home.resolve("client.properties"),
                 "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\nsasl.jaas.config=Module required password=two hunter2;");
-        Programs.Result result = Programs.run(Programs.varve(
+        Processes.Result result = Processes.run(Processes.varve(
                 "topic", "list", "--command-config", file, "--bootstrap-server", secure.cluster.bootstrap()));
         result.assertRefused("SASL needs sasl.jaas.config=");
         assertThat(result.errors()).doesNotContain("hunter2");
@@ -400,23 +400,23 @@ class SecurityIT {
     void theCommandLineTakesAClientsSettingsAndNoSecretIsDescribed() throws Exception {
         Path root = secure.commandConfig("SASL_SSL", "PLAIN", "root");
         Path ann = secure.commandConfig("SSL", "none", "ann");
-        assertThat(Programs.run(Programs.varve("cluster", "status", "--command-config", root))
+        assertThat(Processes.run(Processes.varve("cluster", "status", "--command-config", root))
                         .output())
                 .contains("127.0.0.1:" + secure.port(secure.cluster.node(2), "SASL_SSL"));
-        assertThat(Programs.run(Programs.varve("fault", "list", "--command-config", root))
+        assertThat(Processes.run(Processes.varve("fault", "list", "--command-config", root))
                         .lines())
                 .containsExactly("No fault is in force.");
-        Programs.run(Programs.varve("produce", "ann-cli", "--command-config", ann), "hello")
+        Processes.run(Processes.varve("produce", "ann-cli", "--command-config", ann), "hello")
                 .lines();
-        Programs.run(Programs.varve("explain", "private", "--command-config", ann))
+        Processes.run(Processes.varve("explain", "private", "--command-config", ann))
                 .assertRefused("User:ann from 127.0.0.1 has no ACL for DESCRIBE on the topic 'private'");
-        Programs.run(Programs.varve("fault", "fail-disk", 1, "--command-config", ann))
+        Processes.run(Processes.varve("fault", "fail-disk", 1, "--command-config", ann))
                 .assertRefused("on the cluster");
-        Programs.run(Programs.varve(
+        Processes.run(Processes.varve(
                         "cluster", "status", "--command-config", secure.commandConfig("SASL_SSL", "PLAIN", "mallory")))
                 .assertRefused("Authentication failed");
         for (String protocol : SecureCluster.PROTOCOLS) {
-            Programs.run(Programs.varve(
+            Processes.run(Processes.varve(
                             "topic",
                             "list",
                             "--bootstrap-server",

@@ -63,7 +63,7 @@ final class Server {
         List<String> lines = settings.entrySet().stream()
                 .map(entry -> entry.getKey() + "=" + entry.getValue())
                 .toList();
-        ProcessBuilder builder = Programs.varve("server", Files.write(home.resolve("server.properties"), lines));
+        ProcessBuilder builder = Processes.varve("server", Files.write(home.resolve("server.properties"), lines));
         builder.command().addAll(0, wrapper);
         builder.environment().merge("VARVE_OPTS", " " + jvmFlags, String::concat);
         return fileLimit == 0
@@ -88,7 +88,7 @@ final class Server {
     }
 
     void awaitLog(String text) {
-        Programs.eventually()
+        Processes.eventually()
                 .failFast(() -> assertThat(isRunning() || log().contains(text))
                         .as(log())
                         .isTrue())
@@ -119,7 +119,7 @@ final class Server {
     }
 
     void signal(String name) {
-        assertThat(Programs.run(Programs.command("bash", "-c", "kill -" + name + " " + process.pid()))
+        assertThat(Processes.run(Processes.command("bash", "-c", "kill -" + name + " " + process.pid()))
                         .status())
                 .isZero();
     }
@@ -127,7 +127,7 @@ final class Server {
     /** Sends SIGTERM, and expects a clean exit. */
     void stop() throws Exception {
         process.destroy();
-        assertThat(process.waitFor(Programs.PATIENCE.toSeconds(), SECONDS)).isTrue();
+        assertThat(process.waitFor(Processes.TIMEOUT.toSeconds(), SECONDS)).isTrue();
         assertThat(process.exitValue()).as(log()).isZero();
     }
 

@@ -62,12 +62,13 @@ class ServerIT {
 
             other.settings.put("log.dirs", running.data.resolve("meta.properties/below"));
             assertRefused(other, "is not a writable directory");
-            Programs.run(Programs.varve("server", directory.resolve("absent"))).assertRefused("absent: no such file");
+            Processes.run(Processes.varve("server", directory.resolve("absent")))
+                    .assertRefused("absent: no such file");
         }
     }
 
     private static void assertRefused(Server server, String reason) throws IOException {
-        Programs.run(server.command()).assertRefused(reason);
+        Processes.run(server.command()).assertRefused(reason);
         assertThat(server.data).doesNotExist();
     }
 
@@ -137,12 +138,13 @@ class ServerIT {
         try (Cluster cluster = new Cluster(directory, 1)) {
             Server node = cluster.node(1);
             node.settings.put("offsets.retention.minutes", Integer.MAX_VALUE);
-            Trees.copy(Programs.ROOT.resolve("it-tests/src/test/resources/formats/" + format), node.data);
+            Trees.copy(Processes.ROOT.resolve("it-tests/src/test/resources/formats/" + format), node.data);
             cluster.start();
 
             assertThat(cluster.admin().listTopics().names().get()).containsOnly("orders", "latest", "expired");
             assertThat(cluster.values("orders")).isEqualTo(Cluster.numbered("order", 200));
-            assertThat(Programs.run(Programs.varve("topic", "describe", "orders", "--bootstrap-server", node.address()))
+            assertThat(Processes.run(Processes.varve(
+                                    "topic", "describe", "orders", "--bootstrap-server", node.address()))
                             .lines())
                     .contains("  segment.bytes=1024");
             assertThat(cluster.values("latest")).containsExactly("new");

@@ -86,7 +86,7 @@ class SettingsIT {
             alter(admin, NODE, OpType.DELETE, "log.retention.ms", null);
             assertThat(describe(admin, TOPIC, "retention.ms").value()).isEqualTo("420000");
 
-            assertThat(Programs.run(Programs.kafkaTool(
+            assertThat(Processes.run(Processes.kafkaTool(
                                     "ConfigCommand",
                                     "--bootstrap-server",
                                     cluster.bootstrap(),
@@ -99,7 +99,7 @@ class SettingsIT {
                             .lines())
                     .isNotEmpty();
             cluster.write("t", List.of("rolled by the cluster's default"), Map.of());
-            Programs.eventually()
+            Processes.eventually()
                     .untilAsserted(() ->
                             assertThat(cluster.node(1).files("t-0", ".log")).hasSize(2));
         }

@@ -36,7 +36,7 @@ class SmallHeapIT {
 
             cluster.write("light", Cluster.numbered("x".repeat(600), 5), Map.of("batch.size", 1));
             assertThat(node.files("light-0", ".log")).hasSize(5);
-            Programs.eventually()
+            Processes.eventually()
                     .untilAsserted(() -> assertThat(node.http().get("/metrics").text())
                             .containsPattern("varve_limit_reached\\{.*\"producer_memory\".*} 1")
                             .containsPattern("varve_limit_reached\\{.*\"segment_memory\".*} 1"));

@@ -97,7 +97,7 @@ class StalledPartitionIT {
 
         List<Future<List<Long>>> stalled = flood("unreplicated");
         Path segment = directory.resolve("node-1/unreplicated-0/00000000000000000000.log");
-        Programs.eventually().until(() -> Files.size(segment) > (long) CONNECTIONS * WRITES_EACH * WRITE_BYTES);
+        Processes.eventually().until(() -> Files.size(segment) > (long) CONNECTIONS * WRITES_EACH * WRITE_BYTES);
         try (Wire wire = new Wire(node.port())) {
             assertThat(wire.write("healthy", now("a")).errorCode()).isZero();
             assertServesMetadataAndFetches(wire, "healthy");
@@ -128,7 +128,7 @@ class StalledPartitionIT {
 
         assertThat(isAdmitted.call()).isFalse();
         heal();
-        Programs.eventually().until(isAdmitted);
+        Processes.eventually().until(isAdmitted);
     }
 
     /** A buffered topic's first write waits for an fsync, and the replica queues all that follows. */
@@ -141,7 +141,7 @@ class StalledPartitionIT {
             inject(Fault.newBuilder().setKind(Fault.Kind.SLOW_DISK).setMillis(60_000));
 
             List<Future<List<Long>>> stalled = flood("queued");
-            Programs.eventually()
+            Processes.eventually()
                     .untilAsserted(() -> assertThat(
                                     ask(AdminRequest.newBuilder().setStatus(StatusRequest.getDefaultInstance()))
                                             .getStatus()
@@ -188,8 +188,8 @@ class StalledPartitionIT {
     @Test
     void everyClientRetriesAWriteUntilAFullDiskHasRoom() throws Exception {
         Path python = Path.of("/usr/bin/python3");
-        Programs.require(
-                Programs.run(Programs.command(python, "-c", "import kafka")).status() == 0, "python3-kafka");
+        Processes.require(
+                Processes.run(Processes.command(python, "-c", "import kafka")).status() == 0, "python3-kafka");
         create("full", List.of(1), Map.of());
         Path pythonLog = directory.resolve("python.log");
         Path kcatLog = directory.resolve("kcat.log");
@@ -201,22 +201,22 @@ class StalledPartitionIT {
                         new StringSerializer())) {
             java.send(new ProducerRecord<>("full", "before")).get();
             inject(Fault.newBuilder().setKind(Fault.Kind.FILL_DISK));
-            Programs.eventually().until(() -> wire.write("full", now("probe")).errorCode() != 0);
+            Processes.eventually().until(() -> wire.write("full", now("probe")).errorCode() != 0);
             assertThat(wire.write("full", now("probe")))
                     .extracting(answer -> Errors.forCode(answer.errorCode()), answer -> answer.errorMessage())
                     .containsExactly(Errors.NOT_ENOUGH_REPLICAS, "The leader's disk is full.");
 
             var sent = java.send(new ProducerRecord<>("full", "java"));
-            clients.add(Programs.command(
-                            python, Programs.ROOT.resolve("it-tests/src/test/resources/python/retry.py"), node, "full")
+            clients.add(Processes.command(
+                            python, Processes.ROOT.resolve("it-tests/src/test/resources/python/retry.py"), node, "full")
                     .redirectError(pythonLog.toFile())
                     .start());
-            clients.add(Programs.kcat("-P", "-b", node, "-t", "full", "-d", "msg")
+            clients.add(Processes.kcat("-P", "-b", node, "-t", "full", "-d", "msg")
                     .redirectInput(Files.writeString(directory.resolve("input"), "kcat\n")
                             .toFile())
                     .redirectError(kcatLog.toFile())
                     .start());
-            Programs.eventually().untilAsserted(() -> {
+            Processes.eventually().untilAsserted(() -> {
                 assertThat(pythonLog).content().contains("NotEnoughReplicasError");
                 assertThat(kcatLog).content().contains("Not enough in-sync replicas");
                 assertThat(java.metrics())
@@ -227,7 +227,7 @@ class StalledPartitionIT {
             heal();
 
             sent.get();
-            Programs.eventually().until(() -> clients.stream().noneMatch(Process::isAlive));
+            Processes.eventually().until(() -> clients.stream().noneMatch(Process::isAlive));
             assertThat(clients).extracting(Process::exitValue).containsOnly(0);
             assertThat(Batches.values(ByteBuffer.wrap(
                                     Files.readAllBytes(directory.resolve("node-1/full-0/00000000000000000000.log"))))
@@ -290,7 +290,7 @@ class StalledPartitionIT {
                 .all()
                 .get();
         try (Wire wire = new Wire(node.port())) {
-            Programs.eventually()
+            Processes.eventually()
                     .until(() -> Wire.only(wire.call(Wire.fetch(topic, 0), 12, new FetchResponseData()))
                                     .errorCode()
                             == 0);
@@ -302,7 +302,7 @@ class StalledPartitionIT {
     }
 
     private static AdminResponse ask(AdminRequest.Builder request) throws IOException {
-        AdminResponse response = AdminProtocol.ask(node, request.build(), (int) Programs.PATIENCE.toMillis());
+        AdminResponse response = AdminProtocol.ask(node, request.build(), (int) Processes.TIMEOUT.toMillis());
         assertThat(response.getError()).isEmpty();
         return response;
     }

@@ -43,7 +43,7 @@ class StartingNodeIT {
             AdminRequest status = AdminRequest.newBuilder()
                     .setStatus(StatusRequest.getDefaultInstance())
                     .build();
-            Programs.eventually()
+            Processes.eventually()
                     .ignoreException(ConnectException.class)
                     .until(() -> AdminProtocol.ask(new Address("127.0.0.1", port), status, 60_000)
                             .hasStatus());
@@ -57,7 +57,7 @@ class StartingNodeIT {
                             "security.protocol=SASL_PLAINTEXT",
                             "sasl.mechanism=PLAIN",
                             "sasl.jaas.config=" + LOGIN_MODULE + "username=\"ann\" password=\"pw\";"));
-            Programs.Result afterLogin = Programs.run(Programs.varve(
+            Processes.Result afterLogin = Processes.run(Processes.varve(
                     "cluster", "status", "--bootstrap-server", "127.0.0.1:" + (port + 3), "--command-config", login));
             assertThat(afterLogin.status()).as(afterLogin.errors()).isEqualTo(3);
             assertThat(afterLogin.output()).contains("unreachable");
@@ -79,7 +79,7 @@ class StartingNodeIT {
 
     private void assertServesOnceTheOtherVoterRuns(Node first) throws IOException {
         try (Node second = start(2)) {
-            Programs.eventually()
+            Processes.eventually()
                     .until(() ->
                             first.fullyOpen().isDone() && second.fullyOpen().isDone());
             try (Wire client = new Wire(port)) {

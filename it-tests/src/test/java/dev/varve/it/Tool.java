@@ -14,7 +14,7 @@ final class Tool {
     private Tool() {}
 
     static JsonNode json(int status, Object... arguments) throws IOException {
-        Programs.Result result = Commands.run(
+        Processes.Result result = Commands.run(
                 "", Stream.concat(Stream.of(arguments), Stream.of("--json")).toArray());
         assertThat(result.status()).as(result.output() + result.errors()).isEqualTo(status);
         return JSON.readTree(result.output());

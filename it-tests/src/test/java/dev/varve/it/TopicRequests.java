@@ -26,7 +26,7 @@ import org.apache.kafka.common.protocol.ApiMessage;
 import org.jspecify.annotations.Nullable;
 
 /** Random requests about topics, settings and the cluster, valid and not. */
-record TopicRequests(Conversation dice) {
+record TopicRequests(RequestScript dice) {
     static final Set<ApiKeys> CHANGING = Set.of(
             ApiKeys.CREATE_TOPICS,
             ApiKeys.DELETE_TOPICS,

@@ -45,14 +45,14 @@ class TopicsIT {
     @Test
     void leadersAreSpreadEvenlyAlsoOverAddedPartitions() throws Exception {
         cluster.createTopic("spread", 4, Map.of());
-        Programs.eventually()
+        Processes.eventually()
                 .ignoreExceptions()
                 .until(() -> admin.createPartitions(Map.of("spread", NewPartitions.increaseTo(9)))
                                 .all()
                                 .get()
                         == null);
 
-        Programs.eventually()
+        Processes.eventually()
                 .ignoreExceptions()
                 .untilAsserted(() -> assertThat(cluster.partitions("spread"))
                         .extracting(partition -> partition.leader().id())
@@ -79,7 +79,7 @@ class TopicsIT {
         for (int life = 0; life < 3; life++) {
             Uuid id = cluster.createTopic("phoenix", 2, Map.of());
             cluster.write("phoenix", List.of("life " + life), Map.of());
-            Programs.eventually()
+            Processes.eventually()
                     .untilAsserted(() -> assertThat(cluster.values("phoenix")).hasSize(1));
             assertThat(cluster.values("phoenix")).containsExactly("life " + life);
 
@@ -91,7 +91,7 @@ class TopicsIT {
                     .get();
         }
 
-        Programs.eventually()
+        Processes.eventually()
                 .untilAsserted(() -> assertThat(cluster.nodes)
                         .allSatisfy(node -> assertThat(node.data).isDirectoryNotContaining("glob:**/phoenix-*")));
         assertThatThrownBy(admin.deleteTopics(List.of("phoenix")).all()::get)

@@ -40,7 +40,7 @@ final class Wire implements AutoCloseable {
 
     Wire(int port, InetAddress from) throws IOException {
         socket = new Socket(InetAddress.getLoopbackAddress(), port, from, 0);
-        socket.setSoTimeout((int) Programs.PATIENCE.toMillis());
+        socket.setSoTimeout((int) Processes.TIMEOUT.toMillis());
         input = new DataInputStream(socket.getInputStream());
     }
 

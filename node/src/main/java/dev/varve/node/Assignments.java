@@ -13,7 +13,7 @@ import dev.varve.replication.Protos;
 import dev.varve.replication.actor.Assignment;
 import dev.varve.replication.actor.Partitions;
 import dev.varve.replication.core.ReplicaId;
-import dev.varve.replication.core.Target;
+import dev.varve.replication.core.TargetVoters;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaSpec;
 import java.util.ArrayList;
@@ -31,15 +31,15 @@ final class Assignments {
                 founding.getVotersList().stream().map(Protos::metadataReplicaOf).toList();
         ReplicaSpec spec = new ReplicaSpec(
                 PartitionId.METADATA_TOPIC, PartitionId.METADATA, Protos.metadataReplicaOf(self), voters);
-        return new Assignment(spec, directoryId, ReplicaConfig.METADATA, Target.UNKNOWN, true);
+        return new Assignment(spec, directoryId, ReplicaConfig.METADATA, TargetVoters.UNKNOWN, true);
     }
 
     /** The metadata's voters are the founding nodes, each with the replica that it last registered. */
-    static Target metadataTarget(Founding founding, MetadataImage image) {
+    static TargetVoters metadataTarget(Founding founding, MetadataImage image) {
         List<NodeInfo> voters = founding.getVotersList().stream()
                 .map(voter -> image.nodes().getOrDefault(voter.getNodeId(), voter))
                 .toList();
-        return new Target(
+        return new TargetVoters(
                 voters.stream().map(Protos::metadataReplicaOf).toList(),
                 voters.stream().mapToLong(NodeInfo::getIdentityVersion).max().orElseThrow());
     }
@@ -61,7 +61,7 @@ final class Assignments {
                             TopicImage.founders(partition).stream()
                                     .map(Protos::fromProto)
                                     .toList());
-                    Target target = new Target(
+                    TargetVoters target = new TargetVoters(
                             partition.getReplicasList().stream()
                                     .map(replica -> Protos.fromProto(replica.getReplica()))
                                     .toList(),

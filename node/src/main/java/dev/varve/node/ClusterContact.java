@@ -1,7 +1,7 @@
 package dev.varve.node;
 
 import dev.varve.node.config.Listener;
-import dev.varve.node.config.Machine;
+import dev.varve.node.config.ProcessLimits;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.proto.common.Endpoint;
@@ -27,7 +27,7 @@ final class ClusterContact {
                         .toList())
                 .setMetadataReplicaId(directories.metadataReplicaId())
                 .setClusterPort(config.clusterPort().orElse(0))
-                .setMaxReplicas(Machine.maxReplicas())
+                .setMaxReplicas(ProcessLimits.maxReplicas())
                 .setMaxFeatureLevel(MetadataImage.FEATURE_LEVEL)
                 .build();
     }

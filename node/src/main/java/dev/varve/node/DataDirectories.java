@@ -7,9 +7,9 @@ import static java.util.Objects.requireNonNull;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.Text;
 import dev.varve.node.fault.BootId;
-import dev.varve.node.metadata.IssuedIds;
+import dev.varve.node.metadata.ReplicaIdRanges;
 import dev.varve.node.upkeep.DiskThreads;
-import dev.varve.node.upkeep.DiskWatch;
+import dev.varve.node.upkeep.LogDirMonitor;
 import dev.varve.proto.common.Founding;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.state.DirectoryIdentity;
@@ -17,7 +17,7 @@ import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import dev.varve.replication.state.DataDirectory;
-import dev.varve.replication.state.Space;
+import dev.varve.replication.state.DiskSpaceGuard;
 import dev.varve.replication.state.StateLog;
 import dev.varve.storage.Checkpoint;
 import dev.varve.storage.LogDirectory;
@@ -65,10 +65,10 @@ final class DataDirectories implements AutoCloseable {
     private final Function<String, LongConsumer> syncTimers;
     private final List<Closeable> held = new ArrayList<>();
     private final List<DataDirectory> directories = new ArrayList<>();
-    private final List<DiskWatch> watches = new ArrayList<>();
+    private final List<LogDirMonitor> watches = new ArrayList<>();
 
     /** A path with its own open files and threads. */
-    private record Mount(Path path, FileCache files, DiskThreads threads, Space space) {
+    private record Mount(Path path, FileCache files, DiskThreads threads, DiskSpaceGuard space) {
         Executor stateWriter() {
             return space.withRoomForState(threads.stateWriter);
         }
@@ -95,7 +95,7 @@ final class DataDirectories implements AutoCloseable {
                                         1,
                                         maxOpenFiles / config.dataDirectories().size())),
                         new DiskThreads(syncTimers),
-                        new Space(disk, path, config.upkeep().diskReserveBytes()));
+                        new DiskSpaceGuard(disk, path, config.maintenance().diskReserveBytes()));
                 held.add(mount.threads()::close);
                 if (isVarves(mount)) {
                     lock(path);
@@ -193,10 +193,10 @@ final class DataDirectories implements AutoCloseable {
         DataDirectory directory = new DataDirectory(
                 mount.path(), stateLog, mount.files(), mount.space(), mount.threads().workers, BootId.of(mount.path()));
         directories.add(directory);
-        watches.add(new DiskWatch(directory, mount.threads()));
+        watches.add(new LogDirMonitor(directory, mount.threads()));
     }
 
-    List<DiskWatch> watches() {
+    List<LogDirMonitor> watches() {
         return List.copyOf(watches);
     }
 
@@ -310,7 +310,7 @@ final class DataDirectories implements AutoCloseable {
     }
 
     /** A forced election of the metadata may have lost the events that made some. Nothing deletes those. */
-    void nameForgottenReplicas(IssuedIds issued) {
+    void nameForgottenReplicas(ReplicaIdRanges issued) {
         for (DataDirectory directory : directories) {
             directory.stateLog().replicas().stream()
                     .filter(replica -> replica.replicaId() > 0 && !issued.contains(replica.replicaId()))

@@ -3,39 +3,39 @@ package dev.varve.node;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.protobuf.ByteString;
-import dev.varve.node.api.Admission;
 import dev.varve.node.api.ClusterState;
 import dev.varve.node.api.Connections;
 import dev.varve.node.api.KafkaApi;
+import dev.varve.node.api.ProduceValidator;
 import dev.varve.node.config.ConfigException;
 import dev.varve.node.config.Listener;
-import dev.varve.node.config.Machine;
+import dev.varve.node.config.ProcessLimits;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.controller.ControllerServices;
-import dev.varve.node.fault.Injector;
+import dev.varve.node.fault.FaultInjector;
 import dev.varve.node.group.GroupClient;
+import dev.varve.node.group.GroupCoordinatorService;
 import dev.varve.node.group.GroupListings;
 import dev.varve.node.group.GroupMemory;
-import dev.varve.node.group.Groups;
 import dev.varve.node.group.OffsetsTopic;
-import dev.varve.node.http.Backend;
-import dev.varve.node.management.Inspections;
-import dev.varve.node.management.LocalReports;
+import dev.varve.node.http.HttpServices;
+import dev.varve.node.management.AdminQueryClient;
 import dev.varve.node.management.Membership;
-import dev.varve.node.metadata.Freshness;
+import dev.varve.node.management.ReplicaReportCollector;
 import dev.varve.node.metadata.MetadataCatchUp;
 import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.MetadataReadBarrier;
 import dev.varve.node.metadata.MetadataView;
-import dev.varve.node.metrics.CensusTaker;
 import dev.varve.node.metrics.Meters;
-import dev.varve.node.security.Keys;
+import dev.varve.node.metrics.ReplicaStatsCollector;
 import dev.varve.node.security.Security;
+import dev.varve.node.security.TlsContexts;
+import dev.varve.node.upkeep.ClusterAdmin;
 import dev.varve.node.upkeep.DiskThreads;
 import dev.varve.node.upkeep.LostDirectoryCleaner;
-import dev.varve.node.upkeep.Operations;
+import dev.varve.node.upkeep.NodeMaintenance;
 import dev.varve.node.upkeep.RateLimit;
-import dev.varve.node.upkeep.Upkeep;
 import dev.varve.proto.admin.ImageProgress;
 import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.common.Founding;
@@ -52,12 +52,12 @@ import dev.varve.replication.actor.ReplicaServices;
 import dev.varve.replication.journal.Journal;
 import dev.varve.replication.net.Acceptor;
 import dev.varve.replication.net.EventLoops;
-import dev.varve.replication.peer.ClusterFounding;
-import dev.varve.replication.peer.Hearsay;
-import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.peer.ClusterBootstrap;
+import dev.varve.replication.peer.IndirectLeaderView;
+import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.peer.PeerNetwork;
 import dev.varve.replication.peer.PeerTls;
-import dev.varve.replication.replica.CleanerTurns;
+import dev.varve.replication.replica.CleanerPermit;
 import dev.varve.replication.replica.HeapBudgets;
 import java.io.IOException;
 import java.util.HashSet;
@@ -80,38 +80,38 @@ public final class Node implements AutoCloseable {
     private static final long HANDOVER_MS = 3000;
     private static final long CLOSE_FILES_MS = 60_000;
 
-    private static final long PATIENCE_MS = 10_000;
+    private static final long EXPLAIN_WAIT_AFTER_MS = 10_000;
 
     private final ServerConfig config;
     private final EventLoops loops;
     private final DiskThreads threads = new DiskThreads(of -> nanos -> {});
     private final Executor journalThread = threads.pool("varve-metadata", 1);
-    private final Injector injector;
+    private final FaultInjector injector;
     private final DataDirectories directories;
     private final NodeInfo self;
-    private final Leadership leadership = new Leadership();
-    private final Hearsay hearsay = new Hearsay(leadership, this::askSightings);
+    private final LeaderRegistry leaders = new LeaderRegistry();
+    private final IndirectLeaderView indirectLeaders = new IndirectLeaderView(leaders, this::askSightings);
     private final LocalReplicas replicas;
     private final RateLimit catchUp = new RateLimit();
     private final CompletableFuture<String> identityLost = new CompletableFuture<>();
     private final CompletableFuture<String> halted = new CompletableFuture<>();
     private final MetadataView metadata =
             new MetadataView(this::onImage, cause -> halt("cannot read the metadata", cause));
-    private final ClusterFounding cluster;
+    private final ClusterBootstrap cluster;
     private final PeerNetwork peers;
     private final ControllerClient controller;
     private final NodeActors actors;
-    private final ActorRef<Groups.Command> groups;
-    private final NodeCalls calls;
+    private final ActorRef<GroupCoordinatorService.Command> groups;
+    private final PeerRpcHandler calls;
     private final Meters meters;
     private final Security security;
-    private final HeapBudgets heapBudgets = HeapBudgets.of(Machine.heapShare());
-    private final Backend backend;
-    private final LateHttp http = new LateHttp();
+    private final HeapBudgets heapBudgets = HeapBudgets.of(ProcessLimits.heapShare());
+    private final HttpServices backend;
+    private final DeferredHttpServer http = new DeferredHttpServer();
     private final CompletableFuture<Void> serving = new CompletableFuture<>();
     private final CompletableFuture<Void> httpOpen = new CompletableFuture<>();
     private final Membership membership;
-    private final Upkeep upkeep;
+    private final NodeMaintenance maintenance;
     private final List<LostDirectoryCleaner> lostDirectoryCleaners;
 
     private MetadataImage assigned = MetadataImage.EMPTY;
@@ -122,9 +122,9 @@ public final class Node implements AutoCloseable {
             EventLoops loops,
             DataDirectories directories,
             LocalReplicas replicas,
-            Injector injector,
+            FaultInjector injector,
             Meters meters,
-            Keys keys) {
+            TlsContexts keys) {
         this.meters = meters;
         security = Security.of(config, keys, metadata, name -> threads.pool(name, loops.count()));
         this.config = config;
@@ -133,65 +133,65 @@ public final class Node implements AutoCloseable {
         this.injector = injector;
         this.directories = directories;
         self = ClusterContact.describe(config, directories);
-        cluster = new ClusterFounding(self, config.voters().keySet(), directories.founding(), directories::join);
-        controller = new ControllerClient(config.nodeId(), leadership, this::callPeer, metadata);
+        cluster = new ClusterBootstrap(self, config.voters().keySet(), directories.founding(), directories::join);
+        controller = new ControllerClient(config.nodeId(), leaders, this::callPeer, metadata);
         peers = new PeerNetwork(
                 loops,
                 security.peers().<PeerTls>map(trust -> trust).orElse(PeerTls.NONE),
                 cluster,
-                leadership,
+                leaders,
                 replicas::deliver,
                 this::onCall,
                 NodePorts.peerLimits(replicas, meters.limits()));
-        Questions questions =
-                new Questions(new LocalReports(config.nodeId(), replicas), injector, threads.pool("varve-peek", 1));
-        membership = new Membership(config, leadership, this::callPeer, questions, security.peers(), meters.limits());
-        Upkeep.Services kept = new Upkeep.Services(
-                self, replicas, leadership, metadata, controller, directories.watches(), heapBudgets, meters.limits());
-        upkeep = new Upkeep(
-                config.upkeep(),
+        AdminQueryHandler queryHandler = new AdminQueryHandler(
+                new ReplicaReportCollector(config.nodeId(), replicas), injector, threads.pool("varve-peek", 1));
+        membership = new Membership(config, leaders, this::callPeer, queryHandler, security.peers(), meters.limits());
+        NodeMaintenance.Services kept = new NodeMaintenance.Services(
+                self, replicas, leaders, metadata, controller, directories.watches(), heapBudgets, meters.limits());
+        maintenance = new NodeMaintenance(
+                config.maintenance(),
                 kept,
-                hearsay,
-                new MetadataCatchUp(config.nodeId(), config.voters().keySet(), metadata, leadership, this::callPeer),
+                indirectLeaders,
+                new MetadataCatchUp(config.nodeId(), config.voters().keySet(), metadata, leaders, this::callPeer),
                 this::onIdentityLost);
-        leadership.addListener(replicas);
+        leaders.addListener(replicas);
         actors = new NodeActors(
                 new ReplicaServices(
                         loops,
-                        leadership,
+                        leaders,
                         peers,
                         directories.byId(),
                         injector.wallClock(),
-                        new CleanerTurns(),
-                        new Freshness(metadata, config.voters().keySet(), this::askProgress),
+                        new CleanerPermit(),
+                        new MetadataReadBarrier(metadata, config.voters().keySet(), this::askProgress),
                         catchUp,
                         heapBudgets,
                         meters::of),
                 replicas);
-        groups = actors.hostGroups(new Groups.Services(
+        groups = actors.hostGroups(new GroupCoordinatorService.Services(
                 config.groups(),
                 metadata,
                 threads.workers.readers(),
-                new GroupMemory(Machine.heapShare(), meters.limits())));
-        Operations operations = new Operations(kept, config.voters().keySet(), cluster.joined(), this::callPeer);
+                new GroupMemory(ProcessLimits.heapShare(), meters.limits())));
+        ClusterAdmin clusterAdmin = new ClusterAdmin(kept, config.voters().keySet(), cluster.joined(), this::callPeer);
         lostDirectoryCleaners = kept.disks().stream()
-                .map(disk -> new LostDirectoryCleaner(config, operations, disk))
+                .map(disk -> new LostDirectoryCleaner(config, clusterAdmin, disk))
                 .toList();
-        CensusTaker census = new CensusTaker(config.nodeId(), replicas, directories.byId(), meters);
-        calls = new NodeCalls(
-                kept, membership, operations, census, new GroupListings(new GroupClient(groups, metadata)));
-        backend = new Backend(
+        ReplicaStatsCollector census = new ReplicaStatsCollector(config.nodeId(), replicas, directories.byId(), meters);
+        calls = new PeerRpcHandler(
+                kept, membership, clusterAdmin, census, new GroupListings(new GroupClient(groups, metadata)));
+        backend = new HttpServices(
                 config,
                 kept,
-                operations,
-                new Inspections(config.nodeId(), questions, membership, leadership),
+                clusterAdmin,
+                new AdminQueryClient(config.nodeId(), queryHandler, membership, leaders),
                 this::callAnyNode,
                 census,
                 meters,
                 security);
         replicas.onChange(changed -> {
             if (changed.topic().equals(OffsetsTopic.NAME)) {
-                groups.tell(new Groups.Host(replicas.all().stream()
+                groups.tell(new GroupCoordinatorService.Host(replicas.all().stream()
                         .filter(each -> each.spec().topic().equals(OffsetsTopic.NAME))
                         .toList()));
             }
@@ -200,10 +200,10 @@ public final class Node implements AutoCloseable {
 
     /** Throws {@link StartException} or {@link ConfigException}, and has then changed nothing. */
     public static Node start(ServerConfig config) {
-        Keys keys = Keys.load(config);
+        TlsContexts keys = TlsContexts.load(config);
         EventLoops loops = new EventLoops(EventLoops.defaultCount());
         LocalReplicas replicas = new LocalReplicas();
-        Injector injector = new Injector(config, replicas);
+        FaultInjector injector = new FaultInjector(config, replicas);
         Meters meters = new Meters();
         DataDirectories directories = new DataDirectories(config, meters::syncTimer);
         try {
@@ -243,24 +243,24 @@ public final class Node implements AutoCloseable {
 
     /** Half of the process's limit, which leaves the rest to sockets. */
     private static int maxOpenFiles() {
-        return (int) Math.min(Machine.fileLimit() / 2, 16_384);
+        return (int) Math.min(ProcessLimits.fileLimit() / 2, 16_384);
     }
 
     private void serve(NodePorts ports, Acceptor peerPort) {
-        ClusterState state = new ClusterState(self, cluster.joined(), metadata, leadership, hearsay, replicas);
+        ClusterState state = new ClusterState(self, cluster.joined(), metadata, leaders, indirectLeaders, replicas);
         KafkaApi api = new KafkaApi(
                 config,
                 state,
                 new KafkaApi.Services(
                         controller,
-                        backend.inspections(),
+                        backend.adminQueries(),
                         new GroupClient(groups, metadata),
                         this::callPeer,
                         directories.byId(),
-                        backend.operations(),
+                        backend.clusterAdmin(),
                         injector,
                         meters,
-                        new Admission(
+                        new ProduceValidator(
                                 injector.wallClock(),
                                 threads.pool("varve-check", loops.count()),
                                 threads.pool("varve-check-large", 1))));
@@ -270,7 +270,7 @@ public final class Node implements AutoCloseable {
             peers.impair(injector::towards);
         }
         peers.start(peerPort);
-        upkeep.start();
+        maintenance.start();
         peers.useAddresses(ClusterContact.peerAddresses(config, MetadataImage.EMPTY));
         LOG.info("node {} has started, with its data in {}", config.nodeId(), config.dataDirectories());
         var unused = cluster.joined()
@@ -286,7 +286,7 @@ public final class Node implements AutoCloseable {
                             config.clientListeners().stream()
                                     .map(Listener::advertised)
                                     .toList());
-                    upkeep.hurry();
+                    maintenance.runNow();
                     membership.start();
                     lostDirectoryCleaners.forEach(LostDirectoryCleaner::start);
                     serving.complete(null);
@@ -295,7 +295,7 @@ public final class Node implements AutoCloseable {
         var unusedHttp = http.openAfter(serving, backend)
                 .thenRun(() -> httpOpen.complete(null))
                 .exceptionally(cause -> halt("cannot listen on http.port", cause));
-        CompletableFuture.delayedExecutor(PATIENCE_MS, MILLISECONDS).execute(this::explainWait);
+        CompletableFuture.delayedExecutor(EXPLAIN_WAIT_AFTER_MS, MILLISECONDS).execute(this::explainWait);
     }
 
     private void explainWait() {
@@ -333,7 +333,7 @@ public final class Node implements AutoCloseable {
         meters.retain(topic -> image.topics().containsKey(topic) || topic.equals(PartitionId.METADATA_TOPIC));
         catchUp.setRate(image.defaultsFor(config).catchUpRate());
         Optional.ofNullable(replicas.find(PartitionId.METADATA))
-                .ifPresent(replica -> replica.aimAt(
+                .ifPresent(replica -> replica.setTargetVoters(
                         Assignments.metadataTarget(cluster.joined().join(), image)));
 
         peers.useAddresses(ClusterContact.peerAddresses(config, image));
@@ -363,7 +363,7 @@ public final class Node implements AutoCloseable {
     }
 
     private Set<Integer> liveNodes() {
-        Set<Integer> live = new HashSet<>(leadership.livePeers());
+        Set<Integer> live = new HashSet<>(leaders.livePeers());
         live.add(config.nodeId());
         return live;
     }
@@ -380,15 +380,14 @@ public final class Node implements AutoCloseable {
             return;
         }
         closing = true;
-        upkeep.close();
+        maintenance.close();
         lostDirectoryCleaners.forEach(LostDirectoryCleaner::close);
         http.close();
         boolean metadataLost = Optional.ofNullable(replicas.find(PartitionId.METADATA))
                 .filter(ReplicaHandle::isLost)
                 .isPresent();
-        replicas.retire();
-        leadership
-                .whenLeadingNothing()
+        replicas.beginShutdown();
+        leaders.whenLeadingNothing()
                 .completeOnTimeout(null, HANDOVER_MS, MILLISECONDS)
                 .join();
         boolean synced = actors.stopReplicas()

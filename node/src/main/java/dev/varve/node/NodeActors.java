@@ -4,7 +4,7 @@ import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
 import dev.varve.node.controller.ControllerHost;
 import dev.varve.node.controller.ControllerServices;
-import dev.varve.node.group.Groups;
+import dev.varve.node.group.GroupCoordinatorService;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.LoopDispatcher;
 import dev.varve.replication.actor.Partitions;
@@ -43,8 +43,8 @@ final class NodeActors implements AutoCloseable {
         return spawn(ControllerHost.create(services), "controller-host");
     }
 
-    ActorRef<Groups.Command> hostGroups(Groups.Services services) {
-        return spawn(Groups.create(services), "groups");
+    ActorRef<GroupCoordinatorService.Command> hostGroups(GroupCoordinatorService.Services services) {
+        return spawn(GroupCoordinatorService.create(services), "groups");
     }
 
     /** Completes when every replica has synced and closed its files. */

@@ -9,11 +9,11 @@ import dev.varve.proto.common.LogBeginning;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.common.PartitionRef;
 import dev.varve.proto.common.ReplicaRef;
+import dev.varve.replication.core.LeaderChangeEntry;
 import dev.varve.replication.core.LogStart;
-import dev.varve.replication.core.Marker;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.storage.Ids;
-import dev.varve.storage.retention.Cause;
+import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionPolicy;
 import java.io.UncheckedIOException;
 import java.util.UUID;
@@ -61,7 +61,7 @@ public final class Protos {
         return new ReplicaId(replica.getNodeId(), replica.getId());
     }
 
-    public static EpochMarker toProto(Marker marker) {
+    public static EpochMarker toProto(LeaderChangeEntry marker) {
         return EpochMarker.newBuilder()
                 .setEpoch(marker.epoch())
                 .setStartOffset(marker.startOffset())
@@ -70,8 +70,8 @@ public final class Protos {
                 .build();
     }
 
-    public static Marker fromProto(EpochMarker marker) {
-        return new Marker(
+    public static LeaderChangeEntry fromProto(EpochMarker marker) {
+        return new LeaderChangeEntry(
                 marker.getEpoch(),
                 marker.getStartOffset(),
                 marker.getVotersList().stream().map(Protos::fromProto).toList(),
@@ -95,7 +95,7 @@ public final class Protos {
         return new LogStart(
                 start.getOffset(),
                 start.getBase(),
-                Cause.ofCode(start.getCause()),
+                DeletionReason.ofCode(start.getCause()),
                 start.hasLimit() ? start.getLimit() : RetentionPolicy.NO_LIMIT);
     }
 

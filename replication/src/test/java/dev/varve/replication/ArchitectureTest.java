@@ -9,7 +9,7 @@ import com.tngtech.archunit.core.importer.ImportOption;
 import com.tngtech.archunit.junit.AnalyzeClasses;
 import com.tngtech.archunit.junit.ArchTest;
 import com.tngtech.archunit.lang.ArchRule;
-import dev.varve.storage.retention.Cause;
+import dev.varve.storage.retention.DeletionReason;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.util.Random;
@@ -24,7 +24,7 @@ class ArchitectureTest {
             .that()
             .resideInAPackage("..core..")
             .should()
-            .dependOnClassesThat(not(equivalentTo(Cause.class))
+            .dependOnClassesThat(not(equivalentTo(DeletionReason.class))
                     .and(resideOutsideOfPackages(
                             "..core..",
                             "java.lang",

@@ -2,7 +2,7 @@ package dev.varve.storage;
 
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileFormat;
-import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentMetadata;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -15,12 +15,12 @@ import java.util.Optional;
  * @param active the segment that was active, as far as it went
  * @param producers the encoded producer table
  */
-public record Checkpoint(SegmentFacts active, ByteBuffer producers) {
+public record Checkpoint(SegmentMetadata active, ByteBuffer producers) {
     public static final String FILE_NAME = "varve.checkpoint";
     private static final FileFormat FORMAT = new FileFormat(0x56434b50, 1); // "VCKP"
 
     ByteBuffer encode() {
-        ByteBuffer body = ByteBuffer.allocate(SegmentFacts.BYTES + producers.remaining());
+        ByteBuffer body = ByteBuffer.allocate(SegmentMetadata.BYTES + producers.remaining());
         return FORMAT.wrap(body.put(active.encode()).put(producers.duplicate()).flip());
     }
 
@@ -32,6 +32,6 @@ public record Checkpoint(SegmentFacts active, ByteBuffer producers) {
     public static Optional<Checkpoint> read(Disk disk, Path file) throws IOException {
         return FORMAT.unwrap(disk.readAll(file), file)
                 .filter(ByteBuffer::hasRemaining)
-                .map(body -> new Checkpoint(SegmentFacts.readFrom(body), body.slice()));
+                .map(body -> new Checkpoint(SegmentMetadata.readFrom(body), body.slice()));
     }
 }

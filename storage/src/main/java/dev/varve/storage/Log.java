@@ -4,20 +4,20 @@ import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.IoTask;
+import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.producer.FirstBatchGuard;
-import dev.varve.storage.producer.ProducerTable;
-import dev.varve.storage.producer.Written;
+import dev.varve.storage.producer.ProducerStateTable;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.retention.Times;
+import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.segment.Arrival;
-import dev.varve.storage.segment.Epochs;
-import dev.varve.storage.segment.Placing;
+import dev.varve.storage.segment.BatchExpectations;
+import dev.varve.storage.segment.EpochLookup;
+import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.Removal;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.Segment;
-import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.segment.SegmentReader;
-import dev.varve.storage.segment.Slice;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -43,30 +43,30 @@ public final class Log implements Closeable {
     private final RecentBatches recent = new RecentBatches();
     private final RollTimer rollTimer = new RollTimer();
     private final FirstBatchGuard firstBatch = new FirstBatchGuard();
-    private final Repairs repairs = new Repairs(this);
-    private final Gaps gaps;
+    private final CorruptionTracker corruption = new CorruptionTracker(this);
+    private final CompactionGaps gaps;
     private final List<String> recoveryNotes;
     private LogConfig config;
-    private Epochs epochs = Epochs.UNKNOWN;
+    private EpochLookup epochs = EpochLookup.UNKNOWN;
     private NavigableMap<Long, Segment> segments;
     private Segment active;
-    private ProducerTable producers;
-    private SegmentFacts checkpointed;
+    private ProducerStateTable producers;
+    private SegmentMetadata checkpointed;
     private long syncedOffset;
     private long syncedSegmentBase;
-    private long shape;
+    private long segmentsVersion;
 
     private Log(LogDirectory directory, LogConfig config, Recovery.Result recovered) {
         this.directory = directory;
         this.config = config;
-        this.gaps = new Gaps(directory);
+        this.gaps = new CompactionGaps(directory);
         this.recoveryNotes = recovered.repairs();
         adopt(recovered);
     }
 
     /** Makes an empty log that starts at offset 0, in place of any that is there. */
     public static Log create(LogDirectory directory, LogConfig config) throws IOException {
-        return createAt(directory, config, 0, new ProducerTable().encodeBelow(0));
+        return createAt(directory, config, 0, new ProducerStateTable().encodeBelow(0));
     }
 
     /**
@@ -76,7 +76,7 @@ public final class Log implements Closeable {
      */
     public static Log createAt(LogDirectory directory, LogConfig config, long offset, ByteBuffer state)
             throws IOException {
-        ProducerTable producers = ProducerTable.decode(state);
+        ProducerStateTable producers = ProducerStateTable.decode(state);
         Segment first = directory.beginAt(offset, state);
         var segments = new TreeMap<>(Map.of(offset, first));
         return new Log(
@@ -90,9 +90,10 @@ public final class Log implements Closeable {
      *
      * @throws DamageException if it makes no sense as a log; no record is changed then
      */
-    public static Log open(LogDirectory directory, LogConfig config, Recall recall, long nowMs) throws IOException {
-        Log log = new Log(directory, config, Recovery.run(directory, config, recall, true, nowMs));
-        log.epochs = recall.epochs();
+    public static Log open(LogDirectory directory, LogConfig config, RecoveryHints hints, long nowMs)
+            throws IOException {
+        Log log = new Log(directory, config, Recovery.run(directory, config, hints, true, nowMs));
+        log.epochs = hints.epochs();
         return log;
     }
 
@@ -102,11 +103,11 @@ public final class Log implements Closeable {
         producers = recovered.producers();
         checkpointed = recovered.checkpointed();
         gaps.onOpened(recovered.mark());
-        shape++;
+        segmentsVersion++;
         syncedOffset = active.endOffset();
         syncedSegmentBase = active.baseOffset();
         recent.clear();
-        repairs.onOpened(segments.values());
+        corruption.onOpened(segments.values());
     }
 
     /** What {@link #open} had to cut or rebuild, in sentences for an operator. */
@@ -114,12 +115,12 @@ public final class Log implements Closeable {
         return recoveryNotes;
     }
 
-    public Repairs repairs() {
-        return repairs;
+    public CorruptionTracker corruption() {
+        return corruption;
     }
 
     /** What reads and scrubs hold the batches' epochs against from now on. */
-    public void useEpochs(Epochs known) {
+    public void useEpochs(EpochLookup known) {
         epochs = known;
     }
 
@@ -128,8 +129,8 @@ public final class Log implements Closeable {
     }
 
     /** A number that changes whenever a segment is begun, closed, sealed, replaced or removed. */
-    public long shape() {
-        return shape;
+    public long segmentsVersion() {
+        return segmentsVersion;
     }
 
     /** The base offset of the oldest segment. */
@@ -152,7 +153,7 @@ public final class Log implements Closeable {
         return syncedOffset;
     }
 
-    public SegmentFacts oldestSegment() {
+    public SegmentMetadata oldestSegment() {
         return segments.firstEntry().getValue().facts();
     }
 
@@ -160,7 +161,7 @@ public final class Log implements Closeable {
         return segments.size();
     }
 
-    public List<SegmentFacts> segments() {
+    public List<SegmentMetadata> segments() {
         return segments.values().stream().map(Segment::facts).toList();
     }
 
@@ -168,18 +169,19 @@ public final class Log implements Closeable {
      * Gives a producer's batch the next offsets, in place, and appends it. A retry of one of the
      * producer's last batches is not appended again, and gets the place of the first attempt.
      */
-    public Written appendProduced(Batch batch, int leaderEpoch, long nowMs) throws InvalidBatchException, IOException {
+    public AppendInfo appendProduced(Batch batch, int leaderEpoch, long nowMs)
+            throws InvalidBatchException, IOException {
         producers.forgetSilentSince(nowMs - config.producerExpiryMs());
         if (endOffset() == 0) {
             firstBatch.check(batch, leaderEpoch, nowMs);
         }
-        Optional<Written> earlier = producers.check(batch);
+        Optional<AppendInfo> earlier = producers.check(batch);
         if (earlier.isPresent()) {
             return earlier.get();
         }
         batch.place(endOffset(), leaderEpoch);
         append(batch, Arrival.at(nowMs), nowMs);
-        return Written.of(batch);
+        return AppendInfo.of(batch);
     }
 
     /** Appends a batch that has its offsets already, byte for byte. */
@@ -197,7 +199,7 @@ public final class Log implements Closeable {
             roll(reason);
         }
         boolean first = active.sizeInBytes() == 0;
-        shape += first ? 1 : 0;
+        segmentsVersion += first ? 1 : 0;
         rollTimer.onAppend(arrival, first, config.retention(), nowMs);
         recent.add(endOffset(), active.sizeInBytes(), nowMs);
         active.append(batch, config.indexIntervalBytes(), arrival);
@@ -212,7 +214,7 @@ public final class Log implements Closeable {
             active = Segment.create(directory.files(), directory.path(), endOffset());
             segments.put(active.baseOffset(), active);
             recent.clear();
-            shape++;
+            segmentsVersion++;
         }
     }
 
@@ -223,7 +225,7 @@ public final class Log implements Closeable {
             return roll.atMs();
         }
         roll(roll.reason());
-        return Times.NEVER;
+        return SaturatingTime.NEVER;
     }
 
     /**
@@ -231,8 +233,8 @@ public final class Log implements Closeable {
      *
      * @return null unless the range is small, intact, and so new that it should still be in the page cache
      */
-    public @Nullable Slice readRecent(long fromOffset, long limitOffset, int maxBytes, long nowMs) {
-        return recent.slice(active, placing(), fromOffset, limitOffset, maxBytes, nowMs);
+    public @Nullable FileSlice readRecent(long fromOffset, long limitOffset, int maxBytes, long nowMs) {
+        return recent.slice(active, expectations(), fromOffset, limitOffset, maxBytes, nowMs);
     }
 
     /**
@@ -241,7 +243,7 @@ public final class Log implements Closeable {
      *
      * @param limitOffset a batch boundary above {@code fromOffset}, at which to stop
      */
-    public IoTask<Slice> read(long fromOffset, long limitOffset, int maxBytes) {
+    public IoTask<FileSlice> read(long fromOffset, long limitOffset, int maxBytes) {
         if (fromOffset < firstOffset() || fromOffset >= limitOffset || limitOffset > endOffset()) {
             throw new IllegalArgumentException("%s holds offsets %d to %d, and not %d to %d"
                     .formatted(directory.path(), firstOffset(), endOffset(), fromOffset, limitOffset));
@@ -331,7 +333,7 @@ public final class Log implements Closeable {
         List<Segment> touched = List.copyOf(from(checkpointed.baseOffset()));
         Checkpoint checkpoint = new Checkpoint(active.facts(), stateBelow(endOffset()));
         return new LogJob(() -> directory.writeCheckpoint(touched, checkpoint), () -> {
-            shape += checkpointed.baseOffset() == checkpoint.active().baseOffset() ? 0 : 1;
+            segmentsVersion += checkpointed.baseOffset() == checkpoint.active().baseOffset() ? 0 : 1;
             checkpointed = checkpoint.active();
         });
     }
@@ -350,28 +352,28 @@ public final class Log implements Closeable {
         List<Segment> doomed = new ArrayList<>();
         while (canRemoveBelow(offset)) {
             Segment oldest = segments.pollFirstEntry().getValue();
-            repairs.onRemoved(oldest);
+            corruption.onRemoved(oldest);
             doomed.add(oldest);
-            shape++;
+            segmentsVersion++;
         }
         return new Removal(directory.disk(), directory.path(), doomed);
     }
 
     /** The segments that a checkpoint has passed. They are closed, committed and synced, and so can be compacted. */
-    public List<SegmentFacts> sealedSegments() {
+    public List<SegmentMetadata> sealedSegments() {
         return segments.headMap(checkpointed.baseOffset()).values().stream()
                 .map(Segment::facts)
                 .toList();
     }
 
-    public List<SegmentFacts> closedSegmentsFrom(long baseOffset) {
+    public List<SegmentMetadata> closedSegmentsFrom(long baseOffset) {
         return segments.tailMap(baseOffset).values().stream()
                 .filter(segment -> segment.baseOffset() < activeBase())
                 .map(Segment::facts)
                 .toList();
     }
 
-    public Gaps gaps() {
+    public CompactionGaps gaps() {
         return gaps;
     }
 
@@ -384,15 +386,19 @@ public final class Log implements Closeable {
         if (offset >= endOffset()) {
             return;
         }
-        SegmentFacts kept = segments.floorEntry(offset).getValue().facts();
+        SegmentMetadata kept = segments.floorEntry(offset).getValue().facts();
         reopen(Truncation.cut(this, offset), kept, nowMs);
     }
 
     /** Recovery already knows how to derive the indexes and the producer table, but not when the last segment arrived. */
-    void reopen(long end, SegmentFacts last, long nowMs) throws IOException {
+    void reopen(long end, SegmentMetadata last, long nowMs) throws IOException {
         close();
         adopt(Recovery.run(
-                directory, config, new Recall(firstOffset(), end, epochs, Recall.Tail.MAY_BE_TORN), false, nowMs));
+                directory,
+                config,
+                new RecoveryHints(firstOffset(), end, epochs, RecoveryHints.Tail.MAY_BE_TORN),
+                false,
+                nowMs));
         active.assumeArrival(last.firstArrivalMs(), last.lastArrivalMs());
     }
 
@@ -412,19 +418,19 @@ public final class Log implements Closeable {
         return directory;
     }
 
-    public ProducerTable producers() {
+    public ProducerStateTable producers() {
         return producers;
     }
 
-    Placing placing() {
-        return new Placing(gaps.mayExist(), gaps.allowedBelow(), epochs);
+    BatchExpectations expectations() {
+        return new BatchExpectations(gaps.mayExist(), gaps.allowedBelow(), epochs);
     }
 
     SegmentReader readerOf(Segment segment) {
-        return segment.reader(placing());
+        return segment.reader(expectations());
     }
 
-    SegmentFacts checkpointed() {
+    SegmentMetadata checkpointed() {
         return checkpointed;
     }
 
@@ -437,7 +443,7 @@ public final class Log implements Closeable {
         segments.subMap(fromBase, rewritten.get(rewritten.size() - 1).facts().nextBaseOffset())
                 .clear();
         rewritten.forEach(segment -> segments.put(segment.baseOffset(), segment));
-        shape++;
+        segmentsVersion++;
     }
 
     Collection<Segment> from(long offset) {

@@ -1,8 +1,8 @@
 package dev.varve.storage;
 
-import dev.varve.storage.segment.Placing;
+import dev.varve.storage.segment.BatchExpectations;
+import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.Segment;
-import dev.varve.storage.segment.Slice;
 import org.jspecify.annotations.Nullable;
 
 /** Where the active segment's newest batches begin, so that a tailing reader needs no search. */
@@ -33,7 +33,13 @@ final class RecentBatches {
 
     /** Null if the batches are too old or too large to be read on the writer's thread, or are damaged. */
     @Nullable
-    Slice slice(Segment active, Placing placing, long fromOffset, long limitOffset, int maxBytes, long nowMs) {
+    FileSlice slice(
+            Segment active,
+            BatchExpectations expectations,
+            long fromOffset,
+            long limitOffset,
+            int maxBytes,
+            long nowMs) {
         long oldest = Math.max(0, added - CAPACITY);
         long first = added - 1;
         while (first >= oldest && offsets[slot(first)] > fromOffset) {
@@ -48,8 +54,8 @@ final class RecentBatches {
             end++;
         }
         long endOffset = end == added ? active.endOffset() : offsets[slot(end)];
-        Slice slice = active.slice(start, position(end, active) - start, endOffset);
-        return slice.sizeInBytes() <= MAX_BYTES && slice.isIntact(placing, offsets[slot(first)]) ? slice : null;
+        FileSlice slice = active.slice(start, position(end, active) - start, endOffset);
+        return slice.sizeInBytes() <= MAX_BYTES && slice.isIntact(expectations, offsets[slot(first)]) ? slice : null;
     }
 
     private int position(long batch, Segment active) {

@@ -5,14 +5,14 @@ import static java.util.Objects.requireNonNull;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.DiskFile;
-import dev.varve.storage.producer.ProducerTable;
-import dev.varve.storage.segment.Fault;
+import dev.varve.storage.producer.ProducerStateTable;
+import dev.varve.storage.segment.BadBatch;
+import dev.varve.storage.segment.BatchExpectations;
 import dev.varve.storage.segment.Hole;
-import dev.varve.storage.segment.Placing;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.Segment;
-import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.segment.TailCheck;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -50,43 +50,43 @@ final class Recovery {
 
     record Result(
             NavigableMap<Long, Segment> segments,
-            ProducerTable producers,
-            SegmentFacts checkpointed,
-            Optional<CompactionMark> mark,
+            ProducerStateTable producers,
+            SegmentMetadata checkpointed,
+            Optional<CleanerCheckpoint> mark,
             List<String> repairs) {}
 
     private final LogDirectory directory;
     private final LogConfig config;
-    private final Recall recall;
+    private final RecoveryHints hints;
     private final long nowMs;
     private final boolean foreign;
-    private Optional<CompactionMark> mark;
-    private final Placing placing;
+    private Optional<CleanerCheckpoint> mark;
+    private final BatchExpectations expectations;
     private final NavigableMap<Long, Segment> segments = new TreeMap<>();
     private final List<String> repairs = new ArrayList<>();
-    private ProducerTable producers = new ProducerTable();
+    private ProducerStateTable producers = new ProducerStateTable();
     private long checkpointEnd;
     private long syncedEnd;
 
-    private Recovery(LogDirectory directory, LogConfig config, Recall recall, long nowMs) throws IOException {
+    private Recovery(LogDirectory directory, LogConfig config, RecoveryHints hints, long nowMs) throws IOException {
         this.directory = directory;
         this.config = config;
-        this.recall = recall;
+        this.hints = hints;
         this.nowMs = nowMs;
-        this.mark = CompactionMark.read(directory.disk(), directory.path());
+        this.mark = CleanerCheckpoint.read(directory.disk(), directory.path());
         this.foreign =
-                recall.syncedEnd() == Recall.STRANGER && !directory.disk().exists(directory.checkpointFile());
-        this.placing = new Placing(
+                hints.syncedEnd() == RecoveryHints.UNKNOWN && !directory.disk().exists(directory.checkpointFile());
+        this.expectations = new BatchExpectations(
                 foreign || mark.isPresent(),
-                mark.map(CompactionMark::gapsBelow).orElse(Long.MAX_VALUE),
-                recall.epochs());
-        this.syncedEnd = recall.syncedEnd();
+                mark.map(CleanerCheckpoint::gapsBelow).orElse(Long.MAX_VALUE),
+                hints.epochs());
+        this.syncedEnd = hints.syncedEnd();
     }
 
     /** @param inherited the tail is another process's or a failed replica's, so an fsync of it may have failed unnoticed */
-    static Result run(LogDirectory directory, LogConfig config, Recall recall, boolean inherited, long nowMs)
+    static Result run(LogDirectory directory, LogConfig config, RecoveryHints hints, boolean inherited, long nowMs)
             throws IOException {
-        Recovery recovery = new Recovery(directory, config, recall, nowMs);
+        Recovery recovery = new Recovery(directory, config, hints, nowMs);
         try {
             return recovery.recover(inherited);
         } catch (IOException | RuntimeException e) {
@@ -101,16 +101,16 @@ final class Recovery {
         Optional<Checkpoint> checkpoint = directory.disk().exists(directory.checkpointFile())
                 ? Checkpoint.read(directory.disk(), directory.checkpointFile())
                 : Optional.empty();
-        for (long base : Leftovers.clear(directory, recall.logStart(), checkpoint, foreign)) {
+        for (long base : TempFileCleanup.clear(directory, hints.logStart(), checkpoint, foreign)) {
             segments.put(base, new Segment(directory.files(), directory.path(), base));
         }
-        if (segments.firstKey() > recall.logStart() && recall.syncedEnd() != Recall.STRANGER) {
-            standIn(recall.logStart());
+        if (segments.firstKey() > hints.logStart() && hints.syncedEnd() != RecoveryHints.UNKNOWN) {
+            standIn(hints.logStart());
         }
-        SegmentFacts start = SegmentFacts.empty(segments.firstKey());
+        SegmentMetadata start = SegmentMetadata.empty(segments.firstKey());
         if (checkpoint.isPresent()) {
             start = checkpoint.get().active();
-            producers = ProducerTable.decode(checkpoint.get().producers());
+            producers = ProducerStateTable.decode(checkpoint.get().producers());
             checkpointEnd = start.endOffset();
             syncedEnd = Math.max(syncedEnd, checkpointEnd);
             if (!segments.containsKey(start.baseOffset())) {
@@ -140,7 +140,7 @@ final class Recovery {
         if (foreign) {
             start = active.facts();
             active.writeIndexes();
-            mark = Optional.of(new CompactionMark(0, start.endOffset())); // Kafka may have compacted it.
+            mark = Optional.of(new CleanerCheckpoint(0, start.endOffset())); // Kafka may have compacted it.
             mark.get().write(directory);
             directory.writeCheckpoint(
                     segments.values(), new Checkpoint(start, producers.encodeBelow(start.endOffset())));
@@ -161,8 +161,8 @@ final class Recovery {
     }
 
     /** Reads the sidecar, and sees to it that the segment which it says comes next is there. */
-    private Optional<SegmentFacts> sidecarOf(Segment segment) throws IOException {
-        Optional<SegmentFacts> sealed = segment.readSidecar();
+    private Optional<SegmentMetadata> sidecarOf(Segment segment) throws IOException {
+        Optional<SegmentMetadata> sealed = segment.readSidecar();
         Long nextBase = segments.higherKey(segment.baseOffset());
         if (sealed.isPresent() && nextBase != null && sealed.get().nextBaseOffset() != nextBase) {
             if (sealed.get().nextBaseOffset() > nextBase) {
@@ -176,13 +176,13 @@ final class Recovery {
     }
 
     private void loadSealed(Segment segment) throws IOException {
-        Optional<SegmentFacts> sealed = sidecarOf(segment);
+        Optional<SegmentMetadata> sealed = sidecarOf(segment);
         if (sealed.isPresent() && sealed.get().sizeInBytes() == segment.fileSize() && segment.resume(sealed.get())) {
             return;
         }
         long nextBase = segments.higherKey(segment.baseOffset());
         segment.startOver();
-        replay(segment, sealed.map(SegmentFacts::endOffset).orElse(nextBase), true, batch -> {});
+        replay(segment, sealed.map(SegmentMetadata::endOffset).orElse(nextBase), true, batch -> {});
         finish(segment, sealed, nextBase);
         if (segment.damage().isEmpty()) {
             segment.syncIndexes();
@@ -191,16 +191,16 @@ final class Recovery {
         }
     }
 
-    private void loadTail(Segment segment, SegmentFacts start) throws IOException {
-        Optional<SegmentFacts> sealed = sidecarOf(segment);
+    private void loadTail(Segment segment, SegmentMetadata start) throws IOException {
+        Optional<SegmentMetadata> sealed = sidecarOf(segment);
         Long nextBase = segments.higherKey(segment.baseOffset());
         boolean begun = segment.baseOffset() == start.baseOffset() && start.sizeInBytes() > 0;
         boolean resumed = begun && segment.fileSize() >= start.sizeInBytes() && segment.resume(start);
         if (!resumed) {
             segment.startOver();
         }
-        long endOffset = sealed.map(SegmentFacts::endOffset)
-                .orElse(nextBase == null || foreign ? Placing.UNKNOWN_END : nextBase);
+        long endOffset = sealed.map(SegmentMetadata::endOffset)
+                .orElse(nextBase == null || foreign ? BatchExpectations.UNKNOWN_END : nextBase);
         replay(segment, endOffset, sealed.isPresent() || (foreign && nextBase != null), batch -> {
             if (batch.baseOffset() >= start.endOffset()) {
                 producers.add(batch, nowMs);
@@ -232,17 +232,18 @@ final class Recovery {
     private void replay(Segment segment, long endOffset, boolean wasWhole, Consumer<Batch> eachHeader)
             throws IOException {
         while (true) {
-            Optional<Fault> fault = segment.replay(config.indexIntervalBytes(), placing, endOffset, eachHeader);
-            if (fault.isEmpty() && segment.endOffset() >= (endOffset == Placing.UNKNOWN_END ? syncedEnd : endOffset)) {
+            Optional<BadBatch> fault = segment.replay(config.indexIntervalBytes(), expectations, endOffset, eachHeader);
+            if (fault.isEmpty()
+                    && segment.endOffset() >= (endOffset == BatchExpectations.UNKNOWN_END ? syncedEnd : endOffset)) {
                 return;
             }
             boolean segmentsFollow = segment.baseOffset() < segments.lastKey();
             // A process that dies can tear only its last write.
             boolean mayBeTorn =
-                    !wasWhole && segment.endOffset() >= syncedEnd && (recall.pagesMayBeLost() || !segmentsFollow);
+                    !wasWhole && segment.endOffset() >= syncedEnd && (hints.pagesMayBeLost() || !segmentsFollow);
             if (mayBeTorn
                     && (fault.isEmpty()
-                            || TailCheck.isTorn(segment, fault.get(), segmentsFollow, recall.pagesMayBeLost()))) {
+                            || TailCheck.isTorn(segment, fault.get(), segmentsFollow, hints.pagesMayBeLost()))) {
                 cutTail(segment);
                 return;
             }
@@ -252,12 +253,12 @@ final class Recovery {
             if (foreign) {
                 throw problem;
             }
-            Hole hole = segment.holeAtEnd(placing, endOffset);
-            if (hole.toOffset() == Placing.UNKNOWN_END && mayBeTorn) {
+            Hole hole = segment.holeAtEnd(expectations, endOffset);
+            if (hole.toOffset() == BatchExpectations.UNKNOWN_END && mayBeTorn) {
                 cutTail(segment);
                 return;
             }
-            if (hole.toOffset() == Placing.UNKNOWN_END) {
+            if (hole.toOffset() == BatchExpectations.UNKNOWN_END) {
                 requireMayBeTorn(segment.path());
                 hole = new Hole(hole.fromOffset(), syncedEnd, hole.fromPosition(), hole.toPosition());
             }
@@ -266,9 +267,9 @@ final class Recovery {
         }
     }
 
-    private static void finish(Segment segment, Optional<SegmentFacts> sealed, long nextBase) throws IOException {
+    private static void finish(Segment segment, Optional<SegmentMetadata> sealed, long nextBase) throws IOException {
         sealed.ifPresent(facts -> segment.assumeArrival(facts.firstArrivalMs(), facts.lastArrivalMs()));
-        segment.finishBefore(nextBase, sealed.map(SegmentFacts::rollReason).orElse(RollReason.UNKNOWN));
+        segment.finishBefore(nextBase, sealed.map(SegmentMetadata::rollReason).orElse(RollReason.UNKNOWN));
     }
 
     /** A file's mtime tells only of its last batch. Guessing early for the first can only bring a roll forward. */
@@ -289,7 +290,7 @@ final class Recovery {
         for (Segment segment : later.values()) {
             bytes += segment.fileSize();
         }
-        Optional<Path> kept = bytes > 0 ? recall.keepCutIn() : Optional.empty();
+        Optional<Path> kept = bytes > 0 ? hints.keepCutIn() : Optional.empty();
         if (kept.isPresent()) {
             CutTail.keep(directory, torn, later.values(), kept.get());
         }
@@ -301,7 +302,7 @@ final class Recovery {
     }
 
     private void requireMayBeTorn(Path segment) throws TornTailException {
-        if (recall.tail() == Recall.Tail.WHOLE) {
+        if (hints.tail() == RecoveryHints.Tail.WHOLE) {
             throw new TornTailException(segment);
         }
     }

@@ -4,7 +4,7 @@ import dev.varve.storage.batch.Batch;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.Arrival;
 import dev.varve.storage.segment.RollReason;
-import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentMetadata;
 import org.jspecify.annotations.Nullable;
 
 /** Applies a {@link RetentionPolicy}'s rolls to a log's active segment, whose batches may be live or copied. */
@@ -21,7 +21,7 @@ final class RollTimer {
 
     /** Why the active segment must be closed before this batch, or null. */
     @Nullable
-    RollReason reasonToRollFor(Batch batch, Arrival arrival, SegmentFacts active, RetentionPolicy policy) {
+    RollReason reasonToRollFor(Batch batch, Arrival arrival, SegmentMetadata active, RetentionPolicy policy) {
         if (active.sizeInBytes() == 0) {
             return null;
         }
@@ -42,7 +42,7 @@ final class RollTimer {
                 : nowMs + Math.min(MAX_COPY_PAUSE_MS, policy.rollSpanMs() / 8);
     }
 
-    RetentionPolicy.Roll next(SegmentFacts active, RetentionPolicy policy, long nowMs) {
+    RetentionPolicy.Roll next(SegmentMetadata active, RetentionPolicy policy, long nowMs) {
         if (active.sizeInBytes() > 0 && active.firstArrivalMs() - CLOCK_TOLERANCE_MS > nowMs) {
             return new RetentionPolicy.Roll(nowMs, RollReason.CLOCK);
         }

@@ -7,7 +7,7 @@ import dev.varve.storage.segment.Arrival;
 import dev.varve.storage.segment.BatchScanner;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.Segment;
-import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.segment.SegmentReader;
 import dev.varve.storage.segment.Swap;
 import java.io.IOException;
@@ -108,7 +108,7 @@ public final class Split {
     }
 
     private void copyPieces(BatchScanner scanner, long pieceBytes) throws IOException {
-        SegmentFacts whole = reader.facts();
+        SegmentMetadata whole = reader.facts();
         // When each batch arrived is not known, so every piece has the whole range.
         Arrival arrival =
                 new Arrival(whole.firstArrivalMs(), whole.lastArrivalMs(), whole.lastArrivalMs(), whole.baseOffset());
@@ -138,12 +138,12 @@ public final class Split {
         if (cancelled || log.firstOffset() != source.baseOffset()) {
             return new LogJob(this::discard, () -> {});
         }
-        List<SegmentFacts> facts = pieces.stream().map(Segment::facts).toList();
+        List<SegmentMetadata> facts = pieces.stream().map(Segment::facts).toList();
         List<Segment> installed = new ArrayList<>();
         return new LogJob(
                 () -> {
                     Swap.split(directory.disk(), directory.path(), source, facts);
-                    for (SegmentFacts piece : facts) {
+                    for (SegmentMetadata piece : facts) {
                         installed.add(Segment.swappedIn(directory.files(), directory.path(), piece));
                     }
                 },

@@ -40,7 +40,7 @@ final class Truncation {
         try {
             return log.readerOf(segment).positionOf(offset);
         } catch (DamageException e) {
-            segment.setDamage(segment.scrub(log.placing()).examine().orElseThrow(() -> e));
+            segment.setDamage(segment.scrub(log.expectations()).examine().orElseThrow(() -> e));
             return log.readerOf(segment).positionOf(offset);
         }
     }

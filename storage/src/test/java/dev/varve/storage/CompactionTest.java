@@ -13,7 +13,7 @@ import dev.varve.storage.inspect.StoredLog;
 import dev.varve.storage.inspect.Verification;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.retention.Times;
+import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.testing.Batches;
@@ -41,7 +41,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class CompactionTest extends LogFixture {
-    private static final CompactionPolicy EAGER = new CompactionPolicy(1000, 0, 0, Times.NEVER, 1 << 20);
+    private static final CompactionPolicy EAGER = new CompactionPolicy(1000, 0, 0, SaturatingTime.NEVER, 1 << 20);
 
     private final NavigableMap<Long, SimpleRecord> written = new TreeMap<>();
     private CompactionPolicy policy = EAGER;
@@ -101,7 +101,7 @@ class CompactionTest extends LogFixture {
         nowMs = 1000;
         compact();
         assertThat(stored()).containsOnlyKeys(2L);
-        assertThat(plan().deadlineMs()).isEqualTo(Times.NEVER);
+        assertThat(plan().deadlineMs()).isEqualTo(SaturatingTime.NEVER);
     }
 
     @Test
@@ -124,7 +124,7 @@ class CompactionTest extends LogFixture {
 
     @Test
     void aKeyMapForThreeKeysOnlyTakesMorePasses() throws Exception {
-        policy = new CompactionPolicy(1000, 0, 0, Times.NEVER, 100);
+        policy = new CompactionPolicy(1000, 0, 0, SaturatingTime.NEVER, 100);
         for (int round = 0; round < 3; round++) {
             write(
                     "none",
@@ -139,7 +139,7 @@ class CompactionTest extends LogFixture {
 
     @Test
     void theDirtyRatioAndBothLagsDecideWhenAPassStarts() throws Exception {
-        policy = new CompactionPolicy(0, 0.5, 0, Times.NEVER, 1 << 20);
+        policy = new CompactionPolicy(0, 0.5, 0, SaturatingTime.NEVER, 1 << 20);
         IntStream.range(0, 10).forEach(key -> put("k" + key, "v"));
         compact();
         nowMs = 100;
@@ -217,7 +217,7 @@ class CompactionTest extends LogFixture {
             log.roll(RollReason.SIZE);
         }
         log.checkpoint().runHere();
-        Cleaning pass = new Cleaning(log, policy, 0, log.endOffset(), 0, 0);
+        CleanerJobs pass = new CleanerJobs(log, policy, 0, log.endOffset(), 0, 0);
         while (!pass.swapsNext()) {
             pass.next().runHere();
         }
@@ -265,7 +265,7 @@ class CompactionTest extends LogFixture {
         log.checkpoint().runHere();
         int passes = 0;
         for (; plan().due(); passes++) {
-            for (Cleaning pass = new Cleaning(
+            for (CleanerJobs pass = new CleanerJobs(
                             log, policy, log.gaps().compactedOffset(), plan().cleanBelow(), horizon, nowMs);
                     !pass.isDone(); ) {
                 pass.next().runHere();

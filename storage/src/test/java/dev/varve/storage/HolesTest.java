@@ -5,14 +5,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.DamageException;
-import dev.varve.storage.producer.Written;
+import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.segment.Arrival;
-import dev.varve.storage.segment.Damage;
-import dev.varve.storage.segment.Epochs;
+import dev.varve.storage.segment.EpochLookup;
 import dev.varve.storage.segment.Hole;
 import dev.varve.storage.segment.Scrub;
-import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentCorruption;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.io.IOException;
@@ -49,7 +49,7 @@ class HolesTest extends LogFixture {
         ByteBuffer before = disk.readAll(segment);
         reopen();
 
-        assertThat(log.repairs().holesAbove(0)).containsExactly(new Hole(3, 4, 3 * BATCH_BYTES, 4 * BATCH_BYTES));
+        assertThat(log.corruption().holesAbove(0)).containsExactly(new Hole(3, 4, 3 * BATCH_BYTES, 4 * BATCH_BYTES));
         assertThat(disk.readAll(segment)).isEqualTo(before);
         assertThat(log.read(0, 20, 1 << 20).run().endOffset()).isEqualTo(3);
         assertThatThrownBy(log.read(3, 20, 1 << 20)::run).hasMessageEndingWith("it lacks offsets 3 to 3");
@@ -67,14 +67,16 @@ class HolesTest extends LogFixture {
             reopen();
 
             assertThat(log.endOffset()).as("byte %d", position).isEqualTo(22);
-            assertThat(log.repairs().holesAbove(0)).extracting(Hole::toString).containsExactly("offsets 1 to 1");
+            assertThat(log.corruption().holesAbove(0))
+                    .extracting(Hole::toString)
+                    .containsExactly("offsets 1 to 1");
         }
     }
 
     private void fillAroundZeros(int start, int zeros) throws Exception {
         config = LogConfig.DEFAULTS;
         createLog();
-        log.useEpochs(recall().epochs());
+        log.useEpochs(hints().epochs());
         produce(Batches.of("x".repeat(start - 70)));
         assertThat(log.segments().get(0).sizeInBytes()).isEqualTo(start);
         produce(Batches.of("a" + "\0".repeat(zeros)));
@@ -90,10 +92,10 @@ class HolesTest extends LogFixture {
             flipBit(file(SegmentFile.LOG, 0), position < BATCH_BYTES ? position : 33 * BATCH_BYTES + position);
 
             assertThatThrownBy(this::values).isInstanceOf(DamageException.class);
-            assertThatThrownBy(() -> log.repairs().scrubs().get(0).verify(bytes -> {}))
+            assertThatThrownBy(() -> log.corruption().scrubs().get(0).verify(bytes -> {}))
                     .isInstanceOf(DamageException.class);
-            log.repairs().examine(0, damage -> {}).runHere();
-            assertThat(log.repairs().holesAbove(0))
+            log.corruption().examine(0, corruption -> {}).runHere();
+            assertThat(log.corruption().holesAbove(0))
                     .singleElement()
                     .matches(hole -> hole.toOffset() == hole.fromOffset() + 1);
             assertMends();
@@ -105,11 +107,12 @@ class HolesTest extends LogFixture {
         fillAndCopy(20);
         log.checkpoint().runHere();
         cut(file(SegmentFile.LOG, 0), BATCH_BYTES);
-        assertThatThrownBy(() -> Log.open(directory(), config, new Recall(0, 0, Epochs.UNKNOWN, Recall.Tail.WHOLE), 0))
+        assertThatThrownBy(() -> Log.open(
+                        directory(), config, new RecoveryHints(0, 0, EpochLookup.UNKNOWN, RecoveryHints.Tail.WHOLE), 0))
                 .isInstanceOf(TornTailException.class);
         reopen();
         assertThat(log.endOffset()).isEqualTo(20);
-        assertThat(log.repairs().holesAbove(0)).extracting(Hole::toString).containsExactly("offsets 19 to 19");
+        assertThat(log.corruption().holesAbove(0)).extracting(Hole::toString).containsExactly("offsets 19 to 19");
         assertMends();
     }
 
@@ -118,12 +121,12 @@ class HolesTest extends LogFixture {
     void aMissingSegmentIsAHoleThroughEveryRestart(int segment) throws Exception {
         fillAndCopy(100);
         log.checkpoint().runHere();
-        SegmentFacts lost = log.segments().get(segment);
+        SegmentMetadata lost = log.segments().get(segment);
         disk.delete(file(SegmentFile.LOG, segment));
         for (int restart = 0; restart < 2; restart++) {
             reopen();
             examineAll();
-            assertThat(log.repairs().holesAbove(0))
+            assertThat(log.corruption().holesAbove(0))
                     .containsExactly(new Hole(lost.baseOffset(), lost.endOffset(), 0, 0));
         }
         assertMends();
@@ -146,12 +149,12 @@ class HolesTest extends LogFixture {
                                 .offset())
                         .isEqualTo(offset);
             }
-            List<Damage> found = new ArrayList<>();
-            log.repairs().examine(0, found::add).runHere();
+            List<SegmentCorruption> found = new ArrayList<>();
+            log.corruption().examine(0, found::add).runHere();
             assertThat(found)
                     .singleElement()
-                    .matches(damage ->
-                            damage.holes().isEmpty() && damage.problem().contains(kind.suffix()));
+                    .matches(corruption ->
+                            corruption.holes().isEmpty() && corruption.problem().contains(kind.suffix()));
             assertMends();
             assertThat(disk.readAll(file(kind, 0))).isEqualTo(index);
         }
@@ -174,11 +177,11 @@ class HolesTest extends LogFixture {
 
     @Test
     void aMendedLogKnowsTheProducersOfItsHole() throws Exception {
-        Written first = produce(Batches.idempotent(7, 0, 0, "once"));
+        AppendInfo first = produce(Batches.idempotent(7, 0, 0, "once"));
         fillAndCopy(3);
         flipBit(file(SegmentFile.LOG, 0), 65);
         reopen();
-        assertThat(log.repairs().hasUnreadAbove(0)).isTrue();
+        assertThat(log.corruption().hasUnreadAbove(0)).isTrue();
         assertMends();
         assertThat(produce(Batches.idempotent(7, 0, 0, "once"))).isEqualTo(first);
     }
@@ -249,7 +252,7 @@ class HolesTest extends LogFixture {
             }
             recoverThroughCrashes(random, seed);
             examineAll();
-            assertThat(log.repairs().holesAbove(0)).allMatch(hole -> hole.toOffset() == hole.fromOffset() + 1);
+            assertThat(log.corruption().holesAbove(0)).allMatch(hole -> hole.toOffset() == hole.fromOffset() + 1);
             assertMends();
         }
     }
@@ -260,7 +263,7 @@ class HolesTest extends LogFixture {
         disk.failSyncs(true);
         assertThatThrownBy(log.sync()::runHere).isInstanceOf(IOException.class);
         disk.failSyncs(false);
-        Log.open(directory(), config, new Recall(0, 0, Epochs.UNKNOWN, Recall.Tail.WHOLE), 0);
+        Log.open(directory(), config, new RecoveryHints(0, 0, EpochLookup.UNKNOWN, RecoveryHints.Tail.WHOLE), 0);
         disk.cutPower();
         reopen();
         assertThat(values()).hasSize(10);
@@ -277,38 +280,39 @@ class HolesTest extends LogFixture {
     }
 
     @Override
-    Recall recall() {
-        return new Recall(logStart, 0, (offset, epoch) -> epoch == 0, Recall.Tail.MAY_BE_TORN);
+    RecoveryHints hints() {
+        return new RecoveryHints(logStart, 0, (offset, epoch) -> epoch == 0, RecoveryHints.Tail.MAY_BE_TORN);
     }
 
     private void fillAndCopy(int batches) throws Exception {
-        log.useEpochs(recall().epochs());
+        log.useEpochs(hints().epochs());
         fill(batches);
         copy = new TreeMap<>();
         Batch.split(Batches.readAll(log)).forEach(batch -> copy.put(batch.baseOffset(), batch.bytes()));
     }
 
     private void examineAll() throws IOException {
-        for (SegmentFacts segment : log.segments()) {
-            log.repairs().examine(segment.baseOffset(), damage -> {}).runHere();
+        for (SegmentMetadata segment : log.segments()) {
+            log.corruption().examine(segment.baseOffset(), corruption -> {}).runHere();
         }
     }
 
     private void mend() throws IOException {
-        while (!log.repairs().isSound()) {
-            Mending mending = log.repairs().mend(log.repairs().damage().firstKey());
-            while (mending.wanted().isPresent()) {
-                Hole hole = mending.wanted().orElseThrow();
+        while (!log.corruption().isUndamaged()) {
+            SegmentRebuild rebuild =
+                    log.corruption().rebuild(log.corruption().damage().firstKey());
+            while (rebuild.wanted().isPresent()) {
+                Hole hole = rebuild.wanted().orElseThrow();
                 ByteBuffer lent = copy.get(hole.fromOffset());
-                mending.fill(
+                rebuild.fill(
                                 lent == null ? ByteBuffer.allocate(0) : lent,
                                 lent == null ? hole.toOffset() : hole.fromOffset() + 1,
                                 0,
                                 0)
                         .runHere();
             }
-            mending.complete().runHere();
-            mending.install(0);
+            rebuild.complete().runHere();
+            rebuild.install(0);
         }
     }
 
@@ -316,7 +320,7 @@ class HolesTest extends LogFixture {
         mend();
         reopen();
         assertThat(Batch.split(Batches.readAll(log))).extracting(Batch::bytes).containsExactlyElementsOf(copy.values());
-        for (Scrub scrub : log.repairs().scrubs()) {
+        for (Scrub scrub : log.corruption().scrubs()) {
             scrub.verify(bytes -> {});
         }
     }

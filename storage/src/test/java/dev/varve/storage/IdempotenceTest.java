@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.varve.storage.batch.Batch;
-import dev.varve.storage.batch.Defect;
+import dev.varve.storage.batch.BatchError;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.disk.FileFormat;
-import dev.varve.storage.producer.ProducerTable;
-import dev.varve.storage.producer.Written;
+import dev.varve.storage.producer.AppendInfo;
+import dev.varve.storage.producer.ProducerStateTable;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.testing.Batches;
 import java.nio.ByteBuffer;
@@ -25,7 +25,7 @@ class IdempotenceTest extends LogFixture {
             assertThat(produce(Batches.idempotent(9, 0, 2 * i, "a", "b")).baseOffset())
                     .isEqualTo(2L * i);
         }
-        assertRefused(Batches.idempotent(9, 0, 2, "a", "b"), Defect.OUT_OF_SEQUENCE);
+        assertRefused(Batches.idempotent(9, 0, 2, "a", "b"), BatchError.OUT_OF_SEQUENCE);
         assertThat(log.endOffset()).isEqualTo(14);
     }
 
@@ -44,7 +44,7 @@ class IdempotenceTest extends LogFixture {
             if (sequence >= 20 && sequence % 20 >= 15) {
                 assertThat(produce(retry).baseOffset()).isEqualTo(sequence);
             } else {
-                assertRefused(retry, Defect.OUT_OF_SEQUENCE);
+                assertRefused(retry, BatchError.OUT_OF_SEQUENCE);
             }
         }
         assertThat(log.endOffset()).isEqualTo(80);
@@ -52,7 +52,7 @@ class IdempotenceTest extends LogFixture {
 
     @Test
     void aSequenceNumberThatComesRoundAgainIsNoRetryOfAnEarlierEpochsBatch() throws Exception {
-        ProducerTable table = new ProducerTable();
+        ProducerStateTable table = new ProducerStateTable();
         table.add(placed(0, 0, 0), 0);
         for (long offset = Integer.MAX_VALUE - 4; offset <= Integer.MAX_VALUE; offset++) {
             table.add(placed((int) offset, offset, 1), 0);
@@ -73,27 +73,27 @@ class IdempotenceTest extends LogFixture {
         body.putLong(9).putShort((short) 0).putLong(0).put((byte) 1);
         body.putInt(3).putLong(40).putLong(42).putLong(7);
 
-        ProducerTable table = ProducerTable.decode(new FileFormat(0x56505244, 1).wrap(body.flip()));
+        ProducerStateTable table = ProducerStateTable.decode(new FileFormat(0x56505244, 1).wrap(body.flip()));
 
         assertThat(table.check(Batch.first(Batches.idempotent(9, 0, 3, "a", "b"))))
-                .contains(new Written(40, 42, 7));
+                .contains(new AppendInfo(40, 42, 7));
     }
 
     @Test
     void refusesAGapAndAnOldEpoch() throws Exception {
         produce(Batches.idempotent(9, 1, 0, "a"));
 
-        assertRefused(Batches.idempotent(9, 1, 2, "c"), Defect.OUT_OF_SEQUENCE);
-        assertRefused(Batches.idempotent(9, 0, 1, "b"), Defect.STALE_PRODUCER_EPOCH);
-        assertRefused(Batches.idempotent(9, 2, 1, "b"), Defect.OUT_OF_SEQUENCE);
+        assertRefused(Batches.idempotent(9, 1, 2, "c"), BatchError.OUT_OF_SEQUENCE);
+        assertRefused(Batches.idempotent(9, 0, 1, "b"), BatchError.STALE_PRODUCER_EPOCH);
+        assertRefused(Batches.idempotent(9, 2, 1, "b"), BatchError.OUT_OF_SEQUENCE);
         assertThat(produce(Batches.idempotent(9, 2, 0, "b")).baseOffset()).isEqualTo(1);
     }
 
     @Test
     void aNewProducersLaterBatchesDoNotOvertakeItsFirstInALogThatNeverHeldARecord() throws Exception {
-        assertRefused(Batches.idempotent(9, 0, 1, "second"), Defect.EARLIER_BATCH_MISSING);
-        assertRefused(Batches.idempotent(9, 0, 2, "third"), Defect.EARLIER_BATCH_MISSING);
-        assertRefused(Batches.idempotent(9, 0, 2, "third"), Defect.EARLIER_BATCH_MISSING);
+        assertRefused(Batches.idempotent(9, 0, 1, "second"), BatchError.EARLIER_BATCH_MISSING);
+        assertRefused(Batches.idempotent(9, 0, 2, "third"), BatchError.EARLIER_BATCH_MISSING);
+        assertRefused(Batches.idempotent(9, 0, 2, "third"), BatchError.EARLIER_BATCH_MISSING);
 
         produce(Batches.idempotent(9, 0, 0, "first"));
         produce(Batches.idempotent(9, 0, 1, "second"));
@@ -102,9 +102,9 @@ class IdempotenceTest extends LogFixture {
 
     @Test
     void producersOfADeletedTopicGoOnInItsSuccessorOnceOneHasRetriedItsLowestBatch() throws Exception {
-        assertRefused(Batches.idempotent(9, 0, 4, "b"), Defect.EARLIER_BATCH_MISSING);
-        assertRefused(Batches.idempotent(9, 0, 3, "a"), Defect.EARLIER_BATCH_MISSING);
-        assertRefused(Batches.idempotent(8, 0, 7, "other"), Defect.EARLIER_BATCH_MISSING);
+        assertRefused(Batches.idempotent(9, 0, 4, "b"), BatchError.EARLIER_BATCH_MISSING);
+        assertRefused(Batches.idempotent(9, 0, 3, "a"), BatchError.EARLIER_BATCH_MISSING);
+        assertRefused(Batches.idempotent(8, 0, 7, "other"), BatchError.EARLIER_BATCH_MISSING);
 
         produce(Batches.idempotent(9, 0, 3, "a"));
         produce(Batches.idempotent(9, 0, 4, "b"));
@@ -114,9 +114,9 @@ class IdempotenceTest extends LogFixture {
 
     @Test
     void aProducerThatNeverRetriesHoldsTheOthersUpForSecondsOnly() throws Exception {
-        assertRefused(Batches.idempotent(9, 0, 3, "gone"), Defect.EARLIER_BATCH_MISSING);
+        assertRefused(Batches.idempotent(9, 0, 3, "gone"), BatchError.EARLIER_BATCH_MISSING);
         nowMs += 5000;
-        assertRefused(Batches.idempotent(8, 0, 7, "other"), Defect.EARLIER_BATCH_MISSING);
+        assertRefused(Batches.idempotent(8, 0, 7, "other"), BatchError.EARLIER_BATCH_MISSING);
 
         assertThat(produce(Batches.idempotent(8, 0, 7, "other")).baseOffset()).isZero();
     }
@@ -185,7 +185,7 @@ class IdempotenceTest extends LogFixture {
                 .isEqualTo(1);
     }
 
-    private void assertRefused(ByteBuffer batch, Defect defect) {
+    private void assertRefused(ByteBuffer batch, BatchError defect) {
         assertThat(catchThrowableOfType(InvalidBatchException.class, () -> produce(batch))
                         .defect())
                 .isEqualTo(defect);
@@ -193,7 +193,7 @@ class IdempotenceTest extends LogFixture {
 
     @Test
     void aProducerIsRememberedFromBelowTheLogStartEvenIfTheFirstCheckpointWasTorn() throws Exception {
-        Written first = produce(Batches.idempotent(7, 0, 0, "once"));
+        AppendInfo first = produce(Batches.idempotent(7, 0, 0, "once"));
         log.roll(RollReason.LOG_START);
         log.sync().runHere();
         cut(PATH.resolve(Checkpoint.FILE_NAME), 1);

@@ -9,8 +9,8 @@ import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.disk.LocalDisk;
 import dev.varve.storage.segment.Arrival;
+import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.RollReason;
-import dev.varve.storage.segment.Slice;
 import dev.varve.storage.segment.TimedOffset;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -58,7 +58,7 @@ class KafkaDirectoriesTest {
         LogDirectory directory = copyOf(name);
         // The first opening reads everything, and the second trusts what the first stored.
         for (int opening = 0; opening < 2; opening++) {
-            try (Log log = Log.open(directory, LogConfig.DEFAULTS, Recall.nothing(0), 0)) {
+            try (Log log = Log.open(directory, LogConfig.DEFAULTS, RecoveryHints.nothing(0), 0)) {
                 assertThat(log.recoveryNotes()).isEmpty();
                 JsonNode offsets = JSON.readTree(
                         CASES.resolve(name).resolve("offsets.json").toFile());
@@ -131,7 +131,7 @@ class KafkaDirectoriesTest {
     private static List<String> consume(Log log, long start) throws IOException {
         List<String> records = new ArrayList<>();
         for (long offset = start; offset < log.endOffset(); ) {
-            Slice slice = log.read(offset, log.endOffset(), 6000).run();
+            FileSlice slice = log.read(offset, log.endOffset(), 6000).run();
             for (RecordBatch batch : MemoryRecords.readableRecords(slice.copy()).batches()) {
                 for (var record : batch) {
                     if (!batch.isControlBatch() && record.offset() >= offset) {

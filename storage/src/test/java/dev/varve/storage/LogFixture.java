@@ -4,9 +4,9 @@ import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.disk.FileCache;
-import dev.varve.storage.producer.Written;
+import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.segment.Epochs;
+import dev.varve.storage.segment.EpochLookup;
 import dev.varve.storage.segment.Removal;
 import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.testing.Batches;
@@ -48,13 +48,13 @@ abstract class LogFixture {
         return new LogDirectory(new FileCache(disk, maxOpenFiles), PATH);
     }
 
-    Recall recall() {
-        return new Recall(logStart, 0, Epochs.UNKNOWN, Recall.Tail.MAY_BE_TORN);
+    RecoveryHints hints() {
+        return new RecoveryHints(logStart, 0, EpochLookup.UNKNOWN, RecoveryHints.Tail.MAY_BE_TORN);
     }
 
     void reopen() throws IOException {
         disk.killProcess();
-        log = Log.open(directory(), config, recall(), nowMs);
+        log = Log.open(directory(), config, hints(), nowMs);
     }
 
     void removeBelow(long offset) throws IOException {
@@ -64,7 +64,7 @@ abstract class LogFixture {
         removal.unlink();
     }
 
-    Written produce(ByteBuffer batch) throws IOException, InvalidBatchException {
+    AppendInfo produce(ByteBuffer batch) throws IOException, InvalidBatchException {
         return log.appendProduced(Batch.first(batch), 0, nowMs);
     }
 
@@ -105,7 +105,7 @@ abstract class LogFixture {
             }
             disk.crashAfter(random.nextBoolean() ? random.nextInt(10) : Long.MAX_VALUE);
             try {
-                log = Log.open(directory(), config, recall(), nowMs);
+                log = Log.open(directory(), config, hints(), nowMs);
                 disk.crashAfter(Long.MAX_VALUE);
                 return;
             } catch (SimulatedDisk.Crash expected) {

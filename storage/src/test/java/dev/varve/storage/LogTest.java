@@ -8,10 +8,10 @@ import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.Arrival;
+import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.RollReason;
-import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentFile;
-import dev.varve.storage.segment.Slice;
+import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.segment.TimedOffset;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
@@ -34,7 +34,7 @@ class LogTest extends LogFixture {
     void rollsBeforeASegmentWouldPassItsSize() throws Exception {
         fill(100);
 
-        List<SegmentFacts> closed = log.segments().subList(0, log.segments().size() - 1);
+        List<SegmentMetadata> closed = log.segments().subList(0, log.segments().size() - 1);
         assertThat(closed).hasSize(2).allSatisfy(segment -> {
             assertThat(segment.rollReason()).isEqualTo(RollReason.SIZE);
             assertThat(segment.sizeInBytes()).isBetween(4096 - 120, 4096);
@@ -101,7 +101,7 @@ class LogTest extends LogFixture {
 
     private void checkRead(List<Batch> batches, long from, long limit, int maxBytes) throws IOException {
         long segmentEnd = log.segments().stream()
-                .mapToLong(SegmentFacts::endOffset)
+                .mapToLong(SegmentMetadata::endOffset)
                 .filter(end -> end > from)
                 .min()
                 .orElseThrow();
@@ -118,7 +118,7 @@ class LogTest extends LogFixture {
                 end = batch.endOffset();
             }
         }
-        Slice slice = log.read(from, limit, maxBytes).run();
+        FileSlice slice = log.read(from, limit, maxBytes).run();
         assertThat(slice.copy()).isEqualTo(expected.flip());
         assertThat(slice.endOffset()).isEqualTo(end);
         assertThat(log.readRecent(from, limit, maxBytes, 0)).isIn(null, slice);
@@ -152,7 +152,7 @@ class LogTest extends LogFixture {
         fill(10);
         long before = disk.bytesRead();
 
-        Slice slice = log.readRecent(8, 10, 1000, 5);
+        FileSlice slice = log.readRecent(8, 10, 1000, 5);
         assertThat(slice.endOffset()).isEqualTo(10);
         assertThat(disk.bytesRead() - before).isEqualTo(slice.sizeInBytes());
 
@@ -242,7 +242,7 @@ class LogTest extends LogFixture {
     void aReaderKeepsItsFileThroughEvictionAndDeletion() throws Exception {
         fill(400);
         log.checkpoint().runHere();
-        Slice slice = log.read(0, 1, 1).run();
+        FileSlice slice = log.read(0, 1, 1).run();
         ByteBuffer bytes = ByteBuffer.allocate(slice.sizeInBytes());
 
         try (CachedFile.Lease lease = slice.file().lease()) {

@@ -65,7 +65,7 @@ public class RecoveryFuzzTest extends LogFixture {
             log = Log.open(
                     directory(),
                     config,
-                    new Recall(0, SYNCED, (offset, epoch) -> epoch == 0, Recall.Tail.MAY_BE_TORN),
+                    new RecoveryHints(0, SYNCED, (offset, epoch) -> epoch == 0, RecoveryHints.Tail.MAY_BE_TORN),
                     nowMs);
         } catch (IOException refused) {
             assertThat(refused).hasMessageContaining(PATH.toString());

@@ -4,12 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.varve.storage.batch.Batch;
+import dev.varve.storage.retention.RetentionDecision;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.retention.Times;
-import dev.varve.storage.retention.Verdict;
+import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.segment.Arrival;
 import dev.varve.storage.segment.RollReason;
-import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.testing.Batches;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,14 +21,14 @@ class RollingTest extends LogFixture {
     @Test
     void aQuietSegmentRollsOnItsTimerAndAnEmptyOneNever() throws Exception {
         use(new RetentionPolicy(-1, -1, 0.1, false, 5000, 0, 1, 0, null));
-        assertThat(log.rollIfDue(0)).isEqualTo(Times.NEVER);
+        assertThat(log.rollIfDue(0)).isEqualTo(SaturatingTime.NEVER);
         nowMs = 700;
         fill(1);
 
         assertThat(log.rollIfDue(5699)).isEqualTo(5700);
-        assertThat(log.rollIfDue(5700)).isEqualTo(Times.NEVER);
+        assertThat(log.rollIfDue(5700)).isEqualTo(SaturatingTime.NEVER);
         assertThat(log.segments())
-                .extracting(SegmentFacts::rollReason)
+                .extracting(SegmentMetadata::rollReason)
                 .containsExactly(RollReason.SEGMENT_MS, RollReason.UNKNOWN);
     }
 
@@ -72,7 +72,7 @@ class RollingTest extends LogFixture {
         log.rollIfDue(900);
 
         assertThat(log.segments())
-                .extracting(SegmentFacts::rollReason)
+                .extracting(SegmentMetadata::rollReason)
                 .containsExactly(RollReason.RETENTION_BYTES, RollReason.RETENTION_MS, RollReason.UNKNOWN);
     }
 
@@ -89,7 +89,7 @@ class RollingTest extends LogFixture {
         log.rollIfDue(nowMs + 2000);
 
         assertThat(log.segments().get(0).rollReason()).isEqualTo(RollReason.EXPIRED);
-        assertThat(Verdict.of(log.segments(), 0, 1, config.retention(), nowMs + 2000)
+        assertThat(RetentionDecision.of(log.segments(), 0, 1, config.retention(), nowMs + 2000)
                         .deleteBelow())
                 .isEqualTo(1);
     }
@@ -121,7 +121,8 @@ class RollingTest extends LogFixture {
         }
 
         assertThat(log.segments())
-                .extracting(SegmentFacts::baseOffset, SegmentFacts::firstArrivalMs, SegmentFacts::lastArrivalMs)
+                .extracting(
+                        SegmentMetadata::baseOffset, SegmentMetadata::firstArrivalMs, SegmentMetadata::lastArrivalMs)
                 .containsExactly(tuple(0L, 41_000L, 44_700L), tuple(2L, 42_000L, 49_000L));
     }
 

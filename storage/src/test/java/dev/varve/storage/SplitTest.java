@@ -11,10 +11,10 @@ import dev.varve.storage.inspect.Verification;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.SizeCut;
 import dev.varve.storage.segment.Arrival;
+import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.RollReason;
-import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentFile;
-import dev.varve.storage.segment.Slice;
+import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.io.IOException;
@@ -59,10 +59,10 @@ class SplitTest extends LogFixture {
         splitAt(12);
 
         assertThat(Batches.readAll(log)).isEqualTo(before.position(12 * batchBytes));
-        assertThat(log.segments()).extracting(SegmentFacts::baseOffset).containsExactly(12L, 18L, 24L, 30L);
+        assertThat(log.segments()).extracting(SegmentMetadata::baseOffset).containsExactly(12L, 18L, 24L, 30L);
         assertThat(log.sealedSegments())
                 .allSatisfy(piece -> assertThat(piece)
-                        .extracting(SegmentFacts::firstArrivalMs, SegmentFacts::lastArrivalMs)
+                        .extracting(SegmentMetadata::firstArrivalMs, SegmentMetadata::lastArrivalMs)
                         .containsExactly(1000L, 2000L));
         assertThat(log.searchByTime(12, 32).firstAtOrAfter(195).orElseThrow().offset())
                 .isEqualTo(20);
@@ -85,7 +85,9 @@ class SplitTest extends LogFixture {
                 disk.killProcess();
                 recoverThroughCrashes(new SplittableRandom(100L * step + seed), step);
 
-                assertThat(log.segments().stream().map(SegmentFacts::baseOffset).toList())
+                assertThat(log.segments().stream()
+                                .map(SegmentMetadata::baseOffset)
+                                .toList())
                         .as("step %d", step)
                         .isIn(List.of(0L, 30L), List.of(12L, 18L, 24L, 30L));
                 assertThat(values()).as("step %d", step).isEqualTo(written.tailMap(log.firstOffset()));
@@ -97,7 +99,7 @@ class SplitTest extends LogFixture {
 
     @Test
     void aReaderKeepsTheOldFile() throws Exception {
-        Slice slice = log.read(3, 30, 1 << 20).run();
+        FileSlice slice = log.read(3, 30, 1 << 20).run();
         try (CachedFile.Lease unused = slice.file().lease()) {
             splitAt(12);
 

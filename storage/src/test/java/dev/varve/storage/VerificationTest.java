@@ -2,9 +2,9 @@ package dev.varve.storage;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.varve.storage.inspect.Finding;
 import dev.varve.storage.inspect.StoredLog;
 import dev.varve.storage.inspect.Verification;
+import dev.varve.storage.inspect.VerifyProblem;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.testing.Batches;
@@ -38,7 +38,7 @@ class VerificationTest extends LogFixture {
                 flipBit(file, position);
                 assertThat(verify().findings())
                         .as("%s, byte %d", name, position)
-                        .extracting(Finding::file)
+                        .extracting(VerifyProblem::file)
                         .contains(file);
                 flipBit(file, position);
             }
@@ -53,8 +53,8 @@ class VerificationTest extends LogFixture {
 
         assertThat(verify().findings())
                 .containsExactly(
-                        new Finding(second, 112, "the batch does not match its checksum"),
-                        new Finding(second, 5 * 112, "the batch does not match its checksum"));
+                        new VerifyProblem(second, 112, "the batch does not match its checksum"),
+                        new VerifyProblem(second, 5 * 112, "the batch does not match its checksum"));
     }
 
     @Test
@@ -69,7 +69,8 @@ class VerificationTest extends LogFixture {
         cut(file(SegmentFile.LOG, 2), 112);
 
         assertThat(verify().findings())
-                .contains(new Finding(file(SegmentFile.LOG, 2), 3 * 112, "it ends here, and 448 bytes were synced"));
+                .contains(new VerifyProblem(
+                        file(SegmentFile.LOG, 2), 3 * 112, "it ends here, and 448 bytes were synced"));
     }
 
     private Verification.Result verify() throws IOException {

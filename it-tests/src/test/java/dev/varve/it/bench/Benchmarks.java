@@ -1,6 +1,6 @@
 package dev.varve.it.bench;
 
-import dev.varve.node.cli.load.Load;
+import dev.varve.node.cli.load.LoadGenerator;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -69,14 +69,14 @@ final class Benchmarks implements Callable<Integer> {
         List<Product> products = only != null
                 ? List.of(only)
                 : kind == Kind.SPEED || kind == Kind.SCALE ? List.of(Product.values()) : List.of(Product.VARVE);
-        Sheet sheet = new Sheet();
+        ResultTable sheet = new ResultTable();
         for (int run = 0; run < runs; run++) {
             if (kind == Kind.DISK) {
                 DiskLimit.measure(sheet.column("Disk"));
                 continue;
             }
             for (Product product : products) {
-                try (Trio trio = new Trio(product)) {
+                try (BenchCluster trio = new BenchCluster(product)) {
                     measure(trio, sheet.column(product == Product.VARVE ? "Varve" : "Kafka"));
                 }
             }
@@ -85,7 +85,7 @@ final class Benchmarks implements Callable<Integer> {
         return 0;
     }
 
-    private void measure(Trio trio, ObjDoubleConsumer<String> figures) throws Exception {
+    private void measure(BenchCluster trio, ObjDoubleConsumer<String> figures) throws Exception {
         switch (kind) {
             case SPEED ->
                 new Speed(trio.start(), Duration.ofSeconds(warmUp), Duration.ofSeconds(seconds), figures).run();
@@ -98,15 +98,15 @@ final class Benchmarks implements Callable<Integer> {
         }
     }
 
-    private void soak(Trio trio, ObjDoubleConsumer<String> figures) throws Exception {
+    private void soak(BenchCluster trio, ObjDoubleConsumer<String> figures) throws Exception {
         trio.create("soak", Workloads.PARTITIONS, Map.of("retention.ms", "10000"));
-        try (Load load = new Load(trio.clientSettings, Workloads.paced("soak", 1000, true))) {
+        try (LoadGenerator load = new LoadGenerator(trio.clientSettings, Workloads.paced("soak", 1000, true))) {
             for (int minute = 1; minute <= minutes; minute++) {
                 Usage usage = trio.measure(() -> load.run(Duration.ofMinutes(1), 0, soFar -> {}))
                         .usage();
                 figures.accept(
                         "A node's resident memory after minute " + minute + ", MiB",
-                        usage.residentMib() / Trio.IDS.size());
+                        usage.residentMib() / BenchCluster.IDS.size());
             }
         }
     }

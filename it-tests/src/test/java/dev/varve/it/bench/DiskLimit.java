@@ -20,7 +20,7 @@ final class DiskLimit {
     private DiskLimit() {}
 
     static void measure(ObjDoubleConsumer<String> figures) throws Exception {
-        int files = Workloads.PARTITIONS * Trio.IDS.size();
+        int files = Workloads.PARTITIONS * BenchCluster.IDS.size();
         int rounds = 64;
         figures.accept(
                 "Appends to 36 files at once, synced after each MiB, MB/s",
@@ -52,7 +52,7 @@ final class DiskLimit {
             return (System.nanoTime() - start) / 1e9;
         } finally {
             threads.shutdown();
-            Trio.deleteTree(directory);
+            BenchCluster.deleteTree(directory);
         }
     }
 

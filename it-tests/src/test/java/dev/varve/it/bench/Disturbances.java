@@ -1,6 +1,6 @@
 package dev.varve.it.bench;
 
-import dev.varve.node.cli.load.Load;
+import dev.varve.node.cli.load.LoadGenerator;
 import dev.varve.node.cli.load.Reader;
 import dev.varve.node.cli.load.Workload;
 import java.io.IOException;
@@ -13,15 +13,15 @@ import java.util.function.ObjDoubleConsumer;
 import java.util.stream.Stream;
 
 /** The p99 of durable writes at a steady rate, while something else goes on. */
-record Disturbances(Trio trio, Duration warmUp, Duration length, ObjDoubleConsumer<String> figures) {
+record Disturbances(BenchCluster trio, Duration warmUp, Duration length, ObjDoubleConsumer<String> figures) {
     private static final int RATE = 500;
     private static final long BACKLOG_BYTES = 512 << 20;
     private static final Duration ROLLING_WARM_UP = Duration.ofSeconds(45);
     private static final Duration SETTLE = Duration.ofSeconds(3);
 
     void run() throws Exception {
-        trio.create("quiet", Workloads.PARTITIONS, Trio.DURABLE);
-        trio.create("backlog", Workloads.PARTITIONS, Trio.DURABLE);
+        trio.create("quiet", Workloads.PARTITIONS, BenchCluster.DURABLE);
+        trio.create("backlog", Workloads.PARTITIONS, BenchCluster.DURABLE);
         trio.measure(Workloads.bulk("backlog"), Duration.ZERO, Duration.ofMinutes(1), BACKLOG_BYTES);
         readBacklog();
         trio.measure(Workloads.small("quiet"), Duration.ZERO, warmUp.dividedBy(2), Long.MAX_VALUE);
@@ -33,7 +33,7 @@ record Disturbances(Trio trio, Duration warmUp, Duration length, ObjDoubleConsum
                 "compacted",
                 Map.of("segment.bytes", "131072", "cleanup.policy", "compact", "min.cleanable.dirty.ratio", "0.01"));
 
-        try (Load load = new Load(trio.clientSettings, writes("quiet"))) {
+        try (LoadGenerator load = new LoadGenerator(trio.clientSettings, writes("quiet"))) {
             load.run(SETTLE, 0, soFar -> {});
             dropFromPageCache("backlog");
             CompletableFuture<Void> reading = CompletableFuture.runAsync(this::readBacklog);
@@ -44,7 +44,7 @@ record Disturbances(Trio trio, Duration warmUp, Duration length, ObjDoubleConsum
             load.run(SETTLE, 0, soFar -> {});
             note("With a node down", load);
 
-            Trio.deleteTree(trio.dataOf(1));
+            BenchCluster.deleteTree(trio.dataOf(1));
             trio.start(1);
             note("While that node starts empty and is rebuilt", load);
         }
@@ -61,13 +61,13 @@ record Disturbances(Trio trio, Duration warmUp, Duration length, ObjDoubleConsum
     }
 
     private void note(String name, String topic, Duration before) throws Exception {
-        try (Load load = new Load(trio.clientSettings, writes(topic))) {
+        try (LoadGenerator load = new LoadGenerator(trio.clientSettings, writes(topic))) {
             load.run(before, 0, soFar -> {});
             note(name, load);
         }
     }
 
-    private void note(String name, Load load) throws Exception {
+    private void note(String name, LoadGenerator load) throws Exception {
         figures.accept(
                 name + ", p99 ms",
                 trio.measure(() -> load.run(length, 0, soFar -> {}))
@@ -84,7 +84,7 @@ record Disturbances(Trio trio, Duration warmUp, Duration length, ObjDoubleConsum
 
     /** GNU dd asks the kernel to forget a file's pages, which needs no root. */
     private void dropFromPageCache(String topic) throws IOException, InterruptedException {
-        for (int id : Trio.IDS) {
+        for (int id : BenchCluster.IDS) {
             try (Stream<Path> files = Files.walk(trio.dataOf(id))) {
                 for (Path file : files.filter(path -> path.toString().matches(".*/" + topic + "-\\d+/\\d+\\.log"))
                         .toList()) {

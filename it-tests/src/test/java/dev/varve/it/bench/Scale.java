@@ -11,7 +11,7 @@ import java.util.function.ObjDoubleConsumer;
 import org.apache.kafka.clients.producer.Producer;
 
 /** What starting costs, and what many partitions and connections do to it. */
-record Scale(Trio trio, ObjDoubleConsumer<String> figures) {
+record Scale(BenchCluster trio, ObjDoubleConsumer<String> figures) {
     private static final Duration REST = Duration.ofSeconds(10);
     private static final int PARTITIONS_IN_A_TOPIC = 1000;
 
@@ -27,7 +27,7 @@ record Scale(Trio trio, ObjDoubleConsumer<String> figures) {
         try (Producer<byte[], byte[]> producer = trio.producer()) {
             Work writeToAll = () -> {
                 for (String topic : topics) {
-                    Trio.writeToAll(producer, topic, each);
+                    BenchCluster.writeToAll(producer, topic, each);
                 }
             };
             time("Creating the partitions and writing to each, s", () -> {
@@ -50,14 +50,14 @@ record Scale(Trio trio, ObjDoubleConsumer<String> figures) {
     }
 
     void connections(int count) throws Exception {
-        trio.start().create("busy", Workloads.PARTITIONS, Trio.DURABLE);
+        trio.start().create("busy", Workloads.PARTITIONS, BenchCluster.DURABLE);
         List<Socket> open = new ArrayList<>();
         try {
             time("Opening the connections, s", () -> {
                 while (open.size() < count) {
                     open.add(new Socket(
                             InetAddress.getLoopbackAddress(),
-                            Trio.portOf(Trio.IDS.get(open.size() % Trio.IDS.size()))));
+                            BenchCluster.portOf(BenchCluster.IDS.get(open.size() % BenchCluster.IDS.size()))));
                 }
             });
             figures.accept(
@@ -79,7 +79,7 @@ record Scale(Trio trio, ObjDoubleConsumer<String> figures) {
         Usage before = trio.usage();
         Thread.sleep(REST.toMillis());
         Usage idle = trio.usage().since(before);
-        int nodes = Trio.IDS.size();
+        int nodes = BenchCluster.IDS.size();
         figures.accept(
                 "An idle node's CPU, less JIT, % of a core", 100 * idle.cpuSecondsLessJit() / REST.toSeconds() / nodes);
         figures.accept("An idle node's resident memory, MiB", idle.residentMib() / nodes);

@@ -1,13 +1,13 @@
 package dev.varve.it.bench;
 
-import dev.varve.node.cli.load.Load;
+import dev.varve.node.cli.load.LoadGenerator;
 import dev.varve.node.cli.load.Reader;
 import java.time.Duration;
 import java.util.Map;
 import java.util.function.ObjDoubleConsumer;
 
 /** Throughput, latency and cost of one fresh cluster, in both modes. */
-record Speed(Trio trio, Duration warmUp, Duration length, ObjDoubleConsumer<String> figures) {
+record Speed(BenchCluster trio, Duration warmUp, Duration length, ObjDoubleConsumer<String> figures) {
     private static final Duration SETTLE = Duration.ofSeconds(2);
     private static final long BULK_BYTES = 1 << 30;
     private static final int SPRAYED_PARTITIONS = 200;
@@ -15,10 +15,11 @@ record Speed(Trio trio, Duration warmUp, Duration length, ObjDoubleConsumer<Stri
 
     void run() throws Exception {
         warm();
-        inMode("buffered", Trio.BUFFERED);
-        inMode("durable", Trio.DURABLE);
-        figures.accept("Resident memory of a node afterwards, MiB", trio.usage().residentMib() / Trio.IDS.size());
-        trio.create("sprayed", SPRAYED_PARTITIONS, Trio.DURABLE);
+        inMode("buffered", BenchCluster.BUFFERED);
+        inMode("durable", BenchCluster.DURABLE);
+        figures.accept(
+                "Resident memory of a node afterwards, MiB", trio.usage().residentMib() / BenchCluster.IDS.size());
+        trio.create("sprayed", SPRAYED_PARTITIONS, BenchCluster.DURABLE);
         figures.accept(
                 "Keyed writes over 200 partitions, durable, records/s",
                 trio.measure(Workloads.sprayed("sprayed"), SETTLE, length, Long.MAX_VALUE)
@@ -28,7 +29,7 @@ record Speed(Trio trio, Duration warmUp, Duration length, ObjDoubleConsumer<Stri
 
     /** Every path once, so that later ones undo less of the compilers' work. */
     private void warm() throws Exception {
-        trio.create("warm", Workloads.PARTITIONS, Trio.DURABLE);
+        trio.create("warm", Workloads.PARTITIONS, BenchCluster.DURABLE);
         trio.measure(Workloads.bulk("warm"), Duration.ZERO, length, BULK_BYTES / 2);
         read("warm");
         trio.measure(Workloads.paced("warm", 2000, true), Duration.ZERO, length.multipliedBy(2), 0);
@@ -36,10 +37,10 @@ record Speed(Trio trio, Duration warmUp, Duration length, ObjDoubleConsumer<Stri
     }
 
     /** The first stretch in which the compilers are quiet, or the last that the warm-up allows. */
-    private Trio.Measured onceCompiled(String topic) throws Exception {
-        try (Load load = new Load(trio.clientSettings, Workloads.small(topic))) {
+    private BenchCluster.Measured onceCompiled(String topic) throws Exception {
+        try (LoadGenerator load = new LoadGenerator(trio.clientSettings, Workloads.small(topic))) {
             for (Duration spent = Duration.ZERO; ; spent = spent.plus(length)) {
-                Trio.Measured stretch = trio.measure(() -> load.run(length, Long.MAX_VALUE, soFar -> {}));
+                BenchCluster.Measured stretch = trio.measure(() -> load.run(length, Long.MAX_VALUE, soFar -> {}));
                 if (stretch.usage().jitPercent() < QUIET_JIT_PERCENT || spent.compareTo(warmUp) >= 0) {
                     return stretch;
                 }
@@ -49,7 +50,7 @@ record Speed(Trio trio, Duration warmUp, Duration length, ObjDoubleConsumer<Stri
 
     private void inMode(String mode, Map<String, String> settings) throws Exception {
         trio.create(mode, Workloads.PARTITIONS, settings);
-        Trio.Measured small = onceCompiled(mode);
+        BenchCluster.Measured small = onceCompiled(mode);
         figures.accept("Small writes, " + mode + ", records/s", small.figures().recordsPerSecond());
         figures.accept(
                 "Small writes, " + mode + ", CPU µs each, less JIT",
@@ -76,13 +77,13 @@ record Speed(Trio trio, Duration warmUp, Duration length, ObjDoubleConsumer<Stri
         trio.delete(topic);
     }
 
-    private Trio.Measured read(String topic) throws Exception {
+    private BenchCluster.Measured read(String topic) throws Exception {
         try (Reader reader = new Reader(trio.clientSettings, topic)) {
             return trio.measure(() -> reader.catchUp(Duration.ofMinutes(1), soFar -> {}));
         }
     }
 
-    private void noteVolume(String name, Trio.Measured measured) {
+    private void noteVolume(String name, BenchCluster.Measured measured) {
         double gigabytes =
                 measured.figures().megabytesPerSecond() * measured.figures().seconds() / 1000;
         figures.accept(name + ", MB/s", measured.figures().megabytesPerSecond());

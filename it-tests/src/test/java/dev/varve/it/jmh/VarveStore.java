@@ -3,12 +3,12 @@ package dev.varve.it.jmh;
 import dev.varve.storage.Log;
 import dev.varve.storage.LogConfig;
 import dev.varve.storage.LogDirectory;
-import dev.varve.storage.Recall;
-import dev.varve.storage.batch.BatchRules;
+import dev.varve.storage.RecoveryHints;
+import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.disk.LocalDisk;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.segment.Epochs;
+import dev.varve.storage.segment.EpochLookup;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -16,7 +16,7 @@ import java.nio.file.Path;
 final class VarveStore implements Store {
     private final LogDirectory directory;
     private final LogConfig config;
-    private final BatchRules rules;
+    private final BatchValidator rules;
     private Log log;
 
     VarveStore(Path path, int segmentBytes) throws IOException {
@@ -28,7 +28,7 @@ final class VarveStore implements Store {
                 usual.indexIntervalBytes(),
                 usual.producerExpiryMs(),
                 RetentionPolicy.KEEP_ALL);
-        rules = new BatchRules(1 << 20, segmentBytes, false, Long.MAX_VALUE, Long.MAX_VALUE, false, null);
+        rules = new BatchValidator(1 << 20, segmentBytes, false, Long.MAX_VALUE, Long.MAX_VALUE, false, null);
         log = Log.create(directory, config);
     }
 
@@ -53,7 +53,7 @@ final class VarveStore implements Store {
         log = Log.open(
                 directory,
                 config,
-                new Recall(0, 0, Epochs.UNKNOWN, Recall.Tail.MAY_BE_TORN),
+                new RecoveryHints(0, 0, EpochLookup.UNKNOWN, RecoveryHints.Tail.MAY_BE_TORN),
                 System.currentTimeMillis());
         return log.endOffset();
     }

@@ -48,7 +48,7 @@ record AclsHandler(ClusterState cluster, ControllerClient controller, boolean en
     /** Each is held against every ACL. */
     private static final int MAX_FILTERS = 1000;
 
-    void create(CreateAclsRequestData request, Exchange exchange) {
+    void create(CreateAclsRequestData request, RequestContext context) {
         requireEnforced();
         ControllerCommand.Builder command = ControllerCommand.newBuilder();
         AccessChanged.Builder change = command.getChangeAclsBuilder();
@@ -58,7 +58,7 @@ record AclsHandler(ClusterState cluster, ControllerClient controller, boolean en
                 .filter(at -> problems.get(at).isEmpty())
                 .forEach(at -> change.addAddedAcls(Acls.toProto(
                         CreateAclsRequest.aclBinding(request.creations().get(at)))));
-        exchange.replyWhen(controller
+        context.replyWhen(controller
                 .execute(command.build(), TIMEOUT_MS)
                 .thenApply(reply -> new CreateAclsResponseData()
                         .setResults(problems.stream()
@@ -103,9 +103,9 @@ record AclsHandler(ClusterState cluster, ControllerClient controller, boolean en
                 : Optional.empty();
     }
 
-    void describe(DescribeAclsRequestData request, Exchange exchange) {
+    void describe(DescribeAclsRequestData request, RequestContext context) {
         requireEnforced();
-        exchange.reply(new DescribeAclsResponseData()
+        context.reply(new DescribeAclsResponseData()
                 .setErrorMessage(null)
                 .setResources(DescribeAclsResponse.aclsResources(allAcls().stream()
                         .filter(filterOf(new DeleteAclsRequestData.DeleteAclsFilter()
@@ -119,7 +119,7 @@ record AclsHandler(ClusterState cluster, ControllerClient controller, boolean en
                         .toList())));
     }
 
-    void delete(DeleteAclsRequestData request, Exchange exchange) {
+    void delete(DeleteAclsRequestData request, RequestContext context) {
         requireEnforced();
         if (request.filters().size() > MAX_FILTERS) {
             throw new PolicyViolationException("A request has at most " + MAX_FILTERS + " filters.");
@@ -127,7 +127,7 @@ record AclsHandler(ClusterState cluster, ControllerClient controller, boolean en
         List<AclBindingFilter> filters =
                 request.filters().stream().map(AclsHandler::filterOf).toList();
         // An ACL that this node has yet to hear of must not outlive its deletion, so an empty change goes first.
-        exchange.replyWhen(remove(List.of()).thenComposeAsync(current -> {
+        context.replyWhen(remove(List.of()).thenComposeAsync(current -> {
             Set<AclBinding> left =
                     new LinkedHashSet<>(current.getErrorCode() == Errors.NONE.code() ? allAcls() : List.of());
             List<List<AclBinding>> matches = new ArrayList<>();

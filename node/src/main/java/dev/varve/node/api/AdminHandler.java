@@ -4,7 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.varve.node.config.Text;
-import dev.varve.node.management.Inspections;
+import dev.varve.node.management.AdminQueryClient;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.security.Access;
 import dev.varve.proto.admin.AdminRequest;
@@ -34,21 +34,21 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
     private static final long CONTROLLER_MS = 20_000;
     private static final int MAX_REQUEST_BYTES = 16 << 10;
 
-    void handle(ByteBuffer frame, Exchange exchange) {
-        CompletableFuture<byte[]> encoded = answer(frame.position(Exchange.MIN_REQUEST_BYTES), exchange)
+    void handle(ByteBuffer frame, RequestContext context) {
+        CompletableFuture<byte[]> encoded = answer(frame.position(RequestContext.MIN_REQUEST_BYTES), context)
                 .exceptionally(failure -> error(Failures.describe(failure)))
                 .thenApply(AdminResponse::toByteArray);
-        exchange.when(
+        context.when(
                 encoded,
-                answer -> exchange.finish(List.of(Unpooled.wrappedBuffer(
+                answer -> context.finish(List.of(Unpooled.wrappedBuffer(
                         ByteBuffer.allocate(2 * Integer.BYTES)
                                 .putInt(Integer.BYTES + answer.length)
-                                .putInt(exchange.correlationId())
+                                .putInt(context.correlationId())
                                 .array(),
                         answer))));
     }
 
-    private CompletableFuture<AdminResponse> answer(ByteBuffer body, Exchange exchange) {
+    private CompletableFuture<AdminResponse> answer(ByteBuffer body, RequestContext context) {
         if (body.remaining() > MAX_REQUEST_BYTES) {
             throw new InvalidRequestException("an admin request has more than " + MAX_REQUEST_BYTES + " bytes");
         }
@@ -58,28 +58,28 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
         } catch (InvalidProtocolBufferException e) {
             throw new InvalidRequestException("an admin request is malformed", e);
         }
-        Optional<String> suspension = exchange.connection().login().suspension();
+        Optional<String> suspension = context.connection().authenticator().suspension();
         if (suspension.isPresent()) {
             return completedFuture(error(suspension.get()));
         }
         try {
-            authorize(request, exchange.access());
+            authorize(request, context.access());
         } catch (AuthorizationException e) {
             return completedFuture(error(String.valueOf(e.getMessage())));
         }
         AdminResponse.Builder response = AdminResponse.newBuilder();
-        return switch (exchange.version() == AdminProtocol.VERSION
+        return switch (context.version() == AdminProtocol.VERSION
                 ? request.getKindCase()
                 : AdminRequest.KindCase.KIND_NOT_SET) {
             case INSPECT -> inspect(request.getInspect());
             case STATUS ->
-                services.operations()
+                services.clusterAdmin()
                         .status(request.getStatus())
                         .thenApply(status -> response.setStatus(
-                                        asSeenThrough(exchange.connection().listener(), status))
+                                        asSeenThrough(context.connection().listener(), status))
                                 .build());
             case INTERVENTION ->
-                services.operations()
+                services.clusterAdmin()
                         .intervene(request.getIntervention())
                         .thenApply(done -> response.setDone(true).build());
             case DRAIN -> control(ControllerCommand.newBuilder().setDrain(request.getDrain()), request);
@@ -144,12 +144,12 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
         List<Integer> partitions = inspect.hasPartition()
                 ? List.of(inspect.getPartition())
                 : IntStream.range(0, topic.partitions().size()).boxed().toList();
-        return services.inspections()
+        return services.adminQueries()
                 .inspect(
                         topic,
                         partitions,
                         inspect.hasOffset() ? OptionalLong.of(inspect.getOffset()) : OptionalLong.empty(),
-                        Inspections.PATIENT_MS)
+                        AdminQueryClient.PATIENT_MS)
                 .thenApply(reports ->
                         AdminResponse.newBuilder().setInspect(reports).build());
     }

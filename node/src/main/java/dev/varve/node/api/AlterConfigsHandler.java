@@ -39,7 +39,7 @@ record AlterConfigsHandler(ClusterState cluster, ControllerClient controller) {
 
     private record Result(Resource resource, ControllerReply reply) {}
 
-    void replace(AlterConfigsRequestData request, Exchange exchange) {
+    void replace(AlterConfigsRequestData request, RequestContext context) {
         List<Asked> asked = request.resources().stream()
                 .map(each -> new Asked(
                         new Resource(each.resourceType(), each.resourceName()),
@@ -47,7 +47,7 @@ record AlterConfigsHandler(ClusterState cluster, ControllerClient controller) {
                                 .map(edit -> new Edit(edit.name(), ControllerCommand.Operation.SET_VALUE, edit.value()))
                                 .toList()))
                 .toList();
-        exchange.replyWhen(alter(exchange.access(), asked, true, request.validateOnly())
+        context.replyWhen(alter(context.access(), asked, true, request.validateOnly())
                 .thenApply(results -> new AlterConfigsResponseData()
                         .setResponses(results.stream()
                                 .map(result -> new AlterConfigsResponseData.AlterConfigsResourceResponse()
@@ -58,7 +58,7 @@ record AlterConfigsHandler(ClusterState cluster, ControllerClient controller) {
                                 .toList())));
     }
 
-    void edit(IncrementalAlterConfigsRequestData request, Exchange exchange) {
+    void edit(IncrementalAlterConfigsRequestData request, RequestContext context) {
         List<Asked> asked = request.resources().stream()
                 .map(each -> new Asked(
                         new Resource(each.resourceType(), each.resourceName()),
@@ -66,7 +66,7 @@ record AlterConfigsHandler(ClusterState cluster, ControllerClient controller) {
                                 .map(edit -> new Edit(edit.name(), edit.configOperation(), edit.value()))
                                 .toList()))
                 .toList();
-        exchange.replyWhen(alter(exchange.access(), asked, false, request.validateOnly())
+        context.replyWhen(alter(context.access(), asked, false, request.validateOnly())
                 .thenApply(results -> new IncrementalAlterConfigsResponseData()
                         .setResponses(results.stream()
                                 .map(result -> new IncrementalAlterConfigsResponseData.AlterConfigsResourceResponse()
@@ -79,7 +79,7 @@ record AlterConfigsHandler(ClusterState cluster, ControllerClient controller) {
 
     private CompletableFuture<List<Result>> alter(
             Access access, List<Asked> all, boolean replaceAll, boolean validateOnly) {
-        Set<Resource> repeated = Duplicates.among(all.stream().map(Asked::resource));
+        Set<Resource> repeated = DuplicateEntries.among(all.stream().map(Asked::resource));
         return Futures.all(all.stream()
                 .map(asked -> {
                     CompletableFuture<ControllerReply> reply;
@@ -116,7 +116,7 @@ record AlterConfigsHandler(ClusterState cluster, ControllerClient controller) {
         } else {
             command.setNodeId(ConfigResources.scope(resource.type(), resource.name()));
         }
-        if (!Duplicates.among(asked.edits().stream().map(Edit::name)).isEmpty()) {
+        if (!DuplicateEntries.among(asked.edits().stream().map(Edit::name)).isEmpty()) {
             throw new InvalidRequestException("The request names a setting twice.");
         }
         for (Edit edit : asked.edits()) {

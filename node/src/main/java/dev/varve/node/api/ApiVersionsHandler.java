@@ -16,17 +16,17 @@ record ApiVersionsHandler(ClusterState cluster, Supplier<List<ApiVersion>> adver
     private static final Pattern SOFTWARE = Pattern.compile("[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?");
 
     @Override
-    public void handle(ApiVersionsRequestData request, Exchange exchange) {
-        Errors error = check(request, exchange.version());
+    public void handle(ApiVersionsRequestData request, RequestContext context) {
+        Errors error = check(request, context.version());
         if (error == Errors.NONE) {
-            exchange.connection().noteClientSoftware(request.clientSoftwareName());
+            context.connection().noteClientSoftware(request.clientSoftwareName());
         }
-        exchange.reply(response(error, key -> error == Errors.NONE));
+        context.reply(response(error, key -> error == Errors.NONE));
     }
 
     /** In version 0, which every client can read, with the range to try again in. */
-    void refuseVersion(Exchange exchange) {
-        exchange.reply(response(Errors.UNSUPPORTED_VERSION, key -> key.apiKey() == ApiKeys.API_VERSIONS.id), (short) 0);
+    void refuseVersion(RequestContext context) {
+        context.reply(response(Errors.UNSUPPORTED_VERSION, key -> key.apiKey() == ApiKeys.API_VERSIONS.id), (short) 0);
     }
 
     private Errors check(ApiVersionsRequestData request, short version) {

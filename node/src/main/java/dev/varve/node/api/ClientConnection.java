@@ -3,7 +3,7 @@ package dev.varve.node.api;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.node.config.Listener;
-import dev.varve.node.fault.Injector;
+import dev.varve.node.fault.FaultInjector;
 import dev.varve.node.security.Authorizer;
 import dev.varve.node.security.Tls;
 import dev.varve.replication.Failures;
@@ -40,18 +40,18 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     private static final int MAX_WAITING = 4;
     private static final int MAX_WAITING_BYTES = 64 << 10;
 
-    final Ledger.Account buffers;
-    final Ledger.Account heap;
+    final ClientMemoryLimiter.Account buffers;
+    final ClientMemoryLimiter.Account heap;
     private final Connections shared;
     private final Channel channel;
     private final Listener listener;
     private final InetAddress address;
-    private final Login login;
-    private final Patience patience;
+    private final ConnectionAuthenticator authenticator;
+    private final ConnectionTimeouts timeouts;
     private final FrameReader frames;
     private final @Nullable Tls tls;
-    private final ArrayDeque<Exchange> waiting = new ArrayDeque<>();
-    private final ArrayDeque<Exchange> running = new ArrayDeque<>();
+    private final ArrayDeque<RequestContext> waiting = new ArrayDeque<>();
+    private final ArrayDeque<RequestContext> running = new ArrayDeque<>();
     private String clientSoftware = "";
     private long waitingBytes;
     private long runningBytes;
@@ -66,15 +66,15 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         this.address = address;
         buffers = shared.buffers.open(this::evict);
         heap = shared.heap.open(this::evict);
-        login = new Login(listener, shared.security, address);
-        patience = new Patience(shared.config.connections());
+        authenticator = new ConnectionAuthenticator(listener, shared.security, address);
+        timeouts = new ConnectionTimeouts(shared.config.connections());
         frames = new FrameReader(shared.config.connections().loginBytes(), buffers::add);
         tls = shared.security.keys().ofClientListeners().get(listener.name());
     }
 
     void start() {
         if (tls == null) {
-            login.onTransport(Authorizer.ANONYMOUS);
+            authenticator.onTransport(Authorizer.ANONYMOUS);
             noteLogin();
         } else {
             channel.pipeline()
@@ -91,8 +91,8 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         return listener.name();
     }
 
-    Login login() {
-        return login;
+    ConnectionAuthenticator authenticator() {
+        return authenticator;
     }
 
     /** For any thread. */
@@ -122,14 +122,14 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         if (tls != null && event instanceof SslHandshakeCompletionEvent handshake && handshake.isSuccess() && !known) {
             tls.principalOf(channel.pipeline().get(SslHandler.class).engine().getSession())
                     .ifPresentOrElse(
-                            login::onTransport,
+                            authenticator::onTransport,
                             () -> abort("no rule of ssl.principal.mapping.rules fits its certificate"));
             noteLogin();
         }
     }
 
     private void noteLogin() {
-        if (!known && login.access() != null) {
+        if (!known && authenticator.access() != null) {
             known = true;
             frames.allowFramesUpTo(shared.config.limits().maxRequestBytes());
             shared.onLoggedIn(this);
@@ -137,27 +137,28 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     }
 
     @Override
-    public void channelRead(ChannelHandlerContext context, Object message) {
+    public void channelRead(ChannelHandlerContext channelContext, Object message) {
         ByteBuf frame = (ByteBuf) message;
-        if (!aborted && login.expectsBareToken()) {
+        if (!aborted && authenticator.expectsBareToken()) {
             onBareToken(ByteBufUtil.getBytes(frame));
             frame.release();
-        } else if (aborted || frame.readableBytes() < Exchange.MIN_REQUEST_BYTES) {
+        } else if (aborted || frame.readableBytes() < RequestContext.MIN_REQUEST_BYTES) {
             frame.release();
             abort("a request is shorter than its header");
         } else {
-            Exchange exchange = new Exchange(this, frame);
-            waiting.addLast(exchange);
-            waitingBytes += exchange.requestBytes();
+            RequestContext context = new RequestContext(this, frame);
+            waiting.addLast(context);
+            waitingBytes += context.requestBytes();
             advance();
             if (!waiting.isEmpty()) {
-                exchange.linger();
+                context.linger();
             }
         }
     }
 
     private void onBareToken(byte[] token) {
-        login.evaluate(token)
+        authenticator
+                .evaluate(token)
                 .ifPresentOrElse(
                         challenge -> Channels.send(
                                 channel,
@@ -165,7 +166,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
                                         .buffer()
                                         .writeInt(challenge.length)
                                         .writeBytes(challenge)),
-                        () -> turnAway(login.failure(), () -> {}));
+                        () -> turnAway(authenticator.failure(), () -> {}));
         noteLogin();
     }
 
@@ -192,7 +193,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
 
     /** A closed connection counts until its writes are answered, or a client could pile them up by connecting again. */
     void leaveIfDone() {
-        if (!channel.isOpen() && running.stream().noneMatch(Exchange::isProduce)) {
+        if (!channel.isOpen() && running.stream().noneMatch(RequestContext::isProduce)) {
             shared.remove(this);
         }
     }
@@ -207,7 +208,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     }
 
     private boolean startNextRequest() {
-        Exchange next = waiting.peekFirst();
+        RequestContext next = waiting.peekFirst();
         if (next == null) {
             return false;
         }
@@ -227,7 +228,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         return true;
     }
 
-    private boolean mayStart(Exchange next) {
+    private boolean mayStart(RequestContext next) {
         if (!channel.isWritable() && channel.isActive()) {
             return false;
         }
@@ -239,10 +240,13 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     }
 
     /** Lets an answer go out, unless an injected fault holds it back or loses it. Clients can still find their way. */
-    void release(Exchange exchange, Runnable ready) {
-        short key = exchange.apiKey();
-        Injector faults = shared.faults;
-        if (faults == null || key == AdminProtocol.API_KEY || Login.precedesLogin(key) || key == ApiKeys.METADATA.id) {
+    void release(RequestContext context, Runnable ready) {
+        short key = context.apiKey();
+        FaultInjector faults = shared.faults;
+        if (faults == null
+                || key == AdminProtocol.API_KEY
+                || ConnectionAuthenticator.precedesLogin(key)
+                || key == ApiKeys.METADATA.id) {
             ready.run();
             return;
         }
@@ -259,7 +263,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     }
 
     void tick() {
-        patience.tick(channel, frames, known, !running.isEmpty() || !waiting.isEmpty())
+        timeouts.tick(channel, frames, known, !running.isEmpty() || !waiting.isEmpty())
                 .ifPresent(this::abort);
     }
 
@@ -268,7 +272,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         loop().execute(() -> {
             abort(reason);
             // It may have been closed already, with writes still waiting.
-            List.copyOf(running).forEach(Exchange::abandon);
+            List.copyOf(running).forEach(RequestContext::abandon);
         });
     }
 
@@ -311,7 +315,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelInactive(ChannelHandlerContext context) {
-        List.copyOf(running).forEach(Exchange::abandon);
+        List.copyOf(running).forEach(RequestContext::abandon);
         advance();
     }
 

@@ -10,8 +10,8 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
-import dev.varve.replication.peer.Hearsay;
-import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.peer.IndirectLeaderView;
+import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.storage.Ids;
 import java.util.List;
@@ -30,8 +30,8 @@ public record ClusterState(
         NodeInfo self,
         CompletableFuture<Founding> founding,
         MetadataView metadata,
-        Leadership leadership,
-        Hearsay hearsay,
+        LeaderRegistry leaders,
+        IndirectLeaderView indirectLeaders,
         LocalReplicas replicas) {
     /** A node as a client of one listener sees it. */
     record Broker(int id, String host, int port, @Nullable String rack) {}
@@ -59,12 +59,12 @@ public record ClusterState(
     }
 
     boolean isAlive(int nodeId) {
-        return nodeId == self.getNodeId() || leadership.livePeers().contains(nodeId);
+        return nodeId == self.getNodeId() || leaders.livePeers().contains(nodeId);
     }
 
     /** Whether clients are told of it. They may reach a node that this one cannot. */
     boolean isListed(int nodeId) {
-        return nodeId == self.getNodeId() || hearsay.isHeard(nodeId);
+        return nodeId == self.getNodeId() || indirectLeaders.isHeard(nodeId);
     }
 
     Optional<Broker> broker(int nodeId, String listener) {
@@ -88,16 +88,18 @@ public record ClusterState(
     }
 
     /** Tells a client that came to the wrong node which one leads, and in what epoch. */
-    void pointToLeader(PartitionId partition, Exchange exchange, ObjIntConsumer<Broker> hint) {
-        hearsay.leaderOf(partition)
+    void pointToLeader(PartitionId partition, RequestContext context, ObjIntConsumer<Broker> hint) {
+        indirectLeaders
+                .leaderOf(partition)
                 .ifPresent(claim -> broker(
-                                claim.leader().nodeId(), exchange.connection().listener())
+                                claim.leader().nodeId(), context.connection().listener())
                         .ifPresent(broker -> hint.accept(broker, claim.epoch())));
     }
 
     /** Any node passes commands on, so between leaders this one will do. */
     int controllerId() {
-        return hearsay.leaderOf(PartitionId.METADATA)
+        return indirectLeaders
+                .leaderOf(PartitionId.METADATA)
                 .map(claim -> claim.leader().nodeId())
                 .orElse(self.getNodeId());
     }

@@ -6,12 +6,12 @@ import static java.util.stream.Collectors.groupingBy;
 
 import dev.varve.node.config.ConnectionPolicy;
 import dev.varve.node.config.Listener;
-import dev.varve.node.config.Machine;
+import dev.varve.node.config.ProcessLimits;
 import dev.varve.node.config.ServerConfig;
-import dev.varve.node.fault.Injector;
+import dev.varve.node.fault.FaultInjector;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.limit.LimitMonitor;
-import dev.varve.node.security.QuietLog;
+import dev.varve.node.security.RateLimitedLogger;
 import dev.varve.node.security.Security;
 import dev.varve.replication.net.Channels;
 import io.netty.channel.Channel;
@@ -33,12 +33,12 @@ public final class Connections {
 
     private static final long MIN_BUFFER_BYTES = 256 << 20;
 
-    final Ledger buffers;
-    final Ledger heap;
-    final QuietLog complaints = new QuietLog(LoggerFactory.getLogger(Connections.class));
+    final ClientMemoryLimiter buffers;
+    final ClientMemoryLimiter heap;
+    final RateLimitedLogger complaints = new RateLimitedLogger(LoggerFactory.getLogger(Connections.class));
     final ServerConfig config;
     final RequestDispatcher dispatcher;
-    final @Nullable Injector faults;
+    final @Nullable FaultInjector faults;
     final Security security;
     private final Limit connectionLimit;
     private final Set<ClientConnection> all = new HashSet<>();
@@ -49,7 +49,7 @@ public final class Connections {
     public Connections(
             ServerConfig config,
             RequestDispatcher dispatcher,
-            Injector injector,
+            FaultInjector injector,
             LimitMonitor limits,
             Security security,
             ScheduledExecutorService clock) {
@@ -59,11 +59,12 @@ public final class Connections {
         this.security = security;
         long largest =
                 Math.max(config.limits().maxRequestBytes(), config.limits().maxFetchBytes());
-        buffers = new Ledger(
+        buffers = new ClientMemoryLimiter(
                 Math.max(MIN_BUFFER_BYTES, 2 * largest),
                 "half-sent requests and unread answers",
                 limits.named("client_buffers"));
-        heap = new Ledger(Machine.heapShare(), "requests that are being served", limits.named("request_memory"));
+        heap = new ClientMemoryLimiter(
+                ProcessLimits.heapShare(), "requests that are being served", limits.named("request_memory"));
         connectionLimit = limits.named("connections");
         var unused = clock.scheduleWithFixedDelay(this::tick, TICK_MS, TICK_MS, MILLISECONDS);
     }

@@ -19,18 +19,18 @@ import org.apache.kafka.common.protocol.Errors;
 record CreatePartitionsHandler(ClusterState cluster, TopicCommands topics)
         implements ApiHandler<CreatePartitionsRequestData> {
     @Override
-    public void handle(CreatePartitionsRequestData request, Exchange exchange) {
-        Set<String> repeated = Duplicates.among(request.topics().stream().map(CreatePartitionsTopic::name));
+    public void handle(CreatePartitionsRequestData request, RequestContext context) {
+        Set<String> repeated = DuplicateEntries.among(request.topics().stream().map(CreatePartitionsTopic::name));
         Set<String> answered = new HashSet<>();
         List<CompletableFuture<CreatePartitionsTopicResult>> results = request.topics().stream()
                 .filter(topic -> answered.add(topic.name()))
-                .map(topic -> add(topic, repeated.contains(topic.name()), request, exchange.access())
+                .map(topic -> add(topic, repeated.contains(topic.name()), request, context.access())
                         .thenApply(reply -> new CreatePartitionsTopicResult()
                                 .setName(topic.name())
                                 .setErrorCode((short) reply.getErrorCode())
                                 .setErrorMessage(TopicCommands.messageOf(reply))))
                 .toList();
-        exchange.replyWhen(Futures.all(results).thenApply(all -> new CreatePartitionsResponseData().setResults(all)));
+        context.replyWhen(Futures.all(results).thenApply(all -> new CreatePartitionsResponseData().setResults(all)));
     }
 
     private CompletableFuture<ControllerReply> add(

@@ -39,15 +39,15 @@ record CreateTopicsHandler(ServerConfig config, TopicCommands topics) implements
     private static final int SETTINGS_WEIGHT = 10;
 
     @Override
-    public void handle(CreateTopicsRequestData request, Exchange exchange) {
-        exchange.weigh((long) SETTINGS_WEIGHT * request.topics().size());
-        Set<String> repeated = Duplicates.among(request.topics().stream().map(CreatableTopic::name));
+    public void handle(CreateTopicsRequestData request, RequestContext context) {
+        context.weigh((long) SETTINGS_WEIGHT * request.topics().size());
+        Set<String> repeated = DuplicateEntries.among(request.topics().stream().map(CreatableTopic::name));
         Set<String> answered = new HashSet<>();
         List<CompletableFuture<CreatableTopicResult>> results = request.topics().stream()
                 .filter(topic -> answered.add(topic.name()))
-                .map(topic -> create(topic, repeated.contains(topic.name()), request, exchange.access()))
+                .map(topic -> create(topic, repeated.contains(topic.name()), request, context.access()))
                 .toList();
-        exchange.replyWhen(Futures.all(results).thenApply(all -> {
+        context.replyWhen(Futures.all(results).thenApply(all -> {
             CreateTopicsResponseData response = new CreateTopicsResponseData();
             all.forEach(response.topics()::add);
             return response;

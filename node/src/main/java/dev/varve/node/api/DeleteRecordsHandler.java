@@ -7,7 +7,7 @@ import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.security.Access;
 import dev.varve.replication.actor.ReplicaHandle;
-import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,7 +25,7 @@ import org.apache.kafka.common.protocol.Errors;
 /** Moves log starts up. An answer without an error means that a majority has the new start on disk. */
 record DeleteRecordsHandler(ClusterState cluster) implements ApiHandler<DeleteRecordsRequestData> {
     @Override
-    public void handle(DeleteRecordsRequestData request, Exchange exchange) {
+    public void handle(DeleteRecordsRequestData request, RequestContext context) {
         DeleteRecordsResponseData response = new DeleteRecordsResponseData();
         List<CompletableFuture<Void>> trims = new ArrayList<>();
         for (DeleteRecordsTopic topic : request.topics()) {
@@ -36,10 +36,10 @@ record DeleteRecordsHandler(ClusterState cluster) implements ApiHandler<DeleteRe
                         .setPartitionIndex(asked.partitionIndex())
                         .setLowWatermark(-1);
                 result.partitions().add(answer);
-                trims.add(trim(exchange.access(), topic.name(), asked, request.timeoutMs(), answer));
+                trims.add(trim(context.access(), topic.name(), asked, request.timeoutMs(), answer));
             }
         }
-        exchange.replyWhen(Futures.all(trims).thenApply(done -> response));
+        context.replyWhen(Futures.all(trims).thenApply(done -> response));
     }
 
     private CompletableFuture<Void> trim(
@@ -55,12 +55,12 @@ record DeleteRecordsHandler(ClusterState cluster) implements ApiHandler<DeleteRe
             answer.setErrorCode((replica == null ? found.error() : Errors.POLICY_VIOLATION).code());
             return completedFuture(null);
         }
-        CompletableFuture<Outcome<Long>> answered = new CompletableFuture<>();
+        CompletableFuture<ReplicaResult<Long>> answered = new CompletableFuture<>();
         replica.ask(new Request.RaiseLogStart(asked.offset(), timeoutMs, answered::complete));
         return answered.thenAccept(outcome -> {
-            if (outcome instanceof Outcome.Done<Long> done) {
+            if (outcome instanceof ReplicaResult.Done<Long> done) {
                 answer.setLowWatermark(done.value());
-            } else if (outcome instanceof Outcome.Refused<Long> refused) {
+            } else if (outcome instanceof ReplicaResult.Refused<Long> refused) {
                 answer.setErrorCode(KafkaErrors.of(refused.reason()).code());
             }
         });

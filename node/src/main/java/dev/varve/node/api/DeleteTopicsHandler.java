@@ -26,17 +26,17 @@ record DeleteTopicsHandler(ClusterState cluster, TopicCommands topics, boolean a
     private static final int FIRST_WITH_DISABLED_ERROR = 3;
 
     @Override
-    public void handle(DeleteTopicsRequestData request, Exchange exchange) {
+    public void handle(DeleteTopicsRequestData request, RequestContext context) {
         List<DeleteTopicState> asked = Stream.concat(
                         request.topicNames().stream().map(name -> new DeleteTopicState().setName(name)),
                         request.topics().stream())
                 .toList();
-        Set<DeleteTopicState> repeated = Duplicates.among(asked.stream());
+        Set<DeleteTopicState> repeated = DuplicateEntries.among(asked.stream());
         List<CompletableFuture<DeletableTopicResult>> results = asked.stream()
                 .distinct()
-                .map(topic -> delete(topic, repeated.contains(topic), request.timeoutMs(), exchange))
+                .map(topic -> delete(topic, repeated.contains(topic), request.timeoutMs(), context))
                 .toList();
-        exchange.replyWhen(Futures.all(results).thenApply(all -> {
+        context.replyWhen(Futures.all(results).thenApply(all -> {
             DeleteTopicsResponseData response = new DeleteTopicsResponseData();
             all.forEach(response.responses()::add);
             return response;
@@ -44,12 +44,12 @@ record DeleteTopicsHandler(ClusterState cluster, TopicCommands topics, boolean a
     }
 
     private CompletableFuture<DeletableTopicResult> delete(
-            DeleteTopicState asked, boolean repeated, int timeoutMs, Exchange exchange) {
+            DeleteTopicState asked, boolean repeated, int timeoutMs, RequestContext context) {
         boolean byId = !asked.topicId().equals(Uuid.ZERO_UUID);
         Errors unknown = byId ? Errors.UNKNOWN_TOPIC_ID : Errors.UNKNOWN_TOPIC_OR_PARTITION;
         Optional<TopicImage> topic = cluster.topic(asked.name() == null ? "" : asked.name(), asked.topicId());
         String name = topic.map(TopicImage::name).orElse(asked.name());
-        Access access = exchange.access().unlimitedIfOnCluster(AclOperation.DELETE);
+        Access access = context.access().unlimitedIfOnCluster(AclOperation.DELETE);
         // As in Kafka, a name takes Describe and an id does not, and only a topic that exists takes Delete.
         if (name != null
                 && ((!byId && !access.onTopic(AclOperation.DESCRIBE, name))
@@ -62,7 +62,7 @@ record DeleteTopicsHandler(ClusterState cluster, TopicCommands topics, boolean a
         CompletableFuture<ControllerReply> reply;
         if (!allowed) {
             reply = TopicCommands.refuse(
-                    exchange.version() >= FIRST_WITH_DISABLED_ERROR
+                    context.version() >= FIRST_WITH_DISABLED_ERROR
                             ? Errors.TOPIC_DELETION_DISABLED
                             : Errors.INVALID_REQUEST,
                     "delete.topic.enable is false.");

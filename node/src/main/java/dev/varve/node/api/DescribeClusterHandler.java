@@ -13,18 +13,18 @@ record DescribeClusterHandler(ClusterState cluster) implements ApiHandler<Descri
     private static final byte CONTROLLERS = 2;
 
     @Override
-    public void handle(DescribeClusterRequestData request, Exchange exchange) {
+    public void handle(DescribeClusterRequestData request, RequestContext context) {
         DescribeClusterResponseData response = new DescribeClusterResponseData();
         if (request.endpointType() != BROKERS) {
             Errors error = request.endpointType() == CONTROLLERS
                     ? Errors.MISMATCHED_ENDPOINT_TYPE
                     : Errors.UNSUPPORTED_ENDPOINT_TYPE;
-            exchange.reply(response.setErrorCode(error.code())
+            context.reply(response.setErrorCode(error.code())
                     .setErrorMessage("Varve has only broker endpoints; use bootstrap.servers."));
             return;
         }
         response.setClusterId(cluster.clusterId()).setControllerId(cluster.controllerId());
-        for (ClusterState.Broker broker : cluster.brokers(exchange.connection().listener())) {
+        for (ClusterState.Broker broker : cluster.brokers(context.connection().listener())) {
             boolean down = !cluster.isListed(broker.id());
             if (!down || request.includeFencedBrokers()) {
                 response.brokers()
@@ -38,8 +38,8 @@ record DescribeClusterHandler(ClusterState cluster) implements ApiHandler<Descri
         }
         if (request.includeClusterAuthorizedOperations()) {
             response.setClusterAuthorizedOperations(
-                    exchange.access().operationsOn(ResourceType.CLUSTER, Access.CLUSTER));
+                    context.access().operationsOn(ResourceType.CLUSTER, Access.CLUSTER));
         }
-        exchange.reply(response);
+        context.reply(response);
     }
 }

@@ -41,10 +41,10 @@ record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
             boolean fixed) {}
 
     @Override
-    public void handle(DescribeConfigsRequestData request, Exchange exchange) {
-        Duplicates.requireFew(request.resources().stream()
+    public void handle(DescribeConfigsRequestData request, RequestContext context) {
+        DuplicateEntries.requireFew(request.resources().stream()
                 .map(resource -> List.of(resource.resourceType(), resource.resourceName())));
-        exchange.weigh((request.includeSynonyms() ? 2L : 1L)
+        context.weigh((request.includeSynonyms() ? 2L : 1L)
                 * SETTINGS_WEIGHT
                 * request.resources().size());
         DescribeConfigsResponseData response = new DescribeConfigsResponseData();
@@ -55,7 +55,7 @@ record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
             List<String> wanted = resource.configurationKeys();
             try {
                 ConfigResources.require(
-                        exchange.access(),
+                        context.access(),
                         AclOperation.DESCRIBE_CONFIGS,
                         resource.resourceType(),
                         resource.resourceName());
@@ -69,7 +69,7 @@ record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
             }
             response.results().add(result);
         }
-        exchange.reply(response);
+        context.reply(response);
     }
 
     private Stream<Described> describe(DescribeConfigsResource resource) {

@@ -9,7 +9,7 @@ import dev.varve.node.metadata.TopicImage;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.state.DataDirectory;
-import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentMetadata;
 import java.io.IOException;
 import java.nio.file.FileStore;
 import java.nio.file.Files;
@@ -37,7 +37,7 @@ record DescribeLogDirsHandler(ClusterState cluster, Map<UUID, DataDirectory> dir
     private record Sized(UUID directory, String topic, int partition, long bytes) {}
 
     @Override
-    public void handle(DescribeLogDirsRequestData request, Exchange exchange) {
+    public void handle(DescribeLogDirsRequestData request, RequestContext context) {
         List<CompletableFuture<Optional<Sized>>> sizes = new ArrayList<>();
         for (TopicImage topic : cluster.image().topics().values()) {
             DescribableLogDirTopic asked =
@@ -52,9 +52,9 @@ record DescribeLogDirsHandler(ClusterState cluster, Map<UUID, DataDirectory> dir
                                     .filter(topic::hasPartition);
             indexes.forEach(index -> sizes.add(sizeOf(topic, index)));
         }
-        exchange.weigh(sizes.size());
+        context.weigh(sizes.size());
         // Off the event loop, because asking a file system for its space may wait for the disk.
-        exchange.replyWhen(Futures.all(sizes)
+        context.replyWhen(Futures.all(sizes)
                 .thenApplyAsync(all -> new DescribeLogDirsResponseData()
                         .setResults(directories.values().stream()
                                 .map(directory -> describe(
@@ -78,7 +78,7 @@ record DescribeLogDirsHandler(ClusterState cluster, Map<UUID, DataDirectory> dir
                         topic.name(),
                         index,
                         facts.segments().stream()
-                                .mapToLong(SegmentFacts::sizeInBytes)
+                                .mapToLong(SegmentMetadata::sizeInBytes)
                                 .sum())));
     }
 

@@ -7,7 +7,7 @@ import dev.varve.node.controller.TopicNames;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.security.Access;
 import dev.varve.replication.actor.ReplicaHandle;
-import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.producer.KnownProducer;
 import java.util.List;
@@ -25,18 +25,18 @@ import org.apache.kafka.common.protocol.Errors;
 /** The idempotent producers that this node's replicas remember. Followers answer too. */
 record DescribeProducersHandler(ClusterState cluster) implements ApiHandler<DescribeProducersRequestData> {
     @Override
-    public void handle(DescribeProducersRequestData request, Exchange exchange) {
-        Duplicates.requireFew(request.topics().stream()
+    public void handle(DescribeProducersRequestData request, RequestContext context) {
+        DuplicateEntries.requireFew(request.topics().stream()
                 .flatMap(topic ->
                         topic.partitionIndexes().stream().map(index -> new TopicPartition(topic.name(), index))));
         List<CompletableFuture<TopicResponse>> topics = request.topics().stream()
                 .map(topic -> Futures.all(topic.partitionIndexes().stream()
-                                .map(index -> describe(exchange.access(), topic.name(), index))
+                                .map(index -> describe(context.access(), topic.name(), index))
                                 .toList())
                         .thenApply(partitions ->
                                 new TopicResponse().setName(topic.name()).setPartitions(partitions)))
                 .toList();
-        exchange.replyWhen(Futures.all(topics).thenApply(all -> new DescribeProducersResponseData().setTopics(all)));
+        context.replyWhen(Futures.all(topics).thenApply(all -> new DescribeProducersResponseData().setTopics(all)));
     }
 
     private CompletableFuture<PartitionResponse> describe(Access access, String name, int index) {
@@ -53,9 +53,9 @@ record DescribeProducersHandler(ClusterState cluster) implements ApiHandler<Desc
                     : TopicNames.isLegal(name) ? Errors.UNKNOWN_TOPIC_OR_PARTITION : Errors.INVALID_TOPIC_EXCEPTION;
             return completedFuture(answer.setErrorCode(error.code()));
         }
-        CompletableFuture<Outcome<List<KnownProducer>>> answered = new CompletableFuture<>();
+        CompletableFuture<ReplicaResult<List<KnownProducer>>> answered = new CompletableFuture<>();
         replica.ask(new Request.ListProducers(answered::complete));
-        return answered.thenApply(outcome -> outcome instanceof Outcome.Done<List<KnownProducer>> done
+        return answered.thenApply(outcome -> outcome instanceof ReplicaResult.Done<List<KnownProducer>> done
                 ? answer.setActiveProducers(done.value().stream()
                         .map(producer -> new ProducerState()
                                 .setProducerId(producer.id())

@@ -21,9 +21,9 @@ record DescribeTopicPartitionsHandler(ClusterState cluster, MetadataHandler meta
     private static final int MAX_PAGE = 2000;
 
     @Override
-    public void handle(DescribeTopicPartitionsRequestData request, Exchange exchange) {
+    public void handle(DescribeTopicPartitionsRequestData request, RequestContext context) {
         MetadataImage image = cluster.image();
-        Access access = exchange.access();
+        Access access = context.access();
         DescribeTopicPartitionsRequestData.Cursor cursor = request.cursor();
         TreeSet<String> names = new TreeSet<>(
                 request.topics().isEmpty()
@@ -36,7 +36,7 @@ record DescribeTopicPartitionsHandler(ClusterState cluster, MetadataHandler meta
                 && (cursor.partitionIndex() < 0
                         || (!request.topics().isEmpty() && !names.contains(cursor.topicName())))) {
             names.forEach(name -> response.topics().add(failed(name, Errors.INVALID_REQUEST)));
-            reply(response, exchange);
+            reply(response, context);
             return;
         }
         int room = Math.max(1, Math.min(MAX_PAGE, request.responsePartitionLimit()));
@@ -70,7 +70,7 @@ record DescribeTopicPartitionsHandler(ClusterState cluster, MetadataHandler meta
                 break;
             }
         }
-        reply(response, exchange);
+        reply(response, context);
     }
 
     private DescribeTopicPartitionsResponseTopic describe(TopicImage topic, int from, int to) {
@@ -96,10 +96,10 @@ record DescribeTopicPartitionsHandler(ClusterState cluster, MetadataHandler meta
         return new DescribeTopicPartitionsResponseTopic().setName(name).setErrorCode(error.code());
     }
 
-    private static void reply(DescribeTopicPartitionsResponseData response, Exchange exchange) {
+    private static void reply(DescribeTopicPartitionsResponseData response, RequestContext context) {
         response.topics()
                 .forEach(topic -> topic.setTopicAuthorizedOperations(
-                        exchange.access().operationsOn(ResourceType.TOPIC, topic.name())));
-        exchange.reply(response);
+                        context.access().operationsOn(ResourceType.TOPIC, topic.name())));
+        context.reply(response);
     }
 }

@@ -10,7 +10,7 @@ import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.admin.NodeCall;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
-import dev.varve.replication.peer.Claim;
+import dev.varve.replication.peer.LeaderAnnouncement;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -34,7 +34,7 @@ record ElectLeadersHandler(ClusterState cluster, ControllerClient.Peers peers)
     private record Move(PartitionId partition, int from, int to, PartitionResult result) {}
 
     @Override
-    public void handle(ElectLeadersRequestData request, Exchange exchange) {
+    public void handle(ElectLeadersRequestData request, RequestContext context) {
         MetadataImage image = cluster.image();
         Map<String, List<Integer>> asked = new LinkedHashMap<>();
         if (request.topicPartitions() == null) {
@@ -67,7 +67,7 @@ record ElectLeadersHandler(ClusterState cluster, ControllerClient.Peers peers)
         moves.stream()
                 .collect(groupingBy(Move::from, Collectors.mapping(Move::partition, toList())))
                 .forEach(this::askToHandOver);
-        exchange.replyWhen(Polling.until(
+        context.replyWhen(Polling.until(
                         () -> {
                             moves.removeIf(this::isDone);
                             return moves.isEmpty();
@@ -81,7 +81,7 @@ record ElectLeadersHandler(ClusterState cluster, ControllerClient.Peers peers)
     }
 
     private Errors plan(TopicImage topic, int index, boolean preferred, PartitionResult result, List<Move> moves) {
-        Optional<Claim> claim = cluster.leadership().leaderOf(topic.partitionId(index));
+        Optional<LeaderAnnouncement> claim = cluster.leaders().leaderOf(topic.partitionId(index));
         int first = topic.nodesOf(index).get(0);
         if (claim.isPresent() && (!preferred || claim.get().leader().nodeId() == first)) {
             return Errors.ELECTION_NOT_NEEDED;
@@ -111,7 +111,7 @@ record ElectLeadersHandler(ClusterState cluster, ControllerClient.Peers peers)
     }
 
     private boolean isDone(Move move) {
-        return cluster.leadership()
+        return cluster.leaders()
                 .leaderOf(move.partition())
                 .filter(claim -> claim.leader().nodeId() == move.to())
                 .isPresent();

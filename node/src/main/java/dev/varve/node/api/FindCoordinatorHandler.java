@@ -32,13 +32,13 @@ final class FindCoordinatorHandler implements ApiHandler<FindCoordinatorRequestD
     }
 
     @Override
-    public void handle(FindCoordinatorRequestData request, Exchange exchange) {
-        List<String> keys = exchange.version() >= FIRST_BATCHED ? request.coordinatorKeys() : List.of(request.key());
+    public void handle(FindCoordinatorRequestData request, RequestContext context) {
+        List<String> keys = context.version() >= FIRST_BATCHED ? request.coordinatorKeys() : List.of(request.key());
         CompletableFuture<?> ready = request.keyType() == GROUP
-                        && keys.stream().anyMatch(key -> exchange.access().mayDescribe(ResourceType.GROUP, key))
+                        && keys.stream().anyMatch(key -> context.access().mayDescribe(ResourceType.GROUP, key))
                 ? offsetsTopic()
                 : completedFuture(null);
-        exchange.when(ready, done -> exchange.reply(answer(request, exchange)));
+        context.when(ready, done -> context.reply(answer(request, context)));
     }
 
     private synchronized CompletableFuture<?> offsetsTopic() {
@@ -49,14 +49,14 @@ final class FindCoordinatorHandler implements ApiHandler<FindCoordinatorRequestD
         return creation;
     }
 
-    private FindCoordinatorResponseData answer(FindCoordinatorRequestData request, Exchange exchange) {
-        if (exchange.version() >= FIRST_BATCHED) {
+    private FindCoordinatorResponseData answer(FindCoordinatorRequestData request, RequestContext context) {
+        if (context.version() >= FIRST_BATCHED) {
             return new FindCoordinatorResponseData()
                     .setCoordinators(request.coordinatorKeys().stream()
-                            .map(key -> find(request.keyType(), key, exchange))
+                            .map(key -> find(request.keyType(), key, context))
                             .toList());
         }
-        Coordinator only = find(request.keyType(), request.key(), exchange);
+        Coordinator only = find(request.keyType(), request.key(), context);
         return new FindCoordinatorResponseData()
                 .setErrorCode(only.errorCode())
                 .setErrorMessage(only.errorMessage())
@@ -65,25 +65,26 @@ final class FindCoordinatorHandler implements ApiHandler<FindCoordinatorRequestD
                 .setPort(only.port());
     }
 
-    private Coordinator find(byte type, String key, Exchange exchange) {
+    private Coordinator find(byte type, String key, RequestContext context) {
         Coordinator none = new Coordinator().setKey(key).setNodeId(-1).setPort(-1);
         if (type == TRANSACTION) {
-            return none.setErrorCode(Transactions.errorFor(exchange).code()).setErrorMessage(Transactions.MESSAGE);
+            return none.setErrorCode(TransactionsUnsupported.errorFor(context).code())
+                    .setErrorMessage(TransactionsUnsupported.MESSAGE);
         }
         if (type != GROUP) {
             return none.setErrorCode(Errors.INVALID_REQUEST.code())
                     .setErrorMessage("Varve has coordinators only for consumer groups.");
         }
-        if (!exchange.access().onGroup(AclOperation.DESCRIBE, key)) {
+        if (!context.access().onGroup(AclOperation.DESCRIBE, key)) {
             return none.setErrorCode(Errors.GROUP_AUTHORIZATION_FAILED.code());
         }
         return cluster.image()
                 .topic(OffsetsTopic.NAME)
-                .flatMap(topic -> cluster.hearsay()
+                .flatMap(topic -> cluster.indirectLeaders()
                         .leaderOf(topic.partitionId(
                                 OffsetsTopic.partitionOf(key, topic.partitions().size()))))
                 .flatMap(claim -> cluster.broker(
-                        claim.leader().nodeId(), exchange.connection().listener()))
+                        claim.leader().nodeId(), context.connection().listener()))
                 .map(broker -> new Coordinator()
                         .setKey(key)
                         .setNodeId(broker.id())

@@ -6,7 +6,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import dev.varve.node.Futures;
 import dev.varve.node.config.Text;
 import dev.varve.node.group.GroupClient;
-import dev.varve.node.group.Shard;
+import dev.varve.node.group.GroupCoordinatorShard;
 import dev.varve.node.security.Access;
 import java.util.List;
 import java.util.Optional;
@@ -30,15 +30,15 @@ record GroupAdminHandler(GroupClient groups) {
     private static final int FIRST_DESCRIBE_WITH_NOT_FOUND = 6;
 
     /** Lists the groups that are coordinated here. Clients ask every node. */
-    void list(ListGroupsRequestData request, Exchange exchange) {
-        Access access = exchange.access();
-        List<CompletableFuture<List<ListedGroup>>> shards = groups.askAll(Shard::list).stream()
+    void list(ListGroupsRequestData request, RequestContext context) {
+        Access access = context.access();
+        List<CompletableFuture<List<ListedGroup>>> shards = groups.askAll(GroupCoordinatorShard::list).stream()
                 .map(shard ->
                         shard.exceptionallyCompose(refusal -> Errors.forException(refusal) == Errors.NOT_COORDINATOR
                                 ? completedFuture(List.of())
                                 : failedFuture(refusal)))
                 .toList();
-        exchange.replyWhen(Futures.all(shards)
+        context.replyWhen(Futures.all(shards)
                 .thenApply(all -> new ListGroupsResponseData()
                         .setGroups(all.stream()
                                 .flatMap(List::stream)
@@ -55,15 +55,15 @@ record GroupAdminHandler(GroupClient groups) {
                 || filter.stream().anyMatch(wanted -> wanted.strip().equalsIgnoreCase(value));
     }
 
-    void describe(DescribeGroupsRequestData request, Exchange exchange) {
-        Access access = exchange.access();
-        Duplicates.requireFew(request.groups().stream());
+    void describe(DescribeGroupsRequestData request, RequestContext context) {
+        Access access = context.access();
+        DuplicateEntries.requireFew(request.groups().stream());
         List<CompletableFuture<DescribedGroup>> described = request.groups().stream()
                 .map(id -> (access.onGroup(AclOperation.DESCRIBE, id)
                                 ? groups.ask(id, shard -> shard.describe(id))
                                 : CompletableFuture.<Optional<DescribedGroup>>failedFuture(
                                         Errors.GROUP_AUTHORIZATION_FAILED.exception()))
-                        .thenApply(found -> found.orElseGet(() -> missing(id, exchange.version())))
+                        .thenApply(found -> found.orElseGet(() -> missing(id, context.version())))
                         .thenApply(group ->
                                 request.includeAuthorizedOperations() && group.errorCode() == Errors.NONE.code()
                                         ? group.setAuthorizedOperations(access.operationsOn(ResourceType.GROUP, id))
@@ -72,7 +72,7 @@ record GroupAdminHandler(GroupClient groups) {
                                 .setGroupId(id)
                                 .setErrorCode(Errors.forException(refusal).code())))
                 .toList();
-        exchange.replyWhen(Futures.all(described).thenApply(all -> new DescribeGroupsResponseData().setGroups(all)));
+        context.replyWhen(Futures.all(described).thenApply(all -> new DescribeGroupsResponseData().setGroups(all)));
     }
 
     private static DescribedGroup missing(String id, short version) {
@@ -83,16 +83,16 @@ record GroupAdminHandler(GroupClient groups) {
                         .setErrorMessage("The group " + Text.quote(id) + " does not exist.");
     }
 
-    void delete(DeleteGroupsRequestData request, Exchange exchange) {
+    void delete(DeleteGroupsRequestData request, RequestContext context) {
         List<CompletableFuture<DeletableGroupResult>> results = request.groupsNames().stream()
                 .distinct()
-                .map(id -> (exchange.access().onGroup(AclOperation.DELETE, id)
+                .map(id -> (context.access().onGroup(AclOperation.DELETE, id)
                                 ? groups.tell(id, shard -> shard.delete(id))
                                 : completedFuture(Errors.GROUP_AUTHORIZATION_FAILED))
                         .thenApply(error ->
                                 new DeletableGroupResult().setGroupId(id).setErrorCode(error.code())))
                 .toList();
-        exchange.replyWhen(Futures.all(results)
+        context.replyWhen(Futures.all(results)
                 .thenApply(all ->
                         new DeleteGroupsResponseData().setResults(new DeletableGroupResultCollection(all.iterator()))));
     }

@@ -17,12 +17,12 @@ record InitProducerIdHandler(ProducerIds ids) implements ApiHandler<InitProducer
     }
 
     @Override
-    public void handle(InitProducerIdRequestData request, Exchange exchange) {
+    public void handle(InitProducerIdRequestData request, RequestContext context) {
         if (request.transactionalId() != null) {
-            exchange.reply(failed(Transactions.errorFor(exchange)));
+            context.reply(failed(TransactionsUnsupported.errorFor(context)));
             return;
         }
-        exchange.replyWhen(ids.next()
+        context.replyWhen(ids.next()
                 .thenApply(id -> id.isPresent()
                         ? new InitProducerIdResponseData().setProducerId(id.getAsLong())
                         : failed(Errors.COORDINATOR_LOAD_IN_PROGRESS)));

@@ -2,11 +2,11 @@ package dev.varve.node.api;
 
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
-import dev.varve.node.fault.Injector;
+import dev.varve.node.fault.FaultInjector;
 import dev.varve.node.group.GroupClient;
-import dev.varve.node.management.Inspections;
+import dev.varve.node.management.AdminQueryClient;
 import dev.varve.node.metrics.Meters;
-import dev.varve.node.upkeep.Operations;
+import dev.varve.node.upkeep.ClusterAdmin;
 import dev.varve.replication.state.DataDirectory;
 import java.nio.ByteBuffer;
 import java.util.Map;
@@ -28,46 +28,46 @@ public final class KafkaApi implements RequestDispatcher {
     /** The rest of the node, as handlers need it. */
     public record Services(
             ControllerClient controller,
-            Inspections inspections,
+            AdminQueryClient adminQueries,
             GroupClient groups,
             ControllerClient.Peers peers,
             Map<UUID, DataDirectory> directories,
-            Operations operations,
-            Injector injector,
+            ClusterAdmin clusterAdmin,
+            FaultInjector injector,
             Meters meters,
-            Admission admission) {}
+            ProduceValidator validator) {}
 
     private final ClusterState cluster;
-    private final Routes routes;
+    private final ApiRoutes routes;
     private final AdminHandler admin;
 
     public KafkaApi(ServerConfig config, ClusterState cluster, Services services) {
         this.cluster = cluster;
-        routes = new Routes(config, cluster, services);
+        routes = new ApiRoutes(config, cluster, services);
         admin = new AdminHandler(cluster, services);
     }
 
     @Override
-    public void dispatch(Exchange exchange) {
-        short version = exchange.version();
-        boolean loggedIn = exchange.connection().login().access() != null;
-        if (!loggedIn && !Login.precedesLogin(exchange.apiKey())) {
+    public void dispatch(RequestContext context) {
+        short version = context.version();
+        boolean loggedIn = context.connection().authenticator().access() != null;
+        if (!loggedIn && !ConnectionAuthenticator.precedesLogin(context.apiKey())) {
             throw new InvalidRequestException("it has not logged in, and the listener needs SASL");
         }
-        Optional<String> unfit = groundsNotToServe(exchange);
+        Optional<String> unfit = groundsNotToServe(context);
         if (unfit.isPresent()) {
-            exchange.abort(unfit.get());
+            context.abort(unfit.get());
             return;
         }
-        if (exchange.apiKey() == AdminProtocol.API_KEY) {
-            admin.handle(exchange.requestView(), exchange);
+        if (context.apiKey() == AdminProtocol.API_KEY) {
+            admin.handle(context.requestView(), context);
             return;
         }
-        Routes.Route route = routes.of(exchange.apiKey());
+        ApiRoutes.Route route = routes.of(context.apiKey());
         if (route == null) {
-            String name = ApiKeys.hasId(exchange.apiKey())
-                    ? ApiKeys.forId(exchange.apiKey()).name
-                    : "the API key " + exchange.apiKey();
+            String name = ApiKeys.hasId(context.apiKey())
+                    ? ApiKeys.forId(context.apiKey()).name
+                    : "the API key " + context.apiKey();
             throw new InvalidRequestException(name + " is not supported");
         }
         if (version < route.key().oldestVersion() || version > route.maxVersion()) {
@@ -75,52 +75,52 @@ public final class KafkaApi implements RequestDispatcher {
                 throw new InvalidRequestException(
                         "version %d of %s is not supported".formatted(version, route.key().name));
             }
-            routes.apiVersions.refuseVersion(exchange);
+            routes.apiVersions.refuseVersion(context);
             return;
         }
-        RequestDecoder.Decoded decoded = RequestDecoder.decode(exchange.requestView(), route.key(), version);
-        exchange.begin(decoded, route.timer());
+        RequestDecoder.Decoded decoded = RequestDecoder.decode(context.requestView(), route.key(), version);
+        context.begin(decoded, route.timer());
         try {
             if (loggedIn) {
-                route.need().check(decoded.request(), exchange.access());
+                route.requiredAcl().check(decoded.request(), context.access());
             }
-            route.handler().handle(decoded.request(), exchange);
+            route.handler().handle(decoded.request(), context);
         } catch (AuthorizationException | SecurityDisabledException | PolicyViolationException refusal) {
-            exchange.reply(refusalOf(route.key(), exchange, refusal));
+            context.reply(refusalOf(route.key(), context, refusal));
         }
-        if (!exchange.isProduce()) {
-            exchange.releaseRequest();
+        if (!context.isProduce()) {
+            context.releaseRequest();
         }
     }
 
     /** The client is then better off with another node, so not even its ApiVersions is answered. */
-    private Optional<String> groundsNotToServe(Exchange exchange) {
+    private Optional<String> groundsNotToServe(RequestContext context) {
         boolean starting = !cluster.metadata().ready().isDone();
-        if ((starting || cluster.metadata().isBehind()) && !isFromCommandLine(exchange)) {
+        if ((starting || cluster.metadata().isBehind()) && !isFromCommandLine(context)) {
             return Optional.of(starting ? "" : "the node's metadata is behind its peers'");
         }
-        return Login.precedesLogin(exchange.apiKey()) || exchange.apiKey() == AdminProtocol.API_KEY
+        return ConnectionAuthenticator.precedesLogin(context.apiKey()) || context.apiKey() == AdminProtocol.API_KEY
                 ? Optional.empty()
-                : exchange.connection().login().suspension();
+                : context.connection().authenticator().suspension();
     }
 
     /** All that a node with no current metadata serves. A SASL login begins with version 0 of ApiVersions. */
-    private static boolean isFromCommandLine(Exchange exchange) {
-        if (exchange.apiKey() != ApiKeys.API_VERSIONS.id) {
-            return exchange.apiKey() == AdminProtocol.API_KEY || Login.precedesLogin(exchange.apiKey());
+    private static boolean isFromCommandLine(RequestContext context) {
+        if (context.apiKey() != ApiKeys.API_VERSIONS.id) {
+            return context.apiKey() == AdminProtocol.API_KEY || ConnectionAuthenticator.precedesLogin(context.apiKey());
         }
-        return exchange.version() == 0
+        return context.version() == 0
                 && AdminProtocol.CLIENT_ID.equals(
-                        RequestDecoder.decode(exchange.requestView(), ApiKeys.API_VERSIONS, (short) 0)
+                        RequestDecoder.decode(context.requestView(), ApiKeys.API_VERSIONS, (short) 0)
                                 .clientId());
     }
 
     /** Kafka's classes know where each kind of answer keeps its errors. */
-    private static ApiMessage refusalOf(ApiKeys key, Exchange exchange, ApiException refusal) {
+    private static ApiMessage refusalOf(ApiKeys key, RequestContext context, ApiException refusal) {
         try {
-            ByteBuffer frame = exchange.requestView();
+            ByteBuffer frame = context.requestView();
             RequestHeader.parse(frame);
-            return AbstractRequest.parseRequest(key, exchange.version(), new ByteBufferAccessor(frame))
+            return AbstractRequest.parseRequest(key, context.version(), new ByteBufferAccessor(frame))
                     .request
                     .getErrorResponse(0, refusal)
                     .data();

@@ -1,7 +1,7 @@
 package dev.varve.node.api;
 
-import dev.varve.replication.replica.Refusal;
-import dev.varve.storage.batch.Defect;
+import dev.varve.replication.replica.ReplicaError;
+import dev.varve.storage.batch.BatchError;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 final class KafkaErrors {
     private KafkaErrors() {}
 
-    static Errors of(Refusal refusal) {
+    static Errors of(ReplicaError refusal) {
         return switch (refusal) {
             // A replica that has failed is opened again or replaced, and a write's outcome is unknown, as in a
             // failover.
@@ -24,7 +24,7 @@ final class KafkaErrors {
         };
     }
 
-    static Errors of(Defect defect) {
+    static Errors of(BatchError defect) {
         return switch (defect) {
             case CORRUPT -> Errors.CORRUPT_MESSAGE;
             case INVALID -> Errors.INVALID_RECORD;
@@ -38,7 +38,7 @@ final class KafkaErrors {
     }
 
     /** The cause, where the code alone would mislead. */
-    static @Nullable String messageOf(Refusal refusal) {
+    static @Nullable String messageOf(ReplicaError refusal) {
         return switch (refusal) {
             case DISK_FULL -> "The leader's disk is full.";
             case REPAIRING -> "The leader is repairing damaged records.";

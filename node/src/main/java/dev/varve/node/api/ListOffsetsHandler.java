@@ -3,7 +3,7 @@ package dev.varve.node.api;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.varve.node.security.Access;
-import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.batch.Batch;
@@ -40,8 +40,8 @@ record ListOffsetsHandler(ClusterState cluster) implements ApiHandler<ListOffset
     private static final int FIRST_WITH_EPOCH = 4;
 
     @Override
-    public void handle(ListOffsetsRequestData request, Exchange exchange) {
-        Set<TopicPartition> repeated = Duplicates.among(request.topics().stream()
+    public void handle(ListOffsetsRequestData request, RequestContext context) {
+        Set<TopicPartition> repeated = DuplicateEntries.among(request.topics().stream()
                 .flatMap(topic -> topic.partitions().stream()
                         .map(partition -> new TopicPartition(topic.name(), partition.partitionIndex()))));
         ListOffsetsResponseData response = new ListOffsetsResponseData();
@@ -56,15 +56,15 @@ record ListOffsetsHandler(ClusterState cluster) implements ApiHandler<ListOffset
                 if (repeated.contains(new TopicPartition(topic.name(), asked.partitionIndex()))) {
                     answer.setErrorCode(Errors.INVALID_REQUEST.code());
                 } else if (asked.timestamp() < 0
-                        && exchange.version() < SINCE_VERSION.getOrDefault(asked.timestamp(), Integer.MAX_VALUE)) {
+                        && context.version() < SINCE_VERSION.getOrDefault(asked.timestamp(), Integer.MAX_VALUE)) {
                     answer.setErrorCode(Errors.UNSUPPORTED_VERSION.code());
                 } else {
-                    searches.add(find(exchange.access(), topic.name(), asked)
-                            .thenAccept(found -> fill(answer, found, exchange.version())));
+                    searches.add(find(context.access(), topic.name(), asked)
+                            .thenAccept(found -> fill(answer, found, context.version())));
                 }
             }
         }
-        exchange.replyWhen(CompletableFuture.allOf(searches.toArray(CompletableFuture<?>[]::new))
+        context.replyWhen(CompletableFuture.allOf(searches.toArray(CompletableFuture<?>[]::new))
                 .thenApply(done -> response));
     }
 
@@ -94,9 +94,9 @@ record ListOffsetsHandler(ClusterState cluster) implements ApiHandler<ListOffset
         lookup.replica()
                 .ask(new Request.FindByTime(
                         timestamp == MAX_TIMESTAMP ? OptionalLong.empty() : OptionalLong.of(timestamp), outcome -> {
-                            if (outcome instanceof Outcome.Done<Optional<TimedOffset>> done) {
+                            if (outcome instanceof ReplicaResult.Done<Optional<TimedOffset>> done) {
                                 found.complete(new Found(Errors.NONE, done.value()));
-                            } else if (outcome instanceof Outcome.Refused<Optional<TimedOffset>> refused) {
+                            } else if (outcome instanceof ReplicaResult.Refused<Optional<TimedOffset>> refused) {
                                 found.complete(new Found(KafkaErrors.of(refused.reason()), Optional.empty()));
                             }
                         }));

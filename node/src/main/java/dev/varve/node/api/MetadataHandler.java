@@ -30,19 +30,19 @@ record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoC
     private static final int FIRST_WITH_LOOKUP_BY_ID = 12;
 
     @Override
-    public void handle(MetadataRequestData request, Exchange exchange) {
-        Access access = exchange.access();
-        if (request.topics() == null || (request.topics().isEmpty() && exchange.version() == 0)) {
-            exchange.reply(response(
+    public void handle(MetadataRequestData request, RequestContext context) {
+        Access access = context.access();
+        if (request.topics() == null || (request.topics().isEmpty() && context.version() == 0)) {
+            context.reply(response(
                     request,
-                    exchange,
+                    context,
                     cluster.image().topics().values().stream()
                             .filter(topic -> access.mayDescribe(ResourceType.TOPIC, topic.name()))
                             .map(this::describe)
                             .toList()));
             return;
         }
-        if (exchange.version() < FIRST_WITH_LOOKUP_BY_ID
+        if (context.version() < FIRST_WITH_LOOKUP_BY_ID
                 && request.topics().stream()
                         .anyMatch(topic ->
                                 topic.name() == null || !topic.topicId().equals(Uuid.ZERO_UUID))) {
@@ -53,7 +53,7 @@ record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoC
                 .distinct()
                 .map(topic -> find(topic, mayCreate, access))
                 .toList();
-        exchange.replyWhen(Futures.all(answers).thenApply(found -> response(request, exchange, found)));
+        context.replyWhen(Futures.all(answers).thenApply(found -> response(request, context, found)));
     }
 
     private CompletableFuture<MetadataResponseTopic> find(
@@ -120,7 +120,7 @@ record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoC
                 .setReplicaNodes(nodes)
                 .setOfflineReplicas(
                         nodes.stream().filter(node -> !cluster.isListed(node)).toList());
-        return cluster.hearsay()
+        return cluster.indirectLeaders()
                 .leaderOf(topic.partitionId(index))
                 .map(claim -> partition
                         .setLeaderId(claim.leader().nodeId())
@@ -130,10 +130,10 @@ record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoC
     }
 
     private MetadataResponseData response(
-            MetadataRequestData request, Exchange exchange, List<MetadataResponseTopic> found) {
+            MetadataRequestData request, RequestContext context, List<MetadataResponseTopic> found) {
         MetadataResponseData response =
                 new MetadataResponseData().setClusterId(cluster.clusterId()).setControllerId(cluster.controllerId());
-        for (ClusterState.Broker broker : cluster.brokers(exchange.connection().listener())) {
+        for (ClusterState.Broker broker : cluster.brokers(context.connection().listener())) {
             if (cluster.isListed(broker.id())) {
                 response.brokers()
                         .add(new MetadataResponseBroker()
@@ -145,7 +145,7 @@ record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoC
         }
         for (MetadataResponseTopic topic : found) {
             if (request.includeTopicAuthorizedOperations() && topic.name() != null) {
-                topic.setTopicAuthorizedOperations(exchange.access().operationsOn(ResourceType.TOPIC, topic.name()));
+                topic.setTopicAuthorizedOperations(context.access().operationsOn(ResourceType.TOPIC, topic.name()));
             }
             // A client must be able to reach every leader that it is told of.
             topic.partitions().stream()
@@ -156,7 +156,7 @@ record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoC
         }
         if (request.includeClusterAuthorizedOperations()) {
             response.setClusterAuthorizedOperations(
-                    exchange.access().operationsOn(ResourceType.CLUSTER, Access.CLUSTER));
+                    context.access().operationsOn(ResourceType.CLUSTER, Access.CLUSTER));
         }
         return response;
     }

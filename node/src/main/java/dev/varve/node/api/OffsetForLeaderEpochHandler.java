@@ -1,7 +1,7 @@
 package dev.varve.node.api;
 
 import dev.varve.node.security.Access;
-import dev.varve.replication.core.Position;
+import dev.varve.replication.core.OffsetAndEpoch;
 import dev.varve.replication.replica.ReplicaStatus;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.acl.AclOperation;
@@ -16,8 +16,8 @@ import org.apache.kafka.common.protocol.Errors;
 /** Says where an epoch ends, so that a consumer can check its position after a failover. */
 record OffsetForLeaderEpochHandler(ClusterState cluster) implements ApiHandler<OffsetForLeaderEpochRequestData> {
     @Override
-    public void handle(OffsetForLeaderEpochRequestData request, Exchange exchange) {
-        Access access = exchange.access().unlimitedIfOnCluster(AclOperation.CLUSTER_ACTION);
+    public void handle(OffsetForLeaderEpochRequestData request, RequestContext context) {
+        Access access = context.access().unlimitedIfOnCluster(AclOperation.CLUSTER_ACTION);
         OffsetForLeaderEpochResponseData response = new OffsetForLeaderEpochResponseData();
         for (OffsetForLeaderTopic topic : request.topics()) {
             response.topics()
@@ -27,7 +27,7 @@ record OffsetForLeaderEpochHandler(ClusterState cluster) implements ApiHandler<O
                                     .map(partition -> endOf(access, topic.topic(), partition))
                                     .toList()));
         }
-        exchange.reply(response);
+        context.reply(response);
     }
 
     private EpochEndOffset endOf(Access access, String topic, OffsetForLeaderPartition asked) {
@@ -40,8 +40,8 @@ record OffsetForLeaderEpochHandler(ClusterState cluster) implements ApiHandler<O
         if (found.error() != Errors.NONE || asked.leaderEpoch() < 0 || asked.leaderEpoch() > status.epoch()) {
             return answer;
         }
-        Position end = status.markers().endOf(asked.leaderEpoch(), status.endOffset());
-        return end.equals(Position.NONE)
+        OffsetAndEpoch end = status.markers().endOf(asked.leaderEpoch(), status.endOffset());
+        return end.equals(OffsetAndEpoch.NONE)
                 ? answer.setLeaderEpoch(asked.leaderEpoch()).setEndOffset(status.logStart())
                 : answer.setLeaderEpoch(end.epoch()).setEndOffset(end.offset());
     }

@@ -8,8 +8,8 @@ import static java.util.stream.Collectors.toList;
 
 import dev.varve.node.Futures;
 import dev.varve.node.config.GroupPolicy;
-import dev.varve.node.group.Caller;
-import dev.varve.node.group.Committed;
+import dev.varve.node.group.ClientInfo;
+import dev.varve.node.group.CommittedOffset;
 import dev.varve.node.group.GroupClient;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.security.Access;
@@ -55,9 +55,9 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
     private static final int FIRST_FETCH_WITH_ERROR = 2;
     private static final int FIRST_FETCH_WITH_GROUPS = 8;
 
-    void commit(OffsetCommitRequestData request, Exchange exchange) {
+    void commit(OffsetCommitRequestData request, RequestContext context) {
         OffsetCommitResponseData response = new OffsetCommitResponseData();
-        Map<TopicPartition, Committed> positions = new LinkedHashMap<>();
+        Map<TopicPartition, CommittedOffset> positions = new LinkedHashMap<>();
         List<OffsetCommitResponsePartition> known = new ArrayList<>();
         long nowMs = System.currentTimeMillis();
         for (OffsetCommitRequestTopic asked : request.topics()) {
@@ -69,7 +69,7 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
                 answers.partitions().add(answer);
                 Optional<TopicImage> topic = topicWith(asked.name(), partition.partitionIndex());
                 String metadata = Objects.requireNonNullElse(partition.committedMetadata(), "");
-                if (!exchange.access().onTopic(AclOperation.READ, asked.name())) {
+                if (!context.access().onTopic(AclOperation.READ, asked.name())) {
                     answer.setErrorCode(Errors.TOPIC_AUTHORIZATION_FAILED.code());
                     continue;
                 }
@@ -83,7 +83,7 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
                 } else {
                     positions.put(
                             new TopicPartition(asked.name(), partition.partitionIndex()),
-                            Committed.in(
+                            CommittedOffset.in(
                                     topic.get(),
                                     partition.committedOffset(),
                                     partition.committedLeaderEpoch(),
@@ -92,8 +92,8 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
                 }
             }
         }
-        Caller caller = exchange.caller();
-        exchange.replyWhen(
+        ClientInfo caller = context.caller();
+        context.replyWhen(
                 known.isEmpty()
                         ? completedFuture(response)
                         : groups.tell(request.groupId(), shard -> shard.commit(request, positions, caller))
@@ -105,13 +105,13 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
                                 }));
     }
 
-    void fetch(OffsetFetchRequestData request, Exchange exchange) {
-        Access access = exchange.access();
-        if (exchange.version() >= FIRST_FETCH_WITH_GROUPS) {
-            Duplicates.requireFew(request.groups().stream()
+    void fetch(OffsetFetchRequestData request, RequestContext context) {
+        Access access = context.access();
+        if (context.version() >= FIRST_FETCH_WITH_GROUPS) {
+            DuplicateEntries.requireFew(request.groups().stream()
                     .filter(group -> group.topics() == null)
                     .map(OffsetFetchRequestGroup::groupId));
-            exchange.replyWhen(Futures.all(request.groups().stream()
+            context.replyWhen(Futures.all(request.groups().stream()
                             .map(group -> fetch(group, access))
                             .toList())
                     .thenApply(all -> new OffsetFetchResponseData().setGroups(all)));
@@ -127,11 +127,11 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
                                                 .setName(topic.name())
                                                 .setPartitionIndexes(topic.partitionIndexes()))
                                         .toList());
-        exchange.replyWhen(fetch(asked, access).thenApply(group -> inOldForm(asked, group, exchange.version())));
+        context.replyWhen(fetch(asked, access).thenApply(group -> inOldForm(asked, group, context.version())));
     }
 
     private CompletableFuture<OffsetFetchResponseGroup> fetch(OffsetFetchRequestGroup asked, Access access) {
-        Duplicates.requireFew(Stream.ofNullable(asked.topics())
+        DuplicateEntries.requireFew(Stream.ofNullable(asked.topics())
                 .flatMap(List::stream)
                 .flatMap(topic ->
                         topic.partitionIndexes().stream().map(index -> new TopicPartition(topic.name(), index))));
@@ -152,7 +152,7 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
                         answer.setErrorCode(Errors.forException(refusal).code()));
     }
 
-    private static List<OffsetFetchRequestTopics> allOf(Map<TopicPartition, Committed> committed) {
+    private static List<OffsetFetchRequestTopics> allOf(Map<TopicPartition, CommittedOffset> committed) {
         return committed.keySet().stream()
                 .sorted(comparingInt(TopicPartition::partition))
                 .collect(groupingBy(
@@ -165,12 +165,12 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
     }
 
     private static OffsetFetchResponseTopics positions(
-            OffsetFetchRequestTopics topic, Map<TopicPartition, Committed> committed, Errors error) {
+            OffsetFetchRequestTopics topic, Map<TopicPartition, CommittedOffset> committed, Errors error) {
         return new OffsetFetchResponseTopics()
                 .setName(topic.name())
                 .setPartitions(topic.partitionIndexes().stream()
                         .map(index -> {
-                            Committed found = committed.get(new TopicPartition(topic.name(), index));
+                            CommittedOffset found = committed.get(new TopicPartition(topic.name(), index));
                             OffsetFetchResponsePartitions answer = new OffsetFetchResponsePartitions()
                                     .setPartitionIndex(index)
                                     .setCommittedOffset(-1)
@@ -209,8 +209,8 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
                                 .toList());
     }
 
-    void delete(OffsetDeleteRequestData request, Exchange exchange) {
-        Access access = exchange.access();
+    void delete(OffsetDeleteRequestData request, RequestContext context) {
+        Access access = context.access();
         List<TopicPartition> known = request.topics().stream()
                 .filter(topic -> access.onTopic(AclOperation.READ, topic.name()))
                 .flatMap(topic -> topic.partitions().stream()
@@ -221,7 +221,7 @@ record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy poli
         CompletableFuture<Set<TopicPartition>> kept = request.groupId().isEmpty()
                 ? failedFuture(Errors.INVALID_GROUP_ID.exception())
                 : groups.ask(request.groupId(), shard -> shard.deleteOffsets(request.groupId(), known));
-        exchange.replyWhen(kept.thenApply(stillRead -> deleted(request, Set.copyOf(known), stillRead, access))
+        context.replyWhen(kept.thenApply(stillRead -> deleted(request, Set.copyOf(known), stillRead, access))
                 .exceptionally(refusal -> new OffsetDeleteResponseData()
                         .setErrorCode(Errors.forException(refusal).code())));
     }

@@ -9,12 +9,12 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.net.WriteQueueBudget;
-import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.batch.Batch;
-import dev.varve.storage.batch.Defect;
+import dev.varve.storage.batch.BatchError;
 import dev.varve.storage.batch.InvalidBatchException;
-import dev.varve.storage.producer.Written;
+import dev.varve.storage.producer.AppendInfo;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Optional;
@@ -36,7 +36,7 @@ import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.jspecify.annotations.Nullable;
 
 /** Checks each partition's batch where it lies in the request, and hands that same memory to its replica. */
-record ProduceHandler(ClusterState cluster, Admission admission, WriteQueueBudget queues, Limit queueLimit)
+record ProduceHandler(ClusterState cluster, ProduceValidator validator, WriteQueueBudget queues, Limit queueLimit)
         implements ApiHandler<ProduceRequestData> {
     private static final short ACKS_ALL = -1;
     private static final int FIRST_WITH_ZSTD = 7;
@@ -47,13 +47,13 @@ record ProduceHandler(ClusterState cluster, Admission admission, WriteQueueBudge
     private static final long MAX_QUEUE_WAIT_NANOS = SECONDS.toNanos(30);
 
     @Override
-    public void handle(ProduceRequestData request, Exchange exchange) {
-        new Production(request, exchange).start();
+    public void handle(ProduceRequestData request, RequestContext context) {
+        new ProduceOperation(request, context).start();
     }
 
-    private final class Production {
+    private final class ProduceOperation {
         private final ProduceRequestData request;
-        private final Exchange exchange;
+        private final RequestContext context;
         private final ProduceResponseData response = new ProduceResponseData();
         private final ArrayDeque<Runnable> unchecked = new ArrayDeque<>();
         private final long startNanos = System.nanoTime();
@@ -63,9 +63,9 @@ record ProduceHandler(ClusterState cluster, Admission admission, WriteQueueBudge
         /** One more than the partitions that have yet to answer, until all have been asked. */
         private int outstanding = 1;
 
-        Production(ProduceRequestData request, Exchange exchange) {
+        ProduceOperation(ProduceRequestData request, RequestContext context) {
             this.request = request;
-            this.exchange = exchange;
+            this.context = context;
         }
 
         void start() {
@@ -90,16 +90,16 @@ record ProduceHandler(ClusterState cluster, Admission admission, WriteQueueBudge
                 unchecked.removeFirst().run();
             }
             if (paused) {
-                exchange.linger();
+                context.linger();
             } else {
-                exchange.handOver();
+                context.handOver();
                 onPartitionDone();
             }
         }
 
         private void produce(TopicProduceData topic, PartitionProduceData partition, PartitionProduceResponse answer) {
             ClusterState.Lookup found = cluster.leaderHere(
-                    exchange.access(),
+                    context.access(),
                     AclOperation.WRITE,
                     topic.name(),
                     topic.topicId(),
@@ -109,7 +109,7 @@ record ProduceHandler(ClusterState cluster, Admission admission, WriteQueueBudge
             ByteBuffer bytes =
                     partition.records() instanceof MemoryRecords records ? records.buffer() : ByteBuffer.allocate(0);
             if (found.partition() != null
-                    && exchange.version() < FIRST_WITH_ZSTD
+                    && context.version() < FIRST_WITH_ZSTD
                     && bytes.remaining() >= Batch.HEADER_BYTES
                     && Batch.first(bytes).codec() == CompressionType.ZSTD.id) {
                 fail(answer, Errors.UNSUPPORTED_COMPRESSION_TYPE, null);
@@ -131,10 +131,8 @@ record ProduceHandler(ClusterState cluster, Admission admission, WriteQueueBudge
                 return;
             }
 
-            CompletableFuture<Optional<Batch>> checked = admission.check(
-                    replica.config().rules(),
-                    bytes,
-                    () -> !exchange.connection().isAborted());
+            CompletableFuture<Optional<Batch>> checked = validator.check(
+                    replica.config().rules(), bytes, () -> !context.connection().isAborted());
             after(checked, () -> onChecked(checked, replica, bytes, answer));
         }
 
@@ -147,16 +145,16 @@ record ProduceHandler(ClusterState cluster, Admission admission, WriteQueueBudge
             paused = true;
             // Queued even from this loop, where it could otherwise run before this request has been set aside.
             var unused = awaited.whenCompleteAsync(
-                    (result, refusal) -> exchange.guard(() -> {
+                    (result, refusal) -> context.guard(() -> {
                         paused = false;
                         if (awaited.isCancelled()) {
-                            exchange.finishSilently();
+                            context.finishSilently();
                         } else {
                             next.run();
                             goOn();
                         }
                     }),
-                    exchange.connection().loop());
+                    context.connection().loop());
         }
 
         private void onChecked(
@@ -171,11 +169,11 @@ record ProduceHandler(ClusterState cluster, Admission admission, WriteQueueBudge
                 if (!(e.getCause() instanceof InvalidBatchException invalid)) {
                     throw e;
                 }
-                if (invalid.defect() == Defect.INVALID || invalid.defect() == Defect.TIMESTAMP_OUT_OF_RANGE) {
+                if (invalid.defect() == BatchError.INVALID || invalid.defect() == BatchError.TIMESTAMP_OUT_OF_RANGE) {
                     answer.setLogStartOffset(replica.status().logStart());
                 }
                 fail(answer, KafkaErrors.of(invalid.defect()), invalid.getMessage());
-                exchange.weigh(invalid.recordErrors().size() / RECORD_ERRORS_PER_ENTRY);
+                context.weigh(invalid.recordErrors().size() / RECORD_ERRORS_PER_ENTRY);
                 answer.setRecordErrors(invalid.recordErrors().stream()
                         .map(error -> new BatchIndexAndErrorMessage()
                                 .setBatchIndex(error.index())
@@ -191,11 +189,11 @@ record ProduceHandler(ClusterState cluster, Admission admission, WriteQueueBudge
                 }
                 outstanding++;
                 replica.ask(new Request.Produce(
-                        recompressed.map(batch -> Payload.of(batch.bytes())).orElseGet(() -> exchange.payloadOf(bytes)),
+                        recompressed.map(batch -> Payload.of(batch.bytes())).orElseGet(() -> context.payloadOf(bytes)),
                         request.acks() == ACKS_ALL,
                         request.timeoutMs(),
                         OptionalLong.empty(),
-                        outcome -> exchange.later(() -> onOutcome(outcome, replica, answer)),
+                        outcome -> context.later(() -> onOutcome(outcome, replica, answer)),
                         room.join()));
             });
         }
@@ -204,33 +202,34 @@ record ProduceHandler(ClusterState cluster, Admission admission, WriteQueueBudge
             CompletableFuture<Runnable> room = queues.reserve(new WriteQueueBudget.Batch(
                     replica.directoryId(),
                     replica.spec().partition(),
-                    recompressed.isPresent() ? recompressed.get() : exchange,
-                    recompressed.isPresent() ? recompressed.get().sizeInBytes() : exchange.pinnedBytes()));
+                    recompressed.isPresent() ? recompressed.get() : context,
+                    recompressed.isPresent() ? recompressed.get().sizeInBytes() : context.pinnedBytes()));
             if (room.isDone()) {
                 return room;
             }
             queueLimit.reached("%s has its share of the writes that wait for its disk, so its producers have to wait"
                     .formatted(replica.spec().name()));
-            exchange.onAbandoned(() -> {
+            context.onAbandoned(() -> {
                 // A producer with acks=0 may close as soon as it has sent, and its records still count.
-                if (exchange.connection().isAborted()) {
+                if (context.connection().isAborted()) {
                     room.cancel(false);
                 }
             });
             return room.orTimeout(startNanos + MAX_QUEUE_WAIT_NANOS - System.nanoTime(), NANOSECONDS);
         }
 
-        private void onOutcome(Outcome<Written> outcome, ReplicaHandle replica, PartitionProduceResponse answer) {
+        private void onOutcome(
+                ReplicaResult<AppendInfo> outcome, ReplicaHandle replica, PartitionProduceResponse answer) {
             answer.setLogStartOffset(replica.status().logStart());
-            if (outcome instanceof Outcome.Done<Written> done) {
+            if (outcome instanceof ReplicaResult.Done<AppendInfo> done) {
                 answer.setBaseOffset(done.value().baseOffset());
                 if (replica.config().rules().logAppendTime()) {
                     answer.setLogAppendTimeMs(done.value().maxTimestamp());
                 }
-            } else if (outcome instanceof Outcome.Refused<Written> refused) {
+            } else if (outcome instanceof ReplicaResult.Refused<AppendInfo> refused) {
                 refuse(answer, KafkaErrors.of(refused.reason()), replica.spec().partition());
                 answer.setErrorMessage(KafkaErrors.messageOf(refused.reason()));
-            } else if (outcome instanceof Outcome.Invalid<Written> invalid) {
+            } else if (outcome instanceof ReplicaResult.Invalid<AppendInfo> invalid) {
                 fail(
                         answer,
                         KafkaErrors.of(invalid.cause().defect()),
@@ -244,10 +243,10 @@ record ProduceHandler(ClusterState cluster, Admission admission, WriteQueueBudge
             fail(answer, error, null);
             if (error != Errors.NOT_LEADER_OR_FOLLOWER
                     || partition == null
-                    || exchange.version() < FIRST_WITH_LEADER_HINT) {
+                    || context.version() < FIRST_WITH_LEADER_HINT) {
                 return;
             }
-            cluster.pointToLeader(partition, exchange, (broker, epoch) -> {
+            cluster.pointToLeader(partition, context, (broker, epoch) -> {
                 answer.currentLeader().setLeaderId(broker.id()).setLeaderEpoch(epoch);
                 // The Java client fails on a node that is named twice.
                 if (response.nodeEndpoints().find(broker.id()) == null) {
@@ -271,12 +270,12 @@ record ProduceHandler(ClusterState cluster, Admission admission, WriteQueueBudge
                 return;
             }
             if (request.acks() != 0) {
-                exchange.reply(response);
+                context.reply(response);
             } else if (failure != null) {
-                exchange.abort(
+                context.abort(
                         "a write with acks=0 has failed: " + failure); // The only signal that such a producer gets.
             } else {
-                exchange.finishSilently();
+                context.finishSilently();
             }
         }
     }

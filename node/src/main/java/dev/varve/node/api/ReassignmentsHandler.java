@@ -30,7 +30,7 @@ import org.apache.kafka.common.protocol.Errors;
 record ReassignmentsHandler(ClusterState cluster, ControllerClient controller) {
     private static final int DEFAULT_TIMEOUT_MS = 60_000;
 
-    void alter(AlterPartitionReassignmentsRequestData request, Exchange exchange) {
+    void alter(AlterPartitionReassignmentsRequestData request, RequestContext context) {
         var response = new AlterPartitionReassignmentsResponseData()
                 .setErrorMessage(null)
                 .setAllowReplicationFactorChange(request.allowReplicationFactorChange());
@@ -56,7 +56,7 @@ record ReassignmentsHandler(ClusterState cluster, ControllerClient controller) {
                 }
             }
         }
-        exchange.replyWhen(controller
+        context.replyWhen(controller
                 .execute(
                         ControllerCommand.newBuilder().setReassign(command).build(),
                         request.timeoutMs() > 0 ? request.timeoutMs() : DEFAULT_TIMEOUT_MS)
@@ -71,7 +71,7 @@ record ReassignmentsHandler(ClusterState cluster, ControllerClient controller) {
                 }));
     }
 
-    void list(ListPartitionReassignmentsRequestData request, Exchange exchange) {
+    void list(ListPartitionReassignmentsRequestData request, RequestContext context) {
         Map<String, Set<Integer>> asked = new HashMap<>();
         if (request.topics() != null) {
             request.topics()
@@ -94,7 +94,7 @@ record ReassignmentsHandler(ClusterState cluster, ControllerClient controller) {
                                 .setPartitions(ongoing));
             }
         }
-        exchange.reply(response);
+        context.reply(response);
     }
 
     private static OngoingPartitionReassignment describe(TopicImage topic, int index) {

@@ -3,5 +3,5 @@ package dev.varve.node.api;
 /** Takes each request that a connection has read to its {@link ApiHandler}. */
 public interface RequestDispatcher {
     /** Throws for a request that is malformed or not advertised. As in Kafka, that closes the connection. */
-    void dispatch(Exchange exchange);
+    void dispatch(RequestContext context);
 }

@@ -2,7 +2,7 @@ package dev.varve.node.api;
 
 import dev.varve.replication.net.EventLoops;
 import dev.varve.storage.disk.CachedFile;
-import dev.varve.storage.segment.Slice;
+import dev.varve.storage.segment.FileSlice;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.FileRegion;
 import io.netty.util.ReferenceCounted;
@@ -28,7 +28,7 @@ final class ResponseWriter implements Writable {
     private static final int MIN_REGION_BYTES = 16 << 10;
 
     /** Records that stay in their segment until they are sent. */
-    record SliceRecords(Slice slice) implements BaseRecords {
+    record SliceRecords(FileSlice slice) implements BaseRecords {
         @Override
         public int sizeInBytes() {
             return slice.sizeInBytes();
@@ -86,7 +86,7 @@ final class ResponseWriter implements Writable {
             Writable.super.writeRecords(records);
             return;
         }
-        Slice slice = stored.slice();
+        FileSlice slice = stored.slice();
         int size = slice.sizeInBytes();
         try {
             if (size < MIN_REGION_BYTES || !addRegion(slice)) {
@@ -99,7 +99,7 @@ final class ResponseWriter implements Writable {
         }
     }
 
-    private boolean addRegion(Slice slice) throws IOException {
+    private boolean addRegion(FileSlice slice) throws IOException {
         CachedFile.Lease lease = slice.file().lease();
         Optional<FileChannel> channel = lease.file().channel();
         if (channel.isEmpty()) {

@@ -36,7 +36,7 @@ record ScramUsersHandler(ClusterState cluster, ControllerClient controller) {
     private static final int MAX_NAME_CHARS = 1000;
     private static final int MAX_SALT_BYTES = 1024;
 
-    void alter(AlterUserScramCredentialsRequestData request, Exchange exchange) {
+    void alter(AlterUserScramCredentialsRequestData request, RequestContext context) {
         Map<String, List<ScramCredentialDeletion>> deletions =
                 request.deletions().stream().collect(groupingBy(ScramCredentialDeletion::name));
         Map<String, List<ScramCredentialUpsertion>> upsertions =
@@ -51,7 +51,7 @@ record ScramUsersHandler(ClusterState cluster, ControllerClient controller) {
                                 .setErrorCode((short) reply.getErrorCode())
                                 .setErrorMessage(TopicCommands.messageOf(reply))))
                 .toList();
-        exchange.replyWhen(
+        context.replyWhen(
                 Futures.all(results).thenApply(all -> new AlterUserScramCredentialsResponseData().setResults(all)));
     }
 
@@ -63,7 +63,7 @@ record ScramUsersHandler(ClusterState cluster, ControllerClient controller) {
             if (user.isEmpty() || user.length() > MAX_NAME_CHARS) {
                 throw new UnacceptableCredentialException("A user's name has 1 to " + MAX_NAME_CHARS + " characters.");
             }
-            if (!Duplicates.among(Stream.concat(
+            if (!DuplicateEntries.among(Stream.concat(
                             deletions.stream().map(ScramCredentialDeletion::mechanism),
                             upsertions.stream().map(ScramCredentialUpsertion::mechanism)))
                     .isEmpty()) {
@@ -98,13 +98,13 @@ record ScramUsersHandler(ClusterState cluster, ControllerClient controller) {
                 .orElseThrow(() -> new UnsupportedSaslMechanismException("There is no such SCRAM mechanism."));
     }
 
-    void describe(DescribeUserScramCredentialsRequestData request, Exchange exchange) {
+    void describe(DescribeUserScramCredentialsRequestData request, RequestContext context) {
         Map<String, ScramUser> users = cluster.image().access().users();
         List<String> asked = request.users() == null || request.users().isEmpty()
                 ? List.copyOf(users.keySet())
                 : request.users().stream().map(user -> user.name()).toList();
-        Set<String> repeated = Duplicates.among(asked.stream());
-        exchange.reply(new DescribeUserScramCredentialsResponseData()
+        Set<String> repeated = DuplicateEntries.among(asked.stream());
+        context.reply(new DescribeUserScramCredentialsResponseData()
                 .setErrorMessage(null)
                 .setResults(asked.stream()
                         .distinct()

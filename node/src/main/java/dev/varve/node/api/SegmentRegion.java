@@ -1,7 +1,7 @@
 package dev.varve.node.api;
 
 import dev.varve.storage.disk.CachedFile;
-import dev.varve.storage.segment.Slice;
+import dev.varve.storage.segment.FileSlice;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.DefaultFileRegion;
 import io.netty.handler.stream.ChunkedInput;
@@ -17,7 +17,7 @@ final class SegmentRegion extends DefaultFileRegion {
     private final FileChannel channel;
     private final CachedFile.Lease lease;
 
-    SegmentRegion(FileChannel channel, CachedFile.Lease lease, Slice slice) {
+    SegmentRegion(FileChannel channel, CachedFile.Lease lease, FileSlice slice) {
         super(channel, slice.position(), slice.sizeInBytes());
         this.channel = channel;
         this.lease = lease;

@@ -112,7 +112,7 @@ record TopicCommands(ServerConfig.TopicPolicy policy, ClusterState cluster, Cont
         List<Integer> alive =
                 topic.nodesOf(index).stream().filter(cluster::isAlive).toList();
         return alive.size() <= topic.nodesOf(index).size() / 2
-                || cluster.leadership()
+                || cluster.leaders()
                         .leaderOf(topic.partitionId(index))
                         .filter(claim -> claim.inSyncNodes().containsAll(alive))
                         .isPresent();

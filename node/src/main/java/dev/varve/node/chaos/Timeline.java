@@ -2,7 +2,7 @@ package dev.varve.node.chaos;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.varve.node.tools.Words;
+import dev.varve.node.tools.HumanFormat;
 import java.util.List;
 import java.util.stream.LongStream;
 
@@ -130,7 +130,12 @@ public record Timeline(
         for (long ms = 1; ms <= 10_000; ms *= 10) {
             svg.append("<path class='grid' d='M%d %.1fh%d'/><text x='%d' y='%.1f' text-anchor='end'>%s</text>\n"
                     .formatted(
-                            LEFT, bottom - height(ms), WIDTH, LEFT - 8, bottom - height(ms) + 4, Words.duration(ms)));
+                            LEFT,
+                            bottom - height(ms),
+                            WIDTH,
+                            LEFT - 8,
+                            bottom - height(ms) + 4,
+                            HumanFormat.duration(ms)));
         }
         for (int bucket = 0; bucket <= BUCKETS; bucket++) {
             if (worst[bucket] > 0) {

@@ -1,6 +1,6 @@
 package dev.varve.node.chaos;
 
-import dev.varve.node.tools.Words;
+import dev.varve.node.tools.HumanFormat;
 
 /** A broken promise. */
 public record Violation(Kind kind, String partition, String detail) {
@@ -19,6 +19,6 @@ public record Violation(Kind kind, String partition, String detail) {
 
     @Override
     public String toString() {
-        return "%s in %s: %s".formatted(Words.id(kind).replace('_', ' '), partition, detail);
+        return "%s in %s: %s".formatted(HumanFormat.id(kind).replace('_', ' '), partition, detail);
     }
 }

@@ -1,7 +1,7 @@
 package dev.varve.node.cli;
 
-import dev.varve.node.cli.load.Figures;
-import dev.varve.node.cli.load.Load;
+import dev.varve.node.cli.load.BenchResult;
+import dev.varve.node.cli.load.LoadGenerator;
 import dev.varve.node.cli.load.Reader;
 import dev.varve.node.cli.load.Workload;
 import dev.varve.node.config.Units;
@@ -34,10 +34,10 @@ final class BenchCommand implements Callable<Integer> {
             String topic,
             int producers,
             int recordBytes,
-            @Nullable Figures unpaced,
+            @Nullable BenchResult unpaced,
             long rate,
-            Figures paced,
-            @Nullable Figures read) {}
+            BenchResult paced,
+            @Nullable BenchResult read) {}
 
     @Mixin
     private final ClusterOptions cluster = new ClusterOptions();
@@ -162,9 +162,9 @@ final class BenchCommand implements Callable<Integer> {
             if (rate != null) {
                 return new Report(name, producers, recordBytes, null, rate, write(name, rate), null);
             }
-            Figures unpaced = write(name, Workload.UNPACED);
+            BenchResult unpaced = write(name, Workload.UNPACED);
             long half = Math.max(1, Math.round(unpaced.recordsPerSecond() / 2));
-            Figures paced = write(name, half);
+            BenchResult paced = write(name, half);
             try (Reader reader = new Reader(settings, name)) {
                 return new Report(
                         name,
@@ -177,7 +177,7 @@ final class BenchCommand implements Callable<Integer> {
             }
         }
 
-        private Figures write(String name, long perSecond) throws Exception {
+        private BenchResult write(String name, long perSecond) throws Exception {
             Workload workload = new Workload(
                     name,
                     producers,
@@ -187,7 +187,7 @@ final class BenchCommand implements Callable<Integer> {
                     perSecond,
                     perSecond != Workload.UNPACED,
                     producerSettings);
-            try (Load load = new Load(settings, workload)) {
+            try (LoadGenerator load = new LoadGenerator(settings, workload)) {
                 if (!warming.isZero()) {
                     load.run(warming, mostBytes, progress("warm-up"));
                 }
@@ -195,7 +195,7 @@ final class BenchCommand implements Callable<Integer> {
             }
         }
 
-        private static Consumer<Figures> progress(String phase) {
+        private static Consumer<BenchResult> progress(String phase) {
             return soFar -> System.err.println(BenchTable.progress(phase, soFar));
         }
     }

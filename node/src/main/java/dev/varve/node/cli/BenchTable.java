@@ -1,14 +1,14 @@
 package dev.varve.node.cli;
 
-import dev.varve.node.cli.load.Figures;
+import dev.varve.node.cli.load.BenchResult;
 import org.jspecify.annotations.Nullable;
 
 /** The figures of {@code varve bench}, for people. */
 final class BenchTable {
     private BenchTable() {}
 
-    static String progress(String phase, Figures soFar) {
-        Figures.Percentiles waits = soFar.acknowledgedMs();
+    static String progress(String phase, BenchResult soFar) {
+        BenchResult.Percentiles waits = soFar.acknowledgedMs();
         return "%-8s %3.0f s  %,11.0f records/s  %8.1f MB/s%s%s"
                 .formatted(
                         phase,
@@ -38,7 +38,7 @@ final class BenchTable {
         }
     }
 
-    private static void addSpeed(Table table, String phase, @Nullable Figures figures) {
+    private static void addSpeed(Table table, String phase, @Nullable BenchResult figures) {
         if (figures != null) {
             table.add(
                     phase,
@@ -49,7 +49,7 @@ final class BenchTable {
         }
     }
 
-    private static void addWaits(Table table, String until, Figures.@Nullable Percentiles ms) {
+    private static void addWaits(Table table, String until, BenchResult.@Nullable Percentiles ms) {
         if (ms != null) {
             table.add(until, fine(ms.p50()), fine(ms.p90()), fine(ms.p99()), fine(ms.p999()), fine(ms.max()));
         }

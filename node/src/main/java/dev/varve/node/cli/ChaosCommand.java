@@ -8,7 +8,7 @@ import dev.varve.node.chaos.History;
 import dev.varve.node.chaos.Timeline;
 import dev.varve.node.chaos.Violation;
 import dev.varve.node.config.Units;
-import dev.varve.node.tools.Words;
+import dev.varve.node.tools.HumanFormat;
 import dev.varve.replication.Failures;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
@@ -97,7 +97,7 @@ final class ChaosCommand implements Callable<Integer> {
         Path directory = Files.createTempDirectory("varve-chaos-");
         DevCluster cluster = new DevCluster(planNodes(directory), node -> {});
         Runtime.getRuntime().addShutdownHook(new Thread(() -> clearAway(cluster, directory), "varve-stop"));
-        System.out.printf("Seed %d: %d nodes, %s of faults.%n", seed, size, Words.duration(durationMs));
+        System.out.printf("Seed %d: %d nodes, %s of faults.%n", seed, size, HumanFormat.duration(durationMs));
         cluster.start(0);
         try (ChaosWorkload workload = new ChaosWorkload(cluster.bootstrapServers(), seed)) {
             workload.start();
@@ -224,13 +224,13 @@ final class ChaosCommand implements Callable<Integer> {
                 .formatted(
                         violations.isEmpty() ? "PASS" : "FAIL",
                         seed,
-                        Words.count(faults, "fault"),
-                        Words.count(acknowledged.size(), "record"),
-                        Words.duration(acknowledged.stream()
+                        HumanFormat.count(faults, "fault"),
+                        HumanFormat.count(acknowledged.size(), "record"),
+                        HumanFormat.duration(acknowledged.stream()
                                 .mapToLong(write -> write.answeredAtMs() - write.sentAtMs())
                                 .max()
                                 .orElse(0)),
-                        Words.count(violations.size(), "violation"));
+                        HumanFormat.count(violations.size(), "violation"));
     }
 
     private void clearAway(DevCluster cluster, Path directory) {

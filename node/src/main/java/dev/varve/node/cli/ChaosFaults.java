@@ -3,10 +3,10 @@ package dev.varve.node.cli;
 import static java.util.stream.Collectors.joining;
 
 import dev.varve.node.chaos.Timeline;
-import dev.varve.node.fault.FaultWords;
-import dev.varve.node.fault.Supervisor;
+import dev.varve.node.fault.DevClusterClient;
+import dev.varve.node.fault.FaultFormatter;
+import dev.varve.node.tools.HumanFormat;
 import dev.varve.node.tools.StatusReport;
-import dev.varve.node.tools.Words;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.operations.Fault;
 import dev.varve.proto.operations.FaultRequest;
@@ -56,7 +56,7 @@ final class ChaosFaults {
 
         @Override
         public String toString() {
-            return Words.id(this).replace('_', '-');
+            return HumanFormat.id(this).replace('_', '-');
         }
     }
 
@@ -167,7 +167,7 @@ final class ChaosFaults {
         }
         List<String> done = new ArrayList<>();
         for (Fault each : faults) {
-            done.add(FaultWords.describe(each)
+            done.add(FaultFormatter.describe(each)
                     + send(each).map(refusal -> " (refused: " + refusal + ")").orElse(""));
         }
         return String.join("; ", done);
@@ -176,7 +176,7 @@ final class ChaosFaults {
     /** Returns the reason if it could not be done, as when another fault has taken the replica away. */
     private Optional<String> send(Fault fault) throws IOException, InterruptedException {
         FaultRequest request = FaultRequest.newBuilder().setInject(fault).build();
-        if (Supervisor.FAULTS.contains(fault.getKind())) {
+        if (DevClusterClient.FAULTS.contains(fault.getKind())) {
             cluster.handle(request);
             return Optional.empty();
         }

@@ -2,9 +2,9 @@ package dev.varve.node.cli;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.varve.node.tools.HumanFormat;
 import dev.varve.node.tools.Json;
 import dev.varve.node.tools.StatusReport;
-import dev.varve.node.tools.Words;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
@@ -100,7 +100,8 @@ final class ClusterCommand {
                 System.out.printf("  and %d more%n", plan.size() - MAX_PRINTED);
             }
         }
-        System.out.println((moving.dryRun ? "Would move " : "Moving ") + Words.count(plan.size(), "partition") + ".");
+        System.out.println(
+                (moving.dryRun ? "Would move " : "Moving ") + HumanFormat.count(plan.size(), "partition") + ".");
         if (moving.dryRun || moving.noWait) {
             return 0;
         }
@@ -113,7 +114,7 @@ final class ClusterCommand {
                     left == 0
                             ? "Done."
                             : "Done, but %s cannot go to the preferred leader now."
-                                    .formatted(Words.count(left, "partition")));
+                                    .formatted(HumanFormat.count(left, "partition")));
         }
         return 0;
     }
@@ -131,7 +132,7 @@ final class ClusterCommand {
                 toldNanos = System.nanoTime();
                 System.out.printf(
                         "%s still moving. That goes on if you press Ctrl-C; 'varve cluster status' says more.%n",
-                        left == null ? "Partitions may be" : Words.count(left, "partition"));
+                        left == null ? "Partitions may be" : HumanFormat.count(left, "partition"));
             }
         }
     }

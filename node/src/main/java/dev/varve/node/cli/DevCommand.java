@@ -1,6 +1,6 @@
 package dev.varve.node.cli;
 
-import dev.varve.node.tools.Words;
+import dev.varve.node.tools.HumanFormat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -52,7 +52,7 @@ final class DevCommand implements Callable<Integer> {
         cluster.nodes.forEach(DevNode::requireFreePorts);
         DevControl control = new DevControl(cluster, directory);
         Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(cluster, control), "varve-stop"));
-        System.out.printf("Starting %s in %s ...%n", Words.count(cluster.nodes.size(), "node"), directory);
+        System.out.printf("Starting %s in %s ...%n", HumanFormat.count(cluster.nodes.size(), "node"), directory);
         cluster.start(control.port());
         if (demo) {
             new Demo(cluster.bootstrapServers()).start();

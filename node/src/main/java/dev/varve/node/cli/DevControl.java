@@ -2,7 +2,7 @@ package dev.varve.node.cli;
 
 import dev.varve.node.api.AdminProtocol;
 import dev.varve.node.config.Text;
-import dev.varve.node.fault.Supervisor;
+import dev.varve.node.fault.DevClusterClient;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.operations.ClusterStatus;
@@ -38,7 +38,8 @@ final class DevControl {
         try {
             int port = Integer.parseInt(
                     Files.readString(directory.resolve(PORT_FILE)).strip());
-            return Optional.of(AdminConnection.PLAIN.status(Supervisor.at(port), StatusRequest.getDefaultInstance()));
+            return Optional.of(
+                    AdminConnection.PLAIN.status(DevClusterClient.at(port), StatusRequest.getDefaultInstance()));
         } catch (IOException | IllegalArgumentException e) {
             return Optional.empty();
         }

@@ -7,7 +7,7 @@ import dev.varve.node.config.Address;
 import dev.varve.node.config.Ports;
 import dev.varve.node.config.PropertiesFile;
 import dev.varve.node.config.ServerConfig;
-import dev.varve.node.fault.Supervisor;
+import dev.varve.node.fault.DevClusterClient;
 import dev.varve.proto.operations.NodeHealth;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.replication.Failures;
@@ -139,7 +139,7 @@ final class DevNode {
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
         command.addAll(List.of(
-                "-D" + Supervisor.PORT_PROPERTY + "=" + controlPort,
+                "-D" + DevClusterClient.PORT_PROPERTY + "=" + controlPort,
                 "-jar",
                 System.getProperty("java.class.path"),
                 "server",

@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.varve.node.config.Text;
 import dev.varve.node.tools.DumpLine;
+import dev.varve.node.tools.HumanFormat;
 import dev.varve.node.tools.Json;
 import dev.varve.node.tools.OfflineReplica;
-import dev.varve.node.tools.Words;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.inspect.StoredLog;
 import dev.varve.storage.segment.BatchScanner;
@@ -77,7 +77,7 @@ final class DumpCommand implements Callable<Integer> {
                             + " with the 20 digits of its base offset for a name");
         }
         if (whole && !OfflineReplica.isOne(path)) {
-            throw Subject.notAPartition(path);
+            throw InspectTarget.notAPartition(path);
         }
         Path directory = whole ? path : Objects.requireNonNullElse(path.getParent(), Path.of("."));
         Optional<Long> onlySegment = whole ? Optional.empty() : kinds.get(0).baseOffsetOf(name);
@@ -106,7 +106,7 @@ final class DumpCommand implements Callable<Integer> {
                 output.flush();
                 System.err.printf(
                         "varve: left out %s at offsets %d to %d, which this replica does not know to be committed; --include-uncommitted prints them%n",
-                        Words.count(leftOut.getCount(), "record"), leftOut.getMin(), leftOut.getMax());
+                        HumanFormat.count(leftOut.getCount(), "record"), leftOut.getMin(), leftOut.getMax());
             }
         }
     }

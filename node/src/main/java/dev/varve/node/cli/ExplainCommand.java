@@ -1,15 +1,15 @@
 package dev.varve.node.cli;
 
-import static dev.varve.node.tools.Words.count;
-import static dev.varve.node.tools.Words.size;
-import static dev.varve.node.tools.Words.when;
+import static dev.varve.node.tools.HumanFormat.count;
+import static dev.varve.node.tools.HumanFormat.size;
+import static dev.varve.node.tools.HumanFormat.when;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.varve.node.tools.Explainer;
 import dev.varve.node.tools.Explanation;
 import dev.varve.node.tools.Json;
-import dev.varve.node.tools.PartitionStudy;
+import dev.varve.node.tools.PartitionReport;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -31,10 +31,10 @@ import picocli.CommandLine.Option;
         footer = "%nExample: varve explain orders --partition 0 --set retention.ms=1h")
 final class ExplainCommand implements Callable<Integer> {
     @Mixin
-    private final Subject subject = new Subject();
+    private final InspectTarget subject = new InspectTarget();
 
     @Mixin
-    private final WhatIf whatIf = new WhatIf();
+    private final ConfigOverrides overrides = new ConfigOverrides();
 
     @Option(names = "--offset", paramLabel = "N", description = "The offset to explain (default: the oldest).")
     private @Nullable Long offset;
@@ -47,9 +47,9 @@ final class ExplainCommand implements Callable<Integer> {
         if (offset != null && offset < 0) {
             throw new CommandException("--offset cannot be negative");
         }
-        Map<String, String> changes = whatIf.settings();
+        Map<String, String> changes = overrides.settings();
         OptionalLong asked = offset == null ? OptionalLong.empty() : OptionalLong.of(offset);
-        List<PartitionStudy> studies = subject.study(changes, asked);
+        List<PartitionReport> studies = subject.study(changes, asked);
         List<Explanation> all = studies.stream()
                 .map(study -> Explainer.explain(study, asked, !changes.isEmpty()))
                 .toList();
@@ -58,7 +58,7 @@ final class ExplainCommand implements Callable<Integer> {
         } else {
             System.out.print(all.stream().map(ExplainCommand::inWords).collect(joining("\n")));
         }
-        return studies.stream().allMatch(PartitionStudy::isComplete) ? 0 : ExitStatus.FOUND_TROUBLE;
+        return studies.stream().allMatch(PartitionReport::isComplete) ? 0 : ExitStatus.FOUND_TROUBLE;
     }
 
     private static String inWords(Explanation explanation) {
@@ -75,7 +75,7 @@ final class ExplainCommand implements Callable<Integer> {
         lines.add("  " + explanation.summary());
         Map<List<String>, String> said = new HashMap<>();
         for (Explanation.Replica replica : explanation.replicas()) {
-            String label = Subject.label(replica.node(), replica.leader());
+            String label = InspectTarget.label(replica.node(), replica.leader());
             lines.add("  " + label
                     + (replica.problem() != null
                             ? " " + replica.problem()

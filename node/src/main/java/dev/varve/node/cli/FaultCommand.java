@@ -1,9 +1,9 @@
 package dev.varve.node.cli;
 
 import dev.varve.node.config.Units;
-import dev.varve.node.fault.FaultWords;
+import dev.varve.node.fault.FaultFormatter;
 import dev.varve.node.fault.TrafficFaults;
-import dev.varve.node.tools.Words;
+import dev.varve.node.tools.HumanFormat;
 import dev.varve.proto.operations.Fault;
 import dev.varve.proto.operations.FaultRequest;
 import dev.varve.proto.operations.PartitionName;
@@ -259,7 +259,7 @@ final class FaultCommand {
     int list(@Mixin FaultTargets targets) {
         FaultTargets.Answers answers =
                 targets.askAll(FaultRequest.newBuilder().setList(true).build());
-        answers.faults().forEach(fault -> System.out.println(FaultWords.sentence(fault)));
+        answers.faults().forEach(fault -> System.out.println(FaultFormatter.sentence(fault)));
         if (answers.faults().isEmpty()) {
             System.out.println(
                     answers.unheard().isEmpty()
@@ -276,7 +276,7 @@ final class FaultCommand {
     int heal(@Mixin FaultTargets targets) {
         FaultTargets.Answers answers =
                 targets.askAll(FaultRequest.newBuilder().setHeal(true).build());
-        System.out.println("Healed " + Words.count(answers.faults().size(), "fault")
+        System.out.println("Healed " + HumanFormat.count(answers.faults().size(), "fault")
                 + (answers.unheard().isEmpty() ? "." : " on the nodes that answered."));
         return answers.reportUnheard();
     }

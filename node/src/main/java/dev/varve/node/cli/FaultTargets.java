@@ -4,8 +4,8 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.varve.node.config.Address;
 import dev.varve.node.config.Text;
-import dev.varve.node.fault.FaultWords;
-import dev.varve.node.fault.Supervisor;
+import dev.varve.node.fault.DevClusterClient;
+import dev.varve.node.fault.FaultFormatter;
 import dev.varve.node.tools.StatusReport;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.operations.ClusterStatus;
@@ -62,7 +62,7 @@ final class FaultTargets {
         for (Fault fault : faults) {
             try {
                 String note = inject(fault).getNote();
-                System.out.println(note.isEmpty() ? FaultWords.sentence(fault) : Text.oneLine(note));
+                System.out.println(note.isEmpty() ? FaultFormatter.sentence(fault) : Text.oneLine(note));
             } catch (CommandException e) {
                 failed.put(fault, e);
             }
@@ -71,17 +71,17 @@ final class FaultTargets {
             throw failed.values().iterator().next();
         }
         failed.forEach(
-                (fault, e) -> System.err.println("varve: " + FaultWords.unconfirmed(fault, Failures.describe(e))));
+                (fault, e) -> System.err.println("varve: " + FaultFormatter.unconfirmed(fault, Failures.describe(e))));
         return failed.isEmpty() ? 0 : ExitStatus.FOUND_TROUBLE;
     }
 
     private FaultResponse inject(Fault fault) {
         FaultRequest request = FaultRequest.newBuilder().setInject(fault).build();
         require(fault.getNodeId());
-        if (Supervisor.FAULTS.contains(fault.getKind())) {
+        if (DevClusterClient.FAULTS.contains(fault.getKind())) {
             return send(
                     AdminConnection.PLAIN,
-                    supervisor().orElseThrow(() -> new CommandException(Supervisor.NEEDED)),
+                    supervisor().orElseThrow(() -> new CommandException(DevClusterClient.NEEDED)),
                     request,
                     RESTART_MS);
         }
@@ -151,7 +151,7 @@ final class FaultTargets {
         return nodes().stream()
                 .filter(node -> node.getDevPort() > 0)
                 .findFirst()
-                .map(node -> Supervisor.at(node.getDevPort()));
+                .map(node -> DevClusterClient.at(node.getDevPort()));
     }
 
     private List<NodeHealth> nodes() {

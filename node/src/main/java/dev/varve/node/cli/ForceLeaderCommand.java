@@ -7,7 +7,7 @@ import dev.varve.proto.operations.Intervention;
 import dev.varve.proto.operations.PartitionHealth;
 import dev.varve.proto.operations.ReplicaHealth;
 import dev.varve.replication.PartitionId;
-import dev.varve.replication.core.Eras;
+import dev.varve.replication.core.ForcedElectionEpochs;
 import java.io.IOException;
 import java.util.Comparator;
 import java.util.List;
@@ -25,14 +25,15 @@ import picocli.CommandLine.Mixin;
         },
         footer = "%nExample: varve cluster force-leader orders-0")
 final class ForceLeaderCommand implements Callable<Integer> {
-    private static final Comparator<LastResort.Found> BY_LOG = Comparator.<LastResort.Found, Boolean>comparing(
-                    found -> !found.replica().getLost())
-            .thenComparingInt(found -> found.replica().getLastMarker().getEpoch())
-            .thenComparingLong(found -> found.replica().getEndOffset())
-            .thenComparingInt(found -> -found.replica().getHolesCount());
+    private static final Comparator<DataLossConfirmation.Found> BY_LOG =
+            Comparator.<DataLossConfirmation.Found, Boolean>comparing(
+                            found -> !found.replica().getLost())
+                    .thenComparingInt(found -> found.replica().getLastMarker().getEpoch())
+                    .thenComparingLong(found -> found.replica().getEndOffset())
+                    .thenComparingInt(found -> -found.replica().getHolesCount());
 
     @Mixin
-    private final LastResort resort = new LastResort();
+    private final DataLossConfirmation resort = new DataLossConfirmation();
 
     @Override
     public Integer call() throws IOException, InterruptedException {
@@ -43,15 +44,15 @@ final class ForceLeaderCommand implements Callable<Integer> {
                     .formatted(resort.name(), partition.getLeader()));
         }
         resort.requireNoneIsMerelyCutOff(status);
-        List<LastResort.Found> replicas = LastResort.replicasIn(status);
-        LastResort.Found best = replicas.stream()
+        List<DataLossConfirmation.Found> replicas = DataLossConfirmation.replicasIn(status);
+        DataLossConfirmation.Found best = replicas.stream()
                 .filter(found -> found.replica().getProblem().isEmpty()
                         || found.replica().getLost())
                 .max(BY_LOG)
                 .orElseThrow(() -> new CommandException(
                         "no replica of %s runs on a node that can be reached; start one of the nodes %s, or reassign the partition"
                                 .formatted(resort.name(), partition.getNodesList())));
-        int term = Eras.after(
+        int term = ForcedElectionEpochs.after(
                         replicas.stream()
                                 .mapToInt(found -> found.replica().getTerm())
                                 .max()

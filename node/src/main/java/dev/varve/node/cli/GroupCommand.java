@@ -3,8 +3,8 @@ package dev.varve.node.cli;
 import static java.util.Objects.requireNonNull;
 
 import dev.varve.node.config.Text;
+import dev.varve.node.tools.HumanFormat;
 import dev.varve.node.tools.Json;
-import dev.varve.node.tools.Words;
 import dev.varve.replication.Failures;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -93,7 +93,7 @@ final class GroupCommand {
                     "%s: %s, %s, lag %s%n",
                     Text.oneLine(name),
                     report.state(),
-                    Words.count(requireNonNull(report.members()), "member"),
+                    HumanFormat.count(requireNonNull(report.members()), "member"),
                     report.lag().inWords());
             Table table = new Table("TOPIC", "PARTITION", "COMMITTED", "END", "LAG", "MEMBER", "");
             report.partitions()
@@ -129,7 +129,7 @@ final class GroupCommand {
         int members = GroupReport.describe(admin, group).members().size();
         if (members > 0) {
             throw new CommandException("the group %s has %s; stop its consumers first"
-                    .formatted(Text.quote(group), Words.count(members, "member")));
+                    .formatted(Text.quote(group), HumanFormat.count(members, "member")));
         }
     }
 }

@@ -5,8 +5,8 @@ import static java.util.Comparator.comparing;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.varve.node.config.Text;
 import dev.varve.node.tools.Lag;
-import dev.varve.node.tools.Overtaking;
-import dev.varve.node.tools.PartitionStudy;
+import dev.varve.node.tools.PartitionReport;
+import dev.varve.node.tools.RetentionLagRisk;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -61,7 +61,7 @@ record GroupReport(
         private final Admin admin;
         private final ClusterOptions cluster;
         private final Set<String> topics;
-        private final Map<String, List<PartitionStudy>> studies = new HashMap<>();
+        private final Map<String, List<PartitionReport>> studies = new HashMap<>();
 
         Reader(Admin admin, ClusterOptions cluster) throws ExecutionException, InterruptedException {
             this.topics = admin.listTopics(new ListTopicsOptions().listInternal(true))
@@ -109,13 +109,14 @@ record GroupReport(
                 studies.put(
                         partition.topic(),
                         topics.contains(partition.topic())
-                                ? Subject.inspect(cluster, partition.topic(), null, OptionalLong.empty(), Map.of())
+                                ? InspectTarget.inspect(
+                                        cluster, partition.topic(), null, OptionalLong.empty(), Map.of())
                                 : List.of());
             }
-            Optional<PartitionStudy> study = studies.get(partition.topic()).stream()
+            Optional<PartitionReport> study = studies.get(partition.topic()).stream()
                     .skip(partition.partition())
                     .findFirst();
-            Long end = study.flatMap(PartitionStudy::commitOffset).orElse(null);
+            Long end = study.flatMap(PartitionReport::commitOffset).orElse(null);
             Long offset = committed == null ? null : committed.offset();
             return new Position(
                     partition.topic(),
@@ -128,7 +129,7 @@ record GroupReport(
                     owner,
                     offset == null
                             ? null
-                            : study.flatMap(found -> Overtaking.at(offset, found))
+                            : study.flatMap(found -> RetentionLagRisk.at(offset, found))
                                     .orElse(null));
         }
     }

@@ -47,7 +47,7 @@ final class LocateCommand implements Callable<Integer> {
     public Integer call() throws IOException {
         Long timestamp = target.time == null ? null : Units.time("--time", target.time, System.currentTimeMillis());
         LookUp answer;
-        try (OfflineReplica replica = Subject.open(directory)) {
+        try (OfflineReplica replica = InspectTarget.open(directory)) {
             long logStart = replica.logStart().offset();
             answer = timestamp == null
                     ? LookUp.ofOffset(replica.log(), target.offset, logStart)

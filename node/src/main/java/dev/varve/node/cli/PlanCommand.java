@@ -1,6 +1,6 @@
 package dev.varve.node.cli;
 
-import static dev.varve.node.tools.Words.size;
+import static dev.varve.node.tools.HumanFormat.size;
 
 import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.TopicSettings;
@@ -42,7 +42,7 @@ final class PlanCommand implements Callable<Integer> {
     private final TopicOption topic = new TopicOption();
 
     @Mixin
-    private final WhatIf whatIf = new WhatIf();
+    private final ConfigOverrides overrides = new ConfigOverrides();
 
     @Option(
             names = "--rate",
@@ -67,7 +67,7 @@ final class PlanCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, ExecutionException, InterruptedException {
-        Map<String, String> changes = whatIf.settings();
+        Map<String, String> changes = overrides.settings();
         List<Plan.Load> loads = new ArrayList<>();
         if (rate != null && topic.given().isEmpty()) {
             int nodeCount =
@@ -81,8 +81,8 @@ final class PlanCommand implements Callable<Integer> {
                     nodeCount));
         } else {
             for (String name : topicsToMeasure()) {
-                Plan.Load measured =
-                        Plan.Load.measure(name, Subject.inspect(cluster, name, null, OptionalLong.empty(), changes));
+                Plan.Load measured = Plan.Load.measure(
+                        name, InspectTarget.inspect(cluster, name, null, OptionalLong.empty(), changes));
                 int nodeCount = (int) measured.nodes().stream()
                         .flatMap(List::stream)
                         .distinct()

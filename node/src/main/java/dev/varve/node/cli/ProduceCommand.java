@@ -3,7 +3,7 @@ package dev.varve.node.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.varve.node.config.Text;
-import dev.varve.node.tools.Words;
+import dev.varve.node.tools.HumanFormat;
 import dev.varve.replication.Failures;
 import java.io.IOException;
 import java.util.Arrays;
@@ -61,7 +61,7 @@ final class ProduceCommand implements Callable<Integer> {
         settings.put("max.block.ms", ClusterOptions.TIMEOUT_MS);
         settings.put("request.timeout.ms", ClusterOptions.TIMEOUT_MS / 3);
         settings.put("delivery.timeout.ms", ClusterOptions.TIMEOUT_MS);
-        Lines lines = new Lines(System.in, MAX_LINE_BYTES);
+        LineReader lines = new LineReader(System.in, MAX_LINE_BYTES);
         try (Producer<byte[], byte[]> producer =
                 new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer())) {
             for (byte[] line; failure.get() == null && (line = lines.next()) != null; ) {
@@ -81,7 +81,7 @@ final class ProduceCommand implements Callable<Integer> {
         String problem = failure.get();
         if (problem != null) {
             throw new CommandException(
-                    "%s (%s acknowledged)".formatted(problem, Words.count(acknowledged.get(), "other line")));
+                    "%s (%s acknowledged)".formatted(problem, HumanFormat.count(acknowledged.get(), "other line")));
         }
         return 0;
     }

@@ -1,6 +1,6 @@
 package dev.varve.node.cli;
 
-import dev.varve.node.tools.Words;
+import dev.varve.node.tools.HumanFormat;
 
 /** Shows on a terminal how far a long job has got. Elsewhere it prints nothing. */
 final class ProgressBar implements AutoCloseable {
@@ -32,8 +32,8 @@ final class ProgressBar implements AutoCloseable {
                     "#".repeat(filled),
                     " ".repeat(WIDTH - filled),
                     100 * doneBytes / totalBytes,
-                    Words.size(doneBytes),
-                    Words.size(totalBytes));
+                    HumanFormat.size(doneBytes),
+                    HumanFormat.size(totalBytes));
         }
     }
 

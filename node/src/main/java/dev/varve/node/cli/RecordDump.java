@@ -6,9 +6,9 @@ import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.batch.Records;
 import dev.varve.storage.disk.DamageException;
-import dev.varve.storage.inspect.Continuity;
-import dev.varve.storage.inspect.Finding;
+import dev.varve.storage.inspect.OffsetContinuityCheck;
 import dev.varve.storage.inspect.StoredLog;
+import dev.varve.storage.inspect.VerifyProblem;
 import dev.varve.storage.segment.BatchScanner;
 import dev.varve.storage.segment.SegmentFile;
 import java.io.IOException;
@@ -65,7 +65,7 @@ final class RecordDump {
     private void printFrom(OfflineReplica replica) throws IOException {
         StoredLog log = replica.log();
         nextOffset = Math.max(nextOffset, replica.logStart().offset());
-        Continuity continuity = new Continuity(log, replica.context());
+        OffsetContinuityCheck continuity = new OffsetContinuityCheck(log, replica.context());
         for (long base : onlySegment
                 .map(Set::of)
                 .orElse(log.baseOffsets()
@@ -94,9 +94,9 @@ final class RecordDump {
         require(continuity.holes().stream().findFirst());
     }
 
-    private static void require(Optional<Finding> none) throws DamageException {
+    private static void require(Optional<VerifyProblem> none) throws DamageException {
         if (none.isPresent()) {
-            Finding finding = none.get();
+            VerifyProblem finding = none.get();
             throw finding.position() < 0
                     ? new DamageException(finding.file(), finding.problem())
                     : new DamageException(finding.file(), finding.position(), finding.problem());

@@ -1,15 +1,15 @@
 package dev.varve.node.cli;
 
-import static dev.varve.node.tools.Words.count;
-import static dev.varve.node.tools.Words.duration;
-import static dev.varve.node.tools.Words.size;
-import static dev.varve.node.tools.Words.time;
+import static dev.varve.node.tools.HumanFormat.count;
+import static dev.varve.node.tools.HumanFormat.duration;
+import static dev.varve.node.tools.HumanFormat.size;
+import static dev.varve.node.tools.HumanFormat.time;
 import static java.util.Objects.requireNonNull;
 
 import dev.varve.node.tools.Json;
-import dev.varve.node.tools.PartitionStudy;
+import dev.varve.node.tools.PartitionReport;
 import dev.varve.node.tools.SegmentList;
-import dev.varve.storage.retention.Fate;
+import dev.varve.storage.retention.SegmentExpiry;
 import dev.varve.storage.segment.RollReason;
 import java.io.IOException;
 import java.util.List;
@@ -31,17 +31,17 @@ import picocli.CommandLine.Option;
         footer = "%nExample: varve segments orders --partition 0")
 final class SegmentsCommand implements Callable<Integer> {
     @Mixin
-    private final Subject subject = new Subject();
+    private final InspectTarget subject = new InspectTarget();
 
     @Mixin
-    private final WhatIf whatIf = new WhatIf();
+    private final ConfigOverrides overrides = new ConfigOverrides();
 
     @Option(names = "--json", description = "Print JSON.")
     private boolean json;
 
     @Override
     public Integer call() throws IOException {
-        List<PartitionStudy> studies = subject.study(whatIf.settings(), OptionalLong.empty());
+        List<PartitionReport> studies = subject.study(overrides.settings(), OptionalLong.empty());
         List<SegmentList> all = studies.stream().map(SegmentList::of).toList();
         if (json) {
             Json.print(Map.of("partitions", all));
@@ -56,7 +56,7 @@ final class SegmentsCommand implements Callable<Integer> {
                 partition.notes().forEach(note -> System.out.println("  Note: " + note));
             }
         }
-        return studies.stream().allMatch(PartitionStudy::isComplete) ? 0 : ExitStatus.FOUND_TROUBLE;
+        return studies.stream().allMatch(PartitionReport::isComplete) ? 0 : ExitStatus.FOUND_TROUBLE;
     }
 
     private static void print(String partition, SegmentList.Replica replica) {
@@ -69,7 +69,7 @@ final class SegmentsCommand implements Callable<Integer> {
         System.out.printf(
                 "%s%s: log start %d, %s, %s%s%n",
                 partition,
-                replica.node() == null ? "" : " on " + Subject.label(replica.node(), replica.leader()),
+                replica.node() == null ? "" : " on " + InspectTarget.label(replica.node(), replica.leader()),
                 replica.logStart(),
                 count(replica.segments().size(), "segment"),
                 size(requireNonNull(replica.bytes())),
@@ -102,7 +102,7 @@ final class SegmentsCommand implements Callable<Integer> {
         if (segment.expiresAtMs() != null) {
             return wait(segment.expiresAtMs(), nowMs);
         }
-        return switch (Fate.Reason.valueOf(segment.rule().toUpperCase(Locale.ROOT))) {
+        return switch (SegmentExpiry.Reason.valueOf(segment.rule().toUpperCase(Locale.ROOT))) {
             case NO_LIMIT -> "never";
             case WITHIN_SIZE -> "as the log grows";
             case EMPTY -> "-";

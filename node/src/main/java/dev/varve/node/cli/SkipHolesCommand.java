@@ -19,7 +19,7 @@ import picocli.CommandLine.Mixin;
         footer = "%nExample: varve cluster skip-holes orders-0")
 final class SkipHolesCommand implements Callable<Integer> {
     @Mixin
-    private final LastResort resort = new LastResort();
+    private final DataLossConfirmation resort = new DataLossConfirmation();
 
     @Override
     public Integer call() throws IOException, InterruptedException {
@@ -28,7 +28,7 @@ final class SkipHolesCommand implements Callable<Integer> {
         if (partition.getPartition().getTopic().equals(PartitionId.METADATA_TOPIC)) {
             throw new CommandException("later events of the metadata depend on earlier ones, so none can be skipped");
         }
-        List<LastResort.Found> damaged = withHoles(status);
+        List<DataLossConfirmation.Found> damaged = withHoles(status);
         if (damaged.isEmpty()) {
             throw new CommandException("no running replica of " + resort.name() + " knows of a hole");
         }
@@ -37,7 +37,7 @@ final class SkipHolesCommand implements Callable<Integer> {
                 "Node %d lacks %s.%n",
                 found.node(), StatusReport.describe(found.replica().getHolesList())));
         List<Integer> absent = new ArrayList<>(partition.getNodesList());
-        LastResort.replicasIn(status).stream()
+        DataLossConfirmation.replicasIn(status).stream()
                 .filter(found -> found.replica().getProblem().isEmpty())
                 .forEach(found -> absent.remove(Integer.valueOf(found.node())));
         System.out.println("Those that no running replica has would be gone for good."
@@ -55,8 +55,8 @@ final class SkipHolesCommand implements Callable<Integer> {
         return 0;
     }
 
-    private static List<LastResort.Found> withHoles(ClusterStatus status) {
-        return LastResort.replicasIn(status).stream()
+    private static List<DataLossConfirmation.Found> withHoles(ClusterStatus status) {
+        return DataLossConfirmation.replicasIn(status).stream()
                 .filter(found -> found.replica().getHolesCount() > 0)
                 .toList();
     }

@@ -1,9 +1,9 @@
 package dev.varve.node.cli;
 
 import dev.varve.node.config.Text;
+import dev.varve.node.tools.HumanFormat;
 import dev.varve.node.tools.ProblemGroup;
 import dev.varve.node.tools.StatusReport;
-import dev.varve.node.tools.Words;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -40,7 +40,7 @@ final class StatusTable {
                         ? "The partitions are not known to the node that answers."
                         : "%s: %d with no leader, %d under-replicated, %d moving"
                                 .formatted(
-                                        Words.count(total, "partition"),
+                                        HumanFormat.count(total, "partition"),
                                         counts.leaderless(),
                                         counts.underReplicated(),
                                         counts.moving()));

@@ -1,6 +1,6 @@
 package dev.varve.node.cli;
 
-import static dev.varve.node.tools.Words.count;
+import static dev.varve.node.tools.HumanFormat.count;
 
 import dev.varve.node.config.TopicSetting;
 import dev.varve.node.config.TopicSettings;

@@ -1,7 +1,7 @@
 package dev.varve.node.cli;
 
-import static dev.varve.node.tools.Words.count;
-import static dev.varve.node.tools.Words.size;
+import static dev.varve.node.tools.HumanFormat.count;
+import static dev.varve.node.tools.HumanFormat.size;
 
 import dev.varve.node.config.Text;
 import dev.varve.node.tools.Json;
@@ -56,7 +56,7 @@ final class VerifyCommand implements Callable<Integer> {
                 ? List.of(directory)
                 : Files.isDirectory(directory) ? OfflineReplica.within(directory) : List.of();
         if (partitions.isEmpty()) {
-            throw Subject.notAPartition(directory);
+            throw InspectTarget.notAPartition(directory);
         }
         List<Checked> checked = new ArrayList<>();
         try (ProgressBar bar =

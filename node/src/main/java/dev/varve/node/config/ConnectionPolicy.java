@@ -12,7 +12,8 @@ public record ConnectionPolicy(
     private static final int HEAP_FOR_EACH = 128 << 10;
 
     static ConnectionPolicy read(NodeProperties file) {
-        int fitting = (int) Math.min(Runtime.getRuntime().maxMemory() / HEAP_FOR_EACH, Machine.fileLimit() * 2 / 5);
+        int fitting =
+                (int) Math.min(Runtime.getRuntime().maxMemory() / HEAP_FOR_EACH, ProcessLimits.fileLimit() * 2 / 5);
         int most = file.integer("max.connections", ValueType.intAtLeast(1), fitting);
         file.check(
                 "connections.max.reauth.ms",

@@ -136,7 +136,7 @@ final class NodeProperties {
             Matcher parts = FOR_A_LISTENER.matcher(key);
             boolean implemented = parts.matches()
                     && (parts.group(2) == null
-                            ? parts.group(1) != null || key.equals(Protection.MECHANISMS)
+                            ? parts.group(1) != null || key.equals(ListenerSecurity.MECHANISMS)
                             : TlsSettings.KEYS.contains(parts.group(2)));
             if (!implemented) {
                 throw new ConfigException(

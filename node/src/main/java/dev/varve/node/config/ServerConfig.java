@@ -45,7 +45,7 @@ public record ServerConfig(
         TopicPolicy topics,
         Limits limits,
         GroupPolicy groups,
-        UpkeepPolicy upkeep,
+        MaintenanceConfig maintenance,
         boolean faultsEnabled,
         Map<String, String> file,
         Map<String, String> builtIn,
@@ -69,7 +69,10 @@ public record ServerConfig(
             for (NodeInfo other : registered) {
                 if (other.getNodeId() != nodeId && !other.getDrained()) {
                     throw new ConfigException("node %d must reach the listener %s, which is plain text; %s"
-                            .formatted(other.getNodeId(), peerListener.name(), Exposure.remedyFor(peerListener)));
+                            .formatted(
+                                    other.getNodeId(),
+                                    peerListener.name(),
+                                    InsecureListenerCheck.remedyFor(peerListener)));
                 }
             }
         }
@@ -96,15 +99,15 @@ public record ServerConfig(
 
         checkTopicDefaults(file);
         int nodeId = nodeId(file);
-        Network written = Network.read(file, nodeId);
+        ListenerConfig written = ListenerConfig.read(file, nodeId);
         HttpConfig http = HttpConfig.read(file, written.clientListeners());
         AccessPolicy access = AccessPolicy.read(file, written.peerListener());
-        Network network = new Exposure(file, written).protectPeerPorts(nodeId, access);
+        ListenerConfig network = new InsecureListenerCheck(file, written).protectPeerPorts(nodeId, access);
         OptionalInt clusterPort =
                 file.port("cluster.port", network.peerListener().bound().host(), USUAL_CLUSTER_PORT);
         requireDistinctPorts(network, clusterPort, http);
         ConnectionPolicy connections = ConnectionPolicy.read(file);
-        new Exposure(file, network).check(access, http);
+        new InsecureListenerCheck(file, network).check(access, http);
         file.refuseUnreadSecuritySettings(Stream.concat(
                         Stream.of("HTTP", network.peerListener().name()),
                         network.clientListeners().stream().map(Listener::name))
@@ -135,7 +138,7 @@ public record ServerConfig(
                         file.integer("replica.lag.time.max.ms", ValueType.intAtLeast(1), 30_000),
                         file.integer("producer.id.expiration.ms", ValueType.intAtLeast(1), 86_400_000)),
                 GroupPolicy.read(file),
-                UpkeepPolicy.read(file),
+                MaintenanceConfig.read(file),
                 file.flag("faults.enable", false),
                 // Last, when every key that has a use has been read.
                 file.used(),
@@ -144,7 +147,7 @@ public record ServerConfig(
     }
 
     /** Those two are bound late, so the start would not notice that the node itself has taken them. */
-    private static void requireDistinctPorts(Network network, OptionalInt clusterPort, HttpConfig http) {
+    private static void requireDistinctPorts(ListenerConfig network, OptionalInt clusterPort, HttpConfig http) {
         Map<String, Address> bound = new LinkedHashMap<>();
         Stream.concat(network.clientListeners().stream(), Stream.of(network.peerListener()))
                 .forEach(listener -> bound.put("the listener " + listener.name(), listener.bound()));

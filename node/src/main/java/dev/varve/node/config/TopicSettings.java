@@ -28,7 +28,7 @@ import static dev.varve.node.config.TopicSetting.SEGMENT_MS;
 
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.storage.LogConfig;
-import dev.varve.storage.batch.BatchRules;
+import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.batch.Codec;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.RetentionPolicy;
@@ -140,7 +140,7 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
                         Double.parseDouble(get(MIN_CLEANABLE_DIRTY_RATIO)),
                         number(MIN_COMPACTION_LAG_MS),
                         number(MAX_COMPACTION_LAG_MS),
-                        Math.min(number(LOG_CLEANER_DEDUPE_BUFFER_SIZE), Machine.heapShare()));
+                        Math.min(number(LOG_CLEANER_DEDUPE_BUFFER_SIZE), ProcessLimits.heapShare()));
         return new RetentionPolicy(
                 limit(RETENTION_MS),
                 limit(RETENTION_BYTES),
@@ -165,7 +165,7 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
                 integer(INDEX_INTERVAL_BYTES),
                 limits.producerExpiryMs(),
                 retention());
-        BatchRules rules = new BatchRules(
+        BatchValidator rules = new BatchValidator(
                 integer(MAX_MESSAGE_BYTES),
                 Math.max(log.segmentBytes(), KAFKAS_SMALLEST_SEGMENT),
                 get(MESSAGE_TIMESTAMP_TYPE).equals("LogAppendTime"),

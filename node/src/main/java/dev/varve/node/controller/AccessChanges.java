@@ -17,7 +17,7 @@ final class AccessChanges {
 
     private AccessChanges() {}
 
-    static Decision changeAcls(AccessChanged change, AccessImage image) {
+    static ControllerResult changeAcls(AccessChanged change, AccessImage image) {
         List<Acl> added = change.getAddedAclsList().stream()
                 .distinct()
                 .filter(acl -> !image.aclsAt(AccessImage.keyOf(acl.getResourceType(), acl.getName()))
@@ -27,14 +27,14 @@ final class AccessChanges {
             throw new PolicyViolationException("A cluster holds at most " + MAX_ACLS + " ACLs.");
         }
         return added.isEmpty() && change.getRemovedAclsCount() == 0
-                ? Decision.NOTHING_TO_DO
-                : Decision.write(MetadataEvent.newBuilder()
+                ? ControllerResult.NOTHING_TO_DO
+                : ControllerResult.write(MetadataEvent.newBuilder()
                         .setAccessChanged(AccessChanged.newBuilder()
                                 .addAllAddedAcls(added)
                                 .addAllRemovedAcls(change.getRemovedAclsList())));
     }
 
-    static Decision alterUser(ControllerCommand.AlterUser change, AccessImage image, boolean repeated) {
+    static ControllerResult alterUser(ControllerCommand.AlterUser change, AccessImage image, boolean repeated) {
         ScramUser before = image.users().get(change.getSet().getName());
         if (before == null && image.users().size() >= MAX_USERS) {
             throw new PolicyViolationException("A cluster holds at most " + MAX_USERS + " SCRAM users.");
@@ -46,7 +46,7 @@ final class AccessChanges {
             }
             after.removeCredentials(mechanism);
         }
-        return Decision.write(MetadataEvent.newBuilder()
+        return ControllerResult.write(MetadataEvent.newBuilder()
                 .setAccessChanged(AccessChanged.newBuilder()
                         .addUsers(after.putAllCredentials(change.getSet().getCredentialsMap()))));
     }

@@ -12,7 +12,7 @@ import dev.varve.proto.metadata.MetadataEvent;
 import dev.varve.proto.metadata.TopicCreated;
 import dev.varve.proto.metadata.TopicSettingsChanged;
 import dev.varve.replication.Protos;
-import dev.varve.replication.core.Eras;
+import dev.varve.replication.core.ForcedElectionEpochs;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -108,7 +108,7 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
     /** The first events of a cluster set its feature level and register all of its voters. The first of an era says so. */
     private Effect<MetadataEvent, State> onFound(State state) {
         List<MetadataEvent> events = new ArrayList<>();
-        int era = Eras.of(services.metadataReplica().status().epoch());
+        int era = ForcedElectionEpochs.of(services.metadataReplica().status().epoch());
         if (era > state.image().issued().era()) {
             events.add(MetadataEvent.newBuilder().setEraBegun(era).build());
         }
@@ -131,7 +131,8 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
         if (state.image().featureLevel() == 0) {
             return Effect().none().thenRun(() -> execute.replyTo().accept(ControllerHost.NOT_CONTROLLER));
         }
-        Decision decision = new Rules(state.image(), services.liveNodes().get()).decide(execute.command());
+        ControllerResult decision =
+                new ControllerStateMachine(state.image(), services.liveNodes().get()).decide(execute.command());
         return Effect().persist(decision.events()).thenRun((State after) -> {
             decision.events().forEach(event -> log(event, state.image()));
             execute.replyTo()
@@ -145,7 +146,7 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
     }
 
     private Effect<MetadataEvent, State> onGrowInternalTopics(State state) {
-        List<MetadataEvent> events = Balancing.growInternalTopics(
+        List<MetadataEvent> events = RebalancePlanner.growInternalTopics(
                         state.image(), services.liveNodes().get())
                 .events();
         return Effect().persist(events).thenRun(() -> events.forEach(event -> log(event, state.image())));

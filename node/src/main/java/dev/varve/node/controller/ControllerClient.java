@@ -11,7 +11,7 @@ import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
-import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.peer.PeerNetwork;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -50,7 +50,7 @@ public final class ControllerClient {
     }
 
     private final int nodeId;
-    private final Leadership leadership;
+    private final LeaderRegistry leaders;
     private final Peers peers;
     private final MetadataView metadata;
 
@@ -60,9 +60,9 @@ public final class ControllerClient {
     private int inFlight;
     private volatile @Nullable ActorRef<ControllerHost.Command> localHost;
 
-    public ControllerClient(int nodeId, Leadership leadership, Peers peers, MetadataView metadata) {
+    public ControllerClient(int nodeId, LeaderRegistry leaders, Peers peers, MetadataView metadata) {
         this.nodeId = nodeId;
-        this.leadership = leadership;
+        this.leaders = leaders;
         this.peers = peers;
         this.metadata = metadata;
     }
@@ -89,7 +89,7 @@ public final class ControllerClient {
         try {
             return askLocally(ControllerCommand.parseFrom(request)).thenApply(ControllerReply::toByteString);
         } catch (InvalidProtocolBufferException e) {
-            return completedFuture(Decision.refuse(Errors.INVALID_REQUEST, "The command is malformed.")
+            return completedFuture(ControllerResult.refuse(Errors.INVALID_REQUEST, "The command is malformed.")
                     .reply()
                     .toByteString());
         }
@@ -117,8 +117,7 @@ public final class ControllerClient {
         if (call.reply().isDone()) {
             return;
         }
-        Optional<Integer> leader = leadership
-                .leaderOf(PartitionId.METADATA)
+        Optional<Integer> leader = leaders.leaderOf(PartitionId.METADATA)
                 .map(claim -> claim.leader().nodeId());
         ControllerCommand command =
                 call.command().toBuilder().setRepeated(repeated).build();

@@ -28,7 +28,7 @@ import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 final class SettingChanges {
     private SettingChanges() {}
 
-    static Decision decide(ControllerCommand.AlterSettings request, MetadataImage image) {
+    static ControllerResult decide(ControllerCommand.AlterSettings request, MetadataImage image) {
         if (request.hasTopicId()) {
             TopicImage topic = image.topic(Protos.fromProto(request.getTopicId()))
                     .orElseThrow(() -> new UnknownTopicOrPartitionException("The topic does not exist."));
@@ -44,8 +44,8 @@ final class SettingChanges {
                 }
             }
             return settings.equals(topic.settings())
-                    ? Decision.NOTHING_TO_DO
-                    : Decision.write(MetadataEvent.newBuilder()
+                    ? ControllerResult.NOTHING_TO_DO
+                    : ControllerResult.write(MetadataEvent.newBuilder()
                             .setTopicSettingsChanged(TopicSettingsChanged.newBuilder()
                                     .setTopicId(request.getTopicId())
                                     .putAllSettings(settings)));
@@ -59,8 +59,8 @@ final class SettingChanges {
         Map<String, String> settings = NodeDefaults.validate(
                 apply(request, NodeDefaults.inForce(image.defaultsOf(scope)), TopicSetting::withNodeKey));
         return settings.equals(image.defaultsOf(scope))
-                ? Decision.NOTHING_TO_DO
-                : Decision.write(MetadataEvent.newBuilder()
+                ? ControllerResult.NOTHING_TO_DO
+                : ControllerResult.write(MetadataEvent.newBuilder()
                         .setDefaultsChanged(image.defaults().toBuilder()
                                 .setVersion(image.defaults().getVersion() + 1)
                                 .putScopes(

@@ -5,13 +5,13 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.varve.proto.operations.Fault;
 import dev.varve.replication.actor.ReplicaHandle;
-import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.disk.LocalDisk;
+import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.SegmentFile;
-import dev.varve.storage.segment.Slice;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -25,11 +25,11 @@ final class Corruption {
     static CompletableFuture<String> strike(ReplicaHandle replica, Fault fault) {
         ReplicaStatus status = replica.status();
         long offset = fault.hasOffset() ? fault.getOffset() : status.logStart();
-        CompletableFuture<Outcome<Slice>> found = new CompletableFuture<>();
+        CompletableFuture<ReplicaResult<FileSlice>> found = new CompletableFuture<>();
         replica.ask(new Request.Read(offset, 1, found::complete));
         return found.thenComposeAsync(outcome -> {
             try {
-                if (!(outcome instanceof Outcome.Done<Slice> done)
+                if (!(outcome instanceof ReplicaResult.Done<FileSlice> done)
                         || done.value().sizeInBytes() == 0) {
                     throw new IOException("%s cannot read offset %d there; %s"
                             .formatted(
@@ -40,7 +40,7 @@ final class Corruption {
                                                     .formatted(status.logStart(), status.commitOffset() - 1)
                                             : "it holds no record"));
                 }
-                Slice batch = done.value();
+                FileSlice batch = done.value();
                 Path log = batch.file().path();
                 Path index = log.resolveSibling(String.valueOf(log.getFileName())
                         .replace(SegmentFile.LOG.suffix(), SegmentFile.OFFSET_INDEX.suffix()));

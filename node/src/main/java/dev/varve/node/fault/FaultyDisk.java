@@ -3,7 +3,7 @@ package dev.varve.node.fault;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.proto.operations.Fault;
-import dev.varve.replication.state.Space;
+import dev.varve.replication.state.DiskSpaceGuard;
 import dev.varve.storage.LogJob;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.DiskFile;
@@ -70,7 +70,7 @@ final class FaultyDisk implements Disk {
         for (Map.Entry<Path, Long> synced : syncedSizes.entrySet()) {
             if (real.exists(synced.getKey())) {
                 try (DiskFile file = real.open(synced.getKey())) {
-                    boolean ballast = synced.getKey().endsWith(Space.FILE_NAME);
+                    boolean ballast = synced.getKey().endsWith(DiskSpaceGuard.FILE_NAME);
                     discarded += ballast ? 0 : Math.max(0, file.size() - synced.getValue());
                     file.truncate(synced.getValue());
                 }

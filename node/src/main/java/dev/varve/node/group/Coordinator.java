@@ -8,10 +8,10 @@ import dev.varve.node.metadata.MetadataImage;
 import dev.varve.replication.Failures;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.core.Payload;
-import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
-import dev.varve.storage.retention.Times;
+import dev.varve.storage.retention.SaturatingTime;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -41,7 +41,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs the {@link Shard} of one partition of the offsets topic, for as long as this node leads that.
+ * Runs the {@link GroupCoordinatorShard} of one partition of the offsets topic, for as long as this node leads that.
  *
  * <p>No answer goes out before all that the shard had written by then has committed, so clients never learn of a state
  * that a failover could undo. Each write is conditional on the log ending where this shard left it. After any failure
@@ -56,7 +56,8 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
 
     sealed interface Command {}
 
-    record Run<T>(Function<Shard, CompletableFuture<T>> operation, CompletableFuture<T> answer) implements Command {}
+    record Run<T>(Function<GroupCoordinatorShard, CompletableFuture<T>> operation, CompletableFuture<T> answer)
+            implements Command {}
 
     /** Its replica has left this node. */
     record Retire() implements Command {}
@@ -74,7 +75,7 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
     }
 
     private final ReplicaHandle replica;
-    private final Groups.Services services;
+    private final GroupCoordinatorService.Services services;
     private final TimerScheduler<Command> timers;
     private final List<SimpleRecord> records = new ArrayList<>();
     private final List<Runnable> ready = new ArrayList<>();
@@ -84,28 +85,28 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
 
     private final Set<Run<?>> unanswered = new HashSet<>();
     private @Nullable CompletableFuture<?> loading;
-    private @Nullable Shard shard;
+    private @Nullable GroupCoordinatorShard shard;
 
     /** Rises whenever a shard is dropped, so that its late completions are ignored. */
     private long life;
 
     private volatile int epoch = NO_EPOCH;
     private long endOffset;
-    private long tickAtMs = Times.NEVER;
+    private long tickAtMs = SaturatingTime.NEVER;
     private String lastProblem = "";
 
     private Coordinator(
             ActorContext<Command> context,
             TimerScheduler<Command> timers,
             ReplicaHandle replica,
-            Groups.Services services) {
+            GroupCoordinatorService.Services services) {
         super(context);
         this.timers = timers;
         this.replica = replica;
         this.services = services;
     }
 
-    static Behavior<Command> create(ReplicaHandle replica, Groups.Services services) {
+    static Behavior<Command> create(ReplicaHandle replica, GroupCoordinatorService.Services services) {
         return Behaviors.setup(context -> Behaviors.withTimers(timers -> {
             Coordinator coordinator = new Coordinator(context, timers, replica, services);
             ActorRef<Command> self = context.getSelf();
@@ -160,7 +161,7 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
     private Behavior<Command> onLoaded(Loaded loaded) {
         Map<String, Group> groups = loaded.groups();
         if (loaded.life() == life && groups != null) {
-            step(() -> shard = new Shard(new Host(), services.policy(), groups));
+            step(() -> shard = new GroupCoordinatorShard(new Host(), services.policy(), groups));
         } else if (loaded.life() == life && loaded.failure() != null) {
             complain(loaded.failure());
             startOver();
@@ -175,14 +176,14 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
                             (replica.status().serving() ? Errors.COORDINATOR_LOAD_IN_PROGRESS : Errors.NOT_COORDINATOR)
                                     .exception());
         } else {
-            Shard running = shard;
+            GroupCoordinatorShard running = shard;
             unanswered.add(run);
             step(() -> begin(run, running));
         }
         return this;
     }
 
-    private <T> void begin(Run<T> run, Shard running) {
+    private <T> void begin(Run<T> run, GroupCoordinatorShard running) {
         CompletableFuture<T> result;
         try {
             result = run.operation().apply(running);
@@ -201,7 +202,7 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
     }
 
     private Behavior<Command> onTick() {
-        tickAtMs = Times.NEVER;
+        tickAtMs = SaturatingTime.NEVER;
         Optional.ofNullable(shard).ifPresent(running -> step(running::tick));
         return this;
     }
@@ -255,7 +256,7 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
                 true,
                 WRITE_TIMEOUT_MS,
                 OptionalLong.of(endOffset),
-                outcome -> self.tell(new WriteEnded(born, outcome instanceof Outcome.Done<?>))));
+                outcome -> self.tell(new WriteEnded(born, outcome instanceof ReplicaResult.Done<?>))));
         endOffset += batch.size();
         writes.addLast(new ArrayList<>());
     }
@@ -278,7 +279,7 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
     private void drop(Errors error) {
         life++;
         epoch = NO_EPOCH;
-        Optional.ofNullable(shard).ifPresent(Shard::close);
+        Optional.ofNullable(shard).ifPresent(GroupCoordinatorShard::close);
         shard = null;
         Optional.ofNullable(loading).ifPresent(load -> load.cancel(false));
         loading = null;

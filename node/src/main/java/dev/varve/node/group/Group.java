@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toSet;
 
-import dev.varve.storage.retention.Times;
+import dev.varve.storage.retention.SaturatingTime;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -18,7 +18,7 @@ import org.apache.kafka.common.protocol.ByteBufferAccessor;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
-/** A group's state. {@link Joins}, {@link Rebalances} and {@link Offsets} change it. */
+/** A group's state. {@link JoinGroupLogic}, {@link ClassicRebalance} and {@link OffsetManager} change it. */
 final class Group {
     static final String CONSUMERS = "consumer";
 
@@ -51,7 +51,7 @@ final class Group {
     /** Ids that were handed out and have not joined yet, with the time at which they lapse. */
     final Map<String, Long> invited = new HashMap<>();
 
-    final Map<TopicPartition, Committed> offsets = new HashMap<>();
+    final Map<TopicPartition, CommittedOffset> offsets = new HashMap<>();
 
     /** The instance ids in its latest record. */
     Set<String> storedInstances = Set.of();
@@ -67,7 +67,7 @@ final class Group {
     String leader = "";
 
     /** When members that have not joined, or after that have not synced, are given up. */
-    long phaseEndsMs = Times.NEVER;
+    long phaseEndsMs = SaturatingTime.NEVER;
 
     /** A group that was empty waits until then for more members. */
     long gatheringEndsMs = Long.MIN_VALUE;
@@ -94,7 +94,7 @@ final class Group {
                 + members.values().stream().mapToLong(Member::heapBytes).sum();
     }
 
-    static long bytesOf(@Nullable Committed offset) {
+    static long bytesOf(@Nullable CommittedOffset offset) {
         return offset == null ? 0 : ENTRY_BYTES + offset.metadata().length();
     }
 

@@ -12,10 +12,11 @@ import java.util.stream.IntStream;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.pekko.actor.typed.ActorRef;
 
-/** The way from a request to its group's {@link Shard}. A refusal fails the result with an {@link ApiException}. Thread-safe. */
-public record GroupClient(ActorRef<Groups.Command> groups, MetadataView metadata) {
+/** The way from a request to its group's {@link GroupCoordinatorShard}. A refusal fails the result with an {@link ApiException}. Thread-safe. */
+public record GroupClient(ActorRef<GroupCoordinatorService.Command> groups, MetadataView metadata) {
     /** For an operation whose answer may have to wait for other members. */
-    public <T> CompletableFuture<T> await(String groupId, Function<Shard, CompletableFuture<T>> operation) {
+    public <T> CompletableFuture<T> await(
+            String groupId, Function<GroupCoordinatorShard, CompletableFuture<T>> operation) {
         return metadata.image()
                 .topic(OffsetsTopic.NAME)
                 .map(topic -> route(
@@ -23,11 +24,11 @@ public record GroupClient(ActorRef<Groups.Command> groups, MetadataView metadata
                 .orElseGet(() -> failedFuture(Errors.NOT_COORDINATOR.exception()));
     }
 
-    public <T> CompletableFuture<T> ask(String groupId, Function<Shard, T> operation) {
+    public <T> CompletableFuture<T> ask(String groupId, Function<GroupCoordinatorShard, T> operation) {
         return await(groupId, shard -> completedFuture(operation.apply(shard)));
     }
 
-    public CompletableFuture<Errors> tell(String groupId, Consumer<Shard> operation) {
+    public CompletableFuture<Errors> tell(String groupId, Consumer<GroupCoordinatorShard> operation) {
         return ask(groupId, shard -> {
                     operation.accept(shard);
                     return Errors.NONE;
@@ -36,7 +37,7 @@ public record GroupClient(ActorRef<Groups.Command> groups, MetadataView metadata
     }
 
     /** One result for each partition of the offsets topic. Those that are led elsewhere fail. */
-    public <T> List<CompletableFuture<T>> askAll(Function<Shard, T> operation) {
+    public <T> List<CompletableFuture<T>> askAll(Function<GroupCoordinatorShard, T> operation) {
         int partitions = metadata.image()
                 .topic(OffsetsTopic.NAME)
                 .map(topic -> topic.partitions().size())
@@ -46,9 +47,10 @@ public record GroupClient(ActorRef<Groups.Command> groups, MetadataView metadata
                 .toList();
     }
 
-    private <T> CompletableFuture<T> route(int partition, Function<Shard, CompletableFuture<T>> operation) {
+    private <T> CompletableFuture<T> route(
+            int partition, Function<GroupCoordinatorShard, CompletableFuture<T>> operation) {
         Coordinator.Run<T> run = new Coordinator.Run<>(operation, new CompletableFuture<>());
-        groups.tell(new Groups.Route(partition, run));
+        groups.tell(new GroupCoordinatorService.Route(partition, run));
         return run.answer();
     }
 }

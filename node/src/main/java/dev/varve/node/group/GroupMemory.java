@@ -3,7 +3,7 @@ package dev.varve.node.group;
 import dev.varve.node.config.Text;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.limit.LimitMonitor;
-import dev.varve.node.tools.Words;
+import dev.varve.node.tools.HumanFormat;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.kafka.common.protocol.Errors;
@@ -36,7 +36,7 @@ public final class GroupMemory {
     }
 
     /** Does nothing if the group has an owner. */
-    synchronized void assignOwner(Group group, Caller caller) {
+    synchronized void assignOwner(Group group, ClientInfo caller) {
         if (group.owner == null) {
             group.owner = new Owner(caller.user(), caller.clientId());
             charge(group.owner, group.heldBytes);
@@ -64,8 +64,8 @@ public final class GroupMemory {
         }
         String effect = "consumer groups take %s of %s, an eighth of the heap, so %s is refused %s"
                 .formatted(
-                        Words.size(used),
-                        Words.size(capacity),
+                        HumanFormat.size(used),
+                        HumanFormat.size(capacity),
                         holder,
                         group.heldBytes == 0 ? "new groups" : "more members and offsets");
         limit.reached(effect);

@@ -68,7 +68,8 @@ final class GroupRecords {
     private GroupRecords() {}
 
     /** A tombstone if {@code committed} is null. */
-    static SimpleRecord offset(String groupId, TopicPartition partition, @Nullable Committed committed, long nowMs) {
+    static SimpleRecord offset(
+            String groupId, TopicPartition partition, @Nullable CommittedOffset committed, long nowMs) {
         Struct key = new Struct(OFFSET_KEY_SCHEMA)
                 .set("group", groupId)
                 .set("topic", partition.topic())
@@ -145,10 +146,10 @@ final class GroupRecords {
         }
     }
 
-    private static Committed committed(Struct value) {
+    private static CommittedOffset committed(Struct value) {
         Map<?, ?> tags = (Map<?, ?>) value.get(TAGS);
         Uuid topicId = (Uuid) requireNonNull(tags.get(TOPIC_ID_TAG));
-        return new Committed(
+        return new CommittedOffset(
                 value.getLong("offset"),
                 value.getInt("leaderEpoch"),
                 value.getString("metadata"),

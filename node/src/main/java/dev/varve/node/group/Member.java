@@ -1,6 +1,6 @@
 package dev.varve.node.group;
 
-import dev.varve.storage.retention.Times;
+import dev.varve.storage.retention.SaturatingTime;
 import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -60,7 +60,7 @@ final class Member {
 
     /** One that waits for an answer cannot send heartbeats. */
     long expiresAtMs() {
-        return awaitingJoin != null || awaitingSync != null ? Times.NEVER : heardAtMs + sessionTimeoutMs;
+        return awaitingJoin != null || awaitingSync != null ? SaturatingTime.NEVER : heardAtMs + sessionTimeoutMs;
     }
 
     void answerJoin(JoinGroupResponseData response, long nowMs) {

@@ -3,7 +3,7 @@ package dev.varve.node.group;
 import dev.varve.node.metadata.MetadataImage;
 import org.apache.kafka.common.record.internal.SimpleRecord;
 
-/** All that a {@link Shard} needs from its surroundings. */
+/** All that a {@link GroupCoordinatorShard} needs from its surroundings. */
 interface ShardHost {
     /** For timeouts: never goes back. */
     long monotonicMs();

@@ -3,15 +3,15 @@ package dev.varve.node.group;
 import static java.util.Objects.requireNonNull;
 
 import dev.varve.replication.actor.ReplicaHandle;
-import dev.varve.replication.replica.Outcome;
-import dev.varve.replication.replica.Refusal;
+import dev.varve.replication.replica.ReplicaError;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.batch.Records;
 import dev.varve.storage.disk.CachedFile;
-import dev.varve.storage.segment.Slice;
+import dev.varve.storage.segment.FileSlice;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
@@ -52,11 +52,12 @@ final class ShardLoader {
         }
     }
 
-    private void onRead(Outcome<Slice> outcome) {
+    private void onRead(ReplicaResult<FileSlice> outcome) {
         try {
-            if (outcome instanceof Outcome.Done<Slice> done) {
+            if (outcome instanceof ReplicaResult.Done<FileSlice> done) {
                 replay(done.value().copy());
-            } else if (outcome instanceof Outcome.Refused<Slice> refused && refused.reason() != Refusal.LOG_HAS_MOVED) {
+            } else if (outcome instanceof ReplicaResult.Refused<FileSlice> refused
+                    && refused.reason() != ReplicaError.LOG_HAS_MOVED) {
                 throw new IOException("offset " + offset + " cannot be read: " + refused.reason());
             }
         } catch (IOException | InvalidBatchException | RuntimeException e) {

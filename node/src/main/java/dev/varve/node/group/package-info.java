@@ -1,5 +1,5 @@
 /**
- * Consumer groups with Kafka's classic protocol. A {@link dev.varve.node.group.Shard} is the groups of one partition of
+ * Consumer groups with Kafka's classic protocol. A {@link dev.varve.node.group.GroupCoordinatorShard} is the groups of one partition of
  * {@code __consumer_offsets} as a state machine, and a coordinator actor runs it where that partition is led.
  */
 @NullMarked

@@ -10,7 +10,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The cluster as a whole. It needs no controller. */
-record ClusterRoutes(Backend backend) {
+record ClusterRoutes(HttpServices backend) {
     record Overview(
             @JsonUnwrapped StatusReport status,
             int answeringNode,
@@ -45,10 +45,10 @@ record ClusterRoutes(Backend backend) {
         }
     }
 
-    Overview overview(Call call) {
+    Overview overview(HttpRequest call) {
         var census = backend.censusOf(List.of());
         return new Overview(
-                StatusReport.of(backend.operations()
+                StatusReport.of(backend.clusterAdmin()
                         .status(StatusRequest.getDefaultInstance())
                         .join()),
                 backend.config().nodeId(),
@@ -66,10 +66,10 @@ record ClusterRoutes(Backend backend) {
     }
 
     /** Whether this node serves clients, and is in touch with a controller. */
-    Reply ready(Call call) {
+    HttpResponse ready(HttpRequest call) {
         backend.image();
-        return backend.node().leadership().leaderOf(PartitionId.METADATA).isPresent()
-                ? Reply.of(Map.of("status", "ready"))
-                : Reply.error(503, "node " + backend.config().nodeId() + " knows of no controller");
+        return backend.node().leaders().leaderOf(PartitionId.METADATA).isPresent()
+                ? HttpResponse.of(Map.of("status", "ready"))
+                : HttpResponse.error(503, "node " + backend.config().nodeId() + " knows of no controller");
     }
 }

@@ -21,14 +21,14 @@ final class ConsoleFiles {
 
     private ConsoleFiles() {}
 
-    static Reply read(Call call) throws IOException {
+    static HttpResponse read(HttpRequest call) throws IOException {
         // A query may have a parameter of this name too.
         String name = call.optional("name").filter(found -> found.matches(NAME)).orElse("index.html");
         try (InputStream file = ConsoleFiles.class.getResourceAsStream(LIBRARIES.getOrDefault(name, OWN + name))) {
             if (file == null) {
-                throw Refused.notFound("there is no such file");
+                throw HttpException.notFound("there is no such file");
             }
-            return new Reply(
+            return new HttpResponse(
                     200,
                     TYPES.get(name.substring(name.indexOf('.') + 1)) + "; charset=utf-8",
                     Buffer.buffer(file.readAllBytes()));

@@ -7,10 +7,10 @@ import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.varve.node.api.AdminProtocol;
 import dev.varve.node.config.Address;
 import dev.varve.node.config.Units;
-import dev.varve.node.fault.FaultWords;
-import dev.varve.node.fault.Supervisor;
+import dev.varve.node.fault.DevClusterClient;
+import dev.varve.node.fault.FaultFormatter;
 import dev.varve.node.fault.TrafficFaults;
-import dev.varve.node.tools.Words;
+import dev.varve.node.tools.HumanFormat;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.admin.ManagementMessage;
@@ -32,7 +32,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Injects, lists and heals faults on any node, as {@code varve fault} does. */
-record FaultRoutes(Backend backend) {
+record FaultRoutes(HttpServices backend) {
     private static final int RESTART_MS = 150_000;
     private static final Set<Fault.Kind> TRAFFIC = Set.of(Fault.Kind.CUT, Fault.Kind.DELAY, Fault.Kind.DROP);
     private static final Set<Fault.Kind> TIMED =
@@ -58,26 +58,26 @@ record FaultRoutes(Backend backend) {
             int partition,
             @Nullable Long offset) {}
 
-    Faults list(Call call) {
+    Faults list(HttpRequest call) {
         return askAll(FaultRequest.newBuilder().setList(true).build());
     }
 
-    Faults heal(Call call) {
+    Faults heal(HttpRequest call) {
         return askAll(FaultRequest.newBuilder().setHeal(true).build());
     }
 
-    Injected inject(Call call) {
+    Injected inject(HttpRequest call) {
         requireEnabled();
         List<String> done = new ArrayList<>();
         List<String> unconfirmed = new ArrayList<>();
         Set<Integer> silent = new TreeSet<>();
-        Refused first = null;
+        HttpException first = null;
         for (Fault fault : partsOf(call.body(Injection.class))) {
             try {
                 done.add(strike(fault));
-            } catch (Refused refusal) {
+            } catch (HttpException refusal) {
                 first = first == null ? refusal : first;
-                unconfirmed.add(FaultWords.unconfirmed(fault, Failures.describe(refusal)));
+                unconfirmed.add(FaultFormatter.unconfirmed(fault, Failures.describe(refusal)));
                 if (refusal.status == 503) {
                     silent.add(fault.getNodeId());
                 }
@@ -86,7 +86,8 @@ record FaultRoutes(Backend backend) {
         if (done.isEmpty()) {
             throw requireNonNull(first);
         }
-        return new Injected(new Faults(Supervisor.ofThisNode().isPresent(), done, List.copyOf(silent)), unconfirmed);
+        return new Injected(
+                new Faults(DevClusterClient.ofThisNode().isPresent(), done, List.copyOf(silent)), unconfirmed);
     }
 
     private List<Fault> partsOf(Injection asked) {
@@ -98,7 +99,7 @@ record FaultRoutes(Backend backend) {
                 ? List.of(requireNode(asked.peer()))
                 : nodeIds().stream().filter(id -> id != fault.getNodeId()).toList();
         if (peers.isEmpty() || peers.contains(fault.getNodeId())) {
-            throw Refused.badRequest("traffic needs two different nodes");
+            throw HttpException.badRequest("traffic needs two different nodes");
         }
         return TrafficFaults.between(fault, peers, asked.oneWay());
     }
@@ -107,9 +108,9 @@ record FaultRoutes(Backend backend) {
         Fault.Kind kind = Stream.of(Fault.Kind.values())
                 .filter(each -> each != Fault.Kind.UNKNOWN
                         && each != Fault.Kind.UNRECOGNIZED
-                        && Words.id(each).replace('_', '-').equals(asked.kind()))
+                        && HumanFormat.id(each).replace('_', '-').equals(asked.kind()))
                 .findFirst()
-                .orElseThrow(() -> Refused.badRequest(
+                .orElseThrow(() -> HttpException.badRequest(
                         "kind must be one of the faults of 'varve fault', such as cut or slow-disk"));
         Fault.Builder fault = Fault.newBuilder().setKind(kind).setNodeId(requireNode(required(asked.node(), "node")));
         if (TIMED.contains(kind)) {
@@ -129,16 +130,19 @@ record FaultRoutes(Backend backend) {
 
     private String strike(Fault fault) {
         FaultRequest request = FaultRequest.newBuilder().setInject(fault).build();
-        FaultResponse response = Supervisor.FAULTS.contains(fault.getKind())
-                ? ask(Supervisor.ofThisNode().orElseThrow(() -> Refused.badRequest(Supervisor.NEEDED)), request)
+        FaultResponse response = DevClusterClient.FAULTS.contains(fault.getKind())
+                ? ask(
+                        DevClusterClient.ofThisNode()
+                                .orElseThrow(() -> HttpException.badRequest(DevClusterClient.NEEDED)),
+                        request)
                 : ask(fault.getNodeId(), request);
-        return response.getNote().isEmpty() ? FaultWords.sentence(fault) : response.getNote();
+        return response.getNote().isEmpty() ? FaultFormatter.sentence(fault) : response.getNote();
     }
 
     /** The supervisor comes first, for it may wake nodes up. A node that it has just started has no faults. */
     private Faults askAll(FaultRequest request) {
         requireEnabled();
-        List<Fault> faults = new ArrayList<>(Supervisor.ofThisNode()
+        List<Fault> faults = new ArrayList<>(DevClusterClient.ofThisNode()
                 .map(dev -> ask(dev, request).getFaultsList())
                 .orElse(List.of()));
         Set<Integer> absent = faults.stream()
@@ -150,19 +154,19 @@ record FaultRoutes(Backend backend) {
                 .filter(id -> !absent.contains(id))
                 .forEach(id -> answers.put(
                         id,
-                        backend.inspections()
+                        backend.adminQueries()
                                 .ask(
                                         id,
                                         ManagementMessage.Question.newBuilder()
                                                 .setFault(request)
                                                 .build(),
-                                        Backend.ANSWER_MS)
+                                        HttpServices.ANSWER_MS)
                                 .exceptionally(failure -> AdminResponse.getDefaultInstance())));
         answers.values()
                 .forEach(answer -> faults.addAll(answer.join().getFault().getFaultsList()));
         return new Faults(
-                Supervisor.ofThisNode().isPresent(),
-                faults.stream().map(FaultWords::sentence).toList(),
+                DevClusterClient.ofThisNode().isPresent(),
+                faults.stream().map(FaultFormatter::sentence).toList(),
                 answers.entrySet().stream()
                         .filter(answer -> answer.getValue().join().equals(AdminResponse.getDefaultInstance()))
                         .map(Map.Entry::getKey)
@@ -179,11 +183,11 @@ record FaultRoutes(Backend backend) {
             AdminResponse answer = AdminProtocol.ask(
                     supervisor, AdminRequest.newBuilder().setFault(request).build(), RESTART_MS);
             if (answer.hasError()) {
-                throw Refused.badRequest(answer.getError());
+                throw HttpException.badRequest(answer.getError());
             }
             return answer.getFault();
         } catch (IOException e) {
-            throw Refused.unavailable("'varve dev' does not answer: " + Failures.describe(e));
+            throw HttpException.unavailable("'varve dev' does not answer: " + Failures.describe(e));
         }
     }
 
@@ -195,14 +199,14 @@ record FaultRoutes(Backend backend) {
 
     private int requireNode(int id) {
         if (!nodeIds().contains(id)) {
-            throw Refused.badRequest("there is no node %d; the nodes are %s".formatted(id, nodeIds()));
+            throw HttpException.badRequest("there is no node %d; the nodes are %s".formatted(id, nodeIds()));
         }
         return id;
     }
 
     private void requireEnabled() {
         if (!backend.config().faultsEnabled()) {
-            throw new Refused(
+            throw new HttpException(
                     403,
                     "node " + backend.config().nodeId()
                             + " injects no faults, for it was not started with faults.enable=true");
@@ -211,7 +215,7 @@ record FaultRoutes(Backend backend) {
 
     private static <T> T required(@Nullable T value, String field) {
         if (value == null) {
-            throw Refused.badRequest("this fault needs the field " + field);
+            throw HttpException.badRequest("this fault needs the field " + field);
         }
         return value;
     }

@@ -9,8 +9,8 @@ import dev.varve.node.group.OffsetsTopic;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.security.Access;
 import dev.varve.node.tools.Lag;
-import dev.varve.node.tools.Overtaking;
-import dev.varve.node.tools.PartitionStudy;
+import dev.varve.node.tools.PartitionReport;
+import dev.varve.node.tools.RetentionLagRisk;
 import dev.varve.proto.console.Census;
 import dev.varve.proto.console.GroupListing;
 import dev.varve.proto.console.GroupsRequest;
@@ -26,7 +26,7 @@ import org.apache.kafka.common.resource.ResourceType;
 import org.jspecify.annotations.Nullable;
 
 /** Consumer groups with their lag. */
-record GroupRoutes(Backend backend) {
+record GroupRoutes(HttpServices backend) {
     /** {@code complete} is false if a coordinator was not heard, or had more than an answer holds. */
     record Groups(List<Summary> groups, boolean complete) {}
 
@@ -53,9 +53,9 @@ record GroupRoutes(Backend backend) {
             @JsonUnwrapped Lag lag,
             @Nullable String risk) {}
 
-    Groups list(Call call) {
+    Groups list(HttpRequest call) {
         backend.image();
-        Backend.Answered<GroupListing> listings =
+        HttpServices.Answered<GroupListing> listings =
                 backend.groups(GroupsRequest.newBuilder()).join();
         List<GroupListing.Group> groups = visible(listings, call.access());
         Map<PartitionName, Census.Replica> logs = TopicRoutes.spokesmenIn(backend.censusOf(groups.stream()
@@ -65,17 +65,17 @@ record GroupRoutes(Backend backend) {
         return new Groups(groups.stream().map(group -> summarise(group, logs)).toList(), isComplete(listings));
     }
 
-    Detail describe(Call call) {
+    Detail describe(HttpRequest call) {
         MetadataImage image = backend.image();
         String id = call.text("id");
-        Backend.Answered<GroupListing> listings =
+        HttpServices.Answered<GroupListing> listings =
                 backend.groups(GroupsRequest.newBuilder().setGroup(id)).join();
         GroupListing.Group group = visible(listings, call.access()).stream()
                 .findFirst()
                 .orElseThrow(() -> isComplete(listings)
-                        ? Refused.notFound("the group " + Text.quote(id) + " does not exist")
-                        : Refused.unavailable("the coordinator of " + Text.quote(id) + " cannot be asked now"));
-        Map<String, List<PartitionStudy>> studies = topicsOf(group).stream()
+                        ? HttpException.notFound("the group " + Text.quote(id) + " does not exist")
+                        : HttpException.unavailable("the coordinator of " + Text.quote(id) + " cannot be asked now"));
+        Map<String, List<PartitionReport>> studies = topicsOf(group).stream()
                 .collect(toMap(
                         name -> name,
                         name -> image.topic(name)
@@ -97,7 +97,7 @@ record GroupRoutes(Backend backend) {
     }
 
     /** What the sender may see of them. While a coordinator changes, two nodes may speak for a group. */
-    static List<GroupListing.Group> visible(Backend.Answered<GroupListing> listings, Access access) {
+    static List<GroupListing.Group> visible(HttpServices.Answered<GroupListing> listings, Access access) {
         Map<String, GroupListing.Group> byId = new TreeMap<>();
         listings.answers().stream()
                 .flatMap(listing -> listing.getGroupsList().stream())
@@ -116,13 +116,13 @@ record GroupRoutes(Backend backend) {
     }
 
     /** A node that is down coordinates nothing, so what counts is that each partition has a leader that answered. */
-    private boolean isComplete(Backend.Answered<GroupListing> listings) {
+    private boolean isComplete(HttpServices.Answered<GroupListing> listings) {
         return listings.answers().stream().noneMatch(GroupListing::getIncomplete)
                 && backend.image().topic(OffsetsTopic.NAME).stream()
                         .allMatch(offsets -> IntStream.range(
                                         0, offsets.partitions().size())
                                 .allMatch(index -> backend.node()
-                                        .leadership()
+                                        .leaders()
                                         .leaderOf(offsets.partitionId(index))
                                         .filter(claim -> !listings.silentNodes()
                                                 .contains(claim.leader().nodeId()))
@@ -157,17 +157,17 @@ record GroupRoutes(Backend backend) {
                 overtaken || atRisk);
     }
 
-    private static Position position(GroupListing.Position position, List<PartitionStudy> topic) {
+    private static Position position(GroupListing.Position position, List<PartitionReport> topic) {
         int index = position.getPartition().getIndex();
-        Optional<PartitionStudy> study = index < topic.size() ? Optional.of(topic.get(index)) : Optional.empty();
-        Long end = study.flatMap(PartitionStudy::commitOffset).orElse(null);
+        Optional<PartitionReport> study = index < topic.size() ? Optional.of(topic.get(index)) : Optional.empty();
+        Long end = study.flatMap(PartitionReport::commitOffset).orElse(null);
         return new Position(
                 position.getPartition().getTopic(),
                 index,
                 position.getOffset(),
                 end,
                 study.map(found -> found.lagAt(position.getOffset())).orElse(Lag.UNKNOWN),
-                study.flatMap(found -> Overtaking.at(position.getOffset(), found))
+                study.flatMap(found -> RetentionLagRisk.at(position.getOffset(), found))
                         .orElse(null));
     }
 }

@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Serves the {@link Routes} and the console, on threads of its own so that no look at a node slows its records. */
+/** Serves the {@link HttpRoutes} and the console, on threads of its own so that no look at a node slows its records. */
 public final class HttpPort implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(HttpPort.class);
     private static final int WORKERS = 8;
@@ -47,19 +47,19 @@ public final class HttpPort implements AutoCloseable {
     private static final long CLOSE_MS = 2000;
 
     private final Vertx vertx;
-    private final Gate gate;
+    private final HttpAuthenticator authenticator;
     private final Limit queueLimit;
     private final Semaphore waiting = new Semaphore(MAX_WAITING);
-    private final Semaphore waitingLogins = new Semaphore(Doorman.MAX_CONNECTIONS);
+    private final Semaphore waitingLogins = new Semaphore(HttpConnectionLimiter.MAX_CONNECTIONS);
     private final WorkerExecutor logins;
 
-    private HttpPort(Gate gate, LimitMonitor limits) {
+    private HttpPort(HttpAuthenticator authenticator, LimitMonitor limits) {
         this.queueLimit = limits.named("http_requests");
-        this.gate = gate;
+        this.authenticator = authenticator;
         // Its own resolver would read the machine's DNS settings, and this server resolves nothing.
         System.setProperty("vertx.disableDnsResolver", "true");
         vertx = Vertx.builder()
-                .withTransport(new Doorman(limits.named("http_connections")))
+                .withTransport(new HttpConnectionLimiter(limits.named("http_connections")))
                 .with(new VertxOptions()
                         .setEventLoopPoolSize(1)
                         .setWorkerPoolSize(WORKERS)
@@ -75,10 +75,11 @@ public final class HttpPort implements AutoCloseable {
     }
 
     /** Blocks until it listens. */
-    public static HttpPort open(Backend backend) throws IOException {
+    public static HttpPort open(HttpServices backend) throws IOException {
         HttpConfig config = backend.config().http();
         HttpPort port = new HttpPort(
-                new Gate(backend.config(), backend.security()), backend.meters().limits());
+                new HttpAuthenticator(backend.config(), backend.security()),
+                backend.meters().limits());
         HttpServerOptions options = new HttpServerOptions()
                 .setHost(config.host())
                 .setPort(config.port().orElseGet(() -> Ports.usualOrAny(config.host(), HttpConfig.USUAL_PORT)))
@@ -119,17 +120,17 @@ public final class HttpPort implements AutoCloseable {
         Stream.of(model.getEnabledCipherSuites()).forEach(options::addEnabledCipherSuite);
     }
 
-    private Router router(Backend backend) {
+    private Router router(HttpServices backend) {
         Router router = Router.router(vertx);
-        SameSite sameSite = new SameSite(backend.config().http());
+        CsrfGuard csrfGuard = new CsrfGuard(backend.config().http());
         router.route()
                 .handler(context -> {
-                    sameSite.check(context.request());
+                    csrfGuard.check(context.request());
                     context.next();
                 })
                 .failureHandler(HttpPort::onFailure);
         router.route().handler(BodyHandler.create(false).setBodyLimit(MAX_BODY_BYTES));
-        for (Routes.Route route : Routes.over(backend)) {
+        for (HttpRoutes.Route route : HttpRoutes.over(backend)) {
             router.route(route.method(), route.path())
                     .handler(context -> serve(context, route.need(), route.handler()));
         }
@@ -139,30 +140,35 @@ public final class HttpPort implements AutoCloseable {
         return router;
     }
 
-    private void serve(RoutingContext context, Routes.@Nullable Need need, Routes.Handler handler) {
-        Call call = Call.of(context);
-        Gate.Sender sender = Gate.Sender.of(context.request());
+    private void serve(RoutingContext context, HttpRoutes.@Nullable Need need, HttpRoutes.Handler handler) {
+        HttpRequest call = HttpRequest.of(context);
+        HttpAuthenticator.Sender sender = HttpAuthenticator.Sender.of(context.request());
         if (need == null) {
             send(context, answer(handler, call));
-        } else if (gate.needsNoPasswordCheck(sender)) {
+        } else if (authenticator.needsNoPasswordCheck(sender)) {
             enqueue(context, call, sender, need, handler);
         } else if (!waitingLogins.tryAcquire()) {
             turnAway(context, "too many logins");
         } else {
             // In a queue of their own, so that guessers take no place from those who have logged in.
-            logins.executeBlocking(() -> gate.admit(sender), false).onComplete(done -> {
+            logins.executeBlocking(() -> authenticator.admit(sender), false).onComplete(done -> {
                 waitingLogins.release();
                 if (done.succeeded()) {
                     enqueue(context, call, sender, need, handler);
                 } else {
-                    vertx.setTimer(Math.max(1, gate.failureDelayMs()), timer -> send(context, replyTo(done.cause())));
+                    vertx.setTimer(
+                            Math.max(1, authenticator.failureDelayMs()), timer -> send(context, replyTo(done.cause())));
                 }
             });
         }
     }
 
     private void enqueue(
-            RoutingContext context, Call call, Gate.Sender sender, Routes.Need need, Routes.Handler handler) {
+            RoutingContext context,
+            HttpRequest call,
+            HttpAuthenticator.Sender sender,
+            HttpRoutes.Need need,
+            HttpRoutes.Handler handler) {
         if (!waiting.tryAcquire()) {
             turnAway(context, MAX_WAITING + " requests");
         } else {
@@ -177,22 +183,22 @@ public final class HttpPort implements AutoCloseable {
 
     private void turnAway(RoutingContext context, String waiters) {
         queueLimit.reached("the HTTP port has " + waiters + " waiting, and refuses more");
-        send(context, Reply.error(503, "the node has " + waiters + " waiting; try again"));
+        send(context, HttpResponse.error(503, "the node has " + waiters + " waiting; try again"));
     }
 
-    private Call checked(Call call, Gate.Sender sender, Routes.Need need) {
-        Call admitted = call.from(gate.admit(sender));
+    private HttpRequest checked(HttpRequest call, HttpAuthenticator.Sender sender, HttpRoutes.Need need) {
+        HttpRequest admitted = call.from(authenticator.admit(sender));
         try {
             need.check(admitted);
             return admitted;
         } catch (AuthorizationException e) {
-            throw gate.denial(admitted.access(), e);
+            throw authenticator.denial(admitted.access(), e);
         }
     }
 
-    private static Reply answer(Routes.Handler handler, Call call) {
+    private static HttpResponse answer(HttpRoutes.Handler handler, HttpRequest call) {
         try {
-            return Reply.of(handler.answer(call));
+            return HttpResponse.of(handler.answer(call));
         } catch (IOException | RuntimeException e) {
             return replyTo(e);
         }
@@ -202,13 +208,13 @@ public final class HttpPort implements AutoCloseable {
         boolean clientsFault = context.statusCode() >= 400 && context.statusCode() < 500;
         send(
                 context,
-                context.failure() instanceof Refused refused
+                context.failure() instanceof HttpException refused
                         ? replyTo(refused)
                         : errorFor(clientsFault ? context.statusCode() : 400));
     }
 
-    private static Reply errorFor(int status) {
-        return Reply.error(
+    private static HttpResponse errorFor(int status) {
+        return HttpResponse.error(
                 status,
                 switch (status) {
                     case 404 -> "there is no such route";
@@ -218,23 +224,23 @@ public final class HttpPort implements AutoCloseable {
                 });
     }
 
-    private static Reply replyTo(Throwable failure) {
+    private static HttpResponse replyTo(Throwable failure) {
         Throwable cause =
                 failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
-        if (cause instanceof Refused || cause instanceof ConfigException || cause instanceof IOException) {
-            return Reply.error(
-                    cause instanceof Refused refused ? refused.status : cause instanceof IOException ? 503 : 400,
+        if (cause instanceof HttpException || cause instanceof ConfigException || cause instanceof IOException) {
+            return HttpResponse.error(
+                    cause instanceof HttpException refused ? refused.status : cause instanceof IOException ? 503 : 400,
                     Failures.describe(cause));
         }
         LOG.error("an HTTP request has failed", cause);
-        return Reply.error(500, "the request has failed; the node's log says why");
+        return HttpResponse.error(500, "the request has failed; the node's log says why");
     }
 
-    private static void send(RoutingContext context, Reply reply) {
+    private static void send(RoutingContext context, HttpResponse reply) {
         HttpServerResponse response = context.response();
         if (!response.ended() && !response.closed()) {
             if (reply.status() == 401) {
-                response.putHeader("WWW-Authenticate", Gate.CHALLENGE);
+                response.putHeader("WWW-Authenticate", HttpAuthenticator.CHALLENGE);
             }
             response.setStatusCode(reply.status())
                     .putHeader("Content-Type", reply.contentType())

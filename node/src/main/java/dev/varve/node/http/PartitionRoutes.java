@@ -5,15 +5,15 @@ import dev.varve.node.config.Units;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.tools.Explainer;
 import dev.varve.node.tools.Explanation;
-import dev.varve.node.tools.PartitionPicture;
-import dev.varve.node.tools.PartitionStudy;
+import dev.varve.node.tools.PartitionReport;
+import dev.varve.node.tools.PartitionView;
 import dev.varve.proto.admin.InspectResponse;
 import dev.varve.proto.admin.ManagementMessage;
 import dev.varve.proto.console.GroupsRequest;
 import dev.varve.proto.console.Peek;
 import dev.varve.proto.operations.PartitionName;
 import dev.varve.replication.Protos;
-import dev.varve.replication.peer.Claim;
+import dev.varve.replication.peer.LeaderAnnouncement;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -21,7 +21,7 @@ import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** One partition: its replicas' segments, and what is in them. */
-record PartitionRoutes(Backend backend) {
+record PartitionRoutes(HttpServices backend) {
     record Detail(
             String topic,
             int partition,
@@ -29,26 +29,26 @@ record PartitionRoutes(Backend backend) {
             @Nullable Integer leader,
             @Nullable Integer epoch,
             List<Integer> inSync,
-            @JsonUnwrapped PartitionPicture picture,
+            @JsonUnwrapped PartitionView picture,
             List<Reader> groups) {}
 
     record Reader(String group, long offset) {}
 
-    Detail describe(Call call) {
+    Detail describe(HttpRequest call) {
         TopicImage topic = backend.topic(call);
-        int index = Backend.partition(call, topic);
+        int index = HttpServices.partition(call, topic);
         var groups = backend.groups(GroupsRequest.newBuilder()
                 .setPartition(PartitionName.newBuilder().setTopic(topic.name()).setIndex(index)));
-        PartitionPicture picture =
-                PartitionPicture.of(topic.name(), backend.inspect(topic, List.of(index), OptionalLong.empty()));
-        Optional<Claim> claim = backend.node().leadership().leaderOf(topic.partitionId(index));
+        PartitionView picture =
+                PartitionView.of(topic.name(), backend.inspect(topic, List.of(index), OptionalLong.empty()));
+        Optional<LeaderAnnouncement> claim = backend.node().leaders().leaderOf(topic.partitionId(index));
         return new Detail(
                 topic.name(),
                 index,
                 topic.partitions().size(),
                 claim.map(found -> found.leader().nodeId()).orElse(null),
-                claim.map(Claim::epoch).orElse(null),
-                claim.map(Claim::inSyncNodes).orElse(List.of()),
+                claim.map(LeaderAnnouncement::epoch).orElse(null),
+                claim.map(LeaderAnnouncement::inSyncNodes).orElse(List.of()),
                 picture,
                 GroupRoutes.visible(groups.join(), call.access()).stream()
                         .map(group ->
@@ -56,15 +56,15 @@ record PartitionRoutes(Backend backend) {
                         .toList());
     }
 
-    Explanation explain(Call call) {
+    Explanation explain(HttpRequest call) {
         TopicImage topic = backend.topic(call);
         OptionalLong offset = call.optionalNumber("offset");
-        InspectResponse reports = backend.inspect(topic, List.of(Backend.partition(call, topic)), offset);
+        InspectResponse reports = backend.inspect(topic, List.of(HttpServices.partition(call, topic)), offset);
         return Explainer.explain(
-                PartitionStudy.of(topic.name(), reports, Map.of()).get(0), offset, false);
+                PartitionReport.of(topic.name(), reports, Map.of()).get(0), offset, false);
     }
 
-    Reply segment(Call call) {
+    HttpResponse segment(HttpRequest call) {
         return peek(
                 call,
                 Peek.newBuilder()
@@ -73,10 +73,10 @@ record PartitionRoutes(Backend backend) {
                                 .setFromOffset(call.optionalNumber("offset").orElse(0))));
     }
 
-    Reply locate(Call call) {
+    HttpResponse locate(HttpRequest call) {
         Optional<String> time = call.optional("time");
         if (time.isPresent() == call.optional("offset").isPresent()) {
-            throw Refused.badRequest("give either an offset or a time");
+            throw HttpException.badRequest("give either an offset or a time");
         }
         return peek(
                 call,
@@ -85,17 +85,18 @@ record PartitionRoutes(Backend backend) {
                         : Peek.newBuilder().setLocateOffset(call.number("offset")));
     }
 
-    private Reply peek(Call call, Peek.Builder peek) {
+    private HttpResponse peek(HttpRequest call, Peek.Builder peek) {
         TopicImage topic = backend.topic(call);
-        int index = Backend.partition(call, topic);
+        int index = HttpServices.partition(call, topic);
         if (!topic.nodesOf(index).contains(call.index("node"))) {
-            throw Refused.notFound("%s-%d is on the nodes %s".formatted(topic.name(), index, topic.nodesOf(index)));
+            throw HttpException.notFound(
+                    "%s-%d is on the nodes %s".formatted(topic.name(), index, topic.nodesOf(index)));
         }
         var question = ManagementMessage.Question.newBuilder()
                 .setTopicId(Protos.toProto(topic.id()))
                 .addPartitions(index)
                 .setPeek(peek);
-        return Reply.json(
+        return HttpResponse.json(
                 200, backend.ask(call.index("node"), question, 404).getPeek().toByteArray());
     }
 }

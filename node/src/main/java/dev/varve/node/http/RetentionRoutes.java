@@ -12,7 +12,7 @@ import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.tools.Explainer;
 import dev.varve.node.tools.Explanation;
 import dev.varve.node.tools.Json;
-import dev.varve.node.tools.PartitionStudy;
+import dev.varve.node.tools.PartitionReport;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.replication.Protos;
@@ -27,7 +27,7 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** Changes to a topic's retention, which delete nothing that the caller has not agreed to. */
-record RetentionRoutes(Backend backend) {
+record RetentionRoutes(HttpServices backend) {
     private static final long CONTROLLER_MS = 10_000;
     private static final Set<TopicSetting> KEEP_MORE_WHEN_RAISED = Set.of(
             TopicSetting.RETENTION_MS,
@@ -68,11 +68,11 @@ record RetentionRoutes(Backend backend) {
         return setting.isForTopics() && setting.group() == TopicSetting.Group.RETENTION;
     }
 
-    DryRun dryRun(Call call) {
+    DryRun dryRun(HttpRequest call) {
         return dryRun(backend.topic(call), call.body(Change.class));
     }
 
-    DryRun apply(Call call) {
+    DryRun apply(HttpRequest call) {
         TopicImage topic = backend.topic(call);
         Change change = call.body(Change.class);
         DryRun dryRun = dryRun(topic, change);
@@ -94,8 +94,8 @@ record RetentionRoutes(Backend backend) {
                 .join();
         if (reply.getErrorCode() != 0) {
             throw ControllerClient.isTransient(reply)
-                    ? Refused.unavailable(reply.getErrorMessage())
-                    : Refused.badRequest(reply.getErrorMessage());
+                    ? HttpException.unavailable(reply.getErrorMessage())
+                    : HttpException.badRequest(reply.getErrorMessage());
         }
         return dryRun;
     }
@@ -106,10 +106,10 @@ record RetentionRoutes(Backend backend) {
             return;
         }
         if (change.confirmation() != null) {
-            throw new Refused(409, "this would no longer delete what that dry run showed; make another");
+            throw new HttpException(409, "this would no longer delete what that dry run showed; make another");
         }
         if (!change.confirmDeletion()) {
-            throw new Refused(
+            throw new HttpException(
                     409,
                     (dryRun.deletes()
                                     ? "this would delete records now"
@@ -120,7 +120,7 @@ record RetentionRoutes(Backend backend) {
 
     private DryRun dryRun(TopicImage topic, Change change) {
         Map<String, String> settings = resolve(topic, change);
-        List<PartitionStudy> studies = backend.study(topic, settings);
+        List<PartitionReport> studies = backend.study(topic, settings);
         List<Loss> losses = new ArrayList<>();
         List<String> limits = List.of();
         for (int index = 0; index < studies.size(); index++) {
@@ -131,7 +131,7 @@ record RetentionRoutes(Backend backend) {
                 losses.add(new Loss(index, effect));
             }
         }
-        boolean complete = studies.stream().allMatch(PartitionStudy::isComplete);
+        boolean complete = studies.stream().allMatch(PartitionReport::isComplete);
         boolean harmless = losses.isEmpty() && (complete || keepsAsMuch(backend.settingsOf(topic), settings));
         return new DryRun(
                 settings,
@@ -177,12 +177,12 @@ record RetentionRoutes(Backend backend) {
     private Map<String, String> resolve(TopicImage topic, Change change) {
         Map<String, @Nullable String> typed = change.settings();
         if (typed == null || typed.isEmpty()) {
-            throw Refused.badRequest("the body names no settings to change");
+            throw HttpException.badRequest("the body names no settings to change");
         }
         Map<String, String> own = new HashMap<>(topic.settings());
         for (String name : typed.keySet()) {
             if (!isChangeable(TopicSettings.require(name))) {
-                throw Refused.badRequest(name + " is not a retention setting");
+                throw HttpException.badRequest(name + " is not a retention setting");
             }
             String value = typed.get(name);
             own.remove(name);

@@ -8,12 +8,12 @@ import dev.varve.node.config.TopicSettings;
 import dev.varve.node.controller.TopicNames;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
-import dev.varve.node.tools.Words;
+import dev.varve.node.tools.HumanFormat;
 import dev.varve.node.upkeep.OfflineReplicas;
 import dev.varve.node.upkeep.TopicHealth;
 import dev.varve.proto.console.Census;
 import dev.varve.proto.operations.PartitionName;
-import dev.varve.replication.peer.Claim;
+import dev.varve.replication.peer.LeaderAnnouncement;
 import dev.varve.storage.retention.RetentionPolicy;
 import java.util.Collections;
 import java.util.Comparator;
@@ -30,7 +30,7 @@ import org.apache.kafka.common.resource.ResourceType;
 import org.jspecify.annotations.Nullable;
 
 /** Topics, summed over the nodes that answer. */
-record TopicRoutes(Backend backend) {
+record TopicRoutes(HttpServices backend) {
     record Topics(long nowMs, List<Topic> topics, List<Integer> silentNodes) {}
 
     /**
@@ -77,7 +77,7 @@ record TopicRoutes(Backend backend) {
 
     /** What a census leaves out. */
     private record Unheard(List<Integer> nodes, Set<String> topics, OfflineReplicas offline) {
-        static Unheard in(Backend.Answered<Census> census) {
+        static Unheard in(HttpServices.Answered<Census> census) {
             Unheard unheard = new Unheard(census.silentNodes(), new HashSet<>(), new OfflineReplicas());
             for (Census node : census.answers()) {
                 unheard.topics.addAll(node.getIncompleteTopicsList());
@@ -93,9 +93,9 @@ record TopicRoutes(Backend backend) {
         }
     }
 
-    Topics list(Call call) {
+    Topics list(HttpRequest call) {
         MetadataImage image = backend.image();
-        Backend.Answered<Census> census = backend.censusOf(List.of()).join();
+        HttpServices.Answered<Census> census = backend.censusOf(List.of()).join();
         Unheard unheard = Unheard.in(census);
         return new Topics(
                 System.currentTimeMillis(),
@@ -106,10 +106,10 @@ record TopicRoutes(Backend backend) {
                 census.silentNodes());
     }
 
-    Detail describe(Call call) {
+    Detail describe(HttpRequest call) {
         TopicImage topic = backend.topic(call);
         TopicSettings settings = backend.settingsOf(topic);
-        Backend.Answered<Census> census =
+        HttpServices.Answered<Census> census =
                 backend.censusOf(List.of(topic.name())).join();
         Map<PartitionName, Census.Replica> spokesmen = spokesmenIn(census);
         Unheard unheard = Unheard.in(census);
@@ -121,7 +121,7 @@ record TopicRoutes(Backend backend) {
                         .map(setting -> new Setting(
                                 setting.key(),
                                 settings.get(setting),
-                                Words.id(settings.entries(setting).get(0).source()),
+                                HumanFormat.id(settings.entries(setting).get(0).source()),
                                 setting.help()))
                         .toList(),
                 IntStream.range(0, topic.partitions().size())
@@ -137,7 +137,7 @@ record TopicRoutes(Backend backend) {
                 census.silentNodes());
     }
 
-    static Map<PartitionName, Census.Replica> spokesmenIn(Backend.Answered<Census> census) {
+    static Map<PartitionName, Census.Replica> spokesmenIn(HttpServices.Answered<Census> census) {
         return census.answers().stream()
                 .flatMap(node -> node.getReplicasList().stream())
                 .collect(toMap(
@@ -149,7 +149,7 @@ record TopicRoutes(Backend backend) {
 
     private Partition partition(
             TopicImage topic, int index, OfflineReplicas offline, Optional<Census.Replica> spokesman) {
-        Optional<Claim> claim = backend.node().leadership().leaderOf(topic.partitionId(index));
+        Optional<LeaderAnnouncement> claim = backend.node().leaders().leaderOf(topic.partitionId(index));
         return new Partition(
                 index,
                 claim.map(found -> found.leader().nodeId()).orElse(null),
@@ -170,7 +170,7 @@ record TopicRoutes(Backend backend) {
                 .flatMap(node -> Stream.ofNullable(node.getTopicsMap().get(topic.name())))
                 .toList();
         RetentionPolicy policy = backend.settingsOf(topic).retention();
-        TopicHealth health = TopicHealth.of(topic, backend.node().leadership(), unheard.offline());
+        TopicHealth health = TopicHealth.of(topic, backend.node().leaders(), unheard.offline());
         List<Warning> warnings = Stream.of(
                         warning("leaderless", health.leaderless(), "partition", "No leader for %s"),
                         warning(
@@ -225,6 +225,6 @@ record TopicRoutes(Backend backend) {
     private static Optional<Warning> warning(String kind, long count, String noun, String sentence) {
         return count == 0
                 ? Optional.empty()
-                : Optional.of(new Warning(kind, sentence.replace("%s", Words.count(count, noun))));
+                : Optional.of(new Warning(kind, sentence.replace("%s", HumanFormat.count(count, noun))));
     }
 }

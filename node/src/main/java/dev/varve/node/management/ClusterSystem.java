@@ -4,7 +4,7 @@ import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
 import dev.varve.node.config.Address;
 import dev.varve.node.config.ServerConfig;
-import dev.varve.node.security.PeerTrust;
+import dev.varve.node.security.PeerTlsAuthenticator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -33,12 +33,16 @@ import org.apache.pekko.remote.artery.tcp.SSLEngineProviderSetup;
 
 /** One life of this node in a Pekko Cluster. It never joins or downs anything by itself. */
 final class ClusterSystem {
-    private final ActorSystem<Inquiry.Start> system;
+    private final ActorSystem<AdminQuery.Start> system;
     private final Cluster cluster;
     private final AtomicBoolean quarantined = new AtomicBoolean();
 
     /** Blocks until it listens behind the port, and throws if it cannot. */
-    ClusterSystem(ServerConfig config, ClusterPort port, Answers answers, Optional<PeerTrust> trust) {
+    ClusterSystem(
+            ServerConfig config,
+            ClusterPort port,
+            AdminQueryService queryService,
+            Optional<PeerTlsAuthenticator> trust) {
         Config settings = ConfigFactory.parseMap(addressOf(config, port))
                 .withFallback(ConfigFactory.parseMap(
                         Map.of("pekko.remote.artery.transport", trust.isPresent() ? "tls-tcp" : "tcp")))
@@ -47,7 +51,7 @@ final class ClusterSystem {
                 .resolve();
         ActorSystemSetup setUp = ActorSystemSetup.create(BootstrapSetup.create(settings));
         system = ActorSystem.create(
-                guardian(config.nodeId(), answers, quarantined),
+                guardian(config.nodeId(), queryService, quarantined),
                 "varve-management",
                 trust.map(peers -> setUp.and(SSLEngineProviderSetup.create(unused -> new Engines(peers))))
                         .orElse(setUp));
@@ -67,7 +71,7 @@ final class ClusterSystem {
                 inner.port());
     }
 
-    private record Engines(PeerTrust trust) implements SSLEngineProvider {
+    private record Engines(PeerTlsAuthenticator trust) implements SSLEngineProvider {
         @Override
         public SSLEngine createServerSSLEngine(String host, int port) {
             return trust.tls().forServer();
@@ -93,9 +97,10 @@ final class ClusterSystem {
         return host.contains(":") ? "[" + host + "]" : host;
     }
 
-    private static Behavior<Inquiry.Start> guardian(int nodeId, Answers answers, AtomicBoolean quarantined) {
+    private static Behavior<AdminQuery.Start> guardian(
+            int nodeId, AdminQueryService queryService, AtomicBoolean quarantined) {
         return Behaviors.setup(context -> {
-            context.spawn(Inspector.create(nodeId, answers), "inspector");
+            context.spawn(AdminQueryActor.create(nodeId, queryService), "inspector");
             ActorRef<ThisActorSystemQuarantinedEvent> watcher = context.spawn(
                     Behaviors.<ThisActorSystemQuarantinedEvent>receiveMessage(event -> {
                         quarantined.set(true);
@@ -106,13 +111,13 @@ final class ClusterSystem {
                     .eventStream()
                     .tell(new EventStream.Subscribe<>(ThisActorSystemQuarantinedEvent.class, watcher));
             return Behaviors.receiveMessage(start -> {
-                context.spawnAnonymous(Inquiry.create(start));
+                context.spawnAnonymous(AdminQuery.create(start));
                 return Behaviors.same();
             });
         });
     }
 
-    void ask(Inquiry.Start inquiry) {
+    void ask(AdminQuery.Start inquiry) {
         system.tell(inquiry);
     }
 

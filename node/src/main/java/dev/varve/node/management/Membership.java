@@ -10,12 +10,12 @@ import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.limit.LimitMonitor;
-import dev.varve.node.security.PeerTrust;
+import dev.varve.node.security.PeerTlsAuthenticator;
 import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.admin.Roster;
 import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
-import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.peer.LeaderRegistry;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.util.HashMap;
 import java.util.Map;
@@ -49,10 +49,10 @@ public final class Membership implements AutoCloseable {
     private static final int TICKS_UNREACHABLE = 6;
 
     private final ServerConfig config;
-    private final Leadership leadership;
+    private final LeaderRegistry leaders;
     private final ControllerClient.Peers peers;
-    private final Answers answers;
-    private final Optional<PeerTrust> trust;
+    private final AdminQueryService queryService;
+    private final Optional<PeerTlsAuthenticator> trust;
     private final Limit connections;
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("varve-membership", true));
@@ -67,17 +67,17 @@ public final class Membership implements AutoCloseable {
 
     public Membership(
             ServerConfig config,
-            Leadership leadership,
+            LeaderRegistry leaders,
             ControllerClient.Peers peers,
-            Answers answers,
-            Optional<PeerTrust> trust,
+            AdminQueryService queryService,
+            Optional<PeerTlsAuthenticator> trust,
             LimitMonitor limits) {
         connections = limits.named("cluster_port_connections");
         this.trust = trust;
         this.config = config;
-        this.leadership = leadership;
+        this.leaders = leaders;
         this.peers = peers;
-        this.answers = answers;
+        this.queryService = queryService;
     }
 
     public void start() {
@@ -112,11 +112,10 @@ public final class Membership implements AutoCloseable {
             if (port == null) {
                 port = listen();
             }
-            current = new ClusterSystem(config, port, answers, trust);
+            current = new ClusterSystem(config, port, queryService, trust);
             system = current;
         }
-        Optional<Integer> leader = leadership
-                .leaderOf(PartitionId.METADATA)
+        Optional<Integer> leader = leaders.leaderOf(PartitionId.METADATA)
                 .map(claim -> claim.leader().nodeId());
         if (current.isOutcast()) {
             leave(current, "the others have given it up");
@@ -138,7 +137,7 @@ public final class Membership implements AutoCloseable {
         return new ClusterPort(
                 address,
                 () -> SPARE_CONNECTIONS
-                        + CONNECTIONS_OF_A_PEER * leadership.livePeers().size(),
+                        + CONNECTIONS_OF_A_PEER * leaders.livePeers().size(),
                 connections);
     }
 

@@ -7,7 +7,7 @@ import dev.varve.proto.admin.ImageProgress;
 import dev.varve.proto.admin.NodeCall;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
-import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.peer.LeaderRegistry;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -28,7 +28,7 @@ public final class MetadataCatchUp {
 
     private final int nodeId;
     private final MetadataView metadata;
-    private final Leadership leadership;
+    private final LeaderRegistry leaders;
     private final BiFunction<Integer, ByteString, CompletableFuture<ByteString>> peers;
     private final Set<Integer> beingAsked = ConcurrentHashMap.newKeySet();
     private final AtomicBoolean fetching = new AtomicBoolean();
@@ -38,11 +38,11 @@ public final class MetadataCatchUp {
             int nodeId,
             Set<Integer> voters,
             MetadataView metadata,
-            Leadership leadership,
+            LeaderRegistry leaders,
             BiFunction<Integer, ByteString, CompletableFuture<ByteString>> peers) {
         this.nodeId = nodeId;
         this.metadata = metadata;
-        this.leadership = leadership;
+        this.leaders = leaders;
         this.peers = peers;
         if (voters.equals(Set.of(nodeId))) {
             metadata.lease.confirm(MetadataLease.FOR_GOOD); // Nothing commits without it.
@@ -76,7 +76,7 @@ public final class MetadataCatchUp {
             metadata.lease.confirm(MetadataView.nowMs());
         }
         logChange();
-        for (int peer : leadership.livePeers()) {
+        for (int peer : leaders.livePeers()) {
             if (beingAsked.add(peer)) {
                 var unused = compareWith(peer).whenComplete((done, failure) -> beingAsked.remove(peer));
             }
@@ -121,8 +121,7 @@ public final class MetadataCatchUp {
     }
 
     private boolean leads(int node) {
-        return leadership
-                .leaderOf(PartitionId.METADATA)
+        return leaders.leaderOf(PartitionId.METADATA)
                 .filter(claim -> claim.leader().nodeId() == node)
                 .isPresent();
     }

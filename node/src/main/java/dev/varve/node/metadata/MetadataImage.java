@@ -34,7 +34,7 @@ public record MetadataImage(
         PSortedMap<Integer, NodeInfo> nodes,
         PSortedMap<String, TopicImage> topics,
         PMap<UUID, TopicImage> topicsById,
-        IssuedIds issued,
+        ReplicaIdRanges issued,
         long nextProducerId,
         AccessImage access) {
     /** The highest level that this release understands. */
@@ -46,7 +46,7 @@ public record MetadataImage(
             TreePMap.empty(),
             TreePMap.empty(),
             HashTreePMap.empty(),
-            IssuedIds.NONE,
+            ReplicaIdRanges.NONE,
             0,
             AccessImage.EMPTY);
 
@@ -150,7 +150,7 @@ public record MetadataImage(
                         topics,
                         topicsById,
                         issued.inEra(event.getEraBegun()),
-                        IssuedIds.firstOf(event.getEraBegun()),
+                        ReplicaIdRanges.firstOf(event.getEraBegun()),
                         access);
             case ACCESS_CHANGED ->
                 new MetadataImage(
@@ -170,7 +170,7 @@ public record MetadataImage(
                         nodes,
                         topics,
                         topicsById,
-                        new IssuedIds(
+                        new ReplicaIdRanges(
                                 event.getSnapshotEnd().getNextReplicaId(),
                                 event.getSnapshotEnd().getEraEndsList()),
                         nextProducerId,

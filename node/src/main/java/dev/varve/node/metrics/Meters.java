@@ -1,7 +1,7 @@
 package dev.varve.node.metrics;
 
 import dev.varve.node.limit.LimitMonitor;
-import dev.varve.replication.replica.Activity;
+import dev.varve.replication.replica.TopicCounters;
 import io.prometheus.metrics.core.datapoints.DistributionDataPoint;
 import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -18,8 +18,8 @@ public final class Meters {
     };
 
     final PrometheusRegistry registry = new PrometheusRegistry();
-    final Activity total = new Activity(null);
-    final Map<String, Activity> topics = new ConcurrentHashMap<>();
+    final TopicCounters total = new TopicCounters(null);
+    final Map<String, TopicCounters> topics = new ConcurrentHashMap<>();
     private final Histogram requests = timer(
             "varve_request_seconds", "From reading a request to having its answer. A Fetch includes its wait.", "api");
     private final Histogram syncs = timer("varve_fsync_seconds", "Jobs that sync records, or votes and markers.", "of");
@@ -41,8 +41,8 @@ public final class Meters {
                 .register(registry);
     }
 
-    public Activity of(String topic) {
-        return topics.computeIfAbsent(topic, name -> new Activity(total));
+    public TopicCounters of(String topic) {
+        return topics.computeIfAbsent(topic, name -> new TopicCounters(total));
     }
 
     /** Forgets the topics that are gone. */

@@ -27,7 +27,7 @@ public final class Authorizer {
 
     private final AccessPolicy policy;
     private final Supplier<Optional<AccessImage>> rules;
-    private final QuietLog denials = new QuietLog(LoggerFactory.getLogger(Authorizer.class));
+    private final RateLimitedLogger denials = new RateLimitedLogger(LoggerFactory.getLogger(Authorizer.class));
 
     /** {@code rules} is empty until the node has the metadata. Only super users may do anything until then. */
     public Authorizer(AccessPolicy policy, Supplier<Optional<AccessImage>> rules) {

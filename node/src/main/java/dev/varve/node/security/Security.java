@@ -10,14 +10,15 @@ import java.util.function.Supplier;
 
 /** All that a node's ports need to tell who is there, and what they may do. */
 public record Security(
-        Keys keys,
+        TlsContexts keys,
         Users users,
         Authorizer authorizer,
-        Optional<PeerTrust> peers,
+        Optional<PeerTlsAuthenticator> peers,
         Executor handshakes,
         MetadataView metadata) {
     /** {@code pools} makes one of a name. */
-    public static Security of(ServerConfig config, Keys keys, MetadataView metadata, Function<String, Executor> pools) {
+    public static Security of(
+            ServerConfig config, TlsContexts keys, MetadataView metadata, Function<String, Executor> pools) {
         Supplier<Optional<AccessImage>> image =
                 () -> metadata.ready().isDone() ? Optional.of(metadata.image().access()) : Optional.empty();
         // Peers have a pool of their own, so that they never wait behind a crowd of clients.
@@ -25,7 +26,8 @@ public record Security(
                 keys,
                 new Users(config.clientListeners(), () -> image.get().filter(known -> metadata.isConfirmed())),
                 new Authorizer(config.access(), image),
-                keys.ofPeers().map(tls -> new PeerTrust(tls, config.access(), pools.apply("varve-peer-tls"))),
+                keys.ofPeers()
+                        .map(tls -> new PeerTlsAuthenticator(tls, config.access(), pools.apply("varve-peer-tls"))),
                 pools.apply("varve-tls"),
                 metadata);
     }

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.ByteString;
 import dev.varve.node.config.Listener;
-import dev.varve.node.config.Protection;
+import dev.varve.node.config.ListenerSecurity;
 import dev.varve.node.metadata.AccessImage;
 import dev.varve.proto.metadata.ScramUser;
 import java.security.InvalidKeyException;
@@ -32,8 +32,8 @@ import org.jspecify.annotations.Nullable;
  */
 public record Users(List<Listener> listeners, Supplier<Optional<AccessImage>> image) {
     /** Kafka's own implementations, for one login. */
-    public SaslServer serverFor(String mechanism, Protection listener) {
-        if (mechanism.equals(Protection.PLAIN)) {
+    public SaslServer serverFor(String mechanism, ListenerSecurity listener) {
+        if (mechanism.equals(ListenerSecurity.PLAIN)) {
             return new PlainSaslServer(callbacks -> {
                 PlainAuthenticateCallback attempt = (PlainAuthenticateCallback) callbacks[1];
                 attempt.authenticated(

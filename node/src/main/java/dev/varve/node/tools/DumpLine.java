@@ -1,8 +1,8 @@
 package dev.varve.node.tools;
 
-import static dev.varve.node.tools.Words.count;
-import static dev.varve.node.tools.Words.size;
-import static dev.varve.node.tools.Words.time;
+import static dev.varve.node.tools.HumanFormat.count;
+import static dev.varve.node.tools.HumanFormat.size;
+import static dev.varve.node.tools.HumanFormat.time;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 

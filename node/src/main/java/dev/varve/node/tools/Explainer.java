@@ -1,20 +1,20 @@
 package dev.varve.node.tools;
 
-import static dev.varve.node.tools.Words.ago;
-import static dev.varve.node.tools.Words.duration;
-import static dev.varve.node.tools.Words.size;
-import static dev.varve.node.tools.Words.time;
-import static dev.varve.node.tools.Words.when;
+import static dev.varve.node.tools.HumanFormat.ago;
+import static dev.varve.node.tools.HumanFormat.duration;
+import static dev.varve.node.tools.HumanFormat.size;
+import static dev.varve.node.tools.HumanFormat.time;
+import static dev.varve.node.tools.HumanFormat.when;
 import static java.util.Objects.requireNonNull;
 
 import dev.varve.node.config.TopicSetting;
-import dev.varve.storage.retention.Cause;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.Deletion;
-import dev.varve.storage.retention.Fate;
+import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.retention.Times;
-import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.retention.SaturatingTime;
+import dev.varve.storage.retention.SegmentExpiry;
+import dev.varve.storage.segment.SegmentMetadata;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -30,15 +30,15 @@ import org.jspecify.annotations.Nullable;
 
 /** Puts a partition's verdicts into words. */
 public final class Explainer {
-    private final PartitionStudy study;
-    private final Judged spokesman;
+    private final PartitionReport study;
+    private final ReplicaRetention spokesman;
     private final long nowMs;
     private final long logStart;
     private final long endOffset;
     private final long offset;
     private final boolean asked;
 
-    private Explainer(PartitionStudy study, Judged spokesman, OptionalLong asked) {
+    private Explainer(PartitionReport study, ReplicaRetention spokesman, OptionalLong asked) {
         this.study = study;
         this.asked = asked.isPresent();
         this.spokesman = spokesman;
@@ -50,12 +50,12 @@ public final class Explainer {
     }
 
     /** About one offset, or else the oldest. */
-    public static Explanation explain(PartitionStudy study, OptionalLong offset, boolean dryRun) {
+    public static Explanation explain(PartitionReport study, OptionalLong offset, boolean dryRun) {
         return study.spokesman()
                 .map(spokesman -> new Explainer(study, spokesman, offset).explain(dryRun))
                 .orElseGet(() -> new Explanation(
                         study.name,
-                        Words.id(study.source),
+                        HumanFormat.id(study.source),
                         0,
                         -1,
                         -1,
@@ -71,7 +71,7 @@ public final class Explainer {
                         study.caveats));
     }
 
-    private static Stream<Explanation.Replica> unheard(PartitionStudy study) {
+    private static Stream<Explanation.Replica> unheard(PartitionReport study) {
         return study.unheard.entrySet().stream()
                 .map(node -> new Explanation.Replica(
                         node.getKey(), node.getValue(), false, null, null, Map.of(), null, null));
@@ -93,7 +93,7 @@ public final class Explainer {
                 .toList();
         return new Explanation(
                 study.name,
-                Words.id(study.source),
+                HumanFormat.id(study.source),
                 nowMs,
                 logStart,
                 endOffset,
@@ -128,7 +128,8 @@ public final class Explainer {
         if (policy.limitsTime()) {
             limits.add("retention.ms is " + duration(policy.timeMs())
                     + (policy.promises()
-                            ? ": a record is off every disk " + duration(Times.plus(policy.timeMs(), policy.slackMs()))
+                            ? ": a record is off every disk "
+                                    + duration(SaturatingTime.plus(policy.timeMs(), policy.slackMs()))
                                     + " after it arrives."
                             : ", by Kafka's rules: a segment stays until its newest timestamp is that old."));
         }
@@ -157,7 +158,8 @@ public final class Explainer {
                 ? ""
                 : ", when %d of %d replicas vote for that".formatted(study.forecast.majority(), voters);
         CompactionPolicy compaction = spokesman.policy().compaction();
-        String byKey = compaction == null ? null : new CompactionWords(spokesman, compaction, nowMs).prospects(offset);
+        String byKey =
+                compaction == null ? null : new CompactionFormatter(spokesman, compaction, nowMs).prospects(offset);
         if (atMs != null) {
             return "Offset %d %s%s."
                             .formatted(offset, atMs <= nowMs ? "is due to go now" : "goes " + when(atMs, nowMs), by)
@@ -182,7 +184,7 @@ public final class Explainer {
         return new Explanation.Gone(
                 offset,
                 requireNonNull(spokesman.probe()).offset(),
-                study.source == Source.KAFKA_DIRECTORY ? 0 : arrivedMs,
+                study.source == ReportSource.KAFKA_DIRECTORY ? 0 : arrivedMs,
                 lastPassMs < 0 ? nowMs : lastPassMs,
                 "compaction",
                 null);
@@ -206,7 +208,7 @@ public final class Explainer {
                         deletion.toOffset(),
                         deletion.firstMs(),
                         deletion.lastMs(),
-                        Words.id(deletion.cause()),
+                        HumanFormat.id(deletion.cause()),
                         deletion.limit() < 0 ? null : deletion.limit()))
                 .orElse(null);
     }
@@ -220,7 +222,7 @@ public final class Explainer {
                 ? "at " + ago(gone.latestMs(), nowMs)
                 : "between " + time(gone.earliestMs()) + " and " + ago(gone.latestMs(), nowMs);
         long limit = Math.max(0, Objects.requireNonNullElse(gone.limit(), 0L));
-        String why = switch (Cause.valueOf(gone.cause().toUpperCase(Locale.ROOT))) {
+        String why = switch (DeletionReason.valueOf(gone.cause().toUpperCase(Locale.ROOT))) {
             case AGE -> "it was older than retention.ms" + (gone.limit() == null ? "" : ", then " + duration(limit));
             case SIZE -> "the log had outgrown retention.bytes" + (gone.limit() == null ? "" : ", then " + size(limit));
             case REQUEST -> "a client asked for that with DeleteRecords";
@@ -240,7 +242,7 @@ public final class Explainer {
                 .sum();
         Optional<CompactionPolicy.Plan> pass = Optional.ofNullable(
                         spokesman.policy().compaction())
-                .map(policy -> new CompactionWords(spokesman, policy, nowMs).plan())
+                .map(policy -> new CompactionFormatter(spokesman, policy, nowMs).plan())
                 .filter(CompactionPolicy.Plan::due);
         return new Explanation.DryRun(
                 logStart,
@@ -252,7 +254,7 @@ public final class Explainer {
     }
 
     /** A segment that the log start ends up in is split only if it is too wide for the size limit. */
-    private long bytesFreed(SegmentFacts segment, long below) {
+    private long bytesFreed(SegmentMetadata segment, long below) {
         if (segment.endOffset() <= below) {
             return segment.sizeInBytes();
         }
@@ -262,7 +264,7 @@ public final class Explainer {
                 : 0;
     }
 
-    private Explanation.Replica replica(Judged replica, boolean mayHold) {
+    private Explanation.Replica replica(ReplicaRetention replica, boolean mayHold) {
         Map<String, String> settings = new TreeMap<>();
         Arrays.stream(TopicSetting.values())
                 .filter(setting -> setting.group() == TopicSetting.Group.RETENTION)
@@ -283,26 +285,27 @@ public final class Explainer {
                         .orElse(null),
                 compaction == null
                         ? null
-                        : new CompactionWords(replica, compaction, nowMs).describe(offset, study.source));
+                        : new CompactionFormatter(replica, compaction, nowMs).describe(offset, study.source));
     }
 
-    private Explanation.Hold hold(Judged replica, Fate fate) {
+    private Explanation.Hold hold(ReplicaRetention replica, SegmentExpiry fate) {
         RetentionPolicy policy = replica.policy();
         boolean byRecord = policy.limitsTime()
                 && !policy.agesFromArrival(fate.holder())
-                && (fate.reason() == Fate.Reason.RECENT_RECORD
-                        || (fate.reason() == Fate.Reason.BEHIND_OLDER_SEGMENT && fate.dueMs() != Times.NEVER));
+                && (fate.reason() == SegmentExpiry.Reason.RECENT_RECORD
+                        || (fate.reason() == SegmentExpiry.Reason.BEHIND_OLDER_SEGMENT
+                                && fate.dueMs() != SaturatingTime.NEVER));
         return new Explanation.Hold(
                 fate.segment().baseOffset(),
-                Words.id(fate.reason()),
+                HumanFormat.id(fate.reason()),
                 byRecord ? fate.holder().offsetOfMaxTimestamp() : null,
                 "Segment " + fate.segment().baseOffset() + " " + why(replica, fate) + ".",
                 replica.onClock(fate.dueMs(), nowMs),
                 study.timeIn(study.forecast.unlinkedInMs(fate, policy)));
     }
 
-    private String why(Judged replica, Fate fate) {
-        SegmentFacts segment = fate.segment();
+    private String why(ReplicaRetention replica, SegmentExpiry fate) {
+        SegmentMetadata segment = fate.segment();
         RetentionPolicy policy = replica.policy();
         if (replica.verdict().cut().filter(cut -> cut.segment().equals(segment)).isPresent()) {
             return "is more than retention.bytes leaves room for, and loses its oldest batches as far as they can be split off";
@@ -338,7 +341,7 @@ public final class Explainer {
         };
     }
 
-    private static String whyByArrival(SegmentFacts segment, RetentionPolicy policy) {
+    private static String whyByArrival(SegmentMetadata segment, RetentionPolicy policy) {
         if (policy.byArrival()) {
             return "retention.timestamp.source is arrival";
         }

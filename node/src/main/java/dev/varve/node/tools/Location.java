@@ -1,11 +1,11 @@
 package dev.varve.node.tools;
 
 import dev.varve.storage.inspect.Segments;
-import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.LookupTrace;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.segment.SegmentReader;
 import dev.varve.storage.segment.TimedOffset;
-import dev.varve.storage.segment.Trail;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Objects;
@@ -55,7 +55,7 @@ public record Location(
     /** Empty if no record from the log start on has this timestamp or a later one. */
     static Optional<Location> ofTime(Segments log, long timestamp, long logStart) throws IOException {
         for (long base : log.baseOffsets()) {
-            SegmentFacts facts = log.facts(base);
+            SegmentMetadata facts = log.facts(base);
             if (facts.maxTimestamp() >= timestamp) {
                 SegmentReader reader = log.reader(facts);
                 Optional<TimedOffset> found = reader.firstAtOrAfter(timestamp, logStart, Long.MAX_VALUE);
@@ -71,7 +71,7 @@ public record Location(
         return Optional.empty();
     }
 
-    private static Location of(Segments log, long base, Trail trail, TimedOffset found) {
+    private static Location of(Segments log, long base, LookupTrace trail, TimedOffset found) {
         return new Location(
                 log.baseOffsets().size(),
                 base,

@@ -20,7 +20,7 @@ public record LookUp(
                 .map(found -> along(
                         found,
                         List.of("Segment: of %s, the files' names lead to %s."
-                                .formatted(Words.count(found.segments(), "segment"), found.file())),
+                                .formatted(HumanFormat.count(found.segments(), "segment"), found.file())),
                         found.offset() != offset))
                 .orElseGet(() -> failed("No record has offset %d or a later one.".formatted(offset)));
     }
@@ -32,12 +32,12 @@ public record LookUp(
                         List.of(
                                 "Segment: of %s, the first with a record stamped %s or later is %s."
                                         .formatted(
-                                                Words.count(found.segments(), "segment"),
-                                                Words.time(timestamp),
+                                                HumanFormat.count(found.segments(), "segment"),
+                                                HumanFormat.time(timestamp),
                                                 found.file()),
                                 "Time index: " + inWords(found.timeIndexEntry())),
                         false))
-                .orElseGet(() -> failed("No record is stamped %s or later.".formatted(Words.time(timestamp))));
+                .orElseGet(() -> failed("No record is stamped %s or later.".formatted(HumanFormat.time(timestamp))));
     }
 
     private static LookUp failed(String reason) {
@@ -59,15 +59,15 @@ public record LookUp(
                                                 : ", but the log disagrees, so the scan begins at byte 0")));
         steps.add("Scan: %s and %s, to the batch of offsets %d to %d at byte %d."
                 .formatted(
-                        Words.count(found.batchesScanned(), "batch header"),
-                        Words.count(found.bytesScanned(), "byte"),
+                        HumanFormat.count(found.batchesScanned(), "batch header"),
+                        HumanFormat.count(found.bytesScanned(), "byte"),
                         found.batchBaseOffset(),
                         found.batchLastOffset(),
                         found.position()));
         steps.add("Record: offset %d%s%s."
                 .formatted(
                         found.offset(),
-                        found.timestamp() < 0 ? "" : ", stamped " + Words.time(found.timestamp()),
+                        found.timestamp() < 0 ? "" : ", stamped " + HumanFormat.time(found.timestamp()),
                         afterGap ? ", the next after a gap" : ""));
         return new LookUp(true, found, steps, null);
     }
@@ -76,6 +76,6 @@ public record LookUp(
         return entry == null
                 ? "no entry is earlier, so the search begins with the segment."
                 : "the last earlier entry says that nothing up to offset %d is later than %s."
-                        .formatted(entry.offset(), Words.time(entry.timestamp()));
+                        .formatted(entry.offset(), HumanFormat.time(entry.timestamp()));
     }
 }

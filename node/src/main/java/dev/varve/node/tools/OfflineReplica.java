@@ -7,22 +7,22 @@ import dev.varve.node.config.TopicSetting;
 import dev.varve.replication.core.DurableState;
 import dev.varve.replication.core.LogStart;
 import dev.varve.replication.core.ReplicaId;
-import dev.varve.replication.replica.Inspection;
+import dev.varve.replication.replica.ReplicaDescription;
 import dev.varve.replication.state.StateLog;
 import dev.varve.replication.state.StoredReplica;
+import dev.varve.storage.CleanerCheckpoint;
 import dev.varve.storage.CommitPointFile;
-import dev.varve.storage.CompactionMark;
 import dev.varve.storage.LogDirectory;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.LocalDisk;
-import dev.varve.storage.inspect.Probe;
+import dev.varve.storage.inspect.OffsetStatus;
 import dev.varve.storage.inspect.StoredLog;
 import dev.varve.storage.inspect.Verification;
-import dev.varve.storage.retention.Cause;
-import dev.varve.storage.retention.RetentionNotes;
-import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.retention.DeletionReason;
+import dev.varve.storage.retention.RetentionHistory;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.segment.SegmentMetadata;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -104,7 +104,7 @@ public final class OfflineReplica implements Closeable {
             return state.get().logStart();
         }
         long noted = log.isKafkas() ? kafkasCheckpoint(KAFKAS_LOG_STARTS).orElse(0L) : notes().logStart();
-        return LogStart.at(Math.max(noted, log.baseOffsets().first()), Cause.UNKNOWN);
+        return LogStart.at(Math.max(noted, log.baseOffsets().first()), DeletionReason.UNKNOWN);
     }
 
     /** Empty unless the log start had to be guessed. */
@@ -140,9 +140,9 @@ public final class OfflineReplica implements Closeable {
     }
 
     /** Judged by the settings that Varve noted there, or by Kafka's rules, with these changes. */
-    public PartitionStudy study(Map<String, String> changes, OptionalLong offset, long nowMs) throws IOException {
-        List<SegmentFacts> segments = log.segments();
-        RetentionNotes notes = notes();
+    public PartitionReport study(Map<String, String> changes, OptionalLong offset, long nowMs) throws IOException {
+        List<SegmentMetadata> segments = log.segments();
+        RetentionHistory notes = notes();
         List<String> caveats = new ArrayList<>(logStartCaveat().stream().toList());
         Map<String, String> settings = notes.settings();
         if (log.isKafkas()) {
@@ -159,10 +159,10 @@ public final class OfflineReplica implements Closeable {
         }
         long compacted = log.isKafkas()
                 ? kafkasCheckpoint(KAFKAS_CLEANER).orElse(0L)
-                : CompactionMark.read(disk, log.path())
-                        .map(CompactionMark::compactedOffset)
+                : CleanerCheckpoint.read(disk, log.path())
+                        .map(CleanerCheckpoint::compactedOffset)
                         .orElse(0L);
-        Inspection facts = new Inspection(
+        ReplicaDescription facts = new ReplicaDescription(
                 nowMs,
                 false,
                 logStart(),
@@ -176,10 +176,10 @@ public final class OfflineReplica implements Closeable {
                 -1,
                 "",
                 0);
-        return new PartitionStudy(
+        return new PartitionReport(
                 Text.oneLine(name),
-                log.isKafkas() ? Source.KAFKA_DIRECTORY : Source.VARVE_DIRECTORY,
-                List.of(Judged.of(
+                log.isKafkas() ? ReportSource.KAFKA_DIRECTORY : ReportSource.VARVE_DIRECTORY,
+                List.of(ReplicaRetention.of(
                         null,
                         facts,
                         offset.isPresent() || compacted > 0
@@ -200,13 +200,14 @@ public final class OfflineReplica implements Closeable {
                 this::epochs);
     }
 
-    private @Nullable Probe probe(List<SegmentFacts> segments, long offset) throws IOException {
-        Optional<SegmentFacts> holder = segments.stream()
+    private @Nullable OffsetStatus probe(List<SegmentMetadata> segments, long offset) throws IOException {
+        Optional<SegmentMetadata> holder = segments.stream()
                 .filter(segment -> segment.sizeInBytes() > 0 && segment.endOffset() > offset)
                 .findFirst();
         return holder.isEmpty()
                 ? null
-                : Probe.in(log.reader(holder.get()).read(offset, Long.MAX_VALUE, Probe.READ_BYTES), offset);
+                : OffsetStatus.in(
+                        log.reader(holder.get()).read(offset, Long.MAX_VALUE, OffsetStatus.READ_BYTES), offset);
     }
 
     private List<LogDirectory.EpochStart> epochs() throws IOException {
@@ -218,10 +219,10 @@ public final class OfflineReplica implements Closeable {
                         .toList();
     }
 
-    private RetentionNotes notes() throws IOException {
-        return RetentionNotes.read(disk, log.path())
+    private RetentionHistory notes() throws IOException {
+        return RetentionHistory.read(disk, log.path())
                 .orElseThrow(() -> new DamageException(
-                        log.path().resolve(RetentionNotes.FILE_NAME), "it does not match its checksum"));
+                        log.path().resolve(RetentionHistory.FILE_NAME), "it does not match its checksum"));
     }
 
     private Optional<DurableState> state() throws IOException {

@@ -6,7 +6,7 @@ import dev.varve.node.config.TopicSetting;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.storage.retention.DiskUse;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.retention.Times;
+import dev.varve.storage.retention.SaturatingTime;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -37,11 +37,11 @@ public record Plan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Bytes cl
                     sum(limit, other.limit),
                     sum(expected, other.expected),
                     sum(worst, other.worst),
-                    Times.plus(growthPerDay, other.growthPerDay));
+                    SaturatingTime.plus(growthPerDay, other.growthPerDay));
         }
 
         private static @Nullable Long sum(@Nullable Long one, @Nullable Long other) {
-            return one == null || other == null ? null : Times.plus(one, other);
+            return one == null || other == null ? null : SaturatingTime.plus(one, other);
         }
 
         /** How far the worst case is over the limit, as a share of it. */
@@ -90,11 +90,11 @@ public record Plan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Bytes cl
         }
 
         /** Each partition's rate is what its log holds, over the time since the oldest of that arrived. */
-        public static Load measure(String name, List<PartitionStudy> partitions) throws IOException {
+        public static Load measure(String name, List<PartitionReport> partitions) throws IOException {
             List<Double> rates = new ArrayList<>();
             List<List<Integer>> nodes = new ArrayList<>();
-            Judged replica = null;
-            for (PartitionStudy study : partitions) {
+            ReplicaRetention replica = null;
+            for (PartitionReport study : partitions) {
                 replica = study.spokesman()
                         .orElseThrow(() -> new IOException("no replica of " + study.name + " could be asked"));
                 rates.add(1000.0
@@ -138,7 +138,7 @@ public record Plan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Bytes cl
                 }
             }
             String limitedBy = DiskUse.of(Collections.max(load.bytesPerSecond()), policy, segmentBytes)
-                    .map(use -> Words.id(use.cause()))
+                    .map(use -> HumanFormat.id(use.cause()))
                     .orElse("nothing");
             topics.add(new Topic(
                     load.name(),

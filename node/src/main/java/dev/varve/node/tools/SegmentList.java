@@ -1,9 +1,9 @@
 package dev.varve.node.tools;
 
-import dev.varve.replication.replica.Inspection;
-import dev.varve.storage.retention.Fate;
-import dev.varve.storage.retention.Times;
-import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.replication.replica.ReplicaDescription;
+import dev.varve.storage.retention.SaturatingTime;
+import dev.varve.storage.retention.SegmentExpiry;
+import dev.varve.storage.segment.SegmentMetadata;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -46,10 +46,10 @@ public record SegmentList(String partition, String source, List<Replica> replica
             String rule,
             @Nullable Long expiresAtMs) {}
 
-    public static SegmentList of(PartitionStudy study) {
+    public static SegmentList of(PartitionReport study) {
         List<Replica> replicas = new ArrayList<>();
-        for (Judged replica : study.heard) {
-            Inspection facts = replica.facts();
+        for (ReplicaRetention replica : study.heard) {
+            ReplicaDescription facts = replica.facts();
             replicas.add(new Replica(
                     replica.node(),
                     null,
@@ -65,17 +65,17 @@ public record SegmentList(String partition, String source, List<Replica> replica
         study.unheard.forEach(
                 (node, problem) -> replicas.add(new Replica(node, problem, false, null, null, null, null, List.of())));
         replicas.sort(Comparator.comparing(replica -> Objects.requireNonNullElse(replica.node(), 0)));
-        return new SegmentList(study.name, Words.id(study.source), replicas, study.caveats);
+        return new SegmentList(study.name, HumanFormat.id(study.source), replicas, study.caveats);
     }
 
-    static Segment segment(Fate fate, Judged replica, Source source) {
-        SegmentFacts facts = fate.segment();
+    static Segment segment(SegmentExpiry fate, ReplicaRetention replica, ReportSource source) {
+        SegmentMetadata facts = fate.segment();
         boolean active = facts.equals(replica.active());
         boolean empty = facts.sizeInBytes() == 0;
         // Kafka has no timer for rolls.
-        long rollsAtMs = active && source != Source.KAFKA_DIRECTORY
+        long rollsAtMs = active && source != ReportSource.KAFKA_DIRECTORY
                 ? replica.policy().rollOf(facts).atMs()
-                : Times.NEVER;
+                : SaturatingTime.NEVER;
         return new Segment(
                 facts.baseOffset(),
                 facts.endOffset(),
@@ -84,13 +84,13 @@ public record SegmentList(String partition, String source, List<Replica> replica
                 known(facts.maxTimestamp()),
                 empty ? null : facts.firstArrivalMs(),
                 empty ? null : facts.lastArrivalMs(),
-                active ? "active" : Words.id(facts.rollReason()),
+                active ? "active" : HumanFormat.id(facts.rollReason()),
                 known(rollsAtMs),
-                Words.id(fate.reason()),
+                HumanFormat.id(fate.reason()),
                 known(fate.dueMs()));
     }
 
     private static @Nullable Long known(long ms) {
-        return ms < 0 || ms == Times.NEVER ? null : ms;
+        return ms < 0 || ms == SaturatingTime.NEVER ? null : ms;
     }
 }

@@ -8,8 +8,8 @@ import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.batch.Records;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.segment.BatchScanner;
-import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.segment.SegmentReader;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -62,7 +62,7 @@ public record SegmentPage(
 
     /** From the record with an offset, or the next after it. */
     public static SegmentPage of(SegmentReader reader, long fromOffset) throws IOException {
-        SegmentFacts facts = reader.facts();
+        SegmentMetadata facts = reader.facts();
         String file = SegmentFile.LOG.in(Path.of(""), facts.baseOffset()).toString();
         long from = Math.max(fromOffset, facts.baseOffset());
         List<Entry> batches = new ArrayList<>();

@@ -7,7 +7,7 @@ import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonValue;
 import dev.varve.node.config.Address;
 import dev.varve.node.controller.TopicNames;
-import dev.varve.node.fault.FaultWords;
+import dev.varve.node.fault.FaultFormatter;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.operations.ClusterStatus;
 import dev.varve.proto.operations.NodeHealth;
@@ -64,7 +64,7 @@ public record StatusReport(
 
         @JsonValue
         String id() {
-            return Words.id(this);
+            return HumanFormat.id(this);
         }
     }
 
@@ -199,7 +199,7 @@ public record StatusReport(
                 .orElse(
                         node.getOfflineCount() == 0
                                 ? null
-                                : Words.count(node.getOfflineCount(), "replica") + " offline");
+                                : HumanFormat.count(node.getOfflineCount(), "replica") + " offline");
     }
 
     private static void addProblems(NodeHealth node, List<Problem> problems) {
@@ -230,17 +230,17 @@ public record StatusReport(
                 .forEach(kept -> problems.add(new Problem(
                         "set_aside",
                         id,
-                        FaultWords.nameOf(kept.getPartition()),
+                        FaultFormatter.nameOf(kept.getPartition()),
                         "node %d keeps %s in %s: %s"
-                                .formatted(id, Words.size(kept.getBytes()), kept.getPath(), kept.getReason()))));
+                                .formatted(id, HumanFormat.size(kept.getBytes()), kept.getPath(), kept.getReason()))));
     }
 
     private static Optional<Problem> problemOf(PartitionHealth partition, Set<Integer> down) {
-        String name = FaultWords.nameOf(partition.getPartition());
+        String name = FaultFormatter.nameOf(partition.getPartition());
         if (!partition.hasLeader()) {
             String why = lacksMajority(partition, down)
                     ? ", as there is no majority without "
-                            + Words.nodes(partition.getNodesList().stream()
+                            + HumanFormat.nodes(partition.getNodesList().stream()
                                     .filter(down::contains)
                                     .sorted()
                                     .toList())
@@ -278,11 +278,11 @@ public record StatusReport(
                         null,
                         name,
                         "%s is not in sync on the nodes %s".formatted(name, behind),
-                        "not in sync on " + Words.nodes(behind)));
+                        "not in sync on " + HumanFormat.nodes(behind)));
     }
 
     private static Problem problemOf(int node, ReplicaHealth replica) {
-        String name = FaultWords.nameOf(replica.getPartition());
+        String name = FaultFormatter.nameOf(replica.getPartition());
         String subject = name + " on node " + node;
         if (!replica.getProblem().isEmpty()) {
             String state = replica.getLost() ? "lost" : "offline";

@@ -1,15 +1,15 @@
 package dev.varve.node.tools;
 
-import static dev.varve.node.tools.Words.duration;
-import static dev.varve.node.tools.Words.size;
-import static dev.varve.node.tools.Words.time;
+import static dev.varve.node.tools.HumanFormat.duration;
+import static dev.varve.node.tools.HumanFormat.size;
+import static dev.varve.node.tools.HumanFormat.time;
 import static java.util.stream.Collectors.joining;
 
 import dev.varve.node.config.Text;
 import dev.varve.node.config.TopicSetting;
-import dev.varve.storage.retention.Fate;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.retention.SegmentExpiry;
+import dev.varve.storage.segment.SegmentMetadata;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -28,13 +28,13 @@ final class Warnings {
 
     private Warnings() {}
 
-    static List<String> about(PartitionStudy study) {
+    static List<String> about(PartitionReport study) {
         List<String> warnings = new ArrayList<>();
         staleRecords(study).ifPresent(warnings::add);
         futureRecords(study).ifPresent(warnings::add);
         differentSettings(study).forEach(warnings::add);
         wideSegments(study).ifPresent(warnings::add);
-        for (Judged replica : study.heard) {
+        for (ReplicaRetention replica : study.heard) {
             long skewMs = replica.facts().nowMs() - study.nowMs();
             if (Math.abs(skewMs) > CLOCK_TOLERANCE_MS) {
                 warnings.add("Node %d's clock is %s %s the leader's."
@@ -48,9 +48,10 @@ final class Warnings {
         return warnings;
     }
 
-    private static Optional<String> staleRecords(PartitionStudy study) {
+    private static Optional<String> staleRecords(PartitionReport study) {
         // Kafka notes no arrivals, and a copied file's time would make every old record look late.
-        LongPredicate telling = timestamp -> study.source != Source.KAFKA_DIRECTORY || looksLikeSeconds(timestamp);
+        LongPredicate telling =
+                timestamp -> study.source != ReportSource.KAFKA_DIRECTORY || looksLikeSeconds(timestamp);
         return study.heard.stream()
                 .flatMapToLong(replica -> replica.facts().staleTimestamps(replica.policy()))
                 .filter(telling)
@@ -60,7 +61,7 @@ final class Warnings {
                         + time(timestamp) + ". "
                         + (looksLikeSeconds(timestamp)
                                 ? "That looks like seconds, where milliseconds are meant."
-                                : study.source == Source.KAFKA_DIRECTORY
+                                : study.source == ReportSource.KAFKA_DIRECTORY
                                         ? ""
                                         : "For a backfill, set retention.timestamp.source=arrival."));
     }
@@ -69,7 +70,7 @@ final class Warnings {
         return timestamp >= MIN_SECONDS && timestamp < MAX_SECONDS;
     }
 
-    private static Optional<String> futureRecords(PartitionStudy study) {
+    private static Optional<String> futureRecords(PartitionReport study) {
         return study.spokesman()
                 .filter(replica -> replica.policy().limitsTime()
                         && !replica.policy().promises()
@@ -83,7 +84,7 @@ final class Warnings {
                                 .formatted(segment.offsetOfMaxTimestamp(), time(segment.maxTimestamp())));
     }
 
-    private static Stream<String> differentSettings(PartitionStudy study) {
+    private static Stream<String> differentSettings(PartitionReport study) {
         return Arrays.stream(TopicSetting.values())
                 .filter(setting -> study.heard.stream()
                                 .map(replica -> replica.settings().get(setting))
@@ -98,12 +99,12 @@ final class Warnings {
                                         .collect(joining(", "))));
     }
 
-    private static Optional<String> wideSegments(PartitionStudy study) {
+    private static Optional<String> wideSegments(PartitionReport study) {
         return study.heard.stream()
                 .flatMap(replica -> replica.verdict().fates().stream()
                         .filter(fate ->
                                 fate.dueMs() > replica.facts().nowMs() && isWide(fate.segment(), replica.policy()))
-                        .map(Fate::segment))
+                        .map(SegmentExpiry::segment))
                 .findFirst()
                 .map(segment ->
                         "Segment %d (%s, arrived over %s) is wider than retention.ms would make it, so its first records can outstay that. The promise holds for what arrives under it."
@@ -114,7 +115,7 @@ final class Warnings {
     }
 
     /** One that is too wide for the size limit is split. That cannot be done by time, as no batch's arrival is kept. */
-    private static boolean isWide(SegmentFacts segment, RetentionPolicy policy) {
+    private static boolean isWide(SegmentMetadata segment, RetentionPolicy policy) {
         return segment.lastArrivalMs() - segment.firstArrivalMs() > policy.slackMs() / 2;
     }
 }

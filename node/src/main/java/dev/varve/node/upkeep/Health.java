@@ -1,7 +1,7 @@
 package dev.varve.node.upkeep;
 
 import dev.varve.node.config.Address;
-import dev.varve.node.fault.Supervisor;
+import dev.varve.node.fault.DevClusterClient;
 import dev.varve.node.limit.Limit;
 import dev.varve.proto.operations.NodeHealth;
 import dev.varve.proto.operations.PartitionName;
@@ -20,12 +20,12 @@ final class Health {
 
     private Health() {}
 
-    static NodeHealth ofNode(Upkeep.Services node, StatusRequest request) {
+    static NodeHealth ofNode(NodeMaintenance.Services node, StatusRequest request) {
         NodeHealth.Builder health = NodeHealth.newBuilder()
                 .setNode(node.self())
                 .setReachable(true)
                 .setReady(node.metadata().ready().isDone() && !node.metadata().isBehind())
-                .setDevPort(Supervisor.ofThisNode().map(Address::port).orElse(0));
+                .setDevPort(DevClusterClient.ofThisNode().map(Address::port).orElse(0));
         node.disks()
                 .forEach(disk -> health.addDirectoriesBuilder()
                         .setPath(disk.path().toString())

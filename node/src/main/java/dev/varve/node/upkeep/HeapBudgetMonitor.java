@@ -4,7 +4,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.varve.node.limit.Limit;
 import dev.varve.node.limit.LimitMonitor;
-import dev.varve.node.tools.Words;
+import dev.varve.node.tools.HumanFormat;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.replica.HeapBudgets;
 import dev.varve.replication.replica.Request;
@@ -39,7 +39,8 @@ final class HeapBudgetMonitor {
                                         + ", so it rolls less often than its settings ask; raise its segment.bytes or segment.ms, or the heap"));
         budgets.producers().heaviestOverShare().ifPresent(use -> {
             producerLimit.reached(describe(use, "idempotent producers", budgets.producers())
-                    + ", so its new ones wait until others have been silent for " + Words.duration(SILENT_PRODUCER_MS));
+                    + ", so its new ones wait until others have been silent for "
+                    + HumanFormat.duration(SILENT_PRODUCER_MS));
             forgetSilentProducers();
         });
     }

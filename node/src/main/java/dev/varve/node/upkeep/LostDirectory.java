@@ -1,17 +1,17 @@
 package dev.varve.node.upkeep;
 
-import dev.varve.replication.core.Eras;
-import dev.varve.replication.replica.Opening;
+import dev.varve.replication.core.ForcedElectionEpochs;
+import dev.varve.replication.replica.ReplicaLoader;
 import dev.varve.storage.LogDirectory;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
-import dev.varve.storage.retention.RetentionNotes;
+import dev.varve.storage.retention.RetentionHistory;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentFile;
-import dev.varve.storage.segment.Survey;
+import dev.varve.storage.segment.SegmentMetadata;
+import dev.varve.storage.segment.SegmentScanner;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -31,7 +31,7 @@ final class LostDirectory {
     private static final Pattern OF_A_REPLICA = Pattern.compile("(.+)-([0-9]{1,9})\\.([^.]+)\\.lost");
     private static final Pattern OF_A_DATA_DIRECTORY = Pattern.compile("[0-9]+\\.lost");
     private static final Pattern PARTITION = Pattern.compile("(.+)-([0-9]{1,9})");
-    private static final Pattern REPLICA_ID = Pattern.compile("([0-9]{1,18})(" + Opening.CUT_LABEL + "[0-9]+)?");
+    private static final Pattern REPLICA_ID = Pattern.compile("([0-9]{1,18})(" + ReplicaLoader.CUT_LABEL + "[0-9]+)?");
     private static final long UNKNOWN = -1;
 
     private record Segment(long baseOffset, long bytes, long modifiedMs) {}
@@ -62,9 +62,9 @@ final class LostDirectory {
         partition = Integer.parseInt(name.group(2));
         topicId = directory.readTopicId();
         this.replicaId = replicaId;
-        isCutTail = name.groupCount() > 2 && name.group(3).contains(Opening.CUT_LABEL);
-        era = Eras.of(directory.readLastEpoch().orElse(0));
-        settings = RetentionNotes.read(disk, path()).map(RetentionNotes::settings);
+        isCutTail = name.groupCount() > 2 && name.group(3).contains(ReplicaLoader.CUT_LABEL);
+        era = ForcedElectionEpochs.of(directory.readLastEpoch().orElse(0));
+        settings = RetentionHistory.read(disk, path()).map(RetentionHistory::settings);
         for (long base : SegmentFile.LOG.baseOffsetsAmong(disk.list(path()))) {
             Path file = SegmentFile.LOG.in(path(), base);
             segments.add(new Segment(base, disk.size(file), disk.modifiedMs(file)));
@@ -128,7 +128,8 @@ final class LostDirectory {
         Segment last = segments.getFirst();
         if (endOffset == UNKNOWN) {
             try (CachedFile log = directory.files().file(SegmentFile.LOG.in(path(), last.baseOffset()))) {
-                endOffset = Survey.extend(log, directory.disk(), SegmentFacts.empty(last.baseOffset()), UNKNOWN)
+                endOffset = SegmentScanner.extend(
+                                log, directory.disk(), SegmentMetadata.empty(last.baseOffset()), UNKNOWN)
                         .endOffset();
             } catch (DamageException e) {
                 endOffset = last.baseOffset() + last.bytes(); // A record takes a byte at the least.

@@ -7,15 +7,15 @@ import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
-import dev.varve.node.tools.Words;
+import dev.varve.node.tools.HumanFormat;
 import dev.varve.proto.operations.NodeHealth;
 import dev.varve.proto.operations.PartitionName;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
-import dev.varve.replication.core.Room;
-import dev.varve.replication.peer.Claim;
+import dev.varve.replication.core.DiskSpaceLevel;
+import dev.varve.replication.peer.LeaderAnnouncement;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.StateLog;
@@ -49,9 +49,9 @@ public final class LostDirectoryCleaner implements AutoCloseable {
     private record Partition(PartitionId id, PartitionName name, Collection<Integer> nodes) {}
 
     private final ServerConfig config;
-    private final Upkeep.Services node;
-    private final Operations operations;
-    private final DiskWatch watch;
+    private final NodeMaintenance.Services node;
+    private final ClusterAdmin clusterAdmin;
+    private final LogDirMonitor watch;
     private final DataDirectory data;
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("varve-lost", true));
@@ -66,10 +66,10 @@ public final class LostDirectoryCleaner implements AutoCloseable {
 
     private @Nullable List<NodeHealth> nodesThisRound;
 
-    public LostDirectoryCleaner(ServerConfig config, Operations operations, DiskWatch watch) {
+    public LostDirectoryCleaner(ServerConfig config, ClusterAdmin clusterAdmin, LogDirMonitor watch) {
         this.config = config;
-        this.node = operations.node();
-        this.operations = operations;
+        this.node = clusterAdmin.node();
+        this.clusterAdmin = clusterAdmin;
         this.watch = watch;
         this.data = watch.data();
     }
@@ -149,7 +149,7 @@ public final class LostDirectoryCleaner implements AutoCloseable {
                 ? ""
                 : retention.limitsTime()
                         ? "; it goes when you delete it, or after retention.ms (%s)"
-                                .formatted(Words.duration(retention.timeMs()))
+                                .formatted(HumanFormat.duration(retention.timeMs()))
                         : "; delete it once you have no use for it";
         return Optional.of(NodeHealth.SetAside.newBuilder()
                 .setPartition(partition.map(Partition::name).orElse(nameOf(lost.topic, lost.partition)))
@@ -162,7 +162,7 @@ public final class LostDirectoryCleaner implements AutoCloseable {
     private Optional<Partition> partitionOf(LostDirectory lost, Optional<TopicImage> topic) {
         int index = lost.partition;
         if (lost.topic.equals(PartitionId.METADATA_TOPIC)) {
-            return Optional.of(new Partition(PartitionId.METADATA, nameOf(lost.topic, index), operations.voters()));
+            return Optional.of(new Partition(PartitionId.METADATA, nameOf(lost.topic, index), clusterAdmin.voters()));
         }
         return topic.filter(known -> known.hasPartition(index))
                 .map(known ->
@@ -174,7 +174,7 @@ public final class LostDirectoryCleaner implements AutoCloseable {
     }
 
     private LostDirectoryFate fateOf(LostDirectory lost, Partition partition) {
-        Optional<LostDirectoryFate.Rebuild> rebuild = node.leadership()
+        Optional<LostDirectoryFate.Rebuild> rebuild = node.leaders()
                 .leaderOf(partition.id())
                 .map(leader -> new LostDirectoryFate.Rebuild(
                         leader.epoch(),
@@ -187,7 +187,7 @@ public final class LostDirectoryCleaner implements AutoCloseable {
         return LostDirectoryFate.of(lost.isCutTail, lost.era, rebuild);
     }
 
-    private boolean isRebuilt(ReplicaHandle replica, Claim leader) {
+    private boolean isRebuilt(ReplicaHandle replica, LeaderAnnouncement leader) {
         ReplicaStatus status = replica.status();
         return status.current()
                 && status.holes().isEmpty()
@@ -197,15 +197,17 @@ public final class LostDirectoryCleaner implements AutoCloseable {
 
     /** The new replica will be about as large as the lost one. */
     private boolean needsRoomOf(LostDirectory lost) {
-        return data.space().room() != Room.PLENTY
+        return data.space().spaceLevel() != DiskSpaceLevel.OK
                 || data.space().freeBytes() < lost.bytes() + data.space().resumeBytes();
     }
 
     /** A replica that is in sync may still have a hole, which only its own node knows of. */
-    private boolean majorityIsWhole(Partition partition, Claim leader) {
+    private boolean majorityIsWhole(Partition partition, LeaderAnnouncement leader) {
         if (nodesThisRound == null) {
-            nodesThisRound =
-                    operations.status(StatusRequest.getDefaultInstance()).join().getNodesList();
+            nodesThisRound = clusterAdmin
+                    .status(StatusRequest.getDefaultInstance())
+                    .join()
+                    .getNodesList();
         }
         long whole = nodesThisRound.stream()
                 .filter(other -> other.getReachable() && other.getReplicasCount() < Health.MAX_LISTED)

@@ -1,6 +1,6 @@
 package dev.varve.node.upkeep;
 
-import dev.varve.replication.core.Eras;
+import dev.varve.replication.core.ForcedElectionEpochs;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 
@@ -41,7 +41,7 @@ enum LostDirectoryFate {
             return AWAITS_REBUILD;
         }
         Rebuild rebuild = withLeader.get();
-        if (Eras.of(rebuild.leaderEpoch()) > era) {
+        if (ForcedElectionEpochs.of(rebuild.leaderEpoch()) > era) {
             return FORCED;
         }
         if (rebuild.assignedHere() ? rebuild.done() : rebuild.majorityIsWhole().getAsBoolean()) {

@@ -2,7 +2,7 @@ package dev.varve.node.upkeep;
 
 import dev.varve.proto.operations.PartitionName;
 import dev.varve.replication.actor.ReplicaHandle;
-import dev.varve.replication.peer.Claim;
+import dev.varve.replication.peer.LeaderAnnouncement;
 import dev.varve.replication.replica.ReplicaStatus;
 import java.util.Collection;
 import java.util.HashMap;
@@ -35,7 +35,7 @@ public final class OfflineReplicas {
     }
 
     /** The nodes that the leader counts as in sync, and whose replica runs. */
-    public List<Integer> inSyncNodes(String topic, int index, Claim claim) {
+    public List<Integer> inSyncNodes(String topic, int index, LeaderAnnouncement claim) {
         PartitionName name =
                 PartitionName.newBuilder().setTopic(topic).setIndex(index).build();
         return claim.inSyncNodes().stream()

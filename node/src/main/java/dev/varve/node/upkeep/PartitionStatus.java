@@ -16,10 +16,10 @@ import java.util.TreeSet;
 
 /** The part of a cluster's status that is about its partitions, from the leaders' claims and the nodes' own reports. */
 final class PartitionStatus {
-    private final Upkeep.Services node;
+    private final NodeMaintenance.Services node;
     private final OfflineReplicas offline = new OfflineReplicas();
 
-    PartitionStatus(Upkeep.Services node, List<NodeHealth> reports) {
+    PartitionStatus(NodeMaintenance.Services node, List<NodeHealth> reports) {
         this.node = node;
         for (NodeHealth report : reports) {
             offline.add(report.getNode().getNodeId(), report.getOfflineList());
@@ -41,7 +41,7 @@ final class PartitionStatus {
         for (TopicImage topic : node.metadata().image().topics().values()) {
             for (int index = 0; index < topic.partitions().size(); index++) {
                 PartitionHealth.Builder health = describe(topic.name(), topic.partitionId(index), topic.nodesOf(index));
-                TopicHealth one = TopicHealth.of(topic, index, node.leadership(), offline);
+                TopicHealth one = TopicHealth.of(topic, index, node.leaders(), offline);
                 boolean moving = one.moving() > 0;
                 status.setPartitionCount(status.getPartitionCount() + 1)
                         .setLeaderlessCount(status.getLeaderlessCount() + one.leaderless())
@@ -66,7 +66,7 @@ final class PartitionStatus {
     private PartitionHealth.Builder describe(String topic, PartitionId partition, List<Integer> nodes) {
         PartitionHealth.Builder health = PartitionHealth.newBuilder().addAllNodes(nodes);
         health.getPartitionBuilder().setTopic(topic).setIndex(partition.index());
-        node.leadership()
+        node.leaders()
                 .leaderOf(partition)
                 .ifPresent(claim -> health.setLeader(claim.leader().nodeId())
                         .addAllInSyncNodes(offline.inSyncNodes(topic, partition.index(), claim)));

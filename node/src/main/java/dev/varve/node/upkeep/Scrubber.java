@@ -2,7 +2,7 @@ package dev.varve.node.upkeep;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.varve.node.config.UpkeepPolicy;
+import dev.varve.node.config.MaintenanceConfig;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.ReplicaStatus;
@@ -32,7 +32,7 @@ final class Scrubber {
     private final RateLimit rate = new RateLimit();
     private final CountDownLatch stopped = new CountDownLatch(1);
 
-    Scrubber(LocalReplicas replicas, UpkeepPolicy policy) {
+    Scrubber(LocalReplicas replicas, MaintenanceConfig policy) {
         this.replicas = replicas;
         this.pauseMs = policy.scrubIntervalMs();
         rate.setRate(policy.scrubBytesPerSecond());
@@ -74,7 +74,7 @@ final class Scrubber {
                 segment.verify(this::pace);
             } catch (IOException e) {
                 // It may only have been compacted or deleted meanwhile. The replica can tell.
-                replica.ask(new Request.Suspect(segment.baseOffset(), answer -> {}));
+                replica.ask(new Request.VerifySegment(segment.baseOffset(), answer -> {}));
             }
         }
     }

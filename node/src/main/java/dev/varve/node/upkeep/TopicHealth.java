@@ -1,22 +1,22 @@
 package dev.varve.node.upkeep;
 
 import dev.varve.node.metadata.TopicImage;
-import dev.varve.replication.peer.Claim;
-import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.peer.LeaderAnnouncement;
+import dev.varve.replication.peer.LeaderRegistry;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
 /** How many of a topic's partitions are not well, going by the leaders' claims. */
 public record TopicHealth(int leaderless, int underReplicated, int moving) {
-    public static TopicHealth of(TopicImage topic, Leadership leadership, OfflineReplicas offline) {
+    public static TopicHealth of(TopicImage topic, LeaderRegistry leaders, OfflineReplicas offline) {
         return IntStream.range(0, topic.partitions().size())
-                .mapToObj(index -> of(topic, index, leadership, offline))
+                .mapToObj(index -> of(topic, index, leaders, offline))
                 .reduce(new TopicHealth(0, 0, 0), TopicHealth::plus);
     }
 
     /** A partition that is moving is expected to have replicas that lag. */
-    static TopicHealth of(TopicImage topic, int index, Leadership leadership, OfflineReplicas offline) {
-        Optional<Claim> claim = leadership.leaderOf(topic.partitionId(index));
+    static TopicHealth of(TopicImage topic, int index, LeaderRegistry leaders, OfflineReplicas offline) {
+        Optional<LeaderAnnouncement> claim = leaders.leaderOf(topic.partitionId(index));
         boolean moving = topic.partitions().get(index).getPending();
         boolean lagging = !moving
                 && claim.isPresent()

@@ -3,13 +3,13 @@ package dev.varve.node.api;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.node.config.ServerConfig;
-import dev.varve.node.fault.Injector;
+import dev.varve.node.fault.FaultInjector;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metrics.Meters;
-import dev.varve.node.security.Keys;
 import dev.varve.node.security.Security;
+import dev.varve.node.security.TlsContexts;
 import dev.varve.replication.actor.LocalReplicas;
-import dev.varve.storage.batch.BatchRules;
+import dev.varve.storage.batch.BatchValidator;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.embedded.EmbeddedChannel;
 import java.net.InetAddress;
@@ -46,7 +46,7 @@ class FailingRequestTest {
     @Test
     void anErrorOnTheThreadThatChecksBatchesFailsTheCheck() {
         ArrayDeque<Runnable> pool = new ArrayDeque<>();
-        Admission admission = new Admission(
+        ProduceValidator validator = new ProduceValidator(
                 () -> {
                     throw new LinkageError("a codec's native library is missing");
                 },
@@ -54,27 +54,28 @@ class FailingRequestTest {
                 pool::add);
         ByteBuffer largeAndCompressed = ByteBuffer.allocate(1 << 20).putShort(21, (short) 1);
 
-        var checked = admission.check(new BatchRules(1, 1, false, 0, 0, false, null), largeAndCompressed, () -> true);
+        var checked =
+                validator.check(new BatchValidator(1, 1, false, 0, 0, false, null), largeAndCompressed, () -> true);
         pool.remove().run();
 
         assertThat(checked).isCompletedExceptionally();
     }
 
     /** Of a node that has no more than it takes to open a connection. */
-    private Exchange newExchange() {
+    private RequestContext newExchange() {
         ServerConfig config = ServerConfig.of(Map.of());
         MetadataView metadata = new MetadataView(image -> {}, cause -> {});
-        Injector injector = new Injector(config, new LocalReplicas());
+        FaultInjector injector = new FaultInjector(config, new LocalReplicas());
         KafkaApi api = new KafkaApi(
                 config,
                 new ClusterState(null, null, metadata, null, null, null),
                 new KafkaApi.Services(null, null, null, null, Map.of(), null, injector, new Meters(), null));
-        Security security = Security.of(config, Keys.load(config), metadata, name -> Runnable::run);
+        Security security = Security.of(config, TlsContexts.load(config), metadata, name -> Runnable::run);
         ClientConnection connection = new ClientConnection(
                 new Connections(config, api, injector, new Meters().limits(), security, channel.eventLoop()),
                 channel,
                 config.clientListeners().get(0),
                 InetAddress.getLoopbackAddress());
-        return new Exchange(connection, Unpooled.buffer().writeZero(Exchange.MIN_REQUEST_BYTES));
+        return new RequestContext(connection, Unpooled.buffer().writeZero(RequestContext.MIN_REQUEST_BYTES));
     }
 }

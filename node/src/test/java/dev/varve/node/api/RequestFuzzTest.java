@@ -33,7 +33,7 @@ public class RequestFuzzTest {
             .toList();
 
     public static void fuzzerTestOneInput(byte[] input) {
-        if (input.length < Exchange.MIN_REQUEST_BYTES) {
+        if (input.length < RequestContext.MIN_REQUEST_BYTES) {
             return;
         }
         ApiKeys key =

@@ -60,7 +60,7 @@ class ServerConfigTest {
                         "PLAINTEXT",
                         new Address("", 9092),
                         new Address("localhost", 9092),
-                        new Protection(null, List.of(), Map.of())));
+                        new ListenerSecurity(null, List.of(), Map.of())));
         assertThat(config.file()).containsEntry("log.retention.hours", "168");
         assertThat(config.warnings())
                 .map(warning -> warning.replaceFirst("(?<=INSECURE).*|^(?!INSECURE).*: ", ""))

@@ -3,7 +3,7 @@ package dev.varve.node.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.varve.node.tools.Words;
+import dev.varve.node.tools.HumanFormat;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -62,10 +62,10 @@ class UnitsTest {
     @Test
     void readsBackWhatTheToolsPrint() {
         for (long ms : List.of(5L, 1500L, 90_000L, 5_400_000L, 90_000_000L)) {
-            assertThat(Units.duration("printed", Words.duration(ms))).isEqualTo(ms);
+            assertThat(Units.duration("printed", HumanFormat.duration(ms))).isEqualTo(ms);
         }
         for (long bytes : List.of(0L, 1023L, 1536L, 10L << 30)) {
-            assertThat(Units.size("printed", Words.size(bytes))).isEqualTo(bytes);
+            assertThat(Units.size("printed", HumanFormat.size(bytes))).isEqualTo(bytes);
         }
     }
 }

@@ -50,7 +50,7 @@ class InternalTopicsTest {
         assertThat(grown()).containsOnly(List.of(1, 2, 3));
         join(4);
 
-        assertThat(Balancing.growInternalTopics(image, live).events()).isEmpty();
+        assertThat(RebalancePlanner.growInternalTopics(image, live).events()).isEmpty();
         assertThat(image.topic("orders").orElseThrow().targetOf(0)).containsExactly(1);
     }
 
@@ -133,16 +133,16 @@ class InternalTopicsTest {
     }
 
     private ControllerReply run(ControllerCommand.Builder command) {
-        return apply(new Rules(image, live).decide(command.build()));
+        return apply(new ControllerStateMachine(image, live).decide(command.build()));
     }
 
-    private ControllerReply apply(Decision decision) {
+    private ControllerReply apply(ControllerResult decision) {
         decision.events().forEach(event -> image = image.apply(event));
         return decision.reply();
     }
 
     private List<List<Integer>> grown() {
-        apply(Balancing.growInternalTopics(image, live));
+        apply(RebalancePlanner.growInternalTopics(image, live));
         return targets();
     }
 

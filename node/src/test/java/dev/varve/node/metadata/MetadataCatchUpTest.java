@@ -10,7 +10,7 @@ import dev.varve.proto.metadata.MetadataEvent;
 import dev.varve.proto.peer.Claims;
 import dev.varve.replication.Protos;
 import dev.varve.replication.core.ReplicaId;
-import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.peer.LeaderRegistry;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,13 +31,13 @@ class MetadataCatchUpTest {
     private UnaryOperator<ImageProgress> answers = answer -> answer;
 
     MetadataCatchUpTest() throws IOException {
-        Leadership leadership = new Leadership();
-        leadership.onLinkUp(new ReplicaId(2, 2), Claims.getDefaultInstance());
+        LeaderRegistry leaders = new LeaderRegistry();
+        leaders.onLinkUp(new ReplicaId(2, 2), Claims.getDefaultInstance());
         catchUp = new MetadataCatchUp(
                 1,
                 Set.of(1, 2, 3),
                 cutOff,
-                leadership,
+                leaders,
                 (node, call) -> completedFuture(
                         answers.apply(MetadataCatchUp.answer(Protos.parse(NodeCall.parser(), call), peer))
                                 .toByteString()));

@@ -59,6 +59,6 @@ class ExplainerTest {
                     .setLastArrivalMs(NOW_MS);
         }
         return Explainer.explain(
-                PartitionStudy.of("orders", response.build(), changes).get(0), OptionalLong.empty(), true);
+                PartitionReport.of("orders", response.build(), changes).get(0), OptionalLong.empty(), true);
     }
 }

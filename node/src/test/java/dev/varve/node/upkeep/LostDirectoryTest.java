@@ -2,7 +2,7 @@ package dev.varve.node.upkeep;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.varve.replication.core.Eras;
+import dev.varve.replication.core.ForcedElectionEpochs;
 import dev.varve.storage.Log;
 import dev.varve.storage.LogConfig;
 import dev.varve.storage.LogDirectory;
@@ -21,7 +21,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class LostDirectoryTest {
-    private static final int FORCED_EPOCH = Eras.after(0, 0).orElseThrow();
+    private static final int FORCED_EPOCH = ForcedElectionEpochs.after(0, 0).orElseThrow();
 
     private final SimulatedDisk disk = new SimulatedDisk(new SplittableRandom(1));
     private final FileCache files = new FileCache(disk, 10);

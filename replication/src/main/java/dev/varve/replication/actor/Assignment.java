@@ -1,6 +1,6 @@
 package dev.varve.replication.actor;
 
-import dev.varve.replication.core.Target;
+import dev.varve.replication.core.TargetVoters;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaSpec;
 import java.util.UUID;
@@ -10,4 +10,5 @@ import java.util.UUID;
  *
  * @param mayBeNew false if it may have existed and been deleted, by events that the metadata has lost
  */
-public record Assignment(ReplicaSpec spec, UUID directoryId, ReplicaConfig config, Target target, boolean mayBeNew) {}
+public record Assignment(
+        ReplicaSpec spec, UUID directoryId, ReplicaConfig config, TargetVoters target, boolean mayBeNew) {}

@@ -2,7 +2,7 @@ package dev.varve.replication.actor;
 
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.peer.Envelope;
-import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.replica.ReplicaSpec;
 import java.util.Collection;
 import java.util.Collections;
@@ -13,7 +13,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The handles of this node's replicas. Peer messages and changes of leadership go from here straight to them. */
-public final class LocalReplicas implements Leadership.Listener {
+public final class LocalReplicas implements LeaderRegistry.Listener {
     private final Map<PartitionId, ReplicaHandle> handles = new ConcurrentHashMap<>();
     private volatile Consumer<ReplicaSpec> onChange = spec -> {};
     private volatile boolean retiring;
@@ -60,9 +60,9 @@ public final class LocalReplicas implements Leadership.Listener {
     }
 
     /** Makes every replica hand over its leadership, and take none again. */
-    public void retire() {
+    public void beginShutdown() {
         retiring = true;
-        handles.values().forEach(handle -> handle.tell(Replica.Signal.RETIRE));
+        handles.values().forEach(handle -> handle.tell(Replica.Signal.BEGIN_SHUTDOWN));
     }
 
     @Override
@@ -75,7 +75,7 @@ public final class LocalReplicas implements Leadership.Listener {
         Optional.ofNullable(handles.get(partition)).ifPresent(handle -> handle.tell(Replica.Signal.VIEW_CHANGED));
     }
 
-    boolean isRetiring() {
+    boolean isShuttingDown() {
         return retiring;
     }
 

@@ -1,10 +1,10 @@
 package dev.varve.replication.actor;
 
 import dev.varve.replication.Failures;
-import dev.varve.replication.core.ForfeitException;
+import dev.varve.replication.core.ReplicaDivergedException;
 import dev.varve.replication.replica.LostReplicaException;
-import dev.varve.replication.replica.Opening;
 import dev.varve.replication.replica.ReplicaFiles;
+import dev.varve.replication.replica.ReplicaLoader;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.storage.Ids;
 import java.io.IOException;
@@ -85,7 +85,7 @@ final class Partition extends AbstractBehavior<Partition.Command> {
         }
         opening = true;
         ActorRef<Command> self = getContext().getSelf();
-        new Opening(
+        new ReplicaLoader(
                         data,
                         handle.spec(),
                         handle.config().log(),
@@ -110,8 +110,8 @@ final class Partition extends AbstractBehavior<Partition.Command> {
                         LoopDispatcher.of(Replica.lane(handle, services)));
         getContext().watch(replica);
         handle.attach(replica);
-        if (replicas.isRetiring()) {
-            replica.tell(Replica.Signal.RETIRE);
+        if (replicas.isShuttingDown()) {
+            replica.tell(Replica.Signal.BEGIN_SHUTDOWN);
         }
         return stopping ? onStop() : this;
     }
@@ -149,7 +149,7 @@ final class Partition extends AbstractBehavior<Partition.Command> {
             return Behaviors.stopped();
         }
         // Even a directory that is missing may come back, but what was forfeited stays so.
-        if (!(cause instanceof ForfeitException)) {
+        if (!(cause instanceof ReplicaDivergedException)) {
             getContext().scheduleOnce(pause, getContext().getSelf(), new Open());
             pause = Collections.min(List.of(pause.multipliedBy(2), MAX_PAUSE));
         }

@@ -61,11 +61,11 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
     private record Running(ActorRef<Partition.Command> actor, ReplicaHandle handle) {}
 
     /** A replica's directory and stored state. */
-    private record Remains(DataDirectory data, String topic, int partition, long replicaId) {}
+    private record StaleReplica(DataDirectory data, String topic, int partition, long replicaId) {}
 
     /** All that goes by one directory name. */
     private static final class Slot {
-        final Set<Remains> doomed = new LinkedHashSet<>();
+        final Set<StaleReplica> pendingDeletion = new LinkedHashSet<>();
 
         @Nullable
         Assignment wanted;
@@ -74,7 +74,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         Running running;
 
         @Nullable
-        Remains home;
+        StaleReplica home;
 
         boolean busy;
 
@@ -129,8 +129,8 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
             for (StoredReplica stored : data.stateLog().replicas()) {
                 if (assign.isDeleted().test(stored.replicaId())) {
                     Slot slot = slot(stored.topic() + "-" + stored.partition().index());
-                    slot.doomed.add(
-                            new Remains(data, stored.topic(), stored.partition().index(), stored.replicaId()));
+                    slot.pendingDeletion.add(new StaleReplica(
+                            data, stored.topic(), stored.partition().index(), stored.replicaId()));
                 }
             }
         }
@@ -138,7 +138,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
             if (slot.wanted != null
                     && assign.isDeleted().test(slot.wanted.spec().self().id())) {
                 slot.wanted = null;
-                Optional.ofNullable(slot.home).ifPresent(slot.doomed::add); // Its state may not be stored yet.
+                Optional.ofNullable(slot.home).ifPresent(slot.pendingDeletion::add); // Its state may not be stored yet.
                 slot.home = null;
             }
         }
@@ -164,12 +164,12 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
                 slot.busy = true;
                 slot.running.actor().tell(new Partition.Stop());
             } else {
-                handle.aimAt(wanted.target());
+                handle.setTargetVoters(wanted.target());
                 if (!wanted.config().equals(handle.config())) {
                     handle.configure(wanted.config());
                 }
             }
-        } else if (!slot.doomed.isEmpty()) {
+        } else if (!slot.pendingDeletion.isEmpty()) {
             delete(name, slot);
         } else if (wanted != null) {
             start(name, slot, wanted);
@@ -182,7 +182,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         ReplicaSpec spec = assignment.spec();
         ReplicaHandle handle = replicas.handleFor(assignment);
         handle.configure(assignment.config());
-        handle.aimAt(assignment.target());
+        handle.setTargetVoters(assignment.target());
         ActorRef<Partition.Command> actor = getContext()
                 .spawn(
                         Partition.create(handle, services, replicas),
@@ -192,7 +192,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         DataDirectory data = services.directories().get(assignment.directoryId());
         slot.home = data == null
                 ? null
-                : new Remains(
+                : new StaleReplica(
                         data,
                         spec.topic(),
                         spec.partition().index(),
@@ -200,23 +200,23 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
     }
 
     private void delete(String name, Slot slot) {
-        Remains remains = slot.doomed.iterator().next();
+        StaleReplica stale = slot.pendingDeletion.iterator().next();
         slot.busy = true;
         ActorRef<Command> self = getContext().getSelf();
-        boolean lost = slot.lostId == remains.replicaId();
-        remains.data().workers().housekeepers().execute(() -> {
+        boolean lost = slot.lostId == stale.replicaId();
+        stale.data().workers().housekeepers().execute(() -> {
             try {
                 // The state goes last, so that a deletion that a crash cut short is found again.
-                LogDirectory directory = remains.data().partitionDirectory(remains.topic(), remains.partition());
+                LogDirectory directory = stale.data().partitionDirectory(stale.topic(), stale.partition());
                 if (lost && directory.holdsRecords()) {
                     LOG.warn(
                             "{}: what is left of the lost replica is in {}",
                             name,
-                            directory.setAside(Long.toString(remains.replicaId())));
+                            directory.setAside(Long.toString(stale.replicaId())));
                 } else {
                     directory.delete();
                 }
-                remains.data().stateLog().remove(remains.replicaId()).join();
+                stale.data().stateLog().remove(stale.replicaId()).join();
                 self.tell(new Deleted(name));
             } catch (IOException | RuntimeException e) {
                 self.tell(new NotDeleted(name, Failures.describe(e)));
@@ -235,7 +235,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
                 || slot.wanted == null
                 || !slot.wanted
                         .directoryId()
-                        .equals(slot.doomed.iterator().next().data().id())) {
+                        .equals(slot.pendingDeletion.iterator().next().data().id())) {
             return onFree(failed.name());
         }
         getContext().scheduleOnce(DELETE_AGAIN, getContext().getSelf(), new DeleteAgain(failed.name()));
@@ -253,7 +253,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
 
     private Behavior<Command> onFree(String name) {
         Slot slot = slot(name);
-        slot.doomed.remove(slot.doomed.iterator().next());
+        slot.pendingDeletion.remove(slot.pendingDeletion.iterator().next());
         return carryOn(name, slot);
     }
 

@@ -10,18 +10,18 @@ import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.net.PooledPayload;
 import dev.varve.replication.peer.Envelope;
-import dev.varve.replication.replica.Activity;
-import dev.varve.replication.replica.CleanerTurns;
+import dev.varve.replication.replica.CleanerPermit;
+import dev.varve.replication.replica.ConfigFreshness;
 import dev.varve.replication.replica.HeapBudgets;
-import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaDriver;
+import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaFiles;
 import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
-import dev.varve.replication.replica.SettingsCheck;
 import dev.varve.replication.replica.Throttle;
+import dev.varve.replication.replica.TopicCounters;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.EventLoop;
 import java.util.SplittableRandom;
@@ -54,7 +54,7 @@ final class Replica extends AbstractBehavior<Replica.Command> {
     record Serve(Request request) implements Command {
         @Override
         public void abandon() {
-            request.refuse(Refusal.NOT_LEADER);
+            request.refuse(ReplicaError.NOT_LEADER);
             request.release();
         }
     }
@@ -68,7 +68,7 @@ final class Replica extends AbstractBehavior<Replica.Command> {
         TARGET_CHANGED,
         DISK_CHANGED,
         YIELD,
-        RETIRE,
+        BEGIN_SHUTDOWN,
         STOP
     }
 
@@ -119,10 +119,10 @@ final class Replica extends AbstractBehavior<Replica.Command> {
                 .onMessage(Configure.class, configure -> after(() -> driver.configure(configure.config())))
                 .onMessageEquals(Signal.VIEW_CHANGED, () -> after(driver::viewChanged))
                 .onMessage(Fail.class, fail -> after(() -> driver.fail(fail.cause())))
-                .onMessageEquals(Signal.TARGET_CHANGED, () -> after(() -> driver.aimAt(handle.target())))
+                .onMessageEquals(Signal.TARGET_CHANGED, () -> after(() -> driver.setTargetVoters(handle.target())))
                 .onMessageEquals(Signal.DISK_CHANGED, () -> after(() -> driver.diskChanged(handle.diskHangs())))
                 .onMessageEquals(Signal.YIELD, () -> after(driver::yieldToPreferred))
-                .onMessageEquals(Signal.RETIRE, () -> after(driver::retire))
+                .onMessageEquals(Signal.BEGIN_SHUTDOWN, () -> after(driver::beginShutdown))
                 .onMessageEquals(Signal.STOP, () -> after(driver::stop))
                 .onSignal(PostStop.class, signal -> onPostStop())
                 .build();
@@ -178,8 +178,8 @@ final class Replica extends AbstractBehavior<Replica.Command> {
         }
 
         @Override
-        public Activity activity() {
-            return handle.activity();
+        public TopicCounters counters() {
+            return handle.counters();
         }
 
         @Override
@@ -188,13 +188,13 @@ final class Replica extends AbstractBehavior<Replica.Command> {
         }
 
         @Override
-        public CleanerTurns cleanerTurns() {
-            return services.cleanerTurns();
+        public CleanerPermit cleanerPermit() {
+            return services.cleanerPermit();
         }
 
         @Override
-        public SettingsCheck settingsCheck() {
-            return services.settingsCheck();
+        public ConfigFreshness configFreshness() {
+            return services.configFreshness();
         }
 
         @Override
@@ -221,7 +221,7 @@ final class Replica extends AbstractBehavior<Replica.Command> {
 
         @Override
         public ClusterView view() {
-            return services.leadership().view(handle.spec().partition());
+            return services.leaders().view(handle.spec().partition());
         }
 
         @Override
@@ -249,7 +249,7 @@ final class Replica extends AbstractBehavior<Replica.Command> {
             ReplicaStatus before = handle.status();
             handle.publish(status);
             if (!status.claimsSameAs(before)) {
-                services.leadership().update(handle.spec(), status);
+                services.leaders().update(handle.spec(), status);
             }
         }
 

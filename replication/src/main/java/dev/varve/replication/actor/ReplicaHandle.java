@@ -2,15 +2,15 @@ package dev.varve.replication.actor;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.varve.replication.core.ForfeitException;
-import dev.varve.replication.core.Target;
-import dev.varve.replication.replica.Activity;
+import dev.varve.replication.core.ReplicaDivergedException;
+import dev.varve.replication.core.TargetVoters;
 import dev.varve.replication.replica.LostReplicaException;
-import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.ReplicaConfig;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.TopicCounters;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
@@ -23,16 +23,16 @@ import org.jspecify.annotations.Nullable;
 
 /** A local replica as other threads see it: its latest status, and the way to its actor. Thread-safe. */
 public final class ReplicaHandle {
-    private static final Activity UNCOUNTED = new Activity(null);
+    private static final TopicCounters UNCOUNTED = new TopicCounters(null);
 
     private final ReplicaSpec spec;
     private final Set<Runnable> watchers = ConcurrentHashMap.newKeySet(2);
     private final UUID directoryId;
     private final boolean mayBeNew;
     private volatile @Nullable Throwable problem;
-    private volatile Target target;
+    private volatile TargetVoters target;
     private volatile boolean diskHangs;
-    private volatile Activity activity = UNCOUNTED;
+    private volatile TopicCounters counters = UNCOUNTED;
     private volatile ReplicaConfig config;
     private volatile ReplicaStatus status = ReplicaStatus.OFFLINE;
     private volatile @Nullable ActorRef<Replica.Command> actor;
@@ -64,7 +64,7 @@ public final class ReplicaHandle {
 
     /** Whether it can only be replaced by a new replica. */
     public boolean isLost() {
-        return problem instanceof LostReplicaException || problem instanceof ForfeitException;
+        return problem instanceof LostReplicaException || problem instanceof ReplicaDivergedException;
     }
 
     public UUID directoryId() {
@@ -72,15 +72,15 @@ public final class ReplicaHandle {
     }
 
     /** That of its topic on this node, once it has run. */
-    public Activity activity() {
-        return activity;
+    public TopicCounters counters() {
+        return counters;
     }
 
-    void countIn(Activity topics) {
-        activity = topics;
+    void countIn(TopicCounters topics) {
+        counters = topics;
     }
 
-    public Target target() {
+    public TargetVoters target() {
         return target;
     }
 
@@ -100,7 +100,7 @@ public final class ReplicaHandle {
     }
 
     /** The leader walks to this target, unless it knows a later one. */
-    public void aimAt(Target newTarget) {
+    public void setTargetVoters(TargetVoters newTarget) {
         if (newTarget.version() > target.version()) {
             target = newTarget;
             tell(Replica.Signal.TARGET_CHANGED);
@@ -120,10 +120,11 @@ public final class ReplicaHandle {
     }
 
     /** Asks, and completes with nothing if the replica refuses or takes too long. */
-    public <T> CompletableFuture<Optional<T>> answer(Function<Consumer<Outcome<T>>, Request> request, long timeoutMs) {
+    public <T> CompletableFuture<Optional<T>> answer(
+            Function<Consumer<ReplicaResult<T>>, Request> request, long timeoutMs) {
         CompletableFuture<Optional<T>> answer = new CompletableFuture<>();
         ask(request.apply(outcome -> answer.complete(
-                outcome instanceof Outcome.Done<T> done ? Optional.of(done.value()) : Optional.empty())));
+                outcome instanceof ReplicaResult.Done<T> done ? Optional.of(done.value()) : Optional.empty())));
         return answer.completeOnTimeout(Optional.empty(), timeoutMs, MILLISECONDS);
     }
 

@@ -6,54 +6,54 @@ import org.jspecify.annotations.Nullable;
 
 /** Asks for pre-votes, and raises the term to ask for votes only once a majority would give them. */
 final class Candidate implements Role {
-    private final Context context;
-    private final Ballot preVotes = new Ballot();
+    private final RaftContext context;
+    private final VoteTally preVotes = new VoteTally();
 
     /** Votes in the current term. They still count after a timeout, for a slow disk may be all it was. */
-    private final Ballot votes = new Ballot();
+    private final VoteTally votes = new VoteTally();
 
     private final Set<ReplicaId> refusals = new HashSet<>();
     private LogStart highestLogStart = LogStart.ZERO;
-    private long pauseMs = Timing.PRE_VOTE_MS;
+    private long pauseMs = RaftTimeouts.PRE_VOTE_MS;
     private long deadlineMs;
 
     /** The voters that its marker is to name, if it wins the very epoch after the one that it led. */
-    private Move.@Nullable ChangeVoters change;
+    private LeaderTransition.@Nullable ChangeVoters change;
 
-    private Candidate(Context context) {
+    private Candidate(RaftContext context) {
         this.context = context;
     }
 
     /** Begins with a pre-vote. */
-    static Role sound(Context context) {
+    static Role preVote(RaftContext context) {
         return new Candidate(context).askForPreVotes();
     }
 
     /** Begins with the real vote, as the leader's chosen successor. */
-    static Role stand(Context context) {
+    static Role campaign(RaftContext context) {
         return new Candidate(context).askForVotes(null);
     }
 
     /** For a leader whose marker has committed. */
-    static Role standFor(Context context, Move.ChangeVoters change) {
+    static Role campaignFor(RaftContext context, LeaderTransition.ChangeVoters change) {
         return new Candidate(context).askForVotes(change);
     }
 
     private Role askForPreVotes() {
         preVotes.open(context);
         deadlineMs = context.inAbout(pauseMs);
-        pauseMs = Math.min(2 * pauseMs, Timing.MAX_CAMPAIGN_PAUSE_MS);
+        pauseMs = Math.min(2 * pauseMs, RaftTimeouts.MAX_CAMPAIGN_PAUSE_MS);
         ask(true);
         return tally();
     }
 
-    private Role askForVotes(Move.@Nullable ChangeVoters wanted) {
+    private Role askForVotes(LeaderTransition.@Nullable ChangeVoters wanted) {
         change = wanted;
         context.log.store(context.log.state().withVote(context.term() + 1, context.self.id()));
         preVotes.close();
         refusals.clear();
         votes.open(context);
-        deadlineMs = context.inAbout(Timing.VOTE_MS);
+        deadlineMs = context.inAbout(RaftTimeouts.VOTE_MS);
         ask(false);
         return tally();
     }
@@ -68,11 +68,11 @@ final class Candidate implements Role {
 
     private Role tally() {
         if (votes.isWonAmong(context.voters().size())) {
-            Marker last = context.log.markers().last();
-            Move.ChangeVoters next =
-                    change != null ? change : new Move.ChangeVoters(last.voters(), last.targetVersion());
-            context.log.append(
-                    new Marker(context.term(), context.log.end().offset(), next.voters(), next.targetVersion()));
+            LeaderChangeEntry last = context.log.markers().last();
+            LeaderTransition.ChangeVoters next =
+                    change != null ? change : new LeaderTransition.ChangeVoters(last.voters(), last.targetVersion());
+            context.log.append(new LeaderChangeEntry(
+                    context.term(), context.log.end().offset(), next.voters(), next.targetVersion()));
             context.log.raiseStart(highestLogStart);
             return new Leader(context).onViewChanged();
         }
@@ -82,10 +82,10 @@ final class Candidate implements Role {
     @Override
     public Role onMessage(ReplicaId from, Message message) {
         if (message instanceof Message.Append
-                || message instanceof Message.Reset
-                || message instanceof Message.TakeOver) {
+                || message instanceof Message.InstallSnapshot
+                || message instanceof Message.TimeoutNow) {
             return new Follower(context)
-                    .expect(from, Timing.CLAIM_MS)
+                    .expect(from, RaftTimeouts.CLAIM_MS)
                     .onMessage(from, message)
                     .onViewChanged();
         }
@@ -94,7 +94,7 @@ final class Candidate implements Role {
         }
         highestLogStart = highestLogStart.max(reply.logStart());
         // A late reply to an earlier round starts nothing.
-        Ballot round = reply.preVote() ? preVotes : votes;
+        VoteTally round = reply.preVote() ? preVotes : votes;
         if (reply.granted() && round.isOpen()) {
             round.add(from, reply.inDoubt());
         } else if (!reply.preVote()
@@ -107,7 +107,7 @@ final class Candidate implements Role {
 
     @Override
     public Role onViewChanged() {
-        return context.seesLeader() || !context.mayStand() ? new Follower(context).onViewChanged() : this;
+        return context.seesLeader() || !context.mayCampaign() ? new Follower(context).onViewChanged() : this;
     }
 
     @Override
@@ -116,7 +116,7 @@ final class Candidate implements Role {
     }
 
     @Override
-    public Role onOpinionChanged() {
+    public Role onRetentionVoteChanged() {
         return this;
     }
 

@@ -14,19 +14,19 @@ public sealed interface Effect {
     /** Makes all of the log durable. */
     record SyncNow() implements Barrier {}
 
-    record CutLog(Cut cut) implements Barrier {}
+    record TruncateLog(LogTruncation truncation) implements Barrier {}
 
     record Send(ReplicaId to, Message message) implements Effect {}
 
     /** Sends a reset, whose state is to be filled in from the log. */
-    record SendReset(ReplicaId to, int term, LogStart logStart, Markers markers) implements Effect {}
+    record SendSnapshot(ReplicaId to, int term, LogStart logStart, EpochHistory markers) implements Effect {}
 
     /** Appends those of the batches that begin at or after an offset. */
-    record Write(Payload records, @Nullable Origin origin, long fromOffset) implements Effect {}
+    record Write(Payload records, @Nullable SourceSegmentAge sourceAge, long fromOffset) implements Effect {}
 
     /** Starts making all of the log durable, and reports to {@link Raft#onSynced}. */
     record SyncSoon() implements Effect {}
 
     /** Reads for a follower, and reports to {@link Raft#onRead} or {@link Raft#onReadPutOff}. */
-    record Read(ReplicaId follower, int term, Position from, long limitOffset) implements Effect {}
+    record Read(ReplicaId follower, int term, OffsetAndEpoch from, long limitOffset) implements Effect {}
 }

@@ -6,12 +6,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Copies the leader's log, and stands for election when no live node claims the partition. */
 final class Follower implements Role {
-    private final Context context;
-    private final ReplicaLog log;
-    private final Reporter reporter;
+    private final RaftContext context;
+    private final RaftLogView log;
+    private final RetentionVoteSender voteSender;
 
     /** The highest position known to be in this term's leader's log too. */
-    private Position matched = Position.NONE;
+    private OffsetAndEpoch matched = OffsetAndEpoch.NONE;
 
     private boolean hasCurrentCommit;
 
@@ -22,7 +22,7 @@ final class Follower implements Role {
     private boolean leaderServes;
 
     /** The leader's end when it first knew this session. Whatever this replica acknowledged before lies below it. */
-    private @Nullable Position endOfDoubt;
+    private @Nullable OffsetAndEpoch endOfDoubt;
 
     /** Someone whose claim should be on its way. */
     private @Nullable ReplicaId expected;
@@ -30,10 +30,10 @@ final class Follower implements Role {
     private long announcedOverLink = ClusterView.NO_LINK;
     private long standAtMs = Raft.NEVER;
 
-    Follower(Context context) {
+    Follower(RaftContext context) {
         this.context = context;
         this.log = context.log;
-        this.reporter = new Reporter(context);
+        this.voteSender = new RetentionVoteSender(context);
     }
 
     /** Waits for this replica's claim, as long as its node is alive, and helps no rival meanwhile. */
@@ -50,7 +50,7 @@ final class Follower implements Role {
         return this;
     }
 
-    void standSoon() {
+    void campaignSoon() {
         if (expected == null && !context.seesLeader()) {
             standAtMs = context.nowMs();
         }
@@ -66,7 +66,7 @@ final class Follower implements Role {
 
     @Override
     public Role onViewChanged() {
-        reporter.onViewChanged();
+        voteSender.onViewChanged();
         if (context.seesLeader()) {
             context.blocksElection = false;
             expected = null;
@@ -74,7 +74,7 @@ final class Follower implements Role {
             context.view.claims().forEach(this::announceOnce);
         } else if (standAtMs == Raft.NEVER || (expected != null && !context.isAlive(expected))) {
             expected = null;
-            standAtMs = context.mayStand() ? context.nowMs() + rankDelayMs() : Raft.NEVER;
+            standAtMs = context.mayCampaign() ? context.nowMs() + rankDelayMs() : Raft.NEVER;
         }
         return context.nowMs() >= standAtMs ? onDeadline() : this;
     }
@@ -82,30 +82,30 @@ final class Follower implements Role {
     /** Saves the leader its wait to retry, when this replica was not there for its first message. */
     private void announceOnce(ReplicaId claimant, int epoch) {
         long link = context.view.linkTo(claimant);
-        if (epoch == context.term() && link != announcedOverLink && matched.equals(Position.NONE)) {
+        if (epoch == context.term() && link != announcedOverLink && matched.equals(OffsetAndEpoch.NONE)) {
             announcedOverLink = link;
-            context.announceTo(claimant);
+            context.sendSessionNotice(claimant);
         }
     }
 
     private long rankDelayMs() {
-        return Timing.RANK_STEP_MS * Math.max(0, context.liveVoters().indexOf(context.self));
+        return RaftTimeouts.RANK_STEP_MS * Math.max(0, context.liveVoters().indexOf(context.self));
     }
 
     @Override
     public long deadlineMs() {
-        return Math.min(standAtMs, reporter.deadlineMs());
+        return Math.min(standAtMs, voteSender.deadlineMs());
     }
 
     @Override
     public Role onDeadline() {
-        reporter.onTick();
+        voteSender.onTick();
         if (context.nowMs() < standAtMs) {
             return this;
         }
         expected = null;
         standAtMs = Raft.NEVER;
-        return context.mayStand() && !context.seesLeader() ? Candidate.sound(context) : this;
+        return context.mayCampaign() && !context.seesLeader() ? Candidate.preVote(context) : this;
     }
 
     @Override
@@ -113,27 +113,27 @@ final class Follower implements Role {
         if (message instanceof Message.Append append) {
             heardFrom(from);
             onAppend(from, append);
-            reporter.onHeardFrom(from);
-        } else if (message instanceof Message.Noted noted) {
-            reporter.onNoted(noted);
-        } else if (message instanceof Message.Reset reset) {
+            voteSender.onHeardFrom(from);
+        } else if (message instanceof Message.RetentionVoteAck noted) {
+            voteSender.onNoted(noted);
+        } else if (message instanceof Message.InstallSnapshot reset) {
             heardFrom(from);
             onReset(reset);
-            reporter.onHeardFrom(from);
-        } else if (message instanceof Message.TakeOver && context.mayStand()) {
-            return Candidate.stand(context);
+            voteSender.onHeardFrom(from);
+        } else if (message instanceof Message.TimeoutNow && context.mayCampaign()) {
+            return Candidate.campaign(context);
         }
         return this;
     }
 
     @Override
-    public Role onOpinionChanged() {
-        reporter.onOpinionChanged();
+    public Role onRetentionVoteChanged() {
+        voteSender.onOpinionChanged();
         return this;
     }
 
     @Override
-    public Role onRoomChanged() {
+    public Role onSpaceLevelChanged() {
         acknowledge();
         return this;
     }
@@ -141,13 +141,13 @@ final class Follower implements Role {
     private void heardFrom(ReplicaId sender) {
         leader = sender;
         if (standAtMs != Raft.NEVER) {
-            expect(sender, Timing.CLAIM_MS);
+            expect(sender, RaftTimeouts.CLAIM_MS);
         }
     }
 
     private void onAppend(ReplicaId sender, Message.Append append) {
         leaderServes |= append.commit().epoch() == context.term();
-        if (log.standing().inDoubt() && endOfDoubt == null && append.session() == context.session) {
+        if (log.flags().inDoubt() && endOfDoubt == null && append.session() == context.session) {
             endOfDoubt = append.leaderEnd();
         }
         if (append.previous().isBefore(log.start())) {
@@ -159,27 +159,27 @@ final class Follower implements Role {
         if (!log.contains(append.previous())) {
             context.send(
                     sender,
-                    new Message.Reject(
+                    new Message.AppendReject(
                             context.term(), context.session, append.previous(), log.floor(append.previous())));
             return;
         }
         if (log.isEmpty()) {
-            context.clear(append.clearance());
+            context.clear(append.compactionBounds());
         }
         if (!log.contains(append.end()) && (append.records() == null || !isFull())) {
             extend(append);
         }
         matched = matched.max(log.contains(append.end()) ? append.end() : append.previous());
-        if (matched.offset() >= append.clearance().horizon()
-                || append.clearance().horizon() <= log.standing().horizon()) {
-            context.clear(append.clearance());
+        if (matched.offset() >= append.compactionBounds().horizon()
+                || append.compactionBounds().horizon() <= log.flags().horizon()) {
+            context.clear(append.compactionBounds());
         }
         log.commitTo(append.commit().min(matched));
         hasCurrentCommit |= append.commit().epoch() == context.term() && !matched.isBefore(append.commit());
         if (append.logStart().fitsIn(matched.offset())) {
             log.raiseStart(append.logStart());
         }
-        if ((append.sync() || log.standing().inDoubt()) && log.synced().isBefore(matched)) {
+        if ((append.sync() || log.flags().inDoubt()) && log.synced().isBefore(matched)) {
             owesAck = true;
             context.effects.add(new Effect.SyncSoon());
         } else {
@@ -192,14 +192,15 @@ final class Follower implements Role {
 
     /** A new leader cannot even serve reads until a majority has its whole log, so that may use up the reserve. */
     private boolean isFull() {
-        return context.room == Room.NONE || (context.room == Room.LOW && leaderServes);
+        return context.spaceLevel == DiskSpaceLevel.FULL
+                || (context.spaceLevel == DiskSpaceLevel.RESERVE_ONLY && leaderServes);
     }
 
     /** Adds what the append brings, in place of whatever this log has there. */
     private void extend(Message.Append append) {
-        Position shared = append.marker() != null ? append.previous() : log.floor(append.end());
-        if (append.clearance().horizon() > Math.max(log.standing().horizon(), shared.offset())) {
-            throw new ForfeitException(
+        OffsetAndEpoch shared = append.marker() != null ? append.previous() : log.floor(append.end());
+        if (append.compactionBounds().horizon() > Math.max(log.flags().horizon(), shared.offset())) {
+            throw new ReplicaDivergedException(
                     "tombstones that it had yet to copy are gone, so it would bring deleted keys back");
         }
         if (log.end().isAfter(shared)) {
@@ -208,15 +209,16 @@ final class Follower implements Role {
         if (append.marker() != null) {
             log.append(append.marker());
         } else {
-            context.effects.add(new Effect.Write(requireNonNull(append.records()), append.origin(), shared.offset()));
+            context.effects.add(
+                    new Effect.Write(requireNonNull(append.records()), append.sourceAge(), shared.offset()));
             log.grewTo(append.endOffset());
         }
     }
 
     /** Begins again if, and only if, this log lacks the leader's position at its log start. */
-    private void onReset(Message.Reset reset) {
-        Position base =
-                new Position(reset.markers().last().epoch(), reset.logStart().base());
+    private void onReset(Message.InstallSnapshot reset) {
+        OffsetAndEpoch base = new OffsetAndEpoch(
+                reset.markers().last().epoch(), reset.logStart().base());
         if (base.isAfter(log.start()) && !log.contains(base)) {
             log.restartAt(reset.logStart(), reset.markers(), reset.state());
         }
@@ -237,12 +239,11 @@ final class Follower implements Role {
         if (leader == null) {
             return;
         }
-        Position synced = matched.min(log.synced());
+        OffsetAndEpoch synced = matched.min(log.synced());
         if (endOfDoubt != null && !synced.isBefore(endOfDoubt)) {
-            log.change(log.standing().withDoubt(false));
+            log.change(log.flags().withDoubt(false));
         }
-        var condition =
-                new Message.Condition(log.standing().inDoubt(), log.standing().dirty(), isFull());
+        var condition = new Message.Condition(log.flags().inDoubt(), log.flags().dirty(), isFull());
         context.send(
                 leader,
                 new Message.Ack(
@@ -252,7 +253,7 @@ final class Follower implements Role {
                         synced,
                         log.commit(),
                         log.state().logStart(),
-                        context.clearance,
+                        context.compactionBounds,
                         condition));
     }
 }

@@ -8,30 +8,30 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps a {@link Feed} going to each follower, and works out what has committed and who is in sync. */
+/** Keeps a {@link FollowerProgress} going to each follower, and works out what has committed and who is in sync. */
 final class Leader implements Role {
-    private final Context context;
-    private final ReplicaLog log;
-    private final Position marker;
-    private final Map<ReplicaId, Feed> feeds = new LinkedHashMap<>();
-    private final Trimming trimming;
+    private final RaftContext context;
+    private final RaftLogView log;
+    private final OffsetAndEpoch marker;
+    private final Map<ReplicaId, FollowerProgress> followerProgress = new LinkedHashMap<>();
+    private final LogStartQuorum logStartQuorum;
     private List<Integer> inSyncNodes;
 
     /** While there is one, it takes no writes. */
-    private @Nullable Move move;
+    private @Nullable LeaderTransition transition;
 
-    private long moveEndsMs = Raft.NEVER;
+    private long transitionEndsMs = Raft.NEVER;
     private boolean successorAsked;
 
     /** After a move that came to nothing, writes get their turn until then. */
-    private long calmEndsMs = Raft.NEVER;
+    private long backoffEndsMs = Raft.NEVER;
 
-    Leader(Context context) {
+    Leader(RaftContext context) {
         this.context = context;
         this.log = context.log;
         context.blocksElection = false;
         this.marker = log.markers().last().position();
-        this.trimming = new Trimming(context, feeds);
+        this.logStartQuorum = new LogStartQuorum(context, followerProgress);
         this.inSyncNodes = context.isVoter() ? List.of(context.self.nodeId()) : List.of();
     }
 
@@ -41,50 +41,52 @@ final class Leader implements Role {
             return stepDown(); // The first is check-quorum.
         }
         Set<ReplicaId> followers = context.peers();
-        feeds.keySet().retainAll(followers);
+        followerProgress.keySet().retainAll(followers);
         for (ReplicaId follower : followers) {
-            feeds.computeIfAbsent(follower, id -> new Feed(context, id)).useLink(context.view.linkTo(follower));
+            followerProgress
+                    .computeIfAbsent(follower, id -> new FollowerProgress(context, id))
+                    .useLink(context.view.linkTo(follower));
         }
-        trimming.heedOpinions();
+        logStartQuorum.countRetentionVotes();
         return advance();
     }
 
     @Override
     public Role onMessage(ReplicaId from, Message message) {
-        Feed feed = feeds.get(from);
-        if (feed == null) {
+        FollowerProgress progress = followerProgress.get(from);
+        if (progress == null) {
             return this;
         }
         if (message instanceof Message.Ack ack) {
             log.raiseStart(ack.logStart());
-            feed.onAck(ack);
-        } else if (message instanceof Message.Report report) {
-            feed.onReport(report);
-            trimming.heedOpinions();
-        } else if (message instanceof Message.Reject reject) {
-            feed.onReject(reject);
-        } else if (message instanceof Message.Announce announce) {
-            feed.onAnnounce(announce);
+            progress.onAck(ack);
+        } else if (message instanceof Message.RetentionVoteRequest report) {
+            progress.onReport(report);
+            logStartQuorum.countRetentionVotes();
+        } else if (message instanceof Message.AppendReject reject) {
+            progress.onReject(reject);
+        } else if (message instanceof Message.SessionNotice notice) {
+            progress.onAnnounce(notice);
         }
         return advance();
     }
 
     void onProduced(Payload batch, long endOffset) {
-        Position previous = log.end();
+        OffsetAndEpoch previous = log.end();
         log.grewTo(endOffset);
-        for (Feed feed : feeds.values()) {
-            feed.offer(previous, batch, endOffset);
+        for (FollowerProgress progress : followerProgress.values()) {
+            progress.offer(previous, batch, endOffset);
         }
         holdOwnLog();
     }
 
-    void onRead(Effect.Read read, Payload records, Origin origin, long endOffset) {
-        Optional.ofNullable(feeds.get(read.follower()))
-                .ifPresent(feed -> feed.onRead(read.from(), records, origin, endOffset));
+    void onRead(Effect.Read read, Payload records, SourceSegmentAge sourceAge, long endOffset) {
+        Optional.ofNullable(followerProgress.get(read.follower()))
+                .ifPresent(progress -> progress.onRead(read.from(), records, sourceAge, endOffset));
     }
 
     void onReadPutOff(Effect.Read read) {
-        Optional.ofNullable(feeds.get(read.follower())).ifPresent(Feed::onReadPutOff);
+        Optional.ofNullable(followerProgress.get(read.follower())).ifPresent(FollowerProgress::onReadPutOff);
     }
 
     void holdOwnLog() {
@@ -97,7 +99,7 @@ final class Leader implements Role {
     }
 
     @Override
-    public Role onRoomChanged() {
+    public Role onSpaceLevelChanged() {
         return advance();
     }
 
@@ -106,13 +108,13 @@ final class Leader implements Role {
         commit();
     }
 
-    Trimming trimming() {
-        return trimming;
+    LogStartQuorum logStartQuorum() {
+        return logStartQuorum;
     }
 
     @Override
-    public Role onOpinionChanged() {
-        trimming.heedOpinions();
+    public Role onRetentionVoteChanged() {
+        logStartQuorum.countRetentionVotes();
         return advance();
     }
 
@@ -123,79 +125,83 @@ final class Leader implements Role {
 
     @Override
     public long deadlineMs() {
-        long deadline = Math.min(moveEndsMs, calmEndsMs);
-        for (Feed feed : feeds.values()) {
-            deadline = Math.min(deadline, feed.deadlineMs());
+        long deadline = Math.min(transitionEndsMs, backoffEndsMs);
+        for (FollowerProgress progress : followerProgress.values()) {
+            deadline = Math.min(deadline, progress.deadlineMs());
         }
         return deadline;
     }
 
     @Override
     public Role onDeadline() {
-        if (context.nowMs() >= calmEndsMs) {
-            calmEndsMs = Raft.NEVER;
+        if (context.nowMs() >= backoffEndsMs) {
+            backoffEndsMs = Raft.NEVER;
         }
-        if (context.nowMs() >= moveEndsMs) {
-            if (context.retiring) {
+        if (context.nowMs() >= transitionEndsMs) {
+            if (context.shuttingDown) {
                 return stepDown();
             }
-            move = null;
-            moveEndsMs = Raft.NEVER;
+            transition = null;
+            transitionEndsMs = Raft.NEVER;
             successorAsked = false;
-            calmEndsMs = context.nowMs() + Timing.CALM_MS;
+            backoffEndsMs = context.nowMs() + RaftTimeouts.BACKOFF_MS;
         }
-        feeds.values().forEach(Feed::onTick);
+        followerProgress.values().forEach(FollowerProgress::onTick);
         return advance();
     }
 
     /** Stops writes. Once all of them have committed, the first of these voters that has them takes over. */
-    Role giveWay(List<ReplicaId> successors) {
-        begin(new Move.GiveWay(successors));
+    Role transferLeadership(List<ReplicaId> successors) {
+        begin(new LeaderTransition.TransferLeadership(successors));
         return advance();
     }
 
-    private void begin(Move next) {
-        move = next;
-        moveEndsMs = Math.min(moveEndsMs, context.nowMs() + Timing.HANDOVER_MS);
+    private void begin(LeaderTransition next) {
+        transition = next;
+        transitionEndsMs = Math.min(transitionEndsMs, context.nowMs() + RaftTimeouts.HANDOVER_MS);
     }
 
     boolean isHandingOver() {
-        return move != null;
+        return transition != null;
     }
 
     private Role advance() {
         commit();
         refreshInSync();
-        if (move == null && calmEndsMs == Raft.NEVER && !log.commit().isBefore(marker)) {
-            nextMove().ifPresent(this::begin);
+        if (transition == null && backoffEndsMs == Raft.NEVER && !log.commit().isBefore(marker)) {
+            nextTransition().ifPresent(this::begin);
         }
-        if (move == null || successorAsked || !isFullyCommitted()) {
+        if (transition == null || successorAsked || !isFullyCommitted()) {
             return this;
         }
-        if (move instanceof Move.ChangeVoters change) {
-            return context.mayStand() ? Candidate.standFor(context, change) : this;
+        if (transition instanceof LeaderTransition.ChangeVoters change) {
+            return context.mayCampaign() ? Candidate.campaignFor(context, change) : this;
         }
-        Optional<Feed> successor = ((Move.GiveWay) move)
+        Optional<FollowerProgress> successor = ((LeaderTransition.TransferLeadership) transition)
                 .successors().stream()
-                        .map(feeds::get)
-                        .filter(feed -> feed != null && feed.isInSync() && feed.hasEverything())
+                        .map(followerProgress::get)
+                        .filter(progress -> progress != null && progress.isInSync() && progress.hasEverything())
                         .findFirst();
         successorAsked = successor.isPresent();
-        successor.ifPresent(feed -> context.send(feed.follower(), new Message.TakeOver(context.term())));
+        successor.ifPresent(progress -> context.send(progress.follower(), new Message.TimeoutNow(context.term())));
         return context.voters().equals(List.of(context.self)) ? stepDown() : this;
     }
 
-    private Optional<Move> nextMove() {
+    private Optional<LeaderTransition> nextTransition() {
         if (!context.isVoter()
-                || (context.room != Room.PLENTY
-                        && feeds.values().stream().filter(Feed::isInSync).count() >= context.majority())) {
-            return Optional.of(new Move.GiveWay(context.voters()));
+                || (context.spaceLevel != DiskSpaceLevel.OK
+                        && followerProgress.values().stream()
+                                        .filter(FollowerProgress::isInSync)
+                                        .count()
+                                >= context.majority())) {
+            return Optional.of(new LeaderTransition.TransferLeadership(context.voters()));
         }
-        return Walk.next(
+        return VoterChangePlanner.next(
                 log.markers().last(),
                 context.target,
                 context.self,
-                replica -> !feeds.containsKey(replica) || feeds.get(replica).isCaughtUp());
+                replica -> !followerProgress.containsKey(replica)
+                        || followerProgress.get(replica).isCaughtUp());
     }
 
     private boolean isFullyCommitted() {
@@ -207,18 +213,18 @@ final class Leader implements Role {
     }
 
     private void commit() {
-        Position onMajority = heldBy(context.majority());
+        OffsetAndEpoch onMajority = heldBy(context.majority());
         // Entries of earlier epochs could still be replaced until this leader's marker is on a majority.
         if (!onMajority.isBefore(marker)) {
             log.commitTo(onMajority);
             // In doubt it could only win with every vote, and so has the best log that there is.
-            if (log.standing().inDoubt()) {
-                log.change(log.standing().withDoubt(false));
+            if (log.flags().inDoubt()) {
+                log.change(log.flags().withDoubt(false));
             }
         }
-        trimming.countStoredStarts();
-        for (Feed feed : feeds.values()) {
-            feed.keepInformed();
+        logStartQuorum.countStoredStarts();
+        for (FollowerProgress progress : followerProgress.values()) {
+            progress.keepInformed();
         }
     }
 
@@ -232,22 +238,22 @@ final class Leader implements Role {
         if (acksNeeded() == context.majority()) {
             return log.commit().offset();
         }
-        Position held = heldBy(acksNeeded());
+        OffsetAndEpoch held = heldBy(acksNeeded());
         return held.isBefore(marker) ? -1 : held.offset();
     }
 
     /** The highest position that this many voters hold. */
-    private Position heldBy(int count) {
+    private OffsetAndEpoch heldBy(int count) {
         List<ReplicaId> voters = context.voters();
-        Position[] held = new Position[voters.size()];
+        OffsetAndEpoch[] held = new OffsetAndEpoch[voters.size()];
         for (int i = 0; i < held.length; i++) {
-            Feed feed = feeds.get(voters.get(i));
-            held[i] = feed != null
-                    ? feed.held()
-                    : context.config.durable() || !log.standing().dirty() ? log.synced() : log.end();
+            FollowerProgress progress = followerProgress.get(voters.get(i));
+            held[i] = progress != null
+                    ? progress.held()
+                    : context.config.durable() || !log.flags().dirty() ? log.synced() : log.end();
         }
         Arrays.sort(held);
-        return count > held.length ? Position.NONE : held[held.length - count];
+        return count > held.length ? OffsetAndEpoch.NONE : held[held.length - count];
     }
 
     List<Integer> inSyncNodes() {
@@ -256,13 +262,13 @@ final class Leader implements Role {
 
     private void refreshInSync() {
         boolean changed = false;
-        for (Feed feed : feeds.values()) {
-            changed |= feed.refreshInSync();
+        for (FollowerProgress progress : followerProgress.values()) {
+            changed |= progress.refreshInSync();
         }
         if (changed) {
             inSyncNodes = context.voters().stream()
-                    .filter(voter ->
-                            !feeds.containsKey(voter) || feeds.get(voter).isInSync())
+                    .filter(voter -> !followerProgress.containsKey(voter)
+                            || followerProgress.get(voter).isInSync())
                     .map(ReplicaId::nodeId)
                     .distinct()
                     .toList();
@@ -270,6 +276,9 @@ final class Leader implements Role {
     }
 
     long largestLag() {
-        return feeds.values().stream().mapToLong(Feed::lag).max().orElse(0);
+        return followerProgress.values().stream()
+                .mapToLong(FollowerProgress::lag)
+                .max()
+                .orElse(0);
     }
 }

@@ -1,6 +1,6 @@
 package dev.varve.replication.core;
 
-import dev.varve.storage.retention.Cause;
+import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionPolicy;
 
 /**
@@ -12,16 +12,16 @@ import dev.varve.storage.retention.RetentionPolicy;
  * @param limit the value of {@code retention.ms} or {@code retention.bytes} by which the majority voted, or {@link
  *     RetentionPolicy#NO_LIMIT}. A replica's own settings may be older or newer than that
  */
-public record LogStart(long offset, long base, Cause cause, long limit) {
-    public static final LogStart ZERO = at(0, Cause.UNKNOWN);
+public record LogStart(long offset, long base, DeletionReason cause, long limit) {
+    public static final LogStart ZERO = at(0, DeletionReason.UNKNOWN);
 
     /** With no limit as its cause. */
-    public LogStart(long offset, long base, Cause cause) {
+    public LogStart(long offset, long base, DeletionReason cause) {
         this(offset, base, cause, RetentionPolicy.NO_LIMIT);
     }
 
     /** At a batch boundary. */
-    public static LogStart at(long offset, Cause cause) {
+    public static LogStart at(long offset, DeletionReason cause) {
         return new LogStart(offset, offset, cause);
     }
 

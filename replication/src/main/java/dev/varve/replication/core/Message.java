@@ -10,7 +10,7 @@ public sealed interface Message {
     int term();
 
     /** A pre-vote asks whether the sender could win the next term, and binds nobody. */
-    record VoteRequest(int term, Position last, boolean preVote) implements Message {}
+    record VoteRequest(int term, OffsetAndEpoch last, boolean preVote) implements Message {}
 
     record VoteReply(int term, boolean granted, boolean preVote, LogStart logStart, boolean inDoubt)
             implements Message {}
@@ -18,26 +18,26 @@ public sealed interface Message {
     /**
      * Carries a marker, or records of the previous position's epoch, or neither.
      *
-     * @param origin null for records that a producer has just sent
+     * @param sourceAge null for records that a producer has just sent
      * @param sync whether the leader counts only what is synced
      * @param session the follower's, as far as the leader knows
      */
     record Append(
             int term,
-            Position previous,
+            OffsetAndEpoch previous,
             long endOffset,
-            @Nullable Marker marker,
+            @Nullable LeaderChangeEntry marker,
             @Nullable Payload records,
-            @Nullable Origin origin,
-            Position commit,
+            @Nullable SourceSegmentAge sourceAge,
+            OffsetAndEpoch commit,
             LogStart logStart,
-            Clearance clearance,
+            CompactionBounds compactionBounds,
             boolean sync,
             long session,
-            Position leaderEnd)
+            OffsetAndEpoch leaderEnd)
             implements Message {
-        public Position end() {
-            return marker != null ? marker.position() : new Position(previous.epoch(), endOffset);
+        public OffsetAndEpoch end() {
+            return marker != null ? marker.position() : new OffsetAndEpoch(previous.epoch(), endOffset);
         }
     }
 
@@ -45,18 +45,18 @@ public sealed interface Message {
     record Ack(
             int term,
             long session,
-            Position written,
-            Position synced,
-            Position commit,
+            OffsetAndEpoch written,
+            OffsetAndEpoch synced,
+            OffsetAndEpoch commit,
             LogStart logStart,
-            Clearance clearance,
+            CompactionBounds compactionBounds,
             Condition condition)
             implements Message {}
 
     /**
      * A follower's state of health.
      *
-     * @param dirty see {@link Standing}; without it only what is synced may count
+     * @param dirty see {@link DurabilityFlags}; without it only what is synced may count
      * @param full its disk takes no records now
      */
     record Condition(boolean inDoubt, boolean dirty, boolean full) {
@@ -64,39 +64,40 @@ public sealed interface Message {
     }
 
     /** A follower's latest opinion. Serials rise within a session. */
-    record Report(int term, long session, long serial, Opinion opinion) implements Message {}
+    record RetentionVoteRequest(int term, long session, long serial, RetentionVote retentionVote) implements Message {}
 
     /** The leader has that report. */
-    record Noted(int term, long session, long serial) implements Message {}
+    record RetentionVoteAck(int term, long session, long serial) implements Message {}
 
     /** The follower lacks {@code previous}; {@code hint} is its highest position before that. */
-    record Reject(int term, long session, Position previous, Position hint) implements Message {}
+    record AppendReject(int term, long session, OffsetAndEpoch previous, OffsetAndEpoch hint) implements Message {}
 
     /** A replica makes its session known to a leader, or its term to someone who is behind. */
-    record Announce(int term, long session) implements Message {}
+    record SessionNotice(int term, long session) implements Message {}
 
     /** What the follower needs is gone, so it is to begin again at the leader's log start. */
-    record Reset(int term, LogStart logStart, Markers markers, ByteBuffer state) implements Message {}
+    record InstallSnapshot(int term, LogStart logStart, EpochHistory markers, ByteBuffer state) implements Message {}
 
     /** The leader hands over: stand for election now, with no pre-vote. */
-    record TakeOver(int term) implements Message {}
+    record TimeoutNow(int term) implements Message {}
 
     /** Asks for records of one epoch to fill a hole. Any replica can answer, in any term. */
-    record Borrow(int term, Position from, long toOffset) implements Message {}
+    record RepairRequest(int term, OffsetAndEpoch from, long toOffset) implements Message {}
 
     /**
-     * Answers a {@link Borrow}.
+     * Answers a {@link RepairRequest}.
      *
      * @param endOffset how far the records go, or if they are unreadable, from where on the lender may do better
      * @param compactedOffset how far the lender's log is compacted
      */
-    record Lent(
+    record RepairResponse(
             int term,
-            Position from,
+            OffsetAndEpoch from,
             Outcome outcome,
             long endOffset,
             long compactedOffset,
-            @Nullable Payload records) implements Message {
+            @Nullable Payload records)
+            implements Message {
         public enum Outcome {
             HERE,
             /** Damaged or deleted. */

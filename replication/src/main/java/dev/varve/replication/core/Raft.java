@@ -12,7 +12,7 @@ import java.util.random.RandomGenerator;
 public final class Raft {
     public static final long NEVER = Long.MAX_VALUE;
 
-    private final Context context;
+    private final RaftContext context;
     private Role role;
     private long cleanAtMs = NEVER;
 
@@ -29,7 +29,7 @@ public final class Raft {
             RaftConfig config,
             LongSupplier clock,
             RandomGenerator random) {
-        context = new Context(self, state, endOffset, config, clock, random);
+        context = new RaftContext(self, state, endOffset, config, clock, random);
         role = new Follower(context);
         planCleaning();
     }
@@ -41,7 +41,7 @@ public final class Raft {
         ReplicaId founder = context.voters().get(0);
         role = founder.equals(context.self)
                 ? new Leader(context)
-                : new Follower(context).expect(founder, Timing.FOUNDING_MS);
+                : new Follower(context).expect(founder, RaftTimeouts.FOUNDING_MS);
         onView(view);
     }
 
@@ -50,7 +50,7 @@ public final class Raft {
         observe(view.highestClaim());
         view.claims().forEach((claimant, epoch) -> {
             if (epoch < term()) {
-                context.announceTo(claimant);
+                context.sendSessionNotice(claimant);
             }
         });
         role = role.onViewChanged();
@@ -58,7 +58,7 @@ public final class Raft {
 
     public void onMessage(ReplicaId from, Message message) {
         if (message.term() < term()) {
-            context.announceTo(from);
+            context.sendSessionNotice(from);
             return;
         }
         boolean newTerm = observe(message.term());
@@ -77,9 +77,9 @@ public final class Raft {
             return false;
         }
         // Only a learner that has copied nothing yet can have no say in the matter.
-        if (Eras.of(term) > Eras.of(term())
-                && (context.isVoter() || context.log.end().isAfter(new Position(0, 0)))) {
-            throw new ForfeitException("an operator has forced an election without it");
+        if (ForcedElectionEpochs.of(term) > ForcedElectionEpochs.of(term())
+                && (context.isVoter() || context.log.end().isAfter(new OffsetAndEpoch(0, 0)))) {
+            throw new ReplicaDivergedException("an operator has forced an election without it");
         }
         context.log.store(context.log.state().withVote(term, DurableState.NOBODY));
         role = new Follower(context);
@@ -93,13 +93,13 @@ public final class Raft {
         if (request.preVote()) {
             granted = upToDate && !hasLeaderOtherThan(from);
             if (granted && yieldsTo(from, request.last())) {
-                role = follower().holdBack(Timing.VOTE_MS);
+                role = follower().holdBack(RaftTimeouts.VOTE_MS);
             }
         } else {
             granted = upToDate && (state.votedFor() == DurableState.NOBODY || state.votedFor() == from.id());
             if (granted) {
                 context.log.store(state.withVote(term(), from.id()));
-                role = follower().expect(from, Timing.CLAIM_MS);
+                role = follower().expect(from, RaftTimeouts.CLAIM_MS);
             }
         }
         context.send(
@@ -109,10 +109,10 @@ public final class Raft {
                         granted,
                         request.preVote(),
                         state.logStart(),
-                        state.standing().inDoubt()));
+                        state.flags().inDoubt()));
         if (!upToDate && role instanceof Follower follower) {
             context.blocksElection = !context.seesLeader();
-            follower.standSoon(); // The preferred voter cannot win, so waiting for it is lost time.
+            follower.campaignSoon(); // The preferred voter cannot win, so waiting for it is lost time.
         }
     }
 
@@ -123,7 +123,7 @@ public final class Raft {
     }
 
     /** Of two voters that ask at once, exactly one steps back. */
-    private boolean yieldsTo(ReplicaId rival, Position rivalsEnd) {
+    private boolean yieldsTo(ReplicaId rival, OffsetAndEpoch rivalsEnd) {
         return rivalsEnd.isAfter(context.log.end())
                 || context.voters().indexOf(rival) < context.voters().indexOf(context.self);
     }
@@ -136,7 +136,7 @@ public final class Raft {
         if (context.nowMs() >= cleanAtMs) {
             cleanAtMs = NEVER;
             if (context.log.isSynced()) {
-                context.log.change(context.log.standing().withDirty(false));
+                context.log.change(context.log.flags().withDirty(false));
             }
         }
         if (context.nowMs() >= role.deadlineMs()) {
@@ -152,7 +152,7 @@ public final class Raft {
 
     private void planCleaning() {
         cleanAtMs =
-                context.log.standing().dirty() && context.log.isSynced() ? context.nowMs() + Timing.CLEAN_MS : NEVER;
+                context.log.flags().dirty() && context.log.isSynced() ? context.nowMs() + RaftTimeouts.CLEAN_MS : NEVER;
     }
 
     /** The leader has appended a producer's batch to its log. */
@@ -160,9 +160,9 @@ public final class Raft {
         leader().onProduced(batch, endOffset);
     }
 
-    public void onRead(Effect.Read read, Payload records, Origin origin, long endOffset) {
+    public void onRead(Effect.Read read, Payload records, SourceSegmentAge sourceAge, long endOffset) {
         if (read.term() == term() && role instanceof Leader leader) {
-            leader.onRead(read, records, origin, endOffset);
+            leader.onRead(read, records, sourceAge, endOffset);
         }
     }
 
@@ -181,35 +181,35 @@ public final class Raft {
     }
 
     /** The leader keeps these replicas up to date, and makes them the voters one by one. */
-    public void aimAt(Target target) {
+    public void setTargetVoters(TargetVoters target) {
         context.target = target;
         if (isLeader()) {
             role = role.onViewChanged();
         }
     }
 
-    public void onRoom(Room room) {
-        if (room != context.room) {
-            context.room = room;
-            role = role.onRoomChanged();
+    public void onSpaceLevel(DiskSpaceLevel spaceLevel) {
+        if (spaceLevel != context.spaceLevel) {
+            context.spaceLevel = spaceLevel;
+            role = role.onSpaceLevelChanged();
         }
     }
 
     /** A replica that is unfit steps down and does not stand, unless it is the only voter. It still votes. */
-    public void setUnfit(boolean unfit) {
-        if (unfit != context.unfit) {
-            context.unfit = unfit;
+    public void setIneligible(boolean unfit) {
+        if (unfit != context.ineligible) {
+            context.ineligible = unfit;
             role = role.onViewChanged();
         }
     }
 
     /** Makes this replica the only voter and the leader of a new era, whatever it lacks. */
     public void force(int term) {
-        if (Eras.of(term) <= Eras.of(term())) {
+        if (ForcedElectionEpochs.of(term) <= ForcedElectionEpochs.of(term())) {
             throw new IllegalArgumentException("term " + term + " begins no new era");
         }
         context.log.store(state().withVote(term, context.self.id()));
-        context.log.append(new Marker(term, context.log.end().offset(), List.of(context.self)));
+        context.log.append(new LeaderChangeEntry(term, context.log.end().offset(), List.of(context.self)));
         role = new Leader(context).onViewChanged();
     }
 
@@ -221,21 +221,21 @@ public final class Raft {
         leader().raiseLogStart(start);
     }
 
-    public void onOpinion(Opinion opinion) {
-        context.opinion = opinion;
-        role = role.onOpinionChanged();
+    public void onRetentionVote(RetentionVote retentionVote) {
+        context.retentionVote = retentionVote;
+        role = role.onRetentionVoteChanged();
     }
 
     /** Stops standing for election, and hands over leadership if there is anyone to take it. */
-    public void retire() {
-        context.retiring = true;
-        role = role instanceof Leader leader ? leader.giveWay(context.voters()) : role.onViewChanged();
+    public void beginShutdown() {
+        context.shuttingDown = true;
+        role = role instanceof Leader leader ? leader.transferLeadership(context.voters()) : role.onViewChanged();
     }
 
     /** Hands leadership to the first voter. If that does not take it in time, this one carries on. */
     public void yieldToPreferred() {
         if (role instanceof Leader leader && !context.voters().get(0).equals(context.self)) {
-            role = leader.giveWay(context.voters().subList(0, 1));
+            role = leader.transferLeadership(context.voters().subList(0, 1));
         }
     }
 
@@ -257,12 +257,12 @@ public final class Raft {
         return context.peers().stream().filter(context::isAlive).toList();
     }
 
-    public Room room() {
-        return context.room;
+    public DiskSpaceLevel spaceLevel() {
+        return context.spaceLevel;
     }
 
-    public boolean isUnfit() {
-        return context.unfit;
+    public boolean isIneligible() {
+        return context.ineligible;
     }
 
     public int term() {
@@ -297,17 +297,17 @@ public final class Raft {
 
     /** The log start to show to clients and to delete by. On a leader it is one that a majority has stored. */
     public LogStart logStart() {
-        return role instanceof Leader leader ? leader.trimming().agreedStart() : state().logStart();
+        return role instanceof Leader leader ? leader.logStartQuorum().agreedStart() : state().logStart();
     }
 
     /** The epochs of the records from {@link #logStart} on. */
-    public Markers markers() {
-        return role instanceof Leader leader ? leader.trimming().markers() : state().markers();
+    public EpochHistory markers() {
+        return role instanceof Leader leader ? leader.logStartQuorum().markers() : state().markers();
     }
 
     /** How far the leader has last allowed compaction to go. */
-    public Clearance clearance() {
-        return context.clearance;
+    public CompactionBounds compactionBounds() {
+        return context.compactionBounds;
     }
 
     /** The offset below which {@code acks=all} is satisfied. For the leader. */

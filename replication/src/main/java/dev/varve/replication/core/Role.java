@@ -9,9 +9,9 @@ sealed interface Role permits Follower, Candidate, Leader {
 
     Role onSynced();
 
-    Role onOpinionChanged();
+    Role onRetentionVoteChanged();
 
-    default Role onRoomChanged() {
+    default Role onSpaceLevelChanged() {
         return this;
     }
 

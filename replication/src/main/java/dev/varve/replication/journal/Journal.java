@@ -8,13 +8,13 @@ import dev.varve.proto.journal.JournalEvent;
 import dev.varve.proto.journal.JournalRecord;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.core.Payload;
-import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
-import dev.varve.storage.producer.Written;
-import dev.varve.storage.segment.Slice;
+import dev.varve.storage.producer.AppendInfo;
+import dev.varve.storage.segment.FileSlice;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -122,14 +122,14 @@ public final class Journal {
             return CompletableFuture.failedFuture(
                     new IOException("a journal write of " + batch.sizeInBytes() + " bytes is too large"));
         }
-        return this.<Written>ask(
+        return this.<AppendInfo>ask(
                 replyTo -> new Request.Produce(batch, true, TIMEOUT_MS, OptionalLong.of(readOffset), replyTo));
     }
 
-    private <T> CompletableFuture<Void> ask(Function<Consumer<Outcome<T>>, Request> request) {
+    private <T> CompletableFuture<Void> ask(Function<Consumer<ReplicaResult<T>>, Request> request) {
         CompletableFuture<Void> answered = new CompletableFuture<>();
         replica.ask(request.apply(outcome -> {
-            if (outcome instanceof Outcome.Refused<T> refused) {
+            if (outcome instanceof ReplicaResult.Refused<T> refused) {
                 answered.completeExceptionally(new IOException("the journal's partition answered " + refused.reason()));
             } else {
                 answered.complete(null);
@@ -210,9 +210,9 @@ public final class Journal {
                         thread);
     }
 
-    private void onRead(Outcome<Slice> outcome) {
+    private void onRead(ReplicaResult<FileSlice> outcome) {
         Optional<ByteBuffer> batches =
-                outcome instanceof Outcome.Done<Slice> done ? load(done.value()) : Optional.empty();
+                outcome instanceof ReplicaResult.Done<FileSlice> done ? load(done.value()) : Optional.empty();
         if (batches.isEmpty()) {
             // The replica is restarting or mending itself, its disk is failing, or the log start has passed the read.
             CompletableFuture.delayedExecutor(READ_AGAIN_MS, MILLISECONDS, thread)
@@ -234,7 +234,7 @@ public final class Journal {
     }
 
     /** The replica finds and reports a failing disk by itself, and the node's other disks are to go on serving. */
-    private static Optional<ByteBuffer> load(Slice slice) {
+    private static Optional<ByteBuffer> load(FileSlice slice) {
         try {
             return Optional.of(slice.copy());
         } catch (IOException e) {

@@ -32,14 +32,14 @@ public final class EventLoops implements AutoCloseable {
     private final EventLoopGroup dataGroup;
     private final EventLoopGroup controlGroup;
     private final List<EventLoop> data = new ArrayList<>();
-    private final List<Turnstile> turnstiles;
+    private final List<TimeoutBatcher> turnstiles;
 
     public EventLoops(int dataLoops) {
         IoHandlerFactory transport = EPOLL ? EpollIoHandler.newFactory() : NioIoHandler.newFactory();
         dataGroup = new MultiThreadIoEventLoopGroup(dataLoops, new DefaultThreadFactory("varve-loop", true), transport);
         controlGroup = new MultiThreadIoEventLoopGroup(1, new DefaultThreadFactory("varve-heartbeat", true), transport);
         dataGroup.forEach(loop -> data.add((EventLoop) loop));
-        turnstiles = data.stream().map(Turnstile::new).toList();
+        turnstiles = data.stream().map(TimeoutBatcher::new).toList();
     }
 
     /** Half of the cores; the kernel's network and file system work needs the rest. */
@@ -55,7 +55,7 @@ public final class EventLoops implements AutoCloseable {
         return data.get(lane % data.size());
     }
 
-    public Turnstile timeouts(int lane) {
+    public TimeoutBatcher timeouts(int lane) {
         return turnstiles.get(lane % data.size());
     }
 

@@ -5,15 +5,15 @@ import dev.varve.proto.peer.LogPosition;
 import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
-import dev.varve.replication.core.Clearance;
-import dev.varve.replication.core.Markers;
+import dev.varve.replication.core.CompactionBounds;
+import dev.varve.replication.core.EpochHistory;
 import dev.varve.replication.core.Message;
-import dev.varve.replication.core.Opinion;
-import dev.varve.replication.core.Origin;
+import dev.varve.replication.core.OffsetAndEpoch;
 import dev.varve.replication.core.Payload;
-import dev.varve.replication.core.Position;
 import dev.varve.replication.core.ReplicaId;
-import dev.varve.storage.retention.Cause;
+import dev.varve.replication.core.RetentionVote;
+import dev.varve.replication.core.SourceSegmentAge;
+import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionPolicy;
 import org.jspecify.annotations.Nullable;
 
@@ -34,24 +34,24 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                     .setSynced(toProto(ack.synced()))
                     .setCommit(toProto(ack.commit()))
                     .setLogStart(Protos.toProto(ack.logStart()))
-                    .setClearance(toProto(ack.clearance()))
+                    .setClearance(toProto(ack.compactionBounds()))
                     .setInDoubt(ack.condition().inDoubt())
                     .setDirty(ack.condition().dirty())
                     .setFull(ack.condition().full()));
-        } else if (message instanceof Message.Report report) {
-            Opinion opinion = report.opinion();
+        } else if (message instanceof Message.RetentionVoteRequest report) {
+            RetentionVote retentionVote = report.retentionVote();
             proto.getReportBuilder()
                     .setSession(report.session())
                     .setSerial(report.serial())
-                    .setDeleteBelow(opinion.deleteBelow())
-                    .setCause(opinion.cause().code())
-                    .setLimit(opinion.limit())
-                    .setConfigVersion(opinion.configVersion())
-                    .setCompactedOffset(opinion.compactedOffset())
-                    .setCompactableBelow(opinion.compactableBelow());
-        } else if (message instanceof Message.Noted noted) {
+                    .setDeleteBelow(retentionVote.deleteBelow())
+                    .setCause(retentionVote.cause().code())
+                    .setLimit(retentionVote.limit())
+                    .setConfigVersion(retentionVote.configVersion())
+                    .setCompactedOffset(retentionVote.compactedOffset())
+                    .setCompactableBelow(retentionVote.compactableBelow());
+        } else if (message instanceof Message.RetentionVoteAck noted) {
             proto.getNotedBuilder().setSession(noted.session()).setSerial(noted.serial());
-        } else if (message instanceof Message.Reject reject) {
+        } else if (message instanceof Message.AppendReject reject) {
             proto.getRejectBuilder()
                     .setSession(reject.session())
                     .setPrevious(toProto(reject.previous()))
@@ -64,25 +64,25 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                     .setPreVote(reply.preVote())
                     .setLogStart(Protos.toProto(reply.logStart()))
                     .setInDoubt(reply.inDoubt());
-        } else if (message instanceof Message.Announce announce) {
-            proto.getAnnounceBuilder().setSession(announce.session());
-        } else if (message instanceof Message.Reset reset) {
+        } else if (message instanceof Message.SessionNotice notice) {
+            proto.getAnnounceBuilder().setSession(notice.session());
+        } else if (message instanceof Message.InstallSnapshot reset) {
             proto.getResetBuilder()
                     .setLogStart(Protos.toProto(reset.logStart()))
                     .addAllMarkers(
                             reset.markers().all().stream().map(Protos::toProto).toList())
                     .setState(ByteString.copyFrom(reset.state().duplicate()));
-        } else if (message instanceof Message.TakeOver) {
+        } else if (message instanceof Message.TimeoutNow) {
             proto.setTakeOver(ReplicaMessage.TakeOver.getDefaultInstance());
-        } else if (message instanceof Message.Borrow borrow) {
-            proto.getBorrowBuilder().setFrom(toProto(borrow.from())).setToOffset(borrow.toOffset());
-        } else if (message instanceof Message.Lent lent) {
+        } else if (message instanceof Message.RepairRequest repairRequest) {
+            proto.getBorrowBuilder().setFrom(toProto(repairRequest.from())).setToOffset(repairRequest.toOffset());
+        } else if (message instanceof Message.RepairResponse repairResponse) {
             proto.getLentBuilder()
-                    .setFrom(toProto(lent.from()))
-                    .setOutcome(
-                            ReplicaMessage.Lent.Outcome.valueOf(lent.outcome().name()))
-                    .setEndOffset(lent.endOffset())
-                    .setCompactedOffset(lent.compactedOffset());
+                    .setFrom(toProto(repairResponse.from()))
+                    .setOutcome(ReplicaMessage.Lent.Outcome.valueOf(
+                            repairResponse.outcome().name()))
+                    .setEndOffset(repairResponse.endOffset())
+                    .setCompactedOffset(repairResponse.compactedOffset());
         }
         return proto.build();
     }
@@ -93,23 +93,23 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                 .setEndOffset(append.endOffset())
                 .setCommit(toProto(append.commit()))
                 .setLogStart(Protos.toProto(append.logStart()))
-                .setClearance(toProto(append.clearance()))
+                .setClearance(toProto(append.compactionBounds()))
                 .setSync(append.sync())
                 .setSession(append.session())
                 .setLeaderEnd(toProto(append.leaderEnd()));
-        Origin origin = append.origin();
-        if (origin != null) {
+        SourceSegmentAge sourceAge = append.sourceAge();
+        if (sourceAge != null) {
             proto.getArrivalBuilder()
-                    .setFirstMs(origin.firstMs())
-                    .setLastMs(origin.lastMs())
-                    .setFirstAgeMs(origin.firstAgeMs())
-                    .setLastAgeMs(origin.lastAgeMs())
-                    .setGaps(origin.gaps());
+                    .setFirstMs(sourceAge.firstMs())
+                    .setLastMs(sourceAge.lastMs())
+                    .setFirstAgeMs(sourceAge.firstAgeMs())
+                    .setLastAgeMs(sourceAge.lastAgeMs())
+                    .setGaps(sourceAge.gaps());
         }
         return append.marker() == null ? proto : proto.setMarker(Protos.toProto(append.marker()));
     }
 
-    private static LogPosition toProto(Position position) {
+    private static LogPosition toProto(OffsetAndEpoch position) {
         return LogPosition.newBuilder()
                 .setEpoch(position.epoch())
                 .setOffset(position.offset())
@@ -161,24 +161,24 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
             }
             case REPORT -> {
                 ReplicaMessage.Report report = proto.getReport();
-                yield new Message.Report(
+                yield new Message.RetentionVoteRequest(
                         term,
                         report.getSession(),
                         report.getSerial(),
-                        new Opinion(
+                        new RetentionVote(
                                 report.getDeleteBelow(),
-                                Cause.ofCode(report.getCause()),
+                                DeletionReason.ofCode(report.getCause()),
                                 report.hasLimit() ? report.getLimit() : RetentionPolicy.NO_LIMIT,
                                 report.getConfigVersion(),
                                 report.getCompactedOffset(),
                                 report.getCompactableBelow()));
             }
             case NOTED ->
-                new Message.Noted(
+                new Message.RetentionVoteAck(
                         term, proto.getNoted().getSession(), proto.getNoted().getSerial());
             case REJECT -> {
                 ReplicaMessage.Reject reject = proto.getReject();
-                yield new Message.Reject(
+                yield new Message.AppendReject(
                         term, reject.getSession(), fromProto(reject.getPrevious()), fromProto(reject.getHint()));
             }
             case VOTE_REQUEST ->
@@ -195,43 +195,43 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         Protos.fromProto(reply.getLogStart()),
                         reply.getInDoubt());
             }
-            case ANNOUNCE -> new Message.Announce(term, proto.getAnnounce().getSession());
+            case ANNOUNCE -> new Message.SessionNotice(term, proto.getAnnounce().getSession());
             case RESET -> {
                 ReplicaMessage.Reset reset = proto.getReset();
-                Markers markers = new Markers(
+                EpochHistory markers = new EpochHistory(
                         reset.getMarkersList().stream().map(Protos::fromProto).toList());
-                yield new Message.Reset(
+                yield new Message.InstallSnapshot(
                         term,
                         Protos.fromProto(reset.getLogStart()),
                         markers,
                         reset.getState().asReadOnlyByteBuffer());
             }
             case BORROW ->
-                new Message.Borrow(
+                new Message.RepairRequest(
                         term,
                         fromProto(proto.getBorrow().getFrom()),
                         proto.getBorrow().getToOffset());
             case LENT -> {
                 ReplicaMessage.Lent lent = proto.getLent();
-                yield new Message.Lent(
+                yield new Message.RepairResponse(
                         term,
                         fromProto(lent.getFrom()),
-                        Message.Lent.Outcome.valueOf(lent.getOutcome().name()),
+                        Message.RepairResponse.Outcome.valueOf(lent.getOutcome().name()),
                         lent.getEndOffset(),
                         lent.getCompactedOffset(),
                         batches);
             }
-            case TAKE_OVER -> new Message.TakeOver(term);
+            case TAKE_OVER -> new Message.TimeoutNow(term);
             case KIND_NOT_SET -> throw new IllegalArgumentException("a replica message is of no known kind");
         };
     }
 
-    private static Position fromProto(LogPosition position) {
-        return new Position(position.getEpoch(), position.getOffset());
+    private static OffsetAndEpoch fromProto(LogPosition position) {
+        return new OffsetAndEpoch(position.getEpoch(), position.getOffset());
     }
 
-    private static Origin fromProto(ReplicaMessage.Arrival arrival) {
-        return new Origin(
+    private static SourceSegmentAge fromProto(ReplicaMessage.Arrival arrival) {
+        return new SourceSegmentAge(
                 arrival.getFirstMs(),
                 arrival.getLastMs(),
                 arrival.getFirstAgeMs(),
@@ -239,17 +239,17 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                 arrival.getGaps());
     }
 
-    private static ReplicaMessage.Clearance toProto(Clearance clearance) {
-        return clearance.equals(Clearance.NONE)
+    private static ReplicaMessage.Clearance toProto(CompactionBounds compactionBounds) {
+        return compactionBounds.equals(CompactionBounds.NONE)
                 ? ReplicaMessage.Clearance.getDefaultInstance()
                 : ReplicaMessage.Clearance.newBuilder()
-                        .setHorizon(clearance.horizon())
-                        .setCompactBelow(clearance.compactBelow())
-                        .setConfigVersion(clearance.configVersion())
+                        .setHorizon(compactionBounds.horizon())
+                        .setCompactBelow(compactionBounds.compactBelow())
+                        .setConfigVersion(compactionBounds.configVersion())
                         .build();
     }
 
-    private static Clearance fromProto(ReplicaMessage.Clearance clearance) {
-        return new Clearance(clearance.getHorizon(), clearance.getCompactBelow(), clearance.getConfigVersion());
+    private static CompactionBounds fromProto(ReplicaMessage.Clearance clearance) {
+        return new CompactionBounds(clearance.getHorizon(), clearance.getCompactBelow(), clearance.getConfigVersion());
     }
 }

@@ -5,7 +5,7 @@ import dev.varve.proto.peer.PeerMessage;
 import java.util.Optional;
 
 /** This node's hello, and the grounds for refusing another's. */
-record Handshake(ClusterFounding cluster) {
+record Handshake(ClusterBootstrap cluster) {
     static final int MIN_VERSION = 1;
     static final int MAX_VERSION = 1;
     private static final int MAX_LANES = 64;

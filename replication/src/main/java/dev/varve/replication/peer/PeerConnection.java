@@ -6,8 +6,8 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import dev.varve.proto.peer.PeerMessage;
 import dev.varve.replication.net.Channels;
 import dev.varve.replication.net.FrameReader;
-import dev.varve.replication.net.ImpairedWriter;
-import dev.varve.replication.net.Impairment;
+import dev.varve.replication.net.NetworkFault;
+import dev.varve.replication.net.NetworkFaultHandler;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One connection of a {@link Link}: decodes its frames and passes them on. Anything malformed closes it. */
+/** One connection of a {@link PeerLink}: decodes its frames and passes them on. Anything malformed closes it. */
 final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
     private static final Logger LOG = LoggerFactory.getLogger(PeerConnection.class);
 
@@ -30,35 +30,35 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
     private static final long HELLO_TIMEOUT_MS = 10_000;
     private static final WriteBufferWaterMark UNSENT_BYTES = new WriteBufferWaterMark(24 << 20, 32 << 20);
 
-    private final Links links;
+    private final PeerLinkManager links;
     private final ReplicaInbox inbox;
     private final Channel channel;
     private final FrameReader frames = new FrameReader(MAX_HELLO_BYTES);
 
     /** Known from the start on the dialling side, and from the hello on the other. */
-    private volatile @Nullable Link link;
+    private volatile @Nullable PeerLink link;
 
     private volatile int lane;
     private volatile boolean greeted;
 
-    PeerConnection(Links links, ReplicaInbox inbox, Channel channel) {
+    PeerConnection(PeerLinkManager links, ReplicaInbox inbox, Channel channel) {
         this.links = links;
         this.inbox = inbox;
         this.channel = channel;
         channel.config().setWriteBufferWaterMark(UNSENT_BYTES);
         Channels.frame(channel, frames, this);
-        IntFunction<Impairment> impairments = links.impairments;
+        IntFunction<NetworkFault> impairments = links.impairments;
         if (impairments != null) {
-            channel.pipeline().addLast(new ImpairedWriter(() -> impairmentBy(impairments)));
+            channel.pipeline().addLast(new NetworkFaultHandler(() -> impairmentBy(impairments)));
         }
         var unused = channel.eventLoop().schedule(this::closeUnlessGreeted, HELLO_TIMEOUT_MS, MILLISECONDS);
     }
 
     /** Claims and heartbeats rely on TCP to lose nothing, so only replica messages are dropped one by one. */
-    private Impairment impairmentBy(IntFunction<Impairment> impairments) {
-        Link current = link;
-        Impairment all = current == null ? Impairment.NONE : impairments.apply(current.nodeId);
-        return current != null && current.alive && lane > 0 ? all : new Impairment(all.cut(), all.delayMs(), 0);
+    private NetworkFault impairmentBy(IntFunction<NetworkFault> impairments) {
+        PeerLink current = link;
+        NetworkFault all = current == null ? NetworkFault.NONE : impairments.apply(current.nodeId);
+        return current != null && current.alive && lane > 0 ? all : new NetworkFault(all.cut(), all.delayMs(), 0);
     }
 
     private void closeUnlessGreeted() {
@@ -72,7 +72,7 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
     }
 
     @Nullable
-    Link link() {
+    PeerLink link() {
         return link;
     }
 
@@ -80,7 +80,7 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
         return lane;
     }
 
-    void join(Link newLink, int newLane) {
+    void join(PeerLink newLink, int newLane) {
         frames.allowFramesUpTo(MAX_FRAME_BYTES);
         lane = newLane;
         link = newLink;
@@ -90,7 +90,7 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
     protected void channelRead0(ChannelHandlerContext context, ByteBuf frame) throws IOException {
         PeerFrames.Decoded decoded = PeerFrames.decode(frame);
         PeerMessage message = decoded.message();
-        Link current = link;
+        PeerLink current = link;
         if (!greeted) {
             greeted = true;
             links.execute(() -> links.onGreeting(this, message));

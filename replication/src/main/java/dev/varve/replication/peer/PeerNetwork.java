@@ -7,7 +7,7 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.net.Acceptor;
 import dev.varve.replication.net.EventLoops;
-import dev.varve.replication.net.Impairment;
+import dev.varve.replication.net.NetworkFault;
 import io.netty.channel.Channel;
 import java.util.Map;
 import java.util.Optional;
@@ -30,8 +30,8 @@ public final class PeerNetwork implements ReplicaTransport {
     /** Catching up leaves this much of a lane to new writes, or a rebuild would hold up every partition on that lane. */
     private static final int NEW_WRITES_RESERVE_BYTES = 16 << 20;
 
-    private final Links links;
-    private final Calls calls;
+    private final PeerLinkManager links;
+    private final PeerRpc rpc;
     private final AtomicBoolean claimsChanged = new AtomicBoolean();
 
     /**
@@ -43,14 +43,14 @@ public final class PeerNetwork implements ReplicaTransport {
     public PeerNetwork(
             EventLoops loops,
             PeerTls tls,
-            ClusterFounding cluster,
-            Leadership leadership,
+            ClusterBootstrap cluster,
+            LeaderRegistry leaders,
             Consumer<Envelope> replicas,
             Function<ByteString, CompletionStage<ByteString>> callHandler,
             PeerLimits limits) {
-        calls = new Calls(loops.control(), callHandler, limits.calls());
-        links = new Links(loops, tls, cluster, leadership, calls, replicas, limits);
-        leadership.addListener(new Leadership.Listener() {
+        rpc = new PeerRpc(loops.control(), callHandler, limits.calls());
+        links = new PeerLinkManager(loops, tls, cluster, leaders, rpc, replicas, limits);
+        leaders.addListener(new LeaderRegistry.Listener() {
             @Override
             public void onOwnClaimChanged(PartitionId partition) {
                 if (!claimsChanged.getAndSet(true)) {
@@ -64,7 +64,7 @@ public final class PeerNetwork implements ReplicaTransport {
     }
 
     /** Lets injected faults strike the traffic to each node. Call it before {@link #start}. */
-    public void impair(IntFunction<Impairment> impairments) {
+    public void impair(IntFunction<NetworkFault> impairments) {
         links.impairments = impairments;
     }
 
@@ -81,7 +81,7 @@ public final class PeerNetwork implements ReplicaTransport {
     /** Fails if the node is not linked, goes away or takes too long; it may have acted all the same. */
     public CompletableFuture<ByteString> call(int nodeId, ByteString request) {
         CompletableFuture<ByteString> reply = new CompletableFuture<>();
-        links.execute(() -> calls.call(links.to(nodeId), request, reply));
+        links.execute(() -> rpc.call(links.to(nodeId), request, reply));
         return reply;
     }
 
@@ -108,7 +108,7 @@ public final class PeerNetwork implements ReplicaTransport {
     }
 
     private @Nullable Channel lane(int nodeId, PartitionId partition) {
-        Link link = links.to(nodeId);
+        PeerLink link = links.to(nodeId);
         return link == null ? null : link.lane(partition);
     }
 }

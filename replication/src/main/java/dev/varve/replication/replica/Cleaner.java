@@ -1,12 +1,12 @@
 package dev.varve.replication.replica;
 
 import dev.varve.replication.Failures;
-import dev.varve.storage.Cleaning;
+import dev.varve.storage.CleanerJobs;
 import dev.varve.storage.Log;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.retention.CompactionPolicy;
-import dev.varve.storage.retention.Times;
+import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.segment.SegmentFile;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
@@ -18,13 +18,13 @@ final class Cleaner {
     private static final long MAX_RETRY_MS = 60_000;
 
     private final ReplicaHost host;
-    private final SideLane reading;
-    private final SideLane files;
-    private final Complaints complaints;
+    private final SerialJobRunner reading;
+    private final SerialJobRunner files;
+    private final DedupLogger warnings;
     private final BooleanSupplier settingsAreCurrent;
     private final LongConsumer onDamage;
     private final Runnable wake;
-    private @Nullable Cleaning pass;
+    private @Nullable CleanerJobs pass;
     private boolean swapping;
     private boolean inLine;
     private boolean held;
@@ -42,9 +42,9 @@ final class Cleaner {
     Cleaner(
             ReplicaHost host,
             Runnable wake,
-            SideLane reading,
-            SideLane files,
-            Complaints complaints,
+            SerialJobRunner reading,
+            SerialJobRunner files,
+            DedupLogger warnings,
             BooleanSupplier settingsAreCurrent,
             LongConsumer onDamage) {
         this.onDamage = onDamage;
@@ -52,7 +52,7 @@ final class Cleaner {
         this.host = host;
         this.reading = reading;
         this.files = files;
-        this.complaints = complaints;
+        this.warnings = warnings;
         this.wake = wake;
     }
 
@@ -103,7 +103,7 @@ final class Cleaner {
             if (policy == null) {
                 error = "";
                 leaveLine();
-                return Times.NEVER;
+                return SaturatingTime.NEVER;
             }
             if (host.monotonicMs() < retryAtMs) {
                 return nowMs + retryAtMs - host.monotonicMs();
@@ -114,27 +114,27 @@ final class Cleaner {
             return planAgainMs;
         }
         advance(pass);
-        return Times.NEVER;
+        return SaturatingTime.NEVER;
     }
 
-    private @Nullable Cleaning begin(
+    private @Nullable CleanerJobs begin(
             Log log, CompactionPolicy policy, long compacted, long allowed, long horizon, long nowMs) {
-        boolean unchanged = log.shape() == plannedShape
+        boolean unchanged = log.segmentsVersion() == plannedShape
                 && horizon == plannedHorizon
                 && allowed == plannedAllowed
                 && nowMs < planAgainMs;
         if (unchanged
                 && !(held
                         ? settingsAreCurrent.getAsBoolean()
-                        : inLine && host.cleanerTurns().take(wake))) {
+                        : inLine && host.cleanerPermit().take(wake))) {
             return null;
         }
         CompactionPolicy.Plan plan = policy.plan(log.sealedSegments(), compacted, allowed, horizon, nowMs);
-        plannedShape = log.shape();
+        plannedShape = log.segmentsVersion();
         plannedHorizon = horizon;
         plannedAllowed = allowed;
         cleanable = plan.cleanable();
-        planAgainMs = plan.deadlineMs() > nowMs ? plan.deadlineMs() : Times.NEVER;
+        planAgainMs = plan.deadlineMs() > nowMs ? plan.deadlineMs() : SaturatingTime.NEVER;
         held = plan.due() && !settingsAreCurrent.getAsBoolean();
         error = plan.due() ? error : "";
         if (!plan.due()) {
@@ -146,12 +146,12 @@ final class Cleaner {
             return null;
         }
         inLine = true;
-        return host.cleanerTurns().take(wake)
-                ? new Cleaning(log, policy, compacted, plan.cleanBelow(), horizon, nowMs)
+        return host.cleanerPermit().take(wake)
+                ? new CleanerJobs(log, policy, compacted, plan.cleanBelow(), horizon, nowMs)
                 : null;
     }
 
-    private void advance(Cleaning running) {
+    private void advance(CleanerJobs running) {
         if (reading.isBusy() || swapping) {
             return;
         }
@@ -163,7 +163,7 @@ final class Cleaner {
         }
     }
 
-    private void onFailure(Cleaning failed, Exception cause) {
+    private void onFailure(CleanerJobs failed, Exception cause) {
         pass = null;
         planAgainMs = Long.MIN_VALUE;
         leaveLine();
@@ -173,7 +173,7 @@ final class Cleaner {
                 SegmentFile.LOG.baseOffsetOf(damage.fileName()).ifPresent(onDamage::accept);
             }
             error = Failures.describe(cause);
-            complaints.add("cannot be compacted, and will be tried again: " + error);
+            warnings.warn("cannot be compacted, and will be tried again: " + error);
             retryAtMs = host.monotonicMs() + retryPauseMs;
             retryPauseMs = Math.min(2 * retryPauseMs, MAX_RETRY_MS);
         }
@@ -182,7 +182,7 @@ final class Cleaner {
     private void leaveLine() {
         if (inLine) {
             inLine = false;
-            host.cleanerTurns().leave(wake);
+            host.cleanerPermit().leave(wake);
         }
     }
 }

@@ -2,11 +2,11 @@ package dev.varve.replication.replica;
 
 import dev.varve.replication.core.Effect;
 import dev.varve.replication.core.Message;
-import dev.varve.replication.core.Origin;
-import dev.varve.replication.core.Position;
+import dev.varve.replication.core.OffsetAndEpoch;
+import dev.varve.replication.core.SourceSegmentAge;
 import dev.varve.storage.Log;
 import dev.varve.storage.batch.Batch;
-import dev.varve.storage.batch.Defect;
+import dev.varve.storage.batch.BatchError;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.segment.Arrival;
 import java.io.IOException;
@@ -23,18 +23,18 @@ final class IncomingBatches {
                 : endOf(append.records().bytes(), append.previous(), mayHaveGaps(append));
         if (offset != append.endOffset() || offset != append.end().offset()) {
             throw new InvalidBatchException(
-                    Defect.CORRUPT, "the batches end at offset " + offset + ", and not where the append says");
+                    BatchError.CORRUPT, "the batches end at offset " + offset + ", and not where the append says");
         }
     }
 
     /** Checks batches that are to follow a position, in its epoch, and returns their end offset. */
-    static long endOf(ByteBuffer batches, Position previous, boolean gapsAllowed) throws InvalidBatchException {
+    static long endOf(ByteBuffer batches, OffsetAndEpoch previous, boolean gapsAllowed) throws InvalidBatchException {
         long offset = previous.offset();
         for (Batch batch : Batch.split(batches)) {
             boolean follows = batch.baseOffset() == offset || (gapsAllowed && batch.baseOffset() > offset);
             if (!follows || batch.leaderEpoch() != previous.epoch()) {
                 throw new InvalidBatchException(
-                        Defect.CORRUPT, "the batch after offset " + offset + " has the wrong offset or epoch");
+                        BatchError.CORRUPT, "the batch after offset " + offset + " has the wrong offset or epoch");
             }
             offset = batch.endOffset();
         }
@@ -55,14 +55,15 @@ final class IncomingBatches {
     }
 
     private static boolean mayHaveGaps(Message.Append append) {
-        return append.origin() != null && append.origin().gaps();
+        return append.sourceAge() != null && append.sourceAge().gaps();
     }
 
     static void write(Effect.Write write, Log log, long nowMs) throws IOException {
-        Origin origin = write.origin();
-        Arrival arrival = origin == null
+        SourceSegmentAge sourceAge = write.sourceAge();
+        Arrival arrival = sourceAge == null
                 ? Arrival.at(nowMs)
-                : Arrival.copied(origin.firstMs(), origin.lastMs(), origin.firstAgeMs(), origin.lastAgeMs(), nowMs);
+                : Arrival.copied(
+                        sourceAge.firstMs(), sourceAge.lastMs(), sourceAge.firstAgeMs(), sourceAge.lastAgeMs(), nowMs);
         ByteBuffer bytes = write.records().bytes();
         for (int at = 0; at < bytes.limit(); ) {
             Batch batch = new Batch(bytes, at);

@@ -2,7 +2,7 @@ package dev.varve.replication.replica;
 
 import dev.varve.replication.core.RaftConfig;
 import dev.varve.storage.LogConfig;
-import dev.varve.storage.batch.BatchRules;
+import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.retention.RetentionPolicy;
 import java.util.Map;
 
@@ -17,7 +17,7 @@ import java.util.Map;
  */
 public record ReplicaConfig(
         LogConfig log,
-        BatchRules rules,
+        BatchValidator rules,
         long flushMessages,
         long flushMs,
         int minInSync,
@@ -32,7 +32,7 @@ public record ReplicaConfig(
     public static final ReplicaConfig METADATA = new ReplicaConfig(
             // Small segments, so that what a snapshot makes obsolete soon leaves the disk.
             new LogConfig(1 << 20, 1 << 20, 4096, 1, RetentionPolicy.KEEP_ALL),
-            new BatchRules(64 << 20, Integer.MAX_VALUE, false, Long.MAX_VALUE, Long.MAX_VALUE, false, null),
+            new BatchValidator(64 << 20, Integer.MAX_VALUE, false, Long.MAX_VALUE, Long.MAX_VALUE, false, null),
             1,
             Long.MAX_VALUE,
             1,

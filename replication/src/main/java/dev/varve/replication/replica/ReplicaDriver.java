@@ -1,16 +1,16 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.Cut;
+import dev.varve.replication.core.DiskSpaceLevel;
+import dev.varve.replication.core.DurabilityFlags;
 import dev.varve.replication.core.DurableState;
 import dev.varve.replication.core.Effect;
+import dev.varve.replication.core.LogTruncation;
 import dev.varve.replication.core.Message;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.core.Raft;
 import dev.varve.replication.core.ReplicaId;
-import dev.varve.replication.core.Room;
-import dev.varve.replication.core.Standing;
-import dev.varve.replication.core.Target;
-import dev.varve.replication.state.Space;
+import dev.varve.replication.core.TargetVoters;
+import dev.varve.replication.state.DiskSpaceGuard;
 import dev.varve.replication.state.StoredReplica;
 import dev.varve.storage.Log;
 import dev.varve.storage.batch.InvalidBatchException;
@@ -32,15 +32,15 @@ public final class ReplicaDriver {
     private final ReplicaFiles files;
     private final ReplicaHost host;
     private final Raft raft;
-    private final Sequencer sequencer = new Sequencer(new Effects());
+    private final ReplicaInputQueue inputs = new ReplicaInputQueue(new Effects());
     private final ArrayDeque<Effect> effects = new ArrayDeque<>();
-    private final Complaints complaints;
-    private final Chronicle chronicle;
-    private final LogWorker worker;
-    private final Writes writes;
-    private final Reads reads;
-    private final Trims trims;
-    private final Housekeeping housekeeping;
+    private final DedupLogger warnings;
+    private final ReplicaEventLogger eventLog;
+    private final LogFlusher worker;
+    private final PendingProduces produces;
+    private final ReplicaReader reader;
+    private final PendingDeleteRecords deleteRecords;
+    private final ReplicaMaintenance maintenance;
     private final ReplicaSpace space;
     private final RequestHandler requests;
     private ReplicaConfig config;
@@ -63,26 +63,27 @@ public final class ReplicaDriver {
                 config.raft(),
                 host::monotonicMs,
                 host.random());
-        complaints = new Complaints(spec.name());
-        chronicle = new Chronicle(spec.name(), host.activity(), files.log());
-        worker = new LogWorker(host, sequencer, files, config, () -> raft.onSynced(log().syncedOffset()));
-        housekeeping = new Housekeeping(raft, host, sequencer, worker, chronicle, spec, files, config);
-        writes = new Writes(raft, host, housekeeping.heapUse());
-        reads = new Reads(raft, host, sequencer, files.data().workers().readers(), complaints, housekeeping::suspect);
-        trims = new Trims(raft, host, sequencer, reads);
+        warnings = new DedupLogger(spec.name());
+        eventLog = new ReplicaEventLogger(spec.name(), host.counters(), files.log());
+        worker = new LogFlusher(host, inputs, files, config, () -> raft.onSynced(log().syncedOffset()));
+        maintenance = new ReplicaMaintenance(raft, host, inputs, worker, eventLog, spec, files, config);
+        produces = new PendingProduces(raft, host, maintenance.heapUse());
+        reader = new ReplicaReader(
+                raft, host, inputs, files.data().workers().readers(), warnings, maintenance::verifySegment);
+        deleteRecords = new PendingDeleteRecords(raft, host, inputs, reader);
         space = new ReplicaSpace(spec, files.data().space(), raft);
-        requests = new RequestHandler(spec, raft, host, space, writes, reads, trims, housekeeping);
+        requests = new RequestHandler(spec, raft, host, space, produces, reader, deleteRecords, maintenance);
         files.log().useEpochs(raft.state()::allowsEpoch);
     }
 
-    public void start(Target target) {
-        files.log().repairs().damage().values().forEach(housekeeping.mender()::report);
+    public void start(TargetVoters target) {
+        files.log().corruption().damage().values().forEach(maintenance.repairer()::report);
         files.log().recoveryNotes().forEach(repair -> LOG.warn("{}: {}", spec.name(), repair));
-        sequencer.submit(() -> {
-            raft.aimAt(target);
+        inputs.submit(() -> {
+            raft.setTargetVoters(target);
             // Recovery has finished any cut, which left on record would one day take new data too. And it has
             // synced the log, so that no sector can be missing until the next reboot.
-            if (files.state().cut() != null || wasStoredBeforeReboot()) {
+            if (files.state().truncation() != null || wasStoredBeforeReboot()) {
                 effects.add(new Effect.Store(raft.state()));
             }
             if (files.isNew()) {
@@ -103,27 +104,27 @@ public final class ReplicaDriver {
 
     /** Takes over the reference to the message's payload. */
     public void receive(ReplicaId from, Message message) {
-        offer(new Sequencer.Input(
+        offer(new ReplicaInputQueue.Input(
                 () -> onMessage(from, message),
                 () -> {},
                 () -> message.payload().ifPresent(Payload::release)));
     }
 
-    private void offer(Sequencer.Input input) {
+    private void offer(ReplicaInputQueue.Input input) {
         if (hung) {
-            Sequencer.drop(input);
+            ReplicaInputQueue.drop(input);
         } else {
-            sequencer.submit(input);
+            inputs.submit(input);
         }
     }
 
     private void onMessage(ReplicaId from, Message message) throws IOException {
-        if (message instanceof Message.Borrow borrow) {
-            reads.lend(from, borrow, log());
+        if (message instanceof Message.RepairRequest repairRequest) {
+            reader.serveRepair(from, repairRequest, log());
             return;
         }
-        if (message instanceof Message.Lent lent) {
-            housekeeping.mender().onLent(from, lent);
+        if (message instanceof Message.RepairResponse repairResponse) {
+            maintenance.repairer().onRepairResponse(from, repairResponse);
             return;
         }
         try {
@@ -132,29 +133,29 @@ public final class ReplicaDriver {
                 space.take(append.records());
                 if (append.endOffset() > log().gaps().allowedBelow() && IncomingBatches.hasGaps(append)) {
                     // Recovery has to know before a gap is on disk, or it would take that for damage.
-                    sequencer.enterBarrier();
-                    housekeeping.whenIdle(() -> worker.allowGapsBelow(append.endOffset(), () -> {
+                    inputs.enterBarrier();
+                    maintenance.whenIdle(() -> worker.allowGapsBelow(append.endOffset(), () -> {
                         raft.onMessage(from, message);
-                        sequencer.leaveBarrier();
+                        inputs.leaveBarrier();
                     }));
                     return;
                 }
             }
             raft.onMessage(from, message);
         } catch (InvalidBatchException e) {
-            complaints.add("refuses records from node " + from.nodeId() + ": " + e.getMessage());
+            warnings.warn("refuses records from node " + from.nodeId() + ": " + e.getMessage());
         }
     }
 
     public void handle(Request request) {
-        offer(new Sequencer.Input(
+        offer(new ReplicaInputQueue.Input(
                 () -> requests.serve(request, log(), config.rules()),
-                () -> request.refuse(Refusal.NOT_LEADER),
+                () -> request.refuse(ReplicaError.NOT_LEADER),
                 request::release));
     }
 
     /**
-     * The disk has stopped answering, or has answered again, or its {@link Space} has changed. The replica may be waiting
+     * The disk has stopped answering, or has answered again, or its {@link DiskSpaceGuard} has changed. The replica may be waiting
      * for that very disk, so it drops its claim and its clients without waiting for its turn.
      */
     public void diskChanged(boolean hangs) {
@@ -162,10 +163,10 @@ public final class ReplicaDriver {
         if (hung && !stopping) {
             status = ReplicaStatus.OFFLINE;
             host.publish(status);
-            writes.refuseAll(Refusal.NOT_LEADER);
-            sequencer.dropHeld();
+            produces.refuseAll(ReplicaError.NOT_LEADER);
+            inputs.dropHeld();
         }
-        sequencer.nudge();
+        inputs.nudge();
     }
 
     /** Stops the replica as if it had failed by itself. */
@@ -177,53 +178,53 @@ public final class ReplicaDriver {
     public void viewChanged() {
         if (!viewQueued) {
             viewQueued = true;
-            sequencer.submit(() -> {
+            inputs.submit(() -> {
                 viewQueued = false;
-                housekeeping.mender().onViewChanged();
+                maintenance.repairer().onViewChanged();
                 raft.onView(host.view());
             });
         }
     }
 
     public void tick() {
-        sequencer.submit(() -> {
+        inputs.submit(() -> {
             wakeAtMs = Raft.NEVER;
             raft.onTick();
         });
     }
 
     public void configure(ReplicaConfig newConfig) {
-        sequencer.submit(() -> {
+        inputs.submit(() -> {
             config = newConfig;
             worker.configure(newConfig);
-            housekeeping.configure(newConfig);
+            maintenance.configure(newConfig);
             raft.configure(newConfig.raft());
         });
     }
 
-    /** See {@link Raft#aimAt}. */
-    public void aimAt(Target target) {
-        sequencer.submit(() -> raft.aimAt(target));
+    /** See {@link Raft#setTargetVoters}. */
+    public void setTargetVoters(TargetVoters target) {
+        inputs.submit(() -> raft.setTargetVoters(target));
     }
 
-    /** See {@link Raft#retire}. */
-    public void retire() {
-        sequencer.submit(raft::retire);
+    /** See {@link Raft#beginShutdown}. */
+    public void beginShutdown() {
+        inputs.submit(raft::beginShutdown);
     }
 
     /** See {@link Raft#yieldToPreferred}. */
     public void yieldToPreferred() {
-        sequencer.submit(new Sequencer.Input(raft::yieldToPreferred, () -> {}, () -> {}));
+        inputs.submit(new ReplicaInputQueue.Input(raft::yieldToPreferred, () -> {}, () -> {}));
     }
 
     /** Syncs and closes the log, and then reports to {@link ReplicaHost#stopped}. */
     public void stop() {
-        sequencer.submit(() -> {
-            sequencer.enterBarrier();
+        inputs.submit(() -> {
+            inputs.enterBarrier();
             worker.syncForClose(raft.commitOffset(), () -> {
-                Standing standing = raft.state().standing();
-                if (standing.dirty()) {
-                    store(raft.state().with(standing.withDirty(false)), () -> shutDown(null));
+                DurabilityFlags flags = raft.state().flags();
+                if (flags.dirty()) {
+                    store(raft.state().with(flags.withDirty(false)), () -> shutDown(null));
                 } else {
                     shutDown(null);
                 }
@@ -236,13 +237,13 @@ public final class ReplicaDriver {
             return;
         }
         stopping = true;
-        sequencer.end();
-        Refusal refusal = failure == null ? Refusal.NOT_LEADER : Refusal.STORAGE_FAILED;
-        writes.refuseAll(refusal);
-        trims.refuseAll(refusal);
+        inputs.end();
+        ReplicaError refusal = failure == null ? ReplicaError.NOT_LEADER : ReplicaError.STORAGE_FAILED;
+        produces.refuseAll(refusal);
+        deleteRecords.refuseAll(refusal);
         host.publish(ReplicaStatus.OFFLINE);
-        housekeeping.stop();
-        worker.stop(() -> housekeeping.whenIdle(() -> {
+        maintenance.stop();
+        worker.stop(() -> maintenance.whenIdle(() -> {
             try {
                 log().close();
                 host.stopped(failure);
@@ -253,7 +254,7 @@ public final class ReplicaDriver {
     }
 
     private boolean isUnfit() {
-        return hung || housekeeping.mender().hasUncommittedHole(log());
+        return hung || maintenance.repairer().hasUncommittedHole(log());
     }
 
     private Log log() {
@@ -262,7 +263,7 @@ public final class ReplicaDriver {
 
     private void perform(Effect effect) throws IOException {
         if (effect instanceof Effect.Barrier) {
-            sequencer.enterBarrier();
+            inputs.enterBarrier();
         }
         if (effect instanceof Effect.Send send) {
             host.send(send.to(), send.message());
@@ -271,25 +272,28 @@ public final class ReplicaDriver {
         } else if (effect instanceof Effect.SyncSoon) {
             worker.syncSoon();
         } else if (effect instanceof Effect.Read read) {
-            reads.readForFollower(read, log());
-        } else if (effect instanceof Effect.SendReset reset) {
+            reader.readForFollower(read, log());
+        } else if (effect instanceof Effect.SendSnapshot reset) {
             host.send(
                     reset.to(),
-                    new Message.Reset(
+                    new Message.InstallSnapshot(
                             reset.term(),
                             reset.logStart(),
                             reset.markers(),
                             log().stateBelow(reset.logStart().base())));
         } else if (effect instanceof Effect.Store store) {
-            store(store.state(), sequencer::leaveBarrier);
+            store(store.state(), inputs::leaveBarrier);
         } else if (effect instanceof Effect.SyncNow) {
-            worker.syncNow(sequencer::leaveBarrier);
-        } else if (effect instanceof Effect.CutLog cut) {
+            worker.syncNow(inputs::leaveBarrier);
+        } else if (effect instanceof Effect.TruncateLog cut) {
             LOG.info(
                     "{}: discards its log from offset {} to follow the leader",
                     spec.name(),
-                    cut.cut() instanceof Cut.Truncate truncate ? truncate.offset() : log().firstOffset());
-            housekeeping.beforeCut(() -> worker.cut(cut.cut(), spec.partition().topicId(), sequencer::leaveBarrier));
+                    cut.truncation() instanceof LogTruncation.Truncate truncate
+                            ? truncate.offset()
+                            : log().firstOffset());
+            maintenance.beforeCut(
+                    () -> worker.cut(cut.truncation(), spec.partition().topicId(), inputs::leaveBarrier));
         }
     }
 
@@ -326,8 +330,8 @@ public final class ReplicaDriver {
                 log().endOffset(),
                 raft.markers(),
                 leading ? raft.inSyncNodes() : List.of(),
-                state.standing().inDoubt(),
-                log().repairs().holesAbove(raft.logStart().offset()));
+                state.flags().inDoubt(),
+                log().corruption().holesAbove(raft.logStart().offset()));
         if (hung || next.equals(status)) {
             return;
         }
@@ -335,15 +339,15 @@ public final class ReplicaDriver {
             worker.writeEpochsSoon(state);
         }
         // A sole voter commits all that it holds, and the tools know that.
-        if (next.current() && next.markers().last().voters().size() > 1 && raft.room() == Room.PLENTY) {
+        if (next.current() && next.markers().last().voters().size() > 1 && raft.spaceLevel() == DiskSpaceLevel.OK) {
             worker.writeCommitPointSoon(next.commitOffset());
         }
-        chronicle.onStatus(status, next);
+        eventLog.onStatus(status, next);
         status = next;
         host.publish(next);
     }
 
-    private final class Effects implements Sequencer.Owner {
+    private final class Effects implements ReplicaInputQueue.Owner {
         @Override
         public boolean performNextEffect() throws IOException {
             raft.moveEffectsTo(effects);
@@ -358,18 +362,18 @@ public final class ReplicaDriver {
         public void settle() throws IOException {
             // The status goes first, so that a producer that has its answer can read its own record.
             publishStatus();
-            writes.settle();
-            trims.settle();
-            housekeeping.poll(log());
+            produces.settle();
+            deleteRecords.settle();
+            maintenance.poll(log());
             worker.poll(raft.logStart().base(), raft.commitOffset());
-            if (space.room() != raft.room() || isUnfit() != raft.isUnfit()) {
-                sequencer.submit(() -> {
-                    raft.onRoom(space.room());
-                    raft.setUnfit(isUnfit());
+            if (space.spaceLevel() != raft.spaceLevel() || isUnfit() != raft.isIneligible()) {
+                inputs.submit(() -> {
+                    raft.onSpaceLevel(space.spaceLevel());
+                    raft.setIneligible(isUnfit());
                 });
             }
-            long deadline = Math.min(raft.deadlineMs(), Math.min(writes.deadlineMs(), worker.deadlineMs()));
-            deadline = Math.min(deadline, Math.min(trims.deadlineMs(), housekeeping.deadlineMs()));
+            long deadline = Math.min(raft.deadlineMs(), Math.min(produces.deadlineMs(), worker.deadlineMs()));
+            deadline = Math.min(deadline, Math.min(deleteRecords.deadlineMs(), maintenance.deadlineMs()));
             if (deadline < wakeAtMs) {
                 wakeAtMs = deadline;
                 host.wakeAt(deadline);

@@ -4,12 +4,17 @@ import dev.varve.replication.core.DurableState;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.storage.Log;
 import dev.varve.storage.LogDirectory;
-import dev.varve.storage.retention.RetentionNotes;
+import dev.varve.storage.retention.RetentionHistory;
 
 /**
- * A replica's log and stored state, as an {@link Opening} has checked them against each other.
+ * A replica's log and stored state, as an {@link ReplicaLoader} has checked them against each other.
  *
  * @param isNew whether it was just made, so that its state is not stored yet
  */
 public record ReplicaFiles(
-        LogDirectory directory, DataDirectory data, Log log, DurableState state, RetentionNotes notes, boolean isNew) {}
+        LogDirectory directory,
+        DataDirectory data,
+        Log log,
+        DurableState state,
+        RetentionHistory notes,
+        boolean isNew) {}

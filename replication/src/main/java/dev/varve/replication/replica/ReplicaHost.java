@@ -17,9 +17,9 @@ public interface ReplicaHost {
 
     RandomGenerator random();
 
-    CleanerTurns cleanerTurns();
+    CleanerPermit cleanerPermit();
 
-    SettingsCheck settingsCheck();
+    ConfigFreshness configFreshness();
 
     /** Runs a task on the replica's thread, later. Called from any thread. */
     void resume(Runnable task);
@@ -38,7 +38,7 @@ public interface ReplicaHost {
     /** Paces what is read for replicas that are not yet voters. */
     Throttle throttle();
 
-    Activity activity();
+    TopicCounters counters();
 
     HeapBudgets heapBudgets();
 

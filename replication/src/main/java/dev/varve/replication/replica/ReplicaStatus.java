@@ -1,7 +1,7 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.Marker;
-import dev.varve.replication.core.Markers;
+import dev.varve.replication.core.EpochHistory;
+import dev.varve.replication.core.LeaderChangeEntry;
 import dev.varve.storage.segment.Hole;
 import java.util.List;
 
@@ -22,7 +22,7 @@ public record ReplicaStatus(
         long logStart,
         long commitOffset,
         long endOffset,
-        Markers markers,
+        EpochHistory markers,
         List<Integer> inSyncNodes,
         boolean inDoubt,
         List<Hole> holes) {
@@ -35,7 +35,7 @@ public record ReplicaStatus(
             0,
             0,
             0,
-            new Markers(List.of(new Marker(-1, 0, List.of()))),
+            new EpochHistory(List.of(new LeaderChangeEntry(-1, 0, List.of()))),
             List.of(),
             false,
             List.of());

@@ -1,13 +1,13 @@
 package dev.varve.replication.replica;
 
 import dev.varve.replication.core.Payload;
-import dev.varve.storage.batch.BatchRules;
+import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.inspect.Segments;
+import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.producer.KnownProducer;
-import dev.varve.storage.producer.Written;
+import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.Hole;
 import dev.varve.storage.segment.Scrub;
-import dev.varve.storage.segment.Slice;
 import dev.varve.storage.segment.TimedOffset;
 import java.util.List;
 import java.util.Optional;
@@ -17,23 +17,23 @@ import java.util.function.Consumer;
 /** What a client asks of a replica. Each is answered exactly once, on any thread. */
 public sealed interface Request {
     /** Answers without doing anything. */
-    void refuse(Refusal reason);
+    void refuse(ReplicaError reason);
 
     /** Gives up what the request holds. Called once, after it was handled or refused. */
     default void release() {}
 
     /** A request, with the type of its answer. */
     sealed interface Answered<T> extends Request {
-        Consumer<Outcome<T>> replyTo();
+        Consumer<ReplicaResult<T>> replyTo();
 
         @Override
-        default void refuse(Refusal reason) {
-            replyTo().accept(new Outcome.Refused<>(reason));
+        default void refuse(ReplicaError reason) {
+            replyTo().accept(new ReplicaResult.Refused<>(reason));
         }
     }
 
     /**
-     * Appends one batch that {@link BatchRules} has admitted.
+     * Appends one batch that {@link BatchValidator} has admitted.
      *
      * @param awaitQuorum true for {@code acks=all}, false to be answered once the leader has written
      * @param expectedEnd if present, the write happens only if the log ends there
@@ -44,15 +44,15 @@ public sealed interface Request {
             boolean awaitQuorum,
             int timeoutMs,
             OptionalLong expectedEnd,
-            Consumer<Outcome<Written>> replyTo,
+            Consumer<ReplicaResult<AppendInfo>> replyTo,
             Runnable onHandled)
-            implements Answered<Written> {
+            implements Answered<AppendInfo> {
         public Produce(
                 Payload batch,
                 boolean awaitQuorum,
                 int timeoutMs,
                 OptionalLong expectedEnd,
-                Consumer<Outcome<Written>> replyTo) {
+                Consumer<ReplicaResult<AppendInfo>> replyTo) {
             this(batch, awaitQuorum, timeoutMs, expectedEnd, replyTo, () -> {});
         }
 
@@ -64,39 +64,40 @@ public sealed interface Request {
     }
 
     /** Finds committed batches from an offset below the commit point. Any replica can answer. */
-    record Read(long offset, int maxBytes, Consumer<Outcome<Slice>> replyTo) implements Answered<Slice> {}
+    record Read(long offset, int maxBytes, Consumer<ReplicaResult<FileSlice>> replyTo) implements Answered<FileSlice> {}
 
     /** Finds the first committed record at or after a time, or if none is given, the one with the latest. */
-    record FindByTime(OptionalLong timestamp, Consumer<Outcome<Optional<TimedOffset>>> replyTo)
+    record FindByTime(OptionalLong timestamp, Consumer<ReplicaResult<Optional<TimedOffset>>> replyTo)
             implements Answered<Optional<TimedOffset>> {}
 
     /** Gives up the records below a committed offset. The answer is the log start, once a majority has stored it. */
-    record RaiseLogStart(long offset, int timeoutMs, Consumer<Outcome<Long>> replyTo) implements Answered<Long> {
+    record RaiseLogStart(long offset, int timeoutMs, Consumer<ReplicaResult<Long>> replyTo) implements Answered<Long> {
         /** Stands for the offset after the last committed record. */
         public static final long COMMIT_POINT = -1;
     }
 
     /** Any replica can answer. */
-    record Inspect(Consumer<Outcome<Inspection>> replyTo) implements Answered<Inspection> {}
+    record Inspect(Consumer<ReplicaResult<ReplicaDescription>> replyTo) implements Answered<ReplicaDescription> {}
 
     /** Any replica can answer. */
-    record ListProducers(Consumer<Outcome<List<KnownProducer>>> replyTo) implements Answered<List<KnownProducer>> {}
+    record ListProducers(Consumer<ReplicaResult<List<KnownProducer>>> replyTo)
+            implements Answered<List<KnownProducer>> {}
 
     /** Forgets the producers that have been silent for this long. The answer is how many are left. */
-    record ForgetProducers(long silentMs, Consumer<Outcome<Integer>> replyTo) implements Answered<Integer> {}
+    record ForgetProducers(long silentMs, Consumer<ReplicaResult<Integer>> replyTo) implements Answered<Integer> {}
 
     /** Gives the segments as they stand, for the caller to read elsewhere. Any replica can answer. */
-    record ListSegments(Consumer<Outcome<Segments>> replyTo) implements Answered<Segments> {}
+    record ListSegments(Consumer<ReplicaResult<Segments>> replyTo) implements Answered<Segments> {}
 
     /** Gives a check of each segment, for the caller to run at its own pace. */
-    record ListScrubs(Consumer<Outcome<List<Scrub>>> replyTo) implements Answered<List<Scrub>> {}
+    record ListScrubs(Consumer<ReplicaResult<List<Scrub>>> replyTo) implements Answered<List<Scrub>> {}
 
     /** Has the segment that holds an offset examined, and mended if need be. The answer is that offset. */
-    record Suspect(long offset, Consumer<Outcome<Long>> replyTo) implements Answered<Long> {}
+    record VerifySegment(long offset, Consumer<ReplicaResult<Long>> replyTo) implements Answered<Long> {}
 
     /** Turns the holes that no live replica can fill into gaps. The answer, which comes first, is all the holes. */
-    record SkipHoles(Consumer<Outcome<List<Hole>>> replyTo) implements Answered<List<Hole>> {}
+    record SkipHoles(Consumer<ReplicaResult<List<Hole>>> replyTo) implements Answered<List<Hole>> {}
 
     /** See {@link Raft#force}. The answer is the end of the log. */
-    record Force(int term, Consumer<Outcome<Long>> replyTo) implements Answered<Long> {}
+    record Force(int term, Consumer<ReplicaResult<Long>> replyTo) implements Answered<Long> {}
 }

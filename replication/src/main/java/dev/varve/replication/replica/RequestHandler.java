@@ -1,10 +1,10 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.Eras;
+import dev.varve.replication.core.DiskSpaceLevel;
+import dev.varve.replication.core.ForcedElectionEpochs;
 import dev.varve.replication.core.Raft;
-import dev.varve.replication.core.Room;
 import dev.varve.storage.Log;
-import dev.varve.storage.batch.BatchRules;
+import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.inspect.Segments;
 import java.io.IOException;
 import org.slf4j.Logger;
@@ -16,66 +16,66 @@ record RequestHandler(
         Raft raft,
         ReplicaHost host,
         ReplicaSpace space,
-        Writes writes,
-        Reads reads,
-        Trims trims,
-        Housekeeping housekeeping) {
+        PendingProduces produces,
+        ReplicaReader reader,
+        PendingDeleteRecords deleteRecords,
+        ReplicaMaintenance maintenance) {
     private static final Logger LOG = LoggerFactory.getLogger(RequestHandler.class);
 
     /** Each handler answers or queues its request last of all, so one that throws has done neither. */
-    void serve(Request request, Log log, BatchRules rules) throws IOException {
+    void serve(Request request, Log log, BatchValidator rules) throws IOException {
         try {
             dispatch(request, log, rules);
         } catch (IOException | RuntimeException | AssertionError e) {
-            request.refuse(Refusal.STORAGE_FAILED);
+            request.refuse(ReplicaError.STORAGE_FAILED);
             throw e;
         }
     }
 
-    private void dispatch(Request request, Log log, BatchRules rules) throws IOException {
+    private void dispatch(Request request, Log log, BatchValidator rules) throws IOException {
         if (request instanceof Request.Produce produce) {
             space.take(produce.batch());
-            if (raft.acceptsWrites() && raft.room() != Room.PLENTY) {
-                produce.refuse(Refusal.DISK_FULL);
-            } else if (raft.acceptsWrites() && housekeeping.mender().lacksProducers(log)) {
-                produce.refuse(Refusal.REPAIRING);
+            if (raft.acceptsWrites() && raft.spaceLevel() != DiskSpaceLevel.OK) {
+                produce.refuse(ReplicaError.DISK_FULL);
+            } else if (raft.acceptsWrites() && maintenance.repairer().lacksProducers(log)) {
+                produce.refuse(ReplicaError.REPAIRING);
             } else {
-                writes.produce(produce, log, rules);
+                produces.produce(produce, log, rules);
             }
         } else if (request instanceof Request.Read read) {
-            reads.read(read, log);
+            reader.read(read, log);
         } else if (request instanceof Request.FindByTime find) {
-            reads.findByTime(find, log);
+            reader.findByTime(find, log);
         } else if (request instanceof Request.RaiseLogStart raise) {
-            trims.raise(raise, log);
+            deleteRecords.raise(raise, log);
         } else if (request instanceof Request.ListProducers list) {
-            list.replyTo().accept(new Outcome.Done<>(log.producers().describe()));
+            list.replyTo().accept(new ReplicaResult.Done<>(log.producers().describe()));
         } else if (request instanceof Request.Inspect inspect) {
-            inspect.replyTo().accept(new Outcome.Done<>(housekeeping.inspect(log)));
+            inspect.replyTo().accept(new ReplicaResult.Done<>(maintenance.inspect(log)));
         } else if (request instanceof Request.ForgetProducers forget) {
             log.producers().forgetSilentSince(host.wallClockMs() - forget.silentMs());
-            forget.replyTo().accept(new Outcome.Done<>(log.producers().size()));
+            forget.replyTo().accept(new ReplicaResult.Done<>(log.producers().size()));
         } else if (request instanceof Request.ListSegments list) {
-            list.replyTo().accept(new Outcome.Done<>(Segments.of(log.readers())));
+            list.replyTo().accept(new ReplicaResult.Done<>(Segments.of(log.readers())));
         } else if (request instanceof Request.ListScrubs list) {
-            housekeeping.mender().lookAgain(log);
-            list.replyTo().accept(new Outcome.Done<>(log.repairs().scrubs()));
-        } else if (request instanceof Request.Suspect suspect) {
-            housekeeping.mender().suspect(log, suspect.offset());
-            suspect.replyTo().accept(new Outcome.Done<>(suspect.offset()));
+            maintenance.repairer().lookAgain(log);
+            list.replyTo().accept(new ReplicaResult.Done<>(log.corruption().scrubs()));
+        } else if (request instanceof Request.VerifySegment suspect) {
+            maintenance.repairer().verifySegment(log, suspect.offset());
+            suspect.replyTo().accept(new ReplicaResult.Done<>(suspect.offset()));
         } else if (request instanceof Request.SkipHoles skip) {
-            housekeeping.mender().skipHoles(log);
+            maintenance.repairer().skipHoles(log);
             skip.replyTo()
-                    .accept(new Outcome.Done<>(
-                            log.repairs().holesAbove(raft.logStart().offset())));
+                    .accept(new ReplicaResult.Done<>(
+                            log.corruption().holesAbove(raft.logStart().offset())));
         } else if (request instanceof Request.Force force) {
             force(force, log);
         }
     }
 
     private void force(Request.Force request, Log log) {
-        if (Eras.of(request.term()) <= Eras.of(raft.term())) {
-            request.refuse(Refusal.LOG_HAS_MOVED);
+        if (ForcedElectionEpochs.of(request.term()) <= ForcedElectionEpochs.of(raft.term())) {
+            request.refuse(ReplicaError.LOG_HAS_MOVED);
             return;
         }
         LOG.warn(
@@ -83,6 +83,6 @@ record RequestHandler(
                 spec.name(),
                 log.endOffset());
         raft.force(request.term());
-        request.replyTo().accept(new Outcome.Done<>(log.endOffset()));
+        request.replyTo().accept(new ReplicaResult.Done<>(log.endOffset()));
     }
 }

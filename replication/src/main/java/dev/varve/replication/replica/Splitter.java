@@ -7,9 +7,9 @@ import dev.varve.storage.Split;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.retention.Times;
+import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.segment.RollReason;
-import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentMetadata;
 import java.io.IOException;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -25,9 +25,9 @@ final class Splitter {
     private static final long NONE = -1;
 
     private final ReplicaHost host;
-    private final SideLane reading;
-    private final SideLane files;
-    private final Complaints complaints;
+    private final SerialJobRunner reading;
+    private final SerialJobRunner files;
+    private final DedupLogger warnings;
     private final LongConsumer onDamage;
     private @Nullable Split split;
     private long copiedFrom = NONE;
@@ -42,11 +42,16 @@ final class Splitter {
     private String error = "";
 
     /** The lanes are the {@link Cleaner}'s, and used as it uses them. */
-    Splitter(ReplicaHost host, SideLane reading, SideLane files, Complaints complaints, LongConsumer onDamage) {
+    Splitter(
+            ReplicaHost host,
+            SerialJobRunner reading,
+            SerialJobRunner files,
+            DedupLogger warnings,
+            LongConsumer onDamage) {
         this.host = host;
         this.reading = reading;
         this.files = files;
-        this.complaints = complaints;
+        this.warnings = warnings;
         this.onDamage = onDamage;
     }
 
@@ -79,13 +84,13 @@ final class Splitter {
     long poll(Log log, long logStart, long requestedBelow, boolean startIsSettled, RetentionPolicy policy, long nowMs)
             throws IOException {
         due = false;
-        SegmentFacts oldest = log.oldestSegment();
+        SegmentMetadata oldest = log.oldestSegment();
         boolean tooWide = oldest.sizeInBytes() > policy.rollBytes();
         boolean cut = oldest.baseOffset() < logStart && logStart < oldest.endOffset() && logStart != splitAtOffset;
         if (!cut || !(tooWide || requestedBelow > oldest.baseOffset())) {
             cutSegment = NONE;
             error = "";
-            return Times.NEVER;
+            return SaturatingTime.NEVER;
         }
         if (cutSegment != oldest.baseOffset()) {
             cutSegment = oldest.baseOffset();
@@ -94,15 +99,15 @@ final class Splitter {
         long waitMs = tooWide && startIsSettled ? 0 : Math.max(MIN_WAIT_MS, policy.fileDeleteDelayMs());
         // Closed early, so that the next request has a chance to pass it.
         boolean active = oldest.baseOffset() == log.activeBase();
-        long dueMs = Math.max(Times.plus(cutAtMs, active ? waitMs / 4 : waitMs), retryAtMs);
+        long dueMs = Math.max(SaturatingTime.plus(cutAtMs, active ? waitMs / 4 : waitMs), retryAtMs);
         if (host.monotonicMs() < dueMs) {
-            return Times.plus(nowMs, dueMs - host.monotonicMs());
+            return SaturatingTime.plus(nowMs, dueMs - host.monotonicMs());
         }
         if (active) {
             log.roll(RollReason.LOG_START);
         }
         due = Split.isSealed(log);
-        return Times.NEVER;
+        return SaturatingTime.NEVER;
     }
 
     /** Starts the next job, if any. Nothing else may be rewriting the log. */
@@ -127,7 +132,7 @@ final class Splitter {
                 onDamage.accept(logStart);
             }
             error = "its oldest segment is to be split, but " + Failures.describe(cause);
-            complaints.add("cannot free deleted records yet: " + error);
+            warnings.warn("cannot free deleted records yet: " + error);
             retryAtMs = host.monotonicMs() + RETRY_MS;
         }
     }

@@ -12,7 +12,7 @@ import java.util.UUID;
  * @param bootId is different whenever the page cache may have been lost, and is never empty
  */
 public record DataDirectory(
-        Path path, StateLog stateLog, FileCache files, Space space, DiskWorkers workers, String bootId) {
+        Path path, StateLog stateLog, FileCache files, DiskSpaceGuard space, DiskWorkers workers, String bootId) {
     /** Opening a replica, its checkpoints and its deletions must work on a full disk. */
     public DataDirectory {
         workers = new DiskWorkers(

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.varve.proto.state.DirectoryIdentity;
 import dev.varve.proto.state.StateRecord;
-import dev.varve.replication.core.Standing;
+import dev.varve.replication.core.DurabilityFlags;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.DiskFile;
 import java.io.Closeable;
@@ -127,7 +127,7 @@ public final class StateLog implements Closeable {
     }
 
     /** Changes the standing in whatever state was last stored for a replica, if any. */
-    public CompletableFuture<Void> update(long replicaId, UnaryOperator<Standing> change) {
+    public CompletableFuture<Void> update(long replicaId, UnaryOperator<DurabilityFlags> change) {
         return submit(() -> {
             StoredReplica old = replicas.get(replicaId);
             return old == null
@@ -136,7 +136,7 @@ public final class StateLog implements Closeable {
                             replicaId,
                             old.partition(),
                             old.topic(),
-                            old.state().with(change.apply(old.state().standing())),
+                            old.state().with(change.apply(old.state().flags())),
                             old.bootId()));
         });
     }

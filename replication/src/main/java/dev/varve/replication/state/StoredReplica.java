@@ -4,11 +4,11 @@ import com.google.protobuf.ByteString;
 import dev.varve.proto.state.ReplicaRecord;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
-import dev.varve.replication.core.Cut;
+import dev.varve.replication.core.DurabilityFlags;
 import dev.varve.replication.core.DurableState;
-import dev.varve.replication.core.Marker;
-import dev.varve.replication.core.Markers;
-import dev.varve.replication.core.Standing;
+import dev.varve.replication.core.EpochHistory;
+import dev.varve.replication.core.LeaderChangeEntry;
+import dev.varve.replication.core.LogTruncation;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -21,8 +21,8 @@ import org.jspecify.annotations.Nullable;
 public record StoredReplica(long replicaId, PartitionId partition, String topic, DurableState state, String bootId) {
     /** Markers only ever change at the ends, so a record need not repeat those that the last one had. */
     ReplicaRecord toProto(@Nullable StoredReplica previous) {
-        List<Marker> markers = state.markers().all();
-        List<Marker> before =
+        List<LeaderChangeEntry> markers = state.markers().all();
+        List<LeaderChangeEntry> before =
                 previous == null ? List.of() : previous.state.markers().all();
         int kept = 0;
         while (kept < Math.min(markers.size(), before.size())
@@ -38,13 +38,13 @@ public record StoredReplica(long replicaId, PartitionId partition, String topic,
                 .setKeptMarkers(kept)
                 .addAllMarkers(markers.stream().skip(kept).map(Protos::toProto).toList())
                 .setLogStart(Protos.toProto(state.logStart()))
-                .setInDoubt(state.standing().inDoubt())
-                .setBootId(state.standing().dirty() ? "" : bootId)
-                .setDirtyBootId(state.standing().dirty() ? bootId : "")
-                .setCompactionHorizon(state.standing().horizon());
-        if (state.cut() instanceof Cut.Truncate truncate) {
+                .setInDoubt(state.flags().inDoubt())
+                .setBootId(state.flags().dirty() ? "" : bootId)
+                .setDirtyBootId(state.flags().dirty() ? bootId : "")
+                .setCompactionHorizon(state.flags().horizon());
+        if (state.truncation() instanceof LogTruncation.Truncate truncate) {
             record.setTruncateTo(truncate.offset());
-        } else if (state.cut() instanceof Cut.Restart restart) {
+        } else if (state.truncation() instanceof LogTruncation.Restart restart) {
             record.getRestartBuilder()
                     .setBaseOffset(restart.offset())
                     .setState(ByteString.copyFrom(restart.state().duplicate()));
@@ -53,15 +53,15 @@ public record StoredReplica(long replicaId, PartitionId partition, String topic,
     }
 
     static StoredReplica fromProto(ReplicaRecord record, @Nullable StoredReplica previous) {
-        List<Marker> markers = new ArrayList<>();
+        List<LeaderChangeEntry> markers = new ArrayList<>();
         if (previous != null) {
             markers.addAll(previous.state.markers().all().subList(0, record.getKeptMarkers()));
         }
         record.getMarkersList().forEach(marker -> markers.add(Protos.fromProto(marker)));
-        Cut cut = switch (record.getCutCase()) {
-            case TRUNCATE_TO -> new Cut.Truncate(record.getTruncateTo());
+        LogTruncation truncation = switch (record.getCutCase()) {
+            case TRUNCATE_TO -> new LogTruncation.Truncate(record.getTruncateTo());
             case RESTART ->
-                new Cut.Restart(
+                new LogTruncation.Restart(
                         record.getRestart().getBaseOffset(),
                         record.getRestart().getState().asReadOnlyByteBuffer());
             case CUT_NOT_SET -> null;
@@ -73,10 +73,10 @@ public record StoredReplica(long replicaId, PartitionId partition, String topic,
                 new DurableState(
                         record.getTerm(),
                         record.getVotedFor(),
-                        new Markers(markers),
+                        new EpochHistory(markers),
                         Protos.fromProto(record.getLogStart()),
-                        cut,
-                        new Standing(
+                        truncation,
+                        new DurabilityFlags(
                                 record.getInDoubt(),
                                 !record.getDirtyBootId().isEmpty(),
                                 record.getCompactionHorizon())),

@@ -8,7 +8,7 @@ import org.junit.jupiter.api.Test;
 
 /** The rules for a replica that may have lost what it acknowledged. */
 class DoubtTest extends RaftFixture {
-    private static final Standing IN_DOUBT = Standing.SOUND.withDoubt(true);
+    private static final DurabilityFlags IN_DOUBT = DurabilityFlags.SOUND.withDoubt(true);
 
     @Test
     void aVoteInDoubtCountsOnlyIfEveryVoterGrants() {
@@ -43,9 +43,9 @@ class DoubtTest extends RaftFixture {
                     .forEach(voter -> raft.onMessage(
                             voter, new Message.VoteReply(raft.term(), true, preVote, LogStart.ZERO, false)));
         }
-        assertThat(raft.state().standing().inDoubt()).isTrue();
+        assertThat(raft.state().flags().inDoubt()).isTrue();
         ack(B, at(1, 10), at(1, 10));
-        assertThat(raft.state().standing().inDoubt()).isFalse();
+        assertThat(raft.state().flags().inDoubt()).isFalse();
     }
 
     @Test
@@ -58,9 +58,9 @@ class DoubtTest extends RaftFixture {
         raft.onMessage(B, buffered(at(1, 10), 11, session, at(1, 12)));
         raft.onMessage(B, buffered(at(1, 11), 12, session, at(1, 20)));
         raft.onSynced(11);
-        assertThat(raft.state().standing().inDoubt()).isTrue();
+        assertThat(raft.state().flags().inDoubt()).isTrue();
         raft.onSynced(12);
-        assertThat(raft.state().standing().inDoubt()).isFalse();
+        assertThat(raft.state().flags().inDoubt()).isFalse();
     }
 
     @Test
@@ -80,10 +80,10 @@ class DoubtTest extends RaftFixture {
         raft.onSynced(12);
         raft.onMessage(B, buffered(at(1, 12), 13, 0, at(1, 13)));
         passTime(60_000);
-        assertThat(raft.state().standing().dirty()).isTrue();
+        assertThat(raft.state().flags().dirty()).isTrue();
         raft.onSynced(13);
         passTime(60_000);
-        assertThat(raft.state().standing().dirty()).isFalse();
+        assertThat(raft.state().flags().dirty()).isFalse();
     }
 
     @Test
@@ -91,18 +91,19 @@ class DoubtTest extends RaftFixture {
         config = new RaftConfig(false, 1, 30_000, 100);
         serveEpoch1();
         raft.onProduced(RECORDS, 11);
-        assertThat(raft.state().standing().dirty()).isTrue();
+        assertThat(raft.state().flags().dirty()).isTrue();
         raft.onMessage(B, ackOf(at(1, 11), Message.Condition.WELL));
         assertThat(raft.commitOffset()).isEqualTo(10);
         raft.onMessage(B, ackOf(at(1, 11), new Message.Condition(false, true, false)));
         assertThat(raft.commitOffset()).isEqualTo(11);
     }
 
-    private static Message ackOf(Position written, Message.Condition condition) {
-        return new Message.Ack(1, B.id(), written, at(1, 10), Position.NONE, LogStart.ZERO, Clearance.NONE, condition);
+    private static Message ackOf(OffsetAndEpoch written, Message.Condition condition) {
+        return new Message.Ack(
+                1, B.id(), written, at(1, 10), OffsetAndEpoch.NONE, LogStart.ZERO, CompactionBounds.NONE, condition);
     }
 
-    private static Message buffered(Position previous, long end, long session, Position leaderEnd) {
+    private static Message buffered(OffsetAndEpoch previous, long end, long session, OffsetAndEpoch leaderEnd) {
         return new Message.Append(
                 1,
                 previous,
@@ -110,9 +111,9 @@ class DoubtTest extends RaftFixture {
                 null,
                 end > previous.offset() ? RECORDS : null,
                 null,
-                Position.NONE,
+                OffsetAndEpoch.NONE,
                 LogStart.ZERO,
-                Clearance.NONE,
+                CompactionBounds.NONE,
                 false,
                 session,
                 leaderEnd);

@@ -11,7 +11,7 @@ class MinInSyncTest extends RaftFixture {
     void aMinimumAboveTheReplicasWaitsForAllOfThem() {
         config = new RaftConfig(true, 5, 30_000, 100);
         serveEpoch1();
-        raft.aimAt(new Target(VOTERS, 0));
+        raft.setTargetVoters(new TargetVoters(VOTERS, 0));
         assertThat(raft.hasEnoughInSync()).isTrue();
 
         raft.onProduced(RECORDS, 12);
@@ -28,10 +28,10 @@ class MinInSyncTest extends RaftFixture {
         config = new RaftConfig(true, 2, 30_000, 100);
         stored = DurableState.genesis(List.of(A));
         start(Map.of());
-        raft.aimAt(new Target(List.of(A), 0));
+        raft.setTargetVoters(new TargetVoters(List.of(A), 0));
         assertThat(raft.hasEnoughInSync()).isTrue();
 
-        raft.aimAt(new Target(VOTERS, 1));
+        raft.setTargetVoters(new TargetVoters(VOTERS, 1));
         assertThat(raft.hasEnoughInSync()).isFalse();
     }
 }

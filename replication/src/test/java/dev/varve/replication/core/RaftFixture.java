@@ -56,7 +56,7 @@ abstract class RaftFixture {
         nowMs = endMs;
     }
 
-    void ack(ReplicaId from, Position written, Position synced) {
+    void ack(ReplicaId from, OffsetAndEpoch written, OffsetAndEpoch synced) {
         raft.onMessage(
                 from,
                 new Message.Ack(
@@ -64,17 +64,17 @@ abstract class RaftFixture {
                         from.id(),
                         written,
                         synced,
-                        Position.NONE,
+                        OffsetAndEpoch.NONE,
                         LogStart.ZERO,
-                        Clearance.NONE,
+                        CompactionBounds.NONE,
                         new Message.Condition(false, !config.durable(), false)));
     }
 
-    void report(ReplicaId from, Opinion opinion) {
-        raft.onMessage(from, new Message.Report(raft.term(), from.id(), 1, opinion));
+    void report(ReplicaId from, RetentionVote retentionVote) {
+        raft.onMessage(from, new Message.RetentionVoteRequest(raft.term(), from.id(), 1, retentionVote));
     }
 
-    static Message records(int term, Position previous, long end) {
+    static Message records(int term, OffsetAndEpoch previous, long end) {
         return new Message.Append(
                 term,
                 previous,
@@ -82,32 +82,32 @@ abstract class RaftFixture {
                 null,
                 RECORDS,
                 null,
-                Position.NONE,
+                OffsetAndEpoch.NONE,
                 LogStart.ZERO,
-                Clearance.NONE,
+                CompactionBounds.NONE,
                 true,
                 0,
-                Position.NONE);
+                OffsetAndEpoch.NONE);
     }
 
-    static Message marker(int term, Position previous) {
+    static Message marker(int term, OffsetAndEpoch previous) {
         return new Message.Append(
                 term,
                 previous,
                 previous.offset(),
-                new Marker(term, previous.offset(), VOTERS),
+                new LeaderChangeEntry(term, previous.offset(), VOTERS),
                 null,
                 null,
-                Position.NONE,
+                OffsetAndEpoch.NONE,
                 LogStart.ZERO,
-                Clearance.NONE,
+                CompactionBounds.NONE,
                 true,
                 0,
-                Position.NONE);
+                OffsetAndEpoch.NONE);
     }
 
-    static Position at(int epoch, long offset) {
-        return new Position(epoch, offset);
+    static OffsetAndEpoch at(int epoch, long offset) {
+        return new OffsetAndEpoch(epoch, offset);
     }
 
     List<Effect> effects() {

@@ -3,7 +3,7 @@ package dev.varve.replication.core;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
-import dev.varve.storage.retention.Cause;
+import dev.varve.storage.retention.DeletionReason;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
@@ -66,11 +66,11 @@ class RaftTest extends RaftFixture {
     void theLeaderStopsSendingWhenAFollowersWindowIsFull() {
         serveEpoch1();
 
-        for (int i = 1; i <= 2 * Feed.WINDOW_APPENDS; i++) {
+        for (int i = 1; i <= 2 * FollowerProgress.WINDOW_APPENDS; i++) {
             raft.onProduced(RECORDS, 10 + i);
         }
 
-        assertThat(sentTo(B)).hasSize(Feed.WINDOW_APPENDS);
+        assertThat(sentTo(B)).hasSize(FollowerProgress.WINDOW_APPENDS);
     }
 
     @Test
@@ -117,7 +117,7 @@ class RaftTest extends RaftFixture {
         raft.onProduced(RECORDS, 11);
         ack(B, at(1, 11), at(1, 11));
 
-        raft.onMessage(B, new Message.Announce(1, 999));
+        raft.onMessage(B, new Message.SessionNotice(1, 999));
         raft.onSynced(11);
 
         assertThat(raft.commitOffset()).isEqualTo(10);
@@ -178,9 +178,9 @@ class RaftTest extends RaftFixture {
         raft.onMessage(B, marker(1, at(0, 7)));
 
         List<Effect> effects = effects();
-        assertThat(((Effect.Store) effects.get(0)).state().cut()).isEqualTo(new Cut.Truncate(7));
-        assertThat(effects.get(1)).isEqualTo(new Effect.CutLog(new Cut.Truncate(7)));
-        assertThat(((Effect.Store) effects.get(2)).state().cut()).isNull();
+        assertThat(((Effect.Store) effects.get(0)).state().truncation()).isEqualTo(new LogTruncation.Truncate(7));
+        assertThat(effects.get(1)).isEqualTo(new Effect.TruncateLog(new LogTruncation.Truncate(7)));
+        assertThat(((Effect.Store) effects.get(2)).state().truncation()).isNull();
         assertThat(raft.state().markers().last().position()).isEqualTo(at(1, 7));
     }
 
@@ -208,10 +208,10 @@ class RaftTest extends RaftFixture {
                         null,
                         at(1, 20),
                         LogStart.ZERO,
-                        Clearance.NONE,
+                        CompactionBounds.NONE,
                         true,
                         0,
-                        Position.NONE));
+                        OffsetAndEpoch.NONE));
 
         assertThat(raft.commitOffset()).isEqualTo(4);
         assertThat(raft.hasCurrentCommit()).isFalse();
@@ -220,12 +220,15 @@ class RaftTest extends RaftFixture {
     @Test
     void aFollowerBeginsAgainOnlyIfItLacksTheLeadersPositionAtTheLogStart() {
         followB();
-        Markers genesis = raft.state().markers();
+        EpochHistory genesis = raft.state().markers();
 
-        raft.onMessage(B, new Message.Reset(1, LogStart.at(8, Cause.AGE), genesis, ByteBuffer.allocate(0)));
+        raft.onMessage(
+                B, new Message.InstallSnapshot(1, LogStart.at(8, DeletionReason.AGE), genesis, ByteBuffer.allocate(0)));
         assertThat(kinds()).containsExactly("Send");
 
-        raft.onMessage(B, new Message.Reset(1, LogStart.at(11, Cause.AGE), genesis, ByteBuffer.allocate(0)));
+        raft.onMessage(
+                B,
+                new Message.InstallSnapshot(1, LogStart.at(11, DeletionReason.AGE), genesis, ByteBuffer.allocate(0)));
         assertThat(kinds()).containsExactly("Store", "CutLog", "Store", "Send");
     }
 
@@ -283,7 +286,7 @@ class RaftTest extends RaftFixture {
         start(Map.of());
         raft.onMessage(B, new Message.VoteReply(0, true, true, LogStart.ZERO, false));
 
-        raft.onMessage(B, new Message.VoteReply(1, true, false, LogStart.at(6, Cause.AGE), false));
+        raft.onMessage(B, new Message.VoteReply(1, true, false, LogStart.at(6, DeletionReason.AGE), false));
 
         assertThat(raft.state().logStart().offset()).isEqualTo(6);
     }
@@ -293,19 +296,19 @@ class RaftTest extends RaftFixture {
         serveEpoch1();
         ack(LEARNER, at(1, 10), at(1, 10));
 
-        raft.onOpinion(new Opinion(9, Cause.AGE, -1, 2, 0, 0));
-        report(B, new Opinion(8, Cause.AGE, -1, 1, 0, 0));
-        report(LEARNER, new Opinion(8, Cause.AGE, -1, 2, 0, 0));
+        raft.onRetentionVote(new RetentionVote(9, DeletionReason.AGE, -1, 2, 0, 0));
+        report(B, new RetentionVote(8, DeletionReason.AGE, -1, 1, 0, 0));
+        report(LEARNER, new RetentionVote(8, DeletionReason.AGE, -1, 2, 0, 0));
         assertThat(raft.state().logStart()).isEqualTo(LogStart.ZERO);
 
-        report(C, new Opinion(4, Cause.SIZE, -1, 2, 0, 0));
-        assertThat(raft.state().logStart()).isEqualTo(LogStart.at(4, Cause.SIZE));
+        report(C, new RetentionVote(4, DeletionReason.SIZE, -1, 2, 0, 0));
+        assertThat(raft.state().logStart()).isEqualTo(LogStart.at(4, DeletionReason.SIZE));
     }
 
     @Test
     void clientsSeeALogStartOnlyOnceAMajorityHasStoredIt() {
         serveEpoch1();
-        LogStart start = new LogStart(5, 4, Cause.REQUEST);
+        LogStart start = new LogStart(5, 4, DeletionReason.REQUEST);
 
         raft.raiseLogStart(start);
         assertThat(raft.logStart()).isEqualTo(LogStart.ZERO);
@@ -319,7 +322,7 @@ class RaftTest extends RaftFixture {
                         at(1, 10),
                         at(1, 10),
                         start,
-                        Clearance.NONE,
+                        CompactionBounds.NONE,
                         new Message.Condition(false, !config.durable(), false)));
         assertThat(raft.logStart()).isEqualTo(start);
     }
@@ -331,7 +334,7 @@ class RaftTest extends RaftFixture {
         raft.onSynced(12);
         ack(B, at(1, 12), at(1, 12));
 
-        raft.raiseLogStart(LogStart.at(12, Cause.REQUEST));
+        raft.raiseLogStart(LogStart.at(12, DeletionReason.REQUEST));
 
         assertThat(raft.markers().epochAt(5)).isZero();
     }
@@ -352,11 +355,11 @@ class RaftTest extends RaftFixture {
                         RECORDS,
                         null,
                         at(1, 20),
-                        LogStart.at(15, Cause.AGE),
-                        Clearance.NONE,
+                        LogStart.at(15, DeletionReason.AGE),
+                        CompactionBounds.NONE,
                         false,
                         0,
-                        Position.NONE));
+                        OffsetAndEpoch.NONE));
 
         assertThat(kinds()).containsSubsequence("Write", "SyncNow", "Store", "Send");
     }
@@ -365,13 +368,13 @@ class RaftTest extends RaftFixture {
     void theCompactionHorizonWaitsForEveryReplicaAndForLearners() {
         serveEpoch1();
         ack(LEARNER, at(1, 10), at(1, 10));
-        raft.onOpinion(new Opinion(0, Cause.UNKNOWN, -1, 0, 10, 0));
-        report(B, new Opinion(0, Cause.UNKNOWN, -1, 0, 10, 0));
-        report(C, new Opinion(0, Cause.UNKNOWN, -1, 0, 8, 0));
-        assertThat(raft.clearance().horizon()).isZero();
+        raft.onRetentionVote(new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 10, 0));
+        report(B, new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 10, 0));
+        report(C, new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 8, 0));
+        assertThat(raft.compactionBounds().horizon()).isZero();
 
-        report(LEARNER, new Opinion(0, Cause.UNKNOWN, -1, 0, 6, 0));
-        assertThat(raft.clearance().horizon()).isEqualTo(6);
+        report(LEARNER, new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 6, 0));
+        assertThat(raft.compactionBounds().horizon()).isEqualTo(6);
     }
 
     @Test
@@ -379,13 +382,14 @@ class RaftTest extends RaftFixture {
         followB();
         raft.onMessage(B, marker(1, at(0, 10)));
         effects();
-        raft.onOpinion(new Opinion(5, Cause.AGE, -1, 0, 0, 0));
-        Message.Report report = (Message.Report) sentTo(B).get(0);
+        raft.onRetentionVote(new RetentionVote(5, DeletionReason.AGE, -1, 0, 0, 0));
+        Message.RetentionVoteRequest report =
+                (Message.RetentionVoteRequest) sentTo(B).get(0);
 
         passTime(300);
         assertThat(sentTo(B)).containsExactly(report);
 
-        raft.onMessage(B, new Message.Noted(1, report.session(), report.serial()));
+        raft.onMessage(B, new Message.RetentionVoteAck(1, report.session(), report.serial()));
         assertThat(raft.deadlineMs()).isEqualTo(Raft.NEVER);
     }
 
@@ -395,11 +399,11 @@ class RaftTest extends RaftFixture {
         raft.onProduced(RECORDS, 11);
         raft.onSynced(11);
 
-        raft.retire();
+        raft.beginShutdown();
         assertThat(raft.acceptsWrites()).isFalse();
-        assertThat(sentTo(C)).noneMatch(Message.TakeOver.class::isInstance);
+        assertThat(sentTo(C)).noneMatch(Message.TimeoutNow.class::isInstance);
 
         ack(C, at(1, 11), at(1, 11));
-        assertThat(sentTo(C)).contains(new Message.TakeOver(1));
+        assertThat(sentTo(C)).contains(new Message.TimeoutNow(1));
     }
 }

@@ -17,56 +17,63 @@ class VoterChangeTest extends RaftFixture {
 
     @Test
     void votersChangeOneAtATimeAdditionsFirstAndTheLeaderNeverRemovesItself() {
-        Target target = new Target(List.of(LEARNER, E, C), 7);
+        TargetVoters target = new TargetVoters(List.of(LEARNER, E, C), 7);
         List<List<ReplicaId>> steps = new ArrayList<>();
-        Optional<Move> move = Walk.next(new Marker(0, 0, VOTERS), target, A, replica -> true);
-        while (move.orElseThrow() instanceof Move.ChangeVoters change) {
+        Optional<LeaderTransition> move =
+                VoterChangePlanner.next(new LeaderChangeEntry(0, 0, VOTERS), target, A, replica -> true);
+        while (move.orElseThrow() instanceof LeaderTransition.ChangeVoters change) {
             steps.add(change.voters());
-            move = Walk.next(new Marker(0, 0, change.voters(), 7), target, A, replica -> true);
+            move = VoterChangePlanner.next(new LeaderChangeEntry(0, 0, change.voters(), 7), target, A, replica -> true);
         }
         assertThat(steps)
                 .containsExactly(List.of(LEARNER, C, A, B), List.of(LEARNER, E, C, A, B), List.of(LEARNER, E, C, A));
-        assertThat(move).contains(new Move.GiveWay(target.voters()));
+        assertThat(move).contains(new LeaderTransition.TransferLeadership(target.voters()));
     }
 
     @Test
     void aLostVoterGoesOnlyOnceItsSuccessorIsReadyAndBeforeThatComes() {
         ReplicaId successor = new ReplicaId(C.nodeId(), 99);
-        Target target = new Target(List.of(A, B, successor), 1);
+        TargetVoters target = new TargetVoters(List.of(A, B, successor), 1);
 
-        assertThat(Walk.next(new Marker(0, 0, VOTERS), target, A, List.of(A, B)::contains))
+        assertThat(VoterChangePlanner.next(new LeaderChangeEntry(0, 0, VOTERS), target, A, List.of(A, B)::contains))
                 .isEmpty();
-        assertThat(Walk.next(new Marker(0, 0, VOTERS), target, A, target.voters()::contains))
-                .contains(new Move.ChangeVoters(List.of(A, B), 1));
-        assertThat(Walk.next(new Marker(1, 0, List.of(A, B), 1), target, A, target.voters()::contains))
-                .contains(new Move.ChangeVoters(target.voters(), 1));
+        assertThat(VoterChangePlanner.next(new LeaderChangeEntry(0, 0, VOTERS), target, A, target.voters()::contains))
+                .contains(new LeaderTransition.ChangeVoters(List.of(A, B), 1));
+        assertThat(VoterChangePlanner.next(
+                        new LeaderChangeEntry(1, 0, List.of(A, B), 1), target, A, target.voters()::contains))
+                .contains(new LeaderTransition.ChangeVoters(target.voters(), 1));
     }
 
     @Test
     void aLeaderWithAnOlderTargetDoesNotWalkBack() {
-        assertThat(Walk.next(new Marker(0, 0, FOUR, 7), new Target(VOTERS, 6), A, replica -> true))
+        assertThat(VoterChangePlanner.next(
+                        new LeaderChangeEntry(0, 0, FOUR, 7), new TargetVoters(VOTERS, 6), A, replica -> true))
                 .isEmpty();
     }
 
     @Test
     void noStepIsTakenThatLeavesTooFewVotersCaughtUp() {
-        assertThat(Walk.next(new Marker(0, 0, VOTERS), new Target(List.of(A, B), 1), A, replica -> !replica.equals(B)))
+        assertThat(VoterChangePlanner.next(
+                        new LeaderChangeEntry(0, 0, VOTERS),
+                        new TargetVoters(List.of(A, B), 1),
+                        A,
+                        replica -> !replica.equals(B)))
                 .isEmpty();
     }
 
     @Test
     void aChangeWaitsForTheLeadersMarkerToCommitAndForTheLearnerToCatchUp() {
         winEpoch1();
-        raft.aimAt(new Target(FOUR, 1));
+        raft.setTargetVoters(new TargetVoters(FOUR, 1));
         ack(LEARNER, at(1, 10), at(1, 10));
         ack(B, at(1, 10), at(0, 10));
-        passTime(Timing.HANDOVER_MS); // A change that had begun would be given up by now.
+        passTime(RaftTimeouts.HANDOVER_MS); // A change that had begun would be given up by now.
         assertThat(raft.isLeader()).isTrue();
         ack(B, at(1, 10), at(1, 10));
         assertThat(raft.term()).isEqualTo(2);
 
         serveEpoch1();
-        raft.aimAt(new Target(FOUR, 1));
+        raft.setTargetVoters(new TargetVoters(FOUR, 1));
         assertThat(raft.acceptsWrites()).isTrue();
     }
 
@@ -76,7 +83,7 @@ class VoterChangeTest extends RaftFixture {
         raft.onMessage(LEARNER, new Message.VoteReply(2, true, false, LogStart.ZERO, false));
         assertThat(raft.isLeader()).isFalse();
         raft.onMessage(B, new Message.VoteReply(2, true, false, LogStart.ZERO, false));
-        assertThat(raft.state().markers().last()).isEqualTo(new Marker(2, 10, FOUR, 1));
+        assertThat(raft.state().markers().last()).isEqualTo(new LeaderChangeEntry(2, 10, FOUR, 1));
 
         ack(B, at(2, 10), at(2, 10));
         assertThat(raft.isServing()).isFalse();
@@ -90,7 +97,7 @@ class VoterChangeTest extends RaftFixture {
         passTime(1000);
         raft.onMessage(B, new Message.VoteReply(2, true, true, LogStart.ZERO, false));
         raft.onMessage(B, new Message.VoteReply(3, true, false, LogStart.ZERO, false));
-        assertThat(raft.state().markers().last()).isEqualTo(new Marker(3, 10, VOTERS));
+        assertThat(raft.state().markers().last()).isEqualTo(new LeaderChangeEntry(3, 10, VOTERS));
     }
 
     @Test
@@ -111,11 +118,12 @@ class VoterChangeTest extends RaftFixture {
 
     @Test
     void noReplicaWithRecordsOrAVoteCrossesIntoAForcedEra() {
-        Message news = new Message.Announce(Eras.after(0, B.nodeId()).orElseThrow(), 1);
+        Message news = new Message.SessionNotice(
+                ForcedElectionEpochs.after(0, B.nodeId()).orElseThrow(), 1);
         for (DurableState genesis : List.of(stored, DurableState.genesis(List.of(B, C)))) {
             boolean voter = genesis.equals(stored);
             Raft old = new Raft(A, genesis, voter ? 0 : 10, config, () -> 0, new SplittableRandom(1));
-            assertThatThrownBy(() -> old.onMessage(B, news)).isInstanceOf(ForfeitException.class);
+            assertThatThrownBy(() -> old.onMessage(B, news)).isInstanceOf(ReplicaDivergedException.class);
         }
         Raft fresh = new Raft(A, DurableState.genesis(List.of(B, C)), 0, config, () -> 0, new SplittableRandom(1));
         fresh.onMessage(B, news);
@@ -126,10 +134,11 @@ class VoterChangeTest extends RaftFixture {
     void anEmptyLearnerTakesTheHorizonAndOneThatIsOvertakenByItForfeits() {
         raft = new Raft(A, DurableState.genesis(List.of(B, C)), 0, config, () -> 0, new SplittableRandom(1));
         raft.onMessage(B, withHorizon(0, 5, 20));
-        assertThat(raft.state().standing().horizon()).isEqualTo(20);
+        assertThat(raft.state().flags().horizon()).isEqualTo(20);
         raft.onMessage(B, withHorizon(5, 10, 20));
         raft.onMessage(B, withHorizon(10, 10, 30));
-        assertThatThrownBy(() -> raft.onMessage(B, withHorizon(10, 15, 30))).isInstanceOf(ForfeitException.class);
+        assertThatThrownBy(() -> raft.onMessage(B, withHorizon(10, 15, 30)))
+                .isInstanceOf(ReplicaDivergedException.class);
     }
 
     private static Message withHorizon(long from, long to, long horizon) {
@@ -140,9 +149,9 @@ class VoterChangeTest extends RaftFixture {
                 null,
                 to > from ? RECORDS : null,
                 null,
-                Position.NONE,
+                OffsetAndEpoch.NONE,
                 LogStart.ZERO,
-                new Clearance(horizon, 0, 0),
+                new CompactionBounds(horizon, 0, 0),
                 true,
                 0,
                 at(0, 40));
@@ -150,7 +159,7 @@ class VoterChangeTest extends RaftFixture {
 
     private void standToAddTheLearner() {
         serveEpoch1();
-        raft.aimAt(new Target(FOUR, 1));
+        raft.setTargetVoters(new TargetVoters(FOUR, 1));
         ack(LEARNER, at(1, 10), at(1, 10));
     }
 }

@@ -7,7 +7,7 @@ import dev.varve.replication.core.Payload;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.LogConfig;
-import dev.varve.storage.producer.Written;
+import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
@@ -43,10 +43,10 @@ class CheckpointLaneTest {
         }
     }
 
-    private static Optional<Written> fillSegment(SoloPartition partition) {
+    private static Optional<AppendInfo> fillSegment(SoloPartition partition) {
         return partition
                 .replica
-                .<Written>answer(
+                .<AppendInfo>answer(
                         replyTo -> new Request.Produce(
                                 Payload.of(Batches.of("v".repeat(900))), true, 60_000, OptionalLong.empty(), replyTo),
                         60_000)

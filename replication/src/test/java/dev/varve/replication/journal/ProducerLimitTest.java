@@ -6,7 +6,7 @@ import dev.varve.replication.core.Payload;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.LogConfig;
-import dev.varve.storage.producer.Written;
+import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.testing.Batches;
 import java.nio.file.Path;
 import java.util.List;
@@ -42,7 +42,7 @@ class ProducerLimitTest {
     private static boolean write(SoloPartition partition, long producer, int sequence) {
         return partition
                 .replica
-                .<Written>answer(
+                .<AppendInfo>answer(
                         replyTo -> new Request.Produce(
                                 Payload.of(Batches.idempotent(producer, 0, sequence, "v")),
                                 true,

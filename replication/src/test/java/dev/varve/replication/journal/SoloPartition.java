@@ -15,23 +15,23 @@ import dev.varve.replication.actor.Partitions;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.actor.ReplicaServices;
 import dev.varve.replication.core.ReplicaId;
-import dev.varve.replication.core.Target;
+import dev.varve.replication.core.TargetVoters;
 import dev.varve.replication.net.EventLoops;
-import dev.varve.replication.peer.ClusterFounding;
-import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.peer.ClusterBootstrap;
+import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.peer.PeerLimits;
 import dev.varve.replication.peer.PeerNetwork;
 import dev.varve.replication.peer.PeerTls;
-import dev.varve.replication.replica.Activity;
-import dev.varve.replication.replica.CleanerTurns;
+import dev.varve.replication.replica.CleanerPermit;
 import dev.varve.replication.replica.HeapBudgets;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.Throttle;
 import dev.varve.replication.replica.TopicBudget;
+import dev.varve.replication.replica.TopicCounters;
 import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.DiskSpaceGuard;
 import dev.varve.replication.state.DiskWorkers;
-import dev.varve.replication.state.Space;
 import dev.varve.replication.state.StateLog;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.DiskFile;
@@ -81,7 +81,7 @@ final class SoloPartition implements AutoCloseable {
                 directory,
                 stateLog,
                 new FileCache(files, 16),
-                new Space(files, directory, 0),
+                new DiskSpaceGuard(files, directory, 0),
                 new DiskWorkers(disk, disk, this::keepHouse, disk),
                 "boot");
         ReplicaId self = new ReplicaId(1, 1);
@@ -89,30 +89,30 @@ final class SoloPartition implements AutoCloseable {
                 new ReplicaSpec("journal", PartitionId.METADATA, self, List.of(self)),
                 data.id(),
                 config,
-                Target.UNKNOWN,
+                TargetVoters.UNKNOWN,
                 true);
-        Leadership leadership = new Leadership();
+        LeaderRegistry leaders = new LeaderRegistry();
         LocalReplicas replicas = new LocalReplicas();
         PeerNetwork nobody = new PeerNetwork(
                 loops,
                 PeerTls.NONE,
-                new ClusterFounding(
+                new ClusterBootstrap(
                         NodeInfo.getDefaultInstance(), List.of(), Optional.empty(), founding -> completedFuture(null)),
-                leadership,
+                leaders,
                 replicas::deliver,
                 CompletableFuture::completedFuture,
                 PeerLimits.UNREPORTED);
         ReplicaServices services = new ReplicaServices(
                 loops,
-                leadership,
+                leaders,
                 nobody,
                 Map.of(data.id(), data),
                 System::currentTimeMillis,
-                new CleanerTurns(),
+                new CleanerPermit(),
                 (topicId, version, wake) -> true,
                 Throttle.NONE,
                 new HeapBudgets(new TopicBudget(2), new TopicBudget(100_000)),
-                topic -> new Activity(null));
+                topic -> new TopicCounters(null));
         system = ActorSystem.create(
                 Partitions.create(services, replicas), "solo", LoopDispatcher.setUp(loops, ConfigFactory.load()));
         replica = replicas.handleFor(assignment);

@@ -10,7 +10,7 @@ import dev.varve.proto.peer.PeerMessage;
 import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
-import dev.varve.replication.core.Marker;
+import dev.varve.replication.core.LeaderChangeEntry;
 import dev.varve.replication.core.Payload;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.storage.testing.Batches;
@@ -27,7 +27,7 @@ public class PeerFuzzTest {
         Envelope envelope;
         try {
             PeerFrames.Decoded decoded = PeerFrames.decode(Unpooled.wrappedBuffer(input));
-            decoded.message().getClaims().getClaimedList().forEach(claim -> Claim.fromProto(2, claim));
+            decoded.message().getClaims().getClaimedList().forEach(claim -> LeaderAnnouncement.fromProto(2, claim));
             envelope = Envelope.fromProto(
                     2,
                     decoded.message().getReplica(),
@@ -49,7 +49,8 @@ public class PeerFuzzTest {
                 .setFromReplicaId(7);
         LogPosition position =
                 LogPosition.newBuilder().setEpoch(3).setOffset(900).build();
-        EpochMarker marker = Protos.toProto(new Marker(3, 800, List.of(new ReplicaId(1, 7), new ReplicaId(2, 8))));
+        EpochMarker marker =
+                Protos.toProto(new LeaderChangeEntry(3, 800, List.of(new ReplicaId(1, 7), new ReplicaId(2, 8))));
         List<byte[]> valid = Stream.of(
                         message.clone()
                                 .setAppend(ReplicaMessage.Append.newBuilder()

@@ -14,11 +14,11 @@ import dev.varve.proto.peer.Frame;
 import dev.varve.proto.peer.Hello;
 import dev.varve.proto.peer.PeerMessage;
 import dev.varve.replication.PartitionId;
-import dev.varve.replication.core.Clearance;
+import dev.varve.replication.core.CompactionBounds;
 import dev.varve.replication.core.LogStart;
 import dev.varve.replication.core.Message;
+import dev.varve.replication.core.OffsetAndEpoch;
 import dev.varve.replication.core.Payload;
-import dev.varve.replication.core.Position;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.net.Acceptor;
 import dev.varve.replication.net.EventLoops;
@@ -61,16 +61,16 @@ class PeerNetworkTest {
 
     private final class Peer {
         final EventLoops loops;
-        final Leadership leadership = new Leadership();
+        final LeaderRegistry leaders = new LeaderRegistry();
         final BlockingQueue<Envelope> received = new LinkedBlockingQueue<>();
         final BlockingQueue<String> reached = new LinkedBlockingQueue<>();
-        final ClusterFounding cluster;
+        final ClusterBootstrap cluster;
         final PeerNetwork network;
         final Acceptor port;
 
         Peer(int id, int loopCount, List<Integer> voters, Optional<Founding> stored) throws IOException {
             loops = new EventLoops(loopCount);
-            cluster = new ClusterFounding(
+            cluster = new ClusterBootstrap(
                     NodeInfo.newBuilder()
                             .setNodeId(id)
                             .setMetadataReplicaId(-id)
@@ -82,7 +82,7 @@ class PeerNetworkTest {
                     loops,
                     PeerTls.NONE,
                     cluster,
-                    leadership,
+                    leaders,
                     received::add,
                     request -> completedFuture(request.concat(request)),
                     new PeerLimits(partition -> Optional.of(DISK), reached::add, reached::add, reached::add));
@@ -101,7 +101,7 @@ class PeerNetworkTest {
 
         void awaitPeers(Integer... ids) {
             await().atMost(Duration.ofSeconds(30))
-                    .until(() -> leadership.livePeers().equals(Set.of(ids)));
+                    .until(() -> leaders.livePeers().equals(Set.of(ids)));
         }
     }
 
@@ -162,7 +162,7 @@ class PeerNetworkTest {
                 .isEqualTo("abab");
 
         ReplicaSpec spec = new ReplicaSpec("orders", PARTITION, new ReplicaId(1, 11), List.of());
-        one.leadership.update(
+        one.leaders.update(
                 spec,
                 new ReplicaStatus(
                         4,
@@ -176,12 +176,12 @@ class PeerNetworkTest {
                         List.of(1, 2),
                         false,
                         List.of()));
-        await().until(() -> two.leadership
+        await().until(() -> two.leaders
                 .leaderOf(PARTITION)
-                .equals(Optional.of(new Claim(PARTITION, spec.self(), 4, true, List.of(1, 2)))));
+                .equals(Optional.of(new LeaderAnnouncement(PARTITION, spec.self(), 4, true, List.of(1, 2)))));
         one.loops.close();
         two.awaitPeers();
-        assertThat(two.leadership.leaderOf(PARTITION)).isEmpty();
+        assertThat(two.leaders.leaderOf(PARTITION)).isEmpty();
     }
 
     @Test
@@ -238,17 +238,17 @@ class PeerNetworkTest {
     private static Envelope append(PartitionId partition, Payload batches) {
         Message append = new Message.Append(
                 1,
-                new Position(1, 0),
+                new OffsetAndEpoch(1, 0),
                 9,
                 null,
                 batches,
                 null,
-                Position.NONE,
+                OffsetAndEpoch.NONE,
                 LogStart.ZERO,
-                Clearance.NONE,
+                CompactionBounds.NONE,
                 true,
                 0,
-                Position.NONE);
+                OffsetAndEpoch.NONE);
         return new Envelope(partition, new ReplicaId(1, 11), 12, append);
     }
 
@@ -264,7 +264,7 @@ class PeerNetworkTest {
         wake.complete(null);
 
         two.awaitPeers(1);
-        assertThat(two.leadership.view(PARTITION).links()).containsEntry(1, 2L);
+        assertThat(two.leaders.view(PARTITION).links()).containsEntry(1, 2L);
     }
 
     static Stream<Arguments> strangers() {

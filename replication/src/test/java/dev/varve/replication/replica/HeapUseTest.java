@@ -8,7 +8,7 @@ import dev.varve.storage.LogDirectory;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.retention.Times;
+import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.io.IOException;
@@ -93,7 +93,7 @@ class HeapUseTest {
         Replica sized = new Replica(
                 "sized",
                 LogConfig.DEFAULTS.withLargeSegments(
-                        new RetentionPolicy(-1, 1000, 0.1, true, Times.NEVER, 0, 1, 0, null)));
+                        new RetentionPolicy(-1, 1000, 0.1, true, SaturatingTime.NEVER, 0, 1, 0, null)));
 
         sized.fill(500);
 

@@ -2,10 +2,10 @@ package dev.varve.replication.simulation;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.disk.CachedFile;
-import dev.varve.storage.segment.Slice;
+import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -72,14 +72,14 @@ final class Clients {
         long offset = node.status(partition).commitOffset() - random.nextLong(1, 40);
         int rots = node.rots;
         node.handle(partition, new Request.Read(offset, random.nextInt(2000), outcome -> {
-            if (outcome instanceof Outcome.Done<Slice> done && node.rots == rots) {
+            if (outcome instanceof ReplicaResult.Done<FileSlice> done && node.rots == rots) {
                 onRead(done.value());
             }
         }));
         cluster.scheduler.after(random.nextInt(200), this::readOrTrim);
     }
 
-    private void onRead(Slice slice) {
+    private void onRead(FileSlice slice) {
         try {
             Batches.values(slice.copy()).forEach(history::onSeen);
         } catch (IOException e) {

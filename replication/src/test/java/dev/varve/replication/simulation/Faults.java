@@ -17,12 +17,12 @@ final class Faults {
 
     private final SimulatedCluster cluster;
     private final RandomGenerator random;
-    private final Harm harm;
+    private final DataFaults dataFaults;
 
     Faults(SimulatedCluster cluster) {
         this.cluster = cluster;
         this.random = cluster.random;
-        this.harm = cluster.harm;
+        this.dataFaults = cluster.dataFaults;
     }
 
     /** Whether a failure is one that these faults cause on purpose. */
@@ -112,20 +112,20 @@ final class Faults {
             case 17 -> victim.yieldToPreferred();
             case 18, 19, 20 -> cluster.nodes.forEach(SimulatedNode::start);
             case 21 -> {
-                if (harm.mayLose(victim)) {
+                if (dataFaults.mayLose(victim)) {
                     victim.wipe();
                     restartSoon(victim);
                 }
             }
             case 22 -> {
-                if (harm.mayLose(victim)) {
-                    harm.loseDirectory(victim, partition);
+                if (dataFaults.mayLose(victim)) {
+                    dataFaults.loseDirectory(victim, partition);
                     restartSoon(victim);
                 }
             }
             case 23, 24 -> {
-                if (harm.isBearable(victim)) {
-                    harm.rot(victim, partition);
+                if (dataFaults.isBearable(victim)) {
+                    dataFaults.rot(victim, partition);
                 }
             }
             case 25 -> cluster.scrub();
@@ -151,7 +151,7 @@ final class Faults {
         List<Integer> nodes =
                 new ArrayList<>(cluster.nodes.stream().map(node -> node.id).toList());
         int count = Math.max(cluster.config.minInSync(), nodes.size() >= 5 && random.nextBoolean() ? 5 : 3);
-        if (nodes.size() >= count && harm.isSlight()) {
+        if (nodes.size() >= count && dataFaults.isSlight()) {
             Collections.shuffle(nodes, new Random(random.nextLong()));
             cluster.controller.reassign(partition, nodes.subList(0, count));
         }

@@ -2,7 +2,7 @@ package dev.varve.replication.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.varve.replication.core.Eras;
+import dev.varve.replication.core.ForcedElectionEpochs;
 import dev.varve.replication.replica.ReplicaStatus;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -53,7 +53,7 @@ final class History {
             require(
                     logStartsShown.headMap(now.epoch(), true).entrySet().stream()
                             .allMatch(shown -> shown.getValue() <= now.logStart()
-                                    || Eras.of(shown.getKey()) < Eras.of(now.epoch())),
+                                    || ForcedElectionEpochs.of(shown.getKey()) < ForcedElectionEpochs.of(now.epoch())),
                     () -> "node " + node + " shows clients a log start that has gone back");
 
             logStartsShown.put(now.epoch(), now.logStart());

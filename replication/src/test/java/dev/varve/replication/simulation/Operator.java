@@ -1,7 +1,7 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.core.Eras;
-import dev.varve.replication.core.Position;
+import dev.varve.replication.core.ForcedElectionEpochs;
+import dev.varve.replication.core.OffsetAndEpoch;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
@@ -31,7 +31,7 @@ final class Operator {
 
     private boolean rescue(int partition) {
         SimulatedNode best = cluster.holders(partition).stream()
-                .max(Comparator.comparing(node -> new Position(
+                .max(Comparator.comparing(node -> new OffsetAndEpoch(
                         node.status(partition).markers().last().epoch(),
                         node.status(partition).endOffset())))
                 .orElseThrow();
@@ -62,7 +62,8 @@ final class Operator {
         cluster.<Long>ask(
                 best,
                 partition,
-                replyTo -> new Request.Force(Eras.after(status.epoch(), best.id).orElseThrow(), replyTo));
+                replyTo -> new Request.Force(
+                        ForcedElectionEpochs.after(status.epoch(), best.id).orElseThrow(), replyTo));
         return true;
     }
 }

@@ -2,15 +2,15 @@ package dev.varve.replication.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.varve.replication.replica.Outcome;
-import dev.varve.replication.replica.Refusal;
+import dev.varve.replication.replica.ReplicaError;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
-import dev.varve.replication.state.Space;
+import dev.varve.replication.state.DiskSpaceGuard;
 import dev.varve.storage.CommitPointFile;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.Hole;
-import dev.varve.storage.segment.Slice;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.io.IOException;
@@ -69,11 +69,11 @@ class RecoveryScenarioTest {
         old.start();
         cluster.scheduler.advance(1000);
 
-        assertThat(read(old, 3)).isEqualTo(new Outcome.Refused<>(Refusal.NOT_LEADER));
+        assertThat(read(old, 3)).isEqualTo(new ReplicaResult.Refused<>(ReplicaError.NOT_LEADER));
 
         cluster.nodes.forEach(SimulatedNode::start);
-        assertThat(read(cluster.leader(), 3)).isInstanceOf(Outcome.Done.class);
-        assertThat(read(cluster.leader(), 6)).isEqualTo(new Outcome.Refused<>(Refusal.OFFSET_OUT_OF_RANGE));
+        assertThat(read(cluster.leader(), 3)).isInstanceOf(ReplicaResult.Done.class);
+        assertThat(read(cluster.leader(), 6)).isEqualTo(new ReplicaResult.Refused<>(ReplicaError.OFFSET_OUT_OF_RANGE));
     }
 
     @Test
@@ -83,7 +83,7 @@ class RecoveryScenarioTest {
         node.disk.failMeasuring(true);
 
         assertThat(cluster.produce(node, Batches.of("x".repeat(20_000))))
-                .isEqualTo(new Outcome.Refused<>(Refusal.STORAGE_FAILED));
+                .isEqualTo(new ReplicaResult.Refused<>(ReplicaError.STORAGE_FAILED));
     }
 
     @Test
@@ -93,12 +93,12 @@ class RecoveryScenarioTest {
         for (int restart = 0; restart < 2; restart++) {
             node.leaveRoom(0);
             cluster.scheduler.advance(1000);
-            assertThat(node.disk.exists(SimulatedDisk.ROOT.resolve(Space.FILE_NAME)))
+            assertThat(node.disk.exists(SimulatedDisk.ROOT.resolve(DiskSpaceGuard.FILE_NAME)))
                     .isFalse();
             node.kill();
             node.disk.leaveRoom(0);
             node.start();
-            assertThat(read(cluster.leader(), 0)).isInstanceOf(Outcome.Done.class);
+            assertThat(read(cluster.leader(), 0)).isInstanceOf(ReplicaResult.Done.class);
         }
 
         node.configure(SimulatedCluster.with(RetentionPolicy.of(1000, -1, 0.1), 1 << 20, 1));
@@ -123,7 +123,7 @@ class RecoveryScenarioTest {
         }
     }
 
-    private Outcome<Slice> read(SimulatedNode from, long offset) {
+    private ReplicaResult<FileSlice> read(SimulatedNode from, long offset) {
         return cluster.ask(from, 0, replyTo -> new Request.Read(offset, 999, replyTo));
     }
 }

@@ -3,15 +3,15 @@ package dev.varve.replication.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
-import dev.varve.replication.replica.Inspection;
-import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.ReplicaConfig;
+import dev.varve.replication.replica.ReplicaDescription;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
-import dev.varve.storage.retention.Cause;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.Deletion;
+import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.retention.Times;
+import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.testing.Batches;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -39,7 +39,7 @@ class RetentionScenarioTest {
         cluster.scheduler.advance(10_000);
 
         assertThat(behind.status(0).logStart()).isEqualTo(5);
-        assertAllNoted(Cause.AGE, 5000);
+        assertAllNoted(DeletionReason.AGE, 5000);
     }
 
     @Test
@@ -55,7 +55,7 @@ class RetentionScenarioTest {
         away.start();
         cluster.scheduler.advance(10_000);
 
-        assertAllNoted(Cause.AGE, 5000);
+        assertAllNoted(DeletionReason.AGE, 5000);
     }
 
     @Test
@@ -67,7 +67,7 @@ class RetentionScenarioTest {
         cluster.scheduler.advance(2000);
 
         assertThat(cluster.nodes).allSatisfy(node -> assertThat(bytesOn(node)).isBetween(4500L, 5000L));
-        assertAllNoted(Cause.SIZE, 5000);
+        assertAllNoted(DeletionReason.SIZE, 5000);
         cluster.assertConverged();
     }
 
@@ -77,7 +77,7 @@ class RetentionScenarioTest {
         cluster.produceAcknowledged(200);
 
         configureAll(SimulatedCluster.with(
-                limits(-1, 5000, 1).log().retention().with(new CompactionPolicy(0, 0, 0, Times.NEVER, 1024)),
+                limits(-1, 5000, 1).log().retention().with(new CompactionPolicy(0, 0, 0, SaturatingTime.NEVER, 1024)),
                 WIDE_SEGMENT_BYTES,
                 1));
         cluster.runUntilQuiet();
@@ -173,14 +173,14 @@ class RetentionScenarioTest {
     private void deleteRecords(long below) {
         cluster.histories.get(0).onLogStartAsked(below);
         assertThat(cluster.<Long>ask(cluster.leader(), 0, replyTo -> new Request.RaiseLogStart(below, 1000, replyTo)))
-                .isEqualTo(new Outcome.Done<>(below));
+                .isEqualTo(new ReplicaResult.Done<>(below));
     }
 
     private static long bytesOn(SimulatedNode node) {
         return node.segmentFiles().values().stream().mapToLong(Long::longValue).sum();
     }
 
-    private void assertAllNoted(Cause cause, long limit) {
+    private void assertAllNoted(DeletionReason cause, long limit) {
         assertThat(cluster.nodes)
                 .allSatisfy(node -> assertThat(inspect(node).deletions())
                         .extracting(Deletion::cause, Deletion::limit)
@@ -193,12 +193,13 @@ class RetentionScenarioTest {
 
     private static ReplicaConfig limits(long timeMs, long bytes, long version) {
         return SimulatedCluster.with(
-                new RetentionPolicy(timeMs, bytes, 0.1, true, Times.NEVER, 0, 300_000, DELETE_DELAY_MS, null),
+                new RetentionPolicy(timeMs, bytes, 0.1, true, SaturatingTime.NEVER, 0, 300_000, DELETE_DELAY_MS, null),
                 WIDE_SEGMENT_BYTES,
                 version);
     }
 
-    private Inspection inspect(SimulatedNode node) {
-        return ((Outcome.Done<Inspection>) cluster.<Inspection>ask(node, 0, Request.Inspect::new)).value();
+    private ReplicaDescription inspect(SimulatedNode node) {
+        return ((ReplicaResult.Done<ReplicaDescription>) cluster.<ReplicaDescription>ask(node, 0, Request.Inspect::new))
+                .value();
     }
 }

@@ -2,14 +2,14 @@ package dev.varve.replication.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.varve.replication.replica.Inspection;
-import dev.varve.replication.replica.Outcome;
+import dev.varve.replication.replica.ReplicaDescription;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
-import dev.varve.storage.retention.Forecast;
+import dev.varve.storage.retention.DeletionForecast;
+import dev.varve.storage.retention.RetentionDecision;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.retention.Times;
-import dev.varve.storage.retention.Verdict;
+import dev.varve.storage.retention.SaturatingTime;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -67,7 +67,7 @@ final class RetentionSimulation {
                 limits <= 1 ? shape.nextLong(10_000, 40_000) : -1,
                 List.of(0.1, 0.1, 0.3).get(shape.nextInt(3)),
                 shape.nextInt(5) < 3,
-                shape.nextBoolean() ? Times.NEVER : 700,
+                shape.nextBoolean() ? SaturatingTime.NEVER : 700,
                 500,
                 300_000,
                 60_000,
@@ -102,7 +102,7 @@ final class RetentionSimulation {
         StringBuilder text = new StringBuilder("%nat %d, under %s".formatted(cluster.scheduler.nowMs(), policy));
         for (SimulatedNode node : cluster.nodes) {
             node.handle(0, new Request.Inspect(outcome -> {
-                if (outcome instanceof Outcome.Done<Inspection> done) {
+                if (outcome instanceof ReplicaResult.Done<ReplicaDescription> done) {
                     text.append("%nnode %d, clock %+d, %s:"
                             .formatted(node.id, node.clockSkewMs, done.value().logStart()));
                     long zeroMs = SimulatedNode.EPOCH_MS + node.clockSkewMs;
@@ -184,7 +184,7 @@ final class RetentionSimulation {
 
     private void disturb() {
         SimulatedNode victim = random.nextBoolean() ? cluster.leader() : anyNode();
-        int fault = random.nextInt(cluster.harm.isBearable(victim) ? 8 : 6);
+        int fault = random.nextInt(cluster.dataFaults.isBearable(victim) ? 8 : 6);
         story.append("fault %d for node %d at %d, ".formatted(fault, victim.id, cluster.scheduler.nowMs()));
         switch (fault) {
             case 0, 1 -> victim.kill();
@@ -267,21 +267,22 @@ final class RetentionSimulation {
 
     /** Returns how many times it foretold. */
     private int holdToTheForecast() {
-        List<Forecast.Vote> votes = new ArrayList<>();
+        List<DeletionForecast.Vote> votes = new ArrayList<>();
         cluster.nodes.forEach(node -> node.handle(0, new Request.Inspect(outcome -> {
-            Inspection facts = ((Outcome.Done<Inspection>) outcome).value();
-            votes.add(new Forecast.Vote(
-                    Verdict.of(facts.segments(), facts.logStart().base(), facts.commitOffset(), policy, facts.nowMs()),
+            ReplicaDescription facts = ((ReplicaResult.Done<ReplicaDescription>) outcome).value();
+            votes.add(new DeletionForecast.Vote(
+                    RetentionDecision.of(
+                            facts.segments(), facts.logStart().base(), facts.commitOffset(), policy, facts.nowMs()),
                     facts.nowMs()));
         })));
 
-        Map<SimulatedNode, Verdict> verdicts = new LinkedHashMap<>();
+        Map<SimulatedNode, RetentionDecision> verdicts = new LinkedHashMap<>();
         cluster.scheduler.advance(0);
         if (votes.size() < cluster.nodes.size()) {
             return 0; // One is in the middle of an fsync.
         }
         cluster.nodes.forEach(node -> verdicts.put(node, votes.get(node.id).verdict()));
-        Forecast forecast = new Forecast(votes, votes.size());
+        DeletionForecast forecast = new DeletionForecast(votes, votes.size());
         long askedAtMs = cluster.scheduler.nowMs();
         long askedFrom = logStart;
         verdicts.forEach((node, verdict) -> verdict.fates().stream()

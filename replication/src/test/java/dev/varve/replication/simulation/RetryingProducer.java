@@ -3,10 +3,10 @@ package dev.varve.replication.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.core.Payload;
-import dev.varve.replication.replica.Outcome;
-import dev.varve.replication.replica.Refusal;
+import dev.varve.replication.replica.ReplicaError;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
-import dev.varve.storage.producer.Written;
+import dev.varve.storage.producer.AppendInfo;
 import java.util.OptionalLong;
 import java.util.function.BiConsumer;
 import org.apache.kafka.common.compress.Compression;
@@ -83,15 +83,15 @@ final class RetryingProducer {
                         partition,
                         new Request.Produce(
                                 batch, true, 800, OptionalLong.empty(), outcome -> onAnswer(thisAttempt, outcome)));
-        cluster.scheduler.after(1000, () -> onAnswer(thisAttempt, new Outcome.Refused<>(Refusal.TIMED_OUT)));
+        cluster.scheduler.after(1000, () -> onAnswer(thisAttempt, new ReplicaResult.Refused<>(ReplicaError.TIMED_OUT)));
     }
 
-    private void onAnswer(int answered, Outcome<Written> outcome) {
+    private void onAnswer(int answered, ReplicaResult<AppendInfo> outcome) {
         if (answered != attempt) {
             return;
         }
         attempt++;
-        if (outcome instanceof Outcome.Done<Written> acknowledged) {
+        if (outcome instanceof ReplicaResult.Done<AppendInfo> acknowledged) {
             assertThat(acknowledged.value().baseOffset())
                     .as("offsets of producer %d rise", id)
                     .isGreaterThan(lastOffset);

@@ -6,18 +6,18 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.replication.core.LogStart;
-import dev.varve.replication.replica.Inspection;
-import dev.varve.replication.replica.Outcome;
-import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.ReplicaConfig;
+import dev.varve.replication.replica.ReplicaDescription;
+import dev.varve.replication.replica.ReplicaError;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
-import dev.varve.storage.producer.Written;
-import dev.varve.storage.retention.Cause;
+import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.Deletion;
+import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.retention.Times;
-import dev.varve.storage.segment.Slice;
+import dev.varve.storage.retention.SaturatingTime;
+import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.io.IOException;
@@ -31,7 +31,7 @@ class ScenarioTest {
     private static final Path DIRECTORY = SimulatedDisk.ROOT.resolve("orders-0");
 
     private static final ReplicaConfig COMPACTED = SimulatedCluster.with(
-            RetentionPolicy.KEEP_ALL.with(new CompactionPolicy(0, 0, 0, Times.NEVER, 1024)), 2048, 0);
+            RetentionPolicy.KEEP_ALL.with(new CompactionPolicy(0, 0, 0, SaturatingTime.NEVER, 1024)), 2048, 0);
 
     private SimulatedCluster cluster = SimulatedCluster.started(3, SimulatedCluster.durable());
 
@@ -86,7 +86,7 @@ class ScenarioTest {
         SimulatedNode old = cluster.leader();
         cluster.network.isolate(old);
 
-        assertThat(cluster.produce(old, Batches.of("doomed"))).isInstanceOf(Outcome.Refused.class);
+        assertThat(cluster.produce(old, Batches.of("doomed"))).isInstanceOf(ReplicaResult.Refused.class);
         cluster.scheduler.advance(3000);
         cluster.produceAcknowledged(2);
         cluster.network.heal();
@@ -114,13 +114,13 @@ class ScenarioTest {
     @Test
     void aRetryAfterAFailoverGetsItsFirstOffset() {
         cluster.produceAcknowledged(2);
-        Outcome<Written> first = cluster.produce(cluster.leader(), Batches.idempotent(7, 0, 0, "once"));
+        ReplicaResult<AppendInfo> first = cluster.produce(cluster.leader(), Batches.idempotent(7, 0, 0, "once"));
 
         cluster.leader().kill();
 
         assertThat(cluster.produce(cluster.leader(), Batches.idempotent(7, 0, 0, "once")))
                 .isEqualTo(first)
-                .isInstanceOf(Outcome.Done.class);
+                .isInstanceOf(ReplicaResult.Done.class);
         assertThat(cluster.leader().status(0).endOffset()).isEqualTo(3);
     }
 
@@ -131,7 +131,7 @@ class ScenarioTest {
         cluster.runUntilQuiet();
 
         assertThat(cluster.produce(cluster.leader(), Batches.of("a")))
-                .isEqualTo(new Outcome.Refused<>(Refusal.NOT_ENOUGH_REPLICAS));
+                .isEqualTo(new ReplicaResult.Refused<>(ReplicaError.NOT_ENOUGH_REPLICAS));
         assertThat(cluster.leader().status(0).endOffset()).isZero();
     }
 
@@ -140,9 +140,9 @@ class ScenarioTest {
         cluster.network.dropIf = ReplicaMessage::hasAck;
 
         assertThat(cluster.produce(cluster.leader(), Batches.of("a")))
-                .isEqualTo(new Outcome.Refused<>(Refusal.TIMED_OUT));
-        assertThat(cluster.<Slice>ask(cluster.leader(), 0, replyTo -> new Request.Read(0, 999, replyTo)))
-                .isEqualTo(new Outcome.Refused<>(Refusal.LOG_HAS_MOVED));
+                .isEqualTo(new ReplicaResult.Refused<>(ReplicaError.TIMED_OUT));
+        assertThat(cluster.<FileSlice>ask(cluster.leader(), 0, replyTo -> new Request.Read(0, 999, replyTo)))
+                .isEqualTo(new ReplicaResult.Refused<>(ReplicaError.LOG_HAS_MOVED));
     }
 
     @ParameterizedTest
@@ -182,7 +182,7 @@ class ScenarioTest {
     void aLimitOnOneNodeOfThreeDeletesNothingAndNeitherDoesAClockThatJumps() {
         RetentionPolicy hour = RetentionPolicy.of(3_600_000, -1, 0.1);
         cluster.nodes.forEach(node -> node.configure(SimulatedCluster.with(
-                new RetentionPolicy(3_600_000, -1, 0.1, true, Times.NEVER, 0, 1, 0, null), 1024, 1)));
+                new RetentionPolicy(3_600_000, -1, 0.1, true, SaturatingTime.NEVER, 0, 1, 0, null), 1024, 1)));
         cluster.produceAcknowledged(50);
 
         cluster.leader()
@@ -204,7 +204,7 @@ class ScenarioTest {
                         cluster.leader(),
                         0,
                         replyTo -> new Request.RaiseLogStart(Request.RaiseLogStart.COMMIT_POINT, 1000, replyTo)))
-                .isEqualTo(new Outcome.Done<>(50L));
+                .isEqualTo(new ReplicaResult.Done<>(50L));
         cluster.leader().cutPower();
         assertThat(cluster.leader().status(0).logStart()).isEqualTo(50);
         cluster.nodes.forEach(SimulatedNode::start);
@@ -214,7 +214,7 @@ class ScenarioTest {
             assertThat(node.segmentFiles()).isEmpty();
             assertThat(inspect(node).deletions())
                     .extracting(Deletion::toOffset, Deletion::cause)
-                    .containsExactly(tuple(50L, Cause.REQUEST));
+                    .containsExactly(tuple(50L, DeletionReason.REQUEST));
         });
     }
 
@@ -240,10 +240,12 @@ class ScenarioTest {
 
         node.knowSettings(false);
         node.configure(SimulatedCluster.with(
-                RetentionPolicy.of(1000, -1, 0.1).with(new CompactionPolicy(0, 0, 0, Times.NEVER, 1024)), 2048, 1));
+                RetentionPolicy.of(1000, -1, 0.1).with(new CompactionPolicy(0, 0, 0, SaturatingTime.NEVER, 1024)),
+                2048,
+                1));
         cluster.scheduler.advance(60_000);
         assertThat(inspect(node))
-                .extracting(Inspection::logStart, Inspection::compactedOffset)
+                .extracting(ReplicaDescription::logStart, ReplicaDescription::compactedOffset)
                 .containsExactly(LogStart.ZERO, 0L);
 
         node.knowSettings(true);
@@ -269,7 +271,8 @@ class ScenarioTest {
         assertThat(cluster.leader()).isSameAs(preferred);
     }
 
-    private Inspection inspect(SimulatedNode node) {
-        return ((Outcome.Done<Inspection>) cluster.<Inspection>ask(node, 0, Request.Inspect::new)).value();
+    private ReplicaDescription inspect(SimulatedNode node) {
+        return ((ReplicaResult.Done<ReplicaDescription>) cluster.<ReplicaDescription>ask(node, 0, Request.Inspect::new))
+                .value();
     }
 }

@@ -3,19 +3,19 @@ package dev.varve.replication.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.PartitionId;
-import dev.varve.replication.core.ForfeitException;
 import dev.varve.replication.core.Payload;
+import dev.varve.replication.core.ReplicaDivergedException;
 import dev.varve.replication.core.ReplicaId;
-import dev.varve.replication.replica.Outcome;
 import dev.varve.replication.replica.ReplicaConfig;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.Throttle;
 import dev.varve.storage.LogConfig;
-import dev.varve.storage.batch.BatchRules;
-import dev.varve.storage.producer.Written;
+import dev.varve.storage.batch.BatchValidator;
+import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.segment.Slice;
+import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.testing.Batches;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -46,7 +46,7 @@ final class SimulatedCluster {
     final List<History> histories = new ArrayList<>();
     final ReplicaConfig config;
     final SimulatedController controller;
-    final Harm harm;
+    final DataFaults dataFaults;
     Throttle throttle = Throttle.NONE;
     boolean forced;
 
@@ -65,11 +65,11 @@ final class SimulatedCluster {
             nodes.add(new SimulatedNode(this, id));
         }
         controller = new SimulatedController(this, voters);
-        harm = new Harm(this);
+        dataFaults = new DataFaults(this);
     }
 
     static ReplicaConfig config(long flushMessages, long flushMs, int minInSync) {
-        var rules = new BatchRules(1 << 20, 1 << 20, false, Long.MAX_VALUE, Long.MAX_VALUE, false, null);
+        var rules = new BatchValidator(1 << 20, 1 << 20, false, Long.MAX_VALUE, Long.MAX_VALUE, false, null);
         return new ReplicaConfig(
                 LOG,
                 rules,
@@ -125,8 +125,8 @@ final class SimulatedCluster {
 
     /** Kills a process, or half of the time cuts its power if the bound allows. */
     void crash(SimulatedNode node) {
-        if (random.nextBoolean() && (isDurable() || harm.isBearable(node))) {
-            harm.cutPower(node);
+        if (random.nextBoolean() && (isDurable() || dataFaults.isBearable(node))) {
+            dataFaults.cutPower(node);
         } else {
             node.kill();
         }
@@ -135,7 +135,7 @@ final class SimulatedCluster {
     /** A replica may only be lost to a fault that destroyed it, to a forced election, or while it is still a learner. */
     void onLost(ReplicaId replica, int partition, Throwable cause) {
         SimulatedNode node = nodes.get(replica.nodeId());
-        boolean learner = cause instanceof ForfeitException
+        boolean learner = cause instanceof ReplicaDivergedException
                 && leaderOf(partition)
                         .filter(leader -> leader.status(partition)
                                 .markers()
@@ -143,7 +143,7 @@ final class SimulatedCluster {
                                 .voters()
                                 .contains(replica))
                         .isEmpty();
-        if (harm.gone.add(replica) && controller.wipesWhenIssued(replica) == node.wipes && !forced && !learner) {
+        if (dataFaults.gone.add(replica) && controller.wipesWhenIssued(replica) == node.wipes && !forced && !learner) {
             node.failures.add(new IllegalStateException(replica + " is lost for no reason", cause));
         }
     }
@@ -192,7 +192,7 @@ final class SimulatedCluster {
     }
 
     /** Writes to partition 0 with {@code acks=all}, and runs until the answer. */
-    Outcome<Written> produce(SimulatedNode node, ByteBuffer batch) {
+    ReplicaResult<AppendInfo> produce(SimulatedNode node, ByteBuffer batch) {
         return ask(
                 node, 0, replyTo -> new Request.Produce(Payload.of(batch), true, 2000, OptionalLong.empty(), replyTo));
     }
@@ -200,14 +200,16 @@ final class SimulatedCluster {
     void produceAcknowledged(int batches) {
         for (int i = 0; i < batches; i++) {
             String value = "at-" + scheduler.nowMs() + "-" + i;
-            Outcome<Written> outcome = produce(leader(), Batches.of(value));
-            assertThat(outcome).isInstanceOf(Outcome.Done.class);
-            histories.get(0).onSeen(((Outcome.Done<Written>) outcome).value().baseOffset(), value);
+            ReplicaResult<AppendInfo> outcome = produce(leader(), Batches.of(value));
+            assertThat(outcome).isInstanceOf(ReplicaResult.Done.class);
+            histories
+                    .get(0)
+                    .onSeen(((ReplicaResult.Done<AppendInfo>) outcome).value().baseOffset(), value);
         }
     }
 
-    <T> Outcome<T> ask(SimulatedNode node, int partition, Function<Consumer<Outcome<T>>, Request> request) {
-        List<Outcome<T>> answers = new ArrayList<>();
+    <T> ReplicaResult<T> ask(SimulatedNode node, int partition, Function<Consumer<ReplicaResult<T>>, Request> request) {
+        List<ReplicaResult<T>> answers = new ArrayList<>();
         node.handle(partition, request.apply(answers::add));
         scheduler.runUntil(() -> !answers.isEmpty(), 30_000);
         assertThat(answers).hasSize(1);
@@ -278,8 +280,9 @@ final class SimulatedCluster {
         ByteArrayOutputStream all = new ByteArrayOutputStream();
         for (long offset = status.logStart(); offset < status.commitOffset(); ) {
             long from = offset;
-            Outcome<Slice> outcome = ask(node, partition, replyTo -> new Request.Read(from, 1 << 20, replyTo));
-            Slice slice = ((Outcome.Done<Slice>) outcome).value();
+            ReplicaResult<FileSlice> outcome =
+                    ask(node, partition, replyTo -> new Request.Read(from, 1 << 20, replyTo));
+            FileSlice slice = ((ReplicaResult.Done<FileSlice>) outcome).value();
             byte[] bytes = new byte[slice.sizeInBytes()];
             try {
                 slice.copyTo(ByteBuffer.wrap(bytes));

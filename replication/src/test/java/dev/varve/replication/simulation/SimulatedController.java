@@ -1,8 +1,8 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.core.Marker;
+import dev.varve.replication.core.LeaderChangeEntry;
 import dev.varve.replication.core.ReplicaId;
-import dev.varve.replication.core.Target;
+import dev.varve.replication.core.TargetVoters;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 /** The controller's part in voter changes. It is always available, and each node hears of its decisions late. */
 final class SimulatedController {
     /** {@code leaving} replicas run until the target is reached. */
-    record Plan(List<ReplicaId> founders, Target target, List<ReplicaId> leaving, boolean pending) {
+    record Plan(List<ReplicaId> founders, TargetVoters target, List<ReplicaId> leaving, boolean pending) {
         List<ReplicaId> running() {
             return Stream.concat(target.voters().stream(), leaving.stream()).toList();
         }
@@ -40,7 +40,7 @@ final class SimulatedController {
             List<ReplicaId> founders = IntStream.range(partition, partition + voters)
                     .mapToObj(rank -> issue(rank % voters))
                     .toList();
-            plans.add(new Plan(founders, new Target(founders, 0), List.of(), false));
+            plans.add(new Plan(founders, new TargetVoters(founders, 0), List.of(), false));
         }
     }
 
@@ -60,7 +60,7 @@ final class SimulatedController {
         List<ReplicaId> leaving = old.running().stream()
                 .filter(replica -> !voters.contains(replica))
                 .toList();
-        adopt(partition, new Plan(old.founders(), new Target(voters, nextId++), leaving, true));
+        adopt(partition, new Plan(old.founders(), new TargetVoters(voters, nextId++), leaving, true));
     }
 
     void replace(int partition, ReplicaId lost) {
@@ -69,11 +69,11 @@ final class SimulatedController {
             List<ReplicaId> voters = old.target().voters().stream()
                     .map(voter -> voter.equals(lost) ? issue(lost.nodeId()) : voter)
                     .toList();
-            adopt(partition, new Plan(old.founders(), new Target(voters, nextId++), old.leaving(), true));
+            adopt(partition, new Plan(old.founders(), new TargetVoters(voters, nextId++), old.leaving(), true));
         }
     }
 
-    void onServing(int partition, Marker committed) {
+    void onServing(int partition, LeaderChangeEntry committed) {
         Plan old = plans.get(partition);
         if (old.pending() && old.target().isReachedBy(committed)) {
             changesFinished++;

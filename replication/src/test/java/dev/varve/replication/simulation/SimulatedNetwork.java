@@ -3,7 +3,7 @@ package dev.varve.replication.simulation;
 import dev.varve.proto.peer.Claims;
 import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.replication.core.ReplicaId;
-import dev.varve.replication.peer.Leadership;
+import dev.varve.replication.peer.LeaderRegistry;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -81,7 +81,7 @@ final class SimulatedNetwork {
                 stream.open = false; // TCP delivers nothing past a gap.
                 reconsider();
             } else if (stream != null && stream.open) {
-                deliver(stream, to, 0, () -> to.leadership.onClaims(from, claims));
+                deliver(stream, to, 0, () -> to.leaders.onClaims(from, claims));
             }
         }
     }
@@ -131,8 +131,8 @@ final class SimulatedNetwork {
         Stream stream = new Stream();
         stream.lastArrivalMs = closedAtMs.getOrDefault(List.of(from.id, to.id), 0L);
         streams.put(List.of(from.id, to.id), stream);
-        Claims claims = from.leadership.allOwnClaims();
-        deliver(stream, to, 0, () -> to.leadership.onLinkUp(new ReplicaId(from.id, -1), claims));
+        Claims claims = from.leaders.allOwnClaims();
+        deliver(stream, to, 0, () -> to.leaders.onLinkUp(new ReplicaId(from.id, -1), claims));
     }
 
     private void disconnect(SimulatedNode one, SimulatedNode other, int maxNoticeMs) {
@@ -141,7 +141,7 @@ final class SimulatedNetwork {
             SimulatedNode to = ends.get(1);
             Stream stream = streams.remove(List.of(from.id, to.id));
             if (stream != null) {
-                deliver(stream, to, cluster.random.nextInt(maxNoticeMs + 1), () -> to.leadership.onLinkDown(from.id));
+                deliver(stream, to, cluster.random.nextInt(maxNoticeMs + 1), () -> to.leaders.onLinkDown(from.id));
                 closedAtMs.put(List.of(from.id, to.id), stream.lastArrivalMs);
             }
         }
@@ -151,9 +151,9 @@ final class SimulatedNetwork {
         long nowMs = cluster.scheduler.nowMs();
         stream.lastArrivalMs =
                 Math.max(stream.lastArrivalMs, nowMs + extraDelayMs + cluster.random.nextInt(maxDelayMs + 1));
-        Leadership addressee = to.leadership;
+        LeaderRegistry addressee = to.leaders;
         cluster.scheduler.after(stream.lastArrivalMs - nowMs, () -> {
-            if (to.leadership == addressee) {
+            if (to.leaders == addressee) {
                 to.run(arrival);
             }
         });

@@ -7,18 +7,18 @@ import dev.varve.proto.state.DirectoryIdentity;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.peer.Envelope;
-import dev.varve.replication.peer.Leadership;
-import dev.varve.replication.replica.CleanerTurns;
+import dev.varve.replication.peer.LeaderRegistry;
+import dev.varve.replication.replica.CleanerPermit;
 import dev.varve.replication.replica.HeapBudgets;
-import dev.varve.replication.replica.Outcome;
-import dev.varve.replication.replica.Refusal;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaDriver;
+import dev.varve.replication.replica.ReplicaError;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.DiskSpaceGuard;
 import dev.varve.replication.state.DiskWorkers;
-import dev.varve.replication.state.Space;
 import dev.varve.replication.state.StateLog;
 import dev.varve.replication.state.StoredReplica;
 import dev.varve.storage.disk.FileCache;
@@ -53,8 +53,8 @@ final class SimulatedNode {
     final List<Throwable> failures = new ArrayList<>();
 
     SimulatedDisk disk;
-    Leadership leadership = new Leadership();
-    CleanerTurns cleanerTurns = new CleanerTurns();
+    LeaderRegistry leaders = new LeaderRegistry();
+    CleanerPermit cleanerPermit = new CleanerPermit();
     HeapBudgets heapBudgets = HeapBudgets.of(1 << 30);
     ReplicaConfig config;
 
@@ -162,10 +162,10 @@ final class SimulatedNode {
         }
         life++; // What was meant for the dead process must not reach this one.
         up = true;
-        cleanerTurns = new CleanerTurns();
+        cleanerPermit = new CleanerPermit();
         heapBudgets = HeapBudgets.of(1 << 30);
-        leadership = new Leadership();
-        leadership.addListener(new Leadership.Listener() {
+        leaders = new LeaderRegistry();
+        leaders.addListener(new LeaderRegistry.Listener() {
             @Override
             public void onNodesChanged() {
                 partitions.values().forEach(partition -> run(partition::onViewChanged));
@@ -179,7 +179,7 @@ final class SimulatedNode {
 
             @Override
             public void onOwnClaimChanged(PartitionId partition) {
-                run(() -> cluster.network.broadcast(id, leadership.takeChanges()));
+                run(() -> cluster.network.broadcast(id, leaders.takeChanges()));
             }
         });
         run(this::openDirectory);
@@ -188,7 +188,7 @@ final class SimulatedNode {
 
     private void openDirectory() {
         try {
-            Space space = new Space(disk, SimulatedDisk.ROOT, RESERVE_BYTES);
+            DiskSpaceGuard space = new DiskSpaceGuard(disk, SimulatedDisk.ROOT, RESERVE_BYTES);
             space.refresh();
             Executor stateWriter = space.withRoomForState(this::onDisk);
             StateLog stateLog = disk.exists(SimulatedDisk.ROOT.resolve(StateLog.FILE_NAME))
@@ -250,7 +250,7 @@ final class SimulatedNode {
 
     /** As on SIGTERM: hands over, closes each replica, and exits. */
     void stopCleanly() {
-        eachDriver(ReplicaDriver::retire);
+        eachDriver(ReplicaDriver::beginShutdown);
         later(2000, () -> {
             partitions.values().forEach(SimulatedPartition::close);
             later(500, this::kill);
@@ -317,12 +317,13 @@ final class SimulatedNode {
     /** One pass of the background scrub. */
     void scrub(int partition) {
         handle(partition, new Request.ListScrubs(outcome -> {
-            for (Scrub scrub : outcome instanceof Outcome.Done<List<Scrub>> done ? done.value() : List.<Scrub>of()) {
+            for (Scrub scrub :
+                    outcome instanceof ReplicaResult.Done<List<Scrub>> done ? done.value() : List.<Scrub>of()) {
                 onDisk(() -> {
                     try {
                         scrub.verify(bytes -> {});
                     } catch (IOException e) {
-                        handle(partition, new Request.Suspect(scrub.baseOffset(), answer -> {}));
+                        handle(partition, new Request.VerifySegment(scrub.baseOffset(), answer -> {}));
                     }
                 });
             }
@@ -331,7 +332,7 @@ final class SimulatedNode {
 
     void handle(int partition, Request request) {
         run(() -> driverOf(partition)
-                .ifPresentOrElse(driver -> driver.handle(request), () -> request.refuse(Refusal.NOT_LEADER)));
+                .ifPresentOrElse(driver -> driver.handle(request), () -> request.refuse(ReplicaError.NOT_LEADER)));
     }
 
     void receive(int fromNode, ReplicaMessage message, @Nullable ByteBuffer batches) {

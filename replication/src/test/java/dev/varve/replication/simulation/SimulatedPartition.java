@@ -2,23 +2,23 @@ package dev.varve.replication.simulation;
 
 import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.replication.core.ClusterView;
-import dev.varve.replication.core.ForfeitException;
 import dev.varve.replication.core.Message;
 import dev.varve.replication.core.Payload;
+import dev.varve.replication.core.ReplicaDivergedException;
 import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.peer.Envelope;
-import dev.varve.replication.replica.Activity;
-import dev.varve.replication.replica.CleanerTurns;
+import dev.varve.replication.replica.CleanerPermit;
+import dev.varve.replication.replica.ConfigFreshness;
 import dev.varve.replication.replica.HeapBudgets;
 import dev.varve.replication.replica.LostReplicaException;
-import dev.varve.replication.replica.Opening;
 import dev.varve.replication.replica.ReplicaDriver;
 import dev.varve.replication.replica.ReplicaFiles;
 import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.ReplicaLoader;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.ReplicaStatus;
-import dev.varve.replication.replica.SettingsCheck;
 import dev.varve.replication.replica.Throttle;
+import dev.varve.replication.replica.TopicCounters;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.StoredReplica;
 import java.io.IOException;
@@ -62,7 +62,7 @@ final class SimulatedPartition {
 
     void readMetadata() {
         plan = cluster.controller.planOf(index);
-        driver().ifPresent(running -> running.aimAt(plan.target()));
+        driver().ifPresent(running -> running.setTargetVoters(plan.target()));
         advance();
     }
 
@@ -124,7 +124,7 @@ final class SimulatedPartition {
             onEnded(new LostReplicaException("its data directory was emptied"));
             return;
         }
-        new Opening(
+        new ReplicaLoader(
                         data,
                         wanted,
                         node.config.log(),
@@ -142,7 +142,7 @@ final class SimulatedPartition {
     private void onEnded(@Nullable Throwable failure) {
         host = null;
         busy = true;
-        lost = failure instanceof LostReplicaException || failure instanceof ForfeitException;
+        lost = failure instanceof LostReplicaException || failure instanceof ReplicaDivergedException;
         if (lost) {
             cluster.onLost(spec.self(), index, failure);
             askForReplacement();
@@ -154,13 +154,13 @@ final class SimulatedPartition {
     }
 
     private void askForReplacement() {
-        if (lost && node.leadership.leaderOf(spec.partition()).isPresent()) {
+        if (lost && node.leaders.leaderOf(spec.partition()).isPresent()) {
             cluster.controller.replace(index, spec.self());
         }
     }
 
     private final class Host implements ReplicaHost {
-        private final Activity activity = new Activity(null);
+        private final TopicCounters counters = new TopicCounters(null);
 
         @Override
         public HeapBudgets heapBudgets() {
@@ -168,8 +168,8 @@ final class SimulatedPartition {
         }
 
         @Override
-        public Activity activity() {
-            return activity;
+        public TopicCounters counters() {
+            return counters;
         }
 
         final ReplicaDriver driver;
@@ -197,12 +197,12 @@ final class SimulatedPartition {
         }
 
         @Override
-        public CleanerTurns cleanerTurns() {
-            return node.cleanerTurns;
+        public CleanerPermit cleanerPermit() {
+            return node.cleanerPermit;
         }
 
         @Override
-        public SettingsCheck settingsCheck() {
+        public ConfigFreshness configFreshness() {
             return (topicId, version, wake) -> node.confirmSettings(wake);
         }
 
@@ -232,7 +232,7 @@ final class SimulatedPartition {
 
         @Override
         public ClusterView view() {
-            return node.leadership.view(own.partition());
+            return node.leaders.view(own.partition());
         }
 
         @Override
@@ -261,7 +261,7 @@ final class SimulatedPartition {
         public void publish(ReplicaStatus next) {
             cluster.histories.get(index).onStatus(node.id, this, status, next);
             if (!next.claimsSameAs(status)) {
-                node.leadership.update(own, next);
+                node.leaders.update(own, next);
             }
             status = next;
             if (next.serving()) {

@@ -55,7 +55,7 @@ final class Simulation {
                 cluster.histories.stream().mapToInt(History::elections).sum(),
                 cluster.histories.stream().mapToInt(History::recordsSeen).sum(),
                 cluster.controller.changesFinished,
-                cluster.harm.gone.size(),
+                cluster.dataFaults.gone.size(),
                 cluster.nodes.stream().mapToInt(node -> node.rots).sum(),
                 rescues);
     }

@@ -3,21 +3,21 @@ package dev.varve.replication.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.proto.peer.ReplicaMessage;
-import dev.varve.replication.core.Eras;
+import dev.varve.replication.core.ForcedElectionEpochs;
 import dev.varve.replication.core.ReplicaId;
-import dev.varve.replication.replica.Inspection;
-import dev.varve.replication.replica.Outcome;
-import dev.varve.replication.replica.Refusal;
+import dev.varve.replication.replica.ReplicaDescription;
+import dev.varve.replication.replica.ReplicaError;
+import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.Throttle;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.DiskFile;
-import dev.varve.storage.producer.Written;
+import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.retention.Times;
+import dev.varve.storage.retention.SaturatingTime;
+import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.Hole;
-import dev.varve.storage.segment.Slice;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -45,7 +45,7 @@ class SurvivalTest {
         behind.kill();
         cluster.produceAcknowledged(5);
         leader.kill();
-        cluster.harm.loseDirectory(wiped, 0);
+        cluster.dataFaults.loseDirectory(wiped, 0);
         wiped.start();
         behind.start();
         cluster.scheduler.advance(30_000);
@@ -196,11 +196,12 @@ class SurvivalTest {
         cluster.runUntilQuiet();
         rot(cluster.leader(), 0);
         cluster.nodes.forEach(node -> node.configure(SimulatedCluster.with(
-                RetentionPolicy.KEEP_ALL.with(new CompactionPolicy(0, 0, 0, Times.NEVER, 1024)), 2048, 0)));
+                RetentionPolicy.KEEP_ALL.with(new CompactionPolicy(0, 0, 0, SaturatingTime.NEVER, 1024)), 2048, 0)));
         cluster.runUntilQuiet();
 
-        Inspection leader =
-                ((Outcome.Done<Inspection>) cluster.<Inspection>ask(cluster.leader(), 0, Request.Inspect::new)).value();
+        ReplicaDescription leader = ((ReplicaResult.Done<ReplicaDescription>)
+                        cluster.<ReplicaDescription>ask(cluster.leader(), 0, Request.Inspect::new))
+                .value();
         assertThat(leader.cleanerError()).isEmpty();
         assertThat(leader.compactedOffset()).isPositive();
         cluster.assertConverged();
@@ -219,8 +220,8 @@ class SurvivalTest {
         assertThat(cluster.leader().status(0).holes())
                 .extracting(Hole::toString)
                 .containsExactly("offsets 4 to 4");
-        assertThat(read(4)).isEqualTo(new Outcome.Refused<>(Refusal.STORAGE_FAILED));
-        assertThat(read(5)).isInstanceOf(Outcome.Done.class);
+        assertThat(read(4)).isEqualTo(new ReplicaResult.Refused<>(ReplicaError.STORAGE_FAILED));
+        assertThat(read(5)).isInstanceOf(ReplicaResult.Done.class);
 
         cluster.nodes.forEach(node -> node.handle(0, new Request.SkipHoles(outcome -> {})));
         cluster.runUntilQuiet();
@@ -278,7 +279,7 @@ class SurvivalTest {
     @Test
     void aLeaderTakesNoWritesWhileAHoleMayHideTheirFirstAttempts() throws IOException {
         SimulatedNode leader = cluster.leader();
-        Outcome<Written> first = cluster.produce(leader, Batches.idempotent(7, 0, 0, "once"));
+        ReplicaResult<AppendInfo> first = cluster.produce(leader, Batches.idempotent(7, 0, 0, "once"));
         cluster.produceAcknowledged(2);
         cluster.runUntilQuiet();
         cluster.nodes.forEach(SimulatedNode::kill);
@@ -290,7 +291,7 @@ class SurvivalTest {
         cluster.leader().yieldToPreferred();
         cluster.scheduler.advance(1000);
         assertThat(cluster.produce(leader, Batches.idempotent(7, 0, 0, "once")))
-                .isEqualTo(new Outcome.Refused<>(Refusal.REPAIRING));
+                .isEqualTo(new ReplicaResult.Refused<>(ReplicaError.REPAIRING));
 
         cluster.network.dropIf = message -> false;
         cluster.runUntilQuiet();
@@ -305,8 +306,8 @@ class SurvivalTest {
         cluster.nodes.forEach(SimulatedNode::kill);
         cluster.nodes.forEach(SimulatedNode::start);
         assertThat(cluster.produce(cluster.leader(), Batches.of("no room")))
-                .isEqualTo(new Outcome.Refused<>(Refusal.DISK_FULL));
-        assertThat(read(0)).isInstanceOf(Outcome.Done.class);
+                .isEqualTo(new ReplicaResult.Refused<>(ReplicaError.DISK_FULL));
+        assertThat(read(0)).isInstanceOf(ReplicaResult.Done.class);
 
         cluster.nodes.forEach(node -> node.leaveRoom(Long.MAX_VALUE));
         cluster.runUntilQuiet();
@@ -346,13 +347,14 @@ class SurvivalTest {
         cluster.<Long>ask(
                 survivor,
                 0,
-                replyTo -> new Request.Force(Eras.after(0, survivor.id).orElseThrow(), replyTo));
+                replyTo -> new Request.Force(
+                        ForcedElectionEpochs.after(0, survivor.id).orElseThrow(), replyTo));
         cluster.scheduler.advance(100);
         cluster.produceAcknowledged(2);
         cluster.network.heal();
 
         cluster.assertConverged();
-        assertThat(cluster.harm.gone).hasSize(2);
+        assertThat(cluster.dataFaults.gone).hasSize(2);
     }
 
     @Test
@@ -364,7 +366,10 @@ class SurvivalTest {
         cluster.forced = true;
         for (SimulatedNode node : cluster.nodes.subList(0, 2)) {
             cluster.<Long>ask(
-                    node, 0, replyTo -> new Request.Force(Eras.after(0, node.id).orElseThrow(), replyTo));
+                    node,
+                    0,
+                    replyTo -> new Request.Force(
+                            ForcedElectionEpochs.after(0, node.id).orElseThrow(), replyTo));
         }
         cluster.network.heal();
 
@@ -397,7 +402,7 @@ class SurvivalTest {
         cluster.assertConverged();
     }
 
-    private Outcome<Slice> read(long offset) {
+    private ReplicaResult<FileSlice> read(long offset) {
         return cluster.ask(cluster.leader(), 0, replyTo -> new Request.Read(offset, 999, replyTo));
     }
 

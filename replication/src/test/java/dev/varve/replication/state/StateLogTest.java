@@ -5,15 +5,15 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.proto.state.DirectoryIdentity;
 import dev.varve.replication.PartitionId;
-import dev.varve.replication.core.Cut;
+import dev.varve.replication.core.DurabilityFlags;
 import dev.varve.replication.core.DurableState;
+import dev.varve.replication.core.EpochHistory;
+import dev.varve.replication.core.LeaderChangeEntry;
 import dev.varve.replication.core.LogStart;
-import dev.varve.replication.core.Marker;
-import dev.varve.replication.core.Markers;
+import dev.varve.replication.core.LogTruncation;
 import dev.varve.replication.core.ReplicaId;
-import dev.varve.replication.core.Standing;
 import dev.varve.storage.disk.DamageException;
-import dev.varve.storage.retention.Cause;
+import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -128,7 +128,7 @@ class StateLogTest {
     @Test
     void aChangeThatThrowsFailsAndTheNextIsWritten() throws IOException {
         store(replica(1, 1));
-        CompletableFuture<Void> broken = log.update(1, standing -> {
+        CompletableFuture<Void> broken = log.update(1, flags -> {
             throw new IllegalStateException("a bug");
         });
         writer.remove().run();
@@ -154,8 +154,8 @@ class StateLogTest {
 
     private static StoredReplica replica(long id, int term) {
         List<ReplicaId> voters = List.of(new ReplicaId(4, id));
-        Markers markers = new Markers(IntStream.rangeClosed(0, term)
-                .mapToObj(epoch -> new Marker(epoch, 10L * epoch, voters))
+        EpochHistory markers = new EpochHistory(IntStream.rangeClosed(0, term)
+                .mapToObj(epoch -> new LeaderChangeEntry(epoch, 10L * epoch, voters))
                 .toList());
         return new StoredReplica(
                 id,
@@ -165,9 +165,9 @@ class StateLogTest {
                         term,
                         id,
                         markers,
-                        new LogStart(5, 3, Cause.REQUEST),
-                        new Cut.Truncate(0),
-                        new Standing(true, true, 9)),
+                        new LogStart(5, 3, DeletionReason.REQUEST),
+                        new LogTruncation.Truncate(0),
+                        new DurabilityFlags(true, true, 9)),
                 "boot");
     }
 }

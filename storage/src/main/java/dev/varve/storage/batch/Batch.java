@@ -62,13 +62,13 @@ public final class Batch {
         for (int at = batches.position(); at < batches.limit(); ) {
             Batch batch = new Batch(batches, at);
             if (batches.limit() - at < HEADER_BYTES || batch.sizeInBytes() > batches.limit() - at) {
-                throw new InvalidBatchException(Defect.CORRUPT, "the batch is cut short");
+                throw new InvalidBatchException(BatchError.CORRUPT, "the batch is cut short");
             }
             if (!batch.hasPlausibleHeader()) {
-                throw new InvalidBatchException(Defect.CORRUPT, "the batch header is malformed");
+                throw new InvalidBatchException(BatchError.CORRUPT, "the batch header is malformed");
             }
             if (!batch.hasValidChecksum()) {
-                throw new InvalidBatchException(Defect.CORRUPT, "the batch does not match its checksum");
+                throw new InvalidBatchException(BatchError.CORRUPT, "the batch does not match its checksum");
             }
             all.add(batch);
             at += batch.sizeInBytes();

@@ -9,20 +9,20 @@ public final class InvalidBatchException extends Exception {
     /** Why the record at this index of the batch is refused. */
     public record RecordError(int index, String message) {}
 
-    private final Defect defect;
+    private final BatchError defect;
     private final transient List<RecordError> recordErrors;
 
-    public InvalidBatchException(Defect defect, String message) {
+    public InvalidBatchException(BatchError defect, String message) {
         this(defect, message, List.of());
     }
 
-    InvalidBatchException(Defect defect, String message, List<RecordError> recordErrors) {
+    InvalidBatchException(BatchError defect, String message, List<RecordError> recordErrors) {
         super(message, null, false, false);
         this.defect = defect;
         this.recordErrors = recordErrors;
     }
 
-    public Defect defect() {
+    public BatchError defect() {
         return defect;
     }
 

@@ -117,12 +117,12 @@ final class RecordInput implements AutoCloseable {
     }
 
     static InvalidBatchException malformed(String problem) {
-        return new InvalidBatchException(Defect.INVALID, problem);
+        return new InvalidBatchException(BatchError.INVALID, problem);
     }
 
     static InvalidBatchException tooLarge(int maxBytes) {
         return new InvalidBatchException(
-                Defect.TOO_LARGE, "the batch decompresses to more than " + (maxBytes >> 20) + " MiB");
+                BatchError.TOO_LARGE, "the batch decompresses to more than " + (maxBytes >> 20) + " MiB");
     }
 
     static InvalidBatchException undecodable(Exception cause) {

@@ -3,11 +3,11 @@ package dev.varve.storage.inspect;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.batch.RecordCursor;
+import dev.varve.storage.segment.BadBatch;
 import dev.varve.storage.segment.BatchScanner;
-import dev.varve.storage.segment.Fault;
 import dev.varve.storage.segment.IndexFile;
-import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.segment.SegmentMetadata;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -19,7 +19,7 @@ final class SegmentCheck {
     interface Listener {
         void onBatch(Path file, int position, Batch batch) throws IOException;
 
-        void onFinding(Finding finding);
+        void onFinding(VerifyProblem finding);
 
         void onBytes(long bytes);
     }
@@ -28,7 +28,7 @@ final class SegmentCheck {
     private final long base;
     private final Path file;
     private final Listener listener;
-    private final Optional<SegmentFacts> stored;
+    private final Optional<SegmentMetadata> stored;
     private final IndexCheck offsets;
     private final IndexCheck times;
     private long maxTimestamp = Batch.NO_TIMESTAMP;
@@ -52,13 +52,13 @@ final class SegmentCheck {
     boolean run() throws IOException {
         BatchScanner scanner = log.scan(base);
         for (; scanner.hasBatch(); scanner.advance()) {
-            Fault.Kind wrong = scanner.checkWhole();
+            BadBatch.Kind wrong = scanner.checkWhole();
             if (log.isBeingWritten(base, scanner)) {
                 break;
             }
             if (wrong != null) {
                 report(file, scanner.position(), wrong.description());
-                if (wrong != Fault.Kind.BAD_CHECKSUM) {
+                if (wrong != BadBatch.Kind.BAD_CHECKSUM) {
                     listener.onBytes(scanner.limit() - scanner.position());
                     return false;
                 }
@@ -140,7 +140,7 @@ final class SegmentCheck {
     }
 
     private void report(Path where, long position, String problem) {
-        listener.onFinding(new Finding(where, position, problem));
+        listener.onFinding(new VerifyProblem(where, position, problem));
     }
 
     /** Walks an index beside the log. After one bad entry the rest say nothing, so only the first is reported. */

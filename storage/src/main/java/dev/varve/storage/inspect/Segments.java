@@ -2,7 +2,7 @@ package dev.varve.storage.inspect;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.segment.SegmentReader;
 import java.io.IOException;
 import java.util.List;
@@ -14,9 +14,9 @@ import java.util.TreeMap;
 public interface Segments {
     NavigableSet<Long> baseOffsets();
 
-    SegmentFacts facts(long base) throws IOException;
+    SegmentMetadata facts(long base) throws IOException;
 
-    SegmentReader reader(SegmentFacts facts) throws IOException;
+    SegmentReader reader(SegmentMetadata facts) throws IOException;
 
     /** Those of a running log. */
     static Segments of(List<SegmentReader> readers) {
@@ -29,12 +29,12 @@ public interface Segments {
             }
 
             @Override
-            public SegmentFacts facts(long base) {
+            public SegmentMetadata facts(long base) {
                 return requireNonNull(byBase.get(base)).facts();
             }
 
             @Override
-            public SegmentReader reader(SegmentFacts facts) {
+            public SegmentReader reader(SegmentMetadata facts) {
                 return requireNonNull(byBase.get(facts.baseOffset()));
             }
         };

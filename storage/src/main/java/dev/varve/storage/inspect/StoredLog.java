@@ -9,15 +9,15 @@ import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.segment.BadBatch;
 import dev.varve.storage.segment.BatchScanner;
-import dev.varve.storage.segment.Fault;
 import dev.varve.storage.segment.IndexFile;
 import dev.varve.storage.segment.Removal;
-import dev.varve.storage.segment.SegmentFacts;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.segment.SegmentMetadata;
+import dev.varve.storage.segment.SegmentMetadataFile;
 import dev.varve.storage.segment.SegmentReader;
-import dev.varve.storage.segment.Sidecar;
-import dev.varve.storage.segment.Survey;
+import dev.varve.storage.segment.SegmentScanner;
 import dev.varve.storage.segment.Swap;
 import java.io.Closeable;
 import java.io.IOException;
@@ -69,7 +69,7 @@ public final class StoredLog implements Segments, Closeable {
 
     /** Whether the batch at a scanner is cut short only because a running node had not finished writing it. */
     public boolean isBeingWritten(long base, BatchScanner scanner) throws IOException {
-        return scanner.checkHeader() == Fault.Kind.CUT_SHORT
+        return scanner.checkHeader() == BadBatch.Kind.CUT_SHORT
                 && disk.size(SegmentFile.LOG.in(path, base)) > scanner.limit();
     }
 
@@ -94,19 +94,19 @@ public final class StoredLog implements Segments, Closeable {
 
     /** From the sidecar or the checkpoint where there is one, and from the batch headers for the rest. */
     @Override
-    public SegmentFacts facts(long base) throws IOException {
-        SegmentFacts known = storedFacts(base).orElse(SegmentFacts.empty(base));
+    public SegmentMetadata facts(long base) throws IOException {
+        SegmentMetadata known = storedFacts(base).orElse(SegmentMetadata.empty(base));
         CachedFile log = requireNonNull(logs.get(base));
         if (known.sizeInBytes() > disk.size(log.path())) {
             throw new DamageException(
                     log.path(), "it had %d bytes and has %d".formatted(known.sizeInBytes(), disk.size(log.path())));
         }
-        return Survey.extend(log, disk, known, Objects.requireNonNullElse(logs.higherKey(base), -1L));
+        return SegmentScanner.extend(log, disk, known, Objects.requireNonNullElse(logs.higherKey(base), -1L));
     }
 
     /** Leaves out segments that a running node removes meanwhile. */
-    public List<SegmentFacts> segments() throws IOException {
-        List<SegmentFacts> all = new ArrayList<>();
+    public List<SegmentMetadata> segments() throws IOException {
+        List<SegmentMetadata> all = new ArrayList<>();
         for (long base : logs.keySet()) {
             try {
                 all.add(facts(base));
@@ -120,14 +120,14 @@ public final class StoredLog implements Segments, Closeable {
     }
 
     @Override
-    public SegmentReader reader(SegmentFacts facts) throws IOException {
-        return Survey.reader(requireNonNull(logs.get(facts.baseOffset())), disk, path, facts);
+    public SegmentReader reader(SegmentMetadata facts) throws IOException {
+        return SegmentScanner.reader(requireNonNull(logs.get(facts.baseOffset())), disk, path, facts);
     }
 
     /** Over the whole file, whatever is in it. */
     public BatchScanner scan(long base) throws IOException {
         CachedFile log = requireNonNull(logs.get(base));
-        return BatchScanner.bulk(log, 0, Survey.sizeOf(log));
+        return BatchScanner.bulk(log, 0, SegmentScanner.sizeOf(log));
     }
 
     public IndexFile index(long base, SegmentFile kind) throws IOException {
@@ -166,12 +166,12 @@ public final class StoredLog implements Segments, Closeable {
         return disk.exists(file) ? Checkpoint.read(disk, file) : Optional.empty();
     }
 
-    Optional<SegmentFacts> sidecar(long base) throws IOException {
-        return Sidecar.read(disk, SegmentFile.SIDECAR.in(path, base));
+    Optional<SegmentMetadata> sidecar(long base) throws IOException {
+        return SegmentMetadataFile.read(disk, SegmentFile.SIDECAR.in(path, base));
     }
 
-    Optional<SegmentFacts> storedFacts(long base) throws IOException {
-        Optional<SegmentFacts> sealed = sidecar(base);
+    Optional<SegmentMetadata> storedFacts(long base) throws IOException {
+        Optional<SegmentMetadata> sealed = sidecar(base);
         return sealed.isPresent()
                 ? sealed
                 : checkpoint().map(Checkpoint::active).filter(active -> active.baseOffset() == base);

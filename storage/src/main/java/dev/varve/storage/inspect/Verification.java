@@ -6,7 +6,7 @@ import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.FileFormat;
 import dev.varve.storage.disk.IoTask;
-import dev.varve.storage.retention.RetentionNotes;
+import dev.varve.storage.retention.RetentionHistory;
 import dev.varve.storage.segment.SegmentFile;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
@@ -21,7 +21,7 @@ public final class Verification {
     private static final int MAX_FINDINGS = 1000;
 
     /** Lists the first {@value #MAX_FINDINGS} findings at most. */
-    public record Result(int segments, long batches, long records, long bytes, List<Finding> findings) {}
+    public record Result(int segments, long batches, long records, long bytes, List<VerifyProblem> findings) {}
 
     /**
      * What is known of a log from outside its directory.
@@ -35,8 +35,8 @@ public final class Verification {
     private final StoredLog log;
     private final Context context;
     private final LongConsumer progress;
-    private final List<Finding> findings = new ArrayList<>();
-    private final Continuity continuity;
+    private final List<VerifyProblem> findings = new ArrayList<>();
+    private final OffsetContinuityCheck continuity;
     private List<LogDirectory.EpochStart> epochs;
     private int lastEpoch = -1;
     private long batches;
@@ -47,7 +47,7 @@ public final class Verification {
         this.log = log;
         this.context = context;
         this.progress = progress;
-        this.continuity = new Continuity(log, context);
+        this.continuity = new OffsetContinuityCheck(log, context);
         this.epochs = context.epochs().run();
     }
 
@@ -68,7 +68,7 @@ public final class Verification {
             } catch (NoSuchFileException e) {
                 continuity.loseTrack(); // A running node has removed it.
             } catch (DamageException e) {
-                add(new Finding(file, -1, String.valueOf(e.getMessage())));
+                add(new VerifyProblem(file, -1, String.valueOf(e.getMessage())));
             }
         }
         continuity.holes().forEach(this::add);
@@ -77,20 +77,21 @@ public final class Verification {
 
     private void checkOwnFiles() throws IOException {
         if (log.baseOffsets().isEmpty()) {
-            add(new Finding(log.path(), -1, "it holds no segment"));
+            add(new VerifyProblem(log.path(), -1, "it holds no segment"));
         }
         Path checkpointFile = log.path().resolve(Checkpoint.FILE_NAME);
         if (log.disk().exists(checkpointFile)
                 && log.disk().size(checkpointFile) > FileFormat.OVERHEAD_BYTES
                 && log.checkpoint().isEmpty()) {
-            add(new Finding(checkpointFile, -1, "it does not match its checksum"));
+            add(new VerifyProblem(checkpointFile, -1, "it does not match its checksum"));
         }
         Optional<Long> active = log.checkpoint().map(point -> point.active().baseOffset());
         if (active.isPresent() && !log.disk().exists(SegmentFile.LOG.in(log.path(), active.get()))) {
-            add(new Finding(SegmentFile.LOG.in(log.path(), active.get()), -1, "it is missing"));
+            add(new VerifyProblem(SegmentFile.LOG.in(log.path(), active.get()), -1, "it is missing"));
         }
-        if (RetentionNotes.read(log.disk(), log.path()).isEmpty()) {
-            add(new Finding(log.path().resolve(RetentionNotes.FILE_NAME), -1, "it does not match its checksum"));
+        if (RetentionHistory.read(log.disk(), log.path()).isEmpty()) {
+            add(new VerifyProblem(
+                    log.path().resolve(RetentionHistory.FILE_NAME), -1, "it does not match its checksum"));
         }
     }
 
@@ -102,7 +103,7 @@ public final class Verification {
                 .orElse(batch.leaderEpoch() >= lastEpoch);
     }
 
-    private void add(Finding finding) {
+    private void add(VerifyProblem finding) {
         if (findings.size() < MAX_FINDINGS) {
             findings.add(finding);
         }
@@ -118,7 +119,7 @@ public final class Verification {
             if (!hasEpoch(batch)) {
                 epochs = findings.size() < MAX_FINDINGS ? context.epochs().run() : epochs;
                 if (!hasEpoch(batch)) {
-                    add(new Finding(
+                    add(new VerifyProblem(
                             file,
                             position,
                             "the batch has the leader epoch " + batch.leaderEpoch()
@@ -129,7 +130,7 @@ public final class Verification {
         }
 
         @Override
-        public void onFinding(Finding finding) {
+        public void onFinding(VerifyProblem finding) {
             add(finding);
         }
 

@@ -1,7 +1,7 @@
 package dev.varve.storage.producer;
 
 import dev.varve.storage.batch.Batch;
-import dev.varve.storage.batch.Defect;
+import dev.varve.storage.batch.BatchError;
 import dev.varve.storage.batch.InvalidBatchException;
 import org.jspecify.annotations.Nullable;
 
@@ -40,7 +40,7 @@ public final class FirstBatchGuard {
             refusedAtMs = nowMs;
         }
         throw new InvalidBatchException(
-                Defect.EARLIER_BATCH_MISSING,
+                BatchError.EARLIER_BATCH_MISSING,
                 "producer %d sent sequence %d to a partition that has never held a record; it is taken if it is sent again with none before it"
                         .formatted(batch.producerId(), batch.baseSequence()));
     }

@@ -1,6 +1,6 @@
 package dev.varve.storage.retention;
 
-import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentMetadata;
 import java.util.List;
 
 /**
@@ -29,7 +29,7 @@ public record CompactionPolicy(long tombstoneMs, double minDirtyRatio, long minL
     /** A segment waits the minimum lag after its last record, and that should fit within its first record's maximum. Lags that leave no room for it are missed by a tenth, which is better than a storm of segments. */
     long rollSpanMs() {
         long leastMs = Math.max(maxLagMs / 10, Math.min(maxLagMs, MIN_ROLL_SPAN_MS));
-        return maxLagMs == Times.NEVER ? Times.NEVER : Math.max(maxLagMs - minLagMs, leastMs);
+        return maxLagMs == SaturatingTime.NEVER ? SaturatingTime.NEVER : Math.max(maxLagMs - minLagMs, leastMs);
     }
 
     /**
@@ -39,16 +39,16 @@ public record CompactionPolicy(long tombstoneMs, double minDirtyRatio, long minL
      * @param allowed the offset below which a majority allows it to
      * @param horizon the offset below which all replicas have compacted
      */
-    public Plan plan(List<SegmentFacts> closed, long compacted, long allowed, long horizon, long nowMs) {
+    public Plan plan(List<SegmentMetadata> closed, long compacted, long allowed, long horizon, long nowMs) {
         long cleanBytes = 0;
         long dirtyBytes = 0;
         long dirtyEnd = compacted;
-        long overdueMs = Times.NEVER;
-        long tombstonesMs = Times.NEVER;
-        long moreCleanableMs = Times.NEVER;
-        for (SegmentFacts segment : closed) {
+        long overdueMs = SaturatingTime.NEVER;
+        long tombstonesMs = SaturatingTime.NEVER;
+        long moreCleanableMs = SaturatingTime.NEVER;
+        for (SegmentMetadata segment : closed) {
             tombstonesMs = Math.min(tombstonesMs, tombstonesDueMs(segment, horizon));
-            long cleanableMs = Times.plus(segment.lastArrivalMs(), minLagMs);
+            long cleanableMs = SaturatingTime.plus(segment.lastArrivalMs(), minLagMs);
             if (segment.endOffset() <= compacted) {
                 cleanBytes += segment.sizeInBytes();
             } else if (minLagMs > 0 && cleanableMs > nowMs) {
@@ -57,13 +57,13 @@ public record CompactionPolicy(long tombstoneMs, double minDirtyRatio, long minL
             } else {
                 dirtyBytes += segment.sizeInBytes();
                 dirtyEnd = segment.endOffset();
-                overdueMs = Math.min(overdueMs, Times.plus(segment.firstArrivalMs(), maxLagMs));
+                overdueMs = Math.min(overdueMs, SaturatingTime.plus(segment.firstArrivalMs(), maxLagMs));
             }
         }
         double ratio = dirtyBytes == 0 ? 0 : (double) dirtyBytes / (cleanBytes + dirtyBytes);
         long cleanBelow = Math.min(dirtyEnd, allowed);
         if (cleanBelow <= compacted) {
-            overdueMs = Times.NEVER; // There is nothing to do before more is allowed.
+            overdueMs = SaturatingTime.NEVER; // There is nothing to do before more is allowed.
         }
         boolean dirtyEnough = cleanBelow > compacted && (ratio >= minDirtyRatio || overdueMs <= nowMs);
         return new Plan(
@@ -75,7 +75,7 @@ public record CompactionPolicy(long tombstoneMs, double minDirtyRatio, long minL
     }
 
     /** When a segment has a tombstone that may go. Above the horizon, some replica may still need it. */
-    public static long tombstonesDueMs(SegmentFacts segment, long horizon) {
-        return segment.tombstonesEndOffset() <= horizon ? segment.tombstonesDueMs() : Times.NEVER;
+    public static long tombstonesDueMs(SegmentMetadata segment, long horizon) {
+        return segment.tombstonesEndOffset() <= horizon ? segment.tombstonesDueMs() : SaturatingTime.NEVER;
     }
 }

@@ -9,7 +9,13 @@ package dev.varve.storage.retention;
  * @param staleTimestamp the timestamp of a record in the range that arrived already expired, or -1
  */
 public record Deletion(
-        long fromOffset, long toOffset, long firstMs, long lastMs, Cause cause, long limit, long staleTimestamp) {
+        long fromOffset,
+        long toOffset,
+        long firstMs,
+        long lastMs,
+        DeletionReason cause,
+        long limit,
+        long staleTimestamp) {
     public boolean covers(long offset) {
         return fromOffset <= offset && offset < toOffset;
     }
@@ -25,7 +31,7 @@ public record Deletion(
                 next.toOffset,
                 firstMs,
                 next.lastMs,
-                same ? cause : Cause.UNKNOWN,
+                same ? cause : DeletionReason.UNKNOWN,
                 same ? limit : RetentionPolicy.NO_LIMIT,
                 Math.max(staleTimestamp, next.staleTimestamp));
     }

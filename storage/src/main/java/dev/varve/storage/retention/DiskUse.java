@@ -11,7 +11,7 @@ import java.util.Optional;
  * @param limitBytes what the limit itself comes to, with no overshoot
  * @param cause the limit that is reached first
  */
-public record DiskUse(double limitBytes, double expectedBytes, double worstBytes, Cause cause) {
+public record DiskUse(double limitBytes, double expectedBytes, double worstBytes, DeletionReason cause) {
     /** How long verdicts may take to become deletions. The promise on size allows for this much. */
     private static final double REACTION_MS = 2000;
 
@@ -31,19 +31,22 @@ public record DiskUse(double limitBytes, double expectedBytes, double worstBytes
                     limit,
                     limit + segment / 2 + usualWait,
                     limit + Math.min(2 * segment + longestWait, rate * policy.slackMs()),
-                    Cause.AGE));
+                    DeletionReason.AGE));
         }
         if (policy.limitsBytes()) {
             double limit = policy.bytes();
             limits.add(
                     policy.promises()
                             ? new DiskUse(
-                                    limit, limit - policy.rollBytes() - segment / 2, limit + longestWait, Cause.SIZE)
+                                    limit,
+                                    limit - policy.rollBytes() - segment / 2,
+                                    limit + longestWait,
+                                    DeletionReason.SIZE)
                             : new DiskUse(
                                     limit,
                                     limit + segment / 2 + usualWait,
                                     limit + 2 * segment + longestWait,
-                                    Cause.SIZE));
+                                    DeletionReason.SIZE));
         }
         double worst = limits.stream().mapToDouble(DiskUse::worstBytes).min().orElse(0);
         return limits.stream()

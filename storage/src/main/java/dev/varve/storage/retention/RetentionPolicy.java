@@ -1,7 +1,7 @@
 package dev.varve.storage.retention;
 
 import dev.varve.storage.segment.RollReason;
-import dev.varve.storage.segment.SegmentFacts;
+import dev.varve.storage.segment.SegmentMetadata;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -39,7 +39,7 @@ public record RetentionPolicy(
 
     /** When the active segment is to be closed, and why. */
     public record Roll(long atMs, RollReason reason) {
-        static final Roll NOT_PLANNED = new Roll(Times.NEVER, RollReason.UNKNOWN);
+        static final Roll NOT_PLANNED = new Roll(SaturatingTime.NEVER, RollReason.UNKNOWN);
 
         Roll orSooner(long otherMs, RollReason otherReason) {
             return otherMs < atMs ? new Roll(otherMs, otherReason) : this;
@@ -48,7 +48,7 @@ public record RetentionPolicy(
 
     /** These limits and no others, by record timestamps, with files unlinked at once. */
     public static RetentionPolicy of(long timeMs, long bytes, double slackRatio) {
-        return new RetentionPolicy(timeMs, bytes, slackRatio, false, Times.NEVER, 0, 300_000, 0, null);
+        return new RetentionPolicy(timeMs, bytes, slackRatio, false, SaturatingTime.NEVER, 0, 300_000, 0, null);
     }
 
     public RetentionPolicy with(CompactionPolicy newCompaction) {
@@ -66,7 +66,15 @@ public record RetentionPolicy(
 
     public RetentionPolicy withoutSegmentMs() {
         return new RetentionPolicy(
-                timeMs, bytes, slackRatio, byArrival, Times.NEVER, 0, checkIntervalMs, fileDeleteDelayMs, compaction);
+                timeMs,
+                bytes,
+                slackRatio,
+                byArrival,
+                SaturatingTime.NEVER,
+                0,
+                checkIntervalMs,
+                fileDeleteDelayMs,
+                compaction);
     }
 
     public boolean limitsTime() {
@@ -78,8 +86,8 @@ public record RetentionPolicy(
     }
 
     /** The value of the setting that a cause stands for. */
-    public long limitBehind(Cause cause) {
-        return cause == Cause.AGE ? timeMs : cause == Cause.SIZE ? bytes : NO_LIMIT;
+    public long limitBehind(DeletionReason cause) {
+        return cause == DeletionReason.AGE ? timeMs : cause == DeletionReason.SIZE ? bytes : NO_LIMIT;
     }
 
     /** False under Kafka's rules, which bound no overshoot. */
@@ -89,17 +97,17 @@ public record RetentionPolicy(
 
     /** How long a record may stay on a disk after {@link #timeMs}. */
     public long slackMs() {
-        return promises() && limitsTime() ? Math.max(MIN_SLACK_MS, (long) (slackRatio * timeMs)) : Times.NEVER;
+        return promises() && limitsTime() ? Math.max(MIN_SLACK_MS, (long) (slackRatio * timeMs)) : SaturatingTime.NEVER;
     }
 
     /** The age from arrival past which a record is overdue. Under Kafka's rules, which have no slack, that is the limit. */
     public long timeBoundMs() {
-        return promises() ? Times.plus(timeMs, slackMs()) : timeMs;
+        return promises() ? SaturatingTime.plus(timeMs, slackMs()) : timeMs;
     }
 
     /** The longest run of arrivals that one segment may hold under the promise. */
     public long rollSpanMs() {
-        return slackMs() == Times.NEVER ? Times.NEVER : slackMs() / 5 * 2;
+        return slackMs() == SaturatingTime.NEVER ? SaturatingTime.NEVER : slackMs() / 5 * 2;
     }
 
     /** The most bytes that one segment may hold under the promise, unless they are a single batch. */
@@ -113,7 +121,7 @@ public record RetentionPolicy(
     }
 
     /** Whether a segment ages from its last arrival, and not from its largest timestamp. */
-    public boolean agesFromArrival(SegmentFacts segment) {
+    public boolean agesFromArrival(SegmentMetadata segment) {
         if (byArrival || segment.maxTimestamp() < 0) {
             return true;
         }
@@ -121,24 +129,25 @@ public record RetentionPolicy(
     }
 
     /** When the time limit lets a segment go. */
-    public long expiryOf(SegmentFacts segment) {
+    public long expiryOf(SegmentMetadata segment) {
         if (!limitsTime()) {
-            return Times.NEVER;
+            return SaturatingTime.NEVER;
         }
-        long expiryMs = Times.plus(agesFromArrival(segment) ? segment.lastArrivalMs() : segment.maxTimestamp(), timeMs);
+        long expiryMs = SaturatingTime.plus(
+                agesFromArrival(segment) ? segment.lastArrivalMs() : segment.maxTimestamp(), timeMs);
         return promises() ? expiryMs : checkAfter(Math.max(expiryMs - 1, segment.lastArrivalMs()));
     }
 
     /** Whether a segment holds a record that was past the time limit before it got here. */
-    public boolean arrivedExpired(SegmentFacts segment) {
+    public boolean arrivedExpired(SegmentMetadata segment) {
         return limitsTime()
                 && !byArrival
                 && segment.minTimestamp() >= 0
-                && Times.plus(segment.minTimestamp(), timeMs) < segment.firstArrivalMs() - MIN_SLACK_MS;
+                && SaturatingTime.plus(segment.minTimestamp(), timeMs) < segment.firstArrivalMs() - MIN_SLACK_MS;
     }
 
     /** Whether the size limit lets the oldest segment of a log of this size go. */
-    boolean isOverSize(long logBytes, SegmentFacts oldest) {
+    boolean isOverSize(long logBytes, SegmentMetadata oldest) {
         long left = logBytes - oldest.sizeInBytes();
         if (!promises()) {
             return limitsBytes() && left >= bytes;
@@ -148,7 +157,7 @@ public record RetentionPolicy(
     }
 
     /** For the oldest segment of a log of this size, if it cannot go whole. Its last batch always stays. */
-    Optional<SizeCut> cutIn(SegmentFacts oldest, long logBytes) {
+    Optional<SizeCut> cutIn(SegmentMetadata oldest, long logBytes) {
         return promises() && limitsBytes() && logBytes > bytes && oldest.sizeInBytes() > rollBytes()
                 ? Optional.of(new SizeCut(
                         oldest, (int) Math.min(logBytes - (bytes - 2 * rollBytes()), oldest.sizeInBytes() - 1L)))
@@ -157,30 +166,34 @@ public record RetentionPolicy(
 
     /** The first of Kafka's periodic checks after a time. */
     long checkAfter(long atMs) {
-        return Times.plus(atMs - Math.floorMod(atMs, checkIntervalMs), checkIntervalMs);
+        return SaturatingTime.plus(atMs - Math.floorMod(atMs, checkIntervalMs), checkIntervalMs);
     }
 
     /** Every cause of a roll that needs no further append. */
-    public Roll rollOf(SegmentFacts active) {
+    public Roll rollOf(SegmentMetadata active) {
         if (active.sizeInBytes() == 0) {
             return Roll.NOT_PLANNED;
         }
         long firstMs = active.firstArrivalMs();
         return Roll.NOT_PLANNED
                 .orSooner(
-                        Times.plus(firstMs, segmentMs == Times.NEVER ? segmentMs : segmentMs - jitterOf(active)),
+                        SaturatingTime.plus(
+                                firstMs, segmentMs == SaturatingTime.NEVER ? segmentMs : segmentMs - jitterOf(active)),
                         RollReason.SEGMENT_MS)
-                .orSooner(Times.plus(firstMs, rollSpanMs()), RollReason.RETENTION_MS)
-                .orSooner(active.sizeInBytes() > rollBytes() ? firstMs : Times.NEVER, RollReason.RETENTION_BYTES)
+                .orSooner(SaturatingTime.plus(firstMs, rollSpanMs()), RollReason.RETENTION_MS)
+                .orSooner(
+                        active.sizeInBytes() > rollBytes() ? firstMs : SaturatingTime.NEVER, RollReason.RETENTION_BYTES)
                 // The pause keeps records that arrive expired from getting a segment each.
                 .orSooner(Math.max(expiryOf(active), promises() ? firstMs + MIN_SLACK_MS : firstMs), RollReason.EXPIRED)
                 .orSooner(
-                        compaction == null ? Times.NEVER : Times.plus(firstMs, compaction.rollSpanMs()),
+                        compaction == null
+                                ? SaturatingTime.NEVER
+                                : SaturatingTime.plus(firstMs, compaction.rollSpanMs()),
                         RollReason.COMPACTION_LAG);
     }
 
     /** Drawn from the segment's own facts, so that it is the same after a restart and for the tools. */
-    private long jitterOf(SegmentFacts segment) {
+    private long jitterOf(SegmentMetadata segment) {
         long range = Math.min(jitterMs, segmentMs);
         long mixed = (segment.firstArrivalMs() + 31 * segment.baseOffset()) * 0x9E3779B97F4A7C15L;
         return range == 0 ? 0 : Math.floorMod(mixed ^ (mixed >>> 32), range);

@@ -22,9 +22,9 @@ public final class BatchScanner {
     private ByteBuffer window = ByteBuffer.allocate(0);
     private int windowStart;
     private int position;
-    private @Nullable Placing placing;
+    private @Nullable BatchExpectations expectations;
     private long nextOffset;
-    private long endOffset = Placing.UNKNOWN_END;
+    private long endOffset = BatchExpectations.UNKNOWN_END;
 
     private BatchScanner(CachedFile file, int position, int limit, int windowBytes) {
         this.file = file;
@@ -42,8 +42,8 @@ public final class BatchScanner {
     }
 
     /** Also checks the batches' offsets and epochs. They are to run from one offset to another. */
-    public BatchScanner expecting(@Nullable Placing expected, long fromOffset, long toOffset) {
-        placing = expected;
+    public BatchScanner expecting(@Nullable BatchExpectations expected, long fromOffset, long toOffset) {
+        expectations = expected;
         nextOffset = fromOffset;
         endOffset = toOffset;
         return this;
@@ -89,35 +89,35 @@ public final class BatchScanner {
     }
 
     /** What is wrong with the header here, or null. */
-    public Fault.@Nullable Kind checkHeader() throws IOException {
-        Fault.Kind wrong = checkShape();
+    public BadBatch.@Nullable Kind checkHeader() throws IOException {
+        BadBatch.Kind wrong = checkShape();
         return wrong != null ? wrong : checkPlace();
     }
 
-    private Fault.@Nullable Kind checkPlace() throws IOException {
-        if (placing == null) {
+    private BadBatch.@Nullable Kind checkPlace() throws IOException {
+        if (expectations == null) {
             return null;
         }
         Batch batch = peek();
         long base = batch.baseOffset();
         boolean follows = base == nextOffset
-                || (placing.gaps() && base > nextOffset && fitsBeforeNext(batch, placing.gapsBelow()));
+                || (expectations.gaps() && base > nextOffset && fitsBeforeNext(batch, expectations.gapsBelow()));
         if (!follows
                 || batch.endOffset() <= base
-                || (endOffset != Placing.UNKNOWN_END && batch.endOffset() > endOffset)) {
-            return Fault.Kind.WRONG_OFFSET;
+                || (endOffset != BatchExpectations.UNKNOWN_END && batch.endOffset() > endOffset)) {
+            return BadBatch.Kind.WRONG_OFFSET;
         }
-        return placing.epochs().allow(base, batch.leaderEpoch()) ? null : Fault.Kind.WRONG_EPOCH;
+        return expectations.epochs().allow(base, batch.leaderEpoch()) ? null : BadBatch.Kind.WRONG_EPOCH;
     }
 
     /** After a gap, only what comes next can show that a base offset is wrong. */
     private boolean fitsBeforeNext(Batch batch, long gapsBelow) throws IOException {
-        if (endOffset == Placing.UNKNOWN_END && batch.endOffset() > gapsBelow) {
+        if (endOffset == BatchExpectations.UNKNOWN_END && batch.endOffset() > gapsBelow) {
             return false;
         }
         int next = position + batch.sizeInBytes();
         if (limit - next < Long.BYTES) {
-            return endOffset == Placing.UNKNOWN_END || batch.endOffset() == endOffset;
+            return endOffset == BatchExpectations.UNKNOWN_END || batch.endOffset() == endOffset;
         }
         long nextBase;
         if (next - windowStart + Long.BYTES <= window.limit()) {
@@ -130,24 +130,24 @@ public final class BatchScanner {
         return nextBase >= batch.endOffset() || nextBase <= nextOffset;
     }
 
-    Fault.@Nullable Kind checkShape() throws IOException {
+    BadBatch.@Nullable Kind checkShape() throws IOException {
         if (limit - position < Batch.HEADER_BYTES) {
-            return Fault.Kind.CUT_SHORT;
+            return BadBatch.Kind.CUT_SHORT;
         }
         Batch header = peek();
         if (!header.hasPlausibleHeader()) {
-            return Fault.Kind.BAD_HEADER;
+            return BadBatch.Kind.BAD_HEADER;
         }
-        return header.sizeInBytes() > limit - position ? Fault.Kind.CUT_SHORT : null;
+        return header.sizeInBytes() > limit - position ? BadBatch.Kind.CUT_SHORT : null;
     }
 
     /** What is wrong with the batch here, or null. */
-    public Fault.@Nullable Kind checkWhole() throws IOException {
-        Fault.Kind wrong = checkShape();
+    public BadBatch.@Nullable Kind checkWhole() throws IOException {
+        BadBatch.Kind wrong = checkShape();
         if (wrong != null) {
             return wrong;
         }
-        return computeChecksum() == peek().storedChecksum() ? checkPlace() : Fault.Kind.BAD_CHECKSUM;
+        return computeChecksum() == peek().storedChecksum() ? checkPlace() : BadBatch.Kind.BAD_CHECKSUM;
     }
 
     /** Of the batch here, whose shape is right. */
@@ -196,9 +196,9 @@ public final class BatchScanner {
         return new DamageException(file.path(), position, String.valueOf(cause.getMessage()));
     }
 
-    private void require(Fault.@Nullable Kind wrong) throws DamageException {
+    private void require(BadBatch.@Nullable Kind wrong) throws DamageException {
         if (wrong != null) {
-            throw new Fault(wrong, position).asDamage(file.path());
+            throw new BadBatch(wrong, position).asDamage(file.path());
         }
     }
 

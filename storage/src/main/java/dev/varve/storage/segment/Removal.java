@@ -22,7 +22,7 @@ public final class Removal {
         this.segments = segments;
     }
 
-    public List<SegmentFacts> segments() {
+    public List<SegmentMetadata> segments() {
         return segments.stream().map(Segment::facts).toList();
     }
 

@@ -19,19 +19,25 @@ import java.util.function.IntConsumer;
 public final class Scrub {
     private final FileCache files;
     private final Path directory;
-    private final SegmentFacts facts;
+    private final SegmentMetadata facts;
     private final int offsetEntries;
     private final int timeEntries;
-    private final Placing placing;
+    private final BatchExpectations expectations;
 
     /** The counts are those of the index entries that have been written. */
-    Scrub(FileCache files, Path directory, SegmentFacts facts, int offsetEntries, int timeEntries, Placing placing) {
+    Scrub(
+            FileCache files,
+            Path directory,
+            SegmentMetadata facts,
+            int offsetEntries,
+            int timeEntries,
+            BatchExpectations expectations) {
         this.files = files;
         this.directory = directory;
         this.facts = facts;
         this.offsetEntries = offsetEntries;
         this.timeEntries = timeEntries;
-        this.placing = placing;
+        this.expectations = expectations;
     }
 
     public long baseOffset() {
@@ -44,7 +50,7 @@ public final class Scrub {
             ByteBuffer offsets = entries(SegmentFile.OFFSET_INDEX, offsetEntries * SparseIndex.OFFSET_ENTRY_BYTES);
             ByteBuffer times = entries(SegmentFile.TIME_INDEX, timeEntries * SparseIndex.TIME_ENTRY_BYTES);
             BatchScanner scanner = BatchScanner.bulk(log, 0, facts.sizeInBytes())
-                    .expecting(placing, facts.baseOffset(), facts.endOffset());
+                    .expecting(expectations, facts.baseOffset(), facts.endOffset());
             for (; scanner.hasBatch(); scanner.advance()) {
                 Batch batch = scanner.verifiedHeader();
                 long last = batch.lastOffset() - facts.baseOffset();
@@ -68,7 +74,7 @@ public final class Scrub {
     }
 
     /** Empty if all is well. Only for a closed segment that nothing replaces meanwhile. */
-    public Optional<Damage> examine() throws IOException {
+    public Optional<SegmentCorruption> examine() throws IOException {
         try {
             verify(bytes -> {});
             return Optional.empty();
@@ -81,9 +87,9 @@ public final class Scrub {
                     ? (int) Math.min(facts.sizeInBytes(), files.disk().size(path))
                     : 0;
             try (CachedFile log = files.file(path)) {
-                return Optional.of(new Damage(
+                return Optional.of(new SegmentCorruption(
                         problem,
-                        new Salvage(log, size, placing, facts.endOffset()).holesFrom(facts.baseOffset()),
+                        new BatchResync(log, size, expectations, facts.endOffset()).holesFrom(facts.baseOffset()),
                         false));
             }
         }

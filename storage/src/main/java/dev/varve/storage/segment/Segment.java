@@ -26,14 +26,14 @@ public final class Segment implements Closeable {
     private final SparseIndex offsetIndex;
     private final SparseIndex timeIndex;
 
-    private Contents contents;
+    private SegmentStats stats;
     private long nextBaseOffset;
     private long firstArrivalMs;
     private long lastArrivalMs;
     private int bytesSinceIndexEntry;
     private long lastIndexedTimestamp;
     private RollReason rollReason;
-    private @Nullable Damage damage;
+    private @Nullable SegmentCorruption corruption;
 
     /** A segment that exists. It counts as empty until it is resumed or replayed. */
     public Segment(FileCache files, Path directory, long baseOffset) {
@@ -51,7 +51,7 @@ public final class Segment implements Closeable {
                 files.file(SegmentFile.OFFSET_INDEX.in(directory, baseOffset, stage)), SparseIndex.OFFSET_ENTRY_BYTES);
         timeIndex = new SparseIndex(
                 files.file(SegmentFile.TIME_INDEX.in(directory, baseOffset, stage)), SparseIndex.TIME_ENTRY_BYTES);
-        restore(SegmentFacts.empty(baseOffset));
+        restore(SegmentMetadata.empty(baseOffset));
     }
 
     public static Segment create(FileCache files, Path directory, long baseOffset) throws IOException {
@@ -64,7 +64,7 @@ public final class Segment implements Closeable {
     }
 
     /** A staged segment under the names that a {@link Swap} has given it. */
-    public static Segment swappedIn(FileCache files, Path directory, SegmentFacts facts) throws IOException {
+    public static Segment swappedIn(FileCache files, Path directory, SegmentMetadata facts) throws IOException {
         Segment segment = new Segment(files, directory, facts.baseOffset());
         if (!segment.resume(facts)) {
             throw new DamageException(segment.path(), "its indexes are shorter than they were written");
@@ -88,11 +88,11 @@ public final class Segment implements Closeable {
     }
 
     public long endOffset() {
-        return contents.endOffset;
+        return stats.endOffset;
     }
 
     public int sizeInBytes() {
-        return contents.sizeInBytes;
+        return stats.sizeInBytes;
     }
 
     public long lastArrivalMs() {
@@ -107,47 +107,47 @@ public final class Segment implements Closeable {
         }
     }
 
-    public SegmentFacts facts() {
-        return contents.toFacts(
+    public SegmentMetadata facts() {
+        return stats.toFacts(
                 baseOffset,
                 nextBaseOffset,
                 firstArrivalMs,
                 lastArrivalMs,
                 rollReason,
-                new SegmentFacts.Indexes(
+                new SegmentMetadata.Indexes(
                         offsetIndex.entries(), timeIndex.entries(), bytesSinceIndexEntry, lastIndexedTimestamp));
     }
 
-    public SegmentReader reader(Placing placing) {
+    public SegmentReader reader(BatchExpectations expectations) {
         return new SegmentReader(
                 log,
                 facts(),
                 offsetIndex.view(),
                 timeIndex.view(),
-                placing,
-                damage == null ? List.of() : damage.holes());
+                expectations,
+                corruption == null ? List.of() : corruption.holes());
     }
 
-    public Scrub scrub(Placing placing) {
+    public Scrub scrub(BatchExpectations expectations) {
         return new Scrub(
                 files,
                 directory,
                 facts(),
                 offsetIndex.view().written(),
                 timeIndex.view().written(),
-                placing);
+                expectations);
     }
 
-    public Optional<Damage> damage() {
-        return Optional.ofNullable(damage);
+    public Optional<SegmentCorruption> damage() {
+        return Optional.ofNullable(corruption);
     }
 
-    public void setDamage(Damage found) {
-        damage = found;
+    public void setDamage(SegmentCorruption found) {
+        corruption = found;
     }
 
-    public Slice slice(int position, int size, long sliceEndOffset) {
-        return new Slice(log, position, size, sliceEndOffset, firstArrivalMs, lastArrivalMs);
+    public FileSlice slice(int position, int size, long sliceEndOffset) {
+        return new FileSlice(log, position, size, sliceEndOffset, firstArrivalMs, lastArrivalMs);
     }
 
     /** What the files' own limits say to an append. Null if the batch fits. */
@@ -179,7 +179,7 @@ public final class Segment implements Closeable {
 
     private void account(Batch batch, int indexIntervalBytes, Arrival arrival) throws IOException {
         int position = sizeInBytes();
-        contents.add(batch);
+        stats.add(batch);
         if (bytesSinceIndexEntry > indexIntervalBytes) {
             offsetIndex.add(batch.lastOffset() - baseOffset, position);
             indexMaxTimestamp();
@@ -191,9 +191,9 @@ public final class Segment implements Closeable {
     }
 
     private void indexMaxTimestamp() throws IOException {
-        if (contents.maxTimestamp > lastIndexedTimestamp) {
-            timeIndex.add(contents.maxTimestamp, Math.toIntExact(contents.offsetOfMaxTimestamp - baseOffset));
-            lastIndexedTimestamp = contents.maxTimestamp;
+        if (stats.maxTimestamp > lastIndexedTimestamp) {
+            timeIndex.add(stats.maxTimestamp, Math.toIntExact(stats.offsetOfMaxTimestamp - baseOffset));
+            lastIndexedTimestamp = stats.maxTimestamp;
         }
     }
 
@@ -235,7 +235,7 @@ public final class Segment implements Closeable {
 
     /** Writes the sidecar, which vouches that this finished segment is synced. May run on another thread. */
     public void seal() throws IOException {
-        Sidecar.write(disk, sidecarPath(), facts());
+        SegmentMetadataFile.write(disk, sidecarPath(), facts());
     }
 
     public void unseal() throws IOException {
@@ -245,8 +245,8 @@ public final class Segment implements Closeable {
         }
     }
 
-    public Optional<SegmentFacts> readSidecar() throws IOException {
-        return Sidecar.read(disk, sidecarPath());
+    public Optional<SegmentMetadata> readSidecar() throws IOException {
+        return SegmentMetadataFile.read(disk, sidecarPath());
     }
 
     public long fileSize() throws IOException {
@@ -254,7 +254,7 @@ public final class Segment implements Closeable {
     }
 
     /** Takes stored facts on trust. Returns false if the indexes are not there to match them. */
-    public boolean resume(SegmentFacts facts) throws IOException {
+    public boolean resume(SegmentMetadata facts) throws IOException {
         restore(facts);
         return offsetIndex.resume(disk, facts.indexes().offsetEntries())
                 && timeIndex.resume(disk, facts.indexes().timeEntries());
@@ -262,24 +262,25 @@ public final class Segment implements Closeable {
 
     /** Forgets all that was derived from the records. */
     public void startOver() throws IOException {
-        restore(SegmentFacts.empty(baseOffset));
+        restore(SegmentMetadata.empty(baseOffset));
         offsetIndex.startOver(disk);
         timeIndex.startOver(disk);
     }
 
     /** Checks and indexes the file's batches from the known size on, stopping at a bad one. */
-    public Optional<Fault> replay(int indexIntervalBytes, Placing placing, long toOffset, Consumer<Batch> eachHeader)
+    public Optional<BadBatch> replay(
+            int indexIntervalBytes, BatchExpectations expectations, long toOffset, Consumer<Batch> eachHeader)
             throws IOException {
         Arrival arrival = Arrival.at(disk.modifiedMs(path()));
-        BatchScanner scanner =
-                BatchScanner.bulk(log, sizeInBytes(), Survey.sizeOf(log)).expecting(placing, endOffset(), toOffset);
+        BatchScanner scanner = BatchScanner.bulk(log, sizeInBytes(), SegmentScanner.sizeOf(log))
+                .expecting(expectations, endOffset(), toOffset);
         for (; scanner.hasBatch(); scanner.advance()) {
-            Fault.Kind wrong = scanner.checkWhole();
+            BadBatch.Kind wrong = scanner.checkWhole();
             if (wrong == null && scanner.peek().lastOffset() - baseOffset > Integer.MAX_VALUE) {
-                wrong = Fault.Kind.WRONG_OFFSET;
+                wrong = BadBatch.Kind.WRONG_OFFSET;
             }
             if (wrong != null) {
-                return Optional.of(new Fault(wrong, sizeInBytes()));
+                return Optional.of(new BadBatch(wrong, sizeInBytes()));
             }
             account(scanner.peek(), indexIntervalBytes, arrival);
             eachHeader.accept(scanner.peek());
@@ -288,8 +289,9 @@ public final class Segment implements Closeable {
     }
 
     /** The hole that begins where a replay has stopped. */
-    public Hole holeAtEnd(Placing placing, long toOffset) throws IOException {
-        return new Salvage(log, Survey.sizeOf(log), placing, toOffset).holeAt(sizeInBytes(), endOffset());
+    public Hole holeAtEnd(BatchExpectations expectations, long toOffset) throws IOException {
+        return new BatchResync(log, SegmentScanner.sizeOf(log), expectations, toOffset)
+                .holeAt(sizeInBytes(), endOffset());
     }
 
     /** Lets a replay go on after a hole. The records there count as new, so that none expires early. */
@@ -297,10 +299,11 @@ public final class Segment implements Closeable {
         long modifiedMs = disk.modifiedMs(path());
         firstArrivalMs = sizeInBytes() == 0 ? modifiedMs : firstArrivalMs;
         lastArrivalMs = Math.max(lastArrivalMs, modifiedMs);
-        contents.skip(hole);
-        List<Hole> holes = new ArrayList<>(damage == null ? List.of() : damage.holes());
+        stats.skip(hole);
+        List<Hole> holes = new ArrayList<>(corruption == null ? List.of() : corruption.holes());
         holes.add(hole);
-        damage = new Damage(damage == null ? problem : damage.problem(), List.copyOf(holes), true);
+        corruption =
+                new SegmentCorruption(corruption == null ? problem : corruption.problem(), List.copyOf(holes), true);
     }
 
     /** Durably cuts the file, and leaves the indexes to the caller. */
@@ -332,8 +335,8 @@ public final class Segment implements Closeable {
         return SegmentFile.SIDECAR.in(directory, baseOffset, stage);
     }
 
-    private void restore(SegmentFacts facts) {
-        contents = new Contents(facts);
+    private void restore(SegmentMetadata facts) {
+        stats = new SegmentStats(facts);
         nextBaseOffset = facts.nextBaseOffset();
         firstArrivalMs = facts.firstArrivalMs();
         lastArrivalMs = facts.lastArrivalMs();

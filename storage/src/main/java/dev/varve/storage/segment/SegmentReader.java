@@ -19,20 +19,20 @@ import org.jspecify.annotations.Nullable;
  */
 public final class SegmentReader {
     private final CachedFile log;
-    private final SegmentFacts facts;
+    private final SegmentMetadata facts;
     private final SparseIndex.View offsetIndex;
     private final SparseIndex.View timeIndex;
-    private final @Nullable Placing placing;
+    private final @Nullable BatchExpectations expectations;
     private final List<Hole> holes;
 
     SegmentReader(
             CachedFile log,
-            SegmentFacts facts,
+            SegmentMetadata facts,
             SparseIndex.View offsetIndex,
             SparseIndex.View timeIndex,
-            @Nullable Placing placing,
+            @Nullable BatchExpectations expectations,
             List<Hole> holes) {
-        this.placing = placing;
+        this.expectations = expectations;
         this.holes = holes;
         this.log = log;
         this.facts = facts;
@@ -40,13 +40,14 @@ public final class SegmentReader {
         this.timeIndex = timeIndex;
     }
 
-    public SegmentFacts facts() {
+    public SegmentMetadata facts() {
         return facts;
     }
 
     /** For reading all of it. */
     public BatchScanner scan() {
-        return BatchScanner.bulk(log, 0, facts.sizeInBytes()).expecting(placing, facts.baseOffset(), facts.endOffset());
+        return BatchScanner.bulk(log, 0, facts.sizeInBytes())
+                .expecting(expectations, facts.baseOffset(), facts.endOffset());
     }
 
     /** The base offset of the first batch that ends after this offset. */
@@ -65,7 +66,7 @@ public final class SegmentReader {
     }
 
     /** See {@link dev.varve.storage.Log#read}. */
-    public Slice read(long fromOffset, long limitOffset, int maxBytes) throws IOException {
+    public FileSlice read(long fromOffset, long limitOffset, int maxBytes) throws IOException {
         BatchScanner scanner = scannerAt(fromOffset);
         int start = scanner.position();
         scanner.readAhead(maxBytes);
@@ -87,8 +88,8 @@ public final class SegmentReader {
         return slice(start, scanner.position() - start, endOffset);
     }
 
-    private Slice slice(int position, int size, long endOffset) {
-        return new Slice(log, position, size, endOffset, facts.firstArrivalMs(), facts.lastArrivalMs());
+    private FileSlice slice(int position, int size, long endOffset) {
+        return new FileSlice(log, position, size, endOffset, facts.firstArrivalMs(), facts.lastArrivalMs());
     }
 
     /** The first record in a range of offsets whose timestamp is this one or later. */
@@ -184,25 +185,25 @@ public final class SegmentReader {
     }
 
     /** The way from a look-up of one offset to the batch that holds the record that it finds. */
-    public Trail trailTo(long sought, long found) throws IOException {
+    public LookupTrace trailTo(long sought, long found) throws IOException {
         return trail(Optional.empty(), sought, found);
     }
 
     /** The way that {@link #firstAtOrAfter} takes to the record that it finds. */
-    public Trail trailByTime(long timestamp, long fromOffset, long found) throws IOException {
+    public LookupTrace trailByTime(long timestamp, long fromOffset, long found) throws IOException {
         Optional<IndexFile.Entry> entry = lastTimeEntry(each -> each.key() < timestamp)
                 .map(each -> new IndexFile.Entry(offsetOfTime(each), each.key()));
         return trail(entry, Math.max(entry.map(IndexFile.Entry::offset).orElse(fromOffset), fromOffset), found);
     }
 
-    private Trail trail(Optional<IndexFile.Entry> timeEntry, long sought, long found) throws IOException {
+    private LookupTrace trail(Optional<IndexFile.Entry> timeEntry, long sought, long found) throws IOException {
         BatchScanner scanner = scannerNear(sought);
         int from = scanner.position();
         int batches = 1;
         for (; scanner.header().lastOffset() < found; batches++) {
             scanner.advance();
         }
-        return new Trail(
+        return new LookupTrace(
                 timeEntry,
                 nearestEntry(sought).map(entry -> new IndexFile.Entry(offsetOf(entry), entry.value())),
                 from,
@@ -244,7 +245,7 @@ public final class SegmentReader {
             before = hole;
         }
         BatchScanner scanner = BatchScanner.forLookup(log, before.toPosition(), after.fromPosition())
-                .expecting(placing, /* fromOffset= */ before.toOffset(), /* toOffset= */ after.fromOffset());
+                .expecting(expectations, /* fromOffset= */ before.toOffset(), /* toOffset= */ after.fromOffset());
         Optional<SparseIndex.Entry> nearest = nearestEntry(offset);
         if (nearest.isPresent()) {
             seekForward(scanner, nearest.get());

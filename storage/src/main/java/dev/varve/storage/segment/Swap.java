@@ -21,7 +21,8 @@ public final class Swap {
     private Swap() {}
 
     /** The staged files must be synced, and the sources closed. */
-    public static void run(Disk disk, Path directory, SegmentFacts cleaned, List<Long> sourceBases) throws IOException {
+    public static void run(Disk disk, Path directory, SegmentMetadata cleaned, List<Long> sourceBases)
+            throws IOException {
         commit(disk, directory, cleaned);
         finish(disk, directory, cleaned, sourceBases, List.of());
     }
@@ -30,11 +31,12 @@ public final class Swap {
      * Like {@link #run}, for the pieces of a segment from the log start on. The log start must be stored, because it is
      * what has recovery drop the source.
      */
-    public static void split(Disk disk, Path directory, Segment source, List<SegmentFacts> pieces) throws IOException {
-        SegmentFacts first = pieces.get(0);
-        List<SegmentFacts> later = pieces.subList(1, pieces.size());
-        for (SegmentFacts piece : later) {
-            Sidecar.write(disk, SegmentFile.SIDECAR.in(directory, piece.baseOffset(), STAGED), piece);
+    public static void split(Disk disk, Path directory, Segment source, List<SegmentMetadata> pieces)
+            throws IOException {
+        SegmentMetadata first = pieces.get(0);
+        List<SegmentMetadata> later = pieces.subList(1, pieces.size());
+        for (SegmentMetadata piece : later) {
+            SegmentMetadataFile.write(disk, SegmentFile.SIDECAR.in(directory, piece.baseOffset(), STAGED), piece);
         }
         commit(disk, directory, first);
         source.delete();
@@ -43,12 +45,12 @@ public final class Swap {
                 directory,
                 first,
                 List.of(),
-                later.stream().map(SegmentFacts::baseOffset).toList());
+                later.stream().map(SegmentMetadata::baseOffset).toList());
     }
 
-    private static void commit(Disk disk, Path directory, SegmentFacts cleaned) throws IOException {
+    private static void commit(Disk disk, Path directory, SegmentMetadata cleaned) throws IOException {
         disk.syncDirectory(directory);
-        Sidecar.write(disk, SegmentFile.SIDECAR.in(directory, cleaned.baseOffset(), COMMITTED), cleaned);
+        SegmentMetadataFile.write(disk, SegmentFile.SIDECAR.in(directory, cleaned.baseOffset(), COMMITTED), cleaned);
         disk.syncDirectory(directory);
     }
 
@@ -63,7 +65,7 @@ public final class Swap {
         for (String name : names) {
             if (SegmentFile.SIDECAR.baseOffsetOf(name, COMMITTED).isPresent()) {
                 Path file = directory.resolve(name);
-                SegmentFacts cleaned = Sidecar.read(disk, file)
+                SegmentMetadata cleaned = SegmentMetadataFile.read(disk, file)
                         .orElseThrow(() -> new DamageException(file, "it does not match its checksum"));
                 List<Long> laterPieces = names.stream()
                         .flatMap(each -> SegmentFile.SIDECAR.baseOffsetOf(each, STAGED).stream())
@@ -80,7 +82,7 @@ public final class Swap {
     }
 
     private static void finish(
-            Disk disk, Path directory, SegmentFacts cleaned, List<Long> bases, List<Long> laterPieces)
+            Disk disk, Path directory, SegmentMetadata cleaned, List<Long> bases, List<Long> laterPieces)
             throws IOException {
         long base = cleaned.baseOffset();
         for (SegmentFile kind : SegmentFile.values()) {

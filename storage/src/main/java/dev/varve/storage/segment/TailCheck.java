@@ -13,7 +13,7 @@ public final class TailCheck {
     private TailCheck() {}
 
     /** Unless {@code pagesMayBeLost}, the page cache has lasted since the tail was written, so no sector can be missing. */
-    public static boolean isTorn(Segment segment, Fault fault, boolean segmentsFollow, boolean pagesMayBeLost)
+    public static boolean isTorn(Segment segment, BadBatch fault, boolean segmentsFollow, boolean pagesMayBeLost)
             throws IOException {
         int size = Math.toIntExact(segment.fileSize());
         if (size - fault.position() < Batch.HEADER_BYTES) {
@@ -35,14 +35,14 @@ public final class TailCheck {
     }
 
     /** Zeros count only where they can explain the fault, for sound batches hold zeros too. */
-    private static boolean hasUnwrittenSector(BatchScanner scanner, Fault.Kind fault, long expectedOffset)
+    private static boolean hasUnwrittenSector(BatchScanner scanner, BadBatch.Kind fault, long expectedOffset)
             throws IOException {
         int length = switch (fault) {
             case BAD_HEADER, CUT_SHORT -> Batch.HEADER_BYTES;
             case WRONG_OFFSET, WRONG_EPOCH -> Batch.CHECKSUMMED_FROM; // The checksum vouches for the rest.
             case BAD_CHECKSUM -> scanner.peek().sizeInBytes();
         };
-        if (fault == Fault.Kind.BAD_CHECKSUM
+        if (fault == BadBatch.Kind.BAD_CHECKSUM
                 && TornWrite.isOneBitOff(
                         scanner.computeChecksum(), scanner.peek().storedChecksum(), length - Batch.CHECKSUMMED_FROM)) {
             return false;

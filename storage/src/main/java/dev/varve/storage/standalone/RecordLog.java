@@ -3,24 +3,24 @@ package dev.varve.storage.standalone;
 import dev.varve.storage.Log;
 import dev.varve.storage.LogDirectory;
 import dev.varve.storage.LogJob;
-import dev.varve.storage.Recall;
+import dev.varve.storage.RecoveryHints;
 import dev.varve.storage.Split;
 import dev.varve.storage.batch.Batch;
+import dev.varve.storage.batch.BatchBuilder;
 import dev.varve.storage.batch.InvalidBatchException;
-import dev.varve.storage.batch.NewBatch;
 import dev.varve.storage.batch.Records;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.disk.LocalDisk;
-import dev.varve.storage.retention.Cause;
-import dev.varve.storage.retention.RetentionNotes;
+import dev.varve.storage.retention.DeletionReason;
+import dev.varve.storage.retention.RetentionDecision;
+import dev.varve.storage.retention.RetentionHistory;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.retention.Verdict;
 import dev.varve.storage.segment.Arrival;
-import dev.varve.storage.segment.Epochs;
+import dev.varve.storage.segment.EpochLookup;
+import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.Removal;
 import dev.varve.storage.segment.SegmentFile;
-import dev.varve.storage.segment.Slice;
 import dev.varve.storage.segment.TimedOffset;
 import java.io.Closeable;
 import java.io.IOException;
@@ -53,7 +53,7 @@ public final class RecordLog implements Closeable {
     private final Limits limits;
     private final LongSupplier clock;
     private final Log log;
-    private RetentionNotes notes;
+    private RetentionHistory notes;
     private boolean usable = true;
 
     private RecordLog(LogDirectory directory, Closeable lock, Limits limits, LongSupplier clock) throws IOException {
@@ -67,16 +67,20 @@ public final class RecordLog implements Closeable {
                         || directory.readTopicId().isPresent())) {
             throw new IOException(directory.path() + " is neither empty nor a RecordLog's");
         }
-        notes = RetentionNotes.read(directory.disk(), directory.path())
+        notes = RetentionHistory.read(directory.disk(), directory.path())
                 .orElseThrow(() -> new DamageException(
-                        directory.path().resolve(RetentionNotes.FILE_NAME), "it does not match its checksum"));
+                        directory.path().resolve(RetentionHistory.FILE_NAME), "it does not match its checksum"));
 
         log = names.isEmpty()
                 ? Log.create(directory, limits.config)
                 : Log.open(
                         directory,
                         limits.config,
-                        new Recall(notes.logStart(), Recall.STRANGER, Epochs.UNKNOWN, Recall.Tail.MAY_BE_TORN),
+                        new RecoveryHints(
+                                notes.logStart(),
+                                RecoveryHints.UNKNOWN,
+                                EpochLookup.UNKNOWN,
+                                RecoveryHints.Tail.MAY_BE_TORN),
                         clock.getAsLong());
     }
 
@@ -112,7 +116,7 @@ public final class RecordLog implements Closeable {
     public long append(byte @Nullable [] key, byte @Nullable [] value) throws IOException {
         long nowMs = clock.getAsLong();
         long offset = log.endOffset();
-        Batch batch = NewBatch.ofOneRecord(nowMs, key, value);
+        Batch batch = BatchBuilder.ofOneRecord(nowMs, key, value);
         batch.place(offset, 0);
         write(() -> log.append(batch, Arrival.at(nowMs), nowMs));
         return offset;
@@ -135,7 +139,7 @@ public final class RecordLog implements Closeable {
         }
         List<Entry> entries = new ArrayList<>();
         for (long next = fromOffset; next < endOffset() && entries.size() < maxRecords; ) {
-            Slice slice = log.read(next, endOffset(), READ_BYTES).run();
+            FileSlice slice = log.read(next, endOffset(), READ_BYTES).run();
             try {
                 for (Batch batch : Batch.split(slice.copy().asReadOnlyBuffer())) {
                     for (Records records = new Records(batch); entries.size() < maxRecords && records.next(); ) {
@@ -163,11 +167,11 @@ public final class RecordLog implements Closeable {
         long nowMs = clock.getAsLong();
         write(() -> {
             log.rollIfDue(nowMs);
-            Verdict verdict = judge(nowMs);
-            RetentionNotes next = notes.with(limits.asSettings());
+            RetentionDecision verdict = judge(nowMs);
+            RetentionHistory next = notes.with(limits.asSettings());
             long below = Math.max(verdict.deleteBelow(), cutOffset(verdict));
             if (below > notes.logStart()) {
-                Cause cause = below > verdict.deleteBelow() ? Cause.SIZE : verdict.cause();
+                DeletionReason cause = below > verdict.deleteBelow() ? DeletionReason.SIZE : verdict.cause();
                 RetentionPolicy policy = limits.config.retention();
                 next = next.afterMove(below, cause, policy.limitBehind(cause), log.segments(), policy, nowMs);
             }
@@ -192,14 +196,15 @@ public final class RecordLog implements Closeable {
     }
 
     /** Where the size limit falls inside a segment from before it was set, or 0. */
-    private long cutOffset(Verdict verdict) throws IOException {
+    private long cutOffset(RetentionDecision verdict) throws IOException {
         return verdict.cut().isEmpty()
                 ? 0
                 : Split.offsetOf(verdict.cut().get(), log).run();
     }
 
-    private Verdict judge(long nowMs) {
-        return Verdict.of(log.segments(), notes.logStart(), log.endOffset(), limits.config.retention(), nowMs);
+    private RetentionDecision judge(long nowMs) {
+        return RetentionDecision.of(
+                log.segments(), notes.logStart(), log.endOffset(), limits.config.retention(), nowMs);
     }
 
     /** After a failed fsync the page cache cannot be trusted, so nothing is tried again. */

@@ -19,8 +19,8 @@ import org.junit.jupiter.api.Test;
 
 /** Whatever is admitted, Kafka's consumer and the cleaner read alike. Anything else is refused with a defect. */
 public class BatchFuzzTest {
-    private static final BatchRules RULES =
-            new BatchRules(1 << 20, 1 << 20, false, Long.MAX_VALUE, Long.MAX_VALUE, false, null);
+    private static final BatchValidator RULES =
+            new BatchValidator(1 << 20, 1 << 20, false, Long.MAX_VALUE, Long.MAX_VALUE, false, null);
 
     public static void fuzzerTestOneInput(byte[] input) throws InvalidBatchException {
         ByteBuffer bytes = ByteBuffer.wrap(input);

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.varve.storage.Log;
 import dev.varve.storage.disk.FileFormat;
-import dev.varve.storage.segment.SegmentFacts;
-import dev.varve.storage.segment.Slice;
+import dev.varve.storage.segment.FileSlice;
+import dev.varve.storage.segment.SegmentMetadata;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.NavigableMap;
@@ -72,9 +72,9 @@ public final class Batches {
     /** All of a log's bytes. */
     public static ByteBuffer readAll(Log log) throws IOException {
         ByteBuffer all = ByteBuffer.allocate(
-                log.segments().stream().mapToInt(SegmentFacts::sizeInBytes).sum());
+                log.segments().stream().mapToInt(SegmentMetadata::sizeInBytes).sum());
         for (long offset = log.firstOffset(); offset < log.endOffset(); ) {
-            Slice slice = log.read(offset, log.endOffset(), 1 << 20).run();
+            FileSlice slice = log.read(offset, log.endOffset(), 1 << 20).run();
             all.put(slice.copy());
             offset = slice.endOffset();
         }

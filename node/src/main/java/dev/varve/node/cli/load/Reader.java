@@ -37,7 +37,7 @@ public final class Reader implements AutoCloseable {
     }
 
     /** Reads from the beginning to the present end, or until the time is up. */
-    public Figures catchUp(Duration longest, Consumer<Figures> eachSecond) {
+    public BenchResult catchUp(Duration longest, Consumer<BenchResult> eachSecond) {
         Map<TopicPartition, Long> ends = consumer.endOffsets(partitions);
         consumer.beginningOffsets(partitions).forEach(consumer::seek);
         long start = System.nanoTime();
@@ -59,28 +59,28 @@ public final class Reader implements AutoCloseable {
             }
             if (now - reported >= SECOND_NANOS) {
                 reported = now;
-                eachSecond.accept(Figures.of(now - start, records, bytes));
+                eachSecond.accept(BenchResult.of(now - start, records, bytes));
             }
         }
-        return Figures.of(System.nanoTime() - start, records, bytes);
+        return BenchResult.of(System.nanoTime() - start, records, bytes);
     }
 
-    void follow(Stretch stretch, BooleanSupplier allAnswered) {
-        Tally tally = stretch.tally();
+    void follow(BenchRun stretch, BooleanSupplier allAnswered) {
+        BenchRecorder recorder = stretch.recorder();
         long heardNanos = System.nanoTime();
-        while (!allAnswered.getAsBoolean() || tally.received.sum() < tally.acknowledged.sum()) {
+        while (!allAnswered.getAsBoolean() || recorder.received.sum() < recorder.acknowledged.sum()) {
             for (ConsumerRecord<ByteBuffer, ByteBuffer> record : consumer.poll(POLL)) {
                 ByteBuffer value = record.value();
                 heardNanos = System.nanoTime();
                 if (value != null
                         && value.remaining() >= Workload.MIN_RECORD_BYTES
                         && value.getLong() == stretch.id()) {
-                    tally.onReceived(heardNanos - value.getLong());
+                    recorder.onReceived(heardNanos - value.getLong());
                 }
             }
             if (allAnswered.getAsBoolean() && System.nanoTime() - heardNanos > STALL_NANOS) {
                 throw new TimeoutException("%d acknowledged records did not reach the consumer"
-                        .formatted(tally.acknowledged.sum() - tally.received.sum()));
+                        .formatted(recorder.acknowledged.sum() - recorder.received.sum()));
             }
         }
     }

@@ -33,7 +33,7 @@ final class Sender {
     }
 
     /** Returns when all that it has sent is answered. */
-    void run(Stretch stretch) {
+    void run(BenchRun stretch) {
         if (workload.isPaced()) {
             keepSchedule(stretch);
         } else {
@@ -47,7 +47,7 @@ final class Sender {
         producer.flush();
     }
 
-    private void keepSchedule(Stretch stretch) {
+    private void keepSchedule(BenchRun stretch) {
         long total = (long) ((stretch.endNanos() - stretch.startNanos()) / 1e9 * workload.rate());
         for (long turn = index; turn < total && isGoing(stretch); turn += workload.producers()) {
             long dueNanos = stretch.startNanos() + (long) (turn * 1e9 / workload.rate());
@@ -57,7 +57,7 @@ final class Sender {
             }
             if (now - stretch.giveUpNanos() > 0) {
                 long left = (total - turn + workload.producers() - 1) / workload.producers();
-                stretch.tally().onUnsent(left, now - dueNanos, now - stretch.endNanos());
+                stretch.recorder().onUnsent(left, now - dueNanos, now - stretch.endNanos());
                 return;
             }
             send(stretch, dueNanos);
@@ -65,12 +65,12 @@ final class Sender {
     }
 
     /** A cluster that has refused records and taken none is not worth measuring. */
-    private static boolean isGoing(Stretch stretch) {
-        return stretch.tally().firstFailure.get() == null
-                || stretch.tally().acknowledged.sum() > 0;
+    private static boolean isGoing(BenchRun stretch) {
+        return stretch.recorder().firstFailure.get() == null
+                || stretch.recorder().acknowledged.sum() > 0;
     }
 
-    private void send(Stretch stretch, long dueNanos) {
+    private void send(BenchRun stretch, long dueNanos) {
         room.acquireUninterruptibly();
         value.clear().putLong(stretch.id()).putLong(dueNanos);
         while (value.hasRemaining()) {
@@ -86,9 +86,9 @@ final class Sender {
         // The client copies the value before it returns.
         var unused = producer.send(new ProducerRecord<>(workload.topic(), key, value.array()), (written, error) -> {
             if (error == null) {
-                stretch.tally().onAcknowledged(System.nanoTime() - dueNanos);
+                stretch.recorder().onAcknowledged(System.nanoTime() - dueNanos);
             } else {
-                stretch.tally().onFailed(System.nanoTime() - dueNanos, error);
+                stretch.recorder().onFailed(System.nanoTime() - dueNanos, error);
             }
             room.release();
         });

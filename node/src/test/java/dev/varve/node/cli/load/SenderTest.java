@@ -15,11 +15,11 @@ class SenderTest {
 
     private final MockProducer<byte[], byte[]> producer =
             new MockProducer<>(true, null, new ByteArraySerializer(), new ByteArraySerializer());
-    private final Tally tally = new Tally();
+    private final BenchRecorder recorder = new BenchRecorder();
 
     @Test
     void aStallCountsAgainstEveryRecordThatWasDueDuringIt() {
-        Figures figures = run(PACED, /* agoMs= */ 2000, /* graceSeconds= */ 3600);
+        BenchResult figures = run(PACED, /* agoMs= */ 2000, /* graceSeconds= */ 3600);
 
         assertThat(figures.records()).isEqualTo(1000);
         assertThat(figures.acknowledgedMs().p50()).isGreaterThanOrEqualTo(1495);
@@ -28,7 +28,7 @@ class SenderTest {
 
     @Test
     void recordsThatAreGivenUpAreCountedWithTheirWait() {
-        Figures figures = run(PACED, /* agoMs= */ 5000, /* graceSeconds= */ 1);
+        BenchResult figures = run(PACED, /* agoMs= */ 5000, /* graceSeconds= */ 1);
 
         assertThat(producer.history()).isEmpty();
         assertThat(figures.unsent()).isEqualTo(1000);
@@ -38,18 +38,18 @@ class SenderTest {
     @Test
     void unpacedWritesClaimNoPercentiles() {
         Workload unpaced = new Workload("t", 1, 100, 0, 1, Workload.UNPACED, false, Map.of());
-        new Sender(producer, unpaced, 0).run(Stretch.beginning(SECONDS.toNanos(3600), 0, 50));
+        new Sender(producer, unpaced, 0).run(BenchRun.beginning(SECONDS.toNanos(3600), 0, 50));
 
         assertThat(producer.history()).hasSize(50);
-        tally.onAcknowledged(1);
-        assertThat(tally.figures(unpaced, 1).acknowledgedMs()).isNull();
+        recorder.onAcknowledged(1);
+        assertThat(recorder.figures(unpaced, 1).acknowledgedMs()).isNull();
     }
 
-    private Figures run(Workload workload, long agoMs, long graceSeconds) {
+    private BenchResult run(Workload workload, long agoMs, long graceSeconds) {
         long start = System.nanoTime() - MILLISECONDS.toNanos(agoMs);
         long end = start + SECONDS.toNanos(1);
         new Sender(producer, workload, 0)
-                .run(new Stretch(1, start, end, end + SECONDS.toNanos(graceSeconds), 0, tally));
-        return tally.figures(workload, end - start);
+                .run(new BenchRun(1, start, end, end + SECONDS.toNanos(graceSeconds), 0, recorder));
+        return recorder.figures(workload, end - start);
     }
 }

@@ -1,0 +1,110 @@
+package dev.varve.node.config;
+
+import java.net.InetAddress;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** Says loudly what a node leaves open to its network, and refuses a file that believes otherwise. */
+record InsecureListenerCheck(NodeProperties file, ListenerConfig network) {
+    private static final String WARNING = "INSECURE: ";
+    private static final String TRUSTED = "controller.network.trusted";
+
+    /**
+     * A plain peer port asks for no login and knows no ACLs, so beyond loopback it would undo both.
+     *
+     * @return the network to use, in which a node with no peers has that port on loopback
+     */
+    ListenerConfig protectPeerPorts(int nodeId, AccessPolicy access) {
+        Listener peer = network.peerListener();
+        boolean restricted = access.enforced()
+                || network.clientListeners().stream()
+                        .anyMatch(listener -> !listener.protection().admitsAnonymous());
+        if (file.flag(TRUSTED, false) || !restricted || !isPlainBeyondLoopback(peer)) {
+            return network;
+        }
+        if (!network.voters().keySet().equals(Set.of(nodeId))) {
+            throw new ConfigException(
+                    "the listener %s (%s) and cluster.port are plain text beyond loopback, and would open all records to anybody in spite of logins and ACLs; %s"
+                            .formatted(peer.name(), peer.bound(), remedyFor(peer)));
+        }
+        Address loopback = new Address(
+                InetAddress.getLoopbackAddress().getHostAddress(), peer.bound().port());
+        file.warn(
+                "the listener %s and cluster.port listen on %s only, because they are plain text and clients have logins or ACLs; before you add a node, %s"
+                        .formatted(peer.name(), loopback.host(), remedyFor(peer)));
+        return new ListenerConfig(
+                network.clientListeners(),
+                new Listener(peer.name(), loopback, loopback, peer.protection()),
+                network.voters());
+    }
+
+    static String remedyFor(Listener peer) {
+        return "map %s to SSL in listener.security.protocol.map, or set %s=true if only nodes can reach those ports"
+                .formatted(peer.name(), TRUSTED);
+    }
+
+    void check(AccessPolicy access, HttpConfig http) {
+        Listener peer = network.peerListener();
+        if (isPlainBeyondLoopback(peer)) {
+            file.warn(WARNING
+                    + "the listener %s (%s) and cluster.port are plain text beyond loopback. Whoever reaches them can read and change all data; make %s an SSL listener"
+                            .formatted(peer.name(), peer.bound(), peer.name()));
+        }
+        for (Listener listener : network.clientListeners()) {
+            if (isPlainBeyondLoopback(listener)) {
+                file.warn(WARNING
+                        + "the listener %s (%s) is plain text beyond loopback%s"
+                                .formatted(
+                                        listener.name(),
+                                        listener.bound(),
+                                        listener.protection().mechanisms().contains(ListenerSecurity.PLAIN)
+                                                ? ", passwords included"
+                                                : listener.protection().admitsAnonymous() && !access.enforced()
+                                                        ? ", and lets anybody do everything"
+                                                        : ""));
+            } else if (listener.protection().admitsAnonymous()
+                    && !access.enforced()
+                    && !listener.bound().isLoopback()) {
+                file.warn(WARNING
+                        + "the listener %s (%s) lets anybody do everything; set ssl.client.auth=required"
+                                .formatted(listener.name(), listener.bound()));
+            }
+        }
+        if (http.enabled() && http.tls() == null && !http.isLoopback()) {
+            file.warn(WARNING + "the console on " + http.host()
+                    + " is plain text beyond loopback, passwords included; set http.tls=true");
+        }
+        checkInterBroker(peer);
+    }
+
+    private void checkInterBroker(Listener peer) {
+        List<String> set = Stream.of(
+                        "inter.broker.listener.name",
+                        "security.inter.broker.protocol",
+                        "sasl.mechanism.inter.broker.protocol")
+                .filter(key -> file.text(key).isPresent())
+                .toList();
+        if (set.isEmpty()) {
+            return;
+        }
+        String name = file.text("inter.broker.listener.name").orElse("").toUpperCase(Locale.ROOT);
+        boolean asksForTls = file.text("security.inter.broker.protocol")
+                        .orElse("")
+                        .toUpperCase(Locale.ROOT)
+                        .endsWith("SSL")
+                || ListenerConfig.protocols(file).getOrDefault(name, name).endsWith("SSL");
+        if (asksForTls && isPlainBeyondLoopback(peer)) {
+            throw new ConfigException(
+                    "%s asks for TLS between nodes, but replication uses the listener %s, which is plain text; map it to SSL in listener.security.protocol.map"
+                            .formatted(set.get(0), peer.name()));
+        }
+        file.warn("replication uses the listener %s, so these have no effect: %s"
+                .formatted(peer.name(), String.join(", ", set)));
+    }
+
+    private static boolean isPlainBeyondLoopback(Listener listener) {
+        return listener.protection().tls() == null && !listener.bound().isLoopback();
+    }
+}

@@ -1,0 +1,267 @@
+package dev.varve.node.controller;
+
+import dev.varve.node.config.ConfigException;
+import dev.varve.node.config.TopicSettings;
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.TopicImage;
+import dev.varve.proto.common.Id;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.metadata.ControllerCommand;
+import dev.varve.proto.metadata.ControllerReply;
+import dev.varve.proto.metadata.MetadataEvent;
+import dev.varve.proto.metadata.PartitionsAdded;
+import dev.varve.proto.metadata.TopicCreated;
+import dev.varve.replication.Protos;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import org.apache.kafka.common.errors.ApiException;
+import org.apache.kafka.common.errors.InvalidPartitionsException;
+import org.apache.kafka.common.errors.InvalidReplicaAssignmentException;
+import org.apache.kafka.common.errors.InvalidReplicationFactorException;
+import org.apache.kafka.common.errors.InvalidRequestException;
+import org.apache.kafka.common.errors.InvalidTopicException;
+import org.apache.kafka.common.errors.PolicyViolationException;
+import org.apache.kafka.common.errors.TopicExistsException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.apache.kafka.common.internals.Topic;
+import org.apache.kafka.common.protocol.Errors;
+
+/** The controller's judgement, as a function of a command, the image and the live nodes. */
+final class ControllerStateMachine {
+    static final int MAX_PARTITIONS = 50_000;
+    private static final int PRODUCER_ID_BLOCK = 1000;
+
+    private final MetadataImage image;
+    private final Set<Integer> liveNodes;
+
+    ControllerStateMachine(MetadataImage image, Set<Integer> liveNodes) {
+        this.image = image;
+        this.liveNodes = liveNodes;
+    }
+
+    ControllerResult decide(ControllerCommand command) {
+        try {
+            ControllerResult decision = switch (command.getKindCase()) {
+                case REGISTER_NODE -> register(command.getRegisterNode());
+                case CREATE_TOPIC -> create(command.getCreateTopic());
+                case ADD_PARTITIONS -> addPartitions(command.getAddPartitions(), command.getRepeated());
+                case DELETE_TOPIC -> delete(command.getDeleteTopic(), command.getRepeated());
+                case ALLOCATE_PRODUCER_IDS ->
+                    ControllerResult.write(
+                            MetadataEvent.newBuilder().setProducerIdsIssued(image.nextProducerId() + PRODUCER_ID_BLOCK),
+                            ControllerReply.newBuilder()
+                                    .setFirstProducerId(image.nextProducerId())
+                                    .setProducerIdCount(PRODUCER_ID_BLOCK));
+                case ALTER_SETTINGS -> SettingChanges.decide(command.getAlterSettings(), image);
+                case REASSIGN ->
+                    ReassignmentBuilder.reassign(image, liveNodes, command.getReassign(), command.getRepeated());
+                case REPLACE -> ReassignmentBuilder.replace(image, command.getReplace());
+                case FINISH -> ReassignmentBuilder.finish(image, command.getFinish());
+                case DRAIN -> RebalancePlanner.drain(image, liveNodes, command.getDrain());
+                case REBALANCE -> RebalancePlanner.rebalance(image, liveNodes);
+                case CHANGE_ACLS -> AccessChanges.changeAcls(command.getChangeAcls(), image.access());
+                case ALTER_USER ->
+                    AccessChanges.alterUser(command.getAlterUser(), image.access(), command.getRepeated());
+                case KIND_NOT_SET ->
+                    throw new InvalidRequestException("The controller's release does not know this command.");
+            };
+            return command.getValidateOnly() ? new ControllerResult(List.of(), decision.reply()) : decision;
+        } catch (ApiException e) {
+            return ControllerResult.refuse(Errors.forException(e), String.valueOf(e.getMessage()));
+        } catch (ConfigException e) {
+            return ControllerResult.refuse(Errors.INVALID_CONFIG, String.valueOf(e.getMessage()));
+        }
+    }
+
+    private ControllerResult register(NodeInfo described) {
+        NodeInfo known = image.nodes().getOrDefault(described.getNodeId(), described);
+        NodeInfo node = described.toBuilder()
+                .setDrained(known.getDrained())
+                .setIdentityVersion(
+                        known.getMetadataReplicaId() == described.getMetadataReplicaId()
+                                ? known.getIdentityVersion()
+                                : image.issued().next())
+                .build();
+        return node.equals(image.nodes().get(node.getNodeId()))
+                ? ControllerResult.NOTHING_TO_DO
+                : ControllerResult.write(MetadataEvent.newBuilder().setNodeRegistered(node));
+    }
+
+    private ControllerResult create(ControllerCommand.CreateTopic request) {
+        Optional<TopicImage> made = image.topic(Protos.fromProto(request.getTopicId()));
+        if (made.isPresent()) {
+            return new ControllerResult(
+                    List.of(),
+                    ControllerReply.newBuilder()
+                            .setReplicationFactor(made.get().targetOf(0).size())
+                            .build());
+        }
+        if (!request.getInternal()) {
+            TopicNames.requireUsable(request.getName());
+        }
+        requireFreeName(request.getName());
+        Map<String, String> settings = TopicSettings.validate(request.getSettingsMap());
+        ReplicaPlacer placement = new ReplicaPlacer(image);
+        List<List<Integer>> nodes;
+        if (request.getPlacementCount() > 0) {
+            requireRoomFor(request.getPlacementCount());
+            nodes = checked(request.getPlacementList(), request.getPlacement(0).getNodeIdsCount());
+        } else {
+            if (request.getReplicationFactor() <= 0) {
+                replicationFactor(request.getReplicationFactor()); // Kafka names this fault first.
+            }
+            requireRoomFor(request.getPartitions());
+            int asked = replicationFactor(request.getReplicationFactor());
+            int replicas =
+                    request.getInternal() ? new InternalTopics(image, liveNodes).replicasAtCreation(asked) : asked;
+            nodes = placement.spread(List.of(), request.getPartitions(), replicas, liveNodes);
+        }
+        if (!request.getInternal()) {
+            requireRoomOn(nodes);
+        }
+        TopicCreated.Builder created = TopicCreated.newBuilder()
+                .setTopicId(request.getTopicId())
+                .setName(request.getName())
+                .putAllSettings(settings)
+                .addAllPartitions(placement.assign(nodes));
+        return ControllerResult.write(
+                MetadataEvent.newBuilder().setTopicCreated(created),
+                ControllerReply.newBuilder().setReplicationFactor(nodes.get(0).size()));
+    }
+
+    private void requireFreeName(String name) {
+        if (image.topic(name).isPresent()) {
+            throw new TopicExistsException("Topic '" + name + "' already exists.");
+        }
+        if (Topic.hasCollisionChars(name)) {
+            image.topics().keySet().stream()
+                    .filter(other -> Topic.hasCollision(name, other))
+                    .findFirst()
+                    .ifPresent(other -> {
+                        throw new InvalidTopicException(
+                                "Topic '%s' differs from '%s' only in dots and underscores.".formatted(name, other));
+                    });
+        }
+    }
+
+    private int replicationFactor(int asked) {
+        int nodes = image.nodes().size();
+        if (asked == -1) {
+            return image.defaultReplicas();
+        }
+        if (asked < 1 || asked > nodes) {
+            throw new InvalidReplicationFactorException(
+                    "The replication factor is %d, but must be from 1 to %d, the number of nodes."
+                            .formatted(asked, nodes));
+        }
+        return asked;
+    }
+
+    private void requireRoomFor(int partitions) {
+        if (partitions < 1) {
+            throw new InvalidPartitionsException(
+                    "The number of partitions is " + partitions + ", but must be at least 1.");
+        }
+        long total = partitions
+                + image.topics().values().stream()
+                        .mapToLong(topic -> topic.partitions().size())
+                        .sum();
+        if (total > MAX_PARTITIONS) {
+            throw new PolicyViolationException(
+                    "That would make %d partitions, and a cluster holds at most %d.".formatted(total, MAX_PARTITIONS));
+        }
+    }
+
+    private void requireRoomOn(List<List<Integer>> added) {
+        Map<Integer, Integer> replicas = new TreeMap<>();
+        added.forEach(nodes -> nodes.forEach(node -> replicas.merge(node, 1, Integer::sum)));
+        for (TopicImage topic : image.topics().values()) {
+            for (int index = 0; index < topic.partitions().size(); index++) {
+                topic.nodesOf(index).forEach(node -> replicas.computeIfPresent(node, (same, count) -> count + 1));
+            }
+        }
+        replicas.forEach((node, count) -> {
+            int most = image.nodes()
+                    .getOrDefault(node, NodeInfo.getDefaultInstance())
+                    .getMaxReplicas();
+            if (most > 0 && count > most) {
+                throw new PolicyViolationException("That would give node %d %d replicas, and its heap has room for %d."
+                        .formatted(node, count, most));
+            }
+        });
+    }
+
+    private List<List<Integer>> checked(List<ControllerCommand.Nodes> placement, int replicationFactor) {
+        List<List<Integer>> partitions =
+                placement.stream().map(ControllerCommand.Nodes::getNodeIdsList).toList();
+        for (List<Integer> nodes : partitions) {
+            if (nodes.isEmpty()
+                    || nodes.size() != replicationFactor
+                    || Set.copyOf(nodes).size() != nodes.size()) {
+                throw new InvalidReplicaAssignmentException(
+                        "Each partition of a topic needs the same number of different nodes, and at least one.");
+            }
+            if (!image.nodes().keySet().containsAll(nodes)) {
+                throw new InvalidReplicaAssignmentException(
+                        "The assignment names a node outside " + image.nodes().keySet() + ".");
+            }
+        }
+        return partitions;
+    }
+
+    private ControllerResult addPartitions(ControllerCommand.AddPartitions request, boolean repeated) {
+        TopicImage topic = image.topic(Protos.fromProto(request.getTopicId()))
+                .orElseThrow(() -> new UnknownTopicOrPartitionException("The topic does not exist."));
+        requireNotInternal(topic);
+        int present = topic.partitions().size();
+        if (repeated && request.getTotal() == present) {
+            return ControllerResult.NOTHING_TO_DO;
+        }
+        if (request.getTotal() <= present) {
+            throw new InvalidPartitionsException(
+                    "Topic '%s' has %d partitions, and the number can only rise.".formatted(topic.name(), present));
+        }
+        int count = request.getTotal() - present;
+        requireRoomFor(count);
+        if (request.getPlacementCount() > 0 && request.getPlacementCount() != count) {
+            throw new InvalidReplicaAssignmentException(
+                    "%d partitions are added, and %d are assigned.".formatted(count, request.getPlacementCount()));
+        }
+        int replicationFactor = topic.targetOf(0).size();
+        ReplicaPlacer placement = new ReplicaPlacer(image);
+        List<List<Integer>> nodes = request.getPlacementCount() > 0
+                ? checked(request.getPlacementList(), replicationFactor)
+                : placement.spread(
+                        IntStream.range(0, present).mapToObj(topic::targetOf).toList(),
+                        count,
+                        replicationFactor,
+                        liveNodes);
+        requireRoomOn(nodes);
+        return ControllerResult.write(MetadataEvent.newBuilder()
+                .setPartitionsAdded(PartitionsAdded.newBuilder()
+                        .setTopicId(request.getTopicId())
+                        .addAllPartitions(placement.assign(nodes))));
+    }
+
+    private ControllerResult delete(Id topicId, boolean repeated) {
+        Optional<TopicImage> topic = image.topic(Protos.fromProto(topicId));
+        if (topic.isPresent()) {
+            requireNotInternal(topic.get());
+            return ControllerResult.write(MetadataEvent.newBuilder().setTopicDeleted(topicId));
+        }
+        return repeated
+                ? ControllerResult.NOTHING_TO_DO
+                : ControllerResult.refuse(Errors.UNKNOWN_TOPIC_ID, "The topic does not exist.");
+    }
+
+    /** Groups are found by their partition of it, and would lose their offsets. */
+    private static void requireNotInternal(TopicImage topic) {
+        if (TopicNames.isReserved(topic.name())) {
+            throw new InvalidRequestException("The topic '" + topic.name() + "' can neither grow nor be deleted.");
+        }
+    }
+}

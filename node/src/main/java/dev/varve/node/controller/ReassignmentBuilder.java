@@ -1,0 +1,176 @@
+package dev.varve.node.controller;
+
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.TopicImage;
+import dev.varve.proto.metadata.ControllerCommand;
+import dev.varve.proto.metadata.ControllerReply;
+import dev.varve.proto.metadata.MetadataEvent;
+import dev.varve.proto.metadata.Move;
+import dev.varve.proto.metadata.PartitionAssignment;
+import dev.varve.proto.metadata.PartitionsChanged;
+import dev.varve.proto.metadata.ReplicaAssignment;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import org.apache.kafka.common.errors.ApiException;
+import org.apache.kafka.common.errors.InvalidReplicaAssignmentException;
+import org.apache.kafka.common.errors.InvalidReplicationFactorException;
+import org.apache.kafka.common.errors.NoReassignmentInProgressException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.apache.kafka.common.protocol.Errors;
+
+/** Gives partitions new targets, and collects the events that say so. The leaders then walk to them. */
+final class ReassignmentBuilder {
+    private final MetadataImage image;
+    private final ReplicaPlacer placement;
+    private final Map<PartitionId, PartitionAssignment> changed = new LinkedHashMap<>();
+
+    ReassignmentBuilder(MetadataImage image) {
+        this.image = image;
+        this.placement = new ReplicaPlacer(image);
+    }
+
+    static ControllerResult reassign(
+            MetadataImage image, Set<Integer> live, ControllerCommand.Reassign request, boolean repeated) {
+        ReassignmentBuilder changes = new ReassignmentBuilder(image);
+        InternalTopics internal = new InternalTopics(image, live);
+        ControllerReply.Builder reply = ControllerReply.newBuilder();
+        for (Move move : request.getMovesList()) {
+            try {
+                changes.reassign(move, request.getKeepReplicationFactor(), repeated, internal);
+                reply.addResultsBuilder();
+            } catch (ApiException e) {
+                reply.addResultsBuilder()
+                        .setErrorCode(Errors.forException(e).code())
+                        .setErrorMessage(String.valueOf(e.getMessage()));
+            }
+        }
+        return new ControllerResult(changes.events(), reply.build());
+    }
+
+    private void reassign(Move move, boolean keepReplicationFactor, boolean repeated, InternalTopics internal) {
+        PartitionId partition = Protos.fromProto(move.getPartition());
+        PartitionAssignment old = find(partition)
+                .orElseThrow(() -> new UnknownTopicOrPartitionException("The partition does not exist."));
+        List<Integer> nodes = move.getNodeIdsList();
+        if (move.getCancel()) {
+            if (TopicImage.isReassigning(old)) {
+                internal.requireEnoughReplicas(partition, old.getNodesBeforeList());
+                moveTo(partition, old.getNodesBeforeList());
+            } else if (!repeated) {
+                throw new NoReassignmentInProgressException("The partition is not being reassigned.");
+            }
+            return;
+        }
+        if (nodes.isEmpty()
+                || Set.copyOf(nodes).size() != nodes.size()
+                || !image.nodes().keySet().containsAll(nodes)) {
+            throw new InvalidReplicaAssignmentException(
+                    "A partition needs at least one node, each once and from %s, and was given %s."
+                            .formatted(image.nodes().keySet(), nodes));
+        }
+        if (keepReplicationFactor && nodes.size() != old.getReplicasCount()) {
+            throw new InvalidReplicationFactorException("The replication factor would change from %d to %d."
+                    .formatted(old.getReplicasCount(), nodes.size()));
+        }
+        internal.requireEnoughReplicas(partition, nodes);
+        moveTo(partition, nodes);
+    }
+
+    /** A node that has a replica keeps it, even one that was on its way out. */
+    void moveTo(PartitionId partition, List<Integer> nodes) {
+        PartitionAssignment old = find(partition).orElseThrow();
+        if (nodes.equals(TopicImage.nodesOf(old.getReplicasList()))) {
+            return;
+        }
+        List<ReplicaAssignment> running = TopicImage.running(old);
+        List<ReplicaAssignment> replicas = nodes.stream()
+                .map(node -> running.stream()
+                        .filter(replica -> replica.getReplica().getNodeId() == node)
+                        .findFirst()
+                        .orElseGet(() -> placement.issue(node)))
+                .toList();
+        PartitionAssignment.Builder next = retarget(old, replicas)
+                .clearLeaving()
+                .addAllLeaving(running.stream()
+                        .filter(replica -> !replicas.contains(replica))
+                        .toList());
+        if (old.getNodesBeforeCount() == 0) {
+            next.addAllNodesBefore(TopicImage.nodesOf(old.getReplicasList()));
+        }
+        changed.put(partition, next.build());
+    }
+
+    /** Each lost replica makes way for a new one on its node. A request that is out of date changes nothing. */
+    static ControllerResult replace(MetadataImage image, ControllerCommand.Replicas lost) {
+        ReassignmentBuilder changes = new ReassignmentBuilder(image);
+        for (ControllerCommand.Replicas.Entry entry : lost.getEntriesList()) {
+            PartitionId partition = Protos.fromProto(entry.getPartition());
+            changes.find(partition)
+                    .filter(old -> old.getReplicasList().stream()
+                            .anyMatch(replica -> replica.getReplica().getId() == entry.getNumber()))
+                    .ifPresent(old -> changes.changed.put(
+                            partition,
+                            changes.retarget(
+                                            old,
+                                            old.getReplicasList().stream()
+                                                    .map(replica ->
+                                                            replica.getReplica().getId() == entry.getNumber()
+                                                                    ? changes.placement.issue(replica.getReplica()
+                                                                            .getNodeId())
+                                                                    : replica)
+                                                    .toList())
+                                    .build()));
+        }
+        return new ControllerResult(changes.events(), ControllerReply.getDefaultInstance());
+    }
+
+    /** A marker with the target's voters and version has committed, so the replicas that were leaving can be deleted. */
+    static ControllerResult finish(MetadataImage image, ControllerCommand.Replicas reached) {
+        ReassignmentBuilder changes = new ReassignmentBuilder(image);
+        for (ControllerCommand.Replicas.Entry entry : reached.getEntriesList()) {
+            PartitionId partition = Protos.fromProto(entry.getPartition());
+            changes.find(partition)
+                    .filter(old -> old.getPending() && old.getVersion() == entry.getNumber())
+                    .ifPresent(old -> changes.changed.put(
+                            partition,
+                            old.toBuilder()
+                                    .setPending(false)
+                                    .clearLeaving()
+                                    .clearNodesBefore()
+                                    .build()));
+        }
+        return new ControllerResult(changes.events(), ControllerReply.getDefaultInstance());
+    }
+
+    private PartitionAssignment.Builder retarget(PartitionAssignment old, List<ReplicaAssignment> replicas) {
+        return old.toBuilder()
+                .clearFounders()
+                .addAllFounders(TopicImage.founders(old))
+                .clearReplicas()
+                .addAllReplicas(replicas)
+                .setVersion(placement.nextNumber())
+                .setPending(true);
+    }
+
+    private Optional<PartitionAssignment> find(PartitionId partition) {
+        return Optional.ofNullable(changed.get(partition)).or(() -> image.partition(partition));
+    }
+
+    List<MetadataEvent> events() {
+        Map<UUID, PartitionsChanged.Builder> byTopic = new LinkedHashMap<>();
+        changed.forEach((partition, assignment) -> byTopic.computeIfAbsent(
+                        partition.topicId(),
+                        id -> PartitionsChanged.newBuilder().setTopicId(Protos.toProto(id)))
+                .putPartitions(partition.index(), assignment));
+        return byTopic.values().stream()
+                .map(topic ->
+                        MetadataEvent.newBuilder().setPartitionsChanged(topic).build())
+                .toList();
+    }
+}

@@ -1,0 +1,72 @@
+package dev.varve.node.http;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.varve.node.config.Text;
+import dev.varve.node.security.Access;
+import dev.varve.node.tools.Json;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.ext.web.RoutingContext;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/** A request to the API, copied so that any thread can read it. */
+record HttpRequest(
+        Map<String, String> parameters,
+        Buffer body,
+        @Nullable Access sender) {
+    static HttpRequest of(RoutingContext context) {
+        Map<String, String> parameters = new HashMap<>();
+        context.queryParams().forEach(entry -> parameters.put(entry.getKey(), entry.getValue()));
+        parameters.putAll(context.pathParams());
+        return new HttpRequest(
+                parameters, Objects.requireNonNullElse(context.body().buffer(), Buffer.buffer()), null);
+    }
+
+    HttpRequest from(Access admitted) {
+        return new HttpRequest(parameters, body, admitted);
+    }
+
+    /** Only for a route that is not open to all. */
+    Access access() {
+        return requireNonNull(sender);
+    }
+
+    Optional<String> optional(String name) {
+        return Optional.ofNullable(parameters.get(name));
+    }
+
+    String text(String name) {
+        return optional(name).orElseThrow(() -> HttpException.badRequest("the parameter " + name + " is missing"));
+    }
+
+    OptionalLong optionalNumber(String name) {
+        return parameters.containsKey(name) ? OptionalLong.of(number(name)) : OptionalLong.empty();
+    }
+
+    long number(String name) {
+        String typed = text(name).strip();
+        if (!typed.matches("[0-9]{1,18}")) {
+            throw HttpException.badRequest(
+                    "%s is %s, but must be a whole number from 0".formatted(name, Text.quote(typed)));
+        }
+        return Long.parseLong(typed);
+    }
+
+    /** For an id or an index. None is as large as the result for one that is out of range. */
+    int index(String name) {
+        return (int) Math.min(number(name), Integer.MAX_VALUE);
+    }
+
+    <T> T body(Class<T> type) {
+        try {
+            return Json.parse(body.getBytes(), type);
+        } catch (IllegalArgumentException e) {
+            throw HttpException.badRequest(String.valueOf(e.getMessage()));
+        }
+    }
+}

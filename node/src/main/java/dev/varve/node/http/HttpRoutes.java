@@ -1,0 +1,88 @@
+package dev.varve.node.http;
+
+import static org.apache.kafka.common.acl.AclOperation.ALTER;
+import static org.apache.kafka.common.acl.AclOperation.ALTER_CONFIGS;
+import static org.apache.kafka.common.acl.AclOperation.DESCRIBE;
+import static org.apache.kafka.common.acl.AclOperation.READ;
+
+import dev.varve.node.metrics.PrometheusExporter;
+import dev.varve.node.security.Access;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpMethod;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.resource.ResourceType;
+import org.jspecify.annotations.Nullable;
+
+/** Everything that the HTTP port answers, but for the console's files. */
+final class HttpRoutes {
+    private static final String TOPIC = "/api/v1/topics/:topic";
+    private static final String PARTITION = TOPIC + "/partitions/:partition";
+
+    /** Returns a record to be sent as JSON, or a {@link HttpResponse}. */
+    interface Handler {
+        Object answer(HttpRequest call) throws IOException;
+    }
+
+    /** Throws one of Kafka's authorization exceptions. */
+    interface Need {
+        void check(HttpRequest call);
+    }
+
+    /** One with no {@code need} is open to all, and runs on the event loop so that it never queues. */
+    record Route(HttpMethod method, String path, @Nullable Need need, Handler handler) {}
+
+    private HttpRoutes() {}
+
+    static List<Route> over(HttpServices backend) {
+        ClusterRoutes cluster = new ClusterRoutes(backend);
+        TopicRoutes topics = new TopicRoutes(backend);
+        RetentionRoutes retention = new RetentionRoutes(backend);
+        PartitionRoutes partitions = new PartitionRoutes(backend);
+        GroupRoutes groups = new GroupRoutes(backend);
+        FaultRoutes faults = new FaultRoutes(backend);
+        PrometheusExporter metrics =
+                new PrometheusExporter(backend.config(), backend.meters(), backend.census(), backend.node());
+        // These leave out what the sender may not see.
+        Need login = call -> {};
+        return List.of(
+                new Route(HttpMethod.GET, "/health", null, call -> Map.of("status", "up")),
+                new Route(HttpMethod.GET, "/ready", null, cluster::ready),
+                get(
+                        "/metrics",
+                        onCluster(DESCRIBE),
+                        call -> new HttpResponse(
+                                200, PrometheusExporter.CONTENT_TYPE, Buffer.buffer(metrics.scrape()))),
+                get("/api/v1/cluster", onCluster(DESCRIBE), cluster::overview),
+                get("/api/v1/topics", login, topics::list),
+                get(TOPIC, onTopic(DESCRIBE), topics::describe),
+                new Route(HttpMethod.POST, TOPIC + "/retention/dry-run", onTopic(ALTER_CONFIGS), retention::dryRun),
+                new Route(HttpMethod.PUT, TOPIC + "/retention", onTopic(ALTER_CONFIGS), retention::apply),
+                get(PARTITION, onTopic(DESCRIBE), partitions::describe),
+                get(PARTITION + "/explain", onTopic(DESCRIBE), partitions::explain),
+                get(PARTITION + "/nodes/:node/segments/:segment", onTopic(READ), partitions::segment),
+                get(PARTITION + "/nodes/:node/locate", onTopic(DESCRIBE), partitions::locate),
+                get("/api/v1/groups", login, groups::list),
+                get(
+                        "/api/v1/group",
+                        call -> call.access().require(DESCRIBE, ResourceType.GROUP, call.text("id")),
+                        groups::describe),
+                get("/api/v1/faults", onCluster(DESCRIBE), faults::list),
+                new Route(HttpMethod.POST, "/api/v1/faults", onCluster(ALTER), faults::inject),
+                new Route(HttpMethod.DELETE, "/api/v1/faults", onCluster(ALTER), faults::heal));
+    }
+
+    private static Need onCluster(AclOperation operation) {
+        return call -> call.access().require(operation, ResourceType.CLUSTER, Access.CLUSTER);
+    }
+
+    private static Need onTopic(AclOperation operation) {
+        return call -> call.access().require(operation, ResourceType.TOPIC, call.text("topic"));
+    }
+
+    private static Route get(String path, Need need, Handler handler) {
+        return new Route(HttpMethod.GET, path, need, handler);
+    }
+}

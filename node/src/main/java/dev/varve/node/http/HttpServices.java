@@ -1,0 +1,141 @@
+package dev.varve.node.http;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.Parser;
+import dev.varve.node.Futures;
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.config.Text;
+import dev.varve.node.config.TopicSettings;
+import dev.varve.node.controller.ControllerClient;
+import dev.varve.node.management.AdminQueryClient;
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.metrics.Meters;
+import dev.varve.node.metrics.ReplicaStatsCollector;
+import dev.varve.node.security.Security;
+import dev.varve.node.tools.PartitionReport;
+import dev.varve.node.upkeep.ClusterAdmin;
+import dev.varve.node.upkeep.NodeMaintenance;
+import dev.varve.proto.admin.AdminResponse;
+import dev.varve.proto.admin.InspectResponse;
+import dev.varve.proto.admin.ManagementMessage;
+import dev.varve.proto.admin.NodeCall;
+import dev.varve.proto.console.Census;
+import dev.varve.proto.console.CensusRequest;
+import dev.varve.proto.console.GroupListing;
+import dev.varve.proto.console.GroupsRequest;
+import dev.varve.replication.Protos;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.stream.IntStream;
+
+/** The rest of the node, as the API needs it. Its methods wait for other nodes. */
+public record HttpServices(
+        ServerConfig config,
+        NodeMaintenance.Services node,
+        ClusterAdmin clusterAdmin,
+        AdminQueryClient adminQueries,
+        ControllerClient.Peers nodes,
+        ReplicaStatsCollector census,
+        Meters meters,
+        Security security) {
+    /** A console that waited longer for one node would look dead. */
+    static final long ANSWER_MS = 2500;
+
+    MetadataImage image() {
+        if (!node.metadata().ready().isDone()) {
+            throw HttpException.unavailable("node " + config.nodeId() + " has not caught up with the metadata yet");
+        }
+        return node.metadata().image();
+    }
+
+    TopicImage topic(HttpRequest call) {
+        String name = call.text("topic");
+        return image().topic(name)
+                .orElseThrow(() -> HttpException.notFound("the topic " + Text.quote(name) + " does not exist"));
+    }
+
+    static int partition(HttpRequest call, TopicImage topic) {
+        if (!topic.hasPartition(call.index("partition"))) {
+            throw HttpException.notFound("%s has the partitions 0 to %d"
+                    .formatted(topic.name(), topic.partitions().size() - 1));
+        }
+        return call.index("partition");
+    }
+
+    TopicSettings settingsOf(TopicImage topic) {
+        return new TopicSettings(topic.settings(), image().defaultsFor(config));
+    }
+
+    InspectResponse inspect(TopicImage topic, List<Integer> partitions, OptionalLong offset) {
+        return adminQueries.inspect(topic, partitions, offset, ANSWER_MS).join();
+    }
+
+    List<PartitionReport> study(TopicImage topic, Map<String, String> changes) {
+        return PartitionReport.of(
+                topic.name(),
+                inspect(
+                        topic,
+                        IntStream.range(0, topic.partitions().size()).boxed().toList(),
+                        OptionalLong.empty()),
+                changes);
+    }
+
+    /** Throws with the node's refusal, or if it does not answer. */
+    AdminResponse ask(int nodeId, ManagementMessage.Question.Builder question, int refusalStatus) {
+        AdminResponse answer;
+        try {
+            answer = adminQueries.ask(nodeId, question.build(), ANSWER_MS).join();
+        } catch (CompletionException failure) {
+            // A question about faults waits for any node, so its timeout does not show that the node runs.
+            boolean linked = node.leaders().livePeers().contains(nodeId);
+            throw HttpException.unavailable(
+                    "node " + nodeId + " " + (linked ? AdminQueryClient.whyUnheard(failure) : "cannot be reached"));
+        }
+        if (answer.hasError()) {
+            throw new HttpException(refusalStatus, answer.getError());
+        }
+        return answer;
+    }
+
+    /** With the replicas of these topics listed. */
+    CompletableFuture<Answered<Census>> censusOf(Collection<String> topics) {
+        return askAll(
+                NodeCall.newBuilder().setAskCensus(CensusRequest.newBuilder().addAllTopics(topics)), Census.parser());
+    }
+
+    CompletableFuture<Answered<GroupListing>> groups(GroupsRequest.Builder request) {
+        return askAll(NodeCall.newBuilder().setAskGroups(request), GroupListing.parser());
+    }
+
+    /** What the nodes said, and which said nothing. */
+    record Answered<T>(List<T> answers, List<Integer> silentNodes) {}
+
+    private <T> CompletableFuture<Answered<T>> askAll(NodeCall.Builder call, Parser<T> parser) {
+        Set<Integer> known = new TreeSet<>(node.metadata().image().nodes().keySet());
+        known.add(config.nodeId());
+        List<Integer> ids = List.copyOf(known);
+        ByteString request = call.build().toByteString();
+        return Futures.all(ids.stream()
+                        .map(id -> nodes.call(id, request)
+                                .thenApply(bytes -> Optional.of(Protos.parse(parser, bytes)))
+                                .exceptionally(failure -> Optional.empty())
+                                .completeOnTimeout(Optional.empty(), ANSWER_MS, MILLISECONDS))
+                        .toList())
+                .thenApply(all -> new Answered<>(
+                        all.stream().flatMap(Optional::stream).toList(),
+                        IntStream.range(0, ids.size())
+                                .filter(at -> all.get(at).isEmpty())
+                                .mapToObj(ids::get)
+                                .toList()));
+    }
+}

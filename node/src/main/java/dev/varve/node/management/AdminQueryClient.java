@@ -1,0 +1,113 @@
+package dev.varve.node.management;
+
+import static java.util.concurrent.CompletableFuture.failedFuture;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import com.google.protobuf.ByteString;
+import dev.varve.node.Futures;
+import dev.varve.node.Polling;
+import dev.varve.node.metadata.TopicImage;
+import dev.varve.proto.admin.AdminResponse;
+import dev.varve.proto.admin.InspectResponse;
+import dev.varve.proto.admin.ManagementMessage;
+import dev.varve.replication.Protos;
+import dev.varve.replication.peer.LeaderRegistry;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** Puts questions to any node, this one included. A node that cannot be asked costs only its own part. Thread-safe. */
+public final class AdminQueryClient {
+    /** Long enough for a node that has just started to join the management plane. */
+    public static final long PATIENT_MS = 15_000;
+
+    private static final long POLL_MS = 100;
+    private static final int MAX_RUNNING = 16;
+
+    private final int nodeId;
+    private final AdminQueryService local;
+    private final Membership membership;
+    private final LeaderRegistry leaders;
+    private final Semaphore running = new Semaphore(MAX_RUNNING);
+
+    public AdminQueryClient(int nodeId, AdminQueryService local, Membership membership, LeaderRegistry leaders) {
+        this.nodeId = nodeId;
+        this.local = local;
+        this.membership = membership;
+        this.leaders = leaders;
+    }
+
+    /** Gathers what every replica of these partitions says of itself. */
+    public CompletableFuture<InspectResponse> inspect(
+            TopicImage topic, List<Integer> partitions, OptionalLong offset, long timeoutMs) {
+        if (!running.tryAcquire()) {
+            return failedFuture(
+                    new IOException("the node is answering " + MAX_RUNNING + " such requests already; try again"));
+        }
+        Map<Integer, List<Integer>> byNode = new TreeMap<>();
+        partitions.forEach(index -> topic.nodesOf(index)
+                .forEach(node -> byNode.computeIfAbsent(node, unused -> new ArrayList<>())
+                        .add(index)));
+        List<CompletableFuture<InspectResponse>> parts = new ArrayList<>();
+        byNode.forEach((node, indexes) -> {
+            var question = ManagementMessage.Question.newBuilder()
+                    .setTopicId(Protos.toProto(topic.id()))
+                    .addAllPartitions(indexes);
+            offset.ifPresent(question::setOffset);
+            parts.add(ask(node, question.build(), timeoutMs)
+                    .handle((answer, failure) -> answer != null && answer.hasInspect()
+                            ? answer.getInspect()
+                            : ReplicaReportCodec.problem(
+                                    node,
+                                    indexes,
+                                    answer != null ? "cannot answer: " + answer.getError() : whyUnheard(failure))));
+        });
+        return Futures.all(parts)
+                .thenApply(all -> InspectResponse.newBuilder()
+                        .addAllReplicas(all.stream()
+                                .flatMap(part -> part.getReplicasList().stream())
+                                .toList())
+                        .build())
+                .whenComplete((answer, failure) -> running.release());
+    }
+
+    /** Continues "node N ...", for a failure of {@link #ask}. */
+    public static String whyUnheard(Throwable failure) {
+        return failure.getCause() instanceof TimeoutException
+                ? "is running, but does not answer on its cluster.port"
+                : "cannot be reached";
+    }
+
+    /** Fails with a {@link CompletionException} if the node does not answer. */
+    public CompletableFuture<AdminResponse> ask(int node, ManagementMessage.Question question, long timeoutMs) {
+        if (node == nodeId) {
+            return local.to(question);
+        }
+        AdminQuery.Start inquiry = new AdminQuery.Start(
+                node, question, new CompletableFuture<ByteString>().orTimeout(timeoutMs, MILLISECONDS));
+        AtomicReference<@Nullable ClusterSystem> askedThrough = new AtomicReference<>();
+        var unused = Polling.until(() -> pursue(inquiry, askedThrough), POLL_MS, timeoutMs);
+        return inquiry.answer().thenApply(answer -> Protos.parse(AdminResponse.parser(), answer));
+    }
+
+    /** Asks again if this node's actor system is replaced. Returns whether the inquiry has ended. */
+    private boolean pursue(AdminQuery.Start inquiry, AtomicReference<@Nullable ClusterSystem> askedThrough) {
+        // An injected cut takes the peer link down and spares this plane, so that it can be healed from here.
+        if (!inquiry.question().hasFault() && !leaders.livePeers().contains(inquiry.nodeId())) {
+            inquiry.answer().completeExceptionally(new IOException("the node is gone"));
+        }
+        ClusterSystem system = membership.system().orElse(null);
+        if (!inquiry.answer().isDone() && system != null && !system.equals(askedThrough.getAndSet(system))) {
+            system.ask(inquiry);
+        }
+        return inquiry.answer().isDone();
+    }
+}

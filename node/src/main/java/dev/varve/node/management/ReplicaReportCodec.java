@@ -1,0 +1,138 @@
+package dev.varve.node.management;
+
+import dev.varve.proto.admin.InspectResponse;
+import dev.varve.proto.admin.ReplicaReport;
+import dev.varve.replication.Protos;
+import dev.varve.replication.replica.ReplicaDescription;
+import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.storage.inspect.OffsetStatus;
+import dev.varve.storage.retention.Deletion;
+import dev.varve.storage.retention.DeletionReason;
+import dev.varve.storage.segment.RollReason;
+import dev.varve.storage.segment.SegmentMetadata;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** An {@link ReplicaDescription} as it travels between nodes and to the command line. */
+public final class ReplicaReportCodec {
+    private ReplicaReportCodec() {}
+
+    static InspectResponse problem(int nodeId, List<Integer> partitions, String problem) {
+        InspectResponse.Builder answer = InspectResponse.newBuilder();
+        partitions.forEach(index -> answer.addReplicasBuilder()
+                .setNodeId(nodeId)
+                .setPartition(index)
+                .setProblem(problem));
+        return answer.build();
+    }
+
+    static ReplicaReport.Builder toProto(ReplicaDescription replica, ReplicaStatus status) {
+        ReplicaReport.Builder report = ReplicaReport.newBuilder()
+                .setNowMs(replica.nowMs())
+                .setLeading(replica.leading())
+                .setLogStart(Protos.toProto(replica.logStart()))
+                .setCommitOffset(replica.commitOffset())
+                .putAllSettings(replica.settings())
+                .setDoomedBytes(replica.doomedBytes())
+                .setCompactedOffset(replica.compactedOffset())
+                .setCompactionHorizon(replica.compactionHorizon())
+                .setLastPassMs(replica.lastPassMs())
+                .setCleanerError(replica.cleanerError());
+        report.setInDoubt(status.inDoubt());
+        status.markers().all().forEach(marker -> report.addMarkers(Protos.toProto(marker)));
+        status.holes()
+                .forEach(hole -> report.addHolesBuilder()
+                        .setFromOffset(hole.fromOffset())
+                        .setToOffset(hole.toOffset()));
+        for (SegmentMetadata segment : replica.segments()) {
+            report.addSegmentsBuilder()
+                    .setBaseOffset(segment.baseOffset())
+                    .setEndOffset(segment.endOffset())
+                    .setSizeBytes(segment.sizeInBytes())
+                    .setMinTimestamp(segment.minTimestamp())
+                    .setMaxTimestamp(segment.maxTimestamp())
+                    .setOffsetOfMaxTimestamp(segment.offsetOfMaxTimestamp())
+                    .setFirstArrivalMs(segment.firstArrivalMs())
+                    .setLastArrivalMs(segment.lastArrivalMs())
+                    .setTombstonesDueMs(segment.tombstonesDueMs())
+                    .setTombstonesEndOffset(segment.tombstonesEndOffset())
+                    .setRollReason(segment.rollReason().code());
+        }
+        for (Deletion deletion : replica.deletions()) {
+            report.addDeletionsBuilder()
+                    .setFromOffset(deletion.fromOffset())
+                    .setToOffset(deletion.toOffset())
+                    .setFirstMs(deletion.firstMs())
+                    .setLastMs(deletion.lastMs())
+                    .setCause(deletion.cause().code())
+                    .setLimit(deletion.limit())
+                    .setStaleTimestamp(deletion.staleTimestamp());
+        }
+        return report;
+    }
+
+    /** Only for a report that names no problem. */
+    public static ReplicaDescription fromProto(ReplicaReport report) {
+        return new ReplicaDescription(
+                report.getNowMs(),
+                report.getLeading(),
+                Protos.fromProto(report.getLogStart()),
+                report.getCommitOffset(),
+                report.getSettingsMap(),
+                report.getSegmentsList().stream()
+                        .map(ReplicaReportCodec::fromProto)
+                        .toList(),
+                report.getDoomedBytes(),
+                report.getDeletionsList().stream()
+                        .map(ReplicaReportCodec::fromProto)
+                        .toList(),
+                report.getCompactedOffset(),
+                report.getCompactionHorizon(),
+                report.getLastPassMs(),
+                report.getCleanerError(),
+                0);
+    }
+
+    private static SegmentMetadata fromProto(ReplicaReport.Segment segment) {
+        return new SegmentMetadata(
+                segment.getBaseOffset(),
+                segment.getEndOffset(),
+                segment.getEndOffset(),
+                segment.getSizeBytes(),
+                segment.getMinTimestamp(),
+                segment.getMaxTimestamp(),
+                segment.getOffsetOfMaxTimestamp(),
+                segment.getFirstArrivalMs(),
+                segment.getLastArrivalMs(),
+                segment.getTombstonesDueMs(),
+                segment.getTombstonesEndOffset(),
+                RollReason.ofCode(segment.getRollReason()),
+                SegmentMetadata.Indexes.EMPTY);
+    }
+
+    private static Deletion fromProto(ReplicaReport.Deletion deletion) {
+        return new Deletion(
+                deletion.getFromOffset(),
+                deletion.getToOffset(),
+                deletion.getFirstMs(),
+                deletion.getLastMs(),
+                DeletionReason.ofCode(deletion.getCause()),
+                deletion.getLimit(),
+                deletion.getStaleTimestamp());
+    }
+
+    static ReplicaReport.Probe toProto(OffsetStatus probe) {
+        return ReplicaReport.Probe.newBuilder()
+                .setOffset(probe.offset())
+                .setTombstone(probe.tombstone())
+                .setDeleteHorizonMs(probe.deleteHorizonMs())
+                .build();
+    }
+
+    public static @Nullable OffsetStatus probeOf(ReplicaReport report) {
+        ReplicaReport.Probe probe = report.getProbe();
+        return report.hasProbe()
+                ? new OffsetStatus(probe.getOffset(), probe.getTombstone(), probe.getDeleteHorizonMs())
+                : null;
+    }
+}

@@ -1,0 +1,83 @@
+package dev.varve.node.management;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.varve.node.Futures;
+import dev.varve.proto.admin.InspectResponse;
+import dev.varve.proto.admin.ManagementMessage;
+import dev.varve.proto.admin.ReplicaReport;
+import dev.varve.replication.Failures;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
+import dev.varve.replication.actor.LocalReplicas;
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.replica.Request;
+import dev.varve.storage.inspect.OffsetStatus;
+import dev.varve.storage.segment.FileSlice;
+import java.io.IOException;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+
+/** Asks this node's replicas about themselves. Thread-safe. */
+public record ReplicaReportCollector(int nodeId, LocalReplicas replicas) {
+    static final int MAX_BYTES = 32 << 20;
+    private static final long TIMEOUT_MS = 3000;
+
+    /** Never fails: a replica that cannot answer is reported as such. */
+    public CompletableFuture<InspectResponse> collect(ManagementMessage.Question question) {
+        UUID topicId = Protos.fromProto(question.getTopicId());
+        List<Integer> partitions = question.getPartitionsList();
+        OptionalLong offset = question.hasOffset() ? OptionalLong.of(question.getOffset()) : OptionalLong.empty();
+        List<CompletableFuture<ReplicaReport.Builder>> reports = partitions.stream()
+                .map(index -> report(new PartitionId(topicId, index), offset))
+                .toList();
+        return Futures.all(reports).thenApplyAsync(done -> {
+            InspectResponse.Builder all = InspectResponse.newBuilder();
+            for (int i = 0; i < partitions.size(); i++) {
+                all.addReplicas(done.get(i).setNodeId(nodeId).setPartition(partitions.get(i)));
+            }
+            InspectResponse answer = all.build();
+            return answer.getSerializedSize() <= MAX_BYTES
+                    ? answer
+                    : ReplicaReportCodec.problem(nodeId, partitions, "has too much to tell at once; use --partition");
+        });
+    }
+
+    private CompletableFuture<ReplicaReport.Builder> report(PartitionId partition, OptionalLong offset) {
+        ReplicaHandle replica = replicas.find(partition);
+        if (replica == null) {
+            return completedFuture(ReplicaReport.newBuilder().setProblem("has no such replica yet"));
+        }
+        // Encoded off the replica's event loop, for there may be thousands of segments.
+        return replica.answer(Request.Inspect::new, TIMEOUT_MS).thenComposeAsync(facts -> {
+            if (facts.isPresent()) {
+                ReplicaReport.Builder report = ReplicaReportCodec.toProto(facts.get(), replica.status());
+                return offset.isEmpty() && facts.get().compactedOffset() == 0
+                        ? completedFuture(report)
+                        : probe(replica, offset.orElse(facts.get().logStart().offset()), report);
+            }
+            return completedFuture(ReplicaReport.newBuilder()
+                    .setProblem(replica.problem()
+                            .map(cause -> "has its replica offline: " + Failures.describe(cause))
+                            .orElse("is still opening its replica, or waits for its disk")));
+        });
+    }
+
+    /** The report is of use without it, so a read that fails is just left out. */
+    private static CompletableFuture<ReplicaReport.Builder> probe(
+            ReplicaHandle replica, long offset, ReplicaReport.Builder report) {
+        return replica.<FileSlice>answer(
+                        replyTo -> new Request.Read(offset, OffsetStatus.READ_BYTES, replyTo), TIMEOUT_MS)
+                .thenApplyAsync(slice -> {
+                    try {
+                        return slice.isPresent()
+                                ? report.setProbe(ReplicaReportCodec.toProto(OffsetStatus.in(slice.get(), offset)))
+                                : report;
+                    } catch (IOException e) {
+                        return report;
+                    }
+                });
+    }
+}

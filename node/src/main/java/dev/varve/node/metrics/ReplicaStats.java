@@ -1,0 +1,54 @@
+package dev.varve.node.metrics;
+
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.replica.ReplicaDescription;
+import dev.varve.storage.retention.DiskUse;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.segment.SegmentMetadata;
+import java.util.OptionalLong;
+
+/** One replica at a glance. */
+record ReplicaStats(ReplicaHandle replica, ReplicaDescription facts, RetentionPolicy policy, long bytes) {
+    /** The first moments of a log would make any rate look enormous. */
+    private static final long MIN_RATE_SPAN_MS = 60_000;
+
+    static ReplicaStats of(ReplicaHandle replica, ReplicaDescription facts) {
+        return new ReplicaStats(
+                replica,
+                facts,
+                replica.config().log().retention(),
+                facts.segments().stream()
+                        .mapToLong(SegmentMetadata::sizeInBytes)
+                        .sum());
+    }
+
+    /** Since the oldest record on disk arrived. */
+    OptionalLong oldestAgeMs() {
+        return facts.segments().stream()
+                .filter(segment -> segment.sizeInBytes() > 0)
+                .mapToLong(segment -> Math.max(0, facts.nowMs() - segment.firstArrivalMs()))
+                .findFirst();
+    }
+
+    /** Under Kafka's rules there is no slack to stay within, so any overshoot counts. */
+    boolean isPastLimit() {
+        double slack = policy.promises() ? policy.slackRatio() : 0;
+        return (policy.limitsTime() && oldestAgeMs().orElse(0) > policy.timeBoundMs())
+                || (policy.limitsBytes()
+                        && bytes > policy.bytes() * (1 + slack)
+                        && facts.segments().stream()
+                                        .filter(segment -> segment.sizeInBytes() > 0)
+                                        .count()
+                                > 1);
+    }
+
+    /** It goes on at the rate at which it got what it holds, until retention stops it. */
+    DiskGrowthEstimate growth() {
+        double perSecond =
+                1000.0 * bytes / Math.max(MIN_RATE_SPAN_MS, oldestAgeMs().orElse(0));
+        double ceiling = DiskUse.of(perSecond, policy, replica.config().log().segmentBytes())
+                .map(DiskUse::worstBytes)
+                .orElse(Double.POSITIVE_INFINITY);
+        return new DiskGrowthEstimate(perSecond, Math.max(0, ceiling - bytes));
+    }
+}

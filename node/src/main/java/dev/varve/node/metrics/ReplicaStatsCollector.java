@@ -1,0 +1,168 @@
+package dev.varve.node.metrics;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.stream.Collectors.toSet;
+
+import dev.varve.node.Futures;
+import dev.varve.node.tools.RetentionLagRisk;
+import dev.varve.node.upkeep.OfflineReplicas;
+import dev.varve.proto.console.Census;
+import dev.varve.proto.console.CensusRequest;
+import dev.varve.replication.actor.LocalReplicas;
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.core.DiskSpaceLevel;
+import dev.varve.replication.replica.ReplicaDescription;
+import dev.varve.replication.replica.ReplicaSpec;
+import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.TopicCounters;
+import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.DiskSpaceGuard;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+
+/** Asks this node's replicas what they hold. However many are looking, it does so at most twice a second. Thread-safe. */
+public final class ReplicaStatsCollector {
+    private static final long FRESH_NANOS = MILLISECONDS.toNanos(500);
+    private static final long ANSWER_MS = 1000;
+    private static final int MAX_LISTED_REPLICAS = 50_000;
+
+    private final int nodeId;
+    private final LocalReplicas replicas;
+    private final Map<UUID, DataDirectory> directories;
+    private final Meters meters;
+    private volatile String consoleUrl = "";
+    private CompletableFuture<Census> latest = completedFuture(Census.getDefaultInstance());
+    private long takenNanos = System.nanoTime() - FRESH_NANOS;
+
+    public ReplicaStatsCollector(
+            int nodeId, LocalReplicas replicas, Map<UUID, DataDirectory> directories, Meters meters) {
+        this.nodeId = nodeId;
+        this.replicas = replicas;
+        this.directories = directories;
+        this.meters = meters;
+    }
+
+    public void noteConsole(String url) {
+        consoleUrl = url;
+    }
+
+    /** A replica that is offline or does not answer is left out, and its topic and directory are marked. */
+    public CompletableFuture<Census> take(CensusRequest request) {
+        Set<String> listed = Set.copyOf(request.getTopicsList());
+        return whole().thenApplyAsync(census -> {
+            Census.Builder answer = census.toBuilder()
+                    .setConsoleUrl(consoleUrl)
+                    .setTraffic(trafficOf(meters.total))
+                    .clearReplicas();
+            census.getTopicsMap()
+                    .forEach((name, topic) -> Optional.ofNullable(meters.topics.get(name))
+                            .ifPresent(counters -> answer.putTopics(
+                                    name,
+                                    topic.toBuilder()
+                                            .setTraffic(trafficOf(counters))
+                                            .build())));
+            census.getReplicasList().stream()
+                    .filter(replica -> listed.contains(replica.getPartition().getTopic()))
+                    .limit(MAX_LISTED_REPLICAS)
+                    .forEach(answer::addReplicas);
+            return answer.build();
+        });
+    }
+
+    private synchronized CompletableFuture<Census> whole() {
+        if (latest.isDone() && System.nanoTime() - takenNanos >= FRESH_NANOS) {
+            takenNanos = System.nanoTime();
+            List<ReplicaHandle> asked = List.copyOf(replicas.all());
+            latest = CompletableFuture.supplyAsync(() ->
+                            asked.stream().map(ReplicaStatsCollector::digest).toList())
+                    .thenCompose(Futures::all)
+                    .thenApplyAsync(all -> summarise(
+                            asked, all.stream().flatMap(Optional::stream).toList()));
+        }
+        return latest;
+    }
+
+    private static CompletableFuture<Optional<ReplicaStats>> digest(ReplicaHandle replica) {
+        return replica.answer(Request.Inspect::new, ANSWER_MS)
+                .thenApply(facts -> facts.map(found -> ReplicaStats.of(replica, found)));
+    }
+
+    private Census summarise(List<ReplicaHandle> asked, List<ReplicaStats> digests) {
+        Census.Builder census = Census.newBuilder().setNodeId(nodeId);
+        Map<String, Census.Topic.Builder> topics = new HashMap<>();
+        for (ReplicaStats digest : digests) {
+            ReplicaSpec spec = digest.replica().spec();
+            add(digest, topics.computeIfAbsent(spec.topic(), name -> Census.Topic.newBuilder()));
+            census.addReplicas(Census.Replica.newBuilder()
+                    .setPartition(OfflineReplicas.nameOf(digest.replica()))
+                    .setLeading(digest.facts().leading()
+                            && digest.replica().status().serving())
+                    .setAtRiskBelow(RetentionLagRisk.atRiskBelow(digest.facts(), digest.policy()))
+                    .setLogStart(digest.facts().logStart().offset())
+                    .setCommitOffset(digest.facts().commitOffset())
+                    .setBytes(digest.bytes())
+                    .setSegments(digest.facts().segments().size()));
+        }
+        topics.forEach((name, topic) -> census.putTopics(name, topic.build()));
+        Set<ReplicaHandle> heard = digests.stream().map(ReplicaStats::replica).collect(toSet());
+        List<ReplicaHandle> unheard =
+                asked.stream().filter(replica -> !heard.contains(replica)).toList();
+        census.addAllOffline(OfflineReplicas.among(unheard))
+                .addAllIncompleteTopics(unheard.stream()
+                        .map(replica -> replica.spec().topic())
+                        .distinct()
+                        .toList());
+        directories.forEach((id, directory) -> census.addDirectories(describe(
+                        directory,
+                        digests.stream()
+                                .filter(digest -> digest.replica().directoryId().equals(id))
+                                .toList())
+                .setIncomplete(unheard.stream()
+                        .anyMatch(replica -> replica.directoryId().equals(id)))));
+        return census.build();
+    }
+
+    private static void add(ReplicaStats digest, Census.Topic.Builder topic) {
+        ReplicaDescription facts = digest.facts();
+        topic.setBytes(topic.getBytes() + digest.bytes())
+                .setSegments(topic.getSegments() + facts.segments().size())
+                .setFollowerLag(Math.max(topic.getFollowerLag(), facts.followerLag()))
+                .setPastLimit(topic.getPastLimit() + (digest.isPastLimit() ? 1 : 0))
+                .setArrivingExpired(topic.getArrivingExpired()
+                        + (facts.staleTimestamps(digest.policy()).findAny().isPresent() ? 1 : 0))
+                .setCleanerBlocked(
+                        topic.getCleanerBlocked() + (facts.cleanerError().isEmpty() ? 0 : 1));
+        digest.oldestAgeMs().ifPresent(ageMs -> topic.setOldestAgeMs(Math.max(topic.getOldestAgeMs(), ageMs)));
+    }
+
+    /** The space is that which upkeep last saw, so a disk that hangs holds up nothing here. */
+    private static Census.Directory.Builder describe(DataDirectory directory, List<ReplicaStats> held) {
+        DiskSpaceGuard space = directory.space();
+        Census.Directory.Builder described = Census.Directory.newBuilder()
+                .setPath(directory.path().toString())
+                .setTotalBytes(space.totalBytes())
+                .setFreeBytes(space.freeBytes())
+                .setSegmentBytes(held.stream().mapToLong(ReplicaStats::bytes).sum());
+        (space.spaceLevel() == DiskSpaceLevel.OK
+                        ? DiskGrowthEstimate.msToFill(
+                                held.stream().map(ReplicaStats::growth).toList(), space.freeBytes())
+                        : OptionalLong.of(0))
+                .ifPresent(described::setFullInMs);
+        return described;
+    }
+
+    private static Census.Traffic trafficOf(TopicCounters counters) {
+        return Census.Traffic.newBuilder()
+                .setRecordsIn(counters.count(TopicCounters.Kind.RECORDS_IN))
+                .setBytesIn(counters.count(TopicCounters.Kind.BYTES_IN))
+                .setBytesOut(counters.count(TopicCounters.Kind.BYTES_OUT))
+                .build();
+    }
+}

@@ -1,0 +1,52 @@
+package dev.varve.node.security;
+
+import dev.varve.node.config.AccessPolicy;
+import dev.varve.node.config.Text;
+import dev.varve.proto.common.Endpoint;
+import dev.varve.replication.peer.PeerTls;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.util.ReferenceCountUtil;
+import java.util.Optional;
+import java.util.concurrent.Executor;
+import javax.net.ssl.SSLEngine;
+import javax.net.ssl.SSLPeerUnverifiedException;
+import javax.net.ssl.SSLSession;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Mutual TLS between nodes. Clients' certificates often come from the same authority, so a peer must also be
+ * a super user or have this node's own name. Thread-safe.
+ */
+public record PeerTlsAuthenticator(Tls tls, AccessPolicy policy, Executor handshakes) implements PeerTls {
+    public Optional<Throwable> objectionTo(SSLSession session) {
+        String principal = tls.principalOf(session).orElse(Authorizer.ANONYMOUS);
+        boolean admitted = !principal.equals(Authorizer.ANONYMOUS)
+                && (principal.equals(tls.ownPrincipal()) || policy.superUsers().contains(principal));
+        return admitted
+                ? Optional.empty()
+                : Optional.of(new SSLPeerUnverifiedException(
+                        Text.quote(principal) + " is no node, for it is not in super.users"));
+    }
+
+    @Override
+    public void secure(Channel channel, @Nullable Endpoint dialled) {
+        SSLEngine engine = dialled == null ? tls.forServer() : tls.towards(dialled.getHost(), dialled.getPort());
+        channel.pipeline().addLast(Tls.handler(engine, handshakes), new ChannelInboundHandlerAdapter() {
+            private boolean admitted;
+
+            @Override
+            public void channelRead(ChannelHandlerContext context, Object message) {
+                Optional<Throwable> objection = admitted ? Optional.empty() : objectionTo(engine.getSession());
+                admitted = objection.isEmpty();
+                if (admitted) {
+                    context.fireChannelRead(message);
+                } else {
+                    ReferenceCountUtil.release(message);
+                    context.fireExceptionCaught(objection.get());
+                }
+            }
+        });
+    }
+}

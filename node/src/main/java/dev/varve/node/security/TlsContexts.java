@@ -1,0 +1,21 @@
+package dev.varve.node.security;
+
+import dev.varve.node.config.ServerConfig;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+
+/** The TLS of every port that has it. They are loaded before a node changes anything, so that a bad key stops it cleanly. */
+public record TlsContexts(Map<String, Tls> ofClientListeners, Optional<Tls> ofPeers, Optional<Tls> ofHttp) {
+    /** Throws {@link ConfigException}. */
+    public static TlsContexts load(ServerConfig config) {
+        Map<String, Tls> clients = new HashMap<>();
+        config.clientListeners()
+                .forEach(listener -> Optional.ofNullable(listener.protection().tls())
+                        .ifPresent(settings -> clients.put(listener.name(), new Tls(settings))));
+        return new TlsContexts(
+                Map.copyOf(clients),
+                Optional.ofNullable(config.peerListener().protection().tls()).map(Tls::new),
+                Optional.ofNullable(config.http().tls()).map(Tls::new));
+    }
+}

@@ -1,9 +1,0 @@
-package dev.varve.replication.core;
-
-/** What a replica's disk can still take. */
-public enum Room {
-    PLENTY,
-    /** Only the reserve is left. It takes the records that a new leader needs to serve reads, and no others. */
-    LOW,
-    NONE
-}

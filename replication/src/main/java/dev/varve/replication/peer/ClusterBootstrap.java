@@ -1,0 +1,95 @@
+package dev.varve.replication.peer;
+
+import dev.varve.proto.common.Founding;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.replication.Protos;
+import dev.varve.storage.Ids;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which cluster this node belongs to. A blank node takes the first that it hears of, or founds one if it
+ * is the lowest voter and has met all the others, blank too. Used on the control loop only.
+ */
+public final class ClusterBootstrap {
+    private final NodeInfo self;
+    private final List<Integer> voters;
+    private final Function<Founding, CompletableFuture<Void>> store;
+    private final CompletableFuture<Founding> joined = new CompletableFuture<>();
+    private @Nullable Founding chosen;
+
+    /** {@code store} makes a founding durable. Nobody else hears of it before that. */
+    public ClusterBootstrap(
+            NodeInfo self,
+            Collection<Integer> voters,
+            Optional<Founding> stored,
+            Function<Founding, CompletableFuture<Void>> store) {
+        this.self = self;
+        this.voters = voters.stream().sorted().toList();
+        this.store = store;
+        this.chosen = stored.orElse(null);
+        stored.ifPresent(joined::complete);
+    }
+
+    public CompletableFuture<Founding> joined() {
+        return joined;
+    }
+
+    NodeInfo self() {
+        return self;
+    }
+
+    List<Integer> voters() {
+        return voters;
+    }
+
+    Optional<Founding> stored() {
+        return joined.isDone() && !joined.isCompletedExceptionally() ? Optional.of(joined.join()) : Optional.empty();
+    }
+
+    /** Joins that cluster if this node is blank. Otherwise says why the two nodes do not belong together, if so. */
+    Optional<String> onHeard(int nodeId, Founding theirs) {
+        if (chosen == null) {
+            choose(theirs);
+            return Optional.empty();
+        }
+        if (chosen.getClusterId().equals(theirs.getClusterId())) {
+            return Optional.empty();
+        }
+        return Optional.of("node %d belongs to the cluster %s, and node %d to the cluster %s"
+                .formatted(nodeId, name(theirs), self.getNodeId(), name(chosen)));
+    }
+
+    /** Had any of these peers been in a cluster, this node would have joined it on their hello. */
+    void onPeersMet(Map<Integer, NodeInfo> peers) {
+        Map<Integer, NodeInfo> met = new HashMap<>(peers);
+        met.put(self.getNodeId(), self);
+        if (chosen == null && voters.get(0) == self.getNodeId() && met.keySet().containsAll(voters)) {
+            choose(Founding.newBuilder()
+                    .setClusterId(Protos.toProto(Protos.randomId()))
+                    .addAllVoters(voters.stream().map(met::get).toList())
+                    .build());
+        }
+    }
+
+    private void choose(Founding founding) {
+        chosen = founding;
+        var unused = store.apply(founding).whenComplete((done, failure) -> {
+            if (failure == null) {
+                joined.complete(founding);
+            } else {
+                joined.completeExceptionally(failure);
+            }
+        });
+    }
+
+    private static String name(Founding founding) {
+        return Ids.format(Protos.fromProto(founding.getClusterId()));
+    }
+}

@@ -1,0 +1,385 @@
+package dev.varve.replication.peer;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.varve.proto.common.Endpoint;
+import dev.varve.proto.peer.Claims;
+import dev.varve.proto.peer.Heartbeat;
+import dev.varve.proto.peer.Hello;
+import dev.varve.proto.peer.PeerMessage;
+import dev.varve.proto.peer.Rejection;
+import dev.varve.replication.Protos;
+import dev.varve.replication.net.Channels;
+import dev.varve.replication.net.EventLoops;
+import dev.varve.replication.net.NetworkFault;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.EventLoop;
+import java.net.InetSocketAddress;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.function.IntFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Makes, watches and drops the links to other nodes. Everything here runs on the control loop. */
+final class PeerLinkManager {
+    private static final Logger LOG = LoggerFactory.getLogger(PeerLinkManager.class);
+
+    private static final long HEARTBEAT_MS = 250;
+
+    /** Counted in beats and not by the clock, so that a pause of this process condemns nobody else. */
+    private static final int BEATS_OF_SILENCE = 4;
+
+    /** A write can block on a hung disk. The replicas on that loop can then not even withdraw their claims. */
+    private static final int BEATS_OF_STUCK_LOOP = 40;
+
+    private static final int BEATS_TO_CONNECT = 24;
+    private static final int MAX_LINKS = 1024;
+    private static final int MAX_STRANGERS = 256;
+    private static final long QUIET_NANOS = MILLISECONDS.toNanos(100);
+
+    private final EventLoops loops;
+    private final PeerTls tls;
+    /** Connections that have not said hello, the oldest first. */
+    private final Set<Channel> strangers = new LinkedHashSet<>();
+
+    private final ClusterBootstrap cluster;
+    private final Handshake handshake;
+    private final LeaderRegistry leaders;
+    private final PeerRpc rpc;
+    private final ReplicaInbox inbox;
+    private final PeerLimits limits;
+    private final Map<Integer, PeerLink> links = new ConcurrentHashMap<>();
+    private final Map<Integer, String> lastWarning = new HashMap<>();
+    private final AtomicInteger loopsUnheard = new AtomicInteger();
+    private Map<Integer, Endpoint> addresses = Map.of();
+    private int beatsSinceLoopsAsked;
+    private long warnedNanos = System.nanoTime() - 2 * QUIET_NANOS;
+
+    /** Set before the first connection, if faults can be injected. */
+    volatile @Nullable IntFunction<NetworkFault> impairments;
+
+    PeerLinkManager(
+            EventLoops loops,
+            PeerTls tls,
+            ClusterBootstrap cluster,
+            LeaderRegistry leaders,
+            PeerRpc rpc,
+            Consumer<Envelope> replicas,
+            PeerLimits limits) {
+        this.loops = loops;
+        this.tls = tls;
+        this.cluster = cluster;
+        this.handshake = new Handshake(cluster);
+        this.leaders = leaders;
+        this.rpc = rpc;
+        this.inbox = new ReplicaInbox(replicas, limits);
+        this.limits = limits;
+    }
+
+    /** For any thread. */
+    @Nullable
+    PeerLink to(int nodeId) {
+        return links.get(nodeId);
+    }
+
+    /** For any thread. */
+    void execute(Runnable task) {
+        try {
+            loops.control().execute(task);
+        } catch (RejectedExecutionException e) {
+            LOG.debug("the node is stopping", e);
+        }
+    }
+
+    void start() {
+        var unused = loops.control().scheduleWithFixedDelay(this::beat, HEARTBEAT_MS, HEARTBEAT_MS, MILLISECONDS);
+        var unusedJoin =
+                cluster.joined().thenAcceptAsync(founding -> links.values().forEach(this::sendFounding), this::execute);
+        cluster.onPeersMet(Map.of());
+    }
+
+    void accept(Channel channel) {
+        if (strangers.size() >= MAX_STRANGERS) {
+            Channel oldest = strangers.iterator().next();
+            strangers.remove(oldest);
+            Channels.close(oldest);
+            limits.connections()
+                    .accept(MAX_STRANGERS
+                            + " connections to the peer port have not said hello, so the oldest is closed");
+        }
+        strangers.add(channel);
+        channel.closeFuture().addListener(closed -> execute(() -> strangers.remove(channel)));
+        tls.secure(channel, null);
+        var unused = new PeerConnection(this, inbox, channel);
+    }
+
+    void useAddresses(Map<Integer, Endpoint> known) {
+        addresses = known;
+        dialMissing();
+    }
+
+    private void beat() {
+        if (isLoopStuck()) {
+            List.copyOf(links.values()).forEach(link -> drop(link, "one of this node's own event loops is stuck"));
+            return;
+        }
+        for (PeerLink link : List.copyOf(links.values())) {
+            if (++link.beatsUnanswered > (link.alive ? BEATS_OF_SILENCE : BEATS_TO_CONNECT)) {
+                drop(link, "it has not answered for " + BEATS_OF_SILENCE * HEARTBEAT_MS + " ms");
+            } else if (link.alive) {
+                link.send(PeerMessage.newBuilder().setHeartbeat(Heartbeat.getDefaultInstance()));
+            }
+        }
+        dialMissing();
+    }
+
+    private boolean isLoopStuck() {
+        if (++beatsSinceLoopsAsked > BEATS_OF_SILENCE && loopsUnheard.get() == 0) {
+            beatsSinceLoopsAsked = 0;
+            loopsUnheard.set(loops.count());
+            IntStream.range(0, loops.count()).forEach(lane -> loops.data(lane).execute(loopsUnheard::decrementAndGet));
+        }
+        return beatsSinceLoopsAsked > BEATS_OF_STUCK_LOOP;
+    }
+
+    private void dialMissing() {
+        addresses.keySet().stream()
+                .filter(node -> !links.containsKey(node) && dials(node))
+                .forEach(node -> {
+                    PeerLink link =
+                            new PeerLink(node, ThreadLocalRandom.current().nextLong(), loops.count(), true);
+                    links.put(node, link);
+                    dial(link, 0, loops.control());
+                });
+    }
+
+    /** Of each pair exactly one dials: a node outside the voters, which they cannot know of yet, or else the higher id. */
+    private boolean dials(int other) {
+        int self = cluster.self().getNodeId();
+        boolean otherVotes = cluster.voters().contains(other);
+        return cluster.voters().contains(self) == otherVotes ? self > other : otherVotes;
+    }
+
+    private void dial(PeerLink link, int lane, EventLoop loop) {
+        Endpoint address = requireNonNull(addresses.get(link.nodeId));
+        PeerMessage.Builder hello = handshake.hello(link.nodeId, link.id, lane, link.lanes());
+        // A slow name server must not hold up the heartbeats.
+        var unused = CompletableFuture.supplyAsync(() -> new InetSocketAddress(address.getHost(), address.getPort()))
+                .thenAcceptAsync(resolved -> connect(link, lane, loop, resolved, hello), this::execute);
+    }
+
+    private void connect(
+            PeerLink link, int lane, EventLoop loop, InetSocketAddress address, PeerMessage.Builder hello) {
+        if (!isCurrent(link) || address.isUnresolved()) {
+            drop(link, "its address is unknown");
+            return;
+        }
+        ChannelFuture connecting = loops.dialOn(loop)
+                .handler(Channels.initializer(channel -> {
+                    tls.secure(
+                            channel,
+                            Endpoint.newBuilder()
+                                    .setHost(address.getHostString())
+                                    .setPort(address.getPort())
+                                    .build());
+                    new PeerConnection(this, inbox, channel).join(link, lane);
+                }))
+                .connect(address);
+        link.own(connecting.channel());
+        connecting.addListener(done -> {
+            if (done.isSuccess()) {
+                PeerFrames.send(connecting.channel(), hello);
+            } else {
+                execute(() -> drop(link, "it cannot be reached"));
+            }
+        });
+    }
+
+    /** The first message of a connection. */
+    void onGreeting(PeerConnection connection, PeerMessage message) {
+        PeerLink dialled = connection.link();
+        Hello hello = message.getHello();
+        Optional<String> refusal = switch (message.getKindCase()) {
+            case HELLO ->
+                handshake.admit(hello).or(() -> dialled == null ? groundsToTurnAway(hello) : Optional.empty());
+            case REJECTION -> Optional.of(message.getRejection().getReason());
+            default -> Optional.of("a connection did not begin with a hello");
+        };
+        if (refusal.isPresent()) {
+            warn(dialled != null ? dialled.nodeId : hello.getNode().getNodeId(), "no link to a peer: " + refusal.get());
+            PeerMessage answer = PeerMessage.newBuilder()
+                    .setRejection(Rejection.newBuilder().setReason(refusal.get()))
+                    .build();
+            Channels.sendThen(
+                    connection.channel(), PeerFrames.encode(answer, 0, 0), () -> Channels.close(connection.channel()));
+        } else if (dialled != null) {
+            onAnswered(dialled, connection, hello);
+        } else {
+            strangers.remove(connection.channel());
+            onDialled(connection, hello);
+        }
+    }
+
+    private Optional<String> groundsToTurnAway(Hello hello) {
+        PeerLink existing = links.get(hello.getNode().getNodeId());
+        if (existing == null) {
+            return links.size() < MAX_LINKS
+                    ? Optional.empty()
+                    : Optional.of("a node takes at most " + MAX_LINKS + " peers");
+        }
+        boolean twin = existing.alive
+                && existing.peer != null
+                && existing.peer.getMetadataReplicaId() != hello.getNode().getMetadataReplicaId();
+        return twin ? Optional.of("another running node has node.id " + existing.nodeId) : Optional.empty();
+    }
+
+    private void onAnswered(PeerLink link, PeerConnection connection, Hello hello) {
+        if (!isCurrent(link)) {
+            return;
+        }
+        link.ready(connection.lane(), connection.channel());
+        if (connection.lane() == 0) {
+            link.peer = hello.getNode();
+            sendFounding(link);
+            IntStream.rangeClosed(1, link.lanes()).forEach(lane -> dial(link, lane, loops.data(lane - 1)));
+        } else if (link.isComplete()) {
+            sendClaims(link);
+        }
+    }
+
+    private void onDialled(PeerConnection connection, Hello hello) {
+        int nodeId = hello.getNode().getNodeId();
+        if (hello.getLane() == 0) {
+            Optional.ofNullable(links.get(nodeId)).ifPresent(old -> drop(old, "it has connected anew"));
+            PeerLink fresh = new PeerLink(nodeId, hello.getLinkId(), hello.getLanes(), false);
+            fresh.peer = hello.getNode();
+            links.put(nodeId, fresh);
+        }
+        PeerLink link = links.get(nodeId);
+        Channel channel = connection.channel();
+        if (link == null || link.id != hello.getLinkId() || link.lanes() != hello.getLanes()) {
+            Channels.close(channel);
+            return;
+        }
+        int lane = hello.getLane();
+        connection.join(link, lane);
+        PeerMessage.Builder answer = handshake.hello(nodeId, link.id, lane, link.lanes());
+        Runnable welcome = () -> {
+            link.own(channel);
+            PeerFrames.send(channel, answer);
+            link.ready(lane, channel);
+            if (!isCurrent(link)) {
+                link.close();
+            }
+        };
+        if (lane == 0) {
+            welcome.run();
+        } else {
+            // The dialler waits for the answer, so nothing is read while the channel changes loops.
+            channel.deregister()
+                    .addListener(left -> loops.data(lane - 1).register(channel).addListener(moved -> execute(welcome)));
+        }
+    }
+
+    void onControlMessage(PeerLink link, PeerMessage message) {
+        if (!isCurrent(link)) {
+            return;
+        }
+        switch (message.getKindCase()) {
+            case HEARTBEAT -> {
+                if (message.getHeartbeat().getEcho()) {
+                    link.beatsUnanswered = 0;
+                } else {
+                    link.send(PeerMessage.newBuilder()
+                            .setHeartbeat(Heartbeat.newBuilder().setEcho(true)));
+                }
+            }
+            case CLAIMS -> onClaims(link, message.getClaims());
+            case FOUNDED -> cluster.onHeard(link.nodeId, message.getFounded()).ifPresent(reason -> drop(link, reason));
+            case CALL -> rpc.onCall(link, message.getCall());
+            case CALL_REPLY -> rpc.onReply(link, message.getCallReply());
+            default -> drop(link, "it sent a message of the kind " + message.getKindCase() + " out of place");
+        }
+    }
+
+    private void onClaims(PeerLink link, Claims claims) {
+        if (link.alive) {
+            leaders.onClaims(link.nodeId, claims);
+            return;
+        }
+        if (!link.dialled) {
+            sendClaims(link);
+        }
+        link.alive = true;
+        link.beatsUnanswered = 0;
+        lastWarning.remove(link.nodeId);
+        LOG.info("node {} is connected", link.nodeId);
+        leaders.onLinkUp(Protos.metadataReplicaOf(requireNonNull(link.peer)), claims);
+        cluster.onPeersMet(links.values().stream()
+                .filter(each -> each.alive)
+                .collect(Collectors.toMap(each -> each.nodeId, each -> requireNonNull(each.peer))));
+    }
+
+    private void sendFounding(PeerLink link) {
+        cluster.stored()
+                .ifPresent(founding -> link.send(PeerMessage.newBuilder().setFounded(founding)));
+    }
+
+    private void sendClaims(PeerLink link) {
+        link.claimsSent = true;
+        link.send(PeerMessage.newBuilder().setClaims(leaders.allOwnClaims()));
+    }
+
+    void sendChangedClaims() {
+        PeerMessage.Builder changes = PeerMessage.newBuilder().setClaims(leaders.takeChanges());
+        links.values().stream().filter(link -> link.claimsSent).forEach(link -> link.send(changes));
+    }
+
+    void drop(PeerLink link, String reason) {
+        if (links.remove(link.nodeId, link)) {
+            link.close();
+            if (link.alive) {
+                if (!loops.control().isShuttingDown()) {
+                    LOG.warn("node {} is gone: {}", link.nodeId, reason);
+                }
+                leaders.onLinkDown(link.nodeId);
+                rpc.onLinkDown(link);
+            }
+        }
+    }
+
+    /** A peer that is refused dials again four times a second, so each complaint is logged once. */
+    void warn(int nodeId, String warning) {
+        if (lastWarning.size() > MAX_LINKS) {
+            lastWarning.clear();
+        }
+        long nowNanos = System.nanoTime();
+        // Strangers can word theirs anew each time.
+        if (!warning.equals(lastWarning.get(nodeId))
+                && (addresses.containsKey(nodeId) || nowNanos - warnedNanos > QUIET_NANOS)) {
+            lastWarning.put(nodeId, warning);
+            warnedNanos = nowNanos;
+            LOG.warn("{}", warning.replaceAll("\\p{Cntrl}", "?"));
+        }
+    }
+
+    private boolean isCurrent(PeerLink link) {
+        return link.equals(links.get(link.nodeId));
+    }
+}

@@ -1,0 +1,49 @@
+package dev.varve.replication.replica;
+
+import dev.varve.replication.core.LogStart;
+import dev.varve.storage.retention.Deletion;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.segment.SegmentMetadata;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.LongStream;
+
+/**
+ * All that the tools need to explain a replica, taken at one moment.
+ *
+ * @param nowMs that moment, on the replica's clock
+ * @param settings see {@link ReplicaConfig#retentionSettings}
+ * @param doomedBytes in {@code .deleted} files
+ * @param compactionHorizon the offset below which every replica is known to have compacted
+ * @param lastPassMs when the cleaner last finished a pass, or -1 if not since the start
+ * @param cleanerError empty unless the last pass or split failed, or none can start
+ * @param followerLag the most records that a follower lacks, if this replica leads and is on this node
+ */
+public record ReplicaDescription(
+        long nowMs,
+        boolean leading,
+        LogStart logStart,
+        long commitOffset,
+        Map<String, String> settings,
+        List<SegmentMetadata> segments,
+        long doomedBytes,
+        List<Deletion> deletions,
+        long compactedOffset,
+        long compactionHorizon,
+        long lastPassMs,
+        String cleanerError,
+        long followerLag) {
+    /** Timestamps of records that were past the time limit when they came, among those here and the last that went. */
+    public LongStream staleTimestamps(RetentionPolicy policy) {
+        return !policy.limitsTime() || policy.byArrival()
+                ? LongStream.empty()
+                : LongStream.concat(
+                                segments.stream()
+                                        .filter(policy::arrivedExpired)
+                                        .mapToLong(SegmentMetadata::minTimestamp),
+                                deletions.stream()
+                                        .filter(deletion -> deletion.toOffset() == logStart.offset())
+                                        .mapToLong(Deletion::staleTimestamp))
+                        .filter(timestamp -> timestamp >= 0);
+    }
+}

@@ -1,0 +1,185 @@
+package dev.varve.replication.replica;
+
+import dev.varve.replication.Failures;
+import dev.varve.replication.core.DurableState;
+import dev.varve.replication.core.LogTruncation;
+import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.StoredReplica;
+import dev.varve.storage.Ids;
+import dev.varve.storage.Log;
+import dev.varve.storage.LogConfig;
+import dev.varve.storage.LogDirectory;
+import dev.varve.storage.RecoveryHints;
+import dev.varve.storage.TornTailException;
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.retention.RetentionHistory;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Opens a replica, or makes it if the state log has never heard of it. Any doubt is stored before the log is changed. */
+public final class ReplicaLoader {
+    private static final Logger LOG = LoggerFactory.getLogger(ReplicaLoader.class);
+
+    /** Between the replica id and the time, in the name of a tail that was cut and set aside. */
+    public static final String CUT_LABEL = "-cut-";
+
+    private final DataDirectory data;
+    private final ReplicaSpec spec;
+    private final LogConfig config;
+    private final LongSupplier wallClock;
+    private final Consumer<ReplicaFiles> onOpened;
+    private final Consumer<Throwable> onFailure;
+    private final LogDirectory directory;
+
+    /**
+     * One of the two callbacks runs, on one of the directory's threads.
+     *
+     * @param onFailure gets a {@link LostReplicaException} if the replica's files are gone or make no sense
+     */
+    public ReplicaLoader(
+            DataDirectory data,
+            ReplicaSpec spec,
+            LogConfig config,
+            LongSupplier wallClock,
+            Consumer<ReplicaFiles> onOpened,
+            Consumer<Throwable> onFailure) {
+        this.data = data;
+        this.spec = spec;
+        this.config = config;
+        this.wallClock = wallClock;
+        this.onOpened = onOpened;
+        this.onFailure = onFailure;
+        this.directory = data.partitionDirectory(spec.topic(), spec.partition().index());
+    }
+
+    /** Unless it {@code mayBeNew}, a replica with no state is lost, and never an empty one. */
+    public void start(boolean mayBeNew) {
+        // An earlier life of this replica may have left a change that is not durable yet.
+        after(data.stateLog().flush(), () -> {
+            Optional<StoredReplica> stored = data.stateLog().replica(spec.self().id());
+            if (stored.isEmpty()) {
+                if (!mayBeNew) {
+                    throw new LostReplicaException(
+                            "it is not here, and may have been moved away by a change that a forced election has lost");
+                }
+                onOpened.accept(create());
+            } else if (directory.hasFailureNoted()) {
+                doubtThenOpen();
+            } else if (stored.get().state().flags().inDoubt()) {
+                open(RecoveryHints.Tail.MAY_BE_TORN);
+            } else if (stored.get().state().flags().dirty()
+                    && !stored.get().bootId().equals(data.bootId())) {
+                doubtThenOpen();
+            } else {
+                open(RecoveryHints.Tail.WHOLE);
+            }
+        });
+    }
+
+    private void after(CompletableFuture<Void> stored, IoAction next) {
+        var unused = stored.whenComplete((done, failure) -> data.workers()
+                .housekeepers()
+                .execute(() -> {
+                    try {
+                        if (failure == null) {
+                            next.run();
+                        } else {
+                            onFailure.accept(failure);
+                        }
+                    } catch (IOException | RuntimeException e) {
+                        onFailure.accept(
+                                e instanceof DamageException ? new LostReplicaException(Failures.describe(e)) : e);
+                    }
+                }));
+    }
+
+    private void doubtThenOpen() {
+        after(
+                data.stateLog().update(spec.self().id(), flags -> flags.withDoubt(true)),
+                () -> open(RecoveryHints.Tail.MAY_BE_TORN));
+    }
+
+    private ReplicaFiles create() throws IOException {
+        Optional<UUID> owner = directory.holdsRecords() ? directory.readTopicId() : Optional.empty();
+        if (owner.isPresent() && !owner.get().equals(spec.partition().topicId())) {
+            LOG.warn(
+                    "{}: the records of an earlier topic of this name, which the metadata does not know, are now in {}",
+                    spec.name(),
+                    directory.setAside(Ids.format(owner.get())));
+        }
+        if (directory.holdsRecords()) {
+            throw new LostReplicaException(
+                    directory.path() + " holds records, but the state log knows nothing of them");
+        }
+        // The directory comes first: once the state is stored, a missing directory means a lost one.
+        Log log = Log.create(directory, config);
+        directory.writeTopicId(spec.partition().topicId());
+        return new ReplicaFiles(
+                directory, data, log, DurableState.genesis(spec.firstVoters()), RetentionHistory.NONE, true);
+    }
+
+    private void open(RecoveryHints.Tail tail) throws IOException {
+        UUID topicId = spec.partition().topicId();
+        if (!directory.exists()) {
+            throw new LostReplicaException(directory.path() + " is missing");
+        }
+        Optional<UUID> found = directory.readTopicId();
+        if (found.isPresent() && !found.get().equals(topicId)) {
+            throw new LostReplicaException(
+                    directory.path() + " belongs to another topic, with the id " + Ids.format(found.get()));
+        }
+        StoredReplica stored = data.stateLog().replica(spec.self().id()).orElseThrow();
+        RetentionHistory notes =
+                RetentionHistory.read(directory.disk(), directory.path()).orElse(RetentionHistory.NONE);
+        if (found.isEmpty()) {
+            directory.writeTopicId(topicId);
+        }
+        Log log;
+        try {
+            log = recover(stored, tail);
+        } catch (TornTailException e) {
+            doubtThenOpen();
+            return;
+        } catch (IOException e) {
+            directory.noteFailure(e); // It may have been an fsync, which would succeed the next time and prove nothing.
+            throw e;
+        }
+        onOpened.accept(new ReplicaFiles(directory, data, log, stored.state(), notes, false));
+    }
+
+    private Log recover(StoredReplica stored, RecoveryHints.Tail tail) throws IOException {
+        DurableState state = stored.state();
+        if (state.truncation() instanceof LogTruncation.Restart restart) {
+            Log log = Log.createAt(directory, config, restart.offset(), restart.state());
+            directory.writeTopicId(spec.partition().topicId());
+            return log;
+        }
+        long start = state.logStart().base();
+        // The log is synced up to a marker or a log start before either is stored.
+        long syncedEnd = Math.max(state.markers().last().startOffset(), start);
+        boolean pagesMayBeLost = !stored.bootId().equals(data.bootId()) || directory.hasFailureNoted();
+        Optional<Path> keepCutIn = state.markers().last().voters().equals(List.of(spec.self()))
+                ? Optional.of(directory.asidePath(spec.self().id() + CUT_LABEL + wallClock.getAsLong()))
+                : Optional.empty();
+        RecoveryHints hints = new RecoveryHints(start, syncedEnd, state::allowsEpoch, tail, pagesMayBeLost, keepCutIn);
+        Log log = Log.open(directory, config, hints, wallClock.getAsLong());
+        try {
+            if (state.truncation() instanceof LogTruncation.Truncate truncate) {
+                log.truncateTo(truncate.offset(), wallClock.getAsLong());
+            }
+            directory.clearFailure();
+            return log;
+        } catch (IOException e) {
+            log.close();
+            throw e;
+        }
+    }
+}

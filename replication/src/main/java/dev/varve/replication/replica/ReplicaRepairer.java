@@ -1,0 +1,281 @@
+package dev.varve.replication.replica;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.varve.replication.Failures;
+import dev.varve.replication.core.Message;
+import dev.varve.replication.core.OffsetAndEpoch;
+import dev.varve.replication.core.Payload;
+import dev.varve.replication.core.Raft;
+import dev.varve.replication.core.ReplicaId;
+import dev.varve.storage.Log;
+import dev.varve.storage.LogJob;
+import dev.varve.storage.SegmentRebuild;
+import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.segment.Hole;
+import dev.varve.storage.segment.SegmentCorruption;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.NavigableSet;
+import java.util.Objects;
+import java.util.OptionalLong;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Looks into damage that a read, a pass or a scrub has met, and mends it with records from the other replicas. */
+final class ReplicaRepairer {
+    private static final Logger LOG = LoggerFactory.getLogger(ReplicaRepairer.class);
+    private static final long FIRST_PAUSE_MS = 100;
+    private static final long MAX_PAUSE_MS = 30_000;
+    private static final long NONE = -1;
+
+    /** Runs a job that must have the log to itself. */
+    interface Exclusive {
+        void run(LogJob.Work work, Runnable then);
+    }
+
+    private final ReplicaSpec spec;
+    private final Raft raft;
+    private final ReplicaEventLogger eventLog;
+    private final ReplicaHost host;
+    private final SerialJobRunner lane;
+    private final Exclusive exclusive;
+    private final DedupLogger warnings;
+
+    /** The base offsets of segments. */
+    private final NavigableSet<Long> suspects = new TreeSet<>();
+
+    private @Nullable SegmentRebuild rebuild;
+    private @Nullable RepairRound repairRound;
+    private boolean abandoned;
+    private boolean completed;
+    private boolean installing;
+    private boolean skipping;
+    private boolean hopeless;
+    private long uncommittedHole = NONE;
+    private long lastBase = NONE;
+    private long pauseMs = FIRST_PAUSE_MS;
+    private long restUntilMs = Long.MIN_VALUE;
+
+    ReplicaRepairer(
+            ReplicaSpec spec,
+            Raft raft,
+            ReplicaHost host,
+            SerialJobRunner lane,
+            ReplicaEventLogger eventLog,
+            Exclusive exclusive) {
+        this.eventLog = eventLog;
+        this.spec = spec;
+        this.raft = raft;
+        this.host = host;
+        this.lane = lane;
+        this.exclusive = exclusive;
+        this.warnings = new DedupLogger(spec.name());
+    }
+
+    /** Whether it needs the lane, and the segments left as they are. */
+    boolean hasWork(Log log) {
+        return rebuild != null || !suspects.isEmpty() || !log.corruption().isUndamaged();
+    }
+
+    /** A retry of a batch in an unread hole would be written twice, and the first copy may yet come back. */
+    boolean lacksProducers(Log log) {
+        return log.corruption().hasUnreadAbove(raft.logStart().base()) && !hopeless;
+    }
+
+    /** As leader it could never give a majority these records, and so could commit nothing. */
+    boolean hasUncommittedHole(Log log) {
+        return uncommittedHole != NONE && isInHole(log, uncommittedHole);
+    }
+
+    void verifySegment(Log log, long offset) {
+        if (!isInHole(log, offset)) {
+            log.corruption().baseOf(offset).ifPresent(suspects::add);
+        }
+    }
+
+    /** A disk that could not read a range may be able to now. */
+    void lookAgain(Log log) {
+        suspects.addAll(log.corruption().damage().keySet());
+    }
+
+    /** A log that opens its files anew forgets the holes that it has not just read past. */
+    void beforeReopening(Log log) {
+        lookAgain(log);
+        abandoned = rebuild != null;
+    }
+
+    void onViewChanged() {
+        restUntilMs = Long.MIN_VALUE;
+        pauseMs = FIRST_PAUSE_MS;
+    }
+
+    /** What no live replica can lend becomes a gap. */
+    void skipHoles(Log log) {
+        skipping = !log.corruption().isUndamaged();
+        onViewChanged();
+    }
+
+    /** Returns the monotonic time at which to call again even if nothing happens. */
+    long poll(Log log, boolean mayWrite) throws IOException {
+        if (lane.isBusy() || installing) {
+            return Raft.NEVER;
+        }
+        if (rebuild != null && (abandoned || !mayWrite || !rebuild.isCurrent())) {
+            lane.run(rebuild.discard());
+            forget();
+        } else if (rebuild == null && !suspects.isEmpty()) {
+            lane.run(log.corruption().examine(suspects.pollFirst(), this::report));
+        } else if (log.corruption().isUndamaged()) {
+            skipping = false;
+            hopeless = false;
+        } else if (mayWrite) {
+            if (rebuild == null && host.monotonicMs() < restUntilMs) {
+                return restUntilMs;
+            }
+            return advance(log, rebuild != null ? rebuild : beginNext(log));
+        }
+        return Raft.NEVER;
+    }
+
+    void report(SegmentCorruption corruption) {
+        LOG.warn(
+                "{}: {}; {}",
+                spec.name(),
+                corruption.problem(),
+                corruption.holes().isEmpty()
+                        ? "the segment's indexes will be rebuilt"
+                        : "other replicas will be asked for "
+                                + corruption.holes().stream()
+                                        .map(Hole::toString)
+                                        .collect(joining(", ")));
+    }
+
+    /** In turn, so that a hole which nobody can fill holds up no other segment. */
+    private SegmentRebuild beginNext(Log log) {
+        NavigableSet<Long> damaged = log.corruption().damage().navigableKeySet();
+        lastBase = Objects.requireNonNullElse(damaged.higher(lastBase), damaged.first());
+        rebuild = log.corruption().rebuild(lastBase);
+        return rebuild;
+    }
+
+    private long advance(Log log, SegmentRebuild work) throws IOException {
+        Hole hole = work.wanted().orElse(null);
+        if (hole == null) {
+            finish(log, work);
+            return Raft.NEVER;
+        }
+        int epoch = raft.markers().epochAt(hole.fromOffset());
+        long start = raft.logStart().base();
+        if (hole.fromOffset() < start) {
+            run(work, work.giveUp(Math.min(hole.toOffset(), start), epoch, /* belowLogStart= */ true));
+            return Raft.NEVER;
+        }
+        if (repairRound == null) {
+            long toOffset = Math.min(
+                    hole.toOffset(),
+                    raft.markers().endOf(epoch, log.endOffset()).offset());
+            repairRound = new RepairRound(new OffsetAndEpoch(epoch, hole.fromOffset()), toOffset, raft.livePeers());
+        }
+        OptionalLong waitUntilMs = repairRound.pursue(host, raft.term());
+        return waitUntilMs.isPresent() ? waitUntilMs.getAsLong() : onNobodyLent(log, work, repairRound);
+    }
+
+    private long onNobodyLent(Log log, SegmentRebuild work, RepairRound round) throws IOException {
+        long from = round.from().offset();
+        Hole lost = new Hole(from, Math.max(from + 1, round.lostBelow()), 0, 0);
+        if (skipping && round.lostBelow() > from) {
+            LOG.warn("{}: gives up {}, as an operator has asked", spec.name(), lost);
+            run(work, work.giveUp(round.lostBelow(), round.from().epoch(), /* belowLogStart= */ false));
+            return Raft.NEVER;
+        }
+        List<ReplicaId> voters = raft.state().markers().last().voters();
+        hopeless = round.hasHeardAll(voters, spec.self());
+        uncommittedHole = round.isLackedByMajorityOf(voters) ? from : uncommittedHole == from ? NONE : uncommittedHole;
+        if (hopeless && uncommittedHole != from) {
+            warnings.warn("has lost %s, and no other replica has them; 'varve cluster skip-holes' lets readers pass"
+                    .formatted(lost));
+        }
+        rest();
+        return poll(log, true);
+    }
+
+    void onRepairResponse(ReplicaId lender, Message.RepairResponse answer) {
+        SegmentRebuild work = rebuild;
+        if (work == null || repairRound == null || abandoned || lane.isBusy() || !repairRound.isAnsweredBy(answer)) {
+            return;
+        }
+        if (answer.outcome() != Message.RepairResponse.Outcome.HERE) {
+            repairRound.onRefused(lender, answer);
+            return;
+        }
+        try {
+            // Copied, for the payload is released long before the lane has written it.
+            ByteBuffer lent = answer.payload().map(Payload::bytes).orElse(ByteBuffer.allocate(0));
+            ByteBuffer batches = ByteBuffer.allocate(lent.remaining()).put(lent).flip();
+            if (IncomingBatches.endOf(batches, answer.from(), true) <= answer.endOffset()
+                    && answer.endOffset() > answer.from().offset()) {
+                hopeless = false;
+                run(work, work.fill(batches, answer.endOffset(), answer.from().epoch(), answer.compactedOffset()));
+            }
+        } catch (InvalidBatchException e) {
+            warnings.warn("refuses records from node " + lender.nodeId() + ": " + e.getMessage());
+        }
+    }
+
+    private void finish(Log log, SegmentRebuild work) {
+        if (!completed) {
+            run(work, work.complete().andThen(() -> completed = true));
+            return;
+        }
+        installing = true;
+        lookAgain(log);
+        suspects.remove(work.baseOffset());
+        long nowMs = host.wallClockMs();
+        exclusive.run(
+                () -> {
+                    if (!abandoned && work.isCurrent()) {
+                        work.install(nowMs);
+                        eventLog.onRepaired(work.baseOffset());
+                    } else {
+                        work.discard().runHere();
+                    }
+                },
+                () -> {
+                    forget();
+                    onViewChanged();
+                });
+    }
+
+    private void run(SegmentRebuild work, LogJob job) {
+        repairRound = null;
+        lane.run(job, cause -> {
+            if (work.isCurrent()) {
+                warnings.warn("cannot be mended yet: " + Failures.describe(cause));
+                suspects.add(work.baseOffset());
+            }
+            rest();
+        });
+    }
+
+    private void rest() {
+        abandoned = true;
+        restUntilMs = host.monotonicMs() + pauseMs;
+        pauseMs = Math.min(2 * pauseMs, MAX_PAUSE_MS);
+    }
+
+    private void forget() {
+        rebuild = null;
+        repairRound = null;
+        abandoned = false;
+        completed = false;
+        installing = false;
+    }
+
+    private static boolean isInHole(Log log, long offset) {
+        return log.corruption().holesAbove(offset).stream().anyMatch(hole -> hole.holds(offset));
+    }
+}

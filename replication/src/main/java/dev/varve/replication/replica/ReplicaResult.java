@@ -1,0 +1,13 @@
+package dev.varve.replication.replica;
+
+import dev.varve.storage.batch.InvalidBatchException;
+
+/** A replica's answer to a {@link Request}. */
+public sealed interface ReplicaResult<T> {
+    record Done<T>(T value) implements ReplicaResult<T> {}
+
+    record Refused<T>(ReplicaError reason) implements ReplicaResult<T> {}
+
+    /** The batch does not follow from its producer's last. */
+    record Invalid<T>(InvalidBatchException cause) implements ReplicaResult<T> {}
+}

@@ -1,0 +1,86 @@
+package dev.varve.replication.peer;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.varve.proto.peer.Claims;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.core.ReplicaId;
+import java.io.IOException;
+import java.util.List;
+import java.util.Set;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** This is node 1. It hears only node 3, which also hears node 2. */
+class IndirectLeaderViewTest {
+    private static final PartitionId PARTITION = PartitionId.METADATA;
+    private static final ReplicaId FAR = new ReplicaId(2, 2);
+    private static final ReplicaId WITNESS = new ReplicaId(3, 3);
+    private static final LeaderAnnouncement FAR_CLAIM = new LeaderAnnouncement(PARTITION, FAR, 5, true, List.of(2, 3));
+
+    private final LeaderRegistry here = new LeaderRegistry();
+    private final LeaderRegistry atWitness = new LeaderRegistry();
+    private volatile boolean failing;
+    private final IndirectLeaderView indirectLeaders = new IndirectLeaderView(
+            here,
+            (witness, about) ->
+                    failing ? failedFuture(new IOException("gone")) : completedFuture(atWitness.sightingsOf(about)));
+
+    @BeforeEach
+    void learnOfTheFarNode() {
+        here.onLinkUp(WITNESS, Claims.getDefaultInstance());
+        atWitness.onLinkUp(FAR, encoded(FAR_CLAIM));
+        refreshUntilHeardIs(true);
+    }
+
+    @Test
+    void clientsAreSentToALeaderThatOnlyAPeerHearsButElectionsKnowNothingOfIt() {
+        assertThat(indirectLeaders.leaderOf(PARTITION)).contains(FAR_CLAIM);
+        assertThat(here.view(PARTITION).claims()).isEmpty();
+    }
+
+    @Test
+    void aHigherEpochWins() {
+        LeaderAnnouncement newer = new LeaderAnnouncement(PARTITION, WITNESS, 6, true, List.of(1, 3));
+        here.onClaims(3, encoded(newer));
+
+        assertThat(indirectLeaders.leaderOf(PARTITION)).contains(newer);
+    }
+
+    @Test
+    void aNodesOwnWordReplacesIt() {
+        here.onLinkUp(FAR, Claims.getDefaultInstance());
+
+        assertThat(indirectLeaders.leaderOf(PARTITION)).isEmpty();
+    }
+
+    @Test
+    void itEndsWhenTheWitnessLosesTheNode() {
+        atWitness.onLinkDown(2);
+        refreshUntilHeardIs(false);
+
+        assertThat(indirectLeaders.leaderOf(PARTITION)).isEmpty();
+    }
+
+    @Test
+    void itEndsWhenTheWitnessCannotBeAsked() {
+        failing = true;
+        refreshUntilHeardIs(false);
+
+        assertThat(indirectLeaders.leaderOf(PARTITION)).isEmpty();
+    }
+
+    private void refreshUntilHeardIs(boolean expected) {
+        await().pollInSameThread().until(() -> {
+            indirectLeaders.refresh(Set.of(2, 3));
+            return indirectLeaders.isHeard(2) == expected;
+        });
+    }
+
+    private static Claims encoded(LeaderAnnouncement claim) {
+        return Claims.newBuilder().addClaimed(claim.toProto()).build();
+    }
+}

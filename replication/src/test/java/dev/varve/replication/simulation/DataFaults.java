@@ -1,0 +1,162 @@
+package dev.varve.replication.simulation;
+
+import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.storage.CleanerCheckpoint;
+import dev.varve.storage.batch.Batch;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.random.RandomGenerator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** The faults that destroy stored data, and the bound within which no acknowledged record may be lost to them. */
+final class DataFaults {
+    private final SimulatedCluster cluster;
+    private final RandomGenerator random;
+
+    /** Replicas that were destroyed, or have forfeited. */
+    final Set<ReplicaId> gone = new HashSet<>();
+
+    /** Nodes that may have lost records which they acknowledged, until they are seen to be out of doubt. */
+    private final Set<Integer> shaken = new HashSet<>();
+
+    DataFaults(SimulatedCluster cluster) {
+        this.cluster = cluster;
+        this.random = cluster.random;
+    }
+
+    /** Whether harm to this node too would leave every partition a majority of voters that have lost nothing. */
+    boolean isBearable(SimulatedNode victim) {
+        shaken.removeIf(node -> partitions().allMatch(partition -> isSure(cluster.nodes.get(node), partition)));
+        return partitions()
+                .allMatch(partition -> voterSets(partition).stream()
+                        .allMatch(voters -> voters.stream()
+                                        .filter(voter -> voter.nodeId() == victim.id || isHarmed(voter))
+                                        .count()
+                                <= (voters.size() - 1) / 2));
+    }
+
+    /** A loss beside a replica that is known to be in doubt is past the bound. Doubt may still come after a loss. */
+    boolean mayLose(SimulatedNode victim) {
+        return isBearable(victim)
+                && cluster.nodes.stream()
+                        .noneMatch(node -> node.id != victim.id
+                                && partitions()
+                                        .anyMatch(partition ->
+                                                node.status(partition).inDoubt()));
+    }
+
+    /** Whether a partition can be given new voters of any number, without harm that is done exceeding the bound. */
+    boolean isSlight() {
+        return cluster.nodes.stream()
+                        .filter(node -> partitions()
+                                        .anyMatch(partition -> Stream.concat(
+                                                        voterSets(partition).stream()
+                                                                .flatMap(List::stream),
+                                                        cluster.controller.planOf(partition).running().stream())
+                                                .anyMatch(replica -> replica.nodeId() == node.id && isHarmed(replica)))
+                                || node.rotten)
+                        .count()
+                <= 1;
+    }
+
+    private boolean isHarmed(ReplicaId replica) {
+        return gone.contains(replica)
+                || shaken.contains(replica.nodeId())
+                || cluster.nodes.get(replica.nodeId()).rotten
+                || cluster.controller.wipesWhenIssued(replica) != cluster.nodes.get(replica.nodeId()).wipes;
+    }
+
+    /** Every set that some replica goes by, and the target. */
+    private List<List<ReplicaId>> voterSets(int partition) {
+        SimulatedController.Plan plan = cluster.controller.planOf(partition);
+        List<List<ReplicaId>> sets = new ArrayList<>(List.of(plan.target().voters()));
+        for (ReplicaId replica : plan.running()) {
+            sets.add(cluster.nodes
+                    .get(replica.nodeId())
+                    .stored(replica)
+                    .map(stored -> stored.state().markers().last().voters())
+                    .orElse(plan.founders()));
+        }
+        return sets.stream().distinct().toList();
+    }
+
+    private boolean isSure(SimulatedNode node, int partition) {
+        return cluster.controller.planOf(partition).replicaOn(node.id).isEmpty()
+                || (!node.status(partition).equals(ReplicaStatus.OFFLINE)
+                        && !node.status(partition).inDoubt());
+    }
+
+    private IntStream partitions() {
+        return IntStream.range(0, cluster.histories.size());
+    }
+
+    void cutPower(SimulatedNode node) {
+        if (!cluster.isDurable()) {
+            shaken.add(node.id);
+        }
+        node.cutPower();
+    }
+
+    void loseDirectory(SimulatedNode node, int partition) {
+        node.kill();
+        cluster.controller.planOf(partition).replicaOn(node.id).ifPresent(gone::add);
+        try {
+            node.disk.lose(SimulatedNode.directoryOf(partition));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** Flips a bit in a segment or an index, or removes a closed segment. */
+    void rot(SimulatedNode node, int partition) {
+        Path directory = SimulatedNode.directoryOf(partition);
+        try {
+            List<String> names = node.disk.exists(directory) ? node.disk.list(directory) : List.of();
+            List<String> logs =
+                    names.stream().filter(name -> name.endsWith(".log")).toList();
+            List<String> choices = random.nextInt(5) == 0
+                    ? names.stream().filter(name -> name.endsWith("index")).toList()
+                    : logs;
+            if (choices.isEmpty()) {
+                return;
+            }
+            // Half of the time the newest, where recovery has to tell damage from a torn tail.
+            String name = choices.get(random.nextBoolean() ? choices.size() - 1 : random.nextInt(choices.size()));
+            ByteBuffer bytes = node.disk.readAll(directory.resolve(name));
+            if (names.contains(name.substring(0, 20) + ".facts") && logs.size() > 2 && random.nextInt(6) == 0) {
+                node.disk.lose(directory.resolve(name));
+            } else if (bytes.hasRemaining()) {
+                int position = random.nextInt(bytes.limit());
+                if (name.endsWith(".log")
+                        && names.contains(CleanerCheckpoint.FILE_NAME)
+                        && isLowInABaseOffset(bytes, position)) {
+                    return; // A batch that moves within a gap of a compacted log leaves no trace.
+                }
+                node.disk.rot(directory.resolve(name), position, 1 << random.nextInt(8));
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        node.rots++;
+        node.rotten = true;
+        cluster.histories.get(partition).hasRotted = true;
+    }
+
+    private static boolean isLowInABaseOffset(ByteBuffer segment, int position) {
+        for (int at = 0; at >= 0 && at <= position && at + Batch.HEADER_BYTES <= segment.limit(); ) {
+            if (position - at < Long.BYTES) {
+                return position - at >= Long.BYTES - 2;
+            }
+            at += Math.max(Batch.HEADER_BYTES, new Batch(segment, at).sizeInBytes());
+        }
+        return false;
+    }
+}

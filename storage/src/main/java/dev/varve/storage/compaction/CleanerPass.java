@@ -1,0 +1,251 @@
+package dev.varve.storage.compaction;
+
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.batch.BatchRewriter;
+import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.batch.Records;
+import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.retention.CompactionPolicy;
+import dev.varve.storage.retention.SaturatingTime;
+import dev.varve.storage.segment.Arrival;
+import dev.varve.storage.segment.BatchScanner;
+import dev.varve.storage.segment.Segment;
+import dev.varve.storage.segment.SegmentMetadata;
+import dev.varve.storage.segment.SegmentReader;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.ByteBuffer;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One pass of the cleaner over a log. It first learns the latest offset of each key in the part that no pass has
+ * seen, as far as memory allows, and then rewrites the segments up to there, a few at a time, oldest first. Its steps
+ * read the disk, and run one after another on any thread.
+ *
+ * <p>A batch that loses all its records stays as a bare header if it ends a segment or a leader epoch, so that every
+ * position that replicas name is still the end of a batch. It also stays while its producer is remembered, so that a
+ * replica that copies this log knows that producer's sequence.
+ */
+public final class CleanerPass {
+    /** A segment written under temporary names, to take the place of the sources with these base offsets. */
+    public record Staged(Segment segment, List<Long> sourceBases) {}
+
+    /** A step got up to an offset, and has something to swap in unless it found nothing to change. */
+    public record Step(long endOffset, @Nullable Staged staged) {}
+
+    private final FileCache files;
+    private final Path directory;
+    private final Limits limits;
+    private final OffsetMap latest;
+    private final Set<Long> producersBatches;
+    private final long horizon;
+    private final long nowMs;
+    private final long newHorizonMs;
+    private long compactedOffset;
+    private boolean changed;
+    private volatile boolean cancelled;
+
+    /** What one segment may hold. */
+    public record Limits(long bytes, long spanMs, int indexIntervalBytes) {}
+
+    /**
+     * Prepares a pass, and reads nothing yet.
+     *
+     * @param producersBatches the base offsets of the batches that the producer table remembers
+     * @param compacted the offset below which this log is compacted already
+     * @param horizon the offset below which every replica is
+     */
+    public CleanerPass(
+            FileCache files,
+            Path directory,
+            CompactionPolicy policy,
+            Limits limits,
+            Set<Long> producersBatches,
+            long compacted,
+            long horizon,
+            long nowMs) {
+        this.files = files;
+        this.directory = directory;
+        this.limits = limits;
+        this.latest = new OffsetMap(policy.keyMapBytes());
+        this.producersBatches = producersBatches;
+        this.compactedOffset = compacted;
+        this.horizon = Math.min(horizon, compacted);
+        this.nowMs = nowMs;
+        this.newHorizonMs = Math.min(SaturatingTime.plus(nowMs, policy.tombstoneMs()), SaturatingTime.NEVER - 1);
+    }
+
+    /** Makes the running step fail soon. For any thread. */
+    public void cancel() {
+        cancelled = true;
+    }
+
+    public boolean isCancelled() {
+        return cancelled;
+    }
+
+    /** The offset below which the log is compacted once this pass has rewritten it. */
+    public long compactedOffset() {
+        return compactedOffset;
+    }
+
+    /** Whether a segment has a tombstone that this pass would drop. */
+    public boolean hasDueTombstones(SegmentMetadata segment) {
+        return CompactionPolicy.tombstonesDueMs(segment, horizon) <= nowMs;
+    }
+
+    /** Raises {@link #compactedOffset} to an offset in the last of these segments, or to the first key that finds no room. */
+    public void learnKeys(List<SegmentReader> dirty, long below) throws IOException {
+        for (SegmentReader segment : dirty) {
+            try {
+                for (BatchScanner scanner = segment.scan(); scanner.hasBatch(); scanner.advance()) {
+                    if (!learnKeys(scanner, below)) {
+                        return;
+                    }
+                }
+            } catch (NoSuchFileException e) {
+                if (!CachedFile.wasClosed(e)) {
+                    throw e;
+                }
+                // Retention has taken it, and all before it.
+            }
+            compactedOffset =
+                    Math.max(compactedOffset, Math.min(below, segment.facts().endOffset()));
+        }
+    }
+
+    private boolean learnKeys(BatchScanner scanner, long below) throws IOException {
+        Batch batch = take(scanner);
+        if (batch.endOffset() <= compactedOffset || batch.isControl()) {
+            return true;
+        }
+        try {
+            for (Records records = new Records(batch); records.next(); ) {
+                ByteBuffer key = records.key();
+                if (key != null
+                        && records.offset() >= compactedOffset
+                        && (records.offset() >= below || !latest.put(key, records.offset()))) {
+                    compactedOffset = Math.min(records.offset(), below);
+                    return false;
+                }
+            }
+            return true;
+        } catch (InvalidBatchException e) {
+            throw scanner.damage(e);
+        }
+    }
+
+    /** Cleans the first of these segments, together with as many of the next as fit in one. */
+    public Step rewrite(List<SegmentReader> sources) throws IOException {
+        SegmentMetadata first = sources.get(0).facts();
+        SegmentMetadata last = first;
+        List<Long> bases = new ArrayList<>();
+        Segment output = Segment.stage(files, directory, first.baseOffset());
+        changed = false;
+        boolean keep = false;
+        try {
+            Batch placeholder = null;
+            for (SegmentReader source : sources) {
+                if (!bases.isEmpty() && !fits(output, first, source.facts())) {
+                    break;
+                }
+                last = source.facts();
+                bases.add(last.baseOffset());
+                placeholder = copy(source, output, placeholder);
+            }
+            if (placeholder != null) {
+                output.append(placeholder, limits.indexIntervalBytes(), arrivalOf(last));
+            }
+            keep = bases.size() > 1 || changed || output.sizeInBytes() != first.sizeInBytes();
+            if (keep) {
+                output.assumeArrival(first.firstArrivalMs(), Math.max(output.lastArrivalMs(), last.lastArrivalMs()));
+                output.finishStaged(last.nextBaseOffset(), last.rollReason());
+            }
+            return new Step(last.nextBaseOffset(), keep ? new Staged(output, List.copyOf(bases)) : null);
+        } catch (IOException e) {
+            keep = false;
+            throw e;
+        } finally {
+            if (!keep) {
+                output.delete();
+            }
+        }
+    }
+
+    private boolean fits(Segment output, SegmentMetadata first, SegmentMetadata next) {
+        return (long) output.sizeInBytes() + Batch.HEADER_BYTES + next.sizeInBytes() <= limits.bytes()
+                && next.lastArrivalMs() - first.firstArrivalMs() <= limits.spanMs()
+                && next.endOffset() - first.baseOffset() <= Integer.MAX_VALUE;
+    }
+
+    /** Takes and returns the header of the last batch if that was dropped, for it may turn out to end something. */
+    private @Nullable Batch copy(SegmentReader source, Segment output, @Nullable Batch dropped) throws IOException {
+        Arrival arrival = arrivalOf(source.facts());
+        Batch placeholder = dropped;
+        for (BatchScanner scanner = source.scan(); scanner.hasBatch(); scanner.advance()) {
+            Batch cleaned;
+            try {
+                cleaned = clean(take(scanner));
+            } catch (InvalidBatchException e) {
+                throw scanner.damage(e);
+            }
+            if (placeholder != null && placeholder.leaderEpoch() != cleaned.leaderEpoch()) {
+                output.append(placeholder, limits.indexIntervalBytes(), arrival);
+            }
+            placeholder =
+                    cleaned.recordCount() == 0 && !producersBatches.contains(cleaned.baseOffset()) ? cleaned : null;
+            if (placeholder == null) {
+                output.append(cleaned, limits.indexIntervalBytes(), arrival);
+            }
+        }
+        return placeholder;
+    }
+
+    private Batch clean(Batch batch) throws InvalidBatchException, IOException {
+        if (batch.isControl() || (batch.baseOffset() >= compactedOffset && batch.recordCount() > 0)) {
+            return batch;
+        }
+        long oldHorizonMs = batch.hasDeleteHorizon() ? batch.deleteHorizonMs() : BatchRewriter.NO_HORIZON;
+        boolean tombstonesGo = batch.hasDeleteHorizon() && oldHorizonMs <= nowMs && batch.endOffset() <= horizon;
+        BitSet kept = new BitSet();
+        boolean keptTombstone = false;
+        Records records = new Records(batch);
+        while (records.next()) {
+            ByteBuffer key = records.key();
+            // A record with no key is from before the topic was compacted, and nothing can supersede it.
+            if (key == null || (latest.get(key) <= records.offset() && !(tombstonesGo && records.isTombstone()))) {
+                kept.set(records.index());
+                keptTombstone |= records.isTombstone();
+            }
+        }
+        // A tombstone's time starts once the values that it deletes are gone.
+        long horizonMs = !keptTombstone
+                ? BatchRewriter.NO_HORIZON
+                : batch.hasDeleteHorizon() || batch.endOffset() > compactedOffset ? oldHorizonMs : newHorizonMs;
+        boolean same = kept.cardinality() == batch.recordCount() && horizonMs == oldHorizonMs;
+        changed |= !same;
+        return kept.isEmpty()
+                ? BatchRewriter.emptied(batch)
+                : same ? batch : BatchRewriter.keeping(records, kept, horizonMs);
+    }
+
+    /** A rewrite gets a new checksum, which would hide damage for good, so the old one is checked first. */
+    private Batch take(BatchScanner scanner) throws IOException {
+        if (cancelled) {
+            throw new InterruptedIOException("the pass was cancelled");
+        }
+        return scanner.whole();
+    }
+
+    private static Arrival arrivalOf(SegmentMetadata source) {
+        return new Arrival(
+                source.firstArrivalMs(), source.lastArrivalMs(), source.lastArrivalMs(), source.baseOffset());
+    }
+}

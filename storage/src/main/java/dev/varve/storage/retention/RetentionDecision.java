@@ -1,0 +1,59 @@
+package dev.varve.storage.retention;
+
+import dev.varve.storage.segment.SegmentMetadata;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * One replica's opinion of its own log. It deletes nothing: the log start moves to what a majority of verdicts allows.
+ * Deletion and the tools both come here, so they cannot disagree.
+ *
+ * @param deleteBelow the offset below which this replica would delete; 0 if there is nothing new to delete
+ * @param cut what the size limit would delete besides, from the first segment that stays
+ * @param deadlineMs when the verdict changes if nothing more is written or committed
+ * @param fates one for each segment
+ */
+public record RetentionDecision(
+        long deleteBelow, DeletionReason cause, Optional<SizeCut> cut, long deadlineMs, List<SegmentExpiry> fates) {
+    /** Judges all of a log's segments, the active one last. */
+    public static RetentionDecision of(
+            List<SegmentMetadata> segments, long logStart, long commitOffset, RetentionPolicy policy, long nowMs) {
+        List<SegmentExpiry> fates = new RetentionEvaluator(segments, logStart, commitOffset, policy, nowMs).fates();
+        long deleteBelow = 0;
+        DeletionReason cause = DeletionReason.UNKNOWN;
+        for (SegmentExpiry fate : fates) {
+            if (fate.reason() == SegmentExpiry.Reason.TOO_OLD || fate.reason() == SegmentExpiry.Reason.OVER_SIZE) {
+                deleteBelow = fate.segment().endOffset();
+                cause = fate.reason() == SegmentExpiry.Reason.TOO_OLD ? DeletionReason.AGE : DeletionReason.SIZE;
+            } else if (fate.reason() != SegmentExpiry.Reason.BELOW_LOG_START) {
+                Optional<SizeCut> cut = policy.cutIn(fate.segment(), bytesFrom(fate.segment(), segments, commitOffset));
+                return new RetentionDecision(deleteBelow, cause, cut, fate.dueMs(), fates);
+            }
+        }
+        return new RetentionDecision(deleteBelow, cause, Optional.empty(), SaturatingTime.NEVER, fates);
+    }
+
+    private static long bytesFrom(SegmentMetadata first, List<SegmentMetadata> segments, long commitOffset) {
+        return segments.stream()
+                .filter(segment -> segment.baseOffset() >= first.baseOffset() && segment.baseOffset() < commitOffset)
+                .mapToLong(SegmentMetadata::sizeInBytes)
+                .sum();
+    }
+
+    /** The fate of the segment that holds an offset, if the replica has it. */
+    public Optional<SegmentExpiry> fateOf(long offset) {
+        int low = 0;
+        int high = fates.size();
+        while (high - low > 1) {
+            int middle = (low + high) >>> 1;
+            if (fates.get(middle).segment().baseOffset() <= offset) {
+                low = middle;
+            } else {
+                high = middle;
+            }
+        }
+        return Optional.of(fates.get(low))
+                .filter(fate -> fate.segment().baseOffset() <= offset
+                        && offset < fate.segment().nextBaseOffset());
+    }
+}

@@ -1,0 +1,92 @@
+package dev.varve.storage.retention;
+
+import dev.varve.storage.retention.SegmentExpiry.Reason;
+import dev.varve.storage.segment.SegmentMetadata;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Works out the fates of a log's segments, oldest first. A segment can go only once all before it can. */
+final class RetentionEvaluator {
+    private final List<SegmentMetadata> segments;
+    private final long logStart;
+    private final long commitOffset;
+    private final RetentionPolicy policy;
+    private final long nowMs;
+
+    /** The bytes from the segment in hand on. */
+    private long bytesLeft;
+
+    /** Those of them that a check under Kafka's rules has not seen yet. */
+    private long bytesUnchecked;
+
+    RetentionEvaluator(
+            List<SegmentMetadata> segments, long logStart, long commitOffset, RetentionPolicy policy, long nowMs) {
+        this.segments = segments;
+        this.logStart = logStart;
+        this.commitOffset = commitOffset;
+        this.policy = policy;
+        this.nowMs = nowMs;
+        // A tail that may yet be truncated must not push committed records out.
+        for (SegmentMetadata segment : segments) {
+            if (segment.endOffset() > logStart && segment.baseOffset() < commitOffset) {
+                bytesLeft += segment.sizeInBytes();
+                boolean unchecked = !policy.promises() && policy.checkAfter(segment.lastArrivalMs()) > nowMs;
+                bytesUnchecked += unchecked ? segment.sizeInBytes() : 0;
+            }
+        }
+    }
+
+    List<SegmentExpiry> fates() {
+        List<SegmentExpiry> fates = new ArrayList<>(segments.size());
+        SegmentExpiry longestKept = null;
+        for (SegmentMetadata segment : segments) {
+            SegmentExpiry fate = alone(segment, fates.size() == segments.size() - 1);
+            if (longestKept != null && longestKept.dueMs() > fate.dueMs()) {
+                fate = new SegmentExpiry(
+                        segment, Reason.BEHIND_OLDER_SEGMENT, longestKept.dueMs(), longestKept.segment(), fate.dueMs());
+            } else if (fate.dueMs() > nowMs) {
+                longestKept = fate;
+            }
+            fates.add(fate);
+        }
+        return fates;
+    }
+
+    private SegmentExpiry alone(SegmentMetadata segment, boolean active) {
+        if (segment.sizeInBytes() == 0 && active) {
+            return fate(segment, Reason.EMPTY, SaturatingTime.NEVER);
+        }
+        if (segment.endOffset() <= logStart) {
+            return fate(segment, Reason.BELOW_LOG_START, nowMs);
+        }
+        // The size limit never takes the newest committed batch.
+        boolean overSize = segment.endOffset() < commitOffset && policy.isOverSize(bytesLeft, segment);
+        boolean seenOverSize = overSize && policy.isOverSize(bytesLeft - bytesUnchecked, segment);
+        bytesLeft -= segment.sizeInBytes();
+
+        long expiryMs = policy.expiryOf(segment);
+        long dueMs = active ? Math.max(expiryMs, policy.rollOf(segment).atMs()) : expiryMs;
+        if (dueMs <= nowMs) {
+            return segment.endOffset() <= commitOffset
+                    ? fate(segment, Reason.TOO_OLD, dueMs)
+                    : fate(segment, Reason.UNCOMMITTED, SaturatingTime.NEVER);
+        }
+        if (seenOverSize) {
+            return fate(segment, Reason.OVER_SIZE, nowMs);
+        }
+        if (overSize) {
+            return fate(segment, Reason.AWAITS_CHECK, policy.checkAfter(nowMs));
+        }
+        if (!policy.limitsTime()) {
+            return fate(segment, policy.limitsBytes() ? Reason.WITHIN_SIZE : Reason.NO_LIMIT, SaturatingTime.NEVER);
+        }
+        if (dueMs > expiryMs) {
+            return fate(segment, Reason.ACTIVE, dueMs);
+        }
+        return fate(segment, policy.agesFromArrival(segment) ? Reason.RECENT_ARRIVAL : Reason.RECENT_RECORD, dueMs);
+    }
+
+    private static SegmentExpiry fate(SegmentMetadata segment, Reason reason, long dueMs) {
+        return new SegmentExpiry(segment, reason, dueMs, segment, dueMs);
+    }
+}

@@ -1,9 +1,0 @@
-package dev.varve.storage.segment;
-
-/** Which leader epoch each offset of a log was written in. Immutable. */
-@FunctionalInterface
-public interface Epochs {
-    Epochs UNKNOWN = (offset, epoch) -> true;
-
-    boolean allow(long offset, int epoch);
-}

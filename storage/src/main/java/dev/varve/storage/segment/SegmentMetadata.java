@@ -1,0 +1,84 @@
+package dev.varve.storage.segment;
+
+import dev.varve.storage.batch.Batch;
+import java.nio.ByteBuffer;
+
+/**
+ * What is known of a segment without reading it. A closed segment's facts are its sidecar; the active one's are in
+ * the checkpoint.
+ *
+ * @param endOffset the offset after its last batch
+ * @param nextBaseOffset where the next segment begins, which is further on only in a log that Kafka compacted
+ * @param minTimestamp the smallest of its batches' first and largest timestamps: negative if a record has none, and
+ *     {@link Long#MAX_VALUE} if it has no record
+ * @param offsetOfMaxTimestamp the last offset of the first batch that has {@code maxTimestamp}
+ * @param firstArrivalMs when the partition got the first batch, or an estimate from the files' times
+ * @param tombstonesDueMs the earliest delete horizon of a batch, or {@link Long#MAX_VALUE}
+ * @param tombstonesEndOffset the end of that batch
+ */
+public record SegmentMetadata(
+        long baseOffset,
+        long endOffset,
+        long nextBaseOffset,
+        int sizeInBytes,
+        long minTimestamp,
+        long maxTimestamp,
+        long offsetOfMaxTimestamp,
+        long firstArrivalMs,
+        long lastArrivalMs,
+        long tombstonesDueMs,
+        long tombstonesEndOffset,
+        RollReason rollReason,
+        Indexes indexes) {
+    public static final int BYTES = 11 * Long.BYTES + 4 * Integer.BYTES + 1;
+
+    /** What the indexes need to carry on. */
+    public record Indexes(int offsetEntries, int timeEntries, int bytesSinceEntry, long lastTimestamp) {
+        public static final Indexes EMPTY = new Indexes(0, 0, 0, Batch.NO_TIMESTAMP);
+    }
+
+    public static SegmentMetadata empty(long base) {
+        long none = Batch.NO_TIMESTAMP;
+        return new SegmentMetadata(
+                base,
+                base,
+                base,
+                0,
+                Long.MAX_VALUE,
+                none,
+                base,
+                none,
+                none,
+                Long.MAX_VALUE,
+                base,
+                RollReason.UNKNOWN,
+                Indexes.EMPTY);
+    }
+
+    public ByteBuffer encode() {
+        ByteBuffer target = ByteBuffer.allocate(BYTES);
+        target.putLong(baseOffset).putLong(endOffset).putLong(nextBaseOffset).putInt(sizeInBytes);
+        target.putLong(minTimestamp).putLong(maxTimestamp).putLong(offsetOfMaxTimestamp);
+        target.putLong(firstArrivalMs).putLong(lastArrivalMs);
+        target.putLong(tombstonesDueMs).putLong(tombstonesEndOffset).put(rollReason.code());
+        target.putInt(indexes.offsetEntries).putInt(indexes.timeEntries).putInt(indexes.bytesSinceEntry);
+        return target.putLong(indexes.lastTimestamp).flip();
+    }
+
+    public static SegmentMetadata readFrom(ByteBuffer source) {
+        return new SegmentMetadata(
+                source.getLong(),
+                source.getLong(),
+                source.getLong(),
+                source.getInt(),
+                source.getLong(),
+                source.getLong(),
+                source.getLong(),
+                source.getLong(),
+                source.getLong(),
+                source.getLong(),
+                source.getLong(),
+                RollReason.ofCode(source.get()),
+                new Indexes(source.getInt(), source.getInt(), source.getInt(), source.getLong()));
+    }
+}

@@ -1,0 +1,58 @@
+package dev.varve.storage.segment;
+
+import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.disk.Disk;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+
+/** Learns about a segment from its files, and writes nothing. */
+public final class SegmentScanner {
+    private SegmentScanner() {}
+
+    /** Carries known facts on over the batch headers that follow them. A last batch that is cut short is left out. */
+    public static SegmentMetadata extend(CachedFile log, Disk disk, SegmentMetadata known, long nextBaseOffset)
+            throws IOException {
+        SegmentStats stats = new SegmentStats(known);
+        BatchScanner scanner = BatchScanner.bulk(log, known.sizeInBytes(), sizeOf(log));
+        for (;
+                scanner.hasBatch() && (nextBaseOffset >= 0 || scanner.checkHeader() != BadBatch.Kind.CUT_SHORT);
+                scanner.advance()) {
+            stats.add(scanner.header());
+        }
+        long lastMs = stats.sizeInBytes > known.sizeInBytes() ? disk.modifiedMs(log.path()) : known.lastArrivalMs();
+        return stats.toFacts(
+                known.baseOffset(),
+                nextBaseOffset,
+                known.sizeInBytes() > 0 ? known.firstArrivalMs() : lastMs,
+                lastMs,
+                known.rollReason(),
+                known.indexes());
+    }
+
+    /** Of the open file, for its name may have passed to a cleaned segment. */
+    public static int sizeOf(CachedFile log) throws IOException {
+        long size;
+        try (CachedFile.Lease lease = log.lease()) {
+            size = lease.file().size();
+        }
+        if (size > Integer.MAX_VALUE) {
+            throw new DamageException(log.path(), "it is larger than a segment can be");
+        }
+        return (int) size;
+    }
+
+    public static SegmentReader reader(CachedFile log, Disk disk, Path directory, SegmentMetadata facts)
+            throws IOException {
+        return new SegmentReader(
+                log,
+                facts,
+                IndexFile.read(disk, directory, facts.baseOffset(), SegmentFile.OFFSET_INDEX)
+                        .view(log),
+                IndexFile.read(disk, directory, facts.baseOffset(), SegmentFile.TIME_INDEX)
+                        .view(log),
+                null,
+                List.of());
+    }
+}

@@ -1,0 +1,73 @@
+package dev.varve.storage.segment;
+
+import dev.varve.storage.batch.Batch;
+
+/** What a segment's batch headers add up to. */
+final class SegmentStats {
+    long endOffset;
+    int sizeInBytes;
+    long minTimestamp;
+    long maxTimestamp;
+    long offsetOfMaxTimestamp;
+    long tombstonesDueMs;
+    long tombstonesEndOffset;
+
+    SegmentStats(SegmentMetadata facts) {
+        endOffset = facts.endOffset();
+        sizeInBytes = facts.sizeInBytes();
+        minTimestamp = facts.minTimestamp();
+        maxTimestamp = facts.maxTimestamp();
+        offsetOfMaxTimestamp = facts.offsetOfMaxTimestamp();
+        tombstonesDueMs = facts.tombstonesDueMs();
+        tombstonesEndOffset = facts.tombstonesEndOffset();
+    }
+
+    /** Unknown timestamps count as none, and such records age from their arrival. */
+    void skip(Hole hole) {
+        sizeInBytes = hole.toPosition();
+        endOffset = hole.toOffset();
+        minTimestamp = Batch.NO_TIMESTAMP;
+    }
+
+    void add(Batch batch) {
+        if (batch.maxTimestamp() > maxTimestamp) {
+            maxTimestamp = batch.maxTimestamp();
+            offsetOfMaxTimestamp = batch.lastOffset();
+        }
+        if (batch.recordCount() > 0) {
+            boolean firstIsARecords = !batch.usesLogAppendTime() && !batch.hasDeleteHorizon();
+            minTimestamp = Math.min(
+                    minTimestamp,
+                    Math.min(batch.maxTimestamp(), firstIsARecords ? batch.firstTimestamp() : Long.MAX_VALUE));
+        }
+        if (batch.hasDeleteHorizon() && batch.deleteHorizonMs() < tombstonesDueMs) {
+            tombstonesDueMs = batch.deleteHorizonMs();
+            tombstonesEndOffset = batch.endOffset();
+        }
+        sizeInBytes += batch.sizeInBytes();
+        endOffset = batch.endOffset();
+    }
+
+    SegmentMetadata toFacts(
+            long baseOffset,
+            long nextBaseOffset,
+            long firstArrivalMs,
+            long lastArrivalMs,
+            RollReason rollReason,
+            SegmentMetadata.Indexes indexes) {
+        return new SegmentMetadata(
+                baseOffset,
+                endOffset,
+                Math.max(endOffset, nextBaseOffset),
+                sizeInBytes,
+                minTimestamp,
+                maxTimestamp,
+                offsetOfMaxTimestamp,
+                firstArrivalMs,
+                lastArrivalMs,
+                tombstonesDueMs,
+                tombstonesEndOffset,
+                rollReason,
+                indexes);
+    }
+}

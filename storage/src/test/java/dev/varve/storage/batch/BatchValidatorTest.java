@@ -1,0 +1,189 @@
+package dev.varve.storage.batch;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import dev.varve.storage.batch.InvalidBatchException.RecordError;
+import dev.varve.storage.testing.Batches;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.OptionalInt;
+import java.util.SplittableRandom;
+import java.util.function.UnaryOperator;
+import java.util.random.RandomGenerator;
+import java.util.stream.Stream;
+import org.apache.kafka.common.compress.Compression;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.common.record.internal.SimpleRecord;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class BatchValidatorTest {
+    private static final long NOW_MS = 1000;
+    private static final BatchValidator RULES = new BatchValidator(1 << 20, 1 << 30, false, 500, 200, false, null);
+
+    @ParameterizedTest
+    @ValueSource(strings = {"none", "gzip", "snappy", "lz4", "zstd"})
+    void correctsTheLargestTimestampInEveryCodec(String codec) throws Exception {
+        ByteBuffer good = Batches.compressed(codec, NOW_MS, "a".repeat(50_000), "b", "c".repeat(50_000));
+        ByteBuffer sloppy = Batches.withNewChecksum(copy(good).putLong(35, -1));
+
+        assertThat(RULES.admit(sloppy, NOW_MS).bytes()).isEqualTo(good);
+    }
+
+    static Stream<Arguments> badBatches() {
+        return Stream.of(
+                bad("nothing", BatchError.INVALID, batch -> batch.limit(0)),
+                bad("half a header", BatchError.CORRUPT, batch -> batch.limit(30)),
+                bad("cut short", BatchError.CORRUPT, batch -> batch.limit(batch.limit() - 1)),
+                bad("negative length", BatchError.CORRUPT, batch -> batch.putInt(8, -5)),
+                bad("overflowing length", BatchError.CORRUPT, batch -> batch.putInt(8, Integer.MAX_VALUE)),
+                bad("flipped bit", BatchError.CORRUPT, batch -> batch.put(67, (byte) 'X')),
+                bad("magic 1", BatchError.INVALID, batch -> batch.put(16, (byte) 1)),
+                bad("base offset", BatchError.INVALID, batch -> batch.putLong(0, 7)),
+                bad(
+                        "two batches",
+                        BatchError.INVALID,
+                        batch -> ByteBuffer.allocate(2 * batch.limit())
+                                .put(batch.duplicate())
+                                .put(batch)
+                                .flip()),
+                resealed("too few records", batch -> batch.putInt(57, 3).putInt(23, 2)),
+                resealed("too many records", batch -> batch.putInt(57, 1).putInt(23, 0)),
+                resealed("count and delta disagree", batch -> batch.putInt(23, 5)),
+                resealed("record length", batch -> batch.put(61, (byte) 4)),
+                resealed("offset delta", batch -> batch.put(64, (byte) 2)),
+                resealed("unknown codec", batch -> batch.putShort(21, (short) 7)),
+                resealed("not gzip", batch -> batch.putShort(21, (short) 1)),
+                resealed("not lz4", batch -> batch.putShort(21, (short) 3)),
+                resealed("not zstd", batch -> batch.putShort(21, (short) 4)),
+                resealed(
+                        "snappy that states 2 GiB",
+                        batch -> batch.putShort(21, (short) 2).putInt(61, -1).put(65, (byte) 7)),
+                resealed("transactional", batch -> batch.putShort(21, (short) 0x10)),
+                resealed("control", batch -> batch.putShort(21, (short) 0x20)),
+                resealed("producer id with no sequence", batch -> batch.putLong(43, 5)),
+                bad("too large", BatchError.TOO_LARGE, batch -> Batches.of("x".repeat(1 << 20))),
+                bad("too old", BatchError.TIMESTAMP_OUT_OF_RANGE, batch -> Batches.at(NOW_MS - 501, "a")),
+                bad("too new", BatchError.TIMESTAMP_OUT_OF_RANGE, batch -> Batches.at(NOW_MS + 200, "a", "b")));
+    }
+
+    @ParameterizedTest(name = "{0}")
+    @MethodSource("badBatches")
+    void refuses(String what, BatchError defect, ByteBuffer batch) {
+        assertThat(defectOf(RULES, batch)).as(what).isEqualTo(defect);
+    }
+
+    @Test
+    void refusesABatchLargerThanASegmentAndAKeylessRecordInACompactedTopic() {
+        BatchValidator rules = new BatchValidator(1 << 20, 1024, false, 500, 200, true, null);
+
+        assertThat(defectOf(rules, Batches.of("x".repeat(1024)))).isEqualTo(BatchError.LARGER_THAN_SEGMENT);
+        assertThat(defectOf(rules, Batches.of("x"))).isEqualTo(BatchError.INVALID);
+    }
+
+    @Test
+    void listsEachBadRecordAndLetsATimestampDecideTheError() {
+        byte[] key = {1};
+        ByteBuffer batch = MemoryRecords.withRecords(
+                        Compression.gzip().build(),
+                        new SimpleRecord(NOW_MS, key, key),
+                        new SimpleRecord(NOW_MS, null, key),
+                        new SimpleRecord(NOW_MS, key, key),
+                        new SimpleRecord(NOW_MS + 201, key, key))
+                .buffer();
+        BatchValidator compacted = new BatchValidator(1 << 20, 1 << 20, false, 500, 200, true, null);
+
+        var refusal = catchThrowableOfType(InvalidBatchException.class, () -> compacted.admit(batch, NOW_MS));
+
+        assertThat(refusal.defect()).isEqualTo(BatchError.TIMESTAMP_OUT_OF_RANGE);
+        assertThat(refusal.recordErrors()).extracting(RecordError::index).containsExactly(1, 3);
+        assertThat(refusal.recordErrors().get(0).message()).contains("no key");
+        assertThat(refusal.recordErrors().get(1).message()).contains("message.timestamp.after.max.ms=200");
+    }
+
+    @Test
+    void refusesACompressionBomb() {
+        String[] values = new String[130];
+        Arrays.fill(values, "0".repeat(1 << 20));
+
+        assertThat(defectOf(RULES, Batches.compressed("zstd", NOW_MS, values))).isEqualTo(BatchError.TOO_LARGE);
+    }
+
+    @Test
+    void logAppendTimeOverridesEveryRecordsTimestamp() throws Exception {
+        Batch batch =
+                new BatchValidator(1 << 20, 1 << 30, true, 0, 0, false, null).admit(Batches.at(5, "a", "b"), NOW_MS);
+        batch.stampLogAppendTime(777);
+
+        assertThat(batch.hasValidChecksum()).isTrue();
+        assertThat(MemoryRecords.readableRecords(batch.bytes()).records())
+                .extracting(record -> record.timestamp())
+                .containsExactly(777L, 777L);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"none", "gzip", "snappy", "lz4", "zstd"})
+    void admitsNoMutatedBatchThatKafkasConsumerCannotRead(String codec) {
+        RandomGenerator random = new SplittableRandom(1);
+        ByteBuffer good = Batches.compressed(codec, NOW_MS, "alpha".repeat(9), "beta", "gamma");
+        int refused = 0;
+        for (int i = 0; i < 3000; i++) {
+            ByteBuffer mutant = copy(good).put(random.nextInt(21, good.limit()), (byte) random.nextInt());
+            try {
+                Batch admitted = RULES.admit(Batches.withNewChecksum(mutant), NOW_MS);
+                assertThat(MemoryRecords.readableRecords(admitted.bytes()).records())
+                        .hasSize(3);
+            } catch (InvalidBatchException e) {
+                refused++;
+            }
+        }
+        assertThat(refused).isBetween(500, 2999);
+    }
+
+    private static BatchError defectOf(BatchValidator rules, ByteBuffer batch) {
+        return catchThrowableOfType(InvalidBatchException.class, () -> rules.admit(batch, NOW_MS))
+                .defect();
+    }
+
+    private static Arguments bad(String what, BatchError defect, UnaryOperator<ByteBuffer> change) {
+        return Arguments.of(what, defect, change.apply(Batches.at(NOW_MS, "first", "second")));
+    }
+
+    private static Arguments resealed(String what, UnaryOperator<ByteBuffer> change) {
+        return bad(what, BatchError.INVALID, batch -> Batches.withNewChecksum(change.apply(batch)));
+    }
+
+    private static ByteBuffer copy(ByteBuffer bytes) {
+        return ByteBuffer.allocate(bytes.remaining()).put(bytes.duplicate()).flip();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"none, zstd", "gzip, uncompressed", "lz4, snappy", "zstd, gzip", "snappy, lz4"})
+    void recompressesToTheTopicsCodec(String sent, String stored) throws InvalidBatchException {
+        Codec codec = Codec.named(stored, OptionalInt.empty());
+        BatchValidator rules = new BatchValidator(1000, 1 << 20, false, Long.MAX_VALUE, 0, false, codec);
+        ByteBuffer produced = Batches.compressed(sent, 5, "a".repeat(300), "b");
+
+        Batch batch = rules.recompress(rules.admit(produced, NOW_MS)).orElseThrow();
+
+        assertThat(batch.codec()).isEqualTo(codec.id());
+        assertThat(Batches.records(batch.bytes())).isEqualTo(Batches.records(produced));
+        assertThat(rules.recompress(batch)).isEmpty();
+    }
+
+    @Test
+    void theSizeLimitHoldsAfterRecompression() {
+        BatchValidator rules = new BatchValidator(
+                1000, 1 << 20, false, Long.MAX_VALUE, 0, false, Codec.named("uncompressed", OptionalInt.empty()));
+
+        assertThatThrownBy(() ->
+                        rules.recompress(rules.admit(Batches.compressed("gzip", 5, "a".repeat(50_000)), NOW_MS)))
+                .hasMessageEndingWith("larger than max.message.bytes");
+    }
+}
