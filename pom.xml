@@ -20,6 +20,7 @@
     <module>storage</module>
     <module>replication</module>
     <module>node</module>
+    <module>cli</module>
     <module>it-tests</module>
   </modules>
 

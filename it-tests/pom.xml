@@ -13,7 +13,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.varve</groupId>
-      <artifactId>varve-node</artifactId>
+      <artifactId>varve-cli</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>

@@ -7,10 +7,10 @@ import com.tngtech.archunit.core.importer.ImportOption;
 import com.tngtech.archunit.junit.AnalyzeClasses;
 import com.tngtech.archunit.junit.ArchTest;
 import com.tngtech.archunit.lang.ArchRule;
-import dev.varve.replication.core.Raft;
+import dev.varve.replication.raft.Raft;
 import dev.varve.replication.replica.ReplicaDriver;
 import dev.varve.replication.state.StateLog;
-import dev.varve.storage.Log;
+import dev.varve.storage.log.Log;
 import org.junit.jupiter.api.Test;
 
 @AnalyzeClasses(packages = "dev.varve.node", importOptions = ImportOption.DoNotIncludeTests.class)
@@ -18,7 +18,7 @@ class ArchitectureTest {
     @ArchTest
     static final ArchRule confinesKafkasInternals = noClasses()
             .that()
-            .resideOutsideOfPackages("..api..", "..controller..", "..group..", "..security..")
+            .resideOutsideOfPackages("..node.kafka..", "..controller..", "..group..", "..security..")
             .should()
             .dependOnClassesThat()
             .resideInAnyPackage(
@@ -28,17 +28,13 @@ class ArchitectureTest {
                     "org.apache.kafka..internals..");
 
     @ArchTest
-    static final ArchRule onlyTheCommandLineIsAKafkaClient = noClasses()
-            .that()
-            .resideOutsideOfPackage("..cli..")
-            .should()
-            .dependOnClassesThat()
-            .resideInAnyPackage("org.apache.kafka.clients..", "picocli..", "..cli..");
+    static final ArchRule isNoKafkaClient =
+            noClasses().should().dependOnClassesThat().resideInAPackage("org.apache.kafka.clients..");
 
     @ArchTest
     static final ArchRule handlersReachLogsOnlyThroughReplicas = noClasses()
             .that()
-            .resideInAnyPackage("..api..", "..controller..", "..group..", "..metadata..")
+            .resideInAnyPackage("..node.kafka..", "..controller..", "..group..", "..metadata..")
             .should()
             .dependOnClassesThat()
             .belongToAnyOf(Log.class, ReplicaDriver.class, Raft.class, StateLog.class);

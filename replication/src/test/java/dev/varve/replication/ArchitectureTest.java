@@ -22,11 +22,11 @@ class ArchitectureTest {
     @ArchTest
     static final ArchRule theCoreDoesNoIo = noClasses()
             .that()
-            .resideInAPackage("..core..")
+            .resideInAPackage("..raft..")
             .should()
             .dependOnClassesThat(not(equivalentTo(DeletionReason.class))
                     .and(resideOutsideOfPackages(
-                            "..core..",
+                            "..raft..",
                             "java.lang",
                             "java.lang.invoke",
                             "java.lang.runtime",
@@ -40,7 +40,7 @@ class ArchitectureTest {
     @ArchTest
     static final ArchRule whatTheSimulatorRunsHasNoClockThreadOrDiceOfItsOwn = noClasses()
             .that()
-            .resideInAnyPackage("..core..", "..replica..", "..state..")
+            .resideInAnyPackage("..raft..", "..replica..", "..state..")
             .should()
             .dependOnClassesThat()
             .belongToAnyOf(
@@ -67,7 +67,7 @@ class ArchitectureTest {
     @ArchTest
     static final ArchRule confinesKafkasInternals = noClasses()
             .that()
-            .resideOutsideOfPackage("..journal..")
+            .resideOutsideOfPackage("..persistence..")
             .should()
             .dependOnClassesThat()
             .resideInAPackage("org.apache.kafka..");

@@ -1,8 +1,8 @@
 package dev.varve.it.bench;
 
-import dev.varve.node.cli.load.BenchResult;
-import dev.varve.node.cli.load.LoadGenerator;
-import dev.varve.node.cli.load.Workload;
+import dev.varve.cli.bench.BenchResult;
+import dev.varve.cli.bench.LoadGenerator;
+import dev.varve.cli.bench.Workload;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;

@@ -1,6 +1,6 @@
 package dev.varve.it.bench;
 
-import dev.varve.node.cli.load.LoadGenerator;
+import dev.varve.cli.bench.LoadGenerator;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;

@@ -1,8 +1,8 @@
 package dev.varve.it.bench;
 
-import dev.varve.node.cli.load.LoadGenerator;
-import dev.varve.node.cli.load.Reader;
-import dev.varve.node.cli.load.Workload;
+import dev.varve.cli.bench.LoadGenerator;
+import dev.varve.cli.bench.Reader;
+import dev.varve.cli.bench.Workload;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,7 +1,7 @@
 package dev.varve.it.bench;
 
-import dev.varve.node.cli.load.LoadGenerator;
-import dev.varve.node.cli.load.Reader;
+import dev.varve.cli.bench.LoadGenerator;
+import dev.varve.cli.bench.Reader;
 import java.time.Duration;
 import java.util.Map;
 import java.util.function.ObjDoubleConsumer;

@@ -1,6 +1,6 @@
 package dev.varve.it.bench;
 
-import dev.varve.node.cli.load.Workload;
+import dev.varve.cli.bench.Workload;
 import java.util.Map;
 
 /** The loads that the benchmarks share. */

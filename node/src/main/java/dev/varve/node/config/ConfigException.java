@@ -1,5 +1,7 @@
 package dev.varve.node.config;
 
+import dev.varve.node.util.Text;
+
 /** A setting cannot be used. The message is one line that names it and says why. */
 public final class ConfigException extends RuntimeException {
     private static final long serialVersionUID = 1L;

@@ -1,6 +1,6 @@
 package dev.varve.node.config;
 
-import dev.varve.storage.LogConfig;
+import dev.varve.storage.log.LogConfig;
 import java.util.Map;
 
 /**

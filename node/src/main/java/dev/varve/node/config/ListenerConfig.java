@@ -2,6 +2,7 @@ package dev.varve.node.config;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.varve.node.util.Text;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.NetworkInterface;

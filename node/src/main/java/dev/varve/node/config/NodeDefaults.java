@@ -1,5 +1,6 @@
 package dev.varve.node.config;
 
+import dev.varve.node.util.Text;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

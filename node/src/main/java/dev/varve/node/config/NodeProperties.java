@@ -3,6 +3,7 @@ package dev.varve.node.config;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.varve.node.util.Text;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;

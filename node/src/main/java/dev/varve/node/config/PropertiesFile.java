@@ -2,6 +2,7 @@ package dev.varve.node.config;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.varve.node.util.Text;
 import dev.varve.replication.Failures;
 import java.io.IOException;
 import java.io.InputStream;

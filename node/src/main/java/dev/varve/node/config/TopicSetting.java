@@ -9,7 +9,7 @@ import static dev.varve.node.config.ValueType.oneOf;
 import static dev.varve.node.config.ValueType.only;
 import static dev.varve.node.config.ValueType.ratio;
 
-import dev.varve.storage.LogConfig;
+import dev.varve.storage.log.LogConfig;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;

@@ -26,10 +26,11 @@ import static dev.varve.node.config.TopicSetting.SEGMENT_INDEX_BYTES;
 import static dev.varve.node.config.TopicSetting.SEGMENT_JITTER_MS;
 import static dev.varve.node.config.TopicSetting.SEGMENT_MS;
 
+import dev.varve.node.util.Text;
 import dev.varve.replication.replica.ReplicaConfig;
-import dev.varve.storage.LogConfig;
 import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.batch.Codec;
+import dev.varve.storage.log.LogConfig;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.RetentionPolicy;
 import java.util.ArrayList;

@@ -2,6 +2,7 @@ package dev.varve.node.config;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.varve.node.util.Text;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.time.DateTimeException;

@@ -1,9 +1,9 @@
 package dev.varve.node.controller;
 
-import dev.varve.node.config.Text;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.security.Acls;
+import dev.varve.node.util.Text;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.metadata.AccessChanged;
 import dev.varve.proto.metadata.ControllerCommand;
@@ -12,7 +12,7 @@ import dev.varve.proto.metadata.MetadataEvent;
 import dev.varve.proto.metadata.TopicCreated;
 import dev.varve.proto.metadata.TopicSettingsChanged;
 import dev.varve.replication.Protos;
-import dev.varve.replication.core.ForcedElectionEpochs;
+import dev.varve.replication.raft.ForcedElectionEpochs;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

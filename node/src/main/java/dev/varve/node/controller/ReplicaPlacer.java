@@ -9,7 +9,7 @@ import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.metadata.PartitionAssignment;
 import dev.varve.proto.metadata.ReplicaAssignment;
 import dev.varve.replication.Protos;
-import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.raft.ReplicaId;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;

@@ -1,6 +1,6 @@
 package dev.varve.node.controller;
 
-import dev.varve.node.config.Text;
+import dev.varve.node.util.Text;
 import dev.varve.replication.PartitionId;
 import org.apache.kafka.common.errors.InvalidRequestException;
 import org.apache.kafka.common.errors.InvalidTopicException;

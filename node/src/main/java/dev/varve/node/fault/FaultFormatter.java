@@ -1,7 +1,7 @@
 package dev.varve.node.fault;
 
-import dev.varve.node.config.Text;
-import dev.varve.node.tools.HumanFormat;
+import dev.varve.node.util.HumanFormat;
+import dev.varve.node.util.Text;
 import dev.varve.proto.operations.Fault;
 import dev.varve.proto.operations.PartitionName;
 

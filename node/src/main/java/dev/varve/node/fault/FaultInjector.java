@@ -5,7 +5,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.node.config.ServerConfig;
-import dev.varve.node.config.Text;
+import dev.varve.node.util.Text;
 import dev.varve.proto.operations.Fault;
 import dev.varve.proto.operations.FaultRequest;
 import dev.varve.proto.operations.FaultResponse;

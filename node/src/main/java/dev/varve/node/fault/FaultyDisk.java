@@ -4,10 +4,10 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.proto.operations.Fault;
 import dev.varve.replication.state.DiskSpaceGuard;
-import dev.varve.storage.LogJob;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.disk.IoTask;
+import dev.varve.storage.log.LogJob;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;

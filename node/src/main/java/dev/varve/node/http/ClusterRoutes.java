@@ -1,7 +1,7 @@
 package dev.varve.node.http;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
-import dev.varve.node.tools.StatusReport;
+import dev.varve.node.report.status.StatusReport;
 import dev.varve.proto.console.Census;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.replication.PartitionId;

@@ -4,13 +4,13 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
-import dev.varve.node.api.AdminProtocol;
+import dev.varve.node.admin.AdminProtocol;
 import dev.varve.node.config.Address;
 import dev.varve.node.config.Units;
 import dev.varve.node.fault.DevClusterClient;
 import dev.varve.node.fault.FaultFormatter;
 import dev.varve.node.fault.TrafficFaults;
-import dev.varve.node.tools.HumanFormat;
+import dev.varve.node.util.HumanFormat;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.admin.ManagementMessage;

@@ -4,13 +4,13 @@ import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
-import dev.varve.node.config.Text;
-import dev.varve.node.group.OffsetsTopic;
+import dev.varve.node.coordinator.group.OffsetsTopic;
 import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.report.retention.Lag;
+import dev.varve.node.report.retention.PartitionReport;
+import dev.varve.node.report.retention.RetentionLagRisk;
 import dev.varve.node.security.Access;
-import dev.varve.node.tools.Lag;
-import dev.varve.node.tools.PartitionReport;
-import dev.varve.node.tools.RetentionLagRisk;
+import dev.varve.node.util.Text;
 import dev.varve.proto.console.Census;
 import dev.varve.proto.console.GroupListing;
 import dev.varve.proto.console.GroupsRequest;

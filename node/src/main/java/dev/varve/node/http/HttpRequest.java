@@ -2,9 +2,9 @@ package dev.varve.node.http;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.varve.node.config.Text;
 import dev.varve.node.security.Access;
-import dev.varve.node.tools.Json;
+import dev.varve.node.util.Json;
+import dev.varve.node.util.Text;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.ext.web.RoutingContext;
 import java.util.HashMap;

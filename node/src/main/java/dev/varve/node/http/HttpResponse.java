@@ -1,6 +1,6 @@
 package dev.varve.node.http;
 
-import dev.varve.node.tools.Json;
+import dev.varve.node.util.Json;
 import io.vertx.core.buffer.Buffer;
 import java.util.Map;
 

@@ -3,14 +3,14 @@ package dev.varve.node.http;
 import static java.util.stream.Collectors.toMap;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.varve.node.cluster.OfflineReplicas;
+import dev.varve.node.cluster.TopicHealth;
 import dev.varve.node.config.TopicSetting;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.controller.TopicNames;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
-import dev.varve.node.tools.HumanFormat;
-import dev.varve.node.upkeep.OfflineReplicas;
-import dev.varve.node.upkeep.TopicHealth;
+import dev.varve.node.util.HumanFormat;
 import dev.varve.proto.console.Census;
 import dev.varve.proto.operations.PartitionName;
 import dev.varve.replication.peer.LeaderAnnouncement;

@@ -2,7 +2,7 @@ package dev.varve.node.limit;
 
 import static java.util.concurrent.TimeUnit.MINUTES;
 
-import dev.varve.node.config.Text;
+import dev.varve.node.util.Text;
 import java.util.Optional;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;

@@ -4,9 +4,9 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.protobuf.ByteString;
-import dev.varve.node.Futures;
-import dev.varve.node.Polling;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.util.Futures;
+import dev.varve.node.util.Polling;
 import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.admin.InspectResponse;
 import dev.varve.proto.admin.ManagementMessage;

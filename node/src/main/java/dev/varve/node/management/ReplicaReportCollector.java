@@ -2,7 +2,7 @@ package dev.varve.node.management;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.varve.node.Futures;
+import dev.varve.node.util.Futures;
 import dev.varve.proto.admin.InspectResponse;
 import dev.varve.proto.admin.ManagementMessage;
 import dev.varve.proto.admin.ReplicaReport;

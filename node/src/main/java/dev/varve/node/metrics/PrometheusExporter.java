@@ -4,15 +4,15 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toMap;
 
+import dev.varve.node.cluster.NodeMaintenance;
+import dev.varve.node.cluster.OfflineReplicas;
+import dev.varve.node.cluster.TopicHealth;
 import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
-import dev.varve.node.upkeep.NodeMaintenance;
-import dev.varve.node.upkeep.OfflineReplicas;
-import dev.varve.node.upkeep.TopicHealth;
 import dev.varve.proto.console.Census;
 import dev.varve.proto.console.CensusRequest;
 import dev.varve.replication.PartitionId;

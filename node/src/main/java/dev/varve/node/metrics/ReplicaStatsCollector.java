@@ -4,14 +4,14 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.stream.Collectors.toSet;
 
-import dev.varve.node.Futures;
-import dev.varve.node.tools.RetentionLagRisk;
-import dev.varve.node.upkeep.OfflineReplicas;
+import dev.varve.node.cluster.OfflineReplicas;
+import dev.varve.node.report.retention.RetentionLagRisk;
+import dev.varve.node.util.Futures;
 import dev.varve.proto.console.Census;
 import dev.varve.proto.console.CensusRequest;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
-import dev.varve.replication.core.DiskSpaceLevel;
+import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.replication.replica.ReplicaDescription;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.Request;

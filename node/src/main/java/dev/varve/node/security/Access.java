@@ -1,6 +1,6 @@
 package dev.varve.node.security;
 
-import dev.varve.node.config.Text;
+import dev.varve.node.util.Text;
 import java.util.Locale;
 import java.util.stream.Stream;
 import org.apache.kafka.common.acl.AclOperation;

@@ -2,6 +2,7 @@ package dev.varve.node.security;
 
 import dev.varve.node.config.AccessPolicy;
 import dev.varve.node.metadata.AccessImage;
+import dev.varve.node.util.RateLimitedLogger;
 import dev.varve.proto.metadata.Acl;
 import java.net.InetAddress;
 import java.util.ArrayList;

@@ -1,7 +1,7 @@
 package dev.varve.node.security;
 
 import dev.varve.node.config.AccessPolicy;
-import dev.varve.node.config.Text;
+import dev.varve.node.util.Text;
 import dev.varve.proto.common.Endpoint;
 import dev.varve.replication.peer.PeerTls;
 import io.netty.channel.Channel;

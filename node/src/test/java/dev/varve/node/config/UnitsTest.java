@@ -3,7 +3,7 @@ package dev.varve.node.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.varve.node.tools.HumanFormat;
+import dev.varve.node.util.HumanFormat;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;

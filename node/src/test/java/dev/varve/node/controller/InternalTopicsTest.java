@@ -3,7 +3,7 @@ package dev.varve.node.controller;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.node.config.ServerConfig;
-import dev.varve.node.group.OffsetsTopic;
+import dev.varve.node.coordinator.group.OffsetsTopic;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.common.NodeInfo;

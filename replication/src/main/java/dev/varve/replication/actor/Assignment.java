@@ -1,6 +1,6 @@
 package dev.varve.replication.actor;
 
-import dev.varve.replication.core.TargetVoters;
+import dev.varve.replication.raft.TargetVoters;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaSpec;
 import java.util.UUID;

@@ -1,12 +1,12 @@
 package dev.varve.replication.actor;
 
 import dev.varve.replication.Failures;
-import dev.varve.replication.core.ReplicaDivergedException;
+import dev.varve.replication.raft.ReplicaDivergedException;
 import dev.varve.replication.replica.LostReplicaException;
 import dev.varve.replication.replica.ReplicaFiles;
 import dev.varve.replication.replica.ReplicaLoader;
 import dev.varve.replication.state.DataDirectory;
-import dev.varve.storage.Ids;
+import dev.varve.storage.log.Ids;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collections;

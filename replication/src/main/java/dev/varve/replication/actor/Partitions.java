@@ -6,7 +6,7 @@ import dev.varve.replication.Failures;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.StoredReplica;
-import dev.varve.storage.LogDirectory;
+import dev.varve.storage.log.LogDirectory;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;

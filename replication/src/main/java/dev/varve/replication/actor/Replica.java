@@ -3,13 +3,13 @@ package dev.varve.replication.actor;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.replication.PartitionId;
-import dev.varve.replication.core.ClusterView;
-import dev.varve.replication.core.Message;
-import dev.varve.replication.core.Payload;
-import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.net.PooledPayload;
 import dev.varve.replication.peer.Envelope;
+import dev.varve.replication.raft.ClusterView;
+import dev.varve.replication.raft.Message;
+import dev.varve.replication.raft.Payload;
+import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.CleanerPermit;
 import dev.varve.replication.replica.ConfigFreshness;
 import dev.varve.replication.replica.HeapBudgets;

@@ -2,8 +2,8 @@ package dev.varve.replication.actor;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.varve.replication.core.ReplicaDivergedException;
-import dev.varve.replication.core.TargetVoters;
+import dev.varve.replication.raft.ReplicaDivergedException;
+import dev.varve.replication.raft.TargetVoters;
 import dev.varve.replication.replica.LostReplicaException;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaResult;

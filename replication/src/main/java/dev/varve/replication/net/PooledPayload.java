@@ -1,6 +1,6 @@
 package dev.varve.replication.net;
 
-import dev.varve.replication.core.Payload;
+import dev.varve.replication.raft.Payload;
 import java.nio.ByteBuffer;
 import java.util.concurrent.atomic.AtomicInteger;
 

@@ -3,7 +3,7 @@ package dev.varve.replication.peer;
 import dev.varve.proto.common.Founding;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.replication.Protos;
-import dev.varve.storage.Ids;
+import dev.varve.storage.log.Ids;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;

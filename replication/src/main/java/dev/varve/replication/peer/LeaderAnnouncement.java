@@ -3,7 +3,7 @@ package dev.varve.replication.peer;
 import dev.varve.proto.peer.LeaderClaim;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
-import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.raft.ReplicaId;
 import java.util.List;
 
 /**

@@ -1,10 +1,10 @@
 package dev.varve.replication.replica;
 
 import dev.varve.replication.Failures;
-import dev.varve.storage.CleanerJobs;
-import dev.varve.storage.Log;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.log.CleanerJobs;
+import dev.varve.storage.log.Log;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.segment.SegmentFile;

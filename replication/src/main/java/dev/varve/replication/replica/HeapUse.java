@@ -1,8 +1,8 @@
 package dev.varve.replication.replica;
 
-import dev.varve.storage.Log;
-import dev.varve.storage.LogConfig;
 import dev.varve.storage.batch.Batch;
+import dev.varve.storage.log.Log;
+import dev.varve.storage.log.LogConfig;
 import dev.varve.storage.retention.RetentionPolicy;
 
 /** Charges one replica's producers and segments to the node's {@link HeapBudgets}, and keeps it within them. */

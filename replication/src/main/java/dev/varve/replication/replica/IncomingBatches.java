@@ -1,13 +1,13 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.Effect;
-import dev.varve.replication.core.Message;
-import dev.varve.replication.core.OffsetAndEpoch;
-import dev.varve.replication.core.SourceSegmentAge;
-import dev.varve.storage.Log;
+import dev.varve.replication.raft.Effect;
+import dev.varve.replication.raft.Message;
+import dev.varve.replication.raft.OffsetAndEpoch;
+import dev.varve.replication.raft.SourceSegmentAge;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.BatchError;
 import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.log.Log;
 import dev.varve.storage.segment.Arrival;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -1,14 +1,14 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.DurableState;
-import dev.varve.replication.core.LeaderChangeEntry;
-import dev.varve.replication.core.LogTruncation;
-import dev.varve.replication.core.Raft;
-import dev.varve.storage.CommitPointFile;
-import dev.varve.storage.Log;
-import dev.varve.storage.LogDirectory;
-import dev.varve.storage.LogJob;
+import dev.varve.replication.raft.DurableState;
+import dev.varve.replication.raft.LeaderChangeEntry;
+import dev.varve.replication.raft.LogTruncation;
+import dev.varve.replication.raft.Raft;
 import dev.varve.storage.disk.IoTask;
+import dev.varve.storage.log.CommitPointFile;
+import dev.varve.storage.log.Log;
+import dev.varve.storage.log.LogDirectory;
+import dev.varve.storage.log.LogJob;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;

@@ -1,8 +1,8 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.LogStart;
-import dev.varve.replication.core.Raft;
-import dev.varve.storage.Log;
+import dev.varve.replication.raft.LogStart;
+import dev.varve.replication.raft.Raft;
+import dev.varve.storage.log.Log;
 import dev.varve.storage.retention.DeletionReason;
 import java.util.ArrayList;
 import java.util.List;

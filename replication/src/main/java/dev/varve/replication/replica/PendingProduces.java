@@ -1,10 +1,10 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.Raft;
-import dev.varve.storage.Log;
+import dev.varve.replication.raft.Raft;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.log.Log;
 import dev.varve.storage.producer.AppendInfo;
 import java.io.IOException;
 import java.util.Comparator;

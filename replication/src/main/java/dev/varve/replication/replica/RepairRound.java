@@ -1,8 +1,8 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.Message;
-import dev.varve.replication.core.OffsetAndEpoch;
-import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.raft.Message;
+import dev.varve.replication.raft.OffsetAndEpoch;
+import dev.varve.replication.raft.ReplicaId;
 import java.util.ArrayDeque;
 import java.util.HashSet;
 import java.util.List;

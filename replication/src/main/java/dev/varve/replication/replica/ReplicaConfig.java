@@ -1,8 +1,8 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.RaftConfig;
-import dev.varve.storage.LogConfig;
+import dev.varve.replication.raft.RaftConfig;
 import dev.varve.storage.batch.BatchValidator;
+import dev.varve.storage.log.LogConfig;
 import dev.varve.storage.retention.RetentionPolicy;
 import java.util.Map;
 

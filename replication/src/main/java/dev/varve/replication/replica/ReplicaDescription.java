@@ -1,6 +1,6 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.LogStart;
+import dev.varve.replication.raft.LogStart;
 import dev.varve.storage.retention.Deletion;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.SegmentMetadata;

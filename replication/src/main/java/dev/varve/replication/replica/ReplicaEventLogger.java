@@ -1,6 +1,6 @@
 package dev.varve.replication.replica;
 
-import dev.varve.storage.Log;
+import dev.varve.storage.log.Log;
 import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.segment.SegmentMetadata;
 import java.util.List;

@@ -1,9 +1,9 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.DurableState;
+import dev.varve.replication.raft.DurableState;
 import dev.varve.replication.state.DataDirectory;
-import dev.varve.storage.Log;
-import dev.varve.storage.LogDirectory;
+import dev.varve.storage.log.Log;
+import dev.varve.storage.log.LogDirectory;
 import dev.varve.storage.retention.RetentionHistory;
 
 /**

@@ -1,9 +1,9 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.ClusterView;
-import dev.varve.replication.core.Message;
-import dev.varve.replication.core.Payload;
-import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.raft.ClusterView;
+import dev.varve.replication.raft.Message;
+import dev.varve.replication.raft.Payload;
+import dev.varve.replication.raft.ReplicaId;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 

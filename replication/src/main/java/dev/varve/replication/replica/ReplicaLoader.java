@@ -1,17 +1,17 @@
 package dev.varve.replication.replica;
 
 import dev.varve.replication.Failures;
-import dev.varve.replication.core.DurableState;
-import dev.varve.replication.core.LogTruncation;
+import dev.varve.replication.raft.DurableState;
+import dev.varve.replication.raft.LogTruncation;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.StoredReplica;
-import dev.varve.storage.Ids;
-import dev.varve.storage.Log;
-import dev.varve.storage.LogConfig;
-import dev.varve.storage.LogDirectory;
-import dev.varve.storage.RecoveryHints;
-import dev.varve.storage.TornTailException;
 import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.log.Ids;
+import dev.varve.storage.log.Log;
+import dev.varve.storage.log.LogConfig;
+import dev.varve.storage.log.LogDirectory;
+import dev.varve.storage.log.RecoveryHints;
+import dev.varve.storage.log.TornTailException;
 import dev.varve.storage.retention.RetentionHistory;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -1,11 +1,11 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.DiskSpaceLevel;
-import dev.varve.replication.core.LogStart;
-import dev.varve.replication.core.Raft;
-import dev.varve.replication.core.RetentionVote;
-import dev.varve.storage.Log;
-import dev.varve.storage.LogJob;
+import dev.varve.replication.raft.DiskSpaceLevel;
+import dev.varve.replication.raft.LogStart;
+import dev.varve.replication.raft.Raft;
+import dev.varve.replication.raft.RetentionVote;
+import dev.varve.storage.log.Log;
+import dev.varve.storage.log.LogJob;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionPolicy;

@@ -1,18 +1,18 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.Effect;
-import dev.varve.replication.core.Message;
-import dev.varve.replication.core.OffsetAndEpoch;
-import dev.varve.replication.core.Payload;
-import dev.varve.replication.core.Raft;
-import dev.varve.replication.core.ReplicaId;
-import dev.varve.replication.core.SourceSegmentAge;
-import dev.varve.storage.Log;
-import dev.varve.storage.TimeSearch;
+import dev.varve.replication.raft.Effect;
+import dev.varve.replication.raft.Message;
+import dev.varve.replication.raft.OffsetAndEpoch;
+import dev.varve.replication.raft.Payload;
+import dev.varve.replication.raft.Raft;
+import dev.varve.replication.raft.ReplicaId;
+import dev.varve.replication.raft.SourceSegmentAge;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.IoTask;
+import dev.varve.storage.log.Log;
+import dev.varve.storage.log.TimeSearch;
 import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.Hole;
 import dev.varve.storage.segment.SegmentFile;

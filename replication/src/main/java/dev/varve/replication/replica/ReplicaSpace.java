@@ -1,9 +1,9 @@
 package dev.varve.replication.replica;
 
 import dev.varve.replication.PartitionId;
-import dev.varve.replication.core.DiskSpaceLevel;
-import dev.varve.replication.core.Payload;
-import dev.varve.replication.core.Raft;
+import dev.varve.replication.raft.DiskSpaceLevel;
+import dev.varve.replication.raft.Payload;
+import dev.varve.replication.raft.Raft;
 import dev.varve.replication.state.DiskSpaceGuard;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;

@@ -1,7 +1,7 @@
 package dev.varve.replication.replica;
 
 import dev.varve.replication.PartitionId;
-import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.raft.ReplicaId;
 import java.util.List;
 
 /**

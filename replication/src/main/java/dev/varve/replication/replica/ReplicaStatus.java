@@ -1,7 +1,7 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.EpochHistory;
-import dev.varve.replication.core.LeaderChangeEntry;
+import dev.varve.replication.raft.EpochHistory;
+import dev.varve.replication.raft.LeaderChangeEntry;
 import dev.varve.storage.segment.Hole;
 import java.util.List;
 

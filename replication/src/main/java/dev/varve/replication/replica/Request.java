@@ -1,6 +1,6 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.Payload;
+import dev.varve.replication.raft.Payload;
 import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.inspect.Segments;
 import dev.varve.storage.producer.AppendInfo;

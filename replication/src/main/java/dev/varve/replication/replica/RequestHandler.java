@@ -1,11 +1,11 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.DiskSpaceLevel;
-import dev.varve.replication.core.ForcedElectionEpochs;
-import dev.varve.replication.core.Raft;
-import dev.varve.storage.Log;
+import dev.varve.replication.raft.DiskSpaceLevel;
+import dev.varve.replication.raft.ForcedElectionEpochs;
+import dev.varve.replication.raft.Raft;
 import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.inspect.Segments;
+import dev.varve.storage.log.Log;
 import java.io.IOException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

@@ -1,9 +1,9 @@
 package dev.varve.replication.replica;
 
-import dev.varve.storage.Log;
-import dev.varve.storage.LogJob;
-import dev.varve.storage.Split;
 import dev.varve.storage.disk.IoTask;
+import dev.varve.storage.log.Log;
+import dev.varve.storage.log.LogJob;
+import dev.varve.storage.log.Split;
 import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionDecision;
 import dev.varve.storage.retention.RetentionPolicy;

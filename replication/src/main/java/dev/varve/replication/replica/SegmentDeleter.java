@@ -1,9 +1,9 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.core.LogStart;
-import dev.varve.storage.Log;
-import dev.varve.storage.LogDirectory;
-import dev.varve.storage.LogJob;
+import dev.varve.replication.raft.LogStart;
+import dev.varve.storage.log.Log;
+import dev.varve.storage.log.LogDirectory;
+import dev.varve.storage.log.LogJob;
 import dev.varve.storage.retention.Deletion;
 import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionHistory;

@@ -1,6 +1,6 @@
 package dev.varve.replication.replica;
 
-import dev.varve.storage.LogJob;
+import dev.varve.storage.log.LogJob;
 import java.io.IOException;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;

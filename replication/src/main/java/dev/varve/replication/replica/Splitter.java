@@ -1,11 +1,11 @@
 package dev.varve.replication.replica;
 
 import dev.varve.replication.Failures;
-import dev.varve.storage.Log;
-import dev.varve.storage.LogJob;
-import dev.varve.storage.Split;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.log.Log;
+import dev.varve.storage.log.LogJob;
+import dev.varve.storage.log.Split;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.segment.RollReason;

@@ -1,6 +1,6 @@
 package dev.varve.replication.state;
 
-import dev.varve.replication.core.DiskSpaceLevel;
+import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.DiskFile;
 import java.io.IOException;

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.varve.proto.state.DirectoryIdentity;
 import dev.varve.proto.state.StateRecord;
-import dev.varve.replication.core.DurabilityFlags;
+import dev.varve.replication.raft.DurabilityFlags;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.DiskFile;
 import java.io.Closeable;

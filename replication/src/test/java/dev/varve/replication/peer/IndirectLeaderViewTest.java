@@ -7,7 +7,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.varve.proto.peer.Claims;
 import dev.varve.replication.PartitionId;
-import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.raft.ReplicaId;
 import java.io.IOException;
 import java.util.List;
 import java.util.Set;

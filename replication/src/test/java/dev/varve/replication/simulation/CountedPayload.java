@@ -1,6 +1,6 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.core.Payload;
+import dev.varve.replication.raft.Payload;
 import java.nio.ByteBuffer;
 
 /** Stands in for a pooled buffer, and notices a leak or a use after release. */

@@ -1,9 +1,9 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.ReplicaStatus;
-import dev.varve.storage.CleanerCheckpoint;
 import dev.varve.storage.batch.Batch;
+import dev.varve.storage.log.CleanerCheckpoint;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;

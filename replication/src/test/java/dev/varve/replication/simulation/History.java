@@ -2,7 +2,7 @@ package dev.varve.replication.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.varve.replication.core.ForcedElectionEpochs;
+import dev.varve.replication.raft.ForcedElectionEpochs;
 import dev.varve.replication.replica.ReplicaStatus;
 import java.util.ArrayList;
 import java.util.HashMap;

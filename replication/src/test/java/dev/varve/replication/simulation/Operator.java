@@ -1,8 +1,8 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.core.ForcedElectionEpochs;
-import dev.varve.replication.core.OffsetAndEpoch;
-import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.raft.ForcedElectionEpochs;
+import dev.varve.replication.raft.OffsetAndEpoch;
+import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.segment.Hole;

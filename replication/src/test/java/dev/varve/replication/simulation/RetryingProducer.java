@@ -2,7 +2,7 @@ package dev.varve.replication.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.varve.replication.core.Payload;
+import dev.varve.replication.raft.Payload;
 import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;

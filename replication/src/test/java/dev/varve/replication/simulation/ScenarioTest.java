@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.varve.proto.peer.ReplicaMessage;
-import dev.varve.replication.core.LogStart;
+import dev.varve.replication.raft.LogStart;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaDescription;
 import dev.varve.replication.replica.ReplicaError;

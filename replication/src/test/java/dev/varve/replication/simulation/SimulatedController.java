@@ -1,8 +1,8 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.core.LeaderChangeEntry;
-import dev.varve.replication.core.ReplicaId;
-import dev.varve.replication.core.TargetVoters;
+import dev.varve.replication.raft.LeaderChangeEntry;
+import dev.varve.replication.raft.ReplicaId;
+import dev.varve.replication.raft.TargetVoters;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

@@ -2,8 +2,8 @@ package dev.varve.replication.simulation;
 
 import dev.varve.proto.peer.Claims;
 import dev.varve.proto.peer.ReplicaMessage;
-import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.peer.LeaderRegistry;
+import dev.varve.replication.raft.ReplicaId;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.HashSet;

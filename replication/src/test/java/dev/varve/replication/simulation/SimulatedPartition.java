@@ -1,12 +1,12 @@
 package dev.varve.replication.simulation;
 
 import dev.varve.proto.peer.ReplicaMessage;
-import dev.varve.replication.core.ClusterView;
-import dev.varve.replication.core.Message;
-import dev.varve.replication.core.Payload;
-import dev.varve.replication.core.ReplicaDivergedException;
-import dev.varve.replication.core.ReplicaId;
 import dev.varve.replication.peer.Envelope;
+import dev.varve.replication.raft.ClusterView;
+import dev.varve.replication.raft.Message;
+import dev.varve.replication.raft.Payload;
+import dev.varve.replication.raft.ReplicaDivergedException;
+import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.CleanerPermit;
 import dev.varve.replication.replica.ConfigFreshness;
 import dev.varve.replication.replica.HeapBudgets;

@@ -3,8 +3,8 @@ package dev.varve.replication.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.proto.peer.ReplicaMessage;
-import dev.varve.replication.core.ForcedElectionEpochs;
-import dev.varve.replication.core.ReplicaId;
+import dev.varve.replication.raft.ForcedElectionEpochs;
+import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.ReplicaDescription;
 import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaResult;

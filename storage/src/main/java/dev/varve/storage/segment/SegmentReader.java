@@ -65,7 +65,7 @@ public final class SegmentReader {
         return holes.stream().filter(hole -> hole.holds(offset)).findFirst();
     }
 
-    /** See {@link dev.varve.storage.Log#read}. */
+    /** See {@link dev.varve.storage.log.Log#read}. */
     public FileSlice read(long fromOffset, long limitOffset, int maxBytes) throws IOException {
         BatchScanner scanner = scannerAt(fromOffset);
         int start = scanner.position();

@@ -1,6 +1,6 @@
 package dev.varve.storage.standalone;
 
-import dev.varve.storage.LogConfig;
+import dev.varve.storage.log.LogConfig;
 import dev.varve.storage.retention.RetentionPolicy;
 import java.util.Map;
 

@@ -1,10 +1,5 @@
 package dev.varve.storage.standalone;
 
-import dev.varve.storage.Log;
-import dev.varve.storage.LogDirectory;
-import dev.varve.storage.LogJob;
-import dev.varve.storage.RecoveryHints;
-import dev.varve.storage.Split;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.BatchBuilder;
 import dev.varve.storage.batch.InvalidBatchException;
@@ -12,6 +7,11 @@ import dev.varve.storage.batch.Records;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.disk.LocalDisk;
+import dev.varve.storage.log.Log;
+import dev.varve.storage.log.LogDirectory;
+import dev.varve.storage.log.LogJob;
+import dev.varve.storage.log.RecoveryHints;
+import dev.varve.storage.log.Split;
 import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionDecision;
 import dev.varve.storage.retention.RetentionHistory;

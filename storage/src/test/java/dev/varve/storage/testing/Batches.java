@@ -2,8 +2,8 @@ package dev.varve.storage.testing;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.varve.storage.Log;
 import dev.varve.storage.disk.FileFormat;
+import dev.varve.storage.log.Log;
 import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.SegmentMetadata;
 import java.io.IOException;

@@ -1,0 +1,96 @@
+package dev.varve.cli.bench;
+
+import java.nio.ByteBuffer;
+import java.util.SplittableRandom;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.LockSupport;
+import org.apache.kafka.clients.producer.Producer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+
+/** One producer's share of a workload. A paced one keeps to a schedule that the cluster's answers cannot move. */
+final class Sender {
+    /** Longer than any batch, so that values do not compress. */
+    private static final byte[] NOISE = new byte[8 << 20];
+
+    static {
+        new SplittableRandom(0).nextBytes(NOISE);
+    }
+
+    private final Producer<byte[], byte[]> producer;
+    private final Workload workload;
+    private final int index;
+    private final Semaphore room;
+    private final ByteBuffer value;
+    private final SplittableRandom random = new SplittableRandom();
+    private int noiseAt;
+
+    Sender(Producer<byte[], byte[]> producer, Workload workload, int index) {
+        this.producer = producer;
+        this.workload = workload;
+        this.index = index;
+        room = new Semaphore(workload.inFlight());
+        value = ByteBuffer.allocate(workload.recordBytes());
+    }
+
+    /** Returns when all that it has sent is answered. */
+    void run(BenchRun stretch) {
+        if (workload.isPaced()) {
+            keepSchedule(stretch);
+        } else {
+            long share = Math.max(1, stretch.maxRecords() / workload.producers());
+            for (long sent = 0;
+                    sent < share && isGoing(stretch) && System.nanoTime() - stretch.endNanos() < 0;
+                    sent++) {
+                send(stretch, System.nanoTime());
+            }
+        }
+        producer.flush();
+    }
+
+    private void keepSchedule(BenchRun stretch) {
+        long total = (long) ((stretch.endNanos() - stretch.startNanos()) / 1e9 * workload.rate());
+        for (long turn = index; turn < total && isGoing(stretch); turn += workload.producers()) {
+            long dueNanos = stretch.startNanos() + (long) (turn * 1e9 / workload.rate());
+            long now = System.nanoTime();
+            for (; now - dueNanos < 0; now = System.nanoTime()) {
+                LockSupport.parkNanos(dueNanos - now);
+            }
+            if (now - stretch.giveUpNanos() > 0) {
+                long left = (total - turn + workload.producers() - 1) / workload.producers();
+                stretch.recorder().onUnsent(left, now - dueNanos, now - stretch.endNanos());
+                return;
+            }
+            send(stretch, dueNanos);
+        }
+    }
+
+    /** A cluster that has refused records and taken none is not worth measuring. */
+    private static boolean isGoing(BenchRun stretch) {
+        return stretch.recorder().firstFailure.get() == null
+                || stretch.recorder().acknowledged.sum() > 0;
+    }
+
+    private void send(BenchRun stretch, long dueNanos) {
+        room.acquireUninterruptibly();
+        value.clear().putLong(stretch.id()).putLong(dueNanos);
+        while (value.hasRemaining()) {
+            int piece = Math.min(value.remaining(), NOISE.length - noiseAt);
+            value.put(NOISE, noiseAt, piece);
+            noiseAt = (noiseAt + piece) % NOISE.length;
+        }
+        byte[] key = workload.keys() == 0
+                ? null
+                : ByteBuffer.allocate(Integer.BYTES)
+                        .putInt(random.nextInt(workload.keys()))
+                        .array();
+        // The client copies the value before it returns.
+        var unused = producer.send(new ProducerRecord<>(workload.topic(), key, value.array()), (written, error) -> {
+            if (error == null) {
+                stretch.recorder().onAcknowledged(System.nanoTime() - dueNanos);
+            } else {
+                stretch.recorder().onFailed(System.nanoTime() - dueNanos, error);
+            }
+            room.release();
+        });
+    }
+}

@@ -1,0 +1,233 @@
+package dev.varve.cli.chaos;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.varve.cli.client.AdminConnection;
+import dev.varve.cli.client.ClusterOptions;
+import dev.varve.cli.client.CommandException;
+import dev.varve.cli.dev.DevCluster;
+import dev.varve.cli.dev.DevNode;
+import dev.varve.node.fault.DevClusterClient;
+import dev.varve.node.fault.FaultFormatter;
+import dev.varve.node.report.status.StatusReport;
+import dev.varve.node.util.HumanFormat;
+import dev.varve.proto.admin.AdminRequest;
+import dev.varve.proto.operations.Fault;
+import dev.varve.proto.operations.FaultRequest;
+import dev.varve.proto.operations.StatusRequest;
+import dev.varve.replication.Failures;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.SplittableRandom;
+import java.util.random.RandomGenerator;
+import org.apache.kafka.clients.admin.NewPartitionReassignment;
+
+/** Injects a seeded series of faults, and keeps those that destroy data within what a cluster promises to survive. */
+final class ChaosFaults {
+    private static final int ANSWER_MS = 5000;
+    private static final long RECOVERY_MS = 90_000;
+
+    enum Kind {
+        KILL,
+        KILL_ALL,
+        PAUSE,
+        RESTART,
+        WIPE,
+        POWER_CUT,
+        CUT,
+        DELAY,
+        DROP,
+        DELAY_ANSWERS,
+        DROP_ANSWERS,
+        SLOW_DISK,
+        FAIL_DISK,
+        FILL_DISK,
+        CORRUPT,
+        CRASH,
+        SKEW,
+        MOVE;
+
+        /** After these a replica cannot vote until it has caught up, so the next waits for that. */
+        boolean harms() {
+            return this == WIPE || this == POWER_CUT || this == CORRUPT || this == FAIL_DISK;
+        }
+
+        @Override
+        public String toString() {
+            return HumanFormat.id(this).replace('_', '-');
+        }
+    }
+
+    final List<Timeline.Episode> episodes = new ArrayList<>();
+
+    private final DevCluster cluster;
+    private final ChaosWorkload workload;
+    private final List<Kind> kinds;
+    private final SplittableRandom schedule;
+
+    /** Two wrong clocks are a majority, so only this node's is ever set. */
+    private final int skewed;
+
+    ChaosFaults(DevCluster cluster, ChaosWorkload workload, List<Kind> kinds, long seed) {
+        this.cluster = cluster;
+        this.workload = workload;
+        this.kinds = kinds;
+        this.schedule = new SplittableRandom(seed);
+        this.skewed = 1 + schedule.nextInt(cluster.nodes.size());
+    }
+
+    /** Returns what is still wrong if the cluster does not recover from a fault. */
+    Optional<String> rage(long untilMs) throws IOException, InterruptedException {
+        List<Kind> deck = new ArrayList<>();
+        while (workload.nowMs() < untilMs) {
+            if (deck.isEmpty()) {
+                deck.addAll(kinds);
+            }
+            // Each episode has dice of its own, so that what it finds does not change the later ones.
+            RandomGenerator random = schedule.split();
+            List<Kind> together = new ArrayList<>(List.of(deck.remove(random.nextInt(deck.size()))));
+            Kind second = kinds.get(random.nextInt(kinds.size()));
+            if (random.nextInt(3) == 0 && !second.harms() && second != together.get(0)) {
+                together.add(second);
+            }
+            together.sort(Comparator.reverseOrder()); // Those that end a process come last.
+            boolean harms = together.stream().anyMatch(Kind::harms);
+            Thread.sleep(random.nextInt(200, 1200));
+            Optional<String> problem = harms ? awaitHealth() : Optional.empty();
+            if (problem.isPresent()) {
+                return problem;
+            }
+            runEpisode(together, random);
+            problem = harms ? awaitHealth() : Optional.empty();
+            if (problem.isPresent()) {
+                return problem;
+            }
+        }
+        return awaitHealth();
+    }
+
+    private void runEpisode(List<Kind> together, RandomGenerator random) throws IOException, InterruptedException {
+        List<Timeline.Episode> begun = new ArrayList<>();
+        for (Kind kind : together) {
+            ChaosWorkload.Lane lane = workload.lanes.get(random.nextInt(workload.lanes.size()));
+            int any = 1 + random.nextInt(cluster.nodes.size());
+            int leader;
+            synchronized (lane) {
+                leader = lane.leader;
+            }
+            int victim = kind == Kind.SKEW ? skewed : random.nextInt(3) > 0 && leader > 0 ? leader : any;
+            long fromMs = workload.nowMs();
+            String description = inject(kind, victim, lane, new SplittableRandom(random.nextLong()));
+            System.out.printf("%6.1f s  %s%n", fromMs / 1e3, description);
+            begun.add(new Timeline.Episode(
+                    kind.toString(), description, kind == Kind.KILL_ALL || kind == Kind.MOVE ? 0 : victim, fromMs, 0));
+        }
+        Thread.sleep(random.nextInt(1000, 3500));
+        heal();
+        begun.forEach(fault -> episodes.add(new Timeline.Episode(
+                fault.name(), fault.description(), fault.node(), fault.fromMs(), workload.nowMs())));
+    }
+
+    private String inject(Kind kind, int victim, ChaosWorkload.Lane lane, RandomGenerator random)
+            throws IOException, InterruptedException {
+        List<Integer> ids =
+                new ArrayList<>(cluster.nodes.stream().map(DevNode::id).toList());
+        Collections.shuffle(ids, new Random(random.nextLong()));
+        if (kind == Kind.MOVE) {
+            workload.admin.alterPartitionReassignments(
+                    Map.of(lane.partition, Optional.of(new NewPartitionReassignment(ids.subList(0, 3)))));
+            return "%s moves to the nodes %s".formatted(lane.partition, ids.subList(0, 3));
+        }
+        Fault.Builder fault = Fault.newBuilder()
+                .setNodeId(victim)
+                .setKind(kind == Kind.KILL_ALL ? Fault.Kind.KILL : Fault.Kind.valueOf(kind.name()))
+                .setShare(random.nextInt(1, 7) / 10.0);
+        fault.getPartitionBuilder().setTopic(lane.partition.topic()).setIndex(lane.partition.partition());
+        fault.setMillis(
+                kind == Kind.SKEW
+                        ? random.nextLong(-600_000, 600_000)
+                        : kind == Kind.SLOW_DISK && random.nextBoolean() ? 60_000 : random.nextLong(20, 400));
+        List<Fault> faults = new ArrayList<>();
+        if (kind == Kind.CUT || kind == Kind.DELAY || kind == Kind.DROP) {
+            boolean bothWays = random.nextBoolean();
+            ids.remove(Integer.valueOf(victim));
+            for (int peer : random.nextBoolean() ? ids : ids.subList(0, 1)) {
+                faults.add(fault.setNodeId(victim).setPeerId(peer).build());
+                faults.addAll(
+                        bothWays
+                                ? List.of(
+                                        fault.setNodeId(peer).setPeerId(victim).build())
+                                : List.of());
+            }
+        } else {
+            (kind == Kind.KILL_ALL ? ids : List.of(victim))
+                    .forEach(node -> faults.add(fault.setNodeId(node).build()));
+        }
+        List<String> done = new ArrayList<>();
+        for (Fault each : faults) {
+            done.add(FaultFormatter.describe(each)
+                    + send(each).map(refusal -> " (refused: " + refusal + ")").orElse(""));
+        }
+        return String.join("; ", done);
+    }
+
+    /** Returns the reason if it could not be done, as when another fault has taken the replica away. */
+    private Optional<String> send(Fault fault) throws IOException, InterruptedException {
+        FaultRequest request = FaultRequest.newBuilder().setInject(fault).build();
+        if (DevClusterClient.FAULTS.contains(fault.getKind())) {
+            cluster.handle(request);
+            return Optional.empty();
+        }
+        try {
+            AdminConnection.PLAIN.call(
+                    cluster.nodes.get(fault.getNodeId() - 1).address(),
+                    AdminRequest.newBuilder().setFault(request).build(),
+                    ANSWER_MS);
+            return Optional.empty();
+        } catch (CommandException e) {
+            return Optional.of(String.valueOf(e.getMessage()));
+        }
+    }
+
+    private void heal() throws IOException, InterruptedException {
+        FaultRequest heal = FaultRequest.newBuilder().setHeal(true).build();
+        cluster.handle(heal);
+        for (DevNode node : cluster.nodes) {
+            AdminConnection.PLAIN.call(
+                    node.address(), AdminRequest.newBuilder().setFault(heal).build(), ClusterOptions.TIMEOUT_MS);
+        }
+    }
+
+    /** Damage that the scrub has not met yet shows only in the files, so those are read too. */
+    private Optional<String> awaitHealth() throws InterruptedException {
+        long deadlineMs = workload.nowMs() + RECOVERY_MS;
+        while (true) {
+            String problem;
+            try {
+
+                problem = StatusReport.of(AdminConnection.PLAIN.status(
+                                cluster.nodes.get(0).address(), StatusRequest.getDefaultInstance()))
+                        .problems()
+                        .stream()
+                        .map(StatusReport.Problem::text)
+                        .limit(3)
+                        .collect(joining("; "));
+                for (ChaosWorkload.Lane lane : problem.isEmpty() ? workload.lanes : List.<ChaosWorkload.Lane>of()) {
+                    ChaosCommand.readReplicas(cluster, lane);
+                }
+            } catch (IOException | CommandException e) {
+                problem = Failures.describe(e);
+            }
+            if (problem.isEmpty() || workload.nowMs() > deadlineMs) {
+                return Optional.of(problem).filter(text -> !text.isEmpty());
+            }
+            Thread.sleep(200);
+        }
+    }
+}

@@ -1,0 +1,180 @@
+package dev.varve.cli.chaos;
+
+import static dev.varve.cli.chaos.Violation.Kind.DELETED_EARLY;
+import static dev.varve.cli.chaos.Violation.Kind.DIVERGED;
+import static dev.varve.cli.chaos.Violation.Kind.DUPLICATED;
+import static dev.varve.cli.chaos.Violation.Kind.KEPT_TOO_LONG;
+import static dev.varve.cli.chaos.Violation.Kind.KEY_CAME_BACK;
+import static dev.varve.cli.chaos.Violation.Kind.LOST;
+import static dev.varve.cli.chaos.Violation.Kind.REORDERED;
+import static dev.varve.cli.chaos.Violation.Kind.STUCK;
+import static dev.varve.cli.chaos.Violation.Kind.UNWRITTEN;
+import static dev.varve.cli.chaos.Violation.Kind.WENT_BACK;
+import static java.util.stream.Collectors.toSet;
+
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** Holds a {@link History} against Varve's promises. It reports the first violation of each kind. */
+public final class Checker {
+    private final History history;
+    private final NavigableMap<Long, History.Write> acknowledged = new TreeMap<>();
+    private final Map<History.Entry, Long> offsetOfValue = new HashMap<>();
+    private final Set<History.Entry> unanswered = new HashSet<>();
+    private final Map<Violation.Kind, Violation> found = new EnumMap<>(Violation.Kind.class);
+
+    private Checker(History history) {
+        this.history = history;
+    }
+
+    public static List<Violation> check(History history) {
+        Checker checker = new Checker(history);
+        checker.checkWrites();
+        history.stints().forEach(checker::checkStint);
+        history.replicas()
+                .forEach((node, records) ->
+                        records.forEach((offset, entry) -> checker.checkSeen("node " + node, offset, entry)));
+        if (history.promise() instanceof History.Promise.ForATime retention) {
+            checker.checkRetention(retention.retentionMs());
+        } else if (history.promise() instanceof History.Promise.LatestOfEachKey) {
+            checker.checkCompaction();
+        } else {
+            checker.checkAllIsKept();
+        }
+        return List.copyOf(checker.found.values());
+    }
+
+    private void checkWrites() {
+        long previous = -1;
+        for (History.Write write : history.writes()) {
+            if (write.offset() == History.Write.UNACKNOWLEDGED) {
+                unanswered.add(write.entry());
+                report(STUCK, "the write sent at %d ms was never acknowledged", write.sentAtMs());
+                continue;
+            }
+            if (acknowledged.put(write.offset(), write) != null) {
+                report(LOST, "offset %d was acknowledged for two records", write.offset());
+            } else if (write.offset() < previous) {
+                report(REORDERED, "a write got offset %d, after an earlier one got %d", write.offset(), previous);
+            }
+            previous = write.offset();
+            offsetOfValue.put(write.entry(), write.offset());
+        }
+    }
+
+    private void checkStint(History.Stint stint) {
+        long next = stint.committed();
+        for (History.Read read : stint.reads()) {
+            if (read.offset() < next) {
+                report(WENT_BACK, "a consumer read offset %d when the group had reached %d", read.offset(), next);
+            }
+            next = read.offset() + 1;
+            checkSeen("a consumer", read.offset(), read.entry());
+        }
+    }
+
+    private void checkSeen(String who, long offset, History.Entry entry) {
+        History.Write write = acknowledged.get(offset);
+        if (write == null ? unanswered.contains(entry) : write.entry().equals(entry)) {
+            return;
+        }
+        Long proper = offsetOfValue.get(entry);
+        if (proper == null) {
+            report(UNWRITTEN, "%s had a record at offset %d that nobody sent", who, offset);
+        } else {
+            report(
+                    write == null ? DUPLICATED : REORDERED,
+                    "%s had the record of offset %d at offset %d",
+                    who,
+                    proper,
+                    offset);
+        }
+    }
+
+    private void checkAllIsKept() {
+        Set<Long> read = history.stints().stream()
+                .flatMap(stint -> stint.reads().stream())
+                .map(History.Read::offset)
+                .collect(toSet());
+        for (long offset : acknowledged.keySet()) {
+            requireEverywhere(offset);
+            if (!read.contains(offset)) {
+                report(LOST, "the group never read offset %d", offset);
+            }
+        }
+        if (history.replicas().values().stream().distinct().count() > 1) {
+            report(
+                    DIVERGED,
+                    "the nodes %s do not all hold the same records",
+                    history.replicas().keySet());
+        }
+    }
+
+    private void requireEverywhere(long offset) {
+        List<Integer> lacking = history.replicas().entrySet().stream()
+                .filter(replica -> !replica.getValue().containsKey(offset))
+                .map(Map.Entry::getKey)
+                .toList();
+        if (lacking.size() == history.replicas().size()) {
+            report(LOST, "no replica has offset %d", offset);
+        } else if (!lacking.isEmpty()) {
+            report(DIVERGED, "the nodes %s lack offset %d", lacking, offset);
+        }
+    }
+
+    private void checkRetention(long retentionMs) {
+        for (History.LogStart start : history.logStarts()) {
+            Map.Entry<Long, History.Write> newest = acknowledged.lowerEntry(start.offset());
+            if (newest != null && start.atMs() - newest.getValue().sentAtMs() < retentionMs) {
+                report(
+                        DELETED_EARLY,
+                        "offset %d was gone at an age of %d ms",
+                        newest.getKey(),
+                        start.atMs() - newest.getValue().sentAtMs());
+            }
+        }
+        history.replicas().forEach((node, records) -> {
+            if (!records.isEmpty()) {
+                report(KEPT_TOO_LONG, "node %d still has offset %d", node, records.firstKey());
+            }
+        });
+    }
+
+    /** Replicas compact in their own time, so each is judged by what a reader of it would end up with. */
+    private void checkCompaction() {
+        Map<String, History.Write> latest = new HashMap<>();
+        acknowledged.values().forEach(write -> latest.put(write.entry().key(), write));
+        // A write with no answer may or may not have replaced its key's value, and is reported already.
+        unanswered.forEach(entry -> latest.remove(entry.key()));
+        latest.values().stream()
+                .filter(write -> write.entry().value() != null)
+                .forEach(write -> requireEverywhere(write.offset()));
+        history.replicas().forEach((node, records) -> {
+            Map<String, History.Entry> state = new HashMap<>();
+            records.values().forEach(entry -> state.put(entry.key(), entry));
+            state.forEach((key, entry) -> {
+                if (entry.value() != null
+                        && latest.containsKey(key)
+                        && latest.get(key).entry().value() == null) {
+                    report(
+                            KEY_CAME_BACK,
+                            "node %d has a value for %s, which offset %d deleted",
+                            node,
+                            key,
+                            latest.get(key).offset());
+                }
+            });
+        });
+    }
+
+    @SuppressWarnings("AnnotateFormatMethod") // That annotation is not on the class path.
+    private void report(Violation.Kind kind, String format, Object... facts) {
+        found.computeIfAbsent(kind, first -> new Violation(kind, history.partition(), format.formatted(facts)));
+    }
+}

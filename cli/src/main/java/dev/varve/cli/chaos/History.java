@@ -1,0 +1,50 @@
+package dev.varve.cli.chaos;
+
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What clients did and saw in one partition. Times are in milliseconds from the start of the run.
+ *
+ * @param writes in the order in which they were sent
+ * @param logStarts as leaders named them
+ * @param replicas each node's records by offset, after healing
+ */
+public record History(
+        String partition,
+        Promise promise,
+        List<Write> writes,
+        List<Stint> stints,
+        List<LogStart> logStarts,
+        Map<Integer, NavigableMap<Long, Entry>> replicas) {
+    /** What a topic is to keep. */
+    public sealed interface Promise {
+        record Everything() implements Promise {}
+
+        /** By the end of the run, all of it is past its limit. */
+        record ForATime(long retentionMs) implements Promise {}
+
+        record LatestOfEachKey() implements Promise {}
+    }
+
+    /** A record. Every value is written once, and null is a tombstone. */
+    public record Entry(String key, @Nullable String value) {}
+
+    /** One that was never acknowledged has {@link #UNACKNOWLEDGED} as its offset and the time of its answer. */
+    public record Write(Entry entry, long sentAtMs, long answeredAtMs, long offset) {
+        public static final long UNACKNOWLEDGED = -1;
+    }
+
+    public record Read(long offset, Entry entry) {}
+
+    /**
+     * What one member of the group read from being given the partition to losing it.
+     *
+     * @param committed the highest offset whose commit was acknowledged before that
+     */
+    public record Stint(long committed, List<Read> reads) {}
+
+    public record LogStart(long atMs, long offset) {}
+}

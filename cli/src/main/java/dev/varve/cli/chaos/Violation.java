@@ -1,0 +1,24 @@
+package dev.varve.cli.chaos;
+
+import dev.varve.node.util.HumanFormat;
+
+/** A broken promise. */
+public record Violation(Kind kind, String partition, String detail) {
+    public enum Kind {
+        LOST,
+        DUPLICATED,
+        REORDERED,
+        UNWRITTEN,
+        WENT_BACK,
+        DIVERGED,
+        DELETED_EARLY,
+        KEPT_TOO_LONG,
+        KEY_CAME_BACK,
+        STUCK
+    }
+
+    @Override
+    public String toString() {
+        return "%s in %s: %s".formatted(HumanFormat.id(kind).replace('_', ' '), partition, detail);
+    }
+}

@@ -1,0 +1,125 @@
+package dev.varve.cli.cluster;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.varve.cli.client.ClusterOptions;
+import dev.varve.cli.client.CommandException;
+import dev.varve.cli.client.PartitionArgument;
+import dev.varve.node.config.Address;
+import dev.varve.node.fault.FaultFormatter;
+import dev.varve.node.report.status.StatusReport;
+import dev.varve.node.util.Text;
+import dev.varve.proto.admin.AdminRequest;
+import dev.varve.proto.operations.ClusterStatus;
+import dev.varve.proto.operations.Intervention;
+import dev.varve.proto.operations.NodeHealth;
+import dev.varve.proto.operations.PartitionHealth;
+import dev.varve.proto.operations.PartitionName;
+import dev.varve.proto.operations.ReplicaHealth;
+import dev.varve.proto.operations.StatusRequest;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** What the commands that give records up have in common. */
+final class DataLossConfirmation {
+    /** A replica that a node has described. */
+    record Found(int node, ReplicaHealth replica) {}
+
+    @Mixin
+    private final ClusterOptions cluster = new ClusterOptions();
+
+    @Parameters(paramLabel = "PARTITION", converter = PartitionArgument.class, description = PartitionArgument.HELP)
+    private PartitionName partition = PartitionName.getDefaultInstance();
+
+    @Option(names = "--yes", description = "Do not ask.")
+    private boolean yes;
+
+    String name() {
+        return FaultFormatter.nameOf(partition);
+    }
+
+    ClusterStatus look() {
+        return cluster.status(StatusRequest.newBuilder().setPartition(partition).build());
+    }
+
+    /** One node's word is not enough: it may be the one that is cut off, while the others have the records and a leader. */
+    void requireNoneIsMerelyCutOff(ClusterStatus status) {
+        List<NodeHealth> absent = status.getNodesList().stream()
+                .filter(node -> !node.getReachable())
+                .toList();
+        absent.stream().filter(NodeHealth::getSlow).findFirst().ifPresent(node -> {
+            throw new CommandException("node %d is running, but too slow to answer; try again, or stop it first"
+                    .formatted(node.getNode().getNodeId()));
+        });
+        Set<Address> addresses = new LinkedHashSet<>(absent.isEmpty() ? List.of() : cluster.addresses());
+        absent.forEach(node -> StatusReport.addressOf(node).ifPresent(addresses::add));
+        for (Address address : addresses) {
+            try {
+                int id = cluster.connection()
+                        .status(address, StatusRequest.getDefaultInstance())
+                        .getAnsweringNode();
+                if (absent.stream().anyMatch(node -> node.getNode().getNodeId() == id)) {
+                    throw new CommandException(
+                            "node %d is running, and node %d cannot reach it; mend the network or stop one of them first"
+                                    .formatted(id, status.getAnsweringNode()));
+                }
+            } catch (IOException down) {
+                // That is what it is taken to be.
+            }
+        }
+    }
+
+    PartitionHealth partitionIn(ClusterStatus status) {
+        return status.getPartitionsList().stream()
+                .filter(each -> each.getPartition().equals(partition))
+                .findFirst()
+                .orElseThrow(() -> new CommandException(
+                        status.getPartitions(0).hasLeader()
+                                ? "the partition " + Text.quote(name()) + " does not exist"
+                                : "node %d knows no partition %s, and there is no controller; see 'varve cluster status'"
+                                        .formatted(status.getAnsweringNode(), Text.quote(name()))));
+    }
+
+    static List<Found> replicasIn(ClusterStatus status) {
+        return status.getNodesList().stream()
+                .flatMap(node -> node.getReplicasList().stream()
+                        .map(replica -> new Found(node.getNode().getNodeId(), replica)))
+                .toList();
+    }
+
+    void confirm() throws IOException {
+        if (!yes) {
+            System.out.print("Type yes to go on: ");
+            System.out.flush();
+            String answer = new BufferedReader(new InputStreamReader(System.in, UTF_8)).readLine();
+            if (answer == null || !answer.strip().equalsIgnoreCase("yes")) {
+                throw new CommandException("nothing was changed");
+            }
+        }
+    }
+
+    void carryOut(Intervention.Builder intervention) {
+        cluster.ask(AdminRequest.newBuilder()
+                .setIntervention(intervention.setPartition(partition))
+                .build());
+    }
+
+    /** Returns whether it came true in time. */
+    boolean await(Predicate<ClusterStatus> condition) throws InterruptedException {
+        for (long began = System.nanoTime(); !condition.test(look()); Thread.sleep(100)) {
+            if (System.nanoTime() - began > MILLISECONDS.toNanos(ClusterOptions.TIMEOUT_MS)) {
+                return false;
+            }
+        }
+        return true;
+    }
+}

@@ -1,0 +1,103 @@
+package dev.varve.cli.cluster;
+
+import dev.varve.cli.client.CommandException;
+import dev.varve.node.report.status.StatusReport;
+import dev.varve.node.util.Text;
+import dev.varve.proto.operations.ClusterStatus;
+import dev.varve.proto.operations.Intervention;
+import dev.varve.proto.operations.PartitionHealth;
+import dev.varve.proto.operations.ReplicaHealth;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.raft.ForcedElectionEpochs;
+import java.io.IOException;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+@Command(
+        name = "force-leader",
+        description = {
+            "Makes the best replica that is left lead a partition whose majority is gone for good.",
+            "It says what may be lost, and asks first. It works on __cluster_metadata-0 too."
+        },
+        footer = "%nExample: varve cluster force-leader orders-0")
+final class ForceLeaderCommand implements Callable<Integer> {
+    private static final Comparator<DataLossConfirmation.Found> BY_LOG =
+            Comparator.<DataLossConfirmation.Found, Boolean>comparing(
+                            found -> !found.replica().getLost())
+                    .thenComparingInt(found -> found.replica().getLastMarker().getEpoch())
+                    .thenComparingLong(found -> found.replica().getEndOffset())
+                    .thenComparingInt(found -> -found.replica().getHolesCount());
+
+    @Mixin
+    private final DataLossConfirmation resort = new DataLossConfirmation();
+
+    @Override
+    public Integer call() throws IOException, InterruptedException {
+        ClusterStatus status = resort.look();
+        PartitionHealth partition = resort.partitionIn(status);
+        if (partition.hasLeader()) {
+            throw new CommandException("%s has a leader, on node %d, so there is nothing to force"
+                    .formatted(resort.name(), partition.getLeader()));
+        }
+        resort.requireNoneIsMerelyCutOff(status);
+        List<DataLossConfirmation.Found> replicas = DataLossConfirmation.replicasIn(status);
+        DataLossConfirmation.Found best = replicas.stream()
+                .filter(found -> found.replica().getProblem().isEmpty()
+                        || found.replica().getLost())
+                .max(BY_LOG)
+                .orElseThrow(() -> new CommandException(
+                        "no replica of %s runs on a node that can be reached; start one of the nodes %s, or reassign the partition"
+                                .formatted(resort.name(), partition.getNodesList())));
+        int term = ForcedElectionEpochs.after(
+                        replicas.stream()
+                                .mapToInt(found -> found.replica().getTerm())
+                                .max()
+                                .orElseThrow(),
+                        best.node())
+                .orElseThrow(() -> new CommandException(resort.name() + " has been forced as often as it can be"));
+
+        System.out.println(resort.name() + " has no leader.");
+        Map<Integer, String> lines = new TreeMap<>();
+        partition.getNodesList().forEach(node -> lines.put(node, "cannot be reached"));
+        replicas.forEach(found -> lines.put(found.node(), describe(found.replica())));
+        lines.forEach((node, line) -> System.out.printf("  node %d %s%n", node, Text.oneLine(line)));
+        System.out.printf("Node %d would lead alone, and every other replica would be rebuilt from it.%n", best.node());
+        System.out.println(
+                best.replica().getEndOffset() == 0
+                        ? "It holds nothing, so all records would be lost, and offsets would begin again at 0."
+                        : "Records from offset %d on, and any that it holds from a deposed leader, may have been acknowledged otherwise: they would be lost, and their offsets used again."
+                                .formatted(best.replica().getEndOffset()));
+        if (partition.getPartition().getTopic().equals(PartitionId.METADATA_TOPIC)) {
+            System.out.println("Here those are the latest changes to topics, settings and assignments.");
+        }
+        System.out.println("If the missing replicas can come back, wait for them, and lose nothing.");
+        resort.confirm();
+
+        resort.carryOut(Intervention.newBuilder().setNodeId(best.node()).setForceTerm(term));
+        if (!resort.await(now -> resort.partitionIn(now).hasLeader())) {
+            throw new CommandException(
+                    "node %d was forced, but does not lead yet; see 'varve cluster status'".formatted(best.node()));
+        }
+        System.out.printf("Node %d leads %s.%n", best.node(), resort.name());
+        return 0;
+    }
+
+    private static String describe(ReplicaHealth replica) {
+        if (!replica.getProblem().isEmpty()) {
+            return (replica.getLost() ? "has lost its replica: " : "has its replica offline: ") + replica.getProblem();
+        }
+        return (replica.getEndOffset() == 0
+                        ? "holds no record"
+                        : "holds records up to offset %d, of epoch %d"
+                                .formatted(
+                                        replica.getEndOffset() - 1,
+                                        replica.getLastMarker().getEpoch()))
+                + (replica.getInDoubt() ? ", and may have had more" : "")
+                + (replica.getHolesCount() > 0 ? ", but lacks " + StatusReport.describe(replica.getHolesList()) : "");
+    }
+}

@@ -1,0 +1,64 @@
+package dev.varve.cli.cluster;
+
+import dev.varve.cli.client.CommandException;
+import dev.varve.node.report.status.StatusReport;
+import dev.varve.proto.operations.ClusterStatus;
+import dev.varve.proto.operations.Intervention;
+import dev.varve.proto.operations.PartitionHealth;
+import dev.varve.replication.PartitionId;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+@Command(
+        name = "skip-holes",
+        description =
+                "Gives up the damaged records of a partition that no running replica has, so that readers can pass. It asks first.",
+        footer = "%nExample: varve cluster skip-holes orders-0")
+final class SkipHolesCommand implements Callable<Integer> {
+    @Mixin
+    private final DataLossConfirmation resort = new DataLossConfirmation();
+
+    @Override
+    public Integer call() throws IOException, InterruptedException {
+        ClusterStatus status = resort.look();
+        PartitionHealth partition = resort.partitionIn(status);
+        if (partition.getPartition().getTopic().equals(PartitionId.METADATA_TOPIC)) {
+            throw new CommandException("later events of the metadata depend on earlier ones, so none can be skipped");
+        }
+        List<DataLossConfirmation.Found> damaged = withHoles(status);
+        if (damaged.isEmpty()) {
+            throw new CommandException("no running replica of " + resort.name() + " knows of a hole");
+        }
+        resort.requireNoneIsMerelyCutOff(status);
+        damaged.forEach(found -> System.out.printf(
+                "Node %d lacks %s.%n",
+                found.node(), StatusReport.describe(found.replica().getHolesList())));
+        List<Integer> absent = new ArrayList<>(partition.getNodesList());
+        DataLossConfirmation.replicasIn(status).stream()
+                .filter(found -> found.replica().getProblem().isEmpty())
+                .forEach(found -> absent.remove(Integer.valueOf(found.node())));
+        System.out.println("Those that no running replica has would be gone for good."
+                + (absent.isEmpty()
+                        ? ""
+                        : " The nodes " + absent + " may still have them, and would then differ from the others."));
+        resort.confirm();
+
+        damaged.forEach(found -> resort.carryOut(
+                Intervention.newBuilder().setNodeId(found.node()).setSkipHoles(true)));
+        System.out.println(
+                resort.await(now -> withHoles(now).isEmpty())
+                        ? resort.name() + " has no holes now."
+                        : "The segments are still being rewritten; see 'varve cluster status'.");
+        return 0;
+    }
+
+    private static List<DataLossConfirmation.Found> withHoles(ClusterStatus status) {
+        return DataLossConfirmation.replicasIn(status).stream()
+                .filter(found -> found.replica().getHolesCount() > 0)
+                .toList();
+    }
+}

@@ -1,0 +1,118 @@
+package dev.varve.cli.dev;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.stream.Collectors.joining;
+
+import dev.varve.cli.client.CommandException;
+import dev.varve.proto.operations.Fault;
+import dev.varve.proto.operations.FaultRequest;
+import dev.varve.proto.operations.FaultResponse;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+
+/** The processes of a cluster on this machine, and the faults that only their parent can inject. Thread-safe. */
+public final class DevCluster {
+    private static final long START_TIMEOUT_MS = 120_000;
+    private static final long POLL_MS = 50;
+
+    public final List<DevNode> nodes;
+    private final Consumer<DevNode> onExit;
+    private int controlPort;
+    private volatile boolean stopping;
+
+    /** {@code onExit} hears of each node that ends by itself. */
+    public DevCluster(List<DevNode> nodes, Consumer<DevNode> onExit) {
+        this.nodes = nodes;
+        this.onExit = onExit;
+    }
+
+    public String bootstrapServers() {
+        return nodes.stream().map(node -> node.address().toString()).collect(joining(","));
+    }
+
+    /** Returns when all serve clients. They pass the port on to {@code varve fault}. */
+    public void start(int port) throws IOException, InterruptedException {
+        synchronized (this) {
+            controlPort = port;
+            for (DevNode node : nodes) {
+                launch(node);
+            }
+        }
+        await(nodes, DevNode::isServing);
+    }
+
+    private void launch(DevNode node) throws IOException {
+        if (!stopping) {
+            node.start(controlPort, () -> onExit.accept(node));
+        }
+    }
+
+    private void await(List<DevNode> started, Predicate<DevNode> condition) throws IOException, InterruptedException {
+        long deadline = System.nanoTime() + MILLISECONDS.toNanos(START_TIMEOUT_MS);
+        while (!stopping && !started.stream().allMatch(condition)) {
+            for (DevNode node : started) {
+                if (!node.isAlive() && !stopping) {
+                    throw new CommandException("node %d did not start: %s".formatted(node.id(), node.lastLogLine()));
+                }
+            }
+            if (System.nanoTime() - deadline > 0) {
+                throw new CommandException(
+                        "the cluster did not form; see " + started.get(0).logFile());
+            }
+            Thread.sleep(POLL_MS);
+        }
+    }
+
+    /** Returns when the nodes that it has started listen. They may still need a majority before they serve. */
+    public FaultResponse handle(FaultRequest request) throws IOException, InterruptedException {
+        List<DevNode> started = new ArrayList<>();
+        FaultResponse.Builder response = FaultResponse.newBuilder();
+        synchronized (this) {
+            for (DevNode node : nodes) {
+                Fault.Builder state = Fault.newBuilder().setNodeId(node.id());
+                if (!node.isAlive() || node.isPaused()) {
+                    response.addFaults(state.setKind(node.isAlive() ? Fault.Kind.PAUSE : Fault.Kind.KILL));
+                }
+                if (request.hasHeal()) {
+                    node.resume();
+                }
+                boolean struck = request.hasInject() && request.getInject().getNodeId() == node.id();
+                if (struck ? strike(node, request.getInject().getKind()) : request.hasHeal() && !node.isAlive()) {
+                    launch(node);
+                    started.add(node);
+                }
+            }
+        }
+        // With no peer that runs, a node that has no data cannot learn of its cluster, and keeps its port shut.
+        boolean alone = nodes.size() > 1
+                && nodes.stream()
+                                .filter(node -> node.isAlive() && !node.isPaused())
+                                .count()
+                        == 1;
+        await(alone ? List.of() : started, DevNode::isListening);
+        return response.build();
+    }
+
+    /** Returns whether the node is to be started afterwards. */
+    private static boolean strike(DevNode node, Fault.Kind kind) throws IOException, InterruptedException {
+        switch (kind) {
+            case KILL -> node.kill();
+            case PAUSE -> node.pause();
+            case WIPE -> node.wipe();
+            case RESTART -> node.terminate().join();
+            default -> throw new CommandException("'varve dev' cannot inject that fault");
+        }
+        return kind == Fault.Kind.WIPE || kind == Fault.Kind.RESTART;
+    }
+
+    public void stop() {
+        stopping = true;
+        synchronized (this) {
+            nodes.stream().map(DevNode::terminate).toList().forEach(CompletableFuture::join);
+        }
+    }
+}

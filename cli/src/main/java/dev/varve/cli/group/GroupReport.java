@@ -1,0 +1,155 @@
+package dev.varve.cli.group;
+
+import static java.util.Comparator.comparing;
+
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.varve.cli.client.ClusterOptions;
+import dev.varve.cli.inspect.InspectTarget;
+import dev.varve.node.report.retention.Lag;
+import dev.varve.node.report.retention.PartitionReport;
+import dev.varve.node.report.retention.RetentionLagRisk;
+import dev.varve.node.util.Text;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.ClassicGroupDescription;
+import org.apache.kafka.clients.admin.ListTopicsOptions;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.GroupIdNotFoundException;
+import org.jspecify.annotations.Nullable;
+
+/** A group with its lag, summed over the partitions where it has committed. {@code members} is null if it cannot be read. */
+record GroupReport(
+        String group,
+        String state,
+        @Nullable Integer members,
+        @JsonUnwrapped Lag lag,
+        boolean atRisk,
+        List<Position> partitions) {
+    /** {@code risk} says how retention threatens records that the group has not read. */
+    record Position(
+            String topic,
+            int partition,
+            @Nullable Long committed,
+            @Nullable Long end,
+            @JsonUnwrapped Lag lag,
+            @Nullable String member,
+            @Nullable String risk) {}
+
+    static final Comparator<TopicPartition> ORDER =
+            comparing(TopicPartition::topic).thenComparingInt(TopicPartition::partition);
+
+    static GroupReport unreadable(String group) {
+        return new GroupReport(group, "Unknown", null, Lag.UNKNOWN, false, List.of());
+    }
+
+    /** Whether its coordinator, or the leader of a partition where it has committed, could not be asked. */
+    boolean lacksFigures() {
+        return members == null || partitions.stream().anyMatch(each -> each.committed() != null && each.end() == null);
+    }
+
+    /** Asks about each partition and topic once, however many groups read it. */
+    static final class Reader {
+        private final Admin admin;
+        private final ClusterOptions cluster;
+        private final Set<String> topics;
+        private final Map<String, List<PartitionReport>> studies = new HashMap<>();
+
+        Reader(Admin admin, ClusterOptions cluster) throws ExecutionException, InterruptedException {
+            this.topics = admin.listTopics(new ListTopicsOptions().listInternal(true))
+                    .names()
+                    .get();
+            this.admin = admin;
+            this.cluster = cluster;
+        }
+
+        GroupReport read(String group) throws ExecutionException, InterruptedException, IOException {
+            ClassicGroupDescription description = describe(admin, group);
+            Map<TopicPartition, OffsetAndMetadata> committed = admin.listConsumerGroupOffsets(group)
+                    .partitionsToOffsetAndMetadata()
+                    .get();
+            Map<TopicPartition, String> owners = new HashMap<>();
+            description
+                    .members()
+                    .forEach(member -> member.assignment()
+                            .topicPartitions()
+                            .forEach(partition -> owners.put(
+                                    partition, member.groupInstanceId().orElse(member.clientId()) + member.host())));
+            List<Position> positions = new ArrayList<>();
+            for (TopicPartition partition : Stream.concat(committed.keySet().stream(), owners.keySet().stream())
+                    .distinct()
+                    .sorted(ORDER)
+                    .toList()) {
+                positions.add(position(partition, committed.get(partition), owners.get(partition)));
+            }
+            return new GroupReport(
+                    group,
+                    description.state().toString(),
+                    description.members().size(),
+                    Lag.sum(positions.stream()
+                            .filter(position -> position.committed() != null)
+                            .map(Position::lag)
+                            .toList()),
+                    positions.stream().anyMatch(position -> position.risk() != null),
+                    positions);
+        }
+
+        private Position position(
+                TopicPartition partition, @Nullable OffsetAndMetadata committed, @Nullable String owner)
+                throws IOException {
+            if (!studies.containsKey(partition.topic())) {
+                studies.put(
+                        partition.topic(),
+                        topics.contains(partition.topic())
+                                ? InspectTarget.inspect(
+                                        cluster, partition.topic(), null, OptionalLong.empty(), Map.of())
+                                : List.of());
+            }
+            Optional<PartitionReport> study = studies.get(partition.topic()).stream()
+                    .skip(partition.partition())
+                    .findFirst();
+            Long end = study.flatMap(PartitionReport::commitOffset).orElse(null);
+            Long offset = committed == null ? null : committed.offset();
+            return new Position(
+                    partition.topic(),
+                    partition.partition(),
+                    offset,
+                    end,
+                    offset == null
+                            ? Lag.UNKNOWN
+                            : study.map(found -> found.lagAt(offset)).orElse(Lag.UNKNOWN),
+                    owner,
+                    offset == null
+                            ? null
+                            : study.flatMap(found -> RetentionLagRisk.at(offset, found))
+                                    .orElse(null));
+        }
+    }
+
+    static ClassicGroupDescription describe(Admin admin, String group) throws ExecutionException, InterruptedException {
+        try {
+            return admin.describeClassicGroups(List.of(group))
+                    .all()
+                    .get()
+                    .values()
+                    .iterator()
+                    .next();
+        } catch (ExecutionException e) {
+            // The client's own message leaves out the name.
+            throw e.getCause() instanceof GroupIdNotFoundException
+                    ? new ExecutionException(
+                            new GroupIdNotFoundException("the group " + Text.quote(group) + " does not exist"))
+                    : e;
+        }
+    }
+}

@@ -1,0 +1,210 @@
+package dev.varve.cli.inspect;
+
+import static dev.varve.node.util.HumanFormat.size;
+
+import dev.varve.cli.client.ClusterOptions;
+import dev.varve.cli.client.CommandException;
+import dev.varve.cli.client.TopicOption;
+import dev.varve.cli.output.Table;
+import dev.varve.node.config.NodeDefaults;
+import dev.varve.node.config.TopicSettings;
+import dev.varve.node.config.Units;
+import dev.varve.node.report.retention.Plan;
+import dev.varve.node.util.Json;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.Admin;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "plan",
+        description = {
+            "Works out the disk that topics will need, with the overshoot.",
+            "It measures the topic named, or every topic. With --rate and no topic, it needs no cluster."
+        },
+        footer = "%nExample: varve plan --rate 20MiB/s --partitions 12 --retention-ms 3d")
+public final class PlanCommand implements Callable<Integer> {
+    private static final int DEFAULT_NODES = 3;
+    private static final int MAX_COUNT = 50_000;
+
+    @Mixin
+    private final ClusterOptions cluster = new ClusterOptions();
+
+    @Mixin
+    private final TopicOption topic = new TopicOption();
+
+    @Mixin
+    private final ConfigOverrides overrides = new ConfigOverrides();
+
+    @Option(
+            names = "--rate",
+            paramLabel = "SIZE/s",
+            description = "What the whole topic takes in, as stored: 20MiB/s, or 1TB/d.")
+    private @Nullable String rate;
+
+    @Option(names = "--partitions", paramLabel = "N", description = "Default: the topic's, or 1.")
+    private @Nullable Integer partitions;
+
+    @Option(
+            names = "--replication-factor",
+            paramLabel = "N",
+            description = "Default: the topic's, or the number of nodes, at most 3.")
+    private @Nullable Integer replicas;
+
+    @Option(names = "--nodes", paramLabel = "N", description = "Default: those that have the topic, or 3.")
+    private @Nullable Integer nodes;
+
+    @Option(names = "--json", description = "Print JSON.")
+    private boolean json;
+
+    @Override
+    public Integer call() throws IOException, ExecutionException, InterruptedException {
+        Map<String, String> changes = overrides.settings();
+        List<Plan.Load> loads = new ArrayList<>();
+        if (rate != null && topic.given().isEmpty()) {
+            int nodeCount =
+                    Objects.requireNonNullElse(nodes, Math.max(DEFAULT_NODES, Objects.requireNonNullElse(replicas, 0)));
+            loads.add(even(
+                    "(planned)",
+                    new TopicSettings(changes, NodeDefaults.NONE),
+                    0,
+                    1,
+                    Math.min(nodeCount, DEFAULT_NODES),
+                    nodeCount));
+        } else {
+            for (String name : topicsToMeasure()) {
+                Plan.Load measured = Plan.Load.measure(
+                        name, InspectTarget.inspect(cluster, name, null, OptionalLong.empty(), changes));
+                int nodeCount = (int) measured.nodes().stream()
+                        .flatMap(List::stream)
+                        .distinct()
+                        .count();
+                loads.add(
+                        Stream.of(rate, partitions, replicas, nodes).allMatch(Objects::isNull)
+                                ? measured
+                                : even(
+                                        name,
+                                        measured.settings(),
+                                        measured.totalRate(),
+                                        measured.nodes().size(),
+                                        measured.nodes().get(0).size(),
+                                        nodeCount));
+            }
+        }
+        Plan plan = Plan.of(loads);
+        if (json) {
+            Json.print(plan);
+        } else {
+            print(plan);
+        }
+        return 0;
+    }
+
+    private Set<String> topicsToMeasure() throws ExecutionException, InterruptedException {
+        if (topic.given().isPresent()) {
+            return Set.of(topic.required());
+        }
+        try (Admin admin = Admin.create(cluster.clientSettings())) {
+            Set<String> names = new TreeSet<>(admin.listTopics().names().get());
+            if (names.isEmpty()) {
+                throw new CommandException("the cluster has no topics to measure; give --rate");
+            }
+            return names;
+        }
+    }
+
+    /** The flags, where they are given, in place of these figures. */
+    private Plan.Load even(
+            String name,
+            TopicSettings settings,
+            double bytesPerSecond,
+            int partitionCount,
+            int replicaCount,
+            int nodeCount) {
+        int allNodes = within("--nodes", nodes, nodeCount, MAX_COUNT);
+        return Plan.Load.even(
+                name,
+                settings,
+                rate == null ? bytesPerSecond : parseRate(rate),
+                within("--partitions", partitions, partitionCount, MAX_COUNT),
+                within("--replication-factor", replicas, replicaCount, Math.min(allNodes, 100)),
+                allNodes,
+                rate == null);
+    }
+
+    private static int within(String flag, @Nullable Integer given, int otherwise, int most) {
+        int value = Objects.requireNonNullElse(given, otherwise);
+        if (value < 1 || value > most) {
+            throw new CommandException("%s is %d, but must be from 1 to %d".formatted(flag, value, most));
+        }
+        return value;
+    }
+
+    private static double parseRate(String typed) {
+        String[] parts = typed.split("/", 2);
+        long perMs = parts.length == 1
+                ? 1000
+                : Units.duration(
+                        "the time of --rate", parts[1].strip().matches("[0-9].*") ? parts[1] : "1" + parts[1].strip());
+        return 1000.0 * Units.size("--rate", parts[0]) / Math.max(1, perMs);
+    }
+
+    private static void print(Plan plan) {
+        Table topics = new Table(
+                "TOPIC",
+                "PARTITIONS",
+                "REPLICAS",
+                "RATE",
+                "LIMITED BY",
+                "AT THE LIMIT",
+                "EXPECTED",
+                "WORST CASE",
+                "OVERSHOOT");
+        for (Plan.Topic each : plan.topics()) {
+            topics.add(
+                    each.name(),
+                    each.partitions(),
+                    each.replicationFactor(),
+                    size(each.bytesPerSecond()) + "/s" + (each.measured() ? " (measured)" : ""),
+                    each.limitedBy(),
+                    shown(each.bytes().limit()),
+                    shown(each.bytes().expected()),
+                    shown(each.bytes().worst()),
+                    each.overshoot() == null ? "-" : "%.1f%%".formatted(100 * each.overshoot()));
+        }
+        topics.print();
+        System.out.println();
+        Table disks = new Table("DISK", "EXPECTED", "WORST CASE", "");
+        plan.nodes()
+                .forEach((node, bytes) ->
+                        disks.add("node " + node, shown(bytes.expected()), shown(bytes.worst()), growth(bytes)));
+        disks.add(
+                "cluster",
+                shown(plan.cluster().expected()),
+                shown(plan.cluster().worst()),
+                growth(plan.cluster()));
+        disks.print();
+        System.out.println(
+                "\nThese are segment bytes at a steady rate, before any compaction. Indexes add about 0.5%.");
+    }
+
+    private static String shown(@Nullable Long bytes) {
+        return bytes == null ? "unbounded" : size(bytes);
+    }
+
+    private static String growth(Plan.Bytes bytes) {
+        return bytes.expected() == null ? "grows by " + size(bytes.growthPerDay()) + " a day" : "";
+    }
+}

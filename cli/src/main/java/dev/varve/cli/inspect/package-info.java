@@ -1,0 +1,5 @@
+/** The commands that study replicas: explain, segments, dump, locate, verify and plan. */
+@NullMarked
+package dev.varve.cli.inspect;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,288 @@
+package dev.varve.cli.topic;
+
+import static dev.varve.node.util.HumanFormat.count;
+
+import dev.varve.cli.client.ClusterOptions;
+import dev.varve.cli.client.CommandException;
+import dev.varve.cli.client.TopicOption;
+import dev.varve.node.config.TopicSetting;
+import dev.varve.node.config.TopicSettings;
+import dev.varve.node.config.Units;
+import dev.varve.node.util.Json;
+import dev.varve.replication.Failures;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.concurrent.ExecutionException;
+import java.util.stream.Collectors;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.AlterConfigsOptions;
+import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.CreateTopicsResult;
+import org.apache.kafka.clients.admin.NewPartitions;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.common.Node;
+import org.apache.kafka.common.TopicPartitionInfo;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.TopicExistsException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "topic",
+        description = "Creates, lists, describes, alters and deletes topics.",
+        footer = "%nExample: varve topic create orders")
+public final class TopicCommand {
+    @Command(
+            name = "create",
+            description = "Creates a topic.",
+            footer = "%nExample: varve topic create orders --partitions 6 --config min.insync.replicas=2")
+    void create(
+            @Mixin ClusterOptions cluster,
+            @Mixin TopicOption topic,
+            @Option(names = "--partitions", paramLabel = "N", description = "Default: the node's num.partitions.")
+                    Optional<Integer> partitions,
+            @Option(
+                            names = "--replication-factor",
+                            paramLabel = "N",
+                            description = "Default: the number of nodes, at most 3.")
+                    Optional<Short> replicas,
+            @Option(
+                            names = "--config",
+                            paramLabel = "NAME=VALUE",
+                            description = "A topic setting, such as retention.ms=7d. May be repeated.")
+                    @Nullable
+                    Map<String, String> given,
+            @Option(names = "--if-not-exists", description = "Succeed if the topic exists already.") boolean mayExist)
+            throws ExecutionException, InterruptedException {
+        String name = topic.required();
+        Map<String, String> settings = Units.expand(given == null ? Map.of() : given);
+        try (Admin admin = Admin.create(cluster.clientSettings())) {
+            CreateTopicsResult result =
+                    admin.createTopics(List.of(new NewTopic(name, partitions, replicas).configs(settings)));
+            int replicationFactor = result.replicationFactor(name).get();
+            System.out.printf(
+                    "Created %s with %s of %s.%n",
+                    name, count(result.numPartitions(name).get(), "partition"), count(replicationFactor, "replica"));
+            warnings(replicationFactor, result.config(name).get())
+                    .forEach(warning -> System.err.println("Warning: " + warning));
+        } catch (ExecutionException e) {
+            if (!(mayExist && e.getCause() instanceof TopicExistsException)) {
+                throw e;
+            }
+        }
+    }
+
+    private static List<String> warnings(int replicas, Config resolved) {
+        List<String> warnings = new ArrayList<>();
+        if (replicas == 2) {
+            warnings.add(
+                    "a majority of two replicas is both, so this topic takes no writes while either node is down.");
+        }
+        int minInSync = Integer.parseInt(
+                resolved.get(TopicSetting.MIN_INSYNC_REPLICAS.key()).value());
+        if (minInSync > replicas) {
+            warnings.add("min.insync.replicas is %d, more than there are replicas, so acks=all waits for all of them."
+                    .formatted(minInSync));
+        }
+
+        return warnings;
+    }
+
+    @Command(
+            name = "alter",
+            description =
+                    "Changes a topic's settings, or adds partitions. 'varve explain --set' shows first what a change would delete.",
+            footer = "%nExample: varve topic alter orders --config retention.ms=12h --delete-config retention.bytes")
+    void alter(
+            @Mixin ClusterOptions cluster,
+            @Mixin TopicOption topic,
+            @Option(
+                            names = {"--config", "--add-config", "--set"},
+                            paramLabel = "NAME=VALUE",
+                            description = "A setting to change. May be repeated.")
+                    @Nullable
+                    Map<String, String> given,
+            @Option(
+                            names = "--delete-config",
+                            paramLabel = "NAME",
+                            split = ",",
+                            description = "A setting that goes back to its default.")
+                    @Nullable
+                    List<String> dropped,
+            @Option(
+                            names = "--partitions",
+                            paramLabel = "N",
+                            description = "The new number of partitions, which can only rise.")
+                    Optional<Integer> partitions,
+            @Option(names = "--json", description = "Print the topic's settings as JSON.") boolean json)
+            throws ExecutionException, InterruptedException {
+        String name = topic.required();
+        List<AlterConfigOp> changes = new ArrayList<>();
+        Units.expand(given == null ? Map.of() : given)
+                .forEach((key, value) ->
+                        changes.add(new AlterConfigOp(new ConfigEntry(key, value), AlterConfigOp.OpType.SET)));
+        Objects.requireNonNullElse(dropped, List.<String>of())
+                .forEach(
+                        key -> changes.add(new AlterConfigOp(new ConfigEntry(key, null), AlterConfigOp.OpType.DELETE)));
+        if (changes.isEmpty() && partitions.isEmpty()) {
+            throw topic.mistake("Nothing to change: give --config, --delete-config or --partitions");
+        }
+        try (Admin admin = Admin.create(cluster.clientSettings())) {
+            Map<String, String> settings = settingsOf(admin, Set.of(name)).getOrDefault(name, new TreeMap<>());
+            if (partitions.isPresent()) {
+                // The settings are checked first, so that a mistake in either half changes nothing.
+                admin.incrementalAlterConfigs(
+                                Map.of(resource(name), changes), new AlterConfigsOptions().validateOnly(true))
+                        .all()
+                        .get();
+                admin.createPartitions(Map.of(name, NewPartitions.increaseTo(partitions.get())))
+                        .all()
+                        .get();
+            }
+            try {
+                admin.incrementalAlterConfigs(Map.of(resource(name), changes))
+                        .all()
+                        .get();
+            } catch (ExecutionException e) {
+                if (partitions.isEmpty()) {
+                    throw e;
+                }
+                throw new CommandException("%s now has %s, but the change of its settings has failed: %s"
+                        .formatted(name, count(partitions.get(), "partition"), Failures.describe(e)));
+            }
+            // Worked out here, because another node may not have heard of the change yet.
+            changes.forEach(change -> settings.compute(
+                    change.configEntry().name(),
+                    (key, old) -> change.opType() == AlterConfigOp.OpType.SET
+                            ? TopicSettings.validateOne(
+                                    key, change.configEntry().value())
+                            : null));
+            if (json) {
+                Json.print(Map.of("topic", name, "settings", settings));
+            } else {
+                System.out.println("Altered " + name
+                        + partitions
+                                .map(total -> ", which now has " + count(total, "partition"))
+                                .orElse("") + ".");
+                printSettings(settings);
+            }
+        }
+    }
+
+    @Command(name = "list", description = "Prints the topics' names.", footer = "%nExample: varve topic list")
+    void list(@Mixin ClusterOptions cluster) throws ExecutionException, InterruptedException {
+        try (Admin admin = Admin.create(cluster.clientSettings())) {
+            new TreeSet<>(admin.listTopics().names().get()).forEach(System.out::println);
+        }
+    }
+
+    @Command(
+            name = "describe",
+            description = "Shows a topic's settings, leaders and replicas, or every topic's.",
+            footer = "%nExample: varve topic describe orders")
+    void describe(@Mixin ClusterOptions cluster, @Mixin TopicOption topic)
+            throws ExecutionException, InterruptedException {
+        Optional<String> only = topic.given();
+        try (Admin admin = Admin.create(cluster.clientSettings())) {
+            Set<String> names = admin.listTopics().names().get();
+            if (only.isPresent() && !names.contains(only.get())) {
+                throw TopicOption.unknown(only.get());
+            }
+            Map<String, Map<String, String>> settings =
+                    settingsOf(admin, only.map(Set::of).orElse(names));
+            String separator = "";
+            for (TopicDescription description : new TreeMap<>(
+                            admin.describeTopics(only.map(Set::of).orElse(names))
+                                    .allTopicNames()
+                                    .get())
+                    .values()) {
+                System.out.print(separator);
+                print(description, settings.getOrDefault(description.name(), Map.of()));
+                separator = "\n";
+            }
+        }
+    }
+
+    /** What each topic sets itself. */
+    private static Map<String, Map<String, String>> settingsOf(Admin admin, Set<String> topics)
+            throws ExecutionException, InterruptedException {
+        Map<String, Map<String, String>> all = new HashMap<>();
+        admin.describeConfigs(topics.stream().map(TopicCommand::resource).toList())
+                .all()
+                .get()
+                .forEach((topic, config) -> config.entries().stream()
+                        .filter(entry -> entry.source() == ConfigEntry.ConfigSource.DYNAMIC_TOPIC_CONFIG)
+                        .forEach(entry -> all.computeIfAbsent(topic.name(), unused -> new TreeMap<>())
+                                .put(entry.name(), entry.value())));
+        return all;
+    }
+
+    private static ConfigResource resource(String topic) {
+        return new ConfigResource(ConfigResource.Type.TOPIC, topic);
+    }
+
+    private static void printSettings(Map<String, String> settings) {
+        settings.forEach((name, value) -> System.out.println("  " + name + "=" + value));
+    }
+
+    private static void print(TopicDescription topic, Map<String, String> settings) {
+        System.out.printf(
+                "%s: %s of %s, id %s%n",
+                topic.name(),
+                count(topic.partitions().size(), "partition"),
+                count(topic.partitions().get(0).replicas().size(), "replica"),
+                topic.topicId());
+        printSettings(settings);
+        String row = "  %-9s  %-6s  %-12s  %s%n";
+        System.out.printf(row, "PARTITION", "LEADER", "REPLICAS", "IN SYNC");
+        for (TopicPartitionInfo partition : topic.partitions()) {
+            Node leader = partition.leader();
+            System.out.printf(
+                    row,
+                    partition.partition(),
+                    leader == null || leader.isEmpty() ? "none" : leader.id(),
+                    ids(partition.replicas()),
+                    ids(partition.isr()));
+        }
+    }
+
+    @Command(
+            name = "delete",
+            description = "Deletes a topic and all its records.",
+            footer = "%nExample: varve topic delete orders")
+    void delete(
+            @Mixin ClusterOptions cluster,
+            @Mixin TopicOption topic,
+            @Option(names = "--if-exists", description = "Succeed if there is no such topic.") boolean mayBeAbsent)
+            throws ExecutionException, InterruptedException {
+        String name = topic.required();
+        try (Admin admin = Admin.create(cluster.clientSettings())) {
+            admin.deleteTopics(List.of(name)).all().get();
+            System.out.println("Deleted " + name + ".");
+        } catch (ExecutionException e) {
+            if (!(e.getCause() instanceof UnknownTopicOrPartitionException)) {
+                throw e;
+            }
+            if (!mayBeAbsent) {
+                throw TopicOption.unknown(name);
+            }
+        }
+    }
+
+    private static String ids(List<Node> nodes) {
+        return nodes.isEmpty() ? "-" : nodes.stream().map(Node::idString).collect(Collectors.joining(","));
+    }
+}

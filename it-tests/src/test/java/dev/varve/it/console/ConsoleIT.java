@@ -1,0 +1,203 @@
+package dev.varve.it.console;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.varve.it.harness.Dev;
+import dev.varve.it.harness.Http;
+import dev.varve.it.harness.Ports;
+import dev.varve.it.harness.Processes;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.header.internals.RecordHeader;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.api.io.TempDir;
+import org.openqa.selenium.Keys;
+
+/** The console in a real browser, on {@code varve dev --demo}. */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+class ConsoleIT {
+    private static final int PORT = Ports.reserve(30);
+
+    @TempDir
+    static Path directory;
+
+    @AutoClose
+    private static Browser browser;
+
+    @AutoClose
+    private static Dev dev;
+
+    @BeforeAll
+    static void start() throws IOException {
+        browser = new Browser("http://127.0.0.1:" + (PORT + 3) + "/");
+        dev = Dev.start(Processes.varve("dev", "--demo", "--dir", directory.resolve("dev"), "--port", PORT), directory);
+        assertThat(dev.output()).contains("Console: http://127.0.0.1:" + (PORT + 3));
+    }
+
+    private static void varve(Object... arguments) {
+        Processes.run(Processes.varve(
+                        Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", "127.0.0.1:" + PORT))
+                                .toArray()))
+                .lines();
+    }
+
+    private static KafkaProducer<byte[], byte[]> producer() {
+        return new KafkaProducer<>(
+                Map.of("bootstrap.servers", "127.0.0.1:" + PORT), new ByteArraySerializer(), new ByteArraySerializer());
+    }
+
+    @Test
+    @Order(1)
+    void everyPageShowsTheDemoAndFitsANarrowScreen() {
+        browser.resize(360);
+        Map.of(
+                        "",
+                        "3 of 3",
+                        "topics",
+                        "stock-levels",
+                        "topics/page-views",
+                        "page-views-2",
+                        "topics/sensor-readings/0",
+                        "Node 3",
+                        "groups",
+                        "slow-archiver",
+                        "group?id=dashboard",
+                        "sensor-readings-0",
+                        "faults",
+                        "No fault is in force",
+                        "topics/absent",
+                        "does not exist")
+                .forEach((page, text) -> {
+                    browser.open(page);
+                    browser.awaitText("main", text);
+                    assertThat(
+                                    browser.script(
+                                            "return document.documentElement.scrollWidth - document.documentElement.clientWidth"))
+                            .as(page)
+                            .isEqualTo(0L);
+                });
+        browser.resize(1280);
+        browser.open("topics/absent");
+        Object light = browser.script("return getComputedStyle(document.body).backgroundColor");
+        browser.click("header button");
+        browser.reload();
+        browser.awaitText("main", "absent");
+        assertThat(browser.script("return getComputedStyle(document.body).backgroundColor"))
+                .isNotEqualTo(light);
+    }
+
+    @Test
+    @Order(2)
+    void recordsStayTextAndASegmentRollsCountsDownAndGoesOnceItsRetentionIsLowered() throws Exception {
+        varve("topic", "create", "brief", "--config", "retention.ms=1h");
+        String markup = "<img src=x onerror=alert(1)>";
+        try (var producer = producer()) {
+            producer.send(new ProducerRecord<>(
+                            "brief",
+                            0,
+                            markup.getBytes(UTF_8),
+                            new byte[] {0, -1, 16},
+                            List.of(new RecordHeader("<b>h</b>", "größe".getBytes(UTF_8)))))
+                    .get();
+        }
+        browser.open("topics/brief/0");
+        browser.click("[data-node='2'] .segment.active");
+        browser.awaitText(".records", markup, "00 ff 10", "<b>h</b>: größe");
+        browser.awaitText("#why", "Segment 0 ages from its last arrival");
+        assertThat(browser.texts("main img, main b")).isEmpty();
+        browser.type("[name=find]", "0", Keys.ENTER);
+        browser.awaitText(".steps", "Offset index", "Record: offset 0");
+
+        browser.open("topics/brief");
+        browser.type("[name='retention.ms']", Keys.chord(Keys.CONTROL, "a"), "15s", Keys.ENTER);
+        browser.awaitText("dialog", "retention.ms is 15s");
+        browser.click("dialog [value=apply]");
+        browser.awaitText("main", "The settings are changed");
+        try (var producer = producer()) {
+            producer.send(new ProducerRecord<>("brief", "fresh".getBytes(UTF_8)))
+                    .get();
+        }
+
+        browser.open("topics/brief/0?node=2&segment=1");
+        browser.awaitText("[data-node='2'] .segment.kept[data-base='1']", "s");
+        browser.awaitText("[data-node='2'] .segment.expiring[data-base='1']", "s");
+        browser.awaitNone(".segment[data-base='1']");
+        browser.awaitText(".panel", "This segment is gone", "older than retention.ms");
+    }
+
+    @Test
+    @Order(3)
+    void segmentsAreChosenByKeyboardAndADeletionIsAskedAboutFirst() throws Exception {
+        browser.open("topics/stock-levels/0");
+        browser.awaitText("[data-node='1'] small", "segments");
+        browser.type("[data-node='1'] .segment[tabindex='0']", Keys.HOME);
+        browser.press(Keys.ENTER);
+        browser.awaitText(".panel", "00000000000000000000.log", "item-");
+
+        browser.open("topics/page-views");
+        browser.type("[name='retention.bytes']", Keys.chord(Keys.CONTROL, "a"), "1KiB", Keys.ENTER);
+        browser.awaitText("dialog", "This deletes records now", "page-views-0");
+        browser.press(Keys.ENTER);
+        browser.awaitNone("dialog");
+        assertThat(Http.at(PORT + 3)
+                        .get("/api/v1/topics/page-views")
+                        .json()
+                        .get("retentionBytes")
+                        .asLong())
+                .isEqualTo(1 << 20);
+    }
+
+    @Test
+    @Order(4)
+    void theLeaderChangesAfterAFaultAndANodeThatIsGoneIsSaidToBe() throws Exception {
+        Http http = Http.at(PORT + 3);
+        int partition = http.get("/api/v1/topics/page-views")
+                .json()
+                .get("partitions")
+                .findValuesAsText("leader")
+                .indexOf("2");
+        String page = "topics/page-views/" + partition;
+        browser.open(page);
+        browser.awaitText("[data-node='2']", "leader");
+
+        browser.open("faults");
+        browser.click("[name=node] [value='2']");
+        browser.click("form button");
+        browser.awaitText("#faults", "Node 2 is down.");
+        browser.open(page);
+        browser.awaitText("[data-node='2']", "Node 2 cannot be reached.");
+        browser.awaitText("[data-node='1'] .who, [data-node='3'] .who", "leader");
+        browser.open("");
+        browser.awaitText("main", "2 of 3", "Node 2 cannot be reached.");
+
+        browser.open("faults");
+        browser.click("button.primary");
+        browser.awaitText("header", "Healthy");
+        // A cut takes the peer link down, and must still be healed from here.
+        Processes.eventually()
+                .until(() ->
+                        http.get("/api/v1/faults").json().get("silentNodes").isEmpty());
+        http.send("POST", "/api/v1/faults", "{'kind': 'cut', 'node': 3}").json();
+        browser.awaitText("#faults", "Traffic from node 3 to node 1 is cut.");
+        browser.awaitText("header", "Degraded");
+        browser.click("button.primary");
+        browser.awaitText("header", "Healthy");
+
+        browser.open("topics");
+        browser.awaitText("main", "page-views");
+        varve("fault", "kill", 1);
+        browser.awaitText("main", "This node does not answer", "node 3", "page-views");
+    }
+}

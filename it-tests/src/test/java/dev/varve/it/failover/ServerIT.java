@@ -1,0 +1,172 @@
+package dev.varve.it.failover;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.varve.it.harness.Cluster;
+import dev.varve.it.harness.Ports;
+import dev.varve.it.harness.Processes;
+import dev.varve.it.harness.Server;
+import dev.varve.it.harness.Tool;
+import dev.varve.it.harness.Trees;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.common.TopicPartition;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What {@code varve server} does with its file, its ports and its directories. */
+class ServerIT {
+    @TempDir
+    Path directory;
+
+    @Test
+    void aStartThatCannotWorkGetsOneLineAndChangesNothing() throws Exception {
+        try (Cluster cluster = new Cluster(directory.resolve("running"), 1).start()) {
+            Server running = cluster.node(1);
+            cluster.write("kept", List.of("a"), Map.of());
+            Server other = new Server(directory, 1);
+            Object listeners = other.settings.get("listeners");
+
+            other.settings.put("log.segment.bytes", "big");
+            assertRefused(other, "log.segment.bytes is 'big', but must be a whole number");
+            other.settings.remove("log.segment.bytes");
+
+            other.settings.put(
+                    "listeners", "PLAINTEXT://" + other.address() + ",CONTROLLER://127.0.0.1:" + running.port);
+            assertRefused(other, "cannot listen on " + running.address() + " for CONTROLLER: Address already in use");
+            other.settings.put("listeners", listeners);
+            other.settings.put("cluster.port", running.port);
+            assertRefused(other, "cannot listen on " + running.address() + " for cluster.port: Address already in use");
+
+            other.settings.put("cluster.port", other.port + 2);
+
+            other.settings.put("log.dirs", other.data + "," + running.data);
+            assertRefused(other, running.data + " is locked by another running node");
+
+            running.stop();
+            Map<Path, ByteBuffer> before = Trees.contents(running.data);
+            other.settings.put("node.id", 2);
+            assertRefused(other, running.data + " belongs to node 1, and node.id is 2");
+            other.settings.put("node.id", 1);
+            other.settings.put("controller.quorum.voters", other.voter() + ",2@127.0.0.1:" + Ports.reserve(1));
+            assertRefused(other, "whose voters are the nodes [1]");
+            assertThat(Trees.contents(running.data)).isEqualTo(before);
+
+            other.settings.put("controller.quorum.voters", other.voter());
+            Files.delete(running.data.resolve("varve.state"));
+            assertRefused(other, "but no varve.state");
+            Files.writeString(running.data.resolve("meta.properties"), "version=1\nnode.id=1\n");
+            assertRefused(other, "belongs to Apache Kafka");
+
+            other.settings.put("log.dirs", running.data.resolve("meta.properties/below"));
+            assertRefused(other, "is not a writable directory");
+            Processes.run(Processes.varve("server", directory.resolve("absent")))
+                    .assertRefused("absent: no such file");
+        }
+    }
+
+    private static void assertRefused(Server server, String reason) throws IOException {
+        Processes.run(server.command()).assertRefused(reason);
+        assertThat(server.data).doesNotExist();
+    }
+
+    @Test
+    void usesEveryDirectoryAndTheFilesDefaultsAndSurvivesATornTail() throws Exception {
+        try (Cluster cluster = new Cluster(directory, 1)) {
+            Server node = cluster.node(1);
+            Path second = directory.resolve("second");
+            node.settings.putAll(Map.of(
+                    "log.dirs",
+                    node.data + "," + second,
+                    "num.partitions",
+                    4,
+                    "log.segment.bytes",
+                    2000,
+                    "log.retension.ms",
+                    5));
+            cluster.start();
+            assertThat(node.log())
+                    .contains(
+                            "'log.retension.ms' is not a known setting and is ignored; the nearest is log.retention.ms");
+            List<String> values = Cluster.numbered("v", 500);
+            cluster.write("t", values, Map.of("batch.size", 500));
+            assertThat(List.of(node.data, second))
+                    .allSatisfy(data -> assertThat(data.toFile().list())
+                            .filteredOn(name -> name.startsWith("t-"))
+                            .hasSize(2));
+
+            node.kill();
+            List<Path> segments = node.files(
+                    (Files.exists(node.data.resolve("t-0")) ? node.data : second)
+                            .resolve("t-0")
+                            .toString(),
+                    ".log");
+            assertThat(segments).hasSizeGreaterThan(2);
+            Files.write(
+                    segments.get(segments.size() - 1),
+                    Arrays.copyOf(Files.readAllBytes(segments.get(0)), 100),
+                    StandardOpenOption.APPEND);
+            node.settings.put("log.dirs", second + "," + node.data);
+            cluster.start();
+
+            assertThat(cluster.values("t")).isEqualTo(values);
+            assertThat(node.log()).contains("t-0: cut a torn tail of 100 bytes at offset 500");
+        }
+    }
+
+    @Test
+    void aNodeOfAnotherClusterIsRefused() throws Exception {
+        try (Cluster ours = new Cluster(directory.resolve("ours"), 2).start();
+                Cluster theirs = new Cluster(directory.resolve("theirs"), 2).start()) {
+            theirs.nodes.forEach(Server::kill);
+            Server node = ours.node(2);
+            node.kill();
+            node.settings.put("log.dirs", theirs.node(2).data);
+
+            node.start();
+
+            node.awaitLog("no link to a peer: node 2 belongs to the cluster");
+            assertThat(node.log()).doesNotContain("is connected");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void opensTheDataOfEveryReleasedFormat(int format) throws Exception {
+        try (Cluster cluster = new Cluster(directory, 1)) {
+            Server node = cluster.node(1);
+            node.settings.put("offsets.retention.minutes", Integer.MAX_VALUE);
+            Trees.copy(Processes.ROOT.resolve("it-tests/src/test/resources/formats/" + format), node.data);
+            cluster.start();
+
+            assertThat(cluster.admin().listTopics().names().get()).containsOnly("orders", "latest", "expired");
+            assertThat(cluster.values("orders")).isEqualTo(Cluster.numbered("order", 200));
+            assertThat(Processes.run(Processes.varve(
+                                    "topic", "describe", "orders", "--bootstrap-server", node.address()))
+                            .lines())
+                    .contains("  segment.bytes=1024");
+            assertThat(cluster.values("latest")).containsExactly("new");
+            assertThat(cluster.admin()
+                            .listConsumerGroupOffsets("billing")
+                            .partitionsToOffsetAndMetadata()
+                            .get()
+                            .get(new TopicPartition("orders", 0))
+                            .offset())
+                    .isEqualTo(50);
+            assertThat(Tool.partition(node, 0, "explain", "expired", "--offset", 0)
+                            .at("/deletion/cause")
+                            .asText())
+                    .isEqualTo("age");
+            cluster.write("orders", List.of("later"), Map.of("batch.size", 100));
+            assertThat(node.log()).doesNotContain("WARN", "ERROR");
+        }
+    }
+}

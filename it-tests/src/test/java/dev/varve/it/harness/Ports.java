@@ -1,0 +1,33 @@
+package dev.varve.it.harness;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+
+/** Free ports on loopback, below the range from which the kernel picks for outgoing connections. Each test JVM has its own. */
+public final class Ports {
+    private static final AtomicInteger NEXT =
+            new AtomicInteger(20_000 + Integer.getInteger("varve.fork", 0) % 2 * 2500);
+
+    private Ports() {}
+
+    /** The first of this many in a row. */
+    public static int reserve(int count) {
+        while (true) {
+            int first = NEXT.getAndAdd(count);
+            if (IntStream.range(first, first + count).allMatch(Ports::isFree)) {
+                return first;
+            }
+        }
+    }
+
+    public static boolean isFree(int port) {
+        try (ServerSocket probe = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
+            return probe.isBound();
+        } catch (IOException e) {
+            return false;
+        }
+    }
+}

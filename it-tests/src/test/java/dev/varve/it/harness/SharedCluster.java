@@ -1,0 +1,50 @@
+package dev.varve.it.harness;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.api.extension.ParameterContext;
+import org.junit.jupiter.api.extension.ParameterResolver;
+
+/** Gives tests that stop no node one cluster of three between them. Each uses topics of its own. */
+public final class SharedCluster implements ParameterResolver {
+    public static final int OFFSET_PARTITIONS = 3;
+    public static final Map<String, Object> QUICK_GROUPS =
+            Map.of("group.initial.rebalance.delay.ms", 0, "offsets.topic.num.partitions", OFFSET_PARTITIONS);
+
+    private record Running(Path directory, Cluster cluster) implements AutoCloseable {
+        static Running start() {
+            try {
+                Path directory = Files.createTempDirectory("varve-it");
+                Cluster cluster = new Cluster(directory, 3);
+                cluster.nodes.forEach(node -> node.settings.putAll(QUICK_GROUPS));
+                Runtime.getRuntime().addShutdownHook(new Thread(() -> cluster.nodes.forEach(Server::kill)));
+                return new Running(directory, cluster.start());
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+
+        @Override
+        public void close() throws IOException {
+            cluster.close();
+            Trees.delete(directory);
+        }
+    }
+
+    @Override
+    public boolean supportsParameter(ParameterContext parameter, ExtensionContext context) {
+        return parameter.getParameter().getType() == Cluster.class;
+    }
+
+    @Override
+    public Cluster resolveParameter(ParameterContext parameter, ExtensionContext context) {
+        return context.getRoot()
+                .getStore(ExtensionContext.Namespace.GLOBAL)
+                .getOrComputeIfAbsent(Running.class, key -> Running.start(), Running.class)
+                .cluster();
+    }
+}

@@ -1,0 +1,45 @@
+package dev.varve.it.harness;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** Whole directories. */
+public final class Trees {
+    private Trees() {}
+
+    public static void delete(Path root) throws IOException {
+        for (Path path : walk(root).stream().sorted(Comparator.reverseOrder()).toList()) {
+            Files.delete(path);
+        }
+    }
+
+    public static void copy(Path from, Path to) throws IOException {
+        Files.createDirectories(to.getParent());
+        for (Path path : walk(from)) {
+            Files.copy(path, to.resolve(from.relativize(path)), StandardCopyOption.COPY_ATTRIBUTES);
+        }
+    }
+
+    /** Every name, with the bytes of those that are files. */
+    public static Map<Path, ByteBuffer> contents(Path root) throws IOException {
+        Map<Path, ByteBuffer> contents = new TreeMap<>();
+        for (Path path : walk(root)) {
+            contents.put(path, ByteBuffer.wrap(Files.isRegularFile(path) ? Files.readAllBytes(path) : new byte[0]));
+        }
+        return contents;
+    }
+
+    private static List<Path> walk(Path root) throws IOException {
+        try (Stream<Path> paths = Files.walk(root)) {
+            return paths.toList();
+        }
+    }
+}

@@ -1,0 +1,76 @@
+package dev.varve.it.protocol;
+
+import static java.util.stream.Collectors.joining;
+
+import java.lang.reflect.Modifier;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.apache.kafka.common.protocol.Message;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.jspecify.annotations.Nullable;
+
+/** Reduces a response to what two clusters must agree on. */
+final class Answers {
+    /** Words for people, addresses, ids that each cluster mints, and what depends on its disk or clock. */
+    private static final Set<String> OWN = Set.of(
+            "errorMessage",
+            "batchIndexErrorMessage",
+            "throttleTimeMs",
+            "port",
+            "clusterId",
+            "topicId",
+            "logDir",
+            "totalBytes",
+            "usableBytes",
+            "documentation",
+            "next",
+            "prev",
+            "_unknownTaggedFields");
+
+    private static final Pattern MINTED_MEMBER_ID = Pattern.compile("[0-9a-f]{8}-[0-9a-f-]{27}$");
+
+    private Answers() {}
+
+    /** Lists are sorted, as the protocol gives them no order. */
+    static String summarise(@Nullable Object value, Set<String> ignored) {
+        if (value instanceof Message message) {
+            return Arrays.stream(message.getClass().getDeclaredFields())
+                    .filter(field -> !Modifier.isStatic(field.getModifiers())
+                            && !OWN.contains(field.getName())
+                            && !ignored.contains(field.getName()))
+                    .map(field -> field.getName() + "=" + summarise(read(field, message), ignored))
+                    .collect(joining(" ", "{", "}"));
+        }
+        if (value instanceof MemoryRecords records) {
+            List<String> all = new ArrayList<>();
+            records.batches()
+                    .forEach(batch -> all.add(batch.baseOffset() + ":" + batch.compressionType() + ":"
+                            + batch.partitionLeaderEpoch() + ":" + batch.checksum()));
+            return all.toString();
+        }
+        if (value instanceof Collection<?> elements) {
+            return elements.stream()
+                    .map(element -> summarise(element, ignored))
+                    .sorted()
+                    .toList()
+                    .toString();
+        }
+        return value instanceof byte[] bytes
+                ? HexFormat.of().formatHex(bytes)
+                : MINTED_MEMBER_ID.matcher(String.valueOf(value)).replaceAll("*");
+    }
+
+    private static @Nullable Object read(java.lang.reflect.Field field, Object owner) {
+        try {
+            field.setAccessible(true);
+            return field.get(owner);
+        } catch (IllegalAccessException e) {
+            throw new LinkageError(e.getMessage(), e);
+        }
+    }
+}

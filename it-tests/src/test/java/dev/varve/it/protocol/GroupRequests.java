@@ -1,0 +1,168 @@
+package dev.varve.it.protocol;
+
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.common.message.DeleteGroupsRequestData;
+import org.apache.kafka.common.message.DescribeGroupsRequestData;
+import org.apache.kafka.common.message.FindCoordinatorRequestData;
+import org.apache.kafka.common.message.HeartbeatRequestData;
+import org.apache.kafka.common.message.JoinGroupRequestData;
+import org.apache.kafka.common.message.JoinGroupResponseData;
+import org.apache.kafka.common.message.LeaveGroupRequestData;
+import org.apache.kafka.common.message.LeaveGroupResponseData;
+import org.apache.kafka.common.message.ListGroupsRequestData;
+import org.apache.kafka.common.message.OffsetCommitRequestData;
+import org.apache.kafka.common.message.OffsetDeleteRequestData;
+import org.apache.kafka.common.message.OffsetFetchRequestData;
+import org.apache.kafka.common.message.SyncGroupRequestData;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.protocol.ApiMessage;
+import org.apache.kafka.common.protocol.Errors;
+import org.jspecify.annotations.Nullable;
+
+/** Random requests about groups, valid and not. A group has at most one member, so that no join has to wait. No request that would make a group is refused, which is an intended difference. */
+final class GroupRequests {
+    private static final byte[] READS_PLAIN = {0, 0, 0, 0, 0, 1, 0, 5, 'p', 'l', 'a', 'i', 'n', -1, -1, -1, -1};
+
+    private record Seat(String memberId, int generation) {}
+
+    private final RequestScript dice;
+    private final Map<String, Seat> seats = new HashMap<>();
+
+    GroupRequests(RequestScript dice) {
+        this.dice = dice;
+    }
+
+    @Nullable
+    ApiMessage make(ApiKeys key, int version) {
+        String group = dice.random.nextInt(15) == 0 ? "" : dice.any("one", "two", "static");
+        Seat seat = seats.getOrDefault(group, new Seat("", -1));
+        String member = dice.rarely() ? "stranger" : seat.memberId();
+        int generation = dice.rarely() ? dice.any(-1, 9999) : seat.generation();
+        String instance = group.equals("static") ? "instance" : null;
+        String topic = dice.topic();
+        int partition = dice.partition();
+        return switch (key) {
+            case FIND_COORDINATOR ->
+                version < 4
+                        ? new FindCoordinatorRequestData().setKey(group)
+                        : new FindCoordinatorRequestData().setCoordinatorKeys(List.of(group, "other"));
+            case JOIN_GROUP -> {
+                JoinGroupRequestData request = new JoinGroupRequestData()
+                        .setGroupId(instance != null && version < 5 ? "" : group)
+                        .setGroupInstanceId(version < 5 ? null : instance)
+                        .setMemberId(instance != null && dice.rarely() ? "" : member)
+                        .setSessionTimeoutMs(dice.rarely() ? 1 : 1_000_000)
+                        .setRebalanceTimeoutMs(1_000_000)
+                        .setProtocolType(dice.rarely() && !seat.memberId().isEmpty() ? "connect" : "consumer");
+                request.protocols()
+                        .add(new JoinGroupRequestData.JoinGroupRequestProtocol()
+                                .setName(dice.rarely() && !seat.memberId().isEmpty() ? "unshared" : "range")
+                                .setMetadata(READS_PLAIN));
+                yield request;
+            }
+            case SYNC_GROUP ->
+                new SyncGroupRequestData()
+                        .setGroupId(group)
+                        .setMemberId(member)
+                        .setGenerationId(generation)
+                        .setGroupInstanceId(version < 3 ? null : instance)
+                        .setProtocolType("consumer")
+                        .setProtocolName(dice.rarely() ? "other" : "range")
+                        .setAssignments(List.of(new SyncGroupRequestData.SyncGroupRequestAssignment()
+                                .setMemberId(member)
+                                .setAssignment(new byte[] {(byte) dice.random.nextInt()})));
+            case HEARTBEAT ->
+                new HeartbeatRequestData()
+                        .setGroupId(group)
+                        .setMemberId(member)
+                        .setGenerationId(generation)
+                        .setGroupInstanceId(version < 3 ? null : instance);
+            case LEAVE_GROUP ->
+                version < 3
+                        ? new LeaveGroupRequestData().setGroupId(group).setMemberId(member)
+                        : new LeaveGroupRequestData()
+                                .setGroupId(group)
+                                .setMembers(List.of(new LeaveGroupRequestData.MemberIdentity()
+                                        .setMemberId(member)
+                                        .setGroupInstanceId(instance)));
+            case OFFSET_COMMIT ->
+                new OffsetCommitRequestData()
+                        .setGroupId(group)
+                        .setMemberId(member)
+                        .setGenerationIdOrMemberEpoch(generation)
+                        .setGroupInstanceId(version < 7 || member.isEmpty() ? null : instance)
+                        .setTopics(List.of(new OffsetCommitRequestData.OffsetCommitRequestTopic()
+                                .setName(topic)
+                                .setPartitions(List.of(new OffsetCommitRequestData.OffsetCommitRequestPartition()
+                                        .setPartitionIndex(partition)
+                                        .setCommittedOffset(dice.random.nextInt(50))
+                                        .setCommittedLeaderEpoch(dice.any(-1, 0))
+                                        .setCommittedMetadata(dice.any(
+                                                null,
+                                                "note",
+                                                "note",
+                                                seat.memberId().isEmpty() ? "" : "x".repeat(5000)))))));
+            case OFFSET_FETCH -> {
+                boolean all = version >= 2 && dice.random.nextBoolean();
+                yield version < 8
+                        ? new OffsetFetchRequestData()
+                                .setGroupId(group)
+                                .setTopics(
+                                        all
+                                                ? null
+                                                : List.of(new OffsetFetchRequestData.OffsetFetchRequestTopic()
+                                                        .setName(topic)
+                                                        .setPartitionIndexes(List.of(partition))))
+                        : new OffsetFetchRequestData()
+                                .setGroups(List.of(new OffsetFetchRequestData.OffsetFetchRequestGroup()
+                                        .setGroupId(group)
+                                        .setTopics(
+                                                all
+                                                        ? null
+                                                        : List.of(new OffsetFetchRequestData.OffsetFetchRequestTopics()
+                                                                .setName(topic)
+                                                                .setPartitionIndexes(List.of(partition))))));
+            }
+            case OFFSET_DELETE -> {
+                OffsetDeleteRequestData request = new OffsetDeleteRequestData().setGroupId(group);
+                request.topics()
+                        .add(new OffsetDeleteRequestData.OffsetDeleteRequestTopic()
+                                .setName(topic)
+                                .setPartitions(List.of(new OffsetDeleteRequestData.OffsetDeleteRequestPartition()
+                                        .setPartitionIndex(partition))));
+                yield request;
+            }
+            case LIST_GROUPS ->
+                new ListGroupsRequestData()
+                        .setStatesFilter(version >= 4 && dice.rarely() ? List.of("stable") : List.of());
+            case DESCRIBE_GROUPS ->
+                new DescribeGroupsRequestData()
+                        .setGroups(List.of(group, "absent"))
+                        .setIncludeAuthorizedOperations(version >= 3 && dice.rarely());
+            case DELETE_GROUPS -> new DeleteGroupsRequestData().setGroupsNames(List.of(group));
+            default -> null;
+        };
+    }
+
+    /** Takes up an invitation at once, and keeps track of who is in which group. Returns the final response. */
+    @Nullable
+    ApiMessage follow(ApiMessage request, int version, @Nullable ApiMessage response) throws IOException {
+        if (request instanceof JoinGroupRequestData join && response instanceof JoinGroupResponseData joined) {
+            if (joined.errorCode() == Errors.MEMBER_ID_REQUIRED.code()) {
+                return follow(join.setMemberId(joined.memberId()), version, dice.call(join, version));
+            }
+            if (joined.errorCode() == Errors.NONE.code()) {
+                seats.put(join.groupId(), new Seat(joined.memberId(), joined.generationId()));
+            }
+        } else if (request instanceof LeaveGroupRequestData leave
+                && response instanceof LeaveGroupResponseData left
+                && left.errorCode() == Errors.NONE.code()
+                && left.members().stream().allMatch(member -> member.errorCode() == Errors.NONE.code())) {
+            seats.remove(leave.groupId());
+        }
+        return response;
+    }
+}

@@ -1,0 +1,188 @@
+package dev.varve.it.protocol;
+
+import static java.util.stream.Collectors.toMap;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.varve.it.harness.Cluster;
+import dev.varve.it.harness.GroupMember;
+import dev.varve.it.harness.Processes;
+import dev.varve.it.harness.Server;
+import dev.varve.it.harness.SharedCluster;
+import dev.varve.it.harness.Tool;
+import dev.varve.it.harness.Wire;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
+import org.apache.kafka.clients.consumer.RangeAssignor;
+import org.apache.kafka.common.errors.InvalidTopicException;
+import org.apache.kafka.common.errors.UnsupportedVersionException;
+import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.protocol.Errors;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+@ExtendWith(SharedCluster.class)
+class GroupsIT {
+    private final Cluster cluster;
+
+    GroupsIT(Cluster cluster) {
+        this.cluster = cluster;
+    }
+
+    @ParameterizedTest
+    @ValueSource(classes = {RangeAssignor.class, CooperativeStickyAssignor.class})
+    void membersShareThePartitionsAndTakeOverFromOneThatLeaves(Class<?> assignor) throws Exception {
+        String name = assignor.getSimpleName();
+        cluster.createTopic(name, 4, Map.of());
+        Map<String, Object> settings = Map.of("partition.assignment.strategy", assignor.getName());
+        try (GroupMember first = new GroupMember(cluster, name, name, settings)) {
+            first.awaitPartitions(4);
+            try (GroupMember second = new GroupMember(cluster, name, name, settings)) {
+                second.awaitPartitions(2);
+                first.awaitPartitions(2);
+                assertThat(first.revoked).hasSize(assignor == RangeAssignor.class ? 4 : 2);
+            }
+            first.awaitPartitions(4);
+        }
+    }
+
+    @Test
+    void aStaticMemberRestartsWithoutARebalance() throws Exception {
+        cluster.createTopic("static", 2, Map.of());
+        try (GroupMember steady = new GroupMember(cluster, "static", "static", Map.of("group.instance.id", "steady"))) {
+            int generation;
+            try (GroupMember restarting =
+                    new GroupMember(cluster, "static", "static", Map.of("group.instance.id", "restarting"))) {
+                restarting.awaitPartitions(1);
+                steady.awaitPartitions(1);
+                generation = restarting.generation;
+            }
+            try (GroupMember restarted =
+                    new GroupMember(cluster, "static", "static", Map.of("group.instance.id", "restarting"))) {
+                restarted.awaitPartitions(1);
+                assertThat(List.of(restarted.generation, steady.generation)).containsOnly(generation);
+            }
+        }
+    }
+
+    @Test
+    void theNewProtocolIsRefusedAtOnce() {
+        try (var consumer = cluster.consumer(Map.of("group.id", "new", "group.protocol", "consumer"))) {
+            consumer.subscribe(List.of("any"));
+            assertThatThrownBy(() -> consumer.poll(Processes.TIMEOUT))
+                    .isInstanceOf(UnsupportedVersionException.class)
+                    .hasMessageContaining("group.protocol=classic");
+        }
+    }
+
+    @Test
+    void theOffsetsTopicIsNotForClientsToChange() throws Exception {
+        cluster.admin().listConsumerGroupOffsets("any").all().get();
+
+        assertThatThrownBy(() -> cluster.write("__consumer_offsets", List.of("x"), Map.of()))
+                .hasCauseInstanceOf(InvalidTopicException.class);
+        assertThatThrownBy(() -> cluster.admin()
+                        .deleteTopics(List.of("__consumer_offsets"))
+                        .all()
+                        .get())
+                .hasMessageContaining("can neither grow nor be deleted");
+        varve("topic", "alter", "__consumer_offsets", "--config", "cleanup.policy=delete")
+                .assertRefused("cannot be changed");
+        assertThat(cluster.admin().listTopics().names().get()).doesNotContain("__consumer_offsets");
+    }
+
+    @Test
+    void aSessionsIdlePartitionsAreInNeitherRequestNorAnswer() throws Exception {
+        Server node = cluster.node(1);
+        cluster.admin()
+                .createTopics(List.of(new NewTopic(
+                        "idle",
+                        IntStream.range(0, 20).boxed().collect(toMap(index -> index, index -> List.of(node.id))))))
+                .all()
+                .get();
+        FetchRequestData full = Wire.fetch("idle", 0).setSessionEpoch(0);
+        IntStream.range(1, 20)
+                .forEach(index -> full.topics()
+                        .get(0)
+                        .partitions()
+                        .add(new FetchRequestData.FetchPartition()
+                                .setPartition(index)
+                                .setPartitionMaxBytes(1000)));
+        try (Wire wire = new Wire(node.port)) {
+            FetchResponseData first = Processes.eventually()
+                    .until(
+                            () -> wire.call(full, 12, new FetchResponseData()),
+                            response -> !response.toString().matches(".*errorCode=[^0].*"));
+            FetchRequestData next = new FetchRequestData().setSessionId(first.sessionId());
+            assertThat(first.responses().get(0).partitions()).hasSize(20);
+            assertThat(wire.call(next.setSessionEpoch(1), 12, new FetchResponseData())
+                            .responses())
+                    .isEmpty();
+
+            cluster.write("idle", List.of("news"), Map.of());
+            assertThat(wire.call(next.setSessionEpoch(2), 12, new FetchResponseData())
+                            .responses()
+                            .get(0)
+                            .partitions())
+                    .singleElement()
+                    .extracting(FetchResponseData.PartitionData::highWatermark)
+                    .isEqualTo(1L);
+            assertThat(wire.call(next, 12, new FetchResponseData()).errorCode())
+                    .isEqualTo(Errors.INVALID_FETCH_SESSION_EPOCH.code());
+        }
+    }
+
+    @Test
+    void theCommandLineReadsDescribesResetsAndDeletes() throws Exception {
+        cluster.createTopic("billed", 1, Map.of());
+        cluster.write("billed", Cluster.numbered("v", 10), Map.of());
+        assertThat(varve("consume", "billed", "--group", "billing", "--from-beginning", "--max-messages", 3)
+                        .lines())
+                .containsExactly("v-0", "v-1", "v-2");
+        assertThat(Tool.json(0, "group", "describe", "billing", "--bootstrap-server", cluster.bootstrap())
+                        .get("lag")
+                        .asLong())
+                .isEqualTo(7);
+
+        assertThat(varve("group", "reset", "billing", "--to-latest").output()).contains("Nothing has moved");
+        varve("group", "reset", "billing", "--shift-by", -2, "--execute").lines();
+        assertThat(varve("consume", "billed", "--group", "billing", "--max-messages", 1)
+                        .lines())
+                .containsExactly("v-1");
+
+        cluster.deleteRecords("billed", 6);
+        assertThat(varve("group", "describe", "billing"))
+                .extracting(
+                        Processes.Result::status,
+                        result -> result.output().contains("overtaken: 4 records went unread"))
+                .containsExactly(3, true);
+        assertThat(varve("group", "list").output()).containsPattern("billing +Empty +0 +8 +at risk");
+
+        varve("group", "delete", "billing").lines();
+        varve("group", "describe", "billing").assertRefused("'billing' does not exist");
+    }
+
+    @Test
+    void whatIsWrittenBetweenTwoRunsIsNotSkipped() throws Exception {
+        cluster.createTopic("between", 1, Map.of());
+        assertThat(varve("consume", "between", "--group", "between", "--timeout-ms", 0)
+                        .lines())
+                .isEmpty();
+
+        cluster.write("between", List.of("meanwhile"), Map.of());
+
+        assertThat(varve("consume", "between", "--group", "between", "--max-messages", 1, "--timeout-ms", 30_000)
+                        .lines())
+                .containsExactly("meanwhile");
+    }
+
+    private Processes.Result varve(Object... arguments) {
+        return cluster.varve("", arguments);
+    }
+}

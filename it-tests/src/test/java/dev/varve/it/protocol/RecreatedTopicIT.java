@@ -1,0 +1,76 @@
+package dev.varve.it.protocol;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.varve.it.harness.Cluster;
+import dev.varve.it.harness.Processes;
+import dev.varve.it.harness.SharedCluster;
+import dev.varve.it.harness.Wire;
+import dev.varve.storage.testing.Batches;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.protocol.Errors;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** An idempotent producer outlives its topic, whose successor is led by the same node (1) or by another. */
+@ExtendWith(SharedCluster.class)
+class RecreatedTopicIT {
+    private final Cluster cluster;
+
+    RecreatedTopicIT(Cluster cluster) {
+        this.cluster = cluster;
+    }
+
+    @Test
+    void aNewProducersSecondBatchIsRefusedUntilItsFirstIsWritten() throws Exception {
+        cluster.createTopic("never-written", 1, Map.of());
+        try (Wire wire = new Wire(cluster.leaderOf("never-written").port)) {
+            assertThat(Errors.forCode(wire.write("never-written", Batches.idempotent(5, 0, 1, "second"))
+                            .errorCode()))
+                    .isEqualTo(Errors.NOT_ENOUGH_REPLICAS);
+            wire.write("never-written", Batches.idempotent(5, 0, 0, "first"));
+            wire.write("never-written", Batches.idempotent(5, 0, 1, "second"));
+        }
+
+        assertThat(cluster.values("never-written")).containsExactly("first", "second");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void librdkafkaGoesOnWriting(int secondNode) {
+        Path python = OtherClientsIT.pythonWith("confluent_kafka", "python3-confluent-kafka");
+        Path script = Processes.ROOT.resolve("it-tests/src/test/resources/python/recreate_topic.py");
+
+        assertThat(Processes.run(Processes.command(
+                                python, script, cluster.bootstrap(), "recreated-c-" + secondNode, secondNode))
+                        .lines())
+                .containsExactly("0", "1", "2", "0", "1", "2");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void theJavaClientGoesOnWriting(int secondNode) throws Exception {
+        String topic = "recreated-java-" + secondNode;
+        try (var producer = cluster.producer(Map.of())) {
+            for (int node : List.of(1, secondNode)) {
+                cluster.admin()
+                        .createTopics(List.of(new NewTopic(topic, Map.of(0, List.of(node)))))
+                        .all()
+                        .get();
+                for (int offset = 0; offset < 3; offset++) {
+                    assertThat(producer.send(new ProducerRecord<>(topic, "value"))
+                                    .get()
+                                    .offset())
+                            .isEqualTo(offset);
+                }
+                cluster.admin().deleteTopics(List.of(topic)).all().get();
+            }
+        }
+    }
+}

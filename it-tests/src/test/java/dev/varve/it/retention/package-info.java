@@ -1,0 +1,2 @@
+/** Retention, and the limits on segments. */
+package dev.varve.it.retention;

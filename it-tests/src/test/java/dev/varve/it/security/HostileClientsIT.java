@@ -1,0 +1,302 @@
+package dev.varve.it.security;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.varve.it.harness.Cluster;
+import dev.varve.it.harness.Processes;
+import dev.varve.it.harness.Server;
+import dev.varve.it.harness.SharedCluster;
+import dev.varve.it.harness.Wire;
+import dev.varve.node.admin.AdminProtocol;
+import dev.varve.node.config.Address;
+import dev.varve.node.embedded.EmbeddedCluster;
+import dev.varve.proto.admin.AdminRequest;
+import dev.varve.proto.operations.StatusRequest;
+import dev.varve.storage.testing.Batches;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.stream.IntStream;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.message.ApiVersionsRequestData;
+import org.apache.kafka.common.message.ApiVersionsResponseData;
+import org.apache.kafka.common.message.DescribeGroupsRequestData;
+import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.OffsetCommitRequestData;
+import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestPartition;
+import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestTopic;
+import org.apache.kafka.common.message.OffsetCommitResponseData;
+import org.apache.kafka.common.message.ProduceResponseData;
+import org.apache.kafka.common.protocol.ApiMessage;
+import org.apache.kafka.common.protocol.Errors;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class HostileClientsIT {
+    private static final int EACH = 200;
+
+    @TempDir
+    Path directory;
+
+    /** A connection that sends as much of its bytes as the node takes, and never reads. */
+    private record Pest(SocketChannel socket, ByteBuffer unsent) {
+        static Pest at(int port, ByteBuffer bytes) throws IOException {
+            SocketChannel socket = SocketChannel.open().setOption(StandardSocketOptions.SO_RCVBUF, 4096);
+            socket.connect(new InetSocketAddress(InetAddress.getLoopbackAddress(), port));
+            socket.configureBlocking(false);
+            return new Pest(socket, bytes.duplicate());
+        }
+
+        void push() {
+            try {
+                socket.write(unsent);
+            } catch (IOException closed) {
+                unsent.position(unsent.limit());
+            }
+        }
+    }
+
+    private static ByteBuffer repeated(ApiMessage request, int version, int times) {
+        byte[] one = Wire.frameOf(request, version, 1);
+        ByteBuffer all = ByteBuffer.allocateDirect(times * one.length);
+        IntStream.range(0, times).forEach(count -> all.put(one));
+        return all.flip();
+    }
+
+    private static FetchRequestData waitingFetch(int partitions) {
+        FetchRequestData fetch = Wire.fetch("bulk", 0).setMaxWaitMs(600_000).setMinBytes(Integer.MAX_VALUE);
+        IntStream.range(1, partitions)
+                .forEach(index -> fetch.topics()
+                        .get(0)
+                        .partitions()
+                        .add(new FetchRequestData.FetchPartition().setPartition(index)));
+        return fetch;
+    }
+
+    @Test
+    void aNodeWithASmallHeapServesANormalClientAmongAThousandPests() throws Exception {
+        try (Cluster cluster = new Cluster(directory, 1)) {
+            Server node = cluster.node(1);
+            node.jvmFlags = "-Xmx256m -XX:MaxDirectMemorySize=768m -Dio.netty.leakDetection.level=simple";
+            cluster.start().createTopic("normal", 1, Map.of());
+            cluster.createTopic("bombs", 1, Map.of());
+            cluster.write("bulk", Cluster.numbered("x".repeat(10_000), 100), Map.of());
+            FetchRequestData small = Wire.fetch("bulk", 0);
+            small.topics().get(0).partitions().get(0).setPartitionMaxBytes(15_000);
+            List<ByteBuffer> kinds = List.of(
+                    repeated(Wire.fetch("bulk", 0), 12, 20),
+                    repeated(small, 12, 30),
+                    ByteBuffer.allocateDirect(3 << 20).putInt(0, 90 << 20),
+                    repeated(
+                            Wire.produce(
+                                    "bombs",
+                                    Batches.compressed("zstd", System.currentTimeMillis(), "0".repeat(64 << 20))),
+                            9,
+                            2),
+                    repeated(waitingFetch(5000), 12, 2));
+            List<Pest> pests = new ArrayList<>();
+            List<String> written = new ArrayList<>();
+            try (var producer = cluster.producer(Map.of("compression.type", "lz4", "linger.ms", 0))) {
+                for (int count = 0; count < EACH; count++) {
+                    for (ByteBuffer kind : kinds) {
+                        pests.add(Pest.at(node.port, kind));
+                    }
+                    pests.add(Pest.at(node.port, ByteBuffer.allocate(64).putInt(0, Integer.MAX_VALUE)));
+                }
+                while (written.size() < 50
+                        || (pests.stream().anyMatch(pest -> pest.unsent().hasRemaining()) && written.size() < 300)) {
+                    pests.forEach(Pest::push);
+                    written.add(written.size() + "-" + "y".repeat(written.size() % 10 == 0 ? 200_000 : 10));
+                    producer.send(new ProducerRecord<>("normal", written.get(written.size() - 1)))
+                            .get();
+                }
+                assertThat(cluster.values("normal")).isEqualTo(written);
+            } finally {
+                for (Pest pest : pests) {
+                    pest.socket().close();
+                }
+            }
+            assertThat(cluster.values("bombs")).isEmpty();
+            assertThat(node.log()).doesNotContain("OutOfMemory", "ERROR").hasSizeLessThan(100_000);
+            node.kill();
+            assertThat(cluster.start().values("normal")).isEqualTo(written);
+        }
+    }
+
+    @Test
+    void eachLimitClosesItsConnectionAndSaysWhy() throws Exception {
+        try (Cluster cluster = new Cluster(directory, 1)) {
+            Server node = cluster.node(1);
+            node.jvmFlags = "-Xmx128m";
+            node.settings.putAll(Map.of(
+                    "connections.max.stall.ms", 1000, "connections.max.idle.ms", 2000, "max.connections.per.ip", 8));
+            cluster.start().write("bulk", Cluster.numbered("x".repeat(100_000), 10), Map.of());
+            try (Wire idle = new Wire(node.port);
+                    Wire half = new Wire(node.port);
+                    Wire heavy = new Wire(node.port);
+                    SocketChannel deaf =
+                            Pest.at(node.port, ByteBuffer.allocate(0)).socket()) {
+                half.sendRaw(new byte[] {0, 0, 1, 0, 0});
+                deaf.write(repeated(Wire.fetch("bulk", 0), 12, 30));
+                heavy.send(waitingFetch(100_000), 12);
+                assertThat(List.of(idle.isClosedByNode(), half.isClosedByNode(), heavy.isClosedByNode()))
+                        .containsOnly(true);
+                node.awaitLog("left an answer unread");
+                assertThat(node.log()).contains("left a request half sent", "no memory for so large a request");
+            }
+            try (Wire wire = new Wire(node.port)) {
+                assertThat(wire.write(
+                                        "bulk",
+                                        Batches.compressed("gzip", System.currentTimeMillis(), "0".repeat(33 << 20)))
+                                .errorMessage())
+                        .contains("more than 32 MiB");
+                // These are checked on other threads and on the loop in turn, and must keep their order.
+                List<Integer> sizes = List.of(8 << 20, 10, 1 << 20, 10);
+                for (int size : sizes) {
+                    wire.send(
+                            Wire.produce(
+                                    "bulk", Batches.compressed("zstd", System.currentTimeMillis(), "0".repeat(size))),
+                            9);
+                }
+                for (int at = 0; at < sizes.size(); at++) {
+                    assertThat(Wire.only(wire.receive(9, new ProduceResponseData()))
+                                    .baseOffset())
+                            .isEqualTo(10 + at);
+                }
+                wire.send(new DescribeGroupsRequestData().setGroups(Collections.nCopies(6, "same")), 5);
+                assertThat(wire.isClosedByNode()).isTrue();
+            }
+            List<Wire> crowd = new ArrayList<>();
+            while (crowd.size() < 9) {
+                crowd.add(new Wire(node.port));
+            }
+            node.awaitLog("max.connections.per.ip is 8");
+            for (Wire wire : crowd) {
+                wire.close();
+            }
+        }
+    }
+
+    @Test
+    void aFloodOfGroupsIsRefusedAndShownWhileOtherGroupsGoOnCommitting() throws Exception {
+        try (Cluster cluster = new Cluster(directory, 1)) {
+            Server node = cluster.node(1);
+            node.jvmFlags = "-Xmx64m";
+            node.settings.putAll(SharedCluster.QUICK_GROUPS);
+            cluster.start().createTopic("t", 10, Map.of());
+            commit(cluster, "old", 0);
+            OffsetCommitRequestData flood = new OffsetCommitRequestData()
+                    .setTopics(List.of(new OffsetCommitRequestTopic()
+                            .setName("t")
+                            .setPartitions(IntStream.range(0, 10)
+                                    .mapToObj(index -> new OffsetCommitRequestPartition()
+                                            .setPartitionIndex(index)
+                                            .setCommittedMetadata("x".repeat(4000)))
+                                    .toList())));
+
+            try (Wire wire = new Wire(node.port)) {
+                Processes.eventually()
+                        .pollInterval(Duration.ofNanos(1))
+                        .until(() -> wire.call(
+                                                flood.setGroupId(
+                                                        UUID.randomUUID().toString()),
+                                                8,
+                                                new OffsetCommitResponseData())
+                                        .topics()
+                                        .get(0)
+                                        .partitions()
+                                        .get(0)
+                                        .errorCode()
+                                == Errors.COORDINATOR_NOT_AVAILABLE.code());
+            }
+
+            assertThat(List.of(cluster.varve("", "cluster", "status").output(), node.log()))
+                    .allSatisfy(text -> assertThat(text)
+                            .contains("group_memory", "the client 'wire' of the host 127.0.0.1 is refused new groups"));
+            commit(cluster, "old", 1);
+            commit(cluster, "new", 0);
+        }
+    }
+
+    private static void commit(Cluster cluster, String group, int partition) throws Exception {
+        cluster.admin()
+                .alterConsumerGroupOffsets(group, Map.of(new TopicPartition("t", partition), new OffsetAndMetadata(0)))
+                .all()
+                .get();
+    }
+
+    @Test
+    void anAddressThatHasEveryConnectionMakesWayForAnotherAndStatusSaysSo() throws Exception {
+        try (EmbeddedCluster cluster = EmbeddedCluster.start(directory, 1, Map.of("max.connections", "4"))) {
+            Address node = Address.parse(cluster.bootstrapServers()).orElseThrow();
+            List<Wire> crowd = new ArrayList<>();
+            while (crowd.size() < 4) {
+                Wire wire = new Wire(node.port(), InetAddress.getByName("127.0.0.2"));
+                wire.call(new ApiVersionsRequestData(), 0, new ApiVersionsResponseData());
+                crowd.add(wire);
+            }
+
+            AdminRequest status = AdminRequest.newBuilder()
+                    .setStatus(StatusRequest.getDefaultInstance())
+                    .build();
+            assertThat(AdminProtocol.ask(node, status, 60_000)
+                            .getStatus()
+                            .getNodes(0)
+                            .getLimitsList())
+                    .extracting(limit -> limit.getEffect())
+                    .containsExactly("max.connections is 4, so a connection from 127.0.0.2 is closed");
+            assertThat(crowd.get(0).isClosedByNode()).isTrue();
+            for (Wire wire : crowd) {
+                wire.close();
+            }
+        }
+    }
+
+    @Test
+    void strangersFromOneAddressMakeWayForAClientThatLogsIn() throws Exception {
+        try (Cluster cluster = new Cluster(directory, 1)) {
+            Server node = cluster.node(1);
+            String module = "org.apache.kafka.common.security.plain.PlainLoginModule required ";
+            node.settings.putAll(Map.of(
+                    "max.connections",
+                    4,
+                    "listener.security.protocol.map",
+                    "PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT",
+                    "sasl.enabled.mechanisms",
+                    "PLAIN",
+                    "listener.name.plaintext.plain.sasl.jaas.config",
+                    module + "user_ann=\"pw\";"));
+            cluster.start();
+            List<Wire> silent = new ArrayList<>();
+            while (silent.size() < 5) {
+                silent.add(new Wire(node.port));
+            }
+            node.awaitLog("it has not logged in, and max.connections is 4");
+            cluster.write(
+                    "t",
+                    List.of("in"),
+                    Map.of(
+                            "security.protocol",
+                            "SASL_PLAINTEXT",
+                            "sasl.mechanism",
+                            "PLAIN",
+                            "sasl.jaas.config",
+                            module + "username=\"ann\" password=\"pw\";"));
+            for (Wire wire : silent) {
+                wire.close();
+            }
+        }
+    }
+}

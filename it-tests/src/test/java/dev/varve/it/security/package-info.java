@@ -1,0 +1,2 @@
+/** TLS, logins, ACLs and hostile clients. */
+package dev.varve.it.security;

@@ -1,0 +1,54 @@
+package dev.varve.it.tools;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.varve.it.harness.Cluster;
+import dev.varve.it.harness.Processes;
+import dev.varve.it.harness.SharedCluster;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+/** That {@code varve bench} counts rightly. How fast anything is, is not for a test to say. */
+@ExtendWith(SharedCluster.class)
+class BenchIT {
+    @Test
+    void itReadsBackWhatItWroteAndDeletesItsTopic(Cluster cluster) throws Exception {
+        Processes.Result result = cluster.varve(
+                "", "bench", "--partitions", 2, "--warmup", "0s", "--duration", "2s", "--max-bytes", "20KiB", "--json");
+        JsonNode report = new ObjectMapper().readTree(String.join("", result.lines()));
+
+        assertThat(report.at("/unpaced/records").asLong()).isBetween(1L, 20L);
+        assertThat(report.at("/paced/records").asLong())
+                .isEqualTo(2 * report.get("rate").asLong());
+        assertThat(report.at("/paced/endToEndMs/p50").asDouble()).isPositive();
+        assertThat(report.at("/read/records").asLong())
+                .isBetween(
+                        1L,
+                        report.at("/unpaced/records").asLong()
+                                + report.at("/paced/records").asLong());
+        assertThat(result.errors()).contains("records/s");
+        Processes.eventually()
+                .untilAsserted(
+                        () -> assertThat(cluster.admin().listTopics().names().get())
+                                .doesNotContain(report.get("topic").asText()));
+    }
+
+    @Test
+    void aGivenTopicKeepsExactlyTheRecordsThatWereDue(Cluster cluster) throws Exception {
+        cluster.createTopic("benched", 1, Map.of("max.message.bytes", "50000"));
+
+        assertThat(cluster.varve("", "bench", "--topic", "benched", "--rate", 50, "--warmup", "0s", "--duration", "1s")
+                        .lines())
+                .anyMatch(line -> line.startsWith("  acknowledged"))
+                .anyMatch(line -> line.startsWith("  consumed"));
+        assertThat(cluster.readAll("benched", 0)).hasSize(50);
+        Processes.Result refused =
+                cluster.varve("", "bench", "--topic", "benched", "--record-size", "100KiB", "--in-flight", 1);
+        assertThat(refused.status()).isEqualTo(1);
+        assertThat(refused.errors()).contains("varve: ", "max.message.bytes");
+        cluster.varve("", "bench", "--record-size", "1").assertRefused("--record-size is 1, but must be at least 16");
+    }
+}

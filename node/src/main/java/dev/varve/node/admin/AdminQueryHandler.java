@@ -1,0 +1,84 @@
+package dev.varve.node.admin;
+
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import com.google.protobuf.ByteString;
+import dev.varve.node.fault.FaultInjector;
+import dev.varve.node.management.AdminQueryService;
+import dev.varve.node.management.ReplicaReportCollector;
+import dev.varve.node.report.segment.LookUp;
+import dev.varve.node.report.segment.SegmentPage;
+import dev.varve.node.util.Json;
+import dev.varve.proto.admin.AdminResponse;
+import dev.varve.proto.admin.ManagementMessage;
+import dev.varve.proto.console.Peek;
+import dev.varve.replication.Failures;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.replica.Request;
+import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.inspect.Segments;
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
+
+/** Answers what is asked of this node through the management plane. Thread-safe. */
+public record AdminQueryHandler(ReplicaReportCollector reports, FaultInjector injector, Executor readers)
+        implements AdminQueryService {
+    private static final long REPLICA_MS = 2000;
+
+    @Override
+    public CompletableFuture<AdminResponse> to(ManagementMessage.Question question) {
+        AdminResponse.Builder answer = AdminResponse.newBuilder();
+        return (question.hasFault()
+                        ? injector.handle(question.getFault()).thenApply(answer::setFault)
+                        : question.hasPeek()
+                                ? peek(question).thenApply(answer::setPeek)
+                                : reports.collect(question).thenApply(answer::setInspect))
+                .exceptionally(failure -> answer.setError(Failures.describe(failure)))
+                .thenApply(AdminResponse.Builder::build);
+    }
+
+    private CompletableFuture<ByteString> peek(ManagementMessage.Question question) {
+        ReplicaHandle replica = reports.replicas()
+                .find(new PartitionId(Protos.fromProto(question.getTopicId()), question.getPartitions(0)));
+        if (replica == null) {
+            return failedFuture(new IOException("node " + reports.nodeId() + " has no replica of this partition"));
+        }
+        return replica.answer(Request.ListSegments::new, REPLICA_MS)
+                .thenApplyAsync(
+                        found -> {
+                            try {
+                                Segments log = found.orElseThrow(() ->
+                                        new IOException("the replica on node " + reports.nodeId() + " is offline"));
+                                return ByteString.copyFrom(Json.line(look(
+                                        log,
+                                        question.getPeek(),
+                                        replica.status().logStart())));
+                            } catch (IOException e) {
+                                throw new CompletionException(
+                                        CachedFile.wasClosed(e)
+                                                ? new IOException("the segment has just been deleted or compacted")
+                                                : e);
+                            }
+                        },
+                        readers);
+    }
+
+    private Object look(Segments log, Peek peek, long logStart) throws IOException {
+        if (!peek.hasPage()) {
+            return peek.hasLocateTime()
+                    ? LookUp.ofTime(log, peek.getLocateTime(), logStart)
+                    : LookUp.ofOffset(log, peek.getLocateOffset(), logStart);
+        }
+        long base = peek.getPage().getSegment();
+        if (!log.baseOffsets().contains(base)) {
+            throw new IOException("node %d has no segment that begins at offset %d".formatted(reports.nodeId(), base));
+        }
+        // What is below the log start is deleted as far as any reader is concerned.
+        return SegmentPage.of(
+                log.reader(log.facts(base)), Math.max(logStart, peek.getPage().getFromOffset()));
+    }
+}

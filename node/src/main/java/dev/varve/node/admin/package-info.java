@@ -1,0 +1,5 @@
+/** Varve's own requests, from the command line and from other nodes. */
+@NullMarked
+package dev.varve.node.admin;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** The history of a {@code varve chaos} run, its checks and its report. Nothing here touches a cluster. */
-@NullMarked
-package dev.varve.node.chaos;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** The load that {@code varve bench} puts on any cluster that speaks Kafka's protocol, and what it measures. */
-@NullMarked
-package dev.varve.node.cli.load;
-
-import org.jspecify.annotations.NullMarked;

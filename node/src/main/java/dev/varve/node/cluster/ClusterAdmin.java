@@ -1,0 +1,145 @@
+package dev.varve.node.cluster;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import com.google.protobuf.ByteString;
+import dev.varve.node.controller.ControllerClient;
+import dev.varve.node.util.Polling;
+import dev.varve.proto.admin.NodeCall;
+import dev.varve.proto.common.Founding;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.operations.ClusterStatus;
+import dev.varve.proto.operations.Intervention;
+import dev.varve.proto.operations.NodeHealth;
+import dev.varve.proto.operations.StatusRequest;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.replica.ReplicaResult;
+import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.Request;
+import dev.varve.storage.log.Ids;
+import dev.varve.storage.segment.Hole;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** Serves {@code varve cluster} over the peer link alone, so that it works with no controller. Thread-safe. */
+public record ClusterAdmin(
+        NodeMaintenance.Services node,
+        Set<Integer> voters,
+        CompletableFuture<Founding> founding,
+        ControllerClient.Peers peers) {
+    private static final long ANSWER_MS = 2000;
+    private static final long REPLACE_MS = 4000;
+
+    public NodeHealth health(StatusRequest request) {
+        return Health.ofNode(node, request);
+    }
+
+    public CompletableFuture<ClusterStatus> status(StatusRequest request) {
+        Map<Integer, NodeInfo> known = new TreeMap<>();
+        Stream.of(voters, node.leaders().livePeers(), Set.of(node.self().getNodeId()))
+                .flatMap(Set::stream)
+                .forEach(id -> known.put(id, NodeInfo.newBuilder().setNodeId(id).build()));
+        known.putAll(node.metadata().image().nodes());
+        List<CompletableFuture<NodeHealth>> answers =
+                known.values().stream().map(each -> healthOf(each, request)).toList();
+        return CompletableFuture.allOf(answers.toArray(CompletableFuture<?>[]::new))
+                .thenApplyAsync(done -> {
+                    ClusterStatus.Builder status = ClusterStatus.newBuilder()
+                            .setAnsweringNode(node.self().getNodeId());
+                    Optional.ofNullable(founding.getNow(null))
+                            .ifPresent(
+                                    found -> status.setClusterId(Ids.format(Protos.fromProto(found.getClusterId()))));
+                    answers.forEach(answer -> status.addNodes(answer.join()));
+                    new PartitionStatus(node, status.getNodesList()).addTo(status, voters, request);
+                    return status.build();
+                });
+    }
+
+    private CompletableFuture<NodeHealth> healthOf(NodeInfo other, StatusRequest request) {
+        boolean isSelf = other.getNodeId() == node.self().getNodeId();
+        CompletableFuture<NodeHealth> answer = isSelf
+                ? CompletableFuture.supplyAsync(() -> health(request))
+                : peers.call(
+                                other.getNodeId(),
+                                NodeCall.newBuilder()
+                                        .setAskHealth(request)
+                                        .build()
+                                        .toByteString())
+                        .thenApply(bytes -> Protos.parse(NodeHealth.parser(), bytes));
+        return answer.thenApply(health -> health.toBuilder()
+                        .setNode(health.getNode().toBuilder().setDrained(other.getDrained()))
+                        .build())
+                .orTimeout(ANSWER_MS, MILLISECONDS)
+                .exceptionally(failure -> NodeHealth.newBuilder()
+                        .setNode(other)
+                        .setSlow(isSelf || node.leaders().livePeers().contains(other.getNodeId()))
+                        .build());
+    }
+
+    /** Fails with the reason if it cannot be done. */
+    public CompletableFuture<Void> intervene(Intervention intervention) {
+        CompletableFuture<String> refusal =
+                intervention.getNodeId() == node.self().getNodeId()
+                        ? interveneHere(intervention)
+                        : peers.call(
+                                        intervention.getNodeId(),
+                                        NodeCall.newBuilder()
+                                                .setIntervention(intervention)
+                                                .build()
+                                                .toByteString())
+                                .thenApply(ByteString::toStringUtf8);
+        return refusal.thenCompose(reason -> reason.isEmpty()
+                ? completedFuture(null)
+                : failedFuture(new IOException("node " + intervention.getNodeId() + " " + reason)));
+    }
+
+    /** Completes with the reason for a refusal, or with nothing. */
+    public CompletableFuture<String> interveneHere(Intervention intervention) {
+        ReplicaHandle replica = node.replicas().all().stream()
+                .filter(each -> Health.nameOf(each).equals(intervention.getPartition()))
+                .findFirst()
+                .orElse(null);
+        if (replica == null) {
+            return completedFuture("has no replica of that partition");
+        }
+        if (!intervention.hasForceTerm()) {
+            return this.<List<Hole>>ask(replica, Request.SkipHoles::new);
+        }
+        PartitionId partition = replica.spec().partition();
+        if (node.leaders().leaderOf(partition).isPresent()) {
+            return completedFuture("sees a leader, so nothing was forced");
+        }
+        // If even this replica is lost, the partition goes on with an empty one.
+        Supplier<Optional<ReplicaHandle>> running =
+                () -> Optional.ofNullable(node.replicas().find(partition))
+                        .filter(each -> !each.status().equals(ReplicaStatus.OFFLINE));
+        return (replica.isLost() ? node.replace(List.of(replica)) : completedFuture(null))
+                .thenCompose(replaced -> Polling.until(() -> running.get().isPresent(), 20, REPLACE_MS))
+                .thenCompose(found -> this.<Long>ask(
+                        running.get().orElse(replica),
+                        replyTo -> new Request.Force(intervention.getForceTerm(), replyTo)));
+    }
+
+    private <T> CompletableFuture<String> ask(
+            ReplicaHandle replica, Function<Consumer<ReplicaResult<T>>, Request> request) {
+        CompletableFuture<String> refusal = new CompletableFuture<>();
+        replica.ask(request.apply(outcome -> refusal.complete(
+                outcome instanceof ReplicaResult.Done<T>
+                        ? ""
+                        : "cannot do that with its replica now; look at 'varve cluster status'")));
+        return refusal;
+    }
+}

@@ -1,0 +1,72 @@
+package dev.varve.node.cluster;
+
+import com.typesafe.config.Config;
+import com.typesafe.config.ConfigFactory;
+import dev.varve.node.controller.ControllerHost;
+import dev.varve.node.controller.ControllerServices;
+import dev.varve.node.coordinator.group.GroupCoordinatorService;
+import dev.varve.replication.actor.LocalReplicas;
+import dev.varve.replication.actor.LoopDispatcher;
+import dev.varve.replication.actor.Partitions;
+import dev.varve.replication.actor.ReplicaServices;
+import dev.varve.replication.persistence.JournalBinding;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import org.apache.pekko.actor.typed.ActorRef;
+import org.apache.pekko.actor.typed.ActorSystem;
+import org.apache.pekko.actor.typed.Behavior;
+import org.apache.pekko.actor.typed.Props;
+import org.apache.pekko.actor.typed.SpawnProtocol;
+import org.apache.pekko.actor.typed.javadsl.AskPattern;
+
+/** The node's actor system and its top actors: Partitions, Groups, and once the node is in a cluster, the controller's host. */
+public final class NodeActors implements AutoCloseable {
+    private static final Duration SPAWN_TIMEOUT = Duration.ofMinutes(1);
+
+    private final ActorSystem<SpawnProtocol.Command> system;
+    private final ActorRef<Partitions.Command> partitions;
+
+    public NodeActors(ReplicaServices services, LocalReplicas replicas) {
+        Config settings = ConfigFactory.parseResources("varve-node.conf")
+                .withFallback(ConfigFactory.defaultReference())
+                .resolve();
+        system = ActorSystem.create(SpawnProtocol.create(), "varve", LoopDispatcher.setUp(services.loops(), settings));
+        partitions = spawn(Partitions.create(services, replicas), "partitions");
+    }
+
+    public void assign(Partitions.Assign assignments) {
+        partitions.tell(assignments);
+    }
+
+    public ActorRef<ControllerHost.Command> hostController(ControllerServices services) {
+        JournalBinding.bind(system, services.journal());
+        return spawn(ControllerHost.create(services), "controller-host");
+    }
+
+    public ActorRef<GroupCoordinatorService.Command> hostGroups(GroupCoordinatorService.Services services) {
+        return spawn(GroupCoordinatorService.create(services), "groups");
+    }
+
+    /** Completes when every replica has synced and closed its files. */
+    public CompletableFuture<Void> stopReplicas() {
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        partitions.tell(new Partitions.Stop(done));
+        return done;
+    }
+
+    private <T> ActorRef<T> spawn(Behavior<T> behavior, String name) {
+        return AskPattern.<SpawnProtocol.Command, ActorRef<T>>ask(
+                        system,
+                        replyTo -> new SpawnProtocol.Spawn<>(behavior, name, Props.empty(), replyTo),
+                        SPAWN_TIMEOUT,
+                        system.scheduler())
+                .toCompletableFuture()
+                .join();
+    }
+
+    @Override
+    public void close() {
+        system.terminate();
+        system.getWhenTerminated().toCompletableFuture().join();
+    }
+}

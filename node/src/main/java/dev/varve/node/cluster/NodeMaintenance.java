@@ -1,0 +1,233 @@
+package dev.varve.node.cluster;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.varve.node.config.MaintenanceConfig;
+import dev.varve.node.controller.ControllerClient;
+import dev.varve.node.disk.LogDirMonitor;
+import dev.varve.node.disk.Scrubber;
+import dev.varve.node.limit.LimitMonitor;
+import dev.varve.node.metadata.MetadataCatchUp;
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.MetadataView;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.metadata.ControllerCommand;
+import dev.varve.proto.metadata.ControllerReply;
+import dev.varve.proto.metadata.PartitionAssignment;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
+import dev.varve.replication.actor.LocalReplicas;
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.peer.IndirectLeaderView;
+import dev.varve.replication.peer.LeaderRegistry;
+import dev.varve.replication.raft.ReplicaId;
+import dev.varve.replication.raft.TargetVoters;
+import dev.varve.replication.replica.HeapBudgets;
+import dev.varve.replication.replica.ReplicaStatus;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.function.Consumer;
+import java.util.function.ToLongFunction;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A node's rounds: it watches its disks, asks after nodes that it cannot hear, compares its metadata with its peers', has its lost replicas replaced, reports voter changes and gives leadership back. */
+public final class NodeMaintenance implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(NodeMaintenance.class);
+    private static final long TICK_MS = 500;
+    private static final long CONTROLLER_MS = 5000;
+
+    private static final int TICKS_TO_COMPARE_METADATA = 2;
+
+    /** What upkeep needs of its node. */
+    public record Services(
+            NodeInfo self,
+            LocalReplicas replicas,
+            LeaderRegistry leaders,
+            MetadataView metadata,
+            ControllerClient controller,
+            List<LogDirMonitor> disks,
+            HeapBudgets heapBudgets,
+            LimitMonitor limits) {
+        /** Whether the metadata describes this node as it is now. */
+        public boolean isRegistered() {
+            NodeInfo known = metadata.image().nodes().get(self.getNodeId());
+            return known != null
+                    && self.equals(known.toBuilder()
+                            .clearDrained()
+                            .clearIdentityVersion()
+                            .build());
+        }
+
+        CompletableFuture<ControllerReply> replace(List<ReplicaHandle> lost) {
+            return controller.execute(
+                    ControllerCommand.newBuilder()
+                            .setReplace(listOf(
+                                    lost, replica -> replica.spec().self().id()))
+                            .build(),
+                    CONTROLLER_MS);
+        }
+    }
+
+    private final MaintenanceConfig policy;
+    private final Services node;
+    private final IndirectLeaderView indirectLeaders;
+    private final MetadataCatchUp catchUp;
+    private final Consumer<String> onIdentityLost;
+    private final Scrubber scrubber;
+    private final HeapBudgetMonitor heapBudgets;
+    private final ScheduledExecutorService thread =
+            Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("varve-upkeep", true));
+    private CompletableFuture<?> asked = completedFuture(null);
+    private long ticks;
+
+    /** {@code onIdentityLost} hears why the node can go on only as a new one. */
+    public NodeMaintenance(
+            MaintenanceConfig policy,
+            Services node,
+            IndirectLeaderView indirectLeaders,
+            MetadataCatchUp catchUp,
+            Consumer<String> onIdentityLost) {
+        this.catchUp = catchUp;
+        this.policy = policy;
+        this.node = node;
+        this.indirectLeaders = indirectLeaders;
+        this.onIdentityLost = onIdentityLost;
+        this.scrubber = new Scrubber(node.replicas(), policy);
+        this.heapBudgets = new HeapBudgetMonitor(node.heapBudgets(), node.replicas(), node.limits());
+    }
+
+    public void start() {
+        var unused = thread.scheduleWithFixedDelay(this::tickSafely, TICK_MS, TICK_MS, MILLISECONDS);
+        if (policy.scrubBytesPerSecond() > 0) {
+            scrubber.start();
+        }
+    }
+
+    /** Makes a round now. */
+    public void runNow() {
+        if (!thread.isShutdown()) {
+            thread.execute(this::tickSafely);
+        }
+    }
+
+    private void tickSafely() {
+        try {
+            tick();
+        } catch (RuntimeException e) {
+            LOG.error("upkeep has failed, and will go on", e);
+        }
+    }
+
+    private void tick() {
+        for (LogDirMonitor disk : node.disks()) {
+            disk.tick(node.replicas(), (int) Math.max(2, policy.diskTimeoutMs() / TICK_MS));
+            if (disk.isWiped()) {
+                onIdentityLost.accept(disk.path() + " has been emptied");
+            }
+        }
+        ReplicaHandle metadata = node.replicas().find(PartitionId.METADATA);
+        if (metadata != null && metadata.isLost()) {
+            onIdentityLost.accept("its replica of the metadata is lost");
+        }
+        Set<Integer> others = new HashSet<>(node.metadata().image().nodes().keySet());
+        others.remove(node.self().getNodeId());
+        indirectLeaders.refresh(others);
+        if (ticks % TICKS_TO_COMPARE_METADATA == 0) {
+            catchUp.tick();
+        }
+        if (asked.isDone() && node.metadata().ready().isDone()) {
+            asked = askController();
+        }
+        heapBudgets.tick();
+        ticks++;
+        if (policy.balanceLeaders() && ticks % (policy.balanceIntervalSeconds() * 1000L / TICK_MS) == 0) {
+            node.replicas().all().stream()
+                    .filter(NodeMaintenance::standsInForPreferred)
+                    .forEach(replica ->
+                            node.replicas().yieldToPreferred(replica.spec().partition()));
+        }
+    }
+
+    private CompletableFuture<?> askController() {
+        if (!node.isRegistered()) {
+            return node.controller()
+                    .execute(
+                            ControllerCommand.newBuilder()
+                                    .setRegisterNode(node.self())
+                                    .build(),
+                            CONTROLLER_MS);
+        }
+        MetadataImage image = node.metadata().image();
+        List<ReplicaHandle> lost = new ArrayList<>();
+        List<ReplicaHandle> arrived = new ArrayList<>();
+        for (ReplicaHandle replica : node.replicas().all()) {
+            PartitionId partition = replica.spec().partition();
+            ReplicaStatus status = replica.status();
+            // With no leader elsewhere this may have been the last copy, and its disk may yet come back.
+            if (replica.isLost()
+                    && replica.target().voters().contains(replica.spec().self())
+                    && node.leaders().leaderOf(partition).isPresent()) {
+                lost.add(replica);
+            } else if (status.serving()
+                    && replica.target().version() > 0
+                    && replica.target().isReachedBy(status.markers().last())
+                    && image.partition(partition)
+                            .filter(PartitionAssignment::getPending)
+                            .isPresent()) {
+                arrived.add(replica);
+            }
+        }
+        return CompletableFuture.allOf(
+                lost.isEmpty() ? completedFuture(null) : node.replace(lost),
+                arrived.isEmpty()
+                        ? completedFuture(null)
+                        : node.controller()
+                                .execute(
+                                        ControllerCommand.newBuilder()
+                                                .setFinish(listOf(arrived, NodeMaintenance::versionReached))
+                                                .build(),
+                                        CONTROLLER_MS));
+    }
+
+    /** Read anew, for either may have changed since the replica was picked. */
+    private static long versionReached(ReplicaHandle replica) {
+        ReplicaStatus status = replica.status();
+        TargetVoters target = replica.target();
+        return status.serving() && target.isReachedBy(status.markers().last())
+                ? target.version()
+                : TargetVoters.UNKNOWN.version();
+    }
+
+    private static ControllerCommand.Replicas listOf(
+            List<ReplicaHandle> replicas, ToLongFunction<ReplicaHandle> number) {
+        ControllerCommand.Replicas.Builder list = ControllerCommand.Replicas.newBuilder();
+        replicas.forEach(replica -> list.addEntriesBuilder()
+                .setPartition(Protos.toProto(replica.spec().partition()))
+                .setNumber(number.applyAsLong(replica)));
+        return list.build();
+    }
+
+    /** The metadata partition stays where it is, for moving it evens nothing out. */
+    private static boolean standsInForPreferred(ReplicaHandle replica) {
+        ReplicaStatus status = replica.status();
+        if (!status.serving() || replica.spec().partition().equals(PartitionId.METADATA)) {
+            return false;
+        }
+        ReplicaId preferred = status.markers().last().voters().get(0);
+        return !preferred.equals(replica.spec().self()) && status.inSyncNodes().contains(preferred.nodeId());
+    }
+
+    @Override
+    public void close() {
+        thread.shutdown();
+        scrubber.stop();
+    }
+}

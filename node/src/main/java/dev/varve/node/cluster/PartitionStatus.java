@@ -1,0 +1,75 @@
+package dev.varve.node.cluster;
+
+import dev.varve.node.controller.TopicNames;
+import dev.varve.node.metadata.TopicImage;
+import dev.varve.proto.operations.ClusterStatus;
+import dev.varve.proto.operations.NodeHealth;
+import dev.varve.proto.operations.PartitionHealth;
+import dev.varve.proto.operations.ReplicaHealth;
+import dev.varve.proto.operations.StatusRequest;
+import dev.varve.replication.PartitionId;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** The part of a cluster's status that is about its partitions, from the leaders' claims and the nodes' own reports. */
+final class PartitionStatus {
+    private final NodeMaintenance.Services node;
+    private final OfflineReplicas offline = new OfflineReplicas();
+
+    PartitionStatus(NodeMaintenance.Services node, List<NodeHealth> reports) {
+        this.node = node;
+        for (NodeHealth report : reports) {
+            offline.add(report.getNode().getNodeId(), report.getOfflineList());
+            // A node of an earlier release names them only here.
+            offline.add(
+                    report.getNode().getNodeId(),
+                    report.getReplicasList().stream()
+                            .filter(replica -> !replica.getProblem().isEmpty())
+                            .map(ReplicaHealth::getPartition)
+                            .toList());
+        }
+    }
+
+    /** Where the list is cut off, partitions with no leader come first, and users' before internal ones. */
+    void addTo(ClusterStatus.Builder status, Set<Integer> voters, StatusRequest request) {
+        status.addPartitions(
+                describe(PartitionId.METADATA_TOPIC, PartitionId.METADATA, List.copyOf(new TreeSet<>(voters))));
+        List<PartitionHealth.Builder> listed = new ArrayList<>();
+        for (TopicImage topic : node.metadata().image().topics().values()) {
+            for (int index = 0; index < topic.partitions().size(); index++) {
+                PartitionHealth.Builder health = describe(topic.name(), topic.partitionId(index), topic.nodesOf(index));
+                TopicHealth one = TopicHealth.of(topic, index, node.leaders(), offline);
+                boolean moving = one.moving() > 0;
+                status.setPartitionCount(status.getPartitionCount() + 1)
+                        .setLeaderlessCount(status.getLeaderlessCount() + one.leaderless())
+                        .setUnderReplicatedCount(status.getUnderReplicatedCount() + one.underReplicated())
+                        .setMovingCount(status.getMovingCount() + one.moving());
+                boolean wanted = request.hasPartition()
+                        ? request.getPartition().equals(health.getPartition())
+                        : moving || one.underReplicated() > 0 || !health.hasLeader();
+                if (wanted) {
+                    listed.add(health.addAllTargetNodes(moving ? topic.targetOf(index) : List.of()));
+                }
+            }
+        }
+        listed.stream()
+                .sorted(Comparator.comparing(PartitionHealth.Builder::hasLeader)
+                        .thenComparing(health ->
+                                TopicNames.isReserved(health.getPartition().getTopic())))
+                .limit(Health.MAX_LISTED)
+                .forEach(status::addPartitions);
+    }
+
+    private PartitionHealth.Builder describe(String topic, PartitionId partition, List<Integer> nodes) {
+        PartitionHealth.Builder health = PartitionHealth.newBuilder().addAllNodes(nodes);
+        health.getPartitionBuilder().setTopic(topic).setIndex(partition.index());
+        node.leaders()
+                .leaderOf(partition)
+                .ifPresent(claim -> health.setLeader(claim.leader().nodeId())
+                        .addAllInSyncNodes(offline.inSyncNodes(topic, partition.index(), claim)));
+        return health;
+    }
+}

@@ -1,0 +1,276 @@
+package dev.varve.node.coordinator.group;
+
+import static java.util.Comparator.comparingLong;
+import static java.util.Objects.requireNonNull;
+
+import dev.varve.node.config.GroupPolicy;
+import dev.varve.node.coordinator.group.Group.State;
+import dev.varve.storage.retention.SaturatingTime;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.message.DescribeGroupsResponseData.DescribedGroup;
+import org.apache.kafka.common.message.DescribeGroupsResponseData.DescribedGroupMember;
+import org.apache.kafka.common.message.HeartbeatRequestData;
+import org.apache.kafka.common.message.JoinGroupRequestData;
+import org.apache.kafka.common.message.JoinGroupResponseData;
+import org.apache.kafka.common.message.ListGroupsResponseData.ListedGroup;
+import org.apache.kafka.common.message.OffsetCommitRequestData;
+import org.apache.kafka.common.message.SyncGroupRequestData;
+import org.apache.kafka.common.message.SyncGroupResponseData;
+import org.apache.kafka.common.protocol.Errors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The groups of one partition of the offsets topic. It changes its memory at once and hands the records to its host,
+ * which holds the answers back until they have committed, and drops the whole shard if they do not. A refusal is an
+ * {@link ApiException}. For one thread at a time.
+ */
+public final class GroupCoordinatorShard {
+    private static final int FIRST_WITH_GROUP_NOT_FOUND = 9;
+
+    private record Timer(long atMs, String groupId) {}
+
+    private final ShardHost host;
+    private final GroupPolicy policy;
+    private final ClassicRebalance rebalances;
+    private final JoinGroupLogic joins;
+    private final OffsetManager offsets;
+    private final Map<String, Group> groups;
+
+    /** At most one for each group. It may be early, for a heartbeat leaves it alone. */
+    private final NavigableSet<Timer> timers =
+            new TreeSet<>(comparingLong(Timer::atMs).thenComparing(Timer::groupId));
+
+    private final Map<String, Timer> timerOf = new HashMap<>();
+    private long sweepAtMs;
+
+    /** Takes over replayed groups. Their members' sessions start now. */
+    GroupCoordinatorShard(ShardHost host, GroupPolicy policy, Map<String, Group> groups) {
+        this.host = host;
+        this.policy = policy;
+        this.groups = groups;
+        rebalances = new ClassicRebalance(host, policy);
+        joins = new JoinGroupLogic(host, policy, rebalances);
+        offsets = new OffsetManager(host, policy);
+        sweepAtMs = host.monotonicMs() + policy.retentionCheckMs();
+        for (Group group : groups.values()) {
+            host.memory()
+                    .add(
+                            group,
+                            group.offsets.values().stream()
+                                    .mapToLong(Group::bytesOf)
+                                    .sum());
+            group.members.values().forEach(member -> member.heardAtMs = host.monotonicMs());
+            if (!group.members.isEmpty() && group.leader.isEmpty()) {
+                rebalances.begin(group);
+            }
+            schedule(group);
+        }
+    }
+
+    public CompletableFuture<JoinGroupResponseData> join(JoinGroupRequestData request, ClientInfo caller) {
+        joins.check(request);
+        Group group = request.memberId().isEmpty()
+                ? findOrMake(request.groupId())
+                : find(request.groupId(), Errors.UNKNOWN_MEMBER_ID);
+        Optional<Member> known = Optional.ofNullable(group.members.get(request.memberId()))
+                .or(() -> group.withInstanceId(request.groupInstanceId()));
+        host.memory().assignOwner(group, caller);
+        requireRoom(
+                group,
+                caller.clientId().length()
+                        + request.protocols().stream()
+                                .mapToLong(protocol ->
+                                        Group.ENTRY_BYTES + protocol.name().length() + protocol.metadata().length)
+                                .sum()
+                        - known.map(Member::heapBytes).orElse(0L));
+        CompletableFuture<JoinGroupResponseData> answer = joins.join(group, request, caller);
+        groups.put(group.id, group);
+        schedule(group);
+        return answer;
+    }
+
+    public CompletableFuture<SyncGroupResponseData> sync(SyncGroupRequestData request) {
+        Group group = find(request.groupId(), Errors.UNKNOWN_MEMBER_ID);
+        requireRoom(
+                group,
+                request.assignments().stream()
+                                .mapToLong(given -> given.assignment().length - Group.ENTRY_BYTES)
+                                .sum()
+                        - group.members.values().stream()
+                                .mapToLong(member -> member.assignment.length)
+                                .sum());
+        CompletableFuture<SyncGroupResponseData> answer = rebalances.sync(group, request);
+        schedule(group);
+        return answer;
+    }
+
+    public void heartbeat(HeartbeatRequestData request) {
+        rebalances.heartbeat(find(request.groupId(), Errors.UNKNOWN_MEMBER_ID), request);
+    }
+
+    public Errors leave(String groupId, String memberId, @Nullable String instanceId) {
+        Group group = groups.get(groupId);
+        if (group == null) {
+            return Errors.UNKNOWN_MEMBER_ID;
+        }
+        Errors outcome = rebalances.leave(group, memberId, instanceId);
+        schedule(group);
+        return outcome;
+    }
+
+    public void commit(
+            OffsetCommitRequestData request, Map<TopicPartition, CommittedOffset> positions, ClientInfo caller) {
+        Group group = request.generationIdOrMemberEpoch() < 0
+                ? findOrMake(request.groupId())
+                : find(
+                        request.groupId(),
+                        caller.version() >= FIRST_WITH_GROUP_NOT_FOUND
+                                ? Errors.GROUP_ID_NOT_FOUND
+                                : Errors.ILLEGAL_GENERATION);
+        offsets.admitCommit(group, request);
+        host.memory().assignOwner(group, caller);
+        requireRoom(
+                group,
+                positions.entrySet().stream()
+                        .mapToLong(next ->
+                                Group.bytesOf(next.getValue()) - Group.bytesOf(group.offsets.get(next.getKey())))
+                        .sum());
+        if (!positions.isEmpty() && groups.put(group.id, group) == null) {
+            schedule(group);
+        }
+        positions.forEach((partition, committed) -> offsets.commit(group, partition, committed));
+    }
+
+    public Map<TopicPartition, CommittedOffset> committed(String groupId) {
+        return Optional.ofNullable(groups.get(groupId)).map(offsets::current).orElse(Map.of());
+    }
+
+    /** Returns those that stay because the group reads their topic. */
+    public Set<TopicPartition> deleteOffsets(String groupId, List<TopicPartition> partitions) {
+        return offsets.deleteUnlessRead(find(groupId, Errors.GROUP_ID_NOT_FOUND), partitions);
+    }
+
+    public void delete(String groupId) {
+        Group group = find(groupId, Errors.GROUP_ID_NOT_FOUND);
+        if (group.state != State.EMPTY) {
+            throw Errors.NON_EMPTY_GROUP.exception();
+        }
+        forget(group);
+    }
+
+    Collection<Group> groups() {
+        return groups.values();
+    }
+
+    public List<ListedGroup> list() {
+        return groups.values().stream()
+                .map(group -> new ListedGroup()
+                        .setGroupId(group.id)
+                        .setProtocolType(group.protocolType)
+                        .setGroupState(group.state.label)
+                        .setGroupType("classic"))
+                .toList();
+    }
+
+    /** The protocol and its metadata are shown only while they hold. */
+    public Optional<DescribedGroup> describe(String groupId) {
+        return Optional.ofNullable(groups.get(groupId)).map(group -> {
+            boolean stable = group.state == State.STABLE;
+            return new DescribedGroup()
+                    .setGroupId(groupId)
+                    .setGroupState(group.state.label)
+                    .setProtocolType(group.protocolType)
+                    .setProtocolData(stable ? group.protocol : "")
+                    .setMembers(group.members.values().stream()
+                            .map(member -> new DescribedGroupMember()
+                                    .setMemberId(member.id)
+                                    .setGroupInstanceId(member.instanceId)
+                                    .setClientId(member.clientId)
+                                    .setClientHost(member.clientHost)
+                                    .setMemberMetadata(stable ? member.metadataFor(group.protocol) : new byte[0])
+                                    .setMemberAssignment(member.assignment))
+                            .toList());
+        });
+    }
+
+    /** Gives its memory back. It is of no use afterwards. */
+    void close() {
+        groups.values().forEach(group -> host.memory().add(group, -group.heldBytes));
+    }
+
+    /** When {@link #tick} is next needed. */
+    long deadlineMs() {
+        return Math.min(
+                groups.isEmpty() ? SaturatingTime.NEVER : sweepAtMs,
+                timers.isEmpty() ? SaturatingTime.NEVER : timers.first().atMs());
+    }
+
+    void tick() {
+        long nowMs = host.monotonicMs();
+        for (Timer due :
+                timers.stream().takeWhile(timer -> timer.atMs() <= nowMs).toList()) {
+            Group group = requireNonNull(groups.get(due.groupId()));
+            rebalances.onTick(group);
+            schedule(group);
+        }
+        if (nowMs >= sweepAtMs) {
+            sweepAtMs = nowMs + policy.retentionCheckMs();
+            for (Group group : List.copyOf(groups.values())) {
+                offsets.expire(group);
+                if (group.state == State.EMPTY && group.offsets.isEmpty() && group.invited.isEmpty()) {
+                    forget(group);
+                }
+            }
+        }
+    }
+
+    private void forget(Group group) {
+        List.copyOf(group.offsets.keySet()).forEach(partition -> offsets.delete(group, partition));
+        host.write(GroupRecords.groupDeleted(group.id, host.wallClockMs()));
+        groups.remove(group.id);
+        host.memory().add(group, -group.heldBytes);
+        Optional.ofNullable(timerOf.remove(group.id)).ifPresent(timers::remove);
+    }
+
+    private Group find(String groupId, Errors otherwise) {
+        return Optional.ofNullable(groups.get(groupId)).orElseThrow(otherwise::exception);
+    }
+
+    /** A new group is kept only once the request has passed. */
+    private Group findOrMake(String groupId) {
+        if (groupId.length() > Group.MAX_NAME_CHARS) {
+            throw Errors.INVALID_GROUP_ID.exception();
+        }
+        if (groups.isEmpty()) {
+            sweepAtMs = host.monotonicMs() + policy.retentionCheckMs();
+        }
+        return Objects.requireNonNullElseGet(groups.get(groupId), () -> new Group(groupId));
+    }
+
+    private void requireRoom(Group group, long bytes) {
+        host.memory().requireRoom(group, group.heldBytes == 0 ? bytes + group.bytesWithoutOffsets() : bytes);
+    }
+
+    /** Follows each change to a group's members. */
+    private void schedule(Group group) {
+        long bytes = group.bytesWithoutOffsets();
+        host.memory().add(group, bytes - group.countedBytes);
+        group.countedBytes = bytes;
+        Optional.ofNullable(timerOf.remove(group.id)).ifPresent(timers::remove);
+        Timer timer = new Timer(rebalances.deadlineMs(group), group.id);
+        if (timer.atMs() != SaturatingTime.NEVER) {
+            timerOf.put(group.id, timer);
+            timers.add(timer);
+        }
+    }
+}

@@ -1,0 +1,83 @@
+package dev.varve.node.coordinator.group;
+
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.util.Futures;
+import dev.varve.proto.console.GroupListing;
+import dev.varve.proto.console.GroupsRequest;
+import dev.varve.proto.operations.PartitionName;
+import java.util.Collection;
+import java.util.Iterator;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.apache.kafka.common.protocol.Errors;
+
+/** Tells the console of the groups that this node coordinates. Thread-safe. */
+public record GroupListings(GroupClient groups) {
+    /** Groups, members and positions together, in one answer. */
+    static final int MAX_ENTRIES = 20_000;
+
+    public CompletableFuture<GroupListing> list(GroupsRequest request) {
+        List<CompletableFuture<GroupListing>> shards =
+                groups.askAll(shard -> listingOf(shard.groups(), request)).stream()
+                        .map(shard -> shard.exceptionally(refusal -> GroupListing.newBuilder()
+                                .setIncomplete(Errors.forException(refusal) != Errors.NOT_COORDINATOR)
+                                .build()))
+                        .toList();
+        return Futures.all(shards)
+                .thenApply(all -> bounded(
+                        all.stream().flatMap(shard -> shard.getGroupsList().stream()),
+                        all.stream().anyMatch(GroupListing::getIncomplete)));
+    }
+
+    private GroupListing listingOf(Collection<Group> all, GroupsRequest request) {
+        return bounded(
+                all.stream()
+                        .filter(group -> !request.hasGroup() || group.id.equals(request.getGroup()))
+                        .map(group -> describe(group, request))
+                        .filter(group -> !request.hasPartition() || group.getPositionsCount() > 0),
+                false);
+    }
+
+    private GroupListing.Group describe(Group group, GroupsRequest request) {
+        GroupListing.Group.Builder described = GroupListing.Group.newBuilder()
+                .setId(group.id)
+                .setState(group.state.label)
+                .setMemberCount(group.members.size());
+        if (request.hasGroup()) {
+            group.members
+                    .values()
+                    .forEach(member -> described
+                            .addMembersBuilder()
+                            .setId(member.id)
+                            .setClientId(member.clientId)
+                            .setHost(member.clientHost.replaceFirst("^/", "")));
+        }
+        MetadataImage image = groups.metadata().image();
+        group.offsets.forEach((partition, committed) -> {
+            PartitionName name = PartitionName.newBuilder()
+                    .setTopic(partition.topic())
+                    .setIndex(partition.partition())
+                    .build();
+            if (!committed.topicWasDeleted(image)
+                    && (!request.hasPartition() || request.getPartition().equals(name))) {
+                described.addPositionsBuilder().setPartition(name).setOffset(committed.offset());
+            }
+        });
+        return described.build();
+    }
+
+    private static GroupListing bounded(Stream<GroupListing.Group> all, boolean incomplete) {
+        GroupListing.Builder listing = GroupListing.newBuilder().setIncomplete(incomplete);
+        int entries = 0;
+        for (Iterator<GroupListing.Group> each = all.iterator(); each.hasNext(); ) {
+            if (entries >= MAX_ENTRIES) {
+                return listing.setIncomplete(true).build();
+            }
+            GroupListing.Group group = each.next();
+            entries += 1 + group.getMembersCount() + group.getPositionsCount();
+            listing.addGroups(group);
+        }
+        return listing.build();
+    }
+}

@@ -1,0 +1,195 @@
+package dev.varve.node.coordinator.group;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.UUID;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.protocol.types.ArrayOf;
+import org.apache.kafka.common.protocol.types.Field;
+import org.apache.kafka.common.protocol.types.Schema;
+import org.apache.kafka.common.protocol.types.Struct;
+import org.apache.kafka.common.protocol.types.Type;
+import org.apache.kafka.common.record.internal.SimpleRecord;
+import org.apache.kafka.common.utils.Utils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The records of {@code __consumer_offsets}, in Kafka's format, so that its tools can read them. Keys and values each
+ * begin with their version.
+ */
+final class GroupRecords {
+    private static final short OFFSET_KEY = 1;
+    private static final short GROUP_KEY = 2;
+    private static final short OFFSET_VALUE = 4;
+    private static final short GROUP_VALUE = 3;
+    private static final int TOPIC_ID_TAG = 0;
+
+    /** Far above Kafka's own tags. Its readers skip what they do not know. */
+    private static final int FIRST_REPLICA_TAG = 0x5641;
+
+    private static final Schema OFFSET_KEY_SCHEMA = new Schema(
+            new Field("group", Type.STRING), new Field("topic", Type.STRING), new Field("partition", Type.INT32));
+    private static final Schema GROUP_KEY_SCHEMA = new Schema(new Field("group", Type.STRING));
+    private static final Schema OFFSET_SCHEMA = new Schema(
+            new Field("offset", Type.INT64),
+            new Field("leaderEpoch", Type.INT32),
+            new Field("metadata", Type.COMPACT_STRING),
+            new Field("timestamp", Type.INT64),
+            Field.TaggedFieldsSection.of(
+                    TOPIC_ID_TAG,
+                    new Field("topicId", Type.UUID),
+                    FIRST_REPLICA_TAG,
+                    new Field("firstReplicaId", Type.INT64)));
+    private static final Schema MEMBER_SCHEMA = new Schema(
+            new Field("id", Type.STRING),
+            new Field("instanceId", Type.NULLABLE_STRING),
+            new Field("clientId", Type.STRING),
+            new Field("clientHost", Type.STRING),
+            new Field("rebalanceTimeout", Type.INT32),
+            new Field("sessionTimeout", Type.INT32),
+            new Field("subscription", Type.BYTES),
+            new Field("assignment", Type.BYTES));
+    private static final Schema GROUP_SCHEMA = new Schema(
+            new Field("protocolType", Type.STRING),
+            new Field("generation", Type.INT32),
+            new Field("protocol", Type.NULLABLE_STRING),
+            new Field("leader", Type.NULLABLE_STRING),
+            new Field("stateSince", Type.INT64),
+            new Field("members", new ArrayOf(MEMBER_SCHEMA)));
+    private static final String TAGS = "_tagged_fields";
+
+    private GroupRecords() {}
+
+    /** A tombstone if {@code committed} is null. */
+    static SimpleRecord offset(
+            String groupId, TopicPartition partition, @Nullable CommittedOffset committed, long nowMs) {
+        Struct key = new Struct(OFFSET_KEY_SCHEMA)
+                .set("group", groupId)
+                .set("topic", partition.topic())
+                .set("partition", partition.partition());
+        if (committed == null) {
+            return new SimpleRecord(nowMs, encode(OFFSET_KEY, key), null);
+        }
+        Uuid topicId = new Uuid(
+                committed.topicId().getMostSignificantBits(),
+                committed.topicId().getLeastSignificantBits());
+        Struct value = new Struct(OFFSET_SCHEMA)
+                .set("offset", committed.offset())
+                .set("leaderEpoch", committed.leaderEpoch())
+                .set("metadata", committed.metadata())
+                .set("timestamp", committed.timestampMs())
+                .set(
+                        TAGS,
+                        new TreeMap<>(Map.<Integer, Object>of(
+                                TOPIC_ID_TAG, topicId, FIRST_REPLICA_TAG, committed.firstReplicaId())));
+        return new SimpleRecord(nowMs, encode(OFFSET_KEY, key), encode(OFFSET_VALUE, value));
+    }
+
+    /** One in the middle of a rebalance is stored with no leader, and begins that again when it is read. */
+    static SimpleRecord group(Group group, long nowMs) {
+        boolean stable = group.state == Group.State.STABLE;
+        String protocol = stable || group.members.isEmpty() ? group.protocol : group.electProtocol();
+        Object[] members = group.members.values().stream()
+                .map(member -> new Struct(MEMBER_SCHEMA)
+                        .set("id", member.id)
+                        .set("instanceId", member.instanceId)
+                        .set("clientId", member.clientId)
+                        .set("clientHost", member.clientHost)
+                        .set("rebalanceTimeout", member.rebalanceTimeoutMs)
+                        .set("sessionTimeout", member.sessionTimeoutMs)
+                        .set("subscription", ByteBuffer.wrap(member.metadataFor(protocol)))
+                        .set("assignment", ByteBuffer.wrap(member.assignment)))
+                .toArray();
+        Struct value = new Struct(GROUP_SCHEMA)
+                .set("protocolType", group.protocolType)
+                .set("generation", group.generation)
+                .set("protocol", members.length == 0 ? null : protocol)
+                .set("leader", stable ? group.leader : null)
+                .set("stateSince", group.stateSinceMs)
+                .set("members", members);
+        return new SimpleRecord(nowMs, groupKey(group.id), encode(GROUP_VALUE, value));
+    }
+
+    static SimpleRecord groupDeleted(String groupId, long nowMs) {
+        return new SimpleRecord(nowMs, groupKey(groupId), null);
+    }
+
+    /** Throws for a record of a later release, which must not be skipped. */
+    static void replay(ByteBuffer key, @Nullable ByteBuffer value, Map<String, Group> groups) throws IOException {
+        short kind = key.getShort();
+        if ((kind != OFFSET_KEY && kind != GROUP_KEY)
+                || (value != null && value.getShort() != (kind == OFFSET_KEY ? OFFSET_VALUE : GROUP_VALUE))) {
+            throw new IOException("it holds a record that only a later release of Varve knows");
+        }
+        Struct names = (kind == OFFSET_KEY ? OFFSET_KEY_SCHEMA : GROUP_KEY_SCHEMA).read(key);
+        String groupId = names.getString("group");
+        if (value == null && kind == GROUP_KEY) {
+            groups.remove(groupId); // The tombstones of its offsets came before.
+        } else if (kind == GROUP_KEY) {
+            restore(groups.computeIfAbsent(groupId, Group::new), GROUP_SCHEMA.read(value));
+        } else {
+            TopicPartition partition = new TopicPartition(names.getString("topic"), names.getInt("partition"));
+            if (value == null) {
+                Optional.ofNullable(groups.get(groupId)).ifPresent(group -> group.offsets.remove(partition));
+            } else {
+                groups.computeIfAbsent(groupId, Group::new)
+                        .offsets
+                        .put(partition, committed(OFFSET_SCHEMA.read(value)));
+            }
+        }
+    }
+
+    private static CommittedOffset committed(Struct value) {
+        Map<?, ?> tags = (Map<?, ?>) value.get(TAGS);
+        Uuid topicId = (Uuid) requireNonNull(tags.get(TOPIC_ID_TAG));
+        return new CommittedOffset(
+                value.getLong("offset"),
+                value.getInt("leaderEpoch"),
+                value.getString("metadata"),
+                value.getLong("timestamp"),
+                new UUID(topicId.getMostSignificantBits(), topicId.getLeastSignificantBits()),
+                (Long) requireNonNull(tags.get(FIRST_REPLICA_TAG)));
+    }
+
+    private static void restore(Group group, Struct value) {
+        group.protocolType = value.getString("protocolType");
+        group.generation = value.getInt("generation");
+        group.protocol = Objects.requireNonNullElse(value.getString("protocol"), "");
+        group.leader = Objects.requireNonNullElse(value.getString("leader"), "");
+        group.stateSinceMs = value.getLong("stateSince");
+        group.members.clear();
+        for (Object each : value.getArray("members")) {
+            Struct stored = (Struct) each;
+            Member member = new Member(
+                    stored.getString("id"),
+                    stored.getString("instanceId"),
+                    stored.getString("clientId"),
+                    stored.getString("clientHost"));
+            member.rebalanceTimeoutMs = stored.getInt("rebalanceTimeout");
+            member.sessionTimeoutMs = stored.getInt("sessionTimeout");
+            member.protocols =
+                    Map.of(group.protocol, ByteBuffer.wrap(Utils.toArray((ByteBuffer) stored.get("subscription"))));
+            member.assignment = Utils.toArray((ByteBuffer) stored.get("assignment"));
+            group.members.put(member.id, member);
+        }
+        group.state = group.members.isEmpty() ? Group.State.EMPTY : Group.State.STABLE;
+        group.noteStored();
+    }
+
+    private static ByteBuffer groupKey(String groupId) {
+        return encode(GROUP_KEY, new Struct(GROUP_KEY_SCHEMA).set("group", groupId));
+    }
+
+    private static ByteBuffer encode(short version, Struct struct) {
+        ByteBuffer bytes = ByteBuffer.allocate(Short.BYTES + struct.sizeOf()).putShort(version);
+        struct.writeTo(bytes);
+        return bytes.flip();
+    }
+}

@@ -1,0 +1,369 @@
+package dev.varve.node.disk;
+
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.WRITE;
+import static java.util.Objects.requireNonNull;
+
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.config.StartException;
+import dev.varve.node.fault.BootId;
+import dev.varve.node.metadata.ReplicaIdRanges;
+import dev.varve.node.util.Text;
+import dev.varve.proto.common.Founding;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.state.DirectoryIdentity;
+import dev.varve.replication.Failures;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
+import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.DiskSpaceGuard;
+import dev.varve.replication.state.StateLog;
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.disk.Disk;
+import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.log.Checkpoint;
+import dev.varve.storage.log.LogDirectory;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.channels.OverlappingFileLockException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.security.SecureRandom;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
+import java.util.function.Function;
+import java.util.function.LongConsumer;
+import java.util.regex.Pattern;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A node's {@code log.dirs}: locked, checked to be its own, and given an identity if they are new. */
+public final class DataDirectories implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(DataDirectories.class);
+    private static final String LOCK_FILE = ".lock";
+    private static final Pattern PARTITION_DIRECTORY = Pattern.compile(".+-[0-9]+");
+
+    private static final Pattern SET_ASIDE_REPLICA = Pattern.compile(".+-[0-9]+\\.[^.]+\\.lost");
+
+    private final ServerConfig config;
+    private final int nodeId;
+    private final Function<String, LongConsumer> syncTimers;
+    private final List<Closeable> held = new ArrayList<>();
+    private final List<DataDirectory> directories = new ArrayList<>();
+    private final List<LogDirMonitor> watches = new ArrayList<>();
+
+    /** A path with its own open files and threads. */
+    private record Mount(Path path, FileCache files, DiskThreads threads, DiskSpaceGuard space) {
+        Executor stateWriter() {
+            return space.withRoomForState(threads.stateWriter);
+        }
+    }
+
+    public DataDirectories(ServerConfig config, Function<String, LongConsumer> syncTimers) {
+        this.syncTimers = syncTimers;
+        this.config = config;
+        this.nodeId = config.nodeId();
+    }
+
+    /** Changes no data unless every directory can be used. */
+    public void open(Function<Path, Disk> disks, int maxOpenFiles) {
+        try {
+            Map<Mount, String> fresh = new LinkedHashMap<>();
+            Set<Mount> locked = new HashSet<>();
+            for (Path path : config.dataDirectories()) {
+                Disk disk = disks.apply(path);
+                Mount mount = new Mount(
+                        path,
+                        new FileCache(
+                                disk,
+                                Math.max(
+                                        1,
+                                        maxOpenFiles / config.dataDirectories().size())),
+                        new DiskThreads(syncTimers),
+                        new DiskSpaceGuard(disk, path, config.maintenance().diskReserveBytes()));
+                held.add(mount.threads()::close);
+                if (isVarves(mount)) {
+                    lock(path);
+                    locked.add(mount);
+                    load(mount).ifPresent(problem -> fresh.put(mount, problem));
+                } else {
+                    fresh.put(mount, requireUnused(mount));
+                }
+            }
+            requireOneOwner();
+            founding()
+                    .ifPresent(founding ->
+                            requireSameVoters(founding, config.voters().keySet()));
+            for (Map.Entry<Mount, String> each : fresh.entrySet()) {
+                create(each.getKey(), locked.contains(each.getKey()), each.getValue());
+            }
+            placeMetadata();
+        } catch (IOException | CompletionException e) {
+            throw new StartException("cannot use the data directory", e);
+        }
+    }
+
+    /** A node that is the only voter has nobody to rebuild it. */
+    public boolean canBeRebuilt() {
+        return !config.voters().keySet().equals(Set.of(nodeId));
+    }
+
+    /** Returns what is wrong if the directory can only begin anew. */
+    private Optional<String> load(Mount mount) throws IOException {
+        mount.space().measure();
+        try {
+            add(mount, StateLog.open(mount.files().disk(), mount.path(), mount.stateWriter()));
+            return Optional.empty();
+        } catch (DamageException e) {
+            if (!canBeRebuilt()) {
+                throw e;
+            }
+            return Optional.of(Failures.describe(e));
+        }
+    }
+
+    private boolean isVarves(Mount mount) throws IOException {
+        Path path = mount.path();
+        if (Files.exists(path.resolve("meta.properties"))) {
+            throw new StartException(path
+                    + " belongs to Apache Kafka (it holds meta.properties); give log.dirs a directory of Varve's own");
+        }
+        return Files.isDirectory(path) && mount.files().disk().exists(path.resolve(StateLog.FILE_NAME));
+    }
+
+    /** Returns why what it holds must be set aside, or nothing. */
+    private String requireUnused(Mount mount) throws IOException {
+        Path path = mount.path();
+        FileCache files = mount.files();
+        String problem = "";
+        Path existing = path;
+        while (!Files.exists(existing, LinkOption.NOFOLLOW_LINKS)) {
+            existing = requireNonNull(existing.getParent());
+        }
+        if (!Files.isDirectory(existing) || !Files.isWritable(existing)) {
+            throw new StartException(
+                    "cannot use the data directory %s: %s is not a writable directory".formatted(path, existing));
+        }
+        for (String name : existing.equals(path) ? files.disk().list(path) : List.<String>of()) {
+            Path entry = path.resolve(name);
+            if (PARTITION_DIRECTORY.matcher(name).matches()
+                    && Files.isDirectory(entry)
+                    && new LogDirectory(files, entry).holdsRecords()) {
+                problem = StateLog.FILE_NAME + " is missing";
+                if (canBeRebuilt() && Files.exists(entry.resolve(Checkpoint.FILE_NAME))) {
+                    continue;
+                }
+                throw new StartException(
+                        "%s holds records (%s) but no %s, so its replicas' votes and epochs are lost; move it away to start this node empty"
+                                .formatted(path, Text.oneLine(name), StateLog.FILE_NAME));
+            }
+        }
+        return problem;
+    }
+
+    private void lock(Path path) throws IOException {
+        FileChannel file = FileChannel.open(path.resolve(LOCK_FILE), CREATE, WRITE);
+        held.add(file);
+        try {
+            if (file.tryLock() == null) {
+                throw new StartException(path + " is locked by another running node");
+            }
+        } catch (OverlappingFileLockException e) {
+            throw new StartException(path + " is locked by this process already; does log.dirs name it twice?");
+        }
+    }
+
+    private void add(Mount mount, StateLog stateLog) throws IOException {
+        held.add(stateLog);
+        DataDirectory directory = new DataDirectory(
+                mount.path(), stateLog, mount.files(), mount.space(), mount.threads().workers, BootId.of(mount.path()));
+        directories.add(directory);
+        watches.add(new LogDirMonitor(directory, mount.threads()));
+    }
+
+    public List<LogDirMonitor> watches() {
+        return List.copyOf(watches);
+    }
+
+    private void requireOneOwner() {
+        for (DataDirectory directory : directories) {
+            DirectoryIdentity identity = directory.stateLog().identity();
+            if (identity.getNodeId() != nodeId) {
+                throw new StartException("%s belongs to node %d, and node.id is %d"
+                        .formatted(directory.path(), identity.getNodeId(), nodeId));
+            }
+            for (DataDirectory other : directories.subList(0, directories.indexOf(directory))) {
+                DirectoryIdentity earlier = other.stateLog().identity();
+                if (other.id().equals(directory.id())) {
+                    throw new StartException("%s is a copy of %s".formatted(directory.path(), other.path()));
+                }
+                if (identity.hasFounding()
+                        && earlier.hasFounding()
+                        && !identity.getFounding().equals(earlier.getFounding())) {
+                    throw new StartException(
+                            "%s and %s belong to different clusters".formatted(directory.path(), other.path()));
+                }
+            }
+        }
+    }
+
+    private void requireSameVoters(Founding founding, Set<Integer> configured) {
+        List<Integer> voters =
+                founding.getVotersList().stream().map(NodeInfo::getNodeId).toList();
+        if (!configured.equals(Set.copyOf(voters))) {
+            throw new StartException(
+                    "%s belongs to a cluster whose voters are the nodes %s, and controller.quorum.voters names %s"
+                            .formatted(directories.get(0).path(), voters, new TreeSet<>(configured)));
+        }
+    }
+
+    private void create(Mount mount, boolean locked, String problem) throws IOException {
+        Path path = mount.path();
+        FileCache files = mount.files();
+        Files.createDirectories(path);
+        for (Path parent = path.getParent(); parent != null && Files.isWritable(parent); parent = parent.getParent()) {
+            files.disk().syncDirectory(parent);
+        }
+        if (!locked) {
+            lock(path);
+        }
+        if (!problem.isEmpty()) {
+            setAside(mount, problem);
+        }
+        DirectoryIdentity.Builder identity = DirectoryIdentity.newBuilder()
+                .setDirectoryId(Protos.toProto(Protos.randomId()))
+                .setNodeId(nodeId);
+        add(mount, StateLog.create(files.disk(), path, identity.build(), mount.stateWriter()));
+    }
+
+    /** Replicas without their votes and epochs cannot be used, but nothing is deleted that an operator might want. */
+    private static void setAside(Mount mount, String problem) throws IOException {
+        Path aside =
+                Files.createDirectory(mount.path().resolve(System.currentTimeMillis() + LogDirectory.ASIDE_SUFFIX));
+        LOG.error(
+                "{} begins anew, and will be rebuilt from the other nodes: {}. What it held is in {}",
+                mount.path(),
+                problem,
+                aside);
+        for (String name : mount.files().disk().list(mount.path())) {
+            if (PARTITION_DIRECTORY.matcher(name).matches()
+                    || name.equals(StateLog.FILE_NAME)
+                    || SET_ASIDE_REPLICA.matcher(name).matches()) {
+                Files.move(mount.path().resolve(name), aside.resolve(name));
+            }
+        }
+        mount.files().disk().syncDirectory(aside);
+    }
+
+    /** Makes the next start give this node a new replica of the metadata. */
+    public void abandonMetadata() throws IOException {
+        LogDirectory directory = metadataHome().partitionDirectory(PartitionId.METADATA_TOPIC, 0);
+        if (directory.exists()) {
+            LOG.warn(
+                    "what is left of the lost replica of the metadata is in {}",
+                    directory.setAside(Long.toString(System.currentTimeMillis())));
+        }
+    }
+
+    /** A metadata replica that is gone comes back under a new id, which no marker names: as a learner. */
+    private void placeMetadata() throws IOException {
+        Optional<Founding> founding = founding();
+        if (founding.isPresent()) {
+            join(founding.get()).join();
+        }
+        DataDirectory home = metadataHome();
+        long replicaId = metadataReplicaId();
+        boolean lost = home.stateLog().replica(replicaId).isPresent()
+                && !home.partitionDirectory(PartitionId.METADATA_TOPIC, 0).exists();
+        if (founding.isPresent() && (lost || replicaId == 0)) {
+            if (!canBeRebuilt()) {
+                throw new StartException(
+                        "the cluster's only copy of " + PartitionId.METADATA_TOPIC + "-0 is missing from log.dirs");
+            }
+            LOG.warn("this node's replica of the metadata is lost, and will be rebuilt");
+        }
+        if (lost || replicaId == 0) {
+            // Negative, so that it is none of the ids that the controller issues.
+            long newId = new SecureRandom().nextLong() | Long.MIN_VALUE;
+            home.stateLog()
+                    .store(home.stateLog().identity().toBuilder()
+                            .setMetadataReplicaId(newId)
+                            .build())
+                    .join();
+            home.stateLog().remove(replicaId).join();
+        }
+    }
+
+    /** A forced election of the metadata may have lost the events that made some. Nothing deletes those. */
+    public void nameForgottenReplicas(ReplicaIdRanges issued) {
+        for (DataDirectory directory : directories) {
+            directory.stateLog().replicas().stream()
+                    .filter(replica -> replica.replicaId() > 0 && !issued.contains(replica.replicaId()))
+                    .forEach(replica -> LOG.warn(
+                            "the metadata has forgotten the replica {}-{} in {}, which is left alone",
+                            replica.topic(),
+                            replica.partition().index(),
+                            directory.path()));
+        }
+    }
+
+    public Optional<Founding> founding() {
+        return directories.stream()
+                .map(directory -> directory.stateLog().identity())
+                .filter(DirectoryIdentity::hasFounding)
+                .map(DirectoryIdentity::getFounding)
+                .findFirst();
+    }
+
+    /** Durably marks every directory as that cluster's. */
+    public CompletableFuture<Void> join(Founding founding) {
+        return CompletableFuture.allOf(directories.stream()
+                .map(DataDirectory::stateLog)
+                .filter(stateLog -> !stateLog.identity().hasFounding())
+                .map(stateLog -> stateLog.store(
+                        stateLog.identity().toBuilder().setFounding(founding).build()))
+                .toArray(CompletableFuture<?>[]::new));
+    }
+
+    public DataDirectory metadataHome() {
+        return directories.stream()
+                .filter(directory -> directory.stateLog().identity().getMetadataReplicaId() != 0)
+                .findFirst()
+                .orElse(directories.get(0));
+    }
+
+    public long metadataReplicaId() {
+        return metadataHome().stateLog().identity().getMetadataReplicaId();
+    }
+
+    public SortedMap<UUID, DataDirectory> byId() {
+        SortedMap<UUID, DataDirectory> all = new TreeMap<>();
+        directories.forEach(directory -> all.put(directory.id(), directory));
+        return all;
+    }
+
+    @Override
+    public void close() {
+        for (Closeable file : held) {
+            try {
+                file.close();
+            } catch (IOException e) {
+                LOG.warn("cannot close a data directory: {}", Failures.describe(e));
+            }
+        }
+    }
+}

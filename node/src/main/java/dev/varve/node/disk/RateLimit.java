@@ -1,0 +1,31 @@
+package dev.varve.node.disk;
+
+import dev.varve.replication.replica.Throttle;
+
+/** Lets bytes through at a rate that may change, with no more than a second's worth saved up. Thread-safe. */
+public final class RateLimit implements Throttle {
+    private long bytesPerSecond = Long.MAX_VALUE;
+    private double balance;
+    private long updatedNanos = System.nanoTime();
+
+    public synchronized void setRate(long newBytesPerSecond) {
+        bytesPerSecond = newBytesPerSecond;
+    }
+
+    @Override
+    public boolean hasRoom() {
+        return waitMs() == 0;
+    }
+
+    @Override
+    public synchronized void spend(int bytes) {
+        balance -= bytes;
+    }
+
+    synchronized long waitMs() {
+        long now = System.nanoTime();
+        balance = Math.min((double) bytesPerSecond, balance + (now - updatedNanos) / 1e9 * bytesPerSecond);
+        updatedNanos = now;
+        return balance > 0 ? 0 : 1 + (long) Math.min(Integer.MAX_VALUE, -balance * 1000 / Math.max(1, bytesPerSecond));
+    }
+}

@@ -1,0 +1,43 @@
+package dev.varve.node.http;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
+
+/** Opens the HTTP port off the path to serving clients, which its classes would otherwise lengthen. Thread-safe. */
+public final class DeferredHttpServer implements AutoCloseable {
+    /** A node that cannot get ready is the one that most needs looking at. */
+    private static final long AT_THE_LATEST_MS = 3000;
+
+    private @Nullable HttpPort port;
+    private boolean closed;
+
+    /** Completes once the port is open, or is known not to be needed. */
+    public CompletableFuture<Void> openAfter(CompletableFuture<Void> ready, HttpServices backend) {
+        return !backend.config().http().enabled()
+                ? completedFuture(null)
+                : ready.copy()
+                        .completeOnTimeout(null, AT_THE_LATEST_MS, MILLISECONDS)
+                        .thenRunAsync(() -> open(backend));
+    }
+
+    private synchronized void open(HttpServices backend) {
+        try {
+            port = closed ? null : HttpPort.open(backend);
+        } catch (IOException e) {
+            throw new CompletionException(e);
+        }
+    }
+
+    @Override
+    public synchronized void close() {
+        closed = true;
+        if (port != null) {
+            port.close();
+        }
+    }
+}

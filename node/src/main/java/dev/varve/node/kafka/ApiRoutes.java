@@ -1,0 +1,368 @@
+package dev.varve.node.kafka;
+
+import static org.apache.kafka.common.acl.AclOperation.ALTER;
+import static org.apache.kafka.common.acl.AclOperation.DELETE;
+import static org.apache.kafka.common.acl.AclOperation.DESCRIBE;
+import static org.apache.kafka.common.acl.AclOperation.READ;
+
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.controller.ProducerIds;
+import dev.varve.node.coordinator.group.GroupClient;
+import dev.varve.node.kafka.acl.AclsHandler;
+import dev.varve.node.kafka.acl.ScramUsersHandler;
+import dev.varve.node.kafka.cluster.DescribeClusterHandler;
+import dev.varve.node.kafka.cluster.DescribeLogDirsHandler;
+import dev.varve.node.kafka.cluster.ElectLeadersHandler;
+import dev.varve.node.kafka.cluster.ReassignmentsHandler;
+import dev.varve.node.kafka.common.ClusterState;
+import dev.varve.node.kafka.common.TopicCommands;
+import dev.varve.node.kafka.configs.AlterConfigsHandler;
+import dev.varve.node.kafka.configs.DescribeConfigsHandler;
+import dev.varve.node.kafka.groups.FindCoordinatorHandler;
+import dev.varve.node.kafka.groups.GroupAdminHandler;
+import dev.varve.node.kafka.groups.GroupMembershipHandler;
+import dev.varve.node.kafka.groups.OffsetsHandler;
+import dev.varve.node.kafka.net.ApiHandler;
+import dev.varve.node.kafka.net.RequiredAcl;
+import dev.varve.node.kafka.records.DeleteRecordsHandler;
+import dev.varve.node.kafka.records.DescribeProducersHandler;
+import dev.varve.node.kafka.records.FetchOperation;
+import dev.varve.node.kafka.records.FetchSessions;
+import dev.varve.node.kafka.records.InitProducerIdHandler;
+import dev.varve.node.kafka.records.ListOffsetsHandler;
+import dev.varve.node.kafka.records.OffsetForLeaderEpochHandler;
+import dev.varve.node.kafka.records.ProduceHandler;
+import dev.varve.node.kafka.topics.CreatePartitionsHandler;
+import dev.varve.node.kafka.topics.CreateTopicsHandler;
+import dev.varve.node.kafka.topics.DeleteTopicsHandler;
+import dev.varve.node.kafka.topics.DescribeTopicPartitionsHandler;
+import dev.varve.node.kafka.topics.MetadataHandler;
+import dev.varve.node.limit.LimitMonitor;
+import dev.varve.replication.net.WriteQueueBudget;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.LongConsumer;
+import org.apache.kafka.common.message.AlterConfigsRequestData;
+import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
+import org.apache.kafka.common.message.AlterUserScramCredentialsRequestData;
+import org.apache.kafka.common.message.ApiVersionsRequestData;
+import org.apache.kafka.common.message.ApiVersionsResponseData.ApiVersion;
+import org.apache.kafka.common.message.CreateAclsRequestData;
+import org.apache.kafka.common.message.CreatePartitionsRequestData;
+import org.apache.kafka.common.message.CreateTopicsRequestData;
+import org.apache.kafka.common.message.DeleteAclsRequestData;
+import org.apache.kafka.common.message.DeleteGroupsRequestData;
+import org.apache.kafka.common.message.DeleteRecordsRequestData;
+import org.apache.kafka.common.message.DeleteTopicsRequestData;
+import org.apache.kafka.common.message.DescribeAclsRequestData;
+import org.apache.kafka.common.message.DescribeClusterRequestData;
+import org.apache.kafka.common.message.DescribeConfigsRequestData;
+import org.apache.kafka.common.message.DescribeGroupsRequestData;
+import org.apache.kafka.common.message.DescribeLogDirsRequestData;
+import org.apache.kafka.common.message.DescribeProducersRequestData;
+import org.apache.kafka.common.message.DescribeTopicPartitionsRequestData;
+import org.apache.kafka.common.message.DescribeUserScramCredentialsRequestData;
+import org.apache.kafka.common.message.ElectLeadersRequestData;
+import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.FindCoordinatorRequestData;
+import org.apache.kafka.common.message.HeartbeatRequestData;
+import org.apache.kafka.common.message.IncrementalAlterConfigsRequestData;
+import org.apache.kafka.common.message.InitProducerIdRequestData;
+import org.apache.kafka.common.message.JoinGroupRequestData;
+import org.apache.kafka.common.message.LeaveGroupRequestData;
+import org.apache.kafka.common.message.ListGroupsRequestData;
+import org.apache.kafka.common.message.ListOffsetsRequestData;
+import org.apache.kafka.common.message.ListPartitionReassignmentsRequestData;
+import org.apache.kafka.common.message.MetadataRequestData;
+import org.apache.kafka.common.message.OffsetCommitRequestData;
+import org.apache.kafka.common.message.OffsetDeleteRequestData;
+import org.apache.kafka.common.message.OffsetFetchRequestData;
+import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData;
+import org.apache.kafka.common.message.ProduceRequestData;
+import org.apache.kafka.common.message.SaslAuthenticateRequestData;
+import org.apache.kafka.common.message.SaslHandshakeRequestData;
+import org.apache.kafka.common.message.SyncGroupRequestData;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.protocol.ApiMessage;
+import org.jspecify.annotations.Nullable;
+
+/** The requests that a node answers, each with what it takes to be allowed. This table is also what ApiVersions advertises. */
+final class ApiRoutes {
+    record Route(
+            ApiKeys key,
+            int maxVersion,
+            RequiredAcl<ApiMessage> requiredAcl,
+            ApiHandler<ApiMessage> handler,
+            LongConsumer timer) {}
+
+    final ApiVersionsHandler apiVersions;
+    private final Map<Short, Route> routes = new TreeMap<>();
+    private final ServerConfig config;
+    private final ClusterState cluster;
+    private final KafkaApi.Services services;
+
+    ApiRoutes(ServerConfig config, ClusterState cluster, KafkaApi.Services services) {
+        this.config = config;
+        this.cluster = cluster;
+        this.services = services;
+        TopicCommands topics = new TopicCommands(config.topics(), cluster, services.controller());
+        apiVersions = new ApiVersionsHandler(cluster, this::advertised);
+        routeAccess();
+        routeRecords();
+        routeTopics(topics);
+        routeCluster();
+        routeGroups(services.groups(), topics);
+    }
+
+    @Nullable
+    Route of(short apiKey) {
+        return routes.get(apiKey);
+    }
+
+    private void routeAccess() {
+        AclsHandler acls =
+                new AclsHandler(cluster, services.controller(), config.access().enforced());
+        ScramUsersHandler users = new ScramUsersHandler(cluster, services.controller());
+        route(ApiVersionsRequestData.class, ApiKeys.API_VERSIONS, 5, RequiredAcl.nothing(), apiVersions);
+        route(
+                SaslHandshakeRequestData.class,
+                ApiKeys.SASL_HANDSHAKE,
+                1,
+                RequiredAcl.nothing(),
+                (request, context) -> context.connection().authenticator().handshake(request, context));
+        route(
+                SaslAuthenticateRequestData.class,
+                ApiKeys.SASL_AUTHENTICATE,
+                2,
+                RequiredAcl.nothing(),
+                (request, context) -> context.connection().authenticator().authenticate(request, context));
+        route(CreateAclsRequestData.class, ApiKeys.CREATE_ACLS, 3, RequiredAcl.onCluster(ALTER), acls::create);
+        route(DeleteAclsRequestData.class, ApiKeys.DELETE_ACLS, 3, RequiredAcl.onCluster(ALTER), acls::delete);
+        route(DescribeAclsRequestData.class, ApiKeys.DESCRIBE_ACLS, 3, RequiredAcl.onCluster(DESCRIBE), acls::describe);
+        route(
+                AlterUserScramCredentialsRequestData.class,
+                ApiKeys.ALTER_USER_SCRAM_CREDENTIALS,
+                0,
+                RequiredAcl.onCluster(ALTER),
+                users::alter);
+        route(
+                DescribeUserScramCredentialsRequestData.class,
+                ApiKeys.DESCRIBE_USER_SCRAM_CREDENTIALS,
+                0,
+                RequiredAcl.onCluster(DESCRIBE),
+                users::describe);
+    }
+
+    private void routeRecords() {
+        LimitMonitor limits = services.meters().limits();
+        FetchSessions sessions = new FetchSessions(limits.named("fetch_sessions"));
+        route(
+                ProduceRequestData.class,
+                ApiKeys.PRODUCE,
+                13,
+                RequiredAcl.ofEachResource(),
+                new ProduceHandler(cluster, services.validator(), new WriteQueueBudget(), limits.named("write_queue")));
+        route(
+                FetchRequestData.class,
+                ApiKeys.FETCH,
+                18,
+                RequiredAcl.ofEachResource(),
+                (request, context) -> new FetchOperation(
+                                cluster, sessions, config.limits().maxFetchBytes(), request, context)
+                        .start());
+        route(
+                ListOffsetsRequestData.class,
+                ApiKeys.LIST_OFFSETS,
+                11,
+                RequiredAcl.ofEachResource(),
+                new ListOffsetsHandler(cluster));
+        route(
+                OffsetForLeaderEpochRequestData.class,
+                ApiKeys.OFFSET_FOR_LEADER_EPOCH,
+                4,
+                RequiredAcl.ofEachResource(),
+                new OffsetForLeaderEpochHandler(cluster));
+        route(
+                DeleteRecordsRequestData.class,
+                ApiKeys.DELETE_RECORDS,
+                2,
+                RequiredAcl.ofEachResource(),
+                new DeleteRecordsHandler(cluster));
+        route(
+                InitProducerIdRequestData.class,
+                ApiKeys.INIT_PRODUCER_ID,
+                5,
+                InitProducerIdHandler::requireWriter,
+                new InitProducerIdHandler(new ProducerIds(services.controller())));
+        route(
+                DescribeProducersRequestData.class,
+                ApiKeys.DESCRIBE_PRODUCERS,
+                0,
+                RequiredAcl.ofEachResource(),
+                new DescribeProducersHandler(cluster));
+    }
+
+    private void routeTopics(TopicCommands topics) {
+        MetadataHandler metadata =
+                new MetadataHandler(cluster, topics, config.topics().autoCreate());
+        AlterConfigsHandler alter = new AlterConfigsHandler(cluster, services.controller());
+        route(MetadataRequestData.class, ApiKeys.METADATA, 13, RequiredAcl.ofEachResource(), metadata);
+        route(
+                DescribeTopicPartitionsRequestData.class,
+                ApiKeys.DESCRIBE_TOPIC_PARTITIONS,
+                0,
+                RequiredAcl.ofEachResource(),
+                new DescribeTopicPartitionsHandler(cluster, metadata));
+        route(
+                CreateTopicsRequestData.class,
+                ApiKeys.CREATE_TOPICS,
+                7,
+                RequiredAcl.ofEachResource(),
+                new CreateTopicsHandler(config, topics));
+        route(
+                DeleteTopicsRequestData.class,
+                ApiKeys.DELETE_TOPICS,
+                6,
+                RequiredAcl.ofEachResource(),
+                new DeleteTopicsHandler(cluster, topics, config.topics().deletable()));
+        route(
+                CreatePartitionsRequestData.class,
+                ApiKeys.CREATE_PARTITIONS,
+                3,
+                RequiredAcl.ofEachResource(),
+                new CreatePartitionsHandler(cluster, topics));
+        route(
+                DescribeConfigsRequestData.class,
+                ApiKeys.DESCRIBE_CONFIGS,
+                4,
+                RequiredAcl.ofEachResource(),
+                new DescribeConfigsHandler(config, cluster));
+        route(AlterConfigsRequestData.class, ApiKeys.ALTER_CONFIGS, 2, RequiredAcl.ofEachResource(), alter::replace);
+        route(
+                IncrementalAlterConfigsRequestData.class,
+                ApiKeys.INCREMENTAL_ALTER_CONFIGS,
+                1,
+                RequiredAcl.ofEachResource(),
+                alter::edit);
+    }
+
+    private void routeCluster() {
+        ReassignmentsHandler reassignments = new ReassignmentsHandler(cluster, services.controller());
+        route(
+                DescribeClusterRequestData.class,
+                ApiKeys.DESCRIBE_CLUSTER,
+                2,
+                RequiredAcl.nothing(),
+                new DescribeClusterHandler(cluster));
+        route(
+                DescribeLogDirsRequestData.class,
+                ApiKeys.DESCRIBE_LOG_DIRS,
+                5,
+                RequiredAcl.onCluster(DESCRIBE),
+                new DescribeLogDirsHandler(cluster, services.directories()));
+        route(
+                ElectLeadersRequestData.class,
+                ApiKeys.ELECT_LEADERS,
+                2,
+                RequiredAcl.onCluster(ALTER),
+                new ElectLeadersHandler(cluster, services.peers()));
+        route(
+                AlterPartitionReassignmentsRequestData.class,
+                ApiKeys.ALTER_PARTITION_REASSIGNMENTS,
+                1,
+                RequiredAcl.onCluster(ALTER),
+                reassignments::alter);
+        route(
+                ListPartitionReassignmentsRequestData.class,
+                ApiKeys.LIST_PARTITION_REASSIGNMENTS,
+                0,
+                RequiredAcl.onCluster(DESCRIBE),
+                reassignments::list);
+    }
+
+    private void routeGroups(GroupClient groups, TopicCommands topics) {
+        GroupMembershipHandler membership = new GroupMembershipHandler(groups);
+        OffsetsHandler offsets = new OffsetsHandler(cluster, groups, config.groups());
+        GroupAdminHandler groupAdmin = new GroupAdminHandler(groups);
+        route(
+                FindCoordinatorRequestData.class,
+                ApiKeys.FIND_COORDINATOR,
+                6,
+                RequiredAcl.ofEachResource(),
+                new FindCoordinatorHandler(cluster, topics, config.groups()));
+        route(
+                JoinGroupRequestData.class,
+                ApiKeys.JOIN_GROUP,
+                9,
+                RequiredAcl.onGroup(READ, JoinGroupRequestData::groupId),
+                membership::join);
+        route(
+                SyncGroupRequestData.class,
+                ApiKeys.SYNC_GROUP,
+                5,
+                RequiredAcl.onGroup(READ, SyncGroupRequestData::groupId),
+                membership::sync);
+        route(
+                HeartbeatRequestData.class,
+                ApiKeys.HEARTBEAT,
+                4,
+                RequiredAcl.onGroup(READ, HeartbeatRequestData::groupId),
+                membership::heartbeat);
+        route(
+                LeaveGroupRequestData.class,
+                ApiKeys.LEAVE_GROUP,
+                5,
+                RequiredAcl.onGroup(READ, LeaveGroupRequestData::groupId),
+                membership::leave);
+        route(
+                OffsetCommitRequestData.class,
+                ApiKeys.OFFSET_COMMIT,
+                9,
+                RequiredAcl.onGroup(READ, OffsetCommitRequestData::groupId),
+                offsets::commit);
+        route(OffsetFetchRequestData.class, ApiKeys.OFFSET_FETCH, 9, RequiredAcl.ofEachResource(), offsets::fetch);
+        route(
+                OffsetDeleteRequestData.class,
+                ApiKeys.OFFSET_DELETE,
+                0,
+                RequiredAcl.onGroup(DELETE, OffsetDeleteRequestData::groupId),
+                offsets::delete);
+        route(ListGroupsRequestData.class, ApiKeys.LIST_GROUPS, 5, RequiredAcl.ofEachResource(), groupAdmin::list);
+        route(
+                DescribeGroupsRequestData.class,
+                ApiKeys.DESCRIBE_GROUPS,
+                6,
+                RequiredAcl.ofEachResource(),
+                groupAdmin::describe);
+        route(
+                DeleteGroupsRequestData.class,
+                ApiKeys.DELETE_GROUPS,
+                3,
+                RequiredAcl.ofEachResource(),
+                groupAdmin::delete);
+    }
+
+    private <R extends ApiMessage> void route(
+            Class<R> type, ApiKeys key, int maxVersion, RequiredAcl<R> requiredAcl, ApiHandler<R> handler) {
+        routes.put(
+                key.id,
+                new Route(
+                        key,
+                        maxVersion,
+                        (request, access) -> requiredAcl.check(type.cast(request), access),
+                        (request, context) -> handler.handle(type.cast(request), context),
+                        services.meters().requestTimer(key.name)));
+    }
+
+    private List<ApiVersion> advertised() {
+        // librdkafka compresses only if Produce is advertised from version 0, although 0 to 2 are refused.
+        return routes.values().stream()
+                .map(route -> new ApiVersion()
+                        .setApiKey(route.key().id)
+                        .setMinVersion(
+                                route.key() == ApiKeys.PRODUCE ? 0 : route.key().oldestVersion())
+                        .setMaxVersion((short) route.maxVersion()))
+                .toList();
+    }
+}

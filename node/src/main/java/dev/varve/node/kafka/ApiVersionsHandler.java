@@ -1,0 +1,55 @@
+package dev.varve.node.kafka;
+
+import dev.varve.node.kafka.common.ClusterState;
+import dev.varve.node.kafka.net.ApiHandler;
+import dev.varve.node.kafka.net.RequestContext;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import org.apache.kafka.common.message.ApiVersionsRequestData;
+import org.apache.kafka.common.message.ApiVersionsResponseData;
+import org.apache.kafka.common.message.ApiVersionsResponseData.ApiVersion;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.protocol.Errors;
+
+/** Tells a client what it may send. */
+record ApiVersionsHandler(ClusterState cluster, Supplier<List<ApiVersion>> advertised)
+        implements ApiHandler<ApiVersionsRequestData> {
+    private static final Pattern SOFTWARE = Pattern.compile("[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?");
+
+    @Override
+    public void handle(ApiVersionsRequestData request, RequestContext context) {
+        Errors error = check(request, context.version());
+        if (error == Errors.NONE) {
+            context.connection().noteClientSoftware(request.clientSoftwareName());
+        }
+        context.reply(response(error, key -> error == Errors.NONE));
+    }
+
+    /** In version 0, which every client can read, with the range to try again in. */
+    void refuseVersion(RequestContext context) {
+        context.reply(response(Errors.UNSUPPORTED_VERSION, key -> key.apiKey() == ApiKeys.API_VERSIONS.id), (short) 0);
+    }
+
+    private Errors check(ApiVersionsRequestData request, short version) {
+        if (version >= 3
+                && !(SOFTWARE.matcher(request.clientSoftwareName()).matches()
+                        && SOFTWARE.matcher(request.clientSoftwareVersion()).matches())) {
+            return Errors.INVALID_REQUEST;
+        }
+        if ((request.clusterId() == null) != (request.nodeId() == -1)) {
+            return Errors.INVALID_REQUEST;
+        }
+        boolean misrouted = request.clusterId() != null
+                && (request.nodeId() != cluster.self().getNodeId()
+                        || (cluster.founding().isDone() && !request.clusterId().equals(cluster.clusterId())));
+        return misrouted ? Errors.REBOOTSTRAP_REQUIRED : Errors.NONE;
+    }
+
+    private ApiVersionsResponseData response(Errors error, Predicate<ApiVersion> listed) {
+        ApiVersionsResponseData response = new ApiVersionsResponseData().setErrorCode(error.code());
+        advertised.get().stream().filter(listed).forEach(response.apiKeys()::add);
+        return response;
+    }
+}

@@ -1,0 +1,138 @@
+package dev.varve.node.kafka;
+
+import dev.varve.node.admin.AdminProtocol;
+import dev.varve.node.cluster.ClusterAdmin;
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.controller.ControllerClient;
+import dev.varve.node.coordinator.group.GroupClient;
+import dev.varve.node.fault.FaultInjector;
+import dev.varve.node.kafka.common.ClusterState;
+import dev.varve.node.kafka.net.ConnectionAuthenticator;
+import dev.varve.node.kafka.net.RequestContext;
+import dev.varve.node.kafka.net.RequestDecoder;
+import dev.varve.node.kafka.net.RequestDispatcher;
+import dev.varve.node.kafka.records.ProduceValidator;
+import dev.varve.node.management.AdminQueryClient;
+import dev.varve.node.metrics.Meters;
+import dev.varve.replication.state.DataDirectory;
+import java.nio.ByteBuffer;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import org.apache.kafka.common.errors.ApiException;
+import org.apache.kafka.common.errors.AuthorizationException;
+import org.apache.kafka.common.errors.InvalidRequestException;
+import org.apache.kafka.common.errors.PolicyViolationException;
+import org.apache.kafka.common.errors.SecurityDisabledException;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.protocol.ApiMessage;
+import org.apache.kafka.common.protocol.ByteBufferAccessor;
+import org.apache.kafka.common.requests.AbstractRequest;
+import org.apache.kafka.common.requests.RequestHeader;
+
+/** Takes each request from its frame to its handler: is it known, is its sender, and is that allowed? */
+public final class KafkaApi implements RequestDispatcher {
+    /** The rest of the node, as handlers need it. */
+    public record Services(
+            ControllerClient controller,
+            AdminQueryClient adminQueries,
+            GroupClient groups,
+            ControllerClient.Peers peers,
+            Map<UUID, DataDirectory> directories,
+            ClusterAdmin clusterAdmin,
+            FaultInjector injector,
+            Meters meters,
+            ProduceValidator validator) {}
+
+    private final ClusterState cluster;
+    private final ApiRoutes routes;
+    private final AdminHandler admin;
+
+    public KafkaApi(ServerConfig config, ClusterState cluster, Services services) {
+        this.cluster = cluster;
+        routes = new ApiRoutes(config, cluster, services);
+        admin = new AdminHandler(cluster, services);
+    }
+
+    @Override
+    public void dispatch(RequestContext context) {
+        short version = context.version();
+        boolean loggedIn = context.connection().authenticator().access() != null;
+        if (!loggedIn && !ConnectionAuthenticator.precedesLogin(context.apiKey())) {
+            throw new InvalidRequestException("it has not logged in, and the listener needs SASL");
+        }
+        Optional<String> unfit = groundsNotToServe(context);
+        if (unfit.isPresent()) {
+            context.abort(unfit.get());
+            return;
+        }
+        if (context.apiKey() == AdminProtocol.API_KEY) {
+            admin.handle(context.requestView(), context);
+            return;
+        }
+        ApiRoutes.Route route = routes.of(context.apiKey());
+        if (route == null) {
+            String name = ApiKeys.hasId(context.apiKey())
+                    ? ApiKeys.forId(context.apiKey()).name
+                    : "the API key " + context.apiKey();
+            throw new InvalidRequestException(name + " is not supported");
+        }
+        if (version < route.key().oldestVersion() || version > route.maxVersion()) {
+            if (route.key() != ApiKeys.API_VERSIONS) {
+                throw new InvalidRequestException(
+                        "version %d of %s is not supported".formatted(version, route.key().name));
+            }
+            routes.apiVersions.refuseVersion(context);
+            return;
+        }
+        RequestDecoder.Decoded decoded = RequestDecoder.decode(context.requestView(), route.key(), version);
+        context.begin(decoded, route.timer());
+        try {
+            if (loggedIn) {
+                route.requiredAcl().check(decoded.request(), context.access());
+            }
+            route.handler().handle(decoded.request(), context);
+        } catch (AuthorizationException | SecurityDisabledException | PolicyViolationException refusal) {
+            context.reply(refusalOf(route.key(), context, refusal));
+        }
+        if (!context.isProduce()) {
+            context.releaseRequest();
+        }
+    }
+
+    /** The client is then better off with another node, so not even its ApiVersions is answered. */
+    private Optional<String> groundsNotToServe(RequestContext context) {
+        boolean starting = !cluster.metadata().ready().isDone();
+        if ((starting || cluster.metadata().isBehind()) && !isFromCommandLine(context)) {
+            return Optional.of(starting ? "" : "the node's metadata is behind its peers'");
+        }
+        return ConnectionAuthenticator.precedesLogin(context.apiKey()) || context.apiKey() == AdminProtocol.API_KEY
+                ? Optional.empty()
+                : context.connection().authenticator().suspension();
+    }
+
+    /** All that a node with no current metadata serves. A SASL login begins with version 0 of ApiVersions. */
+    private static boolean isFromCommandLine(RequestContext context) {
+        if (context.apiKey() != ApiKeys.API_VERSIONS.id) {
+            return context.apiKey() == AdminProtocol.API_KEY || ConnectionAuthenticator.precedesLogin(context.apiKey());
+        }
+        return context.version() == 0
+                && AdminProtocol.CLIENT_ID.equals(
+                        RequestDecoder.decode(context.requestView(), ApiKeys.API_VERSIONS, (short) 0)
+                                .clientId());
+    }
+
+    /** Kafka's classes know where each kind of answer keeps its errors. */
+    private static ApiMessage refusalOf(ApiKeys key, RequestContext context, ApiException refusal) {
+        try {
+            ByteBuffer frame = context.requestView();
+            RequestHeader.parse(frame);
+            return AbstractRequest.parseRequest(key, context.version(), new ByteBufferAccessor(frame))
+                    .request
+                    .getErrorResponse(0, refusal)
+                    .data();
+        } catch (RuntimeException e) {
+            throw new InvalidRequestException("a " + key.name + " request is malformed, and is refused as well");
+        }
+    }
+}

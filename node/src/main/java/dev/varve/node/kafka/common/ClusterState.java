@@ -1,0 +1,140 @@
+package dev.varve.node.kafka.common;
+
+import dev.varve.node.kafka.net.RequestContext;
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.MetadataView;
+import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.security.Access;
+import dev.varve.proto.common.Founding;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
+import dev.varve.replication.actor.LocalReplicas;
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.peer.IndirectLeaderView;
+import dev.varve.replication.peer.LeaderRegistry;
+import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.storage.log.Ids;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.ObjIntConsumer;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.protocol.Errors;
+import org.jspecify.annotations.Nullable;
+
+/** What handlers look things up in. Thread-safe. */
+public record ClusterState(
+        NodeInfo self,
+        CompletableFuture<Founding> founding,
+        MetadataView metadata,
+        LeaderRegistry leaders,
+        IndirectLeaderView indirectLeaders,
+        LocalReplicas replicas) {
+    /** A node as a client of one listener sees it. */
+    public record Broker(
+            int id, String host, int port, @Nullable String rack) {}
+
+    /** A partition's replica that serves clients here, or else the error for it. */
+    public record Lookup(
+            Errors error,
+            @Nullable PartitionId partition,
+            @Nullable ReplicaHandle replica,
+            ReplicaStatus status) {
+        public static Lookup failed(Errors error, @Nullable PartitionId partition) {
+            return new Lookup(error, partition, null, ReplicaStatus.OFFLINE);
+        }
+    }
+
+    public static final int NO_EPOCH = -1;
+
+    /** Only once the node is in a cluster. */
+    public String clusterId() {
+        return Ids.format(Protos.fromProto(founding.join().getClusterId()));
+    }
+
+    public MetadataImage image() {
+        return metadata.image();
+    }
+
+    boolean isAlive(int nodeId) {
+        return nodeId == self.getNodeId() || leaders.livePeers().contains(nodeId);
+    }
+
+    /** Whether clients are told of it. They may reach a node that this one cannot. */
+    public boolean isListed(int nodeId) {
+        return nodeId == self.getNodeId() || indirectLeaders.isHeard(nodeId);
+    }
+
+    public Optional<Broker> broker(int nodeId, String listener) {
+        return Optional.ofNullable(
+                        nodeId == self.getNodeId() ? self : image().nodes().get(nodeId))
+                .flatMap(node -> node.getClientEndpointsList().stream()
+                        .filter(endpoint -> endpoint.getListener().equals(listener))
+                        .map(endpoint -> new Broker(
+                                nodeId,
+                                endpoint.getHost(),
+                                endpoint.getPort(),
+                                node.getRack().isEmpty() ? null : node.getRack()))
+                        .findFirst());
+    }
+
+    /** All registered nodes that have this listener, and this node. */
+    public List<Broker> brokers(String listener) {
+        Set<Integer> ids = new TreeSet<>(image().nodes().keySet());
+        ids.add(self.getNodeId());
+        return ids.stream().flatMap(id -> broker(id, listener).stream()).toList();
+    }
+
+    /** Tells a client that came to the wrong node which one leads, and in what epoch. */
+    public void pointToLeader(PartitionId partition, RequestContext context, ObjIntConsumer<Broker> hint) {
+        indirectLeaders
+                .leaderOf(partition)
+                .ifPresent(claim -> broker(
+                                claim.leader().nodeId(), context.connection().listener())
+                        .ifPresent(broker -> hint.accept(broker, claim.epoch())));
+    }
+
+    /** Any node passes commands on, so between leaders this one will do. */
+    public int controllerId() {
+        return indirectLeaders
+                .leaderOf(PartitionId.METADATA)
+                .map(claim -> claim.leader().nodeId())
+                .orElse(self.getNodeId());
+    }
+
+    /** Newer requests name a topic by its id, and leave the name empty. */
+    public Optional<TopicImage> topic(String name, Uuid id) {
+        return id.equals(Uuid.ZERO_UUID) ? image().topic(name) : image().topic(KafkaIds.fromKafka(id));
+    }
+
+    /** Finds a partition's leader here, for a client that may do this there, and believes in this epoch or in none. */
+    public Lookup leaderHere(Access access, AclOperation operation, String name, Uuid id, int index, int clientEpoch) {
+        TopicImage topic = topic(name, id).orElse(null);
+        // Whether a name exists is not for everyone to know.
+        if ((topic != null || id.equals(Uuid.ZERO_UUID))
+                && !access.onTopic(operation, topic == null ? name : topic.name())) {
+            return Lookup.failed(Errors.TOPIC_AUTHORIZATION_FAILED, null);
+        }
+        if (topic == null || !topic.hasPartition(index)) {
+            return Lookup.failed(
+                    topic == null && !id.equals(Uuid.ZERO_UUID)
+                            ? Errors.UNKNOWN_TOPIC_ID
+                            : Errors.UNKNOWN_TOPIC_OR_PARTITION,
+                    null);
+        }
+        PartitionId partition = topic.partitionId(index);
+        ReplicaHandle replica = replicas.find(partition);
+        ReplicaStatus status = replica == null ? ReplicaStatus.OFFLINE : replica.status();
+        if (clientEpoch >= 0 && status.epoch() >= 0 && clientEpoch != status.epoch()) {
+            return Lookup.failed(
+                    clientEpoch < status.epoch() ? Errors.FENCED_LEADER_EPOCH : Errors.UNKNOWN_LEADER_EPOCH, partition);
+        }
+        return status.serving()
+                ? new Lookup(Errors.NONE, partition, replica, status)
+                : Lookup.failed(Errors.NOT_LEADER_OR_FOLLOWER, partition);
+    }
+}

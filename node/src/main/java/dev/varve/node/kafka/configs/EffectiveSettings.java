@@ -1,0 +1,88 @@
+package dev.varve.node.kafka.configs;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.varve.node.config.Listener;
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.config.TopicSetting;
+import dev.varve.node.config.TopicSettings;
+import dev.varve.node.coordinator.group.OffsetsTopic;
+import dev.varve.node.metadata.MetadataImage;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** The values in force for a node's settings that have no constant default. Kafka always gives one for these, and tools parse it. */
+record EffectiveSettings(ServerConfig config, MetadataImage image) {
+    private static final int MAX_DEFAULT_REPLICAS = 3;
+    private static final long HOUR_MS = 3_600_000;
+
+    /** For a setting that nobody has set under this name. */
+    Optional<String> whenUnset(String name) {
+        Object value = switch (name) {
+            case "node.id", "broker.id" -> config.nodeId();
+            case "process.roles" -> config.voters().containsKey(config.nodeId()) ? "broker,controller" : "broker";
+            case "listeners" -> eachListener(listener -> listener.name() + "://" + listener.bound());
+            case "listener.security.protocol.map" ->
+                eachListener(listener -> listener.name() + ":" + protocolOf(listener));
+            case "controller.listener.names" -> config.peerListener().name();
+            case "controller.quorum.voters" ->
+                new TreeMap<>(config.voters())
+                        .entrySet().stream()
+                                .map(voter -> voter.getKey() + "@" + voter.getValue())
+                                .collect(joining(","));
+            case "security.inter.broker.protocol" -> protocolOf(config.peerListener());
+            case "log.dir", "log.dirs" ->
+                config.dataDirectories().stream().map(Path::toString).collect(joining(","));
+            case "default.replication.factor" -> defaultReplicas();
+            case "log.retention.hours" -> inHours(TopicSetting.RETENTION_MS);
+            case "log.roll.hours" -> inHours(TopicSetting.SEGMENT_MS);
+            case "log.roll.jitter.hours" -> inHours(TopicSetting.SEGMENT_JITTER_MS);
+            case "log.cleaner.enable" -> true;
+            case "remote.log.storage.system.enable" -> false;
+            case "connections.max.reauth.ms" -> 0;
+            case "authorizer.class.name",
+                    "controller.quorum.bootstrap.servers",
+                    "sasl.mechanism.inter.broker.protocol" -> "";
+            default -> null;
+        };
+        return Optional.ofNullable(value).map(String::valueOf);
+    }
+
+    /** For the one setting whose value in the file may not be the one in force. */
+    Optional<String> overriding(String name) {
+        if (!name.equals("offsets.topic.replication.factor")) {
+            return Optional.empty();
+        }
+        int whenMade = Math.max(
+                defaultReplicas(),
+                Math.min(config.groups().replicationFactor(), image.nodes().size()));
+        return Optional.of(String.valueOf(image.topic(OffsetsTopic.NAME)
+                .map(topic -> topic.targetOf(0).size())
+                .orElse(whenMade)));
+    }
+
+    private int defaultReplicas() {
+        return Math.min(image.nodes().size(), MAX_DEFAULT_REPLICAS);
+    }
+
+    /** Rounded up, so that a short limit does not read as 0. */
+    private long inHours(TopicSetting setting) {
+        long ms = new TopicSettings(Map.of(), image.defaultsFor(config)).number(setting);
+        return ms <= 0 ? ms : Math.min(Integer.MAX_VALUE, (ms - 1) / HOUR_MS + 1);
+    }
+
+    private String eachListener(Function<Listener, String> entry) {
+        return Stream.concat(config.clientListeners().stream(), Stream.of(config.peerListener()))
+                .map(entry)
+                .collect(joining(","));
+    }
+
+    private static String protocolOf(Listener listener) {
+        return (listener.protection().mechanisms().isEmpty() ? "" : "SASL_")
+                + (listener.protection().tls() == null ? "PLAINTEXT" : "SSL");
+    }
+}

@@ -1,0 +1,94 @@
+package dev.varve.node.kafka.groups;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import dev.varve.node.coordinator.group.ClientInfo;
+import dev.varve.node.coordinator.group.GroupClient;
+import dev.varve.node.coordinator.group.GroupCoordinatorShard;
+import dev.varve.node.kafka.net.RequestContext;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import org.apache.kafka.common.message.HeartbeatRequestData;
+import org.apache.kafka.common.message.HeartbeatResponseData;
+import org.apache.kafka.common.message.JoinGroupRequestData;
+import org.apache.kafka.common.message.JoinGroupResponseData;
+import org.apache.kafka.common.message.LeaveGroupRequestData;
+import org.apache.kafka.common.message.LeaveGroupRequestData.MemberIdentity;
+import org.apache.kafka.common.message.LeaveGroupResponseData;
+import org.apache.kafka.common.message.LeaveGroupResponseData.MemberResponse;
+import org.apache.kafka.common.message.SyncGroupRequestData;
+import org.apache.kafka.common.message.SyncGroupResponseData;
+import org.apache.kafka.common.protocol.Errors;
+
+/** JoinGroup, SyncGroup, Heartbeat and LeaveGroup. */
+public record GroupMembershipHandler(GroupClient groups) {
+    private static final int FIRST_JOIN_WITH_NULL_PROTOCOL = 7;
+    private static final int FIRST_LEAVE_WITH_MEMBERS = 3;
+    private static final int FIRST_SYNC_WITH_PROTOCOL = 5;
+
+    public void join(JoinGroupRequestData request, RequestContext context) {
+
+        ClientInfo caller = context.caller();
+        context.replyWhen(in(request.groupId(), shard -> shard.join(request, caller))
+                .exceptionally(refusal -> new JoinGroupResponseData()
+                        .setErrorCode(Errors.forException(refusal).code())
+                        .setMemberId(request.memberId()))
+                .thenApply(response ->
+                        response.errorCode() != Errors.NONE.code() && caller.version() >= FIRST_JOIN_WITH_NULL_PROTOCOL
+                                ? response.setProtocolName(null)
+                                : response));
+    }
+
+    public void sync(SyncGroupRequestData request, RequestContext context) {
+        if (context.version() >= FIRST_SYNC_WITH_PROTOCOL
+                && (request.protocolType() == null || request.protocolName() == null)) {
+            context.reply(new SyncGroupResponseData().setErrorCode(Errors.INCONSISTENT_GROUP_PROTOCOL.code()));
+            return;
+        }
+
+        context.replyWhen(in(request.groupId(), shard -> shard.sync(request)).exceptionally(refusal -> {
+            // Clients expect no word of loading here. Joining again waits that out.
+            Errors error = Errors.forException(refusal);
+            return new SyncGroupResponseData()
+                    .setErrorCode((error == Errors.COORDINATOR_LOAD_IN_PROGRESS ? Errors.REBALANCE_IN_PROGRESS : error)
+                            .code());
+        }));
+    }
+
+    public void heartbeat(HeartbeatRequestData request, RequestContext context) {
+        CompletableFuture<Errors> outcome = request.groupId().isEmpty()
+                ? completedFuture(Errors.INVALID_GROUP_ID)
+                : groups.tell(request.groupId(), shard -> shard.heartbeat(request));
+        // The member's session starts anew once the group is loaded, so there is nothing to tell it.
+        context.replyWhen(outcome.thenApply(error -> new HeartbeatResponseData()
+                .setErrorCode((error == Errors.COORDINATOR_LOAD_IN_PROGRESS ? Errors.NONE : error).code())));
+    }
+
+    public void leave(LeaveGroupRequestData request, RequestContext context) {
+        boolean batched = context.version() >= FIRST_LEAVE_WITH_MEMBERS;
+        List<MemberIdentity> leaving =
+                batched ? request.members() : List.of(new MemberIdentity().setMemberId(request.memberId()));
+        context.replyWhen(in(
+                        request.groupId(),
+                        shard -> completedFuture(leaving.stream()
+                                .map(member -> new MemberResponse()
+                                        .setMemberId(member.memberId())
+                                        .setGroupInstanceId(member.groupInstanceId())
+                                        .setErrorCode(shard.leave(
+                                                        request.groupId(), member.memberId(), member.groupInstanceId())
+                                                .code()))
+                                .toList()))
+                .thenApply(left -> batched
+                        ? new LeaveGroupResponseData().setMembers(left)
+                        : new LeaveGroupResponseData().setErrorCode(left.get(0).errorCode()))
+                .exceptionally(refusal -> new LeaveGroupResponseData()
+                        .setErrorCode(Errors.forException(refusal).code())));
+    }
+
+    private <T> CompletableFuture<T> in(
+            String groupId, Function<GroupCoordinatorShard, CompletableFuture<T>> operation) {
+        return groupId.isEmpty() ? failedFuture(Errors.INVALID_GROUP_ID.exception()) : groups.await(groupId, operation);
+    }
+}

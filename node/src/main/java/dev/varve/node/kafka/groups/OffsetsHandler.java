@@ -1,0 +1,257 @@
+package dev.varve.node.kafka.groups;
+
+import static java.util.Comparator.comparingInt;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
+
+import dev.varve.node.config.GroupPolicy;
+import dev.varve.node.coordinator.group.ClientInfo;
+import dev.varve.node.coordinator.group.CommittedOffset;
+import dev.varve.node.coordinator.group.GroupClient;
+import dev.varve.node.kafka.common.ClusterState;
+import dev.varve.node.kafka.common.DuplicateEntries;
+import dev.varve.node.kafka.net.RequestContext;
+import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.security.Access;
+import dev.varve.node.util.Futures;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.message.OffsetCommitRequestData;
+import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestPartition;
+import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestTopic;
+import org.apache.kafka.common.message.OffsetCommitResponseData;
+import org.apache.kafka.common.message.OffsetCommitResponseData.OffsetCommitResponsePartition;
+import org.apache.kafka.common.message.OffsetCommitResponseData.OffsetCommitResponseTopic;
+import org.apache.kafka.common.message.OffsetDeleteRequestData;
+import org.apache.kafka.common.message.OffsetDeleteRequestData.OffsetDeleteRequestPartition;
+import org.apache.kafka.common.message.OffsetDeleteRequestData.OffsetDeleteRequestTopic;
+import org.apache.kafka.common.message.OffsetDeleteResponseData;
+import org.apache.kafka.common.message.OffsetDeleteResponseData.OffsetDeleteResponsePartition;
+import org.apache.kafka.common.message.OffsetDeleteResponseData.OffsetDeleteResponseTopic;
+import org.apache.kafka.common.message.OffsetFetchRequestData;
+import org.apache.kafka.common.message.OffsetFetchRequestData.OffsetFetchRequestGroup;
+import org.apache.kafka.common.message.OffsetFetchRequestData.OffsetFetchRequestTopics;
+import org.apache.kafka.common.message.OffsetFetchResponseData;
+import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponseGroup;
+import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponsePartition;
+import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponsePartitions;
+import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponseTopic;
+import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponseTopics;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.resource.ResourceType;
+
+/** OffsetCommit, OffsetFetch and OffsetDelete. */
+public record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy policy) {
+    private static final int FIRST_FETCH_WITH_ERROR = 2;
+    private static final int FIRST_FETCH_WITH_GROUPS = 8;
+
+    public void commit(OffsetCommitRequestData request, RequestContext context) {
+        OffsetCommitResponseData response = new OffsetCommitResponseData();
+        Map<TopicPartition, CommittedOffset> positions = new LinkedHashMap<>();
+        List<OffsetCommitResponsePartition> known = new ArrayList<>();
+        long nowMs = System.currentTimeMillis();
+        for (OffsetCommitRequestTopic asked : request.topics()) {
+            OffsetCommitResponseTopic answers = new OffsetCommitResponseTopic().setName(asked.name());
+            response.topics().add(answers);
+            for (OffsetCommitRequestPartition partition : asked.partitions()) {
+                OffsetCommitResponsePartition answer =
+                        new OffsetCommitResponsePartition().setPartitionIndex(partition.partitionIndex());
+                answers.partitions().add(answer);
+                Optional<TopicImage> topic = topicWith(asked.name(), partition.partitionIndex());
+                String metadata = Objects.requireNonNullElse(partition.committedMetadata(), "");
+                if (!context.access().onTopic(AclOperation.READ, asked.name())) {
+                    answer.setErrorCode(Errors.TOPIC_AUTHORIZATION_FAILED.code());
+                    continue;
+                }
+                if (topic.isEmpty()) {
+                    answer.setErrorCode(Errors.UNKNOWN_TOPIC_OR_PARTITION.code());
+                    continue;
+                }
+                known.add(answer);
+                if (metadata.length() > policy.maxMetadataBytes()) {
+                    answer.setErrorCode(Errors.OFFSET_METADATA_TOO_LARGE.code());
+                } else {
+                    positions.put(
+                            new TopicPartition(asked.name(), partition.partitionIndex()),
+                            CommittedOffset.in(
+                                    topic.get(),
+                                    partition.committedOffset(),
+                                    partition.committedLeaderEpoch(),
+                                    metadata,
+                                    nowMs));
+                }
+            }
+        }
+        ClientInfo caller = context.caller();
+        context.replyWhen(
+                known.isEmpty()
+                        ? completedFuture(response)
+                        : groups.tell(request.groupId(), shard -> shard.commit(request, positions, caller))
+                                .thenApply(error -> {
+                                    if (error != Errors.NONE) {
+                                        known.forEach(answer -> answer.setErrorCode(error.code()));
+                                    }
+                                    return response;
+                                }));
+    }
+
+    public void fetch(OffsetFetchRequestData request, RequestContext context) {
+        Access access = context.access();
+        if (context.version() >= FIRST_FETCH_WITH_GROUPS) {
+            DuplicateEntries.requireFew(request.groups().stream()
+                    .filter(group -> group.topics() == null)
+                    .map(OffsetFetchRequestGroup::groupId));
+            context.replyWhen(Futures.all(request.groups().stream()
+                            .map(group -> fetch(group, access))
+                            .toList())
+                    .thenApply(all -> new OffsetFetchResponseData().setGroups(all)));
+            return;
+        }
+        OffsetFetchRequestGroup asked = new OffsetFetchRequestGroup()
+                .setGroupId(request.groupId())
+                .setTopics(
+                        request.topics() == null
+                                ? null
+                                : request.topics().stream()
+                                        .map(topic -> new OffsetFetchRequestTopics()
+                                                .setName(topic.name())
+                                                .setPartitionIndexes(topic.partitionIndexes()))
+                                        .toList());
+        context.replyWhen(fetch(asked, access).thenApply(group -> inOldForm(asked, group, context.version())));
+    }
+
+    private CompletableFuture<OffsetFetchResponseGroup> fetch(OffsetFetchRequestGroup asked, Access access) {
+        DuplicateEntries.requireFew(Stream.ofNullable(asked.topics())
+                .flatMap(List::stream)
+                .flatMap(topic ->
+                        topic.partitionIndexes().stream().map(index -> new TopicPartition(topic.name(), index))));
+        OffsetFetchResponseGroup answer = new OffsetFetchResponseGroup().setGroupId(asked.groupId());
+        if (!access.onGroup(AclOperation.DESCRIBE, asked.groupId())) {
+            return completedFuture(answer.setErrorCode(Errors.GROUP_AUTHORIZATION_FAILED.code()));
+        }
+        return groups.ask(asked.groupId(), shard -> shard.committed(asked.groupId()))
+                .thenApply(committed -> answer.setTopics((asked.topics() != null
+                                ? asked.topics().stream()
+                                : allOf(committed).stream()
+                                        .filter(topic -> access.mayDescribe(ResourceType.TOPIC, topic.name())))
+                        .map(topic -> access.onTopic(AclOperation.DESCRIBE, topic.name())
+                                ? positions(topic, committed, Errors.NONE)
+                                : positions(topic, Map.of(), Errors.TOPIC_AUTHORIZATION_FAILED))
+                        .toList()))
+                .exceptionally(refusal ->
+                        answer.setErrorCode(Errors.forException(refusal).code()));
+    }
+
+    private static List<OffsetFetchRequestTopics> allOf(Map<TopicPartition, CommittedOffset> committed) {
+        return committed.keySet().stream()
+                .sorted(comparingInt(TopicPartition::partition))
+                .collect(groupingBy(
+                        TopicPartition::topic, TreeMap::new, Collectors.mapping(TopicPartition::partition, toList())))
+                .entrySet()
+                .stream()
+                .map(topic ->
+                        new OffsetFetchRequestTopics().setName(topic.getKey()).setPartitionIndexes(topic.getValue()))
+                .toList();
+    }
+
+    private static OffsetFetchResponseTopics positions(
+            OffsetFetchRequestTopics topic, Map<TopicPartition, CommittedOffset> committed, Errors error) {
+        return new OffsetFetchResponseTopics()
+                .setName(topic.name())
+                .setPartitions(topic.partitionIndexes().stream()
+                        .map(index -> {
+                            CommittedOffset found = committed.get(new TopicPartition(topic.name(), index));
+                            OffsetFetchResponsePartitions answer = new OffsetFetchResponsePartitions()
+                                    .setPartitionIndex(index)
+                                    .setCommittedOffset(-1)
+                                    .setErrorCode(error.code());
+                            return found == null
+                                    ? answer
+                                    : answer.setCommittedOffset(found.offset())
+                                            .setCommittedLeaderEpoch(found.leaderEpoch())
+                                            .setMetadata(found.metadata());
+                        })
+                        .toList());
+    }
+
+    /** The oldest versions have no error of their own, so each partition carries it. */
+    private static OffsetFetchResponseData inOldForm(
+            OffsetFetchRequestGroup asked, OffsetFetchResponseGroup group, short version) {
+        boolean onPartitions = version < FIRST_FETCH_WITH_ERROR && group.errorCode() != Errors.NONE.code();
+        return new OffsetFetchResponseData()
+                .setErrorCode(group.errorCode())
+                .setTopics((onPartitions
+                                ? asked.topics().stream()
+                                        .map(topic -> positions(topic, Map.of(), Errors.forCode(group.errorCode())))
+                                        .toList()
+                                : group.topics())
+                        .stream()
+                                .map(topic -> new OffsetFetchResponseTopic()
+                                        .setName(topic.name())
+                                        .setPartitions(topic.partitions().stream()
+                                                .map(partition -> new OffsetFetchResponsePartition()
+                                                        .setPartitionIndex(partition.partitionIndex())
+                                                        .setCommittedOffset(partition.committedOffset())
+                                                        .setCommittedLeaderEpoch(partition.committedLeaderEpoch())
+                                                        .setMetadata(partition.metadata())
+                                                        .setErrorCode(partition.errorCode()))
+                                                .toList()))
+                                .toList());
+    }
+
+    public void delete(OffsetDeleteRequestData request, RequestContext context) {
+        Access access = context.access();
+        List<TopicPartition> known = request.topics().stream()
+                .filter(topic -> access.onTopic(AclOperation.READ, topic.name()))
+                .flatMap(topic -> topic.partitions().stream()
+                        .map(partition -> new TopicPartition(topic.name(), partition.partitionIndex())))
+                .filter(partition ->
+                        topicWith(partition.topic(), partition.partition()).isPresent())
+                .toList();
+        CompletableFuture<Set<TopicPartition>> kept = request.groupId().isEmpty()
+                ? failedFuture(Errors.INVALID_GROUP_ID.exception())
+                : groups.ask(request.groupId(), shard -> shard.deleteOffsets(request.groupId(), known));
+        context.replyWhen(kept.thenApply(stillRead -> deleted(request, Set.copyOf(known), stillRead, access))
+                .exceptionally(refusal -> new OffsetDeleteResponseData()
+                        .setErrorCode(Errors.forException(refusal).code())));
+    }
+
+    private static OffsetDeleteResponseData deleted(
+            OffsetDeleteRequestData request, Set<TopicPartition> known, Set<TopicPartition> stillRead, Access access) {
+        OffsetDeleteResponseData response = new OffsetDeleteResponseData();
+        for (OffsetDeleteRequestTopic topic : request.topics()) {
+            OffsetDeleteResponseTopic answers = new OffsetDeleteResponseTopic().setName(topic.name());
+            response.topics().add(answers);
+            for (OffsetDeleteRequestPartition asked : topic.partitions()) {
+                TopicPartition partition = new TopicPartition(topic.name(), asked.partitionIndex());
+                Errors error = !known.contains(partition)
+                        ? access.may(AclOperation.READ, ResourceType.TOPIC, topic.name())
+                                ? Errors.UNKNOWN_TOPIC_OR_PARTITION
+                                : Errors.TOPIC_AUTHORIZATION_FAILED
+                        : stillRead.contains(partition) ? Errors.GROUP_SUBSCRIBED_TO_TOPIC : Errors.NONE;
+                answers.partitions()
+                        .add(new OffsetDeleteResponsePartition()
+                                .setPartitionIndex(asked.partitionIndex())
+                                .setErrorCode(error.code()));
+            }
+        }
+        return response;
+    }
+
+    private Optional<TopicImage> topicWith(String name, int partition) {
+        return cluster.image().topic(name).filter(topic -> topic.hasPartition(partition));
+    }
+}

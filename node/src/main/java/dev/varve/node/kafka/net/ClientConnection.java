@@ -1,0 +1,334 @@
+package dev.varve.node.kafka.net;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.varve.node.admin.AdminProtocol;
+import dev.varve.node.config.Listener;
+import dev.varve.node.fault.FaultInjector;
+import dev.varve.node.security.Authorizer;
+import dev.varve.node.security.Tls;
+import dev.varve.replication.Failures;
+import dev.varve.replication.net.Channels;
+import dev.varve.replication.net.FrameReader;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.EventLoop;
+import io.netty.handler.ssl.SslHandler;
+import io.netty.handler.ssl.SslHandshakeCompletionEvent;
+import io.netty.handler.stream.ChunkedWriteHandler;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.util.ArrayDeque;
+import java.util.List;
+import javax.net.ssl.SSLException;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One client. Answers go out in the order of the requests. Produce requests overlap, which is what lets a producer
+ * share fsyncs with itself; any other request runs alone, as all do in Kafka. A client that sends faster than it is
+ * served, or does not read its answers, stops being read from.
+ */
+public final class ClientConnection extends ChannelInboundHandlerAdapter {
+    private static final Logger LOG = LoggerFactory.getLogger(ClientConnection.class);
+    static final int MAX_RUNNING = 64;
+    private static final int MAX_RUNNING_BYTES = 16 << 20;
+    private static final int MAX_WAITING = 4;
+    private static final int MAX_WAITING_BYTES = 64 << 10;
+
+    final ClientMemoryLimiter.Account buffers;
+    final ClientMemoryLimiter.Account heap;
+    private final Connections shared;
+    private final Channel channel;
+    private final Listener listener;
+    private final InetAddress address;
+    private final ConnectionAuthenticator authenticator;
+    private final ConnectionTimeouts timeouts;
+    private final FrameReader frames;
+    private final @Nullable Tls tls;
+    private final ArrayDeque<RequestContext> waiting = new ArrayDeque<>();
+    private final ArrayDeque<RequestContext> running = new ArrayDeque<>();
+    private String clientSoftware = "";
+    private long waitingBytes;
+    private long runningBytes;
+    private boolean advancing;
+    private boolean known;
+    private volatile boolean aborted;
+
+    public ClientConnection(Connections shared, Channel channel, Listener listener, InetAddress address) {
+        this.shared = shared;
+        this.channel = channel;
+        this.listener = listener;
+        this.address = address;
+        buffers = shared.buffers.open(this::evict);
+        heap = shared.heap.open(this::evict);
+        authenticator = new ConnectionAuthenticator(listener, shared.security, address);
+        timeouts = new ConnectionTimeouts(shared.config.connections());
+        frames = new FrameReader(shared.config.connections().loginBytes(), buffers::add);
+        tls = shared.security.keys().ofClientListeners().get(listener.name());
+    }
+
+    void start() {
+        if (tls == null) {
+            authenticator.onTransport(Authorizer.ANONYMOUS);
+            noteLogin();
+        } else {
+            channel.pipeline()
+                    .addLast(Tls.handler(tls.forServer(), shared.security.handshakes()), new ChunkedWriteHandler());
+        }
+        Channels.frame(channel, frames, this);
+    }
+
+    public EventLoop loop() {
+        return channel.eventLoop();
+    }
+
+    public String listener() {
+        return listener.name();
+    }
+
+    public ConnectionAuthenticator authenticator() {
+        return authenticator;
+    }
+
+    /** For any thread. */
+    public boolean isAborted() {
+        return aborted;
+    }
+
+    public InetAddress address() {
+        return address;
+    }
+
+    /** As Kafka prints it. */
+    String host() {
+        return "/" + address.getHostAddress();
+    }
+
+    public String clientSoftware() {
+        return clientSoftware;
+    }
+
+    public void noteClientSoftware(String name) {
+        clientSoftware = name;
+    }
+
+    @Override
+    public void userEventTriggered(ChannelHandlerContext context, Object event) {
+        if (tls != null && event instanceof SslHandshakeCompletionEvent handshake && handshake.isSuccess() && !known) {
+            tls.principalOf(channel.pipeline().get(SslHandler.class).engine().getSession())
+                    .ifPresentOrElse(
+                            authenticator::onTransport,
+                            () -> abort("no rule of ssl.principal.mapping.rules fits its certificate"));
+            noteLogin();
+        }
+    }
+
+    private void noteLogin() {
+        if (!known && authenticator.access() != null) {
+            known = true;
+            frames.allowFramesUpTo(shared.config.limits().maxRequestBytes());
+            shared.onLoggedIn(this);
+        }
+    }
+
+    @Override
+    public void channelRead(ChannelHandlerContext channelContext, Object message) {
+        ByteBuf frame = (ByteBuf) message;
+        if (!aborted && authenticator.expectsBareToken()) {
+            onBareToken(ByteBufUtil.getBytes(frame));
+            frame.release();
+        } else if (aborted || frame.readableBytes() < RequestContext.MIN_REQUEST_BYTES) {
+            frame.release();
+            abort("a request is shorter than its header");
+        } else {
+            RequestContext context = new RequestContext(this, frame);
+            waiting.addLast(context);
+            waitingBytes += context.requestBytes();
+            advance();
+            if (!waiting.isEmpty()) {
+                context.linger();
+            }
+        }
+    }
+
+    private void onBareToken(byte[] token) {
+        authenticator
+                .evaluate(token)
+                .ifPresentOrElse(
+                        challenge -> Channels.send(
+                                channel,
+                                channel.alloc()
+                                        .buffer()
+                                        .writeInt(challenge.length)
+                                        .writeBytes(challenge)),
+                        () -> turnAway(authenticator.failure(), () -> {}));
+        noteLogin();
+    }
+
+    /** Sends the answers that are next in line, starts the requests that may run, and decides whether to read on. */
+    void advance() {
+        if (advancing) {
+            return;
+        }
+        advancing = true;
+        try {
+            while (sendNextAnswer() || startNextRequest()) {
+                noteLogin(); // Each may make the other possible.
+            }
+        } catch (RuntimeException | Error e) {
+            // Or the client would wait for ever for the answer that failed.
+            LOG.error("an answer cannot be sent", e);
+            abort("its answer has failed");
+        } finally {
+            advancing = false;
+        }
+        channel.config().setAutoRead(waiting.size() < MAX_WAITING && waitingBytes < MAX_WAITING_BYTES);
+        leaveIfDone();
+    }
+
+    /** A closed connection counts until its writes are answered, or a client could pile them up by connecting again. */
+    void leaveIfDone() {
+        if (!channel.isOpen() && running.stream().noneMatch(RequestContext::isProduce)) {
+            shared.remove(this);
+        }
+    }
+
+    private boolean sendNextAnswer() {
+        if (running.isEmpty() || !running.peekFirst().isSendable()) {
+            return false;
+        }
+        runningBytes -= running.peekFirst().requestBytes();
+        running.removeFirst().sendAnswer(channel, tls != null);
+        return true;
+    }
+
+    private boolean startNextRequest() {
+        RequestContext next = waiting.peekFirst();
+        if (next == null) {
+            return false;
+        }
+        // A producer with acks=0 may close as soon as it has sent, and its records still count.
+        boolean unwanted = aborted || (!channel.isActive() && !next.isProduce());
+        if (!unwanted && !mayStart(next)) {
+            return false;
+        }
+        waitingBytes -= waiting.removeFirst().requestBytes();
+        running.addLast(next);
+        runningBytes += next.requestBytes();
+        if (unwanted) {
+            next.finishSilently();
+        } else {
+            next.guard(() -> shared.dispatcher.dispatch(next));
+        }
+        return true;
+    }
+
+    private boolean mayStart(RequestContext next) {
+        if (!channel.isWritable() && channel.isActive()) {
+            return false;
+        }
+        return running.isEmpty()
+                || (next.isProduce()
+                        && running.peekLast().isHandedOver()
+                        && running.size() < MAX_RUNNING
+                        && runningBytes < MAX_RUNNING_BYTES);
+    }
+
+    /** Lets an answer go out, unless an injected fault holds it back or loses it. Clients can still find their way. */
+    void release(RequestContext context, Runnable ready) {
+        short key = context.apiKey();
+        FaultInjector faults = shared.faults;
+        if (faults == null
+                || key == AdminProtocol.API_KEY
+                || ConnectionAuthenticator.precedesLogin(key)
+                || key == ApiKeys.METADATA.id) {
+            ready.run();
+            return;
+        }
+        if (faults.dropsAnswer()) {
+            aborted = true;
+            Channels.close(channel);
+        }
+        long delayMs = faults.answerDelayMs();
+        if (delayMs == 0) {
+            ready.run();
+        } else {
+            var unused = loop().schedule(ready, delayMs, MILLISECONDS);
+        }
+    }
+
+    void tick() {
+        timeouts.tick(channel, frames, known, !running.isEmpty() || !waiting.isEmpty())
+                .ifPresent(this::abort);
+    }
+
+    /** Like {@link #abort}, for any thread. */
+    void evict(String reason) {
+        loop().execute(() -> {
+            abort(reason);
+            // It may have been closed already, with writes still waiting.
+            List.copyOf(running).forEach(RequestContext::abandon);
+        });
+    }
+
+    /** Closes the connection, and starts none of the requests that it still has. An empty reason is not logged. */
+    void abort(String reason) {
+        complain(reason);
+        if (tls == null) {
+            Channels.close(channel);
+        } else {
+            // Not through the pipeline, where TLS would wait to say goodbye to a client that does not read.
+            channel.unsafe().close(channel.voidPromise());
+        }
+    }
+
+    /** Takes nothing more from a client whose login has failed, and closes after a pause that slows guessing down. */
+    void turnAway(String reason, Runnable lastAnswer) {
+        complain(reason);
+        var unused = loop().schedule(
+                        () -> {
+                            lastAnswer.run();
+                            Channels.close(channel);
+                        },
+                        shared.config.connections().failedLoginDelayMs(),
+                        MILLISECONDS);
+    }
+
+    private void complain(String reason) {
+        if (!aborted && !reason.isEmpty()) {
+            shared.complaints.warn("closed the connection from %s: %s".formatted(channel.remoteAddress(), reason));
+        }
+        aborted = true;
+    }
+
+    @Override
+    public void channelWritabilityChanged(ChannelHandlerContext context) {
+        if (channel.isWritable()) {
+            loop().execute(this::advance);
+        }
+    }
+
+    @Override
+    public void channelInactive(ChannelHandlerContext context) {
+        List.copyOf(running).forEach(RequestContext::abandon);
+        advance();
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+        if (cause.getCause() instanceof SSLException refusal) {
+            complain("TLS has failed: " + Failures.describe(refusal));
+            Channels.close(channel);
+        } else if (cause instanceof IOException) {
+            Channels.close(channel); // The client has gone.
+        } else {
+            abort(Failures.describe(cause));
+        }
+    }
+}

@@ -1,0 +1,94 @@
+package dev.varve.node.kafka.net;
+
+import dev.varve.node.limit.Limit;
+import dev.varve.node.util.HumanFormat;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/**
+ * Bounds the memory that clients can pin by being slow. Waiting for room would let a few of them stall all the others,
+ * so when it runs out, those who have held the most for the longest lose their connections. Thread-safe.
+ */
+final class ClientMemoryLimiter {
+    private final long limit;
+    private final String what;
+    private final Limit monitored;
+    private final Set<Account> holders = new HashSet<>();
+    private long total;
+    /** The part of the total that evicted connections have yet to give back. */
+    private long leaving;
+
+    ClientMemoryLimiter(long limit, String what, Limit monitored) {
+        this.monitored = monitored;
+        this.limit = limit;
+        this.what = what;
+    }
+
+    /** {@code evict} hears why, on any thread. */
+    Account open(Consumer<String> evict) {
+        return new Account(evict);
+    }
+
+    final class Account {
+        private final Consumer<String> evict;
+        private long held;
+        private long sinceNanos;
+        private boolean evicted;
+
+        private Account(Consumer<String> evict) {
+            this.evict = evict;
+        }
+
+        /** Takes bytes, or with a negative number gives them back. Returns false if this connection is to go. */
+        boolean add(long bytes) {
+            List<Account> victims = new ArrayList<>(0);
+            boolean stays;
+            synchronized (ClientMemoryLimiter.this) {
+                book(bytes);
+                while (bytes > 0 && total - leaving > limit) {
+                    long nowNanos = System.nanoTime();
+                    victims.add(Collections.max(
+                                    holders,
+                                    Comparator.comparingDouble(
+                                            each -> (double) each.held * (nowNanos - each.sinceNanos + 1)))
+                            .markEvicted());
+                }
+                if (bytes > 0 && total > 2 * limit && !evicted) {
+                    victims.add(markEvicted());
+                }
+                stays = !evicted;
+            }
+            for (Account victim : victims) {
+                String reason = "the node's %s for %s are used up".formatted(HumanFormat.size(limit), what);
+                monitored.reached(reason + ", so the connections that have held the most for the longest are closed");
+                victim.evict.accept(reason);
+            }
+            return stays;
+        }
+
+        private void book(long bytes) {
+            if (held == 0 && bytes > 0 && !evicted) {
+                sinceNanos = System.nanoTime();
+                holders.add(this);
+            }
+            held += bytes;
+            total += bytes;
+            leaving += evicted ? bytes : 0;
+            if (held == 0) {
+                holders.remove(this);
+            }
+        }
+
+        private Account markEvicted() {
+            evicted = true;
+            leaving += held;
+            holders.remove(this);
+            return this;
+        }
+    }
+}

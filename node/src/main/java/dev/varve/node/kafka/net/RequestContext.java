@@ -1,0 +1,278 @@
+package dev.varve.node.kafka.net;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.varve.node.coordinator.group.ClientInfo;
+import dev.varve.node.security.Access;
+import dev.varve.replication.Failures;
+import dev.varve.replication.net.Channels;
+import dev.varve.replication.net.PooledPayload;
+import dev.varve.replication.raft.Payload;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import io.netty.util.ReferenceCounted;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.LongConsumer;
+import org.apache.kafka.common.errors.InvalidRequestException;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.protocol.ApiMessage;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One request and its answer. Everything but {@link #later} and {@link #payloadOf} belongs to the connection's loop. */
+public final class RequestContext {
+    private static final Logger LOG = LoggerFactory.getLogger(RequestContext.class);
+
+    /** The API key, the version and the correlation id. */
+    public static final int MIN_REQUEST_BYTES = 8;
+    /** A small frame keeps alive the buffer that it was read into, which it may share with few others. */
+    private static final int MIN_PINNED_BYTES = 8 << 10;
+    /** About what an entry of a request takes on the heap, with its part of the answer. */
+    private static final int ENTRY_BYTES = 256;
+    /** Less than this for a connection is not booked, and is bounded by the number of connections. */
+    private static final int FREE_BYTES = 32 << 10;
+
+    private final ClientConnection connection;
+    private final ByteBuf frame;
+    private final short apiKey;
+    private final short version;
+    private final int correlationId;
+    private final int requestBytes;
+    private final long readNanos = System.nanoTime();
+    private @Nullable LongConsumer timer;
+    private @Nullable Runnable onAbandoned;
+    private List<ReferenceCounted> answer = List.of();
+    private String clientId = "";
+    private long heapBytes;
+    private long bookedHeapBytes;
+    private long bufferBytes;
+    private boolean lingering;
+    private boolean handedOver;
+    private boolean released;
+    private boolean finished;
+    private boolean sendable;
+
+    public RequestContext(ClientConnection connection, ByteBuf frame) {
+        this.connection = connection;
+        this.frame = frame;
+        apiKey = frame.getShort(frame.readerIndex());
+        version = frame.getShort(frame.readerIndex() + 2);
+        correlationId = frame.getInt(frame.readerIndex() + 4);
+        requestBytes = frame.readableBytes();
+    }
+
+    public short apiKey() {
+        return apiKey;
+    }
+
+    public short version() {
+        return version;
+    }
+
+    public int correlationId() {
+        return correlationId;
+    }
+
+    int requestBytes() {
+        return requestBytes;
+    }
+
+    public boolean isProduce() {
+        return apiKey == ApiKeys.PRODUCE.id;
+    }
+
+    public ClientConnection connection() {
+        return connection;
+    }
+
+    /** Only after the login. */
+    public Access access() {
+        return requireNonNull(connection.authenticator().access());
+    }
+
+    public ClientInfo caller() {
+        return new ClientInfo(access().principal(), clientId, connection.host(), version);
+    }
+
+    public ByteBuffer requestView() {
+        return frame.nioBuffer();
+    }
+
+    public void begin(RequestDecoder.Decoded decoded, LongConsumer nanosTaken) {
+        clientId = Objects.requireNonNullElse(decoded.clientId(), "");
+        timer = nanosTaken;
+        takeHeap((long) decoded.entries() * ENTRY_BYTES + (isProduce() ? 0 : requestBytes));
+    }
+
+    /** For a request that stands for more entries than it names. Throws if the node has no room for them. */
+    public void weigh(long entries) {
+        takeHeap(entries * ENTRY_BYTES);
+    }
+
+    private void takeHeap(long bytes) {
+        heapBytes += bytes;
+        if (heapBytes > (isProduce() ? FREE_BYTES / ClientConnection.MAX_RUNNING : FREE_BYTES)) {
+            long unbooked = heapBytes - bookedHeapBytes;
+            bookedHeapBytes = heapBytes;
+            if (!connection.heap.add(unbooked)) {
+                throw new InvalidRequestException("the node has no memory for so large a request now");
+            }
+        }
+    }
+
+    /** The frame has to wait for something that its client can draw out, so it counts against that client. */
+    public void linger() {
+        if (!lingering && !released) {
+            lingering = true;
+            connection.buffers.add(pinnedBytes());
+        }
+    }
+
+    /** All of a write's batches are with their replicas, so the next write may follow. The wait for a majority pins no buffer. */
+    public void handOver() {
+        if (released) {
+            return;
+        }
+        releaseRequest();
+        handedOver = true;
+        connection.advance();
+    }
+
+    boolean isHandedOver() {
+        return handedOver;
+    }
+
+    public long pinnedBytes() {
+        return Math.max(requestBytes, MIN_PINNED_BYTES);
+    }
+
+    /** Keeps a part of the request's buffer alive for a replica and its followers. */
+    public Payload payloadOf(ByteBuffer partOfRequest) {
+        frame.retain();
+        return new PooledPayload(partOfRequest, frame::release);
+    }
+
+    /** Goes on with this request on the connection's loop. For any thread. */
+    public void later(Runnable step) {
+        if (connection.loop().inEventLoop()) {
+            guard(step);
+        } else {
+            connection.loop().execute(() -> guard(step));
+        }
+    }
+
+    /** Answers when a future completes. */
+    public void replyWhen(CompletableFuture<? extends ApiMessage> response) {
+        when(response, this::reply);
+    }
+
+    /** Goes on with a future's result on the connection's loop. If it fails, so does the request. */
+    public <T> void when(CompletableFuture<T> result, Consumer<T> step) {
+        var unused = result.whenComplete((value, failure) -> later(() -> step.accept(result.join())));
+    }
+
+    /** Makes sure that a failing handler costs its client the connection, and nobody else anything. */
+    public void guard(Runnable step) {
+        try {
+            step.run();
+        } catch (InvalidRequestException | UncheckedIOException e) {
+            abort(Failures.describe(e));
+        } catch (RuntimeException | Error e) {
+            LOG.error("a request with the API key {} has failed", apiKey, e);
+            abort("its request has failed");
+        }
+    }
+
+    /** Only records are not copied out of the frame. */
+    public void releaseRequest() {
+        if (!released) {
+            released = true;
+            frame.release();
+            if (lingering) {
+                connection.buffers.add(-pinnedBytes());
+            }
+        }
+    }
+
+    /** Lets a request that could wait for long end early, when its client has gone. */
+    public void onAbandoned(Runnable cancel) {
+        onAbandoned = cancel;
+    }
+
+    void abandon() {
+        if (!finished && onAbandoned != null) {
+            onAbandoned.run();
+        }
+    }
+
+    public void reply(ApiMessage response) {
+        reply(response, version);
+    }
+
+    public void reply(ApiMessage response, short responseVersion) {
+        if (!finished) {
+            finish(ResponseWriter.encode(correlationId, response, responseVersion));
+        }
+    }
+
+    void replyAndClose(ApiMessage response, String reason) {
+        connection.turnAway(reason, () -> guard(() -> reply(response)));
+    }
+
+    public void finishSilently() {
+        finish(List.of());
+    }
+
+    public void abort(String reason) {
+        connection.abort(reason);
+        finishSilently();
+    }
+
+    /** Takes over the parts of an answer, which begin with its length. */
+    public void finish(List<ReferenceCounted> parts) {
+        if (finished) {
+            return;
+        }
+        finished = true;
+        answer = parts;
+        if (timer != null) {
+            timer.accept(System.nanoTime() - readNanos);
+        }
+        releaseRequest();
+        if (bookedHeapBytes > 0) {
+            connection.heap.add(-bookedHeapBytes);
+        }
+        for (ReferenceCounted part : parts) {
+            bufferBytes += part instanceof ByteBuf bytes ? bytes.readableBytes() : ENTRY_BYTES;
+        }
+        if (bufferBytes > FREE_BYTES) {
+            connection.buffers.add(bufferBytes);
+        }
+        connection.release(this, () -> {
+            sendable = true;
+            connection.advance();
+        });
+    }
+
+    boolean isSendable() {
+        return sendable;
+    }
+
+    void sendAnswer(Channel channel, boolean encrypted) {
+        for (int at = 0; at < answer.size(); at++) {
+            Object part =
+                    encrypted && answer.get(at) instanceof SegmentRegion region ? region.inChunks() : answer.get(at);
+            if (bufferBytes > FREE_BYTES && at == answer.size() - 1) {
+                Channels.sendThen(channel, part, () -> connection.buffers.add(-bufferBytes));
+            } else {
+                Channels.send(channel, part);
+            }
+        }
+    }
+}

@@ -1,0 +1,359 @@
+package dev.varve.node.kafka.records;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.varve.node.kafka.common.ClusterState;
+import dev.varve.node.kafka.common.DuplicateEntries;
+import dev.varve.node.kafka.common.KafkaErrors;
+import dev.varve.node.kafka.net.RequestContext;
+import dev.varve.node.kafka.net.ResponseWriter;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.replica.ReplicaError;
+import dev.varve.replication.replica.ReplicaResult;
+import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.TopicCounters;
+import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.segment.FileSlice;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.NoSuchFileException;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
+import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.message.FetchResponseData.FetchableTopicResponse;
+import org.apache.kafka.common.message.FetchResponseData.NodeEndpoint;
+import org.apache.kafka.common.message.FetchResponseData.PartitionData;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One Fetch request. Partitions with nothing new cost one look at their status. If there is too little to send, the
+ * request waits for a commit or its deadline. While it waits it reads only what is new, to count it, and it reads the whole
+ * once more to answer.
+ */
+public final class FetchOperation {
+    private static final int FIRST_WITH_LEADER_HINT = 16;
+    private static final byte READ_COMMITTED = 1;
+
+    private static final class Part {
+        final FetchSessions.Key key;
+        final FetchPartition asked;
+        ClusterState.Lookup found = ClusterState.Lookup.failed(Errors.NONE, null);
+        Errors error = Errors.NONE;
+
+        @Nullable
+        FileSlice slice;
+
+        /** The last of the slices that were read before a wait, and the size of them all. */
+        @Nullable
+        FileSlice counted;
+
+        long countedBytes;
+
+        Part(FetchSessions.Wanted wanted) {
+            this.key = wanted.key();
+            this.asked = wanted.asked();
+        }
+
+        long readFrom() {
+            return counted == null ? asked.fetchOffset() : counted.endOffset();
+        }
+
+        /** Waiting cannot help where a limit or a segment's end has cut the read short. */
+        boolean isCutShort() {
+            return hasRecordsAfter(slice == null ? readFrom() : slice.endOffset())
+                    || (slice != null && counted != null && !slice.file().equals(counted.file()));
+        }
+
+        boolean hasRecordsAfter(long offset) {
+            return error == Errors.NONE && offset < found.status().commitOffset();
+        }
+    }
+
+    private final ClusterState cluster;
+    private final FetchSessions sessions;
+    private final FetchSessions.Plan plan;
+    private final FetchRequestData request;
+    private final RequestContext context;
+    private final int maxBytes;
+    private final List<Part> parts = new ArrayList<>();
+    private final List<Runnable> endWait = new ArrayList<>(0);
+    private @Nullable ScheduledFuture<?> deadline;
+    private boolean expired;
+    private boolean waiting;
+    private long bytesFound;
+    private int readsOutstanding;
+
+    public FetchOperation(
+            ClusterState cluster,
+            FetchSessions sessions,
+            int nodeMaxBytes,
+            FetchRequestData request,
+            RequestContext context) {
+        this.cluster = cluster;
+        this.sessions = sessions;
+        this.plan =
+                sessions.plan(request, context.version(), context.connection().address());
+        this.request = request;
+        this.context = context;
+        this.maxBytes = Math.max(1, Math.min(request.maxBytes(), nodeMaxBytes));
+        this.expired = request.maxWaitMs() <= 0;
+    }
+
+    public void start() {
+        if (plan.error() != Errors.NONE) {
+            context.reply(new FetchResponseData().setErrorCode(plan.error().code()));
+            return;
+        }
+        if (plan.incremental()) {
+            context.weigh(plan.partitions().size());
+        } else {
+            DuplicateEntries.requireFew(plan.partitions().stream().map(FetchSessions.Wanted::key));
+        }
+        plan.partitions().forEach(wanted -> parts.add(new Part(wanted)));
+        context.onAbandoned(this::expire);
+        attempt();
+    }
+
+    private void attempt() {
+        bytesFound = 0;
+        for (Part part : parts) {
+            if (expired) {
+                part.counted = null;
+                part.countedBytes = 0;
+            }
+            bytesFound += part.countedBytes;
+            part.found = cluster.leaderHere(
+                    context.access(),
+                    AclOperation.READ,
+                    part.key.topic(),
+                    part.key.topicId(),
+                    part.asked.partition(),
+                    part.asked.currentLeaderEpoch());
+            part.error = part.found.error();
+            part.slice = null;
+            long offset = part.asked.fetchOffset();
+            if (part.error == Errors.NONE
+                    && (offset < part.found.status().logStart()
+                            || offset > part.found.status().endOffset())) {
+                part.error = Errors.OFFSET_OUT_OF_RANGE;
+            }
+        }
+        readFrom(0);
+    }
+
+    /** Reads as many partitions at once as could fill the answer, so that a backlog is not paged in for nothing. */
+    private void readFrom(int first) {
+        List<Part> wave = new ArrayList<>();
+        int next = first;
+        for (long room = maxBytes - bytesFound; next < parts.size() && room > 0; next++) {
+            Part part = parts.get(next);
+            if (part.hasRecordsAfter(part.readFrom())) {
+                wave.add(part);
+                room -= Math.max(1, limitFor(part));
+            }
+        }
+        if (wave.isEmpty()) {
+            answerOrWait();
+            return;
+        }
+        int resumeAt = next;
+        readsOutstanding = wave.size();
+        for (Part part : wave) {
+            requireNonNull(part.found.replica())
+                    .ask(new Request.Read(
+                            part.readFrom(),
+                            limitFor(part),
+                            outcome -> context.later(() -> onRead(part, outcome, wave, resumeAt))));
+        }
+    }
+
+    private int limitFor(Part part) {
+        return (int) Math.min(part.asked.partitionMaxBytes() - part.countedBytes, maxBytes - bytesFound);
+    }
+
+    private void onRead(Part part, ReplicaResult<FileSlice> outcome, List<Part> wave, int resumeAt) {
+        if (outcome instanceof ReplicaResult.Done<FileSlice> done) {
+            part.slice = done.value();
+        } else if (outcome instanceof ReplicaResult.Refused<FileSlice> refused
+                && refused.reason() != ReplicaError.LOG_HAS_MOVED) {
+            // A read that lost its segment to retention or compaction finds nothing, and the client asks again.
+            part.error = KafkaErrors.of(refused.reason());
+        }
+        if (--readsOutstanding > 0) {
+            return;
+        }
+        boolean full = false;
+        for (Part each : wave) {
+            // The answer's first batch may pass any limit, or a consumer could never get past it.
+            if (each.slice != null && bytesFound > 0 && each.slice.sizeInBytes() > limitFor(each)) {
+                full |= each.slice.sizeInBytes() > maxBytes - bytesFound;
+                each.slice = null;
+            }
+            bytesFound += each.slice == null ? 0 : each.slice.sizeInBytes();
+        }
+        readFrom(full ? parts.size() : resumeAt);
+    }
+
+    private void answerOrWait() {
+        boolean settled = expired
+                || parts.isEmpty()
+                || bytesFound >= request.minBytes()
+                || parts.stream().anyMatch(part -> part.error != Errors.NONE || part.isCutShort());
+        if (!settled) {
+            awaitChange();
+        } else if (parts.stream().anyMatch(part -> part.counted != null)) {
+            expired = true;
+            attempt();
+        } else {
+            answer();
+        }
+    }
+
+    private void awaitChange() {
+        if (deadline == null) {
+            deadline = context.connection()
+                    .loop()
+                    .schedule(() -> context.guard(this::expire), request.maxWaitMs(), MILLISECONDS);
+        }
+        waiting = true;
+        AtomicBoolean woken = new AtomicBoolean();
+        for (Part part : parts) {
+            if (part.slice != null) {
+                part.counted = part.slice;
+                part.countedBytes += part.slice.sizeInBytes();
+            }
+            ReplicaHandle replica = requireNonNull(part.found.replica());
+            ReplicaStatus seen = part.found.status();
+            Runnable watcher = () -> {
+                ReplicaStatus now = replica.status();
+                if ((now.commitOffset() != seen.commitOffset() || !now.serving()) && !woken.getAndSet(true)) {
+                    // Queued, so that commits of other partitions in this pass of the loop get in too.
+                    context.connection().loop().execute(() -> context.guard(this::wake));
+                }
+            };
+            replica.watch(watcher);
+            endWait.add(() -> replica.unwatch(watcher));
+            watcher.run(); // It may have changed since it was looked at.
+        }
+    }
+
+    private void expire() {
+        expired = true;
+        wake();
+    }
+
+    private void wake() {
+        if (waiting) {
+            waiting = false;
+            endWait.forEach(Runnable::run);
+            endWait.clear();
+            attempt();
+        }
+    }
+
+    private void answer() {
+        if (deadline != null) {
+            deadline.cancel(false);
+        }
+        List<CachedFile.Lease> leases = new ArrayList<>();
+        try {
+            try {
+                for (Part part : parts) {
+                    holdOpen(part, leases);
+                }
+                reply();
+            } finally {
+                for (CachedFile.Lease lease : leases) {
+                    lease.close();
+                }
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** The segment may have gone since it was read, and must not go while the answer is put together. */
+    private static void holdOpen(Part part, List<CachedFile.Lease> leases) throws IOException {
+        try {
+            if (part.slice != null) {
+                leases.add(part.slice.file().lease());
+            }
+        } catch (NoSuchFileException e) {
+            if (!CachedFile.wasClosed(e)) {
+                throw e;
+            }
+            part.slice = null;
+        }
+    }
+
+    private void reply() {
+        FetchResponseData response = new FetchResponseData().setSessionId(plan.sessionId());
+        List<PartitionData> answers =
+                parts.stream().map(part -> answerFor(part, response)).toList();
+        BitSet news = sessions.newsAmong(plan, answers);
+        FetchableTopicResponse topic = null;
+        for (int at = news.nextSetBit(0); at >= 0; at = news.nextSetBit(at + 1)) {
+            FetchSessions.Key key = parts.get(at).key;
+            if (topic == null
+                    || !topic.topic().equals(key.topic())
+                    || !topic.topicId().equals(key.topicId())) {
+                topic = new FetchableTopicResponse().setTopic(key.topic()).setTopicId(key.topicId());
+                response.responses().add(topic);
+            }
+            topic.partitions().add(answers.get(at));
+        }
+        context.reply(response);
+    }
+
+    private PartitionData answerFor(Part part, FetchResponseData response) {
+        PartitionData answer = new PartitionData()
+                .setPartitionIndex(part.asked.partition())
+                .setErrorCode(part.error.code())
+                .setHighWatermark(-1)
+                .setAbortedTransactions(listsAborts(part) ? List.of() : null)
+                .setRecords(part.slice == null ? MemoryRecords.EMPTY : new ResponseWriter.SliceRecords(part.slice));
+        PartitionId partition = part.found.partition();
+        if (part.slice != null) {
+            requireNonNull(part.found.replica()).counters().add(TopicCounters.Kind.BYTES_OUT, part.slice.sizeInBytes());
+        }
+        if (part.error == Errors.NONE) {
+            long commit = Math.max(part.found.status().commitOffset(), part.slice == null ? 0 : part.slice.endOffset());
+            answer.setHighWatermark(commit)
+                    .setLastStableOffset(commit)
+                    .setLogStartOffset(part.found.status().logStart());
+        } else if ((part.error == Errors.NOT_LEADER_OR_FOLLOWER || part.error == Errors.FENCED_LEADER_EPOCH)
+                && partition != null
+                && context.version() >= FIRST_WITH_LEADER_HINT) {
+            cluster.pointToLeader(partition, context, (broker, epoch) -> {
+                answer.currentLeader().setLeaderId(broker.id()).setLeaderEpoch(epoch);
+                // The Java client fails on a node that is named twice.
+                if (response.nodeEndpoints().find(broker.id()) == null) {
+                    response.nodeEndpoints()
+                            .add(new NodeEndpoint()
+                                    .setNodeId(broker.id())
+                                    .setHost(broker.host())
+                                    .setPort(broker.port())
+                                    .setRack(broker.rack()));
+                }
+            });
+        }
+        return answer;
+    }
+
+    /** There never are any. Kafka sends an empty list in just these cases, and null in the rest. */
+    private boolean listsAborts(Part part) {
+        return part.found.partition() == null
+                || (part.error == Errors.NONE && request.isolationLevel() == READ_COMMITTED);
+    }
+}

@@ -1,0 +1,71 @@
+package dev.varve.node.kafka.records;
+
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.batch.BatchError;
+import dev.varve.storage.batch.BatchValidator;
+import dev.varve.storage.batch.InvalidBatchException;
+import java.nio.ByteBuffer;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongSupplier;
+import org.apache.kafka.common.record.internal.CompressionType;
+
+/**
+ * Checks producers' batches. Decompression can cost a thousand times what the bytes cost their sender, so only what is
+ * cheap is done on the event loop, and a second queue keeps ordinary large batches from waiting behind bombs.
+ */
+public record ProduceValidator(LongSupplier wallClock, Executor ordinary, Executor enormous) {
+    private static final int INLINE_RATIO = 16;
+    private static final int INLINE_BYTES = 32 << 10;
+    private static final int ORDINARY_BYTES = 2 << 20;
+
+    /** Completes with the batch under the topic's codec if it had another, or fails with an {@link InvalidBatchException}. */
+    public CompletableFuture<Optional<Batch>> check(
+            BatchValidator rules, ByteBuffer bytes, BooleanSupplier stillWanted) {
+        int size = bytes.remaining();
+        boolean compressed = size >= Batch.HEADER_BYTES && Batch.first(bytes).codec() != CompressionType.NONE.id;
+        CompletableFuture<Optional<Batch>> result = new CompletableFuture<>();
+        boolean mayBeCheap = size <= INLINE_BYTES || (!compressed && rules.codec() == null);
+        if (mayBeCheap && settles(rules, bytes, (long) INLINE_RATIO * size, !compressed, result)) {
+            return result;
+        }
+        ordinary.execute(() -> {
+            if (!isWanted(stillWanted, result)
+                    || settles(rules, bytes, Math.max(ORDINARY_BYTES, 4L * size), !compressed, result)) {
+                return;
+            }
+            enormous.execute(() -> {
+                if (isWanted(stillWanted, result)) {
+                    settles(rules, bytes, Long.MAX_VALUE, true, result);
+                }
+            });
+        });
+        return result;
+    }
+
+    private static boolean isWanted(BooleanSupplier stillWanted, CompletableFuture<Optional<Batch>> result) {
+        return stillWanted.getAsBoolean() || !result.cancel(false);
+    }
+
+    /** Returns false if the batch needs more than this many bytes decompressed, and that is not the last word. */
+    private boolean settles(
+            BatchValidator rules,
+            ByteBuffer bytes,
+            long maxBytes,
+            boolean last,
+            CompletableFuture<Optional<Batch>> result) {
+        try {
+            result.complete(rules.recompress(rules.admit(bytes, wallClock.getAsLong(), maxBytes)));
+        } catch (InvalidBatchException e) {
+            if (e.defect() == BatchError.TOO_LARGE && !last) {
+                return false;
+            }
+            result.completeExceptionally(e);
+        } catch (RuntimeException | Error e) {
+            result.completeExceptionally(e);
+        }
+        return true;
+    }
+}

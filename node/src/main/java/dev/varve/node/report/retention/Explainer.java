@@ -1,0 +1,354 @@
+package dev.varve.node.report.retention;
+
+import static dev.varve.node.util.HumanFormat.ago;
+import static dev.varve.node.util.HumanFormat.duration;
+import static dev.varve.node.util.HumanFormat.size;
+import static dev.varve.node.util.HumanFormat.time;
+import static dev.varve.node.util.HumanFormat.when;
+import static java.util.Objects.requireNonNull;
+
+import dev.varve.node.config.TopicSetting;
+import dev.varve.node.util.HumanFormat;
+import dev.varve.storage.retention.CompactionPolicy;
+import dev.varve.storage.retention.Deletion;
+import dev.varve.storage.retention.DeletionReason;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.retention.SaturatingTime;
+import dev.varve.storage.retention.SegmentExpiry;
+import dev.varve.storage.segment.SegmentMetadata;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Puts a partition's verdicts into words. */
+public final class Explainer {
+    private final PartitionReport study;
+    private final ReplicaRetention spokesman;
+    private final long nowMs;
+    private final long logStart;
+    private final long endOffset;
+    private final long offset;
+    private final boolean asked;
+
+    private Explainer(PartitionReport study, ReplicaRetention spokesman, OptionalLong asked) {
+        this.study = study;
+        this.asked = asked.isPresent();
+        this.spokesman = spokesman;
+        this.nowMs = study.nowMs();
+        this.logStart = spokesman.facts().logStart().offset();
+        this.endOffset = spokesman.active().endOffset();
+        this.offset = asked.orElse(
+                spokesman.probe() == null ? logStart : spokesman.probe().offset());
+    }
+
+    /** About one offset, or else the oldest. */
+    public static Explanation explain(PartitionReport study, OptionalLong offset, boolean dryRun) {
+        return study.spokesman()
+                .map(spokesman -> new Explainer(study, spokesman, offset).explain(dryRun))
+                .orElseGet(() -> new Explanation(
+                        study.name,
+                        HumanFormat.id(study.source),
+                        0,
+                        -1,
+                        -1,
+                        offset.orElse(-1),
+                        "unknown",
+                        List.of(),
+                        "No replica could be asked.",
+                        null,
+                        null,
+                        null,
+                        unheard(study).toList(),
+                        List.of(),
+                        study.caveats));
+    }
+
+    private static Stream<Explanation.Replica> unheard(PartitionReport study) {
+        return study.unheard.entrySet().stream()
+                .map(node -> new Explanation.Replica(
+                        node.getKey(), node.getValue(), false, null, null, Map.of(), null, null));
+    }
+
+    private Explanation explain(boolean dryRun) {
+        boolean compactedAway = offset >= logStart
+                && spokesman.probe() != null
+                && spokesman.probe().offset() > offset;
+        String state = offset < logStart || compactedAway ? "deleted" : offset >= endOffset ? "unwritten" : "present";
+        Long unreadableAtMs = state.equals("present") ? study.timeIn(study.forecast.unreadableInMs(offset)) : null;
+        Explanation.Gone gone = compactedAway ? goneByCompaction() : offset < logStart ? gone() : null;
+        String summary = compactedAway
+                ? whyCompacted()
+                : offset < logStart ? whyGone(gone) : offset >= endOffset ? unwritten() : untilWhen(unreadableAtMs);
+        List<Explanation.Replica> replicas = Stream.concat(
+                        study.heard.stream().map(replica -> replica(replica, !compactedAway)), unheard(study))
+                .sorted(Comparator.comparing(replica -> Objects.requireNonNullElse(replica.node(), 0)))
+                .toList();
+        return new Explanation(
+                study.name,
+                HumanFormat.id(study.source),
+                nowMs,
+                logStart,
+                endOffset,
+                offset,
+                state,
+                limits(),
+                summary,
+                unreadableAtMs,
+                gone,
+                dryRun && majorityHeard() ? dryRun() : null,
+                replicas,
+                Warnings.about(study),
+                notes(dryRun));
+    }
+
+    private boolean majorityHeard() {
+        return study.heard.size() >= study.forecast.majority();
+    }
+
+    private List<String> notes(boolean dryRun) {
+        List<String> notes = new ArrayList<>(study.caveats);
+        if (dryRun && !majorityHeard()) {
+            notes.add("What these settings would delete is not known, because only %d of %d replicas answered."
+                    .formatted(study.heard.size(), study.forecast.voters()));
+        }
+        return notes;
+    }
+
+    private List<String> limits() {
+        RetentionPolicy policy = spokesman.policy();
+        List<String> limits = new ArrayList<>();
+        if (policy.limitsTime()) {
+            limits.add("retention.ms is " + duration(policy.timeMs())
+                    + (policy.promises()
+                            ? ": a record is off every disk "
+                                    + duration(SaturatingTime.plus(policy.timeMs(), policy.slackMs()))
+                                    + " after it arrives."
+                            : ", by Kafka's rules: a segment stays until its newest timestamp is that old."));
+        }
+        if (policy.limitsBytes()) {
+            limits.add("retention.bytes is " + size(policy.bytes())
+                    + (policy.promises()
+                            ? ": a replica holds no more, and keeps about "
+                                    + size(policy.bytes() - 2 * policy.rollBytes()) + " at least."
+                            : ", by Kafka's rules: a replica keeps at least that, and up to a segment more."));
+        }
+        if (policy.compaction() != null) {
+            limits.add("cleanup.policy includes compact: each key keeps its latest record.");
+        }
+        return limits;
+    }
+
+    private String unwritten() {
+        return offset == logStart || (offset == endOffset && !asked)
+                ? "It holds no records."
+                : "Offset %d has not been written; the next is %d.".formatted(offset, endOffset);
+    }
+
+    private String untilWhen(@Nullable Long atMs) {
+        int voters = study.forecast.voters();
+        String by = voters == 1
+                ? ""
+                : ", when %d of %d replicas vote for that".formatted(study.forecast.majority(), voters);
+        CompactionPolicy compaction = spokesman.policy().compaction();
+        String byKey =
+                compaction == null ? null : new CompactionFormatter(spokesman, compaction, nowMs).prospects(offset);
+        if (atMs != null) {
+            return "Offset %d %s%s."
+                            .formatted(offset, atMs <= nowMs ? "is due to go now" : "goes " + when(atMs, nowMs), by)
+                    + (byKey == null ? "" : " Compaction may take it sooner: it " + byKey + ".");
+        }
+        if (!majorityHeard()) {
+            return "Offset %d stays until %d of %d replicas can vote."
+                    .formatted(offset, study.forecast.majority(), voters);
+        }
+        return "Offset %d %s."
+                .formatted(offset, byKey != null ? byKey : "stays: as things stand, no time is set for it to go");
+    }
+
+    /** Passes keep no history of what each removed, so the time is a range. */
+    private Explanation.Gone goneByCompaction() {
+        long arrivedMs = spokesman
+                .verdict()
+                .fateOf(offset)
+                .map(fate -> fate.segment().firstArrivalMs())
+                .orElse(0L);
+        long lastPassMs = spokesman.facts().lastPassMs();
+        return new Explanation.Gone(
+                offset,
+                requireNonNull(spokesman.probe()).offset(),
+                study.source == ReportSource.KAFKA_DIRECTORY ? 0 : arrivedMs,
+                lastPassMs < 0 ? nowMs : lastPassMs,
+                "compaction",
+                null);
+    }
+
+    private String whyCompacted() {
+        long lastPassMs = spokesman.facts().lastPassMs();
+        return "Offset %d was removed by compaction%s: a later record has its key, or it was a tombstone whose time was up."
+                .formatted(offset, lastPassMs < 0 ? "" : ", at the latest at " + ago(lastPassMs, nowMs));
+    }
+
+    /** A replica that was away learns of many moves as one, so the narrowest account is the best. */
+    private Explanation.@Nullable Gone gone() {
+        return study.heard.stream()
+                .flatMap(replica -> replica.facts().deletions().stream())
+                .filter(deletion -> deletion.covers(offset))
+                .min(Comparator.<Deletion>comparingLong(deletion -> deletion.toOffset() - deletion.fromOffset())
+                        .thenComparingLong(Deletion::lastMs))
+                .map(deletion -> new Explanation.Gone(
+                        deletion.fromOffset(),
+                        deletion.toOffset(),
+                        deletion.firstMs(),
+                        deletion.lastMs(),
+                        HumanFormat.id(deletion.cause()),
+                        deletion.limit() < 0 ? null : deletion.limit()))
+                .orElse(null);
+    }
+
+    private String whyGone(Explanation.@Nullable Gone gone) {
+        if (gone == null) {
+            return "Offset %d is below the log start, %d. There is no record here of when or why it went."
+                    .formatted(offset, logStart);
+        }
+        String time = gone.earliestMs() == gone.latestMs()
+                ? "at " + ago(gone.latestMs(), nowMs)
+                : "between " + time(gone.earliestMs()) + " and " + ago(gone.latestMs(), nowMs);
+        long limit = Math.max(0, Objects.requireNonNullElse(gone.limit(), 0L));
+        String why = switch (DeletionReason.valueOf(gone.cause().toUpperCase(Locale.ROOT))) {
+            case AGE -> "it was older than retention.ms" + (gone.limit() == null ? "" : ", then " + duration(limit));
+            case SIZE -> "the log had outgrown retention.bytes" + (gone.limit() == null ? "" : ", then " + size(limit));
+            case REQUEST -> "a client asked for that with DeleteRecords";
+            case UNKNOWN -> "the history no longer says why";
+        };
+        return "Offset %d was deleted %s, with offsets %d to %d: %s."
+                .formatted(offset, time, gone.fromOffset(), gone.toOffset() - 1, why);
+    }
+
+    private Explanation.DryRun dryRun() {
+        long below = Math.max(logStart, study.forecast.deleteBelow());
+        long atMost = Math.max(below, study.forecast.deleteAtMostBelow());
+        long bytes = study.heard.stream()
+                .flatMap(replica -> replica.facts().segments().stream())
+                .filter(segment -> below > logStart && segment.endOffset() > logStart)
+                .mapToLong(segment -> bytesFreed(segment, below))
+                .sum();
+        Optional<CompactionPolicy.Plan> pass = Optional.ofNullable(
+                        spokesman.policy().compaction())
+                .map(policy -> new CompactionFormatter(spokesman, policy, nowMs).plan())
+                .filter(CompactionPolicy.Plan::due);
+        return new Explanation.DryRun(
+                logStart,
+                below,
+                atMost == below,
+                atMost,
+                bytes,
+                pass.map(CompactionPolicy.Plan::cleanBelow).orElse(null));
+    }
+
+    /** A segment that the log start ends up in is split only if it is too wide for the size limit. */
+    private long bytesFreed(SegmentMetadata segment, long below) {
+        if (segment.endOffset() <= below) {
+            return segment.sizeInBytes();
+        }
+        return segment.baseOffset() < below
+                        && segment.sizeInBytes() > spokesman.policy().rollBytes()
+                ? segment.sizeInBytes() * (below - segment.baseOffset()) / (segment.endOffset() - segment.baseOffset())
+                : 0;
+    }
+
+    private Explanation.Replica replica(ReplicaRetention replica, boolean mayHold) {
+        Map<String, String> settings = new TreeMap<>();
+        Arrays.stream(TopicSetting.values())
+                .filter(setting -> setting.group() == TopicSetting.Group.RETENTION)
+                .forEach(setting ->
+                        settings.put(setting.key(), replica.settings().get(setting)));
+        CompactionPolicy compaction = replica.policy().compaction();
+        return new Explanation.Replica(
+                replica.node(),
+                null,
+                replica.facts().leading(),
+                replica.facts().segments().size(),
+                replica.bytes(),
+                settings,
+                replica.verdict()
+                        .fateOf(offset)
+                        .filter(fate -> mayHold)
+                        .map(fate -> hold(replica, fate))
+                        .orElse(null),
+                compaction == null
+                        ? null
+                        : new CompactionFormatter(replica, compaction, nowMs).describe(offset, study.source));
+    }
+
+    private Explanation.Hold hold(ReplicaRetention replica, SegmentExpiry fate) {
+        RetentionPolicy policy = replica.policy();
+        boolean byRecord = policy.limitsTime()
+                && !policy.agesFromArrival(fate.holder())
+                && (fate.reason() == SegmentExpiry.Reason.RECENT_RECORD
+                        || (fate.reason() == SegmentExpiry.Reason.BEHIND_OLDER_SEGMENT
+                                && fate.dueMs() != SaturatingTime.NEVER));
+        return new Explanation.Hold(
+                fate.segment().baseOffset(),
+                HumanFormat.id(fate.reason()),
+                byRecord ? fate.holder().offsetOfMaxTimestamp() : null,
+                "Segment " + fate.segment().baseOffset() + " " + why(replica, fate) + ".",
+                replica.onClock(fate.dueMs(), nowMs),
+                study.timeIn(study.forecast.unlinkedInMs(fate, policy)));
+    }
+
+    private String why(ReplicaRetention replica, SegmentExpiry fate) {
+        SegmentMetadata segment = fate.segment();
+        RetentionPolicy policy = replica.policy();
+        if (replica.verdict().cut().filter(cut -> cut.segment().equals(segment)).isPresent()) {
+            return "is more than retention.bytes leaves room for, and loses its oldest batches as far as they can be split off";
+        }
+        return switch (fate.reason()) {
+            case BELOW_LOG_START -> "lies below the log start";
+            case TOO_OLD -> "is older than retention.ms";
+            case OVER_SIZE -> "is more than retention.bytes leaves room for";
+            case AWAITS_CHECK -> "is more than retention.bytes leaves room for, and waits for the next check";
+            case RECENT_RECORD ->
+                "is held by its newest record, in the batch that ends at offset %d, stamped %s"
+                        .formatted(segment.offsetOfMaxTimestamp(), time(segment.maxTimestamp()));
+            case RECENT_ARRIVAL ->
+                "ages from its last arrival, " + time(segment.lastArrivalMs()) + ", because "
+                        + whyByArrival(segment, policy);
+            case ACTIVE -> "is active, and its records' time is up before it rolls";
+            case BEHIND_OLDER_SEGMENT ->
+                "waits for an older one, as only the oldest can go. Segment "
+                        + fate.holder().baseOffset() + " "
+                        + why(
+                                replica,
+                                replica.verdict()
+                                        .fateOf(fate.holder().baseOffset())
+                                        .orElseThrow());
+            case UNCOMMITTED -> "holds records that this replica does not know to be committed";
+            case WITHIN_SIZE ->
+                "stays until more is written: without it the log would be too far under retention.bytes";
+            case NO_LIMIT ->
+                replica.settings().deletes()
+                        ? "stays, because retention.ms and retention.bytes are both -1"
+                        : "has no limit of age or size, because cleanup.policy does not include delete";
+            case EMPTY -> "is empty";
+        };
+    }
+
+    private static String whyByArrival(SegmentMetadata segment, RetentionPolicy policy) {
+        if (policy.byArrival()) {
+            return "retention.timestamp.source is arrival";
+        }
+        return segment.minTimestamp() < 0 || segment.maxTimestamp() < 0
+                ? "it has records with no timestamp"
+                : "the batch that ends at offset %d is stamped later, %s"
+                        .formatted(segment.offsetOfMaxTimestamp(), time(segment.maxTimestamp()));
+    }
+}

@@ -1,0 +1,89 @@
+package dev.varve.node.report.retention;
+
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * {@code varve explain} for one partition. Times are on the leader's clock, hold if nothing more is written, and are
+ * null for never.
+ *
+ * @param offset the one asked about, or else the oldest
+ * @param state "present", "deleted", "unwritten", or "unknown" if no replica was heard
+ * @param unreadableAtMs when the log start passes the offset
+ * @param deletion when and why it did, if the history goes back that far
+ * @param wouldDelete what the settings given would delete at once; null unless some were given and a majority was heard
+ */
+public record Explanation(
+        String partition,
+        String source,
+        long nowMs,
+        long logStart,
+        long endOffset,
+        long offset,
+        String state,
+        List<String> limits,
+        String summary,
+        @Nullable Long unreadableAtMs,
+        @Nullable Gone deletion,
+        @Nullable DryRun wouldDelete,
+        List<Replica> replicas,
+        List<String> warnings,
+        List<String> notes) {
+    /** The offset went at some time from {@code earliestMs} to {@code latestMs}. */
+    public record Gone(
+            long fromOffset,
+            long toOffset,
+            long earliestMs,
+            long latestMs,
+            String cause,
+            @Nullable Long limit) {}
+
+    /**
+     * What is gone once the settings have taken effect, if nothing more is written.
+     *
+     * @param exact false if a segment would be cut at a batch, for which {@code toOffset} and {@code bytes} are estimates
+     * @param atMostOffset what {@code toOffset} cannot exceed
+     * @param bytes the sum over the replicas that were heard
+     * @param compactsBelow null unless a pass would start
+     */
+    public record DryRun(
+            long fromOffset,
+            long toOffset,
+            boolean exact,
+            long atMostOffset,
+            long bytes,
+            @Nullable Long compactsBelow) {}
+
+    /** {@code node} is null for a directory. With a {@code problem}, there is nothing else. */
+    public record Replica(
+            @Nullable Integer node,
+            @Nullable String problem,
+            boolean leader,
+            @Nullable Integer segments,
+            @Nullable Long bytes,
+            Map<String, String> settings,
+            @Nullable Hold hold,
+            @Nullable Compaction compaction) {}
+
+    /**
+     * Why one replica has the offset on its disk.
+     *
+     * @param heldByOffset the last offset of the batch whose timestamp decides, if one does
+     */
+    public record Hold(
+            long segment,
+            String rule,
+            @Nullable Long heldByOffset,
+            String explanation,
+            @Nullable Long votesAtMs,
+            @Nullable Long offDiskAtMs) {}
+
+    /** {@code tombstoneHorizon} is the offset below which every replica has compacted. */
+    public record Compaction(
+            long compactedOffset,
+            long tombstoneHorizon,
+            double dirtyRatio,
+            @Nullable String error,
+            String explanation) {}
+}

@@ -1,0 +1,131 @@
+package dev.varve.node.report.retention;
+
+import dev.varve.node.util.HumanFormat;
+import dev.varve.node.util.Text;
+import dev.varve.proto.admin.InspectResponse;
+import dev.varve.proto.admin.ReplicaReport;
+import dev.varve.replication.Protos;
+import dev.varve.replication.replica.ReplicaDescription;
+import dev.varve.storage.retention.RetentionDecision;
+import dev.varve.storage.retention.SaturatingTime;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/** A partition's replicas side by side, as the console draws them. An offset that is not known is -1. */
+public record PartitionView(
+        long logStart,
+        long commitOffset,
+        long endOffset,
+        List<String> limits,
+        String summary,
+        List<String> warnings,
+        List<Replica> replicas) {
+    /**
+     * With a {@code problem}, there is nothing else. Its times are on its own clock.
+     *
+     * @param deleteBelow its verdict: the offset below which it votes to delete, if that is above its log start
+     */
+    public record Replica(
+            int node,
+            @Nullable String problem,
+            boolean leader,
+            boolean inDoubt,
+            @Nullable Long nowMs,
+            @Nullable Long logStart,
+            @Nullable Long commitOffset,
+            @Nullable Long compactedOffset,
+            @Nullable Long deleteBelow,
+            String verdict,
+            @Nullable Long bytes,
+            List<Epoch> epochs,
+            List<Range> holes,
+            List<SegmentList.Segment> segments) {}
+
+    public record Epoch(int epoch, long startOffset) {}
+
+    public record Range(long fromOffset, long toOffset) {}
+
+    /** From the reports on one partition. */
+    public static PartitionView of(String topic, InspectResponse reports) {
+        PartitionReport study = PartitionReport.of(topic, reports, Map.of()).get(0);
+        Explanation explanation = Explainer.explain(study, OptionalLong.empty(), false);
+        List<Replica> replicas = reports.getReplicasList().stream()
+                .sorted(Comparator.comparingInt(ReplicaReport::getNodeId))
+                .map(report -> study.heard.stream()
+                        .filter(replica -> Objects.equals(replica.node(), report.getNodeId()))
+                        .findFirst()
+                        .map(replica -> describe(replica, report))
+                        .orElseGet(() -> new Replica(
+                                report.getNodeId(),
+                                Text.oneLine(report.getProblem()),
+                                false,
+                                false,
+                                null,
+                                null,
+                                null,
+                                null,
+                                null,
+                                "",
+                                null,
+                                List.of(),
+                                List.of(),
+                                List.of())))
+                .toList();
+        return new PartitionView(
+                explanation.logStart(),
+                study.commitOffset().orElse(-1L),
+                explanation.endOffset(),
+                explanation.limits(),
+                explanation.summary(),
+                explanation.warnings(),
+                replicas);
+    }
+
+    private static Replica describe(ReplicaRetention replica, ReplicaReport report) {
+        ReplicaDescription facts = replica.facts();
+        RetentionDecision verdict = replica.verdict();
+        boolean deletes = verdict.deleteBelow() > facts.logStart().offset();
+        return new Replica(
+                report.getNodeId(),
+                null,
+                facts.leading(),
+                report.getInDoubt(),
+                facts.nowMs(),
+                facts.logStart().offset(),
+                facts.commitOffset(),
+                facts.compactedOffset(),
+                deletes ? verdict.deleteBelow() : null,
+                inWords(replica, deletes),
+                replica.bytes(),
+                report.getMarkersList().stream()
+                        .map(Protos::fromProto)
+                        .map(marker -> new Epoch(marker.epoch(), marker.startOffset()))
+                        .toList(),
+                report.getHolesList().stream()
+                        .map(hole -> new Range(hole.getFromOffset(), hole.getToOffset()))
+                        .toList(),
+                verdict.fates().stream()
+                        .map(fate -> SegmentList.segment(fate, replica, ReportSource.CLUSTER))
+                        .toList());
+    }
+
+    private static String inWords(ReplicaRetention replica, boolean deletes) {
+        RetentionDecision verdict = replica.verdict();
+        if (deletes) {
+            return "Votes to delete below %d, by %s".formatted(verdict.deleteBelow(), HumanFormat.id(verdict.cause()));
+        }
+        if (verdict.deadlineMs() != SaturatingTime.NEVER) {
+            return "Keeps all for "
+                    + HumanFormat.duration(
+                            Math.max(0, verdict.deadlineMs() - replica.facts().nowMs())) + " more";
+        }
+        long compacted = replica.facts().compactedOffset();
+        return replica.policy().limitsBytes()
+                ? "Within its size limit"
+                : compacted > 0 ? "Compacted below " + compacted : "Keeps all that it has";
+    }
+}

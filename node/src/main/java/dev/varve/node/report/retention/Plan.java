@@ -1,0 +1,156 @@
+package dev.varve.node.report.retention;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.varve.node.config.TopicSetting;
+import dev.varve.node.config.TopicSettings;
+import dev.varve.node.util.HumanFormat;
+import dev.varve.storage.retention.DiskUse;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.retention.SaturatingTime;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * {@code varve plan}: the segment bytes that steady write rates settle at. A figure is null where nothing bounds it.
+ *
+ * @param nodes by id
+ * @param cluster the sum over all replicas
+ */
+public record Plan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Bytes cluster) {
+    /** {@code limit} is what the settings come to with no overshoot, and {@code growthPerDay} is that of unbounded topics. */
+    public record Bytes(
+            @Nullable Long limit,
+            @Nullable Long expected,
+            @Nullable Long worst,
+            long growthPerDay) {
+        static final Bytes ZERO = new Bytes(0L, 0L, 0L, 0);
+
+        Bytes plus(Bytes other) {
+            return new Bytes(
+                    sum(limit, other.limit),
+                    sum(expected, other.expected),
+                    sum(worst, other.worst),
+                    SaturatingTime.plus(growthPerDay, other.growthPerDay));
+        }
+
+        private static @Nullable Long sum(@Nullable Long one, @Nullable Long other) {
+            return one == null || other == null ? null : SaturatingTime.plus(one, other);
+        }
+
+        /** How far the worst case is over the limit, as a share of it. */
+        public @Nullable Double overshoot() {
+            return limit == null || worst == null || limit == 0 ? null : Math.max(0, (double) worst / limit - 1);
+        }
+    }
+
+    /** {@code limitedBy} is "age", "size" or "nothing", for the busiest partition. */
+    public record Topic(
+            String name,
+            int partitions,
+            int replicationFactor,
+            long bytesPerSecond,
+            boolean measured,
+            String limitedBy,
+            Bytes bytes,
+            @Nullable Double overshoot) {}
+
+    /** A topic's write rate and nodes for each partition. */
+    public record Load(
+            String name,
+            TopicSettings settings,
+            List<Double> bytesPerSecond,
+            List<List<Integer>> nodes,
+            boolean measured) {
+        /** The same total rate over this many partitions, spread evenly over the nodes 1 to {@code nodeCount}. */
+        public static Load even(
+                String name,
+                TopicSettings settings,
+                double rate,
+                int partitions,
+                int replicas,
+                int nodeCount,
+                boolean measured) {
+            return new Load(
+                    name,
+                    settings,
+                    Collections.nCopies(partitions, rate / partitions),
+                    IntStream.range(0, partitions)
+                            .mapToObj(index -> IntStream.range(0, replicas)
+                                    .mapToObj(rank -> (index * replicas + rank) % nodeCount + 1)
+                                    .toList())
+                            .toList(),
+                    measured);
+        }
+
+        /** Each partition's rate is what its log holds, over the time since the oldest of that arrived. */
+        public static Load measure(String name, List<PartitionReport> partitions) throws IOException {
+            List<Double> rates = new ArrayList<>();
+            List<List<Integer>> nodes = new ArrayList<>();
+            ReplicaRetention replica = null;
+            for (PartitionReport study : partitions) {
+                replica = study.spokesman()
+                        .orElseThrow(() -> new IOException("no replica of " + study.name + " could be asked"));
+                rates.add(1000.0
+                        * replica.bytes()
+                        / Math.max(
+                                1000,
+                                replica.facts().nowMs()
+                                        - replica.facts().segments().get(0).firstArrivalMs()));
+                nodes.add(Stream.concat(
+                                study.heard.stream().map(each -> requireNonNull(each.node())),
+                                study.unheard.keySet().stream())
+                        .toList());
+            }
+            return new Load(name, requireNonNull(replica).settings(), rates, nodes, true);
+        }
+
+        public double totalRate() {
+            return bytesPerSecond.stream().mapToDouble(Double::doubleValue).sum();
+        }
+    }
+
+    public static Plan of(List<Load> loads) {
+        List<Topic> topics = new ArrayList<>();
+        SortedMap<Integer, Bytes> nodes = new TreeMap<>();
+        for (Load load : loads) {
+            RetentionPolicy policy = load.settings().retention();
+            int segmentBytes = load.settings().integer(TopicSetting.SEGMENT_BYTES);
+            Bytes total = Bytes.ZERO;
+            for (int index = 0; index < load.nodes().size(); index++) {
+                double rate = load.bytesPerSecond().get(index);
+                Bytes replica = DiskUse.of(rate, policy, segmentBytes)
+                        .map(use -> new Bytes(
+                                Math.round(use.limitBytes()),
+                                Math.round(use.expectedBytes()),
+                                Math.round(use.worstBytes()),
+                                0))
+                        .orElse(new Bytes(null, null, null, Math.round(rate * 86_400)));
+                for (int node : load.nodes().get(index)) {
+                    nodes.merge(node, replica, Bytes::plus);
+                    total = total.plus(replica);
+                }
+            }
+            String limitedBy = DiskUse.of(Collections.max(load.bytesPerSecond()), policy, segmentBytes)
+                    .map(use -> HumanFormat.id(use.cause()))
+                    .orElse("nothing");
+            topics.add(new Topic(
+                    load.name(),
+                    load.nodes().size(),
+                    load.nodes().get(0).size(),
+                    Math.round(load.totalRate()),
+                    load.measured(),
+                    limitedBy,
+                    total,
+                    total.overshoot()));
+        }
+        return new Plan(topics, nodes, nodes.values().stream().reduce(Bytes.ZERO, Bytes::plus));
+    }
+}

@@ -1,0 +1,56 @@
+package dev.varve.node.report.retention;
+
+import dev.varve.node.config.TopicSettings;
+import dev.varve.replication.replica.ReplicaDescription;
+import dev.varve.storage.inspect.OffsetStatus;
+import dev.varve.storage.retention.RetentionDecision;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.retention.SaturatingTime;
+import dev.varve.storage.segment.SegmentMetadata;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A replica's facts, with the verdict that they come to.
+ *
+ * @param node null for a directory
+ */
+record ReplicaRetention(
+        @Nullable Integer node,
+        ReplicaDescription facts,
+        @Nullable OffsetStatus probe,
+        TopicSettings settings,
+        RetentionPolicy policy,
+        RetentionDecision verdict) {
+    /** Judges by the replica's own settings with these changes. */
+    static ReplicaRetention of(
+            @Nullable Integer node,
+            ReplicaDescription facts,
+            @Nullable OffsetStatus probe,
+            Map<String, String> changes) {
+        TopicSettings settings = TopicSettings.fromReplica(facts.settings(), changes);
+        RetentionPolicy policy = settings.retention();
+        return new ReplicaRetention(
+                node,
+                facts,
+                probe,
+                settings,
+                policy,
+                RetentionDecision.of(
+                        facts.segments(), facts.logStart().base(), facts.commitOffset(), policy, facts.nowMs()));
+    }
+
+    long bytes() {
+        return facts.segments().stream().mapToLong(SegmentMetadata::sizeInBytes).sum();
+    }
+
+    SegmentMetadata active() {
+        return facts.segments().get(facts.segments().size() - 1);
+    }
+
+    /** A time on this replica's clock as one on another's, or null for never. */
+    @Nullable
+    Long onClock(long atMs, long otherNowMs) {
+        return atMs == SaturatingTime.NEVER ? null : SaturatingTime.plus(otherNowMs, Math.max(0, atMs - facts.nowMs()));
+    }
+}

@@ -1,0 +1,121 @@
+package dev.varve.node.report.retention;
+
+import static dev.varve.node.util.HumanFormat.duration;
+import static dev.varve.node.util.HumanFormat.size;
+import static dev.varve.node.util.HumanFormat.time;
+import static java.util.stream.Collectors.joining;
+
+import dev.varve.node.config.TopicSetting;
+import dev.varve.node.util.Text;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.retention.SegmentExpiry;
+import dev.varve.storage.segment.SegmentMetadata;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.LongPredicate;
+import java.util.stream.Stream;
+
+/** What is amiss with a partition's retention. */
+final class Warnings {
+    private static final long CLOCK_TOLERANCE_MS = 30_000;
+
+    /** As seconds these are the years 2001 to 2286, and as milliseconds the first weeks of 1970. */
+    private static final long MIN_SECONDS = 1_000_000_000L;
+
+    private static final long MAX_SECONDS = 10 * MIN_SECONDS;
+
+    private Warnings() {}
+
+    static List<String> about(PartitionReport study) {
+        List<String> warnings = new ArrayList<>();
+        staleRecords(study).ifPresent(warnings::add);
+        futureRecords(study).ifPresent(warnings::add);
+        differentSettings(study).forEach(warnings::add);
+        wideSegments(study).ifPresent(warnings::add);
+        for (ReplicaRetention replica : study.heard) {
+            long skewMs = replica.facts().nowMs() - study.nowMs();
+            if (Math.abs(skewMs) > CLOCK_TOLERANCE_MS) {
+                warnings.add("Node %d's clock is %s %s the leader's."
+                        .formatted(replica.node(), duration(Math.abs(skewMs)), skewMs > 0 ? "ahead of" : "behind"));
+            }
+            if (!replica.facts().cleanerError().isEmpty()) {
+                warnings.add("Node %d cannot rewrite its segments, and keeps trying: %s"
+                        .formatted(replica.node(), Text.oneLine(replica.facts().cleanerError())));
+            }
+        }
+        return warnings;
+    }
+
+    private static Optional<String> staleRecords(PartitionReport study) {
+        // Kafka notes no arrivals, and a copied file's time would make every old record look late.
+        LongPredicate telling =
+                timestamp -> study.source != ReportSource.KAFKA_DIRECTORY || looksLikeSeconds(timestamp);
+        return study.heard.stream()
+                .flatMapToLong(replica -> replica.facts().staleTimestamps(replica.policy()))
+                .filter(telling)
+                .boxed()
+                .findFirst()
+                .map(timestamp -> "Records arrive already expired, and go as soon as they can: one is stamped "
+                        + time(timestamp) + ". "
+                        + (looksLikeSeconds(timestamp)
+                                ? "That looks like seconds, where milliseconds are meant."
+                                : study.source == ReportSource.KAFKA_DIRECTORY
+                                        ? ""
+                                        : "For a backfill, set retention.timestamp.source=arrival."));
+    }
+
+    private static boolean looksLikeSeconds(long timestamp) {
+        return timestamp >= MIN_SECONDS && timestamp < MAX_SECONDS;
+    }
+
+    private static Optional<String> futureRecords(PartitionReport study) {
+        return study.spokesman()
+                .filter(replica -> replica.policy().limitsTime()
+                        && !replica.policy().promises()
+                        && !replica.policy().byArrival())
+                .flatMap(replica -> replica.facts().segments().stream()
+                        .filter(segment ->
+                                segment.maxTimestamp() > replica.facts().nowMs() + CLOCK_TOLERANCE_MS)
+                        .findFirst())
+                .map(segment ->
+                        "The batch that ends at offset %d is stamped in the future, %s. By Kafka's rules it pins its segment and all after it."
+                                .formatted(segment.offsetOfMaxTimestamp(), time(segment.maxTimestamp())));
+    }
+
+    private static Stream<String> differentSettings(PartitionReport study) {
+        return Arrays.stream(TopicSetting.values())
+                .filter(setting -> study.heard.stream()
+                                .map(replica -> replica.settings().get(setting))
+                                .distinct()
+                                .count()
+                        > 1)
+                .map(setting -> "The replicas differ on %s: %s. Only what a majority would delete goes."
+                        .formatted(
+                                setting.key(),
+                                study.heard.stream()
+                                        .map(replica -> replica.settings().get(setting) + " on node " + replica.node())
+                                        .collect(joining(", "))));
+    }
+
+    private static Optional<String> wideSegments(PartitionReport study) {
+        return study.heard.stream()
+                .flatMap(replica -> replica.verdict().fates().stream()
+                        .filter(fate ->
+                                fate.dueMs() > replica.facts().nowMs() && isWide(fate.segment(), replica.policy()))
+                        .map(SegmentExpiry::segment))
+                .findFirst()
+                .map(segment ->
+                        "Segment %d (%s, arrived over %s) is wider than retention.ms would make it, so its first records can outstay that. The promise holds for what arrives under it."
+                                .formatted(
+                                        segment.baseOffset(),
+                                        size(segment.sizeInBytes()),
+                                        duration(segment.lastArrivalMs() - segment.firstArrivalMs())));
+    }
+
+    /** One that is too wide for the size limit is split. That cannot be done by time, as no batch's arrival is kept. */
+    private static boolean isWide(SegmentMetadata segment, RetentionPolicy policy) {
+        return segment.lastArrivalMs() - segment.firstArrivalMs() > policy.slackMs() / 2;
+    }
+}

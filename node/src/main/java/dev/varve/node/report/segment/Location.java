@@ -1,0 +1,94 @@
+package dev.varve.node.report.segment;
+
+import dev.varve.storage.inspect.Segments;
+import dev.varve.storage.segment.LookupTrace;
+import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.segment.SegmentMetadata;
+import dev.varve.storage.segment.SegmentReader;
+import dev.varve.storage.segment.TimedOffset;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * {@code varve locate}: the steps of a look-up, taken by the code that serves fetches.
+ *
+ * @param segments how many the search chose among
+ * @param offsetIndexEntry the entry that the scan should begin at, if there is one
+ * @param scannedFrom the byte that it began at: 0 if that entry did not agree with the log
+ * @param offset of the first record at or after what was sought
+ */
+public record Location(
+        int segments,
+        long segment,
+        String file,
+        @Nullable TimeEntry timeIndexEntry,
+        @Nullable OffsetEntry offsetIndexEntry,
+        long scannedFrom,
+        int batchesScanned,
+        long bytesScanned,
+        long position,
+        long batchBaseOffset,
+        long batchLastOffset,
+        long offset,
+        long timestamp) {
+    public record TimeEntry(long timestamp, long offset) {}
+
+    public record OffsetEntry(long offset, long position) {}
+
+    /** Empty if no record has this offset or a later one. */
+    static Optional<Location> ofOffset(Segments log, long offset) throws IOException {
+        for (long base : log.baseOffsets()
+                .tailSet(Objects.requireNonNullElse(log.baseOffsets().floor(offset), offset))) {
+            SegmentReader reader = log.reader(log.facts(base));
+            Optional<TimedOffset> found = reader.firstFrom(offset);
+            if (found.isPresent()) {
+                return Optional.of(
+                        of(log, base, reader.trailTo(offset, found.get().offset()), found.get()));
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** Empty if no record from the log start on has this timestamp or a later one. */
+    static Optional<Location> ofTime(Segments log, long timestamp, long logStart) throws IOException {
+        for (long base : log.baseOffsets()) {
+            SegmentMetadata facts = log.facts(base);
+            if (facts.maxTimestamp() >= timestamp) {
+                SegmentReader reader = log.reader(facts);
+                Optional<TimedOffset> found = reader.firstAtOrAfter(timestamp, logStart, Long.MAX_VALUE);
+                if (found.isPresent()) {
+                    return Optional.of(of(
+                            log,
+                            base,
+                            reader.trailByTime(timestamp, logStart, found.get().offset()),
+                            found.get()));
+                }
+            }
+        }
+        return Optional.empty();
+    }
+
+    private static Location of(Segments log, long base, LookupTrace trail, TimedOffset found) {
+        return new Location(
+                log.baseOffsets().size(),
+                base,
+                SegmentFile.LOG.in(Path.of(""), base).toString(),
+                trail.timeEntry()
+                        .map(entry -> new TimeEntry(entry.key(), entry.offset()))
+                        .orElse(null),
+                trail.offsetEntry()
+                        .map(entry -> new OffsetEntry(entry.offset(), entry.key()))
+                        .orElse(null),
+                trail.scannedFrom(),
+                trail.batchesScanned(),
+                trail.position() - trail.scannedFrom(),
+                trail.position(),
+                trail.batch().baseOffset(),
+                trail.batch().lastOffset(),
+                found.offset(),
+                found.timestamp());
+    }
+}

@@ -1,0 +1,86 @@
+package dev.varve.node.kafka;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.fault.FaultInjector;
+import dev.varve.node.kafka.common.ClusterState;
+import dev.varve.node.kafka.net.ClientConnection;
+import dev.varve.node.kafka.net.Connections;
+import dev.varve.node.kafka.net.RequestContext;
+import dev.varve.node.kafka.records.ProduceValidator;
+import dev.varve.node.metadata.MetadataView;
+import dev.varve.node.metrics.Meters;
+import dev.varve.node.security.Security;
+import dev.varve.node.security.TlsContexts;
+import dev.varve.replication.actor.LocalReplicas;
+import dev.varve.storage.batch.BatchValidator;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.embedded.EmbeddedChannel;
+import java.net.InetAddress;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
+/** A client whose request fails unexpectedly loses its connection and so asks again. It is never left waiting. */
+class FailingRequestTest {
+    private final EmbeddedChannel channel = new EmbeddedChannel();
+
+    @Test
+    void aLaterStepThatThrowsAnErrorClosesTheConnection() {
+        CompletableFuture<String> read = new CompletableFuture<>();
+        newExchange().when(read, value -> {
+            throw new InternalError("a fault occurred in an unsafe memory access");
+        });
+        assertThat(channel.isOpen()).isTrue();
+
+        read.complete("");
+
+        assertThat(channel.isOpen()).isFalse();
+    }
+
+    @Test
+    void aFutureThatFailsClosesTheConnection() {
+        newExchange().when(CompletableFuture.failedFuture(new IllegalStateException("failed")), value -> {});
+
+        assertThat(channel.isOpen()).isFalse();
+    }
+
+    @Test
+    void anErrorOnTheThreadThatChecksBatchesFailsTheCheck() {
+        ArrayDeque<Runnable> pool = new ArrayDeque<>();
+        ProduceValidator validator = new ProduceValidator(
+                () -> {
+                    throw new LinkageError("a codec's native library is missing");
+                },
+                pool::add,
+                pool::add);
+        ByteBuffer largeAndCompressed = ByteBuffer.allocate(1 << 20).putShort(21, (short) 1);
+
+        var checked =
+                validator.check(new BatchValidator(1, 1, false, 0, 0, false, null), largeAndCompressed, () -> true);
+        pool.remove().run();
+
+        assertThat(checked).isCompletedExceptionally();
+    }
+
+    /** Of a node that has no more than it takes to open a connection. */
+    private RequestContext newExchange() {
+        ServerConfig config = ServerConfig.of(Map.of());
+        MetadataView metadata = new MetadataView(image -> {}, cause -> {});
+        FaultInjector injector = new FaultInjector(config, new LocalReplicas());
+        KafkaApi api = new KafkaApi(
+                config,
+                new ClusterState(null, null, metadata, null, null, null),
+                new KafkaApi.Services(null, null, null, null, Map.of(), null, injector, new Meters(), null));
+        Security security = Security.of(config, TlsContexts.load(config), metadata, name -> Runnable::run);
+        ClientConnection connection = new ClientConnection(
+                new Connections(config, api, injector, new Meters().limits(), security, channel.eventLoop()),
+                channel,
+                config.clientListeners().get(0),
+                InetAddress.getLoopbackAddress());
+        return new RequestContext(connection, Unpooled.buffer().writeZero(RequestContext.MIN_REQUEST_BYTES));
+    }
+}

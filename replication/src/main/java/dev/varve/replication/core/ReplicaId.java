@@ -1,4 +1,0 @@
-package dev.varve.replication.core;
-
-/** A replica, and the node that it lives on. An id is issued once and is never 0. */
-public record ReplicaId(int nodeId, long id) {}

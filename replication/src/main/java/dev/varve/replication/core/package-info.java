@@ -1,8 +1,0 @@
-/**
- * Raft for one replica, as a deterministic state machine with no I/O. Inputs are the methods of
- * {@link dev.varve.replication.core.Raft}; what it wants done comes back as effects.
- */
-@NullMarked
-package dev.varve.replication.core;
-
-import org.jspecify.annotations.NullMarked;

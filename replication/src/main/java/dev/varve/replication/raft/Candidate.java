@@ -1,0 +1,132 @@
+package dev.varve.replication.raft;
+
+import java.util.HashSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Asks for pre-votes, and raises the term to ask for votes only once a majority would give them. */
+final class Candidate implements Role {
+    private final RaftContext context;
+    private final VoteTally preVotes = new VoteTally();
+
+    /** Votes in the current term. They still count after a timeout, for a slow disk may be all it was. */
+    private final VoteTally votes = new VoteTally();
+
+    private final Set<ReplicaId> refusals = new HashSet<>();
+    private LogStart highestLogStart = LogStart.ZERO;
+    private long pauseMs = RaftTimeouts.PRE_VOTE_MS;
+    private long deadlineMs;
+
+    /** The voters that its marker is to name, if it wins the very epoch after the one that it led. */
+    private LeaderTransition.@Nullable ChangeVoters change;
+
+    private Candidate(RaftContext context) {
+        this.context = context;
+    }
+
+    /** Begins with a pre-vote. */
+    static Role preVote(RaftContext context) {
+        return new Candidate(context).askForPreVotes();
+    }
+
+    /** Begins with the real vote, as the leader's chosen successor. */
+    static Role campaign(RaftContext context) {
+        return new Candidate(context).askForVotes(null);
+    }
+
+    /** For a leader whose marker has committed. */
+    static Role campaignFor(RaftContext context, LeaderTransition.ChangeVoters change) {
+        return new Candidate(context).askForVotes(change);
+    }
+
+    private Role askForPreVotes() {
+        preVotes.open(context);
+        deadlineMs = context.inAbout(pauseMs);
+        pauseMs = Math.min(2 * pauseMs, RaftTimeouts.MAX_CAMPAIGN_PAUSE_MS);
+        ask(true);
+        return tally();
+    }
+
+    private Role askForVotes(LeaderTransition.@Nullable ChangeVoters wanted) {
+        change = wanted;
+        context.log.store(context.log.state().withVote(context.term() + 1, context.self.id()));
+        preVotes.close();
+        refusals.clear();
+        votes.open(context);
+        deadlineMs = context.inAbout(RaftTimeouts.VOTE_MS);
+        ask(false);
+        return tally();
+    }
+
+    private void ask(boolean preVote) {
+        for (ReplicaId voter : context.liveVoters()) {
+            if (!voter.equals(context.self)) {
+                context.send(voter, new Message.VoteRequest(context.term(), context.log.end(), preVote));
+            }
+        }
+    }
+
+    private Role tally() {
+        if (votes.isWonAmong(context.voters().size())) {
+            LeaderChangeEntry last = context.log.markers().last();
+            LeaderTransition.ChangeVoters next =
+                    change != null ? change : new LeaderTransition.ChangeVoters(last.voters(), last.targetVersion());
+            context.log.append(new LeaderChangeEntry(
+                    context.term(), context.log.end().offset(), next.voters(), next.targetVersion()));
+            context.log.raiseStart(highestLogStart);
+            return new Leader(context).onViewChanged();
+        }
+        return preVotes.isWonAmong(context.voters().size()) ? askForVotes(null) : this;
+    }
+
+    @Override
+    public Role onMessage(ReplicaId from, Message message) {
+        if (message instanceof Message.Append
+                || message instanceof Message.InstallSnapshot
+                || message instanceof Message.TimeoutNow) {
+            return new Follower(context)
+                    .expect(from, RaftTimeouts.CLAIM_MS)
+                    .onMessage(from, message)
+                    .onViewChanged();
+        }
+        if (!(message instanceof Message.VoteReply reply) || !context.voters().contains(from)) {
+            return this;
+        }
+        highestLogStart = highestLogStart.max(reply.logStart());
+        // A late reply to an earlier round starts nothing.
+        VoteTally round = reply.preVote() ? preVotes : votes;
+        if (reply.granted() && round.isOpen()) {
+            round.add(from, reply.inDoubt());
+        } else if (!reply.preVote()
+                && refusals.add(from)
+                && context.liveVoters().size() - refusals.size() < context.majority()) {
+            deadlineMs = Math.min(deadlineMs, context.inAbout(pauseMs)); // The vote has split.
+        }
+        return tally();
+    }
+
+    @Override
+    public Role onViewChanged() {
+        return context.seesLeader() || !context.mayCampaign() ? new Follower(context).onViewChanged() : this;
+    }
+
+    @Override
+    public Role onSynced() {
+        return this;
+    }
+
+    @Override
+    public Role onRetentionVoteChanged() {
+        return this;
+    }
+
+    @Override
+    public Role onDeadline() {
+        return askForPreVotes();
+    }
+
+    @Override
+    public long deadlineMs() {
+        return deadlineMs;
+    }
+}

@@ -1,0 +1,27 @@
+package dev.varve.replication.raft;
+
+/**
+ * How far replicas may go in compacting.
+ *
+ * @param horizon every replica has durably compacted below this, so tombstones there may go
+ * @param compactBelow a majority's settings and clocks allow compaction below this
+ * @param configVersion the version of those settings
+ */
+public record CompactionBounds(long horizon, long compactBelow, long configVersion) {
+    public static final CompactionBounds NONE = new CompactionBounds(0, 0, 0);
+
+    /** Messages may overtake each other, so a clearance only ever gives way to a later one. */
+    CompactionBounds max(CompactionBounds other) {
+        CompactionBounds later = other.configVersion > configVersion
+                        || (other.configVersion == configVersion && other.compactBelow > compactBelow)
+                ? other
+                : this;
+        return later.horizon >= Math.max(horizon, other.horizon)
+                ? later
+                : new CompactionBounds(Math.max(horizon, other.horizon), later.compactBelow, later.configVersion);
+    }
+
+    boolean includes(CompactionBounds other) {
+        return max(other).equals(this);
+    }
+}

@@ -1,0 +1,24 @@
+package dev.varve.replication.raft;
+
+/**
+ * How far a replica's own log can be trusted.
+ *
+ * @param inDoubt it may have lost a tail that it acknowledged
+ * @param dirty it may have acknowledged records that are not synced, so a reboot puts it in doubt
+ * @param horizon tombstones below this offset may be gone, here or in a log that it copies
+ */
+public record DurabilityFlags(boolean inDoubt, boolean dirty, long horizon) {
+    public static final DurabilityFlags SOUND = new DurabilityFlags(false, false, 0);
+
+    public DurabilityFlags withDoubt(boolean doubt) {
+        return new DurabilityFlags(doubt, dirty, horizon);
+    }
+
+    public DurabilityFlags withDirty(boolean unsynced) {
+        return new DurabilityFlags(inDoubt, unsynced, horizon);
+    }
+
+    DurabilityFlags withHorizon(long offset) {
+        return new DurabilityFlags(inDoubt, dirty, offset);
+    }
+}

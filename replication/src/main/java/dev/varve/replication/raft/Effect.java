@@ -1,0 +1,32 @@
+package dev.varve.replication.raft;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the state machine wants done, in order. It has already moved on as if each {@link Barrier} were
+ * complete, so no later effect may start and no input may be given until it is.
+ */
+public sealed interface Effect {
+    sealed interface Barrier extends Effect {}
+
+    record Store(DurableState state) implements Barrier {}
+
+    /** Makes all of the log durable. */
+    record SyncNow() implements Barrier {}
+
+    record TruncateLog(LogTruncation truncation) implements Barrier {}
+
+    record Send(ReplicaId to, Message message) implements Effect {}
+
+    /** Sends a reset, whose state is to be filled in from the log. */
+    record SendSnapshot(ReplicaId to, int term, LogStart logStart, EpochHistory markers) implements Effect {}
+
+    /** Appends those of the batches that begin at or after an offset. */
+    record Write(Payload records, @Nullable SourceSegmentAge sourceAge, long fromOffset) implements Effect {}
+
+    /** Starts making all of the log durable, and reports to {@link Raft#onSynced}. */
+    record SyncSoon() implements Effect {}
+
+    /** Reads for a follower, and reports to {@link Raft#onRead} or {@link Raft#onReadPutOff}. */
+    record Read(ReplicaId follower, int term, OffsetAndEpoch from, long limitOffset) implements Effect {}
+}

@@ -1,0 +1,356 @@
+package dev.varve.replication.raft;
+
+import java.util.ArrayDeque;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The leader's stream of appends to one follower. It probes with empty appends until it knows where
+ * the two logs part, and then pipelines, within a window. Lost messages are found by probing again.
+ */
+final class FollowerProgress {
+    static final int WINDOW_BYTES = 8 << 20;
+    static final int WINDOW_APPENDS = 1024;
+    private static final long NO_SESSION = 0;
+
+    private record InFlight(OffsetAndEpoch end, int bytes) {}
+
+    private final RaftContext context;
+    private final RaftLogView log;
+    private final ReplicaId follower;
+    private final ArrayDeque<InFlight> inFlight = new ArrayDeque<>();
+    private final CaughtUpTracker caughtUp = new CaughtUpTracker();
+    private long link = ClusterView.NO_LINK;
+    private long session = NO_SESSION;
+
+    private OffsetAndEpoch next = OffsetAndEpoch.NONE;
+    private boolean probing;
+    private boolean reading;
+    private long bytesInFlight;
+
+    private OffsetAndEpoch written = OffsetAndEpoch.NONE;
+    private OffsetAndEpoch synced = OffsetAndEpoch.NONE;
+
+    /** What it has written since it stored its dirty flag, which a reboot would turn into doubt. */
+    private OffsetAndEpoch vouched = OffsetAndEpoch.NONE;
+
+    private Message.Condition condition = Message.Condition.WELL;
+    private OffsetAndEpoch knownCommit = OffsetAndEpoch.NONE;
+    private LogStart knownLogStart = LogStart.ZERO;
+    private CompactionBounds knownClearance = CompactionBounds.NONE;
+    private OffsetAndEpoch toldCommit = OffsetAndEpoch.NONE;
+    private LogStart toldLogStart = LogStart.ZERO;
+    private CompactionBounds toldClearance = CompactionBounds.NONE;
+    private Message.@Nullable RetentionVoteRequest report;
+    private boolean inSync;
+
+    private long retryPauseMs = RaftTimeouts.RETRY_MS;
+    private long retryAtMs = Raft.NEVER;
+    private long tellAtMs = Raft.NEVER;
+
+    FollowerProgress(RaftContext context, ReplicaId follower) {
+        this.context = context;
+        this.log = context.log;
+        this.follower = follower;
+    }
+
+    ReplicaId follower() {
+        return follower;
+    }
+
+    /** The position that counts towards a commit. */
+    OffsetAndEpoch held() {
+        return context.config.durable() ? synced : synced.max(vouched);
+    }
+
+    LogStart knownLogStart() {
+        return knownLogStart;
+    }
+
+    /** A report outlasts the link, but not the life of the replica that made it. */
+    RetentionVote retentionVote() {
+        return report != null && (session == NO_SESSION || session == report.session())
+                ? report.retentionVote()
+                : RetentionVote.NONE;
+    }
+
+    boolean hasEverything() {
+        return written.equals(log.end());
+    }
+
+    boolean isInSync() {
+        return inSync;
+    }
+
+    /** Returns whether the answer of {@link #isInSync} has changed. */
+    boolean refreshInSync() {
+        boolean before = inSync;
+        inSync = context.voters().contains(follower) && isCaughtUp();
+        return inSync != before;
+    }
+
+    /** What being in sync means, for a learner too. */
+    boolean isCaughtUp() {
+        return isLinked() && isWell() && (hasEverything() || context.nowMs() < outOfSyncAtMs());
+    }
+
+    private boolean isWell() {
+        return !condition.inDoubt() && !condition.full();
+    }
+
+    private long outOfSyncAtMs() {
+        return caughtUp.exceededAtMs(context.config.maxLagMs());
+    }
+
+    private boolean isLinked() {
+        return link != ClusterView.NO_LINK;
+    }
+
+    void useLink(long newLink) {
+        if (newLink != link) {
+            link = newLink;
+            forget(NO_SESSION);
+            probeAt(log.end());
+        }
+    }
+
+    /** What an earlier life of the follower acknowledged says nothing about this one. */
+    private void forget(long newSession) {
+        session = newSession;
+        vouched = OffsetAndEpoch.NONE;
+        condition = Message.Condition.WELL;
+        written = OffsetAndEpoch.NONE;
+        synced = OffsetAndEpoch.NONE;
+        knownCommit = OffsetAndEpoch.NONE;
+        knownLogStart = LogStart.ZERO;
+        knownClearance = CompactionBounds.NONE;
+        retryPauseMs = RaftTimeouts.RETRY_MS;
+        caughtUp.startOver(log.end(), context.nowMs());
+    }
+
+    /** Returns whether the session is new. */
+    private boolean noteSession(long heard) {
+        boolean isNew = heard != session;
+        if (isNew) {
+            forget(heard);
+        }
+        return isNew;
+    }
+
+    void onAnnounce(Message.SessionNotice notice) {
+        if (isLinked() && noteSession(notice.session())) {
+            probeAt(log.end());
+        }
+    }
+
+    void onAck(Message.Ack ack) {
+        if (!isLinked()) {
+            return;
+        }
+        boolean newSession = noteSession(ack.session());
+        condition = ack.condition();
+        vouched = condition.dirty() ? vouched.max(ack.written()) : vouched;
+        boolean progressed = ack.written().isAfter(written) || ack.synced().isAfter(synced);
+        written = written.max(ack.written());
+        synced = synced.max(ack.synced());
+        knownCommit = knownCommit.max(ack.commit());
+        knownLogStart = knownLogStart.max(ack.logStart());
+        knownClearance = knownClearance.max(ack.compactionBounds());
+        caughtUp.onReached(written, log.end(), context.nowMs());
+        while (!inFlight.isEmpty() && !inFlight.peekFirst().end().isAfter(written)) {
+            bytesInFlight -= inFlight.removeFirst().bytes();
+        }
+        if (!written.isBefore(next)) {
+            next = written;
+            probing = false;
+        }
+        if (progressed) {
+            retryPauseMs = RaftTimeouts.RETRY_MS;
+            retryAtMs = Raft.NEVER;
+        }
+        if (newSession && condition.inDoubt()) {
+            sendEmpty(); // Its doubt can end only after an append that echoes its session.
+        }
+        catchUp();
+    }
+
+    void onReport(Message.RetentionVoteRequest heard) {
+        if (isLinked() && heard.session() == session) {
+            if (report == null || report.session() != session || report.serial() < heard.serial()) {
+                report = heard;
+            }
+            context.send(follower, new Message.RetentionVoteAck(context.term(), session, heard.serial()));
+        }
+    }
+
+    void onReject(Message.AppendReject reject) {
+        if (!isLinked()) {
+            return;
+        }
+        boolean newSession = noteSession(reject.session());
+        boolean stale =
+                probing ? !reject.previous().equals(next) : !reject.previous().isAfter(written);
+        if (newSession || !stale) {
+            probeAt(log.floor(reject.hint()).max(written));
+        }
+    }
+
+    private void probeAt(OffsetAndEpoch position) {
+        next = position;
+        probing = true;
+        inFlight.clear();
+        bytesInFlight = 0;
+        retryAtMs = Raft.NEVER;
+        tellAtMs = Raft.NEVER;
+        if (isLinked()) {
+            sendEmpty();
+        }
+    }
+
+    /** The fast path: a follower that is keeping up gets the producer's own buffer. */
+    void offer(OffsetAndEpoch previous, Payload batch, long endOffset) {
+        if (written.equals(previous)) {
+            caughtUp.onReached(written, previous, context.nowMs());
+        }
+        if (canSend() && !condition.full() && next.equals(previous)) {
+            send(endOffset, null, batch, null);
+        } else {
+            catchUp();
+        }
+    }
+
+    private boolean canSend() {
+        return isLinked() && !probing && !reading && bytesInFlight < WINDOW_BYTES && inFlight.size() < WINDOW_APPENDS;
+    }
+
+    private void catchUp() {
+        while (canSend() && next.isBefore(log.end())) {
+            if (next.isBefore(log.start())) {
+                probeAt(next);
+                return;
+            }
+            OffsetAndEpoch epochEnd =
+                    log.markers().endOf(next.epoch(), log.end().offset());
+            if (next.isBefore(epochEnd) && condition.full()) {
+                return;
+            }
+            if (next.isBefore(epochEnd)) {
+                reading = true;
+                context.effects.add(new Effect.Read(follower, context.term(), next, epochEnd.offset()));
+            } else {
+                send(next.offset(), log.markers().after(next.epoch()), null, null);
+            }
+        }
+    }
+
+    void onRead(OffsetAndEpoch from, Payload records, SourceSegmentAge sourceAge, long endOffset) {
+        reading = false;
+        if (canSend() && from.equals(next)) {
+            send(endOffset, null, records, sourceAge);
+        }
+        catchUp();
+    }
+
+    void onReadPutOff() {
+        reading = false;
+        if (isLinked()) {
+            retryAtMs = Math.min(retryAtMs, context.nowMs() + RaftTimeouts.READ_AGAIN_MS);
+        }
+    }
+
+    /** Sets the timers that run until the follower has acknowledged the end, the commit and the bounds. */
+    void keepInformed() {
+        LogStart logStart = log.state().logStart();
+        if (!isLinked()
+                || (isWell()
+                        && held().equals(log.end())
+                        && !knownCommit.isBefore(log.commit())
+                        && knownLogStart.includes(logStart)
+                        && knownClearance.includes(context.compactionBounds))) {
+            retryAtMs = Raft.NEVER;
+            tellAtMs = Raft.NEVER;
+            return;
+        }
+        if (retryAtMs == Raft.NEVER) {
+            retryAtMs = context.nowMs() + retryPauseMs;
+        }
+        boolean newCommit = toldCommit.isBefore(log.commit());
+        if (probing) {
+            return;
+        }
+        if (!toldLogStart.includes(logStart)
+                || !toldClearance.includes(context.compactionBounds)
+                || (newCommit && context.config.commitNoticeMs() == 0)) {
+            sendEmpty();
+        } else if (newCommit && tellAtMs == Raft.NEVER) {
+            tellAtMs = context.nowMs() + context.config.commitNoticeMs();
+        }
+    }
+
+    long deadlineMs() {
+        return Math.min(Math.min(retryAtMs, tellAtMs), inSync && !hasEverything() ? outOfSyncAtMs() : Raft.NEVER);
+    }
+
+    void onTick() {
+        long now = context.nowMs();
+        if (now >= retryAtMs) {
+            retryPauseMs = Math.min(2 * retryPauseMs, RaftTimeouts.MAX_RETRY_MS);
+            retryAtMs = Raft.NEVER;
+            sendEmpty();
+        } else if (now >= tellAtMs) {
+            sendEmpty();
+        }
+    }
+
+    /** Draws an answer that says whether the follower has everything sent so far. */
+    private void sendEmpty() {
+        if (next.isBefore(log.start())) {
+            next = log.start();
+            probing = true;
+            tellAtMs = Raft.NEVER;
+            context.effects.add(new Effect.SendSnapshot(
+                    follower,
+                    context.term(),
+                    log.state().logStart(),
+                    log.markers().through(next.epoch())));
+        } else {
+            send(next.offset(), null, null, null);
+        }
+    }
+
+    private void send(
+            long endOffset,
+            @Nullable LeaderChangeEntry marker,
+            @Nullable Payload records,
+            @Nullable SourceSegmentAge sourceAge) {
+        toldCommit = log.commit();
+        toldLogStart = log.state().logStart();
+        toldClearance = context.compactionBounds;
+        tellAtMs = Raft.NEVER;
+        var append = new Message.Append(
+                context.term(),
+                next,
+                endOffset,
+                marker,
+                records,
+                sourceAge,
+                toldCommit,
+                toldLogStart,
+                toldClearance,
+                context.config.durable(),
+                session,
+                log.end());
+        context.send(follower, append);
+        if (marker != null || records != null) {
+            next = append.end();
+            inFlight.addLast(new InFlight(next, records == null ? 0 : records.sizeInBytes()));
+            bytesInFlight += inFlight.getLast().bytes();
+        }
+    }
+
+    long lag() {
+        return Math.max(
+                0,
+                log.end().offset()
+                        - Math.max(written.offset(), log.state().logStart().offset()));
+    }
+}

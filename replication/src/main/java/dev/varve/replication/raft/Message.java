@@ -1,0 +1,119 @@
+package dev.varve.replication.raft;
+
+import java.nio.ByteBuffer;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** What replicas say to each other. Any message may be lost, repeated or overtaken. */
+public sealed interface Message {
+    /** The sender's current term. */
+    int term();
+
+    /** A pre-vote asks whether the sender could win the next term, and binds nobody. */
+    record VoteRequest(int term, OffsetAndEpoch last, boolean preVote) implements Message {}
+
+    record VoteReply(int term, boolean granted, boolean preVote, LogStart logStart, boolean inDoubt)
+            implements Message {}
+
+    /**
+     * Carries a marker, or records of the previous position's epoch, or neither.
+     *
+     * @param sourceAge null for records that a producer has just sent
+     * @param sync whether the leader counts only what is synced
+     * @param session the follower's, as far as the leader knows
+     */
+    record Append(
+            int term,
+            OffsetAndEpoch previous,
+            long endOffset,
+            @Nullable LeaderChangeEntry marker,
+            @Nullable Payload records,
+            @Nullable SourceSegmentAge sourceAge,
+            OffsetAndEpoch commit,
+            LogStart logStart,
+            CompactionBounds compactionBounds,
+            boolean sync,
+            long session,
+            OffsetAndEpoch leaderEnd)
+            implements Message {
+        public OffsetAndEpoch end() {
+            return marker != null ? marker.position() : new OffsetAndEpoch(previous.epoch(), endOffset);
+        }
+    }
+
+    /** How far the follower's log is known to match the leader's. */
+    record Ack(
+            int term,
+            long session,
+            OffsetAndEpoch written,
+            OffsetAndEpoch synced,
+            OffsetAndEpoch commit,
+            LogStart logStart,
+            CompactionBounds compactionBounds,
+            Condition condition)
+            implements Message {}
+
+    /**
+     * A follower's state of health.
+     *
+     * @param dirty see {@link DurabilityFlags}; without it only what is synced may count
+     * @param full its disk takes no records now
+     */
+    record Condition(boolean inDoubt, boolean dirty, boolean full) {
+        public static final Condition WELL = new Condition(false, false, false);
+    }
+
+    /** A follower's latest opinion. Serials rise within a session. */
+    record RetentionVoteRequest(int term, long session, long serial, RetentionVote retentionVote) implements Message {}
+
+    /** The leader has that report. */
+    record RetentionVoteAck(int term, long session, long serial) implements Message {}
+
+    /** The follower lacks {@code previous}; {@code hint} is its highest position before that. */
+    record AppendReject(int term, long session, OffsetAndEpoch previous, OffsetAndEpoch hint) implements Message {}
+
+    /** A replica makes its session known to a leader, or its term to someone who is behind. */
+    record SessionNotice(int term, long session) implements Message {}
+
+    /** What the follower needs is gone, so it is to begin again at the leader's log start. */
+    record InstallSnapshot(int term, LogStart logStart, EpochHistory markers, ByteBuffer state) implements Message {}
+
+    /** The leader hands over: stand for election now, with no pre-vote. */
+    record TimeoutNow(int term) implements Message {}
+
+    /** Asks for records of one epoch to fill a hole. Any replica can answer, in any term. */
+    record RepairRequest(int term, OffsetAndEpoch from, long toOffset) implements Message {}
+
+    /**
+     * Answers a {@link RepairRequest}.
+     *
+     * @param endOffset how far the records go, or if they are unreadable, from where on the lender may do better
+     * @param compactedOffset how far the lender's log is compacted
+     */
+    record RepairResponse(
+            int term,
+            OffsetAndEpoch from,
+            Outcome outcome,
+            long endOffset,
+            long compactedOffset,
+            @Nullable Payload records)
+            implements Message {
+        public enum Outcome {
+            HERE,
+            /** Damaged or deleted. */
+            UNREADABLE,
+            /** The lender's log does not reach that position. */
+            NEVER_HAD
+        }
+
+        @Override
+        public Optional<Payload> payload() {
+            return Optional.ofNullable(records);
+        }
+    }
+
+    /** The batches that this message carries, if any. */
+    default Optional<Payload> payload() {
+        return this instanceof Append append ? Optional.ofNullable(append.records()) : Optional.empty();
+    }
+}

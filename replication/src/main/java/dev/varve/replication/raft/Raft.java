@@ -1,0 +1,338 @@
+package dev.varve.replication.raft;
+
+import java.util.Collection;
+import java.util.List;
+import java.util.function.LongSupplier;
+import java.util.random.RandomGenerator;
+
+/**
+ * One replica's part in the protocol. After each input, take the effects and carry them out
+ * in order. The same inputs, times and random numbers always give the same effects.
+ */
+public final class Raft {
+    public static final long NEVER = Long.MAX_VALUE;
+
+    private final RaftContext context;
+    private Role role;
+    private long cleanAtMs = NEVER;
+
+    /**
+     * Starts as a follower.
+     *
+     * @param endOffset the end of the log, all of which must be synced
+     * @param clock milliseconds that never go back
+     */
+    public Raft(
+            ReplicaId self,
+            DurableState state,
+            long endOffset,
+            RaftConfig config,
+            LongSupplier clock,
+            RandomGenerator random) {
+        context = new RaftContext(self, state, endOffset, config, clock, random);
+        role = new Follower(context);
+        planCleaning();
+    }
+
+    /** The first input of a replica that has just been made with {@link DurableState#genesis}. */
+    public void onCreated(ClusterView view) {
+        context.view = view;
+        context.log.store(context.log.state());
+        ReplicaId founder = context.voters().get(0);
+        role = founder.equals(context.self)
+                ? new Leader(context)
+                : new Follower(context).expect(founder, RaftTimeouts.FOUNDING_MS);
+        onView(view);
+    }
+
+    public void onView(ClusterView view) {
+        context.view = view;
+        observe(view.highestClaim());
+        view.claims().forEach((claimant, epoch) -> {
+            if (epoch < term()) {
+                context.sendSessionNotice(claimant);
+            }
+        });
+        role = role.onViewChanged();
+    }
+
+    public void onMessage(ReplicaId from, Message message) {
+        if (message.term() < term()) {
+            context.sendSessionNotice(from);
+            return;
+        }
+        boolean newTerm = observe(message.term());
+        if (message instanceof Message.VoteRequest request) {
+            onVoteRequest(from, request);
+        } else {
+            role = role.onMessage(from, message);
+        }
+        if (newTerm) {
+            role = role.onViewChanged();
+        }
+    }
+
+    private boolean observe(int term) {
+        if (term <= term()) {
+            return false;
+        }
+        // Only a learner that has copied nothing yet can have no say in the matter.
+        if (ForcedElectionEpochs.of(term) > ForcedElectionEpochs.of(term())
+                && (context.isVoter() || context.log.end().isAfter(new OffsetAndEpoch(0, 0)))) {
+            throw new ReplicaDivergedException("an operator has forced an election without it");
+        }
+        context.log.store(context.log.state().withVote(term, DurableState.NOBODY));
+        role = new Follower(context);
+        return true;
+    }
+
+    private void onVoteRequest(ReplicaId from, Message.VoteRequest request) {
+        DurableState state = context.log.state();
+        boolean upToDate = !request.last().isBefore(context.log.end());
+        boolean granted;
+        if (request.preVote()) {
+            granted = upToDate && !hasLeaderOtherThan(from);
+            if (granted && yieldsTo(from, request.last())) {
+                role = follower().holdBack(RaftTimeouts.VOTE_MS);
+            }
+        } else {
+            granted = upToDate && (state.votedFor() == DurableState.NOBODY || state.votedFor() == from.id());
+            if (granted) {
+                context.log.store(state.withVote(term(), from.id()));
+                role = follower().expect(from, RaftTimeouts.CLAIM_MS);
+            }
+        }
+        context.send(
+                from,
+                new Message.VoteReply(
+                        term(),
+                        granted,
+                        request.preVote(),
+                        state.logStart(),
+                        state.flags().inDoubt()));
+        if (!upToDate && role instanceof Follower follower) {
+            context.blocksElection = !context.seesLeader();
+            follower.campaignSoon(); // The preferred voter cannot win, so waiting for it is lost time.
+        }
+    }
+
+    private boolean hasLeaderOtherThan(ReplicaId replica) {
+        return isLeader()
+                || context.seesLeader()
+                || (role instanceof Follower follower && follower.expectsOtherThan(replica));
+    }
+
+    /** Of two voters that ask at once, exactly one steps back. */
+    private boolean yieldsTo(ReplicaId rival, OffsetAndEpoch rivalsEnd) {
+        return rivalsEnd.isAfter(context.log.end())
+                || context.voters().indexOf(rival) < context.voters().indexOf(context.self);
+    }
+
+    private Follower follower() {
+        return role instanceof Follower follower ? follower : new Follower(context);
+    }
+
+    public void onTick() {
+        if (context.nowMs() >= cleanAtMs) {
+            cleanAtMs = NEVER;
+            if (context.log.isSynced()) {
+                context.log.change(context.log.flags().withDirty(false));
+            }
+        }
+        if (context.nowMs() >= role.deadlineMs()) {
+            role = role.onDeadline();
+        }
+    }
+
+    public void onSynced(long offset) {
+        context.log.syncedTo(offset);
+        role = role.onSynced();
+        planCleaning();
+    }
+
+    private void planCleaning() {
+        cleanAtMs =
+                context.log.flags().dirty() && context.log.isSynced() ? context.nowMs() + RaftTimeouts.CLEAN_MS : NEVER;
+    }
+
+    /** The leader has appended a producer's batch to its log. */
+    public void onProduced(Payload batch, long endOffset) {
+        leader().onProduced(batch, endOffset);
+    }
+
+    public void onRead(Effect.Read read, Payload records, SourceSegmentAge sourceAge, long endOffset) {
+        if (read.term() == term() && role instanceof Leader leader) {
+            leader.onRead(read, records, sourceAge, endOffset);
+        }
+    }
+
+    /** The read failed, or the link has no room for it now. */
+    public void onReadPutOff(Effect.Read read) {
+        if (read.term() == term() && role instanceof Leader leader) {
+            leader.onReadPutOff(read);
+        }
+    }
+
+    public void configure(RaftConfig config) {
+        context.config = config;
+        if (role instanceof Leader leader) {
+            leader.holdOwnLog();
+        }
+    }
+
+    /** The leader keeps these replicas up to date, and makes them the voters one by one. */
+    public void setTargetVoters(TargetVoters target) {
+        context.target = target;
+        if (isLeader()) {
+            role = role.onViewChanged();
+        }
+    }
+
+    public void onSpaceLevel(DiskSpaceLevel spaceLevel) {
+        if (spaceLevel != context.spaceLevel) {
+            context.spaceLevel = spaceLevel;
+            role = role.onSpaceLevelChanged();
+        }
+    }
+
+    /** A replica that is unfit steps down and does not stand, unless it is the only voter. It still votes. */
+    public void setIneligible(boolean unfit) {
+        if (unfit != context.ineligible) {
+            context.ineligible = unfit;
+            role = role.onViewChanged();
+        }
+    }
+
+    /** Makes this replica the only voter and the leader of a new era, whatever it lacks. */
+    public void force(int term) {
+        if (ForcedElectionEpochs.of(term) <= ForcedElectionEpochs.of(term())) {
+            throw new IllegalArgumentException("term " + term + " begins no new era");
+        }
+        context.log.store(state().withVote(term, context.self.id()));
+        context.log.append(new LeaderChangeEntry(term, context.log.end().offset(), List.of(context.self)));
+        role = new Leader(context).onViewChanged();
+    }
+
+    /** Gives up committed records, on every replica. For the leader. */
+    public void raiseLogStart(LogStart start) {
+        if (!start.fitsIn(commitOffset())) {
+            throw new IllegalArgumentException(start + " is not committed");
+        }
+        leader().raiseLogStart(start);
+    }
+
+    public void onRetentionVote(RetentionVote retentionVote) {
+        context.retentionVote = retentionVote;
+        role = role.onRetentionVoteChanged();
+    }
+
+    /** Stops standing for election, and hands over leadership if there is anyone to take it. */
+    public void beginShutdown() {
+        context.shuttingDown = true;
+        role = role instanceof Leader leader ? leader.transferLeadership(context.voters()) : role.onViewChanged();
+    }
+
+    /** Hands leadership to the first voter. If that does not take it in time, this one carries on. */
+    public void yieldToPreferred() {
+        if (role instanceof Leader leader && !context.voters().get(0).equals(context.self)) {
+            role = leader.transferLeadership(context.voters().subList(0, 1));
+        }
+    }
+
+    /** Hands over the effects of the inputs so far. */
+    public void moveEffectsTo(Collection<Effect> target) {
+        if (!context.effects.isEmpty()) {
+            target.addAll(context.effects);
+            context.effects.clear();
+        }
+    }
+
+    /** When {@link #onTick} is next needed. An idle partition says {@link #NEVER}. */
+    public long deadlineMs() {
+        return Math.min(role.deadlineMs(), cleanAtMs);
+    }
+
+    /** The other replicas that it knows of and whose nodes are alive. */
+    public List<ReplicaId> livePeers() {
+        return context.peers().stream().filter(context::isAlive).toList();
+    }
+
+    public DiskSpaceLevel spaceLevel() {
+        return context.spaceLevel;
+    }
+
+    public boolean isIneligible() {
+        return context.ineligible;
+    }
+
+    public int term() {
+        return context.term();
+    }
+
+    public DurableState state() {
+        return context.log.state();
+    }
+
+    public boolean isLeader() {
+        return role instanceof Leader;
+    }
+
+    /** Whether it leads and its marker has committed, so that its commit point is the partition's. */
+    public boolean isServing() {
+        return isLeader() && context.log.commit().epoch() == term();
+    }
+
+    public boolean acceptsWrites() {
+        return isServing() && !leader().isHandingOver();
+    }
+
+    /** Whether its commit point has reached one that this term's leader named after its marker committed. */
+    public boolean hasCurrentCommit() {
+        return isServing() || (role instanceof Follower follower && follower.hasCurrentCommit());
+    }
+
+    public long commitOffset() {
+        return Math.max(context.log.commit().offset(), state().logStart().base());
+    }
+
+    /** The log start to show to clients and to delete by. On a leader it is one that a majority has stored. */
+    public LogStart logStart() {
+        return role instanceof Leader leader ? leader.logStartQuorum().agreedStart() : state().logStart();
+    }
+
+    /** The epochs of the records from {@link #logStart} on. */
+    public EpochHistory markers() {
+        return role instanceof Leader leader ? leader.logStartQuorum().markers() : state().markers();
+    }
+
+    /** How far the leader has last allowed compaction to go. */
+    public CompactionBounds compactionBounds() {
+        return context.compactionBounds;
+    }
+
+    /** The offset below which {@code acks=all} is satisfied. For the leader. */
+    public long acknowledgedOffset() {
+        return leader().acknowledgedOffset();
+    }
+
+    /** The nodes of the voters that are in sync. For the leader. */
+    public List<Integer> inSyncNodes() {
+        return leader().inSyncNodes();
+    }
+
+    /** The most records that a follower lacks. One that has not been heard lacks them all. */
+    public long largestLag() {
+        return leader().largestLag();
+    }
+
+    public boolean hasEnoughInSync() {
+        return inSyncNodes().size() >= leader().acksNeeded();
+    }
+
+    private Leader leader() {
+        if (role instanceof Leader leader) {
+            return leader;
+        }
+        throw new IllegalStateException("replica " + context.self + " does not lead");
+    }
+}

@@ -1,0 +1,11 @@
+package dev.varve.replication.raft;
+
+/**
+ * The settings that the protocol applies.
+ *
+ * @param durable whether a position counts once it is synced, or already once it is written
+ * @param minInSync {@code min.insync.replicas}
+ * @param maxLagMs {@code replica.lag.time.max.ms}
+ * @param commitNoticeMs how long news of a commit waits for an append to travel with
+ */
+public record RaftConfig(boolean durable, int minInSync, long maxLagMs, long commitNoticeMs) {}

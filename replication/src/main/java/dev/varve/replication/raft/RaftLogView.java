@@ -1,0 +1,151 @@
+package dev.varve.replication.raft;
+
+import java.nio.ByteBuffer;
+import java.util.List;
+
+/** The state machine's picture of its own log and stored state. Each change here emits its effects. */
+final class RaftLogView {
+    private final List<Effect> effects;
+    private DurableState state;
+    private long endOffset;
+    private long syncedOffset;
+    private OffsetAndEpoch commit = OffsetAndEpoch.NONE;
+
+    RaftLogView(DurableState state, long endOffset, List<Effect> effects) {
+        this.state = state;
+        this.endOffset = endOffset;
+        this.syncedOffset = endOffset;
+        this.effects = effects;
+    }
+
+    DurableState state() {
+        return state;
+    }
+
+    EpochHistory markers() {
+        return state.markers();
+    }
+
+    OffsetAndEpoch commit() {
+        return commit;
+    }
+
+    /** The earliest position that is still known. It is committed, so every later leader has it. */
+    OffsetAndEpoch start() {
+        return new OffsetAndEpoch(markers().first().epoch(), state.logStart().base());
+    }
+
+    OffsetAndEpoch end() {
+        return new OffsetAndEpoch(markers().last().epoch(), endOffset);
+    }
+
+    /** A marker is stored only after the data before it, so nothing unsynced lies in an earlier epoch. */
+    OffsetAndEpoch synced() {
+        return new OffsetAndEpoch(markers().last().epoch(), syncedOffset);
+    }
+
+    OffsetAndEpoch floor(OffsetAndEpoch bound) {
+        return markers().floor(bound, endOffset);
+    }
+
+    boolean contains(OffsetAndEpoch position) {
+        return floor(position).equals(position);
+    }
+
+    void store(DurableState next) {
+        state = next;
+        int last = effects.size() - 1;
+        if (last >= 0 && effects.get(last) instanceof Effect.Store) {
+            effects.remove(last); // One fsync does for both.
+        }
+        effects.add(new Effect.Store(next));
+    }
+
+    DurabilityFlags flags() {
+        return state.flags();
+    }
+
+    void change(DurabilityFlags flags) {
+        if (!flags.equals(state.flags())) {
+            store(state.with(flags));
+        }
+    }
+
+    boolean isSynced() {
+        return syncedOffset >= endOffset;
+    }
+
+    /** Must come before anything unsynced counts as held. */
+    void markDirty() {
+        if (!state.flags().dirty() && !isSynced()) {
+            change(state.flags().withDirty(true));
+        }
+    }
+
+    /** Whether it holds no record, so that nothing in it can disagree with what comes next. */
+    boolean isEmpty() {
+        return endOffset <= state.logStart().base();
+    }
+
+    void grewTo(long offset) {
+        endOffset = offset;
+    }
+
+    void syncedTo(long offset) {
+        syncedOffset = offset;
+    }
+
+    void commitTo(OffsetAndEpoch position) {
+        commit = commit.max(position);
+    }
+
+    /** A marker becomes durable after all data before it, and before any data after it. */
+    void append(LeaderChangeEntry marker) {
+        syncThrough(endOffset);
+        store(state.withLog(markers().plus(marker), state.logStart()));
+    }
+
+    private void syncThrough(long offset) {
+        if (syncedOffset < offset) {
+            effects.add(new Effect.SyncNow());
+            syncedOffset = endOffset;
+        }
+    }
+
+    void truncateTo(OffsetAndEpoch position) {
+        if (position.isBefore(commit.max(start()))) {
+            throw new IllegalStateException(
+                    "a leader wants the log cut to " + position + ", below the commit point " + commit);
+        }
+        DurableState shortened = state.withLog(markers().through(position.epoch()), state.logStart());
+        if (position.offset() < endOffset) {
+            cut(shortened, new LogTruncation.Truncate(position.offset()), position.offset());
+        } else {
+            store(shortened);
+        }
+    }
+
+    void restartAt(LogStart start, EpochHistory markers, ByteBuffer derived) {
+        cut(
+                state.withLog(markers, state.logStart().max(start)),
+                new LogTruncation.Restart(start.base(), derived),
+                start.base());
+    }
+
+    /** The log is synced that far first, or a power cut could leave it ending before its own start. */
+    void raiseStart(LogStart start) {
+        if (!state.logStart().includes(start) && start.base() <= endOffset) {
+            LogStart raised = state.logStart().max(start);
+            syncThrough(raised.base());
+            store(state.withLog(markers().from(raised.base()), raised));
+        }
+    }
+
+    private void cut(DurableState after, LogTruncation truncation, long newEnd) {
+        store(after.withCut(truncation));
+        effects.add(new Effect.TruncateLog(truncation));
+        store(after);
+        endOffset = newEnd;
+        syncedOffset = newEnd;
+    }
+}

@@ -1,0 +1,16 @@
+package dev.varve.replication.raft;
+
+import java.util.List;
+
+/**
+ * The voters that the controller wants a partition to have, the preferred leader first.
+ *
+ * @param version rises with each change, so that a leader with old metadata cannot walk back
+ */
+public record TargetVoters(List<ReplicaId> voters, long version) {
+    public static final TargetVoters UNKNOWN = new TargetVoters(List.of(), -1);
+
+    public boolean isReachedBy(LeaderChangeEntry marker) {
+        return marker.targetVersion() == version && marker.voters().equals(voters);
+    }
+}

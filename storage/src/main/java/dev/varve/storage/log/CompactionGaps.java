@@ -1,0 +1,46 @@
+package dev.varve.storage.log;
+
+import java.util.Optional;
+
+/** Where a log's offsets may be missing through compaction, and not through damage. It belongs to the log's thread. */
+public final class CompactionGaps {
+    private final LogDirectory directory;
+    private Optional<CleanerCheckpoint> mark = Optional.empty();
+
+    CompactionGaps(LogDirectory directory) {
+        this.directory = directory;
+    }
+
+    void onOpened(Optional<CleanerCheckpoint> stored) {
+        mark = stored;
+    }
+
+    /** Whether offsets may be missing, because the log or one that it copied was compacted. */
+    public boolean mayExist() {
+        return mark.isPresent();
+    }
+
+    /** Below this offset no record is superseded by another below it, and that is on disk. */
+    public long compactedOffset() {
+        return mark.isPresent() ? mark.get().compactedOffset() : 0;
+    }
+
+    /** Raises {@link #compactedOffset}. With 0 it only allows the cleaner its gaps, which must come before the first. */
+    public LogJob markCompacted(long offset) {
+        return mark(new CleanerCheckpoint(Math.max(offset, compactedOffset()), allowedBelow()));
+    }
+
+    /** Batches that end at or below this offset may be appended after a gap. */
+    public long allowedBelow() {
+        return mark.isPresent() ? mark.get().gapsBelow() : 0;
+    }
+
+    /** Raises {@link #allowedBelow}. It may not overlap a {@link CleanerJobs}'s job. */
+    public LogJob allowBelow(long offset) {
+        return mark(new CleanerCheckpoint(compactedOffset(), Math.max(offset, allowedBelow())));
+    }
+
+    LogJob mark(CleanerCheckpoint next) {
+        return new LogJob(() -> next.write(directory), () -> mark = Optional.of(next));
+    }
+}

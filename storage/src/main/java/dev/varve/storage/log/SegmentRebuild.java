@@ -1,0 +1,193 @@
+package dev.varve.storage.log;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.batch.BatchRewriter;
+import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.segment.Arrival;
+import dev.varve.storage.segment.BatchExpectations;
+import dev.varve.storage.segment.BatchScanner;
+import dev.varve.storage.segment.Hole;
+import dev.varve.storage.segment.Segment;
+import dev.varve.storage.segment.SegmentMetadata;
+import dev.varve.storage.segment.Swap;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes a damaged segment anew from its intact batches and from what other replicas lend for its holes. The damaged
+ * file is not touched until the new one is whole. Its jobs run one after another, and never beside a {@link CleanerJobs}.
+ */
+public final class SegmentRebuild {
+    private final Log log;
+    private final Segment damaged;
+    private final SegmentMetadata facts;
+    private final BatchExpectations expectations;
+    private final int indexIntervalBytes;
+    private final List<Hole> holes;
+    private @Nullable Segment staged;
+    private int copiedTo;
+    private long filledTo;
+
+    private boolean madeGaps;
+    private long stillCompacted = Long.MAX_VALUE;
+
+    SegmentRebuild(Log log, Segment damaged) {
+        this.log = log;
+        this.damaged = damaged;
+        this.facts = damaged.facts();
+        this.expectations = log.expectations();
+        this.indexIntervalBytes = log.config().indexIntervalBytes();
+        this.holes = damaged.damage().orElseThrow().holes();
+        this.filledTo = facts.baseOffset();
+    }
+
+    public long baseOffset() {
+        return facts.baseOffset();
+    }
+
+    /** False once the segment has left the log, by retention or by a truncation. */
+    public boolean isCurrent() {
+        return log.corruption().holds(damaged);
+    }
+
+    /** What is left of the first hole that is not yet filled. */
+    public Optional<Hole> wanted() {
+        return holes.stream()
+                .filter(hole -> hole.toOffset() > Math.max(filledTo, hole.fromOffset()))
+                .findFirst()
+                .map(hole -> new Hole(
+                        Math.max(filledTo, hole.fromOffset()),
+                        hole.toOffset(),
+                        hole.fromPosition(),
+                        hole.toPosition()));
+    }
+
+    /**
+     * Fills what is {@link #wanted} up to an offset, with checked batches of one epoch.
+     *
+     * @param lenderCompacted how far the log that they come from is compacted
+     */
+    public LogJob fill(ByteBuffer batches, long endOffset, int epoch, long lenderCompacted) {
+        long from = wanted().orElseThrow().fromOffset();
+        stillCompacted =
+                Math.min(stillCompacted, batches.hasRemaining() ? Math.max(from, lenderCompacted) : Long.MAX_VALUE);
+        return new LogJob(
+                () -> {
+                    Segment target = copyIntactBelow(from);
+                    for (int at = batches.position();
+                            at < batches.limit();
+                            at += new Batch(batches, at).sizeInBytes()) {
+                        append(target, new Batch(batches, at));
+                    }
+                    if (target.endOffset() < endOffset) {
+                        append(target, BatchRewriter.placeholder(endOffset - 1, endOffset, epoch, /* lost= */ false));
+                    }
+                },
+                () -> filledTo = endOffset);
+    }
+
+    /** Does without what is {@link #wanted} up to an offset. Below the log start, where nobody reads, that makes no gap. */
+    public LogJob giveUp(long endOffset, int epoch, boolean belowLogStart) {
+        long from = wanted().orElseThrow().fromOffset();
+
+        return fill(
+                BatchRewriter.placeholder(belowLogStart ? from : endOffset - 1, endOffset, epoch, /* lost= */ true)
+                        .bytes(),
+                endOffset,
+                epoch,
+                Long.MAX_VALUE);
+    }
+
+    /** Completes the new file, once nothing more is wanted. */
+    public LogJob complete() {
+        return new LogJob(
+                () -> {
+                    Segment target = copyIntactBelow(Long.MAX_VALUE);
+                    if (target.endOffset() != facts.endOffset()) {
+                        throw new DamageException(
+                                damaged.path(), "it has a hole from offset " + target.endOffset() + " on");
+                    }
+                    target.assumeArrival(facts.firstArrivalMs(), facts.lastArrivalMs());
+                    target.finishStaged(facts.nextBaseOffset(), facts.rollReason());
+                },
+                () -> {});
+    }
+
+    /** Puts the completed file in place. It blocks, and no job of the log may be running. */
+    public void install(long nowMs) throws IOException {
+        // Records from a log that is less compacted must be compacted again, or a deleted key could come back.
+        if (madeGaps || log.gaps().mayExist()) {
+            log.gaps()
+                    .mark(new CleanerCheckpoint(
+                            Math.min(stillCompacted, log.gaps().compactedOffset()),
+                            Math.max(log.gaps().allowedBelow(), madeGaps ? facts.endOffset() : 0)))
+                    .runHere();
+        }
+        SegmentMetadata last = log.active().facts();
+        log.sync().runHere();
+        if (baseOffset() == log.checkpointed().baseOffset()) {
+            // The checkpoint names a position in the old file.
+            log.directory()
+                    .writeCheckpoint(
+                            List.of(),
+                            new Checkpoint(SegmentMetadata.empty(baseOffset()), log.stateBelow(baseOffset())));
+        }
+        log.close();
+        Swap.run(
+                log.directory().disk(),
+                log.directory().path(),
+                requireNonNull(staged).facts(),
+                List.of());
+        log.reopen(last.endOffset(), last, nowMs);
+    }
+
+    public LogJob discard() {
+        return new LogJob(
+                () -> {
+                    if (staged != null) {
+                        staged.delete();
+                    }
+                },
+                () -> {});
+    }
+
+    /** Copies on up to the hole that holds an offset. */
+    private Segment copyIntactBelow(long offset) throws IOException {
+        if (staged == null) {
+            staged = Segment.stage(log.directory().files(), log.directory().path(), facts.baseOffset());
+        }
+        try (CachedFile source = log.directory().files().file(damaged.path())) {
+            for (Hole hole : holes) {
+                copy(source, staged, hole.fromPosition(), hole.fromOffset());
+                if (hole.holds(offset)) {
+                    return staged;
+                }
+                copiedTo = Math.max(copiedTo, hole.toPosition());
+            }
+            if (staged.endOffset() < facts.endOffset()) {
+                copy(source, staged, facts.sizeInBytes(), facts.endOffset());
+            }
+        }
+        return staged;
+    }
+
+    private void copy(CachedFile source, Segment target, int limit, long endOffset) throws IOException {
+        BatchScanner scanner =
+                BatchScanner.bulk(source, copiedTo, limit).expecting(expectations, target.endOffset(), endOffset);
+        for (; scanner.hasBatch(); scanner.advance()) {
+            append(target, scanner.whole());
+        }
+        copiedTo = Math.max(copiedTo, limit);
+    }
+
+    private void append(Segment target, Batch batch) throws IOException {
+        madeGaps |= batch.baseOffset() > target.endOffset();
+        target.append(batch, indexIntervalBytes, Arrival.at(facts.lastArrivalMs()));
+    }
+}

@@ -1,8 +1,0 @@
-/**
- * One replica's log on disk, in Kafka's segment format. It has no threads or clock of its own: the
- * caller passes the time, and runs whatever may wait for the disk as a {@link dev.varve.storage.LogJob}.
- */
-@NullMarked
-package dev.varve.storage;
-
-import org.jspecify.annotations.NullMarked;
