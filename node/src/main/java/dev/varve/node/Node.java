@@ -47,9 +47,9 @@ import dev.varve.node.security.Security;
 import dev.varve.node.security.TlsContexts;
 import dev.varve.proto.admin.ImageProgress;
 import dev.varve.proto.admin.NodeCall;
-import dev.varve.proto.common.Founding;
+import dev.varve.proto.common.BootstrapRecord;
 import dev.varve.proto.common.NodeInfo;
-import dev.varve.proto.peer.Sightings;
+import dev.varve.proto.peer.PeerLeaderReport;
 import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
@@ -99,7 +99,7 @@ public final class Node implements AutoCloseable {
     private final DataDirectories directories;
     private final NodeInfo self;
     private final LeaderRegistry leaders = new LeaderRegistry();
-    private final IndirectLeaderView indirectLeaders = new IndirectLeaderView(leaders, this::askSightings);
+    private final IndirectLeaderView indirectLeaders = new IndirectLeaderView(leaders, this::requestLeaderReport);
     private final LocalReplicas replicas;
     private final RateLimit catchUp = new RateLimit();
     private final CompletableFuture<String> identityLost = new CompletableFuture<>();
@@ -142,7 +142,7 @@ public final class Node implements AutoCloseable {
         this.injector = injector;
         this.directories = directories;
         self = ClusterContact.describe(config, directories);
-        cluster = new ClusterBootstrap(self, config.voters().keySet(), directories.founding(), directories::join);
+        cluster = new ClusterBootstrap(self, config.voters().keySet(), directories.bootstrap(), directories::join);
         controller = new ControllerClient(config.nodeId(), leaders, this::callPeer, metadata);
         peers = new PeerNetwork(
                 loops,
@@ -186,16 +186,17 @@ public final class Node implements AutoCloseable {
         lostDirectoryCleaners = kept.disks().stream()
                 .map(disk -> new LostDirectoryCleaner(config, clusterAdmin, disk))
                 .toList();
-        ReplicaStatsCollector census = new ReplicaStatsCollector(config.nodeId(), replicas, directories.byId(), meters);
+        ReplicaStatsCollector nodeStats =
+                new ReplicaStatsCollector(config.nodeId(), replicas, directories.byId(), meters);
         calls = new PeerRpcHandler(
-                kept, membership, clusterAdmin, census, new GroupListings(new GroupClient(groups, metadata)));
+                kept, membership, clusterAdmin, nodeStats, new GroupListings(new GroupClient(groups, metadata)));
         backend = new HttpServices(
                 config,
                 kept,
                 clusterAdmin,
                 new AdminQueryClient(config.nodeId(), queryHandler, membership, leaders),
                 this::callAnyNode,
-                census,
+                nodeStats,
                 meters,
                 security);
         replicas.onChange(changed -> {
@@ -276,7 +277,7 @@ public final class Node implements AutoCloseable {
         Connections connections = new Connections(config, api, injector, meters.limits(), security, loops.control());
         if (injector.isEnabled()) {
             LOG.warn("faults.enable is set, so clients can make this node fail");
-            peers.impair(injector::towards);
+            peers.injectFaults(injector::towards);
         }
         peers.start(peerPort);
         maintenance.start();
@@ -318,15 +319,15 @@ public final class Node implements AutoCloseable {
         }
     }
 
-    private void followMetadata(Founding founding) {
+    private void followMetadata(BootstrapRecord bootstrap) {
         Assignment assignment = Assignments.ofMetadata(
-                founding, self, directories.metadataHome().id());
+                bootstrap, self, directories.metadataHome().id());
         ReplicaHandle replica = replicas.handleFor(assignment);
         Journal journal = new Journal(replica, journalThread, metadata);
         journal.start();
         actors.assign(new Partitions.Assign(List.of(assignment), id -> false));
         controller.useLocalHost(
-                actors.hostController(new ControllerServices(founding, replica, journal, this::liveNodes)));
+                actors.hostController(new ControllerServices(bootstrap, replica, journal, this::liveNodes)));
     }
 
     private void onImage(MetadataImage image) {
@@ -359,16 +360,17 @@ public final class Node implements AutoCloseable {
     private CompletableFuture<Long> askProgress(int voter) {
         return callAnyNode(
                         voter,
-                        NodeCall.newBuilder().setAskProgress(true).build().toByteString())
+                        NodeCall.newBuilder().setImageProgress(true).build().toByteString())
                 .thenApply(
                         answer -> Protos.parse(ImageProgress.parser(), answer).getSequenceNr());
     }
 
-    private CompletableFuture<Sightings> askSightings(int witness, Set<Integer> about) {
+    private CompletableFuture<PeerLeaderReport> requestLeaderReport(int reporter, Set<Integer> about) {
         NodeCall call = NodeCall.newBuilder()
-                .setAskSightings(NodeCall.Nodes.newBuilder().addAllIds(about))
+                .setLeadersOf(NodeCall.Nodes.newBuilder().addAllIds(about))
                 .build();
-        return callPeer(witness, call.toByteString()).thenApply(answer -> Protos.parse(Sightings.parser(), answer));
+        return callPeer(reporter, call.toByteString())
+                .thenApply(answer -> Protos.parse(PeerLeaderReport.parser(), answer));
     }
 
     private Set<Integer> liveNodes() {

@@ -3,8 +3,8 @@ package dev.varve.replication;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Parser;
-import dev.varve.proto.common.EpochMarker;
 import dev.varve.proto.common.Id;
+import dev.varve.proto.common.LeaderChange;
 import dev.varve.proto.common.LogBeginning;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.common.PartitionRef;
@@ -61,21 +61,22 @@ public final class Protos {
         return new ReplicaId(replica.getNodeId(), replica.getId());
     }
 
-    public static EpochMarker toProto(LeaderChangeEntry marker) {
-        return EpochMarker.newBuilder()
-                .setEpoch(marker.epoch())
-                .setStartOffset(marker.startOffset())
-                .setTargetVersion(marker.targetVersion())
-                .addAllVoters(marker.voters().stream().map(Protos::toProto).toList())
+    public static LeaderChange toProto(LeaderChangeEntry leaderChange) {
+        return LeaderChange.newBuilder()
+                .setEpoch(leaderChange.epoch())
+                .setStartOffset(leaderChange.startOffset())
+                .setTargetVersion(leaderChange.targetVersion())
+                .addAllVoters(
+                        leaderChange.voters().stream().map(Protos::toProto).toList())
                 .build();
     }
 
-    public static LeaderChangeEntry fromProto(EpochMarker marker) {
+    public static LeaderChangeEntry fromProto(LeaderChange leaderChange) {
         return new LeaderChangeEntry(
-                marker.getEpoch(),
-                marker.getStartOffset(),
-                marker.getVotersList().stream().map(Protos::fromProto).toList(),
-                marker.getTargetVersion());
+                leaderChange.getEpoch(),
+                leaderChange.getStartOffset(),
+                leaderChange.getVotersList().stream().map(Protos::fromProto).toList(),
+                leaderChange.getTargetVersion());
     }
 
     public static ReplicaId metadataReplicaOf(NodeInfo node) {

@@ -121,9 +121,9 @@ public final class BenchCommand implements Callable<Integer> {
         } else {
             BenchTable.print(report);
         }
-        boolean troubled = report.paced().failed() + report.paced().unsent() > 0
+        boolean hadErrors = report.paced().failed() + report.paced().unsent() > 0
                 || (report.unpaced() != null && report.unpaced().failed() > 0);
-        return troubled ? ExitStatus.FOUND_TROUBLE : 0;
+        return hadErrors ? ExitStatus.FOUND_PROBLEM : 0;
     }
 
     private static long within(String flag, long value, long least, long most) {

@@ -58,19 +58,19 @@ public final class LoadGenerator implements AutoCloseable {
             throws ExecutionException, InterruptedException {
         List<Sender> senders = new ArrayList<>();
         producers.forEach(producer -> senders.add(new Sender(producer, workload, senders.size())));
-        BenchRun stretch = BenchRun.beginning(duration.toNanos(), GRACE.toNanos(), maxBytes / workload.recordBytes());
+        BenchRun run = BenchRun.beginning(duration.toNanos(), GRACE.toNanos(), maxBytes / workload.recordBytes());
         CompletableFuture<Long> answeredNanos = CompletableFuture.allOf(senders.stream()
-                        .map(sender -> inThread(() -> sender.run(stretch)))
+                        .map(sender -> inThread(() -> sender.run(run)))
                         .toArray(CompletableFuture<?>[]::new))
                 .thenApply(done -> System.nanoTime());
         Reader following = reader;
         CompletableFuture<?> all =
-                following == null ? answeredNanos : inThread(() -> following.follow(stretch, answeredNanos::isDone));
+                following == null ? answeredNanos : inThread(() -> following.follow(run, answeredNanos::isDone));
         while (!endsWithinASecond(all)) {
-            eachSecond.accept(stretch.recorder().figures(workload, System.nanoTime() - stretch.startNanos()));
+            eachSecond.accept(run.recorder().figures(workload, System.nanoTime() - run.startNanos()));
         }
-        BenchResult figures = stretch.recorder().figures(workload, answeredNanos.get() - stretch.startNanos());
-        Exception failure = stretch.recorder().firstFailure.get();
+        BenchResult figures = run.recorder().figures(workload, answeredNanos.get() - run.startNanos());
+        Exception failure = run.recorder().firstFailure.get();
         if (failure != null) {
             if (figures.records() == 0) {
                 throw new ExecutionException(failure);

@@ -65,16 +65,14 @@ public final class Reader implements AutoCloseable {
         return BenchResult.of(System.nanoTime() - start, records, bytes);
     }
 
-    void follow(BenchRun stretch, BooleanSupplier allAnswered) {
-        BenchRecorder recorder = stretch.recorder();
+    void follow(BenchRun run, BooleanSupplier allAnswered) {
+        BenchRecorder recorder = run.recorder();
         long heardNanos = System.nanoTime();
         while (!allAnswered.getAsBoolean() || recorder.received.sum() < recorder.acknowledged.sum()) {
             for (ConsumerRecord<ByteBuffer, ByteBuffer> record : consumer.poll(POLL)) {
                 ByteBuffer value = record.value();
                 heardNanos = System.nanoTime();
-                if (value != null
-                        && value.remaining() >= Workload.MIN_RECORD_BYTES
-                        && value.getLong() == stretch.id()) {
+                if (value != null && value.remaining() >= Workload.MIN_RECORD_BYTES && value.getLong() == run.id()) {
                     recorder.onReceived(heardNanos - value.getLong());
                 }
             }

@@ -33,46 +33,44 @@ final class Sender {
     }
 
     /** Returns when all that it has sent is answered. */
-    void run(BenchRun stretch) {
+    void run(BenchRun run) {
         if (workload.isPaced()) {
-            keepSchedule(stretch);
+            keepSchedule(run);
         } else {
-            long share = Math.max(1, stretch.maxRecords() / workload.producers());
-            for (long sent = 0;
-                    sent < share && isGoing(stretch) && System.nanoTime() - stretch.endNanos() < 0;
-                    sent++) {
-                send(stretch, System.nanoTime());
+            long share = Math.max(1, run.maxRecords() / workload.producers());
+            for (long sent = 0; sent < share && isGoing(run) && System.nanoTime() - run.endNanos() < 0; sent++) {
+                send(run, System.nanoTime());
             }
         }
         producer.flush();
     }
 
-    private void keepSchedule(BenchRun stretch) {
-        long total = (long) ((stretch.endNanos() - stretch.startNanos()) / 1e9 * workload.rate());
-        for (long turn = index; turn < total && isGoing(stretch); turn += workload.producers()) {
-            long dueNanos = stretch.startNanos() + (long) (turn * 1e9 / workload.rate());
+    private void keepSchedule(BenchRun run) {
+        long total = (long) ((run.endNanos() - run.startNanos()) / 1e9 * workload.rate());
+        for (long turn = index; turn < total && isGoing(run); turn += workload.producers()) {
+            long dueNanos = run.startNanos() + (long) (turn * 1e9 / workload.rate());
             long now = System.nanoTime();
             for (; now - dueNanos < 0; now = System.nanoTime()) {
                 LockSupport.parkNanos(dueNanos - now);
             }
-            if (now - stretch.giveUpNanos() > 0) {
+            if (now - run.giveUpNanos() > 0) {
                 long left = (total - turn + workload.producers() - 1) / workload.producers();
-                stretch.recorder().onUnsent(left, now - dueNanos, now - stretch.endNanos());
+                run.recorder().onUnsent(left, now - dueNanos, now - run.endNanos());
                 return;
             }
-            send(stretch, dueNanos);
+            send(run, dueNanos);
         }
     }
 
     /** A cluster that has refused records and taken none is not worth measuring. */
-    private static boolean isGoing(BenchRun stretch) {
-        return stretch.recorder().firstFailure.get() == null
-                || stretch.recorder().acknowledged.sum() > 0;
+    private static boolean isGoing(BenchRun run) {
+        return run.recorder().firstFailure.get() == null
+                || run.recorder().acknowledged.sum() > 0;
     }
 
-    private void send(BenchRun stretch, long dueNanos) {
+    private void send(BenchRun run, long dueNanos) {
         room.acquireUninterruptibly();
-        value.clear().putLong(stretch.id()).putLong(dueNanos);
+        value.clear().putLong(run.id()).putLong(dueNanos);
         while (value.hasRemaining()) {
             int piece = Math.min(value.remaining(), NOISE.length - noiseAt);
             value.put(NOISE, noiseAt, piece);
@@ -86,9 +84,9 @@ final class Sender {
         // The client copies the value before it returns.
         var unused = producer.send(new ProducerRecord<>(workload.topic(), key, value.array()), (written, error) -> {
             if (error == null) {
-                stretch.recorder().onAcknowledged(System.nanoTime() - dueNanos);
+                run.recorder().onAcknowledged(System.nanoTime() - dueNanos);
             } else {
-                stretch.recorder().onFailed(System.nanoTime() - dueNanos, error);
+                run.recorder().onFailed(System.nanoTime() - dueNanos, error);
             }
             room.release();
         });

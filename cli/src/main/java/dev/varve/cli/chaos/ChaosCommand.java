@@ -130,7 +130,7 @@ public final class ChaosCommand implements Callable<Integer> {
             System.out.println("The timeline is in " + page
                     + (keepData ? ", and the nodes' logs and data are in " + directory : "") + ".");
             System.out.println(verdict);
-            return violations.isEmpty() ? 0 : ExitStatus.FOUND_TROUBLE;
+            return violations.isEmpty() ? 0 : ExitStatus.FOUND_PROBLEM;
         }
     }
 

@@ -54,7 +54,7 @@ final class ChaosFaults {
         MOVE;
 
         /** After these a replica cannot vote until it has caught up, so the next waits for that. */
-        boolean harms() {
+        boolean dataFaults() {
             return this == WIPE || this == POWER_CUT || this == CORRUPT || this == FAIL_DISK;
         }
 
@@ -64,7 +64,7 @@ final class ChaosFaults {
         }
     }
 
-    final List<Timeline.Episode> episodes = new ArrayList<>();
+    final List<Timeline.FaultRound> episodes = new ArrayList<>();
 
     private final DevCluster cluster;
     private final ChaosWorkload workload;
@@ -84,27 +84,27 @@ final class ChaosFaults {
 
     /** Returns what is still wrong if the cluster does not recover from a fault. */
     Optional<String> rage(long untilMs) throws IOException, InterruptedException {
-        List<Kind> deck = new ArrayList<>();
+        List<Kind> remaining = new ArrayList<>();
         while (workload.nowMs() < untilMs) {
-            if (deck.isEmpty()) {
-                deck.addAll(kinds);
+            if (remaining.isEmpty()) {
+                remaining.addAll(kinds);
             }
             // Each episode has dice of its own, so that what it finds does not change the later ones.
             RandomGenerator random = schedule.split();
-            List<Kind> together = new ArrayList<>(List.of(deck.remove(random.nextInt(deck.size()))));
+            List<Kind> together = new ArrayList<>(List.of(remaining.remove(random.nextInt(remaining.size()))));
             Kind second = kinds.get(random.nextInt(kinds.size()));
-            if (random.nextInt(3) == 0 && !second.harms() && second != together.get(0)) {
+            if (random.nextInt(3) == 0 && !second.dataFaults() && second != together.get(0)) {
                 together.add(second);
             }
             together.sort(Comparator.reverseOrder()); // Those that end a process come last.
-            boolean harms = together.stream().anyMatch(Kind::harms);
+            boolean dataFaults = together.stream().anyMatch(Kind::dataFaults);
             Thread.sleep(random.nextInt(200, 1200));
-            Optional<String> problem = harms ? awaitHealth() : Optional.empty();
+            Optional<String> problem = dataFaults ? awaitHealth() : Optional.empty();
             if (problem.isPresent()) {
                 return problem;
             }
             runEpisode(together, random);
-            problem = harms ? awaitHealth() : Optional.empty();
+            problem = dataFaults ? awaitHealth() : Optional.empty();
             if (problem.isPresent()) {
                 return problem;
             }
@@ -113,7 +113,7 @@ final class ChaosFaults {
     }
 
     private void runEpisode(List<Kind> together, RandomGenerator random) throws IOException, InterruptedException {
-        List<Timeline.Episode> begun = new ArrayList<>();
+        List<Timeline.FaultRound> begun = new ArrayList<>();
         for (Kind kind : together) {
             ChaosWorkload.Lane lane = workload.lanes.get(random.nextInt(workload.lanes.size()));
             int any = 1 + random.nextInt(cluster.nodes.size());
@@ -125,12 +125,12 @@ final class ChaosFaults {
             long fromMs = workload.nowMs();
             String description = inject(kind, victim, lane, new SplittableRandom(random.nextLong()));
             System.out.printf("%6.1f s  %s%n", fromMs / 1e3, description);
-            begun.add(new Timeline.Episode(
+            begun.add(new Timeline.FaultRound(
                     kind.toString(), description, kind == Kind.KILL_ALL || kind == Kind.MOVE ? 0 : victim, fromMs, 0));
         }
         Thread.sleep(random.nextInt(1000, 3500));
         heal();
-        begun.forEach(fault -> episodes.add(new Timeline.Episode(
+        begun.forEach(fault -> episodes.add(new Timeline.FaultRound(
                 fault.name(), fault.description(), fault.node(), fault.fromMs(), workload.nowMs())));
     }
 

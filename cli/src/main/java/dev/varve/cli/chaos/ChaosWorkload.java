@@ -54,7 +54,7 @@ final class ChaosWorkload implements AutoCloseable {
         final TopicPartition partition;
         final History.Promise promise;
         final List<History.Write> writes = new ArrayList<>();
-        final List<History.Stint> stints = new ArrayList<>();
+        final List<History.Ownership> ownerships = new ArrayList<>();
         final List<History.LogStart> logStarts = new ArrayList<>();
         int unanswered;
         long endOffset;
@@ -221,7 +221,7 @@ final class ChaosWorkload implements AutoCloseable {
     }
 
     private void consume() {
-        Map<TopicPartition, History.Stint> stints = new HashMap<>();
+        Map<TopicPartition, History.Ownership> ownerships = new HashMap<>();
         var consumer = new KafkaConsumer<>(
                 with(Map.of(
                         "group.id",
@@ -249,9 +249,9 @@ final class ChaosWorkload implements AutoCloseable {
                                 .map(ChaosWorkload.this::laneOf)
                                 .toList()) {
                             synchronized (lane) {
-                                History.Stint stint = new History.Stint(lane.committed, new ArrayList<>());
-                                lane.stints.add(stint);
-                                stints.put(lane.partition, stint);
+                                History.Ownership ownership = new History.Ownership(lane.committed, new ArrayList<>());
+                                lane.ownerships.add(ownership);
+                                ownerships.put(lane.partition, ownership);
                             }
                         }
                     }
@@ -261,7 +261,7 @@ final class ChaosWorkload implements AutoCloseable {
             for (ConsumerRecord<String, String> record : records) {
                 Lane lane = laneOf(new TopicPartition(record.topic(), record.partition()));
                 synchronized (lane) {
-                    requireNonNull(stints.get(lane.partition))
+                    requireNonNull(ownerships.get(lane.partition))
                             .reads()
                             .add(new History.Read(record.offset(), new History.Entry(record.key(), record.value())));
                     lane.readOffset = Math.max(lane.readOffset, record.offset() + 1);
@@ -348,8 +348,9 @@ final class ChaosWorkload implements AutoCloseable {
                     lane.partition.toString(),
                     lane.promise,
                     List.copyOf(lane.writes),
-                    lane.stints.stream()
-                            .map(stint -> new History.Stint(stint.committed(), List.copyOf(stint.reads())))
+                    lane.ownerships.stream()
+                            .map(ownership ->
+                                    new History.Ownership(ownership.committed(), List.copyOf(ownership.reads())))
                             .toList(),
                     List.copyOf(lane.logStarts),
                     replicas);

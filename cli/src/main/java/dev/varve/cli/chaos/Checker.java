@@ -36,7 +36,7 @@ public final class Checker {
     public static List<Violation> check(History history) {
         Checker checker = new Checker(history);
         checker.checkWrites();
-        history.stints().forEach(checker::checkStint);
+        history.ownerships().forEach(checker::checkOwnership);
         history.replicas()
                 .forEach((node, records) ->
                         records.forEach((offset, entry) -> checker.checkSeen("node " + node, offset, entry)));
@@ -68,9 +68,9 @@ public final class Checker {
         }
     }
 
-    private void checkStint(History.Stint stint) {
-        long next = stint.committed();
-        for (History.Read read : stint.reads()) {
+    private void checkOwnership(History.Ownership ownership) {
+        long next = ownership.committed();
+        for (History.Read read : ownership.reads()) {
             if (read.offset() < next) {
                 report(WENT_BACK, "a consumer read offset %d when the group had reached %d", read.offset(), next);
             }
@@ -98,8 +98,8 @@ public final class Checker {
     }
 
     private void checkAllIsKept() {
-        Set<Long> read = history.stints().stream()
-                .flatMap(stint -> stint.reads().stream())
+        Set<Long> read = history.ownerships().stream()
+                .flatMap(ownership -> ownership.reads().stream())
                 .map(History.Read::offset)
                 .collect(toSet());
         for (long offset : acknowledged.keySet()) {

@@ -16,7 +16,7 @@ public record History(
         String partition,
         Promise promise,
         List<Write> writes,
-        List<Stint> stints,
+        List<Ownership> ownerships,
         List<LogStart> logStarts,
         Map<Integer, NavigableMap<Long, Entry>> replicas) {
     /** What a topic is to keep. */
@@ -44,7 +44,7 @@ public record History(
      *
      * @param committed the highest offset whose commit was acknowledged before that
      */
-    public record Stint(long committed, List<Read> reads) {}
+    public record Ownership(long committed, List<Read> reads) {}
 
     public record LogStart(long atMs, long offset) {}
 }

@@ -11,7 +11,7 @@ public record Timeline(
         String title,
         String verdict,
         List<Violation> violations,
-        List<Episode> faults,
+        List<FaultRound> faults,
         List<Leader> leaders,
         List<History> histories,
         int nodes,
@@ -25,7 +25,7 @@ public record Timeline(
     private static final List<String> COLOURS = List.of("#0072b2", "#009e73", "#b8650a", "#8f5bb5", "#6b7280");
 
     /** {@code node} is 0 for all. */
-    public record Episode(String name, String description, int node, long fromMs, long toMs) {}
+    public record FaultRound(String name, String description, int node, long fromMs, long toMs) {}
 
     /** From this time on. {@code node} is negative for none. */
     public record Leader(String partition, int node, long atMs) {}
@@ -81,7 +81,7 @@ public record Timeline(
         int y = heading(svg, "Faults", top);
         for (int node = 1; node <= nodes; node++, y += ROW) {
             label(svg, "node " + node, y);
-            for (Episode fault : faults) {
+            for (FaultRound fault : faults) {
                 if (fault.node() == node || fault.node() == 0) {
                     bar(svg, "class='fault'", fault.fromMs(), fault.toMs(), y, fault.name(), fault.description());
                 }

@@ -56,7 +56,7 @@ public final class ClusterCommand {
         } else {
             StatusTable.print(report);
         }
-        return report.healthy() ? 0 : ExitStatus.FOUND_TROUBLE;
+        return report.healthy() ? 0 : ExitStatus.FOUND_PROBLEM;
     }
 
     @Command(

@@ -12,12 +12,12 @@ import dev.varve.node.report.status.StatusReport;
 import dev.varve.node.util.Text;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.operations.ClusterStatus;
-import dev.varve.proto.operations.Intervention;
 import dev.varve.proto.operations.NodeHealth;
 import dev.varve.proto.operations.PartitionHealth;
 import dev.varve.proto.operations.PartitionName;
 import dev.varve.proto.operations.ReplicaHealth;
 import dev.varve.proto.operations.StatusRequest;
+import dev.varve.proto.operations.UnsafeRecoveryRequest;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -107,9 +107,9 @@ final class DataLossConfirmation {
         }
     }
 
-    void carryOut(Intervention.Builder intervention) {
+    void carryOut(UnsafeRecoveryRequest.Builder unsafeRecovery) {
         cluster.ask(AdminRequest.newBuilder()
-                .setIntervention(intervention.setPartition(partition))
+                .setUnsafeRecovery(unsafeRecovery.setPartition(partition))
                 .build());
     }
 

@@ -4,9 +4,9 @@ import dev.varve.cli.client.CommandException;
 import dev.varve.node.report.status.StatusReport;
 import dev.varve.node.util.Text;
 import dev.varve.proto.operations.ClusterStatus;
-import dev.varve.proto.operations.Intervention;
 import dev.varve.proto.operations.PartitionHealth;
 import dev.varve.proto.operations.ReplicaHealth;
+import dev.varve.proto.operations.UnsafeRecoveryRequest;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.raft.ForcedElectionEpochs;
 import java.io.IOException;
@@ -29,22 +29,23 @@ final class ForceLeaderCommand implements Callable<Integer> {
     private static final Comparator<DataLossConfirmation.Found> BY_LOG =
             Comparator.<DataLossConfirmation.Found, Boolean>comparing(
                             found -> !found.replica().getLost())
-                    .thenComparingInt(found -> found.replica().getLastMarker().getEpoch())
+                    .thenComparingInt(
+                            found -> found.replica().getLastLeaderChange().getEpoch())
                     .thenComparingLong(found -> found.replica().getEndOffset())
                     .thenComparingInt(found -> -found.replica().getHolesCount());
 
     @Mixin
-    private final DataLossConfirmation resort = new DataLossConfirmation();
+    private final DataLossConfirmation confirmation = new DataLossConfirmation();
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        ClusterStatus status = resort.look();
-        PartitionHealth partition = resort.partitionIn(status);
+        ClusterStatus status = confirmation.look();
+        PartitionHealth partition = confirmation.partitionIn(status);
         if (partition.hasLeader()) {
             throw new CommandException("%s has a leader, on node %d, so there is nothing to force"
-                    .formatted(resort.name(), partition.getLeader()));
+                    .formatted(confirmation.name(), partition.getLeader()));
         }
-        resort.requireNoneIsMerelyCutOff(status);
+        confirmation.requireNoneIsMerelyCutOff(status);
         List<DataLossConfirmation.Found> replicas = DataLossConfirmation.replicasIn(status);
         DataLossConfirmation.Found best = replicas.stream()
                 .filter(found -> found.replica().getProblem().isEmpty()
@@ -52,16 +53,17 @@ final class ForceLeaderCommand implements Callable<Integer> {
                 .max(BY_LOG)
                 .orElseThrow(() -> new CommandException(
                         "no replica of %s runs on a node that can be reached; start one of the nodes %s, or reassign the partition"
-                                .formatted(resort.name(), partition.getNodesList())));
+                                .formatted(confirmation.name(), partition.getNodesList())));
         int term = ForcedElectionEpochs.after(
                         replicas.stream()
                                 .mapToInt(found -> found.replica().getTerm())
                                 .max()
                                 .orElseThrow(),
                         best.node())
-                .orElseThrow(() -> new CommandException(resort.name() + " has been forced as often as it can be"));
+                .orElseThrow(
+                        () -> new CommandException(confirmation.name() + " has been forced as often as it can be"));
 
-        System.out.println(resort.name() + " has no leader.");
+        System.out.println(confirmation.name() + " has no leader.");
         Map<Integer, String> lines = new TreeMap<>();
         partition.getNodesList().forEach(node -> lines.put(node, "cannot be reached"));
         replicas.forEach(found -> lines.put(found.node(), describe(found.replica())));
@@ -76,14 +78,15 @@ final class ForceLeaderCommand implements Callable<Integer> {
             System.out.println("Here those are the latest changes to topics, settings and assignments.");
         }
         System.out.println("If the missing replicas can come back, wait for them, and lose nothing.");
-        resort.confirm();
+        confirmation.confirm();
 
-        resort.carryOut(Intervention.newBuilder().setNodeId(best.node()).setForceTerm(term));
-        if (!resort.await(now -> resort.partitionIn(now).hasLeader())) {
+        confirmation.carryOut(
+                UnsafeRecoveryRequest.newBuilder().setNodeId(best.node()).setForceTerm(term));
+        if (!confirmation.await(now -> confirmation.partitionIn(now).hasLeader())) {
             throw new CommandException(
                     "node %d was forced, but does not lead yet; see 'varve cluster status'".formatted(best.node()));
         }
-        System.out.printf("Node %d leads %s.%n", best.node(), resort.name());
+        System.out.printf("Node %d leads %s.%n", best.node(), confirmation.name());
         return 0;
     }
 
@@ -96,7 +99,7 @@ final class ForceLeaderCommand implements Callable<Integer> {
                         : "holds records up to offset %d, of epoch %d"
                                 .formatted(
                                         replica.getEndOffset() - 1,
-                                        replica.getLastMarker().getEpoch()))
+                                        replica.getLastLeaderChange().getEpoch()))
                 + (replica.getInDoubt() ? ", and may have had more" : "")
                 + (replica.getHolesCount() > 0 ? ", but lacks " + StatusReport.describe(replica.getHolesList()) : "");
     }

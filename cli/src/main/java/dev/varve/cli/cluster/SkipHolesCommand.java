@@ -3,8 +3,8 @@ package dev.varve.cli.cluster;
 import dev.varve.cli.client.CommandException;
 import dev.varve.node.report.status.StatusReport;
 import dev.varve.proto.operations.ClusterStatus;
-import dev.varve.proto.operations.Intervention;
 import dev.varve.proto.operations.PartitionHealth;
+import dev.varve.proto.operations.UnsafeRecoveryRequest;
 import dev.varve.replication.PartitionId;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -20,20 +20,20 @@ import picocli.CommandLine.Mixin;
         footer = "%nExample: varve cluster skip-holes orders-0")
 final class SkipHolesCommand implements Callable<Integer> {
     @Mixin
-    private final DataLossConfirmation resort = new DataLossConfirmation();
+    private final DataLossConfirmation confirmation = new DataLossConfirmation();
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        ClusterStatus status = resort.look();
-        PartitionHealth partition = resort.partitionIn(status);
+        ClusterStatus status = confirmation.look();
+        PartitionHealth partition = confirmation.partitionIn(status);
         if (partition.getPartition().getTopic().equals(PartitionId.METADATA_TOPIC)) {
             throw new CommandException("later events of the metadata depend on earlier ones, so none can be skipped");
         }
         List<DataLossConfirmation.Found> damaged = withHoles(status);
         if (damaged.isEmpty()) {
-            throw new CommandException("no running replica of " + resort.name() + " knows of a hole");
+            throw new CommandException("no running replica of " + confirmation.name() + " knows of a hole");
         }
-        resort.requireNoneIsMerelyCutOff(status);
+        confirmation.requireNoneIsMerelyCutOff(status);
         damaged.forEach(found -> System.out.printf(
                 "Node %d lacks %s.%n",
                 found.node(), StatusReport.describe(found.replica().getHolesList())));
@@ -45,13 +45,13 @@ final class SkipHolesCommand implements Callable<Integer> {
                 + (absent.isEmpty()
                         ? ""
                         : " The nodes " + absent + " may still have them, and would then differ from the others."));
-        resort.confirm();
+        confirmation.confirm();
 
-        damaged.forEach(found -> resort.carryOut(
-                Intervention.newBuilder().setNodeId(found.node()).setSkipHoles(true)));
+        damaged.forEach(found -> confirmation.carryOut(
+                UnsafeRecoveryRequest.newBuilder().setNodeId(found.node()).setSkipHoles(true)));
         System.out.println(
-                resort.await(now -> withHoles(now).isEmpty())
-                        ? resort.name() + " has no holes now."
+                confirmation.await(now -> withHoles(now).isEmpty())
+                        ? confirmation.name() + " has no holes now."
                         : "The segments are still being rewritten; see 'varve cluster status'.");
         return 0;
     }

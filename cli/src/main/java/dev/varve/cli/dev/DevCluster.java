@@ -80,8 +80,8 @@ public final class DevCluster {
                 if (request.hasHeal()) {
                     node.resume();
                 }
-                boolean struck = request.hasInject() && request.getInject().getNodeId() == node.id();
-                if (struck ? strike(node, request.getInject().getKind()) : request.hasHeal() && !node.isAlive()) {
+                boolean affected = request.hasInject() && request.getInject().getNodeId() == node.id();
+                if (affected ? apply(node, request.getInject().getKind()) : request.hasHeal() && !node.isAlive()) {
                     launch(node);
                     started.add(node);
                 }
@@ -98,7 +98,7 @@ public final class DevCluster {
     }
 
     /** Returns whether the node is to be started afterwards. */
-    private static boolean strike(DevNode node, Fault.Kind kind) throws IOException, InterruptedException {
+    private static boolean apply(DevNode node, Fault.Kind kind) throws IOException, InterruptedException {
         switch (kind) {
             case KILL -> node.kill();
             case PAUSE -> node.pause();

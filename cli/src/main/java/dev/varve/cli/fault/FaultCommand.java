@@ -38,7 +38,7 @@ public final class FaultCommand {
             return Fault.newBuilder().setKind(kind).setNodeId(node);
         }
 
-        int suffer(Fault.Builder fault) {
+        int inject(Fault.Builder fault) {
             return targets.injectAll(List.of(fault.build()));
         }
     }
@@ -56,7 +56,7 @@ public final class FaultCommand {
         private boolean oneWay;
 
         @Override
-        int suffer(Fault.Builder fault) {
+        int inject(Fault.Builder fault) {
             List<Integer> others = other != null
                     ? List.of(other)
                     : targets.nodeIds().stream().filter(id -> id != node).toList();
@@ -119,7 +119,7 @@ public final class FaultCommand {
             description = "Lets no traffic through between nodes.",
             footer = "%nExample: varve fault cut 1 2 --one-way")
     int cut(@Mixin Traffic traffic) {
-        return traffic.suffer(traffic.fault(Fault.Kind.CUT));
+        return traffic.inject(traffic.fault(Fault.Kind.CUT));
     }
 
     @Command(
@@ -127,7 +127,7 @@ public final class FaultCommand {
             description = "Delays the traffic between nodes.",
             footer = "%nExample: varve fault delay 1 --by 200ms")
     int delay(@Mixin Traffic traffic, @Mixin By by) {
-        return traffic.suffer(traffic.fault(Fault.Kind.DELAY).setMillis(by.millis()));
+        return traffic.inject(traffic.fault(Fault.Kind.DELAY).setMillis(by.millis()));
     }
 
     @Command(
@@ -135,7 +135,7 @@ public final class FaultCommand {
             description = "Drops messages between replicas, while the nodes still see each other.",
             footer = "%nExample: varve fault drop 1 2 --share 0.3")
     int drop(@Mixin Traffic traffic, @Mixin Share share) {
-        return traffic.suffer(traffic.fault(Fault.Kind.DROP).setShare(share.ratio));
+        return traffic.inject(traffic.fault(Fault.Kind.DROP).setShare(share.ratio));
     }
 
     @Command(
@@ -143,7 +143,7 @@ public final class FaultCommand {
             description = "Does what clients ask, and answers late.",
             footer = "%nExample: varve fault delay-answers 1 --by 2s")
     int delayAnswers(@Mixin Victim victim, @Mixin By by) {
-        return victim.suffer(victim.fault(Fault.Kind.DELAY_ANSWERS).setMillis(by.millis()));
+        return victim.inject(victim.fault(Fault.Kind.DELAY_ANSWERS).setMillis(by.millis()));
     }
 
     @Command(
@@ -151,7 +151,7 @@ public final class FaultCommand {
             description = "Does what clients ask, and closes the connection without an answer.",
             footer = "%nExample: varve fault drop-answers 1 --share 0.1")
     int dropAnswers(@Mixin Victim victim, @Mixin Share share) {
-        return victim.suffer(victim.fault(Fault.Kind.DROP_ANSWERS).setShare(share.ratio));
+        return victim.inject(victim.fault(Fault.Kind.DROP_ANSWERS).setShare(share.ratio));
     }
 
     @Command(
@@ -159,7 +159,7 @@ public final class FaultCommand {
             description = "Makes each fsync take longer. Past disk.timeout.ms the disk counts as hung.",
             footer = "%nExample: varve fault slow-disk 2 --by 50ms")
     int slowDisk(@Mixin Disks disks, @Mixin By by) {
-        return disks.suffer(disks.fault(Fault.Kind.SLOW_DISK).setMillis(by.millis()));
+        return disks.inject(disks.fault(Fault.Kind.SLOW_DISK).setMillis(by.millis()));
     }
 
     @Command(
@@ -167,7 +167,7 @@ public final class FaultCommand {
             description = "Makes every use of the disk fail.",
             footer = "%nExample: varve fault fail-disk 2")
     int failDisk(@Mixin Disks disks) {
-        return disks.suffer(disks.fault(Fault.Kind.FAIL_DISK));
+        return disks.inject(disks.fault(Fault.Kind.FAIL_DISK));
     }
 
     @Command(
@@ -175,7 +175,7 @@ public final class FaultCommand {
             description = "Leaves the disk no room but what is deleted from now on.",
             footer = "%nExample: varve fault fill-disk 2")
     int fillDisk(@Mixin Disks disks) {
-        return disks.suffer(disks.fault(Fault.Kind.FILL_DISK));
+        return disks.inject(disks.fault(Fault.Kind.FILL_DISK));
     }
 
     @Command(
@@ -192,7 +192,7 @@ public final class FaultCommand {
                     Long offset,
             @Option(names = "--index", description = "In that segment's index.") boolean index) {
         Fault.Builder fault = replica.fault(index ? Fault.Kind.CORRUPT_INDEX : Fault.Kind.CORRUPT);
-        return replica.suffer(offset == null ? fault : fault.setOffset(offset));
+        return replica.inject(offset == null ? fault : fault.setOffset(offset));
     }
 
     @Command(
@@ -200,7 +200,7 @@ public final class FaultCommand {
             description = "Makes one replica fail, so that it is opened again through recovery.",
             footer = "%nExample: varve fault crash 3 orders-0")
     int crash(@Mixin Replica replica) {
-        return replica.suffer(replica.fault(Fault.Kind.CRASH));
+        return replica.inject(replica.fault(Fault.Kind.CRASH));
     }
 
     @Command(
@@ -225,12 +225,12 @@ public final class FaultCommand {
             description = "Sets a node's wall clock ahead, or with a minus sign back.",
             footer = "%nExample: varve fault skew 1 --by=-2h")
     int skew(@Mixin Victim victim, @Mixin By by) {
-        return victim.suffer(victim.fault(Fault.Kind.SKEW).setMillis(Units.signedDuration("--by", by.typed)));
+        return victim.inject(victim.fault(Fault.Kind.SKEW).setMillis(Units.signedDuration("--by", by.typed)));
     }
 
     @Command(name = "kill", description = "Under 'varve dev': sends SIGKILL.", footer = "%nExample: varve fault kill 3")
     int kill(@Mixin Victim victim) {
-        return victim.suffer(victim.fault(Fault.Kind.KILL));
+        return victim.inject(victim.fault(Fault.Kind.KILL));
     }
 
     @Command(
@@ -238,7 +238,7 @@ public final class FaultCommand {
             description = "Under 'varve dev': sends SIGSTOP.",
             footer = "%nExample: varve fault pause 3")
     int pause(@Mixin Victim victim) {
-        return victim.suffer(victim.fault(Fault.Kind.PAUSE));
+        return victim.inject(victim.fault(Fault.Kind.PAUSE));
     }
 
     @Command(
@@ -246,7 +246,7 @@ public final class FaultCommand {
             description = "Under 'varve dev': kills a node, deletes its data and starts it again.",
             footer = "%nExample: varve fault wipe 3")
     int wipe(@Mixin Victim victim) {
-        return victim.suffer(victim.fault(Fault.Kind.WIPE));
+        return victim.inject(victim.fault(Fault.Kind.WIPE));
     }
 
     @Command(
@@ -254,7 +254,7 @@ public final class FaultCommand {
             description = "Under 'varve dev': stops a node cleanly if it runs, and starts it.",
             footer = "%nExample: varve fault restart 3")
     int restart(@Mixin Victim victim) {
-        return victim.suffer(victim.fault(Fault.Kind.RESTART));
+        return victim.inject(victim.fault(Fault.Kind.RESTART));
     }
 
     @Command(name = "list", description = "Lists the faults in force.", footer = "%nExample: varve fault list")

@@ -77,7 +77,7 @@ final class FaultTargets {
         }
         failed.forEach(
                 (fault, e) -> System.err.println("varve: " + FaultFormatter.unconfirmed(fault, Failures.describe(e))));
-        return failed.isEmpty() ? 0 : ExitStatus.FOUND_TROUBLE;
+        return failed.isEmpty() ? 0 : ExitStatus.FOUND_PROBLEM;
     }
 
     private FaultResponse inject(Fault fault) {
@@ -100,7 +100,7 @@ final class FaultTargets {
         int reportUnheard() {
             unheard.forEach((node, reason) ->
                     System.err.printf("varve: node %d may still have faults: %s%n", node, Text.oneLine(reason)));
-            return unheard.isEmpty() ? 0 : ExitStatus.FOUND_TROUBLE;
+            return unheard.isEmpty() ? 0 : ExitStatus.FOUND_PROBLEM;
         }
     }
 

@@ -60,7 +60,7 @@ public final class GroupCommand {
         } else {
             print(reports);
         }
-        return reports.stream().anyMatch(GroupReport::lacksFigures) ? ExitStatus.FOUND_TROUBLE : 0;
+        return reports.stream().anyMatch(GroupReport::lacksFigures) ? ExitStatus.FOUND_PROBLEM : 0;
     }
 
     private static void print(List<GroupReport> reports) {
@@ -113,7 +113,7 @@ public final class GroupCommand {
                                     each.risk(), each.end() == null ? "no leader could be asked" : "")));
             table.print();
         }
-        return report.atRisk() || report.lacksFigures() ? ExitStatus.FOUND_TROUBLE : 0;
+        return report.atRisk() || report.lacksFigures() ? ExitStatus.FOUND_PROBLEM : 0;
     }
 
     @Command(

@@ -63,7 +63,7 @@ record GroupReport(
         private final Admin admin;
         private final ClusterOptions cluster;
         private final Set<String> topics;
-        private final Map<String, List<PartitionReport>> studies = new HashMap<>();
+        private final Map<String, List<PartitionReport>> reports = new HashMap<>();
 
         Reader(Admin admin, ClusterOptions cluster) throws ExecutionException, InterruptedException {
             this.topics = admin.listTopics(new ListTopicsOptions().listInternal(true))
@@ -107,15 +107,15 @@ record GroupReport(
         private Position position(
                 TopicPartition partition, @Nullable OffsetAndMetadata committed, @Nullable String owner)
                 throws IOException {
-            if (!studies.containsKey(partition.topic())) {
-                studies.put(
+            if (!reports.containsKey(partition.topic())) {
+                reports.put(
                         partition.topic(),
                         topics.contains(partition.topic())
                                 ? InspectTarget.inspect(
                                         cluster, partition.topic(), null, OptionalLong.empty(), Map.of())
                                 : List.of());
             }
-            Optional<PartitionReport> study = studies.get(partition.topic()).stream()
+            Optional<PartitionReport> study = reports.get(partition.topic()).stream()
                     .skip(partition.partition())
                     .findFirst();
             Long end = study.flatMap(PartitionReport::commitOffset).orElse(null);

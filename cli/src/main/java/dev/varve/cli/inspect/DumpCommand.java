@@ -90,11 +90,11 @@ public final class DumpCommand implements Callable<Integer> {
                 dumpFiles(directory, onlySegment, kinds);
             }
         } catch (DamageException e) {
-            complain(e);
+            warn(e);
         } finally {
             output.flush();
         }
-        return damaged ? ExitStatus.FOUND_TROUBLE : 0;
+        return damaged ? ExitStatus.FOUND_PROBLEM : 0;
     }
 
     private void dumpRecords(Path directory, Optional<Long> onlySegment) throws IOException {
@@ -160,7 +160,7 @@ public final class DumpCommand implements Callable<Integer> {
                 damaged |= !valid;
             }
         } catch (DamageException e) {
-            complain(e);
+            warn(e);
         }
     }
 
@@ -171,7 +171,7 @@ public final class DumpCommand implements Callable<Integer> {
         return !readerGone;
     }
 
-    private void complain(DamageException damage) {
+    private void warn(DamageException damage) {
         damaged = true;
         output.flush();
         System.err.println("varve: " + Text.oneLine(String.valueOf(damage.getMessage())));

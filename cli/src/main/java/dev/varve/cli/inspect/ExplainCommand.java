@@ -51,8 +51,8 @@ public final class ExplainCommand implements Callable<Integer> {
         }
         Map<String, String> changes = overrides.settings();
         OptionalLong asked = offset == null ? OptionalLong.empty() : OptionalLong.of(offset);
-        List<PartitionReport> studies = subject.study(changes, asked);
-        List<Explanation> all = studies.stream()
+        List<PartitionReport> reports = subject.study(changes, asked);
+        List<Explanation> all = reports.stream()
                 .map(study -> Explainer.explain(study, asked, !changes.isEmpty()))
                 .toList();
         if (json) {
@@ -60,7 +60,7 @@ public final class ExplainCommand implements Callable<Integer> {
         } else {
             System.out.print(all.stream().map(ExplainCommand::inWords).collect(joining("\n")));
         }
-        return studies.stream().allMatch(PartitionReport::isComplete) ? 0 : ExitStatus.FOUND_TROUBLE;
+        return reports.stream().allMatch(PartitionReport::isComplete) ? 0 : ExitStatus.FOUND_PROBLEM;
     }
 
     private static String inWords(Explanation explanation) {

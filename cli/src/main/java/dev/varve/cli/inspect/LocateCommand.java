@@ -63,6 +63,6 @@ public final class LocateCommand implements Callable<Integer> {
         } else {
             System.out.println(answer.reason());
         }
-        return answer.found() ? 0 : ExitStatus.FOUND_TROUBLE;
+        return answer.found() ? 0 : ExitStatus.FOUND_PROBLEM;
     }
 }

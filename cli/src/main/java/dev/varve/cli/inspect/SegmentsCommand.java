@@ -43,8 +43,8 @@ public final class SegmentsCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        List<PartitionReport> studies = subject.study(overrides.settings(), OptionalLong.empty());
-        List<SegmentList> all = studies.stream().map(SegmentList::of).toList();
+        List<PartitionReport> reports = subject.study(overrides.settings(), OptionalLong.empty());
+        List<SegmentList> all = reports.stream().map(SegmentList::of).toList();
         if (json) {
             Json.print(Map.of("partitions", all));
         } else {
@@ -58,7 +58,7 @@ public final class SegmentsCommand implements Callable<Integer> {
                 partition.notes().forEach(note -> System.out.println("  Note: " + note));
             }
         }
-        return studies.stream().allMatch(PartitionReport::isComplete) ? 0 : ExitStatus.FOUND_TROUBLE;
+        return reports.stream().allMatch(PartitionReport::isComplete) ? 0 : ExitStatus.FOUND_PROBLEM;
     }
 
     private static void print(String partition, SegmentList.Replica replica) {

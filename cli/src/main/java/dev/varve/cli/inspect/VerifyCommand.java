@@ -74,7 +74,7 @@ public final class VerifyCommand implements Callable<Integer> {
         } else {
             checked.forEach(VerifyCommand::print);
         }
-        return report.ok() ? 0 : ExitStatus.FOUND_TROUBLE;
+        return report.ok() ? 0 : ExitStatus.FOUND_PROBLEM;
     }
 
     private static long totalBytes(List<Path> partitions) throws IOException {

@@ -40,7 +40,7 @@ public final class ServerCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         ServerConfig config = ServerConfig.of(file == null ? Map.of() : PropertiesFile.read(file));
-        Node node = startAnew(config);
+        Node node = restart(config);
         Runtime.getRuntime().addShutdownHook(new Thread(this::stop, "varve-stop"));
         if (stopAtEndOfInput) {
             Thread watcher = new Thread(ServerCommand::exitAtEndOfInput, "varve-stdin");
@@ -57,11 +57,11 @@ public final class ServerCommand implements Callable<Integer> {
                             "node {} starts again, to be rebuilt: {}",
                             config.nodeId(),
                             node.identityLost().join());
-            node = startAnew(config);
+            node = restart(config);
         }
     }
 
-    private synchronized Node startAnew(ServerConfig config) {
+    private synchronized Node restart(ServerConfig config) {
         if (running != null) {
             running.close();
             running = null;

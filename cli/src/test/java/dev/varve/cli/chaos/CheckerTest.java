@@ -25,7 +25,7 @@ import org.junit.jupiter.api.Test;
 class CheckerTest {
     private final List<History.Write> writes = new ArrayList<>();
     private final List<History.Read> reads = new ArrayList<>();
-    private final List<History.Stint> stints = new ArrayList<>(List.of(new History.Stint(0, reads)));
+    private final List<History.Ownership> ownerships = new ArrayList<>(List.of(new History.Ownership(0, reads)));
     private final List<History.LogStart> logStarts = new ArrayList<>();
     private final Map<Integer, NavigableMap<Long, History.Entry>> replicas =
             Map.of(1, new TreeMap<>(), 2, new TreeMap<>());
@@ -47,7 +47,7 @@ class CheckerTest {
 
     @Test
     void aSoundHistoryPassesEvenIfRecordsAreReadAgainAfterARebalance() {
-        stints.add(new History.Stint(4, reads.subList(4, 10)));
+        ownerships.add(new History.Ownership(4, reads.subList(4, 10)));
         assertThat(kinds()).isEmpty();
     }
 
@@ -101,7 +101,7 @@ class CheckerTest {
 
     @Test
     void aGroupMayNotForgetACommit() {
-        stints.add(new History.Stint(5, reads.subList(4, 10)));
+        ownerships.add(new History.Ownership(5, reads.subList(4, 10)));
         assertThat(kinds()).containsExactly(WENT_BACK);
     }
 
@@ -159,7 +159,7 @@ class CheckerTest {
                         "t",
                         "<b>",
                         List.of(new Violation(LOST, "p", "<b>")),
-                        List.of(new Timeline.Episode("cut", "<b>", 1, 0, 5000)),
+                        List.of(new Timeline.FaultRound("cut", "<b>", 1, 0, 5000)),
                         List.of(),
                         List.of(history()),
                         3,
@@ -169,7 +169,7 @@ class CheckerTest {
     }
 
     private History history() {
-        return new History("p-0", promise, writes, stints, logStarts, replicas);
+        return new History("p-0", promise, writes, ownerships, logStarts, replicas);
     }
 
     private List<Violation.Kind> kinds() {

@@ -19,7 +19,7 @@ final class Chart {
 
     private Chart() {}
 
-    static void draw(Path page, Path picture) throws IOException {
+    static void draw(Path page, Path view) throws IOException {
         List<MatchResult> rows = ROW.matcher(Files.readString(page))
                 .results()
                 .filter(row -> !row.group(1).contains("JIT's share"))
@@ -51,7 +51,6 @@ final class Chart {
                             Math.max(advantage, 1 / advantage)));
             y += ROW_HEIGHT;
         }
-        Files.writeString(
-                picture, svg + "<path d=\"M%d 10V%d\" stroke=\"#555\"/>\n</svg>\n".formatted(EVEN, height - 6));
+        Files.writeString(view, svg + "<path d=\"M%d 10V%d\" stroke=\"#555\"/>\n</svg>\n".formatted(EVEN, height - 6));
     }
 }

@@ -40,9 +40,9 @@ record Speed(BenchCluster trio, Duration warmUp, Duration length, ObjDoubleConsu
     private BenchCluster.Measured onceCompiled(String topic) throws Exception {
         try (LoadGenerator load = new LoadGenerator(trio.clientSettings, Workloads.small(topic))) {
             for (Duration spent = Duration.ZERO; ; spent = spent.plus(length)) {
-                BenchCluster.Measured stretch = trio.measure(() -> load.run(length, Long.MAX_VALUE, soFar -> {}));
-                if (stretch.usage().jitPercent() < QUIET_JIT_PERCENT || spent.compareTo(warmUp) >= 0) {
-                    return stretch;
+                BenchCluster.Measured run = trio.measure(() -> load.run(length, Long.MAX_VALUE, soFar -> {}));
+                if (run.usage().jitPercent() < QUIET_JIT_PERCENT || spent.compareTo(warmUp) >= 0) {
+                    return run;
                 }
             }
         }

@@ -62,8 +62,8 @@ class FaultInjectionIT {
                             .toList())
                     .all()
                     .get();
-            String struck = Files.exists(second.resolve("a-0")) ? "a" : "b";
-            String spared = struck.equals("a") ? "b" : "a";
+            String affected = Files.exists(second.resolve("a-0")) ? "a" : "b";
+            String spared = affected.equals("a") ? "b" : "a";
 
             for (List<Object> fault : List.of(
                     List.<Object>of("fail-disk"),
@@ -74,18 +74,18 @@ class FaultInjectionIT {
                         Stream.concat(fault.stream(), Stream.of(3, "--log-dir", second))
                                 .toArray());
                 if (fault.contains("slow-disk")) {
-                    cluster.write(struck, List.of("only a disk that is in use can hang"), Map.of());
+                    cluster.write(affected, List.of("only a disk that is in use can hang"), Map.of());
                 }
-                Processes.eventually().until(() -> cluster.leaderOf(struck) != victim);
-                cluster.write(struck, List.of(fault.get(0).toString()), Map.of());
+                Processes.eventually().until(() -> cluster.leaderOf(affected) != victim);
+                cluster.write(affected, List.of(fault.get(0).toString()), Map.of());
                 assertThat(cluster.leaderOf(spared)).isSameAs(victim);
-                healAndAwait(cluster, struck, victim);
+                healAndAwait(cluster, affected, victim);
             }
-            assertThat(cluster.values(struck)).hasSize(4).containsSubsequence("fail-disk", "slow-disk", "fill-disk");
+            assertThat(cluster.values(affected)).hasSize(4).containsSubsequence("fail-disk", "slow-disk", "fill-disk");
 
             inject(cluster, "crash", 3, spared + "-0");
             victim.awaitLog(spared + "-0: this node's replica is back");
-            inject(cluster, "corrupt", 1, struck + "-0", "--offset", 1);
+            inject(cluster, "corrupt", 1, affected + "-0", "--offset", 1);
             cluster.node(1).awaitLog("other replicas will be asked for offsets 1 to 1");
             healAndAwait(cluster, spared, victim);
 

@@ -319,7 +319,7 @@ public class SecurityIT {
                 .results()
                 .toList();
         assertThat(routes).hasSizeGreaterThan(10);
-        Http stranger = secure.http(null);
+        Http unauthenticated = secure.http(null);
         Http nobody = secure.http("nobody", "nobody-secret");
         for (MatchResult route : routes) {
             String path = "/api/v1"
@@ -327,7 +327,7 @@ public class SecurityIT {
                             .replace(":topic", "private")
                             .replace(":node", "1")
                             .replaceAll(":\\w+", "0") + "?id=private";
-            stranger.send(route.group(1), path, "{}").assertRefused(401, "needs a login");
+            unauthenticated.send(route.group(1), path, "{}").assertRefused(401, "needs a login");
             Http.Answer answer = nobody.send(route.group(1), path, "{}");
             if (route.group(2).matches("/topics|/groups")) {
                 assertThat(answer.json().toString()).doesNotContain("private");
@@ -335,10 +335,10 @@ public class SecurityIT {
                 answer.assertRefused(403, "User:nobody from 127.0.0.1 has no ACL");
             }
         }
-        stranger.get("/").assertRefused(401, "needs a login");
+        unauthenticated.get("/").assertRefused(401, "needs a login");
         nobody.get("/metrics").assertRefused(403, "DESCRIBE on the cluster");
         secure.http("root", "wrong-secret").get("/metrics").assertRefused(401, "is wrong");
-        assertThat(stranger.get("/ready").status()).isEqualTo(200);
+        assertThat(unauthenticated.get("/ready").status()).isEqualTo(200);
         secure.http("ann").get("/api/v1/topics/private").assertRefused(403, "User:ann");
         // This crosses the management plane.
         secure.http("root", "root-secret")

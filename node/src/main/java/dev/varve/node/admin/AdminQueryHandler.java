@@ -11,7 +11,7 @@ import dev.varve.node.report.segment.SegmentPage;
 import dev.varve.node.util.Json;
 import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.admin.ManagementMessage;
-import dev.varve.proto.console.Peek;
+import dev.varve.proto.console.SegmentQuery;
 import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
@@ -34,8 +34,8 @@ public record AdminQueryHandler(ReplicaReportCollector reports, FaultInjector in
         AdminResponse.Builder answer = AdminResponse.newBuilder();
         return (question.hasFault()
                         ? injector.handle(question.getFault()).thenApply(answer::setFault)
-                        : question.hasPeek()
-                                ? peek(question).thenApply(answer::setPeek)
+                        : question.hasSegmentQuery()
+                                ? peek(question).thenApply(answer::setSegmentQuery)
                                 : reports.collect(question).thenApply(answer::setInspect))
                 .exceptionally(failure -> answer.setError(Failures.describe(failure)))
                 .thenApply(AdminResponse.Builder::build);
@@ -55,7 +55,7 @@ public record AdminQueryHandler(ReplicaReportCollector reports, FaultInjector in
                                         new IOException("the replica on node " + reports.nodeId() + " is offline"));
                                 return ByteString.copyFrom(Json.line(look(
                                         log,
-                                        question.getPeek(),
+                                        question.getSegmentQuery(),
                                         replica.status().logStart())));
                             } catch (IOException e) {
                                 throw new CompletionException(
@@ -67,7 +67,7 @@ public record AdminQueryHandler(ReplicaReportCollector reports, FaultInjector in
                         readers);
     }
 
-    private Object look(Segments log, Peek peek, long logStart) throws IOException {
+    private Object look(Segments log, SegmentQuery peek, long logStart) throws IOException {
         if (!peek.hasPage()) {
             return peek.hasLocateTime()
                     ? LookUp.ofTime(log, peek.getLocateTime(), logStart)

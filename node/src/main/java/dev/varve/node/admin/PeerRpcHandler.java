@@ -10,8 +10,8 @@ import dev.varve.node.management.Membership;
 import dev.varve.node.metadata.MetadataCatchUp;
 import dev.varve.node.metrics.ReplicaStatsCollector;
 import dev.varve.proto.admin.NodeCall;
-import dev.varve.proto.console.Census;
 import dev.varve.proto.console.GroupListing;
+import dev.varve.proto.console.NodeStats;
 import dev.varve.replication.Protos;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -21,17 +21,17 @@ public record PeerRpcHandler(
         NodeMaintenance.Services node,
         Membership membership,
         ClusterAdmin clusterAdmin,
-        ReplicaStatsCollector census,
+        ReplicaStatsCollector nodeStats,
         GroupListings groups) {
     public CompletionStage<ByteString> answer(ByteString request) {
         NodeCall call = Protos.parse(NodeCall.parser(), request);
         return switch (call.getKindCase()) {
-            case ASK_ROSTER -> completedFuture(membership.roster().toByteString());
-            case ASK_PROGRESS ->
+            case MEMBER_LIST -> completedFuture(membership.memberList().toByteString());
+            case IMAGE_PROGRESS ->
                 completedFuture(MetadataCatchUp.answer(call, node.metadata()).toByteString());
-            case ASK_SIGHTINGS ->
+            case LEADERS_OF ->
                 completedFuture(node.leaders()
-                        .sightingsOf(call.getAskSightings().getIdsList())
+                        .leaderReportOf(call.getLeadersOf().getIdsList())
                         .toByteString());
             case HAND_OVER -> {
                 call.getHandOver()
@@ -39,13 +39,13 @@ public record PeerRpcHandler(
                         .forEach(partition -> node.replicas().yieldToPreferred(Protos.fromProto(partition)));
                 yield completedFuture(ByteString.EMPTY);
             }
-            case ASK_HEALTH ->
+            case HEALTH ->
                 CompletableFuture.supplyAsync(
-                        () -> clusterAdmin.health(call.getAskHealth()).toByteString());
-            case INTERVENTION ->
-                clusterAdmin.interveneHere(call.getIntervention()).thenApply(ByteString::copyFromUtf8);
-            case ASK_CENSUS -> census.take(call.getAskCensus()).thenApply(Census::toByteString);
-            case ASK_GROUPS -> groups.list(call.getAskGroups()).thenApplyAsync(GroupListing::toByteString);
+                        () -> clusterAdmin.health(call.getHealth()).toByteString());
+            case UNSAFE_RECOVERY ->
+                clusterAdmin.recoverUnsafelyHere(call.getUnsafeRecovery()).thenApply(ByteString::copyFromUtf8);
+            case NODE_STATS -> nodeStats.take(call.getNodeStats()).thenApply(NodeStats::toByteString);
+            case LIST_GROUPS -> groups.list(call.getListGroups()).thenApplyAsync(GroupListing::toByteString);
             case CONTROLLER_COMMAND, KIND_NOT_SET -> node.controller().onCall(call.getControllerCommand());
         };
     }

@@ -8,12 +8,12 @@ import com.google.protobuf.ByteString;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.util.Polling;
 import dev.varve.proto.admin.NodeCall;
-import dev.varve.proto.common.Founding;
+import dev.varve.proto.common.BootstrapRecord;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.operations.ClusterStatus;
-import dev.varve.proto.operations.Intervention;
 import dev.varve.proto.operations.NodeHealth;
 import dev.varve.proto.operations.StatusRequest;
+import dev.varve.proto.operations.UnsafeRecoveryRequest;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import dev.varve.replication.actor.ReplicaHandle;
@@ -38,7 +38,7 @@ import java.util.stream.Stream;
 public record ClusterAdmin(
         NodeMaintenance.Services node,
         Set<Integer> voters,
-        CompletableFuture<Founding> founding,
+        CompletableFuture<BootstrapRecord> bootstrap,
         ControllerClient.Peers peers) {
     private static final long ANSWER_MS = 2000;
     private static final long REPLACE_MS = 4000;
@@ -59,7 +59,7 @@ public record ClusterAdmin(
                 .thenApplyAsync(done -> {
                     ClusterStatus.Builder status = ClusterStatus.newBuilder()
                             .setAnsweringNode(node.self().getNodeId());
-                    Optional.ofNullable(founding.getNow(null))
+                    Optional.ofNullable(bootstrap.getNow(null))
                             .ifPresent(
                                     found -> status.setClusterId(Ids.format(Protos.fromProto(found.getClusterId()))));
                     answers.forEach(answer -> status.addNodes(answer.join()));
@@ -74,10 +74,7 @@ public record ClusterAdmin(
                 ? CompletableFuture.supplyAsync(() -> health(request))
                 : peers.call(
                                 other.getNodeId(),
-                                NodeCall.newBuilder()
-                                        .setAskHealth(request)
-                                        .build()
-                                        .toByteString())
+                                NodeCall.newBuilder().setHealth(request).build().toByteString())
                         .thenApply(bytes -> Protos.parse(NodeHealth.parser(), bytes));
         return answer.thenApply(health -> health.toBuilder()
                         .setNode(health.getNode().toBuilder().setDrained(other.getDrained()))
@@ -90,32 +87,32 @@ public record ClusterAdmin(
     }
 
     /** Fails with the reason if it cannot be done. */
-    public CompletableFuture<Void> intervene(Intervention intervention) {
+    public CompletableFuture<Void> recoverUnsafely(UnsafeRecoveryRequest unsafeRecovery) {
         CompletableFuture<String> refusal =
-                intervention.getNodeId() == node.self().getNodeId()
-                        ? interveneHere(intervention)
+                unsafeRecovery.getNodeId() == node.self().getNodeId()
+                        ? recoverUnsafelyHere(unsafeRecovery)
                         : peers.call(
-                                        intervention.getNodeId(),
+                                        unsafeRecovery.getNodeId(),
                                         NodeCall.newBuilder()
-                                                .setIntervention(intervention)
+                                                .setUnsafeRecovery(unsafeRecovery)
                                                 .build()
                                                 .toByteString())
                                 .thenApply(ByteString::toStringUtf8);
         return refusal.thenCompose(reason -> reason.isEmpty()
                 ? completedFuture(null)
-                : failedFuture(new IOException("node " + intervention.getNodeId() + " " + reason)));
+                : failedFuture(new IOException("node " + unsafeRecovery.getNodeId() + " " + reason)));
     }
 
     /** Completes with the reason for a refusal, or with nothing. */
-    public CompletableFuture<String> interveneHere(Intervention intervention) {
+    public CompletableFuture<String> recoverUnsafelyHere(UnsafeRecoveryRequest unsafeRecovery) {
         ReplicaHandle replica = node.replicas().all().stream()
-                .filter(each -> Health.nameOf(each).equals(intervention.getPartition()))
+                .filter(each -> Health.nameOf(each).equals(unsafeRecovery.getPartition()))
                 .findFirst()
                 .orElse(null);
         if (replica == null) {
             return completedFuture("has no replica of that partition");
         }
-        if (!intervention.hasForceTerm()) {
+        if (!unsafeRecovery.hasForceTerm()) {
             return this.<List<Hole>>ask(replica, Request.SkipHoles::new);
         }
         PartitionId partition = replica.spec().partition();
@@ -130,7 +127,7 @@ public record ClusterAdmin(
                 .thenCompose(replaced -> Polling.until(() -> running.get().isPresent(), 20, REPLACE_MS))
                 .thenCompose(found -> this.<Long>ask(
                         running.get().orElse(replica),
-                        replyTo -> new Request.Force(intervention.getForceTerm(), replyTo)));
+                        replyTo -> new Request.Force(unsafeRecovery.getForceTerm(), replyTo)));
     }
 
     private <T> CompletableFuture<String> ask(

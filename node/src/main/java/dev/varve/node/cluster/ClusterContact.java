@@ -47,13 +47,13 @@ public final class ClusterContact {
         return addresses;
     }
 
-    public static String whyWaiting(boolean founded, Set<Integer> absentVoters) {
+    public static String whyWaiting(boolean bootstrapped, Set<Integer> absentVoters) {
         if (absentVoters.isEmpty()) {
-            return founded
+            return bootstrapped
                     ? "no voter is missing, but the metadata has no leader that it has caught up with; see 'varve cluster status'"
                     : "no voter is missing, and the cluster is being founded";
         }
-        String need = founded
+        String need = bootstrapped
                 ? "a majority of the voters must be running with their metadata"
                 : "all voters must meet once to found a cluster";
         return need + ", and it has no link to the nodes " + absentVoters;

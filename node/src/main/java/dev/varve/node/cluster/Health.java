@@ -81,7 +81,7 @@ final class Health {
                         .setToOffset(hole.toOffset()));
         return health.setInDoubt(status.inDoubt())
                 .setTerm(status.epoch())
-                .setLastMarker(Protos.toProto(status.markers().last()))
+                .setLastLeaderChange(Protos.toProto(status.epochHistory().last()))
                 .setEndOffset(status.endOffset());
     }
 }

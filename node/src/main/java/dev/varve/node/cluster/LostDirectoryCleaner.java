@@ -194,7 +194,7 @@ public final class LostDirectoryCleaner implements AutoCloseable {
         ReplicaStatus status = replica.status();
         return status.current()
                 && status.holes().isEmpty()
-                && status.markers().last().voters().contains(replica.spec().self())
+                && status.epochHistory().last().voters().contains(replica.spec().self())
                 && leader.inSyncNodes().contains(config.nodeId());
     }
 
@@ -215,7 +215,7 @@ public final class LostDirectoryCleaner implements AutoCloseable {
         long whole = nodesThisRound.stream()
                 .filter(other -> other.getReachable() && other.getReplicasCount() < Health.MAX_LISTED)
                 .filter(other -> other.getReplicasList().stream()
-                        .noneMatch(unwell -> unwell.getPartition().equals(partition.name())))
+                        .noneMatch(unhealthy -> unhealthy.getPartition().equals(partition.name())))
                 .filter(other -> leader.inSyncNodes().contains(other.getNode().getNodeId()))
                 .count();
         return whole > partition.nodes().size() / 2;

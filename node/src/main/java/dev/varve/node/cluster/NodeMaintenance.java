@@ -178,7 +178,7 @@ public final class NodeMaintenance implements AutoCloseable {
                 lost.add(replica);
             } else if (status.serving()
                     && replica.target().version() > 0
-                    && replica.target().isReachedBy(status.markers().last())
+                    && replica.target().isReachedBy(status.epochHistory().last())
                     && image.partition(partition)
                             .filter(PartitionAssignment::getPending)
                             .isPresent()) {
@@ -201,7 +201,7 @@ public final class NodeMaintenance implements AutoCloseable {
     private static long versionReached(ReplicaHandle replica) {
         ReplicaStatus status = replica.status();
         TargetVoters target = replica.target();
-        return status.serving() && target.isReachedBy(status.markers().last())
+        return status.serving() && target.isReachedBy(status.epochHistory().last())
                 ? target.version()
                 : TargetVoters.UNKNOWN.version();
     }
@@ -221,7 +221,7 @@ public final class NodeMaintenance implements AutoCloseable {
         if (!status.serving() || replica.spec().partition().equals(PartitionId.METADATA)) {
             return false;
         }
-        ReplicaId preferred = status.markers().last().voters().get(0);
+        ReplicaId preferred = status.epochHistory().last().voters().get(0);
         return !preferred.equals(replica.spec().self()) && status.inSyncNodes().contains(preferred.nodeId());
     }
 

@@ -35,10 +35,10 @@ public final class OfflineReplicas {
     }
 
     /** The nodes that the leader counts as in sync, and whose replica runs. */
-    public List<Integer> inSyncNodes(String topic, int index, LeaderAnnouncement claim) {
+    public List<Integer> inSyncNodes(String topic, int index, LeaderAnnouncement announcement) {
         PartitionName name =
                 PartitionName.newBuilder().setTopic(topic).setIndex(index).build();
-        return claim.inSyncNodes().stream()
+        return announcement.inSyncNodes().stream()
                 .filter(node -> !byNode.getOrDefault(node, Set.of()).contains(name))
                 .toList();
     }

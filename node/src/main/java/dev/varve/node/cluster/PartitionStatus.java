@@ -68,8 +68,9 @@ final class PartitionStatus {
         health.getPartitionBuilder().setTopic(topic).setIndex(partition.index());
         node.leaders()
                 .leaderOf(partition)
-                .ifPresent(claim -> health.setLeader(claim.leader().nodeId())
-                        .addAllInSyncNodes(offline.inSyncNodes(topic, partition.index(), claim)));
+                .ifPresent(
+                        announcement -> health.setLeader(announcement.leader().nodeId())
+                                .addAllInSyncNodes(offline.inSyncNodes(topic, partition.index(), announcement)));
         return health;
     }
 }

@@ -16,12 +16,12 @@ public record TopicHealth(int leaderless, int underReplicated, int moving) {
 
     /** A partition that is moving is expected to have replicas that lag. */
     static TopicHealth of(TopicImage topic, int index, LeaderRegistry leaders, OfflineReplicas offline) {
-        Optional<LeaderAnnouncement> claim = leaders.leaderOf(topic.partitionId(index));
+        Optional<LeaderAnnouncement> announcement = leaders.leaderOf(topic.partitionId(index));
         boolean moving = topic.partitions().get(index).getPending();
         boolean lagging = !moving
-                && claim.isPresent()
-                && !offline.inSyncNodes(topic.name(), index, claim.get()).containsAll(topic.nodesOf(index));
-        return new TopicHealth(claim.isEmpty() ? 1 : 0, lagging ? 1 : 0, moving ? 1 : 0);
+                && announcement.isPresent()
+                && !offline.inSyncNodes(topic.name(), index, announcement.get()).containsAll(topic.nodesOf(index));
+        return new TopicHealth(announcement.isEmpty() ? 1 : 0, lagging ? 1 : 0, moving ? 1 : 0);
     }
 
     private TopicHealth plus(TopicHealth other) {

@@ -115,12 +115,12 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
         if (state.image().featureLevel() > 0) {
             return Effect().persist(events);
         }
-        int level = services.founding().getVotersList().stream()
+        int level = services.bootstrap().getVotersList().stream()
                 .mapToInt(NodeInfo::getMaxFeatureLevel)
                 .min()
                 .orElseThrow();
         events.add(MetadataEvent.newBuilder().setFeatureLevel(level).build());
-        services.founding()
+        services.bootstrap()
                 .getVotersList()
                 .forEach(node -> events.add(
                         MetadataEvent.newBuilder().setNodeRegistered(node).build()));

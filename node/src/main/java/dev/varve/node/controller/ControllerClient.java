@@ -118,7 +118,7 @@ public final class ControllerClient {
             return;
         }
         Optional<Integer> leader = leaders.leaderOf(PartitionId.METADATA)
-                .map(claim -> claim.leader().nodeId());
+                .map(announcement -> announcement.leader().nodeId());
         ControllerCommand command =
                 call.command().toBuilder().setRepeated(repeated).build();
         var unused = leader.map(node -> node == nodeId ? askLocally(command) : askRemotely(node, command))

@@ -1,6 +1,6 @@
 package dev.varve.node.controller;
 
-import dev.varve.proto.common.Founding;
+import dev.varve.proto.common.BootstrapRecord;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.persistence.Journal;
 import java.util.Set;
@@ -8,4 +8,4 @@ import java.util.function.Supplier;
 
 /** What the controller needs from its node. {@code liveNodes} includes that node. */
 public record ControllerServices(
-        Founding founding, ReplicaHandle metadataReplica, Journal journal, Supplier<Set<Integer>> liveNodes) {}
+        BootstrapRecord bootstrap, ReplicaHandle metadataReplica, Journal journal, Supplier<Set<Integer>> liveNodes) {}

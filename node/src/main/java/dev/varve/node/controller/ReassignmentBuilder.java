@@ -150,8 +150,8 @@ final class ReassignmentBuilder {
 
     private PartitionAssignment.Builder retarget(PartitionAssignment old, List<ReplicaAssignment> replicas) {
         return old.toBuilder()
-                .clearFounders()
-                .addAllFounders(TopicImage.founders(old))
+                .clearInitialVoters()
+                .addAllInitialVoters(TopicImage.initialVoters(old))
                 .clearReplicas()
                 .addAllReplicas(replicas)
                 .setVersion(placement.nextNumber())

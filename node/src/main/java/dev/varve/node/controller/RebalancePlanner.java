@@ -111,10 +111,10 @@ final class RebalancePlanner {
     /** With nowhere to go a replica stays, as the last in line to lead. */
     private void leaveDrainedNodes(List<Integer> nodes) {
         for (int node : nodes.stream().filter(drained::contains).toList()) {
-            Optional<Integer> heir = bestInPlaceOf(node, nodes);
+            Optional<Integer> successor = bestInPlaceOf(node, nodes);
             change(nodes, () -> {
                 nodes.remove(Integer.valueOf(node));
-                nodes.add(heir.orElse(node));
+                nodes.add(successor.orElse(node));
             });
         }
     }
@@ -122,10 +122,11 @@ final class RebalancePlanner {
     private boolean evenReplicas(List<Integer> nodes) {
         for (int rank = nodes.size() - 1; rank >= 0; rank--) {
             int node = nodes.get(rank);
-            int heir = bestInPlaceOf(node, nodes).orElse(node);
-            long gain = rackMates(node, node, nodes) - rackMates(heir, node, nodes);
-            if (open.contains(node) && (gain > 0 || (gain == 0 && load(replicas, heir) + 1 < load(replicas, node)))) {
-                change(nodes, () -> nodes.set(nodes.indexOf(node), heir));
+            int successor = bestInPlaceOf(node, nodes).orElse(node);
+            long gain = rackMates(node, node, nodes) - rackMates(successor, node, nodes);
+            if (open.contains(node)
+                    && (gain > 0 || (gain == 0 && load(replicas, successor) + 1 < load(replicas, node)))) {
+                change(nodes, () -> nodes.set(nodes.indexOf(node), successor));
                 return true;
             }
         }
@@ -134,13 +135,13 @@ final class RebalancePlanner {
 
     private boolean evenLeaders(List<Integer> nodes) {
         int first = nodes.get(0);
-        int heir = nodes.stream()
+        int successor = nodes.stream()
                 .filter(open::contains)
                 .min(Comparator.comparingInt(node -> load(leaders, node)))
                 .orElse(first);
-        boolean better = open.contains(first) && load(leaders, heir) + 1 < load(leaders, first);
+        boolean better = open.contains(first) && load(leaders, successor) + 1 < load(leaders, first);
         if (better) {
-            change(nodes, () -> Collections.swap(nodes, 0, nodes.indexOf(heir)));
+            change(nodes, () -> Collections.swap(nodes, 0, nodes.indexOf(successor)));
         }
         return better;
     }

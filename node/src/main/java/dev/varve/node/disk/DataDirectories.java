@@ -9,7 +9,7 @@ import dev.varve.node.config.StartException;
 import dev.varve.node.fault.BootId;
 import dev.varve.node.metadata.ReplicaIdRanges;
 import dev.varve.node.util.Text;
-import dev.varve.proto.common.Founding;
+import dev.varve.proto.common.BootstrapRecord;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.state.DirectoryIdentity;
 import dev.varve.replication.Failures;
@@ -105,9 +105,9 @@ public final class DataDirectories implements AutoCloseable {
                 }
             }
             requireOneOwner();
-            founding()
-                    .ifPresent(founding ->
-                            requireSameVoters(founding, config.voters().keySet()));
+            bootstrap()
+                    .ifPresent(bootstrap ->
+                            requireSameVoters(bootstrap, config.voters().keySet()));
             for (Map.Entry<Mount, String> each : fresh.entrySet()) {
                 create(each.getKey(), locked.contains(each.getKey()), each.getValue());
             }
@@ -211,9 +211,9 @@ public final class DataDirectories implements AutoCloseable {
                 if (other.id().equals(directory.id())) {
                     throw new StartException("%s is a copy of %s".formatted(directory.path(), other.path()));
                 }
-                if (identity.hasFounding()
-                        && earlier.hasFounding()
-                        && !identity.getFounding().equals(earlier.getFounding())) {
+                if (identity.hasBootstrap()
+                        && earlier.hasBootstrap()
+                        && !identity.getBootstrap().equals(earlier.getBootstrap())) {
                     throw new StartException(
                             "%s and %s belong to different clusters".formatted(directory.path(), other.path()));
                 }
@@ -221,9 +221,9 @@ public final class DataDirectories implements AutoCloseable {
         }
     }
 
-    private void requireSameVoters(Founding founding, Set<Integer> configured) {
+    private void requireSameVoters(BootstrapRecord bootstrap, Set<Integer> configured) {
         List<Integer> voters =
-                founding.getVotersList().stream().map(NodeInfo::getNodeId).toList();
+                bootstrap.getVotersList().stream().map(NodeInfo::getNodeId).toList();
         if (!configured.equals(Set.copyOf(voters))) {
             throw new StartException(
                     "%s belongs to a cluster whose voters are the nodes %s, and controller.quorum.voters names %s"
@@ -281,15 +281,15 @@ public final class DataDirectories implements AutoCloseable {
 
     /** A metadata replica that is gone comes back under a new id, which no marker names: as a learner. */
     private void placeMetadata() throws IOException {
-        Optional<Founding> founding = founding();
-        if (founding.isPresent()) {
-            join(founding.get()).join();
+        Optional<BootstrapRecord> bootstrap = bootstrap();
+        if (bootstrap.isPresent()) {
+            join(bootstrap.get()).join();
         }
         DataDirectory home = metadataHome();
         long replicaId = metadataReplicaId();
         boolean lost = home.stateLog().replica(replicaId).isPresent()
                 && !home.partitionDirectory(PartitionId.METADATA_TOPIC, 0).exists();
-        if (founding.isPresent() && (lost || replicaId == 0)) {
+        if (bootstrap.isPresent() && (lost || replicaId == 0)) {
             if (!canBeRebuilt()) {
                 throw new StartException(
                         "the cluster's only copy of " + PartitionId.METADATA_TOPIC + "-0 is missing from log.dirs");
@@ -321,21 +321,21 @@ public final class DataDirectories implements AutoCloseable {
         }
     }
 
-    public Optional<Founding> founding() {
+    public Optional<BootstrapRecord> bootstrap() {
         return directories.stream()
                 .map(directory -> directory.stateLog().identity())
-                .filter(DirectoryIdentity::hasFounding)
-                .map(DirectoryIdentity::getFounding)
+                .filter(DirectoryIdentity::hasBootstrap)
+                .map(DirectoryIdentity::getBootstrap)
                 .findFirst();
     }
 
     /** Durably marks every directory as that cluster's. */
-    public CompletableFuture<Void> join(Founding founding) {
+    public CompletableFuture<Void> join(BootstrapRecord bootstrap) {
         return CompletableFuture.allOf(directories.stream()
                 .map(DataDirectory::stateLog)
-                .filter(stateLog -> !stateLog.identity().hasFounding())
+                .filter(stateLog -> !stateLog.identity().hasBootstrap())
                 .map(stateLog -> stateLog.store(
-                        stateLog.identity().toBuilder().setFounding(founding).build()))
+                        stateLog.identity().toBuilder().setBootstrap(bootstrap).build()))
                 .toArray(CompletableFuture<?>[]::new));
     }
 

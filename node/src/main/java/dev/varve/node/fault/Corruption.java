@@ -22,7 +22,7 @@ final class Corruption {
     private Corruption() {}
 
     /** Completes with what was done. */
-    static CompletableFuture<String> strike(ReplicaHandle replica, Fault fault) {
+    static CompletableFuture<String> apply(ReplicaHandle replica, Fault fault) {
         ReplicaStatus status = replica.status();
         long offset = fault.hasOffset() ? fault.getOffset() : status.logStart();
         CompletableFuture<ReplicaResult<FileSlice>> found = new CompletableFuture<>();

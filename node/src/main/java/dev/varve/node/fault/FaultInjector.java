@@ -128,7 +128,7 @@ public final class FaultInjector {
         }
         CompletableFuture<String> note = switch (fault.getKind()) {
             case CUT, DELAY, DROP, DELAY_ANSWERS, DROP_ANSWERS, SLOW_DISK, FAIL_DISK, FILL_DISK, SKEW -> add(fault);
-            case CORRUPT, CORRUPT_INDEX, CRASH -> strikeReplica(fault);
+            case CORRUPT, CORRUPT_INDEX, CRASH -> corruptReplica(fault);
             case POWER_CUT -> {
                 CompletableFuture.delayedExecutor(POWER_CUT_DELAY_MS, MILLISECONDS)
                         .execute(this::cutPower);
@@ -165,13 +165,13 @@ public final class FaultInjector {
 
     private void use(List<Fault> faults) {
         active = faults;
-        disks.forEach((path, disk) -> disk.suffer(faults.stream()
+        disks.forEach((path, disk) -> disk.inject(faults.stream()
                 .filter(fault ->
                         fault.getDirectory().isEmpty() || fault.getDirectory().equals(path.toString()))
                 .toList()));
     }
 
-    private CompletableFuture<String> strikeReplica(Fault fault) {
+    private CompletableFuture<String> corruptReplica(Fault fault) {
         String name = FaultFormatter.nameOf(fault.getPartition());
         ReplicaHandle replica = replicas.all().stream()
                 .filter(each -> each.spec().name().equals(name))
@@ -184,7 +184,7 @@ public final class FaultInjector {
             replica.fail(new IOException("an injected crash"));
             return completedFuture("");
         }
-        return Corruption.strike(replica, fault);
+        return Corruption.apply(replica, fault);
     }
 
     private void cutPower() {

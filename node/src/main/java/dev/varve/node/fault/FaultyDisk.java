@@ -44,7 +44,7 @@ final class FaultyDisk implements Disk {
         this.skewMs = skewMs;
     }
 
-    void suffer(List<Fault> faults) {
+    void inject(List<Fault> faults) {
         broken = faults.stream().anyMatch(fault -> fault.getKind() == Fault.Kind.FAIL_DISK);
         syncDelayMs = faults.stream()
                 .filter(fault -> fault.getKind() == Fault.Kind.SLOW_DISK)
@@ -70,8 +70,8 @@ final class FaultyDisk implements Disk {
         for (Map.Entry<Path, Long> synced : syncedSizes.entrySet()) {
             if (real.exists(synced.getKey())) {
                 try (DiskFile file = real.open(synced.getKey())) {
-                    boolean ballast = synced.getKey().endsWith(DiskSpaceGuard.FILE_NAME);
-                    discarded += ballast ? 0 : Math.max(0, file.size() - synced.getValue());
+                    boolean reserveFile = synced.getKey().endsWith(DiskSpaceGuard.FILE_NAME);
+                    discarded += reserveFile ? 0 : Math.max(0, file.size() - synced.getValue());
                     file.truncate(synced.getValue());
                 }
             }

@@ -2,7 +2,7 @@ package dev.varve.node.http;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.varve.node.report.status.StatusReport;
-import dev.varve.proto.console.Census;
+import dev.varve.proto.console.NodeStats;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.replication.PartitionId;
 import java.util.List;
@@ -33,7 +33,7 @@ record ClusterRoutes(HttpServices backend) {
             @Nullable Long segmentBytes,
             @Nullable Long fullInMs,
             boolean complete) {
-        static Directory of(Census.Directory directory) {
+        static Directory of(NodeStats.Directory directory) {
             boolean measured = directory.getTotalBytes() > 0;
             return new Directory(
                     directory.getPath(),
@@ -46,7 +46,7 @@ record ClusterRoutes(HttpServices backend) {
     }
 
     Overview overview(HttpRequest call) {
-        var census = backend.censusOf(List.of());
+        var nodeStats = backend.nodeStatsOf(List.of());
         return new Overview(
                 StatusReport.of(backend.clusterAdmin()
                         .status(StatusRequest.getDefaultInstance())
@@ -54,10 +54,10 @@ record ClusterRoutes(HttpServices backend) {
                 backend.config().nodeId(),
                 System.currentTimeMillis(),
                 backend.config().faultsEnabled(),
-                census.join().answers().stream().map(ClusterRoutes::usageOf).toList());
+                nodeStats.join().answers().stream().map(ClusterRoutes::usageOf).toList());
     }
 
-    private static Usage usageOf(Census node) {
+    private static Usage usageOf(NodeStats node) {
         return new Usage(
                 node.getNodeId(),
                 node.getConsoleUrl().isEmpty() ? null : node.getConsoleUrl(),

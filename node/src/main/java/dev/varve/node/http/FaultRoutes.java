@@ -74,7 +74,7 @@ record FaultRoutes(HttpServices backend) {
         HttpException first = null;
         for (Fault fault : partsOf(call.body(Injection.class))) {
             try {
-                done.add(strike(fault));
+                done.add(apply(fault));
             } catch (HttpException refusal) {
                 first = first == null ? refusal : first;
                 unconfirmed.add(FaultFormatter.unconfirmed(fault, Failures.describe(refusal)));
@@ -128,7 +128,7 @@ record FaultRoutes(HttpServices backend) {
         return fault.build();
     }
 
-    private String strike(Fault fault) {
+    private String apply(Fault fault) {
         FaultRequest request = FaultRequest.newBuilder().setInject(fault).build();
         FaultResponse response = DevClusterClient.FAULTS.contains(fault.getKind())
                 ? ask(

@@ -11,9 +11,9 @@ import dev.varve.node.report.retention.PartitionReport;
 import dev.varve.node.report.retention.RetentionLagRisk;
 import dev.varve.node.security.Access;
 import dev.varve.node.util.Text;
-import dev.varve.proto.console.Census;
 import dev.varve.proto.console.GroupListing;
 import dev.varve.proto.console.GroupsRequest;
+import dev.varve.proto.console.NodeStats;
 import dev.varve.proto.operations.PartitionName;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -58,7 +58,7 @@ record GroupRoutes(HttpServices backend) {
         HttpServices.Answered<GroupListing> listings =
                 backend.groups(GroupsRequest.newBuilder()).join();
         List<GroupListing.Group> groups = visible(listings, call.access());
-        Map<PartitionName, Census.Replica> logs = TopicRoutes.spokesmenIn(backend.censusOf(groups.stream()
+        Map<PartitionName, NodeStats.Replica> logs = TopicRoutes.representativesIn(backend.nodeStatsOf(groups.stream()
                         .flatMap(group -> topicsOf(group).stream())
                         .collect(toSet()))
                 .join());
@@ -75,7 +75,7 @@ record GroupRoutes(HttpServices backend) {
                 .orElseThrow(() -> isComplete(listings)
                         ? HttpException.notFound("the group " + Text.quote(id) + " does not exist")
                         : HttpException.unavailable("the coordinator of " + Text.quote(id) + " cannot be asked now"));
-        Map<String, List<PartitionReport>> studies = topicsOf(group).stream()
+        Map<String, List<PartitionReport>> reports = topicsOf(group).stream()
                 .collect(toMap(
                         name -> name,
                         name -> image.topic(name)
@@ -83,7 +83,7 @@ record GroupRoutes(HttpServices backend) {
                                 .orElse(List.of())));
         List<Position> positions = group.getPositionsList().stream()
                 .map(position -> position(
-                        position, studies.getOrDefault(position.getPartition().getTopic(), List.of())))
+                        position, reports.getOrDefault(position.getPartition().getTopic(), List.of())))
                 .sorted(Comparator.comparing(Position::topic).thenComparingInt(Position::partition))
                 .toList();
         return new Detail(
@@ -124,8 +124,8 @@ record GroupRoutes(HttpServices backend) {
                                 .allMatch(index -> backend.node()
                                         .leaders()
                                         .leaderOf(offsets.partitionId(index))
-                                        .filter(claim -> !listings.silentNodes()
-                                                .contains(claim.leader().nodeId()))
+                                        .filter(announcement -> !listings.silentNodes()
+                                                .contains(announcement.leader().nodeId()))
                                         .isPresent()));
     }
 
@@ -137,12 +137,12 @@ record GroupRoutes(HttpServices backend) {
                 .toList();
     }
 
-    private static Summary summarise(GroupListing.Group group, Map<PartitionName, Census.Replica> logs) {
+    private static Summary summarise(GroupListing.Group group, Map<PartitionName, NodeStats.Replica> logs) {
         List<Lag> lags = new ArrayList<>();
         boolean atRisk = false;
         boolean overtaken = false;
         for (GroupListing.Position position : group.getPositionsList()) {
-            Census.Replica log = logs.get(position.getPartition());
+            NodeStats.Replica log = logs.get(position.getPartition());
             lags.add(log == null ? Lag.UNKNOWN : Lag.of(position.getOffset(), log.getCommitOffset(), log.getLeading()));
             atRisk |= log != null && position.getOffset() < log.getAtRiskBelow();
             overtaken |= log != null && position.getOffset() < log.getLogStart();

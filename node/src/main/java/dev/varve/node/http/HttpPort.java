@@ -98,7 +98,7 @@ public final class HttpPort implements AutoCloseable {
                     .toCompletableFuture()
                     .join();
             String url = config.urlAt(server.actualPort());
-            backend.census().noteConsole(url);
+            backend.nodeStats().noteConsole(url);
             LOG.info("node {} serves its console at {}", backend.config().nodeId(), url);
             return port;
         } catch (CompletionException | GeneralSecurityException e) {

@@ -44,7 +44,7 @@ final class HttpRoutes {
         GroupRoutes groups = new GroupRoutes(backend);
         FaultRoutes faults = new FaultRoutes(backend);
         PrometheusExporter metrics =
-                new PrometheusExporter(backend.config(), backend.meters(), backend.census(), backend.node());
+                new PrometheusExporter(backend.config(), backend.meters(), backend.nodeStats(), backend.node());
         // These leave out what the sender may not see.
         Need login = call -> {};
         return List.of(

@@ -22,10 +22,10 @@ import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.admin.InspectResponse;
 import dev.varve.proto.admin.ManagementMessage;
 import dev.varve.proto.admin.NodeCall;
-import dev.varve.proto.console.Census;
-import dev.varve.proto.console.CensusRequest;
 import dev.varve.proto.console.GroupListing;
 import dev.varve.proto.console.GroupsRequest;
+import dev.varve.proto.console.NodeStats;
+import dev.varve.proto.console.NodeStatsRequest;
 import dev.varve.replication.Protos;
 import java.util.Collection;
 import java.util.List;
@@ -45,7 +45,7 @@ public record HttpServices(
         ClusterAdmin clusterAdmin,
         AdminQueryClient adminQueries,
         ControllerClient.Peers nodes,
-        ReplicaStatsCollector census,
+        ReplicaStatsCollector nodeStats,
         Meters meters,
         Security security) {
     /** A console that waited longer for one node would look dead. */
@@ -108,13 +108,14 @@ public record HttpServices(
     }
 
     /** With the replicas of these topics listed. */
-    CompletableFuture<Answered<Census>> censusOf(Collection<String> topics) {
+    CompletableFuture<Answered<NodeStats>> nodeStatsOf(Collection<String> topics) {
         return askAll(
-                NodeCall.newBuilder().setAskCensus(CensusRequest.newBuilder().addAllTopics(topics)), Census.parser());
+                NodeCall.newBuilder().setNodeStats(NodeStatsRequest.newBuilder().addAllTopics(topics)),
+                NodeStats.parser());
     }
 
     CompletableFuture<Answered<GroupListing>> groups(GroupsRequest.Builder request) {
-        return askAll(NodeCall.newBuilder().setAskGroups(request), GroupListing.parser());
+        return askAll(NodeCall.newBuilder().setListGroups(request), GroupListing.parser());
     }
 
     /** What the nodes said, and which said nothing. */

@@ -10,7 +10,7 @@ import dev.varve.node.report.retention.PartitionView;
 import dev.varve.proto.admin.InspectResponse;
 import dev.varve.proto.admin.ManagementMessage;
 import dev.varve.proto.console.GroupsRequest;
-import dev.varve.proto.console.Peek;
+import dev.varve.proto.console.SegmentQuery;
 import dev.varve.proto.operations.PartitionName;
 import dev.varve.replication.Protos;
 import dev.varve.replication.peer.LeaderAnnouncement;
@@ -29,7 +29,7 @@ record PartitionRoutes(HttpServices backend) {
             @Nullable Integer leader,
             @Nullable Integer epoch,
             List<Integer> inSync,
-            @JsonUnwrapped PartitionView picture,
+            @JsonUnwrapped PartitionView view,
             List<Reader> groups) {}
 
     record Reader(String group, long offset) {}
@@ -39,17 +39,17 @@ record PartitionRoutes(HttpServices backend) {
         int index = HttpServices.partition(call, topic);
         var groups = backend.groups(GroupsRequest.newBuilder()
                 .setPartition(PartitionName.newBuilder().setTopic(topic.name()).setIndex(index)));
-        PartitionView picture =
+        PartitionView view =
                 PartitionView.of(topic.name(), backend.inspect(topic, List.of(index), OptionalLong.empty()));
-        Optional<LeaderAnnouncement> claim = backend.node().leaders().leaderOf(topic.partitionId(index));
+        Optional<LeaderAnnouncement> announcement = backend.node().leaders().leaderOf(topic.partitionId(index));
         return new Detail(
                 topic.name(),
                 index,
                 topic.partitions().size(),
-                claim.map(found -> found.leader().nodeId()).orElse(null),
-                claim.map(LeaderAnnouncement::epoch).orElse(null),
-                claim.map(LeaderAnnouncement::inSyncNodes).orElse(List.of()),
-                picture,
+                announcement.map(found -> found.leader().nodeId()).orElse(null),
+                announcement.map(LeaderAnnouncement::epoch).orElse(null),
+                announcement.map(LeaderAnnouncement::inSyncNodes).orElse(List.of()),
+                view,
                 GroupRoutes.visible(groups.join(), call.access()).stream()
                         .map(group ->
                                 new Reader(group.getId(), group.getPositions(0).getOffset()))
@@ -67,8 +67,8 @@ record PartitionRoutes(HttpServices backend) {
     HttpResponse segment(HttpRequest call) {
         return peek(
                 call,
-                Peek.newBuilder()
-                        .setPage(Peek.Page.newBuilder()
+                SegmentQuery.newBuilder()
+                        .setPage(SegmentQuery.Page.newBuilder()
                                 .setSegment(call.number("segment"))
                                 .setFromOffset(call.optionalNumber("offset").orElse(0))));
     }
@@ -81,11 +81,12 @@ record PartitionRoutes(HttpServices backend) {
         return peek(
                 call,
                 time.isPresent()
-                        ? Peek.newBuilder().setLocateTime(Units.time("time", time.get(), System.currentTimeMillis()))
-                        : Peek.newBuilder().setLocateOffset(call.number("offset")));
+                        ? SegmentQuery.newBuilder()
+                                .setLocateTime(Units.time("time", time.get(), System.currentTimeMillis()))
+                        : SegmentQuery.newBuilder().setLocateOffset(call.number("offset")));
     }
 
-    private HttpResponse peek(HttpRequest call, Peek.Builder peek) {
+    private HttpResponse peek(HttpRequest call, SegmentQuery.Builder peek) {
         TopicImage topic = backend.topic(call);
         int index = HttpServices.partition(call, topic);
         if (!topic.nodesOf(index).contains(call.index("node"))) {
@@ -95,8 +96,9 @@ record PartitionRoutes(HttpServices backend) {
         var question = ManagementMessage.Question.newBuilder()
                 .setTopicId(Protos.toProto(topic.id()))
                 .addPartitions(index)
-                .setPeek(peek);
+                .setSegmentQuery(peek);
         return HttpResponse.json(
-                200, backend.ask(call.index("node"), question, 404).getPeek().toByteArray());
+                200,
+                backend.ask(call.index("node"), question, 404).getSegmentQuery().toByteArray());
     }
 }

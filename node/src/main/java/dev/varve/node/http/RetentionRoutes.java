@@ -76,7 +76,7 @@ record RetentionRoutes(HttpServices backend) {
         TopicImage topic = backend.topic(call);
         Change change = call.body(Change.class);
         DryRun dryRun = dryRun(topic, change);
-        requireConsent(change, dryRun);
+        requireConfirmation(change, dryRun);
         ControllerCommand.Builder command = ControllerCommand.newBuilder();
         ControllerCommand.AlterSettings.Builder alter =
                 command.getAlterSettingsBuilder().setTopicId(Protos.toProto(topic.id()));
@@ -100,7 +100,7 @@ record RetentionRoutes(HttpServices backend) {
         return dryRun;
     }
 
-    private static void requireConsent(Change change, DryRun dryRun) {
+    private static void requireConfirmation(Change change, DryRun dryRun) {
         String needed = dryRun.confirmation();
         if (needed == null || needed.equals(change.confirmation())) {
             return;
@@ -120,18 +120,18 @@ record RetentionRoutes(HttpServices backend) {
 
     private DryRun dryRun(TopicImage topic, Change change) {
         Map<String, String> settings = resolve(topic, change);
-        List<PartitionReport> studies = backend.study(topic, settings);
+        List<PartitionReport> reports = backend.study(topic, settings);
         List<Loss> losses = new ArrayList<>();
         List<String> limits = List.of();
-        for (int index = 0; index < studies.size(); index++) {
-            Explanation explanation = Explainer.explain(studies.get(index), OptionalLong.empty(), true);
+        for (int index = 0; index < reports.size(); index++) {
+            Explanation explanation = Explainer.explain(reports.get(index), OptionalLong.empty(), true);
             Explanation.DryRun effect = explanation.wouldDelete();
             limits = limits.isEmpty() ? explanation.limits() : limits;
             if (effect != null && (effect.atMostOffset() > effect.fromOffset() || effect.compactsBelow() != null)) {
                 losses.add(new Loss(index, effect));
             }
         }
-        boolean complete = studies.stream().allMatch(PartitionReport::isComplete);
+        boolean complete = reports.stream().allMatch(PartitionReport::isComplete);
         boolean harmless = losses.isEmpty() && (complete || keepsAsMuch(backend.settingsOf(topic), settings));
         return new DryRun(
                 settings,

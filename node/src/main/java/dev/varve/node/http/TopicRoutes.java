@@ -11,7 +11,7 @@ import dev.varve.node.controller.TopicNames;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.util.HumanFormat;
-import dev.varve.proto.console.Census;
+import dev.varve.proto.console.NodeStats;
 import dev.varve.proto.operations.PartitionName;
 import dev.varve.replication.peer.LeaderAnnouncement;
 import dev.varve.storage.retention.RetentionPolicy;
@@ -77,9 +77,9 @@ record TopicRoutes(HttpServices backend) {
 
     /** What a census leaves out. */
     private record Unheard(List<Integer> nodes, Set<String> topics, OfflineReplicas offline) {
-        static Unheard in(HttpServices.Answered<Census> census) {
-            Unheard unheard = new Unheard(census.silentNodes(), new HashSet<>(), new OfflineReplicas());
-            for (Census node : census.answers()) {
+        static Unheard in(HttpServices.Answered<NodeStats> nodeStats) {
+            Unheard unheard = new Unheard(nodeStats.silentNodes(), new HashSet<>(), new OfflineReplicas());
+            for (NodeStats node : nodeStats.answers()) {
                 unheard.topics.addAll(node.getIncompleteTopicsList());
                 unheard.offline.add(node.getNodeId(), node.getOfflineList());
             }
@@ -95,27 +95,28 @@ record TopicRoutes(HttpServices backend) {
 
     Topics list(HttpRequest call) {
         MetadataImage image = backend.image();
-        HttpServices.Answered<Census> census = backend.censusOf(List.of()).join();
-        Unheard unheard = Unheard.in(census);
+        HttpServices.Answered<NodeStats> nodeStats =
+                backend.nodeStatsOf(List.of()).join();
+        Unheard unheard = Unheard.in(nodeStats);
         return new Topics(
                 System.currentTimeMillis(),
                 image.topics().values().stream()
                         .filter(topic -> call.access().mayDescribe(ResourceType.TOPIC, topic.name()))
-                        .map(topic -> summarise(topic, census.answers(), unheard))
+                        .map(topic -> summarise(topic, nodeStats.answers(), unheard))
                         .toList(),
-                census.silentNodes());
+                nodeStats.silentNodes());
     }
 
     Detail describe(HttpRequest call) {
         TopicImage topic = backend.topic(call);
         TopicSettings settings = backend.settingsOf(topic);
-        HttpServices.Answered<Census> census =
-                backend.censusOf(List.of(topic.name())).join();
-        Map<PartitionName, Census.Replica> spokesmen = spokesmenIn(census);
-        Unheard unheard = Unheard.in(census);
+        HttpServices.Answered<NodeStats> nodeStats =
+                backend.nodeStatsOf(List.of(topic.name())).join();
+        Map<PartitionName, NodeStats.Replica> representatives = representativesIn(nodeStats);
+        Unheard unheard = Unheard.in(nodeStats);
         return new Detail(
                 System.currentTimeMillis(),
-                summarise(topic, census.answers(), unheard),
+                summarise(topic, nodeStats.answers(), unheard),
                 Stream.of(TopicSetting.values())
                         .filter(RetentionRoutes::isChangeable)
                         .map(setting -> new Setting(
@@ -129,44 +130,45 @@ record TopicRoutes(HttpServices backend) {
                                 topic,
                                 index,
                                 unheard.offline(),
-                                Optional.ofNullable(spokesmen.get(PartitionName.newBuilder()
+                                Optional.ofNullable(representatives.get(PartitionName.newBuilder()
                                         .setTopic(topic.name())
                                         .setIndex(index)
                                         .build()))))
                         .toList(),
-                census.silentNodes());
+                nodeStats.silentNodes());
     }
 
-    static Map<PartitionName, Census.Replica> spokesmenIn(HttpServices.Answered<Census> census) {
-        return census.answers().stream()
+    static Map<PartitionName, NodeStats.Replica> representativesIn(HttpServices.Answered<NodeStats> nodeStats) {
+        return nodeStats.answers().stream()
                 .flatMap(node -> node.getReplicasList().stream())
                 .collect(toMap(
-                        Census.Replica::getPartition,
+                        NodeStats.Replica::getPartition,
                         replica -> replica,
-                        BinaryOperator.maxBy(Comparator.comparing(Census.Replica::getLeading)
-                                .thenComparingLong(Census.Replica::getCommitOffset))));
+                        BinaryOperator.maxBy(Comparator.comparing(NodeStats.Replica::getLeading)
+                                .thenComparingLong(NodeStats.Replica::getCommitOffset))));
     }
 
     private Partition partition(
-            TopicImage topic, int index, OfflineReplicas offline, Optional<Census.Replica> spokesman) {
-        Optional<LeaderAnnouncement> claim = backend.node().leaders().leaderOf(topic.partitionId(index));
+            TopicImage topic, int index, OfflineReplicas offline, Optional<NodeStats.Replica> representative) {
+        Optional<LeaderAnnouncement> announcement = backend.node().leaders().leaderOf(topic.partitionId(index));
         return new Partition(
                 index,
-                claim.map(found -> found.leader().nodeId()).orElse(null),
+                announcement.map(found -> found.leader().nodeId()).orElse(null),
                 topic.nodesOf(index),
-                claim.map(found -> offline.inSyncNodes(topic.name(), index, found))
+                announcement
+                        .map(found -> offline.inSyncNodes(topic.name(), index, found))
                         .orElse(List.of()),
-                spokesman.map(Census.Replica::getLogStart).orElse(null),
-                spokesman
-                        .filter(Census.Replica::getLeading)
-                        .map(Census.Replica::getCommitOffset)
+                representative.map(NodeStats.Replica::getLogStart).orElse(null),
+                representative
+                        .filter(NodeStats.Replica::getLeading)
+                        .map(NodeStats.Replica::getCommitOffset)
                         .orElse(null),
-                spokesman.map(Census.Replica::getBytes).orElse(null),
-                spokesman.map(Census.Replica::getSegments).orElse(null));
+                representative.map(NodeStats.Replica::getBytes).orElse(null),
+                representative.map(NodeStats.Replica::getSegments).orElse(null));
     }
 
-    private Topic summarise(TopicImage topic, List<Census> nodes, Unheard unheard) {
-        List<Census.Topic> parts = nodes.stream()
+    private Topic summarise(TopicImage topic, List<NodeStats> nodes, Unheard unheard) {
+        List<NodeStats.Topic> parts = nodes.stream()
                 .flatMap(node -> Stream.ofNullable(node.getTopicsMap().get(topic.name())))
                 .toList();
         RetentionPolicy policy = backend.settingsOf(topic).retention();
@@ -180,17 +182,17 @@ record TopicRoutes(HttpServices backend) {
                                 "Too few replicas in sync for %s"),
                         warning(
                                 "past_limit",
-                                sum(parts, Census.Topic::getPastLimit),
+                                sum(parts, NodeStats.Topic::getPastLimit),
                                 "replica",
                                 "Data past its limit on %s"),
                         warning(
                                 "arriving_expired",
-                                sum(parts, Census.Topic::getArrivingExpired),
+                                sum(parts, NodeStats.Topic::getArrivingExpired),
                                 "replica",
                                 "Records arrive already expired on %s"),
                         warning(
                                 "cleaner_blocked",
-                                sum(parts, Census.Topic::getCleanerBlocked),
+                                sum(parts, NodeStats.Topic::getCleanerBlocked),
                                 "replica",
                                 "Compaction is blocked on %s"))
                 .flatMap(Optional::stream)
@@ -201,14 +203,14 @@ record TopicRoutes(HttpServices backend) {
                 topic.partitions().size(),
                 topic.targetOf(0).size(),
                 !parts.isEmpty() && !unheard.hasReplicaOf(topic),
-                parts.isEmpty() ? null : sum(parts, Census.Topic::getBytes),
-                parts.isEmpty() ? null : sum(parts, Census.Topic::getSegments),
+                parts.isEmpty() ? null : sum(parts, NodeStats.Topic::getBytes),
+                parts.isEmpty() ? null : sum(parts, NodeStats.Topic::getSegments),
                 policy.limitsTime() ? policy.timeMs() : null,
                 policy.limitsBytes() ? policy.bytes() : null,
                 policy.compaction() != null,
                 parts.stream()
-                        .filter(Census.Topic::hasOldestAgeMs)
-                        .map(Census.Topic::getOldestAgeMs)
+                        .filter(NodeStats.Topic::hasOldestAgeMs)
+                        .map(NodeStats.Topic::getOldestAgeMs)
                         .max(Long::compare)
                         .orElse(null),
                 parts.stream()
@@ -218,7 +220,7 @@ record TopicRoutes(HttpServices backend) {
                 warnings);
     }
 
-    private static long sum(List<Census.Topic> parts, ToLongFunction<Census.Topic> figure) {
+    private static long sum(List<NodeStats.Topic> parts, ToLongFunction<NodeStats.Topic> figure) {
         return parts.stream().mapToLong(figure).sum();
     }
 

@@ -1,11 +1,11 @@
 package dev.varve.node.http;
 
-import dev.varve.proto.console.Census;
+import dev.varve.proto.console.NodeStats;
 
 /** Totals since the nodes started. A reader that wants rates asks twice. */
 record Traffic(long recordsIn, long bytesIn, long bytesOut) {
 
-    static Traffic of(Census.Traffic counted) {
+    static Traffic of(NodeStats.Traffic counted) {
         return new Traffic(counted.getRecordsIn(), counted.getBytesIn(), counted.getBytesOut());
     }
 

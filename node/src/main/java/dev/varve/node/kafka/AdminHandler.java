@@ -81,9 +81,9 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
                         .thenApply(status -> response.setStatus(
                                         asSeenThrough(context.connection().listener(), status))
                                 .build());
-            case INTERVENTION ->
+            case UNSAFE_RECOVERY ->
                 services.clusterAdmin()
-                        .intervene(request.getIntervention())
+                        .recoverUnsafely(request.getUnsafeRecovery())
                         .thenApply(done -> response.setDone(true).build());
             case DRAIN -> control(ControllerCommand.newBuilder().setDrain(request.getDrain()), request);
             case REBALANCE -> control(ControllerCommand.newBuilder().setRebalance(true), request);
@@ -152,7 +152,7 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
                         topic,
                         partitions,
                         inspect.hasOffset() ? OptionalLong.of(inspect.getOffset()) : OptionalLong.empty(),
-                        AdminQueryClient.PATIENT_MS)
+                        AdminQueryClient.LONG_TIMEOUT_MS)
                 .thenApply(reports ->
                         AdminResponse.newBuilder().setInspect(reports).build());
     }

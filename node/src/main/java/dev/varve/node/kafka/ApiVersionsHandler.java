@@ -43,7 +43,7 @@ record ApiVersionsHandler(ClusterState cluster, Supplier<List<ApiVersion>> adver
         }
         boolean misrouted = request.clusterId() != null
                 && (request.nodeId() != cluster.self().getNodeId()
-                        || (cluster.founding().isDone() && !request.clusterId().equals(cluster.clusterId())));
+                        || (cluster.bootstrap().isDone() && !request.clusterId().equals(cluster.clusterId())));
         return misrouted ? Errors.REBOOTSTRAP_REQUIRED : Errors.NONE;
     }
 

@@ -61,9 +61,9 @@ public final class KafkaApi implements RequestDispatcher {
         if (!loggedIn && !ConnectionAuthenticator.precedesLogin(context.apiKey())) {
             throw new InvalidRequestException("it has not logged in, and the listener needs SASL");
         }
-        Optional<String> unfit = groundsNotToServe(context);
-        if (unfit.isPresent()) {
-            context.abort(unfit.get());
+        Optional<String> ineligible = reasonNotToServe(context);
+        if (ineligible.isPresent()) {
+            context.abort(ineligible.get());
             return;
         }
         if (context.apiKey() == AdminProtocol.API_KEY) {
@@ -101,7 +101,7 @@ public final class KafkaApi implements RequestDispatcher {
     }
 
     /** The client is then better off with another node, so not even its ApiVersions is answered. */
-    private Optional<String> groundsNotToServe(RequestContext context) {
+    private Optional<String> reasonNotToServe(RequestContext context) {
         boolean starting = !cluster.metadata().ready().isDone();
         if ((starting || cluster.metadata().isBehind()) && !isFromCommandLine(context)) {
             return Optional.of(starting ? "" : "the node's metadata is behind its peers'");

@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 /** Puts questions to any node, this one included. A node that cannot be asked costs only its own part. Thread-safe. */
 public final class AdminQueryClient {
     /** Long enough for a node that has just started to join the management plane. */
-    public static final long PATIENT_MS = 15_000;
+    public static final long LONG_TIMEOUT_MS = 15_000;
 
     private static final long POLL_MS = 100;
     private static final int MAX_RUNNING = 16;
@@ -91,23 +91,23 @@ public final class AdminQueryClient {
         if (node == nodeId) {
             return local.to(question);
         }
-        AdminQuery.Start inquiry = new AdminQuery.Start(
+        AdminQuery.Start query = new AdminQuery.Start(
                 node, question, new CompletableFuture<ByteString>().orTimeout(timeoutMs, MILLISECONDS));
         AtomicReference<@Nullable ClusterSystem> askedThrough = new AtomicReference<>();
-        var unused = Polling.until(() -> pursue(inquiry, askedThrough), POLL_MS, timeoutMs);
-        return inquiry.answer().thenApply(answer -> Protos.parse(AdminResponse.parser(), answer));
+        var unused = Polling.until(() -> pursue(query, askedThrough), POLL_MS, timeoutMs);
+        return query.answer().thenApply(answer -> Protos.parse(AdminResponse.parser(), answer));
     }
 
     /** Asks again if this node's actor system is replaced. Returns whether the inquiry has ended. */
-    private boolean pursue(AdminQuery.Start inquiry, AtomicReference<@Nullable ClusterSystem> askedThrough) {
+    private boolean pursue(AdminQuery.Start query, AtomicReference<@Nullable ClusterSystem> askedThrough) {
         // An injected cut takes the peer link down and spares this plane, so that it can be healed from here.
-        if (!inquiry.question().hasFault() && !leaders.livePeers().contains(inquiry.nodeId())) {
-            inquiry.answer().completeExceptionally(new IOException("the node is gone"));
+        if (!query.question().hasFault() && !leaders.livePeers().contains(query.nodeId())) {
+            query.answer().completeExceptionally(new IOException("the node is gone"));
         }
         ClusterSystem system = membership.system().orElse(null);
-        if (!inquiry.answer().isDone() && system != null && !system.equals(askedThrough.getAndSet(system))) {
-            system.ask(inquiry);
+        if (!query.answer().isDone() && system != null && !system.equals(askedThrough.getAndSet(system))) {
+            system.ask(query);
         }
-        return inquiry.answer().isDone();
+        return query.answer().isDone();
     }
 }

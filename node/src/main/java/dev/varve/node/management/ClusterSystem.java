@@ -117,8 +117,8 @@ final class ClusterSystem {
         });
     }
 
-    void ask(AdminQuery.Start inquiry) {
-        system.tell(inquiry);
+    void ask(AdminQuery.Start query) {
+        system.tell(query);
     }
 
     String address() {
@@ -150,7 +150,7 @@ final class ClusterSystem {
     }
 
     /** Whether it was downed, removed or quarantined, after which it can never be a member again. */
-    boolean isOutcast() {
+    boolean isExcluded() {
         return quarantined.get()
                 || cluster.isTerminated()
                 || cluster.selfMember().status().equals(MemberStatus.down());

@@ -11,8 +11,8 @@ import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.security.PeerTlsAuthenticator;
+import dev.varve.proto.admin.MemberList;
 import dev.varve.proto.admin.NodeCall;
-import dev.varve.proto.admin.Roster;
 import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.peer.LeaderRegistry;
@@ -57,7 +57,7 @@ public final class Membership implements AutoCloseable {
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("varve-membership", true));
     private volatile @Nullable ClusterSystem system;
-    private volatile Roster roster = Roster.getDefaultInstance();
+    private volatile MemberList memberList = MemberList.getDefaultInstance();
     private @Nullable ClusterPort port;
     private Map<Long, Integer> ticksUnreachable = Map.of();
     private long membershipId = NO_CLUSTER;
@@ -85,8 +85,8 @@ public final class Membership implements AutoCloseable {
     }
 
     /** What this node tells another that takes it for the leader. For any thread. */
-    public Roster roster() {
-        return roster;
+    public MemberList memberList() {
+        return memberList;
     }
 
     /** Empty while the actor system starts. For any thread. */
@@ -116,14 +116,14 @@ public final class Membership implements AutoCloseable {
             system = current;
         }
         Optional<Integer> leader = leaders.leaderOf(PartitionId.METADATA)
-                .map(claim -> claim.leader().nodeId());
-        if (current.isOutcast()) {
+                .map(announcement -> announcement.leader().nodeId());
+        if (current.isExcluded()) {
             leave(current, "the others have given it up");
         } else if (leader.equals(Optional.of(config.nodeId()))) {
             lead(current);
         } else {
-            roster = Roster.getDefaultInstance();
-            Optional<Roster> theirs = leader.flatMap(this::askForRoster);
+            memberList = MemberList.getDefaultInstance();
+            Optional<MemberList> theirs = leader.flatMap(this::requestMemberList);
             if (theirs.isPresent()) {
                 follow(current, theirs.get());
             }
@@ -155,15 +155,15 @@ public final class Membership implements AutoCloseable {
             }
         }
         ticksUnreachable = counted;
-        roster = Roster.newBuilder()
+        memberList = MemberList.newBuilder()
                 .setMembershipId(membershipId)
                 .setLeaderAddress(current.address())
                 .addAllMemberUids(current.members())
                 .build();
-        requireListed(current, roster);
+        requireListed(current, memberList);
     }
 
-    private void follow(ClusterSystem current, Roster theirs) {
+    private void follow(ClusterSystem current, MemberList theirs) {
         if (membershipId == NO_CLUSTER) {
             membershipId = theirs.getMembershipId();
             current.join(theirs.getLeaderAddress());
@@ -174,7 +174,7 @@ public final class Membership implements AutoCloseable {
         }
     }
 
-    private void requireListed(ClusterSystem current, Roster leaders) {
+    private void requireListed(ClusterSystem current, MemberList leaders) {
         ticksUnlisted = leaders.getMemberUidsList().contains(current.uid()) ? 0 : ticksUnlisted + 1;
         if (ticksUnlisted == 0 && !listed) {
             listed = true;
@@ -184,13 +184,13 @@ public final class Membership implements AutoCloseable {
         }
     }
 
-    private Optional<Roster> askForRoster(int leader) {
+    private Optional<MemberList> requestMemberList(int leader) {
         try {
             ByteString answer = peers.call(
                             leader,
-                            NodeCall.newBuilder().setAskRoster(true).build().toByteString())
+                            NodeCall.newBuilder().setMemberList(true).build().toByteString())
                     .join();
-            return Optional.of(Roster.parseFrom(answer)).filter(theirs -> theirs.getMembershipId() != NO_CLUSTER);
+            return Optional.of(MemberList.parseFrom(answer)).filter(theirs -> theirs.getMembershipId() != NO_CLUSTER);
         } catch (CompletionException | InvalidProtocolBufferException e) {
             return Optional.empty(); // The leader is changing.
         }
@@ -199,7 +199,7 @@ public final class Membership implements AutoCloseable {
     private void leave(ClusterSystem current, String reason) {
         LOG.info("node {} joins the management plane anew: {}", config.nodeId(), reason);
         system = null;
-        roster = Roster.getDefaultInstance();
+        memberList = MemberList.getDefaultInstance();
         membershipId = NO_CLUSTER;
         ticksUnlisted = 0;
         listed = false;

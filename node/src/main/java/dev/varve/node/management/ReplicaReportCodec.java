@@ -33,13 +33,13 @@ public final class ReplicaReportCodec {
                 .setLogStart(Protos.toProto(replica.logStart()))
                 .setCommitOffset(replica.commitOffset())
                 .putAllSettings(replica.settings())
-                .setDoomedBytes(replica.doomedBytes())
+                .setPendingDeletionBytes(replica.pendingDeletionBytes())
                 .setCompactedOffset(replica.compactedOffset())
-                .setCompactionHorizon(replica.compactionHorizon())
+                .setTombstoneSafeOffset(replica.tombstoneSafeOffset())
                 .setLastPassMs(replica.lastPassMs())
                 .setCleanerError(replica.cleanerError());
         report.setInDoubt(status.inDoubt());
-        status.markers().all().forEach(marker -> report.addMarkers(Protos.toProto(marker)));
+        status.epochHistory().all().forEach(leaderChange -> report.addLeaderChanges(Protos.toProto(leaderChange)));
         status.holes()
                 .forEach(hole -> report.addHolesBuilder()
                         .setFromOffset(hole.fromOffset())
@@ -82,12 +82,12 @@ public final class ReplicaReportCodec {
                 report.getSegmentsList().stream()
                         .map(ReplicaReportCodec::fromProto)
                         .toList(),
-                report.getDoomedBytes(),
+                report.getPendingDeletionBytes(),
                 report.getDeletionsList().stream()
                         .map(ReplicaReportCodec::fromProto)
                         .toList(),
                 report.getCompactedOffset(),
-                report.getCompactionHorizon(),
+                report.getTombstoneSafeOffset(),
                 report.getLastPassMs(),
                 report.getCleanerError(),
                 0);

@@ -2,7 +2,7 @@ package dev.varve.node.metadata;
 
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.TopicSettings;
-import dev.varve.proto.common.Founding;
+import dev.varve.proto.common.BootstrapRecord;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.metadata.PartitionAssignment;
 import dev.varve.proto.metadata.ReplicaAssignment;
@@ -24,17 +24,18 @@ import java.util.stream.Collectors;
 public final class Assignments {
     private Assignments() {}
 
-    public static Assignment ofMetadata(Founding founding, NodeInfo self, UUID directoryId) {
-        List<ReplicaId> voters =
-                founding.getVotersList().stream().map(Protos::metadataReplicaOf).toList();
+    public static Assignment ofMetadata(BootstrapRecord bootstrap, NodeInfo self, UUID directoryId) {
+        List<ReplicaId> voters = bootstrap.getVotersList().stream()
+                .map(Protos::metadataReplicaOf)
+                .toList();
         ReplicaSpec spec = new ReplicaSpec(
                 PartitionId.METADATA_TOPIC, PartitionId.METADATA, Protos.metadataReplicaOf(self), voters);
         return new Assignment(spec, directoryId, ReplicaConfig.METADATA, TargetVoters.UNKNOWN, true);
     }
 
     /** The metadata's voters are the founding nodes, each with the replica that it last registered. */
-    public static TargetVoters metadataTarget(Founding founding, MetadataImage image) {
-        List<NodeInfo> voters = founding.getVotersList().stream()
+    public static TargetVoters metadataTarget(BootstrapRecord bootstrap, MetadataImage image) {
+        List<NodeInfo> voters = bootstrap.getVotersList().stream()
                 .map(voter -> image.nodes().getOrDefault(voter.getNodeId(), voter))
                 .toList();
         return new TargetVoters(
@@ -56,7 +57,7 @@ public final class Assignments {
                             topic.name(),
                             topic.partitionId(index),
                             Protos.fromProto(own.getReplica()),
-                            TopicImage.founders(partition).stream()
+                            TopicImage.initialVoters(partition).stream()
                                     .map(Protos::fromProto)
                                     .toList());
                     TargetVoters target = new TargetVoters(

@@ -60,9 +60,9 @@ public final class MetadataCatchUp {
             answer.setConfirmedMsAgo(nowMs - Math.min(confirmedAtMs, nowMs));
         }
         if (call.hasWritesAfter()) {
-            ImageProgress asker = call.getWritesAfter();
-            answer.addAllWrites(
-                    history.writesAfter(new ImageVersion(asker.getEra(), asker.getSequenceNr()), MAX_ANSWER_BYTES));
+            ImageProgress requester = call.getWritesAfter();
+            answer.addAllWrites(history.writesAfter(
+                    new ImageVersion(requester.getEra(), requester.getSequenceNr()), MAX_ANSWER_BYTES));
         }
         return answer.build();
     }
@@ -112,7 +112,7 @@ public final class MetadataCatchUp {
     }
 
     private CompletableFuture<ImageProgress> ask(int peer, NodeCall.Builder call) {
-        return peers.apply(peer, call.setAskProgress(true).build().toByteString())
+        return peers.apply(peer, call.setImageProgress(true).build().toByteString())
                 .thenApply(answer -> Protos.parse(ImageProgress.parser(), answer));
     }
 
@@ -122,7 +122,7 @@ public final class MetadataCatchUp {
 
     private boolean leads(int node) {
         return leaders.leaderOf(PartitionId.METADATA)
-                .filter(claim -> claim.leader().nodeId() == node)
+                .filter(announcement -> announcement.leader().nodeId() == node)
                 .isPresent();
     }
 

@@ -85,9 +85,9 @@ public record TopicImage(
                         .toList();
     }
 
-    public static List<ReplicaRef> founders(PartitionAssignment partition) {
-        return partition.getFoundersCount() > 0
-                ? partition.getFoundersList()
+    public static List<ReplicaRef> initialVoters(PartitionAssignment partition) {
+        return partition.getInitialVotersCount() > 0
+                ? partition.getInitialVotersList()
                 : partition.getReplicasList().stream()
                         .map(ReplicaAssignment::getReplica)
                         .toList();

@@ -13,8 +13,8 @@ import dev.varve.node.config.TopicSettings;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
-import dev.varve.proto.console.Census;
-import dev.varve.proto.console.CensusRequest;
+import dev.varve.proto.console.NodeStats;
+import dev.varve.proto.console.NodeStatsRequest;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.ReplicaStatus;
@@ -46,14 +46,14 @@ public final class PrometheusExporter {
 
     private final ServerConfig config;
     private final Meters meters;
-    private final ReplicaStatsCollector census;
+    private final ReplicaStatsCollector nodeStats;
     private final NodeMaintenance.Services node;
 
     public PrometheusExporter(
-            ServerConfig config, Meters meters, ReplicaStatsCollector census, NodeMaintenance.Services node) {
+            ServerConfig config, Meters meters, ReplicaStatsCollector nodeStats, NodeMaintenance.Services node) {
         this.config = config;
         this.meters = meters;
-        this.census = census;
+        this.nodeStats = nodeStats;
         this.node = node;
         meters.registry.register((MultiCollector) this::collect);
         ProcessMetrics.builder().register(meters.registry);
@@ -69,7 +69,7 @@ public final class PrometheusExporter {
     }
 
     private MetricSnapshots collect() {
-        Census taken = census.take(CensusRequest.getDefaultInstance()).join();
+        NodeStats taken = nodeStats.take(NodeStatsRequest.getDefaultInstance()).join();
         List<MetricSnapshot> all = new ArrayList<>();
         Stream.of(TopicCounters.Kind.values()).forEach(kind -> all.add(counter(kind)));
         addContents(new Gauges<>(all, "topic", taken.getTopicsMap()));
@@ -81,9 +81,9 @@ public final class PrometheusExporter {
                         "directory",
                         taken.getDirectoriesList().stream()
                                 .filter(directory -> directory.getTotalBytes() > 0)
-                                .collect(toMap(Census.Directory::getPath, directory -> directory)))
-                .add("disk_size_bytes", "The file system's size.", Census.Directory::getTotalBytes)
-                .add("disk_free_bytes", "What is left of it.", Census.Directory::getFreeBytes)
+                                .collect(toMap(NodeStats.Directory::getPath, directory -> directory)))
+                .add("disk_size_bytes", "The file system's size.", NodeStats.Directory::getTotalBytes)
+                .add("disk_free_bytes", "What is left of it.", NodeStats.Directory::getFreeBytes)
                 .add(
                         "disk_full_in_seconds",
                         "Until it is full, at the replicas' present rates and limits.",
@@ -113,9 +113,9 @@ public final class PrometheusExporter {
         return counter.build();
     }
 
-    private static void addContents(Gauges<Census.Topic> topics) {
-        topics.add("log_bytes", "In this node's segments.", Census.Topic::getBytes)
-                .add("log_segments", "This node's segments.", Census.Topic::getSegments)
+    private static void addContents(Gauges<NodeStats.Topic> topics) {
+        topics.add("log_bytes", "In this node's segments.", NodeStats.Topic::getBytes)
+                .add("log_segments", "This node's segments.", NodeStats.Topic::getSegments)
                 .add(
                         "oldest_record_age_seconds",
                         "Since the oldest record on this node's disk arrived.",
@@ -123,16 +123,19 @@ public final class PrometheusExporter {
                 .add(
                         "replica_lag_records",
                         "The most that a follower is behind a leader on this node.",
-                        Census.Topic::getFollowerLag)
+                        NodeStats.Topic::getFollowerLag)
                 .add(
                         "replicas_past_limit",
                         "Replicas that hold more than retention allows.",
-                        Census.Topic::getPastLimit)
+                        NodeStats.Topic::getPastLimit)
                 .add(
                         "replicas_arriving_expired",
                         "Replicas with records that were expired when they came.",
-                        Census.Topic::getArrivingExpired)
-                .add("replicas_cleaner_blocked", "Replicas that cannot be compacted.", Census.Topic::getCleanerBlocked);
+                        NodeStats.Topic::getArrivingExpired)
+                .add(
+                        "replicas_cleaner_blocked",
+                        "Replicas that cannot be compacted.",
+                        NodeStats.Topic::getCleanerBlocked);
     }
 
     private void addLimits(List<MetricSnapshot> all) {

@@ -7,8 +7,8 @@ import static java.util.stream.Collectors.toSet;
 import dev.varve.node.cluster.OfflineReplicas;
 import dev.varve.node.report.retention.RetentionLagRisk;
 import dev.varve.node.util.Futures;
-import dev.varve.proto.console.Census;
-import dev.varve.proto.console.CensusRequest;
+import dev.varve.proto.console.NodeStats;
+import dev.varve.proto.console.NodeStatsRequest;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.raft.DiskSpaceLevel;
@@ -38,7 +38,7 @@ public final class ReplicaStatsCollector {
     private final Map<UUID, DataDirectory> directories;
     private final Meters meters;
     private volatile String consoleUrl = "";
-    private CompletableFuture<Census> latest = completedFuture(Census.getDefaultInstance());
+    private CompletableFuture<NodeStats> latest = completedFuture(NodeStats.getDefaultInstance());
     private long takenNanos = System.nanoTime() - FRESH_NANOS;
 
     public ReplicaStatsCollector(
@@ -54,21 +54,22 @@ public final class ReplicaStatsCollector {
     }
 
     /** A replica that is offline or does not answer is left out, and its topic and directory are marked. */
-    public CompletableFuture<Census> take(CensusRequest request) {
+    public CompletableFuture<NodeStats> take(NodeStatsRequest request) {
         Set<String> listed = Set.copyOf(request.getTopicsList());
-        return whole().thenApplyAsync(census -> {
-            Census.Builder answer = census.toBuilder()
+        return whole().thenApplyAsync(nodeStats -> {
+            NodeStats.Builder answer = nodeStats.toBuilder()
                     .setConsoleUrl(consoleUrl)
                     .setTraffic(trafficOf(meters.total))
                     .clearReplicas();
-            census.getTopicsMap()
+            nodeStats
+                    .getTopicsMap()
                     .forEach((name, topic) -> Optional.ofNullable(meters.topics.get(name))
                             .ifPresent(counters -> answer.putTopics(
                                     name,
                                     topic.toBuilder()
                                             .setTraffic(trafficOf(counters))
                                             .build())));
-            census.getReplicasList().stream()
+            nodeStats.getReplicasList().stream()
                     .filter(replica -> listed.contains(replica.getPartition().getTopic()))
                     .limit(MAX_LISTED_REPLICAS)
                     .forEach(answer::addReplicas);
@@ -76,12 +77,12 @@ public final class ReplicaStatsCollector {
         });
     }
 
-    private synchronized CompletableFuture<Census> whole() {
+    private synchronized CompletableFuture<NodeStats> whole() {
         if (latest.isDone() && System.nanoTime() - takenNanos >= FRESH_NANOS) {
             takenNanos = System.nanoTime();
             List<ReplicaHandle> asked = List.copyOf(replicas.all());
             latest = CompletableFuture.supplyAsync(() ->
-                            asked.stream().map(ReplicaStatsCollector::digest).toList())
+                            asked.stream().map(ReplicaStatsCollector::statsOf).toList())
                     .thenCompose(Futures::all)
                     .thenApplyAsync(all -> summarise(
                             asked, all.stream().flatMap(Optional::stream).toList()));
@@ -89,63 +90,65 @@ public final class ReplicaStatsCollector {
         return latest;
     }
 
-    private static CompletableFuture<Optional<ReplicaStats>> digest(ReplicaHandle replica) {
+    private static CompletableFuture<Optional<ReplicaStats>> statsOf(ReplicaHandle replica) {
         return replica.answer(Request.Inspect::new, ANSWER_MS)
                 .thenApply(facts -> facts.map(found -> ReplicaStats.of(replica, found)));
     }
 
-    private Census summarise(List<ReplicaHandle> asked, List<ReplicaStats> digests) {
-        Census.Builder census = Census.newBuilder().setNodeId(nodeId);
-        Map<String, Census.Topic.Builder> topics = new HashMap<>();
-        for (ReplicaStats digest : digests) {
-            ReplicaSpec spec = digest.replica().spec();
-            add(digest, topics.computeIfAbsent(spec.topic(), name -> Census.Topic.newBuilder()));
-            census.addReplicas(Census.Replica.newBuilder()
-                    .setPartition(OfflineReplicas.nameOf(digest.replica()))
-                    .setLeading(digest.facts().leading()
-                            && digest.replica().status().serving())
-                    .setAtRiskBelow(RetentionLagRisk.atRiskBelow(digest.facts(), digest.policy()))
-                    .setLogStart(digest.facts().logStart().offset())
-                    .setCommitOffset(digest.facts().commitOffset())
-                    .setBytes(digest.bytes())
-                    .setSegments(digest.facts().segments().size()));
+    private NodeStats summarise(List<ReplicaHandle> asked, List<ReplicaStats> digests) {
+        NodeStats.Builder nodeStats = NodeStats.newBuilder().setNodeId(nodeId);
+        Map<String, NodeStats.Topic.Builder> topics = new HashMap<>();
+        for (ReplicaStats statsOf : digests) {
+            ReplicaSpec spec = statsOf.replica().spec();
+            add(statsOf, topics.computeIfAbsent(spec.topic(), name -> NodeStats.Topic.newBuilder()));
+            nodeStats.addReplicas(NodeStats.Replica.newBuilder()
+                    .setPartition(OfflineReplicas.nameOf(statsOf.replica()))
+                    .setLeading(statsOf.facts().leading()
+                            && statsOf.replica().status().serving())
+                    .setAtRiskBelow(RetentionLagRisk.atRiskBelow(statsOf.facts(), statsOf.policy()))
+                    .setLogStart(statsOf.facts().logStart().offset())
+                    .setCommitOffset(statsOf.facts().commitOffset())
+                    .setBytes(statsOf.bytes())
+                    .setSegments(statsOf.facts().segments().size()));
         }
-        topics.forEach((name, topic) -> census.putTopics(name, topic.build()));
+        topics.forEach((name, topic) -> nodeStats.putTopics(name, topic.build()));
         Set<ReplicaHandle> heard = digests.stream().map(ReplicaStats::replica).collect(toSet());
         List<ReplicaHandle> unheard =
                 asked.stream().filter(replica -> !heard.contains(replica)).toList();
-        census.addAllOffline(OfflineReplicas.among(unheard))
+        nodeStats
+                .addAllOffline(OfflineReplicas.among(unheard))
                 .addAllIncompleteTopics(unheard.stream()
                         .map(replica -> replica.spec().topic())
                         .distinct()
                         .toList());
-        directories.forEach((id, directory) -> census.addDirectories(describe(
+        directories.forEach((id, directory) -> nodeStats.addDirectories(describe(
                         directory,
                         digests.stream()
-                                .filter(digest -> digest.replica().directoryId().equals(id))
+                                .filter(statsOf ->
+                                        statsOf.replica().directoryId().equals(id))
                                 .toList())
                 .setIncomplete(unheard.stream()
                         .anyMatch(replica -> replica.directoryId().equals(id)))));
-        return census.build();
+        return nodeStats.build();
     }
 
-    private static void add(ReplicaStats digest, Census.Topic.Builder topic) {
-        ReplicaDescription facts = digest.facts();
-        topic.setBytes(topic.getBytes() + digest.bytes())
+    private static void add(ReplicaStats statsOf, NodeStats.Topic.Builder topic) {
+        ReplicaDescription facts = statsOf.facts();
+        topic.setBytes(topic.getBytes() + statsOf.bytes())
                 .setSegments(topic.getSegments() + facts.segments().size())
                 .setFollowerLag(Math.max(topic.getFollowerLag(), facts.followerLag()))
-                .setPastLimit(topic.getPastLimit() + (digest.isPastLimit() ? 1 : 0))
+                .setPastLimit(topic.getPastLimit() + (statsOf.isPastLimit() ? 1 : 0))
                 .setArrivingExpired(topic.getArrivingExpired()
-                        + (facts.staleTimestamps(digest.policy()).findAny().isPresent() ? 1 : 0))
+                        + (facts.staleTimestamps(statsOf.policy()).findAny().isPresent() ? 1 : 0))
                 .setCleanerBlocked(
                         topic.getCleanerBlocked() + (facts.cleanerError().isEmpty() ? 0 : 1));
-        digest.oldestAgeMs().ifPresent(ageMs -> topic.setOldestAgeMs(Math.max(topic.getOldestAgeMs(), ageMs)));
+        statsOf.oldestAgeMs().ifPresent(ageMs -> topic.setOldestAgeMs(Math.max(topic.getOldestAgeMs(), ageMs)));
     }
 
     /** The space is that which upkeep last saw, so a disk that hangs holds up nothing here. */
-    private static Census.Directory.Builder describe(DataDirectory directory, List<ReplicaStats> held) {
+    private static NodeStats.Directory.Builder describe(DataDirectory directory, List<ReplicaStats> held) {
         DiskSpaceGuard space = directory.space();
-        Census.Directory.Builder described = Census.Directory.newBuilder()
+        NodeStats.Directory.Builder described = NodeStats.Directory.newBuilder()
                 .setPath(directory.path().toString())
                 .setTotalBytes(space.totalBytes())
                 .setFreeBytes(space.freeBytes())
@@ -158,8 +161,8 @@ public final class ReplicaStatsCollector {
         return described;
     }
 
-    private static Census.Traffic trafficOf(TopicCounters counters) {
-        return Census.Traffic.newBuilder()
+    private static NodeStats.Traffic trafficOf(TopicCounters counters) {
+        return NodeStats.Traffic.newBuilder()
                 .setRecordsIn(counters.count(TopicCounters.Kind.RECORDS_IN))
                 .setBytesIn(counters.count(TopicCounters.Kind.BYTES_IN))
                 .setBytesOut(counters.count(TopicCounters.Kind.BYTES_OUT))

@@ -9,9 +9,9 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ClusterContactTest {
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
-    void aWaitingNodeBlamesItsLinksOnlyIfOneIsMissing(boolean founded) {
-        assertThat(ClusterContact.whyWaiting(founded, Set.of(3))).endsWith("no link to the nodes [3]");
-        assertThat(ClusterContact.whyWaiting(founded, Set.of()))
+    void aWaitingNodeBlamesItsLinksOnlyIfOneIsMissing(boolean bootstrapped) {
+        assertThat(ClusterContact.whyWaiting(bootstrapped, Set.of(3))).endsWith("no link to the nodes [3]");
+        assertThat(ClusterContact.whyWaiting(bootstrapped, Set.of()))
                 .startsWith("no voter is missing")
                 .doesNotContain("no link");
     }

@@ -196,7 +196,7 @@ class ControllerStateMachineTest {
 
         finishAll();
         assertThat(TopicImage.running(partition())).isEqualTo(before.getReplicasList());
-        assertThat(TopicImage.founders(partition())).isEqualTo(TopicImage.founders(before));
+        assertThat(TopicImage.initialVoters(partition())).isEqualTo(TopicImage.initialVoters(before));
     }
 
     @Test

@@ -7,7 +7,7 @@ import dev.varve.proto.admin.ImageProgress;
 import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.journal.JournalRecord;
 import dev.varve.proto.metadata.MetadataEvent;
-import dev.varve.proto.peer.Claims;
+import dev.varve.proto.peer.LeaderAnnouncements;
 import dev.varve.replication.Protos;
 import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.raft.ReplicaId;
@@ -32,7 +32,7 @@ class MetadataCatchUpTest {
 
     MetadataCatchUpTest() throws IOException {
         LeaderRegistry leaders = new LeaderRegistry();
-        leaders.onLinkUp(new ReplicaId(2, 2), Claims.getDefaultInstance());
+        leaders.onLinkUp(new ReplicaId(2, 2), LeaderAnnouncements.getDefaultInstance());
         catchUp = new MetadataCatchUp(
                 1,
                 Set.of(1, 2, 3),

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 public final class LocalReplicas implements LeaderRegistry.Listener {
     private final Map<PartitionId, ReplicaHandle> handles = new ConcurrentHashMap<>();
     private volatile Consumer<ReplicaSpec> onChange = spec -> {};
-    private volatile boolean retiring;
+    private volatile boolean stopping;
 
     public @Nullable ReplicaHandle find(PartitionId partition) {
         return handles.get(partition);
@@ -61,7 +61,7 @@ public final class LocalReplicas implements LeaderRegistry.Listener {
 
     /** Makes every replica hand over its leadership, and take none again. */
     public void beginShutdown() {
-        retiring = true;
+        stopping = true;
         handles.values().forEach(handle -> handle.tell(Replica.Signal.BEGIN_SHUTDOWN));
     }
 
@@ -71,12 +71,12 @@ public final class LocalReplicas implements LeaderRegistry.Listener {
     }
 
     @Override
-    public void onPeerClaimChanged(PartitionId partition) {
+    public void onPeerAnnouncementChanged(PartitionId partition) {
         Optional.ofNullable(handles.get(partition)).ifPresent(handle -> handle.tell(Replica.Signal.VIEW_CHANGED));
     }
 
     boolean isShuttingDown() {
-        return retiring;
+        return stopping;
     }
 
     void remove(ReplicaHandle handle) {

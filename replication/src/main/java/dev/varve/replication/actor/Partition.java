@@ -52,7 +52,7 @@ final class Partition extends AbstractBehavior<Partition.Command> {
     private boolean stopping;
     private Duration pause = FIRST_PAUSE;
     private long openedNanos = System.nanoTime();
-    private String lastComplaint = "";
+    private String lastWarning = "";
 
     private Partition(
             ActorContext<Command> context, ReplicaHandle handle, ReplicaServices services, LocalReplicas replicas) {
@@ -129,7 +129,7 @@ final class Partition extends AbstractBehavior<Partition.Command> {
         handle.attach(null);
         if (System.nanoTime() - openedNanos > MAX_PAUSE.toNanos()) {
             pause = FIRST_PAUSE;
-            lastComplaint = "";
+            lastWarning = "";
         }
         Optional<Throwable> cause =
                 ended instanceof ChildFailed failed ? Optional.of(failed.cause()) : handle.problem();
@@ -141,8 +141,8 @@ final class Partition extends AbstractBehavior<Partition.Command> {
         handle.setProblem(cause);
         String line = "%s: this node's replica is %s, and neither votes nor acknowledges: %s"
                 .formatted(handle.spec().name(), handle.isLost() ? "lost" : "offline", Failures.describe(cause));
-        if (!line.equals(lastComplaint)) {
-            lastComplaint = line;
+        if (!line.equals(lastWarning)) {
+            lastWarning = line;
             LOG.error("{}", line, cause instanceof IOException || handle.isLost() ? null : cause);
         }
         if (stopping) {

@@ -98,9 +98,9 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
     public static Behavior<Command> create(ReplicaServices services, LocalReplicas replicas) {
         return Behaviors.setup(context -> {
             // What reaches a replica after it has stopped still holds a buffer, or a client's wait.
-            ActorRef<DeadLetter> undertaker =
+            ActorRef<DeadLetter> deadLetterHandler =
                     context.spawn(Behaviors.<DeadLetter>receiveMessage(Partitions::abandon), "dead-letters");
-            context.getSystem().eventStream().tell(new EventStream.Subscribe<>(DeadLetter.class, undertaker));
+            context.getSystem().eventStream().tell(new EventStream.Subscribe<>(DeadLetter.class, deadLetterHandler));
             return new Partitions(context, services, replicas);
         });
     }
@@ -204,7 +204,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         slot.busy = true;
         ActorRef<Command> self = getContext().getSelf();
         boolean lost = slot.lostId == stale.replicaId();
-        stale.data().workers().housekeepers().execute(() -> {
+        stale.data().workers().backgroundPool().execute(() -> {
             try {
                 // The state goes last, so that a deletion that a crash cut short is found again.
                 LogDirectory directory = stale.data().partitionDirectory(stale.topic(), stale.partition());

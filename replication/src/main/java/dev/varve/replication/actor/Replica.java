@@ -248,7 +248,7 @@ final class Replica extends AbstractBehavior<Replica.Command> {
         public void publish(ReplicaStatus status) {
             ReplicaStatus before = handle.status();
             handle.publish(status);
-            if (!status.claimsSameAs(before)) {
+            if (!status.announcesSameAs(before)) {
                 services.leaders().update(handle.spec(), status);
             }
         }

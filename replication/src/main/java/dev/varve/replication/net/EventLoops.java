@@ -32,14 +32,14 @@ public final class EventLoops implements AutoCloseable {
     private final EventLoopGroup dataGroup;
     private final EventLoopGroup controlGroup;
     private final List<EventLoop> data = new ArrayList<>();
-    private final List<TimeoutBatcher> turnstiles;
+    private final List<TimeoutBatcher> timeoutBatchers;
 
     public EventLoops(int dataLoops) {
         IoHandlerFactory transport = EPOLL ? EpollIoHandler.newFactory() : NioIoHandler.newFactory();
         dataGroup = new MultiThreadIoEventLoopGroup(dataLoops, new DefaultThreadFactory("varve-loop", true), transport);
         controlGroup = new MultiThreadIoEventLoopGroup(1, new DefaultThreadFactory("varve-heartbeat", true), transport);
         dataGroup.forEach(loop -> data.add((EventLoop) loop));
-        turnstiles = data.stream().map(TimeoutBatcher::new).toList();
+        timeoutBatchers = data.stream().map(TimeoutBatcher::new).toList();
     }
 
     /** Half of the cores; the kernel's network and file system work needs the rest. */
@@ -56,7 +56,7 @@ public final class EventLoops implements AutoCloseable {
     }
 
     public TimeoutBatcher timeouts(int lane) {
-        return turnstiles.get(lane % data.size());
+        return timeoutBatchers.get(lane % data.size());
     }
 
     public EventLoop control() {

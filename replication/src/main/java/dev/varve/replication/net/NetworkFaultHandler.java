@@ -18,18 +18,18 @@ public final class NetworkFaultHandler extends ChannelOutboundHandlerAdapter {
 
     private record Held(ByteBuf message, ChannelPromise promise, long dueNanos) {}
 
-    private final Supplier<NetworkFault> impairment;
+    private final Supplier<NetworkFault> networkFault;
     private final ArrayDeque<Held> held = new ArrayDeque<>();
     private long heldBytes;
     private boolean severed;
 
-    public NetworkFaultHandler(Supplier<NetworkFault> impairment) {
-        this.impairment = impairment;
+    public NetworkFaultHandler(Supplier<NetworkFault> networkFault) {
+        this.networkFault = networkFault;
     }
 
     @Override
     public void write(ChannelHandlerContext context, Object written, ChannelPromise promise) {
-        NetworkFault now = impairment.get();
+        NetworkFault now = networkFault.get();
         ByteBuf message = (ByteBuf) written;
         if (now.cut() && !severed) {
             severed = true;
@@ -52,7 +52,7 @@ public final class NetworkFaultHandler extends ChannelOutboundHandlerAdapter {
 
     /** TCP delivers nothing past a gap, so the connection is of no more use. */
     private void closeOnceHealed(ChannelHandlerContext context) {
-        if (!impairment.get().cut()) {
+        if (!networkFault.get().cut()) {
             Channels.close(context.channel());
         } else if (context.channel().isOpen()) {
             var unused = context.executor().schedule(() -> closeOnceHealed(context), RECHECK_MS, MILLISECONDS);
@@ -62,7 +62,9 @@ public final class NetworkFaultHandler extends ChannelOutboundHandlerAdapter {
     private void sendDue(ChannelHandlerContext context) {
         while (!held.isEmpty()) {
             long waitNanos = held.getFirst().dueNanos() - System.nanoTime();
-            if (waitNanos > 0 && context.channel().isOpen() && impairment.get().delayMs() > 0) {
+            if (waitNanos > 0
+                    && context.channel().isOpen()
+                    && networkFault.get().delayMs() > 0) {
                 var unused = context.executor()
                         .schedule(
                                 () -> sendDue(context),

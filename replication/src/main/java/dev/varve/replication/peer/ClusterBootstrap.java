@@ -1,6 +1,6 @@
 package dev.varve.replication.peer;
 
-import dev.varve.proto.common.Founding;
+import dev.varve.proto.common.BootstrapRecord;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.replication.Protos;
 import dev.varve.storage.log.Ids;
@@ -20,16 +20,16 @@ import org.jspecify.annotations.Nullable;
 public final class ClusterBootstrap {
     private final NodeInfo self;
     private final List<Integer> voters;
-    private final Function<Founding, CompletableFuture<Void>> store;
-    private final CompletableFuture<Founding> joined = new CompletableFuture<>();
-    private @Nullable Founding chosen;
+    private final Function<BootstrapRecord, CompletableFuture<Void>> store;
+    private final CompletableFuture<BootstrapRecord> joined = new CompletableFuture<>();
+    private @Nullable BootstrapRecord chosen;
 
     /** {@code store} makes a founding durable. Nobody else hears of it before that. */
     public ClusterBootstrap(
             NodeInfo self,
             Collection<Integer> voters,
-            Optional<Founding> stored,
-            Function<Founding, CompletableFuture<Void>> store) {
+            Optional<BootstrapRecord> stored,
+            Function<BootstrapRecord, CompletableFuture<Void>> store) {
         this.self = self;
         this.voters = voters.stream().sorted().toList();
         this.store = store;
@@ -37,7 +37,7 @@ public final class ClusterBootstrap {
         stored.ifPresent(joined::complete);
     }
 
-    public CompletableFuture<Founding> joined() {
+    public CompletableFuture<BootstrapRecord> joined() {
         return joined;
     }
 
@@ -49,12 +49,12 @@ public final class ClusterBootstrap {
         return voters;
     }
 
-    Optional<Founding> stored() {
+    Optional<BootstrapRecord> stored() {
         return joined.isDone() && !joined.isCompletedExceptionally() ? Optional.of(joined.join()) : Optional.empty();
     }
 
     /** Joins that cluster if this node is blank. Otherwise says why the two nodes do not belong together, if so. */
-    Optional<String> onHeard(int nodeId, Founding theirs) {
+    Optional<String> onHeard(int nodeId, BootstrapRecord theirs) {
         if (chosen == null) {
             choose(theirs);
             return Optional.empty();
@@ -71,25 +71,25 @@ public final class ClusterBootstrap {
         Map<Integer, NodeInfo> met = new HashMap<>(peers);
         met.put(self.getNodeId(), self);
         if (chosen == null && voters.get(0) == self.getNodeId() && met.keySet().containsAll(voters)) {
-            choose(Founding.newBuilder()
+            choose(BootstrapRecord.newBuilder()
                     .setClusterId(Protos.toProto(Protos.randomId()))
                     .addAllVoters(voters.stream().map(met::get).toList())
                     .build());
         }
     }
 
-    private void choose(Founding founding) {
-        chosen = founding;
-        var unused = store.apply(founding).whenComplete((done, failure) -> {
+    private void choose(BootstrapRecord bootstrap) {
+        chosen = bootstrap;
+        var unused = store.apply(bootstrap).whenComplete((done, failure) -> {
             if (failure == null) {
-                joined.complete(founding);
+                joined.complete(bootstrap);
             } else {
                 joined.completeExceptionally(failure);
             }
         });
     }
 
-    private static String name(Founding founding) {
-        return Ids.format(Protos.fromProto(founding.getClusterId()));
+    private static String name(BootstrapRecord bootstrap) {
+        return Ids.format(Protos.fromProto(bootstrap.getClusterId()));
     }
 }

@@ -34,13 +34,13 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                     .setSynced(toProto(ack.synced()))
                     .setCommit(toProto(ack.commit()))
                     .setLogStart(Protos.toProto(ack.logStart()))
-                    .setClearance(toProto(ack.compactionBounds()))
+                    .setCompactionOffsets(toProto(ack.compactionBounds()))
                     .setInDoubt(ack.condition().inDoubt())
                     .setDirty(ack.condition().dirty())
                     .setFull(ack.condition().full()));
         } else if (message instanceof Message.RetentionVoteRequest report) {
             RetentionVote retentionVote = report.retentionVote();
-            proto.getReportBuilder()
+            proto.getRetentionVoteBuilder()
                     .setSession(report.session())
                     .setSerial(report.serial())
                     .setDeleteBelow(retentionVote.deleteBelow())
@@ -50,9 +50,9 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                     .setCompactedOffset(retentionVote.compactedOffset())
                     .setCompactableBelow(retentionVote.compactableBelow());
         } else if (message instanceof Message.RetentionVoteAck noted) {
-            proto.getNotedBuilder().setSession(noted.session()).setSerial(noted.serial());
+            proto.getRetentionVoteAckBuilder().setSession(noted.session()).setSerial(noted.serial());
         } else if (message instanceof Message.AppendReject reject) {
-            proto.getRejectBuilder()
+            proto.getAppendRejectBuilder()
                     .setSession(reject.session())
                     .setPrevious(toProto(reject.previous()))
                     .setHint(toProto(reject.hint()));
@@ -65,21 +65,24 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                     .setLogStart(Protos.toProto(reply.logStart()))
                     .setInDoubt(reply.inDoubt());
         } else if (message instanceof Message.SessionNotice notice) {
-            proto.getAnnounceBuilder().setSession(notice.session());
+            proto.getSessionNoticeBuilder().setSession(notice.session());
         } else if (message instanceof Message.InstallSnapshot reset) {
-            proto.getResetBuilder()
+            proto.getInstallSnapshotBuilder()
                     .setLogStart(Protos.toProto(reset.logStart()))
-                    .addAllMarkers(
-                            reset.markers().all().stream().map(Protos::toProto).toList())
+                    .addAllLeaderChanges(reset.epochHistory().all().stream()
+                            .map(Protos::toProto)
+                            .toList())
                     .setState(ByteString.copyFrom(reset.state().duplicate()));
         } else if (message instanceof Message.TimeoutNow) {
-            proto.setTakeOver(ReplicaMessage.TakeOver.getDefaultInstance());
+            proto.setTimeoutNow(ReplicaMessage.TimeoutNow.getDefaultInstance());
         } else if (message instanceof Message.RepairRequest repairRequest) {
-            proto.getBorrowBuilder().setFrom(toProto(repairRequest.from())).setToOffset(repairRequest.toOffset());
+            proto.getRepairRequestBuilder()
+                    .setFrom(toProto(repairRequest.from()))
+                    .setToOffset(repairRequest.toOffset());
         } else if (message instanceof Message.RepairResponse repairResponse) {
-            proto.getLentBuilder()
+            proto.getRepairResponseBuilder()
                     .setFrom(toProto(repairResponse.from()))
-                    .setOutcome(ReplicaMessage.Lent.Outcome.valueOf(
+                    .setOutcome(ReplicaMessage.RepairResponse.Outcome.valueOf(
                             repairResponse.outcome().name()))
                     .setEndOffset(repairResponse.endOffset())
                     .setCompactedOffset(repairResponse.compactedOffset());
@@ -93,7 +96,7 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                 .setEndOffset(append.endOffset())
                 .setCommit(toProto(append.commit()))
                 .setLogStart(Protos.toProto(append.logStart()))
-                .setClearance(toProto(append.compactionBounds()))
+                .setCompactionOffsets(toProto(append.compactionBounds()))
                 .setSync(append.sync())
                 .setSession(append.session())
                 .setLeaderEnd(toProto(append.leaderEnd()));
@@ -106,7 +109,7 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                     .setLastAgeMs(sourceAge.lastAgeMs())
                     .setGaps(sourceAge.gaps());
         }
-        return append.marker() == null ? proto : proto.setMarker(Protos.toProto(append.marker()));
+        return append.leaderChange() == null ? proto : proto.setLeaderChange(Protos.toProto(append.leaderChange()));
     }
 
     private static LogPosition toProto(OffsetAndEpoch position) {
@@ -118,7 +121,7 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
 
     /** Throws {@link IllegalArgumentException} for a message that makes no sense. */
     public static Envelope fromProto(int fromNodeId, ReplicaMessage proto, @Nullable Payload batches) {
-        if (batches != null && !proto.hasAppend() && !proto.hasLent()) {
+        if (batches != null && !proto.hasAppend() && !proto.hasRepairResponse()) {
             throw new IllegalArgumentException("a message of the kind " + proto.getKindCase() + " carries no batches");
         }
         return new Envelope(
@@ -137,12 +140,12 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         term,
                         fromProto(append.getPrevious()),
                         append.getEndOffset(),
-                        append.hasMarker() ? Protos.fromProto(append.getMarker()) : null,
+                        append.hasLeaderChange() ? Protos.fromProto(append.getLeaderChange()) : null,
                         batches,
                         append.hasArrival() ? fromProto(append.getArrival()) : null,
                         fromProto(append.getCommit()),
                         Protos.fromProto(append.getLogStart()),
-                        fromProto(append.getClearance()),
+                        fromProto(append.getCompactionOffsets()),
                         append.getSync(),
                         append.getSession(),
                         fromProto(append.getLeaderEnd()));
@@ -156,11 +159,11 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         fromProto(ack.getSynced()),
                         fromProto(ack.getCommit()),
                         Protos.fromProto(ack.getLogStart()),
-                        fromProto(ack.getClearance()),
+                        fromProto(ack.getCompactionOffsets()),
                         new Message.Condition(ack.getInDoubt(), ack.getDirty(), ack.getFull()));
             }
-            case REPORT -> {
-                ReplicaMessage.Report report = proto.getReport();
+            case RETENTION_VOTE -> {
+                ReplicaMessage.RetentionVote report = proto.getRetentionVote();
                 yield new Message.RetentionVoteRequest(
                         term,
                         report.getSession(),
@@ -173,11 +176,13 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                                 report.getCompactedOffset(),
                                 report.getCompactableBelow()));
             }
-            case NOTED ->
+            case RETENTION_VOTE_ACK ->
                 new Message.RetentionVoteAck(
-                        term, proto.getNoted().getSession(), proto.getNoted().getSerial());
-            case REJECT -> {
-                ReplicaMessage.Reject reject = proto.getReject();
+                        term,
+                        proto.getRetentionVoteAck().getSession(),
+                        proto.getRetentionVoteAck().getSerial());
+            case APPEND_REJECT -> {
+                ReplicaMessage.AppendReject reject = proto.getAppendReject();
                 yield new Message.AppendReject(
                         term, reject.getSession(), fromProto(reject.getPrevious()), fromProto(reject.getHint()));
             }
@@ -195,24 +200,26 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         Protos.fromProto(reply.getLogStart()),
                         reply.getInDoubt());
             }
-            case ANNOUNCE -> new Message.SessionNotice(term, proto.getAnnounce().getSession());
-            case RESET -> {
-                ReplicaMessage.Reset reset = proto.getReset();
-                EpochHistory markers = new EpochHistory(
-                        reset.getMarkersList().stream().map(Protos::fromProto).toList());
+            case SESSION_NOTICE ->
+                new Message.SessionNotice(term, proto.getSessionNotice().getSession());
+            case INSTALL_SNAPSHOT -> {
+                ReplicaMessage.InstallSnapshot reset = proto.getInstallSnapshot();
+                EpochHistory epochHistory = new EpochHistory(reset.getLeaderChangesList().stream()
+                        .map(Protos::fromProto)
+                        .toList());
                 yield new Message.InstallSnapshot(
                         term,
                         Protos.fromProto(reset.getLogStart()),
-                        markers,
+                        epochHistory,
                         reset.getState().asReadOnlyByteBuffer());
             }
-            case BORROW ->
+            case REPAIR_REQUEST ->
                 new Message.RepairRequest(
                         term,
-                        fromProto(proto.getBorrow().getFrom()),
-                        proto.getBorrow().getToOffset());
-            case LENT -> {
-                ReplicaMessage.Lent lent = proto.getLent();
+                        fromProto(proto.getRepairRequest().getFrom()),
+                        proto.getRepairRequest().getToOffset());
+            case REPAIR_RESPONSE -> {
+                ReplicaMessage.RepairResponse lent = proto.getRepairResponse();
                 yield new Message.RepairResponse(
                         term,
                         fromProto(lent.getFrom()),
@@ -221,7 +228,7 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         lent.getCompactedOffset(),
                         batches);
             }
-            case TAKE_OVER -> new Message.TimeoutNow(term);
+            case TIMEOUT_NOW -> new Message.TimeoutNow(term);
             case KIND_NOT_SET -> throw new IllegalArgumentException("a replica message is of no known kind");
         };
     }
@@ -239,17 +246,20 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                 arrival.getGaps());
     }
 
-    private static ReplicaMessage.Clearance toProto(CompactionBounds compactionBounds) {
+    private static ReplicaMessage.CompactionOffsets toProto(CompactionBounds compactionBounds) {
         return compactionBounds.equals(CompactionBounds.NONE)
-                ? ReplicaMessage.Clearance.getDefaultInstance()
-                : ReplicaMessage.Clearance.newBuilder()
-                        .setHorizon(compactionBounds.horizon())
+                ? ReplicaMessage.CompactionOffsets.getDefaultInstance()
+                : ReplicaMessage.CompactionOffsets.newBuilder()
+                        .setTombstoneSafeOffset(compactionBounds.tombstoneSafeOffset())
                         .setCompactBelow(compactionBounds.compactBelow())
                         .setConfigVersion(compactionBounds.configVersion())
                         .build();
     }
 
-    private static CompactionBounds fromProto(ReplicaMessage.Clearance clearance) {
-        return new CompactionBounds(clearance.getHorizon(), clearance.getCompactBelow(), clearance.getConfigVersion());
+    private static CompactionBounds fromProto(ReplicaMessage.CompactionOffsets compactionBounds) {
+        return new CompactionBounds(
+                compactionBounds.getTombstoneSafeOffset(),
+                compactionBounds.getCompactBelow(),
+                compactionBounds.getConfigVersion());
     }
 }

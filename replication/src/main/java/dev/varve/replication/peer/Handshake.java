@@ -20,7 +20,7 @@ record Handshake(ClusterBootstrap cluster) {
                 .setLinkId(linkId)
                 .setLane(lane)
                 .setLanes(lanes);
-        cluster.stored().ifPresent(hello::setFounding);
+        cluster.stored().ifPresent(hello::setBootstrap);
         return PeerMessage.newBuilder().setHello(hello);
     }
 
@@ -46,6 +46,6 @@ record Handshake(ClusterBootstrap cluster) {
                 || hello.getLane() > hello.getLanes()) {
             return Optional.of("node %d asks for lane %d of %d".formatted(other, hello.getLane(), hello.getLanes()));
         }
-        return hello.hasFounding() ? cluster.onHeard(other, hello.getFounding()) : Optional.empty();
+        return hello.hasBootstrap() ? cluster.onHeard(other, hello.getBootstrap()) : Optional.empty();
     }
 }

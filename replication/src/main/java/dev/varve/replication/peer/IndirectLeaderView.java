@@ -3,7 +3,7 @@ package dev.varve.replication.peer;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.stream.Collectors.toMap;
 
-import dev.varve.proto.peer.Sightings;
+import dev.varve.proto.peer.PeerLeaderReport;
 import dev.varve.replication.PartitionId;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -22,19 +22,19 @@ import java.util.stream.Stream;
  * part in elections. One thread refreshes it, and any may read it.
  */
 public final class IndirectLeaderView {
-    public interface Witnesses {
-        CompletableFuture<Sightings> ask(int witness, Set<Integer> about);
+    public interface PeerQuery {
+        CompletableFuture<PeerLeaderReport> ask(int reporter, Set<Integer> about);
     }
 
     private final LeaderRegistry leaders;
-    private final Witnesses witnesses;
-    private volatile Map<Integer, Map<PartitionId, LeaderAnnouncement>> sighted = Map.of();
+    private final PeerQuery reporters;
+    private volatile Map<Integer, Map<PartitionId, LeaderAnnouncement>> reported = Map.of();
     private Set<Integer> unheardBefore = Set.of();
     private CompletableFuture<?> round = completedFuture(null);
 
-    public IndirectLeaderView(LeaderRegistry leaders, Witnesses witnesses) {
+    public IndirectLeaderView(LeaderRegistry leaders, PeerQuery reporters) {
         this.leaders = leaders;
-        this.witnesses = witnesses;
+        this.reporters = reporters;
     }
 
     /** Asks about those of the cluster's other nodes that were unheard the last time too. */
@@ -49,43 +49,46 @@ public final class IndirectLeaderView {
         Set<Integer> about = new HashSet<>(unheard);
         about.retainAll(unheardBefore);
         unheardBefore = unheard;
-        List<CompletableFuture<Sightings>> answers = live.stream()
-                .filter(witness -> !about.isEmpty())
-                .map(witness -> witnesses.ask(witness, about).exceptionally(failure -> Sightings.getDefaultInstance()))
+        List<CompletableFuture<PeerLeaderReport>> answers = live.stream()
+                .filter(reporter -> !about.isEmpty())
+                .map(reporter ->
+                        reporters.ask(reporter, about).exceptionally(failure -> PeerLeaderReport.getDefaultInstance()))
                 .toList();
         round = CompletableFuture.allOf(answers.toArray(CompletableFuture<?>[]::new))
                 .thenRunAsync(() -> adopt(answers));
     }
 
-    private void adopt(List<CompletableFuture<Sightings>> answers) {
+    private void adopt(List<CompletableFuture<PeerLeaderReport>> answers) {
         Map<Integer, Map<PartitionId, LeaderAnnouncement>> nodes = new HashMap<>();
         answers.forEach(answer -> answer.join()
-                .getClaimsByNodeMap()
-                .forEach((node, claims) -> nodes.computeIfAbsent(
+                .getByNodeMap()
+                .forEach((node, announcements) -> nodes.computeIfAbsent(
                         node,
-                        absent -> claims.getClaimedList().stream()
-                                .map(claim -> LeaderAnnouncement.fromProto(node, claim))
+                        absent -> announcements.getLedList().stream()
+                                .map(announcement -> LeaderAnnouncement.fromProto(node, announcement))
                                 .collect(toMap(
-                                        LeaderAnnouncement::partition, claim -> claim, (first, second) -> second)))));
-        sighted = nodes;
+                                        LeaderAnnouncement::partition,
+                                        announcement -> announcement,
+                                        (first, second) -> second)))));
+        reported = nodes;
     }
 
     /** Whether this node or one of its peers hears that other node. */
     public boolean isHeard(int nodeId) {
-        return leaders.livePeers().contains(nodeId) || sighted.containsKey(nodeId);
+        return leaders.livePeers().contains(nodeId) || reported.containsKey(nodeId);
     }
 
     /** The serving claim with the highest epoch. A node's own word replaces what others said of it. */
     public Optional<LeaderAnnouncement> leaderOf(PartitionId partition) {
         Optional<LeaderAnnouncement> direct = leaders.leaderOf(partition);
-        if (sighted.isEmpty()) {
+        if (reported.isEmpty()) {
             return direct;
         }
-        Stream<LeaderAnnouncement> reported = sighted.entrySet().stream()
+        Stream<LeaderAnnouncement> announcements = reported.entrySet().stream()
                 .filter(node -> !leaders.livePeers().contains(node.getKey()))
                 .map(node -> node.getValue().get(partition))
                 .filter(Objects::nonNull)
                 .filter(LeaderAnnouncement::serving);
-        return Stream.concat(direct.stream(), reported).max(Comparator.comparingInt(LeaderAnnouncement::epoch));
+        return Stream.concat(direct.stream(), announcements).max(Comparator.comparingInt(LeaderAnnouncement::epoch));
     }
 }

@@ -1,6 +1,6 @@
 package dev.varve.replication.peer;
 
-import dev.varve.proto.peer.LeaderClaim;
+import dev.varve.proto.peer.LedPartition;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import dev.varve.replication.raft.ReplicaId;
@@ -13,8 +13,8 @@ import java.util.List;
  */
 public record LeaderAnnouncement(
         PartitionId partition, ReplicaId leader, int epoch, boolean serving, List<Integer> inSyncNodes) {
-    LeaderClaim toProto() {
-        return LeaderClaim.newBuilder()
+    LedPartition toProto() {
+        return LedPartition.newBuilder()
                 .setPartition(Protos.toProto(partition))
                 .setReplicaId(leader.id())
                 .setEpoch(epoch)
@@ -23,12 +23,12 @@ public record LeaderAnnouncement(
                 .build();
     }
 
-    static LeaderAnnouncement fromProto(int nodeId, LeaderClaim claim) {
+    static LeaderAnnouncement fromProto(int nodeId, LedPartition announcement) {
         return new LeaderAnnouncement(
-                Protos.fromProto(claim.getPartition()),
-                new ReplicaId(nodeId, claim.getReplicaId()),
-                claim.getEpoch(),
-                claim.getServing(),
-                List.copyOf(claim.getInSyncNodesList()));
+                Protos.fromProto(announcement.getPartition()),
+                new ReplicaId(nodeId, announcement.getReplicaId()),
+                announcement.getEpoch(),
+                announcement.getServing(),
+                List.copyOf(announcement.getInSyncNodesList()));
     }
 }

@@ -3,9 +3,9 @@ package dev.varve.replication.peer;
 import static java.util.Objects.requireNonNull;
 
 import dev.varve.proto.common.PartitionRef;
-import dev.varve.proto.peer.Claims;
-import dev.varve.proto.peer.LeaderClaim;
-import dev.varve.proto.peer.Sightings;
+import dev.varve.proto.peer.LeaderAnnouncements;
+import dev.varve.proto.peer.LedPartition;
+import dev.varve.proto.peer.PeerLeaderReport;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import dev.varve.replication.raft.ClusterView;
@@ -34,12 +34,12 @@ public final class LeaderRegistry {
     public interface Listener {
         default void onNodesChanged() {}
 
-        default void onPeerClaimChanged(PartitionId partition) {}
+        default void onPeerAnnouncementChanged(PartitionId partition) {}
 
-        default void onOwnClaimChanged(PartitionId partition) {}
+        default void onOwnAnnouncementChanged(PartitionId partition) {}
     }
 
-    private record Peer(ReplicaId metadataReplica, Map<PartitionId, LeaderAnnouncement> claims) {}
+    private record Peer(ReplicaId metadataReplica, Map<PartitionId, LeaderAnnouncement> announcements) {}
 
     private final List<Listener> listeners = new CopyOnWriteArrayList<>();
     private final Map<Integer, Peer> peers = new TreeMap<>();
@@ -66,40 +66,40 @@ public final class LeaderRegistry {
             }
             unsent.add(partition);
         }
-        listeners.forEach(listener -> listener.onOwnClaimChanged(partition));
+        listeners.forEach(listener -> listener.onOwnAnnouncementChanged(partition));
     }
 
     /** The first message for a new link. */
-    public synchronized Claims allOwnClaims() {
+    public synchronized LeaderAnnouncements allOwnAnnouncements() {
         return encode(own.keySet());
     }
 
     /** The next message for all links. */
-    public synchronized Claims takeChanges() {
-        Claims changes = encode(unsent);
+    public synchronized LeaderAnnouncements takeChanges() {
+        LeaderAnnouncements changes = encode(unsent);
         unsent.clear();
         return changes;
     }
 
-    private Claims encode(Set<PartitionId> partitions) {
-        Claims.Builder claims = Claims.newBuilder();
+    private LeaderAnnouncements encode(Set<PartitionId> partitions) {
+        LeaderAnnouncements.Builder announcements = LeaderAnnouncements.newBuilder();
         for (PartitionId partition : partitions) {
-            LeaderAnnouncement claim = own.get(partition);
-            if (claim != null) {
-                claims.addClaimed(claim.toProto());
+            LeaderAnnouncement announcement = own.get(partition);
+            if (announcement != null) {
+                announcements.addLed(announcement.toProto());
             } else {
-                claims.addWithdrawn(Protos.toProto(partition));
+                announcements.addWithdrawn(Protos.toProto(partition));
             }
         }
-        return claims.build();
+        return announcements.build();
     }
 
     /** A node counts as alive only together with its claims, or its partitions would look leaderless. */
-    public void onLinkUp(ReplicaId metadataReplica, Claims claims) {
+    public void onLinkUp(ReplicaId metadataReplica, LeaderAnnouncements announcements) {
         synchronized (this) {
             Peer peer = new Peer(metadataReplica, new HashMap<>());
             peers.put(metadataReplica.nodeId(), peer);
-            apply(peer, claims);
+            apply(peer, announcements);
             Map<Integer, Long> more = new HashMap<>(links);
             more.put(metadataReplica.nodeId(), ++linksMade);
             links = Map.copyOf(more);
@@ -117,25 +117,25 @@ public final class LeaderRegistry {
         listeners.forEach(Listener::onNodesChanged);
     }
 
-    public void onClaims(int nodeId, Claims claims) {
+    public void onAnnouncements(int nodeId, LeaderAnnouncements announcements) {
         List<PartitionId> changed;
         synchronized (this) {
-            changed = apply(requireNonNull(peers.get(nodeId)), claims);
+            changed = apply(requireNonNull(peers.get(nodeId)), announcements);
         }
-        changed.forEach(partition -> listeners.forEach(listener -> listener.onPeerClaimChanged(partition)));
+        changed.forEach(partition -> listeners.forEach(listener -> listener.onPeerAnnouncementChanged(partition)));
     }
 
-    private static List<PartitionId> apply(Peer peer, Claims claims) {
+    private static List<PartitionId> apply(Peer peer, LeaderAnnouncements announcements) {
         List<PartitionId> changed = new ArrayList<>();
-        for (LeaderClaim encoded : claims.getClaimedList()) {
-            LeaderAnnouncement claim =
+        for (LedPartition encoded : announcements.getLedList()) {
+            LeaderAnnouncement announcement =
                     LeaderAnnouncement.fromProto(peer.metadataReplica().nodeId(), encoded);
-            peer.claims().put(claim.partition(), claim);
-            changed.add(claim.partition());
+            peer.announcements().put(announcement.partition(), announcement);
+            changed.add(announcement.partition());
         }
-        for (PartitionRef encoded : claims.getWithdrawnList()) {
+        for (PartitionRef encoded : announcements.getWithdrawnList()) {
             PartitionId partition = Protos.fromProto(encoded);
-            peer.claims().remove(partition);
+            peer.announcements().remove(partition);
             changed.add(partition);
         }
         return changed;
@@ -147,40 +147,40 @@ public final class LeaderRegistry {
     }
 
     /** For the {@link IndirectLeaderView} of a peer that cannot hear these nodes. */
-    public synchronized Sightings sightingsOf(Collection<Integer> nodeIds) {
-        Sightings.Builder sightings = Sightings.newBuilder();
+    public synchronized PeerLeaderReport leaderReportOf(Collection<Integer> nodeIds) {
+        PeerLeaderReport.Builder leaderReport = PeerLeaderReport.newBuilder();
         peers.forEach((nodeId, peer) -> {
             if (nodeIds.contains(nodeId)) {
-                Claims.Builder claims = Claims.newBuilder();
-                peer.claims().values().forEach(claim -> claims.addClaimed(claim.toProto()));
-                sightings.putClaimsByNode(nodeId, claims.build());
+                LeaderAnnouncements.Builder announcements = LeaderAnnouncements.newBuilder();
+                peer.announcements().values().forEach(announcement -> announcements.addLed(announcement.toProto()));
+                leaderReport.putByNode(nodeId, announcements.build());
             }
         });
-        return sightings.build();
+        return leaderReport.build();
     }
 
     public synchronized ClusterView view(PartitionId partition) {
-        Map<ReplicaId, Integer> claims = new LinkedHashMap<>();
+        Map<ReplicaId, Integer> announcements = new LinkedHashMap<>();
         for (Peer peer : peers.values()) {
-            LeaderAnnouncement claim = peer.claims().get(partition);
-            if (claim != null) {
-                claims.put(claim.leader(), claim.epoch());
+            LeaderAnnouncement announcement = peer.announcements().get(partition);
+            if (announcement != null) {
+                announcements.put(announcement.leader(), announcement.epoch());
             }
         }
         // Every node follows the metadata partition, whether it votes there or not.
         List<ReplicaId> learners = partition.equals(PartitionId.METADATA)
                 ? peers.values().stream().map(Peer::metadataReplica).toList()
                 : List.of();
-        return new ClusterView(links, claims, learners);
+        return new ClusterView(links, announcements, learners);
     }
 
     /** The claim with the highest epoch, if it is serving. */
     public synchronized Optional<LeaderAnnouncement> leaderOf(PartitionId partition) {
         LeaderAnnouncement highest = own.get(partition);
         for (Peer peer : peers.values()) {
-            LeaderAnnouncement claim = peer.claims().get(partition);
-            if (claim != null && (highest == null || claim.epoch() > highest.epoch())) {
-                highest = claim;
+            LeaderAnnouncement announcement = peer.announcements().get(partition);
+            if (announcement != null && (highest == null || announcement.epoch() > highest.epoch())) {
+                highest = announcement;
             }
         }
         return Optional.ofNullable(highest).filter(LeaderAnnouncement::serving);
@@ -191,14 +191,14 @@ public final class LeaderRegistry {
         CompletableFuture<Void> done = new CompletableFuture<>();
         Listener check = new Listener() {
             @Override
-            public void onOwnClaimChanged(PartitionId partition) {
+            public void onOwnAnnouncementChanged(PartitionId partition) {
                 if (leadsNothing()) {
                     done.complete(null);
                 }
             }
         };
         addListener(check);
-        check.onOwnClaimChanged(PartitionId.METADATA);
+        check.onOwnAnnouncementChanged(PartitionId.METADATA);
         return done;
     }
 

@@ -39,7 +39,7 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
     private volatile @Nullable PeerLink link;
 
     private volatile int lane;
-    private volatile boolean greeted;
+    private volatile boolean helloReceived;
 
     PeerConnection(PeerLinkManager links, ReplicaInbox inbox, Channel channel) {
         this.links = links;
@@ -47,22 +47,22 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
         this.channel = channel;
         channel.config().setWriteBufferWaterMark(UNSENT_BYTES);
         Channels.frame(channel, frames, this);
-        IntFunction<NetworkFault> impairments = links.impairments;
-        if (impairments != null) {
-            channel.pipeline().addLast(new NetworkFaultHandler(() -> impairmentBy(impairments)));
+        IntFunction<NetworkFault> networkFaults = links.networkFaults;
+        if (networkFaults != null) {
+            channel.pipeline().addLast(new NetworkFaultHandler(() -> faultOn(networkFaults)));
         }
-        var unused = channel.eventLoop().schedule(this::closeUnlessGreeted, HELLO_TIMEOUT_MS, MILLISECONDS);
+        var unused = channel.eventLoop().schedule(this::closeUnlessHelloReceived, HELLO_TIMEOUT_MS, MILLISECONDS);
     }
 
     /** Claims and heartbeats rely on TCP to lose nothing, so only replica messages are dropped one by one. */
-    private NetworkFault impairmentBy(IntFunction<NetworkFault> impairments) {
+    private NetworkFault faultOn(IntFunction<NetworkFault> networkFaults) {
         PeerLink current = link;
-        NetworkFault all = current == null ? NetworkFault.NONE : impairments.apply(current.nodeId);
+        NetworkFault all = current == null ? NetworkFault.NONE : networkFaults.apply(current.nodeId);
         return current != null && current.alive && lane > 0 ? all : new NetworkFault(all.cut(), all.delayMs(), 0);
     }
 
-    private void closeUnlessGreeted() {
-        if (!greeted) {
+    private void closeUnlessHelloReceived() {
+        if (!helloReceived) {
             Channels.close(channel);
         }
     }
@@ -91,9 +91,9 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
         PeerFrames.Decoded decoded = PeerFrames.decode(frame);
         PeerMessage message = decoded.message();
         PeerLink current = link;
-        if (!greeted) {
-            greeted = true;
-            links.execute(() -> links.onGreeting(this, message));
+        if (!helloReceived) {
+            helloReceived = true;
+            links.execute(() -> links.onHello(this, message));
         } else if (current != null && lane == 0) {
             links.onControlMessage(current, message);
         } else if (current != null && message.hasReplica()) {

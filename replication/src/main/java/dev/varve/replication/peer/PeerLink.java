@@ -28,12 +28,12 @@ final class PeerLink {
     NodeInfo peer;
 
     /** Whether the other side has this node's claims, and so must get their changes. */
-    boolean claimsSent;
+    boolean announcementsSent;
 
     /** Whether this side has the other's claims, which makes that node count as alive. */
     volatile boolean alive;
 
-    int beatsUnanswered;
+    int missedHeartbeats;
 
     /** This node's calls that the other has not answered, by their ids. */
     final Map<Long, CompletableFuture<ByteString>> pendingCalls = new HashMap<>();

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.proto.common.Endpoint;
-import dev.varve.proto.peer.Claims;
 import dev.varve.proto.peer.Heartbeat;
 import dev.varve.proto.peer.Hello;
+import dev.varve.proto.peer.LeaderAnnouncements;
 import dev.varve.proto.peer.PeerMessage;
 import dev.varve.proto.peer.Rejection;
 import dev.varve.replication.Protos;
@@ -43,20 +43,20 @@ final class PeerLinkManager {
     private static final long HEARTBEAT_MS = 250;
 
     /** Counted in beats and not by the clock, so that a pause of this process condemns nobody else. */
-    private static final int BEATS_OF_SILENCE = 4;
+    private static final int MAX_MISSED_HEARTBEATS = 4;
 
     /** A write can block on a hung disk. The replicas on that loop can then not even withdraw their claims. */
-    private static final int BEATS_OF_STUCK_LOOP = 40;
+    private static final int STUCK_LOOP_HEARTBEATS = 40;
 
-    private static final int BEATS_TO_CONNECT = 24;
+    private static final int CONNECT_TIMEOUT_HEARTBEATS = 24;
     private static final int MAX_LINKS = 1024;
-    private static final int MAX_STRANGERS = 256;
+    private static final int MAX_UNIDENTIFIED = 256;
     private static final long QUIET_NANOS = MILLISECONDS.toNanos(100);
 
     private final EventLoops loops;
     private final PeerTls tls;
     /** Connections that have not said hello, the oldest first. */
-    private final Set<Channel> strangers = new LinkedHashSet<>();
+    private final Set<Channel> unauthenticated = new LinkedHashSet<>();
 
     private final ClusterBootstrap cluster;
     private final Handshake handshake;
@@ -66,13 +66,13 @@ final class PeerLinkManager {
     private final PeerLimits limits;
     private final Map<Integer, PeerLink> links = new ConcurrentHashMap<>();
     private final Map<Integer, String> lastWarning = new HashMap<>();
-    private final AtomicInteger loopsUnheard = new AtomicInteger();
+    private final AtomicInteger loopsNotResponding = new AtomicInteger();
     private Map<Integer, Endpoint> addresses = Map.of();
-    private int beatsSinceLoopsAsked;
+    private int heartbeatsSinceLoopProbe;
     private long warnedNanos = System.nanoTime() - 2 * QUIET_NANOS;
 
     /** Set before the first connection, if faults can be injected. */
-    volatile @Nullable IntFunction<NetworkFault> impairments;
+    volatile @Nullable IntFunction<NetworkFault> networkFaults;
 
     PeerLinkManager(
             EventLoops loops,
@@ -108,23 +108,23 @@ final class PeerLinkManager {
     }
 
     void start() {
-        var unused = loops.control().scheduleWithFixedDelay(this::beat, HEARTBEAT_MS, HEARTBEAT_MS, MILLISECONDS);
-        var unusedJoin =
-                cluster.joined().thenAcceptAsync(founding -> links.values().forEach(this::sendFounding), this::execute);
+        var unused = loops.control().scheduleWithFixedDelay(this::heartbeat, HEARTBEAT_MS, HEARTBEAT_MS, MILLISECONDS);
+        var unusedJoin = cluster.joined()
+                .thenAcceptAsync(bootstrap -> links.values().forEach(this::sendBootstrap), this::execute);
         cluster.onPeersMet(Map.of());
     }
 
     void accept(Channel channel) {
-        if (strangers.size() >= MAX_STRANGERS) {
-            Channel oldest = strangers.iterator().next();
-            strangers.remove(oldest);
+        if (unauthenticated.size() >= MAX_UNIDENTIFIED) {
+            Channel oldest = unauthenticated.iterator().next();
+            unauthenticated.remove(oldest);
             Channels.close(oldest);
             limits.connections()
-                    .accept(MAX_STRANGERS
+                    .accept(MAX_UNIDENTIFIED
                             + " connections to the peer port have not said hello, so the oldest is closed");
         }
-        strangers.add(channel);
-        channel.closeFuture().addListener(closed -> execute(() -> strangers.remove(channel)));
+        unauthenticated.add(channel);
+        channel.closeFuture().addListener(closed -> execute(() -> unauthenticated.remove(channel)));
         tls.secure(channel, null);
         var unused = new PeerConnection(this, inbox, channel);
     }
@@ -134,14 +134,14 @@ final class PeerLinkManager {
         dialMissing();
     }
 
-    private void beat() {
+    private void heartbeat() {
         if (isLoopStuck()) {
             List.copyOf(links.values()).forEach(link -> drop(link, "one of this node's own event loops is stuck"));
             return;
         }
         for (PeerLink link : List.copyOf(links.values())) {
-            if (++link.beatsUnanswered > (link.alive ? BEATS_OF_SILENCE : BEATS_TO_CONNECT)) {
-                drop(link, "it has not answered for " + BEATS_OF_SILENCE * HEARTBEAT_MS + " ms");
+            if (++link.missedHeartbeats > (link.alive ? MAX_MISSED_HEARTBEATS : CONNECT_TIMEOUT_HEARTBEATS)) {
+                drop(link, "it has not answered for " + MAX_MISSED_HEARTBEATS * HEARTBEAT_MS + " ms");
             } else if (link.alive) {
                 link.send(PeerMessage.newBuilder().setHeartbeat(Heartbeat.getDefaultInstance()));
             }
@@ -150,12 +150,13 @@ final class PeerLinkManager {
     }
 
     private boolean isLoopStuck() {
-        if (++beatsSinceLoopsAsked > BEATS_OF_SILENCE && loopsUnheard.get() == 0) {
-            beatsSinceLoopsAsked = 0;
-            loopsUnheard.set(loops.count());
-            IntStream.range(0, loops.count()).forEach(lane -> loops.data(lane).execute(loopsUnheard::decrementAndGet));
+        if (++heartbeatsSinceLoopProbe > MAX_MISSED_HEARTBEATS && loopsNotResponding.get() == 0) {
+            heartbeatsSinceLoopProbe = 0;
+            loopsNotResponding.set(loops.count());
+            IntStream.range(0, loops.count())
+                    .forEach(lane -> loops.data(lane).execute(loopsNotResponding::decrementAndGet));
         }
-        return beatsSinceLoopsAsked > BEATS_OF_STUCK_LOOP;
+        return heartbeatsSinceLoopProbe > STUCK_LOOP_HEARTBEATS;
     }
 
     private void dialMissing() {
@@ -212,12 +213,11 @@ final class PeerLinkManager {
     }
 
     /** The first message of a connection. */
-    void onGreeting(PeerConnection connection, PeerMessage message) {
+    void onHello(PeerConnection connection, PeerMessage message) {
         PeerLink dialled = connection.link();
         Hello hello = message.getHello();
         Optional<String> refusal = switch (message.getKindCase()) {
-            case HELLO ->
-                handshake.admit(hello).or(() -> dialled == null ? groundsToTurnAway(hello) : Optional.empty());
+            case HELLO -> handshake.admit(hello).or(() -> dialled == null ? reasonToReject(hello) : Optional.empty());
             case REJECTION -> Optional.of(message.getRejection().getReason());
             default -> Optional.of("a connection did not begin with a hello");
         };
@@ -231,22 +231,22 @@ final class PeerLinkManager {
         } else if (dialled != null) {
             onAnswered(dialled, connection, hello);
         } else {
-            strangers.remove(connection.channel());
+            unauthenticated.remove(connection.channel());
             onDialled(connection, hello);
         }
     }
 
-    private Optional<String> groundsToTurnAway(Hello hello) {
+    private Optional<String> reasonToReject(Hello hello) {
         PeerLink existing = links.get(hello.getNode().getNodeId());
         if (existing == null) {
             return links.size() < MAX_LINKS
                     ? Optional.empty()
                     : Optional.of("a node takes at most " + MAX_LINKS + " peers");
         }
-        boolean twin = existing.alive
+        boolean duplicate = existing.alive
                 && existing.peer != null
                 && existing.peer.getMetadataReplicaId() != hello.getNode().getMetadataReplicaId();
-        return twin ? Optional.of("another running node has node.id " + existing.nodeId) : Optional.empty();
+        return duplicate ? Optional.of("another running node has node.id " + existing.nodeId) : Optional.empty();
     }
 
     private void onAnswered(PeerLink link, PeerConnection connection, Hello hello) {
@@ -256,10 +256,10 @@ final class PeerLinkManager {
         link.ready(connection.lane(), connection.channel());
         if (connection.lane() == 0) {
             link.peer = hello.getNode();
-            sendFounding(link);
+            sendBootstrap(link);
             IntStream.rangeClosed(1, link.lanes()).forEach(lane -> dial(link, lane, loops.data(lane - 1)));
         } else if (link.isComplete()) {
-            sendClaims(link);
+            sendAnnouncements(link);
         }
     }
 
@@ -280,7 +280,7 @@ final class PeerLinkManager {
         int lane = hello.getLane();
         connection.join(link, lane);
         PeerMessage.Builder answer = handshake.hello(nodeId, link.id, lane, link.lanes());
-        Runnable welcome = () -> {
+        Runnable acceptHello = () -> {
             link.own(channel);
             PeerFrames.send(channel, answer);
             link.ready(lane, channel);
@@ -289,11 +289,12 @@ final class PeerLinkManager {
             }
         };
         if (lane == 0) {
-            welcome.run();
+            acceptHello.run();
         } else {
             // The dialler waits for the answer, so nothing is read while the channel changes loops.
             channel.deregister()
-                    .addListener(left -> loops.data(lane - 1).register(channel).addListener(moved -> execute(welcome)));
+                    .addListener(
+                            left -> loops.data(lane - 1).register(channel).addListener(moved -> execute(acceptHello)));
         }
     }
 
@@ -304,51 +305,52 @@ final class PeerLinkManager {
         switch (message.getKindCase()) {
             case HEARTBEAT -> {
                 if (message.getHeartbeat().getEcho()) {
-                    link.beatsUnanswered = 0;
+                    link.missedHeartbeats = 0;
                 } else {
                     link.send(PeerMessage.newBuilder()
                             .setHeartbeat(Heartbeat.newBuilder().setEcho(true)));
                 }
             }
-            case CLAIMS -> onClaims(link, message.getClaims());
-            case FOUNDED -> cluster.onHeard(link.nodeId, message.getFounded()).ifPresent(reason -> drop(link, reason));
+            case ANNOUNCEMENTS -> onAnnouncements(link, message.getAnnouncements());
+            case BOOTSTRAPPED ->
+                cluster.onHeard(link.nodeId, message.getBootstrapped()).ifPresent(reason -> drop(link, reason));
             case CALL -> rpc.onCall(link, message.getCall());
             case CALL_REPLY -> rpc.onReply(link, message.getCallReply());
             default -> drop(link, "it sent a message of the kind " + message.getKindCase() + " out of place");
         }
     }
 
-    private void onClaims(PeerLink link, Claims claims) {
+    private void onAnnouncements(PeerLink link, LeaderAnnouncements announcements) {
         if (link.alive) {
-            leaders.onClaims(link.nodeId, claims);
+            leaders.onAnnouncements(link.nodeId, announcements);
             return;
         }
         if (!link.dialled) {
-            sendClaims(link);
+            sendAnnouncements(link);
         }
         link.alive = true;
-        link.beatsUnanswered = 0;
+        link.missedHeartbeats = 0;
         lastWarning.remove(link.nodeId);
         LOG.info("node {} is connected", link.nodeId);
-        leaders.onLinkUp(Protos.metadataReplicaOf(requireNonNull(link.peer)), claims);
+        leaders.onLinkUp(Protos.metadataReplicaOf(requireNonNull(link.peer)), announcements);
         cluster.onPeersMet(links.values().stream()
                 .filter(each -> each.alive)
                 .collect(Collectors.toMap(each -> each.nodeId, each -> requireNonNull(each.peer))));
     }
 
-    private void sendFounding(PeerLink link) {
+    private void sendBootstrap(PeerLink link) {
         cluster.stored()
-                .ifPresent(founding -> link.send(PeerMessage.newBuilder().setFounded(founding)));
+                .ifPresent(bootstrap -> link.send(PeerMessage.newBuilder().setBootstrapped(bootstrap)));
     }
 
-    private void sendClaims(PeerLink link) {
-        link.claimsSent = true;
-        link.send(PeerMessage.newBuilder().setClaims(leaders.allOwnClaims()));
+    private void sendAnnouncements(PeerLink link) {
+        link.announcementsSent = true;
+        link.send(PeerMessage.newBuilder().setAnnouncements(leaders.allOwnAnnouncements()));
     }
 
-    void sendChangedClaims() {
-        PeerMessage.Builder changes = PeerMessage.newBuilder().setClaims(leaders.takeChanges());
-        links.values().stream().filter(link -> link.claimsSent).forEach(link -> link.send(changes));
+    void sendChangedAnnouncements() {
+        PeerMessage.Builder changes = PeerMessage.newBuilder().setAnnouncements(leaders.takeChanges());
+        links.values().stream().filter(link -> link.announcementsSent).forEach(link -> link.send(changes));
     }
 
     void drop(PeerLink link, String reason) {

@@ -32,7 +32,7 @@ public final class PeerNetwork implements ReplicaTransport {
 
     private final PeerLinkManager links;
     private final PeerRpc rpc;
-    private final AtomicBoolean claimsChanged = new AtomicBoolean();
+    private final AtomicBoolean announcementsChanged = new AtomicBoolean();
 
     /**
      * Makes no connection before {@link #start}.
@@ -52,11 +52,11 @@ public final class PeerNetwork implements ReplicaTransport {
         links = new PeerLinkManager(loops, tls, cluster, leaders, rpc, replicas, limits);
         leaders.addListener(new LeaderRegistry.Listener() {
             @Override
-            public void onOwnClaimChanged(PartitionId partition) {
-                if (!claimsChanged.getAndSet(true)) {
+            public void onOwnAnnouncementChanged(PartitionId partition) {
+                if (!announcementsChanged.getAndSet(true)) {
                     links.execute(() -> {
-                        claimsChanged.set(false);
-                        links.sendChangedClaims();
+                        announcementsChanged.set(false);
+                        links.sendChangedAnnouncements();
                     });
                 }
             }
@@ -64,8 +64,8 @@ public final class PeerNetwork implements ReplicaTransport {
     }
 
     /** Lets injected faults strike the traffic to each node. Call it before {@link #start}. */
-    public void impair(IntFunction<NetworkFault> impairments) {
-        links.impairments = impairments;
+    public void injectFaults(IntFunction<NetworkFault> networkFaults) {
+        links.networkFaults = networkFaults;
     }
 
     public void start(Acceptor port) {

@@ -68,7 +68,7 @@ final class Candidate implements Role {
 
     private Role tally() {
         if (votes.isWonAmong(context.voters().size())) {
-            LeaderChangeEntry last = context.log.markers().last();
+            LeaderChangeEntry last = context.log.epochHistory().last();
             LeaderTransition.ChangeVoters next =
                     change != null ? change : new LeaderTransition.ChangeVoters(last.voters(), last.targetVersion());
             context.log.append(new LeaderChangeEntry(
@@ -85,7 +85,7 @@ final class Candidate implements Role {
                 || message instanceof Message.InstallSnapshot
                 || message instanceof Message.TimeoutNow) {
             return new Follower(context)
-                    .expect(from, RaftTimeouts.CLAIM_MS)
+                    .expect(from, RaftTimeouts.ANNOUNCEMENT_WAIT_MS)
                     .onMessage(from, message)
                     .onViewChanged();
         }

@@ -7,10 +7,10 @@ import java.util.Map;
  * What a node knows of the others, for one partition. It replaces heartbeats between replicas.
  *
  * @param links for each other node that is alive, a number that is new whenever it has reconnected
- * @param claims the replicas on those nodes that say they lead, with their epochs
+ * @param announcements the replicas on those nodes that say they lead, with their epochs
  * @param learners replicas that the leader is to keep up to date even if they are not voters
  */
-public record ClusterView(Map<Integer, Long> links, Map<ReplicaId, Integer> claims, List<ReplicaId> learners) {
+public record ClusterView(Map<Integer, Long> links, Map<ReplicaId, Integer> announcements, List<ReplicaId> learners) {
     public static final ClusterView ALONE = new ClusterView(Map.of(), Map.of(), List.of());
     static final long NO_LINK = 0;
 
@@ -18,7 +18,7 @@ public record ClusterView(Map<Integer, Long> links, Map<ReplicaId, Integer> clai
         return links.getOrDefault(replica.nodeId(), NO_LINK);
     }
 
-    int highestClaim() {
-        return claims.values().stream().mapToInt(Integer::intValue).max().orElse(-1);
+    int highestAnnouncedEpoch() {
+        return announcements.values().stream().mapToInt(Integer::intValue).max().orElse(-1);
     }
 }

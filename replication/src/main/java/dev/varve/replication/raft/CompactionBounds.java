@@ -3,11 +3,11 @@ package dev.varve.replication.raft;
 /**
  * How far replicas may go in compacting.
  *
- * @param horizon every replica has durably compacted below this, so tombstones there may go
+ * @param tombstoneSafeOffset every replica has durably compacted below this, so tombstones there may go
  * @param compactBelow a majority's settings and clocks allow compaction below this
  * @param configVersion the version of those settings
  */
-public record CompactionBounds(long horizon, long compactBelow, long configVersion) {
+public record CompactionBounds(long tombstoneSafeOffset, long compactBelow, long configVersion) {
     public static final CompactionBounds NONE = new CompactionBounds(0, 0, 0);
 
     /** Messages may overtake each other, so a clearance only ever gives way to a later one. */
@@ -16,9 +16,12 @@ public record CompactionBounds(long horizon, long compactBelow, long configVersi
                         || (other.configVersion == configVersion && other.compactBelow > compactBelow)
                 ? other
                 : this;
-        return later.horizon >= Math.max(horizon, other.horizon)
+        return later.tombstoneSafeOffset >= Math.max(tombstoneSafeOffset, other.tombstoneSafeOffset)
                 ? later
-                : new CompactionBounds(Math.max(horizon, other.horizon), later.compactBelow, later.configVersion);
+                : new CompactionBounds(
+                        Math.max(tombstoneSafeOffset, other.tombstoneSafeOffset),
+                        later.compactBelow,
+                        later.configVersion);
     }
 
     boolean includes(CompactionBounds other) {

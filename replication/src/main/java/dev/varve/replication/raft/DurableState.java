@@ -12,43 +12,43 @@ import org.jspecify.annotations.Nullable;
 public record DurableState(
         int term,
         long votedFor,
-        EpochHistory markers,
+        EpochHistory epochHistory,
         LogStart logStart,
         @Nullable LogTruncation truncation,
         DurabilityFlags flags) {
     public static final long NOBODY = 0;
 
     /** Every replica starts as if it had voted for the first voter, so that epoch 0 needs no election. */
-    public static DurableState genesis(List<ReplicaId> voters) {
+    public static DurableState initial(List<ReplicaId> voters) {
         return new DurableState(
                 0,
                 voters.get(0).id(),
                 new EpochHistory(List.of(new LeaderChangeEntry(0, 0, voters))),
                 LogStart.ZERO,
                 null,
-                DurabilityFlags.SOUND);
+                DurabilityFlags.CLEAN);
     }
 
     DurableState withVote(int newTerm, long candidate) {
-        return new DurableState(newTerm, candidate, markers, logStart, truncation, flags);
+        return new DurableState(newTerm, candidate, epochHistory, logStart, truncation, flags);
     }
 
-    DurableState withLog(EpochHistory newMarkers, LogStart newLogStart) {
-        return new DurableState(term, votedFor, newMarkers, newLogStart, truncation, flags);
+    DurableState withLog(EpochHistory newLeaderChanges, LogStart newLogStart) {
+        return new DurableState(term, votedFor, newLeaderChanges, newLogStart, truncation, flags);
     }
 
     public DurableState withCut(@Nullable LogTruncation newCut) {
-        return new DurableState(term, votedFor, markers, logStart, newCut, flags);
+        return new DurableState(term, votedFor, epochHistory, logStart, newCut, flags);
     }
 
-    public DurableState with(DurabilityFlags newStanding) {
-        return new DurableState(term, votedFor, markers, logStart, truncation, newStanding);
+    public DurableState with(DurabilityFlags newFlags) {
+        return new DurableState(term, votedFor, epochHistory, logStart, truncation, newFlags);
     }
 
     /** Whether a batch at this offset can be of this epoch. Nothing is known of those that are given up. */
     public boolean allowsEpoch(long offset, int epoch) {
         return offset < logStart.base()
                 || (truncation instanceof LogTruncation.Truncate truncate && offset >= truncate.offset())
-                || markers.epochAt(offset) == epoch;
+                || epochHistory.epochAt(offset) == epoch;
     }
 }

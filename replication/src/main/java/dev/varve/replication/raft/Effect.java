@@ -19,7 +19,7 @@ public sealed interface Effect {
     record Send(ReplicaId to, Message message) implements Effect {}
 
     /** Sends a reset, whose state is to be filled in from the log. */
-    record SendSnapshot(ReplicaId to, int term, LogStart logStart, EpochHistory markers) implements Effect {}
+    record SendSnapshot(ReplicaId to, int term, LogStart logStart, EpochHistory epochHistory) implements Effect {}
 
     /** Appends those of the batches that begin at or after an offset. */
     record Write(Payload records, @Nullable SourceSegmentAge sourceAge, long fromOffset) implements Effect {}

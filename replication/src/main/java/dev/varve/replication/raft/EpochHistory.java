@@ -28,13 +28,13 @@ public record EpochHistory(List<LeaderChangeEntry> all) {
 
     /** The epoch in which the record at an offset was written, or will be. */
     public int epochAt(long offset) {
-        return all.get(Math.max(0, lastIndex(marker -> marker.startOffset() <= offset)))
+        return all.get(Math.max(0, lastIndex(leaderChange -> leaderChange.startOffset() <= offset)))
                 .epoch();
     }
 
     /** The log's highest position that is not after this one, or {@link OffsetAndEpoch#NONE}. */
     OffsetAndEpoch floor(OffsetAndEpoch bound, long logEnd) {
-        int index = lastIndex(marker -> !marker.position().isAfter(bound));
+        int index = lastIndex(leaderChange -> !leaderChange.position().isAfter(bound));
         if (index < 0) {
             return OffsetAndEpoch.NONE;
         }
@@ -43,21 +43,22 @@ public record EpochHistory(List<LeaderChangeEntry> all) {
     }
 
     LeaderChangeEntry after(int epoch) {
-        return all.get(lastIndex(marker -> marker.epoch() <= epoch) + 1);
+        return all.get(lastIndex(leaderChange -> leaderChange.epoch() <= epoch) + 1);
     }
 
-    EpochHistory plus(LeaderChangeEntry marker) {
-        return new EpochHistory(Stream.concat(all.stream(), Stream.of(marker)).toList());
+    EpochHistory plus(LeaderChangeEntry leaderChange) {
+        return new EpochHistory(
+                Stream.concat(all.stream(), Stream.of(leaderChange)).toList());
     }
 
     EpochHistory through(int epoch) {
-        return new EpochHistory(all.subList(0, lastIndex(marker -> marker.epoch() <= epoch) + 1));
+        return new EpochHistory(all.subList(0, lastIndex(leaderChange -> leaderChange.epoch() <= epoch) + 1));
     }
 
     /** Keeps the marker of the last record below a log start, which is committed, and all later ones. */
     EpochHistory from(long logStart) {
         return new EpochHistory(all.subList(
-                Math.max(0, lastIndex(marker -> marker.startOffset() < logStart)), all.size()));
+                Math.max(0, lastIndex(leaderChange -> leaderChange.startOffset() < logStart)), all.size()));
     }
 
     private int lastIndex(Predicate<LeaderChangeEntry> test) {

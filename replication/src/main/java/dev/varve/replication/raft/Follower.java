@@ -28,7 +28,7 @@ final class Follower implements Role {
     private @Nullable ReplicaId expected;
 
     private long announcedOverLink = ClusterView.NO_LINK;
-    private long standAtMs = Raft.NEVER;
+    private long campaignAtMs = Raft.NEVER;
 
     Follower(RaftContext context) {
         this.context = context;
@@ -37,22 +37,22 @@ final class Follower implements Role {
     }
 
     /** Waits for this replica's claim, as long as its node is alive, and helps no rival meanwhile. */
-    Follower expect(ReplicaId claimant, long patienceMs) {
-        if (!context.seesLeader() && context.isAlive(claimant)) {
-            expected = claimant;
-            standAtMs = context.nowMs() + patienceMs + rankDelayMs();
+    Follower expect(ReplicaId announcedLeader, long electionTimeoutMs) {
+        if (!context.seesLeader() && context.isAlive(announcedLeader)) {
+            expected = announcedLeader;
+            campaignAtMs = context.nowMs() + electionTimeoutMs + rankDelayMs();
         }
         return this;
     }
 
     Follower holdBack(long delayMs) {
-        standAtMs = context.nowMs() + delayMs + rankDelayMs();
+        campaignAtMs = context.nowMs() + delayMs + rankDelayMs();
         return this;
     }
 
     void campaignSoon() {
         if (expected == null && !context.seesLeader()) {
-            standAtMs = context.nowMs();
+            campaignAtMs = context.nowMs();
         }
     }
 
@@ -70,21 +70,21 @@ final class Follower implements Role {
         if (context.seesLeader()) {
             context.blocksElection = false;
             expected = null;
-            standAtMs = Raft.NEVER;
-            context.view.claims().forEach(this::announceOnce);
-        } else if (standAtMs == Raft.NEVER || (expected != null && !context.isAlive(expected))) {
+            campaignAtMs = Raft.NEVER;
+            context.view.announcements().forEach(this::announceOnce);
+        } else if (campaignAtMs == Raft.NEVER || (expected != null && !context.isAlive(expected))) {
             expected = null;
-            standAtMs = context.mayCampaign() ? context.nowMs() + rankDelayMs() : Raft.NEVER;
+            campaignAtMs = context.mayCampaign() ? context.nowMs() + rankDelayMs() : Raft.NEVER;
         }
-        return context.nowMs() >= standAtMs ? onDeadline() : this;
+        return context.nowMs() >= campaignAtMs ? onDeadline() : this;
     }
 
     /** Saves the leader its wait to retry, when this replica was not there for its first message. */
-    private void announceOnce(ReplicaId claimant, int epoch) {
-        long link = context.view.linkTo(claimant);
+    private void announceOnce(ReplicaId announcedLeader, int epoch) {
+        long link = context.view.linkTo(announcedLeader);
         if (epoch == context.term() && link != announcedOverLink && matched.equals(OffsetAndEpoch.NONE)) {
             announcedOverLink = link;
-            context.sendSessionNotice(claimant);
+            context.sendSessionNotice(announcedLeader);
         }
     }
 
@@ -94,17 +94,17 @@ final class Follower implements Role {
 
     @Override
     public long deadlineMs() {
-        return Math.min(standAtMs, voteSender.deadlineMs());
+        return Math.min(campaignAtMs, voteSender.deadlineMs());
     }
 
     @Override
     public Role onDeadline() {
         voteSender.onTick();
-        if (context.nowMs() < standAtMs) {
+        if (context.nowMs() < campaignAtMs) {
             return this;
         }
         expected = null;
-        standAtMs = Raft.NEVER;
+        campaignAtMs = Raft.NEVER;
         return context.mayCampaign() && !context.seesLeader() ? Candidate.preVote(context) : this;
     }
 
@@ -128,7 +128,7 @@ final class Follower implements Role {
 
     @Override
     public Role onRetentionVoteChanged() {
-        voteSender.onOpinionChanged();
+        voteSender.onVoteChanged();
         return this;
     }
 
@@ -140,8 +140,8 @@ final class Follower implements Role {
 
     private void heardFrom(ReplicaId sender) {
         leader = sender;
-        if (standAtMs != Raft.NEVER) {
-            expect(sender, RaftTimeouts.CLAIM_MS);
+        if (campaignAtMs != Raft.NEVER) {
+            expect(sender, RaftTimeouts.ANNOUNCEMENT_WAIT_MS);
         }
     }
 
@@ -170,8 +170,9 @@ final class Follower implements Role {
             extend(append);
         }
         matched = matched.max(log.contains(append.end()) ? append.end() : append.previous());
-        if (matched.offset() >= append.compactionBounds().horizon()
-                || append.compactionBounds().horizon() <= log.flags().horizon()) {
+        if (matched.offset() >= append.compactionBounds().tombstoneSafeOffset()
+                || append.compactionBounds().tombstoneSafeOffset()
+                        <= log.flags().tombstoneSafeOffset()) {
             context.clear(append.compactionBounds());
         }
         log.commitTo(append.commit().min(matched));
@@ -198,16 +199,17 @@ final class Follower implements Role {
 
     /** Adds what the append brings, in place of whatever this log has there. */
     private void extend(Message.Append append) {
-        OffsetAndEpoch shared = append.marker() != null ? append.previous() : log.floor(append.end());
-        if (append.compactionBounds().horizon() > Math.max(log.flags().horizon(), shared.offset())) {
+        OffsetAndEpoch shared = append.leaderChange() != null ? append.previous() : log.floor(append.end());
+        if (append.compactionBounds().tombstoneSafeOffset()
+                > Math.max(log.flags().tombstoneSafeOffset(), shared.offset())) {
             throw new ReplicaDivergedException(
                     "tombstones that it had yet to copy are gone, so it would bring deleted keys back");
         }
         if (log.end().isAfter(shared)) {
             log.truncateTo(shared);
         }
-        if (append.marker() != null) {
-            log.append(append.marker());
+        if (append.leaderChange() != null) {
+            log.append(append.leaderChange());
         } else {
             context.effects.add(
                     new Effect.Write(requireNonNull(append.records()), append.sourceAge(), shared.offset()));
@@ -218,9 +220,9 @@ final class Follower implements Role {
     /** Begins again if, and only if, this log lacks the leader's position at its log start. */
     private void onReset(Message.InstallSnapshot reset) {
         OffsetAndEpoch base = new OffsetAndEpoch(
-                reset.markers().last().epoch(), reset.logStart().base());
+                reset.epochHistory().last().epoch(), reset.logStart().base());
         if (base.isAfter(log.start()) && !log.contains(base)) {
-            log.restartAt(reset.logStart(), reset.markers(), reset.state());
+            log.restartAt(reset.logStart(), reset.epochHistory(), reset.state());
         }
         matched = matched.max(base).max(log.start());
         acknowledge();

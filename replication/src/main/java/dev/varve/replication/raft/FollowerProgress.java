@@ -31,15 +31,15 @@ final class FollowerProgress {
     private OffsetAndEpoch synced = OffsetAndEpoch.NONE;
 
     /** What it has written since it stored its dirty flag, which a reboot would turn into doubt. */
-    private OffsetAndEpoch vouched = OffsetAndEpoch.NONE;
+    private OffsetAndEpoch writtenWhileDirty = OffsetAndEpoch.NONE;
 
     private Message.Condition condition = Message.Condition.WELL;
     private OffsetAndEpoch knownCommit = OffsetAndEpoch.NONE;
     private LogStart knownLogStart = LogStart.ZERO;
-    private CompactionBounds knownClearance = CompactionBounds.NONE;
+    private CompactionBounds knownCompactionBounds = CompactionBounds.NONE;
     private OffsetAndEpoch toldCommit = OffsetAndEpoch.NONE;
     private LogStart toldLogStart = LogStart.ZERO;
-    private CompactionBounds toldClearance = CompactionBounds.NONE;
+    private CompactionBounds sentCompactionBounds = CompactionBounds.NONE;
     private Message.@Nullable RetentionVoteRequest report;
     private boolean inSync;
 
@@ -59,7 +59,7 @@ final class FollowerProgress {
 
     /** The position that counts towards a commit. */
     OffsetAndEpoch held() {
-        return context.config.durable() ? synced : synced.max(vouched);
+        return context.config.durable() ? synced : synced.max(writtenWhileDirty);
     }
 
     LogStart knownLogStart() {
@@ -116,13 +116,13 @@ final class FollowerProgress {
     /** What an earlier life of the follower acknowledged says nothing about this one. */
     private void forget(long newSession) {
         session = newSession;
-        vouched = OffsetAndEpoch.NONE;
+        writtenWhileDirty = OffsetAndEpoch.NONE;
         condition = Message.Condition.WELL;
         written = OffsetAndEpoch.NONE;
         synced = OffsetAndEpoch.NONE;
         knownCommit = OffsetAndEpoch.NONE;
         knownLogStart = LogStart.ZERO;
-        knownClearance = CompactionBounds.NONE;
+        knownCompactionBounds = CompactionBounds.NONE;
         retryPauseMs = RaftTimeouts.RETRY_MS;
         caughtUp.startOver(log.end(), context.nowMs());
     }
@@ -148,13 +148,13 @@ final class FollowerProgress {
         }
         boolean newSession = noteSession(ack.session());
         condition = ack.condition();
-        vouched = condition.dirty() ? vouched.max(ack.written()) : vouched;
+        writtenWhileDirty = condition.dirty() ? writtenWhileDirty.max(ack.written()) : writtenWhileDirty;
         boolean progressed = ack.written().isAfter(written) || ack.synced().isAfter(synced);
         written = written.max(ack.written());
         synced = synced.max(ack.synced());
         knownCommit = knownCommit.max(ack.commit());
         knownLogStart = knownLogStart.max(ack.logStart());
-        knownClearance = knownClearance.max(ack.compactionBounds());
+        knownCompactionBounds = knownCompactionBounds.max(ack.compactionBounds());
         caughtUp.onReached(written, log.end(), context.nowMs());
         while (!inFlight.isEmpty() && !inFlight.peekFirst().end().isAfter(written)) {
             bytesInFlight -= inFlight.removeFirst().bytes();
@@ -229,7 +229,7 @@ final class FollowerProgress {
                 return;
             }
             OffsetAndEpoch epochEnd =
-                    log.markers().endOf(next.epoch(), log.end().offset());
+                    log.epochHistory().endOf(next.epoch(), log.end().offset());
             if (next.isBefore(epochEnd) && condition.full()) {
                 return;
             }
@@ -237,7 +237,7 @@ final class FollowerProgress {
                 reading = true;
                 context.effects.add(new Effect.Read(follower, context.term(), next, epochEnd.offset()));
             } else {
-                send(next.offset(), log.markers().after(next.epoch()), null, null);
+                send(next.offset(), log.epochHistory().after(next.epoch()), null, null);
             }
         }
     }
@@ -265,7 +265,7 @@ final class FollowerProgress {
                         && held().equals(log.end())
                         && !knownCommit.isBefore(log.commit())
                         && knownLogStart.includes(logStart)
-                        && knownClearance.includes(context.compactionBounds))) {
+                        && knownCompactionBounds.includes(context.compactionBounds))) {
             retryAtMs = Raft.NEVER;
             tellAtMs = Raft.NEVER;
             return;
@@ -278,7 +278,7 @@ final class FollowerProgress {
             return;
         }
         if (!toldLogStart.includes(logStart)
-                || !toldClearance.includes(context.compactionBounds)
+                || !sentCompactionBounds.includes(context.compactionBounds)
                 || (newCommit && context.config.commitNoticeMs() == 0)) {
             sendEmpty();
         } else if (newCommit && tellAtMs == Raft.NEVER) {
@@ -311,7 +311,7 @@ final class FollowerProgress {
                     follower,
                     context.term(),
                     log.state().logStart(),
-                    log.markers().through(next.epoch())));
+                    log.epochHistory().through(next.epoch())));
         } else {
             send(next.offset(), null, null, null);
         }
@@ -319,28 +319,28 @@ final class FollowerProgress {
 
     private void send(
             long endOffset,
-            @Nullable LeaderChangeEntry marker,
+            @Nullable LeaderChangeEntry leaderChange,
             @Nullable Payload records,
             @Nullable SourceSegmentAge sourceAge) {
         toldCommit = log.commit();
         toldLogStart = log.state().logStart();
-        toldClearance = context.compactionBounds;
+        sentCompactionBounds = context.compactionBounds;
         tellAtMs = Raft.NEVER;
         var append = new Message.Append(
                 context.term(),
                 next,
                 endOffset,
-                marker,
+                leaderChange,
                 records,
                 sourceAge,
                 toldCommit,
                 toldLogStart,
-                toldClearance,
+                sentCompactionBounds,
                 context.config.durable(),
                 session,
                 log.end());
         context.send(follower, append);
-        if (marker != null || records != null) {
+        if (leaderChange != null || records != null) {
             next = append.end();
             inFlight.addLast(new InFlight(next, records == null ? 0 : records.sizeInBytes()));
             bytesInFlight += inFlight.getLast().bytes();

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 final class Leader implements Role {
     private final RaftContext context;
     private final RaftLogView log;
-    private final OffsetAndEpoch marker;
+    private final OffsetAndEpoch leaderChange;
     private final Map<ReplicaId, FollowerProgress> followerProgress = new LinkedHashMap<>();
     private final LogStartQuorum logStartQuorum;
     private List<Integer> inSyncNodes;
@@ -30,7 +30,7 @@ final class Leader implements Role {
         this.context = context;
         this.log = context.log;
         context.blocksElection = false;
-        this.marker = log.markers().last().position();
+        this.leaderChange = log.epochHistory().last().position();
         this.logStartQuorum = new LogStartQuorum(context, followerProgress);
         this.inSyncNodes = context.isVoter() ? List.of(context.self.nodeId()) : List.of();
     }
@@ -168,7 +168,7 @@ final class Leader implements Role {
     private Role advance() {
         commit();
         refreshInSync();
-        if (transition == null && backoffEndsMs == Raft.NEVER && !log.commit().isBefore(marker)) {
+        if (transition == null && backoffEndsMs == Raft.NEVER && !log.commit().isBefore(leaderChange)) {
             nextTransition().ifPresent(this::begin);
         }
         if (transition == null || successorAsked || !isFullyCommitted()) {
@@ -197,7 +197,7 @@ final class Leader implements Role {
             return Optional.of(new LeaderTransition.TransferLeadership(context.voters()));
         }
         return VoterChangePlanner.next(
-                log.markers().last(),
+                log.epochHistory().last(),
                 context.target,
                 context.self,
                 replica -> !followerProgress.containsKey(replica)
@@ -215,7 +215,7 @@ final class Leader implements Role {
     private void commit() {
         OffsetAndEpoch onMajority = heldBy(context.majority());
         // Entries of earlier epochs could still be replaced until this leader's marker is on a majority.
-        if (!onMajority.isBefore(marker)) {
+        if (!onMajority.isBefore(leaderChange)) {
             log.commitTo(onMajority);
             // In doubt it could only win with every vote, and so has the best log that there is.
             if (log.flags().inDoubt()) {
@@ -239,7 +239,7 @@ final class Leader implements Role {
             return log.commit().offset();
         }
         OffsetAndEpoch held = heldBy(acksNeeded());
-        return held.isBefore(marker) ? -1 : held.offset();
+        return held.isBefore(leaderChange) ? -1 : held.offset();
     }
 
     /** The highest position that this many voters hold. */

@@ -10,14 +10,14 @@ final class LogStartQuorum {
     private final RaftContext context;
     private final Map<ReplicaId, FollowerProgress> followerProgress;
     private LogStart agreed;
-    private EpochHistory markers;
+    private EpochHistory epochHistory;
 
-    LogStartQuorum(RaftContext context, Map<ReplicaId, FollowerProgress> feeds) {
+    LogStartQuorum(RaftContext context, Map<ReplicaId, FollowerProgress> followers) {
         this.context = context;
-        this.followerProgress = feeds;
+        this.followerProgress = followers;
         // The marker's appends carry this start, so a majority has it before any client is served.
         this.agreed = context.log.state().logStart();
-        this.markers = context.log.markers();
+        this.epochHistory = context.log.epochHistory();
     }
 
     /** The log start that a majority has stored, and that every later leader will therefore hear of. */
@@ -26,8 +26,8 @@ final class LogStartQuorum {
     }
 
     /** The markers from that start on, of which the stored ones may lack the first few. */
-    EpochHistory markers() {
-        return markers;
+    EpochHistory epochHistory() {
+        return epochHistory;
     }
 
     /** One replica's wrong clock or stale settings delete nothing. */
@@ -79,6 +79,6 @@ final class LogStartQuorum {
                 .skip(context.majority() - 1L)
                 .findFirst()
                 .ifPresent(stored -> agreed = agreed.max(stored));
-        markers = markers.from(agreed.base());
+        epochHistory = epochHistory.from(agreed.base());
     }
 }

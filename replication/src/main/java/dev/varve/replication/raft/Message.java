@@ -26,7 +26,7 @@ public sealed interface Message {
             int term,
             OffsetAndEpoch previous,
             long endOffset,
-            @Nullable LeaderChangeEntry marker,
+            @Nullable LeaderChangeEntry leaderChange,
             @Nullable Payload records,
             @Nullable SourceSegmentAge sourceAge,
             OffsetAndEpoch commit,
@@ -37,7 +37,7 @@ public sealed interface Message {
             OffsetAndEpoch leaderEnd)
             implements Message {
         public OffsetAndEpoch end() {
-            return marker != null ? marker.position() : new OffsetAndEpoch(previous.epoch(), endOffset);
+            return leaderChange != null ? leaderChange.position() : new OffsetAndEpoch(previous.epoch(), endOffset);
         }
     }
 
@@ -76,7 +76,8 @@ public sealed interface Message {
     record SessionNotice(int term, long session) implements Message {}
 
     /** What the follower needs is gone, so it is to begin again at the leader's log start. */
-    record InstallSnapshot(int term, LogStart logStart, EpochHistory markers, ByteBuffer state) implements Message {}
+    record InstallSnapshot(int term, LogStart logStart, EpochHistory epochHistory, ByteBuffer state)
+            implements Message {}
 
     /** The leader hands over: stand for election now, with no pre-vote. */
     record TimeoutNow(int term) implements Message {}

@@ -38,19 +38,19 @@ public final class Raft {
     public void onCreated(ClusterView view) {
         context.view = view;
         context.log.store(context.log.state());
-        ReplicaId founder = context.voters().get(0);
-        role = founder.equals(context.self)
+        ReplicaId initialVoter = context.voters().get(0);
+        role = initialVoter.equals(context.self)
                 ? new Leader(context)
-                : new Follower(context).expect(founder, RaftTimeouts.FOUNDING_MS);
+                : new Follower(context).expect(initialVoter, RaftTimeouts.FIRST_ELECTION_MS);
         onView(view);
     }
 
     public void onView(ClusterView view) {
         context.view = view;
-        observe(view.highestClaim());
-        view.claims().forEach((claimant, epoch) -> {
+        observe(view.highestAnnouncedEpoch());
+        view.announcements().forEach((announcedLeader, epoch) -> {
             if (epoch < term()) {
-                context.sendSessionNotice(claimant);
+                context.sendSessionNotice(announcedLeader);
             }
         });
         role = role.onViewChanged();
@@ -99,7 +99,7 @@ public final class Raft {
             granted = upToDate && (state.votedFor() == DurableState.NOBODY || state.votedFor() == from.id());
             if (granted) {
                 context.log.store(state.withVote(term(), from.id()));
-                role = follower().expect(from, RaftTimeouts.CLAIM_MS);
+                role = follower().expect(from, RaftTimeouts.ANNOUNCEMENT_WAIT_MS);
             }
         }
         context.send(
@@ -123,9 +123,9 @@ public final class Raft {
     }
 
     /** Of two voters that ask at once, exactly one steps back. */
-    private boolean yieldsTo(ReplicaId rival, OffsetAndEpoch rivalsEnd) {
-        return rivalsEnd.isAfter(context.log.end())
-                || context.voters().indexOf(rival) < context.voters().indexOf(context.self);
+    private boolean yieldsTo(ReplicaId otherCandidate, OffsetAndEpoch otherCandidatesEnd) {
+        return otherCandidatesEnd.isAfter(context.log.end())
+                || context.voters().indexOf(otherCandidate) < context.voters().indexOf(context.self);
     }
 
     private Follower follower() {
@@ -196,9 +196,9 @@ public final class Raft {
     }
 
     /** A replica that is unfit steps down and does not stand, unless it is the only voter. It still votes. */
-    public void setIneligible(boolean unfit) {
-        if (unfit != context.ineligible) {
-            context.ineligible = unfit;
+    public void setIneligible(boolean ineligible) {
+        if (ineligible != context.ineligible) {
+            context.ineligible = ineligible;
             role = role.onViewChanged();
         }
     }
@@ -301,8 +301,8 @@ public final class Raft {
     }
 
     /** The epochs of the records from {@link #logStart} on. */
-    public EpochHistory markers() {
-        return role instanceof Leader leader ? leader.logStartQuorum().markers() : state().markers();
+    public EpochHistory epochHistory() {
+        return role instanceof Leader leader ? leader.logStartQuorum().epochHistory() : state().epochHistory();
     }
 
     /** How far the leader has last allowed compaction to go. */

@@ -44,7 +44,7 @@ final class RaftContext {
             LongSupplier clock,
             RandomGenerator random) {
         this.self = self;
-        this.compactionBounds = new CompactionBounds(state.flags().horizon(), 0, 0);
+        this.compactionBounds = new CompactionBounds(state.flags().tombstoneSafeOffset(), 0, 0);
         this.config = config;
         this.clock = clock;
         this.random = random;
@@ -67,7 +67,7 @@ final class RaftContext {
 
     /** A replica goes by the last marker in its log, committed or not. */
     List<ReplicaId> voters() {
-        return log.markers().last().voters();
+        return log.epochHistory().last().voters();
     }
 
     int majority() {
@@ -87,7 +87,7 @@ final class RaftContext {
     }
 
     boolean seesLeader() {
-        return view.highestClaim() >= term();
+        return view.highestAnnouncedEpoch() >= term();
     }
 
     boolean isVoter() {
@@ -124,7 +124,7 @@ final class RaftContext {
     /** The horizon is stored before a tombstone goes, for whoever copies this log has to hear of it. */
     void clear(CompactionBounds heard) {
         compactionBounds = compactionBounds.max(heard);
-        log.change(log.flags().withHorizon(compactionBounds.horizon()));
+        log.change(log.flags().withTombstoneSafeOffset(compactionBounds.tombstoneSafeOffset()));
     }
 
     void sendSessionNotice(ReplicaId replica) {

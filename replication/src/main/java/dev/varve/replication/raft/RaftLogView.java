@@ -22,8 +22,8 @@ final class RaftLogView {
         return state;
     }
 
-    EpochHistory markers() {
-        return state.markers();
+    EpochHistory epochHistory() {
+        return state.epochHistory();
     }
 
     OffsetAndEpoch commit() {
@@ -32,20 +32,21 @@ final class RaftLogView {
 
     /** The earliest position that is still known. It is committed, so every later leader has it. */
     OffsetAndEpoch start() {
-        return new OffsetAndEpoch(markers().first().epoch(), state.logStart().base());
+        return new OffsetAndEpoch(
+                epochHistory().first().epoch(), state.logStart().base());
     }
 
     OffsetAndEpoch end() {
-        return new OffsetAndEpoch(markers().last().epoch(), endOffset);
+        return new OffsetAndEpoch(epochHistory().last().epoch(), endOffset);
     }
 
     /** A marker is stored only after the data before it, so nothing unsynced lies in an earlier epoch. */
     OffsetAndEpoch synced() {
-        return new OffsetAndEpoch(markers().last().epoch(), syncedOffset);
+        return new OffsetAndEpoch(epochHistory().last().epoch(), syncedOffset);
     }
 
     OffsetAndEpoch floor(OffsetAndEpoch bound) {
-        return markers().floor(bound, endOffset);
+        return epochHistory().floor(bound, endOffset);
     }
 
     boolean contains(OffsetAndEpoch position) {
@@ -100,9 +101,9 @@ final class RaftLogView {
     }
 
     /** A marker becomes durable after all data before it, and before any data after it. */
-    void append(LeaderChangeEntry marker) {
+    void append(LeaderChangeEntry leaderChange) {
         syncThrough(endOffset);
-        store(state.withLog(markers().plus(marker), state.logStart()));
+        store(state.withLog(epochHistory().plus(leaderChange), state.logStart()));
     }
 
     private void syncThrough(long offset) {
@@ -117,7 +118,7 @@ final class RaftLogView {
             throw new IllegalStateException(
                     "a leader wants the log cut to " + position + ", below the commit point " + commit);
         }
-        DurableState shortened = state.withLog(markers().through(position.epoch()), state.logStart());
+        DurableState shortened = state.withLog(epochHistory().through(position.epoch()), state.logStart());
         if (position.offset() < endOffset) {
             cut(shortened, new LogTruncation.Truncate(position.offset()), position.offset());
         } else {
@@ -125,9 +126,9 @@ final class RaftLogView {
         }
     }
 
-    void restartAt(LogStart start, EpochHistory markers, ByteBuffer derived) {
+    void restartAt(LogStart start, EpochHistory epochHistory, ByteBuffer derived) {
         cut(
-                state.withLog(markers, state.logStart().max(start)),
+                state.withLog(epochHistory, state.logStart().max(start)),
                 new LogTruncation.Restart(start.base(), derived),
                 start.base());
     }
@@ -137,7 +138,7 @@ final class RaftLogView {
         if (!state.logStart().includes(start) && start.base() <= endOffset) {
             LogStart raised = state.logStart().max(start);
             syncThrough(raised.base());
-            store(state.withLog(markers().from(raised.base()), raised));
+            store(state.withLog(epochHistory().from(raised.base()), raised));
         }
     }
 

@@ -14,10 +14,10 @@ final class RaftTimeouts {
     static final long MAX_CAMPAIGN_PAUSE_MS = 1000;
 
     /** How long a replica that won a vote or sent an append has for its claim to arrive. */
-    static final long CLAIM_MS = 1000;
+    static final long ANNOUNCEMENT_WAIT_MS = 1000;
 
     /** How long the first leader has to create its replica, which may be one of thousands. */
-    static final long FOUNDING_MS = 5000;
+    static final long FIRST_ELECTION_MS = 5000;
 
     static final long RETRY_MS = 250;
     static final long MAX_RETRY_MS = 4000;

@@ -18,11 +18,11 @@ final class RetentionVoteSender {
     void onHeardFrom(ReplicaId sender) {
         if (leader == null) {
             leader = sender;
-            onOpinionChanged();
+            onVoteChanged();
         }
     }
 
-    void onOpinionChanged() {
+    void onVoteChanged() {
         // Most partitions never have anything to say.
         if (leader != null && (context.reportsMade > 0 || !context.retentionVote.isSilent())) {
             latest = new Message.RetentionVoteRequest(
@@ -59,7 +59,10 @@ final class RetentionVoteSender {
 
     private void send() {
         retryAtMs = Raft.NEVER;
-        if (leader != null && latest != null && !noted && context.view.claims().containsKey(leader)) {
+        if (leader != null
+                && latest != null
+                && !noted
+                && context.view.announcements().containsKey(leader)) {
             context.send(leader, latest);
             retryAtMs = context.nowMs() + pauseMs;
         }

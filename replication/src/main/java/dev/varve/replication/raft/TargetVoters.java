@@ -10,7 +10,7 @@ import java.util.List;
 public record TargetVoters(List<ReplicaId> voters, long version) {
     public static final TargetVoters UNKNOWN = new TargetVoters(List.of(), -1);
 
-    public boolean isReachedBy(LeaderChangeEntry marker) {
-        return marker.targetVersion() == version && marker.voters().equals(voters);
+    public boolean isReachedBy(LeaderChangeEntry leaderChange) {
+        return leaderChange.targetVersion() == version && leaderChange.voters().equals(voters);
     }
 }

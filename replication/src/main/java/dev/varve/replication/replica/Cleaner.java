@@ -29,7 +29,7 @@ final class Cleaner {
     private boolean inLine;
     private boolean held;
     private long plannedShape;
-    private long plannedHorizon;
+    private long plannedTombstoneSafeOffset;
     private long plannedAllowed;
     private long cleanable;
     private long lastPassMs = -1;
@@ -90,7 +90,13 @@ final class Cleaner {
     }
 
     /** Returns the wall-clock time at which to call again even if nothing happens. */
-    long poll(Log log, @Nullable CompactionPolicy policy, long compacted, long allowed, long horizon, long nowMs) {
+    long poll(
+            Log log,
+            @Nullable CompactionPolicy policy,
+            long compacted,
+            long allowed,
+            long tombstoneSafeOffset,
+            long nowMs) {
         if (pass != null && pass.isDone()) {
             lastPassMs = nowMs;
             pass = null;
@@ -108,7 +114,7 @@ final class Cleaner {
             if (host.monotonicMs() < retryAtMs) {
                 return nowMs + retryAtMs - host.monotonicMs();
             }
-            pass = begin(log, policy, compacted, allowed, horizon, nowMs);
+            pass = begin(log, policy, compacted, allowed, tombstoneSafeOffset, nowMs);
         }
         if (pass == null) {
             return planAgainMs;
@@ -118,9 +124,9 @@ final class Cleaner {
     }
 
     private @Nullable CleanerJobs begin(
-            Log log, CompactionPolicy policy, long compacted, long allowed, long horizon, long nowMs) {
+            Log log, CompactionPolicy policy, long compacted, long allowed, long tombstoneSafeOffset, long nowMs) {
         boolean unchanged = log.segmentsVersion() == plannedShape
-                && horizon == plannedHorizon
+                && tombstoneSafeOffset == plannedTombstoneSafeOffset
                 && allowed == plannedAllowed
                 && nowMs < planAgainMs;
         if (unchanged
@@ -129,9 +135,9 @@ final class Cleaner {
                         : inLine && host.cleanerPermit().take(wake))) {
             return null;
         }
-        CompactionPolicy.Plan plan = policy.plan(log.sealedSegments(), compacted, allowed, horizon, nowMs);
+        CompactionPolicy.Plan plan = policy.plan(log.sealedSegments(), compacted, allowed, tombstoneSafeOffset, nowMs);
         plannedShape = log.segmentsVersion();
-        plannedHorizon = horizon;
+        plannedTombstoneSafeOffset = tombstoneSafeOffset;
         plannedAllowed = allowed;
         cleanable = plan.cleanable();
         planAgainMs = plan.deadlineMs() > nowMs ? plan.deadlineMs() : SaturatingTime.NEVER;
@@ -147,7 +153,7 @@ final class Cleaner {
         }
         inLine = true;
         return host.cleanerPermit().take(wake)
-                ? new CleanerJobs(log, policy, compacted, plan.cleanBelow(), horizon, nowMs)
+                ? new CleanerJobs(log, policy, compacted, plan.cleanBelow(), tombstoneSafeOffset, nowMs)
                 : null;
     }
 

@@ -42,7 +42,7 @@ final class LogFlusher {
 
     private final ReplicaHost host;
     private final Lane records;
-    private final Lane bookkeeping;
+    private final Lane checkpointing;
     private final LogDirectory directory;
     private final ReplicaInputQueue inputs;
     private final IoAction onJobDone;
@@ -66,7 +66,7 @@ final class LogFlusher {
             ReplicaHost host, ReplicaInputQueue inputs, ReplicaFiles files, ReplicaConfig config, IoAction onJobDone) {
         this.host = host;
         this.records = new Lane(files.data().workers().writers());
-        this.bookkeeping = new Lane(files.data().workers().housekeepers());
+        this.checkpointing = new Lane(files.data().workers().backgroundPool());
         this.directory = files.directory();
         this.inputs = inputs;
         this.log = files.log();
@@ -90,9 +90,9 @@ final class LogFlusher {
     /** Derives {@code leader-epoch-checkpoint} anew. As in Kafka's, an epoch with no record gives way to the next. */
     void writeEpochsSoon(DurableState state) {
         Map<Long, LogDirectory.EpochStart> byOffset = new TreeMap<>();
-        for (LeaderChangeEntry marker : state.markers().all()) {
-            long offset = Math.max(marker.startOffset(), state.logStart().offset());
-            byOffset.put(offset, new LogDirectory.EpochStart(marker.epoch(), offset));
+        for (LeaderChangeEntry leaderChange : state.epochHistory().all()) {
+            long offset = Math.max(leaderChange.startOffset(), state.logStart().offset());
+            byOffset.put(offset, new LogDirectory.EpochStart(leaderChange.epoch(), offset));
         }
         epochsJob = new LogJob(() -> directory.writeEpochs(List.copyOf(byOffset.values())), () -> {});
     }
@@ -183,8 +183,8 @@ final class LogFlusher {
         if (unsynced > 0 && unsyncedSinceMs == Raft.NEVER) {
             unsyncedSinceMs = host.monotonicMs();
         }
-        if (!bookkeeping.busy) {
-            keepBooks(logStart, commitOffset);
+        if (!checkpointing.busy) {
+            checkpointIfDue(logStart, commitOffset);
         }
         if (records.busy || unsynced == 0) {
             return;
@@ -201,7 +201,7 @@ final class LogFlusher {
     }
 
     /** Only one lane syncs records, because the kernel tells of a failure once, and the other might miss it. */
-    private void keepBooks(long logStart, long commitOffset) throws IOException {
+    private void checkpointIfDue(long logStart, long commitOffset) throws IOException {
         if (log.corruption().hasUnreadAbove(logStart)) {
             quietCheckpointAtMs = Raft.NEVER;
         } else if (heldCheckpoint == null && isCheckpointDue()) {
@@ -212,13 +212,13 @@ final class LogFlusher {
         if (heldCheckpoint != null && heldCheckpoint.endOffset() <= Math.min(commitOffset, log.syncedOffset())) {
             LogJob job = heldCheckpoint.job();
             heldCheckpoint = null;
-            bookkeeping.runRoutine(job);
+            checkpointing.runRoutine(job);
         } else if (epochsJob != null) {
             LogJob job = epochsJob;
             epochsJob = null;
-            bookkeeping.runRoutine(job);
+            checkpointing.runRoutine(job);
         } else if (host.monotonicMs() >= commitPointDueMs()) {
-            bookkeeping.runRoutine(commitPointJob());
+            checkpointing.runRoutine(commitPointJob());
         }
     }
 
@@ -230,7 +230,7 @@ final class LogFlusher {
     long deadlineMs() {
         return Math.min(
                 !records.busy && log.endOffset() > log.syncedOffset() ? flushAtMs() : Raft.NEVER,
-                bookkeeping.busy
+                checkpointing.busy
                         ? Raft.NEVER
                         : Math.min(heldCheckpoint == null ? quietCheckpointAtMs : Raft.NEVER, commitPointDueMs()));
     }
@@ -267,14 +267,14 @@ final class LogFlusher {
 
     private void startUrgent() throws IOException {
         Urgent job = urgent;
-        if (job != null && !records.busy && !(job.alone() && bookkeeping.busy)) {
+        if (job != null && !records.busy && !(job.alone() && checkpointing.busy)) {
             urgent = null;
             records.run(job.begin().run(), job.then());
         }
     }
 
     private boolean isIdle() {
-        return !records.busy && !bookkeeping.busy;
+        return !records.busy && !checkpointing.busy;
     }
 
     private IoAction attempt(LogJob job, IoAction then) {

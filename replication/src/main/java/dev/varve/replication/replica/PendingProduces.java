@@ -35,7 +35,7 @@ final class PendingProduces {
     }
 
     void produce(Request.Produce request, Log log, BatchValidator rules) throws IOException {
-        ReplicaError refusal = groundsToRefuse(request, log);
+        ReplicaError refusal = reasonToRefuse(request, log);
         if (refusal != null) {
             request.refuse(refusal);
             return;
@@ -63,7 +63,7 @@ final class PendingProduces {
         }
     }
 
-    private @Nullable ReplicaError groundsToRefuse(Request.Produce request, Log log) {
+    private @Nullable ReplicaError reasonToRefuse(Request.Produce request, Log log) {
         if (!raft.acceptsWrites()) {
             return ReplicaError.NOT_LEADER;
         }

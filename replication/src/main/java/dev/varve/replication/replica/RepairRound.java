@@ -20,13 +20,13 @@ final class RepairRound {
     private final Set<ReplicaId> answered = new HashSet<>();
     private final Set<ReplicaId> lacking = new HashSet<>();
     private @Nullable ReplicaId asked;
-    private long patienceEndsMs;
+    private long deadlineMs;
     private long lostBelow;
 
-    RepairRound(OffsetAndEpoch from, long toOffset, List<ReplicaId> lenders) {
+    RepairRound(OffsetAndEpoch from, long toOffset, List<ReplicaId> sources) {
         this.from = from;
         this.toOffset = toOffset;
-        this.unasked = new ArrayDeque<>(lenders);
+        this.unasked = new ArrayDeque<>(sources);
         this.lostBelow = toOffset;
     }
 
@@ -36,29 +36,29 @@ final class RepairRound {
 
     /** Asks the next if it is time. Returns when to call again, or nothing once all have been asked in vain. */
     OptionalLong pursue(ReplicaHost host, int term) {
-        if (asked == null || host.monotonicMs() >= patienceEndsMs) {
+        if (asked == null || host.monotonicMs() >= deadlineMs) {
             asked = unasked.pollFirst();
             if (asked == null) {
                 return OptionalLong.empty();
             }
             host.send(asked, new Message.RepairRequest(term, from, toOffset));
-            patienceEndsMs = host.monotonicMs() + ANSWER_MS;
+            deadlineMs = host.monotonicMs() + ANSWER_MS;
         }
-        return OptionalLong.of(patienceEndsMs);
+        return OptionalLong.of(deadlineMs);
     }
 
     boolean isAnsweredBy(Message.RepairResponse answer) {
         return answer.from().equals(from) && answer.endOffset() <= toOffset;
     }
 
-    void onRefused(ReplicaId lender, Message.RepairResponse answer) {
-        answered.add(lender);
+    void onRefused(ReplicaId source, Message.RepairResponse answer) {
+        answered.add(source);
         if (answer.outcome() == Message.RepairResponse.Outcome.NEVER_HAD) {
-            lacking.add(lender);
+            lacking.add(source);
         } else {
             lostBelow = Math.min(lostBelow, answer.endOffset());
         }
-        asked = lender.equals(asked) ? null : asked;
+        asked = source.equals(asked) ? null : asked;
     }
 
     /** From this offset on, someone may have something to lend. */

@@ -13,8 +13,8 @@ import java.util.stream.LongStream;
  *
  * @param nowMs that moment, on the replica's clock
  * @param settings see {@link ReplicaConfig#retentionSettings}
- * @param doomedBytes in {@code .deleted} files
- * @param compactionHorizon the offset below which every replica is known to have compacted
+ * @param pendingDeletionBytes in {@code .deleted} files
+ * @param tombstoneSafeOffset the offset below which every replica is known to have compacted
  * @param lastPassMs when the cleaner last finished a pass, or -1 if not since the start
  * @param cleanerError empty unless the last pass or split failed, or none can start
  * @param followerLag the most records that a follower lacks, if this replica leads and is on this node
@@ -26,10 +26,10 @@ public record ReplicaDescription(
         long commitOffset,
         Map<String, String> settings,
         List<SegmentMetadata> segments,
-        long doomedBytes,
+        long pendingDeletionBytes,
         List<Deletion> deletions,
         long compactedOffset,
-        long compactionHorizon,
+        long tombstoneSafeOffset,
         long lastPassMs,
         String cleanerError,
         long followerLag) {

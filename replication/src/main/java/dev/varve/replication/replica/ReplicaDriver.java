@@ -159,7 +159,7 @@ public final class ReplicaDriver {
      * for that very disk, so it drops its claim and its clients without waiting for its turn.
      */
     public void diskChanged(boolean hangs) {
-        hung = hangs && raft.state().markers().last().voters().size() > 1;
+        hung = hangs && raft.state().epochHistory().last().voters().size() > 1;
         if (hung && !stopping) {
             status = ReplicaStatus.OFFLINE;
             host.publish(status);
@@ -253,7 +253,7 @@ public final class ReplicaDriver {
         }));
     }
 
-    private boolean isUnfit() {
+    private boolean isIneligible() {
         return hung || maintenance.repairer().hasUncommittedHole(log());
     }
 
@@ -279,7 +279,7 @@ public final class ReplicaDriver {
                     new Message.InstallSnapshot(
                             reset.term(),
                             reset.logStart(),
-                            reset.markers(),
+                            reset.epochHistory(),
                             log().stateBelow(reset.logStart().base())));
         } else if (effect instanceof Effect.Store store) {
             store(store.state(), inputs::leaveBarrier);
@@ -328,18 +328,20 @@ public final class ReplicaDriver {
                 raft.logStart().offset(),
                 raft.commitOffset(),
                 log().endOffset(),
-                raft.markers(),
+                raft.epochHistory(),
                 leading ? raft.inSyncNodes() : List.of(),
                 state.flags().inDoubt(),
                 log().corruption().holesAbove(raft.logStart().offset()));
         if (hung || next.equals(status)) {
             return;
         }
-        if (!next.markers().equals(status.markers()) || next.logStart() != status.logStart()) {
+        if (!next.epochHistory().equals(status.epochHistory()) || next.logStart() != status.logStart()) {
             worker.writeEpochsSoon(state);
         }
         // A sole voter commits all that it holds, and the tools know that.
-        if (next.current() && next.markers().last().voters().size() > 1 && raft.spaceLevel() == DiskSpaceLevel.OK) {
+        if (next.current()
+                && next.epochHistory().last().voters().size() > 1
+                && raft.spaceLevel() == DiskSpaceLevel.OK) {
             worker.writeCommitPointSoon(next.commitOffset());
         }
         eventLog.onStatus(status, next);
@@ -366,10 +368,10 @@ public final class ReplicaDriver {
             deleteRecords.settle();
             maintenance.poll(log());
             worker.poll(raft.logStart().base(), raft.commitOffset());
-            if (space.spaceLevel() != raft.spaceLevel() || isUnfit() != raft.isIneligible()) {
+            if (space.spaceLevel() != raft.spaceLevel() || isIneligible() != raft.isIneligible()) {
                 inputs.submit(() -> {
                     raft.onSpaceLevel(space.spaceLevel());
-                    raft.setIneligible(isUnfit());
+                    raft.setIneligible(isIneligible());
                 });
             }
             long deadline = Math.min(raft.deadlineMs(), Math.min(produces.deadlineMs(), worker.deadlineMs()));

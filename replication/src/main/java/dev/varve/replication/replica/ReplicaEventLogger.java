@@ -69,7 +69,7 @@ final class ReplicaEventLogger {
                     "{}: leads epoch {} from offset {}",
                     partition,
                     now.epoch(),
-                    now.markers().last().startOffset());
+                    now.epochHistory().last().startOffset());
         }
         if (now.inDoubt() != before.inDoubt()) {
             LOG.info(

@@ -86,7 +86,7 @@ public final class ReplicaLoader {
 
     private void after(CompletableFuture<Void> stored, IoAction next) {
         var unused = stored.whenComplete((done, failure) -> data.workers()
-                .housekeepers()
+                .backgroundPool()
                 .execute(() -> {
                     try {
                         if (failure == null) {
@@ -123,7 +123,7 @@ public final class ReplicaLoader {
         Log log = Log.create(directory, config);
         directory.writeTopicId(spec.partition().topicId());
         return new ReplicaFiles(
-                directory, data, log, DurableState.genesis(spec.firstVoters()), RetentionHistory.NONE, true);
+                directory, data, log, DurableState.initial(spec.firstVoters()), RetentionHistory.NONE, true);
     }
 
     private void open(RecoveryHints.Tail tail) throws IOException {
@@ -164,9 +164,9 @@ public final class ReplicaLoader {
         }
         long start = state.logStart().base();
         // The log is synced up to a marker or a log start before either is stored.
-        long syncedEnd = Math.max(state.markers().last().startOffset(), start);
+        long syncedEnd = Math.max(state.epochHistory().last().startOffset(), start);
         boolean pagesMayBeLost = !stored.bootId().equals(data.bootId()) || directory.hasFailureNoted();
-        Optional<Path> keepCutIn = state.markers().last().voters().equals(List.of(spec.self()))
+        Optional<Path> keepCutIn = state.epochHistory().last().voters().equals(List.of(spec.self()))
                 ? Optional.of(directory.asidePath(spec.self().id() + CUT_LABEL + wallClock.getAsLong()))
                 : Optional.empty();
         RecoveryHints hints = new RecoveryHints(start, syncedEnd, state::allowsEpoch, tail, pagesMayBeLost, keepCutIn);

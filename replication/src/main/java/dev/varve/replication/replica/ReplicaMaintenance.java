@@ -55,7 +55,7 @@ final class ReplicaMaintenance {
         this.config = config;
         this.topicId = spec.partition().topicId();
         wake = () -> host.resume(inputs::nudge);
-        files = new SerialJobRunner(host, inputs, opened.data().workers().housekeepers());
+        files = new SerialJobRunner(host, inputs, opened.data().workers().backgroundPool());
         reading = new SerialJobRunner(host, inputs, opened.data().workers().cleaner());
         heapUse = new HeapUse(host.heapBudgets(), spec.topic(), wake);
         retentionChecker = new RetentionChecker(host, files, this::verifySegment);
@@ -147,7 +147,7 @@ final class ReplicaMaintenance {
             cleaner.interrupt();
         }
         CompactionPolicy compaction = sound && roomy && !splitter.isDue() ? policy.compaction() : null;
-        long dueMs = cleaner.poll(log, compaction, compactedOffset(log), allowed(), horizon(log), nowMs);
+        long dueMs = cleaner.poll(log, compaction, compactedOffset(log), allowed(), tombstoneSafeOffset(log), nowMs);
         if (!splitter.isIdle() || (sound && cleaner.isIdle())) {
             splitter.advance(log, raft.logStart().base(), policy);
         }
@@ -185,10 +185,10 @@ final class ReplicaMaintenance {
                 raft.commitOffset(),
                 config.retentionSettings(),
                 log.segments(),
-                deleter.doomedBytes(),
+                deleter.pendingDeletionBytes(),
                 deleter.deletions(),
                 compactedOffset(log),
-                horizon(log),
+                tombstoneSafeOffset(log),
                 cleaner.lastPassMs(),
                 whyNotCleaning(log),
                 raft.isLeader() ? raft.largestLag() : 0);
@@ -236,8 +236,8 @@ final class ReplicaMaintenance {
                 : Math.max(log.gaps().compactedOffset(), raft.logStart().base());
     }
 
-    private long horizon(Log log) {
-        return Math.min(raft.compactionBounds().horizon(), compactedOffset(log));
+    private long tombstoneSafeOffset(Log log) {
+        return Math.min(raft.compactionBounds().tombstoneSafeOffset(), compactedOffset(log));
     }
 
     private long allowed() {

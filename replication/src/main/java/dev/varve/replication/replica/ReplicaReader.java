@@ -88,7 +88,7 @@ final class ReplicaReader {
 
     /** The bytes are copied, for they may be uncommitted and be truncated while they wait on the link. */
     void readForFollower(Effect.Read read, Log log) {
-        boolean throttled = !raft.state().markers().last().voters().contains(read.follower());
+        boolean throttled = !raft.state().epochHistory().last().voters().contains(read.follower());
         if (throttled && !host.throttle().hasRoom()) {
             inputs.submit(() -> raft.onReadPutOff(read));
             return;
@@ -115,13 +115,13 @@ final class ReplicaReader {
     }
 
     /** Two logs that have the same epoch at an offset have the same record there, committed or not. */
-    void serveRepair(ReplicaId borrower, Message.RepairRequest asked, Log log) {
+    void serveRepair(ReplicaId requester, Message.RepairRequest asked, Log log) {
         OffsetAndEpoch from = asked.from();
-        OffsetAndEpoch epochEnd = raft.state().markers().endOf(from.epoch(), log.endOffset());
+        OffsetAndEpoch epochEnd = raft.state().epochHistory().endOf(from.epoch(), log.endOffset());
         long limit = Math.min(asked.toOffset(), epochEnd.offset());
         long start = raft.state().logStart().base();
         ObjLongConsumer<Message.RepairResponse.Outcome> refuse = (outcome, below) -> host.send(
-                borrower,
+                requester,
                 new Message.RepairResponse(raft.term(), from, outcome, Math.min(below, asked.toOffset()), 0, null));
         Optional<Hole> hole = log.corruption().holesAbove(from.offset()).stream()
                 .filter(each -> each.holds(from.offset()))
@@ -138,9 +138,9 @@ final class ReplicaReader {
                     log,
                     from,
                     limit,
-                    () -> host.hasRoomFor(borrower),
+                    () -> host.hasRoomFor(requester),
                     (slice, records) -> host.send(
-                            borrower,
+                            requester,
                             new Message.RepairResponse(
                                     raft.term(),
                                     from,
@@ -188,7 +188,7 @@ final class ReplicaReader {
             IncomingBatches.endOf(records.bytes(), from, gaps);
             return true;
         } catch (IOException | InvalidBatchException e) {
-            complain(from.offset(), e);
+            warn(from.offset(), e);
             return false;
         }
     }
@@ -208,7 +208,7 @@ final class ReplicaReader {
             try {
                 outcome = new ReplicaResult.Done<>(task.run());
             } catch (IOException | RuntimeException | InternalError e) {
-                complain(offset, e);
+                warn(offset, e);
                 outcome = new ReplicaResult.Refused<>(
                         CachedFile.wasClosed(e) ? ReplicaError.LOG_HAS_MOVED : ReplicaError.STORAGE_FAILED);
             }
@@ -216,7 +216,7 @@ final class ReplicaReader {
         });
     }
 
-    private void complain(long offset, Throwable cause) {
+    private void warn(long offset, Throwable cause) {
         // A read may lose a race with the removal or compaction of its segment, and the reader just asks again.
         if (!CachedFile.wasClosed(cause)) {
             warnings.warn("cannot be read: " + cause.getMessage());

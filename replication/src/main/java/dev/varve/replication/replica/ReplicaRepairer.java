@@ -54,7 +54,7 @@ final class ReplicaRepairer {
     private boolean completed;
     private boolean installing;
     private boolean skipping;
-    private boolean hopeless;
+    private boolean unrepairable;
     private long uncommittedHole = NONE;
     private long lastBase = NONE;
     private long pauseMs = FIRST_PAUSE_MS;
@@ -83,7 +83,7 @@ final class ReplicaRepairer {
 
     /** A retry of a batch in an unread hole would be written twice, and the first copy may yet come back. */
     boolean lacksProducers(Log log) {
-        return log.corruption().hasUnreadAbove(raft.logStart().base()) && !hopeless;
+        return log.corruption().hasUnreadAbove(raft.logStart().base()) && !unrepairable;
     }
 
     /** As leader it could never give a majority these records, and so could commit nothing. */
@@ -131,7 +131,7 @@ final class ReplicaRepairer {
             lane.run(log.corruption().examine(suspects.pollFirst(), this::report));
         } else if (log.corruption().isUndamaged()) {
             skipping = false;
-            hopeless = false;
+            unrepairable = false;
         } else if (mayWrite) {
             if (rebuild == null && host.monotonicMs() < restUntilMs) {
                 return restUntilMs;
@@ -168,7 +168,7 @@ final class ReplicaRepairer {
             finish(log, work);
             return Raft.NEVER;
         }
-        int epoch = raft.markers().epochAt(hole.fromOffset());
+        int epoch = raft.epochHistory().epochAt(hole.fromOffset());
         long start = raft.logStart().base();
         if (hole.fromOffset() < start) {
             run(work, work.giveUp(Math.min(hole.toOffset(), start), epoch, /* belowLogStart= */ true));
@@ -177,14 +177,14 @@ final class ReplicaRepairer {
         if (repairRound == null) {
             long toOffset = Math.min(
                     hole.toOffset(),
-                    raft.markers().endOf(epoch, log.endOffset()).offset());
+                    raft.epochHistory().endOf(epoch, log.endOffset()).offset());
             repairRound = new RepairRound(new OffsetAndEpoch(epoch, hole.fromOffset()), toOffset, raft.livePeers());
         }
         OptionalLong waitUntilMs = repairRound.pursue(host, raft.term());
-        return waitUntilMs.isPresent() ? waitUntilMs.getAsLong() : onNobodyLent(log, work, repairRound);
+        return waitUntilMs.isPresent() ? waitUntilMs.getAsLong() : onNoSource(log, work, repairRound);
     }
 
-    private long onNobodyLent(Log log, SegmentRebuild work, RepairRound round) throws IOException {
+    private long onNoSource(Log log, SegmentRebuild work, RepairRound round) throws IOException {
         long from = round.from().offset();
         Hole lost = new Hole(from, Math.max(from + 1, round.lostBelow()), 0, 0);
         if (skipping && round.lostBelow() > from) {
@@ -192,10 +192,10 @@ final class ReplicaRepairer {
             run(work, work.giveUp(round.lostBelow(), round.from().epoch(), /* belowLogStart= */ false));
             return Raft.NEVER;
         }
-        List<ReplicaId> voters = raft.state().markers().last().voters();
-        hopeless = round.hasHeardAll(voters, spec.self());
+        List<ReplicaId> voters = raft.state().epochHistory().last().voters();
+        unrepairable = round.hasHeardAll(voters, spec.self());
         uncommittedHole = round.isLackedByMajorityOf(voters) ? from : uncommittedHole == from ? NONE : uncommittedHole;
-        if (hopeless && uncommittedHole != from) {
+        if (unrepairable && uncommittedHole != from) {
             warnings.warn("has lost %s, and no other replica has them; 'varve cluster skip-holes' lets readers pass"
                     .formatted(lost));
         }
@@ -203,13 +203,13 @@ final class ReplicaRepairer {
         return poll(log, true);
     }
 
-    void onRepairResponse(ReplicaId lender, Message.RepairResponse answer) {
+    void onRepairResponse(ReplicaId source, Message.RepairResponse answer) {
         SegmentRebuild work = rebuild;
         if (work == null || repairRound == null || abandoned || lane.isBusy() || !repairRound.isAnsweredBy(answer)) {
             return;
         }
         if (answer.outcome() != Message.RepairResponse.Outcome.HERE) {
-            repairRound.onRefused(lender, answer);
+            repairRound.onRefused(source, answer);
             return;
         }
         try {
@@ -218,11 +218,11 @@ final class ReplicaRepairer {
             ByteBuffer batches = ByteBuffer.allocate(lent.remaining()).put(lent).flip();
             if (IncomingBatches.endOf(batches, answer.from(), true) <= answer.endOffset()
                     && answer.endOffset() > answer.from().offset()) {
-                hopeless = false;
+                unrepairable = false;
                 run(work, work.fill(batches, answer.endOffset(), answer.from().epoch(), answer.compactedOffset()));
             }
         } catch (InvalidBatchException e) {
-            warnings.warn("refuses records from node " + lender.nodeId() + ": " + e.getMessage());
+            warnings.warn("refuses records from node " + source.nodeId() + ": " + e.getMessage());
         }
     }
 

@@ -22,7 +22,7 @@ public record ReplicaStatus(
         long logStart,
         long commitOffset,
         long endOffset,
-        EpochHistory markers,
+        EpochHistory epochHistory,
         List<Integer> inSyncNodes,
         boolean inDoubt,
         List<Hole> holes) {
@@ -41,7 +41,7 @@ public record ReplicaStatus(
             List.of());
 
     /** Whether the claim that follows from this status is the one that followed from another. */
-    public boolean claimsSameAs(ReplicaStatus other) {
+    public boolean announcesSameAs(ReplicaStatus other) {
         return leading == other.leading
                 && (!leading
                         || (epoch == other.epoch && serving == other.serving && inSyncNodes.equals(other.inSyncNodes)));

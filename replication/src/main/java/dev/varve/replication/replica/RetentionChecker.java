@@ -26,11 +26,11 @@ final class RetentionChecker {
     private DeletionReason cause = DeletionReason.UNKNOWN;
     private long deadlineMs = Long.MIN_VALUE;
     private boolean dependsOnWrites;
-    private long judgedAtMs;
-    private long judgedShape;
-    private long judgedStart;
-    private long judgedEnd;
-    private long judgedCommit;
+    private long evaluatedAtMs;
+    private long evaluatedSegmentsVersion;
+    private long evaluatedStart;
+    private long evaluatedEnd;
+    private long evaluatedCommit;
 
     /** The verdict's, until its offset has been looked up. */
     private @Nullable SizeCut cut;
@@ -70,10 +70,10 @@ final class RetentionChecker {
 
     /** Returns the wall-clock time at which to call again even if nothing happens. */
     long poll(Log log, long logStart, long commitOffset, RetentionPolicy policy, long nowMs) {
-        long dueMs = judge(log, logStart, commitOffset, policy, nowMs);
+        long dueMs = evaluate(log, logStart, commitOffset, policy, nowMs);
         if (cut != null
-                && cut.segment().endOffset() <= judgedCommit
-                && log.segmentsVersion() == judgedShape
+                && cut.segment().endOffset() <= evaluatedCommit
+                && log.segmentsVersion() == evaluatedSegmentsVersion
                 && !lane.isBusy()) {
             lookUp(cut, log);
         }
@@ -88,7 +88,7 @@ final class RetentionChecker {
         lookingUp = true;
         lane.run(
                 new LogJob(() -> found.set(search.run()), () -> {
-                    cutOffset = lookingUp && found.get() > Math.max(judgedStart, base) ? found.get() : 0;
+                    cutOffset = lookingUp && found.get() > Math.max(evaluatedStart, base) ? found.get() : 0;
                     lookingUp = false;
                 }),
                 failure -> {
@@ -97,16 +97,16 @@ final class RetentionChecker {
                 });
     }
 
-    private long judge(Log log, long logStart, long commitOffset, RetentionPolicy policy, long nowMs) {
+    private long evaluate(Log log, long logStart, long commitOffset, RetentionPolicy policy, long nowMs) {
         if (!policy.limitsTime() && !policy.limitsBytes()) {
             deleteBelow = 0;
             cause = DeletionReason.UNKNOWN;
             return SaturatingTime.NEVER;
         }
-        boolean changed = log.segmentsVersion() != judgedShape
-                || logStart != judgedStart
-                || (dependsOnWrites && (log.endOffset() != judgedEnd || commitOffset != judgedCommit));
-        long pauseLeftMs = judgedAtMs + PAUSE_MS - host.monotonicMs();
+        boolean changed = log.segmentsVersion() != evaluatedSegmentsVersion
+                || logStart != evaluatedStart
+                || (dependsOnWrites && (log.endOffset() != evaluatedEnd || commitOffset != evaluatedCommit));
+        long pauseLeftMs = evaluatedAtMs + PAUSE_MS - host.monotonicMs();
         if (nowMs < deadlineMs && (!changed || pauseLeftMs > 0)) {
             return changed ? Math.min(deadlineMs, nowMs + pauseLeftMs) : deadlineMs;
         }
@@ -118,11 +118,11 @@ final class RetentionChecker {
         cutOffset = cut != null && cutOffset > logStart ? cutOffset : 0;
         dependsOnWrites = policy.limitsBytes()
                 || verdict.fates().stream().anyMatch(fate -> fate.reason() == SegmentExpiry.Reason.UNCOMMITTED);
-        judgedAtMs = host.monotonicMs();
-        judgedShape = log.segmentsVersion();
-        judgedStart = logStart;
-        judgedEnd = log.endOffset();
-        judgedCommit = commitOffset;
+        evaluatedAtMs = host.monotonicMs();
+        evaluatedSegmentsVersion = log.segmentsVersion();
+        evaluatedStart = logStart;
+        evaluatedEnd = log.endOffset();
+        evaluatedCommit = commitOffset;
         return deadlineMs;
     }
 }

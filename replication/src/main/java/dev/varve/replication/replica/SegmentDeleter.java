@@ -53,7 +53,7 @@ final class SegmentDeleter {
     }
 
     /** In {@code .deleted} files. */
-    long doomedBytes() {
+    long pendingDeletionBytes() {
         return waiting.stream()
                 .mapToLong(renamed -> renamed.removal().sizeInBytes())
                 .sum();

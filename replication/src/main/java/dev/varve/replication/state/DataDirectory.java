@@ -18,7 +18,7 @@ public record DataDirectory(
         workers = new DiskWorkers(
                 workers.writers(),
                 workers.readers(),
-                space.withRoomForState(workers.housekeepers()),
+                space.withRoomForState(workers.backgroundPool()),
                 workers.cleaner());
     }
 

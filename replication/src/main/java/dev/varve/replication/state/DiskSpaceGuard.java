@@ -24,7 +24,7 @@ public final class DiskSpaceGuard {
 
     private final Disk disk;
     private final Path directory;
-    private final Path ballast;
+    private final Path reserveFile;
     private final Path emergency;
     private final long reserveBytes;
     private final long emergencyBytes;
@@ -32,7 +32,7 @@ public final class DiskSpaceGuard {
     /** What may be written before the file system is asked again. */
     private final AtomicLong allowance = new AtomicLong();
 
-    private boolean hasBallast = true;
+    private boolean hasReserveFile = true;
     private volatile DiskSpaceLevel spaceLevel = DiskSpaceLevel.OK;
     private volatile boolean exhausted;
     private volatile long freeBytes;
@@ -41,7 +41,7 @@ public final class DiskSpaceGuard {
     public DiskSpaceGuard(Disk disk, Path directory, long reserveBytes) {
         this.disk = disk;
         this.directory = directory;
-        this.ballast = directory.resolve(FILE_NAME);
+        this.reserveFile = directory.resolve(FILE_NAME);
         this.emergency = directory.resolve(EMERGENCY_FILE_NAME);
         this.reserveBytes = reserveBytes;
         this.emergencyBytes = reserveBytes / 2;
@@ -116,10 +116,10 @@ public final class DiskSpaceGuard {
         // The emergency reserve first, so that both have their room before records are taken again.
         if (disk.usableBytes(directory) >= resumeBytes()) {
             fill(emergency, emergencyBytes);
-            fill(ballast, reserveBytes);
+            fill(reserveFile, reserveBytes);
         }
         synchronized (this) {
-            hasBallast = disk.exists(ballast) && disk.size(ballast) == reserveBytes;
+            hasReserveFile = disk.exists(reserveFile) && disk.size(reserveFile) == reserveBytes;
             measure();
         }
     }
@@ -147,17 +147,17 @@ public final class DiskSpaceGuard {
             totalBytes = disk.totalBytes(directory);
         }
         freeBytes = Math.max(0, usable);
-        if (hasBallast && usable >= reserveBytes) {
+        if (hasReserveFile && usable >= reserveBytes) {
             allowance.set(usable - reserveBytes);
             spaceLevel = DiskSpaceLevel.OK;
             exhausted = false;
             return;
         }
-        long left = usable + sizeOf(ballast) + sizeOf(emergency);
-        if (disk.exists(ballast)) {
-            disk.delete(ballast);
+        long left = usable + sizeOf(reserveFile) + sizeOf(emergency);
+        if (disk.exists(reserveFile)) {
+            disk.delete(reserveFile);
         }
-        hasBallast = false;
+        hasReserveFile = false;
         // The last half of the emergency reserve is for the metadata and the state log alone.
         allowance.set(left - emergencyBytes / 2);
         spaceLevel = left > emergencyBytes / 2 ? DiskSpaceLevel.RESERVE_ONLY : DiskSpaceLevel.FULL;

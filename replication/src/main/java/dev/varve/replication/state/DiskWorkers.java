@@ -7,7 +7,7 @@ import java.util.concurrent.Executor;
  *
  * @param writers for fsyncs and other changes that replicas wait for
  * @param readers for reads, which never queue behind an fsync
- * @param housekeepers for creating, recovering, checkpointing and deleting, so that thousands of those delay no fsync
+ * @param backgroundPool for creating, recovering, checkpointing and deleting, so that thousands of those delay no fsync
  * @param cleaner for compacting and mending
  */
-public record DiskWorkers(Executor writers, Executor readers, Executor housekeepers, Executor cleaner) {}
+public record DiskWorkers(Executor writers, Executor readers, Executor backgroundPool, Executor cleaner) {}

@@ -21,12 +21,12 @@ import org.jspecify.annotations.Nullable;
 public record StoredReplica(long replicaId, PartitionId partition, String topic, DurableState state, String bootId) {
     /** Markers only ever change at the ends, so a record need not repeat those that the last one had. */
     ReplicaRecord toProto(@Nullable StoredReplica previous) {
-        List<LeaderChangeEntry> markers = state.markers().all();
+        List<LeaderChangeEntry> epochHistory = state.epochHistory().all();
         List<LeaderChangeEntry> before =
-                previous == null ? List.of() : previous.state.markers().all();
+                previous == null ? List.of() : previous.state.epochHistory().all();
         int kept = 0;
-        while (kept < Math.min(markers.size(), before.size())
-                && markers.get(kept).equals(before.get(kept))) {
+        while (kept < Math.min(epochHistory.size(), before.size())
+                && epochHistory.get(kept).equals(before.get(kept))) {
             kept++;
         }
         ReplicaRecord.Builder record = ReplicaRecord.newBuilder()
@@ -35,13 +35,14 @@ public record StoredReplica(long replicaId, PartitionId partition, String topic,
                 .setTopic(topic)
                 .setTerm(state.term())
                 .setVotedFor(state.votedFor())
-                .setKeptMarkers(kept)
-                .addAllMarkers(markers.stream().skip(kept).map(Protos::toProto).toList())
+                .setKeptLeaderChanges(kept)
+                .addAllLeaderChanges(
+                        epochHistory.stream().skip(kept).map(Protos::toProto).toList())
                 .setLogStart(Protos.toProto(state.logStart()))
                 .setInDoubt(state.flags().inDoubt())
                 .setBootId(state.flags().dirty() ? "" : bootId)
                 .setDirtyBootId(state.flags().dirty() ? bootId : "")
-                .setCompactionHorizon(state.flags().horizon());
+                .setTombstoneSafeOffset(state.flags().tombstoneSafeOffset());
         if (state.truncation() instanceof LogTruncation.Truncate truncate) {
             record.setTruncateTo(truncate.offset());
         } else if (state.truncation() instanceof LogTruncation.Restart restart) {
@@ -53,11 +54,11 @@ public record StoredReplica(long replicaId, PartitionId partition, String topic,
     }
 
     static StoredReplica fromProto(ReplicaRecord record, @Nullable StoredReplica previous) {
-        List<LeaderChangeEntry> markers = new ArrayList<>();
+        List<LeaderChangeEntry> epochHistory = new ArrayList<>();
         if (previous != null) {
-            markers.addAll(previous.state.markers().all().subList(0, record.getKeptMarkers()));
+            epochHistory.addAll(previous.state.epochHistory().all().subList(0, record.getKeptLeaderChanges()));
         }
-        record.getMarkersList().forEach(marker -> markers.add(Protos.fromProto(marker)));
+        record.getLeaderChangesList().forEach(leaderChange -> epochHistory.add(Protos.fromProto(leaderChange)));
         LogTruncation truncation = switch (record.getCutCase()) {
             case TRUNCATE_TO -> new LogTruncation.Truncate(record.getTruncateTo());
             case RESTART ->
@@ -73,13 +74,13 @@ public record StoredReplica(long replicaId, PartitionId partition, String topic,
                 new DurableState(
                         record.getTerm(),
                         record.getVotedFor(),
-                        new EpochHistory(markers),
+                        new EpochHistory(epochHistory),
                         Protos.fromProto(record.getLogStart()),
                         truncation,
                         new DurabilityFlags(
                                 record.getInDoubt(),
                                 !record.getDirtyBootId().isEmpty(),
-                                record.getCompactionHorizon())),
+                                record.getTombstoneSafeOffset())),
                 record.getDirtyBootId().isEmpty() ? record.getBootId() : record.getDirtyBootId());
     }
 }

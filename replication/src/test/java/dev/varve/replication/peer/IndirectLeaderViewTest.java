@@ -5,7 +5,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.varve.proto.peer.Claims;
+import dev.varve.proto.peer.LeaderAnnouncements;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.raft.ReplicaId;
 import java.io.IOException;
@@ -26,12 +26,12 @@ class IndirectLeaderViewTest {
     private volatile boolean failing;
     private final IndirectLeaderView indirectLeaders = new IndirectLeaderView(
             here,
-            (witness, about) ->
-                    failing ? failedFuture(new IOException("gone")) : completedFuture(atWitness.sightingsOf(about)));
+            (reporter, about) ->
+                    failing ? failedFuture(new IOException("gone")) : completedFuture(atWitness.leaderReportOf(about)));
 
     @BeforeEach
     void learnOfTheFarNode() {
-        here.onLinkUp(WITNESS, Claims.getDefaultInstance());
+        here.onLinkUp(WITNESS, LeaderAnnouncements.getDefaultInstance());
         atWitness.onLinkUp(FAR, encoded(FAR_CLAIM));
         refreshUntilHeardIs(true);
     }
@@ -39,20 +39,20 @@ class IndirectLeaderViewTest {
     @Test
     void clientsAreSentToALeaderThatOnlyAPeerHearsButElectionsKnowNothingOfIt() {
         assertThat(indirectLeaders.leaderOf(PARTITION)).contains(FAR_CLAIM);
-        assertThat(here.view(PARTITION).claims()).isEmpty();
+        assertThat(here.view(PARTITION).announcements()).isEmpty();
     }
 
     @Test
     void aHigherEpochWins() {
         LeaderAnnouncement newer = new LeaderAnnouncement(PARTITION, WITNESS, 6, true, List.of(1, 3));
-        here.onClaims(3, encoded(newer));
+        here.onAnnouncements(3, encoded(newer));
 
         assertThat(indirectLeaders.leaderOf(PARTITION)).contains(newer);
     }
 
     @Test
     void aNodesOwnWordReplacesIt() {
-        here.onLinkUp(FAR, Claims.getDefaultInstance());
+        here.onLinkUp(FAR, LeaderAnnouncements.getDefaultInstance());
 
         assertThat(indirectLeaders.leaderOf(PARTITION)).isEmpty();
     }
@@ -80,7 +80,7 @@ class IndirectLeaderViewTest {
         });
     }
 
-    private static Claims encoded(LeaderAnnouncement claim) {
-        return Claims.newBuilder().addClaimed(claim.toProto()).build();
+    private static LeaderAnnouncements encoded(LeaderAnnouncement announcement) {
+        return LeaderAnnouncements.newBuilder().addLed(announcement.toProto()).build();
     }
 }

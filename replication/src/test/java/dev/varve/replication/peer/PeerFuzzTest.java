@@ -3,7 +3,7 @@ package dev.varve.replication.peer;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
-import dev.varve.proto.common.EpochMarker;
+import dev.varve.proto.common.LeaderChange;
 import dev.varve.proto.peer.Frame;
 import dev.varve.proto.peer.LogPosition;
 import dev.varve.proto.peer.PeerMessage;
@@ -27,7 +27,10 @@ public class PeerFuzzTest {
         Envelope envelope;
         try {
             PeerFrames.Decoded decoded = PeerFrames.decode(Unpooled.wrappedBuffer(input));
-            decoded.message().getClaims().getClaimedList().forEach(claim -> LeaderAnnouncement.fromProto(2, claim));
+            decoded.message()
+                    .getAnnouncements()
+                    .getLedList()
+                    .forEach(announcement -> LeaderAnnouncement.fromProto(2, announcement));
             envelope = Envelope.fromProto(
                     2,
                     decoded.message().getReplica(),
@@ -49,27 +52,28 @@ public class PeerFuzzTest {
                 .setFromReplicaId(7);
         LogPosition position =
                 LogPosition.newBuilder().setEpoch(3).setOffset(900).build();
-        EpochMarker marker =
+        LeaderChange leaderChange =
                 Protos.toProto(new LeaderChangeEntry(3, 800, List.of(new ReplicaId(1, 7), new ReplicaId(2, 8))));
         List<byte[]> valid = Stream.of(
                         message.clone()
                                 .setAppend(ReplicaMessage.Append.newBuilder()
                                         .setPrevious(position)
-                                        .setMarker(marker)
+                                        .setLeaderChange(leaderChange)
                                         .setEndOffset(901)),
                         message.clone()
                                 .setAck(ReplicaMessage.Ack.newBuilder()
                                         .setWritten(position)
                                         .setSession(5)),
                         message.clone()
-                                .setReset(ReplicaMessage.Reset.newBuilder().addMarkers(marker)),
+                                .setInstallSnapshot(ReplicaMessage.InstallSnapshot.newBuilder()
+                                        .addLeaderChanges(leaderChange)),
                         message.clone()
                                 .setVoteRequest(
                                         ReplicaMessage.VoteRequest.newBuilder().setLast(position)),
                         message.clone()
-                                .setLent(ReplicaMessage.Lent.newBuilder()
+                                .setRepairResponse(ReplicaMessage.RepairResponse.newBuilder()
                                         .setFrom(position)
-                                        .setOutcome(ReplicaMessage.Lent.Outcome.UNREADABLE)))
+                                        .setOutcome(ReplicaMessage.RepairResponse.Outcome.UNREADABLE)))
                 .map(each -> Frame.newBuilder()
                         .setMessage(PeerMessage.newBuilder().setReplica(each))
                         .setBatches(each.hasAppend() ? ByteString.copyFrom(Batches.of("a")) : ByteString.EMPTY)

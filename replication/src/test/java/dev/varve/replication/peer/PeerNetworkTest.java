@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.google.protobuf.ByteString;
+import dev.varve.proto.common.BootstrapRecord;
 import dev.varve.proto.common.Endpoint;
-import dev.varve.proto.common.Founding;
 import dev.varve.proto.common.Id;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.peer.Frame;
@@ -68,7 +68,7 @@ class PeerNetworkTest {
         final PeerNetwork network;
         final Acceptor port;
 
-        Peer(int id, int loopCount, List<Integer> voters, Optional<Founding> stored) throws IOException {
+        Peer(int id, int loopCount, List<Integer> voters, Optional<BootstrapRecord> stored) throws IOException {
             loops = new EventLoops(loopCount);
             cluster = new ClusterBootstrap(
                     NodeInfo.newBuilder()
@@ -77,7 +77,7 @@ class PeerNetworkTest {
                             .build(),
                     voters,
                     stored,
-                    founding -> completedFuture(null));
+                    bootstrap -> completedFuture(null));
             network = new PeerNetwork(
                     loops,
                     PeerTls.NONE,
@@ -120,18 +120,18 @@ class PeerNetworkTest {
 
         Peer three = blank(3, 1, 2, 3);
 
-        Founding founding = one.cluster.joined().get(30, SECONDS);
-        assertThat(founding.getVotersList()).extracting(NodeInfo::getNodeId).containsExactly(1, 2, 3);
-        assertThat(two.cluster.joined().get(30, SECONDS)).isEqualTo(founding);
-        assertThat(three.cluster.joined().get(30, SECONDS)).isEqualTo(founding);
+        BootstrapRecord bootstrap = one.cluster.joined().get(30, SECONDS);
+        assertThat(bootstrap.getVotersList()).extracting(NodeInfo::getNodeId).containsExactly(1, 2, 3);
+        assertThat(two.cluster.joined().get(30, SECONDS)).isEqualTo(bootstrap);
+        assertThat(three.cluster.joined().get(30, SECONDS)).isEqualTo(bootstrap);
     }
 
     @Test
     void aWipedLowestVoterJoinsAndDoesNotFoundAgain() throws Exception {
         Peer wiped = blank(1, 1, 2);
-        var unused = new Peer(2, 1, List.of(1, 2), Optional.of(founding(7)));
+        var unused = new Peer(2, 1, List.of(1, 2), Optional.of(bootstrap(7)));
 
-        assertThat(wiped.cluster.joined().get(30, SECONDS)).isEqualTo(founding(7));
+        assertThat(wiped.cluster.joined().get(30, SECONDS)).isEqualTo(bootstrap(7));
     }
 
     @Test
@@ -172,7 +172,7 @@ class PeerNetworkTest {
                         0,
                         0,
                         0,
-                        ReplicaStatus.OFFLINE.markers(),
+                        ReplicaStatus.OFFLINE.epochHistory(),
                         List.of(1, 2),
                         false,
                         List.of()));
@@ -267,21 +267,21 @@ class PeerNetworkTest {
         assertThat(two.leaders.view(PARTITION).links()).containsEntry(1, 2L);
     }
 
-    static Stream<Arguments> strangers() {
+    static Stream<Arguments> unauthenticated() {
         return Stream.of(
-                stranger("belongs to the cluster", hello -> hello.setFounding(founding(8))),
-                stranger(
+                unauthenticated("belongs to the cluster", hello -> hello.setBootstrap(bootstrap(8))),
+                unauthenticated(
                         "speaks versions 2 to 3",
                         hello -> hello.setMinVersion(2).setMaxVersion(3)),
-                stranger("looks for node 3", hello -> hello.setToNodeId(3)),
-                stranger("names the nodes [1, 2, 3]", hello -> hello.addConfiguredVoters(3)),
-                stranger("lane 0 of 1000", hello -> hello.setLanes(1000)));
+                unauthenticated("looks for node 3", hello -> hello.setToNodeId(3)),
+                unauthenticated("names the nodes [1, 2, 3]", hello -> hello.addConfiguredVoters(3)),
+                unauthenticated("lane 0 of 1000", hello -> hello.setLanes(1000)));
     }
 
     @ParameterizedTest(name = "{0}")
     @MethodSource("strangers")
     void refusesAHelloAndSaysWhy(String reason, Hello hello) throws Exception {
-        Peer one = new Peer(1, 1, List.of(1, 2), Optional.of(founding(7)));
+        Peer one = new Peer(1, 1, List.of(1, 2), Optional.of(bootstrap(7)));
         byte[] frame = Frame.newBuilder()
                 .setMessage(PeerMessage.newBuilder().setHello(hello))
                 .build()
@@ -304,7 +304,7 @@ class PeerNetworkTest {
         }
     }
 
-    private static Arguments stranger(String reason, UnaryOperator<Hello.Builder> change) {
+    private static Arguments unauthenticated(String reason, UnaryOperator<Hello.Builder> change) {
         Hello.Builder hello = Hello.newBuilder()
                 .setMinVersion(1)
                 .setMaxVersion(1)
@@ -320,8 +320,8 @@ class PeerNetworkTest {
         return new Peer(id, 1, List.of(voters), Optional.empty());
     }
 
-    private static Founding founding(long clusterId) {
-        return Founding.newBuilder()
+    private static BootstrapRecord bootstrap(long clusterId) {
+        return BootstrapRecord.newBuilder()
                 .setClusterId(Id.newBuilder().setLow(clusterId))
                 .build();
     }

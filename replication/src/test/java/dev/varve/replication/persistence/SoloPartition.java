@@ -97,7 +97,7 @@ final class SoloPartition implements AutoCloseable {
                 loops,
                 PeerTls.NONE,
                 new ClusterBootstrap(
-                        NodeInfo.getDefaultInstance(), List.of(), Optional.empty(), founding -> completedFuture(null)),
+                        NodeInfo.getDefaultInstance(), List.of(), Optional.empty(), bootstrap -> completedFuture(null)),
                 leaders,
                 replicas::deliver,
                 CompletableFuture::completedFuture,

@@ -8,7 +8,7 @@ import org.junit.jupiter.api.Test;
 
 /** The rules for a replica that may have lost what it acknowledged. */
 class DoubtTest extends RaftFixture {
-    private static final DurabilityFlags IN_DOUBT = DurabilityFlags.SOUND.withDoubt(true);
+    private static final DurabilityFlags IN_DOUBT = DurabilityFlags.CLEAN.withDoubt(true);
 
     @Test
     void aVoteInDoubtCountsOnlyIfEveryVoterGrants() {
@@ -52,7 +52,7 @@ class DoubtTest extends RaftFixture {
     void doubtEndsOnlyAtASyncedEndThatWasNamedToThisSession() {
         stored = stored.with(IN_DOUBT);
         followB();
-        raft.onMessage(B, marker(1, at(0, 10)));
+        raft.onMessage(B, leaderChange(1, at(0, 10)));
         long session = ((Message.Ack) sentTo(B).get(0)).session();
         raft.onMessage(B, buffered(at(1, 10), 10, session + 2, at(1, 10)));
         raft.onMessage(B, buffered(at(1, 10), 11, session, at(1, 12)));
@@ -73,7 +73,7 @@ class DoubtTest extends RaftFixture {
     @Test
     void theDirtyFlagIsStoredBeforeAnUnsyncedAcknowledgementAndClearedOnlyAfterAnFsync() {
         followB();
-        raft.onMessage(B, marker(1, at(0, 10)));
+        raft.onMessage(B, leaderChange(1, at(0, 10)));
         effects();
         raft.onMessage(B, buffered(at(1, 10), 12, 0, at(1, 12)));
         assertThat(kinds()).containsExactly("Write", "Store", "Send");

@@ -26,7 +26,7 @@ class MinInSyncTest extends RaftFixture {
     @Test
     void theCapIsTheAssignedReplicasAndNotTheVotersOfTheMoment() {
         config = new RaftConfig(true, 2, 30_000, 100);
-        stored = DurableState.genesis(List.of(A));
+        stored = DurableState.initial(List.of(A));
         start(Map.of());
         raft.setTargetVoters(new TargetVoters(List.of(A), 0));
         assertThat(raft.hasEnoughInSync()).isTrue();

@@ -18,14 +18,14 @@ abstract class RaftFixture {
     static final Payload RECORDS = Payload.of(ByteBuffer.allocate(100));
 
     RaftConfig config = new RaftConfig(true, 1, 30_000, 100);
-    DurableState stored = DurableState.genesis(VOTERS);
+    DurableState stored = DurableState.initial(VOTERS);
     long nowMs;
     Raft raft;
 
     /** Replica A, with ten records of epoch 0. */
-    void start(Map<ReplicaId, Integer> claims) {
+    void start(Map<ReplicaId, Integer> announcements) {
         raft = new Raft(A, stored, 10, config, () -> nowMs, new SplittableRandom(1));
-        raft.onView(new ClusterView(ALL_LINKED, claims, List.of(LEARNER)));
+        raft.onView(new ClusterView(ALL_LINKED, announcements, List.of(LEARNER)));
     }
 
     void followB() {
@@ -90,7 +90,7 @@ abstract class RaftFixture {
                 OffsetAndEpoch.NONE);
     }
 
-    static Message marker(int term, OffsetAndEpoch previous) {
+    static Message leaderChange(int term, OffsetAndEpoch previous) {
         return new Message.Append(
                 term,
                 previous,

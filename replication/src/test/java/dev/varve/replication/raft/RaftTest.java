@@ -152,7 +152,7 @@ class RaftTest extends RaftFixture {
         raft.onMessage(B, records(1, at(0, 10), 12));
         effects();
 
-        raft.onMessage(B, marker(1, at(0, 12)));
+        raft.onMessage(B, leaderChange(1, at(0, 12)));
 
         assertThat(kinds()).containsExactly("SyncNow", "Store", "Send");
     }
@@ -175,13 +175,13 @@ class RaftTest extends RaftFixture {
     void aTruncationIsRecordedBeforeItIsDoneAndClearedAfter() {
         followB();
 
-        raft.onMessage(B, marker(1, at(0, 7)));
+        raft.onMessage(B, leaderChange(1, at(0, 7)));
 
         List<Effect> effects = effects();
         assertThat(((Effect.Store) effects.get(0)).state().truncation()).isEqualTo(new LogTruncation.Truncate(7));
         assertThat(effects.get(1)).isEqualTo(new Effect.TruncateLog(new LogTruncation.Truncate(7)));
         assertThat(((Effect.Store) effects.get(2)).state().truncation()).isNull();
-        assertThat(raft.state().markers().last().position()).isEqualTo(at(1, 7));
+        assertThat(raft.state().epochHistory().last().position()).isEqualTo(at(1, 7));
     }
 
     @Test
@@ -220,15 +220,15 @@ class RaftTest extends RaftFixture {
     @Test
     void aFollowerBeginsAgainOnlyIfItLacksTheLeadersPositionAtTheLogStart() {
         followB();
-        EpochHistory genesis = raft.state().markers();
+        EpochHistory initial = raft.state().epochHistory();
 
         raft.onMessage(
-                B, new Message.InstallSnapshot(1, LogStart.at(8, DeletionReason.AGE), genesis, ByteBuffer.allocate(0)));
+                B, new Message.InstallSnapshot(1, LogStart.at(8, DeletionReason.AGE), initial, ByteBuffer.allocate(0)));
         assertThat(kinds()).containsExactly("Send");
 
         raft.onMessage(
                 B,
-                new Message.InstallSnapshot(1, LogStart.at(11, DeletionReason.AGE), genesis, ByteBuffer.allocate(0)));
+                new Message.InstallSnapshot(1, LogStart.at(11, DeletionReason.AGE), initial, ByteBuffer.allocate(0)));
         assertThat(kinds()).containsExactly("Store", "CutLog", "Store", "Send");
     }
 
@@ -336,13 +336,13 @@ class RaftTest extends RaftFixture {
 
         raft.raiseLogStart(LogStart.at(12, DeletionReason.REQUEST));
 
-        assertThat(raft.markers().epochAt(5)).isZero();
+        assertThat(raft.epochHistory().epochAt(5)).isZero();
     }
 
     @Test
     void aFollowerSyncsItsLogUpToALogStartBeforeItStoresIt() {
         followB();
-        raft.onMessage(B, marker(1, at(0, 10)));
+        raft.onMessage(B, leaderChange(1, at(0, 10)));
         effects();
 
         raft.onMessage(
@@ -371,16 +371,16 @@ class RaftTest extends RaftFixture {
         raft.onRetentionVote(new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 10, 0));
         report(B, new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 10, 0));
         report(C, new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 8, 0));
-        assertThat(raft.compactionBounds().horizon()).isZero();
+        assertThat(raft.compactionBounds().tombstoneSafeOffset()).isZero();
 
         report(LEARNER, new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 6, 0));
-        assertThat(raft.compactionBounds().horizon()).isEqualTo(6);
+        assertThat(raft.compactionBounds().tombstoneSafeOffset()).isEqualTo(6);
     }
 
     @Test
     void aFollowerRepeatsItsReportUntilItIsNoted() {
         followB();
-        raft.onMessage(B, marker(1, at(0, 10)));
+        raft.onMessage(B, leaderChange(1, at(0, 10)));
         effects();
         raft.onRetentionVote(new RetentionVote(5, DeletionReason.AGE, -1, 0, 0, 0));
         Message.RetentionVoteRequest report =

@@ -83,7 +83,7 @@ class VoterChangeTest extends RaftFixture {
         raft.onMessage(LEARNER, new Message.VoteReply(2, true, false, LogStart.ZERO, false));
         assertThat(raft.isLeader()).isFalse();
         raft.onMessage(B, new Message.VoteReply(2, true, false, LogStart.ZERO, false));
-        assertThat(raft.state().markers().last()).isEqualTo(new LeaderChangeEntry(2, 10, FOUR, 1));
+        assertThat(raft.state().epochHistory().last()).isEqualTo(new LeaderChangeEntry(2, 10, FOUR, 1));
 
         ack(B, at(2, 10), at(2, 10));
         assertThat(raft.isServing()).isFalse();
@@ -97,12 +97,12 @@ class VoterChangeTest extends RaftFixture {
         passTime(1000);
         raft.onMessage(B, new Message.VoteReply(2, true, true, LogStart.ZERO, false));
         raft.onMessage(B, new Message.VoteReply(3, true, false, LogStart.ZERO, false));
-        assertThat(raft.state().markers().last()).isEqualTo(new LeaderChangeEntry(3, 10, VOTERS));
+        assertThat(raft.state().epochHistory().last()).isEqualTo(new LeaderChangeEntry(3, 10, VOTERS));
     }
 
     @Test
     void aLearnerVotesAndStandsOnlyIfItsLogIsInTheWay() {
-        stored = DurableState.genesis(List.of(B, C, LEARNER));
+        stored = DurableState.initial(List.of(B, C, LEARNER));
         start(Map.of());
         raft.onMessage(B, new Message.VoteRequest(1, at(0, 10), false));
         assertThat(sentTo(B)).containsExactly(new Message.VoteReply(1, true, false, LogStart.ZERO, false));
@@ -120,28 +120,28 @@ class VoterChangeTest extends RaftFixture {
     void noReplicaWithRecordsOrAVoteCrossesIntoAForcedEra() {
         Message news = new Message.SessionNotice(
                 ForcedElectionEpochs.after(0, B.nodeId()).orElseThrow(), 1);
-        for (DurableState genesis : List.of(stored, DurableState.genesis(List.of(B, C)))) {
-            boolean voter = genesis.equals(stored);
-            Raft old = new Raft(A, genesis, voter ? 0 : 10, config, () -> 0, new SplittableRandom(1));
+        for (DurableState initial : List.of(stored, DurableState.initial(List.of(B, C)))) {
+            boolean voter = initial.equals(stored);
+            Raft old = new Raft(A, initial, voter ? 0 : 10, config, () -> 0, new SplittableRandom(1));
             assertThatThrownBy(() -> old.onMessage(B, news)).isInstanceOf(ReplicaDivergedException.class);
         }
-        Raft fresh = new Raft(A, DurableState.genesis(List.of(B, C)), 0, config, () -> 0, new SplittableRandom(1));
+        Raft fresh = new Raft(A, DurableState.initial(List.of(B, C)), 0, config, () -> 0, new SplittableRandom(1));
         fresh.onMessage(B, news);
         assertThat(fresh.term()).isEqualTo(news.term());
     }
 
     @Test
     void anEmptyLearnerTakesTheHorizonAndOneThatIsOvertakenByItForfeits() {
-        raft = new Raft(A, DurableState.genesis(List.of(B, C)), 0, config, () -> 0, new SplittableRandom(1));
-        raft.onMessage(B, withHorizon(0, 5, 20));
-        assertThat(raft.state().flags().horizon()).isEqualTo(20);
-        raft.onMessage(B, withHorizon(5, 10, 20));
-        raft.onMessage(B, withHorizon(10, 10, 30));
-        assertThatThrownBy(() -> raft.onMessage(B, withHorizon(10, 15, 30)))
+        raft = new Raft(A, DurableState.initial(List.of(B, C)), 0, config, () -> 0, new SplittableRandom(1));
+        raft.onMessage(B, withTombstoneSafeOffset(0, 5, 20));
+        assertThat(raft.state().flags().tombstoneSafeOffset()).isEqualTo(20);
+        raft.onMessage(B, withTombstoneSafeOffset(5, 10, 20));
+        raft.onMessage(B, withTombstoneSafeOffset(10, 10, 30));
+        assertThatThrownBy(() -> raft.onMessage(B, withTombstoneSafeOffset(10, 15, 30)))
                 .isInstanceOf(ReplicaDivergedException.class);
     }
 
-    private static Message withHorizon(long from, long to, long horizon) {
+    private static Message withTombstoneSafeOffset(long from, long to, long tombstoneSafeOffset) {
         return new Message.Append(
                 0,
                 at(0, from),
@@ -151,7 +151,7 @@ class VoterChangeTest extends RaftFixture {
                 null,
                 OffsetAndEpoch.NONE,
                 LogStart.ZERO,
-                new CompactionBounds(horizon, 0, 0),
+                new CompactionBounds(tombstoneSafeOffset, 0, 0),
                 true,
                 0,
                 at(0, 40));

@@ -82,8 +82,8 @@ final class DataFaults {
             sets.add(cluster.nodes
                     .get(replica.nodeId())
                     .stored(replica)
-                    .map(stored -> stored.state().markers().last().voters())
-                    .orElse(plan.founders()));
+                    .map(stored -> stored.state().epochHistory().last().voters())
+                    .orElse(plan.initialVoters()));
         }
         return sets.stream().distinct().toList();
     }

@@ -179,7 +179,7 @@ final class Faults {
 
     private Predicate<ReplicaMessage> pickKindToDrop() {
         return switch (random.nextInt(6)) {
-            case 0 -> message -> message.getAppend().hasMarker() && random.nextInt(4) > 0;
+            case 0 -> message -> message.getAppend().hasLeaderChange() && random.nextInt(4) > 0;
             case 1 ->
                 message -> message.getAppend().getEndOffset()
                         > message.getAppend().getPrevious().getOffset();

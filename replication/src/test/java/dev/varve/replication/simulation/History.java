@@ -66,7 +66,7 @@ final class History {
         }
         for (long offset = Math.max(before.commitOffset(), now.logStart()); offset < now.commitOffset(); offset++) {
             if (offset == writtenIn.size()) {
-                writtenIn.add(now.markers().epochAt(offset));
+                writtenIn.add(now.epochHistory().epochAt(offset));
                 committedIn.add(now.epoch());
             }
             requireCommittedRecord(node, now, offset);
@@ -83,7 +83,7 @@ final class History {
 
     private void requireCommittedRecord(int node, ReplicaStatus status, long offset) {
         require(
-                offset < status.endOffset() && status.markers().epochAt(offset) == writtenIn.get((int) offset),
+                offset < status.endOffset() && status.epochHistory().epochAt(offset) == writtenIn.get((int) offset),
                 () -> "node %d in epoch %d lacks the committed record at offset %d"
                         .formatted(node, status.epoch(), offset));
     }

@@ -32,11 +32,11 @@ final class Operator {
     private boolean rescue(int partition) {
         SimulatedNode best = cluster.holders(partition).stream()
                 .max(Comparator.comparing(node -> new OffsetAndEpoch(
-                        node.status(partition).markers().last().epoch(),
+                        node.status(partition).epochHistory().last().epoch(),
                         node.status(partition).endOffset())))
                 .orElseThrow();
         ReplicaStatus status = best.status(partition);
-        List<ReplicaId> voters = status.markers().last().voters();
+        List<ReplicaId> voters = status.epochHistory().last().voters();
         SimulatedController.Plan plan = cluster.controller.planOf(partition);
         List<ReplicaId> present = voters.stream()
                 .filter(voter -> plan.running().contains(voter)

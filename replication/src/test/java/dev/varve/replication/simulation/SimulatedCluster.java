@@ -138,7 +138,7 @@ final class SimulatedCluster {
         boolean learner = cause instanceof ReplicaDivergedException
                 && leaderOf(partition)
                         .filter(leader -> leader.status(partition)
-                                .markers()
+                                .epochHistory()
                                 .last()
                                 .voters()
                                 .contains(replica))
@@ -239,7 +239,7 @@ final class SimulatedCluster {
                                 status.inSyncNodes(),
                                 status.inDoubt(),
                                 status.holes(),
-                                status.markers().last()));
+                                status.epochHistory().last()));
             }
         }
         return text.toString();
@@ -255,7 +255,7 @@ final class SimulatedCluster {
             assertThat(controller.planOf(partition).pending())
                     .as("a voter change is under way")
                     .isFalse();
-            assertThat(expected.markers().last().voters())
+            assertThat(expected.epochHistory().last().voters())
                     .isEqualTo(controller.planOf(partition).target().voters());
             assertThat(expected.inSyncNodes()).hasSameSizeAs(holders(partition));
             histories

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 /** The controller's part in voter changes. It is always available, and each node hears of its decisions late. */
 final class SimulatedController {
     /** {@code leaving} replicas run until the target is reached. */
-    record Plan(List<ReplicaId> founders, TargetVoters target, List<ReplicaId> leaving, boolean pending) {
+    record Plan(List<ReplicaId> initialVoters, TargetVoters target, List<ReplicaId> leaving, boolean pending) {
         List<ReplicaId> running() {
             return Stream.concat(target.voters().stream(), leaving.stream()).toList();
         }
@@ -37,10 +37,10 @@ final class SimulatedController {
     SimulatedController(SimulatedCluster cluster, int voters) {
         this.cluster = cluster;
         for (int partition = 0; partition < cluster.histories.size(); partition++) {
-            List<ReplicaId> founders = IntStream.range(partition, partition + voters)
+            List<ReplicaId> initialVoters = IntStream.range(partition, partition + voters)
                     .mapToObj(rank -> issue(rank % voters))
                     .toList();
-            plans.add(new Plan(founders, new TargetVoters(founders, 0), List.of(), false));
+            plans.add(new Plan(initialVoters, new TargetVoters(initialVoters, 0), List.of(), false));
         }
     }
 
@@ -60,7 +60,7 @@ final class SimulatedController {
         List<ReplicaId> leaving = old.running().stream()
                 .filter(replica -> !voters.contains(replica))
                 .toList();
-        adopt(partition, new Plan(old.founders(), new TargetVoters(voters, nextId++), leaving, true));
+        adopt(partition, new Plan(old.initialVoters(), new TargetVoters(voters, nextId++), leaving, true));
     }
 
     void replace(int partition, ReplicaId lost) {
@@ -69,7 +69,7 @@ final class SimulatedController {
             List<ReplicaId> voters = old.target().voters().stream()
                     .map(voter -> voter.equals(lost) ? issue(lost.nodeId()) : voter)
                     .toList();
-            adopt(partition, new Plan(old.founders(), new TargetVoters(voters, nextId++), old.leaving(), true));
+            adopt(partition, new Plan(old.initialVoters(), new TargetVoters(voters, nextId++), old.leaving(), true));
         }
     }
 
@@ -77,7 +77,7 @@ final class SimulatedController {
         Plan old = plans.get(partition);
         if (old.pending() && old.target().isReachedBy(committed)) {
             changesFinished++;
-            adopt(partition, new Plan(old.founders(), old.target(), List.of(), false));
+            adopt(partition, new Plan(old.initialVoters(), old.target(), List.of(), false));
         }
     }
 

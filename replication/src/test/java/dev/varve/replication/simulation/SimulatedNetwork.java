@@ -1,6 +1,6 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.proto.peer.Claims;
+import dev.varve.proto.peer.LeaderAnnouncements;
 import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.raft.ReplicaId;
@@ -15,7 +15,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Links between nodes. Claims arrive in order while a link lasts, as over TCP, and each end learns of
+ * Links between nodes. LeaderAnnouncements arrive in order while a link lasts, as over TCP, and each end learns of
  * a break in its own time. Replica messages are also lost, repeated and reordered, which is worse than TCP.
  */
 final class SimulatedNetwork {
@@ -74,14 +74,14 @@ final class SimulatedNetwork {
         }
     }
 
-    void broadcast(int from, Claims claims) {
+    void broadcast(int from, LeaderAnnouncements announcements) {
         for (SimulatedNode to : cluster.nodes) {
             Stream stream = streams.get(List.of(from, to.id));
             if (stream != null && blocked.contains(List.of(from, to.id))) {
                 stream.open = false; // TCP delivers nothing past a gap.
                 reconsider();
             } else if (stream != null && stream.open) {
-                deliver(stream, to, 0, () -> to.leaders.onClaims(from, claims));
+                deliver(stream, to, 0, () -> to.leaders.onAnnouncements(from, announcements));
             }
         }
     }
@@ -131,8 +131,8 @@ final class SimulatedNetwork {
         Stream stream = new Stream();
         stream.lastArrivalMs = closedAtMs.getOrDefault(List.of(from.id, to.id), 0L);
         streams.put(List.of(from.id, to.id), stream);
-        Claims claims = from.leaders.allOwnClaims();
-        deliver(stream, to, 0, () -> to.leaders.onLinkUp(new ReplicaId(from.id, -1), claims));
+        LeaderAnnouncements announcements = from.leaders.allOwnAnnouncements();
+        deliver(stream, to, 0, () -> to.leaders.onLinkUp(new ReplicaId(from.id, -1), announcements));
     }
 
     private void disconnect(SimulatedNode one, SimulatedNode other, int maxNoticeMs) {

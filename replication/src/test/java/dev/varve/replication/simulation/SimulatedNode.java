@@ -172,13 +172,13 @@ final class SimulatedNode {
             }
 
             @Override
-            public void onPeerClaimChanged(PartitionId partition) {
+            public void onPeerAnnouncementChanged(PartitionId partition) {
                 run(() -> Optional.ofNullable(partitions.get(partition.index()))
                         .ifPresent(SimulatedPartition::onViewChanged));
             }
 
             @Override
-            public void onOwnClaimChanged(PartitionId partition) {
+            public void onOwnAnnouncementChanged(PartitionId partition) {
                 run(() -> cluster.network.broadcast(id, leaders.takeChanges()));
             }
         });

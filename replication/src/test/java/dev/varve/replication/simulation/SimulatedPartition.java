@@ -95,7 +95,7 @@ final class SimulatedPartition {
         if (!stale.isEmpty()) {
             node.onDisk(() -> delete(stale.get(0)));
         } else if (wanted != null) {
-            open(new ReplicaSpec("orders", SimulatedCluster.partitionId(index), wanted, plan.founders()));
+            open(new ReplicaSpec("orders", SimulatedCluster.partitionId(index), wanted, plan.initialVoters()));
         } else {
             spec = null;
             busy = false;
@@ -260,12 +260,12 @@ final class SimulatedPartition {
         @Override
         public void publish(ReplicaStatus next) {
             cluster.histories.get(index).onStatus(node.id, this, status, next);
-            if (!next.claimsSameAs(status)) {
+            if (!next.announcesSameAs(status)) {
                 node.leaders.update(own, next);
             }
             status = next;
             if (next.serving()) {
-                cluster.controller.onServing(index, next.markers().last());
+                cluster.controller.onServing(index, next.epochHistory().last());
             }
         }
 

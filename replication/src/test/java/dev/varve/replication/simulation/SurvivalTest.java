@@ -55,7 +55,7 @@ class SurvivalTest {
 
         leader.start();
         cluster.assertConverged();
-        assertThat(cluster.leader().status(0).markers().last().voters())
+        assertThat(cluster.leader().status(0).epochHistory().last().voters())
                 .hasSize(3)
                 .doesNotContain(lost);
     }
@@ -243,20 +243,20 @@ class SurvivalTest {
         SimulatedNode third = cluster.nodes.get(3 - old.id - leader.id);
         long deposed =
                 cluster.controller.planOf(0).replicaOn(old.id).orElseThrow().id();
-        Set<ReplicaMessage.Lent.Outcome> itsAnswers = new HashSet<>();
+        Set<ReplicaMessage.RepairResponse.Outcome> itsAnswers = new HashSet<>();
         cluster.network.dropIf = message -> {
-            if (message.hasLent() && message.getFromReplicaId() == deposed) {
-                itsAnswers.add(message.getLent().getOutcome());
+            if (message.hasRepairResponse() && message.getFromReplicaId() == deposed) {
+                itsAnswers.add(message.getRepairResponse().getOutcome());
                 return false;
             }
-            return message.hasAppend() || message.hasLent();
+            return message.hasAppend() || message.hasRepairResponse();
         };
         cluster.network.heal();
         rot(third, 0);
         cluster.scrub();
         cluster.scheduler.advance(10_000);
         assertThat(third.status(0).holes()).hasSize(1);
-        assertThat(itsAnswers).containsExactly(ReplicaMessage.Lent.Outcome.NEVER_HAD);
+        assertThat(itsAnswers).containsExactly(ReplicaMessage.RepairResponse.Outcome.NEVER_HAD);
 
         cluster.network.dropIf = message -> false;
         cluster.assertConverged();
@@ -284,7 +284,7 @@ class SurvivalTest {
         cluster.runUntilQuiet();
         cluster.nodes.forEach(SimulatedNode::kill);
         rot(leader, 0);
-        cluster.network.dropIf = ReplicaMessage::hasLent;
+        cluster.network.dropIf = ReplicaMessage::hasRepairResponse;
         leader.start();
         cluster.nodes.get(1).start();
         cluster.scheduler.advance(1000);

@@ -154,7 +154,7 @@ class StateLogTest {
 
     private static StoredReplica replica(long id, int term) {
         List<ReplicaId> voters = List.of(new ReplicaId(4, id));
-        EpochHistory markers = new EpochHistory(IntStream.rangeClosed(0, term)
+        EpochHistory epochHistory = new EpochHistory(IntStream.rangeClosed(0, term)
                 .mapToObj(epoch -> new LeaderChangeEntry(epoch, 10L * epoch, voters))
                 .toList());
         return new StoredReplica(
@@ -164,7 +164,7 @@ class StateLogTest {
                 new DurableState(
                         term,
                         id,
-                        markers,
+                        epochHistory,
                         new LogStart(5, 3, DeletionReason.REQUEST),
                         new LogTruncation.Truncate(0),
                         new DurabilityFlags(true, true, 9)),

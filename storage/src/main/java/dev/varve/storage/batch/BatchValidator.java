@@ -55,7 +55,7 @@ public record BatchValidator(
         List<RecordError> errors = new ArrayList<>(0);
         Map<RecordFault, String> faults = new EnumMap<>(RecordFault.class);
         try (RecordCursor records =
-                new RecordCursor(batch, (int) Math.min(maxEffortBytes, RecordInput.admissibleFor(batch)))) {
+                new RecordCursor(batch, (int) Math.min(maxEffortBytes, RecordInput.maxDecompressedBytesFor(batch)))) {
             for (int index = 0; records.next(); index++) {
                 if (records.offsetDelta() != index) {
                     throw invalid("record %d has the offset delta %d".formatted(index, records.offsetDelta()));

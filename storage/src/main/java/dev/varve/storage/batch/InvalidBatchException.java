@@ -9,21 +9,21 @@ public final class InvalidBatchException extends Exception {
     /** Why the record at this index of the batch is refused. */
     public record RecordError(int index, String message) {}
 
-    private final BatchError defect;
+    private final BatchError error;
     private final transient List<RecordError> recordErrors;
 
-    public InvalidBatchException(BatchError defect, String message) {
-        this(defect, message, List.of());
+    public InvalidBatchException(BatchError error, String message) {
+        this(error, message, List.of());
     }
 
-    InvalidBatchException(BatchError defect, String message, List<RecordError> recordErrors) {
+    InvalidBatchException(BatchError error, String message, List<RecordError> recordErrors) {
         super(message, null, false, false);
-        this.defect = defect;
+        this.error = error;
         this.recordErrors = recordErrors;
     }
 
-    public BatchError defect() {
-        return defect;
+    public BatchError error() {
+        return error;
     }
 
     /** Empty if the fault lies with the batch as a whole. */

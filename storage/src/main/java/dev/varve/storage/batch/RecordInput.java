@@ -13,7 +13,7 @@ final class RecordInput implements AutoCloseable {
     static final int MAX_DECOMPRESSED_BYTES = 128 << 20;
 
     /** Compaction holds a whole batch in memory, so producers get less, unless their batch is large as it is. */
-    private static final int ADMISSIBLE_BYTES = 32 << 20;
+    private static final int MAX_VALIDATED_BYTES = 32 << 20;
 
     private static final int WINDOW_BYTES = 16 << 10;
     private static final ThreadLocal<BufferSupplier> BUFFERS = ThreadLocal.withInitial(BufferSupplier::create);
@@ -34,8 +34,8 @@ final class RecordInput implements AutoCloseable {
         window = BUFFERS.get().get(WINDOW_BYTES).limit(0);
     }
 
-    static long admissibleFor(Batch batch) {
-        return Math.min(MAX_DECOMPRESSED_BYTES, Math.max(ADMISSIBLE_BYTES, 4L * batch.sizeInBytes()));
+    static long maxDecompressedBytesFor(Batch batch) {
+        return Math.min(MAX_DECOMPRESSED_BYTES, Math.max(MAX_VALIDATED_BYTES, 4L * batch.sizeInBytes()));
     }
 
     long consumed() {

@@ -45,7 +45,7 @@ public final class CleanerPass {
     private final Limits limits;
     private final OffsetMap latest;
     private final Set<Long> producersBatches;
-    private final long horizon;
+    private final long tombstoneSafeOffset;
     private final long nowMs;
     private final long newHorizonMs;
     private long compactedOffset;
@@ -60,7 +60,7 @@ public final class CleanerPass {
      *
      * @param producersBatches the base offsets of the batches that the producer table remembers
      * @param compacted the offset below which this log is compacted already
-     * @param horizon the offset below which every replica is
+     * @param tombstoneSafeOffset the offset below which every replica is
      */
     public CleanerPass(
             FileCache files,
@@ -69,7 +69,7 @@ public final class CleanerPass {
             Limits limits,
             Set<Long> producersBatches,
             long compacted,
-            long horizon,
+            long tombstoneSafeOffset,
             long nowMs) {
         this.files = files;
         this.directory = directory;
@@ -77,7 +77,7 @@ public final class CleanerPass {
         this.latest = new OffsetMap(policy.keyMapBytes());
         this.producersBatches = producersBatches;
         this.compactedOffset = compacted;
-        this.horizon = Math.min(horizon, compacted);
+        this.tombstoneSafeOffset = Math.min(tombstoneSafeOffset, compacted);
         this.nowMs = nowMs;
         this.newHorizonMs = Math.min(SaturatingTime.plus(nowMs, policy.tombstoneMs()), SaturatingTime.NEVER - 1);
     }
@@ -98,7 +98,7 @@ public final class CleanerPass {
 
     /** Whether a segment has a tombstone that this pass would drop. */
     public boolean hasDueTombstones(SegmentMetadata segment) {
-        return CompactionPolicy.tombstonesDueMs(segment, horizon) <= nowMs;
+        return CompactionPolicy.tombstonesDueMs(segment, tombstoneSafeOffset) <= nowMs;
     }
 
     /** Raises {@link #compactedOffset} to an offset in the last of these segments, or to the first key that finds no room. */
@@ -213,7 +213,8 @@ public final class CleanerPass {
             return batch;
         }
         long oldHorizonMs = batch.hasDeleteHorizon() ? batch.deleteHorizonMs() : BatchRewriter.NO_HORIZON;
-        boolean tombstonesGo = batch.hasDeleteHorizon() && oldHorizonMs <= nowMs && batch.endOffset() <= horizon;
+        boolean tombstonesGo =
+                batch.hasDeleteHorizon() && oldHorizonMs <= nowMs && batch.endOffset() <= tombstoneSafeOffset;
         BitSet kept = new BitSet();
         boolean keptTombstone = false;
         Records records = new Records(batch);

@@ -39,7 +39,7 @@ final class SegmentCheck {
         this.base = base;
         this.file = SegmentFile.LOG.in(log.path(), base);
         this.listener = listener;
-        this.stored = log.storedFacts(base);
+        this.stored = log.storedMetadata(base);
         this.offsets = new IndexCheck(
                 SegmentFile.OFFSET_INDEX,
                 stored.map(facts -> facts.indexes().offsetEntries()).orElse(0));
@@ -73,7 +73,7 @@ final class SegmentCheck {
         }
         offsets.finish();
         times.finish();
-        checkStoredFacts(scanner.position());
+        checkStoredMetadata(scanner.position());
         return true;
     }
 
@@ -125,7 +125,7 @@ final class SegmentCheck {
         }
     }
 
-    private void checkStoredFacts(int size) throws IOException {
+    private void checkStoredMetadata(int size) throws IOException {
         Path sidecar = SegmentFile.SIDECAR.in(log.path(), base);
         if (log.disk().exists(sidecar) && log.sidecar(base).isEmpty()) {
             report(sidecar, -1, "it does not match its checksum");

@@ -95,7 +95,7 @@ public final class StoredLog implements Segments, Closeable {
     /** From the sidecar or the checkpoint where there is one, and from the batch headers for the rest. */
     @Override
     public SegmentMetadata facts(long base) throws IOException {
-        SegmentMetadata known = storedFacts(base).orElse(SegmentMetadata.empty(base));
+        SegmentMetadata known = storedMetadata(base).orElse(SegmentMetadata.empty(base));
         CachedFile log = requireNonNull(logs.get(base));
         if (known.sizeInBytes() > disk.size(log.path())) {
             throw new DamageException(
@@ -135,7 +135,7 @@ public final class StoredLog implements Segments, Closeable {
     }
 
     /** The bytes of {@code .deleted} segments. */
-    public long doomedBytes() throws IOException {
+    public long pendingDeletionBytes() throws IOException {
         long bytes = 0;
         for (String name : names) {
             bytes += name.endsWith(SegmentFile.LOG.suffix() + Removal.SUFFIX) && disk.exists(path.resolve(name))
@@ -170,7 +170,7 @@ public final class StoredLog implements Segments, Closeable {
         return SegmentMetadataFile.read(disk, SegmentFile.SIDECAR.in(path, base));
     }
 
-    Optional<SegmentMetadata> storedFacts(long base) throws IOException {
+    Optional<SegmentMetadata> storedMetadata(long base) throws IOException {
         Optional<SegmentMetadata> sealed = sidecar(base);
         return sealed.isPresent()
                 ? sealed

@@ -27,7 +27,8 @@ public final class CleanerJobs {
     private boolean done;
 
     /** Carries out a {@link CompactionPolicy.Plan}. The offsets are those that it was made with. */
-    public CleanerJobs(Log log, CompactionPolicy policy, long compacted, long cleanBelow, long horizon, long nowMs) {
+    public CleanerJobs(
+            Log log, CompactionPolicy policy, long compacted, long cleanBelow, long tombstoneSafeOffset, long nowMs) {
         LogConfig config = log.config();
         this.log = log;
         this.compactedBefore = compacted;
@@ -42,7 +43,7 @@ public final class CleanerJobs {
                         config.indexIntervalBytes()),
                 log.producers().baseOffsets(),
                 compacted,
-                horizon,
+                tombstoneSafeOffset,
                 nowMs);
     }
 

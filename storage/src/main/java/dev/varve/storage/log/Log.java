@@ -349,14 +349,14 @@ public final class Log implements Closeable {
      * stored, for {@link #open}. The removal may overlap any job but a truncation.
      */
     public Removal removeBelow(long offset) {
-        List<Segment> doomed = new ArrayList<>();
+        List<Segment> pendingDeletion = new ArrayList<>();
         while (canRemoveBelow(offset)) {
             Segment oldest = segments.pollFirstEntry().getValue();
             corruption.onRemoved(oldest);
-            doomed.add(oldest);
+            pendingDeletion.add(oldest);
             segmentsVersion++;
         }
-        return new Removal(directory.disk(), directory.path(), doomed);
+        return new Removal(directory.disk(), directory.path(), pendingDeletion);
     }
 
     /** The segments that a checkpoint has passed. They are closed, committed and synced, and so can be compacted. */

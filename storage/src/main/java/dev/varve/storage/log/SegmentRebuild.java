@@ -71,12 +71,12 @@ public final class SegmentRebuild {
     /**
      * Fills what is {@link #wanted} up to an offset, with checked batches of one epoch.
      *
-     * @param lenderCompacted how far the log that they come from is compacted
+     * @param sourceCompacted how far the log that they come from is compacted
      */
-    public LogJob fill(ByteBuffer batches, long endOffset, int epoch, long lenderCompacted) {
+    public LogJob fill(ByteBuffer batches, long endOffset, int epoch, long sourceCompacted) {
         long from = wanted().orElseThrow().fromOffset();
         stillCompacted =
-                Math.min(stillCompacted, batches.hasRemaining() ? Math.max(from, lenderCompacted) : Long.MAX_VALUE);
+                Math.min(stillCompacted, batches.hasRemaining() ? Math.max(from, sourceCompacted) : Long.MAX_VALUE);
         return new LogJob(
                 () -> {
                     Segment target = copyIntactBelow(from);

@@ -71,9 +71,9 @@ public final class ProducerStateTable {
                 batches.remove(answered);
             }
             batches.add(sent);
-            long horizon = sent.written().endOffset() - MAX_OFFSETS_BEHIND;
+            long tombstoneSafeOffset = sent.written().endOffset() - MAX_OFFSETS_BEHIND;
             while (batches.size() > BATCHES_KEPT
-                    || (batches.size() > IN_FLIGHT && batches.get(0).written().baseOffset() < horizon)) {
+                    || (batches.size() > IN_FLIGHT && batches.get(0).written().baseOffset() < tombstoneSafeOffset)) {
                 batches.remove(0);
             }
         }

@@ -37,9 +37,9 @@ public record CompactionPolicy(long tombstoneMs, double minDirtyRatio, long minL
      *
      * @param compacted the offset below which this replica has compacted
      * @param allowed the offset below which a majority allows it to
-     * @param horizon the offset below which all replicas have compacted
+     * @param tombstoneSafeOffset the offset below which all replicas have compacted
      */
-    public Plan plan(List<SegmentMetadata> closed, long compacted, long allowed, long horizon, long nowMs) {
+    public Plan plan(List<SegmentMetadata> closed, long compacted, long allowed, long tombstoneSafeOffset, long nowMs) {
         long cleanBytes = 0;
         long dirtyBytes = 0;
         long dirtyEnd = compacted;
@@ -47,7 +47,7 @@ public record CompactionPolicy(long tombstoneMs, double minDirtyRatio, long minL
         long tombstonesMs = SaturatingTime.NEVER;
         long moreCleanableMs = SaturatingTime.NEVER;
         for (SegmentMetadata segment : closed) {
-            tombstonesMs = Math.min(tombstonesMs, tombstonesDueMs(segment, horizon));
+            tombstonesMs = Math.min(tombstonesMs, tombstonesDueMs(segment, tombstoneSafeOffset));
             long cleanableMs = SaturatingTime.plus(segment.lastArrivalMs(), minLagMs);
             if (segment.endOffset() <= compacted) {
                 cleanBytes += segment.sizeInBytes();
@@ -75,7 +75,7 @@ public record CompactionPolicy(long tombstoneMs, double minDirtyRatio, long minL
     }
 
     /** When a segment has a tombstone that may go. Above the horizon, some replica may still need it. */
-    public static long tombstonesDueMs(SegmentMetadata segment, long horizon) {
-        return segment.tombstonesEndOffset() <= horizon ? segment.tombstonesDueMs() : SaturatingTime.NEVER;
+    public static long tombstonesDueMs(SegmentMetadata segment, long tombstoneSafeOffset) {
+        return segment.tombstonesEndOffset() <= tombstoneSafeOffset ? segment.tombstonesDueMs() : SaturatingTime.NEVER;
     }
 }

@@ -9,7 +9,7 @@ import java.util.List;
 /** Finds where a segment can be trusted again after a bad batch. */
 final class BatchResync {
     /** A record's value may itself hold batches. A run that ends sooner than this, and before the file does, may be such a value. */
-    private static final int CONVINCING_RUN_BYTES = 2 << 20;
+    private static final int MIN_RESYNC_RUN_BYTES = 2 << 20;
 
     private final BatchScanner scanner;
     private final BatchExpectations expectations;
@@ -49,8 +49,8 @@ final class BatchResync {
     Hole holeAt(int position, long offset) throws IOException {
         int resume = resumeByLengths(position, offset);
         for (int at = position + Batch.HEADER_BYTES; resume < 0 && at <= scanner.limit() - Batch.HEADER_BYTES; at++) {
-            int run = intactBytesAt(at, offset, Long.MIN_VALUE, CONVINCING_RUN_BYTES);
-            if (run >= CONVINCING_RUN_BYTES || (run > 0 && at + run == scanner.limit())) {
+            int run = intactBytesAt(at, offset, Long.MIN_VALUE, MIN_RESYNC_RUN_BYTES);
+            if (run >= MIN_RESYNC_RUN_BYTES || (run > 0 && at + run == scanner.limit())) {
                 resume = at;
             }
         }
@@ -91,15 +91,15 @@ final class BatchResync {
                 expectations.gaps() && (endOffset != BatchExpectations.UNKNOWN_END || base < expectations.gapsBelow());
         scanner.seek(at, mayFollowGap ? after : base);
         // Nothing before the first batch vouches for its offset, so what comes after it has to.
-        boolean vouchedFor = mayFollowGap || base == expectedBase;
+        boolean confirmed = mayFollowGap || base == expectedBase;
         int batches = 0;
         while (scanner.hasBatch()
-                && (scanner.position() - at < enough || (!vouchedFor && batches < 2))
+                && (scanner.position() - at < enough || (!confirmed && batches < 2))
                 && scanner.checkWhole() == null) {
             scanner.advance();
             batches++;
         }
         boolean endsRight = !scanner.hasBatch() && scanner.nextOffset() == endOffset;
-        return vouchedFor || batches > 1 || endsRight ? scanner.position() - at : 0;
+        return confirmed || batches > 1 || endsRight ? scanner.position() - at : 0;
     }
 }

@@ -108,7 +108,7 @@ public final class Segment implements Closeable {
     }
 
     public SegmentMetadata facts() {
-        return stats.toFacts(
+        return stats.toMetadata(
                 baseOffset,
                 nextBaseOffset,
                 firstArrivalMs,

@@ -185,12 +185,12 @@ public final class SegmentReader {
     }
 
     /** The way from a look-up of one offset to the batch that holds the record that it finds. */
-    public LookupTrace trailTo(long sought, long found) throws IOException {
+    public LookupTrace traceTo(long sought, long found) throws IOException {
         return trail(Optional.empty(), sought, found);
     }
 
     /** The way that {@link #firstAtOrAfter} takes to the record that it finds. */
-    public LookupTrace trailByTime(long timestamp, long fromOffset, long found) throws IOException {
+    public LookupTrace traceByTime(long timestamp, long fromOffset, long found) throws IOException {
         Optional<IndexFile.Entry> entry = lastTimeEntry(each -> each.key() < timestamp)
                 .map(each -> new IndexFile.Entry(offsetOfTime(each), each.key()));
         return trail(entry, Math.max(entry.map(IndexFile.Entry::offset).orElse(fromOffset), fromOffset), found);

@@ -22,7 +22,7 @@ public final class SegmentScanner {
             stats.add(scanner.header());
         }
         long lastMs = stats.sizeInBytes > known.sizeInBytes() ? disk.modifiedMs(log.path()) : known.lastArrivalMs();
-        return stats.toFacts(
+        return stats.toMetadata(
                 known.baseOffset(),
                 nextBaseOffset,
                 known.sizeInBytes() > 0 ? known.firstArrivalMs() : lastMs,

@@ -48,7 +48,7 @@ final class SegmentStats {
         endOffset = batch.endOffset();
     }
 
-    SegmentMetadata toFacts(
+    SegmentMetadata toMetadata(
             long baseOffset,
             long nextBaseOffset,
             long firstArrivalMs,

@@ -167,7 +167,7 @@ public final class RecordLog implements Closeable {
         long nowMs = clock.getAsLong();
         write(() -> {
             log.rollIfDue(nowMs);
-            RetentionDecision verdict = judge(nowMs);
+            RetentionDecision verdict = evaluate(nowMs);
             RetentionHistory next = notes.with(limits.asSettings());
             long below = Math.max(verdict.deleteBelow(), cutOffset(verdict));
             if (below > notes.logStart()) {
@@ -192,7 +192,7 @@ public final class RecordLog implements Closeable {
             split.copy();
             write(() -> split.install().runHere());
         }
-        return Math.min(log.rollIfDue(nowMs), judge(nowMs).deadlineMs());
+        return Math.min(log.rollIfDue(nowMs), evaluate(nowMs).deadlineMs());
     }
 
     /** Where the size limit falls inside a segment from before it was set, or 0. */
@@ -202,7 +202,7 @@ public final class RecordLog implements Closeable {
                 : Split.offsetOf(verdict.cut().get(), log).run();
     }
 
-    private RetentionDecision judge(long nowMs) {
+    private RetentionDecision evaluate(long nowMs) {
         return RetentionDecision.of(
                 log.segments(), notes.logStart(), log.endOffset(), limits.config.retention(), nowMs);
     }

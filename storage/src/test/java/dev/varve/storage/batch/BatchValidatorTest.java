@@ -75,8 +75,8 @@ class BatchValidatorTest {
 
     @ParameterizedTest(name = "{0}")
     @MethodSource("badBatches")
-    void refuses(String what, BatchError defect, ByteBuffer batch) {
-        assertThat(defectOf(RULES, batch)).as(what).isEqualTo(defect);
+    void refuses(String what, BatchError error, ByteBuffer batch) {
+        assertThat(defectOf(RULES, batch)).as(what).isEqualTo(error);
     }
 
     @Test
@@ -101,7 +101,7 @@ class BatchValidatorTest {
 
         var refusal = catchThrowableOfType(InvalidBatchException.class, () -> compacted.admit(batch, NOW_MS));
 
-        assertThat(refusal.defect()).isEqualTo(BatchError.TIMESTAMP_OUT_OF_RANGE);
+        assertThat(refusal.error()).isEqualTo(BatchError.TIMESTAMP_OUT_OF_RANGE);
         assertThat(refusal.recordErrors()).extracting(RecordError::index).containsExactly(1, 3);
         assertThat(refusal.recordErrors().get(0).message()).contains("no key");
         assertThat(refusal.recordErrors().get(1).message()).contains("message.timestamp.after.max.ms=200");
@@ -148,11 +148,11 @@ class BatchValidatorTest {
 
     private static BatchError defectOf(BatchValidator rules, ByteBuffer batch) {
         return catchThrowableOfType(InvalidBatchException.class, () -> rules.admit(batch, NOW_MS))
-                .defect();
+                .error();
     }
 
-    private static Arguments bad(String what, BatchError defect, UnaryOperator<ByteBuffer> change) {
-        return Arguments.of(what, defect, change.apply(Batches.at(NOW_MS, "first", "second")));
+    private static Arguments bad(String what, BatchError error, UnaryOperator<ByteBuffer> change) {
+        return Arguments.of(what, error, change.apply(Batches.at(NOW_MS, "first", "second")));
     }
 
     private static Arguments resealed(String what, UnaryOperator<ByteBuffer> change) {

@@ -46,7 +46,7 @@ class CompactionTest extends LogFixture {
     private final NavigableMap<Long, SimpleRecord> written = new TreeMap<>();
     private CompactionPolicy policy = EAGER;
     private long allowed = Long.MAX_VALUE;
-    private long horizon;
+    private long tombstoneSafeOffset;
     private int epoch;
 
     @ParameterizedTest
@@ -88,12 +88,12 @@ class CompactionTest extends LogFixture {
         compact();
 
         nowMs = 5000;
-        horizon = 1;
+        tombstoneSafeOffset = 1;
         compact();
         assertThat(stored()).containsOnlyKeys(1L, 2L);
 
         nowMs = 999;
-        horizon = 2;
+        tombstoneSafeOffset = 2;
         compact();
         assertThat(stored()).containsOnlyKeys(1L, 2L);
         assertThat(plan().deadlineMs()).isEqualTo(1000);
@@ -266,7 +266,7 @@ class CompactionTest extends LogFixture {
         int passes = 0;
         for (; plan().due(); passes++) {
             for (CleanerJobs pass = new CleanerJobs(
-                            log, policy, log.gaps().compactedOffset(), plan().cleanBelow(), horizon, nowMs);
+                            log, policy, log.gaps().compactedOffset(), plan().cleanBelow(), tombstoneSafeOffset, nowMs);
                     !pass.isDone(); ) {
                 pass.next().runHere();
             }
@@ -276,7 +276,7 @@ class CompactionTest extends LogFixture {
     }
 
     private CompactionPolicy.Plan plan() {
-        return policy.plan(log.sealedSegments(), log.gaps().compactedOffset(), allowed, horizon, nowMs);
+        return policy.plan(log.sealedSegments(), log.gaps().compactedOffset(), allowed, tombstoneSafeOffset, nowMs);
     }
 
     private void put(String key, @Nullable String value) {

@@ -185,10 +185,10 @@ class IdempotenceTest extends LogFixture {
                 .isEqualTo(1);
     }
 
-    private void assertRefused(ByteBuffer batch, BatchError defect) {
+    private void assertRefused(ByteBuffer batch, BatchError error) {
         assertThat(catchThrowableOfType(InvalidBatchException.class, () -> produce(batch))
-                        .defect())
-                .isEqualTo(defect);
+                        .error())
+                .isEqualTo(error);
     }
 
     @Test

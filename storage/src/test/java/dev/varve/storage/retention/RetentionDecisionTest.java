@@ -29,10 +29,10 @@ class RetentionDecisionTest {
         add(1000, 1000, 1500);
         add(2000, 2000, 2000);
 
-        assertThat(judge(MINUTE, 60_999))
+        assertThat(evaluate(MINUTE, 60_999))
                 .extracting(RetentionDecision::deleteBelow, RetentionDecision::deadlineMs)
                 .containsExactly(0L, 61_000L);
-        assertThat(judge(MINUTE, 61_000))
+        assertThat(evaluate(MINUTE, 61_000))
                 .extracting(RetentionDecision::deleteBelow, RetentionDecision::cause, RetentionDecision::deadlineMs)
                 .containsExactly(10L, DeletionReason.AGE, 62_000L);
     }
@@ -42,10 +42,10 @@ class RetentionDecisionTest {
         add(1000, 9_000_000, 1500);
         add(2000, 2000, 2000);
 
-        assertThat(judge(MINUTE, 0).fates())
+        assertThat(evaluate(MINUTE, 0).fates())
                 .extracting(SegmentExpiry::reason, SegmentExpiry::dueMs)
                 .containsExactly(tuple(Reason.RECENT_ARRIVAL, 61_500L), tuple(Reason.RECENT_RECORD, 62_000L));
-        assertThat(judge(KAFKAS_MINUTE, 100_000).fates())
+        assertThat(evaluate(KAFKAS_MINUTE, 100_000).fates())
                 .extracting(SegmentExpiry::reason, SegmentExpiry::dueMs)
                 .containsExactly(
                         tuple(Reason.RECENT_RECORD, 9_060_000L), tuple(Reason.BEHIND_OLDER_SEGMENT, 9_060_000L));
@@ -55,7 +55,7 @@ class RetentionDecisionTest {
     void aRecordWithNoTimestampAgesFromArrivalEvenBesideOldOnes() {
         add(-1, 5, 100_000);
 
-        assertThat(judge(MINUTE, 150_000).deadlineMs()).isEqualTo(160_000);
+        assertThat(evaluate(MINUTE, 150_000).deadlineMs()).isEqualTo(160_000);
     }
 
     @Test
@@ -63,11 +63,11 @@ class RetentionDecisionTest {
         add(5, 5, 100_000);
         RetentionPolicy byArrival = new RetentionPolicy(60_000, -1, 0.1, true, SaturatingTime.NEVER, 0, 1, 0, null);
 
-        assertThat(judge(MINUTE, 100_000).fates())
+        assertThat(evaluate(MINUTE, 100_000).fates())
                 .extracting(SegmentExpiry::reason, SegmentExpiry::dueMs)
                 .containsExactly(tuple(Reason.ACTIVE, 102_000L));
         assertThat(MINUTE.arrivedExpired(segments.get(0))).isTrue();
-        assertThat(judge(byArrival, 100_000).deadlineMs()).isEqualTo(160_000);
+        assertThat(evaluate(byArrival, 100_000).deadlineMs()).isEqualTo(160_000);
         assertThat(byArrival.arrivedExpired(segments.get(0))).isFalse();
     }
 
@@ -86,10 +86,10 @@ class RetentionDecisionTest {
     void theSizeLimitIsACeilingAndKafkasIsAFloor() {
         IntStream.range(0, 30).forEach(i -> add(1, 1, 1));
 
-        assertThat(judge(RetentionPolicy.of(-1, 2000, 0.1), 1).deleteBelow()).isEqualTo(110);
-        assertThat(judge(RetentionPolicy.of(-1, 2050, -1), 1).fates().get(0).reason())
+        assertThat(evaluate(RetentionPolicy.of(-1, 2000, 0.1), 1).deleteBelow()).isEqualTo(110);
+        assertThat(evaluate(RetentionPolicy.of(-1, 2050, -1), 1).fates().get(0).reason())
                 .isEqualTo(Reason.AWAITS_CHECK);
-        assertThat(judge(RetentionPolicy.of(-1, 2050, -1), 300_000).deleteBelow())
+        assertThat(evaluate(RetentionPolicy.of(-1, 2050, -1), 300_000).deleteBelow())
                 .isEqualTo(90);
     }
 
@@ -99,20 +99,21 @@ class RetentionDecisionTest {
         add(1, 1, 1);
         segments.add(SegmentMetadata.empty(20));
 
-        assertThat(judge(RetentionPolicy.of(-1, 0, 0.1), 1).deleteBelow()).isEqualTo(10);
+        assertThat(evaluate(RetentionPolicy.of(-1, 0, 0.1), 1).deleteBelow()).isEqualTo(10);
     }
 
     @Test
     void aWideSegmentFromBeforeTheLimitIsCutUntilEnoughHasFollowedItToGoWhole() {
         segments.add(segment(0, 1_000_000, 1, 1, 1));
         IntStream.range(0, 17).forEach(i -> add(1, 1, 1));
-        assertThat(judge(RetentionPolicy.of(-1, 2000, 0.1), 1).deleteBelow()).isZero();
-        assertThat(judge(RetentionPolicy.of(-1, 2000, 0.1), 1).cut()).contains(new SizeCut(segments.get(0), 999_900));
-        assertThat(judge(RetentionPolicy.of(-1, 2000, -1), 1).cut()).isEmpty();
-        assertThat(judge(RetentionPolicy.of(-1, 1_001_700, 0.1), 1).cut()).isEmpty();
+        assertThat(evaluate(RetentionPolicy.of(-1, 2000, 0.1), 1).deleteBelow()).isZero();
+        assertThat(evaluate(RetentionPolicy.of(-1, 2000, 0.1), 1).cut())
+                .contains(new SizeCut(segments.get(0), 999_900));
+        assertThat(evaluate(RetentionPolicy.of(-1, 2000, -1), 1).cut()).isEmpty();
+        assertThat(evaluate(RetentionPolicy.of(-1, 1_001_700, 0.1), 1).cut()).isEmpty();
 
         add(1, 1, 1);
-        assertThat(judge(RetentionPolicy.of(-1, 2000, 0.1), 1).deleteBelow()).isEqualTo(10);
+        assertThat(evaluate(RetentionPolicy.of(-1, 2000, 0.1), 1).deleteBelow()).isEqualTo(10);
     }
 
     @Test
@@ -130,7 +131,7 @@ class RetentionDecisionTest {
                     Long.MAX_VALUE,
                     null);
 
-            assertThat(judge(huge, 2000))
+            assertThat(evaluate(huge, 2000))
                     .extracting(RetentionDecision::deleteBelow, RetentionDecision::deadlineMs)
                     .containsExactly(0L, SaturatingTime.NEVER);
             assertThat(huge.rollOf(segments.get(0)).atMs()).isGreaterThan(Long.MAX_VALUE / 4);
@@ -157,15 +158,15 @@ class RetentionDecisionTest {
                     0,
                     null);
             long nowMs = segments.get(19).lastArrivalMs();
-            for (RetentionDecision verdict = judge(policy, nowMs);
+            for (RetentionDecision verdict = evaluate(policy, nowMs);
                     verdict.deleteBelow() < 200;
-                    verdict = judge(policy, nowMs)) {
+                    verdict = evaluate(policy, nowMs)) {
                 assertThat(verdict.deadlineMs()).as("seed %d", seed).isGreaterThan(nowMs);
                 nowMs = verdict.deadlineMs();
-                assertThat(judge(policy, nowMs - 1).deleteBelow())
+                assertThat(evaluate(policy, nowMs - 1).deleteBelow())
                         .as("seed %d", seed)
                         .isEqualTo(verdict.deleteBelow());
-                assertThat(judge(policy, nowMs).deleteBelow())
+                assertThat(evaluate(policy, nowMs).deleteBelow())
                         .as("seed %d", seed)
                         .isGreaterThan(verdict.deleteBelow());
             }
@@ -204,7 +205,7 @@ class RetentionDecisionTest {
                 .endsWith(new Deletion(9990, 10_000, 1000, 1000, DeletionReason.AGE, 60_000, -1));
     }
 
-    private RetentionDecision judge(RetentionPolicy policy, long nowMs) {
+    private RetentionDecision evaluate(RetentionPolicy policy, long nowMs) {
         return RetentionDecision.of(
                 segments, 0, segments.get(segments.size() - 1).endOffset(), policy, nowMs);
     }

@@ -44,7 +44,7 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
     }
 
     void completeIfAllJoined(Group group) {
-        boolean allJoined = group.invited.isEmpty()
+        boolean allJoined = group.pendingMembers.isEmpty()
                 && group.members.values().stream().allMatch(member -> member.awaitingJoin != null);
         if (group.state == State.PREPARING && allJoined && host.monotonicMs() >= group.gatheringEndsMs) {
             completeJoin(group);
@@ -147,7 +147,7 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
 
     /** An operator may name a static member by its instance id alone. */
     Errors leave(Group group, String memberId, @Nullable String instanceId) {
-        if (group.invited.remove(memberId) != null) {
+        if (group.pendingMembers.remove(memberId) != null) {
             completeIfAllJoined(group);
             return Errors.NONE;
         }
@@ -178,7 +178,7 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
         for (Member member : group.members.values()) {
             deadline = Math.min(deadline, member.expiresAtMs());
         }
-        for (long lapsesAtMs : group.invited.values()) {
+        for (long lapsesAtMs : group.pendingMembers.values()) {
             deadline = Math.min(deadline, lapsesAtMs);
         }
         return deadline;
@@ -186,7 +186,7 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
 
     void onTick(Group group) {
         long nowMs = host.monotonicMs();
-        group.invited.values().removeIf(lapsesAtMs -> lapsesAtMs <= nowMs);
+        group.pendingMembers.values().removeIf(lapsesAtMs -> lapsesAtMs <= nowMs);
         group.gatheringEndsMs = group.gatheringEndsMs > nowMs ? group.gatheringEndsMs : Long.MIN_VALUE;
         boolean syncIsOver = group.state != State.PREPARING && group.phaseEndsMs <= nowMs;
         group.phaseEndsMs = syncIsOver ? SaturatingTime.NEVER : group.phaseEndsMs;

@@ -19,7 +19,7 @@ public record CommittedOffset(
                 metadata,
                 timestampMs,
                 topic.id(),
-                TopicImage.founders(topic.partitions().get(0)).get(0).getId());
+                TopicImage.initialVoters(topic.partitions().get(0)).get(0).getId());
     }
 
     boolean topicWasDeleted(MetadataImage image) {

@@ -60,7 +60,7 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
             implements Command {}
 
     /** Its replica has left this node. */
-    record Retire() implements Command {}
+    record ShutDown() implements Command {}
 
     private record Loaded(
             long life,
@@ -128,7 +128,7 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
         return newReceiveBuilder()
                 .onMessage(Run.class, this::onRun)
                 .onMessage(WriteEnded.class, this::onWriteEnded)
-                .onMessage(Retire.class, retire -> {
+                .onMessage(ShutDown.class, shutDown -> {
                     drop(Errors.NOT_COORDINATOR);
                     return Behaviors.stopped();
                 })
@@ -163,7 +163,7 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
         if (loaded.life() == life && groups != null) {
             step(() -> shard = new GroupCoordinatorShard(new Host(), services.policy(), groups));
         } else if (loaded.life() == life && loaded.failure() != null) {
-            complain(loaded.failure());
+            warn(loaded.failure());
             startOver();
         }
         return this;
@@ -212,7 +212,7 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
             change.run();
             finishStep();
         } catch (RuntimeException e) {
-            complain(e);
+            warn(e);
             startOver();
         }
     }
@@ -290,7 +290,7 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
         unanswered.clear();
     }
 
-    private void complain(Throwable cause) {
+    private void warn(Throwable cause) {
         String problem = Failures.describe(cause);
         if (!problem.equals(lastProblem) && replica.status().serving()) {
             LOG.error(

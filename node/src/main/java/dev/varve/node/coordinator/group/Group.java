@@ -49,7 +49,7 @@ final class Group {
     final Map<String, Member> members = new LinkedHashMap<>();
 
     /** Ids that were handed out and have not joined yet, with the time at which they lapse. */
-    final Map<String, Long> invited = new HashMap<>();
+    final Map<String, Long> pendingMembers = new HashMap<>();
 
     final Map<TopicPartition, CommittedOffset> offsets = new HashMap<>();
 
@@ -88,7 +88,7 @@ final class Group {
         return ENTRY_BYTES
                 + id.length()
                 + (owner == null ? 0 : owner.clientId().length())
-                + invited.keySet().stream()
+                + pendingMembers.keySet().stream()
                         .mapToLong(member -> ENTRY_BYTES + member.length())
                         .sum()
                 + members.values().stream().mapToLong(Member::heapBytes).sum();

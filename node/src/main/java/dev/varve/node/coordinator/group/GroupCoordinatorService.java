@@ -53,7 +53,7 @@ public final class GroupCoordinatorService extends AbstractBehavior<GroupCoordin
         for (Hosted hosted : List.copyOf(coordinators.values())) {
             if (!host.replicas().contains(hosted.replica())) {
                 coordinators.remove(hosted.replica().spec().partition().index());
-                hosted.coordinator().tell(new Coordinator.Retire());
+                hosted.coordinator().tell(new Coordinator.ShutDown());
             }
         }
         host.replicas()

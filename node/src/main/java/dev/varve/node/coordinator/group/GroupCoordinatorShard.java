@@ -227,7 +227,7 @@ public final class GroupCoordinatorShard {
             sweepAtMs = nowMs + policy.retentionCheckMs();
             for (Group group : List.copyOf(groups.values())) {
                 offsets.expire(group);
-                if (group.state == State.EMPTY && group.offsets.isEmpty() && group.invited.isEmpty()) {
+                if (group.state == State.EMPTY && group.offsets.isEmpty() && group.pendingMembers.isEmpty()) {
                     forget(group);
                 }
             }

@@ -17,7 +17,7 @@ import org.apache.kafka.common.protocol.Errors;
 
 /** Decides what a JoinGroup request means: a new member, a static one that has restarted, or one that joins again. */
 record JoinGroupLogic(ShardHost host, GroupPolicy policy, ClassicRebalance rebalances) {
-    private static final int FIRST_WITH_INVITATION = 4;
+    private static final int FIRST_WITH_MEMBER_ID_REQUIRED = 4;
     private static final int FIRST_WITH_SKIP_ASSIGNMENT = 9;
 
     /** What can be refused without looking at the group. */
@@ -56,7 +56,7 @@ record JoinGroupLogic(ShardHost host, GroupPolicy policy, ClassicRebalance rebal
         Attempt attempt = new Attempt(group, request, caller, protocols, new CompletableFuture<>());
         if (request.memberId().isEmpty()) {
             joinWithoutId(attempt);
-        } else if (request.groupInstanceId() == null && group.invited.remove(request.memberId()) != null) {
+        } else if (request.groupInstanceId() == null && group.pendingMembers.remove(request.memberId()) != null) {
             add(attempt, request.memberId());
         } else {
             rejoin(attempt, group.require(request.memberId(), request.groupInstanceId()));
@@ -79,11 +79,11 @@ record JoinGroupLogic(ShardHost host, GroupPolicy policy, ClassicRebalance rebal
         Optional<Member> predecessor = group.withInstanceId(instanceId);
         if (predecessor.isPresent()) {
             replace(attempt, predecessor.get(), id);
-        } else if (group.members.size() + group.invited.size() >= policy.maxSize()) {
+        } else if (group.members.size() + group.pendingMembers.size() >= policy.maxSize()) {
             throw Errors.GROUP_MAX_SIZE_REACHED.exception();
-        } else if (instanceId == null && attempt.caller().version() >= FIRST_WITH_INVITATION) {
+        } else if (instanceId == null && attempt.caller().version() >= FIRST_WITH_MEMBER_ID_REQUIRED) {
             // A client that retries its first join would otherwise leave a ghost each time.
-            group.invited.put(id, host.monotonicMs() + attempt.request().sessionTimeoutMs());
+            group.pendingMembers.put(id, host.monotonicMs() + attempt.request().sessionTimeoutMs());
             attempt.answer()
                     .complete(new JoinGroupResponseData()
                             .setErrorCode(Errors.MEMBER_ID_REQUIRED.code())
@@ -108,9 +108,9 @@ record JoinGroupLogic(ShardHost host, GroupPolicy policy, ClassicRebalance rebal
     }
 
     /** After a failover, a stored predecessor would fence the new holder of an instance id out for good. */
-    private void rebalanceWith(Group group, Member newcomer) {
+    private void rebalanceWith(Group group, Member newMember) {
         rebalances.begin(group);
-        if (newcomer.instanceId != null && group.storedInstances.contains(newcomer.instanceId)) {
+        if (newMember.instanceId != null && group.storedInstances.contains(newMember.instanceId)) {
             rebalances.store(group);
         }
     }

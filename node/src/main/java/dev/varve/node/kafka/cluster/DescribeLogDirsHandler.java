@@ -55,7 +55,7 @@ public record DescribeLogDirsHandler(ClusterState cluster, Map<UUID, DataDirecto
                                     .filter(topic::hasPartition);
             indexes.forEach(index -> sizes.add(sizeOf(topic, index)));
         }
-        context.weigh(sizes.size());
+        context.chargeEntries(sizes.size());
         // Off the event loop, because asking a file system for its space may wait for the disk.
         context.replyWhen(Futures.all(sizes)
                 .thenApplyAsync(all -> new DescribeLogDirsResponseData()

@@ -84,15 +84,16 @@ public record ElectLeadersHandler(ClusterState cluster, ControllerClient.Peers p
     }
 
     private Errors plan(TopicImage topic, int index, boolean preferred, PartitionResult result, List<Move> moves) {
-        Optional<LeaderAnnouncement> claim = cluster.leaders().leaderOf(topic.partitionId(index));
+        Optional<LeaderAnnouncement> announcement = cluster.leaders().leaderOf(topic.partitionId(index));
         int first = topic.nodesOf(index).get(0);
-        if (claim.isPresent() && (!preferred || claim.get().leader().nodeId() == first)) {
+        if (announcement.isPresent()
+                && (!preferred || announcement.get().leader().nodeId() == first)) {
             return Errors.ELECTION_NOT_NEEDED;
         }
-        if (claim.isEmpty() || !claim.get().inSyncNodes().contains(first)) {
+        if (announcement.isEmpty() || !announcement.get().inSyncNodes().contains(first)) {
             return preferred ? Errors.PREFERRED_LEADER_NOT_AVAILABLE : Errors.ELIGIBLE_LEADERS_NOT_AVAILABLE;
         }
-        moves.add(new Move(topic.partitionId(index), claim.get().leader().nodeId(), first, result));
+        moves.add(new Move(topic.partitionId(index), announcement.get().leader().nodeId(), first, result));
         return Errors.NONE;
     }
 
@@ -116,7 +117,7 @@ public record ElectLeadersHandler(ClusterState cluster, ControllerClient.Peers p
     private boolean isDone(Move move) {
         return cluster.leaders()
                 .leaderOf(move.partition())
-                .filter(claim -> claim.leader().nodeId() == move.to())
+                .filter(announcement -> announcement.leader().nodeId() == move.to())
                 .isPresent();
     }
 }

@@ -5,7 +5,7 @@ import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.security.Access;
-import dev.varve.proto.common.Founding;
+import dev.varve.proto.common.BootstrapRecord;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 /** What handlers look things up in. Thread-safe. */
 public record ClusterState(
         NodeInfo self,
-        CompletableFuture<Founding> founding,
+        CompletableFuture<BootstrapRecord> bootstrap,
         MetadataView metadata,
         LeaderRegistry leaders,
         IndirectLeaderView indirectLeaders,
@@ -53,7 +53,7 @@ public record ClusterState(
 
     /** Only once the node is in a cluster. */
     public String clusterId() {
-        return Ids.format(Protos.fromProto(founding.join().getClusterId()));
+        return Ids.format(Protos.fromProto(bootstrap.join().getClusterId()));
     }
 
     public MetadataImage image() {
@@ -93,16 +93,17 @@ public record ClusterState(
     public void pointToLeader(PartitionId partition, RequestContext context, ObjIntConsumer<Broker> hint) {
         indirectLeaders
                 .leaderOf(partition)
-                .ifPresent(claim -> broker(
-                                claim.leader().nodeId(), context.connection().listener())
-                        .ifPresent(broker -> hint.accept(broker, claim.epoch())));
+                .ifPresent(announcement -> broker(
+                                announcement.leader().nodeId(),
+                                context.connection().listener())
+                        .ifPresent(broker -> hint.accept(broker, announcement.epoch())));
     }
 
     /** Any node passes commands on, so between leaders this one will do. */
     public int controllerId() {
         return indirectLeaders
                 .leaderOf(PartitionId.METADATA)
-                .map(claim -> claim.leader().nodeId())
+                .map(announcement -> announcement.leader().nodeId())
                 .orElse(self.getNodeId());
     }
 

@@ -24,8 +24,8 @@ public final class KafkaErrors {
         };
     }
 
-    public static Errors of(BatchError defect) {
-        return switch (defect) {
+    public static Errors of(BatchError error) {
+        return switch (error) {
             case CORRUPT -> Errors.CORRUPT_MESSAGE;
             case INVALID -> Errors.INVALID_RECORD;
             case TOO_LARGE -> Errors.MESSAGE_TOO_LARGE;

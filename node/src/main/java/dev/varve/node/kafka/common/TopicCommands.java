@@ -114,7 +114,7 @@ public record TopicCommands(ServerConfig.TopicPolicy policy, ClusterState cluste
         return alive.size() <= topic.nodesOf(index).size() / 2
                 || cluster.leaders()
                         .leaderOf(topic.partitionId(index))
-                        .filter(claim -> claim.inSyncNodes().containsAll(alive))
+                        .filter(announcement -> announcement.inSyncNodes().containsAll(alive))
                         .isPresent();
     }
 }

@@ -48,7 +48,7 @@ public record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
     public void handle(DescribeConfigsRequestData request, RequestContext context) {
         DuplicateEntries.requireFew(request.resources().stream()
                 .map(resource -> List.of(resource.resourceType(), resource.resourceName())));
-        context.weigh((request.includeSynonyms() ? 2L : 1L)
+        context.chargeEntries((request.includeSynonyms() ? 2L : 1L)
                 * SETTINGS_WEIGHT
                 * request.resources().size());
         DescribeConfigsResponseData response = new DescribeConfigsResponseData();

@@ -88,8 +88,8 @@ public final class FindCoordinatorHandler implements ApiHandler<FindCoordinatorR
                 .flatMap(topic -> cluster.indirectLeaders()
                         .leaderOf(topic.partitionId(
                                 OffsetsTopic.partitionOf(key, topic.partitions().size()))))
-                .flatMap(claim -> cluster.broker(
-                        claim.leader().nodeId(), context.connection().listener()))
+                .flatMap(announcement -> cluster.broker(
+                        announcement.leader().nodeId(), context.connection().listener()))
                 .map(broker -> new Coordinator()
                         .setKey(key)
                         .setNodeId(broker.id())

@@ -279,7 +279,7 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
 
     /** Closes the connection, and starts none of the requests that it still has. An empty reason is not logged. */
     void abort(String reason) {
-        complain(reason);
+        warn(reason);
         if (tls == null) {
             Channels.close(channel);
         } else {
@@ -290,7 +290,7 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
 
     /** Takes nothing more from a client whose login has failed, and closes after a pause that slows guessing down. */
     void turnAway(String reason, Runnable lastAnswer) {
-        complain(reason);
+        warn(reason);
         var unused = loop().schedule(
                         () -> {
                             lastAnswer.run();
@@ -300,9 +300,9 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
                         MILLISECONDS);
     }
 
-    private void complain(String reason) {
+    private void warn(String reason) {
         if (!aborted && !reason.isEmpty()) {
-            shared.complaints.warn("closed the connection from %s: %s".formatted(channel.remoteAddress(), reason));
+            shared.warnings.warn("closed the connection from %s: %s".formatted(channel.remoteAddress(), reason));
         }
         aborted = true;
     }
@@ -323,7 +323,7 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
         if (cause.getCause() instanceof SSLException refusal) {
-            complain("TLS has failed: " + Failures.describe(refusal));
+            warn("TLS has failed: " + Failures.describe(refusal));
             Channels.close(channel);
         } else if (cause instanceof IOException) {
             Channels.close(channel); // The client has gone.

@@ -49,7 +49,7 @@ final class ClientMemoryLimiter {
             List<Account> victims = new ArrayList<>(0);
             boolean stays;
             synchronized (ClientMemoryLimiter.this) {
-                book(bytes);
+                charge(bytes);
                 while (bytes > 0 && total - leaving > limit) {
                     long nowNanos = System.nanoTime();
                     victims.add(Collections.max(
@@ -71,7 +71,7 @@ final class ClientMemoryLimiter {
             return stays;
         }
 
-        private void book(long bytes) {
+        private void charge(long bytes) {
             if (held == 0 && bytes > 0 && !evicted) {
                 sinceNanos = System.nanoTime();
                 holders.add(this);

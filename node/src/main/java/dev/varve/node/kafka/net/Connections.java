@@ -35,14 +35,14 @@ public final class Connections {
 
     final ClientMemoryLimiter buffers;
     final ClientMemoryLimiter heap;
-    final RateLimitedLogger complaints = new RateLimitedLogger(LoggerFactory.getLogger(Connections.class));
+    final RateLimitedLogger warnings = new RateLimitedLogger(LoggerFactory.getLogger(Connections.class));
     final ServerConfig config;
     final RequestDispatcher dispatcher;
     final @Nullable FaultInjector faults;
     final Security security;
     private final Limit connectionLimit;
     private final Set<ClientConnection> all = new HashSet<>();
-    private final Set<ClientConnection> strangers = new LinkedHashSet<>();
+    private final Set<ClientConnection> unauthenticated = new LinkedHashSet<>();
     /** The oldest first. */
     private final Map<InetAddress, Set<ClientConnection>> byAddress = new HashMap<>();
 
@@ -94,8 +94,9 @@ public final class Connections {
                     ? "max.connections.per.ip is " + policy.maxPerAddress()
                     : "max.connections is " + policy.maxConnections();
             // Or those who cannot log in could keep out those who can.
-            Optional<ClientConnection> oldest = strangers.stream()
-                    .filter(stranger -> !addressIsFull || stranger.address().equals(address))
+            Optional<ClientConnection> oldest = unauthenticated.stream()
+                    .filter(unauthenticated ->
+                            !addressIsFull || unauthenticated.address().equals(address))
                     .findFirst();
             Optional<ClientConnection> victim =
                     oldest.or(() -> addressIsFull ? Optional.empty() : oldestOfHeaviestAddress(own + 1));
@@ -116,7 +117,7 @@ public final class Connections {
                             + limit);
         }
         all.add(connection);
-        strangers.add(connection);
+        unauthenticated.add(connection);
         byAddress.computeIfAbsent(address, same -> new LinkedHashSet<>()).add(connection);
         return Optional.empty();
     }
@@ -130,11 +131,11 @@ public final class Connections {
     }
 
     synchronized void onLoggedIn(ClientConnection connection) {
-        strangers.remove(connection);
+        unauthenticated.remove(connection);
     }
 
     synchronized void remove(ClientConnection connection) {
-        strangers.remove(connection);
+        unauthenticated.remove(connection);
         if (all.remove(connection)) {
             byAddress.computeIfPresent(connection.address(), (same, others) -> {
                 others.remove(connection);

@@ -50,7 +50,7 @@ public final class RequestContext {
     private List<ReferenceCounted> answer = List.of();
     private String clientId = "";
     private long heapBytes;
-    private long bookedHeapBytes;
+    private long chargedHeapBytes;
     private long bufferBytes;
     private boolean lingering;
     private boolean handedOver;
@@ -111,16 +111,16 @@ public final class RequestContext {
     }
 
     /** For a request that stands for more entries than it names. Throws if the node has no room for them. */
-    public void weigh(long entries) {
+    public void chargeEntries(long entries) {
         takeHeap(entries * ENTRY_BYTES);
     }
 
     private void takeHeap(long bytes) {
         heapBytes += bytes;
         if (heapBytes > (isProduce() ? FREE_BYTES / ClientConnection.MAX_RUNNING : FREE_BYTES)) {
-            long unbooked = heapBytes - bookedHeapBytes;
-            bookedHeapBytes = heapBytes;
-            if (!connection.heap.add(unbooked)) {
+            long uncharged = heapBytes - chargedHeapBytes;
+            chargedHeapBytes = heapBytes;
+            if (!connection.heap.add(uncharged)) {
                 throw new InvalidRequestException("the node has no memory for so large a request now");
             }
         }
@@ -245,8 +245,8 @@ public final class RequestContext {
             timer.accept(System.nanoTime() - readNanos);
         }
         releaseRequest();
-        if (bookedHeapBytes > 0) {
-            connection.heap.add(-bookedHeapBytes);
+        if (chargedHeapBytes > 0) {
+            connection.heap.add(-chargedHeapBytes);
         }
         for (ReferenceCounted part : parts) {
             bufferBytes += part instanceof ByteBuf bytes ? bytes.readableBytes() : ENTRY_BYTES;

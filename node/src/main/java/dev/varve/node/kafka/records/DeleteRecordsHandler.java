@@ -31,7 +31,7 @@ public record DeleteRecordsHandler(ClusterState cluster) implements ApiHandler<D
     @Override
     public void handle(DeleteRecordsRequestData request, RequestContext context) {
         DeleteRecordsResponseData response = new DeleteRecordsResponseData();
-        List<CompletableFuture<Void>> trims = new ArrayList<>();
+        List<CompletableFuture<Void>> deletions = new ArrayList<>();
         for (DeleteRecordsTopic topic : request.topics()) {
             DeleteRecordsTopicResult result = new DeleteRecordsTopicResult().setName(topic.name());
             response.topics().add(result);
@@ -40,10 +40,10 @@ public record DeleteRecordsHandler(ClusterState cluster) implements ApiHandler<D
                         .setPartitionIndex(asked.partitionIndex())
                         .setLowWatermark(-1);
                 result.partitions().add(answer);
-                trims.add(trim(context.access(), topic.name(), asked, request.timeoutMs(), answer));
+                deletions.add(trim(context.access(), topic.name(), asked, request.timeoutMs(), answer));
             }
         }
-        context.replyWhen(Futures.all(trims).thenApply(done -> response));
+        context.replyWhen(Futures.all(deletions).thenApply(done -> response));
     }
 
     private CompletableFuture<Void> trim(

@@ -116,7 +116,7 @@ public final class FetchOperation {
             return;
         }
         if (plan.incremental()) {
-            context.weigh(plan.partitions().size());
+            context.chargeEntries(plan.partitions().size());
         } else {
             DuplicateEntries.requireFew(plan.partitions().stream().map(FetchSessions.Wanted::key));
         }
@@ -301,7 +301,7 @@ public final class FetchOperation {
         FetchResponseData response = new FetchResponseData().setSessionId(plan.sessionId());
         List<PartitionData> answers =
                 parts.stream().map(part -> answerFor(part, response)).toList();
-        BitSet news = sessions.newsAmong(plan, answers);
+        BitSet news = sessions.changedAmong(plan, answers);
         FetchableTopicResponse topic = null;
         for (int at = news.nextSetBit(0); at >= 0; at = news.nextSetBit(at + 1)) {
             FetchSessions.Key key = parts.get(at).key;

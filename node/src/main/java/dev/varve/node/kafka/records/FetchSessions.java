@@ -125,7 +125,7 @@ public final class FetchSessions {
     }
 
     /** Takes an answer for each of a plan's partitions, and says which of them the consumer has to be sent. */
-    synchronized BitSet newsAmong(Plan plan, List<PartitionData> answers) {
+    synchronized BitSet changedAmong(Plan plan, List<PartitionData> answers) {
         Session session = sessions.get(plan.sessionId());
         BitSet news = new BitSet();
         for (int at = 0; at < answers.size(); at++) {

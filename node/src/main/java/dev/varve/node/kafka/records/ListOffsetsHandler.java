@@ -93,7 +93,7 @@ public record ListOffsetsHandler(ClusterState cluster) implements ApiHandler<Lis
             return completedFuture(new Found(
                     Errors.NONE,
                     Optional.of(new TimedOffset(
-                            offset, Batch.NO_TIMESTAMP, status.markers().epochAt(offset)))));
+                            offset, Batch.NO_TIMESTAMP, status.epochHistory().epochAt(offset)))));
         }
         CompletableFuture<Found> found = new CompletableFuture<>();
         lookup.replica()

@@ -43,7 +43,7 @@ public record OffsetForLeaderEpochHandler(ClusterState cluster) implements ApiHa
         if (found.error() != Errors.NONE || asked.leaderEpoch() < 0 || asked.leaderEpoch() > status.epoch()) {
             return answer;
         }
-        OffsetAndEpoch end = status.markers().endOf(asked.leaderEpoch(), status.endOffset());
+        OffsetAndEpoch end = status.epochHistory().endOf(asked.leaderEpoch(), status.endOffset());
         return end.equals(OffsetAndEpoch.NONE)
                 ? answer.setLeaderEpoch(asked.leaderEpoch()).setEndOffset(status.logStart())
                 : answer.setLeaderEpoch(end.epoch()).setEndOffset(end.offset());

@@ -174,11 +174,11 @@ public record ProduceHandler(
                 if (!(e.getCause() instanceof InvalidBatchException invalid)) {
                     throw e;
                 }
-                if (invalid.defect() == BatchError.INVALID || invalid.defect() == BatchError.TIMESTAMP_OUT_OF_RANGE) {
+                if (invalid.error() == BatchError.INVALID || invalid.error() == BatchError.TIMESTAMP_OUT_OF_RANGE) {
                     answer.setLogStartOffset(replica.status().logStart());
                 }
-                fail(answer, KafkaErrors.of(invalid.defect()), invalid.getMessage());
-                context.weigh(invalid.recordErrors().size() / RECORD_ERRORS_PER_ENTRY);
+                fail(answer, KafkaErrors.of(invalid.error()), invalid.getMessage());
+                context.chargeEntries(invalid.recordErrors().size() / RECORD_ERRORS_PER_ENTRY);
                 answer.setRecordErrors(invalid.recordErrors().stream()
                         .map(error -> new BatchIndexAndErrorMessage()
                                 .setBatchIndex(error.index())
@@ -237,7 +237,7 @@ public record ProduceHandler(
             } else if (outcome instanceof ReplicaResult.Invalid<AppendInfo> invalid) {
                 fail(
                         answer,
-                        KafkaErrors.of(invalid.cause().defect()),
+                        KafkaErrors.of(invalid.cause().error()),
                         invalid.cause().getMessage());
             }
             onPartitionDone();

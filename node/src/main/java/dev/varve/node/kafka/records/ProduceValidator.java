@@ -14,9 +14,9 @@ import org.apache.kafka.common.record.internal.CompressionType;
 
 /**
  * Checks producers' batches. Decompression can cost a thousand times what the bytes cost their sender, so only what is
- * cheap is done on the event loop, and a second queue keeps ordinary large batches from waiting behind bombs.
+ * cheap is done on the event loop, and a second queue keeps small large batches from waiting behind bombs.
  */
-public record ProduceValidator(LongSupplier wallClock, Executor ordinary, Executor enormous) {
+public record ProduceValidator(LongSupplier wallClock, Executor small, Executor large) {
     private static final int INLINE_RATIO = 16;
     private static final int INLINE_BYTES = 32 << 10;
     private static final int ORDINARY_BYTES = 2 << 20;
@@ -31,12 +31,12 @@ public record ProduceValidator(LongSupplier wallClock, Executor ordinary, Execut
         if (mayBeCheap && settles(rules, bytes, (long) INLINE_RATIO * size, !compressed, result)) {
             return result;
         }
-        ordinary.execute(() -> {
+        small.execute(() -> {
             if (!isWanted(stillWanted, result)
                     || settles(rules, bytes, Math.max(ORDINARY_BYTES, 4L * size), !compressed, result)) {
                 return;
             }
-            enormous.execute(() -> {
+            large.execute(() -> {
                 if (isWanted(stillWanted, result)) {
                     settles(rules, bytes, Long.MAX_VALUE, true, result);
                 }
@@ -59,7 +59,7 @@ public record ProduceValidator(LongSupplier wallClock, Executor ordinary, Execut
         try {
             result.complete(rules.recompress(rules.admit(bytes, wallClock.getAsLong(), maxBytes)));
         } catch (InvalidBatchException e) {
-            if (e.defect() == BatchError.TOO_LARGE && !last) {
+            if (e.error() == BatchError.TOO_LARGE && !last) {
                 return false;
             }
             result.completeExceptionally(e);

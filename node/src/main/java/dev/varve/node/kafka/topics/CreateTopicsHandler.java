@@ -47,7 +47,7 @@ public record CreateTopicsHandler(ServerConfig config, TopicCommands topics)
 
     @Override
     public void handle(CreateTopicsRequestData request, RequestContext context) {
-        context.weigh((long) SETTINGS_WEIGHT * request.topics().size());
+        context.chargeEntries((long) SETTINGS_WEIGHT * request.topics().size());
         Set<String> repeated = DuplicateEntries.among(request.topics().stream().map(CreatableTopic::name));
         Set<String> answered = new HashSet<>();
         List<CompletableFuture<CreatableTopicResult>> results = request.topics().stream()

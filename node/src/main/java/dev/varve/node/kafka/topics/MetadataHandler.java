@@ -127,10 +127,10 @@ public record MetadataHandler(ClusterState cluster, TopicCommands topics, boolea
                         nodes.stream().filter(node -> !cluster.isListed(node)).toList());
         return cluster.indirectLeaders()
                 .leaderOf(topic.partitionId(index))
-                .map(claim -> partition
-                        .setLeaderId(claim.leader().nodeId())
-                        .setLeaderEpoch(claim.epoch())
-                        .setIsrNodes(claim.inSyncNodes()))
+                .map(announcement -> partition
+                        .setLeaderId(announcement.leader().nodeId())
+                        .setLeaderEpoch(announcement.epoch())
+                        .setIsrNodes(announcement.inSyncNodes()))
                 .orElseGet(() -> partition.setLeaderId(-1).setErrorCode(Errors.LEADER_NOT_AVAILABLE.code()));
     }
 

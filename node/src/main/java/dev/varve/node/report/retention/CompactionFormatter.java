@@ -21,7 +21,7 @@ record CompactionFormatter(ReplicaRetention replica, CompactionPolicy policy, lo
                 .filter(segment ->
                         (rolls || !segment.equals(replica.active())) && segment.endOffset() <= facts.commitOffset())
                 .toList();
-        return policy.plan(closed, facts.compactedOffset(), Long.MAX_VALUE, facts.compactionHorizon(), facts.nowMs());
+        return policy.plan(closed, facts.compactedOffset(), Long.MAX_VALUE, facts.tombstoneSafeOffset(), facts.nowMs());
     }
 
     Explanation.Compaction describe(long offset, ReportSource source) {
@@ -44,20 +44,20 @@ record CompactionFormatter(ReplicaRetention replica, CompactionPolicy policy, lo
             words.append(" Offset %d is in the active segment, which is not compacted before it rolls%s."
                     .formatted(offset, rollsMs == null ? "" : ", at the latest " + when(rollsMs, nowMs)));
         }
-        if (source == ReportSource.CLUSTER && facts.compactionHorizon() < facts.compactedOffset()) {
+        if (source == ReportSource.CLUSTER && facts.tombstoneSafeOffset() < facts.compactedOffset()) {
             words.append(" Tombstones from offset %d on wait for a replica that has compacted no further."
-                    .formatted(facts.compactionHorizon()));
+                    .formatted(facts.tombstoneSafeOffset()));
         }
         return new Explanation.Compaction(
                 facts.compactedOffset(),
-                facts.compactionHorizon(),
+                facts.tombstoneSafeOffset(),
                 plan.dirtyRatio(),
                 facts.cleanerError().isEmpty() ? null : Text.oneLine(facts.cleanerError()),
                 words.toString());
     }
 
     /** Continues "Offset N ...". */
-    String prospects(long offset) {
+    String outlook(long offset) {
         OffsetStatus probe = replica.probe();
         if (probe == null || !probe.tombstone() || probe.offset() != offset) {
             return "stays until a later record has its key, and compaction has passed both";

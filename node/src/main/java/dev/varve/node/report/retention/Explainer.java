@@ -32,28 +32,30 @@ import org.jspecify.annotations.Nullable;
 /** Puts a partition's verdicts into words. */
 public final class Explainer {
     private final PartitionReport study;
-    private final ReplicaRetention spokesman;
+    private final ReplicaRetention representative;
     private final long nowMs;
     private final long logStart;
     private final long endOffset;
     private final long offset;
     private final boolean asked;
 
-    private Explainer(PartitionReport study, ReplicaRetention spokesman, OptionalLong asked) {
+    private Explainer(PartitionReport study, ReplicaRetention representative, OptionalLong asked) {
         this.study = study;
         this.asked = asked.isPresent();
-        this.spokesman = spokesman;
+        this.representative = representative;
         this.nowMs = study.nowMs();
-        this.logStart = spokesman.facts().logStart().offset();
-        this.endOffset = spokesman.active().endOffset();
+        this.logStart = representative.facts().logStart().offset();
+        this.endOffset = representative.active().endOffset();
         this.offset = asked.orElse(
-                spokesman.probe() == null ? logStart : spokesman.probe().offset());
+                representative.probe() == null
+                        ? logStart
+                        : representative.probe().offset());
     }
 
     /** About one offset, or else the oldest. */
     public static Explanation explain(PartitionReport study, OptionalLong offset, boolean dryRun) {
-        return study.spokesman()
-                .map(spokesman -> new Explainer(study, spokesman, offset).explain(dryRun))
+        return study.representative()
+                .map(representative -> new Explainer(study, representative, offset).explain(dryRun))
                 .orElseGet(() -> new Explanation(
                         study.name,
                         HumanFormat.id(study.source),
@@ -80,8 +82,8 @@ public final class Explainer {
 
     private Explanation explain(boolean dryRun) {
         boolean compactedAway = offset >= logStart
-                && spokesman.probe() != null
-                && spokesman.probe().offset() > offset;
+                && representative.probe() != null
+                && representative.probe().offset() > offset;
         String state = offset < logStart || compactedAway ? "deleted" : offset >= endOffset ? "unwritten" : "present";
         Long unreadableAtMs = state.equals("present") ? study.timeIn(study.forecast.unreadableInMs(offset)) : null;
         Explanation.Gone gone = compactedAway ? goneByCompaction() : offset < logStart ? gone() : null;
@@ -124,7 +126,7 @@ public final class Explainer {
     }
 
     private List<String> limits() {
-        RetentionPolicy policy = spokesman.policy();
+        RetentionPolicy policy = representative.policy();
         List<String> limits = new ArrayList<>();
         if (policy.limitsTime()) {
             limits.add("retention.ms is " + duration(policy.timeMs())
@@ -158,9 +160,9 @@ public final class Explainer {
         String by = voters == 1
                 ? ""
                 : ", when %d of %d replicas vote for that".formatted(study.forecast.majority(), voters);
-        CompactionPolicy compaction = spokesman.policy().compaction();
+        CompactionPolicy compaction = representative.policy().compaction();
         String byKey =
-                compaction == null ? null : new CompactionFormatter(spokesman, compaction, nowMs).prospects(offset);
+                compaction == null ? null : new CompactionFormatter(representative, compaction, nowMs).outlook(offset);
         if (atMs != null) {
             return "Offset %d %s%s."
                             .formatted(offset, atMs <= nowMs ? "is due to go now" : "goes " + when(atMs, nowMs), by)
@@ -176,15 +178,15 @@ public final class Explainer {
 
     /** Passes keep no history of what each removed, so the time is a range. */
     private Explanation.Gone goneByCompaction() {
-        long arrivedMs = spokesman
+        long arrivedMs = representative
                 .verdict()
                 .fateOf(offset)
                 .map(fate -> fate.segment().firstArrivalMs())
                 .orElse(0L);
-        long lastPassMs = spokesman.facts().lastPassMs();
+        long lastPassMs = representative.facts().lastPassMs();
         return new Explanation.Gone(
                 offset,
-                requireNonNull(spokesman.probe()).offset(),
+                requireNonNull(representative.probe()).offset(),
                 study.source == ReportSource.KAFKA_DIRECTORY ? 0 : arrivedMs,
                 lastPassMs < 0 ? nowMs : lastPassMs,
                 "compaction",
@@ -192,7 +194,7 @@ public final class Explainer {
     }
 
     private String whyCompacted() {
-        long lastPassMs = spokesman.facts().lastPassMs();
+        long lastPassMs = representative.facts().lastPassMs();
         return "Offset %d was removed by compaction%s: a later record has its key, or it was a tombstone whose time was up."
                 .formatted(offset, lastPassMs < 0 ? "" : ", at the latest at " + ago(lastPassMs, nowMs));
     }
@@ -242,8 +244,8 @@ public final class Explainer {
                 .mapToLong(segment -> bytesFreed(segment, below))
                 .sum();
         Optional<CompactionPolicy.Plan> pass = Optional.ofNullable(
-                        spokesman.policy().compaction())
-                .map(policy -> new CompactionFormatter(spokesman, policy, nowMs).plan())
+                        representative.policy().compaction())
+                .map(policy -> new CompactionFormatter(representative, policy, nowMs).plan())
                 .filter(CompactionPolicy.Plan::due);
         return new Explanation.DryRun(
                 logStart,
@@ -260,7 +262,7 @@ public final class Explainer {
             return segment.sizeInBytes();
         }
         return segment.baseOffset() < below
-                        && segment.sizeInBytes() > spokesman.policy().rollBytes()
+                        && segment.sizeInBytes() > representative.policy().rollBytes()
                 ? segment.sizeInBytes() * (below - segment.baseOffset()) / (segment.endOffset() - segment.baseOffset())
                 : 0;
     }

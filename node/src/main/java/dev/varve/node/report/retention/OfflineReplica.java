@@ -132,7 +132,7 @@ public final class OfflineReplica implements Closeable {
             return noted;
         }
         // No other replica can overrule a sole voter.
-        boolean soleVoter = replica.state().markers().last().voters().stream()
+        boolean soleVoter = replica.state().epochHistory().last().voters().stream()
                 .map(ReplicaId::id)
                 .toList()
                 .equals(List.of(replica.replicaId()));
@@ -169,7 +169,7 @@ public final class OfflineReplica implements Closeable {
                 segments.get(segments.size() - 1).endOffset(),
                 settings,
                 segments,
-                log.doomedBytes(),
+                log.pendingDeletionBytes(),
                 notes.deletions(),
                 compacted,
                 0,
@@ -214,8 +214,9 @@ public final class OfflineReplica implements Closeable {
         Optional<DurableState> state = state();
         return state.isEmpty()
                 ? log.epochs()
-                : state.get().markers().all().stream()
-                        .map(marker -> new LogDirectory.EpochStart(marker.epoch(), marker.startOffset()))
+                : state.get().epochHistory().all().stream()
+                        .map(leaderChange ->
+                                new LogDirectory.EpochStart(leaderChange.epoch(), leaderChange.startOffset()))
                         .toList();
     }
 

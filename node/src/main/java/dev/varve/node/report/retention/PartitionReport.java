@@ -69,11 +69,11 @@ public final class PartitionReport {
     public static List<PartitionReport> of(String topic, InspectResponse response, Map<String, String> changes) {
         Map<Integer, List<ReplicaReport>> byPartition = response.getReplicasList().stream()
                 .collect(groupingBy(ReplicaReport::getPartition, TreeMap::new, toList()));
-        List<PartitionReport> studies = new ArrayList<>();
-        byPartition.forEach((index, reports) -> {
+        List<PartitionReport> reports = new ArrayList<>();
+        byPartition.forEach((index, replicas) -> {
             List<ReplicaRetention> heard = new ArrayList<>();
             SortedMap<Integer, String> unheard = new TreeMap<>();
-            for (ReplicaReport report : reports) {
+            for (ReplicaReport report : replicas) {
                 if (report.getProblem().isEmpty()) {
                     heard.add(ReplicaRetention.of(
                             report.getNodeId(),
@@ -84,32 +84,34 @@ public final class PartitionReport {
                     unheard.put(report.getNodeId(), Text.oneLine(report.getProblem()));
                 }
             }
-            studies.add(new PartitionReport(
+            reports.add(new PartitionReport(
                     topic + "-" + index,
                     ReportSource.CLUSTER,
                     heard,
                     unheard,
                     List.of(),
-                    reports.stream().anyMatch(PartitionReport::knowsCommitPoint)));
+                    replicas.stream().anyMatch(PartitionReport::knowsCommitPoint)));
         });
-        return studies;
+        return reports;
     }
 
     /** A new leader does not, until its commit point has reached the start of its own epoch. */
     private static boolean knowsCommitPoint(ReplicaReport report) {
         return report.getLeading()
-                && report.getMarkersList().stream()
-                        .allMatch(marker -> marker.getStartOffset() <= report.getCommitOffset());
+                && report.getLeaderChangesList().stream()
+                        .allMatch(leaderChange -> leaderChange.getStartOffset() <= report.getCommitOffset());
     }
 
     /** The partition's commit point. Empty unless a leader that knows it was heard. */
     public Optional<Long> commitOffset() {
-        return spokesman().filter(replica -> led).map(replica -> replica.facts().commitOffset());
+        return representative()
+                .filter(replica -> led)
+                .map(replica -> replica.facts().commitOffset());
     }
 
     /** Of a group at this offset. */
     public Lag lagAt(long offset) {
-        return spokesman()
+        return representative()
                 .map(replica -> Lag.of(offset, replica.facts().commitOffset(), led))
                 .orElse(Lag.UNKNOWN);
     }
@@ -119,7 +121,7 @@ public final class PartitionReport {
     }
 
     /** The replica whose word counts for the partition: the leader, or else the one that is furthest on. */
-    Optional<ReplicaRetention> spokesman() {
+    Optional<ReplicaRetention> representative() {
         return heard.stream()
                 .max(Comparator.<ReplicaRetention, Boolean>comparing(
                                 replica -> replica.facts().leading())
@@ -133,6 +135,6 @@ public final class PartitionReport {
     }
 
     long nowMs() {
-        return spokesman().map(replica -> replica.facts().nowMs()).orElse(0L);
+        return representative().map(replica -> replica.facts().nowMs()).orElse(0L);
     }
 }

@@ -101,9 +101,9 @@ public record PartitionView(
                 deletes ? verdict.deleteBelow() : null,
                 inWords(replica, deletes),
                 replica.bytes(),
-                report.getMarkersList().stream()
+                report.getLeaderChangesList().stream()
                         .map(Protos::fromProto)
-                        .map(marker -> new Epoch(marker.epoch(), marker.startOffset()))
+                        .map(leaderChange -> new Epoch(leaderChange.epoch(), leaderChange.startOffset()))
                         .toList(),
                 report.getHolesList().stream()
                         .map(hole -> new Range(hole.getFromOffset(), hole.getToOffset()))

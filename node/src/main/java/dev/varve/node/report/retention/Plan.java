@@ -96,7 +96,7 @@ public record Plan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Bytes cl
             List<List<Integer>> nodes = new ArrayList<>();
             ReplicaRetention replica = null;
             for (PartitionReport study : partitions) {
-                replica = study.spokesman()
+                replica = study.representative()
                         .orElseThrow(() -> new IOException("no replica of " + study.name + " could be asked"));
                 rates.add(1000.0
                         * replica.bytes()

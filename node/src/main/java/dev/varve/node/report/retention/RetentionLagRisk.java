@@ -40,7 +40,7 @@ public final class RetentionLagRisk {
 
     /** Empty if a group at this offset is in no danger. */
     public static Optional<String> at(long offset, PartitionReport study) {
-        return study.spokesman()
+        return study.representative()
                 .filter(replica -> offset < atRiskBelow(replica.facts(), replica.policy()))
                 .map(replica -> inWords(offset, replica));
     }

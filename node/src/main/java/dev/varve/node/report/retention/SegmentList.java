@@ -58,7 +58,7 @@ public record SegmentList(String partition, String source, List<Replica> replica
                     facts.nowMs(),
                     facts.logStart().offset(),
                     replica.bytes(),
-                    facts.doomedBytes(),
+                    facts.pendingDeletionBytes(),
                     replica.verdict().fates().stream()
                             .map(fate -> segment(fate, replica, study.source))
                             .toList()));

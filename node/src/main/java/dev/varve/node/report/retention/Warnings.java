@@ -71,7 +71,7 @@ final class Warnings {
     }
 
     private static Optional<String> futureRecords(PartitionReport study) {
-        return study.spokesman()
+        return study.representative()
                 .filter(replica -> replica.policy().limitsTime()
                         && !replica.policy().promises()
                         && !replica.policy().byArrival())

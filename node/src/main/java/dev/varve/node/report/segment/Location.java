@@ -46,7 +46,7 @@ public record Location(
             Optional<TimedOffset> found = reader.firstFrom(offset);
             if (found.isPresent()) {
                 return Optional.of(
-                        of(log, base, reader.trailTo(offset, found.get().offset()), found.get()));
+                        of(log, base, reader.traceTo(offset, found.get().offset()), found.get()));
             }
         }
         return Optional.empty();
@@ -63,7 +63,7 @@ public record Location(
                     return Optional.of(of(
                             log,
                             base,
-                            reader.trailByTime(timestamp, logStart, found.get().offset()),
+                            reader.traceByTime(timestamp, logStart, found.get().offset()),
                             found.get()));
                 }
             }

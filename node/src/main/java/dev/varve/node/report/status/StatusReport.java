@@ -186,13 +186,13 @@ public record StatusReport(
                 addressOf(node).map(Address::toString).orElse(null),
                 info.getRack().isEmpty() ? null : info.getRack(),
                 node.getSlow() ? "slow" : !node.getReachable() ? "unreachable" : node.getReady() ? "up" : "starting",
-                troubleOf(node),
+                problemOf(node),
                 info.getDrained(),
                 node.getReady() ? node.getReplicaCount() : null,
                 node.getReady() ? node.getLeaderCount() : null);
     }
 
-    private static @Nullable String troubleOf(NodeHealth node) {
+    private static @Nullable String problemOf(NodeHealth node) {
         return node.getDirectoriesList().stream()
                 .filter(directory -> !directory.getProblem().isEmpty())
                 .map(directory -> "a disk " + directory.getProblem().replaceFirst("(?s):.*", ""))

@@ -72,7 +72,7 @@ class GroupCoordinatorShardTest implements ShardHost {
     @Test
     void aSilentMemberIsDroppedAndOneThatOnlyHeartbeatsIsLeftOutOfTheNextGeneration() {
         List<String> ids = form(3, null);
-        for (int beat = 0; beat < 2; beat++) {
+        for (int heartbeat = 0; heartbeat < 2; heartbeat++) {
             pass(SESSION_MS / 2 - 1);
             assertThat(List.of(heartbeat(ids.get(0)), heartbeat(ids.get(1)))).containsOnly(Errors.NONE);
         }
