@@ -203,7 +203,11 @@ class StalledPartitionIT {
                         new StringSerializer())) {
             java.send(new ProducerRecord<>("full", "before")).get();
             inject(Fault.newBuilder().setKind(Fault.Kind.FILL_DISK));
-            Processes.eventually().until(() -> wire.write("full", now("probe")).errorCode() != 0);
+            // A write that finds the disk full before the node does makes the replica reopen.
+            Processes.eventually()
+                    .until(
+                            () -> Errors.forCode(wire.write("full", now("probe")).errorCode()),
+                            error -> error != Errors.NONE && error != Errors.NOT_LEADER_OR_FOLLOWER);
             assertThat(wire.write("full", now("probe")))
                     .extracting(answer -> Errors.forCode(answer.errorCode()), answer -> answer.errorMessage())
                     .containsExactly(Errors.NOT_ENOUGH_REPLICAS, "The leader's disk is full.");
