@@ -8,7 +8,7 @@ import java.nio.file.NotDirectoryException;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 
-/** Puts an exception into words for an operator. */
+/** Describes an exception in one line for an operator. */
 public final class Failures {
     private Failures() {}
 

@@ -2,7 +2,7 @@ package dev.varve.replication;
 
 import java.util.UUID;
 
-/** A partition by its topic's id, which a later topic of the same name does not share. */
+/** Identifies a partition by topic id, like Kafka's TopicIdPartition, so a re-created topic has other partitions. */
 public record PartitionId(UUID topicId, int index) {
     /** Kafka's name and id for its own metadata log. */
     public static final String METADATA_TOPIC = "__cluster_metadata";

@@ -100,7 +100,7 @@ public final class Protos {
                 start.hasLimit() ? start.getLimit() : RetentionPolicy.NO_LIMIT);
     }
 
-    /** For what another node of the cluster has sent. */
+    /** Parses a message from another node, and throws an unchecked exception if it is malformed. */
     public static <T> T parse(Parser<T> parser, ByteString bytes) {
         try {
             return parser.parseFrom(bytes);

@@ -10,7 +10,7 @@ import java.util.List;
 import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.ResourceNotFoundException;
 
-/** Applies changes to the ACLs and the SCRAM users. Doing so twice does no harm. */
+/** Turns changes to ACLs and SCRAM users into events. They are idempotent, so a command may be retried. */
 final class AccessChanges {
     static final int MAX_ACLS = 20_000;
     static final int MAX_USERS = 10_000;

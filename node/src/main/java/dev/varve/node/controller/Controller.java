@@ -31,20 +31,23 @@ import org.apache.pekko.persistence.typed.javadsl.Recovery;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Turns commands into metadata events. It runs where the metadata partition, which is its journal, is led. */
+/**
+ * The actor that writes the cluster's metadata, like Kafka's QuorumController. It runs on the leader of the metadata
+ * partition, which is its journal. {@link ControllerStateMachine} decides which events a command makes.
+ */
 final class Controller extends EventSourcedBehavior<Controller.Command, MetadataEvent, Controller.State> {
     private static final Logger LOG = LoggerFactory.getLogger(Controller.class);
     private static final String PERSISTENCE_ID = "controller";
     private static final Duration GROW_INTERVAL = Duration.ofSeconds(1);
 
-    /** A snapshot is taken once this many events more have been written than it would hold. */
+    /** A snapshot is due when the events since the last one outnumber the topics by this much. */
     static final int SNAPSHOT_SLACK_EVENTS = 500;
 
     sealed interface Command {}
 
     record Execute(ControllerCommand command, Consumer<ControllerReply> replyTo) implements Command {}
 
-    private record Found() implements Command {}
+    private record Bootstrap() implements Command {}
 
     private record TakeSnapshot() implements Command {}
 
@@ -69,11 +72,11 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
         this.services = services;
     }
 
-    /** Stops when a write fails, for it cannot know then what the journal holds. */
+    /** The actor stops when a write fails, because it then cannot know what the journal holds. */
     static Behavior<Command> create(ControllerServices services) {
         return Behaviors.setup(context -> Behaviors.withTimers(timers -> {
-            context.getSelf().tell(new Found());
-            // Nodes come up without any command, so no event marks the time for this.
+            context.getSelf().tell(new Bootstrap());
+            // A node that restarts sends no command, so only a timer notices that a topic can grow.
             timers.startTimerWithFixedDelay(new GrowInternalTopics(), GROW_INTERVAL);
             return new Controller(context, services);
         }));
@@ -99,14 +102,14 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
         return newCommandHandlerBuilder()
                 .forAnyState()
                 .onCommand(Execute.class, this::onExecute)
-                .onCommand(Found.class, (state, found) -> onFound(state))
+                .onCommand(Bootstrap.class, (state, bootstrap) -> onBootstrap(state))
                 .onCommand(TakeSnapshot.class, (state, take) -> onTakeSnapshot(state))
                 .onCommand(GrowInternalTopics.class, (state, grow) -> onGrowInternalTopics(state))
                 .build();
     }
 
-    /** The first events of a cluster set its feature level and register all of its voters. The first of an era says so. */
-    private Effect<MetadataEvent, State> onFound(State state) {
+    /** In a new cluster, sets the feature level and registers the voters. After a forced election, begins a new era. */
+    private Effect<MetadataEvent, State> onBootstrap(State state) {
         List<MetadataEvent> events = new ArrayList<>();
         int era = ForcedElectionEpochs.of(services.metadataReplica().status().epoch());
         if (era > state.image().issued().era()) {
@@ -131,12 +134,12 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
         if (state.image().featureLevel() == 0) {
             return Effect().none().thenRun(() -> execute.replyTo().accept(ControllerHost.NOT_CONTROLLER));
         }
-        ControllerResult decision =
+        ControllerResult result =
                 new ControllerStateMachine(state.image(), services.liveNodes().get()).decide(execute.command());
-        return Effect().persist(decision.events()).thenRun((State after) -> {
-            decision.events().forEach(event -> log(event, state.image()));
+        return Effect().persist(result.events()).thenRun((State after) -> {
+            result.events().forEach(event -> log(event, state.image()));
             execute.replyTo()
-                    .accept(decision.reply().toBuilder()
+                    .accept(result.reply().toBuilder()
                             .setSequenceNr(lastSequenceNumber(context))
                             .build());
             if (after.isDueForSnapshot()) {

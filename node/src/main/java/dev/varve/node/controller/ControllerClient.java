@@ -24,12 +24,12 @@ import org.apache.kafka.common.protocol.Errors;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.jspecify.annotations.Nullable;
 
-/** Gets commands to the controller, wherever it runs, and sends them again through a failover. Thread-safe. */
+/** Forwards commands to the active controller, and retries them during a failover. Thread-safe. */
 public final class ControllerClient {
     private static final long RETRY_MS = 25;
     private static final long ATTEMPT_MS = 5000;
 
-    /** More wait their turn here, so that the controller's stash and the peer link are never flooded. */
+    /** Further commands queue here, so that they flood neither the controller's stash nor the peer link. */
     private static final int MAX_IN_FLIGHT = 64;
 
     private static final ControllerReply TIMED_OUT = ControllerReply.newBuilder()
@@ -154,7 +154,7 @@ public final class ControllerClient {
                 .thenApply(reply -> Protos.parse(ControllerReply.parser(), reply));
     }
 
-    /** Whether a command that was refused may yet succeed as it is. */
+    /** Whether the same command may succeed if it is retried. */
     public static boolean isTransient(ControllerReply refusal) {
         return Errors.forCode((short) refusal.getErrorCode()).exception() instanceof RetriableException;
     }

@@ -28,13 +28,13 @@ public final class ControllerHost extends AbstractBehavior<ControllerHost.Comman
             .build();
 
     private static final int NO_EPOCH = -1;
-    private static final Duration RESTART_PAUSE = Duration.ofMillis(100);
+    private static final Duration RESTART_BACKOFF = Duration.ofMillis(100);
 
     public sealed interface Command {}
 
     public record Execute(ControllerCommand command, CompletableFuture<ControllerReply> reply) implements Command {}
 
-    private record Reconsider() implements Command {}
+    private record CheckLeadership() implements Command {}
 
     private record ControllerEnded() implements Command {}
 
@@ -54,8 +54,8 @@ public final class ControllerHost extends AbstractBehavior<ControllerHost.Comman
     public static Behavior<Command> create(ControllerServices services) {
         return Behaviors.setup(context -> {
             ActorRef<Command> self = context.getSelf();
-            services.metadataReplica().watch(() -> self.tell(new Reconsider()));
-            return new ControllerHost(context, services).onReconsider();
+            services.metadataReplica().watch(() -> self.tell(new CheckLeadership()));
+            return new ControllerHost(context, services).onCheckLeadership();
         });
     }
 
@@ -63,7 +63,7 @@ public final class ControllerHost extends AbstractBehavior<ControllerHost.Comman
     public Receive<Command> createReceive() {
         return newReceiveBuilder()
                 .onMessage(Execute.class, this::onExecute)
-                .onMessage(Reconsider.class, reconsider -> onReconsider())
+                .onMessage(CheckLeadership.class, check -> onCheckLeadership())
                 .onMessage(ControllerEnded.class, ended -> onControllerEnded())
                 .build();
     }
@@ -79,7 +79,7 @@ public final class ControllerHost extends AbstractBehavior<ControllerHost.Comman
         return this;
     }
 
-    private Behavior<Command> onReconsider() {
+    private Behavior<Command> onCheckLeadership() {
         ReplicaStatus status = services.metadataReplica().status();
         int served = status.serving() ? status.epoch() : NO_EPOCH;
         if (controller == null && served != NO_EPOCH) {
@@ -96,7 +96,7 @@ public final class ControllerHost extends AbstractBehavior<ControllerHost.Comman
     private Behavior<Command> onControllerEnded() {
         controller = null;
         unanswered.forEach(reply -> reply.complete(INTERRUPTED));
-        getContext().scheduleOnce(RESTART_PAUSE, getContext().getSelf(), new Reconsider());
+        getContext().scheduleOnce(RESTART_BACKOFF, getContext().getSelf(), new CheckLeadership());
         return this;
     }
 }

@@ -5,7 +5,7 @@ import dev.varve.proto.metadata.MetadataEvent;
 import java.util.List;
 import org.apache.kafka.common.protocol.Errors;
 
-/** What a command comes to: the events to write, and the reply to give once they have committed. */
+/** The events that a command writes, and the reply to send once they have committed. */
 record ControllerResult(List<MetadataEvent> events, ControllerReply reply) {
     static final ControllerResult NOTHING_TO_DO = new ControllerResult(List.of(), ControllerReply.getDefaultInstance());
 

@@ -30,7 +30,7 @@ import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.apache.kafka.common.internals.Topic;
 import org.apache.kafka.common.protocol.Errors;
 
-/** The controller's judgement, as a function of a command, the image and the live nodes. */
+/** Decides the result of a controller command, as a pure function of the command, the metadata image and the live nodes. */
 final class ControllerStateMachine {
     static final int MAX_PARTITIONS = 50_000;
     private static final int PRODUCER_ID_BLOCK = 1000;
@@ -45,7 +45,7 @@ final class ControllerStateMachine {
 
     ControllerResult decide(ControllerCommand command) {
         try {
-            ControllerResult decision = switch (command.getKindCase()) {
+            ControllerResult result = switch (command.getKindCase()) {
                 case REGISTER_NODE -> register(command.getRegisterNode());
                 case CREATE_TOPIC -> create(command.getCreateTopic());
                 case ADD_PARTITIONS -> addPartitions(command.getAddPartitions(), command.getRepeated());
@@ -69,7 +69,7 @@ final class ControllerStateMachine {
                 case KIND_NOT_SET ->
                     throw new InvalidRequestException("The controller's release does not know this command.");
             };
-            return command.getValidateOnly() ? new ControllerResult(List.of(), decision.reply()) : decision;
+            return command.getValidateOnly() ? new ControllerResult(List.of(), result.reply()) : result;
         } catch (ApiException e) {
             return ControllerResult.refuse(Errors.forException(e), String.valueOf(e.getMessage()));
         } catch (ConfigException e) {
@@ -105,29 +105,30 @@ final class ControllerStateMachine {
         }
         requireFreeName(request.getName());
         Map<String, String> settings = TopicSettings.validate(request.getSettingsMap());
-        ReplicaPlacer placement = new ReplicaPlacer(image);
+        ReplicaPlacer placer = new ReplicaPlacer(image);
         List<List<Integer>> nodes;
         if (request.getPlacementCount() > 0) {
-            requireRoomFor(request.getPlacementCount());
+            requireWithinPartitionLimit(request.getPlacementCount());
             nodes = checked(request.getPlacementList(), request.getPlacement(0).getNodeIdsCount());
         } else {
             if (request.getReplicationFactor() <= 0) {
-                replicationFactor(request.getReplicationFactor()); // Kafka names this fault first.
+                replicationFactor(
+                        request.getReplicationFactor()); // Kafka reports this error before the partition count's.
             }
-            requireRoomFor(request.getPartitions());
+            requireWithinPartitionLimit(request.getPartitions());
             int asked = replicationFactor(request.getReplicationFactor());
             int replicas =
                     request.getInternal() ? new InternalTopics(image, liveNodes).replicasAtCreation(asked) : asked;
-            nodes = placement.spread(List.of(), request.getPartitions(), replicas, liveNodes);
+            nodes = placer.spread(List.of(), request.getPartitions(), replicas, liveNodes);
         }
         if (!request.getInternal()) {
-            requireRoomOn(nodes);
+            requireWithinReplicaLimits(nodes);
         }
         TopicCreated.Builder created = TopicCreated.newBuilder()
                 .setTopicId(request.getTopicId())
                 .setName(request.getName())
                 .putAllSettings(settings)
-                .addAllPartitions(placement.assign(nodes));
+                .addAllPartitions(placer.assign(nodes));
         return ControllerResult.write(
                 MetadataEvent.newBuilder().setTopicCreated(created),
                 ControllerReply.newBuilder().setReplicationFactor(nodes.get(0).size()));
@@ -161,7 +162,7 @@ final class ControllerStateMachine {
         return asked;
     }
 
-    private void requireRoomFor(int partitions) {
+    private void requireWithinPartitionLimit(int partitions) {
         if (partitions < 1) {
             throw new InvalidPartitionsException(
                     "The number of partitions is " + partitions + ", but must be at least 1.");
@@ -176,7 +177,7 @@ final class ControllerStateMachine {
         }
     }
 
-    private void requireRoomOn(List<List<Integer>> added) {
+    private void requireWithinReplicaLimits(List<List<Integer>> added) {
         Map<Integer, Integer> replicas = new TreeMap<>();
         added.forEach(nodes -> nodes.forEach(node -> replicas.merge(node, 1, Integer::sum)));
         for (TopicImage topic : image.topics().values()) {
@@ -226,25 +227,25 @@ final class ControllerStateMachine {
                     "Topic '%s' has %d partitions, and the number can only rise.".formatted(topic.name(), present));
         }
         int count = request.getTotal() - present;
-        requireRoomFor(count);
+        requireWithinPartitionLimit(count);
         if (request.getPlacementCount() > 0 && request.getPlacementCount() != count) {
             throw new InvalidReplicaAssignmentException(
                     "%d partitions are added, and %d are assigned.".formatted(count, request.getPlacementCount()));
         }
         int replicationFactor = topic.targetOf(0).size();
-        ReplicaPlacer placement = new ReplicaPlacer(image);
+        ReplicaPlacer placer = new ReplicaPlacer(image);
         List<List<Integer>> nodes = request.getPlacementCount() > 0
                 ? checked(request.getPlacementList(), replicationFactor)
-                : placement.spread(
+                : placer.spread(
                         IntStream.range(0, present).mapToObj(topic::targetOf).toList(),
                         count,
                         replicationFactor,
                         liveNodes);
-        requireRoomOn(nodes);
+        requireWithinReplicaLimits(nodes);
         return ControllerResult.write(MetadataEvent.newBuilder()
                 .setPartitionsAdded(PartitionsAdded.newBuilder()
                         .setTopicId(request.getTopicId())
-                        .addAllPartitions(placement.assign(nodes))));
+                        .addAllPartitions(placer.assign(nodes))));
     }
 
     private ControllerResult delete(Id topicId, boolean repeated) {
@@ -258,7 +259,7 @@ final class ControllerStateMachine {
                 : ControllerResult.refuse(Errors.UNKNOWN_TOPIC_ID, "The topic does not exist.");
     }
 
-    /** Groups are found by their partition of it, and would lose their offsets. */
+    /** A group id is hashed to a partition of the offsets topic, so groups would lose their offsets. */
     private static void requireNotInternal(TopicImage topic) {
         if (TopicNames.isReserved(topic.name())) {
             throw new InvalidRequestException("The topic '" + topic.name() + "' can neither grow nor be deleted.");

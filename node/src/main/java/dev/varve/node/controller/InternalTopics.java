@@ -39,7 +39,7 @@ record InternalTopics(MetadataImage image, Set<Integer> live) {
         return nodes.size() < minReplicas() && nodes.size() + free >= minReplicas() && live.containsAll(nodes);
     }
 
-    /** Those of two replicas in a cluster that is down to one node. They would stop when the drained node does. */
+    /** The partitions with two replicas when only one node is not drained. They would lose their majority with the drained node. */
     List<PartitionId> dueToShrink() {
         return partitions()
                 .filter(partition -> minReplicas() == 1 && nodesOf(partition).size() == 2)

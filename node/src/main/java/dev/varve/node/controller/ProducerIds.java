@@ -7,7 +7,7 @@ import dev.varve.proto.metadata.ControllerReply;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 
-/** Hands out producer ids from blocks that the controller issues to this node. Thread-safe. */
+/** Hands out producer ids from blocks that the controller issues to this node, like Kafka's ProducerIdManager. Thread-safe. */
 public final class ProducerIds {
     private static final long TIMEOUT_MS = 5000;
     private static final ControllerCommand ALLOCATE = ControllerCommand.newBuilder()

@@ -24,15 +24,15 @@ import org.apache.kafka.common.errors.NoReassignmentInProgressException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.apache.kafka.common.protocol.Errors;
 
-/** Gives partitions new targets, and collects the events that say so. The leaders then walk to them. */
+/** Builds the events that give partitions new target replicas. Each partition's leader then changes its voters, one at a time. */
 final class ReassignmentBuilder {
     private final MetadataImage image;
-    private final ReplicaPlacer placement;
+    private final ReplicaPlacer placer;
     private final Map<PartitionId, PartitionAssignment> changed = new LinkedHashMap<>();
 
     ReassignmentBuilder(MetadataImage image) {
         this.image = image;
-        this.placement = new ReplicaPlacer(image);
+        this.placer = new ReplicaPlacer(image);
     }
 
     static ControllerResult reassign(
@@ -82,7 +82,7 @@ final class ReassignmentBuilder {
         moveTo(partition, nodes);
     }
 
-    /** A node that has a replica keeps it, even one that was on its way out. */
+    /** A node that already has a replica keeps it, even if an earlier reassignment was removing it. */
     void moveTo(PartitionId partition, List<Integer> nodes) {
         PartitionAssignment old = find(partition).orElseThrow();
         if (nodes.equals(TopicImage.nodesOf(old.getReplicasList()))) {
@@ -93,9 +93,9 @@ final class ReassignmentBuilder {
                 .map(node -> running.stream()
                         .filter(replica -> replica.getReplica().getNodeId() == node)
                         .findFirst()
-                        .orElseGet(() -> placement.issue(node)))
+                        .orElseGet(() -> placer.issue(node)))
                 .toList();
-        PartitionAssignment.Builder next = retarget(old, replicas)
+        PartitionAssignment.Builder next = withTarget(old, replicas)
                 .clearLeaving()
                 .addAllLeaving(running.stream()
                         .filter(replica -> !replicas.contains(replica))
@@ -106,7 +106,7 @@ final class ReassignmentBuilder {
         changed.put(partition, next.build());
     }
 
-    /** Each lost replica makes way for a new one on its node. A request that is out of date changes nothing. */
+    /** Replaces each lost replica by a new one on the same node. A request that is out of date changes nothing. */
     static ControllerResult replace(MetadataImage image, ControllerCommand.Replicas lost) {
         ReassignmentBuilder changes = new ReassignmentBuilder(image);
         for (ControllerCommand.Replicas.Entry entry : lost.getEntriesList()) {
@@ -116,12 +116,12 @@ final class ReassignmentBuilder {
                             .anyMatch(replica -> replica.getReplica().getId() == entry.getNumber()))
                     .ifPresent(old -> changes.changed.put(
                             partition,
-                            changes.retarget(
+                            changes.withTarget(
                                             old,
                                             old.getReplicasList().stream()
                                                     .map(replica ->
                                                             replica.getReplica().getId() == entry.getNumber()
-                                                                    ? changes.placement.issue(replica.getReplica()
+                                                                    ? changes.placer.issue(replica.getReplica()
                                                                             .getNodeId())
                                                                     : replica)
                                                     .toList())
@@ -130,7 +130,7 @@ final class ReassignmentBuilder {
         return new ControllerResult(changes.events(), ControllerReply.getDefaultInstance());
     }
 
-    /** A marker with the target's voters and version has committed, so the replicas that were leaving can be deleted. */
+    /** Ends reassignments whose leader has committed the target voters, so that the replicas that left can be deleted. */
     static ControllerResult finish(MetadataImage image, ControllerCommand.Replicas reached) {
         ReassignmentBuilder changes = new ReassignmentBuilder(image);
         for (ControllerCommand.Replicas.Entry entry : reached.getEntriesList()) {
@@ -148,13 +148,13 @@ final class ReassignmentBuilder {
         return new ControllerResult(changes.events(), ControllerReply.getDefaultInstance());
     }
 
-    private PartitionAssignment.Builder retarget(PartitionAssignment old, List<ReplicaAssignment> replicas) {
+    private PartitionAssignment.Builder withTarget(PartitionAssignment old, List<ReplicaAssignment> replicas) {
         return old.toBuilder()
                 .clearInitialVoters()
                 .addAllInitialVoters(TopicImage.initialVoters(old))
                 .clearReplicas()
                 .addAllReplicas(replicas)
-                .setVersion(placement.nextNumber())
+                .setVersion(placer.nextNumber())
                 .setPending(true);
     }
 

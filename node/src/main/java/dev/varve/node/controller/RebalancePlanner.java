@@ -23,13 +23,16 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.kafka.common.errors.InvalidRequestException;
 
-/** Plans the moves that drain a node, even the cluster out or grow internal topics. Nodes that are down get nothing, and unless drained keep all. */
+/**
+ * Plans the reassignments that drain a node, balance the cluster or grow internal topics. A node that is down gets no new
+ * replicas, and keeps those that it has unless it is drained.
+ */
 final class RebalancePlanner {
     private static final int NO_NODE = -1;
 
     private final MetadataImage image;
     private final Set<Integer> drained = new HashSet<>();
-    private final List<Integer> open;
+    private final List<Integer> eligible;
     private final Map<PartitionId, List<Integer>> plan = new LinkedHashMap<>();
     private final Map<Integer, Integer> replicas = new HashMap<>();
     private final Map<Integer, Integer> leaders = new HashMap<>();
@@ -37,7 +40,7 @@ final class RebalancePlanner {
     private RebalancePlanner(MetadataImage image, Set<Integer> live) {
         this.image = image;
         image.nodes().values().stream().filter(NodeInfo::getDrained).forEach(node -> drained.add(node.getNodeId()));
-        open = image.nodes().keySet().stream()
+        eligible = image.nodes().keySet().stream()
                 .filter(node -> live.contains(node) && !drained.contains(node))
                 .toList();
         for (TopicImage topic : image.topics().values()) {
@@ -58,27 +61,27 @@ final class RebalancePlanner {
         MetadataEvent marked = MetadataEvent.newBuilder()
                 .setNodeRegistered(node.toBuilder().setDrained(!request.getUndo()))
                 .build();
-        RebalancePlanner balancing = new RebalancePlanner(image.apply(marked), live);
-        if (balancing.open.isEmpty() && !request.getUndo()) {
+        RebalancePlanner planner = new RebalancePlanner(image.apply(marked), live);
+        if (planner.eligible.isEmpty() && !request.getUndo()) {
             throw new InvalidRequestException(
                     "No other node is running that could take over from node %d.".formatted(request.getNodeId()));
         }
-        balancing.plan.values().forEach(balancing::leaveDrainedNodes);
-        for (PartitionId partition : new InternalTopics(balancing.image, live).dueToShrink()) {
-            List<Integer> nodes = requireNonNull(balancing.plan.get(partition));
-            if (nodes.stream().anyMatch(balancing.open::contains)) {
-                nodes.retainAll(balancing.open);
+        planner.plan.values().forEach(planner::leaveDrainedNodes);
+        for (PartitionId partition : new InternalTopics(planner.image, live).dueToShrink()) {
+            List<Integer> nodes = requireNonNull(planner.plan.get(partition));
+            if (nodes.stream().anyMatch(planner.eligible::contains)) {
+                nodes.retainAll(planner.eligible);
             }
         }
-        return balancing.decide(List.of(marked));
+        return planner.decide(List.of(marked));
     }
 
     static ControllerResult rebalance(MetadataImage image, Set<Integer> live) {
-        RebalancePlanner balancing = new RebalancePlanner(image, live);
-        balancing.plan.values().forEach(balancing::leaveDrainedNodes);
-        balancing.untilStill(balancing::evenReplicas);
-        balancing.untilStill(balancing::evenLeaders);
-        return balancing.decide(List.of());
+        RebalancePlanner planner = new RebalancePlanner(image, live);
+        planner.plan.values().forEach(planner::leaveDrainedNodes);
+        planner.repeatUntilStable(planner::balanceReplicas);
+        planner.repeatUntilStable(planner::balanceLeaders);
+        return planner.decide(List.of());
     }
 
     static ControllerResult growInternalTopics(MetadataImage image, Set<Integer> live) {
@@ -87,19 +90,19 @@ final class RebalancePlanner {
         if (ready.isEmpty()) {
             return ControllerResult.NOTHING_TO_DO;
         }
-        RebalancePlanner balancing = new RebalancePlanner(image, live);
+        RebalancePlanner planner = new RebalancePlanner(image, live);
         for (PartitionId partition : ready) {
-            List<Integer> nodes = requireNonNull(balancing.plan.get(partition));
+            List<Integer> nodes = requireNonNull(planner.plan.get(partition));
             while (nodes.size() < internal.minReplicas()) {
-                int added = balancing.bestInPlaceOf(NO_NODE, nodes).orElseThrow();
-                balancing.change(nodes, () -> nodes.add(added));
+                int added = planner.bestReplacementFor(NO_NODE, nodes).orElseThrow();
+                planner.change(nodes, () -> nodes.add(added));
             }
         }
-        return balancing.decide(List.of());
+        return planner.decide(List.of());
     }
 
     /** Each step makes the racks or the counts strictly more even, so this ends. */
-    private void untilStill(Predicate<List<Integer>> step) {
+    private void repeatUntilStable(Predicate<List<Integer>> step) {
         for (boolean moved = true; moved; ) {
             moved = false;
             for (List<Integer> nodes : plan.values()) {
@@ -108,10 +111,10 @@ final class RebalancePlanner {
         }
     }
 
-    /** With nowhere to go a replica stays, as the last in line to lead. */
+    /** If no other node can take a replica, it stays, and becomes the least preferred leader. */
     private void leaveDrainedNodes(List<Integer> nodes) {
         for (int node : nodes.stream().filter(drained::contains).toList()) {
-            Optional<Integer> successor = bestInPlaceOf(node, nodes);
+            Optional<Integer> successor = bestReplacementFor(node, nodes);
             change(nodes, () -> {
                 nodes.remove(Integer.valueOf(node));
                 nodes.add(successor.orElse(node));
@@ -119,12 +122,12 @@ final class RebalancePlanner {
         }
     }
 
-    private boolean evenReplicas(List<Integer> nodes) {
+    private boolean balanceReplicas(List<Integer> nodes) {
         for (int rank = nodes.size() - 1; rank >= 0; rank--) {
             int node = nodes.get(rank);
-            int successor = bestInPlaceOf(node, nodes).orElse(node);
-            long gain = rackMates(node, node, nodes) - rackMates(successor, node, nodes);
-            if (open.contains(node)
+            int successor = bestReplacementFor(node, nodes).orElse(node);
+            long gain = replicasInSameRack(node, node, nodes) - replicasInSameRack(successor, node, nodes);
+            if (eligible.contains(node)
                     && (gain > 0 || (gain == 0 && load(replicas, successor) + 1 < load(replicas, node)))) {
                 change(nodes, () -> nodes.set(nodes.indexOf(node), successor));
                 return true;
@@ -133,27 +136,27 @@ final class RebalancePlanner {
         return false;
     }
 
-    private boolean evenLeaders(List<Integer> nodes) {
+    private boolean balanceLeaders(List<Integer> nodes) {
         int first = nodes.get(0);
         int successor = nodes.stream()
-                .filter(open::contains)
+                .filter(eligible::contains)
                 .min(Comparator.comparingInt(node -> load(leaders, node)))
                 .orElse(first);
-        boolean better = open.contains(first) && load(leaders, successor) + 1 < load(leaders, first);
+        boolean better = eligible.contains(first) && load(leaders, successor) + 1 < load(leaders, first);
         if (better) {
             change(nodes, () -> Collections.swap(nodes, 0, nodes.indexOf(successor)));
         }
         return better;
     }
 
-    private Optional<Integer> bestInPlaceOf(int node, List<Integer> nodes) {
-        return open.stream()
+    private Optional<Integer> bestReplacementFor(int node, List<Integer> nodes) {
+        return eligible.stream()
                 .filter(other -> !nodes.contains(other))
-                .min(Comparator.<Integer>comparingLong(other -> rackMates(other, node, nodes))
+                .min(Comparator.<Integer>comparingLong(other -> replicasInSameRack(other, node, nodes))
                         .thenComparingInt(other -> load(replicas, other)));
     }
 
-    private long rackMates(int candidate, int replaced, List<Integer> nodes) {
+    private long replicasInSameRack(int candidate, int replaced, List<Integer> nodes) {
         return nodes.stream()
                 .filter(other -> other != replaced && image.shareARack(candidate, other))
                 .count();

@@ -20,17 +20,17 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /**
- * Chooses the nodes and directories for new partitions. It spreads each partition over racks, evens out the topic first and the cluster
- * second, and varies who is second in line, so that a dead node's partitions spread over the rest.
+ * Chooses the nodes and directories for new partitions. It spreads each partition over racks, and balances the
+ * topic first and the cluster second. It varies the second replica, so that a dead node's leaderships spread over the others.
  */
 final class ReplicaPlacer {
     private final MetadataImage image;
-    private final Tally<Integer> clusterLeaders = new Tally<>();
-    private final Tally<Integer> clusterReplicas = new Tally<>();
-    private final Tally<Id> directoryReplicas = new Tally<>();
+    private final Counter<Integer> clusterLeaders = new Counter<>();
+    private final Counter<Integer> clusterReplicas = new Counter<>();
+    private final Counter<Id> directoryReplicas = new Counter<>();
     private long nextReplicaId;
 
-    private static final class Tally<K> {
+    private static final class Counter<K> {
         private final Map<K, Integer> counts = new HashMap<>();
 
         int of(K key) {
@@ -72,9 +72,9 @@ final class ReplicaPlacer {
                 ? registered.stream().filter(live::contains).toList()
                 : registered;
         List<Integer> candidates = up.size() >= replicationFactor ? up : registered;
-        Tally<Integer> leaders = new Tally<>();
-        Tally<Integer> replicas = new Tally<>();
-        Tally<List<Integer>> successions = new Tally<>();
+        Counter<Integer> leaders = new Counter<>();
+        Counter<Integer> replicas = new Counter<>();
+        Counter<List<Integer>> leaderAndSecond = new Counter<>();
         for (List<Integer> nodes : existing) {
             leaders.add(nodes.get(0));
             nodes.forEach(replicas::add);
@@ -92,12 +92,13 @@ final class ReplicaPlacer {
             replicas.add(leader);
             partitions.add(new ArrayList<>(List.of(leader)));
         }
-        Tally<Integer> ledSoFar = new Tally<>();
+        Counter<Integer> ledSoFar = new Counter<>();
         existing.forEach(nodes -> ledSoFar.add(nodes.get(0)));
         for (List<Integer> nodes : partitions) {
             int leader = nodes.get(0);
             ledSoFar.add(leader);
-            Comparator<Integer> inLine = Comparator.comparingInt(node -> successions.of(List.of(leader, node)));
+            Comparator<Integer> leastOftenSecond =
+                    Comparator.comparingInt(node -> leaderAndSecond.of(List.of(leader, node)));
             // A node that still has partitions to lead has fewer chances left to follow.
             Comparator<Integer> preference = Comparator.<Integer, Boolean>comparing(node -> !live.contains(node))
                     .thenComparingLong(node -> nodes.stream()
@@ -106,17 +107,17 @@ final class ReplicaPlacer {
                     .thenComparingInt(replicas::of)
                     .thenComparingInt(node -> ledSoFar.of(node) - leaders.of(node))
                     .thenComparingInt(clusterReplicas::of)
-                    .thenComparing(inLine);
+                    .thenComparing(leastOftenSecond);
             while (nodes.size() < replicationFactor) {
                 nodes.add(candidates.stream()
                         .filter(node -> !nodes.contains(node))
                         .min(preference)
                         .orElseThrow());
             }
-            nodes.subList(1, nodes.size()).sort(inLine);
+            nodes.subList(1, nodes.size()).sort(leastOftenSecond);
             nodes.subList(1, nodes.size()).forEach(replicas::add);
             if (nodes.size() > 1) {
-                successions.add(List.of(leader, nodes.get(1)));
+                leaderAndSecond.add(List.of(leader, nodes.get(1)));
             }
         }
         return partitions;

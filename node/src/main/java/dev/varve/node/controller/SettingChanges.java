@@ -24,7 +24,7 @@ import java.util.function.Function;
 import org.apache.kafka.common.errors.InvalidRequestException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
-/** Applies a request's changes to the settings of one topic, of one node or of the cluster. Doing so twice does no harm. */
+/** Applies a request's changes to the settings of one topic, of one node or of the cluster. They are idempotent. */
 final class SettingChanges {
     private SettingChanges() {}
 
@@ -35,7 +35,7 @@ final class SettingChanges {
             request.getChangesList().forEach(change -> TopicSettings.require(change.getName()));
             Map<String, String> settings =
                     TopicSettings.validate(apply(request, topic.settings(), TopicSetting::named));
-            if (TopicNames.isReserved(topic.name())) { // These are what keeps an acknowledged commit.
+            if (TopicNames.isReserved(topic.name())) { // Committed offsets are durable only with these.
                 for (TopicSetting fixed : List.of(TopicSetting.CLEANUP_POLICY, TopicSetting.FLUSH_MESSAGES)) {
                     if (!Objects.equals(
                             settings.get(fixed.key()), topic.settings().get(fixed.key()))) {

@@ -1,4 +1,4 @@
-/** The controller, which alone writes metadata events, and the way to it from any node. */
+/** The controller, which is the only writer of metadata events, and the client through which any node reaches it. */
 @NullMarked
 package dev.varve.node.controller;
 
