@@ -6,8 +6,8 @@ import dev.varve.node.config.ServerConfig;
 import dev.varve.node.security.Access;
 import dev.varve.node.security.Authorizer;
 import dev.varve.node.security.Security;
-import dev.varve.node.util.RateLimitedLogger;
 import dev.varve.proto.metadata.ScramUser;
+import dev.varve.replication.RateLimitedLogger;
 import io.netty.util.NetUtil;
 import io.vertx.core.http.HttpServerRequest;
 import java.net.InetAddress;
@@ -32,7 +32,8 @@ final class HttpAuthenticator {
 
     private final ServerConfig config;
     private final Security security;
-    private final RateLimitedLogger failures = new RateLimitedLogger(LoggerFactory.getLogger(HttpAuthenticator.class));
+    private final RateLimitedLogger failures =
+            new RateLimitedLogger(LoggerFactory.getLogger(HttpAuthenticator.class), RateLimitedLogger.Policy.EVENTS);
     /** A console asks every second, and SCRAM is slow on purpose. These are digests of logins, with the users they held for. */
     private final Map<String, Object> verified = new ConcurrentHashMap<>();
 

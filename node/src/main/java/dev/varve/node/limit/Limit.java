@@ -3,6 +3,7 @@ package dev.varve.node.limit;
 import static java.util.concurrent.TimeUnit.MINUTES;
 
 import dev.varve.node.util.Text;
+import dev.varve.replication.RateLimitedLogger;
 import java.util.Optional;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -18,13 +19,15 @@ public final class Limit {
 
     private final String name;
     private final LongSupplier nanoClock;
+    private final RateLimitedLogger log;
     private @Nullable String effect;
     private long reachedAtNanos;
-    private long loggedAtNanos;
 
     Limit(String name, LongSupplier nanoClock) {
         this.name = name;
         this.nanoClock = nanoClock;
+        this.log = new RateLimitedLogger(
+                LOG, RateLimitedLogger.Policy.ONCE_A_MINUTE, () -> nanoClock.getAsLong() / 1_000_000);
     }
 
     public String name() {
@@ -38,10 +41,7 @@ public final class Limit {
      */
     public synchronized void reached(String effect) {
         reachedAtNanos = nanoClock.getAsLong();
-        if (this.effect == null || reachedAtNanos - loggedAtNanos >= SHOWN_NANOS) {
-            loggedAtNanos = reachedAtNanos;
-            LOG.warn("the limit '{}' is reached: {}", name, Text.oneLine(effect));
-        }
+        log.warn("the limit '" + name + "' is reached: " + effect);
         this.effect = effect;
     }
 

@@ -15,6 +15,7 @@ import dev.varve.proto.admin.MemberList;
 import dev.varve.proto.admin.NodeCall;
 import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
+import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.peer.LeaderRegistry;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.util.HashMap;
@@ -63,7 +64,7 @@ public final class Membership implements AutoCloseable {
     private long membershipId = NO_CLUSTER;
     private int ticksUnlisted;
     private boolean listed;
-    private String lastProblem = "";
+    private final RateLimitedLogger problems = new RateLimitedLogger(LOG, RateLimitedLogger.Policy.RETRIES);
 
     public Membership(
             ServerConfig config,
@@ -98,11 +99,9 @@ public final class Membership implements AutoCloseable {
         try {
             tick();
         } catch (RuntimeException e) {
-            String problem = Failures.describe(e);
-            if (!problem.equals(lastProblem) && !thread.isShutdown()) {
-                LOG.warn("the management plane cannot start, and will try again: {}", problem);
+            if (!thread.isShutdown()) {
+                problems.warn("the management plane cannot start, and will try again: " + Failures.describe(e));
             }
-            lastProblem = problem;
         }
     }
 

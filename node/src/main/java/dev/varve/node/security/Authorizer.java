@@ -2,8 +2,8 @@ package dev.varve.node.security;
 
 import dev.varve.node.config.AccessPolicy;
 import dev.varve.node.metadata.AccessImage;
-import dev.varve.node.util.RateLimitedLogger;
 import dev.varve.proto.metadata.Acl;
+import dev.varve.replication.RateLimitedLogger;
 import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -28,7 +28,8 @@ public final class Authorizer {
 
     private final AccessPolicy policy;
     private final Supplier<Optional<AccessImage>> rules;
-    private final RateLimitedLogger denials = new RateLimitedLogger(LoggerFactory.getLogger(Authorizer.class));
+    private final RateLimitedLogger denials =
+            new RateLimitedLogger(LoggerFactory.getLogger(Authorizer.class), RateLimitedLogger.Policy.EVENTS);
 
     /** {@code rules} is empty until the node has the metadata. Only super users may do anything until then. */
     public Authorizer(AccessPolicy policy, Supplier<Optional<AccessImage>> rules) {

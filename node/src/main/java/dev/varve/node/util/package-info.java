@@ -1,4 +1,4 @@
-/** Small helpers that know nothing of the rest of the node: futures, text, JSON and logging. */
+/** Small helpers that know nothing of the rest of the node: futures, polling, text and JSON. */
 @NullMarked
 package dev.varve.node.util;
 

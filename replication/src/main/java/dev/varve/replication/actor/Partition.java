@@ -1,6 +1,7 @@
 package dev.varve.replication.actor;
 
 import dev.varve.replication.Failures;
+import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.raft.ReplicaDivergedException;
 import dev.varve.replication.replica.LostReplicaException;
 import dev.varve.replication.replica.ReplicaFiles;
@@ -52,7 +53,7 @@ final class Partition extends AbstractBehavior<Partition.Command> {
     private boolean stopping;
     private Duration pause = FIRST_PAUSE;
     private long openedNanos = System.nanoTime();
-    private String lastWarning = "";
+    private final RateLimitedLogger problems = new RateLimitedLogger(LOG, RateLimitedLogger.Policy.RETRIES);
 
     private Partition(
             ActorContext<Command> context, ReplicaHandle handle, ReplicaServices services, LocalReplicas replicas) {
@@ -129,7 +130,7 @@ final class Partition extends AbstractBehavior<Partition.Command> {
         handle.attach(null);
         if (System.nanoTime() - openedNanos > MAX_PAUSE.toNanos()) {
             pause = FIRST_PAUSE;
-            lastWarning = "";
+            problems.reset();
         }
         Optional<Throwable> cause =
                 ended instanceof ChildFailed failed ? Optional.of(failed.cause()) : handle.problem();
@@ -141,10 +142,7 @@ final class Partition extends AbstractBehavior<Partition.Command> {
         handle.setProblem(cause);
         String line = "%s: this node's replica is %s, and neither votes nor acknowledges: %s"
                 .formatted(handle.spec().name(), handle.isLost() ? "lost" : "offline", Failures.describe(cause));
-        if (!line.equals(lastWarning)) {
-            lastWarning = line;
-            LOG.error("{}", line, cause instanceof IOException || handle.isLost() ? null : cause);
-        }
+        problems.error(line, cause instanceof IOException || handle.isLost() ? null : cause);
         if (stopping) {
             return Behaviors.stopped();
         }

@@ -3,6 +3,7 @@ package dev.varve.replication.actor;
 import static java.util.Objects.requireNonNull;
 
 import dev.varve.replication.Failures;
+import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.StoredReplica;
@@ -81,7 +82,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         /** The id of a replica here that ended as lost. */
         long lostId;
 
-        String lastProblem = "";
+        final RateLimitedLogger problems = new RateLimitedLogger(LOG, RateLimitedLogger.Policy.RETRIES);
     }
 
     private final ReplicaServices services;
@@ -227,10 +228,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
     /** A namesake must not move in first, for a later attempt would take its records. Elsewhere, the next assignment tries again. */
     private Behavior<Command> onNotDeleted(NotDeleted failed) {
         Slot slot = slot(failed.name());
-        if (!failed.problem().equals(slot.lastProblem)) {
-            slot.lastProblem = failed.problem();
-            LOG.error("{}: cannot be deleted yet: {}", failed.name(), failed.problem());
-        }
+        slot.problems.error(failed.name() + ": cannot be deleted yet: " + failed.problem());
         if (stopped != null
                 || slot.wanted == null
                 || !slot.wanted

@@ -10,6 +10,7 @@ import dev.varve.proto.peer.LeaderAnnouncements;
 import dev.varve.proto.peer.PeerMessage;
 import dev.varve.proto.peer.Rejection;
 import dev.varve.replication.Protos;
+import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.net.Channels;
 import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.net.NetworkFault;
@@ -51,7 +52,6 @@ final class PeerLinkManager {
     private static final int CONNECT_TIMEOUT_HEARTBEATS = 24;
     private static final int MAX_LINKS = 1024;
     private static final int MAX_UNIDENTIFIED = 256;
-    private static final long QUIET_NANOS = MILLISECONDS.toNanos(100);
 
     private final EventLoops loops;
     private final PeerTls tls;
@@ -65,11 +65,11 @@ final class PeerLinkManager {
     private final ReplicaInbox inbox;
     private final PeerLimits limits;
     private final Map<Integer, PeerLink> links = new ConcurrentHashMap<>();
-    private final Map<Integer, String> lastWarning = new HashMap<>();
+    private final Map<Integer, RateLimitedLogger> warningsByNode = new HashMap<>();
+    private final RateLimitedLogger otherWarnings = new RateLimitedLogger(LOG, RateLimitedLogger.Policy.RETRIES);
     private final AtomicInteger loopsNotResponding = new AtomicInteger();
     private Map<Integer, Endpoint> addresses = Map.of();
     private int heartbeatsSinceLoopProbe;
-    private long warnedNanos = System.nanoTime() - 2 * QUIET_NANOS;
 
     /** Set before the first connection, if faults can be injected. */
     volatile @Nullable IntFunction<NetworkFault> networkFaults;
@@ -330,7 +330,7 @@ final class PeerLinkManager {
         }
         link.alive = true;
         link.missedHeartbeats = 0;
-        lastWarning.remove(link.nodeId);
+        warningsByNode.remove(link.nodeId);
         LOG.info("node {} is connected", link.nodeId);
         leaders.onLinkUp(Protos.metadataReplicaOf(requireNonNull(link.peer)), announcements);
         cluster.onPeersMet(links.values().stream()
@@ -366,19 +366,13 @@ final class PeerLinkManager {
         }
     }
 
-    /** A peer that is refused dials again four times a second, so each complaint is logged once. */
+    /** A refused peer dials again four times a second. Unknown nodes share a logger, so they cannot drown out known ones. */
     void warn(int nodeId, String warning) {
-        if (lastWarning.size() > MAX_LINKS) {
-            lastWarning.clear();
-        }
-        long nowNanos = System.nanoTime();
-        // Strangers can word theirs anew each time.
-        if (!warning.equals(lastWarning.get(nodeId))
-                && (addresses.containsKey(nodeId) || nowNanos - warnedNanos > QUIET_NANOS)) {
-            lastWarning.put(nodeId, warning);
-            warnedNanos = nowNanos;
-            LOG.warn("{}", warning.replaceAll("\\p{Cntrl}", "?"));
-        }
+        RateLimitedLogger warnings = addresses.containsKey(nodeId)
+                ? warningsByNode.computeIfAbsent(
+                        nodeId, id -> new RateLimitedLogger(LOG, RateLimitedLogger.Policy.RETRIES))
+                : otherWarnings;
+        warnings.warn(warning);
     }
 
     private boolean isCurrent(PeerLink link) {

@@ -1,6 +1,7 @@
 package dev.varve.replication.replica;
 
 import dev.varve.replication.Failures;
+import dev.varve.replication.RateLimitedLogger;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.log.CleanerJobs;
@@ -20,7 +21,7 @@ final class Cleaner {
     private final ReplicaHost host;
     private final SerialJobRunner reading;
     private final SerialJobRunner files;
-    private final DedupLogger warnings;
+    private final RateLimitedLogger warnings;
     private final BooleanSupplier settingsAreCurrent;
     private final LongConsumer onDamage;
     private final Runnable wake;
@@ -44,7 +45,7 @@ final class Cleaner {
             Runnable wake,
             SerialJobRunner reading,
             SerialJobRunner files,
-            DedupLogger warnings,
+            RateLimitedLogger warnings,
             BooleanSupplier settingsAreCurrent,
             LongConsumer onDamage) {
         this.onDamage = onDamage;
@@ -179,7 +180,7 @@ final class Cleaner {
                 SegmentFile.LOG.baseOffsetOf(damage.fileName()).ifPresent(onDamage::accept);
             }
             error = Failures.describe(cause);
-            warnings.warn("cannot be compacted, and will be tried again: " + error);
+            warnings.error("cannot be compacted, and will be tried again: " + error);
             retryAtMs = host.monotonicMs() + retryPauseMs;
             retryPauseMs = Math.min(2 * retryPauseMs, MAX_RETRY_MS);
         }

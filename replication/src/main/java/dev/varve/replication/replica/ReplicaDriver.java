@@ -1,5 +1,6 @@
 package dev.varve.replication.replica;
 
+import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.replication.raft.DurabilityFlags;
 import dev.varve.replication.raft.DurableState;
@@ -34,7 +35,7 @@ public final class ReplicaDriver {
     private final Raft raft;
     private final ReplicaInputQueue inputs = new ReplicaInputQueue(new Effects());
     private final ArrayDeque<Effect> effects = new ArrayDeque<>();
-    private final DedupLogger warnings;
+    private final RateLimitedLogger warnings;
     private final ReplicaEventLogger eventLog;
     private final LogFlusher worker;
     private final PendingProduces produces;
@@ -63,7 +64,7 @@ public final class ReplicaDriver {
                 config.raft(),
                 host::monotonicMs,
                 host.random());
-        warnings = new DedupLogger(spec.name());
+        warnings = RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs);
         eventLog = new ReplicaEventLogger(spec.name(), host.counters(), files.log());
         worker = new LogFlusher(host, inputs, files, config, () -> raft.onSynced(log().syncedOffset()));
         maintenance = new ReplicaMaintenance(raft, host, inputs, worker, eventLog, spec, files, config);
@@ -143,7 +144,7 @@ public final class ReplicaDriver {
             }
             raft.onMessage(from, message);
         } catch (InvalidBatchException e) {
-            warnings.warn("refuses records from node " + from.nodeId() + ": " + e.getMessage());
+            warnings.error("refuses records from node " + from.nodeId() + ": " + e.getMessage());
         }
     }
 

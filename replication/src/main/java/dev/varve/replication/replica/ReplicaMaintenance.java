@@ -1,5 +1,6 @@
 package dev.varve.replication.replica;
 
+import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.replication.raft.LogStart;
 import dev.varve.replication.raft.Raft;
@@ -13,9 +14,13 @@ import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.segment.RollReason;
 import java.io.IOException;
 import java.util.UUID;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** What a replica does unasked: it rolls on time, judges its segments, removes, splits, compacts and mends them. */
 final class ReplicaMaintenance {
+    private static final Logger LOG = LoggerFactory.getLogger(ReplicaMaintenance.class);
+
     /** Deadlines are on the wall clock, which may be set while the replica sleeps. */
     private static final long MAX_SLEEP_MS = 60_000;
 
@@ -59,7 +64,12 @@ final class ReplicaMaintenance {
         reading = new SerialJobRunner(host, inputs, opened.data().workers().cleaner());
         heapUse = new HeapUse(host.heapBudgets(), spec.topic(), wake);
         retentionChecker = new RetentionChecker(host, files, this::verifySegment);
-        splitter = new Splitter(host, reading, files, new DedupLogger(spec.name()), this::verifySegment);
+        splitter = new Splitter(
+                host,
+                reading,
+                files,
+                RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs),
+                this::verifySegment);
         deleter = new SegmentDeleter(host, files, eventLog, opened.directory(), opened.notes());
         repairer = new ReplicaRepairer(spec, raft, host, reading, eventLog, this::runAlone);
         cleaner = new Cleaner(
@@ -67,7 +77,7 @@ final class ReplicaMaintenance {
                 wake,
                 reading,
                 files,
-                new DedupLogger(spec.name()),
+                RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs),
                 this::settingsAreCurrent,
                 this::verifySegment);
     }

@@ -1,5 +1,6 @@
 package dev.varve.replication.replica;
 
+import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.raft.Effect;
 import dev.varve.replication.raft.Message;
 import dev.varve.replication.raft.OffsetAndEpoch;
@@ -37,7 +38,7 @@ final class ReplicaReader {
     private final ReplicaHost host;
     private final ReplicaInputQueue inputs;
     private final Executor readers;
-    private final DedupLogger warnings;
+    private final RateLimitedLogger warnings;
     private final LongConsumer suspect;
 
     /** {@code suspect} hears, on any thread, of an offset that could not be read. */
@@ -46,7 +47,7 @@ final class ReplicaReader {
             ReplicaHost host,
             ReplicaInputQueue inputs,
             Executor readers,
-            DedupLogger warnings,
+            RateLimitedLogger warnings,
             LongConsumer suspect) {
         this.readers = readers;
         this.suspect = suspect;
@@ -219,7 +220,7 @@ final class ReplicaReader {
     private void warn(long offset, Throwable cause) {
         // A read may lose a race with the removal or compaction of its segment, and the reader just asks again.
         if (!CachedFile.wasClosed(cause)) {
-            warnings.warn("cannot be read: " + cause.getMessage());
+            warnings.error("cannot be read: " + cause.getMessage());
             suspect.accept(
                     offset == NO_OFFSET && cause instanceof DamageException damage
                             ? SegmentFile.LOG.baseOffsetOf(damage.fileName()).orElse(offset)

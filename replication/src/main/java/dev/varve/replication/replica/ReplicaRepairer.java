@@ -3,6 +3,7 @@ package dev.varve.replication.replica;
 import static java.util.stream.Collectors.joining;
 
 import dev.varve.replication.Failures;
+import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.raft.Message;
 import dev.varve.replication.raft.OffsetAndEpoch;
 import dev.varve.replication.raft.Payload;
@@ -43,7 +44,7 @@ final class ReplicaRepairer {
     private final ReplicaHost host;
     private final SerialJobRunner lane;
     private final Exclusive exclusive;
-    private final DedupLogger warnings;
+    private final RateLimitedLogger warnings;
 
     /** The base offsets of segments. */
     private final NavigableSet<Long> suspects = new TreeSet<>();
@@ -73,7 +74,7 @@ final class ReplicaRepairer {
         this.host = host;
         this.lane = lane;
         this.exclusive = exclusive;
-        this.warnings = new DedupLogger(spec.name());
+        this.warnings = RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs);
     }
 
     /** Whether it needs the lane, and the segments left as they are. */
@@ -196,7 +197,7 @@ final class ReplicaRepairer {
         unrepairable = round.hasHeardAll(voters, spec.self());
         uncommittedHole = round.isLackedByMajorityOf(voters) ? from : uncommittedHole == from ? NONE : uncommittedHole;
         if (unrepairable && uncommittedHole != from) {
-            warnings.warn("has lost %s, and no other replica has them; 'varve cluster skip-holes' lets readers pass"
+            warnings.error("has lost %s, and no other replica has them; 'varve cluster skip-holes' lets readers pass"
                     .formatted(lost));
         }
         rest();
@@ -222,7 +223,7 @@ final class ReplicaRepairer {
                 run(work, work.fill(batches, answer.endOffset(), answer.from().epoch(), answer.compactedOffset()));
             }
         } catch (InvalidBatchException e) {
-            warnings.warn("refuses records from node " + source.nodeId() + ": " + e.getMessage());
+            warnings.error("refuses records from node " + source.nodeId() + ": " + e.getMessage());
         }
     }
 
@@ -254,7 +255,7 @@ final class ReplicaRepairer {
         repairRound = null;
         lane.run(job, cause -> {
             if (work.isCurrent()) {
-                warnings.warn("cannot be mended yet: " + Failures.describe(cause));
+                warnings.error("cannot be mended yet: " + Failures.describe(cause));
                 suspects.add(work.baseOffset());
             }
             rest();

@@ -1,6 +1,7 @@
 package dev.varve.replication.replica;
 
 import dev.varve.replication.Failures;
+import dev.varve.replication.RateLimitedLogger;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.log.Log;
@@ -27,7 +28,7 @@ final class Splitter {
     private final ReplicaHost host;
     private final SerialJobRunner reading;
     private final SerialJobRunner files;
-    private final DedupLogger warnings;
+    private final RateLimitedLogger warnings;
     private final LongConsumer onDamage;
     private @Nullable Split split;
     private long copiedFrom = NONE;
@@ -46,7 +47,7 @@ final class Splitter {
             ReplicaHost host,
             SerialJobRunner reading,
             SerialJobRunner files,
-            DedupLogger warnings,
+            RateLimitedLogger warnings,
             LongConsumer onDamage) {
         this.host = host;
         this.reading = reading;
@@ -132,7 +133,7 @@ final class Splitter {
                 onDamage.accept(logStart);
             }
             error = "its oldest segment is to be split, but " + Failures.describe(cause);
-            warnings.warn("cannot free deleted records yet: " + error);
+            warnings.error("cannot free deleted records yet: " + error);
             retryAtMs = host.monotonicMs() + RETRY_MS;
         }
     }

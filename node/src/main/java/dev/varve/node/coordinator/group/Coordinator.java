@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.varve.node.metadata.MetadataImage;
-import dev.varve.node.util.Text;
 import dev.varve.replication.Failures;
+import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.raft.Payload;
 import dev.varve.replication.replica.ReplicaResult;
@@ -93,7 +93,7 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
     private volatile int epoch = NO_EPOCH;
     private long endOffset;
     private long tickAtMs = SaturatingTime.NEVER;
-    private String lastProblem = "";
+    private final RateLimitedLogger problems = new RateLimitedLogger(LOG, RateLimitedLogger.Policy.RETRIES);
 
     private Coordinator(
             ActorContext<Command> context,
@@ -291,14 +291,10 @@ final class Coordinator extends AbstractBehavior<Coordinator.Command> {
     }
 
     private void warn(Throwable cause) {
-        String problem = Failures.describe(cause);
-        if (!problem.equals(lastProblem) && replica.status().serving()) {
-            LOG.error(
-                    "{}: its groups cannot be served, and will be read again: {}",
-                    replica.spec().name(),
-                    Text.oneLine(problem));
+        if (replica.status().serving()) {
+            problems.error("%s: its groups cannot be served, and will be read again: %s"
+                    .formatted(replica.spec().name(), Failures.describe(cause)));
         }
-        lastProblem = problem;
     }
 
     private static long monotonicMs() {

@@ -12,7 +12,7 @@ import dev.varve.node.fault.FaultInjector;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.security.Security;
-import dev.varve.node.util.RateLimitedLogger;
+import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.net.Channels;
 import io.netty.channel.Channel;
 import java.net.InetAddress;
@@ -35,7 +35,8 @@ public final class Connections {
 
     final ClientMemoryLimiter buffers;
     final ClientMemoryLimiter heap;
-    final RateLimitedLogger warnings = new RateLimitedLogger(LoggerFactory.getLogger(Connections.class));
+    final RateLimitedLogger warnings =
+            new RateLimitedLogger(LoggerFactory.getLogger(Connections.class), RateLimitedLogger.Policy.EVENTS);
     final ServerConfig config;
     final RequestDispatcher dispatcher;
     final @Nullable FaultInjector faults;
