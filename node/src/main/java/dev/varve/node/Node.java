@@ -33,6 +33,8 @@ import dev.varve.node.kafka.NodePorts;
 import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.net.Connections;
 import dev.varve.node.kafka.records.ProduceValidator;
+import dev.varve.node.limit.MemoryAccount;
+import dev.varve.node.limit.MemoryLimits;
 import dev.varve.node.management.AdminQueryClient;
 import dev.varve.node.management.Membership;
 import dev.varve.node.management.ReplicaReportCollector;
@@ -68,6 +70,7 @@ import dev.varve.replication.peer.PeerTls;
 import dev.varve.replication.persistence.Journal;
 import dev.varve.replication.replica.CleanerPermit;
 import dev.varve.replication.replica.HeapBudgets;
+import io.netty.util.internal.PlatformDependent;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.List;
@@ -114,7 +117,8 @@ public final class Node implements AutoCloseable {
     private final PeerRpcHandler calls;
     private final Meters meters;
     private final Security security;
-    private final HeapBudgets heapBudgets = HeapBudgets.of(ProcessLimits.heapShare());
+    private final HeapBudgets heapBudgets =
+            HeapBudgets.of(MemoryLimits.OF_THIS_PROCESS.producerBytes(), MemoryLimits.OF_THIS_PROCESS.segmentBytes());
     private final HttpServices backend;
     private final DeferredHttpServer http = new DeferredHttpServer();
     private final CompletableFuture<Void> serving = new CompletableFuture<>();
@@ -181,7 +185,7 @@ public final class Node implements AutoCloseable {
                 config.groups(),
                 metadata,
                 threads.workers.readers(),
-                new GroupMemory(ProcessLimits.heapShare(), meters.limits())));
+                new GroupMemory(MemoryLimits.OF_THIS_PROCESS.groupBytes(), meters.limits())));
         ClusterAdmin clusterAdmin = new ClusterAdmin(kept, config.voters().keySet(), cluster.joined(), this::callPeer);
         lostDirectoryCleaners = kept.disks().stream()
                 .map(disk -> new LostDirectoryCleaner(config, clusterAdmin, disk))
@@ -283,6 +287,7 @@ public final class Node implements AutoCloseable {
         maintenance.start();
         peers.useAddresses(ClusterContact.peerAddresses(config, MetadataImage.EMPTY));
         LOG.info("node {} has started, with its data in {}", config.nodeId(), config.dataDirectories());
+        logMemoryLimits();
         var unused = cluster.joined()
                 .thenAcceptAsync(this::followMetadata, journalThread)
                 .thenCompose(following -> ports.openForClients(connections, metadata.ready()))
@@ -306,6 +311,25 @@ public final class Node implements AutoCloseable {
                 .thenRun(() -> httpOpen.complete(null))
                 .exceptionally(cause -> halt("cannot listen on http.port", cause));
         CompletableFuture.delayedExecutor(EXPLAIN_WAIT_AFTER_MS, MILLISECONDS).execute(this::explainWait);
+    }
+
+    private void logMemoryLimits() {
+        MemoryLimits limits = MemoryLimits.OF_THIS_PROCESS;
+        int otherVoters = config.voters().size() - (config.voters().containsKey(config.nodeId()) ? 1 : 0);
+        MemoryAccount account = MemoryAccount.of(
+                limits,
+                new MemoryAccount.NodeShape(
+                        config.limits().maxRequestBytes(),
+                        config.limits().maxFetchBytes(),
+                        config.connections().maxConnections(),
+                        config.dataDirectories().size(),
+                        otherVoters,
+                        loops.count()));
+        LOG.info("node {}: {}", config.nodeId(), account.describe(MemoryAccount.Area.HEAP, limits.heapBytes()));
+        LOG.info(
+                "node {}: {}",
+                config.nodeId(),
+                account.describe(MemoryAccount.Area.DIRECT, PlatformDependent.maxDirectMemory()));
     }
 
     private void explainWait() {

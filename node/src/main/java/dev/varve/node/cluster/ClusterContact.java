@@ -1,9 +1,9 @@
 package dev.varve.node.cluster;
 
 import dev.varve.node.config.Listener;
-import dev.varve.node.config.ProcessLimits;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.disk.DataDirectories;
+import dev.varve.node.limit.MemoryLimits;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.proto.common.Endpoint;
 import dev.varve.proto.common.NodeInfo;
@@ -28,7 +28,7 @@ public final class ClusterContact {
                         .toList())
                 .setMetadataReplicaId(directories.metadataReplicaId())
                 .setClusterPort(config.clusterPort().orElse(0))
-                .setMaxReplicas(ProcessLimits.maxReplicas())
+                .setMaxReplicas(MemoryLimits.OF_THIS_PROCESS.maxReplicas())
                 .setMaxFeatureLevel(MetadataImage.FEATURE_LEVEL)
                 .build();
     }

@@ -1,5 +1,7 @@
 package dev.varve.node.config;
 
+import dev.varve.node.limit.MemoryLimits;
+
 /**
  * What clients' connections may take of a node.
  *
@@ -8,12 +10,8 @@ package dev.varve.node.config;
  */
 public record ConnectionPolicy(
         int maxConnections, int maxPerAddress, int idleMs, int stallMs, int loginBytes, int failedLoginDelayMs) {
-    /** What a connection may keep on the heap unchecked, and as much again. */
-    private static final int HEAP_FOR_EACH = 128 << 10;
-
     static ConnectionPolicy read(NodeProperties file) {
-        int fitting =
-                (int) Math.min(Runtime.getRuntime().maxMemory() / HEAP_FOR_EACH, ProcessLimits.fileLimit() * 2 / 5);
+        int fitting = (int) Math.min(MemoryLimits.OF_THIS_PROCESS.maxConnections(), ProcessLimits.fileLimit() * 2 / 5);
         int most = file.integer("max.connections", ValueType.intAtLeast(1), fitting);
         file.check(
                 "connections.max.reauth.ms",

@@ -26,6 +26,7 @@ import static dev.varve.node.config.TopicSetting.SEGMENT_INDEX_BYTES;
 import static dev.varve.node.config.TopicSetting.SEGMENT_JITTER_MS;
 import static dev.varve.node.config.TopicSetting.SEGMENT_MS;
 
+import dev.varve.node.limit.MemoryLimits;
 import dev.varve.node.util.Text;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.storage.batch.BatchValidator;
@@ -141,7 +142,9 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
                         Double.parseDouble(get(MIN_CLEANABLE_DIRTY_RATIO)),
                         number(MIN_COMPACTION_LAG_MS),
                         number(MAX_COMPACTION_LAG_MS),
-                        Math.min(number(LOG_CLEANER_DEDUPE_BUFFER_SIZE), ProcessLimits.heapShare()));
+                        Math.min(
+                                number(LOG_CLEANER_DEDUPE_BUFFER_SIZE),
+                                MemoryLimits.OF_THIS_PROCESS.cleanerMapBytes()));
         return new RetentionPolicy(
                 limit(RETENTION_MS),
                 limit(RETENTION_BYTES),

@@ -1,4 +1,4 @@
-/** Records which of a node's limits are reached, for {@code varve cluster status}, the log and the metrics. */
+/** The sizes of a node's memory limits, their sum, and which limits have been reached, for operators to see. */
 @NullMarked
 package dev.varve.node.limit;
 

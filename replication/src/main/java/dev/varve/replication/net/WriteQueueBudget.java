@@ -20,7 +20,7 @@ import java.util.concurrent.ConcurrentHashMap;
  * nothing, and a stalled partition stops at half of its disk's budget. Thread-safe.
  */
 public final class WriteQueueBudget {
-    private static final long BYTES_PER_DISK = 64 << 20;
+    public static final long BYTES_PER_DISK = 64 << 20;
 
     /** A batch keeps its whole buffer alive, which other batches may share. Buffers are told apart by identity. */
     public record Batch(UUID disk, PartitionId partition, Object buffer, long bufferBytes) {}

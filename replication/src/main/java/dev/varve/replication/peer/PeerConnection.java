@@ -25,15 +25,15 @@ import org.slf4j.LoggerFactory;
 final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
     private static final Logger LOG = LoggerFactory.getLogger(PeerConnection.class);
 
-    private static final int MAX_HELLO_BYTES = 64 << 10;
     private static final int MAX_FRAME_BYTES = PeerNetwork.MAX_BATCH_BYTES + (1 << 20);
     private static final long HELLO_TIMEOUT_MS = 10_000;
-    private static final WriteBufferWaterMark UNSENT_BYTES = new WriteBufferWaterMark(24 << 20, 32 << 20);
+    private static final WriteBufferWaterMark UNSENT_BYTES =
+            new WriteBufferWaterMark(PeerLimits.MAX_UNSENT_BYTES / 4 * 3, PeerLimits.MAX_UNSENT_BYTES);
 
     private final PeerLinkManager links;
     private final ReplicaInbox inbox;
     private final Channel channel;
-    private final FrameReader frames = new FrameReader(MAX_HELLO_BYTES);
+    private final FrameReader frames = new FrameReader(PeerLimits.MAX_HELLO_BYTES);
 
     /** Known from the start on the dialling side, and from the hello on the other. */
     private volatile @Nullable PeerLink link;

@@ -19,4 +19,17 @@ public record PeerLimits(
     /** For a network with one disk, whose limits nobody watches. */
     public static final PeerLimits UNREPORTED =
             new PeerLimits(partition -> Optional.of(new UUID(0, 0)), effect -> {}, effect -> {}, effect -> {});
+
+    /** Above this many unsent bytes, a data connection drops batches. */
+    static final int MAX_UNSENT_BYTES = 32 << 20;
+
+    /** Connections to the peer port that have not sent their hello. */
+    static final int MAX_UNIDENTIFIED = 256;
+
+    static final int MAX_HELLO_BYTES = 64 << 10;
+
+    /** The direct memory of unsent batches and unfinished hellos, with this many data connections to each peer. */
+    public static long bufferBytes(int peers, int dataConnections) {
+        return (long) peers * dataConnections * MAX_UNSENT_BYTES + (long) MAX_UNIDENTIFIED * MAX_HELLO_BYTES;
+    }
 }

@@ -51,7 +51,6 @@ final class PeerLinkManager {
 
     private static final int CONNECT_TIMEOUT_HEARTBEATS = 24;
     private static final int MAX_LINKS = 1024;
-    private static final int MAX_UNIDENTIFIED = 256;
 
     private final EventLoops loops;
     private final PeerTls tls;
@@ -115,12 +114,12 @@ final class PeerLinkManager {
     }
 
     void accept(Channel channel) {
-        if (unauthenticated.size() >= MAX_UNIDENTIFIED) {
+        if (unauthenticated.size() >= PeerLimits.MAX_UNIDENTIFIED) {
             Channel oldest = unauthenticated.iterator().next();
             unauthenticated.remove(oldest);
             Channels.close(oldest);
             limits.connections()
-                    .accept(MAX_UNIDENTIFIED
+                    .accept(PeerLimits.MAX_UNIDENTIFIED
                             + " connections to the peer port have not said hello, so the oldest is closed");
         }
         unauthenticated.add(channel);

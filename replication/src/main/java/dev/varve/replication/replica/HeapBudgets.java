@@ -10,6 +10,11 @@ public record HeapBudgets(TopicBudget producers, TopicBudget segments) {
 
     /** Each budget gets this many bytes. */
     public static HeapBudgets of(long heapBytes) {
-        return new HeapBudgets(new TopicBudget(heapBytes / PRODUCER_BYTES), new TopicBudget(heapBytes / SEGMENT_BYTES));
+        return of(heapBytes, heapBytes);
+    }
+
+    public static HeapBudgets of(long producerBytes, long segmentBytes) {
+        return new HeapBudgets(
+                new TopicBudget(producerBytes / PRODUCER_BYTES), new TopicBudget(segmentBytes / SEGMENT_BYTES));
     }
 }

@@ -6,11 +6,11 @@ import static java.util.stream.Collectors.groupingBy;
 
 import dev.varve.node.config.ConnectionPolicy;
 import dev.varve.node.config.Listener;
-import dev.varve.node.config.ProcessLimits;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.fault.FaultInjector;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.limit.LimitMonitor;
+import dev.varve.node.limit.MemoryLimits;
 import dev.varve.node.security.Security;
 import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.net.Channels;
@@ -30,8 +30,6 @@ import org.slf4j.LoggerFactory;
 /** Admits clients' connections, and holds what they share: their number, their memory and their clock. Thread-safe. */
 public final class Connections {
     static final int TICK_MS = 1000;
-
-    private static final long MIN_BUFFER_BYTES = 256 << 20;
 
     final ClientMemoryLimiter buffers;
     final ClientMemoryLimiter heap;
@@ -58,14 +56,15 @@ public final class Connections {
         this.dispatcher = dispatcher;
         faults = injector.isEnabled() ? injector : null;
         this.security = security;
-        long largest =
-                Math.max(config.limits().maxRequestBytes(), config.limits().maxFetchBytes());
         buffers = new ClientMemoryLimiter(
-                Math.max(MIN_BUFFER_BYTES, 2 * largest),
+                MemoryLimits.clientBufferBytes(
+                        config.limits().maxRequestBytes(), config.limits().maxFetchBytes()),
                 "half-sent requests and unread answers",
                 limits.named("client_buffers"));
         heap = new ClientMemoryLimiter(
-                ProcessLimits.heapShare(), "requests that are being served", limits.named("request_memory"));
+                MemoryLimits.OF_THIS_PROCESS.requestBytes(),
+                "requests that are being served",
+                limits.named("request_memory"));
         connectionLimit = limits.named("connections");
         var unused = clock.scheduleWithFixedDelay(this::tick, TICK_MS, TICK_MS, MILLISECONDS);
     }

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.summingInt;
 
 import dev.varve.node.limit.Limit;
+import dev.varve.node.limit.MemoryLimits;
 import java.net.InetAddress;
 import java.util.BitSet;
 import java.util.LinkedHashMap;
@@ -25,8 +26,8 @@ import org.apache.kafka.common.protocol.Errors;
  * its answer only those that have news. A consumer whose session is evicted just starts another. Thread-safe.
  */
 public final class FetchSessions {
-    private static final int MAX_SESSIONS = 1000;
-    private static final int MAX_PARTITIONS = 200_000;
+    private static final int MAX_SESSIONS = MemoryLimits.MAX_FETCH_SESSIONS;
+    private static final int MAX_PARTITIONS = MemoryLimits.MAX_FETCH_SESSION_PARTITIONS;
 
     /** A session that was used since then is evicted only for a lighter client, so that too many consumers do not all lose theirs in turn. */
     private static final long IN_USE_NANOS = MINUTES.toNanos(2);
