@@ -29,7 +29,7 @@
 
   <build>
     <plugins>
-      <!-- The replication simulator runs on this module's simulated disk. -->
+      <!-- Other modules' tests use the simulated disk, the seed and jqwik's settings. -->
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <executions>
@@ -41,6 +41,8 @@
               <skip>false</skip>
               <includes>
                 <include>dev/varve/storage/testing/**</include>
+                <include>junit-platform.properties</include>
+                <include>META-INF/services/*</include>
               </includes>
             </configuration>
           </execution>

@@ -25,14 +25,17 @@ public final class Fuzzing {
         for (int at = 0; corpus != null && at < valid.size(); at++) {
             Files.write(Files.createDirectories(Path.of(corpus, name)).resolve("valid-" + at), valid.get(at));
         }
-        RandomGenerator random = new SplittableRandom(Long.getLong("varve.seed", 0));
+        RandomGenerator random = new SplittableRandom(TestSeed.get());
         for (int round = 0; round < rounds; round++) {
             byte[] input =
                     round < valid.size() ? valid.get(round) : mutated(valid.get(random.nextInt(valid.size())), random);
             try {
                 target.accept(input.clone());
             } catch (Exception | AssertionError e) {
-                throw new AssertionError("on the input " + HexFormat.of().formatHex(input), e);
+                throw new AssertionError(
+                        "failed on the input %s; replay it with -Dvarve.seed=%d"
+                                .formatted(HexFormat.of().formatHex(input), TestSeed.get()),
+                        e);
             }
         }
     }

@@ -1,4 +1,4 @@
-/** A simulated disk and ready-made batches, shared with the other modules' tests. */
+/** A simulated disk, ready-made batches and the seed of random tests, shared with the other modules' tests. */
 @NullMarked
 package dev.varve.storage.testing;
 

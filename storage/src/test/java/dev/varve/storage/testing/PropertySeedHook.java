@@ -1,0 +1,27 @@
+package dev.varve.storage.testing;
+
+import net.jqwik.api.lifecycle.AroundPropertyHook;
+import net.jqwik.api.lifecycle.PropagationMode;
+import net.jqwik.api.lifecycle.PropertyExecutionResult;
+import net.jqwik.api.lifecycle.PropertyExecutor;
+import net.jqwik.api.lifecycle.PropertyLifecycleContext;
+
+/** Runs every jqwik property from {@link TestSeed}, unless it names a seed. jqwik finds it in META-INF/services. */
+public final class PropertySeedHook implements AroundPropertyHook {
+    @Override
+    public PropagationMode propagateTo() {
+        return PropagationMode.ALL_DESCENDANTS;
+    }
+
+    @Override
+    public PropertyExecutionResult aroundProperty(PropertyLifecycleContext context, PropertyExecutor property) {
+        String seed = context.attributes().seed().orElseGet(() -> Long.toString(TestSeed.get()));
+        context.attributes().setSeed(seed);
+        PropertyExecutionResult result = property.execute();
+        return result.status() == PropertyExecutionResult.Status.FAILED
+                ? result.mapToFailed(new AssertionError(
+                        "the property failed; replay it with -Dvarve.seed=" + seed,
+                        result.throwable().orElse(null)))
+                : result;
+    }
+}
