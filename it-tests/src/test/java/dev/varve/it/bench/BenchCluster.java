@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -26,6 +27,7 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.TopicPartitionInfo;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.awaitility.Awaitility;
@@ -36,9 +38,9 @@ final class BenchCluster implements AutoCloseable {
     static final Map<String, String> BUFFERED = Map.of("flush.messages", Long.toString(Long.MAX_VALUE));
     static final Map<String, String> DURABLE = Map.of("flush.messages", "1");
     private static final int FIRST_PORT = 31_000;
-    private static final Duration PATIENCE = Duration.ofMinutes(10);
+    private static final Duration TIMEOUT = Duration.ofMinutes(10);
 
-    /** A stretch of load, and what it cost the nodes together. */
+    /** The result of one period of load, and the resources that all nodes used for it. */
     record Measured(BenchResult figures, Usage usage) {}
 
     final Map<String, Object> clientSettings = Map.of(
@@ -53,19 +55,19 @@ final class BenchCluster implements AutoCloseable {
             "reconnect.backoff.max.ms",
             100,
             "default.api.timeout.ms",
-            (int) PATIENCE.toMillis(),
+            (int) TIMEOUT.toMillis(),
             "enable.metrics.push",
             false);
     final Admin admin = Admin.create(clientSettings);
     private final Product product;
+    private final String clusterId = Uuid.randomUuid().toString();
     private final Path directory = Files.createTempDirectory("varve-bench-");
     private final Map<Integer, Process> running = new ConcurrentHashMap<>();
-    private final Thread onSignal = new Thread(this::clearAway);
+    private final Thread onSignal = new Thread(this::killAndDelete);
 
-    BenchCluster(Product product) throws IOException, InterruptedException {
+    BenchCluster(Product product, List<String> extraSettings) throws IOException, InterruptedException {
         this.product = product;
         Runtime.getRuntime().addShutdownHook(onSignal);
-        String clusterId = Uuid.randomUuid().toString();
         for (int id : IDS) {
             List<String> settings = new ArrayList<>(List.of(
                     "node.id=" + id,
@@ -74,8 +76,8 @@ final class BenchCluster implements AutoCloseable {
                     "listeners=PLAINTEXT://127.0.0.1:%d,CONTROLLER://127.0.0.1:%d"
                             .formatted(portOf(id), portOf(id) + 1),
                     "controller.quorum.voters=" + joined(voter -> voter + "@127.0.0.1:" + (portOf(voter) + 1)),
-                    "log.segment.delete.delay.ms=0",
                     "log.dirs=" + dataOf(id)));
+            settings.addAll(extraSettings);
             settings.addAll(product.ownSettings(portOf(id) + 2));
             product.format(Files.write(fileOf(id), settings), clusterId);
         }
@@ -89,7 +91,7 @@ final class BenchCluster implements AutoCloseable {
         return directory.resolve("data-" + id);
     }
 
-    /** Returns once a record has been acknowledged. */
+    /** Starts all nodes, and returns once a record has been acknowledged. */
     BenchCluster start() throws Exception {
         for (int id : IDS) {
             start(id);
@@ -116,6 +118,35 @@ final class BenchCluster implements AutoCloseable {
         running.remove(id).destroyForcibly().onExit().join();
     }
 
+    /** Sends SIGTERM, and waits for the controlled shutdown. */
+    void stop(int id) throws InterruptedException, IOException {
+        Process node = running.get(id);
+        node.destroy();
+        if (!node.waitFor(TIMEOUT.toSeconds(), TimeUnit.SECONDS)) {
+            throw new IOException("node " + id + " does not stop on SIGTERM");
+        }
+        running.remove(id);
+    }
+
+    void freeze(int id, Duration length) throws IOException, InterruptedException {
+        signal(id, "STOP");
+        Thread.sleep(length.toMillis());
+        signal(id, "CONT");
+    }
+
+    /** Gives a stopped node an empty disk. */
+    void wipe(int id) throws IOException, InterruptedException {
+        deleteTree(dataOf(id));
+        product.format(fileOf(id), clusterId);
+    }
+
+    private void signal(int id, String signal) throws IOException, InterruptedException {
+        String command = "kill -" + signal + " " + running.get(id).pid();
+        if (new ProcessBuilder("sh", "-c", command).start().waitFor() != 0) {
+            throw new IOException(command + " has failed");
+        }
+    }
+
     void create(String topic, int partitions, Map<String, String> settings) throws Exception {
         Map<String, String> all = new HashMap<>(settings);
         all.put("min.insync.replicas", "2");
@@ -125,7 +156,7 @@ final class BenchCluster implements AutoCloseable {
         awaitInSync(topic);
     }
 
-    /** Waits until the files are gone too, so that their removal burdens no later figure. */
+    /** Waits until the files are gone too, so that deleting them does not slow the next measurement. */
     void delete(String topic) throws Exception {
         admin.deleteTopics(List.of(topic)).all().get();
         await(() -> {
@@ -136,14 +167,32 @@ final class BenchCluster implements AutoCloseable {
     }
 
     void awaitInSync(String topic) {
-        await(() -> admin.describeTopics(List.of(topic)).allTopicNames().get().get(topic).partitions().stream()
+        await(() -> partitionsOf(topic).stream()
                 .allMatch(partition ->
                         partition.leader() != null && partition.isr().size() == IDS.size()));
     }
 
+    int leaderOf(String topic) throws Exception {
+        return partitionsOf(topic).get(0).leader().id();
+    }
+
+    private List<TopicPartitionInfo> partitionsOf(String topic) throws Exception {
+        return admin.describeTopics(List.of(topic))
+                .allTopicNames()
+                .get()
+                .get(topic)
+                .partitions();
+    }
+
+    /** With small batches, because the producer allocates one for each of thousands of partitions. */
     Producer<byte[], byte[]> producer() {
+        return producer(Map.of("batch.size", 128));
+    }
+
+    Producer<byte[], byte[]> producer(Map<String, Object> overrides) {
         Map<String, Object> settings = new HashMap<>(clientSettings);
-        settings.putAll(Map.of("batch.size", 128, "delivery.timeout.ms", (int) PATIENCE.toMillis()));
+        settings.put("delivery.timeout.ms", (int) TIMEOUT.toMillis());
+        settings.putAll(overrides);
         return new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
     }
 
@@ -165,9 +214,12 @@ final class BenchCluster implements AutoCloseable {
         }
     }
 
-    /** A Kafka node that is slow to lead may refuse a producer's first batch and take its second, which dooms the first. */
-    private void awaitLeaders(String topic) throws Exception {
-        admin.listOffsets(admin.describeTopics(List.of(topic)).allTopicNames().get().get(topic).partitions().stream()
+    /**
+     * Waits until every leader answers. A Kafka broker that is still becoming leader may refuse a producer's first
+     * batch and accept its second, after which the first can never be written.
+     */
+    void awaitLeaders(String topic) throws Exception {
+        admin.listOffsets(partitionsOf(topic).stream()
                         .collect(Collectors.toMap(
                                 partition -> new TopicPartition(topic, partition.partition()),
                                 partition -> OffsetSpec.latest())))
@@ -194,7 +246,7 @@ final class BenchCluster implements AutoCloseable {
 
     static void await(Callable<Boolean> condition) {
         Awaitility.await()
-                .atMost(PATIENCE)
+                .atMost(TIMEOUT)
                 .pollInSameThread()
                 .pollDelay(Duration.ZERO)
                 .pollInterval(Duration.ofMillis(50))
@@ -216,10 +268,10 @@ final class BenchCluster implements AutoCloseable {
     public void close() {
         admin.close(Duration.ZERO);
         Runtime.getRuntime().removeShutdownHook(onSignal);
-        clearAway();
+        killAndDelete();
     }
 
-    private void clearAway() {
+    private void killAndDelete() {
         List.copyOf(running.keySet()).forEach(this::kill);
         deleteTree(directory);
     }

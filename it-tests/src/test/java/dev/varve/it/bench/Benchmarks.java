@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.function.ObjDoubleConsumer;
 import picocli.CommandLine;
@@ -13,6 +14,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The main class of {@code it-tests/bench}. */
 @Command(
         name = "it-tests/bench",
         mixinStandardHelpOptions = true,
@@ -23,6 +25,8 @@ final class Benchmarks implements Callable<Integer> {
     enum Kind {
         SPEED,
         SCALE,
+        FAILOVER,
+        RETENTION,
         DISTURBED,
         CONNECTIONS,
         SOAK,
@@ -30,16 +34,21 @@ final class Benchmarks implements Callable<Integer> {
         CHART
     }
 
+    private static final Set<Kind> BESIDE_KAFKA = Set.of(Kind.SPEED, Kind.SCALE, Kind.FAILOVER, Kind.RETENTION);
+
     @Parameters(description = "One of ${COMPLETION-CANDIDATES}, in any letter case.")
     private Kind kind;
 
-    @Option(names = "--only", description = "Varve or Kafka. SPEED and SCALE take both, and the others Varve.")
+    @Option(
+            names = "--only",
+            description =
+                    "Varve or Kafka. By default SPEED, SCALE, FAILOVER and RETENTION run both, and the others Varve.")
     private Product only;
 
-    @Option(names = "--runs", description = "Each on a fresh cluster. The table has medians.")
+    @Option(names = "--runs", description = "How often to run, each time on a new cluster. The table shows medians.")
     private int runs = 1;
 
-    @Option(names = "--seconds", description = "Of each measurement.")
+    @Option(names = "--seconds", description = "The length of each measurement of SPEED and DISTURBED.")
     private int seconds = 8;
 
     @Option(
@@ -47,10 +56,10 @@ final class Benchmarks implements Callable<Integer> {
             description = "In seconds. SPEED ends each warm-up early once the JIT compilers are quiet.")
     private int warmUp = 120;
 
-    @Option(names = "--count", description = "Of partitions for SCALE, connections for CONNECTIONS.")
+    @Option(names = "--count", description = "The number of partitions for SCALE, or of connections for CONNECTIONS.")
     private int count = 3000;
 
-    @Option(names = "--minutes", description = "Of SOAK.")
+    @Option(names = "--minutes", description = "The length of SOAK.")
     private int minutes = 20;
 
     public static void main(String[] arguments) {
@@ -68,41 +77,46 @@ final class Benchmarks implements Callable<Integer> {
         }
         List<Product> products = only != null
                 ? List.of(only)
-                : kind == Kind.SPEED || kind == Kind.SCALE ? List.of(Product.values()) : List.of(Product.VARVE);
-        ResultTable sheet = new ResultTable();
+                : BESIDE_KAFKA.contains(kind) ? List.of(Product.values()) : List.of(Product.VARVE);
+        // Deleted topics must free the disk at once, except where the default delay is part of what is measured.
+        List<String> settings = kind == Kind.RETENTION ? List.of() : List.of("log.segment.delete.delay.ms=0");
+        ResultTable table = new ResultTable();
         for (int run = 0; run < runs; run++) {
             if (kind == Kind.DISK) {
-                DiskLimit.measure(sheet.column("Disk"));
+                DiskLimit.measure(table.column("Disk"));
                 continue;
             }
             for (Product product : products) {
-                try (BenchCluster trio = new BenchCluster(product)) {
-                    measure(trio, sheet.column(product == Product.VARVE ? "Varve" : "Kafka"));
+                try (BenchCluster cluster = new BenchCluster(product, settings)) {
+                    measure(cluster, table.column(product == Product.VARVE ? "Varve" : "Kafka"));
                 }
             }
         }
-        sheet.print();
+        table.print();
         return 0;
     }
 
-    private void measure(BenchCluster trio, ObjDoubleConsumer<String> figures) throws Exception {
+    private void measure(BenchCluster cluster, ObjDoubleConsumer<String> figures) throws Exception {
         switch (kind) {
             case SPEED ->
-                new Speed(trio.start(), Duration.ofSeconds(warmUp), Duration.ofSeconds(seconds), figures).run();
-            case SCALE -> new Scale(trio, figures).partitions(count);
-            case CONNECTIONS -> new Scale(trio, figures).connections(count);
+                new Speed(cluster.start(), Duration.ofSeconds(warmUp), Duration.ofSeconds(seconds), figures).run();
+            case SCALE -> new Scale(cluster, figures).partitions(count);
+            case FAILOVER -> new Failover(cluster.start(), figures).run();
+            case RETENTION -> new Retention(cluster.start(), figures).run();
+            case CONNECTIONS -> new Scale(cluster, figures).connections(count);
             case DISTURBED ->
-                new Disturbances(trio.start(), Duration.ofSeconds(warmUp), Duration.ofSeconds(seconds), figures).run();
-            case SOAK -> soak(trio.start(), figures);
+                new Disturbances(cluster.start(), Duration.ofSeconds(warmUp), Duration.ofSeconds(seconds), figures)
+                        .run();
+            case SOAK -> soak(cluster.start(), figures);
             case DISK, CHART -> throw new IllegalArgumentException(kind + " needs no cluster");
         }
     }
 
-    private void soak(BenchCluster trio, ObjDoubleConsumer<String> figures) throws Exception {
-        trio.create("soak", Workloads.PARTITIONS, Map.of("retention.ms", "10000"));
-        try (LoadGenerator load = new LoadGenerator(trio.clientSettings, Workloads.paced("soak", 1000, true))) {
+    private void soak(BenchCluster cluster, ObjDoubleConsumer<String> figures) throws Exception {
+        cluster.create("soak", Workloads.PARTITIONS, Map.of("retention.ms", "10000"));
+        try (LoadGenerator load = new LoadGenerator(cluster.clientSettings, Workloads.paced("soak", 1000, true))) {
             for (int minute = 1; minute <= minutes; minute++) {
-                Usage usage = trio.measure(() -> load.run(Duration.ofMinutes(1), 0, soFar -> {}))
+                Usage usage = cluster.measure(() -> load.run(Duration.ofMinutes(1), 0, soFar -> {}))
                         .usage();
                 figures.accept(
                         "A node's resident memory after minute " + minute + ", MiB",

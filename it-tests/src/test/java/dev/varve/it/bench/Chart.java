@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 
-/** Draws the ratios in a page's tables, so that the chart never has figures of its own. */
+/** Draws a bar for each ratio in the Speed section of the manual's page, so that chart and table always agree. */
 final class Chart {
     private static final Pattern ROW =
             Pattern.compile("(?m)^\\| ([^|<&]+) \\| [0-9.,]+ \\| [0-9.,]+ \\| ([0-9.]+) \\|$");
@@ -19,8 +19,8 @@ final class Chart {
 
     private Chart() {}
 
-    static void draw(Path page, Path view) throws IOException {
-        List<MatchResult> rows = ROW.matcher(Files.readString(page))
+    static void draw(Path page, Path image) throws IOException {
+        List<MatchResult> rows = ROW.matcher(speedSection(Files.readString(page)))
                 .results()
                 .filter(row -> !row.group(1).contains("JIT's share"))
                 .toList();
@@ -51,6 +51,11 @@ final class Chart {
                             Math.max(advantage, 1 / advantage)));
             y += ROW_HEIGHT;
         }
-        Files.writeString(view, svg + "<path d=\"M%d 10V%d\" stroke=\"#555\"/>\n</svg>\n".formatted(EVEN, height - 6));
+        Files.writeString(image, svg + "<path d=\"M%d 10V%d\" stroke=\"#555\"/>\n</svg>\n".formatted(EVEN, height - 6));
+    }
+
+    private static String speedSection(String page) {
+        int start = page.indexOf("\n## Speed\n");
+        return page.substring(start, page.indexOf("\n## ", start + 1));
     }
 }

@@ -12,7 +12,7 @@ import java.util.concurrent.Executors;
 import java.util.function.ObjDoubleConsumer;
 import java.util.stream.IntStream;
 
-/** What the disk can sync with no server in the way. */
+/** Measures the disk's own fsync throughput and latency, with no server running. */
 final class DiskLimit {
     private static final int PIECE_BYTES = 256 << 10;
     private static final int PIECES_IN_A_SYNC = 4;

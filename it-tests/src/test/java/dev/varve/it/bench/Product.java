@@ -32,7 +32,7 @@ enum Product {
                     .redirectOutput(ProcessBuilder.Redirect.DISCARD)
                     .start();
             if (tool.waitFor() != 0) {
-                throw new IOException("Kafka could not format by " + file);
+                throw new IOException("Kafka could not format the log directory of " + file);
             }
         }
 

@@ -12,6 +12,9 @@ import java.util.function.ObjDoubleConsumer;
 
 /** Figures by row and column. A cell is the median of its runs. */
 final class ResultTable {
+    /** Runs differ by far more than a third digit would suggest. */
+    private static final MathContext TWO_DIGITS = new MathContext(2);
+
     private final Map<String, Map<String, List<Double>>> rows = new LinkedHashMap<>();
 
     ObjDoubleConsumer<String> column(String column) {
@@ -23,7 +26,7 @@ final class ResultTable {
         };
     }
 
-    /** In Markdown. Two columns get a third, with their ratio. */
+    /** Prints Markdown. If there are two columns, a third shows their ratio. */
     void print() {
         List<String> columns = rows.values().stream()
                 .flatMap(row -> row.keySet().stream())
@@ -51,6 +54,6 @@ final class ResultTable {
 
     private static String shown(double figure) {
         NumberFormat format = NumberFormat.getInstance(Locale.ROOT);
-        return Double.isFinite(figure) ? format.format(new BigDecimal(figure, new MathContext(3))) : "-";
+        return Double.isFinite(figure) ? format.format(new BigDecimal(figure, TWO_DIGITS)) : "-";
     }
 }

@@ -10,8 +10,8 @@ import java.util.Map;
 import java.util.function.ObjDoubleConsumer;
 import org.apache.kafka.clients.producer.Producer;
 
-/** What starting costs, and what many partitions and connections do to it. */
-record Scale(BenchCluster trio, ObjDoubleConsumer<String> figures) {
+/** Start-up time, idle cost and failover time with many partitions, and the cost of many connections. */
+record Scale(BenchCluster cluster, ObjDoubleConsumer<String> figures) {
     private static final Duration REST = Duration.ofSeconds(10);
     private static final int PARTITIONS_IN_A_TOPIC = 1000;
 
@@ -21,10 +21,10 @@ record Scale(BenchCluster trio, ObjDoubleConsumer<String> figures) {
 
     /** The nodes must not have been started. */
     void partitions(int count) throws Exception {
-        time("Start to first acknowledgement, s", trio::start);
+        time("Start to first acknowledgement, s", cluster::start);
         int each = Math.min(count, PARTITIONS_IN_A_TOPIC);
         List<String> topics = new ArrayList<>();
-        try (Producer<byte[], byte[]> producer = trio.producer()) {
+        try (Producer<byte[], byte[]> producer = cluster.producer()) {
             Work writeToAll = () -> {
                 for (String topic : topics) {
                     BenchCluster.writeToAll(producer, topic, each);
@@ -33,24 +33,24 @@ record Scale(BenchCluster trio, ObjDoubleConsumer<String> figures) {
             time("Creating the partitions and writing to each, s", () -> {
                 while (topics.size() * each < count) {
                     topics.add("many" + topics.size());
-                    trio.create(topics.get(topics.size() - 1), each, Map.of());
+                    cluster.create(topics.get(topics.size() - 1), each, Map.of());
                 }
                 writeToAll.run();
             });
             idle();
-            time("From killing a node until each has taken a write, s", () -> {
-                trio.kill(1);
+            time("`kill -9` of a node, until every partition has taken a write, s", () -> {
+                cluster.kill(1);
                 writeToAll.run();
             });
-            time("From its restart until all are in sync, s", () -> {
-                trio.start(1);
-                topics.forEach(trio::awaitInSync);
+            time("Restart of a killed node, until all its replicas are in sync, s", () -> {
+                cluster.start(1);
+                topics.forEach(cluster::awaitInSync);
             });
         }
     }
 
     void connections(int count) throws Exception {
-        trio.start().create("busy", Workloads.PARTITIONS, BenchCluster.DURABLE);
+        cluster.start().create("busy", Workloads.PARTITIONS, BenchCluster.DURABLE);
         List<Socket> open = new ArrayList<>();
         try {
             time("Opening the connections, s", () -> {
@@ -62,7 +62,7 @@ record Scale(BenchCluster trio, ObjDoubleConsumer<String> figures) {
             });
             figures.accept(
                     "Writes beside them at 200 records/s, p99 ms",
-                    trio.measure(Workloads.paced("busy", 200, false), REST, REST, 0)
+                    cluster.measure(Workloads.paced("busy", 200, false), REST, REST, 0)
                             .figures()
                             .acknowledgedMs()
                             .p99());
@@ -76,12 +76,13 @@ record Scale(BenchCluster trio, ObjDoubleConsumer<String> figures) {
 
     private void idle() throws IOException, InterruptedException {
         Thread.sleep(REST.toMillis());
-        Usage before = trio.usage();
+        Usage before = cluster.usage();
         Thread.sleep(REST.toMillis());
-        Usage idle = trio.usage().since(before);
+        Usage idle = cluster.usage().since(before);
         int nodes = BenchCluster.IDS.size();
         figures.accept(
-                "An idle node's CPU, less JIT, % of a core", 100 * idle.cpuSecondsLessJit() / REST.toSeconds() / nodes);
+                "An idle node's CPU, without JIT, % of a core",
+                100 * idle.cpuSecondsWithoutJit() / REST.toSeconds() / nodes);
         figures.accept("An idle node's resident memory, MiB", idle.residentMib() / nodes);
         figures.accept("An idle node's open files", idle.openFiles() / nodes);
     }

@@ -7,7 +7,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** What processes have used, as Linux tells it. */
+/** The CPU time, memory and open files of processes, read from {@code /proc}. */
 record Usage(double cpuSeconds, double jitSeconds, double residentMib, double openFiles) {
     static final Usage NONE = new Usage(0, 0, 0, 0);
     private static final double TICKS_PER_SECOND = 100;
@@ -50,7 +50,7 @@ record Usage(double cpuSeconds, double jitSeconds, double residentMib, double op
         return 100 * jitSeconds / cpuSeconds;
     }
 
-    double cpuSecondsLessJit() {
+    double cpuSecondsWithoutJit() {
         return cpuSeconds - jitSeconds;
     }
 

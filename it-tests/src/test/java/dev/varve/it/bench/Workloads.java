@@ -32,8 +32,8 @@ final class Workloads {
         return new Workload(topic, 1, KIB, KEYS, Integer.MAX_VALUE, rate, followed, Map.of());
     }
 
-    /** Keys leave the producer small batches for every partition. */
-    static Workload sprayed(String topic) {
+    /** Random keys spread the records over all partitions, so each batch is small. */
+    static Workload keyed(String topic) {
         return new Workload(
                 topic, 1, 100, KEYS, 2000, Workload.UNPACED, false, Map.of("linger.ms", "5", "batch.size", "4096"));
     }

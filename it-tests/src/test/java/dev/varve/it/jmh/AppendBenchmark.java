@@ -30,7 +30,7 @@ public class AppendBenchmark {
     @Param({"varve", "kafka", "file"})
     public String store;
 
-    /** Of 100 bytes each. */
+    /** The records in a batch, of 100 bytes each. */
     @Param({"1", "1000"})
     public int records;
 

@@ -9,7 +9,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 
-/** The floor: one file of equal batches of one record, with no check and no index. */
+/** The baseline: one file of equal batches of one record, with no check and no index. */
 final class BareFile implements Store {
     private final Path path;
     private final ByteBuffer scratch = ByteBuffer.allocateDirect(256 << 10);

@@ -12,7 +12,7 @@ import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.record.internal.SimpleRecord;
 
-/** A log, in the terms that all three contenders share. Closing one is like a kill of its process. */
+/** The operations that the three compared logs share. Closing one syncs nothing, like a kill of its process. */
 interface Store extends Closeable {
     /** Checks a producer's batch, gives it offsets, and writes it with no fsync. */
     void append(ByteBuffer batch) throws Exception;
