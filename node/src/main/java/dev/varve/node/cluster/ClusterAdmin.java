@@ -2,12 +2,10 @@ package dev.varve.node.cluster;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import com.google.protobuf.ByteString;
-import dev.varve.node.controller.ControllerClient;
+import dev.varve.node.rpc.RpcClient;
+import dev.varve.node.rpc.RpcMethods;
 import dev.varve.node.util.Polling;
-import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.common.BootstrapRecord;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.operations.ClusterStatus;
@@ -36,11 +34,7 @@ import java.util.stream.Stream;
 
 /** Serves {@code varve cluster} over the peer link alone, so that it works with no controller. Thread-safe. */
 public record ClusterAdmin(
-        NodeMaintenance.Services node,
-        Set<Integer> voters,
-        CompletableFuture<BootstrapRecord> bootstrap,
-        ControllerClient.Peers peers) {
-    private static final long ANSWER_MS = 2000;
+        LocalNode node, Set<Integer> voters, CompletableFuture<BootstrapRecord> bootstrap, RpcClient peers) {
     private static final long REPLACE_MS = 4000;
 
     public NodeHealth health(StatusRequest request) {
@@ -70,16 +64,10 @@ public record ClusterAdmin(
 
     private CompletableFuture<NodeHealth> healthOf(NodeInfo other, StatusRequest request) {
         boolean isSelf = other.getNodeId() == node.self().getNodeId();
-        CompletableFuture<NodeHealth> answer = isSelf
-                ? CompletableFuture.supplyAsync(() -> health(request))
-                : peers.call(
-                                other.getNodeId(),
-                                NodeCall.newBuilder().setHealth(request).build().toByteString())
-                        .thenApply(bytes -> Protos.parse(NodeHealth.parser(), bytes));
-        return answer.thenApply(health -> health.toBuilder()
+        return peers.call(other.getNodeId(), RpcMethods.HEALTH, request)
+                .thenApply(health -> health.toBuilder()
                         .setNode(health.getNode().toBuilder().setDrained(other.getDrained()))
                         .build())
-                .orTimeout(ANSWER_MS, MILLISECONDS)
                 .exceptionally(failure -> NodeHealth.newBuilder()
                         .setNode(other)
                         .setSlow(isSelf || node.leaders().livePeers().contains(other.getNodeId()))
@@ -91,13 +79,7 @@ public record ClusterAdmin(
         CompletableFuture<String> refusal =
                 unsafeRecovery.getNodeId() == node.self().getNodeId()
                         ? recoverUnsafelyHere(unsafeRecovery)
-                        : peers.call(
-                                        unsafeRecovery.getNodeId(),
-                                        NodeCall.newBuilder()
-                                                .setUnsafeRecovery(unsafeRecovery)
-                                                .build()
-                                                .toByteString())
-                                .thenApply(ByteString::toStringUtf8);
+                        : peers.call(unsafeRecovery.getNodeId(), RpcMethods.UNSAFE_RECOVERY, unsafeRecovery);
         return refusal.thenCompose(reason -> reason.isEmpty()
                 ? completedFuture(null)
                 : failedFuture(new IOException("node " + unsafeRecovery.getNodeId() + " " + reason)));

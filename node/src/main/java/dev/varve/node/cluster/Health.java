@@ -20,7 +20,7 @@ final class Health {
 
     private Health() {}
 
-    static NodeHealth ofNode(NodeMaintenance.Services node, StatusRequest request) {
+    static NodeHealth ofNode(LocalNode node, StatusRequest request) {
         NodeHealth.Builder health = NodeHealth.newBuilder()
                 .setNode(node.self())
                 .setReachable(true)

@@ -52,7 +52,7 @@ public final class LostDirectoryCleaner implements AutoCloseable {
     private record Partition(PartitionId id, PartitionName name, Collection<Integer> nodes) {}
 
     private final ServerConfig config;
-    private final NodeMaintenance.Services node;
+    private final LocalNode node;
     private final ClusterAdmin clusterAdmin;
     private final LogDirMonitor watch;
     private final DataDirectory data;

@@ -4,25 +4,15 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.node.config.MaintenanceConfig;
-import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.disk.LogDirMonitor;
 import dev.varve.node.disk.Scrubber;
-import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.metadata.MetadataCatchUp;
 import dev.varve.node.metadata.MetadataImage;
-import dev.varve.node.metadata.MetadataView;
-import dev.varve.proto.common.NodeInfo;
-import dev.varve.proto.metadata.ControllerCommand;
-import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.proto.metadata.PartitionAssignment;
 import dev.varve.replication.PartitionId;
-import dev.varve.replication.Protos;
-import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.peer.IndirectLeaderView;
-import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.raft.ReplicaId;
-import dev.varve.replication.raft.TargetVoters;
 import dev.varve.replication.replica.HeapBudgets;
 import dev.varve.replication.replica.ReplicaStatus;
 import io.netty.util.concurrent.DefaultThreadFactory;
@@ -34,7 +24,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.Consumer;
-import java.util.function.ToLongFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -42,42 +31,11 @@ import org.slf4j.LoggerFactory;
 public final class NodeMaintenance implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(NodeMaintenance.class);
     private static final long TICK_MS = 500;
-    private static final long CONTROLLER_MS = 5000;
 
     private static final int TICKS_TO_COMPARE_METADATA = 2;
 
-    /** What upkeep needs of its node. */
-    public record Services(
-            NodeInfo self,
-            LocalReplicas replicas,
-            LeaderRegistry leaders,
-            MetadataView metadata,
-            ControllerClient controller,
-            List<LogDirMonitor> disks,
-            HeapBudgets heapBudgets,
-            LimitMonitor limits) {
-        /** Whether the metadata describes this node as it is now. */
-        public boolean isRegistered() {
-            NodeInfo known = metadata.image().nodes().get(self.getNodeId());
-            return known != null
-                    && self.equals(known.toBuilder()
-                            .clearDrained()
-                            .clearIdentityVersion()
-                            .build());
-        }
-
-        CompletableFuture<ControllerReply> replace(List<ReplicaHandle> lost) {
-            return controller.execute(
-                    ControllerCommand.newBuilder()
-                            .setReplace(listOf(
-                                    lost, replica -> replica.spec().self().id()))
-                            .build(),
-                    CONTROLLER_MS);
-        }
-    }
-
     private final MaintenanceConfig policy;
-    private final Services node;
+    private final LocalNode node;
     private final IndirectLeaderView indirectLeaders;
     private final MetadataCatchUp catchUp;
     private final Consumer<String> onIdentityLost;
@@ -91,9 +49,10 @@ public final class NodeMaintenance implements AutoCloseable {
     /** {@code onIdentityLost} hears why the node can go on only as a new one. */
     public NodeMaintenance(
             MaintenanceConfig policy,
-            Services node,
+            LocalNode node,
             IndirectLeaderView indirectLeaders,
             MetadataCatchUp catchUp,
+            HeapBudgets heapBudgets,
             Consumer<String> onIdentityLost) {
         this.catchUp = catchUp;
         this.policy = policy;
@@ -101,7 +60,7 @@ public final class NodeMaintenance implements AutoCloseable {
         this.indirectLeaders = indirectLeaders;
         this.onIdentityLost = onIdentityLost;
         this.scrubber = new Scrubber(node.replicas(), policy);
-        this.heapBudgets = new HeapBudgetMonitor(node.heapBudgets(), node.replicas(), node.limits());
+        this.heapBudgets = new HeapBudgetMonitor(heapBudgets, node.replicas(), node.limits());
     }
 
     public void start() {
@@ -158,16 +117,11 @@ public final class NodeMaintenance implements AutoCloseable {
 
     private CompletableFuture<?> askController() {
         if (!node.isRegistered()) {
-            return node.controller()
-                    .execute(
-                            ControllerCommand.newBuilder()
-                                    .setRegisterNode(node.self())
-                                    .build(),
-                            CONTROLLER_MS);
+            return node.register();
         }
         MetadataImage image = node.metadata().image();
         List<ReplicaHandle> lost = new ArrayList<>();
-        List<ReplicaHandle> arrived = new ArrayList<>();
+        List<ReplicaHandle> reassigned = new ArrayList<>();
         for (ReplicaHandle replica : node.replicas().all()) {
             PartitionId partition = replica.spec().partition();
             ReplicaStatus status = replica.status();
@@ -182,37 +136,12 @@ public final class NodeMaintenance implements AutoCloseable {
                     && image.partition(partition)
                             .filter(PartitionAssignment::getPending)
                             .isPresent()) {
-                arrived.add(replica);
+                reassigned.add(replica);
             }
         }
         return CompletableFuture.allOf(
                 lost.isEmpty() ? completedFuture(null) : node.replace(lost),
-                arrived.isEmpty()
-                        ? completedFuture(null)
-                        : node.controller()
-                                .execute(
-                                        ControllerCommand.newBuilder()
-                                                .setFinish(listOf(arrived, NodeMaintenance::versionReached))
-                                                .build(),
-                                        CONTROLLER_MS));
-    }
-
-    /** Read anew, for either may have changed since the replica was picked. */
-    private static long versionReached(ReplicaHandle replica) {
-        ReplicaStatus status = replica.status();
-        TargetVoters target = replica.target();
-        return status.serving() && target.isReachedBy(status.epochHistory().last())
-                ? target.version()
-                : TargetVoters.UNKNOWN.version();
-    }
-
-    private static ControllerCommand.Replicas listOf(
-            List<ReplicaHandle> replicas, ToLongFunction<ReplicaHandle> number) {
-        ControllerCommand.Replicas.Builder list = ControllerCommand.Replicas.newBuilder();
-        replicas.forEach(replica -> list.addEntriesBuilder()
-                .setPartition(Protos.toProto(replica.spec().partition()))
-                .setNumber(number.applyAsLong(replica)));
-        return list.build();
+                reassigned.isEmpty() ? completedFuture(null) : node.finishReassignment(reassigned));
     }
 
     /** The metadata partition stays where it is, for moving it evens nothing out. */

@@ -16,10 +16,10 @@ import java.util.TreeSet;
 
 /** The part of a cluster's status that is about its partitions, from the leaders' claims and the nodes' own reports. */
 final class PartitionStatus {
-    private final NodeMaintenance.Services node;
+    private final LocalNode node;
     private final OfflineReplicas offline = new OfflineReplicas();
 
-    PartitionStatus(NodeMaintenance.Services node, List<NodeHealth> reports) {
+    PartitionStatus(LocalNode node, List<NodeHealth> reports) {
         this.node = node;
         for (NodeHealth report : reports) {
             offline.add(report.getNode().getNodeId(), report.getOfflineList());

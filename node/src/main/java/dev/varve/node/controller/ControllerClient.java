@@ -3,22 +3,18 @@ package dev.varve.node.controller;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import com.google.protobuf.ByteString;
-import com.google.protobuf.InvalidProtocolBufferException;
 import dev.varve.node.metadata.MetadataView;
-import dev.varve.proto.admin.NodeCall;
+import dev.varve.node.rpc.RpcClient;
+import dev.varve.node.rpc.RpcMethods;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.replication.PartitionId;
-import dev.varve.replication.Protos;
 import dev.varve.replication.peer.LeaderRegistry;
-import dev.varve.replication.peer.PeerNetwork;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
 import org.apache.kafka.common.errors.RetriableException;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.pekko.actor.typed.ActorRef;
@@ -38,11 +34,6 @@ public final class ControllerClient {
                     "The controller did not answer in time, and may still act. Is a majority of the voters running?")
             .build();
 
-    /** Sends a request to another node, as {@link PeerNetwork#call} does. */
-    public interface Peers {
-        CompletableFuture<ByteString> call(int nodeId, ByteString request);
-    }
-
     private record Call(ControllerCommand command, long deadlineNanos, CompletableFuture<ControllerReply> reply) {
         long leftMs() {
             return (deadlineNanos - System.nanoTime()) / 1_000_000;
@@ -51,7 +42,7 @@ public final class ControllerClient {
 
     private final int nodeId;
     private final LeaderRegistry leaders;
-    private final Peers peers;
+    private final RpcClient peers;
     private final MetadataView metadata;
 
     /** Bounded by the size of the clients' requests. */
@@ -60,7 +51,7 @@ public final class ControllerClient {
     private int inFlight;
     private volatile @Nullable ActorRef<ControllerHost.Command> localHost;
 
-    public ControllerClient(int nodeId, LeaderRegistry leaders, Peers peers, MetadataView metadata) {
+    public ControllerClient(int nodeId, LeaderRegistry leaders, RpcClient peers, MetadataView metadata) {
         this.nodeId = nodeId;
         this.leaders = leaders;
         this.peers = peers;
@@ -82,17 +73,6 @@ public final class ControllerClient {
                 .completeOnTimeout(TIMED_OUT, timeoutMs, MILLISECONDS)
                 .thenCompose(reply ->
                         metadata.reached(reply.getSequenceNr(), call.leftMs()).thenApply(reached -> reply));
-    }
-
-    /** Serves a command from another node. */
-    public CompletionStage<ByteString> onCall(ByteString request) {
-        try {
-            return askLocally(ControllerCommand.parseFrom(request)).thenApply(ControllerReply::toByteString);
-        } catch (InvalidProtocolBufferException e) {
-            return completedFuture(ControllerResult.refuse(Errors.INVALID_REQUEST, "The command is malformed.")
-                    .reply()
-                    .toByteString());
-        }
     }
 
     private void startWaiting(int finished) {
@@ -121,7 +101,8 @@ public final class ControllerClient {
                 .map(announcement -> announcement.leader().nodeId());
         ControllerCommand command =
                 call.command().toBuilder().setRepeated(repeated).build();
-        var unused = leader.map(node -> node == nodeId ? askLocally(command) : askRemotely(node, command))
+        var unused = leader.map(node ->
+                        node == nodeId ? askLocally(command) : peers.call(node, RpcMethods.CONTROLLER_COMMAND, command))
                 .orElseGet(() -> completedFuture(ControllerHost.NOT_CONTROLLER))
                 .whenComplete((reply, failure) -> {
                     boolean mayHaveActed = failure != null || reply.equals(ControllerHost.INTERRUPTED);
@@ -134,7 +115,8 @@ public final class ControllerClient {
                 });
     }
 
-    private CompletableFuture<ControllerReply> askLocally(ControllerCommand command) {
+    /** Gives a command to this node's controller, once. Other nodes' commands arrive here too. */
+    public CompletableFuture<ControllerReply> askLocally(ControllerCommand command) {
         ActorRef<ControllerHost.Command> host = localHost;
         if (host == null) {
             return completedFuture(ControllerHost.NOT_CONTROLLER);
@@ -142,16 +124,6 @@ public final class ControllerClient {
         CompletableFuture<ControllerReply> reply = new CompletableFuture<>();
         host.tell(new ControllerHost.Execute(command, reply));
         return reply.orTimeout(ATTEMPT_MS, MILLISECONDS);
-    }
-
-    private CompletableFuture<ControllerReply> askRemotely(int node, ControllerCommand command) {
-        return peers.call(
-                        node,
-                        NodeCall.newBuilder()
-                                .setControllerCommand(command.toByteString())
-                                .build()
-                                .toByteString())
-                .thenApply(reply -> Protos.parse(ControllerReply.parser(), reply));
     }
 
     /** Whether the same command may succeed if it is retried. */

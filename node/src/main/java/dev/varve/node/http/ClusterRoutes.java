@@ -68,7 +68,7 @@ record ClusterRoutes(HttpServices backend) {
     /** Whether this node serves clients, and is in touch with a controller. */
     HttpResponse ready(HttpRequest call) {
         backend.image();
-        return backend.node().leaders().leaderOf(PartitionId.METADATA).isPresent()
+        return backend.leaders().leaderOf(PartitionId.METADATA).isPresent()
                 ? HttpResponse.of(Map.of("status", "ready"))
                 : HttpResponse.error(503, "node " + backend.config().nodeId() + " knows of no controller");
     }

@@ -193,7 +193,7 @@ record FaultRoutes(HttpServices backend) {
 
     private Set<Integer> nodeIds() {
         Set<Integer> ids = new TreeSet<>(backend.config().voters().keySet());
-        ids.addAll(backend.node().metadata().image().nodes().keySet());
+        ids.addAll(backend.metadata().image().nodes().keySet());
         return ids;
     }
 

@@ -121,8 +121,7 @@ record GroupRoutes(HttpServices backend) {
                 && backend.image().topic(OffsetsTopic.NAME).stream()
                         .allMatch(offsets -> IntStream.range(
                                         0, offsets.partitions().size())
-                                .allMatch(index -> backend.node()
-                                        .leaders()
+                                .allMatch(index -> backend.leaders()
                                         .leaderOf(offsets.partitionId(index))
                                         .filter(announcement -> !listings.silentNodes()
                                                 .contains(announcement.leader().nodeId()))

@@ -43,8 +43,13 @@ final class HttpRoutes {
         PartitionRoutes partitions = new PartitionRoutes(backend);
         GroupRoutes groups = new GroupRoutes(backend);
         FaultRoutes faults = new FaultRoutes(backend);
-        PrometheusExporter metrics =
-                new PrometheusExporter(backend.config(), backend.meters(), backend.nodeStats(), backend.node());
+        PrometheusExporter metrics = new PrometheusExporter(
+                backend.config(),
+                backend.meters(),
+                backend.nodeStats(),
+                backend.metadata(),
+                backend.leaders(),
+                backend.replicas());
         // These leave out what the sender may not see.
         Need login = call -> {};
         return List.of(

@@ -2,31 +2,32 @@ package dev.varve.node.http;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import com.google.protobuf.ByteString;
-import com.google.protobuf.Parser;
 import dev.varve.node.cluster.ClusterAdmin;
-import dev.varve.node.cluster.NodeMaintenance;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.management.AdminQueryClient;
 import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.metrics.Meters;
 import dev.varve.node.metrics.ReplicaStatsCollector;
 import dev.varve.node.report.retention.PartitionReport;
+import dev.varve.node.rpc.RpcClient;
+import dev.varve.node.rpc.RpcMethod;
+import dev.varve.node.rpc.RpcMethods;
 import dev.varve.node.security.Security;
 import dev.varve.node.util.Futures;
 import dev.varve.node.util.Text;
 import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.admin.InspectResponse;
 import dev.varve.proto.admin.ManagementMessage;
-import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.console.GroupListing;
 import dev.varve.proto.console.GroupsRequest;
 import dev.varve.proto.console.NodeStats;
 import dev.varve.proto.console.NodeStatsRequest;
-import dev.varve.replication.Protos;
+import dev.varve.replication.actor.LocalReplicas;
+import dev.varve.replication.peer.LeaderRegistry;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -41,10 +42,13 @@ import java.util.stream.IntStream;
 /** The rest of the node, as the API needs it. Its methods wait for other nodes. */
 public record HttpServices(
         ServerConfig config,
-        NodeMaintenance.Services node,
+        MetadataView metadata,
+        LeaderRegistry leaders,
+        LocalReplicas replicas,
+        ControllerClient controller,
         ClusterAdmin clusterAdmin,
         AdminQueryClient adminQueries,
-        ControllerClient.Peers nodes,
+        RpcClient nodes,
         ReplicaStatsCollector nodeStats,
         Meters meters,
         Security security) {
@@ -52,10 +56,10 @@ public record HttpServices(
     static final long ANSWER_MS = 2500;
 
     MetadataImage image() {
-        if (!node.metadata().ready().isDone()) {
+        if (!metadata.ready().isDone()) {
             throw HttpException.unavailable("node " + config.nodeId() + " has not caught up with the metadata yet");
         }
-        return node.metadata().image();
+        return metadata.image();
     }
 
     TopicImage topic(HttpRequest call) {
@@ -97,7 +101,7 @@ public record HttpServices(
             answer = adminQueries.ask(nodeId, question.build(), ANSWER_MS).join();
         } catch (CompletionException failure) {
             // A question about faults waits for any node, so its timeout does not show that the node runs.
-            boolean linked = node.leaders().livePeers().contains(nodeId);
+            boolean linked = leaders.livePeers().contains(nodeId);
             throw HttpException.unavailable(
                     "node " + nodeId + " " + (linked ? AdminQueryClient.whyUnheard(failure) : "cannot be reached"));
         }
@@ -110,25 +114,24 @@ public record HttpServices(
     /** With the replicas of these topics listed. */
     CompletableFuture<Answered<NodeStats>> nodeStatsOf(Collection<String> topics) {
         return askAll(
-                NodeCall.newBuilder().setNodeStats(NodeStatsRequest.newBuilder().addAllTopics(topics)),
-                NodeStats.parser());
+                RpcMethods.NODE_STATS,
+                NodeStatsRequest.newBuilder().addAllTopics(topics).build());
     }
 
     CompletableFuture<Answered<GroupListing>> groups(GroupsRequest.Builder request) {
-        return askAll(NodeCall.newBuilder().setListGroups(request), GroupListing.parser());
+        return askAll(RpcMethods.LIST_GROUPS, request.build());
     }
 
     /** What the nodes said, and which said nothing. */
     record Answered<T>(List<T> answers, List<Integer> silentNodes) {}
 
-    private <T> CompletableFuture<Answered<T>> askAll(NodeCall.Builder call, Parser<T> parser) {
-        Set<Integer> known = new TreeSet<>(node.metadata().image().nodes().keySet());
+    private <Q, T> CompletableFuture<Answered<T>> askAll(RpcMethod<Q, T> method, Q request) {
+        Set<Integer> known = new TreeSet<>(metadata.image().nodes().keySet());
         known.add(config.nodeId());
         List<Integer> ids = List.copyOf(known);
-        ByteString request = call.build().toByteString();
         return Futures.all(ids.stream()
-                        .map(id -> nodes.call(id, request)
-                                .thenApply(bytes -> Optional.of(Protos.parse(parser, bytes)))
+                        .map(id -> nodes.call(id, method, request)
+                                .thenApply(Optional::of)
                                 .exceptionally(failure -> Optional.empty())
                                 .completeOnTimeout(Optional.empty(), ANSWER_MS, MILLISECONDS))
                         .toList())

@@ -41,7 +41,7 @@ record PartitionRoutes(HttpServices backend) {
                 .setPartition(PartitionName.newBuilder().setTopic(topic.name()).setIndex(index)));
         PartitionView view =
                 PartitionView.of(topic.name(), backend.inspect(topic, List.of(index), OptionalLong.empty()));
-        Optional<LeaderAnnouncement> announcement = backend.node().leaders().leaderOf(topic.partitionId(index));
+        Optional<LeaderAnnouncement> announcement = backend.leaders().leaderOf(topic.partitionId(index));
         return new Detail(
                 topic.name(),
                 index,

@@ -88,10 +88,8 @@ record RetentionRoutes(HttpServices backend) {
                                 requireNonNull(change.settings()).get(name) == null
                                         ? ControllerCommand.Operation.DELETE
                                         : ControllerCommand.Operation.SET));
-        ControllerReply reply = backend.node()
-                .controller()
-                .execute(command.build(), CONTROLLER_MS)
-                .join();
+        ControllerReply reply =
+                backend.controller().execute(command.build(), CONTROLLER_MS).join();
         if (reply.getErrorCode() != 0) {
             throw ControllerClient.isTransient(reply)
                     ? HttpException.unavailable(reply.getErrorMessage())

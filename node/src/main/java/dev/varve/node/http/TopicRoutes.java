@@ -150,7 +150,7 @@ record TopicRoutes(HttpServices backend) {
 
     private Partition partition(
             TopicImage topic, int index, OfflineReplicas offline, Optional<NodeStats.Replica> representative) {
-        Optional<LeaderAnnouncement> announcement = backend.node().leaders().leaderOf(topic.partitionId(index));
+        Optional<LeaderAnnouncement> announcement = backend.leaders().leaderOf(topic.partitionId(index));
         return new Partition(
                 index,
                 announcement.map(found -> found.leader().nodeId()).orElse(null),
@@ -172,7 +172,7 @@ record TopicRoutes(HttpServices backend) {
                 .flatMap(node -> Stream.ofNullable(node.getTopicsMap().get(topic.name())))
                 .toList();
         RetentionPolicy policy = backend.settingsOf(topic).retention();
-        TopicHealth health = TopicHealth.of(topic, backend.node().leaders(), unheard.offline());
+        TopicHealth health = TopicHealth.of(topic, backend.leaders(), unheard.offline());
         List<Warning> warnings = Stream.of(
                         warning("leaderless", health.leaderless(), "partition", "No leader for %s"),
                         warning(

@@ -14,6 +14,7 @@ import dev.varve.node.kafka.net.RequestDispatcher;
 import dev.varve.node.kafka.records.ProduceValidator;
 import dev.varve.node.management.AdminQueryClient;
 import dev.varve.node.metrics.Meters;
+import dev.varve.node.rpc.RpcClient;
 import dev.varve.replication.state.DataDirectory;
 import java.nio.ByteBuffer;
 import java.util.Map;
@@ -37,7 +38,7 @@ public final class KafkaApi implements RequestDispatcher {
             ControllerClient controller,
             AdminQueryClient adminQueries,
             GroupClient groups,
-            ControllerClient.Peers peers,
+            RpcClient peers,
             Map<UUID, DataDirectory> directories,
             ClusterAdmin clusterAdmin,
             FaultInjector injector,

@@ -2,17 +2,16 @@ package dev.varve.node.management;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import com.google.protobuf.ByteString;
-import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.Empty;
 import dev.varve.node.config.Address;
 import dev.varve.node.config.Ports;
 import dev.varve.node.config.ServerConfig;
-import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.limit.LimitMonitor;
+import dev.varve.node.rpc.RpcClient;
+import dev.varve.node.rpc.RpcMethods;
 import dev.varve.node.security.PeerTlsAuthenticator;
 import dev.varve.proto.admin.MemberList;
-import dev.varve.proto.admin.NodeCall;
 import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.RateLimitedLogger;
@@ -22,7 +21,6 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ThreadLocalRandom;
@@ -51,7 +49,7 @@ public final class Membership implements AutoCloseable {
 
     private final ServerConfig config;
     private final LeaderRegistry leaders;
-    private final ControllerClient.Peers peers;
+    private final RpcClient peers;
     private final AdminQueryService queryService;
     private final Optional<PeerTlsAuthenticator> trust;
     private final Limit connections;
@@ -69,7 +67,7 @@ public final class Membership implements AutoCloseable {
     public Membership(
             ServerConfig config,
             LeaderRegistry leaders,
-            ControllerClient.Peers peers,
+            RpcClient peers,
             AdminQueryService queryService,
             Optional<PeerTlsAuthenticator> trust,
             LimitMonitor limits) {
@@ -184,15 +182,10 @@ public final class Membership implements AutoCloseable {
     }
 
     private Optional<MemberList> requestMemberList(int leader) {
-        try {
-            ByteString answer = peers.call(
-                            leader,
-                            NodeCall.newBuilder().setMemberList(true).build().toByteString())
-                    .join();
-            return Optional.of(MemberList.parseFrom(answer)).filter(theirs -> theirs.getMembershipId() != NO_CLUSTER);
-        } catch (CompletionException | InvalidProtocolBufferException e) {
-            return Optional.empty(); // The leader is changing.
-        }
+        return peers.call(leader, RpcMethods.MEMBER_LIST, Empty.getDefaultInstance())
+                .thenApply(theirs -> Optional.of(theirs).filter(list -> list.getMembershipId() != NO_CLUSTER))
+                .exceptionally(leaderIsChanging -> Optional.empty())
+                .join();
     }
 
     private void leave(ClusterSystem current, String reason) {

@@ -2,17 +2,16 @@ package dev.varve.node.metadata;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import com.google.protobuf.ByteString;
+import dev.varve.node.rpc.RpcClient;
+import dev.varve.node.rpc.RpcMethods;
 import dev.varve.proto.admin.ImageProgress;
-import dev.varve.proto.admin.NodeCall;
 import dev.varve.replication.PartitionId;
-import dev.varve.replication.Protos;
 import dev.varve.replication.peer.LeaderRegistry;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BiFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -23,23 +22,19 @@ import org.slf4j.LoggerFactory;
 public final class MetadataCatchUp {
     private static final Logger LOG = LoggerFactory.getLogger(MetadataCatchUp.class);
 
-    /** The answer shares its connection with the heartbeats. */
+    /** The answer shares its connection with all other calls. */
     private static final int MAX_ANSWER_BYTES = 1 << 20;
 
     private final int nodeId;
     private final MetadataView metadata;
     private final LeaderRegistry leaders;
-    private final BiFunction<Integer, ByteString, CompletableFuture<ByteString>> peers;
+    private final RpcClient peers;
     private final Set<Integer> beingAsked = ConcurrentHashMap.newKeySet();
     private final AtomicBoolean fetching = new AtomicBoolean();
     private MetadataLease.State logged = MetadataLease.State.CONFIRMED;
 
     public MetadataCatchUp(
-            int nodeId,
-            Set<Integer> voters,
-            MetadataView metadata,
-            LeaderRegistry leaders,
-            BiFunction<Integer, ByteString, CompletableFuture<ByteString>> peers) {
+            int nodeId, Set<Integer> voters, MetadataView metadata, LeaderRegistry leaders, RpcClient peers) {
         this.nodeId = nodeId;
         this.metadata = metadata;
         this.leaders = leaders;
@@ -49,8 +44,8 @@ public final class MetadataCatchUp {
         }
     }
 
-    /** Answers a peer's {@code ask_progress}. For any thread. */
-    public static ImageProgress answer(NodeCall call, MetadataView metadata) {
+    /** Answers a peer's {@link RpcMethods#IMAGE_PROGRESS}. For any thread. */
+    public static ImageProgress answer(Optional<ImageProgress> writesAfter, MetadataView metadata) {
         // Read first, so that it never speaks for a later image than the one that is sent.
         long confirmedAtMs = metadata.lease.confirmedAtMs();
         ImageHistory history = metadata.history();
@@ -59,8 +54,8 @@ public final class MetadataCatchUp {
             long nowMs = MetadataView.nowMs();
             answer.setConfirmedMsAgo(nowMs - Math.min(confirmedAtMs, nowMs));
         }
-        if (call.hasWritesAfter()) {
-            ImageProgress requester = call.getWritesAfter();
+        if (writesAfter.isPresent()) {
+            ImageProgress requester = writesAfter.get();
             answer.addAllWrites(history.writesAfter(
                     new ImageVersion(requester.getEra(), requester.getSequenceNr()), MAX_ANSWER_BYTES));
         }
@@ -85,7 +80,7 @@ public final class MetadataCatchUp {
 
     private CompletableFuture<Void> compareWith(int peer) {
         long askedAtMs = MetadataView.nowMs();
-        return ask(peer, NodeCall.newBuilder()).thenCompose(progress -> {
+        return peers.call(peer, RpcMethods.IMAGE_PROGRESS, Optional.empty()).thenCompose(progress -> {
             ImageVersion own = metadata.history().version();
             // A node that names no era names no confirmation either, which only the leader can do without.
             ImageVersion theirs =
@@ -106,14 +101,12 @@ public final class MetadataCatchUp {
         if (fetching.getAndSet(true)) {
             return completedFuture(null);
         }
-        return ask(peer, NodeCall.newBuilder().setWritesAfter(progressOf(own)))
+        return peers.call(
+                        peer,
+                        RpcMethods.IMAGE_PROGRESS,
+                        Optional.of(progressOf(own).build()))
                 .thenAcceptAsync(answer -> metadata.onPeersWrites(own.era(), answer.getWritesList()))
                 .whenComplete((done, failure) -> fetching.set(false));
-    }
-
-    private CompletableFuture<ImageProgress> ask(int peer, NodeCall.Builder call) {
-        return peers.apply(peer, call.setImageProgress(true).build().toByteString())
-                .thenApply(answer -> Protos.parse(ImageProgress.parser(), answer));
     }
 
     private static ImageProgress.Builder progressOf(ImageVersion version) {

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 
 /**
@@ -22,7 +23,7 @@ public final class MetadataView implements Journal.Listener {
 
     final MetadataLease lease = new MetadataLease();
 
-    private final Consumer<MetadataImage> onChange;
+    private final List<Consumer<MetadataImage>> listeners = new CopyOnWriteArrayList<>();
     private final Consumer<Throwable> halt;
     private final CompletableFuture<Void> ready = new CompletableFuture<>();
 
@@ -35,9 +36,13 @@ public final class MetadataView implements Journal.Listener {
     /** That, or a later one that peers have helped to. */
     private volatile ImageHistory shown = ImageHistory.EMPTY;
 
-    public MetadataView(Consumer<MetadataImage> onChange, Consumer<Throwable> halt) {
-        this.onChange = onChange;
+    public MetadataView(Consumer<Throwable> halt) {
         this.halt = halt;
+    }
+
+    /** The listener gets each later image, one at a time, before anyone who waits for that image is woken. */
+    public void addListener(Consumer<MetadataImage> listener) {
+        listeners.add(listener);
     }
 
     public MetadataImage image() {
@@ -112,7 +117,7 @@ public final class MetadataView implements Journal.Listener {
     private synchronized void show(ImageHistory next) {
         if (shown.version().isBefore(next.version())) {
             shown = next;
-            onChange.accept(next.image());
+            listeners.forEach(listener -> listener.accept(next.image()));
             lease.onImage(next.version());
             if (!ready.isDone()) {
                 lease.confirm(nowMs());

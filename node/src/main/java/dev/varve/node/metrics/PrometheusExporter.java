@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toMap;
 
-import dev.varve.node.cluster.NodeMaintenance;
 import dev.varve.node.cluster.OfflineReplicas;
 import dev.varve.node.cluster.TopicHealth;
 import dev.varve.node.config.NodeDefaults;
@@ -12,11 +11,14 @@ import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.console.NodeStats;
 import dev.varve.proto.console.NodeStatsRequest;
 import dev.varve.replication.PartitionId;
+import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.TopicCounters;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
@@ -47,14 +49,23 @@ public final class PrometheusExporter {
     private final ServerConfig config;
     private final Meters meters;
     private final ReplicaStatsCollector nodeStats;
-    private final NodeMaintenance.Services node;
+    private final MetadataView metadata;
+    private final LeaderRegistry leaders;
+    private final LocalReplicas replicas;
 
     public PrometheusExporter(
-            ServerConfig config, Meters meters, ReplicaStatsCollector nodeStats, NodeMaintenance.Services node) {
+            ServerConfig config,
+            Meters meters,
+            ReplicaStatsCollector nodeStats,
+            MetadataView metadata,
+            LeaderRegistry leaders,
+            LocalReplicas replicas) {
         this.config = config;
         this.meters = meters;
         this.nodeStats = nodeStats;
-        this.node = node;
+        this.metadata = metadata;
+        this.leaders = leaders;
+        this.replicas = replicas;
         meters.registry.register((MultiCollector) this::collect);
         ProcessMetrics.builder().register(meters.registry);
         JvmMemoryMetrics.builder().register(meters.registry);
@@ -139,7 +150,7 @@ public final class PrometheusExporter {
     }
 
     private void addLimits(List<MetricSnapshot> all) {
-        MetadataImage image = node.metadata().image();
+        MetadataImage image = metadata.image();
         NodeDefaults defaults = image.defaultsFor(config);
         new Gauges<>(
                         all,
@@ -163,7 +174,7 @@ public final class PrometheusExporter {
     }
 
     private void addNodeLimits(List<MetricSnapshot> all) {
-        Map<String, Limit> limits = node.limits().all().stream().collect(toMap(Limit::name, limit -> limit));
+        Map<String, Limit> limits = meters.limits().all().stream().collect(toMap(Limit::name, limit -> limit));
         new Gauges<>(all, "limit", limits)
                 .add(
                         "limit_reached",
@@ -175,9 +186,8 @@ public final class PrometheusExporter {
         new Gauges<>(
                         all,
                         "topic",
-                        node.metadata().image().topics().values().stream()
-                                .collect(toMap(
-                                        TopicImage::name, topic -> TopicHealth.of(topic, node.leaders(), offline))))
+                        metadata.image().topics().values().stream()
+                                .collect(toMap(TopicImage::name, topic -> TopicHealth.of(topic, leaders, offline))))
                 .add("partitions_leaderless", "In the whole cluster, as this node sees it.", TopicHealth::leaderless)
                 .add(
                         "partitions_under_replicated",
@@ -186,7 +196,7 @@ public final class PrometheusExporter {
         new Gauges<>(
                         all,
                         "topic",
-                        node.replicas().all().stream()
+                        this.replicas.all().stream()
                                 .collect(groupingBy(
                                         replica -> replica.spec().topic(),
                                         Collectors.mapping(ReplicaHandle::status, toList()))))
@@ -201,7 +211,7 @@ public final class PrometheusExporter {
                 .name("varve_controller_known")
                 .help("1 if the metadata has a leader that this node can reach.")
                 .dataPoint(GaugeSnapshot.GaugeDataPointSnapshot.builder()
-                        .value(node.leaders().leaderOf(PartitionId.METADATA).isPresent() ? 1 : 0)
+                        .value(leaders.leaderOf(PartitionId.METADATA).isPresent() ? 1 : 0)
                         .build())
                 .build());
     }

@@ -16,8 +16,8 @@ class HttpRoutesTest {
     /** The integration tests send every route of the manual as a stranger, and as a user with no ACL. */
     @Test
     void theManualListsEveryRouteAndOnlyTheHealthChecksAreOpen() throws IOException {
-        List<HttpRoutes.Route> routes = HttpRoutes.over(
-                new HttpServices(ServerConfig.of(Map.of()), null, null, null, null, null, new Meters(), null));
+        List<HttpRoutes.Route> routes = HttpRoutes.over(new HttpServices(
+                ServerConfig.of(Map.of()), null, null, null, null, null, null, null, null, new Meters(), null));
         List<String> documented = Pattern.compile("\\| `(GET|POST|PUT|DELETE) (\\S+)`")
                 .matcher(Files.readString(Path.of("../docs/console.md")))
                 .results()

@@ -69,7 +69,7 @@ class FailingRequestTest {
     /** Of a node that has no more than it takes to open a connection. */
     private RequestContext newExchange() {
         ServerConfig config = ServerConfig.of(Map.of());
-        MetadataView metadata = new MetadataView(image -> {}, cause -> {});
+        MetadataView metadata = new MetadataView(cause -> {});
         FaultInjector injector = new FaultInjector(config, new LocalReplicas());
         KafkaApi api = new KafkaApi(
                 config,

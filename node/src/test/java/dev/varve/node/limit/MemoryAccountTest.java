@@ -66,7 +66,7 @@ class MemoryAccountTest {
     void theLogNamesEachLimitAndTheSum() {
         assertThat(account(1, 2, 1).describe(DIRECT, 2048 * MIB))
                 .isEqualTo(
-                        "its limits on direct memory add up to 464 MiB, and the JVM has 2 GiB: client buffers 256 MiB, "
-                                + "leaders' write queues 64 MiB, followers' write queues 64 MiB, peer buffers 80 MiB");
+                        "its limits on direct memory add up to 528 MiB, and the JVM has 2 GiB: client buffers 256 MiB, "
+                                + "leaders' write queues 64 MiB, followers' write queues 64 MiB, peer buffers 144 MiB");
     }
 }

@@ -3,12 +3,13 @@ package dev.varve.node.metadata;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.node.rpc.RpcClient;
+import dev.varve.node.rpc.RpcMethods;
+import dev.varve.node.rpc.RpcServer;
 import dev.varve.proto.admin.ImageProgress;
-import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.journal.JournalRecord;
 import dev.varve.proto.metadata.MetadataEvent;
 import dev.varve.proto.peer.LeaderAnnouncements;
-import dev.varve.replication.Protos;
 import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.raft.ReplicaId;
 import java.io.IOException;
@@ -25,22 +26,21 @@ import org.junit.jupiter.api.Timeout;
 @Timeout(60)
 class MetadataCatchUpTest {
     private final List<Long> shown = new CopyOnWriteArrayList<>();
-    private final MetadataView cutOff = new MetadataView(image -> shown.add(image.nextProducerId()), cause -> {});
-    private final MetadataView peer = new MetadataView(image -> {}, cause -> {});
+    private final MetadataView cutOff = new MetadataView(cause -> {});
+    private final MetadataView peer = new MetadataView(cause -> {});
     private final MetadataCatchUp catchUp;
     private UnaryOperator<ImageProgress> answers = answer -> answer;
 
     MetadataCatchUpTest() throws IOException {
         LeaderRegistry leaders = new LeaderRegistry();
         leaders.onLinkUp(new ReplicaId(2, 2), LeaderAnnouncements.getDefaultInstance());
-        catchUp = new MetadataCatchUp(
-                1,
-                Set.of(1, 2, 3),
-                cutOff,
-                leaders,
-                (node, call) -> completedFuture(
-                        answers.apply(MetadataCatchUp.answer(Protos.parse(NodeCall.parser(), call), peer))
-                                .toByteString()));
+        cutOff.addListener(image -> shown.add(image.nextProducerId()));
+        RpcServer peerServer = new RpcServer();
+        peerServer.register(
+                RpcMethods.IMAGE_PROGRESS,
+                after -> completedFuture(answers.apply(MetadataCatchUp.answer(after, peer))));
+        RpcClient client = new RpcClient(1, new RpcServer(), (node, call, timeoutMs) -> peerServer.answer(call));
+        catchUp = new MetadataCatchUp(1, Set.of(1, 2, 3), cutOff, leaders, client);
         commit(cutOff, 1, List.of(ids(10)));
         commit(peer, 1, List.of(ids(10)));
     }

@@ -24,13 +24,14 @@ import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 
-/** A node's network threads: data loops, which replica actors run on too, and one for heartbeats. */
+/** A node's network threads: data loops, which replica actors run on too, one for heartbeats, and one for calls between nodes. */
 public final class EventLoops implements AutoCloseable {
     public static final ByteBufAllocator BUFFERS = PooledByteBufAllocator.DEFAULT;
     private static final boolean EPOLL = Epoll.isAvailable();
 
     private final EventLoopGroup dataGroup;
     private final EventLoopGroup controlGroup;
+    private final EventLoopGroup rpcGroup;
     private final List<EventLoop> data = new ArrayList<>();
     private final List<TimeoutBatcher> timeoutBatchers;
 
@@ -38,6 +39,7 @@ public final class EventLoops implements AutoCloseable {
         IoHandlerFactory transport = EPOLL ? EpollIoHandler.newFactory() : NioIoHandler.newFactory();
         dataGroup = new MultiThreadIoEventLoopGroup(dataLoops, new DefaultThreadFactory("varve-loop", true), transport);
         controlGroup = new MultiThreadIoEventLoopGroup(1, new DefaultThreadFactory("varve-heartbeat", true), transport);
+        rpcGroup = new MultiThreadIoEventLoopGroup(1, new DefaultThreadFactory("varve-rpc", true), transport);
         dataGroup.forEach(loop -> data.add((EventLoop) loop));
         timeoutBatchers = data.stream().map(TimeoutBatcher::new).toList();
     }
@@ -51,16 +53,20 @@ public final class EventLoops implements AutoCloseable {
         return data.size();
     }
 
-    public EventLoop data(int lane) {
-        return data.get(lane % data.size());
+    public EventLoop data(int index) {
+        return data.get(index % data.size());
     }
 
-    public TimeoutBatcher timeouts(int lane) {
-        return timeoutBatchers.get(lane % data.size());
+    public TimeoutBatcher timeouts(int index) {
+        return timeoutBatchers.get(index % data.size());
     }
 
     public EventLoop control() {
         return controlGroup.next();
+    }
+
+    public EventLoop rpc() {
+        return rpcGroup.next();
     }
 
     public Bootstrap dialOn(EventLoop loop) {
@@ -95,6 +101,7 @@ public final class EventLoops implements AutoCloseable {
     @Override
     public void close() {
         controlGroup.shutdownGracefully(0, 2, SECONDS).awaitUninterruptibly();
+        rpcGroup.shutdownGracefully(0, 2, SECONDS).awaitUninterruptibly();
         dataGroup.shutdownGracefully(0, 2, SECONDS).awaitUninterruptibly();
     }
 }

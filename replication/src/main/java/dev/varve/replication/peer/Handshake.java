@@ -8,9 +8,9 @@ import java.util.Optional;
 record Handshake(ClusterBootstrap cluster) {
     static final int MIN_VERSION = 1;
     static final int MAX_VERSION = 1;
-    private static final int MAX_LANES = 64;
+    private static final int MAX_DATA_CONNECTIONS = 64;
 
-    PeerMessage.Builder hello(int toNodeId, long linkId, int lane, int lanes) {
+    PeerMessage.Builder hello(int toNodeId, long linkId, int connection, int dataConnections) {
         Hello.Builder hello = Hello.newBuilder()
                 .setMinVersion(MIN_VERSION)
                 .setMaxVersion(MAX_VERSION)
@@ -18,8 +18,9 @@ record Handshake(ClusterBootstrap cluster) {
                 .setToNodeId(toNodeId)
                 .addAllConfiguredVoters(cluster.voters())
                 .setLinkId(linkId)
-                .setLane(lane)
-                .setLanes(lanes);
+                .setConnection(connection)
+                .setDataConnections(dataConnections)
+                .setHasRpcConnection(true);
         cluster.stored().ifPresent(hello::setBootstrap);
         return PeerMessage.newBuilder().setHello(hello);
     }
@@ -40,11 +41,12 @@ record Handshake(ClusterBootstrap cluster) {
             return Optional.of("controller.quorum.voters names the nodes %s on node %d, but %s on node %d"
                     .formatted(hello.getConfiguredVotersList(), other, cluster.voters(), self));
         }
-        if (hello.getLanes() < 1
-                || hello.getLanes() > MAX_LANES
-                || hello.getLane() < 0
-                || hello.getLane() > hello.getLanes()) {
-            return Optional.of("node %d asks for lane %d of %d".formatted(other, hello.getLane(), hello.getLanes()));
+        if (hello.getDataConnections() < 1
+                || hello.getDataConnections() > MAX_DATA_CONNECTIONS
+                || hello.getConnection() < 0
+                || hello.getConnection() > hello.getDataConnections() + (hello.getHasRpcConnection() ? 1 : 0)) {
+            return Optional.of("node %d asks for connection %d of %d"
+                    .formatted(other, hello.getConnection(), hello.getDataConnections()));
         }
         return hello.hasBootstrap() ? cluster.onHeard(other, hello.getBootstrap()) : Optional.empty();
     }

@@ -32,18 +32,20 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
 
     private final PeerLinkManager links;
     private final ReplicaInbox inbox;
+    private final PeerRpc rpc;
     private final Channel channel;
     private final FrameReader frames = new FrameReader(PeerLimits.MAX_HELLO_BYTES);
 
     /** Known from the start on the dialling side, and from the hello on the other. */
     private volatile @Nullable PeerLink link;
 
-    private volatile int lane;
+    private volatile int index;
     private volatile boolean helloReceived;
 
-    PeerConnection(PeerLinkManager links, ReplicaInbox inbox, Channel channel) {
+    PeerConnection(PeerLinkManager links, ReplicaInbox inbox, PeerRpc rpc, Channel channel) {
         this.links = links;
         this.inbox = inbox;
+        this.rpc = rpc;
         this.channel = channel;
         channel.config().setWriteBufferWaterMark(UNSENT_BYTES);
         Channels.frame(channel, frames, this);
@@ -54,11 +56,13 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
         var unused = channel.eventLoop().schedule(this::closeUnlessHelloReceived, HELLO_TIMEOUT_MS, MILLISECONDS);
     }
 
-    /** Claims and heartbeats rely on TCP to lose nothing, so only replica messages are dropped one by one. */
+    /** Announcements, heartbeats and calls rely on TCP to lose nothing, so only replica messages are dropped one by one. */
     private NetworkFault faultOn(IntFunction<NetworkFault> networkFaults) {
         PeerLink current = link;
         NetworkFault all = current == null ? NetworkFault.NONE : networkFaults.apply(current.nodeId);
-        return current != null && current.alive && lane > 0 ? all : new NetworkFault(all.cut(), all.delayMs(), 0);
+        return current != null && current.alive && current.isData(index)
+                ? all
+                : new NetworkFault(all.cut(), all.delayMs(), 0);
     }
 
     private void closeUnlessHelloReceived() {
@@ -76,13 +80,13 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
         return link;
     }
 
-    int lane() {
-        return lane;
+    int index() {
+        return index;
     }
 
-    void join(PeerLink newLink, int newLane) {
+    void join(PeerLink newLink, int newIndex) {
         frames.allowFramesUpTo(MAX_FRAME_BYTES);
-        lane = newLane;
+        index = newIndex;
         link = newLink;
     }
 
@@ -94,9 +98,13 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
         if (!helloReceived) {
             helloReceived = true;
             links.execute(() -> links.onHello(this, message));
-        } else if (current != null && lane == 0) {
+        } else if (current != null && !current.isData(index) && message.hasCall()) {
+            rpc.onCall(current, message.getCall());
+        } else if (current != null && !current.isData(index) && message.hasCallReply()) {
+            rpc.onReply(current, message.getCallReply());
+        } else if (current != null && index == PeerLink.CONTROL) {
             links.onControlMessage(current, message);
-        } else if (current != null && message.hasReplica()) {
+        } else if (current != null && current.isData(index) && message.hasReplica()) {
             inbox.deliver(current.nodeId, message.getReplica(), frame, decoded.batches());
         } else {
             throw new IOException("a message of the kind " + message.getKindCase() + " does not belong here");

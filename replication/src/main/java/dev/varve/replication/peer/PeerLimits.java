@@ -20,7 +20,7 @@ public record PeerLimits(
     public static final PeerLimits UNREPORTED =
             new PeerLimits(partition -> Optional.of(new UUID(0, 0)), effect -> {}, effect -> {}, effect -> {});
 
-    /** Above this many unsent bytes, a data connection drops batches. */
+    /** Above this many unsent bytes, a data connection drops batches, and the RPC connection refuses calls. */
     static final int MAX_UNSENT_BYTES = 32 << 20;
 
     /** Connections to the peer port that have not sent their hello. */
@@ -28,8 +28,8 @@ public record PeerLimits(
 
     static final int MAX_HELLO_BYTES = 64 << 10;
 
-    /** The direct memory of unsent batches and unfinished hellos, with this many data connections to each peer. */
+    /** The direct memory of unsent batches, unsent calls and unfinished hellos, with this many data connections to each peer. */
     public static long bufferBytes(int peers, int dataConnections) {
-        return (long) peers * dataConnections * MAX_UNSENT_BYTES + (long) MAX_UNIDENTIFIED * MAX_HELLO_BYTES;
+        return (long) peers * (dataConnections + 1) * MAX_UNSENT_BYTES + (long) MAX_UNIDENTIFIED * MAX_HELLO_BYTES;
     }
 }

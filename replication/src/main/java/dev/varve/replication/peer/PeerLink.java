@@ -2,6 +2,7 @@ package dev.varve.replication.peer;
 
 import com.google.protobuf.ByteString;
 import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.peer.Hello;
 import dev.varve.proto.peer.PeerMessage;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.net.Channels;
@@ -16,69 +17,98 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The connections between two nodes: one for heartbeats, claims and calls, and one or more lanes for
- * replica messages. They live and die together. Only {@link #lane} may be used off the control loop.
+ * The connections between two nodes, which are opened and closed together. By index, they are the control connection
+ * for heartbeats and leader announcements, the data connections for replica messages, and the RPC connection if the
+ * peer supports one. It belongs to the control loop, except where a member says otherwise.
  */
 final class PeerLink {
+    static final int CONTROL = 0;
+
     final int nodeId;
     final long id;
+
+    /** Whether this node opened the link. */
     final boolean dialled;
 
+    final int dataConnections;
+
+    /** Known from the peer's hello on the control connection, as is {@link #hasRpcConnection}. */
     @Nullable
     NodeInfo peer;
 
-    /** Whether the other side has this node's claims, and so must get their changes. */
+    volatile boolean hasRpcConnection;
+
+    /** Whether the peer has this node's leader announcements, and so must get their changes. */
     boolean announcementsSent;
 
-    /** Whether this side has the other's claims, which makes that node count as alive. */
+    /** Whether this node has the peer's leader announcements, which makes the peer count as alive. For any thread. */
     volatile boolean alive;
 
     int missedHeartbeats;
 
-    /** This node's calls that the other has not answered, by their ids. */
+    /** This node's calls that the peer has not answered, by their ids. It belongs to the RPC loop. */
     final Map<Long, CompletableFuture<ByteString>> pendingCalls = new HashMap<>();
 
     private final AtomicReferenceArray<@Nullable Channel> channels;
-    private final List<Channel> all = new ArrayList<>();
+    private final List<Channel> owned = new ArrayList<>();
 
-    PeerLink(int nodeId, long id, int lanes, boolean dialled) {
+    PeerLink(int nodeId, long id, int dataConnections, boolean dialled) {
         this.nodeId = nodeId;
         this.id = id;
         this.dialled = dialled;
-        this.channels = new AtomicReferenceArray<>(lanes + 1);
+        this.dataConnections = dataConnections;
+        this.channels = new AtomicReferenceArray<>(dataConnections + 2);
     }
 
-    int lanes() {
-        return channels.length() - 1;
+    void onControlHello(Hello hello) {
+        peer = hello.getNode();
+        hasRpcConnection = hello.getHasRpcConnection();
+    }
+
+    int connectionCount() {
+        return 1 + dataConnections + (hasRpcConnection ? 1 : 0);
+    }
+
+    /** For any thread. */
+    boolean isData(int index) {
+        return index != CONTROL && index <= dataConnections;
     }
 
     /** Closes this channel with the link. */
     void own(Channel channel) {
-        all.add(channel);
+        owned.add(channel);
     }
 
-    /** The handshake on this channel is done. Lane 0 is the control connection. */
-    void ready(int lane, Channel channel) {
-        channels.set(lane, channel);
+    /** The handshake on this connection is done. */
+    void ready(int index, Channel channel) {
+        channels.set(index, channel);
     }
 
     boolean isComplete() {
-        return IntStream.range(0, channels.length()).allMatch(lane -> channels.get(lane) != null);
+        return IntStream.range(0, connectionCount()).allMatch(index -> channels.get(index) != null);
     }
 
+    /** For any thread. */
     @Nullable
-    Channel lane(PartitionId partition) {
-        return channels.get(1 + partition.lane(lanes()));
+    Channel dataChannel(PartitionId partition) {
+        return channels.get(1 + partition.lane(dataConnections));
     }
 
+    /** For any thread. */
+    @Nullable
+    Channel rpcChannel() {
+        return channels.get(hasRpcConnection ? dataConnections + 1 : CONTROL);
+    }
+
+    /** Sends on the control connection. */
     void send(PeerMessage.Builder message) {
-        Channel control = channels.get(0);
+        Channel control = channels.get(CONTROL);
         if (control != null) {
             PeerFrames.send(control, message);
         }
     }
 
     void close() {
-        all.forEach(Channels::close);
+        owned.forEach(Channels::close);
     }
 }

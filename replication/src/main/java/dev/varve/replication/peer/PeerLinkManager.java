@@ -125,7 +125,7 @@ final class PeerLinkManager {
         unauthenticated.add(channel);
         channel.closeFuture().addListener(closed -> execute(() -> unauthenticated.remove(channel)));
         tls.secure(channel, null);
-        var unused = new PeerConnection(this, inbox, channel);
+        var unused = new PeerConnection(this, inbox, rpc, channel);
     }
 
     void useAddresses(Map<Integer, Endpoint> known) {
@@ -153,7 +153,7 @@ final class PeerLinkManager {
             heartbeatsSinceLoopProbe = 0;
             loopsNotResponding.set(loops.count());
             IntStream.range(0, loops.count())
-                    .forEach(lane -> loops.data(lane).execute(loopsNotResponding::decrementAndGet));
+                    .forEach(index -> loops.data(index).execute(loopsNotResponding::decrementAndGet));
         }
         return heartbeatsSinceLoopProbe > STUCK_LOOP_HEARTBEATS;
     }
@@ -165,7 +165,7 @@ final class PeerLinkManager {
                     PeerLink link =
                             new PeerLink(node, ThreadLocalRandom.current().nextLong(), loops.count(), true);
                     links.put(node, link);
-                    dial(link, 0, loops.control());
+                    dial(link, PeerLink.CONTROL);
                 });
     }
 
@@ -176,21 +176,24 @@ final class PeerLinkManager {
         return cluster.voters().contains(self) == otherVotes ? self > other : otherVotes;
     }
 
-    private void dial(PeerLink link, int lane, EventLoop loop) {
-        Endpoint address = requireNonNull(addresses.get(link.nodeId));
-        PeerMessage.Builder hello = handshake.hello(link.nodeId, link.id, lane, link.lanes());
-        // A slow name server must not hold up the heartbeats.
-        var unused = CompletableFuture.supplyAsync(() -> new InetSocketAddress(address.getHost(), address.getPort()))
-                .thenAcceptAsync(resolved -> connect(link, lane, loop, resolved, hello), this::execute);
+    private EventLoop loopOf(PeerLink link, int index) {
+        return index == PeerLink.CONTROL ? loops.control() : link.isData(index) ? loops.data(index - 1) : loops.rpc();
     }
 
-    private void connect(
-            PeerLink link, int lane, EventLoop loop, InetSocketAddress address, PeerMessage.Builder hello) {
+    private void dial(PeerLink link, int index) {
+        Endpoint address = requireNonNull(addresses.get(link.nodeId));
+        PeerMessage.Builder hello = handshake.hello(link.nodeId, link.id, index, link.dataConnections);
+        // A slow name server must not hold up the heartbeats.
+        var unused = CompletableFuture.supplyAsync(() -> new InetSocketAddress(address.getHost(), address.getPort()))
+                .thenAcceptAsync(resolved -> connect(link, index, resolved, hello), this::execute);
+    }
+
+    private void connect(PeerLink link, int index, InetSocketAddress address, PeerMessage.Builder hello) {
         if (!isCurrent(link) || address.isUnresolved()) {
             drop(link, "its address is unknown");
             return;
         }
-        ChannelFuture connecting = loops.dialOn(loop)
+        ChannelFuture connecting = loops.dialOn(loopOf(link, index))
                 .handler(Channels.initializer(channel -> {
                     tls.secure(
                             channel,
@@ -198,7 +201,7 @@ final class PeerLinkManager {
                                     .setHost(address.getHostString())
                                     .setPort(address.getPort())
                                     .build());
-                    new PeerConnection(this, inbox, channel).join(link, lane);
+                    new PeerConnection(this, inbox, rpc, channel).join(link, index);
                 }))
                 .connect(address);
         link.own(connecting.channel());
@@ -252,11 +255,11 @@ final class PeerLinkManager {
         if (!isCurrent(link)) {
             return;
         }
-        link.ready(connection.lane(), connection.channel());
-        if (connection.lane() == 0) {
-            link.peer = hello.getNode();
+        link.ready(connection.index(), connection.channel());
+        if (connection.index() == PeerLink.CONTROL) {
+            link.onControlHello(hello);
             sendBootstrap(link);
-            IntStream.rangeClosed(1, link.lanes()).forEach(lane -> dial(link, lane, loops.data(lane - 1)));
+            IntStream.range(1, link.connectionCount()).forEach(index -> dial(link, index));
         } else if (link.isComplete()) {
             sendAnnouncements(link);
         }
@@ -264,36 +267,39 @@ final class PeerLinkManager {
 
     private void onDialled(PeerConnection connection, Hello hello) {
         int nodeId = hello.getNode().getNodeId();
-        if (hello.getLane() == 0) {
+        if (hello.getConnection() == PeerLink.CONTROL) {
             Optional.ofNullable(links.get(nodeId)).ifPresent(old -> drop(old, "it has connected anew"));
-            PeerLink fresh = new PeerLink(nodeId, hello.getLinkId(), hello.getLanes(), false);
-            fresh.peer = hello.getNode();
+            PeerLink fresh = new PeerLink(nodeId, hello.getLinkId(), hello.getDataConnections(), false);
+            fresh.onControlHello(hello);
             links.put(nodeId, fresh);
         }
         PeerLink link = links.get(nodeId);
         Channel channel = connection.channel();
-        if (link == null || link.id != hello.getLinkId() || link.lanes() != hello.getLanes()) {
+        if (link == null
+                || link.id != hello.getLinkId()
+                || link.dataConnections != hello.getDataConnections()
+                || hello.getConnection() >= link.connectionCount()) {
             Channels.close(channel);
             return;
         }
-        int lane = hello.getLane();
-        connection.join(link, lane);
-        PeerMessage.Builder answer = handshake.hello(nodeId, link.id, lane, link.lanes());
+        int index = hello.getConnection();
+        connection.join(link, index);
+        PeerMessage.Builder answer = handshake.hello(nodeId, link.id, index, link.dataConnections);
         Runnable acceptHello = () -> {
             link.own(channel);
             PeerFrames.send(channel, answer);
-            link.ready(lane, channel);
+            link.ready(index, channel);
             if (!isCurrent(link)) {
                 link.close();
             }
         };
-        if (lane == 0) {
+        if (index == PeerLink.CONTROL) {
             acceptHello.run();
         } else {
             // The dialler waits for the answer, so nothing is read while the channel changes loops.
             channel.deregister()
                     .addListener(
-                            left -> loops.data(lane - 1).register(channel).addListener(moved -> execute(acceptHello)));
+                            left -> loopOf(link, index).register(channel).addListener(moved -> execute(acceptHello)));
         }
     }
 
@@ -313,8 +319,6 @@ final class PeerLinkManager {
             case ANNOUNCEMENTS -> onAnnouncements(link, message.getAnnouncements());
             case BOOTSTRAPPED ->
                 cluster.onHeard(link.nodeId, message.getBootstrapped()).ifPresent(reason -> drop(link, reason));
-            case CALL -> rpc.onCall(link, message.getCall());
-            case CALL_REPLY -> rpc.onReply(link, message.getCallReply());
             default -> drop(link, "it sent a message of the kind " + message.getKindCase() + " out of place");
         }
     }
@@ -359,6 +363,7 @@ final class PeerLinkManager {
                 if (!loops.control().isShuttingDown()) {
                     LOG.warn("node {} is gone: {}", link.nodeId, reason);
                 }
+                link.alive = false;
                 leaders.onLinkDown(link.nodeId);
                 rpc.onLinkDown(link);
             }

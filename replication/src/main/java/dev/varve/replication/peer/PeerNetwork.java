@@ -24,10 +24,10 @@ public final class PeerNetwork implements ReplicaTransport {
     /** The largest batch that can be replicated. */
     public static final int MAX_BATCH_BYTES = 256 << 20;
 
-    /** How far past its high-water mark a lane still takes messages without batches. */
+    /** How far past its high-water mark a data connection still takes messages without batches. */
     private static final int SMALL_MESSAGE_RESERVE_BYTES = MAX_BATCH_BYTES + (16 << 20);
 
-    /** Catching up leaves this much of a lane to new writes, or a rebuild would hold up every partition on that lane. */
+    /** Catching up leaves this much of a data connection to new writes, or a rebuild would hold up every partition on it. */
     private static final int NEW_WRITES_RESERVE_BYTES = 16 << 20;
 
     private final PeerLinkManager links;
@@ -38,7 +38,7 @@ public final class PeerNetwork implements ReplicaTransport {
      * Makes no connection before {@link #start}.
      *
      * @param replicas takes each replica message, with the reference to its payload
-     * @param callHandler answers other nodes' {@link #call}s
+     * @param callHandler answers other nodes' {@link #call}s; it runs on the RPC loop, and must not block
      */
     public PeerNetwork(
             EventLoops loops,
@@ -48,7 +48,7 @@ public final class PeerNetwork implements ReplicaTransport {
             Consumer<Envelope> replicas,
             Function<ByteString, CompletionStage<ByteString>> callHandler,
             PeerLimits limits) {
-        rpc = new PeerRpc(loops.control(), callHandler, limits.calls());
+        rpc = new PeerRpc(loops.rpc(), callHandler, limits.calls());
         links = new PeerLinkManager(loops, tls, cluster, leaders, rpc, replicas, limits);
         leaders.addListener(new LeaderRegistry.Listener() {
             @Override
@@ -78,37 +78,38 @@ public final class PeerNetwork implements ReplicaTransport {
         links.execute(() -> links.useAddresses(addresses));
     }
 
-    /** Fails if the node is not linked, goes away or takes too long; it may have acted all the same. */
-    public CompletableFuture<ByteString> call(int nodeId, ByteString request) {
-        CompletableFuture<ByteString> reply = new CompletableFuture<>();
-        links.execute(() -> rpc.call(links.to(nodeId), request, reply));
-        return reply;
+    /**
+     * Fails if the node is not linked, goes away, replies with a {@link RemoteCallException} or takes too long. It may
+     * have acted all the same.
+     */
+    public CompletableFuture<ByteString> call(int nodeId, ByteString request, int timeoutMs) {
+        return rpc.call(links.to(nodeId), request, timeoutMs);
     }
 
     @Override
     public void send(int nodeId, Envelope envelope) {
-        Channel lane = lane(nodeId, envelope.partition());
-        if (lane == null) {
+        Channel channel = dataChannel(nodeId, envelope.partition());
+        if (channel == null) {
             return;
         }
-        // What a full lane drops, the leader's next probe finds missing and reads again from the log.
+        // What a full connection drops, the leader's next probe finds missing and reads again from the log.
         PeerMessage.Builder message = PeerMessage.newBuilder().setReplica(envelope.toProto());
         Optional<Payload> batches = envelope.message().payload();
-        if (batches.isPresent() && lane.isWritable()) {
-            PeerFrames.send(lane, message.build(), batches.get());
-        } else if (batches.isEmpty() && lane.bytesBeforeWritable() < SMALL_MESSAGE_RESERVE_BYTES) {
-            PeerFrames.send(lane, message);
+        if (batches.isPresent() && channel.isWritable()) {
+            PeerFrames.send(channel, message.build(), batches.get());
+        } else if (batches.isEmpty() && channel.bytesBeforeWritable() < SMALL_MESSAGE_RESERVE_BYTES) {
+            PeerFrames.send(channel, message);
         }
     }
 
     @Override
     public boolean hasRoom(int nodeId, PartitionId partition) {
-        Channel lane = lane(nodeId, partition);
-        return lane != null && lane.bytesBeforeUnwritable() > NEW_WRITES_RESERVE_BYTES;
+        Channel channel = dataChannel(nodeId, partition);
+        return channel != null && channel.bytesBeforeUnwritable() > NEW_WRITES_RESERVE_BYTES;
     }
 
-    private @Nullable Channel lane(int nodeId, PartitionId partition) {
+    private @Nullable Channel dataChannel(int nodeId, PartitionId partition) {
         PeerLink link = links.to(nodeId);
-        return link == null ? null : link.lane(partition);
+        return link == null ? null : link.dataChannel(partition);
     }
 }

@@ -115,7 +115,10 @@ class PeerNetworkTest {
         Peer one = blank(1, 1, 2, 3);
         Peer two = blank(2, 1, 2, 3);
         one.awaitPeers(2);
-        two.network.call(1, ByteString.EMPTY).handle((reply, failure) -> reply).join();
+        two.network
+                .call(1, ByteString.EMPTY, 5000)
+                .handle((reply, failure) -> reply)
+                .join();
         assertThat(one.cluster.joined()).isNotDone();
 
         Peer three = blank(3, 1, 2, 3);
@@ -156,7 +159,7 @@ class PeerNetworkTest {
             arrived.release();
         }
         assertThat(two.network
-                        .call(1, ByteString.copyFromUtf8("ab"))
+                        .call(1, ByteString.copyFromUtf8("ab"), 30_000)
                         .get(30, SECONDS)
                         .toStringUtf8())
                 .isEqualTo("abab");
@@ -267,19 +270,19 @@ class PeerNetworkTest {
         assertThat(two.leaders.view(PARTITION).links()).containsEntry(1, 2L);
     }
 
-    static Stream<Arguments> unauthenticated() {
+    static Stream<Arguments> badHellos() {
         return Stream.of(
-                unauthenticated("belongs to the cluster", hello -> hello.setBootstrap(bootstrap(8))),
-                unauthenticated(
+                badHello("belongs to the cluster", hello -> hello.setBootstrap(bootstrap(8))),
+                badHello(
                         "speaks versions 2 to 3",
                         hello -> hello.setMinVersion(2).setMaxVersion(3)),
-                unauthenticated("looks for node 3", hello -> hello.setToNodeId(3)),
-                unauthenticated("names the nodes [1, 2, 3]", hello -> hello.addConfiguredVoters(3)),
-                unauthenticated("lane 0 of 1000", hello -> hello.setLanes(1000)));
+                badHello("looks for node 3", hello -> hello.setToNodeId(3)),
+                badHello("names the nodes [1, 2, 3]", hello -> hello.addConfiguredVoters(3)),
+                badHello("connection 0 of 1000", hello -> hello.setDataConnections(1000)));
     }
 
     @ParameterizedTest(name = "{0}")
-    @MethodSource("strangers")
+    @MethodSource("badHellos")
     void refusesAHelloAndSaysWhy(String reason, Hello hello) throws Exception {
         Peer one = new Peer(1, 1, List.of(1, 2), Optional.of(bootstrap(7)));
         byte[] frame = Frame.newBuilder()
@@ -304,12 +307,12 @@ class PeerNetworkTest {
         }
     }
 
-    private static Arguments unauthenticated(String reason, UnaryOperator<Hello.Builder> change) {
+    private static Arguments badHello(String reason, UnaryOperator<Hello.Builder> change) {
         Hello.Builder hello = Hello.newBuilder()
                 .setMinVersion(1)
                 .setMaxVersion(1)
                 .setToNodeId(1)
-                .setLanes(1)
+                .setDataConnections(1)
                 .addAllConfiguredVoters(List.of(1, 2));
         return Arguments.of(
                 reason,

@@ -3,12 +3,13 @@ package dev.varve.node.kafka.cluster;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
-import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.net.ApiHandler;
 import dev.varve.node.kafka.net.RequestContext;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.rpc.RpcClient;
+import dev.varve.node.rpc.RpcMethods;
 import dev.varve.node.util.Polling;
 import dev.varve.proto.admin.NodeCall;
 import dev.varve.replication.PartitionId;
@@ -28,7 +29,7 @@ import org.apache.kafka.common.message.ElectLeadersResponseData.ReplicaElectionR
 import org.apache.kafka.common.protocol.Errors;
 
 /** Asks leaders to hand over to their preferred replicas, and waits to see it happen. No election is ever unclean. */
-public record ElectLeadersHandler(ClusterState cluster, ControllerClient.Peers peers)
+public record ElectLeadersHandler(ClusterState cluster, RpcClient peers)
         implements ApiHandler<ElectLeadersRequestData> {
     private static final byte PREFERRED = 0;
     private static final long MAX_WAIT_MS = 10_000;
@@ -104,13 +105,11 @@ public record ElectLeadersHandler(ClusterState cluster, ControllerClient.Peers p
             // If the call is lost, the wait runs out.
             var unused = peers.call(
                     nodeId,
-                    NodeCall.newBuilder()
-                            .setHandOver(NodeCall.Partitions.newBuilder()
-                                    .addAllPartitions(partitions.stream()
-                                            .map(Protos::toProto)
-                                            .toList()))
-                            .build()
-                            .toByteString());
+                    RpcMethods.TRANSFER_LEADERSHIP,
+                    NodeCall.Partitions.newBuilder()
+                            .addAllPartitions(
+                                    partitions.stream().map(Protos::toProto).toList())
+                            .build());
         }
     }
 

@@ -1,0 +1,268 @@
+package dev.varve.node;
+
+import dev.varve.node.admin.AdminQueryHandler;
+import dev.varve.node.admin.PeerRpcHandlers;
+import dev.varve.node.cluster.ClusterAdmin;
+import dev.varve.node.cluster.ClusterContact;
+import dev.varve.node.cluster.LocalNode;
+import dev.varve.node.cluster.LostDirectoryCleaner;
+import dev.varve.node.cluster.MetadataPublisher;
+import dev.varve.node.cluster.NodeActors;
+import dev.varve.node.cluster.NodeMaintenance;
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.controller.ControllerClient;
+import dev.varve.node.coordinator.group.GroupClient;
+import dev.varve.node.coordinator.group.GroupCoordinatorService;
+import dev.varve.node.coordinator.group.GroupListings;
+import dev.varve.node.coordinator.group.GroupMemory;
+import dev.varve.node.coordinator.group.OffsetsTopic;
+import dev.varve.node.disk.DataDirectories;
+import dev.varve.node.disk.RateLimit;
+import dev.varve.node.fault.FaultInjector;
+import dev.varve.node.http.HttpServices;
+import dev.varve.node.kafka.KafkaApi;
+import dev.varve.node.kafka.NodePorts;
+import dev.varve.node.kafka.common.ClusterState;
+import dev.varve.node.kafka.net.Connections;
+import dev.varve.node.kafka.records.ProduceValidator;
+import dev.varve.node.limit.MemoryAccount;
+import dev.varve.node.limit.MemoryLimits;
+import dev.varve.node.management.AdminQueryClient;
+import dev.varve.node.management.Membership;
+import dev.varve.node.management.ReplicaReportCollector;
+import dev.varve.node.metadata.MetadataCatchUp;
+import dev.varve.node.metadata.MetadataReadBarrier;
+import dev.varve.node.metadata.MetadataView;
+import dev.varve.node.metrics.Meters;
+import dev.varve.node.metrics.ReplicaStatsCollector;
+import dev.varve.node.rpc.RpcClient;
+import dev.varve.node.rpc.RpcMethods;
+import dev.varve.node.rpc.RpcServer;
+import dev.varve.node.security.Security;
+import dev.varve.node.security.TlsContexts;
+import dev.varve.node.util.ThreadPools;
+import dev.varve.proto.admin.ImageProgress;
+import dev.varve.proto.admin.NodeCall;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.actor.LocalReplicas;
+import dev.varve.replication.actor.ReplicaServices;
+import dev.varve.replication.net.EventLoops;
+import dev.varve.replication.peer.ClusterBootstrap;
+import dev.varve.replication.peer.IndirectLeaderView;
+import dev.varve.replication.peer.LeaderRegistry;
+import dev.varve.replication.peer.PeerNetwork;
+import dev.varve.replication.peer.PeerTls;
+import dev.varve.replication.replica.CleanerPermit;
+import dev.varve.replication.replica.HeapBudgets;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.Executor;
+
+/**
+ * Builds a node's parts, each from those before it, and starts none of them: {@link Node} does that. The few that must
+ * hear from later parts get their listeners and handlers in the last lines of the constructor.
+ */
+final class NodeComponents {
+    /** What has to exist before the data directories are opened, or may make the start fail. */
+    record Base(
+            ServerConfig config,
+            TlsContexts tls,
+            EventLoops loops,
+            LocalReplicas replicas,
+            FaultInjector injector,
+            Meters meters,
+            DataDirectories directories) {}
+
+    private static final MemoryLimits MEMORY = MemoryLimits.OF_THIS_PROCESS;
+
+    final ThreadPools threads = new ThreadPools();
+    final Executor journalThread = threads.create("varve-metadata", 1);
+    final LeaderRegistry leaders = new LeaderRegistry();
+    final NodeInfo self;
+    final MetadataView metadata;
+    final ClusterBootstrap bootstrap;
+    final PeerNetwork peers;
+    final ControllerClient controller;
+    final NodeActors actors;
+    final Membership membership;
+    final NodeMaintenance maintenance;
+    final List<LostDirectoryCleaner> lostDirectoryCleaners;
+    final ClusterState clusterState;
+    final Connections connections;
+    final HttpServices httpServices;
+
+    private final Base base;
+    private final RateLimit catchUpRate = new RateLimit();
+    private final HeapBudgets heapBudgets = HeapBudgets.of(MEMORY.producerBytes(), MEMORY.segmentBytes());
+    private final RpcClient rpc;
+    private final Security security;
+    private final GroupClient groups;
+    private final ClusterAdmin clusterAdmin;
+    private final AdminQueryClient adminQueries;
+
+    NodeComponents(Base base, NodeFailures failures) {
+        this.base = base;
+        ServerConfig config = base.config();
+        int nodeId = config.nodeId();
+        Set<Integer> voters = config.voters().keySet();
+        LocalReplicas replicas = base.replicas();
+        DataDirectories directories = base.directories();
+        Meters meters = base.meters();
+        self = ClusterContact.describe(config, directories);
+
+        // The metadata, and the ways to other nodes.
+        metadata = new MetadataView(cause -> failures.halt("cannot read the metadata", cause));
+        security = Security.of(
+                config,
+                base.tls(),
+                metadata,
+                name -> threads.create(name, base.loops().count()));
+        bootstrap = new ClusterBootstrap(self, voters, directories.bootstrap(), directories::join);
+        RpcServer rpcServer = new RpcServer();
+        peers = newPeerNetwork(rpcServer);
+        rpc = new RpcClient(nodeId, rpcServer, peers::call);
+        controller = new ControllerClient(nodeId, leaders, rpc, metadata);
+        IndirectLeaderView indirectLeaders = newIndirectLeaderView();
+
+        // Replicas and coordinators.
+        actors = new NodeActors(newReplicaServices(), replicas);
+        groups = newGroupCoordinator();
+
+        // Maintenance and administration.
+        LocalNode node =
+                new LocalNode(self, replicas, leaders, metadata, controller, directories.watches(), meters.limits());
+        MetadataCatchUp catchUp = new MetadataCatchUp(nodeId, voters, metadata, leaders, rpc);
+        maintenance = new NodeMaintenance(
+                config.maintenance(), node, indirectLeaders, catchUp, heapBudgets, failures::onIdentityLost);
+        clusterAdmin = new ClusterAdmin(node, voters, bootstrap.joined(), rpc);
+        lostDirectoryCleaners = node.disks().stream()
+                .map(disk -> new LostDirectoryCleaner(config, clusterAdmin, disk))
+                .toList();
+        AdminQueryHandler queryHandler = new AdminQueryHandler(
+                new ReplicaReportCollector(nodeId, replicas), base.injector(), threads.create("varve-peek", 1));
+        membership = new Membership(config, leaders, rpc, queryHandler, security.peers(), meters.limits());
+        adminQueries = new AdminQueryClient(nodeId, queryHandler, membership, leaders);
+        ReplicaStatsCollector stats = new ReplicaStatsCollector(nodeId, replicas, directories.byId(), meters);
+
+        // What clients talk to.
+        clusterState = new ClusterState(self, bootstrap.joined(), metadata, leaders, indirectLeaders, replicas);
+        connections = new Connections(
+                config,
+                newKafkaApi(),
+                base.injector(),
+                meters.limits(),
+                security,
+                base.loops().control());
+        httpServices = new HttpServices(
+                config,
+                metadata,
+                leaders,
+                replicas,
+                controller,
+                clusterAdmin,
+                adminQueries,
+                rpc,
+                stats,
+                meters,
+                security);
+
+        new PeerRpcHandlers(node, membership, clusterAdmin, stats, new GroupListings(groups)).registerWith(rpcServer);
+        leaders.addListener(replicas);
+        metadata.addListener(new MetadataPublisher(
+                config, bootstrap.joined(), actors, replicas, directories, peers, catchUpRate)::publish);
+        metadata.addListener(image ->
+                meters.retain(topic -> image.topics().containsKey(topic) || topic.equals(PartitionId.METADATA_TOPIC)));
+        replicas.onChange(changed -> {
+            if (changed.topic().equals(OffsetsTopic.NAME)) {
+                groups.groups()
+                        .tell(new GroupCoordinatorService.Host(replicas.all().stream()
+                                .filter(each -> each.spec().topic().equals(OffsetsTopic.NAME))
+                                .toList()));
+            }
+        });
+    }
+
+    /** Peers that are not voters are not known at the start, and so not counted. */
+    MemoryAccount memoryAccount() {
+        ServerConfig config = base.config();
+        int otherVoters = config.voters().size() - (config.voters().containsKey(config.nodeId()) ? 1 : 0);
+        return MemoryAccount.of(
+                MEMORY,
+                new MemoryAccount.NodeShape(
+                        config.limits().maxRequestBytes(),
+                        config.limits().maxFetchBytes(),
+                        config.connections().maxConnections(),
+                        config.dataDirectories().size(),
+                        otherVoters,
+                        base.loops().count()));
+    }
+
+    private PeerNetwork newPeerNetwork(RpcServer rpcServer) {
+        return new PeerNetwork(
+                base.loops(),
+                security.peers().<PeerTls>map(tls -> tls).orElse(PeerTls.NONE),
+                bootstrap,
+                leaders,
+                base.replicas()::deliver,
+                rpcServer::answer,
+                NodePorts.peerLimits(base.replicas(), base.meters().limits()));
+    }
+
+    private IndirectLeaderView newIndirectLeaderView() {
+        return new IndirectLeaderView(
+                leaders,
+                (peer, about) -> rpc.call(
+                        peer,
+                        RpcMethods.LEADERS_OF,
+                        NodeCall.Nodes.newBuilder().addAllIds(about).build()));
+    }
+
+    private ReplicaServices newReplicaServices() {
+        MetadataReadBarrier readBarrier = new MetadataReadBarrier(
+                metadata,
+                base.config().voters().keySet(),
+                voter -> rpc.call(voter, RpcMethods.IMAGE_PROGRESS, Optional.empty())
+                        .thenApply(ImageProgress::getSequenceNr));
+        return new ReplicaServices(
+                base.loops(),
+                leaders,
+                peers,
+                base.directories().byId(),
+                base.injector().wallClock(),
+                new CleanerPermit(),
+                readBarrier,
+                catchUpRate,
+                heapBudgets,
+                base.meters()::of);
+    }
+
+    private GroupClient newGroupCoordinator() {
+        GroupMemory memory = new GroupMemory(MEMORY.groupBytes(), base.meters().limits());
+        return new GroupClient(
+                actors.hostGroups(new GroupCoordinatorService.Services(
+                        base.config().groups(), metadata, threads.create("varve-read", 4), memory)),
+                metadata);
+    }
+
+    private KafkaApi newKafkaApi() {
+        ProduceValidator validator = new ProduceValidator(
+                base.injector().wallClock(),
+                threads.create("varve-check", base.loops().count()),
+                threads.create("varve-check-large", 1));
+        return new KafkaApi(
+                base.config(),
+                clusterState,
+                new KafkaApi.Services(
+                        controller,
+                        adminQueries,
+                        groups,
+                        rpc,
+                        base.directories().byId(),
+                        clusterAdmin,
+                        base.injector(),
+                        base.meters(),
+                        validator));
+    }
+}

@@ -1,0 +1,47 @@
+package dev.varve.node.admin;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.supplyAsync;
+
+import com.google.protobuf.Empty;
+import dev.varve.node.cluster.ClusterAdmin;
+import dev.varve.node.cluster.LocalNode;
+import dev.varve.node.coordinator.group.GroupListings;
+import dev.varve.node.management.Membership;
+import dev.varve.node.metadata.MetadataCatchUp;
+import dev.varve.node.metrics.ReplicaStatsCollector;
+import dev.varve.node.rpc.RpcMethods;
+import dev.varve.node.rpc.RpcServer;
+import dev.varve.proto.admin.NodeCall;
+import dev.varve.replication.Protos;
+import java.util.function.Function;
+
+/** The table of who answers each of the {@link RpcMethods} on this node. */
+public record PeerRpcHandlers(
+        LocalNode node,
+        Membership membership,
+        ClusterAdmin clusterAdmin,
+        ReplicaStatsCollector nodeStats,
+        GroupListings groups) {
+    public void registerWith(RpcServer server) {
+        server.register(RpcMethods.CONTROLLER_COMMAND, node.controller()::askLocally);
+        server.register(RpcMethods.MEMBER_LIST, nothing -> completedFuture(membership.memberList()));
+        server.register(RpcMethods.TRANSFER_LEADERSHIP, partitions -> completedFuture(transferLeadership(partitions)));
+        server.register(
+                RpcMethods.IMAGE_PROGRESS, after -> completedFuture(MetadataCatchUp.answer(after, node.metadata())));
+        server.register(RpcMethods.HEALTH, request -> supplyAsync(() -> clusterAdmin.health(request)));
+        server.register(RpcMethods.UNSAFE_RECOVERY, clusterAdmin::recoverUnsafelyHere);
+        server.register(RpcMethods.NODE_STATS, nodeStats::take);
+        // A long listing is not to be encoded on a coordinator's thread.
+        server.register(RpcMethods.LIST_GROUPS, request -> groups.list(request).thenApplyAsync(Function.identity()));
+        server.register(
+                RpcMethods.LEADERS_OF, nodes -> completedFuture(node.leaders().leaderReportOf(nodes.getIdsList())));
+    }
+
+    private Empty transferLeadership(NodeCall.Partitions partitions) {
+        partitions
+                .getPartitionsList()
+                .forEach(partition -> node.replicas().yieldToPreferred(Protos.fromProto(partition)));
+        return Empty.getDefaultInstance();
+    }
+}

@@ -1,0 +1,75 @@
+package dev.varve.node.cluster;
+
+import dev.varve.node.controller.ControllerClient;
+import dev.varve.node.disk.LogDirMonitor;
+import dev.varve.node.limit.LimitMonitor;
+import dev.varve.node.metadata.MetadataView;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.metadata.ControllerCommand;
+import dev.varve.proto.metadata.ControllerReply;
+import dev.varve.replication.Protos;
+import dev.varve.replication.actor.LocalReplicas;
+import dev.varve.replication.actor.ReplicaHandle;
+import dev.varve.replication.peer.LeaderRegistry;
+import dev.varve.replication.raft.TargetVoters;
+import dev.varve.replication.replica.ReplicaStatus;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.ToLongFunction;
+
+/** This node as a member of the cluster: what it holds and knows, and what it asks of the controller. Thread-safe. */
+public record LocalNode(
+        NodeInfo self,
+        LocalReplicas replicas,
+        LeaderRegistry leaders,
+        MetadataView metadata,
+        ControllerClient controller,
+        List<LogDirMonitor> disks,
+        LimitMonitor limits) {
+    private static final long CONTROLLER_TIMEOUT_MS = 5000;
+
+    /** Whether the metadata describes this node as it is now. */
+    boolean isRegistered() {
+        NodeInfo known = metadata.image().nodes().get(self.getNodeId());
+        return known != null
+                && self.equals(
+                        known.toBuilder().clearDrained().clearIdentityVersion().build());
+    }
+
+    CompletableFuture<ControllerReply> register() {
+        return execute(ControllerCommand.newBuilder().setRegisterNode(self));
+    }
+
+    /** Asks for new, empty replicas in place of these. */
+    CompletableFuture<ControllerReply> replace(List<ReplicaHandle> lost) {
+        return execute(ControllerCommand.newBuilder()
+                .setReplace(listOf(lost, replica -> replica.spec().self().id())));
+    }
+
+    /** Reports that these partitions, which this node leads, have reached their target voters. */
+    CompletableFuture<ControllerReply> finishReassignment(List<ReplicaHandle> led) {
+        return execute(ControllerCommand.newBuilder().setFinish(listOf(led, LocalNode::versionReached)));
+    }
+
+    private CompletableFuture<ControllerReply> execute(ControllerCommand.Builder command) {
+        return controller.execute(command.build(), CONTROLLER_TIMEOUT_MS);
+    }
+
+    /** Reads the status and the target again, because either may have changed since the replica was picked. */
+    private static long versionReached(ReplicaHandle replica) {
+        ReplicaStatus status = replica.status();
+        TargetVoters target = replica.target();
+        return status.serving() && target.isReachedBy(status.epochHistory().last())
+                ? target.version()
+                : TargetVoters.UNKNOWN.version();
+    }
+
+    private static ControllerCommand.Replicas listOf(
+            List<ReplicaHandle> replicas, ToLongFunction<ReplicaHandle> number) {
+        ControllerCommand.Replicas.Builder list = ControllerCommand.Replicas.newBuilder();
+        replicas.forEach(replica -> list.addEntriesBuilder()
+                .setPartition(Protos.toProto(replica.spec().partition()))
+                .setNumber(number.applyAsLong(replica)));
+        return list.build();
+    }
+}

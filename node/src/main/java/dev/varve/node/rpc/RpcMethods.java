@@ -1,0 +1,102 @@
+package dev.varve.node.rpc;
+
+import com.google.protobuf.Empty;
+import dev.varve.node.rpc.RpcMethod.ReplyCodec;
+import dev.varve.proto.admin.ImageProgress;
+import dev.varve.proto.admin.MemberList;
+import dev.varve.proto.admin.NodeCall;
+import dev.varve.proto.admin.NodeCall.KindCase;
+import dev.varve.proto.console.GroupListing;
+import dev.varve.proto.console.GroupsRequest;
+import dev.varve.proto.console.NodeStats;
+import dev.varve.proto.console.NodeStatsRequest;
+import dev.varve.proto.metadata.ControllerCommand;
+import dev.varve.proto.metadata.ControllerReply;
+import dev.varve.proto.operations.NodeHealth;
+import dev.varve.proto.operations.StatusRequest;
+import dev.varve.proto.operations.UnsafeRecoveryRequest;
+import dev.varve.proto.peer.PeerLeaderReport;
+import dev.varve.replication.Protos;
+import java.util.Optional;
+
+/**
+ * Every call that one node makes to another. A node without error replies answers a kind that it does not know with a
+ * {@code ControllerReply}, so a new kind may be sent only once all nodes are known to have it.
+ */
+public final class RpcMethods {
+    private static final int TIMEOUT_MS = 5000;
+
+    /** A command for the active controller. A refusal is part of the reply. */
+    public static final RpcMethod<ControllerCommand, ControllerReply> CONTROLLER_COMMAND = new RpcMethod<>(
+            KindCase.CONTROLLER_COMMAND,
+            TIMEOUT_MS,
+            (call, command) -> call.setControllerCommand(command.toByteString()),
+            call -> Protos.parse(ControllerCommand.parser(), call.getControllerCommand()),
+            ReplyCodec.of(ControllerReply.parser()));
+
+    /** The members of the metadata leader's Pekko cluster. */
+    public static final RpcMethod<Empty, MemberList> MEMBER_LIST = new RpcMethod<>(
+            KindCase.MEMBER_LIST,
+            TIMEOUT_MS,
+            (call, nothing) -> call.setMemberList(true),
+            call -> Empty.getDefaultInstance(),
+            ReplyCodec.of(MemberList.parser()));
+
+    /** Asks a leader to transfer these partitions to their preferred replicas. The reply does not wait for that. */
+    public static final RpcMethod<NodeCall.Partitions, Empty> TRANSFER_LEADERSHIP = new RpcMethod<>(
+            KindCase.HAND_OVER,
+            TIMEOUT_MS,
+            NodeCall.Builder::setHandOver,
+            NodeCall::getHandOver,
+            ReplyCodec.of(Empty.parser()));
+
+    /** How far a node's metadata has come. If the caller gives its own progress, the reply has the writes after it. */
+    public static final RpcMethod<Optional<ImageProgress>, ImageProgress> IMAGE_PROGRESS = new RpcMethod<>(
+            KindCase.IMAGE_PROGRESS,
+            TIMEOUT_MS,
+            (call, own) -> own.map(call::setWritesAfter).orElse(call).setImageProgress(true),
+            call -> call.hasWritesAfter() ? Optional.of(call.getWritesAfter()) : Optional.empty(),
+            ReplyCodec.of(ImageProgress.parser()));
+
+    /** A node's part of {@code varve cluster status}, which shows a node that takes longer as slow. */
+    public static final RpcMethod<StatusRequest, NodeHealth> HEALTH = new RpcMethod<>(
+            KindCase.HEALTH,
+            2000,
+            NodeCall.Builder::setHealth,
+            NodeCall::getHealth,
+            ReplyCodec.of(NodeHealth.parser()));
+
+    /** Forces an election or skips holes. The reply is the reason for a refusal, or empty. */
+    public static final RpcMethod<UnsafeRecoveryRequest, String> UNSAFE_RECOVERY = new RpcMethod<>(
+            KindCase.UNSAFE_RECOVERY,
+            TIMEOUT_MS,
+            NodeCall.Builder::setUnsafeRecovery,
+            NodeCall::getUnsafeRecovery,
+            ReplyCodec.TEXT);
+
+    /** Sums over a node's replicas, for the console. */
+    public static final RpcMethod<NodeStatsRequest, NodeStats> NODE_STATS = new RpcMethod<>(
+            KindCase.NODE_STATS,
+            TIMEOUT_MS,
+            NodeCall.Builder::setNodeStats,
+            NodeCall::getNodeStats,
+            ReplyCodec.of(NodeStats.parser()));
+
+    /** The groups that a node coordinates, for the console. */
+    public static final RpcMethod<GroupsRequest, GroupListing> LIST_GROUPS = new RpcMethod<>(
+            KindCase.LIST_GROUPS,
+            TIMEOUT_MS,
+            NodeCall.Builder::setListGroups,
+            NodeCall::getListGroups,
+            ReplyCodec.of(GroupListing.parser()));
+
+    /** What a node knows to be led by other nodes, which the caller cannot reach. */
+    public static final RpcMethod<NodeCall.Nodes, PeerLeaderReport> LEADERS_OF = new RpcMethod<>(
+            KindCase.LEADERS_OF,
+            TIMEOUT_MS,
+            NodeCall.Builder::setLeadersOf,
+            NodeCall::getLeadersOf,
+            ReplyCodec.of(PeerLeaderReport.parser()));
+
+    private RpcMethods() {}
+}
