@@ -3,6 +3,7 @@ package dev.varve.replication.simulation;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.replication.simulation.Coverage.Event;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.testing.Batches;
@@ -22,8 +23,6 @@ import org.apache.kafka.common.record.internal.SimpleRecord;
  * a value that came back from a replica that was away would still be there at the end.
  */
 final class CompactionSimulation {
-    record Summary(int written, int left, int deletedKeys) {}
-
     private final SimulatedCluster cluster;
     private final RandomGenerator random;
     private final NavigableMap<Long, SimpleRecord> acknowledged = new TreeMap<>();
@@ -43,15 +42,16 @@ final class CompactionSimulation {
                 SimulatedCluster.with(RetentionPolicy.KEEP_ALL.with(compaction), random.nextInt(1024, 4000), 0)));
     }
 
-    static Summary run(long seed) {
+    static Map<Event, Number> run(long seed) {
         return new CompactionSimulation(seed).run();
     }
 
-    private Summary run() {
+    private Map<Event, Number> run() {
         cluster.nodes.forEach(SimulatedNode::start);
         RetryingProducer producer =
                 new RetryingProducer(cluster, 0, 1, random.nextInt(20, 150), this::batch, acknowledged::put);
-        new Faults(cluster).rageThenHeal(20_000);
+        new Faults(cluster).injectThenHeal(20_000);
+        new Operator(cluster).restoreLeaders();
         producer.finish();
         cluster.runUntilQuiet();
         cluster.scrub();
@@ -69,7 +69,10 @@ final class CompactionSimulation {
                     .as("the log of node %d", node.id)
                     .isEqualTo(expected);
         }
-        return new Summary(acknowledged.size(), expected.size(), latest.size() - expected.size());
+        return Map.of(
+                Event.SCHEDULED_TASK, cluster.scheduler.eventsScheduled(),
+                Event.SUPERSEDED_RECORD, acknowledged.size() - latest.size(),
+                Event.DELETED_KEY, latest.size() - expected.size());
     }
 
     private SimpleRecord[] batch(int sequence) {

@@ -4,13 +4,16 @@ import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.log.CleanerCheckpoint;
+import dev.varve.storage.testing.SimulatedDisk;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
@@ -26,6 +29,10 @@ final class DataFaults {
 
     /** Nodes that may have lost records which they acknowledged, until they are seen to be out of doubt. */
     private final Set<Integer> shaken = new HashSet<>();
+
+    private record PartitionOnDisk(SimulatedDisk disk, int partition) {}
+
+    private final Map<PartitionOnDisk, Long> diskFaultsWhenTrusted = new HashMap<>();
 
     DataFaults(SimulatedCluster cluster) {
         this.cluster = cluster;
@@ -68,10 +75,23 @@ final class DataFaults {
     }
 
     private boolean isHarmed(ReplicaId replica) {
+        return isDestroyed(replica) || shaken.contains(replica.nodeId()) || cluster.nodes.get(replica.nodeId()).rotten;
+    }
+
+    boolean isDestroyed(ReplicaId replica) {
         return gone.contains(replica)
-                || shaken.contains(replica.nodeId())
-                || cluster.nodes.get(replica.nodeId()).rotten
                 || cluster.controller.wipesWhenIssued(replica) != cluster.nodes.get(replica.nodeId()).wipes;
+    }
+
+    void onOpenedWithoutDoubt(SimulatedNode node, int partition) {
+        diskFaultsWhenTrusted.put(new PartitionOnDisk(node.disk, partition), node.disk.writeFaults());
+    }
+
+    /** Whether a fault may have cost a replica some records since it last opened without doubt. A plain kill cannot. */
+    boolean explainsDoubt(SimulatedNode node, int partition) {
+        return node.rotten
+                || node.disk.writeFaults()
+                        > diskFaultsWhenTrusted.getOrDefault(new PartitionOnDisk(node.disk, partition), 0L);
     }
 
     /** Every set that some replica goes by, and the target. */

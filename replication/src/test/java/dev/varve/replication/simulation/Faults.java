@@ -34,8 +34,8 @@ final class Faults {
                 || (node.rotten && failure instanceof NoSuchFileException);
     }
 
-    /** Returns how many partitions then needed an operator. */
-    int rageThenHeal(long untilMs) {
+    /** Injects faults until a time, then ends them all, starts every node and scrubs. */
+    void injectThenHeal(long untilMs) {
         int calmMs = random.nextInt(100, 1500);
         int kinds = random.nextInt(4) == 0 ? 21 : 33;
         cluster.controller.maxLagMs = random.nextBoolean() ? 20 : 3000;
@@ -62,7 +62,6 @@ final class Faults {
         cluster.nodes.forEach(SimulatedNode::start);
         cluster.scheduler.advance(500);
         cluster.scrub();
-        return new Operator(cluster).rescue();
     }
 
     /** Protocols break in the middle of things, so half of the faults wait for a new leader or its first commit. */

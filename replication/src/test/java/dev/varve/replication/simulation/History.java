@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
+import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 
 /** All that one partition's replicas and clients have seen, checked for contradictions as it comes in. */
@@ -32,6 +33,9 @@ final class History {
 
     boolean hasRotted;
 
+    /** Gets the id of a node whose replica has just opened, and is not in doubt. */
+    IntConsumer onOpenedWithoutDoubt = node -> {};
+
     int elections() {
         return leaders.size();
     }
@@ -49,6 +53,9 @@ final class History {
         require(now.commitOffset() <= now.endOffset(), () -> "node " + node + " committed past its end");
         require(now.logStart() <= highestLogStartAsked, () -> "node " + node + " gave up records unasked");
         observer.accept(before, now);
+        if (before.equals(ReplicaStatus.OFFLINE) && !now.inDoubt()) {
+            onOpenedWithoutDoubt.accept(node);
+        }
         if (now.serving() && !(before.serving() && before.logStart() == now.logStart())) {
             require(
                     logStartsShown.headMap(now.epoch(), true).entrySet().stream()

@@ -6,6 +6,7 @@ import dev.varve.replication.replica.ReplicaDescription;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.simulation.Coverage.Event;
 import dev.varve.storage.retention.DeletionForecast;
 import dev.varve.storage.retention.RetentionDecision;
 import dev.varve.storage.retention.RetentionPolicy;
@@ -40,8 +41,6 @@ final class RetentionSimulation {
 
     /** The messages and disk writes between a verdict and its effect. */
     private static final long REACTION_MS = 100;
-
-    record Summary(int deletedRecords, int forecasts, int restartsAtLogStart) {}
 
     private record Sent(long timestamp, double bytes) {}
 
@@ -89,7 +88,7 @@ final class RetentionSimulation {
         cluster.histories.get(0).observer = this::onStatus;
     }
 
-    static Summary run(long seed) {
+    static Map<Event, Number> run(long seed) {
         RetentionSimulation simulation = new RetentionSimulation(seed);
         try {
             return simulation.run();
@@ -124,7 +123,7 @@ final class RetentionSimulation {
         return text.toString();
     }
 
-    private Summary run() {
+    private Map<Event, Number> run() {
         cluster.nodes.forEach(SimulatedNode::start);
         RetryingProducer producer = new RetryingProducer(
                 cluster,
@@ -158,7 +157,15 @@ final class RetentionSimulation {
         int forecasts = policy.limitsTime() ? holdToTheForecast() : 0;
         cluster.runUntilQuiet();
         cluster.assertNoReplicaFailed();
-        return new Summary(passedAtMs.size(), forecasts, restarts);
+        return Map.of(
+                Event.SCHEDULED_TASK,
+                cluster.scheduler.eventsScheduled(),
+                Event.DELETED_RECORD,
+                passedAtMs.size(),
+                Event.FORECAST,
+                forecasts,
+                Event.RESTART_AT_LOG_START,
+                restarts);
     }
 
     /** The next fault then strikes while the wide segments are being split. */

@@ -1,7 +1,5 @@
 package dev.varve.replication.simulation;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
 import java.util.Comparator;
 import java.util.PriorityQueue;
 import java.util.function.BooleanSupplier;
@@ -47,7 +45,9 @@ final class Scheduler {
             }
             Event next = events.remove();
             sameInstant = next.atMs() == nowMs ? sameInstant + 1 : 0;
-            assertThat(sameInstant).as("events without time passing").isLessThan(100_000);
+            if (sameInstant >= 100_000) {
+                throw new AssertionError("events run without end, and no time passes");
+            }
             nowMs = next.atMs();
             next.action().run();
         }

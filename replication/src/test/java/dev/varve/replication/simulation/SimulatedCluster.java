@@ -66,6 +66,9 @@ final class SimulatedCluster {
         }
         controller = new SimulatedController(this, voters);
         dataFaults = new DataFaults(this);
+        IntStream.range(0, partitions)
+                .forEach(partition -> histories.get(partition).onOpenedWithoutDoubt =
+                        node -> dataFaults.onOpenedWithoutDoubt(nodes.get(node), partition));
     }
 
     static ReplicaConfig config(long flushMessages, long flushMs, int minInSync) {

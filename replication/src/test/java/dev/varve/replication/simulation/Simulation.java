@@ -1,62 +1,63 @@
 package dev.varve.replication.simulation;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
-import dev.varve.replication.replica.ReplicaConfig;
-import java.util.List;
-import java.util.SplittableRandom;
-import java.util.random.RandomGenerator;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 
-/** One seed: random faults under load, then healing, after which the cluster must converge and go idle. */
-final class Simulation {
-    private static final long FAULTS_MS = 20_000;
+/** The three random simulations, and the way to run one over a range of seeds. */
+enum Simulation {
+    REPLICATION,
+    RETENTION,
+    COMPACTION;
 
-    /** What a run amounted to. Two runs of one seed give equal summaries. */
-    record Summary(
-            long events, int elections, int records, int voterChanges, int lostReplicas, int rots, int rescues) {}
-
-    private final SimulatedCluster cluster;
-
-    private Simulation(long seed) {
-        RandomGenerator shape = new SplittableRandom(~seed);
-        int size = List.of(1, 2, 3, 3, 3, 3, 3, 5, 5, 5).get(shape.nextInt(10));
-        boolean durable = shape.nextInt(4) > 0;
-        int minInSync = shape.nextInt(5) == 0 ? size : 1;
-        ReplicaConfig config = durable
-                ? SimulatedCluster.config(1, Long.MAX_VALUE, minInSync)
-                : SimulatedCluster.config(shape.nextInt(2, 200), shape.nextBoolean() ? 500 : Long.MAX_VALUE, minInSync);
-        cluster = new SimulatedCluster(seed, size, shape.nextInt(3), shape.nextInt(1, 3), config);
+    /** Returns what happened. Two runs of one seed return equal counts. */
+    Map<Coverage.Event, Number> run(long seed) {
+        try {
+            return switch (this) {
+                case REPLICATION -> ReplicationSimulation.run(seed);
+                case RETENTION -> RetentionSimulation.run(seed);
+                case COMPACTION -> CompactionSimulation.run(seed);
+            };
+        } catch (AssertionError | RuntimeException e) {
+            throw new AssertionError(
+                    "seed %d failed; replay it with: it-tests/simulate 1 %d %s".formatted(seed, seed, this), e);
+        }
     }
 
-    static Summary run(long seed) {
-        return new Simulation(seed).run();
+    /**
+     * Runs seeds on all cores, and prints their coverage. It starts no seed once one has failed.
+     *
+     * @param progress gets the number of seeds that have passed so far, on any thread
+     */
+    void run(long firstSeed, int seeds, IntConsumer progress) {
+        Coverage coverage = new Coverage();
+        AtomicInteger next = new AtomicInteger();
+        AtomicInteger passed = new AtomicInteger();
+        ConcurrentSkipListMap<Long, AssertionError> failures = new ConcurrentSkipListMap<>();
+        IntStream.range(0, Runtime.getRuntime().availableProcessors())
+                .parallel()
+                .forEach(core -> {
+                    for (int index; failures.isEmpty() && (index = next.getAndIncrement()) < seeds; ) {
+                        try {
+                            coverage.add(run(firstSeed + index));
+                            progress.accept(passed.incrementAndGet());
+                        } catch (AssertionError e) {
+                            failures.put(firstSeed + index, e);
+                        }
+                    }
+                });
+        if (!failures.isEmpty()) {
+            throw failures.firstEntry().getValue();
+        }
+        System.out.printf("%s: %d seeds from %d on passed%n%s%n", this, seeds, firstSeed, coverage);
+        coverage.assertSufficient();
     }
 
-    private Summary run() {
-        List<Clients> clients = IntStream.range(0, cluster.histories.size())
-                .mapToObj(index -> new Clients(cluster, index))
-                .toList();
-        cluster.nodes.forEach(SimulatedNode::start);
-        clients.forEach(Clients::start);
-        int rescues = new Faults(cluster).rageThenHeal(FAULTS_MS);
-        clients.forEach(Clients::stop);
-        boolean acknowledged = cluster.scheduler.runUntil(() -> clients.stream().allMatch(Clients::isDone), 20_000);
-        cluster.assertNoReplicaFailed();
-        assertThat(acknowledged)
-                .as(() -> "every write is acknowledged after healing" + cluster.describe())
-                .isTrue();
-        cluster.runUntilQuiet();
-        cluster.scrub();
-        cluster.assertConverged();
-        cluster.assertNoReplicaFailed();
-        return new Summary(
-                cluster.scheduler.eventsScheduled(),
-                cluster.histories.stream().mapToInt(History::elections).sum(),
-                cluster.histories.stream().mapToInt(History::recordsSeen).sum(),
-                cluster.controller.changesFinished,
-                cluster.dataFaults.gone.size(),
-                cluster.nodes.stream().mapToInt(node -> node.rots).sum(),
-                rescues);
+    @Override
+    public String toString() {
+        return name().toLowerCase(Locale.ROOT);
     }
 }

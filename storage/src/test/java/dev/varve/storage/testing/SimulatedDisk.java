@@ -66,6 +66,7 @@ public final class SimulatedDisk implements Disk {
     private boolean measuringFails;
     private long capacity = Long.MAX_VALUE;
     private long bytesRead;
+    private long writeFaults;
     private int openFiles;
     private int mappings;
 
@@ -131,6 +132,7 @@ public final class SimulatedDisk implements Disk {
     }
 
     public void cutPower() {
+        writeFaults++;
         killProcess();
         found.clear();
         cutPower(root);
@@ -150,6 +152,11 @@ public final class SimulatedDisk implements Disk {
                 ((FileContent) entry).cutPower(random);
             }
         }
+    }
+
+    /** Counts the power cuts, the crashes within a change, and the failed writes and fsyncs. */
+    public long writeFaults() {
+        return writeFaults;
     }
 
     public long bytesRead() {
@@ -281,6 +288,7 @@ public final class SimulatedDisk implements Disk {
 
     private void beforeChange() {
         if (changesUntilCrash <= 0) {
+            writeFaults++;
             throw new Crash();
         }
         changesUntilCrash--;
@@ -289,6 +297,7 @@ public final class SimulatedDisk implements Disk {
     private void beforeSync() throws IOException {
         beforeChange();
         if (syncsFail) {
+            writeFaults++;
             throw new IOException("Input/output error");
         }
     }
@@ -336,6 +345,7 @@ public final class SimulatedDisk implements Disk {
             long fits = content().size() + usableBytes(ROOT) - position;
             if (fits < source.remaining()) {
                 content().write(source.slice(source.position(), (int) Math.max(0, fits)), (int) position);
+                writeFaults++;
                 throw new IOException("No space left on device");
             }
             content().write(source, (int) position);

@@ -1,0 +1,79 @@
+package dev.varve.replication.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/**
+ * Counts what happened in a set of simulation runs. A simulation whose faults had stopped having any effect would pass
+ * every seed, and these counts expose that. Thread-safe.
+ */
+final class Coverage {
+    /** Each required event happens in over a fifth of all seeds, so this many miss one less than once in 10^9 times. */
+    private static final int SEEDS_TO_MEET_EVERY_EVENT = 100;
+
+    private static final int SEEDS_TO_JUDGE_AVERAGES = 1000;
+
+    enum Event {
+        SCHEDULED_TASK("scheduled tasks", 0),
+        LEADER_EPOCH("leader epochs", 3),
+        RECORD("records", 50),
+        VOTER_CHANGE("voter changes", 0.25),
+        LOST_REPLICA("replicas lost", 0.25),
+        CORRUPTED_FILE("files corrupted", 0.25),
+        FORCED_PAST_DOUBT("elections forced for a lost voter together with doubt", 0),
+        FORCED_PAST_LOSSES("elections forced because half of the voters were lost", 0),
+        SKIPPED_HOLE("holes skipped by the operator", 0),
+        DELETED_RECORD("records deleted", 100),
+        FORECAST("deletions forecast", 10),
+        RESTART_AT_LOG_START("restarts at the log start", 0.1),
+        SUPERSEDED_RECORD("records compacted away", 5),
+        DELETED_KEY("keys deleted", 5);
+
+        private final String label;
+
+        /** The least that a simulation must produce for each seed, on average, to be worth running. 0 is no demand. */
+        private final double minPerSeed;
+
+        Event(String label, double minPerSeed) {
+            this.label = label;
+            this.minPerSeed = minPerSeed;
+        }
+    }
+
+    private final Map<Event, Long> totals = new EnumMap<>(Event.class);
+    private final Map<Event, Integer> seedsWithEvent = new EnumMap<>(Event.class);
+    private int seeds;
+
+    synchronized void add(Map<Event, ? extends Number> run) {
+        seeds++;
+        run.forEach((event, count) -> {
+            totals.merge(event, count.longValue(), Long::sum);
+            seedsWithEvent.merge(event, Long.signum(count.longValue()), Integer::sum);
+        });
+    }
+
+    /** Demands only as much as the number of seeds can show, so that replaying one seed never fails here. */
+    synchronized void assertSufficient() {
+        totals.forEach((event, total) -> {
+            if (event.minPerSeed > 0 && seeds >= SEEDS_TO_MEET_EVERY_EVENT) {
+                assertThat(total).as("%s in %d seeds", event.label, seeds).isPositive();
+            }
+            if (seeds >= SEEDS_TO_JUDGE_AVERAGES) {
+                assertThat((double) total / seeds)
+                        .as("%s for each seed", event.label)
+                        .isGreaterThanOrEqualTo(event.minPerSeed);
+            }
+        });
+    }
+
+    @Override
+    public synchronized String toString() {
+        return totals.keySet().stream()
+                .map(event -> "  %,12d %s, in %.1f%% of the seeds"
+                        .formatted(totals.get(event), event.label, 100.0 * seedsWithEvent.get(event) / seeds))
+                .collect(Collectors.joining("\n"));
+    }
+}
