@@ -45,7 +45,8 @@ public final class LogDirMonitor {
     private int ticksFailing;
     private long listedAtModifiedMs;
     private long looks;
-    private DiskSpaceLevel toldRoom = DiskSpaceLevel.OK;
+    private DiskSpaceLevel reportedLevel = DiskSpaceLevel.OK;
+    private boolean reportedExhausted;
     private volatile boolean hangs;
     private volatile boolean wiped;
     private volatile String failure = "";
@@ -108,7 +109,7 @@ public final class LogDirMonitor {
                     hung ? "{} hangs or has failed, so its replicas give up their leadership" : "{} answers again",
                     data.path());
         }
-        if ((spaceLevel == DiskSpaceLevel.OK) != (toldRoom == DiskSpaceLevel.OK)) {
+        if ((spaceLevel == DiskSpaceLevel.OK) != (reportedLevel == DiskSpaceLevel.OK)) {
             LOG.warn(
                     "{} {}",
                     data.path(),
@@ -117,14 +118,16 @@ public final class LogDirMonitor {
                             : "is full, and takes no records until %s are free (three times disk.reserve.bytes)"
                                     .formatted(HumanFormat.size(data.space().resumeBytes())));
         }
-        if (hung || hangs || spaceLevel != toldRoom) {
-            boolean changed = spaceLevel != toldRoom;
+        boolean exhausted = data.space().isExhausted();
+        boolean changed = spaceLevel != reportedLevel || exhausted != reportedExhausted;
+        if (hung || hangs || changed) {
             own(replicas)
                     .filter(replica -> changed || replica.diskHangs() != hung)
                     .forEach(replica -> replica.diskChanged(hung));
         }
         hangs = hung;
-        toldRoom = spaceLevel;
+        reportedLevel = spaceLevel;
+        reportedExhausted = exhausted;
         if (!looking.getAndSet(true)) {
             threads.watcher.execute(() -> look(replicas));
         }

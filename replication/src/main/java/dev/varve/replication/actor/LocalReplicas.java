@@ -3,6 +3,8 @@ package dev.varve.replication.actor;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.peer.Envelope;
 import dev.varve.replication.peer.LeaderRegistry;
+import dev.varve.replication.replica.PeerMessage;
+import dev.varve.replication.replica.ReplicaEvent;
 import dev.varve.replication.replica.ReplicaSpec;
 import java.util.Collection;
 import java.util.Collections;
@@ -44,35 +46,36 @@ public final class LocalReplicas implements LeaderRegistry.Listener {
 
     /** Takes over the reference to the message's payload. */
     public void deliver(Envelope envelope) {
-        Replica.Command command = new Replica.Deliver(envelope.from(), envelope.message());
+        PeerMessage message = new PeerMessage(envelope.from(), envelope.message());
         ReplicaHandle handle = handles.get(envelope.partition());
         // Under another id it is meant for a replica that this node has lost, and whose promises it cannot keep.
         if (handle != null && handle.spec().self().id() == envelope.toReplicaId()) {
-            handle.tell(command);
+            handle.tell(message);
         } else {
-            command.abandon();
+            message.discard();
         }
     }
 
     /** If this node leads the partition, it hands over to the preferred replica. */
     public void yieldToPreferred(PartitionId partition) {
-        Optional.ofNullable(handles.get(partition)).ifPresent(handle -> handle.tell(Replica.Signal.YIELD));
+        Optional.ofNullable(handles.get(partition))
+                .ifPresent(handle -> handle.tell(new ReplicaEvent.YieldToPreferred()));
     }
 
     /** Makes every replica hand over its leadership, and take none again. */
     public void beginShutdown() {
         stopping = true;
-        handles.values().forEach(handle -> handle.tell(Replica.Signal.BEGIN_SHUTDOWN));
+        handles.values().forEach(handle -> handle.tell(new ReplicaEvent.BeginShutdown()));
     }
 
     @Override
     public void onNodesChanged() {
-        handles.values().forEach(handle -> handle.tell(Replica.Signal.VIEW_CHANGED));
+        handles.values().forEach(handle -> handle.tell(new ReplicaEvent.ViewChanged()));
     }
 
     @Override
     public void onPeerAnnouncementChanged(PartitionId partition) {
-        Optional.ofNullable(handles.get(partition)).ifPresent(handle -> handle.tell(Replica.Signal.VIEW_CHANGED));
+        Optional.ofNullable(handles.get(partition)).ifPresent(handle -> handle.tell(new ReplicaEvent.ViewChanged()));
     }
 
     boolean isShuttingDown() {

@@ -4,7 +4,9 @@ import dev.varve.replication.Failures;
 import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.raft.ReplicaDivergedException;
 import dev.varve.replication.replica.LostReplicaException;
+import dev.varve.replication.replica.ReplicaEvent;
 import dev.varve.replication.replica.ReplicaFiles;
+import dev.varve.replication.replica.ReplicaInput;
 import dev.varve.replication.replica.ReplicaLoader;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.storage.log.Ids;
@@ -48,7 +50,7 @@ final class Partition extends AbstractBehavior<Partition.Command> {
     private final ReplicaHandle handle;
     private final ReplicaServices services;
     private final LocalReplicas replicas;
-    private @Nullable ActorRef<Replica.Command> replica;
+    private @Nullable ActorRef<ReplicaInput> replica;
     private boolean opening;
     private boolean stopping;
     private Duration pause = FIRST_PAUSE;
@@ -112,7 +114,7 @@ final class Partition extends AbstractBehavior<Partition.Command> {
         getContext().watch(replica);
         handle.attach(replica);
         if (replicas.isShuttingDown()) {
-            replica.tell(Replica.Signal.BEGIN_SHUTDOWN);
+            replica.tell(new ReplicaEvent.BeginShutdown());
         }
         return stopping ? onStop() : this;
     }
@@ -120,7 +122,7 @@ final class Partition extends AbstractBehavior<Partition.Command> {
     private Behavior<Command> onStop() {
         stopping = true;
         if (replica != null) {
-            replica.tell(Replica.Signal.STOP);
+            replica.tell(new ReplicaEvent.Stop());
         }
         return replica == null && !opening ? Behaviors.stopped() : this;
     }

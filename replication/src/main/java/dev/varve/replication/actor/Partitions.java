@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.varve.replication.Failures;
 import dev.varve.replication.RateLimitedLogger;
+import dev.varve.replication.replica.ReplicaInput;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.StoredReplica;
@@ -100,15 +101,15 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         return Behaviors.setup(context -> {
             // What reaches a replica after it has stopped still holds a buffer, or a client's wait.
             ActorRef<DeadLetter> deadLetterHandler =
-                    context.spawn(Behaviors.<DeadLetter>receiveMessage(Partitions::abandon), "dead-letters");
+                    context.spawn(Behaviors.<DeadLetter>receiveMessage(Partitions::discard), "dead-letters");
             context.getSystem().eventStream().tell(new EventStream.Subscribe<>(DeadLetter.class, deadLetterHandler));
             return new Partitions(context, services, replicas);
         });
     }
 
-    private static Behavior<DeadLetter> abandon(DeadLetter letter) {
-        if (letter.message() instanceof Replica.Command command) {
-            command.abandon();
+    private static Behavior<DeadLetter> discard(DeadLetter letter) {
+        if (letter.message() instanceof ReplicaInput input) {
+            input.discard();
         }
         return Behaviors.same();
     }

@@ -13,13 +13,12 @@ import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.CleanerPermit;
 import dev.varve.replication.replica.ConfigFreshness;
 import dev.varve.replication.replica.HeapBudgets;
-import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaDriver;
-import dev.varve.replication.replica.ReplicaError;
+import dev.varve.replication.replica.ReplicaEvent;
 import dev.varve.replication.replica.ReplicaFiles;
 import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.ReplicaInput;
 import dev.varve.replication.replica.ReplicaStatus;
-import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.Throttle;
 import dev.varve.replication.replica.TopicCounters;
 import io.netty.buffer.ByteBuf;
@@ -37,54 +36,23 @@ import org.apache.pekko.actor.typed.javadsl.Behaviors;
 import org.apache.pekko.actor.typed.javadsl.Receive;
 import org.jspecify.annotations.Nullable;
 
-/** The actor around a {@link ReplicaDriver}. It runs on the event loop of its partition's lane. */
-final class Replica extends AbstractBehavior<Replica.Command> {
-    sealed interface Command {
-        /** Called in place of delivery when the actor is not running. */
-        default void abandon() {}
-    }
-
-    record Deliver(ReplicaId from, Message message) implements Command {
-        @Override
-        public void abandon() {
-            message.payload().ifPresent(Payload::release);
-        }
-    }
-
-    record Serve(Request request) implements Command {
-        @Override
-        public void abandon() {
-            request.refuse(ReplicaError.NOT_LEADER);
-            request.release();
-        }
-    }
-
-    record Configure(ReplicaConfig config) implements Command {}
-
-    record Fail(Throwable cause) implements Command {}
-
-    enum Signal implements Command {
-        VIEW_CHANGED,
-        TARGET_CHANGED,
-        DISK_CHANGED,
-        YIELD,
-        BEGIN_SHUTDOWN,
-        STOP
-    }
-
-    private record Resume(Runnable task) implements Command {}
-
+/**
+ * The actor around a {@link ReplicaDriver}. Its messages are the driver's inputs. It runs on the Netty event loop that
+ * also carries its partition's peer connections, so replication needs no hop between threads.
+ */
+final class Replica extends AbstractBehavior<ReplicaInput> {
     private final ReplicaHandle handle;
     private final ReplicaServices services;
     private final ReplicaDriver driver;
     private final Host host = new Host();
-    private final ActorRef<Command> self;
+    private final ActorRef<ReplicaInput> self;
     private final EventLoop loop;
 
     private @Nullable ScheduledFuture<?> wakeUp;
     private boolean stopped;
 
-    private Replica(ActorContext<Command> context, ReplicaHandle handle, ReplicaFiles files, ReplicaServices services) {
+    private Replica(
+            ActorContext<ReplicaInput> context, ReplicaHandle handle, ReplicaFiles files, ReplicaServices services) {
         super(context);
         this.handle = handle;
         this.services = services;
@@ -96,13 +64,11 @@ final class Replica extends AbstractBehavior<Replica.Command> {
         this.driver = new ReplicaDriver(handle.spec(), files, handle.config(), host);
     }
 
-    static Behavior<Command> create(ReplicaHandle handle, ReplicaFiles files, ReplicaServices services) {
+    static Behavior<ReplicaInput> create(ReplicaHandle handle, ReplicaFiles files, ReplicaServices services) {
         return Behaviors.setup(context -> {
             Replica replica = new Replica(context, handle, files, services);
-            return replica.after(() -> {
-                replica.driver.start(handle.target());
-                replica.driver.diskChanged(handle.diskHangs());
-            });
+            replica.submit(new ReplicaEvent.Start(handle.target()));
+            return replica.submit(new ReplicaEvent.DiskChanged(handle.diskHangs()));
         });
     }
 
@@ -111,34 +77,31 @@ final class Replica extends AbstractBehavior<Replica.Command> {
     }
 
     @Override
-    public Receive<Command> createReceive() {
+    public Receive<ReplicaInput> createReceive() {
         return newReceiveBuilder()
-                .onMessage(Deliver.class, received -> after(() -> driver.receive(received.from(), received.message())))
-                .onMessage(Serve.class, serve -> after(() -> driver.handle(serve.request())))
-                .onMessage(Resume.class, resume -> after(resume.task()))
-                .onMessage(Configure.class, configure -> after(() -> driver.configure(configure.config())))
-                .onMessageEquals(Signal.VIEW_CHANGED, () -> after(driver::viewChanged))
-                .onMessage(Fail.class, fail -> after(() -> driver.fail(fail.cause())))
-                .onMessageEquals(Signal.TARGET_CHANGED, () -> after(() -> driver.setTargetVoters(handle.target())))
-                .onMessageEquals(Signal.DISK_CHANGED, () -> after(() -> driver.diskChanged(handle.diskHangs())))
-                .onMessageEquals(Signal.YIELD, () -> after(driver::yieldToPreferred))
-                .onMessageEquals(Signal.BEGIN_SHUTDOWN, () -> after(driver::beginShutdown))
-                .onMessageEquals(Signal.STOP, () -> after(driver::stop))
+                .onMessage(ReplicaInput.class, this::submit)
                 .onSignal(PostStop.class, signal -> onPostStop())
                 .build();
     }
 
-    private Behavior<Command> after(Runnable action) {
+    private Behavior<ReplicaInput> submit(ReplicaInput input) {
         try {
-            action.run();
-        } catch (RuntimeException | AssertionError e) {
-            driver.fail(e); // The actor lives on until its jobs have ended, so that recovery finds the files at rest.
+            driver.submit(input);
+        } catch (RuntimeException | Error e) {
+            // The actor lives on until the driver's jobs have ended, so that recovery finds the files at rest.
+            driver.fail(e);
+            if (e instanceof VirtualMachineError) {
+                throw e;
+            }
         }
         return stopped ? Behaviors.stopped(this::onPostStop) : this;
     }
 
-    private Behavior<Command> onPostStop() {
+    private Behavior<ReplicaInput> onPostStop() {
         handle.attach(null);
+        if (!stopped) {
+            driver.fail(new IllegalStateException("the replica's actor was stopped"));
+        }
         host.publish(ReplicaStatus.OFFLINE);
         cancelWakeUp();
         return this;
@@ -198,8 +161,8 @@ final class Replica extends AbstractBehavior<Replica.Command> {
         }
 
         @Override
-        public void resume(Runnable task) {
-            self.tell(new Resume(task));
+        public void post(ReplicaInput input) {
+            self.tell(input);
         }
 
         /** The loop's own timer is exact and costs nothing at rest; Pekko's ticks all the time. */
@@ -214,7 +177,7 @@ final class Replica extends AbstractBehavior<Replica.Command> {
                 tickQueued = true;
                 services.loops().timeouts(lane(handle, services)).admit(() -> {
                     tickQueued = false;
-                    resume(driver::tick);
+                    post(new ReplicaEvent.Tick());
                 });
             }
         }

@@ -6,6 +6,8 @@ import dev.varve.replication.raft.ReplicaDivergedException;
 import dev.varve.replication.raft.TargetVoters;
 import dev.varve.replication.replica.LostReplicaException;
 import dev.varve.replication.replica.ReplicaConfig;
+import dev.varve.replication.replica.ReplicaEvent;
+import dev.varve.replication.replica.ReplicaInput;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.ReplicaStatus;
@@ -35,7 +37,7 @@ public final class ReplicaHandle {
     private volatile TopicCounters counters = UNCOUNTED;
     private volatile ReplicaConfig config;
     private volatile ReplicaStatus status = ReplicaStatus.OFFLINE;
-    private volatile @Nullable ActorRef<Replica.Command> actor;
+    private volatile @Nullable ActorRef<ReplicaInput> actor;
 
     ReplicaHandle(Assignment assignment) {
         spec = assignment.spec();
@@ -89,21 +91,21 @@ public final class ReplicaHandle {
     }
 
     /** Its data directory has begun or ceased to hang, or its room has changed. */
-    public void diskChanged(boolean hangs) {
+    public synchronized void diskChanged(boolean hangs) {
         diskHangs = hangs;
-        tell(Replica.Signal.DISK_CHANGED);
+        tell(new ReplicaEvent.DiskChanged(hangs));
     }
 
     /** Stops the replica, which is then opened again through recovery. */
     public void fail(Throwable cause) {
-        tell(new Replica.Fail(cause));
+        tell(new ReplicaEvent.Fail(cause));
     }
 
     /** The leader walks to this target, unless it knows a later one. */
-    public void setTargetVoters(TargetVoters newTarget) {
+    public synchronized void setTargetVoters(TargetVoters newTarget) {
         if (newTarget.version() > target.version()) {
             target = newTarget;
-            tell(Replica.Signal.TARGET_CHANGED);
+            tell(new ReplicaEvent.SetTargetVoters(newTarget));
         }
     }
 
@@ -116,7 +118,7 @@ public final class ReplicaHandle {
     }
 
     public void ask(Request request) {
-        tell(new Replica.Serve(request));
+        tell(request);
     }
 
     /** Asks, and completes with nothing if the replica refuses or takes too long. */
@@ -137,22 +139,22 @@ public final class ReplicaHandle {
         watchers.remove(watcher);
     }
 
-    void tell(Replica.Command command) {
-        ActorRef<Replica.Command> running = actor;
+    void tell(ReplicaInput input) {
+        ActorRef<ReplicaInput> running = actor;
         if (running == null) {
-            command.abandon();
+            input.discard();
         } else {
-            running.tell(command);
+            running.tell(input);
         }
     }
 
-    void attach(@Nullable ActorRef<Replica.Command> running) {
+    void attach(@Nullable ActorRef<ReplicaInput> running) {
         actor = running;
     }
 
     void configure(ReplicaConfig newConfig) {
         config = newConfig;
-        tell(new Replica.Configure(newConfig));
+        tell(new ReplicaEvent.Configure(newConfig));
     }
 
     void publish(ReplicaStatus newStatus) {

@@ -29,4 +29,23 @@ public sealed interface Effect {
 
     /** Reads for a follower, and reports to {@link Raft#onRead} or {@link Raft#onReadPutOff}. */
     record Read(ReplicaId follower, int term, OffsetAndEpoch from, long limitOffset) implements Effect {}
+
+    /**
+     * Tells the driver what an input has changed. Notifications follow all other effects, in the order below. So every
+     * barrier is complete by then, and whatever {@link Raft} shows may be shown to clients.
+     */
+    sealed interface Notification extends Effect {}
+
+    /** Records were appended to the log, by a producer or from the leader. */
+    record Appended(long endOffset) implements Notification {}
+
+    /**
+     * The commit offset (Kafka's high watermark) has risen, or the offset that satisfies {@code acks=all} has moved.
+     *
+     * @param acknowledgedOffset see {@link Raft#acknowledgedOffset}; -1 unless this replica leads the term
+     */
+    record Commit(int term, long commitOffset, long acknowledgedOffset) implements Notification {}
+
+    /** The term, role, in-sync replicas, log start or another part of the {@link SoftState} has changed. */
+    record StateChanged() implements Notification {}
 }

@@ -16,6 +16,7 @@ final class Leader implements Role {
     private final Map<ReplicaId, FollowerProgress> followerProgress = new LinkedHashMap<>();
     private final LogStartQuorum logStartQuorum;
     private List<Integer> inSyncNodes;
+    private long acknowledgedOffset = -1;
 
     /** While there is one, it takes no writes. */
     private @Nullable LeaderTransition transition;
@@ -222,6 +223,11 @@ final class Leader implements Role {
                 log.change(log.flags().withDoubt(false));
             }
         }
+        long acknowledged = heldByEnoughForAcks();
+        if (acknowledged != acknowledgedOffset) {
+            acknowledgedOffset = acknowledged;
+            log.reportCommit();
+        }
         logStartQuorum.countStoredStarts();
         for (FollowerProgress progress : followerProgress.values()) {
             progress.keepInformed();
@@ -235,6 +241,10 @@ final class Leader implements Role {
     }
 
     long acknowledgedOffset() {
+        return acknowledgedOffset;
+    }
+
+    private long heldByEnoughForAcks() {
         if (acksNeeded() == context.majority()) {
             return log.commit().offset();
         }

@@ -4,6 +4,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.function.LongSupplier;
 import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One replica's part in the protocol. After each input, take the effects and carry them out
@@ -15,6 +16,7 @@ public final class Raft {
     private final RaftContext context;
     private Role role;
     private long cleanAtMs = NEVER;
+    private @Nullable SoftState reported;
 
     /**
      * Starts as a follower.
@@ -239,11 +241,22 @@ public final class Raft {
         }
     }
 
-    /** Hands over the effects of the inputs so far. */
+    /** Hands over the effects of the inputs so far, with their {@link Effect.Notification}s last. */
     public void moveEffectsTo(Collection<Effect> target) {
         if (!context.effects.isEmpty()) {
             target.addAll(context.effects);
             context.effects.clear();
+        }
+        if (context.log.takeAppended()) {
+            target.add(new Effect.Appended(context.log.end().offset()));
+        }
+        if (context.log.takeCommit()) {
+            target.add(new Effect.Commit(term(), commitOffset(), isLeader() ? acknowledgedOffset() : -1));
+        }
+        SoftState now = SoftState.of(this);
+        if (!now.equals(reported)) {
+            reported = now;
+            target.add(new Effect.StateChanged());
         }
     }
 

@@ -10,6 +10,8 @@ final class RaftLogView {
     private long endOffset;
     private long syncedOffset;
     private OffsetAndEpoch commit = OffsetAndEpoch.NONE;
+    private boolean appended;
+    private boolean commitMoved;
 
     RaftLogView(DurableState state, long endOffset, List<Effect> effects) {
         this.state = state;
@@ -90,6 +92,7 @@ final class RaftLogView {
 
     void grewTo(long offset) {
         endOffset = offset;
+        appended = true;
     }
 
     void syncedTo(long offset) {
@@ -97,7 +100,29 @@ final class RaftLogView {
     }
 
     void commitTo(OffsetAndEpoch position) {
-        commit = commit.max(position);
+        if (position.isAfter(commit)) {
+            commit = position;
+            reportCommit();
+        }
+    }
+
+    /** Ends this input's effects with an {@link Effect.Commit}. */
+    void reportCommit() {
+        commitMoved = true;
+    }
+
+    /** Whether the log has grown since the last call. */
+    boolean takeAppended() {
+        boolean result = appended;
+        appended = false;
+        return result;
+    }
+
+    /** Whether a commit was reported since the last call. */
+    boolean takeCommit() {
+        boolean result = commitMoved;
+        commitMoved = false;
+        return result;
     }
 
     /** A marker becomes durable after all data before it, and before any data after it. */

@@ -4,29 +4,27 @@ import dev.varve.replication.raft.DurableState;
 import dev.varve.replication.raft.LeaderChangeEntry;
 import dev.varve.replication.raft.LogTruncation;
 import dev.varve.replication.raft.Raft;
-import dev.varve.storage.disk.IoTask;
 import dev.varve.storage.log.CommitPointFile;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.log.LogDirectory;
 import dev.varve.storage.log.LogJob;
 import java.io.IOException;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.UUID;
-import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs a log's jobs off the replica's thread, and decides when to sync and checkpoint. One fsync covers all that was
- * appended while the last was running. Checkpoints have a lane of their own, so that no acknowledgement waits for one.
+ * Decides when to fsync a replica's log and when to checkpoint it. One fsync covers all that was appended while the
+ * last one ran (group commit).
  */
 final class LogFlusher {
     private static final Logger LOG = LoggerFactory.getLogger(LogFlusher.class);
 
-    /** With the two below, this bounds what recovery reads of data that was synced. */
+    /** Together with the next two, this bounds how much synced data recovery has to read again. */
     private static final long CHECKPOINT_BYTES = 32 << 20;
 
     private static final long QUIET_CHECKPOINT_BYTES = 64 << 10;
@@ -35,22 +33,16 @@ final class LogFlusher {
     /** The least time between two writes of the commit point, as for Kafka's high watermark checkpoint. */
     private static final long COMMIT_POINT_MS = 5000;
 
-    /** One that is {@code alone} also waits for the bookkeeping. */
-    private record Urgent(IoTask<LogJob> begin, boolean alone, IoAction then) {}
-
+    /** A checkpoint that waits until its end offset is both synced and committed. */
     private record HeldCheckpoint(long endOffset, LogJob job) {}
 
     private final ReplicaHost host;
-    private final Lane records;
-    private final Lane checkpointing;
+    private final ReplicaIo io;
+    private final SerialJobRunner logLane;
+    private final SerialJobRunner checkpointLane;
     private final LogDirectory directory;
-    private final ReplicaInputQueue inputs;
-    private final IoAction onJobDone;
-    private Log log;
     private ReplicaConfig config;
 
-    private @Nullable Urgent urgent;
-    private @Nullable Runnable onceIdle;
     private @Nullable HeldCheckpoint heldCheckpoint;
     private @Nullable LogJob epochsJob;
     private long commitPoint;
@@ -61,33 +53,30 @@ final class LogFlusher {
     private boolean syncedSinceCheckpoint = true;
     private long quietCheckpointAtMs = Raft.NEVER;
 
-    /** Calls {@code onJobDone} as an input after each routine job, and expects {@link #poll} after that. */
-    LogFlusher(
-            ReplicaHost host, ReplicaInputQueue inputs, ReplicaFiles files, ReplicaConfig config, IoAction onJobDone) {
+    LogFlusher(ReplicaIo io, ReplicaHost host, LogDirectory directory, ReplicaConfig config) {
+        this.io = io;
         this.host = host;
-        this.records = new Lane(files.data().workers().writers());
-        this.checkpointing = new Lane(files.data().workers().backgroundPool());
-        this.directory = files.directory();
-        this.inputs = inputs;
-        this.log = files.log();
+        this.logLane = io.lane(IoLane.LOG);
+        this.checkpointLane = io.lane(IoLane.CHECKPOINT);
+        this.directory = directory;
         this.config = config;
-        this.onJobDone = onJobDone;
-    }
-
-    Log log() {
-        return log;
     }
 
     void configure(ReplicaConfig newConfig) {
         config = newConfig;
-        log.configure(newConfig.log());
+        io.log().configure(newConfig.log());
     }
 
+    /** Starts an fsync of all that has been appended, now or as soon as the running one has ended. */
     void syncSoon() {
+        Log log = io.log();
         wantedSyncOffset = log.endOffset();
+        if (!logLane.isBusy() && wantedSyncOffset > log.syncedOffset()) {
+            flush(beginSync());
+        }
     }
 
-    /** Derives {@code leader-epoch-checkpoint} anew. As in Kafka's, an epoch with no record gives way to the next. */
+    /** Has {@code leader-epoch-checkpoint} rewritten. As in Kafka, an epoch with no record is left out. */
     void writeEpochsSoon(DurableState state) {
         Map<Long, LogDirectory.EpochStart> byOffset = new TreeMap<>();
         for (LeaderChangeEntry leaderChange : state.epochHistory().all()) {
@@ -121,116 +110,103 @@ final class LogFlusher {
                 () -> {});
     }
 
-    /** A barrier: the replica must leave the log alone until {@code then} runs. */
-    void syncNow(IoAction then) throws IOException {
-        runNext(new Urgent(this::beginSync, /* alone= */ false, then));
+    /** A barrier: syncs the whole log. */
+    void syncNow() throws IOException {
+        io.runBarrier(EnumSet.of(IoLane.LOG), this::beginSync, new IoCompletion.Synced());
     }
 
-    /** A barrier, like {@link #syncNow}. */
-    void cut(LogTruncation truncation, UUID topicId, IoAction then) throws IOException {
+    /** A barrier: see {@link ReplicaIo#truncate}. */
+    void truncate(LogTruncation truncation) throws IOException {
         wantedSyncOffset = 0;
-        long nowMs = host.wallClockMs();
-        LogJob.Work work = () -> {
-            if (truncation instanceof LogTruncation.Truncate truncate) {
-                log.truncateTo(truncate.offset(), nowMs);
-            } else if (truncation instanceof LogTruncation.Restart restart) {
-                log.close();
-                log = Log.createAt(directory, config.log(), restart.offset(), restart.state());
-                directory.writeTopicId(topicId);
-            }
-        };
-        reshape(work, then);
+        dropHeldCheckpoint();
+        io.truncate(truncation, config.log());
     }
 
-    /** A barrier, like {@link #syncNow}, for work that opens the log's files anew. */
-    void reshape(LogJob.Work work, IoAction then) throws IOException {
+    /** Call it before the log reopens its files: a checkpoint that was prepared earlier describes the old ones. */
+    void dropHeldCheckpoint() {
         heldCheckpoint = null;
-        runNext(new Urgent(() -> new LogJob(work, () -> {}), /* alone= */ true, then));
     }
 
-    /** A barrier, like {@link #syncNow}. */
-    void allowGapsBelow(long offset, IoAction then) throws IOException {
-        runNext(new Urgent(() -> log.gaps().allowBelow(offset), /* alone= */ false, then));
+    /** A barrier: the last sync of a clean stop, with a checkpoint if that shortens the next start. */
+    void syncForStop(long commitOffset) throws IOException {
+        io.runBarrier(
+                EnumSet.of(IoLane.LOG, IoLane.CHECKPOINT),
+                () -> lastSync(io.log(), commitOffset),
+                new IoCompletion.SyncedForStop());
     }
 
-    /** A barrier, like {@link #syncNow}: the last job of a clean stop. */
-    void syncForClose(long commitOffset, IoAction then) throws IOException {
-        runNext(new Urgent(
-                () -> {
-                    boolean worthIt =
-                            log.rolledSinceCheckpoint() || log.bytesSinceCheckpoint() >= QUIET_CHECKPOINT_BYTES;
-                    log.writeIndexes();
-                    LogJob sync = worthIt && log.corruption().isUndamaged() && commitOffset == log.endOffset()
-                            ? log.checkpoint()
-                            : log.sync();
-                    return sync.followedBy(commitPointJob());
-                },
-                /* alone= */ true,
-                then));
+    private LogJob lastSync(Log log, long commitOffset) throws IOException {
+        boolean worthCheckpoint = log.rolledSinceCheckpoint() || log.bytesSinceCheckpoint() >= QUIET_CHECKPOINT_BYTES;
+        log.writeIndexes();
+        LogJob sync = worthCheckpoint && log.corruption().isUndamaged() && commitOffset == log.endOffset()
+                ? log.checkpoint()
+                : log.sync();
+        return sync.followedBy(commitPointJob());
     }
 
-    /** Starts no more jobs, and runs this as soon as none is running. */
-    void stop(Runnable then) {
-        onceIdle = then;
-        if (isIdle()) {
-            then.run();
-        }
-    }
-
-    /** Starts whatever routine jobs are due. */
-    void poll(long logStart, long commitOffset) throws IOException {
+    /** Call it when the log has grown or rolled, the commit offset has risen, a job has ended or the deadline has come. */
+    void startDueJobs(long logStart, long commitOffset) throws IOException {
+        Log log = io.log();
         long unsynced = log.endOffset() - log.syncedOffset();
-        if (unsynced > 0 && unsyncedSinceMs == Raft.NEVER) {
+        if (unsynced == 0) {
+            unsyncedSinceMs = Raft.NEVER;
+        } else if (unsyncedSinceMs == Raft.NEVER) {
             unsyncedSinceMs = host.monotonicMs();
         }
-        if (!checkpointing.busy) {
-            checkpointIfDue(logStart, commitOffset);
+        if (!checkpointLane.isBusy()) {
+            checkpointIfDue(log, logStart, commitOffset);
         }
-        if (records.busy || unsynced == 0) {
+        if (logLane.isBusy() || unsynced == 0) {
             return;
         }
         if (wantedSyncOffset > log.syncedOffset()
                 || unsynced >= config.flushMessages()
                 || host.monotonicMs() >= flushAtMs()) {
-            records.runRoutine(beginSync());
+            flush(beginSync());
         } else if (heldCheckpoint != null
                 && heldCheckpoint.endOffset() <= commitOffset
                 && heldCheckpoint.endOffset() > log.syncedOffset()) {
-            records.runRoutine(log.sync());
+            flush(log.sync());
         }
     }
 
-    /** Only one lane syncs records, because the kernel tells of a failure once, and the other might miss it. */
-    private void checkpointIfDue(long logStart, long commitOffset) throws IOException {
+    private void checkpointIfDue(Log log, long logStart, long commitOffset) throws IOException {
         if (log.corruption().hasUnreadAbove(logStart)) {
             quietCheckpointAtMs = Raft.NEVER;
-        } else if (heldCheckpoint == null && isCheckpointDue()) {
+        } else if (heldCheckpoint == null && isCheckpointDue(log)) {
             heldCheckpoint = new HeldCheckpoint(log.endOffset(), log.checkpointOnceSynced());
             syncedSinceCheckpoint = false;
             quietCheckpointAtMs = Raft.NEVER;
         }
         if (heldCheckpoint != null && heldCheckpoint.endOffset() <= Math.min(commitOffset, log.syncedOffset())) {
-            LogJob job = heldCheckpoint.job();
+            checkpoint(heldCheckpoint.job());
             heldCheckpoint = null;
-            checkpointing.runRoutine(job);
         } else if (epochsJob != null) {
-            LogJob job = epochsJob;
+            checkpoint(epochsJob);
             epochsJob = null;
-            checkpointing.runRoutine(job);
         } else if (host.monotonicMs() >= commitPointDueMs()) {
-            checkpointing.runRoutine(commitPointJob());
+            checkpoint(commitPointJob());
         }
+    }
+
+    private void flush(LogJob job) {
+        logLane.start(job, new IoCompletion.Flushed(), null);
+    }
+
+    private void checkpoint(LogJob job) {
+        checkpointLane.start(job, new IoCompletion.Checkpointed(), null);
     }
 
     private long commitPointDueMs() {
         return commitPoint == writtenCommitPoint ? Raft.NEVER : commitPointAtMs;
     }
 
-    /** When {@link #poll} is next needed even if nothing happens. */
+    /** The monotonic time at which {@link #startDueJobs} is next needed even if nothing happens. */
     long deadlineMs() {
+        Log log = io.log();
         return Math.min(
-                !records.busy && log.endOffset() > log.syncedOffset() ? flushAtMs() : Raft.NEVER,
-                checkpointing.busy
+                !logLane.isBusy() && log.endOffset() > log.syncedOffset() ? flushAtMs() : Raft.NEVER,
+                checkpointLane.isBusy()
                         ? Raft.NEVER
                         : Math.min(heldCheckpoint == null ? quietCheckpointAtMs : Raft.NEVER, commitPointDueMs()));
     }
@@ -240,7 +216,7 @@ final class LogFlusher {
     }
 
     /** A checkpoint syncs, so a buffered topic gets one only after a roll or a sync that it had anyway. */
-    private boolean isCheckpointDue() {
+    private boolean isCheckpointDue(Log log) {
         if (log.rolledSinceCheckpoint()) {
             return true;
         }
@@ -257,70 +233,6 @@ final class LogFlusher {
     private LogJob beginSync() {
         unsyncedSinceMs = Raft.NEVER;
         syncedSinceCheckpoint = true;
-        return log.sync();
-    }
-
-    private void runNext(Urgent job) throws IOException {
-        urgent = job;
-        startUrgent();
-    }
-
-    private void startUrgent() throws IOException {
-        Urgent job = urgent;
-        if (job != null && !records.busy && !(job.alone() && checkpointing.busy)) {
-            urgent = null;
-            records.run(job.begin().run(), job.then());
-        }
-    }
-
-    private boolean isIdle() {
-        return !records.busy && !checkpointing.busy;
-    }
-
-    private IoAction attempt(LogJob job, IoAction then) {
-        try {
-            job.work().run();
-            return () -> {
-                job.finish().run();
-                then.run();
-            };
-        } catch (IOException | RuntimeException e) {
-            directory.noteFailure(e);
-            return () -> {
-                throw e;
-            };
-        }
-    }
-
-    /** One job at a time. */
-    private final class Lane {
-        private final Executor threads;
-        private boolean busy;
-
-        Lane(Executor threads) {
-            this.threads = threads;
-        }
-
-        void runRoutine(LogJob job) {
-            run(job, () -> {
-                startUrgent();
-                inputs.submit(onJobDone);
-            });
-        }
-
-        void run(LogJob job, IoAction then) {
-            busy = true;
-            threads.execute(() -> {
-                IoAction completion = attempt(job, then);
-                host.resume(() -> {
-                    busy = false;
-                    if (onceIdle == null) {
-                        inputs.guard(completion);
-                    } else if (isIdle()) {
-                        onceIdle.run();
-                    }
-                });
-            });
-        }
+        return io.log().sync();
     }
 }

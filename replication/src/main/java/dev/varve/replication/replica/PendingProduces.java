@@ -1,5 +1,7 @@
 package dev.varve.replication.replica;
 
+import dev.varve.replication.raft.DiskSpaceLevel;
+import dev.varve.replication.raft.Effect;
 import dev.varve.replication.raft.Raft;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.BatchValidator;
@@ -7,37 +9,35 @@ import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.producer.AppendInfo;
 import java.io.IOException;
-import java.util.Comparator;
-import java.util.List;
-import java.util.PriorityQueue;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A leader's writes: appends them, and answers each once enough replicas hold it in this epoch. */
+/**
+ * Appends producers' batches on the leader. With {@code acks=all} it holds each answer until the core's {@link
+ * Effect.Commit} covers the batch, like Kafka's DelayedProduce.
+ */
 final class PendingProduces {
-    private record Waiting(AppendInfo written, long deadlineMs, Consumer<ReplicaResult<AppendInfo>> replyTo) {}
-
     private final Raft raft;
     private final ReplicaHost host;
-    private final HeapUse heapUse;
+    private final ReplicaSpace space;
+    private final ReplicaMaintenance maintenance;
+    private final Purgatory<AppendInfo> purgatory = new Purgatory<>();
 
-    /** Bounded by the clients' connections, each with at most 64 writes. A retry can arrive out of order. */
-    private final PriorityQueue<Waiting> waiting = new PriorityQueue<>(
-            Comparator.comparingLong(write -> write.written().endOffset()));
-
-    private int epoch;
-    private long expiryCheckMs = Raft.NEVER;
-
-    PendingProduces(Raft raft, ReplicaHost host, HeapUse heapUse) {
+    PendingProduces(Raft raft, ReplicaHost host, ReplicaSpace space, ReplicaMaintenance maintenance) {
         this.raft = raft;
         this.host = host;
-        this.heapUse = heapUse;
+        this.space = space;
+        this.maintenance = maintenance;
     }
 
-    void produce(Request.Produce request, Log log, BatchValidator rules) throws IOException {
+    Purgatory<AppendInfo> purgatory() {
+        return purgatory;
+    }
+
+    void produce(Request.Produce request, Reply<AppendInfo> reply, Log log, BatchValidator rules) throws IOException {
+        space.take(request.batch());
         ReplicaError refusal = reasonToRefuse(request, log);
         if (refusal != null) {
-            request.refuse(refusal);
+            reply.refuse(refusal);
             return;
         }
         long endBefore = log.endOffset();
@@ -45,21 +45,21 @@ final class PendingProduces {
         try {
             written = append(request, log, rules);
         } catch (InvalidBatchException e) {
-            request.replyTo().accept(new ReplicaResult.Invalid<>(e));
+            reply.send(new ReplicaResult.Invalid<>(e));
             return;
         }
-        if (log.endOffset() > endBefore) {
+        boolean duplicate = log.endOffset() == endBefore;
+        if (!duplicate) {
             host.counters().add(TopicCounters.Kind.RECORDS_IN, log.endOffset() - endBefore);
             host.counters().add(TopicCounters.Kind.BYTES_IN, request.batch().sizeInBytes());
             raft.onProduced(request.batch(), log.endOffset());
         }
-        if (request.awaitQuorum()) {
-            Waiting write = new Waiting(written, host.monotonicMs() + request.timeoutMs(), request.replyTo());
-            epoch = raft.term();
-            expiryCheckMs = Math.min(expiryCheckMs, write.deadlineMs());
-            waiting.add(write);
+        // No further commit will come for the retry of a batch that is acknowledged already.
+        if (!request.awaitQuorum() || (duplicate && written.endOffset() <= raft.acknowledgedOffset())) {
+            reply.complete(written);
         } else {
-            request.replyTo().accept(new ReplicaResult.Done<>(written));
+            long deadlineMs = host.monotonicMs() + request.timeoutMs();
+            purgatory.add(raft.term(), new Purgatory.Waiting<>(written.endOffset(), deadlineMs, reply, written));
         }
     }
 
@@ -67,10 +67,16 @@ final class PendingProduces {
         if (!raft.acceptsWrites()) {
             return ReplicaError.NOT_LEADER;
         }
+        if (raft.spaceLevel() != DiskSpaceLevel.OK) {
+            return ReplicaError.DISK_FULL;
+        }
+        if (maintenance.repairer().lacksProducers(log)) {
+            return ReplicaError.REPAIRING;
+        }
         if (request.awaitQuorum() && !raft.hasEnoughInSync()) {
             return ReplicaError.NOT_ENOUGH_REPLICAS;
         }
-        if (heapUse.refuses(Batch.first(request.batch().bytes()), log)) {
+        if (maintenance.heapUse().refuses(Batch.first(request.batch().bytes()), log)) {
             return ReplicaError.TOO_MANY_PRODUCERS;
         }
         if (request.expectedEnd().orElse(log.endOffset()) != log.endOffset()) {
@@ -89,43 +95,19 @@ final class PendingProduces {
         return log.appendProduced(batch, raft.term(), nowMs);
     }
 
-    /** Answers the writes whose fate is now known, or can no longer be learned here. */
-    void settle() {
-        if (waiting.isEmpty()) {
-            expiryCheckMs = Raft.NEVER;
-            return;
-        }
-        if (!raft.isLeader() || raft.term() != epoch) {
-            refuseAll(ReplicaError.NOT_LEADER);
-            return;
-        }
-        long acknowledged = raft.acknowledgedOffset();
-        while (!waiting.isEmpty() && waiting.peek().written().endOffset() <= acknowledged) {
-            Waiting write = waiting.remove();
-            write.replyTo().accept(new ReplicaResult.Done<>(write.written()));
-        }
-        if (!raft.hasEnoughInSync()) {
-            refuseAll(ReplicaError.NOT_ENOUGH_REPLICAS_AFTER_APPEND);
-        } else if (host.monotonicMs() >= expiryCheckMs) {
-            expire(host.monotonicMs());
+    /** Answers the writes that enough replicas now hold. */
+    void onCommit(Effect.Commit commit) {
+        Purgatory.Waiting<AppendInfo> write;
+        while ((write = purgatory.pollReached(commit.term(), commit.acknowledgedOffset())) != null) {
+            write.reply().complete(write.value());
         }
     }
 
-    private void expire(long nowMs) {
-        List<Waiting> late =
-                waiting.stream().filter(write -> write.deadlineMs() <= nowMs).toList();
-        waiting.removeIf(write -> write.deadlineMs() <= nowMs);
-        late.forEach(write -> write.replyTo().accept(new ReplicaResult.Refused<>(ReplicaError.TIMED_OUT)));
-        expiryCheckMs = waiting.stream().mapToLong(Waiting::deadlineMs).min().orElse(Raft.NEVER);
-    }
-
-    void refuseAll(ReplicaError reason) {
-        while (!waiting.isEmpty()) {
-            waiting.remove().replyTo().accept(new ReplicaResult.Refused<>(reason));
+    /** Refuses the waiting writes if this replica can no longer acknowledge them. */
+    void onStateChanged() {
+        purgatory.refuseUnlessLeading(raft);
+        if (raft.isLeader() && !raft.hasEnoughInSync()) {
+            purgatory.refuseAll(ReplicaError.NOT_ENOUGH_REPLICAS_AFTER_APPEND);
         }
-    }
-
-    long deadlineMs() {
-        return waiting.isEmpty() ? Raft.NEVER : expiryCheckMs;
     }
 }

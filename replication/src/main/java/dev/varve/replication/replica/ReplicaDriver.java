@@ -1,30 +1,28 @@
 package dev.varve.replication.replica;
 
 import dev.varve.replication.RateLimitedLogger;
-import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.replication.raft.DurabilityFlags;
-import dev.varve.replication.raft.DurableState;
 import dev.varve.replication.raft.Effect;
-import dev.varve.replication.raft.LogTruncation;
 import dev.varve.replication.raft.Message;
-import dev.varve.replication.raft.Payload;
 import dev.varve.replication.raft.Raft;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.raft.TargetVoters;
-import dev.varve.replication.state.DiskSpaceGuard;
-import dev.varve.replication.state.StoredReplica;
+import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.log.Log;
 import java.io.IOException;
 import java.util.ArrayDeque;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Hands each input to the protocol core and carries out the effects that come back. It is the only
- * writer of its directory. Call it from one thread at a time; it never waits for the disk there.
+ * Runs one replica: Kafka's Partition and KafkaRaftClient's event loop in one. It takes one {@link ReplicaInput} at a
+ * time, passes it to the Raft core, and has the {@link EffectRunner} carry out the effects in order. While {@link
+ * ReplicaIo} is at a barrier, the remaining effects and all later inputs wait.
+ *
+ * <p>It is the only writer of its directory. Call it from one thread at a time; it never waits for the disk there. Any
+ * exception stops the replica, which its host then reopens through recovery.
  */
 public final class ReplicaDriver {
     private static final Logger LOG = LoggerFactory.getLogger(ReplicaDriver.class);
@@ -33,30 +31,33 @@ public final class ReplicaDriver {
     private final ReplicaFiles files;
     private final ReplicaHost host;
     private final Raft raft;
-    private final ReplicaInputQueue inputs = new ReplicaInputQueue(new Effects());
+    private final ReplicaInputQueue inputs = new ReplicaInputQueue();
     private final ArrayDeque<Effect> effects = new ArrayDeque<>();
     private final RateLimitedLogger warnings;
-    private final ReplicaEventLogger eventLog;
-    private final LogFlusher worker;
-    private final PendingProduces produces;
+    private final ReplicaIo io;
+    private final LogFlusher flusher;
     private final ReplicaReader reader;
-    private final PendingDeleteRecords deleteRecords;
     private final ReplicaMaintenance maintenance;
     private final ReplicaSpace space;
     private final RequestHandler requests;
-    private ReplicaConfig config;
+    private final StatusPublisher status;
+    private final EffectRunner effectRunner;
+    private BatchValidator rules;
 
-    private ReplicaStatus status = ReplicaStatus.OFFLINE;
+    /** The input whose effects are being carried out. They may refer to its buffers. */
+    private @Nullable ReplicaInput current;
+
     private long wakeAtMs = Raft.NEVER;
-    private boolean viewQueued;
-    private boolean hung;
+    private boolean diskHangs;
     private boolean stopping;
+    private boolean stopped;
+    private @Nullable Throwable failure;
 
     public ReplicaDriver(ReplicaSpec spec, ReplicaFiles files, ReplicaConfig config, ReplicaHost host) {
         this.spec = spec;
         this.files = files;
-        this.config = config;
         this.host = host;
+        rules = config.rules();
         raft = new Raft(
                 spec.self(),
                 files.state().withCut(null),
@@ -65,34 +66,249 @@ public final class ReplicaDriver {
                 host::monotonicMs,
                 host.random());
         warnings = RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs);
-        eventLog = new ReplicaEventLogger(spec.name(), host.counters(), files.log());
-        worker = new LogFlusher(host, inputs, files, config, () -> raft.onSynced(log().syncedOffset()));
-        maintenance = new ReplicaMaintenance(raft, host, inputs, worker, eventLog, spec, files, config);
-        produces = new PendingProduces(raft, host, maintenance.heapUse());
-        reader = new ReplicaReader(
-                raft, host, inputs, files.data().workers().readers(), warnings, maintenance::verifySegment);
-        deleteRecords = new PendingDeleteRecords(raft, host, inputs, reader);
+        ReplicaEventLogger eventLog = new ReplicaEventLogger(spec.name(), host.counters(), files.log());
+        io = new ReplicaIo(spec, files, host);
+        flusher = new LogFlusher(io, host, files.directory(), config);
+        maintenance = new ReplicaMaintenance(raft, host, inputs, io, eventLog, spec, files, config);
+        reader = new ReplicaReader(raft, host, files.data().workers().readers(), warnings);
         space = new ReplicaSpace(spec, files.data().space(), raft);
-        requests = new RequestHandler(spec, raft, host, space, produces, reader, deleteRecords, maintenance);
+        requests = new RequestHandler(spec, raft, host, space, reader, maintenance);
+        status = new StatusPublisher(raft, host, flusher, eventLog);
+        effectRunner = new EffectRunner(spec, raft, host, io, flusher, reader, requests, maintenance, status);
         files.log().useEpochs(raft.state()::allowsEpoch);
     }
 
-    public void start(TargetVoters target) {
-        files.log().corruption().damage().values().forEach(maintenance.repairer()::report);
-        files.log().recoveryNotes().forEach(repair -> LOG.warn("{}: {}", spec.name(), repair));
-        inputs.submit(() -> {
-            raft.setTargetVoters(target);
-            // Recovery has finished any cut, which left on record would one day take new data too. And it has
-            // synced the log, so that no sector can be missing until the next reboot.
-            if (files.state().truncation() != null || wasStoredBeforeReboot()) {
-                effects.add(new Effect.Store(raft.state()));
+    /**
+     * Takes over an input, and works until the queue is empty or a barrier is reached. It must not be called from one
+     * of its own callbacks. If an {@link Error} escapes, call {@link #fail} to answer what still waits.
+     */
+    public void submit(ReplicaInput input) {
+        try {
+            admit(input);
+            drain();
+        } catch (IOException | RuntimeException e) {
+            stop(e);
+        } finally {
+            closeIfIdle();
+        }
+    }
+
+    public void fail(Throwable cause) {
+        submit(new ReplicaEvent.Fail(cause));
+    }
+
+    /** Queues an input, except for what cannot wait behind a barrier. */
+    private void admit(ReplicaInput input) throws IOException {
+        if (input instanceof IoCompletion.BarrierDone done) {
+            io.onBarrierDone(done);
+            if (!stopping) {
+                onBarrierDone(done);
+                collectEffects();
             }
-            if (files.isNew()) {
-                raft.onCreated(host.view());
+        } else if (input instanceof IoCompletion.JobDone done) {
+            Throwable fatal = io.onJobDone(done);
+            if (fatal != null) {
+                stop(fatal);
+            }
+            inputs.add(done);
+        } else if (input instanceof ReplicaEvent.DiskChanged changed) {
+            onDiskChanged(changed.hangs());
+        } else if (input instanceof ReplicaEvent.Fail fail) {
+            stop(fail.cause());
+        } else {
+            inputs.add(input);
+        }
+    }
+
+    private void drain() throws IOException {
+        while (!io.isAtBarrier() && !stopping) {
+            Effect effect = effects.pollFirst();
+            if (effect != null) {
+                effectRunner.perform(effect);
+                continue;
+            }
+            releaseCurrent();
+            ReplicaInput next = inputs.poll();
+            if (next == null) {
+                setTimer();
+                return;
+            }
+            current = next;
+            handle(next);
+            collectEffects();
+        }
+    }
+
+    /** An input that has begun with a barrier goes on afterwards, and its notifications have to come last. */
+    private void collectEffects() {
+        if (!io.isAtBarrier()) {
+            raft.moveEffectsTo(effects);
+        }
+    }
+
+    private void releaseCurrent() {
+        ReplicaInput done = current;
+        current = null;
+        if (done != null) {
+            reader.releaseLoaded();
+            done.release();
+        }
+    }
+
+    private void setTimer() {
+        long deadlineMs = Math.min(
+                Math.min(raft.deadlineMs(), requests.deadlineMs()),
+                Math.min(flusher.deadlineMs(), maintenance.deadlineMs()));
+        if (deadlineMs < wakeAtMs) {
+            wakeAtMs = deadlineMs;
+            host.wakeAt(deadlineMs);
+        }
+    }
+
+    private void handle(ReplicaInput input) throws IOException {
+        if (input instanceof Request request) {
+            requests.handle(request, io.log(), rules);
+        } else if (input instanceof PeerMessage peer) {
+            onPeerMessage(peer.from(), peer.message());
+        } else if (input instanceof IoCompletion completion) {
+            onCompletion(completion);
+        } else if (input instanceof ReplicaEvent event) {
+            onEvent(event);
+        }
+    }
+
+    private void onPeerMessage(ReplicaId from, Message message) throws IOException {
+        if (message instanceof Message.Append append) {
+            onAppend(from, append);
+        } else if (message instanceof Message.RepairRequest request) {
+            reader.serveRepair(from, request, io.log());
+        } else if (message instanceof Message.RepairResponse response) {
+            maintenance.onRepairResponse(from, response);
+        } else {
+            raft.onMessage(from, message);
+        }
+    }
+
+    private void onAppend(ReplicaId from, Message.Append append) throws IOException {
+        try {
+            IncomingBatches.check(append);
+        } catch (InvalidBatchException e) {
+            warnings.error("refuses records from node " + from.nodeId() + ": " + e.getMessage());
+            return;
+        }
+        space.take(append.records());
+        if (append.endOffset() > io.log().gaps().allowedBelow() && IncomingBatches.hasGaps(append)) {
+            io.allowGaps(from, append);
+        } else {
+            raft.onMessage(from, append);
+        }
+    }
+
+    private void onCompletion(IoCompletion completion) throws IOException {
+        if (completion instanceof IoCompletion.Flushed) {
+            onFlushed();
+        } else if (completion instanceof IoCompletion.Checkpointed) {
+            onFlushed();
+            maintenance.runSoon(); // Only segments that a checkpoint has passed can be deleted or compacted.
+        } else if (completion instanceof IoCompletion.MaintenanceJobDone
+                || completion instanceof IoCompletion.JobFailed) {
+            maintenance.runSoon();
+        } else if (completion instanceof IoCompletion.ReadDone done) {
+            reader.onReadDone(done, io.log());
+        } else if (completion instanceof IoCompletion.RepairReadDone done) {
+            reader.onRepairReadDone(done, io.log());
+        } else if (completion instanceof IoCompletion.BatchLocated located) {
+            requests.onBatchLocated(located);
+        } else {
+            throw new IllegalArgumentException("no handler for " + completion);
+        }
+    }
+
+    private void onFlushed() throws IOException {
+        startDueFlushes();
+        raft.onSynced(io.log().syncedOffset());
+    }
+
+    private void startDueFlushes() throws IOException {
+        flusher.startDueJobs(raft.logStart().base(), raft.commitOffset());
+    }
+
+    private void onBarrierDone(IoCompletion.BarrierDone done) {
+        if (done instanceof IoCompletion.StateStored) {
+            if (current instanceof ReplicaEvent.Stop) {
+                stop(null);
+            }
+        } else if (done instanceof IoCompletion.Synced || done instanceof IoCompletion.Truncated) {
+            maintenance.runSoon();
+        } else if (done instanceof IoCompletion.GapsAllowed allowed) {
+            raft.onMessage(allowed.from(), allowed.append());
+        } else if (done instanceof IoCompletion.RepairInstalled) {
+            maintenance.repairer().onInstalled();
+            maintenance.runSoon();
+            raft.onSynced(io.log().syncedOffset());
+        } else if (done instanceof IoCompletion.SyncedForStop) {
+            DurabilityFlags flags = raft.state().flags();
+            if (flags.dirty()) {
+                io.store(raft.state().with(flags.withDirty(false)));
             } else {
-                raft.onView(host.view());
+                stop(null);
             }
-        });
+        } else {
+            throw new IllegalArgumentException("no handler for " + done);
+        }
+    }
+
+    private void onEvent(ReplicaEvent event) throws IOException {
+        if (event instanceof ReplicaEvent.Tick) {
+            wakeAtMs = Raft.NEVER;
+            requests.expire();
+            startDueFlushes();
+            maintenance.onTick();
+            raft.onTick();
+        } else if (event instanceof ReplicaEvent.Maintain) {
+            maintain();
+        } else if (event instanceof ReplicaEvent.ViewChanged) {
+            maintenance.onViewChanged(io.log());
+            raft.onView(host.view());
+        } else if (event instanceof ReplicaEvent.Start start) {
+            start(start.target());
+        } else if (event instanceof ReplicaEvent.Configure configure) {
+            rules = configure.config().rules();
+            flusher.configure(configure.config());
+            maintenance.configure(configure.config());
+            raft.configure(configure.config().raft());
+        } else if (event instanceof ReplicaEvent.SetTargetVoters set) {
+            raft.setTargetVoters(set.target());
+        } else if (event instanceof ReplicaEvent.DamageSuspected suspected) {
+            maintenance.verifySegment(io.log(), suspected.offset());
+        } else if (event instanceof ReplicaEvent.InstallRepair) {
+            flusher.dropHeldCheckpoint();
+            io.runExclusively(maintenance.repairer().installation(), new IoCompletion.RepairInstalled());
+        } else if (event instanceof ReplicaEvent.YieldToPreferred) {
+            raft.yieldToPreferred();
+        } else if (event instanceof ReplicaEvent.BeginShutdown) {
+            raft.beginShutdown();
+        } else if (event instanceof ReplicaEvent.Stop) {
+            flusher.syncForStop(raft.commitOffset());
+        } else {
+            throw new IllegalArgumentException("no handler for " + event);
+        }
+    }
+
+    private void start(TargetVoters target) {
+        files.log().corruption().damage().values().forEach(maintenance.repairer()::report);
+        files.log().recoveryNotes().forEach(note -> LOG.warn("{}: {}", spec.name(), note));
+        raft.setTargetVoters(target);
+        // Recovery has finished any truncation, which would cut new records too if it stayed on record. It has also
+        // synced the log, so the boot id is renewed: no page can be lost until the next reboot.
+        if (files.state().truncation() != null || wasStoredBeforeReboot()) {
+            effects.add(new Effect.Store(raft.state()));
+        }
+        if (files.isNew()) {
+            raft.onCreated(host.view());
+        } else {
+            raft.onView(host.view());
+        }
     }
 
     private boolean wasStoredBeforeReboot() {
@@ -103,289 +319,55 @@ public final class ReplicaDriver {
                 .isPresent();
     }
 
-    /** Takes over the reference to the message's payload. */
-    public void receive(ReplicaId from, Message message) {
-        offer(new ReplicaInputQueue.Input(
-                () -> onMessage(from, message),
-                () -> {},
-                () -> message.payload().ifPresent(Payload::release)));
+    private void maintain() throws IOException {
+        Log log = io.log();
+        maintenance.run(log);
+        status.publish(log); // Holes may have been found or removed.
+        startDueFlushes();
+        // The core is told last, since it may then show state that it has yet to store.
+        maintenance.vote(log);
+        raft.onSpaceLevel(space.spaceLevel());
+        raft.setIneligible(diskHangs || maintenance.repairer().hasUncommittedHole(log));
     }
 
-    private void offer(ReplicaInputQueue.Input input) {
-        if (hung) {
-            ReplicaInputQueue.drop(input);
-        } else {
-            inputs.submit(input);
-        }
-    }
-
-    private void onMessage(ReplicaId from, Message message) throws IOException {
-        if (message instanceof Message.RepairRequest repairRequest) {
-            reader.serveRepair(from, repairRequest, log());
-            return;
-        }
-        if (message instanceof Message.RepairResponse repairResponse) {
-            maintenance.repairer().onRepairResponse(from, repairResponse);
-            return;
-        }
-        try {
-            if (message instanceof Message.Append append) {
-                IncomingBatches.check(append);
-                space.take(append.records());
-                if (append.endOffset() > log().gaps().allowedBelow() && IncomingBatches.hasGaps(append)) {
-                    // Recovery has to know before a gap is on disk, or it would take that for damage.
-                    inputs.enterBarrier();
-                    maintenance.whenIdle(() -> worker.allowGapsBelow(append.endOffset(), () -> {
-                        raft.onMessage(from, message);
-                        inputs.leaveBarrier();
-                    }));
-                    return;
-                }
+    /** With a hung disk it gives up its leadership and its clients at once, unless no other replica could take them. */
+    private void onDiskChanged(boolean hangs) {
+        if (!stopping) {
+            diskHangs = hangs && raft.state().epochHistory().last().voters().size() > 1;
+            status.setOffline(diskHangs);
+            if (diskHangs) {
+                requests.refuseWaiting(ReplicaError.NOT_LEADER);
             }
-            raft.onMessage(from, message);
-        } catch (InvalidBatchException e) {
-            warnings.error("refuses records from node " + from.nodeId() + ": " + e.getMessage());
+            inputs.setShedding(diskHangs);
+            maintenance.runSoon();
         }
     }
 
-    public void handle(Request request) {
-        offer(new ReplicaInputQueue.Input(
-                () -> requests.serve(request, log(), config.rules()),
-                () -> request.refuse(ReplicaError.NOT_LEADER),
-                request::release));
-    }
-
-    /**
-     * The disk has stopped answering, or has answered again, or its {@link DiskSpaceGuard} has changed. The replica may be waiting
-     * for that very disk, so it drops its claim and its clients without waiting for its turn.
-     */
-    public void diskChanged(boolean hangs) {
-        hung = hangs && raft.state().epochHistory().last().voters().size() > 1;
-        if (hung && !stopping) {
-            status = ReplicaStatus.OFFLINE;
-            host.publish(status);
-            produces.refuseAll(ReplicaError.NOT_LEADER);
-            inputs.dropHeld();
+    /** Answers all that waits, and starts no more work. Only the first cause counts; a clean stop has none. */
+    private void stop(@Nullable Throwable cause) {
+        if (!stopping) {
+            stopping = true;
+            failure = cause;
+            io.cancelWaitingBarrier();
+            maintenance.stop();
         }
-        inputs.nudge();
+        // Each of these can be repeated, so a second call finishes what an error interrupted.
+        inputs.close();
+        requests.refuseWaiting(failure == null ? ReplicaError.NOT_LEADER : ReplicaError.STORAGE_FAILED);
+        releaseCurrent();
+        status.setOffline(true);
     }
 
-    /** Stops the replica as if it had failed by itself. */
-    public void fail(Throwable cause) {
-        shutDown(cause);
-    }
-
-    /** {@link ReplicaHost#view} has changed. */
-    public void viewChanged() {
-        if (!viewQueued) {
-            viewQueued = true;
-            inputs.submit(() -> {
-                viewQueued = false;
-                maintenance.repairer().onViewChanged();
-                raft.onView(host.view());
-            });
-        }
-    }
-
-    public void tick() {
-        inputs.submit(() -> {
-            wakeAtMs = Raft.NEVER;
-            raft.onTick();
-        });
-    }
-
-    public void configure(ReplicaConfig newConfig) {
-        inputs.submit(() -> {
-            config = newConfig;
-            worker.configure(newConfig);
-            maintenance.configure(newConfig);
-            raft.configure(newConfig.raft());
-        });
-    }
-
-    /** See {@link Raft#setTargetVoters}. */
-    public void setTargetVoters(TargetVoters target) {
-        inputs.submit(() -> raft.setTargetVoters(target));
-    }
-
-    /** See {@link Raft#beginShutdown}. */
-    public void beginShutdown() {
-        inputs.submit(raft::beginShutdown);
-    }
-
-    /** See {@link Raft#yieldToPreferred}. */
-    public void yieldToPreferred() {
-        inputs.submit(new ReplicaInputQueue.Input(raft::yieldToPreferred, () -> {}, () -> {}));
-    }
-
-    /** Syncs and closes the log, and then reports to {@link ReplicaHost#stopped}. */
-    public void stop() {
-        inputs.submit(() -> {
-            inputs.enterBarrier();
-            worker.syncForClose(raft.commitOffset(), () -> {
-                DurabilityFlags flags = raft.state().flags();
-                if (flags.dirty()) {
-                    store(raft.state().with(flags.withDirty(false)), () -> shutDown(null));
-                } else {
-                    shutDown(null);
-                }
-            });
-        });
-    }
-
-    private void shutDown(@Nullable Throwable failure) {
-        if (stopping) {
-            return;
-        }
-        stopping = true;
-        inputs.end();
-        ReplicaError refusal = failure == null ? ReplicaError.NOT_LEADER : ReplicaError.STORAGE_FAILED;
-        produces.refuseAll(refusal);
-        deleteRecords.refuseAll(refusal);
-        host.publish(ReplicaStatus.OFFLINE);
-        maintenance.stop();
-        worker.stop(() -> maintenance.whenIdle(() -> {
+    /** Running jobs end first, so that recovery finds the files at rest. */
+    private void closeIfIdle() {
+        if (stopping && !stopped && io.isIdle()) {
+            stopped = true;
             try {
-                log().close();
-                host.stopped(failure);
-            } catch (IOException e) {
-                host.stopped(failure != null ? failure : e);
+                io.log().close();
+            } catch (IOException | RuntimeException e) {
+                failure = failure != null ? failure : e;
             }
-        }));
-    }
-
-    private boolean isIneligible() {
-        return hung || maintenance.repairer().hasUncommittedHole(log());
-    }
-
-    private Log log() {
-        return worker.log();
-    }
-
-    private void perform(Effect effect) throws IOException {
-        if (effect instanceof Effect.Barrier) {
-            inputs.enterBarrier();
-        }
-        if (effect instanceof Effect.Send send) {
-            host.send(send.to(), send.message());
-        } else if (effect instanceof Effect.Write write) {
-            IncomingBatches.write(write, log(), host.wallClockMs());
-        } else if (effect instanceof Effect.SyncSoon) {
-            worker.syncSoon();
-        } else if (effect instanceof Effect.Read read) {
-            reader.readForFollower(read, log());
-        } else if (effect instanceof Effect.SendSnapshot reset) {
-            host.send(
-                    reset.to(),
-                    new Message.InstallSnapshot(
-                            reset.term(),
-                            reset.logStart(),
-                            reset.epochHistory(),
-                            log().stateBelow(reset.logStart().base())));
-        } else if (effect instanceof Effect.Store store) {
-            store(store.state(), inputs::leaveBarrier);
-        } else if (effect instanceof Effect.SyncNow) {
-            worker.syncNow(inputs::leaveBarrier);
-        } else if (effect instanceof Effect.TruncateLog cut) {
-            LOG.info(
-                    "{}: discards its log from offset {} to follow the leader",
-                    spec.name(),
-                    cut.truncation() instanceof LogTruncation.Truncate truncate
-                            ? truncate.offset()
-                            : log().firstOffset());
-            maintenance.beforeCut(
-                    () -> worker.cut(cut.truncation(), spec.partition().topicId(), inputs::leaveBarrier));
-        }
-    }
-
-    private void store(DurableState state, Runnable then) {
-        var stored = new StoredReplica(
-                spec.self().id(),
-                spec.partition(),
-                spec.topic(),
-                state,
-                files.data().bootId());
-        var unused = files.data()
-                .stateLog()
-                .store(stored)
-                .whenComplete((done, failure) -> host.resume(() -> {
-                    if (failure != null) {
-                        shutDown(failure);
-                    } else {
-                        log().useEpochs(state::allowsEpoch);
-                        then.run();
-                    }
-                }));
-    }
-
-    private void publishStatus() {
-        DurableState state = raft.state();
-        boolean leading = raft.isLeader();
-        ReplicaStatus next = new ReplicaStatus(
-                raft.term(),
-                leading,
-                raft.isServing(),
-                raft.hasCurrentCommit(),
-                raft.logStart().offset(),
-                raft.commitOffset(),
-                log().endOffset(),
-                raft.epochHistory(),
-                leading ? raft.inSyncNodes() : List.of(),
-                state.flags().inDoubt(),
-                log().corruption().holesAbove(raft.logStart().offset()));
-        if (hung || next.equals(status)) {
-            return;
-        }
-        if (!next.epochHistory().equals(status.epochHistory()) || next.logStart() != status.logStart()) {
-            worker.writeEpochsSoon(state);
-        }
-        // A sole voter commits all that it holds, and the tools know that.
-        if (next.current()
-                && next.epochHistory().last().voters().size() > 1
-                && raft.spaceLevel() == DiskSpaceLevel.OK) {
-            worker.writeCommitPointSoon(next.commitOffset());
-        }
-        eventLog.onStatus(status, next);
-        status = next;
-        host.publish(next);
-    }
-
-    private final class Effects implements ReplicaInputQueue.Owner {
-        @Override
-        public boolean performNextEffect() throws IOException {
-            raft.moveEffectsTo(effects);
-            Effect next = effects.pollFirst();
-            if (next != null) {
-                perform(next);
-            }
-            return next != null;
-        }
-
-        @Override
-        public void settle() throws IOException {
-            // The status goes first, so that a producer that has its answer can read its own record.
-            publishStatus();
-            produces.settle();
-            deleteRecords.settle();
-            maintenance.poll(log());
-            worker.poll(raft.logStart().base(), raft.commitOffset());
-            if (space.spaceLevel() != raft.spaceLevel() || isIneligible() != raft.isIneligible()) {
-                inputs.submit(() -> {
-                    raft.onSpaceLevel(space.spaceLevel());
-                    raft.setIneligible(isIneligible());
-                });
-            }
-            long deadline = Math.min(raft.deadlineMs(), Math.min(produces.deadlineMs(), worker.deadlineMs()));
-            deadline = Math.min(deadline, Math.min(deleteRecords.deadlineMs(), maintenance.deadlineMs()));
-            if (deadline < wakeAtMs) {
-                wakeAtMs = deadline;
-                host.wakeAt(deadline);
-            }
-        }
-
-        @Override
-        public void onFailure(Throwable cause) {
-            shutDown(cause);
+            host.stopped(failure);
         }
     }
 }

@@ -7,7 +7,7 @@ import dev.varve.replication.raft.ReplicaId;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
-/** All that a replica needs from its surroundings. It calls these on its own thread, except {@link #resume}. */
+/** All that a replica needs from its surroundings. It calls these on its own thread, except {@link #post}. */
 public interface ReplicaHost {
     /** For timeouts: never goes back. */
     long monotonicMs();
@@ -21,10 +21,10 @@ public interface ReplicaHost {
 
     ConfigFreshness configFreshness();
 
-    /** Runs a task on the replica's thread, later. Called from any thread. */
-    void resume(Runnable task);
+    /** Submits an input to the driver later, on the replica's thread. Called from any thread. */
+    void post(ReplicaInput input);
 
-    /** Asks for {@link ReplicaDriver#tick} at a monotonic time, in place of any later request. */
+    /** Asks for a {@link ReplicaEvent.Tick} at a monotonic time, in place of any later request. */
     void wakeAt(long monotonicMs);
 
     ClusterView view();

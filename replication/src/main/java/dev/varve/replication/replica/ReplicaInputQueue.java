@@ -1,139 +1,89 @@
 package dev.varve.replication.replica;
 
-import java.io.IOException;
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayDeque;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
- * Gives a replica its inputs one at a time, and holds them back while it waits at a barrier. It is also
- * where a failure ends up: after one, every input is refused.
+ * The inputs that wait for their turn, which they have to do while the replica is at a barrier.
+ *
+ * <p>Requests and peer messages are discarded when the queue is full, since their senders retry. The other inputs are
+ * never discarded while the replica runs: only a few of each can be outstanding, or their repeats are merged.
  */
 final class ReplicaInputQueue {
-    /** Above a leader's window, so that only a disk that hangs causes drops. */
-    private static final int MAX_HELD_INPUTS = 4096;
+    private static final Logger LOG = LoggerFactory.getLogger(ReplicaInputQueue.class);
 
-    /**
-     * Something for the replica to do.
-     *
-     * @param refuse called in place of {@code step} if that will never run; null if it must not be dropped
-     * @param release called last, in either case
-     */
-    record Input(IoAction step, @Nullable Runnable refuse, Runnable release) {}
+    /** More than a leader sends without an acknowledgement, so that only a hung disk fills the queue. */
+    static final int CAPACITY = 4096;
 
-    interface Owner {
-        /** Carries out the next pending effect, or returns false if there is none. */
-        boolean performNextEffect() throws IOException;
+    private final ArrayDeque<ReplicaInput> waiting = new ArrayDeque<>();
+    private boolean viewChangeWaits;
+    private boolean maintenanceWaits;
+    private boolean shedding;
+    private boolean closed;
 
-        /** An input and all its effects are done. */
-        void settle() throws IOException;
-
-        void onFailure(Throwable cause);
-    }
-
-    private final Owner owner;
-    private final ArrayDeque<Input> held = new ArrayDeque<>();
-    private @Nullable Input current;
-    private boolean atBarrier;
-    private boolean running;
-    private boolean ended;
-
-    ReplicaInputQueue(Owner owner) {
-        this.owner = owner;
-    }
-
-    /** For the replica's own completions and wake-ups, of which only a few can be outstanding. */
-    void submit(IoAction step) {
-        submit(new Input(step, null, () -> {}));
-    }
-
-    void submit(Input input) {
-        if (ended || (input.refuse() != null && held.size() >= MAX_HELD_INPUTS)) {
-            drop(input);
-            return;
+    void add(ReplicaInput input) {
+        if (closed || ((shedding || waiting.size() >= CAPACITY) && isDiscardable(input))) {
+            discard(input);
+        } else if (!setWaiting(input, true)) {
+            waiting.addLast(input);
         }
-        held.addLast(input);
-        run();
     }
 
-    /** Has the replica look at its state again, for something has changed outside any input. */
-    void nudge() {
-        submit(() -> {});
+    @Nullable
+    ReplicaInput poll() {
+        ReplicaInput next = waiting.pollFirst();
+        if (next != null) {
+            setWaiting(next, false);
+        }
+        return next;
     }
 
-    void fail(Exception cause) {
-        owner.onFailure(cause);
+    /** While it is set, the queue discards all that it may, including what it holds already. */
+    void setShedding(boolean shed) {
+        shedding = shed;
+        for (int left = shed ? waiting.size() : 0; left > 0; left--) {
+            add(requireNonNull(poll()));
+        }
     }
 
-    void enterBarrier() {
-        atBarrier = true;
+    /** Discards all inputs, now and from now on. */
+    void close() {
+        closed = true;
+        while (!waiting.isEmpty()) {
+            discard(waiting.removeFirst());
+        }
     }
 
-    void leaveBarrier() {
-        atBarrier = false;
-        run();
+    /** Tracks the inputs whose repeats are merged, and returns whether such a one was waiting. */
+    private boolean setWaiting(ReplicaInput input, boolean waits) {
+        boolean waited = false;
+        if (input instanceof ReplicaEvent.ViewChanged) {
+            waited = viewChangeWaits;
+            viewChangeWaits = waits;
+        } else if (input instanceof ReplicaEvent.Maintain) {
+            waited = maintenanceWaits;
+            maintenanceWaits = waits;
+        }
+        return waited;
     }
 
-    /** Runs a step now, barrier or not, and treats an exception as the replica's failure. */
-    void guard(IoAction step) {
+    private static boolean isDiscardable(ReplicaInput input) {
+        return input instanceof Request
+                || input instanceof PeerMessage
+                || input instanceof ReplicaEvent.YieldToPreferred
+                || input instanceof ReplicaEvent.DamageSuspected;
+    }
+
+    private static void discard(ReplicaInput input) {
         try {
-            step.run();
-        } catch (IOException | RuntimeException e) {
-            owner.onFailure(e);
+            input.discard();
+        } catch (RuntimeException e) {
+            LOG.error(
+                    "the sender of a discarded {} has failed", input.getClass().getSimpleName(), e);
         }
-    }
-
-    /** Refuses the waiting inputs that can be refused. */
-    void dropHeld() {
-        List<Input> dropped =
-                held.stream().filter(input -> input.refuse() != null).toList();
-        held.removeIf(input -> input.refuse() != null);
-        dropped.forEach(ReplicaInputQueue::drop);
-    }
-
-    /** Refuses all inputs from now on. */
-    void end() {
-        ended = true;
-        releaseCurrent();
-        while (!held.isEmpty()) {
-            drop(held.removeFirst());
-        }
-    }
-
-    private void run() {
-        if (!running) {
-            running = true;
-            guard(this::runUntilStopped);
-            running = false;
-        }
-    }
-
-    private void runUntilStopped() throws IOException {
-        while (!atBarrier && !ended) {
-            if (current == null) {
-                current = held.pollFirst();
-                if (current == null) {
-                    return;
-                }
-                current.step().run();
-            } else if (!owner.performNextEffect()) {
-                releaseCurrent();
-                owner.settle();
-            }
-        }
-    }
-
-    private void releaseCurrent() {
-        if (current != null) {
-            current.release().run();
-            current = null;
-        }
-    }
-
-    static void drop(Input input) {
-        if (input.refuse() != null) {
-            input.refuse().run();
-        }
-        input.release().run();
     }
 }

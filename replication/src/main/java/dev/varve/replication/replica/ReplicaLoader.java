@@ -10,6 +10,7 @@ import dev.varve.storage.log.Ids;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.log.LogConfig;
 import dev.varve.storage.log.LogDirectory;
+import dev.varve.storage.log.LogJob;
 import dev.varve.storage.log.RecoveryHints;
 import dev.varve.storage.log.TornTailException;
 import dev.varve.storage.retention.RetentionHistory;
@@ -84,7 +85,7 @@ public final class ReplicaLoader {
         });
     }
 
-    private void after(CompletableFuture<Void> stored, IoAction next) {
+    private void after(CompletableFuture<Void> stored, LogJob.Work next) {
         var unused = stored.whenComplete((done, failure) -> data.workers()
                 .backgroundPool()
                 .execute(() -> {

@@ -3,21 +3,30 @@ package dev.varve.replication.replica;
 import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.replication.raft.LogStart;
+import dev.varve.replication.raft.Message;
 import dev.varve.replication.raft.Raft;
+import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.raft.RetentionVote;
 import dev.varve.storage.log.Log;
-import dev.varve.storage.log.LogJob;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.SaturatingTime;
+import dev.varve.storage.segment.Hole;
 import dev.varve.storage.segment.RollReason;
+import dev.varve.storage.segment.Scrub;
 import java.io.IOException;
+import java.util.List;
 import java.util.UUID;
+import java.util.function.LongConsumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What a replica does unasked: it rolls on time, judges its segments, removes, splits, compacts and mends them. */
+/**
+ * A replica's background work: time-based rolls, retention, splitting, compaction and repair. Kafka's LogManager and
+ * LogCleaner do this for all logs on a schedule. Here each replica runs a pass as a {@link ReplicaEvent.Maintain}
+ * input: when its state or its segments change, when one of its jobs ends, and at the earliest deadline.
+ */
 final class ReplicaMaintenance {
     private static final Logger LOG = LoggerFactory.getLogger(ReplicaMaintenance.class);
 
@@ -27,51 +36,49 @@ final class ReplicaMaintenance {
     private final Raft raft;
     private final ReplicaHost host;
     private final ReplicaInputQueue inputs;
-    private final SerialJobRunner files;
-    private final SerialJobRunner reading;
     private final HeapUse heapUse;
     private final RetentionChecker retentionChecker;
     private final SegmentDeleter deleter;
     private final Splitter splitter;
     private final Cleaner cleaner;
     private final ReplicaRepairer repairer;
-    private final LogFlusher worker;
     private final ReplicaEventLogger eventLog;
     private final UUID topicId;
     private final Runnable wake;
     private ReplicaConfig config;
     private RetentionVote retentionVote = RetentionVote.NONE;
+    private long seenSegmentsVersion;
+
+    /** When the next pass is due, on the monotonic clock and on the wall clock. */
     private long deadlineMs = Raft.NEVER;
+
+    private long wallClockDeadlineMs = SaturatingTime.NEVER;
 
     ReplicaMaintenance(
             Raft raft,
             ReplicaHost host,
             ReplicaInputQueue inputs,
-            LogFlusher worker,
+            ReplicaIo io,
             ReplicaEventLogger eventLog,
             ReplicaSpec spec,
             ReplicaFiles opened,
             ReplicaConfig config) {
-        this.worker = worker;
         this.eventLog = eventLog;
         this.raft = raft;
         this.host = host;
         this.inputs = inputs;
         this.config = config;
         this.topicId = spec.partition().topicId();
-        wake = () -> host.resume(inputs::nudge);
-        files = new SerialJobRunner(host, inputs, opened.data().workers().backgroundPool());
-        reading = new SerialJobRunner(host, inputs, opened.data().workers().cleaner());
+        wake = () -> host.post(new ReplicaEvent.Maintain());
+        LongConsumer onDamage = offset -> inputs.add(new ReplicaEvent.DamageSuspected(offset));
+        SerialJobRunner files = io.lane(IoLane.FILES);
+        SerialJobRunner reading = io.lane(IoLane.REWRITE);
         heapUse = new HeapUse(host.heapBudgets(), spec.topic(), wake);
-        retentionChecker = new RetentionChecker(host, files, this::verifySegment);
+        retentionChecker = new RetentionChecker(host, files, onDamage);
         splitter = new Splitter(
-                host,
-                reading,
-                files,
-                RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs),
-                this::verifySegment);
+                host, reading, files, RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs), onDamage);
         deleter = new SegmentDeleter(host, files, eventLog, opened.directory(), opened.notes());
-        repairer = new ReplicaRepairer(spec, raft, host, reading, eventLog, this::runAlone);
+        repairer = new ReplicaRepairer(spec, raft, host, reading, eventLog, inputs);
         cleaner = new Cleaner(
                 host,
                 wake,
@@ -79,7 +86,7 @@ final class ReplicaMaintenance {
                 files,
                 RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs),
                 this::settingsAreCurrent,
-                this::verifySegment);
+                onDamage);
     }
 
     HeapUse heapUse() {
@@ -90,21 +97,71 @@ final class ReplicaMaintenance {
         return repairer;
     }
 
-    /** Has the segment that holds an offset examined. For any thread. */
-    void verifySegment(long offset) {
-        host.resume(() -> inputs.submit(
-                new ReplicaInputQueue.Input(() -> repairer.verifySegment(worker.log(), offset), () -> {}, () -> {})));
+    /** Queues a pass. Calls that come before it runs are merged. */
+    void runSoon() {
+        inputs.add(new ReplicaEvent.Maintain());
     }
 
-    private void runAlone(LogJob.Work work, Runnable then) {
-        inputs.submit(() -> {
-            inputs.enterBarrier();
-            whenIdle(() -> worker.reshape(work, () -> {
-                then.run();
-                raft.onSynced(worker.log().syncedOffset());
-                inputs.leaveBarrier();
-            }));
-        });
+    /** The constant-time part that every append needs. A pass follows only if a segment has begun or one is due. */
+    void onAppended(Log log) throws IOException {
+        long nowMs = host.wallClockMs();
+        heapUse.poll(log, deleter.waitingSegments(), config.log());
+        wakeBy(log.rollIfDue(nowMs), nowMs);
+        if (log.segmentsVersion() != seenSegmentsVersion || nowMs >= wallClockDeadlineMs) {
+            runSoon();
+        } else {
+            onCommit();
+        }
+    }
+
+    /** Retention deletes only committed records, so it may have been waiting for these. */
+    void onCommit() {
+        deadlineMs = Math.min(deadlineMs, retentionChecker.deadlineAfterWriteMs());
+    }
+
+    void onTick() {
+        if (host.monotonicMs() >= deadlineMs || host.wallClockMs() >= wallClockDeadlineMs) {
+            runSoon();
+        }
+    }
+
+    void onViewChanged(Log log) {
+        repairer.onViewChanged();
+        if (repairer.hasWork(log)) {
+            runSoon();
+        }
+    }
+
+    void onRepairResponse(ReplicaId source, Message.RepairResponse response) {
+        repairer.onRepairResponse(source, response);
+        runSoon();
+    }
+
+    /** Has the segment that holds an offset verified, and repaired if it is damaged. */
+    void verifySegment(Log log, long offset) {
+        repairer.verifySegment(log, offset);
+        runSoon();
+    }
+
+    /** See {@link Request.ListScrubs}. Segments that are known to be damaged are verified again too. */
+    List<Scrub> beginScrub(Log log) {
+        repairer.lookAgain(log);
+        runSoon();
+        return log.corruption().scrubs();
+    }
+
+    /** See {@link Request.SkipHoles}. */
+    List<Hole> skipHoles(Log log) {
+        repairer.skipHoles(log);
+        runSoon();
+        return log.corruption().holesAbove(raft.logStart().offset());
+    }
+
+    /** See {@link Request.ForgetProducers}. */
+    int forgetProducers(Log log, long silentMs) {
+        log.producers().forgetSilentSince(host.wallClockMs() - silentMs);
+        runSoon();
+        return log.producers().size();
     }
 
     void configure(ReplicaConfig newConfig) {
@@ -113,9 +170,11 @@ final class ReplicaMaintenance {
             cleaner.interrupt();
         }
         config = newConfig;
+        runSoon();
     }
 
-    void poll(Log log) throws IOException {
+    /** One pass: starts each job that is due and whose lane is free. */
+    void run(Log log) throws IOException {
         RetentionPolicy policy = config.log().retention();
         LogStart start = raft.logStart();
         long nowMs = host.wallClockMs();
@@ -125,6 +184,7 @@ final class ReplicaMaintenance {
         }
         long dueMs = log.rollIfDue(nowMs);
         eventLog.catchUp(log);
+        seenSegmentsVersion = log.segmentsVersion();
         dueMs = Math.min(dueMs, retentionChecker.poll(log, start.base(), raft.commitOffset(), policy, nowMs));
         dueMs = Math.min(dueMs, deleter.poll(log, start, config, nowMs));
         dueMs = Math.min(
@@ -139,12 +199,19 @@ final class ReplicaMaintenance {
         // The cleaner and the mender write whole segments, which a full disk has no room for.
         boolean roomy = raft.spaceLevel() == DiskSpaceLevel.OK;
         dueMs = Math.min(dueMs, splitOrClean(log, policy, roomy, nowMs));
-        deadlineMs =
-                dueMs == SaturatingTime.NEVER ? Raft.NEVER : host.monotonicMs() + Math.min(dueMs - nowMs, MAX_SLEEP_MS);
+        deadlineMs = Raft.NEVER;
+        wallClockDeadlineMs = SaturatingTime.NEVER;
+        wakeBy(dueMs, nowMs);
         if (cleaner.isIdle() && splitter.isIdle()) {
             deadlineMs = Math.min(deadlineMs, repairer.poll(log, roomy));
         }
-        vote(log, policy);
+    }
+
+    private void wakeBy(long wallClockMs, long nowMs) {
+        if (wallClockMs < wallClockDeadlineMs) {
+            wallClockDeadlineMs = wallClockMs;
+            deadlineMs = Math.min(deadlineMs, host.monotonicMs() + Math.min(wallClockMs - nowMs, MAX_SLEEP_MS));
+        }
     }
 
     /** One rewrite at a time: a repair interrupts the others, and a split goes before the cleaner's next pass. */
@@ -164,7 +231,9 @@ final class ReplicaMaintenance {
         return dueMs;
     }
 
-    private void vote(Log log, RetentionPolicy policy) {
+    /** Tells the core if the last pass has changed how far this replica would delete and compact. */
+    void vote(Log log) {
+        RetentionPolicy policy = config.log().retention();
         boolean said = retentionChecker.deleteBelow() == retentionVote.deleteBelow()
                 && config.version() == retentionVote.configVersion();
         boolean votes = retentionChecker.deleteBelow() > 0 && (said || settingsAreCurrent());
@@ -178,16 +247,16 @@ final class ReplicaMaintenance {
                 cleaner.cleanable());
         if (!next.equals(retentionVote)) {
             retentionVote = next;
-            inputs.submit(() -> raft.onRetentionVote(retentionVote));
+            raft.onRetentionVote(next);
         }
     }
 
-    /** When {@link #poll} is next needed even if nothing happens. */
+    /** The monotonic time at which {@link #onTick} is next needed. */
     long deadlineMs() {
         return deadlineMs;
     }
 
-    ReplicaDescription inspect(Log log) {
+    ReplicaDescription describe(Log log) {
         return new ReplicaDescription(
                 host.wallClockMs(),
                 raft.isLeader(),
@@ -217,26 +286,19 @@ final class ReplicaMaintenance {
                 : log.corruption().holesAbove(raft.logStart().offset()).isEmpty() ? "" : "a segment is damaged";
     }
 
-    /** For a barrier that must have the directory to itself. */
-    void whenIdle(IoAction then) {
-        reading.whenIdle(() -> files.whenIdle(then));
-    }
-
-    void beforeCut(IoAction then) {
-        repairer.beforeReopening(worker.log());
+    /** Abandons the work that a truncation would invalidate. */
+    void beforeTruncation(Log log) {
+        repairer.beforeReopening(log);
         deleter.onCut();
         retentionChecker.onNewSettings();
         cleaner.interrupt();
         splitter.interrupt();
-        whenIdle(then);
     }
 
     void stop() {
         heapUse.close();
         cleaner.stop();
         splitter.interrupt();
-        files.whenIdle(() -> {});
-        reading.whenIdle(() -> {});
     }
 
     /** What is below the log start cannot come back, so it is as good as compacted. */

@@ -17,66 +17,58 @@ import dev.varve.storage.log.TimeSearch;
 import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.Hole;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.segment.TimedOffset;
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.Executor;
-import java.util.function.BiConsumer;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
-import java.util.function.LongConsumer;
 import java.util.function.ObjLongConsumer;
+import org.jspecify.annotations.Nullable;
 
-/** Reads for clients and for followers: at once near the log's end, and on another thread elsewhere. */
+/**
+ * Reads the log for consumers, for followers that are catching up, and for peers that repair a segment. Recent batches
+ * are in the page cache, and are found on the replica's thread. Older ones are found and verified on a reader thread.
+ */
 final class ReplicaReader {
     private static final int CATCH_UP_BYTES = 1 << 20;
     private static final long NO_OFFSET = -1;
 
     private final Raft raft;
     private final ReplicaHost host;
-    private final ReplicaInputQueue inputs;
     private final Executor readers;
     private final RateLimitedLogger warnings;
-    private final LongConsumer suspect;
 
-    /** {@code suspect} hears, on any thread, of an offset that could not be read. */
-    ReplicaReader(
-            Raft raft,
-            ReplicaHost host,
-            ReplicaInputQueue inputs,
-            Executor readers,
-            RateLimitedLogger warnings,
-            LongConsumer suspect) {
-        this.readers = readers;
-        this.suspect = suspect;
+    /** The records that the current input has loaded. Its effects still refer to them. */
+    private @Nullable Payload loaded;
+
+    ReplicaReader(Raft raft, ReplicaHost host, Executor readers, RateLimitedLogger warnings) {
         this.raft = raft;
         this.host = host;
-        this.inputs = inputs;
+        this.readers = readers;
         this.warnings = warnings;
     }
 
-    void read(Request.Read request, Log log) {
+    void read(Request.Read request, Reply<FileSlice> reply, Log log) {
         // A log start in a gap may lie below the first segment.
         long from = Math.max(request.offset(), log.firstOffset());
         boolean belowStart = request.offset() < raft.logStart().offset();
         if (!belowStart && from < raft.commitOffset()) {
-            locate(log, from, raft.commitOffset(), request.maxBytes(), request.replyTo());
+            locate(log, from, raft.commitOffset(), request.maxBytes(), reply::send);
         } else if (!raft.isServing()) {
             // Its bounds may be behind the partition's, and a consumer that is told "out of range" skips records.
-            request.refuse(ReplicaError.NOT_LEADER);
+            reply.refuse(ReplicaError.NOT_LEADER);
         } else {
-            request.refuse(
+            reply.refuse(
                     belowStart || request.offset() > log.endOffset()
                             ? ReplicaError.OFFSET_OUT_OF_RANGE
                             : ReplicaError.LOG_HAS_MOVED);
         }
     }
 
-    void findByTime(Request.FindByTime request, Log log) {
+    void findByTime(Request.FindByTime request, Reply<Optional<TimedOffset>> reply, Log log) {
         if (!raft.isServing()) {
-            request.refuse(ReplicaError.NOT_LEADER);
+            reply.refuse(ReplicaError.NOT_LEADER);
             return;
         }
         TimeSearch search = log.searchByTime(raft.logStart().offset(), raft.commitOffset());
@@ -84,35 +76,54 @@ final class ReplicaReader {
         inBackground(
                 NO_OFFSET,
                 () -> timestamp.isPresent() ? search.firstAtOrAfter(timestamp.getAsLong()) : search.latest(),
-                request.replyTo());
+                reply::send);
     }
 
-    /** The bytes are copied, for they may be uncommitted and be truncated while they wait on the link. */
+    /** Finds where the batch that holds an offset begins, and posts {@link IoCompletion.BatchLocated}. */
+    void locateBatch(long offset, Log log) {
+        inBackground(offset, log.baseOfBatchAt(offset), base -> host.post(new IoCompletion.BatchLocated(offset, base)));
+    }
+
+    /** Finds the records that a follower lacks, and posts {@link IoCompletion.ReadDone}. */
     void readForFollower(Effect.Read read, Log log) {
-        boolean throttled = !raft.state().epochHistory().last().voters().contains(read.follower());
-        if (throttled && !host.throttle().hasRoom()) {
-            inputs.submit(() -> raft.onReadPutOff(read));
+        if (isThrottled(read.follower()) && !host.throttle().hasRoom()) {
+            host.post(new IoCompletion.ReadDone(read, null));
             return;
         }
-        copy(
+        locate(
                 log,
-                read.from(),
+                read.from().offset(),
                 read.limitOffset(),
-                () -> raft.isLeader() && raft.term() == read.term() && host.hasRoomFor(read.follower()),
-                (slice, records) -> {
-                    if (throttled) {
-                        host.throttle().spend(slice.sizeInBytes());
-                    }
-                    long nowMs = host.wallClockMs();
-                    SourceSegmentAge sourceAge = new SourceSegmentAge(
-                            slice.firstArrivalMs(),
-                            slice.lastArrivalMs(),
-                            nowMs - slice.firstArrivalMs(),
-                            nowMs - slice.lastArrivalMs(),
-                            log.gaps().mayExist());
-                    raft.onRead(read, records, sourceAge, slice.endOffset());
-                },
-                () -> raft.onReadPutOff(read));
+                CATCH_UP_BYTES,
+                found -> host.post(new IoCompletion.ReadDone(
+                        read, found instanceof ReplicaResult.Done<FileSlice> done ? done.value() : null)));
+    }
+
+    void onReadDone(IoCompletion.ReadDone done, Log log) {
+        Effect.Read read = done.read();
+        FileSlice slice = done.slice();
+        boolean wanted = raft.isLeader() && raft.term() == read.term() && host.hasRoomFor(read.follower());
+        Payload records = slice != null && wanted ? load(slice, read.from(), log) : null;
+        if (slice == null || records == null) {
+            raft.onReadPutOff(read);
+            return;
+        }
+        if (isThrottled(read.follower())) {
+            host.throttle().spend(slice.sizeInBytes());
+        }
+        long nowMs = host.wallClockMs();
+        SourceSegmentAge sourceAge = new SourceSegmentAge(
+                slice.firstArrivalMs(),
+                slice.lastArrivalMs(),
+                nowMs - slice.firstArrivalMs(),
+                nowMs - slice.lastArrivalMs(),
+                log.gaps().mayExist());
+        raft.onRead(read, records, sourceAge, slice.endOffset());
+    }
+
+    /** Only learners are throttled, since no commit waits for them. */
+    private boolean isThrottled(ReplicaId follower) {
+        return !raft.state().epochHistory().last().voters().contains(follower);
     }
 
     /** Two logs that have the same epoch at an offset have the same record there, committed or not. */
@@ -135,62 +146,54 @@ final class ReplicaReader {
             refuse.accept(Message.RepairResponse.Outcome.NEVER_HAD, from.offset());
         } else {
             long compacted = log.gaps().compactedOffset();
-            copy(
-                    log,
-                    from,
-                    limit,
-                    () -> host.hasRoomFor(requester),
-                    (slice, records) -> host.send(
-                            requester,
-                            new Message.RepairResponse(
-                                    raft.term(),
-                                    from,
-                                    Message.RepairResponse.Outcome.HERE,
-                                    slice.endOffset(),
-                                    compacted,
-                                    slice.sizeInBytes() == 0 ? null : records)),
-                    () -> {});
+            locate(log, from.offset(), limit, CATCH_UP_BYTES, found -> {
+                if (found instanceof ReplicaResult.Done<FileSlice> done) {
+                    host.post(new IoCompletion.RepairReadDone(requester, from, compacted, done.value()));
+                }
+            });
         }
     }
 
-    /** One of the two callbacks runs, as an input of its own. */
-    private void copy(
-            Log log,
-            OffsetAndEpoch from,
-            long limit,
-            BooleanSupplier stillWanted,
-            BiConsumer<FileSlice, Payload> use,
-            Runnable otherwise) {
-        locate(
-                log,
-                from.offset(),
-                limit,
-                CATCH_UP_BYTES,
-                found -> host.resume(() -> {
-                    List<Payload> loaded = new ArrayList<>(1);
-                    IoAction deliver = () -> {
-                        if (found instanceof ReplicaResult.Done<FileSlice> done && stillWanted.getAsBoolean()) {
-                            loaded.add(host.allocate(done.value().sizeInBytes()));
-                            if (load(done.value(), from, log.gaps().mayExist(), loaded.get(0))) {
-                                use.accept(done.value(), loaded.get(0));
-                                return;
-                            }
-                        }
-                        otherwise.run();
-                    };
-                    inputs.submit(new ReplicaInputQueue.Input(deliver, null, () -> loaded.forEach(Payload::release)));
-                }));
+    /** If nothing can be sent, the requester times out and asks the next replica. */
+    void onRepairReadDone(IoCompletion.RepairReadDone done, Log log) {
+        FileSlice slice = done.slice();
+        Payload records = host.hasRoomFor(done.requester()) ? load(slice, done.from(), log) : null;
+        if (records != null) {
+            host.send(
+                    done.requester(),
+                    new Message.RepairResponse(
+                            raft.term(),
+                            done.from(),
+                            Message.RepairResponse.Outcome.HERE,
+                            slice.endOffset(),
+                            done.compactedOffset(),
+                            slice.sizeInBytes() == 0 ? null : records));
+        }
     }
 
-    /** The receiver would only refuse damaged records, and never say why. */
-    private boolean load(FileSlice slice, OffsetAndEpoch from, boolean gaps, Payload records) {
+    /**
+     * Copies records for a peer, or returns null if they are damaged. A copy is needed because uncommitted records may
+     * be truncated while they wait on the link. They are checked here because the peer would refuse them silently.
+     */
+    private @Nullable Payload load(FileSlice slice, OffsetAndEpoch from, Log log) {
+        Payload records = host.allocate(slice.sizeInBytes());
+        loaded = records;
         try {
             slice.copyTo(records.bytes());
-            IncomingBatches.endOf(records.bytes(), from, gaps);
-            return true;
+            IncomingBatches.endOf(records.bytes(), from, log.gaps().mayExist());
+            return records;
         } catch (IOException | InvalidBatchException e) {
-            warn(from.offset(), e);
-            return false;
+            onReadFailed(from.offset(), e);
+            return null;
+        }
+    }
+
+    /** Call it when an input's effects are done. */
+    void releaseLoaded() {
+        Payload records = loaded;
+        loaded = null;
+        if (records != null) {
+            records.release();
         }
     }
 
@@ -203,28 +206,31 @@ final class ReplicaReader {
         }
     }
 
-    <T> void inBackground(long offset, IoTask<T> task, Consumer<ReplicaResult<T>> replyTo) {
+    /** {@code replyTo} is called exactly once, on a reader thread, whatever the task throws. */
+    private <T> void inBackground(long offset, IoTask<T> task, Consumer<ReplicaResult<T>> replyTo) {
         readers.execute(() -> {
-            ReplicaResult<T> outcome;
+            ReplicaResult<T> result = new ReplicaResult.Refused<>(ReplicaError.STORAGE_FAILED);
             try {
-                outcome = new ReplicaResult.Done<>(task.run());
+                result = new ReplicaResult.Done<>(task.run());
             } catch (IOException | RuntimeException | InternalError e) {
-                warn(offset, e);
-                outcome = new ReplicaResult.Refused<>(
-                        CachedFile.wasClosed(e) ? ReplicaError.LOG_HAS_MOVED : ReplicaError.STORAGE_FAILED);
+                if (CachedFile.wasClosed(e)) {
+                    result = new ReplicaResult.Refused<>(ReplicaError.LOG_HAS_MOVED);
+                }
+                onReadFailed(offset, e);
+            } finally {
+                replyTo.accept(result);
             }
-            replyTo.accept(outcome);
         });
     }
 
-    private void warn(long offset, Throwable cause) {
+    private void onReadFailed(long offset, Throwable cause) {
         // A read may lose a race with the removal or compaction of its segment, and the reader just asks again.
         if (!CachedFile.wasClosed(cause)) {
             warnings.error("cannot be read: " + cause.getMessage());
-            suspect.accept(
+            host.post(new ReplicaEvent.DamageSuspected(
                     offset == NO_OFFSET && cause instanceof DamageException damage
                             ? SegmentFile.LOG.baseOffsetOf(damage.fileName()).orElse(offset)
-                            : offset);
+                            : offset));
         }
     }
 }

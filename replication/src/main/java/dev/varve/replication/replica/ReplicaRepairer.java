@@ -33,17 +33,12 @@ final class ReplicaRepairer {
     private static final long MAX_PAUSE_MS = 30_000;
     private static final long NONE = -1;
 
-    /** Runs a job that must have the log to itself. */
-    interface Exclusive {
-        void run(LogJob.Work work, Runnable then);
-    }
-
     private final ReplicaSpec spec;
     private final Raft raft;
     private final ReplicaEventLogger eventLog;
     private final ReplicaHost host;
     private final SerialJobRunner lane;
-    private final Exclusive exclusive;
+    private final ReplicaInputQueue inputs;
     private final RateLimitedLogger warnings;
 
     /** The base offsets of segments. */
@@ -67,13 +62,13 @@ final class ReplicaRepairer {
             ReplicaHost host,
             SerialJobRunner lane,
             ReplicaEventLogger eventLog,
-            Exclusive exclusive) {
+            ReplicaInputQueue inputs) {
         this.eventLog = eventLog;
         this.spec = spec;
         this.raft = raft;
         this.host = host;
         this.lane = lane;
-        this.exclusive = exclusive;
+        this.inputs = inputs;
         this.warnings = RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs);
     }
 
@@ -235,20 +230,26 @@ final class ReplicaRepairer {
         installing = true;
         lookAgain(log);
         suspects.remove(work.baseOffset());
+        inputs.add(new ReplicaEvent.InstallRepair());
+    }
+
+    /** Swaps the repaired segment in. The work must run alone, and be followed by {@link #onInstalled}. */
+    LogJob.Work installation() {
+        SegmentRebuild work = Objects.requireNonNull(rebuild);
         long nowMs = host.wallClockMs();
-        exclusive.run(
-                () -> {
-                    if (!abandoned && work.isCurrent()) {
-                        work.install(nowMs);
-                        eventLog.onRepaired(work.baseOffset());
-                    } else {
-                        work.discard().runHere();
-                    }
-                },
-                () -> {
-                    forget();
-                    onViewChanged();
-                });
+        return () -> {
+            if (!abandoned && work.isCurrent()) {
+                work.install(nowMs);
+                eventLog.onRepaired(work.baseOffset());
+            } else {
+                work.discard().runHere();
+            }
+        };
+    }
+
+    void onInstalled() {
+        forget();
+        onViewChanged();
     }
 
     private void run(SegmentRebuild work, LogJob job) {

@@ -14,10 +14,10 @@ record ReplicaSpace(ReplicaSpec spec, DiskSpaceGuard space, Raft raft) {
     void take(@Nullable Payload records) throws IOException {
         if (records != null) {
             space.take(records.sizeInBytes());
-            raft.onSpaceLevel(spaceLevel());
-            if (spec.isInternal() && raft.spaceLevel() == DiskSpaceLevel.OK) {
-                space.makeRoomForState();
-            }
+        }
+        raft.onSpaceLevel(spaceLevel());
+        if (records != null && spec.isInternal() && raft.spaceLevel() == DiskSpaceLevel.OK) {
+            space.makeRoomForState();
         }
     }
 

@@ -14,13 +14,19 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
 
-/** What a client asks of a replica. Each is answered exactly once, on any thread. */
-public sealed interface Request {
-    /** Answers without doing anything. */
+/** What a client asks of a replica. Each request is answered exactly once, on any thread, whatever fails. */
+public sealed interface Request extends ReplicaInput {
+    /** Answers with an error. Only for a request that the replica has not begun to handle. */
     void refuse(ReplicaError reason);
 
-    /** Gives up what the request holds. Called once, after it was handled or refused. */
-    default void release() {}
+    @Override
+    default void discard() {
+        try {
+            refuse(ReplicaError.NOT_LEADER);
+        } finally {
+            release();
+        }
+    }
 
     /** A request, with the type of its answer. */
     sealed interface Answered<T> extends Request {

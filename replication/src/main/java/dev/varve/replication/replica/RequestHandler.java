@@ -1,88 +1,143 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.raft.DiskSpaceLevel;
+import dev.varve.replication.raft.Effect;
 import dev.varve.replication.raft.ForcedElectionEpochs;
 import dev.varve.replication.raft.Raft;
 import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.inspect.Segments;
 import dev.varve.storage.log.Log;
 import java.io.IOException;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Passes each {@link Request} to the part of the replica that serves it. */
-record RequestHandler(
-        ReplicaSpec spec,
-        Raft raft,
-        ReplicaHost host,
-        ReplicaSpace space,
-        PendingProduces produces,
-        ReplicaReader reader,
-        PendingDeleteRecords deleteRecords,
-        ReplicaMaintenance maintenance) {
+/**
+ * Passes each {@link Request} to the part of the replica that serves it, and sees to it that it is answered exactly
+ * once. A request is always in one of three places: being dispatched here, in a {@link Purgatory}, or on a reader
+ * thread. Each of them answers it on failure, and its {@link Reply} drops a second answer.
+ */
+final class RequestHandler {
     private static final Logger LOG = LoggerFactory.getLogger(RequestHandler.class);
 
-    /** Each handler answers or queues its request last of all, so one that throws has done neither. */
-    void serve(Request request, Log log, BatchValidator rules) throws IOException {
+    private final ReplicaSpec spec;
+    private final Raft raft;
+    private final ReplicaHost host;
+    private final ReplicaReader reader;
+    private final ReplicaMaintenance maintenance;
+    private final PendingProduces produces;
+    private final PendingDeleteRecords deleteRecords;
+
+    /** The reply to the request that is being dispatched. */
+    private @Nullable Reply<?> dispatching;
+
+    RequestHandler(
+            ReplicaSpec spec,
+            Raft raft,
+            ReplicaHost host,
+            ReplicaSpace space,
+            ReplicaReader reader,
+            ReplicaMaintenance maintenance) {
+        this.spec = spec;
+        this.raft = raft;
+        this.host = host;
+        this.reader = reader;
+        this.maintenance = maintenance;
+        this.produces = new PendingProduces(raft, host, space, maintenance);
+        this.deleteRecords = new PendingDeleteRecords(raft, host, reader);
+    }
+
+    void handle(Request request, Log log, BatchValidator rules) throws IOException {
         try {
             dispatch(request, log, rules);
-        } catch (IOException | RuntimeException | AssertionError e) {
-            request.refuse(ReplicaError.STORAGE_FAILED);
-            throw e;
+            dispatching = null;
+        } finally {
+            if (dispatching != null) {
+                dispatching.refuse(ReplicaError.STORAGE_FAILED);
+                dispatching = null;
+            }
         }
+    }
+
+    /** Call it before anything that could throw. */
+    private <T> Reply<T> replyTo(Request.Answered<T> request) {
+        Reply<T> reply = new Reply<>(request);
+        dispatching = reply;
+        return reply;
     }
 
     private void dispatch(Request request, Log log, BatchValidator rules) throws IOException {
         if (request instanceof Request.Produce produce) {
-            space.take(produce.batch());
-            if (raft.acceptsWrites() && raft.spaceLevel() != DiskSpaceLevel.OK) {
-                produce.refuse(ReplicaError.DISK_FULL);
-            } else if (raft.acceptsWrites() && maintenance.repairer().lacksProducers(log)) {
-                produce.refuse(ReplicaError.REPAIRING);
-            } else {
-                produces.produce(produce, log, rules);
-            }
+            produces.produce(produce, replyTo(produce), log, rules);
         } else if (request instanceof Request.Read read) {
-            reader.read(read, log);
+            reader.read(read, replyTo(read), log);
         } else if (request instanceof Request.FindByTime find) {
-            reader.findByTime(find, log);
+            reader.findByTime(find, replyTo(find), log);
         } else if (request instanceof Request.RaiseLogStart raise) {
-            deleteRecords.raise(raise, log);
+            deleteRecords.raiseLogStart(raise, replyTo(raise), log);
         } else if (request instanceof Request.ListProducers list) {
-            list.replyTo().accept(new ReplicaResult.Done<>(log.producers().describe()));
+            replyTo(list).complete(log.producers().describe());
         } else if (request instanceof Request.Inspect inspect) {
-            inspect.replyTo().accept(new ReplicaResult.Done<>(maintenance.inspect(log)));
+            replyTo(inspect).complete(maintenance.describe(log));
         } else if (request instanceof Request.ForgetProducers forget) {
-            log.producers().forgetSilentSince(host.wallClockMs() - forget.silentMs());
-            forget.replyTo().accept(new ReplicaResult.Done<>(log.producers().size()));
+            replyTo(forget).complete(maintenance.forgetProducers(log, forget.silentMs()));
         } else if (request instanceof Request.ListSegments list) {
-            list.replyTo().accept(new ReplicaResult.Done<>(Segments.of(log.readers())));
+            replyTo(list).complete(Segments.of(log.readers()));
         } else if (request instanceof Request.ListScrubs list) {
-            maintenance.repairer().lookAgain(log);
-            list.replyTo().accept(new ReplicaResult.Done<>(log.corruption().scrubs()));
-        } else if (request instanceof Request.VerifySegment suspect) {
-            maintenance.repairer().verifySegment(log, suspect.offset());
-            suspect.replyTo().accept(new ReplicaResult.Done<>(suspect.offset()));
+            replyTo(list).complete(maintenance.beginScrub(log));
+        } else if (request instanceof Request.VerifySegment verify) {
+            Reply<Long> reply = replyTo(verify);
+            maintenance.verifySegment(log, verify.offset());
+            reply.complete(verify.offset());
         } else if (request instanceof Request.SkipHoles skip) {
-            maintenance.repairer().skipHoles(log);
-            skip.replyTo()
-                    .accept(new ReplicaResult.Done<>(
-                            log.corruption().holesAbove(raft.logStart().offset())));
+            replyTo(skip).complete(maintenance.skipHoles(log));
         } else if (request instanceof Request.Force force) {
-            force(force, log);
+            force(force.term(), replyTo(force), log);
+        } else {
+            request.refuse(ReplicaError.STORAGE_FAILED);
+            throw new IllegalArgumentException("no handler for " + request);
         }
     }
 
-    private void force(Request.Force request, Log log) {
-        if (ForcedElectionEpochs.of(request.term()) <= ForcedElectionEpochs.of(raft.term())) {
-            request.refuse(ReplicaError.LOG_HAS_MOVED);
+    private void force(int term, Reply<Long> reply, Log log) {
+        if (ForcedElectionEpochs.of(term) <= ForcedElectionEpochs.of(raft.term())) {
+            reply.refuse(ReplicaError.LOG_HAS_MOVED);
             return;
         }
         LOG.warn(
                 "{}: an operator makes this replica the only voter, with its log ending at offset {}",
                 spec.name(),
                 log.endOffset());
-        raft.force(request.term());
-        request.replyTo().accept(new ReplicaResult.Done<>(log.endOffset()));
+        raft.force(term);
+        reply.complete(log.endOffset());
+    }
+
+    void onCommit(Effect.Commit commit) {
+        produces.onCommit(commit);
+    }
+
+    void onStateChanged() {
+        produces.onStateChanged();
+        deleteRecords.onStateChanged();
+    }
+
+    void onBatchLocated(IoCompletion.BatchLocated located) {
+        deleteRecords.onBatchLocated(located);
+    }
+
+    /** Refuses the waiting requests whose time is up. */
+    void expire() {
+        produces.purgatory().expire(host.monotonicMs());
+        deleteRecords.purgatory().expire(host.monotonicMs());
+    }
+
+    void refuseWaiting(ReplicaError reason) {
+        produces.purgatory().refuseAll(reason);
+        deleteRecords.purgatory().refuseAll(reason);
+    }
+
+    /** The monotonic time at which {@link #expire} is next needed. */
+    long deadlineMs() {
+        return Math.min(
+                produces.purgatory().deadlineMs(), deleteRecords.purgatory().deadlineMs());
     }
 }

@@ -1,5 +1,6 @@
 package dev.varve.replication.replica;
 
+import dev.varve.replication.raft.Raft;
 import dev.varve.storage.disk.IoTask;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.log.LogJob;
@@ -61,6 +62,11 @@ final class RetentionChecker {
         return cut == null && !lookingUp && deleteBelow() <= logStart;
     }
 
+    /** The monotonic time by which an append or a commit calls for another {@link #poll}, if it does at all. */
+    long deadlineAfterWriteMs() {
+        return dependsOnWrites ? evaluatedAtMs + PAUSE_MS : Raft.NEVER;
+    }
+
     void onNewSettings() {
         deadlineMs = Long.MIN_VALUE;
         cut = null;
@@ -101,6 +107,7 @@ final class RetentionChecker {
         if (!policy.limitsTime() && !policy.limitsBytes()) {
             deleteBelow = 0;
             cause = DeletionReason.UNKNOWN;
+            dependsOnWrites = false;
             return SaturatingTime.NEVER;
         }
         boolean changed = log.segmentsVersion() != evaluatedSegmentsVersion

@@ -1,60 +1,91 @@
 package dev.varve.replication.replica;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.varve.storage.log.LogJob;
 import java.io.IOException;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Runs a replica's housekeeping off its thread, one job at a time, beside the {@link LogFlusher} and so delaying no fsync. */
+/**
+ * Runs the jobs of one {@link IoLane} on a thread pool, one at a time. A job's work runs on the pool, which then posts
+ * a completion to the replica. The job's finishing step stays here, and runs when that completion arrives.
+ */
 final class SerialJobRunner {
+    private final IoLane lane;
+    private final Executor pool;
     private final ReplicaHost host;
-    private final ReplicaInputQueue inputs;
-    private final Executor executor;
-    private boolean busy;
-    private @Nullable IoAction onceIdle;
+    private final Consumer<Exception> noteFailure;
+    private @Nullable LogJob running;
+    private @Nullable Consumer<Exception> onFailure;
 
-    SerialJobRunner(ReplicaHost host, ReplicaInputQueue inputs, Executor executor) {
+    /** {@code noteFailure} runs on the pool when a job throws, before the replica hears of it. */
+    SerialJobRunner(IoLane lane, Executor pool, ReplicaHost host, Consumer<Exception> noteFailure) {
+        this.lane = lane;
+        this.pool = pool;
         this.host = host;
-        this.inputs = inputs;
-        this.executor = executor;
+        this.noteFailure = noteFailure;
     }
 
     boolean isBusy() {
-        return busy;
+        return running != null;
     }
 
-    /** If the job fails, the replica does. */
+    /** Runs a maintenance job whose failure stops the replica. */
     void run(LogJob job) {
-        run(job, inputs::fail);
+        start(job, new IoCompletion.MaintenanceJobDone(lane), null);
     }
 
+    /** Runs a maintenance job that may fail. {@code onFailure} runs on the replica's thread, in place of its finish. */
     void run(LogJob job, Consumer<Exception> onFailure) {
-        busy = true;
-        executor.execute(() -> {
-            try {
-                job.work().run();
-                host.resume(() -> complete(job.finish()));
-            } catch (IOException | RuntimeException e) {
-                host.resume(() -> complete(() -> onFailure.accept(e)));
-            }
-        });
+        start(job, new IoCompletion.MaintenanceJobDone(lane), onFailure);
     }
 
-    /** Runs this in place of anything else that is waiting. The caller must see to it that no job starts meanwhile. */
-    void whenIdle(IoAction then) {
-        onceIdle = busy ? then : null;
-        if (!busy) {
-            inputs.guard(then);
+    void start(LogJob job, IoCompletion completion, @Nullable Consumer<Exception> failureHandler) {
+        if (running != null) {
+            throw new IllegalStateException("the " + lane + " lane is already running a job");
         }
+        pool.execute(() -> work(job, completion));
+        // Only now, so that a pool which rejects the job does not leave the lane busy for ever.
+        running = job;
+        onFailure = failureHandler;
     }
 
-    private void complete(Runnable outcome) {
-        busy = false;
-        inputs.guard(outcome::run);
-        if (onceIdle != null) {
-            whenIdle(onceIdle);
+    private void work(LogJob job, IoCompletion completion) {
+        try {
+            job.work().run();
+        } catch (IOException | RuntimeException e) {
+            noteFailure.accept(e);
+            host.post(new IoCompletion.JobFailed(lane, e));
+            return;
+        } catch (Error e) {
+            host.post(new IoCompletion.JobFailed(lane, e));
+            throw e;
         }
-        inputs.nudge();
+        host.post(completion);
+    }
+
+    /** Frees the lane, and runs the job's finishing step. */
+    void onSucceeded() {
+        free().finish().run();
+    }
+
+    /** Frees the lane, and returns whether the job's owner has dealt with the failure. */
+    boolean onFailed(Throwable cause) {
+        Consumer<Exception> handler = onFailure;
+        free();
+        if (handler != null && cause instanceof Exception exception) {
+            handler.accept(exception);
+            return true;
+        }
+        return false;
+    }
+
+    private LogJob free() {
+        LogJob job = requireNonNull(running, "a completion arrived for an idle lane");
+        running = null;
+        onFailure = null;
+        return job;
     }
 }

@@ -110,7 +110,14 @@ abstract class RaftFixture {
         return new OffsetAndEpoch(epoch, offset);
     }
 
+    /** The work that the core has asked for since the last call, without its notifications. */
     List<Effect> effects() {
+        return allEffects().stream()
+                .filter(effect -> !(effect instanceof Effect.Notification))
+                .toList();
+    }
+
+    List<Effect> allEffects() {
         List<Effect> effects = new ArrayList<>();
         raft.moveEffectsTo(effects);
         return effects;

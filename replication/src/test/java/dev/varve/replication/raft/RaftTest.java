@@ -229,7 +229,7 @@ class RaftTest extends RaftFixture {
         raft.onMessage(
                 B,
                 new Message.InstallSnapshot(1, LogStart.at(11, DeletionReason.AGE), initial, ByteBuffer.allocate(0)));
-        assertThat(kinds()).containsExactly("Store", "CutLog", "Store", "Send");
+        assertThat(kinds()).containsExactly("Store", "TruncateLog", "Store", "Send");
     }
 
     @Test
@@ -278,7 +278,7 @@ class RaftTest extends RaftFixture {
 
         assertThat(sentTo(C))
                 .extracting(message -> message.getClass().getSimpleName(), Message::term)
-                .containsExactly(tuple("Announce", 5), tuple("VoteRequest", 5));
+                .containsExactly(tuple("SessionNotice", 5), tuple("VoteRequest", 5));
     }
 
     @Test

@@ -10,9 +10,11 @@ import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.CleanerPermit;
 import dev.varve.replication.replica.HeapBudgets;
+import dev.varve.replication.replica.PeerMessage;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaDriver;
 import dev.varve.replication.replica.ReplicaError;
+import dev.varve.replication.replica.ReplicaEvent;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
@@ -107,7 +109,7 @@ final class SimulatedNode {
 
     void configure(ReplicaConfig newConfig) {
         config = newConfig;
-        eachDriver(driver -> driver.configure(newConfig));
+        submitToAll(new ReplicaEvent.Configure(newConfig));
     }
 
     static Path directoryOf(int partition) {
@@ -250,7 +252,7 @@ final class SimulatedNode {
 
     /** As on SIGTERM: hands over, closes each replica, and exits. */
     void stopCleanly() {
-        eachDriver(ReplicaDriver::beginShutdown);
+        submitToAll(new ReplicaEvent.BeginShutdown());
         later(2000, () -> {
             partitions.values().forEach(SimulatedPartition::close);
             later(500, this::kill);
@@ -258,7 +260,7 @@ final class SimulatedNode {
     }
 
     void yieldToPreferred() {
-        eachDriver(ReplicaDriver::yieldToPreferred);
+        submitToAll(new ReplicaEvent.YieldToPreferred());
     }
 
     /** Whether the node can confirm that its settings are current. */
@@ -294,7 +296,7 @@ final class SimulatedNode {
         while (!hung && !whileHung.isEmpty()) {
             onDisk(whileHung.removeFirst());
         }
-        later(hung ? 1000 : 0, () -> eachDriver(driver -> driver.diskChanged(hung)));
+        later(hung ? 1000 : 0, () -> eachDriver(driver -> driver.submit(new ReplicaEvent.DiskChanged(hung))));
     }
 
     /** Someone else fills the disk, or with {@link Long#MAX_VALUE} frees it. The node notices after a while. */
@@ -307,7 +309,7 @@ final class SimulatedNode {
         try {
             if (data != null) {
                 data.space().refresh();
-                eachDriver(driver -> driver.diskChanged(hung));
+                eachDriver(driver -> driver.submit(new ReplicaEvent.DiskChanged(hung)));
             }
         } catch (IOException e) {
             failures.add(e);
@@ -332,7 +334,7 @@ final class SimulatedNode {
 
     void handle(int partition, Request request) {
         run(() -> driverOf(partition)
-                .ifPresentOrElse(driver -> driver.handle(request), () -> request.refuse(ReplicaError.NOT_LEADER)));
+                .ifPresentOrElse(driver -> driver.submit(request), () -> request.refuse(ReplicaError.NOT_LEADER)));
     }
 
     void receive(int fromNode, ReplicaMessage message, @Nullable ByteBuffer batches) {
@@ -341,7 +343,7 @@ final class SimulatedNode {
                 .ifPresent(driver -> {
                     Envelope envelope = Envelope.fromProto(
                             fromNode, message, batches == null ? null : CountedPayload.copyOf(this, batches));
-                    driver.receive(envelope.from(), envelope.message());
+                    driver.submit(new PeerMessage(envelope.from(), envelope.message()));
                 }));
     }
 
@@ -351,6 +353,10 @@ final class SimulatedNode {
 
     Optional<ReplicaDriver> driverOf(int partition) {
         return Optional.ofNullable(partitions.get(partition)).flatMap(SimulatedPartition::driver);
+    }
+
+    void submitToAll(ReplicaEvent event) {
+        eachDriver(driver -> driver.submit(event));
     }
 
     void eachDriver(Consumer<ReplicaDriver> action) {

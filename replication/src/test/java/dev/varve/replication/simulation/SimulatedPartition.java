@@ -12,8 +12,10 @@ import dev.varve.replication.replica.ConfigFreshness;
 import dev.varve.replication.replica.HeapBudgets;
 import dev.varve.replication.replica.LostReplicaException;
 import dev.varve.replication.replica.ReplicaDriver;
+import dev.varve.replication.replica.ReplicaEvent;
 import dev.varve.replication.replica.ReplicaFiles;
 import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.ReplicaInput;
 import dev.varve.replication.replica.ReplicaLoader;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.ReplicaStatus;
@@ -62,18 +64,18 @@ final class SimulatedPartition {
 
     void readMetadata() {
         plan = cluster.controller.planOf(index);
-        driver().ifPresent(running -> running.setTargetVoters(plan.target()));
+        driver().ifPresent(running -> running.submit(new ReplicaEvent.SetTargetVoters(plan.target())));
         advance();
     }
 
     void onViewChanged() {
-        driver().ifPresent(ReplicaDriver::viewChanged);
+        driver().ifPresent(running -> running.submit(new ReplicaEvent.ViewChanged()));
         askForReplacement();
     }
 
     void close() {
         closing = true;
-        driver().ifPresent(ReplicaDriver::stop);
+        driver().ifPresent(running -> running.submit(new ReplicaEvent.Stop()));
     }
 
     private void advance() {
@@ -83,7 +85,7 @@ final class SimulatedPartition {
         }
         busy = true;
         if (host != null) {
-            host.driver.stop();
+            host.driver.submit(new ReplicaEvent.Stop());
             return;
         }
         lost = false;
@@ -132,7 +134,7 @@ final class SimulatedPartition {
                         files -> node.run(() -> {
                             host = new Host(files);
                             busy = false;
-                            host.driver.start(plan.target());
+                            host.driver.submit(new ReplicaEvent.Start(plan.target()));
                             advance();
                         }),
                         this::onEnded)
@@ -212,10 +214,10 @@ final class SimulatedPartition {
         }
 
         @Override
-        public void resume(Runnable task) {
+        public void post(ReplicaInput input) {
             node.run(() -> {
                 if (equals(host)) {
-                    task.run();
+                    driver.submit(input);
                 }
             });
         }
@@ -225,7 +227,7 @@ final class SimulatedPartition {
             long wakeUp = ++wakeUps;
             node.later(monotonicMs - monotonicMs(), () -> {
                 if (wakeUp == wakeUps) {
-                    driver.tick();
+                    driver.submit(new ReplicaEvent.Tick());
                 }
             });
         }
