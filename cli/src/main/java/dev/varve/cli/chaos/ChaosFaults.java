@@ -17,6 +17,7 @@ import dev.varve.proto.operations.FaultRequest;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.replication.Failures;
 import java.io.IOException;
+import java.net.ConnectException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -199,8 +200,12 @@ final class ChaosFaults {
         FaultRequest heal = FaultRequest.newBuilder().setHeal(true).build();
         cluster.handle(heal);
         for (DevNode node : cluster.nodes) {
-            AdminConnection.PLAIN.call(
-                    node.address(), AdminRequest.newBuilder().setFault(heal).build(), ClusterOptions.TIMEOUT_MS);
+            try {
+                AdminConnection.require(AdminConnection.PLAIN.ask(
+                        node.address(), AdminRequest.newBuilder().setFault(heal).build(), ClusterOptions.TIMEOUT_MS));
+            } catch (ConnectException notRejoinedYet) {
+                // A wiped node opens its port only once the others are healed, and a new process has no faults.
+            }
         }
     }
 

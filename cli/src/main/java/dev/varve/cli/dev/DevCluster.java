@@ -19,6 +19,12 @@ public final class DevCluster {
     private static final long START_TIMEOUT_MS = 120_000;
     private static final long POLL_MS = 50;
 
+    /**
+     * How long to wait for a wiped node's client port. That stays closed until the node has learned of its cluster from a
+     * peer, which never happens while its peers are down, cut off or wiped too.
+     */
+    private static final long REJOIN_MS = 6000;
+
     public final List<DevNode> nodes;
     private final Consumer<DevNode> onExit;
     private int controlPort;
@@ -67,7 +73,7 @@ public final class DevCluster {
         }
     }
 
-    /** Returns when the nodes that it has started listen. They may still need a majority before they serve. */
+    /** Returns when the nodes that it has started listen, if they can. They may still need a majority before they serve. */
     public FaultResponse handle(FaultRequest request) throws IOException, InterruptedException {
         List<DevNode> started = new ArrayList<>();
         FaultResponse.Builder response = FaultResponse.newBuilder();
@@ -87,13 +93,14 @@ public final class DevCluster {
                 }
             }
         }
-        // With no peer that runs, a node that has no data cannot learn of its cluster, and keeps its port shut.
-        boolean alone = nodes.size() > 1
-                && nodes.stream()
-                                .filter(node -> node.isAlive() && !node.isPaused())
-                                .count()
-                        == 1;
-        await(alone ? List.of() : started, DevNode::isListening);
+        await(started, node -> node.isListening() || (node.isWiped() && node.acceptsPeers()));
+        long deadline = System.nanoTime() + MILLISECONDS.toNanos(REJOIN_MS);
+        await(started, node -> !node.isWiped() || node.isListening() || System.nanoTime() - deadline > 0);
+        if (request.hasInject() && started.stream().anyMatch(DevNode::isWiped)) {
+            response.setNote(
+                    "Node %d starts again with no data, and takes no connections until it hears from the cluster."
+                            .formatted(request.getInject().getNodeId()));
+        }
         return response.build();
     }
 

@@ -17,6 +17,7 @@ import dev.varve.replication.Failures;
 import dev.varve.replication.state.StateLog;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
+import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -37,6 +38,7 @@ import org.jspecify.annotations.Nullable;
 public final class DevNode {
     static final int PORT_STEP = 10;
     private static final String HOST = "127.0.0.1";
+    private static final int PROBE_MS = 1000;
 
     private final int id;
     private final Path settingsFile;
@@ -44,6 +46,7 @@ public final class DevNode {
     private final ServerConfig config;
     private volatile @Nullable Process process;
     private volatile boolean ending;
+    private volatile boolean wiped;
     private boolean paused;
 
     public DevNode(Path directory, int id, int size, int firstPort, Map<String, String> more) {
@@ -163,7 +166,25 @@ public final class DevNode {
     }
 
     boolean isListening() {
-        return health().isPresent();
+        boolean listening = health().isPresent();
+        if (listening) {
+            wiped = false;
+        }
+        return listening;
+    }
+
+    /** Whether its data was deleted, and it has not been seen to open its client port since. */
+    boolean isWiped() {
+        return wiped;
+    }
+
+    boolean acceptsPeers() {
+        try (Socket probe = new Socket()) {
+            probe.connect(config.peerListener().advertised().resolve(), PROBE_MS);
+            return true;
+        } catch (IOException e) {
+            return false;
+        }
     }
 
     boolean isServing() {
@@ -242,6 +263,7 @@ public final class DevNode {
     /** Its settings may have been edited, so only directories that are plainly Varve's are deleted. */
     void wipe() throws IOException {
         kill();
+        wiped = true;
         for (Path directory : config.dataDirectories()) {
             if (Files.exists(directory.resolve(StateLog.FILE_NAME))) {
                 deleteTree(directory);

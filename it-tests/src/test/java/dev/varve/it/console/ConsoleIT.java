@@ -161,6 +161,31 @@ class ConsoleIT {
 
     @Test
     @Order(4)
+    void wipingANodeThatIsCutOffDoesNotWaitForItToRejoin() throws Exception {
+        Http http = Http.at(PORT + 3);
+        awaitNoSilentNode(http);
+        http.send("POST", "/api/v1/faults", "{'kind': 'cut', 'node': 3}").json();
+
+        assertThat(http.send("POST", "/api/v1/faults", "{'kind': 'wipe', 'node': 3}")
+                        .json()
+                        .at("/faults/0")
+                        .asText())
+                .contains("Node 3 starts again with no data", "takes no connections until it hears from the cluster");
+
+        browser.open("faults");
+        browser.awaitText("#faults", "Traffic from node 1 to node 3 is cut.");
+        browser.click("button.primary");
+        browser.awaitText("header", "Healthy");
+    }
+
+    private static void awaitNoSilentNode(Http http) {
+        http.eventually(
+                "/api/v1/faults",
+                faults -> assertThat(faults.get("silentNodes")).isEmpty());
+    }
+
+    @Test
+    @Order(5)
     void theLeaderChangesAfterAFaultAndANodeThatIsGoneIsSaidToBe() throws Exception {
         Http http = Http.at(PORT + 3);
         int partition = http.get("/api/v1/topics/page-views")
@@ -186,9 +211,7 @@ class ConsoleIT {
         browser.click("button.primary");
         browser.awaitText("header", "Healthy");
         // A cut takes the peer link down, and must still be healed from here.
-        Processes.eventually()
-                .until(() ->
-                        http.get("/api/v1/faults").json().get("silentNodes").isEmpty());
+        awaitNoSilentNode(http);
         http.send("POST", "/api/v1/faults", "{'kind': 'cut', 'node': 3}").json();
         browser.awaitText("#faults", "Traffic from node 3 to node 1 is cut.");
         browser.awaitText("header", "Degraded");
