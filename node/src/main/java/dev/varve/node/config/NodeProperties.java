@@ -28,8 +28,6 @@ final class NodeProperties {
     private static final Pattern SECURITY = Pattern.compile(
             "(?i)(ssl|tls|sasl|listener\\.name|delegation\\.token|security|authorizer|super|allow\\.everyone|principal)[._].*"
                     + "|config\\.providers.*|.*\\.policy\\.class\\.name|max\\.connection.*|http\\.(ssl|tls|https|auth|login|user|pass|client|cert|key|token).*");
-    private static final Pattern SECRET =
-            Pattern.compile(".*(password|\\.jaas\\.config|keystore\\.key|certificate\\.chain|certificates)");
     /** What Varve implements, and has no use for unless a listener has TLS or SASL. */
     private static final Pattern FOR_A_LISTENER = Pattern.compile(
             "(?:listener\\.name\\.([^.]+)\\.)?(?:(ssl\\..*)|sasl\\.enabled\\.mechanisms|(?:plain|scram-sha-256|scram-sha-512)\\.sasl\\.jaas\\.config)");
@@ -51,12 +49,7 @@ final class NodeProperties {
         known.add(key);
         Optional<String> found =
                 Optional.ofNullable(values.get(key)).map(String::trim).filter(value -> !value.isEmpty());
-        found.filter(value -> !SECRET.matcher(key).matches()).ifPresent(value -> {
-            for (String entry : value.split("[,;]", -1)) {
-                Spelling.refuseInvisible(entry.trim(), "the value of " + Text.quote(key));
-            }
-            used.put(key, value);
-        });
+        found.filter(value -> !PropertiesFile.isSecret(key)).ifPresent(value -> used.put(key, value));
         return found;
     }
 

@@ -14,12 +14,22 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Properties;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Reads a Java properties file in UTF-8, which may begin with a byte order mark. */
 public final class PropertiesFile {
     private static final int MAX_BYTES = 1 << 20;
+    private static final Pattern SECRET = Pattern.compile(
+            ".*(password|passphrase|secret|\\.jaas\\.config|keystore\\.key|certificate\\.chain|certificates)");
+    private static final Pattern QUOTED = Pattern.compile("\"(?:[^\"\\\\]|\\\\.)*+\"|'(?:[^'\\\\]|\\\\.)*+'");
+
+    /** Such as a no-break space that was pasted from a web page. */
+    private static final Pattern INVISIBLE = Pattern.compile("[\\p{Cf}\\p{Z}&&[^ ]]");
+
+    private static final Pattern INVISIBLE_AT_AN_END = Pattern.compile("^" + INVISIBLE + "|" + INVISIBLE + "$");
 
     private PropertiesFile() {}
 
@@ -46,9 +56,8 @@ public final class PropertiesFile {
             throw new ConfigException(file + " holds no settings");
         }
         for (String key : properties.stringPropertyNames()) {
-            // The setting would be ignored as unknown, though it looks right.
-            Spelling.refuseInvisible(key, "the name %s in %s".formatted(Text.quote(key), file));
             String value = properties.getProperty(key);
+            refuseInvisible(file, key, value);
             // The other lines would pass for settings' names, which warnings quote.
             if (value.lastIndexOf("-----BEGIN") > value.lastIndexOf("-----END")) {
                 throw new ConfigException(
@@ -57,6 +66,32 @@ public final class PropertiesFile {
             }
         }
         return properties.stringPropertyNames().stream().collect(Collectors.toMap(key -> key, properties::getProperty));
+    }
+
+    /** Whether this setting's value must never be printed, and may hold any character. */
+    static boolean isSecret(String key) {
+        return SECRET.matcher(key).matches();
+    }
+
+    /** The setting would look right, yet be ignored as unknown, name another file, or fail with a baffling message. */
+    private static void refuseInvisible(Path file, String key, String value) {
+        String setting = Text.quote(key) + " in " + file;
+        refuse(INVISIBLE_AT_AN_END.matcher(key), "the name " + setting);
+        if (key.endsWith(".jaas.config")) {
+            // Only the quoted parts are user names and passwords.
+            refuse(INVISIBLE.matcher(QUOTED.matcher(value).replaceAll("")), "the value of " + setting);
+        } else if (!isSecret(key)) {
+            for (String entry : value.split("[,;]", -1)) {
+                refuse(INVISIBLE_AT_AN_END.matcher(entry.trim()), "the value of " + setting);
+            }
+        }
+    }
+
+    private static void refuse(Matcher invisible, String where) {
+        if (invisible.find()) {
+            throw new ConfigException("%s has the invisible character U+%04X; type it anew"
+                    .formatted(where, invisible.group().codePointAt(0)));
+        }
     }
 
     private static String decode(Path file, byte[] bytes) {

@@ -3,26 +3,13 @@ package dev.varve.node.config;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.Locale;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 
 /** Finds typing mistakes in settings. */
 final class Spelling {
     private static final int MAX_COMPARED_CHARS = 260;
-    private static final String INVISIBLE = "[\\p{Cf}\\p{Z}&&[^ ]]";
-    private static final Pattern INVISIBLE_AT_AN_END = Pattern.compile("^" + INVISIBLE + "|" + INVISIBLE + "$");
 
     private Spelling() {}
-
-    /** Throws {@link ConfigException} if it begins or ends with, say, a no-break space that was pasted from a web page. */
-    static void refuseInvisible(String text, String what) {
-        Matcher found = INVISIBLE_AT_AN_END.matcher(text);
-        if (found.find()) {
-            throw new ConfigException("%s has the invisible character U+%04X; type it anew"
-                    .formatted(what, found.group().codePointAt(0)));
-        }
-    }
 
     /** The nearest name, unless even that is more different than alike. */
     static String suggest(String name, Collection<String> known) {

@@ -52,13 +52,23 @@ class PropertiesFileTest {
                 "'\uFEFFauthorizer.class.name=x' | U+FEFF",
                 "authorizer.class.name\u00A0=x | U+00A0",
                 "log.dirs=/a\u00A0 | U+00A0",
-                "log.dirs=/a,\u00A0/b | U+00A0"
+                "log.dirs=/a,\u00A0/b | U+00A0",
+                "ssl.truststore.location=/a\u200B | U+200B",
+                "sasl.jaas.config=Module\u00A0required password=\"hunter2\"; | U+00A0"
             })
     void anInvisibleCharacterInANameOrAroundAValueIsNamed(String line, String character) throws IOException {
         Path file = write("node.id=1\n" + line, "UTF-8");
 
-        assertThatThrownBy(() -> ServerConfig.of(PropertiesFile.read(file)))
+        assertThatThrownBy(() -> PropertiesFile.read(file))
                 .isInstanceOf(ConfigException.class)
-                .hasMessageContaining("the invisible character " + character);
+                .hasMessageContaining("the invisible character " + character)
+                .hasMessageNotContaining("hunter2");
+    }
+
+    @Test
+    void aQuotedPasswordInALoginKeepsEveryCharacter() throws IOException {
+        Path file = write("sasl.jaas.config=Module required password=\"a\\\\\"\u00A0\";", "UTF-8");
+
+        assertThat(PropertiesFile.read(file)).containsValue("Module required password=\"a\\\"\u00A0\";");
     }
 }

@@ -243,13 +243,16 @@ public final class OfflineReplica implements Closeable {
     /** This partition's offset in one of Kafka's files of a version, a count, and lines of topic, partition and offset. */
     private Optional<Long> kafkasCheckpoint(String fileName) throws IOException {
         Path file = parent.resolve(fileName);
-        String text =
-                disk.exists(file) ? UTF_8.decode(disk.readAll(file)).toString().replace("\uFEFF", "") : "";
-        List<String> lines =
-                text.lines().map(String::strip).filter(line -> !line.isEmpty()).toList();
         if (!disk.exists(file)) {
             return Optional.empty();
         }
+        List<String> lines = UTF_8.decode(disk.readAll(file))
+                .toString()
+                .replaceFirst("^\uFEFF", "")
+                .lines()
+                .map(String::strip)
+                .filter(line -> !line.isEmpty())
+                .toList();
         List<String> entries = lines.stream().skip(2).toList();
         if (lines.size() < 2
                 || !lines.get(0).equals("0")
