@@ -2,6 +2,7 @@ package dev.varve.cli.cluster;
 
 import dev.varve.cli.client.CommandException;
 import dev.varve.node.report.status.StatusReport;
+import dev.varve.node.util.HumanFormat;
 import dev.varve.proto.operations.ClusterStatus;
 import dev.varve.proto.operations.PartitionHealth;
 import dev.varve.proto.operations.UnsafeRecoveryRequest;
@@ -47,13 +48,30 @@ final class SkipHolesCommand implements Callable<Integer> {
                         : " The nodes " + absent + " may still have them, and would then differ from the others."));
         confirmation.confirm();
 
-        damaged.forEach(found -> confirmation.carryOut(
-                UnsafeRecoveryRequest.newBuilder().setNodeId(found.node()).setSkipHoles(true)));
+        skipOn(damaged);
         System.out.println(
                 confirmation.await(now -> withHoles(now).isEmpty())
                         ? confirmation.name() + " has no holes now."
                         : "The segments are still being rewritten; see 'varve cluster status'.");
         return 0;
+    }
+
+    /** Each node is asked separately and cannot undo it, so a failure must name those that have already done it. */
+    private void skipOn(List<DataLossConfirmation.Found> damaged) {
+        List<Integer> done = new ArrayList<>();
+        for (DataLossConfirmation.Found found : damaged) {
+            try {
+                confirmation.carryOut(UnsafeRecoveryRequest.newBuilder()
+                        .setNodeId(found.node())
+                        .setSkipHoles(true));
+                done.add(found.node());
+            } catch (CommandException e) {
+                throw done.isEmpty()
+                        ? e
+                        : new CommandException("the holes are given up on %s, but asking node %d has failed: %s"
+                                .formatted(HumanFormat.nodes(done), found.node(), e.getMessage()));
+            }
+        }
     }
 
     private static List<DataLossConfirmation.Found> withHoles(ClusterStatus status) {
