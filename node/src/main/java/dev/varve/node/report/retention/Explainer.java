@@ -59,7 +59,7 @@ public final class Explainer {
                 .orElseGet(() -> new Explanation(
                         study.name,
                         HumanFormat.id(study.source),
-                        0,
+                        -1,
                         -1,
                         -1,
                         offset.orElse(-1),

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.proto.admin.InspectResponse;
 import dev.varve.proto.admin.ReplicaReport;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import org.junit.jupiter.api.Test;
@@ -37,6 +38,15 @@ class ExplainerTest {
         assertThat(explanation.replicas())
                 .extracting(Explanation.Replica::bytes)
                 .containsExactly(3_000_000L, null, null);
+    }
+
+    @Test
+    void withNoReplicaAnsweringNoFigureIsZero() {
+        Explanation explanation = dryRun(0, Map.of());
+
+        assertThat(explanation.state()).isEqualTo("unknown");
+        assertThat(List.of(explanation.nowMs(), explanation.logStart(), explanation.endOffset(), explanation.offset()))
+                .containsOnly(-1L);
     }
 
     private static Explanation dryRun(int heard, Map<String, String> changes) {
