@@ -81,19 +81,19 @@ public final class Main {
         (named.isEmpty() ? COMMANDS : named).forEach(commandLine::addSubcommand);
         return commandLine
                 .setExpandAtFiles(false)
-                .setParameterExceptionHandler((mistake, typed) -> onMistake(mistake))
+                .setParameterExceptionHandler((error, typed) -> onUsageError(error))
                 .setExecutionExceptionHandler((failure, command, parsed) -> onFailure(failure));
     }
 
-    private static int onMistake(CommandLine.ParameterException mistake) {
-        CommandLine command = mistake.getCommandLine();
+    private static int onUsageError(CommandLine.ParameterException error) {
+        CommandLine command = error.getCommandLine();
         PrintWriter errors = command.getErr();
         if (command.getParseResult().unmatched().isEmpty()
                 && !command.getSubcommands().isEmpty()) {
             command.usage(errors);
         } else {
-            errors.println("varve: " + Text.oneLine(String.valueOf(mistake.getMessage())));
-            CommandLine.UnmatchedArgumentException.printSuggestions(mistake, errors);
+            errors.println("varve: " + Text.oneLine(String.valueOf(error.getMessage())));
+            CommandLine.UnmatchedArgumentException.printSuggestions(error, errors);
             errors.println("See '" + command.getCommandSpec().qualifiedName() + " --help'.");
         }
         return CommandLine.ExitCode.USAGE;

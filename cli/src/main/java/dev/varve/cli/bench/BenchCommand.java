@@ -164,7 +164,7 @@ public final class BenchCommand implements Callable<Integer> {
             BenchResult unpaced = write(name, Workload.UNPACED);
             long half = Math.max(1, Math.round(unpaced.recordsPerSecond() / 2));
             BenchResult paced = write(name, half);
-            try (Reader reader = new Reader(settings, name)) {
+            try (BenchConsumer reader = new BenchConsumer(settings, name)) {
                 return new Report(
                         name,
                         producers,

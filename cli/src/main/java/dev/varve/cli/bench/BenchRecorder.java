@@ -48,7 +48,7 @@ final class BenchRecorder {
     }
 
     /** Without a schedule, a slow cluster holds back the very records that would show it, so there are no percentiles. */
-    BenchResult figures(Workload workload, long nanos) {
+    BenchResult result(Workload workload, long nanos) {
         long records = acknowledged.sum();
         BenchResult plain = BenchResult.of(nanos, records, records * workload.recordBytes());
         return new BenchResult(

@@ -38,24 +38,30 @@ final class BenchTable {
         }
     }
 
-    private static void addSpeed(Table table, String phase, @Nullable BenchResult figures) {
-        if (figures != null) {
+    private static void addSpeed(Table table, String phase, @Nullable BenchResult result) {
+        if (result != null) {
             table.add(
                     phase,
-                    "%.1f".formatted(figures.seconds()),
-                    "%,.0f".formatted(figures.recordsPerSecond()),
-                    "%.1f".formatted(figures.megabytesPerSecond()),
-                    figures.failed());
+                    "%.1f".formatted(result.seconds()),
+                    "%,.0f".formatted(result.recordsPerSecond()),
+                    "%.1f".formatted(result.megabytesPerSecond()),
+                    result.failed());
         }
     }
 
     private static void addWaits(Table table, String until, BenchResult.@Nullable Percentiles ms) {
         if (ms != null) {
-            table.add(until, fine(ms.p50()), fine(ms.p90()), fine(ms.p99()), fine(ms.p999()), fine(ms.max()));
+            table.add(
+                    until,
+                    twoDecimals(ms.p50()),
+                    twoDecimals(ms.p90()),
+                    twoDecimals(ms.p99()),
+                    twoDecimals(ms.p999()),
+                    twoDecimals(ms.max()));
         }
     }
 
-    private static String fine(double ms) {
+    private static String twoDecimals(double ms) {
         return "%.2f".formatted(ms);
     }
 }

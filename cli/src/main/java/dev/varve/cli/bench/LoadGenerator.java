@@ -25,7 +25,7 @@ public final class LoadGenerator implements AutoCloseable {
 
     private final Workload workload;
     private final List<Producer<byte[], byte[]>> producers = new ArrayList<>();
-    private @Nullable Reader reader;
+    private @Nullable BenchConsumer reader;
 
     public LoadGenerator(Map<String, Object> clientSettings, Workload workload) {
         this.workload = workload;
@@ -46,7 +46,7 @@ public final class LoadGenerator implements AutoCloseable {
                 producers.add(new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer()));
                 producers.get(index).partitionsFor(workload.topic());
             }
-            reader = workload.followed() ? new Reader(clientSettings, workload.topic()) : null;
+            reader = workload.followed() ? new BenchConsumer(clientSettings, workload.topic()) : null;
         } catch (RuntimeException e) {
             close();
             throw e;
@@ -56,28 +56,28 @@ public final class LoadGenerator implements AutoCloseable {
     /** An unpaced workload also ends once it has sent {@code maxBytes}. {@code eachSecond} gets the figures so far. */
     public BenchResult run(Duration duration, long maxBytes, Consumer<BenchResult> eachSecond)
             throws ExecutionException, InterruptedException {
-        List<Sender> senders = new ArrayList<>();
-        producers.forEach(producer -> senders.add(new Sender(producer, workload, senders.size())));
+        List<BenchProducer> senders = new ArrayList<>();
+        producers.forEach(producer -> senders.add(new BenchProducer(producer, workload, senders.size())));
         BenchRun run = BenchRun.beginning(duration.toNanos(), GRACE.toNanos(), maxBytes / workload.recordBytes());
         CompletableFuture<Long> answeredNanos = CompletableFuture.allOf(senders.stream()
                         .map(sender -> inThread(() -> sender.run(run)))
                         .toArray(CompletableFuture<?>[]::new))
                 .thenApply(done -> System.nanoTime());
-        Reader following = reader;
+        BenchConsumer following = reader;
         CompletableFuture<?> all =
                 following == null ? answeredNanos : inThread(() -> following.follow(run, answeredNanos::isDone));
         while (!endsWithinASecond(all)) {
-            eachSecond.accept(run.recorder().figures(workload, System.nanoTime() - run.startNanos()));
+            eachSecond.accept(run.recorder().result(workload, System.nanoTime() - run.startNanos()));
         }
-        BenchResult figures = run.recorder().figures(workload, answeredNanos.get() - run.startNanos());
+        BenchResult result = run.recorder().result(workload, answeredNanos.get() - run.startNanos());
         Exception failure = run.recorder().firstFailure.get();
         if (failure != null) {
-            if (figures.records() == 0) {
+            if (result.records() == 0) {
                 throw new ExecutionException(failure);
             }
             System.err.println("varve: the first record to fail was told: " + failure.getMessage());
         }
-        return figures;
+        return result;
     }
 
     private static CompletableFuture<Void> inThread(Runnable work) {

@@ -96,7 +96,7 @@ public final class ChaosCommand implements Callable<Integer> {
         Files.writeString(page, ""); // A report that cannot be written should not cost a run.
         Path directory = Files.createTempDirectory("varve-chaos-");
         DevCluster cluster = new DevCluster(planNodes(directory), node -> {});
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> clearAway(cluster, directory), "varve-stop"));
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> cleanUp(cluster, directory), "varve-stop"));
         System.out.printf("Seed %d: %d nodes, %s of faults.%n", seed, size, HumanFormat.duration(durationMs));
         cluster.start(0);
         try (ChaosWorkload workload = new ChaosWorkload(cluster.bootstrapServers(), seed)) {
@@ -105,22 +105,22 @@ public final class ChaosCommand implements Callable<Integer> {
                     cluster, workload, kinds.isEmpty() ? List.of(ChaosFaults.Kind.values()) : kinds, seed);
             keepData = true;
             List<Violation> violations = new ArrayList<>();
-            faults.rage(durationMs)
+            faults.run(durationMs)
                     .ifPresent(problem -> violations.add(new Violation(Violation.Kind.STUCK, "the cluster", problem)));
-            List<History> histories = settle(cluster, workload);
-            histories.forEach(history -> violations.addAll(Checker.check(history)));
+            List<PartitionHistory> histories = settle(cluster, workload);
+            histories.forEach(history -> violations.addAll(HistoryChecker.check(history)));
             workload.failures.forEach(
                     failure -> violations.add(new Violation(Violation.Kind.STUCK, "a client", failure)));
 
             keepData = !violations.isEmpty();
-            String verdict = verdict(violations, histories, faults.episodes.size());
+            String verdict = verdict(violations, histories, faults.rounds.size());
             Files.writeString(
                     page,
-                    new Timeline(
+                    new TimelinePage(
                                     "varve chaos --seed " + seed,
                                     verdict,
                                     violations,
-                                    faults.episodes,
+                                    faults.rounds,
                                     workload.leaders,
                                     histories,
                                     size,
@@ -152,22 +152,24 @@ public final class ChaosCommand implements Callable<Integer> {
     }
 
     /** Replicas get time to converge, but retention gets none past its promise. */
-    private static List<History> settle(DevCluster cluster, ChaosWorkload workload) throws InterruptedException {
+    private static List<PartitionHistory> settle(DevCluster cluster, ChaosWorkload workload)
+            throws InterruptedException {
         workload.stopProducing();
         long deadlineMs = workload.nowMs() + SETTLE_MS;
         while (!workload.isSettled() && workload.nowMs() < deadlineMs) {
             Thread.sleep(100);
         }
         long expiredAtMs = workload.nowMs() + ChaosWorkload.RETENTION_MS + RETENTION_SLACK_MS;
-        List<History> histories = new ArrayList<>();
-        for (ChaosWorkload.Lane lane : workload.lanes) {
-            long limitMs = lane.promise instanceof History.Promise.ForATime ? expiredAtMs : deadlineMs;
-            History history = ChaosWorkload.historyOf(lane, Map.of());
+        List<PartitionHistory> histories = new ArrayList<>();
+        for (ChaosWorkload.TrackedPartition tracked : workload.trackedPartitions) {
+            long limitMs =
+                    tracked.guarantee instanceof PartitionHistory.Guarantee.KeepForTime ? expiredAtMs : deadlineMs;
+            PartitionHistory history = ChaosWorkload.historyOf(tracked, Map.of());
             for (boolean last = false; !last; Thread.sleep(last ? 0 : 200)) {
                 last = workload.nowMs() > limitMs;
                 try {
-                    history = ChaosWorkload.historyOf(lane, readReplicas(cluster, lane));
-                    last |= Checker.check(history).isEmpty();
+                    history = ChaosWorkload.historyOf(tracked, readReplicas(cluster, tracked));
+                    last |= HistoryChecker.check(history).isEmpty();
                 } catch (IOException e) {
                     if (last) {
                         workload.failures.add(Failures.describe(e));
@@ -180,12 +182,12 @@ public final class ChaosCommand implements Callable<Integer> {
     }
 
     /** Straight from the files. It fails if they are damaged, or change while they are read. */
-    static Map<Integer, NavigableMap<Long, History.Entry>> readReplicas(DevCluster cluster, ChaosWorkload.Lane lane)
-            throws IOException {
+    static Map<Integer, NavigableMap<Long, PartitionHistory.Entry>> readReplicas(
+            DevCluster cluster, ChaosWorkload.TrackedPartition tracked) throws IOException {
         Disk disk = LocalDisk.forReading();
-        Map<Integer, NavigableMap<Long, History.Entry>> replicas = new TreeMap<>();
+        Map<Integer, NavigableMap<Long, PartitionHistory.Entry>> replicas = new TreeMap<>();
         for (DevNode node : cluster.nodes) {
-            Path directory = node.dataDirectory().resolve(lane.partition.toString());
+            Path directory = node.dataDirectory().resolve(tracked.partition.toString());
             for (String name : disk.exists(directory) ? disk.list(directory) : List.<String>of()) {
                 if (name.endsWith(SegmentFile.LOG.suffix())
                         || name.endsWith(SegmentFile.LOG.suffix() + Removal.SUFFIX)) {
@@ -197,13 +199,14 @@ public final class ChaosCommand implements Callable<Integer> {
         return replicas;
     }
 
-    private static void readSegment(Disk disk, Path file, Map<Long, History.Entry> entries) throws IOException {
+    private static void readSegment(Disk disk, Path file, Map<Long, PartitionHistory.Entry> entries)
+            throws IOException {
         try {
             for (Batch batch : Batch.split(disk.readAll(file))) {
                 for (Records records = new Records(batch); records.next(); ) {
                     entries.put(
                             records.offset(),
-                            new History.Entry(requireNonNull(text(records.key())), text(records.value())));
+                            new PartitionHistory.Entry(requireNonNull(text(records.key())), text(records.value())));
                 }
             }
         } catch (InvalidBatchException e) {
@@ -215,10 +218,10 @@ public final class ChaosCommand implements Callable<Integer> {
         return bytes == null ? null : UTF_8.decode(bytes).toString();
     }
 
-    private String verdict(List<Violation> violations, List<History> histories, int faults) {
-        List<History.Write> acknowledged = histories.stream()
+    private String verdict(List<Violation> violations, List<PartitionHistory> histories, int faults) {
+        List<PartitionHistory.Write> acknowledged = histories.stream()
                 .flatMap(history -> history.writes().stream())
-                .filter(write -> write.offset() != History.Write.UNACKNOWLEDGED)
+                .filter(write -> write.offset() != PartitionHistory.Write.UNACKNOWLEDGED)
                 .toList();
         return "%s: seed %d, %s, %s acknowledged, longest wait %s, %s."
                 .formatted(
@@ -233,7 +236,7 @@ public final class ChaosCommand implements Callable<Integer> {
                         HumanFormat.count(violations.size(), "violation"));
     }
 
-    private void clearAway(DevCluster cluster, Path directory) {
+    private void cleanUp(DevCluster cluster, Path directory) {
         cluster.stop();
         try {
             if (!keepData) {

@@ -55,7 +55,7 @@ final class ChaosFaults {
         MOVE;
 
         /** After these a replica cannot vote until it has caught up, so the next waits for that. */
-        boolean dataFaults() {
+        boolean destroysData() {
             return this == WIPE || this == POWER_CUT || this == CORRUPT || this == FAIL_DISK;
         }
 
@@ -65,7 +65,7 @@ final class ChaosFaults {
         }
     }
 
-    final List<Timeline.FaultRound> episodes = new ArrayList<>();
+    final List<TimelinePage.FaultRound> rounds = new ArrayList<>();
 
     private final DevCluster cluster;
     private final ChaosWorkload workload;
@@ -73,18 +73,18 @@ final class ChaosFaults {
     private final SplittableRandom schedule;
 
     /** Two wrong clocks are a majority, so only this node's is ever set. */
-    private final int skewed;
+    private final int skewedNode;
 
     ChaosFaults(DevCluster cluster, ChaosWorkload workload, List<Kind> kinds, long seed) {
         this.cluster = cluster;
         this.workload = workload;
         this.kinds = kinds;
         this.schedule = new SplittableRandom(seed);
-        this.skewed = 1 + schedule.nextInt(cluster.nodes.size());
+        this.skewedNode = 1 + schedule.nextInt(cluster.nodes.size());
     }
 
     /** Returns what is still wrong if the cluster does not recover from a fault. */
-    Optional<String> rage(long untilMs) throws IOException, InterruptedException {
+    Optional<String> run(long untilMs) throws IOException, InterruptedException {
         List<Kind> remaining = new ArrayList<>();
         while (workload.nowMs() < untilMs) {
             if (remaining.isEmpty()) {
@@ -94,18 +94,18 @@ final class ChaosFaults {
             RandomGenerator random = schedule.split();
             List<Kind> together = new ArrayList<>(List.of(remaining.remove(random.nextInt(remaining.size()))));
             Kind second = kinds.get(random.nextInt(kinds.size()));
-            if (random.nextInt(3) == 0 && !second.dataFaults() && second != together.get(0)) {
+            if (random.nextInt(3) == 0 && !second.destroysData() && second != together.get(0)) {
                 together.add(second);
             }
             together.sort(Comparator.reverseOrder()); // Those that end a process come last.
-            boolean dataFaults = together.stream().anyMatch(Kind::dataFaults);
+            boolean destroysData = together.stream().anyMatch(Kind::destroysData);
             Thread.sleep(random.nextInt(200, 1200));
-            Optional<String> problem = dataFaults ? awaitHealth() : Optional.empty();
+            Optional<String> problem = destroysData ? awaitHealth() : Optional.empty();
             if (problem.isPresent()) {
                 return problem;
             }
-            runEpisode(together, random);
-            problem = dataFaults ? awaitHealth() : Optional.empty();
+            runRound(together, random);
+            problem = destroysData ? awaitHealth() : Optional.empty();
             if (problem.isPresent()) {
                 return problem;
             }
@@ -113,43 +113,44 @@ final class ChaosFaults {
         return awaitHealth();
     }
 
-    private void runEpisode(List<Kind> together, RandomGenerator random) throws IOException, InterruptedException {
-        List<Timeline.FaultRound> begun = new ArrayList<>();
+    private void runRound(List<Kind> together, RandomGenerator random) throws IOException, InterruptedException {
+        List<TimelinePage.FaultRound> begun = new ArrayList<>();
         for (Kind kind : together) {
-            ChaosWorkload.Lane lane = workload.lanes.get(random.nextInt(workload.lanes.size()));
+            ChaosWorkload.TrackedPartition tracked =
+                    workload.trackedPartitions.get(random.nextInt(workload.trackedPartitions.size()));
             int any = 1 + random.nextInt(cluster.nodes.size());
             int leader;
-            synchronized (lane) {
-                leader = lane.leader;
+            synchronized (tracked) {
+                leader = tracked.leader;
             }
-            int victim = kind == Kind.SKEW ? skewed : random.nextInt(3) > 0 && leader > 0 ? leader : any;
+            int target = kind == Kind.SKEW ? skewedNode : random.nextInt(3) > 0 && leader > 0 ? leader : any;
             long fromMs = workload.nowMs();
-            String description = inject(kind, victim, lane, new SplittableRandom(random.nextLong()));
+            String description = inject(kind, target, tracked, new SplittableRandom(random.nextLong()));
             System.out.printf("%6.1f s  %s%n", fromMs / 1e3, description);
-            begun.add(new Timeline.FaultRound(
-                    kind.toString(), description, kind == Kind.KILL_ALL || kind == Kind.MOVE ? 0 : victim, fromMs, 0));
+            begun.add(new TimelinePage.FaultRound(
+                    kind.toString(), description, kind == Kind.KILL_ALL || kind == Kind.MOVE ? 0 : target, fromMs, 0));
         }
         Thread.sleep(random.nextInt(1000, 3500));
         heal();
-        begun.forEach(fault -> episodes.add(new Timeline.FaultRound(
+        begun.forEach(fault -> rounds.add(new TimelinePage.FaultRound(
                 fault.name(), fault.description(), fault.node(), fault.fromMs(), workload.nowMs())));
     }
 
-    private String inject(Kind kind, int victim, ChaosWorkload.Lane lane, RandomGenerator random)
+    private String inject(Kind kind, int target, ChaosWorkload.TrackedPartition tracked, RandomGenerator random)
             throws IOException, InterruptedException {
         List<Integer> ids =
                 new ArrayList<>(cluster.nodes.stream().map(DevNode::id).toList());
         Collections.shuffle(ids, new Random(random.nextLong()));
         if (kind == Kind.MOVE) {
             workload.admin.alterPartitionReassignments(
-                    Map.of(lane.partition, Optional.of(new NewPartitionReassignment(ids.subList(0, 3)))));
-            return "%s moves to the nodes %s".formatted(lane.partition, ids.subList(0, 3));
+                    Map.of(tracked.partition, Optional.of(new NewPartitionReassignment(ids.subList(0, 3)))));
+            return "%s moves to the nodes %s".formatted(tracked.partition, ids.subList(0, 3));
         }
         Fault.Builder fault = Fault.newBuilder()
-                .setNodeId(victim)
+                .setNodeId(target)
                 .setKind(kind == Kind.KILL_ALL ? Fault.Kind.KILL : Fault.Kind.valueOf(kind.name()))
                 .setShare(random.nextInt(1, 7) / 10.0);
-        fault.getPartitionBuilder().setTopic(lane.partition.topic()).setIndex(lane.partition.partition());
+        fault.getPartitionBuilder().setTopic(tracked.partition.topic()).setIndex(tracked.partition.partition());
         fault.setMillis(
                 kind == Kind.SKEW
                         ? random.nextLong(-600_000, 600_000)
@@ -157,17 +158,17 @@ final class ChaosFaults {
         List<Fault> faults = new ArrayList<>();
         if (kind == Kind.CUT || kind == Kind.DELAY || kind == Kind.DROP) {
             boolean bothWays = random.nextBoolean();
-            ids.remove(Integer.valueOf(victim));
+            ids.remove(Integer.valueOf(target));
             for (int peer : random.nextBoolean() ? ids : ids.subList(0, 1)) {
-                faults.add(fault.setNodeId(victim).setPeerId(peer).build());
+                faults.add(fault.setNodeId(target).setPeerId(peer).build());
                 faults.addAll(
                         bothWays
                                 ? List.of(
-                                        fault.setNodeId(peer).setPeerId(victim).build())
+                                        fault.setNodeId(peer).setPeerId(target).build())
                                 : List.of());
             }
         } else {
-            (kind == Kind.KILL_ALL ? ids : List.of(victim))
+            (kind == Kind.KILL_ALL ? ids : List.of(target))
                     .forEach(node -> faults.add(fault.setNodeId(node).build()));
         }
         List<String> done = new ArrayList<>();
@@ -223,8 +224,9 @@ final class ChaosFaults {
                         .map(StatusReport.Problem::text)
                         .limit(3)
                         .collect(joining("; "));
-                for (ChaosWorkload.Lane lane : problem.isEmpty() ? workload.lanes : List.<ChaosWorkload.Lane>of()) {
-                    ChaosCommand.readReplicas(cluster, lane);
+                for (ChaosWorkload.TrackedPartition tracked :
+                        problem.isEmpty() ? workload.trackedPartitions : List.<ChaosWorkload.TrackedPartition>of()) {
+                    ChaosCommand.readReplicas(cluster, tracked);
                 }
             } catch (IOException | CommandException e) {
                 problem = Failures.describe(e);

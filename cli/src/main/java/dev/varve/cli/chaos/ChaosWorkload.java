@@ -50,12 +50,12 @@ final class ChaosWorkload implements AutoCloseable {
     private static final int CONSUMERS = 2;
 
     /** One partition's history while it is being made. Its lock guards all of it. */
-    static final class Lane {
+    static final class TrackedPartition {
         final TopicPartition partition;
-        final History.Promise promise;
-        final List<History.Write> writes = new ArrayList<>();
-        final List<History.Ownership> ownerships = new ArrayList<>();
-        final List<History.LogStart> logStarts = new ArrayList<>();
+        final PartitionHistory.Guarantee guarantee;
+        final List<PartitionHistory.Write> writes = new ArrayList<>();
+        final List<PartitionHistory.Ownership> ownerships = new ArrayList<>();
+        final List<PartitionHistory.LogStart> logStarts = new ArrayList<>();
         int unanswered;
         long endOffset;
         long readOffset;
@@ -63,19 +63,19 @@ final class ChaosWorkload implements AutoCloseable {
         int leader = -1;
         long observedMs;
 
-        Lane(String topic, int index, History.Promise promise) {
+        TrackedPartition(String topic, int index, PartitionHistory.Guarantee guarantee) {
             this.partition = new TopicPartition(topic, index);
-            this.promise = promise;
+            this.guarantee = guarantee;
         }
     }
 
-    final List<Lane> lanes = List.of(
-            new Lane("plain", 0, new History.Promise.Everything()),
-            new Lane("plain", 1, new History.Promise.Everything()),
-            new Lane("buffered", 0, new History.Promise.Everything()),
-            new Lane("short", 0, new History.Promise.ForATime(RETENTION_MS)),
-            new Lane("compacted", 0, new History.Promise.LatestOfEachKey()));
-    final List<Timeline.Leader> leaders = new CopyOnWriteArrayList<>();
+    final List<TrackedPartition> trackedPartitions = List.of(
+            new TrackedPartition("plain", 0, new PartitionHistory.Guarantee.KeepAll()),
+            new TrackedPartition("plain", 1, new PartitionHistory.Guarantee.KeepAll()),
+            new TrackedPartition("buffered", 0, new PartitionHistory.Guarantee.KeepAll()),
+            new TrackedPartition("short", 0, new PartitionHistory.Guarantee.KeepForTime(RETENTION_MS)),
+            new TrackedPartition("compacted", 0, new PartitionHistory.Guarantee.KeepLatestPerKey()));
+    final List<TimelinePage.Leader> leaders = new CopyOnWriteArrayList<>();
     final Admin admin;
 
     /** What a client gave up with, which none should. */
@@ -114,8 +114,9 @@ final class ChaosWorkload implements AutoCloseable {
 
     void start() throws ExecutionException, InterruptedException {
         // Not through the impatient client, which would send this again and be told that the topics exist.
-        try (Admin patient = Admin.create(with(Map.of("request.timeout.ms", ClusterOptions.TIMEOUT_MS)))) {
-            patient.createTopics(List.of(
+        try (Admin slowAdmin = Admin.create(with(Map.of("request.timeout.ms", ClusterOptions.TIMEOUT_MS)))) {
+            slowAdmin
+                    .createTopics(List.of(
                             new NewTopic("plain", 2, (short) 3).configs(Map.of("segment.bytes", "32768")),
                             new NewTopic("buffered", 1, (short) 3).configs(Map.of("flush.messages", "1000000")),
                             new NewTopic("short", 1, (short) 3)
@@ -150,11 +151,11 @@ final class ChaosWorkload implements AutoCloseable {
     /** Whether every write has its answer, and the group has read all that is to be kept. */
     boolean isSettled() {
         return !threads.get(0).isAlive()
-                && lanes.stream().allMatch(lane -> {
-                    synchronized (lane) {
-                        return lane.unanswered == 0
-                                && (lane.readOffset >= lane.endOffset
-                                        || !(lane.promise instanceof History.Promise.Everything));
+                && trackedPartitions.stream().allMatch(tracked -> {
+                    synchronized (tracked) {
+                        return tracked.unanswered == 0
+                                && (tracked.readOffset >= tracked.endOffset
+                                        || !(tracked.guarantee instanceof PartitionHistory.Guarantee.KeepAll));
                     }
                 });
     }
@@ -179,14 +180,14 @@ final class ChaosWorkload implements AutoCloseable {
                 new StringSerializer(),
                 new StringSerializer())) {
             for (int serial = 0; producing; serial++) {
-                for (Lane lane : lanes) {
+                for (TrackedPartition tracked : trackedPartitions) {
                     // Keys are written for a while and then never again, so that one which came back would stay.
-                    boolean tombstone =
-                            lane.promise instanceof History.Promise.LatestOfEachKey && random.nextInt(3) == 0;
+                    boolean tombstone = tracked.guarantee instanceof PartitionHistory.Guarantee.KeepLatestPerKey
+                            && random.nextInt(3) == 0;
                     send(
                             producer,
-                            lane,
-                            new History.Entry(
+                            tracked,
+                            new PartitionHistory.Entry(
                                     "key-" + (serial / 10 + random.nextInt(8)),
                                     tombstone ? null : serial + "-" + "x".repeat(random.nextInt(200))));
                 }
@@ -195,33 +196,37 @@ final class ChaosWorkload implements AutoCloseable {
         }
     }
 
-    private void send(KafkaProducer<String, String> producer, Lane lane, History.Entry entry) {
+    private void send(KafkaProducer<String, String> producer, TrackedPartition tracked, PartitionHistory.Entry entry) {
         long sentAtMs = nowMs();
         int index;
-        synchronized (lane) {
-            index = lane.writes.size();
-            lane.writes.add(
-                    new History.Write(entry, sentAtMs, History.Write.UNACKNOWLEDGED, History.Write.UNACKNOWLEDGED));
-            lane.unanswered++;
+        synchronized (tracked) {
+            index = tracked.writes.size();
+            tracked.writes.add(new PartitionHistory.Write(
+                    entry, sentAtMs, PartitionHistory.Write.UNACKNOWLEDGED, PartitionHistory.Write.UNACKNOWLEDGED));
+            tracked.unanswered++;
         }
         var record = new ProducerRecord<>(
-                lane.partition.topic(), lane.partition.partition(), startMs + sentAtMs, entry.key(), entry.value());
+                tracked.partition.topic(),
+                tracked.partition.partition(),
+                startMs + sentAtMs,
+                entry.key(),
+                entry.value());
         var unused = producer.send(record, (written, failure) -> {
-            synchronized (lane) {
-                lane.unanswered--;
+            synchronized (tracked) {
+                tracked.unanswered--;
                 if (failure != null) {
                     failures.add("a write to %s has failed: %s"
-                            .formatted(lane.partition, failure.getClass().getSimpleName()));
+                            .formatted(tracked.partition, failure.getClass().getSimpleName()));
                 } else {
-                    lane.writes.set(index, new History.Write(entry, sentAtMs, nowMs(), written.offset()));
-                    lane.endOffset = Math.max(lane.endOffset, written.offset() + 1);
+                    tracked.writes.set(index, new PartitionHistory.Write(entry, sentAtMs, nowMs(), written.offset()));
+                    tracked.endOffset = Math.max(tracked.endOffset, written.offset() + 1);
                 }
             }
         });
     }
 
     private void consume() {
-        Map<TopicPartition, History.Ownership> ownerships = new HashMap<>();
+        Map<TopicPartition, PartitionHistory.Ownership> ownerships = new HashMap<>();
         var consumer = new KafkaConsumer<>(
                 with(Map.of(
                         "group.id",
@@ -239,19 +244,23 @@ final class ChaosWorkload implements AutoCloseable {
                 new StringDeserializer(),
                 new StringDeserializer());
         consumer.subscribe(
-                lanes.stream().map(lane -> lane.partition.topic()).collect(toSet()), new ConsumerRebalanceListener() {
+                trackedPartitions.stream()
+                        .map(tracked -> tracked.partition.topic())
+                        .collect(toSet()),
+                new ConsumerRebalanceListener() {
                     @Override
                     public void onPartitionsRevoked(Collection<TopicPartition> partitions) {}
 
                     @Override
                     public void onPartitionsAssigned(Collection<TopicPartition> partitions) {
-                        for (Lane lane : partitions.stream()
-                                .map(ChaosWorkload.this::laneOf)
+                        for (TrackedPartition tracked : partitions.stream()
+                                .map(ChaosWorkload.this::trackedFor)
                                 .toList()) {
-                            synchronized (lane) {
-                                History.Ownership ownership = new History.Ownership(lane.committed, new ArrayList<>());
-                                lane.ownerships.add(ownership);
-                                ownerships.put(lane.partition, ownership);
+                            synchronized (tracked) {
+                                PartitionHistory.Ownership ownership =
+                                        new PartitionHistory.Ownership(tracked.committed, new ArrayList<>());
+                                tracked.ownerships.add(ownership);
+                                ownerships.put(tracked.partition, ownership);
                             }
                         }
                     }
@@ -259,12 +268,13 @@ final class ChaosWorkload implements AutoCloseable {
         while (running) {
             ConsumerRecords<String, String> records = consumer.poll(Duration.ofMillis(100));
             for (ConsumerRecord<String, String> record : records) {
-                Lane lane = laneOf(new TopicPartition(record.topic(), record.partition()));
-                synchronized (lane) {
-                    requireNonNull(ownerships.get(lane.partition))
+                TrackedPartition tracked = trackedFor(new TopicPartition(record.topic(), record.partition()));
+                synchronized (tracked) {
+                    requireNonNull(ownerships.get(tracked.partition))
                             .reads()
-                            .add(new History.Read(record.offset(), new History.Entry(record.key(), record.value())));
-                    lane.readOffset = Math.max(lane.readOffset, record.offset() + 1);
+                            .add(new PartitionHistory.Read(
+                                    record.offset(), new PartitionHistory.Entry(record.key(), record.value())));
+                    tracked.readOffset = Math.max(tracked.readOffset, record.offset() + 1);
                 }
             }
             commit(consumer, records.nextOffsets());
@@ -278,16 +288,16 @@ final class ChaosWorkload implements AutoCloseable {
             return; // The records may be read again, and the check allows for that.
         }
         offsets.forEach((partition, offset) -> {
-            Lane lane = laneOf(partition);
-            synchronized (lane) {
-                lane.committed = Math.max(lane.committed, offset.offset());
+            TrackedPartition tracked = trackedFor(partition);
+            synchronized (tracked) {
+                tracked.committed = Math.max(tracked.committed, offset.offset());
             }
         });
     }
 
-    private Lane laneOf(TopicPartition partition) {
-        return lanes.stream()
-                .filter(lane -> lane.partition.equals(partition))
+    private TrackedPartition trackedFor(TopicPartition partition) {
+        return trackedPartitions.stream()
+                .filter(tracked -> tracked.partition.equals(partition))
                 .findFirst()
                 .orElseThrow();
     }
@@ -296,32 +306,33 @@ final class ChaosWorkload implements AutoCloseable {
     private void observe() {
         while (running) {
             long askedMs = nowMs();
-            Set<String> topics =
-                    lanes.stream().map(lane -> lane.partition.topic()).collect(toSet());
+            Set<String> topics = trackedPartitions.stream()
+                    .map(tracked -> tracked.partition.topic())
+                    .collect(toSet());
             var unused = admin.describeTopics(topics, new DescribeTopicsOptions().timeoutMs(REQUEST_MS))
                     .allTopicNames()
                     .whenComplete((described, failure) -> {
-                        for (Lane lane : lanes) {
+                        for (TrackedPartition tracked : trackedPartitions) {
                             Node leader = failure != null
                                     ? null
-                                    : requireNonNull(described.get(lane.partition.topic()))
+                                    : requireNonNull(described.get(tracked.partition.topic()))
                                             .partitions()
-                                            .get(lane.partition.partition())
+                                            .get(tracked.partition.partition())
                                             .leader();
-                            onLeader(lane, leader == null ? -1 : leader.id(), askedMs);
+                            onLeader(tracked, leader == null ? -1 : leader.id(), askedMs);
                         }
                     });
-            for (Lane lane : lanes.stream()
-                    .filter(each -> each.promise instanceof History.Promise.ForATime)
+            for (TrackedPartition tracked : trackedPartitions.stream()
+                    .filter(each -> each.guarantee instanceof PartitionHistory.Guarantee.KeepForTime)
                     .toList()) {
                 admin.listOffsets(
-                                Map.of(lane.partition, OffsetSpec.earliest()),
+                                Map.of(tracked.partition, OffsetSpec.earliest()),
                                 new ListOffsetsOptions().timeoutMs(REQUEST_MS))
-                        .partitionResult(lane.partition)
+                        .partitionResult(tracked.partition)
                         .toCompletionStage()
                         .thenAccept(start -> {
-                            synchronized (lane) {
-                                lane.logStarts.add(new History.LogStart(nowMs(), start.offset()));
+                            synchronized (tracked) {
+                                tracked.logStarts.add(new PartitionHistory.LogStart(nowMs(), start.offset()));
                             }
                         });
             }
@@ -329,30 +340,31 @@ final class ChaosWorkload implements AutoCloseable {
         }
     }
 
-    private void onLeader(Lane lane, int node, long askedMs) {
-        synchronized (lane) {
-            if (askedMs < lane.observedMs) {
+    private void onLeader(TrackedPartition tracked, int node, long askedMs) {
+        synchronized (tracked) {
+            if (askedMs < tracked.observedMs) {
                 return;
             }
-            lane.observedMs = askedMs;
-            if (lane.leader != node) {
-                lane.leader = node;
-                leaders.add(new Timeline.Leader(lane.partition.toString(), node, askedMs));
+            tracked.observedMs = askedMs;
+            if (tracked.leader != node) {
+                tracked.leader = node;
+                leaders.add(new TimelinePage.Leader(tracked.partition.toString(), node, askedMs));
             }
         }
     }
 
-    static History historyOf(Lane lane, Map<Integer, NavigableMap<Long, History.Entry>> replicas) {
-        synchronized (lane) {
-            return new History(
-                    lane.partition.toString(),
-                    lane.promise,
-                    List.copyOf(lane.writes),
-                    lane.ownerships.stream()
-                            .map(ownership ->
-                                    new History.Ownership(ownership.committed(), List.copyOf(ownership.reads())))
+    static PartitionHistory historyOf(
+            TrackedPartition tracked, Map<Integer, NavigableMap<Long, PartitionHistory.Entry>> replicas) {
+        synchronized (tracked) {
+            return new PartitionHistory(
+                    tracked.partition.toString(),
+                    tracked.guarantee,
+                    List.copyOf(tracked.writes),
+                    tracked.ownerships.stream()
+                            .map(ownership -> new PartitionHistory.Ownership(
+                                    ownership.committed(), List.copyOf(ownership.reads())))
                             .toList(),
-                    List.copyOf(lane.logStarts),
+                    List.copyOf(tracked.logStarts),
                     replicas);
         }
     }

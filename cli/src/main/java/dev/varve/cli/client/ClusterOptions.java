@@ -88,7 +88,7 @@ public final class ClusterOptions {
     }
 
     public Address reachableNode() {
-        return firstThat((address, timeoutMs) -> {
+        return tryEachNode((address, timeoutMs) -> {
             if (!connection().isPlain()) {
                 connection().logIn(address, timeoutMs);
                 return address;
@@ -109,7 +109,7 @@ public final class ClusterOptions {
         if (answering == null && connection().isPlain()) {
             reachableNode();
         }
-        return firstThat((address, timeoutMs) -> connection().status(address, request, timeoutMs));
+        return tryEachNode((address, timeoutMs) -> connection().status(address, request, timeoutMs));
     }
 
     /** For a caller that has another way to the nodes. */
@@ -144,7 +144,7 @@ public final class ClusterOptions {
     }
 
     /** Each node gets a short time first, so that a paused one costs little. Those that were slow then share a long one. */
-    private <T> T firstThat(Attempt<T> attempt) {
+    private <T> T tryEachNode(Attempt<T> attempt) {
         String problem = "";
         List<Address> slow = new ArrayList<>();
         for (Address address : addresses().stream()

@@ -23,7 +23,7 @@ public final class TopicOption {
 
     public Optional<String> given() {
         if (flagged != null && bare != null) {
-            throw mistake("Name one topic, and not both " + Text.quote(flagged) + " and " + Text.quote(bare));
+            throw usageError("Name one topic, and not both " + Text.quote(flagged) + " and " + Text.quote(bare));
         }
         Optional<String> name = Optional.ofNullable(flagged != null ? flagged : bare);
         name.ifPresent(TopicNames::requireLegal);
@@ -31,14 +31,14 @@ public final class TopicOption {
     }
 
     public String required() {
-        return given().orElseThrow(() -> mistake("Missing the topic: --topic=TOPIC"));
+        return given().orElseThrow(() -> usageError("Missing the topic: --topic=TOPIC"));
     }
 
     public static CommandException unknown(String topic) {
         return new CommandException("the topic " + Text.quote(topic) + " does not exist");
     }
 
-    public CommandLine.ParameterException mistake(String message) {
+    public CommandLine.ParameterException usageError(String message) {
         return new CommandLine.ParameterException(requireNonNull(command).commandLine(), message);
     }
 }

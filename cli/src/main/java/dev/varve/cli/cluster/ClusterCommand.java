@@ -31,7 +31,7 @@ public final class ClusterCommand {
     private static final int MAX_PRINTED = 30;
 
     /** How a plan is carried out. */
-    static final class Moving {
+    static final class MoveOptions {
         @Mixin
         private final ClusterOptions cluster = new ClusterOptions();
 
@@ -65,13 +65,13 @@ public final class ClusterCommand {
                     "Moves a node's replicas to other nodes, or where there is none, its leadership. It then gets nothing new.",
             footer = "%nExample: varve cluster drain 3")
     int drain(
-            @Mixin Moving moving,
+            @Mixin MoveOptions options,
             @Parameters(paramLabel = "NODE", description = "Its node.id.") int node,
             @Option(names = "--undo", description = "Let the node have replicas again. A rebalance gives it some.")
                     boolean undo)
             throws Exception {
         return move(
-                moving,
+                options,
                 AdminRequest.newBuilder()
                         .setDrain(ControllerCommand.Drain.newBuilder()
                                 .setNodeId(node)
@@ -83,33 +83,33 @@ public final class ClusterCommand {
             description =
                     "Spreads replicas over racks and running nodes, and gives each partition to its preferred leader.",
             footer = "%nExample: varve cluster rebalance --dry-run")
-    int rebalance(@Mixin Moving moving) throws Exception {
-        return move(moving, AdminRequest.newBuilder().setRebalance(true));
+    int rebalance(@Mixin MoveOptions options) throws Exception {
+        return move(options, AdminRequest.newBuilder().setRebalance(true));
     }
 
-    private static int move(Moving moving, AdminRequest.Builder request) throws Exception {
-        List<ControllerReply.Planned> plan = moving.cluster
-                .ask(request.setDryRun(moving.dryRun).build())
+    private static int move(MoveOptions options, AdminRequest.Builder request) throws Exception {
+        List<ControllerReply.Planned> plan = options.cluster
+                .ask(request.setDryRun(options.dryRun).build())
                 .getPlan()
                 .getPlannedList();
         if (!plan.isEmpty()) {
             Table table = new Table("PARTITION", "FROM", "TO");
             plan.stream()
-                    .limit(moving.dryRun ? Long.MAX_VALUE : MAX_PRINTED)
+                    .limit(options.dryRun ? Long.MAX_VALUE : MAX_PRINTED)
                     .forEach(move -> table.add(
                             move.getTopic() + "-" + move.getIndex(), move.getFromNodesList(), move.getToNodesList()));
             table.print();
-            if (!moving.dryRun && plan.size() > MAX_PRINTED) {
+            if (!options.dryRun && plan.size() > MAX_PRINTED) {
                 System.out.printf("  and %d more%n", plan.size() - MAX_PRINTED);
             }
         }
         System.out.println(
-                (moving.dryRun ? "Would move " : "Moving ") + HumanFormat.count(plan.size(), "partition") + ".");
-        if (moving.dryRun || moving.noWait) {
+                (options.dryRun ? "Would move " : "Moving ") + HumanFormat.count(plan.size(), "partition") + ".");
+        if (options.dryRun || options.noWait) {
             return 0;
         }
-        awaitMoves(moving.cluster);
-        try (Admin admin = Admin.create(moving.cluster.clientSettings())) {
+        awaitMoves(options.cluster);
+        try (Admin admin = Admin.create(options.cluster.clientSettings())) {
             long left = admin.electLeaders(ElectionType.PREFERRED, null).partitions().get().values().stream()
                     .filter(Optional::isPresent)
                     .count();
@@ -123,7 +123,7 @@ public final class ClusterCommand {
     }
 
     private static void awaitMoves(ClusterOptions cluster) throws InterruptedException {
-        long toldNanos = System.nanoTime();
+        long reportedNanos = System.nanoTime();
         for (Integer left;
                 (left = StatusReport.of(cluster.status(StatusRequest.getDefaultInstance()))
                                         .partitions()
@@ -131,8 +131,8 @@ public final class ClusterCommand {
                                 == null
                         || left > 0;
                 Thread.sleep(POLL_MS)) {
-            if (System.nanoTime() - toldNanos > SECONDS.toNanos(10)) {
-                toldNanos = System.nanoTime();
+            if (System.nanoTime() - reportedNanos > SECONDS.toNanos(10)) {
+                reportedNanos = System.nanoTime();
                 System.out.printf(
                         "%s still moving. That goes on if you press Ctrl-C; 'varve cluster status' says more.%n",
                         left == null ? "Partitions may be" : HumanFormat.count(left, "partition"));

@@ -32,7 +32,7 @@ import picocli.CommandLine.Parameters;
 /** What the commands that give records up have in common. */
 final class DataLossConfirmation {
     /** A replica that a node has described. */
-    record Found(int node, ReplicaHealth replica) {}
+    record NodeReplica(int node, ReplicaHealth replica) {}
 
     @Mixin
     private final ClusterOptions cluster = new ClusterOptions();
@@ -47,7 +47,7 @@ final class DataLossConfirmation {
         return FaultFormatter.nameOf(partition);
     }
 
-    ClusterStatus look() {
+    ClusterStatus fetchStatus() {
         return cluster.status(StatusRequest.newBuilder().setPartition(partition).build());
     }
 
@@ -89,10 +89,10 @@ final class DataLossConfirmation {
                                         .formatted(status.getAnsweringNode(), Text.quote(name()))));
     }
 
-    static List<Found> replicasIn(ClusterStatus status) {
+    static List<NodeReplica> replicasIn(ClusterStatus status) {
         return status.getNodesList().stream()
                 .flatMap(node -> node.getReplicasList().stream()
-                        .map(replica -> new Found(node.getNode().getNodeId(), replica)))
+                        .map(replica -> new NodeReplica(node.getNode().getNodeId(), replica)))
                 .toList();
     }
 
@@ -107,7 +107,7 @@ final class DataLossConfirmation {
         }
     }
 
-    void carryOut(UnsafeRecoveryRequest.Builder unsafeRecovery) {
+    void execute(UnsafeRecoveryRequest.Builder unsafeRecovery) {
         cluster.ask(AdminRequest.newBuilder()
                 .setUnsafeRecovery(unsafeRecovery.setPartition(partition))
                 .build());
@@ -115,7 +115,7 @@ final class DataLossConfirmation {
 
     /** Returns whether it came true in time. */
     boolean await(Predicate<ClusterStatus> condition) throws InterruptedException {
-        for (long began = System.nanoTime(); !condition.test(look()); Thread.sleep(100)) {
+        for (long began = System.nanoTime(); !condition.test(fetchStatus()); Thread.sleep(100)) {
             if (System.nanoTime() - began > MILLISECONDS.toNanos(ClusterOptions.TIMEOUT_MS)) {
                 return false;
             }

@@ -26,37 +26,37 @@ import picocli.CommandLine.Mixin;
         },
         footer = "%nExample: varve cluster force-leader orders-0")
 final class ForceLeaderCommand implements Callable<Integer> {
-    private static final Comparator<DataLossConfirmation.Found> BY_LOG =
-            Comparator.<DataLossConfirmation.Found, Boolean>comparing(
-                            found -> !found.replica().getLost())
+    private static final Comparator<DataLossConfirmation.NodeReplica> BY_LOG =
+            Comparator.<DataLossConfirmation.NodeReplica, Boolean>comparing(
+                            each -> !each.replica().getLost())
                     .thenComparingInt(
-                            found -> found.replica().getLastLeaderChange().getEpoch())
-                    .thenComparingLong(found -> found.replica().getEndOffset())
-                    .thenComparingInt(found -> -found.replica().getHolesCount());
+                            each -> each.replica().getLastLeaderChange().getEpoch())
+                    .thenComparingLong(each -> each.replica().getEndOffset())
+                    .thenComparingInt(each -> -each.replica().getHolesCount());
 
     @Mixin
     private final DataLossConfirmation confirmation = new DataLossConfirmation();
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        ClusterStatus status = confirmation.look();
+        ClusterStatus status = confirmation.fetchStatus();
         PartitionHealth partition = confirmation.partitionIn(status);
         if (partition.hasLeader()) {
             throw new CommandException("%s has a leader, on node %d, so there is nothing to force"
                     .formatted(confirmation.name(), partition.getLeader()));
         }
         confirmation.requireNoneIsMerelyCutOff(status);
-        List<DataLossConfirmation.Found> replicas = DataLossConfirmation.replicasIn(status);
-        DataLossConfirmation.Found best = replicas.stream()
-                .filter(found -> found.replica().getProblem().isEmpty()
-                        || found.replica().getLost())
+        List<DataLossConfirmation.NodeReplica> replicas = DataLossConfirmation.replicasIn(status);
+        DataLossConfirmation.NodeReplica best = replicas.stream()
+                .filter(each ->
+                        each.replica().getProblem().isEmpty() || each.replica().getLost())
                 .max(BY_LOG)
                 .orElseThrow(() -> new CommandException(
                         "no replica of %s runs on a node that can be reached; start one of the nodes %s, or reassign the partition"
                                 .formatted(confirmation.name(), partition.getNodesList())));
         int term = ForcedElectionEpochs.after(
                         replicas.stream()
-                                .mapToInt(found -> found.replica().getTerm())
+                                .mapToInt(each -> each.replica().getTerm())
                                 .max()
                                 .orElseThrow(),
                         best.node())
@@ -66,7 +66,7 @@ final class ForceLeaderCommand implements Callable<Integer> {
         System.out.println(confirmation.name() + " has no leader.");
         Map<Integer, String> lines = new TreeMap<>();
         partition.getNodesList().forEach(node -> lines.put(node, "cannot be reached"));
-        replicas.forEach(found -> lines.put(found.node(), describe(found.replica())));
+        replicas.forEach(each -> lines.put(each.node(), describe(each.replica())));
         lines.forEach((node, line) -> System.out.printf("  node %d %s%n", node, Text.oneLine(line)));
         System.out.printf("Node %d would lead alone, and every other replica would be rebuilt from it.%n", best.node());
         System.out.println(
@@ -80,7 +80,7 @@ final class ForceLeaderCommand implements Callable<Integer> {
         System.out.println("If the missing replicas can come back, wait for them, and lose nothing.");
         confirmation.confirm();
 
-        confirmation.carryOut(
+        confirmation.execute(
                 UnsafeRecoveryRequest.newBuilder().setNodeId(best.node()).setForceTerm(term));
         if (!confirmation.await(now -> confirmation.partitionIn(now).hasLeader())) {
             throw new CommandException(

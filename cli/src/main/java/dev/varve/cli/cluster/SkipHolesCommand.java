@@ -25,23 +25,23 @@ final class SkipHolesCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        ClusterStatus status = confirmation.look();
+        ClusterStatus status = confirmation.fetchStatus();
         PartitionHealth partition = confirmation.partitionIn(status);
         if (partition.getPartition().getTopic().equals(PartitionId.METADATA_TOPIC)) {
             throw new CommandException("later events of the metadata depend on earlier ones, so none can be skipped");
         }
-        List<DataLossConfirmation.Found> damaged = withHoles(status);
+        List<DataLossConfirmation.NodeReplica> damaged = withHoles(status);
         if (damaged.isEmpty()) {
             throw new CommandException("no running replica of " + confirmation.name() + " knows of a hole");
         }
         confirmation.requireNoneIsMerelyCutOff(status);
-        damaged.forEach(found -> System.out.printf(
+        damaged.forEach(each -> System.out.printf(
                 "Node %d lacks %s.%n",
-                found.node(), StatusReport.describe(found.replica().getHolesList())));
+                each.node(), StatusReport.describe(each.replica().getHolesList())));
         List<Integer> absent = new ArrayList<>(partition.getNodesList());
         DataLossConfirmation.replicasIn(status).stream()
-                .filter(found -> found.replica().getProblem().isEmpty())
-                .forEach(found -> absent.remove(Integer.valueOf(found.node())));
+                .filter(each -> each.replica().getProblem().isEmpty())
+                .forEach(each -> absent.remove(Integer.valueOf(each.node())));
         System.out.println("Those that no running replica has would be gone for good."
                 + (absent.isEmpty()
                         ? ""
@@ -57,26 +57,26 @@ final class SkipHolesCommand implements Callable<Integer> {
     }
 
     /** Each node is asked separately and cannot undo it, so a failure must name those that have already done it. */
-    private void skipOn(List<DataLossConfirmation.Found> damaged) {
+    private void skipOn(List<DataLossConfirmation.NodeReplica> damaged) {
         List<Integer> done = new ArrayList<>();
-        for (DataLossConfirmation.Found found : damaged) {
+        for (DataLossConfirmation.NodeReplica each : damaged) {
             try {
-                confirmation.carryOut(UnsafeRecoveryRequest.newBuilder()
-                        .setNodeId(found.node())
+                confirmation.execute(UnsafeRecoveryRequest.newBuilder()
+                        .setNodeId(each.node())
                         .setSkipHoles(true));
-                done.add(found.node());
+                done.add(each.node());
             } catch (CommandException e) {
                 throw done.isEmpty()
                         ? e
                         : new CommandException("the holes are given up on %s, but asking node %d has failed: %s"
-                                .formatted(HumanFormat.nodes(done), found.node(), e.getMessage()));
+                                .formatted(HumanFormat.nodes(done), each.node(), e.getMessage()));
             }
         }
     }
 
-    private static List<DataLossConfirmation.Found> withHoles(ClusterStatus status) {
+    private static List<DataLossConfirmation.NodeReplica> withHoles(ClusterStatus status) {
         return DataLossConfirmation.replicasIn(status).stream()
-                .filter(found -> found.replica().getHolesCount() > 0)
+                .filter(each -> each.replica().getHolesCount() > 0)
                 .toList();
     }
 }

@@ -47,7 +47,7 @@ final class StatusTable {
                                         counts.moving()));
         report.causes().stream()
                 .limit(MAX_PRINTED)
-                .forEach(cause -> System.out.println("  " + Text.oneLine(inWords(cause))));
+                .forEach(cause -> System.out.println("  " + Text.oneLine(toText(cause))));
         if (report.causes().size() > MAX_PRINTED) {
             System.out.printf(
                     "  and %d more; --json lists them%n", report.causes().size() - MAX_PRINTED);
@@ -61,7 +61,7 @@ final class StatusTable {
                 });
     }
 
-    static String inWords(ProblemGroup cause) {
+    static String toText(ProblemGroup cause) {
         if (cause.count() == 1) {
             return cause.text();
         }

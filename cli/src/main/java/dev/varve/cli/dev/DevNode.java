@@ -7,7 +7,7 @@ import dev.varve.cli.client.AdminConnection;
 import dev.varve.cli.client.CommandException;
 import dev.varve.cli.server.ServerCommand;
 import dev.varve.node.config.Address;
-import dev.varve.node.config.Ports;
+import dev.varve.node.config.PortProbe;
 import dev.varve.node.config.PropertiesFile;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.fault.DevClusterClient;
@@ -122,7 +122,7 @@ public final class DevNode {
                 .ifPresent(port -> addresses.add(new Address(config.http().host(), port)));
         for (Address address : addresses) {
             try {
-                Ports.probe(address);
+                PortProbe.probe(address);
             } catch (IOException e) {
                 throw new CommandException(
                         "node %d cannot listen on %s: %s".formatted(id, address, Failures.describe(e)));

@@ -27,7 +27,7 @@ public final class FaultCommand {
     private static final String SHARE = "From 0 to 1 (default: 1).";
 
     /** One node. */
-    static class Victim {
+    static class NodeArgument {
         @Mixin
         final FaultTargets targets = new FaultTargets();
 
@@ -44,7 +44,7 @@ public final class FaultCommand {
     }
 
     /** The traffic between one node and another, or all others. */
-    static final class Traffic extends Victim {
+    static final class TrafficArguments extends NodeArgument {
         @Parameters(
                 index = "1",
                 arity = "0..1",
@@ -70,7 +70,7 @@ public final class FaultCommand {
     }
 
     /** A node's disks. */
-    static final class Disks extends Victim {
+    static final class DiskArguments extends NodeArgument {
         @Option(
                 names = "--log-dir",
                 paramLabel = "PATH",
@@ -84,7 +84,7 @@ public final class FaultCommand {
     }
 
     /** A node's replica of one partition. */
-    static final class Replica extends Victim {
+    static final class ReplicaArguments extends NodeArgument {
         @Parameters(
                 index = "1",
                 paramLabel = "PARTITION",
@@ -99,7 +99,7 @@ public final class FaultCommand {
     }
 
     /** How long. */
-    static final class By {
+    static final class DurationOption {
         @Option(names = "--by", required = true, paramLabel = "TIME", description = BY)
         private String typed = "";
 
@@ -109,7 +109,7 @@ public final class FaultCommand {
     }
 
     /** How many. */
-    static final class Share {
+    static final class ShareOption {
         @Option(names = "--share", paramLabel = "RATIO", description = SHARE)
         private double ratio = 1;
     }
@@ -118,7 +118,7 @@ public final class FaultCommand {
             name = "cut",
             description = "Lets no traffic through between nodes.",
             footer = "%nExample: varve fault cut 1 2 --one-way")
-    int cut(@Mixin Traffic traffic) {
+    int cut(@Mixin TrafficArguments traffic) {
         return traffic.inject(traffic.fault(Fault.Kind.CUT));
     }
 
@@ -126,7 +126,7 @@ public final class FaultCommand {
             name = "delay",
             description = "Delays the traffic between nodes.",
             footer = "%nExample: varve fault delay 1 --by 200ms")
-    int delay(@Mixin Traffic traffic, @Mixin By by) {
+    int delay(@Mixin TrafficArguments traffic, @Mixin DurationOption by) {
         return traffic.inject(traffic.fault(Fault.Kind.DELAY).setMillis(by.millis()));
     }
 
@@ -134,7 +134,7 @@ public final class FaultCommand {
             name = "drop",
             description = "Drops messages between replicas, while the nodes still see each other.",
             footer = "%nExample: varve fault drop 1 2 --share 0.3")
-    int drop(@Mixin Traffic traffic, @Mixin Share share) {
+    int drop(@Mixin TrafficArguments traffic, @Mixin ShareOption share) {
         return traffic.inject(traffic.fault(Fault.Kind.DROP).setShare(share.ratio));
     }
 
@@ -142,23 +142,23 @@ public final class FaultCommand {
             name = "delay-answers",
             description = "Does what clients ask, and answers late.",
             footer = "%nExample: varve fault delay-answers 1 --by 2s")
-    int delayAnswers(@Mixin Victim victim, @Mixin By by) {
-        return victim.inject(victim.fault(Fault.Kind.DELAY_ANSWERS).setMillis(by.millis()));
+    int delayAnswers(@Mixin NodeArgument target, @Mixin DurationOption by) {
+        return target.inject(target.fault(Fault.Kind.DELAY_ANSWERS).setMillis(by.millis()));
     }
 
     @Command(
             name = "drop-answers",
             description = "Does what clients ask, and closes the connection without an answer.",
             footer = "%nExample: varve fault drop-answers 1 --share 0.1")
-    int dropAnswers(@Mixin Victim victim, @Mixin Share share) {
-        return victim.inject(victim.fault(Fault.Kind.DROP_ANSWERS).setShare(share.ratio));
+    int dropAnswers(@Mixin NodeArgument target, @Mixin ShareOption share) {
+        return target.inject(target.fault(Fault.Kind.DROP_ANSWERS).setShare(share.ratio));
     }
 
     @Command(
             name = "slow-disk",
             description = "Makes each fsync take longer. Past disk.timeout.ms the disk counts as hung.",
             footer = "%nExample: varve fault slow-disk 2 --by 50ms")
-    int slowDisk(@Mixin Disks disks, @Mixin By by) {
+    int slowDisk(@Mixin DiskArguments disks, @Mixin DurationOption by) {
         return disks.inject(disks.fault(Fault.Kind.SLOW_DISK).setMillis(by.millis()));
     }
 
@@ -166,7 +166,7 @@ public final class FaultCommand {
             name = "fail-disk",
             description = "Makes every use of the disk fail.",
             footer = "%nExample: varve fault fail-disk 2")
-    int failDisk(@Mixin Disks disks) {
+    int failDisk(@Mixin DiskArguments disks) {
         return disks.inject(disks.fault(Fault.Kind.FAIL_DISK));
     }
 
@@ -174,7 +174,7 @@ public final class FaultCommand {
             name = "fill-disk",
             description = "Leaves the disk no room but what is deleted from now on.",
             footer = "%nExample: varve fault fill-disk 2")
-    int fillDisk(@Mixin Disks disks) {
+    int fillDisk(@Mixin DiskArguments disks) {
         return disks.inject(disks.fault(Fault.Kind.FILL_DISK));
     }
 
@@ -183,7 +183,7 @@ public final class FaultCommand {
             description = "Flips a bit in a segment, for good.",
             footer = "%nExample: varve fault corrupt 3 orders-0 --offset 100")
     int corrupt(
-            @Mixin Replica replica,
+            @Mixin ReplicaArguments replica,
             @Option(
                             names = "--offset",
                             paramLabel = "N",
@@ -199,7 +199,7 @@ public final class FaultCommand {
             name = "crash",
             description = "Makes one replica fail, so that it is opened again through recovery.",
             footer = "%nExample: varve fault crash 3 orders-0")
-    int crash(@Mixin Replica replica) {
+    int crash(@Mixin ReplicaArguments replica) {
         return replica.inject(replica.fault(Fault.Kind.CRASH));
     }
 
@@ -224,37 +224,37 @@ public final class FaultCommand {
             name = "skew",
             description = "Sets a node's wall clock ahead, or with a minus sign back.",
             footer = "%nExample: varve fault skew 1 --by=-2h")
-    int skew(@Mixin Victim victim, @Mixin By by) {
-        return victim.inject(victim.fault(Fault.Kind.SKEW).setMillis(Units.signedDuration("--by", by.typed)));
+    int skew(@Mixin NodeArgument target, @Mixin DurationOption by) {
+        return target.inject(target.fault(Fault.Kind.SKEW).setMillis(Units.signedDuration("--by", by.typed)));
     }
 
     @Command(name = "kill", description = "Under 'varve dev': sends SIGKILL.", footer = "%nExample: varve fault kill 3")
-    int kill(@Mixin Victim victim) {
-        return victim.inject(victim.fault(Fault.Kind.KILL));
+    int kill(@Mixin NodeArgument target) {
+        return target.inject(target.fault(Fault.Kind.KILL));
     }
 
     @Command(
             name = "pause",
             description = "Under 'varve dev': sends SIGSTOP.",
             footer = "%nExample: varve fault pause 3")
-    int pause(@Mixin Victim victim) {
-        return victim.inject(victim.fault(Fault.Kind.PAUSE));
+    int pause(@Mixin NodeArgument target) {
+        return target.inject(target.fault(Fault.Kind.PAUSE));
     }
 
     @Command(
             name = "wipe",
             description = "Under 'varve dev': kills a node, deletes its data and starts it again.",
             footer = "%nExample: varve fault wipe 3")
-    int wipe(@Mixin Victim victim) {
-        return victim.inject(victim.fault(Fault.Kind.WIPE));
+    int wipe(@Mixin NodeArgument target) {
+        return target.inject(target.fault(Fault.Kind.WIPE));
     }
 
     @Command(
             name = "restart",
             description = "Under 'varve dev': stops a node cleanly if it runs, and starts it.",
             footer = "%nExample: varve fault restart 3")
-    int restart(@Mixin Victim victim) {
-        return victim.inject(victim.fault(Fault.Kind.RESTART));
+    int restart(@Mixin NodeArgument target) {
+        return target.inject(target.fault(Fault.Kind.RESTART));
     }
 
     @Command(name = "list", description = "Lists the faults in force.", footer = "%nExample: varve fault list")
@@ -264,11 +264,11 @@ public final class FaultCommand {
         answers.faults().forEach(fault -> System.out.println(FaultFormatter.sentence(fault)));
         if (answers.faults().isEmpty()) {
             System.out.println(
-                    answers.unheard().isEmpty()
+                    answers.unanswered().isEmpty()
                             ? "No fault is in force."
                             : "No fault is in force on the nodes that answered.");
         }
-        return answers.reportUnheard();
+        return answers.reportUnanswered();
     }
 
     @Command(
@@ -279,7 +279,7 @@ public final class FaultCommand {
         FaultTargets.Answers answers =
                 targets.askAll(FaultRequest.newBuilder().setHeal(true).build());
         System.out.println("Healed " + HumanFormat.count(answers.faults().size(), "fault")
-                + (answers.unheard().isEmpty() ? "." : " on the nodes that answered."));
-        return answers.reportUnheard();
+                + (answers.unanswered().isEmpty() ? "." : " on the nodes that answered."));
+        return answers.reportUnanswered();
     }
 }

@@ -95,12 +95,12 @@ final class FaultTargets {
     }
 
     /** The faults that the nodes named, and why each node that may have others did not say. */
-    record Answers(List<Fault> faults, SortedMap<Integer, String> unheard) {
+    record Answers(List<Fault> faults, SortedMap<Integer, String> unanswered) {
         /** Returns the exit code. */
-        int reportUnheard() {
-            unheard.forEach((node, reason) ->
+        int reportUnanswered() {
+            unanswered.forEach((node, reason) ->
                     System.err.printf("varve: node %d may still have faults: %s%n", node, Text.oneLine(reason)));
-            return unheard.isEmpty() ? 0 : ExitStatus.FOUND_PROBLEM;
+            return unanswered.isEmpty() ? 0 : ExitStatus.FOUND_PROBLEM;
         }
     }
 
@@ -114,7 +114,7 @@ final class FaultTargets {
                 .filter(fault -> request.hasList() || fault.getKind() == Fault.Kind.KILL)
                 .map(Fault::getNodeId)
                 .collect(toSet());
-        SortedMap<Integer, String> unheard = new TreeMap<>();
+        SortedMap<Integer, String> unanswered = new TreeMap<>();
         for (NodeHealth node : nodes()) {
             int id = node.getNode().getNodeId();
             try {
@@ -122,13 +122,13 @@ final class FaultTargets {
             } catch (ConnectException e) {
                 System.err.printf("varve: node %d takes no connections; its faults end with its process%n", id);
             } catch (IOException | CommandException e) {
-                unheard.put(id, Failures.describe(e));
+                unanswered.put(id, Failures.describe(e));
             }
         }
-        if (unheard.size() == nodes().size() && faults.isEmpty()) {
-            throw new CommandException(unheard.values().iterator().next());
+        if (unanswered.size() == nodes().size() && faults.isEmpty()) {
+            throw new CommandException(unanswered.values().iterator().next());
         }
-        return new Answers(faults, unheard);
+        return new Answers(faults, unanswered);
     }
 
     private List<Fault> faultsOf(NodeHealth node, FaultRequest request) throws IOException {

@@ -38,13 +38,13 @@ public final class GroupCommand {
             throws ExecutionException, InterruptedException, IOException {
         List<GroupReport> reports = new ArrayList<>();
         try (Admin admin = Admin.create(cluster.clientSettings())) {
-            GroupReport.Reader reader = new GroupReport.Reader(admin, cluster);
+            GroupReport.Loader loader = new GroupReport.Loader(admin, cluster);
             for (String group : admin.listGroups().all().get().stream()
                     .map(GroupListing::groupId)
                     .sorted()
                     .toList()) {
                 try {
-                    reports.add(reader.read(group));
+                    reports.add(loader.read(group));
                 } catch (ExecutionException e) {
                     // One that was deleted just now is left out, and one that cannot be read must not hide the rest.
                     if (!(e.getCause() instanceof GroupIdNotFoundException)) {
@@ -60,7 +60,7 @@ public final class GroupCommand {
         } else {
             print(reports);
         }
-        return reports.stream().anyMatch(GroupReport::lacksFigures) ? ExitStatus.FOUND_PROBLEM : 0;
+        return reports.stream().anyMatch(GroupReport::isIncomplete) ? ExitStatus.FOUND_PROBLEM : 0;
     }
 
     private static void print(List<GroupReport> reports) {
@@ -69,7 +69,7 @@ public final class GroupCommand {
                 Text.oneLine(report.group()),
                 report.state(),
                 Table.orDash(report.members()),
-                report.lag().inWords(),
+                report.lag().toText(),
                 report.atRisk() ? "at risk from retention" : ""));
         table.print();
     }
@@ -89,7 +89,7 @@ public final class GroupCommand {
         String name = group.required();
         GroupReport report;
         try (Admin admin = Admin.create(cluster.clientSettings())) {
-            report = new GroupReport.Reader(admin, cluster).read(name);
+            report = new GroupReport.Loader(admin, cluster).read(name);
         }
         if (json) {
             Json.print(report);
@@ -99,7 +99,7 @@ public final class GroupCommand {
                     Text.oneLine(name),
                     report.state(),
                     HumanFormat.count(requireNonNull(report.members()), "member"),
-                    report.lag().inWords());
+                    report.lag().toText());
             Table table = new Table("TOPIC", "PARTITION", "COMMITTED", "END", "LAG", "MEMBER", "");
             report.partitions()
                     .forEach(each -> table.add(
@@ -107,13 +107,13 @@ public final class GroupCommand {
                             each.partition(),
                             Table.orDash(each.committed()),
                             Table.orDash(each.end()),
-                            each.committed() == null ? "-" : each.lag().inWords(),
+                            each.committed() == null ? "-" : each.lag().toText(),
                             Table.orDash(each.member()),
                             Objects.requireNonNullElse(
                                     each.risk(), each.end() == null ? "no leader could be asked" : "")));
             table.print();
         }
-        return report.atRisk() || report.lacksFigures() ? ExitStatus.FOUND_PROBLEM : 0;
+        return report.atRisk() || report.isIncomplete() ? ExitStatus.FOUND_PROBLEM : 0;
     }
 
     @Command(

@@ -5,7 +5,7 @@ import static java.util.Comparator.comparing;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.varve.cli.client.ClusterOptions;
 import dev.varve.cli.inspect.InspectTarget;
-import dev.varve.node.report.retention.Lag;
+import dev.varve.node.report.retention.ConsumerLag;
 import dev.varve.node.report.retention.PartitionReport;
 import dev.varve.node.report.retention.RetentionLagRisk;
 import dev.varve.node.util.Text;
@@ -33,7 +33,7 @@ record GroupReport(
         String group,
         String state,
         @Nullable Integer members,
-        @JsonUnwrapped Lag lag,
+        @JsonUnwrapped ConsumerLag lag,
         boolean atRisk,
         List<Position> partitions) {
     /** {@code risk} says how retention threatens records that the group has not read. */
@@ -42,7 +42,7 @@ record GroupReport(
             int partition,
             @Nullable Long committed,
             @Nullable Long end,
-            @JsonUnwrapped Lag lag,
+            @JsonUnwrapped ConsumerLag lag,
             @Nullable String member,
             @Nullable String risk) {}
 
@@ -50,22 +50,22 @@ record GroupReport(
             comparing(TopicPartition::topic).thenComparingInt(TopicPartition::partition);
 
     static GroupReport unreadable(String group) {
-        return new GroupReport(group, "Unknown", null, Lag.UNKNOWN, false, List.of());
+        return new GroupReport(group, "Unknown", null, ConsumerLag.UNKNOWN, false, List.of());
     }
 
     /** Whether its coordinator, or the leader of a partition where it has committed, could not be asked. */
-    boolean lacksFigures() {
+    boolean isIncomplete() {
         return members == null || partitions.stream().anyMatch(each -> each.committed() != null && each.end() == null);
     }
 
     /** Asks about each partition and topic once, however many groups read it. */
-    static final class Reader {
+    static final class Loader {
         private final Admin admin;
         private final ClusterOptions cluster;
         private final Set<String> topics;
         private final Map<String, List<PartitionReport>> reports = new HashMap<>();
 
-        Reader(Admin admin, ClusterOptions cluster) throws ExecutionException, InterruptedException {
+        Loader(Admin admin, ClusterOptions cluster) throws ExecutionException, InterruptedException {
             this.topics = admin.listTopics(new ListTopicsOptions().listInternal(true))
                     .names()
                     .get();
@@ -96,7 +96,7 @@ record GroupReport(
                     group,
                     description.state().toString(),
                     description.members().size(),
-                    Lag.sum(positions.stream()
+                    ConsumerLag.sum(positions.stream()
                             .filter(position -> position.committed() != null)
                             .map(Position::lag)
                             .toList()),
@@ -115,10 +115,10 @@ record GroupReport(
                                         cluster, partition.topic(), null, OptionalLong.empty(), Map.of())
                                 : List.of());
             }
-            Optional<PartitionReport> study = reports.get(partition.topic()).stream()
+            Optional<PartitionReport> report = reports.get(partition.topic()).stream()
                     .skip(partition.partition())
                     .findFirst();
-            Long end = study.flatMap(PartitionReport::commitOffset).orElse(null);
+            Long end = report.flatMap(PartitionReport::commitOffset).orElse(null);
             Long offset = committed == null ? null : committed.offset();
             return new Position(
                     partition.topic(),
@@ -126,12 +126,12 @@ record GroupReport(
                     offset,
                     end,
                     offset == null
-                            ? Lag.UNKNOWN
-                            : study.map(found -> found.lagAt(offset)).orElse(Lag.UNKNOWN),
+                            ? ConsumerLag.UNKNOWN
+                            : report.map(found -> found.lagAt(offset)).orElse(ConsumerLag.UNKNOWN),
                     owner,
                     offset == null
                             ? null
-                            : study.flatMap(found -> RetentionLagRisk.at(offset, found))
+                            : report.flatMap(found -> RetentionLagRisk.at(offset, found))
                                     .orElse(null));
         }
     }

@@ -33,7 +33,7 @@ import picocli.CommandLine.Option;
         footer = "%nExample: varve explain orders --partition 0 --set retention.ms=1h")
 public final class ExplainCommand implements Callable<Integer> {
     @Mixin
-    private final InspectTarget subject = new InspectTarget();
+    private final InspectTarget target = new InspectTarget();
 
     @Mixin
     private final ConfigOverrides overrides = new ConfigOverrides();
@@ -51,19 +51,19 @@ public final class ExplainCommand implements Callable<Integer> {
         }
         Map<String, String> changes = overrides.settings();
         OptionalLong asked = offset == null ? OptionalLong.empty() : OptionalLong.of(offset);
-        List<PartitionReport> reports = subject.study(changes, asked);
+        List<PartitionReport> reports = target.reports(changes, asked);
         List<Explanation> all = reports.stream()
-                .map(study -> Explainer.explain(study, asked, !changes.isEmpty()))
+                .map(report -> Explainer.explain(report, asked, !changes.isEmpty()))
                 .toList();
         if (json) {
             Json.print(Map.of("partitions", all));
         } else {
-            System.out.print(all.stream().map(ExplainCommand::inWords).collect(joining("\n")));
+            System.out.print(all.stream().map(ExplainCommand::toText).collect(joining("\n")));
         }
         return reports.stream().allMatch(PartitionReport::isComplete) ? 0 : ExitStatus.FOUND_PROBLEM;
     }
 
-    private static String inWords(Explanation explanation) {
+    private static String toText(Explanation explanation) {
         List<String> lines = new ArrayList<>();
         lines.add(explanation.partition()
                 + (explanation.endOffset() > explanation.logStart()
@@ -72,10 +72,10 @@ public final class ExplainCommand implements Callable<Integer> {
         explanation.limits().forEach(limit -> lines.add("  " + limit));
         Explanation.DryRun dryRun = explanation.wouldDelete();
         if (dryRun != null) {
-            lines.add("  Dry run: these settings would " + inWords(dryRun) + ".");
+            lines.add("  Dry run: these settings would " + toText(dryRun) + ".");
         }
         lines.add("  " + explanation.summary());
-        Map<List<String>, String> said = new HashMap<>();
+        Map<List<String>, String> firstNodeWith = new HashMap<>();
         for (Explanation.Replica replica : explanation.replicas()) {
             String label = InspectTarget.label(replica.node(), replica.leader());
             lines.add("  " + label
@@ -86,7 +86,7 @@ public final class ExplainCommand implements Callable<Integer> {
                                             count(requireNonNull(replica.segments()), "segment"),
                                             size(requireNonNull(replica.bytes())))));
             List<String> details = details(replica, explanation.nowMs());
-            String earlier = details.isEmpty() ? null : said.putIfAbsent(details, "node " + replica.node());
+            String earlier = details.isEmpty() ? null : firstNodeWith.putIfAbsent(details, "node " + replica.node());
             (earlier == null ? details : List.of("The same as " + earlier + "."))
                     .forEach(line -> lines.add("    " + line));
         }
@@ -114,7 +114,7 @@ public final class ExplainCommand implements Callable<Integer> {
         return lines;
     }
 
-    private static String inWords(Explanation.DryRun dryRun) {
+    private static String toText(Explanation.DryRun dryRun) {
         List<String> effects = new ArrayList<>();
         if (dryRun.toOffset() > dryRun.fromOffset()) {
             String about = dryRun.exact() ? "" : "about ";

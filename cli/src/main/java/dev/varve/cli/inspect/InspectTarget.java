@@ -43,7 +43,7 @@ public final class InspectTarget {
     @CommandLine.Spec(CommandLine.Spec.Target.MIXEE)
     private CommandLine.Model.@Nullable CommandSpec command;
 
-    List<PartitionReport> study(Map<String, String> changes, OptionalLong offset) throws IOException {
+    List<PartitionReport> reports(Map<String, String> changes, OptionalLong offset) throws IOException {
         if ((bare == null) == (topic == null)) {
             throw new CommandLine.ParameterException(
                     requireNonNull(command).commandLine(), "Name one topic or one directory");
@@ -55,7 +55,7 @@ public final class InspectTarget {
             throw new CommandException("--partition is for a topic; a directory is one partition already");
         }
         try (OfflineReplica replica = open(Path.of(bare))) {
-            return List.of(replica.study(changes, offset, System.currentTimeMillis()));
+            return List.of(replica.report(changes, offset, System.currentTimeMillis()));
         }
     }
 

@@ -9,7 +9,7 @@ import dev.varve.cli.output.Table;
 import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.config.Units;
-import dev.varve.node.report.retention.Plan;
+import dev.varve.node.report.retention.DiskPlan;
 import dev.varve.node.util.Json;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -72,7 +72,7 @@ public final class PlanCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, ExecutionException, InterruptedException {
         Map<String, String> changes = overrides.settings();
-        List<Plan.Load> loads = new ArrayList<>();
+        List<DiskPlan.Load> loads = new ArrayList<>();
         if (rate != null && topic.given().isEmpty()) {
             int nodeCount =
                     Objects.requireNonNullElse(nodes, Math.max(DEFAULT_NODES, Objects.requireNonNullElse(replicas, 0)));
@@ -85,7 +85,7 @@ public final class PlanCommand implements Callable<Integer> {
                     nodeCount));
         } else {
             for (String name : topicsToMeasure()) {
-                Plan.Load measured = Plan.Load.measure(
+                DiskPlan.Load measured = DiskPlan.Load.measure(
                         name, InspectTarget.inspect(cluster, name, null, OptionalLong.empty(), changes));
                 int nodeCount = (int) measured.nodes().stream()
                         .flatMap(List::stream)
@@ -103,7 +103,7 @@ public final class PlanCommand implements Callable<Integer> {
                                         nodeCount));
             }
         }
-        Plan plan = Plan.of(loads);
+        DiskPlan plan = DiskPlan.of(loads);
         if (json) {
             Json.print(plan);
         } else {
@@ -126,7 +126,7 @@ public final class PlanCommand implements Callable<Integer> {
     }
 
     /** The flags, where they are given, in place of these figures. */
-    private Plan.Load even(
+    private DiskPlan.Load even(
             String name,
             TopicSettings settings,
             double bytesPerSecond,
@@ -134,7 +134,7 @@ public final class PlanCommand implements Callable<Integer> {
             int replicaCount,
             int nodeCount) {
         int allNodes = within("--nodes", nodes, nodeCount, MAX_COUNT);
-        return Plan.Load.even(
+        return DiskPlan.Load.even(
                 name,
                 settings,
                 rate == null ? bytesPerSecond : parseRate(rate),
@@ -161,7 +161,7 @@ public final class PlanCommand implements Callable<Integer> {
         return 1000.0 * Units.size("--rate", parts[0]) / Math.max(1, perMs);
     }
 
-    private static void print(Plan plan) {
+    private static void print(DiskPlan plan) {
         Table topics = new Table(
                 "TOPIC",
                 "PARTITIONS",
@@ -172,7 +172,7 @@ public final class PlanCommand implements Callable<Integer> {
                 "EXPECTED",
                 "WORST CASE",
                 "OVERSHOOT");
-        for (Plan.Topic each : plan.topics()) {
+        for (DiskPlan.Topic each : plan.topics()) {
             topics.add(
                     each.name(),
                     each.partitions(),
@@ -204,7 +204,7 @@ public final class PlanCommand implements Callable<Integer> {
         return bytes == null ? "unbounded" : size(bytes);
     }
 
-    private static String growth(Plan.Bytes bytes) {
+    private static String growth(DiskPlan.Bytes bytes) {
         return bytes.expected() == null ? "grows by " + size(bytes.growthPerDay()) + " a day" : "";
     }
 }

@@ -96,10 +96,10 @@ final class RecordDump {
 
     private static void require(Optional<VerifyProblem> none) throws DamageException {
         if (none.isPresent()) {
-            VerifyProblem finding = none.get();
-            throw finding.position() < 0
-                    ? new DamageException(finding.file(), finding.problem())
-                    : new DamageException(finding.file(), finding.position(), finding.problem());
+            VerifyProblem problem = none.get();
+            throw problem.position() < 0
+                    ? new DamageException(problem.file(), problem.problem())
+                    : new DamageException(problem.file(), problem.position(), problem.problem());
         }
     }
 }

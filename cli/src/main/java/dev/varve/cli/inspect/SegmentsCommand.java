@@ -33,7 +33,7 @@ import picocli.CommandLine.Option;
         footer = "%nExample: varve segments orders --partition 0")
 public final class SegmentsCommand implements Callable<Integer> {
     @Mixin
-    private final InspectTarget subject = new InspectTarget();
+    private final InspectTarget target = new InspectTarget();
 
     @Mixin
     private final ConfigOverrides overrides = new ConfigOverrides();
@@ -43,7 +43,7 @@ public final class SegmentsCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        List<PartitionReport> reports = subject.study(overrides.settings(), OptionalLong.empty());
+        List<PartitionReport> reports = target.reports(overrides.settings(), OptionalLong.empty());
         List<SegmentList> all = reports.stream().map(SegmentList::of).toList();
         if (json) {
             Json.print(Map.of("partitions", all));

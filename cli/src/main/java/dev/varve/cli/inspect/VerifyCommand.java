@@ -64,7 +64,7 @@ public final class VerifyCommand implements Callable<Integer> {
         try (ProgressBar bar =
                 new ProgressBar(totalBytes(partitions), progress != null ? progress : ProgressBar.onTerminal())) {
             for (Path partition : partitions) {
-                checked.add(checkUntilSure(partition, bar));
+                checked.add(checkTwiceIfChanged(partition, bar));
             }
         }
         Report report =
@@ -90,7 +90,7 @@ public final class VerifyCommand implements Callable<Integer> {
     }
 
     /** A running node may swap a segment between the reading of its index and of its log. Real damage shows twice. */
-    private static Checked checkUntilSure(Path partition, ProgressBar bar) throws IOException {
+    private static Checked checkTwiceIfChanged(Path partition, ProgressBar bar) throws IOException {
         FileTime before = Files.getLastModifiedTime(partition);
         Checked first = check(partition, bar::advance);
         if (first.damage().isEmpty() || Files.getLastModifiedTime(partition).equals(before)) {
@@ -116,10 +116,10 @@ public final class VerifyCommand implements Callable<Integer> {
                     result.records(),
                     result.bytes(),
                     result.findings().stream()
-                            .map(finding -> new Damage(
-                                    finding.file().toString(),
-                                    finding.position() < 0 ? null : finding.position(),
-                                    finding.problem()))
+                            .map(problem -> new Damage(
+                                    problem.file().toString(),
+                                    problem.position() < 0 ? null : problem.position(),
+                                    problem.problem()))
                             .toList());
         } catch (DamageException e) {
             return new Checked(

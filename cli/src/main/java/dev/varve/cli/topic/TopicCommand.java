@@ -138,7 +138,7 @@ public final class TopicCommand {
                 .forEach(
                         key -> changes.add(new AlterConfigOp(new ConfigEntry(key, null), AlterConfigOp.OpType.DELETE)));
         if (changes.isEmpty() && partitions.isEmpty()) {
-            throw topic.mistake("Nothing to change: give --config, --delete-config or --partitions");
+            throw topic.usageError("Nothing to change: give --config, --delete-config or --partitions");
         }
         try (Admin admin = Admin.create(cluster.clientSettings())) {
             Map<String, String> settings = settingsOf(admin, Set.of(name)).getOrDefault(name, new TreeMap<>());

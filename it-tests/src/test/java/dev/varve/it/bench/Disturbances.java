@@ -1,7 +1,7 @@
 package dev.varve.it.bench;
 
+import dev.varve.cli.bench.BenchConsumer;
 import dev.varve.cli.bench.LoadGenerator;
-import dev.varve.cli.bench.Reader;
 import dev.varve.cli.bench.Workload;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -77,7 +77,7 @@ record Disturbances(BenchCluster cluster, Duration warmUp, Duration length, ObjD
     }
 
     private void readBacklog() {
-        try (Reader reader = new Reader(cluster.clientSettings, "backlog")) {
+        try (BenchConsumer reader = new BenchConsumer(cluster.clientSettings, "backlog")) {
             reader.catchUp(Duration.ofMinutes(1), soFar -> {});
         }
     }

@@ -1,7 +1,7 @@
 package dev.varve.it.bench;
 
+import dev.varve.cli.bench.BenchConsumer;
 import dev.varve.cli.bench.LoadGenerator;
-import dev.varve.cli.bench.Reader;
 import java.time.Duration;
 import java.util.Map;
 import java.util.function.ObjDoubleConsumer;
@@ -78,7 +78,7 @@ record Speed(BenchCluster cluster, Duration warmUp, Duration length, ObjDoubleCo
     }
 
     private BenchCluster.Measured read(String topic) throws Exception {
-        try (Reader reader = new Reader(cluster.clientSettings, topic)) {
+        try (BenchConsumer reader = new BenchConsumer(cluster.clientSettings, topic)) {
             return cluster.measure(() -> reader.catchUp(Duration.ofMinutes(1), soFar -> {}));
         }
     }

@@ -101,7 +101,7 @@ public record NodeDefaults(Map<String, String> node, Map<String, String> cluster
         String advice = TopicSetting.named(key)
                 .flatMap(setting -> setting.nodeKeys().stream().findFirst())
                 .map(name -> "use " + name)
-                .orElseGet(() -> Spelling.suggest(key, known));
+                .orElseGet(() -> NameSuggester.suggest(key, known));
         throw new ConfigException(Text.quote(key) + " is not a setting of a node; " + advice);
     }
 }

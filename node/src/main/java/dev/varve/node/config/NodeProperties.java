@@ -167,7 +167,7 @@ final class NodeProperties {
     private static String nearest(String key, Set<String> names) {
         return TopicSetting.named(key)
                 .flatMap(setting -> setting.nodeKeys().stream().findFirst())
-                .orElseGet(() -> Spelling.nearest(key, names));
+                .orElseGet(() -> NameSuggester.nearest(key, names));
     }
 
     private static Set<String> kafkaOnlyNames() {

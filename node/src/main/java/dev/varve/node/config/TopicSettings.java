@@ -75,7 +75,7 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
                     .map(setting -> setting.isForTopics()
                             ? "use " + setting.key()
                             : "set it on a node or as the cluster's default")
-                    .orElseGet(() -> Spelling.suggest(key, known));
+                    .orElseGet(() -> NameSuggester.suggest(key, known));
             return new ConfigException(Text.quote(key) + " is not a topic setting; " + advice);
         });
     }

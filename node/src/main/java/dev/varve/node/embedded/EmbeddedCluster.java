@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.varve.node.Node;
 import dev.varve.node.config.Address;
-import dev.varve.node.config.Ports;
+import dev.varve.node.config.PortProbe;
 import dev.varve.node.config.ServerConfig;
 import java.io.IOException;
 import java.net.URI;
@@ -136,7 +136,7 @@ public final class EmbeddedCluster implements AutoCloseable {
         List<Integer> free = ThreadLocalRandom.current()
                 .ints(100L * count, 10_000, 20_000)
                 .distinct()
-                .filter(port -> Ports.isFree(new Address("127.0.0.1", port)))
+                .filter(port -> PortProbe.isFree(new Address("127.0.0.1", port)))
                 .limit(count)
                 .boxed()
                 .toList();

@@ -144,10 +144,10 @@ public final class FaultInjector {
 
     /** A fault takes the place of an earlier one of its kind in the same spot. */
     private synchronized CompletableFuture<String> add(Fault fault) {
-        Fault spot = fault.toBuilder().clearMillis().clearShare().build();
+        Fault identity = fault.toBuilder().clearMillis().clearShare().build();
         List<Fault> next = new ArrayList<>(active);
         next.removeIf(
-                other -> other.toBuilder().clearMillis().clearShare().build().equals(spot));
+                other -> other.toBuilder().clearMillis().clearShare().build().equals(identity));
         if (next.size() >= MAX_FAULTS) {
             return refuse("has " + MAX_FAULTS + " faults in force already");
         }
@@ -190,7 +190,7 @@ public final class FaultInjector {
     private void cutPower() {
         try {
             // All stop first, as they would.
-            disks.values().forEach(FaultyDisk::stopForGood);
+            disks.values().forEach(FaultyDisk::blockForever);
             for (Map.Entry<Path, FaultyDisk> disk : disks.entrySet()) {
                 BootId.simulateReboot(disk.getKey());
                 LOG.warn(

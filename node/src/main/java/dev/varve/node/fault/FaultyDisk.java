@@ -60,7 +60,7 @@ final class FaultyDisk implements Disk {
 
     /** Every later use of the disk blocks for ever. */
     @SuppressWarnings("LockNotBeforeTry")
-    void stopForGood() {
+    void blockForever() {
         power.writeLock().lock();
     }
 

@@ -10,15 +10,15 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The cluster as a whole. It needs no controller. */
-record ClusterRoutes(HttpServices backend) {
+record ClusterRoutes(HttpServices services) {
     record Overview(
             @JsonUnwrapped StatusReport status,
             int answeringNode,
             long nowMs,
             boolean faultsEnabled,
-            List<Usage> usage) {}
+            List<NodeUsage> usage) {}
 
-    record Usage(int node, @Nullable String consoleUrl, Traffic traffic, List<Directory> directories) {}
+    record NodeUsage(int node, @Nullable String consoleUrl, Traffic traffic, List<Directory> directories) {}
 
     /**
      * A figure that is not known is null.
@@ -45,20 +45,20 @@ record ClusterRoutes(HttpServices backend) {
         }
     }
 
-    Overview overview(HttpRequest call) {
-        var nodeStats = backend.nodeStatsOf(List.of());
+    Overview overview(HttpRequest request) {
+        var nodeStats = services.nodeStatsOf(List.of());
         return new Overview(
-                StatusReport.of(backend.clusterAdmin()
+                StatusReport.of(services.clusterAdmin()
                         .status(StatusRequest.getDefaultInstance())
                         .join()),
-                backend.config().nodeId(),
+                services.config().nodeId(),
                 System.currentTimeMillis(),
-                backend.config().faultsEnabled(),
+                services.config().faultsEnabled(),
                 nodeStats.join().answers().stream().map(ClusterRoutes::usageOf).toList());
     }
 
-    private static Usage usageOf(NodeStats node) {
-        return new Usage(
+    private static NodeUsage usageOf(NodeStats node) {
+        return new NodeUsage(
                 node.getNodeId(),
                 node.getConsoleUrl().isEmpty() ? null : node.getConsoleUrl(),
                 Traffic.of(node.getTraffic()),
@@ -66,10 +66,10 @@ record ClusterRoutes(HttpServices backend) {
     }
 
     /** Whether this node serves clients, and is in touch with a controller. */
-    HttpResponse ready(HttpRequest call) {
-        backend.image();
-        return backend.leaders().leaderOf(PartitionId.METADATA).isPresent()
+    HttpResponse ready(HttpRequest request) {
+        services.image();
+        return services.leaders().leaderOf(PartitionId.METADATA).isPresent()
                 ? HttpResponse.of(Map.of("status", "ready"))
-                : HttpResponse.error(503, "node " + backend.config().nodeId() + " knows of no controller");
+                : HttpResponse.error(503, "node " + services.config().nodeId() + " knows of no controller");
     }
 }

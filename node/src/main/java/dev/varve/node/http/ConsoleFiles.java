@@ -21,9 +21,10 @@ final class ConsoleFiles {
 
     private ConsoleFiles() {}
 
-    static HttpResponse read(HttpRequest call) throws IOException {
+    static HttpResponse read(HttpRequest request) throws IOException {
         // A query may have a parameter of this name too.
-        String name = call.optional("name").filter(found -> found.matches(NAME)).orElse("index.html");
+        String name =
+                request.optional("name").filter(found -> found.matches(NAME)).orElse("index.html");
         try (InputStream file = ConsoleFiles.class.getResourceAsStream(LIBRARIES.getOrDefault(name, OWN + name))) {
             if (file == null) {
                 throw HttpException.notFound("there is no such file");

@@ -23,7 +23,7 @@ record CsrfGuard(HttpConfig config) {
         HEADERS.forEach(request.response()::putHeader);
         HostAndPort authority = request.authority();
         // A name that is not ours may have been pointed at this node by whoever owns it.
-        if (authority == null || !isOurs(authority.host().toLowerCase(Locale.ROOT))) {
+        if (authority == null || !isAllowedHost(authority.host().toLowerCase(Locale.ROOT))) {
             throw new HttpException(403, "the Host header does not name this node; http.allowed.hosts adds names");
         }
         String origin = request.getHeader("Origin");
@@ -40,7 +40,7 @@ record CsrfGuard(HttpConfig config) {
         }
     }
 
-    private boolean isOurs(String host) {
+    private boolean isAllowedHost(String host) {
         return host.equals("localhost")
                 || IP_ADDRESS.matcher(host).matches()
                 || config.names().contains(host);

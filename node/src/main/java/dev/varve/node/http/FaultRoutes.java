@@ -32,7 +32,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Injects, lists and heals faults on any node, as {@code varve fault} does. */
-record FaultRoutes(HttpServices backend) {
+record FaultRoutes(HttpServices services) {
     private static final int RESTART_MS = 150_000;
     private static final Set<Fault.Kind> TRAFFIC = Set.of(Fault.Kind.CUT, Fault.Kind.DELAY, Fault.Kind.DROP);
     private static final Set<Fault.Kind> TIMED =
@@ -42,10 +42,10 @@ record FaultRoutes(HttpServices backend) {
             Set.of(Fault.Kind.CORRUPT, Fault.Kind.CORRUPT_INDEX, Fault.Kind.CRASH);
 
     /** {@code supervised} says that nodes can be killed, paused, wiped and restarted. */
-    record Faults(boolean supervised, List<String> faults, List<Integer> silentNodes) {}
+    record FaultList(boolean supervised, List<String> faults, List<Integer> silentNodes) {}
 
     /** An injection of which some part has worked: {@code faults} has those parts, and {@code unconfirmed} the rest. */
-    record Injected(@JsonUnwrapped Faults done, List<String> unconfirmed) {}
+    record Injected(@JsonUnwrapped FaultList done, List<String> unconfirmed) {}
 
     record Injection(
             @Nullable String kind,
@@ -58,21 +58,21 @@ record FaultRoutes(HttpServices backend) {
             int partition,
             @Nullable Long offset) {}
 
-    Faults list(HttpRequest call) {
+    FaultList list(HttpRequest request) {
         return askAll(FaultRequest.newBuilder().setList(true).build());
     }
 
-    Faults heal(HttpRequest call) {
+    FaultList heal(HttpRequest request) {
         return askAll(FaultRequest.newBuilder().setHeal(true).build());
     }
 
-    Injected inject(HttpRequest call) {
+    Injected inject(HttpRequest request) {
         requireEnabled();
         List<String> done = new ArrayList<>();
         List<String> unconfirmed = new ArrayList<>();
         Set<Integer> silent = new TreeSet<>();
         HttpException first = null;
-        for (Fault fault : partsOf(call.body(Injection.class))) {
+        for (Fault fault : partsOf(request.body(Injection.class))) {
             try {
                 done.add(apply(fault));
             } catch (HttpException refusal) {
@@ -87,7 +87,7 @@ record FaultRoutes(HttpServices backend) {
             throw requireNonNull(first);
         }
         return new Injected(
-                new Faults(DevClusterClient.ofThisNode().isPresent(), done, List.copyOf(silent)), unconfirmed);
+                new FaultList(DevClusterClient.ofThisNode().isPresent(), done, List.copyOf(silent)), unconfirmed);
     }
 
     private List<Fault> partsOf(Injection asked) {
@@ -140,7 +140,7 @@ record FaultRoutes(HttpServices backend) {
     }
 
     /** The supervisor comes first, for it may wake nodes up. A node that it has just started has no faults. */
-    private Faults askAll(FaultRequest request) {
+    private FaultList askAll(FaultRequest request) {
         requireEnabled();
         List<Fault> faults = new ArrayList<>(DevClusterClient.ofThisNode()
                 .map(dev -> ask(dev, request).getFaultsList())
@@ -154,7 +154,7 @@ record FaultRoutes(HttpServices backend) {
                 .filter(id -> !absent.contains(id))
                 .forEach(id -> answers.put(
                         id,
-                        backend.adminQueries()
+                        services.adminQueries()
                                 .ask(
                                         id,
                                         ManagementMessage.Question.newBuilder()
@@ -164,7 +164,7 @@ record FaultRoutes(HttpServices backend) {
                                 .exceptionally(failure -> AdminResponse.getDefaultInstance())));
         answers.values()
                 .forEach(answer -> faults.addAll(answer.join().getFault().getFaultsList()));
-        return new Faults(
+        return new FaultList(
                 DevClusterClient.ofThisNode().isPresent(),
                 faults.stream().map(FaultFormatter::sentence).toList(),
                 answers.entrySet().stream()
@@ -174,7 +174,7 @@ record FaultRoutes(HttpServices backend) {
     }
 
     private FaultResponse ask(int node, FaultRequest request) {
-        return backend.ask(node, ManagementMessage.Question.newBuilder().setFault(request), 400)
+        return services.ask(node, ManagementMessage.Question.newBuilder().setFault(request), 400)
                 .getFault();
     }
 
@@ -192,8 +192,8 @@ record FaultRoutes(HttpServices backend) {
     }
 
     private Set<Integer> nodeIds() {
-        Set<Integer> ids = new TreeSet<>(backend.config().voters().keySet());
-        ids.addAll(backend.metadata().image().nodes().keySet());
+        Set<Integer> ids = new TreeSet<>(services.config().voters().keySet());
+        ids.addAll(services.metadata().image().nodes().keySet());
         return ids;
     }
 
@@ -205,10 +205,10 @@ record FaultRoutes(HttpServices backend) {
     }
 
     private void requireEnabled() {
-        if (!backend.config().faultsEnabled()) {
+        if (!services.config().faultsEnabled()) {
             throw new HttpException(
                     403,
-                    "node " + backend.config().nodeId()
+                    "node " + services.config().nodeId()
                             + " injects no faults, for it was not started with faults.enable=true");
         }
     }

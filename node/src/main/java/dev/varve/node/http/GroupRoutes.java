@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.toSet;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.varve.node.coordinator.group.OffsetsTopic;
 import dev.varve.node.metadata.MetadataImage;
-import dev.varve.node.report.retention.Lag;
+import dev.varve.node.report.retention.ConsumerLag;
 import dev.varve.node.report.retention.PartitionReport;
 import dev.varve.node.report.retention.RetentionLagRisk;
 import dev.varve.node.security.Access;
@@ -26,7 +26,7 @@ import org.apache.kafka.common.resource.ResourceType;
 import org.jspecify.annotations.Nullable;
 
 /** Consumer groups with their lag. */
-record GroupRoutes(HttpServices backend) {
+record GroupRoutes(HttpServices services) {
     /** {@code complete} is false if a coordinator was not heard, or had more than an answer holds. */
     record Groups(List<Summary> groups, boolean complete) {}
 
@@ -36,12 +36,16 @@ record GroupRoutes(HttpServices backend) {
             String state,
             int memberCount,
             List<String> topics,
-            @JsonUnwrapped Lag lag,
+            @JsonUnwrapped ConsumerLag lag,
             boolean overtaken,
             boolean atRisk) {}
 
     record Detail(
-            String group, String state, @JsonUnwrapped Lag lag, List<Member> members, List<Position> partitions) {}
+            String group,
+            String state,
+            @JsonUnwrapped ConsumerLag lag,
+            List<Member> members,
+            List<Position> partitions) {}
 
     record Member(String id, String clientId, String host) {}
 
@@ -50,27 +54,27 @@ record GroupRoutes(HttpServices backend) {
             int partition,
             long committed,
             @Nullable Long end,
-            @JsonUnwrapped Lag lag,
+            @JsonUnwrapped ConsumerLag lag,
             @Nullable String risk) {}
 
-    Groups list(HttpRequest call) {
-        backend.image();
+    Groups list(HttpRequest request) {
+        services.image();
         HttpServices.Answered<GroupListing> listings =
-                backend.groups(GroupsRequest.newBuilder()).join();
-        List<GroupListing.Group> groups = visible(listings, call.access());
-        Map<PartitionName, NodeStats.Replica> logs = TopicRoutes.representativesIn(backend.nodeStatsOf(groups.stream()
+                services.groups(GroupsRequest.newBuilder()).join();
+        List<GroupListing.Group> groups = visible(listings, request.access());
+        Map<PartitionName, NodeStats.Replica> logs = TopicRoutes.representativesIn(services.nodeStatsOf(groups.stream()
                         .flatMap(group -> topicsOf(group).stream())
                         .collect(toSet()))
                 .join());
         return new Groups(groups.stream().map(group -> summarise(group, logs)).toList(), isComplete(listings));
     }
 
-    Detail describe(HttpRequest call) {
-        MetadataImage image = backend.image();
-        String id = call.text("id");
+    Detail describe(HttpRequest request) {
+        MetadataImage image = services.image();
+        String id = request.text("id");
         HttpServices.Answered<GroupListing> listings =
-                backend.groups(GroupsRequest.newBuilder().setGroup(id)).join();
-        GroupListing.Group group = visible(listings, call.access()).stream()
+                services.groups(GroupsRequest.newBuilder().setGroup(id)).join();
+        GroupListing.Group group = visible(listings, request.access()).stream()
                 .findFirst()
                 .orElseThrow(() -> isComplete(listings)
                         ? HttpException.notFound("the group " + Text.quote(id) + " does not exist")
@@ -79,7 +83,7 @@ record GroupRoutes(HttpServices backend) {
                 .collect(toMap(
                         name -> name,
                         name -> image.topic(name)
-                                .map(topic -> backend.study(topic, Map.of()))
+                                .map(topic -> services.reportsOf(topic, Map.of()))
                                 .orElse(List.of())));
         List<Position> positions = group.getPositionsList().stream()
                 .map(position -> position(
@@ -89,7 +93,7 @@ record GroupRoutes(HttpServices backend) {
         return new Detail(
                 id,
                 group.getState(),
-                Lag.sum(positions.stream().map(Position::lag).toList()),
+                ConsumerLag.sum(positions.stream().map(Position::lag).toList()),
                 group.getMembersList().stream()
                         .map(member -> new Member(member.getId(), member.getClientId(), member.getHost()))
                         .toList(),
@@ -118,10 +122,10 @@ record GroupRoutes(HttpServices backend) {
     /** A node that is down coordinates nothing, so what counts is that each partition has a leader that answered. */
     private boolean isComplete(HttpServices.Answered<GroupListing> listings) {
         return listings.answers().stream().noneMatch(GroupListing::getIncomplete)
-                && backend.image().topic(OffsetsTopic.NAME).stream()
+                && services.image().topic(OffsetsTopic.NAME).stream()
                         .allMatch(offsets -> IntStream.range(
                                         0, offsets.partitions().size())
-                                .allMatch(index -> backend.leaders()
+                                .allMatch(index -> services.leaders()
                                         .leaderOf(offsets.partitionId(index))
                                         .filter(announcement -> !listings.silentNodes()
                                                 .contains(announcement.leader().nodeId()))
@@ -137,12 +141,15 @@ record GroupRoutes(HttpServices backend) {
     }
 
     private static Summary summarise(GroupListing.Group group, Map<PartitionName, NodeStats.Replica> logs) {
-        List<Lag> lags = new ArrayList<>();
+        List<ConsumerLag> lags = new ArrayList<>();
         boolean atRisk = false;
         boolean overtaken = false;
         for (GroupListing.Position position : group.getPositionsList()) {
             NodeStats.Replica log = logs.get(position.getPartition());
-            lags.add(log == null ? Lag.UNKNOWN : Lag.of(position.getOffset(), log.getCommitOffset(), log.getLeading()));
+            lags.add(
+                    log == null
+                            ? ConsumerLag.UNKNOWN
+                            : ConsumerLag.of(position.getOffset(), log.getCommitOffset(), log.getLeading()));
             atRisk |= log != null && position.getOffset() < log.getAtRiskBelow();
             overtaken |= log != null && position.getOffset() < log.getLogStart();
         }
@@ -151,22 +158,22 @@ record GroupRoutes(HttpServices backend) {
                 group.getState(),
                 group.getMemberCount(),
                 topicsOf(group),
-                Lag.sum(lags),
+                ConsumerLag.sum(lags),
                 overtaken,
                 overtaken || atRisk);
     }
 
     private static Position position(GroupListing.Position position, List<PartitionReport> topic) {
         int index = position.getPartition().getIndex();
-        Optional<PartitionReport> study = index < topic.size() ? Optional.of(topic.get(index)) : Optional.empty();
-        Long end = study.flatMap(PartitionReport::commitOffset).orElse(null);
+        Optional<PartitionReport> report = index < topic.size() ? Optional.of(topic.get(index)) : Optional.empty();
+        Long end = report.flatMap(PartitionReport::commitOffset).orElse(null);
         return new Position(
                 position.getPartition().getTopic(),
                 index,
                 position.getOffset(),
                 end,
-                study.map(found -> found.lagAt(position.getOffset())).orElse(Lag.UNKNOWN),
-                study.flatMap(found -> RetentionLagRisk.at(position.getOffset(), found))
+                report.map(found -> found.lagAt(position.getOffset())).orElse(ConsumerLag.UNKNOWN),
+                report.flatMap(found -> RetentionLagRisk.at(position.getOffset(), found))
                         .orElse(null));
     }
 }

@@ -43,12 +43,12 @@ final class HttpAuthenticator {
     }
 
     /** What the event loop notes of a request's sender, for a worker to check. */
-    record Sender(
+    record Caller(
             InetAddress address,
             @Nullable SSLSession session,
             @Nullable String authorization) {
-        static Sender of(HttpServerRequest request) {
-            return new Sender(
+        static Caller of(HttpServerRequest request) {
+            return new Caller(
                     NetUtil.createInetAddressFromIpAddressString(
                             request.remoteAddress().hostAddress().replaceFirst("%.*", "")),
                     request.sslSession(),
@@ -62,12 +62,12 @@ final class HttpAuthenticator {
     }
 
     /** Throws {@link HttpException}. It may take a tenth of a second. */
-    Access admit(Sender sender) {
-        String principal = sender.authorization() != null
-                ? "User:" + userOf(sender.authorization(), sender)
+    Access authenticate(Caller caller) {
+        String principal = caller.authorization() != null
+                ? "User:" + userOf(caller.authorization(), caller)
                 : security.keys()
                         .ofHttp()
-                        .flatMap(tls -> Optional.ofNullable(sender.session()).flatMap(tls::principalOf))
+                        .flatMap(tls -> Optional.ofNullable(caller.session()).flatMap(tls::principalOf))
                         .orElse(Authorizer.ANONYMOUS);
         if (principal.equals(Authorizer.ANONYMOUS) && !config.http().admitsAnonymous()) {
             throw new HttpException(
@@ -76,7 +76,7 @@ final class HttpAuthenticator {
                             ? "this needs a login, as a user of PLAIN or SCRAM"
                             : "this needs a login, and the cluster has no user of PLAIN or SCRAM yet");
         }
-        Access access = security.authorizer().accessOf(principal, sender.address());
+        Access access = security.authorizer().accessOf(principal, caller.address());
         security.suspensionOf(access).ifPresent(reason -> {
             throw HttpException.unavailable(reason);
         });
@@ -93,7 +93,7 @@ final class HttpAuthenticator {
                 String.valueOf(cause.getMessage()));
     }
 
-    private String userOf(String authorization, Sender sender) {
+    private String userOf(String authorization, Caller caller) {
         String[] login = decode(authorization).split(":", 2);
         Object users = credentialsOf(login[0]);
         String digest = digestOf(authorization);
@@ -105,7 +105,7 @@ final class HttpAuthenticator {
             verified.put(digest, users);
             return login[0];
         }
-        failures.warn("a login to the console from " + sender + " has failed");
+        failures.warn("a login to the console from " + caller + " has failed");
 
         throw new HttpException(
                 401,
@@ -115,9 +115,9 @@ final class HttpAuthenticator {
                                 : ""));
     }
 
-    /** Whether {@link #admit} will be quick. */
-    boolean needsNoPasswordCheck(Sender sender) {
-        String authorization = sender.authorization();
+    /** Whether {@link #authenticate} will be quick. */
+    boolean needsNoPasswordCheck(Caller caller) {
+        String authorization = caller.authorization();
         return authorization == null
                 || credentialsOf(decode(authorization).split(":", 2)[0]).equals(verified.get(digestOf(authorization)));
     }

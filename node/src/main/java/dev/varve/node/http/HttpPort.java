@@ -4,7 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.node.config.ConfigException;
 import dev.varve.node.config.HttpConfig;
-import dev.varve.node.config.Ports;
+import dev.varve.node.config.PortProbe;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.security.Tls;
@@ -75,31 +75,31 @@ public final class HttpPort implements AutoCloseable {
     }
 
     /** Blocks until it listens. */
-    public static HttpPort open(HttpServices backend) throws IOException {
-        HttpConfig config = backend.config().http();
+    public static HttpPort open(HttpServices services) throws IOException {
+        HttpConfig config = services.config().http();
         HttpPort port = new HttpPort(
-                new HttpAuthenticator(backend.config(), backend.security()),
-                backend.meters().limits());
+                new HttpAuthenticator(services.config(), services.security()),
+                services.meters().limits());
         HttpServerOptions options = new HttpServerOptions()
                 .setHost(config.host())
-                .setPort(config.port().orElseGet(() -> Ports.usualOrAny(config.host(), HttpConfig.USUAL_PORT)))
+                .setPort(config.port().orElseGet(() -> PortProbe.usualOrAny(config.host(), HttpConfig.USUAL_PORT)))
                 .setHttp2ClearTextEnabled(false)
                 .setIdleTimeout(IDLE_SECONDS);
         try {
-            if (backend.security().keys().ofHttp().isPresent()) {
-                useTls(options, backend.security().keys().ofHttp().get());
+            if (services.security().keys().ofHttp().isPresent()) {
+                useTls(options, services.security().keys().ofHttp().get());
             }
             HttpServer server = port.vertx
                     .createHttpServer(options)
                     .exceptionHandler(failure -> LOG.debug("an HTTP connection has failed", failure))
-                    .requestHandler(port.router(backend))
+                    .requestHandler(port.router(services))
                     .listen()
                     .toCompletionStage()
                     .toCompletableFuture()
                     .join();
             String url = config.urlAt(server.actualPort());
-            backend.nodeStats().noteConsole(url);
-            LOG.info("node {} serves its console at {}", backend.config().nodeId(), url);
+            services.nodeStats().setConsoleUrl(url);
+            LOG.info("node {} serves its console at {}", services.config().nodeId(), url);
             return port;
         } catch (CompletionException | GeneralSecurityException e) {
             port.close();
@@ -120,9 +120,9 @@ public final class HttpPort implements AutoCloseable {
         Stream.of(model.getEnabledCipherSuites()).forEach(options::addEnabledCipherSuite);
     }
 
-    private Router router(HttpServices backend) {
+    private Router router(HttpServices services) {
         Router router = Router.router(vertx);
-        CsrfGuard csrfGuard = new CsrfGuard(backend.config().http());
+        CsrfGuard csrfGuard = new CsrfGuard(services.config().http());
         router.route()
                 .handler(context -> {
                     csrfGuard.check(context.request());
@@ -130,50 +130,53 @@ public final class HttpPort implements AutoCloseable {
                 })
                 .failureHandler(HttpPort::onFailure);
         router.route().handler(BodyHandler.create(false).setBodyLimit(MAX_BODY_BYTES));
-        for (HttpRoutes.Route route : HttpRoutes.over(backend)) {
+        for (HttpRoutes.Route route : HttpRoutes.over(services)) {
             router.route(route.method(), route.path())
-                    .handler(context -> serve(context, route.need(), route.handler()));
+                    .handler(context -> serve(context, route.permission(), route.handler()));
         }
-        router.getWithRegex(ConsoleFiles.PATH).handler(context -> serve(context, call -> {}, ConsoleFiles::read));
+        router.getWithRegex(ConsoleFiles.PATH).handler(context -> serve(context, request -> {}, ConsoleFiles::read));
         IntStream.of(400, 404, 405)
                 .forEach(status -> router.errorHandler(status, context -> send(context, errorFor(status))));
         return router;
     }
 
-    private void serve(RoutingContext context, HttpRoutes.@Nullable Need need, HttpRoutes.Handler handler) {
-        HttpRequest call = HttpRequest.of(context);
-        HttpAuthenticator.Sender sender = HttpAuthenticator.Sender.of(context.request());
-        if (need == null) {
-            send(context, answer(handler, call));
-        } else if (authenticator.needsNoPasswordCheck(sender)) {
-            enqueue(context, call, sender, need, handler);
+    private void serve(RoutingContext context, HttpRoutes.@Nullable Permission permission, HttpRoutes.Handler handler) {
+        HttpRequest request = HttpRequest.of(context);
+        HttpAuthenticator.Caller caller = HttpAuthenticator.Caller.of(context.request());
+        if (permission == null) {
+            send(context, answer(handler, request));
+        } else if (authenticator.needsNoPasswordCheck(caller)) {
+            enqueue(context, request, caller, permission, handler);
         } else if (!waitingLogins.tryAcquire()) {
-            turnAway(context, "too many logins");
+            rejectAsBusy(context, "too many logins");
         } else {
             // In a queue of their own, so that guessers take no place from those who have logged in.
-            logins.executeBlocking(() -> authenticator.admit(sender), false).onComplete(done -> {
-                waitingLogins.release();
-                if (done.succeeded()) {
-                    enqueue(context, call, sender, need, handler);
-                } else {
-                    vertx.setTimer(
-                            Math.max(1, authenticator.failureDelayMs()), timer -> send(context, replyTo(done.cause())));
-                }
-            });
+            logins.executeBlocking(() -> authenticator.authenticate(caller), false)
+                    .onComplete(done -> {
+                        waitingLogins.release();
+                        if (done.succeeded()) {
+                            enqueue(context, request, caller, permission, handler);
+                        } else {
+                            vertx.setTimer(
+                                    Math.max(1, authenticator.failureDelayMs()),
+                                    timer -> send(context, replyTo(done.cause())));
+                        }
+                    });
         }
     }
 
     private void enqueue(
             RoutingContext context,
-            HttpRequest call,
-            HttpAuthenticator.Sender sender,
-            HttpRoutes.Need need,
+            HttpRequest request,
+            HttpAuthenticator.Caller caller,
+            HttpRoutes.Permission permission,
             HttpRoutes.Handler handler) {
         if (!waiting.tryAcquire()) {
-            turnAway(context, MAX_WAITING + " requests");
+            rejectAsBusy(context, MAX_WAITING + " requests");
         } else {
             vertx.executeBlocking(
-                            () -> answer(unchecked -> handler.answer(checked(unchecked, sender, need)), call), false)
+                            () -> answer(unchecked -> handler.answer(checked(unchecked, caller, permission)), request),
+                            false)
                     .onComplete(done -> {
                         waiting.release();
                         send(context, done.succeeded() ? done.result() : replyTo(done.cause()));
@@ -181,24 +184,25 @@ public final class HttpPort implements AutoCloseable {
         }
     }
 
-    private void turnAway(RoutingContext context, String waiters) {
+    private void rejectAsBusy(RoutingContext context, String waiters) {
         queueLimit.reached("the HTTP port has " + waiters + " waiting, and refuses more");
         send(context, HttpResponse.error(503, "the node has " + waiters + " waiting; try again"));
     }
 
-    private HttpRequest checked(HttpRequest call, HttpAuthenticator.Sender sender, HttpRoutes.Need need) {
-        HttpRequest admitted = call.from(authenticator.admit(sender));
+    private HttpRequest checked(
+            HttpRequest request, HttpAuthenticator.Caller caller, HttpRoutes.Permission permission) {
+        HttpRequest admitted = request.from(authenticator.authenticate(caller));
         try {
-            need.check(admitted);
+            permission.check(admitted);
             return admitted;
         } catch (AuthorizationException e) {
             throw authenticator.denial(admitted.access(), e);
         }
     }
 
-    private static HttpResponse answer(HttpRoutes.Handler handler, HttpRequest call) {
+    private static HttpResponse answer(HttpRoutes.Handler handler, HttpRequest request) {
         try {
-            return HttpResponse.of(handler.answer(call));
+            return HttpResponse.of(handler.answer(request));
         } catch (IOException | RuntimeException e) {
             return replyTo(e);
         }

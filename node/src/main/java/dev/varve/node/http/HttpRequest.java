@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 record HttpRequest(
         Map<String, String> parameters,
         Buffer body,
-        @Nullable Access sender) {
+        @Nullable Access caller) {
     static HttpRequest of(RoutingContext context) {
         Map<String, String> parameters = new HashMap<>();
         context.queryParams().forEach(entry -> parameters.put(entry.getKey(), entry.getValue()));
@@ -33,7 +33,7 @@ record HttpRequest(
 
     /** Only for a route that is not open to all. */
     Access access() {
-        return requireNonNull(sender);
+        return requireNonNull(caller);
     }
 
     Optional<String> optional(String name) {

@@ -23,42 +23,42 @@ final class HttpRoutes {
 
     /** Returns a record to be sent as JSON, or a {@link HttpResponse}. */
     interface Handler {
-        Object answer(HttpRequest call) throws IOException;
+        Object answer(HttpRequest request) throws IOException;
     }
 
     /** Throws one of Kafka's authorization exceptions. */
-    interface Need {
-        void check(HttpRequest call);
+    interface Permission {
+        void check(HttpRequest request);
     }
 
     /** One with no {@code need} is open to all, and runs on the event loop so that it never queues. */
-    record Route(HttpMethod method, String path, @Nullable Need need, Handler handler) {}
+    record Route(HttpMethod method, String path, @Nullable Permission permission, Handler handler) {}
 
     private HttpRoutes() {}
 
-    static List<Route> over(HttpServices backend) {
-        ClusterRoutes cluster = new ClusterRoutes(backend);
-        TopicRoutes topics = new TopicRoutes(backend);
-        RetentionRoutes retention = new RetentionRoutes(backend);
-        PartitionRoutes partitions = new PartitionRoutes(backend);
-        GroupRoutes groups = new GroupRoutes(backend);
-        FaultRoutes faults = new FaultRoutes(backend);
+    static List<Route> over(HttpServices services) {
+        ClusterRoutes cluster = new ClusterRoutes(services);
+        TopicRoutes topics = new TopicRoutes(services);
+        RetentionRoutes retention = new RetentionRoutes(services);
+        PartitionRoutes partitions = new PartitionRoutes(services);
+        GroupRoutes groups = new GroupRoutes(services);
+        FaultRoutes faults = new FaultRoutes(services);
         PrometheusExporter metrics = new PrometheusExporter(
-                backend.config(),
-                backend.meters(),
-                backend.nodeStats(),
-                backend.metadata(),
-                backend.leaders(),
-                backend.replicas());
+                services.config(),
+                services.meters(),
+                services.nodeStats(),
+                services.metadata(),
+                services.leaders(),
+                services.replicas());
         // These leave out what the sender may not see.
-        Need login = call -> {};
+        Permission login = request -> {};
         return List.of(
-                new Route(HttpMethod.GET, "/health", null, call -> Map.of("status", "up")),
+                new Route(HttpMethod.GET, "/health", null, request -> Map.of("status", "up")),
                 new Route(HttpMethod.GET, "/ready", null, cluster::ready),
                 get(
                         "/metrics",
                         onCluster(DESCRIBE),
-                        call -> new HttpResponse(
+                        request -> new HttpResponse(
                                 200, PrometheusExporter.CONTENT_TYPE, Buffer.buffer(metrics.scrape()))),
                 get("/api/v1/cluster", onCluster(DESCRIBE), cluster::overview),
                 get("/api/v1/topics", login, topics::list),
@@ -72,22 +72,22 @@ final class HttpRoutes {
                 get("/api/v1/groups", login, groups::list),
                 get(
                         "/api/v1/group",
-                        call -> call.access().require(DESCRIBE, ResourceType.GROUP, call.text("id")),
+                        request -> request.access().require(DESCRIBE, ResourceType.GROUP, request.text("id")),
                         groups::describe),
                 get("/api/v1/faults", onCluster(DESCRIBE), faults::list),
                 new Route(HttpMethod.POST, "/api/v1/faults", onCluster(ALTER), faults::inject),
                 new Route(HttpMethod.DELETE, "/api/v1/faults", onCluster(ALTER), faults::heal));
     }
 
-    private static Need onCluster(AclOperation operation) {
-        return call -> call.access().require(operation, ResourceType.CLUSTER, Access.CLUSTER);
+    private static Permission onCluster(AclOperation operation) {
+        return request -> request.access().require(operation, ResourceType.CLUSTER, Access.CLUSTER);
     }
 
-    private static Need onTopic(AclOperation operation) {
-        return call -> call.access().require(operation, ResourceType.TOPIC, call.text("topic"));
+    private static Permission onTopic(AclOperation operation) {
+        return request -> request.access().require(operation, ResourceType.TOPIC, request.text("topic"));
     }
 
-    private static Route get(String path, Need need, Handler handler) {
-        return new Route(HttpMethod.GET, path, need, handler);
+    private static Route get(String path, Permission permission, Handler handler) {
+        return new Route(HttpMethod.GET, path, permission, handler);
     }
 }

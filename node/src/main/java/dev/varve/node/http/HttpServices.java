@@ -62,18 +62,18 @@ public record HttpServices(
         return metadata.image();
     }
 
-    TopicImage topic(HttpRequest call) {
-        String name = call.text("topic");
+    TopicImage topic(HttpRequest request) {
+        String name = request.text("topic");
         return image().topic(name)
                 .orElseThrow(() -> HttpException.notFound("the topic " + Text.quote(name) + " does not exist"));
     }
 
-    static int partition(HttpRequest call, TopicImage topic) {
-        if (!topic.hasPartition(call.index("partition"))) {
+    static int partition(HttpRequest request, TopicImage topic) {
+        if (!topic.hasPartition(request.index("partition"))) {
             throw HttpException.notFound("%s has the partitions 0 to %d"
                     .formatted(topic.name(), topic.partitions().size() - 1));
         }
-        return call.index("partition");
+        return request.index("partition");
     }
 
     TopicSettings settingsOf(TopicImage topic) {
@@ -84,7 +84,7 @@ public record HttpServices(
         return adminQueries.inspect(topic, partitions, offset, ANSWER_MS).join();
     }
 
-    List<PartitionReport> study(TopicImage topic, Map<String, String> changes) {
+    List<PartitionReport> reportsOf(TopicImage topic, Map<String, String> changes) {
         return PartitionReport.of(
                 topic.name(),
                 inspect(

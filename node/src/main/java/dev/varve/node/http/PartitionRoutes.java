@@ -21,7 +21,7 @@ import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** One partition: its replicas' segments, and what is in them. */
-record PartitionRoutes(HttpServices backend) {
+record PartitionRoutes(HttpServices services) {
     record Detail(
             String topic,
             int partition,
@@ -30,18 +30,18 @@ record PartitionRoutes(HttpServices backend) {
             @Nullable Integer epoch,
             List<Integer> inSync,
             @JsonUnwrapped PartitionView view,
-            List<Reader> groups) {}
+            List<GroupOffset> groups) {}
 
-    record Reader(String group, long offset) {}
+    record GroupOffset(String group, long offset) {}
 
-    Detail describe(HttpRequest call) {
-        TopicImage topic = backend.topic(call);
-        int index = HttpServices.partition(call, topic);
-        var groups = backend.groups(GroupsRequest.newBuilder()
+    Detail describe(HttpRequest request) {
+        TopicImage topic = services.topic(request);
+        int index = HttpServices.partition(request, topic);
+        var groups = services.groups(GroupsRequest.newBuilder()
                 .setPartition(PartitionName.newBuilder().setTopic(topic.name()).setIndex(index)));
         PartitionView view =
-                PartitionView.of(topic.name(), backend.inspect(topic, List.of(index), OptionalLong.empty()));
-        Optional<LeaderAnnouncement> announcement = backend.leaders().leaderOf(topic.partitionId(index));
+                PartitionView.of(topic.name(), services.inspect(topic, List.of(index), OptionalLong.empty()));
+        Optional<LeaderAnnouncement> announcement = services.leaders().leaderOf(topic.partitionId(index));
         return new Detail(
                 topic.name(),
                 index,
@@ -50,55 +50,57 @@ record PartitionRoutes(HttpServices backend) {
                 announcement.map(LeaderAnnouncement::epoch).orElse(null),
                 announcement.map(LeaderAnnouncement::inSyncNodes).orElse(List.of()),
                 view,
-                GroupRoutes.visible(groups.join(), call.access()).stream()
-                        .map(group ->
-                                new Reader(group.getId(), group.getPositions(0).getOffset()))
+                GroupRoutes.visible(groups.join(), request.access()).stream()
+                        .map(group -> new GroupOffset(
+                                group.getId(), group.getPositions(0).getOffset()))
                         .toList());
     }
 
-    Explanation explain(HttpRequest call) {
-        TopicImage topic = backend.topic(call);
-        OptionalLong offset = call.optionalNumber("offset");
-        InspectResponse reports = backend.inspect(topic, List.of(HttpServices.partition(call, topic)), offset);
+    Explanation explain(HttpRequest request) {
+        TopicImage topic = services.topic(request);
+        OptionalLong offset = request.optionalNumber("offset");
+        InspectResponse reports = services.inspect(topic, List.of(HttpServices.partition(request, topic)), offset);
         return Explainer.explain(
                 PartitionReport.of(topic.name(), reports, Map.of()).get(0), offset, false);
     }
 
-    HttpResponse segment(HttpRequest call) {
-        return peek(
-                call,
+    HttpResponse segment(HttpRequest request) {
+        return querySegment(
+                request,
                 SegmentQuery.newBuilder()
                         .setPage(SegmentQuery.Page.newBuilder()
-                                .setSegment(call.number("segment"))
-                                .setFromOffset(call.optionalNumber("offset").orElse(0))));
+                                .setSegment(request.number("segment"))
+                                .setFromOffset(request.optionalNumber("offset").orElse(0))));
     }
 
-    HttpResponse locate(HttpRequest call) {
-        Optional<String> time = call.optional("time");
-        if (time.isPresent() == call.optional("offset").isPresent()) {
+    HttpResponse locate(HttpRequest request) {
+        Optional<String> time = request.optional("time");
+        if (time.isPresent() == request.optional("offset").isPresent()) {
             throw HttpException.badRequest("give either an offset or a time");
         }
-        return peek(
-                call,
+        return querySegment(
+                request,
                 time.isPresent()
                         ? SegmentQuery.newBuilder()
                                 .setLocateTime(Units.time("time", time.get(), System.currentTimeMillis()))
-                        : SegmentQuery.newBuilder().setLocateOffset(call.number("offset")));
+                        : SegmentQuery.newBuilder().setLocateOffset(request.number("offset")));
     }
 
-    private HttpResponse peek(HttpRequest call, SegmentQuery.Builder peek) {
-        TopicImage topic = backend.topic(call);
-        int index = HttpServices.partition(call, topic);
-        if (!topic.nodesOf(index).contains(call.index("node"))) {
+    private HttpResponse querySegment(HttpRequest request, SegmentQuery.Builder query) {
+        TopicImage topic = services.topic(request);
+        int index = HttpServices.partition(request, topic);
+        if (!topic.nodesOf(index).contains(request.index("node"))) {
             throw HttpException.notFound(
                     "%s-%d is on the nodes %s".formatted(topic.name(), index, topic.nodesOf(index)));
         }
         var question = ManagementMessage.Question.newBuilder()
                 .setTopicId(Protos.toProto(topic.id()))
                 .addPartitions(index)
-                .setSegmentQuery(peek);
+                .setSegmentQuery(query);
         return HttpResponse.json(
                 200,
-                backend.ask(call.index("node"), question, 404).getSegmentQuery().toByteArray());
+                services.ask(request.index("node"), question, 404)
+                        .getSegmentQuery()
+                        .toByteArray());
     }
 }

@@ -27,7 +27,7 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** Changes to a topic's retention, which delete nothing that the caller has not agreed to. */
-record RetentionRoutes(HttpServices backend) {
+record RetentionRoutes(HttpServices services) {
     private static final long CONTROLLER_MS = 10_000;
     private static final Set<TopicSetting> KEEP_MORE_WHEN_RAISED = Set.of(
             TopicSetting.RETENTION_MS,
@@ -68,13 +68,13 @@ record RetentionRoutes(HttpServices backend) {
         return setting.isForTopics() && setting.group() == TopicSetting.Group.RETENTION;
     }
 
-    DryRun dryRun(HttpRequest call) {
-        return dryRun(backend.topic(call), call.body(Change.class));
+    DryRun dryRun(HttpRequest request) {
+        return dryRun(services.topic(request), request.body(Change.class));
     }
 
-    DryRun apply(HttpRequest call) {
-        TopicImage topic = backend.topic(call);
-        Change change = call.body(Change.class);
+    DryRun apply(HttpRequest request) {
+        TopicImage topic = services.topic(request);
+        Change change = request.body(Change.class);
         DryRun dryRun = dryRun(topic, change);
         requireConfirmation(change, dryRun);
         ControllerCommand.Builder command = ControllerCommand.newBuilder();
@@ -89,7 +89,7 @@ record RetentionRoutes(HttpServices backend) {
                                         ? ControllerCommand.Operation.DELETE
                                         : ControllerCommand.Operation.SET));
         ControllerReply reply =
-                backend.controller().execute(command.build(), CONTROLLER_MS).join();
+                services.controller().execute(command.build(), CONTROLLER_MS).join();
         if (reply.getErrorCode() != 0) {
             throw ControllerClient.isTransient(reply)
                     ? HttpException.unavailable(reply.getErrorMessage())
@@ -118,7 +118,7 @@ record RetentionRoutes(HttpServices backend) {
 
     private DryRun dryRun(TopicImage topic, Change change) {
         Map<String, String> settings = resolve(topic, change);
-        List<PartitionReport> reports = backend.study(topic, settings);
+        List<PartitionReport> reports = services.reportsOf(topic, settings);
         List<Loss> losses = new ArrayList<>();
         List<String> limits = List.of();
         for (int index = 0; index < reports.size(); index++) {
@@ -130,7 +130,7 @@ record RetentionRoutes(HttpServices backend) {
             }
         }
         boolean complete = reports.stream().allMatch(PartitionReport::isComplete);
-        boolean harmless = losses.isEmpty() && (complete || keepsAsMuch(backend.settingsOf(topic), settings));
+        boolean harmless = losses.isEmpty() && (complete || keepsAsMuch(services.settingsOf(topic), settings));
         return new DryRun(
                 settings,
                 complete,
@@ -187,7 +187,7 @@ record RetentionRoutes(HttpServices backend) {
             own.putAll(value == null ? Map.of() : Units.expand(Map.of(name, value)));
         }
         TopicSettings after = new TopicSettings(
-                TopicSettings.validate(own), backend.settingsOf(topic).defaults());
+                TopicSettings.validate(own), services.settingsOf(topic).defaults());
         return typed.keySet().stream().collect(toMap(name -> name, name -> after.get(TopicSettings.require(name))));
     }
 }

@@ -30,7 +30,7 @@ import org.apache.kafka.common.resource.ResourceType;
 import org.jspecify.annotations.Nullable;
 
 /** Topics, summed over the nodes that answer. */
-record TopicRoutes(HttpServices backend) {
+record TopicRoutes(HttpServices services) {
     record Topics(long nowMs, List<Topic> topics, List<Integer> silentNodes) {}
 
     /**
@@ -76,14 +76,14 @@ record TopicRoutes(HttpServices backend) {
             @Nullable Integer segments) {}
 
     /** What a census leaves out. */
-    private record Unheard(List<Integer> nodes, Set<String> topics, OfflineReplicas offline) {
-        static Unheard in(HttpServices.Answered<NodeStats> nodeStats) {
-            Unheard unheard = new Unheard(nodeStats.silentNodes(), new HashSet<>(), new OfflineReplicas());
+    private record MissingStats(List<Integer> nodes, Set<String> topics, OfflineReplicas offline) {
+        static MissingStats in(HttpServices.Answered<NodeStats> nodeStats) {
+            MissingStats missing = new MissingStats(nodeStats.silentNodes(), new HashSet<>(), new OfflineReplicas());
             for (NodeStats node : nodeStats.answers()) {
-                unheard.topics.addAll(node.getIncompleteTopicsList());
-                unheard.offline.add(node.getNodeId(), node.getOfflineList());
+                missing.topics.addAll(node.getIncompleteTopicsList());
+                missing.offline.add(node.getNodeId(), node.getOfflineList());
             }
-            return unheard;
+            return missing;
         }
 
         boolean hasReplicaOf(TopicImage topic) {
@@ -93,30 +93,30 @@ record TopicRoutes(HttpServices backend) {
         }
     }
 
-    Topics list(HttpRequest call) {
-        MetadataImage image = backend.image();
+    Topics list(HttpRequest request) {
+        MetadataImage image = services.image();
         HttpServices.Answered<NodeStats> nodeStats =
-                backend.nodeStatsOf(List.of()).join();
-        Unheard unheard = Unheard.in(nodeStats);
+                services.nodeStatsOf(List.of()).join();
+        MissingStats missing = MissingStats.in(nodeStats);
         return new Topics(
                 System.currentTimeMillis(),
                 image.topics().values().stream()
-                        .filter(topic -> call.access().mayDescribe(ResourceType.TOPIC, topic.name()))
-                        .map(topic -> summarise(topic, nodeStats.answers(), unheard))
+                        .filter(topic -> request.access().mayDescribe(ResourceType.TOPIC, topic.name()))
+                        .map(topic -> summarise(topic, nodeStats.answers(), missing))
                         .toList(),
                 nodeStats.silentNodes());
     }
 
-    Detail describe(HttpRequest call) {
-        TopicImage topic = backend.topic(call);
-        TopicSettings settings = backend.settingsOf(topic);
+    Detail describe(HttpRequest request) {
+        TopicImage topic = services.topic(request);
+        TopicSettings settings = services.settingsOf(topic);
         HttpServices.Answered<NodeStats> nodeStats =
-                backend.nodeStatsOf(List.of(topic.name())).join();
+                services.nodeStatsOf(List.of(topic.name())).join();
         Map<PartitionName, NodeStats.Replica> representatives = representativesIn(nodeStats);
-        Unheard unheard = Unheard.in(nodeStats);
+        MissingStats missing = MissingStats.in(nodeStats);
         return new Detail(
                 System.currentTimeMillis(),
-                summarise(topic, nodeStats.answers(), unheard),
+                summarise(topic, nodeStats.answers(), missing),
                 Stream.of(TopicSetting.values())
                         .filter(RetentionRoutes::isChangeable)
                         .map(setting -> new Setting(
@@ -129,7 +129,7 @@ record TopicRoutes(HttpServices backend) {
                         .mapToObj(index -> partition(
                                 topic,
                                 index,
-                                unheard.offline(),
+                                missing.offline(),
                                 Optional.ofNullable(representatives.get(PartitionName.newBuilder()
                                         .setTopic(topic.name())
                                         .setIndex(index)
@@ -150,7 +150,7 @@ record TopicRoutes(HttpServices backend) {
 
     private Partition partition(
             TopicImage topic, int index, OfflineReplicas offline, Optional<NodeStats.Replica> representative) {
-        Optional<LeaderAnnouncement> announcement = backend.leaders().leaderOf(topic.partitionId(index));
+        Optional<LeaderAnnouncement> announcement = services.leaders().leaderOf(topic.partitionId(index));
         return new Partition(
                 index,
                 announcement.map(found -> found.leader().nodeId()).orElse(null),
@@ -167,12 +167,12 @@ record TopicRoutes(HttpServices backend) {
                 representative.map(NodeStats.Replica::getSegments).orElse(null));
     }
 
-    private Topic summarise(TopicImage topic, List<NodeStats> nodes, Unheard unheard) {
+    private Topic summarise(TopicImage topic, List<NodeStats> nodes, MissingStats missing) {
         List<NodeStats.Topic> parts = nodes.stream()
                 .flatMap(node -> Stream.ofNullable(node.getTopicsMap().get(topic.name())))
                 .toList();
-        RetentionPolicy policy = backend.settingsOf(topic).retention();
-        TopicHealth health = TopicHealth.of(topic, backend.leaders(), unheard.offline());
+        RetentionPolicy policy = services.settingsOf(topic).retention();
+        TopicHealth health = TopicHealth.of(topic, services.leaders(), missing.offline());
         List<Warning> warnings = Stream.of(
                         warning("leaderless", health.leaderless(), "partition", "No leader for %s"),
                         warning(
@@ -202,7 +202,7 @@ record TopicRoutes(HttpServices backend) {
                 TopicNames.isReserved(topic.name()),
                 topic.partitions().size(),
                 topic.targetOf(0).size(),
-                !parts.isEmpty() && !unheard.hasReplicaOf(topic),
+                !parts.isEmpty() && !missing.hasReplicaOf(topic),
                 parts.isEmpty() ? null : sum(parts, NodeStats.Topic::getBytes),
                 parts.isEmpty() ? null : sum(parts, NodeStats.Topic::getSegments),
                 policy.limitsTime() ? policy.timeMs() : null,

@@ -4,7 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.protobuf.Empty;
 import dev.varve.node.config.Address;
-import dev.varve.node.config.Ports;
+import dev.varve.node.config.PortProbe;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.limit.LimitMonitor;
@@ -130,7 +130,8 @@ public final class Membership implements AutoCloseable {
     private ClusterPort listen() {
         String host = config.peerListener().bound().host();
         Address address = new Address(
-                host, config.clusterPort().orElseGet(() -> Ports.usualOrAny(host, ServerConfig.USUAL_CLUSTER_PORT)));
+                host,
+                config.clusterPort().orElseGet(() -> PortProbe.usualOrAny(host, ServerConfig.USUAL_CLUSTER_PORT)));
         return new ClusterPort(
                 address,
                 () -> SPARE_CONNECTIONS

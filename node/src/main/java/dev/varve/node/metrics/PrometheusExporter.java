@@ -221,13 +221,13 @@ public final class PrometheusExporter {
     }
 
     /** Adds gauges that have one series for each of these things. */
-    private record Gauges<T>(List<MetricSnapshot> all, String label, Map<String, T> things) {
+    private record Gauges<T>(List<MetricSnapshot> all, String label, Map<String, T> sources) {
         Gauges<T> add(String name, String help, ToDoubleFunction<T> value) {
             GaugeSnapshot.Builder gauge =
                     GaugeSnapshot.builder().name("varve_" + name).help(help);
-            things.forEach((key, thing) -> gauge.dataPoint(GaugeSnapshot.GaugeDataPointSnapshot.builder()
+            sources.forEach((key, source) -> gauge.dataPoint(GaugeSnapshot.GaugeDataPointSnapshot.builder()
                     .labels(Labels.of(label, key))
-                    .value(value.applyAsDouble(thing))
+                    .value(value.applyAsDouble(source))
                     .build()));
             all.add(gauge.build());
             return this;

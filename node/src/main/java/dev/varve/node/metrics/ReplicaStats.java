@@ -8,25 +8,25 @@ import dev.varve.storage.segment.SegmentMetadata;
 import java.util.OptionalLong;
 
 /** One replica at a glance. */
-record ReplicaStats(ReplicaHandle replica, ReplicaDescription facts, RetentionPolicy policy, long bytes) {
+record ReplicaStats(ReplicaHandle replica, ReplicaDescription description, RetentionPolicy policy, long bytes) {
     /** The first moments of a log would make any rate look enormous. */
     private static final long MIN_RATE_SPAN_MS = 60_000;
 
-    static ReplicaStats of(ReplicaHandle replica, ReplicaDescription facts) {
+    static ReplicaStats of(ReplicaHandle replica, ReplicaDescription description) {
         return new ReplicaStats(
                 replica,
-                facts,
+                description,
                 replica.config().log().retention(),
-                facts.segments().stream()
+                description.segments().stream()
                         .mapToLong(SegmentMetadata::sizeInBytes)
                         .sum());
     }
 
     /** Since the oldest record on disk arrived. */
     OptionalLong oldestAgeMs() {
-        return facts.segments().stream()
+        return description.segments().stream()
                 .filter(segment -> segment.sizeInBytes() > 0)
-                .mapToLong(segment -> Math.max(0, facts.nowMs() - segment.firstArrivalMs()))
+                .mapToLong(segment -> Math.max(0, description.nowMs() - segment.firstArrivalMs()))
                 .findFirst();
     }
 
@@ -36,7 +36,7 @@ record ReplicaStats(ReplicaHandle replica, ReplicaDescription facts, RetentionPo
         return (policy.limitsTime() && oldestAgeMs().orElse(0) > policy.timeBoundMs())
                 || (policy.limitsBytes()
                         && bytes > policy.bytes() * (1 + slack)
-                        && facts.segments().stream()
+                        && description.segments().stream()
                                         .filter(segment -> segment.sizeInBytes() > 0)
                                         .count()
                                 > 1);

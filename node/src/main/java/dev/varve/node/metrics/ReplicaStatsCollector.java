@@ -49,14 +49,14 @@ public final class ReplicaStatsCollector {
         this.meters = meters;
     }
 
-    public void noteConsole(String url) {
+    public void setConsoleUrl(String url) {
         consoleUrl = url;
     }
 
     /** A replica that is offline or does not answer is left out, and its topic and directory are marked. */
     public CompletableFuture<NodeStats> take(NodeStatsRequest request) {
         Set<String> listed = Set.copyOf(request.getTopicsList());
-        return whole().thenApplyAsync(nodeStats -> {
+        return cachedStats().thenApplyAsync(nodeStats -> {
             NodeStats.Builder answer = nodeStats.toBuilder()
                     .setConsoleUrl(consoleUrl)
                     .setTraffic(trafficOf(meters.total))
@@ -77,7 +77,7 @@ public final class ReplicaStatsCollector {
         });
     }
 
-    private synchronized CompletableFuture<NodeStats> whole() {
+    private synchronized CompletableFuture<NodeStats> cachedStats() {
         if (latest.isDone() && System.nanoTime() - takenNanos >= FRESH_NANOS) {
             takenNanos = System.nanoTime();
             List<ReplicaHandle> asked = List.copyOf(replicas.all());
@@ -92,57 +92,57 @@ public final class ReplicaStatsCollector {
 
     private static CompletableFuture<Optional<ReplicaStats>> statsOf(ReplicaHandle replica) {
         return replica.answer(Request.Inspect::new, ANSWER_MS)
-                .thenApply(facts -> facts.map(found -> ReplicaStats.of(replica, found)));
+                .thenApply(description -> description.map(found -> ReplicaStats.of(replica, found)));
     }
 
-    private NodeStats summarise(List<ReplicaHandle> asked, List<ReplicaStats> digests) {
+    private NodeStats summarise(List<ReplicaHandle> asked, List<ReplicaStats> allStats) {
         NodeStats.Builder nodeStats = NodeStats.newBuilder().setNodeId(nodeId);
         Map<String, NodeStats.Topic.Builder> topics = new HashMap<>();
-        for (ReplicaStats statsOf : digests) {
-            ReplicaSpec spec = statsOf.replica().spec();
-            add(statsOf, topics.computeIfAbsent(spec.topic(), name -> NodeStats.Topic.newBuilder()));
+        for (ReplicaStats stats : allStats) {
+            ReplicaSpec spec = stats.replica().spec();
+            add(stats, topics.computeIfAbsent(spec.topic(), name -> NodeStats.Topic.newBuilder()));
             nodeStats.addReplicas(NodeStats.Replica.newBuilder()
-                    .setPartition(OfflineReplicas.nameOf(statsOf.replica()))
-                    .setLeading(statsOf.facts().leading()
-                            && statsOf.replica().status().serving())
-                    .setAtRiskBelow(RetentionLagRisk.atRiskBelow(statsOf.facts(), statsOf.policy()))
-                    .setLogStart(statsOf.facts().logStart().offset())
-                    .setCommitOffset(statsOf.facts().commitOffset())
-                    .setBytes(statsOf.bytes())
-                    .setSegments(statsOf.facts().segments().size()));
+                    .setPartition(OfflineReplicas.nameOf(stats.replica()))
+                    .setLeading(stats.description().leading()
+                            && stats.replica().status().serving())
+                    .setAtRiskBelow(RetentionLagRisk.atRiskBelow(stats.description(), stats.policy()))
+                    .setLogStart(stats.description().logStart().offset())
+                    .setCommitOffset(stats.description().commitOffset())
+                    .setBytes(stats.bytes())
+                    .setSegments(stats.description().segments().size()));
         }
         topics.forEach((name, topic) -> nodeStats.putTopics(name, topic.build()));
-        Set<ReplicaHandle> heard = digests.stream().map(ReplicaStats::replica).collect(toSet());
-        List<ReplicaHandle> unheard =
-                asked.stream().filter(replica -> !heard.contains(replica)).toList();
+        Set<ReplicaHandle> answered =
+                allStats.stream().map(ReplicaStats::replica).collect(toSet());
+        List<ReplicaHandle> unanswered =
+                asked.stream().filter(replica -> !answered.contains(replica)).toList();
         nodeStats
-                .addAllOffline(OfflineReplicas.among(unheard))
-                .addAllIncompleteTopics(unheard.stream()
+                .addAllOffline(OfflineReplicas.among(unanswered))
+                .addAllIncompleteTopics(unanswered.stream()
                         .map(replica -> replica.spec().topic())
                         .distinct()
                         .toList());
         directories.forEach((id, directory) -> nodeStats.addDirectories(describe(
                         directory,
-                        digests.stream()
-                                .filter(statsOf ->
-                                        statsOf.replica().directoryId().equals(id))
+                        allStats.stream()
+                                .filter(stats -> stats.replica().directoryId().equals(id))
                                 .toList())
-                .setIncomplete(unheard.stream()
+                .setIncomplete(unanswered.stream()
                         .anyMatch(replica -> replica.directoryId().equals(id)))));
         return nodeStats.build();
     }
 
-    private static void add(ReplicaStats statsOf, NodeStats.Topic.Builder topic) {
-        ReplicaDescription facts = statsOf.facts();
-        topic.setBytes(topic.getBytes() + statsOf.bytes())
-                .setSegments(topic.getSegments() + facts.segments().size())
-                .setFollowerLag(Math.max(topic.getFollowerLag(), facts.followerLag()))
-                .setPastLimit(topic.getPastLimit() + (statsOf.isPastLimit() ? 1 : 0))
+    private static void add(ReplicaStats stats, NodeStats.Topic.Builder topic) {
+        ReplicaDescription description = stats.description();
+        topic.setBytes(topic.getBytes() + stats.bytes())
+                .setSegments(topic.getSegments() + description.segments().size())
+                .setFollowerLag(Math.max(topic.getFollowerLag(), description.followerLag()))
+                .setPastLimit(topic.getPastLimit() + (stats.isPastLimit() ? 1 : 0))
                 .setArrivingExpired(topic.getArrivingExpired()
-                        + (facts.staleTimestamps(statsOf.policy()).findAny().isPresent() ? 1 : 0))
+                        + (description.staleTimestamps(stats.policy()).findAny().isPresent() ? 1 : 0))
                 .setCleanerBlocked(
-                        topic.getCleanerBlocked() + (facts.cleanerError().isEmpty() ? 0 : 1));
-        statsOf.oldestAgeMs().ifPresent(ageMs -> topic.setOldestAgeMs(Math.max(topic.getOldestAgeMs(), ageMs)));
+                        topic.getCleanerBlocked() + (description.cleanerError().isEmpty() ? 0 : 1));
+        stats.oldestAgeMs().ifPresent(ageMs -> topic.setOldestAgeMs(Math.max(topic.getOldestAgeMs(), ageMs)));
     }
 
     /** The space is that which upkeep last saw, so a disk that hangs holds up nothing here. */

@@ -32,7 +32,7 @@ public record Access(
         if (authorizer == null || authorizer.allows(this, operation, type, name)) {
             return true;
         }
-        authorizer.noteDenial(denial(operation, type, name));
+        authorizer.logDenial(denial(operation, type, name));
         return false;
     }
 

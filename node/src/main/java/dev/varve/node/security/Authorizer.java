@@ -50,7 +50,7 @@ public final class Authorizer {
         List<Acl> acls = aclsFor(image, type, name);
         boolean allowed = acls.isEmpty() && policy.openWithoutAcls();
         for (Acl acl : acls) {
-            if (concerns(acl, client, operation)) {
+            if (appliesTo(acl, client, operation)) {
                 if (acl.getPermission() != AclPermissionType.ALLOW.code()) {
                     return false;
                 }
@@ -68,13 +68,13 @@ public final class Authorizer {
                         .values()
                         .stream())
                 .flatMap(Set::stream)
-                .filter(acl -> concerns(acl, client, operation))
+                .filter(acl -> appliesTo(acl, client, operation))
                 .map(acl ->
                         acl.getPatternType() == PatternType.PREFIXED.code() ? acl.getName() + UNNAMED : acl.getName());
         return Stream.concat(Stream.of(UNNAMED), granted).anyMatch(name -> allows(client, operation, type, name));
     }
 
-    void noteDenial(String sentence) {
+    void logDenial(String sentence) {
         denials.warn(sentence);
     }
 
@@ -103,7 +103,7 @@ public final class Authorizer {
         return found;
     }
 
-    private static boolean concerns(Acl acl, Access client, AclOperation operation) {
+    private static boolean appliesTo(Acl acl, Access client, AclOperation operation) {
         AclOperation named = AclOperation.fromCode((byte) acl.getOperation());
         boolean implied = acl.getPermission() == AclPermissionType.ALLOW.code()
                 && switch (named) {

@@ -4,7 +4,7 @@ import { FaultsPage } from './faults.js';
 import { GroupPage, GroupsPage } from './groups.js';
 import { html, route, useEffect, useLive, useRef, useState } from './live.js';
 import { PartitionPage } from './partition.js';
-import { Badge, Empty, Heading, noteConsoles } from './parts.js';
+import { Badge, Empty, Heading, rememberConsoles } from './parts.js';
 import { TopicPage, TopicsPage } from './topics.js';
 
 function pageFor({ parts: [section, topic, partition], params }, cluster) {
@@ -41,7 +41,7 @@ function App() {
     if (shownPath.current !== here.path) main.current.focus();
     shownPath.current = here.path;
   }, [here.path]);
-  if (cluster.data) noteConsoles(cluster.data);
+  if (cluster.data) rememberConsoles(cluster.data);
   const section = here.parts[0] === 'group' ? 'groups' : here.parts[0] ?? '';
   const tabs = [['', 'Cluster'], ['topics', 'Topics'], ['groups', 'Groups'], ...(cluster.data?.faultsEnabled ? [['faults', 'Faults']] : [])];
   return html`

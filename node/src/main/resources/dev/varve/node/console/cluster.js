@@ -81,7 +81,7 @@ function Overview({ live }) {
   const up = nodes.filter(node => node.state === 'up').length;
   const disksOf = node => usage.find(each => each.node === node.id)?.directories ?? [];
   const fullInMs = soonestFull(usage, activeNodes(live.data));
-  const allHeard = activeNodes(live.data).every(node => disksOf(node).length > 0 && disksOf(node).every(disk => disk.complete));
+  const allAnswered = activeNodes(live.data).every(node => disksOf(node).length > 0 && disksOf(node).every(disk => disk.complete));
   const ofAll = partitions.total == null ? 'This node has no metadata yet' : `of ${count(partitions.total, 'partition')}`;
   return html`
     <dl class="stats">
@@ -92,7 +92,7 @@ function Overview({ live }) {
       <${Throughput} label="Written" live=${live} field="bytesIn" />
       <${Throughput} label="Read" live=${live} field="bytesOut" />
       <${Stat} label="First disk full in" value=${untilFull(fullInMs)} tone=${fullInMs != null && fullInMs < 3 * DAY_MS ? 'bad' : ''}>
-        ${!allHeard ? 'Not every replica answers' : fullInMs === null ? 'Retention stops the growth first' : 'At the present rates and limits'}<//>
+        ${!allAnswered ? 'Not every replica answers' : fullInMs === null ? 'Retention stops the growth first' : 'At the present rates and limits'}<//>
     </dl>
     ${causes.length > 0 && html`
       <section class="notice ${condition === 'degraded' ? 'warn' : 'bad'}" aria-label="Problems">

@@ -15,13 +15,13 @@ const DESTRUCTIVE = ['wipe', 'power-cut', 'corrupt'];
 
 const injected = ({ faults, unconfirmed }) =>
   unconfirmed.length === 0
-    ? { tone: 'good', said: `Injected. ${faults.join(' ')}` }
-    : { tone: 'warn', said: `Injected in part. ${[...faults, ...unconfirmed].map(sentence).join(' ')}` };
+    ? { tone: 'good', message: `Injected. ${faults.join(' ')}` }
+    : { tone: 'warn', message: `Injected in part. ${[...faults, ...unconfirmed].map(sentence).join(' ')}` };
 
 const healed = ({ silentNodes }) =>
   silentNodes.length === 0
-    ? { tone: 'good', said: 'Healed.' }
-    : { tone: 'warn', said: `Healed only the nodes that answered. Faults may remain on ${nodeList(silentNodes)}.` };
+    ? { tone: 'good', message: 'Healed.' }
+    : { tone: 'warn', message: `Healed only the nodes that answered. Faults may remain on ${nodeList(silentNodes)}.` };
 
 /** What became of the last action. It is dropped once the faults or the silent nodes are no longer those that it left. */
 function useOutcome({ data, askedAt }) {
@@ -80,7 +80,7 @@ function Panel({ live, nodes }) {
       <section>
         <h2>In force</h2>
         ${state.error && html`<${Failure} error=${state.error} />`}
-        ${state.said && html`<div id="outcome"><${Notice} tone=${state.tone}>${state.said}<//></div>`}
+        ${state.message && html`<div id="outcome"><${Notice} tone=${state.tone}>${state.message}<//></div>`}
         ${data.faults.length + data.silentNodes.length === 0 ? html`<${Empty} title="No fault is in force">Inject one, and watch a partition ride it out.<//>` : html`
           <div class="card fields">
             ${data.silentNodes.length > 0 && html`<${Notice}>No answer from ${nodeList(data.silentNodes)}, whose faults are not known.<//>`}

@@ -4,7 +4,7 @@ export const html = htm.bind(preact.h);
 export const { useEffect, useMemo, useRef, useState } = preactHooks;
 
 const POLL_MS = 1000;
-const PATIENCE_MS = 12000;
+const REQUEST_TIMEOUT_MS = 12000;
 const PROBE_AFTER_MS = 500;
 const PROBE_MS = 2000;
 
@@ -30,7 +30,7 @@ export async function call(method, path, body) {
       method,
       headers: body ? { 'Content-Type': 'application/json' } : {},
       body: body && JSON.stringify(body),
-      signal: method === 'GET' ? AbortSignal.timeout(PATIENCE_MS) : undefined,
+      signal: method === 'GET' ? AbortSignal.timeout(REQUEST_TIMEOUT_MS) : undefined,
     });
     answer = await response.json();
   } catch {

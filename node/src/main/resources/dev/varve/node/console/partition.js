@@ -27,43 +27,43 @@ const LookUp = ({ params, node, search }) => html`
   </section>`;
 
 /** Compaction merges segments and retention splits them, so a link follows its offset to the segment that holds it now. */
-function followOffset(picture, params) {
-  const segments = picture.replicas.find(replica => String(replica.node) === params.node)?.segments ?? [];
+function followOffset(detail, params) {
+  const segments = detail.replicas.find(replica => String(replica.node) === params.node)?.segments ?? [];
   const offset = Number(params.at ?? params.segment);
   const holder = segments.findLast(segment => segment.baseOffset <= offset);
   return holder && String(holder.baseOffset) !== params.segment ? { ...params, segment: String(holder.baseOffset), at: String(offset) } : params;
 }
 
-function Picture({ live, path, params: asked }) {
-  const picture = live.data;
-  const params = followOffset(picture, asked);
-  const heard = picture.replicas.filter(replica => !replica.problem);
-  const node = (heard.find(replica => String(replica.node) === params.node) ?? heard.find(replica => replica.leader) ?? heard[0])?.node;
+function PartitionDetail({ live, path, params: asked }) {
+  const detail = live.data;
+  const params = followOffset(detail, asked);
+  const answering = detail.replicas.filter(replica => !replica.problem);
+  const node = (answering.find(replica => String(replica.node) === params.node) ?? answering.find(replica => replica.leader) ?? answering[0])?.node;
   const search = useLive(params.find && node != null ? `${path}/nodes/${node}/locate${query({ [params.by === 'time' ? 'time' : 'offset']: params.find })}` : null);
   return html`
-    ${picture.warnings.map(warning => html`<${Notice}>${warning}<//>`)}
+    ${detail.warnings.map(warning => html`<${Notice}>${warning}<//>`)}
     <${Strips} live=${live} params=${params} found=${search.data?.found && { node, offset: search.data.location.offset }} />
     ${params.segment && params.node
-      ? html`<${SegmentPanel} key="${params.node} ${params.segment}" ...${{ path, picture, params }} />`
+      ? html`<${SegmentPanel} key="${params.node} ${params.segment}" ...${{ path, detail, params }} />`
       : html`<p class="hint">Choose a segment to see why it is here, and its index, batches and records.</p>`}
     <div class="columns even">
       <section class="card">
         <h2>Retention</h2>
-        ${picture.limits.map(limit => html`<p>${limit}</p>`)}
-        <p>${picture.summary}</p>
-        <a href=${topicLink(picture.topic)}>Change the settings</a>
+        ${detail.limits.map(limit => html`<p>${limit}</p>`)}
+        <p>${detail.summary}</p>
+        <a href=${topicLink(detail.topic)}>Change the settings</a>
       </section>
       <${LookUp} ...${{ params, node, search }} />
     </div>`;
 }
 
-const Facts = ({ picture }) => html`
-  ${picture.leader == null ? html`<${Badge} tone="bad">no leader<//>` : html`<span id="leader" class="quiet">Led by node ${picture.leader} in epoch ${picture.epoch}</span>`}
-  ${picture.logStart >= 0 && html`<span class="quiet">Log start ${number(picture.logStart)} · commit ${picture.commitOffset < 0 ? 'unknown' : number(picture.commitOffset)}</span>`}
-  ${picture.partitionCount > 1 && html`
+const Summary = ({ detail }) => html`
+  ${detail.leader == null ? html`<${Badge} tone="bad">no leader<//>` : html`<span id="leader" class="quiet">Led by node ${detail.leader} in epoch ${detail.epoch}</span>`}
+  ${detail.logStart >= 0 && html`<span class="quiet">Log start ${number(detail.logStart)} · commit ${detail.commitOffset < 0 ? 'unknown' : number(detail.commitOffset)}</span>`}
+  ${detail.partitionCount > 1 && html`
     <nav class="switch end" aria-label="Other partitions">
-      ${[picture.partition - 1, picture.partition + 1].filter(index => index >= 0 && index < picture.partitionCount).map(index => html`
-        <a href=${topicLink(picture.topic, index)}>${index < picture.partition ? `← ${index}` : `Partition ${index} →`}</a>`)}
+      ${[detail.partition - 1, detail.partition + 1].filter(index => index >= 0 && index < detail.partitionCount).map(index => html`
+        <a href=${topicLink(detail.topic, index)}>${index < detail.partition ? `← ${index}` : `Partition ${index} →`}</a>`)}
     </nav>`}`;
 
 export function PartitionPage({ topic, partition, params }) {
@@ -71,7 +71,7 @@ export function PartitionPage({ topic, partition, params }) {
   const live = useLive(path);
   return html`
     <${Heading} title="${topic}-${partition}" trail=${[['Topics', '#/topics'], [topic, topicLink(topic)]]}>
-      ${live.data && html`<${Facts} picture=${live.data} />`}
+      ${live.data && html`<${Summary} detail=${live.data} />`}
     <//>
-    <${Loaded} live=${live} what="the replicas" view=${() => html`<${Picture} ...${{ live, path, params }} />`} />`;
+    <${Loaded} live=${live} what="the replicas" view=${() => html`<${PartitionDetail} ...${{ live, path, params }} />`} />`;
 }

@@ -46,7 +46,7 @@ export const Failure = ({ error, unchanged }) => html`
 const consoles = new Map();
 
 /** An address is kept while its node is silent, for a node that fails often loses touch with the others first. */
-export function noteConsoles(cluster) {
+export function rememberConsoles(cluster) {
   cluster.usage.filter(node => /^https?:/.test(node.consoleUrl)).forEach(node => consoles.set(node.node, node.consoleUrl));
   consoles.delete(cluster.answeringNode);
 }

@@ -14,7 +14,7 @@ function deletion({ fromOffset, toOffset, exact, atMostOffset }) {
 const effect = loss => [deletion(loss), loss.compactsBelow != null && `Compacted below ${number(loss.compactsBelow)}`].filter(Boolean).join('. ');
 
 /** With `outdated`, an earlier answer was refused, as the change would by then have deleted something else. */
-function Question({ topic, dryRun, outdated, onAnswer }) {
+function ConfirmDialog({ topic, dryRun, outdated, onAnswer }) {
   const dialog = useRef();
   useEffect(() => dialog.current.showModal(), []);
   const { deletes, complete, confirmation, limits, partitions, bytes } = dryRun;
@@ -81,5 +81,5 @@ export function RetentionForm({ topic, onApplied }) {
       ${state.applied && inForce(state.applied) && html`<${Notice} tone="good">The settings are changed.<//>`}
       <button class="primary" disabled=${state.busy || Object.keys(edits).length === 0}>Dry run…</button>
     </form>
-    ${state.dryRun && html`<${Question} topic=${topic.name} dryRun=${state.dryRun} outdated=${state.outdated} onAnswer=${answer} />`}`;
+    ${state.dryRun && html`<${ConfirmDialog} topic=${topic.name} dryRun=${state.dryRun} outdated=${state.outdated} onAnswer=${answer} />`}`;
 }

@@ -61,7 +61,7 @@ const Contents = ({ page, params }) => html`
     ${page.nextOffset != null && html`<a class="button" href=${linkWith({ at: params.tab === 'index' ? Math.max(page.nextOffset, page.offsetIndex.at(-1)?.offset ?? 0) : page.nextOffset })}>Next</a>`}
   </nav>`;
 
-function Why({ explanation, node }) {
+function Explanation({ explanation, node }) {
   const replica = explanation.replicas.find(each => each.node === node);
   const hold = replica?.hold;
   const wait = atMs => (atMs <= explanation.nowMs ? 'now' : `in ${duration(atMs - explanation.nowMs)}`);
@@ -70,21 +70,21 @@ function Why({ explanation, node }) {
     ${replica?.compaction && html`<p>${replica.compaction.explanation}</p>`}`;
 }
 
-const Facts = ({ segment }) => html`
+const Summary = ({ segment }) => html`
   <dl class="facts">
     ${[['Offsets', offsetsOf(segment)], ['Size', size(segment.bytes)], ['First arrival', time(segment.firstArrivalMs)], ['Last arrival', time(segment.lastArrivalMs)],
       isActive(segment) ? ['Rolls by', time(segment.rollsAtMs)] : ['Rolled by', words(segment.rolled).replace(/ (ms|bytes)$/, '.$1')],
     ].map(([term, value]) => html`<div><dt>${term}</dt><dd>${value}</dd></div>`)}
   </dl>`;
 
-export function SegmentPanel({ path, picture, params }) {
+export function SegmentPanel({ path, detail, params }) {
   const [node, base] = [Number(params.node), Number(params.segment)];
-  const replica = picture.replicas.find(each => each.node === node);
+  const replica = detail.replicas.find(each => each.node === node);
   const segment = replica?.segments.find(each => each.baseOffset === base);
   // The page is read again whenever the segment has grown or been compacted.
   const page = useLive(segment ? `${path}/nodes/${node}/segments/${base}${query({ offset: params.at })}` : null, { once: true, version: segment?.bytes });
   const first = page.data?.batches[0]?.records[0]?.offset;
-  const why = useLive(`${path}/explain${query({ offset: params.at ?? (segment ? first ?? Math.max(base, picture.logStart) : base) })}`);
+  const why = useLive(`${path}/explain${query({ offset: params.at ?? (segment ? first ?? Math.max(base, detail.logStart) : base) })}`);
   return html`
     <section class="card panel" aria-label="Segment">
       <div class="tools">
@@ -92,8 +92,8 @@ export function SegmentPanel({ path, picture, params }) {
         ${segment && html`<${Switch} label="Contents" name="tab" choices=${[['records', 'Batches and records'], ['index', 'Indexes']]} />`}
         <a class="button end" href=${linkWith({ node: null, segment: null, at: null, tab: null })}>Close</a>
       </div>
-      ${segment ? html`<${Facts} segment=${segment} />` : html`<p><strong>${replica?.problem ? `Node ${node} ${replica.problem}.` : replica ? 'This segment is gone.' : `Node ${node} has no replica of this partition.`}</strong></p>`}
-      <${Loaded} live=${why} what="the explanation" view=${explanation => html`<${Why} ...${{ explanation, node }} />`} />
+      ${segment ? html`<${Summary} segment=${segment} />` : html`<p><strong>${replica?.problem ? `Node ${node} ${replica.problem}.` : replica ? 'This segment is gone.' : `Node ${node} has no replica of this partition.`}</strong></p>`}
+      <${Loaded} live=${why} what="the explanation" view=${explanation => html`<${Explanation} ...${{ explanation, node }} />`} />
       ${segment && html`<${Loaded} live=${page} what="its contents" view=${data => html`<${Contents} page=${data} params=${params} />`} />`}
     </section>`;
 }

@@ -101,35 +101,35 @@ function Strip({ replica, before, axis, pixels, elapsedMs, params, found }) {
     <${Epochs} ...${{ replica, axis, pixels }} />`;
 }
 
-function Readers({ picture, spokesman, axis }) {
-  const shown = [...picture.groups].sort((one, other) => one.offset - other.offset).slice(0, SHOWN_GROUPS);
+function GroupMarkers({ detail, representative, axis }) {
+  const shown = [...detail.groups].sort((one, other) => one.offset - other.offset).slice(0, SHOWN_GROUPS);
   return html`
     ${shown.map(({ group, offset }) => {
-      const share = Math.min(1, Math.max(0, axis.shareOf(axis.placeOf(offset, spokesman))));
-      const overtaken = offset < picture.logStart;
+      const share = Math.min(1, Math.max(0, axis.shareOf(axis.placeOf(offset, representative))));
+      const overtaken = offset < detail.logStart;
       return html`
         <div class="reader ${share > 0.5 ? 'late' : ''} ${overtaken ? 'overtaken' : ''}" key=${group}>
           <a href=${groupLink(group)} style=${{ [share > 0.5 ? 'right' : 'left']: percent(share > 0.5 ? 1 - share : share) }}>
-            <bdi>${group}</bdi> <span>${overtaken ? 'overtaken' : `lag ${partial(Math.max(0, spokesman.commitOffset - offset), picture.commitOffset >= 0, number)}`}</span>
+            <bdi>${group}</bdi> <span>${overtaken ? 'overtaken' : `lag ${partial(Math.max(0, representative.commitOffset - offset), detail.commitOffset >= 0, number)}`}</span>
           </a>
         </div>`;
     })}
-    ${picture.groups.length > SHOWN_GROUPS && html`<small>And ${count(picture.groups.length - SHOWN_GROUPS, 'group')} further on.</small>`}`;
+    ${detail.groups.length > SHOWN_GROUPS && html`<small>And ${count(detail.groups.length - SHOWN_GROUPS, 'group')} further on.</small>`}`;
 }
 
-const Who = ({ replica, picture }) => html`
+const ReplicaLabel = ({ replica, detail }) => html`
   <div class="who">
     <strong>Node ${replica.node}</strong>
-    ${replica.node === picture.leader ? html`<${Badge} tone="good">leader<//>`
+    ${replica.node === detail.leader ? html`<${Badge} tone="good">leader<//>`
       : replica.problem ? html`<${Badge} tone="bad">no answer<//>`
       : replica.inDoubt ? html`<${Badge} tone="warn">in doubt<//>`
-      : picture.leader == null || picture.inSync.includes(replica.node) ? html`<${Badge}>follower<//>` : html`<${Badge} tone="warn">behind<//>`}
+      : detail.leader == null || detail.inSync.includes(replica.node) ? html`<${Badge}>follower<//>` : html`<${Badge} tone="warn">behind<//>`}
     ${!replica.problem && html`<small>${count(replica.segments.length, 'segment')}, ${size(replica.bytes)}</small><small>${replica.verdict}</small>`}
   </div>`;
 
 const LEGEND = [['kept', 'Closed'], ['active', 'Active'], ['expiring', 'About to expire'], ['start', 'Log start'], ['commit', 'Commit point']];
 
-export function Strips({ live: { data: picture, previous, at, error }, params, found }) {
+export function Strips({ live: { data: detail, previous, at, error }, params, found }) {
   const ruler = useRef();
   const [pixels, setPixels] = useState(800);
   const elapsedMs = useElapsed(at);
@@ -138,8 +138,8 @@ export function Strips({ live: { data: picture, previous, at, error }, params, f
     observer.observe(ruler.current);
     return () => observer.disconnect();
   }, []);
-  const heard = picture.replicas.filter(replica => !replica.problem);
-  const axis = useMemo(() => heard.length > 0 && axisOf(heard, params), [picture, params.axis, params.from, params.to]);
+  const answering = detail.replicas.filter(replica => !replica.problem);
+  const axis = useMemo(() => answering.length > 0 && axisOf(answering, params), [detail, params.axis, params.from, params.to]);
   const pan = by => zoom(axis, 1, (axis.from + axis.to) / 2 + (by * (axis.to - axis.from)) / 2);
   const views = axis ? [['Zoom in', 'Zoom in', zoom(axis, 0.4)], ...(axis.zoomed ? [['Zoom out', 'Out', zoom(axis, 2.5)], ['Earlier', '←', pan(-1)], ['Later', '→', pan(1)], ['Show all', 'All', zoom(axis, Infinity)]] : [])] : [];
   return html`
@@ -149,23 +149,23 @@ export function Strips({ live: { data: picture, previous, at, error }, params, f
         <nav class="switch" aria-label="Zoom">${views.map(([label, text, view]) => html`<a href=${linkWith(view)} aria-label=${label} title=${label}>${text}</a>`)}</nav>
         <ul class="legend">${LEGEND.map(([kind, text]) => html`<li><i class=${kind}></i>${text}</li>`)}</ul>
       </div>
-      ${picture.replicas.map(replica => html`
-        <div class="lane" key=${replica.node} data-node=${replica.node}>
-          <${Who} ...${{ replica, picture }} />
+      ${detail.replicas.map(replica => html`
+        <div class="strip-row" key=${replica.node} data-node=${replica.node}>
+          <${ReplicaLabel} ...${{ replica, detail }} />
           <div>${replica.problem
             ? html`<div class="absent">${sentence(`node ${replica.node} ${replica.problem}`)}</div>`
             : html`<${Strip} ...${{ replica, axis, pixels, params, found }} elapsedMs=${error ? 0 : elapsedMs}
                 before=${previous?.replicas.find(each => each.node === replica.node)} />`}</div>
         </div>`)}
-      <div class="lane">
+      <div class="strip-row">
         <div></div>
         <div class="ruler" ref=${ruler}>
           ${axis && ticksOf(axis, pixels).map(place => html`
             <span key=${axis.label(place)} class=${axis.shareOf(place) > 0.94 ? 'late' : ''} style=${{ left: percent(axis.shareOf(place)) }}>${axis.label(place)}</span>`)}
         </div>
       </div>
-      ${axis && picture.groups.length > 0 && html`
-        <div class="lane"><div class="who"><strong>Groups</strong></div>
-          <div><${Readers} ...${{ picture, axis }} spokesman=${heard.find(replica => replica.leader) ?? heard[0]} /></div></div>`}
+      ${axis && detail.groups.length > 0 && html`
+        <div class="strip-row"><div class="who"><strong>Groups</strong></div>
+          <div><${GroupMarkers} ...${{ detail, axis }} representative=${answering.find(replica => replica.leader) ?? answering[0]} /></div></div>`}
     </section>`;
 }

@@ -24,11 +24,11 @@ class HttpRoutesTest {
                 .map(row -> row.group(1) + " /api/v1" + row.group(2))
                 .toList();
         assertThat(routes)
-                .filteredOn(route -> route.need() == null)
+                .filteredOn(route -> route.permission() == null)
                 .map(HttpRoutes.Route::path)
                 .containsExactly("/health", "/ready");
         assertThat(routes)
-                .filteredOn(route -> route.need() != null && !route.path().equals("/metrics"))
+                .filteredOn(route -> route.permission() != null && !route.path().equals("/metrics"))
                 .map(route -> route.method() + " " + route.path())
                 .containsExactlyElementsOf(documented);
     }

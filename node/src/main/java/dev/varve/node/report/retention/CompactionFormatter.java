@@ -14,22 +14,27 @@ import java.util.List;
 record CompactionFormatter(ReplicaRetention replica, CompactionPolicy policy, long nowMs) {
     /** As if a majority allowed it. If the replicas differ, a warning says so. */
     CompactionPolicy.Plan plan() {
-        ReplicaDescription facts = replica.facts();
+        ReplicaDescription description = replica.description();
         // A dry run may find the active segment overdue.
-        boolean rolls = replica.policy().rollOf(replica.active()).atMs() <= facts.nowMs();
-        List<SegmentMetadata> closed = facts.segments().stream()
-                .filter(segment ->
-                        (rolls || !segment.equals(replica.active())) && segment.endOffset() <= facts.commitOffset())
+        boolean rolls = replica.policy().rollOf(replica.active()).atMs() <= description.nowMs();
+        List<SegmentMetadata> closed = description.segments().stream()
+                .filter(segment -> (rolls || !segment.equals(replica.active()))
+                        && segment.endOffset() <= description.commitOffset())
                 .toList();
-        return policy.plan(closed, facts.compactedOffset(), Long.MAX_VALUE, facts.tombstoneSafeOffset(), facts.nowMs());
+        return policy.plan(
+                closed,
+                description.compactedOffset(),
+                Long.MAX_VALUE,
+                description.tombstoneSafeOffset(),
+                description.nowMs());
     }
 
     Explanation.Compaction describe(long offset, ReportSource source) {
-        ReplicaDescription facts = replica.facts();
+        ReplicaDescription description = replica.description();
         CompactionPolicy.Plan plan = plan();
         Long nextMs = replica.onClock(plan.deadlineMs(), nowMs);
         StringBuilder words = new StringBuilder("Compacted below offset %d. %.0f%% of the closed segments is new; "
-                .formatted(facts.compactedOffset(), 100 * plan.dirtyRatio()));
+                .formatted(description.compactedOffset(), 100 * plan.dirtyRatio()));
         words.append(
                 plan.due()
                         ? "a pass is due."
@@ -44,25 +49,25 @@ record CompactionFormatter(ReplicaRetention replica, CompactionPolicy policy, lo
             words.append(" Offset %d is in the active segment, which is not compacted before it rolls%s."
                     .formatted(offset, rollsMs == null ? "" : ", at the latest " + when(rollsMs, nowMs)));
         }
-        if (source == ReportSource.CLUSTER && facts.tombstoneSafeOffset() < facts.compactedOffset()) {
+        if (source == ReportSource.CLUSTER && description.tombstoneSafeOffset() < description.compactedOffset()) {
             words.append(" Tombstones from offset %d on wait for a replica that has compacted no further."
-                    .formatted(facts.tombstoneSafeOffset()));
+                    .formatted(description.tombstoneSafeOffset()));
         }
         return new Explanation.Compaction(
-                facts.compactedOffset(),
-                facts.tombstoneSafeOffset(),
+                description.compactedOffset(),
+                description.tombstoneSafeOffset(),
                 plan.dirtyRatio(),
-                facts.cleanerError().isEmpty() ? null : Text.oneLine(facts.cleanerError()),
+                description.cleanerError().isEmpty() ? null : Text.oneLine(description.cleanerError()),
                 words.toString());
     }
 
     /** Continues "Offset N ...". */
     String outlook(long offset) {
-        OffsetStatus probe = replica.probe();
-        if (probe == null || !probe.tombstone() || probe.offset() != offset) {
+        OffsetStatus offsetStatus = replica.offsetStatus();
+        if (offsetStatus == null || !offsetStatus.tombstone() || offsetStatus.offset() != offset) {
             return "stays until a later record has its key, and compaction has passed both";
         }
-        Long dueMs = probe.deleteHorizonMs() < 0 ? null : replica.onClock(probe.deleteHorizonMs(), nowMs);
+        Long dueMs = offsetStatus.deleteHorizonMs() < 0 ? null : replica.onClock(offsetStatus.deleteHorizonMs(), nowMs);
         return "is a tombstone. It may go "
                 + (dueMs == null
                         ? duration(policy.tombstoneMs()) + " after compaction has passed it"

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Puts a partition's verdicts into words. */
 public final class Explainer {
-    private final PartitionReport study;
+    private final PartitionReport report;
     private final ReplicaRetention representative;
     private final long nowMs;
     private final long logStart;
@@ -39,26 +39,26 @@ public final class Explainer {
     private final long offset;
     private final boolean asked;
 
-    private Explainer(PartitionReport study, ReplicaRetention representative, OptionalLong asked) {
-        this.study = study;
+    private Explainer(PartitionReport report, ReplicaRetention representative, OptionalLong asked) {
+        this.report = report;
         this.asked = asked.isPresent();
         this.representative = representative;
-        this.nowMs = study.nowMs();
-        this.logStart = representative.facts().logStart().offset();
+        this.nowMs = report.nowMs();
+        this.logStart = representative.description().logStart().offset();
         this.endOffset = representative.active().endOffset();
         this.offset = asked.orElse(
-                representative.probe() == null
+                representative.offsetStatus() == null
                         ? logStart
-                        : representative.probe().offset());
+                        : representative.offsetStatus().offset());
     }
 
     /** About one offset, or else the oldest. */
-    public static Explanation explain(PartitionReport study, OptionalLong offset, boolean dryRun) {
-        return study.representative()
-                .map(representative -> new Explainer(study, representative, offset).explain(dryRun))
+    public static Explanation explain(PartitionReport report, OptionalLong offset, boolean dryRun) {
+        return report.representative()
+                .map(representative -> new Explainer(report, representative, offset).explain(dryRun))
                 .orElseGet(() -> new Explanation(
-                        study.name,
-                        HumanFormat.id(study.source),
+                        report.name,
+                        HumanFormat.id(report.source),
                         -1,
                         -1,
                         -1,
@@ -69,34 +69,34 @@ public final class Explainer {
                         null,
                         null,
                         null,
-                        unheard(study).toList(),
+                        unanswered(report).toList(),
                         List.of(),
-                        study.caveats));
+                        report.caveats));
     }
 
-    private static Stream<Explanation.Replica> unheard(PartitionReport study) {
-        return study.unheard.entrySet().stream()
+    private static Stream<Explanation.Replica> unanswered(PartitionReport report) {
+        return report.unanswered.entrySet().stream()
                 .map(node -> new Explanation.Replica(
                         node.getKey(), node.getValue(), false, null, null, Map.of(), null, null));
     }
 
     private Explanation explain(boolean dryRun) {
         boolean compactedAway = offset >= logStart
-                && representative.probe() != null
-                && representative.probe().offset() > offset;
+                && representative.offsetStatus() != null
+                && representative.offsetStatus().offset() > offset;
         String state = offset < logStart || compactedAway ? "deleted" : offset >= endOffset ? "unwritten" : "present";
-        Long unreadableAtMs = state.equals("present") ? study.timeIn(study.forecast.unreadableInMs(offset)) : null;
+        Long unreadableAtMs = state.equals("present") ? report.timeIn(report.forecast.unreadableInMs(offset)) : null;
         Explanation.Gone gone = compactedAway ? goneByCompaction() : offset < logStart ? gone() : null;
         String summary = compactedAway
                 ? whyCompacted()
                 : offset < logStart ? whyGone(gone) : offset >= endOffset ? unwritten() : untilWhen(unreadableAtMs);
         List<Explanation.Replica> replicas = Stream.concat(
-                        study.heard.stream().map(replica -> replica(replica, !compactedAway)), unheard(study))
+                        report.answered.stream().map(replica -> replica(replica, !compactedAway)), unanswered(report))
                 .sorted(Comparator.comparing(replica -> Objects.requireNonNullElse(replica.node(), 0)))
                 .toList();
         return new Explanation(
-                study.name,
-                HumanFormat.id(study.source),
+                report.name,
+                HumanFormat.id(report.source),
                 nowMs,
                 logStart,
                 endOffset,
@@ -106,21 +106,21 @@ public final class Explainer {
                 summary,
                 unreadableAtMs,
                 gone,
-                dryRun && majorityHeard() ? dryRun() : null,
+                dryRun && majorityAnswered() ? dryRun() : null,
                 replicas,
-                Warnings.about(study),
+                RetentionWarnings.about(report),
                 notes(dryRun));
     }
 
-    private boolean majorityHeard() {
-        return study.heard.size() >= study.forecast.majority();
+    private boolean majorityAnswered() {
+        return report.answered.size() >= report.forecast.majority();
     }
 
     private List<String> notes(boolean dryRun) {
-        List<String> notes = new ArrayList<>(study.caveats);
-        if (dryRun && !majorityHeard()) {
+        List<String> notes = new ArrayList<>(report.caveats);
+        if (dryRun && !majorityAnswered()) {
             notes.add("What these settings would delete is not known, because only %d of %d replicas answered."
-                    .formatted(study.heard.size(), study.forecast.voters()));
+                    .formatted(report.answered.size(), report.forecast.voters()));
         }
         return notes;
     }
@@ -156,10 +156,10 @@ public final class Explainer {
     }
 
     private String untilWhen(@Nullable Long atMs) {
-        int voters = study.forecast.voters();
+        int voters = report.forecast.voters();
         String by = voters == 1
                 ? ""
-                : ", when %d of %d replicas vote for that".formatted(study.forecast.majority(), voters);
+                : ", when %d of %d replicas vote for that".formatted(report.forecast.majority(), voters);
         CompactionPolicy compaction = representative.policy().compaction();
         String byKey =
                 compaction == null ? null : new CompactionFormatter(representative, compaction, nowMs).outlook(offset);
@@ -168,9 +168,9 @@ public final class Explainer {
                             .formatted(offset, atMs <= nowMs ? "is due to go now" : "goes " + when(atMs, nowMs), by)
                     + (byKey == null ? "" : " Compaction may take it sooner: it " + byKey + ".");
         }
-        if (!majorityHeard()) {
+        if (!majorityAnswered()) {
             return "Offset %d stays until %d of %d replicas can vote."
-                    .formatted(offset, study.forecast.majority(), voters);
+                    .formatted(offset, report.forecast.majority(), voters);
         }
         return "Offset %d %s."
                 .formatted(offset, byKey != null ? byKey : "stays: as things stand, no time is set for it to go");
@@ -181,28 +181,28 @@ public final class Explainer {
         long arrivedMs = representative
                 .verdict()
                 .fateOf(offset)
-                .map(fate -> fate.segment().firstArrivalMs())
+                .map(expiry -> expiry.segment().firstArrivalMs())
                 .orElse(0L);
-        long lastPassMs = representative.facts().lastPassMs();
+        long lastPassMs = representative.description().lastPassMs();
         return new Explanation.Gone(
                 offset,
-                requireNonNull(representative.probe()).offset(),
-                study.source == ReportSource.KAFKA_DIRECTORY ? 0 : arrivedMs,
+                requireNonNull(representative.offsetStatus()).offset(),
+                report.source == ReportSource.KAFKA_DIRECTORY ? 0 : arrivedMs,
                 lastPassMs < 0 ? nowMs : lastPassMs,
                 "compaction",
                 null);
     }
 
     private String whyCompacted() {
-        long lastPassMs = representative.facts().lastPassMs();
+        long lastPassMs = representative.description().lastPassMs();
         return "Offset %d was removed by compaction%s: a later record has its key, or it was a tombstone whose time was up."
                 .formatted(offset, lastPassMs < 0 ? "" : ", at the latest at " + ago(lastPassMs, nowMs));
     }
 
     /** A replica that was away learns of many moves as one, so the narrowest account is the best. */
     private Explanation.@Nullable Gone gone() {
-        return study.heard.stream()
-                .flatMap(replica -> replica.facts().deletions().stream())
+        return report.answered.stream()
+                .flatMap(replica -> replica.description().deletions().stream())
                 .filter(deletion -> deletion.covers(offset))
                 .min(Comparator.<Deletion>comparingLong(deletion -> deletion.toOffset() - deletion.fromOffset())
                         .thenComparingLong(Deletion::lastMs))
@@ -236,10 +236,10 @@ public final class Explainer {
     }
 
     private Explanation.DryRun dryRun() {
-        long below = Math.max(logStart, study.forecast.deleteBelow());
-        long atMost = Math.max(below, study.forecast.deleteAtMostBelow());
-        long bytes = study.heard.stream()
-                .flatMap(replica -> replica.facts().segments().stream())
+        long below = Math.max(logStart, report.forecast.deleteBelow());
+        long atMost = Math.max(below, report.forecast.deleteAtMostBelow());
+        long bytes = report.answered.stream()
+                .flatMap(replica -> replica.description().segments().stream())
                 .filter(segment -> below > logStart && segment.endOffset() > logStart)
                 .mapToLong(segment -> bytesFreed(segment, below))
                 .sum();
@@ -277,43 +277,43 @@ public final class Explainer {
         return new Explanation.Replica(
                 replica.node(),
                 null,
-                replica.facts().leading(),
-                replica.facts().segments().size(),
+                replica.description().leading(),
+                replica.description().segments().size(),
                 replica.bytes(),
                 settings,
                 replica.verdict()
                         .fateOf(offset)
-                        .filter(fate -> mayHold)
-                        .map(fate -> hold(replica, fate))
+                        .filter(expiry -> mayHold)
+                        .map(expiry -> hold(replica, expiry))
                         .orElse(null),
                 compaction == null
                         ? null
-                        : new CompactionFormatter(replica, compaction, nowMs).describe(offset, study.source));
+                        : new CompactionFormatter(replica, compaction, nowMs).describe(offset, report.source));
     }
 
-    private Explanation.Hold hold(ReplicaRetention replica, SegmentExpiry fate) {
+    private Explanation.Hold hold(ReplicaRetention replica, SegmentExpiry expiry) {
         RetentionPolicy policy = replica.policy();
         boolean byRecord = policy.limitsTime()
-                && !policy.agesFromArrival(fate.holder())
-                && (fate.reason() == SegmentExpiry.Reason.RECENT_RECORD
-                        || (fate.reason() == SegmentExpiry.Reason.BEHIND_OLDER_SEGMENT
-                                && fate.dueMs() != SaturatingTime.NEVER));
+                && !policy.agesFromArrival(expiry.holder())
+                && (expiry.reason() == SegmentExpiry.Reason.RECENT_RECORD
+                        || (expiry.reason() == SegmentExpiry.Reason.BEHIND_OLDER_SEGMENT
+                                && expiry.dueMs() != SaturatingTime.NEVER));
         return new Explanation.Hold(
-                fate.segment().baseOffset(),
-                HumanFormat.id(fate.reason()),
-                byRecord ? fate.holder().offsetOfMaxTimestamp() : null,
-                "Segment " + fate.segment().baseOffset() + " " + why(replica, fate) + ".",
-                replica.onClock(fate.dueMs(), nowMs),
-                study.timeIn(study.forecast.unlinkedInMs(fate, policy)));
+                expiry.segment().baseOffset(),
+                HumanFormat.id(expiry.reason()),
+                byRecord ? expiry.holder().offsetOfMaxTimestamp() : null,
+                "Segment " + expiry.segment().baseOffset() + " " + why(replica, expiry) + ".",
+                replica.onClock(expiry.dueMs(), nowMs),
+                report.timeIn(report.forecast.unlinkedInMs(expiry, policy)));
     }
 
-    private String why(ReplicaRetention replica, SegmentExpiry fate) {
-        SegmentMetadata segment = fate.segment();
+    private String why(ReplicaRetention replica, SegmentExpiry expiry) {
+        SegmentMetadata segment = expiry.segment();
         RetentionPolicy policy = replica.policy();
         if (replica.verdict().cut().filter(cut -> cut.segment().equals(segment)).isPresent()) {
             return "is more than retention.bytes leaves room for, and loses its oldest batches as far as they can be split off";
         }
-        return switch (fate.reason()) {
+        return switch (expiry.reason()) {
             case BELOW_LOG_START -> "lies below the log start";
             case TOO_OLD -> "is older than retention.ms";
             case OVER_SIZE -> "is more than retention.bytes leaves room for";
@@ -327,11 +327,11 @@ public final class Explainer {
             case ACTIVE -> "is active, and its records' time is up before it rolls";
             case BEHIND_OLDER_SEGMENT ->
                 "waits for an older one, as only the oldest can go. Segment "
-                        + fate.holder().baseOffset() + " "
+                        + expiry.holder().baseOffset() + " "
                         + why(
                                 replica,
                                 replica.verdict()
-                                        .fateOf(fate.holder().baseOffset())
+                                        .fateOf(expiry.holder().baseOffset())
                                         .orElseThrow());
             case UNCOMMITTED -> "holds records that this replica does not know to be committed";
             case WITHIN_SIZE ->

@@ -103,8 +103,10 @@ public final class OfflineReplica implements Closeable {
         if (state.isPresent()) {
             return state.get().logStart();
         }
-        long noted = log.isKafkas() ? kafkasCheckpoint(KAFKAS_LOG_STARTS).orElse(0L) : notes().logStart();
-        return LogStart.at(Math.max(noted, log.baseOffsets().first()), DeletionReason.UNKNOWN);
+        long stored = log.isKafkas()
+                ? kafkasCheckpoint(KAFKAS_LOG_STARTS).orElse(0L)
+                : retentionHistory().logStart();
+        return LogStart.at(Math.max(stored, log.baseOffsets().first()), DeletionReason.UNKNOWN);
     }
 
     /** Empty unless the log start had to be guessed. */
@@ -126,25 +128,25 @@ public final class OfflineReplica implements Closeable {
         if (log.isKafkas()) {
             return kafkasCheckpoint(KAFKAS_HIGH_WATERMARKS);
         }
-        Optional<Long> noted = CommitPointFile.read(disk, log.path());
+        Optional<Long> stored = CommitPointFile.read(disk, log.path());
         StoredReplica replica = stored().orElse(null);
         if (replica == null) {
-            return noted;
+            return stored;
         }
         // No other replica can overrule a sole voter.
         boolean soleVoter = replica.state().epochHistory().last().voters().stream()
                 .map(ReplicaId::id)
                 .toList()
                 .equals(List.of(replica.replicaId()));
-        return Optional.of(soleVoter ? Long.MAX_VALUE : noted.orElse(0L));
+        return Optional.of(soleVoter ? Long.MAX_VALUE : stored.orElse(0L));
     }
 
     /** Judged by the settings that Varve noted there, or by Kafka's rules, with these changes. */
-    public PartitionReport study(Map<String, String> changes, OptionalLong offset, long nowMs) throws IOException {
+    public PartitionReport report(Map<String, String> changes, OptionalLong offset, long nowMs) throws IOException {
         List<SegmentMetadata> segments = log.segments();
-        RetentionHistory notes = notes();
+        RetentionHistory history = retentionHistory();
         List<String> caveats = new ArrayList<>(logStartCaveat().stream().toList());
-        Map<String, String> settings = notes.settings();
+        Map<String, String> settings = history.settings();
         if (log.isKafkas()) {
             // When Kafka's checks fall cannot be known from here.
             settings = Map.of(
@@ -162,7 +164,7 @@ public final class OfflineReplica implements Closeable {
                 : CleanerCheckpoint.read(disk, log.path())
                         .map(CleanerCheckpoint::compactedOffset)
                         .orElse(0L);
-        ReplicaDescription facts = new ReplicaDescription(
+        ReplicaDescription description = new ReplicaDescription(
                 nowMs,
                 false,
                 logStart(),
@@ -170,7 +172,7 @@ public final class OfflineReplica implements Closeable {
                 settings,
                 segments,
                 log.pendingDeletionBytes(),
-                notes.deletions(),
+                history.deletions(),
                 compacted,
                 0,
                 -1,
@@ -181,9 +183,11 @@ public final class OfflineReplica implements Closeable {
                 log.isKafkas() ? ReportSource.KAFKA_DIRECTORY : ReportSource.VARVE_DIRECTORY,
                 List.of(ReplicaRetention.of(
                         null,
-                        facts,
+                        description,
                         offset.isPresent() || compacted > 0
-                                ? probe(segments, offset.orElse(facts.logStart().offset()))
+                                ? offsetStatus(
+                                        segments,
+                                        offset.orElse(description.logStart().offset()))
                                 : null,
                         changes)),
                 new TreeMap<>(),
@@ -200,7 +204,7 @@ public final class OfflineReplica implements Closeable {
                 this::epochs);
     }
 
-    private @Nullable OffsetStatus probe(List<SegmentMetadata> segments, long offset) throws IOException {
+    private @Nullable OffsetStatus offsetStatus(List<SegmentMetadata> segments, long offset) throws IOException {
         Optional<SegmentMetadata> holder = segments.stream()
                 .filter(segment -> segment.sizeInBytes() > 0 && segment.endOffset() > offset)
                 .findFirst();
@@ -220,7 +224,7 @@ public final class OfflineReplica implements Closeable {
                         .toList();
     }
 
-    private RetentionHistory notes() throws IOException {
+    private RetentionHistory retentionHistory() throws IOException {
         return RetentionHistory.read(disk, log.path())
                 .orElseThrow(() -> new DamageException(
                         log.path().resolve(RetentionHistory.FILE_NAME), "it does not match its checksum"));

@@ -22,10 +22,10 @@ import org.jspecify.annotations.Nullable;
 public final class PartitionReport {
     final String name;
     final ReportSource source;
-    final List<ReplicaRetention> heard;
+    final List<ReplicaRetention> answered;
 
     /** What became of each other voter, by node. */
-    final SortedMap<Integer, String> unheard;
+    final SortedMap<Integer, String> unanswered;
 
     final DeletionForecast forecast;
 
@@ -33,36 +33,36 @@ public final class PartitionReport {
     final List<String> caveats;
 
     /** Whether a leader was heard that knows the commit point. */
-    private final boolean led;
+    private final boolean highWatermarkKnown;
 
     PartitionReport(
             String name,
             ReportSource source,
-            List<ReplicaRetention> heard,
-            SortedMap<Integer, String> unheard,
+            List<ReplicaRetention> answered,
+            SortedMap<Integer, String> unanswered,
             List<String> caveats) {
-        this(name, source, heard, unheard, caveats, false);
+        this(name, source, answered, unanswered, caveats, false);
     }
 
     private PartitionReport(
             String name,
             ReportSource source,
-            List<ReplicaRetention> heard,
-            SortedMap<Integer, String> unheard,
+            List<ReplicaRetention> answered,
+            SortedMap<Integer, String> unanswered,
             List<String> caveats,
-            boolean led) {
-        this.led = led;
+            boolean highWatermarkKnown) {
+        this.highWatermarkKnown = highWatermarkKnown;
         this.name = name;
         this.source = source;
-        this.heard = heard;
-        this.unheard = unheard;
+        this.answered = answered;
+        this.unanswered = unanswered;
         this.caveats = caveats;
         this.forecast = new DeletionForecast(
-                heard.stream()
+                answered.stream()
                         .map(replica -> new DeletionForecast.Vote(
-                                replica.verdict(), replica.facts().nowMs()))
+                                replica.verdict(), replica.description().nowMs()))
                         .toList(),
-                heard.size() + unheard.size());
+                answered.size() + unanswered.size());
     }
 
     /** In the order of the partitions, judged with these changes to their settings. */
@@ -71,24 +71,24 @@ public final class PartitionReport {
                 .collect(groupingBy(ReplicaReport::getPartition, TreeMap::new, toList()));
         List<PartitionReport> reports = new ArrayList<>();
         byPartition.forEach((index, replicas) -> {
-            List<ReplicaRetention> heard = new ArrayList<>();
-            SortedMap<Integer, String> unheard = new TreeMap<>();
+            List<ReplicaRetention> answered = new ArrayList<>();
+            SortedMap<Integer, String> unanswered = new TreeMap<>();
             for (ReplicaReport report : replicas) {
                 if (report.getProblem().isEmpty()) {
-                    heard.add(ReplicaRetention.of(
+                    answered.add(ReplicaRetention.of(
                             report.getNodeId(),
                             ReplicaReportCodec.fromProto(report),
                             ReplicaReportCodec.probeOf(report),
                             changes));
                 } else {
-                    unheard.put(report.getNodeId(), Text.oneLine(report.getProblem()));
+                    unanswered.put(report.getNodeId(), Text.oneLine(report.getProblem()));
                 }
             }
             reports.add(new PartitionReport(
                     topic + "-" + index,
                     ReportSource.CLUSTER,
-                    heard,
-                    unheard,
+                    answered,
+                    unanswered,
                     List.of(),
                     replicas.stream().anyMatch(PartitionReport::knowsCommitPoint)));
         });
@@ -105,27 +105,27 @@ public final class PartitionReport {
     /** The partition's commit point. Empty unless a leader that knows it was heard. */
     public Optional<Long> commitOffset() {
         return representative()
-                .filter(replica -> led)
-                .map(replica -> replica.facts().commitOffset());
+                .filter(replica -> highWatermarkKnown)
+                .map(replica -> replica.description().commitOffset());
     }
 
     /** Of a group at this offset. */
-    public Lag lagAt(long offset) {
+    public ConsumerLag lagAt(long offset) {
         return representative()
-                .map(replica -> Lag.of(offset, replica.facts().commitOffset(), led))
-                .orElse(Lag.UNKNOWN);
+                .map(replica -> ConsumerLag.of(offset, replica.description().commitOffset(), highWatermarkKnown))
+                .orElse(ConsumerLag.UNKNOWN);
     }
 
     public boolean isComplete() {
-        return unheard.isEmpty();
+        return unanswered.isEmpty();
     }
 
     /** The replica whose word counts for the partition: the leader, or else the one that is furthest on. */
     Optional<ReplicaRetention> representative() {
-        return heard.stream()
+        return answered.stream()
                 .max(Comparator.<ReplicaRetention, Boolean>comparing(
-                                replica -> replica.facts().leading())
-                        .thenComparingLong(replica -> replica.facts().commitOffset()));
+                                replica -> replica.description().leading())
+                        .thenComparingLong(replica -> replica.description().commitOffset()));
     }
 
     /** A wait from now as a time on the spokesman's clock, or null for never. */
@@ -135,6 +135,6 @@ public final class PartitionReport {
     }
 
     long nowMs() {
-        return representative().map(replica -> replica.facts().nowMs()).orElse(0L);
+        return representative().map(replica -> replica.description().nowMs()).orElse(0L);
     }
 }

@@ -51,11 +51,11 @@ public record PartitionView(
 
     /** From the reports on one partition. */
     public static PartitionView of(String topic, InspectResponse reports) {
-        PartitionReport study = PartitionReport.of(topic, reports, Map.of()).get(0);
-        Explanation explanation = Explainer.explain(study, OptionalLong.empty(), false);
+        PartitionReport partition = PartitionReport.of(topic, reports, Map.of()).get(0);
+        Explanation explanation = Explainer.explain(partition, OptionalLong.empty(), false);
         List<Replica> replicas = reports.getReplicasList().stream()
                 .sorted(Comparator.comparingInt(ReplicaReport::getNodeId))
-                .map(report -> study.heard.stream()
+                .map(report -> partition.answered.stream()
                         .filter(replica -> Objects.equals(replica.node(), report.getNodeId()))
                         .findFirst()
                         .map(replica -> describe(replica, report))
@@ -77,7 +77,7 @@ public record PartitionView(
                 .toList();
         return new PartitionView(
                 explanation.logStart(),
-                study.commitOffset().orElse(-1L),
+                partition.commitOffset().orElse(-1L),
                 explanation.endOffset(),
                 explanation.limits(),
                 explanation.summary(),
@@ -86,20 +86,20 @@ public record PartitionView(
     }
 
     private static Replica describe(ReplicaRetention replica, ReplicaReport report) {
-        ReplicaDescription facts = replica.facts();
+        ReplicaDescription description = replica.description();
         RetentionDecision verdict = replica.verdict();
-        boolean deletes = verdict.deleteBelow() > facts.logStart().offset();
+        boolean deletes = verdict.deleteBelow() > description.logStart().offset();
         return new Replica(
                 report.getNodeId(),
                 null,
-                facts.leading(),
+                description.leading(),
                 report.getInDoubt(),
-                facts.nowMs(),
-                facts.logStart().offset(),
-                facts.commitOffset(),
-                facts.compactedOffset(),
+                description.nowMs(),
+                description.logStart().offset(),
+                description.commitOffset(),
+                description.compactedOffset(),
                 deletes ? verdict.deleteBelow() : null,
-                inWords(replica, deletes),
+                toText(replica, deletes),
                 replica.bytes(),
                 report.getLeaderChangesList().stream()
                         .map(Protos::fromProto)
@@ -109,21 +109,21 @@ public record PartitionView(
                         .map(hole -> new Range(hole.getFromOffset(), hole.getToOffset()))
                         .toList(),
                 verdict.fates().stream()
-                        .map(fate -> SegmentList.segment(fate, replica, ReportSource.CLUSTER))
+                        .map(expiry -> SegmentList.segment(expiry, replica, ReportSource.CLUSTER))
                         .toList());
     }
 
-    private static String inWords(ReplicaRetention replica, boolean deletes) {
+    private static String toText(ReplicaRetention replica, boolean deletes) {
         RetentionDecision verdict = replica.verdict();
         if (deletes) {
             return "Votes to delete below %d, by %s".formatted(verdict.deleteBelow(), HumanFormat.id(verdict.cause()));
         }
         if (verdict.deadlineMs() != SaturatingTime.NEVER) {
             return "Keeps all for "
-                    + HumanFormat.duration(
-                            Math.max(0, verdict.deadlineMs() - replica.facts().nowMs())) + " more";
+                    + HumanFormat.duration(Math.max(
+                            0, verdict.deadlineMs() - replica.description().nowMs())) + " more";
         }
-        long compacted = replica.facts().compactedOffset();
+        long compacted = replica.description().compactedOffset();
         return replica.policy().limitsBytes()
                 ? "Within its size limit"
                 : compacted > 0 ? "Compacted below " + compacted : "Keeps all that it has";

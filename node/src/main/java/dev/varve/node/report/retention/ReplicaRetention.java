@@ -17,40 +17,48 @@ import org.jspecify.annotations.Nullable;
  */
 record ReplicaRetention(
         @Nullable Integer node,
-        ReplicaDescription facts,
-        @Nullable OffsetStatus probe,
+        ReplicaDescription description,
+        @Nullable OffsetStatus offsetStatus,
         TopicSettings settings,
         RetentionPolicy policy,
         RetentionDecision verdict) {
     /** Judges by the replica's own settings with these changes. */
     static ReplicaRetention of(
             @Nullable Integer node,
-            ReplicaDescription facts,
-            @Nullable OffsetStatus probe,
+            ReplicaDescription description,
+            @Nullable OffsetStatus offsetStatus,
             Map<String, String> changes) {
-        TopicSettings settings = TopicSettings.fromReplica(facts.settings(), changes);
+        TopicSettings settings = TopicSettings.fromReplica(description.settings(), changes);
         RetentionPolicy policy = settings.retention();
         return new ReplicaRetention(
                 node,
-                facts,
-                probe,
+                description,
+                offsetStatus,
                 settings,
                 policy,
                 RetentionDecision.of(
-                        facts.segments(), facts.logStart().base(), facts.commitOffset(), policy, facts.nowMs()));
+                        description.segments(),
+                        description.logStart().base(),
+                        description.commitOffset(),
+                        policy,
+                        description.nowMs()));
     }
 
     long bytes() {
-        return facts.segments().stream().mapToLong(SegmentMetadata::sizeInBytes).sum();
+        return description.segments().stream()
+                .mapToLong(SegmentMetadata::sizeInBytes)
+                .sum();
     }
 
     SegmentMetadata active() {
-        return facts.segments().get(facts.segments().size() - 1);
+        return description.segments().get(description.segments().size() - 1);
     }
 
     /** A time on this replica's clock as one on another's, or null for never. */
     @Nullable
     Long onClock(long atMs, long otherNowMs) {
-        return atMs == SaturatingTime.NEVER ? null : SaturatingTime.plus(otherNowMs, Math.max(0, atMs - facts.nowMs()));
+        return atMs == SaturatingTime.NEVER
+                ? null
+                : SaturatingTime.plus(otherNowMs, Math.max(0, atMs - description.nowMs()));
     }
 }

@@ -17,45 +17,50 @@ public final class RetentionLagRisk {
     private RetentionLagRisk() {}
 
     /** The offset below which a group is at risk, by one replica's verdict. */
-    public static long atRiskBelow(ReplicaDescription facts, RetentionPolicy policy) {
-        long below = facts.logStart().offset();
+    public static long atRiskBelow(ReplicaDescription description, RetentionPolicy policy) {
+        long below = description.logStart().offset();
         if (!policy.limitsTime() && !policy.limitsBytes()) {
             return below;
         }
-        long unreadBytes = facts.segments().stream()
+        long unreadBytes = description.segments().stream()
                 .mapToLong(SegmentMetadata::sizeInBytes)
                 .sum();
-        for (SegmentExpiry fate : RetentionDecision.of(
-                        facts.segments(), facts.logStart().base(), facts.commitOffset(), policy, facts.nowMs())
+        for (SegmentExpiry expiry : RetentionDecision.of(
+                        description.segments(),
+                        description.logStart().base(),
+                        description.commitOffset(),
+                        policy,
+                        description.nowMs())
                 .fates()) {
-            if (isSoon(fate.dueMs() - facts.nowMs(), policy)) {
-                below = Math.max(below, fate.segment().endOffset());
+            if (isSoon(expiry.dueMs() - description.nowMs(), policy)) {
+                below = Math.max(below, expiry.segment().endOffset());
             } else if (policy.limitsBytes() && unreadBytes > SAFE_SHARE * policy.bytes()) {
-                below = Math.max(below, fate.segment().baseOffset() + 1);
+                below = Math.max(below, expiry.segment().baseOffset() + 1);
             }
-            unreadBytes -= fate.segment().sizeInBytes();
+            unreadBytes -= expiry.segment().sizeInBytes();
         }
-        return Math.min(below, facts.commitOffset());
+        return Math.min(below, description.commitOffset());
     }
 
     /** Empty if a group at this offset is in no danger. */
-    public static Optional<String> at(long offset, PartitionReport study) {
-        return study.representative()
-                .filter(replica -> offset < atRiskBelow(replica.facts(), replica.policy()))
-                .map(replica -> inWords(offset, replica));
+    public static Optional<String> at(long offset, PartitionReport report) {
+        return report.representative()
+                .filter(replica -> offset < atRiskBelow(replica.description(), replica.policy()))
+                .map(replica -> toText(offset, replica));
     }
 
-    private static String inWords(long offset, ReplicaRetention replica) {
-        ReplicaDescription facts = replica.facts();
-        if (offset < facts.logStart().offset()) {
-            return "overtaken: " + HumanFormat.count(facts.logStart().offset() - offset, "record") + " went unread";
+    private static String toText(long offset, ReplicaRetention replica) {
+        ReplicaDescription description = replica.description();
+        if (offset < description.logStart().offset()) {
+            return "overtaken: " + HumanFormat.count(description.logStart().offset() - offset, "record")
+                    + " went unread";
         }
-        long waitMs =
-                replica.verdict().fateOf(offset).map(SegmentExpiry::dueMs).orElse(SaturatingTime.NEVER) - facts.nowMs();
+        long waitMs = replica.verdict().fateOf(offset).map(SegmentExpiry::dueMs).orElse(SaturatingTime.NEVER)
+                - description.nowMs();
         if (isSoon(waitMs, replica.policy())) {
             return "retention overtakes it in " + HumanFormat.duration(Math.max(0, waitMs));
         }
-        long unreadBytes = facts.segments().stream()
+        long unreadBytes = description.segments().stream()
                 .filter(segment -> segment.baseOffset() >= offset)
                 .mapToLong(SegmentMetadata::sizeInBytes)
                 .sum();

@@ -47,48 +47,48 @@ public record SegmentList(String partition, String source, List<Replica> replica
             String rule,
             @Nullable Long expiresAtMs) {}
 
-    public static SegmentList of(PartitionReport study) {
+    public static SegmentList of(PartitionReport report) {
         List<Replica> replicas = new ArrayList<>();
-        for (ReplicaRetention replica : study.heard) {
-            ReplicaDescription facts = replica.facts();
+        for (ReplicaRetention replica : report.answered) {
+            ReplicaDescription description = replica.description();
             replicas.add(new Replica(
                     replica.node(),
                     null,
-                    facts.leading(),
-                    facts.nowMs(),
-                    facts.logStart().offset(),
+                    description.leading(),
+                    description.nowMs(),
+                    description.logStart().offset(),
                     replica.bytes(),
-                    facts.pendingDeletionBytes(),
+                    description.pendingDeletionBytes(),
                     replica.verdict().fates().stream()
-                            .map(fate -> segment(fate, replica, study.source))
+                            .map(expiry -> segment(expiry, replica, report.source))
                             .toList()));
         }
-        study.unheard.forEach(
+        report.unanswered.forEach(
                 (node, problem) -> replicas.add(new Replica(node, problem, false, null, null, null, null, List.of())));
         replicas.sort(Comparator.comparing(replica -> Objects.requireNonNullElse(replica.node(), 0)));
-        return new SegmentList(study.name, HumanFormat.id(study.source), replicas, study.caveats);
+        return new SegmentList(report.name, HumanFormat.id(report.source), replicas, report.caveats);
     }
 
-    static Segment segment(SegmentExpiry fate, ReplicaRetention replica, ReportSource source) {
-        SegmentMetadata facts = fate.segment();
-        boolean active = facts.equals(replica.active());
-        boolean empty = facts.sizeInBytes() == 0;
+    static Segment segment(SegmentExpiry expiry, ReplicaRetention replica, ReportSource source) {
+        SegmentMetadata metadata = expiry.segment();
+        boolean active = metadata.equals(replica.active());
+        boolean empty = metadata.sizeInBytes() == 0;
         // Kafka has no timer for rolls.
         long rollsAtMs = active && source != ReportSource.KAFKA_DIRECTORY
-                ? replica.policy().rollOf(facts).atMs()
+                ? replica.policy().rollOf(metadata).atMs()
                 : SaturatingTime.NEVER;
         return new Segment(
-                facts.baseOffset(),
-                facts.endOffset(),
-                facts.sizeInBytes(),
-                known(facts.minTimestamp()),
-                known(facts.maxTimestamp()),
-                empty ? null : facts.firstArrivalMs(),
-                empty ? null : facts.lastArrivalMs(),
-                active ? "active" : HumanFormat.id(facts.rollReason()),
+                metadata.baseOffset(),
+                metadata.endOffset(),
+                metadata.sizeInBytes(),
+                known(metadata.minTimestamp()),
+                known(metadata.maxTimestamp()),
+                empty ? null : metadata.firstArrivalMs(),
+                empty ? null : metadata.lastArrivalMs(),
+                active ? "active" : HumanFormat.id(metadata.rollReason()),
                 known(rollsAtMs),
-                HumanFormat.id(fate.reason()),
-                known(fate.dueMs()));
+                HumanFormat.id(expiry.reason()),
+                known(expiry.dueMs()));
     }
 
     private static @Nullable Long known(long ms) {

@@ -55,9 +55,9 @@ public record Location(
     /** Empty if no record from the log start on has this timestamp or a later one. */
     static Optional<Location> ofTime(Segments log, long timestamp, long logStart) throws IOException {
         for (long base : log.baseOffsets()) {
-            SegmentMetadata facts = log.facts(base);
-            if (facts.maxTimestamp() >= timestamp) {
-                SegmentReader reader = log.reader(facts);
+            SegmentMetadata metadata = log.facts(base);
+            if (metadata.maxTimestamp() >= timestamp) {
+                SegmentReader reader = log.reader(metadata);
                 Optional<TimedOffset> found = reader.firstAtOrAfter(timestamp, logStart, Long.MAX_VALUE);
                 if (found.isPresent()) {
                     return Optional.of(of(
@@ -71,23 +71,23 @@ public record Location(
         return Optional.empty();
     }
 
-    private static Location of(Segments log, long base, LookupTrace trail, TimedOffset found) {
+    private static Location of(Segments log, long base, LookupTrace trace, TimedOffset found) {
         return new Location(
                 log.baseOffsets().size(),
                 base,
                 SegmentFile.LOG.in(Path.of(""), base).toString(),
-                trail.timeEntry()
+                trace.timeEntry()
                         .map(entry -> new TimeEntry(entry.key(), entry.offset()))
                         .orElse(null),
-                trail.offsetEntry()
+                trace.offsetEntry()
                         .map(entry -> new OffsetEntry(entry.offset(), entry.key()))
                         .orElse(null),
-                trail.scannedFrom(),
-                trail.batchesScanned(),
-                trail.position() - trail.scannedFrom(),
-                trail.position(),
-                trail.batch().baseOffset(),
-                trail.batch().lastOffset(),
+                trace.scannedFrom(),
+                trace.batchesScanned(),
+                trace.position() - trace.scannedFrom(),
+                trace.position(),
+                trace.batch().baseOffset(),
+                trace.batch().lastOffset(),
                 found.offset(),
                 found.timestamp());
     }

@@ -18,7 +18,7 @@ public record LookUp(
             return failed("Offset %d is below the log start, %d.".formatted(offset, logStart));
         }
         return Location.ofOffset(log, offset)
-                .map(found -> along(
+                .map(found -> withSteps(
                         found,
                         List.of("Segment: of %s, the files' names lead to %s."
                                 .formatted(HumanFormat.count(found.segments(), "segment"), found.file())),
@@ -28,7 +28,7 @@ public record LookUp(
 
     public static LookUp ofTime(Segments log, long timestamp, long logStart) throws IOException {
         return Location.ofTime(log, Math.max(0, timestamp), logStart)
-                .map(found -> along(
+                .map(found -> withSteps(
                         found,
                         List.of(
                                 "Segment: of %s, the first with a record stamped %s or later is %s."
@@ -36,7 +36,7 @@ public record LookUp(
                                                 HumanFormat.count(found.segments(), "segment"),
                                                 HumanFormat.time(timestamp),
                                                 found.file()),
-                                "Time index: " + inWords(found.timeIndexEntry())),
+                                "Time index: " + toText(found.timeIndexEntry())),
                         false))
                 .orElseGet(() -> failed("No record is stamped %s or later.".formatted(HumanFormat.time(timestamp))));
     }
@@ -45,7 +45,7 @@ public record LookUp(
         return new LookUp(false, null, List.of(), reason);
     }
 
-    private static LookUp along(Location found, List<String> firstSteps, boolean afterGap) {
+    private static LookUp withSteps(Location found, List<String> firstSteps, boolean afterGap) {
         List<String> steps = new ArrayList<>(firstSteps);
         Location.OffsetEntry entry = found.offsetIndexEntry();
         steps.add("Offset index: "
@@ -73,7 +73,7 @@ public record LookUp(
         return new LookUp(true, found, steps, null);
     }
 
-    private static String inWords(Location.@Nullable TimeEntry entry) {
+    private static String toText(Location.@Nullable TimeEntry entry) {
         return entry == null
                 ? "no entry is earlier, so the search begins with the segment."
                 : "the last earlier entry says that nothing up to offset %d is later than %s."

@@ -62,9 +62,9 @@ public record SegmentPage(
 
     /** From the record with an offset, or the next after it. */
     public static SegmentPage of(SegmentReader reader, long fromOffset) throws IOException {
-        SegmentMetadata facts = reader.facts();
-        String file = SegmentFile.LOG.in(Path.of(""), facts.baseOffset()).toString();
-        long from = Math.max(fromOffset, facts.baseOffset());
+        SegmentMetadata metadata = reader.facts();
+        String file = SegmentFile.LOG.in(Path.of(""), metadata.baseOffset()).toString();
+        long from = Math.max(fromOffset, metadata.baseOffset());
         List<Entry> batches = new ArrayList<>();
         Long next = null;
         String problem = null;
@@ -75,14 +75,14 @@ public record SegmentPage(
         }
         return new SegmentPage(
                 file,
-                facts.baseOffset(),
-                facts.endOffset(),
+                metadata.baseOffset(),
+                metadata.endOffset(),
                 batches,
-                facts.indexes().offsetEntries(),
+                metadata.indexes().offsetEntries(),
                 reader.offsetEntriesNear(from, MAX_ROWS).stream()
                         .map(entry -> new Location.OffsetEntry(entry.offset(), entry.key()))
                         .toList(),
-                facts.indexes().timeEntries(),
+                metadata.indexes().timeEntries(),
                 reader.timeEntriesNear(from, MAX_ROWS).stream()
                         .map(entry -> new Location.TimeEntry(entry.key(), entry.offset()))
                         .toList(),

@@ -25,12 +25,12 @@ public record ProblemGroup(
             .thenComparingInt(name -> Integer.parseInt(name.substring(name.lastIndexOf('-') + 1)));
 
     /** In the order of each group's first problem. {@code cutOff} says that there are more problems than these. */
-    static List<ProblemGroup> of(List<Problem> problems, boolean cutOff) {
+    static List<ProblemGroup> of(List<Problem> problems, boolean truncated) {
         return problems.stream()
                 .collect(groupingBy(ProblemGroup::keyOf, LinkedHashMap::new, toList()))
                 .values()
                 .stream()
-                .map(alike -> join(alike, cutOff))
+                .map(alike -> join(alike, truncated))
                 .toList();
     }
 
@@ -40,14 +40,14 @@ public record ProblemGroup(
         return cause == null || METADATA.equals(problem.partition()) ? problem.text() : cause;
     }
 
-    private static ProblemGroup join(List<Problem> alike, boolean cutOff) {
+    private static ProblemGroup join(List<Problem> alike, boolean truncated) {
         Problem first = alike.get(0);
         return new ProblemGroup(
                 first.kind(),
                 first.node(),
                 alike.size() == 1
                         ? first.text()
-                        : "%s%d partitions %s".formatted(cutOff ? "at least " : "", alike.size(), first.cause()),
+                        : "%s%d partitions %s".formatted(truncated ? "at least " : "", alike.size(), first.cause()),
                 alike.size(),
                 alike.stream()
                         .filter(problem -> problem.partition() != null && !problem.inInternalTopic())

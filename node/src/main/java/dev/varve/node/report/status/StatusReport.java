@@ -127,7 +127,7 @@ public record StatusReport(
                 status.getNodesList().stream().map(StatusReport::nodeOf).toList(),
                 countsOf(status),
                 problems,
-                ProblemGroup.of(problems, isCutOff(status)));
+                ProblemGroup.of(problems, isTruncated(status)));
     }
 
     private static Condition conditionOf(ClusterStatus status, Set<Integer> down, boolean healthy) {
@@ -159,7 +159,7 @@ public record StatusReport(
     }
 
     /** Whether more is unwell than the lists had room for. */
-    private static boolean isCutOff(ClusterStatus status) {
+    private static boolean isTruncated(ClusterStatus status) {
         return status.getPartitionsCount() - 1
                         < status.getUnderReplicatedCount()
                                 + Math.max(status.getLeaderlessCount(), status.getMovingCount())

@@ -49,11 +49,11 @@ class ExplainerTest {
                 .containsOnly(-1L);
     }
 
-    private static Explanation dryRun(int heard, Map<String, String> changes) {
+    private static Explanation dryRun(int answered, Map<String, String> changes) {
         InspectResponse.Builder response = InspectResponse.newBuilder();
         for (int node = 1; node <= 3; node++) {
             ReplicaReport.Builder report = response.addReplicasBuilder().setNodeId(node);
-            if (node > heard) {
+            if (node > answered) {
                 report.setProblem("cannot be reached");
                 continue;
             }

@@ -21,28 +21,28 @@ import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
 
-/** Holds a {@link History} against Varve's promises. It reports the first violation of each kind. */
-public final class Checker {
-    private final History history;
-    private final NavigableMap<Long, History.Write> acknowledged = new TreeMap<>();
-    private final Map<History.Entry, Long> offsetOfValue = new HashMap<>();
-    private final Set<History.Entry> unanswered = new HashSet<>();
+/** Holds a {@link PartitionHistory} against Varve's promises. It reports the first violation of each kind. */
+public final class HistoryChecker {
+    private final PartitionHistory history;
+    private final NavigableMap<Long, PartitionHistory.Write> acknowledged = new TreeMap<>();
+    private final Map<PartitionHistory.Entry, Long> offsetOfValue = new HashMap<>();
+    private final Set<PartitionHistory.Entry> unanswered = new HashSet<>();
     private final Map<Violation.Kind, Violation> found = new EnumMap<>(Violation.Kind.class);
 
-    private Checker(History history) {
+    private HistoryChecker(PartitionHistory history) {
         this.history = history;
     }
 
-    public static List<Violation> check(History history) {
-        Checker checker = new Checker(history);
+    public static List<Violation> check(PartitionHistory history) {
+        HistoryChecker checker = new HistoryChecker(history);
         checker.checkWrites();
         history.ownerships().forEach(checker::checkOwnership);
         history.replicas()
                 .forEach((node, records) ->
                         records.forEach((offset, entry) -> checker.checkSeen("node " + node, offset, entry)));
-        if (history.promise() instanceof History.Promise.ForATime retention) {
+        if (history.guarantee() instanceof PartitionHistory.Guarantee.KeepForTime retention) {
             checker.checkRetention(retention.retentionMs());
-        } else if (history.promise() instanceof History.Promise.LatestOfEachKey) {
+        } else if (history.guarantee() instanceof PartitionHistory.Guarantee.KeepLatestPerKey) {
             checker.checkCompaction();
         } else {
             checker.checkAllIsKept();
@@ -52,8 +52,8 @@ public final class Checker {
 
     private void checkWrites() {
         long previous = -1;
-        for (History.Write write : history.writes()) {
-            if (write.offset() == History.Write.UNACKNOWLEDGED) {
+        for (PartitionHistory.Write write : history.writes()) {
+            if (write.offset() == PartitionHistory.Write.UNACKNOWLEDGED) {
                 unanswered.add(write.entry());
                 report(STUCK, "the write sent at %d ms was never acknowledged", write.sentAtMs());
                 continue;
@@ -68,9 +68,9 @@ public final class Checker {
         }
     }
 
-    private void checkOwnership(History.Ownership ownership) {
+    private void checkOwnership(PartitionHistory.Ownership ownership) {
         long next = ownership.committed();
-        for (History.Read read : ownership.reads()) {
+        for (PartitionHistory.Read read : ownership.reads()) {
             if (read.offset() < next) {
                 report(WENT_BACK, "a consumer read offset %d when the group had reached %d", read.offset(), next);
             }
@@ -79,8 +79,8 @@ public final class Checker {
         }
     }
 
-    private void checkSeen(String who, long offset, History.Entry entry) {
-        History.Write write = acknowledged.get(offset);
+    private void checkSeen(String who, long offset, PartitionHistory.Entry entry) {
+        PartitionHistory.Write write = acknowledged.get(offset);
         if (write == null ? unanswered.contains(entry) : write.entry().equals(entry)) {
             return;
         }
@@ -100,7 +100,7 @@ public final class Checker {
     private void checkAllIsKept() {
         Set<Long> read = history.ownerships().stream()
                 .flatMap(ownership -> ownership.reads().stream())
-                .map(History.Read::offset)
+                .map(PartitionHistory.Read::offset)
                 .collect(toSet());
         for (long offset : acknowledged.keySet()) {
             requireEverywhere(offset);
@@ -129,8 +129,8 @@ public final class Checker {
     }
 
     private void checkRetention(long retentionMs) {
-        for (History.LogStart start : history.logStarts()) {
-            Map.Entry<Long, History.Write> newest = acknowledged.lowerEntry(start.offset());
+        for (PartitionHistory.LogStart start : history.logStarts()) {
+            Map.Entry<Long, PartitionHistory.Write> newest = acknowledged.lowerEntry(start.offset());
             if (newest != null && start.atMs() - newest.getValue().sentAtMs() < retentionMs) {
                 report(
                         DELETED_EARLY,
@@ -148,7 +148,7 @@ public final class Checker {
 
     /** Replicas compact in their own time, so each is judged by what a reader of it would end up with. */
     private void checkCompaction() {
-        Map<String, History.Write> latest = new HashMap<>();
+        Map<String, PartitionHistory.Write> latest = new HashMap<>();
         acknowledged.values().forEach(write -> latest.put(write.entry().key(), write));
         // A write with no answer may or may not have replaced its key's value, and is reported already.
         unanswered.forEach(entry -> latest.remove(entry.key()));
@@ -156,7 +156,7 @@ public final class Checker {
                 .filter(write -> write.entry().value() != null)
                 .forEach(write -> requireEverywhere(write.offset()));
         history.replicas().forEach((node, records) -> {
-            Map<String, History.Entry> state = new HashMap<>();
+            Map<String, PartitionHistory.Entry> state = new HashMap<>();
             records.values().forEach(entry -> state.put(entry.key(), entry));
             state.forEach((key, entry) -> {
                 if (entry.value() != null
@@ -174,7 +174,7 @@ public final class Checker {
     }
 
     @SuppressWarnings("AnnotateFormatMethod") // That annotation is not on the class path.
-    private void report(Violation.Kind kind, String format, Object... facts) {
-        found.computeIfAbsent(kind, first -> new Violation(kind, history.partition(), format.formatted(facts)));
+    private void report(Violation.Kind kind, String format, Object... arguments) {
+        found.computeIfAbsent(kind, first -> new Violation(kind, history.partition(), format.formatted(arguments)));
     }
 }

@@ -6,10 +6,10 @@ import java.util.Locale;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 
 /** Finds typing mistakes in settings. */
-final class Spelling {
+final class NameSuggester {
     private static final int MAX_COMPARED_CHARS = 260;
 
-    private Spelling() {}
+    private NameSuggester() {}
 
     /** The nearest name, unless even that is more different than alike. */
     static String suggest(String name, Collection<String> known) {

@@ -4,10 +4,10 @@ import java.io.IOException;
 import java.net.ServerSocket;
 
 /** For {@code cluster.port} and {@code http.port}, which are bound only some time after the start. */
-public final class Ports {
+public final class PortProbe {
     private static final int ANY = 0;
 
-    private Ports() {}
+    private PortProbe() {}
 
     /** Throws if the port is taken. */
     public static void probe(Address address) throws IOException {

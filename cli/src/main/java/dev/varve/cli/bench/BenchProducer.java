@@ -8,7 +8,7 @@ import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 
 /** One producer's share of a workload. A paced one keeps to a schedule that the cluster's answers cannot move. */
-final class Sender {
+final class BenchProducer {
     /** Longer than any batch, so that values do not compress. */
     private static final byte[] NOISE = new byte[8 << 20];
 
@@ -19,16 +19,16 @@ final class Sender {
     private final Producer<byte[], byte[]> producer;
     private final Workload workload;
     private final int index;
-    private final Semaphore room;
+    private final Semaphore inFlightPermits;
     private final ByteBuffer value;
     private final SplittableRandom random = new SplittableRandom();
     private int noiseAt;
 
-    Sender(Producer<byte[], byte[]> producer, Workload workload, int index) {
+    BenchProducer(Producer<byte[], byte[]> producer, Workload workload, int index) {
         this.producer = producer;
         this.workload = workload;
         this.index = index;
-        room = new Semaphore(workload.inFlight());
+        inFlightPermits = new Semaphore(workload.inFlight());
         value = ByteBuffer.allocate(workload.recordBytes());
     }
 
@@ -38,7 +38,7 @@ final class Sender {
             keepSchedule(run);
         } else {
             long share = Math.max(1, run.maxRecords() / workload.producers());
-            for (long sent = 0; sent < share && isGoing(run) && System.nanoTime() - run.endNanos() < 0; sent++) {
+            for (long sent = 0; sent < share && shouldContinue(run) && System.nanoTime() - run.endNanos() < 0; sent++) {
                 send(run, System.nanoTime());
             }
         }
@@ -47,7 +47,7 @@ final class Sender {
 
     private void keepSchedule(BenchRun run) {
         long total = (long) ((run.endNanos() - run.startNanos()) / 1e9 * workload.rate());
-        for (long turn = index; turn < total && isGoing(run); turn += workload.producers()) {
+        for (long turn = index; turn < total && shouldContinue(run); turn += workload.producers()) {
             long dueNanos = run.startNanos() + (long) (turn * 1e9 / workload.rate());
             long now = System.nanoTime();
             for (; now - dueNanos < 0; now = System.nanoTime()) {
@@ -63,13 +63,13 @@ final class Sender {
     }
 
     /** A cluster that has refused records and taken none is not worth measuring. */
-    private static boolean isGoing(BenchRun run) {
+    private static boolean shouldContinue(BenchRun run) {
         return run.recorder().firstFailure.get() == null
                 || run.recorder().acknowledged.sum() > 0;
     }
 
     private void send(BenchRun run, long dueNanos) {
-        room.acquireUninterruptibly();
+        inFlightPermits.acquireUninterruptibly();
         value.clear().putLong(run.id()).putLong(dueNanos);
         while (value.hasRemaining()) {
             int piece = Math.min(value.remaining(), NOISE.length - noiseAt);
@@ -88,7 +88,7 @@ final class Sender {
             } else {
                 run.recorder().onFailed(System.nanoTime() - dueNanos, error);
             }
-            room.release();
+            inFlightPermits.release();
         });
     }
 }

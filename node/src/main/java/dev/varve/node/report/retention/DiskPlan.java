@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * @param nodes by id
  * @param cluster the sum over all replicas
  */
-public record Plan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Bytes cluster) {
+public record DiskPlan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Bytes cluster) {
     /** {@code limit} is what the settings come to with no overshoot, and {@code growthPerDay} is that of unbounded topics. */
     public record Bytes(
             @Nullable Long limit,
@@ -95,18 +95,21 @@ public record Plan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Bytes cl
             List<Double> rates = new ArrayList<>();
             List<List<Integer>> nodes = new ArrayList<>();
             ReplicaRetention replica = null;
-            for (PartitionReport study : partitions) {
-                replica = study.representative()
-                        .orElseThrow(() -> new IOException("no replica of " + study.name + " could be asked"));
+            for (PartitionReport report : partitions) {
+                replica = report.representative()
+                        .orElseThrow(() -> new IOException("no replica of " + report.name + " could be asked"));
                 rates.add(1000.0
                         * replica.bytes()
                         / Math.max(
                                 1000,
-                                replica.facts().nowMs()
-                                        - replica.facts().segments().get(0).firstArrivalMs()));
+                                replica.description().nowMs()
+                                        - replica.description()
+                                                .segments()
+                                                .get(0)
+                                                .firstArrivalMs()));
                 nodes.add(Stream.concat(
-                                study.heard.stream().map(each -> requireNonNull(each.node())),
-                                study.unheard.keySet().stream())
+                                report.answered.stream().map(each -> requireNonNull(each.node())),
+                                report.unanswered.keySet().stream())
                         .toList());
             }
             return new Load(name, requireNonNull(replica).settings(), rates, nodes, true);
@@ -117,7 +120,7 @@ public record Plan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Bytes cl
         }
     }
 
-    public static Plan of(List<Load> loads) {
+    public static DiskPlan of(List<Load> loads) {
         List<Topic> topics = new ArrayList<>();
         SortedMap<Integer, Bytes> nodes = new TreeMap<>();
         for (Load load : loads) {
@@ -151,6 +154,6 @@ public record Plan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Bytes cl
                     total,
                     total.overshoot()));
         }
-        return new Plan(topics, nodes, nodes.values().stream().reduce(Bytes.ZERO, Bytes::plus));
+        return new DiskPlan(topics, nodes, nodes.values().stream().reduce(Bytes.ZERO, Bytes::plus));
     }
 }

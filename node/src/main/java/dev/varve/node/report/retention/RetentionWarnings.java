@@ -18,7 +18,7 @@ import java.util.function.LongPredicate;
 import java.util.stream.Stream;
 
 /** What is amiss with a partition's retention. */
-final class Warnings {
+final class RetentionWarnings {
     private static final long CLOCK_TOLERANCE_MS = 30_000;
 
     /** As seconds these are the years 2001 to 2286, and as milliseconds the first weeks of 1970. */
@@ -26,42 +26,44 @@ final class Warnings {
 
     private static final long MAX_SECONDS = 10 * MIN_SECONDS;
 
-    private Warnings() {}
+    private RetentionWarnings() {}
 
-    static List<String> about(PartitionReport study) {
+    static List<String> about(PartitionReport report) {
         List<String> warnings = new ArrayList<>();
-        staleRecords(study).ifPresent(warnings::add);
-        futureRecords(study).ifPresent(warnings::add);
-        differentSettings(study).forEach(warnings::add);
-        wideSegments(study).ifPresent(warnings::add);
-        for (ReplicaRetention replica : study.heard) {
-            long skewMs = replica.facts().nowMs() - study.nowMs();
+        staleRecords(report).ifPresent(warnings::add);
+        futureRecords(report).ifPresent(warnings::add);
+        differentSettings(report).forEach(warnings::add);
+        wideSegments(report).ifPresent(warnings::add);
+        for (ReplicaRetention replica : report.answered) {
+            long skewMs = replica.description().nowMs() - report.nowMs();
             if (Math.abs(skewMs) > CLOCK_TOLERANCE_MS) {
                 warnings.add("Node %d's clock is %s %s the leader's."
                         .formatted(replica.node(), duration(Math.abs(skewMs)), skewMs > 0 ? "ahead of" : "behind"));
             }
-            if (!replica.facts().cleanerError().isEmpty()) {
+            if (!replica.description().cleanerError().isEmpty()) {
                 warnings.add("Node %d cannot rewrite its segments, and keeps trying: %s"
-                        .formatted(replica.node(), Text.oneLine(replica.facts().cleanerError())));
+                        .formatted(
+                                replica.node(),
+                                Text.oneLine(replica.description().cleanerError())));
             }
         }
         return warnings;
     }
 
-    private static Optional<String> staleRecords(PartitionReport study) {
+    private static Optional<String> staleRecords(PartitionReport report) {
         // Kafka notes no arrivals, and a copied file's time would make every old record look late.
-        LongPredicate telling =
-                timestamp -> study.source != ReportSource.KAFKA_DIRECTORY || looksLikeSeconds(timestamp);
-        return study.heard.stream()
-                .flatMapToLong(replica -> replica.facts().staleTimestamps(replica.policy()))
-                .filter(telling)
+        LongPredicate isMeaningful =
+                timestamp -> report.source != ReportSource.KAFKA_DIRECTORY || looksLikeSeconds(timestamp);
+        return report.answered.stream()
+                .flatMapToLong(replica -> replica.description().staleTimestamps(replica.policy()))
+                .filter(isMeaningful)
                 .boxed()
                 .findFirst()
                 .map(timestamp -> "Records arrive already expired, and go as soon as they can: one is stamped "
                         + time(timestamp) + ". "
                         + (looksLikeSeconds(timestamp)
                                 ? "That looks like seconds, where milliseconds are meant."
-                                : study.source == ReportSource.KAFKA_DIRECTORY
+                                : report.source == ReportSource.KAFKA_DIRECTORY
                                         ? ""
                                         : "For a backfill, set retention.timestamp.source=arrival."));
     }
@@ -70,23 +72,23 @@ final class Warnings {
         return timestamp >= MIN_SECONDS && timestamp < MAX_SECONDS;
     }
 
-    private static Optional<String> futureRecords(PartitionReport study) {
-        return study.representative()
+    private static Optional<String> futureRecords(PartitionReport report) {
+        return report.representative()
                 .filter(replica -> replica.policy().limitsTime()
                         && !replica.policy().promises()
                         && !replica.policy().byArrival())
-                .flatMap(replica -> replica.facts().segments().stream()
+                .flatMap(replica -> replica.description().segments().stream()
                         .filter(segment ->
-                                segment.maxTimestamp() > replica.facts().nowMs() + CLOCK_TOLERANCE_MS)
+                                segment.maxTimestamp() > replica.description().nowMs() + CLOCK_TOLERANCE_MS)
                         .findFirst())
                 .map(segment ->
                         "The batch that ends at offset %d is stamped in the future, %s. By Kafka's rules it pins its segment and all after it."
                                 .formatted(segment.offsetOfMaxTimestamp(), time(segment.maxTimestamp())));
     }
 
-    private static Stream<String> differentSettings(PartitionReport study) {
+    private static Stream<String> differentSettings(PartitionReport report) {
         return Arrays.stream(TopicSetting.values())
-                .filter(setting -> study.heard.stream()
+                .filter(setting -> report.answered.stream()
                                 .map(replica -> replica.settings().get(setting))
                                 .distinct()
                                 .count()
@@ -94,16 +96,16 @@ final class Warnings {
                 .map(setting -> "The replicas differ on %s: %s. Only what a majority would delete goes."
                         .formatted(
                                 setting.key(),
-                                study.heard.stream()
+                                report.answered.stream()
                                         .map(replica -> replica.settings().get(setting) + " on node " + replica.node())
                                         .collect(joining(", "))));
     }
 
-    private static Optional<String> wideSegments(PartitionReport study) {
-        return study.heard.stream()
+    private static Optional<String> wideSegments(PartitionReport report) {
+        return report.answered.stream()
                 .flatMap(replica -> replica.verdict().fates().stream()
-                        .filter(fate ->
-                                fate.dueMs() > replica.facts().nowMs() && isWide(fate.segment(), replica.policy()))
+                        .filter(expiry -> expiry.dueMs() > replica.description().nowMs()
+                                && isWide(expiry.segment(), replica.policy()))
                         .map(SegmentExpiry::segment))
                 .findFirst()
                 .map(segment ->

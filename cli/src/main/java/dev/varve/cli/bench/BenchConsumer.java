@@ -15,7 +15,7 @@ import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.serialization.ByteBufferDeserializer;
 
 /** A consumer of all of a topic's partitions, in no group. It belongs to one thread at a time. */
-public final class Reader implements AutoCloseable {
+public final class BenchConsumer implements AutoCloseable {
     private static final Duration POLL = Duration.ofMillis(100);
     private static final long SECOND_NANOS = 1_000_000_000;
     private static final long STALL_NANOS = 30 * SECOND_NANOS;
@@ -23,7 +23,7 @@ public final class Reader implements AutoCloseable {
     private final KafkaConsumer<ByteBuffer, ByteBuffer> consumer;
     private final List<TopicPartition> partitions;
 
-    public Reader(Map<String, Object> clientSettings, String topic) {
+    public BenchConsumer(Map<String, Object> clientSettings, String topic) {
         Map<String, Object> settings = new HashMap<>(
                 Map.of("max.poll.records", 10_000, "receive.buffer.bytes", -1, "auto.offset.reset", "earliest"));
         settings.putAll(clientSettings);
@@ -67,16 +67,16 @@ public final class Reader implements AutoCloseable {
 
     void follow(BenchRun run, BooleanSupplier allAnswered) {
         BenchRecorder recorder = run.recorder();
-        long heardNanos = System.nanoTime();
+        long lastRecordNanos = System.nanoTime();
         while (!allAnswered.getAsBoolean() || recorder.received.sum() < recorder.acknowledged.sum()) {
             for (ConsumerRecord<ByteBuffer, ByteBuffer> record : consumer.poll(POLL)) {
                 ByteBuffer value = record.value();
-                heardNanos = System.nanoTime();
+                lastRecordNanos = System.nanoTime();
                 if (value != null && value.remaining() >= Workload.MIN_RECORD_BYTES && value.getLong() == run.id()) {
-                    recorder.onReceived(heardNanos - value.getLong());
+                    recorder.onReceived(lastRecordNanos - value.getLong());
                 }
             }
-            if (allAnswered.getAsBoolean() && System.nanoTime() - heardNanos > STALL_NANOS) {
+            if (allAnswered.getAsBoolean() && System.nanoTime() - lastRecordNanos > STALL_NANOS) {
                 throw new TimeoutException("%d acknowledged records did not reach the consumer"
                         .formatted(recorder.acknowledged.sum() - recorder.received.sum()));
             }

@@ -10,7 +10,7 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.junit.jupiter.api.Test;
 
 /** Stretches that began in the past stand for a cluster that has held its producer up since. */
-class SenderTest {
+class BenchProducerTest {
     private static final Workload PACED = new Workload("t", 1, 100, 0, 1, 1000, false, Map.of());
 
     private final MockProducer<byte[], byte[]> producer =
@@ -19,37 +19,37 @@ class SenderTest {
 
     @Test
     void aStallCountsAgainstEveryRecordThatWasDueDuringIt() {
-        BenchResult figures = run(PACED, /* agoMs= */ 2000, /* graceSeconds= */ 3600);
+        BenchResult result = run(PACED, /* agoMs= */ 2000, /* graceSeconds= */ 3600);
 
-        assertThat(figures.records()).isEqualTo(1000);
-        assertThat(figures.acknowledgedMs().p50()).isGreaterThanOrEqualTo(1495);
-        assertThat(figures.acknowledgedMs().max()).isGreaterThanOrEqualTo(2000);
+        assertThat(result.records()).isEqualTo(1000);
+        assertThat(result.acknowledgedMs().p50()).isGreaterThanOrEqualTo(1495);
+        assertThat(result.acknowledgedMs().max()).isGreaterThanOrEqualTo(2000);
     }
 
     @Test
     void recordsThatAreGivenUpAreCountedWithTheirWait() {
-        BenchResult figures = run(PACED, /* agoMs= */ 5000, /* graceSeconds= */ 1);
+        BenchResult result = run(PACED, /* agoMs= */ 5000, /* graceSeconds= */ 1);
 
         assertThat(producer.history()).isEmpty();
-        assertThat(figures.unsent()).isEqualTo(1000);
-        assertThat(figures.acknowledgedMs().p50()).isGreaterThanOrEqualTo(4495);
+        assertThat(result.unsent()).isEqualTo(1000);
+        assertThat(result.acknowledgedMs().p50()).isGreaterThanOrEqualTo(4495);
     }
 
     @Test
     void unpacedWritesClaimNoPercentiles() {
         Workload unpaced = new Workload("t", 1, 100, 0, 1, Workload.UNPACED, false, Map.of());
-        new Sender(producer, unpaced, 0).run(BenchRun.beginning(SECONDS.toNanos(3600), 0, 50));
+        new BenchProducer(producer, unpaced, 0).run(BenchRun.beginning(SECONDS.toNanos(3600), 0, 50));
 
         assertThat(producer.history()).hasSize(50);
         recorder.onAcknowledged(1);
-        assertThat(recorder.figures(unpaced, 1).acknowledgedMs()).isNull();
+        assertThat(recorder.result(unpaced, 1).acknowledgedMs()).isNull();
     }
 
     private BenchResult run(Workload workload, long agoMs, long graceSeconds) {
         long start = System.nanoTime() - MILLISECONDS.toNanos(agoMs);
         long end = start + SECONDS.toNanos(1);
-        new Sender(producer, workload, 0)
+        new BenchProducer(producer, workload, 0)
                 .run(new BenchRun(1, start, end, end + SECONDS.toNanos(graceSeconds), 0, recorder));
-        return recorder.figures(workload, end - start);
+        return recorder.result(workload, end - start);
     }
 }

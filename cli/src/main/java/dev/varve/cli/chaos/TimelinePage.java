@@ -7,13 +7,13 @@ import java.util.List;
 import java.util.stream.LongStream;
 
 /** A run as one HTML page that needs nothing else: its faults, its leaders and its latency against time. */
-public record Timeline(
+public record TimelinePage(
         String title,
         String verdict,
         List<Violation> violations,
         List<FaultRound> faults,
         List<Leader> leaders,
-        List<History> histories,
+        List<PartitionHistory> histories,
         int nodes,
         long endMs) {
     private static final int LEFT = 120;
@@ -92,7 +92,7 @@ public record Timeline(
 
     private int drawLeaders(StringBuilder svg, int top) {
         int y = heading(svg, "Leaders, by node", top);
-        for (History history : histories) {
+        for (PartitionHistory history : histories) {
             label(svg, history.partition(), y);
             List<Leader> own = leaders.stream()
                     .filter(leader -> leader.partition().equals(history.partition()))
@@ -118,12 +118,12 @@ public record Timeline(
     private int drawLatency(StringBuilder svg, int top) {
         int bottom = heading(svg, "The longest wait for an acknowledgement, by the time of sending", top) + CHART;
         long[] worst = new long[BUCKETS + 1];
-        for (History history : histories) {
-            for (History.Write write : history.writes()) {
+        for (PartitionHistory history : histories) {
+            for (PartitionHistory.Write write : history.writes()) {
                 int bucket = (int) Math.min(BUCKETS, write.sentAtMs() * BUCKETS / endMs);
                 worst[bucket] = Math.max(
                         worst[bucket],
-                        (write.offset() == History.Write.UNACKNOWLEDGED ? endMs : write.answeredAtMs())
+                        (write.offset() == PartitionHistory.Write.UNACKNOWLEDGED ? endMs : write.answeredAtMs())
                                 - write.sentAtMs());
             }
         }

@@ -22,32 +22,33 @@ import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
 
 /** A sound history passes, and each way of doctoring it is caught as what it is. */
-class CheckerTest {
-    private final List<History.Write> writes = new ArrayList<>();
-    private final List<History.Read> reads = new ArrayList<>();
-    private final List<History.Ownership> ownerships = new ArrayList<>(List.of(new History.Ownership(0, reads)));
-    private final List<History.LogStart> logStarts = new ArrayList<>();
-    private final Map<Integer, NavigableMap<Long, History.Entry>> replicas =
+class HistoryCheckerTest {
+    private final List<PartitionHistory.Write> writes = new ArrayList<>();
+    private final List<PartitionHistory.Read> reads = new ArrayList<>();
+    private final List<PartitionHistory.Ownership> ownerships =
+            new ArrayList<>(List.of(new PartitionHistory.Ownership(0, reads)));
+    private final List<PartitionHistory.LogStart> logStarts = new ArrayList<>();
+    private final Map<Integer, NavigableMap<Long, PartitionHistory.Entry>> replicas =
             Map.of(1, new TreeMap<>(), 2, new TreeMap<>());
-    private History.Promise promise = new History.Promise.Everything();
+    private PartitionHistory.Guarantee guarantee = new PartitionHistory.Guarantee.KeepAll();
 
     /** Ten records a second apart. The last one deletes the key of the first. */
-    CheckerTest() {
+    HistoryCheckerTest() {
         for (long offset = 0; offset < 10; offset++) {
-            History.Entry entry = offset == 9
-                    ? new History.Entry("key-0", null)
-                    : new History.Entry("key-" + offset, "value-" + offset);
-            writes.add(new History.Write(entry, 1000 * offset, 1000 * offset + 5, offset));
-            reads.add(new History.Read(offset, entry));
-            for (NavigableMap<Long, History.Entry> records : replicas.values()) {
+            PartitionHistory.Entry entry = offset == 9
+                    ? new PartitionHistory.Entry("key-0", null)
+                    : new PartitionHistory.Entry("key-" + offset, "value-" + offset);
+            writes.add(new PartitionHistory.Write(entry, 1000 * offset, 1000 * offset + 5, offset));
+            reads.add(new PartitionHistory.Read(offset, entry));
+            for (NavigableMap<Long, PartitionHistory.Entry> records : replicas.values()) {
                 records.put(offset, entry);
             }
         }
     }
 
     @Test
-    void aSoundHistoryPassesEvenIfRecordsAreReadAgainAfterARebalance() {
-        ownerships.add(new History.Ownership(4, reads.subList(4, 10)));
+    void aValidHistoryPassesEvenIfRecordsAreReadAgainAfterARebalance() {
+        ownerships.add(new PartitionHistory.Ownership(4, reads.subList(4, 10)));
         assertThat(kinds()).isEmpty();
     }
 
@@ -65,7 +66,7 @@ class CheckerTest {
 
     @Test
     void anOffsetThatWasAcknowledgedTwiceHasLostARecord() {
-        writes.add(0, new History.Write(new History.Entry("key", "overwritten"), 0, 1, 0));
+        writes.add(0, new PartitionHistory.Write(new PartitionHistory.Entry("key", "overwritten"), 0, 1, 0));
         assertThat(kinds()).containsExactly(LOST);
     }
 
@@ -83,13 +84,13 @@ class CheckerTest {
 
     @Test
     void recordsThatAreReadInEachOthersPlaceAreReordered() {
-        reads.set(3, new History.Read(3, writes.get(4).entry()));
+        reads.set(3, new PartitionHistory.Read(3, writes.get(4).entry()));
         assertThat(kinds()).containsExactly(REORDERED);
     }
 
     @Test
     void aChangedValueWasNeverWritten() {
-        reads.set(3, new History.Read(3, new History.Entry("key-3", "valve-3")));
+        reads.set(3, new PartitionHistory.Read(3, new PartitionHistory.Entry("key-3", "valve-3")));
         assertThat(kinds()).containsExactly(UNWRITTEN);
     }
 
@@ -101,7 +102,7 @@ class CheckerTest {
 
     @Test
     void aGroupMayNotForgetACommit() {
-        ownerships.add(new History.Ownership(5, reads.subList(4, 10)));
+        ownerships.add(new PartitionHistory.Ownership(5, reads.subList(4, 10)));
         assertThat(kinds()).containsExactly(WENT_BACK);
     }
 
@@ -113,17 +114,18 @@ class CheckerTest {
 
     @Test
     void aWriteWithNoAnswerMeansThatTheClusterIsStuck() {
-        writes.add(new History.Write(new History.Entry("key", "late"), 10_000, -1, History.Write.UNACKNOWLEDGED));
+        writes.add(new PartitionHistory.Write(
+                new PartitionHistory.Entry("key", "late"), 10_000, -1, PartitionHistory.Write.UNACKNOWLEDGED));
         assertThat(kinds()).containsExactly(STUCK);
     }
 
     @Test
     void aWriteWithNoAnswerThatCompactionKeptIsNeitherALossNorAKeyThatCameBack() {
-        promise = new History.Promise.LatestOfEachKey();
+        guarantee = new PartitionHistory.Guarantee.KeepLatestPerKey();
         for (int key = 0; key < 2; key++) {
-            History.Entry entry = new History.Entry("key-" + key, "late");
-            writes.add(new History.Write(entry, 10_000, -1, History.Write.UNACKNOWLEDGED));
-            for (NavigableMap<Long, History.Entry> records : replicas.values()) {
+            PartitionHistory.Entry entry = new PartitionHistory.Entry("key-" + key, "late");
+            writes.add(new PartitionHistory.Write(entry, 10_000, -1, PartitionHistory.Write.UNACKNOWLEDGED));
+            for (NavigableMap<Long, PartitionHistory.Entry> records : replicas.values()) {
                 records.remove((long) key);
                 records.put(10L + key, entry);
             }
@@ -133,18 +135,18 @@ class CheckerTest {
 
     @Test
     void retentionMayBeNeitherEarlyNorLate() {
-        promise = new History.Promise.ForATime(5000);
+        guarantee = new PartitionHistory.Guarantee.KeepForTime(5000);
         assertThat(kinds()).containsExactly(KEPT_TOO_LONG);
         replicas.values().forEach(Map::clear);
-        logStarts.add(new History.LogStart(8000, 4));
+        logStarts.add(new PartitionHistory.LogStart(8000, 4));
         assertThat(kinds()).isEmpty();
-        logStarts.add(new History.LogStart(8999, 5));
+        logStarts.add(new PartitionHistory.LogStart(8999, 5));
         assertThat(kinds()).containsExactly(DELETED_EARLY);
     }
 
     @Test
     void compactionMayDropATombstoneOnlyWithItsValueAndNeverALatestValue() {
-        promise = new History.Promise.LatestOfEachKey();
+        guarantee = new PartitionHistory.Guarantee.KeepLatestPerKey();
         replicas.get(1).keySet().removeAll(Set.of(0L, 9L));
         assertThat(kinds()).isEmpty();
         replicas.get(2).remove(9L);
@@ -155,11 +157,11 @@ class CheckerTest {
 
     @Test
     void theTimelineShowsTextAsText() {
-        String html = new Timeline(
+        String html = new TimelinePage(
                         "t",
                         "<b>",
                         List.of(new Violation(LOST, "p", "<b>")),
-                        List.of(new Timeline.FaultRound("cut", "<b>", 1, 0, 5000)),
+                        List.of(new TimelinePage.FaultRound("cut", "<b>", 1, 0, 5000)),
                         List.of(),
                         List.of(history()),
                         3,
@@ -168,11 +170,11 @@ class CheckerTest {
         assertThat(html).contains("&lt;b&gt;").doesNotContain("<b>");
     }
 
-    private History history() {
-        return new History("p-0", promise, writes, ownerships, logStarts, replicas);
+    private PartitionHistory history() {
+        return new PartitionHistory("p-0", guarantee, writes, ownerships, logStarts, replicas);
     }
 
     private List<Violation.Kind> kinds() {
-        return Checker.check(history()).stream().map(Violation::kind).toList();
+        return HistoryChecker.check(history()).stream().map(Violation::kind).toList();
     }
 }

@@ -10,22 +10,23 @@ import org.jspecify.annotations.Nullable;
  * @param lag null if it is not known
  * @param lagAtLeast what the replicas that were heard can vouch for
  */
-public record Lag(@Nullable Long lag, long lagAtLeast) {
-    public static final Lag UNKNOWN = new Lag(null, 0);
+public record ConsumerLag(@Nullable Long lag, long lagAtLeast) {
+    public static final ConsumerLag UNKNOWN = new ConsumerLag(null, 0);
 
     /** {@code exact} says that {@code commitPoint} is the partition's, and not just one replica's. */
-    public static Lag of(long groupOffset, long commitPoint, boolean exact) {
+    public static ConsumerLag of(long groupOffset, long commitPoint, boolean exact) {
         long behind = Math.max(0, commitPoint - groupOffset);
-        return new Lag(exact ? behind : null, behind);
+        return new ConsumerLag(exact ? behind : null, behind);
     }
 
     /** Unknown if any part is, or if the group has no position at all. */
-    public static Lag sum(Collection<Lag> parts) {
-        long total = parts.stream().mapToLong(Lag::lagAtLeast).sum();
-        return new Lag(!parts.isEmpty() && parts.stream().allMatch(part -> part.lag != null) ? total : null, total);
+    public static ConsumerLag sum(Collection<ConsumerLag> parts) {
+        long total = parts.stream().mapToLong(ConsumerLag::lagAtLeast).sum();
+        return new ConsumerLag(
+                !parts.isEmpty() && parts.stream().allMatch(part -> part.lag != null) ? total : null, total);
     }
 
-    public String inWords() {
+    public String toText() {
         return lag != null ? lag.toString() : lagAtLeast > 0 ? "at least " + lagAtLeast : "unknown";
     }
 }

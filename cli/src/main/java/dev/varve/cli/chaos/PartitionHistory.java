@@ -12,21 +12,21 @@ import org.jspecify.annotations.Nullable;
  * @param logStarts as leaders named them
  * @param replicas each node's records by offset, after healing
  */
-public record History(
+public record PartitionHistory(
         String partition,
-        Promise promise,
+        Guarantee guarantee,
         List<Write> writes,
         List<Ownership> ownerships,
         List<LogStart> logStarts,
         Map<Integer, NavigableMap<Long, Entry>> replicas) {
     /** What a topic is to keep. */
-    public sealed interface Promise {
-        record Everything() implements Promise {}
+    public sealed interface Guarantee {
+        record KeepAll() implements Guarantee {}
 
         /** By the end of the run, all of it is past its limit. */
-        record ForATime(long retentionMs) implements Promise {}
+        record KeepForTime(long retentionMs) implements Guarantee {}
 
-        record LatestOfEachKey() implements Promise {}
+        record KeepLatestPerKey() implements Guarantee {}
     }
 
     /** A record. Every value is written once, and null is a tombstone. */
