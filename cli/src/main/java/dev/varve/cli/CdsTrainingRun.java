@@ -14,8 +14,9 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Run by the build, which notes the classes that it loads. The launcher has the JVM archive those, and every later
- * start maps them in place of parsing them. A class that is missing here costs only time.
+ * The training run for class data sharing (CDS). The build runs it and lists the classes that it loads; the launcher
+ * archives those, so that later starts map them instead of parsing them. A class that is missed here only costs
+ * start-up time.
  */
 public final class CdsTrainingRun {
     private CdsTrainingRun() {}

@@ -3,6 +3,7 @@ package dev.varve.cli;
 import picocli.AutoComplete;
 import picocli.CommandLine.Command;
 
+/** {@code varve completion}: prints picocli's shell completion script. */
 @Command(
         name = "completion",
         description = "Prints a script that completes commands and flags in bash and zsh.",

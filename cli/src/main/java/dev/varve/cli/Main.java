@@ -32,7 +32,10 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ScopeType;
 
-/** Exits with 0 on success, 1 on a failure and 2 on a mistake in the command line. */
+/**
+ * The entry point of {@code varve}. It exits with 0 on success, 1 on a failure, 2 on a usage error, and 3 if a command
+ * finds a problem.
+ */
 @Command(
         name = "varve",
         description = "A distributed replicated log that speaks Kafka's protocol.",
@@ -72,7 +75,7 @@ public final class Main {
         return commandLine(arguments.length == 0 ? "" : arguments[0]).execute(arguments);
     }
 
-    /** With only the command of this name if there is one, because reading all of their options takes long. */
+    /** Registers only the named command, if there is one, because building every command's options slows the start. */
     static CommandLine commandLine(String name) {
         List<Class<?>> named = COMMANDS.stream()
                 .filter(command -> command.getAnnotation(Command.class).name().equals(name))

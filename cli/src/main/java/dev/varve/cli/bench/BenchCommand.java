@@ -15,6 +15,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
+/** {@code varve bench}: measures throughput and latency, like Kafka's producer and consumer performance tools. */
 @Command(
         name = "bench",
         description = {

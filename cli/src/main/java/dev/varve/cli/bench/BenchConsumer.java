@@ -14,7 +14,10 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.serialization.ByteBufferDeserializer;
 
-/** A consumer of all of a topic's partitions, in no group. It belongs to one thread at a time. */
+/**
+ * Consumes all of a topic's partitions without a group, to measure read throughput and end-to-end latency. Not
+ * thread-safe.
+ */
 public final class BenchConsumer implements AutoCloseable {
     private static final Duration POLL = Duration.ofMillis(100);
     private static final long SECOND_NANOS = 1_000_000_000;

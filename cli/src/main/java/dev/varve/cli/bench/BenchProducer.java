@@ -7,7 +7,7 @@ import java.util.concurrent.locks.LockSupport;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 
-/** One producer's share of a workload. A paced one keeps to a schedule that the cluster's answers cannot move. */
+/** Sends one producer's share of a workload. A paced one keeps a fixed schedule, however slowly the cluster answers. */
 final class BenchProducer {
     /** Longer than any batch, so that values do not compress. */
     private static final byte[] NOISE = new byte[8 << 20];
@@ -32,7 +32,7 @@ final class BenchProducer {
         value = ByteBuffer.allocate(workload.recordBytes());
     }
 
-    /** Returns when all that it has sent is answered. */
+    /** Returns when every record that it has sent is acknowledged or has failed. */
     void run(BenchRun run) {
         if (workload.isPaced()) {
             keepSchedule(run);
@@ -62,7 +62,7 @@ final class BenchProducer {
         }
     }
 
-    /** A cluster that has refused records and taken none is not worth measuring. */
+    /** Stops early if records have failed and none was acknowledged, as there is then nothing to measure. */
     private static boolean shouldContinue(BenchRun run) {
         return run.recorder().firstFailure.get() == null
                 || run.recorder().acknowledged.sum() > 0;

@@ -6,7 +6,10 @@ import org.HdrHistogram.ConcurrentHistogram;
 import org.HdrHistogram.Histogram;
 import org.jspecify.annotations.Nullable;
 
-/** The counts of one stretch of load. Every latency runs from when its record was due. Thread-safe. */
+/**
+ * Counts the records and latencies of one run. A latency starts when the record was due to be sent, which avoids
+ * coordinated omission. Thread-safe.
+ */
 final class BenchRecorder {
     private static final long LONGEST_MICROS = 3_600_000_000L;
     private static final int UNSENT_STEPS = 1000;
@@ -29,14 +32,14 @@ final class BenchRecorder {
         received.increment();
     }
 
-    /** Its wait counts too, or the worst records would be the ones left out. */
+    /** A failed record's latency counts too, or the slowest records would be the ones left out. */
     void onFailed(long waitedNanos, Exception cause) {
         firstFailure.compareAndSet(null, cause);
         failed.increment();
         acknowledgements.recordValue(micros(waitedNanos));
     }
 
-    /** Counts records that were due evenly over a stretch, with what they have waited so far. */
+    /** Counts records that were due at even intervals but never sent, each with the time that it has waited so far. */
     void onUnsent(long count, long longestNanos, long shortestNanos) {
         unsent.add(count);
         long steps = Math.min(count, UNSENT_STEPS);
@@ -47,7 +50,9 @@ final class BenchRecorder {
         }
     }
 
-    /** Without a schedule, a slow cluster holds back the very records that would show it, so there are no percentiles. */
+    /**
+     * An unpaced run has no percentiles: a slow cluster would hold back the very records that would show its latency.
+     */
     BenchResult result(Workload workload, long nanos) {
         long records = acknowledged.sum();
         BenchResult plain = BenchResult.of(nanos, records, records * workload.recordBytes());

@@ -4,7 +4,7 @@ import org.HdrHistogram.Histogram;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a stretch of load came to. Megabytes are decimal, and count values only.
+ * The throughput and latency of one run. Megabytes are decimal, and count values only.
  *
  * @param failed records that were refused, or timed out
  * @param unsent records that were due, and were given up because the cluster could not keep the rate

@@ -3,7 +3,7 @@ package dev.varve.cli.bench;
 import dev.varve.cli.output.Table;
 import org.jspecify.annotations.Nullable;
 
-/** The figures of {@code varve bench}, for people. */
+/** Prints the results of {@code varve bench} as tables. */
 final class BenchTable {
     private BenchTable() {}
 

@@ -16,7 +16,7 @@ import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.jspecify.annotations.Nullable;
 
-/** The clients of a workload, connected and ready to run it any number of times. */
+/** The producers and the consumer of a workload. They stay connected, so that it can run several times. */
 public final class LoadGenerator implements AutoCloseable {
     /** How long producers that have fallen behind may go on after the end. */
     private static final Duration GRACE = Duration.ofSeconds(10);

@@ -21,7 +21,7 @@ public record Workload(
         Map<String, String> producerSettings) {
     public static final long UNPACED = 0;
 
-    /** A value begins with its run and the time at which it was due. */
+    /** A value begins with the id of its run and the time at which it was due. */
     public static final int MIN_RECORD_BYTES = 2 * Long.BYTES;
 
     public boolean isPaced() {

@@ -1,4 +1,4 @@
-/** The load that {@code varve bench} puts on any cluster that speaks Kafka's protocol, and what it measures. */
+/** {@code varve bench}: a load generator for any cluster that speaks Kafka's protocol. */
 @NullMarked
 package dev.varve.cli.bench;
 

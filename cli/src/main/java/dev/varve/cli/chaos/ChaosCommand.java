@@ -34,6 +34,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
+/** {@code varve chaos}: a Jepsen-style test that injects faults into a local cluster and checks what clients saw. */
 @Command(
         name = "chaos",
         description = {
@@ -45,7 +46,7 @@ public final class ChaosCommand implements Callable<Integer> {
     private static final long MAX_DURATION_MS = 3_600_000;
     private static final long SETTLE_MS = 60_000;
 
-    /** What retention's promise allows past its limit, and a second for looking. */
+    /** The slack that retention is allowed past its limit, and a second for polling. */
     private static final long RETENTION_SLACK_MS = 3000;
 
     /** Below the ports that Linux gives to outgoing connections. */
@@ -151,7 +152,10 @@ public final class ChaosCommand implements Callable<Integer> {
         }
     }
 
-    /** Replicas get time to converge, but retention gets none past its promise. */
+    /**
+     * Waits for the replicas to converge, and returns the final histories. Expired records get no more time than
+     * retention promises.
+     */
     private static List<PartitionHistory> settle(DevCluster cluster, ChaosWorkload workload)
             throws InterruptedException {
         workload.stopProducing();
@@ -181,7 +185,9 @@ public final class ChaosCommand implements Callable<Integer> {
         return histories;
     }
 
-    /** Straight from the files. It fails if they are damaged, or change while they are read. */
+    /**
+     * Reads each replica's records from its segment files. Throws if they are damaged, or change while they are read.
+     */
     static Map<Integer, NavigableMap<Long, PartitionHistory.Entry>> readReplicas(
             DevCluster cluster, ChaosWorkload.TrackedPartition tracked) throws IOException {
         Disk disk = LocalDisk.forReading();

@@ -29,7 +29,10 @@ import java.util.SplittableRandom;
 import java.util.random.RandomGenerator;
 import org.apache.kafka.clients.admin.NewPartitionReassignment;
 
-/** Injects a seeded series of faults, and keeps those that destroy data within what a cluster promises to survive. */
+/**
+ * Injects a seeded series of faults, like a Jepsen nemesis. It never destroys more data at once than a cluster promises
+ * to survive.
+ */
 final class ChaosFaults {
     private static final int ANSWER_MS = 5000;
     private static final long RECOVERY_MS = 90_000;
@@ -54,7 +57,10 @@ final class ChaosFaults {
         SKEW,
         MOVE;
 
-        /** After these a replica cannot vote until it has caught up, so the next waits for that. */
+        /**
+         * Whether this may destroy a replica's data. The replica then cannot vote until it has caught up, so the next
+         * fault waits for that.
+         */
         boolean destroysData() {
             return this == WIPE || this == POWER_CUT || this == CORRUPT || this == FAIL_DISK;
         }
@@ -72,7 +78,9 @@ final class ChaosFaults {
     private final List<Kind> kinds;
     private final SplittableRandom schedule;
 
-    /** Two wrong clocks are a majority, so only this node's is ever set. */
+    /**
+     * The only node whose clock is ever skewed. Two wrong clocks would be a majority, and could delete records early.
+     */
     private final int skewedNode;
 
     ChaosFaults(DevCluster cluster, ChaosWorkload workload, List<Kind> kinds, long seed) {
@@ -83,14 +91,16 @@ final class ChaosFaults {
         this.skewedNode = 1 + schedule.nextInt(cluster.nodes.size());
     }
 
-    /** Returns what is still wrong if the cluster does not recover from a fault. */
+    /**
+     * Injects and heals faults until this time. Returns the remaining problem if the cluster does not recover from one.
+     */
     Optional<String> run(long untilMs) throws IOException, InterruptedException {
         List<Kind> remaining = new ArrayList<>();
         while (workload.nowMs() < untilMs) {
             if (remaining.isEmpty()) {
                 remaining.addAll(kinds);
             }
-            // Each episode has dice of its own, so that what it finds does not change the later ones.
+            // Each round has its own random generator, so that what happens in it does not change the later rounds.
             RandomGenerator random = schedule.split();
             List<Kind> together = new ArrayList<>(List.of(remaining.remove(random.nextInt(remaining.size()))));
             Kind second = kinds.get(random.nextInt(kinds.size()));
@@ -210,7 +220,10 @@ final class ChaosFaults {
         }
     }
 
-    /** Damage that the scrub has not met yet shows only in the files, so those are read too. */
+    /**
+     * Waits for a healthy status. It reads the files too, because damage that the scrub has not reached yet shows only
+     * there.
+     */
     private Optional<String> awaitHealth() throws InterruptedException {
         long deadlineMs = workload.nowMs() + RECOVERY_MS;
         while (true) {

@@ -41,7 +41,9 @@ import org.apache.kafka.common.errors.RetriableException;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 
-/** A producer, a consumer group and an observer, which write down all that they do and see. */
+/**
+ * Runs a producer, a consumer group and an observer of leaders and log starts, and records all that they do and see.
+ */
 final class ChaosWorkload implements AutoCloseable {
     static final long RETENTION_MS = 5000;
     private static final long SEND_EVERY_MS = 20;
@@ -49,7 +51,7 @@ final class ChaosWorkload implements AutoCloseable {
     private static final int REQUEST_MS = 2000;
     private static final int CONSUMERS = 2;
 
-    /** One partition's history while it is being made. Its lock guards all of it. */
+    /** One partition's history while it is being recorded. Its monitor guards every field. */
     static final class TrackedPartition {
         final TopicPartition partition;
         final PartitionHistory.Guarantee guarantee;
@@ -78,7 +80,7 @@ final class ChaosWorkload implements AutoCloseable {
     final List<TimelinePage.Leader> leaders = new CopyOnWriteArrayList<>();
     final Admin admin;
 
-    /** What a client gave up with, which none should. */
+    /** Errors that a client gave up on. Each one is a violation. */
     final Set<String> failures = ConcurrentHashMap.newKeySet();
 
     private final Map<String, Object> settings;
@@ -113,7 +115,7 @@ final class ChaosWorkload implements AutoCloseable {
     }
 
     void start() throws ExecutionException, InterruptedException {
-        // Not through the impatient client, which would send this again and be told that the topics exist.
+        // The main admin client has a short timeout, so it could retry this and be told that the topics exist.
         try (Admin slowAdmin = Admin.create(with(Map.of("request.timeout.ms", ClusterOptions.TIMEOUT_MS)))) {
             slowAdmin
                     .createTopics(List.of(
@@ -181,7 +183,8 @@ final class ChaosWorkload implements AutoCloseable {
                 new StringSerializer())) {
             for (int serial = 0; producing; serial++) {
                 for (TrackedPartition tracked : trackedPartitions) {
-                    // Keys are written for a while and then never again, so that one which came back would stay.
+                    // Each key is written for a while and then never again, so that a deleted key that reappeared would
+                    // still be there at the end.
                     boolean tombstone = tracked.guarantee instanceof PartitionHistory.Guarantee.KeepLatestPerKey
                             && random.nextInt(3) == 0;
                     send(
@@ -302,7 +305,7 @@ final class ChaosWorkload implements AutoCloseable {
                 .orElseThrow();
     }
 
-    /** While no node answers, no leader is shown. */
+    /** Polls the leaders and log starts. While no node answers, it records that there is no leader. */
     private void observe() {
         while (running) {
             long askedMs = nowMs();

@@ -21,7 +21,7 @@ import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
 
-/** Holds a {@link PartitionHistory} against Varve's promises. It reports the first violation of each kind. */
+/** Checks a {@link PartitionHistory} against Varve's guarantees. It reports the first violation of each kind. */
 public final class HistoryChecker {
     private final PartitionHistory history;
     private final NavigableMap<Long, PartitionHistory.Write> acknowledged = new TreeMap<>();
@@ -146,7 +146,10 @@ public final class HistoryChecker {
         });
     }
 
-    /** Replicas compact in their own time, so each is judged by what a reader of it would end up with. */
+    /**
+     * Replicas compact at different times, so each is checked by the key-value state that a consumer of it would end up
+     * with.
+     */
     private void checkCompaction() {
         Map<String, PartitionHistory.Write> latest = new HashMap<>();
         acknowledged.values().forEach(write -> latest.put(write.entry().key(), write));

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * What clients did and saw in one partition. Times are in milliseconds from the start of the run.
  *
  * @param writes in the order in which they were sent
- * @param logStarts as leaders named them
+ * @param logStarts as leaders reported them
  * @param replicas each node's records by offset, after healing
  */
 public record PartitionHistory(
@@ -19,11 +19,11 @@ public record PartitionHistory(
         List<Ownership> ownerships,
         List<LogStart> logStarts,
         Map<Integer, NavigableMap<Long, Entry>> replicas) {
-    /** What a topic is to keep. */
+    /** Which records the topic must keep. */
     public sealed interface Guarantee {
         record KeepAll() implements Guarantee {}
 
-        /** By the end of the run, all of it is past its limit. */
+        /** Time-based retention. By the end of the run, every record has expired. */
         record KeepForTime(long retentionMs) implements Guarantee {}
 
         record KeepLatestPerKey() implements Guarantee {}
@@ -32,7 +32,7 @@ public record PartitionHistory(
     /** A record. Every value is written once, and null is a tombstone. */
     public record Entry(String key, @Nullable String value) {}
 
-    /** One that was never acknowledged has {@link #UNACKNOWLEDGED} as its offset and the time of its answer. */
+    /** A write that was never acknowledged has {@link #UNACKNOWLEDGED} as both its offset and {@code answeredAtMs}. */
     public record Write(Entry entry, long sentAtMs, long answeredAtMs, long offset) {
         public static final long UNACKNOWLEDGED = -1;
     }
@@ -40,9 +40,9 @@ public record PartitionHistory(
     public record Read(long offset, Entry entry) {}
 
     /**
-     * What one member of the group read from being given the partition to losing it.
+     * What one member of the group read while the partition was assigned to it.
      *
-     * @param committed the highest offset whose commit was acknowledged before that
+     * @param committed the highest offset whose commit was acknowledged before the assignment
      */
     public record Ownership(long committed, List<Read> reads) {}
 

@@ -6,7 +6,7 @@ import dev.varve.node.util.HumanFormat;
 import java.util.List;
 import java.util.stream.LongStream;
 
-/** A run as one HTML page that needs nothing else: its faults, its leaders and its latency against time. */
+/** Draws a run's faults, leaders and latency against time, as a self-contained HTML page. */
 public record TimelinePage(
         String title,
         String verdict,
@@ -24,10 +24,10 @@ public record TimelinePage(
     private static final double DECADES = 5;
     private static final List<String> COLOURS = List.of("#0072b2", "#009e73", "#b8650a", "#8f5bb5", "#6b7280");
 
-    /** {@code node} is 0 for all. */
+    /** {@code node} is 0 for a fault on all nodes. */
     public record FaultRound(String name, String description, int node, long fromMs, long toMs) {}
 
-    /** From this time on. {@code node} is negative for none. */
+    /** A change of leader. {@code node} is negative if there is none. */
     public record Leader(String partition, int node, long atMs) {}
 
     public String html() {

@@ -2,7 +2,7 @@ package dev.varve.cli.chaos;
 
 import dev.varve.node.util.HumanFormat;
 
-/** A broken promise. */
+/** A guarantee that a chaos run found to be broken. */
 public record Violation(Kind kind, String partition, String detail) {
     public enum Kind {
         LOST,

@@ -1,4 +1,6 @@
-/** The history of a {@code varve chaos} run, its checks and its report. Nothing here touches a cluster. */
+/**
+ * {@code varve chaos}: its workload and faults, the history that they record, and the checker and the report for that.
+ */
 @NullMarked
 package dev.varve.cli.chaos;
 

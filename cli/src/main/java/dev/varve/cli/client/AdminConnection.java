@@ -68,7 +68,7 @@ public record AdminConnection(Map<String, String> settings) {
         return response;
     }
 
-    /** Fails at once where a client would go on trying. */
+    /** Only logs in. It fails at once on errors that Kafka's clients would keep retrying. */
     void logIn(Address node, int timeoutMs) throws IOException {
         askSecurely(node, null, timeoutMs);
     }

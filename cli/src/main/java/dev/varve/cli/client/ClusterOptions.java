@@ -29,7 +29,7 @@ import org.apache.kafka.common.config.ConfigDef;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** How a client command reaches a cluster. */
+/** The options {@code --bootstrap-server} and {@code --command-config}, and the search for a node that answers. */
 public final class ClusterOptions {
     public static final int TIMEOUT_MS = 30_000;
     private static final String DEFAULT_SERVERS = "localhost:9092";
@@ -73,7 +73,10 @@ public final class ClusterOptions {
                 : connection().settings().getOrDefault("bootstrap.servers", DEFAULT_SERVERS);
     }
 
-    /** Settings for Kafka's clients, which would spend a minute on a cluster that is not there. */
+    /**
+     * Settings for Kafka's clients. It first checks that a node answers, because they would spend a minute finding out
+     * that none does.
+     */
     public Map<String, Object> clientSettings() {
         Map<String, Object> settings = new HashMap<>();
         reachableNode();
@@ -104,7 +107,9 @@ public final class ClusterOptions {
         });
     }
 
-    /** From the first node that answers, which one that is paused does not. */
+    /**
+     * The cluster's status, from the first node that answers. A paused node accepts connections but does not answer.
+     */
     public ClusterStatus status(StatusRequest request) {
         if (answering == null && connection().isPlain()) {
             reachableNode();
@@ -112,7 +117,7 @@ public final class ClusterOptions {
         return tryEachNode((address, timeoutMs) -> connection().status(address, request, timeoutMs));
     }
 
-    /** For a caller that has another way to the nodes. */
+    /** Skips the second, longer wait for slow nodes. For a caller that can fall back on {@code varve dev}. */
     public void giveUpOnSlowNodes() {
         waitsForSlowNodes = false;
     }
@@ -126,7 +131,7 @@ public final class ClusterOptions {
                 .toList();
     }
 
-    /** Sends a request once, for it may change something. */
+    /** Sends a request with no retry, because it may not be idempotent. */
     public AdminResponse ask(AdminRequest request) {
         if (answering == null) {
             status(StatusRequest.getDefaultInstance());
@@ -134,7 +139,7 @@ public final class ClusterOptions {
         return connection().call(requireNonNull(answering), request, TIMEOUT_MS);
     }
 
-    /** Whether this may be one of the nodes that the user has in mind. */
+    /** Whether {@code --bootstrap-server} may refer to this node, judging by its port. */
     public boolean mayMean(Address node) {
         return servers().equals(DEFAULT_SERVERS) || servers().contains(":" + node.port());
     }
@@ -143,7 +148,10 @@ public final class ClusterOptions {
         T at(Address node, int timeoutMs) throws IOException;
     }
 
-    /** Each node gets a short time first, so that a paused one costs little. Those that were slow then share a long one. */
+    /**
+     * Tries each node with a short timeout, so that a paused one costs little. Those that timed out then share a long
+     * one.
+     */
     private <T> T tryEachNode(Attempt<T> attempt) {
         String problem = "";
         List<Address> slow = new ArrayList<>();
@@ -167,7 +175,7 @@ public final class ClusterOptions {
             try {
                 return tryAt(address, attempt, Math.max(1, timeoutMs() / slow.size()));
             } catch (IOException e) {
-                // It is named below.
+                // The error below names this node.
             }
         }
         throw new CommandException(

@@ -1,6 +1,6 @@
 package dev.varve.cli.client;
 
-/** A command cannot do what it was asked. The message is one line for its user. */
+/** A command has failed. The message is printed as one line, with no stack trace. */
 public final class CommandException extends RuntimeException {
     private static final long serialVersionUID = 1L;
 

@@ -7,7 +7,7 @@ import picocli.CommandLine;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** A group's name, with Kafka's flag or without. */
+/** A group's name, given with {@code --group} as in Kafka's tools, or as a bare argument. */
 public final class GroupOption {
     @Option(names = "--group", paramLabel = "GROUP", description = "The group. The flag may be left out.")
     private @Nullable String flagged;

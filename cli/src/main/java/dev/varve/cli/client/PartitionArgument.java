@@ -6,7 +6,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine;
 
-/** A partition as logs and directories name it. */
+/** Parses a partition written as TOPIC-INDEX, such as orders-0. */
 public final class PartitionArgument implements CommandLine.ITypeConverter<PartitionName> {
     public static final String HELP = "A topic and an index, such as orders-0.";
     private static final Pattern NAME = Pattern.compile("(.+)-([0-9]{1,9})");

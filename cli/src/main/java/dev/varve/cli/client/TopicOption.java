@@ -10,7 +10,7 @@ import picocli.CommandLine;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** A topic's name, with Kafka's flag or without. */
+/** A topic's name, given with {@code --topic} as in Kafka's tools, or as a bare argument. */
 public final class TopicOption {
     @Option(names = "--topic", paramLabel = "TOPIC", description = "The topic. The flag may be left out.")
     private @Nullable String flagged;

@@ -21,6 +21,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** {@code varve cluster}: shows the cluster's health, and drains and rebalances nodes. */
 @Command(
         name = "cluster",
         description = "Shows and changes where replicas and leaders are.",
@@ -30,7 +31,7 @@ public final class ClusterCommand {
     private static final long POLL_MS = 250;
     private static final int MAX_PRINTED = 30;
 
-    /** How a plan is carried out. */
+    /** The options that {@code drain} and {@code rebalance} share. */
     static final class MoveOptions {
         @Mixin
         private final ClusterOptions cluster = new ClusterOptions();

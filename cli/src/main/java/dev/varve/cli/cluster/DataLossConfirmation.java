@@ -29,9 +29,12 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** What the commands that give records up have in common. */
+/**
+ * The options, safety checks and prompt that {@code force-leader} and {@code skip-holes} share, as both may lose
+ * records.
+ */
 final class DataLossConfirmation {
-    /** A replica that a node has described. */
+    /** A replica, with the node that reported it. */
     record NodeReplica(int node, ReplicaHealth replica) {}
 
     @Mixin
@@ -51,7 +54,10 @@ final class DataLossConfirmation {
         return cluster.status(StatusRequest.newBuilder().setPartition(partition).build());
     }
 
-    /** One node's word is not enough: it may be the one that is cut off, while the others have the records and a leader. */
+    /**
+     * Refuses if a node that seems to be down is running. The answering node may be the one that is cut off, while the
+     * others have the records and a leader.
+     */
     void requireNoneIsMerelyCutOff(ClusterStatus status) {
         List<NodeHealth> absent = status.getNodesList().stream()
                 .filter(node -> !node.getReachable())
@@ -73,7 +79,7 @@ final class DataLossConfirmation {
                                     .formatted(id, status.getAnsweringNode()));
                 }
             } catch (IOException down) {
-                // That is what it is taken to be.
+                // It is down, as the answering node said.
             }
         }
     }
@@ -113,7 +119,7 @@ final class DataLossConfirmation {
                 .build());
     }
 
-    /** Returns whether it came true in time. */
+    /** Polls the status until the condition holds or the timeout passes, and returns whether it held. */
     boolean await(Predicate<ClusterStatus> condition) throws InterruptedException {
         for (long began = System.nanoTime(); !condition.test(fetchStatus()); Thread.sleep(100)) {
             if (System.nanoTime() - began > MILLISECONDS.toNanos(ClusterOptions.TIMEOUT_MS)) {

@@ -18,6 +18,7 @@ import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
+/** {@code varve cluster force-leader}: the manual counterpart of Kafka's unclean leader election. */
 @Command(
         name = "force-leader",
         description = {

@@ -14,6 +14,10 @@ import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
+/**
+ * {@code varve cluster skip-holes}: drops corrupt ranges that no replica can repair, so that consumers can read past
+ * them.
+ */
 @Command(
         name = "skip-holes",
         description =

@@ -8,7 +8,7 @@ import dev.varve.node.util.Text;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Prints a {@link StatusReport} for people. */
+/** Prints a {@link StatusReport} as text. */
 final class StatusTable {
     private static final int MAX_PRINTED = 30;
     private static final int MAX_NAMED = 8;

@@ -1,4 +1,4 @@
-/** {@code varve cluster}: status, moving replicas, and recovery that gives records up. */
+/** {@code varve cluster}: status, reassignment of replicas, and recovery that may lose records. */
 @NullMarked
 package dev.varve.cli.cluster;
 

@@ -25,7 +25,7 @@ import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.slf4j.LoggerFactory;
 
-/** Keeps a few topics busy, each showing one kind of retention, and has two groups read them at their own pace. */
+/** The load of {@code varve dev --demo}: a topic for each kind of retention, and a fast and a slow consumer group. */
 final class Demo {
     private static final long TICK_MS = 100;
     private static final List<String> PLACES = List.of("attic", "cellar", "garden", "hall", "kitchen", "porch");
@@ -99,7 +99,7 @@ final class Demo {
         }
     }
 
-    /** Its position moves only once in a while, which shows as lag. */
+    /** Starts a consumer that commits only at this interval, so that the console has lag to show. */
     private void read(String group, List<String> topics, int commitEveryMs) {
         Map<String, Object> own = new HashMap<>(settings);
         own.putAll(Map.of(
@@ -118,7 +118,7 @@ final class Demo {
         repeat(5 * TICK_MS, () -> consumer.poll(Duration.ofMillis(TICK_MS)));
     }
 
-    /** Users are meant to break this cluster, so a failure only costs a round. */
+    /** Repeats a task and ignores its failures, because users are meant to break this cluster. */
     private static void repeat(long everyMs, Runnable round) {
         var unused = Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("varve-demo", true))
                 .scheduleWithFixedDelay(

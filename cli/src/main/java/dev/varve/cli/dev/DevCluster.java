@@ -14,7 +14,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 
-/** The processes of a cluster on this machine, and the faults that only their parent can inject. Thread-safe. */
+/**
+ * Supervises the node processes of a local cluster, and kills, pauses, wipes and restarts them on request. Thread-safe.
+ */
 public final class DevCluster {
     private static final long START_TIMEOUT_MS = 120_000;
     private static final long POLL_MS = 50;
@@ -30,7 +32,7 @@ public final class DevCluster {
     private int controlPort;
     private volatile boolean stopping;
 
-    /** {@code onExit} hears of each node that ends by itself. */
+    /** {@code onExit} is called for each node that exits without being told to. */
     public DevCluster(List<DevNode> nodes, Consumer<DevNode> onExit) {
         this.nodes = nodes;
         this.onExit = onExit;
@@ -40,7 +42,10 @@ public final class DevCluster {
         return nodes.stream().map(node -> node.address().toString()).collect(joining(","));
     }
 
-    /** Returns when all serve clients. They pass the port on to {@code varve fault}. */
+    /**
+     * Returns when all nodes serve clients. They report the control port in their status, where {@code varve fault}
+     * finds it.
+     */
     public void start(int port) throws IOException, InterruptedException {
         synchronized (this) {
             controlPort = port;

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
+/** {@code varve dev}: runs a local cluster with fault injection enabled. */
 @Command(
         name = "dev",
         description = "Runs a cluster of real processes on this machine until Ctrl-C. Its data survives a restart.",
@@ -23,7 +24,7 @@ public final class DevCommand implements Callable<Integer> {
     private static final int MAX_NODES = 15;
     private static final int DEFAULT_PORT = 9092;
 
-    /** So that injected damage is found while someone is watching. */
+    /** A frequent scrub, so that injected corruption is found while the user is watching. */
     private static final Map<String, String> SETTINGS = Map.of("log.scrub.interval.ms", "10000");
 
     @Option(names = "--nodes", paramLabel = "N", description = "How many nodes (default: 3, or as many as DIR has).")

@@ -20,7 +20,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 
-/** Lets {@code varve fault} reach a {@link DevCluster}, on a loopback port that is noted in its directory. */
+/**
+ * The control port through which {@code varve fault} reaches a {@link DevCluster}. It is on loopback, and its number is
+ * written to a file in the cluster's directory.
+ */
 public final class DevControl {
     private static final String PORT_FILE = "dev.port";
     private static final int MAX_REQUEST_BYTES = 4096;

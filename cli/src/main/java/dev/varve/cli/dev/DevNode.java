@@ -34,7 +34,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One process of {@code varve dev}. Its settings file is written once, so a user's edits last. */
+/** One node process of {@code varve dev}. Its settings file is written only once, so that a user's edits are kept. */
 public final class DevNode {
     static final int PORT_STEP = 10;
     private static final String HOST = "127.0.0.1";
@@ -60,7 +60,7 @@ public final class DevNode {
         return directory.resolve("node-" + id).resolve("server.properties");
     }
 
-    /** The first node's port, going by the settings of another. */
+    /** The first node's port, worked out from the settings of the node with this id. */
     static int firstPortIn(Path directory, int id) {
         return ServerConfig.of(PropertiesFile.read(settingsFile(directory, id)))
                         .clientListeners()
@@ -110,7 +110,7 @@ public final class DevNode {
         return settingsFile.resolveSibling("node.log");
     }
 
-    /** Otherwise another cluster's answers would pass for this one's. */
+    /** Throws if a port is taken, since another cluster's answers could then be mistaken for this one's. */
     public void requireFreePorts() {
         List<Address> addresses = new ArrayList<>(List.of(
                 config.clientListeners().get(0).bound(), config.peerListener().bound()));
@@ -260,7 +260,10 @@ public final class DevNode {
         }
     }
 
-    /** Its settings may have been edited, so only directories that are plainly Varve's are deleted. */
+    /**
+     * Kills the node and deletes its data. The user may have edited {@code log.dirs}, so only directories with Varve's
+     * state file are deleted.
+     */
     void wipe() throws IOException {
         kill();
         wiped = true;

@@ -16,6 +16,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** {@code varve fault}: one subcommand for each kind of fault, and {@code list} and {@code heal}. */
 @Command(
         name = "fault",
         description =
@@ -26,7 +27,7 @@ public final class FaultCommand {
     private static final String BY = "A duration, such as 250ms or 2s.";
     private static final String SHARE = "From 0 to 1 (default: 1).";
 
-    /** One node. */
+    /** The node that a fault applies to. */
     static class NodeArgument {
         @Mixin
         final FaultTargets targets = new FaultTargets();
@@ -98,7 +99,6 @@ public final class FaultCommand {
         }
     }
 
-    /** How long. */
     static final class DurationOption {
         @Option(names = "--by", required = true, paramLabel = "TIME", description = BY)
         private String typed = "";
@@ -108,7 +108,6 @@ public final class FaultCommand {
         }
     }
 
-    /** How many. */
     static final class ShareOption {
         @Option(names = "--share", paramLabel = "RATIO", description = SHARE)
         private double ratio = 1;

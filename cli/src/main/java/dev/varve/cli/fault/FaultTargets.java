@@ -61,7 +61,7 @@ final class FaultTargets {
         }
     }
 
-    /** Tries each, and prints what became of it. Returns the exit code, unless none has worked. */
+    /** Injects each fault and prints its result. Returns the exit code, or throws if all have failed. */
     int injectAll(List<Fault> faults) {
         Map<Fault, CommandException> failed = new LinkedHashMap<>();
         for (Fault fault : faults) {
@@ -94,9 +94,9 @@ final class FaultTargets {
         return send(cluster.connection(), addressOf(node), request, ANSWER_MS);
     }
 
-    /** The faults that the nodes named, and why each node that may have others did not say. */
+    /** The faults that the nodes reported, and for each node that did not answer, the reason. */
     record Answers(List<Fault> faults, SortedMap<Integer, String> unanswered) {
-        /** Returns the exit code. */
+        /** Warns about each node that did not answer, and returns the exit code. */
         int reportUnanswered() {
             unanswered.forEach((node, reason) ->
                     System.err.printf("varve: node %d may still have faults: %s%n", node, Text.oneLine(reason)));
@@ -104,7 +104,10 @@ final class FaultTargets {
         }
     }
 
-    /** Asks {@code varve dev} first, for it may wake nodes up. A node that it has just started has no faults. */
+    /**
+     * Asks {@code varve dev} first, because healing resumes paused nodes. A node that it has just restarted has no
+     * faults, and is not asked.
+     */
     Answers askAll(FaultRequest request) {
         List<Fault> faults = new ArrayList<>();
         supervisor()

@@ -24,6 +24,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
+/** {@code varve group}: the counterpart of kafka-consumer-groups.sh. */
 @Command(
         name = "group",
         description = "Lists, describes, resets and deletes consumer groups.",

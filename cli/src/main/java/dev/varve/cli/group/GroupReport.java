@@ -58,7 +58,7 @@ record GroupReport(
         return members == null || partitions.stream().anyMatch(each -> each.committed() != null && each.end() == null);
     }
 
-    /** Asks about each partition and topic once, however many groups read it. */
+    /** Builds reports. It inspects each topic once, however many groups read it. */
     static final class Loader {
         private final Admin admin;
         private final ClusterOptions cluster;

@@ -30,6 +30,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
+/** {@code varve group reset}: the counterpart of {@code kafka-consumer-groups.sh --reset-offsets}. */
 @Command(
         name = "reset",
         description = "Moves the offsets of a group that has no members. Without --execute it only shows where to.",
@@ -123,7 +124,7 @@ final class GroupResetCommand implements Callable<Integer> {
         return 0;
     }
 
-    /** The coordinator judges each partition alone, so some may move while others do not. */
+    /** The coordinator accepts or refuses each partition separately, so a failure names those that did move. */
     private static void commit(Admin admin, String group, List<Move> moves)
             throws ExecutionException, InterruptedException {
         var result = admin.alterConsumerGroupOffsets(

@@ -9,7 +9,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** Settings to judge by, in place of those in force. Nothing is changed. */
+/** The {@code --set} options: topic settings for a dry run, in place of those in force. Nothing is changed. */
 final class ConfigOverrides {
     @Option(
             names = {"--set", "--config"},

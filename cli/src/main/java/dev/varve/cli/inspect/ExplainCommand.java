@@ -24,6 +24,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
+/** {@code varve explain}: prints an {@link Explanation} for each partition. */
 @Command(
         name = "explain",
         description = {

@@ -23,7 +23,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** What a tool studies: a topic of a running cluster, or a partition directory. */
+/** The argument that names what to inspect: a topic of a running cluster, or a partition directory. */
 public final class InspectTarget {
     @Parameters(
             arity = "0..1",

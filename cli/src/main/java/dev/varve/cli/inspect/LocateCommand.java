@@ -15,6 +15,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** {@code varve locate}: prints the steps of a {@link LookUp} in a partition directory. */
 @Command(
         name = "locate",
         description = {

@@ -28,6 +28,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
+/** {@code varve plan}: prints a {@link DiskPlan}, for measured or given write rates. */
 @Command(
         name = "plan",
         description = {
@@ -125,7 +126,7 @@ public final class PlanCommand implements Callable<Integer> {
         }
     }
 
-    /** The flags, where they are given, in place of these figures. */
+    /** An evenly spread load with these figures, each overridden by its flag if that was given. */
     private DiskPlan.Load even(
             String name,
             TopicSettings settings,

@@ -31,7 +31,7 @@ final class RecordDump {
     private final LongSummaryStatistics leftOut = new LongSummaryStatistics();
     private long nextOffset;
 
-    /** Records from {@code commitPoint} on are left out. {@code print} returns false once nobody reads. */
+    /** Records from {@code commitPoint} on are left out. {@code print} returns false once the output pipe is closed. */
     RecordDump(Path directory, Optional<Long> onlySegment, long commitPoint, Predicate<DumpLine> print) {
         this.directory = directory;
         this.onlySegment = onlySegment;
@@ -39,12 +39,15 @@ final class RecordDump {
         this.print = print;
     }
 
-    /** The offsets of the records that were met past the commit point. */
+    /** The offsets of the records that were left out as uncommitted. */
     LongSummaryStatistics leftOut() {
         return leftOut;
     }
 
-    /** Stops at damage, for going on would hide it among the records. Holes are reported at the end. */
+    /**
+     * Stops at the first corrupt batch, so that the error is not lost among later records. Holes are reported at the
+     * end.
+     */
     void run() throws IOException {
         for (int resumptions = 0; ; resumptions++) {
             try (OfflineReplica replica = new OfflineReplica(directory)) {

@@ -24,6 +24,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
+/** {@code varve segments}: prints a {@link SegmentList} for each partition. */
 @Command(
         name = "segments",
         description = {

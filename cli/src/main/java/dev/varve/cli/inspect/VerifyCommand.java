@@ -25,6 +25,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** {@code varve verify}: checks the segments and indexes in a directory. */
 @Command(
         name = "verify",
         description = {
@@ -89,7 +90,10 @@ public final class VerifyCommand implements Callable<Integer> {
         return total;
     }
 
-    /** A running node may swap a segment between the reading of its index and of its log. Real damage shows twice. */
+    /**
+     * A running node may swap a segment between the reads of its index and its log. So if the directory has changed,
+     * only damage that a second check finds too is reported.
+     */
     private static Checked checkTwiceIfChanged(Path partition, ProgressBar bar) throws IOException {
         FileTime before = Files.getLastModifiedTime(partition);
         Checked first = check(partition, bar::advance);

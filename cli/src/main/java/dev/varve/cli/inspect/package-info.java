@@ -1,4 +1,4 @@
-/** The commands that study replicas: explain, segments, dump, locate, verify and plan. */
+/** The commands that inspect replicas: explain, segments, dump, locate, verify and plan. */
 @NullMarked
 package dev.varve.cli.inspect;
 

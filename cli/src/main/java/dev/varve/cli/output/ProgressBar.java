@@ -2,7 +2,7 @@ package dev.varve.cli.output;
 
 import dev.varve.node.util.HumanFormat;
 
-/** Shows on a terminal how far a long job has got. Elsewhere it prints nothing. */
+/** A progress bar on standard error, which prints nothing unless it is visible. */
 public final class ProgressBar implements AutoCloseable {
     private static final int WIDTH = 30;
     private static final long REDRAW_NANOS = 100_000_000;
@@ -17,7 +17,7 @@ public final class ProgressBar implements AutoCloseable {
         this.visible = visible;
     }
 
-    /** The launcher can tell whether standard error is one, and the JDK cannot. */
+    /** Whether standard error is a terminal. The launcher sets the property, because the JDK cannot tell. */
     public static boolean onTerminal() {
         return Boolean.getBoolean("varve.terminal");
     }

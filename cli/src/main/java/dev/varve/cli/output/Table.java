@@ -6,7 +6,7 @@ import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Rows in columns as wide as their widest cell. */
+/** Prints rows in aligned columns. */
 public final class Table {
     private final List<List<String>> rows = new ArrayList<>();
 

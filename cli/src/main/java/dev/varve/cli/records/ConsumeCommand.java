@@ -36,6 +36,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
+/** {@code varve consume}: the counterpart of kafka-console-consumer.sh. */
 @Command(
         name = "consume",
         description = "Prints records' values, one a line, and waits for more until Ctrl-C.",
@@ -136,7 +137,8 @@ public final class ConsumeCommand implements Callable<Integer> {
                     consumer.assignment().isEmpty() && consumer.groupMetadata().generationId() < 0;
             long polledNanos = System.nanoTime();
             ConsumerRecords<byte[], byte[]> records = consumer.poll(POLL);
-            // Only waiting for records is silence: not joining the group, a slow reader, or a stall of this process.
+            // Only waiting for records counts towards the timeout: not joining the group, a slow pipe, or a pause of
+            // this process.
             long waitedMs = Math.min(NANOSECONDS.toMillis(System.nanoTime() - polledNanos), POLL.toMillis());
             silentMs = joining || !records.isEmpty() ? 0 : silentMs + waitedMs;
             Map<TopicPartition, OffsetAndMetadata> printed = new HashMap<>();
@@ -168,7 +170,10 @@ public final class ConsumeCommand implements Callable<Integer> {
         }
     }
 
-    /** Commits where a partition begins, or what is written to a quiet one between two runs would be skipped. */
+    /**
+     * Commits the starting offset of each assigned partition. Otherwise records written to an idle partition between
+     * two runs would be skipped.
+     */
     private record StartingPoints(KafkaConsumer<byte[], byte[]> consumer) implements ConsumerRebalanceListener {
         @Override
         public void onPartitionsAssigned(Collection<TopicPartition> partitions) {

@@ -24,6 +24,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
+/** {@code varve produce}: the counterpart of kafka-console-producer.sh. */
 @Command(
         name = "produce",
         description = "Writes each line of standard input as a record. It exits with 0 only when all are acknowledged.",

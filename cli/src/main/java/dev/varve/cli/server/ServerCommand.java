@@ -17,6 +17,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** {@code varve server}: runs one node, like kafka-server-start.sh. It restarts a node that has to be rebuilt. */
 @Command(
         name = "server",
         description = "Runs one node. SIGTERM hands over its leadership and stops it.",
@@ -31,7 +32,7 @@ public final class ServerCommand implements Callable<Integer> {
                     "A Kafka KRaft server.properties. Without one: a single node on 127.0.0.1:9092, with its data in ./varve-data.")
     private @Nullable Path file;
 
-    /** Lets {@code varve dev} take its nodes with it even when it is killed. */
+    /** Makes a node exit when its parent's pipe closes, so that nodes do not outlive a killed {@code varve dev}. */
     @Option(names = STOP_AT_EOF, hidden = true)
     private boolean stopAtEndOfInput;
 
@@ -74,7 +75,7 @@ public final class ServerCommand implements Callable<Integer> {
         if (running != null) {
             running.close();
         }
-        // After a signal the JVM would report a failure, although this stop was asked for.
+        // After a signal the JVM would exit with a failure status, although this is a clean stop.
         Runtime.getRuntime().halt(running == null || running.halted().isDone() ? 1 : 0);
     }
 

@@ -40,6 +40,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
+/** {@code varve topic}: the counterpart of kafka-topics.sh, and of kafka-configs.sh for topics. */
 @Command(
         name = "topic",
         description = "Creates, lists, describes, alters and deletes topics.",
@@ -163,7 +164,7 @@ public final class TopicCommand {
                 throw new CommandException("%s now has %s, but the change of its settings has failed: %s"
                         .formatted(name, count(partitions.get(), "partition"), Failures.describe(e)));
             }
-            // Worked out here, because another node may not have heard of the change yet.
+            // Computed locally, because the node that would describe the topic may not have the change yet.
             changes.forEach(change -> settings.compute(
                     change.configEntry().name(),
                     (key, old) -> change.opType() == AlterConfigOp.OpType.SET
@@ -216,7 +217,7 @@ public final class TopicCommand {
         }
     }
 
-    /** What each topic sets itself. */
+    /** Each topic's own settings, without defaults. */
     private static Map<String, Map<String, String>> settingsOf(Admin admin, Set<String> topics)
             throws ExecutionException, InterruptedException {
         Map<String, Map<String, String>> all = new HashMap<>();

@@ -1,4 +1,4 @@
-/** {@code varve topic}: makes, describes, changes and deletes topics. */
+/** {@code varve topic}: creates, describes, alters and deletes topics. */
 @NullMarked
 package dev.varve.cli.topic;
 

@@ -9,7 +9,7 @@ import org.apache.kafka.clients.producer.MockProducer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.junit.jupiter.api.Test;
 
-/** Stretches that began in the past stand for a cluster that has held its producer up since. */
+/** A run that starts in the past stands for a cluster that has blocked its producer since then. */
 class BenchProducerTest {
     private static final Workload PACED = new Workload("t", 1, 100, 0, 1, 1000, false, Map.of());
 

@@ -21,7 +21,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
 
-/** A sound history passes, and each way of doctoring it is caught as what it is. */
+/** A valid history passes, and each way of corrupting it is reported as the right kind of violation. */
 class HistoryCheckerTest {
     private final List<PartitionHistory.Write> writes = new ArrayList<>();
     private final List<PartitionHistory.Read> reads = new ArrayList<>();

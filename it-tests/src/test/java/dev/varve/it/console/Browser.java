@@ -63,7 +63,7 @@ public final class Browser implements AutoCloseable {
         return driver.executeScript(body, arguments);
     }
 
-    /** Read in one step, for the page changes all the time. */
+    /** The text of each matching element, read in one script because the page keeps re-rendering. */
     public List<String> texts(String selector) {
         return ((List<?>) script(
                         "return [...document.querySelectorAll(arguments[0])].map(found => found.innerText)", selector))
@@ -99,7 +99,7 @@ public final class Browser implements AutoCloseable {
                 Map.of("width", width, "height", 900, "deviceScaleFactor", 1, "mobile", false));
     }
 
-    /** For a person to look at, if the property {@code varve.screenshots} names a directory. */
+    /** Saves a screenshot, if the property {@code varve.screenshots} names a directory. */
     public void screenshot(String name) {
         String directory = System.getProperty("varve.screenshots");
         if (directory != null) {
@@ -117,7 +117,7 @@ public final class Browser implements AutoCloseable {
                 .untilAsserted(() -> action.accept(driver.findElement(By.cssSelector(selector))));
     }
 
-    /** No test may leave a script's error behind, or break the content security policy. */
+    /** Fails the test if the page has logged a script error, or a violation of the content security policy. */
     @Override
     public void close() {
         try {

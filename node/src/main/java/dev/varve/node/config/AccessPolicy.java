@@ -4,14 +4,16 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Whether ACLs apply, and to whom they do not. */
+/**
+ * The authorizer's settings: whether ACLs are enforced, {@code super.users} and {@code allow.everyone.if.no.acl.found}.
+ */
 public record AccessPolicy(boolean enforced, Set<String> superUsers, boolean openWithoutAcls) {
     private static final String STANDARD = "org.apache.kafka.metadata.authorizer.StandardAuthorizer";
 
     static AccessPolicy read(NodeProperties file, Listener peers) {
         file.check("authorizer.class.name", ValueType.oneOf(STANDARD).check());
         boolean enforced = file.text("authorizer.class.name").isPresent();
-        // A certificate's name has commas.
+        // Entries are separated by semicolons, because a distinguished name has commas.
         Set<String> superUsers = Stream.of(file.text("super.users").orElse("").split(";", -1))
                 .map(String::strip)
                 .filter(user -> !user.isEmpty())

@@ -30,7 +30,7 @@ public record Address(String host, int port) {
         return port == other.port && (isWildcard() || other.isWildcard() || host.equals(other.host));
     }
 
-    /** A name that does not resolve is not. */
+    /** False for a name that does not resolve. */
     public boolean isLoopback() {
         InetAddress resolved = resolve().getAddress();
         return resolved != null && resolved.isLoopbackAddress();

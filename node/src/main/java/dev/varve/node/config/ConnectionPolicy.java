@@ -3,7 +3,7 @@ package dev.varve.node.config;
 import dev.varve.node.limit.MemoryLimits;
 
 /**
- * What clients' connections may take of a node.
+ * Limits and timeouts for client connections.
  *
  * @param stallMs how long a request may be half sent, or an answer unread, with no progress
  * @param loginBytes the largest request before a login

@@ -4,9 +4,9 @@ import dev.varve.storage.log.LogConfig;
 import java.util.Map;
 
 /**
- * A node's settings for consumer groups.
+ * The {@code group.*} and {@code offsets.*} settings. Kafka's GroupCoordinatorConfig.
  *
- * @param replicationFactor of the offsets topic, or -1. It counts only above the 3 that the controller keeps anyway
+ * @param replicationFactor of the offsets topic, or -1. It matters only above 3, which the controller keeps anyway
  */
 public record GroupPolicy(
         int partitions,

@@ -8,11 +8,11 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where the console and the HTTP API listen.
+ * The {@code http.*} settings, for the console and the HTTP API.
  *
- * @param port empty if the node may choose, which it may only on loopback
- * @param names those under which browsers may ask for it, the one to link to first
- * @param admitsAnonymous whether a request needs no login
+ * @param port empty if the node may pick a free one, which is allowed only on loopback
+ * @param names the host names that a request may use; links use the first
+ * @param admitsAnonymous whether requests need no login
  */
 public record HttpConfig(
         boolean enabled,
@@ -37,7 +37,7 @@ public record HttpConfig(
                 .map(name -> name.toLowerCase(Locale.ROOT))
                 .distinct()
                 .toList();
-        // Where every client must say who it is, being on the node's machine is not enough either.
+        // If every client listener needs a login, so does HTTP, even on loopback.
         boolean anonymous = address.isLoopback()
                 && clients.stream().anyMatch(listener -> listener.protection().admitsAnonymous());
         return new HttpConfig(enabled, host, file.port("http.port", host, USUAL_PORT), tls, names, anonymous);
@@ -47,7 +47,7 @@ public record HttpConfig(
         return new Address(host, USUAL_PORT).isLoopback();
     }
 
-    /** Empty unless the file decides it. */
+    /** Empty if HTTP is off, or the node picks the port. */
     public Optional<String> url() {
         return enabled && port.isPresent() ? Optional.of(urlAt(port.getAsInt())) : Optional.empty();
     }

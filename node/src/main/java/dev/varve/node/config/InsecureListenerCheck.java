@@ -6,15 +6,18 @@ import java.util.Locale;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** Says loudly what a node leaves open to its network, and refuses a file that believes otherwise. */
+/**
+ * Warns about ports that are open to the network without TLS or logins, and refuses settings that only appear to
+ * protect them.
+ */
 record InsecureListenerCheck(NodeProperties file, ListenerConfig network) {
     private static final String WARNING = "INSECURE: ";
     private static final String TRUSTED = "controller.network.trusted";
 
     /**
-     * A plain peer port asks for no login and knows no ACLs, so beyond loopback it would undo both.
+     * A plain-text controller listener checks neither logins nor ACLs, so beyond loopback it would bypass both.
      *
-     * @return the network to use, in which a node with no peers has that port on loopback
+     * @return the listeners to use, in which a cluster's only node has that listener on loopback
      */
     ListenerConfig protectPeerPorts(int nodeId, AccessPolicy access) {
         Listener peer = network.peerListener();

@@ -2,7 +2,7 @@ package dev.varve.node.config;
 
 import dev.varve.proto.common.Endpoint;
 
-/** A port that a node listens on, and the address under which others are to reach it. */
+/** One entry of {@code listeners}: the address that the node binds, and the one that it advertises. */
 public record Listener(String name, Address bound, Address advertised, ListenerSecurity protection) {
     public Endpoint toProto() {
         return Endpoint.newBuilder()

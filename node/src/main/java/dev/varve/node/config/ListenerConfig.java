@@ -19,7 +19,10 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** The listeners and the voters, which only make sense together. */
+/**
+ * Parses {@code listeners}, {@code advertised.listeners} and {@code controller.quorum.voters}, and checks them against
+ * each other.
+ */
 record ListenerConfig(List<Listener> clientListeners, Listener peerListener, Map<Integer, Address> voters) {
     private static final String VOTERS = "controller.quorum.voters";
     private static final Address DEFAULT_CLIENT = new Address("127.0.0.1", 9092);
@@ -153,7 +156,10 @@ record ListenerConfig(List<Listener> clientListeners, Listener peerListener, Map
         return protocol;
     }
 
-    /** Kafka finds a changing quorum through bootstrap servers. Varve can do so only where this node is all of it. */
+    /**
+     * Varve has no dynamic quorum (KIP-853), so {@code controller.quorum.bootstrap.servers} without a list of voters
+     * may name only this node.
+     */
     private static void requireVotersOrSelf(NodeProperties file, Map<Integer, Address> voters, Listener peer) {
         for (String server : file.list("controller.quorum.bootstrap.servers")) {
             if (voters.isEmpty()

@@ -12,7 +12,7 @@ import org.apache.kafka.common.security.JaasContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a listener encrypts, and whom it lets in.
+ * A listener's TLS and SASL settings.
  *
  * @param mechanisms empty unless clients log in with SASL
  * @param plainUsers the passwords for the mechanism PLAIN
@@ -61,7 +61,7 @@ public record ListenerSecurity(@Nullable TlsSettings tls, List<String> mechanism
         return new ListenerSecurity(tls, mechanisms, Map.copyOf(users));
     }
 
-    /** Nodes always show each other their certificates. */
+    /** The controller listener's settings. With TLS it always requires client certificates. */
     static ListenerSecurity ofPeers(NodeProperties file, String listener, String protocol) {
         if (protocol.startsWith("SASL_")) {
             throw new ConfigException(

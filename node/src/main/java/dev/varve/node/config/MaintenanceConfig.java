@@ -1,6 +1,6 @@
 package dev.varve.node.config;
 
-/** How a node looks after its disks and its leadership. A scrub rate of 0 turns the scrub off. */
+/** Settings for background work: disk checks, the scrub and leader balancing. A scrub rate of 0 turns the scrub off. */
 public record MaintenanceConfig(
         int diskReserveBytes,
         int diskTimeoutMs,

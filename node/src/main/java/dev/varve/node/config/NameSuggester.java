@@ -5,13 +5,13 @@ import java.util.Comparator;
 import java.util.Locale;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 
-/** Finds typing mistakes in settings. */
+/** Suggests the known setting that is nearest to a misspelt one. */
 final class NameSuggester {
     private static final int MAX_COMPARED_CHARS = 260;
 
     private NameSuggester() {}
 
-    /** The nearest name, unless even that is more different than alike. */
+    /** Advice that names the nearest setting, or the manual if none is close. */
     static String suggest(String name, Collection<String> known) {
         String nearest = nearest(name, known);
         boolean near = LevenshteinDistance.getDefaultInstance()
@@ -26,7 +26,8 @@ final class NameSuggester {
     static String nearest(String name, Collection<String> known) {
         String typed =
                 name.substring(0, Math.min(name.length(), MAX_COMPARED_CHARS)).toLowerCase(Locale.ROOT);
-        // A name that lacks only its prefix, such as retention.hours, is nearer than its length says.
+        // A name that lacks only the prefix "log.", such as retention.hours, is the best match whatever its edit
+        // distance.
         Comparator<String> distance = Comparator.comparingInt(candidate -> candidate.equals("log." + typed)
                 ? 0
                 : LevenshteinDistance.getDefaultInstance().apply(typed, candidate));

@@ -10,13 +10,19 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 
-/** What a node's replicas fall back on, by the settings' names for nodes: its own changes, the cluster's, and its file. */
+/**
+ * The defaults of topic settings on one node, under their node-level names: dynamic ones for this node, dynamic ones
+ * for the cluster, and those in its file. Kafka's DynamicBrokerConfig.
+ */
 public record NodeDefaults(Map<String, String> node, Map<String, String> cluster, Map<String, String> file) {
     public static final NodeDefaults NONE = new NodeDefaults(Map.of(), Map.of(), Map.of());
 
     static final String CATCH_UP_RATE = "leader.replication.throttled.rate";
 
-    /** Kafka's own sizing of pools and buffers, which Varve does by itself, and the throttles that its tool sets beside that rate. */
+    /**
+     * Accepted and ignored: Kafka's sizes of thread pools and buffers, which Varve picks itself, and the other
+     * throttles that Kafka's reassignment tool sets.
+     */
     private static final Pattern TUNING = Pattern.compile(
             "follower\\.replication\\.throttled\\.rate|replica\\.alter\\.log\\.dirs\\.io\\.max\\.bytes\\.per\\.second|"
                     + "num\\.(io|network)\\.threads|background\\.threads|num\\.replica\\.fetchers"
@@ -46,7 +52,7 @@ public record NodeDefaults(Map<String, String> node, Map<String, String> cluster
         return kept;
     }
 
-    /** The values under any of these names, the one that counts first. */
+    /** The values under any of these names, in order of precedence. */
     public List<Entry> entries(List<String> names) {
         List<Entry> entries = new ArrayList<>();
         for (Source source : List.of(Source.NODE, Source.CLUSTER, Source.FILE)) {
@@ -65,7 +71,7 @@ public record NodeDefaults(Map<String, String> node, Map<String, String> cluster
                 .orElse(Long.MAX_VALUE);
     }
 
-    /** Returns changes for a node or the cluster in their stored spelling, or throws {@link ConfigException} with the fix. */
+    /** Returns dynamic settings in canonical form, or throws a {@link ConfigException} that says how to fix them. */
     public static SortedMap<String, String> validate(Map<String, String> settings) {
         SortedMap<String, String> valid = new TreeMap<>();
         settings.forEach((key, value) -> {

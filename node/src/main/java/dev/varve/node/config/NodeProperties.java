@@ -23,12 +23,12 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
-/** A node's properties. It notes which keys are asked for, and so knows the rest to be of no use. */
+/** Typed access to {@code server.properties}. It records which keys are read, so that it can warn about the others. */
 final class NodeProperties {
     private static final Pattern SECURITY = Pattern.compile(
             "(?i)(ssl|tls|sasl|listener\\.name|delegation\\.token|security|authorizer|super|allow\\.everyone|principal)[._].*"
                     + "|config\\.providers.*|.*\\.policy\\.class\\.name|max\\.connection.*|http\\.(ssl|tls|https|auth|login|user|pass|client|cert|key|token).*");
-    /** What Varve implements, and has no use for unless a listener has TLS or SASL. */
+    /** Security settings that Varve implements, but reads only if a listener uses TLS or SASL. */
     private static final Pattern FOR_A_LISTENER = Pattern.compile(
             "(?:listener\\.name\\.([^.]+)\\.)?(?:(ssl\\..*)|sasl\\.enabled\\.mechanisms|(?:plain|scram-sha-256|scram-sha-512)\\.sasl\\.jaas\\.config)");
 
@@ -65,22 +65,22 @@ final class NodeProperties {
         warnings.add(warning);
     }
 
-    /** Checks a value, and keeps it in its stored spelling. */
+    /** Validates a value, and keeps it in canonical form. */
     void check(String key, ValueType.Check type) {
         text(key).ifPresent(value -> used.put(key, type.normalise(key, value)));
     }
 
-    /** The keys that were asked for, whether or not they are set. */
+    /** The keys that have been read, whether or not they are set. */
     Set<String> known() {
         return Set.copyOf(known);
     }
 
-    /** Those of them that are set, but for secrets. */
+    /** The keys that have been read and are set, with their values. Secrets are left out. */
     Map<String, String> used() {
         return Map.copyOf(used);
     }
 
-    /** The defaults of those that have a plain one. */
+    /** The default values of the numeric and boolean keys that have been read. */
     Map<String, String> builtIn() {
         return Map.copyOf(builtIn);
     }
@@ -104,7 +104,9 @@ final class NodeProperties {
                 .orElse(otherwise);
     }
 
-    /** Empty if the node may choose. Beyond loopback it may not, for a firewall's rules name the usual port. */
+    /**
+     * Empty if the node may pick a free port. Beyond loopback it may not, because firewall rules name the default port.
+     */
     OptionalInt port(String key, String host, int usual) {
         int port = integer(key, ValueType.between(1, 65_535), usual);
         return text(key).isEmpty() && new Address(host, usual).isLoopback()
@@ -119,7 +121,10 @@ final class NodeProperties {
                 .orElse(otherwise);
     }
 
-    /** For when all that has a use has been read. Someone who sets such a key relies on it. Its value may be a secret. */
+    /**
+     * Refuses security settings that Varve does not implement, because whoever set one relies on it. Call it after all
+     * keys are read. Its messages quote no value, which may be a secret.
+     */
     void refuseUnreadSecuritySettings(Set<String> listeners) {
         for (String key : values.keySet()) {
             if (known.contains(key)
@@ -145,7 +150,7 @@ final class NodeProperties {
         }
     }
 
-    /** With those about the keys that nothing has read. */
+    /** The warnings so far, and one for each key that nothing has read. */
     List<String> allWarnings() {
         List<String> unused = new ArrayList<>();
         Set<String> names = new HashSet<>(known);

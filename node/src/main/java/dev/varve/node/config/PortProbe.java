@@ -3,7 +3,10 @@ package dev.varve.node.config;
 import java.io.IOException;
 import java.net.ServerSocket;
 
-/** For {@code cluster.port} and {@code http.port}, which are bound only some time after the start. */
+/**
+ * Checks that a port is free, for {@code cluster.port} and {@code http.port}, which are bound only some time after the
+ * start.
+ */
 public final class PortProbe {
     private static final int ANY = 0;
 
@@ -26,7 +29,10 @@ public final class PortProbe {
         }
     }
 
-    /** For loopback only. A file written for Kafka knows nothing of these ports, and may have given them to something else. */
+    /**
+     * The default port if it is free, or else 0 for any. For loopback only: a file written for Kafka does not set these
+     * ports, and may use them for something else.
+     */
     public static int usualOrAny(String host, int usual) {
         return isFree(new Address(host, usual)) ? usual : ANY;
     }

@@ -58,7 +58,7 @@ public final class PropertiesFile {
         for (String key : properties.stringPropertyNames()) {
             String value = properties.getProperty(key);
             refuseInvisible(file, key, value);
-            // The other lines would pass for settings' names, which warnings quote.
+            // The PEM text's later lines would be read as setting names, and a warning would print them.
             if (value.lastIndexOf("-----BEGIN") > value.lastIndexOf("-----END")) {
                 throw new ConfigException(
                         "%s in %s is cut short; end each line of a PEM text but the last with a backslash"

@@ -20,13 +20,13 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * A node's settings, checked.
+ * A node's validated settings. Kafka's KafkaConfig.
  *
  * @param voters {@code controller.quorum.voters}
  * @param rack empty if there is none
- * @param clusterPort empty if the node may choose, which it may only on loopback
- * @param peerPortsConfined whether the peer listener is on loopback in place of the file's address
- * @param file the keys that the file sets and that have a use
+ * @param clusterPort empty if the node may pick a free one, which is allowed only on loopback
+ * @param peerPortsConfined whether the controller listener was moved to loopback for safety
+ * @param file the keys that the file sets and Varve uses
  * @param builtIn the defaults of the keys that cannot change while the node runs
  * @param warnings about keys that have no effect
  */
@@ -63,7 +63,10 @@ public record ServerConfig(
         return read(new NodeProperties(properties));
     }
 
-    /** Throws {@link ConfigException} if the file made this node look like the only one, and the metadata has others. */
+    /**
+     * Throws {@link ConfigException} if the controller listener was moved to loopback because this seemed to be the
+     * only node, but the metadata lists others.
+     */
     public void requireReachableBy(Collection<NodeInfo> registered) {
         if (peerPortsConfined && !requireNonNull(voters.get(nodeId)).isLoopback()) {
             for (NodeInfo other : registered) {
@@ -140,13 +143,16 @@ public record ServerConfig(
                 GroupPolicy.read(file),
                 MaintenanceConfig.read(file),
                 file.flag("faults.enable", false),
-                // Last, when every key that has a use has been read.
+                // These come last, when every key that Varve uses has been read.
                 file.used(),
                 file.builtIn(),
                 file.allWarnings());
     }
 
-    /** Those two are bound late, so the start would not notice that the node itself has taken them. */
+    /**
+     * {@code cluster.port} and {@code http.port} are bound late, so a clash with the node's own listeners would not
+     * stop the start.
+     */
     private static void requireDistinctPorts(ListenerConfig network, OptionalInt clusterPort, HttpConfig http) {
         Map<String, Address> bound = new LinkedHashMap<>();
         Stream.concat(network.clientListeners().stream(), Stream.of(network.peerListener()))

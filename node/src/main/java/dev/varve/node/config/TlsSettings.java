@@ -31,7 +31,7 @@ public record TlsSettings(String listener, Map<String, String> values) {
             "ssl.endpoint.identification.algorithm",
             "ssl.secure.random.implementation");
 
-    /** A setting under the listener's prefix wins over the plain one. */
+    /** A setting with the prefix {@code listener.name.NAME.} overrides the one without. */
     static Map<String, String> read(NodeProperties file, String listener) {
         Map<String, String> values = new HashMap<>();
         for (String key : KEYS) {
@@ -59,7 +59,8 @@ public record TlsSettings(String listener, Map<String, String> values) {
             throw new ConfigException("the listener " + listener
                     + " uses TLS, and has neither ssl.keystore.location nor ssl.keystore.key");
         }
-        // The JDK would fall back on the public authorities, and let in anybody who has a certificate at all.
+        // Without a trust store the JDK would trust the public authorities, and accept any certificate that they have
+        // signed.
         if (!settings.clientAuth().equals("none")
                 && !values.containsKey("ssl.truststore.location")
                 && !values.containsKey("ssl.truststore.certificates")) {

@@ -16,8 +16,8 @@ import java.util.Locale;
 import java.util.Optional;
 
 /**
- * Every setting that a topic's replicas go by: its values, its default, its help, and the names under which a node or
- * the cluster sets it. The manual's table is made from this one.
+ * Every topic setting, with its type, default and help, and the names of its node-level default. Kafka's TopicConfig.
+ * The manual's table is generated from this one.
  */
 @SuppressWarnings("ImmutableEnumChecker") // The types are stateless and the lists unmodifiable.
 public enum TopicSetting {
@@ -222,10 +222,10 @@ public enum TopicSetting {
     REMOTE_LOG_DELETE_ON_DISABLE(Group.IGNORED, ValueType.BOOLEAN, false, "Only for tiered storage.");
 
     public enum Group {
-        /** What the tools need to explain a replica. */
+        /** Reported by each replica, so that the tools can explain its retention. */
         RETENTION,
         WRITING,
-        /** Kafka's, with only the values that it is harmless to ignore. */
+        /** Kafka's settings that have no effect here. Only values that are safe to ignore are accepted. */
         IGNORED
     }
 
@@ -281,7 +281,7 @@ public enum TopicSetting {
         return help;
     }
 
-    /** In order of precedence. */
+    /** The names of this setting's node-level default, in order of precedence. */
     public List<String> nodeKeys() {
         return nodeKeys;
     }
@@ -293,7 +293,7 @@ public enum TopicSetting {
         return this;
     }
 
-    /** Checks a value under any of this setting's names, and gives its stored spelling. */
+    /** Validates a value given under any of this setting's names, and returns its canonical form. */
     String normalise(String name, String value) {
         String normal = type.normalise(name, value.strip());
         if (isZeroRetentionDefault(name, normal)) {
@@ -307,7 +307,9 @@ public enum TopicSetting {
         return value.equals("0") && RETENTION_MS.nodeKeys.contains(name);
     }
 
-    /** A checked value under any of this setting's names, in the setting's own unit. */
+    /**
+     * Converts a valid value to the setting's own unit, such as that of {@code log.retention.hours} to milliseconds.
+     */
     static String inOwnUnit(String name, String value) {
         return unitMsOf(name) == 1 || value.equals("-1")
                 ? value

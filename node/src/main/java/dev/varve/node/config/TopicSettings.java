@@ -44,15 +44,21 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** A topic's settings as one node resolves them. */
+/** A topic's effective settings on one node: its overrides on top of that node's defaults. Kafka's LogConfig. */
 public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
-    /** Kafka refuses a batch that is larger than a segment. Below this, producers' ordinary batches get a segment each. */
+    /**
+     * Kafka refuses a batch that is larger than a segment. Varve does so only from this segment size up; below it, a
+     * large batch gets a segment of its own.
+     */
     private static final int KAFKAS_SMALLEST_SEGMENT = 1 << 20;
 
-    /** Listed for the tools when nobody has set the source, so that a dry run lets it follow the slack ratio. */
+    /**
+     * Marks {@code retention.timestamp.source} as not set, so that a dry run which changes the slack ratio changes its
+     * default too.
+     */
     private static final String SOURCE_IS_DEFAULT = "retention.timestamp.source.is.default";
 
-    /** Returns the settings in their stored spelling, or throws {@link ConfigException} with the fix. */
+    /** Returns the settings in canonical form, or throws a {@link ConfigException} that says how to fix them. */
     public static SortedMap<String, String> validate(Map<String, String> settings) {
         SortedMap<String, String> valid = new TreeMap<>();
         settings.forEach((key, value) -> valid.put(key, require(key).normalise(key, value)));
@@ -60,7 +66,7 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
         return valid;
     }
 
-    /** Like {@link #validate}, for a what-if, which may also name the settings that only nodes have. */
+    /** Like {@link #validate}, for a dry run, which may also name settings that only nodes have. */
     public static String validateOne(String key, String value) {
         return TopicSetting.named(key).orElseGet(() -> require(key)).normalise(key, value);
     }
@@ -88,7 +94,7 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
         }
     }
 
-    /** Every value that a setting has at some level, the one that counts first and the built-in one last. */
+    /** The setting's values at every level, in order of precedence: Kafka's synonyms. The built-in default is last. */
     public List<NodeDefaults.Entry> entries(TopicSetting setting) {
         List<NodeDefaults.Entry> entries = new ArrayList<>();
         Optional.ofNullable(own.get(setting.key()))
@@ -102,7 +108,7 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
         return entries;
     }
 
-    /** Kafka's rules bring Kafka's ageing with them. */
+    /** With {@code retention.slack.ratio=-1}, records age from their timestamps by default, as in Kafka. */
     private String builtIn(TopicSetting setting) {
         return setting == RETENTION_TIMESTAMP_SOURCE && slackRatio() == RetentionPolicy.KAFKAS_RULES
                 ? "record"
@@ -157,7 +163,7 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
                 compaction);
     }
 
-    /** Many write the largest long to mean no limit. */
+    /** {@code Long.MAX_VALUE} is a common way to write "no limit". */
     private long limit(TopicSetting setting) {
         return deletes() && number(setting) != Long.MAX_VALUE ? number(setting) : RetentionPolicy.NO_LIMIT;
     }
@@ -189,7 +195,10 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
                 forTools());
     }
 
-    /** The retention settings that are not at their defaults, and always the source of timestamps, whose default has changed. */
+    /**
+     * The retention settings that differ from their defaults. The timestamp source is always listed, because its
+     * default differs between releases.
+     */
     Map<String, String> forTools() {
         Map<String, String> listed = new TreeMap<>();
         for (TopicSetting setting : TopicSetting.values()) {
@@ -205,10 +214,11 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
         return Map.copyOf(listed);
     }
 
-    /** What a replica has reported or stored for the tools, with a dry run's changes. */
+    /** Rebuilds the settings from what {@link #forTools} listed, with a dry run's changes. */
     public static TopicSettings fromReplica(Map<String, String> listed, Map<String, String> changes) {
         Map<String, String> own = new TreeMap<>(listed);
-        // Kafka, a RecordLog and the nodes that list no source all go by record timestamps.
+        // If no source is listed, the log is Kafka's, a RecordLog or an older node's, and all of those use record
+        // timestamps.
         own.putIfAbsent(RETENTION_TIMESTAMP_SOURCE.key(), "record");
         if (own.remove(SOURCE_IS_DEFAULT) != null) {
             own.remove(RETENTION_TIMESTAMP_SOURCE.key());

@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Durations, sizes and times as people type them. What could mean two things is refused. */
+/** Parses durations, sizes and times such as 90s, 10GiB and "2h ago". Ambiguous input is refused. */
 public final class Units {
     private static final String NUMBER = "([0-9]+(?:\\.[0-9]+)?)";
     private static final Pattern DURATION_PART = Pattern.compile("\\G\\s*" + NUMBER + "\\s*(ms|[sSmhHdDwW])");
@@ -29,7 +29,7 @@ public final class Units {
 
     private Units() {}
 
-    /** Gives the durations and sizes among these settings in milliseconds and bytes. */
+    /** Converts the durations and sizes among these settings to plain milliseconds and bytes. */
     public static Map<String, String> expand(Map<String, String> settings) {
         Map<String, String> plain = new LinkedHashMap<>();
         settings.forEach((key, typed) -> {
@@ -73,7 +73,7 @@ public final class Units {
     public static long size(String name, String typed) {
         String text = tidy(typed);
         Matcher parts = SIZE.matcher(text.matches("[0-9]+") ? text + "B" : text);
-        // A small b after a large prefix is how bits are written.
+        // "Mb" and "Gib" mean bits, so they are refused.
         if (!parts.matches() || text.matches(".*[A-Z]i?b")) {
             throw bad(name, typed, "must be bytes, or a size such as 512KiB, 10GiB or 10GB");
         }

@@ -6,9 +6,9 @@ import java.util.List;
 import java.util.stream.Collectors;
 
 /**
- * The values that a setting can take.
+ * The type and range of a setting, like a type and a validator in Kafka's ConfigDef.
  *
- * @param range those values in words, for the manual
+ * @param range the range in words, for the manual
  */
 public record ValueType(Kind kind, String range, Check check) {
     static final ValueType BOOLEAN = new ValueType(Kind.BOOLEAN, "`true`, `false`", oneOf("true", "false").check);
@@ -28,7 +28,7 @@ public record ValueType(Kind kind, String range, Check check) {
         String normalise(String name, String value);
     }
 
-    /** Returns the value in its one stored spelling, or throws {@link ConfigException}. */
+    /** Returns the value in its canonical form, or throws {@link ConfigException}. */
     String normalise(String name, String value) {
         return check.normalise(name, value);
     }
@@ -91,7 +91,10 @@ public record ValueType(Kind kind, String range, Check check) {
                                 ConfigException.badValue(name, value, "must be " + String.join(" or ", choices))));
     }
 
-    /** For a switch that Varve cannot honour, and must not ignore. */
+    /**
+     * A boolean setting of Kafka's of which Varve supports one value only. The other is refused, because ignoring it
+     * would be unsafe.
+     */
     static ValueType only(boolean allowed, String reason) {
         String word = Boolean.toString(allowed);
         return new ValueType(Kind.BOOLEAN, "`" + word + "`", (name, value) -> {

@@ -8,17 +8,20 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.UUID;
 
-/** A text that is different whenever a data directory's page cache may have been lost. */
+/**
+ * An id that changes whenever a data directory's unsynced writes may have been lost: at a reboot, or an injected power
+ * cut.
+ */
 public final class BootId {
     private static final Path KERNELS = Path.of("/proc/sys/kernel/random/boot_id");
     private static final String POWER_CUT_FILE = "varve.power-cut";
 
-    /** Where the kernel has none, every start counts as a reboot. */
+    /** If the kernel has no boot id, every start of the process counts as a reboot. */
     private static final String THIS_PROCESS = UUID.randomUUID().toString();
 
     private BootId() {}
 
-    /** An injected power cut counts even if the node has been started without faults since. */
+    /** An injected power cut changes the id even if the node is then started without {@code faults.enable}. */
     public static String of(Path directory) throws IOException {
         Path powerCut = directory.resolve(POWER_CUT_FILE);
         String kernels = Files.isReadable(KERNELS) ? new String(Files.readAllBytes(KERNELS), ISO_8859_1).strip() : "";

@@ -17,11 +17,11 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 
-/** Flips a bit in a replica's files behind its back, as a disk would. */
+/** Flips a bit in a replica's segment or index without telling the replica, to imitate bit rot. */
 final class Corruption {
     private Corruption() {}
 
-    /** Completes with what was done. */
+    /** Completes with a sentence that names the file and the byte. */
     static CompletableFuture<String> apply(ReplicaHandle replica, Fault fault) {
         ReplicaStatus status = replica.status();
         long offset = fault.hasOffset() ? fault.getOffset() : status.logStart();

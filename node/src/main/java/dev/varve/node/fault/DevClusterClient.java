@@ -6,9 +6,9 @@ import java.net.InetAddress;
 import java.util.Optional;
 import java.util.Set;
 
-/** The {@code varve dev} that runs a node, and injects the faults that only a process's parent can. */
+/** Locates the {@code varve dev} process that started this node. Only that can kill, pause, wipe and restart nodes. */
 public final class DevClusterClient {
-    /** How it tells its nodes where it listens. */
+    /** The system property in which {@code varve dev} passes its control port to its nodes. */
     public static final String PORT_PROPERTY = "varve.dev.port";
 
     public static final Set<Fault.Kind> FAULTS =

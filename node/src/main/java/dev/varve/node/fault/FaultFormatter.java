@@ -5,7 +5,7 @@ import dev.varve.node.util.Text;
 import dev.varve.proto.operations.Fault;
 import dev.varve.proto.operations.PartitionName;
 
-/** Says what a fault does. */
+/** Describes faults in words, for the command line, the console and the log. */
 public final class FaultFormatter {
     private FaultFormatter() {}
 
@@ -44,7 +44,7 @@ public final class FaultFormatter {
         return partition.getTopic() + "-" + partition.getIndex();
     }
 
-    /** A node that did not answer may still get the request, as when it wakes up. */
+    /** Says "not confirmed" and not "failed", because a paused node may still apply the fault when it resumes. */
     public static String unconfirmed(Fault fault, String reason) {
         return Text.oneLine("not confirmed that %s: %s".formatted(describe(fault), reason));
     }

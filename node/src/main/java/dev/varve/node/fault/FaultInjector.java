@@ -29,14 +29,16 @@ import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The faults in force on this node, and the seams through which they strike. Thread-safe. */
+/**
+ * Holds the faults in force on this node, and supplies the disk, clock and network hooks that apply them. Thread-safe.
+ */
 public final class FaultInjector {
     private static final Logger LOG = LoggerFactory.getLogger(FaultInjector.class);
     private static final int MAX_FAULTS = 256;
     private static final long MAX_DELAY_MS = 86_400_000;
     private static final long MAX_SKEW_MS = 10 * 366 * MAX_DELAY_MS;
 
-    /** For the answer to get out first. */
+    /** Lets the response go out before the process halts. */
     private static final long POWER_CUT_DELAY_MS = 100;
 
     private static final int KILLED = 137;
@@ -97,7 +99,7 @@ public final class FaultInjector {
         return Optional.empty();
     }
 
-    /** Fails with the reason if the request is refused. */
+    /** Injects, lists or heals. The future fails with the reason if the request is refused. */
     public CompletableFuture<FaultResponse> handle(FaultRequest request) {
         if (!isEnabled()) {
             return refuse("injects no faults, for it was not started with faults.enable=true");
@@ -142,7 +144,7 @@ public final class FaultInjector {
         });
     }
 
-    /** A fault takes the place of an earlier one of its kind in the same spot. */
+    /** Replaces any earlier fault of the same kind on the same peer or directory. */
     private synchronized CompletableFuture<String> add(Fault fault) {
         Fault identity = fault.toBuilder().clearMillis().clearShare().build();
         List<Fault> next = new ArrayList<>(active);
@@ -189,7 +191,7 @@ public final class FaultInjector {
 
     private void cutPower() {
         try {
-            // All stop first, as they would.
+            // Stop every disk before truncating any file, as a real power cut would.
             disks.values().forEach(FaultyDisk::blockForever);
             for (Map.Entry<Path, FaultyDisk> disk : disks.entrySet()) {
                 BootId.simulateReboot(disk.getKey());

@@ -22,7 +22,10 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.LongSupplier;
 
-/** A real disk that can be slow, broken or full, and that knows what a power cut would take. Thread-safe. */
+/**
+ * Wraps a real disk to make it slow, broken or full. It tracks unsynced bytes, so that a power cut can discard them.
+ * Thread-safe.
+ */
 final class FaultyDisk implements Disk {
     private static final long UNLIMITED = Long.MAX_VALUE / 2;
     private static final long RECHECK_NANOS = 20_000_000;
@@ -30,7 +33,10 @@ final class FaultyDisk implements Disk {
     private final Disk real;
     private final LongSupplier skewMs;
 
-    /** Of the files that this process has written. Varve only ever appends to a file, or replaces it whole. */
+    /**
+     * The synced length of each file that this process has written. That is enough, because Varve only appends to a
+     * file or replaces it whole.
+     */
     private final Map<Path, Long> syncedSizes = new ConcurrentHashMap<>();
 
     private final ReentrantReadWriteLock power = new ReentrantReadWriteLock();
@@ -64,7 +70,7 @@ final class FaultyDisk implements Disk {
         power.writeLock().lock();
     }
 
-    /** Returns how many bytes that was. */
+    /** Truncates each file to its synced length, and returns the number of bytes discarded. */
     long discardUnsynced() throws IOException {
         long discarded = 0;
         for (Map.Entry<Path, Long> synced : syncedSizes.entrySet()) {
@@ -98,7 +104,7 @@ final class FaultyDisk implements Disk {
         });
     }
 
-    /** Healing ends the wait. */
+    /** Sleeps in short steps, so that healing ends the delay at once. */
     private void awaitSlowSync() {
         for (long began = System.nanoTime(); System.nanoTime() - began < MILLISECONDS.toNanos(syncDelayMs); ) {
             LockSupport.parkNanos(Math.min(RECHECK_NANOS, MILLISECONDS.toNanos(syncDelayMs)));

@@ -4,11 +4,11 @@ import dev.varve.proto.operations.Fault;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** A fault on the traffic between nodes is one fault for each direction, which the node that sends holds. */
+/** Expands a network fault into one fault for each direction. Each is applied by the sending node. */
 public final class TrafficFaults {
     private TrafficFaults() {}
 
-    /** Between the fault's node and each of these peers. */
+    /** The faults between this fault's node and each of these peers. */
     public static List<Fault> between(Fault fault, List<Integer> peers, boolean oneWay) {
         return peers.stream()
                 .flatMap(peer -> Stream.of(

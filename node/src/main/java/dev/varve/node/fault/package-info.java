@@ -1,4 +1,4 @@
-/** Failures on request. With {@code faults.enable} off, none of this lies in the way of a record. */
+/** Fault injection. Unless {@code faults.enable} is set, none of it is on the path of a record. */
 @NullMarked
 package dev.varve.node.fault;
 

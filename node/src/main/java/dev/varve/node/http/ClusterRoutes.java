@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The cluster as a whole. It needs no controller. */
+/** Serves the cluster overview and the readiness check. Both answer even when there is no controller. */
 record ClusterRoutes(HttpServices services) {
     record Overview(
             @JsonUnwrapped StatusReport status,
@@ -21,10 +21,10 @@ record ClusterRoutes(HttpServices services) {
     record NodeUsage(int node, @Nullable String consoleUrl, Traffic traffic, List<Directory> directories) {}
 
     /**
-     * A figure that is not known is null.
+     * One data directory. A figure that is not known is null.
      *
-     * @param fullInMs also null if retention stops the growth first
-     * @param complete whether the disk was measured and every replica on it was heard
+     * @param fullInMs also null if retention stops the growth before the disk is full
+     * @param complete whether the disk was measured and every replica on it answered
      */
     record Directory(
             String path,

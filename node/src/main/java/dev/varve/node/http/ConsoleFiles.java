@@ -5,7 +5,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.Map;
 
-/** The console's pages and scripts, and the two libraries that they use, all from the class path. */
+/** Serves the console's static files and its two libraries, Preact and htm, from the class path. */
 final class ConsoleFiles {
     private static final String NAME = "[a-z-]+\\.(?:html|css|js|svg)";
     static final String PATH = "/(?<name>" + NAME + ")?";
@@ -22,7 +22,7 @@ final class ConsoleFiles {
     private ConsoleFiles() {}
 
     static HttpResponse read(HttpRequest request) throws IOException {
-        // A query may have a parameter of this name too.
+        // The route's pattern has checked the path, but a query parameter called "name" would bypass it.
         String name =
                 request.optional("name").filter(found -> found.matches(NAME)).orElse("index.html");
         try (InputStream file = ConsoleFiles.class.getResourceAsStream(LIBRARIES.getOrDefault(name, OWN + name))) {

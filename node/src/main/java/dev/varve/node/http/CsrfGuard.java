@@ -8,7 +8,10 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Pattern;
 
-/** Keeps other sites' pages from reading or driving a node through their visitors' browsers. */
+/**
+ * Protects against cross-site request forgery and DNS rebinding, by checking each request's Host, Origin and
+ * Content-Type. It also sets the security headers of the response.
+ */
 record CsrfGuard(HttpConfig config) {
     private static final Map<String, String> HEADERS = Map.of(
             "Content-Security-Policy",
@@ -22,7 +25,7 @@ record CsrfGuard(HttpConfig config) {
     void check(HttpServerRequest request) {
         HEADERS.forEach(request.response()::putHeader);
         HostAndPort authority = request.authority();
-        // A name that is not ours may have been pointed at this node by whoever owns it.
+        // DNS rebinding: an attacker may point a name of their own at this node.
         if (authority == null || !isAllowedHost(authority.host().toLowerCase(Locale.ROOT))) {
             throw new HttpException(403, "the Host header does not name this node; http.allowed.hosts adds names");
         }

@@ -44,7 +44,10 @@ record FaultRoutes(HttpServices services) {
     /** {@code supervised} says that nodes can be killed, paused, wiped and restarted. */
     record FaultList(boolean supervised, List<String> faults, List<Integer> silentNodes) {}
 
-    /** An injection of which some part has worked: {@code faults} has those parts, and {@code unconfirmed} the rest. */
+    /**
+     * The result of an injection that worked at least in part: {@code done} lists the faults that took effect, and
+     * {@code unconfirmed} the rest.
+     */
     record Injected(@JsonUnwrapped FaultList done, List<String> unconfirmed) {}
 
     record Injection(
@@ -139,7 +142,10 @@ record FaultRoutes(HttpServices services) {
         return response.getNote().isEmpty() ? FaultFormatter.sentence(fault) : response.getNote();
     }
 
-    /** The supervisor comes first, for it may wake nodes up. A node that it has just started has no faults. */
+    /**
+     * Asks {@code varve dev} first, because healing resumes paused nodes. A node that it has just restarted has no
+     * faults, and is not asked.
+     */
     private FaultList askAll(FaultRequest request) {
         requireEnabled();
         List<Fault> faults = new ArrayList<>(DevClusterClient.ofThisNode()

@@ -25,9 +25,9 @@ import java.util.stream.IntStream;
 import org.apache.kafka.common.resource.ResourceType;
 import org.jspecify.annotations.Nullable;
 
-/** Consumer groups with their lag. */
+/** Lists and describes consumer groups, with their lag. */
 record GroupRoutes(HttpServices services) {
-    /** {@code complete} is false if a coordinator was not heard, or had more than an answer holds. */
+    /** {@code complete} is false if a coordinator did not answer, or had more groups than fit in one answer. */
     record Groups(List<Summary> groups, boolean complete) {}
 
     /** {@code overtaken} says that retention has deleted records which the group had not read, {@code atRisk} that it has or soon will. */
@@ -100,7 +100,10 @@ record GroupRoutes(HttpServices services) {
                 positions);
     }
 
-    /** What the sender may see of them. While a coordinator changes, two nodes may speak for a group. */
+    /**
+     * The groups and offsets that the caller may describe. While a coordinator moves, two nodes may report the same
+     * group.
+     */
     static List<GroupListing.Group> visible(HttpServices.Answered<GroupListing> listings, Access access) {
         Map<String, GroupListing.Group> byId = new TreeMap<>();
         listings.answers().stream()
@@ -119,7 +122,10 @@ record GroupRoutes(HttpServices services) {
         return List.copyOf(byId.values());
     }
 
-    /** A node that is down coordinates nothing, so what counts is that each partition has a leader that answered. */
+    /**
+     * Whether the leader of every partition of the offsets topic answered. Other silent nodes do not matter, as they
+     * coordinate no group.
+     */
     private boolean isComplete(HttpServices.Answered<GroupListing> listings) {
         return listings.answers().stream().noneMatch(GroupListing::getIncomplete)
                 && services.image().topic(OffsetsTopic.NAME).stream()

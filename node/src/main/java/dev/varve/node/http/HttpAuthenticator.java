@@ -23,7 +23,7 @@ import org.apache.kafka.common.errors.AuthorizationException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/** Finds out who sent a request: by its certificate, or by its password in Basic authentication. Thread-safe. */
+/** Authenticates an HTTP request by its client certificate or by Basic authentication. Thread-safe. */
 final class HttpAuthenticator {
     static final String CHALLENGE = "Basic realm=\"Varve\", charset=\"UTF-8\"";
 
@@ -34,7 +34,11 @@ final class HttpAuthenticator {
     private final Security security;
     private final RateLimitedLogger failures =
             new RateLimitedLogger(LoggerFactory.getLogger(HttpAuthenticator.class), RateLimitedLogger.Policy.EVENTS);
-    /** A console asks every second, and SCRAM is slow on purpose. These are digests of logins, with the users they held for. */
+    /**
+     * Caches successful logins, because a console polls every second and SCRAM is slow on purpose. It maps a digest of
+     * the Authorization header to the user's credentials at that time, so that a change of password invalidates the
+     * entry.
+     */
     private final Map<String, Object> verified = new ConcurrentHashMap<>();
 
     HttpAuthenticator(ServerConfig config, Security security) {
@@ -42,7 +46,7 @@ final class HttpAuthenticator {
         this.security = security;
     }
 
-    /** What the event loop notes of a request's sender, for a worker to check. */
+    /** What identifies a request's client, copied on the event loop so that a worker thread can check it. */
     record Caller(
             InetAddress address,
             @Nullable SSLSession session,
@@ -61,7 +65,7 @@ final class HttpAuthenticator {
         }
     }
 
-    /** Throws {@link HttpException}. It may take a tenth of a second. */
+    /** Throws {@link HttpException} if the caller is refused. Checking a password may take a tenth of a second. */
     Access authenticate(Caller caller) {
         String principal = caller.authorization() != null
                 ? "User:" + userOf(caller.authorization(), caller)
@@ -83,7 +87,7 @@ final class HttpAuthenticator {
         return access;
     }
 
-    /** A browser asks for a login only on 401, which is worth it to someone who has given none. */
+    /** Gives an anonymous caller 401 in place of 403, because only that makes a browser ask for a login. */
     HttpException denial(Access access, AuthorizationException cause) {
         return new HttpException(
                 access.principal().equals(Authorizer.ANONYMOUS)

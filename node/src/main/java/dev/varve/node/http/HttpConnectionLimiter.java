@@ -14,8 +14,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Bounds the HTTP port's connections as they are accepted, for Vert.x shows them only after their TLS handshake. The
- * oldest makes way, so that silent ones keep nobody out; HTTP clients connect again. Thread-safe.
+ * Limits the HTTP port's connections. It hooks into the transport because Vert.x reports a connection only after its
+ * TLS handshake. At the limit the oldest is closed, so that idle connections cannot lock others out; HTTP clients
+ * reconnect. Thread-safe.
  */
 final class HttpConnectionLimiter implements Transport {
     static final int MAX_CONNECTIONS = 256;

@@ -1,6 +1,6 @@
 package dev.varve.node.http;
 
-/** A request cannot be served. The message is for the one who sent it. */
+/** An error response: its status code, and a message for the caller. */
 final class HttpException extends RuntimeException {
     private static final long serialVersionUID = 1L;
 

@@ -36,7 +36,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Serves the {@link HttpRoutes} and the console, on threads of its own so that no look at a node slows its records. */
+/**
+ * The Vert.x server for the {@link HttpRoutes} and the console. It has its own threads, so that monitoring never slows
+ * produce and fetch requests.
+ */
 public final class HttpPort implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(HttpPort.class);
     private static final int WORKERS = 8;
@@ -56,7 +59,7 @@ public final class HttpPort implements AutoCloseable {
     private HttpPort(HttpAuthenticator authenticator, LimitMonitor limits) {
         this.queueLimit = limits.named("http_requests");
         this.authenticator = authenticator;
-        // Its own resolver would read the machine's DNS settings, and this server resolves nothing.
+        // Vert.x's resolver would read the machine's DNS settings, and this server resolves no names.
         System.setProperty("vertx.disableDnsResolver", "true");
         vertx = Vertx.builder()
                 .withTransport(new HttpConnectionLimiter(limits.named("http_connections")))
@@ -74,7 +77,7 @@ public final class HttpPort implements AutoCloseable {
         logins = vertx.createSharedWorkerExecutor("varve-http-login", 1);
     }
 
-    /** Blocks until it listens. */
+    /** Blocks until the server is listening. */
     public static HttpPort open(HttpServices services) throws IOException {
         HttpConfig config = services.config().http();
         HttpPort port = new HttpPort(
@@ -150,7 +153,8 @@ public final class HttpPort implements AutoCloseable {
         } else if (!waitingLogins.tryAcquire()) {
             rejectAsBusy(context, "too many logins");
         } else {
-            // In a queue of their own, so that guessers take no place from those who have logged in.
+            // Password checks have their own queue, so that a brute-force attack does not crowd out users who are
+            // logged in.
             logins.executeBlocking(() -> authenticator.authenticate(caller), false)
                     .onComplete(done -> {
                         waitingLogins.release();

@@ -31,7 +31,7 @@ record HttpRequest(
         return new HttpRequest(parameters, body, admitted);
     }
 
-    /** Only for a route that is not open to all. */
+    /** The authenticated caller. Routes that need no login have none. */
     Access access() {
         return requireNonNull(caller);
     }
@@ -57,7 +57,7 @@ record HttpRequest(
         return Long.parseLong(typed);
     }
 
-    /** For an id or an index. None is as large as the result for one that is out of range. */
+    /** Parses a node id or a partition index. A number too large for an int becomes one that nothing has. */
     int index(String name) {
         return (int) Math.min(number(name), Integer.MAX_VALUE);
     }

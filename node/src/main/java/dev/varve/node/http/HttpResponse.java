@@ -4,7 +4,7 @@ import dev.varve.node.util.Json;
 import io.vertx.core.buffer.Buffer;
 import java.util.Map;
 
-/** An answer that is not one of the API's records. */
+/** A status code and a body. Most handlers return a record instead, which is sent as JSON with status 200. */
 record HttpResponse(int status, String contentType, Buffer body) {
     static HttpResponse json(int status, byte[] json) {
         return new HttpResponse(status, "application/json", Buffer.buffer(json));

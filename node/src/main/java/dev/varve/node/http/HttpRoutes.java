@@ -16,7 +16,7 @@ import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.resource.ResourceType;
 import org.jspecify.annotations.Nullable;
 
-/** Everything that the HTTP port answers, but for the console's files. */
+/** The table of HTTP routes, each with the ACL that it needs. Only the console's files are routed elsewhere. */
 final class HttpRoutes {
     private static final String TOPIC = "/api/v1/topics/:topic";
     private static final String PARTITION = TOPIC + "/partitions/:partition";
@@ -26,12 +26,12 @@ final class HttpRoutes {
         Object answer(HttpRequest request) throws IOException;
     }
 
-    /** Throws one of Kafka's authorization exceptions. */
+    /** Checks a route's ACL, and throws one of Kafka's authorization exceptions if the caller lacks it. */
     interface Permission {
         void check(HttpRequest request);
     }
 
-    /** One with no {@code need} is open to all, and runs on the event loop so that it never queues. */
+    /** A route with no {@code permission} needs no login, and runs on the event loop so that it never queues. */
     record Route(HttpMethod method, String path, @Nullable Permission permission, Handler handler) {}
 
     private HttpRoutes() {}
@@ -50,7 +50,7 @@ final class HttpRoutes {
                 services.metadata(),
                 services.leaders(),
                 services.replicas());
-        // These leave out what the sender may not see.
+        // These routes need only a login, and filter out what the caller may not describe.
         Permission login = request -> {};
         return List.of(
                 new Route(HttpMethod.GET, "/health", null, request -> Map.of("status", "up")),

@@ -39,7 +39,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.stream.IntStream;
 
-/** The rest of the node, as the API needs it. Its methods wait for other nodes. */
+/** What the HTTP routes need from the rest of the node. Its methods block while they ask other nodes. */
 public record HttpServices(
         ServerConfig config,
         MetadataView metadata,
@@ -52,7 +52,7 @@ public record HttpServices(
         ReplicaStatsCollector nodeStats,
         Meters meters,
         Security security) {
-    /** A console that waited longer for one node would look dead. */
+    /** How long to wait for another node. With more, one slow node would make the console look dead. */
     static final long ANSWER_MS = 2500;
 
     MetadataImage image() {
@@ -94,13 +94,13 @@ public record HttpServices(
                 changes);
     }
 
-    /** Throws with the node's refusal, or if it does not answer. */
+    /** Throws {@link HttpException} if the node refuses or does not answer. */
     AdminResponse ask(int nodeId, ManagementMessage.Question.Builder question, int refusalStatus) {
         AdminResponse answer;
         try {
             answer = adminQueries.ask(nodeId, question.build(), ANSWER_MS).join();
         } catch (CompletionException failure) {
-            // A question about faults waits for any node, so its timeout does not show that the node runs.
+            // A fault query is sent even to a node that is down, so a timeout does not mean that the node is running.
             boolean linked = leaders.livePeers().contains(nodeId);
             throw HttpException.unavailable(
                     "node " + nodeId + " " + (linked ? AdminQueryClient.whyUnheard(failure) : "cannot be reached"));
@@ -111,7 +111,7 @@ public record HttpServices(
         return answer;
     }
 
-    /** With the replicas of these topics listed. */
+    /** Every node's statistics, with per-replica figures for these topics. */
     CompletableFuture<Answered<NodeStats>> nodeStatsOf(Collection<String> topics) {
         return askAll(
                 RpcMethods.NODE_STATS,
@@ -122,7 +122,7 @@ public record HttpServices(
         return askAll(RpcMethods.LIST_GROUPS, request.build());
     }
 
-    /** What the nodes said, and which said nothing. */
+    /** The answers to a request that went to all nodes, and the nodes that did not answer. */
     record Answered<T>(List<T> answers, List<Integer> silentNodes) {}
 
     private <Q, T> CompletableFuture<Answered<T>> askAll(RpcMethod<Q, T> method, Q request) {

@@ -20,7 +20,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
-/** One partition: its replicas' segments, and what is in them. */
+/** Describes one partition: its replicas, their segments, and the records in those. */
 record PartitionRoutes(HttpServices services) {
     record Detail(
             String topic,

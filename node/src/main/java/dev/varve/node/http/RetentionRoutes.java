@@ -26,7 +26,10 @@ import java.util.Set;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** Changes to a topic's retention, which delete nothing that the caller has not agreed to. */
+/**
+ * Previews and applies changes to a topic's retention. A change that would delete records needs the caller's
+ * confirmation.
+ */
 record RetentionRoutes(HttpServices services) {
     private static final long CONTROLLER_MS = 10_000;
     private static final Set<TopicSetting> KEEP_MORE_WHEN_RAISED = Set.of(
@@ -37,9 +40,11 @@ record RetentionRoutes(HttpServices services) {
             TopicSetting.MAX_COMPACTION_LAG_MS);
 
     /**
-     * @param settings one that is null goes back to its default
-     * @param confirmation that of a dry run, to agree to just what that one showed
-     * @param confirmDeletion agrees to whatever the change deletes
+     * The body of a request.
+     *
+     * @param settings the new values, where null restores the default
+     * @param confirmation the token of a dry run, which confirms only what that dry run showed
+     * @param confirmDeletion confirms whatever the change deletes
      */
     record Change(
             @Nullable Map<String, @Nullable String> settings,
@@ -47,9 +52,11 @@ record RetentionRoutes(HttpServices services) {
             boolean confirmDeletion) {}
 
     /**
-     * @param settings as they would be in force
-     * @param complete whether every replica was heard
-     * @param bytes what would be freed once the change has taken effect, over the replicas that were heard
+     * What a change would delete.
+     *
+     * @param settings the values that would be in force
+     * @param complete whether every replica answered
+     * @param bytes what would be freed once the change has taken effect, on the replicas that answered
      * @param partitions those that would lose records
      * @param confirmation null if the change is harmless, and otherwise a digest of what it would delete
      */
@@ -141,7 +148,7 @@ record RetentionRoutes(HttpServices services) {
                 harmless ? null : digestOf(topic, settings, complete, losses));
     }
 
-    /** Whether these values can delete nothing that the present ones keep, whatever the replicas hold. */
+    /** Whether the new values keep every record that the present ones keep, whatever the replicas hold. */
     private static boolean keepsAsMuch(TopicSettings now, Map<String, String> changed) {
         return changed.entrySet().stream().allMatch(change -> {
             TopicSetting setting = TopicSettings.require(change.getKey());
@@ -156,7 +163,10 @@ record RetentionRoutes(HttpServices services) {
         return limit == RetentionPolicy.NO_LIMIT ? Long.MAX_VALUE : limit;
     }
 
-    /** It covers how far each partition would be deleted or compacted. The log start may move on meanwhile. */
+    /**
+     * The confirmation token. It covers how far each partition would be deleted or compacted, but not the log start,
+     * which may move on harmlessly between the dry run and the change.
+     */
     private static String digestOf(
             TopicImage topic, Map<String, String> settings, boolean complete, List<Loss> losses) {
         List<String> reach = losses.stream()

@@ -29,14 +29,14 @@ import java.util.stream.Stream;
 import org.apache.kafka.common.resource.ResourceType;
 import org.jspecify.annotations.Nullable;
 
-/** Topics, summed over the nodes that answer. */
+/** Lists and describes topics, with sizes and traffic summed over the nodes that answer. */
 record TopicRoutes(HttpServices services) {
     record Topics(long nowMs, List<Topic> topics, List<Integer> silentNodes) {}
 
     /**
-     * A limit is null if there is none.
+     * One topic. A retention limit is null if there is none.
      *
-     * @param complete whether every replica was heard. The sums are over those that were, and null if none was
+     * @param complete whether every replica answered. The sums cover those that did, and are null if none did
      */
     record Topic(
             String name,
@@ -64,7 +64,10 @@ record TopicRoutes(HttpServices services) {
 
     record Setting(String name, String value, String source, String help) {}
 
-    /** The last four are the leader's, and null if unknown. All but the commit point may be another replica's. */
+    /**
+     * One partition. The last four fields come from the leader, and are null if unknown. With no leader, all but
+     * {@code commitOffset} come from the replica that is furthest ahead.
+     */
     record Partition(
             int partition,
             @Nullable Integer leader,
@@ -75,7 +78,7 @@ record TopicRoutes(HttpServices services) {
             @Nullable Long bytes,
             @Nullable Integer segments) {}
 
-    /** What a census leaves out. */
+    /** The nodes and replicas that the statistics do not cover. */
     private record MissingStats(List<Integer> nodes, Set<String> topics, OfflineReplicas offline) {
         static MissingStats in(HttpServices.Answered<NodeStats> nodeStats) {
             MissingStats missing = new MissingStats(nodeStats.silentNodes(), new HashSet<>(), new OfflineReplicas());

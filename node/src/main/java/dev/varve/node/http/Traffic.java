@@ -2,7 +2,7 @@ package dev.varve.node.http;
 
 import dev.varve.proto.console.NodeStats;
 
-/** Totals since the nodes started. A reader that wants rates asks twice. */
+/** Counters since the nodes started. For a rate, a client takes the difference between two answers. */
 record Traffic(long recordsIn, long bytesIn, long bytesOut) {
 
     static Traffic of(NodeStats.Traffic counted) {

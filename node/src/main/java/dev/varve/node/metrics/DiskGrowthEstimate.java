@@ -4,13 +4,13 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.OptionalLong;
 
-/** How fast a replica grows, and by how much it still can, which may be infinite. */
+/** How fast a replica grows, and by how many more bytes before retention stops it, which may be infinite. */
 record DiskGrowthEstimate(double bytesPerSecond, double bytesToCome) {
     private double secondsLeft() {
         return bytesToCome / bytesPerSecond;
     }
 
-    /** Empty if they all stop growing before they have used this much. */
+    /** The time until these replicas have used the free space. Empty if they all stop growing before that. */
     static OptionalLong msToFill(List<DiskGrowthEstimate> replicas, long freeBytes) {
         List<DiskGrowthEstimate> growing = replicas.stream()
                 .filter(each -> each.bytesPerSecond > 0)

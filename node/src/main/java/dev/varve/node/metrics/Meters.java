@@ -45,22 +45,22 @@ public final class Meters {
         return topics.computeIfAbsent(topic, name -> new TopicCounters(total));
     }
 
-    /** Forgets the topics that are gone. */
+    /** Drops the counters of deleted topics. */
     public void retain(Predicate<String> exists) {
         topics.keySet().removeIf(exists.negate());
     }
 
-    /** Takes nanoseconds. */
+    /** The timer takes nanoseconds. */
     public LongConsumer requestTimer(String api) {
         return new Timer(requests, api);
     }
 
-    /** Takes nanoseconds. */
+    /** The timer takes nanoseconds. */
     public LongConsumer syncTimer(String of) {
         return new Timer(syncs, of);
     }
 
-    /** Its series appears on first use, so that a scrape is not mostly zeros. */
+    /** Creates its series on first use, so that a scrape is not mostly zeros. */
     private static final class Timer implements LongConsumer {
         private final Histogram histogram;
         private final String label;

@@ -72,7 +72,7 @@ public final class PrometheusExporter {
         JvmGarbageCollectorMetrics.builder().register(meters.registry);
     }
 
-    /** Waits for the replicas. */
+    /** Blocks while the replicas are asked for their statistics. */
     public byte[] scrape() throws IOException {
         ByteArrayOutputStream text = new ByteArrayOutputStream();
         PrometheusTextFormatWriter.create().write(text, meters.registry.scrape());
@@ -220,7 +220,7 @@ public final class PrometheusExporter {
         return replicas -> (double) replicas.stream().filter(test).count();
     }
 
-    /** Adds gauges that have one series for each of these things. */
+    /** Adds gauges that have one series for each entry of {@code sources}, labelled with its key. */
     private record Gauges<T>(List<MetricSnapshot> all, String label, Map<String, T> sources) {
         Gauges<T> add(String name, String help, ToDoubleFunction<T> value) {
             GaugeSnapshot.Builder gauge =

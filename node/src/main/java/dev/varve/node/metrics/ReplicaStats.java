@@ -7,9 +7,9 @@ import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.SegmentMetadata;
 import java.util.OptionalLong;
 
-/** One replica at a glance. */
+/** The size, age and growth of one replica. */
 record ReplicaStats(ReplicaHandle replica, ReplicaDescription description, RetentionPolicy policy, long bytes) {
-    /** The first moments of a log would make any rate look enormous. */
+    /** The least time over which a rate is measured. Without it, a new log would seem to grow enormously fast. */
     private static final long MIN_RATE_SPAN_MS = 60_000;
 
     static ReplicaStats of(ReplicaHandle replica, ReplicaDescription description) {
@@ -22,7 +22,7 @@ record ReplicaStats(ReplicaHandle replica, ReplicaDescription description, Reten
                         .sum());
     }
 
-    /** Since the oldest record on disk arrived. */
+    /** The time since the oldest record on disk arrived. */
     OptionalLong oldestAgeMs() {
         return description.segments().stream()
                 .filter(segment -> segment.sizeInBytes() > 0)
@@ -30,7 +30,10 @@ record ReplicaStats(ReplicaHandle replica, ReplicaDescription description, Reten
                 .findFirst();
     }
 
-    /** Under Kafka's rules there is no slack to stay within, so any overshoot counts. */
+    /**
+     * Whether the replica holds more than its limits and their slack allow. Kafka's rules have no slack, so any
+     * overshoot counts.
+     */
     boolean isPastLimit() {
         double slack = policy.promises() ? policy.slackRatio() : 0;
         return (policy.limitsTime() && oldestAgeMs().orElse(0) > policy.timeBoundMs())
@@ -42,7 +45,7 @@ record ReplicaStats(ReplicaHandle replica, ReplicaDescription description, Reten
                                 > 1);
     }
 
-    /** It goes on at the rate at which it got what it holds, until retention stops it. */
+    /** Assumes that the replica goes on growing at its average rate so far, until retention stops it. */
     DiskGrowthEstimate growth() {
         double perSecond =
                 1000.0 * bytes / Math.max(MIN_RATE_SPAN_MS, oldestAgeMs().orElse(0));

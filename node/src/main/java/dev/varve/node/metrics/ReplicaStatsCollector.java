@@ -27,7 +27,10 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 
-/** Asks this node's replicas what they hold. However many are looking, it does so at most twice a second. Thread-safe. */
+/**
+ * Collects statistics from this node's replicas. It caches them for half a second, so that more callers add no load.
+ * Thread-safe.
+ */
 public final class ReplicaStatsCollector {
     private static final long FRESH_NANOS = MILLISECONDS.toNanos(500);
     private static final long ANSWER_MS = 1000;
@@ -53,7 +56,7 @@ public final class ReplicaStatsCollector {
         consoleUrl = url;
     }
 
-    /** A replica that is offline or does not answer is left out, and its topic and directory are marked. */
+    /** A replica that is offline or does not answer is left out, and its topic and directory are marked incomplete. */
     public CompletableFuture<NodeStats> take(NodeStatsRequest request) {
         Set<String> listed = Set.copyOf(request.getTopicsList());
         return cachedStats().thenApplyAsync(nodeStats -> {
@@ -145,7 +148,7 @@ public final class ReplicaStatsCollector {
         stats.oldestAgeMs().ifPresent(ageMs -> topic.setOldestAgeMs(Math.max(topic.getOldestAgeMs(), ageMs)));
     }
 
-    /** The space is that which upkeep last saw, so a disk that hangs holds up nothing here. */
+    /** Uses the free space that was last measured, so that a hung disk does not block this. */
     private static NodeStats.Directory.Builder describe(DataDirectory directory, List<ReplicaStats> held) {
         DiskSpaceGuard space = directory.space();
         NodeStats.Directory.Builder described = NodeStats.Directory.newBuilder()

@@ -1,4 +1,4 @@
-/** What a node counts and measures, for Prometheus and the console. */
+/** A node's metrics and replica statistics, for Prometheus and the console. */
 @NullMarked
 package dev.varve.node.metrics;
 

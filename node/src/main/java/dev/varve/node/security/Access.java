@@ -11,23 +11,23 @@ import org.apache.kafka.common.resource.ResourceType;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one client may do, by the ACLs of the moment. Thread-safe.
+ * One client's permissions, checked against the current ACLs at each call. Thread-safe.
  *
- * @param authorizer null if it may do everything
+ * @param authorizer null if the client may do everything
  */
 public record Access(
         String principal, String host, @Nullable Authorizer authorizer) {
-    /** The name of the one resource of its type. */
+    /** The name of the cluster resource in ACLs. */
     public static final String CLUSTER = "kafka-cluster";
 
     private static final int OPERATIONS_OMITTED = Integer.MIN_VALUE;
 
-    /** For leaving things out of a list. It logs nothing. */
+    /** Checks without logging a denial, for filtering a list. */
     public boolean may(AclOperation operation, ResourceType type, String name) {
         return authorizer == null || authorizer.allows(this, operation, type, name);
     }
 
-    /** For what the client has asked for by name. A denial is logged. */
+    /** Checks and logs a denial, for a resource that the client has named. */
     public boolean isGranted(AclOperation operation, ResourceType type, String name) {
         if (authorizer == null || authorizer.allows(this, operation, type, name)) {
             return true;
@@ -56,7 +56,10 @@ public record Access(
         return may(AclOperation.CREATE, ResourceType.CLUSTER, CLUSTER) || onTopic(AclOperation.CREATE, topic);
     }
 
-    /** For a request in which an ACL on the cluster stands for every topic's, whatever those deny. */
+    /**
+     * For a request such as DeleteTopics, in which an ACL on the cluster allows every topic, whatever the topics' ACLs
+     * deny.
+     */
     public Access unlimitedIfOnCluster(AclOperation operation) {
         return may(operation, ResourceType.CLUSTER, CLUSTER) ? new Access(principal, host, null) : this;
     }
@@ -67,7 +70,7 @@ public record Access(
                 || authorizer.allowsOnSome(this, AclOperation.WRITE, ResourceType.TOPIC);
     }
 
-    /** Throws Kafka's exception for that type of resource. */
+    /** Throws Kafka's authorization exception for that type of resource, unless the operation is allowed. */
     public void require(AclOperation operation, ResourceType type, String name) {
         if (!isGranted(operation, type, name)) {
             String denial = denial(operation, type, name);
@@ -79,7 +82,10 @@ public record Access(
         }
     }
 
-    /** Kafka's bit set of what it may do there. As in Kafka, one who may not describe the resource is not told. */
+    /**
+     * The {@code authorized_operations} bit set of KIP-430. As in Kafka, it is withheld from a client that may not
+     * describe the resource.
+     */
     public int operationsOn(ResourceType type, String name) {
         if (!mayDescribe(type, name)) {
             return type == ResourceType.CLUSTER ? 0 : OPERATIONS_OMITTED;

@@ -19,11 +19,14 @@ import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
 import org.slf4j.LoggerFactory;
 
-/** Gives each client its {@link Access}. Thread-safe. */
+/** Evaluates ACLs by the rules of Kafka's StandardAuthorizer, and gives each client its {@link Access}. Thread-safe. */
 public final class Authorizer {
     public static final String ANONYMOUS = "User:ANONYMOUS";
 
-    /** No topic's name has this character, so it stands for all the endings that no ACL spells out. */
+    /**
+     * No topic name has this character. Appended to a prefix, it stands for any name with that prefix that no other ACL
+     * matches.
+     */
     private static final String UNNAMED = "\0";
 
     private final AccessPolicy policy;
@@ -85,7 +88,8 @@ public final class Authorizer {
                 found.add(acl);
             }
         }
-        // Each step back lands on a prefix of the name, or shows how short the next one must be.
+        // Walks the sorted keys downwards to find every prefix of the name. A key that is no prefix shows how short the
+        // next prefix must be, so the walk skips to there.
         String whole = AccessImage.keyOf(type.code(), name);
         for (String key = image.acls().floorKey(whole); key != null && key.charAt(0) == whole.charAt(0); ) {
             if (whole.startsWith(key)) {

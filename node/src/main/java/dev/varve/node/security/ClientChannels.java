@@ -13,7 +13,10 @@ import org.apache.kafka.common.security.auth.SecurityProtocol;
 import org.apache.kafka.common.utils.Time;
 import org.apache.kafka.common.utils.internals.LogContext;
 
-/** The channels of Kafka's own clients, so that a client's TLS and SASL settings mean just what they mean there. */
+/**
+ * Opens connections with the network layer of Kafka's clients, so that TLS and SASL settings mean exactly what they do
+ * there.
+ */
 public final class ClientChannels {
     private ClientChannels() {}
 

@@ -20,8 +20,8 @@ import org.apache.kafka.common.security.scram.internals.ScramSaslServer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Kafka's SCRAM server, with one allowance. librdkafka before 2.6.1, which Debian's kcat has, writes its own nonce a
- * second time in its last message. The proof still covers the server's nonce, so it cannot be replayed.
+ * Kafka's SCRAM server, with one workaround. librdkafka before 2.6.1, which Debian's kcat uses, repeats its own nonce
+ * in its final message. The proof still covers the server's nonce, so it cannot be replayed.
  */
 final class ScramServer extends ScramSaslServer {
     private record Challenge(ClientFirstMessage client, ServerFirstMessage server) {}

@@ -8,7 +8,7 @@ import java.util.concurrent.Executor;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** All that a node's ports need to tell who is there, and what they may do. */
+/** Everything that a node's ports need to authenticate and authorize. */
 public record Security(
         TlsContexts keys,
         Users users,
@@ -16,7 +16,7 @@ public record Security(
         Optional<PeerTlsAuthenticator> peers,
         Executor handshakes,
         MetadataView metadata) {
-    /** {@code pools} makes one of a name. */
+    /** {@code pools} creates a thread pool with the given name. */
     public static Security of(
             ServerConfig config, TlsContexts keys, MetadataView metadata, Function<String, Executor> pools) {
         Supplier<Optional<AccessImage>> image =
@@ -33,8 +33,8 @@ public record Security(
     }
 
     /**
-     * Why this client cannot be served for now, if its ACLs may have been revoked without this node's knowledge. That
-     * is no denial, which a client would take as final.
+     * The reason to suspend this client, if the node is cut off from the controller and may have missed a revoked ACL.
+     * It must not be sent as an authorization error, which clients do not retry.
      */
     public Optional<String> suspensionOf(Access client) {
         return client.authorizer() == null || metadata.isConfirmed()

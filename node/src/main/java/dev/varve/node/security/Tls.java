@@ -113,14 +113,19 @@ public final class Tls {
                 host, port, String.valueOf(parsed.get("ssl.endpoint.identification.algorithm")));
     }
 
-    /** {@code handshakes} does the arithmetic, which would otherwise let strangers keep an event loop busy. */
+    /**
+     * {@code handshakes} runs the handshake's cryptography, with which unauthenticated clients could otherwise keep an
+     * event loop busy.
+     */
     public static SslHandler handler(SSLEngine engine, Executor handshakes) {
         SslHandler handler = new SslHandler(engine, handshakes);
         handler.setHandshakeTimeoutMillis(HANDSHAKE_MS);
         return handler;
     }
 
-    /** Anonymous if the other side showed no certificate, and empty if no rule maps the one that it showed. */
+    /**
+     * The peer's principal: anonymous if it sent no certificate, and empty if no mapping rule matches its certificate.
+     */
     public Optional<String> principalOf(SSLSession session) {
         try {
             return principalNamed(session.getPeerPrincipal().getName());

@@ -5,7 +5,10 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 
-/** The TLS of every port that has it. They are loaded before a node changes anything, so that a bad key stops it cleanly. */
+/**
+ * The TLS keys of every port that uses TLS. They are loaded before the node writes anything, so that a bad key fails
+ * the start cleanly.
+ */
 public record TlsContexts(Map<String, Tls> ofClientListeners, Optional<Tls> ofPeers, Optional<Tls> ofHttp) {
     /** Throws {@link ConfigException}. */
     public static TlsContexts load(ServerConfig config) {

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * @param image empty while the node cannot be sure that it knows the present users
  */
 public record Users(List<Listener> listeners, Supplier<Optional<AccessImage>> image) {
-    /** Kafka's own implementations, for one login. */
+    /** A SASL server for one login, built on Kafka's implementations. */
     public SaslServer serverFor(String mechanism, ListenerSecurity listener) {
         if (mechanism.equals(ListenerSecurity.PLAIN)) {
             return new PlainSaslServer(callbacks -> {
@@ -69,7 +69,7 @@ public record Users(List<Listener> listeners, Supplier<Optional<AccessImage>> im
                 || image.get().filter(access -> !access.users().isEmpty()).isPresent();
     }
 
-    /** What is stored of a password, which the client has salted. It does not let anyone log in. */
+    /** The stored form of a SCRAM password that the client has salted. It is not enough to log in with. */
     public static ScramUser.Credential credentialOf(
             ScramMechanism scram, byte[] salt, byte[] saltedPassword, int iterations) {
         ScramCredential made = formatter(scram).generateCredential(salt, saltedPassword, iterations);

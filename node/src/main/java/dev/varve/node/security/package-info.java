@@ -1,4 +1,4 @@
-/** Who a client or a peer is, and what it may do. */
+/** Authentication and authorization: TLS, SASL and ACLs, for clients and for other nodes. */
 @NullMarked
 package dev.varve.node.security;
 

@@ -1,4 +1,4 @@
-// The frame around the pages, and which page an address means.
+// The page layout, and the routing from the URL's hash to a page.
 import { ClusterPage } from './cluster.js';
 import { FaultsPage } from './faults.js';
 import { GroupPage, GroupsPage } from './groups.js';

@@ -1,4 +1,4 @@
-// Where segments and offsets lie along a partition's strips.
+// Maps segments and offsets to positions along a replica's strip of segments.
 import { duration, number } from './format.js';
 
 /** Narrower segments are drawn together, which keeps a strip to a few hundred elements. */
@@ -8,7 +8,7 @@ const TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 720
 
 export const isActive = segment => segment.rolled === 'active';
 
-/** The axis of a picture. Times are on `nowMs`'s clock, to which each replica's own are shifted. */
+/** The axis that a partition's replicas share. Each replica's times are shifted to the clock of `nowMs`. */
 export function axisOf(replicas, params) {
   const byTime = params.axis === 'time';
   const { nowMs } = replicas.find(replica => replica.leader) ?? replicas[0];
@@ -44,7 +44,9 @@ export function ticksOf(axis, pixels) {
   return Array.from({ length: Math.min(50, Math.floor((axis.to - first) / step) + 1) }, (_, at) => first + at * step);
 }
 
-/** The visible segments of a replica, in runs that are each wide enough to point at. The active one stands alone. */
+/**
+ * A replica's visible segments, merged into blocks that are wide enough to click. The active segment is never merged.
+ */
 export function blocksOf(replica, axis, pixels) {
   const least = ((axis.to - axis.from) * MIN_PIXELS) / pixels;
   const blocks = [];
@@ -62,7 +64,7 @@ export function blocksOf(replica, axis, pixels) {
   return blocks;
 }
 
-/** The parameters of a view that is `factor` times as wide, about a place. */
+/** The URL parameters of a view that is `factor` times as wide, centred on `about`. */
 export function zoom(axis, factor, about = (axis.from + axis.to) / 2) {
   const span = Math.max(axis.byTime ? 20 : 4, (axis.to - axis.from) * factor);
   if (span >= axis.end - axis.start) return { from: null, to: null };

@@ -1,3 +1,4 @@
+// The cluster page: health, problems and nodes.
 import { count, duration, number, partial, perSecond, size } from './format.js';
 import { html, topicLink, useMemo, useRef } from './live.js';
 import { Badge, Heading, Loaded, Stat, Table, rate, sentence } from './parts.js';
@@ -12,7 +13,7 @@ function nodeRate({ data, previous }, id, field) {
   return rate(total(data), total(previous), data.nowMs - previous?.nowMs);
 }
 
-/** A drained node that is gone has nothing to tell. */
+/** A drained node that is down is left out of the totals. */
 const activeNodes = ({ nodes }) => nodes.filter(node => !(node.drained && node.state === 'unreachable'));
 
 /** Null if these nodes' disks never fill, and undefined if that is not known. */

@@ -1,3 +1,4 @@
+// The faults page: injects, lists and heals faults.
 import { nodeList } from './format.js';
 import { call, html, useEffect, useLive, useState } from './live.js';
 import { Empty, Failure, Heading, Loaded, Notice, sentence } from './parts.js';
@@ -23,7 +24,9 @@ const healed = ({ silentNodes }) =>
     ? { tone: 'good', message: 'Healed.' }
     : { tone: 'warn', message: `Healed only the nodes that answered. Faults may remain on ${nodeList(silentNodes)}.` };
 
-/** What became of the last action. It is dropped once the faults or the silent nodes are no longer those that it left. */
+/**
+ * The result of the last action. It is cleared once the faults or the silent nodes change, since it may then be untrue.
+ */
 function useOutcome({ data, askedAt }) {
   const [state, setState] = useState({});
   useEffect(() => {

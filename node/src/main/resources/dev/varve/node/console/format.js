@@ -1,4 +1,4 @@
-// Numbers for people. Sizes and durations read as they do on the command line.
+// Formats numbers, sizes and durations as the command line does.
 
 const SIZES = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
 const SPANS = [['d', 86400000], ['h', 3600000], ['m', 60000], ['s', 1000], ['ms', 1]];
@@ -10,7 +10,7 @@ export const number = value => (value == null ? NONE : value.toLocaleString('en-
 
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? '' : 's'}`;
 
-/** A sum that leaves out what could not be asked. Where that leaves nothing, it is not known. */
+/** Formats a sum that may lack some nodes' parts: "at least N", or "unknown" in place of 0. */
 export const partial = (value, complete, show) => (complete ? show(value) : value ? `at least ${show(value)}` : 'unknown');
 
 export const lagOf = ({ lag, lagAtLeast }) => partial(lagAtLeast, lag != null, number);

@@ -1,3 +1,4 @@
+// The pages for the list of consumer groups, and for one group.
 import { count, lagOf, number } from './format.js';
 import { groupLink, html, query, topicLink, useLive } from './live.js';
 import { Badge, Empty, Filter, Heading, Loaded, Notice, Stat, Table, passesFilter } from './parts.js';

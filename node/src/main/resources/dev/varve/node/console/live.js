@@ -1,4 +1,4 @@
-// Talking to the node, and keeping up with time and the address bar.
+// Calls to the HTTP API, hooks that poll it, and helpers for the URL's hash.
 
 export const html = htm.bind(preact.h);
 export const { useEffect, useMemo, useRef, useState } = preactHooks;
@@ -18,7 +18,7 @@ const ROOT = `${location.origin}${location.pathname}`;
 
 const noAnswer = () => Object.assign(new Error('this node does not answer'), { status: 0 });
 
-/** Whether the node did not answer or could not just now, so that a change may or may not have been made. */
+/** Whether the request got no answer or a 5xx, in which case a change may or may not have been made. */
 export const isTransient = error => error.status === 0 || error.status >= 500;
 
 /** Throws an error with a `status`, which is 0 if the node did not answer. */
@@ -40,7 +40,10 @@ export async function call(method, path, body) {
   return answer;
 }
 
-/** An answer may be late because the node waits for another. `/health` waits for nothing, so it tells a frozen node from that. */
+/**
+ * An answer may be late only because the node waits for another. `/health` never waits, so probing it detects a frozen
+ * node.
+ */
 async function get(path, onFrozen) {
   let pending = true;
   let timer;
@@ -57,7 +60,10 @@ async function get(path, onFrozen) {
   }
 }
 
-/** Asks again and again, or for each `version` until it is answered, and keeps the last two answers. A null path asks nothing. */
+/**
+ * Polls a path, and keeps the last two answers. With `once`, it stops at the first answer for each `version`. A null
+ * path asks nothing.
+ */
 export function useLive(path, { once = false, version } = {}) {
   const [state, setState] = useState({});
   const [round, setRound] = useState(0);
@@ -78,7 +84,7 @@ export function useLive(path, { once = false, version } = {}) {
         show(next);
         done = once && !(next.error && isTransient(next.error));
       }
-      // A large answer is asked for less often, so that watching never becomes a load.
+      // A slow request is repeated less often, so that the console does not load the node.
       if (!done) timer = setTimeout(poll, Math.min(5000, Math.max(POLL_MS, 3 * (performance.now() - began))));
     };
     if (wanted) poll(true);

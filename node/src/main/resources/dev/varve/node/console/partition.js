@@ -1,3 +1,4 @@
+// The partition page: its replicas' segments, its retention, and the search for an offset or a time.
 import { number } from './format.js';
 import { html, linkWith, query, topicLink, useLive } from './live.js';
 import { Badge, Heading, Loaded, Notice } from './parts.js';

@@ -1,4 +1,4 @@
-// The pieces that pages are made of.
+// Components that the pages share.
 import { nodeList, number } from './format.js';
 import { html, isTransient, linkWith, route, useEffect } from './live.js';
 
@@ -27,7 +27,7 @@ export function Heading({ title, trail = [], children }) {
     </header>`;
 }
 
-/** Shows what `view` makes of an answer, and says so when there is none or it is stale. */
+/** Renders an answer with `view`, or says that it is loading, stale or missing. */
 export function Loaded({ live, what, view }) {
   const { data, error } = live;
   return html`
@@ -45,7 +45,10 @@ export const Failure = ({ error, unchanged }) => html`
 
 const consoles = new Map();
 
-/** An address is kept while its node is silent, for a node that fails often loses touch with the others first. */
+/**
+ * Remembers the other nodes' console URLs even while they are silent, because a failing node often loses its peers
+ * first.
+ */
 export function rememberConsoles(cluster) {
   cluster.usage.filter(node => /^https?:/.test(node.consoleUrl)).forEach(node => consoles.set(node.node, node.consoleUrl));
   consoles.delete(cluster.answeringNode);
@@ -90,5 +93,5 @@ export const Switch = ({ label, name, choices, also = {} }) => html`
       <a href=${linkWith({ [name]: value, ...also })} aria-current=${(route().params[name] ?? choices[0][0]) === value}>${text}</a>`)}
   </nav>`;
 
-/** What a total has grown by each second. It is not known if the total fell, as when a node has restarted or gone. */
+/** A counter's growth per second. Null if the counter fell, as when a node has restarted or gone. */
 export const rate = (now, before, ms) => (now == null || before == null || now < before || ms <= 0 ? null : (now - before) / (ms / 1000));

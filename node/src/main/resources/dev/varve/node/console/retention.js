@@ -1,11 +1,14 @@
-// Changing a topic's retention: first the dry run, and then the question.
+// The form that changes a topic's retention, with a dry run and a confirmation dialog.
 import { count, number, size, typed } from './format.js';
 import { call, html, useEffect, useRef, useState } from './live.js';
 import { Failure, Notice, Table } from './parts.js';
 
 const MAIN = ['retention.ms', 'retention.bytes', 'cleanup.policy'];
 
-/** Where a segment is cut at a batch, only its node can find that batch, so the end is an estimate with a bound. */
+/**
+ * When a segment would be split, only its node knows the batch boundary, so the last offset is an estimate with a
+ * bound.
+ */
 function deletion({ fromOffset, toOffset, exact, atMostOffset }) {
   if (exact) return toOffset > fromOffset && `Offsets ${number(fromOffset)} to ${number(toOffset - 1)} go`;
   return `Offsets ${number(fromOffset)} to about ${number(Math.max(fromOffset, toOffset - 1))} go, at most to ${number(atMostOffset - 1)}`;
@@ -13,7 +16,10 @@ function deletion({ fromOffset, toOffset, exact, atMostOffset }) {
 
 const effect = loss => [deletion(loss), loss.compactsBelow != null && `Compacted below ${number(loss.compactsBelow)}`].filter(Boolean).join('. ');
 
-/** With `outdated`, an earlier answer was refused, as the change would by then have deleted something else. */
+/**
+ * `outdated` says that an earlier confirmation was refused, because the change would by then have deleted other
+ * records.
+ */
 function ConfirmDialog({ topic, dryRun, outdated, onAnswer }) {
   const dialog = useRef();
   useEffect(() => dialog.current.showModal(), []);

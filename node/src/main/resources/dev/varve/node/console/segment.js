@@ -1,4 +1,4 @@
-// One segment of one replica: why it is there, and what is in it.
+// The panel for one segment of one replica: why it is kept, and its batches, records and indexes.
 import { isActive } from './axis.js';
 import { count, duration, number, size, time, words } from './format.js';
 import { html, linkWith, query, useLive } from './live.js';

@@ -1,4 +1,4 @@
-// The replicas of a partition, side by side.
+// Draws each replica of a partition as a strip of segments, on a shared axis.
 import { axisOf, blocksOf, isActive, ticksOf, zoom } from './axis.js';
 import { count, duration, number, partial, size } from './format.js';
 import { groupLink, html, linkWith, useElapsed, useEffect, useMemo, useRef, useState } from './live.js';

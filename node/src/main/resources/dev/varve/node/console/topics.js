@@ -1,3 +1,4 @@
+// The pages for the list of topics, and for one topic.
 import { count, duration, number, partial, perSecond, size, words } from './format.js';
 import { html, topicLink, useLive } from './live.js';
 import { Badge, Empty, Filter, Heading, Loaded, Notice, Silent, Stat, Table, passesFilter, rate } from './parts.js';

@@ -10,12 +10,15 @@ import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.segment.SegmentMetadata;
 import java.util.List;
 
-/** Says where compaction stands on one replica, and what that means for one offset. */
+/** Describes the progress of compaction on one replica, and what it means for one offset. */
 record CompactionFormatter(ReplicaRetention replica, CompactionPolicy policy, long nowMs) {
-    /** As if a majority allowed it. If the replicas differ, a warning says so. */
+    /**
+     * The cleaner's next pass, assuming that a majority allows it. {@link RetentionWarnings} reports replicas whose
+     * settings differ.
+     */
     CompactionPolicy.Plan plan() {
         ReplicaDescription description = replica.description();
-        // A dry run may find the active segment overdue.
+        // Under a dry run's settings, the active segment may be overdue to roll.
         boolean rolls = replica.policy().rollOf(replica.active()).atMs() <= description.nowMs();
         List<SegmentMetadata> closed = description.segments().stream()
                 .filter(segment -> (rolls || !segment.equals(replica.active()))
@@ -61,7 +64,7 @@ record CompactionFormatter(ReplicaRetention replica, CompactionPolicy policy, lo
                 words.toString());
     }
 
-    /** Continues "Offset N ...". */
+    /** The rest of a sentence that begins "Offset N". */
     String outlook(long offset) {
         OffsetStatus offsetStatus = replica.offsetStatus();
         if (offsetStatus == null || !offsetStatus.tombstone() || offsetStatus.offset() != offset) {

@@ -4,22 +4,22 @@ import java.util.Collection;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How many records a group has yet to read. Only a leader knows where its partition ends: a follower's commit point may
- * be any amount behind.
+ * How many records a group has yet to read. Only the leader knows the high watermark; a follower's may be any amount
+ * behind.
  *
  * @param lag null if it is not known
- * @param lagAtLeast what the replicas that were heard can vouch for
+ * @param lagAtLeast a lower bound, from the replicas that answered
  */
 public record ConsumerLag(@Nullable Long lag, long lagAtLeast) {
     public static final ConsumerLag UNKNOWN = new ConsumerLag(null, 0);
 
-    /** {@code exact} says that {@code commitPoint} is the partition's, and not just one replica's. */
+    /** {@code exact} says that {@code commitPoint} is the leader's, and not a follower's. */
     public static ConsumerLag of(long groupOffset, long commitPoint, boolean exact) {
         long behind = Math.max(0, commitPoint - groupOffset);
         return new ConsumerLag(exact ? behind : null, behind);
     }
 
-    /** Unknown if any part is, or if the group has no position at all. */
+    /** The sum is unknown if any part is, or if the group has committed no offset. */
     public static ConsumerLag sum(Collection<ConsumerLag> parts) {
         long total = parts.stream().mapToLong(ConsumerLag::lagAtLeast).sum();
         return new ConsumerLag(

@@ -19,13 +19,17 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * {@code varve plan}: the segment bytes that steady write rates settle at. A figure is null where nothing bounds it.
+ * The output of {@code varve plan}: the disk use that steady write rates level off at. A figure is null if it grows
+ * without bound.
  *
  * @param nodes by id
  * @param cluster the sum over all replicas
  */
 public record DiskPlan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Bytes cluster) {
-    /** {@code limit} is what the settings come to with no overshoot, and {@code growthPerDay} is that of unbounded topics. */
+    /**
+     * {@code limit} is the size if retention were exact, and {@code growthPerDay} is the growth of topics with no
+     * limit.
+     */
     public record Bytes(
             @Nullable Long limit,
             @Nullable Long expected,
@@ -62,7 +66,7 @@ public record DiskPlan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Byte
             Bytes bytes,
             @Nullable Double overshoot) {}
 
-    /** A topic's write rate and nodes for each partition. */
+    /** A topic's write rate and replica nodes, for each partition. */
     public record Load(
             String name,
             TopicSettings settings,
@@ -90,7 +94,7 @@ public record DiskPlan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Byte
                     measured);
         }
 
-        /** Each partition's rate is what its log holds, over the time since the oldest of that arrived. */
+        /** Estimates each partition's rate as the size of its log, divided by the age of its oldest record. */
         public static Load measure(String name, List<PartitionReport> partitions) throws IOException {
             List<Double> rates = new ArrayList<>();
             List<List<Integer>> nodes = new ArrayList<>();

@@ -29,7 +29,7 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Puts a partition's verdicts into words. */
+/** Builds the {@link Explanation} of why an offset is still kept, or when and why it was deleted. */
 public final class Explainer {
     private final PartitionReport report;
     private final ReplicaRetention representative;
@@ -52,7 +52,7 @@ public final class Explainer {
                         : representative.offsetStatus().offset());
     }
 
-    /** About one offset, or else the oldest. */
+    /** Explains the given offset, or else the oldest. */
     public static Explanation explain(PartitionReport report, OptionalLong offset, boolean dryRun) {
         return report.representative()
                 .map(representative -> new Explainer(report, representative, offset).explain(dryRun))
@@ -176,7 +176,7 @@ public final class Explainer {
                 .formatted(offset, byKey != null ? byKey : "stays: as things stand, no time is set for it to go");
     }
 
-    /** Passes keep no history of what each removed, so the time is a range. */
+    /** The cleaner keeps no history of what each pass removed, so the time is a range. */
     private Explanation.Gone goneByCompaction() {
         long arrivedMs = representative
                 .verdict()
@@ -199,7 +199,9 @@ public final class Explainer {
                 .formatted(offset, lastPassMs < 0 ? "" : ", at the latest at " + ago(lastPassMs, nowMs));
     }
 
-    /** A replica that was away learns of many moves as one, so the narrowest account is the best. */
+    /**
+     * A replica that was down records several moves of the log start as one, so the narrowest entry is the most exact.
+     */
     private Explanation.@Nullable Gone gone() {
         return report.answered.stream()
                 .flatMap(replica -> replica.description().deletions().stream())
@@ -256,7 +258,10 @@ public final class Explainer {
                 pass.map(CompactionPolicy.Plan::cleanBelow).orElse(null));
     }
 
-    /** A segment that the log start ends up in is split only if it is too wide for the size limit. */
+    /**
+     * The segment that holds the new log start frees bytes only if it is split, which happens if it is too large for
+     * the size limit.
+     */
     private long bytesFreed(SegmentMetadata segment, long below) {
         if (segment.endOffset() <= below) {
             return segment.sizeInBytes();

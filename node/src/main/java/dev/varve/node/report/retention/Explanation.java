@@ -5,14 +5,15 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * {@code varve explain} for one partition. Times are on the leader's clock, hold if nothing more is written, and are
- * null for never.
+ * The output of {@code varve explain} for one partition. Times are on the leader's clock, assume that nothing more is
+ * written, and are null for never.
  *
  * @param offset the one asked about, or else the oldest
- * @param state "present", "deleted", "unwritten", or "unknown" if no replica was heard
+ * @param state "present", "deleted", "unwritten", or "unknown" if no replica answered, in which case the clock and the
+ *     log's offsets are -1
  * @param unreadableAtMs when the log start passes the offset
  * @param deletion when and why it did, if the history goes back that far
- * @param wouldDelete what the settings given would delete at once; null unless some were given and a majority was heard
+ * @param wouldDelete what the given settings would delete at once; null unless some were given and a majority answered
  */
 public record Explanation(
         String partition,
@@ -30,7 +31,7 @@ public record Explanation(
         List<Replica> replicas,
         List<String> warnings,
         List<String> notes) {
-    /** The offset went at some time from {@code earliestMs} to {@code latestMs}. */
+    /** The offset was deleted at some time from {@code earliestMs} to {@code latestMs}. */
     public record Gone(
             long fromOffset,
             long toOffset,
@@ -40,12 +41,12 @@ public record Explanation(
             @Nullable Long limit) {}
 
     /**
-     * What is gone once the settings have taken effect, if nothing more is written.
+     * What the settings delete once they have taken effect, if nothing more is written.
      *
-     * @param exact false if a segment would be cut at a batch, for which {@code toOffset} and {@code bytes} are estimates
-     * @param atMostOffset what {@code toOffset} cannot exceed
-     * @param bytes the sum over the replicas that were heard
-     * @param compactsBelow null unless a pass would start
+     * @param exact false if a segment would be split, in which case {@code toOffset} and {@code bytes} are estimates
+     * @param atMostOffset an upper bound for {@code toOffset}
+     * @param bytes the sum over the replicas that answered
+     * @param compactsBelow null unless a compaction pass would start
      */
     public record DryRun(
             long fromOffset,
@@ -55,7 +56,7 @@ public record Explanation(
             long bytes,
             @Nullable Long compactsBelow) {}
 
-    /** {@code node} is null for a directory. With a {@code problem}, there is nothing else. */
+    /** {@code node} is null for a directory. A replica with a {@code problem} did not answer, and has no figures. */
     public record Replica(
             @Nullable Integer node,
             @Nullable String problem,
@@ -67,7 +68,7 @@ public record Explanation(
             @Nullable Compaction compaction) {}
 
     /**
-     * Why one replica has the offset on its disk.
+     * Why one replica still has the offset on its disk.
      *
      * @param heldByOffset the last offset of the batch whose timestamp decides, if one does
      */
@@ -79,7 +80,7 @@ public record Explanation(
             @Nullable Long votesAtMs,
             @Nullable Long offDiskAtMs) {}
 
-    /** {@code tombstoneHorizon} is the offset below which every replica has compacted. */
+    /** {@code tombstoneHorizon} is the tombstone-safe offset, below which every replica has compacted. */
     public record Compaction(
             long compactedOffset,
             long tombstoneHorizon,

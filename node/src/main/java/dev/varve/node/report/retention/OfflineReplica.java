@@ -38,7 +38,10 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** A partition directory, with what its parent directory knows of it. It only reads. */
+/**
+ * Reads a partition directory of Varve's or Kafka's, and the checkpoint files in its parent, with no running node. It
+ * never writes.
+ */
 public final class OfflineReplica implements Closeable {
     private static final Pattern NAME = Pattern.compile("(.+)-([0-9]{1,9})");
     private static final String KAFKAS_LOG_STARTS = "log-start-offset-checkpoint";
@@ -60,7 +63,7 @@ public final class OfflineReplica implements Closeable {
         name = String.valueOf(real.getFileName());
     }
 
-    /** A running node finishes a swap within a few fsyncs. */
+    /** Waits out a swap of segments by compaction or a split, which a running node finishes within a few fsyncs. */
     private StoredLog listBetweenSwaps(Path directory) throws IOException {
         for (int waits = 0; waits < SWAP_WAITS; waits++) {
             StoredLog listed = new StoredLog(disk, directory);
@@ -109,7 +112,7 @@ public final class OfflineReplica implements Closeable {
         return LogStart.at(Math.max(stored, log.baseOffsets().first()), DeletionReason.UNKNOWN);
     }
 
-    /** Empty unless the log start had to be guessed. */
+    /** A note for the user if the log start had to be guessed. */
     public Optional<String> logStartCaveat() throws IOException {
         if (log.isKafkas()) {
             return disk.exists(parent.resolve(KAFKAS_LOG_STARTS))
@@ -123,7 +126,7 @@ public final class OfflineReplica implements Closeable {
                         + " beside the directory knows of it, so the log start is the one that it last noted itself.");
     }
 
-    /** The offset below which the files show the log to be committed. Empty if nothing says that it is a replica's. */
+    /** The high watermark that the files record. Empty if they record none, as for a standalone log. */
     public Optional<Long> commitPoint() throws IOException {
         if (log.isKafkas()) {
             return kafkasCheckpoint(KAFKAS_HIGH_WATERMARKS);
@@ -133,7 +136,7 @@ public final class OfflineReplica implements Closeable {
         if (replica == null) {
             return stored;
         }
-        // No other replica can overrule a sole voter.
+        // A sole voter's log is never truncated by another leader, so all of it counts as committed.
         boolean soleVoter = replica.state().epochHistory().last().voters().stream()
                 .map(ReplicaId::id)
                 .toList()
@@ -141,14 +144,16 @@ public final class OfflineReplica implements Closeable {
         return Optional.of(soleVoter ? Long.MAX_VALUE : stored.orElse(0L));
     }
 
-    /** Judged by the settings that Varve noted there, or by Kafka's rules, with these changes. */
+    /**
+     * Evaluates retention by the settings that Varve stored in the directory, or by Kafka's rules, with these changes.
+     */
     public PartitionReport report(Map<String, String> changes, OptionalLong offset, long nowMs) throws IOException {
         List<SegmentMetadata> segments = log.segments();
         RetentionHistory history = retentionHistory();
         List<String> caveats = new ArrayList<>(logStartCaveat().stream().toList());
         Map<String, String> settings = history.settings();
         if (log.isKafkas()) {
-            // When Kafka's checks fall cannot be known from here.
+            // The files do not say when Kafka's periodic check runs, so it is taken to run at once.
             settings = Map.of(
                     TopicSetting.RETENTION_SLACK_RATIO.key(),
                     "-1",
@@ -244,7 +249,10 @@ public final class OfflineReplica implements Closeable {
                 .findFirst();
     }
 
-    /** This partition's offset in one of Kafka's files of a version, a count, and lines of topic, partition and offset. */
+    /**
+     * This partition's entry in a Kafka offset checkpoint file: a version, a count, and lines of topic, partition and
+     * offset.
+     */
     private Optional<Long> kafkasCheckpoint(String fileName) throws IOException {
         Path file = parent.resolve(fileName);
         if (!disk.exists(file)) {

@@ -18,21 +18,24 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** All that could be learned of one partition's replicas. */
+/**
+ * What a partition's replicas have reported, each with its retention decision. {@code varve explain}, {@code segments},
+ * {@code plan} and the console are all built on it.
+ */
 public final class PartitionReport {
     final String name;
     final ReportSource source;
     final List<ReplicaRetention> answered;
 
-    /** What became of each other voter, by node. */
+    /** For each voter that did not answer, by node id, the reason. */
     final SortedMap<Integer, String> unanswered;
 
     final DeletionForecast forecast;
 
-    /** What the reader should know about how the facts were found. */
+    /** Notes for the user on the limits of this report's source. */
     final List<String> caveats;
 
-    /** Whether a leader was heard that knows the commit point. */
+    /** Whether a leader that knows the high watermark has answered. */
     private final boolean highWatermarkKnown;
 
     PartitionReport(
@@ -65,7 +68,7 @@ public final class PartitionReport {
                 answered.size() + unanswered.size());
     }
 
-    /** In the order of the partitions, judged with these changes to their settings. */
+    /** One report for each partition, in order, with retention evaluated as if these settings were changed. */
     public static List<PartitionReport> of(String topic, InspectResponse response, Map<String, String> changes) {
         Map<Integer, List<ReplicaReport>> byPartition = response.getReplicasList().stream()
                 .collect(groupingBy(ReplicaReport::getPartition, TreeMap::new, toList()));
@@ -95,21 +98,21 @@ public final class PartitionReport {
         return reports;
     }
 
-    /** A new leader does not, until its commit point has reached the start of its own epoch. */
+    /** A new leader knows the high watermark only once its own has reached the start of its epoch. */
     private static boolean knowsCommitPoint(ReplicaReport report) {
         return report.getLeading()
                 && report.getLeaderChangesList().stream()
                         .allMatch(leaderChange -> leaderChange.getStartOffset() <= report.getCommitOffset());
     }
 
-    /** The partition's commit point. Empty unless a leader that knows it was heard. */
+    /** The partition's high watermark. Empty unless a leader that knows it has answered. */
     public Optional<Long> commitOffset() {
         return representative()
                 .filter(replica -> highWatermarkKnown)
                 .map(replica -> replica.description().commitOffset());
     }
 
-    /** Of a group at this offset. */
+    /** The lag of a group that has committed this offset. */
     public ConsumerLag lagAt(long offset) {
         return representative()
                 .map(replica -> ConsumerLag.of(offset, replica.description().commitOffset(), highWatermarkKnown))
@@ -120,7 +123,7 @@ public final class PartitionReport {
         return unanswered.isEmpty();
     }
 
-    /** The replica whose word counts for the partition: the leader, or else the one that is furthest on. */
+    /** The replica that stands for the partition: the leader, or else the one with the highest commit offset. */
     Optional<ReplicaRetention> representative() {
         return answered.stream()
                 .max(Comparator.<ReplicaRetention, Boolean>comparing(
@@ -128,7 +131,7 @@ public final class PartitionReport {
                         .thenComparingLong(replica -> replica.description().commitOffset()));
     }
 
-    /** A wait from now as a time on the spokesman's clock, or null for never. */
+    /** Turns a delay into a time on the representative's clock, or null for never. */
     @Nullable
     Long timeIn(long waitMs) {
         return waitMs == SaturatingTime.NEVER ? null : SaturatingTime.plus(nowMs(), waitMs);

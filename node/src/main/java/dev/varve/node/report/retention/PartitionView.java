@@ -25,9 +25,9 @@ public record PartitionView(
         List<String> warnings,
         List<Replica> replicas) {
     /**
-     * With a {@code problem}, there is nothing else. Its times are on its own clock.
+     * One replica, with times on its own clock. One with a {@code problem} did not answer, and has no figures.
      *
-     * @param deleteBelow its verdict: the offset below which it votes to delete, if that is above its log start
+     * @param deleteBelow its retention vote: the offset below which it would delete, if that is above its log start
      */
     public record Replica(
             int node,
@@ -49,7 +49,7 @@ public record PartitionView(
 
     public record Range(long fromOffset, long toOffset) {}
 
-    /** From the reports on one partition. */
+    /** {@code reports} must all be about one partition. */
     public static PartitionView of(String topic, InspectResponse reports) {
         PartitionReport partition = PartitionReport.of(topic, reports, Map.of()).get(0);
         Explanation explanation = Explainer.explain(partition, OptionalLong.empty(), false);

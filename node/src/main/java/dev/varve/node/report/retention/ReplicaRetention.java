@@ -11,7 +11,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A replica's facts, with the verdict that they come to.
+ * A replica's description, with the retention decision that follows from it.
  *
  * @param node null for a directory
  */
@@ -22,7 +22,7 @@ record ReplicaRetention(
         TopicSettings settings,
         RetentionPolicy policy,
         RetentionDecision verdict) {
-    /** Judges by the replica's own settings with these changes. */
+    /** Evaluates retention by the replica's own settings, with these changes. */
     static ReplicaRetention of(
             @Nullable Integer node,
             ReplicaDescription description,
@@ -54,7 +54,7 @@ record ReplicaRetention(
         return description.segments().get(description.segments().size() - 1);
     }
 
-    /** A time on this replica's clock as one on another's, or null for never. */
+    /** Converts a time on this replica's clock to another clock, or to null for never. */
     @Nullable
     Long onClock(long atMs, long otherNowMs) {
         return atMs == SaturatingTime.NEVER

@@ -1,6 +1,6 @@
 package dev.varve.node.report.retention;
 
-/** Where the facts come from. */
+/** Where a {@link PartitionReport} was read from. */
 public enum ReportSource {
     CLUSTER,
     VARVE_DIRECTORY,

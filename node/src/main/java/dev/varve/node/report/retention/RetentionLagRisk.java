@@ -9,14 +9,14 @@ import dev.varve.storage.retention.SegmentExpiry;
 import dev.varve.storage.segment.SegmentMetadata;
 import java.util.Optional;
 
-/** Whether retention is about to delete records that a group has not read. */
+/** Finds out whether retention is about to delete records that a consumer group has not read. */
 public final class RetentionLagRisk {
-    /** Of the time or the size that a partition keeps, the share that a group may be behind. */
+    /** A group is at risk once it lags by more than this share of {@code retention.ms} or {@code retention.bytes}. */
     private static final double SAFE_SHARE = 0.75;
 
     private RetentionLagRisk() {}
 
-    /** The offset below which a group is at risk, by one replica's verdict. */
+    /** The offset below which a group is at risk, by one replica's retention decision. */
     public static long atRiskBelow(ReplicaDescription description, RetentionPolicy policy) {
         long below = description.logStart().offset();
         if (!policy.limitsTime() && !policy.limitsBytes()) {
@@ -42,7 +42,7 @@ public final class RetentionLagRisk {
         return Math.min(below, description.commitOffset());
     }
 
-    /** Empty if a group at this offset is in no danger. */
+    /** Describes the risk to a group at this offset. Empty if there is none. */
     public static Optional<String> at(long offset, PartitionReport report) {
         return report.representative()
                 .filter(replica -> offset < atRiskBelow(replica.description(), replica.policy()))

@@ -17,7 +17,7 @@ import java.util.Optional;
 import java.util.function.LongPredicate;
 import java.util.stream.Stream;
 
-/** What is amiss with a partition's retention. */
+/** Finds what keeps a partition's retention from working as expected, such as bad timestamps or skewed clocks. */
 final class RetentionWarnings {
     private static final long CLOCK_TOLERANCE_MS = 30_000;
 
@@ -51,7 +51,8 @@ final class RetentionWarnings {
     }
 
     private static Optional<String> staleRecords(PartitionReport report) {
-        // Kafka notes no arrivals, and a copied file's time would make every old record look late.
+        // Kafka stores no arrival times, and the modification time of a copied file would make every old record look
+        // late.
         LongPredicate isMeaningful =
                 timestamp -> report.source != ReportSource.KAFKA_DIRECTORY || looksLikeSeconds(timestamp);
         return report.answered.stream()
@@ -116,7 +117,10 @@ final class RetentionWarnings {
                                         duration(segment.lastArrivalMs() - segment.firstArrivalMs())));
     }
 
-    /** One that is too wide for the size limit is split. That cannot be done by time, as no batch's arrival is kept. */
+    /**
+     * Whether its arrivals span more time than the limit allows. A segment can be split by size but not by time,
+     * because arrival times are not kept for each batch.
+     */
     private static boolean isWide(SegmentMetadata segment, RetentionPolicy policy) {
         return segment.lastArrivalMs() - segment.firstArrivalMs() > policy.slackMs() / 2;
     }

@@ -11,9 +11,9 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** {@code varve segments} for one partition. Each replica's times are on its own clock. */
+/** The output of {@code varve segments} for one partition. Each replica's times are on its own clock. */
 public record SegmentList(String partition, String source, List<Replica> replicas, List<String> notes) {
-    /** {@code node} is null for a directory. With a {@code problem}, there is nothing else. */
+    /** {@code node} is null for a directory. A replica with a {@code problem} did not answer, and has no figures. */
     public record Replica(
             @Nullable Integer node,
             @Nullable String problem,
@@ -73,7 +73,7 @@ public record SegmentList(String partition, String source, List<Replica> replica
         SegmentMetadata metadata = expiry.segment();
         boolean active = metadata.equals(replica.active());
         boolean empty = metadata.sizeInBytes() == 0;
-        // Kafka has no timer for rolls.
+        // Kafka rolls a segment only on a write, never on a timer.
         long rollsAtMs = active && source != ReportSource.KAFKA_DIRECTORY
                 ? replica.policy().rollOf(metadata).atMs()
                 : SaturatingTime.NEVER;

@@ -21,7 +21,7 @@ import java.util.List;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** One line of {@code varve dump}. */
+/** One line of {@code varve dump}, the counterpart of Kafka's DumpLogSegments. */
 public sealed interface DumpLine {
     String inWords();
 

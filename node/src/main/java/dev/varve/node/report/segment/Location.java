@@ -13,12 +13,12 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * {@code varve locate}: the steps of a look-up, taken by the code that serves fetches.
+ * Where a record is on disk, and which index entries led there. The look-up uses the code that serves fetches.
  *
- * @param segments how many the search chose among
- * @param offsetIndexEntry the entry that the scan should begin at, if there is one
- * @param scannedFrom the byte that it began at: 0 if that entry did not agree with the log
- * @param offset of the first record at or after what was sought
+ * @param segments how many segments the log has
+ * @param offsetIndexEntry the entry at which the scan should begin, if there is one
+ * @param scannedFrom the byte at which it began, which is 0 if that entry disagreed with the log
+ * @param offset that of the first record at or after the one sought
  */
 public record Location(
         int segments,

@@ -7,7 +7,10 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The search for an offset or a time. It has either a {@code location} and the {@code steps} to it, or a {@code reason} why there is none. */
+/**
+ * The result of searching a log for an offset or a timestamp: either a {@code location} with the {@code steps} that led
+ * to it, or the {@code reason} why there is none.
+ */
 public record LookUp(
         boolean found,
         @Nullable Location location,

@@ -22,7 +22,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A stretch of one segment: batches with their records, and the index entries from there on.
+ * One page of a segment for the console: batches with their records, and the index entries from the same offset on.
  *
  * @param nextOffset where the next page begins, unless this is the last
  * @param problem why the page ends early
@@ -56,11 +56,11 @@ public record SegmentPage(
 
     public record Header(@Nullable Field key, @Nullable Field value) {}
 
-    /** The start of {@code bytes} bytes, as either text or hex. */
+    /** The first part of a key or value that is {@code bytes} long, as either text or hex. */
     public record Field(
             int bytes, @Nullable String text, @Nullable String hex, boolean truncated) {}
 
-    /** From the record with an offset, or the next after it. */
+    /** The page that starts at this offset, or at the next record after it. */
     public static SegmentPage of(SegmentReader reader, long fromOffset) throws IOException {
         SegmentMetadata metadata = reader.facts();
         String file = SegmentFile.LOG.in(Path.of(""), metadata.baseOffset()).toString();
@@ -138,7 +138,7 @@ public record SegmentPage(
         bytes.get(bytes.position(), start);
         boolean truncated = start.length < bytes.remaining();
         CharBuffer text = CharBuffer.allocate(start.length);
-        // The cut may fall inside a character.
+        // Truncation may split a multi-byte character, which does not make the value binary.
         boolean isText = !UTF_8.newDecoder()
                         .decode(ByteBuffer.wrap(start), text, !truncated)
                         .isError()

@@ -12,7 +12,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Problems that have one cause. A problem that is alone keeps its own words, and its partition is named in them.
+ * Problems with the same cause, shown as one line. A group of one keeps its problem's text, which names the partition.
  *
  * @param partitions those of users' topics
  * @param internalPartitions how many more belong to internal topics
@@ -24,7 +24,7 @@ public record ProblemGroup(
                     name -> name.substring(0, name.lastIndexOf('-')))
             .thenComparingInt(name -> Integer.parseInt(name.substring(name.lastIndexOf('-') + 1)));
 
-    /** In the order of each group's first problem. {@code cutOff} says that there are more problems than these. */
+    /** In the order of each group's first problem. {@code truncated} says that there are more problems than these. */
     static List<ProblemGroup> of(List<Problem> problems, boolean truncated) {
         return problems.stream()
                 .collect(groupingBy(ProblemGroup::keyOf, LinkedHashMap::new, toList()))
@@ -34,7 +34,7 @@ public record ProblemGroup(
                 .toList();
     }
 
-    /** The metadata's own partition matters to all others, and is not among those that are counted, so it stays alone. */
+    /** The metadata partition is never grouped: all others depend on it, and the counts of partitions leave it out. */
     private static String keyOf(Problem problem) {
         String cause = problem.cause();
         return cause == null || METADATA.equals(problem.partition()) ? problem.text() : cause;

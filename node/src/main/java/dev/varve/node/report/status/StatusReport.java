@@ -25,7 +25,8 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How the cluster is, for {@code varve cluster status} and the console. A field that does not apply, or is not known, is null.
+ * The cluster's health, for {@code varve cluster status} and the console. A field that does not apply, or is not known,
+ * is null.
  *
  * @param causes the same as {@code problems}, with the partitions that share a cause as one entry
  */
@@ -56,7 +57,7 @@ public record StatusReport(
     /** From best to worst. */
     public enum Condition {
         HEALTHY,
-        /** Every partition has a leader, but something is not well. */
+        /** Every partition has a leader, but there is some other problem. */
         DEGRADED,
         /** Some partition has no leader. */
         UNAVAILABLE,
@@ -80,14 +81,17 @@ public record StatusReport(
             @Nullable Integer replicas,
             @Nullable Integer leaders) {}
 
-    /** Unknown to a node that has not caught up with the metadata. */
+    /** Numbers of partitions. All are null if the answering node has not caught up with the metadata. */
     public record Counts(
             @Nullable Integer total,
             @Nullable Integer leaderless,
             @Nullable Integer underReplicated,
             @Nullable Integer moving) {}
 
-    /** {@code cause} follows a number of partitions, as in "with no leader". It is null for a problem that is never grouped. */
+    /**
+     * {@code cause} is the text that follows "N partitions", such as "with no leader". It is null for a problem that is
+     * never grouped.
+     */
     public record Problem(
             String kind,
             @Nullable Integer node,
@@ -158,7 +162,7 @@ public record StatusReport(
                         status.getMovingCount());
     }
 
-    /** Whether more is unwell than the lists had room for. */
+    /** Whether there are more problems than fitted in the response. */
     private static boolean isTruncated(ClusterStatus status) {
         return status.getPartitionsCount() - 1
                         < status.getUnderReplicatedCount()
@@ -292,7 +296,7 @@ public record StatusReport(
                     node,
                     name,
                     "%s is %s: %s".formatted(subject, state, replica.getProblem()),
-                    // A reason may name a file, and the same fault strikes another file in each partition.
+                    // A reason may name a file, which differs between partitions that have the same fault.
                     "%s on node %d (%s)"
                             .formatted(
                                     state,
