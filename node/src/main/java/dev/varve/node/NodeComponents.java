@@ -12,10 +12,9 @@ import dev.varve.node.cluster.NodeMaintenance;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.coordinator.group.GroupClient;
-import dev.varve.node.coordinator.group.GroupCoordinatorService;
 import dev.varve.node.coordinator.group.GroupListings;
 import dev.varve.node.coordinator.group.GroupMemory;
-import dev.varve.node.coordinator.group.OffsetsTopic;
+import dev.varve.node.coordinator.group.GroupShardBuilder;
 import dev.varve.node.disk.DataDirectories;
 import dev.varve.node.disk.RateLimit;
 import dev.varve.node.fault.FaultInjector;
@@ -174,14 +173,6 @@ final class NodeComponents {
                 config, bootstrap.joined(), actors, replicas, directories, peers, catchUpRate)::publish);
         metadata.addListener(image ->
                 meters.retain(topic -> image.topics().containsKey(topic) || topic.equals(PartitionId.METADATA_TOPIC)));
-        replicas.onChange(changed -> {
-            if (changed.topic().equals(OffsetsTopic.NAME)) {
-                groups.groups()
-                        .tell(new GroupCoordinatorService.Host(replicas.all().stream()
-                                .filter(each -> each.spec().topic().equals(OffsetsTopic.NAME))
-                                .toList()));
-            }
-        });
     }
 
     /** Peers that are not voters are not known at the start, and so not counted. */
@@ -240,10 +231,8 @@ final class NodeComponents {
 
     private GroupClient newGroupCoordinator() {
         GroupMemory memory = new GroupMemory(MEMORY.groupBytes(), base.meters().limits());
-        return new GroupClient(
-                actors.hostGroups(new GroupCoordinatorService.Services(
-                        base.config().groups(), metadata, threads.create("varve-read", 4), memory)),
-                metadata);
+        var spec = GroupShardBuilder.spec(base.config().groups(), metadata, memory, threads.create("varve-read", 4));
+        return new GroupClient(actors.hostCoordinator(spec), metadata);
     }
 
     private KafkaApi newKafkaApi() {

@@ -18,7 +18,7 @@ class ArchitectureTest {
     @ArchTest
     static final ArchRule confinesKafkasInternals = noClasses()
             .that()
-            .resideOutsideOfPackages("..node.kafka..", "..controller..", "..group..", "..security..")
+            .resideOutsideOfPackages("..node.kafka..", "..controller..", "..coordinator..", "..security..")
             .should()
             .dependOnClassesThat()
             .resideInAnyPackage(
@@ -34,7 +34,7 @@ class ArchitectureTest {
     @ArchTest
     static final ArchRule handlersReachLogsOnlyThroughReplicas = noClasses()
             .that()
-            .resideInAnyPackage("..node.kafka..", "..controller..", "..group..", "..metadata..")
+            .resideInAnyPackage("..node.kafka..", "..controller..", "..coordinator..", "..metadata..")
             .should()
             .dependOnClassesThat()
             .belongToAnyOf(Log.class, ReplicaDriver.class, Raft.class, StateLog.class);

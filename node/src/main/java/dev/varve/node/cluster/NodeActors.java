@@ -4,14 +4,18 @@ import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
 import dev.varve.node.controller.ControllerHost;
 import dev.varve.node.controller.ControllerServices;
-import dev.varve.node.coordinator.group.GroupCoordinatorService;
+import dev.varve.node.coordinator.CoordinatorRouter;
+import dev.varve.node.coordinator.CoordinatorShard;
+import dev.varve.node.coordinator.CoordinatorSpec;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.LoopDispatcher;
 import dev.varve.replication.actor.Partitions;
 import dev.varve.replication.actor.ReplicaServices;
 import dev.varve.replication.persistence.JournalBinding;
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.Behavior;
@@ -19,18 +23,23 @@ import org.apache.pekko.actor.typed.Props;
 import org.apache.pekko.actor.typed.SpawnProtocol;
 import org.apache.pekko.actor.typed.javadsl.AskPattern;
 
-/** The node's actor system and its top actors: Partitions, Groups, and once the node is in a cluster, the controller's host. */
+/** The node's actor system and its top actors: the partitions, the coordinators, and once the node is in a cluster, the controller's host. */
 public final class NodeActors implements AutoCloseable {
     private static final Duration SPAWN_TIMEOUT = Duration.ofMinutes(1);
 
     private final ActorSystem<SpawnProtocol.Command> system;
     private final ActorRef<Partitions.Command> partitions;
+    private final LocalReplicas replicas;
+    private final Map<String, Runnable> onReplicasOfTopicChanged = new ConcurrentHashMap<>();
 
     public NodeActors(ReplicaServices services, LocalReplicas replicas) {
         Config settings = ConfigFactory.parseResources("varve-node.conf")
                 .withFallback(ConfigFactory.defaultReference())
                 .resolve();
         system = ActorSystem.create(SpawnProtocol.create(), "varve", LoopDispatcher.setUp(services.loops(), settings));
+        this.replicas = replicas;
+        replicas.onChange(changed ->
+                onReplicasOfTopicChanged.getOrDefault(changed.topic(), () -> {}).run());
         partitions = spawn(Partitions.create(services, replicas), "partitions");
     }
 
@@ -43,8 +52,13 @@ public final class NodeActors implements AutoCloseable {
         return spawn(ControllerHost.create(services), "controller-host");
     }
 
-    public ActorRef<GroupCoordinatorService.Command> hostGroups(GroupCoordinatorService.Services services) {
-        return spawn(GroupCoordinatorService.create(services), "groups");
+    /** Call it before any replica of the coordinator's topic is assigned. */
+    public <S extends CoordinatorShard> ActorRef<CoordinatorRouter.Command<S>> hostCoordinator(
+            CoordinatorSpec<S> spec) {
+        ActorRef<CoordinatorRouter.Command<S>> router =
+                spawn(CoordinatorRouter.create(spec, replicas), spec.contents());
+        onReplicasOfTopicChanged.put(spec.topic(), () -> router.tell(new CoordinatorRouter.ReplicasChanged<>()));
+        return router;
     }
 
     /** Completes when every replica has synced and closed its files. */

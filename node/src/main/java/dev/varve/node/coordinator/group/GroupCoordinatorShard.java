@@ -4,6 +4,7 @@ import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 
 import dev.varve.node.config.GroupPolicy;
+import dev.varve.node.coordinator.CoordinatorShard;
 import dev.varve.node.coordinator.group.Group.State;
 import dev.varve.storage.retention.SaturatingTime;
 import java.util.Collection;
@@ -17,6 +18,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.message.DescribeGroupsResponseData.DescribedGroup;
 import org.apache.kafka.common.message.DescribeGroupsResponseData.DescribedGroupMember;
 import org.apache.kafka.common.message.HeartbeatRequestData;
@@ -30,11 +32,10 @@ import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The groups of one partition of the offsets topic. It changes its memory at once and hands the records to its host,
- * which holds the answers back until they have committed, and drops the whole shard if they do not. A refusal is an
- * {@link ApiException}. For one thread at a time.
+ * The consumer groups of one partition of the offsets topic, with their members and offsets. Kafka's class of the same
+ * name. It is reached through {@link GroupRequest}s, and refuses one by throwing an {@link ApiException}.
  */
-public final class GroupCoordinatorShard {
+public final class GroupCoordinatorShard implements CoordinatorShard {
     private static final int FIRST_WITH_GROUP_NOT_FOUND = 9;
 
     private record Timer(long atMs, String groupId) {}
@@ -77,7 +78,7 @@ public final class GroupCoordinatorShard {
         }
     }
 
-    public CompletableFuture<JoinGroupResponseData> join(JoinGroupRequestData request, ClientInfo caller) {
+    CompletableFuture<JoinGroupResponseData> join(JoinGroupRequestData request, ClientInfo caller) {
         joins.check(request);
         Group group = request.memberId().isEmpty()
                 ? findOrMake(request.groupId())
@@ -99,7 +100,7 @@ public final class GroupCoordinatorShard {
         return answer;
     }
 
-    public CompletableFuture<SyncGroupResponseData> sync(SyncGroupRequestData request) {
+    CompletableFuture<SyncGroupResponseData> sync(SyncGroupRequestData request) {
         Group group = find(request.groupId(), Errors.UNKNOWN_MEMBER_ID);
         requireRoom(
                 group,
@@ -114,11 +115,11 @@ public final class GroupCoordinatorShard {
         return answer;
     }
 
-    public void heartbeat(HeartbeatRequestData request) {
+    void heartbeat(HeartbeatRequestData request) {
         rebalances.heartbeat(find(request.groupId(), Errors.UNKNOWN_MEMBER_ID), request);
     }
 
-    public Errors leave(String groupId, String memberId, @Nullable String instanceId) {
+    Errors leave(String groupId, String memberId, @Nullable String instanceId) {
         Group group = groups.get(groupId);
         if (group == null) {
             return Errors.UNKNOWN_MEMBER_ID;
@@ -128,8 +129,7 @@ public final class GroupCoordinatorShard {
         return outcome;
     }
 
-    public void commit(
-            OffsetCommitRequestData request, Map<TopicPartition, CommittedOffset> positions, ClientInfo caller) {
+    void commit(OffsetCommitRequestData request, Map<TopicPartition, CommittedOffset> positions, ClientInfo caller) {
         Group group = request.generationIdOrMemberEpoch() < 0
                 ? findOrMake(request.groupId())
                 : find(
@@ -151,16 +151,16 @@ public final class GroupCoordinatorShard {
         positions.forEach((partition, committed) -> offsets.commit(group, partition, committed));
     }
 
-    public Map<TopicPartition, CommittedOffset> committed(String groupId) {
+    Map<TopicPartition, CommittedOffset> committed(String groupId) {
         return Optional.ofNullable(groups.get(groupId)).map(offsets::current).orElse(Map.of());
     }
 
     /** Returns those that stay because the group reads their topic. */
-    public Set<TopicPartition> deleteOffsets(String groupId, List<TopicPartition> partitions) {
+    Set<TopicPartition> deleteOffsets(String groupId, List<TopicPartition> partitions) {
         return offsets.deleteUnlessRead(find(groupId, Errors.GROUP_ID_NOT_FOUND), partitions);
     }
 
-    public void delete(String groupId) {
+    void delete(String groupId) {
         Group group = find(groupId, Errors.GROUP_ID_NOT_FOUND);
         if (group.state != State.EMPTY) {
             throw Errors.NON_EMPTY_GROUP.exception();
@@ -172,7 +172,7 @@ public final class GroupCoordinatorShard {
         return groups.values();
     }
 
-    public List<ListedGroup> list() {
+    List<ListedGroup> list() {
         return groups.values().stream()
                 .map(group -> new ListedGroup()
                         .setGroupId(group.id)
@@ -183,7 +183,7 @@ public final class GroupCoordinatorShard {
     }
 
     /** The protocol and its metadata are shown only while they hold. */
-    public Optional<DescribedGroup> describe(String groupId) {
+    Optional<DescribedGroup> describe(String groupId) {
         return Optional.ofNullable(groups.get(groupId)).map(group -> {
             boolean stable = group.state == State.STABLE;
             return new DescribedGroup()
@@ -203,19 +203,20 @@ public final class GroupCoordinatorShard {
         });
     }
 
-    /** Gives its memory back. It is of no use afterwards. */
-    void close() {
+    @Override
+    public void close() {
         groups.values().forEach(group -> host.memory().add(group, -group.heldBytes));
     }
 
-    /** When {@link #tick} is next needed. */
-    long deadlineMs() {
+    @Override
+    public long deadlineMs() {
         return Math.min(
                 groups.isEmpty() ? SaturatingTime.NEVER : sweepAtMs,
                 timers.isEmpty() ? SaturatingTime.NEVER : timers.first().atMs());
     }
 
-    void tick() {
+    @Override
+    public void tick() {
         long nowMs = host.monotonicMs();
         for (Timer due :
                 timers.stream().takeWhile(timer -> timer.atMs() <= nowMs).toList()) {

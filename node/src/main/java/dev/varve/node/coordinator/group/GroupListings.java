@@ -19,7 +19,10 @@ public record GroupListings(GroupClient groups) {
 
     public CompletableFuture<GroupListing> list(GroupsRequest request) {
         List<CompletableFuture<GroupListing>> shards =
-                groups.askAll(shard -> listingOf(shard.groups(), request)).stream()
+                groups
+                        .askAll(new GroupRequest.ListForConsole(
+                                request, groups.metadata().image()))
+                        .stream()
                         .map(shard -> shard.exceptionally(refusal -> GroupListing.newBuilder()
                                 .setIncomplete(Errors.forException(refusal) != Errors.NOT_COORDINATOR)
                                 .build()))
@@ -30,16 +33,16 @@ public record GroupListings(GroupClient groups) {
                         all.stream().anyMatch(GroupListing::getIncomplete)));
     }
 
-    private GroupListing listingOf(Collection<Group> all, GroupsRequest request) {
+    static GroupListing listingOf(Collection<Group> all, GroupsRequest request, MetadataImage image) {
         return bounded(
                 all.stream()
                         .filter(group -> !request.hasGroup() || group.id.equals(request.getGroup()))
-                        .map(group -> describe(group, request))
+                        .map(group -> describe(group, request, image))
                         .filter(group -> !request.hasPartition() || group.getPositionsCount() > 0),
                 false);
     }
 
-    private GroupListing.Group describe(Group group, GroupsRequest request) {
+    private static GroupListing.Group describe(Group group, GroupsRequest request, MetadataImage image) {
         GroupListing.Group.Builder described = GroupListing.Group.newBuilder()
                 .setId(group.id)
                 .setState(group.state.label)
@@ -53,7 +56,6 @@ public record GroupListings(GroupClient groups) {
                             .setClientId(member.clientId)
                             .setHost(member.clientHost.replaceFirst("^/", "")));
         }
-        MetadataImage image = groups.metadata().image();
         group.offsets.forEach((partition, committed) -> {
             PartitionName name = PartitionName.newBuilder()
                     .setTopic(partition.topic())

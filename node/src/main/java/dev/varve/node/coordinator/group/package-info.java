@@ -1,6 +1,6 @@
 /**
- * Consumer groups with Kafka's classic protocol. A {@link dev.varve.node.coordinator.group.GroupCoordinatorShard} is the groups of one partition of
- * {@code __consumer_offsets} as a state machine, and a coordinator actor runs it where that partition is led.
+ * The group coordinator, with Kafka's classic protocol. A {@link dev.varve.node.coordinator.group.GroupCoordinatorShard}
+ * holds the groups of one partition of {@code __consumer_offsets}, and the runtime in the parent package runs it.
  */
 @NullMarked
 package dev.varve.node.coordinator.group;

@@ -4,7 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.varve.node.coordinator.group.GroupClient;
-import dev.varve.node.coordinator.group.GroupCoordinatorShard;
+import dev.varve.node.coordinator.group.GroupRequest;
 import dev.varve.node.kafka.common.DuplicateEntries;
 import dev.varve.node.kafka.net.RequestContext;
 import dev.varve.node.security.Access;
@@ -34,7 +34,7 @@ public record GroupAdminHandler(GroupClient groups) {
     /** Lists the groups that are coordinated here. Clients ask every node. */
     public void list(ListGroupsRequestData request, RequestContext context) {
         Access access = context.access();
-        List<CompletableFuture<List<ListedGroup>>> shards = groups.askAll(GroupCoordinatorShard::list).stream()
+        List<CompletableFuture<List<ListedGroup>>> shards = groups.askAll(new GroupRequest.ListGroups()).stream()
                 .map(shard ->
                         shard.exceptionallyCompose(refusal -> Errors.forException(refusal) == Errors.NOT_COORDINATOR
                                 ? completedFuture(List.of())
@@ -62,7 +62,7 @@ public record GroupAdminHandler(GroupClient groups) {
         DuplicateEntries.requireFew(request.groups().stream());
         List<CompletableFuture<DescribedGroup>> described = request.groups().stream()
                 .map(id -> (access.onGroup(AclOperation.DESCRIBE, id)
-                                ? groups.ask(id, shard -> shard.describe(id))
+                                ? groups.ask(id, new GroupRequest.DescribeGroup(id))
                                 : CompletableFuture.<Optional<DescribedGroup>>failedFuture(
                                         Errors.GROUP_AUTHORIZATION_FAILED.exception()))
                         .thenApply(found -> found.orElseGet(() -> missing(id, context.version())))
@@ -89,7 +89,7 @@ public record GroupAdminHandler(GroupClient groups) {
         List<CompletableFuture<DeletableGroupResult>> results = request.groupsNames().stream()
                 .distinct()
                 .map(id -> (context.access().onGroup(AclOperation.DELETE, id)
-                                ? groups.tell(id, shard -> shard.delete(id))
+                                ? groups.execute(id, new GroupRequest.DeleteGroup(id))
                                 : completedFuture(Errors.GROUP_AUTHORIZATION_FAILED))
                         .thenApply(error ->
                                 new DeletableGroupResult().setGroupId(id).setErrorCode(error.code())))

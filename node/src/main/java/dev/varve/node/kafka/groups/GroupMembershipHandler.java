@@ -5,11 +5,10 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.varve.node.coordinator.group.ClientInfo;
 import dev.varve.node.coordinator.group.GroupClient;
-import dev.varve.node.coordinator.group.GroupCoordinatorShard;
+import dev.varve.node.coordinator.group.GroupRequest;
 import dev.varve.node.kafka.net.RequestContext;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 import org.apache.kafka.common.message.HeartbeatRequestData;
 import org.apache.kafka.common.message.HeartbeatResponseData;
 import org.apache.kafka.common.message.JoinGroupRequestData;
@@ -17,7 +16,6 @@ import org.apache.kafka.common.message.JoinGroupResponseData;
 import org.apache.kafka.common.message.LeaveGroupRequestData;
 import org.apache.kafka.common.message.LeaveGroupRequestData.MemberIdentity;
 import org.apache.kafka.common.message.LeaveGroupResponseData;
-import org.apache.kafka.common.message.LeaveGroupResponseData.MemberResponse;
 import org.apache.kafka.common.message.SyncGroupRequestData;
 import org.apache.kafka.common.message.SyncGroupResponseData;
 import org.apache.kafka.common.protocol.Errors;
@@ -29,9 +27,8 @@ public record GroupMembershipHandler(GroupClient groups) {
     private static final int FIRST_SYNC_WITH_PROTOCOL = 5;
 
     public void join(JoinGroupRequestData request, RequestContext context) {
-
         ClientInfo caller = context.caller();
-        context.replyWhen(in(request.groupId(), shard -> shard.join(request, caller))
+        context.replyWhen(ask(request.groupId(), new GroupRequest.Join(request, caller))
                 .exceptionally(refusal -> new JoinGroupResponseData()
                         .setErrorCode(Errors.forException(refusal).code())
                         .setMemberId(request.memberId()))
@@ -48,7 +45,7 @@ public record GroupMembershipHandler(GroupClient groups) {
             return;
         }
 
-        context.replyWhen(in(request.groupId(), shard -> shard.sync(request)).exceptionally(refusal -> {
+        context.replyWhen(ask(request.groupId(), new GroupRequest.Sync(request)).exceptionally(refusal -> {
             // Clients expect no word of loading here. Joining again waits that out.
             Errors error = Errors.forException(refusal);
             return new SyncGroupResponseData()
@@ -60,7 +57,7 @@ public record GroupMembershipHandler(GroupClient groups) {
     public void heartbeat(HeartbeatRequestData request, RequestContext context) {
         CompletableFuture<Errors> outcome = request.groupId().isEmpty()
                 ? completedFuture(Errors.INVALID_GROUP_ID)
-                : groups.tell(request.groupId(), shard -> shard.heartbeat(request));
+                : groups.execute(request.groupId(), new GroupRequest.Heartbeat(request));
         // The member's session starts anew once the group is loaded, so there is nothing to tell it.
         context.replyWhen(outcome.thenApply(error -> new HeartbeatResponseData()
                 .setErrorCode((error == Errors.COORDINATOR_LOAD_IN_PROGRESS ? Errors.NONE : error).code())));
@@ -70,16 +67,7 @@ public record GroupMembershipHandler(GroupClient groups) {
         boolean batched = context.version() >= FIRST_LEAVE_WITH_MEMBERS;
         List<MemberIdentity> leaving =
                 batched ? request.members() : List.of(new MemberIdentity().setMemberId(request.memberId()));
-        context.replyWhen(in(
-                        request.groupId(),
-                        shard -> completedFuture(leaving.stream()
-                                .map(member -> new MemberResponse()
-                                        .setMemberId(member.memberId())
-                                        .setGroupInstanceId(member.groupInstanceId())
-                                        .setErrorCode(shard.leave(
-                                                        request.groupId(), member.memberId(), member.groupInstanceId())
-                                                .code()))
-                                .toList()))
+        context.replyWhen(ask(request.groupId(), new GroupRequest.Leave(request.groupId(), leaving))
                 .thenApply(left -> batched
                         ? new LeaveGroupResponseData().setMembers(left)
                         : new LeaveGroupResponseData().setErrorCode(left.get(0).errorCode()))
@@ -87,8 +75,7 @@ public record GroupMembershipHandler(GroupClient groups) {
                         .setErrorCode(Errors.forException(refusal).code())));
     }
 
-    private <T> CompletableFuture<T> in(
-            String groupId, Function<GroupCoordinatorShard, CompletableFuture<T>> operation) {
-        return groupId.isEmpty() ? failedFuture(Errors.INVALID_GROUP_ID.exception()) : groups.await(groupId, operation);
+    private <T> CompletableFuture<T> ask(String groupId, GroupRequest<T> request) {
+        return groupId.isEmpty() ? failedFuture(Errors.INVALID_GROUP_ID.exception()) : groups.ask(groupId, request);
     }
 }

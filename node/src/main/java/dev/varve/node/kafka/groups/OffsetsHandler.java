@@ -10,6 +10,7 @@ import dev.varve.node.config.GroupPolicy;
 import dev.varve.node.coordinator.group.ClientInfo;
 import dev.varve.node.coordinator.group.CommittedOffset;
 import dev.varve.node.coordinator.group.GroupClient;
+import dev.varve.node.coordinator.group.GroupRequest;
 import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.common.DuplicateEntries;
 import dev.varve.node.kafka.net.RequestContext;
@@ -99,7 +100,7 @@ public record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPoli
         context.replyWhen(
                 known.isEmpty()
                         ? completedFuture(response)
-                        : groups.tell(request.groupId(), shard -> shard.commit(request, positions, caller))
+                        : groups.execute(request.groupId(), new GroupRequest.CommitOffsets(request, positions, caller))
                                 .thenApply(error -> {
                                     if (error != Errors.NONE) {
                                         known.forEach(answer -> answer.setErrorCode(error.code()));
@@ -142,7 +143,7 @@ public record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPoli
         if (!access.onGroup(AclOperation.DESCRIBE, asked.groupId())) {
             return completedFuture(answer.setErrorCode(Errors.GROUP_AUTHORIZATION_FAILED.code()));
         }
-        return groups.ask(asked.groupId(), shard -> shard.committed(asked.groupId()))
+        return groups.ask(asked.groupId(), new GroupRequest.FetchOffsets(asked.groupId()))
                 .thenApply(committed -> answer.setTopics((asked.topics() != null
                                 ? asked.topics().stream()
                                 : allOf(committed).stream()
@@ -223,7 +224,7 @@ public record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPoli
                 .toList();
         CompletableFuture<Set<TopicPartition>> kept = request.groupId().isEmpty()
                 ? failedFuture(Errors.INVALID_GROUP_ID.exception())
-                : groups.ask(request.groupId(), shard -> shard.deleteOffsets(request.groupId(), known));
+                : groups.ask(request.groupId(), new GroupRequest.DeleteOffsets(request.groupId(), known));
         context.replyWhen(kept.thenApply(stillRead -> deleted(request, Set.copyOf(known), stillRead, access))
                 .exceptionally(refusal -> new OffsetDeleteResponseData()
                         .setErrorCode(Errors.forException(refusal).code())));

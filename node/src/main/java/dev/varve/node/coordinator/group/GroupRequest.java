@@ -1,0 +1,120 @@
+package dev.varve.node.coordinator.group;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.varve.node.coordinator.CoordinatorRequest;
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.proto.console.GroupListing;
+import dev.varve.proto.console.GroupsRequest;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.message.DescribeGroupsResponseData.DescribedGroup;
+import org.apache.kafka.common.message.HeartbeatRequestData;
+import org.apache.kafka.common.message.JoinGroupRequestData;
+import org.apache.kafka.common.message.JoinGroupResponseData;
+import org.apache.kafka.common.message.LeaveGroupRequestData.MemberIdentity;
+import org.apache.kafka.common.message.LeaveGroupResponseData.MemberResponse;
+import org.apache.kafka.common.message.ListGroupsResponseData.ListedGroup;
+import org.apache.kafka.common.message.OffsetCommitRequestData;
+import org.apache.kafka.common.message.SyncGroupRequestData;
+import org.apache.kafka.common.message.SyncGroupResponseData;
+import org.apache.kafka.common.protocol.Errors;
+
+/** Everything that can be asked of a {@link GroupCoordinatorShard}. Those that only succeed or fail answer {@link Errors#NONE}. */
+public sealed interface GroupRequest<T> extends CoordinatorRequest<GroupCoordinatorShard, T> {
+    /** Answered when the join phase of the rebalance ends. */
+    record Join(JoinGroupRequestData request, ClientInfo caller) implements GroupRequest<JoinGroupResponseData> {
+        @Override
+        public CompletableFuture<JoinGroupResponseData> applyTo(GroupCoordinatorShard shard) {
+            return shard.join(request, caller);
+        }
+    }
+
+    /** Answered when the group's leader has sent the assignments. */
+    record Sync(SyncGroupRequestData request) implements GroupRequest<SyncGroupResponseData> {
+        @Override
+        public CompletableFuture<SyncGroupResponseData> applyTo(GroupCoordinatorShard shard) {
+            return shard.sync(request);
+        }
+    }
+
+    record Heartbeat(HeartbeatRequestData request) implements GroupRequest<Errors> {
+        @Override
+        public CompletableFuture<Errors> applyTo(GroupCoordinatorShard shard) {
+            shard.heartbeat(request);
+            return completedFuture(Errors.NONE);
+        }
+    }
+
+    record Leave(String groupId, List<MemberIdentity> members) implements GroupRequest<List<MemberResponse>> {
+        @Override
+        public CompletableFuture<List<MemberResponse>> applyTo(GroupCoordinatorShard shard) {
+            return completedFuture(members.stream()
+                    .map(member -> new MemberResponse()
+                            .setMemberId(member.memberId())
+                            .setGroupInstanceId(member.groupInstanceId())
+                            .setErrorCode(shard.leave(groupId, member.memberId(), member.groupInstanceId())
+                                    .code()))
+                    .toList());
+        }
+    }
+
+    /** {@code offsets} are those of the request that have passed the handler's checks. */
+    record CommitOffsets(
+            OffsetCommitRequestData request, Map<TopicPartition, CommittedOffset> offsets, ClientInfo caller)
+            implements GroupRequest<Errors> {
+        @Override
+        public CompletableFuture<Errors> applyTo(GroupCoordinatorShard shard) {
+            shard.commit(request, offsets, caller);
+            return completedFuture(Errors.NONE);
+        }
+    }
+
+    record FetchOffsets(String groupId) implements GroupRequest<Map<TopicPartition, CommittedOffset>> {
+        @Override
+        public CompletableFuture<Map<TopicPartition, CommittedOffset>> applyTo(GroupCoordinatorShard shard) {
+            return completedFuture(shard.committed(groupId));
+        }
+    }
+
+    /** Answered with the partitions whose offsets stay, because the group subscribes to their topic. */
+    record DeleteOffsets(String groupId, List<TopicPartition> partitions) implements GroupRequest<Set<TopicPartition>> {
+        @Override
+        public CompletableFuture<Set<TopicPartition>> applyTo(GroupCoordinatorShard shard) {
+            return completedFuture(shard.deleteOffsets(groupId, partitions));
+        }
+    }
+
+    record DeleteGroup(String groupId) implements GroupRequest<Errors> {
+        @Override
+        public CompletableFuture<Errors> applyTo(GroupCoordinatorShard shard) {
+            shard.delete(groupId);
+            return completedFuture(Errors.NONE);
+        }
+    }
+
+    record DescribeGroup(String groupId) implements GroupRequest<Optional<DescribedGroup>> {
+        @Override
+        public CompletableFuture<Optional<DescribedGroup>> applyTo(GroupCoordinatorShard shard) {
+            return completedFuture(shard.describe(groupId));
+        }
+    }
+
+    record ListGroups() implements GroupRequest<List<ListedGroup>> {
+        @Override
+        public CompletableFuture<List<ListedGroup>> applyTo(GroupCoordinatorShard shard) {
+            return completedFuture(shard.list());
+        }
+    }
+
+    record ListForConsole(GroupsRequest request, MetadataImage image) implements GroupRequest<GroupListing> {
+        @Override
+        public CompletableFuture<GroupListing> applyTo(GroupCoordinatorShard shard) {
+            return completedFuture(GroupListings.listingOf(shard.groups(), request, image));
+        }
+    }
+}
