@@ -16,6 +16,7 @@ import dev.varve.proto.operations.PartitionName;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
+import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.peer.LeaderAnnouncement;
 import dev.varve.replication.raft.DiskSpaceLevel;
@@ -44,7 +45,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Deletes the {@code *.lost} directories of one data directory once they are of no use, and lists the rest for {@code status}. */
+/** Deletes the {@code *.lost} directories of one data directory once they are no longer needed, and lists the rest for {@code status}. */
 public final class LostDirectoryCleaner implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(LostDirectoryCleaner.class);
     private static final long PAUSE_MS = 500;
@@ -54,27 +55,27 @@ public final class LostDirectoryCleaner implements AutoCloseable {
     private final ServerConfig config;
     private final LocalNode node;
     private final ClusterAdmin clusterAdmin;
-    private final LogDirMonitor watch;
+    private final LogDirMonitor monitor;
     private final DataDirectory data;
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("varve-lost", true));
 
-    /** By the entries of the data directory. */
+    /** The lost directories under each entry of the data directory. */
     private final Map<String, List<LostDirectory>> found = new TreeMap<>();
 
-    private final Map<String, String> failures = new TreeMap<>();
+    private final Map<String, RateLimitedLogger> failures = new TreeMap<>();
 
-    /** Their topics that this node has seen in the metadata, whose absence therefore proves a deletion. */
+    /** Topics of lost directories that this node has seen in the metadata. If one disappears, it was deleted. */
     private final Set<UUID> seenTopics = new HashSet<>();
 
     private @Nullable List<NodeHealth> nodesThisRound;
 
-    public LostDirectoryCleaner(ServerConfig config, ClusterAdmin clusterAdmin, LogDirMonitor watch) {
+    public LostDirectoryCleaner(ServerConfig config, ClusterAdmin clusterAdmin, LogDirMonitor monitor) {
         this.config = config;
         this.node = clusterAdmin.node();
         this.clusterAdmin = clusterAdmin;
-        this.watch = watch;
-        this.data = watch.data();
+        this.monitor = monitor;
+        this.data = monitor.data();
     }
 
     /** Call it once the metadata is ready. */
@@ -83,7 +84,7 @@ public final class LostDirectoryCleaner implements AutoCloseable {
     }
 
     private void clean() {
-        List<String> entries = watch.lostEntries();
+        List<String> entries = monitor.lostEntries();
         found.keySet().retainAll(entries);
         failures.keySet().retainAll(entries);
         nodesThisRound = null;
@@ -94,13 +95,11 @@ public final class LostDirectoryCleaner implements AutoCloseable {
             } catch (NoSuchFileException deletedByAnOperator) {
                 found.remove(name);
             } catch (IOException | RuntimeException e) {
-                String failure = Failures.describe(e);
-                if (!failure.equals(failures.put(name, failure))) {
-                    LOG.warn("cannot clean up {}: {}", data.path().resolve(name), failure);
-                }
+                failures.computeIfAbsent(name, unused -> new RateLimitedLogger(LOG, RateLimitedLogger.Policy.RETRIES))
+                        .warn("cannot clean up " + data.path().resolve(name) + ": " + Failures.describe(e));
             }
         }
-        watch.showSetAside(kept.stream().limit(Health.MAX_LISTED).toList());
+        monitor.showSetAside(kept.stream().limit(Health.MAX_LISTED).toList());
     }
 
     private void clean(String name, List<NodeHealth.SetAside> kept) throws IOException {
@@ -108,7 +107,7 @@ public final class LostDirectoryCleaner implements AutoCloseable {
         List<LostDirectory> left = found.containsKey(name) ? found.get(name) : LostDirectory.in(data.files(), entry);
         found.put(name, left);
         for (Iterator<LostDirectory> each = left.iterator(); each.hasNext(); ) {
-            settle(each.next()).ifPresentOrElse(kept::add, each::remove);
+            deleteOrDescribe(each.next()).ifPresentOrElse(kept::add, each::remove);
         }
         if (LostDirectory.isOfADataDirectory(entry)
                 && Set.of(StateLog.FILE_NAME).containsAll(data.files().disk().list(entry))) {
@@ -117,7 +116,7 @@ public final class LostDirectoryCleaner implements AutoCloseable {
     }
 
     /** Deletes what is due, and describes what is left. */
-    private Optional<NodeHealth.SetAside> settle(LostDirectory lost) throws IOException {
+    private Optional<NodeHealth.SetAside> deleteOrDescribe(LostDirectory lost) throws IOException {
         MetadataImage image = node.metadata().image();
         Optional<TopicImage> topic =
                 lost.topicId.isPresent() ? image.topic(lost.topicId.get()) : image.topic(lost.topic);
@@ -186,7 +185,7 @@ public final class LostDirectoryCleaner implements AutoCloseable {
                                 .filter(replica -> isRebuilt(replica, leader))
                                 .isPresent(),
                         needsRoomOf(lost),
-                        () -> majorityIsWhole(partition, leader)));
+                        () -> majorityIsIntact(partition, leader)));
         return LostDirectoryFate.of(lost.isCutTail, lost.era, rebuild);
     }
 
@@ -205,20 +204,20 @@ public final class LostDirectoryCleaner implements AutoCloseable {
     }
 
     /** A replica that is in sync may still have a hole, which only its own node knows of. */
-    private boolean majorityIsWhole(Partition partition, LeaderAnnouncement leader) {
+    private boolean majorityIsIntact(Partition partition, LeaderAnnouncement leader) {
         if (nodesThisRound == null) {
             nodesThisRound = clusterAdmin
                     .status(StatusRequest.getDefaultInstance())
                     .join()
                     .getNodesList();
         }
-        long whole = nodesThisRound.stream()
+        long intact = nodesThisRound.stream()
                 .filter(other -> other.getReachable() && other.getReplicasCount() < Health.MAX_LISTED)
                 .filter(other -> other.getReplicasList().stream()
                         .noneMatch(unhealthy -> unhealthy.getPartition().equals(partition.name())))
                 .filter(other -> leader.inSyncNodes().contains(other.getNode().getNodeId()))
                 .count();
-        return whole > partition.nodes().size() / 2;
+        return intact > partition.nodes().size() / 2;
     }
 
     @Override
