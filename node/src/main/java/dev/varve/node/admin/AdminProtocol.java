@@ -60,7 +60,7 @@ public final class AdminProtocol {
                 .array();
     }
 
-    /** Whether the node is known to speak plain text and to want no login. A handshake for no mechanism finds that out. */
+    /** Whether the node is known to speak plain text and to want no login. It probes with a SaslHandshake that names no mechanism. */
     public static boolean isOpen(Socket node) throws IOException {
         byte[] handshake = ByteBuffer.allocate(16)
                 .putInt(12)

@@ -24,36 +24,38 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 
-/** Answers what is asked of this node through the management plane. Thread-safe. */
+/**
+ * Serves this node's part of the management plane: replica reports, segment queries and injected faults. Thread-safe.
+ */
 public record AdminQueryHandler(ReplicaReportCollector reports, FaultInjector injector, Executor readers)
         implements AdminQueryService {
-    private static final long REPLICA_MS = 2000;
+    private static final long REPLICA_TIMEOUT_MS = 2000;
 
     @Override
-    public CompletableFuture<AdminResponse> to(ManagementMessage.Question question) {
+    public CompletableFuture<AdminResponse> answer(ManagementMessage.Question question) {
         AdminResponse.Builder answer = AdminResponse.newBuilder();
         return (question.hasFault()
                         ? injector.handle(question.getFault()).thenApply(answer::setFault)
                         : question.hasSegmentQuery()
-                                ? peek(question).thenApply(answer::setSegmentQuery)
+                                ? querySegments(question).thenApply(answer::setSegmentQuery)
                                 : reports.collect(question).thenApply(answer::setInspect))
                 .exceptionally(failure -> answer.setError(Failures.describe(failure)))
                 .thenApply(AdminResponse.Builder::build);
     }
 
-    private CompletableFuture<ByteString> peek(ManagementMessage.Question question) {
+    private CompletableFuture<ByteString> querySegments(ManagementMessage.Question question) {
         ReplicaHandle replica = reports.replicas()
                 .find(new PartitionId(Protos.fromProto(question.getTopicId()), question.getPartitions(0)));
         if (replica == null) {
             return failedFuture(new IOException("node " + reports.nodeId() + " has no replica of this partition"));
         }
-        return replica.answer(Request.ListSegments::new, REPLICA_MS)
+        return replica.answer(Request.ListSegments::new, REPLICA_TIMEOUT_MS)
                 .thenApplyAsync(
                         found -> {
                             try {
                                 Segments log = found.orElseThrow(() ->
                                         new IOException("the replica on node " + reports.nodeId() + " is offline"));
-                                return ByteString.copyFrom(Json.line(look(
+                                return ByteString.copyFrom(Json.line(run(
                                         log,
                                         question.getSegmentQuery(),
                                         replica.status().logStart())));
@@ -67,18 +69,18 @@ public record AdminQueryHandler(ReplicaReportCollector reports, FaultInjector in
                         readers);
     }
 
-    private Object look(Segments log, SegmentQuery peek, long logStart) throws IOException {
-        if (!peek.hasPage()) {
-            return peek.hasLocateTime()
-                    ? LookUp.ofTime(log, peek.getLocateTime(), logStart)
-                    : LookUp.ofOffset(log, peek.getLocateOffset(), logStart);
+    private Object run(Segments log, SegmentQuery query, long logStart) throws IOException {
+        if (!query.hasPage()) {
+            return query.hasLocateTime()
+                    ? LookUp.ofTime(log, query.getLocateTime(), logStart)
+                    : LookUp.ofOffset(log, query.getLocateOffset(), logStart);
         }
-        long base = peek.getPage().getSegment();
+        long base = query.getPage().getSegment();
         if (!log.baseOffsets().contains(base)) {
             throw new IOException("node %d has no segment that begins at offset %d".formatted(reports.nodeId(), base));
         }
         // What is below the log start is deleted as far as any reader is concerned.
         return SegmentPage.of(
-                log.reader(log.facts(base)), Math.max(logStart, peek.getPage().getFromOffset()));
+                log.reader(log.facts(base)), Math.max(logStart, query.getPage().getFromOffset()));
     }
 }

@@ -32,7 +32,10 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** Serves {@code varve cluster} over the peer link alone, so that it works with no controller. Thread-safe. */
+/**
+ * Serves the status and the unsafe recovery of {@code varve cluster}. It uses only the peer link, so it works with no
+ * controller. Thread-safe.
+ */
 public record ClusterAdmin(
         LocalNode node, Set<Integer> voters, CompletableFuture<BootstrapRecord> bootstrap, RpcClient peers) {
     private static final long REPLACE_MS = 4000;
@@ -55,7 +58,7 @@ public record ClusterAdmin(
                             .setAnsweringNode(node.self().getNodeId());
                     Optional.ofNullable(bootstrap.getNow(null))
                             .ifPresent(
-                                    found -> status.setClusterId(Ids.format(Protos.fromProto(found.getClusterId()))));
+                                    value -> status.setClusterId(Ids.format(Protos.fromProto(value.getClusterId()))));
                     answers.forEach(answer -> status.addNodes(answer.join()));
                     new PartitionStatus(node, status.getNodesList()).addTo(status, voters, request);
                     return status.build();
@@ -85,7 +88,7 @@ public record ClusterAdmin(
                 : failedFuture(new IOException("node " + unsafeRecovery.getNodeId() + " " + reason)));
     }
 
-    /** Completes with the reason for a refusal, or with nothing. */
+    /** Completes with the reason for a refusal, or with an empty string. */
     public CompletableFuture<String> recoverUnsafelyHere(UnsafeRecoveryRequest unsafeRecovery) {
         ReplicaHandle replica = node.replicas().all().stream()
                 .filter(each -> Health.nameOf(each).equals(unsafeRecovery.getPartition()))
@@ -107,7 +110,7 @@ public record ClusterAdmin(
                         .filter(each -> !each.status().equals(ReplicaStatus.OFFLINE));
         return (replica.isLost() ? node.replace(List.of(replica)) : completedFuture(null))
                 .thenCompose(replaced -> Polling.until(() -> running.get().isPresent(), 20, REPLACE_MS))
-                .thenCompose(found -> this.<Long>ask(
+                .thenCompose(value -> this.<Long>ask(
                         running.get().orElse(replica),
                         replyTo -> new Request.Force(unsafeRecovery.getForceTerm(), replyTo)));
     }

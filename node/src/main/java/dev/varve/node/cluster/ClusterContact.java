@@ -12,7 +12,10 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 
-/** How a node makes contact with its cluster: what it says of itself, where its peers are, and why it may have to wait. */
+/**
+ * Works out what a node needs to reach its cluster: its own registration, its peers' addresses, and why it is still
+ * waiting.
+ */
 public final class ClusterContact {
     private ClusterContact() {}
 

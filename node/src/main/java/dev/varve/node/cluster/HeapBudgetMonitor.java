@@ -12,7 +12,7 @@ import dev.varve.replication.replica.TopicBudget;
 
 /** Reports the topics that have used up their share of the {@link HeapBudgets}, and frees what silent producers hold. */
 final class HeapBudgetMonitor {
-    /** Past the longest that Kafka's clients retry by default, after which a producer's last batches are of no use. */
+    /** Past the longest that Kafka's clients retry by default, after which a producer's last batches are no longer needed. */
     private static final long SILENT_PRODUCER_MS = 360_000;
 
     private static final long FORGET_INTERVAL_NANOS = SECONDS.toNanos(10);

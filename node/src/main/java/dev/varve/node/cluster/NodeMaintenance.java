@@ -27,7 +27,11 @@ import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A node's rounds: it watches its disks, asks after nodes that it cannot hear, compares its metadata with its peers', has its lost replicas replaced, reports voter changes and gives leadership back. */
+/**
+ * Runs a node's periodic tasks. It checks the disks, asks peers about unreachable nodes, compares its metadata with
+ * theirs, registers with the controller, reports lost replicas and finished reassignments, and transfers leadership to
+ * preferred replicas.
+ */
 public final class NodeMaintenance implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(NodeMaintenance.class);
     private static final long TICK_MS = 500;
@@ -43,10 +47,10 @@ public final class NodeMaintenance implements AutoCloseable {
     private final HeapBudgetMonitor heapBudgets;
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("varve-upkeep", true));
-    private CompletableFuture<?> asked = completedFuture(null);
+    private CompletableFuture<?> controllerRequest = completedFuture(null);
     private long ticks;
 
-    /** {@code onIdentityLost} hears why the node can go on only as a new one. */
+    /** {@code onIdentityLost} is given the reason if the node has lost its data, and must restart as a new one. */
     public NodeMaintenance(
             MaintenanceConfig policy,
             LocalNode node,
@@ -70,7 +74,7 @@ public final class NodeMaintenance implements AutoCloseable {
         }
     }
 
-    /** Makes a round now. */
+    /** Runs the tasks now, ahead of their schedule. */
     public void runNow() {
         if (!thread.isShutdown()) {
             thread.execute(this::tickSafely);
@@ -102,14 +106,14 @@ public final class NodeMaintenance implements AutoCloseable {
         if (ticks % TICKS_TO_COMPARE_METADATA == 0) {
             catchUp.tick();
         }
-        if (asked.isDone() && node.metadata().ready().isDone()) {
-            asked = askController();
+        if (controllerRequest.isDone() && node.metadata().ready().isDone()) {
+            controllerRequest = askController();
         }
         heapBudgets.tick();
         ticks++;
         if (policy.balanceLeaders() && ticks % (policy.balanceIntervalSeconds() * 1000L / TICK_MS) == 0) {
             node.replicas().all().stream()
-                    .filter(NodeMaintenance::standsInForPreferred)
+                    .filter(NodeMaintenance::shouldYieldToPreferred)
                     .forEach(replica ->
                             node.replicas().yieldToPreferred(replica.spec().partition()));
         }
@@ -144,8 +148,8 @@ public final class NodeMaintenance implements AutoCloseable {
                 reassigned.isEmpty() ? completedFuture(null) : node.finishReassignment(reassigned));
     }
 
-    /** The metadata partition stays where it is, for moving it evens nothing out. */
-    private static boolean standsInForPreferred(ReplicaHandle replica) {
+    /** The metadata partition stays where it is, because moving it balances nothing. */
+    private static boolean shouldYieldToPreferred(ReplicaHandle replica) {
         ReplicaStatus status = replica.status();
         if (!status.serving() || replica.spec().partition().equals(PartitionId.METADATA)) {
             return false;

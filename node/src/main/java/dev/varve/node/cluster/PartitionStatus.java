@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** The part of a cluster's status that is about its partitions, from the leaders' claims and the nodes' own reports. */
+/** Builds the partitions' part of a cluster's status, from the leader announcements and the nodes' own reports. */
 final class PartitionStatus {
     private final LocalNode node;
     private final OfflineReplicas offline = new OfflineReplicas();

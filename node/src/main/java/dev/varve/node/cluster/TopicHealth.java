@@ -6,7 +6,7 @@ import dev.varve.replication.peer.LeaderRegistry;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
-/** How many of a topic's partitions are not well, going by the leaders' claims. */
+/** Counts a topic's leaderless, under-replicated and reassigning partitions, from the leader announcements. */
 public record TopicHealth(int leaderless, int underReplicated, int moving) {
     public static TopicHealth of(TopicImage topic, LeaderRegistry leaders, OfflineReplicas offline) {
         return IntStream.range(0, topic.partitions().size())

@@ -10,9 +10,9 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One bound on a node's resources, such as its number of connections. Thread-safe. */
+/** Records when one of a node's limits, such as its number of connections, was last reached. Thread-safe. */
 public final class Limit {
-    /** A refusal is over at once, so it counts for this long: enough for an operator or a scrape to see it. */
+    /** A limit is shown as reached for this long after a refusal: enough for an operator or a scrape to see it. */
     static final long SHOWN_NANOS = MINUTES.toNanos(1);
 
     private static final Logger LOG = LoggerFactory.getLogger(Limit.class);
@@ -37,7 +37,7 @@ public final class Limit {
     /**
      * Call this whenever the limit refuses, delays or evicts something. It logs at most a line a minute.
      *
-     * @param effect says what is used up and who pays, as in "1,000 connections are open, so new ones are closed"
+     * @param effect says what is used up and who is affected, as in "1,000 connections are open, so new ones are closed"
      */
     public synchronized void reached(String effect) {
         reachedAtNanos = nanoClock.getAsLong();

@@ -15,9 +15,12 @@ import org.apache.pekko.actor.typed.javadsl.Behaviors;
 import org.apache.pekko.actor.typed.javadsl.Receive;
 import org.apache.pekko.actor.typed.receptionist.Receptionist;
 
-/** One question to one node: waits for its {@link AdminQueryActor} to be listed, asks, and puts the answer together. */
+/**
+ * Sends one query to one node: waits until its {@link AdminQueryActor} is listed, asks it, and joins the chunks of the
+ * answer.
+ */
 final class AdminQuery extends AbstractBehavior<AdminQuery.Command> {
-    /** The inquiry ends when {@code answer} completes, by whatever means. */
+    /** The actor stops when {@code answer} completes, as it also does on a timeout. */
     record Start(int nodeId, ManagementMessage.Question question, CompletableFuture<ByteString> answer) {}
 
     sealed interface Command {}
@@ -65,11 +68,11 @@ final class AdminQuery extends AbstractBehavior<AdminQuery.Command> {
                 .build();
     }
 
-    /** An earlier life of the node may still be listed, and will not answer. */
+    /** An earlier actor system of the node may still be listed, and will not answer. */
     private Behavior<Command> onListed(Listed listed) {
         listed.listing().getServiceInstances(AdminQueryActor.keyOf(start.nodeId())).stream()
                 .filter(asked::add)
-                .forEach(inspector -> inspector.tell(question));
+                .forEach(target -> target.tell(question));
         return this;
     }
 

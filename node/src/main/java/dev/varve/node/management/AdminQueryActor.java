@@ -10,7 +10,7 @@ import org.apache.pekko.actor.typed.javadsl.Behaviors;
 import org.apache.pekko.actor.typed.receptionist.Receptionist;
 import org.apache.pekko.actor.typed.receptionist.ServiceKey;
 
-/** Answers other nodes' questions about this node's replicas. They find it through the receptionist. */
+/** Answers other nodes' queries about this node's replicas, in chunks. They find it through Pekko's receptionist. */
 final class AdminQueryActor {
     /** Well within the largest frame that Pekko's transport takes. */
     private static final int CHUNK_BYTES = 128 << 10;
@@ -29,7 +29,8 @@ final class AdminQueryActor {
                 if (message.hasQuestion()) {
                     ManagementMessage.Question question = message.getQuestion();
                     ActorRef<ManagementMessage> replyTo = resolver.resolveActorRef(question.getReplyTo());
-                    var unused = queryService.to(question).thenAccept(answer -> send(answer.toByteString(), replyTo));
+                    var unused =
+                            queryService.answer(question).thenAccept(answer -> send(answer.toByteString(), replyTo));
                 }
                 return Behaviors.same();
             });

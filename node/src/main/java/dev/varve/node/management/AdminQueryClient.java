@@ -24,7 +24,10 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
-/** Puts questions to any node, this one included. A node that cannot be asked costs only its own part. Thread-safe. */
+/**
+ * Sends queries over the management plane to any node, this one included. If a node does not answer, only its part of
+ * the result is missing. Thread-safe.
+ */
 public final class AdminQueryClient {
     /** Long enough for a node that has just started to join the management plane. */
     public static final long LONG_TIMEOUT_MS = 15_000;
@@ -45,7 +48,7 @@ public final class AdminQueryClient {
         this.leaders = leaders;
     }
 
-    /** Gathers what every replica of these partitions says of itself. */
+    /** Collects a report from every replica of these partitions. */
     public CompletableFuture<InspectResponse> inspect(
             TopicImage topic, List<Integer> partitions, OptionalLong offset, long timeoutMs) {
         if (!running.tryAcquire()) {
@@ -89,18 +92,18 @@ public final class AdminQueryClient {
     /** Fails with a {@link CompletionException} if the node does not answer. */
     public CompletableFuture<AdminResponse> ask(int node, ManagementMessage.Question question, long timeoutMs) {
         if (node == nodeId) {
-            return local.to(question);
+            return local.answer(question);
         }
         AdminQuery.Start query = new AdminQuery.Start(
                 node, question, new CompletableFuture<ByteString>().orTimeout(timeoutMs, MILLISECONDS));
         AtomicReference<@Nullable ClusterSystem> askedThrough = new AtomicReference<>();
-        var unused = Polling.until(() -> pursue(query, askedThrough), POLL_MS, timeoutMs);
+        var unused = Polling.until(() -> sendIfNeeded(query, askedThrough), POLL_MS, timeoutMs);
         return query.answer().thenApply(answer -> Protos.parse(AdminResponse.parser(), answer));
     }
 
-    /** Asks again if this node's actor system is replaced. Returns whether the inquiry has ended. */
-    private boolean pursue(AdminQuery.Start query, AtomicReference<@Nullable ClusterSystem> askedThrough) {
-        // An injected cut takes the peer link down and spares this plane, so that it can be healed from here.
+    /** Sends the query once through each actor system that this node starts. Returns whether the query has ended. */
+    private boolean sendIfNeeded(AdminQuery.Start query, AtomicReference<@Nullable ClusterSystem> askedThrough) {
+        // An injected cut takes down the peer link but not the management plane, so that it can be healed from here.
         if (!query.question().hasFault() && !leaders.livePeers().contains(query.nodeId())) {
             query.answer().completeExceptionally(new IOException("the node is gone"));
         }

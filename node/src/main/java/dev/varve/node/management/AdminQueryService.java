@@ -4,7 +4,7 @@ import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.admin.ManagementMessage;
 import java.util.concurrent.CompletableFuture;
 
-/** This node's answers to the questions of the management plane. A refusal is in the answer, which never fails. */
+/** Answers queries of the management plane on this node. The result never fails: an error is part of the response. */
 public interface AdminQueryService {
-    CompletableFuture<AdminResponse> to(ManagementMessage.Question question);
+    CompletableFuture<AdminResponse> answer(ManagementMessage.Question question);
 }

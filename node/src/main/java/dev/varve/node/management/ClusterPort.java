@@ -35,7 +35,7 @@ import java.util.function.IntSupplier;
 
 /**
  * Listens on {@code cluster.port}, and forwards a bounded number of connections to Pekko on loopback, which would accept
- * any number. TLS passes through untouched. A new connection always gets in, so strangers cannot keep a node out.
+ * any number. TLS passes through untouched. A new connection always gets in, so unknown clients cannot lock a node out.
  */
 final class ClusterPort implements AutoCloseable {
     private final EventLoopGroup loop = new MultiThreadIoEventLoopGroup(
@@ -114,7 +114,7 @@ final class ClusterPort implements AutoCloseable {
         });
     }
 
-    /** The address with the most connections loses the one that has sent least. A node's never stop sending. */
+    /** The address with the most connections loses the one that has sent least. A real node sends all the time. */
     private void evict() {
         Map<InetAddress, Long> counts = accepted.stream().collect(groupingBy(each -> each.client, counting()));
         Forwarder chosen = Collections.min(

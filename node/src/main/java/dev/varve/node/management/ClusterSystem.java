@@ -31,7 +31,7 @@ import org.apache.pekko.remote.artery.ThisActorSystemQuarantinedEvent;
 import org.apache.pekko.remote.artery.tcp.SSLEngineProvider;
 import org.apache.pekko.remote.artery.tcp.SSLEngineProviderSetup;
 
-/** One life of this node in a Pekko Cluster. It never joins or downs anything by itself. */
+/** One actor system of this node in a Pekko Cluster. It joins and downs only when {@link Membership} says so. */
 final class ClusterSystem {
     private final ActorSystem<AdminQuery.Start> system;
     private final Cluster cluster;

@@ -13,7 +13,7 @@ import dev.varve.storage.segment.SegmentMetadata;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** An {@link ReplicaDescription} as it travels between nodes and to the command line. */
+/** Converts a {@link ReplicaDescription} to and from the Protobuf report that nodes and the command line exchange. */
 public final class ReplicaReportCodec {
     private ReplicaReportCodec() {}
 

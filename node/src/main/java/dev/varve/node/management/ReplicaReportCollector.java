@@ -20,7 +20,7 @@ import java.util.OptionalLong;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 
-/** Asks this node's replicas about themselves. Thread-safe. */
+/** Collects a report from each of this node's replicas that a query names. Thread-safe. */
 public record ReplicaReportCollector(int nodeId, LocalReplicas replicas) {
     static final int MAX_BYTES = 32 << 20;
     private static final long TIMEOUT_MS = 3000;
@@ -50,13 +50,16 @@ public record ReplicaReportCollector(int nodeId, LocalReplicas replicas) {
         if (replica == null) {
             return completedFuture(ReplicaReport.newBuilder().setProblem("has no such replica yet"));
         }
-        // Encoded off the replica's event loop, for there may be thousands of segments.
-        return replica.answer(Request.Inspect::new, TIMEOUT_MS).thenComposeAsync(facts -> {
-            if (facts.isPresent()) {
-                ReplicaReport.Builder report = ReplicaReportCodec.toProto(facts.get(), replica.status());
-                return offset.isEmpty() && facts.get().compactedOffset() == 0
+        // Encoded off the replica's event loop, because there may be thousands of segments.
+        return replica.answer(Request.Inspect::new, TIMEOUT_MS).thenComposeAsync(description -> {
+            if (description.isPresent()) {
+                ReplicaReport.Builder report = ReplicaReportCodec.toProto(description.get(), replica.status());
+                return offset.isEmpty() && description.get().compactedOffset() == 0
                         ? completedFuture(report)
-                        : probe(replica, offset.orElse(facts.get().logStart().offset()), report);
+                        : probe(
+                                replica,
+                                offset.orElse(description.get().logStart().offset()),
+                                report);
             }
             return completedFuture(ReplicaReport.newBuilder()
                     .setProblem(replica.problem()
@@ -65,7 +68,7 @@ public record ReplicaReportCollector(int nodeId, LocalReplicas replicas) {
         });
     }
 
-    /** The report is of use without it, so a read that fails is just left out. */
+    /** Adds what is stored at the offset. The report is useful without that, so a failed read is left out. */
     private static CompletableFuture<ReplicaReport.Builder> probe(
             ReplicaHandle replica, long offset, ReplicaReport.Builder report) {
         return replica.<FileSlice>answer(

@@ -3,7 +3,7 @@ package dev.varve.node.util;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** Gathers the answers to the parts of a question. */
+/** Combines a list of futures into a future of their results. */
 public final class Futures {
     private Futures() {}
 

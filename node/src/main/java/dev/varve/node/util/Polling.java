@@ -5,7 +5,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 
-/** Waits for what announces itself to nobody. */
+/** Polls a condition until it holds or the deadline passes. */
 public final class Polling {
     private Polling() {}
 

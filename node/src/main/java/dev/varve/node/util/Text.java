@@ -1,6 +1,6 @@
 package dev.varve.node.util;
 
-/** Users' text in messages. */
+/** Makes text from users safe to put into a log line or a message. */
 public final class Text {
     private static final int MAX_QUOTED_CHARS = 260;
 

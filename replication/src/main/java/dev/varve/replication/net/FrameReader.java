@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 public final class FrameReader extends ChannelInboundHandlerAdapter {
     private static final int READ_BYTES = 32 << 10;
 
-    /** A frame's buffer starts no larger than this, so that a length alone claims little memory. */
+    /** A frame's buffer starts no larger than this, so that a length prefix alone allocates little memory. */
     private static final int FIRST_PIECE_BYTES = (1 << 20) + READ_BYTES;
 
     private final LongConsumer onHeld;
@@ -30,7 +30,7 @@ public final class FrameReader extends ChannelInboundHandlerAdapter {
     private @Nullable ByteBuf partial;
 
     /** The view of {@link #partial}'s free space that the socket was last given. */
-    private @Nullable ByteBuf lent;
+    private @Nullable ByteBuf readTarget;
 
     private boolean broken;
 
@@ -38,7 +38,7 @@ public final class FrameReader extends ChannelInboundHandlerAdapter {
         this(maxFrameBytes, bytes -> {});
     }
 
-    /** {@code onHeld} hears by how much the buffer of a frame that is not whole yet has grown or shrunk. */
+    /** {@code onHeld} is told how many bytes the buffer of an incomplete frame has grown or shrunk by. */
     public FrameReader(int maxFrameBytes, LongConsumer onHeld) {
         this.onHeld = onHeld;
         this.maxFrameBytes = maxFrameBytes;
@@ -84,7 +84,7 @@ public final class FrameReader extends ChannelInboundHandlerAdapter {
         ByteBuf input = (ByteBuf) message;
         bytesRead += input.readableBytes();
         try {
-            if (partial != null && isLent(input)) {
+            if (partial != null && isReadTarget(input)) {
                 partial.writerIndex(partial.writerIndex() + input.readableBytes());
                 deliverIfWhole(context, partial);
                 return;
@@ -93,14 +93,14 @@ public final class FrameReader extends ChannelInboundHandlerAdapter {
                 consume(context, input);
             }
         } finally {
-            lent = null;
+            readTarget = null;
             input.release();
         }
     }
 
-    @SuppressWarnings("ReferenceEquality") // Equal buffers have equal content, which is not the question.
-    private boolean isLent(ByteBuf input) {
-        return input == lent;
+    @SuppressWarnings("ReferenceEquality") // Equal buffers have equal content, and this needs the same buffer.
+    private boolean isReadTarget(ByteBuf input) {
+        return input == readTarget;
     }
 
     private void consume(ChannelHandlerContext context, ByteBuf input) {
@@ -157,10 +157,10 @@ public final class FrameReader extends ChannelInboundHandlerAdapter {
                         return allocator.directBuffer(READ_BYTES);
                     }
                     ByteBuf frame = withRoom(partial);
-                    lent = frame.slice(frame.writerIndex(), frame.writableBytes())
+                    readTarget = frame.slice(frame.writerIndex(), frame.writableBytes())
                             .retain()
                             .clear();
-                    return lent;
+                    return readTarget;
                 }
 
                 @Override

@@ -11,7 +11,7 @@ import java.util.ArrayDeque;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Supplier;
 
-/** Applies an {@link NetworkFault} to what a connection sends, of which each write is a whole message. */
+/** Applies a {@link NetworkFault} to what a connection sends. Each write must be a whole message. */
 public final class NetworkFaultHandler extends ChannelOutboundHandlerAdapter {
     private static final long MAX_HELD_BYTES = 64 << 20;
     private static final long RECHECK_MS = 100;

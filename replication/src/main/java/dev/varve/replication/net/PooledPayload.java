@@ -7,12 +7,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 /** Batches inside a pooled buffer, which goes back to its pool after their last release. */
 public final class PooledPayload implements Payload {
     private final ByteBuffer batches;
-    private final Runnable giveBack;
+    private final Runnable returnToPool;
     private final AtomicInteger references = new AtomicInteger(1);
 
-    public PooledPayload(ByteBuffer batches, Runnable giveBack) {
+    public PooledPayload(ByteBuffer batches, Runnable returnToPool) {
         this.batches = batches;
-        this.giveBack = giveBack;
+        this.returnToPool = returnToPool;
     }
 
     @Override
@@ -33,7 +33,7 @@ public final class PooledPayload implements Payload {
     @Override
     public void release() {
         if (references.decrementAndGet() == 0) {
-            giveBack.run();
+            returnToPool.run();
         }
     }
 }

@@ -6,16 +6,16 @@ import java.util.ArrayDeque;
 import java.util.concurrent.ScheduledExecutorService;
 
 /**
- * Lets an event loop's timeouts through a few at a time, with a look at the sockets in between. Thousands of them
- * would otherwise repeat questions whose answers are waiting, and keep a busy node from ever catching up. It belongs
- * to that loop, and holds at most one timeout for each replica.
+ * Fires an event loop's timeouts a few at a time, and lets the loop read its sockets in between. Otherwise thousands
+ * of timeouts would resend requests whose replies are already waiting, and an overloaded node would never catch up. It
+ * belongs to that loop, and holds at most one timeout for each replica.
  */
 public final class TimeoutBatcher {
     static final int AT_A_TIME = 32;
 
     private final ScheduledExecutorService loop;
     private final ArrayDeque<Runnable> waiting = new ArrayDeque<>();
-    private boolean turning;
+    private boolean scheduled;
 
     TimeoutBatcher(ScheduledExecutorService loop) {
         this.loop = loop;
@@ -23,20 +23,20 @@ public final class TimeoutBatcher {
 
     public void admit(Runnable timeout) {
         waiting.addLast(timeout);
-        if (!turning) {
-            turning = true;
-            loop.execute(this::turn);
+        if (!scheduled) {
+            scheduled = true;
+            loop.execute(this::fireBatch);
         }
     }
 
-    private void turn() {
+    private void fireBatch() {
         for (int count = 0; count < AT_A_TIME && !waiting.isEmpty(); count++) {
             waiting.removeFirst().run();
         }
-        turning = !waiting.isEmpty();
-        if (turning) {
+        scheduled = !waiting.isEmpty();
+        if (scheduled) {
             // A task that is merely queued would run before the loop reads again.
-            var unused = loop.schedule(this::turn, 1, MILLISECONDS);
+            var unused = loop.schedule(this::fireBatch, 1, MILLISECONDS);
         }
     }
 }

@@ -38,10 +38,10 @@ public final class WriteQueueBudget {
         this.bytesPerDisk = bytesPerDisk;
     }
 
-    /** Gives what returns the room, to be run once, or nothing if there is no room now. */
+    /** Returns an action that releases the reservation, to be run once. Empty if there is no room now. */
     public Optional<Runnable> tryReserve(Batch batch) {
         Disk disk = diskOf(batch);
-        return disk.tryTake(batch) ? Optional.of(() -> disk.giveBack(batch)) : Optional.empty();
+        return disk.tryTake(batch) ? Optional.of(() -> disk.release(batch)) : Optional.empty();
     }
 
     /** The same, as soon as there is room, on any thread. Failing or cancelling the result ends the wait. */
@@ -76,7 +76,7 @@ public final class WriteQueueBudget {
 
         synchronized CompletableFuture<Runnable> takeOrWait(Batch batch) {
             if (tryTake(batch)) {
-                return CompletableFuture.completedFuture(() -> giveBack(batch));
+                return CompletableFuture.completedFuture(() -> release(batch));
             }
             Waiter waiter = new Waiter(batch, new CompletableFuture<>());
             waiting.add(waiter);
@@ -88,11 +88,11 @@ public final class WriteQueueBudget {
             waiting.remove(waiter);
         }
 
-        void giveBack(Batch batch) {
+        void release(Batch batch) {
             for (Waiter admitted : releaseAndAdmit(batch)) {
-                Runnable giveBack = () -> giveBack(admitted.batch());
-                if (!admitted.room().complete(giveBack)) {
-                    giveBack.run();
+                Runnable release = () -> release(admitted.batch());
+                if (!admitted.room().complete(release)) {
+                    release.run();
                 }
             }
         }

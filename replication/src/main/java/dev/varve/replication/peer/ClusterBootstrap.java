@@ -14,8 +14,9 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which cluster this node belongs to. A blank node takes the first that it hears of, or founds one if it
- * is the lowest voter and has met all the others, blank too. Used on the control loop only.
+ * Decides which cluster this node belongs to, in place of Kafka's {@code kafka-storage format}. A node with no cluster
+ * joins the first that a peer names. The voter with the lowest id bootstraps a new one once it is linked to all other
+ * voters and none has one. Used on the control loop only.
  */
 public final class ClusterBootstrap {
     private final NodeInfo self;
@@ -24,7 +25,7 @@ public final class ClusterBootstrap {
     private final CompletableFuture<BootstrapRecord> joined = new CompletableFuture<>();
     private @Nullable BootstrapRecord chosen;
 
-    /** {@code store} makes a founding durable. Nobody else hears of it before that. */
+    /** {@code store} makes the record durable. No peer is sent it before that. */
     public ClusterBootstrap(
             NodeInfo self,
             Collection<Integer> voters,
@@ -53,8 +54,8 @@ public final class ClusterBootstrap {
         return joined.isDone() && !joined.isCompletedExceptionally() ? Optional.of(joined.join()) : Optional.empty();
     }
 
-    /** Joins that cluster if this node is blank. Otherwise says why the two nodes do not belong together, if so. */
-    Optional<String> onHeard(int nodeId, BootstrapRecord theirs) {
+    /** Joins that cluster if this node has none. Returns the reason to refuse a peer of another cluster. */
+    Optional<String> onPeerBootstrap(int nodeId, BootstrapRecord theirs) {
         if (chosen == null) {
             choose(theirs);
             return Optional.empty();
@@ -67,13 +68,15 @@ public final class ClusterBootstrap {
     }
 
     /** Had any of these peers been in a cluster, this node would have joined it on their hello. */
-    void onPeersMet(Map<Integer, NodeInfo> peers) {
-        Map<Integer, NodeInfo> met = new HashMap<>(peers);
-        met.put(self.getNodeId(), self);
-        if (chosen == null && voters.get(0) == self.getNodeId() && met.keySet().containsAll(voters)) {
+    void onPeersLinked(Map<Integer, NodeInfo> peers) {
+        Map<Integer, NodeInfo> linked = new HashMap<>(peers);
+        linked.put(self.getNodeId(), self);
+        if (chosen == null
+                && voters.get(0) == self.getNodeId()
+                && linked.keySet().containsAll(voters)) {
             choose(BootstrapRecord.newBuilder()
                     .setClusterId(Protos.toProto(Protos.randomId()))
-                    .addAllVoters(voters.stream().map(met::get).toList())
+                    .addAllVoters(voters.stream().map(linked::get).toList())
                     .build());
         }
     }

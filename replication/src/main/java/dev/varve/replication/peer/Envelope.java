@@ -219,13 +219,14 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         fromProto(proto.getRepairRequest().getFrom()),
                         proto.getRepairRequest().getToOffset());
             case REPAIR_RESPONSE -> {
-                ReplicaMessage.RepairResponse lent = proto.getRepairResponse();
+                ReplicaMessage.RepairResponse response = proto.getRepairResponse();
                 yield new Message.RepairResponse(
                         term,
-                        fromProto(lent.getFrom()),
-                        Message.RepairResponse.Outcome.valueOf(lent.getOutcome().name()),
-                        lent.getEndOffset(),
-                        lent.getCompactedOffset(),
+                        fromProto(response.getFrom()),
+                        Message.RepairResponse.Outcome.valueOf(
+                                response.getOutcome().name()),
+                        response.getEndOffset(),
+                        response.getCompactedOffset(),
                         batches);
             }
             case TIMEOUT_NOW -> new Message.TimeoutNow(term);

@@ -4,7 +4,7 @@ import dev.varve.proto.peer.Hello;
 import dev.varve.proto.peer.PeerMessage;
 import java.util.Optional;
 
-/** This node's hello, and the grounds for refusing another's. */
+/** Builds this node's hello, the first message of each connection, and checks a peer's. */
 record Handshake(ClusterBootstrap cluster) {
     static final int MIN_VERSION = 1;
     static final int MAX_VERSION = 1;
@@ -25,7 +25,7 @@ record Handshake(ClusterBootstrap cluster) {
         return PeerMessage.newBuilder().setHello(hello);
     }
 
-    /** Returns the reason to refuse, if there is one. A blank node joins the cluster of a hello that it accepts. */
+    /** Returns the reason to refuse, if there is one. A node with no cluster joins that of a hello which it accepts. */
     Optional<String> admit(Hello hello) {
         int self = cluster.self().getNodeId();
         int other = hello.getNode().getNodeId();
@@ -48,6 +48,6 @@ record Handshake(ClusterBootstrap cluster) {
             return Optional.of("node %d asks for connection %d of %d"
                     .formatted(other, hello.getConnection(), hello.getDataConnections()));
         }
-        return hello.hasBootstrap() ? cluster.onHeard(other, hello.getBootstrap()) : Optional.empty();
+        return hello.hasBootstrap() ? cluster.onPeerBootstrap(other, hello.getBootstrap()) : Optional.empty();
     }
 }

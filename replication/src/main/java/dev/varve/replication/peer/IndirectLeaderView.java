@@ -17,9 +17,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
 /**
- * Adds to {@link LeaderRegistry} what peers say of the nodes that this one cannot hear. A client may keep to one node, which
- * in a partial partition would otherwise tell it for ever that there is no leader. It only directs clients, and has no
- * part in elections. One thread refreshes it, and any may read it.
+ * Adds to the {@link LeaderRegistry} the leaders that peers report on nodes which this one cannot reach. In a partial
+ * network partition, a client that keeps asking this node would otherwise be told for ever that there is no leader. It
+ * only directs clients, and has no part in elections. One thread refreshes it, and any may read it.
  */
 public final class IndirectLeaderView {
     public interface PeerQuery {
@@ -29,7 +29,7 @@ public final class IndirectLeaderView {
     private final LeaderRegistry leaders;
     private final PeerQuery reporters;
     private volatile Map<Integer, Map<PartitionId, LeaderAnnouncement>> reported = Map.of();
-    private Set<Integer> unheardBefore = Set.of();
+    private Set<Integer> unreachableBefore = Set.of();
     private CompletableFuture<?> round = completedFuture(null);
 
     public IndirectLeaderView(LeaderRegistry leaders, PeerQuery reporters) {
@@ -37,18 +37,18 @@ public final class IndirectLeaderView {
         this.reporters = reporters;
     }
 
-    /** Asks about those of the cluster's other nodes that were unheard the last time too. */
+    /** Asks the linked peers about the nodes that were unreachable at the previous call too. */
     public void refresh(Set<Integer> otherNodes) {
         if (!round.isDone()) {
             return;
         }
         Set<Integer> live = leaders.livePeers();
-        Set<Integer> unheard = new HashSet<>(otherNodes);
-        unheard.removeAll(live);
-        // Waiting a round lets the witnesses notice a node that is really gone, so they do not prolong its life.
-        Set<Integer> about = new HashSet<>(unheard);
-        about.retainAll(unheardBefore);
-        unheardBefore = unheard;
+        Set<Integer> unreachable = new HashSet<>(otherNodes);
+        unreachable.removeAll(live);
+        // Waiting a round lets the peers notice a node that is really down, so that they do not report it as alive.
+        Set<Integer> about = new HashSet<>(unreachable);
+        about.retainAll(unreachableBefore);
+        unreachableBefore = unreachable;
         List<CompletableFuture<PeerLeaderReport>> answers = live.stream()
                 .filter(reporter -> !about.isEmpty())
                 .map(reporter ->
@@ -73,12 +73,12 @@ public final class IndirectLeaderView {
         reported = nodes;
     }
 
-    /** Whether this node or one of its peers hears that other node. */
+    /** Whether this node or one of its peers is linked to that other node. */
     public boolean isHeard(int nodeId) {
         return leaders.livePeers().contains(nodeId) || reported.containsKey(nodeId);
     }
 
-    /** The serving claim with the highest epoch. A node's own word replaces what others said of it. */
+    /** The serving leader with the highest epoch. Reports about a node are ignored once it is linked directly. */
     public Optional<LeaderAnnouncement> leaderOf(PartitionId partition) {
         Optional<LeaderAnnouncement> direct = leaders.leaderOf(partition);
         if (reported.isEmpty()) {

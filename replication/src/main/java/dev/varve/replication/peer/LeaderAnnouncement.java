@@ -7,7 +7,7 @@ import dev.varve.replication.raft.ReplicaId;
 import java.util.List;
 
 /**
- * A replica's word that it leads.
+ * A node's notice to its peers that one of its replicas leads. Kafka's controller spreads this as LeaderAndIsr.
  *
  * @param serving whether clients may be sent to it yet
  */

@@ -26,8 +26,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /**
- * Which nodes are alive, and what each of them and this one claims to lead. Elections and Metadata
- * answers both come from here, so a failover needs no controller. Thread-safe.
+ * Tracks which nodes are alive, and which partitions each of them, this one included, has announced that it leads.
+ * Elections and Metadata responses both read it, so a failover needs no controller. Thread-safe.
  */
 public final class LeaderRegistry {
     /** Called on the thread that made the change, with no lock held. */
@@ -46,7 +46,7 @@ public final class LeaderRegistry {
     private final Map<PartitionId, LeaderAnnouncement> own = new LinkedHashMap<>();
     private final Set<PartitionId> unsent = new LinkedHashSet<>();
     private Map<Integer, Long> links = Map.of();
-    private long linksMade;
+    private long linkCount;
 
     public void addListener(Listener listener) {
         listeners.add(listener);
@@ -94,14 +94,14 @@ public final class LeaderRegistry {
         return announcements.build();
     }
 
-    /** A node counts as alive only together with its claims, or its partitions would look leaderless. */
+    /** A node counts as alive only together with its announcements, or its partitions would look leaderless. */
     public void onLinkUp(ReplicaId metadataReplica, LeaderAnnouncements announcements) {
         synchronized (this) {
             Peer peer = new Peer(metadataReplica, new HashMap<>());
             peers.put(metadataReplica.nodeId(), peer);
             apply(peer, announcements);
             Map<Integer, Long> more = new HashMap<>(links);
-            more.put(metadataReplica.nodeId(), ++linksMade);
+            more.put(metadataReplica.nodeId(), ++linkCount);
             links = Map.copyOf(more);
         }
         listeners.forEach(Listener::onNodesChanged);
@@ -146,7 +146,7 @@ public final class LeaderRegistry {
         return links.keySet();
     }
 
-    /** For the {@link IndirectLeaderView} of a peer that cannot hear these nodes. */
+    /** For the {@link IndirectLeaderView} of a peer that cannot reach these nodes. */
     public synchronized PeerLeaderReport leaderReportOf(Collection<Integer> nodeIds) {
         PeerLeaderReport.Builder leaderReport = PeerLeaderReport.newBuilder();
         peers.forEach((nodeId, peer) -> {
@@ -174,7 +174,7 @@ public final class LeaderRegistry {
         return new ClusterView(links, announcements, learners);
     }
 
-    /** The claim with the highest epoch, if it is serving. */
+    /** The announcement with the highest epoch, if it is serving. */
     public synchronized Optional<LeaderAnnouncement> leaderOf(PartitionId partition) {
         LeaderAnnouncement highest = own.get(partition);
         for (Peer peer : peers.values()) {
@@ -186,7 +186,7 @@ public final class LeaderRegistry {
         return Optional.ofNullable(highest).filter(LeaderAnnouncement::serving);
     }
 
-    /** Completes as soon as this node claims nothing. For a node that is stopping. */
+    /** Completes as soon as this node leads nothing. For a node that is stopping. */
     public CompletableFuture<Void> whenLeadingNothing() {
         CompletableFuture<Void> done = new CompletableFuture<>();
         Listener check = new Listener() {

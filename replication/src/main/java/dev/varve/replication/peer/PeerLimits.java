@@ -7,7 +7,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /**
- * What the peer link needs to keep its bounds. Each consumer hears of the effect whenever its bound is reached.
+ * The peer link's limits. Each consumer is given a description of the effect whenever its limit is reached.
  *
  * @param diskOf the data directory of this node's replica of a partition, if it has one
  */
@@ -16,7 +16,7 @@ public record PeerLimits(
         Consumer<String> writeQueue,
         Consumer<String> connections,
         Consumer<String> calls) {
-    /** For a network with one disk, whose limits nobody watches. */
+    /** For a network with one disk, whose limits are not reported. */
     public static final PeerLimits UNREPORTED =
             new PeerLimits(partition -> Optional.of(new UUID(0, 0)), effect -> {}, effect -> {}, effect -> {});
 

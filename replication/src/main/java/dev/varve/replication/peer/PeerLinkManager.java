@@ -37,16 +37,16 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Makes, watches and drops the links to other nodes. Everything here runs on the control loop. */
+/** Opens the links to other nodes, sends their heartbeats and drops those that fail. It runs on the control loop. */
 final class PeerLinkManager {
     private static final Logger LOG = LoggerFactory.getLogger(PeerLinkManager.class);
 
     private static final long HEARTBEAT_MS = 250;
 
-    /** Counted in beats and not by the clock, so that a pause of this process condemns nobody else. */
+    /** Counted in heartbeats and not by the clock, so that a pause of this process does not make its peers look dead. */
     private static final int MAX_MISSED_HEARTBEATS = 4;
 
-    /** A write can block on a hung disk. The replicas on that loop can then not even withdraw their claims. */
+    /** A data loop that blocks on a hung disk cannot even give up its leaderships, so the node then drops all its links. */
     private static final int STUCK_LOOP_HEARTBEATS = 40;
 
     private static final int CONNECT_TIMEOUT_HEARTBEATS = 24;
@@ -55,7 +55,7 @@ final class PeerLinkManager {
     private final EventLoops loops;
     private final PeerTls tls;
     /** Connections that have not said hello, the oldest first. */
-    private final Set<Channel> unauthenticated = new LinkedHashSet<>();
+    private final Set<Channel> unidentified = new LinkedHashSet<>();
 
     private final ClusterBootstrap cluster;
     private final Handshake handshake;
@@ -110,20 +110,20 @@ final class PeerLinkManager {
         var unused = loops.control().scheduleWithFixedDelay(this::heartbeat, HEARTBEAT_MS, HEARTBEAT_MS, MILLISECONDS);
         var unusedJoin = cluster.joined()
                 .thenAcceptAsync(bootstrap -> links.values().forEach(this::sendBootstrap), this::execute);
-        cluster.onPeersMet(Map.of());
+        cluster.onPeersLinked(Map.of());
     }
 
     void accept(Channel channel) {
-        if (unauthenticated.size() >= PeerLimits.MAX_UNIDENTIFIED) {
-            Channel oldest = unauthenticated.iterator().next();
-            unauthenticated.remove(oldest);
+        if (unidentified.size() >= PeerLimits.MAX_UNIDENTIFIED) {
+            Channel oldest = unidentified.iterator().next();
+            unidentified.remove(oldest);
             Channels.close(oldest);
             limits.connections()
                     .accept(PeerLimits.MAX_UNIDENTIFIED
                             + " connections to the peer port have not said hello, so the oldest is closed");
         }
-        unauthenticated.add(channel);
-        channel.closeFuture().addListener(closed -> execute(() -> unauthenticated.remove(channel)));
+        unidentified.add(channel);
+        channel.closeFuture().addListener(closed -> execute(() -> unidentified.remove(channel)));
         tls.secure(channel, null);
         var unused = new PeerConnection(this, inbox, rpc, channel);
     }
@@ -169,7 +169,7 @@ final class PeerLinkManager {
                 });
     }
 
-    /** Of each pair exactly one dials: a node outside the voters, which they cannot know of yet, or else the higher id. */
+    /** Exactly one node of a pair dials: the one that is no voter, since voters may not know it yet, or else the higher id. */
     private boolean dials(int other) {
         int self = cluster.self().getNodeId();
         boolean otherVotes = cluster.voters().contains(other);
@@ -231,10 +231,10 @@ final class PeerLinkManager {
             Channels.sendThen(
                     connection.channel(), PeerFrames.encode(answer, 0, 0), () -> Channels.close(connection.channel()));
         } else if (dialled != null) {
-            onAnswered(dialled, connection, hello);
+            onOutboundHello(dialled, connection, hello);
         } else {
-            unauthenticated.remove(connection.channel());
-            onDialled(connection, hello);
+            unidentified.remove(connection.channel());
+            onInboundHello(connection, hello);
         }
     }
 
@@ -251,7 +251,7 @@ final class PeerLinkManager {
         return duplicate ? Optional.of("another running node has node.id " + existing.nodeId) : Optional.empty();
     }
 
-    private void onAnswered(PeerLink link, PeerConnection connection, Hello hello) {
+    private void onOutboundHello(PeerLink link, PeerConnection connection, Hello hello) {
         if (!isCurrent(link)) {
             return;
         }
@@ -265,7 +265,7 @@ final class PeerLinkManager {
         }
     }
 
-    private void onDialled(PeerConnection connection, Hello hello) {
+    private void onInboundHello(PeerConnection connection, Hello hello) {
         int nodeId = hello.getNode().getNodeId();
         if (hello.getConnection() == PeerLink.CONTROL) {
             Optional.ofNullable(links.get(nodeId)).ifPresent(old -> drop(old, "it has connected anew"));
@@ -318,7 +318,7 @@ final class PeerLinkManager {
             }
             case ANNOUNCEMENTS -> onAnnouncements(link, message.getAnnouncements());
             case BOOTSTRAPPED ->
-                cluster.onHeard(link.nodeId, message.getBootstrapped()).ifPresent(reason -> drop(link, reason));
+                cluster.onPeerBootstrap(link.nodeId, message.getBootstrapped()).ifPresent(reason -> drop(link, reason));
             default -> drop(link, "it sent a message of the kind " + message.getKindCase() + " out of place");
         }
     }
@@ -336,7 +336,7 @@ final class PeerLinkManager {
         warningsByNode.remove(link.nodeId);
         LOG.info("node {} is connected", link.nodeId);
         leaders.onLinkUp(Protos.metadataReplicaOf(requireNonNull(link.peer)), announcements);
-        cluster.onPeersMet(links.values().stream()
+        cluster.onPeersLinked(links.values().stream()
                 .filter(each -> each.alive)
                 .collect(Collectors.toMap(each -> each.nodeId, each -> requireNonNull(each.peer))));
     }

@@ -19,7 +19,7 @@ import java.util.function.Function;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
-/** This node's way to all the others. Thread-safe. */
+/** This node's links to all other nodes: sends replica messages and calls, and keeps the links up. Thread-safe. */
 public final class PeerNetwork implements ReplicaTransport {
     /** The largest batch that can be replicated. */
     public static final int MAX_BATCH_BYTES = 256 << 20;
@@ -63,7 +63,7 @@ public final class PeerNetwork implements ReplicaTransport {
         });
     }
 
-    /** Lets injected faults strike the traffic to each node. Call it before {@link #start}. */
+    /** Applies injected faults to the traffic to each node. Call it before {@link #start}. */
     public void injectFaults(IntFunction<NetworkFault> networkFaults) {
         links.networkFaults = networkFaults;
     }

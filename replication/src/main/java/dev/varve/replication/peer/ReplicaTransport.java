@@ -2,7 +2,7 @@ package dev.varve.replication.peer;
 
 import dev.varve.replication.PartitionId;
 
-/** Carries replicas' messages to other nodes, on a best effort. */
+/** Carries replicas' messages to other nodes, and may drop them. */
 public interface ReplicaTransport {
     /** Retains the message's payload for as long as it needs it. */
     void send(int nodeId, Envelope envelope);

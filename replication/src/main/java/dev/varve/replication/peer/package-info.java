@@ -1,4 +1,4 @@
-/** The link between two nodes: its handshake and heartbeats, claims of leadership, and replica messages. */
+/** The link between two nodes: its handshake and heartbeats, leader announcements, replica messages and calls. */
 @NullMarked
 package dev.varve.replication.peer;
 

@@ -14,12 +14,13 @@ import java.util.Set;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** This is node 1. It hears only node 3, which also hears node 2. */
+/** This is node 1. It is linked only to node 3, which is also linked to node 2. */
 class IndirectLeaderViewTest {
     private static final PartitionId PARTITION = PartitionId.METADATA;
     private static final ReplicaId FAR = new ReplicaId(2, 2);
-    private static final ReplicaId WITNESS = new ReplicaId(3, 3);
-    private static final LeaderAnnouncement FAR_CLAIM = new LeaderAnnouncement(PARTITION, FAR, 5, true, List.of(2, 3));
+    private static final ReplicaId REPORTER = new ReplicaId(3, 3);
+    private static final LeaderAnnouncement FAR_ANNOUNCEMENT =
+            new LeaderAnnouncement(PARTITION, FAR, 5, true, List.of(2, 3));
 
     private final LeaderRegistry here = new LeaderRegistry();
     private final LeaderRegistry atWitness = new LeaderRegistry();
@@ -31,34 +32,34 @@ class IndirectLeaderViewTest {
 
     @BeforeEach
     void learnOfTheFarNode() {
-        here.onLinkUp(WITNESS, LeaderAnnouncements.getDefaultInstance());
-        atWitness.onLinkUp(FAR, encoded(FAR_CLAIM));
+        here.onLinkUp(REPORTER, LeaderAnnouncements.getDefaultInstance());
+        atWitness.onLinkUp(FAR, encoded(FAR_ANNOUNCEMENT));
         refreshUntilHeardIs(true);
     }
 
     @Test
-    void clientsAreSentToALeaderThatOnlyAPeerHearsButElectionsKnowNothingOfIt() {
-        assertThat(indirectLeaders.leaderOf(PARTITION)).contains(FAR_CLAIM);
+    void clientsAreSentToALeaderThatOnlyAPeerReachesButElectionsKnowNothingOfIt() {
+        assertThat(indirectLeaders.leaderOf(PARTITION)).contains(FAR_ANNOUNCEMENT);
         assertThat(here.view(PARTITION).announcements()).isEmpty();
     }
 
     @Test
     void aHigherEpochWins() {
-        LeaderAnnouncement newer = new LeaderAnnouncement(PARTITION, WITNESS, 6, true, List.of(1, 3));
+        LeaderAnnouncement newer = new LeaderAnnouncement(PARTITION, REPORTER, 6, true, List.of(1, 3));
         here.onAnnouncements(3, encoded(newer));
 
         assertThat(indirectLeaders.leaderOf(PARTITION)).contains(newer);
     }
 
     @Test
-    void aNodesOwnWordReplacesIt() {
+    void aDirectLinkOverridesTheReport() {
         here.onLinkUp(FAR, LeaderAnnouncements.getDefaultInstance());
 
         assertThat(indirectLeaders.leaderOf(PARTITION)).isEmpty();
     }
 
     @Test
-    void itEndsWhenTheWitnessLosesTheNode() {
+    void theReportEndsWhenTheReporterLosesTheNode() {
         atWitness.onLinkDown(2);
         refreshUntilHeardIs(false);
 
@@ -66,7 +67,7 @@ class IndirectLeaderViewTest {
     }
 
     @Test
-    void itEndsWhenTheWitnessCannotBeAsked() {
+    void theReportEndsWhenTheReporterCannotBeAsked() {
         failing = true;
         refreshUntilHeardIs(false);
 

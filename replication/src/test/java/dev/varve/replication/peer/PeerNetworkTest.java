@@ -111,7 +111,7 @@ class PeerNetworkTest {
     }
 
     @Test
-    void aClusterIsFoundedOnlyWhenAllVotersHaveMet() throws Exception {
+    void aClusterIsBootstrappedOnlyWhenAllVotersHaveMet() throws Exception {
         Peer one = blank(1, 1, 2, 3);
         Peer two = blank(2, 1, 2, 3);
         one.awaitPeers(2);
@@ -130,7 +130,7 @@ class PeerNetworkTest {
     }
 
     @Test
-    void aWipedLowestVoterJoinsAndDoesNotFoundAgain() throws Exception {
+    void aWipedLowestVoterJoinsAndDoesNotBootstrapAgain() throws Exception {
         Peer wiped = blank(1, 1, 2);
         var unused = new Peer(2, 1, List.of(1, 2), Optional.of(bootstrap(7)));
 
@@ -138,7 +138,7 @@ class PeerNetworkTest {
     }
 
     @Test
-    void batchesCallsAndClaimsCrossBetweenNodesWithDifferentNumbersOfLoops() throws Exception {
+    void batchesCallsAndAnnouncementsCrossBetweenNodesWithDifferentNumbersOfLoops() throws Exception {
         Peer one = new Peer(1, 2, List.of(1, 2), Optional.empty());
         Peer two = new Peer(2, 3, List.of(1, 2), Optional.empty());
         one.awaitPeers(2);
@@ -188,7 +188,7 @@ class PeerNetworkTest {
     }
 
     @Test
-    void aReplicaThatWritesNothingHoldsUpNoOtherPartitionOnItsLane() throws Exception {
+    void aReplicaThatWritesNothingHoldsUpNoOtherPartitionOnItsConnection() throws Exception {
         Peer leader = blank(1, 1, 2);
         Peer follower = blank(2, 1, 2);
         leader.awaitPeers(2);
@@ -214,12 +214,12 @@ class PeerNetworkTest {
     }
 
     @Test
-    void catchingUpLeavesRoomOnTheLaneForNewWrites() throws Exception {
+    void catchingUpLeavesRoomOnTheConnectionForNewWrites() throws Exception {
         Peer leader = blank(1, 1, 2);
         Peer follower = blank(2, 1, 2);
         leader.awaitPeers(2);
         CompletableFuture<Void> wake = new CompletableFuture<>();
-        // Until this ends the lane sends nothing, as towards a slow follower.
+        // Until this ends the data connection sends nothing, as towards a slow follower.
         leader.loops.data(0).execute(wake::join);
         Payload batches = Payload.of(ByteBuffer.allocateDirect(1 << 20));
         while (leader.network.hasRoom(2, PARTITION)) {

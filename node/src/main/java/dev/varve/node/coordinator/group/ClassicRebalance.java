@@ -16,7 +16,10 @@ import org.apache.kafka.common.message.SyncGroupResponseData;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
-/** Takes a group from one generation to the next: all members join, then the leader assigns and all sync. */
+/**
+ * Kafka's classic rebalance protocol, which takes a group to its next generation: all members join, then the leader
+ * assigns and all sync.
+ */
 record ClassicRebalance(ShardHost host, GroupPolicy policy) {
     /** Makes every member join again. */
     void begin(Group group) {
@@ -29,8 +32,8 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
             if (group.state == State.COMPLETING) {
                 group.members.values().forEach(member -> member.assignment = new byte[0]);
             }
-            group.gatheringEndsMs = group.state == State.EMPTY ? nowMs + policy.initialDelayMs() : Long.MIN_VALUE;
-            group.phaseEndsMs = Math.max(nowMs + group.rebalanceTimeoutMs(), group.gatheringEndsMs);
+            group.initialDelayEndsMs = group.state == State.EMPTY ? nowMs + policy.initialDelayMs() : Long.MIN_VALUE;
+            group.phaseEndsMs = Math.max(nowMs + group.rebalanceTimeoutMs(), group.initialDelayEndsMs);
             enter(group, State.PREPARING);
         }
         completeIfAllJoined(group);
@@ -38,15 +41,15 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
 
     /** Consumers that start together get one rebalance, and not one each. */
     void onNewMember(Group group) {
-        if (group.state == State.PREPARING && group.gatheringEndsMs > host.monotonicMs()) {
-            group.gatheringEndsMs = Math.min(group.phaseEndsMs, host.monotonicMs() + policy.initialDelayMs());
+        if (group.state == State.PREPARING && group.initialDelayEndsMs > host.monotonicMs()) {
+            group.initialDelayEndsMs = Math.min(group.phaseEndsMs, host.monotonicMs() + policy.initialDelayMs());
         }
     }
 
     void completeIfAllJoined(Group group) {
         boolean allJoined = group.pendingMembers.isEmpty()
                 && group.members.values().stream().allMatch(member -> member.awaitingJoin != null);
-        if (group.state == State.PREPARING && allJoined && host.monotonicMs() >= group.gatheringEndsMs) {
+        if (group.state == State.PREPARING && allJoined && host.monotonicMs() >= group.initialDelayEndsMs) {
             completeJoin(group);
         }
     }
@@ -59,7 +62,7 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
                         Stream.ofNullable(group.members.get(group.leader)), group.members.values().stream())
                 .filter(member -> member.awaitingJoin != null)
                 .findFirst();
-        group.gatheringEndsMs = Long.MIN_VALUE;
+        group.initialDelayEndsMs = Long.MIN_VALUE;
         group.phaseEndsMs =
                 group.members.isEmpty() ? SaturatingTime.NEVER : nowMs + Math.max(1, group.rebalanceTimeoutMs());
         if (leader.isEmpty() && !group.members.isEmpty()) {
@@ -78,7 +81,7 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
         }
     }
 
-    /** The present generation. Only the leader needs to hear of the members. */
+    /** The JoinGroup response for the current generation. Only the leader is sent the members. */
     static JoinGroupResponseData joined(Group group, boolean withMembers) {
         return new JoinGroupResponseData()
                 .setGenerationId(group.generation)
@@ -138,7 +141,7 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
     }
 
     void heartbeat(Group group, HeartbeatRequestData request) {
-        group.require(request.memberId(), request.groupInstanceId(), request.generationId()).heardAtMs =
+        group.require(request.memberId(), request.groupInstanceId(), request.generationId()).lastHeartbeatMs =
                 host.monotonicMs();
         if (group.state == State.PREPARING) {
             throw Errors.REBALANCE_IN_PROGRESS.exception();
@@ -174,20 +177,20 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
 
     /** When {@link #onTick} is next needed. */
     long deadlineMs(Group group) {
-        long deadline = group.gatheringEndsMs == Long.MIN_VALUE ? group.phaseEndsMs : group.gatheringEndsMs;
+        long deadline = group.initialDelayEndsMs == Long.MIN_VALUE ? group.phaseEndsMs : group.initialDelayEndsMs;
         for (Member member : group.members.values()) {
             deadline = Math.min(deadline, member.expiresAtMs());
         }
-        for (long lapsesAtMs : group.pendingMembers.values()) {
-            deadline = Math.min(deadline, lapsesAtMs);
+        for (long expiresAtMs : group.pendingMembers.values()) {
+            deadline = Math.min(deadline, expiresAtMs);
         }
         return deadline;
     }
 
     void onTick(Group group) {
         long nowMs = host.monotonicMs();
-        group.pendingMembers.values().removeIf(lapsesAtMs -> lapsesAtMs <= nowMs);
-        group.gatheringEndsMs = group.gatheringEndsMs > nowMs ? group.gatheringEndsMs : Long.MIN_VALUE;
+        group.pendingMembers.values().removeIf(expiresAtMs -> expiresAtMs <= nowMs);
+        group.initialDelayEndsMs = group.initialDelayEndsMs > nowMs ? group.initialDelayEndsMs : Long.MIN_VALUE;
         boolean syncIsOver = group.state != State.PREPARING && group.phaseEndsMs <= nowMs;
         group.phaseEndsMs = syncIsOver ? SaturatingTime.NEVER : group.phaseEndsMs;
         remove(

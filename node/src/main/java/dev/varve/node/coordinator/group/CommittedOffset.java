@@ -5,9 +5,10 @@ import dev.varve.node.metadata.TopicImage;
 import java.util.UUID;
 
 /**
- * A group's position in one partition.
+ * A group's committed offset in one partition. Kafka's {@code OffsetAndMetadata}.
  *
- * @param firstReplicaId of the topic, which with its id tells a deleted topic from one that this node has yet to hear of
+ * @param firstReplicaId the id of the topic's first replica. If that has been issued and the topic is absent, the topic
+ *     was deleted; otherwise this node's metadata is merely behind
  */
 public record CommittedOffset(
         long offset, int leaderEpoch, String metadata, long timestampMs, UUID topicId, long firstReplicaId) {

@@ -18,7 +18,7 @@ import org.apache.kafka.common.protocol.ByteBufferAccessor;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
-/** A group's state. {@link JoinGroupLogic}, {@link ClassicRebalance} and {@link OffsetManager} change it. */
+/** The state of one consumer group, as in Kafka's {@code ClassicGroup}. {@link JoinGroupLogic}, {@link ClassicRebalance} and {@link OffsetManager} change it. */
 final class Group {
     static final String CONSUMERS = "consumer";
 
@@ -28,7 +28,7 @@ final class Group {
     /** For its members' metadata, and again for their assignments, so that the group always fits in one batch. */
     static final int MAX_BYTES = 16 << 20;
 
-    /** About what a group, a member or an offset takes of the heap, besides its texts. */
+    /** About what a group, a member or an offset takes of the heap, besides its strings. */
     static final int ENTRY_BYTES = 300;
 
     enum State {
@@ -48,7 +48,7 @@ final class Group {
     final String id;
     final Map<String, Member> members = new LinkedHashMap<>();
 
-    /** Ids that were handed out and have not joined yet, with the time at which they lapse. */
+    /** Ids that were handed out and have not joined yet, with the time at which they expire. */
     final Map<String, Long> pendingMembers = new HashMap<>();
 
     final Map<TopicPartition, CommittedOffset> offsets = new HashMap<>();
@@ -66,16 +66,16 @@ final class Group {
     String protocol = "";
     String leader = "";
 
-    /** When members that have not joined, or after that have not synced, are given up. */
+    /** The deadline of the join phase, and then of the sync phase. Members that miss it are removed. */
     long phaseEndsMs = SaturatingTime.NEVER;
 
-    /** A group that was empty waits until then for more members. */
-    long gatheringEndsMs = Long.MIN_VALUE;
+    /** A group that was empty waits until then for more members: {@code group.initial.rebalance.delay.ms}. */
+    long initialDelayEndsMs = Long.MIN_VALUE;
 
-    /** What the node has been told that its members take. */
+    /** The part of {@link #heldBytes} that is not offsets, as last charged. */
     long countedBytes;
 
-    /** Those and its offsets, and whom they count against. Only {@link GroupMemory} changes these two. */
+    /** All the memory that is charged for this group. Only {@link GroupMemory} changes this and the owner. */
     long heldBytes;
 
     GroupMemory.@Nullable Owner owner;

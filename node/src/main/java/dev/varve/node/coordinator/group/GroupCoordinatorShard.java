@@ -47,12 +47,12 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
     private final OffsetManager offsets;
     private final Map<String, Group> groups;
 
-    /** At most one for each group. It may be early, for a heartbeat leaves it alone. */
+    /** At most one for each group. It may fire early, because a heartbeat does not move it. */
     private final NavigableSet<Timer> timers =
             new TreeSet<>(comparingLong(Timer::atMs).thenComparing(Timer::groupId));
 
     private final Map<String, Timer> timerOf = new HashMap<>();
-    private long sweepAtMs;
+    private long expireOffsetsAtMs;
 
     /** Takes over replayed groups. Their members' sessions start now. */
     GroupCoordinatorShard(ShardHost host, GroupPolicy policy, Map<String, Group> groups) {
@@ -62,7 +62,7 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         rebalances = new ClassicRebalance(host, policy);
         joins = new JoinGroupLogic(host, policy, rebalances);
         offsets = new OffsetManager(host, policy);
-        sweepAtMs = host.monotonicMs() + policy.retentionCheckMs();
+        expireOffsetsAtMs = host.monotonicMs() + policy.retentionCheckMs();
         for (Group group : groups.values()) {
             host.memory()
                     .add(
@@ -70,7 +70,7 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
                             group.offsets.values().stream()
                                     .mapToLong(Group::bytesOf)
                                     .sum());
-            group.members.values().forEach(member -> member.heardAtMs = host.monotonicMs());
+            group.members.values().forEach(member -> member.lastHeartbeatMs = host.monotonicMs());
             if (!group.members.isEmpty() && group.leader.isEmpty()) {
                 rebalances.begin(group);
             }
@@ -81,7 +81,7 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
     CompletableFuture<JoinGroupResponseData> join(JoinGroupRequestData request, ClientInfo caller) {
         joins.check(request);
         Group group = request.memberId().isEmpty()
-                ? findOrMake(request.groupId())
+                ? findOrCreate(request.groupId())
                 : find(request.groupId(), Errors.UNKNOWN_MEMBER_ID);
         Optional<Member> known = Optional.ofNullable(group.members.get(request.memberId()))
                 .or(() -> group.withInstanceId(request.groupInstanceId()));
@@ -129,9 +129,10 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         return outcome;
     }
 
-    void commit(OffsetCommitRequestData request, Map<TopicPartition, CommittedOffset> positions, ClientInfo caller) {
+    void commit(
+            OffsetCommitRequestData request, Map<TopicPartition, CommittedOffset> committedOffsets, ClientInfo caller) {
         Group group = request.generationIdOrMemberEpoch() < 0
-                ? findOrMake(request.groupId())
+                ? findOrCreate(request.groupId())
                 : find(
                         request.groupId(),
                         caller.version() >= FIRST_WITH_GROUP_NOT_FOUND
@@ -141,21 +142,20 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         host.memory().assignOwner(group, caller);
         requireRoom(
                 group,
-                positions.entrySet().stream()
+                committedOffsets.entrySet().stream()
                         .mapToLong(next ->
                                 Group.bytesOf(next.getValue()) - Group.bytesOf(group.offsets.get(next.getKey())))
                         .sum());
-        if (!positions.isEmpty() && groups.put(group.id, group) == null) {
+        if (!committedOffsets.isEmpty() && groups.put(group.id, group) == null) {
             schedule(group);
         }
-        positions.forEach((partition, committed) -> offsets.commit(group, partition, committed));
+        committedOffsets.forEach((partition, committed) -> offsets.commit(group, partition, committed));
     }
 
     Map<TopicPartition, CommittedOffset> committed(String groupId) {
         return Optional.ofNullable(groups.get(groupId)).map(offsets::current).orElse(Map.of());
     }
 
-    /** Returns those that stay because the group reads their topic. */
     Set<TopicPartition> deleteOffsets(String groupId, List<TopicPartition> partitions) {
         return offsets.deleteUnlessRead(find(groupId, Errors.GROUP_ID_NOT_FOUND), partitions);
     }
@@ -165,7 +165,7 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         if (group.state != State.EMPTY) {
             throw Errors.NON_EMPTY_GROUP.exception();
         }
-        forget(group);
+        remove(group);
     }
 
     Collection<Group> groups() {
@@ -182,7 +182,7 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
                 .toList();
     }
 
-    /** The protocol and its metadata are shown only while they hold. */
+    /** The protocol and its metadata are shown only while the group is stable. */
     Optional<DescribedGroup> describe(String groupId) {
         return Optional.ofNullable(groups.get(groupId)).map(group -> {
             boolean stable = group.state == State.STABLE;
@@ -211,7 +211,7 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
     @Override
     public long deadlineMs() {
         return Math.min(
-                groups.isEmpty() ? SaturatingTime.NEVER : sweepAtMs,
+                groups.isEmpty() ? SaturatingTime.NEVER : expireOffsetsAtMs,
                 timers.isEmpty() ? SaturatingTime.NEVER : timers.first().atMs());
     }
 
@@ -224,18 +224,18 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
             rebalances.onTick(group);
             schedule(group);
         }
-        if (nowMs >= sweepAtMs) {
-            sweepAtMs = nowMs + policy.retentionCheckMs();
+        if (nowMs >= expireOffsetsAtMs) {
+            expireOffsetsAtMs = nowMs + policy.retentionCheckMs();
             for (Group group : List.copyOf(groups.values())) {
                 offsets.expire(group);
                 if (group.state == State.EMPTY && group.offsets.isEmpty() && group.pendingMembers.isEmpty()) {
-                    forget(group);
+                    remove(group);
                 }
             }
         }
     }
 
-    private void forget(Group group) {
+    private void remove(Group group) {
         List.copyOf(group.offsets.keySet()).forEach(partition -> offsets.delete(group, partition));
         host.write(GroupRecords.groupDeleted(group.id, host.wallClockMs()));
         groups.remove(group.id);
@@ -248,12 +248,12 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
     }
 
     /** A new group is kept only once the request has passed. */
-    private Group findOrMake(String groupId) {
+    private Group findOrCreate(String groupId) {
         if (groupId.length() > Group.MAX_NAME_CHARS) {
             throw Errors.INVALID_GROUP_ID.exception();
         }
         if (groups.isEmpty()) {
-            sweepAtMs = host.monotonicMs() + policy.retentionCheckMs();
+            expireOffsetsAtMs = host.monotonicMs() + policy.retentionCheckMs();
         }
         return Objects.requireNonNullElseGet(groups.get(groupId), () -> new Group(groupId));
     }
@@ -262,7 +262,7 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         host.memory().requireRoom(group, group.heldBytes == 0 ? bytes + group.bytesWithoutOffsets() : bytes);
     }
 
-    /** Follows each change to a group's members. */
+    /** Updates the group's memory charge and timer. Call it after each change to its members. */
     private void schedule(Group group) {
         long bytes = group.bytesWithoutOffsets();
         host.memory().add(group, bytes - group.countedBytes);

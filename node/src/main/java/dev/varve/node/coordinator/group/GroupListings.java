@@ -12,9 +12,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.apache.kafka.common.protocol.Errors;
 
-/** Tells the console of the groups that this node coordinates. Thread-safe. */
+/** Lists the groups that this node coordinates, for the console. Thread-safe. */
 public record GroupListings(GroupClient groups) {
-    /** Groups, members and positions together, in one answer. */
+    /** Groups, members and offsets together, in one answer. */
     static final int MAX_ENTRIES = 20_000;
 
     public CompletableFuture<GroupListing> list(GroupsRequest request) {

@@ -9,7 +9,7 @@ import java.util.Map;
 import org.apache.kafka.common.protocol.Errors;
 
 /**
- * Bounds what all the groups of a node take of the heap. Nothing is ever evicted, for that would lose offsets. Instead a
+ * Bounds what all the groups of a node take of the heap. Nothing is ever evicted, because that would lose offsets. Instead a
  * group, a client or a user may hold only a share of the room that the others leave, so whoever holds the most is
  * refused first. New groups are refused well before existing ones stop growing. Thread-safe.
  */
@@ -17,7 +17,7 @@ public final class GroupMemory {
     /** Whom a group counts against: the first client to join it or commit to it since it was loaded. */
     record Owner(String user, String clientId) {}
 
-    /** The most that each may hold, as a part of what it holds and what is free together. */
+    /** The most that each may hold, as a fraction of its own bytes plus the free bytes. */
     private record Shares(double client, double user, double everyone) {}
 
     private static final Shares FOR_NEW_GROUP = new Shares(0.5, 0.75, 0.875);

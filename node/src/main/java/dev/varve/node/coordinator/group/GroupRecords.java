@@ -92,7 +92,7 @@ final class GroupRecords {
         return new SimpleRecord(nowMs, encode(OFFSET_KEY, key), encode(OFFSET_VALUE, value));
     }
 
-    /** One in the middle of a rebalance is stored with no leader, and begins that again when it is read. */
+    /** A group in the middle of a rebalance is stored with no leader, and restarts the rebalance when it is loaded. */
     static SimpleRecord group(Group group, long nowMs) {
         boolean stable = group.state == Group.State.STABLE;
         String protocol = stable || group.members.isEmpty() ? group.protocol : group.electProtocol();

@@ -20,7 +20,7 @@ record JoinGroupLogic(ShardHost host, GroupPolicy policy, ClassicRebalance rebal
     private static final int FIRST_WITH_MEMBER_ID_REQUIRED = 4;
     private static final int FIRST_WITH_SKIP_ASSIGNMENT = 9;
 
-    /** What can be refused without looking at the group. */
+    /** Throws for a request that is invalid whatever the state of the group. */
     void check(JoinGroupRequestData request) {
         if (request.sessionTimeoutMs() < policy.minSessionMs() || request.sessionTimeoutMs() > policy.maxSessionMs()) {
             throw Errors.INVALID_SESSION_TIMEOUT.exception();
@@ -82,7 +82,7 @@ record JoinGroupLogic(ShardHost host, GroupPolicy policy, ClassicRebalance rebal
         } else if (group.members.size() + group.pendingMembers.size() >= policy.maxSize()) {
             throw Errors.GROUP_MAX_SIZE_REACHED.exception();
         } else if (instanceId == null && attempt.caller().version() >= FIRST_WITH_MEMBER_ID_REQUIRED) {
-            // A client that retries its first join would otherwise leave a ghost each time.
+            // A client that retries its first join would otherwise leave a dead member behind each time.
             group.pendingMembers.put(id, host.monotonicMs() + attempt.request().sessionTimeoutMs());
             attempt.answer()
                     .complete(new JoinGroupResponseData()

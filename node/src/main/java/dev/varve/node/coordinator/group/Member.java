@@ -10,7 +10,7 @@ import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 
-/** One consumer of a group. */
+/** One consumer of a group. Kafka's {@code ClassicGroupMember}. */
 final class Member {
     final @Nullable String instanceId;
     String id;
@@ -23,7 +23,7 @@ final class Member {
     Map<String, ByteBuffer> protocols = Map.of();
 
     byte[] assignment = new byte[0];
-    long heardAtMs;
+    long lastHeartbeatMs;
     boolean hasSynced = true;
 
     @Nullable
@@ -39,7 +39,7 @@ final class Member {
         this.clientHost = clientHost;
     }
 
-    /** No less than it takes in the group's record, its assignment aside. */
+    /** An upper bound of its size in the group's record, without its assignment. */
     long sizeInBytes() {
         return 3L * (2 * id.length() + clientId.length())
                 + protocols.values().stream().mapToLong(ByteBuffer::remaining).sum();
@@ -58,16 +58,16 @@ final class Member {
         return Utils.toArray(protocols.getOrDefault(protocol, ByteBuffer.allocate(0)));
     }
 
-    /** One that waits for an answer cannot send heartbeats. */
+    /** A member that waits for a response cannot send heartbeats, so its session does not expire. */
     long expiresAtMs() {
-        return awaitingJoin != null || awaitingSync != null ? SaturatingTime.NEVER : heardAtMs + sessionTimeoutMs;
+        return awaitingJoin != null || awaitingSync != null ? SaturatingTime.NEVER : lastHeartbeatMs + sessionTimeoutMs;
     }
 
     void answerJoin(JoinGroupResponseData response, long nowMs) {
         if (awaitingJoin != null) {
             awaitingJoin.complete(response.setMemberId(id));
             awaitingJoin = null;
-            heardAtMs = nowMs;
+            lastHeartbeatMs = nowMs;
         }
     }
 
@@ -75,11 +75,11 @@ final class Member {
         if (awaitingSync != null) {
             awaitingSync.complete(response);
             awaitingSync = null;
-            heardAtMs = nowMs;
+            lastHeartbeatMs = nowMs;
         }
     }
 
-    /** Ends whatever it waits for. */
+    /** Answers its waiting JoinGroup or SyncGroup with the error. */
     void refuse(Errors error, long nowMs) {
         answerJoin(new JoinGroupResponseData().setErrorCode(error.code()), nowMs);
         answerSync(new SyncGroupResponseData().setErrorCode(error.code()), nowMs);

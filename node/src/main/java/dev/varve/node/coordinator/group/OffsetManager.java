@@ -14,7 +14,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.protocol.Errors;
 
-/** Who may commit a group's offsets, and when they go. */
+/** Checks, stores, deletes and expires a group's committed offsets. Kafka's {@code OffsetMetadataManager}. */
 record OffsetManager(ShardHost host, GroupPolicy policy) {
     /** A commit with no generation comes from a tool, or from a consumer that assigns its own partitions. */
     void admitCommit(Group group, OffsetCommitRequestData request) {
@@ -26,7 +26,7 @@ record OffsetManager(ShardHost host, GroupPolicy policy) {
         if (group.state == State.COMPLETING) {
             throw Errors.REBALANCE_IN_PROGRESS.exception();
         }
-        member.heardAtMs = host.monotonicMs();
+        member.lastHeartbeatMs = host.monotonicMs();
     }
 
     void commit(Group group, TopicPartition partition, CommittedOffset committed) {
@@ -34,7 +34,7 @@ record OffsetManager(ShardHost host, GroupPolicy policy) {
         host.write(GroupRecords.offset(group.id, partition, committed, host.wallClockMs()));
     }
 
-    /** Without those of deleted topics, which wait for {@link #expire}. */
+    /** The offsets, without those of deleted topics, which wait for {@link #expire}. */
     Map<TopicPartition, CommittedOffset> current(Group group) {
         MetadataImage image = host.image();
         return group.offsets.entrySet().stream()
@@ -42,7 +42,7 @@ record OffsetManager(ShardHost host, GroupPolicy policy) {
                 .collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
     }
 
-    /** Returns those that stay because the group reads their topic. */
+    /** Returns the partitions whose offsets stay, because the group subscribes to their topic. */
     Set<TopicPartition> deleteUnlessRead(Group group, List<TopicPartition> partitions) {
         if (group.state != State.EMPTY && !group.protocolType.equals(Group.CONSUMERS)) {
             throw Errors.NON_EMPTY_GROUP.exception();

@@ -16,7 +16,7 @@ public final class OffsetsTopic {
         return groupId.hashCode() == Integer.MIN_VALUE ? 0 : Math.abs(groupId.hashCode() % partitions);
     }
 
-    /** Sets what no default of the cluster may weaken. */
+    /** The command that creates the topic. It sets explicitly what the cluster's defaults must not weaken. */
     public static ControllerCommand.CreateTopic creation(GroupPolicy policy, int nodes) {
         return ControllerCommand.CreateTopic.newBuilder()
                 .setTopicId(Protos.toProto(Protos.randomId()))

@@ -46,7 +46,8 @@ public record GroupMembershipHandler(GroupClient groups) {
         }
 
         context.replyWhen(ask(request.groupId(), new GroupRequest.Sync(request)).exceptionally(refusal -> {
-            // Clients expect no word of loading here. Joining again waits that out.
+            // Clients do not expect COORDINATOR_LOAD_IN_PROGRESS here. They rejoin, and JoinGroup retries until the
+            // load ends.
             Errors error = Errors.forException(refusal);
             return new SyncGroupResponseData()
                     .setErrorCode((error == Errors.COORDINATOR_LOAD_IN_PROGRESS ? Errors.REBALANCE_IN_PROGRESS : error)

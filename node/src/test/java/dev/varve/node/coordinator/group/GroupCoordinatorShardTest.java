@@ -37,7 +37,7 @@ import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
-/** Groups in simulated time. The integration tests hold the protocol against Kafka's answers; these are its timeouts. */
+/** Groups in simulated time. The integration tests compare the protocol with Kafka; these cover timeouts and limits. */
 class GroupCoordinatorShardTest implements ShardHost {
     private static final int CAPACITY = 200_000;
     private static final int SESSION_MS = 10_000;
