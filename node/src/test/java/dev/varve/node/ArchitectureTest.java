@@ -8,7 +8,7 @@ import com.tngtech.archunit.junit.AnalyzeClasses;
 import com.tngtech.archunit.junit.ArchTest;
 import com.tngtech.archunit.lang.ArchRule;
 import dev.varve.replication.raft.Raft;
-import dev.varve.replication.replica.ReplicaDriver;
+import dev.varve.replication.replica.driver.ReplicaDriver;
 import dev.varve.replication.state.StateLog;
 import dev.varve.storage.log.Log;
 import org.junit.jupiter.api.Test;

@@ -13,7 +13,7 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.peer.IndirectLeaderView;
 import dev.varve.replication.raft.ReplicaId;
-import dev.varve.replication.replica.HeapBudgets;
+import dev.varve.replication.replica.budget.HeapBudgets;
 import dev.varve.replication.replica.ReplicaStatus;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package dev.varve.node.disk;
 
-import dev.varve.replication.replica.Throttle;
+import dev.varve.replication.replica.budget.Throttle;
 
 /** Lets bytes through at a rate that may change, with no more than a second's worth saved up. Thread-safe. */
 public final class RateLimit implements Throttle {

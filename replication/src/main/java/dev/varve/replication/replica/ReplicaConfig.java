@@ -41,7 +41,7 @@ public record ReplicaConfig(
             0,
             Map.of());
 
-    RaftConfig raft() {
+    public RaftConfig raft() {
         return new RaftConfig(flushMessages <= 1, minInSync, maxLagMs, commitNoticeMs);
     }
 }

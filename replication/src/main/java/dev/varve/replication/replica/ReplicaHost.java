@@ -1,5 +1,8 @@
 package dev.varve.replication.replica;
 
+import dev.varve.replication.replica.budget.Throttle;
+import dev.varve.replication.replica.budget.HeapBudgets;
+import dev.varve.replication.replica.budget.CleanerPermit;
 import dev.varve.replication.raft.ClusterView;
 import dev.varve.replication.raft.Message;
 import dev.varve.replication.raft.Payload;

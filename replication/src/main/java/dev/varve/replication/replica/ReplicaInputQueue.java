@@ -13,7 +13,7 @@ import org.slf4j.LoggerFactory;
  * <p>Requests and peer messages are discarded when the queue is full, since their senders retry. The other inputs are
  * never discarded while the replica runs: only a few of each can be outstanding, or their repeats are merged.
  */
-final class ReplicaInputQueue {
+public final class ReplicaInputQueue {
     private static final Logger LOG = LoggerFactory.getLogger(ReplicaInputQueue.class);
 
     /** More than a leader sends without an acknowledgement, so that only a hung disk fills the queue. */
@@ -25,7 +25,7 @@ final class ReplicaInputQueue {
     private boolean shedding;
     private boolean closed;
 
-    void add(ReplicaInput input) {
+    public void add(ReplicaInput input) {
         if (closed || ((shedding || waiting.size() >= CAPACITY) && isDiscardable(input))) {
             discard(input);
         } else if (!setWaiting(input, true)) {
@@ -34,7 +34,7 @@ final class ReplicaInputQueue {
     }
 
     @Nullable
-    ReplicaInput poll() {
+    public ReplicaInput poll() {
         ReplicaInput next = waiting.pollFirst();
         if (next != null) {
             setWaiting(next, false);
@@ -43,7 +43,7 @@ final class ReplicaInputQueue {
     }
 
     /** While it is set, the queue discards all that it may, including what it holds already. */
-    void setShedding(boolean shed) {
+    public void setShedding(boolean shed) {
         shedding = shed;
         for (int left = shed ? waiting.size() : 0; left > 0; left--) {
             add(requireNonNull(poll()));
@@ -51,7 +51,7 @@ final class ReplicaInputQueue {
     }
 
     /** Discards all inputs, now and from now on. */
-    void close() {
+    public void close() {
         closed = true;
         while (!waiting.isEmpty()) {
             discard(waiting.removeFirst());

@@ -16,7 +16,7 @@ public record ReplicaSpec(String topic, PartitionId partition, ReplicaId self, L
     }
 
     /** The cluster needs these to serve reads and to make room, so they may use a full disk's reserve. */
-    boolean isInternal() {
+    public boolean isInternal() {
         return partition.equals(PartitionId.METADATA) || topic.equals("__consumer_offsets");
     }
 }

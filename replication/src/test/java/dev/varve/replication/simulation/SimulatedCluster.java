@@ -10,7 +10,7 @@ import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
-import dev.varve.replication.replica.Throttle;
+import dev.varve.replication.replica.budget.Throttle;
 import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.log.LogConfig;
 import dev.varve.storage.producer.AppendInfo;

@@ -9,7 +9,7 @@ import dev.varve.replication.replica.ReplicaDescription;
 import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
-import dev.varve.replication.replica.Throttle;
+import dev.varve.replication.replica.budget.Throttle;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.producer.AppendInfo;

@@ -1,0 +1,20 @@
+package dev.varve.replication.replica.budget;
+
+/** How many idempotent producers and how many segments all of a node's replicas may keep in memory. */
+public record HeapBudgets(TopicBudget producers, TopicBudget segments) {
+    /** With as many batches as are ever kept of one. */
+    private static final int PRODUCER_BYTES = 1200;
+
+    /** Its facts, and the paths and handles of its three files. */
+    private static final int SEGMENT_BYTES = 1500;
+
+    /** Each budget gets this many bytes. */
+    public static HeapBudgets of(long heapBytes) {
+        return of(heapBytes, heapBytes);
+    }
+
+    public static HeapBudgets of(long producerBytes, long segmentBytes) {
+        return new HeapBudgets(
+                new TopicBudget(producerBytes / PRODUCER_BYTES), new TopicBudget(segmentBytes / SEGMENT_BYTES));
+    }
+}

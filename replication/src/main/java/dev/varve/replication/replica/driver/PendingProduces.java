@@ -1,0 +1,119 @@
+package dev.varve.replication.replica.driver;
+
+import dev.varve.replication.replica.TopicCounters;
+import dev.varve.replication.replica.maintenance.ReplicaMaintenance;
+import dev.varve.replication.replica.ReplicaResult;
+import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.ReplicaError;
+import dev.varve.replication.replica.Request;
+import dev.varve.replication.raft.DiskSpaceLevel;
+import dev.varve.replication.raft.Effect;
+import dev.varve.replication.raft.Raft;
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.batch.BatchValidator;
+import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.log.Log;
+import dev.varve.storage.producer.AppendInfo;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Appends producers' batches on the leader. With {@code acks=all} it holds each answer until the core's {@link
+ * Effect.Commit} covers the batch, like Kafka's DelayedProduce.
+ */
+final class PendingProduces {
+    private final Raft raft;
+    private final ReplicaHost host;
+    private final ReplicaSpace space;
+    private final ReplicaMaintenance maintenance;
+    private final Purgatory<AppendInfo> purgatory = new Purgatory<>();
+
+    PendingProduces(Raft raft, ReplicaHost host, ReplicaSpace space, ReplicaMaintenance maintenance) {
+        this.raft = raft;
+        this.host = host;
+        this.space = space;
+        this.maintenance = maintenance;
+    }
+
+    Purgatory<AppendInfo> purgatory() {
+        return purgatory;
+    }
+
+    void produce(Request.Produce request, Reply<AppendInfo> reply, Log log, BatchValidator rules) throws IOException {
+        space.take(request.batch());
+        ReplicaError refusal = reasonToRefuse(request, log);
+        if (refusal != null) {
+            reply.refuse(refusal);
+            return;
+        }
+        long endBefore = log.endOffset();
+        AppendInfo written;
+        try {
+            written = append(request, log, rules);
+        } catch (InvalidBatchException e) {
+            reply.send(new ReplicaResult.Invalid<>(e));
+            return;
+        }
+        boolean duplicate = log.endOffset() == endBefore;
+        if (!duplicate) {
+            host.counters().add(TopicCounters.Kind.RECORDS_IN, log.endOffset() - endBefore);
+            host.counters().add(TopicCounters.Kind.BYTES_IN, request.batch().sizeInBytes());
+            raft.onProduced(request.batch(), log.endOffset());
+        }
+        // No further commit will come for the retry of a batch that is acknowledged already.
+        if (!request.awaitQuorum() || (duplicate && written.endOffset() <= raft.acknowledgedOffset())) {
+            reply.complete(written);
+        } else {
+            long deadlineMs = host.monotonicMs() + request.timeoutMs();
+            purgatory.add(raft.term(), new Purgatory.Waiting<>(written.endOffset(), deadlineMs, reply, written));
+        }
+    }
+
+    private @Nullable ReplicaError reasonToRefuse(Request.Produce request, Log log) {
+        if (!raft.acceptsWrites()) {
+            return ReplicaError.NOT_LEADER;
+        }
+        if (raft.spaceLevel() != DiskSpaceLevel.OK) {
+            return ReplicaError.DISK_FULL;
+        }
+        if (maintenance.repairer().lacksProducers(log)) {
+            return ReplicaError.REPAIRING;
+        }
+        if (request.awaitQuorum() && !raft.hasEnoughInSync()) {
+            return ReplicaError.NOT_ENOUGH_REPLICAS;
+        }
+        if (maintenance.heapUse().refuses(Batch.first(request.batch().bytes()), log)) {
+            return ReplicaError.TOO_MANY_PRODUCERS;
+        }
+        if (request.expectedEnd().orElse(log.endOffset()) != log.endOffset()) {
+            return ReplicaError.LOG_HAS_MOVED;
+        }
+        return null;
+    }
+
+    private AppendInfo append(Request.Produce request, Log log, BatchValidator rules)
+            throws IOException, InvalidBatchException {
+        long nowMs = host.wallClockMs();
+        Batch batch = Batch.first(request.batch().bytes());
+        if (rules.logAppendTime()) {
+            batch.stampLogAppendTime(nowMs);
+        }
+        return log.appendProduced(batch, raft.term(), nowMs);
+    }
+
+    /** Answers the writes that enough replicas now hold. */
+    void onCommit(Effect.Commit commit) {
+        Purgatory.Waiting<AppendInfo> write;
+        while ((write = purgatory.pollReached(commit.term(), commit.acknowledgedOffset())) != null) {
+            write.reply().complete(write.value());
+        }
+    }
+
+    /** Refuses the waiting writes if this replica can no longer acknowledge them. */
+    void onStateChanged() {
+        purgatory.refuseUnlessLeading(raft);
+        if (raft.isLeader() && !raft.hasEnoughInSync()) {
+            purgatory.refuseAll(ReplicaError.NOT_ENOUGH_REPLICAS_AFTER_APPEND);
+        }
+    }
+}

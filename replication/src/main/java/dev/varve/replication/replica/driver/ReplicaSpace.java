@@ -1,0 +1,32 @@
+package dev.varve.replication.replica.driver;
+
+import dev.varve.replication.replica.ReplicaSpec;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.raft.DiskSpaceLevel;
+import dev.varve.replication.raft.Payload;
+import dev.varve.replication.raft.Raft;
+import dev.varve.replication.state.DiskSpaceGuard;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/** The room on a data directory as one replica sees it: the metadata and the groups' offsets may use the reserves. */
+record ReplicaSpace(ReplicaSpec spec, DiskSpaceGuard space, Raft raft) {
+    /** Call it before records are appended. It tells the core if they no longer fit. */
+    void take(@Nullable Payload records) throws IOException {
+        if (records != null) {
+            space.take(records.sizeInBytes());
+        }
+        raft.onSpaceLevel(spaceLevel());
+        if (records != null && spec.isInternal() && raft.spaceLevel() == DiskSpaceLevel.OK) {
+            space.makeRoomForState();
+        }
+    }
+
+    DiskSpaceLevel spaceLevel() {
+        DiskSpaceLevel spaceLevel = space.spaceLevel();
+        boolean usesReserve = spec.partition().equals(PartitionId.METADATA)
+                ? !space.isExhausted()
+                : spec.isInternal() && spaceLevel == DiskSpaceLevel.RESERVE_ONLY;
+        return usesReserve ? DiskSpaceLevel.OK : spaceLevel;
+    }
+}

@@ -1,0 +1,335 @@
+package dev.varve.replication.replica.maintenance;
+
+import dev.varve.replication.replica.ReplicaEvent;
+import dev.varve.replication.replica.ReplicaDescription;
+import dev.varve.replication.replica.ReplicaSpec;
+import dev.varve.replication.replica.ReplicaConfig;
+import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.ReplicaFiles;
+import dev.varve.replication.replica.budget.HeapUse;
+import dev.varve.replication.replica.IoLane;
+import dev.varve.replication.replica.ReplicaInputQueue;
+import dev.varve.replication.replica.io.ReplicaIo;
+import dev.varve.replication.replica.io.SerialJobRunner;
+import dev.varve.replication.RateLimitedLogger;
+import dev.varve.replication.raft.DiskSpaceLevel;
+import dev.varve.replication.raft.LogStart;
+import dev.varve.replication.raft.Message;
+import dev.varve.replication.raft.Raft;
+import dev.varve.replication.raft.ReplicaId;
+import dev.varve.replication.raft.RetentionVote;
+import dev.varve.storage.log.Log;
+import dev.varve.storage.retention.CompactionPolicy;
+import dev.varve.storage.retention.DeletionReason;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.retention.SaturatingTime;
+import dev.varve.storage.segment.Hole;
+import dev.varve.storage.segment.RollReason;
+import dev.varve.storage.segment.Scrub;
+import java.io.IOException;
+import java.util.List;
+import java.util.UUID;
+import java.util.function.LongConsumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A replica's background work: time-based rolls, retention, splitting, compaction and repair. Kafka's LogManager and
+ * LogCleaner do this for all logs on a schedule. Here each replica runs a pass as a {@link ReplicaEvent.Maintain}
+ * input: when its state or its segments change, when one of its jobs ends, and at the earliest deadline.
+ */
+public final class ReplicaMaintenance {
+    private static final Logger LOG = LoggerFactory.getLogger(ReplicaMaintenance.class);
+
+    /** Deadlines are on the wall clock, which may be set while the replica sleeps. */
+    private static final long MAX_SLEEP_MS = 60_000;
+
+    private final Raft raft;
+    private final ReplicaHost host;
+    private final ReplicaInputQueue inputs;
+    private final HeapUse heapUse;
+    private final RetentionChecker retentionChecker;
+    private final SegmentDeleter deleter;
+    private final Splitter splitter;
+    private final Cleaner cleaner;
+    private final ReplicaRepairer repairer;
+    private final ReplicaEventLogger eventLog;
+    private final UUID topicId;
+    private final Runnable wake;
+    private ReplicaConfig config;
+    private RetentionVote retentionVote = RetentionVote.NONE;
+    private long seenSegmentsVersion;
+
+    /** When the next pass is due, on the monotonic clock and on the wall clock. */
+    private long deadlineMs = Raft.NEVER;
+
+    private long wallClockDeadlineMs = SaturatingTime.NEVER;
+
+    public ReplicaMaintenance(
+            Raft raft,
+            ReplicaHost host,
+            ReplicaInputQueue inputs,
+            ReplicaIo io,
+            ReplicaEventLogger eventLog,
+            ReplicaSpec spec,
+            ReplicaFiles opened,
+            ReplicaConfig config) {
+        this.eventLog = eventLog;
+        this.raft = raft;
+        this.host = host;
+        this.inputs = inputs;
+        this.config = config;
+        this.topicId = spec.partition().topicId();
+        wake = () -> host.post(new ReplicaEvent.Maintain());
+        LongConsumer onDamage = offset -> inputs.add(new ReplicaEvent.DamageSuspected(offset));
+        SerialJobRunner files = io.lane(IoLane.FILES);
+        SerialJobRunner reading = io.lane(IoLane.REWRITE);
+        heapUse = new HeapUse(host.heapBudgets(), spec.topic(), wake);
+        retentionChecker = new RetentionChecker(host, files, onDamage);
+        splitter = new Splitter(
+                host, reading, files, RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs), onDamage);
+        deleter = new SegmentDeleter(host, files, eventLog, opened.directory(), opened.notes());
+        repairer = new ReplicaRepairer(spec, raft, host, reading, eventLog, inputs);
+        cleaner = new Cleaner(
+                host,
+                wake,
+                reading,
+                files,
+                RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs),
+                this::settingsAreCurrent,
+                onDamage);
+    }
+
+    public HeapUse heapUse() {
+        return heapUse;
+    }
+
+    public ReplicaRepairer repairer() {
+        return repairer;
+    }
+
+    /** Queues a pass. Calls that come before it runs are merged. */
+    public void runSoon() {
+        inputs.add(new ReplicaEvent.Maintain());
+    }
+
+    /** The constant-time part that every append needs. A pass follows only if a segment has begun or one is due. */
+    public void onAppended(Log log) throws IOException {
+        long nowMs = host.wallClockMs();
+        heapUse.poll(log, deleter.waitingSegments(), config.log());
+        wakeBy(log.rollIfDue(nowMs), nowMs);
+        if (log.segmentsVersion() != seenSegmentsVersion || nowMs >= wallClockDeadlineMs) {
+            runSoon();
+        } else {
+            onCommit();
+        }
+    }
+
+    /** Retention deletes only committed records, so it may have been waiting for these. */
+    public void onCommit() {
+        deadlineMs = Math.min(deadlineMs, retentionChecker.deadlineAfterWriteMs());
+    }
+
+    public void onTick() {
+        if (host.monotonicMs() >= deadlineMs || host.wallClockMs() >= wallClockDeadlineMs) {
+            runSoon();
+        }
+    }
+
+    public void onViewChanged(Log log) {
+        repairer.onViewChanged();
+        if (repairer.hasWork(log)) {
+            runSoon();
+        }
+    }
+
+    public void onRepairResponse(ReplicaId source, Message.RepairResponse response) {
+        repairer.onRepairResponse(source, response);
+        runSoon();
+    }
+
+    /** Has the segment that holds an offset verified, and repaired if it is damaged. */
+    public void verifySegment(Log log, long offset) {
+        repairer.verifySegment(log, offset);
+        runSoon();
+    }
+
+    /** See {@link Request.ListScrubs}. Segments that are known to be damaged are verified again too. */
+    public List<Scrub> beginScrub(Log log) {
+        repairer.lookAgain(log);
+        runSoon();
+        return log.corruption().scrubs();
+    }
+
+    /** See {@link Request.SkipHoles}. */
+    public List<Hole> skipHoles(Log log) {
+        repairer.skipHoles(log);
+        runSoon();
+        return log.corruption().holesAbove(raft.logStart().offset());
+    }
+
+    /** See {@link Request.ForgetProducers}. */
+    public int forgetProducers(Log log, long silentMs) {
+        log.producers().forgetSilentSince(host.wallClockMs() - silentMs);
+        runSoon();
+        return log.producers().size();
+    }
+
+    public void configure(ReplicaConfig newConfig) {
+        if (!newConfig.log().equals(config.log())) {
+            retentionChecker.onNewSettings();
+            cleaner.interrupt();
+        }
+        config = newConfig;
+        runSoon();
+    }
+
+    /** One pass: starts each job that is due and whose lane is free. */
+    public void run(Log log) throws IOException {
+        RetentionPolicy policy = config.log().retention();
+        LogStart start = raft.logStart();
+        long nowMs = host.wallClockMs();
+        heapUse.poll(log, deleter.waitingSegments(), config.log());
+        if (start.base() >= log.endOffset()) {
+            log.roll(RollReason.LOG_START);
+        }
+        long dueMs = log.rollIfDue(nowMs);
+        eventLog.catchUp(log);
+        seenSegmentsVersion = log.segmentsVersion();
+        dueMs = Math.min(dueMs, retentionChecker.poll(log, start.base(), raft.commitOffset(), policy, nowMs));
+        dueMs = Math.min(dueMs, deleter.poll(log, start, config, nowMs));
+        dueMs = Math.min(
+                dueMs,
+                splitter.poll(
+                        log,
+                        start.base(),
+                        deleter.requestedBelow(),
+                        retentionChecker.agreesWith(start.base()),
+                        policy,
+                        nowMs));
+        // The cleaner and the mender write whole segments, which a full disk has no room for.
+        boolean roomy = raft.spaceLevel() == DiskSpaceLevel.OK;
+        dueMs = Math.min(dueMs, splitOrClean(log, policy, roomy, nowMs));
+        deadlineMs = Raft.NEVER;
+        wallClockDeadlineMs = SaturatingTime.NEVER;
+        wakeBy(dueMs, nowMs);
+        if (cleaner.isIdle() && splitter.isIdle()) {
+            deadlineMs = Math.min(deadlineMs, repairer.poll(log, roomy));
+        }
+    }
+
+    private void wakeBy(long wallClockMs, long nowMs) {
+        if (wallClockMs < wallClockDeadlineMs) {
+            wallClockDeadlineMs = wallClockMs;
+            deadlineMs = Math.min(deadlineMs, host.monotonicMs() + Math.min(wallClockMs - nowMs, MAX_SLEEP_MS));
+        }
+    }
+
+    /** One rewrite at a time: a repair interrupts the others, and a split goes before the cleaner's next pass. */
+    private long splitOrClean(Log log, RetentionPolicy policy, boolean roomy, long nowMs) {
+        boolean sound = !repairer.hasWork(log);
+        if (!sound) {
+            splitter.interrupt();
+        }
+        if (!sound || !roomy) {
+            cleaner.interrupt();
+        }
+        CompactionPolicy compaction = sound && roomy && !splitter.isDue() ? policy.compaction() : null;
+        long dueMs = cleaner.poll(log, compaction, compactedOffset(log), allowed(), tombstoneSafeOffset(log), nowMs);
+        if (!splitter.isIdle() || (sound && cleaner.isIdle())) {
+            splitter.advance(log, raft.logStart().base(), policy);
+        }
+        return dueMs;
+    }
+
+    /** Tells the core if the last pass has changed how far this replica would delete and compact. */
+    public void vote(Log log) {
+        RetentionPolicy policy = config.log().retention();
+        boolean said = retentionChecker.deleteBelow() == retentionVote.deleteBelow()
+                && config.version() == retentionVote.configVersion();
+        boolean votes = retentionChecker.deleteBelow() > 0 && (said || settingsAreCurrent());
+        DeletionReason cause = votes ? retentionChecker.cause() : DeletionReason.UNKNOWN;
+        RetentionVote next = new RetentionVote(
+                votes ? retentionChecker.deleteBelow() : 0,
+                cause,
+                policy.limitBehind(cause),
+                config.version(),
+                compactedOffset(log),
+                cleaner.cleanable());
+        if (!next.equals(retentionVote)) {
+            retentionVote = next;
+            raft.onRetentionVote(next);
+        }
+    }
+
+    /** The monotonic time at which {@link #onTick} is next needed. */
+    public long deadlineMs() {
+        return deadlineMs;
+    }
+
+    public ReplicaDescription describe(Log log) {
+        return new ReplicaDescription(
+                host.wallClockMs(),
+                raft.isLeader(),
+                raft.logStart(),
+                raft.commitOffset(),
+                config.retentionSettings(),
+                log.segments(),
+                deleter.pendingDeletionBytes(),
+                deleter.deletions(),
+                compactedOffset(log),
+                tombstoneSafeOffset(log),
+                cleaner.lastPassMs(),
+                whyNotCleaning(log),
+                raft.isLeader() ? raft.largestLag() : 0);
+    }
+
+    private String whyNotCleaning(Log log) {
+        if (!splitter.error().isEmpty()) {
+            return splitter.error();
+        }
+        if ((config.log().retention().compaction() == null && !splitter.isDue())
+                || !cleaner.error().isEmpty()) {
+            return cleaner.error();
+        }
+        return raft.spaceLevel() != DiskSpaceLevel.OK && !splitter.isDue()
+                ? "its disk is full"
+                : log.corruption().holesAbove(raft.logStart().offset()).isEmpty() ? "" : "a segment is damaged";
+    }
+
+    /** Abandons the work that a truncation would invalidate. */
+    public void beforeTruncation(Log log) {
+        repairer.beforeReopening(log);
+        deleter.onCut();
+        retentionChecker.onNewSettings();
+        cleaner.interrupt();
+        splitter.interrupt();
+    }
+
+    public void stop() {
+        heapUse.close();
+        cleaner.stop();
+        splitter.interrupt();
+    }
+
+    /** What is below the log start cannot come back, so it is as good as compacted. */
+    private long compactedOffset(Log log) {
+        return config.log().retention().compaction() == null
+                ? 0
+                : Math.max(log.gaps().compactedOffset(), raft.logStart().base());
+    }
+
+    private long tombstoneSafeOffset(Log log) {
+        return Math.min(raft.compactionBounds().tombstoneSafeOffset(), compactedOffset(log));
+    }
+
+    private long allowed() {
+        return raft.compactionBounds().configVersion() == config.version()
+                ? raft.compactionBounds().compactBelow()
+                : 0;
+    }
+
+    private boolean settingsAreCurrent() {
+        return host.configFreshness().isCurrent(topicId, config.version(), wake);
+    }
+}

@@ -1,0 +1,137 @@
+package dev.varve.replication.replica.maintenance;
+
+import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.io.SerialJobRunner;
+import dev.varve.replication.raft.Raft;
+import dev.varve.storage.disk.IoTask;
+import dev.varve.storage.log.Log;
+import dev.varve.storage.log.LogJob;
+import dev.varve.storage.log.Split;
+import dev.varve.storage.retention.DeletionReason;
+import dev.varve.storage.retention.RetentionDecision;
+import dev.varve.storage.retention.RetentionPolicy;
+import dev.varve.storage.retention.SaturatingTime;
+import dev.varve.storage.retention.SegmentExpiry;
+import dev.varve.storage.retention.SizeCut;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps a replica's {@link RetentionDecision} current: at its deadline, and at a measured pace while the log changes. */
+final class RetentionChecker {
+    /** A verdict looks at every segment, so it is not worked out for every write. */
+    private static final long PAUSE_MS = 100;
+
+    private final ReplicaHost host;
+    private final SerialJobRunner lane;
+    private final LongConsumer onDamage;
+    private long deleteBelow;
+    private DeletionReason cause = DeletionReason.UNKNOWN;
+    private long deadlineMs = Long.MIN_VALUE;
+    private boolean dependsOnWrites;
+    private long evaluatedAtMs;
+    private long evaluatedSegmentsVersion;
+    private long evaluatedStart;
+    private long evaluatedEnd;
+    private long evaluatedCommit;
+
+    /** The verdict's, until its offset has been looked up. */
+    private @Nullable SizeCut cut;
+
+    /** Cleared when the settings change, which voids the answer. */
+    private boolean lookingUp;
+
+    /** What the last look-up found, or 0. */
+    private long cutOffset;
+
+    /** {@code lane} is the one on which segments are removed and swapped. */
+    RetentionChecker(ReplicaHost host, SerialJobRunner lane, LongConsumer onDamage) {
+        this.host = host;
+        this.lane = lane;
+        this.onDamage = onDamage;
+    }
+
+    long deleteBelow() {
+        return Math.max(deleteBelow, cutOffset);
+    }
+
+    DeletionReason cause() {
+        return cutOffset > deleteBelow ? DeletionReason.SIZE : cause;
+    }
+
+    /** Whether this replica would delete nothing beyond this log start. */
+    boolean agreesWith(long logStart) {
+        return cut == null && !lookingUp && deleteBelow() <= logStart;
+    }
+
+    /** The monotonic time by which an append or a commit calls for another {@link #poll}, if it does at all. */
+    long deadlineAfterWriteMs() {
+        return dependsOnWrites ? evaluatedAtMs + PAUSE_MS : Raft.NEVER;
+    }
+
+    void onNewSettings() {
+        deadlineMs = Long.MIN_VALUE;
+        cut = null;
+        lookingUp = false;
+        cutOffset = 0;
+    }
+
+    /** Returns the wall-clock time at which to call again even if nothing happens. */
+    long poll(Log log, long logStart, long commitOffset, RetentionPolicy policy, long nowMs) {
+        long dueMs = evaluate(log, logStart, commitOffset, policy, nowMs);
+        if (cut != null
+                && cut.segment().endOffset() <= evaluatedCommit
+                && log.segmentsVersion() == evaluatedSegmentsVersion
+                && !lane.isBusy()) {
+            lookUp(cut, log);
+        }
+        return dueMs;
+    }
+
+    private void lookUp(SizeCut wanted, Log log) {
+        IoTask<Long> search = Split.offsetOf(wanted, log);
+        long base = wanted.segment().baseOffset();
+        AtomicLong found = new AtomicLong();
+        cut = null;
+        lookingUp = true;
+        lane.run(
+                new LogJob(() -> found.set(search.run()), () -> {
+                    cutOffset = lookingUp && found.get() > Math.max(evaluatedStart, base) ? found.get() : 0;
+                    lookingUp = false;
+                }),
+                failure -> {
+                    lookingUp = false;
+                    onDamage.accept(base);
+                });
+    }
+
+    private long evaluate(Log log, long logStart, long commitOffset, RetentionPolicy policy, long nowMs) {
+        if (!policy.limitsTime() && !policy.limitsBytes()) {
+            deleteBelow = 0;
+            cause = DeletionReason.UNKNOWN;
+            dependsOnWrites = false;
+            return SaturatingTime.NEVER;
+        }
+        boolean changed = log.segmentsVersion() != evaluatedSegmentsVersion
+                || logStart != evaluatedStart
+                || (dependsOnWrites && (log.endOffset() != evaluatedEnd || commitOffset != evaluatedCommit));
+        long pauseLeftMs = evaluatedAtMs + PAUSE_MS - host.monotonicMs();
+        if (nowMs < deadlineMs && (!changed || pauseLeftMs > 0)) {
+            return changed ? Math.min(deadlineMs, nowMs + pauseLeftMs) : deadlineMs;
+        }
+        RetentionDecision verdict = RetentionDecision.of(log.segments(), logStart, commitOffset, policy, nowMs);
+        deleteBelow = verdict.deleteBelow();
+        cause = verdict.cause();
+        deadlineMs = verdict.deadlineMs();
+        cut = verdict.cut().orElse(null);
+        cutOffset = cut != null && cutOffset > logStart ? cutOffset : 0;
+        dependsOnWrites = policy.limitsBytes()
+                || verdict.fates().stream().anyMatch(fate -> fate.reason() == SegmentExpiry.Reason.UNCOMMITTED);
+        evaluatedAtMs = host.monotonicMs();
+        evaluatedSegmentsVersion = log.segmentsVersion();
+        evaluatedStart = logStart;
+        evaluatedEnd = log.endOffset();
+        evaluatedCommit = commitOffset;
+        return deadlineMs;
+    }
+}
