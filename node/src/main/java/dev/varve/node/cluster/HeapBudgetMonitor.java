@@ -6,8 +6,8 @@ import dev.varve.node.limit.Limit;
 import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.util.HumanFormat;
 import dev.varve.replication.actor.LocalReplicas;
-import dev.varve.replication.replica.budget.HeapBudgets;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.budget.HeapBudgets;
 import dev.varve.replication.replica.budget.TopicBudget;
 
 /** Reports the topics that have used up their share of the {@link HeapBudgets}, and frees what silent producers hold. */

@@ -42,11 +42,7 @@ public final class MetadataPublisher {
 
     /** For one thread at a time. */
     public void publish(MetadataImage image) {
-        if (!image.topics().equals(previous.topics())
-                || !image.issued().equals(previous.issued())
-                || !image.defaults().equals(previous.defaults())) {
-            actors.assign(Assignments.of(image, config));
-        }
+        Assignments.between(previous, image, config).ifPresent(actors::assign);
         if (image.issued().era() != previous.issued().era()) {
             directories.nameForgottenReplicas(image.issued());
         }

@@ -15,12 +15,14 @@ import dev.varve.replication.raft.TargetVoters;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaSpec;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.UUID;
-import java.util.stream.Collectors;
 
-/** What the metadata asks of one node. */
+/** Works out from the metadata which replicas a node has to run. */
 public final class Assignments {
     private Assignments() {}
 
@@ -43,42 +45,68 @@ public final class Assignments {
                 voters.stream().mapToLong(NodeInfo::getIdentityVersion).max().orElseThrow());
     }
 
-    public static Partitions.Assign of(MetadataImage image, ServerConfig node) {
-        List<Assignment> assignments = new ArrayList<>();
-        for (TopicImage topic : image.topics().values()) {
-            ReplicaConfig config = new TopicSettings(topic.settings(), image.defaultsFor(node))
-                    .forReplica(node.limits(), image.configVersionOf(topic));
-            for (int index = 0; index < topic.partitions().size(); index++) {
-                PartitionAssignment partition = topic.partitions().get(index);
-                int rank = topic.nodesOf(index).indexOf(node.nodeId());
-                if (rank >= 0) {
-                    ReplicaAssignment own = TopicImage.running(partition).get(rank);
-                    ReplicaSpec spec = new ReplicaSpec(
-                            topic.name(),
-                            topic.partitionId(index),
-                            Protos.fromProto(own.getReplica()),
-                            TopicImage.initialVoters(partition).stream()
-                                    .map(Protos::fromProto)
-                                    .toList());
-                    TargetVoters target = new TargetVoters(
-                            partition.getReplicasList().stream()
-                                    .map(replica -> Protos.fromProto(replica.getReplica()))
-                                    .toList(),
-                            partition.getVersion());
-                    assignments.add(new Assignment(
-                            spec,
-                            Protos.fromProto(own.getDirectoryId()),
-                            config,
-                            target,
-                            image.issued().isOfThisEra(spec.self().id())));
+    /**
+     * What has changed for a node from one image to the next, like Kafka's TopicsDelta. Empty if nothing has. Images
+     * share their unchanged topics, so such a topic costs one comparison of references.
+     */
+    public static Optional<Partitions.Assign> between(MetadataImage before, MetadataImage after, ServerConfig node) {
+        boolean affectsAll = !before.defaults().equals(after.defaults())
+                || before.issued().era() != after.issued().era();
+        Map<Long, Assignment> earlier = new LinkedHashMap<>();
+        for (TopicImage topic : before.topics().values()) {
+            if (affectsAll || !Objects.equals(topic, after.topics().get(topic.name()))) {
+                of(topic, before, node)
+                        .forEach(assignment ->
+                                earlier.put(assignment.spec().self().id(), assignment));
+            }
+        }
+        List<Assignment> changed = new ArrayList<>();
+        for (TopicImage topic : after.topics().values()) {
+            if (affectsAll || !Objects.equals(topic, before.topics().get(topic.name()))) {
+                for (Assignment assignment : of(topic, after, node)) {
+                    if (!assignment.equals(
+                            earlier.remove(assignment.spec().self().id()))) {
+                        changed.add(assignment);
+                    }
                 }
             }
         }
-        Set<Long> inUse = assignments.stream()
-                .map(assignment -> assignment.spec().self().id())
-                .collect(Collectors.toSet());
-        // Absence alone deletes nothing. An id that was issued and is out of use proves a committed
-        // deletion, even after a snapshot has replaced that event.
-        return new Partitions.Assign(assignments, id -> image.issued().contains(id) && !inUse.contains(id));
+        List<ReplicaSpec> removed =
+                earlier.values().stream().map(Assignment::spec).toList();
+        return changed.isEmpty() && removed.isEmpty() && before.issued().equals(after.issued())
+                ? Optional.empty()
+                : Optional.of(new Partitions.Assign(changed, removed, after.issued()::contains));
+    }
+
+    private static List<Assignment> of(TopicImage topic, MetadataImage image, ServerConfig node) {
+        ReplicaConfig config = new TopicSettings(topic.settings(), image.defaultsFor(node))
+                .forReplica(node.limits(), image.configVersionOf(topic));
+        List<Assignment> assignments = new ArrayList<>();
+        for (int index = 0; index < topic.partitions().size(); index++) {
+            PartitionAssignment partition = topic.partitions().get(index);
+            int rank = topic.nodesOf(index).indexOf(node.nodeId());
+            if (rank >= 0) {
+                ReplicaAssignment own = TopicImage.running(partition).get(rank);
+                ReplicaSpec spec = new ReplicaSpec(
+                        topic.name(),
+                        topic.partitionId(index),
+                        Protos.fromProto(own.getReplica()),
+                        TopicImage.initialVoters(partition).stream()
+                                .map(Protos::fromProto)
+                                .toList());
+                TargetVoters target = new TargetVoters(
+                        partition.getReplicasList().stream()
+                                .map(replica -> Protos.fromProto(replica.getReplica()))
+                                .toList(),
+                        partition.getVersion());
+                assignments.add(new Assignment(
+                        spec,
+                        Protos.fromProto(own.getDirectoryId()),
+                        config,
+                        target,
+                        image.issued().isOfThisEra(spec.self().id())));
+            }
+        }
+        return assignments;
     }
 }

@@ -12,6 +12,7 @@ import dev.varve.storage.log.LogDirectory;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -43,11 +44,21 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
     public sealed interface Command {}
 
     /**
-     * Runs these replicas, besides any that run already.
+     * A change in this node's replicas. Those that it does not name stay as they are.
      *
-     * @param isDeleted tells from committed metadata whether a replica id is out of use for good
+     * @param changed replicas that are new, or have new settings or target voters
+     * @param removed replicas that the metadata no longer assigns to this node
+     * @param wasIssued whether the committed metadata has ever issued a replica id. A replica that is not assigned is
+     *     deleted only if so: that proves a committed deletion, even after a snapshot has replaced the event. Absence
+     *     alone proves nothing, since a forced election can lose the event that created the replica.
      */
-    public record Assign(List<Assignment> assignments, LongPredicate isDeleted) implements Command {}
+    public record Assign(List<Assignment> changed, List<ReplicaSpec> removed, LongPredicate wasIssued)
+            implements Command {
+        /** Removes none. */
+        public Assign(List<Assignment> added, LongPredicate wasIssued) {
+            this(added, List.of(), wasIssued);
+        }
+    }
 
     /** Closes every replica, and then ends this actor. */
     public record Stop(CompletableFuture<Void> done) implements Command {}
@@ -89,12 +100,23 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
     private final ReplicaServices services;
     private final LocalReplicas replicas;
     private final Map<String, Slot> slots = new HashMap<>();
+
+    /** The directory names of the replicas that exist here and are not assigned, by id. Usually empty. */
+    private final Map<Long, String> unassigned = new LinkedHashMap<>();
+
     private @Nullable CompletableFuture<Void> stopped;
 
     private Partitions(ActorContext<Command> context, ReplicaServices services, LocalReplicas replicas) {
         super(context);
         this.services = services;
         this.replicas = replicas;
+        for (DataDirectory data : services.directories().values()) {
+            for (StoredReplica stored : data.stateLog().replicas()) {
+                unassigned.put(
+                        stored.replicaId(),
+                        stored.topic() + "-" + stored.partition().index());
+            }
+        }
     }
 
     public static Behavior<Command> create(ReplicaServices services, LocalReplicas replicas) {
@@ -127,26 +149,38 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
     }
 
     private Behavior<Command> onAssign(Assign assign) {
-        for (DataDirectory data : services.directories().values()) {
-            for (StoredReplica stored : data.stateLog().replicas()) {
-                if (assign.isDeleted().test(stored.replicaId())) {
-                    Slot slot = slot(stored.topic() + "-" + stored.partition().index());
-                    slot.pendingDeletion.add(new StaleReplica(
-                            data, stored.topic(), stored.partition().index(), stored.replicaId()));
-                }
+        assign.removed().forEach(spec -> unassigned.put(spec.self().id(), spec.name()));
+        assign.changed()
+                .forEach(
+                        assignment -> unassigned.remove(assignment.spec().self().id()));
+        Set<String> touched = new LinkedHashSet<>();
+        for (long replicaId : List.copyOf(unassigned.keySet())) {
+            if (assign.wasIssued().test(replicaId)) {
+                String name = requireNonNull(unassigned.remove(replicaId));
+                markForDeletion(slot(name), replicaId);
+                touched.add(name);
             }
         }
-        for (Slot slot : slots.values()) {
-            if (slot.wanted != null
-                    && assign.isDeleted().test(slot.wanted.spec().self().id())) {
-                slot.wanted = null;
-                Optional.ofNullable(slot.home).ifPresent(slot.pendingDeletion::add); // Its state may not be stored yet.
-                slot.home = null;
-            }
+        for (Assignment assignment : assign.changed()) {
+            slot(assignment.spec().name()).wanted = assignment;
+            touched.add(assignment.spec().name());
         }
-        assign.assignments().forEach(assignment -> slot(assignment.spec().name()).wanted = assignment);
-        List.copyOf(slots.keySet()).forEach(this::advance);
+        touched.forEach(this::advance);
         return this;
+    }
+
+    private void markForDeletion(Slot slot, long replicaId) {
+        for (DataDirectory data : services.directories().values()) {
+            data.stateLog()
+                    .replica(replicaId)
+                    .ifPresent(stored -> slot.pendingDeletion.add(new StaleReplica(
+                            data, stored.topic(), stored.partition().index(), replicaId)));
+        }
+        if (slot.wanted != null && slot.wanted.spec().self().id() == replicaId) {
+            slot.wanted = null;
+            Optional.ofNullable(slot.home).ifPresent(slot.pendingDeletion::add); // Its state may not be stored yet.
+            slot.home = null;
+        }
     }
 
     private Slot slot(String name) {
@@ -230,11 +264,11 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
     private Behavior<Command> onNotDeleted(NotDeleted failed) {
         Slot slot = slot(failed.name());
         slot.problems.error(failed.name() + ": cannot be deleted yet: " + failed.problem());
+        StaleReplica stale = slot.pendingDeletion.iterator().next();
         if (stopped != null
                 || slot.wanted == null
-                || !slot.wanted
-                        .directoryId()
-                        .equals(slot.pendingDeletion.iterator().next().data().id())) {
+                || !slot.wanted.directoryId().equals(stale.data().id())) {
+            unassigned.put(stale.replicaId(), failed.name());
             return onFree(failed.name());
         }
         getContext().scheduleOnce(DELETE_AGAIN, getContext().getSelf(), new DeleteAgain(failed.name()));

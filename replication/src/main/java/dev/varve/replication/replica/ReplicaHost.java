@@ -1,12 +1,12 @@
 package dev.varve.replication.replica;
 
-import dev.varve.replication.replica.budget.Throttle;
-import dev.varve.replication.replica.budget.HeapBudgets;
-import dev.varve.replication.replica.budget.CleanerPermit;
 import dev.varve.replication.raft.ClusterView;
 import dev.varve.replication.raft.Message;
 import dev.varve.replication.raft.Payload;
 import dev.varve.replication.raft.ReplicaId;
+import dev.varve.replication.replica.budget.CleanerPermit;
+import dev.varve.replication.replica.budget.HeapBudgets;
+import dev.varve.replication.replica.budget.Throttle;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 

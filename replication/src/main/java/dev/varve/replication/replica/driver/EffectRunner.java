@@ -1,15 +1,15 @@
 package dev.varve.replication.replica.driver;
 
-import dev.varve.replication.replica.ReplicaSpec;
-import dev.varve.replication.replica.ReplicaHost;
-import dev.varve.replication.replica.maintenance.ReplicaMaintenance;
-import dev.varve.replication.replica.io.IncomingBatches;
-import dev.varve.replication.replica.io.LogFlusher;
-import dev.varve.replication.replica.io.ReplicaIo;
 import dev.varve.replication.raft.Effect;
 import dev.varve.replication.raft.LogTruncation;
 import dev.varve.replication.raft.Message;
 import dev.varve.replication.raft.Raft;
+import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.ReplicaSpec;
+import dev.varve.replication.replica.io.IncomingBatches;
+import dev.varve.replication.replica.io.LogFlusher;
+import dev.varve.replication.replica.io.ReplicaIo;
+import dev.varve.replication.replica.maintenance.ReplicaMaintenance;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.slf4j.Logger;

@@ -1,12 +1,12 @@
 package dev.varve.replication.replica.driver;
 
-import dev.varve.replication.replica.ReplicaResult;
-import dev.varve.replication.replica.IoCompletion;
-import dev.varve.replication.replica.ReplicaHost;
-import dev.varve.replication.replica.ReplicaError;
-import dev.varve.replication.replica.Request;
 import dev.varve.replication.raft.LogStart;
 import dev.varve.replication.raft.Raft;
+import dev.varve.replication.replica.IoCompletion;
+import dev.varve.replication.replica.ReplicaError;
+import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.ReplicaResult;
+import dev.varve.replication.replica.Request;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.retention.DeletionReason;
 

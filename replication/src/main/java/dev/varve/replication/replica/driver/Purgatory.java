@@ -1,7 +1,7 @@
 package dev.varve.replication.replica.driver;
 
-import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.raft.Raft;
+import dev.varve.replication.replica.ReplicaError;
 import java.util.Comparator;
 import java.util.PriorityQueue;
 import java.util.function.Predicate;

@@ -1,12 +1,5 @@
 package dev.varve.replication.replica.driver;
 
-import dev.varve.replication.replica.ReplicaEvent;
-import dev.varve.replication.replica.io.IncomingBatches;
-import dev.varve.replication.replica.ReplicaResult;
-import dev.varve.replication.replica.IoCompletion;
-import dev.varve.replication.replica.ReplicaHost;
-import dev.varve.replication.replica.ReplicaError;
-import dev.varve.replication.replica.Request;
 import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.raft.Effect;
 import dev.varve.replication.raft.Message;
@@ -15,6 +8,13 @@ import dev.varve.replication.raft.Payload;
 import dev.varve.replication.raft.Raft;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.raft.SourceSegmentAge;
+import dev.varve.replication.replica.IoCompletion;
+import dev.varve.replication.replica.ReplicaError;
+import dev.varve.replication.replica.ReplicaEvent;
+import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.ReplicaResult;
+import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.io.IncomingBatches;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;

@@ -1,10 +1,10 @@
 package dev.varve.replication.replica.driver;
 
-import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.replication.raft.Payload;
 import dev.varve.replication.raft.Raft;
+import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.state.DiskSpaceGuard;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;

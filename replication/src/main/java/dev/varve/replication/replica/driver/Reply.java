@@ -1,8 +1,8 @@
 package dev.varve.replication.replica.driver;
 
 import dev.varve.replication.replica.ReplicaError;
-import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.ReplicaResult;
+import dev.varve.replication.replica.Request;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.slf4j.Logger;

@@ -1,14 +1,14 @@
 package dev.varve.replication.replica.driver;
 
-import dev.varve.replication.replica.ReplicaSpec;
-import dev.varve.replication.replica.ReplicaHost;
-import dev.varve.replication.replica.maintenance.ReplicaMaintenance;
-import dev.varve.replication.replica.IoCompletion;
-import dev.varve.replication.replica.ReplicaError;
-import dev.varve.replication.replica.Request;
 import dev.varve.replication.raft.Effect;
 import dev.varve.replication.raft.ForcedElectionEpochs;
 import dev.varve.replication.raft.Raft;
+import dev.varve.replication.replica.IoCompletion;
+import dev.varve.replication.replica.ReplicaError;
+import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.ReplicaSpec;
+import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.maintenance.ReplicaMaintenance;
 import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.inspect.Segments;
 import dev.varve.storage.log.Log;

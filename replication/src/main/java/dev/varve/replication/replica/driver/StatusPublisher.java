@@ -1,11 +1,11 @@
 package dev.varve.replication.replica.driver;
 
-import dev.varve.replication.replica.ReplicaHost;
-import dev.varve.replication.replica.maintenance.ReplicaEventLogger;
-import dev.varve.replication.replica.io.LogFlusher;
-import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.replication.raft.Raft;
+import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.io.LogFlusher;
+import dev.varve.replication.replica.maintenance.ReplicaEventLogger;
 import dev.varve.storage.log.Log;
 import java.util.List;
 

@@ -28,7 +28,8 @@ public final class IncomingBatches {
     }
 
     /** Checks batches that are to follow a position, in its epoch, and returns their end offset. */
-    public static long endOf(ByteBuffer batches, OffsetAndEpoch previous, boolean gapsAllowed) throws InvalidBatchException {
+    public static long endOf(ByteBuffer batches, OffsetAndEpoch previous, boolean gapsAllowed)
+            throws InvalidBatchException {
         long offset = previous.offset();
         for (Batch batch : Batch.split(batches)) {
             boolean follows = batch.baseOffset() == offset || (gapsAllowed && batch.baseOffset() > offset);

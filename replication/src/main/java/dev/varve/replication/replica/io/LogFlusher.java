@@ -1,13 +1,13 @@
 package dev.varve.replication.replica.io;
 
-import dev.varve.replication.replica.IoCompletion;
-import dev.varve.replication.replica.ReplicaHost;
-import dev.varve.replication.replica.IoLane;
-import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.raft.DurableState;
 import dev.varve.replication.raft.LeaderChangeEntry;
 import dev.varve.replication.raft.LogTruncation;
 import dev.varve.replication.raft.Raft;
+import dev.varve.replication.replica.IoCompletion;
+import dev.varve.replication.replica.IoLane;
+import dev.varve.replication.replica.ReplicaConfig;
+import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.storage.log.CommitPointFile;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.log.LogDirectory;

@@ -1,17 +1,17 @@
 package dev.varve.replication.replica.io;
 
-import dev.varve.replication.replica.IoCompletion;
-import dev.varve.replication.replica.ReplicaSpec;
-import dev.varve.replication.replica.ReplicaHost;
-import dev.varve.replication.replica.ReplicaFiles;
-import dev.varve.replication.replica.ReplicaEvent;
-import dev.varve.replication.replica.IoLane;
 import static java.util.Objects.requireNonNull;
 
 import dev.varve.replication.raft.DurableState;
 import dev.varve.replication.raft.LogTruncation;
 import dev.varve.replication.raft.Message;
 import dev.varve.replication.raft.ReplicaId;
+import dev.varve.replication.replica.IoCompletion;
+import dev.varve.replication.replica.IoLane;
+import dev.varve.replication.replica.ReplicaEvent;
+import dev.varve.replication.replica.ReplicaFiles;
+import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.DiskWorkers;
 import dev.varve.replication.state.StoredReplica;

@@ -1,10 +1,10 @@
 package dev.varve.replication.replica.io;
 
-import dev.varve.replication.replica.IoCompletion;
-import dev.varve.replication.replica.ReplicaHost;
-import dev.varve.replication.replica.IoLane;
 import static java.util.Objects.requireNonNull;
 
+import dev.varve.replication.replica.IoCompletion;
+import dev.varve.replication.replica.IoLane;
+import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.storage.log.LogJob;
 import java.io.IOException;
 import java.util.concurrent.Executor;

@@ -1,9 +1,9 @@
 package dev.varve.replication.replica.maintenance;
 
-import dev.varve.replication.replica.ReplicaHost;
-import dev.varve.replication.replica.io.SerialJobRunner;
 import dev.varve.replication.Failures;
 import dev.varve.replication.RateLimitedLogger;
+import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.io.SerialJobRunner;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.log.CleanerJobs;

@@ -1,9 +1,9 @@
 package dev.varve.replication.replica.maintenance;
 
-import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.raft.Message;
 import dev.varve.replication.raft.OffsetAndEpoch;
 import dev.varve.replication.raft.ReplicaId;
+import dev.varve.replication.replica.ReplicaHost;
 import java.util.ArrayDeque;
 import java.util.HashSet;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.varve.replication.replica.maintenance;
 
-import dev.varve.replication.replica.TopicCounters;
 import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.TopicCounters;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.segment.SegmentMetadata;

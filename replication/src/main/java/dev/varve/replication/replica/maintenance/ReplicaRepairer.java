@@ -1,11 +1,5 @@
 package dev.varve.replication.replica.maintenance;
 
-import dev.varve.replication.replica.ReplicaEvent;
-import dev.varve.replication.replica.ReplicaSpec;
-import dev.varve.replication.replica.ReplicaHost;
-import dev.varve.replication.replica.ReplicaInputQueue;
-import dev.varve.replication.replica.io.SerialJobRunner;
-import dev.varve.replication.replica.io.IncomingBatches;
 import static java.util.stream.Collectors.joining;
 
 import dev.varve.replication.Failures;
@@ -15,6 +9,12 @@ import dev.varve.replication.raft.OffsetAndEpoch;
 import dev.varve.replication.raft.Payload;
 import dev.varve.replication.raft.Raft;
 import dev.varve.replication.raft.ReplicaId;
+import dev.varve.replication.replica.ReplicaEvent;
+import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.ReplicaInputQueue;
+import dev.varve.replication.replica.ReplicaSpec;
+import dev.varve.replication.replica.io.IncomingBatches;
+import dev.varve.replication.replica.io.SerialJobRunner;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.log.LogJob;

@@ -1,8 +1,8 @@
 package dev.varve.replication.replica.maintenance;
 
+import dev.varve.replication.raft.Raft;
 import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.io.SerialJobRunner;
-import dev.varve.replication.raft.Raft;
 import dev.varve.storage.disk.IoTask;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.log.LogJob;

@@ -1,9 +1,9 @@
 package dev.varve.replication.replica.maintenance;
 
+import dev.varve.replication.raft.LogStart;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.io.SerialJobRunner;
-import dev.varve.replication.raft.LogStart;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.log.LogDirectory;
 import dev.varve.storage.log.LogJob;
