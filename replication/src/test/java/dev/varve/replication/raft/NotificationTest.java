@@ -1,0 +1,67 @@
+package dev.varve.replication.raft;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+/** What the core tells its driver about appends, commits and changes of state. */
+class NotificationTest extends RaftFixture {
+    private List<Effect> notifications() {
+        return allEffects().stream()
+                .filter(Effect.Notification.class::isInstance)
+                .toList();
+    }
+
+    @Test
+    void aCommitIsReportedOnceByTheInputThatCompletesTheMajority() {
+        serveEpoch1();
+
+        raft.onProduced(RECORDS, 11);
+        assertThat(notifications()).containsExactly(new Effect.Appended(11));
+        raft.onSynced(11);
+        assertThat(notifications()).isEmpty();
+        ack(B, at(1, 11), at(1, 11));
+        assertThat(notifications()).containsExactly(new Effect.Commit(1, 11, 11));
+        ack(C, at(1, 11), at(1, 11));
+        assertThat(notifications()).isEmpty();
+    }
+
+    @Test
+    void aMinimumAboveTheMajorityGetsASecondCommitWhenItIsReached() {
+        config = new RaftConfig(true, 3, 30_000, 100);
+        serveEpoch1();
+        raft.onProduced(RECORDS, 11);
+        raft.onSynced(11);
+        allEffects();
+
+        ack(B, at(1, 11), at(1, 11));
+        assertThat(notifications()).containsExactly(new Effect.Commit(1, 11, 10));
+        ack(C, at(1, 11), at(1, 11));
+        assertThat(notifications()).containsExactly(new Effect.Commit(1, 11, 11));
+    }
+
+    @Test
+    void aBufferedCommitFollowsTheBarrierThatStoresTheDirtyFlag() {
+        config = new RaftConfig(false, 1, 30_000, 100);
+        stored = DurableState.initial(List.of(A));
+        start(Map.of());
+        allEffects();
+
+        raft.onProduced(RECORDS, 11);
+
+        assertThat(allEffects())
+                .containsSubsequence(new Effect.Store(raft.state()), new Effect.Commit(raft.term(), 11, 11));
+    }
+
+    @Test
+    void steppingDownIsAChangeOfState() {
+        serveEpoch1();
+
+        raft.onView(ClusterView.ALONE);
+
+        assertThat(raft.isLeader()).isFalse();
+        assertThat(notifications()).containsExactly(new Effect.StateChanged());
+    }
+}
