@@ -8,13 +8,24 @@
   </parent>
 
   <artifactId>varve-it-tests</artifactId>
-  <description>Tests on real processes with real clients.</description>
+  <description>Tests of whole clusters with real clients.</description>
+
+  <properties>
+    <it.threads>5</it.threads>
+  </properties>
 
   <dependencies>
     <dependency>
       <groupId>dev.varve</groupId>
       <artifactId>varve-cli</artifactId>
       <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.varve</groupId>
+      <artifactId>varve-node</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -83,9 +94,20 @@
             <varve.root>${project.basedir}/..</varve.root>
             <org.slf4j.simpleLogger.log.org.apache.kafka>off</org.slf4j.simpleLogger.log.org.apache.kafka>
           </systemPropertyVariables>
-          <!-- These tests wait for much of their time. -->
-          <forkCount>2</forkCount>
-          <argLine>-Dvarve.fork=${surefire.forkNumber} -Xmx1g -XX:TieredStopAtLevel=1</argLine>
+          <!-- One JVM loads and compiles the classes once. The tests wait for much of their time, so several run at once. -->
+          <properties>
+            <configurationParameters>
+              junit.jupiter.execution.parallel.enabled=true
+              junit.jupiter.execution.parallel.mode.classes.default=concurrent
+              junit.jupiter.execution.parallel.config.strategy=fixed
+              junit.jupiter.execution.parallel.config.fixed.parallelism=${it.threads}
+              junit.jupiter.execution.parallel.config.fixed.max-pool-size=${it.threads}
+            </configurationParameters>
+          </properties>
+          <!-- With no common pool, every thread of a node descends from it, and so writes to that node's log. -->
+          <argLine>-Xms1g -Xmx3g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=200m
+            -Djava.util.concurrent.ForkJoinPool.common.parallelism=1
+            -Dio.netty.leakDetection.level=paranoid -Dio.netty.leakDetection.targetRecords=0</argLine>
         </configuration>
         <executions>
           <execution>

@@ -93,6 +93,28 @@
     </dependency>
   </dependencies>
 
+  <build>
+    <plugins>
+      <!-- The ITs use the in-process node and the raw Kafka client. -->
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>test-jar</goal>
+            </goals>
+            <configuration>
+              <skip>false</skip>
+              <includes>
+                <include>dev/varve/node/testing/**</include>
+              </includes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+
   <profiles>
     <profile>
       <id>fuzz</id>

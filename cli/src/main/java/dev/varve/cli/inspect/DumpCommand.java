@@ -15,8 +15,6 @@ import dev.varve.storage.segment.BatchScanner;
 import dev.varve.storage.segment.IndexFile;
 import dev.varve.storage.segment.SegmentFile;
 import java.io.BufferedOutputStream;
-import java.io.FileDescriptor;
-import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.file.Files;
@@ -60,8 +58,7 @@ public final class DumpCommand implements Callable<Integer> {
     @Option(names = "--json", description = "Print one JSON object a line.")
     private boolean json;
 
-    private final PrintStream output =
-            new PrintStream(new BufferedOutputStream(new FileOutputStream(FileDescriptor.out), 64 << 10), false, UTF_8);
+    private final PrintStream output = new PrintStream(new BufferedOutputStream(System.out, 64 << 10), false, UTF_8);
     private boolean damaged;
     private long linesPrinted;
     private boolean readerGone;

@@ -68,7 +68,7 @@ class ConsoleWithLoginIT {
 
     @BeforeAll
     static void start() throws Exception {
-        cluster = new Cluster(directory, 3);
+        cluster = new Cluster(directory, 3).withProcesses(3);
         for (Server node : cluster.nodes) {
             node.settings.putAll(Map.of(
                     "listeners",

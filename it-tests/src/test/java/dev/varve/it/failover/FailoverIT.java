@@ -6,8 +6,9 @@ import static org.assertj.core.api.Assertions.tuple;
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
-import dev.varve.it.harness.Wire;
+import dev.varve.node.testing.Wire;
 import dev.varve.storage.testing.Batches;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
@@ -37,10 +38,19 @@ class FailoverIT {
     Path directory;
 
     @Test
-    void aSteadyProducerLosesRepeatsAndReordersNothingThroughKillsAndStops() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 3).start();
+    void producersLoseRepeatAndReorderNothingThroughKillsAndStops() throws Exception {
+        try (Cluster cluster = new Cluster(directory, 3).withProcesses(1, 2, 3).start();
                 var producer = cluster.producer(Map.of("linger.ms", 0))) {
-            cluster.createTopic("steady", 1, Map.of("segment.bytes", "50000", "min.insync.replicas", "2"));
+            // The controller leads both topics, so the first kill takes all three roles.
+            Server first = cluster.node(
+                    cluster.admin().describeCluster().controller().get().id());
+            List<Integer> replicas = List.of(first.id, first.id % 3 + 1, (first.id + 1) % 3 + 1);
+            cluster.createTopicOn("steady", replicas, Map.of("segment.bytes", "50000", "min.insync.replicas", "2"));
+            cluster.createTopicOn("once", replicas, Map.of());
+            cluster.write("once", List.of("first"), Map.of());
+            Set<Long> producerIds = new HashSet<>();
+            retryTheSameBatch(cluster, producerIds);
+
             AtomicInteger acknowledged = new AtomicInteger();
             AtomicBoolean done = new AtomicBoolean();
             CompletableFuture<Integer> sent = CompletableFuture.supplyAsync(
@@ -51,8 +61,13 @@ class FailoverIT {
             };
             try {
                 awaitProgress.run();
-                cluster.leaderOf("steady").kill();
+                assertThat(List.of(cluster.leaderOf("steady"), cluster.leaderOf("once")))
+                        .containsOnly(first);
+                first.kill();
                 awaitProgress.run();
+                retryTheSameBatch(cluster, producerIds);
+                cluster.write("made-without-the-first-controller", List.of("a"), Map.of());
+                assertTheFirstEpochHasEnded(cluster);
                 cluster.start().awaitInSync("steady", 3);
 
                 Server leader = cluster.leaderOf("steady");
@@ -64,8 +79,9 @@ class FailoverIT {
                 cluster.start().awaitInSync("steady", 3);
 
                 cluster.nodes.forEach(Server::kill);
-                cluster.start();
+                cluster.withoutProcesses().start();
                 awaitProgress.run();
+                retryTheSameBatch(cluster, producerIds);
             } finally {
                 done.set(true);
             }
@@ -75,6 +91,27 @@ class FailoverIT {
             assertThat(acknowledged).hasValue(expected.size());
             assertThat(cluster.values("steady")).isEqualTo(expected);
             cluster.awaitIdenticalReplicas("steady-0");
+            assertThat(cluster.values("once")).containsExactly("first", "once");
+            assertThat(producerIds).as("no producer id is issued twice").hasSize(3);
+            cluster.awaitIdenticalReplicas("made-without-the-first-controller-0");
+        }
+    }
+
+    private static void assertTheFirstEpochHasEnded(Cluster cluster) throws IOException {
+        try (Wire wire = new Wire(cluster.leaderOf("once").port)) {
+            OffsetForLeaderEpochRequestData request = new OffsetForLeaderEpochRequestData();
+            request.topics()
+                    .add(new OffsetForLeaderTopic()
+                            .setTopic("once")
+                            .setPartitions(List.of(
+                                    new OffsetForLeaderPartition(),
+                                    new OffsetForLeaderPartition().setCurrentLeaderEpoch(0))));
+            assertThat(wire.call(request, 4, new OffsetForLeaderEpochResponseData())
+                            .topics()
+                            .find("once")
+                            .partitions())
+                    .extracting(answer -> Errors.forCode(answer.errorCode()), answer -> answer.endOffset())
+                    .containsExactly(tuple(Errors.NONE, 2L), tuple(Errors.FENCED_LEADER_EPOCH, -1L));
         }
     }
 
@@ -90,46 +127,6 @@ class FailoverIT {
             });
         }
         return sent;
-    }
-
-    @Test
-    void producersEpochsAndTheControllerCarryOnAfterAFailoverAndARestart() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 3).start()) {
-            cluster.createTopic("once", 1, Map.of());
-            cluster.write("once", List.of("first"), Map.of());
-            Server old = cluster.leaderOf("once");
-            assertThat(old.id)
-                    .isEqualTo(
-                            cluster.admin().describeCluster().controller().get().id());
-            Set<Long> producerIds = new HashSet<>();
-            retryTheSameBatch(cluster, producerIds);
-
-            old.kill();
-            retryTheSameBatch(cluster, producerIds);
-            cluster.write("made-without-the-first-controller", List.of("a"), Map.of());
-            try (Wire wire = new Wire(cluster.leaderOf("once").port)) {
-                OffsetForLeaderEpochRequestData request = new OffsetForLeaderEpochRequestData();
-                request.topics()
-                        .add(new OffsetForLeaderTopic()
-                                .setTopic("once")
-                                .setPartitions(List.of(
-                                        new OffsetForLeaderPartition(),
-                                        new OffsetForLeaderPartition().setCurrentLeaderEpoch(0))));
-                assertThat(wire.call(request, 4, new OffsetForLeaderEpochResponseData())
-                                .topics()
-                                .find("once")
-                                .partitions())
-                        .extracting(answer -> Errors.forCode(answer.errorCode()), answer -> answer.endOffset())
-                        .containsExactly(tuple(Errors.NONE, 2L), tuple(Errors.FENCED_LEADER_EPOCH, -1L));
-            }
-
-            cluster.nodes.forEach(Server::kill);
-            cluster.start();
-            retryTheSameBatch(cluster, producerIds);
-            assertThat(cluster.values("once")).containsExactly("first", "once");
-            assertThat(producerIds).hasSize(3);
-            cluster.awaitIdenticalReplicas("made-without-the-first-controller-0");
-        }
     }
 
     private static void retryTheSameBatch(Cluster cluster, Set<Long> producerIds) {
@@ -155,7 +152,7 @@ class FailoverIT {
             cluster.write("doomed", List.of("old"), Map.of());
             cluster.awaitIdenticalReplicas("doomed-0");
             Server away = cluster.node(3);
-            away.kill();
+            away.stop();
             cluster.admin().deleteTopics(List.of("doomed")).all().get();
             // In rounds, so that no request nears the client's timeout on a busy machine.
             for (int round = 0; round < 12; round++) {

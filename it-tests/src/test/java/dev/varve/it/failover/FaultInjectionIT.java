@@ -4,9 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.it.harness.Cluster;
+import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
-import dev.varve.it.harness.Wire;
+import dev.varve.node.testing.Wire;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -31,7 +32,8 @@ class FaultInjectionIT {
         Processes.Result run =
                 Processes.run(Processes.varve("chaos", "--seed", 1, "--duration", "12s", "--report", page));
         assertThat(run.output())
-                .containsPattern("\nPASS: seed 1, \\d+ faults?, \\d{3,} records acknowledged, .*, 0 violations.\n$");
+                .containsPattern(
+                        "\nPASS: seed 1, [1-9]\\d* faults?, \\d{3,} records acknowledged, .*, 0 violations.\n$");
         assertThat(run.status()).isZero();
         assertThat(Files.readString(page))
                 .contains("<svg", "class='fault'", "node 1 leads", "class='bar'")
@@ -40,7 +42,7 @@ class FaultInjectionIT {
 
     @Test
     void eachFaultStrikesWhereItIsAimedAndHeals() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 3)) {
+        try (Cluster cluster = new Cluster(directory, 3).withProcesses(3)) {
             Server victim = cluster.node(3);
             Path second = directory.resolve("second disk");
             cluster.nodes.forEach(node -> node.settings.putAll(Map.of(
@@ -99,8 +101,7 @@ class FaultInjectionIT {
             Processes.eventually()
                     .until(() -> victim.log().contains("node 1 is gone")
                             && cluster.node(1).log().contains("node 3 is gone"));
-            Processes.run(Processes.varve(
-                            "cluster", "force-leader", "a-0", "--yes", "--bootstrap-server", victim.address()))
+            Commands.varve("cluster", "force-leader", "a-0", "--yes", "--bootstrap-server", victim.address())
                     .assertRefused("node 1 is running, and node 3 cannot reach it");
             assertThat(cluster.varve("", "fault", "list").lines())
                     .containsExactly(
@@ -124,7 +125,7 @@ class FaultInjectionIT {
             cluster.write("copied", List.of("unsynced"), Map.of());
             inject(cluster, "power-cut", 3);
             Processes.eventually().until(() -> !victim.isRunning());
-            cluster.start();
+            cluster.withoutProcesses().start();
             victim.awaitLog("copied-0: is no longer in doubt");
             assertThat(cluster.values("alone")).isEmpty();
             assertThat(cluster.values("copied")).containsExactly("unsynced");
@@ -164,9 +165,9 @@ class FaultInjectionIT {
 
     @Test
     void aWriteThatWaitsAtADeposedLeaderIsAcknowledgedAfterManyLaterOnes() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 3)) {
+        try (Cluster cluster = new Cluster(directory, 3).withProcesses(1)) {
             cluster.nodes.forEach(node -> node.settings.put("faults.enable", true));
-            cluster.start().createTopic("t", 1, Map.of());
+            cluster.start().createTopicOn("t", List.of(1, 2, 3), Map.of());
             cluster.awaitInSync("t", 3);
             Server old = cluster.leaderOf("t");
             cluster.createTopic("wide", 3, Map.of());

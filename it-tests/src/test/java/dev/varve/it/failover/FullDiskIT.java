@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
-import dev.varve.it.harness.Wire;
+import dev.varve.node.testing.Wire;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -26,7 +26,7 @@ class FullDiskIT {
     void aFullDiskRefusesWritesAndNothingElse() throws Exception {
         Path mount = Files.createDirectory(directory.resolve("small"));
         Processes.runAsRoot("mount", "-t", "tmpfs", "-o", "size=16m", "varve-test", mount);
-        try (Cluster cluster = new Cluster(directory, 1)) {
+        try (Cluster cluster = new Cluster(directory, 1).withProcesses(1)) {
             Server node = cluster.node(1);
             node.settings.putAll(Map.of("log.dirs", mount.resolve("data"), "disk.reserve.bytes", 1 << 20));
             cluster.start().createTopic("big", 1, Map.of());
@@ -56,7 +56,7 @@ class FullDiskIT {
                     .lines();
             Processes.eventually().until(() -> write(node) == Errors.NONE);
 
-            // Now it takes every byte while the node has its ballast.
+            // Now it takes every byte while the node has its reserve file.
             Processes.eventually().until(() -> Files.size(mount.resolve("data/varve.reserve")) == 1 << 20);
             takeEveryByte(mount.resolve("other"));
             Processes.eventually().until(() -> write(node) == Errors.NOT_ENOUGH_REPLICAS);

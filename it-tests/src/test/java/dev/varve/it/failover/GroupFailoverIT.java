@@ -3,6 +3,7 @@ package dev.varve.it.failover;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
+import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.GroupMember;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
@@ -32,7 +33,7 @@ class GroupFailoverIT {
 
     @Test
     void aGroupGoesOnWithoutARebalanceAndItsCommitsSurviveEveryNode() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 3).start()) {
+        try (Cluster cluster = new Cluster(directory, 3).withProcesses(1, 2, 3).start()) {
             cluster.createTopic("t", 1, Map.of());
             Server killed;
             try (GroupMember member = new GroupMember(cluster, "g", "t", Map.of())) {
@@ -56,13 +57,13 @@ class GroupFailoverIT {
             }
 
             cluster.start().awaitInSync("__consumer_offsets", 3);
-            assertThat(Processes.run(Processes.kafkaTool(
+            assertThat(Commands.kafkaTool(
                                     "LeaderElectionCommand",
                                     "--bootstrap-server",
                                     cluster.bootstrap(),
                                     "--election-type",
                                     "preferred",
-                                    "--all-topic-partitions"))
+                                    "--all-topic-partitions")
                             .output())
                     .contains("Successfully completed");
             Processes.eventually()
@@ -70,7 +71,8 @@ class GroupFailoverIT {
                             .allMatch(partition -> partition.replicas().get(0).equals(partition.leader())));
 
             cluster.nodes.forEach(Server::kill);
-            assertThat(cluster.start()
+            assertThat(cluster.withoutProcesses()
+                            .start()
                             .admin()
                             .listConsumerGroupOffsets("g")
                             .partitionsToOffsetAndMetadata()
@@ -83,9 +85,10 @@ class GroupFailoverIT {
 
     @Test
     void aStreamsApplicationCountsRightThroughAKilledNode() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 3)) {
+        try (Cluster cluster = new Cluster(directory, 3).withProcesses(1)) {
             cluster.nodes.forEach(node -> node.settings.putAll(SharedCluster.QUICK_GROUPS));
             cluster.start().createTopic("words", 3, Map.of());
+            String application = cluster.groupCoordinatedBy(cluster.node(1), "counter");
             StreamsBuilder topology = new StreamsBuilder();
             Map<String, Long> counts = new ConcurrentHashMap<>();
             topology.stream("words", Consumed.with(Serdes.String(), Serdes.String()))
@@ -94,38 +97,39 @@ class GroupFailoverIT {
                     .toStream()
                     .foreach(counts::put);
 
-            try (KafkaStreams streams = start(topology, cluster, "first")) {
+            try (KafkaStreams streams = start(topology, cluster, application, "first")) {
                 writeWords(cluster, 300);
                 awaitCounts(counts, 100);
-                cluster.node(cluster.admin()
-                                .describeClassicGroups(List.of("counter"))
+                assertThat(cluster.admin()
+                                .describeClassicGroups(List.of(application))
                                 .all()
                                 .get()
-                                .get("counter")
+                                .get(application)
                                 .coordinator()
                                 .id())
-                        .kill();
+                        .isEqualTo(1);
+                cluster.node(1).kill();
                 writeWords(cluster, 300);
                 awaitCounts(counts, 200);
                 assertThat(streams.state()).isEqualTo(KafkaStreams.State.RUNNING);
             }
             // With no local state, so that it has to restore its counts from the changelog.
-            try (KafkaStreams streams = start(topology, cluster, "second")) {
+            try (KafkaStreams streams = start(topology, cluster, application, "second")) {
                 writeWords(cluster, 3);
                 awaitCounts(counts, 201);
                 assertThat(streams.state()).isEqualTo(KafkaStreams.State.RUNNING);
             }
             assertThat(cluster.admin().listTopics().names().get())
-                    .contains("counter-counts-repartition", "counter-counts-changelog");
+                    .contains(application + "-counts-repartition", application + "-counts-changelog");
         }
     }
 
-    private KafkaStreams start(StreamsBuilder topology, Cluster cluster, String instance) {
+    private KafkaStreams start(StreamsBuilder topology, Cluster cluster, String application, String instance) {
         KafkaStreams streams = new KafkaStreams(
                 topology.build(),
                 new StreamsConfig(Map.of(
                         "application.id",
-                        "counter",
+                        application,
                         "bootstrap.servers",
                         cluster.bootstrap(),
                         "commit.interval.ms",

@@ -3,11 +3,9 @@ package dev.varve.it.failover;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
-import dev.varve.it.harness.InProcessNodes;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
@@ -20,19 +18,19 @@ class InternalTopicsIT {
 
     @Test
     void offsetsThatBeganAsOneCopyOutliveTheirFirstNode() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 1);
-                InProcessNodes nodes = new InProcessNodes()) {
+        try (Cluster cluster = new Cluster(directory, 1)) {
             Server first = cluster.node(1);
             first.settings.putAll(Map.of("offsets.topic.replication.factor", 1, "offsets.topic.num.partitions", 2));
-            List<Server> brokers = List.of(cluster.addBroker(), cluster.addBroker());
-            nodes.start(List.of(first));
+            cluster.start();
             cluster.createTopic("orders", 1, Map.of());
             var offsets = Map.of(new TopicPartition("orders", 0), new OffsetAndMetadata(7));
             cluster.admin().alterConsumerGroupOffsets("billing", offsets).all().get();
 
-            nodes.start(brokers);
+            cluster.addBroker();
+            cluster.addBroker();
+            cluster.start();
             cluster.awaitInSync("__consumer_offsets", 3);
-            nodes.stop(first);
+            first.stop();
 
             Processes.eventually()
                     .ignoreExceptions()

@@ -7,7 +7,7 @@ import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.Tool;
-import dev.varve.it.harness.Wire;
+import dev.varve.node.testing.Wire;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +27,7 @@ class ManagementIT {
 
     @Test
     void anyNodeAnswersForAllThatAreUpAndALogStartNeverGoesBack() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 3).start()) {
+        try (Cluster cluster = new Cluster(directory, 3).withProcesses(1, 2).start()) {
             cluster.createTopic("t", 1, Map.of());
             cluster.write("t", Cluster.numbered("v", 100), Map.of());
             cluster.admin()
@@ -57,7 +57,7 @@ class ManagementIT {
             assertThat(Tool.partition(cluster.node(3), 3, "segments", "t").at("/replicas/2/segments"))
                     .isNotEmpty();
 
-            cluster.start();
+            cluster.withoutProcesses().start();
             for (Server node : cluster.nodes) {
                 Processes.eventually()
                         .untilAsserted(() -> assertThat(Tool.partition(node, 0, "explain", "t", "--offset", 5)
@@ -71,7 +71,7 @@ class ManagementIT {
 
     @Test
     void aPausedNodeDoesNotDeleteByALimitThatWasRaisedMeanwhile() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 3).start()) {
+        try (Cluster cluster = new Cluster(directory, 3).withProcesses(3).start()) {
             Server paused = cluster.node(3);
             // Both live on that node alone. The witness arrives later, so once it is gone the other has been judged
             // too.

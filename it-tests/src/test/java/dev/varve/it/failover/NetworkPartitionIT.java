@@ -38,7 +38,7 @@ class NetworkPartitionIT {
                 HUB,
                 "ip link add bridge0 type bridge && ip address add %s/24 dev bridge0 && ip link set bridge0 up"
                         .formatted(host(HUB)));
-        try (Cluster cluster = new Cluster(directory, 3)) {
+        try (Cluster cluster = new Cluster(directory, 3).withProcesses(1, 2, 3)) {
             for (Server node : cluster.nodes) {
                 addNamespace(node.id);
                 shell(

@@ -3,6 +3,7 @@ package dev.varve.it.failover;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
+import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import java.nio.file.Files;
@@ -79,12 +80,12 @@ class ReassignmentIT {
     private static String reassign(Cluster cluster, Object... arguments) {
         return String.join(
                 "\n",
-                Processes.run(Processes.kafkaTool(
+                Commands.kafkaTool(
                                 "reassign.ReassignPartitionsCommand",
                                 Stream.concat(
                                                 Stream.of(arguments),
                                                 Stream.of("--bootstrap-server", cluster.bootstrap()))
-                                        .toArray()))
+                                        .toArray())
                         .lines());
     }
 }

@@ -7,6 +7,7 @@ import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.Tool;
 import dev.varve.it.harness.Trees;
+import dev.varve.node.testing.Wire;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
@@ -30,7 +31,8 @@ class RebuildIT {
 
     @Test
     void eachNodeInTurnLosesSomethingAndIsRebuiltAndThenTwoAreForcedOut() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 3)) {
+        // Only `varve server` restarts a node that has lost its directory, as node 2 will.
+        try (Cluster cluster = new Cluster(directory, 3).withProcesses(2)) {
             cluster.nodes.forEach(node ->
                     node.settings.putAll(Map.of("log.scrub.interval.ms", 200, "offsets.topic.num.partitions", 1)));
             cluster.start().write("t", VALUES, Map.of("batch.size", 100));
@@ -51,7 +53,7 @@ class RebuildIT {
             cluster.node(1).awaitLog("t-0: this node's replica is lost");
             cluster.awaitHealth();
 
-            cluster.node(1).kill();
+            cluster.node(1).stop();
             Files.writeString(
                     cluster.node(1).data.resolve("t-0/partition.metadata"),
                     "version: 0\ntopic_id: " + Uuid.randomUuid());
@@ -64,7 +66,7 @@ class RebuildIT {
             cluster.awaitIdenticalReplicas("t-0");
             cluster.awaitHealth();
 
-            cluster.node(3).kill();
+            cluster.node(3).stop();
             flip(cluster.node(3).data.resolve("varve.state"), 30);
             cluster.start().node(3).awaitLog("begins anew, and will be rebuilt from the other nodes");
             awaitNothingSetAside(cluster.node(3));
@@ -84,13 +86,15 @@ class RebuildIT {
 
     /** Node 3 has been rebuilt, so this also shows that it votes again. */
     private static void forceTheLastCopy(Cluster cluster) throws Exception {
-        cluster.nodes.forEach(Server::kill);
+        cluster.endAll();
         Trees.delete(cluster.node(1).data);
         Files.delete(cluster.node(2).data.resolve("varve.state"));
         for (Server node : cluster.nodes) {
             node.start();
         }
-        cluster.nodes.forEach(node -> node.awaitLog("has no metadata yet"));
+        cluster.node(2).awaitLog("has no metadata yet");
+        cluster.nodes.forEach(
+                node -> Processes.eventually().ignoreExceptions().untilAsserted(() -> new Wire(node.port).close()));
         Processes.eventually()
                 .until(() -> !cluster.varve("", "cluster", "status").output().matches("(?s).*(unreachable|offline).*"));
 
@@ -130,7 +134,7 @@ class RebuildIT {
 
     @Test
     void theOnlyCopyKeepsWhatIsIntactNamesWhatIsNotAndLetsAnOperatorSkipIt() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 1).start()) {
+        try (Cluster cluster = new Cluster(directory, 1).withProcesses(1).start()) {
             Server node = cluster.node(1);
             for (String value : List.of("a", "b", "c")) {
                 cluster.write("t", List.of(value), Map.of());
@@ -158,7 +162,7 @@ class RebuildIT {
             node.kill();
             flip(last, Files.size(last) - 1);
             byte[] damaged = Arrays.copyOfRange(Files.readAllBytes(last), intact, (int) Files.size(last));
-            assertThat(cluster.start().values("t")).containsExactly("a", "c", "d");
+            assertThat(cluster.withoutProcesses().start().values("t")).containsExactly("a", "c", "d");
             assertThat(setAside(node))
                     .singleElement()
                     .satisfies(kept ->

@@ -3,10 +3,10 @@ package dev.varve.it.failover;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
+import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Ports;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
-import dev.varve.it.harness.Tool;
 import dev.varve.it.harness.Trees;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -16,11 +16,8 @@ import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** What {@code varve server} does with its file, its ports and its directories. */
 class ServerIT {
@@ -49,7 +46,9 @@ class ServerIT {
             other.settings.put("cluster.port", other.port + 2);
 
             other.settings.put("log.dirs", other.data + "," + running.data);
-            assertRefused(other, running.data + " is locked by another running node");
+            // A file lock is between processes.
+            Processes.run(other.command()).assertRefused(running.data + " is locked by another running node");
+            assertThat(other.data).doesNotExist();
 
             running.stop();
             Map<Path, ByteBuffer> before = Trees.contents(running.data);
@@ -68,19 +67,18 @@ class ServerIT {
 
             other.settings.put("log.dirs", running.data.resolve("meta.properties/below"));
             assertRefused(other, "is not a writable directory");
-            Processes.run(Processes.varve("server", directory.resolve("absent")))
-                    .assertRefused("absent: no such file");
+            Commands.varve("server", directory.resolve("absent")).assertRefused("absent: no such file");
         }
     }
 
     private static void assertRefused(Server server, String reason) throws IOException {
-        Processes.run(server.command()).assertRefused(reason);
+        Commands.varve("server", server.settingsFile()).assertRefused(reason);
         assertThat(server.data).doesNotExist();
     }
 
     @Test
     void usesEveryDirectoryAndTheFilesDefaultsAndSurvivesATornTail() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 1)) {
+        try (Cluster cluster = new Cluster(directory, 1).withProcesses(1)) {
             Server node = cluster.node(1);
             Path second = directory.resolve("second");
             node.settings.putAll(Map.of(
@@ -115,8 +113,7 @@ class ServerIT {
                     Arrays.copyOf(Files.readAllBytes(segments.get(0)), 100),
                     StandardOpenOption.APPEND);
             node.settings.put("log.dirs", second + "," + node.data);
-            cluster.start();
-
+            cluster.withoutProcesses().start();
             assertThat(cluster.values("t")).isEqualTo(values);
             assertThat(node.log()).contains("t-0: cut a torn tail of 100 bytes at offset 500");
         }
@@ -126,47 +123,15 @@ class ServerIT {
     void aNodeOfAnotherClusterIsRefused() throws Exception {
         try (Cluster ours = new Cluster(directory.resolve("ours"), 2).start();
                 Cluster theirs = new Cluster(directory.resolve("theirs"), 2).start()) {
-            theirs.nodes.forEach(Server::kill);
+            theirs.endAll();
             Server node = ours.node(2);
-            node.kill();
+            node.stop();
             node.settings.put("log.dirs", theirs.node(2).data);
 
             node.start();
 
             node.awaitLog("no link to a peer: node 2 belongs to the cluster");
             assertThat(node.log()).doesNotContain("is connected");
-        }
-    }
-
-    @ParameterizedTest
-    @ValueSource(ints = {1, 2})
-    void opensTheDataOfEveryReleasedFormat(int format) throws Exception {
-        try (Cluster cluster = new Cluster(directory, 1)) {
-            Server node = cluster.node(1);
-            node.settings.put("offsets.retention.minutes", Integer.MAX_VALUE);
-            Trees.copy(Processes.ROOT.resolve("it-tests/src/test/resources/formats/" + format), node.data);
-            cluster.start();
-
-            assertThat(cluster.admin().listTopics().names().get()).containsOnly("orders", "latest", "expired");
-            assertThat(cluster.values("orders")).isEqualTo(Cluster.numbered("order", 200));
-            assertThat(Processes.run(Processes.varve(
-                                    "topic", "describe", "orders", "--bootstrap-server", node.address()))
-                            .lines())
-                    .contains("  segment.bytes=1024");
-            assertThat(cluster.values("latest")).containsExactly("new");
-            assertThat(cluster.admin()
-                            .listConsumerGroupOffsets("billing")
-                            .partitionsToOffsetAndMetadata()
-                            .get()
-                            .get(new TopicPartition("orders", 0))
-                            .offset())
-                    .isEqualTo(50);
-            assertThat(Tool.partition(node, 0, "explain", "expired", "--offset", 0)
-                            .at("/deletion/cause")
-                            .asText())
-                    .isEqualTo("age");
-            cluster.write("orders", List.of("later"), Map.of("batch.size", 100));
-            assertThat(node.log()).doesNotContain("WARN", "ERROR");
         }
     }
 }

@@ -3,10 +3,10 @@ package dev.varve.it.failover;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Processes;
-import dev.varve.it.harness.Wire;
 import dev.varve.node.admin.AdminProtocol;
 import dev.varve.node.config.Address;
 import dev.varve.node.embedded.EmbeddedCluster;
+import dev.varve.node.testing.Wire;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.operations.Fault;
@@ -206,7 +206,8 @@ class StalledPartitionIT {
             // A write that finds the disk full before the node does makes the replica reopen.
             Processes.eventually()
                     .until(
-                            () -> Errors.forCode(wire.write("full", now("probe")).errorCode()),
+                            () -> Errors.forCode(
+                                    wire.write("full", now("probe")).errorCode()),
                             error -> error != Errors.NONE && error != Errors.NOT_LEADER_OR_FOLLOWER);
             assertThat(wire.write("full", now("probe")))
                     .extracting(answer -> Errors.forCode(answer.errorCode()), answer -> answer.errorMessage())

@@ -3,14 +3,15 @@ package dev.varve.it.failover;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Ports;
 import dev.varve.it.harness.Processes;
-import dev.varve.it.harness.Wire;
 import dev.varve.node.Node;
 import dev.varve.node.admin.AdminProtocol;
 import dev.varve.node.config.Address;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.StartException;
+import dev.varve.node.testing.Wire;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.operations.StatusRequest;
 import java.io.IOException;
@@ -60,8 +61,8 @@ class StartingNodeIT {
                             "security.protocol=SASL_PLAINTEXT",
                             "sasl.mechanism=PLAIN",
                             "sasl.jaas.config=" + LOGIN_MODULE + "username=\"ann\" password=\"pw\";"));
-            Processes.Result afterLogin = Processes.run(Processes.varve(
-                    "cluster", "status", "--bootstrap-server", "127.0.0.1:" + (port + 3), "--command-config", login));
+            Processes.Result afterLogin = Commands.varve(
+                    "cluster", "status", "--bootstrap-server", "127.0.0.1:" + (port + 3), "--command-config", login);
             assertThat(afterLogin.status()).as(afterLogin.errors()).isEqualTo(3);
             assertThat(afterLogin.output()).contains("unreachable");
             assertServesOnceTheOtherVoterRuns(restarted);

@@ -2,6 +2,7 @@ package dev.varve.it.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.node.testing.Wire;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -11,6 +12,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -24,11 +27,16 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.TopicPartitionInfo;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.message.FindCoordinatorRequestData;
+import org.apache.kafka.common.message.FindCoordinatorResponseData;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.jspecify.annotations.Nullable;
 
-/** Voters on loopback, and Kafka's Java clients for them. Closing kills the processes. */
+/**
+ * Nodes on loopback, and Kafka's Java clients for them. Nodes run in the test's JVM, unless {@link #withProcesses}
+ * names them. Closing ends them all.
+ */
 public final class Cluster implements AutoCloseable {
     public final List<Server> nodes = new ArrayList<>();
     private final Path directory;
@@ -42,7 +50,23 @@ public final class Cluster implements AutoCloseable {
         nodes.forEach(node -> node.settings.put("controller.quorum.voters", voters));
     }
 
-    /** Starts the nodes that are not running. */
+    /** From their next start on, exactly these nodes run as processes, which can be killed, paused or limited. */
+    public Cluster withProcesses(Integer... ids) {
+        nodes.forEach(node -> node.ownProcess = List.of(ids).contains(node.id));
+        return this;
+    }
+
+    /** From their next start on, all nodes run in the test's JVM again. */
+    public Cluster withoutProcesses() {
+        return withProcesses();
+    }
+
+    /** Ends every node at once: processes are killed, and the others stop cleanly. */
+    public void endAll() {
+        nodes.stream().map(Server::discard).toList().forEach(CompletableFuture::join);
+    }
+
+    /** Starts the nodes that are not running, and waits until all serve clients. */
     public Cluster start() throws IOException {
         for (Server node : nodes) {
             if (!node.isRunning()) {
@@ -101,6 +125,29 @@ public final class Cluster implements AutoCloseable {
                 .get();
     }
 
+    /** Creates a topic of one partition on these nodes, of which the first leads. */
+    public void createTopicOn(String name, List<Integer> replicas, Map<String, String> settings) throws Exception {
+        admin().createTopics(List.of(new NewTopic(name, Map.of(0, replicas)).configs(settings)))
+                .all()
+                .get();
+    }
+
+    /** Finds a group's name, with this prefix, whose coordinator is the node. */
+    public String groupCoordinatedBy(Server node, String prefix) throws IOException {
+        AtomicInteger attempts = new AtomicInteger();
+        FindCoordinatorRequestData request = new FindCoordinatorRequestData();
+        try (Wire wire = new Wire(node.port)) {
+            Processes.eventually()
+                    .until(() -> wire.call(
+                                            request.setKey(prefix + attempts.incrementAndGet()),
+                                            3,
+                                            new FindCoordinatorResponseData())
+                                    .nodeId()
+                            == node.id);
+        }
+        return request.key();
+    }
+
     public List<TopicPartitionInfo> partitions(String topic) throws Exception {
         return admin().describeTopics(List.of(topic))
                 .allTopicNames()
@@ -124,10 +171,10 @@ public final class Cluster implements AutoCloseable {
 
     /** Runs one of Varve's commands against this cluster. */
     public Processes.Result varve(String input, Object... arguments) {
-        return Commands.run(input, aimedHere(arguments));
+        return Commands.varveWithInput(input, aimedHere(arguments));
     }
 
-    /** As a process of its own. */
+    /** The same, as a process. */
     public ProcessBuilder command(Object... arguments) {
         return Processes.varve(aimedHere(arguments));
     }
@@ -207,7 +254,7 @@ public final class Cluster implements AutoCloseable {
         if (admin != null) {
             admin.close(Duration.ZERO);
         }
-        nodes.forEach(Server::kill);
+        endAll();
         for (Server node : nodes) {
             assertThat(node.allLogs()).doesNotContain("\tat ", "LEAK");
         }

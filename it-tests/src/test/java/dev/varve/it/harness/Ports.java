@@ -6,10 +6,9 @@ import java.net.ServerSocket;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 
-/** Free ports on loopback, below the range from which the kernel picks for outgoing connections. Each test JVM has its own. */
+/** Hands out free loopback ports, below the range from which the kernel picks for outgoing connections. */
 public final class Ports {
-    private static final AtomicInteger NEXT =
-            new AtomicInteger(20_000 + Integer.getInteger("varve.fork", 0) % 2 * 2500);
+    private static final AtomicInteger NEXT = new AtomicInteger(20_000);
 
     private Ports() {}
 

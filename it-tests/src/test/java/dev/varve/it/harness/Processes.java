@@ -3,8 +3,8 @@ package dev.varve.it.harness;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
+import dev.varve.node.testing.Waiting;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
@@ -24,7 +24,7 @@ import org.junit.jupiter.api.Assumptions;
 /** Runs other programs, Varve's launcher among them. */
 public final class Processes {
     public static final Path ROOT = Path.of(System.getProperty("varve.root"));
-    public static final Duration TIMEOUT = Duration.ofSeconds(Long.getLong("varve.patience.seconds", 120));
+    public static final Duration TIMEOUT = Waiting.TIMEOUT;
 
     public record Result(int status, String output, String errors) {
         public List<String> lines() {
@@ -80,24 +80,6 @@ public final class Processes {
 
     public static ProcessBuilder kcat(Object... arguments) {
         return command(installed("kcat"), arguments);
-    }
-
-    public static ProcessBuilder kafkaTool(String name, Object... arguments) {
-        return java("org.apache.kafka.tools." + name, arguments);
-    }
-
-    static ProcessBuilder java(String mainClass, Object... arguments) {
-        Object[] start = {
-            "-XX:TieredStopAtLevel=1",
-            "-XX:+UseSerialGC",
-            "-cp",
-            System.getProperty("java.class.path"),
-            "-Dorg.slf4j.simpleLogger.log.org.apache.kafka=warn",
-            mainClass
-        };
-        return command(
-                Path.of(System.getProperty("java.home"), "bin", "java"),
-                Stream.concat(Stream.of(start), Stream.of(arguments)).toArray());
     }
 
     public static ProcessBuilder command(Object program, Object... arguments) {
@@ -180,9 +162,6 @@ public final class Processes {
     }
 
     public static org.awaitility.core.ConditionFactory eventually() {
-        return await().atMost(TIMEOUT)
-                .pollDelay(Duration.ZERO)
-                .pollInterval(Duration.ofMillis(50))
-                .pollInSameThread();
+        return Waiting.eventually();
     }
 }

@@ -2,22 +2,35 @@ package dev.varve.it.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.node.testing.Wire;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
+import kafka.server.KafkaConfig;
+import kafka.server.KafkaRaftServer;
+import kafka.tools.StorageTool;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataResponseData;
+import org.apache.kafka.common.utils.Time;
+import org.apache.kafka.common.utils.Utils;
 
-/** One Apache Kafka broker in combined mode, to compare with. Listeners in its settings come on top of its own two. */
+/**
+ * One Apache Kafka broker in combined mode in the test's JVM, to compare with. Listeners in its settings come on top
+ * of its own two.
+ */
 public final class RealKafka implements AutoCloseable {
     public final int port = Ports.reserve(2);
-    private final Process process;
+    private final KafkaRaftServer server;
 
     public RealKafka(Path directory, Map<String, Object> shared) throws IOException {
         Map<String, Object> settings = new HashMap<>(shared);
+        // The default would take 128 MiB of the test's heap.
+        settings.put("log.cleaner.dedupe.buffer.size", 2 << 20);
         settings.putAll(Map.of(
                 "node.id",
                 1,
@@ -35,23 +48,18 @@ public final class RealKafka implements AutoCloseable {
         Path file = Files.write(
                 Files.createDirectories(directory).resolve("server.properties"),
                 settings.entrySet().stream().map(Object::toString).toList());
-        Processes.run(Processes.java(
-                        "kafka.tools.StorageTool", "format", "--cluster-id=" + Uuid.randomUuid(), "--config", file))
-                .lines();
-        Path log = directory.resolve("kafka.log");
-        process = Processes.java("kafka.Kafka", file)
-                .redirectErrorStream(true)
-                .redirectOutput(log.toFile())
-                .start();
-        Processes.eventually()
-                .failFast(() ->
-                        assertThat(process.isAlive()).as(Files.readString(log)).isTrue())
-                .until(() -> isServing());
+        String[] format = {"format", "--cluster-id=" + Uuid.randomUuid(), "--config", file.toString()};
+        assertThat(StorageTool.execute(format, new PrintStream(OutputStream.nullOutputStream())))
+                .isZero();
+        server = new KafkaRaftServer(KafkaConfig.fromProps(Utils.loadProps(file.toString())), Time.SYSTEM);
+        server.startup();
+        Processes.eventually().until(this::isServing);
     }
 
     @Override
     public void close() {
-        process.destroyForcibly().onExit().join();
+        server.shutdown();
+        server.awaitShutdown();
     }
 
     private boolean isServing() {

@@ -3,23 +3,33 @@ package dev.varve.it.harness;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.node.config.PropertiesFile;
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.testing.InProcessNode;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One {@code varve server} process, and its files. */
+/**
+ * One node of a test, with its settings, files and logs. It runs in the test's JVM unless {@link #ownProcess} is set.
+ */
 public final class Server {
     public final int id;
     public final int port = Ports.reserve(4);
     public final Path data;
     public final Map<String, Object> settings = new LinkedHashMap<>();
+
+    /** Whether the next start is a {@code varve server} process. Signals and the three fields below need one. */
+    public boolean ownProcess;
 
     /** As for {@code ulimit -n}; 0 leaves it alone. */
     public int fileLimit;
@@ -31,7 +41,12 @@ public final class Server {
 
     private final Path home;
     private @Nullable Process process;
-    private int starts;
+    private @Nullable InProcessNode inProcess;
+    private final List<Log> logs = new ArrayList<>();
+
+    private interface Log {
+        String read() throws IOException;
+    }
 
     public Server(Path parent, int id) {
         this.id = id;
@@ -50,6 +65,7 @@ public final class Server {
     }
 
     public Http http() {
+        awaitServing();
         awaitLog("serves its console");
         return Http.at(port + 3);
     }
@@ -58,32 +74,49 @@ public final class Server {
         return id + "@127.0.0.1:" + (port + 1);
     }
 
-    public ProcessBuilder command() throws IOException {
+    /** Writes the settings to the node's {@code server.properties}. */
+    public Path settingsFile() throws IOException {
         Files.createDirectories(home);
         List<String> lines = settings.entrySet().stream()
                 .map(entry -> entry.getKey() + "=" + entry.getValue())
                 .toList();
-        ProcessBuilder builder = Processes.varve("server", Files.write(home.resolve("server.properties"), lines));
+        return Files.write(home.resolve("server.properties"), lines);
+    }
+
+    public ProcessBuilder command() throws IOException {
+        ProcessBuilder builder = Processes.varve("server", settingsFile());
         builder.command().addAll(0, wrapper);
+        if (fileLimit > 0) {
+            builder.command().addAll(0, List.of("bash", "-c", "ulimit -n " + fileLimit + " && exec \"$@\"", "bash"));
+        }
         builder.environment().merge("VARVE_OPTS", " " + jvmFlags, String::concat);
-        return fileLimit == 0
-                ? builder
-                : builder.command(Stream.concat(
-                                Stream.of("bash", "-c", "ulimit -n " + fileLimit + " && exec \"$@\"", "bash"),
-                                builder.command().stream())
-                        .toList());
+        return builder;
     }
 
     public void start() throws IOException {
-        starts++;
-        process = command()
-                .redirectErrorStream(true)
-                .redirectOutput(logFile(starts).toFile())
-                .start();
+        if (ownProcess) {
+            Path log = home.resolve("run-" + (logs.size() + 1) + ".log");
+            process = command()
+                    .redirectErrorStream(true)
+                    .redirectOutput(log.toFile())
+                    .start();
+            logs.add(() -> Files.readString(log));
+        } else {
+            assertThat(fileLimit == 0 && wrapper.isEmpty() && jvmFlags.isEmpty())
+                    .as("only a process has limits of its own")
+                    .isTrue();
+            process = null;
+            inProcess = new InProcessNode(ServerConfig.of(PropertiesFile.read(settingsFile())));
+            logs.add(inProcess::log);
+        }
     }
 
     public Server awaitServing() {
-        awaitLog("serves clients on");
+        if (inProcess == null) {
+            awaitLog("serves clients on");
+        } else {
+            inProcess.awaitServing();
+        }
         return this;
     }
 
@@ -95,27 +128,46 @@ public final class Server {
                 .untilAsserted(() -> assertThat(log()).contains(text));
     }
 
-    /** Of the latest start. */
+    /** The log of the latest start. */
     public String log() throws IOException {
-        return Files.readString(logFile(starts));
+        return logs.get(logs.size() - 1).read();
     }
 
     public String allLogs() throws IOException {
         StringBuilder all = new StringBuilder();
-        for (int start = 1; start <= starts; start++) {
-            all.append(Files.readString(logFile(start)));
+        for (Log log : logs) {
+            all.append(log.read());
         }
         return all.toString();
     }
 
     public boolean isRunning() {
-        return process != null && process.isAlive();
+        return inProcess != null || (process != null && process.isAlive());
     }
 
+    /** Sends SIGKILL. */
     public void kill() {
+        assertThat(inProcess)
+                .as("node %d must have a process of its own to be killed", id)
+                .isNull();
         if (process != null) {
             process.destroyForcibly().onExit().join();
         }
+    }
+
+    /** Ends the node in the quickest way that it allows. */
+    CompletableFuture<?> discard() {
+        if (inProcess != null) {
+            return stopInProcess();
+        }
+        kill();
+        return CompletableFuture.completedFuture(null);
+    }
+
+    private CompletableFuture<?> stopInProcess() {
+        CompletableFuture<?> stopped = inProcess.stop();
+        inProcess = null;
+        return stopped;
     }
 
     public void signal(String name) {
@@ -124,8 +176,12 @@ public final class Server {
                 .isZero();
     }
 
-    /** Sends SIGTERM, and expects a clean exit. */
+    /** Stops the node cleanly. A process gets SIGTERM, and must exit with 0. */
     public void stop() throws Exception {
+        if (inProcess != null) {
+            stopInProcess().get();
+            return;
+        }
         process.destroy();
         assertThat(process.waitFor(Processes.TIMEOUT.toSeconds(), SECONDS)).isTrue();
         assertThat(process.exitValue()).as(log()).isZero();
@@ -146,9 +202,5 @@ public final class Server {
             Files.copy(segment, bytes);
         }
         return ByteBuffer.wrap(bytes.toByteArray());
-    }
-
-    private Path logFile(int start) {
-        return home.resolve("run-" + start + ".log");
     }
 }

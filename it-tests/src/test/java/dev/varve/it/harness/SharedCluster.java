@@ -9,7 +9,10 @@ import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
 
-/** Gives tests that stop no node one cluster of three between them. Each uses topics of its own. */
+/**
+ * One cluster of three nodes for all tests that stop no node. They run at the same time, so each uses topics of its
+ * own.
+ */
 public final class SharedCluster implements ParameterResolver {
     public static final int OFFSET_PARTITIONS = 3;
     public static final Map<String, Object> QUICK_GROUPS =
@@ -21,7 +24,7 @@ public final class SharedCluster implements ParameterResolver {
                 Path directory = Files.createTempDirectory("varve-it");
                 Cluster cluster = new Cluster(directory, 3);
                 cluster.nodes.forEach(node -> node.settings.putAll(QUICK_GROUPS));
-                Runtime.getRuntime().addShutdownHook(new Thread(() -> cluster.nodes.forEach(Server::kill)));
+
                 return new Running(directory, cluster.start());
             } catch (IOException e) {
                 throw new UncheckedIOException(e);

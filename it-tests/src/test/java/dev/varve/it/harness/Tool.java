@@ -14,8 +14,8 @@ public final class Tool {
     private Tool() {}
 
     public static JsonNode json(int status, Object... arguments) throws IOException {
-        Processes.Result result = Commands.run(
-                "", Stream.concat(Stream.of(arguments), Stream.of("--json")).toArray());
+        Processes.Result result = Commands.varve(
+                Stream.concat(Stream.of(arguments), Stream.of("--json")).toArray());
         assertThat(result.status()).as(result.output() + result.errors()).isEqualTo(status);
         return JSON.readTree(result.output());
     }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.varve.it.harness.Cluster;
+import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.SharedCluster;
@@ -74,11 +75,11 @@ class ClientsIT {
                 files.addAll(node.files(topic + "-0", suffix));
             }
         }
-        Processes.Result dump = Processes.run(Processes.kafkaTool(
+        Processes.Result dump = Commands.kafkaTool(
                 "DumpLogSegments",
                 "--deep-iteration",
                 "--files",
-                files.stream().map(Path::toString).collect(Collectors.joining(","))));
+                files.stream().map(Path::toString).collect(Collectors.joining(",")));
         assertThat(dump.lines())
                 .filteredOn(line -> line.startsWith("| offset:"))
                 .hasSize(3 * all.size());

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.RealKafka;
-import dev.varve.it.harness.Wire;
+import dev.varve.node.testing.Wire;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -10,7 +10,7 @@ import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.SharedCluster;
 import dev.varve.it.harness.Tool;
-import dev.varve.it.harness.Wire;
+import dev.varve.node.testing.Wire;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;

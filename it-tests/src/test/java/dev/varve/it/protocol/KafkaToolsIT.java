@@ -3,6 +3,7 @@ package dev.varve.it.protocol;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
+import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.SharedCluster;
 import java.nio.file.Files;
@@ -53,8 +54,7 @@ class KafkaToolsIT {
     @Test
     void consoleClientsGroupsOffsetsAndDeleteRecords() throws Exception {
         cluster.createTopic("console", 1, Map.of());
-        Processes.run(tool("ConsoleProducer", "--topic", "console"), "a\nb\nc\n")
-                .lines();
+        tool("a\nb\nc\n", "ConsoleProducer", "--topic", "console").lines();
         assertThat(run(
                         "consumer.ConsoleConsumer",
                         "--topic",
@@ -123,11 +123,12 @@ class KafkaToolsIT {
     }
 
     private String run(String tool, Object... arguments) {
-        return String.join("\n", Processes.run(tool(tool, arguments)).lines());
+        return String.join("\n", tool("", tool, arguments).lines());
     }
 
-    private ProcessBuilder tool(String name, Object... arguments) {
-        return Processes.kafkaTool(
+    private Processes.Result tool(String input, String name, Object... arguments) {
+        return Commands.kafkaToolWithInput(
+                input,
                 name,
                 Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", cluster.bootstrap()))
                         .toArray());

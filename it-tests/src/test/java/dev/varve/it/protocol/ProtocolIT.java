@@ -6,7 +6,7 @@ import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.SharedCluster;
-import dev.varve.it.harness.Wire;
+import dev.varve.node.testing.Wire;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -1,6 +1,6 @@
 package dev.varve.it.protocol;
 
-import dev.varve.it.harness.Wire;
+import dev.varve.node.testing.Wire;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.varve.it.protocol;
 
 import dev.varve.it.harness.Processes;
-import dev.varve.it.harness.Wire;
+import dev.varve.node.testing.Wire;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.SocketException;

@@ -5,8 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.varve.it.harness.Cluster;
+import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Processes;
-import dev.varve.it.harness.Wire;
+import dev.varve.node.testing.Wire;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -35,7 +36,7 @@ class SettingsIT {
 
     @Test
     void eachLevelOverridesTheNextAndSurvivesARestart() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 1)) {
+        try (Cluster cluster = new Cluster(directory, 1).withProcesses(1)) {
             cluster.node(1).settings.put("log.retention.hours", 5);
             Admin admin = cluster.start().admin();
             cluster.createTopic("t", 1, Map.of());
@@ -48,7 +49,7 @@ class SettingsIT {
             alter(admin, TOPIC, OpType.SET, "retention.ms", "88000");
             alter(admin, TOPIC, OpType.APPEND, "cleanup.policy", "compact");
             cluster.node(1).kill();
-            cluster.start();
+            cluster.withoutProcesses().start();
 
             assertThat(describe(admin, TOPIC, "retention.ms").synonyms())
                     .extracting(
@@ -89,7 +90,7 @@ class SettingsIT {
             alter(admin, NODE, OpType.DELETE, "log.retention.ms", null);
             assertThat(describe(admin, TOPIC, "retention.ms").value()).isEqualTo("420000");
 
-            assertThat(Processes.run(Processes.kafkaTool(
+            assertThat(Commands.kafkaTool(
                                     "ConfigCommand",
                                     "--bootstrap-server",
                                     cluster.bootstrap(),
@@ -98,7 +99,7 @@ class SettingsIT {
                                     "brokers",
                                     "--entity-default",
                                     "--add-config",
-                                    "log.segment.ms=200"))
+                                    "log.segment.ms=200")
                             .lines())
                     .isNotEmpty();
             cluster.write("t", List.of("rolled by the cluster's default"), Map.of());

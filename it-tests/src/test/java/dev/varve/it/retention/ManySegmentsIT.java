@@ -20,8 +20,8 @@ class ManySegmentsIT {
 
     @Test
     void fiveThousandSegmentsAreWrittenReadListedAndReopenedUnderALimitOf700Files() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 2)) {
-            cluster.nodes.forEach(node -> node.fileLimit = 700);
+        try (Cluster cluster = new Cluster(directory, 2).withProcesses(1)) {
+            cluster.node(1).fileLimit = 700;
             cluster.start()
                     .admin()
                     .createTopics(List.of(

@@ -7,11 +7,12 @@ import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.varve.it.harness.Cluster;
+import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.SharedCluster;
 import dev.varve.it.harness.Tool;
-import dev.varve.it.harness.Wire;
+import dev.varve.node.testing.Wire;
 import dev.varve.storage.testing.Batches;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -89,14 +90,14 @@ class RetentionIT {
                 .asLong();
         assertThat(cluster.values("sized")).isEqualTo(values);
 
-        assertThat(Processes.run(Processes.varve(
+        assertThat(Commands.varve(
                                 "topic",
                                 "alter",
                                 "sized",
                                 "--config",
                                 "retention.bytes=100KiB",
                                 "--bootstrap-server",
-                                cluster.bootstrap()))
+                                cluster.bootstrap())
                         .lines())
                 .containsExactly("Altered sized.", "  retention.bytes=102400", "  segment.bytes=5000");
         awaitBytes("sized-0", 92_160, 102_400);
@@ -151,13 +152,14 @@ class RetentionIT {
         assertThatThrownBy(() -> cluster.deleteRecords("trimmed", 11))
                 .hasCauseInstanceOf(OffsetOutOfRangeException.class);
         assertThat(cluster.values("trimmed")).isEqualTo(values.subList(4, 10));
-        assertThat(Processes.run(Processes.varve(
-                                "dump", cluster.leaderOf("trimmed").data.resolve("trimmed-0"), "--records", "--json"))
-                        .lines())
-                .hasSize(6)
-                .first()
-                .asString()
-                .contains("\"v-4\"");
+        Path trimmed = cluster.leaderOf("trimmed").data.resolve("trimmed-0");
+        Processes.eventually()
+                .untilAsserted(() -> assertThat(Commands.varve("dump", trimmed, "--records", "--json")
+                                .lines())
+                        .hasSize(6)
+                        .first()
+                        .asString()
+                        .contains("\"v-4\""));
 
         assertThat(cluster.deleteRecords("trimmed", -1)).isEqualTo(10);
         awaitBytes("trimmed-0", 0, 0);
@@ -213,7 +215,7 @@ class RetentionIT {
                 .isEqualTo(3);
         String files =
                 leader.files("latest-0", ".log").stream().map(Path::toString).collect(joining(","));
-        assertThat(Processes.run(Processes.kafkaTool("DumpLogSegments", "--deep-iteration", "--files", files))
+        assertThat(Commands.kafkaTool("DumpLogSegments", "--deep-iteration", "--files", files)
                         .output())
                 .contains("compresscodec: zstd", "| offset: 999 ")
                 .doesNotContain("isvalid: false");
@@ -236,7 +238,7 @@ class RetentionIT {
                             .asLong())
                     .isPositive();
 
-            Processes.run(Processes.varve(
+            Commands.varve(
                             "topic",
                             "alter",
                             "churn",
@@ -245,11 +247,15 @@ class RetentionIT {
                             "--config",
                             "min.cleanable.dirty.ratio=0",
                             "--bootstrap-server",
-                            cluster.bootstrap()))
+                            cluster.bootstrap())
                     .lines();
+            // dump stops at the commit point in varve.commit, which is written every few seconds.
+            Processes.eventually()
+                    .until(() -> !Commands.varve("dump", directory, "--records")
+                            .lines()
+                            .isEmpty());
             for (int round = 0; round < 3; round++) {
-                var dump = CompletableFuture.supplyAsync(
-                        () -> Processes.run(Processes.varve("dump", directory, "--records")));
+                var dump = CompletableFuture.supplyAsync(() -> Commands.varve("dump", directory, "--records"));
                 while (!dump.isDone()) {
                     write.run();
                     producer.flush();

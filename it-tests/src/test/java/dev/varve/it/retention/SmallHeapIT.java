@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
-import dev.varve.it.harness.Wire;
+import dev.varve.node.testing.Wire;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -26,7 +26,7 @@ class SmallHeapIT {
 
     @Test
     void aTopicOfTinySegmentsAndShortLivedProducersPaysForThemAloneAndStatusSaysSo() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 1)) {
+        try (Cluster cluster = new Cluster(directory, 1).withProcesses(1)) {
             Server node = cluster.node(1);
             node.jvmFlags = "-Xmx64m";
             cluster.start().createTopic("heavy", 1, Map.of("segment.bytes", "1024"));

@@ -11,12 +11,11 @@ import static org.apache.kafka.common.resource.ResourceType.GROUP;
 import static org.apache.kafka.common.resource.ResourceType.TOPIC;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.varve.it.harness.InProcessNodes;
 import dev.varve.it.harness.Ports;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.RealKafka;
 import dev.varve.it.harness.Server;
-import dev.varve.it.harness.Wire;
+import dev.varve.node.testing.Wire;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -170,9 +169,10 @@ class AclDifferentialIT {
         varve.settings.merge("listeners", ",SASL_PLAINTEXT://127.0.0.1:" + varvePort, (all, more) -> "" + all + more);
         settings.put("listeners", "SASL_PLAINTEXT://127.0.0.1:" + kafkaPort);
 
-        try (InProcessNodes nodes = new InProcessNodes();
+        try (AutoCloseable running = varve::stop;
                 RealKafka kafka = new RealKafka(directory.resolve("kafka"), settings)) {
-            nodes.start(List.of(varve));
+            varve.start();
+            varve.awaitServing();
             List<ApiVersionsResponseData.ApiVersion> apis;
             try (Wire wire = new Wire(varve.port)) {
                 apis = List.copyOf(wire.call(new ApiVersionsRequestData(), 0, new ApiVersionsResponseData())

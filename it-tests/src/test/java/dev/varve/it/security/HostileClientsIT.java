@@ -6,10 +6,10 @@ import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.SharedCluster;
-import dev.varve.it.harness.Wire;
 import dev.varve.node.admin.AdminProtocol;
 import dev.varve.node.config.Address;
 import dev.varve.node.embedded.EmbeddedCluster;
+import dev.varve.node.testing.Wire;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.storage.testing.Batches;
@@ -87,7 +87,7 @@ class HostileClientsIT {
 
     @Test
     void aNodeWithASmallHeapServesANormalClientAmongAThousandPests() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 1)) {
+        try (Cluster cluster = new Cluster(directory, 1).withProcesses(1)) {
             Server node = cluster.node(1);
             node.jvmFlags = "-Xmx256m -XX:MaxDirectMemorySize=768m -Dio.netty.leakDetection.level=simple";
             cluster.start().createTopic("normal", 1, Map.of());
@@ -131,13 +131,14 @@ class HostileClientsIT {
             assertThat(cluster.values("bombs")).isEmpty();
             assertThat(node.log()).doesNotContain("OutOfMemory", "ERROR").hasSizeLessThan(100_000);
             node.kill();
-            assertThat(cluster.start().values("normal")).isEqualTo(written);
+            node.jvmFlags = "";
+            assertThat(cluster.withoutProcesses().start().values("normal")).isEqualTo(written);
         }
     }
 
     @Test
     void eachLimitClosesItsConnectionAndSaysWhy() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 1)) {
+        try (Cluster cluster = new Cluster(directory, 1).withProcesses(1)) {
             Server node = cluster.node(1);
             node.jvmFlags = "-Xmx128m";
             node.settings.putAll(Map.of(
@@ -191,7 +192,7 @@ class HostileClientsIT {
 
     @Test
     void aFloodOfGroupsIsRefusedAndShownWhileOtherGroupsGoOnCommitting() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 1)) {
+        try (Cluster cluster = new Cluster(directory, 1).withProcesses(1)) {
             Server node = cluster.node(1);
             node.jvmFlags = "-Xmx64m";
             node.settings.putAll(SharedCluster.QUICK_GROUPS);

@@ -3,7 +3,6 @@ package dev.varve.it.security;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Http;
-import dev.varve.it.harness.InProcessNodes;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import java.io.IOException;
@@ -30,10 +29,9 @@ class PeerPortsIT {
     @TempDir
     static Path directory;
 
-    @AutoClose
-    private static final InProcessNodes NODES = new InProcessNodes();
-
     private static Certificates certificates;
+
+    @AutoClose("stop")
     private static Server node;
 
     @BeforeAll
@@ -51,7 +49,8 @@ class PeerPortsIT {
                 "ssl.truststore.type", "PEM",
                 "ssl.truststore.location", certificates.file("ca", "crt"),
                 "super.users", "User:CN=node-2"));
-        NODES.start(List.of(node));
+        node.start();
+        node.awaitServing();
         Processes.eventually().until(() -> !isShutOut(certificates, node.port + CLUSTER, "node-2"));
     }
 

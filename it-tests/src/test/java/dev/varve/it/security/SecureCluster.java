@@ -9,7 +9,7 @@ import dev.varve.it.harness.Http;
 import dev.varve.it.harness.Ports;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.SharedCluster;
-import dev.varve.it.harness.Wire;
+import dev.varve.node.testing.Wire;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;

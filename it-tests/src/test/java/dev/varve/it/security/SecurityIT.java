@@ -5,10 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Http;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
-import dev.varve.it.harness.Wire;
+import dev.varve.node.testing.Wire;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.ByteBuffer;
@@ -123,10 +124,10 @@ public class SecurityIT {
     private static String tool(String name, Object[] access, String arguments) {
         return String.join(
                 "\n",
-                Processes.run(Processes.kafkaTool(
+                Commands.kafkaTool(
                                 name,
                                 Stream.concat(Stream.of(access), Stream.of(arguments.split(" ", -1)))
-                                        .toArray()))
+                                        .toArray())
                         .lines());
     }
 
@@ -375,7 +376,7 @@ public class SecurityIT {
                         + Files.readString(secure.certificates.file("node-1", "crt")));
         Server node = new Server(home, 1);
         node.settings.putAll(Map.of("http.tls", true, "ssl.keystore.type", "PEM", "ssl.keystore.location", mixed));
-        Processes.run(node.command()).assertRefused("the private key is not that of its certificate");
+        Commands.varve("server", node.settingsFile()).assertRefused("the private key is not that of its certificate");
     }
 
     @Test
@@ -383,8 +384,8 @@ public class SecurityIT {
         Path file = Files.writeString(
                 home.resolve("client.properties"),
                 "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\nsasl.jaas.config=Module required password=two hunter2;");
-        Processes.Result result = Processes.run(Processes.varve(
-                "topic", "list", "--command-config", file, "--bootstrap-server", secure.cluster.bootstrap()));
+        Processes.Result result = Commands.varve(
+                "topic", "list", "--command-config", file, "--bootstrap-server", secure.cluster.bootstrap());
         result.assertRefused("SASL needs sasl.jaas.config=");
         assertThat(result.errors()).doesNotContain("hunter2");
     }
@@ -404,27 +405,23 @@ public class SecurityIT {
     void theCommandLineTakesAClientsSettingsAndNoSecretIsDescribed() throws Exception {
         Path root = secure.commandConfig("SASL_SSL", "PLAIN", "root");
         Path ann = secure.commandConfig("SSL", "none", "ann");
-        assertThat(Processes.run(Processes.varve("cluster", "status", "--command-config", root))
-                        .output())
+        assertThat(Commands.varve("cluster", "status", "--command-config", root).output())
                 .contains("127.0.0.1:" + secure.port(secure.cluster.node(2), "SASL_SSL"));
-        assertThat(Processes.run(Processes.varve("fault", "list", "--command-config", root))
-                        .lines())
+        assertThat(Commands.varve("fault", "list", "--command-config", root).lines())
                 .containsExactly("No fault is in force.");
-        Processes.run(Processes.varve("produce", "ann-cli", "--command-config", ann), "hello")
+        Commands.varveWithInput("hello", "produce", "ann-cli", "--command-config", ann)
                 .lines();
-        Processes.run(Processes.varve("explain", "private", "--command-config", ann))
+        Commands.varve("explain", "private", "--command-config", ann)
                 .assertRefused("User:ann from 127.0.0.1 has no ACL for DESCRIBE on the topic 'private'");
-        Processes.run(Processes.varve("fault", "fail-disk", 1, "--command-config", ann))
-                .assertRefused("on the cluster");
-        Processes.run(Processes.varve(
-                        "cluster", "status", "--command-config", secure.commandConfig("SASL_SSL", "PLAIN", "mallory")))
+        Commands.varve("fault", "fail-disk", 1, "--command-config", ann).assertRefused("on the cluster");
+        Commands.varve("cluster", "status", "--command-config", secure.commandConfig("SASL_SSL", "PLAIN", "mallory"))
                 .assertRefused("Authentication failed");
         for (String protocol : SecureCluster.PROTOCOLS) {
-            Processes.run(Processes.varve(
+            Commands.varve(
                             "topic",
                             "list",
                             "--bootstrap-server",
-                            "127.0.0.1:" + secure.port(secure.cluster.node(1), protocol)))
+                            "127.0.0.1:" + secure.port(secure.cluster.node(1), protocol))
                     .assertRefused("--command-config");
         }
         assertThat(secure.admin

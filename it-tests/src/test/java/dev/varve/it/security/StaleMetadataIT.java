@@ -5,10 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Http;
-import dev.varve.it.harness.InProcessNodes;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
-import dev.varve.it.harness.Wire;
+import dev.varve.node.testing.Wire;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -45,8 +44,7 @@ class StaleMetadataIT {
 
     @Test
     void aRevocationReachesANodeThroughItsPeerAndANodeWithNoPeerServesOnlySuperUsers() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 3);
-                InProcessNodes nodes = new InProcessNodes()) {
+        try (Cluster cluster = new Cluster(directory, 3)) {
             for (Server node : cluster.nodes) {
                 node.settings.putAll(SecureCluster.plainLogins(List.of("root", "ann")));
                 node.settings.putAll(Map.of(
@@ -55,7 +53,7 @@ class StaleMetadataIT {
                         "faults.enable",
                         true));
             }
-            nodes.start(cluster.nodes);
+            cluster.start();
             Server controller = cluster.node(controllerId(cluster.node(1)));
             Server cutOff = cluster.node(controller.id % 3 + 1);
             createOrdersOn(cutOff, controller);

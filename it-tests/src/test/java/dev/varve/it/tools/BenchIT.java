@@ -11,24 +11,21 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** That {@code varve bench} counts rightly. How fast anything is, is not for a test to say. */
+/** Checks what {@code varve bench} counts, and never how fast anything is. */
 @ExtendWith(SharedCluster.class)
 class BenchIT {
     @Test
     void itReadsBackWhatItWroteAndDeletesItsTopic(Cluster cluster) throws Exception {
         Processes.Result result = cluster.varve(
-                "", "bench", "--partitions", 2, "--warmup", "0s", "--duration", "2s", "--max-bytes", "20KiB", "--json");
+                "", "bench", "--partitions", 2, "--warmup", "0s", "--duration", "5s", "--max-bytes", "20KiB", "--json");
         JsonNode report = new ObjectMapper().readTree(String.join("", result.lines()));
 
-        assertThat(report.at("/unpaced/records").asLong()).isBetween(1L, 20L);
+        assertThat(report.at("/unpaced/records").asLong()).isEqualTo(20);
         assertThat(report.at("/paced/records").asLong())
-                .isEqualTo(2 * report.get("rate").asLong());
+                .isEqualTo(5 * report.get("rate").asLong());
         assertThat(report.at("/paced/endToEndMs/p50").asDouble()).isPositive();
         assertThat(report.at("/read/records").asLong())
-                .isBetween(
-                        1L,
-                        report.at("/unpaced/records").asLong()
-                                + report.at("/paced/records").asLong());
+                .isEqualTo(20 + report.at("/paced/records").asLong());
         assertThat(result.errors()).contains("records/s");
         Processes.eventually()
                 .untilAsserted(
@@ -49,6 +46,7 @@ class BenchIT {
                 cluster.varve("", "bench", "--topic", "benched", "--record-size", "100KiB", "--in-flight", 1);
         assertThat(refused.status()).isEqualTo(1);
         assertThat(refused.errors()).contains("varve: ", "max.message.bytes");
-        cluster.varve("", "bench", "--record-size", "1").assertRefused("--record-size is 1, but must be at least 16");
+        Processes.run(cluster.command("bench", "--record-size", "1"))
+                .assertRefused("--record-size is 1, but must be at least 16");
     }
 }

@@ -2,6 +2,7 @@ package dev.varve.it.tools;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Dev;
 import dev.varve.it.harness.Ports;
 import dev.varve.it.harness.Processes;
@@ -26,7 +27,7 @@ class CommandLineIT {
     void aDevClusterServesEveryCommandAndKeepsItsDataOverARestart() throws Exception {
         Process dev = startDev("--port", port);
         try {
-            assertThat(run(
+            assertThat(launch(
                                     "",
                                     "topic",
                                     "create",
@@ -41,7 +42,7 @@ class CommandLineIT {
             assertThat(run("", "topic", "create", "pair", "--replication-factor", 2)
                             .errors())
                     .contains("takes no writes while either node is down");
-            run("a:größe\r\nb:2\na:3", "produce", "--topic", "orders", "--key-separator", ":")
+            launch("a:größe\r\nb:2\na:3", "produce", "--topic", "orders", "--key-separator", ":")
                     .lines();
             assertThat(run("", "topic", "describe", "orders").lines())
                     .hasSize(6)
@@ -56,7 +57,9 @@ class CommandLineIT {
             Processes.run(Processes.varve("dev", "--dir", directory.resolve("other"), "--port", port))
                     .assertRefused("Address already in use");
 
-            assertThat(run("", "fault", "pause", 2).lines()).containsExactly("Node 2 is paused.");
+            assertThat(launch("", "cluster", "status").output()).contains("127.0.0.1:" + (port + 20));
+            launch("", "group", "describe", "absent").assertRefused("'absent' does not exist");
+            assertThat(launch("", "fault", "pause", 2).lines()).containsExactly("Node 2 is paused.");
             run("", "fault", "kill", 1).lines();
             assertThat(run("", "fault", "list", "--dir", directory.resolve("dev"))
                             .lines())
@@ -94,7 +97,7 @@ class CommandLineIT {
 
         assertThat(result.status()).isEqualTo(2);
         assertThat(result.errors()).contains("Did you mean: topic create").doesNotContain("\tat ");
-        assertThat(Processes.run(Processes.varve("produce")).errors()).startsWith("varve: Missing the topic");
+        assertThat(Commands.varve("produce").errors()).startsWith("varve: Missing the topic");
     }
 
     @Test
@@ -104,7 +107,7 @@ class CommandLineIT {
         for (String part : List.of("pom.xml", ".mvn", "bin", "it-tests/pom.xml")) {
             Trees.copy(Processes.ROOT.resolve(part), checkout.resolve(part));
         }
-        for (String module : List.of("proto", "storage", "replication", "node")) {
+        for (String module : List.of("proto", "storage", "replication", "node", "cli")) {
             Trees.copy(Processes.ROOT.resolve(module + "/pom.xml"), checkout.resolve(module + "/pom.xml"));
             Trees.copy(Processes.ROOT.resolve(module + "/src/main"), checkout.resolve(module + "/src/main"));
         }
@@ -135,10 +138,16 @@ class CommandLineIT {
     }
 
     private Processes.Result run(String input, Object... arguments) {
-        return Processes.run(
-                Processes.varve(
-                        Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", "127.0.0.1:" + port))
-                                .toArray()),
-                input);
+        return Commands.varveWithInput(input, aimedAtDev(arguments));
+    }
+
+    /** Through the launcher, as each family of commands is run once. */
+    private Processes.Result launch(String input, Object... arguments) {
+        return Processes.run(Processes.varve(aimedAtDev(arguments)), input);
+    }
+
+    private Object[] aimedAtDev(Object... arguments) {
+        return Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", "127.0.0.1:" + port))
+                .toArray();
     }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Tool;
 import dev.varve.it.harness.Trees;
@@ -43,8 +44,7 @@ class OfflineToolsIT {
         Path partition = copyOf(name);
         Map<Path, ByteBuffer> before = Trees.contents(directory);
 
-        assertThat(Processes.run(Processes.varve("dump", partition, "--records", "--json"))
-                        .lines())
+        assertThat(Commands.varve("dump", partition, "--records", "--json").lines())
                 .isEqualTo(Files.readAllLines(partition.resolveSibling("expected.jsonl")));
         assertThat(Tool.json(0, "verify", partition).get("ok").asBoolean()).isTrue();
         assertThat(Trees.contents(directory)).isEqualTo(before);
@@ -56,7 +56,7 @@ class OfflineToolsIT {
         List<String> all = Files.readAllLines(partition.resolveSibling("expected.jsonl"));
         Files.writeString(partition.resolveSibling("replication-offset-checkpoint"), "0\n1\nplain 0 120\n");
 
-        Processes.Result dump = Processes.run(Processes.varve("dump", partition, "--records", "--json"));
+        Processes.Result dump = Commands.varve("dump", partition, "--records", "--json");
 
         assertThat(dump.lines()).isEqualTo(all.subList(0, 120));
         assertThat(dump.errors()).contains("offsets 120 to " + (all.size() - 1), "--include-uncommitted");
@@ -100,10 +100,8 @@ class OfflineToolsIT {
         assertThat(explained.get("unreadableAtMs").asLong())
                 .isEqualTo(oldest.get("maxTimestamp").asLong() + 36_500 * 86_400_000L)
                 .isEqualTo(oldest.get("expiresAtMs").asLong());
-        Processes.run(Processes.varve("explain", partition, "--set", "log.retention.ms=1"))
-                .assertRefused("use retention.ms");
-        Processes.run(Processes.varve("explain", partition.getParent()))
-                .assertRefused("name one partition, such as " + partition);
+        Commands.varve("explain", partition, "--set", "log.retention.ms=1").assertRefused("use retention.ms");
+        Commands.varve("explain", partition.getParent()).assertRefused("name one partition, such as " + partition);
     }
 
     @Test
@@ -116,7 +114,7 @@ class OfflineToolsIT {
         Files.write(segment, bytes);
 
         JsonNode damage = Tool.json(3, "verify", partition.getParent()).at("/partitions/0/damage");
-        Processes.Result dump = Processes.run(Processes.varve("dump", partition, "--records"));
+        Processes.Result dump = Commands.varve("dump", partition, "--records");
 
         assertThat(damage)
                 .singleElement()
@@ -127,7 +125,7 @@ class OfflineToolsIT {
         assertThat(dump.status()).isEqualTo(3);
         assertThat(dump.errors()).contains("is damaged at byte " + second);
         assertThat(dump.output().lines()).hasSize(ByteBuffer.wrap(bytes).getInt(57));
-        assertThat(Processes.run(Processes.varve("dump", segment)).output()).containsOnlyOnce("WRONG");
+        assertThat(Commands.varve("dump", segment).output()).containsOnlyOnce("WRONG");
         assertThat(Processes.run(Processes.varve("verify", partition, "--progress"))
                         .errors())
                 .contains("%  ");
@@ -140,7 +138,7 @@ class OfflineToolsIT {
         Files.delete(partition.resolve("00000000000000000375.log"));
 
         assertThat(Tool.json(3, "verify", partition).at("/partitions/0/damage")).hasSize(2);
-        Processes.Result dump = Processes.run(Processes.varve("dump", partition, "--records"));
+        Processes.Result dump = Commands.varve("dump", partition, "--records");
         assertThat(dump.status()).isEqualTo(3);
         assertThat(dump.errors()).contains("offsets 120 to", "are missing");
     }

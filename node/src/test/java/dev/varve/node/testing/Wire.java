@@ -1,4 +1,4 @@
-package dev.varve.it.harness;
+package dev.varve.node.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -40,7 +40,7 @@ public final class Wire implements AutoCloseable {
 
     public Wire(int port, InetAddress from) throws IOException {
         socket = new Socket(InetAddress.getLoopbackAddress(), port, from, 0);
-        socket.setSoTimeout((int) Processes.TIMEOUT.toMillis());
+        socket.setSoTimeout((int) Waiting.TIMEOUT.toMillis());
         input = new DataInputStream(socket.getInputStream());
     }
 
