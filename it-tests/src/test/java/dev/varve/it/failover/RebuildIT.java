@@ -7,7 +7,6 @@ import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.Tool;
 import dev.varve.it.harness.Trees;
-import dev.varve.node.testing.Wire;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
@@ -92,9 +91,7 @@ class RebuildIT {
         for (Server node : cluster.nodes) {
             node.start();
         }
-        cluster.node(2).awaitLog("has no metadata yet");
-        cluster.nodes.forEach(
-                node -> Processes.eventually().ignoreExceptions().untilAsserted(() -> new Wire(node.port).close()));
+        cluster.nodes.forEach(node -> node.awaitLog("has no metadata yet"));
         Processes.eventually()
                 .until(() -> !cluster.varve("", "cluster", "status").output().matches("(?s).*(unreachable|offline).*"));
 

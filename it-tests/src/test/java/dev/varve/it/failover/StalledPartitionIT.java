@@ -31,7 +31,6 @@ import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataResponseData;
@@ -161,33 +160,6 @@ class StalledPartitionIT {
     }
 
     @Test
-    void aFetchThatWaitsForManyBytesDoesNotReadThemAgainAtEachCommit() throws Exception {
-        create("trickle", List.of(1), Map.of());
-        int writes = 400;
-        int batchBytes = now("x".repeat(20_000)).remaining();
-        FetchRequestData fetch = Wire.fetch("trickle", 0).setMaxWaitMs(600_000).setMinBytes(writes * batchBytes);
-        fetch.topics().get(0).partitions().get(0).setPartitionMaxBytes(50 << 20);
-        try (Wire consumer = new Wire(node.port());
-                Wire producer = new Wire(node.port())) {
-            consumer.send(fetch, 12);
-            long before = bytesReadByThisProcess();
-            for (int count = 0; count < writes; count++) {
-                assertThat(consumer.hasAnswer()).isFalse();
-                assertThat(producer.write("trickle", now("x".repeat(20_000))).errorCode())
-                        .isZero();
-            }
-
-            assertThat(Wire.only(consumer.receive(12, new FetchResponseData()))
-                            .records()
-                            .sizeInBytes())
-                    .isEqualTo(writes * batchBytes);
-            // Each byte crosses two sockets, and is counted, verified and sent. Reading all at each commit is 200
-            // times.
-            assertThat(bytesReadByThisProcess() - before).isLessThan(20L * writes * batchBytes);
-        }
-    }
-
-    @Test
     void everyClientRetriesAWriteUntilAFullDiskHasRoom() throws Exception {
         Path python = Path.of("/usr/bin/python3");
         Processes.require(
@@ -285,11 +257,6 @@ class StalledPartitionIT {
 
     private static ByteBuffer now(String value) {
         return Batches.at(System.currentTimeMillis(), value);
-    }
-
-    private static long bytesReadByThisProcess() throws IOException {
-        return Long.parseLong(
-                Files.readAllLines(Path.of("/proc/self/io")).get(0).replace("rchar: ", ""));
     }
 
     private static void create(String topic, List<Integer> nodes, Map<String, String> settings) throws Exception {

@@ -4,13 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.it.harness.Commands;
-import dev.varve.it.harness.Ports;
 import dev.varve.it.harness.Processes;
 import dev.varve.node.Node;
 import dev.varve.node.admin.AdminProtocol;
 import dev.varve.node.config.Address;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.StartException;
+import dev.varve.node.testing.FreePorts;
 import dev.varve.node.testing.Wire;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.operations.StatusRequest;
@@ -32,7 +32,7 @@ import org.junit.jupiter.api.io.TempDir;
 class StartingNodeIT {
     private static final String LOGIN_MODULE = "org.apache.kafka.common.security.plain.PlainLoginModule required ";
 
-    private final int port = Ports.reserve(8);
+    private final int port = FreePorts.reserve(8);
 
     @TempDir
     Path directory;

@@ -29,7 +29,8 @@ public final class Commands {
     static {
         Exit.setExitProcedure(Commands::onExit);
         Exit.setHaltProcedure(Commands::onExit);
-        Exit.setShutdownHookAdder((name, hook) -> KAFKA_TOOL.get().shutdownHooks.add(hook));
+        Exit.setShutdownHookAdder(
+                (name, hook) -> Optional.ofNullable(KAFKA_TOOL.get()).ifPresent(run -> run.shutdownHooks.add(hook)));
     }
 
     private Commands() {}

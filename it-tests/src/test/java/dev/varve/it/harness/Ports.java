@@ -1,32 +1,12 @@
 package dev.varve.it.harness;
 
-import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.IntStream;
+import dev.varve.node.testing.FreePorts;
 
-/** Hands out free loopback ports, below the range from which the kernel picks for outgoing connections. */
+/** Hands out free loopback ports. */
 public final class Ports {
-    private static final AtomicInteger NEXT = new AtomicInteger(20_000);
-
     private Ports() {}
 
-    /** The first of this many in a row. */
     public static int reserve(int count) {
-        while (true) {
-            int first = NEXT.getAndAdd(count);
-            if (IntStream.range(first, first + count).allMatch(Ports::isFree)) {
-                return first;
-            }
-        }
-    }
-
-    public static boolean isFree(int port) {
-        try (ServerSocket probe = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
-            return probe.isBound();
-        } catch (IOException e) {
-            return false;
-        }
+        return FreePorts.reserve(count);
     }
 }

@@ -2,6 +2,7 @@ package dev.varve.it.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.node.testing.FreePorts;
 import dev.varve.node.testing.Wire;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -24,7 +25,7 @@ import org.apache.kafka.common.utils.Utils;
  * of its own two.
  */
 public final class RealKafka implements AutoCloseable {
-    public final int port = Ports.reserve(2);
+    public final int port = FreePorts.reserve(2);
     private final KafkaRaftServer server;
 
     public RealKafka(Path directory, Map<String, Object> shared) throws IOException {

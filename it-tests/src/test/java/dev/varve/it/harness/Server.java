@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.node.config.PropertiesFile;
 import dev.varve.node.config.ServerConfig;
+import dev.varve.node.testing.FreePorts;
 import dev.varve.node.testing.InProcessNode;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -24,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Server {
     public final int id;
-    public final int port = Ports.reserve(4);
+    public final int port = FreePorts.reserve(4);
     public final Path data;
     public final Map<String, Object> settings = new LinkedHashMap<>();
 
@@ -65,7 +66,6 @@ public final class Server {
     }
 
     public Http http() {
-        awaitServing();
         awaitLog("serves its console");
         return Http.at(port + 3);
     }

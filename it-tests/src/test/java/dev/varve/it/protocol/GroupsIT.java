@@ -1,27 +1,19 @@
 package dev.varve.it.protocol;
 
-import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.GroupMember;
 import dev.varve.it.harness.Processes;
-import dev.varve.it.harness.Server;
 import dev.varve.it.harness.SharedCluster;
 import dev.varve.it.harness.Tool;
-import dev.varve.node.testing.Wire;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
-import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
 import org.apache.kafka.clients.consumer.RangeAssignor;
 import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.UnsupportedVersionException;
-import org.apache.kafka.common.message.FetchRequestData;
-import org.apache.kafka.common.message.FetchResponseData;
-import org.apache.kafka.common.protocol.Errors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -95,47 +87,6 @@ class GroupsIT {
         varve("topic", "alter", "__consumer_offsets", "--config", "cleanup.policy=delete")
                 .assertRefused("cannot be changed");
         assertThat(cluster.admin().listTopics().names().get()).doesNotContain("__consumer_offsets");
-    }
-
-    @Test
-    void aSessionsIdlePartitionsAreInNeitherRequestNorAnswer() throws Exception {
-        Server node = cluster.node(1);
-        cluster.admin()
-                .createTopics(List.of(new NewTopic(
-                        "idle",
-                        IntStream.range(0, 20).boxed().collect(toMap(index -> index, index -> List.of(node.id))))))
-                .all()
-                .get();
-        FetchRequestData full = Wire.fetch("idle", 0).setSessionEpoch(0);
-        IntStream.range(1, 20)
-                .forEach(index -> full.topics()
-                        .get(0)
-                        .partitions()
-                        .add(new FetchRequestData.FetchPartition()
-                                .setPartition(index)
-                                .setPartitionMaxBytes(1000)));
-        try (Wire wire = new Wire(node.port)) {
-            FetchResponseData first = Processes.eventually()
-                    .until(
-                            () -> wire.call(full, 12, new FetchResponseData()),
-                            response -> !response.toString().matches(".*errorCode=[^0].*"));
-            FetchRequestData next = new FetchRequestData().setSessionId(first.sessionId());
-            assertThat(first.responses().get(0).partitions()).hasSize(20);
-            assertThat(wire.call(next.setSessionEpoch(1), 12, new FetchResponseData())
-                            .responses())
-                    .isEmpty();
-
-            cluster.write("idle", List.of("news"), Map.of());
-            assertThat(wire.call(next.setSessionEpoch(2), 12, new FetchResponseData())
-                            .responses()
-                            .get(0)
-                            .partitions())
-                    .singleElement()
-                    .extracting(FetchResponseData.PartitionData::highWatermark)
-                    .isEqualTo(1L);
-            assertThat(wire.call(next, 12, new FetchResponseData()).errorCode())
-                    .isEqualTo(Errors.INVALID_FETCH_SESSION_EPOCH.code());
-        }
     }
 
     @Test

@@ -5,15 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.SharedCluster;
-import dev.varve.node.testing.Wire;
-import dev.varve.storage.testing.Batches;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.common.protocol.Errors;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -25,20 +21,6 @@ class RecreatedTopicIT {
 
     RecreatedTopicIT(Cluster cluster) {
         this.cluster = cluster;
-    }
-
-    @Test
-    void aNewProducersSecondBatchIsRefusedUntilItsFirstIsWritten() throws Exception {
-        cluster.createTopic("never-written", 1, Map.of());
-        try (Wire wire = new Wire(cluster.leaderOf("never-written").port)) {
-            assertThat(Errors.forCode(wire.write("never-written", Batches.idempotent(5, 0, 1, "second"))
-                            .errorCode()))
-                    .isEqualTo(Errors.NOT_ENOUGH_REPLICAS);
-            wire.write("never-written", Batches.idempotent(5, 0, 0, "first"));
-            wire.write("never-written", Batches.idempotent(5, 0, 1, "second"));
-        }
-
-        assertThat(cluster.values("never-written")).containsExactly("first", "second");
     }
 
     @ParameterizedTest

@@ -7,10 +7,8 @@ import static org.assertj.core.api.Assertions.tuple;
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.SharedCluster;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.CreateTopicsOptions;
@@ -19,20 +17,12 @@ import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.common.TopicCollection;
 import org.apache.kafka.common.Uuid;
-import org.apache.kafka.common.errors.InvalidConfigurationException;
 import org.apache.kafka.common.errors.InvalidPartitionsException;
-import org.apache.kafka.common.errors.InvalidReplicaAssignmentException;
-import org.apache.kafka.common.errors.InvalidReplicationFactorException;
-import org.apache.kafka.common.errors.InvalidRequestException;
 import org.apache.kafka.common.errors.InvalidTopicException;
-import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.TopicExistsException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.Arguments;
-import org.junit.jupiter.params.provider.MethodSource;
 
 /** Topic administration through Kafka's Admin client. */
 @ExtendWith(SharedCluster.class)
@@ -99,42 +89,6 @@ class TopicsIT {
                         .allSatisfy(node -> assertThat(node.data).isDirectoryNotContaining("glob:**/phoenix-*")));
         assertThatThrownBy(admin.deleteTopics(List.of("phoenix")).all()::get)
                 .hasCauseInstanceOf(UnknownTopicOrPartitionException.class);
-    }
-
-    static Stream<Arguments> badTopics() {
-        return Stream.of(
-                Arguments.of(topic("../escape", 1, 1), InvalidTopicException.class),
-                Arguments.of(topic("/tmp/escape", 1, 1), InvalidTopicException.class),
-                Arguments.of(topic("..", 1, 1), InvalidTopicException.class),
-                Arguments.of(topic("line\nbreak", 1, 1), InvalidTopicException.class),
-                Arguments.of(topic("x".repeat(250), 1, 1), InvalidTopicException.class),
-                Arguments.of(topic("__cluster_metadata", 1, 1), InvalidRequestException.class),
-                Arguments.of(topic("bad", 0, 1), InvalidPartitionsException.class),
-                Arguments.of(topic("bad", Integer.MAX_VALUE, 1), PolicyViolationException.class),
-                Arguments.of(topic("bad", 1, 4), InvalidReplicationFactorException.class),
-                Arguments.of(topic("bad", 1, 0), InvalidReplicationFactorException.class),
-                Arguments.of(
-                        topic("bad", 1, 1).configs(Map.of("segment.index.bytes", "8")),
-                        InvalidConfigurationException.class),
-                Arguments.of(
-                        topic("bad", 1, 1).configs(Map.of("retension.ms", "8")), InvalidConfigurationException.class),
-                Arguments.of(
-                        topic("bad", 1, 1).configs(Collections.singletonMap("retention.ms", null)),
-                        InvalidConfigurationException.class),
-                Arguments.of(new NewTopic("bad", Map.of(0, List.of(1, 1))), InvalidReplicaAssignmentException.class),
-                Arguments.of(new NewTopic("bad", Map.of(0, List.of(9))), InvalidReplicaAssignmentException.class),
-                Arguments.of(new NewTopic("bad", Map.of(1, List.of(1))), InvalidReplicaAssignmentException.class));
-    }
-
-    @ParameterizedTest
-    @MethodSource("badTopics")
-    void aBadTopicGetsKafkasErrorAndNothingIsMade(NewTopic topic, Class<? extends Throwable> error) throws Exception {
-        assertThatThrownBy(admin.createTopics(List.of(topic)).all()::get)
-                .cause()
-                .isExactlyInstanceOf(error);
-
-        assertThat(admin.listTopics().names().get()).doesNotContain(topic.name());
-        assertThat(cluster.node(1).data.getParent()).isDirectoryNotContaining("glob:**escape*");
     }
 
     @Test

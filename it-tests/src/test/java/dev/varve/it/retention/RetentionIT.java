@@ -229,6 +229,9 @@ class RetentionIT {
             Runnable write = () -> IntStream.range(0, 100).forEach(i -> {
                 var unused = producer.send(new ProducerRecord<>("churn", "k" + i % 7, "a value of some length"));
             });
+            // The other keys are overwritten above the commit point that dump knows, so this may be all that it prints.
+            producer.send(new ProducerRecord<>("churn", "once", "never overwritten"))
+                    .get();
             for (int i = 0; i < 3; i++) {
                 write.run();
                 producer.flush();

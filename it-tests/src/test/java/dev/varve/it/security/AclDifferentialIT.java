@@ -11,10 +11,11 @@ import static org.apache.kafka.common.resource.ResourceType.GROUP;
 import static org.apache.kafka.common.resource.ResourceType.TOPIC;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.varve.it.harness.Ports;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.RealKafka;
 import dev.varve.it.harness.Server;
+import dev.varve.node.testing.ForbiddenRequests;
+import dev.varve.node.testing.FreePorts;
 import dev.varve.node.testing.Wire;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -146,7 +147,7 @@ class AclDifferentialIT {
 
     @Test
     void varveAllowsAndDeniesWhatKafkaDoes() throws Exception {
-        int kafkaPort = Ports.reserve(1);
+        int kafkaPort = FreePorts.reserve(1);
         Map<String, Object> settings = new HashMap<>(SecureCluster.plainLogins(IntStream.range(0, USERS.size())
                 .mapToObj(AclDifferentialIT::user)
                 .toList()));
@@ -164,7 +165,7 @@ class AclDifferentialIT {
                 "group.coordinator.append.linger.ms",
                 0));
         Server varve = new Server(directory, 1);
-        int varvePort = Ports.reserve(1);
+        int varvePort = FreePorts.reserve(1);
         varve.settings.putAll(settings);
         varve.settings.merge("listeners", ",SASL_PLAINTEXT://127.0.0.1:" + varvePort, (all, more) -> "" + all + more);
         settings.put("listeners", "SASL_PLAINTEXT://127.0.0.1:" + kafkaPort);

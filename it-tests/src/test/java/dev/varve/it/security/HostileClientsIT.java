@@ -6,12 +6,7 @@ import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.SharedCluster;
-import dev.varve.node.admin.AdminProtocol;
-import dev.varve.node.config.Address;
-import dev.varve.node.embedded.EmbeddedCluster;
 import dev.varve.node.testing.Wire;
-import dev.varve.proto.admin.AdminRequest;
-import dev.varve.proto.operations.StatusRequest;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -22,7 +17,6 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -30,15 +24,11 @@ import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.message.ApiVersionsRequestData;
-import org.apache.kafka.common.message.ApiVersionsResponseData;
-import org.apache.kafka.common.message.DescribeGroupsRequestData;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestPartition;
 import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestTopic;
 import org.apache.kafka.common.message.OffsetCommitResponseData;
-import org.apache.kafka.common.message.ProduceResponseData;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.Errors;
 import org.junit.jupiter.api.Test;
@@ -137,22 +127,20 @@ class HostileClientsIT {
     }
 
     @Test
-    void eachLimitClosesItsConnectionAndSaysWhy() throws Exception {
+    void stalledAndOversizedRequestsAreRefusedAndTheLogSaysWhy() throws Exception {
         try (Cluster cluster = new Cluster(directory, 1).withProcesses(1)) {
             Server node = cluster.node(1);
             node.jvmFlags = "-Xmx128m";
-            node.settings.putAll(Map.of(
-                    "connections.max.stall.ms", 1000, "connections.max.idle.ms", 2000, "max.connections.per.ip", 8));
+            node.settings.putAll(Map.of("connections.max.stall.ms", 1000));
             cluster.start().write("bulk", Cluster.numbered("x".repeat(100_000), 10), Map.of());
-            try (Wire idle = new Wire(node.port);
-                    Wire half = new Wire(node.port);
+            try (Wire half = new Wire(node.port);
                     Wire heavy = new Wire(node.port);
                     SocketChannel deaf =
                             Pest.at(node.port, ByteBuffer.allocate(0)).socket()) {
                 half.sendRaw(new byte[] {0, 0, 1, 0, 0});
                 deaf.write(repeated(Wire.fetch("bulk", 0), 12, 30));
                 heavy.send(waitingFetch(100_000), 12);
-                assertThat(List.of(idle.isClosedByNode(), half.isClosedByNode(), heavy.isClosedByNode()))
+                assertThat(List.of(half.isClosedByNode(), heavy.isClosedByNode()))
                         .containsOnly(true);
                 node.awaitLog("left an answer unread");
                 assertThat(node.log()).contains("left a request half sent", "no memory for so large a request");
@@ -163,29 +151,6 @@ class HostileClientsIT {
                                         Batches.compressed("gzip", System.currentTimeMillis(), "0".repeat(33 << 20)))
                                 .errorMessage())
                         .contains("more than 32 MiB");
-                // These are checked on other threads and on the loop in turn, and must keep their order.
-                List<Integer> sizes = List.of(8 << 20, 10, 1 << 20, 10);
-                for (int size : sizes) {
-                    wire.send(
-                            Wire.produce(
-                                    "bulk", Batches.compressed("zstd", System.currentTimeMillis(), "0".repeat(size))),
-                            9);
-                }
-                for (int at = 0; at < sizes.size(); at++) {
-                    assertThat(Wire.only(wire.receive(9, new ProduceResponseData()))
-                                    .baseOffset())
-                            .isEqualTo(10 + at);
-                }
-                wire.send(new DescribeGroupsRequestData().setGroups(Collections.nCopies(6, "same")), 5);
-                assertThat(wire.isClosedByNode()).isTrue();
-            }
-            List<Wire> crowd = new ArrayList<>();
-            while (crowd.size() < 9) {
-                crowd.add(new Wire(node.port));
-            }
-            node.awaitLog("max.connections.per.ip is 8");
-            for (Wire wire : crowd) {
-                wire.close();
             }
         }
     }
@@ -236,68 +201,5 @@ class HostileClientsIT {
                 .alterConsumerGroupOffsets(group, Map.of(new TopicPartition("t", partition), new OffsetAndMetadata(0)))
                 .all()
                 .get();
-    }
-
-    @Test
-    void anAddressThatHasEveryConnectionMakesWayForAnotherAndStatusSaysSo() throws Exception {
-        try (EmbeddedCluster cluster = EmbeddedCluster.start(directory, 1, Map.of("max.connections", "4"))) {
-            Address node = Address.parse(cluster.bootstrapServers()).orElseThrow();
-            List<Wire> crowd = new ArrayList<>();
-            while (crowd.size() < 4) {
-                Wire wire = new Wire(node.port(), InetAddress.getByName("127.0.0.2"));
-                wire.call(new ApiVersionsRequestData(), 0, new ApiVersionsResponseData());
-                crowd.add(wire);
-            }
-
-            AdminRequest status = AdminRequest.newBuilder()
-                    .setStatus(StatusRequest.getDefaultInstance())
-                    .build();
-            assertThat(AdminProtocol.ask(node, status, 60_000)
-                            .getStatus()
-                            .getNodes(0)
-                            .getLimitsList())
-                    .extracting(limit -> limit.getEffect())
-                    .containsExactly("max.connections is 4, so a connection from 127.0.0.2 is closed");
-            assertThat(crowd.get(0).isClosedByNode()).isTrue();
-            for (Wire wire : crowd) {
-                wire.close();
-            }
-        }
-    }
-
-    @Test
-    void strangersFromOneAddressMakeWayForAClientThatLogsIn() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 1)) {
-            Server node = cluster.node(1);
-            String module = "org.apache.kafka.common.security.plain.PlainLoginModule required ";
-            node.settings.putAll(Map.of(
-                    "max.connections",
-                    4,
-                    "listener.security.protocol.map",
-                    "PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT",
-                    "sasl.enabled.mechanisms",
-                    "PLAIN",
-                    "listener.name.plaintext.plain.sasl.jaas.config",
-                    module + "user_ann=\"pw\";"));
-            cluster.start();
-            List<Wire> silent = new ArrayList<>();
-            while (silent.size() < 5) {
-                silent.add(new Wire(node.port));
-            }
-            node.awaitLog("it has not logged in, and max.connections is 4");
-            cluster.write(
-                    "t",
-                    List.of("in"),
-                    Map.of(
-                            "security.protocol",
-                            "SASL_PLAINTEXT",
-                            "sasl.mechanism",
-                            "PLAIN",
-                            "sasl.jaas.config",
-                            module + "username=\"ann\" password=\"pw\";"));
-            for (Wire wire : silent) {
-                wire.close();
-            }
-        }
     }
 }

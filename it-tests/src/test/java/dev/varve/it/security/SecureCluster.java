@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Http;
-import dev.varve.it.harness.Ports;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.SharedCluster;
+import dev.varve.node.testing.FreePorts;
 import dev.varve.node.testing.Wire;
 import java.io.IOException;
 import java.net.URI;
@@ -21,10 +21,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.common.message.SaslAuthenticateRequestData;
-import org.apache.kafka.common.message.SaslAuthenticateResponseData;
-import org.apache.kafka.common.message.SaslHandshakeRequestData;
-import org.apache.kafka.common.message.SaslHandshakeResponseData;
 import org.jspecify.annotations.Nullable;
 
 /** Two nodes with ACLs, mutual TLS between them, and a client listener of each protocol. */
@@ -56,7 +52,7 @@ final class SecureCluster implements AutoCloseable {
     }
 
     private void configure(Server node) {
-        morePorts.put(node, Ports.reserve(2));
+        morePorts.put(node, FreePorts.reserve(2));
         String name = "node-" + node.id;
         node.settings.putAll(SharedCluster.QUICK_GROUPS);
         node.settings.put(
@@ -137,10 +133,6 @@ final class SecureCluster implements AutoCloseable {
                         .toList());
     }
 
-    Wire wire(String user) throws IOException {
-        return logIn(cluster.node(1).port, user);
-    }
-
     /** The settings for ACLs and a listener SASL_PLAINTEXT with these users, of whom root is a super user. */
     static Map<String, Object> plainLogins(List<String> users) {
         return Map.of(
@@ -160,16 +152,7 @@ final class SecureCluster implements AutoCloseable {
     }
 
     static Wire logIn(int port, String user) throws IOException {
-        Wire wire = new Wire(port);
-        wire.call(new SaslHandshakeRequestData().setMechanism("PLAIN"), 1, new SaslHandshakeResponseData());
-        assertThat(wire.call(
-                                new SaslAuthenticateRequestData()
-                                        .setAuthBytes(("\0" + user + "\0" + user + "-secret").getBytes(UTF_8)),
-                                2,
-                                new SaslAuthenticateResponseData())
-                        .errorCode())
-                .isZero();
-        return wire;
+        return new Wire(port).logIn(user);
     }
 
     Http http(@Nullable String certificate) throws Exception {

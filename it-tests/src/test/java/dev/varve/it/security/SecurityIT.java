@@ -1,6 +1,5 @@
 package dev.varve.it.security;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -9,17 +8,14 @@ import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Http;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
-import dev.varve.node.testing.Wire;
 import java.net.InetAddress;
 import java.net.Socket;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -34,7 +30,6 @@ import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.acl.AccessControlEntry;
 import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.acl.AclOperation;
@@ -43,18 +38,6 @@ import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.GroupAuthorizationException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
-import org.apache.kafka.common.message.ApiVersionsRequestData;
-import org.apache.kafka.common.message.ApiVersionsResponseData;
-import org.apache.kafka.common.message.DescribeTopicPartitionsRequestData;
-import org.apache.kafka.common.message.DescribeTopicPartitionsResponseData;
-import org.apache.kafka.common.message.MetadataRequestData;
-import org.apache.kafka.common.message.MetadataResponseData;
-import org.apache.kafka.common.message.SaslAuthenticateRequestData;
-import org.apache.kafka.common.message.SaslAuthenticateResponseData;
-import org.apache.kafka.common.message.SaslHandshakeRequestData;
-import org.apache.kafka.common.message.SaslHandshakeResponseData;
-import org.apache.kafka.common.protocol.ApiKeys;
-import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.resource.PatternType;
 import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
@@ -69,21 +52,12 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 public class SecurityIT {
-    /** What every client needs, and what lists only what it may see. */
-    private static final Set<ApiKeys> UNREFUSED = Set.of(
-            ApiKeys.API_VERSIONS,
-            ApiKeys.SASL_HANDSHAKE,
-            ApiKeys.SASL_AUTHENTICATE,
-            ApiKeys.DESCRIBE_CLUSTER,
-            ApiKeys.LIST_GROUPS);
 
     @TempDir
     static Path directory;
 
     @AutoClose
     private static SecureCluster secure;
-
-    private static Uuid privateId;
 
     public static AclBinding allow(String user, AclOperation operation, ResourceType type, String prefix) {
         return new AclBinding(
@@ -110,9 +84,9 @@ public class SecurityIT {
                                 root,
                                 "--add --allow-principal User:ann --producer --consumer --topic ann- --group ann- --resource-pattern-type prefixed"))
                 .contains("operation=WRITE");
-        privateId = secure.admin
+        secure.admin
                 .createTopics(List.of(new NewTopic("private", Map.of(0, List.of(1, 2)))))
-                .topicId("private")
+                .all()
                 .get();
         secure.admin
                 .alterConsumerGroupOffsets(
@@ -194,75 +168,6 @@ public class SecurityIT {
                 kcat(protocol, mechanism, protocol.equals("SSL") ? "forged" : "wrong", "", "-L", "-m", 1);
         assertThat(refused.status()).isNotZero();
         assertThat(refused.output()).isEmpty();
-    }
-
-    @Test
-    void anOldClientLogsInWithBareTokensAndOneThatSkipsTheLoginIsTurnedAway() throws Exception {
-        int port = secure.cluster.node(1).port;
-        try (Wire wire = new Wire(port)) {
-            wire.call(new SaslHandshakeRequestData().setMechanism("PLAIN"), 0, new SaslHandshakeResponseData());
-            byte[] token = "\0root\0root-secret".getBytes(UTF_8);
-            wire.sendRaw(ByteBuffer.allocate(4 + token.length)
-                    .putInt(token.length)
-                    .put(token)
-                    .array());
-            assertThat(wire.receiveRaw()).isEmpty();
-            assertThat(wire.call(new MetadataRequestData().setTopics(null), 12, new MetadataResponseData())
-                            .topics()
-                            .find("private"))
-                    .isNotNull();
-        }
-        try (Wire early = new Wire(port);
-                Wire large = new Wire(port);
-                Wire impostor = new Wire(port)) {
-            early.send(new MetadataRequestData(), 12);
-            large.sendRaw(ByteBuffer.allocate(4).putInt(20_000).array());
-            impostor.call(new SaslHandshakeRequestData().setMechanism("PLAIN"), 1, new SaslHandshakeResponseData());
-            assertThat(impostor.call(
-                                    new SaslAuthenticateRequestData()
-                                            .setAuthBytes("root\0ann\0ann-secret".getBytes(UTF_8)),
-                                    2,
-                                    new SaslAuthenticateResponseData())
-                            .errorCode())
-                    .isEqualTo(Errors.SASL_AUTHENTICATION_FAILED.code());
-            assertThat(List.of(early.isClosedByNode(), large.isClosedByNode(), impostor.isClosedByNode()))
-                    .containsOnly(true);
-        }
-    }
-
-    @Test
-    void everyApiRefusesAUserWithNoAclOrShowsItNothing() throws Exception {
-        try (Wire wire = secure.wire("nobody")) {
-            for (ApiVersionsResponseData.ApiVersion api : wire.call(
-                            new ApiVersionsRequestData(), 0, new ApiVersionsResponseData())
-                    .apiKeys()) {
-                ApiKeys key = ApiKeys.forId(api.apiKey());
-                String answer = wire.call(
-                                ForbiddenRequests.of(key, privateId, api.maxVersion()),
-                                api.maxVersion(),
-                                key.messageType.newResponse())
-                        .toString();
-                if (UNREFUSED.contains(key)) {
-                    assertThat(answer).doesNotContain("private");
-                } else {
-                    assertThat(answer).as(key.name).containsPattern("errorCode=(29|30|31)\\b");
-                }
-            }
-            assertThat(wire.call(new MetadataRequestData().setTopics(null), 12, new MetadataResponseData())
-                            .topics())
-                    .isEmpty();
-            assertThat(wire.call(new DescribeTopicPartitionsRequestData(), 0, new DescribeTopicPartitionsResponseData())
-                            .topics())
-                    .isEmpty();
-            MetadataRequestData byId = new MetadataRequestData()
-                    .setTopics(List.of(new MetadataRequestData.MetadataRequestTopic()
-                            .setName(null)
-                            .setTopicId(privateId)));
-            assertThat(wire.call(byId, 12, new MetadataResponseData()).toString())
-                    .contains("errorCode=29")
-                    .doesNotContain("private");
-        }
-        assertThat(secure.admin.listTopics().names().get()).contains("private");
     }
 
     @Test

@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Dev;
-import dev.varve.it.harness.Ports;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Trees;
+import dev.varve.node.testing.FreePorts;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,7 +21,7 @@ class CommandLineIT {
     @TempDir
     Path directory;
 
-    private final int port = Ports.reserve(30);
+    private final int port = FreePorts.reserve(30);
 
     @Test
     void aDevClusterServesEveryCommandAndKeepsItsDataOverARestart() throws Exception {
@@ -88,7 +88,7 @@ class CommandLineIT {
         } finally {
             dev.destroyForcibly();
         }
-        Processes.eventually().until(() -> IntStream.of(0, 10, 20).allMatch(step -> Ports.isFree(port + step)));
+        Processes.eventually().until(() -> IntStream.of(0, 10, 20).allMatch(step -> FreePorts.isFree(port + step)));
     }
 
     @Test

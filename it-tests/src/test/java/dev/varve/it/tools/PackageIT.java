@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Dev;
 import dev.varve.it.harness.Http;
-import dev.varve.it.harness.Ports;
 import dev.varve.it.harness.Processes;
 import dev.varve.node.config.PropertiesFile;
 import dev.varve.node.config.ServerConfig;
+import dev.varve.node.testing.FreePorts;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -44,7 +44,7 @@ class PackageIT {
         Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwxr-xr-x"));
         Files.setPosixFilePermissions(home, PosixFilePermissions.fromString("rwxrwxrwx"));
         Path link = Files.createSymbolicLink(home.resolve("varve"), place.resolve(name + "/bin/varve"));
-        int port = Ports.reserve(10);
+        int port = FreePorts.reserve(10);
         try (Dev dev = Dev.start(asUser(link, "dev", "--nodes", 1, "--port", port), directory)) {
             assertThat(dev.output()).contains("127.0.0.1:" + port);
             assertThat(home.resolve("varve-dev/node-1/data")).isNotEmptyDirectory();

@@ -3,6 +3,8 @@ package dev.varve.node.http;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.concurrent.ThreadPerTaskExecutor;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -20,9 +22,14 @@ public final class DeferredHttpServer implements AutoCloseable {
     public CompletableFuture<Void> openAfter(CompletableFuture<Void> ready, HttpServices backend) {
         return !backend.config().http().enabled()
                 ? completedFuture(null)
-                : ready.copy()
-                        .completeOnTimeout(null, AT_THE_LATEST_MS, MILLISECONDS)
-                        .thenRunAsync(() -> open(backend));
+                : CompletableFuture.runAsync(
+                        () -> {
+                            ready.copy()
+                                    .completeOnTimeout(null, AT_THE_LATEST_MS, MILLISECONDS)
+                                    .join();
+                            open(backend);
+                        },
+                        new ThreadPerTaskExecutor(new DefaultThreadFactory("varve-http-start", true)));
     }
 
     private synchronized void open(HttpServices backend) {

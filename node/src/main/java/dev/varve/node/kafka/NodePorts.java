@@ -13,6 +13,8 @@ import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.net.Acceptor;
 import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.peer.PeerLimits;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.concurrent.ThreadPerTaskExecutor;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
@@ -56,16 +58,22 @@ public record NodePorts(ServerConfig config, EventLoops loops) {
      */
     public CompletableFuture<Void> openForClients(Connections connections, CompletableFuture<Void> ready) {
         long waitMs = config.voters().size() == 1 ? SOLE_VOTER_WAIT_MS : QUORUM_WAIT_MS;
-        return ready.copy().completeOnTimeout(null, waitMs, MILLISECONDS).thenRunAsync(() -> {
-            for (Listener listener : config.clientListeners()) {
-                bind(listener, loops::listenForClients).accept(channel -> connections.serve(channel, listener));
-            }
-            if (!ready.isDone()) {
-                LOG.info(
-                        "node {} has no metadata yet, and answers only 'varve cluster' and 'varve fault'",
-                        config.nodeId());
-            }
-        });
+        return CompletableFuture.runAsync(
+                () -> {
+                    ready.copy().completeOnTimeout(null, waitMs, MILLISECONDS).join();
+                    if (loops.control().isShuttingDown()) {
+                        return; // The node was closed meanwhile.
+                    }
+                    for (Listener listener : config.clientListeners()) {
+                        bind(listener, loops::listenForClients).accept(channel -> connections.serve(channel, listener));
+                    }
+                    if (!ready.isDone()) {
+                        LOG.info(
+                                "node {} has no metadata yet, and answers only 'varve cluster' and 'varve fault'",
+                                config.nodeId());
+                    }
+                },
+                new ThreadPerTaskExecutor(new DefaultThreadFactory("varve-listen", true)));
     }
 
     public static PeerLimits peerLimits(LocalReplicas replicas, LimitMonitor limits) {

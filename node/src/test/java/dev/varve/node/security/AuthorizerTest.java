@@ -1,6 +1,5 @@
 package dev.varve.node.security;
 
-import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 import static org.apache.kafka.common.acl.AclOperation.DESCRIBE;
 import static org.apache.kafka.common.acl.AclOperation.READ;
@@ -19,11 +18,14 @@ import java.net.InetAddress;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.SplittableRandom;
-import java.util.function.Supplier;
-import java.util.random.RandomGenerator;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.From;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+import net.jqwik.api.constraints.Size;
 import org.apache.kafka.common.acl.AccessControlEntry;
 import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.acl.AclOperation;
@@ -104,34 +106,40 @@ class AuthorizerTest {
         assertThat(access("root", true).onTopic(WRITE, "b")).isTrue();
     }
 
-    @Test
-    void afterASnapshotItAgreesWithKafkasOwnMatchingOfPatterns() {
-        RandomGenerator random = new SplittableRandom(7);
-        Supplier<String> name = () -> random.ints(random.nextInt(1, 6), 0, 3)
-                .mapToObj(at -> "*ab".substring(at, at + 1))
-                .collect(joining());
-        for (int round = 0; round < 200; round++) {
-            image = MetadataImage.EMPTY;
-            List<AclBinding> acls = IntStream.range(0, 15)
-                    .mapToObj(count -> add(
-                            random.nextInt(4) == 0 ? DENY : ALLOW,
-                            "ann",
-                            "*",
-                            READ,
-                            random.nextBoolean() ? LITERAL : PREFIXED,
-                            name.get()))
-                    .toList();
-            image.snapshot().forEach(event -> image = image.apply(event));
-            for (String topic : Stream.generate(name).limit(30).toList()) {
-                Set<AclPermissionType> matching = acls.stream()
-                        .filter(acl -> new ResourcePatternFilter(ResourceType.TOPIC, topic, PatternType.MATCH)
-                                .matches(acl.pattern()))
-                        .map(acl -> acl.entry().permissionType())
-                        .collect(toSet());
-                assertThat(access("ann", false).may(READ, ResourceType.TOPIC, topic))
-                        .as("%s in %s", topic, acls)
-                        .isEqualTo(matching.equals(Set.of(ALLOW)));
-            }
+    record ReadRule(AclPermissionType permission, PatternType pattern, String name) {}
+
+    /** Short, from three letters, so that they often match each other and the wildcard. */
+    @Provide
+    Arbitrary<String> names() {
+        return Arbitraries.strings().withChars("*ab").ofMinLength(1).ofMaxLength(5);
+    }
+
+    @Provide
+    Arbitrary<ReadRule> rules() {
+        return Combinators.combine(
+                        Arbitraries.of(ALLOW, ALLOW, ALLOW, DENY), Arbitraries.of(LITERAL, PREFIXED), names())
+                .as(ReadRule::new);
+    }
+
+    @Property(tries = 400)
+    void afterASnapshotItAgreesWithKafkasOwnMatchingOfPatterns(
+            @ForAll @Size(max = 15) List<@From("rules") ReadRule> rules,
+            @ForAll @Size(30) List<@From("names") String> topics) {
+        image = MetadataImage.EMPTY;
+        List<AclBinding> acls = rules.stream()
+                .map(rule -> add(rule.permission(), "ann", "*", READ, rule.pattern(), rule.name()))
+                .toList();
+        image.snapshot().forEach(event -> image = image.apply(event));
+
+        for (String topic : topics) {
+            Set<AclPermissionType> matching = acls.stream()
+                    .filter(acl -> new ResourcePatternFilter(ResourceType.TOPIC, topic, PatternType.MATCH)
+                            .matches(acl.pattern()))
+                    .map(acl -> acl.entry().permissionType())
+                    .collect(toSet());
+            assertThat(access("ann", false).may(READ, ResourceType.TOPIC, topic))
+                    .as("%s in %s", topic, acls)
+                    .isEqualTo(matching.equals(Set.of(ALLOW)));
         }
     }
 }

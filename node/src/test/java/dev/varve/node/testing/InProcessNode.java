@@ -5,23 +5,37 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.node.Node;
 import dev.varve.node.config.ServerConfig;
+import dev.varve.replication.net.Channels;
+import io.netty.channel.DefaultEventLoop;
+import io.netty.channel.EventLoop;
 import java.io.ByteArrayOutputStream;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 
 /** One run of a node in the test's JVM, with a log of its own. It costs a small part of what a process does. */
 public final class InProcessNode {
     private final ByteArrayOutputStream log = new ByteArrayOutputStream();
     private final ThreadStreams streams = ThreadStreams.loggingTo(log);
+    private final EventLoop clientLoop = new DefaultEventLoop();
+    private final ServerConfig config;
     private final Node node;
 
     public InProcessNode(ServerConfig config) {
+        this.config = config;
         node = streams.start(() -> Node.start(config)).join();
     }
 
-    public Node node() {
-        return node;
+    /** Connects to the first client listener, without a socket. */
+    Wire connectInMemory(InetSocketAddress client) {
+        InMemoryChannel channel = new InMemoryChannel(client);
+        channel.pipeline()
+                .addLast(Channels.initializer(registered -> node.connections()
+                        .serve(registered, config.clientListeners().get(0))));
+        // The loop's thread starts on first use, and must do so with the node's streams.
+        streams.start(() -> clientLoop.register(channel).sync()).join();
+        return new Wire(channel.transport());
     }
 
     public String log() {
@@ -40,6 +54,9 @@ public final class InProcessNode {
 
     /** Stops the node cleanly. Stop a whole cluster at once, or each node waits for a successor that is about to stop. */
     public CompletableFuture<?> stop() {
-        return streams.start(Executors.callable(node::close)::call);
+        return streams.start(() -> {
+            node.close();
+            return clientLoop.shutdownGracefully(0, 0, TimeUnit.SECONDS);
+        });
     }
 }

@@ -1,15 +1,28 @@
 package dev.varve.node.testing;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.storage.testing.Batches;
+import java.io.Closeable;
 import java.io.DataInputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.apache.kafka.common.message.CreateTopicsRequestData;
+import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableReplicaAssignment;
+import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableTopic;
+import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableTopicConfig;
+import org.apache.kafka.common.message.CreateTopicsResponseData;
+import org.apache.kafka.common.message.CreateTopicsResponseData.CreatableTopicResult;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
 import org.apache.kafka.common.message.FetchRequestData.FetchTopic;
@@ -19,6 +32,10 @@ import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
 import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
 import org.apache.kafka.common.message.ProduceResponseData;
 import org.apache.kafka.common.message.ProduceResponseData.PartitionProduceResponse;
+import org.apache.kafka.common.message.SaslAuthenticateRequestData;
+import org.apache.kafka.common.message.SaslAuthenticateResponseData;
+import org.apache.kafka.common.message.SaslHandshakeRequestData;
+import org.apache.kafka.common.message.SaslHandshakeResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
@@ -27,9 +44,12 @@ import org.apache.kafka.common.requests.RequestHeader;
 import org.apache.kafka.common.requests.RequestUtils;
 import org.apache.kafka.common.requests.ResponseHeader;
 
-/** One connection on which a test sends exactly what it likes. */
+/** One client connection, over a socket or in memory, on which a test sends exactly what it likes. */
 public final class Wire implements AutoCloseable {
-    private final Socket socket;
+    /** The client's end of a connection. */
+    record Transport(InputStream input, OutputStream output, Closeable outputEnd, Closeable connection) {}
+
+    private final Transport transport;
     private final DataInputStream input;
     private int sent;
     private int received;
@@ -39,9 +59,18 @@ public final class Wire implements AutoCloseable {
     }
 
     public Wire(int port, InetAddress from) throws IOException {
-        socket = new Socket(InetAddress.getLoopbackAddress(), port, from, 0);
+        this(over(new Socket(InetAddress.getLoopbackAddress(), port, from, 0)));
+    }
+
+    Wire(Transport transport) {
+        this.transport = transport;
+        input = new DataInputStream(transport.input());
+    }
+
+    private static Transport over(Socket socket) throws IOException {
         socket.setSoTimeout((int) Waiting.TIMEOUT.toMillis());
-        input = new DataInputStream(socket.getInputStream());
+        socket.setTcpNoDelay(true);
+        return new Transport(socket.getInputStream(), socket.getOutputStream(), socket::shutdownOutput, socket);
     }
 
     public static ProduceRequestData produce(String topic, ByteBuffer batch) {
@@ -63,6 +92,17 @@ public final class Wire implements AutoCloseable {
                         List.of(new FetchTopic().setTopic(topic).setPartitions(new ArrayList<>(List.of(partition)))));
     }
 
+    /** A fetch of the topic's first partitions, each from offset 0. */
+    public static FetchRequestData fetchAll(String topic, int partitions) {
+        FetchRequestData request = fetch(topic, 0);
+        IntStream.range(1, partitions)
+                .forEach(index -> request.topics()
+                        .get(0)
+                        .partitions()
+                        .add(new FetchPartition().setPartition(index).setPartitionMaxBytes(1 << 20)));
+        return request;
+    }
+
     public static PartitionProduceResponse only(ProduceResponseData response) {
         return response.responses().iterator().next().partitionResponses().get(0);
     }
@@ -73,6 +113,52 @@ public final class Wire implements AutoCloseable {
 
     public PartitionProduceResponse write(String topic, ByteBuffer batch) throws IOException {
         return only(call(produce(topic, batch), 9, new ProduceResponseData()));
+    }
+
+    public FetchResponseData.PartitionData read(FetchRequestData request) throws IOException {
+        return only(call(request, 12, new FetchResponseData()));
+    }
+
+    public static Map<Long, String> valuesOf(FetchResponseData.PartitionData partition) {
+        return Batches.values(((MemoryRecords) partition.records()).buffer());
+    }
+
+    /** Logs in with SASL/PLAIN. The password is the user's name and "-secret". */
+    public Wire logIn(String user) throws IOException {
+        call(new SaslHandshakeRequestData().setMechanism("PLAIN"), 1, new SaslHandshakeResponseData());
+        byte[] token = ("\0" + user + "\0" + user + "-secret").getBytes(UTF_8);
+        assertThat(call(new SaslAuthenticateRequestData().setAuthBytes(token), 2, new SaslAuthenticateResponseData())
+                        .errorCode())
+                .isZero();
+        return this;
+    }
+
+    /** Creates a topic with every partition on these nodes, and waits until the first, which must be this one, leads all. */
+    public CreatableTopicResult createTopic(
+            String name, List<Integer> replicas, int partitions, Map<String, String> settings) throws IOException {
+        CreatableTopic topic =
+                new CreatableTopic().setName(name).setNumPartitions(-1).setReplicationFactor((short) -1);
+        IntStream.range(0, partitions)
+                .forEach(index -> topic.assignments()
+                        .add(new CreatableReplicaAssignment()
+                                .setPartitionIndex(index)
+                                .setBrokerIds(replicas)));
+        settings.forEach((key, value) ->
+                topic.configs().add(new CreatableTopicConfig().setName(key).setValue(value)));
+        CreateTopicsRequestData request = new CreateTopicsRequestData().setTimeoutMs(60_000);
+        request.topics().add(topic);
+        CreatableTopicResult created =
+                call(request, 7, new CreateTopicsResponseData()).topics().find(name);
+        assertThat(created.errorCode()).as(created.errorMessage()).isZero();
+        Waiting.eventually()
+                .until(
+                        () -> call(fetchAll(name, partitions), 12, new FetchResponseData())
+                                .responses()
+                                .get(0)
+                                .partitions()
+                                .stream()
+                                .allMatch(partition -> partition.errorCode() == 0));
+        return created;
     }
 
     public <T extends ApiMessage> T call(ApiMessage request, int version, T response) throws IOException {
@@ -102,7 +188,7 @@ public final class Wire implements AutoCloseable {
     }
 
     public void sendRaw(byte[] bytes) throws IOException {
-        socket.getOutputStream().write(bytes);
+        transport.output().write(bytes);
     }
 
     /** Also checks that answers come in the order of the requests, and have nothing left over. */
@@ -118,7 +204,7 @@ public final class Wire implements AutoCloseable {
 
     /** Returns once the node has closed its side too. */
     public void hangUp() throws IOException {
-        socket.shutdownOutput();
+        transport.outputEnd().close();
         assertThat(isClosedByNode()).isTrue();
     }
 
@@ -137,6 +223,6 @@ public final class Wire implements AutoCloseable {
 
     @Override
     public void close() throws IOException {
-        socket.close();
+        transport.connection().close();
     }
 }

@@ -61,7 +61,10 @@ public final class RequestDecoder {
         }
     }
 
-    /** Kafka's decoders ask what remains just after each array's length, and at no other time. */
+    /**
+     * Counts entries before they are allocated. Kafka's decoders call {@code remaining()} just after they read an array's
+     * length or a number of tagged fields, and at no other time. RequestDecoderTest pins that for every API.
+     */
     private static final class Input extends ByteBufferAccessor {
         private final int maxEntries;
         private int lastNumber;

@@ -1,4 +1,4 @@
-package dev.varve.it.security;
+package dev.varve.node.testing;
 
 import java.lang.reflect.Method;
 import java.lang.reflect.ParameterizedType;
@@ -6,8 +6,11 @@ import java.lang.reflect.Type;
 import java.util.Collection;
 import java.util.List;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.acl.AccessControlEntry;
+import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.acl.AclBindingFilter;
 import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.acl.AclPermissionType;
 import org.apache.kafka.common.message.CreateAclsRequestData;
 import org.apache.kafka.common.message.DeleteAclsRequestData;
 import org.apache.kafka.common.message.DeleteGroupsRequestData;
@@ -22,15 +25,17 @@ import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.requests.CreateAclsRequest;
 import org.apache.kafka.common.requests.DeleteAclsRequest;
 import org.apache.kafka.common.requests.DescribeAclsRequest;
+import org.apache.kafka.common.resource.PatternType;
+import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
 
 /** For each API, a request about the topic and the group "private". */
-final class ForbiddenRequests {
+public final class ForbiddenRequests {
     private static final String NAME = "private";
 
     private ForbiddenRequests() {}
 
-    static ApiMessage of(ApiKeys key, Uuid topicId, short version) throws Exception {
+    public static ApiMessage of(ApiKeys key, Uuid topicId, short version) throws Exception {
         ApiMessage request = key.messageType.newRequest();
         fill(request, topicId);
         return switch (key) {
@@ -47,8 +52,10 @@ final class ForbiddenRequests {
                         .setFilters(List.of(DeleteAclsRequest.deleteAclsFilter(AclBindingFilter.ANY)));
             case CREATE_ACLS ->
                 new CreateAclsRequestData()
-                        .setCreations(List.of(CreateAclsRequest.aclCreation(
-                                SecurityIT.allow("nobody", AclOperation.ALL, ResourceType.TOPIC, NAME))));
+                        .setCreations(List.of(CreateAclsRequest.aclCreation(new AclBinding(
+                                new ResourcePattern(ResourceType.TOPIC, NAME, PatternType.PREFIXED),
+                                new AccessControlEntry(
+                                        "User:nobody", "*", AclOperation.ALL, AclPermissionType.ALLOW)))));
             case FIND_COORDINATOR -> new FindCoordinatorRequestData().setCoordinatorKeys(List.of(NAME));
             case OFFSET_FETCH ->
                 new OffsetFetchRequestData()
