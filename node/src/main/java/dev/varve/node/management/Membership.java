@@ -57,7 +57,7 @@ public final class Membership implements AutoCloseable {
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("varve-membership", true));
     private volatile @Nullable ClusterSystem system;
     private volatile MemberList memberList = MemberList.getDefaultInstance();
-    private @Nullable ClusterPort port;
+    private volatile @Nullable ClusterPort port;
     private Map<Long, Integer> ticksUnreachable = Map.of();
     private long membershipId = NO_CLUSTER;
     private int ticksUnlisted;
@@ -210,5 +210,7 @@ public final class Membership implements AutoCloseable {
                 thread);
         thread.shutdown();
         ended.completeOnTimeout(null, CLOSE_MS, MILLISECONDS).join();
+        // The system may still be starting, and the next start of this node needs the port.
+        Optional.ofNullable(port).ifPresent(ClusterPort::close);
     }
 }
