@@ -34,7 +34,7 @@ public final class InProcessNode {
                 .addLast(Channels.initializer(registered -> node.connections()
                         .serve(registered, config.clientListeners().get(0))));
         // The loop's thread starts on first use, and must do so with the node's streams.
-        streams.start(() -> clientLoop.register(channel).sync()).join();
+        streams.start(() -> clientLoop.register(channel).get()).join();
         return new Wire(channel.transport());
     }
 
@@ -56,7 +56,7 @@ public final class InProcessNode {
     public CompletableFuture<?> stop() {
         return streams.start(() -> {
             node.close();
-            return clientLoop.shutdownGracefully(0, 0, TimeUnit.SECONDS);
+            return clientLoop.shutdownGracefully(0, 0, TimeUnit.SECONDS).get();
         });
     }
 }
