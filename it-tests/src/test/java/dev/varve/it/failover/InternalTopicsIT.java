@@ -21,13 +21,14 @@ class InternalTopicsIT {
         try (Cluster cluster = new Cluster(directory, 1)) {
             Server first = cluster.node(1);
             first.settings.putAll(Map.of("offsets.topic.replication.factor", 1, "offsets.topic.num.partitions", 2));
-            cluster.start();
+            cluster.addBroker();
+            cluster.addBroker();
+            first.start();
+            first.awaitServing();
             cluster.createTopic("orders", 1, Map.of());
             var offsets = Map.of(new TopicPartition("orders", 0), new OffsetAndMetadata(7));
             cluster.admin().alterConsumerGroupOffsets("billing", offsets).all().get();
 
-            cluster.addBroker();
-            cluster.addBroker();
             cluster.start();
             cluster.awaitInSync("__consumer_offsets", 3);
             first.stop();

@@ -24,14 +24,13 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ProtocolIT {
     private static final AtomicInteger TOPICS = new AtomicInteger();
 
-    private final Cluster cluster;
     private final String topic = "wire-" + TOPICS.incrementAndGet();
 
     private final Server leader;
     private final Wire wire;
 
     ProtocolIT(Cluster cluster) throws Exception {
-        this.cluster = cluster;
+
         cluster.createTopic(topic, 1, Map.of());
         cluster.awaitInSync(topic, 3);
         leader = cluster.leaderOf(topic);
