@@ -117,12 +117,12 @@ public final class DataDirectories implements AutoCloseable {
         }
     }
 
-    /** A node that is the only voter has nobody to rebuild it. */
+    /** False for the only voter of the metadata, which has no peer to copy from. */
     public boolean canBeRebuilt() {
         return !config.voters().keySet().equals(Set.of(nodeId));
     }
 
-    /** Returns what is wrong if the directory can only begin anew. */
+    /** Returns the problem if the directory's contents cannot be used, so that it has to start empty. */
     private Optional<String> load(Mount mount) throws IOException {
         mount.space().measure();
         try {
@@ -279,7 +279,9 @@ public final class DataDirectories implements AutoCloseable {
         }
     }
 
-    /** A metadata replica that is gone comes back under a new id, which no marker names: as a learner. */
+    /**
+     * A metadata replica that is gone comes back under a new id, which is in no voter set, so it starts as a learner.
+     */
     private void placeMetadata() throws IOException {
         Optional<BootstrapRecord> bootstrap = bootstrap();
         if (bootstrap.isPresent()) {
@@ -308,7 +310,7 @@ public final class DataDirectories implements AutoCloseable {
         }
     }
 
-    /** A forced election of the metadata may have lost the events that made some. Nothing deletes those. */
+    /** Logs the stored replicas whose creation a forced election of the metadata has lost. They are never deleted. */
     public void nameForgottenReplicas(ReplicaIdRanges issued) {
         for (DataDirectory directory : directories) {
             directory.stateLog().replicas().stream()

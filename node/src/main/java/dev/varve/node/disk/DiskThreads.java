@@ -7,7 +7,9 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
 
-/** The threads that wait for one disk, so that the event loops never do. They exist only while there is work. */
+/**
+ * The thread pools for one disk's fsyncs, cold reads and other blocking work. Threads exist only while there is work.
+ */
 public final class DiskThreads implements AutoCloseable {
     private final ThreadPools pools = new ThreadPools();
     private final AtomicLong writesBegun = new AtomicLong();
@@ -15,13 +17,13 @@ public final class DiskThreads implements AutoCloseable {
 
     public final DiskWorkers workers;
 
-    /** Votes and markers never queue behind the fsyncs of records. */
+    /** Votes and leader-change entries never queue behind the fsyncs of records. */
     public final Executor stateWriter;
 
     final Executor prober = counted(pools.create("varve-probe", 1), nanos -> {});
     final Executor watcher = pools.create("varve-watch", 1);
 
-    /** {@code timers} hear how many nanoseconds each sync of "records" or of "state" took. */
+    /** {@code timers} record how many nanoseconds each sync of "records" or of "state" took. */
     public DiskThreads(Function<String, LongConsumer> timers) {
         // Many fsyncs at once share the file system's journal commits.
         workers = new DiskWorkers(

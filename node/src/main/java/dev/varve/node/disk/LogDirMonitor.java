@@ -25,26 +25,29 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Notices when a data directory is full, hangs, or has had its contents deleted, and tells its replicas. */
+/**
+ * Notices when a data directory is full, hangs, or has had its contents deleted, and tells its replicas. Kafka's
+ * LogDirFailureChannel covers only I/O errors.
+ */
 public final class LogDirMonitor {
     private static final Logger LOG = LoggerFactory.getLogger(LogDirMonitor.class);
     private static final String PROBE_FILE = "varve.probe";
     private static final int TICKS_BEFORE_PROBE = 2;
     private static final int TICKS_TO_FAIL = 3;
-    private static final int LOOKS_TO_CLOSE_FILES = 6;
+    private static final int INSPECTIONS_TO_CLOSE_FILES = 6;
 
     private final DataDirectory data;
     private final DiskThreads threads;
-    private final AtomicBoolean looking = new AtomicBoolean();
+    private final AtomicBoolean inspecting = new AtomicBoolean();
     private final AtomicBoolean probing = new AtomicBoolean();
     private long lastProgress;
 
-    /** Counted in ticks and not by the clock, so that a pause of this process condemns no disk. */
+    /** Counted in ticks and not by the clock, so that a pause of this process is not taken for a hung disk. */
     private int ticksStalled;
 
     private int ticksFailing;
     private long listedAtModifiedMs;
-    private long looks;
+    private long inspections;
     private DiskSpaceLevel reportedLevel = DiskSpaceLevel.OK;
     private boolean reportedExhausted;
     private volatile boolean hangs;
@@ -84,7 +87,7 @@ public final class LogDirMonitor {
         return wiped;
     }
 
-    /** Empty if there is none. */
+    /** What is wrong with the directory, or empty. */
     public String problem() {
         return !failure.isEmpty()
                 ? "has failed: " + failure
@@ -128,8 +131,8 @@ public final class LogDirMonitor {
         hangs = hung;
         reportedLevel = spaceLevel;
         reportedExhausted = exhausted;
-        if (!looking.getAndSet(true)) {
-            threads.watcher.execute(() -> look(replicas));
+        if (!inspecting.getAndSet(true)) {
+            threads.watcher.execute(() -> inspect(replicas));
         }
     }
 
@@ -144,12 +147,12 @@ public final class LogDirMonitor {
         }
     }
 
-    private void look(LocalReplicas replicas) {
+    private void inspect(LocalReplicas replicas) {
         Disk disk = data.files().disk();
         try {
             wiped = !disk.exists(data.path().resolve(StateLog.FILE_NAME));
             data.space().refresh();
-            if (++looks % LOOKS_TO_CLOSE_FILES == 0) {
+            if (++inspections % INSPECTIONS_TO_CLOSE_FILES == 0) {
                 data.files().closeUnused();
             }
             long modifiedMs = disk.modifiedMs(data.path());
@@ -166,7 +169,7 @@ public final class LogDirMonitor {
         } catch (IOException e) {
             failure = Failures.describe(e);
         } finally {
-            looking.set(false);
+            inspecting.set(false);
         }
     }
 

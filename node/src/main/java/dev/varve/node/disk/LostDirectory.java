@@ -25,7 +25,7 @@ import java.util.regex.Pattern;
 
 /**
  * Records of one partition that were set aside: {@code orders-0.LABEL.lost} for a lost replica or a cut tail, or {@code
- * TIME.lost/orders-0} where a whole data directory began anew. For one thread.
+ * TIME.lost/orders-0} where a whole data directory was started afresh. For one thread.
  */
 public final class LostDirectory {
     private static final Pattern OF_A_REPLICA = Pattern.compile("(.+)-([0-9]{1,9})\\.([^.]+)\\.lost");
@@ -40,12 +40,12 @@ public final class LostDirectory {
     public final int partition;
     public final Optional<UUID> topicId;
 
-    /** That of the replica whose records these were, or 0 if the name does not say. */
+    /** The id of the replica whose records these were, or 0 if the name does not say. */
     public final long replicaId;
 
     public final boolean isCutTail;
 
-    /** That of its last leader epoch. If that is unknown it is 0, so that any forced election counts as later. */
+    /** The era of its last leader epoch. It is 0 if unknown, so that any forced election counts as later. */
     public final int era;
 
     /** Its retention settings, unless their file is damaged. */
@@ -108,7 +108,7 @@ public final class LostDirectory {
     public boolean applyRetention(RetentionPolicy policy, long logStart, long nowMs) throws IOException {
         while (!segments.isEmpty()) {
             Segment oldest = segments.getFirst();
-            // A file's time is never before the arrival of its last record.
+            // A file's modification time is never before the arrival of its last record.
             boolean expired = policy.limitsTime() && nowMs - oldest.modifiedMs() >= policy.timeMs();
             if (!expired && (logStart <= oldest.baseOffset() || logStart < endOfOldest())) {
                 break;

@@ -4,7 +4,7 @@ import dev.varve.replication.raft.ForcedElectionEpochs;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 
-/** What is to become of a {@link LostDirectory} now. One that is kept still loses what retention would have taken. */
+/** Whether a {@link LostDirectory} can be deleted now, and why. Retention still applies to one that is kept. */
 public enum LostDirectoryFate {
     TOPIC_DELETED(true, "its topic has been deleted"),
     REBUILT(true, "its partition is whole without it"),
@@ -12,7 +12,7 @@ public enum LostDirectoryFate {
     AWAITS_REBUILD(false, "it is what is left of a lost replica, and goes once that is rebuilt"),
     FORCED(false, "a forced election went on without these records, which may exist nowhere else"),
     CUT_TAIL(false, "recovery cut this off the only copy, as a torn write, but damage looks the same"),
-    /** That a topic is absent proves no deletion: a forced election, or a new founding, may have lost it. */
+    /** A topic's absence does not prove that it was deleted: a forced election or a new bootstrap may have lost it. */
     UNKNOWN_TOPIC(false, "the metadata does not know its topic, so these records may exist nowhere else");
 
     /**
@@ -32,7 +32,7 @@ public enum LostDirectoryFate {
         this.reason = reason;
     }
 
-    /** For a partition that the metadata has. {@code era} is that of the records. */
+    /** For a partition that the metadata has. {@code era} is the era of the lost records. */
     public static LostDirectoryFate of(boolean isCutTail, int era, Optional<Rebuild> withLeader) {
         if (isCutTail) {
             return CUT_TAIL;

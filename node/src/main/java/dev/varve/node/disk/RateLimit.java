@@ -2,7 +2,7 @@ package dev.varve.node.disk;
 
 import dev.varve.replication.replica.budget.Throttle;
 
-/** Lets bytes through at a rate that may change, with no more than a second's worth saved up. Thread-safe. */
+/** A token bucket for bytes. Its rate may change, and it saves up at most one second's worth. Thread-safe. */
 public final class RateLimit implements Throttle {
     private long bytesPerSecond = Long.MAX_VALUE;
     private double balance;

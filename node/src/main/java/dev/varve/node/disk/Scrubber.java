@@ -50,13 +50,13 @@ public final class Scrubber {
 
     private void run() {
         try {
-            rest(Math.min(pauseMs, FIRST_PAUSE_MS));
+            pause(Math.min(pauseMs, FIRST_PAUSE_MS));
             while (true) {
-                // In any order, so that a node which restarts often still gets to all of them.
+                // In random order, so that a node which restarts often still gets to all of them.
                 List<ReplicaHandle> all = new ArrayList<>(replicas.all());
                 Collections.shuffle(all);
                 all.forEach(this::scrub);
-                rest(pauseMs);
+                pause(pauseMs);
             }
         } catch (CancellationException stopping) {
             LOG.debug("the scrub has stopped", stopping);
@@ -83,11 +83,11 @@ public final class Scrubber {
         rate.spend(bytes);
         long waitMs = rate.waitMs();
         if (waitMs > 0) {
-            rest(waitMs + 100); // Fewer and longer pauses cost less.
+            pause(waitMs + 100); // Fewer and longer pauses cost less.
         }
     }
 
-    private void rest(long durationMs) {
+    private void pause(long durationMs) {
         try {
             if (stopped.await(durationMs, MILLISECONDS)) {
                 throw new CancellationException();

@@ -35,7 +35,9 @@ public final class Assignments {
         return new Assignment(spec, directoryId, ReplicaConfig.METADATA, TargetVoters.UNKNOWN, true);
     }
 
-    /** The metadata's voters are the founding nodes, each with the replica that it last registered. */
+    /**
+     * The metadata's voters are the nodes that bootstrapped the cluster, each with the replica that it last registered.
+     */
     public static TargetVoters metadataTarget(BootstrapRecord bootstrap, MetadataImage image) {
         List<NodeInfo> voters = bootstrap.getVotersList().stream()
                 .map(voter -> image.nodes().getOrDefault(voter.getNodeId(), voter))

@@ -11,9 +11,9 @@ import org.pcollections.PVector;
 import org.pcollections.TreePVector;
 
 /**
- * An image, with the committed writes that give it. Immutable.
+ * A metadata image, with the committed writes that produced it, so that they can be passed to a peer. Immutable.
  *
- * @param sequenceNr that of the last event
+ * @param sequenceNr the sequence number of the last event
  * @param writes from the last snapshot on, which bounds them as it bounds the journal
  */
 record ImageHistory(MetadataImage image, long sequenceNr, PVector<JournalWrite> writes) {

@@ -1,6 +1,6 @@
 package dev.varve.node.metadata;
 
-/** How far an image has come. A forced election starts an era, which may use sequence numbers again. */
+/** Orders metadata images. A forced election starts a new era, which may reuse sequence numbers. */
 record ImageVersion(int era, long sequenceNr) {
     boolean isBefore(ImageVersion other) {
         return era != other.era ? era < other.era : sequenceNr < other.sequenceNr;

@@ -40,13 +40,13 @@ public final class MetadataCatchUp {
         this.leaders = leaders;
         this.peers = peers;
         if (voters.equals(Set.of(nodeId))) {
-            metadata.lease.confirm(MetadataLease.FOR_GOOD); // Nothing commits without it.
+            metadata.lease.confirm(MetadataLease.FOR_GOOD); // A sole voter is always current.
         }
     }
 
     /** Answers a peer's {@link RpcMethods#IMAGE_PROGRESS}. For any thread. */
     public static ImageProgress answer(Optional<ImageProgress> writesAfter, MetadataView metadata) {
-        // Read first, so that it never speaks for a later image than the one that is sent.
+        // Read before the image, so that the confirmation never applies to a later image than the one that is sent.
         long confirmedAtMs = metadata.lease.confirmedAtMs();
         ImageHistory history = metadata.history();
         ImageProgress.Builder answer = progressOf(history.version());
@@ -82,7 +82,8 @@ public final class MetadataCatchUp {
         long askedAtMs = MetadataView.nowMs();
         return peers.call(peer, RpcMethods.IMAGE_PROGRESS, Optional.empty()).thenCompose(progress -> {
             ImageVersion own = metadata.history().version();
-            // A node that names no era names no confirmation either, which only the leader can do without.
+            // A node of an older release sends neither an era nor a confirmation. Its answer confirms the image only if
+            // it is the leader.
             ImageVersion theirs =
                     new ImageVersion(progress.hasEra() ? progress.getEra() : own.era(), progress.getSequenceNr());
             long confirmedAtMs = progress.hasConfirmedMsAgo()
@@ -96,7 +97,7 @@ public final class MetadataCatchUp {
         });
     }
 
-    /** From one peer at a time, for all would send the same. */
+    /** Fetches from one peer at a time, since all would send the same writes. */
     private CompletableFuture<Void> fetchFrom(int peer, ImageVersion own) {
         if (fetching.getAndSet(true)) {
             return completedFuture(null);

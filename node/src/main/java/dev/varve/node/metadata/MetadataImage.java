@@ -23,10 +23,10 @@ import org.pcollections.PSortedMap;
 import org.pcollections.TreePMap;
 
 /**
- * What the metadata events add up to. Immutable.
+ * The cluster's metadata after a sequence of events: nodes, topics, settings and ACLs. Kafka's MetadataImage.
+ * Immutable.
  *
  * @param featureLevel 0 until the cluster's first event
- *
  */
 public record MetadataImage(
         int featureLevel,
@@ -50,13 +50,13 @@ public record MetadataImage(
             0,
             AccessImage.EMPTY);
 
-    /** The scope of the cluster's defaults, beside those of single nodes. */
+    /** The key of the cluster-wide defaults. The other keys are node ids. */
     public static final int WHOLE_CLUSTER = -1;
 
     /** The fewest replicas that tolerate a failure. */
     public static final int SAFE_REPLICAS = 3;
 
-    /** For a topic that names no number. */
+    /** The replication factor of a topic that does not set one. */
     public int defaultReplicas() {
         return Math.min(nodes.size(), SAFE_REPLICAS);
     }
@@ -89,7 +89,7 @@ public record MetadataImage(
                 .map(topic -> topic.partitions().get(id.index()));
     }
 
-    /** A node with no {@code broker.rack} shares none. */
+    /** A node with no {@code broker.rack} shares a rack with no other. */
     public boolean shareARack(int one, int other) {
         String rack = nodes.getOrDefault(one, NodeInfo.getDefaultInstance()).getRack();
         return !rack.isEmpty()
@@ -181,7 +181,7 @@ public record MetadataImage(
         };
     }
 
-    /** Events that give this image whatever came before them. They must be written atomically. */
+    /** Events that rebuild this image from any state. They must be written atomically. */
     public List<MetadataEvent> snapshot() {
         List<MetadataEvent.Builder> events = new ArrayList<>();
         events.add(MetadataEvent.newBuilder().setSnapshotBegin(SnapshotBegin.getDefaultInstance()));

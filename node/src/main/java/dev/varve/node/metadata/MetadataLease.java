@@ -9,7 +9,7 @@ import java.util.Map;
  * nodes that hear only each other cannot renew one. It reads no clock and does no I/O. Thread-safe.
  */
 final class MetadataLease {
-    /** Several times what an election and a round of questions take. */
+    /** Several times what an election and a round of polling the peers take. */
     static final long DURATION_MS = 10_000;
 
     static final long NEVER = Long.MIN_VALUE;
@@ -30,7 +30,7 @@ final class MetadataLease {
 
     private volatile long confirmedAtMs = NEVER;
 
-    /** At that time the image had all that the leader had. */
+    /** Notes that the image was as new as the leader's at that time. */
     synchronized void confirm(long atMs) {
         confirmedAtMs = Math.max(confirmedAtMs, atMs);
     }
@@ -38,7 +38,8 @@ final class MetadataLease {
     /** A peer has an image, which was confirmed at a time on this node's clock, or {@link #NEVER}. */
     synchronized void onReport(int peer, ImageVersion theirs, long confirmedAtMs, ImageVersion own, long nowMs) {
         onImage(own);
-        // The earlier report stays while it is of use, or a node that follows a busy leader would never reach any.
+        // An earlier report is kept while it can still confirm. Otherwise a node that is always just behind a busy
+        // leader would never reach one.
         ahead.merge(
                 peer,
                 new Report(theirs, confirmedAtMs, nowMs),
@@ -60,7 +61,7 @@ final class MetadataLease {
         return confirmedAtMs;
     }
 
-    /** Takes no lock while the lease holds, for every request asks. */
+    /** Takes no lock while the lease holds, because every request calls it. */
     State stateAt(long nowMs) {
         if (confirmedAtMs > nowMs - DURATION_MS) {
             return State.CONFIRMED;

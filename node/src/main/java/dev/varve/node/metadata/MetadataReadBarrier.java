@@ -14,8 +14,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 
 /**
- * Learns, when a replica is about to delete something, whether this node's image is up to date. It is if it has reached
- * the furthest image among a majority of the voters. Nothing is asked while no replica needs to know. Thread-safe.
+ * Confirms that this node's metadata image is up to date before a replica deletes anything, much like Raft's ReadIndex.
+ * The image is up to date once it has reached the newest among a majority of the voters. No peer is asked while no
+ * replica needs to know. Thread-safe.
  */
 public final class MetadataReadBarrier implements ConfigFreshness {
     private static final long VALID_NANOS = SECONDS.toNanos(1);
@@ -32,7 +33,7 @@ public final class MetadataReadBarrier implements ConfigFreshness {
     private volatile long confirmedNanos = System.nanoTime() - VALID_NANOS;
     private boolean asking;
 
-    /** {@code askSequenceNr} gives that of a voter's image, or fails. */
+    /** {@code askSequenceNr} returns the sequence number of a voter's image, or fails. */
     public MetadataReadBarrier(
             MetadataView metadata, Set<Integer> voters, IntFunction<CompletableFuture<Long>> askSequenceNr) {
         this.metadata = metadata;

@@ -15,8 +15,9 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 
 /**
- * This node's image of the metadata. It shows nothing until its replica has caught up with a leader, so
- * a node that restarts never acts on a past in which a deleted topic still existed. Thread-safe.
+ * Holds this node's current metadata image, like Kafka's MetadataLoader and KRaftMetadataCache. It shows no image until
+ * its replica has caught up with a leader, so a node that restarts never acts on old metadata in which a deleted topic
+ * still exists. Thread-safe.
  */
 public final class MetadataView implements Journal.Listener {
     private record Waiter(long sequenceNr, CompletableFuture<Void> reached) {}
@@ -27,13 +28,13 @@ public final class MetadataView implements Journal.Listener {
     private final Consumer<Throwable> halt;
     private final CompletableFuture<Void> ready = new CompletableFuture<>();
 
-    /** Each ends with its client's request. */
+    /** Bounded, since each waiter is removed when its client's request ends. */
     private final Set<Waiter> waiters = ConcurrentHashMap.newKeySet();
 
     /** What this node's own replica holds. It belongs to the journal's thread. */
     private ImageHistory replayed = ImageHistory.EMPTY;
 
-    /** That, or a later one that peers have helped to. */
+    /** The image in use: the replayed one, or a later one that {@link MetadataCatchUp} has fetched from peers. */
     private volatile ImageHistory shown = ImageHistory.EMPTY;
 
     public MetadataView(Consumer<Throwable> halt) {
@@ -49,12 +50,12 @@ public final class MetadataView implements Journal.Listener {
         return shown.image();
     }
 
-    /** That of the last event in the image. */
+    /** The sequence number of the image's last event. */
     public long sequenceNr() {
         return shown.sequenceNr();
     }
 
-    /** Completes with the first image of a founded cluster. */
+    /** Completes with the first image of a bootstrapped cluster. */
     public CompletableFuture<Void> ready() {
         return ready;
     }
@@ -81,7 +82,7 @@ public final class MetadataView implements Journal.Listener {
         return shown;
     }
 
-    /** It goes on while the process is paused, so a node that was frozen knows that its lease has run out. */
+    /** This clock runs while the process is paused, so a node that was frozen knows that its lease has expired. */
     static long nowMs() {
         return NANOSECONDS.toMillis(System.nanoTime());
     }

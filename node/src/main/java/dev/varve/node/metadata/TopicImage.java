@@ -13,7 +13,7 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Stream;
 
-/** A topic, with the settings that it sets itself. */
+/** A topic in the metadata, like Kafka's TopicImage. {@code settings} holds only its own overrides. */
 public record TopicImage(
         UUID id, String name, Map<String, String> settings, long configVersion, List<PartitionAssignment> partitions) {
     static TopicImage of(TopicCreated created) {
@@ -93,7 +93,10 @@ public record TopicImage(
                         .toList();
     }
 
-    /** Whether it is moving to other nodes. A rebuild, a new order and a cancelled move are none of that. */
+    /**
+     * Whether it is moving to other nodes. Rebuilding a replica, reordering the replicas and a cancelled move do not
+     * count.
+     */
     public static boolean isReassigning(PartitionAssignment partition) {
         return partition.getNodesBeforeCount() > 0
                 && !Set.copyOf(partition.getNodesBeforeList()).equals(Set.copyOf(nodesOf(partition.getReplicasList())));

@@ -8,7 +8,8 @@ import java.util.UUID;
 /**
  * A replica that this node is to run, in the data directory that its id is bound to.
  *
- * @param mayBeNew false if it may have existed and been deleted, by events that the metadata has lost
+ * @param mayBeNew false if a forced election may have lost the events that moved it away, so that it must not be
+ *     created empty
  */
 public record Assignment(
         ReplicaSpec spec, UUID directoryId, ReplicaConfig config, TargetVoters target, boolean mayBeNew) {}

@@ -24,7 +24,7 @@ public final class LocalReplicas implements LeaderRegistry.Listener {
         return handles.get(partition);
     }
 
-    /** Hears of each handle that is added or removed, afterwards. */
+    /** The listener is called after each handle is added or removed. */
     public void onChange(Consumer<ReplicaSpec> listener) {
         onChange = listener;
     }
@@ -48,7 +48,8 @@ public final class LocalReplicas implements LeaderRegistry.Listener {
     public void deliver(Envelope envelope) {
         PeerMessage message = new PeerMessage(envelope.from(), envelope.message());
         ReplicaHandle handle = handles.get(envelope.partition());
-        // Under another id it is meant for a replica that this node has lost, and whose promises it cannot keep.
+        // A message for another replica id is for one that this node has lost. Its replacement must not vote or
+        // acknowledge in its name.
         if (handle != null && handle.spec().self().id() == envelope.toReplicaId()) {
             handle.tell(message);
         } else {

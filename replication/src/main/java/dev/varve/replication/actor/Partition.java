@@ -28,8 +28,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Owns this node's replica of one partition: opens it, runs its actor and stops it. A replica that fails is opened
- * again through recovery, which settles whether it can still be trusted.
+ * Supervises this node's replica of one partition: opens it, runs its actor and stops it. A replica that fails is
+ * reopened through recovery, which decides whether its log can still be trusted.
  */
 final class Partition extends AbstractBehavior<Partition.Command> {
     private static final Logger LOG = LoggerFactory.getLogger(Partition.class);
@@ -148,7 +148,7 @@ final class Partition extends AbstractBehavior<Partition.Command> {
         if (stopping) {
             return Behaviors.stopped();
         }
-        // Even a directory that is missing may come back, but what was forfeited stays so.
+        // Even a missing directory may come back, but a log that has diverged never recovers.
         if (!(cause instanceof ReplicaDivergedException)) {
             getContext().scheduleOnce(pause, getContext().getSelf(), new Open());
             pause = Collections.min(List.of(pause.multipliedBy(2), MAX_PAUSE));

@@ -33,8 +33,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps this node's {@link Partition} actors and directories in line with its assignments. Work is
- * serialised by directory name, so that a topic's old replica is gone before its namesake is made.
+ * Starts, reconfigures, stops and deletes this node's replicas as the metadata changes, like Kafka's
+ * ReplicaManager.applyDelta. Work is serialised by directory name, so that a deleted topic's replica is gone before a
+ * new topic of the same name gets one.
  */
 public final class Partitions extends AbstractBehavior<Partitions.Command> {
     private static final Logger LOG = LoggerFactory.getLogger(Partitions.class);
@@ -76,7 +77,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
     /** A replica's directory and stored state. */
     private record StaleReplica(DataDirectory data, String topic, int partition, long replicaId) {}
 
-    /** All that goes by one directory name. */
+    /** The state of one partition directory name, such as {@code orders-0}. */
     private static final class Slot {
         final Set<StaleReplica> pendingDeletion = new LinkedHashSet<>();
 
@@ -87,7 +88,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         Running running;
 
         @Nullable
-        StaleReplica home;
+        StaleReplica runningFiles;
 
         boolean busy;
 
@@ -121,7 +122,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
 
     public static Behavior<Command> create(ReplicaServices services, LocalReplicas replicas) {
         return Behaviors.setup(context -> {
-            // What reaches a replica after it has stopped still holds a buffer, or a client's wait.
+            // An input that reaches a stopped replica may still hold a buffer, or a client that waits for its answer.
             ActorRef<DeadLetter> deadLetterHandler =
                     context.spawn(Behaviors.<DeadLetter>receiveMessage(Partitions::discard), "dead-letters");
             context.getSystem().eventStream().tell(new EventStream.Subscribe<>(DeadLetter.class, deadLetterHandler));
@@ -141,9 +142,9 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         return newReceiveBuilder()
                 .onMessage(Assign.class, this::onAssign)
                 .onMessage(Ended.class, ended -> onEnded(ended.name()))
-                .onMessage(Deleted.class, deleted -> onFree(deleted.name()))
+                .onMessage(Deleted.class, deleted -> onDeletionEnded(deleted.name()))
                 .onMessage(NotDeleted.class, this::onNotDeleted)
-                .onMessage(DeleteAgain.class, again -> carryOn(again.name(), slot(again.name())))
+                .onMessage(DeleteAgain.class, again -> resume(again.name(), slot(again.name())))
                 .onMessage(Stop.class, this::onStop)
                 .build();
     }
@@ -178,8 +179,9 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         }
         if (slot.wanted != null && slot.wanted.spec().self().id() == replicaId) {
             slot.wanted = null;
-            Optional.ofNullable(slot.home).ifPresent(slot.pendingDeletion::add); // Its state may not be stored yet.
-            slot.home = null;
+            Optional.ofNullable(slot.runningFiles)
+                    .ifPresent(slot.pendingDeletion::add); // Its state may not be stored yet.
+            slot.runningFiles = null;
         }
     }
 
@@ -226,7 +228,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         getContext().watchWith(actor, new Ended(name));
         slot.running = new Running(actor, handle);
         DataDirectory data = services.directories().get(assignment.directoryId());
-        slot.home = data == null
+        slot.runningFiles = data == null
                 ? null
                 : new StaleReplica(
                         data,
@@ -260,7 +262,10 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         });
     }
 
-    /** A namesake must not move in first, for a later attempt would take its records. Elsewhere, the next assignment tries again. */
+    /**
+     * If a new replica wants the same directory, it has to wait for a retry to succeed, or that retry would delete its
+     * records. Otherwise the next {@link Assign} tries again.
+     */
     private Behavior<Command> onNotDeleted(NotDeleted failed) {
         Slot slot = slot(failed.name());
         slot.problems.error(failed.name() + ": cannot be deleted yet: " + failed.problem());
@@ -269,7 +274,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
                 || slot.wanted == null
                 || !slot.wanted.directoryId().equals(stale.data().id())) {
             unassigned.put(stale.replicaId(), failed.name());
-            return onFree(failed.name());
+            return onDeletionEnded(failed.name());
         }
         getContext().scheduleOnce(DELETE_AGAIN, getContext().getSelf(), new DeleteAgain(failed.name()));
         return this;
@@ -281,16 +286,16 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         slot.lostId = handle.isLost() ? handle.spec().self().id() : 0;
         replicas.remove(handle);
         slot.running = null;
-        return carryOn(name, slot);
+        return resume(name, slot);
     }
 
-    private Behavior<Command> onFree(String name) {
+    private Behavior<Command> onDeletionEnded(String name) {
         Slot slot = slot(name);
         slot.pendingDeletion.remove(slot.pendingDeletion.iterator().next());
-        return carryOn(name, slot);
+        return resume(name, slot);
     }
 
-    private Behavior<Command> carryOn(String name, Slot slot) {
+    private Behavior<Command> resume(String name, Slot slot) {
         slot.busy = false;
         advance(name);
         return stopIfDone();

@@ -165,7 +165,7 @@ final class Replica extends AbstractBehavior<ReplicaInput> {
             self.tell(input);
         }
 
-        /** The loop's own timer is exact and costs nothing at rest; Pekko's ticks all the time. */
+        /** Uses the event loop's timer, which is exact and free when idle. Pekko's scheduler ticks all the time. */
         @Override
         public void wakeAt(long monotonicMs) {
             cancelWakeUp();

@@ -73,7 +73,7 @@ public final class ReplicaHandle {
         return directoryId;
     }
 
-    /** That of its topic on this node, once it has run. */
+    /** Its topic's counters on this node, once the replica has run. */
     public TopicCounters counters() {
         return counters;
     }
@@ -90,7 +90,7 @@ public final class ReplicaHandle {
         return diskHangs;
     }
 
-    /** Its data directory has begun or ceased to hang, or its room has changed. */
+    /** Its data directory has started or stopped hanging, or its free space has changed. */
     public synchronized void diskChanged(boolean hangs) {
         diskHangs = hangs;
         tell(new ReplicaEvent.DiskChanged(hangs));
@@ -101,7 +101,7 @@ public final class ReplicaHandle {
         tell(new ReplicaEvent.Fail(cause));
     }
 
-    /** The leader walks to this target, unless it knows a later one. */
+    /** The leader changes the voters step by step to this target, unless it knows a later one. */
     public synchronized void setTargetVoters(TargetVoters newTarget) {
         if (newTarget.version() > target.version()) {
             target = newTarget;

@@ -29,11 +29,12 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
- * Follows a local replica's committed records, and where that replica leads, writes to it.
+ * An event journal in a replicated partition. It reads the local replica's committed records, and writes to the replica
+ * if that leads.
  *
- * <p>Operations run one at a time, each only when all that was appended has committed and has been
- * read. A write is conditional on the log still ending there, so the sequence numbers that it was
- * checked against cannot be stale. That fences a writer from before a failover. Thread-safe.
+ * <p>Operations run one at a time, each only when all that was appended has committed and has been read. A write is
+ * conditional on the log still ending there, so the sequence numbers that it was checked against cannot be stale. That
+ * fences a writer from before a failover. Thread-safe.
  */
 public final class Journal {
     private static final int READ_BYTES = 1 << 20;
@@ -41,12 +42,12 @@ public final class Journal {
     private static final int TIMEOUT_MS = 10_000;
     private static final int MAX_QUEUED = 1024;
 
-    /** Hears of committed records, on the journal's thread. */
+    /** Receives the committed records, on the journal's thread. */
     public interface Listener {
-        /** One atomic write. After the log start has passed this replica by, events go on from there. */
+        /** One atomic write. If the log start has moved past what was read, events go on from the new start. */
         void onEvents(List<JournalRecord> events) throws IOException;
 
-        /** All has been heard of up to a commit point that the present leader vouches for. */
+        /** All events have been delivered, up to a commit offset that the current leader has confirmed. */
         void onCurrent();
 
         /** The journal cannot be read any further. */
@@ -214,7 +215,7 @@ public final class Journal {
         Optional<ByteBuffer> batches =
                 outcome instanceof ReplicaResult.Done<FileSlice> done ? load(done.value()) : Optional.empty();
         if (batches.isEmpty()) {
-            // The replica is restarting or mending itself, its disk is failing, or the log start has passed the read.
+            // The replica is restarting or repairing itself, its disk is failing, or the log start has passed the read.
             CompletableFuture.delayedExecutor(READ_AGAIN_MS, MILLISECONDS, thread)
                     .execute(this::readOn);
             return;

@@ -8,7 +8,9 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 
-/** The events that the committed records leave standing. Snapshots and their deletions bound it. */
+/**
+ * The events that are committed and not deleted. It stays bounded because each snapshot deletes the events before it.
+ */
 final class JournalContents {
     private record Stored(JournalEvent event, long batchOffset) {}
 

@@ -4,12 +4,15 @@ import java.util.HashSet;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Asks for pre-votes, and raises the term to ask for votes only once a majority would give them. */
+/**
+ * Raft's candidate, with pre-vote: it raises the term and asks for votes only once a majority has said that it would
+ * grant them.
+ */
 final class Candidate implements Role {
     private final RaftContext context;
     private final VoteTally preVotes = new VoteTally();
 
-    /** Votes in the current term. They still count after a timeout, for a slow disk may be all it was. */
+    /** Votes in the current term. They still count after a timeout, because the voter may only have had a slow disk. */
     private final VoteTally votes = new VoteTally();
 
     private final Set<ReplicaId> refusals = new HashSet<>();
@@ -17,7 +20,7 @@ final class Candidate implements Role {
     private long pauseMs = RaftTimeouts.PRE_VOTE_MS;
     private long deadlineMs;
 
-    /** The voters that its marker is to name, if it wins the very epoch after the one that it led. */
+    /** The voters that its leader-change entry will list, if it wins the epoch right after the one that it led. */
     private LeaderTransition.@Nullable ChangeVoters change;
 
     private Candidate(RaftContext context) {
@@ -34,14 +37,14 @@ final class Candidate implements Role {
         return new Candidate(context).askForVotes(null);
     }
 
-    /** For a leader whose marker has committed. */
+    /** Changes the voters by way of an election. Only for a leader that has committed in its own epoch. */
     static Role campaignFor(RaftContext context, LeaderTransition.ChangeVoters change) {
         return new Candidate(context).askForVotes(change);
     }
 
     private Role askForPreVotes() {
         preVotes.open(context);
-        deadlineMs = context.inAbout(pauseMs);
+        deadlineMs = context.randomizedDeadline(pauseMs);
         pauseMs = Math.min(2 * pauseMs, RaftTimeouts.MAX_CAMPAIGN_PAUSE_MS);
         ask(true);
         return tally();
@@ -53,7 +56,7 @@ final class Candidate implements Role {
         preVotes.close();
         refusals.clear();
         votes.open(context);
-        deadlineMs = context.inAbout(RaftTimeouts.VOTE_MS);
+        deadlineMs = context.randomizedDeadline(RaftTimeouts.VOTE_MS);
         ask(false);
         return tally();
     }
@@ -100,7 +103,7 @@ final class Candidate implements Role {
         } else if (!reply.preVote()
                 && refusals.add(from)
                 && context.liveVoters().size() - refusals.size() < context.majority()) {
-            deadlineMs = Math.min(deadlineMs, context.inAbout(pauseMs)); // The vote has split.
+            deadlineMs = Math.min(deadlineMs, context.randomizedDeadline(pauseMs)); // The vote has split.
         }
         return tally();
     }

@@ -1,8 +1,8 @@
 package dev.varve.replication.raft;
 
 /**
- * The latest time at which the leader's log held no more than a follower has now. Under steady writes
- * a follower is never quite at the end, so it is measured against ends that the leader has had.
+ * Kafka's lastCaughtUpTimeMs: the latest time at which the leader's log held no more than a follower has now. Under
+ * steady writes a follower is never quite at the end, so it is measured against ends that the leader has had.
  */
 final class CaughtUpTracker {
     private boolean hasCaughtUp;

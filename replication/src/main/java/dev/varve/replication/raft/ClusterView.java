@@ -4,7 +4,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * What a node knows of the others, for one partition. It replaces heartbeats between replicas.
+ * What a node knows of the others, for one partition. Nodes exchange heartbeats, so replicas need none, and an idle
+ * partition costs nothing.
  *
  * @param links for each other node that is alive, a number that is new whenever it has reconnected
  * @param announcements the replicas on those nodes that say they lead, with their epochs

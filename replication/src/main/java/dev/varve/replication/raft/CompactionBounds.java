@@ -10,7 +10,7 @@ package dev.varve.replication.raft;
 public record CompactionBounds(long tombstoneSafeOffset, long compactBelow, long configVersion) {
     public static final CompactionBounds NONE = new CompactionBounds(0, 0, 0);
 
-    /** Messages may overtake each other, so a clearance only ever gives way to a later one. */
+    /** Merges two bounds. Messages may be reordered, so bounds are only ever replaced by later ones. */
     CompactionBounds max(CompactionBounds other) {
         CompactionBounds later = other.configVersion > configVersion
                         || (other.configVersion == configVersion && other.compactBelow > compactBelow)

@@ -4,7 +4,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a replica keeps in the state log.
+ * Raft's persistent state (etcd's HardState), with the epoch history and the log start. It is kept in the state log.
  *
  * @param votedFor a replica's id, or {@link #NOBODY}
  * @param truncation a change of the log that is decided but may be half done
@@ -45,7 +45,10 @@ public record DurableState(
         return new DurableState(term, votedFor, epochHistory, logStart, truncation, newFlags);
     }
 
-    /** Whether a batch at this offset can be of this epoch. Nothing is known of those that are given up. */
+    /**
+     * Whether a batch at this offset can be of this epoch. Any epoch passes below the log start and in a tail that is
+     * being truncated.
+     */
     public boolean allowsEpoch(long offset, int epoch) {
         return offset < logStart.base()
                 || (truncation instanceof LogTruncation.Truncate truncate && offset >= truncate.offset())

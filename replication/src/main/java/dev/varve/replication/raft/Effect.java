@@ -3,8 +3,8 @@ package dev.varve.replication.raft;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the state machine wants done, in order. It has already moved on as if each {@link Barrier} were
- * complete, so no later effect may start and no input may be given until it is.
+ * Work that the core asks its driver to do, in order: etcd's Ready, as a list. The core has already moved on as if each
+ * {@link Barrier} were complete, so no later effect may start and no input may be given until it is.
  */
 public sealed interface Effect {
     sealed interface Barrier extends Effect {}
@@ -18,7 +18,7 @@ public sealed interface Effect {
 
     record Send(ReplicaId to, Message message) implements Effect {}
 
-    /** Sends a reset, whose state is to be filled in from the log. */
+    /** Sends a {@link Message.InstallSnapshot}. The driver adds the producer state, which only the log knows. */
     record SendSnapshot(ReplicaId to, int term, LogStart logStart, EpochHistory epochHistory) implements Effect {}
 
     /** Appends those of the batches that begin at or after an offset. */

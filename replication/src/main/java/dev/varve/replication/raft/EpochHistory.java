@@ -4,12 +4,15 @@ import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** A log's markers, oldest first and never none. With the log's end, they give every position in it. */
+/**
+ * A log's leader-change entries, oldest first and never empty: Kafka's leader epoch cache. Together with the log end,
+ * they give the epoch of every offset.
+ */
 public record EpochHistory(List<LeaderChangeEntry> all) {
     public EpochHistory {
         all = List.copyOf(all);
         if (all.isEmpty()) {
-            throw new IllegalArgumentException("a log begins with a marker");
+            throw new IllegalArgumentException("a log begins with a leader-change entry");
         }
     }
 
@@ -55,7 +58,7 @@ public record EpochHistory(List<LeaderChangeEntry> all) {
         return new EpochHistory(all.subList(0, lastIndex(leaderChange -> leaderChange.epoch() <= epoch) + 1));
     }
 
-    /** Keeps the marker of the last record below a log start, which is committed, and all later ones. */
+    /** Keeps the entry of the last record below a log start, which is committed, and all later ones. */
     EpochHistory from(long logStart) {
         return new EpochHistory(all.subList(
                 Math.max(0, lastIndex(leaderChange -> leaderChange.startOffset() < logStart)), all.size()));

@@ -4,7 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import org.jspecify.annotations.Nullable;
 
-/** Copies the leader's log, and stands for election when no live node claims the partition. */
+/**
+ * Raft's follower. It copies the leader's log. There is no election timeout: it campaigns when no live node announces a
+ * leader for the partition.
+ */
 final class Follower implements Role {
     private final RaftContext context;
     private final RaftLogView log;
@@ -21,13 +24,16 @@ final class Follower implements Role {
     private @Nullable ReplicaId leader;
     private boolean leaderServes;
 
-    /** The leader's end when it first knew this session. Whatever this replica acknowledged before lies below it. */
+    /**
+     * The leader's log end when it first knew of this session. All that this replica acknowledged before its restart
+     * lies below it, so the doubt ends once it has synced that far.
+     */
     private @Nullable OffsetAndEpoch endOfDoubt;
 
-    /** Someone whose claim should be on its way. */
+    /** A replica that is probably the leader, and whose announcement has yet to arrive. */
     private @Nullable ReplicaId expected;
 
-    private long announcedOverLink = ClusterView.NO_LINK;
+    private long noticeSentOverLink = ClusterView.NO_LINK;
     private long campaignAtMs = Raft.NEVER;
 
     Follower(RaftContext context) {
@@ -36,7 +42,9 @@ final class Follower implements Role {
         this.voteSender = new RetentionVoteSender(context);
     }
 
-    /** Waits for this replica's claim, as long as its node is alive, and helps no rival meanwhile. */
+    /**
+     * Waits for that replica's leader announcement while its node is alive, and gives no rival a pre-vote meanwhile.
+     */
     Follower expect(ReplicaId announcedLeader, long electionTimeoutMs) {
         if (!context.seesLeader() && context.isAlive(announcedLeader)) {
             expected = announcedLeader;
@@ -71,7 +79,7 @@ final class Follower implements Role {
             context.blocksElection = false;
             expected = null;
             campaignAtMs = Raft.NEVER;
-            context.view.announcements().forEach(this::announceOnce);
+            context.view.announcements().forEach(this::sendSessionNoticeOnce);
         } else if (campaignAtMs == Raft.NEVER || (expected != null && !context.isAlive(expected))) {
             expected = null;
             campaignAtMs = context.mayCampaign() ? context.nowMs() + rankDelayMs() : Raft.NEVER;
@@ -79,11 +87,14 @@ final class Follower implements Role {
         return context.nowMs() >= campaignAtMs ? onDeadline() : this;
     }
 
-    /** Saves the leader its wait to retry, when this replica was not there for its first message. */
-    private void announceOnce(ReplicaId announcedLeader, int epoch) {
+    /**
+     * Tells the leader that this replica is there. If it missed the leader's first probe, that saves the wait for a
+     * retry.
+     */
+    private void sendSessionNoticeOnce(ReplicaId announcedLeader, int epoch) {
         long link = context.view.linkTo(announcedLeader);
-        if (epoch == context.term() && link != announcedOverLink && matched.equals(OffsetAndEpoch.NONE)) {
-            announcedOverLink = link;
+        if (epoch == context.term() && link != noticeSentOverLink && matched.equals(OffsetAndEpoch.NONE)) {
+            noticeSentOverLink = link;
             context.sendSessionNotice(announcedLeader);
         }
     }
@@ -114,11 +125,11 @@ final class Follower implements Role {
             heardFrom(from);
             onAppend(from, append);
             voteSender.onHeardFrom(from);
-        } else if (message instanceof Message.RetentionVoteAck noted) {
-            voteSender.onNoted(noted);
-        } else if (message instanceof Message.InstallSnapshot reset) {
+        } else if (message instanceof Message.RetentionVoteAck acknowledged) {
+            voteSender.onAck(acknowledged);
+        } else if (message instanceof Message.InstallSnapshot snapshot) {
             heardFrom(from);
-            onReset(reset);
+            onInstallSnapshot(snapshot);
             voteSender.onHeardFrom(from);
         } else if (message instanceof Message.TimeoutNow && context.mayCampaign()) {
             return Candidate.campaign(context);
@@ -164,7 +175,7 @@ final class Follower implements Role {
             return;
         }
         if (log.isEmpty()) {
-            context.clear(append.compactionBounds());
+            context.raiseCompactionBounds(append.compactionBounds());
         }
         if (!log.contains(append.end()) && (append.records() == null || !isFull())) {
             extend(append);
@@ -173,7 +184,7 @@ final class Follower implements Role {
         if (matched.offset() >= append.compactionBounds().tombstoneSafeOffset()
                 || append.compactionBounds().tombstoneSafeOffset()
                         <= log.flags().tombstoneSafeOffset()) {
-            context.clear(append.compactionBounds());
+            context.raiseCompactionBounds(append.compactionBounds());
         }
         log.commitTo(append.commit().min(matched));
         hasCurrentCommit |= append.commit().epoch() == context.term() && !matched.isBefore(append.commit());
@@ -197,7 +208,7 @@ final class Follower implements Role {
                 || (context.spaceLevel == DiskSpaceLevel.RESERVE_ONLY && leaderServes);
     }
 
-    /** Adds what the append brings, in place of whatever this log has there. */
+    /** Appends the entries, after truncating whatever conflicts with them. */
     private void extend(Message.Append append) {
         OffsetAndEpoch shared = append.leaderChange() != null ? append.previous() : log.floor(append.end());
         if (append.compactionBounds().tombstoneSafeOffset()
@@ -217,12 +228,12 @@ final class Follower implements Role {
         }
     }
 
-    /** Begins again if, and only if, this log lacks the leader's position at its log start. */
-    private void onReset(Message.InstallSnapshot reset) {
+    /** Restarts the log at the leader's log start, unless this log already holds that position. */
+    private void onInstallSnapshot(Message.InstallSnapshot snapshot) {
         OffsetAndEpoch base = new OffsetAndEpoch(
-                reset.epochHistory().last().epoch(), reset.logStart().base());
+                snapshot.epochHistory().last().epoch(), snapshot.logStart().base());
         if (base.isAfter(log.start()) && !log.contains(base)) {
-            log.restartAt(reset.logStart(), reset.epochHistory(), reset.state());
+            log.restartAt(snapshot.logStart(), snapshot.epochHistory(), snapshot.state());
         }
         matched = matched.max(base).max(log.start());
         acknowledge();

@@ -4,8 +4,9 @@ import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The leader's stream of appends to one follower. It probes with empty appends until it knows where
- * the two logs part, and then pipelines, within a window. Lost messages are found by probing again.
+ * The leader's replication state for one follower: etcd's Progress, or Raft's nextIndex and matchIndex. It probes with
+ * empty appends until it knows where the two logs diverge, and then pipelines appends within a window. A lost message
+ * is noticed by probing again.
  */
 final class FollowerProgress {
     static final int WINDOW_BYTES = 8 << 20;
@@ -30,22 +31,25 @@ final class FollowerProgress {
     private OffsetAndEpoch written = OffsetAndEpoch.NONE;
     private OffsetAndEpoch synced = OffsetAndEpoch.NONE;
 
-    /** What it has written since it stored its dirty flag, which a reboot would turn into doubt. */
+    /**
+     * What the follower has written under a stored dirty flag. That may count unsynced, because after a reboot the flag
+     * puts the follower in doubt.
+     */
     private OffsetAndEpoch writtenWhileDirty = OffsetAndEpoch.NONE;
 
     private Message.Condition condition = Message.Condition.WELL;
     private OffsetAndEpoch knownCommit = OffsetAndEpoch.NONE;
     private LogStart knownLogStart = LogStart.ZERO;
     private CompactionBounds knownCompactionBounds = CompactionBounds.NONE;
-    private OffsetAndEpoch toldCommit = OffsetAndEpoch.NONE;
-    private LogStart toldLogStart = LogStart.ZERO;
+    private OffsetAndEpoch sentCommit = OffsetAndEpoch.NONE;
+    private LogStart sentLogStart = LogStart.ZERO;
     private CompactionBounds sentCompactionBounds = CompactionBounds.NONE;
-    private Message.@Nullable RetentionVoteRequest report;
+    private Message.@Nullable RetentionVoteRequest lastVote;
     private boolean inSync;
 
     private long retryPauseMs = RaftTimeouts.RETRY_MS;
     private long retryAtMs = Raft.NEVER;
-    private long tellAtMs = Raft.NEVER;
+    private long commitNoticeAtMs = Raft.NEVER;
 
     FollowerProgress(RaftContext context, ReplicaId follower) {
         this.context = context;
@@ -66,10 +70,10 @@ final class FollowerProgress {
         return knownLogStart;
     }
 
-    /** A report outlasts the link, but not the life of the replica that made it. */
+    /** The follower's last vote. It survives a reconnect, but not a restart of the follower. */
     RetentionVote retentionVote() {
-        return report != null && (session == NO_SESSION || session == report.session())
-                ? report.retentionVote()
+        return lastVote != null && (session == NO_SESSION || session == lastVote.session())
+                ? lastVote.retentionVote()
                 : RetentionVote.NONE;
     }
 
@@ -88,12 +92,12 @@ final class FollowerProgress {
         return inSync != before;
     }
 
-    /** What being in sync means, for a learner too. */
+    /** The test for being in sync, which applies to learners too. */
     boolean isCaughtUp() {
-        return isLinked() && isWell() && (hasEverything() || context.nowMs() < outOfSyncAtMs());
+        return isLinked() && isHealthy() && (hasEverything() || context.nowMs() < outOfSyncAtMs());
     }
 
-    private boolean isWell() {
+    private boolean isHealthy() {
         return !condition.inDoubt() && !condition.full();
     }
 
@@ -108,13 +112,13 @@ final class FollowerProgress {
     void useLink(long newLink) {
         if (newLink != link) {
             link = newLink;
-            forget(NO_SESSION);
+            resetProgress(NO_SESSION);
             probeAt(log.end());
         }
     }
 
-    /** What an earlier life of the follower acknowledged says nothing about this one. */
-    private void forget(long newSession) {
+    /** Forgets all progress. A follower that has restarted may have lost what it acknowledged. */
+    private void resetProgress(long newSession) {
         session = newSession;
         writtenWhileDirty = OffsetAndEpoch.NONE;
         condition = Message.Condition.WELL;
@@ -128,15 +132,15 @@ final class FollowerProgress {
     }
 
     /** Returns whether the session is new. */
-    private boolean noteSession(long heard) {
-        boolean isNew = heard != session;
+    private boolean noteSession(long received) {
+        boolean isNew = received != session;
         if (isNew) {
-            forget(heard);
+            resetProgress(received);
         }
         return isNew;
     }
 
-    void onAnnounce(Message.SessionNotice notice) {
+    void onSessionNotice(Message.SessionNotice notice) {
         if (isLinked() && noteSession(notice.session())) {
             probeAt(log.end());
         }
@@ -173,12 +177,12 @@ final class FollowerProgress {
         catchUp();
     }
 
-    void onReport(Message.RetentionVoteRequest heard) {
-        if (isLinked() && heard.session() == session) {
-            if (report == null || report.session() != session || report.serial() < heard.serial()) {
-                report = heard;
+    void onRetentionVote(Message.RetentionVoteRequest received) {
+        if (isLinked() && received.session() == session) {
+            if (lastVote == null || lastVote.session() != session || lastVote.serial() < received.serial()) {
+                lastVote = received;
             }
-            context.send(follower, new Message.RetentionVoteAck(context.term(), session, heard.serial()));
+            context.send(follower, new Message.RetentionVoteAck(context.term(), session, received.serial()));
         }
     }
 
@@ -200,7 +204,7 @@ final class FollowerProgress {
         inFlight.clear();
         bytesInFlight = 0;
         retryAtMs = Raft.NEVER;
-        tellAtMs = Raft.NEVER;
+        commitNoticeAtMs = Raft.NEVER;
         if (isLinked()) {
             sendEmpty();
         }
@@ -258,36 +262,37 @@ final class FollowerProgress {
     }
 
     /** Sets the timers that run until the follower has acknowledged the end, the commit and the bounds. */
-    void keepInformed() {
+    void scheduleUpdates() {
         LogStart logStart = log.state().logStart();
         if (!isLinked()
-                || (isWell()
+                || (isHealthy()
                         && held().equals(log.end())
                         && !knownCommit.isBefore(log.commit())
                         && knownLogStart.includes(logStart)
                         && knownCompactionBounds.includes(context.compactionBounds))) {
             retryAtMs = Raft.NEVER;
-            tellAtMs = Raft.NEVER;
+            commitNoticeAtMs = Raft.NEVER;
             return;
         }
         if (retryAtMs == Raft.NEVER) {
             retryAtMs = context.nowMs() + retryPauseMs;
         }
-        boolean newCommit = toldCommit.isBefore(log.commit());
+        boolean newCommit = sentCommit.isBefore(log.commit());
         if (probing) {
             return;
         }
-        if (!toldLogStart.includes(logStart)
+        if (!sentLogStart.includes(logStart)
                 || !sentCompactionBounds.includes(context.compactionBounds)
                 || (newCommit && context.config.commitNoticeMs() == 0)) {
             sendEmpty();
-        } else if (newCommit && tellAtMs == Raft.NEVER) {
-            tellAtMs = context.nowMs() + context.config.commitNoticeMs();
+        } else if (newCommit && commitNoticeAtMs == Raft.NEVER) {
+            commitNoticeAtMs = context.nowMs() + context.config.commitNoticeMs();
         }
     }
 
     long deadlineMs() {
-        return Math.min(Math.min(retryAtMs, tellAtMs), inSync && !hasEverything() ? outOfSyncAtMs() : Raft.NEVER);
+        return Math.min(
+                Math.min(retryAtMs, commitNoticeAtMs), inSync && !hasEverything() ? outOfSyncAtMs() : Raft.NEVER);
     }
 
     void onTick() {
@@ -296,17 +301,20 @@ final class FollowerProgress {
             retryPauseMs = Math.min(2 * retryPauseMs, RaftTimeouts.MAX_RETRY_MS);
             retryAtMs = Raft.NEVER;
             sendEmpty();
-        } else if (now >= tellAtMs) {
+        } else if (now >= commitNoticeAtMs) {
             sendEmpty();
         }
     }
 
-    /** Draws an answer that says whether the follower has everything sent so far. */
+    /**
+     * Sends an empty append, whose reply says whether the follower has all that was sent. If it is behind the log
+     * start, sends a snapshot.
+     */
     private void sendEmpty() {
         if (next.isBefore(log.start())) {
             next = log.start();
             probing = true;
-            tellAtMs = Raft.NEVER;
+            commitNoticeAtMs = Raft.NEVER;
             context.effects.add(new Effect.SendSnapshot(
                     follower,
                     context.term(),
@@ -322,10 +330,10 @@ final class FollowerProgress {
             @Nullable LeaderChangeEntry leaderChange,
             @Nullable Payload records,
             @Nullable SourceSegmentAge sourceAge) {
-        toldCommit = log.commit();
-        toldLogStart = log.state().logStart();
+        sentCommit = log.commit();
+        sentLogStart = log.state().logStart();
         sentCompactionBounds = context.compactionBounds;
-        tellAtMs = Raft.NEVER;
+        commitNoticeAtMs = Raft.NEVER;
         var append = new Message.Append(
                 context.term(),
                 next,
@@ -333,8 +341,8 @@ final class FollowerProgress {
                 leaderChange,
                 records,
                 sourceAge,
-                toldCommit,
-                toldLogStart,
+                sentCommit,
+                sentLogStart,
                 sentCompactionBounds,
                 context.config.durable(),
                 session,

@@ -3,14 +3,18 @@ package dev.varve.replication.raft;
 import java.util.OptionalInt;
 
 /**
- * A forced election starts a new era, which is a range of terms. The other replicas may hold records that it gave up, so
- * none of them crosses into that era: each is made anew. Era 0 has half of all terms, and the later ones share the rest.
+ * Divides the terms into ranges, called eras. Each forced (unclean) election starts a new one. The other replicas may
+ * hold records that the election dropped, so none of them may enter the new era: each is replaced by an empty replica.
+ * Era 0 has half of all terms, and the later ones share the rest.
  */
 public final class ForcedElectionEpochs {
     private static final int FIRST_FORCED_TERM = 1 << 30;
     private static final int TERMS_EACH = 1 << 20;
 
-    /** Nodes take turns at the eras, so that two which are forced apart from each other do not begin the same one. */
+    /**
+     * Eras are dealt out by node id, so that forced elections on two sides of a network partition do not begin the same
+     * one.
+     */
     private static final int TURNS = 32;
 
     private ForcedElectionEpochs() {}

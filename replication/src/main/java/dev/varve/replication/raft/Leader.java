@@ -8,7 +8,10 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps a {@link FollowerProgress} going to each follower, and works out what has committed and who is in sync. */
+/**
+ * Raft's leader. It replicates to each follower through a {@link FollowerProgress}, advances the commit offset, tracks
+ * the in-sync replicas, and carries out leadership transfers and voter changes.
+ */
 final class Leader implements Role {
     private final RaftContext context;
     private final RaftLogView log;
@@ -18,13 +21,13 @@ final class Leader implements Role {
     private List<Integer> inSyncNodes;
     private long acknowledgedOffset = -1;
 
-    /** While there is one, it takes no writes. */
+    /** The pending transfer or voter change. Writes are refused meanwhile. */
     private @Nullable LeaderTransition transition;
 
     private long transitionEndsMs = Raft.NEVER;
     private boolean successorAsked;
 
-    /** After a move that came to nothing, writes get their turn until then. */
+    /** After a transition has timed out, no other begins before this time, so that writes get through. */
     private long backoffEndsMs = Raft.NEVER;
 
     Leader(RaftContext context) {
@@ -39,7 +42,7 @@ final class Leader implements Role {
     @Override
     public Role onViewChanged() {
         if (!context.seesMajority() || context.shouldNotLead()) {
-            return stepDown(); // The first is check-quorum.
+            return stepDown(); // Check-quorum, or this replica is ineligible.
         }
         Set<ReplicaId> followers = context.peers();
         followerProgress.keySet().retainAll(followers);
@@ -61,13 +64,13 @@ final class Leader implements Role {
         if (message instanceof Message.Ack ack) {
             log.raiseStart(ack.logStart());
             progress.onAck(ack);
-        } else if (message instanceof Message.RetentionVoteRequest report) {
-            progress.onReport(report);
+        } else if (message instanceof Message.RetentionVoteRequest vote) {
+            progress.onRetentionVote(vote);
             logStartQuorum.countRetentionVotes();
         } else if (message instanceof Message.AppendReject reject) {
             progress.onReject(reject);
         } else if (message instanceof Message.SessionNotice notice) {
-            progress.onAnnounce(notice);
+            progress.onSessionNotice(notice);
         }
         return advance();
     }
@@ -78,7 +81,7 @@ final class Leader implements Role {
         for (FollowerProgress progress : followerProgress.values()) {
             progress.offer(previous, batch, endOffset);
         }
-        holdOwnLog();
+        secureOwnCopy();
     }
 
     void onRead(Effect.Read read, Payload records, SourceSegmentAge sourceAge, long endOffset) {
@@ -90,7 +93,8 @@ final class Leader implements Role {
         Optional.ofNullable(followerProgress.get(read.follower())).ifPresent(FollowerProgress::onReadPutOff);
     }
 
-    void holdOwnLog() {
+    /** Makes the leader's own copy count: by an fsync on a durable topic, and by the dirty flag on a buffered one. */
+    void secureOwnCopy() {
         if (context.config.durable()) {
             context.effects.add(new Effect.SyncSoon());
         } else {
@@ -166,6 +170,7 @@ final class Leader implements Role {
         return transition != null;
     }
 
+    /** Runs after each input: commits, updates the in-sync replicas, and takes the next step of a transition. */
     private Role advance() {
         commit();
         refreshInSync();
@@ -215,10 +220,11 @@ final class Leader implements Role {
 
     private void commit() {
         OffsetAndEpoch onMajority = heldBy(context.majority());
-        // Entries of earlier epochs could still be replaced until this leader's marker is on a majority.
+        // Raft's commit rule: entries of earlier epochs could still be replaced until this leader's own first entry is
+        // on a majority.
         if (!onMajority.isBefore(leaderChange)) {
             log.commitTo(onMajority);
-            // In doubt it could only win with every vote, and so has the best log that there is.
+            // A candidate in doubt counts its own vote only in a unanimous election, so this is the best log there is.
             if (log.flags().inDoubt()) {
                 log.change(log.flags().withDoubt(false));
             }
@@ -230,7 +236,7 @@ final class Leader implements Role {
         }
         logStartQuorum.countStoredStarts();
         for (FollowerProgress progress : followerProgress.values()) {
-            progress.keepInformed();
+            progress.scheduleUpdates();
         }
     }
 

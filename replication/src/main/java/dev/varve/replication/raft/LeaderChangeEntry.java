@@ -3,10 +3,11 @@ package dev.varve.replication.raft;
 import java.util.List;
 
 /**
- * The zero-width entry with which a leader opens its epoch.
+ * The entry with which a leader opens its epoch: Raft's no-op and configuration entry in one, or KRaft's
+ * LeaderChangeMessage. It takes up no offset, and is kept in the state log and not in a segment.
  *
  * @param voters in order of preference for leadership
- * @param targetVersion that of the {@link TargetVoters} which the voters are, or are on the way to
+ * @param targetVersion the version of the {@link TargetVoters} that these voters equal or are moving towards
  */
 public record LeaderChangeEntry(int epoch, long startOffset, List<ReplicaId> voters, long targetVersion) {
     public LeaderChangeEntry {
@@ -18,7 +19,7 @@ public record LeaderChangeEntry(int epoch, long startOffset, List<ReplicaId> vot
         this(epoch, startOffset, voters, 0);
     }
 
-    /** The position just after this marker. */
+    /** The position just after this entry. */
     public OffsetAndEpoch position() {
         return new OffsetAndEpoch(epoch, startOffset);
     }

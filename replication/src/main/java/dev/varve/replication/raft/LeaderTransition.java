@@ -7,6 +7,6 @@ sealed interface LeaderTransition {
     /** Hands over to the first of these that is in sync. */
     record TransferLeadership(List<ReplicaId> successors) implements LeaderTransition {}
 
-    /** Stands for the next epoch under the present voters. Its marker there names these. */
+    /** Campaigns for the next epoch among the present voters. Its leader-change entry then lists these. */
     record ChangeVoters(List<ReplicaId> voters, long targetVersion) implements LeaderTransition {}
 }

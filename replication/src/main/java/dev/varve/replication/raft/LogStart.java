@@ -4,7 +4,7 @@ import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionPolicy;
 
 /**
- * Where a log begins. It only ever rises, and all before it is committed.
+ * Kafka's log start offset, with the reason for its last move. It only ever rises, and all before it is committed.
  *
  * @param offset the first that clients may read
  * @param base where the first batch that has anything from {@code offset} on begins. Replication and deletion go by
@@ -29,7 +29,7 @@ public record LogStart(long offset, long base, DeletionReason cause, long limit)
         return offset >= other.offset && base >= other.base;
     }
 
-    /** Whether a log that ends here holds all that this start gives up. */
+    /** Whether a log that ends here holds all the records below this start. */
     boolean fitsIn(long endOffset) {
         return Math.max(offset, base) <= endOffset;
     }

@@ -5,7 +5,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.ToLongFunction;
 
-/** The leader's part in deleting and compacting: it turns the replicas' opinions into bounds for all of them. */
+/**
+ * The leader's part in retention and compaction. It counts the replicas' {@link RetentionVote}s, and turns them into
+ * one log start and one set of {@link CompactionBounds} for all of them.
+ */
 final class LogStartQuorum {
     private final RaftContext context;
     private final Map<ReplicaId, FollowerProgress> followerProgress;
@@ -15,7 +18,8 @@ final class LogStartQuorum {
     LogStartQuorum(RaftContext context, Map<ReplicaId, FollowerProgress> followers) {
         this.context = context;
         this.followerProgress = followers;
-        // The marker's appends carry this start, so a majority has it before any client is served.
+        // Every append carries this start, so a majority has it once the leader-change entry commits and clients are
+        // served.
         this.agreed = context.log.state().logStart();
         this.epochHistory = context.log.epochHistory();
     }
@@ -25,12 +29,12 @@ final class LogStartQuorum {
         return agreed;
     }
 
-    /** The markers from that start on, of which the stored ones may lack the first few. */
+    /** The epochs from the agreed start on. The stored history may already have dropped the first few. */
     EpochHistory epochHistory() {
         return epochHistory;
     }
 
-    /** One replica's wrong clock or stale settings delete nothing. */
+    /** Takes a majority, so that one replica's wrong clock or stale settings delete nothing. */
     void countRetentionVotes() {
         ofMajority(RetentionVote::deleteBelow)
                 .ifPresent(retentionVote -> context.log.raiseStart(new LogStart(
@@ -39,7 +43,7 @@ final class LogStartQuorum {
                         retentionVote.cause(),
                         retentionVote.limit())));
 
-        // All of them, and not a majority: a replica that is away would bring a deleted key back.
+        // Tombstones need all replicas and not just a majority: one that missed a tombstone would bring its key back.
         long everywhere = context.retentionVote.compactedOffset();
         for (FollowerProgress progress : followerProgress.values()) {
             everywhere = Math.min(everywhere, progress.retentionVote().compactedOffset());
@@ -47,11 +51,14 @@ final class LogStartQuorum {
         long compactBelow = ofMajority(RetentionVote::compactableBelow)
                 .map(RetentionVote::compactableBelow)
                 .orElse(0L);
-        context.clear(new CompactionBounds(
+        context.raiseCompactionBounds(new CompactionBounds(
                 everywhere, compactBelow, compactBelow == 0 ? 0 : context.retentionVote.configVersion()));
     }
 
-    /** The opinion with the highest offset that a majority reaches, under the leader's settings. */
+    /**
+     * The vote with the highest offset that a majority reaches. Only votes cast under the leader's version of the
+     * settings count.
+     */
     private Optional<RetentionVote> ofMajority(ToLongFunction<RetentionVote> offset) {
         return context.voters().stream()
                 .map(voter -> followerProgress.containsKey(voter)
@@ -63,6 +70,7 @@ final class LogStartQuorum {
                 .findFirst();
     }
 
+    /** Raises the agreed log start to the highest that a majority has stored. */
     void countStoredStarts() {
         LogStart own = context.log.state().logStart();
         if (agreed.includes(own)) {

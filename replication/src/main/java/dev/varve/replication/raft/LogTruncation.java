@@ -6,6 +6,6 @@ import java.nio.ByteBuffer;
 public sealed interface LogTruncation {
     record Truncate(long offset) implements LogTruncation {}
 
-    /** Empties the log and goes on at an offset, with what the leader derived from the records before. */
+    /** Empties the log and goes on at an offset, with the leader's producer state at that offset. */
     record Restart(long offset, ByteBuffer state) implements LogTruncation {}
 }

@@ -4,19 +4,19 @@ import java.nio.ByteBuffer;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** What replicas say to each other. Any message may be lost, repeated or overtaken. */
+/** The messages between a partition's replicas. Any of them may be lost, duplicated or reordered. */
 public sealed interface Message {
     /** The sender's current term. */
     int term();
 
-    /** A pre-vote asks whether the sender could win the next term, and binds nobody. */
+    /** Raft's RequestVote. A pre-vote asks whether the sender could win the next term, and changes no state. */
     record VoteRequest(int term, OffsetAndEpoch last, boolean preVote) implements Message {}
 
     record VoteReply(int term, boolean granted, boolean preVote, LogStart logStart, boolean inDoubt)
             implements Message {}
 
     /**
-     * Carries a marker, or records of the previous position's epoch, or neither.
+     * Raft's AppendEntries. It carries a leader-change entry, or records of the previous position's epoch, or neither.
      *
      * @param sourceAge null for records that a producer has just sent
      * @param sync whether the leader counts only what is synced
@@ -41,7 +41,7 @@ public sealed interface Message {
         }
     }
 
-    /** How far the follower's log is known to match the leader's. */
+    /** The reply to an accepted append: how far the follower's log is known to match the leader's. */
     record Ack(
             int term,
             long session,
@@ -63,23 +63,29 @@ public sealed interface Message {
         public static final Condition WELL = new Condition(false, false, false);
     }
 
-    /** A follower's latest opinion. Serials rise within a session. */
+    /** A follower's latest retention vote. Serials rise within a session. */
     record RetentionVoteRequest(int term, long session, long serial, RetentionVote retentionVote) implements Message {}
 
-    /** The leader has that report. */
+    /** The leader has received the vote with that serial. */
     record RetentionVoteAck(int term, long session, long serial) implements Message {}
 
     /** The follower lacks {@code previous}; {@code hint} is its highest position before that. */
     record AppendReject(int term, long session, OffsetAndEpoch previous, OffsetAndEpoch hint) implements Message {}
 
-    /** A replica makes its session known to a leader, or its term to someone who is behind. */
+    /**
+     * Tells the leader that this replica has opened, with a new session, or tells a replica in an older term of the
+     * current one.
+     */
     record SessionNotice(int term, long session) implements Message {}
 
-    /** What the follower needs is gone, so it is to begin again at the leader's log start. */
+    /**
+     * Raft's InstallSnapshot. The records that the follower needs are deleted, so it restarts its log at the leader's
+     * log start. {@code state} is the producer state there.
+     */
     record InstallSnapshot(int term, LogStart logStart, EpochHistory epochHistory, ByteBuffer state)
             implements Message {}
 
-    /** The leader hands over: stand for election now, with no pre-vote. */
+    /** Leadership transfer: the receiver is to campaign at once, with no pre-vote. */
     record TimeoutNow(int term) implements Message {}
 
     /** Asks for records of one epoch to fill a hole. Any replica can answer, in any term. */
@@ -88,8 +94,9 @@ public sealed interface Message {
     /**
      * Answers a {@link RepairRequest}.
      *
-     * @param endOffset how far the records go, or if they are unreadable, from where on the lender may do better
-     * @param compactedOffset how far the lender's log is compacted
+     * @param endOffset how far the records go, or if they are unreadable, the first offset that the sender may be able
+     *     to read
+     * @param compactedOffset how far the sender's log is compacted
      */
     record RepairResponse(
             int term,
@@ -103,7 +110,7 @@ public sealed interface Message {
             HERE,
             /** Damaged or deleted. */
             UNREADABLE,
-            /** The lender's log does not reach that position. */
+            /** The sender's log does not reach that position. */
             NEVER_HAD
         }
 

@@ -1,8 +1,8 @@
 package dev.varve.replication.raft;
 
 /**
- * A place between two entries of a log: the epoch of the entry before it, and the offset of the next
- * record. It stands in for Raft's index, so that markers need no offset. Two logs that hold the same
+ * A place between two entries of a log: the epoch of the entry before it, and the offset of the next record. It takes
+ * the place of Raft's term and index, so that leader-change entries need no offset. Two logs that hold the same
  * position agree on everything before it.
  */
 public record OffsetAndEpoch(int epoch, long offset) implements Comparable<OffsetAndEpoch> {

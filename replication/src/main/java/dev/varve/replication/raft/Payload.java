@@ -2,7 +2,10 @@ package dev.varve.replication.raft;
 
 import java.nio.ByteBuffer;
 
-/** Record batches in a buffer that may be pooled. Whoever keeps one past a call retains it. */
+/**
+ * Record batches in a buffer that may be pooled. It is reference-counted: code that keeps one after a call returns must
+ * retain it.
+ */
 public interface Payload {
     /** A new view on every call. */
     ByteBuffer bytes();
@@ -13,7 +16,7 @@ public interface Payload {
 
     void release();
 
-    /** A payload that the garbage collector looks after. */
+    /** Wraps a heap buffer, which needs no reference counting. */
     static Payload of(ByteBuffer batches) {
         return new Payload() {
             @Override

@@ -7,15 +7,16 @@ import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One replica's part in the protocol. After each input, take the effects and carry them out
- * in order. The same inputs, times and random numbers always give the same effects.
+ * The Raft state machine of one replica. It does no I/O and reads no clock of its own. After each input, the caller
+ * takes the {@link Effect}s and carries them out in order. The same inputs, times and random numbers always give the
+ * same effects. Its counterparts are etcd's RawNode and Kafka's KafkaRaftClient.
  */
 public final class Raft {
     public static final long NEVER = Long.MAX_VALUE;
 
     private final RaftContext context;
     private Role role;
-    private long cleanAtMs = NEVER;
+    private long dirtyFlagResetAtMs = NEVER;
     private @Nullable SoftState reported;
 
     /**
@@ -33,10 +34,10 @@ public final class Raft {
             RandomGenerator random) {
         context = new RaftContext(self, state, endOffset, config, clock, random);
         role = new Follower(context);
-        planCleaning();
+        scheduleDirtyFlagReset();
     }
 
-    /** The first input of a replica that has just been made with {@link DurableState#genesis}. */
+    /** The first input of a replica that has just been made with {@link DurableState#initial}. */
     public void onCreated(ClusterView view) {
         context.view = view;
         context.log.store(context.log.state());
@@ -47,6 +48,7 @@ public final class Raft {
         onView(view);
     }
 
+    /** Links or leader announcements have changed. This takes the place of Raft's heartbeats and election timeout. */
     public void onView(ClusterView view) {
         context.view = view;
         observe(view.highestAnnouncedEpoch());
@@ -78,7 +80,8 @@ public final class Raft {
         if (term <= term()) {
             return false;
         }
-        // Only a learner that has copied nothing yet can have no say in the matter.
+        // A forced election may have dropped records that this replica holds or has voted on. Only an empty learner is
+        // safe to go on.
         if (ForcedElectionEpochs.of(term) > ForcedElectionEpochs.of(term())
                 && (context.isVoter() || context.log.end().isAfter(new OffsetAndEpoch(0, 0)))) {
             throw new ReplicaDivergedException("an operator has forced an election without it");
@@ -124,7 +127,7 @@ public final class Raft {
                 || (role instanceof Follower follower && follower.expectsOtherThan(replica));
     }
 
-    /** Of two voters that ask at once, exactly one steps back. */
+    /** Breaks the tie when two voters ask for pre-votes at once: exactly one of them steps back. */
     private boolean yieldsTo(ReplicaId otherCandidate, OffsetAndEpoch otherCandidatesEnd) {
         return otherCandidatesEnd.isAfter(context.log.end())
                 || context.voters().indexOf(otherCandidate) < context.voters().indexOf(context.self);
@@ -135,8 +138,8 @@ public final class Raft {
     }
 
     public void onTick() {
-        if (context.nowMs() >= cleanAtMs) {
-            cleanAtMs = NEVER;
+        if (context.nowMs() >= dirtyFlagResetAtMs) {
+            dirtyFlagResetAtMs = NEVER;
             if (context.log.isSynced()) {
                 context.log.change(context.log.flags().withDirty(false));
             }
@@ -146,14 +149,15 @@ public final class Raft {
         }
     }
 
+    /** The log is durable below this offset. */
     public void onSynced(long offset) {
         context.log.syncedTo(offset);
         role = role.onSynced();
-        planCleaning();
+        scheduleDirtyFlagReset();
     }
 
-    private void planCleaning() {
-        cleanAtMs =
+    private void scheduleDirtyFlagReset() {
+        dirtyFlagResetAtMs =
                 context.log.flags().dirty() && context.log.isSynced() ? context.nowMs() + RaftTimeouts.CLEAN_MS : NEVER;
     }
 
@@ -168,7 +172,7 @@ public final class Raft {
         }
     }
 
-    /** The read failed, or the link has no room for it now. */
+    /** An {@link Effect.Read} has failed, or the link has no room for it now. The leader tries again shortly. */
     public void onReadPutOff(Effect.Read read) {
         if (read.term() == term() && role instanceof Leader leader) {
             leader.onReadPutOff(read);
@@ -178,7 +182,7 @@ public final class Raft {
     public void configure(RaftConfig config) {
         context.config = config;
         if (role instanceof Leader leader) {
-            leader.holdOwnLog();
+            leader.secureOwnCopy();
         }
     }
 
@@ -197,7 +201,7 @@ public final class Raft {
         }
     }
 
-    /** A replica that is unfit steps down and does not stand, unless it is the only voter. It still votes. */
+    /** An ineligible replica steps down and does not campaign, unless it is the only voter. It still votes. */
     public void setIneligible(boolean ineligible) {
         if (ineligible != context.ineligible) {
             context.ineligible = ineligible;
@@ -205,7 +209,7 @@ public final class Raft {
         }
     }
 
-    /** Makes this replica the only voter and the leader of a new era, whatever it lacks. */
+    /** Unclean election: makes this replica the only voter and the leader of a new era, whatever records it lacks. */
     public void force(int term) {
         if (ForcedElectionEpochs.of(term) <= ForcedElectionEpochs.of(term())) {
             throw new IllegalArgumentException("term " + term + " begins no new era");
@@ -215,7 +219,7 @@ public final class Raft {
         role = new Leader(context).onViewChanged();
     }
 
-    /** Gives up committed records, on every replica. For the leader. */
+    /** Deletes the committed records below a new log start, on every replica. Only for the leader. */
     public void raiseLogStart(LogStart start) {
         if (!start.fitsIn(commitOffset())) {
             throw new IllegalArgumentException(start + " is not committed");
@@ -228,13 +232,16 @@ public final class Raft {
         role = role.onRetentionVoteChanged();
     }
 
-    /** Stops standing for election, and hands over leadership if there is anyone to take it. */
+    /** Stops campaigning, and transfers leadership if any voter can take it. */
     public void beginShutdown() {
         context.shuttingDown = true;
         role = role instanceof Leader leader ? leader.transferLeadership(context.voters()) : role.onViewChanged();
     }
 
-    /** Hands leadership to the first voter. If that does not take it in time, this one carries on. */
+    /**
+     * Preferred leader election: transfers leadership to the first voter. If that takes too long, this replica goes on
+     * leading.
+     */
     public void yieldToPreferred() {
         if (role instanceof Leader leader && !context.voters().get(0).equals(context.self)) {
             role = leader.transferLeadership(context.voters().subList(0, 1));
@@ -262,7 +269,7 @@ public final class Raft {
 
     /** When {@link #onTick} is next needed. An idle partition says {@link #NEVER}. */
     public long deadlineMs() {
-        return Math.min(role.deadlineMs(), cleanAtMs);
+        return Math.min(role.deadlineMs(), dirtyFlagResetAtMs);
     }
 
     /** The other replicas that it knows of and whose nodes are alive. */
@@ -290,7 +297,10 @@ public final class Raft {
         return role instanceof Leader;
     }
 
-    /** Whether it leads and its marker has committed, so that its commit point is the partition's. */
+    /**
+     * Whether it leads and its leader-change entry has committed. Only then is its commit offset known to be the
+     * partition's.
+     */
     public boolean isServing() {
         return isLeader() && context.log.commit().epoch() == term();
     }
@@ -299,7 +309,10 @@ public final class Raft {
         return isServing() && !leader().isHandingOver();
     }
 
-    /** Whether its commit point has reached one that this term's leader named after its marker committed. */
+    /**
+     * Whether its commit offset is up to date: it has reached one that this term's leader sent after committing in this
+     * term.
+     */
     public boolean hasCurrentCommit() {
         return isServing() || (role instanceof Follower follower && follower.hasCurrentCommit());
     }

@@ -7,10 +7,12 @@ import java.util.Set;
 import java.util.function.LongSupplier;
 import java.util.random.RandomGenerator;
 
-/** What a replica's three roles share. */
+/** The state that {@link Follower}, {@link Candidate} and {@link Leader} share, and that outlives a change of role. */
 final class RaftContext {
     final ReplicaId self;
+    /** A random number that is new each time the replica opens. It lets the leader notice a restart. */
     final long session;
+
     final List<Effect> effects = new ArrayList<>();
     final RaftLogView log;
     RaftConfig config;
@@ -22,15 +24,21 @@ final class RaftContext {
     /** Its disk hangs, or its log has a hole that would keep it from committing anything. */
     boolean ineligible;
 
-    /** A candidate counts it as a voter, and it has refused because its own log is better. */
+    /**
+     * It has refused a vote because its own log is better, so it must campaign even if it does not know that it is a
+     * voter.
+     */
     boolean blocksElection;
 
     DiskSpaceLevel spaceLevel = DiskSpaceLevel.OK;
     TargetVoters target = TargetVoters.UNKNOWN;
     RetentionVote retentionVote = RetentionVote.NONE;
-    long reportsMade;
+    long retentionVoteSerial;
 
-    /** Only the horizon is stored. Forgetting the rest puts compaction off until the leader has been heard. */
+    /**
+     * Only the tombstone-safe offset is stored. Losing the rest in a restart just delays compaction until the leader is
+     * heard.
+     */
     CompactionBounds compactionBounds;
 
     private final LongSupplier clock;
@@ -56,8 +64,8 @@ final class RaftContext {
         return clock.getAsLong();
     }
 
-    /** A time between one and two such delays from now. */
-    long inAbout(long delayMs) {
+    /** A randomized deadline, between one and two such delays from now. */
+    long randomizedDeadline(long delayMs) {
         return nowMs() + delayMs + random.nextLong(delayMs + 1);
     }
 
@@ -65,7 +73,7 @@ final class RaftContext {
         return log.state().term();
     }
 
-    /** A replica goes by the last marker in its log, committed or not. */
+    /** As in Raft, a replica uses the voters of the last leader-change entry in its log, committed or not. */
     List<ReplicaId> voters() {
         return log.epochHistory().last().voters();
     }
@@ -94,7 +102,10 @@ final class RaftContext {
         return voters().contains(self);
     }
 
-    /** In the middle of a change the best log can be on a replica that its own last marker does not name. */
+    /**
+     * During a voter change, the best log can be on a replica that its own last leader-change entry does not list as a
+     * voter.
+     */
     boolean mayCampaign() {
         return !shuttingDown
                 && !shouldNotLead()
@@ -107,7 +118,7 @@ final class RaftContext {
         effects.add(new Effect.Send(to, message));
     }
 
-    /** A replica alone has nobody to leave it to. */
+    /** A sole voter leads even if it is ineligible, since no other replica could. */
     boolean shouldNotLead() {
         return ineligible && voters().size() > 1;
     }
@@ -121,9 +132,12 @@ final class RaftContext {
         return peers;
     }
 
-    /** The horizon is stored before a tombstone goes, for whoever copies this log has to hear of it. */
-    void clear(CompactionBounds heard) {
-        compactionBounds = compactionBounds.max(heard);
+    /**
+     * Raises the bounds. The tombstone-safe offset is stored before any tombstone is removed, because a replica that
+     * copies this log must learn of it.
+     */
+    void raiseCompactionBounds(CompactionBounds bounds) {
+        compactionBounds = compactionBounds.max(bounds);
         log.change(log.flags().withTombstoneSafeOffset(compactionBounds.tombstoneSafeOffset()));
     }
 

@@ -3,7 +3,10 @@ package dev.varve.replication.raft;
 import java.nio.ByteBuffer;
 import java.util.List;
 
-/** The state machine's picture of its own log and stored state. Each change here emits its effects. */
+/**
+ * The core's model of its log and stored state. It holds offsets and no records. Each change emits the effects that
+ * make the real log and the state log match.
+ */
 final class RaftLogView {
     private final List<Effect> effects;
     private DurableState state;
@@ -42,7 +45,10 @@ final class RaftLogView {
         return new OffsetAndEpoch(epochHistory().last().epoch(), endOffset);
     }
 
-    /** A marker is stored only after the data before it, so nothing unsynced lies in an earlier epoch. */
+    /**
+     * A leader-change entry is stored only after the records before it are synced, so all unsynced records are in the
+     * last epoch.
+     */
     OffsetAndEpoch synced() {
         return new OffsetAndEpoch(epochHistory().last().epoch(), syncedOffset);
     }
@@ -78,7 +84,7 @@ final class RaftLogView {
         return syncedOffset >= endOffset;
     }
 
-    /** Must come before anything unsynced counts as held. */
+    /** Stores the dirty flag, which must be durable before an unsynced record counts towards a commit. */
     void markDirty() {
         if (!state.flags().dirty() && !isSynced()) {
             change(state.flags().withDirty(true));
@@ -125,7 +131,7 @@ final class RaftLogView {
         return result;
     }
 
-    /** A marker becomes durable after all data before it, and before any data after it. */
+    /** A leader-change entry becomes durable after all records before it, and before any record after it. */
     void append(LeaderChangeEntry leaderChange) {
         syncThrough(endOffset);
         store(state.withLog(epochHistory().plus(leaderChange), state.logStart()));
@@ -145,20 +151,23 @@ final class RaftLogView {
         }
         DurableState shortened = state.withLog(epochHistory().through(position.epoch()), state.logStart());
         if (position.offset() < endOffset) {
-            cut(shortened, new LogTruncation.Truncate(position.offset()), position.offset());
+            truncate(shortened, new LogTruncation.Truncate(position.offset()), position.offset());
         } else {
             store(shortened);
         }
     }
 
-    void restartAt(LogStart start, EpochHistory epochHistory, ByteBuffer derived) {
-        cut(
+    void restartAt(LogStart start, EpochHistory epochHistory, ByteBuffer producerState) {
+        truncate(
                 state.withLog(epochHistory, state.logStart().max(start)),
-                new LogTruncation.Restart(start.base(), derived),
+                new LogTruncation.Restart(start.base(), producerState),
                 start.base());
     }
 
-    /** The log is synced that far first, or a power cut could leave it ending before its own start. */
+    /**
+     * Raises the log start. The log is synced that far first, or a power cut could leave it ending before its own
+     * start.
+     */
     void raiseStart(LogStart start) {
         if (!state.logStart().includes(start) && start.base() <= endOffset) {
             LogStart raised = state.logStart().max(start);
@@ -167,7 +176,10 @@ final class RaftLogView {
         }
     }
 
-    private void cut(DurableState after, LogTruncation truncation, long newEnd) {
+    /**
+     * The truncation is stored before it begins and cleared afterwards, so that recovery can finish it after a crash.
+     */
+    private void truncate(DurableState after, LogTruncation truncation, long newEnd) {
         store(after.withCut(truncation));
         effects.add(new Effect.TruncateLog(truncation));
         store(after);

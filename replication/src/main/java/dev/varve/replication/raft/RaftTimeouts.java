@@ -2,10 +2,13 @@ package dev.varve.replication.raft;
 
 /** The protocol's delays, in milliseconds. Safety depends on none of them. */
 final class RaftTimeouts {
-    /** Live voters stand one after another, in order of preference, so that votes seldom split. */
+    /** Live voters campaign one after another, in order of preference, so that votes seldom split. */
     static final long RANK_STEP_MS = 150;
 
-    /** The first wait for a pre-vote, which may have been refused only because news was a moment late. */
+    /**
+     * The first wait before a pre-vote is repeated. It is short, since a voter may refuse only because it has yet to
+     * notice that the leader is gone.
+     */
     static final long PRE_VOTE_MS = 25;
 
     /** The wait for real votes, each of which takes an fsync. */
@@ -13,7 +16,7 @@ final class RaftTimeouts {
 
     static final long MAX_CAMPAIGN_PAUSE_MS = 1000;
 
-    /** How long a replica that won a vote or sent an append has for its claim to arrive. */
+    /** How long a replica that won a vote or sent an append has for its leader announcement to arrive. */
     static final long ANNOUNCEMENT_WAIT_MS = 1000;
 
     /** How long the first leader has to create its replica, which may be one of thousands. */

@@ -4,11 +4,11 @@ import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionPolicy;
 
 /**
- * What a replica would let go.
+ * How far one replica would delete and compact, by its own clock, segments and settings. See {@link LogStartQuorum}.
  *
- * @param deleteBelow its retention verdict: a committed batch boundary, or 0
+ * @param deleteBelow what its retention check decided: a committed batch boundary, or 0
  * @param limit the value of the setting that is the cause
- * @param configVersion the version of the settings that it judged by
+ * @param configVersion the version of the settings that it applied
  * @param compactedOffset the offset below which it has durably compacted
  * @param compactableBelow the offset below which its settings and its clock allow compaction
  */
@@ -22,7 +22,7 @@ public record RetentionVote(
     public static final RetentionVote NONE =
             new RetentionVote(0, DeletionReason.UNKNOWN, RetentionPolicy.NO_LIMIT, 0, 0, 0);
 
-    boolean isSilent() {
+    boolean isEmpty() {
         return deleteBelow == 0 && compactedOffset == 0 && compactableBelow == 0;
     }
 }

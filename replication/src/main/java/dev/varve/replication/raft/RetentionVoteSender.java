@@ -2,12 +2,12 @@ package dev.varve.replication.raft;
 
 import org.jspecify.annotations.Nullable;
 
-/** Tells the leader of each change in a follower's {@link RetentionVote}, until the leader has noted it. */
+/** Sends each change of a follower's {@link RetentionVote} to the leader, and repeats it until it is acknowledged. */
 final class RetentionVoteSender {
     private final RaftContext context;
     private @Nullable ReplicaId leader;
     private Message.@Nullable RetentionVoteRequest latest;
-    private boolean noted;
+    private boolean acknowledged;
     private long pauseMs = RaftTimeouts.RETRY_MS;
     private long retryAtMs = Raft.NEVER;
 
@@ -23,19 +23,19 @@ final class RetentionVoteSender {
     }
 
     void onVoteChanged() {
-        // Most partitions never have anything to say.
-        if (leader != null && (context.reportsMade > 0 || !context.retentionVote.isSilent())) {
+        // An empty first vote is not sent, so that most partitions never send one.
+        if (leader != null && (context.retentionVoteSerial > 0 || !context.retentionVote.isEmpty())) {
             latest = new Message.RetentionVoteRequest(
-                    context.term(), context.session, ++context.reportsMade, context.retentionVote);
-            noted = false;
+                    context.term(), context.session, ++context.retentionVoteSerial, context.retentionVote);
+            acknowledged = false;
             pauseMs = RaftTimeouts.RETRY_MS;
             send();
         }
     }
 
-    void onNoted(Message.RetentionVoteAck answer) {
-        if (answer.session() == context.session && answer.serial() == context.reportsMade) {
-            noted = true;
+    void onAck(Message.RetentionVoteAck answer) {
+        if (answer.session() == context.session && answer.serial() == context.retentionVoteSerial) {
+            acknowledged = true;
             retryAtMs = Raft.NEVER;
         }
     }
@@ -61,7 +61,7 @@ final class RetentionVoteSender {
         retryAtMs = Raft.NEVER;
         if (leader != null
                 && latest != null
-                && !noted
+                && !acknowledged
                 && context.view.announcements().containsKey(leader)) {
             context.send(leader, latest);
             retryAtMs = context.nowMs() + pauseMs;

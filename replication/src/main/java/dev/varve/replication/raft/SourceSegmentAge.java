@@ -1,8 +1,8 @@
 package dev.varve.replication.raft;
 
 /**
- * Where the records of a catch-up append were read: their segment's range of arrivals, both on the leader's clock and
- * as ages.
+ * When the records of a catch-up append first arrived: the first and last arrival in their segment, as times on the
+ * leader's clock and as ages. The follower needs this so that copying does not restart retention.
  *
  * @param gaps whether that log was ever compacted, so that offsets may be missing
  */

@@ -6,13 +6,13 @@ import java.util.Set;
 /** One round of votes or pre-votes. */
 final class VoteTally {
     private final Set<ReplicaId> granted = new HashSet<>();
-    private final Set<ReplicaId> sure = new HashSet<>();
+    private final Set<ReplicaId> grantedNotInDoubt = new HashSet<>();
 
     private boolean open;
 
     void close() {
         granted.clear();
-        sure.clear();
+        grantedNotInDoubt.clear();
         open = false;
     }
 
@@ -32,12 +32,15 @@ final class VoteTally {
     void add(ReplicaId voter, boolean inDoubt) {
         granted.add(voter);
         if (!inDoubt) {
-            sure.add(voter);
+            grantedNotInDoubt.add(voter);
         }
     }
 
-    /** A voter in doubt may have lost the very records that would have made it refuse, so it counts only if all agree. */
+    /**
+     * A voter in doubt may have lost the very records that would have made it refuse, so its vote counts only if all
+     * voters agree.
+     */
     boolean isWonAmong(int voters) {
-        return sure.size() > voters / 2 || granted.size() == voters;
+        return grantedNotInDoubt.size() > voters / 2 || granted.size() == voters;
     }
 }

@@ -6,7 +6,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 
-/** The way from the present voters to the {@link TargetVoters}: one voter at a time, and additions before any removal of a voter that may be alive. */
+/**
+ * Chooses the next step from the present voters to the {@link TargetVoters}. These are Raft's single-server changes:
+ * one voter at a time, and additions before the removal of any voter that may be alive.
+ */
 final class VoterChangePlanner {
     private VoterChangePlanner() {}
 
@@ -36,8 +39,8 @@ final class VoterChangePlanner {
             if (ready.isEmpty()) {
                 return Optional.empty();
             }
-            // A voter that has a successor on its node is lost. While it counted, every write would wait for the
-            // newcomer.
+            // A voter whose replacement is on the same node is lost, so it is removed first. If both were voters, every
+            // write would have to wait for the new one.
             surplus.stream()
                     .filter(voter -> voter.nodeId() == ready.get().nodeId() && !caughtUp.test(voter))
                     .findFirst()

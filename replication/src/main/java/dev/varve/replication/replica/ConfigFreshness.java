@@ -2,7 +2,10 @@ package dev.varve.replication.replica;
 
 import java.util.UUID;
 
-/** Keeps a node that was paused or cut off from deleting by settings that have changed since. Thread-safe. */
+/**
+ * Confirms that a topic's settings are current before they delete anything. A node that was paused or cut off may hold
+ * outdated ones. Thread-safe.
+ */
 @FunctionalInterface
 public interface ConfigFreshness {
 

@@ -13,7 +13,7 @@ import java.util.Map;
  * @param flushMs {@code flush.ms}
  * @param commitNoticeMs see {@link RaftConfig}
  * @param version rises whenever the metadata changes these settings for any replica of the partition
- * @param retentionSettings for the tools: those settings that bear on retention and that they cannot assume
+ * @param retentionSettings the retention settings that the offline tools cannot assume, to be written beside the log
  */
 public record ReplicaConfig(
         LogConfig log,
@@ -25,7 +25,7 @@ public record ReplicaConfig(
         long commitNoticeMs,
         long version,
         Map<String, String> retentionSettings) {
-    /** Followers of a data partition serve no reads, so news of a commit can wait. */
+    /** Followers of a data partition serve no reads, so they need not hear of a commit at once. */
     public static final long RELAXED_COMMIT_NOTICE_MS = 100;
 
     /** The metadata partition is always durable, and every node waits for its commits. */

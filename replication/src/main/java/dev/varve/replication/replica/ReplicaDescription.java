@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.stream.LongStream;
 
 /**
- * All that the tools need to explain a replica, taken at one moment.
+ * A snapshot of a replica's retention and compaction state, for the tools that explain it.
  *
  * @param nowMs that moment, on the replica's clock
  * @param settings see {@link ReplicaConfig#retentionSettings}
@@ -33,7 +33,10 @@ public record ReplicaDescription(
         long lastPassMs,
         String cleanerError,
         long followerLag) {
-    /** Timestamps of records that were past the time limit when they came, among those here and the last that went. */
+    /**
+     * Timestamps of records that were past the time limit when they came, in the present segments and in the last
+     * deletion.
+     */
     public LongStream staleTimestamps(RetentionPolicy policy) {
         return !policy.limitsTime() || policy.byArrival()
                 ? LongStream.empty()

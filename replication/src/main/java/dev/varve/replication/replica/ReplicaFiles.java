@@ -7,7 +7,7 @@ import dev.varve.storage.log.LogDirectory;
 import dev.varve.storage.retention.RetentionHistory;
 
 /**
- * A replica's log and stored state, as an {@link ReplicaLoader} has checked them against each other.
+ * A replica's log and stored state, as a {@link ReplicaLoader} has checked them against each other.
  *
  * @param isNew whether it was just made, so that its state is not stored yet
  */

@@ -10,7 +10,10 @@ import dev.varve.replication.replica.budget.Throttle;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
-/** All that a replica needs from its surroundings. It calls these on its own thread, except {@link #post}. */
+/**
+ * Everything that a replica needs from outside: clocks, the network and node-wide limits. It calls these on its own
+ * thread, except {@link #post}.
+ */
 public interface ReplicaHost {
     /** For timeouts: never goes back. */
     long monotonicMs();
@@ -27,12 +30,12 @@ public interface ReplicaHost {
     /** Submits an input to the driver later, on the replica's thread. Called from any thread. */
     void post(ReplicaInput input);
 
-    /** Asks for a {@link ReplicaEvent.Tick} at a monotonic time, in place of any later request. */
+    /** Asks for a {@link ReplicaEvent.Tick} at a monotonic time, and cancels the previous such request. */
     void wakeAt(long monotonicMs);
 
     ClusterView view();
 
-    /** Sends if it can. It retains the message's payload for as long as it needs it. */
+    /** Sends a message, or drops it if the link is down or full. It retains the payload for as long as it needs it. */
     void send(ReplicaId to, Message message);
 
     /** Whether the link to this replica's node would take a large message now. */

@@ -25,7 +25,10 @@ import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Opens a replica, or makes it if the state log has never heard of it. Any doubt is stored before the log is changed. */
+/**
+ * Opens a replica's log through recovery, or creates it if the state log has no record of it. If the log may have lost
+ * its tail, the in-doubt flag is stored before recovery changes anything.
+ */
 public final class ReplicaLoader {
     private static final Logger LOG = LoggerFactory.getLogger(ReplicaLoader.class);
 
@@ -61,9 +64,9 @@ public final class ReplicaLoader {
         this.directory = data.partitionDirectory(spec.topic(), spec.partition().index());
     }
 
-    /** Unless it {@code mayBeNew}, a replica with no state is lost, and never an empty one. */
+    /** Unless {@code mayBeNew} is set, a replica with no stored state counts as lost, and is not created empty. */
     public void start(boolean mayBeNew) {
-        // An earlier life of this replica may have left a change that is not durable yet.
+        // A previous run of this replica may have left a change that is not durable yet.
         after(data.stateLog().flush(), () -> {
             Optional<StoredReplica> stored = data.stateLog().replica(spec.self().id());
             if (stored.isEmpty()) {
@@ -164,7 +167,7 @@ public final class ReplicaLoader {
             return log;
         }
         long start = state.logStart().base();
-        // The log is synced up to a marker or a log start before either is stored.
+        // The log is synced up to a leader-change entry or a log start before either is stored.
         long syncedEnd = Math.max(state.epochHistory().last().startOffset(), start);
         boolean pagesMayBeLost = !stored.bootId().equals(data.bootId()) || directory.hasFailureNoted();
         Optional<Path> keepCutIn = state.epochHistory().last().voters().equals(List.of(spec.self()))

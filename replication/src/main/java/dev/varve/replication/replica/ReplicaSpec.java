@@ -7,10 +7,10 @@ import java.util.List;
 /**
  * Which replica of which partition this is.
  *
- * @param firstVoters the voters of the partition's first marker
+ * @param firstVoters the voters of the partition's first leader-change entry
  */
 public record ReplicaSpec(String topic, PartitionId partition, ReplicaId self, List<ReplicaId> firstVoters) {
-    /** As in logs, and the name of its directory. */
+    /** The partition's name in log lines, which is also the name of its directory. */
     public String name() {
         return topic + "-" + partition.index();
     }

@@ -9,8 +9,8 @@ import java.util.List;
  * A replica's state for other threads to read.
  *
  * @param leading whether it leads its epoch
- * @param serving whether it leads and its marker has committed; only then may clients read from it
- * @param current whether its commit point is one that this epoch's leader vouches for
+ * @param serving whether it leads and its leader-change entry has committed; only then may clients read from it
+ * @param current whether its commit offset has been confirmed by this epoch's leader
  * @param inSyncNodes empty unless it leads
  * @param holes those above the log start
  */
@@ -26,7 +26,7 @@ public record ReplicaStatus(
         List<Integer> inSyncNodes,
         boolean inDoubt,
         List<Hole> holes) {
-    /** Of a replica that is not open yet, or no longer. */
+    /** The status of a replica that is not open. */
     public static final ReplicaStatus OFFLINE = new ReplicaStatus(
             -1,
             false,
@@ -40,7 +40,7 @@ public record ReplicaStatus(
             false,
             List.of());
 
-    /** Whether the claim that follows from this status is the one that followed from another. */
+    /** Whether both statuses lead to the same leader announcement, so that peers need not be told. */
     public boolean announcesSameAs(ReplicaStatus other) {
         return leading == other.leading
                 && (!leading

@@ -39,7 +39,7 @@ public sealed interface Request extends ReplicaInput {
     }
 
     /**
-     * Appends one batch that {@link BatchValidator} has admitted.
+     * Appends one batch that has passed {@link BatchValidator}.
      *
      * @param awaitQuorum true for {@code acks=all}, false to be answered once the leader has written
      * @param expectedEnd if present, the write happens only if the log ends there
@@ -76,7 +76,10 @@ public sealed interface Request extends ReplicaInput {
     record FindByTime(OptionalLong timestamp, Consumer<ReplicaResult<Optional<TimedOffset>>> replyTo)
             implements Answered<Optional<TimedOffset>> {}
 
-    /** Gives up the records below a committed offset. The answer is the log start, once a majority has stored it. */
+    /**
+     * DeleteRecords: deletes the records below a committed offset. The answer is the log start, once a majority has
+     * stored it.
+     */
     record RaiseLogStart(long offset, int timeoutMs, Consumer<ReplicaResult<Long>> replyTo) implements Answered<Long> {
         /** Stands for the offset after the last committed record. */
         public static final long COMMIT_POINT = -1;
@@ -95,15 +98,18 @@ public sealed interface Request extends ReplicaInput {
     /** Gives the segments as they stand, for the caller to read elsewhere. Any replica can answer. */
     record ListSegments(Consumer<ReplicaResult<Segments>> replyTo) implements Answered<Segments> {}
 
-    /** Gives a check of each segment, for the caller to run at its own pace. */
+    /** Returns a checksum verification for each segment, for the caller to run at its own pace. */
     record ListScrubs(Consumer<ReplicaResult<List<Scrub>>> replyTo) implements Answered<List<Scrub>> {}
 
-    /** Has the segment that holds an offset examined, and mended if need be. The answer is that offset. */
+    /** Has the segment that holds an offset verified, and repaired if it is damaged. The answer is that offset. */
     record VerifySegment(long offset, Consumer<ReplicaResult<Long>> replyTo) implements Answered<Long> {}
 
-    /** Turns the holes that no live replica can fill into gaps. The answer, which comes first, is all the holes. */
+    /**
+     * Turns the holes that no live replica can fill into gaps that readers pass over. It answers at once, with all
+     * present holes.
+     */
     record SkipHoles(Consumer<ReplicaResult<List<Hole>>> replyTo) implements Answered<List<Hole>> {}
 
-    /** See {@link Raft#force}. The answer is the end of the log. */
+    /** A forced election: see {@link dev.varve.replication.raft.Raft#force}. The answer is the log end offset. */
     record Force(int term, Consumer<ReplicaResult<Long>> replyTo) implements Answered<Long> {}
 }

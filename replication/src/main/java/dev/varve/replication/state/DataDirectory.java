@@ -28,7 +28,7 @@ public record DataDirectory(
 
     public LogDirectory partitionDirectory(String topic, int partition) {
         Path directory = path.resolve(topic + "-" + partition);
-        // The controller admits only legal names. This is the second lock on that door.
+        // The controller accepts only legal topic names. This guards against path traversal all the same.
         if (!path.equals(directory.getParent())) {
             throw new IllegalArgumentException("a topic name may not be a path");
         }

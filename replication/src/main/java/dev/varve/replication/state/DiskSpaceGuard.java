@@ -12,9 +12,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps a data directory from filling up completely, with two ballast files that no other program can take. When less
- * than the reserve is free, the first goes, and its room serves votes, metadata and deletions. Another program may take
- * that room too, so the second shrinks only at the moment when the node must write its own state. Thread-safe.
+ * Keeps a data directory from filling up completely, by holding space in two reserve files. When less than the reserve
+ * is free, the first file is deleted, and its space serves votes, metadata and deletions. Another program may take that
+ * space too, so the second file shrinks only at the moment when the node must write its own state. Thread-safe.
  */
 public final class DiskSpaceGuard {
     public static final String FILE_NAME = "varve.reserve";
@@ -78,7 +78,7 @@ public final class DiskSpaceGuard {
         }
     }
 
-    /** Lets the ballast go if the disk is full, and writes nothing. */
+    /** Deletes the reserve file if the disk is full. It writes nothing. */
     public void measure() throws IOException {
         measure(disk.usableBytes(directory));
     }
@@ -111,7 +111,10 @@ public final class DiskSpaceGuard {
         }
     }
 
-    /** Notices what others have written or freed, and makes the ballast where there is room. For one thread at a time. */
+    /**
+     * Notices what others have written or freed, and creates the reserve files if there is room. For one thread at a
+     * time.
+     */
     public void refresh() throws IOException {
         // The emergency reserve first, so that both have their room before records are taken again.
         if (disk.usableBytes(directory) >= resumeBytes()) {
@@ -131,7 +134,7 @@ public final class DiskSpaceGuard {
             }
         }
         try (DiskFile file = disk.create(path)) {
-            // Random, for a file system that compresses would keep no room for zeros.
+            // Not zeros, which a compressing file system would keep no space for.
             byte[] noise = new byte[(int) Math.min(PIECE_BYTES, bytes)];
             for (int at = 0, state = 1; at < noise.length; at++, state = state * 1_103_515_245 + 12_345) {
                 noise[at] = (byte) (state >> 16);

@@ -3,11 +3,12 @@ package dev.varve.replication.state;
 import java.util.concurrent.Executor;
 
 /**
- * The threads that wait for one data directory. Each directory has its own, so that a hung disk holds up no other.
+ * The thread pools for one data directory's blocking I/O. Each directory has its own, so that a hung disk takes no
+ * threads from another. Appends to the page cache do not use them: they run on the event loops.
  *
  * @param writers for fsyncs and other changes that replicas wait for
  * @param readers for reads, which never queue behind an fsync
  * @param backgroundPool for creating, recovering, checkpointing and deleting, so that thousands of those delay no fsync
- * @param cleaner for compacting and mending
+ * @param cleaner for compacting and repairing
  */
 public record DiskWorkers(Executor writers, Executor readers, Executor backgroundPool, Executor cleaner) {}

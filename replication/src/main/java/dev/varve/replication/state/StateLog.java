@@ -23,15 +23,17 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A data directory's identity, and the term, vote, markers and log start of each replica in it. All
- * changes that arrive during one fsync share the next, so a thousand elections cost a few fsyncs. The
- * queue is bounded because each replica waits for its change. After a failure the next change writes a new file, for a failed fsync is never retried.
- * Thread-safe.
+ * The file that holds a data directory's identity and each of its replicas' Raft state: term, vote, epoch history and
+ * log start. It does the job of KRaft's quorum-state file, for all replicas at once.
+ *
+ * <p>All changes that arrive during one fsync share the next, so a thousand elections cost a few fsyncs. The queue is
+ * bounded because each replica waits for its change. After a failure the next change writes a new file, since a failed
+ * fsync is never retried. Thread-safe.
  */
 public final class StateLog implements Closeable {
     public static final String FILE_NAME = "varve.state";
 
-    /** The file is written anew when it has grown to this, and to four times what it then was. */
+    /** The file is rewritten once it has this size, and four times the size that it had after the last rewrite. */
     private static final int MIN_REWRITE_BYTES = 1 << 20;
 
     /** A change applies itself to the memory and returns its record. */
@@ -126,7 +128,7 @@ public final class StateLog implements Closeable {
         return submit(() -> put(replica));
     }
 
-    /** Changes the standing in whatever state was last stored for a replica, if any. */
+    /** Changes the durability flags in whatever state was last stored for a replica, if any. */
     public CompletableFuture<Void> update(long replicaId, UnaryOperator<DurabilityFlags> change) {
         return submit(() -> {
             StoredReplica old = replicas.get(replicaId);
@@ -230,7 +232,7 @@ public final class StateLog implements Closeable {
         file = disk.open(path);
     }
 
-    /** Call it only when no change is on its way. */
+    /** Call it only when no change is pending. */
     @Override
     public void close() throws IOException {
         if (file != null) {

@@ -16,10 +16,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * A replica as the state log knows it.
  *
- * @param bootId the kernel's when the running replica last stored its state, or empty if that is not known
+ * @param bootId the kernel's boot id when the running replica last stored its state, or empty if that is not known
  */
 public record StoredReplica(long replicaId, PartitionId partition, String topic, DurableState state, String bootId) {
-    /** Markers only ever change at the ends, so a record need not repeat those that the last one had. */
+    /** The epoch history changes only at its ends, so a record leaves out the entries that the previous record had. */
     ReplicaRecord toProto(@Nullable StoredReplica previous) {
         List<LeaderChangeEntry> epochHistory = state.epochHistory().all();
         List<LeaderChangeEntry> before =

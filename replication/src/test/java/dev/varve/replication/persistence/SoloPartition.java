@@ -82,7 +82,7 @@ final class SoloPartition implements AutoCloseable {
                 stateLog,
                 new FileCache(files, 16),
                 new DiskSpaceGuard(files, directory, 0),
-                new DiskWorkers(disk, disk, this::keepHouse, disk),
+                new DiskWorkers(disk, disk, this::runInBackground, disk),
                 "boot");
         ReplicaId self = new ReplicaId(1, 1);
         Assignment assignment = new Assignment(
@@ -137,7 +137,7 @@ final class SoloPartition implements AutoCloseable {
         current.orTimeout(60, SECONDS).join();
     }
 
-    private void keepHouse(Runnable job) {
+    private void runInBackground(Runnable job) {
         disk.execute(() -> {
             housekeeping.lock();
             try {

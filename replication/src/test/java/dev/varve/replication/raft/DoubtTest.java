@@ -31,7 +31,7 @@ class DoubtTest extends RaftFixture {
     }
 
     @Test
-    void itsOwnVoteIsInDoubtTooAndAWinnersDoubtEndsWithItsMarker() {
+    void itsOwnVoteIsInDoubtTooAndAWinnersDoubtEndsWithItsFirstCommit() {
         stored = stored.with(IN_DOUBT);
         winEpoch1();
 

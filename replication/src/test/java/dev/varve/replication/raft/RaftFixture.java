@@ -7,7 +7,7 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
 
-/** One replica, fed by hand. */
+/** Drives one replica's Raft core input by input, with a clock that the test moves. */
 abstract class RaftFixture {
     static final ReplicaId A = new ReplicaId(1, 11);
     static final ReplicaId B = new ReplicaId(2, 12);
@@ -70,7 +70,7 @@ abstract class RaftFixture {
                         new Message.Condition(false, !config.durable(), false)));
     }
 
-    void report(ReplicaId from, RetentionVote retentionVote) {
+    void sendRetentionVote(ReplicaId from, RetentionVote retentionVote) {
         raft.onMessage(from, new Message.RetentionVoteRequest(raft.term(), from.id(), 1, retentionVote));
     }
 

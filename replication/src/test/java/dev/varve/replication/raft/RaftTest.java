@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Test;
 /** Each test is one of the protocol's rules. */
 class RaftTest extends RaftFixture {
     @Test
-    void nothingCommitsInAnEpochBeforeItsMarker() {
+    void nothingCommitsInAnEpochBeforeItsLeaderChangeEntry() {
         winEpoch1();
 
         ack(B, at(0, 10), at(0, 10));
@@ -89,7 +89,7 @@ class RaftTest extends RaftFixture {
     }
 
     @Test
-    void aVoterThatLacksTheMarkerCountsForNoAcknowledgement() {
+    void aVoterThatLacksTheLeaderChangeEntryCountsForNoAcknowledgement() {
         config = new RaftConfig(true, 3, 30_000, 100);
         winEpoch1();
         ack(B, at(1, 10), at(1, 10));
@@ -102,7 +102,7 @@ class RaftTest extends RaftFixture {
     }
 
     @Test
-    void aLearnerIsFedAndNeverCounted() {
+    void aLearnerGetsRecordsAndIsNeverCounted() {
         winEpoch1();
 
         ack(LEARNER, at(1, 10), at(1, 10));
@@ -147,7 +147,7 @@ class RaftTest extends RaftFixture {
     }
 
     @Test
-    void aMarkerIsStoredAfterTheDataBeforeItIsSyncedAndBeforeItIsAcknowledged() {
+    void aLeaderChangeEntryIsStoredAfterEarlierRecordsAreSyncedAndBeforeItIsAcknowledged() {
         followB();
         raft.onMessage(B, records(1, at(0, 10), 12));
         effects();
@@ -218,7 +218,7 @@ class RaftTest extends RaftFixture {
     }
 
     @Test
-    void aFollowerBeginsAgainOnlyIfItLacksTheLeadersPositionAtTheLogStart() {
+    void aFollowerInstallsASnapshotOnlyIfItLacksTheLeadersPositionAtTheLogStart() {
         followB();
         EpochHistory initial = raft.state().epochHistory();
 
@@ -270,7 +270,7 @@ class RaftTest extends RaftFixture {
     }
 
     @Test
-    void aLowerClaimIsAnsweredWithTheTermAndIsNoReasonNotToStand() {
+    void aStaleLeaderAnnouncementIsAnsweredWithTheTermAndPreventsNoCampaign() {
         start(Map.of(B, 5));
         effects();
 
@@ -292,16 +292,16 @@ class RaftTest extends RaftFixture {
     }
 
     @Test
-    void onlyAMajoritysVerdictsUnderTheLeadersSettingsMoveTheLogStart() {
+    void onlyAMajorityOfRetentionVotesUnderTheLeadersSettingsMovesTheLogStart() {
         serveEpoch1();
         ack(LEARNER, at(1, 10), at(1, 10));
 
         raft.onRetentionVote(new RetentionVote(9, DeletionReason.AGE, -1, 2, 0, 0));
-        report(B, new RetentionVote(8, DeletionReason.AGE, -1, 1, 0, 0));
-        report(LEARNER, new RetentionVote(8, DeletionReason.AGE, -1, 2, 0, 0));
+        sendRetentionVote(B, new RetentionVote(8, DeletionReason.AGE, -1, 1, 0, 0));
+        sendRetentionVote(LEARNER, new RetentionVote(8, DeletionReason.AGE, -1, 2, 0, 0));
         assertThat(raft.state().logStart()).isEqualTo(LogStart.ZERO);
 
-        report(C, new RetentionVote(4, DeletionReason.SIZE, -1, 2, 0, 0));
+        sendRetentionVote(C, new RetentionVote(4, DeletionReason.SIZE, -1, 2, 0, 0));
         assertThat(raft.state().logStart()).isEqualTo(LogStart.at(4, DeletionReason.SIZE));
     }
 
@@ -365,36 +365,36 @@ class RaftTest extends RaftFixture {
     }
 
     @Test
-    void theCompactionHorizonWaitsForEveryReplicaAndForLearners() {
+    void theTombstoneSafeOffsetWaitsForEveryReplicaAndForLearners() {
         serveEpoch1();
         ack(LEARNER, at(1, 10), at(1, 10));
         raft.onRetentionVote(new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 10, 0));
-        report(B, new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 10, 0));
-        report(C, new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 8, 0));
+        sendRetentionVote(B, new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 10, 0));
+        sendRetentionVote(C, new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 8, 0));
         assertThat(raft.compactionBounds().tombstoneSafeOffset()).isZero();
 
-        report(LEARNER, new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 6, 0));
+        sendRetentionVote(LEARNER, new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 6, 0));
         assertThat(raft.compactionBounds().tombstoneSafeOffset()).isEqualTo(6);
     }
 
     @Test
-    void aFollowerRepeatsItsReportUntilItIsNoted() {
+    void aFollowerRepeatsItsRetentionVoteUntilItIsAcknowledged() {
         followB();
         raft.onMessage(B, leaderChange(1, at(0, 10)));
         effects();
         raft.onRetentionVote(new RetentionVote(5, DeletionReason.AGE, -1, 0, 0, 0));
-        Message.RetentionVoteRequest report =
+        Message.RetentionVoteRequest sendRetentionVote =
                 (Message.RetentionVoteRequest) sentTo(B).get(0);
 
         passTime(300);
-        assertThat(sentTo(B)).containsExactly(report);
+        assertThat(sentTo(B)).containsExactly(sendRetentionVote);
 
-        raft.onMessage(B, new Message.RetentionVoteAck(1, report.session(), report.serial()));
+        raft.onMessage(B, new Message.RetentionVoteAck(1, sendRetentionVote.session(), sendRetentionVote.serial()));
         assertThat(raft.deadlineMs()).isEqualTo(Raft.NEVER);
     }
 
     @Test
-    void aRetiringLeaderHandsOverOnlyWhenAllItsWritesHaveCommitted() {
+    void aLeaderThatShutsDownHandsOverOnlyWhenAllItsWritesHaveCommitted() {
         serveEpoch1();
         raft.onProduced(RECORDS, 11);
         raft.onSynced(11);

@@ -45,7 +45,7 @@ class VoterChangeTest extends RaftFixture {
     }
 
     @Test
-    void aLeaderWithAnOlderTargetDoesNotWalkBack() {
+    void aLeaderWithAnOlderTargetUndoesNoVoterChange() {
         assertThat(VoterChangePlanner.next(
                         new LeaderChangeEntry(0, 0, FOUR, 7), new TargetVoters(VOTERS, 6), A, replica -> true))
                 .isEmpty();
@@ -62,7 +62,7 @@ class VoterChangeTest extends RaftFixture {
     }
 
     @Test
-    void aChangeWaitsForTheLeadersMarkerToCommitAndForTheLearnerToCatchUp() {
+    void aChangeWaitsForACommitInTheLeadersEpochAndForTheLearnerToCatchUp() {
         winEpoch1();
         raft.setTargetVoters(new TargetVoters(FOUR, 1));
         ack(LEARNER, at(1, 10), at(1, 10));
@@ -78,7 +78,7 @@ class VoterChangeTest extends RaftFixture {
     }
 
     @Test
-    void theOldVotersElectTheMarkerThatNamesTheNewWhichThenGoByIt() {
+    void theOldVotersHoldTheElectionAndTheNewVotersApplyFromItsLeaderChangeEntry() {
         standToAddTheLearner();
         raft.onMessage(LEARNER, new Message.VoteReply(2, true, false, LogStart.ZERO, false));
         assertThat(raft.isLeader()).isFalse();
@@ -101,7 +101,7 @@ class VoterChangeTest extends RaftFixture {
     }
 
     @Test
-    void aLearnerVotesAndStandsOnlyIfItsLogIsInTheWay() {
+    void aLearnerVotesButCampaignsOnlyIfItsLogBlocksAnElection() {
         stored = DurableState.initial(List.of(B, C, LEARNER));
         start(Map.of());
         raft.onMessage(B, new Message.VoteRequest(1, at(0, 10), false));
@@ -131,7 +131,7 @@ class VoterChangeTest extends RaftFixture {
     }
 
     @Test
-    void anEmptyLearnerTakesTheHorizonAndOneThatIsOvertakenByItForfeits() {
+    void anEmptyLearnerAdoptsTheTombstoneSafeOffsetAndOneThatFallsBehindItHasDiverged() {
         raft = new Raft(A, DurableState.initial(List.of(B, C)), 0, config, () -> 0, new SplittableRandom(1));
         raft.onMessage(B, withTombstoneSafeOffset(0, 5, 20));
         assertThat(raft.state().flags().tombstoneSafeOffset()).isEqualTo(20);

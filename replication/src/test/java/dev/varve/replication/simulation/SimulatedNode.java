@@ -43,7 +43,7 @@ import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A process and its disk. Whatever it had scheduled dies with it. */
+/** One simulated node: a process and its disk. A kill cancels all that the process had scheduled. */
 final class SimulatedNode {
     static final long EPOCH_MS = 1_800_000_000_000L;
     private static final int RESERVE_BYTES = 12_000;
@@ -69,7 +69,7 @@ final class SimulatedNode {
     /** Stands in for the directory id. */
     int wipes;
 
-    /** How often a byte has rotted here, and whether any may still be wrong. */
+    /** How often a stored byte has been corrupted here. {@link #rotten} says whether any may still be wrong. */
     int rots;
 
     boolean rotten;

@@ -5,21 +5,21 @@ import java.util.Set;
 
 /** Lets one of a node's replicas compact at a time, so that the node holds one key map. Thread-safe. */
 public final class CleanerPermit {
-    /** At most one for each replica. The first has the turn. */
-    private final Set<Runnable> line = new LinkedHashSet<>();
+    /** The replicas that want to compact, each named by its wake-up callback. The first holds the permit. */
+    private final Set<Runnable> queue = new LinkedHashSet<>();
 
-    /** Returns whether it is this one's turn. If not, it is run when that comes. */
+    /** Joins the queue, and returns whether the caller holds the permit. If not, {@code wake} runs once it does. */
     public synchronized boolean take(Runnable wake) {
-        line.add(wake);
-        return line.iterator().next().equals(wake);
+        queue.add(wake);
+        return queue.iterator().next().equals(wake);
     }
 
-    /** Ends a turn, or the wait for one. */
+    /** Releases the permit, or stops waiting for it. */
     public synchronized void leave(Runnable wake) {
-        boolean hadTurn = !line.isEmpty() && line.iterator().next().equals(wake);
-        line.remove(wake);
-        if (hadTurn && !line.isEmpty()) {
-            line.iterator().next().run();
+        boolean heldPermit = !queue.isEmpty() && queue.iterator().next().equals(wake);
+        queue.remove(wake);
+        if (heldPermit && !queue.isEmpty()) {
+            queue.iterator().next().run();
         }
     }
 }

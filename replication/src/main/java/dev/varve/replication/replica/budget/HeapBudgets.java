@@ -2,10 +2,10 @@ package dev.varve.replication.replica.budget;
 
 /** How many idempotent producers and how many segments all of a node's replicas may keep in memory. */
 public record HeapBudgets(TopicBudget producers, TopicBudget segments) {
-    /** With as many batches as are ever kept of one. */
+    /** For a producer with the most batches that are ever remembered. */
     private static final int PRODUCER_BYTES = 1200;
 
-    /** Its facts, and the paths and handles of its three files. */
+    /** A segment's metadata, and the paths and handles of its three files. */
     private static final int SEGMENT_BYTES = 1500;
 
     /** Each budget gets this many bytes. */

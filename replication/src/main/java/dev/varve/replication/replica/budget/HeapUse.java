@@ -27,14 +27,18 @@ public final class HeapUse {
     /** {@code deletedSegments} have left the log, and wait to be unlinked. */
     public void poll(Log log, int deletedSegments, LogConfig config) {
         producers.set(log.producers().size());
-        // Followers refuse nothing and light topics are let in, so the heaviest topic has to make room.
+        // Followers cannot refuse a producer, and topics under their share are always admitted, so the heaviest topic
+        // has to make room.
         log.producers().forgetLongestSilent(producers.excess());
         producers.set(log.producers().size());
         segments.set(log.segmentCount() + deletedSegments);
         log.configure(rollsWithin(config));
     }
 
-    /** Wider segments cost a topic no write. The rolls that keep retention's promise are the last to be given up. */
+    /**
+     * Rolls less often when the topic has too many segments, which refuses no write. The rolls that retention needs to
+     * be on time are given up last.
+     */
     private LogConfig rollsWithin(LogConfig config) {
         if (!segments.isOverShare()) {
             return config;

@@ -1,6 +1,6 @@
 package dev.varve.replication.replica.budget;
 
-/** Paces bytes that can wait. Thread-safe. */
+/** Limits the rate of background traffic, like Kafka's replication quota. Thread-safe. */
 public interface Throttle {
     Throttle NONE = new Throttle() {
         @Override
@@ -14,6 +14,6 @@ public interface Throttle {
 
     boolean hasRoom();
 
-    /** May run into debt, which is paid off before there is room again. */
+    /** May exceed the limit. There is then no room until the excess has been paid off. */
     void spend(int bytes);
 }

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Counts one kind of thing that a node's replicas keep on the heap, by topic. A topic's share is three times what is
  * still free, so one topic alone reaches its share at three quarters of the capacity, and leaves the rest to the
- * others. Thread-safe; an account's questions take no lock unless the capacity is exceeded.
+ * others. Thread-safe; reading an account takes no lock unless the capacity is exceeded.
  */
 public final class TopicBudget {
     private static final int SHARE_OF_FREE = 3;

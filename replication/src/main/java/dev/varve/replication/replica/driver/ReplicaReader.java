@@ -133,7 +133,10 @@ final class ReplicaReader {
         return !raft.state().epochHistory().last().voters().contains(follower);
     }
 
-    /** Two logs that have the same epoch at an offset have the same record there, committed or not. */
+    /**
+     * Serves a peer's repair. Two logs with the same epoch at an offset hold the same record there, so uncommitted
+     * records can be sent too.
+     */
     void serveRepair(ReplicaId requester, Message.RepairRequest asked, Log log) {
         OffsetAndEpoch from = asked.from();
         OffsetAndEpoch epochEnd = raft.state().epochHistory().endOf(from.epoch(), log.endOffset());

@@ -9,9 +9,11 @@ import dev.varve.replication.state.DiskSpaceGuard;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** The room on a data directory as one replica sees it: the metadata and the groups' offsets may use the reserves. */
+/**
+ * The free space of a data directory as one replica sees it. The metadata and the groups' offsets may use the reserves.
+ */
 record ReplicaSpace(ReplicaSpec spec, DiskSpaceGuard space, Raft raft) {
-    /** Call it before records are appended. It tells the core if they no longer fit. */
+    /** Charges records to the disk before they are appended, and tells the core the resulting level. */
     void take(@Nullable Payload records) throws IOException {
         if (records != null) {
             space.take(records.sizeInBytes());

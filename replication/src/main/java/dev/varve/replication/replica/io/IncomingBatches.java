@@ -12,11 +12,14 @@ import dev.varve.storage.segment.Arrival;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
-/** Checks a leader's batches before the protocol hears of them, and writes them after. */
+/**
+ * A follower's handling of the leader's batches: it verifies them before the Raft core sees the append, and writes them
+ * when the core says so.
+ */
 public final class IncomingBatches {
     private IncomingBatches() {}
 
-    /** The checksum covers neither offsets nor epoch, so those are held against what the append says. */
+    /** The checksum covers neither offsets nor epoch, so those are compared with what the append says. */
     public static void check(Message.Append append) throws InvalidBatchException {
         long offset = append.records() == null
                 ? append.previous().offset()
@@ -42,7 +45,7 @@ public final class IncomingBatches {
         return offset;
     }
 
-    /** For an append that has been checked. */
+    /** Whether compaction has left offsets out of these batches. The append must have passed {@link #check}. */
     public static boolean hasGaps(Message.Append append) {
         if (append.records() == null || !mayHaveGaps(append)) {
             return false;

@@ -95,7 +95,7 @@ public final class LogFlusher {
         commitPoint = offset;
     }
 
-    /** Only the offline tools read that file, so a failure costs the replica nothing. */
+    /** Only the offline tools read the commit point file, so a failure to write it is ignored. */
     private LogJob commitPointJob() {
         long offset = commitPoint;
         boolean changed = offset != writtenCommitPoint;

@@ -15,23 +15,26 @@ import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Decides when a replica compacts, and takes each pass through its jobs. A pass that fails is tried again. */
+/**
+ * Kafka's LogCleaner for one replica: decides when to compact, and runs the jobs of each pass. A pass that fails is
+ * retried.
+ */
 final class Cleaner {
     private static final long FIRST_RETRY_MS = 1000;
     private static final long MAX_RETRY_MS = 60_000;
 
     private final ReplicaHost host;
-    private final SerialJobRunner reading;
-    private final SerialJobRunner files;
+    private final SerialJobRunner rewriteLane;
+    private final SerialJobRunner filesLane;
     private final RateLimitedLogger warnings;
     private final BooleanSupplier settingsAreCurrent;
     private final LongConsumer onDamage;
     private final Runnable wake;
     private @Nullable CleanerJobs pass;
     private boolean swapping;
-    private boolean inLine;
-    private boolean held;
-    private long plannedShape;
+    private boolean wantsPermit;
+    private boolean awaitsFreshSettings;
+    private long plannedSegmentsVersion;
     private long plannedTombstoneSafeOffset;
     private long plannedAllowed;
     private long cleanable;
@@ -41,20 +44,20 @@ final class Cleaner {
     private long retryPauseMs = FIRST_RETRY_MS;
     private String error = "";
 
-    /** {@code files} is the lane on which segments are removed, and so is the one to swap them on. */
+    /** {@code filesLane} is the lane on which segments are removed, and so is the one to swap them on. */
     Cleaner(
             ReplicaHost host,
             Runnable wake,
-            SerialJobRunner reading,
-            SerialJobRunner files,
+            SerialJobRunner rewriteLane,
+            SerialJobRunner filesLane,
             RateLimitedLogger warnings,
             BooleanSupplier settingsAreCurrent,
             LongConsumer onDamage) {
         this.onDamage = onDamage;
         this.settingsAreCurrent = settingsAreCurrent;
         this.host = host;
-        this.reading = reading;
-        this.files = files;
+        this.rewriteLane = rewriteLane;
+        this.filesLane = filesLane;
         this.warnings = warnings;
         this.wake = wake;
     }
@@ -74,7 +77,7 @@ final class Cleaner {
         return lastPassMs;
     }
 
-    /** Ends the pass at its next step, and makes the cleaner think again. */
+    /** Cancels the running pass at its next step, and discards the plan. */
     void interrupt() {
         cleanable = 0;
         planAgainMs = Long.MIN_VALUE;
@@ -89,7 +92,7 @@ final class Cleaner {
 
     void stop() {
         interrupt();
-        leaveLine();
+        releasePermit();
     }
 
     /** Returns the wall-clock time at which to call again even if nothing happens. */
@@ -106,12 +109,12 @@ final class Cleaner {
             error = "";
             retryPauseMs = FIRST_RETRY_MS;
             planAgainMs = Long.MIN_VALUE;
-            leaveLine();
+            releasePermit();
         }
         if (pass == null) {
             if (policy == null) {
                 error = "";
-                leaveLine();
+                releasePermit();
                 return SaturatingTime.NEVER;
             }
             if (host.monotonicMs() < retryAtMs) {
@@ -128,55 +131,56 @@ final class Cleaner {
 
     private @Nullable CleanerJobs begin(
             Log log, CompactionPolicy policy, long compacted, long allowed, long tombstoneSafeOffset, long nowMs) {
-        boolean unchanged = log.segmentsVersion() == plannedShape
+        boolean unchanged = log.segmentsVersion() == plannedSegmentsVersion
                 && tombstoneSafeOffset == plannedTombstoneSafeOffset
                 && allowed == plannedAllowed
                 && nowMs < planAgainMs;
         if (unchanged
-                && !(held
+                && !(awaitsFreshSettings
                         ? settingsAreCurrent.getAsBoolean()
-                        : inLine && host.cleanerPermit().take(wake))) {
+                        : wantsPermit && host.cleanerPermit().take(wake))) {
             return null;
         }
         CompactionPolicy.Plan plan = policy.plan(log.sealedSegments(), compacted, allowed, tombstoneSafeOffset, nowMs);
-        plannedShape = log.segmentsVersion();
+        plannedSegmentsVersion = log.segmentsVersion();
         plannedTombstoneSafeOffset = tombstoneSafeOffset;
         plannedAllowed = allowed;
         cleanable = plan.cleanable();
         planAgainMs = plan.deadlineMs() > nowMs ? plan.deadlineMs() : SaturatingTime.NEVER;
-        held = plan.due() && !settingsAreCurrent.getAsBoolean();
+        awaitsFreshSettings = plan.due() && !settingsAreCurrent.getAsBoolean();
         error = plan.due() ? error : "";
         if (!plan.due()) {
-            leaveLine();
+            releasePermit();
             return null;
         }
-        if (held) {
-            // A turn that has come is kept for the moment that the check takes, or a long line would never move.
+        if (awaitsFreshSettings) {
+            // A permit is kept while the settings are confirmed. If it were given up, a long queue of replicas would
+            // never move.
             return null;
         }
-        inLine = true;
+        wantsPermit = true;
         return host.cleanerPermit().take(wake)
                 ? new CleanerJobs(log, policy, compacted, plan.cleanBelow(), tombstoneSafeOffset, nowMs)
                 : null;
     }
 
     private void advance(CleanerJobs running) {
-        if (reading.isBusy() || swapping) {
+        if (rewriteLane.isBusy() || swapping) {
             return;
         }
         if (!running.swapsNext()) {
-            reading.run(running.next(), failure -> onFailure(running, failure));
-        } else if (!files.isBusy()) {
+            rewriteLane.run(running.next(), failure -> onFailure(running, failure));
+        } else if (!filesLane.isBusy()) {
             swapping = true;
-            files.run(running.next().andThen(() -> swapping = false));
+            filesLane.run(running.next().andThen(() -> swapping = false));
         }
     }
 
     private void onFailure(CleanerJobs failed, Exception cause) {
         pass = null;
         planAgainMs = Long.MIN_VALUE;
-        leaveLine();
-        // Losing a source to retention is no fault.
+        releasePermit();
+        // It is no error if retention has deleted a segment that the pass was reading.
         if (!failed.isCancelled() && !CachedFile.wasClosed(cause)) {
             if (cause instanceof DamageException damage) {
                 SegmentFile.LOG.baseOffsetOf(damage.fileName()).ifPresent(onDamage::accept);
@@ -188,9 +192,9 @@ final class Cleaner {
         }
     }
 
-    private void leaveLine() {
-        if (inLine) {
-            inLine = false;
+    private void releasePermit() {
+        if (wantsPermit) {
+            wantsPermit = false;
             host.cleanerPermit().leave(wake);
         }
     }

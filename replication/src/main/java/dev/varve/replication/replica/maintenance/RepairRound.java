@@ -11,7 +11,7 @@ import java.util.OptionalLong;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** One round of asking the other replicas, one after another, for the start of a hole. */
+/** One round of asking the other replicas, one after another, for the records at the start of a hole. */
 final class RepairRound {
     private static final long ANSWER_MS = 1000;
 
@@ -35,8 +35,11 @@ final class RepairRound {
         return from;
     }
 
-    /** Asks the next if it is time. Returns when to call again, or nothing once all have been asked in vain. */
-    OptionalLong pursue(ReplicaHost host, int term) {
+    /**
+     * Asks the next replica if the last has refused or timed out. Returns when to call again, or nothing once all have
+     * been asked in vain.
+     */
+    OptionalLong askNext(ReplicaHost host, int term) {
         if (asked == null || host.monotonicMs() >= deadlineMs) {
             asked = unasked.pollFirst();
             if (asked == null) {
@@ -62,7 +65,7 @@ final class RepairRound {
         asked = source.equals(asked) ? null : asked;
     }
 
-    /** From this offset on, someone may have something to lend. */
+    /** The first offset that some other replica may still have. */
     long lostBelow() {
         return lostBelow;
     }

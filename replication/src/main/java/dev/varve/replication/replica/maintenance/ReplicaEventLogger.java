@@ -23,7 +23,7 @@ public final class ReplicaEventLogger {
         this.activeBase = log.activeBase();
     }
 
-    /** Notes the rolls since the last call. */
+    /** Logs the rolls since the last call. */
     void catchUp(Log log) {
         if (log.activeBase() == activeBase) {
             return;
@@ -64,7 +64,7 @@ public final class ReplicaEventLogger {
     }
 
     public void onStatus(ReplicaStatus before, ReplicaStatus now) {
-        // A new partition's first leader is appointed, and thousands may be at once.
+        // Epoch 0 is not logged: its leader is appointed, and thousands of partitions may be created at once.
         if (now.serving() && !before.serving() && now.epoch() > 0) {
             counters.add(TopicCounters.Kind.ELECTIONS_WON, 1);
             LOG.info(

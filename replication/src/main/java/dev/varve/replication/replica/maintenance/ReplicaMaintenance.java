@@ -82,19 +82,23 @@ public final class ReplicaMaintenance {
         this.topicId = spec.partition().topicId();
         wake = () -> host.post(new ReplicaEvent.Maintain());
         LongConsumer onDamage = offset -> inputs.add(new ReplicaEvent.DamageSuspected(offset));
-        SerialJobRunner files = io.lane(IoLane.FILES);
-        SerialJobRunner reading = io.lane(IoLane.REWRITE);
+        SerialJobRunner filesLane = io.lane(IoLane.FILES);
+        SerialJobRunner rewriteLane = io.lane(IoLane.REWRITE);
         heapUse = new HeapUse(host.heapBudgets(), spec.topic(), wake);
-        retentionChecker = new RetentionChecker(host, files, onDamage);
+        retentionChecker = new RetentionChecker(host, filesLane, onDamage);
         splitter = new Splitter(
-                host, reading, files, RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs), onDamage);
-        deleter = new SegmentDeleter(host, files, eventLog, opened.directory(), opened.notes());
-        repairer = new ReplicaRepairer(spec, raft, host, reading, eventLog, inputs);
+                host,
+                rewriteLane,
+                filesLane,
+                RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs),
+                onDamage);
+        deleter = new SegmentDeleter(host, filesLane, eventLog, opened.directory(), opened.notes());
+        repairer = new ReplicaRepairer(spec, raft, host, rewriteLane, eventLog, inputs);
         cleaner = new Cleaner(
                 host,
                 wake,
-                reading,
-                files,
+                rewriteLane,
+                filesLane,
                 RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs),
                 this::settingsAreCurrent,
                 onDamage);
@@ -156,7 +160,7 @@ public final class ReplicaMaintenance {
 
     /** See {@link Request.ListScrubs}. Segments that are known to be damaged are verified again too. */
     public List<Scrub> beginScrub(Log log) {
-        repairer.lookAgain(log);
+        repairer.reverifyDamaged(log);
         runSoon();
         return log.corruption().scrubs();
     }
@@ -208,13 +212,13 @@ public final class ReplicaMaintenance {
                         policy,
                         nowMs));
         // The cleaner and the mender write whole segments, which a full disk has no room for.
-        boolean roomy = raft.spaceLevel() == DiskSpaceLevel.OK;
-        dueMs = Math.min(dueMs, splitOrClean(log, policy, roomy, nowMs));
+        boolean hasSpace = raft.spaceLevel() == DiskSpaceLevel.OK;
+        dueMs = Math.min(dueMs, splitOrClean(log, policy, hasSpace, nowMs));
         deadlineMs = Raft.NEVER;
         wallClockDeadlineMs = SaturatingTime.NEVER;
         wakeBy(dueMs, nowMs);
         if (cleaner.isIdle() && splitter.isIdle()) {
-            deadlineMs = Math.min(deadlineMs, repairer.poll(log, roomy));
+            deadlineMs = Math.min(deadlineMs, repairer.poll(log, hasSpace));
         }
     }
 
@@ -226,17 +230,17 @@ public final class ReplicaMaintenance {
     }
 
     /** One rewrite at a time: a repair interrupts the others, and a split goes before the cleaner's next pass. */
-    private long splitOrClean(Log log, RetentionPolicy policy, boolean roomy, long nowMs) {
-        boolean sound = !repairer.hasWork(log);
-        if (!sound) {
+    private long splitOrClean(Log log, RetentionPolicy policy, boolean hasSpace, long nowMs) {
+        boolean undamaged = !repairer.hasWork(log);
+        if (!undamaged) {
             splitter.interrupt();
         }
-        if (!sound || !roomy) {
+        if (!undamaged || !hasSpace) {
             cleaner.interrupt();
         }
-        CompactionPolicy compaction = sound && roomy && !splitter.isDue() ? policy.compaction() : null;
+        CompactionPolicy compaction = undamaged && hasSpace && !splitter.isDue() ? policy.compaction() : null;
         long dueMs = cleaner.poll(log, compaction, compactedOffset(log), allowed(), tombstoneSafeOffset(log), nowMs);
-        if (!splitter.isIdle() || (sound && cleaner.isIdle())) {
+        if (!splitter.isIdle() || (undamaged && cleaner.isIdle())) {
             splitter.advance(log, raft.logStart().base(), policy);
         }
         return dueMs;
@@ -245,9 +249,9 @@ public final class ReplicaMaintenance {
     /** Tells the core if the last pass has changed how far this replica would delete and compact. */
     public void vote(Log log) {
         RetentionPolicy policy = config.log().retention();
-        boolean said = retentionChecker.deleteBelow() == retentionVote.deleteBelow()
+        boolean unchanged = retentionChecker.deleteBelow() == retentionVote.deleteBelow()
                 && config.version() == retentionVote.configVersion();
-        boolean votes = retentionChecker.deleteBelow() > 0 && (said || settingsAreCurrent());
+        boolean votes = retentionChecker.deleteBelow() > 0 && (unchanged || settingsAreCurrent());
         DeletionReason cause = votes ? retentionChecker.cause() : DeletionReason.UNKNOWN;
         RetentionVote next = new RetentionVote(
                 votes ? retentionChecker.deleteBelow() : 0,
@@ -300,7 +304,7 @@ public final class ReplicaMaintenance {
     /** Abandons the work that a truncation would invalidate. */
     public void beforeTruncation(Log log) {
         repairer.beforeReopening(log);
-        deleter.onCut();
+        deleter.onTruncation();
         retentionChecker.onNewSettings();
         cleaner.interrupt();
         splitter.interrupt();

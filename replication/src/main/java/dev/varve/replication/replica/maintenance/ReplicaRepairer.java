@@ -32,7 +32,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Looks into damage that a read, a pass or a scrub has met, and mends it with records from the other replicas. */
+/**
+ * Verifies the segments in which a read, a compaction or a scrub has met damage, and repairs them with records from the
+ * other replicas. Kafka has no counterpart.
+ */
 public final class ReplicaRepairer {
     private static final Logger LOG = LoggerFactory.getLogger(ReplicaRepairer.class);
     private static final long FIRST_PAUSE_MS = 100;
@@ -47,7 +50,7 @@ public final class ReplicaRepairer {
     private final ReplicaInputQueue inputs;
     private final RateLimitedLogger warnings;
 
-    /** The base offsets of segments. */
+    /** The base offsets of the segments that wait to be verified. */
     private final NavigableSet<Long> suspects = new TreeSet<>();
 
     private @Nullable SegmentRebuild rebuild;
@@ -60,7 +63,7 @@ public final class ReplicaRepairer {
     private long uncommittedHole = NONE;
     private long lastBase = NONE;
     private long pauseMs = FIRST_PAUSE_MS;
-    private long restUntilMs = Long.MIN_VALUE;
+    private long backoffUntilMs = Long.MIN_VALUE;
 
     ReplicaRepairer(
             ReplicaSpec spec,
@@ -78,17 +81,23 @@ public final class ReplicaRepairer {
         this.warnings = RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs);
     }
 
-    /** Whether it needs the lane, and the segments left as they are. */
+    /** Whether it has a segment to verify or repair. Compaction and splitting wait meanwhile. */
     boolean hasWork(Log log) {
         return rebuild != null || !suspects.isEmpty() || !log.corruption().isUndamaged();
     }
 
-    /** A retry of a batch in an unread hole would be written twice, and the first copy may yet come back. */
+    /**
+     * Whether the producer state lacks the batches of a hole. Writes must wait then: a retry of such a batch would be
+     * appended again, and the repair may yet bring back the first copy.
+     */
     public boolean lacksProducers(Log log) {
         return log.corruption().hasUnreadAbove(raft.logStart().base()) && !unrepairable;
     }
 
-    /** As leader it could never give a majority these records, and so could commit nothing. */
+    /**
+     * Whether a hole covers records that no majority has. As leader this replica could never replicate them, and so
+     * could commit nothing.
+     */
     public boolean hasUncommittedHole(Log log) {
         return uncommittedHole != NONE && isInHole(log, uncommittedHole);
     }
@@ -99,23 +108,23 @@ public final class ReplicaRepairer {
         }
     }
 
-    /** A disk that could not read a range may be able to now. */
-    void lookAgain(Log log) {
+    /** Verifies the damaged segments again, since a disk that failed to read a range may succeed now. */
+    void reverifyDamaged(Log log) {
         suspects.addAll(log.corruption().damage().keySet());
     }
 
-    /** A log that opens its files anew forgets the holes that it has not just read past. */
+    /** A log that reopens its files forgets the holes that recovery does not read, so they have to be found again. */
     void beforeReopening(Log log) {
-        lookAgain(log);
+        reverifyDamaged(log);
         abandoned = rebuild != null;
     }
 
     public void onViewChanged() {
-        restUntilMs = Long.MIN_VALUE;
+        backoffUntilMs = Long.MIN_VALUE;
         pauseMs = FIRST_PAUSE_MS;
     }
 
-    /** What no live replica can lend becomes a gap. */
+    /** From now on, a hole that no live replica can fill becomes a gap. */
     public void skipHoles(Log log) {
         skipping = !log.corruption().isUndamaged();
         onViewChanged();
@@ -135,8 +144,8 @@ public final class ReplicaRepairer {
             skipping = false;
             unrepairable = false;
         } else if (mayWrite) {
-            if (rebuild == null && host.monotonicMs() < restUntilMs) {
-                return restUntilMs;
+            if (rebuild == null && host.monotonicMs() < backoffUntilMs) {
+                return backoffUntilMs;
             }
             return advance(log, rebuild != null ? rebuild : beginNext(log));
         }
@@ -156,7 +165,7 @@ public final class ReplicaRepairer {
                                         .collect(joining(", ")));
     }
 
-    /** In turn, so that a hole which nobody can fill holds up no other segment. */
+    /** Takes the damaged segments round-robin, so that a hole which nobody can fill holds up no other repair. */
     private SegmentRebuild beginNext(Log log) {
         NavigableSet<Long> damaged = log.corruption().damage().navigableKeySet();
         lastBase = Objects.requireNonNullElse(damaged.higher(lastBase), damaged.first());
@@ -182,7 +191,7 @@ public final class ReplicaRepairer {
                     raft.epochHistory().endOf(epoch, log.endOffset()).offset());
             repairRound = new RepairRound(new OffsetAndEpoch(epoch, hole.fromOffset()), toOffset, raft.livePeers());
         }
-        OptionalLong waitUntilMs = repairRound.pursue(host, raft.term());
+        OptionalLong waitUntilMs = repairRound.askNext(host, raft.term());
         return waitUntilMs.isPresent() ? waitUntilMs.getAsLong() : onNoSource(log, work, repairRound);
     }
 
@@ -201,7 +210,7 @@ public final class ReplicaRepairer {
             warnings.error("has lost %s, and no other replica has them; 'varve cluster skip-holes' lets readers pass"
                     .formatted(lost));
         }
-        rest();
+        backOff();
         return poll(log, true);
     }
 
@@ -216,8 +225,9 @@ public final class ReplicaRepairer {
         }
         try {
             // Copied, for the payload is released long before the lane has written it.
-            ByteBuffer lent = answer.payload().map(Payload::bytes).orElse(ByteBuffer.allocate(0));
-            ByteBuffer batches = ByteBuffer.allocate(lent.remaining()).put(lent).flip();
+            ByteBuffer received = answer.payload().map(Payload::bytes).orElse(ByteBuffer.allocate(0));
+            ByteBuffer batches =
+                    ByteBuffer.allocate(received.remaining()).put(received).flip();
             if (IncomingBatches.endOf(batches, answer.from(), true) <= answer.endOffset()
                     && answer.endOffset() > answer.from().offset()) {
                 unrepairable = false;
@@ -234,7 +244,7 @@ public final class ReplicaRepairer {
             return;
         }
         installing = true;
-        lookAgain(log);
+        reverifyDamaged(log);
         suspects.remove(work.baseOffset());
         inputs.add(new ReplicaEvent.InstallRepair());
     }
@@ -265,13 +275,13 @@ public final class ReplicaRepairer {
                 warnings.error("cannot be mended yet: " + Failures.describe(cause));
                 suspects.add(work.baseOffset());
             }
-            rest();
+            backOff();
         });
     }
 
-    private void rest() {
+    private void backOff() {
         abandoned = true;
-        restUntilMs = host.monotonicMs() + pauseMs;
+        backoffUntilMs = host.monotonicMs() + pauseMs;
         pauseMs = Math.min(2 * pauseMs, MAX_PAUSE_MS);
     }
 

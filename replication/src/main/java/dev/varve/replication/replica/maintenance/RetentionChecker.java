@@ -17,9 +17,12 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps a replica's {@link RetentionDecision} current: at its deadline, and at a measured pace while the log changes. */
+/**
+ * Keeps a replica's {@link RetentionDecision} current. It evaluates again at the decision's deadline, and at a limited
+ * rate while the log changes.
+ */
 final class RetentionChecker {
-    /** A verdict looks at every segment, so it is not worked out for every write. */
+    /** An evaluation looks at every segment, so it is not repeated for every write. */
     private static final long PAUSE_MS = 100;
 
     private final ReplicaHost host;
@@ -35,7 +38,7 @@ final class RetentionChecker {
     private long evaluatedEnd;
     private long evaluatedCommit;
 
-    /** The verdict's, until its offset has been looked up. */
+    /** Where the decision cuts into a segment for {@code retention.bytes}, until that offset has been looked up. */
     private @Nullable SizeCut cut;
 
     /** Cleared when the settings change, which voids the answer. */
@@ -119,14 +122,14 @@ final class RetentionChecker {
         if (nowMs < deadlineMs && (!changed || pauseLeftMs > 0)) {
             return changed ? Math.min(deadlineMs, nowMs + pauseLeftMs) : deadlineMs;
         }
-        RetentionDecision verdict = RetentionDecision.of(log.segments(), logStart, commitOffset, policy, nowMs);
-        deleteBelow = verdict.deleteBelow();
-        cause = verdict.cause();
-        deadlineMs = verdict.deadlineMs();
-        cut = verdict.cut().orElse(null);
+        RetentionDecision decision = RetentionDecision.of(log.segments(), logStart, commitOffset, policy, nowMs);
+        deleteBelow = decision.deleteBelow();
+        cause = decision.cause();
+        deadlineMs = decision.deadlineMs();
+        cut = decision.cut().orElse(null);
         cutOffset = cut != null && cutOffset > logStart ? cutOffset : 0;
         dependsOnWrites = policy.limitsBytes()
-                || verdict.fates().stream().anyMatch(fate -> fate.reason() == SegmentExpiry.Reason.UNCOMMITTED);
+                || decision.fates().stream().anyMatch(expiry -> expiry.reason() == SegmentExpiry.Reason.UNCOMMITTED);
         evaluatedAtMs = host.monotonicMs();
         evaluatedSegmentsVersion = log.segmentsVersion();
         evaluatedStart = logStart;

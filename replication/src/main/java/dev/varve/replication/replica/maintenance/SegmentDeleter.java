@@ -16,7 +16,10 @@ import dev.varve.storage.segment.Removal;
 import java.util.ArrayDeque;
 import java.util.List;
 
-/** Takes the segments below the log start off the disk, and keeps the notes that say when and why. */
+/**
+ * Deletes the segments below the log start: it renames them to {@code .deleted}, and unlinks them after {@code
+ * file.delete.delay.ms}. It also writes the {@link RetentionHistory}, which says when and why.
+ */
 final class SegmentDeleter {
     /** Past this, files are unlinked before {@code file.delete.delay.ms} is up. */
     private static final int MAX_WAITING = 1024;
@@ -24,27 +27,27 @@ final class SegmentDeleter {
     private record Renamed(Removal removal, long atMs) {}
 
     private final ReplicaHost host;
-    private final SerialJobRunner files;
+    private final SerialJobRunner filesLane;
     private final ReplicaEventLogger eventLog;
     private final LogDirectory directory;
     private final ArrayDeque<Renamed> waiting = new ArrayDeque<>();
     private int waitingSegments;
-    private RetentionHistory notes;
-    private boolean notesStale;
+    private RetentionHistory history;
+    private boolean historyStale;
     private long requestedBelow;
 
     SegmentDeleter(
             ReplicaHost host,
-            SerialJobRunner files,
+            SerialJobRunner filesLane,
             ReplicaEventLogger eventLog,
             LogDirectory directory,
-            RetentionHistory notes) {
+            RetentionHistory history) {
         this.eventLog = eventLog;
         this.host = host;
-        this.files = files;
+        this.filesLane = filesLane;
         this.directory = directory;
-        this.notes = notes;
-        this.requestedBelow = notes.deletions().stream()
+        this.history = history;
+        this.requestedBelow = history.deletions().stream()
                 .filter(deletion -> deletion.cause() == DeletionReason.REQUEST)
                 .mapToLong(Deletion::toOffset)
                 .max()
@@ -52,10 +55,10 @@ final class SegmentDeleter {
     }
 
     List<Deletion> deletions() {
-        return notes.deletions();
+        return history.deletions();
     }
 
-    /** In {@code .deleted} files. */
+    /** The bytes in {@code .deleted} files. */
     long pendingDeletionBytes() {
         return waiting.stream()
                 .mapToLong(renamed -> renamed.removal().sizeInBytes())
@@ -71,24 +74,24 @@ final class SegmentDeleter {
         return waitingSegments;
     }
 
-    /** A cut may have emptied the directory. */
-    void onCut() {
-        notesStale |= !notes.equals(RetentionHistory.NONE);
+    /** A truncation may have emptied the directory, so the history has to be written again. */
+    void onTruncation() {
+        historyStale |= !history.equals(RetentionHistory.NONE);
     }
 
     /** Returns the wall-clock time at which to call again even if nothing happens. */
     long poll(Log log, LogStart start, ReplicaConfig config, long nowMs) {
         RetentionPolicy policy = config.log().retention();
-        if (start.offset() > notes.logStart()) {
-            notes = notes.afterMove(start.offset(), start.cause(), start.limit(), log.segments(), policy, nowMs);
-            notesStale = true;
+        if (start.offset() > history.logStart()) {
+            history = history.afterMove(start.offset(), start.cause(), start.limit(), log.segments(), policy, nowMs);
+            historyStale = true;
             requestedBelow = start.cause() == DeletionReason.REQUEST ? start.offset() : requestedBelow;
         }
-        if (log.endOffset() > 0 && !notes.settings().equals(config.retentionSettings())) {
-            notes = notes.with(config.retentionSettings());
-            notesStale = true;
+        if (log.endOffset() > 0 && !history.settings().equals(config.retentionSettings())) {
+            history = history.with(config.retentionSettings());
+            historyStale = true;
         }
-        if (files.isBusy()) {
+        if (filesLane.isBusy()) {
             return SaturatingTime.NEVER;
         }
         long waitMs = waiting.isEmpty()
@@ -96,7 +99,7 @@ final class SegmentDeleter {
                 : policy.deleteDelayMs()
                         - (host.monotonicMs() - waiting.getFirst().atMs());
         if (waitMs <= 0 || waiting.size() >= MAX_WAITING) {
-            files.run(new LogJob(
+            filesLane.run(new LogJob(
                     waiting.getFirst().removal()::unlink,
                     () -> waitingSegments -=
                             waiting.removeFirst().removal().segments().size()));
@@ -105,11 +108,11 @@ final class SegmentDeleter {
             eventLog.onRemoval(removal.segments(), start.cause());
             waiting.addLast(new Renamed(removal, host.monotonicMs()));
             waitingSegments += removal.segments().size();
-            files.run(new LogJob(removal::rename, () -> {}));
-        } else if (notesStale) {
-            notesStale = false;
-            RetentionHistory written = notes;
-            files.run(new LogJob(() -> written.write(directory.disk(), directory.path()), () -> {}));
+            filesLane.run(new LogJob(removal::rename, () -> {}));
+        } else if (historyStale) {
+            historyStale = false;
+            RetentionHistory written = history;
+            filesLane.run(new LogJob(() -> written.write(directory.disk(), directory.path()), () -> {}));
         } else {
             return SaturatingTime.plus(nowMs, waitMs);
         }

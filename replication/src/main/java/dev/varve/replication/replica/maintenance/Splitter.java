@@ -100,7 +100,7 @@ final class Splitter {
             cutAtMs = host.monotonicMs();
         }
         long waitMs = tooWide && startIsSettled ? 0 : Math.max(MIN_WAIT_MS, policy.fileDeleteDelayMs());
-        // Closed early, so that the next request has a chance to pass it.
+        // The active segment is rolled early, so that the next DeleteRecords may pass all of it.
         boolean active = oldest.baseOffset() == log.activeBase();
         long dueMs = Math.max(SaturatingTime.plus(cutAtMs, active ? waitMs / 4 : waitMs), retryAtMs);
         if (host.monotonicMs() < dueMs) {
@@ -129,7 +129,7 @@ final class Splitter {
 
     private void onFailure(Split failed, long logStart, Exception cause) {
         split = null;
-        // Losing the segment to retention is no fault.
+        // It is no error if retention has deleted the segment meanwhile.
         if (!failed.isCancelled() && !CachedFile.wasClosed(cause)) {
             if (cause instanceof DamageException) {
                 onDamage.accept(logStart);

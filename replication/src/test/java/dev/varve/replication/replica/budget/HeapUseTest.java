@@ -88,7 +88,7 @@ class HeapUseTest {
     }
 
     @Test
-    void theRollsThatKeepThePromiseGoOnUpToTwiceTheBudget() throws Exception {
+    void theRollsThatRetentionNeedsGoOnUpToTwiceTheBudget() throws Exception {
         // Nothing is deleted here, as when no majority can vote.
         Replica sized = new Replica(
                 "sized",
