@@ -3,6 +3,7 @@ package dev.varve.it.console;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Processes;
+import dev.varve.node.testing.Waiting;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -71,14 +72,14 @@ public final class Browser implements AutoCloseable {
     }
 
     public void awaitText(String selector, String... expected) {
-        Processes.eventually()
+        Waiting.eventually()
                 .untilAsserted(() -> assertThat(String.join("\n", texts(selector)))
                         .as(() -> texts("body").toString())
                         .contains(expected));
     }
 
     public void awaitNone(String selector) {
-        Processes.eventually().untilAsserted(() -> assertThat(texts(selector)).isEmpty());
+        Waiting.eventually().untilAsserted(() -> assertThat(texts(selector)).isEmpty());
     }
 
     public void click(String selector) {
@@ -112,7 +113,7 @@ public final class Browser implements AutoCloseable {
     }
 
     private void use(String selector, Consumer<WebElement> action) {
-        Processes.eventually()
+        Waiting.eventually()
                 .ignoreExceptionsInstanceOf(WebDriverException.class)
                 .untilAsserted(() -> action.accept(driver.findElement(By.cssSelector(selector))));
     }

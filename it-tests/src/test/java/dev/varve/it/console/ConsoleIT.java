@@ -3,10 +3,11 @@ package dev.varve.it.console;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Dev;
 import dev.varve.it.harness.Http;
-import dev.varve.it.harness.Ports;
 import dev.varve.it.harness.Processes;
+import dev.varve.node.testing.FreePorts;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -28,7 +29,7 @@ import org.openqa.selenium.Keys;
 /** The console in a real browser, on {@code varve dev --demo}. */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class ConsoleIT {
-    private static final int PORT = Ports.reserve(30);
+    private static final int PORT = FreePorts.reserve(30);
 
     @TempDir
     static Path directory;
@@ -47,9 +48,8 @@ class ConsoleIT {
     }
 
     private static void varve(Object... arguments) {
-        Processes.run(Processes.varve(
-                        Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", "127.0.0.1:" + PORT))
-                                .toArray()))
+        Commands.varve(Stream.concat(Stream.of(arguments), Stream.of("--bootstrap-server", "127.0.0.1:" + PORT))
+                        .toArray())
                 .lines();
     }
 

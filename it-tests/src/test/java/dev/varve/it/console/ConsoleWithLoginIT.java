@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.varve.it.harness.Cluster;
+import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Http;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
+import dev.varve.node.testing.Waiting;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -35,8 +37,8 @@ import org.junit.jupiter.api.io.TempDir;
 import org.openqa.selenium.Keys;
 
 /**
- * What the console and the commands say while things go wrong, on three nodes of {@code varve server} that want a
- * login. The tests share the cluster, and the later ones take its nodes away.
+ * What the console and the commands say while things go wrong, on three nodes that need a login. Node 1, which serves the
+ * console, and node 3 are {@code varve server} processes. The tests share the cluster, and the later ones stop its nodes.
  */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class ConsoleWithLoginIT {
@@ -68,7 +70,7 @@ class ConsoleWithLoginIT {
 
     @BeforeAll
     static void start() throws Exception {
-        cluster = new Cluster(directory, 3).withProcesses(3);
+        cluster = new Cluster(directory, 3).withProcesses(1, 3);
         for (Server node : cluster.nodes) {
             node.settings.putAll(Map.of(
                     "listeners",
@@ -365,11 +367,11 @@ class ConsoleWithLoginIT {
         inject("{'kind': 'drop', 'node': 1, 'peer': 2}");
         Map<String, Object> settings = new HashMap<>(CLIENT);
         settings.put("acks", "1");
-        try (var hasty = cluster.producer(settings)) {
-            hasty.send(new ProducerRecord<>("orders", "never committed")).get();
+        try (var leaderOnly = cluster.producer(settings)) {
+            leaderOnly.send(new ProducerRecord<>("orders", "never committed")).get();
         }
 
-        Processes.Result dump = Processes.run(Processes.varve("dump", replica, "--records"));
+        Processes.Result dump = Commands.varve("dump", replica, "--records");
 
         assertThat(dump.lines()).hasSize(400);
         assertThat(dump.errors()).contains("left out 1 record at offsets 400 to 400", "--include-uncommitted");
@@ -407,7 +409,7 @@ class ConsoleWithLoginIT {
         browser.script("""
                 const timeout = AbortSignal.timeout.bind(AbortSignal);
                 AbortSignal.timeout = ms => ms < 5000 ? timeout(ms) : void (window.patched = true)""");
-        Processes.eventually().until(() -> browser.script("return window.patched") != null);
+        Waiting.eventually().until(() -> browser.script("return window.patched") != null);
         cluster.node(1).signal("STOP");
 
         browser.awaitText("main", "This node does not answer", "Try node 2 or node 3");
