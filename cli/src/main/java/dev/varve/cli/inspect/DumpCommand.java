@@ -163,8 +163,11 @@ public final class DumpCommand implements Callable<Integer> {
 
     private boolean print(DumpLine line) {
         output.writeBytes(json ? Json.line(line) : (line.inWords() + "\n").getBytes(UTF_8));
-        // Asking flushes, so it is done only now and then.
-        readerGone = ++linesPrinted % 1024 == 0 ? output.checkError() : readerGone;
+        if (++linesPrinted % 1024 == 0) {
+            // System.out swallows a failed write, so only it knows of a closed pipe.
+            output.flush();
+            readerGone = System.out.checkError();
+        }
         return !readerGone;
     }
 
