@@ -61,7 +61,7 @@ public final class DumpCommand implements Callable<Integer> {
     private final PrintStream output = new PrintStream(new BufferedOutputStream(System.out, 64 << 10), false, UTF_8);
     private boolean damaged;
     private long linesPrinted;
-    private boolean readerGone;
+    private boolean pipeClosed;
 
     @Override
     public Integer call() throws IOException {
@@ -143,14 +143,14 @@ public final class DumpCommand implements Callable<Integer> {
         }
         if (kind != SegmentFile.LOG) {
             IndexFile index = log.index(base, kind);
-            for (int at = 0; at < index.size() && !readerGone; at++) {
+            for (int at = 0; at < index.size() && !pipeClosed; at++) {
                 print(DumpLine.of(file, kind, index.get(at)));
             }
             return;
         }
         try {
             for (BatchScanner scanner = log.scan(base);
-                    scanner.hasBatch() && !readerGone && !log.isBeingWritten(base, scanner);
+                    scanner.hasBatch() && !pipeClosed && !log.isBeingWritten(base, scanner);
                     scanner.advance()) {
                 boolean valid = scanner.checkWhole() == null;
                 print(DumpLine.of(file, scanner.position(), scanner.header(), valid));
@@ -162,13 +162,13 @@ public final class DumpCommand implements Callable<Integer> {
     }
 
     private boolean print(DumpLine line) {
-        output.writeBytes(json ? Json.line(line) : (line.inWords() + "\n").getBytes(UTF_8));
+        output.writeBytes(json ? Json.line(line) : (line.toText() + "\n").getBytes(UTF_8));
         if (++linesPrinted % 1024 == 0) {
             // System.out swallows a failed write, so only it knows of a closed pipe.
             output.flush();
-            readerGone = System.out.checkError();
+            pipeClosed = System.out.checkError();
         }
-        return !readerGone;
+        return !pipeClosed;
     }
 
     private void warn(DamageException damage) {

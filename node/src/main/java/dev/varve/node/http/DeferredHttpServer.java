@@ -19,22 +19,22 @@ public final class DeferredHttpServer implements AutoCloseable {
     private boolean closed;
 
     /** Completes once the port is open, or is known not to be needed. */
-    public CompletableFuture<Void> openAfter(CompletableFuture<Void> ready, HttpServices backend) {
-        return !backend.config().http().enabled()
+    public CompletableFuture<Void> openAfter(CompletableFuture<Void> ready, HttpServices services) {
+        return !services.config().http().enabled()
                 ? completedFuture(null)
                 : CompletableFuture.runAsync(
                         () -> {
                             ready.copy()
                                     .completeOnTimeout(null, AT_THE_LATEST_MS, MILLISECONDS)
                                     .join();
-                            open(backend);
+                            open(services);
                         },
                         new ThreadPerTaskExecutor(new DefaultThreadFactory("varve-http-start", true)));
     }
 
-    private synchronized void open(HttpServices backend) {
+    private synchronized void open(HttpServices services) {
         try {
-            port = closed ? null : HttpPort.open(backend);
+            port = closed ? null : HttpPort.open(services);
         } catch (IOException e) {
             throw new CompletionException(e);
         }

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One line of {@code varve dump}, the counterpart of Kafka's DumpLogSegments. */
 public sealed interface DumpLine {
-    String inWords();
+    String toText();
 
     /** {@code lastSequence} and the three before it are -1 unless the producer is idempotent. */
     record BatchHeader(
@@ -49,7 +49,7 @@ public sealed interface DumpLine {
             boolean crcValid)
             implements DumpLine {
         @Override
-        public String inWords() {
+        public String toText() {
             return "  byte %d: offsets %d-%d, %s, %s, %s, epoch %d"
                             .formatted(
                                     position,
@@ -70,14 +70,14 @@ public sealed interface DumpLine {
 
     record OffsetEntry(String type, String file, long offset, long position) implements DumpLine {
         @Override
-        public String inWords() {
+        public String toText() {
             return "  offset %d: byte %d".formatted(offset, position);
         }
     }
 
     record TimeEntry(String type, String file, long timestamp, long offset) implements DumpLine {
         @Override
-        public String inWords() {
+        public String toText() {
             return "  %d (%s): offset %d".formatted(timestamp, time(timestamp), offset);
         }
     }
@@ -94,7 +94,7 @@ public sealed interface DumpLine {
         private static final int MAX_HEADERS = 100_000;
 
         @Override
-        public String inWords() {
+        public String toText() {
             return "%d  %s  key %s  value %s"
                             .formatted(offset, timestamp < 0 ? "-" : time(timestamp), shown(key), shown(value))
                     + headers.stream()

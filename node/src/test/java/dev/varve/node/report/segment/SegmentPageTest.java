@@ -42,6 +42,6 @@ class SegmentPageTest {
 
         assertThat(records.headers(3)).hasSize(3);
         assertThat(records.headerCount()).isEqualTo(headers.length);
-        assertThat(DumpLine.of(records).inWords()).endsWith("and 100000 more headers");
+        assertThat(DumpLine.of(records).toText()).endsWith("and 100000 more headers");
     }
 }
