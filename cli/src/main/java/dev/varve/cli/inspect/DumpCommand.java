@@ -30,6 +30,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** {@code varve dump}: the counterpart of kafka-dump-log.sh. */
 @Command(
         name = "dump",
         description = {
@@ -110,7 +111,7 @@ public final class DumpCommand implements Callable<Integer> {
         }
     }
 
-    /** Read before any record, for a running node may still replace those above it. */
+    /** Call this before reading any record, because a running node may still truncate and replace those above it. */
     private static long commitPoint(Path directory) throws IOException {
         try (OfflineReplica replica = new OfflineReplica(directory)) {
             Optional<Long> known = replica.commitPoint();

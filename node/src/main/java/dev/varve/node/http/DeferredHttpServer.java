@@ -10,9 +10,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 
-/** Opens the HTTP port off the path to serving clients, which its classes would otherwise lengthen. Thread-safe. */
+/** Opens the HTTP port only after the node serves clients, because loading Vert.x would slow the start. Thread-safe. */
 public final class DeferredHttpServer implements AutoCloseable {
-    /** A node that cannot get ready is the one that most needs looking at. */
+    /** The port opens after this long in any case, since a node that cannot get ready most needs inspecting. */
     private static final long AT_THE_LATEST_MS = 3000;
 
     private @Nullable HttpPort port;
