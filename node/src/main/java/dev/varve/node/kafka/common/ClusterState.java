@@ -1,6 +1,5 @@
 package dev.varve.node.kafka.common;
 
-import dev.varve.node.kafka.net.RequestContext;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metadata.TopicImage;
@@ -20,7 +19,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.ObjIntConsumer;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.protocol.Errors;
@@ -87,16 +85,6 @@ public record ClusterState(
         Set<Integer> ids = new TreeSet<>(image().nodes().keySet());
         ids.add(self.getNodeId());
         return ids.stream().flatMap(id -> broker(id, listener).stream()).toList();
-    }
-
-    /** Tells a client that came to the wrong node which one leads, and in what epoch. */
-    public void pointToLeader(PartitionId partition, RequestContext context, ObjIntConsumer<Broker> hint) {
-        indirectLeaders
-                .leaderOf(partition)
-                .ifPresent(announcement -> broker(
-                                announcement.leader().nodeId(),
-                                context.connection().listener())
-                        .ifPresent(broker -> hint.accept(broker, announcement.epoch())));
     }
 
     /** Any node passes commands on, so between leaders this one will do. */

@@ -241,14 +241,14 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
     }
 
     /** Lets an answer go out, unless an injected fault holds it back or loses it. Clients can still find their way. */
-    void release(RequestContext context, Runnable ready) {
+    void onAnswerReady(RequestContext context) {
         short key = context.apiKey();
         FaultInjector faults = shared.faults;
         if (faults == null
                 || key == AdminProtocol.API_KEY
                 || ConnectionAuthenticator.precedesLogin(key)
                 || key == ApiKeys.METADATA.id) {
-            ready.run();
+            context.markSendable();
             return;
         }
         if (faults.dropsAnswer()) {
@@ -257,9 +257,9 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
         }
         long delayMs = faults.answerDelayMs();
         if (delayMs == 0) {
-            ready.run();
+            context.markSendable();
         } else {
-            var unused = loop().schedule(ready, delayMs, MILLISECONDS);
+            var unused = loop().schedule(context::markSendable, delayMs, MILLISECONDS);
         }
     }
 

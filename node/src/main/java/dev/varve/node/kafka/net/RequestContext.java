@@ -167,6 +167,11 @@ public final class RequestContext {
         }
     }
 
+    /** A callback that any thread may call, and that runs the step on the connection's loop. */
+    public <T> Consumer<T> onLoop(Consumer<T> step) {
+        return value -> later(() -> step.accept(value));
+    }
+
     /** Answers when a future completes. */
     public void replyWhen(CompletableFuture<? extends ApiMessage> response) {
         when(response, this::reply);
@@ -254,10 +259,12 @@ public final class RequestContext {
         if (bufferBytes > FREE_BYTES) {
             connection.buffers.add(bufferBytes);
         }
-        connection.release(this, () -> {
-            sendable = true;
-            connection.advance();
-        });
+        connection.onAnswerReady(this);
+    }
+
+    void markSendable() {
+        sendable = true;
+        connection.advance();
     }
 
     boolean isSendable() {

@@ -87,7 +87,12 @@ public final class FetchOperation {
     private final RequestContext context;
     private final int maxBytes;
     private final List<Part> parts = new ArrayList<>();
-    private final List<Runnable> endWait = new ArrayList<>(0);
+    private final List<CommitWatcher> watchers = new ArrayList<>(0);
+
+    /** The partitions that are being read at once, and the index in {@link #parts} of the first one after them. */
+    private final List<Part> wave = new ArrayList<>();
+
+    private int nextPart;
     private @Nullable ScheduledFuture<?> deadline;
     private boolean expired;
     private boolean waiting;
@@ -149,15 +154,15 @@ public final class FetchOperation {
                 part.error = Errors.OFFSET_OUT_OF_RANGE;
             }
         }
-        readFrom(0);
+        nextPart = 0;
+        readNextWave();
     }
 
     /** Reads as many partitions at once as could fill the answer, so that a backlog is not paged in for nothing. */
-    private void readFrom(int first) {
-        List<Part> wave = new ArrayList<>();
-        int next = first;
-        for (long room = maxBytes - bytesFound; next < parts.size() && room > 0; next++) {
-            Part part = parts.get(next);
+    private void readNextWave() {
+        wave.clear();
+        for (long room = maxBytes - bytesFound; nextPart < parts.size() && room > 0; nextPart++) {
+            Part part = parts.get(nextPart);
             if (part.hasRecordsAfter(part.readFrom())) {
                 wave.add(part);
                 room -= Math.max(1, limitFor(part));
@@ -167,14 +172,13 @@ public final class FetchOperation {
             answerOrWait();
             return;
         }
-        int resumeAt = next;
+
         readsOutstanding = wave.size();
-        for (Part part : wave) {
+        // A copy, because the last read may be answered at once, which starts the next wave.
+        for (Part part : List.copyOf(wave)) {
             requireNonNull(part.found.replica())
                     .ask(new Request.Read(
-                            part.readFrom(),
-                            limitFor(part),
-                            outcome -> context.later(() -> onRead(part, outcome, wave, resumeAt))));
+                            part.readFrom(), limitFor(part), context.onLoop(result -> onRead(part, result))));
         }
     }
 
@@ -182,17 +186,20 @@ public final class FetchOperation {
         return (int) Math.min(part.asked.partitionMaxBytes() - part.countedBytes, maxBytes - bytesFound);
     }
 
-    private void onRead(Part part, ReplicaResult<FileSlice> outcome, List<Part> wave, int resumeAt) {
-        if (outcome instanceof ReplicaResult.Done<FileSlice> done) {
+    private void onRead(Part part, ReplicaResult<FileSlice> result) {
+        if (result instanceof ReplicaResult.Done<FileSlice> done) {
             part.slice = done.value();
-        } else if (outcome instanceof ReplicaResult.Refused<FileSlice> refused
+        } else if (result instanceof ReplicaResult.Refused<FileSlice> refused
                 && refused.reason() != ReplicaError.LOG_HAS_MOVED) {
             // A read that lost its segment to retention or compaction finds nothing, and the client asks again.
             part.error = KafkaErrors.of(refused.reason());
         }
-        if (--readsOutstanding > 0) {
-            return;
+        if (--readsOutstanding == 0) {
+            onWaveRead();
         }
+    }
+
+    private void onWaveRead() {
         boolean full = false;
         for (Part each : wave) {
             // The answer's first batch may pass any limit, or a consumer could never get past it.
@@ -202,7 +209,10 @@ public final class FetchOperation {
             }
             bytesFound += each.slice == null ? 0 : each.slice.sizeInBytes();
         }
-        readFrom(full ? parts.size() : resumeAt);
+        if (full) {
+            nextPart = parts.size();
+        }
+        readNextWave();
     }
 
     private void answerOrWait() {
@@ -233,18 +243,35 @@ public final class FetchOperation {
                 part.counted = part.slice;
                 part.countedBytes += part.slice.sizeInBytes();
             }
-            ReplicaHandle replica = requireNonNull(part.found.replica());
-            ReplicaStatus seen = part.found.status();
-            Runnable watcher = () -> {
-                ReplicaStatus now = replica.status();
-                if ((now.commitOffset() != seen.commitOffset() || !now.serving()) && !woken.getAndSet(true)) {
-                    // Queued, so that commits of other partitions in this pass of the loop get in too.
-                    context.connection().loop().execute(() -> context.guard(this::wake));
-                }
-            };
-            replica.watch(watcher);
-            endWait.add(() -> replica.unwatch(watcher));
-            watcher.run(); // It may have changed since it was looked at.
+            CommitWatcher watcher = new CommitWatcher(
+                    requireNonNull(part.found.replica()), part.found.status().commitOffset(), woken);
+            watchers.add(watcher);
+            watcher.replica.watch(watcher);
+            watcher.run(); // The status may have changed since it was read.
+        }
+    }
+
+    /** Wakes the fetch when a partition commits or loses its leader. It runs on the replica's thread. */
+    private final class CommitWatcher implements Runnable {
+        final ReplicaHandle replica;
+        private final long seenCommit;
+
+        /** Shared by all watchers of one wait, so that it ends once. */
+        private final AtomicBoolean woken;
+
+        CommitWatcher(ReplicaHandle replica, long seenCommit, AtomicBoolean woken) {
+            this.replica = replica;
+            this.seenCommit = seenCommit;
+            this.woken = woken;
+        }
+
+        @Override
+        public void run() {
+            ReplicaStatus now = replica.status();
+            if ((now.commitOffset() != seenCommit || !now.serving()) && !woken.getAndSet(true)) {
+                // Queued, so that commits of other partitions in this pass of the loop get in too.
+                context.connection().loop().execute(() -> context.guard(FetchOperation.this::wake));
+            }
         }
     }
 
@@ -256,8 +283,8 @@ public final class FetchOperation {
     private void wake() {
         if (waiting) {
             waiting = false;
-            endWait.forEach(Runnable::run);
-            endWait.clear();
+            watchers.forEach(watcher -> watcher.replica.unwatch(watcher));
+            watchers.clear();
             attempt();
         }
     }
@@ -299,8 +326,17 @@ public final class FetchOperation {
 
     private void reply() {
         FetchResponseData response = new FetchResponseData().setSessionId(plan.sessionId());
+        LeaderHints hints = new LeaderHints(cluster, context.connection().listener());
         List<PartitionData> answers =
-                parts.stream().map(part -> answerFor(part, response)).toList();
+                parts.stream().map(part -> answerFor(part, hints)).toList();
+        for (ClusterState.Broker leader : hints.brokers()) {
+            response.nodeEndpoints()
+                    .add(new NodeEndpoint()
+                            .setNodeId(leader.id())
+                            .setHost(leader.host())
+                            .setPort(leader.port())
+                            .setRack(leader.rack()));
+        }
         BitSet news = sessions.changedAmong(plan, answers);
         FetchableTopicResponse topic = null;
         for (int at = news.nextSetBit(0); at >= 0; at = news.nextSetBit(at + 1)) {
@@ -316,7 +352,7 @@ public final class FetchOperation {
         context.reply(response);
     }
 
-    private PartitionData answerFor(Part part, FetchResponseData response) {
+    private PartitionData answerFor(Part part, LeaderHints hints) {
         PartitionData answer = new PartitionData()
                 .setPartitionIndex(part.asked.partition())
                 .setErrorCode(part.error.code())
@@ -335,18 +371,9 @@ public final class FetchOperation {
         } else if ((part.error == Errors.NOT_LEADER_OR_FOLLOWER || part.error == Errors.FENCED_LEADER_EPOCH)
                 && partition != null
                 && context.version() >= FIRST_WITH_LEADER_HINT) {
-            cluster.pointToLeader(partition, context, (broker, epoch) -> {
-                answer.currentLeader().setLeaderId(broker.id()).setLeaderEpoch(epoch);
-                // The Java client fails on a node that is named twice.
-                if (response.nodeEndpoints().find(broker.id()) == null) {
-                    response.nodeEndpoints()
-                            .add(new NodeEndpoint()
-                                    .setNodeId(broker.id())
-                                    .setHost(broker.host())
-                                    .setPort(broker.port())
-                                    .setRack(broker.rack()));
-                }
-            });
+            hints.add(partition)
+                    .ifPresent(leader ->
+                            answer.currentLeader().setLeaderId(leader.id()).setLeaderEpoch(leader.epoch()));
         }
         return answer;
     }
