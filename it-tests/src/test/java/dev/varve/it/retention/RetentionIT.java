@@ -26,7 +26,10 @@ import org.apache.kafka.common.errors.PolicyViolationException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** The simulator holds retention to its times. These show the same code at work on real disks, for real clients. */
+/**
+ * What retention and compaction delete, on real disks and for real clients. {@link RetentionDeadlineIT} and the
+ * simulator check when.
+ */
 @ExtendWith(SharedCluster.class)
 class RetentionIT {
     private final Cluster cluster;
