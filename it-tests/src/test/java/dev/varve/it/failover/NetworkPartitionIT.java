@@ -62,7 +62,7 @@ class NetworkPartitionIT {
             cluster.nodes.forEach(node -> node.awaitLog("has joined the management plane"));
 
             // Node 1 leads the topic and the metadata. It can still send, but hears nobody.
-            deafen(1, 2, 3);
+            dropTrafficTo(1, 2, 3);
             Processes.eventually()
                     .untilAsserted(() -> assertThat(
                                     cluster.node(2).log() + cluster.node(3).log())
@@ -71,8 +71,8 @@ class NetworkPartitionIT {
 
             // Node 3 still reaches both of the others, which cannot reach each other.
             shell(1, "nft flush chain ip cut in");
-            deafen(1, 2);
-            deafen(2, 1);
+            dropTrafficTo(1, 2);
+            dropTrafficTo(2, 1);
             varve(3, "partial\n", "produce", "t").lines();
             varve(3, "", "topic", "create", "made-meanwhile").lines();
             // A client may keep to whichever node it asked first, so each must name the leader.
@@ -104,7 +104,7 @@ class NetworkPartitionIT {
         shell(id, "ip link set lo up");
     }
 
-    private static void deafen(int node, int... senders) {
+    private static void dropTrafficTo(int node, int... senders) {
         IntStream.of(senders)
                 .forEach(sender -> shell(node, "nft add rule ip cut in ip saddr " + host(sender) + " drop"));
     }

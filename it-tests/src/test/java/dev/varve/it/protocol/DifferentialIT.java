@@ -165,8 +165,8 @@ class DifferentialIT {
                         .orElseThrow(() -> new AssertionError("no request for " + call));
                 ApiMessage response = groups.follow(request, call.version(), script.call(request, call.version()));
                 exchanges.add(new Exchange(
-                        Answers.summarise(request, Set.of()),
-                        Answers.summarise(response, INTENDED.getOrDefault(call.key(), Set.of()))));
+                        ResponseSummary.summarise(request, Set.of()),
+                        ResponseSummary.summarise(response, INTENDED.getOrDefault(call.key(), Set.of()))));
                 if (TopicRequests.CHANGING.contains(call.key()) || call.key() == ApiKeys.ALTER_USER_SCRAM_CREDENTIALS) {
                     script.awaitMetadata();
                 }

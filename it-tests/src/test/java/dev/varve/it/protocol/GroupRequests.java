@@ -26,24 +26,24 @@ import org.jspecify.annotations.Nullable;
 final class GroupRequests {
     private static final byte[] READS_PLAIN = {0, 0, 0, 0, 0, 1, 0, 5, 'p', 'l', 'a', 'i', 'n', -1, -1, -1, -1};
 
-    private record Seat(String memberId, int generation) {}
+    private record Member(String memberId, int generation) {}
 
-    private final RequestScript dice;
-    private final Map<String, Seat> seats = new HashMap<>();
+    private final RequestScript script;
+    private final Map<String, Member> members = new HashMap<>();
 
-    GroupRequests(RequestScript dice) {
-        this.dice = dice;
+    GroupRequests(RequestScript script) {
+        this.script = script;
     }
 
     @Nullable
     ApiMessage make(ApiKeys key, int version) {
-        String group = dice.random.nextInt(15) == 0 ? "" : dice.any("one", "two", "static");
-        Seat seat = seats.getOrDefault(group, new Seat("", -1));
-        String member = dice.rarely() ? "stranger" : seat.memberId();
-        int generation = dice.rarely() ? dice.any(-1, 9999) : seat.generation();
+        String group = script.random.nextInt(15) == 0 ? "" : script.any("one", "two", "static");
+        Member joined = members.getOrDefault(group, new Member("", -1));
+        String member = script.rarely() ? "stranger" : joined.memberId();
+        int generation = script.rarely() ? script.any(-1, 9999) : joined.generation();
         String instance = group.equals("static") ? "instance" : null;
-        String topic = dice.topic();
-        int partition = dice.partition();
+        String topic = script.topic();
+        int partition = script.partition();
         return switch (key) {
             case FIND_COORDINATOR ->
                 version < 4
@@ -53,13 +53,13 @@ final class GroupRequests {
                 JoinGroupRequestData request = new JoinGroupRequestData()
                         .setGroupId(instance != null && version < 5 ? "" : group)
                         .setGroupInstanceId(version < 5 ? null : instance)
-                        .setMemberId(instance != null && dice.rarely() ? "" : member)
-                        .setSessionTimeoutMs(dice.rarely() ? 1 : 1_000_000)
+                        .setMemberId(instance != null && script.rarely() ? "" : member)
+                        .setSessionTimeoutMs(script.rarely() ? 1 : 1_000_000)
                         .setRebalanceTimeoutMs(1_000_000)
-                        .setProtocolType(dice.rarely() && !seat.memberId().isEmpty() ? "connect" : "consumer");
+                        .setProtocolType(script.rarely() && !joined.memberId().isEmpty() ? "connect" : "consumer");
                 request.protocols()
                         .add(new JoinGroupRequestData.JoinGroupRequestProtocol()
-                                .setName(dice.rarely() && !seat.memberId().isEmpty() ? "unshared" : "range")
+                                .setName(script.rarely() && !joined.memberId().isEmpty() ? "unshared" : "range")
                                 .setMetadata(READS_PLAIN));
                 yield request;
             }
@@ -70,10 +70,10 @@ final class GroupRequests {
                         .setGenerationId(generation)
                         .setGroupInstanceId(version < 3 ? null : instance)
                         .setProtocolType("consumer")
-                        .setProtocolName(dice.rarely() ? "other" : "range")
+                        .setProtocolName(script.rarely() ? "other" : "range")
                         .setAssignments(List.of(new SyncGroupRequestData.SyncGroupRequestAssignment()
                                 .setMemberId(member)
-                                .setAssignment(new byte[] {(byte) dice.random.nextInt()})));
+                                .setAssignment(new byte[] {(byte) script.random.nextInt()})));
             case HEARTBEAT ->
                 new HeartbeatRequestData()
                         .setGroupId(group)
@@ -98,15 +98,15 @@ final class GroupRequests {
                                 .setName(topic)
                                 .setPartitions(List.of(new OffsetCommitRequestData.OffsetCommitRequestPartition()
                                         .setPartitionIndex(partition)
-                                        .setCommittedOffset(dice.random.nextInt(50))
-                                        .setCommittedLeaderEpoch(dice.any(-1, 0))
-                                        .setCommittedMetadata(dice.any(
+                                        .setCommittedOffset(script.random.nextInt(50))
+                                        .setCommittedLeaderEpoch(script.any(-1, 0))
+                                        .setCommittedMetadata(script.any(
                                                 null,
                                                 "note",
                                                 "note",
-                                                seat.memberId().isEmpty() ? "" : "x".repeat(5000)))))));
+                                                joined.memberId().isEmpty() ? "" : "x".repeat(5000)))))));
             case OFFSET_FETCH -> {
-                boolean all = version >= 2 && dice.random.nextBoolean();
+                boolean all = version >= 2 && script.random.nextBoolean();
                 yield version < 8
                         ? new OffsetFetchRequestData()
                                 .setGroupId(group)
@@ -137,11 +137,11 @@ final class GroupRequests {
             }
             case LIST_GROUPS ->
                 new ListGroupsRequestData()
-                        .setStatesFilter(version >= 4 && dice.rarely() ? List.of("stable") : List.of());
+                        .setStatesFilter(version >= 4 && script.rarely() ? List.of("stable") : List.of());
             case DESCRIBE_GROUPS ->
                 new DescribeGroupsRequestData()
                         .setGroups(List.of(group, "absent"))
-                        .setIncludeAuthorizedOperations(version >= 3 && dice.rarely());
+                        .setIncludeAuthorizedOperations(version >= 3 && script.rarely());
             case DELETE_GROUPS -> new DeleteGroupsRequestData().setGroupsNames(List.of(group));
             default -> null;
         };
@@ -152,16 +152,16 @@ final class GroupRequests {
     ApiMessage follow(ApiMessage request, int version, @Nullable ApiMessage response) throws IOException {
         if (request instanceof JoinGroupRequestData join && response instanceof JoinGroupResponseData joined) {
             if (joined.errorCode() == Errors.MEMBER_ID_REQUIRED.code()) {
-                return follow(join.setMemberId(joined.memberId()), version, dice.call(join, version));
+                return follow(join.setMemberId(joined.memberId()), version, script.call(join, version));
             }
             if (joined.errorCode() == Errors.NONE.code()) {
-                seats.put(join.groupId(), new Seat(joined.memberId(), joined.generationId()));
+                members.put(join.groupId(), new Member(joined.memberId(), joined.generationId()));
             }
         } else if (request instanceof LeaveGroupRequestData leave
                 && response instanceof LeaveGroupResponseData left
                 && left.errorCode() == Errors.NONE.code()
                 && left.members().stream().allMatch(member -> member.errorCode() == Errors.NONE.code())) {
-            seats.remove(leave.groupId());
+            members.remove(leave.groupId());
         }
         return response;
     }

@@ -31,31 +31,31 @@ final class RecordRequests {
     /** The one topic whose log start moves. Its largest timestamp is an intended difference. */
     private static final String TRIMMED = "plain";
 
-    private final RequestScript dice;
+    private final RequestScript script;
     private final Map<String, Integer> sequences = new HashMap<>();
 
-    RecordRequests(RequestScript dice) {
-        this.dice = dice;
+    RecordRequests(RequestScript script) {
+        this.script = script;
     }
 
     @Nullable
     ApiMessage make(ApiKeys key, int version) {
-        String topic = dice.topic();
-        int partition = dice.partition();
-        int epoch = dice.rarely() ? 1 : dice.any(-1, 0);
+        String topic = script.topic();
+        int partition = script.partition();
+        int epoch = script.rarely() ? 1 : script.any(-1, 0);
         return switch (key) {
             case PRODUCE -> produce(topic, partition);
             case FETCH -> {
-                FetchRequestData request = Wire.fetch(topic, dice.any(0, 1, 3, 8, 20, 100_000, -2))
-                        .setIsolationLevel((byte) dice.random.nextInt(2));
+                FetchRequestData request = Wire.fetch(topic, script.any(0, 1, 3, 8, 20, 100_000, -2))
+                        .setIsolationLevel((byte) script.random.nextInt(2));
                 request.topics()
                         .get(0)
-                        .setTopicId(dice.idOf(topic))
+                        .setTopicId(script.idOf(topic))
                         .partitions()
                         .get(0)
                         .setPartition(partition)
                         .setCurrentLeaderEpoch(epoch)
-                        .setPartitionMaxBytes(dice.any(1, 1 << 20));
+                        .setPartitionMaxBytes(script.any(1, 1 << 20));
                 yield request;
             }
             case LIST_OFFSETS ->
@@ -67,7 +67,7 @@ final class RecordRequests {
                                 .setPartitions(List.of(new ListOffsetsPartition()
                                         .setPartitionIndex(partition)
                                         .setCurrentLeaderEpoch(version >= 4 ? epoch : -1)
-                                        .setTimestamp(dice.any(
+                                        .setTimestamp(script.any(
                                                 -1L,
                                                 -2L,
                                                 topic.equals(TRIMMED) ? -1L : -3L,
@@ -83,7 +83,7 @@ final class RecordRequests {
                                 .setPartitions(List.of(new OffsetForLeaderPartition()
                                         .setPartition(partition)
                                         .setCurrentLeaderEpoch(epoch)
-                                        .setLeaderEpoch(dice.any(0, 0, 3, -1)))));
+                                        .setLeaderEpoch(script.any(0, 0, 3, -1)))));
                 yield request;
             }
             case DELETE_RECORDS ->
@@ -93,7 +93,7 @@ final class RecordRequests {
                                 .setName(topic.equals("small") ? TRIMMED : topic)
                                 .setPartitions(List.of(new DeleteRecordsRequestData.DeleteRecordsPartition()
                                         .setPartitionIndex(partition)
-                                        .setOffset(dice.any(0, 1, 2, 100_000, -5))))));
+                                        .setOffset(script.any(0, 1, 2, 100_000, -5))))));
             case DESCRIBE_PRODUCERS -> {
                 DescribeProducersRequestData request = new DescribeProducersRequestData();
                 request.topics()
@@ -109,17 +109,17 @@ final class RecordRequests {
 
     private ApiMessage produce(String topic, int partition) {
         SimpleRecord[] records = Stream.generate(() -> new SimpleRecord(
-                        dice.random.nextInt(12) == 0 ? 2 * START_MS : START_MS + dice.random.nextInt(1000),
-                        dice.random.nextInt(12) == 0 ? null : new byte[] {1},
-                        new byte[dice.any(0, 5, 90)]))
-                .limit(dice.random.nextInt(1, 4))
+                        script.random.nextInt(12) == 0 ? 2 * START_MS : START_MS + script.random.nextInt(1000),
+                        script.random.nextInt(12) == 0 ? null : new byte[] {1},
+                        new byte[script.any(0, 5, 90)]))
+                .limit(script.random.nextInt(1, 4))
                 .toArray(SimpleRecord[]::new);
-        Compression codec = Compression.of(dice.any("none", "none", "gzip", "snappy", "lz4", "zstd"))
+        Compression codec = Compression.of(script.any("none", "none", "gzip", "snappy", "lz4", "zstd"))
                 .build();
         ByteBuffer batch = MemoryRecords.withRecords(codec, records).buffer();
-        if (topic.equals("plain") && sequences.containsKey(topic + partition) && dice.random.nextBoolean()) {
+        if (topic.equals("plain") && sequences.containsKey(topic + partition) && script.random.nextBoolean()) {
             // Single records, so that a step back is a retry and a step on is a gap.
-            int step = dice.any(0, 0, 0, -1, 5);
+            int step = script.any(0, 0, 0, -1, 5);
             int sequence = Math.max(0, sequences.get(topic + partition) + step);
             sequences.merge(topic + partition, sequence == sequences.get(topic + partition) ? 1 : 0, Integer::sum);
             batch = MemoryRecords.withIdempotentRecords(
@@ -130,16 +130,16 @@ final class RecordRequests {
                             records[0])
                     .buffer();
             sequences.computeIfPresent(topic + partition, (name, next) -> Math.max(next, 1));
-        } else if (dice.random.nextInt(12) == 0) {
+        } else if (script.random.nextInt(12) == 0) {
             batch.put(batch.limit() - 1, (byte) ~batch.get(batch.limit() - 1));
         }
         sequences.putIfAbsent(topic + partition, 0);
         ProduceRequestData request =
-                Wire.produce(topic, batch).setAcks((short) (dice.random.nextInt(12) == 0 ? 2 : -1));
+                Wire.produce(topic, batch).setAcks((short) (script.random.nextInt(12) == 0 ? 2 : -1));
         request.topicData()
                 .iterator()
                 .next()
-                .setTopicId(dice.idOf(topic))
+                .setTopicId(script.idOf(topic))
                 .partitionData()
                 .get(0)
                 .setIndex(partition);

@@ -24,7 +24,7 @@ import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.jspecify.annotations.Nullable;
 
-/** One side of the comparison: a connection, and the dice from which its requests are made. Both sides get the same seed. */
+/** One side of the comparison: a connection, and the random source from which its requests are made. Both sides get the same seed. */
 final class RequestScript implements AutoCloseable {
     static final List<String> TOPICS = List.of("plain", "keyed", "small");
     private static final Pattern NOT_READY = Pattern.compile("errorCode=(5|6|14|15|16)\\b");

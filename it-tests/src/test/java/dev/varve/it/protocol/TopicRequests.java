@@ -26,7 +26,7 @@ import org.apache.kafka.common.protocol.ApiMessage;
 import org.jspecify.annotations.Nullable;
 
 /** Random requests about topics, settings and the cluster, valid and not. */
-record TopicRequests(RequestScript dice) {
+record TopicRequests(RequestScript script) {
     static final Set<ApiKeys> CHANGING = Set.of(
             ApiKeys.CREATE_TOPICS,
             ApiKeys.DELETE_TOPICS,
@@ -51,10 +51,10 @@ record TopicRequests(RequestScript dice) {
     @Nullable
     ApiMessage make(ApiKeys key, int version) {
         // These come and go, and hold no records.
-        String spare = dice.rarely() ? "not/legal" : dice.any("a", "b", "c");
-        String topic = dice.random.nextBoolean() ? spare : dice.topic();
-        String setting = dice.any("retention.ms", "cleanup.policy", "retention.ms", "no.such.setting");
-        String value = dice.rarely() ? "nonsense" : setting.equals("cleanup.policy") ? "compact" : "5000";
+        String spare = script.rarely() ? "not/legal" : script.any("a", "b", "c");
+        String topic = script.random.nextBoolean() ? spare : script.topic();
+        String setting = script.any("retention.ms", "cleanup.policy", "retention.ms", "no.such.setting");
+        String value = script.rarely() ? "nonsense" : setting.equals("cleanup.policy") ? "compact" : "5000";
         return switch (key) {
             case METADATA ->
                 new MetadataRequestData()
@@ -62,24 +62,24 @@ record TopicRequests(RequestScript dice) {
                         .setTopics(List.of(new MetadataRequestTopic().setName(topic)));
             case DESCRIBE_TOPIC_PARTITIONS ->
                 new DescribeTopicPartitionsRequestData()
-                        .setResponsePartitionLimit(dice.any(1, 2, 3, 2000))
+                        .setResponsePartitionLimit(script.any(1, 2, 3, 2000))
                         .setTopics(Stream.of(topic, "plain")
                                 .distinct()
                                 .map(name -> new DescribeTopicPartitionsRequestData.TopicRequest().setName(name))
                                 .toList());
             case DESCRIBE_CLUSTER ->
-                new DescribeClusterRequestData().setIncludeClusterAuthorizedOperations(dice.rarely());
+                new DescribeClusterRequestData().setIncludeClusterAuthorizedOperations(script.rarely());
             case CREATE_TOPICS -> {
                 CreatableTopic created = new CreatableTopic()
                         .setName(spare)
-                        .setNumPartitions(dice.any(1, 2, 2, 0, -1))
-                        .setReplicationFactor((short) (dice.rarely() ? dice.any(0, 2) : 1));
-                if (dice.rarely()) {
+                        .setNumPartitions(script.any(1, 2, 2, 0, -1))
+                        .setReplicationFactor((short) (script.rarely() ? script.any(0, 2) : 1));
+                if (script.rarely()) {
                     created.configs()
                             .add(new CreatableTopicConfig().setName(setting).setValue(value));
                 }
                 CreateTopicsRequestData request =
-                        new CreateTopicsRequestData().setTimeoutMs(60_000).setValidateOnly(dice.rarely());
+                        new CreateTopicsRequestData().setTimeoutMs(60_000).setValidateOnly(script.rarely());
                 request.topics().add(created);
                 yield request;
             }
@@ -89,16 +89,16 @@ record TopicRequests(RequestScript dice) {
                         : new DeleteTopicsRequestData()
                                 .setTimeoutMs(60_000)
                                 .setTopics(List.of(
-                                        dice.rarely()
-                                                ? new DeleteTopicState().setTopicId(dice.idOf(spare))
+                                        script.rarely()
+                                                ? new DeleteTopicState().setTopicId(script.idOf(spare))
                                                 : new DeleteTopicState().setName(spare)));
             case CREATE_PARTITIONS -> {
                 CreatePartitionsRequestData request =
-                        new CreatePartitionsRequestData().setTimeoutMs(60_000).setValidateOnly(dice.rarely());
+                        new CreatePartitionsRequestData().setTimeoutMs(60_000).setValidateOnly(script.rarely());
                 request.topics()
                         .add(new CreatePartitionsTopic()
                                 .setName(spare)
-                                .setCount(dice.random.nextInt(5))
+                                .setCount(script.random.nextInt(5))
                                 .setAssignments(null));
                 yield request;
             }
@@ -123,29 +123,29 @@ record TopicRequests(RequestScript dice) {
                         .add(new AlterConfigsRequestData.AlterableConfig()
                                 .setName(setting)
                                 .setValue(value));
-                AlterConfigsRequestData request = new AlterConfigsRequestData().setValidateOnly(dice.rarely());
+                AlterConfigsRequestData request = new AlterConfigsRequestData().setValidateOnly(script.rarely());
                 request.resources().add(resource);
                 yield request;
             }
             // Deleting an unknown setting is an intended difference.
             case INCREMENTAL_ALTER_CONFIGS ->
-                alter(spare, setting, value, dice.any(0, 0, setting.startsWith("no.") ? 0 : 1, 2))
-                        .setValidateOnly(dice.rarely());
+                alter(spare, setting, value, script.any(0, 0, setting.startsWith("no.") ? 0 : 1, 2))
+                        .setValidateOnly(script.rarely());
             case DESCRIBE_LOG_DIRS -> {
                 DescribeLogDirsRequestData request = new DescribeLogDirsRequestData();
                 request.topics()
                         .add(new DescribeLogDirsRequestData.DescribableLogDirTopic()
-                                .setTopic(dice.any("keyed", "absent"))
-                                .setPartitions(List.of(dice.partition())));
+                                .setTopic(script.any("keyed", "absent"))
+                                .setPartitions(List.of(script.partition())));
                 yield request;
             }
             case ELECT_LEADERS -> {
                 ElectLeadersRequestData request = new ElectLeadersRequestData()
-                        .setElectionType((byte) (version == 0 ? 0 : dice.random.nextInt(2)));
+                        .setElectionType((byte) (version == 0 ? 0 : script.random.nextInt(2)));
                 request.topicPartitions()
                         .add(new ElectLeadersRequestData.TopicPartitions()
                                 .setTopic(topic)
-                                .setPartitions(List.of(dice.partition())));
+                                .setPartitions(List.of(script.partition())));
                 yield request;
             }
             case ALTER_PARTITION_REASSIGNMENTS ->
@@ -154,11 +154,11 @@ record TopicRequests(RequestScript dice) {
                                 .setName(topic)
                                 .setPartitions(List.of(
                                         new AlterPartitionReassignmentsRequestData.ReassignablePartition()
-                                                .setPartitionIndex(dice.partition())
+                                                .setPartitionIndex(script.partition())
                                                 .setReplicas(
-                                                        dice.rarely()
+                                                        script.rarely()
                                                                 ? null
-                                                                : dice.any(
+                                                                : script.any(
                                                                         List.of(1),
                                                                         List.of(1, 1),
                                                                         List.of(7),
@@ -166,13 +166,13 @@ record TopicRequests(RequestScript dice) {
             case LIST_PARTITION_REASSIGNMENTS ->
                 new ListPartitionReassignmentsRequestData()
                         .setTopics(
-                                dice.rarely()
+                                script.rarely()
                                         ? null
                                         : List.of(
                                                 new ListPartitionReassignmentsRequestData
                                                                 .ListPartitionReassignmentsTopics()
                                                         .setName(topic)
-                                                        .setPartitionIndexes(List.of(dice.partition()))));
+                                                        .setPartitionIndexes(List.of(script.partition()))));
             default -> null;
         };
     }

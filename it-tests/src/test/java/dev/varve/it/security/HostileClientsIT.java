@@ -41,12 +41,12 @@ class HostileClientsIT {
     Path directory;
 
     /** A connection that sends as much of its bytes as the node takes, and never reads. */
-    private record Pest(SocketChannel socket, ByteBuffer unsent) {
-        static Pest at(int port, ByteBuffer bytes) throws IOException {
+    private record BadClient(SocketChannel socket, ByteBuffer unsent) {
+        static BadClient at(int port, ByteBuffer bytes) throws IOException {
             SocketChannel socket = SocketChannel.open().setOption(StandardSocketOptions.SO_RCVBUF, 4096);
             socket.connect(new InetSocketAddress(InetAddress.getLoopbackAddress(), port));
             socket.configureBlocking(false);
-            return new Pest(socket, bytes.duplicate());
+            return new BadClient(socket, bytes.duplicate());
         }
 
         void push() {
@@ -76,7 +76,7 @@ class HostileClientsIT {
     }
 
     @Test
-    void aNodeWithASmallHeapServesANormalClientAmongAThousandPests() throws Exception {
+    void aNodeWithASmallHeapServesANormalClientAmongAThousandBadOnes() throws Exception {
         try (Cluster cluster = new Cluster(directory, 1).withProcesses(1)) {
             Server node = cluster.node(1);
             node.jvmFlags = "-Xmx256m -XX:MaxDirectMemorySize=768m -Dio.netty.leakDetection.level=simple";
@@ -96,26 +96,29 @@ class HostileClientsIT {
                             9,
                             2),
                     repeated(waitingFetch(5000), 12, 2));
-            List<Pest> pests = new ArrayList<>();
+            List<BadClient> badClients = new ArrayList<>();
             List<String> written = new ArrayList<>();
             try (var producer = cluster.producer(Map.of("compression.type", "lz4", "linger.ms", 0))) {
                 for (int count = 0; count < EACH; count++) {
                     for (ByteBuffer kind : kinds) {
-                        pests.add(Pest.at(node.port, kind));
+                        badClients.add(BadClient.at(node.port, kind));
                     }
-                    pests.add(Pest.at(node.port, ByteBuffer.allocate(64).putInt(0, Integer.MAX_VALUE)));
+                    badClients.add(
+                            BadClient.at(node.port, ByteBuffer.allocate(64).putInt(0, Integer.MAX_VALUE)));
                 }
                 while (written.size() < 50
-                        || (pests.stream().anyMatch(pest -> pest.unsent().hasRemaining()) && written.size() < 300)) {
-                    pests.forEach(Pest::push);
+                        || (badClients.stream()
+                                        .anyMatch(client -> client.unsent().hasRemaining())
+                                && written.size() < 300)) {
+                    badClients.forEach(BadClient::push);
                     written.add(written.size() + "-" + "y".repeat(written.size() % 10 == 0 ? 200_000 : 10));
                     producer.send(new ProducerRecord<>("normal", written.get(written.size() - 1)))
                             .get();
                 }
                 assertThat(cluster.values("normal")).isEqualTo(written);
             } finally {
-                for (Pest pest : pests) {
-                    pest.socket().close();
+                for (BadClient client : badClients) {
+                    client.socket().close();
                 }
             }
             assertThat(cluster.values("bombs")).isEmpty();
@@ -135,10 +138,10 @@ class HostileClientsIT {
             cluster.start().write("bulk", Cluster.numbered("x".repeat(100_000), 10), Map.of());
             try (Wire half = new Wire(node.port);
                     Wire heavy = new Wire(node.port);
-                    SocketChannel deaf =
-                            Pest.at(node.port, ByteBuffer.allocate(0)).socket()) {
+                    SocketChannel notReading =
+                            BadClient.at(node.port, ByteBuffer.allocate(0)).socket()) {
                 half.sendRaw(new byte[] {0, 0, 1, 0, 0});
-                deaf.write(repeated(Wire.fetch("bulk", 0), 12, 30));
+                notReading.write(repeated(Wire.fetch("bulk", 0), 12, 30));
                 heavy.send(waitingFetch(100_000), 12);
                 assertThat(List.of(half.isClosedByNode(), heavy.isClosedByNode()))
                         .containsOnly(true);

@@ -297,8 +297,7 @@ public class SecurityIT {
 
     @ParameterizedTest
     @CsvSource({"1, forged", "1, ann", "1,", "2, forged", "2, ann", "2,"})
-    void aStrangerOnThePeerOrClusterPortIsShutOutWhereANodeIsKeptWaitingForMore(int port, @Nullable String certificate)
-            throws Exception {
+    void thePeerAndClusterPortsCloseOnAnyCertificateButANodes(int port, @Nullable String certificate) throws Exception {
         secure.cluster.node(1).awaitLog("joined the management plane");
         int number = secure.cluster.node(1).port + port;
         assertThat(PeerPortsIT.isShutOut(secure.certificates, number, certificate))

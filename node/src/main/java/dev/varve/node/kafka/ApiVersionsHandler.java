@@ -22,7 +22,7 @@ record ApiVersionsHandler(ClusterState cluster, Supplier<List<ApiVersion>> adver
     public void handle(ApiVersionsRequestData request, RequestContext context) {
         Errors error = check(request, context.version());
         if (error == Errors.NONE) {
-            context.connection().noteClientSoftware(request.clientSoftwareName());
+            context.connection().setClientSoftware(request.clientSoftwareName());
         }
         context.reply(response(error, key -> error == Errors.NONE));
     }

@@ -31,7 +31,7 @@ class FailingRequestTest {
     @Test
     void aLaterStepThatThrowsAnErrorClosesTheConnection() {
         CompletableFuture<String> read = new CompletableFuture<>();
-        newExchange().when(read, value -> {
+        newRequest().when(read, value -> {
             throw new InternalError("a fault occurred in an unsafe memory access");
         });
         assertThat(channel.isOpen()).isTrue();
@@ -43,7 +43,7 @@ class FailingRequestTest {
 
     @Test
     void aFutureThatFailsClosesTheConnection() {
-        newExchange().when(CompletableFuture.failedFuture(new IllegalStateException("failed")), value -> {});
+        newRequest().when(CompletableFuture.failedFuture(new IllegalStateException("failed")), value -> {});
 
         assertThat(channel.isOpen()).isFalse();
     }
@@ -67,7 +67,7 @@ class FailingRequestTest {
     }
 
     /** Of a node that has no more than it takes to open a connection. */
-    private RequestContext newExchange() {
+    private RequestContext newRequest() {
         ServerConfig config = ServerConfig.of(Map.of());
         MetadataView metadata = new MetadataView(cause -> {});
         FaultInjector injector = new FaultInjector(config, new LocalReplicas());

@@ -70,7 +70,7 @@ public record ElectLeadersHandler(ClusterState cluster, RpcClient peers)
         });
         moves.stream()
                 .collect(groupingBy(Move::from, Collectors.mapping(Move::partition, toList())))
-                .forEach(this::askToHandOver);
+                .forEach(this::requestTransfer);
         context.replyWhen(Polling.until(
                         () -> {
                             moves.removeIf(this::isDone);
@@ -98,7 +98,7 @@ public record ElectLeadersHandler(ClusterState cluster, RpcClient peers)
         return Errors.NONE;
     }
 
-    private void askToHandOver(int nodeId, List<PartitionId> partitions) {
+    private void requestTransfer(int nodeId, List<PartitionId> partitions) {
         if (nodeId == cluster.self().getNodeId()) {
             partitions.forEach(cluster.replicas()::yieldToPreferred);
         } else {

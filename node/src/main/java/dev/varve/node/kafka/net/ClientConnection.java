@@ -57,7 +57,7 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
     private long waitingBytes;
     private long runningBytes;
     private boolean advancing;
-    private boolean known;
+    private boolean loggedIn;
     private volatile boolean aborted;
 
     public ClientConnection(Connections shared, Channel channel, Listener listener, InetAddress address) {
@@ -76,7 +76,7 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
     void start() {
         if (tls == null) {
             authenticator.onTransport(Authorizer.ANONYMOUS);
-            noteLogin();
+            checkLogin();
         } else {
             channel.pipeline()
                     .addLast(Tls.handler(tls.forServer(), shared.security.handshakes()), new ChunkedWriteHandler());
@@ -114,24 +114,27 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
         return clientSoftware;
     }
 
-    public void noteClientSoftware(String name) {
+    public void setClientSoftware(String name) {
         clientSoftware = name;
     }
 
     @Override
     public void userEventTriggered(ChannelHandlerContext context, Object event) {
-        if (tls != null && event instanceof SslHandshakeCompletionEvent handshake && handshake.isSuccess() && !known) {
+        if (tls != null
+                && event instanceof SslHandshakeCompletionEvent handshake
+                && handshake.isSuccess()
+                && !loggedIn) {
             tls.principalOf(channel.pipeline().get(SslHandler.class).engine().getSession())
                     .ifPresentOrElse(
                             authenticator::onTransport,
                             () -> abort("no rule of ssl.principal.mapping.rules fits its certificate"));
-            noteLogin();
+            checkLogin();
         }
     }
 
-    private void noteLogin() {
-        if (!known && authenticator.access() != null) {
-            known = true;
+    private void checkLogin() {
+        if (!loggedIn && authenticator.access() != null) {
+            loggedIn = true;
             frames.allowFramesUpTo(shared.config.limits().maxRequestBytes());
             shared.onLoggedIn(this);
         }
@@ -152,7 +155,7 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
             waitingBytes += context.requestBytes();
             advance();
             if (!waiting.isEmpty()) {
-                context.linger();
+                context.chargeWaitingFrame();
             }
         }
     }
@@ -167,8 +170,8 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
                                         .buffer()
                                         .writeInt(challenge.length)
                                         .writeBytes(challenge)),
-                        () -> turnAway(authenticator.failure(), () -> {}));
-        noteLogin();
+                        () -> rejectLogin(authenticator.failure(), () -> {}));
+        checkLogin();
     }
 
     /** Sends the answers that are next in line, starts the requests that may run, and decides whether to read on. */
@@ -179,7 +182,7 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
         advancing = true;
         try {
             while (sendNextAnswer() || startNextRequest()) {
-                noteLogin(); // Each may make the other possible.
+                checkLogin(); // Each may make the other possible.
             }
         } catch (RuntimeException | Error e) {
             // Or the client would wait for ever for the answer that failed.
@@ -189,11 +192,11 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
             advancing = false;
         }
         channel.config().setAutoRead(waiting.size() < MAX_WAITING && waitingBytes < MAX_WAITING_BYTES);
-        leaveIfDone();
+        unregisterIfDone();
     }
 
     /** A closed connection counts until its writes are answered, or a client could pile them up by connecting again. */
-    void leaveIfDone() {
+    void unregisterIfDone() {
         if (!channel.isOpen() && running.stream().noneMatch(RequestContext::isProduce)) {
             shared.remove(this);
         }
@@ -264,7 +267,7 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
     }
 
     void tick() {
-        timeouts.tick(channel, frames, known, !running.isEmpty() || !waiting.isEmpty())
+        timeouts.tick(channel, frames, loggedIn, !running.isEmpty() || !waiting.isEmpty())
                 .ifPresent(this::abort);
     }
 
@@ -289,7 +292,7 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
     }
 
     /** Takes nothing more from a client whose login has failed, and closes after a pause that slows guessing down. */
-    void turnAway(String reason, Runnable lastAnswer) {
+    void rejectLogin(String reason, Runnable lastAnswer) {
         warn(reason);
         var unused = loop().schedule(
                         () -> {

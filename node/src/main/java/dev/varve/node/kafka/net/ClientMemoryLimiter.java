@@ -21,7 +21,7 @@ final class ClientMemoryLimiter {
     private final Set<Account> holders = new HashSet<>();
     private long total;
     /** The part of the total that evicted connections have yet to give back. */
-    private long leaving;
+    private long evictedBytes;
 
     ClientMemoryLimiter(long limit, String what, Limit monitored) {
         this.monitored = monitored;
@@ -50,7 +50,7 @@ final class ClientMemoryLimiter {
             boolean stays;
             synchronized (ClientMemoryLimiter.this) {
                 charge(bytes);
-                while (bytes > 0 && total - leaving > limit) {
+                while (bytes > 0 && total - evictedBytes > limit) {
                     long nowNanos = System.nanoTime();
                     victims.add(Collections.max(
                                     holders,
@@ -78,7 +78,7 @@ final class ClientMemoryLimiter {
             }
             held += bytes;
             total += bytes;
-            leaving += evicted ? bytes : 0;
+            evictedBytes += evicted ? bytes : 0;
             if (held == 0) {
                 holders.remove(this);
             }
@@ -86,7 +86,7 @@ final class ClientMemoryLimiter {
 
         private Account markEvicted() {
             evicted = true;
-            leaving += held;
+            evictedBytes += held;
             holders.remove(this);
             return this;
         }

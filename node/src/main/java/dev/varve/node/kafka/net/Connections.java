@@ -80,7 +80,7 @@ public final class Connections {
         if (refusal.isPresent()) {
             connection.abort(refusal.get());
         } else {
-            channel.closeFuture().addListener(closed -> connection.leaveIfDone());
+            channel.closeFuture().addListener(closed -> connection.unregisterIfDone());
             connection.start();
         }
     }

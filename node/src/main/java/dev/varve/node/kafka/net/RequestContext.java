@@ -52,7 +52,7 @@ public final class RequestContext {
     private long heapBytes;
     private long chargedHeapBytes;
     private long bufferBytes;
-    private boolean lingering;
+    private boolean frameCharged;
     private boolean handedOver;
     private boolean released;
     private boolean finished;
@@ -127,9 +127,9 @@ public final class RequestContext {
     }
 
     /** The frame has to wait for something that its client can draw out, so it counts against that client. */
-    public void linger() {
-        if (!lingering && !released) {
-            lingering = true;
+    public void chargeWaitingFrame() {
+        if (!frameCharged && !released) {
+            frameCharged = true;
             connection.buffers.add(pinnedBytes());
         }
     }
@@ -199,7 +199,7 @@ public final class RequestContext {
         if (!released) {
             released = true;
             frame.release();
-            if (lingering) {
+            if (frameCharged) {
                 connection.buffers.add(-pinnedBytes());
             }
         }
@@ -227,7 +227,7 @@ public final class RequestContext {
     }
 
     void replyAndClose(ApiMessage response, String reason) {
-        connection.turnAway(reason, () -> guard(() -> reply(response)));
+        connection.rejectLogin(reason, () -> guard(() -> reply(response)));
     }
 
     public void finishSilently() {

@@ -40,13 +40,13 @@ public record DeleteRecordsHandler(ClusterState cluster) implements ApiHandler<D
                         .setPartitionIndex(asked.partitionIndex())
                         .setLowWatermark(-1);
                 result.partitions().add(answer);
-                deletions.add(trim(context.access(), topic.name(), asked, request.timeoutMs(), answer));
+                deletions.add(deleteRecords(context.access(), topic.name(), asked, request.timeoutMs(), answer));
             }
         }
         context.replyWhen(Futures.all(deletions).thenApply(done -> response));
     }
 
-    private CompletableFuture<Void> trim(
+    private CompletableFuture<Void> deleteRecords(
             Access access,
             String topic,
             DeleteRecordsPartition asked,

@@ -357,7 +357,7 @@ public final class FetchOperation {
                 .setPartitionIndex(part.asked.partition())
                 .setErrorCode(part.error.code())
                 .setHighWatermark(-1)
-                .setAbortedTransactions(listsAborts(part) ? List.of() : null)
+                .setAbortedTransactions(listsAbortedTransactions(part) ? List.of() : null)
                 .setRecords(part.slice == null ? MemoryRecords.EMPTY : new ResponseWriter.SliceRecords(part.slice));
         PartitionId partition = part.found.partition();
         if (part.slice != null) {
@@ -379,7 +379,7 @@ public final class FetchOperation {
     }
 
     /** There never are any. Kafka sends an empty list in just these cases, and null in the rest. */
-    private boolean listsAborts(Part part) {
+    private boolean listsAbortedTransactions(Part part) {
         return part.found.partition() == null
                 || (part.error == Errors.NONE && request.isolationLevel() == READ_COMMITTED);
     }

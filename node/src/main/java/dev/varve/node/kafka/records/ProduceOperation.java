@@ -102,7 +102,7 @@ final class ProduceOperation {
             }
         }
         if (paused) {
-            context.linger();
+            context.chargeWaitingFrame();
         } else {
             context.handOver();
             onPartitionDone();

@@ -19,7 +19,7 @@ import org.apache.kafka.common.record.internal.CompressionType;
 public record ProduceValidator(LongSupplier wallClock, Executor small, Executor large) {
     private static final int INLINE_RATIO = 16;
     private static final int INLINE_BYTES = 32 << 10;
-    private static final int ORDINARY_BYTES = 2 << 20;
+    private static final int SMALL_POOL_BYTES = 2 << 20;
 
     /** Completes with the batch under the topic's codec if it had another, or fails with an {@link InvalidBatchException}. */
     public CompletableFuture<Optional<Batch>> check(
@@ -28,17 +28,17 @@ public record ProduceValidator(LongSupplier wallClock, Executor small, Executor 
         boolean compressed = size >= Batch.HEADER_BYTES && Batch.first(bytes).codec() != CompressionType.NONE.id;
         CompletableFuture<Optional<Batch>> result = new CompletableFuture<>();
         boolean mayBeCheap = size <= INLINE_BYTES || (!compressed && rules.codec() == null);
-        if (mayBeCheap && settles(rules, bytes, (long) INLINE_RATIO * size, !compressed, result)) {
+        if (mayBeCheap && tryValidate(rules, bytes, (long) INLINE_RATIO * size, !compressed, result)) {
             return result;
         }
         small.execute(() -> {
             if (!isWanted(stillWanted, result)
-                    || settles(rules, bytes, Math.max(ORDINARY_BYTES, 4L * size), !compressed, result)) {
+                    || tryValidate(rules, bytes, Math.max(SMALL_POOL_BYTES, 4L * size), !compressed, result)) {
                 return;
             }
             large.execute(() -> {
                 if (isWanted(stillWanted, result)) {
-                    settles(rules, bytes, Long.MAX_VALUE, true, result);
+                    tryValidate(rules, bytes, Long.MAX_VALUE, true, result);
                 }
             });
         });
@@ -50,7 +50,7 @@ public record ProduceValidator(LongSupplier wallClock, Executor small, Executor 
     }
 
     /** Returns false if the batch needs more than this many bytes decompressed, and that is not the last word. */
-    private boolean settles(
+    private boolean tryValidate(
             BatchValidator rules,
             ByteBuffer bytes,
             long maxBytes,

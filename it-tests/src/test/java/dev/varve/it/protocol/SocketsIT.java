@@ -21,7 +21,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** What takes real sockets: bad frames on both of a node's ports, and a client that leaves file regions unread. */
 @ExtendWith(SharedCluster.class)
-class ProtocolIT {
+class SocketsIT {
     private static final AtomicInteger TOPICS = new AtomicInteger();
 
     private final String topic = "wire-" + TOPICS.incrementAndGet();
@@ -29,7 +29,7 @@ class ProtocolIT {
     private final Server leader;
     private final Wire wire;
 
-    ProtocolIT(Cluster cluster) throws Exception {
+    SocketsIT(Cluster cluster) throws Exception {
 
         cluster.createTopic(topic, 1, Map.of());
         cluster.awaitInSync(topic, 3);
@@ -71,14 +71,14 @@ class ProtocolIT {
     void aClientThatNeverReadsItsAnswersHoldsUpNobodyElse() throws IOException {
         wire.write(topic, Batches.of("x".repeat(900_000)));
 
-        try (Wire deaf = new Wire(leader.port)) {
+        try (Wire notReading = new Wire(leader.port)) {
             for (int i = 0; i < 300; i++) {
-                deaf.send(Wire.fetch(topic, 0), 12);
+                notReading.send(Wire.fetch(topic, 0), 12);
             }
 
             assertThat(wire.write(topic, Batches.of("served")).baseOffset()).isEqualTo(1);
             for (int i = 0; i < 300; i++) {
-                assertThat(valuesOf(Wire.only(deaf.receive(12, new FetchResponseData()))))
+                assertThat(valuesOf(Wire.only(notReading.receive(12, new FetchResponseData()))))
                         .containsKey(0L);
             }
         }

@@ -15,7 +15,7 @@ import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.jspecify.annotations.Nullable;
 
 /** Reduces a response to what two clusters must agree on. */
-final class Answers {
+final class ResponseSummary {
     /** Words for people, addresses, ids that each cluster mints, and what depends on its disk or clock. */
     private static final Set<String> OWN = Set.of(
             "errorMessage",
@@ -34,7 +34,7 @@ final class Answers {
 
     private static final Pattern MINTED_MEMBER_ID = Pattern.compile("[0-9a-f]{8}-[0-9a-f-]{27}$");
 
-    private Answers() {}
+    private ResponseSummary() {}
 
     /** Lists are sorted, as the protocol gives them no order. */
     static String summarise(@Nullable Object value, Set<String> ignored) {
