@@ -32,7 +32,7 @@ import org.apache.kafka.common.protocol.Errors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Nodes that die, stop, come back, or come back without their data. */
+/** Nodes that are killed, stop cleanly, or return after a long time. */
 class FailoverIT {
     @TempDir
     Path directory;

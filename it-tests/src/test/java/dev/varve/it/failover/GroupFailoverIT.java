@@ -26,7 +26,7 @@ import org.apache.kafka.streams.state.Stores;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Groups, with no setting made for them, while nodes are killed. */
+/** Consumer groups while nodes are killed. */
 class GroupFailoverIT {
     @TempDir
     Path directory;

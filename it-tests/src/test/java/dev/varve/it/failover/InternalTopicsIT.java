@@ -12,6 +12,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** The offsets topic gains replicas as nodes join. */
 class InternalTopicsIT {
     @TempDir
     Path directory;

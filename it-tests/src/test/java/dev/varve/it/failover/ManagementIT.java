@@ -20,7 +20,7 @@ import org.apache.kafka.common.message.IncrementalAlterConfigsResponseData;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The live tools while nodes come and go. */
+/** The tools that ask a running cluster, while nodes die, pause and return. */
 class ManagementIT {
     @TempDir
     Path directory;
@@ -44,7 +44,7 @@ class ManagementIT {
                             .contains("differ on retention.ms", "1 on node 3"));
             assertThat(cluster.values("t")).hasSize(100);
 
-            // Node 1 has founded the cluster, so it leads the metadata and with it the management plane.
+            // Node 1 has bootstrapped the cluster, so it leads the metadata and with it the management plane.
             assertThat(cluster.deleteRecords("t", 37)).isEqualTo(37);
             cluster.node(1).kill();
             JsonNode partial = Tool.partition(cluster.node(2), 3, "explain", "t", "--offset", 5);
@@ -73,8 +73,8 @@ class ManagementIT {
     void aPausedNodeDoesNotDeleteByALimitThatWasRaisedMeanwhile() throws Exception {
         try (Cluster cluster = new Cluster(directory, 3).withProcesses(3).start()) {
             Server paused = cluster.node(3);
-            // Both live on that node alone. The witness arrives later, so once it is gone the other has been judged
-            // too.
+            // Both topics are on that node alone. The witness's record arrives later, so once it is deleted, retention
+            // has looked at the other too.
             for (String topic : List.of("raised", "witness")) {
                 cluster.admin()
                         .createTopics(List.of(new NewTopic(topic, Map.of(0, List.of(paused.id)))

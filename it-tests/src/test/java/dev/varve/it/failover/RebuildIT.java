@@ -21,7 +21,7 @@ import org.apache.kafka.common.Uuid;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Nodes that lose data, and get it back by themselves or with an operator's word. */
+/** Nodes that lose data, and get it back from their peers, by themselves or after an operator forces an election. */
 class RebuildIT {
     private static final List<String> VALUES = Cluster.numbered("v", 100);
 
@@ -152,7 +152,7 @@ class RebuildIT {
                     .endsWith("t-0 has no holes now.\n");
             assertThat(cluster.values("t")).containsExactly("a", "c", "d");
 
-            // A last batch that has rotted looks like a torn write.
+            // A corrupt last batch cannot be told from a torn write.
             Path last = node.files("t-0", ".log").get(1);
             int intact = (int) Files.size(last);
             cluster.write("t", List.of("e"), Map.of());

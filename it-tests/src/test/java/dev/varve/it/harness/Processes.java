@@ -21,7 +21,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Assumptions;
 
-/** Runs other programs, Varve's launcher among them. */
+/** Runs other programs as processes, Varve's launcher among them. {@link Commands} is far cheaper. */
 public final class Processes {
     public static final Path ROOT = Path.of(System.getProperty("varve.root"));
     public static final Duration TIMEOUT = Waiting.TIMEOUT;
@@ -53,7 +53,10 @@ public final class Processes {
         return launcher(arguments);
     }
 
-    /** The launcher makes it at the lowest priority, which takes minutes once tests keep the cores busy. */
+    /**
+     * Waits for the launcher's class archive. It is made at the lowest priority, which takes minutes once tests keep
+     * the cores busy.
+     */
     private static synchronized void awaitClassArchive() {
         if (!archived) {
             run(launcher("--version")).lines();

@@ -11,7 +11,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** Whole directories. */
+/** Copies, reads and deletes directory trees. */
 public final class Trees {
     private Trees() {}
 

@@ -147,7 +147,9 @@ final class GroupRequests {
         };
     }
 
-    /** Takes up an invitation at once, and keeps track of who is in which group. Returns the final response. */
+    /**
+     * Joins again at once on MEMBER_ID_REQUIRED, and keeps track of each group's member. Returns the final response.
+     */
     @Nullable
     ApiMessage follow(ApiMessage request, int version, @Nullable ApiMessage response) throws IOException {
         if (request instanceof JoinGroupRequestData join && response instanceof JoinGroupResponseData joined) {

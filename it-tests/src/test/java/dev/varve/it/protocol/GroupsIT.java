@@ -19,6 +19,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** Consumer groups, with Kafka's Java consumer and with {@code varve group}. */
 @ExtendWith(SharedCluster.class)
 class GroupsIT {
     private final Cluster cluster;

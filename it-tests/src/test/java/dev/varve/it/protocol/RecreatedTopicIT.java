@@ -14,7 +14,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** An idempotent producer outlives its topic, whose successor is led by the same node (1) or by another. */
+/** An idempotent producer goes on after its topic is deleted and created again, on the same node (1) or on another. */
 @ExtendWith(SharedCluster.class)
 class RecreatedTopicIT {
     private final Cluster cluster;

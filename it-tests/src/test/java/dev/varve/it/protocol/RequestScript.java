@@ -45,7 +45,8 @@ final class RequestScript implements AutoCloseable {
         create("small", "max.message.bytes", "200");
         awaitMetadata();
         call(new FindCoordinatorRequestData().setKey("any"), 3);
-        // One group of each partition, for Kafka answers any heartbeat with success while it loads one.
+        // Waits for one group of each offsets partition, because Kafka answers any heartbeat with success while it
+        // loads one.
         call(new DescribeGroupsRequestData().setGroups(List.of("a", "b")), 5);
     }
 

@@ -16,7 +16,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Reduces a response to what two clusters must agree on. */
 final class ResponseSummary {
-    /** Words for people, addresses, ids that each cluster mints, and what depends on its disk or clock. */
+    /**
+     * Fields that differ between any two clusters: error messages, addresses, generated ids, and what depends on the
+     * disk or clock.
+     */
     private static final Set<String> OWN = Set.of(
             "errorMessage",
             "batchIndexErrorMessage",

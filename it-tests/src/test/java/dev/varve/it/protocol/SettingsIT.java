@@ -25,7 +25,10 @@ import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Has a cluster of its own, because it changes the defaults. */
+/**
+ * Topic, node and cluster settings, and which overrides which. It has its own cluster, because it changes the
+ * defaults.
+ */
 class SettingsIT {
     private static final ConfigResource TOPIC = new ConfigResource(ConfigResource.Type.TOPIC, "t");
     private static final ConfigResource NODE = new ConfigResource(ConfigResource.Type.BROKER, "1");

@@ -12,6 +12,7 @@ import org.apache.kafka.clients.admin.NewTopic;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** A partition may have more segments than its node may have open files. */
 class ManySegmentsIT {
     private static final int SEGMENTS = 5000;
 

@@ -15,6 +15,7 @@ import org.apache.kafka.common.protocol.Errors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** The limits on the heap that segments and idempotent producers take. */
 class SmallHeapIT {
     /** More producers, and more segments, than an eighth of the heap has room for. */
     private static final int WRITES = 7500;

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 record Certificates(Path directory) {
     static final String PASSWORD = "store-secret";
 
-    /** With a null authority, it signs itself. All are for 127.0.0.1. */
+    /** Issues a certificate for 127.0.0.1. It is self-signed if the authority is null. */
     void issue(String name, @Nullable String authority) throws Exception {
         openssl(
                 "req",
@@ -73,7 +73,7 @@ record Certificates(Path directory) {
         return directory.resolve(name + "." + suffix);
     }
 
-    /** It trusts the authority "ca", and shows this certificate if any. */
+    /** A client context that trusts the authority "ca", and presents this certificate, if any. */
     SSLContext context(@Nullable String name) throws Exception {
         KeyManagerFactory own = KeyManagerFactory.getInstance("SunX509");
         own.init(name == null ? null : keys(name), PASSWORD.toCharArray());

@@ -34,6 +34,9 @@ import org.apache.kafka.common.protocol.Errors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/**
+ * Misbehaving clients against a process with a small heap. ConnectionLimitsTest has the rules that need no process.
+ */
 class HostileClientsIT {
     private static final int EACH = 200;
 

@@ -81,7 +81,7 @@ class PeerPortsIT {
         }
     }
 
-    /** The one byte is no fault on either port, so only who sends it can get the connection closed. */
+    /** Sends one byte, which is valid on either port, so only the certificate can get the connection closed. */
     static boolean isShutOut(Certificates certificates, int port, @Nullable String certificate) throws Exception {
         try (Socket socket = certificates
                 .context(certificate)

@@ -35,7 +35,7 @@ final class SecureCluster implements AutoCloseable {
     SecureCluster(Path directory) throws Exception {
         certificates = new Certificates(directory);
         certificates.issue("ca", null);
-        // The same name as the real one, or a client would not even offer what it has signed.
+        // A second authority with the same name, or a client would not even offer the certificate that it has signed.
         Certificates others = new Certificates(Files.createDirectory(directory.resolve("others")));
         others.issue("ca", null);
         others.issue("node-1", "ca");

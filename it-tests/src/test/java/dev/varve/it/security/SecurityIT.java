@@ -51,6 +51,9 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/**
+ * TLS, SASL and ACLs with real clients, on every port of a node. AccessControlTest has the rules that need no socket.
+ */
 public class SecurityIT {
 
     @TempDir

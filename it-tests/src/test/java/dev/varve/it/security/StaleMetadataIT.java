@@ -69,7 +69,8 @@ class StaleMetadataIT {
                 awaitFetch(cutOff, "ann", Errors.NONE);
 
                 fault(cluster, "cut", cutOff.id);
-                // Closed, and never denied, so that a client which is still allowed tries again.
+                // The node closes the connection and does not deny the fetch, so that a client which is still allowed
+                // retries elsewhere.
                 Processes.eventually().until(() -> isClosedInPlaceOfRecords(earlier));
             }
             try (Wire later = SecureCluster.logIn(cutOff.port, "ann");

@@ -13,6 +13,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** {@code varve consume} writing to a pipe. */
 @ExtendWith(SharedCluster.class)
 class ConsumeCommandIT {
     private static final long TIMEOUT_MS = 5000;

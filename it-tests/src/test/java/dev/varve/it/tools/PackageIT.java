@@ -18,6 +18,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** The tarball, as an operator installs it. */
 class PackageIT {
     @TempDir
     Path directory;

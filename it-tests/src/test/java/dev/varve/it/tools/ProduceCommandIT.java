@@ -8,6 +8,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** What {@code varve produce} makes of its input. */
 @ExtendWith(SharedCluster.class)
 class ProduceCommandIT {
     @Test

@@ -64,7 +64,7 @@ public final class EmbeddedCluster implements AutoCloseable {
                             Integer.toString(port.applyAsInt(id, 3)),
                             "log.dirs",
                             directory.resolve("node-" + id).toString(),
-                            // A test would wait for both, and needs neither.
+                            // The defaults of these two slow a test down, and it needs neither.
                             "group.initial.rebalance.delay.ms",
                             "0",
                             "offsets.topic.num.partitions",
@@ -148,7 +148,7 @@ public final class EmbeddedCluster implements AutoCloseable {
 
     @Override
     public synchronized void close() {
-        // Together, for one after the other the last would wait for somebody to hand over to.
+        // All at once. In turn, each node would wait to transfer leadership to nodes that are stopping or gone.
         running.values().stream()
                 .map(node -> CompletableFuture.runAsync(node::close, task -> new Thread(task, "varve-stop").start()))
                 .toList()

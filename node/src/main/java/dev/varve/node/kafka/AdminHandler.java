@@ -108,7 +108,10 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
         }
     }
 
-    /** The client's settings fit the listener that it came through, so each node's address for that one goes first. */
+    /**
+     * Lists each node's address on the client's own listener first, because the client's security settings fit that
+     * one.
+     */
     private static ClusterStatus asSeenThrough(String listener, ClusterStatus status) {
         ClusterStatus.Builder seen = status.toBuilder();
         for (NodeHealth.Builder node : seen.getNodesBuilderList()) {

@@ -87,7 +87,10 @@ import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.jspecify.annotations.Nullable;
 
-/** The requests that a node answers, each with what it takes to be allowed. This table is also what ApiVersions advertises. */
+/**
+ * The table of APIs, each with its versions, its required ACL and its handler. ApiVersions advertises this table. A
+ * new API gets a row here.
+ */
 final class ApiRoutes {
     record Route(
             ApiKeys key,

@@ -13,7 +13,7 @@ import org.apache.kafka.common.message.ApiVersionsResponseData.ApiVersion;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 
-/** Tells a client what it may send. */
+/** Handles ApiVersions. */
 record ApiVersionsHandler(ClusterState cluster, Supplier<List<ApiVersion>> advertised)
         implements ApiHandler<ApiVersionsRequestData> {
     private static final Pattern SOFTWARE = Pattern.compile("[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?");
@@ -27,7 +27,7 @@ record ApiVersionsHandler(ClusterState cluster, Supplier<List<ApiVersion>> adver
         context.reply(response(error, key -> error == Errors.NONE));
     }
 
-    /** In version 0, which every client can read, with the range to try again in. */
+    /** Answers an unsupported version in version 0, which every client can read, with the supported range. */
     void refuseVersion(RequestContext context) {
         context.reply(response(Errors.UNSUPPORTED_VERSION, key -> key.apiKey() == ApiKeys.API_VERSIONS.id), (short) 0);
     }

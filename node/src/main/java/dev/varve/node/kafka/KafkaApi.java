@@ -31,7 +31,10 @@ import org.apache.kafka.common.protocol.ByteBufferAccessor;
 import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.requests.RequestHeader;
 
-/** Takes each request from its frame to its handler: is it known, is its sender, and is that allowed? */
+/**
+ * Checks each request's login, API, version and ACL, decodes it, and calls its handler. Kafka's counterpart is
+ * KafkaApis.
+ */
 public final class KafkaApi implements RequestDispatcher {
     /** The rest of the node, as handlers need it. */
     public record Services(
@@ -101,7 +104,10 @@ public final class KafkaApi implements RequestDispatcher {
         }
     }
 
-    /** The client is then better off with another node, so not even its ApiVersions is answered. */
+    /**
+     * Says why this node should not serve the request. The client must then try another node, so not even its
+     * ApiVersions is answered.
+     */
     private Optional<String> reasonNotToServe(RequestContext context) {
         boolean starting = !cluster.metadata().ready().isDone();
         if ((starting || cluster.metadata().isBehind()) && !isFromCommandLine(context)) {
@@ -112,7 +118,10 @@ public final class KafkaApi implements RequestDispatcher {
                 : context.connection().authenticator().suspension();
     }
 
-    /** All that a node with no current metadata serves. A SASL login begins with version 0 of ApiVersions. */
+    /**
+     * Whether Varve's command line could have sent this. A node with stale metadata serves nothing else. The command
+     * line begins a SASL login with version 0 of ApiVersions.
+     */
     private static boolean isFromCommandLine(RequestContext context) {
         if (context.apiKey() != ApiKeys.API_VERSIONS.id) {
             return context.apiKey() == AdminProtocol.API_KEY || ConnectionAuthenticator.precedesLogin(context.apiKey());

@@ -38,7 +38,7 @@ public record NodePorts(ServerConfig config, EventLoops loops) {
         Acceptor bind(InetSocketAddress address) throws IOException;
     }
 
-    /** These are bound only later, and nothing listens on them until then. */
+    /** Checks the ports that are bound later, so that a taken one stops the start before anything is written. */
     public void requireOthersFree() {
         config.clientListeners().forEach(listener -> requireFree(listener.bound(), listener.name()));
         config.clusterPort()

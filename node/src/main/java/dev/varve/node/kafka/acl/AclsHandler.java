@@ -48,7 +48,7 @@ import org.apache.kafka.common.resource.ResourceType;
 public record AclsHandler(ClusterState cluster, ControllerClient controller, boolean enforced) {
     private static final int TIMEOUT_MS = 20_000;
     private static final int MAX_CHARS = 1000;
-    /** Each is held against every ACL. */
+    /** Bounded, because each filter is matched against every ACL. */
     private static final int MAX_FILTERS = 1000;
 
     public void create(CreateAclsRequestData request, RequestContext context) {
@@ -91,7 +91,7 @@ public record AclsHandler(ClusterState cluster, ControllerClient controller, boo
                 .anyMatch(text -> text.isEmpty() || text.length() > MAX_CHARS)) {
             return Optional.of("An ACL's resource, principal and host each have 1 to " + MAX_CHARS + " characters.");
         }
-        // Anything else would match nobody, and a DENY that does so is a hole.
+        // Any other principal would match nobody, and a DENY that matches nobody leaves access open.
         if (!acl.principal().startsWith("User:")) {
             return Optional.of("The principal must be User:NAME or User:*.");
         }
@@ -129,7 +129,8 @@ public record AclsHandler(ClusterState cluster, ControllerClient controller, boo
         }
         List<AclBindingFilter> filters =
                 request.filters().stream().map(AclsHandler::filterOf).toList();
-        // An ACL that this node has yet to hear of must not outlive its deletion, so an empty change goes first.
+        // An empty change goes through the controller first, which brings this node up to date. Otherwise the filters
+        // could miss a new ACL.
         context.replyWhen(remove(List.of()).thenComposeAsync(current -> {
             Set<AclBinding> left =
                     new LinkedHashSet<>(current.getErrorCode() == Errors.NONE.code() ? allAcls() : List.of());

@@ -28,7 +28,10 @@ import org.apache.kafka.common.message.ElectLeadersResponseData.PartitionResult;
 import org.apache.kafka.common.message.ElectLeadersResponseData.ReplicaElectionResult;
 import org.apache.kafka.common.protocol.Errors;
 
-/** Asks leaders to hand over to their preferred replicas, and waits to see it happen. No election is ever unclean. */
+/**
+ * Handles ElectLeaders: asks each leader to transfer leadership to the preferred replica, and waits until it has. No
+ * election is ever unclean.
+ */
 public record ElectLeadersHandler(ClusterState cluster, RpcClient peers)
         implements ApiHandler<ElectLeadersRequestData> {
     private static final byte PREFERRED = 0;
@@ -102,7 +105,7 @@ public record ElectLeadersHandler(ClusterState cluster, RpcClient peers)
         if (nodeId == cluster.self().getNodeId()) {
             partitions.forEach(cluster.replicas()::yieldToPreferred);
         } else {
-            // If the call is lost, the wait runs out.
+            // If the call is lost, the request times out.
             var unused = peers.call(
                     nodeId,
                     RpcMethods.TRANSFER_LEADERSHIP,

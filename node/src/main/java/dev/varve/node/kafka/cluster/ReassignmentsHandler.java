@@ -29,7 +29,7 @@ import org.apache.kafka.common.message.ListPartitionReassignmentsResponseData.On
 import org.apache.kafka.common.message.ListPartitionReassignmentsResponseData.OngoingTopicReassignment;
 import org.apache.kafka.common.protocol.Errors;
 
-/** Sets, cancels and lists the targets that partitions are moving to. */
+/** Handles AlterPartitionReassignments and ListPartitionReassignments. */
 public record ReassignmentsHandler(ClusterState cluster, ControllerClient controller) {
     private static final int DEFAULT_TIMEOUT_MS = 60_000;
 

@@ -24,7 +24,10 @@ import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
-/** What handlers look things up in. Thread-safe. */
+/**
+ * What handlers know of the cluster: metadata, leaders and local replicas. Kafka's counterpart is MetadataCache.
+ * Thread-safe.
+ */
 public record ClusterState(
         NodeInfo self,
         CompletableFuture<BootstrapRecord> bootstrap,
@@ -49,7 +52,7 @@ public record ClusterState(
 
     public static final int NO_EPOCH = -1;
 
-    /** Only once the node is in a cluster. */
+    /** The node must have joined a cluster. */
     public String clusterId() {
         return Ids.format(Protos.fromProto(bootstrap.join().getClusterId()));
     }
@@ -62,7 +65,10 @@ public record ClusterState(
         return nodeId == self.getNodeId() || leaders.livePeers().contains(nodeId);
     }
 
-    /** Whether clients are told of it. They may reach a node that this one cannot. */
+    /**
+     * Whether Metadata responses list this node. It is enough that a peer hears it, because clients may reach a node
+     * that this one cannot.
+     */
     public boolean isListed(int nodeId) {
         return nodeId == self.getNodeId() || indirectLeaders.isHeard(nodeId);
     }
@@ -87,7 +93,7 @@ public record ClusterState(
         return ids.stream().flatMap(id -> broker(id, listener).stream()).toList();
     }
 
-    /** Any node passes commands on, so between leaders this one will do. */
+    /** The controller's id, or this node's during an election, since any node forwards commands. */
     public int controllerId() {
         return indirectLeaders
                 .leaderOf(PartitionId.METADATA)
@@ -100,10 +106,13 @@ public record ClusterState(
         return id.equals(Uuid.ZERO_UUID) ? image().topic(name) : image().topic(KafkaIds.fromKafka(id));
     }
 
-    /** Finds a partition's leader here, for a client that may do this there, and believes in this epoch or in none. */
+    /**
+     * Finds the local replica that leads a partition, after checking the client's ACL and its leader epoch, which may
+     * be {@link #NO_EPOCH}.
+     */
     public Lookup leaderHere(Access access, AclOperation operation, String name, Uuid id, int index, int clientEpoch) {
         TopicImage topic = topic(name, id).orElse(null);
-        // Whether a name exists is not for everyone to know.
+        // The ACL is checked first, so that a client without one cannot learn whether the topic exists.
         if ((topic != null || id.equals(Uuid.ZERO_UUID))
                 && !access.onTopic(operation, topic == null ? name : topic.name())) {
             return Lookup.failed(Errors.TOPIC_AUTHORIZATION_FAILED, null);

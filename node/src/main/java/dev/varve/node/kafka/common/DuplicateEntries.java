@@ -6,7 +6,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.kafka.common.errors.InvalidRequestException;
 
-/** Kafka refuses each entry that a request names twice. */
+/** Finds the entries that a request names twice, which Kafka refuses. */
 public final class DuplicateEntries {
     private static final int MAX_REPEATS = 4;
 
@@ -17,7 +17,10 @@ public final class DuplicateEntries {
         return entries.filter(entry -> !seen.add(entry)).collect(Collectors.toSet());
     }
 
-    /** For answers that are large, and that a short request could otherwise ask for a thousand times over. */
+    /**
+     * Throws if entries repeat too often. Otherwise a short request could ask for one large answer a thousand times
+     * over.
+     */
     public static <T> void requireFew(Stream<T> entries) {
         Set<T> seen = new HashSet<>();
         if (entries.filter(entry -> !seen.add(entry)).count() > MAX_REPEATS) {

@@ -6,8 +6,8 @@ import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Kafka's error code for each way in which a replica says no. A condition that passes gets a code that the Java client,
- * librdkafka and kafka-python all retry. That rules out KAFKA_STORAGE_ERROR, which kafka-python 2.0 does not know.
+ * Maps a replica's errors to Kafka's codes. A temporary condition gets a code that the Java client, librdkafka and
+ * kafka-python all retry. That rules out KAFKA_STORAGE_ERROR, which kafka-python 2.0 does not know.
  */
 public final class KafkaErrors {
     private KafkaErrors() {}

@@ -3,7 +3,7 @@ package dev.varve.node.kafka.common;
 import dev.varve.node.kafka.net.RequestContext;
 import org.apache.kafka.common.protocol.Errors;
 
-/** How to tell a transactional producer, at once and for good, that it cannot work here. */
+/** Picks the error that makes a transactional producer fail at once, without retrying. */
 public final class TransactionsUnsupported {
     public static final String MESSAGE = "Varve does not support transactions; remove transactional.id.";
 

@@ -30,10 +30,10 @@ import org.apache.kafka.common.message.DescribeConfigsResponseData.DescribeConfi
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
-/** Gives each setting's value on this node, with its true source and the values that it hides. */
+/** Handles DescribeConfigs: each setting's value on this node, its source, and the synonyms that it overrides. */
 public record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
         implements ApiHandler<DescribeConfigsRequestData> {
-    /** What one resource's settings take, in entries. */
+    /** One resource's settings count as this many entries against the heap limit. */
     private static final int SETTINGS_WEIGHT = 12;
 
     private record Described(

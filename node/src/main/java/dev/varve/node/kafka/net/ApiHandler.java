@@ -2,7 +2,10 @@ package dev.varve.node.kafka.net;
 
 import org.apache.kafka.common.errors.ApiException;
 
-/** Answers one kind of request, on the connection's loop, now or later. An {@link ApiException} that it throws becomes the answer. */
+/**
+ * Handles one API, on the connection's event loop, and may answer later. An {@link ApiException} that it throws
+ * becomes the response.
+ */
 @FunctionalInterface
 public interface ApiHandler<R> {
     void handle(R request, RequestContext context);

@@ -30,9 +30,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One client. Answers go out in the order of the requests. Produce requests overlap, which is what lets a producer
- * share fsyncs with itself; any other request runs alone, as all do in Kafka. A client that sends faster than it is
- * served, or does not read its answers, stops being read from.
+ * One client connection, like Kafka's KafkaChannel. Responses go out in the order of the requests. Produce requests
+ * overlap, so that one fsync can cover several of a producer's requests; any other request runs alone, as all do in
+ * Kafka. The node stops reading from a client that sends faster than it is served, or does not read its responses.
  */
 public final class ClientConnection extends ChannelInboundHandlerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(ClientConnection.class);
@@ -96,7 +96,7 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
         return authenticator;
     }
 
-    /** For any thread. */
+    /** Any thread may call this. */
     public boolean isAborted() {
         return aborted;
     }
@@ -105,7 +105,7 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
         return address;
     }
 
-    /** As Kafka prints it. */
+    /** The client's address, as Kafka prints it. */
     String host() {
         return "/" + address.getHostAddress();
     }
@@ -182,10 +182,10 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
         advancing = true;
         try {
             while (sendNextAnswer() || startNextRequest()) {
-                checkLogin(); // Each may make the other possible.
+                checkLogin(); // Sending a response can let a request start, and the reverse.
             }
         } catch (RuntimeException | Error e) {
-            // Or the client would wait for ever for the answer that failed.
+            // Otherwise the client would wait for ever for the response that failed.
             LOG.error("an answer cannot be sent", e);
             abort("its answer has failed");
         } finally {
@@ -243,7 +243,10 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
                         && runningBytes < MAX_RUNNING_BYTES);
     }
 
-    /** Lets an answer go out, unless an injected fault holds it back or loses it. Clients can still find their way. */
+    /**
+     * Lets a response go out, unless an injected fault delays or drops it. Faults spare logins and Metadata, so that
+     * clients can still find leaders, and admin requests, so that faults can be healed.
+     */
     void onAnswerReady(RequestContext context) {
         short key = context.apiKey();
         FaultInjector faults = shared.faults;
@@ -271,7 +274,7 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
                 .ifPresent(this::abort);
     }
 
-    /** Like {@link #abort}, for any thread. */
+    /** Like {@link #abort}, but any thread may call it. */
     void evict(String reason) {
         loop().execute(() -> {
             abort(reason);
@@ -286,12 +289,15 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
         if (tls == null) {
             Channels.close(channel);
         } else {
-            // Not through the pipeline, where TLS would wait to say goodbye to a client that does not read.
+            // Bypasses the pipeline, where TLS would wait to send close_notify to a client that does not read.
             channel.unsafe().close(channel.voidPromise());
         }
     }
 
-    /** Takes nothing more from a client whose login has failed, and closes after a pause that slows guessing down. */
+    /**
+     * Ignores further requests from a client whose login has failed, and closes after a pause that slows password
+     * guessing.
+     */
     void rejectLogin(String reason, Runnable lastAnswer) {
         warn(reason);
         var unused = loop().schedule(

@@ -11,8 +11,9 @@ import java.util.Set;
 import java.util.function.Consumer;
 
 /**
- * Bounds the memory that clients can pin by being slow. Waiting for room would let a few of them stall all the others,
- * so when it runs out, those who have held the most for the longest lose their connections. Thread-safe.
+ * Bounds the memory that slow clients can pin. Waiting for room, as Kafka's memory pool does, would let a few of them
+ * stall all others. So when the memory runs out, it closes the connections with the largest product of bytes held and
+ * time held. Thread-safe.
  */
 final class ClientMemoryLimiter {
     private final long limit;
@@ -29,7 +30,10 @@ final class ClientMemoryLimiter {
         this.what = what;
     }
 
-    /** {@code evict} hears why, on any thread. */
+    /**
+     * Opens one connection's account. {@code evict} is called with the reason, on any thread, if the connection must
+     * close.
+     */
     Account open(Consumer<String> evict) {
         return new Account(evict);
     }
@@ -44,7 +48,10 @@ final class ClientMemoryLimiter {
             this.evict = evict;
         }
 
-        /** Takes bytes, or with a negative number gives them back. Returns false if this connection is to go. */
+        /**
+         * Charges bytes, or releases them if the number is negative. Returns false if this connection has been
+         * evicted.
+         */
         boolean add(long bytes) {
             List<Account> victims = new ArrayList<>(0);
             boolean stays;

@@ -20,7 +20,10 @@ import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
-/** Who is on a connection: its certificate, or the SASL exchange that it must go through first. It belongs to that loop. */
+/**
+ * Finds a connection's principal, from its TLS certificate or its SASL exchange (Kafka's Authenticator). Only the
+ * connection's event loop uses it.
+ */
 public final class ConnectionAuthenticator {
     private static final String REFUSAL = "Authentication failed: the user or the password is wrong.";
 
@@ -37,7 +40,7 @@ public final class ConnectionAuthenticator {
         this.address = address;
     }
 
-    /** Null until it is known. */
+    /** What the client may do, or null until it has logged in. */
     public @Nullable Access access() {
         return access;
     }
@@ -47,7 +50,9 @@ public final class ConnectionAuthenticator {
         return security.suspensionOf(requireNonNull(access));
     }
 
-    /** The transport has shown this principal. Where there is SASL, that has the last word. */
+    /**
+     * Takes the principal that TLS or plaintext gives. On a SASL listener it is ignored, because the login decides.
+     */
     void onTransport(String principal) {
         if (listener.protection().mechanisms().isEmpty()) {
             access = security.authorizer().accessOf(principal, address);
@@ -71,7 +76,7 @@ public final class ConnectionAuthenticator {
                             .formatted(Text.quote(request.mechanism()), mechanisms));
         } else if (!request.mechanism().equals(ListenerSecurity.PLAIN)
                 && security.users().image().get().isEmpty()) {
-            // A refused login is final for a client, and a closed connection is not.
+            // Clients give up after a refused login, but retry after a closed connection.
             context.abort("the node has no word of the controller, so its SCRAM users may be out of date");
         } else {
             server = security.users().serverFor(request.mechanism(), listener.protection());
@@ -97,7 +102,10 @@ public final class ConnectionAuthenticator {
                                 failure()));
     }
 
-    /** Gives the next challenge, or nothing if the login has failed. Why is never said, for that may quote a password. */
+    /**
+     * Returns the next challenge, or empty if the login has failed. The cause is dropped, because it may quote a
+     * password.
+     */
     Optional<byte[]> evaluate(byte[] token) {
         SaslServer running = requireNonNull(server);
         try {

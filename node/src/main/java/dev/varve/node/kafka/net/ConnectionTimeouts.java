@@ -7,7 +7,10 @@ import io.netty.channel.ChannelOutboundBuffer;
 import java.util.Objects;
 import java.util.Optional;
 
-/** Decides when a connection has been slow for too long. It counts ticks, so that a pause of this process condemns nobody. */
+/**
+ * Decides when a connection has been idle or stalled for too long. It counts ticks and not clock time, so that a pause
+ * of this process, such as a GC, closes no connection.
+ */
 final class ConnectionTimeouts {
     private static final int LOGIN_MS = 30_000;
 
@@ -22,7 +25,7 @@ final class ConnectionTimeouts {
         this.policy = policy;
     }
 
-    /** Gives the grounds for closing, which are empty for one that is merely idle. */
+    /** Returns a reason if the connection must close. For an idle one it is the empty string, which is not logged. */
     Optional<String> tick(Channel channel, FrameReader frames, boolean loggedIn, boolean serving) {
         ageMs += Connections.TICK_MS;
         boolean waitsForClient = frames.isMidFrame() ? channel.config().isAutoRead() : !serving;

@@ -27,7 +27,10 @@ import java.util.concurrent.ScheduledExecutorService;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/** Admits clients' connections, and holds what they share: their number, their memory and their clock. Thread-safe. */
+/**
+ * Admits client connections within max.connections, like Kafka's ConnectionQuotas, and holds what they share: the
+ * memory limits and the timer for timeouts. Thread-safe.
+ */
 public final class Connections {
     static final int TICK_MS = 1000;
 
@@ -42,7 +45,7 @@ public final class Connections {
     private final Limit connectionLimit;
     private final Set<ClientConnection> all = new HashSet<>();
     private final Set<ClientConnection> unauthenticated = new LinkedHashSet<>();
-    /** The oldest first. */
+    /** Each address's connections, oldest first. */
     private final Map<InetAddress, Set<ClientConnection>> byAddress = new HashMap<>();
 
     public Connections(
@@ -93,7 +96,7 @@ public final class Connections {
             String limit = addressIsFull && policy.maxPerAddress() < policy.maxConnections()
                     ? "max.connections.per.ip is " + policy.maxPerAddress()
                     : "max.connections is " + policy.maxConnections();
-            // Or those who cannot log in could keep out those who can.
+            // Connections that have not logged in go first, or they could keep out clients that can.
             Optional<ClientConnection> oldest = unauthenticated.stream()
                     .filter(unauthenticated ->
                             !addressIsFull || unauthenticated.address().equals(address))
@@ -122,7 +125,10 @@ public final class Connections {
         return Optional.empty();
     }
 
-    /** Or one client could take every connection. Empty unless an address has more than this many. */
+    /**
+     * Finds a connection to close, so that one address cannot take them all. Empty unless an address has more than
+     * this many.
+     */
     private Optional<ClientConnection> oldestOfHeaviestAddress(int count) {
         return byAddress.values().stream()
                 .max(comparingInt(Set::size))

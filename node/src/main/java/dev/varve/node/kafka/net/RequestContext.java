@@ -25,7 +25,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One request and its answer. Everything but {@link #later} and {@link #payloadOf} belongs to the connection's loop. */
+/**
+ * One request and its response, like Kafka's RequestChannel.Request. Only the connection's event loop may use it,
+ * except for the methods that move work onto that loop, and {@link #payloadOf}.
+ */
 public final class RequestContext {
     private static final Logger LOG = LoggerFactory.getLogger(RequestContext.class);
 
@@ -35,7 +38,7 @@ public final class RequestContext {
     private static final int MIN_PINNED_BYTES = 8 << 10;
     /** About what an entry of a request takes on the heap, with its part of the answer. */
     private static final int ENTRY_BYTES = 256;
-    /** Less than this for a connection is not booked, and is bounded by the number of connections. */
+    /** A connection is not charged for less than this. The limit on connections bounds the sum. */
     private static final int FREE_BYTES = 32 << 10;
 
     private final ClientConnection connection;
@@ -91,7 +94,7 @@ public final class RequestContext {
         return connection;
     }
 
-    /** Only after the login. */
+    /** What the client may do. It must have logged in. */
     public Access access() {
         return requireNonNull(connection.authenticator().access());
     }
@@ -110,7 +113,9 @@ public final class RequestContext {
         takeHeap((long) decoded.entries() * ENTRY_BYTES + (isProduce() ? 0 : requestBytes));
     }
 
-    /** For a request that stands for more entries than it names. Throws if the node has no room for them. */
+    /**
+     * Charges heap for entries that the request implies but does not list. Throws if the node has no room for them.
+     */
     public void chargeEntries(long entries) {
         takeHeap(entries * ENTRY_BYTES);
     }
@@ -126,7 +131,10 @@ public final class RequestContext {
         }
     }
 
-    /** The frame has to wait for something that its client can draw out, so it counts against that client. */
+    /**
+     * Charges the frame to its connection's buffer limit, because it must wait for something that the client can
+     * prolong.
+     */
     public void chargeWaitingFrame() {
         if (!frameCharged && !released) {
             frameCharged = true;
@@ -134,7 +142,10 @@ public final class RequestContext {
         }
     }
 
-    /** All of a write's batches are with their replicas, so the next write may follow. The wait for a majority pins no buffer. */
+    /**
+     * Says that every batch of this Produce is with its replica, so the next Produce may start. The frame is released
+     * now, and not held until the commit.
+     */
     public void handOver() {
         if (released) {
             return;
@@ -158,7 +169,7 @@ public final class RequestContext {
         return new PooledPayload(partOfRequest, frame::release);
     }
 
-    /** Goes on with this request on the connection's loop. For any thread. */
+    /** Runs a step of this request on the connection's loop. Any thread may call this. */
     public void later(Runnable step) {
         if (connection.loop().inEventLoop()) {
             guard(step);
@@ -182,7 +193,7 @@ public final class RequestContext {
         var unused = result.whenComplete((value, failure) -> later(() -> step.accept(result.join())));
     }
 
-    /** Makes sure that a failing handler costs its client the connection, and nobody else anything. */
+    /** Runs a step, and closes only this connection if it throws. */
     public void guard(Runnable step) {
         try {
             step.run();
@@ -194,7 +205,7 @@ public final class RequestContext {
         }
     }
 
-    /** Only records are not copied out of the frame. */
+    /** Releases the frame. Decoding has copied everything out of it except records. */
     public void releaseRequest() {
         if (!released) {
             released = true;
@@ -205,7 +216,7 @@ public final class RequestContext {
         }
     }
 
-    /** Lets a request that could wait for long end early, when its client has gone. */
+    /** Sets what ends this request early if its client disconnects. */
     public void onAbandoned(Runnable cancel) {
         onAbandoned = cancel;
     }

@@ -14,13 +14,13 @@ import org.apache.kafka.common.protocol.types.RawTaggedField;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.jspecify.annotations.Nullable;
 
-/** Decodes a request with Kafka's classes, within limits on what that may build. */
+/** Decodes a request with Kafka's classes, and limits how much heap it can make them allocate. */
 public final class RequestDecoder {
     /** Room for the largest group. Only records make a request larger. */
     static final int MAX_BYTES_WITHOUT_RECORDS = 20 << 20;
     /** For the APIs that may name every partition of a full cluster, each in a topic of its own. */
     public static final int MAX_ENTRIES = 120_000;
-    /** For those whose every entry has a long answer, or is a command to the controller. */
+    /** For the APIs in which each entry gets a long response, or becomes a command to the controller. */
     static final int MAX_COSTLY_ENTRIES = 20_000;
 
     private static final Set<ApiKeys> COSTLY = EnumSet.of(
@@ -102,7 +102,7 @@ public final class RequestDecoder {
             return super.readUnknownTaggedField(unknowns, tag, size);
         }
 
-        /** Even a Produce request may have only its records in bulk. */
+        /** Bounds the bytes that are copied to the heap, also in a Produce request, whose frame may be larger. */
         @Override
         public byte[] readArray(int length) {
             arrayBytes += Objects.checkIndex(length, MAX_BYTES_WITHOUT_RECORDS - arrayBytes + 1);

@@ -11,7 +11,7 @@ public interface RequiredAcl<R> {
     /** Throws one of Kafka's authorization exceptions, which becomes the whole answer. */
     void check(R request, Access access);
 
-    /** It tells nothing that every client would not need. */
+    /** For APIs that reveal only what every client needs. */
     static <R> RequiredAcl<R> nothing() {
         return (request, access) -> {};
     }

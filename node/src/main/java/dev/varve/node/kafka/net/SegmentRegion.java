@@ -10,7 +10,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.channels.FileChannel;
 
-/** Records that go from their segment to a socket. The file stays open until they have. */
+/** A range of a segment file that is sent with sendfile. Its lease keeps the file open until then. */
 final class SegmentRegion extends DefaultFileRegion {
     private static final int CHUNK_BYTES = 64 << 10;
 
@@ -40,7 +40,7 @@ final class SegmentRegion extends DefaultFileRegion {
         }
     }
 
-    /** The channel is the cache's, and Netty would close it. */
+    /** Releases the lease. The inherited method would close the channel, which belongs to the file cache. */
     @Override
     protected void deallocate() {
         try {

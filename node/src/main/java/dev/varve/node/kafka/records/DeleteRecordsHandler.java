@@ -26,7 +26,7 @@ import org.apache.kafka.common.message.DeleteRecordsResponseData.DeleteRecordsPa
 import org.apache.kafka.common.message.DeleteRecordsResponseData.DeleteRecordsTopicResult;
 import org.apache.kafka.common.protocol.Errors;
 
-/** Moves log starts up. An answer without an error means that a majority has the new start on disk. */
+/** Handles DeleteRecords. Success means that a majority has the new log start offset on disk. */
 public record DeleteRecordsHandler(ClusterState cluster) implements ApiHandler<DeleteRecordsRequestData> {
     @Override
     public void handle(DeleteRecordsRequestData request, RequestContext context) {

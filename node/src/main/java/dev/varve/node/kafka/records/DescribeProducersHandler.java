@@ -26,7 +26,7 @@ import org.apache.kafka.common.message.DescribeProducersResponseData.ProducerSta
 import org.apache.kafka.common.message.DescribeProducersResponseData.TopicResponse;
 import org.apache.kafka.common.protocol.Errors;
 
-/** The idempotent producers that this node's replicas remember. Followers answer too. */
+/** Lists the idempotent producers that this node's replicas remember. Followers answer too. */
 public record DescribeProducersHandler(ClusterState cluster) implements ApiHandler<DescribeProducersRequestData> {
     @Override
     public void handle(DescribeProducersRequestData request, RequestContext context) {

@@ -37,9 +37,9 @@ import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One Fetch request. Partitions with nothing new cost one look at their status. If there is too little to send, the
- * request waits for a commit or its deadline. While it waits it reads only what is new, to count it, and it reads the whole
- * once more to answer.
+ * One Fetch request, on its connection's event loop. {@link #attempt} looks at each partition's status and reads those
+ * that have new records. If there is less than min.bytes, the request waits for a commit or its deadline, like Kafka's
+ * DelayedFetch. While it waits it reads only what is new, to count it, and it reads the whole once more to answer.
  */
 public final class FetchOperation {
     private static final int FIRST_WITH_LEADER_HINT = 16;
@@ -378,7 +378,7 @@ public final class FetchOperation {
         return answer;
     }
 
-    /** There never are any. Kafka sends an empty list in just these cases, and null in the rest. */
+    /** There are no aborted transactions. Kafka sends an empty list in just these cases, and null in the rest. */
     private boolean listsAbortedTransactions(Part part) {
         return part.found.partition() == null
                 || (part.error == Errors.NONE && request.isolationLevel() == READ_COMMITTED);

@@ -22,14 +22,18 @@ import org.apache.kafka.common.message.FetchResponseData.PartitionData;
 import org.apache.kafka.common.protocol.Errors;
 
 /**
- * Remembers what each consumer is reading, so that a fetch names only the partitions whose position has moved, and
- * its answer only those that have news. A consumer whose session is evicted just starts another. Thread-safe.
+ * Incremental fetch sessions (KIP-227; Kafka's FetchSessionCache). A fetch names only the partitions whose position
+ * has moved, and its response only those that have changed. A consumer whose session is evicted starts another.
+ * Thread-safe.
  */
 public final class FetchSessions {
     private static final int MAX_SESSIONS = MemoryLimits.MAX_FETCH_SESSIONS;
     private static final int MAX_PARTITIONS = MemoryLimits.MAX_FETCH_SESSION_PARTITIONS;
 
-    /** A session that was used since then is evicted only for a lighter client, so that too many consumers do not all lose theirs in turn. */
+    /**
+     * A session used within this time is evicted only for a client that holds less. Otherwise, with too many
+     * consumers, all would lose theirs in turn.
+     */
     private static final long IN_USE_NANOS = MINUTES.toNanos(2);
 
     private static final int MAX_TOPIC_CHARS = 249;
@@ -43,7 +47,7 @@ public final class FetchSessions {
 
     record Wanted(Key key, FetchPartition asked) {}
 
-    /** What one request is to read. With an {@code error}, nothing. */
+    /** The partitions that one request is to read. There are none if {@code error} is set. */
     record Plan(Errors error, int sessionId, boolean incremental, List<Wanted> partitions) {}
 
     private static final class Slot {
@@ -146,7 +150,7 @@ public final class FetchSessions {
                 slot.toldHighWatermark = answer.highWatermark();
                 slot.toldLogStart = answer.logStartOffset();
                 if (hasRecords) {
-                    // To the back, or a partition with a backlog would fill every answer.
+                    // Moves it to the end of the order, or a partition with a backlog would fill every response.
                     session.slots.remove(key);
                     session.slots.put(key, slot);
                 }
@@ -183,7 +187,10 @@ public final class FetchSessions {
         return id;
     }
 
-    /** Empty unless that client holds more than this one would with its new session. */
+    /**
+     * The oldest session of the client that holds the most. Empty unless it holds more than this one would with its
+     * new session.
+     */
     private Optional<Integer> oldestOfHeaviestClient(InetAddress client, int morePartitions) {
         Map<InetAddress, Integer> weights = sessions.values().stream()
                 .collect(groupingBy(session -> session.client, summingInt(session -> weightOf(session.slots.size()))));

@@ -13,15 +13,20 @@ import java.util.function.LongSupplier;
 import org.apache.kafka.common.record.internal.CompressionType;
 
 /**
- * Checks producers' batches. Decompression can cost a thousand times what the bytes cost their sender, so only what is
- * cheap is done on the event loop, and a second queue keeps small large batches from waiting behind bombs.
+ * Validates producers' batches, like Kafka's LogValidator. Decompression can cost a thousand times what the bytes cost
+ * their sender, so only cheap batches are validated on the event loop. The rest go to the {@code small} pool, and
+ * those that expand a lot go on to the {@code large} one, so that ordinary batches never wait behind a compression
+ * bomb.
  */
 public record ProduceValidator(LongSupplier wallClock, Executor small, Executor large) {
     private static final int INLINE_RATIO = 16;
     private static final int INLINE_BYTES = 32 << 10;
     private static final int SMALL_POOL_BYTES = 2 << 20;
 
-    /** Completes with the batch under the topic's codec if it had another, or fails with an {@link InvalidBatchException}. */
+    /**
+     * Completes with the recompressed batch if the topic has another codec, and otherwise with empty. Fails with an
+     * {@link InvalidBatchException}.
+     */
     public CompletableFuture<Optional<Batch>> check(
             BatchValidator rules, ByteBuffer bytes, BooleanSupplier stillWanted) {
         int size = bytes.remaining();
@@ -49,7 +54,10 @@ public record ProduceValidator(LongSupplier wallClock, Executor small, Executor 
         return stillWanted.getAsBoolean() || !result.cancel(false);
     }
 
-    /** Returns false if the batch needs more than this many bytes decompressed, and that is not the last word. */
+    /**
+     * Completes the result, unless the batch expands to more than {@code maxBytes} and this is not the {@code last}
+     * attempt. Then it returns false.
+     */
     private boolean tryValidate(
             BatchValidator rules,
             ByteBuffer bytes,

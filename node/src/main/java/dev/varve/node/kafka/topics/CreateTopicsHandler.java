@@ -38,11 +38,11 @@ import org.apache.kafka.common.message.CreateTopicsResponseData.CreatableTopicRe
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.resource.ResourceType;
 
-/** Checks what only the request can show. The controller judges the rest. */
+/** Handles CreateTopics. It checks the form of the request, and the controller checks it against the metadata. */
 public record CreateTopicsHandler(ServerConfig config, TopicCommands topics)
         implements ApiHandler<CreateTopicsRequestData> {
 
-    /** Each result lists the topic's settings. */
+    /** Each result lists the topic's settings, so a topic counts as this many entries against the heap limit. */
     private static final int SETTINGS_WEIGHT = 10;
 
     @Override

@@ -26,7 +26,10 @@ import org.apache.kafka.common.message.DeleteTopicsResponseData.DeletableTopicRe
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.resource.ResourceType;
 
-/** Deletes topics by name or by id. The controller is always given the id, so a retry cannot hit a namesake. */
+/**
+ * Deletes topics by name or by id. The controller is always given the id, so a retry cannot delete a newer topic of
+ * the same name.
+ */
 public record DeleteTopicsHandler(ClusterState cluster, TopicCommands topics, boolean allowed)
         implements ApiHandler<DeleteTopicsRequestData> {
     private static final int FIRST_WITH_DISABLED_ERROR = 3;
@@ -56,7 +59,8 @@ public record DeleteTopicsHandler(ClusterState cluster, TopicCommands topics, bo
         Optional<TopicImage> topic = cluster.topic(asked.name() == null ? "" : asked.name(), asked.topicId());
         String name = topic.map(TopicImage::name).orElse(asked.name());
         Access access = context.access().unlimitedIfOnCluster(AclOperation.DELETE);
-        // As in Kafka, a name takes Describe and an id does not, and only a topic that exists takes Delete.
+        // As in Kafka, deleting by name needs the Describe ACL and by id does not. Delete is checked only for a topic
+        // that exists.
         if (name != null
                 && ((!byId && !access.onTopic(AclOperation.DESCRIBE, name))
                         || (topic.isPresent() && !access.onTopic(AclOperation.DELETE, name)))) {

@@ -19,7 +19,7 @@ import org.apache.kafka.common.message.DescribeTopicPartitionsResponseData.Descr
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.resource.ResourceType;
 
-/** What Metadata says of topics, in order of their names and a page at a time. */
+/** Describes topics as Metadata does, but in order of their names and a page at a time. */
 public record DescribeTopicPartitionsHandler(ClusterState cluster, MetadataHandler metadata)
         implements ApiHandler<DescribeTopicPartitionsRequestData> {
     private static final int MAX_PAGE = 2000;

@@ -28,7 +28,10 @@ import org.apache.kafka.common.message.MetadataResponseData.MetadataResponseTopi
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.resource.ResourceType;
 
-/** Describes topics from the image, and their leaders from the nodes' claims. It creates topics on first use. */
+/**
+ * Handles Metadata. Topics come from the metadata image, and leaders from the nodes' announcements. It creates topics
+ * on first use.
+ */
 public record MetadataHandler(ClusterState cluster, TopicCommands topics, boolean autoCreate)
         implements ApiHandler<MetadataRequestData> {
     private static final int CREATE_TIMEOUT_MS = 5000;
