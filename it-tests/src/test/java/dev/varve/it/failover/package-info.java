@@ -1,2 +1,2 @@
-/** Nodes that start, stop, stall, lose data or lose each other. */
+/** Nodes that are killed, lose their data or lose each other. */
 package dev.varve.it.failover;

@@ -1,2 +1,2 @@
-/** Kafka's protocol, with real clients and beside a real broker. */
+/** Raw requests over sockets, and the comparison with Apache Kafka's responses. */
 package dev.varve.it.protocol;

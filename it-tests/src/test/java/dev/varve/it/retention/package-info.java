@@ -1,2 +1,2 @@
-/** Retention, and the limits on segments. */
+/** Retention and compaction on real disks. */
 package dev.varve.it.retention;

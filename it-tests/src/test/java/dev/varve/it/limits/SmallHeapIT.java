@@ -1,4 +1,4 @@
-package dev.varve.it.retention;
+package dev.varve.it.limits;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

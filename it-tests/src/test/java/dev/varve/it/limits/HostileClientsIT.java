@@ -1,4 +1,4 @@
-package dev.varve.it.security;
+package dev.varve.it.limits;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,4 +1,4 @@
-package dev.varve.it.protocol;
+package dev.varve.it.clients;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

@@ -1,4 +1,4 @@
-package dev.varve.it.failover;
+package dev.varve.it.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

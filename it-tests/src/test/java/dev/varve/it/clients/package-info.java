@@ -1,0 +1,2 @@
+/** Stock clients and Kafka's own tools, on the shared cluster. */
+package dev.varve.it.clients;

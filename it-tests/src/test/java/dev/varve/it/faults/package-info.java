@@ -1,0 +1,2 @@
+/** Injected faults, full disks and stalled partitions. */
+package dev.varve.it.faults;

@@ -1,0 +1,2 @@
+/** Starting, configuring, inspecting and growing a cluster. */
+package dev.varve.it.operations;
