@@ -61,7 +61,7 @@ import java.util.concurrent.Executor;
 
 /**
  * Builds a node's parts, each from those before it, and starts none of them: {@link Node} does that. The few that must
- * hear from later parts get their listeners and handlers in the last lines of the constructor.
+ * call later parts get their listeners and handlers in the last lines of the constructor.
  */
 final class NodeComponents {
     /** What has to exist before the data directories are opened, or may make the start fail. */

@@ -30,9 +30,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps this node in the Pekko Cluster of the metadata leader. Pekko's own ways of joining and downing lose the cluster
- * while a Raft majority is alive, so Raft decides and Pekko follows: the leader founds a cluster if it is in none and
- * downs who stays unreachable, the others join it, and a node that is left out starts its actor system anew.
+ * Keeps this node in the same Pekko Cluster as the metadata leader. Pekko's own seed nodes and downing can lose the
+ * cluster while a Raft majority is alive, so Raft decides instead. The leader forms a cluster if it is in none, and
+ * downs members that stay unreachable. The other nodes join it, and one that is left out restarts its actor system.
  */
 public final class Membership implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
@@ -43,7 +43,7 @@ public final class Membership implements AutoCloseable {
     /** Pekko's control stream and its ordinary one. */
     private static final int CONNECTIONS_OF_A_PEER = 2;
 
-    // Counted in ticks and not by the clock, so that a pause of this process condemns nobody.
+    // Counted in ticks and not by the clock, so that a pause of this process does not make others look dead.
     private static final int TICKS_UNLISTED = 20;
     private static final int TICKS_UNREACHABLE = 6;
 
@@ -83,7 +83,7 @@ public final class Membership implements AutoCloseable {
         var unused = thread.scheduleWithFixedDelay(this::tickSafely, 0, TICK_MS, MILLISECONDS);
     }
 
-    /** What this node tells another that takes it for the leader. For any thread. */
+    /** The reply to a node that believes this one to be the metadata leader. For any thread. */
     public MemberList memberList() {
         return memberList;
     }
