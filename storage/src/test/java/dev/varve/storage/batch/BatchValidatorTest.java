@@ -1,5 +1,6 @@
 package dev.varve.storage.batch;
 
+import static dev.varve.storage.testing.Generators.uniform;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
@@ -8,11 +9,19 @@ import dev.varve.storage.batch.InvalidBatchException.RecordError;
 import dev.varve.storage.testing.Batches;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.List;
 import java.util.OptionalInt;
-import java.util.SplittableRandom;
 import java.util.function.UnaryOperator;
-import java.util.random.RandomGenerator;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.GenerationMode;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+import net.jqwik.api.constraints.IntRange;
+import net.jqwik.api.constraints.Size;
 import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.record.internal.SimpleRecord;
@@ -127,23 +136,58 @@ class BatchValidatorTest {
                 .containsExactly(777L, 777L);
     }
 
-    @ParameterizedTest
-    @ValueSource(strings = {"none", "gzip", "snappy", "lz4", "zstd"})
-    void admitsNoMutatedBatchThatKafkasConsumerCannotRead(String codec) {
-        RandomGenerator random = new SplittableRandom(1);
-        ByteBuffer good = Batches.compressed(codec, NOW_MS, "alpha".repeat(9), "beta", "gamma");
-        int refused = 0;
-        for (int i = 0; i < 3000; i++) {
-            ByteBuffer mutant = copy(good).put(random.nextInt(21, good.limit()), (byte) random.nextInt());
-            try {
-                Batch admitted = RULES.admit(Batches.withNewChecksum(mutant), NOW_MS);
-                assertThat(MemoryRecords.readableRecords(admitted.bytes()).records())
-                        .hasSize(3);
-            } catch (InvalidBatchException e) {
-                refused++;
-            }
+    @Provide
+    Arbitrary<String> codecs() {
+        return Arbitraries.of("none", "gzip", "snappy", "lz4", "zstd");
+    }
+
+    @Provide
+    Arbitrary<Integer> places() {
+        return uniform(0, 1 << 16);
+    }
+
+    @Property(tries = 15_000)
+    void admitsNoMutatedBatchThatKafkasConsumerCannotRead(
+            @ForAll("codecs") String codec, @ForAll("places") int place, @ForAll byte value) {
+        ByteBuffer mutant = Batches.compressed(codec, NOW_MS, "alpha".repeat(9), "beta", "gamma");
+        mutant.put(Batch.CHECKSUMMED_FROM + place % (mutant.limit() - Batch.CHECKSUMMED_FROM), value);
+        try {
+            Batch admitted = RULES.admit(Batches.withNewChecksum(mutant), NOW_MS);
+            assertThat(Batches.records(admitted.bytes())).containsOnlyKeys(0L, 1L, 2L);
+        } catch (InvalidBatchException refusal) {
+            assertThat(refusal.getMessage()).isNotBlank(); // The next two properties say which must be refused.
         }
-        assertThat(refused).isBetween(500, 2999);
+    }
+
+    @Property(tries = 200)
+    void admitsAnyKeysAndValuesUnchanged(
+            @ForAll("codecs") String codec, @ForAll @Size(min = 1, max = 20) List<byte[]> contents)
+            throws InvalidBatchException {
+        SimpleRecord[] records = contents.stream()
+                .map(bytes -> new SimpleRecord(NOW_MS, bytes, bytes))
+                .toArray(SimpleRecord[]::new);
+        ByteBuffer batch = MemoryRecords.withRecords(Compression.of(codec).build(), records)
+                .buffer();
+
+        assertThat(RULES.admit(copy(batch), NOW_MS).bytes()).isEqualTo(batch);
+    }
+
+    /** The header's last offset delta and record count, and each 8-byte record's length, offset delta and two sizes. */
+    @Provide
+    Arbitrary<Integer> structuralBytes() {
+        IntStream inHeader = IntStream.concat(IntStream.range(23, 27), IntStream.range(57, 61));
+        IntStream inRecords = IntStream.of(61, 69, 77).flatMap(at -> IntStream.of(at, at + 3, at + 5, at + 7));
+        return Arbitraries.of(IntStream.concat(inHeader, inRecords).boxed().toList());
+    }
+
+    @Property(generation = GenerationMode.EXHAUSTIVE)
+    void refusesEveryChangeToACountALengthOrAnOffsetDelta(
+            @ForAll("structuralBytes") int position, @ForAll @IntRange(min = 1, max = 255) int flippedBits) {
+        ByteBuffer batch = Batches.at(NOW_MS, "a", "b", "c");
+        batch.put(position, (byte) (batch.get(position) ^ flippedBits));
+
+        assertThatThrownBy(() -> RULES.admit(Batches.withNewChecksum(batch), NOW_MS))
+                .isInstanceOf(InvalidBatchException.class);
     }
 
     private static BatchError defectOf(BatchValidator rules, ByteBuffer batch) {

@@ -1,5 +1,6 @@
 package dev.varve.storage.log;
 
+import static dev.varve.storage.testing.Generators.uniform;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -30,6 +31,11 @@ import java.util.TreeMap;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
 import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.internals.RecordHeader;
@@ -231,31 +237,44 @@ class CompactionTest extends LogFixture {
         assertThat(disk.list(PATH)).noneMatch(name -> name.startsWith("00000000000000000000"));
     }
 
-    @Test
-    void aPowerCutAtAnyPointLosesNoLatestRecordAndInventsNone() throws Exception {
-        config = new LogConfig(1024, 1024, 100, 60_000, RetentionPolicy.KEEP_ALL);
-        for (int seed = 0; seed < 600; seed++) {
-            createLog(seed);
-            written.clear();
-            RandomGenerator random = new SplittableRandom(seed);
-            for (int life = 0; life < 3; life++) {
-                random.ints(25, 0, 12).forEach(key -> put("k" + key, "x".repeat(random.nextInt(100))));
-                log.roll(RollReason.SIZE);
-                log.checkpoint().runHere();
-                disk.crashAfter(random.nextInt(110));
-                try {
-                    compact();
-                } catch (SimulatedDisk.Crash expected) {
-                    // Where it struck is the point of the test.
-                }
-                recoverThroughCrashes(random, seed);
+    record Put(int key, int valueBytes) {}
 
-                assertThat(written).as("seed %d", seed).containsAllEntriesOf(stored());
-                assertThat(latest(stored())).as("seed %d", seed).isEqualTo(latest(written));
-                assertThat(disk.list(PATH))
-                        .as("seed %d", seed)
-                        .noneMatch(name -> name.endsWith(".cleaned") || name.endsWith(".swap"));
+    /** Writes, and then a compaction that crashes after this many changes to the disk. */
+    record Round(List<Put> puts, int crashAfter) {}
+
+    @Provide
+    Arbitrary<List<Round>> rounds() {
+        Arbitrary<Put> puts =
+                Combinators.combine(uniform(0, 12), uniform(0, 100)).as(Put::new);
+        return Combinators.combine(puts.list().ofSize(25), uniform(0, 110))
+                .as(Round::new)
+                .list()
+                .ofSize(3);
+    }
+
+    @Property(tries = 600)
+    void aPowerCutAtAnyPointLosesNoLatestRecordAndInventsNone(
+            @ForAll("seeds") long seed, @ForAll("rounds") List<Round> rounds) throws Exception {
+        config = new LogConfig(1024, 1024, 100, 60_000, RetentionPolicy.KEEP_ALL);
+        createLog(seed);
+        written.clear();
+        RandomGenerator powerCuts = new SplittableRandom(seed);
+        for (Round round : rounds) {
+            round.puts().forEach(put -> put("k" + put.key(), "x".repeat(put.valueBytes())));
+            log.roll(RollReason.SIZE);
+            log.checkpoint().runHere();
+            disk.crashAfter(round.crashAfter());
+            try {
+                compact();
+            } catch (SimulatedDisk.Crash expected) {
+                // Recovery must cope wherever it struck.
             }
+
+            recoverThroughCrashes(powerCuts);
+
+            assertThat(written).containsAllEntriesOf(stored());
+            assertThat(latest(stored())).isEqualTo(latest(written));
+            assertThat(disk.list(PATH)).noneMatch(name -> name.endsWith(".cleaned") || name.endsWith(".swap"));
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.varve.storage.log;
 
+import static dev.varve.storage.testing.Generators.uniform;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -23,7 +24,11 @@ import java.util.List;
 import java.util.NavigableMap;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
-import java.util.random.RandomGenerator;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
 import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.record.internal.Record;
@@ -235,26 +240,34 @@ class HolesTest extends LogFixture {
         assertMends();
     }
 
-    @Test
-    void aCrashAtAnyPointOfMendingLosesNothingMore() throws Exception {
-        for (int seed = 0; seed < 300; seed++) {
-            createLog(seed);
-            RandomGenerator random = new SplittableRandom(seed);
-            fillAndCopy(50);
-            log.checkpoint().runHere();
-            disk.rot(file(SegmentFile.LOG, seed % 2), random.nextInt(1500), 4);
-            disk.crashAfter(random.nextInt(80));
-            try {
-                examineAll();
-                mend();
-            } catch (SimulatedDisk.Crash expected) {
-                disk.killProcess();
-            }
-            recoverThroughCrashes(random, seed);
+    record InterruptedRepair(int segment, int corruptPosition, int crashAfter) {}
+
+    @Provide
+    Arbitrary<InterruptedRepair> repairs() {
+        return Combinators.combine(uniform(0, 2), uniform(0, 1500), uniform(0, 80))
+                .as(InterruptedRepair::new);
+    }
+
+    @Property(tries = 300)
+    void aCrashAtAnyPointOfARepairLosesNothingMore(
+            @ForAll("seeds") long seed, @ForAll("repairs") InterruptedRepair repair) throws Exception {
+        createLog(seed);
+        fillAndCopy(50);
+        log.checkpoint().runHere();
+        disk.rot(file(SegmentFile.LOG, repair.segment()), repair.corruptPosition(), 4);
+        disk.crashAfter(repair.crashAfter());
+        try {
             examineAll();
-            assertThat(log.corruption().holesAbove(0)).allMatch(hole -> hole.toOffset() == hole.fromOffset() + 1);
-            assertMends();
+            mend();
+        } catch (SimulatedDisk.Crash expected) {
+            disk.killProcess();
         }
+
+        recoverThroughCrashes(new SplittableRandom(seed));
+        examineAll();
+
+        assertThat(log.corruption().holesAbove(0)).allMatch(hole -> hole.toOffset() == hole.fromOffset() + 1);
+        assertMends();
     }
 
     @Test

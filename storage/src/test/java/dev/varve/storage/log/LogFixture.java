@@ -10,6 +10,7 @@ import dev.varve.storage.segment.EpochLookup;
 import dev.varve.storage.segment.Removal;
 import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.testing.Batches;
+import dev.varve.storage.testing.Generators;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -17,6 +18,8 @@ import java.nio.file.Path;
 import java.util.NavigableMap;
 import java.util.SplittableRandom;
 import java.util.random.RandomGenerator;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Provide;
 import org.junit.jupiter.api.BeforeEach;
 
 /** A log on a simulated disk, and the verbs that tests use on it. */
@@ -42,6 +45,11 @@ abstract class LogFixture {
         logStart = 0;
         maxOpenFiles = seed % 2 == 1 ? 6 : 1000; // A full cache syncs files, which could hide a missing sync.
         log = Log.create(directory(), config);
+    }
+
+    @Provide
+    Arbitrary<Long> seeds() {
+        return Generators.seeds();
     }
 
     LogDirectory directory() {
@@ -98,7 +106,8 @@ abstract class LogFixture {
         }
     }
 
-    void recoverThroughCrashes(RandomGenerator random, int seed) {
+    /** Opens the log, with power cuts and further crashes during its recovery, until one attempt completes. */
+    void recoverThroughCrashes(RandomGenerator random) throws IOException {
         while (true) {
             if (random.nextInt(3) > 0) {
                 disk.cutPower();
@@ -110,8 +119,6 @@ abstract class LogFixture {
                 return;
             } catch (SimulatedDisk.Crash expected) {
                 disk.killProcess();
-            } catch (IOException e) {
-                throw new AssertionError("seed " + seed, e);
             }
         }
     }

@@ -1,5 +1,6 @@
 package dev.varve.storage.log;
 
+import static dev.varve.storage.testing.Generators.uniform;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -18,12 +19,15 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
-import java.util.SplittableRandom;
-import java.util.random.RandomGenerator;
 import java.util.stream.LongStream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -74,28 +78,67 @@ class LogTest extends LogFixture {
         assertThat(log.segments().get(0).rollReason()).isEqualTo(RollReason.OFFSET_RANGE);
     }
 
-    @Test
-    void readsAndSearchesAgreeWithAScanOfEverything() throws Exception {
-        for (int seed = 0; seed < 40; seed++) {
-            RandomGenerator random = new SplittableRandom(seed);
-            config =
-                    new LogConfig(random.nextInt(1024, 30_000), 1024, random.nextInt(400), 1, RetentionPolicy.KEEP_ALL);
-            createLog(seed);
-            List<Long> timestamps = new ArrayList<>();
-            for (int i = 0; i < 150; i++) {
-                long first = random.nextLong(20L * i + 100);
-                String[] values = new String[random.nextInt(1, 5)];
-                Arrays.setAll(values, n -> "v".repeat(random.nextInt(150)));
-                produce(Batches.compressed(random.nextBoolean() ? "none" : "gzip", first, values));
-                LongStream.range(first, first + values.length).forEach(timestamps::add);
-            }
-            List<Batch> batches = Batch.split(Batches.readAll(log));
-            for (int i = 0; i < 150; i++) {
-                long limit = batches.get(random.nextInt(i < 50 ? 130 : 0, 150)).endOffset();
-                long from = random.nextLong(i < 50 ? Math.max(0, limit - 40) : 0, limit);
-                checkRead(batches, from, limit, random.nextInt(3000));
-                checkSearch(timestamps, from, limit, random.nextLong(3200));
-            }
+    record Write(String codec, int timestampPercent, List<Integer> valueBytes) {}
+
+    /** A read and a search that end with one of the batches, and begin up to so many offsets before that. */
+    record Query(int lastBatch, int span, int maxBytes, int timestamp) {}
+
+    @Provide
+    Arbitrary<LogConfig> configs() {
+        return Combinators.combine(uniform(1024, 30_000), uniform(0, 400))
+                .as((segmentBytes, indexInterval) ->
+                        new LogConfig(segmentBytes, 1024, indexInterval, 1, RetentionPolicy.KEEP_ALL));
+    }
+
+    @Provide
+    Arbitrary<List<Write>> writes() {
+        return Combinators.combine(
+                        Arbitraries.of("none", "gzip"),
+                        uniform(0, 100),
+                        uniform(0, 150).list().ofMinSize(1).ofMaxSize(4))
+                .as(Write::new)
+                .list()
+                .ofSize(150);
+    }
+
+    @Provide
+    Arbitrary<List<Query>> queries() {
+        // A third are a tailing reader's, which take another path.
+        return Arbitraries.of(true, false, false)
+                .flatMap(tailing -> Combinators.combine(
+                                uniform(tailing ? 130 : 0, 150),
+                                uniform(0, tailing ? 40 : 600),
+                                uniform(0, 3000),
+                                uniform(0, 3200))
+                        .as(Query::new))
+                .list()
+                .ofSize(150);
+    }
+
+    @Property(tries = 40)
+    void readsAndSearchesAgreeWithAScanOfEverything(
+            @ForAll("seeds") long seed,
+            @ForAll("configs") LogConfig chosen,
+            @ForAll("writes") List<Write> writes,
+            @ForAll("queries") List<Query> queries)
+            throws Exception {
+        config = chosen;
+        createLog(seed);
+        List<Long> timestamps = new ArrayList<>();
+        for (int i = 0; i < writes.size(); i++) {
+            Write write = writes.get(i);
+            long first = (20L * i + 100) * write.timestampPercent() / 100; // They tend to rise, but often go back.
+            String[] values = write.valueBytes().stream().map("v"::repeat).toArray(String[]::new);
+            produce(Batches.compressed(write.codec(), first, values));
+            LongStream.range(first, first + values.length).forEach(timestamps::add);
+        }
+        List<Batch> batches = Batch.split(Batches.readAll(log));
+
+        for (Query query : queries) {
+            long limit = batches.get(query.lastBatch()).endOffset();
+            long from = limit - 1 - query.span() % limit;
+            checkRead(batches, from, limit, query.maxBytes());
+            checkSearch(timestamps, from, limit, query.timestamp());
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.varve.storage.log;
 
+import static dev.varve.storage.testing.Generators.uniform;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -9,11 +10,19 @@ import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.random.RandomGenerator;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+import net.jqwik.api.Tuple;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -89,49 +98,81 @@ class RecoveryTest extends LogFixture {
         assertThatThrownBy(this::reopen).hasMessageContaining("varve.checkpoint has format version 2");
     }
 
-    @Test
-    void keepsAllThatWasSyncedThroughACrashAtAnyPoint() throws Exception {
-        config = new LogConfig(2048, 1024, 100, 60_000, RetentionPolicy.KEEP_ALL);
-        for (int seed = 0; seed < 500; seed++) {
-            createLog(seed);
-            RandomGenerator random = new SplittableRandom(seed);
-            NavigableMap<Long, String> written = new TreeMap<>();
-            for (int life = 0; life < 6; life++) {
-                long promised = workUntilCrash(random, written);
-                recoverThroughCrashes(random, seed);
+    enum Action {
+        APPEND,
+        SYNC,
+        CHECKPOINT,
+        REMOVE,
+        TRUNCATE
+    }
 
-                assertThat(log.endOffset()).as("seed %d", seed).isGreaterThanOrEqualTo(promised);
-                written.tailMap(log.endOffset()).clear();
-                assertThat(values()).as("seed %d", seed).isEqualTo(written.tailMap(log.firstOffset()));
-            }
+    /** {@code percent} scales the size of an append, or places the offset of a removal or a truncation. */
+    record Step(Action action, int percent) {}
+
+    /** What a process does, and after how many changes to the disk it crashes. */
+    record Run(List<Step> steps, int crashAfter) {}
+
+    @Provide
+    Arbitrary<List<Run>> runs() {
+        Arbitrary<Action> actions = Arbitraries.frequency(
+                        Tuple.of(19, Action.APPEND),
+                        Tuple.of(3, Action.SYNC),
+                        Tuple.of(1, Action.CHECKPOINT),
+                        Tuple.of(1, Action.REMOVE),
+                        Tuple.of(1, Action.TRUNCATE))
+                .withoutEdgeCases();
+        Arbitrary<Step> steps = Combinators.combine(actions, uniform(0, 101)).as(Step::new);
+        return Combinators.combine(steps.list().ofSize(80), uniform(0, 150))
+                .as(Run::new)
+                .list()
+                .ofSize(6);
+    }
+
+    @Property(tries = 500)
+    void keepsAllThatWasSyncedThroughACrashAtAnyPoint(@ForAll("seeds") long seed, @ForAll("runs") List<Run> runs)
+            throws Exception {
+        config = new LogConfig(2048, 1024, 100, 60_000, RetentionPolicy.KEEP_ALL);
+        createLog(seed);
+        RandomGenerator random = new SplittableRandom(seed);
+        NavigableMap<Long, String> written = new TreeMap<>();
+        for (Run run : runs) {
+            long promised = workUntilCrash(run, random, written);
+
+            recoverThroughCrashes(random);
+
+            assertThat(log.endOffset()).isGreaterThanOrEqualTo(promised);
+            written.tailMap(log.endOffset()).clear();
+            assertThat(values()).isEqualTo(written.tailMap(log.firstOffset()));
         }
     }
 
     /** Returns the offset below which nothing may be lost. */
-    private long workUntilCrash(RandomGenerator random, Map<Long, String> written) throws Exception {
+    private long workUntilCrash(Run run, RandomGenerator random, Map<Long, String> written) throws Exception {
         long promised = log.syncedOffset();
-        disk.crashAfter(random.nextInt(150));
+        disk.crashAfter(run.crashAfter());
         try {
-            while (true) {
-                switch (random.nextInt(25)) {
-                    case 0, 1, 2 -> log.sync().runHere();
-                    case 3 -> log.checkpoint().runHere();
-                    case 4 -> removeBelow(random.nextLong(log.syncedOffset() + 1));
-                    case 5 -> {
-                        long offset = random.nextLong(logStart, log.endOffset() + 1);
-                        promised = Math.min(promised, offset);
-                        log.truncateTo(offset, 0);
-                    }
-                    default -> {
-                        String value = Long.toString(random.nextLong()).repeat(random.nextInt(1, 40));
+            for (Step step : run.steps()) {
+                switch (step.action()) {
+                    case APPEND -> {
+                        // Unlike any value that a truncation has removed from this offset.
+                        String value = Long.toString(random.nextLong()).repeat(1 + step.percent() * 2 / 5);
                         written.put(log.endOffset(), value);
                         produce(Batches.at(log.endOffset(), value));
+                    }
+                    case SYNC -> log.sync().runHere();
+                    case CHECKPOINT -> log.checkpoint().runHere();
+                    case REMOVE -> removeBelow(log.syncedOffset() * step.percent() / 100);
+                    case TRUNCATE -> {
+                        long offset = logStart + (log.endOffset() - logStart) * step.percent() / 100;
+                        promised = Math.min(promised, offset);
+                        log.truncateTo(offset, 0);
                     }
                 }
                 promised = log.syncedOffset();
             }
         } catch (SimulatedDisk.Crash expected) {
-            return promised;
+            // Recovery must cope wherever it struck.
         }
+        return promised;
     }
 }

@@ -22,6 +22,8 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.SplittableRandom;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -69,31 +71,28 @@ class SplitTest extends LogFixture {
         assertWhole();
     }
 
-    @Test
-    void aCrashAtAnyStepLeavesTheOldSegmentOrAllOfItsPieces() throws Exception {
+    @Property(tries = 12)
+    void aCrashAtAnyStepLeavesTheOldSegmentOrAllOfItsPieces(@ForAll("seeds") long seed) throws Exception {
         boolean finished = false;
         for (int step = 0; !finished; step++) {
-            for (int seed = 0; seed < 12; seed++) {
-                writeAWideSegment(100L * step + seed);
-                disk.crashAfter(step);
-                try {
-                    splitAt(12);
-                    finished = true;
-                } catch (SimulatedDisk.Crash expected) {
-                    // Where it struck is the point of the test.
-                }
-                disk.killProcess();
-                recoverThroughCrashes(new SplittableRandom(100L * step + seed), step);
-
-                assertThat(log.segments().stream()
-                                .map(SegmentMetadata::baseOffset)
-                                .toList())
-                        .as("step %d", step)
-                        .isIn(List.of(0L, 30L), List.of(12L, 18L, 24L, 30L));
-                assertThat(values()).as("step %d", step).isEqualTo(written.tailMap(log.firstOffset()));
-                assertThat(log.recoveryNotes()).as("step %d", step).isEmpty();
-                assertWhole();
+            writeAWideSegment(seed + step);
+            disk.crashAfter(step);
+            try {
+                splitAt(12);
+                finished = true;
+            } catch (SimulatedDisk.Crash expected) {
+                // Recovery must cope wherever it struck.
             }
+            disk.killProcess();
+
+            recoverThroughCrashes(new SplittableRandom(seed + step));
+
+            assertThat(log.segments().stream().map(SegmentMetadata::baseOffset).toList())
+                    .as("step %d", step)
+                    .isIn(List.of(0L, 30L), List.of(12L, 18L, 24L, 30L));
+            assertThat(values()).as("step %d", step).isEqualTo(written.tailMap(log.firstOffset()));
+            assertThat(log.recoveryNotes()).as("step %d", step).isEmpty();
+            assertWhole();
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.varve.storage.retention;
 
+import static dev.varve.storage.testing.Generators.uniform;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
@@ -11,9 +12,15 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SplittableRandom;
-import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
 import org.junit.jupiter.api.Test;
 
 /** Segments of 100 bytes and ten offsets, unless a test says otherwise. */
@@ -138,38 +145,46 @@ class RetentionDecisionTest {
         }
     }
 
-    @Test
-    void aVerdictChangesAtItsDeadlineAndNeverBefore() {
-        for (int seed = 0; seed < 2000; seed++) {
-            RandomGenerator random = new SplittableRandom(seed);
-            segments.clear();
-            for (long arrival = 0; segments.size() < 20; arrival += random.nextInt(9000)) {
-                long timestamp = random.nextInt(4) == 0 ? random.nextLong(-1, 300_000) : arrival;
-                add(timestamp, timestamp, arrival);
-            }
-            RetentionPolicy policy = new RetentionPolicy(
-                    random.nextInt(100_000),
-                    random.nextBoolean() ? -1 : random.nextInt(3000),
-                    random.nextBoolean() ? 0.1 : -1,
-                    random.nextBoolean(),
-                    5000,
-                    1000,
-                    7000,
-                    0,
-                    null);
-            long nowMs = segments.get(19).lastArrivalMs();
-            for (RetentionDecision verdict = evaluate(policy, nowMs);
-                    verdict.deleteBelow() < 200;
-                    verdict = evaluate(policy, nowMs)) {
-                assertThat(verdict.deadlineMs()).as("seed %d", seed).isGreaterThan(nowMs);
-                nowMs = verdict.deadlineMs();
-                assertThat(evaluate(policy, nowMs - 1).deleteBelow())
-                        .as("seed %d", seed)
-                        .isEqualTo(verdict.deleteBelow());
-                assertThat(evaluate(policy, nowMs).deleteBelow())
-                        .as("seed %d", seed)
-                        .isGreaterThan(verdict.deleteBelow());
-            }
+    /** A segment that arrives after a pause. Its records' timestamp is that arrival, unless it has another. */
+    record Arriving(int pauseMs, Optional<Integer> timestamp) {}
+
+    @Provide
+    Arbitrary<List<Arriving>> arrivals() {
+        return Combinators.combine(uniform(0, 9000), uniform(-1, 300_000).optional(0.25))
+                .as(Arriving::new)
+                .list()
+                .ofSize(20);
+    }
+
+    @Provide
+    Arbitrary<RetentionPolicy> policies() {
+        return Combinators.combine(
+                        uniform(0, 100_000),
+                        Arbitraries.oneOf(Arbitraries.just(-1), uniform(0, 3000)),
+                        Arbitraries.of(0.1, -1.0),
+                        Arbitraries.of(false, true))
+                .as((timeMs, bytes, slack, byArrival) ->
+                        new RetentionPolicy(timeMs, bytes, slack, byArrival, 5000, 1000, 7000, 0, null));
+    }
+
+    @Property(tries = 2000)
+    void aDecisionChangesAtItsDeadlineAndNeverBefore(
+            @ForAll("arrivals") List<Arriving> arrivals, @ForAll("policies") RetentionPolicy policy) {
+        segments.clear();
+        long nowMs = 0;
+        for (Arriving arriving : arrivals) {
+            nowMs += arriving.pauseMs();
+            long timestamp = arriving.timestamp().map(Long::valueOf).orElse(nowMs);
+            add(timestamp, timestamp, nowMs);
+        }
+
+        for (RetentionDecision decision = evaluate(policy, nowMs);
+                decision.deleteBelow() < 200;
+                decision = evaluate(policy, nowMs)) {
+            assertThat(decision.deadlineMs()).isGreaterThan(nowMs);
+            nowMs = decision.deadlineMs();
+            assertThat(evaluate(policy, nowMs - 1).deleteBelow()).isEqualTo(decision.deleteBelow());
+            assertThat(evaluate(policy, nowMs).deleteBelow()).isGreaterThan(decision.deleteBelow());
         }
     }
 

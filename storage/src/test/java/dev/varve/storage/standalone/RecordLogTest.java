@@ -88,6 +88,19 @@ class RecordLogTest {
     }
 
     @Test
+    void aSizeLimitKeepsTheNewestRecordsWhileTheLogGrows() throws IOException {
+        try (RecordLog log = open(Limits.NONE.withRetentionBytes(100_000).withRetentionMs(60_000))) {
+            for (int i = 0; i < 300; i++) {
+                log.append(null, new byte[930]); // A batch of 1,000 bytes.
+                log.applyRetention();
+
+                assertThat(log.endOffset() - log.startOffset()).isBetween(Math.min(log.endOffset(), 90L), 100L);
+            }
+        }
+        assertThatThrownBy(() -> Limits.NONE.withRetentionBytes(-2)).hasMessageContaining("0 or more, or -1");
+    }
+
+    @Test
     void aTornTailIsCutAndASecondWriterOrAForeignDirectoryIsRefused() throws IOException {
         try (RecordLog log = open(Limits.NONE)) {
             log.append(null, "whole".getBytes(UTF_8));
