@@ -41,11 +41,6 @@ public record FileFormat(int magic, int version) {
         return Optional.of(bytes.slice(HEADER_BYTES, bodyBytes));
     }
 
-    /** Whether a file claims this version, for a reader of several. Only {@link #unwrap} checks the claim. */
-    public boolean isVersionOf(ByteBuffer file) {
-        return file.remaining() >= HEADER_BYTES && file.getShort(file.position() + 4) == version;
-    }
-
     /** The CRC-32C of a buffer's remaining bytes, which it consumes. */
     public static int crc(ByteBuffer bytes) {
         CRC32C crc = new CRC32C();

@@ -37,7 +37,7 @@ public final class ProducerStateTable {
     static final int MAX_PRODUCERS = 20_000;
 
     private static final FileFormat FORMAT = new FileFormat(0x56505244, 2); // "VPRD"
-    private static final FileFormat WITHOUT_LEADER_EPOCHS = new FileFormat(FORMAT.magic(), 1);
+
     private static final int PRODUCER_BYTES = 19;
     private static final int BATCH_BYTES = 32;
 
@@ -220,9 +220,8 @@ public final class ProducerStateTable {
     }
 
     public static ProducerStateTable decode(ByteBuffer encoded) throws IOException {
-        boolean hasEpochs = !WITHOUT_LEADER_EPOCHS.isVersionOf(encoded);
-        ByteBuffer body = (hasEpochs ? FORMAT : WITHOUT_LEADER_EPOCHS)
-                .unwrap(encoded, "a producer table")
+
+        ByteBuffer body = FORMAT.unwrap(encoded, "a producer table")
                 .orElseThrow(() -> new IOException("a producer table does not match its checksum"));
         ProducerStateTable table = new ProducerStateTable();
         while (body.hasRemaining()) {
@@ -233,9 +232,7 @@ public final class ProducerStateTable {
             producer.mayBeAhead = (count & MAY_BE_AHEAD) != 0;
             for (int left = count & ~MAY_BE_AHEAD; left > 0; left--) {
                 producer.batches.add(new Sent(
-                        body.getInt(),
-                        hasEpochs ? body.getInt() : -1,
-                        new AppendInfo(body.getLong(), body.getLong(), body.getLong())));
+                        body.getInt(), body.getInt(), new AppendInfo(body.getLong(), body.getLong(), body.getLong())));
             }
             table.producers.put(id, producer);
         }

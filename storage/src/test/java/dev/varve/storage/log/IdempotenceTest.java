@@ -1,6 +1,7 @@
 package dev.varve.storage.log;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.varve.storage.batch.Batch;
@@ -68,15 +69,11 @@ class IdempotenceTest extends LogFixture {
     }
 
     @Test
-    void readsAProducerTableOfVersionOne() throws Exception {
-        ByteBuffer body = ByteBuffer.allocate(47);
-        body.putLong(9).putShort((short) 0).putLong(0).put((byte) 1);
-        body.putInt(3).putLong(40).putLong(42).putLong(7);
+    void refusesAProducerTableOfAnotherVersion() {
+        ByteBuffer table = new FileFormat(0x56505244, 1).wrap(ByteBuffer.allocate(0));
 
-        ProducerStateTable table = ProducerStateTable.decode(new FileFormat(0x56505244, 1).wrap(body.flip()));
-
-        assertThat(table.check(Batch.first(Batches.idempotent(9, 0, 3, "a", "b"))))
-                .contains(new AppendInfo(40, 42, 7));
+        assertThatThrownBy(() -> ProducerStateTable.decode(table))
+                .hasMessage("a producer table has format version 1, and this release of Varve reads version 2");
     }
 
     @Test
