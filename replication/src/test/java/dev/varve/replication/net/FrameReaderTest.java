@@ -1,5 +1,6 @@
 package dev.varve.replication.net;
 
+import static dev.varve.storage.testing.Generators.uniform;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -21,18 +22,41 @@ import java.util.Collections;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.random.RandomGenerator;
-import org.junit.jupiter.api.Test;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+import net.jqwik.api.ShrinkingMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class FrameReaderTest {
-    @Test
-    void givesBackFramesOfAnySizeHoweverTheSocketSplitsThem() throws Exception {
+    /** Each power of two up to a limit is as likely as any other. */
+    private static Arbitrary<Integer> sizes(int maxBits) {
+        return uniform(0, maxBits + 1)
+                .flatMap(bits -> uniform(1, (1 << bits) + 1))
+                .withoutEdgeCases();
+    }
+
+    @Provide
+    Arbitrary<List<Integer>> frameSizes() {
+        return sizes(22).list().ofSize(50);
+    }
+
+    @Provide
+    Arbitrary<List<Integer>> writeSizes() {
+        return sizes(17).list().ofSize(500);
+    }
+
+    @Property(tries = 4, shrinking = ShrinkingMode.OFF)
+    void givesBackFramesOfAnySizeHoweverTheSocketSplitsThem(
+            @ForAll("frameSizes") List<Integer> frameSizes, @ForAll("writeSizes") List<Integer> writeSizes)
+            throws Exception {
         RandomGenerator random = new SplittableRandom(1);
         List<ByteBuffer> sent = new ArrayList<>();
         ByteArrayOutputStream stream = new ByteArrayOutputStream();
-        for (int i = 0; i < 200; i++) {
-            byte[] frame = new byte[1 + random.nextInt(1 << random.nextInt(23))];
+        for (int size : frameSizes) {
+            byte[] frame = new byte[size];
             random.nextBytes(frame);
             sent.add(ByteBuffer.wrap(frame));
             stream.write(ByteBuffer.allocate(4).putInt(frame.length).array());
@@ -52,8 +76,8 @@ class FrameReaderTest {
             try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), port.port())) {
                 socket.setTcpNoDelay(true);
                 byte[] bytes = stream.toByteArray();
-                for (int at = 0, piece; at < bytes.length; at += piece) {
-                    piece = Math.min(bytes.length - at, 1 + random.nextInt(1 << random.nextInt(18)));
+                for (int at = 0, write = 0, piece; at < bytes.length; at += piece) {
+                    piece = Math.min(bytes.length - at, writeSizes.get(write++ % writeSizes.size()));
                     socket.getOutputStream().write(bytes, at, piece);
                 }
             }

@@ -1,5 +1,6 @@
 package dev.varve.replication.state;
 
+import static dev.varve.storage.testing.Generators.uniform;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -14,6 +15,7 @@ import dev.varve.replication.raft.LogTruncation;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.retention.DeletionReason;
+import dev.varve.storage.testing.Generators;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -25,6 +27,10 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -77,24 +83,33 @@ class StateLogTest {
         assertThat(reopened().identity()).isEqualTo(IDENTITY);
     }
 
-    @Test
-    void aPowerCutLeavesTheLastStoredStateOrTheOneBeingStored() throws IOException {
-        for (int seed = 0; seed < 300; seed++) {
-            create(seed);
-            store(replica(1, 0));
-            disk.crashAfter(seed % 20);
-            int stored = 0;
-            try {
-                while (true) {
-                    store(replica(1, stored + 40));
-                    stored += 40;
-                }
-            } catch (SimulatedDisk.Crash expected) {
-                disk.cutPower();
-            }
+    @Provide
+    Arbitrary<Long> seeds() {
+        return Generators.seeds();
+    }
 
-            assertThat(reopened().replica(1).orElseThrow()).isIn(replica(1, stored), replica(1, stored + 40));
+    @Provide
+    Arbitrary<Integer> crashPoints() {
+        return uniform(0, 20);
+    }
+
+    @Property(tries = 300)
+    void aPowerCutLeavesTheLastStoredStateOrTheOneBeingStored(
+            @ForAll("seeds") long seed, @ForAll("crashPoints") int crashAfter) throws IOException {
+        create(seed);
+        store(replica(1, 0));
+        disk.crashAfter(crashAfter);
+        int stored = 0;
+        try {
+            while (true) {
+                store(replica(1, stored + 40));
+                stored += 40;
+            }
+        } catch (SimulatedDisk.Crash expected) {
+            disk.cutPower();
         }
+
+        assertThat(reopened().replica(1).orElseThrow()).isIn(replica(1, stored), replica(1, stored + 40));
     }
 
     @Test
