@@ -99,7 +99,8 @@ final class Splitter {
             cutSegment = oldest.baseOffset();
             cutAtMs = host.monotonicMs();
         }
-        long waitMs = tooWide && startIsSettled ? 0 : Math.max(MIN_WAIT_MS, policy.fileDeleteDelayMs());
+        // The majority may never agree to delete more, so the size limit allows only a short wait for that.
+        long waitMs = tooWide ? (startIsSettled ? 0 : MIN_WAIT_MS) : Math.max(MIN_WAIT_MS, policy.fileDeleteDelayMs());
         // The active segment is rolled early, so that the next DeleteRecords may pass all of it.
         boolean active = oldest.baseOffset() == log.activeBase();
         long dueMs = Math.max(SaturatingTime.plus(cutAtMs, active ? waitMs / 4 : waitMs), retryAtMs);
