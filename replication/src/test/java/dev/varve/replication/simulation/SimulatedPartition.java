@@ -32,6 +32,8 @@ import org.jspecify.annotations.Nullable;
 
 /** What the Partition actors and the node's upkeep do for one partition, in one life of a node. */
 final class SimulatedPartition {
+    static final int MIN_REOPEN_PAUSE_MS = 100;
+
     private final SimulatedNode node;
     private final SimulatedCluster cluster;
     private final DataDirectory data;
@@ -152,7 +154,7 @@ final class SimulatedPartition {
             node.failures.add(failure);
             node.run(node::watchSpace);
         }
-        carryOn(failure == null ? 0 : cluster.random.nextInt(100, 400));
+        carryOn(failure == null ? 0 : cluster.random.nextInt(MIN_REOPEN_PAUSE_MS, 400));
     }
 
     private void askForReplacement() {
