@@ -15,7 +15,10 @@ import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.record.internal.SimpleRecord;
 
-/** Idempotent producers that retry until they are acknowledged, a reader, and someone who trims the log. */
+/**
+ * One partition's workload: idempotent producers that retry until they are acknowledged, and a reader that sometimes
+ * deletes records.
+ */
 final class Clients {
     private static final int PRODUCERS = 3;
 

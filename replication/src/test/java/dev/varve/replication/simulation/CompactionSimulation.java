@@ -19,8 +19,8 @@ import java.util.stream.Stream;
 import org.apache.kafka.common.record.internal.SimpleRecord;
 
 /**
- * One seed of a compacted partition under every kind of fault. Keys are written for a while and then never again, so
- * a value that came back from a replica that was away would still be there at the end.
+ * One seed of a compacted partition under every kind of fault. Keys are written for a while and then never again, so a
+ * deleted value that a lagging replica brought back would still be there at the end.
  */
 final class CompactionSimulation {
     private final SimulatedCluster cluster;

@@ -3,7 +3,7 @@ package dev.varve.replication.simulation;
 import dev.varve.replication.raft.Payload;
 import java.nio.ByteBuffer;
 
-/** Stands in for a pooled buffer, and notices a leak or a use after release. */
+/** A reference-counted buffer, in place of Netty's pooled one, that detects a leak or a use after release. */
 final class CountedPayload implements Payload {
     private final SimulatedNode node;
     private final ByteBuffer bytes;

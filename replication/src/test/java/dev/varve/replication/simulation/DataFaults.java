@@ -19,12 +19,15 @@ import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** The faults that destroy stored data, and the bound within which no acknowledged record may be lost to them. */
+/**
+ * The faults that destroy stored data. It also keeps them within what the protocol tolerates, which is harm to a
+ * minority of each partition's voters, so that any lost record is a bug.
+ */
 final class DataFaults {
     private final SimulatedCluster cluster;
     private final RandomGenerator random;
 
-    /** Replicas that were destroyed, or have forfeited. */
+    /** Replicas whose directory was destroyed, or whose log has diverged for good. */
     final Set<ReplicaId> gone = new HashSet<>();
 
     /** Nodes that may have lost records which they acknowledged, until they are seen to be out of doubt. */
@@ -39,7 +42,10 @@ final class DataFaults {
         this.random = cluster.random;
     }
 
-    /** Whether harm to this node too would leave every partition a majority of voters that have lost nothing. */
+    /**
+     * Whether every partition could also bear data loss on this node, and keep a majority of voters that have lost
+     * nothing.
+     */
     boolean isBearable(SimulatedNode victim) {
         shaken.removeIf(node -> partitions().allMatch(partition -> isSure(cluster.nodes.get(node), partition)));
         return partitions()
@@ -50,7 +56,10 @@ final class DataFaults {
                                 <= (voters.size() - 1) / 2));
     }
 
-    /** A loss beside a replica that is known to be in doubt is past the bound. Doubt may still come after a loss. */
+    /**
+     * Whether this node's replicas may be destroyed. Not while another is in doubt, which would need an operator; doubt
+     * may still arise afterwards.
+     */
     boolean mayLose(SimulatedNode victim) {
         return isBearable(victim)
                 && cluster.nodes.stream()
@@ -60,7 +69,7 @@ final class DataFaults {
                                                 node.status(partition).inDoubt()));
     }
 
-    /** Whether a partition can be given new voters of any number, without harm that is done exceeding the bound. */
+    /** Whether at most one node is harmed, so that any new set of three or more voters is still within the bound. */
     boolean isSlight() {
         return cluster.nodes.stream()
                         .filter(node -> partitions()
@@ -94,7 +103,7 @@ final class DataFaults {
                         > diskFaultsWhenTrusted.getOrDefault(new PartitionOnDisk(node.disk, partition), 0L);
     }
 
-    /** Every set that some replica goes by, and the target. */
+    /** The target voters, and every set of voters that some replica has stored. */
     private List<List<ReplicaId>> voterSets(int partition) {
         SimulatedController.Plan plan = cluster.controller.planOf(partition);
         List<List<ReplicaId>> sets = new ArrayList<>(List.of(plan.target().voters()));

@@ -11,7 +11,7 @@ import java.util.Random;
 import java.util.function.Predicate;
 import java.util.random.RandomGenerator;
 
-/** Random faults of every kind. */
+/** Injects random faults into the processes, the network, the disks, the stored data and the sets of voters. */
 final class Faults {
     private static final String BUG = "a simulated bug";
 
@@ -64,7 +64,7 @@ final class Faults {
         cluster.scrub();
     }
 
-    /** Protocols break in the middle of things, so half of the faults wait for a new leader or its first commit. */
+    /** Bugs hide in transitions, so half of the faults wait for a new leader or its first commit. */
     private void awaitTheMoment(int calmMs) {
         History history = cluster.histories.get(0);
         int elections = history.elections();

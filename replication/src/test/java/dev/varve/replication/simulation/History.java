@@ -14,7 +14,11 @@ import java.util.function.BiConsumer;
 import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 
-/** All that one partition's replicas and clients have seen, checked for contradictions as it comes in. */
+/**
+ * The safety checker for one partition. It records all that replicas and clients have seen, and fails at the first
+ * contradiction: two leaders in one epoch, a leader that lacks a committed record, an offset with two values, a value
+ * at two offsets, or a log start that goes back.
+ */
 final class History {
     private final Map<Integer, Object> leaders = new HashMap<>();
 
@@ -44,7 +48,7 @@ final class History {
         return seen.size();
     }
 
-    /** {@code life} is new each time that a replica is opened. */
+    /** {@code life} identifies one run of the replica, from its opening to its stop. */
     void onStatus(int node, Object life, ReplicaStatus before, ReplicaStatus now) {
         if (now.equals(ReplicaStatus.OFFLINE)) {
             return;
@@ -106,7 +110,7 @@ final class History {
                 earlier == null || earlier.equals(value),
                 () -> "offset %d was %s and is %s".formatted(offset, earlier, value));
         Long other = offsetOf.putIfAbsent(value, offset);
-        // A batch that has both rotted and been deleted leaves nothing by which to know its retry.
+        // A batch that was both corrupted and deleted leaves no producer state, so its retry may be written again.
         require(
                 other == null || other == offset || (hasRotted && Math.min(other, offset) < highestLogStartAsked),
                 () -> "%s is at both %d and %d".formatted(value, other, offset));

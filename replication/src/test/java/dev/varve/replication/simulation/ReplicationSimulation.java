@@ -10,7 +10,10 @@ import java.util.SplittableRandom;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 
-/** One seed: random faults under load, then healing, after which the cluster must converge and go idle. */
+/**
+ * One seed of the replication protocol. It injects random faults under load, with {@link History} checking safety
+ * throughout. Then it ends the faults, and the cluster must acknowledge every write, converge and go idle.
+ */
 final class ReplicationSimulation {
     private static final long FAULTS_MS = 20_000;
 

@@ -27,9 +27,11 @@ import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.record.internal.SimpleRecord;
 
 /**
- * One seed of both sides of the promise. Replicas have different segment sizes, one clock may be wrong, timestamps
- * may be wild, nodes stay away for longer than records live, and a size limit may come after wide segments. Nothing may ever go early. Once all are in contact
- * nothing may be late, and what the tools foretell must happen.
+ * One seed of retention. Replicas have different segment sizes, one clock may be wrong, timestamps may be arbitrary,
+ * nodes stay down for longer than records live, and a size limit may be set after large segments were written.
+ *
+ * <p>Nothing may ever be deleted early. Once all nodes are in contact, nothing may be deleted late, and the {@link
+ * DeletionForecast} must come true.
  */
 final class RetentionSimulation {
     private static final long DAY_MS = 86_400_000;
@@ -39,7 +41,7 @@ final class RetentionSimulation {
     /** For nodes to start, connect and catch up. It delays the checks, and adds nothing to their bounds. */
     private static final long REJOIN_MS = 3000;
 
-    /** The messages and disk writes between a verdict and its effect. */
+    /** The messages and disk writes between a retention decision and the deletion. */
     private static final long REACTION_MS = 100;
 
     private record Sent(long timestamp, double bytes) {}
@@ -200,7 +202,7 @@ final class RetentionSimulation {
             case 4 -> cluster.network.isolate(victim);
             case 6, 7 -> {
                 victim.wipe();
-                // A copy takes the younger reading of its arrival, so a clock that is a little off can make a majority
+                // A copied segment takes the newer of two arrival times, so a small clock error can make a majority
                 // that late.
                 clockErrorMs = cluster.nodes.stream().anyMatch(node -> Math.abs(node.clockSkewMs) == SMALL_SKEW_MS)
                         ? SMALL_SKEW_MS
@@ -272,7 +274,7 @@ final class RetentionSimulation {
         }
     }
 
-    /** Returns how many times it foretold. */
+    /** Checks that records and files go when the forecast says. Returns the number of records checked. */
     private int holdToTheForecast() {
         List<DeletionForecast.Vote> votes = new ArrayList<>();
         cluster.nodes.forEach(node -> node.handle(0, new Request.Inspect(outcome -> {

@@ -48,7 +48,7 @@ final class RetryingProducer {
         cluster.scheduler.after(0, this::sendNext);
     }
 
-    /** It finishes the batch that it is on. */
+    /** Sends no new batch, but still retries the current one. */
     void stop() {
         stopping = true;
     }

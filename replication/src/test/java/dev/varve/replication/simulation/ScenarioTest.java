@@ -26,7 +26,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Stories of a whole cluster, in simulated time. */
+/** Scripted scenarios of elections, replication and deletion in a simulated cluster. */
 class ScenarioTest {
     private static final Path DIRECTORY = SimulatedDisk.ROOT.resolve("orders-0");
 

@@ -4,7 +4,7 @@ import java.util.Comparator;
 import java.util.PriorityQueue;
 import java.util.function.BooleanSupplier;
 
-/** Simulated time: runs events in order, and jumps the clock to each. */
+/** The simulated clock and event queue: it runs events in order, and jumps the clock to each. */
 final class Scheduler {
     private record Event(long atMs, long sequence, Runnable action) {}
 
@@ -17,7 +17,7 @@ final class Scheduler {
         return nowMs;
     }
 
-    /** A count that differs between two runs that differ at all. */
+    /** A fingerprint of the run: two runs that diverge almost never have the same count. */
     long eventsScheduled() {
         return scheduled;
     }

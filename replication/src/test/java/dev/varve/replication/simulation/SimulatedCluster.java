@@ -34,7 +34,10 @@ import java.util.function.Function;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 
-/** Nodes, of which the first few begin with one replica of every partition, and the verbs that tests use on them. */
+/**
+ * Simulated nodes with their network and controller, and the operations that tests run on them. The first nodes begin
+ * with one replica of every partition, and the rest are spares.
+ */
 final class SimulatedCluster {
     /** Tiny segments and indexes, so that rolls, checkpoints and deletions happen all the time. */
     private static final LogConfig LOG = new LogConfig(2048, 96, 150, 86_400_000, RetentionPolicy.KEEP_ALL);
@@ -85,7 +88,7 @@ final class SimulatedCluster {
                 Map.of());
     }
 
-    /** Durable, under this version of these settings. */
+    /** A topic that fsyncs every write, with this retention policy and this version of its settings. */
     static ReplicaConfig with(RetentionPolicy policy, int segmentBytes, long version) {
         return new ReplicaConfig(
                 new LogConfig(segmentBytes, 1024, 150, 86_400_000, policy),
@@ -151,7 +154,7 @@ final class SimulatedCluster {
         }
     }
 
-    /** Finds and mends all damage. */
+    /** Scrubs every replica, which starts the repair of any damage. */
     void scrub() {
         for (SimulatedNode node : nodes) {
             IntStream.range(0, histories.size()).forEach(node::scrub);
@@ -165,7 +168,7 @@ final class SimulatedCluster {
                 .max(Comparator.comparingInt(node -> node.status(partition).epoch()));
     }
 
-    /** Any node that thinks it leads, for clients go by stale metadata too. */
+    /** Any node that thinks it leads, because clients act on stale metadata too. */
     SimulatedNode anyLeaderOf(int partition) {
         List<SimulatedNode> leaders =
                 nodes.stream().filter(node -> node.status(partition).leading()).toList();

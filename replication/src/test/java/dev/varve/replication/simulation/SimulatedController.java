@@ -11,7 +11,10 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** The controller's part in voter changes. It is always available, and each node hears of its decisions late. */
+/**
+ * Models the controller's part in reassignments. It is always available, and each node learns of its decisions after a
+ * delay.
+ */
 final class SimulatedController {
     /** {@code leaving} replicas run until the target is reached. */
     record Plan(List<ReplicaId> initialVoters, TargetVoters target, List<ReplicaId> leaving, boolean pending) {

@@ -15,8 +15,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Links between nodes. LeaderAnnouncements arrive in order while a link lasts, as over TCP, and each end learns of
- * a break in its own time. Replica messages are also lost, repeated and reordered, which is worse than TCP.
+ * Links between nodes. Leader announcements arrive in order while a link lasts, as over TCP, and each end learns of a
+ * break in its own time. Replica messages are also lost, repeated and reordered, which is worse than TCP.
  */
 final class SimulatedNetwork {
     double lossRate;

@@ -30,7 +30,10 @@ import java.util.Optional;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
-/** What the Partition actors and the node's upkeep do for one partition, in one life of a node. */
+/**
+ * Models the Partition and Replica actors for one partition, during one run of a node: it opens, reopens and deletes
+ * the replica, and hosts its driver.
+ */
 final class SimulatedPartition {
     static final int MIN_REOPEN_PAUSE_MS = 100;
 

@@ -29,7 +29,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Stories of failing disks and lost replicas, in simulated time. */
+/** Scripted scenarios of failing disks, corruption and lost replicas in a simulated cluster. */
 class SurvivalTest {
     private static final Path DIRECTORY = SimulatedNode.directoryOf(0);
     private static final Path FIRST_SEGMENT = DIRECTORY.resolve("00000000000000000000.log");

@@ -6,8 +6,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A view of one record batch in someone else's buffer. The header is enough for everything except
- * the checksum and the records.
+ * A view of one record batch in a buffer that the caller owns; Kafka's DefaultRecordBatch. Everything except the
+ * checksum and the records can be read from the header alone.
  *
  * <pre>
  *  0 base offset    8 length          12 leader epoch   16 magic   17 CRC-32C of all that follows
@@ -122,7 +122,10 @@ public final class Batch {
         return buffer.getInt(start + BASE_SEQUENCE);
     }
 
-    /** Whether it has taken the place of records that were given up unread. No producer may send an empty batch. */
+    /**
+     * Whether this is the placeholder for damaged records that were skipped without being read. No producer may send an
+     * empty batch.
+     */
     public boolean standsForLostRecords() {
         return baseSequence() == LOST_SEQUENCE && recordCount() == 0;
     }
@@ -175,7 +178,7 @@ public final class Batch {
         return buffer.slice(start, sizeInBytes());
     }
 
-    /** Gives the batch its place in a log. Neither field is under the checksum. */
+    /** Sets the base offset and the leader epoch. The checksum covers neither. */
     public void place(long baseOffset, int leaderEpoch) {
         buffer.putLong(start, baseOffset).putInt(start + LEADER_EPOCH, leaderEpoch);
     }
@@ -191,7 +194,7 @@ public final class Batch {
         buffer.putInt(start + CRC, checksum());
     }
 
-    /** Makes a copied header fit the new records that follow it to the end of the buffer. */
+    /** Updates a copied header to describe the new records, which run to the end of the buffer. */
     void describeRecords(int count, int codec, long firstTimestamp, long maxTimestamp, boolean deleteHorizon) {
         int attributes = (attributes() & ~(CODEC_MASK | DELETE_HORIZON)) | codec | (deleteHorizon ? DELETE_HORIZON : 0);
         buffer.putInt(start + LENGTH, buffer.limit() - start - LEADER_EPOCH)

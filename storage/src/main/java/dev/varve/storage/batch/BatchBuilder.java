@@ -5,7 +5,7 @@ import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.record.internal.SimpleRecord;
 import org.jspecify.annotations.Nullable;
 
-/** Makes batches, as a producer does. */
+/** Builds record batches, as a producer does. */
 public final class BatchBuilder {
     private BatchBuilder() {}
 

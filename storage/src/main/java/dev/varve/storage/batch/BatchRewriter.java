@@ -17,14 +17,17 @@ import org.apache.kafka.common.utils.internals.BufferSupplier;
 import org.apache.kafka.common.utils.internals.ByteBufferOutputStream;
 import org.apache.kafka.common.utils.internals.ByteUtils;
 
-/** Makes new batches from old ones. Each keeps the offsets, leader epoch and producer fields of its original. */
+/**
+ * Rebuilds a batch with fewer records, for compaction, or with another codec. The result keeps the original's offsets,
+ * leader epoch and producer fields.
+ */
 public final class BatchRewriter {
     public static final long NO_HORIZON = -1;
     private static final int CHUNK_BYTES = 16 << 10;
 
     private BatchRewriter() {}
 
-    /** The header alone, which keeps the batch's place in the log. */
+    /** The header with no records, which still occupies the batch's offsets. */
     public static Batch emptied(Batch batch) {
         Batch empty = new Batch(
                 ByteBuffer.allocate(Batch.HEADER_BYTES)

@@ -11,11 +11,11 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a topic accepts from producers.
+ * Checks a producer's batch against a topic's settings; Kafka's LogValidator.
  *
  * @param maxBatchBytes {@code max.message.bytes}
  * @param segmentBytes {@code segment.bytes}, which one batch may not exceed
- * @param logAppendTime whether the leader replaces the records' timestamps, so that any will do
+ * @param logAppendTime whether the leader replaces the records' timestamps, so that any timestamp is accepted
  * @param maxTimestampAgeMs {@code message.timestamp.before.max.ms}
  * @param maxTimestampLeadMs {@code message.timestamp.after.max.ms}
  * @param keysRequired whether the topic is compacted
@@ -29,7 +29,7 @@ public record BatchValidator(
         long maxTimestampLeadMs,
         boolean keysRequired,
         @Nullable Codec codec) {
-    /** A megabyte of the smallest records has about as many. Only compression gets far more into a batch. */
+    /** About as many of the smallest records as fit in a megabyte. Only a compressed batch can hold far more. */
     private static final int MAX_RECORD_ERRORS = 100_000;
 
     private enum RecordFault {
@@ -47,7 +47,9 @@ public record BatchValidator(
         return admit(produced, nowMs, Long.MAX_VALUE);
     }
 
-    /** The same, for a caller that would rather have it called too large than decompress more than this. */
+    /**
+     * As {@link #admit(ByteBuffer, long)}, but refuses the batch as too large once this many bytes are decompressed.
+     */
     public Batch admit(ByteBuffer produced, long nowMs, long maxEffortBytes) throws InvalidBatchException {
         Batch batch = onlyBatch(produced);
         checkHeader(batch);
@@ -83,7 +85,7 @@ public record BatchValidator(
         return batch;
     }
 
-    /** An admitted batch in a new buffer under the topic's codec, unless it has that codec already. */
+    /** Copies an admitted batch under the topic's codec. Empty if it needs no recompression. */
     public Optional<Batch> recompress(Batch admitted) throws InvalidBatchException {
         if (codec == null || codec.id() == admitted.codec()) {
             return Optional.empty();

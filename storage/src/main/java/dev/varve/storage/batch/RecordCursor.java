@@ -1,6 +1,9 @@
 package dev.varve.storage.batch;
 
-/** Walks a batch's records and checks their structure. It allocates nothing for a record. */
+/**
+ * Iterates over a batch's records and checks their structure, skipping keys and values. It allocates nothing per
+ * record.
+ */
 public final class RecordCursor implements AutoCloseable {
     private final Batch batch;
     private final RecordInput input;

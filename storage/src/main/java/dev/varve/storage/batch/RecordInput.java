@@ -7,12 +7,15 @@ import org.apache.kafka.common.record.internal.CompressionType;
 import org.apache.kafka.common.utils.internals.BufferSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** The bytes of a batch's records: read in place, or through a small window if they are compressed. */
+/** Reads the bytes of a batch's records: in place, or through a small decompression window. */
 final class RecordInput implements AutoCloseable {
     /** Bounds the work that a stored batch can cause. */
     static final int MAX_DECOMPRESSED_BYTES = 128 << 20;
 
-    /** Compaction holds a whole batch in memory, so producers get less, unless their batch is large as it is. */
+    /**
+     * The lower limit for produced batches, because compaction holds a whole batch in memory. It rises for a batch that
+     * is large even when compressed.
+     */
     private static final int MAX_VALIDATED_BYTES = 32 << 20;
 
     private static final int WINDOW_BYTES = 16 << 10;

@@ -9,7 +9,10 @@ import java.util.Objects;
 import org.apache.kafka.common.utils.internals.ByteUtils;
 import org.jspecify.annotations.Nullable;
 
-/** Walks a batch's records with their content. {@link RecordCursor} is for those who need only the structure. */
+/**
+ * Iterates over a batch's records, with their keys, values and headers. {@link RecordCursor} is cheaper when only
+ * offsets and timestamps are needed.
+ */
 public final class Records {
     public record Header(ByteBuffer name, @Nullable ByteBuffer value) {}
 
@@ -83,7 +86,7 @@ public final class Records {
     public boolean isTombstone() {
         return key != null && value == null;
     }
-    /** A small compressed batch may hold millions. */
+    /** Counts the record's headers without decoding them. A small compressed batch may hold millions. */
     public int headerCount() throws InvalidBatchException {
         try {
             return ByteUtils.readVarint(headerBytes());
@@ -92,7 +95,7 @@ public final class Records {
         }
     }
 
-    /** The first of them. */
+    /** Decodes the record's first headers, up to {@code most}. */
     public List<Header> headers(int most) throws InvalidBatchException {
         ByteBuffer bytes = headerBytes();
         List<Header> headers = new ArrayList<>();

@@ -25,19 +25,19 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One pass of the cleaner over a log. It first learns the latest offset of each key in the part that no pass has
- * seen, as far as memory allows, and then rewrites the segments up to there, a few at a time, oldest first. Its steps
- * read the disk, and run one after another on any thread.
+ * One compaction pass over a log; Kafka's Cleaner. It first maps each key of the dirty (not yet compacted) part to its
+ * latest offset, as far as memory allows, and then rewrites the segments up to there, a few at a time, oldest first.
+ * Its steps read the disk, and run one after another on any thread.
  *
  * <p>A batch that loses all its records stays as a bare header if it ends a segment or a leader epoch, so that every
- * position that replicas name is still the end of a batch. It also stays while its producer is remembered, so that a
- * replica that copies this log knows that producer's sequence.
+ * offset and epoch that replicas exchange is still the end of a batch. It also stays while its producer is remembered,
+ * so that a replica that copies this log knows that producer's sequence.
  */
 public final class CleanerPass {
     /** A segment written under temporary names, to take the place of the sources with these base offsets. */
     public record Staged(Segment segment, List<Long> sourceBases) {}
 
-    /** A step got up to an offset, and has something to swap in unless it found nothing to change. */
+    /** The offset that a step reached, and the segment to swap in, or null if nothing changed. */
     public record Step(long endOffset, @Nullable Staged staged) {}
 
     private final FileCache files;
@@ -52,7 +52,7 @@ public final class CleanerPass {
     private boolean changed;
     private volatile boolean cancelled;
 
-    /** What one segment may hold. */
+    /** The limits on a rewritten segment. */
     public record Limits(long bytes, long spanMs, int indexIntervalBytes) {}
 
     /**
@@ -60,7 +60,7 @@ public final class CleanerPass {
      *
      * @param producersBatches the base offsets of the batches that the producer table remembers
      * @param compacted the offset below which this log is compacted already
-     * @param tombstoneSafeOffset the offset below which every replica is
+     * @param tombstoneSafeOffset the offset below which every replica has compacted
      */
     public CleanerPass(
             FileCache files,
@@ -82,7 +82,7 @@ public final class CleanerPass {
         this.newHorizonMs = Math.min(SaturatingTime.plus(nowMs, policy.tombstoneMs()), SaturatingTime.NEVER - 1);
     }
 
-    /** Makes the running step fail soon. For any thread. */
+    /** Makes the running step fail soon. Any thread may call it. */
     public void cancel() {
         cancelled = true;
     }
@@ -101,7 +101,10 @@ public final class CleanerPass {
         return CompactionPolicy.tombstonesDueMs(segment, tombstoneSafeOffset) <= nowMs;
     }
 
-    /** Raises {@link #compactedOffset} to an offset in the last of these segments, or to the first key that finds no room. */
+    /**
+     * Fills the offset map from these segments, and raises {@link #compactedOffset} to {@code below}, or to the first
+     * key that does not fit in the map.
+     */
     public void learnKeys(List<SegmentReader> dirty, long below) throws IOException {
         for (SegmentReader segment : dirty) {
             try {
@@ -114,7 +117,7 @@ public final class CleanerPass {
                 if (!CachedFile.wasClosed(e)) {
                     throw e;
                 }
-                // Retention has taken it, and all before it.
+                // Retention has deleted this segment and all earlier ones.
             }
             compactedOffset =
                     Math.max(compactedOffset, Math.min(below, segment.facts().endOffset()));
@@ -185,7 +188,10 @@ public final class CleanerPass {
                 && next.endOffset() - first.baseOffset() <= Integer.MAX_VALUE;
     }
 
-    /** Takes and returns the header of the last batch if that was dropped, for it may turn out to end something. */
+    /**
+     * Copies a segment's surviving records. Returns the header of the last batch if that batch was emptied: it must
+     * still be written if it turns out to end an epoch or the segment. {@code dropped} is the previous call's result.
+     */
     private @Nullable Batch copy(SegmentReader source, Segment output, @Nullable Batch dropped) throws IOException {
         Arrival arrival = arrivalOf(source.facts());
         Batch placeholder = dropped;
@@ -226,7 +232,7 @@ public final class CleanerPass {
                 keptTombstone |= records.isTombstone();
             }
         }
-        // A tombstone's time starts once the values that it deletes are gone.
+        // delete.retention.ms starts once the values that a tombstone deletes are gone.
         long horizonMs = !keptTombstone
                 ? BatchRewriter.NO_HORIZON
                 : batch.hasDeleteHorizon() || batch.endOffset() > compactedOffset ? oldHorizonMs : newHorizonMs;

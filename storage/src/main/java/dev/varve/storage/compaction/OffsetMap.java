@@ -5,8 +5,9 @@ import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 
 /**
- * The latest offset of each key, in a bounded amount of memory. A key is known by 128 bits of its SHA-256, so its
- * length does not matter, and no producer can make its key pass for another's.
+ * Maps each key to its latest offset, in a bounded amount of memory; Kafka's SkimpyOffsetMap. A key is identified by
+ * 128 bits of its SHA-256, so its length does not matter, and a producer cannot craft a key that collides with
+ * another's.
  */
 final class OffsetMap {
     static final int SLOT_BYTES = 3 * Long.BYTES;

@@ -83,7 +83,10 @@ public final class CachedFile implements Closeable {
         }
     }
 
-    /** Once a sync has failed, every later one does: it would succeed and prove nothing. */
+    /**
+     * Once an fsync has failed, every later call fails too. The kernel may have dropped the pages, and would report
+     * success.
+     */
     public void sync() throws IOException {
         try (Lease lease = lease()) {
             synchronized (syncLock) {
@@ -150,14 +153,14 @@ public final class CachedFile implements Closeable {
         usedLately = false;
     }
 
-    /** A failure of the sync is its owner's to hear of, at the next {@link #sync}, and not the caller's. */
+    /** If the sync fails, the file's owner gets the error from its next {@link #sync}. The caller does not. */
     void syncAndEvict() throws IOException {
         try {
             if (unsynced) {
                 sync();
             }
         } catch (IOException keptForTheOwner) {
-            // Or the file was closed meanwhile, and recovery writes its tail again.
+            // The next sync reports it. If the file is closed first, recovery rewrites its tail.
         }
         evictIfSynced();
     }
@@ -194,7 +197,7 @@ public final class CachedFile implements Closeable {
         }
     }
 
-    /** The right to use the open file. Close it exactly once. */
+    /** Keeps the file open while it is used. Close it exactly once. */
     public final class Lease implements Closeable {
         private final DiskFile leased;
 

@@ -3,7 +3,7 @@ package dev.varve.storage.disk;
 import java.io.IOException;
 import java.nio.file.Path;
 
-/** Stored bytes are not what was written, and a crash does not explain it. */
+/** Stored bytes differ from what was written, and a crash does not explain it; like Kafka's CorruptRecordException. */
 public final class DamageException extends IOException {
     private static final long serialVersionUID = 1L;
 

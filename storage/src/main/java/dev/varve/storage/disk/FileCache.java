@@ -8,10 +8,12 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Bounds the files that are open, and with them the mappings, however many segments there are. The
- * least recently used of the synced files is closed first. Only if there is none is another synced and
- * closed, for the kernel may forget a failed write-back of a file that nobody has open. A file that is in use stays open, so the bound can be
- * passed by the number of reads and writes in flight. Thread-safe.
+ * An LRU cache that bounds the open files, and with them the memory mappings, however many segments there are.
+ * Thread-safe.
+ *
+ * <p>Synced files are closed first. An unsynced file is synced before it is closed, because the kernel may forget a
+ * failed write-back of a file that nobody has open. A file that is in use stays open, so the bound can be exceeded by
+ * the number of reads and writes in flight.
  */
 public final class FileCache {
     private final Disk disk;

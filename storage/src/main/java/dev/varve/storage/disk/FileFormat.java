@@ -6,8 +6,14 @@ import java.util.Optional;
 import java.util.zip.CRC32C;
 
 /**
- * The envelope of Varve's own small files: a magic number (4 bytes), a version (2), the body, and a
- * CRC-32C (4) of all three.
+ * The envelope of Varve's own small files. Numbers are big-endian.
+ *
+ * <pre>
+ * 0 magic (4 bytes)   4 version (2)   6 body   then a CRC-32C (4) of all that precedes it
+ * </pre>
+ *
+ * <p>A torn or corrupt file fails the checksum and reads as absent; each format says what follows from that. An intact
+ * file of another version is an error, so that a release never overwrites what a later one wrote.
  */
 public record FileFormat(int magic, int version) {
     public static final int OVERHEAD_BYTES = 10;
@@ -22,7 +28,7 @@ public record FileFormat(int magic, int version) {
     /**
      * Returns the body, or nothing if the file is torn or damaged.
      *
-     * @throws IOException if a later release wrote it
+     * @throws IOException if the file is intact and has another version
      */
     public Optional<ByteBuffer> unwrap(ByteBuffer file, Object source) throws IOException {
         int bodyBytes = file.remaining() - OVERHEAD_BYTES;

@@ -22,7 +22,10 @@ import java.util.stream.Stream;
 
 /** The machine's own file system. */
 public final class LocalDisk implements Disk {
-    /** Closing a second channel of a locked file would release the lock, so none is opened. */
+    /**
+     * The files that this process has locked. Closing a second channel on one would release its lock, so none is
+     * opened.
+     */
     private static final Set<Path> LOCKED = ConcurrentHashMap.newKeySet();
 
     private final Set<StandardOpenOption> access;

@@ -2,7 +2,7 @@ package dev.varve.storage.disk;
 
 import java.nio.ByteBuffer;
 
-/** Tells the trace of a write that a crash cut short from damage to bytes that were once whole. */
+/** Tells a write that a crash cut short from the corruption of bytes that were once intact. */
 public final class TornWrite {
     /** A disk writes a sector whole or not at all. */
     public static final int SECTOR_BYTES = 512;

@@ -1,4 +1,4 @@
-/** The seam between storage and the file system, and the bounded cache of open files above it. */
+/** The file system behind an interface that tests can simulate, and the bounded cache of open files above it. */
 @NullMarked
 package dev.varve.storage.disk;
 

@@ -10,7 +10,11 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Follows a log's offsets from batch to batch and from segment to segment. A batch's checksum does not cover them. */
+/**
+ * Checks that offsets follow on from batch to batch and from segment to segment, since a batch's checksum does not
+ * cover its base offset. Overlaps are reported at once, and gaps at the end, when it is known whether the log was
+ * compacted.
+ */
 public final class OffsetContinuityCheck {
     private static final int MAX_GAPS = 1000;
     private static final long UNKNOWN = -1;
@@ -22,7 +26,10 @@ public final class OffsetContinuityCheck {
     private boolean showsCompaction;
     private long expectedOffset = UNKNOWN;
 
-    /** A wrong offset is one fault, although the next batch then does not follow from it either. */
+    /**
+     * Where the previous batch would end had its base offset been right. This keeps one wrong offset from being
+     * reported twice.
+     */
     private long offsetHadItBeenRight = UNKNOWN;
 
     public OffsetContinuityCheck(StoredLog log, Verification.Context context) {
@@ -40,7 +47,7 @@ public final class OffsetContinuityCheck {
         }
     }
 
-    /** Returns an overlap, which nothing explains. */
+    /** Returns a problem if the segment overlaps the previous one. */
     public Optional<VerifyProblem> onSegment(long base) {
         Path file = SegmentFile.LOG.in(log.path(), base);
         long expected = expectedOffset;
@@ -55,7 +62,7 @@ public final class OffsetContinuityCheck {
                 : Optional.empty();
     }
 
-    /** Returns an overlap, which nothing explains. */
+    /** Returns a problem if the batch overlaps the previous one. */
     public Optional<VerifyProblem> onBatch(Path file, int position, Batch batch) {
         long expected = expectedOffset;
         boolean lastWasWrong = batch.baseOffset() == offsetHadItBeenRight;
@@ -87,8 +94,8 @@ public final class OffsetContinuityCheck {
     /** The gaps so far that compaction does not explain. */
     public List<VerifyProblem> holes() throws IOException {
         if (log.isKafkas()) {
-            // Kafka leaves no note in the directory. Lost files make gaps only between segments, and a flipped bit only
-            // one.
+            // Kafka does not record that it compacted. Lost files make gaps only between segments, and a flipped bit
+            // makes only one gap.
             return showsCompaction || withinSegments.size() > 1
                     ? List.of()
                     : Stream.concat(betweenSegments.stream(), withinSegments.stream())

@@ -8,9 +8,9 @@ import dev.varve.storage.segment.FileSlice;
 import java.io.IOException;
 
 /**
- * What a log that may be compacted has at an offset.
+ * The first record at or after an offset, which tells whether compaction has removed that offset.
  *
- * @param offset that of the first record from there on, or of where the search gave up
+ * @param offset the record's offset, or the end of the searched batches if they hold none
  * @param deleteHorizonMs for a tombstone that compaction has seen, when it may go; otherwise -1
  */
 public record OffsetStatus(long offset, boolean tombstone, long deleteHorizonMs) {

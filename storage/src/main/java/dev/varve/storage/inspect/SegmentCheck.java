@@ -15,7 +15,7 @@ import java.util.function.Predicate;
 
 /** Checks one segment: every batch down to its records, and every index entry against the batch that it names. */
 final class SegmentCheck {
-    /** What is checked across segments. */
+    /** Receives the problems, and each batch for the checks that span segments. */
     interface Listener {
         void onBatch(Path file, int position, Batch batch) throws IOException;
 
@@ -33,7 +33,10 @@ final class SegmentCheck {
     private final IndexCheck times;
     private long maxTimestamp = Batch.NO_TIMESTAMP;
 
-    /** The log is opened last, so that what a running node adds meanwhile is not taken for a mismatch. */
+    /**
+     * The .log file is opened after the indexes, so that what a running node adds meanwhile is not taken for a
+     * mismatch.
+     */
     SegmentCheck(StoredLog log, long base, Listener listener) throws IOException {
         this.log = log;
         this.base = base;
@@ -48,7 +51,7 @@ final class SegmentCheck {
                 stored.map(facts -> facts.indexes().timeEntries()).orElse(0));
     }
 
-    /** Returns whether all of its batches could be followed. */
+    /** Returns false if a bad header stopped the scan before the segment's end. */
     boolean run() throws IOException {
         BatchScanner scanner = log.scan(base);
         for (; scanner.hasBatch(); scanner.advance()) {
@@ -107,7 +110,7 @@ final class SegmentCheck {
                 entry -> entry.offset() >= batch.baseOffset() && entry.key() == maxTimestamp);
     }
 
-    /** Whether the offset of such an entry ends a batch before the next entry's. */
+    /** Whether the entry's offset is the last of some batch that lies before the next entry's position. */
     private boolean spansRun(IndexFile.Entry entry) {
         long nextPosition = offsets.next + 1 < offsets.index.size()
                 ? offsets.index.get(offsets.next + 1).key()
@@ -143,7 +146,9 @@ final class SegmentCheck {
         listener.onFinding(new VerifyProblem(where, position, problem));
     }
 
-    /** Walks an index beside the log. After one bad entry the rest say nothing, so only the first is reported. */
+    /**
+     * Walks an index beside the log. Only the first bad entry is reported, because the later ones cannot be trusted.
+     */
     private final class IndexCheck {
         private final Path path;
         private final IndexFile index;

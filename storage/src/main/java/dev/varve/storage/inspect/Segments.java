@@ -10,7 +10,7 @@ import java.util.NavigableMap;
 import java.util.NavigableSet;
 import java.util.TreeMap;
 
-/** A log's segments as they stood at one moment, to be read on any one thread. */
+/** A snapshot of a log's segments, from a running log or from a directory. One thread at a time may read it. */
 public interface Segments {
     NavigableSet<Long> baseOffsets();
 
@@ -18,7 +18,7 @@ public interface Segments {
 
     SegmentReader reader(SegmentMetadata facts) throws IOException;
 
-    /** Those of a running log. */
+    /** Wraps the readers of a running log. */
     static Segments of(List<SegmentReader> readers) {
         NavigableMap<Long, SegmentReader> byBase = new TreeMap<>();
         readers.forEach(reader -> byBase.put(reader.facts().baseOffset(), reader));

@@ -35,7 +35,7 @@ import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** A partition directory as it was when it was listed. */
+/** Reads a partition directory for the offline tools, as it was when it was listed. A node may be running on it. */
 public final class StoredLog implements Segments, Closeable {
     private static final Pattern EPOCH_LINE = Pattern.compile("([0-9]{1,9}) ([0-9]{1,18})");
     private static final int MAX_OPEN_FILES = 16;
@@ -56,7 +56,7 @@ public final class StoredLog implements Segments, Closeable {
                 .forEach(base -> logs.put(base, files.file(SegmentFile.LOG.in(path, base))));
     }
 
-    /** Whether it was caught in the middle of a compaction's swap, so that its files do not fit together. */
+    /** Whether the listing fell in the middle of a {@link Swap}, so that its files are inconsistent. */
     public boolean isSwapping() {
         return Swap.isPending(names);
     }
@@ -92,7 +92,10 @@ public final class StoredLog implements Segments, Closeable {
         return Collections.unmodifiableNavigableSet(logs.navigableKeySet());
     }
 
-    /** From the sidecar or the checkpoint where there is one, and from the batch headers for the rest. */
+    /**
+     * Starts from the segment's {@code .facts} file or the checkpoint, and scans the batch headers that those do not
+     * cover.
+     */
     @Override
     public SegmentMetadata facts(long base) throws IOException {
         SegmentMetadata known = storedMetadata(base).orElse(SegmentMetadata.empty(base));
@@ -124,7 +127,7 @@ public final class StoredLog implements Segments, Closeable {
         return SegmentScanner.reader(requireNonNull(logs.get(facts.baseOffset())), disk, path, facts);
     }
 
-    /** Over the whole file, whatever is in it. */
+    /** Scans the whole file, without checking offsets or epochs. */
     public BatchScanner scan(long base) throws IOException {
         CachedFile log = requireNonNull(logs.get(base));
         return BatchScanner.bulk(log, 0, SegmentScanner.sizeOf(log));

@@ -16,7 +16,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.LongConsumer;
 
-/** Checks a whole partition directory. A batch's checksum covers neither its offset nor its epoch, so those are held against their neighbours. */
+/**
+ * Checks a whole partition directory, for {@code varve verify}. A batch's checksum covers neither its offset nor its
+ * leader epoch, so those are compared with its neighbours and with the epoch history.
+ */
 public final class Verification {
     private static final int MAX_FINDINGS = 1000;
 
@@ -28,7 +31,8 @@ public final class Verification {
      *
      * @param logStart below this, segments may be missing; -1 if it is not known
      * @param compacted whether Kafka's cleaner has been through it
-     * @param epochs asked again before a mismatch is reported, for a running node may have begun another
+     * @param epochs the epoch history. It is read again before a mismatch is reported, because a running node may have
+     *     begun a new epoch
      */
     public record Context(long logStart, boolean compacted, IoTask<List<LogDirectory.EpochStart>> epochs) {}
 
@@ -51,7 +55,7 @@ public final class Verification {
         this.epochs = context.epochs().run();
     }
 
-    /** {@code progress} hears of each run of bytes that is done. */
+    /** {@code progress} gets the size of each range of bytes once it is checked. */
     public static Result of(StoredLog log, Context context, LongConsumer progress) throws IOException {
         return new Verification(log, context, progress).run();
     }

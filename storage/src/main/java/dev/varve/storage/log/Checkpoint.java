@@ -9,10 +9,19 @@ import java.nio.file.Path;
 import java.util.Optional;
 
 /**
- * A point up to which a log and its indexes are on disk, with all that recovery would otherwise have
- * to read the log for.
+ * The file {@code varve.checkpoint}: a point up to which a log and its indexes are synced, and the producer state
+ * there. Recovery reads the log only from this point on. It is Kafka's recovery point and producer snapshot in one.
  *
- * @param active the segment that was active, as far as it went
+ * <pre>
+ * in a FileFormat envelope, "VCKP" version 1:
+ *   0 the active segment's SegmentMetadata (105 bytes)   105 an encoded ProducerStateTable
+ * </pre>
+ *
+ * <p>It is replaced atomically, after the records and indexes that it covers are synced. Only a new log's first
+ * checkpoint is written without an fsync. If the file is torn or corrupt, or its body is empty, recovery reads the
+ * whole log.
+ *
+ * @param active the segment that was active, up to the checkpoint
  * @param producers the encoded producer table
  */
 public record Checkpoint(SegmentMetadata active, ByteBuffer producers) {
@@ -24,7 +33,7 @@ public record Checkpoint(SegmentMetadata active, ByteBuffer producers) {
         return FORMAT.wrap(body.put(active.encode()).put(producers.duplicate()).flip());
     }
 
-    /** A file that names no point, so that recovery reads the whole log. */
+    /** An empty checkpoint, which makes recovery read the whole log. */
     static ByteBuffer encodeNone() {
         return FORMAT.wrap(ByteBuffer.allocate(0));
     }

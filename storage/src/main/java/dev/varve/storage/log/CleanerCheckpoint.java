@@ -8,10 +8,18 @@ import java.nio.file.Path;
 import java.util.Optional;
 
 /**
- * How far a log is compacted. The presence of its file also says that offsets may have gaps, which stays true whatever
- * becomes of {@code cleanup.policy}.
+ * The file {@code varve.compacted}: how far a log is compacted, like Kafka's cleaner-offset-checkpoint. The file's
+ * presence also says that offsets may have gaps, which stays true if {@code cleanup.policy} changes.
  *
- * @param gapsBelow no gap was copied into the log beyond this offset, so one that shows there is a damaged base offset
+ * <pre>
+ * in a FileFormat envelope, "VCMP" version 1:
+ *   0 compactedOffset (8 bytes)   8 gapsBelow (8)
+ * </pre>
+ *
+ * <p>It is replaced atomically and synced, and exists before the first gap is written. A corrupt file reads as "nothing
+ * is compacted, and gaps may be anywhere", which costs one pass over the whole log.
+ *
+ * @param gapsBelow replication has copied no gap beyond this offset, so a gap there means a corrupt base offset
  */
 public record CleanerCheckpoint(long compactedOffset, long gapsBelow) {
     public static final String FILE_NAME = "varve.compacted";
@@ -19,7 +27,7 @@ public record CleanerCheckpoint(long compactedOffset, long gapsBelow) {
     private static final CleanerCheckpoint DAMAGED = new CleanerCheckpoint(0, Long.MAX_VALUE);
     private static final FileFormat FORMAT = new FileFormat(0x56434d50, 1); // "VCMP"
 
-    /** Empty if the log has no gaps. A damaged file costs one pass over the whole log. */
+    /** Empty if there is no file, which means that the log has no gaps. */
     public static Optional<CleanerCheckpoint> read(Disk disk, Path directory) throws IOException {
         Path file = directory.resolve(FILE_NAME);
         return disk.exists(file)

@@ -12,7 +12,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link CleanerPass} over a live log, as jobs for its owner to run one after another. */
+/** Runs a {@link CleanerPass} over a live log, as a series of {@link LogJob}s that the log's owner runs in order. */
 public final class CleanerJobs {
     /** Bounds what one step looks at, in a log of very many segments. */
     private static final int MAX_SOURCES = 256;
@@ -51,7 +51,7 @@ public final class CleanerJobs {
         return done;
     }
 
-    /** Makes the running job fail soon, or else the next one clear up and be the last. */
+    /** Makes the running job fail soon, and makes the next job delete the staged files and end the pass. */
     public void cancel() {
         pass.cancel();
     }
@@ -112,7 +112,7 @@ public final class CleanerJobs {
 
     private LogJob swap(CleanerPass.Staged staged, long endOffset) {
         if (staged.segment().baseOffset() < log.firstOffset()) {
-            // Retention has taken a source meanwhile, and it must not come back. The rest are cleaned again.
+            // Retention has deleted a source meanwhile, and the swap would restore it. The rest are cleaned again.
             return new LogJob(staged.segment()::delete, () -> {});
         }
         List<Segment> sources = log.from(staged.segment().baseOffset()).stream()

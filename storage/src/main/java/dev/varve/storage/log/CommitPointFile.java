@@ -8,8 +8,15 @@ import java.nio.file.Path;
 import java.util.Optional;
 
 /**
- * An offset below which a replica's log is known to be committed, like Kafka's high watermark checkpoint. Only the
- * offline tools read it, and an old value is still true, so it is never synced.
+ * The file {@code varve.commit}: an offset below which a replica's log is committed, like Kafka's high watermark
+ * checkpoint. Only the offline tools read it.
+ *
+ * <pre>
+ * in a FileFormat envelope, "VCMT" version 1:
+ *   0 the offset (8 bytes)
+ * </pre>
+ *
+ * <p>It is never synced: an older value is still true, and a file that a crash has torn reads as absent.
  */
 public final class CommitPointFile {
     public static final String FILE_NAME = "varve.commit";
@@ -18,7 +25,7 @@ public final class CommitPointFile {
 
     private CommitPointFile() {}
 
-    /** By a rename, so that a tool beside the running node never reads half of it. */
+    /** Writes by a rename, so that a tool beside the running node never reads half of it. */
     public static void write(Disk disk, Path directory, long offset) throws IOException {
         Path staging = directory.resolve(FILE_NAME + ".tmp");
         disk.write(staging, FORMAT.wrap(ByteBuffer.allocate(Long.BYTES).putLong(0, offset)));

@@ -2,7 +2,10 @@ package dev.varve.storage.log;
 
 import java.util.Optional;
 
-/** Where a log's offsets may be missing through compaction, and not through damage. It belongs to the log's thread. */
+/**
+ * Tracks where compaction may have left gaps in a log's offsets, so that they are not mistaken for corruption. It is
+ * the in-memory side of {@link CleanerCheckpoint}, and only the log's thread may use it.
+ */
 public final class CompactionGaps {
     private final LogDirectory directory;
     private Optional<CleanerCheckpoint> mark = Optional.empty();
@@ -25,7 +28,10 @@ public final class CompactionGaps {
         return mark.isPresent() ? mark.get().compactedOffset() : 0;
     }
 
-    /** Raises {@link #compactedOffset}. With 0 it only allows the cleaner its gaps, which must come before the first. */
+    /**
+     * Raises {@link #compactedOffset}. With 0 it only records that gaps may exist, which must be on disk before the
+     * cleaner makes one.
+     */
     public LogJob markCompacted(long offset) {
         return mark(new CleanerCheckpoint(Math.max(offset, compactedOffset()), allowedBelow()));
     }

@@ -17,7 +17,10 @@ import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 
-/** The damage in a {@link Log}, and the means to find and mend it. It belongs to the log's thread. */
+/**
+ * Keeps the list of a {@link Log}'s damaged segments, and creates the jobs that find and repair damage. Only the log's
+ * thread may use it.
+ */
 public final class CorruptionTracker {
     private final Log log;
     private final NavigableMap<Long, Segment> damaged = new TreeMap<>();
@@ -41,7 +44,7 @@ public final class CorruptionTracker {
         return damaged.isEmpty();
     }
 
-    /** By the base offsets of the damaged segments. */
+    /** What is wrong with each damaged segment, by its base offset. */
     public NavigableMap<Long, SegmentCorruption> damage() {
         NavigableMap<Long, SegmentCorruption> all = new TreeMap<>();
         damaged.forEach((base, segment) -> all.put(base, segment.damage().orElseThrow()));
@@ -58,7 +61,10 @@ public final class CorruptionTracker {
                         .toList();
     }
 
-    /** Whether the producer table lacks batches above an offset. A checkpoint would make that permanent. */
+    /**
+     * Whether a hole above an offset hid batches from the producer table. A checkpoint now would lose their producers
+     * for good.
+     */
     public boolean hasUnreadAbove(long offset) {
         return !isUndamaged()
                 && damage().values().stream()
@@ -68,14 +74,14 @@ public final class CorruptionTracker {
                                 > Math.max(offset, log.checkpointed().endOffset()));
     }
 
-    /** That of the segment which holds an offset. */
+    /** The base offset of the segment that holds an offset. */
     public OptionalLong baseOf(long offset) {
         return offset < log.firstOffset() || offset >= log.endOffset()
                 ? OptionalLong.empty()
                 : OptionalLong.of(log.from(offset).iterator().next().baseOffset());
     }
 
-    /** One for each segment that holds anything and is not yet known to be damaged. */
+    /** A scrub for each segment that is not empty and is not yet known to be damaged. */
     public List<Scrub> scrubs() {
         return log.from(log.firstOffset()).stream()
                 .filter(segment -> segment.sizeInBytes() > 0 && segment.damage().isEmpty())
@@ -83,7 +89,10 @@ public final class CorruptionTracker {
                 .toList();
     }
 
-    /** Looks at all of the segment that holds an offset, closing it first if it is active. It may not overlap a swap. */
+    /**
+     * Checks every byte of the segment that holds an offset, rolling it first if it is active, and reports new damage
+     * to {@code ifNew}. It may not overlap a swap.
+     */
     public LogJob examine(long offset, Consumer<SegmentCorruption> ifNew) throws IOException {
         if (baseOf(offset).isEmpty()) {
             return new LogJob(() -> {}, () -> {});
@@ -98,7 +107,7 @@ public final class CorruptionTracker {
             Optional<SegmentCorruption> before = segment.damage();
             if (holds(segment)
                     && (before.isPresent() || requireNonNull(found.get()).isPresent())) {
-                // Once damaged, a segment is made anew even if it reads well again, for its facts may be wrong.
+                // A damaged segment is rebuilt even if it reads well again, because its metadata may be wrong.
                 SegmentCorruption now = requireNonNull(found.get())
                         .orElseGet(
                                 () -> new SegmentCorruption(before.orElseThrow().problem(), List.of(), false));
@@ -114,7 +123,7 @@ public final class CorruptionTracker {
         });
     }
 
-    /** For one of the segments that {@link #damage} names. */
+    /** Starts the repair of a segment that {@link #damage} lists. */
     public SegmentRebuild rebuild(long baseOffset) {
         return new SegmentRebuild(log, requireNonNull(damaged.get(baseOffset)));
     }

@@ -11,7 +11,10 @@ import java.util.Collection;
 import java.util.Optional;
 import java.util.UUID;
 
-/** Copies the tail that recovery is about to cut. Damage can look like a torn write, so it may hold acknowledged records. */
+/**
+ * Saves a copy of the tail that recovery is about to truncate. Corruption can look like a torn write, so the tail may
+ * hold acknowledged records, and a sole replica has no other copy.
+ */
 final class CutTail {
     private static final int PIECE_BYTES = 256 << 10;
 
@@ -19,7 +22,7 @@ final class CutTail {
 
     /** Durably copies what follows the last intact batch of a segment, and the later segments, into a new directory. */
     static void keep(LogDirectory log, Segment torn, Collection<Segment> later, Path path) throws IOException {
-        // It gets its name only once it is whole. What a crash leaves of it goes at the next attempt.
+        // The directory is renamed only once it is complete. The next attempt deletes what a crash leaves.
         Path staging = Path.of(log.asidePath("cut") + ".tmp");
         LogDirectory kept = new LogDirectory(log.files(), staging);
         kept.delete();

@@ -32,11 +32,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One replica's records: a directory of segments, of which the last takes the appends.
+ * One replica's records: a directory of segments, of which the last takes the appends. It is Kafka's UnifiedLog,
+ * without the high watermark and the log start offset, which replication keeps.
  *
- * <p>A log belongs to one thread at a time. Appending waits for nothing but the page cache. What may
- * wait for the disk is handed out as a {@link LogJob} or an {@link IoTask} to run elsewhere, except
- * for {@link #create}, {@link #open} and {@link #truncateTo}, which block.
+ * <p>A log belongs to one thread at a time. Appending waits for nothing but the page cache. What may wait for the disk
+ * is handed out as a {@link LogJob} or an {@link IoTask} to run elsewhere, except for {@link #create}, {@link #open}
+ * and {@link #truncateTo}, which block.
  */
 public final class Log implements Closeable {
     private final LogDirectory directory;
@@ -64,15 +65,16 @@ public final class Log implements Closeable {
         adopt(recovered);
     }
 
-    /** Makes an empty log that starts at offset 0, in place of any that is there. */
+    /** Creates an empty log that starts at offset 0, replacing any log in the directory. */
     public static Log create(LogDirectory directory, LogConfig config) throws IOException {
         return createAt(directory, config, 0, new ProducerStateTable().encodeBelow(0));
     }
 
     /**
-     * Makes an empty log that goes on from another's offset, in place of any that is there.
+     * Creates an empty log that starts at an offset, replacing any log in the directory; Kafka's
+     * truncateFullyAndStartAt.
      *
-     * @param state that log's {@link #stateBelow}
+     * @param state the leader's {@link #stateBelow} that offset
      */
     public static Log createAt(LogDirectory directory, LogConfig config, long offset, ByteBuffer state)
             throws IOException {
@@ -88,7 +90,7 @@ public final class Log implements Closeable {
     /**
      * Opens a log that Varve or Kafka wrote, cutting a torn tail and noting holes. All that remains is synced.
      *
-     * @throws DamageException if it makes no sense as a log; no record is changed then
+     * @throws DamageException if the files cannot be read as one log; no record is changed then
      */
     public static Log open(LogDirectory directory, LogConfig config, RecoveryHints hints, long nowMs)
             throws IOException {
@@ -119,7 +121,7 @@ public final class Log implements Closeable {
         return corruption;
     }
 
-    /** What reads and scrubs hold the batches' epochs against from now on. */
+    /** Sets the epoch history against which reads and scrubs check each batch's leader epoch. */
     public void useEpochs(EpochLookup known) {
         epochs = known;
     }
@@ -166,8 +168,8 @@ public final class Log implements Closeable {
     }
 
     /**
-     * Gives a producer's batch the next offsets, in place, and appends it. A retry of one of the
-     * producer's last batches is not appended again, and gets the place of the first attempt.
+     * Assigns the next offsets to a producer's batch, in place, and appends it; Kafka's appendAsLeader. A retry of one
+     * of the producer's last batches is not appended again, and gets the offsets of the first attempt.
      */
     public AppendInfo appendProduced(Batch batch, int leaderEpoch, long nowMs)
             throws InvalidBatchException, IOException {
@@ -184,7 +186,7 @@ public final class Log implements Closeable {
         return AppendInfo.of(batch);
     }
 
-    /** Appends a batch that has its offsets already, byte for byte. */
+    /** Appends a batch that has its offsets already, byte for byte; Kafka's appendAsFollower. */
     public void append(Batch batch, Arrival arrival, long nowMs) throws IOException {
         if (batch.baseOffset() < endOffset()
                 || (batch.baseOffset() > endOffset() && batch.endOffset() > gaps.allowedBelow())) {
@@ -263,7 +265,7 @@ public final class Log implements Closeable {
         return readerOf(reaching.findFirst().orElseThrow());
     }
 
-    /** One for each segment as it stands. */
+    /** A reader for each segment, as it is now. */
     public List<SegmentReader> readers() {
         return segments.values().stream().map(this::readerOf).toList();
     }
@@ -273,7 +275,7 @@ public final class Log implements Closeable {
         return new TimeSearch(from(fromOffset).stream().map(this::readerOf).toList(), fromOffset, limitOffset);
     }
 
-    /** What the log derives from its records below an offset, for {@link #createAt}. */
+    /** The encoded producer state below an offset, for {@link #createAt} on a follower. */
     public ByteBuffer stateBelow(long offset) {
         return producers.encodeBelow(offset);
     }
@@ -345,8 +347,9 @@ public final class Log implements Closeable {
     }
 
     /**
-     * Gives up the closed segments wholly below an offset, as far as a checkpoint has passed them. The offset must be
-     * stored, for {@link #open}. The removal may overlap any job but a truncation.
+     * Drops the closed segments that lie wholly below both an offset and the checkpoint, and returns the work of
+     * deleting their files. The caller must have stored the offset, and pass it to {@link #open} as the log start. The
+     * removal may overlap any job but a truncation.
      */
     public Removal removeBelow(long offset) {
         List<Segment> pendingDeletion = new ArrayList<>();
@@ -390,7 +393,10 @@ public final class Log implements Closeable {
         reopen(Truncation.cut(this, offset), kept, nowMs);
     }
 
-    /** Recovery already knows how to derive the indexes and the producer table, but not when the last segment arrived. */
+    /**
+     * Rebuilds the indexes and the producer table by running recovery. That cannot tell when the last segment's records
+     * arrived, so those times are copied from {@code last}.
+     */
     void reopen(long end, SegmentMetadata last, long nowMs) throws IOException {
         close();
         adopt(Recovery.run(
@@ -438,7 +444,7 @@ public final class Log implements Closeable {
         return active;
     }
 
-    /** Takes cleaned or split segments in place of all from a base offset up to their end. */
+    /** Replaces the segments from a base offset up to the end of {@code rewritten} with those cleaned or split ones. */
     void replace(long fromBase, List<Segment> rewritten) {
         segments.subMap(fromBase, rewritten.get(rewritten.size() - 1).facts().nextBaseOffset())
                 .clear();

@@ -3,7 +3,7 @@ package dev.varve.storage.log;
 import dev.varve.storage.retention.RetentionPolicy;
 
 /**
- * The settings that a log applies itself.
+ * The topic settings that a log applies itself; Kafka's LogConfig.
  *
  * @param segmentBytes {@code segment.bytes}
  * @param segmentIndexBytes {@code segment.index.bytes}
@@ -32,7 +32,7 @@ public record LogConfig(
         requireAtLeast("producer.id.expiration.ms", producerExpiryMs, 1);
     }
 
-    /** With segments and indexes at least as large as the defaults, and with another policy's rolls. */
+    /** With segments and indexes at least as large as the defaults, and rolling by another retention policy. */
     public LogConfig withLargeSegments(RetentionPolicy rolls) {
         return new LogConfig(
                 Math.max(segmentBytes, DEFAULTS.segmentBytes),

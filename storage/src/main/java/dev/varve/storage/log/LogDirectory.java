@@ -16,7 +16,18 @@ import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** A partition directory, and the files in it that belong to no segment. */
+/**
+ * A partition directory, and the files in it that belong to no segment.
+ *
+ * <pre>
+ * partition.metadata        the topic id, in Kafka's text format
+ * leader-epoch-checkpoint   where each leader epoch starts, in Kafka's text format
+ * varve.unsynced            empty; says that a write or an fsync has failed
+ * </pre>
+ *
+ * <p>None of these is synced. The first two are derived from the state log and written again if a crash loses them. The
+ * third matters only while the page cache lasts.
+ */
 public record LogDirectory(FileCache files, Path path) {
     private static final String TOPIC_ID_FILE = "partition.metadata";
     public static final String ASIDE_SUFFIX = ".lost";
@@ -90,7 +101,7 @@ public record LogDirectory(FileCache files, Path path) {
         syncParent();
     }
 
-    /** Durably gives the directory a name that no replica has, and returns that. */
+    /** Durably renames the directory to {@code *.lost}, which no replica uses, and returns the new path. */
     public Path setAside(String label) throws IOException {
         Path aside = asidePath(label);
         disk().rename(path, aside);
@@ -106,8 +117,8 @@ public record LogDirectory(FileCache files, Path path) {
     }
 
     /**
-     * Notes that a write or an fsync has failed. The note is not synced, and need not be: it lasts as long as the page
-     * cache, which is what cannot be trusted.
+     * Records that a write or an fsync has failed. The note need not be synced: it warns that the page cache cannot be
+     * trusted, and lasts as long as that cache does.
      */
     public void noteFailure(Exception failure) {
         try {
@@ -161,7 +172,7 @@ public record LogDirectory(FileCache files, Path path) {
     /** Writes a checkpoint, given the segments written since the last, whose records are synced. */
     void writeCheckpoint(Collection<Segment> touched, Checkpoint checkpoint) throws IOException {
         if (touched.size() > 1) {
-            sync(); // No record may have synced the new segment's name yet.
+            sync(); // If the new segment is empty, no flush has synced its directory entry.
         }
         for (Segment segment : touched) {
             segment.syncIndexes();

@@ -3,9 +3,9 @@ package dev.varve.storage.log;
 import java.io.IOException;
 
 /**
- * A log's work that waits for the disk, split so that the log's owner does not have to. Start the
- * next job of a log only after the last has finished; appends and reads may go on meanwhile. After a
- * failure the log must be closed: a failed fsync may have dropped the data, and a retry would not say so.
+ * Blocking disk work for a log, in two halves, so that the log's thread never waits for the disk. Appends and reads may
+ * go on while a job runs. The method that creates a job says which other jobs it may overlap. Unless it says otherwise,
+ * the log must be closed after a failure: a failed fsync may have dropped the data, and a retry would report success.
  *
  * @param work runs on any thread
  * @param finish runs afterwards, on the log's thread

@@ -5,11 +5,14 @@ import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.Segment;
 import org.jspecify.annotations.Nullable;
 
-/** Where the active segment's newest batches begin, so that a tailing reader needs no search. */
+/**
+ * Remembers the positions of the active segment's newest batches, so that a reader at the log's end needs no index
+ * look-up.
+ */
 final class RecentBatches {
     private static final int CAPACITY = 32;
 
-    /** How long written pages are taken to stay in the page cache. */
+    /** How long written pages are assumed to stay in the page cache. */
     private static final long WARM_MS = 10_000;
 
     /** Verifying more than this costs the writer more than a hand-over to another thread does. */

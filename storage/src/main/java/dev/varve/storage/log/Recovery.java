@@ -26,19 +26,20 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 
 /**
- * Brings a directory back to a log. It trusts what lies before the checkpoint and reads the rest, deriving the indexes
- * and the producer table as it goes. Only a torn tail is cut; other damage is left in place as a {@link Hole}.
+ * Opens a log after a stop or a crash; Kafka's LogLoader. It trusts what lies before the checkpoint and reads the rest,
+ * rebuilding the indexes and the producer table as it goes. Unlike Kafka, it truncates only a torn tail. Other damage
+ * is left in place as a {@link Hole}, to be repaired from a peer.
  *
  * <table>
  *   <caption>Cases</caption>
  *   <tr><th>Found<th>Decision
- *   <tr><td>a stranger's log with no checkpoint file<td>Kafka wrote this: read everything, and allow gaps
+ *   <tr><td>no checkpoint file, and no hints<td>Kafka wrote this: read everything, and allow gaps
  *   <tr><td>segments wholly below the log start, with or without gaps between<td>delete them
- *   <tr><td>files of a cleaned or mended segment<td>finish or drop its {@link Swap}
+ *   <tr><td>files of a cleaned, split or repaired segment<td>finish or drop its {@link Swap}
  *   <tr><td>an unreadable checkpoint<td>read everything
- *   <tr><td>a missing or short index or sidecar<td>read that segment and rebuild it
+ *   <tr><td>a missing or short index or .facts file<td>read that segment and rebuild it
  *   <tr><td>a missing segment<td>an empty file in its place, which is all hole
- *   <tr><td>a bad batch, or none, where the checkpoint, a sidecar or the owner says that one was synced<td>a hole
+ *   <tr><td>a bad batch, or none, where the checkpoint, a .facts file or a hint says that one was synced<td>a hole
  *   <tr><td>a bad batch after that<td>{@link TailCheck} tells a torn tail from a hole
  *   <tr><td>an unsealed segment that ends before the next begins<td>after a reboot a torn tail: delete the later ones
  *   <tr><td>a hole with nothing after it<td>a torn tail from the last offset known to be synced
@@ -83,7 +84,10 @@ final class Recovery {
         this.syncedEnd = hints.syncedEnd();
     }
 
-    /** @param inherited the tail is another process's or a failed replica's, so an fsync of it may have failed unnoticed */
+    /**
+     * @param inherited whether an earlier process or a failed replica wrote the tail, so an fsync of it may have failed
+     *     unnoticed
+     */
     static Result run(LogDirectory directory, LogConfig config, RecoveryHints hints, boolean inherited, long nowMs)
             throws IOException {
         Recovery recovery = new Recovery(directory, config, hints, nowMs);
@@ -160,7 +164,7 @@ final class Recovery {
         segments.put(base, Segment.create(directory.files(), directory.path(), base));
     }
 
-    /** Reads the sidecar, and sees to it that the segment which it says comes next is there. */
+    /** Reads the segment's {@code .facts} file, and creates the next segment if that file names one that is missing. */
     private Optional<SegmentMetadata> sidecarOf(Segment segment) throws IOException {
         Optional<SegmentMetadata> sealed = segment.readSidecar();
         Long nextBase = segments.higherKey(segment.baseOffset());
@@ -218,7 +222,7 @@ final class Recovery {
             sealed.ifPresent(facts -> segment.assumeArrival(facts.firstArrivalMs(), facts.lastArrivalMs()));
             segment.unseal();
         } else if (nextBase == null) {
-            // Only a closed segment can be mended.
+            // Only a closed segment can be repaired.
             finish(segment, sealed, segment.endOffset());
             segments.put(segment.endOffset(), Segment.create(directory.files(), directory.path(), segment.endOffset()));
         } else if (segment.endOffset() > nextBase) {
@@ -228,7 +232,7 @@ final class Recovery {
         }
     }
 
-    /** Takes in the rest of a segment's file, stepping over holes and cutting a torn tail. */
+    /** Replays the rest of a segment's file, stepping over holes and cutting a torn tail. */
     private void replay(Segment segment, long endOffset, boolean wasWhole, Consumer<Batch> eachHeader)
             throws IOException {
         while (true) {
@@ -272,7 +276,10 @@ final class Recovery {
         segment.finishBefore(nextBase, sealed.map(SegmentMetadata::rollReason).orElse(RollReason.UNKNOWN));
     }
 
-    /** A file's mtime tells only of its last batch. Guessing early for the first can only bring a roll forward. */
+    /**
+     * Estimates a segment's first arrival, since its mtime shows only the last. An estimate that is too early only
+     * brings a roll forward.
+     */
     private long earliestArrivalIn(Segment segment) throws IOException {
         Path checkpoint = directory.checkpointFile();
         long checkpointMs =
@@ -317,7 +324,7 @@ final class Recovery {
                 file.write(piece.flip(), at);
             }
         }
-        // The next recovery takes this for the last arrival, and restarts must not put retention off.
+        // The next recovery takes this for the last arrival, and restarts must not delay retention.
         directory.disk().setModifiedMs(segment.path(), arrivalMs);
     }
 }

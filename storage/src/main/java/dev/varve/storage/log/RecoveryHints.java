@@ -5,12 +5,12 @@ import java.nio.file.Path;
 import java.util.Optional;
 
 /**
- * What a log's owner remembers of it, apart from the log. Recovery holds the files against this.
+ * What a log's owner has stored about the log elsewhere. Recovery checks the files against it.
  *
  * @param logStart the highest offset that {@link Log#removeBelow} may have been given
  * @param syncedEnd an offset up to which the log was synced, or {@link #UNKNOWN}
  * @param pagesMayBeLost false if the page cache has lasted since the log was last opened, so that no sector is missing
- * @param keepCutIn a new directory beside the log, for whatever is cut off the only copy
+ * @param keepCutIn for a sole replica, a new directory in which to save a tail before it is truncated
  */
 public record RecoveryHints(
         long logStart,
@@ -19,12 +19,15 @@ public record RecoveryHints(
         Tail tail,
         boolean pagesMayBeLost,
         Optional<Path> keepCutIn) {
-    /** Of a log that nobody remembers, which Kafka may have written. Any damage in it is refused. */
+    /**
+     * The synced end of a log with no stored state, which Kafka may have written. Recovery refuses any damage in such a
+     * log.
+     */
     public static final long UNKNOWN = -1;
 
-    /** What the owner is prepared for in the part after the checkpoint. */
+    /** Whether recovery may truncate the part after the checkpoint. A replica must first store that it is in doubt. */
     public enum Tail {
-        /** If some of it must be given up, recovery throws {@link TornTailException} and changes no record. */
+        /** If the tail is torn, recovery throws {@link TornTailException} and changes no record. */
         WHOLE,
         MAY_BE_TORN
     }

@@ -7,14 +7,17 @@ import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.SegmentMetadata;
 import org.jspecify.annotations.Nullable;
 
-/** Applies a {@link RetentionPolicy}'s rolls to a log's active segment, whose batches may be live or copied. */
+/**
+ * Decides when a {@link RetentionPolicy} rolls the active segment. Its batches may be newly produced, or old ones that
+ * a follower copies to catch up.
+ */
 final class RollTimer {
     private static final long MAX_COPY_PAUSE_MS = 1000;
 
-    /** A clock that is set back further than this would hold the roll up noticeably. */
+    /** A clock that is set back further than this would delay the roll noticeably. */
     private static final long CLOCK_TOLERANCE_MS = 200;
 
-    /** The source of the active segment's first batch. */
+    /** The {@link Arrival#source} of the active segment's first batch. */
     private long source = Arrival.LIVE;
 
     private long copyingUntilMs = Long.MIN_VALUE;
@@ -28,7 +31,7 @@ final class RollTimer {
         if ((long) active.sizeInBytes() + batch.sizeInBytes() > policy.rollBytes()) {
             return RollReason.RETENTION_BYTES;
         }
-        // Cutting one source into pieces makes none of them narrower, as far as anyone can tell.
+        // Batches copied from one segment all have its arrival range, so rolling between them gains nothing.
         boolean sameSource = source != Arrival.LIVE && source == arrival.source();
         RetentionPolicy.Roll roll = policy.rollOf(active);
         return !sameSource && arrival.lastMs() >= roll.atMs() ? roll.reason() : null;

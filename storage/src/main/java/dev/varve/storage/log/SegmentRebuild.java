@@ -20,8 +20,9 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes a damaged segment anew from its intact batches and from what other replicas lend for its holes. The damaged
- * file is not touched until the new one is whole. Its jobs run one after another, and never beside a {@link CleanerJobs}.
+ * Repairs a damaged segment: it writes a new one from the intact batches, and from batches that other replicas send for
+ * the holes. The damaged file is not touched until the new one is complete. The jobs run one after another, and never
+ * beside {@link CleanerJobs}.
  */
 public final class SegmentRebuild {
     private final Log log;
@@ -92,7 +93,10 @@ public final class SegmentRebuild {
                 () -> filledTo = endOffset);
     }
 
-    /** Does without what is {@link #wanted} up to an offset. Below the log start, where nobody reads, that makes no gap. */
+    /**
+     * Skips what is {@link #wanted} up to an offset, and writes a placeholder batch. Below the log start, where nobody
+     * reads, the placeholder spans the whole range, so that the log gets no gap.
+     */
     public LogJob giveUp(long endOffset, int epoch, boolean belowLogStart) {
         long from = wanted().orElseThrow().fromOffset();
 
@@ -157,7 +161,7 @@ public final class SegmentRebuild {
                 () -> {});
     }
 
-    /** Copies on up to the hole that holds an offset. */
+    /** Continues to copy intact batches, up to the hole that holds an offset. */
     private Segment copyIntactBelow(long offset) throws IOException {
         if (staged == null) {
             staged = Segment.stage(log.directory().files(), log.directory().path(), facts.baseOffset());

@@ -16,9 +16,9 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Frees the bytes of the oldest segment that lie below the log start: it copies the batches from there on into new
- * segments, and swaps those in. Readers keep the old file. There are several pieces, so that a log start which goes on
- * rising finds an ever smaller one to copy, and no byte is copied more than a few times.
+ * Frees the bytes of the oldest segment that lie below the log start. It copies the remaining batches into new segments
+ * and swaps those in, while open readers keep the old file. It writes several pieces, so that the next split has only
+ * one of them to copy, and no byte is copied more than a few times.
  */
 public final class Split {
     private static final int USUAL_PIECES = 16;
@@ -56,7 +56,10 @@ public final class Split {
         return log.firstOffset() < log.checkpointed().baseOffset();
     }
 
-    /** Finds the end of the last batch that a cut takes, or else the segment's base offset. */
+    /**
+     * Turns a cut in bytes into an offset: the end of the last batch that fits in it, or else the segment's base
+     * offset.
+     */
     public static IoTask<Long> offsetOf(SizeCut cut, Log log) {
         SegmentReader reader =
                 log.readerOf(log.from(cut.segment().baseOffset()).iterator().next());
@@ -81,7 +84,7 @@ public final class Split {
         return low;
     }
 
-    /** Makes {@link #copy} fail soon, and {@link #install} only clear up. For any thread. */
+    /** Makes {@link #copy} fail soon, and {@link #install} only delete the pieces. Any thread may call it. */
     public void cancel() {
         cancelled = true;
     }

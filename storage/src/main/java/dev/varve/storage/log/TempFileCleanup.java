@@ -18,7 +18,10 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeSet;
 
-/** Clears away what a crash left of swaps and removals. */
+/**
+ * Recovery's first step: finishes or drops an interrupted {@link Swap}, and deletes the files that lie below the log
+ * start.
+ */
 final class TempFileCleanup {
     private TempFileCleanup() {}
 
@@ -38,7 +41,7 @@ final class TempFileCleanup {
         long needed = Math.min(
                 logStart, checkpoint.map(point -> point.active().baseOffset()).orElse(logStart));
         long keepFrom = Objects.requireNonNullElse(bases.floor(needed), bases.first());
-        // With no checkpoint, only the records tell of the producers, so those below the log start are read too.
+        // With no checkpoint, producer state comes only from records, so those below the log start are kept too.
         while (checkpoint.isEmpty()
                 && keepFrom > bases.first()
                 && endsAt(directory, requireNonNull(bases.lower(keepFrom)), keepFrom)) {

@@ -7,7 +7,10 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 
-/** Searches by timestamp in a range of a log as it stood. The searches read the disk, on any thread. */
+/**
+ * Finds offsets by timestamp, for ListOffsets, in a snapshot of a log's segments. The searches block on the disk, and
+ * may run on any thread.
+ */
 public final class TimeSearch {
     private final List<SegmentReader> segments;
     private final long fromOffset;

@@ -8,7 +8,10 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 
-/** Cuts a log's files, in an order that leaves a whole log after a crash at any point. */
+/**
+ * Truncates a log's files, in an order that leaves a valid log after a crash at any point: the checkpoint is reset
+ * first, then later segments are deleted newest first, and the remaining segment is shortened last.
+ */
 final class Truncation {
     private Truncation() {}
 
@@ -35,7 +38,7 @@ final class Truncation {
         return end;
     }
 
-    /** The way there may lead through damage that nobody has met yet. */
+    /** The position of an offset. The look-up may meet damage that is not known yet, and then steps over it. */
     private static int positionIn(Log log, Segment segment, long offset) throws IOException {
         try {
             return log.readerOf(segment).positionOf(offset);

@@ -3,7 +3,7 @@ package dev.varve.storage.producer;
 import dev.varve.storage.batch.Batch;
 
 /**
- * Where a batch stands in the log.
+ * The offsets that a batch got in the log; Kafka's LogAppendInfo.
  *
  * @param endOffset the offset after its last record
  * @param maxTimestamp its largest timestamp, which under LogAppendTime is the time of the write

@@ -15,7 +15,10 @@ import org.jspecify.annotations.Nullable;
  * both OUT_OF_ORDER_SEQUENCE_NUMBER and, for a batch that has met any other error, UNKNOWN_PRODUCER_ID as fatal.
  */
 public final class FirstBatchGuard {
-    /** One producer is awaited at a time, since any first batch lets all the others in. */
+    /**
+     * How long to wait for one producer's retry before tracking another. One is enough: any accepted batch ends the
+     * check for all.
+     */
     private static final long AWAIT_RETRY_MS = 5000;
 
     /** Under another leader epoch, the producer's earlier batch may have been refused once more. */

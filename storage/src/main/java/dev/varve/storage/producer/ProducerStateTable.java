@@ -16,9 +16,19 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /**
- * The last batches of each idempotent producer. Every replica derives it from its own log, so a new
- * leader recognises what the old one wrote. Producers expire by the node's clock, never by their
- * records' timestamps.
+ * The last batches of each idempotent producer; Kafka's ProducerStateManager. Every replica derives it from its own
+ * log, so a new leader recognises a retry of what the old one wrote. Producers expire by the node's clock, never by
+ * their records' timestamps.
+ *
+ * <pre>
+ * in a FileFormat envelope, "VPRD" version 2, for each producer in the order of their last writes:
+ *   0 id (8 bytes)   8 epoch (2)   10 time of last write (8)   18 count of batches, plus 0x40 if it may be ahead (1)
+ * and for each of its batches:
+ *   0 base sequence (4)   4 leader epoch (4)   8 base offset (8)   16 end offset (8)   24 largest timestamp (8)
+ * </pre>
+ *
+ * <p>It has no file of its own. It is stored in the log's checkpoint, and sent to a follower that restarts at the log
+ * start. After a crash, recovery adds the batches that follow the checkpoint.
  */
 public final class ProducerStateTable {
     /** As many as a producer may have in flight. */
@@ -30,7 +40,10 @@ public final class ProducerStateTable {
      */
     private static final int BATCHES_KEPT = 3 * IN_FLIGHT;
 
-    /** An earlier epoch's batch goes at this distance, well before its sequence number can be used again. */
+    /**
+     * An earlier leader epoch's batch is forgotten this many offsets later, well before its sequence number can be used
+     * again.
+     */
     private static final long MAX_OFFSETS_BEHIND = 1L << 30;
 
     /** Past this, the producer that has been silent longest is forgotten. */
@@ -55,6 +68,7 @@ public final class ProducerStateTable {
         final short epoch;
         final List<Sent> batches = new ArrayList<>(IN_FLIGHT);
         long lastWriteMs;
+        /** A hole may hide later batches of this producer, so a gap in its sequence numbers is accepted. */
         boolean mayBeAhead;
 
         Producer(short epoch) {
@@ -85,7 +99,7 @@ public final class ProducerStateTable {
     /**
      * Decides whether a batch is its producer's next. An unknown producer may have been forgotten, and starts anywhere.
      *
-     * @return where the batch already stands if it is a retry, or nothing if it should be appended
+     * @return the offsets of the first attempt if it is a retry, or nothing if it should be appended
      * @throws InvalidBatchException if it is neither
      */
     public Optional<AppendInfo> check(Batch batch) throws InvalidBatchException {
@@ -166,7 +180,10 @@ public final class ProducerStateTable {
         }
     }
 
-    /** Batches below an offset cannot be read, so whoever has not written since may be further on than is known. */
+    /**
+     * Some batches below an offset are unreadable, so a producer with no later batch may be ahead of its known sequence
+     * number.
+     */
     public void onUnreadBelow(long offset) {
         producers
                 .values()

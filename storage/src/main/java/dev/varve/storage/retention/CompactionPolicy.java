@@ -4,7 +4,7 @@ import dev.varve.storage.segment.SegmentMetadata;
 import java.util.List;
 
 /**
- * When a compacted topic is cleaned.
+ * A topic's compaction settings, and the decision when to run the cleaner.
  *
  * @param tombstoneMs {@code delete.retention.ms}
  * @param minDirtyRatio {@code min.cleanable.dirty.ratio}
@@ -26,14 +26,18 @@ public record CompactionPolicy(long tombstoneMs, double minDirtyRatio, long minL
      */
     public record Plan(boolean due, long cleanBelow, long cleanable, double dirtyRatio, long deadlineMs) {}
 
-    /** A segment waits the minimum lag after its last record, and that should fit within its first record's maximum. Lags that leave no room for it are missed by a tenth, which is better than a storm of segments. */
+    /**
+     * How long a segment may stay active. It becomes cleanable the minimum lag after its last record, and that should
+     * be within the maximum lag of its first. If the two lags leave no room for this, the maximum is missed by a tenth,
+     * which is better than a flood of tiny segments.
+     */
     long rollSpanMs() {
         long leastMs = Math.max(maxLagMs / 10, Math.min(maxLagMs, MIN_ROLL_SPAN_MS));
         return maxLagMs == SaturatingTime.NEVER ? SaturatingTime.NEVER : Math.max(maxLagMs - minLagMs, leastMs);
     }
 
     /**
-     * Judges a log's closed, committed segments.
+     * Plans the compaction of a log's closed, committed segments.
      *
      * @param compacted the offset below which this replica has compacted
      * @param allowed the offset below which a majority allows it to
@@ -74,7 +78,10 @@ public record CompactionPolicy(long tombstoneMs, double minDirtyRatio, long minL
                 Math.min(moreCleanableMs, Math.min(overdueMs, tombstonesMs)));
     }
 
-    /** When a segment has a tombstone that may go. Above the horizon, some replica may still need it. */
+    /**
+     * When a segment's first tombstone may be removed. Never while it is above the tombstone-safe offset, because some
+     * replica may still need it.
+     */
     public static long tombstonesDueMs(SegmentMetadata segment, long tombstoneSafeOffset) {
         return segment.tombstonesEndOffset() <= tombstoneSafeOffset ? segment.tombstonesDueMs() : SaturatingTime.NEVER;
     }

@@ -1,7 +1,8 @@
 package dev.varve.storage.retention;
 
 /**
- * A range of offsets that the log start has passed, in one move or in several.
+ * One entry of the {@link RetentionHistory}: a range of offsets that the log start has passed, in one move or in
+ * several.
  *
  * @param firstMs when the replica learned of the first move
  * @param lastMs when it learned of the last

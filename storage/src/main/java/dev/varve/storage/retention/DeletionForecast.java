@@ -6,11 +6,12 @@ import java.util.NavigableMap;
 import java.util.TreeMap;
 
 /**
- * When a partition's records go if nothing more is written, from the verdicts of the replicas that were heard. Times
- * are waits from now, because the replicas' clocks need not agree.
+ * Predicts when a partition's records will be deleted if nothing more is written, for {@code varve explain}. It
+ * combines the {@link RetentionDecision}s of the replicas that answered, as the leader would. Times are delays from
+ * now, because the replicas' clocks need not agree.
  */
 public final class DeletionForecast {
-    /** A replica's verdict, and the time on its clock when it was given. */
+    /** A replica's decision, and the time on its clock when it made it. */
     public record Vote(RetentionDecision verdict, long nowMs) {
         /** The wait until the segment that holds an offset is due, leaving older segments aside. */
         long waitFor(long offset) {
@@ -32,7 +33,7 @@ public final class DeletionForecast {
     /** For each offset at which some replica's segment ends, the wait until the log start reaches it. */
     private final NavigableMap<Long, Long> waits = new TreeMap<>();
 
-    /** {@code voters} is how many the partition has, heard or not. */
+    /** {@code voters} is how many the partition has, whether or not they answered. */
     public DeletionForecast(List<Vote> votes, int voters) {
         this.voters = voters;
         this.cuts =

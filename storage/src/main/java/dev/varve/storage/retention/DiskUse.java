@@ -6,13 +6,13 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * The segment bytes that one replica settles at under a steady write rate.
+ * Estimates one replica's disk use under a steady write rate, for {@code varve plan}.
  *
  * @param limitBytes what the limit itself comes to, with no overshoot
  * @param cause the limit that is reached first
  */
 public record DiskUse(double limitBytes, double expectedBytes, double worstBytes, DeletionReason cause) {
-    /** How long verdicts may take to become deletions. The promise on size allows for this much. */
+    /** How long a retention decision may take to become a deletion. The guarantee on size allows for this much. */
     private static final double REACTION_MS = 2000;
 
     /** Empty if nothing bounds the log. */

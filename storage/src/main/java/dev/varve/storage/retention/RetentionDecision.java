@@ -5,17 +5,18 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * One replica's opinion of its own log. It deletes nothing: the log start moves to what a majority of verdicts allows.
- * Deletion and the tools both come here, so they cannot disagree.
+ * What retention would delete from one replica's log; the tools call it the verdict. It is a pure function of the
+ * segments, the settings and the time, and deletes nothing: the leader moves the log start to what a majority's
+ * decisions allow. Deletion and the tools both use it, so they cannot disagree.
  *
  * @param deleteBelow the offset below which this replica would delete; 0 if there is nothing new to delete
  * @param cut what the size limit would delete besides, from the first segment that stays
- * @param deadlineMs when the verdict changes if nothing more is written or committed
+ * @param deadlineMs when the decision changes if nothing more is written or committed
  * @param fates one for each segment
  */
 public record RetentionDecision(
         long deleteBelow, DeletionReason cause, Optional<SizeCut> cut, long deadlineMs, List<SegmentExpiry> fates) {
-    /** Judges all of a log's segments, the active one last. */
+    /** Evaluates all of a log's segments, which are in order with the active one last. */
     public static RetentionDecision of(
             List<SegmentMetadata> segments, long logStart, long commitOffset, RetentionPolicy policy, long nowMs) {
         List<SegmentExpiry> fates = new RetentionEvaluator(segments, logStart, commitOffset, policy, nowMs).fates();
@@ -40,7 +41,7 @@ public record RetentionDecision(
                 .sum();
     }
 
-    /** The fate of the segment that holds an offset, if the replica has it. */
+    /** The expiry of the segment that holds an offset, if the replica has it. */
     public Optional<SegmentExpiry> fateOf(long offset) {
         int low = 0;
         int high = fates.size();

@@ -5,7 +5,10 @@ import dev.varve.storage.segment.SegmentMetadata;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Works out the fates of a log's segments, oldest first. A segment can go only once all before it can. */
+/**
+ * Works out when and why each of a log's segments expires, oldest first. A segment can be deleted only after all older
+ * ones. The rules that it applies are in {@link RetentionPolicy}; a new retention rule goes there and here.
+ */
 final class RetentionEvaluator {
     private final List<SegmentMetadata> segments;
     private final long logStart;
@@ -13,7 +16,7 @@ final class RetentionEvaluator {
     private final RetentionPolicy policy;
     private final long nowMs;
 
-    /** The bytes from the segment in hand on. */
+    /** The bytes of the current segment and all later ones. */
     private long bytesLeft;
 
     /** Those of them that a check under Kafka's rules has not seen yet. */

@@ -19,10 +19,21 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 
 /**
- * What a replica writes down so that its directory can explain itself. On a node, nothing but the tools depends on it.
+ * The file {@code varve.retention}: a replica's retention settings and past deletions, so that {@code varve explain}
+ * can answer from the directory alone.
+ *
+ * <pre>
+ * in a FileFormat envelope, "VRET" version 1:
+ *   a count of settings (2 bytes), and each one's name and value as DataOutput.writeUTF writes them
+ * then for each deletion:
+ *   0 fromOffset (8)   8 toOffset (8)   16 firstMs (8)   24 lastMs (8)   32 cause (1)   33 limit (8)   41 staleTimestamp (8)
+ * </pre>
+ *
+ * <p>It is replaced atomically, so a crash leaves the old history or the new. On a node only the tools depend on it,
+ * and a corrupt file is started afresh. A standalone log keeps its log start here, and refuses to open without it.
  *
  * @param settings the retention settings that it last ran under, as far as the tools cannot assume them
- * @param deletions oldest first. To stay within its bound, the history grows coarser towards the past
+ * @param deletions oldest first. Old entries are merged, to bound the file's size
  */
 public record RetentionHistory(Map<String, String> settings, List<Deletion> deletions) {
     public static final String FILE_NAME = "varve.retention";

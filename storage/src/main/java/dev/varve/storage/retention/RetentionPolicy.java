@@ -6,10 +6,11 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How long a topic keeps its records, and how narrow its segments must be for that.
+ * A topic's retention settings, and the rules that follow from them: when a segment expires, and when it must roll.
  *
- * <p>A record outstays its limit by up to two segments: the one that a majority judges, and then the one that holds it
- * on this replica. So each may take a little under half of the slack.
+ * <p>Varve promises that a record is off the disk within a slack after its limit. It can be late by the span of two
+ * segments: the one by which a majority votes, and then the one that holds it on this replica. So each segment may span
+ * a little under half of the slack. "Kafka's rules" are the mode without that promise.
  *
  * @param timeMs {@code retention.ms}, or {@link #NO_LIMIT}
  * @param bytes {@code retention.bytes}, or {@link #NO_LIMIT}
@@ -152,11 +153,14 @@ public record RetentionPolicy(
         if (!promises()) {
             return limitsBytes() && left >= bytes;
         }
-        // The second test keeps a segment from before the limit, which is cut instead.
+        // The last test keeps an oversized segment from before the limit was set. That one is split instead.
         return limitsBytes() && logBytes > bytes - rollBytes() && left >= bytes - 2 * rollBytes();
     }
 
-    /** For the oldest segment of a log of this size, if it cannot go whole. Its last batch always stays. */
+    /**
+     * How much of the oldest segment the size limit deletes, if it cannot delete all of it. Its last batch always
+     * stays.
+     */
     Optional<SizeCut> cutIn(SegmentMetadata oldest, long logBytes) {
         return promises() && limitsBytes() && logBytes > bytes && oldest.sizeInBytes() > rollBytes()
                 ? Optional.of(new SizeCut(
@@ -169,7 +173,7 @@ public record RetentionPolicy(
         return SaturatingTime.plus(atMs - Math.floorMod(atMs, checkIntervalMs), checkIntervalMs);
     }
 
-    /** Every cause of a roll that needs no further append. */
+    /** The earliest roll that is due without a further append. */
     public Roll rollOf(SegmentMetadata active) {
         if (active.sizeInBytes() == 0) {
             return Roll.NOT_PLANNED;
@@ -192,7 +196,10 @@ public record RetentionPolicy(
                         RollReason.COMPACTION_LAG);
     }
 
-    /** Drawn from the segment's own facts, so that it is the same after a restart and for the tools. */
+    /**
+     * Derived from the segment's metadata and not from a random source, so that it is the same after a restart and for
+     * the tools.
+     */
     private long jitterOf(SegmentMetadata segment) {
         long range = Math.min(jitterMs, segmentMs);
         long mixed = (segment.firstArrivalMs() + 31 * segment.baseOffset()) * 0x9E3779B97F4A7C15L;

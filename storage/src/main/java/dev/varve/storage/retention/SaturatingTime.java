@@ -1,12 +1,12 @@
 package dev.varve.storage.retention;
 
-/** Arithmetic on points in time, for settings that may be as large as a long. */
+/** Time arithmetic that cannot overflow, since settings may be as large as {@link Long#MAX_VALUE}. */
 public final class SaturatingTime {
     public static final long NEVER = Long.MAX_VALUE;
 
     private SaturatingTime() {}
 
-    /** A duration later, or never. */
+    /** The sum, or {@link #NEVER} if it overflows. */
     public static long plus(long atMs, long durationMs) {
         long sum = atMs + durationMs;
         return sum < atMs ? NEVER : sum;

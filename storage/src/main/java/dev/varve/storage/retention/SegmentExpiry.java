@@ -3,9 +3,10 @@ package dev.varve.storage.retention;
 import dev.varve.storage.segment.SegmentMetadata;
 
 /**
- * What one replica makes of one of its segments.
+ * When one replica would delete one of its segments, and why.
  *
- * @param dueMs when the replica votes to delete it, if nothing more is written. It may be past, or {@link SaturatingTime#NEVER}
+ * @param dueMs when the replica votes to delete it, if nothing more is written. It may be past, or {@link
+ *     SaturatingTime#NEVER}
  * @param holder the segment that sets that time: this one, or an older one that has to go first
  * @param ownDueMs what that time would be with no older segment
  */
@@ -15,13 +16,13 @@ public record SegmentExpiry(SegmentMetadata segment, Reason reason, long dueMs, 
         BELOW_LOG_START,
         TOO_OLD,
         OVER_SIZE,
-        /** The log is over its size, and Kafka's rules look only now and then. */
+        /** The log is over its size limit, and under Kafka's rules waits for the next periodic check. */
         AWAITS_CHECK,
         /** Its largest timestamp is within the time limit. */
         RECENT_RECORD,
         /** It ages from its last arrival, which is within the time limit. */
         RECENT_ARRIVAL,
-        /** Its records' time is up before it rolls. */
+        /** Its records expire before it is due to roll, so the roll sets the time. */
         ACTIVE,
         BEHIND_OLDER_SEGMENT,
         UNCOMMITTED,

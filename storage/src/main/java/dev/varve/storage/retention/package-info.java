@@ -1,4 +1,4 @@
-/** When segments roll, expire and are compacted, as pure functions of their facts, the settings and the time. */
+/** When segments roll, expire and are compacted, as pure functions of their metadata, the settings and the time. */
 @NullMarked
 package dev.varve.storage.retention;
 

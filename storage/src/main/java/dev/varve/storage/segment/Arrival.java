@@ -4,9 +4,9 @@ package dev.varve.storage.segment;
  * When a batch reached the partition, on this node's clock. For a copy from another replica only the range of the
  * source segment is known.
  *
- * @param firstMs with {@code lastMs}, the range that rolling goes by
- * @param latestMs the latest that the batch can have arrived, which expiry goes by
- * @param source tells that segment from others; {@link #LIVE} for a batch that arrives just now
+ * @param firstMs with {@code lastMs}, the range that decides when to roll
+ * @param latestMs the latest that the batch can have arrived, which decides when it expires
+ * @param source identifies the source segment; {@link #LIVE} for a batch that arrives just now
  */
 public record Arrival(long firstMs, long lastMs, long latestMs, long source) {
     public static final long LIVE = Long.MIN_VALUE;
@@ -16,9 +16,10 @@ public record Arrival(long firstMs, long lastMs, long latestMs, long source) {
     }
 
     /**
-     * Reads another node's range, which comes both as its stamps and as its ages. If that node's clock is off, the ages
-     * are right; if it has jumped, the stamps are. The ages always keep the spacing, which is all that rolling needs.
-     * Expiry takes the younger reading, which never deletes early.
+     * Converts the arrival range of another node's segment, which comes both as that node's timestamps and as ages. If
+     * its clock has a constant error, the ages are right; if its clock has jumped, the timestamps are. Rolling needs
+     * only the length of the range, which the ages always give. Expiry uses whichever makes the records newer, so a
+     * wrong clock can only delay deletion.
      */
     public static Arrival copied(long firstMs, long lastMs, long firstAgeMs, long lastAgeMs, long nowMs) {
         long byAge = nowMs - Math.max(0, lastAgeMs);

@@ -1,12 +1,12 @@
 package dev.varve.storage.segment;
 
 /**
- * What a batch's offset and epoch are held against, for its checksum covers neither.
+ * What a batch's base offset and leader epoch are checked against, since its checksum covers neither.
  *
  * @param gaps whether offsets may be missing between batches
- * @param gapsBelow where no gap can be any more in a segment whose end is unknown
+ * @param gapsBelow in a segment whose end is unknown, gaps are allowed only below this offset
  */
 public record BatchExpectations(boolean gaps, long gapsBelow, EpochLookup epochs) {
-    /** Stands for the end offset of a segment whose end nothing vouches for. */
+    /** The end offset of a segment for which no checkpoint, metadata file or next segment gives one. */
     public static final long UNKNOWN_END = -1;
 }

@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Finds where a segment can be trusted again after a bad batch. */
+/** Finds the next trustworthy batch after a corrupt one, and so the extent of a {@link Hole}. */
 final class BatchResync {
     /** A record's value may itself hold batches. A run that ends sooner than this, and before the file does, may be such a value. */
     private static final int MIN_RESYNC_RUN_BYTES = 2 << 20;
@@ -21,7 +21,9 @@ final class BatchResync {
         this.endOffset = endOffset;
     }
 
-    /** All the holes of a segment whose end is known. What the disk cannot read at all is one that reaches to that end. */
+    /**
+     * All the holes of a segment whose end is known. After an I/O error, the rest of the segment counts as one hole.
+     */
     List<Hole> holesFrom(long baseOffset) {
         List<Hole> holes = new ArrayList<>();
         int position = 0;
@@ -61,7 +63,10 @@ final class BatchResync {
         return new Hole(offset, scanner.peek().baseOffset(), position, resume);
     }
 
-    /** Most damage spares the lengths, which then lead to the next batch. Returns -1 if they lead nowhere. */
+    /**
+     * Follows the batches' length fields to the next intact batch, since most corruption leaves them alone. Returns -1
+     * if they lead to none.
+     */
     private int resumeByLengths(int position, long offset) throws IOException {
         long expected = offset;
         scanner.seek(position);
@@ -80,7 +85,9 @@ final class BatchResync {
         return -1;
     }
 
-    /** The length of the run of sound batches here, counted up to {@code enough}. The first must begin after an offset. */
+    /**
+     * The length of the run of intact batches here, counted up to {@code enough}. The first must begin after an offset.
+     */
     private int intactBytesAt(int at, long after, long expectedBase, int enough) throws IOException {
         scanner.seek(at);
         if (scanner.checkShape() != null || scanner.peek().baseOffset() <= after) {
@@ -90,7 +97,7 @@ final class BatchResync {
         boolean mayFollowGap =
                 expectations.gaps() && (endOffset != BatchExpectations.UNKNOWN_END || base < expectations.gapsBelow());
         scanner.seek(at, mayFollowGap ? after : base);
-        // Nothing before the first batch vouches for its offset, so what comes after it has to.
+        // No earlier batch confirms the first one's base offset, so a later batch or the segment's end must.
         boolean confirmed = mayFollowGap || base == expectedBase;
         int batches = 0;
         while (scanner.hasBatch()

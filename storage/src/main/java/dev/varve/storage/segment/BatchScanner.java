@@ -9,7 +9,10 @@ import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
-/** Steps through a file's batches with a window of it in memory. A batch is valid until the next call. */
+/**
+ * Iterates over a file's batches through a window in memory, and checks them. A returned batch is valid until the next
+ * call.
+ */
 public final class BatchScanner {
     /** The default index interval and a header, so that a look-up takes one read. */
     private static final int LOOKUP_WINDOW_BYTES = 4096 + Batch.HEADER_BYTES;
@@ -58,7 +61,7 @@ public final class BatchScanner {
         return position;
     }
 
-    /** If the batch here is a small one, it reads this much at a time from now on, or as much as a bulk scan. */
+    /** Widens the window to this many bytes, at most a bulk scan's, if the current batch is small. */
     void readAhead(int bytes) throws IOException {
         if (header().sizeInBytes() < LOOKUP_WINDOW_BYTES) {
             windowBytes = Math.max(windowBytes, Math.min(bytes, BULK_WINDOW_BYTES));
@@ -150,7 +153,7 @@ public final class BatchScanner {
         return computeChecksum() == peek().storedChecksum() ? checkPlace() : BadBatch.Kind.BAD_CHECKSUM;
     }
 
-    /** Of the batch here, whose shape is right. */
+    /** The checksum of the current batch, which must have passed {@link #checkShape}. */
     int computeChecksum() throws IOException {
         // What lies past the window is not loaded, because a damaged length may claim a gigabyte.
         int from = position + Batch.CHECKSUMMED_FROM;
@@ -191,7 +194,7 @@ public final class BatchScanner {
         return window.slice(position - windowStart, length);
     }
 
-    /** The records of the batch here cannot be decoded. */
+    /** The error for a current batch whose records cannot be decoded. */
     public DamageException damage(InvalidBatchException cause) {
         return new DamageException(file.path(), position, String.valueOf(cause.getMessage()));
     }

@@ -1,6 +1,6 @@
 package dev.varve.storage.segment;
 
-/** Which leader epoch each offset of a log was written in. Immutable. */
+/** Says whether a batch at an offset may have a leader epoch, by the log's epoch history. Immutable. */
 @FunctionalInterface
 public interface EpochLookup {
     EpochLookup UNKNOWN = (offset, epoch) -> true;

@@ -6,7 +6,11 @@ import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.zip.Checksum;
 
-/** Runs a stretch of a file through a checksum, without the second copy that a read into the heap costs. Thread-safe. */
+/**
+ * Feeds a range of a file to a checksum through a direct buffer, which avoids the second copy that a read into the heap
+ * costs. The buffers are pooled, because every verified read of a large batch needs one, and a direct buffer is slow to
+ * allocate and is freed only by the collector. Thread-safe.
+ */
 final class FileChecksum {
     /** Small enough to stay in a core's cache between the read and the sum. */
     private static final int PIECE_BYTES = 128 << 10;

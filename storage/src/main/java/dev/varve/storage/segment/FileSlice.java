@@ -5,10 +5,10 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 
 /**
- * Whole batches, as a range of a segment file.
+ * A range of a segment file that holds whole batches; like a slice of Kafka's FileRecords.
  *
  * @param endOffset the offset after the last batch
- * @param firstArrivalMs with {@code lastArrivalMs}, the range of the whole segment
+ * @param firstArrivalMs with {@code lastArrivalMs}, the arrival range of the whole segment
  */
 public record FileSlice(
         CachedFile file, int position, int sizeInBytes, long endOffset, long firstArrivalMs, long lastArrivalMs) {

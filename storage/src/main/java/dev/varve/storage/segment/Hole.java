@@ -1,6 +1,9 @@
 package dev.varve.storage.segment;
 
-/** Offsets that a segment should hold and cannot show, and the bytes that stand in their place. Either may be none. */
+/**
+ * A corrupt range of a segment: the offsets that cannot be read, and the bytes in their place. Either range may be
+ * empty.
+ */
 public record Hole(long fromOffset, long toOffset, int fromPosition, int toPosition) {
     public boolean holds(long offset) {
         return offset >= fromOffset && offset < toOffset;

@@ -7,7 +7,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 
-/** Reads a whole index, for the tools. */
+/** A whole index file read into memory, for the tools. {@link SparseIndex} has the layout. */
 public final class IndexFile {
     /** Far above what {@code segment.index.bytes} is ever set to. */
     private static final int MAX_BYTES = 256 << 20;

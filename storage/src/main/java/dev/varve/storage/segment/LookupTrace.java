@@ -4,7 +4,7 @@ import dev.varve.storage.batch.Batch;
 import java.util.Optional;
 
 /**
- * The way that a look-up took through a segment.
+ * The steps of a look-up in a segment, for {@code varve locate} to show.
  *
  * @param timeEntry the time index entry that a search by time began with
  * @param offsetEntry the nearest entry of the offset index at or before the offset sought

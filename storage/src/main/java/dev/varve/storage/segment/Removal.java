@@ -6,8 +6,9 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * Segments below the log start on their way out: renamed {@code *.deleted} first, and unlinked later. Neither step
- * syncs, because recovery drops whatever it finds below the log start. Both may run on any thread.
+ * Deletes the files of segments below the log start. As in Kafka, they are renamed to {@code *.deleted} first and
+ * unlinked later. Neither step syncs, because recovery deletes whatever it finds below the log start. Both may run on
+ * any thread.
  */
 public final class Removal {
     public static final String SUFFIX = ".deleted";

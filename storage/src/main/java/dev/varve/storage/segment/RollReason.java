@@ -22,7 +22,7 @@ public enum RollReason {
     COMPACTION_LAG(9, "max.compaction.lag.ms"),
     /** The clock was set back, so its first arrival lay in the future. */
     CLOCK(10, "clock set back"),
-    /** It seemed damaged, and only a closed segment can be mended. */
+    /** It seemed damaged, and only a closed segment can be repaired. */
     DAMAGE(11, "damage suspected"),
     /** It is a piece of a wider segment, into which the log start had cut. */
     SPLIT(12, "split");
@@ -35,12 +35,12 @@ public enum RollReason {
         this.label = label;
     }
 
-    /** For people. */
+    /** As the tools show it. */
     public String label() {
         return label;
     }
 
-    /** Stored in sidecars, and sent to the tools. */
+    /** Stored in the segment's metadata, and sent to the tools. */
     public byte code() {
         return code;
     }

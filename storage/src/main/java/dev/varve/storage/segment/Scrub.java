@@ -13,8 +13,8 @@ import java.util.Optional;
 import java.util.function.IntConsumer;
 
 /**
- * A check of every byte of a segment and its indexes as they stood, for any thread. It opens the files anew, so it also
- * notices those that were deleted while they were open.
+ * Checks every byte of a segment and its indexes, as they were when it was created, on any thread. It opens the files
+ * again, so it also notices one that was deleted while it was open.
  */
 public final class Scrub {
     private final FileCache files;
@@ -44,7 +44,10 @@ public final class Scrub {
         return facts.baseOffset();
     }
 
-    /** Tells {@code pace} the size of each batch. A segment that has changed since may fail although it is sound. */
+    /**
+     * Throws at the first problem, and passes each batch's size to {@code pace}. An intact segment may fail if it was
+     * replaced meanwhile.
+     */
     public void verify(IntConsumer pace) throws IOException {
         try (CachedFile log = files.file(pathOf(SegmentFile.LOG))) {
             ByteBuffer offsets = entries(SegmentFile.OFFSET_INDEX, offsetEntries * SparseIndex.OFFSET_ENTRY_BYTES);
@@ -73,7 +76,9 @@ public final class Scrub {
         }
     }
 
-    /** Empty if all is well. Only for a closed segment that nothing replaces meanwhile. */
+    /**
+     * Finds all the holes; empty if the segment is intact. Only for a closed segment that nothing replaces meanwhile.
+     */
     public Optional<SegmentCorruption> examine() throws IOException {
         try {
             verify(bytes -> {});

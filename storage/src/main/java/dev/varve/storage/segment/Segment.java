@@ -14,7 +14,14 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The writing side of a segment. Its indexes get the very entries that Kafka would give them. */
+/**
+ * Writes and recovers one segment; Kafka's LogSegment. {@link SegmentReader} reads it. The {@code .log} file is record
+ * batches end to end, and the indexes get exactly the entries that Kafka would write.
+ *
+ * <p>Only the {@code .log} file is primary data. A crash may tear its unsynced tail, which recovery truncates, and the
+ * indexes are rebuilt from it. A closed segment is <em>sealed</em> once it is synced and its {@link
+ * SegmentMetadataFile} is written, and recovery then does not read it.
+ */
 public final class Segment implements Closeable {
 
     private final FileCache files;
@@ -99,7 +106,7 @@ public final class Segment implements Closeable {
         return lastArrivalMs;
     }
 
-    /** Puts what is known of the arrivals in place of what a replay had to guess. */
+    /** Replaces the arrival times that a replay had to estimate with known ones. */
     public void assumeArrival(long firstMs, long lastMs) {
         if (sizeInBytes() > 0) {
             firstArrivalMs = Math.min(firstMs, lastMs);
@@ -150,7 +157,7 @@ public final class Segment implements Closeable {
         return new FileSlice(log, position, size, sliceEndOffset, firstArrivalMs, lastArrivalMs);
     }
 
-    /** What the files' own limits say to an append. Null if the batch fits. */
+    /** Which size limit this batch would exceed, or null if it fits. */
     public @Nullable RollReason reasonToRollFor(Batch batch, int maxBytes, int maxIndexBytes) {
         if (sizeInBytes() == 0) {
             return null;
@@ -233,7 +240,9 @@ public final class Segment implements Closeable {
         timeIndex.sync();
     }
 
-    /** Writes the sidecar, which vouches that this finished segment is synced. May run on another thread. */
+    /**
+     * Writes the {@code .facts} file, which records that this finished segment is synced. May run on another thread.
+     */
     public void seal() throws IOException {
         SegmentMetadataFile.write(disk, sidecarPath(), facts());
     }
@@ -253,7 +262,9 @@ public final class Segment implements Closeable {
         return disk.size(path());
     }
 
-    /** Takes stored facts on trust. Returns false if the indexes are not there to match them. */
+    /**
+     * Adopts stored metadata without reading the records. Returns false if the index files are shorter than it says.
+     */
     public boolean resume(SegmentMetadata facts) throws IOException {
         restore(facts);
         return offsetIndex.resume(disk, facts.indexes().offsetEntries())

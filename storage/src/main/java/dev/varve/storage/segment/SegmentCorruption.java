@@ -3,8 +3,8 @@ package dev.varve.storage.segment;
 import java.util.List;
 
 /**
- * What is wrong with a segment. With no holes it is only the indexes.
+ * What is wrong with a segment. If there are no holes, only its indexes are damaged.
  *
- * @param unread whether the log was opened without reading the holes, so that it does not know their producers
+ * @param unread whether recovery met the holes, so that the producer table lacks their batches
  */
 public record SegmentCorruption(String problem, List<Hole> holes, boolean unread) {}

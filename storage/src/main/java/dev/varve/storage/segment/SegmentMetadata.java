@@ -4,8 +4,15 @@ import dev.varve.storage.batch.Batch;
 import java.nio.ByteBuffer;
 
 /**
- * What is known of a segment without reading it. A closed segment's facts are its sidecar; the active one's are in
- * the checkpoint.
+ * What is known of a segment without reading it. A closed segment's is stored in its {@link SegmentMetadataFile}, and
+ * the active segment's in the checkpoint.
+ *
+ * <pre>
+ *  0 baseOffset     8 endOffset             16 nextBaseOffset   24 sizeInBytes (4 bytes)   28 minTimestamp
+ * 36 maxTimestamp  44 offsetOfMaxTimestamp  52 firstArrivalMs   60 lastArrivalMs           68 tombstonesDueMs
+ * 76 tombstonesEndOffset   84 rollReason (1)
+ * 85 offsetEntries (4)     89 timeEntries (4)   93 bytesSinceEntry (4)   97 lastTimestamp
+ * </pre>
  *
  * @param endOffset the offset after its last batch
  * @param nextBaseOffset where the next segment begins, which is further on only in a log that Kafka compacted
@@ -32,7 +39,7 @@ public record SegmentMetadata(
         Indexes indexes) {
     public static final int BYTES = 11 * Long.BYTES + 4 * Integer.BYTES + 1;
 
-    /** What the indexes need to carry on. */
+    /** The state that the indexes need to resume appending. */
     public record Indexes(int offsetEntries, int timeEntries, int bytesSinceEntry, long lastTimestamp) {
         public static final Indexes EMPTY = new Indexes(0, 0, 0, Batch.NO_TIMESTAMP);
     }

@@ -6,7 +6,14 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Optional;
 
-/** The file that holds a closed segment's facts, and vouches that the segment is synced. */
+/**
+ * A closed segment's {@code .facts} file: its {@link SegmentMetadata} in a {@link FileFormat} envelope, "VSEG" version
+ * 1.
+ *
+ * <p>It is written atomically after the segment and its indexes are synced, so its presence proves that they are. If it
+ * is missing or corrupt, recovery reads the segment and writes it again. Only the roll reason and the exact arrival
+ * times are then lost.
+ */
 public final class SegmentMetadataFile {
     private static final FileFormat FORMAT = new FileFormat(0x56534547, 1); // "VSEG"
 

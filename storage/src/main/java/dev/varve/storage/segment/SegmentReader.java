@@ -13,9 +13,9 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Look-ups in a segment as it stood, for any thread: a binary search in an index, then a short scan.
- * An index entry is used only if the batch that it points to agrees, so a damaged index costs time
- * and never changes an answer.
+ * Looks up offsets and timestamps in a snapshot of a segment, on any thread: a binary search in an index, then a short
+ * scan. An index entry is used only if the batch that it points to agrees, so a damaged index costs time and never
+ * changes an answer.
  */
 public final class SegmentReader {
     private final CachedFile log;
@@ -44,7 +44,7 @@ public final class SegmentReader {
         return facts;
     }
 
-    /** For reading all of it. */
+    /** A scanner over the whole segment. */
     public BatchScanner scan() {
         return BatchScanner.bulk(log, 0, facts.sizeInBytes())
                 .expecting(expectations, facts.baseOffset(), facts.endOffset());
@@ -141,7 +141,9 @@ public final class SegmentReader {
         return largest;
     }
 
-    /** The batch's records from an offset on that are later than all before them; no search wants another. */
+    /**
+     * The batch's records from an offset on whose timestamps exceed all earlier ones. No search can return any other.
+     */
     private List<TimedOffset> recordsOf(BatchScanner scanner, long fromOffset) throws IOException {
         Batch batch = scanner.whole();
         List<TimedOffset> rising = new ArrayList<>();
@@ -184,12 +186,12 @@ public final class SegmentReader {
         return Optional.empty();
     }
 
-    /** The way from a look-up of one offset to the batch that holds the record that it finds. */
+    /** The steps from a look-up of {@code sought} to the batch that holds {@code found}. */
     public LookupTrace traceTo(long sought, long found) throws IOException {
         return trail(Optional.empty(), sought, found);
     }
 
-    /** The way that {@link #firstAtOrAfter} takes to the record that it finds. */
+    /** The steps that {@link #firstAtOrAfter} takes to the record that it finds. */
     public LookupTrace traceByTime(long timestamp, long fromOffset, long found) throws IOException {
         Optional<IndexFile.Entry> entry = lastTimeEntry(each -> each.key() < timestamp)
                 .map(each -> new IndexFile.Entry(offsetOfTime(each), each.key()));

@@ -7,11 +7,14 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 
-/** Learns about a segment from its files, and writes nothing. */
+/** Derives a segment's metadata from its files, and writes nothing. */
 public final class SegmentScanner {
     private SegmentScanner() {}
 
-    /** Carries known facts on over the batch headers that follow them. A last batch that is cut short is left out. */
+    /**
+     * Extends known metadata by scanning the batch headers that follow what it covers. A last batch that is cut short
+     * is left out.
+     */
     public static SegmentMetadata extend(CachedFile log, Disk disk, SegmentMetadata known, long nextBaseOffset)
             throws IOException {
         SegmentStats stats = new SegmentStats(known);
@@ -31,7 +34,7 @@ public final class SegmentScanner {
                 known.indexes());
     }
 
-    /** Of the open file, for its name may have passed to a cleaned segment. */
+    /** The size of the open file, and not of its path, which may belong to a cleaned segment by now. */
     public static int sizeOf(CachedFile log) throws IOException {
         long size;
         try (CachedFile.Lease lease = log.lease()) {

@@ -2,7 +2,7 @@ package dev.varve.storage.segment;
 
 import dev.varve.storage.batch.Batch;
 
-/** What a segment's batch headers add up to. */
+/** The running totals of a segment's batch headers: its end, its size and its timestamps. */
 final class SegmentStats {
     long endOffset;
     int sizeInBytes;
@@ -22,7 +22,7 @@ final class SegmentStats {
         tombstonesEndOffset = facts.tombstonesEndOffset();
     }
 
-    /** Unknown timestamps count as none, and such records age from their arrival. */
+    /** Steps over a hole. Its timestamps are unknown, so the segment then ages from its arrival. */
     void skip(Hole hole) {
         sizeInBytes = hole.toPosition();
         endOffset = hole.toOffset();

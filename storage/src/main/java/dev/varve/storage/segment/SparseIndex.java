@@ -13,16 +13,16 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
 /**
- * One of Kafka's two index files: fixed-size entries of a key and a 32-bit value, both rising.
+ * Kafka's OffsetIndex or TimeIndex: fixed-size entries of a key and a 32-bit value, both rising.
  *
  * <pre>
  * .index      key: a batch's last offset less the base (4 bytes)   value: the batch's position
  * .timeindex  key: the largest timestamp so far (8 bytes)          value: its batch's last offset less the base
  * </pre>
  *
- * <p>Searches go through a read-only mapping. New entries gather in memory and are written in runs with
- * plain writes, so the file is never preallocated and a full disk is an error and not a SIGBUS. The
- * index is derived data: recovery makes again whatever was not yet written.
+ * <p>Searches go through a read-only mapping. New entries gather in memory and are written in runs with plain writes,
+ * so the file is never preallocated and a full disk is an error and not a SIGBUS. The index is derived data: recovery
+ * rebuilds whatever was not yet written.
  */
 final class SparseIndex implements Closeable {
     static final int OFFSET_ENTRY_BYTES = 8;
@@ -108,7 +108,7 @@ final class SparseIndex implements Closeable {
         file.close();
     }
 
-    /** The entries as they stood, for any thread. */
+    /** A snapshot of the entries, which any thread may search. */
     record View(CachedFile file, int entryBytes, int written, ByteBuffer pending) {
         /** The last entry that passes a test which holds for a prefix of the entries. */
         Optional<Entry> last(Predicate<Entry> test) throws IOException {
@@ -119,7 +119,7 @@ final class SparseIndex implements Closeable {
             try {
                 return file.readMapped(written * entryBytes, mapped -> search(mapped, test));
             } catch (NoSuchFileException e) {
-                return Optional.empty(); // The look-up scans, and the scrub has the index made anew.
+                return Optional.empty(); // The look-up scans, and the scrub has the index rebuilt.
             }
         }
         /** Entries in order, beginning with the one that {@link #last} finds, or else the first. */

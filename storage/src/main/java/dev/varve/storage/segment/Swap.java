@@ -8,11 +8,12 @@ import java.util.EnumSet;
 import java.util.List;
 
 /**
- * Puts a cleaned segment in place of those that it was made from. Its files are written as {@code *.cleaned}, and its
- * sidecar, written as {@code *.facts.swap}, is the commit: recovery finishes a swap that has one, and drops any other.
+ * Atomically replaces segments with a cleaned, repaired or split one; Kafka's replaceSegments. The new files are
+ * written as {@code *.cleaned}. Writing their metadata as {@code *.facts.swap} commits the swap: recovery finishes a
+ * swap that has that file, and drops any other.
  *
- * <p>A split puts several pieces in place of one segment, under the first piece's commit. The later pieces are those
- * with a sidecar named {@code *.facts.cleaned}.
+ * <p>A split replaces one segment with several pieces, under the first piece's commit. The later pieces are those with
+ * a {@code *.facts.cleaned} file.
  */
 public final class Swap {
     static final String STAGED = ".cleaned";
@@ -28,8 +29,8 @@ public final class Swap {
     }
 
     /**
-     * Like {@link #run}, for the pieces of a segment from the log start on. The log start must be stored, because it is
-     * what has recovery drop the source.
+     * Like {@link #run}, for the pieces of a segment from the log start on. The log start must be stored, because
+     * recovery deletes the source only for lying below it.
      */
     public static void split(Disk disk, Path directory, Segment source, List<SegmentMetadata> pieces)
             throws IOException {
@@ -75,7 +76,7 @@ public final class Swap {
             }
         }
         for (String name : names) {
-            if (name.contains(STAGED) || name.contains(COMMITTED)) { // With half-written sidecars.
+            if (name.contains(STAGED) || name.contains(COMMITTED)) { // This includes half-written .facts files.
                 disk.delete(directory.resolve(name));
             }
         }
@@ -98,11 +99,11 @@ public final class Swap {
         }
         disk.syncDirectory(directory);
         disk.rename(SegmentFile.SIDECAR.in(directory, base, COMMITTED), SegmentFile.SIDECAR.in(directory, base));
-        // Or the commit could come back after a power cut, and be taken for that of the next pass's files.
+        // Otherwise the .swap file could reappear after a power cut, and commit the next pass's files.
         disk.syncDirectory(directory);
     }
 
-    /** The sidecars go last, because they are what tells recovery of the other files. */
+    /** The {@code .facts} files are renamed last, because recovery finds the other files by them. */
     private static void unstagePieces(Disk disk, Path directory, List<Long> pieces) throws IOException {
         for (long piece : pieces) {
             for (SegmentFile kind : EnumSet.complementOf(EnumSet.of(SegmentFile.SIDECAR))) {

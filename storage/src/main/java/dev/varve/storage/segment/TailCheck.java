@@ -34,12 +34,12 @@ public final class TailCheck {
         };
     }
 
-    /** Zeros count only where they can explain the fault, for sound batches hold zeros too. */
+    /** Zeros count only where they can explain the fault, because intact batches hold zeros too. */
     private static boolean hasUnwrittenSector(BatchScanner scanner, BadBatch.Kind fault, long expectedOffset)
             throws IOException {
         int length = switch (fault) {
             case BAD_HEADER, CUT_SHORT -> Batch.HEADER_BYTES;
-            case WRONG_OFFSET, WRONG_EPOCH -> Batch.CHECKSUMMED_FROM; // The checksum vouches for the rest.
+            case WRONG_OFFSET, WRONG_EPOCH -> Batch.CHECKSUMMED_FROM; // The rest matched its checksum.
             case BAD_CHECKSUM -> scanner.peek().sizeInBytes();
         };
         if (fault == BadBatch.Kind.BAD_CHECKSUM

@@ -1,4 +1,4 @@
-/** One segment: its {@code .log} file, its two sparse indexes, and its sidecar of facts. */
+/** One segment: its {@code .log} file, its two sparse indexes, and its metadata file. */
 @NullMarked
 package dev.varve.storage.segment;
 

@@ -42,7 +42,7 @@ public final class Limits {
         return new Limits(config.retention().timeMs(), config.retention().bytes(), bytes);
     }
 
-    /** By the names that {@code varve explain} knows. */
+    /** The limits under their topic settings' names, for {@code varve explain}. */
     Map<String, String> asSettings() {
         return Map.of(
                 "retention.ms",

@@ -154,7 +154,7 @@ public final class RecordLog implements Closeable {
         return entries;
     }
 
-    /** That of the first record appended at this time or later. */
+    /** The offset of the first record appended at this time or later. */
     public OptionalLong offsetAt(long timestamp) throws IOException {
         requireUsable();
         return log.searchByTime(startOffset(), endOffset()).firstAtOrAfter(timestamp).stream()

@@ -17,7 +17,9 @@ import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.record.internal.SimpleRecord;
 import org.junit.jupiter.api.Test;
 
-/** Whatever is admitted, Kafka's consumer and the cleaner read alike. Anything else is refused with a defect. */
+/**
+ * Kafka's consumer and the cleaner decode every admitted batch alike, and every other input is refused with a reason.
+ */
 public class BatchFuzzTest {
     private static final BatchValidator RULES =
             new BatchValidator(1 << 20, 1 << 20, false, Long.MAX_VALUE, Long.MAX_VALUE, false, null);

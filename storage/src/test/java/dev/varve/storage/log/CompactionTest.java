@@ -46,6 +46,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** The cleaner's passes over a log, with crashes and with retention running beside them. */
 class CompactionTest extends LogFixture {
     private static final CompactionPolicy EAGER = new CompactionPolicy(1000, 0, 0, SaturatingTime.NEVER, 1 << 20);
 

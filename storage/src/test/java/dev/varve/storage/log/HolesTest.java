@@ -39,7 +39,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Damage is found, kept apart from what is intact, and mended from a copy. */
+/** Corruption is found, kept apart from the intact batches, and repaired from a copy. */
 class HolesTest extends LogFixture {
     private static final int BATCH_BYTES = 112;
 
@@ -62,7 +62,7 @@ class HolesTest extends LogFixture {
         assertMends();
     }
 
-    /** Zeros that belong where they are must not pass for a sector that never reached the disk. */
+    /** Zeros in an intact batch must not be mistaken for a sector that never reached the disk. */
     @ParameterizedTest
     @CsvSource({"508, 0", "511, 0", "505, 0", "200, 1100", "508, 1100"})
     void aFlippedBitBesideZerosIsAHoleAndNoTornTail(int start, int zeros) throws Exception {

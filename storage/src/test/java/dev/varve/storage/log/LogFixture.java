@@ -22,7 +22,7 @@ import net.jqwik.api.Arbitrary;
 import net.jqwik.api.Provide;
 import org.junit.jupiter.api.BeforeEach;
 
-/** A log on a simulated disk, and the verbs that tests use on it. */
+/** A log on a simulated disk, and the operations that tests run on it. */
 abstract class LogFixture {
     static final Path PATH = SimulatedDisk.ROOT.resolve("orders-0");
     static final LogConfig SMALL = new LogConfig(4096, 1024, 200, 60_000, RetentionPolicy.KEEP_ALL);

@@ -57,7 +57,7 @@ public final class SimulatedDisk implements Disk {
 
     private final Directory root = new Directory();
 
-    /** Emptied whenever a name may have gone. Long runs spend much of their time on paths otherwise. */
+    /** Caches path look-ups, which would otherwise take much of a long run's time. */
     private final Map<Path, Object> found = new HashMap<>();
 
     private final RandomGenerator random;
@@ -87,7 +87,7 @@ public final class SimulatedDisk implements Disk {
         syncsFail = failing;
     }
 
-    /** Someone else takes all the room but this much. What is freed after that can be used again. */
+    /** Fills the disk until only this much is free. What is freed after that can be used again. */
     public void leaveRoom(long bytes) {
         capacity = bytes == Long.MAX_VALUE ? bytes : bytesIn(root) + bytes;
     }
@@ -111,12 +111,12 @@ public final class SimulatedDisk implements Disk {
         return capacity == Long.MAX_VALUE ? 1L << 40 : Math.max(0, capacity - bytesIn(root));
     }
 
-    /** Changes a byte on the disk and in the page cache, and tells nobody. */
+    /** Bit rot: silently flips bits of a byte, on the disk and in the page cache. */
     public void rot(Path file, int position, int bits) throws IOException {
         find(file, FileContent.class).rot(position, bits);
     }
 
-    /** Someone else removes a file or a whole directory. */
+    /** Durably removes a file or a whole directory. */
     public void lose(Path path) throws IOException {
         Directory parent = find(path.getParent(), Directory.class);
         parent.change(entries -> entries.remove(name(path)));
@@ -124,7 +124,7 @@ public final class SimulatedDisk implements Disk {
         found.clear();
     }
 
-    /** The process is gone, and the page cache is not. */
+    /** Ends the process. The page cache survives. */
     public void killProcess() {
         changesUntilCrash = Long.MAX_VALUE;
         openFiles = 0;
