@@ -12,7 +12,7 @@ import dev.varve.proto.common.ReplicaRef;
 import dev.varve.replication.raft.LeaderChangeEntry;
 import dev.varve.replication.raft.LogStart;
 import dev.varve.replication.raft.ReplicaId;
-import dev.varve.storage.log.Ids;
+import dev.varve.storage.directory.Ids;
 import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionPolicy;
 import java.io.UncheckedIOException;

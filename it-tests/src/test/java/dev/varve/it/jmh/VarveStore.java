@@ -1,12 +1,12 @@
 package dev.varve.it.jmh;
 
 import dev.varve.storage.batch.BatchValidator;
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.disk.LocalDisk;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.log.LogConfig;
-import dev.varve.storage.log.LogDirectory;
-import dev.varve.storage.log.RecoveryHints;
+import dev.varve.storage.recovery.RecoveryHints;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.EpochLookup;
 import java.io.IOException;

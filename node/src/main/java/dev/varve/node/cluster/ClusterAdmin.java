@@ -18,7 +18,7 @@ import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
-import dev.varve.storage.log.Ids;
+import dev.varve.storage.directory.Ids;
 import dev.varve.storage.segment.Hole;
 import java.io.IOException;
 import java.util.List;

@@ -23,7 +23,7 @@ import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.StateLog;
-import dev.varve.storage.log.LogDirectory;
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.retention.RetentionPolicy;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;

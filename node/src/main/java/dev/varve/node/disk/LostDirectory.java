@@ -2,11 +2,11 @@ package dev.varve.node.disk;
 
 import dev.varve.replication.raft.ForcedElectionEpochs;
 import dev.varve.replication.replica.ReplicaLoader;
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
-import dev.varve.storage.log.LogDirectory;
 import dev.varve.storage.retention.RetentionHistory;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.SegmentFile;

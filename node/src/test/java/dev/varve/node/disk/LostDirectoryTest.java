@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.raft.ForcedElectionEpochs;
 import dev.varve.storage.batch.Batch;
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.log.LogConfig;
-import dev.varve.storage.log.LogDirectory;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.testing.Batches;

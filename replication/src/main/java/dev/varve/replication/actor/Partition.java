@@ -9,7 +9,7 @@ import dev.varve.replication.replica.ReplicaFiles;
 import dev.varve.replication.replica.ReplicaInput;
 import dev.varve.replication.replica.ReplicaLoader;
 import dev.varve.replication.state.DataDirectory;
-import dev.varve.storage.log.Ids;
+import dev.varve.storage.directory.Ids;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collections;

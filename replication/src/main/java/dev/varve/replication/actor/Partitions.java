@@ -8,7 +8,7 @@ import dev.varve.replication.replica.ReplicaInput;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.StoredReplica;
-import dev.varve.storage.log.LogDirectory;
+import dev.varve.storage.directory.LogDirectory;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;

@@ -3,7 +3,7 @@ package dev.varve.replication.peer;
 import dev.varve.proto.common.BootstrapRecord;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.replication.Protos;
-import dev.varve.storage.log.Ids;
+import dev.varve.storage.directory.Ids;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;

@@ -2,8 +2,8 @@ package dev.varve.replication.replica;
 
 import dev.varve.replication.raft.DurableState;
 import dev.varve.replication.state.DataDirectory;
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.log.Log;
-import dev.varve.storage.log.LogDirectory;
 import dev.varve.storage.retention.RetentionHistory;
 
 /**

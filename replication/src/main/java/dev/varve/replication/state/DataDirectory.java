@@ -1,8 +1,8 @@
 package dev.varve.replication.state;
 
 import dev.varve.replication.Protos;
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.FileCache;
-import dev.varve.storage.log.LogDirectory;
 import java.nio.file.Path;
 import java.util.UUID;
 

@@ -3,7 +3,7 @@ package dev.varve.replication.simulation;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.storage.batch.Batch;
-import dev.varve.storage.log.CleanerCheckpoint;
+import dev.varve.storage.directory.CleanerCheckpoint;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.io.IOException;
 import java.io.UncheckedIOException;

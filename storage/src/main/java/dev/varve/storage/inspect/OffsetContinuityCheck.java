@@ -1,7 +1,7 @@
 package dev.varve.storage.inspect;
 
 import dev.varve.storage.batch.Batch;
-import dev.varve.storage.log.CleanerCheckpoint;
+import dev.varve.storage.directory.CleanerCheckpoint;
 import dev.varve.storage.segment.SegmentFile;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -3,12 +3,12 @@ package dev.varve.storage.inspect;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.varve.storage.directory.Checkpoint;
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
-import dev.varve.storage.log.Checkpoint;
-import dev.varve.storage.log.LogDirectory;
 import dev.varve.storage.segment.BadBatch;
 import dev.varve.storage.segment.BatchScanner;
 import dev.varve.storage.segment.IndexFile;

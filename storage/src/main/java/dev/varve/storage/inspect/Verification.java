@@ -1,11 +1,11 @@
 package dev.varve.storage.inspect;
 
 import dev.varve.storage.batch.Batch;
+import dev.varve.storage.directory.Checkpoint;
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.FileFormat;
 import dev.varve.storage.disk.IoTask;
-import dev.varve.storage.log.Checkpoint;
-import dev.varve.storage.log.LogDirectory;
 import dev.varve.storage.retention.RetentionHistory;
 import dev.varve.storage.segment.SegmentFile;
 import java.io.IOException;

@@ -1,6 +1,7 @@
 package dev.varve.storage.log;
 
 import dev.varve.storage.compaction.CleanerPass;
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentMetadata;

@@ -1,5 +1,7 @@
 package dev.varve.storage.log;
 
+import dev.varve.storage.directory.CleanerCheckpoint;
+import dev.varve.storage.directory.LogDirectory;
 import java.util.Optional;
 
 /**

@@ -2,11 +2,15 @@ package dev.varve.storage.log;
 
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.directory.Checkpoint;
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.IoTask;
 import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.producer.FirstBatchGuard;
 import dev.varve.storage.producer.ProducerStateTable;
+import dev.varve.storage.recovery.Recovery;
+import dev.varve.storage.recovery.RecoveryHints;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.segment.Arrival;
@@ -94,7 +98,7 @@ public final class Log implements Closeable {
      */
     public static Log open(LogDirectory directory, LogConfig config, RecoveryHints hints, long nowMs)
             throws IOException {
-        Log log = new Log(directory, config, Recovery.run(directory, config, hints, true, nowMs));
+        Log log = new Log(directory, config, Recovery.run(directory, config.indexIntervalBytes(), hints, true, nowMs));
         log.epochs = hints.epochs();
         return log;
     }
@@ -401,7 +405,7 @@ public final class Log implements Closeable {
         close();
         adopt(Recovery.run(
                 directory,
-                config,
+                config.indexIntervalBytes(),
                 new RecoveryHints(firstOffset(), end, epochs, RecoveryHints.Tail.MAY_BE_TORN),
                 false,
                 nowMs));

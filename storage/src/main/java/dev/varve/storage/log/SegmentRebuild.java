@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.BatchRewriter;
+import dev.varve.storage.directory.Checkpoint;
+import dev.varve.storage.directory.CleanerCheckpoint;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.segment.Arrival;

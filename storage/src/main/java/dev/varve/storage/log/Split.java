@@ -1,6 +1,7 @@
 package dev.varve.storage.log;
 
 import dev.varve.storage.batch.Batch;
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.IoTask;
 import dev.varve.storage.retention.SizeCut;
 import dev.varve.storage.segment.Arrival;

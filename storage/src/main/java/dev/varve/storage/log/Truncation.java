@@ -1,5 +1,7 @@
 package dev.varve.storage.log;
 
+import dev.varve.storage.directory.Checkpoint;
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentReader;

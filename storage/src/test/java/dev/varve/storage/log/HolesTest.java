@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.producer.AppendInfo;
+import dev.varve.storage.recovery.RecoveryHints;
+import dev.varve.storage.recovery.TornTailException;
 import dev.varve.storage.segment.Arrival;
 import dev.varve.storage.segment.EpochLookup;
 import dev.varve.storage.segment.Hole;

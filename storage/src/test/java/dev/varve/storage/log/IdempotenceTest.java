@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.BatchError;
 import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.directory.Checkpoint;
 import dev.varve.storage.disk.FileFormat;
 import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.producer.ProducerStateTable;

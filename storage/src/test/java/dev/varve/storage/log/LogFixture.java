@@ -2,9 +2,11 @@ package dev.varve.storage.log;
 
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.producer.AppendInfo;
+import dev.varve.storage.recovery.RecoveryHints;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.EpochLookup;
 import dev.varve.storage.segment.Removal;

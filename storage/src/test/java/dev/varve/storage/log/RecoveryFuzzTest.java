@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.DiskFile;
+import dev.varve.storage.recovery.RecoveryHints;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.Fuzzing;
 import java.io.IOException;

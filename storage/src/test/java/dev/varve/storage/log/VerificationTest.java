@@ -2,6 +2,7 @@ package dev.varve.storage.log;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.inspect.StoredLog;
 import dev.varve.storage.inspect.Verification;
 import dev.varve.storage.inspect.VerifyProblem;

@@ -13,7 +13,7 @@ import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.peer.IndirectLeaderView;
 import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.replica.ReplicaStatus;
-import dev.varve.storage.log.Ids;
+import dev.varve.storage.directory.Ids;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;

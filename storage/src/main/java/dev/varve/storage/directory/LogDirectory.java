@@ -1,4 +1,4 @@
-package dev.varve.storage.log;
+package dev.varve.storage.directory;
 
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
@@ -140,12 +140,12 @@ public record LogDirectory(FileCache files, Path path) {
         return files.disk();
     }
 
-    Path checkpointFile() {
+    public Path checkpointFile() {
         return path.resolve(Checkpoint.FILE_NAME);
     }
 
     /** Durably leaves nothing but an empty segment, and a checkpoint with this producer table. */
-    Segment beginAt(long offset, ByteBuffer producers) throws IOException {
+    public Segment beginAt(long offset, ByteBuffer producers) throws IOException {
         disk().createDirectory(path);
         deleteFiles();
         Segment first = Segment.create(files, path, offset);
@@ -161,16 +161,16 @@ public record LogDirectory(FileCache files, Path path) {
         return first;
     }
 
-    void sync() throws IOException {
+    public void sync() throws IOException {
         disk().syncDirectory(path);
     }
 
-    void syncParent() throws IOException {
+    public void syncParent() throws IOException {
         disk().syncDirectory(Objects.requireNonNull(path.toAbsolutePath().getParent()));
     }
 
     /** Writes a checkpoint, given the segments written since the last, whose records are synced. */
-    void writeCheckpoint(Collection<Segment> touched, Checkpoint checkpoint) throws IOException {
+    public void writeCheckpoint(Collection<Segment> touched, Checkpoint checkpoint) throws IOException {
         if (touched.size() > 1) {
             sync(); // If the new segment is empty, no flush has synced its directory entry.
         }
@@ -185,7 +185,7 @@ public record LogDirectory(FileCache files, Path path) {
     }
 
     /** Syncs after each, so that a crash never leaves a gap between segments. */
-    void deleteInOrder(Collection<Segment> segments) throws IOException {
+    public void deleteInOrder(Collection<Segment> segments) throws IOException {
         for (Segment segment : segments) {
             segment.delete();
             sync();

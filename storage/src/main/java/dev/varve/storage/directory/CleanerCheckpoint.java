@@ -1,4 +1,4 @@
-package dev.varve.storage.log;
+package dev.varve.storage.directory;
 
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileFormat;
@@ -37,7 +37,7 @@ public record CleanerCheckpoint(long compactedOffset, long gapsBelow) {
                 : Optional.empty();
     }
 
-    void write(LogDirectory directory) throws IOException {
+    public void write(LogDirectory directory) throws IOException {
         directory
                 .disk()
                 .replace(

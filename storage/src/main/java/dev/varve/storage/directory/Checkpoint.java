@@ -1,4 +1,4 @@
-package dev.varve.storage.log;
+package dev.varve.storage.directory;
 
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileFormat;
@@ -34,7 +34,7 @@ public record Checkpoint(SegmentMetadata active, ByteBuffer producers) {
     }
 
     /** An empty checkpoint, which makes recovery read the whole log. */
-    static ByteBuffer encodeNone() {
+    public static ByteBuffer encodeNone() {
         return FORMAT.wrap(ByteBuffer.allocate(0));
     }
 

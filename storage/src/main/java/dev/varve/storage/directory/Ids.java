@@ -1,4 +1,4 @@
-package dev.varve.storage.log;
+package dev.varve.storage.directory;
 
 import java.nio.ByteBuffer;
 import java.util.Base64;

@@ -1,8 +1,11 @@
-package dev.varve.storage.log;
+package dev.varve.storage.recovery;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.varve.storage.batch.Batch;
+import dev.varve.storage.directory.Checkpoint;
+import dev.varve.storage.directory.CleanerCheckpoint;
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.producer.ProducerStateTable;
@@ -46,10 +49,10 @@ import java.util.function.Consumer;
  *   <tr><td>no segment, or two that overlap<td>{@link DamageException}
  * </table>
  */
-final class Recovery {
+public final class Recovery {
     private static final int REWRITE_BYTES = 256 << 10;
 
-    record Result(
+    public record Result(
             NavigableMap<Long, Segment> segments,
             ProducerStateTable producers,
             SegmentMetadata checkpointed,
@@ -57,7 +60,7 @@ final class Recovery {
             List<String> repairs) {}
 
     private final LogDirectory directory;
-    private final LogConfig config;
+    private final int indexIntervalBytes;
     private final RecoveryHints hints;
     private final long nowMs;
     private final boolean foreign;
@@ -69,9 +72,10 @@ final class Recovery {
     private long checkpointEnd;
     private long syncedEnd;
 
-    private Recovery(LogDirectory directory, LogConfig config, RecoveryHints hints, long nowMs) throws IOException {
+    private Recovery(LogDirectory directory, int indexIntervalBytes, RecoveryHints hints, long nowMs)
+            throws IOException {
         this.directory = directory;
-        this.config = config;
+        this.indexIntervalBytes = indexIntervalBytes;
         this.hints = hints;
         this.nowMs = nowMs;
         this.mark = CleanerCheckpoint.read(directory.disk(), directory.path());
@@ -85,12 +89,15 @@ final class Recovery {
     }
 
     /**
+     * Recovers a directory, and closes its files again if that fails.
+     *
      * @param inherited whether an earlier process or a failed replica wrote the tail, so an fsync of it may have failed
      *     unnoticed
      */
-    static Result run(LogDirectory directory, LogConfig config, RecoveryHints hints, boolean inherited, long nowMs)
+    public static Result run(
+            LogDirectory directory, int indexIntervalBytes, RecoveryHints hints, boolean inherited, long nowMs)
             throws IOException {
-        Recovery recovery = new Recovery(directory, config, hints, nowMs);
+        Recovery recovery = new Recovery(directory, indexIntervalBytes, hints, nowMs);
         try {
             return recovery.recover(inherited);
         } catch (IOException | RuntimeException e) {
@@ -236,7 +243,7 @@ final class Recovery {
     private void replay(Segment segment, long endOffset, boolean wasWhole, Consumer<Batch> eachHeader)
             throws IOException {
         while (true) {
-            Optional<BadBatch> fault = segment.replay(config.indexIntervalBytes(), expectations, endOffset, eachHeader);
+            Optional<BadBatch> fault = segment.replay(indexIntervalBytes, expectations, endOffset, eachHeader);
             if (fault.isEmpty()
                     && segment.endOffset() >= (endOffset == BatchExpectations.UNKNOWN_END ? syncedEnd : endOffset)) {
                 return;

@@ -1,5 +1,6 @@
-package dev.varve.storage.log;
+package dev.varve.storage.recovery;
 
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.segment.Segment;

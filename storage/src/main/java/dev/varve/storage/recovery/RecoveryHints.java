@@ -1,4 +1,4 @@
-package dev.varve.storage.log;
+package dev.varve.storage.recovery;
 
 import dev.varve.storage.segment.EpochLookup;
 import java.nio.file.Path;
@@ -7,7 +7,7 @@ import java.util.Optional;
 /**
  * What a log's owner has stored about the log elsewhere. Recovery checks the files against it.
  *
- * @param logStart the highest offset that {@link Log#removeBelow} may have been given
+ * @param logStart the highest offset that {@code Log.removeBelow} may have been given
  * @param syncedEnd an offset up to which the log was synced, or {@link #UNKNOWN}
  * @param pagesMayBeLost false if the page cache has lasted since the log was last opened, so that no sector is missing
  * @param keepCutIn for a sole replica, a new directory in which to save a tail before it is truncated

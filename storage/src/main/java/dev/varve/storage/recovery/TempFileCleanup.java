@@ -1,7 +1,9 @@
-package dev.varve.storage.log;
+package dev.varve.storage.recovery;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.varve.storage.directory.Checkpoint;
+import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;

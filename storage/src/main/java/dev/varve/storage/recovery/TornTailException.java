@@ -1,4 +1,4 @@
-package dev.varve.storage.log;
+package dev.varve.storage.recovery;
 
 import java.io.IOException;
 import java.nio.file.Path;

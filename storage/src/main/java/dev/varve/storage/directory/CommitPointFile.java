@@ -1,4 +1,4 @@
-package dev.varve.storage.log;
+package dev.varve.storage.directory;
 
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileFormat;
