@@ -25,7 +25,7 @@ record Retention(BenchCluster cluster, ObjDoubleConsumer<String> figures) {
     private static final Duration SAMPLE_INTERVAL = Duration.ofMillis(200);
     private static final int MIB = 1 << 20;
     private static final int LARGE_RECORD_BYTES = 16 << 10;
-    private static final Duration FILL = Duration.ofSeconds(20);
+    private static final int LARGE_RECORDS = 160 * MIB / LARGE_RECORD_BYTES;
     private static final Duration SETTLE = Duration.ofSeconds(5);
 
     void run() throws Exception {
@@ -83,7 +83,7 @@ record Retention(BenchCluster cluster, ObjDoubleConsumer<String> figures) {
         try (NumberedWriter writer =
                 new NumberedWriter(cluster, "sized", 8 * MIB / LARGE_RECORD_BYTES, LARGE_RECORD_BYTES)) {
             long peakBytes = 0;
-            for (long end = System.nanoTime() + FILL.toNanos(); System.nanoTime() - end < 0; ) {
+            while (writer.acknowledged() < LARGE_RECORDS) {
                 peakBytes = Math.max(peakBytes, replicaSizes(writer).getMax());
                 Thread.sleep(SAMPLE_INTERVAL.toMillis());
             }
