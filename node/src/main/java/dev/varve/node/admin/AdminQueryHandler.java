@@ -81,6 +81,7 @@ public record AdminQueryHandler(ReplicaReportCollector reports, FaultInjector in
         }
         // What is below the log start is deleted as far as any reader is concerned.
         return SegmentPage.of(
-                log.reader(log.facts(base)), Math.max(logStart, query.getPage().getFromOffset()));
+                log.reader(log.metadata(base)),
+                Math.max(logStart, query.getPage().getFromOffset()));
     }
 }

@@ -28,10 +28,10 @@ final class DataFaults {
     private final RandomGenerator random;
 
     /** Replicas whose directory was destroyed, or whose log has diverged for good. */
-    final Set<ReplicaId> gone = new HashSet<>();
+    final Set<ReplicaId> lostReplicas = new HashSet<>();
 
     /** Nodes that may have lost records which they acknowledged, until they are seen to be out of doubt. */
-    private final Set<Integer> shaken = new HashSet<>();
+    private final Set<Integer> mayHaveLostTail = new HashSet<>();
 
     private record PartitionOnDisk(SimulatedDisk disk, int partition) {}
 
@@ -46,8 +46,9 @@ final class DataFaults {
      * Whether every partition could also bear data loss on this node, and keep a majority of voters that have lost
      * nothing.
      */
-    boolean isBearable(SimulatedNode victim) {
-        shaken.removeIf(node -> partitions().allMatch(partition -> isSure(cluster.nodes.get(node), partition)));
+    boolean toleratesDataLossOn(SimulatedNode victim) {
+        mayHaveLostTail.removeIf(
+                node -> partitions().allMatch(partition -> isOutOfDoubt(cluster.nodes.get(node), partition)));
         return partitions()
                 .allMatch(partition -> voterSets(partition).stream()
                         .allMatch(voters -> voters.stream()
@@ -61,7 +62,7 @@ final class DataFaults {
      * may still arise afterwards.
      */
     boolean mayLose(SimulatedNode victim) {
-        return isBearable(victim)
+        return toleratesDataLossOn(victim)
                 && cluster.nodes.stream()
                         .noneMatch(node -> node.id != victim.id
                                 && partitions()
@@ -70,7 +71,7 @@ final class DataFaults {
     }
 
     /** Whether at most one node is harmed, so that any new set of three or more voters is still within the bound. */
-    boolean isSlight() {
+    boolean mayReassign() {
         return cluster.nodes.stream()
                         .filter(node -> partitions()
                                         .anyMatch(partition -> Stream.concat(
@@ -84,11 +85,13 @@ final class DataFaults {
     }
 
     private boolean isHarmed(ReplicaId replica) {
-        return isDestroyed(replica) || shaken.contains(replica.nodeId()) || cluster.nodes.get(replica.nodeId()).rotten;
+        return isDestroyed(replica)
+                || mayHaveLostTail.contains(replica.nodeId())
+                || cluster.nodes.get(replica.nodeId()).rotten;
     }
 
     boolean isDestroyed(ReplicaId replica) {
-        return gone.contains(replica)
+        return lostReplicas.contains(replica)
                 || cluster.controller.wipesWhenIssued(replica) != cluster.nodes.get(replica.nodeId()).wipes;
     }
 
@@ -117,7 +120,7 @@ final class DataFaults {
         return sets.stream().distinct().toList();
     }
 
-    private boolean isSure(SimulatedNode node, int partition) {
+    private boolean isOutOfDoubt(SimulatedNode node, int partition) {
         return cluster.controller.planOf(partition).replicaOn(node.id).isEmpty()
                 || (!node.status(partition).equals(ReplicaStatus.OFFLINE)
                         && !node.status(partition).inDoubt());
@@ -129,14 +132,14 @@ final class DataFaults {
 
     void cutPower(SimulatedNode node) {
         if (!cluster.isDurable()) {
-            shaken.add(node.id);
+            mayHaveLostTail.add(node.id);
         }
         node.cutPower();
     }
 
     void loseDirectory(SimulatedNode node, int partition) {
         node.kill();
-        cluster.controller.planOf(partition).replicaOn(node.id).ifPresent(gone::add);
+        cluster.controller.planOf(partition).replicaOn(node.id).ifPresent(lostReplicas::add);
         try {
             node.disk.lose(SimulatedNode.directoryOf(partition));
         } catch (IOException e) {

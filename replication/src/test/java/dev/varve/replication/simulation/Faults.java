@@ -36,11 +36,11 @@ final class Faults {
 
     /** Injects faults until a time, then ends them all, starts every node and scrubs. */
     void injectThenHeal(long untilMs) {
-        int calmMs = random.nextInt(100, 1500);
+        int maxPauseMs = random.nextInt(100, 1500);
         int kinds = random.nextInt(4) == 0 ? 21 : 33;
         cluster.controller.maxLagMs = random.nextBoolean() ? 20 : 3000;
         while (cluster.scheduler.nowMs() < untilMs) {
-            awaitTheMoment(calmMs);
+            awaitNextFault(maxPauseMs);
             injectFault(random.nextInt(kinds));
             cluster.assertNoReplicaFailed();
         }
@@ -65,12 +65,13 @@ final class Faults {
     }
 
     /** Bugs hide in transitions, so half of the faults wait for a new leader or its first commit. */
-    private void awaitTheMoment(int calmMs) {
+    private void awaitNextFault(int maxPauseMs) {
         History history = cluster.histories.get(0);
         int elections = history.elections();
         if (random.nextBoolean()) {
-            cluster.scheduler.advance(random.nextInt(calmMs));
-        } else if (cluster.scheduler.runUntil(() -> history.elections() > elections, calmMs) && random.nextBoolean()) {
+            cluster.scheduler.advance(random.nextInt(maxPauseMs));
+        } else if (cluster.scheduler.runUntil(() -> history.elections() > elections, maxPauseMs)
+                && random.nextBoolean()) {
             long commit = highestCommit();
             cluster.scheduler.runUntil(() -> highestCommit() > commit, 300);
         }
@@ -123,7 +124,7 @@ final class Faults {
                 }
             }
             case 23, 24 -> {
-                if (dataFaults.isBearable(victim)) {
+                if (dataFaults.toleratesDataLossOn(victim)) {
                     dataFaults.rot(victim, partition);
                 }
             }
@@ -150,7 +151,7 @@ final class Faults {
         List<Integer> nodes =
                 new ArrayList<>(cluster.nodes.stream().map(node -> node.id).toList());
         int count = Math.max(cluster.config.minInSync(), nodes.size() >= 5 && random.nextBoolean() ? 5 : 3);
-        if (nodes.size() >= count && dataFaults.isSlight()) {
+        if (nodes.size() >= count && dataFaults.mayReassign()) {
             Collections.shuffle(nodes, new Random(random.nextLong()));
             cluster.controller.reassign(partition, nodes.subList(0, count));
         }

@@ -63,7 +63,7 @@ final class ReplicationSimulation {
                 Event.VOTER_CHANGE,
                 cluster.controller.changesFinished,
                 Event.LOST_REPLICA,
-                cluster.dataFaults.gone.size(),
+                cluster.dataFaults.lostReplicas.size(),
                 Event.CORRUPTED_FILE,
                 cluster.nodes.stream().mapToInt(node -> node.rots).sum(),
                 Event.FORCED_PAST_DOUBT,

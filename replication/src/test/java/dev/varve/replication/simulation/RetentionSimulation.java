@@ -52,9 +52,9 @@ final class RetentionSimulation {
     private final NavigableMap<Long, Sent> sent = new TreeMap<>();
     private final Map<Long, Long> arrivedAtMs = new HashMap<>();
     private final Map<Long, Long> passedAtMs = new HashMap<>();
-    private final int wildness;
+    private final int timestampDisorder;
     private final boolean sizeLimitComesLate;
-    private final StringBuilder story = new StringBuilder();
+    private final StringBuilder faultLog = new StringBuilder();
     private double bytesPerRecord;
     private long logStart;
     private int restarts;
@@ -76,7 +76,7 @@ final class RetentionSimulation {
         cluster =
                 new SimulatedCluster(seed, List.of(1, 3, 3, 3, 5).get(shape.nextInt(5)), 1, SimulatedCluster.durable());
         random = cluster.random;
-        wildness = random.nextInt(3);
+        timestampDisorder = random.nextInt(3);
         sizeLimitComesLate = limits == 0 && shape.nextInt(3) > 0;
         cluster.nodes.forEach(node -> node.configure(
                 sizeLimitComesLate
@@ -95,7 +95,7 @@ final class RetentionSimulation {
         try {
             return simulation.run();
         } catch (AssertionError e) {
-            throw new AssertionError(simulation.story + simulation.describeReplicas(), e);
+            throw new AssertionError(simulation.faultLog + simulation.describeReplicas(), e);
         }
     }
 
@@ -135,20 +135,20 @@ final class RetentionSimulation {
                 sequence -> batch(),
                 (offset, record) -> sent.put(offset, new Sent(record.timestamp(), bytesPerRecord)));
         for (int round = 0; round < 3; round++) {
-            watch(random.nextInt(8000));
+            runCheckingLateness(random.nextInt(8000));
             if (sizeLimitComesLate && round == 2) {
                 setSizeLimit();
             }
-            disturb();
-            story.append("healed at %d; ".formatted(cluster.scheduler.nowMs()));
+            injectFault();
+            faultLog.append("healed at %d; ".formatted(cluster.scheduler.nowMs()));
             cluster.network.heal();
             cluster.nodes.forEach(SimulatedNode::start);
             cluster.scheduler.advance(REJOIN_MS);
         }
         // With more writes, a wide segment would go whole in the end.
-        watch(sizeLimitComesLate ? 0 : random.nextInt(20_000));
+        runCheckingLateness(sizeLimitComesLate ? 0 : random.nextInt(20_000));
         producer.finish();
-        watch(2000);
+        runCheckingLateness(2000);
         if (policy.limitsBytes()) {
             cluster.nodes.forEach(node -> assertThat(node.segmentFiles().values().stream()
                             .mapToLong(Long::longValue)
@@ -156,7 +156,7 @@ final class RetentionSimulation {
                     .as("bytes on node %d", node.id)
                     .isLessThanOrEqualTo(policy.bytes() + MAX_BATCH_BYTES));
         }
-        int forecasts = policy.limitsTime() ? holdToTheForecast() : 0;
+        int forecasts = policy.limitsTime() ? checkForecast() : 0;
         cluster.runUntilQuiet();
         cluster.assertNoReplicaFailed();
         return Map.of(
@@ -172,14 +172,14 @@ final class RetentionSimulation {
 
     /** The next fault then strikes while the wide segments are being split. */
     private void setSizeLimit() {
-        story.append("size limit at %d, ".formatted(cluster.scheduler.nowMs()));
+        faultLog.append("size limit at %d, ".formatted(cluster.scheduler.nowMs()));
         cluster.nodes.forEach(node -> node.configure(SimulatedCluster.with(policy, 1 << 30, 1)));
         cluster.scheduler.advance(random.nextInt(60));
     }
 
     private SimpleRecord[] batch() {
         long nowMs = SimulatedNode.EPOCH_MS + cluster.scheduler.nowMs();
-        long timestamp = wildness == 0 || random.nextInt(wildness == 1 ? 20 : 1) > 0
+        long timestamp = timestampDisorder == 0 || random.nextInt(timestampDisorder == 1 ? 20 : 1) > 0
                 ? nowMs
                 : List.of(-1L, 0L, nowMs / 1000, nowMs - 4000, nowMs + 3000, nowMs + 999 * DAY_MS)
                         .get(random.nextInt(6));
@@ -191,10 +191,10 @@ final class RetentionSimulation {
         return records;
     }
 
-    private void disturb() {
+    private void injectFault() {
         SimulatedNode victim = random.nextBoolean() ? cluster.leader() : anyNode();
-        int fault = random.nextInt(cluster.dataFaults.isBearable(victim) ? 8 : 6);
-        story.append("fault %d for node %d at %d, ".formatted(fault, victim.id, cluster.scheduler.nowMs()));
+        int fault = random.nextInt(cluster.dataFaults.toleratesDataLossOn(victim) ? 8 : 6);
+        faultLog.append("fault %d for node %d at %d, ".formatted(fault, victim.id, cluster.scheduler.nowMs()));
         switch (fault) {
             case 0, 1 -> victim.kill();
             case 2 -> victim.cutPower();
@@ -259,7 +259,7 @@ final class RetentionSimulation {
         });
     }
 
-    private void watch(long durationMs) {
+    private void runCheckingLateness(long durationMs) {
         for (long left = durationMs; left > 0; left -= 50) {
             cluster.scheduler.advance(50);
             cluster.assertNoReplicaFailed();
@@ -275,31 +275,35 @@ final class RetentionSimulation {
     }
 
     /** Checks that records and files go when the forecast says. Returns the number of records checked. */
-    private int holdToTheForecast() {
+    private int checkForecast() {
         List<DeletionForecast.Vote> votes = new ArrayList<>();
         cluster.nodes.forEach(node -> node.handle(0, new Request.Inspect(outcome -> {
-            ReplicaDescription facts = ((ReplicaResult.Done<ReplicaDescription>) outcome).value();
+            ReplicaDescription metadata = ((ReplicaResult.Done<ReplicaDescription>) outcome).value();
             votes.add(new DeletionForecast.Vote(
                     RetentionDecision.of(
-                            facts.segments(), facts.logStart().base(), facts.commitOffset(), policy, facts.nowMs()),
-                    facts.nowMs()));
+                            metadata.segments(),
+                            metadata.logStart().base(),
+                            metadata.commitOffset(),
+                            policy,
+                            metadata.nowMs()),
+                    metadata.nowMs()));
         })));
 
-        Map<SimulatedNode, RetentionDecision> verdicts = new LinkedHashMap<>();
+        Map<SimulatedNode, RetentionDecision> decisions = new LinkedHashMap<>();
         cluster.scheduler.advance(0);
         if (votes.size() < cluster.nodes.size()) {
             return 0; // One is in the middle of an fsync.
         }
-        cluster.nodes.forEach(node -> verdicts.put(node, votes.get(node.id).verdict()));
+        cluster.nodes.forEach(node -> decisions.put(node, votes.get(node.id).decision()));
         DeletionForecast forecast = new DeletionForecast(votes, votes.size());
         long askedAtMs = cluster.scheduler.nowMs();
         long askedFrom = logStart;
-        verdicts.forEach((node, verdict) -> verdict.fates().stream()
-                .filter(fate ->
-                        fate.segment().sizeInBytes() > 0 && fate.segment().endOffset() > askedFrom)
-                .forEach(fate -> {
-                    long waitMs = forecast.unlinkedInMs(fate, policy);
-                    long base = fate.segment().baseOffset();
+        decisions.forEach((node, decision) -> decision.expiries().stream()
+                .filter(expiry ->
+                        expiry.segment().sizeInBytes() > 0 && expiry.segment().endOffset() > askedFrom)
+                .forEach(expiry -> {
+                    long waitMs = forecast.unlinkedInMs(expiry, policy);
+                    long base = expiry.segment().baseOffset();
                     if (waitMs > policy.deleteDelayMs() + REACTION_MS) {
                         cluster.scheduler.after(
                                 waitMs - 1,
@@ -313,7 +317,7 @@ final class RetentionSimulation {
                                     .as("node %d after the time foretold", node.id)
                                     .doesNotContainKey(base));
                 }));
-        watch(policy.timeMs() + policy.slackMs() + clockErrorMs);
+        runCheckingLateness(policy.timeMs() + policy.slackMs() + clockErrorMs);
         sent.tailMap(askedFrom)
                 .keySet()
                 .forEach(offset -> assertThat(passedAtMs.get(offset) - askedAtMs - forecast.unreadableInMs(offset))

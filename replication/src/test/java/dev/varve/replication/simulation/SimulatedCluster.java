@@ -131,7 +131,7 @@ final class SimulatedCluster {
 
     /** Kills a process, or half of the time cuts its power if the bound allows. */
     void crash(SimulatedNode node) {
-        if (random.nextBoolean() && (isDurable() || dataFaults.isBearable(node))) {
+        if (random.nextBoolean() && (isDurable() || dataFaults.toleratesDataLossOn(node))) {
             dataFaults.cutPower(node);
         } else {
             node.kill();
@@ -149,7 +149,10 @@ final class SimulatedCluster {
                                 .voters()
                                 .contains(replica))
                         .isEmpty();
-        if (dataFaults.gone.add(replica) && controller.wipesWhenIssued(replica) == node.wipes && !forced && !learner) {
+        if (dataFaults.lostReplicas.add(replica)
+                && controller.wipesWhenIssued(replica) == node.wipes
+                && !forced
+                && !learner) {
             node.failures.add(new IllegalStateException(replica + " is lost for no reason", cause));
         }
     }

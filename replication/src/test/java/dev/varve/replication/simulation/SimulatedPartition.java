@@ -112,13 +112,13 @@ final class SimulatedPartition {
     private void delete(long replicaId) {
         try {
             data.partitionDirectory("orders", index).delete();
-            var unused = data.stateLog().remove(replicaId).whenComplete((done, failure) -> carryOn(0));
+            var unused = data.stateLog().remove(replicaId).whenComplete((done, failure) -> advanceAfter(0));
         } catch (IOException e) {
-            carryOn(200);
+            advanceAfter(200);
         }
     }
 
-    private void carryOn(long delayMs) {
+    private void advanceAfter(long delayMs) {
         node.later(delayMs, () -> {
             busy = false;
             advance();
@@ -157,7 +157,7 @@ final class SimulatedPartition {
             node.failures.add(failure);
             node.run(node::watchSpace);
         }
-        carryOn(failure == null ? 0 : cluster.random.nextInt(MIN_REOPEN_PAUSE_MS, 400));
+        advanceAfter(failure == null ? 0 : cluster.random.nextInt(MIN_REOPEN_PAUSE_MS, 400));
     }
 
     private void askForReplacement() {

@@ -138,7 +138,7 @@ class SurvivalTest {
     }
 
     @Test
-    void recoveryFromDamageNeverDropsAMarker() throws IOException {
+    void recoveryFromDamageNeverDropsALeaderChangeEntry() throws IOException {
         cluster.produceAcknowledged(3);
         cluster.leader().kill();
         SimulatedNode leader = cluster.leader();
@@ -156,7 +156,7 @@ class SurvivalTest {
     }
 
     @Test
-    void aBatchsEpochIsHeldAgainstTheMarkers() throws IOException {
+    void aBatchsEpochIsCheckedAgainstTheEpochHistory() throws IOException {
         cluster.produceAcknowledged(3);
         cluster.followers().get(0).disk.rot(FIRST_SEGMENT, 15, 1);
         cluster.scrub();
@@ -165,7 +165,7 @@ class SurvivalTest {
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
-    void replicasThatAreEachDamagedInAnotherPlaceMendEachOther(boolean restarting) throws IOException {
+    void replicasThatAreEachDamagedInAnotherPlaceRepairEachOther(boolean restarting) throws IOException {
         cluster.produceAcknowledged(20);
         cluster.runUntilQuiet();
         for (SimulatedNode node : cluster.nodes) {
@@ -181,7 +181,7 @@ class SurvivalTest {
     }
 
     @Test
-    void damageThatReplicationMeetsIsMendedAndNeverCopied() throws IOException {
+    void damageThatReplicationMeetsIsRepairedAndNeverCopied() throws IOException {
         SimulatedNode late = cluster.followers().get(0);
         late.kill();
         cluster.produceAcknowledged(3);
@@ -191,7 +191,7 @@ class SurvivalTest {
     }
 
     @Test
-    void damageThatCompactionMeetsIsMended() throws IOException {
+    void damageThatCompactionMeetsIsRepaired() throws IOException {
         cluster.produceAcknowledged(50);
         cluster.runUntilQuiet();
         rot(cluster.leader(), 0);
@@ -263,7 +263,7 @@ class SurvivalTest {
     }
 
     @Test
-    void aLeaderWithAHoleThatNeverCommittedMakesWay() throws IOException {
+    void aLeaderWithAHoleThatNeverCommittedStepsDown() throws IOException {
         SimulatedNode old = cluster.leader();
         cluster.produceAcknowledged(1);
         cluster.network.dropIf = ReplicaMessage::hasAppend;
@@ -354,7 +354,7 @@ class SurvivalTest {
         cluster.network.heal();
 
         cluster.assertConverged();
-        assertThat(cluster.dataFaults.gone).hasSize(2);
+        assertThat(cluster.dataFaults.lostReplicas).hasSize(2);
     }
 
     @Test

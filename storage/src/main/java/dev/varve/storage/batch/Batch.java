@@ -126,7 +126,7 @@ public final class Batch {
      * Whether this is the placeholder for damaged records that were skipped without being read. No producer may send an
      * empty batch.
      */
-    public boolean standsForLostRecords() {
+    public boolean isPlaceholderForLostRecords() {
         return baseSequence() == LOST_SEQUENCE && recordCount() == 0;
     }
 

@@ -41,20 +41,20 @@ public final class BatchRewriter {
     /**
      * Keeps the records with these indexes, at least one.
      *
-     * @param horizonMs when the batch's tombstones may go, or {@link #NO_HORIZON}. As in Kafka's format, it takes the
+     * @param deleteHorizonMs when the batch's tombstones may go, or {@link #NO_HORIZON}. As in Kafka's format, it takes the
      *     place of the first timestamp
      */
-    public static Batch keeping(Records records, BitSet kept, long horizonMs)
+    public static Batch keeping(Records records, BitSet kept, long deleteHorizonMs)
             throws InvalidBatchException, IOException {
         Batch batch = records.batch();
         ByteBufferOutputStream output = afterHeaderOf(batch);
-        long firstTimestamp = horizonMs;
+        long firstTimestamp = deleteHorizonMs;
         long maxTimestamp = Batch.NO_TIMESTAMP;
         records.rewind();
         try (DataOutputStream plain =
                 new DataOutputStream(new Codec(batch.codec(), OptionalInt.empty()).compressInto(output))) {
             while (records.next()) {
-                if (horizonMs == NO_HORIZON && records.index() == kept.nextSetBit(0)) {
+                if (deleteHorizonMs == NO_HORIZON && records.index() == kept.nextSetBit(0)) {
                     firstTimestamp = records.createTime();
                 }
                 if (kept.get(records.index())) {
@@ -65,7 +65,7 @@ public final class BatchRewriter {
         }
         Batch rewritten = Batch.first(output.buffer().flip());
         rewritten.describeRecords(
-                kept.cardinality(), batch.codec(), firstTimestamp, maxTimestamp, horizonMs != NO_HORIZON);
+                kept.cardinality(), batch.codec(), firstTimestamp, maxTimestamp, deleteHorizonMs != NO_HORIZON);
         return rewritten;
     }
 
@@ -103,7 +103,7 @@ public final class BatchRewriter {
         return output;
     }
 
-    /** A batch with no records and no producer, which only takes up offsets. See {@link Batch#standsForLostRecords}. */
+    /** A batch with no records and no producer, which only takes up offsets. See {@link Batch#isPlaceholderForLostRecords}. */
     public static Batch placeholder(long baseOffset, long endOffset, int leaderEpoch, boolean lost) {
         ByteBuffer header = ByteBuffer.allocate(Batch.HEADER_BYTES);
         DefaultRecordBatch.writeEmptyHeader(

@@ -47,7 +47,7 @@ public final class CleanerPass {
     private final Set<Long> producersBatches;
     private final long tombstoneSafeOffset;
     private final long nowMs;
-    private final long newHorizonMs;
+    private final long newDeleteHorizonMs;
     private long compactedOffset;
     private boolean changed;
     private volatile boolean cancelled;
@@ -79,7 +79,7 @@ public final class CleanerPass {
         this.compactedOffset = compacted;
         this.tombstoneSafeOffset = Math.min(tombstoneSafeOffset, compacted);
         this.nowMs = nowMs;
-        this.newHorizonMs = Math.min(SaturatingTime.plus(nowMs, policy.tombstoneMs()), SaturatingTime.NEVER - 1);
+        this.newDeleteHorizonMs = Math.min(SaturatingTime.plus(nowMs, policy.tombstoneMs()), SaturatingTime.NEVER - 1);
     }
 
     /** Makes the running step fail soon. Any thread may call it. */
@@ -105,11 +105,11 @@ public final class CleanerPass {
      * Fills the offset map from these segments, and raises {@link #compactedOffset} to {@code below}, or to the first
      * key that does not fit in the map.
      */
-    public void learnKeys(List<SegmentReader> dirty, long below) throws IOException {
+    public void buildOffsetMap(List<SegmentReader> dirty, long below) throws IOException {
         for (SegmentReader segment : dirty) {
             try {
                 for (BatchScanner scanner = segment.scan(); scanner.hasBatch(); scanner.advance()) {
-                    if (!learnKeys(scanner, below)) {
+                    if (!buildOffsetMap(scanner, below)) {
                         return;
                     }
                 }
@@ -120,12 +120,12 @@ public final class CleanerPass {
                 // Retention has deleted this segment and all earlier ones.
             }
             compactedOffset =
-                    Math.max(compactedOffset, Math.min(below, segment.facts().endOffset()));
+                    Math.max(compactedOffset, Math.min(below, segment.metadata().endOffset()));
         }
     }
 
-    private boolean learnKeys(BatchScanner scanner, long below) throws IOException {
-        Batch batch = take(scanner);
+    private boolean buildOffsetMap(BatchScanner scanner, long below) throws IOException {
+        Batch batch = verifiedBatch(scanner);
         if (batch.endOffset() <= compactedOffset || batch.isControl()) {
             return true;
         }
@@ -147,7 +147,7 @@ public final class CleanerPass {
 
     /** Cleans the first of these segments, together with as many of the next as fit in one. */
     public Step rewrite(List<SegmentReader> sources) throws IOException {
-        SegmentMetadata first = sources.get(0).facts();
+        SegmentMetadata first = sources.get(0).metadata();
         SegmentMetadata last = first;
         List<Long> bases = new ArrayList<>();
         Segment output = Segment.stage(files, directory, first.baseOffset());
@@ -156,10 +156,10 @@ public final class CleanerPass {
         try {
             Batch placeholder = null;
             for (SegmentReader source : sources) {
-                if (!bases.isEmpty() && !fits(output, first, source.facts())) {
+                if (!bases.isEmpty() && !fits(output, first, source.metadata())) {
                     break;
                 }
-                last = source.facts();
+                last = source.metadata();
                 bases.add(last.baseOffset());
                 placeholder = copy(source, output, placeholder);
             }
@@ -193,12 +193,12 @@ public final class CleanerPass {
      * still be written if it turns out to end an epoch or the segment. {@code dropped} is the previous call's result.
      */
     private @Nullable Batch copy(SegmentReader source, Segment output, @Nullable Batch dropped) throws IOException {
-        Arrival arrival = arrivalOf(source.facts());
+        Arrival arrival = arrivalOf(source.metadata());
         Batch placeholder = dropped;
         for (BatchScanner scanner = source.scan(); scanner.hasBatch(); scanner.advance()) {
             Batch cleaned;
             try {
-                cleaned = clean(take(scanner));
+                cleaned = clean(verifiedBatch(scanner));
             } catch (InvalidBatchException e) {
                 throw scanner.damage(e);
             }
@@ -218,9 +218,9 @@ public final class CleanerPass {
         if (batch.isControl() || (batch.baseOffset() >= compactedOffset && batch.recordCount() > 0)) {
             return batch;
         }
-        long oldHorizonMs = batch.hasDeleteHorizon() ? batch.deleteHorizonMs() : BatchRewriter.NO_HORIZON;
+        long oldDeleteHorizonMs = batch.hasDeleteHorizon() ? batch.deleteHorizonMs() : BatchRewriter.NO_HORIZON;
         boolean tombstonesGo =
-                batch.hasDeleteHorizon() && oldHorizonMs <= nowMs && batch.endOffset() <= tombstoneSafeOffset;
+                batch.hasDeleteHorizon() && oldDeleteHorizonMs <= nowMs && batch.endOffset() <= tombstoneSafeOffset;
         BitSet kept = new BitSet();
         boolean keptTombstone = false;
         Records records = new Records(batch);
@@ -233,18 +233,20 @@ public final class CleanerPass {
             }
         }
         // delete.retention.ms starts once the values that a tombstone deletes are gone.
-        long horizonMs = !keptTombstone
+        long deleteHorizonMs = !keptTombstone
                 ? BatchRewriter.NO_HORIZON
-                : batch.hasDeleteHorizon() || batch.endOffset() > compactedOffset ? oldHorizonMs : newHorizonMs;
-        boolean same = kept.cardinality() == batch.recordCount() && horizonMs == oldHorizonMs;
+                : batch.hasDeleteHorizon() || batch.endOffset() > compactedOffset
+                        ? oldDeleteHorizonMs
+                        : newDeleteHorizonMs;
+        boolean same = kept.cardinality() == batch.recordCount() && deleteHorizonMs == oldDeleteHorizonMs;
         changed |= !same;
         return kept.isEmpty()
                 ? BatchRewriter.emptied(batch)
-                : same ? batch : BatchRewriter.keeping(records, kept, horizonMs);
+                : same ? batch : BatchRewriter.keeping(records, kept, deleteHorizonMs);
     }
 
     /** A rewrite gets a new checksum, which would hide damage for good, so the old one is checked first. */
-    private Batch take(BatchScanner scanner) throws IOException {
+    private Batch verifiedBatch(BatchScanner scanner) throws IOException {
         if (cancelled) {
             throw new InterruptedIOException("the pass was cancelled");
         }

@@ -149,7 +149,7 @@ public record LogDirectory(FileCache files, Path path) {
         disk().createDirectory(path);
         deleteFiles();
         Segment first = Segment.create(files, path, offset);
-        ByteBuffer checkpoint = new Checkpoint(first.facts(), producers).encode();
+        ByteBuffer checkpoint = new Checkpoint(first.metadata(), producers).encode();
         if (offset == 0) {
             // Reading the log gives the same, so thousands of new partitions can do without this fsync.
             disk().write(checkpointFile(), checkpoint);

@@ -45,10 +45,10 @@ final class SegmentCheck {
         this.stored = log.storedMetadata(base);
         this.offsets = new IndexCheck(
                 SegmentFile.OFFSET_INDEX,
-                stored.map(facts -> facts.indexes().offsetEntries()).orElse(0));
+                stored.map(metadata -> metadata.indexes().offsetEntries()).orElse(0));
         this.times = new IndexCheck(
                 SegmentFile.TIME_INDEX,
-                stored.map(facts -> facts.indexes().timeEntries()).orElse(0));
+                stored.map(metadata -> metadata.indexes().timeEntries()).orElse(0));
     }
 
     /** Returns false if a bad header stopped the scan before the segment's end. */
@@ -129,9 +129,9 @@ final class SegmentCheck {
     }
 
     private void checkStoredMetadata(int size) throws IOException {
-        Path sidecar = SegmentFile.SIDECAR.in(log.path(), base);
-        if (log.disk().exists(sidecar) && log.sidecar(base).isEmpty()) {
-            report(sidecar, -1, "it does not match its checksum");
+        Path metadataFile = SegmentFile.METADATA.in(log.path(), base);
+        if (log.disk().exists(metadataFile) && log.readMetadataFile(base).isEmpty()) {
+            report(metadataFile, -1, "it does not match its checksum");
         }
         if (stored.isPresent() && stored.get().sizeInBytes() > size) {
             report(

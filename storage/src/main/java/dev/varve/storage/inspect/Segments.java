@@ -14,14 +14,14 @@ import java.util.TreeMap;
 public interface Segments {
     NavigableSet<Long> baseOffsets();
 
-    SegmentMetadata facts(long base) throws IOException;
+    SegmentMetadata metadata(long base) throws IOException;
 
-    SegmentReader reader(SegmentMetadata facts) throws IOException;
+    SegmentReader reader(SegmentMetadata metadata) throws IOException;
 
     /** Wraps the readers of a running log. */
     static Segments of(List<SegmentReader> readers) {
         NavigableMap<Long, SegmentReader> byBase = new TreeMap<>();
-        readers.forEach(reader -> byBase.put(reader.facts().baseOffset(), reader));
+        readers.forEach(reader -> byBase.put(reader.metadata().baseOffset(), reader));
         return new Segments() {
             @Override
             public NavigableSet<Long> baseOffsets() {
@@ -29,13 +29,13 @@ public interface Segments {
             }
 
             @Override
-            public SegmentMetadata facts(long base) {
-                return requireNonNull(byBase.get(base)).facts();
+            public SegmentMetadata metadata(long base) {
+                return requireNonNull(byBase.get(base)).metadata();
             }
 
             @Override
-            public SegmentReader reader(SegmentMetadata facts) {
-                return requireNonNull(byBase.get(facts.baseOffset()));
+            public SegmentReader reader(SegmentMetadata metadata) {
+                return requireNonNull(byBase.get(metadata.baseOffset()));
             }
         };
     }

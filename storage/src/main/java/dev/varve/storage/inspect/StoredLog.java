@@ -84,7 +84,7 @@ public final class StoredLog implements Segments, Closeable {
     /** Whether no Varve node has ever had this directory. */
     public boolean isKafkas() {
         return names.stream()
-                .noneMatch(name -> name.startsWith("varve.") || name.endsWith(SegmentFile.SIDECAR.suffix()));
+                .noneMatch(name -> name.startsWith("varve.") || name.endsWith(SegmentFile.METADATA.suffix()));
     }
 
     @Override
@@ -97,7 +97,7 @@ public final class StoredLog implements Segments, Closeable {
      * cover.
      */
     @Override
-    public SegmentMetadata facts(long base) throws IOException {
+    public SegmentMetadata metadata(long base) throws IOException {
         SegmentMetadata known = storedMetadata(base).orElse(SegmentMetadata.empty(base));
         CachedFile log = requireNonNull(logs.get(base));
         if (known.sizeInBytes() > disk.size(log.path())) {
@@ -112,7 +112,7 @@ public final class StoredLog implements Segments, Closeable {
         List<SegmentMetadata> all = new ArrayList<>();
         for (long base : logs.keySet()) {
             try {
-                all.add(facts(base));
+                all.add(metadata(base));
             } catch (NoSuchFileException e) {
                 if (base == logs.lastKey()) {
                     throw e;
@@ -123,8 +123,8 @@ public final class StoredLog implements Segments, Closeable {
     }
 
     @Override
-    public SegmentReader reader(SegmentMetadata facts) throws IOException {
-        return SegmentScanner.reader(requireNonNull(logs.get(facts.baseOffset())), disk, path, facts);
+    public SegmentReader reader(SegmentMetadata metadata) throws IOException {
+        return SegmentScanner.reader(requireNonNull(logs.get(metadata.baseOffset())), disk, path, metadata);
     }
 
     /** Scans the whole file, without checking offsets or epochs. */
@@ -169,12 +169,12 @@ public final class StoredLog implements Segments, Closeable {
         return disk.exists(file) ? Checkpoint.read(disk, file) : Optional.empty();
     }
 
-    Optional<SegmentMetadata> sidecar(long base) throws IOException {
-        return SegmentMetadataFile.read(disk, SegmentFile.SIDECAR.in(path, base));
+    Optional<SegmentMetadata> readMetadataFile(long base) throws IOException {
+        return SegmentMetadataFile.read(disk, SegmentFile.METADATA.in(path, base));
     }
 
     Optional<SegmentMetadata> storedMetadata(long base) throws IOException {
-        Optional<SegmentMetadata> sealed = sidecar(base);
+        Optional<SegmentMetadata> sealed = readMetadataFile(base);
         return sealed.isPresent()
                 ? sealed
                 : checkpoint().map(Checkpoint::active).filter(active -> active.baseOffset() == base);

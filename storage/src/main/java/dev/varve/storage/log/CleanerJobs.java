@@ -22,7 +22,7 @@ public final class CleanerJobs {
     private final CleanerPass pass;
     private final long compactedBefore;
     private final long cleanBelow;
-    private boolean keysLearned;
+    private boolean offsetMapBuilt;
     private long cursor;
     private CleanerPass.@Nullable Step step;
     private boolean done;
@@ -78,13 +78,13 @@ public final class CleanerJobs {
         if (!log.gaps().mayExist()) {
             return log.gaps().markCompacted(0);
         }
-        if (!keysLearned) {
+        if (!offsetMapBuilt) {
             List<SegmentReader> dirty = log.from(compactedBefore).stream()
                     .takeWhile(segment -> segment.baseOffset() < cleanBelow && compactedBefore < cleanBelow)
                     .filter(segment -> segment.endOffset() > compactedBefore)
                     .map(log::readerOf)
                     .toList();
-            return new LogJob(() -> pass.learnKeys(dirty, cleanBelow), () -> keysLearned = true);
+            return new LogJob(() -> pass.buildOffsetMap(dirty, cleanBelow), () -> offsetMapBuilt = true);
         }
         CleanerPass.Step last = step;
         step = null;
@@ -106,7 +106,7 @@ public final class CleanerJobs {
                         && segment.baseOffset() < log.checkpointed().baseOffset());
         Stream<Segment> chosen = pass.compactedOffset() > compactedBefore
                 ? ahead.limit(MAX_SOURCES)
-                : ahead.filter(segment -> pass.hasDueTombstones(segment.facts()))
+                : ahead.filter(segment -> pass.hasDueTombstones(segment.metadata()))
                         .limit(1);
         return chosen.map(log::readerOf).toList();
     }
@@ -119,7 +119,7 @@ public final class CleanerJobs {
         List<Segment> sources = log.from(staged.segment().baseOffset()).stream()
                 .limit(staged.sourceBases().size())
                 .toList();
-        SegmentMetadata facts = staged.segment().facts();
+        SegmentMetadata metadata = staged.segment().metadata();
         LogDirectory directory = log.directory();
         List<Segment> cleaned = new ArrayList<>();
         return new LogJob(
@@ -128,11 +128,11 @@ public final class CleanerJobs {
                     for (Segment source : sources) {
                         source.close();
                     }
-                    Swap.run(directory.disk(), directory.path(), facts, staged.sourceBases());
-                    cleaned.add(Segment.swappedIn(directory.files(), directory.path(), facts));
+                    Swap.run(directory.disk(), directory.path(), metadata, staged.sourceBases());
+                    cleaned.add(Segment.swappedIn(directory.files(), directory.path(), metadata));
                 },
                 () -> {
-                    log.replace(facts.baseOffset(), cleaned);
+                    log.replace(metadata.baseOffset(), cleaned);
                     cursor = endOffset;
                 });
     }

@@ -10,24 +10,24 @@ import java.util.Optional;
  */
 public final class CompactionGaps {
     private final LogDirectory directory;
-    private Optional<CleanerCheckpoint> mark = Optional.empty();
+    private Optional<CleanerCheckpoint> checkpoint = Optional.empty();
 
     CompactionGaps(LogDirectory directory) {
         this.directory = directory;
     }
 
     void onOpened(Optional<CleanerCheckpoint> stored) {
-        mark = stored;
+        checkpoint = stored;
     }
 
     /** Whether offsets may be missing, because the log or one that it copied was compacted. */
     public boolean mayExist() {
-        return mark.isPresent();
+        return checkpoint.isPresent();
     }
 
     /** Below this offset no record is superseded by another below it, and that is on disk. */
     public long compactedOffset() {
-        return mark.isPresent() ? mark.get().compactedOffset() : 0;
+        return checkpoint.isPresent() ? checkpoint.get().compactedOffset() : 0;
     }
 
     /**
@@ -35,20 +35,20 @@ public final class CompactionGaps {
      * cleaner makes one.
      */
     public LogJob markCompacted(long offset) {
-        return mark(new CleanerCheckpoint(Math.max(offset, compactedOffset()), allowedBelow()));
+        return store(new CleanerCheckpoint(Math.max(offset, compactedOffset()), allowedBelow()));
     }
 
     /** Batches that end at or below this offset may be appended after a gap. */
     public long allowedBelow() {
-        return mark.isPresent() ? mark.get().gapsBelow() : 0;
+        return checkpoint.isPresent() ? checkpoint.get().gapsBelow() : 0;
     }
 
     /** Raises {@link #allowedBelow}. It may not overlap a {@link CleanerJobs}'s job. */
     public LogJob allowBelow(long offset) {
-        return mark(new CleanerCheckpoint(compactedOffset(), Math.max(offset, allowedBelow())));
+        return store(new CleanerCheckpoint(compactedOffset(), Math.max(offset, allowedBelow())));
     }
 
-    LogJob mark(CleanerCheckpoint next) {
-        return new LogJob(() -> next.write(directory), () -> mark = Optional.of(next));
+    LogJob store(CleanerCheckpoint next) {
+        return new LogJob(() -> next.write(directory), () -> checkpoint = Optional.of(next));
     }
 }

@@ -65,7 +65,7 @@ public final class Log implements Closeable {
         this.directory = directory;
         this.config = config;
         this.gaps = new CompactionGaps(directory);
-        this.recoveryNotes = recovered.repairs();
+        this.recoveryNotes = recovered.notes();
         adopt(recovered);
     }
 
@@ -88,7 +88,7 @@ public final class Log implements Closeable {
         return new Log(
                 directory,
                 config,
-                new Recovery.Result(segments, producers, first.facts(), Optional.empty(), List.of()));
+                new Recovery.Result(segments, producers, first.metadata(), Optional.empty(), List.of()));
     }
 
     /**
@@ -108,7 +108,7 @@ public final class Log implements Closeable {
         active = segments.lastEntry().getValue();
         producers = recovered.producers();
         checkpointed = recovered.checkpointed();
-        gaps.onOpened(recovered.mark());
+        gaps.onOpened(recovered.cleanerCheckpoint());
         segmentsVersion++;
         syncedOffset = active.endOffset();
         syncedSegmentBase = active.baseOffset();
@@ -160,7 +160,7 @@ public final class Log implements Closeable {
     }
 
     public SegmentMetadata oldestSegment() {
-        return segments.firstEntry().getValue().facts();
+        return segments.firstEntry().getValue().metadata();
     }
 
     public int segmentCount() {
@@ -168,7 +168,7 @@ public final class Log implements Closeable {
     }
 
     public List<SegmentMetadata> segments() {
-        return segments.values().stream().map(Segment::facts).toList();
+        return segments.values().stream().map(Segment::metadata).toList();
     }
 
     /**
@@ -199,7 +199,7 @@ public final class Log implements Closeable {
         }
         RollReason reason = active.reasonToRollFor(batch, config.segmentBytes(), config.segmentIndexBytes());
         if (reason == null) {
-            reason = rollTimer.reasonToRollFor(batch, arrival, active.facts(), config.retention());
+            reason = rollTimer.reasonToRollFor(batch, arrival, active.metadata(), config.retention());
         }
         if (reason != null) {
             roll(reason);
@@ -226,7 +226,7 @@ public final class Log implements Closeable {
 
     /** Rolls if the active segment's time has come, and returns when to call this again. */
     public long rollIfDue(long nowMs) throws IOException {
-        RetentionPolicy.Roll roll = rollTimer.next(active.facts(), config.retention(), nowMs);
+        RetentionPolicy.Roll roll = rollTimer.next(active.metadata(), config.retention(), nowMs);
         if (roll.atMs() > nowMs) {
             return roll.atMs();
         }
@@ -337,7 +337,7 @@ public final class Log implements Closeable {
     public LogJob checkpointOnceSynced() throws IOException {
         writeIndexes();
         List<Segment> touched = List.copyOf(from(checkpointed.baseOffset()));
-        Checkpoint checkpoint = new Checkpoint(active.facts(), stateBelow(endOffset()));
+        Checkpoint checkpoint = new Checkpoint(active.metadata(), stateBelow(endOffset()));
         return new LogJob(() -> directory.writeCheckpoint(touched, checkpoint), () -> {
             segmentsVersion += checkpointed.baseOffset() == checkpoint.active().baseOffset() ? 0 : 1;
             checkpointed = checkpoint.active();
@@ -369,14 +369,14 @@ public final class Log implements Closeable {
     /** The segments that a checkpoint has passed. They are closed, committed and synced, and so can be compacted. */
     public List<SegmentMetadata> sealedSegments() {
         return segments.headMap(checkpointed.baseOffset()).values().stream()
-                .map(Segment::facts)
+                .map(Segment::metadata)
                 .toList();
     }
 
     public List<SegmentMetadata> closedSegmentsFrom(long baseOffset) {
         return segments.tailMap(baseOffset).values().stream()
                 .filter(segment -> segment.baseOffset() < activeBase())
-                .map(Segment::facts)
+                .map(Segment::metadata)
                 .toList();
     }
 
@@ -393,7 +393,7 @@ public final class Log implements Closeable {
         if (offset >= endOffset()) {
             return;
         }
-        SegmentMetadata kept = segments.floorEntry(offset).getValue().facts();
+        SegmentMetadata kept = segments.floorEntry(offset).getValue().metadata();
         reopen(Truncation.cut(this, offset), kept, nowMs);
     }
 
@@ -450,7 +450,7 @@ public final class Log implements Closeable {
 
     /** Replaces the segments from a base offset up to the end of {@code rewritten} with those cleaned or split ones. */
     void replace(long fromBase, List<Segment> rewritten) {
-        segments.subMap(fromBase, rewritten.get(rewritten.size() - 1).facts().nextBaseOffset())
+        segments.subMap(fromBase, rewritten.get(rewritten.size() - 1).metadata().nextBaseOffset())
                 .clear();
         rewritten.forEach(segment -> segments.put(segment.baseOffset(), segment));
         segmentsVersion++;

@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 public final class SegmentRebuild {
     private final Log log;
     private final Segment damaged;
-    private final SegmentMetadata facts;
+    private final SegmentMetadata metadata;
     private final BatchExpectations expectations;
     private final int indexIntervalBytes;
     private final List<Hole> holes;
@@ -43,15 +43,15 @@ public final class SegmentRebuild {
     SegmentRebuild(Log log, Segment damaged) {
         this.log = log;
         this.damaged = damaged;
-        this.facts = damaged.facts();
+        this.metadata = damaged.metadata();
         this.expectations = log.expectations();
         this.indexIntervalBytes = log.config().indexIntervalBytes();
         this.holes = damaged.damage().orElseThrow().holes();
-        this.filledTo = facts.baseOffset();
+        this.filledTo = metadata.baseOffset();
     }
 
     public long baseOffset() {
-        return facts.baseOffset();
+        return metadata.baseOffset();
     }
 
     /** False once the segment has left the log, by retention or by a truncation. */
@@ -115,12 +115,12 @@ public final class SegmentRebuild {
         return new LogJob(
                 () -> {
                     Segment target = copyIntactBelow(Long.MAX_VALUE);
-                    if (target.endOffset() != facts.endOffset()) {
+                    if (target.endOffset() != metadata.endOffset()) {
                         throw new DamageException(
                                 damaged.path(), "it has a hole from offset " + target.endOffset() + " on");
                     }
-                    target.assumeArrival(facts.firstArrivalMs(), facts.lastArrivalMs());
-                    target.finishStaged(facts.nextBaseOffset(), facts.rollReason());
+                    target.assumeArrival(metadata.firstArrivalMs(), metadata.lastArrivalMs());
+                    target.finishStaged(metadata.nextBaseOffset(), metadata.rollReason());
                 },
                 () -> {});
     }
@@ -130,12 +130,12 @@ public final class SegmentRebuild {
         // Records from a log that is less compacted must be compacted again, or a deleted key could come back.
         if (madeGaps || log.gaps().mayExist()) {
             log.gaps()
-                    .mark(new CleanerCheckpoint(
+                    .store(new CleanerCheckpoint(
                             Math.min(stillCompacted, log.gaps().compactedOffset()),
-                            Math.max(log.gaps().allowedBelow(), madeGaps ? facts.endOffset() : 0)))
+                            Math.max(log.gaps().allowedBelow(), madeGaps ? metadata.endOffset() : 0)))
                     .runHere();
         }
-        SegmentMetadata last = log.active().facts();
+        SegmentMetadata last = log.active().metadata();
         log.sync().runHere();
         if (baseOffset() == log.checkpointed().baseOffset()) {
             // The checkpoint names a position in the old file.
@@ -148,7 +148,7 @@ public final class SegmentRebuild {
         Swap.run(
                 log.directory().disk(),
                 log.directory().path(),
-                requireNonNull(staged).facts(),
+                requireNonNull(staged).metadata(),
                 List.of());
         log.reopen(last.endOffset(), last, nowMs);
     }
@@ -166,7 +166,7 @@ public final class SegmentRebuild {
     /** Continues to copy intact batches, up to the hole that holds an offset. */
     private Segment copyIntactBelow(long offset) throws IOException {
         if (staged == null) {
-            staged = Segment.stage(log.directory().files(), log.directory().path(), facts.baseOffset());
+            staged = Segment.stage(log.directory().files(), log.directory().path(), metadata.baseOffset());
         }
         try (CachedFile source = log.directory().files().file(damaged.path())) {
             for (Hole hole : holes) {
@@ -176,8 +176,8 @@ public final class SegmentRebuild {
                 }
                 copiedTo = Math.max(copiedTo, hole.toPosition());
             }
-            if (staged.endOffset() < facts.endOffset()) {
-                copy(source, staged, facts.sizeInBytes(), facts.endOffset());
+            if (staged.endOffset() < metadata.endOffset()) {
+                copy(source, staged, metadata.sizeInBytes(), metadata.endOffset());
             }
         }
         return staged;
@@ -194,6 +194,6 @@ public final class SegmentRebuild {
 
     private void append(Segment target, Batch batch) throws IOException {
         madeGaps |= batch.baseOffset() > target.endOffset();
-        target.append(batch, indexIntervalBytes, Arrival.at(facts.lastArrivalMs()));
+        target.append(batch, indexIntervalBytes, Arrival.at(metadata.lastArrivalMs()));
     }
 }

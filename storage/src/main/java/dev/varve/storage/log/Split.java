@@ -72,8 +72,8 @@ public final class Split {
 
     /** The lowest offset that is looked up in a batch which begins after this position. */
     private static long firstOffsetPast(int position, SegmentReader reader) throws IOException {
-        long low = reader.facts().baseOffset();
-        long high = reader.facts().endOffset();
+        long low = reader.metadata().baseOffset();
+        long high = reader.metadata().endOffset();
         while (low < high) {
             long middle = (low + high) >>> 1;
             if (reader.positionOf(middle) > position) {
@@ -112,7 +112,7 @@ public final class Split {
     }
 
     private void copyPieces(BatchScanner scanner, long pieceBytes) throws IOException {
-        SegmentMetadata whole = reader.facts();
+        SegmentMetadata whole = reader.metadata();
         // When each batch arrived is not known, so every piece has the whole range.
         Arrival arrival =
                 new Arrival(whole.firstArrivalMs(), whole.lastArrivalMs(), whole.lastArrivalMs(), whole.baseOffset());
@@ -142,12 +142,12 @@ public final class Split {
         if (cancelled || log.firstOffset() != source.baseOffset()) {
             return new LogJob(this::discard, () -> {});
         }
-        List<SegmentMetadata> facts = pieces.stream().map(Segment::facts).toList();
+        List<SegmentMetadata> metadata = pieces.stream().map(Segment::metadata).toList();
         List<Segment> installed = new ArrayList<>();
         return new LogJob(
                 () -> {
-                    Swap.split(directory.disk(), directory.path(), source, facts);
-                    for (SegmentMetadata piece : facts) {
+                    Swap.split(directory.disk(), directory.path(), source, metadata);
+                    for (SegmentMetadata piece : metadata) {
                         installed.add(Segment.swappedIn(directory.files(), directory.path(), piece));
                     }
                 },

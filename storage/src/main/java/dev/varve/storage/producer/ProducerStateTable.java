@@ -85,9 +85,9 @@ public final class ProducerStateTable {
                 batches.remove(answered);
             }
             batches.add(sent);
-            long tombstoneSafeOffset = sent.written().endOffset() - MAX_OFFSETS_BEHIND;
+            long forgetBelow = sent.written().endOffset() - MAX_OFFSETS_BEHIND;
             while (batches.size() > BATCHES_KEPT
-                    || (batches.size() > IN_FLIGHT && batches.get(0).written().baseOffset() < tombstoneSafeOffset)) {
+                    || (batches.size() > IN_FLIGHT && batches.get(0).written().baseOffset() < forgetBelow)) {
                 batches.remove(0);
             }
         }
@@ -150,7 +150,7 @@ public final class ProducerStateTable {
 
     /** Notes a batch that is now in the log. */
     public void add(Batch batch, long nowMs) {
-        if (batch.standsForLostRecords()) {
+        if (batch.isPlaceholderForLostRecords()) {
             onUnreadBelow(batch.endOffset());
         }
         if (batch.producerId() < 0 || batch.baseSequence() < 0) {

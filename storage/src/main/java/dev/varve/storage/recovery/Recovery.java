@@ -56,18 +56,18 @@ public final class Recovery {
             NavigableMap<Long, Segment> segments,
             ProducerStateTable producers,
             SegmentMetadata checkpointed,
-            Optional<CleanerCheckpoint> mark,
-            List<String> repairs) {}
+            Optional<CleanerCheckpoint> cleanerCheckpoint,
+            List<String> notes) {}
 
     private final LogDirectory directory;
     private final int indexIntervalBytes;
     private final RecoveryHints hints;
     private final long nowMs;
-    private final boolean foreign;
-    private Optional<CleanerCheckpoint> mark;
+    private final boolean writtenByKafka;
+    private Optional<CleanerCheckpoint> cleanerCheckpoint;
     private final BatchExpectations expectations;
     private final NavigableMap<Long, Segment> segments = new TreeMap<>();
-    private final List<String> repairs = new ArrayList<>();
+    private final List<String> notes = new ArrayList<>();
     private ProducerStateTable producers = new ProducerStateTable();
     private long checkpointEnd;
     private long syncedEnd;
@@ -78,12 +78,12 @@ public final class Recovery {
         this.indexIntervalBytes = indexIntervalBytes;
         this.hints = hints;
         this.nowMs = nowMs;
-        this.mark = CleanerCheckpoint.read(directory.disk(), directory.path());
-        this.foreign =
+        this.cleanerCheckpoint = CleanerCheckpoint.read(directory.disk(), directory.path());
+        this.writtenByKafka =
                 hints.syncedEnd() == RecoveryHints.UNKNOWN && !directory.disk().exists(directory.checkpointFile());
         this.expectations = new BatchExpectations(
-                foreign || mark.isPresent(),
-                mark.map(CleanerCheckpoint::gapsBelow).orElse(Long.MAX_VALUE),
+                writtenByKafka || cleanerCheckpoint.isPresent(),
+                cleanerCheckpoint.map(CleanerCheckpoint::gapsBelow).orElse(Long.MAX_VALUE),
                 hints.epochs());
         this.syncedEnd = hints.syncedEnd();
     }
@@ -112,11 +112,11 @@ public final class Recovery {
         Optional<Checkpoint> checkpoint = directory.disk().exists(directory.checkpointFile())
                 ? Checkpoint.read(directory.disk(), directory.checkpointFile())
                 : Optional.empty();
-        for (long base : TempFileCleanup.clear(directory, hints.logStart(), checkpoint, foreign)) {
+        for (long base : TempFileCleanup.clear(directory, hints.logStart(), checkpoint, writtenByKafka)) {
             segments.put(base, new Segment(directory.files(), directory.path(), base));
         }
         if (segments.firstKey() > hints.logStart() && hints.syncedEnd() != RecoveryHints.UNKNOWN) {
-            standIn(hints.logStart());
+            createMissingSegment(hints.logStart());
         }
         SegmentMetadata start = SegmentMetadata.empty(segments.firstKey());
         if (checkpoint.isPresent()) {
@@ -125,7 +125,7 @@ public final class Recovery {
             checkpointEnd = start.endOffset();
             syncedEnd = Math.max(syncedEnd, checkpointEnd);
             if (!segments.containsKey(start.baseOffset())) {
-                standIn(start.baseOffset());
+                createMissingSegment(start.baseOffset());
             }
         }
         for (long base = segments.firstKey(); base < start.baseOffset(); base = segments.higherKey(base)) {
@@ -141,28 +141,29 @@ public final class Recovery {
                 || active.endOffset() > start.endOffset()
                 || active.baseOffset() > start.baseOffset()) {
             for (Segment segment : segments.tailMap(start.baseOffset()).values()) {
-                if (inherited && !foreign && segment.readSidecar().isEmpty()) {
-                    writeAgain(segment, segment.baseOffset() == start.baseOffset() ? start.sizeInBytes() : 0);
+                if (inherited && !writtenByKafka && segment.readMetadataFile().isEmpty()) {
+                    rewrite(segment, segment.baseOffset() == start.baseOffset() ? start.sizeInBytes() : 0);
                 }
                 segment.syncRecords();
             }
             directory.sync();
         }
-        if (foreign) {
-            start = active.facts();
+        if (writtenByKafka) {
+            start = active.metadata();
             active.writeIndexes();
-            mark = Optional.of(new CleanerCheckpoint(0, start.endOffset())); // Kafka may have compacted it.
-            mark.get().write(directory);
+            cleanerCheckpoint =
+                    Optional.of(new CleanerCheckpoint(0, start.endOffset())); // Kafka may have compacted it.
+            cleanerCheckpoint.get().write(directory);
             directory.writeCheckpoint(
                     segments.values(), new Checkpoint(start, producers.encodeBelow(start.endOffset())));
         }
-        return new Result(segments, producers, start, mark, List.copyOf(repairs));
+        return new Result(segments, producers, start, cleanerCheckpoint, List.copyOf(notes));
     }
 
     /** Makes an empty file for a segment that is missing. */
-    private void standIn(long base) throws IOException {
+    private void createMissingSegment(long base) throws IOException {
         Path missing = SegmentFile.LOG.in(directory.path(), base);
-        if (foreign) {
+        if (writtenByKafka) {
             throw new DamageException(missing, "it is missing");
         }
         if (base > segments.lastKey()) {
@@ -172,22 +173,22 @@ public final class Recovery {
     }
 
     /** Reads the segment's {@code .facts} file, and creates the next segment if that file names one that is missing. */
-    private Optional<SegmentMetadata> sidecarOf(Segment segment) throws IOException {
-        Optional<SegmentMetadata> sealed = segment.readSidecar();
+    private Optional<SegmentMetadata> readMetadataFile(Segment segment) throws IOException {
+        Optional<SegmentMetadata> sealed = segment.readMetadataFile();
         Long nextBase = segments.higherKey(segment.baseOffset());
         if (sealed.isPresent() && nextBase != null && sealed.get().nextBaseOffset() != nextBase) {
             if (sealed.get().nextBaseOffset() > nextBase) {
                 throw new DamageException(segment.path(), "it runs past the next segment's base offset " + nextBase);
             }
-            standIn(sealed.get().nextBaseOffset());
+            createMissingSegment(sealed.get().nextBaseOffset());
         } else if (sealed.isPresent() && nextBase == null && sealed.get().nextBaseOffset() < syncedEnd) {
-            standIn(sealed.get().nextBaseOffset());
+            createMissingSegment(sealed.get().nextBaseOffset());
         }
         return sealed;
     }
 
     private void loadSealed(Segment segment) throws IOException {
-        Optional<SegmentMetadata> sealed = sidecarOf(segment);
+        Optional<SegmentMetadata> sealed = readMetadataFile(segment);
         if (sealed.isPresent() && sealed.get().sizeInBytes() == segment.fileSize() && segment.resume(sealed.get())) {
             return;
         }
@@ -198,12 +199,12 @@ public final class Recovery {
         if (segment.damage().isEmpty()) {
             segment.syncIndexes();
             segment.seal();
-            repairs.add("rebuilt the indexes of " + segment.path());
+            notes.add("rebuilt the indexes of " + segment.path());
         }
     }
 
     private void loadTail(Segment segment, SegmentMetadata start) throws IOException {
-        Optional<SegmentMetadata> sealed = sidecarOf(segment);
+        Optional<SegmentMetadata> sealed = readMetadataFile(segment);
         Long nextBase = segments.higherKey(segment.baseOffset());
         boolean begun = segment.baseOffset() == start.baseOffset() && start.sizeInBytes() > 0;
         boolean resumed = begun && segment.fileSize() >= start.sizeInBytes() && segment.resume(start);
@@ -211,22 +212,22 @@ public final class Recovery {
             segment.startOver();
         }
         long endOffset = sealed.map(SegmentMetadata::endOffset)
-                .orElse(nextBase == null || foreign ? BatchExpectations.UNKNOWN_END : nextBase);
-        replay(segment, endOffset, sealed.isPresent() || (foreign && nextBase != null), batch -> {
+                .orElse(nextBase == null || writtenByKafka ? BatchExpectations.UNKNOWN_END : nextBase);
+        replay(segment, endOffset, sealed.isPresent() || (writtenByKafka && nextBase != null), batch -> {
             if (batch.baseOffset() >= start.endOffset()) {
                 producers.add(batch, nowMs);
             }
         });
-        if (!resumed && !foreign) {
+        if (!resumed && !writtenByKafka) {
             segment.assumeArrival(begun ? start.firstArrivalMs() : earliestArrivalIn(segment), segment.lastArrivalMs());
         }
         if (begun && !resumed && segment.damage().isEmpty()) {
-            repairs.add("rebuilt the indexes of " + segment.path());
+            notes.add("rebuilt the indexes of " + segment.path());
         }
 
         nextBase = segments.higherKey(segment.baseOffset());
         if (nextBase == null && segment.damage().isEmpty()) {
-            sealed.ifPresent(facts -> segment.assumeArrival(facts.firstArrivalMs(), facts.lastArrivalMs()));
+            sealed.ifPresent(metadata -> segment.assumeArrival(metadata.firstArrivalMs(), metadata.lastArrivalMs()));
             segment.unseal();
         } else if (nextBase == null) {
             // Only a closed segment can be repaired.
@@ -261,7 +262,7 @@ public final class Recovery {
             DamageException problem = fault.map(found -> found.asDamage(segment.path()))
                     .orElseGet(() ->
                             new DamageException(segment.path(), "it ends too soon, at offset " + segment.endOffset()));
-            if (foreign) {
+            if (writtenByKafka) {
                 throw problem;
             }
             Hole hole = segment.holeAtEnd(expectations, endOffset);
@@ -279,7 +280,7 @@ public final class Recovery {
     }
 
     private static void finish(Segment segment, Optional<SegmentMetadata> sealed, long nextBase) throws IOException {
-        sealed.ifPresent(facts -> segment.assumeArrival(facts.firstArrivalMs(), facts.lastArrivalMs()));
+        sealed.ifPresent(metadata -> segment.assumeArrival(metadata.firstArrivalMs(), metadata.lastArrivalMs()));
         segment.finishBefore(nextBase, sealed.map(SegmentMetadata::rollReason).orElse(RollReason.UNKNOWN));
     }
 
@@ -311,7 +312,7 @@ public final class Recovery {
         directory.deleteInOrder(later.descendingMap().values());
         later.clear();
         torn.cutAt(torn.sizeInBytes());
-        repairs.add("cut a torn tail of %d bytes at offset %d of %s".formatted(bytes, torn.endOffset(), torn.path())
+        notes.add("cut a torn tail of %d bytes at offset %d of %s".formatted(bytes, torn.endOffset(), torn.path())
                 + kept.map(path -> ", and kept it in " + path).orElse(""));
     }
 
@@ -322,7 +323,7 @@ public final class Recovery {
     }
 
     /** Linux marks the pages of a failed fsync as clean, and only a new write makes the next fsync look at them. */
-    private void writeAgain(Segment segment, int from) throws IOException {
+    private void rewrite(Segment segment, int from) throws IOException {
         long arrivalMs = directory.disk().modifiedMs(segment.path());
         try (DiskFile file = directory.disk().open(segment.path())) {
             ByteBuffer piece = ByteBuffer.allocate(Math.min(REWRITE_BYTES, segment.sizeInBytes()));

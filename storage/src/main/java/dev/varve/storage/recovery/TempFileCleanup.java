@@ -29,10 +29,10 @@ final class TempFileCleanup {
 
     /** Returns the base offsets of the segments that remain, of which there is at least one. */
     static NavigableSet<Long> clear(
-            LogDirectory directory, long logStart, Optional<Checkpoint> checkpoint, boolean foreign)
+            LogDirectory directory, long logStart, Optional<Checkpoint> checkpoint, boolean writtenByKafka)
             throws IOException {
         Disk disk = directory.disk();
-        if (!foreign) {
+        if (!writtenByKafka) {
             Swap.recover(disk, directory.path(), disk.list(directory.path()));
         }
         List<String> names = disk.list(directory.path());

@@ -12,18 +12,18 @@ import java.util.TreeMap;
  */
 public final class DeletionForecast {
     /** A replica's decision, and the time on its clock when it made it. */
-    public record Vote(RetentionDecision verdict, long nowMs) {
+    public record Vote(RetentionDecision decision, long nowMs) {
         /** The wait until the segment that holds an offset is due, leaving older segments aside. */
         long waitFor(long offset) {
-            if (offset < verdict.fates().get(0).segment().baseOffset() || isCutOff(offset)) {
+            if (offset < decision.expiries().get(0).segment().baseOffset() || isCutOff(offset)) {
                 return 0;
             }
-            long dueMs = verdict.fateOf(offset).map(SegmentExpiry::ownDueMs).orElse(SaturatingTime.NEVER);
+            long dueMs = decision.expiryAt(offset).map(SegmentExpiry::ownDueMs).orElse(SaturatingTime.NEVER);
             return dueMs == SaturatingTime.NEVER ? SaturatingTime.NEVER : Math.max(0, dueMs - nowMs);
         }
 
         private boolean isCutOff(long offset) {
-            return verdict.cut().filter(cut -> offset < cut.estimatedOffset()).isPresent();
+            return decision.cut().filter(cut -> offset < cut.estimatedOffset()).isPresent();
         }
     }
 
@@ -37,11 +37,13 @@ public final class DeletionForecast {
     public DeletionForecast(List<Vote> votes, int voters) {
         this.voters = voters;
         this.cuts =
-                votes.stream().flatMap(vote -> vote.verdict().cut().stream()).toList();
+                votes.stream().flatMap(vote -> vote.decision().cut().stream()).toList();
         cuts.forEach(cut -> waits.put(cut.estimatedOffset(), 0L));
         for (Vote vote : votes) {
-            waits.put(vote.verdict().fates().get(0).segment().baseOffset(), 0L);
-            vote.verdict().fates().forEach(fate -> waits.put(fate.segment().nextBaseOffset(), 0L));
+            waits.put(vote.decision().expiries().get(0).segment().baseOffset(), 0L);
+            vote.decision()
+                    .expiries()
+                    .forEach(expiry -> waits.put(expiry.segment().nextBaseOffset(), 0L));
         }
         // An older segment holds a replica back only until the log start passes it, on the votes of any majority.
         long waitMs = 0;
@@ -73,10 +75,10 @@ public final class DeletionForecast {
     }
 
     /** The wait until a replica's segment has left its disk, which needs the log start to pass all of it. */
-    public long unlinkedInMs(SegmentExpiry fate, RetentionPolicy policy) {
-        long waitMs = fate.reason() == SegmentExpiry.Reason.BELOW_LOG_START
+    public long unlinkedInMs(SegmentExpiry expiry, RetentionPolicy policy) {
+        long waitMs = expiry.reason() == SegmentExpiry.Reason.BELOW_LOG_START
                 ? 0
-                : unreadableInMs(fate.segment().endOffset() - 1);
+                : unreadableInMs(expiry.segment().endOffset() - 1);
         return SaturatingTime.plus(waitMs, policy.deleteDelayMs());
     }
 

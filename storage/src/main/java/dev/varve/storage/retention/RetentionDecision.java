@@ -12,26 +12,28 @@ import java.util.Optional;
  * @param deleteBelow the offset below which this replica would delete; 0 if there is nothing new to delete
  * @param cut what the size limit would delete besides, from the first segment that stays
  * @param deadlineMs when the decision changes if nothing more is written or committed
- * @param fates one for each segment
+ * @param expiries one for each segment
  */
 public record RetentionDecision(
-        long deleteBelow, DeletionReason cause, Optional<SizeCut> cut, long deadlineMs, List<SegmentExpiry> fates) {
+        long deleteBelow, DeletionReason cause, Optional<SizeCut> cut, long deadlineMs, List<SegmentExpiry> expiries) {
     /** Evaluates all of a log's segments, which are in order with the active one last. */
     public static RetentionDecision of(
             List<SegmentMetadata> segments, long logStart, long commitOffset, RetentionPolicy policy, long nowMs) {
-        List<SegmentExpiry> fates = new RetentionEvaluator(segments, logStart, commitOffset, policy, nowMs).fates();
+        List<SegmentExpiry> expiries =
+                new RetentionEvaluator(segments, logStart, commitOffset, policy, nowMs).expiries();
         long deleteBelow = 0;
         DeletionReason cause = DeletionReason.UNKNOWN;
-        for (SegmentExpiry fate : fates) {
-            if (fate.reason() == SegmentExpiry.Reason.TOO_OLD || fate.reason() == SegmentExpiry.Reason.OVER_SIZE) {
-                deleteBelow = fate.segment().endOffset();
-                cause = fate.reason() == SegmentExpiry.Reason.TOO_OLD ? DeletionReason.AGE : DeletionReason.SIZE;
-            } else if (fate.reason() != SegmentExpiry.Reason.BELOW_LOG_START) {
-                Optional<SizeCut> cut = policy.cutIn(fate.segment(), bytesFrom(fate.segment(), segments, commitOffset));
-                return new RetentionDecision(deleteBelow, cause, cut, fate.dueMs(), fates);
+        for (SegmentExpiry expiry : expiries) {
+            if (expiry.reason() == SegmentExpiry.Reason.TOO_OLD || expiry.reason() == SegmentExpiry.Reason.OVER_SIZE) {
+                deleteBelow = expiry.segment().endOffset();
+                cause = expiry.reason() == SegmentExpiry.Reason.TOO_OLD ? DeletionReason.AGE : DeletionReason.SIZE;
+            } else if (expiry.reason() != SegmentExpiry.Reason.BELOW_LOG_START) {
+                Optional<SizeCut> cut =
+                        policy.cutIn(expiry.segment(), bytesFrom(expiry.segment(), segments, commitOffset));
+                return new RetentionDecision(deleteBelow, cause, cut, expiry.dueMs(), expiries);
             }
         }
-        return new RetentionDecision(deleteBelow, cause, Optional.empty(), SaturatingTime.NEVER, fates);
+        return new RetentionDecision(deleteBelow, cause, Optional.empty(), SaturatingTime.NEVER, expiries);
     }
 
     private static long bytesFrom(SegmentMetadata first, List<SegmentMetadata> segments, long commitOffset) {
@@ -42,19 +44,19 @@ public record RetentionDecision(
     }
 
     /** The expiry of the segment that holds an offset, if the replica has it. */
-    public Optional<SegmentExpiry> fateOf(long offset) {
+    public Optional<SegmentExpiry> expiryAt(long offset) {
         int low = 0;
-        int high = fates.size();
+        int high = expiries.size();
         while (high - low > 1) {
             int middle = (low + high) >>> 1;
-            if (fates.get(middle).segment().baseOffset() <= offset) {
+            if (expiries.get(middle).segment().baseOffset() <= offset) {
                 low = middle;
             } else {
                 high = middle;
             }
         }
-        return Optional.of(fates.get(low))
-                .filter(fate -> fate.segment().baseOffset() <= offset
-                        && offset < fate.segment().nextBaseOffset());
+        return Optional.of(expiries.get(low))
+                .filter(expiry -> expiry.segment().baseOffset() <= offset
+                        && offset < expiry.segment().nextBaseOffset());
     }
 }

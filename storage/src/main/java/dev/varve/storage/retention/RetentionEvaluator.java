@@ -39,28 +39,32 @@ final class RetentionEvaluator {
         }
     }
 
-    List<SegmentExpiry> fates() {
-        List<SegmentExpiry> fates = new ArrayList<>(segments.size());
+    List<SegmentExpiry> expiries() {
+        List<SegmentExpiry> expiries = new ArrayList<>(segments.size());
         SegmentExpiry longestKept = null;
         for (SegmentMetadata segment : segments) {
-            SegmentExpiry fate = alone(segment, fates.size() == segments.size() - 1);
-            if (longestKept != null && longestKept.dueMs() > fate.dueMs()) {
-                fate = new SegmentExpiry(
-                        segment, Reason.BEHIND_OLDER_SEGMENT, longestKept.dueMs(), longestKept.segment(), fate.dueMs());
-            } else if (fate.dueMs() > nowMs) {
-                longestKept = fate;
+            SegmentExpiry expiry = ignoringOlderSegments(segment, expiries.size() == segments.size() - 1);
+            if (longestKept != null && longestKept.dueMs() > expiry.dueMs()) {
+                expiry = new SegmentExpiry(
+                        segment,
+                        Reason.BEHIND_OLDER_SEGMENT,
+                        longestKept.dueMs(),
+                        longestKept.segment(),
+                        expiry.dueMs());
+            } else if (expiry.dueMs() > nowMs) {
+                longestKept = expiry;
             }
-            fates.add(fate);
+            expiries.add(expiry);
         }
-        return fates;
+        return expiries;
     }
 
-    private SegmentExpiry alone(SegmentMetadata segment, boolean active) {
+    private SegmentExpiry ignoringOlderSegments(SegmentMetadata segment, boolean active) {
         if (segment.sizeInBytes() == 0 && active) {
-            return fate(segment, Reason.EMPTY, SaturatingTime.NEVER);
+            return expiry(segment, Reason.EMPTY, SaturatingTime.NEVER);
         }
         if (segment.endOffset() <= logStart) {
-            return fate(segment, Reason.BELOW_LOG_START, nowMs);
+            return expiry(segment, Reason.BELOW_LOG_START, nowMs);
         }
         // The size limit never takes the newest committed batch.
         boolean overSize = segment.endOffset() < commitOffset && policy.isOverSize(bytesLeft, segment);
@@ -71,25 +75,25 @@ final class RetentionEvaluator {
         long dueMs = active ? Math.max(expiryMs, policy.rollOf(segment).atMs()) : expiryMs;
         if (dueMs <= nowMs) {
             return segment.endOffset() <= commitOffset
-                    ? fate(segment, Reason.TOO_OLD, dueMs)
-                    : fate(segment, Reason.UNCOMMITTED, SaturatingTime.NEVER);
+                    ? expiry(segment, Reason.TOO_OLD, dueMs)
+                    : expiry(segment, Reason.UNCOMMITTED, SaturatingTime.NEVER);
         }
         if (seenOverSize) {
-            return fate(segment, Reason.OVER_SIZE, nowMs);
+            return expiry(segment, Reason.OVER_SIZE, nowMs);
         }
         if (overSize) {
-            return fate(segment, Reason.AWAITS_CHECK, policy.checkAfter(nowMs));
+            return expiry(segment, Reason.AWAITS_CHECK, policy.checkAfter(nowMs));
         }
         if (!policy.limitsTime()) {
-            return fate(segment, policy.limitsBytes() ? Reason.WITHIN_SIZE : Reason.NO_LIMIT, SaturatingTime.NEVER);
+            return expiry(segment, policy.limitsBytes() ? Reason.WITHIN_SIZE : Reason.NO_LIMIT, SaturatingTime.NEVER);
         }
         if (dueMs > expiryMs) {
-            return fate(segment, Reason.ACTIVE, dueMs);
+            return expiry(segment, Reason.ACTIVE, dueMs);
         }
-        return fate(segment, policy.agesFromArrival(segment) ? Reason.RECENT_ARRIVAL : Reason.RECENT_RECORD, dueMs);
+        return expiry(segment, policy.agesFromArrival(segment) ? Reason.RECENT_ARRIVAL : Reason.RECENT_RECORD, dueMs);
     }
 
-    private static SegmentExpiry fate(SegmentMetadata segment, Reason reason, long dueMs) {
+    private static SegmentExpiry expiry(SegmentMetadata segment, Reason reason, long dueMs) {
         return new SegmentExpiry(segment, reason, dueMs, segment, dueMs);
     }
 }

@@ -24,7 +24,7 @@ public final class Removal {
     }
 
     public List<SegmentMetadata> segments() {
-        return segments.stream().map(Segment::facts).toList();
+        return segments.stream().map(Segment::metadata).toList();
     }
 
     public long sizeInBytes() {

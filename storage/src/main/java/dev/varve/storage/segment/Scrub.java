@@ -19,7 +19,7 @@ import java.util.function.IntConsumer;
 public final class Scrub {
     private final FileCache files;
     private final Path directory;
-    private final SegmentMetadata facts;
+    private final SegmentMetadata metadata;
     private final int offsetEntries;
     private final int timeEntries;
     private final BatchExpectations expectations;
@@ -28,20 +28,20 @@ public final class Scrub {
     Scrub(
             FileCache files,
             Path directory,
-            SegmentMetadata facts,
+            SegmentMetadata metadata,
             int offsetEntries,
             int timeEntries,
             BatchExpectations expectations) {
         this.files = files;
         this.directory = directory;
-        this.facts = facts;
+        this.metadata = metadata;
         this.offsetEntries = offsetEntries;
         this.timeEntries = timeEntries;
         this.expectations = expectations;
     }
 
     public long baseOffset() {
-        return facts.baseOffset();
+        return metadata.baseOffset();
     }
 
     /**
@@ -52,11 +52,11 @@ public final class Scrub {
         try (CachedFile log = files.file(pathOf(SegmentFile.LOG))) {
             ByteBuffer offsets = entries(SegmentFile.OFFSET_INDEX, offsetEntries * SparseIndex.OFFSET_ENTRY_BYTES);
             ByteBuffer times = entries(SegmentFile.TIME_INDEX, timeEntries * SparseIndex.TIME_ENTRY_BYTES);
-            BatchScanner scanner = BatchScanner.bulk(log, 0, facts.sizeInBytes())
-                    .expecting(expectations, facts.baseOffset(), facts.endOffset());
+            BatchScanner scanner = BatchScanner.bulk(log, 0, metadata.sizeInBytes())
+                    .expecting(expectations, metadata.baseOffset(), metadata.endOffset());
             for (; scanner.hasBatch(); scanner.advance()) {
                 Batch batch = scanner.verifiedHeader();
-                long last = batch.lastOffset() - facts.baseOffset();
+                long last = batch.lastOffset() - metadata.baseOffset();
                 if (offsets.hasRemaining()
                         && offsets.getLong(offsets.position()) == (last << Integer.SIZE | scanner.position())) {
                     offsets.position(offsets.position() + SparseIndex.OFFSET_ENTRY_BYTES);
@@ -68,7 +68,7 @@ public final class Scrub {
                 }
                 pace.accept(batch.sizeInBytes());
             }
-            if (scanner.nextOffset() != facts.endOffset()) {
+            if (scanner.nextOffset() != metadata.endOffset()) {
                 throw new DamageException(log.path(), "it ends too soon, at offset " + scanner.nextOffset());
             }
             requireAllMatched(offsets, SegmentFile.OFFSET_INDEX);
@@ -89,12 +89,12 @@ public final class Scrub {
                     ? missing.getFile() + " is missing"
                     : String.valueOf(found.getMessage());
             int size = files.disk().exists(path)
-                    ? (int) Math.min(facts.sizeInBytes(), files.disk().size(path))
+                    ? (int) Math.min(metadata.sizeInBytes(), files.disk().size(path))
                     : 0;
             try (CachedFile log = files.file(path)) {
                 return Optional.of(new SegmentCorruption(
                         problem,
-                        new BatchResync(log, size, expectations, facts.endOffset()).holesFrom(facts.baseOffset()),
+                        new BatchResync(log, size, expectations, metadata.endOffset()).holesFrom(metadata.baseOffset()),
                         false));
             }
         }
@@ -118,6 +118,6 @@ public final class Scrub {
     }
 
     private Path pathOf(SegmentFile kind) {
-        return kind.in(directory, facts.baseOffset());
+        return kind.in(directory, metadata.baseOffset());
     }
 }

@@ -71,9 +71,9 @@ public final class Segment implements Closeable {
     }
 
     /** A staged segment under the names that a {@link Swap} has given it. */
-    public static Segment swappedIn(FileCache files, Path directory, SegmentMetadata facts) throws IOException {
-        Segment segment = new Segment(files, directory, facts.baseOffset());
-        if (!segment.resume(facts)) {
+    public static Segment swappedIn(FileCache files, Path directory, SegmentMetadata metadata) throws IOException {
+        Segment segment = new Segment(files, directory, metadata.baseOffset());
+        if (!segment.resume(metadata)) {
             throw new DamageException(segment.path(), "its indexes are shorter than they were written");
         }
         return segment;
@@ -114,7 +114,7 @@ public final class Segment implements Closeable {
         }
     }
 
-    public SegmentMetadata facts() {
+    public SegmentMetadata metadata() {
         return stats.toMetadata(
                 baseOffset,
                 nextBaseOffset,
@@ -128,7 +128,7 @@ public final class Segment implements Closeable {
     public SegmentReader reader(BatchExpectations expectations) {
         return new SegmentReader(
                 log,
-                facts(),
+                metadata(),
                 offsetIndex.view(),
                 timeIndex.view(),
                 expectations,
@@ -139,7 +139,7 @@ public final class Segment implements Closeable {
         return new Scrub(
                 files,
                 directory,
-                facts(),
+                metadata(),
                 offsetIndex.view().written(),
                 timeIndex.view().written(),
                 expectations);
@@ -244,18 +244,18 @@ public final class Segment implements Closeable {
      * Writes the {@code .facts} file, which records that this finished segment is synced. May run on another thread.
      */
     public void seal() throws IOException {
-        SegmentMetadataFile.write(disk, sidecarPath(), facts());
+        SegmentMetadataFile.write(disk, metadataFilePath(), metadata());
     }
 
     public void unseal() throws IOException {
-        if (disk.exists(sidecarPath())) {
-            disk.delete(sidecarPath());
+        if (disk.exists(metadataFilePath())) {
+            disk.delete(metadataFilePath());
             disk.syncDirectory(directory);
         }
     }
 
-    public Optional<SegmentMetadata> readSidecar() throws IOException {
-        return SegmentMetadataFile.read(disk, sidecarPath());
+    public Optional<SegmentMetadata> readMetadataFile() throws IOException {
+        return SegmentMetadataFile.read(disk, metadataFilePath());
     }
 
     public long fileSize() throws IOException {
@@ -265,10 +265,10 @@ public final class Segment implements Closeable {
     /**
      * Adopts stored metadata without reading the records. Returns false if the index files are shorter than it says.
      */
-    public boolean resume(SegmentMetadata facts) throws IOException {
-        restore(facts);
-        return offsetIndex.resume(disk, facts.indexes().offsetEntries())
-                && timeIndex.resume(disk, facts.indexes().timeEntries());
+    public boolean resume(SegmentMetadata metadata) throws IOException {
+        restore(metadata);
+        return offsetIndex.resume(disk, metadata.indexes().offsetEntries())
+                && timeIndex.resume(disk, metadata.indexes().timeEntries());
     }
 
     /** Forgets all that was derived from the records. */
@@ -342,17 +342,17 @@ public final class Segment implements Closeable {
         return log;
     }
 
-    private Path sidecarPath() {
-        return SegmentFile.SIDECAR.in(directory, baseOffset, stage);
+    private Path metadataFilePath() {
+        return SegmentFile.METADATA.in(directory, baseOffset, stage);
     }
 
-    private void restore(SegmentMetadata facts) {
-        stats = new SegmentStats(facts);
-        nextBaseOffset = facts.nextBaseOffset();
-        firstArrivalMs = facts.firstArrivalMs();
-        lastArrivalMs = facts.lastArrivalMs();
-        bytesSinceIndexEntry = facts.indexes().bytesSinceEntry();
-        lastIndexedTimestamp = facts.indexes().lastTimestamp();
-        rollReason = facts.rollReason();
+    private void restore(SegmentMetadata metadata) {
+        stats = new SegmentStats(metadata);
+        nextBaseOffset = metadata.nextBaseOffset();
+        firstArrivalMs = metadata.firstArrivalMs();
+        lastArrivalMs = metadata.lastArrivalMs();
+        bytesSinceIndexEntry = metadata.indexes().bytesSinceEntry();
+        lastIndexedTimestamp = metadata.indexes().lastTimestamp();
+        rollReason = metadata.rollReason();
     }
 }

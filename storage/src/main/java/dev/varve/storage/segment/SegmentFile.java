@@ -11,7 +11,7 @@ public enum SegmentFile {
     LOG(".log"),
     OFFSET_INDEX(".index"),
     TIME_INDEX(".timeindex"),
-    SIDECAR(".facts");
+    METADATA(".facts");
 
     private static final int DIGITS = 20;
     private static final Pattern BASE_OFFSET = Pattern.compile("0[0-8][0-9]{18}");

@@ -19,8 +19,8 @@ public final class SegmentMetadataFile {
 
     private SegmentMetadataFile() {}
 
-    static void write(Disk disk, Path file, SegmentMetadata facts) throws IOException {
-        disk.replace(file, FORMAT.wrap(facts.encode()));
+    static void write(Disk disk, Path file, SegmentMetadata metadata) throws IOException {
+        disk.replace(file, FORMAT.wrap(metadata.encode()));
     }
 
     /** Empty if it is missing or damaged. */

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class SegmentReader {
     private final CachedFile log;
-    private final SegmentMetadata facts;
+    private final SegmentMetadata metadata;
     private final SparseIndex.View offsetIndex;
     private final SparseIndex.View timeIndex;
     private final @Nullable BatchExpectations expectations;
@@ -27,7 +27,7 @@ public final class SegmentReader {
 
     SegmentReader(
             CachedFile log,
-            SegmentMetadata facts,
+            SegmentMetadata metadata,
             SparseIndex.View offsetIndex,
             SparseIndex.View timeIndex,
             @Nullable BatchExpectations expectations,
@@ -35,19 +35,19 @@ public final class SegmentReader {
         this.expectations = expectations;
         this.holes = holes;
         this.log = log;
-        this.facts = facts;
+        this.metadata = metadata;
         this.offsetIndex = offsetIndex;
         this.timeIndex = timeIndex;
     }
 
-    public SegmentMetadata facts() {
-        return facts;
+    public SegmentMetadata metadata() {
+        return metadata;
     }
 
     /** A scanner over the whole segment. */
     public BatchScanner scan() {
-        return BatchScanner.bulk(log, 0, facts.sizeInBytes())
-                .expecting(expectations, facts.baseOffset(), facts.endOffset());
+        return BatchScanner.bulk(log, 0, metadata.sizeInBytes())
+                .expecting(expectations, metadata.baseOffset(), metadata.endOffset());
     }
 
     /** The base offset of the first batch that ends after this offset. */
@@ -89,12 +89,12 @@ public final class SegmentReader {
     }
 
     private FileSlice slice(int position, int size, long endOffset) {
-        return new FileSlice(log, position, size, endOffset, facts.firstArrivalMs(), facts.lastArrivalMs());
+        return new FileSlice(log, position, size, endOffset, metadata.firstArrivalMs(), metadata.lastArrivalMs());
     }
 
     /** The first record in a range of offsets whose timestamp is this one or later. */
     public Optional<TimedOffset> firstAtOrAfter(long timestamp, long fromOffset, long limitOffset) throws IOException {
-        if (facts.maxTimestamp() < timestamp) {
+        if (metadata.maxTimestamp() < timestamp) {
             return Optional.empty();
         }
         requireNoHoles();
@@ -121,9 +121,9 @@ public final class SegmentReader {
         requireNoHoles();
         long largest = Batch.NO_TIMESTAMP;
         long scanFrom = fromOffset;
-        if (fromOffset <= facts.baseOffset()) {
-            if (facts.offsetOfMaxTimestamp() < limitOffset) {
-                return facts.maxTimestamp();
+        if (fromOffset <= metadata.baseOffset()) {
+            if (metadata.offsetOfMaxTimestamp() < limitOffset) {
+                return metadata.maxTimestamp();
             }
             scanFrom = lastTimeEntry(entry -> offsetOfTime(entry) < limitOffset)
                     .map(this::offsetOfTime)
@@ -188,17 +188,17 @@ public final class SegmentReader {
 
     /** The steps from a look-up of {@code sought} to the batch that holds {@code found}. */
     public LookupTrace traceTo(long sought, long found) throws IOException {
-        return trail(Optional.empty(), sought, found);
+        return trace(Optional.empty(), sought, found);
     }
 
     /** The steps that {@link #firstAtOrAfter} takes to the record that it finds. */
     public LookupTrace traceByTime(long timestamp, long fromOffset, long found) throws IOException {
         Optional<IndexFile.Entry> entry = lastTimeEntry(each -> each.key() < timestamp)
                 .map(each -> new IndexFile.Entry(offsetOfTime(each), each.key()));
-        return trail(entry, Math.max(entry.map(IndexFile.Entry::offset).orElse(fromOffset), fromOffset), found);
+        return trace(entry, Math.max(entry.map(IndexFile.Entry::offset).orElse(fromOffset), fromOffset), found);
     }
 
-    private LookupTrace trail(Optional<IndexFile.Entry> timeEntry, long sought, long found) throws IOException {
+    private LookupTrace trace(Optional<IndexFile.Entry> timeEntry, long sought, long found) throws IOException {
         BatchScanner scanner = scannerNear(sought);
         int from = scanner.position();
         int batches = 1;
@@ -234,8 +234,9 @@ public final class SegmentReader {
 
     /** The scanner stays between the holes on either side of the offset. */
     private BatchScanner scannerNear(long offset) throws IOException {
-        Hole before = new Hole(facts.baseOffset(), facts.baseOffset(), 0, 0);
-        Hole after = new Hole(facts.endOffset(), facts.endOffset(), facts.sizeInBytes(), facts.sizeInBytes());
+        Hole before = new Hole(metadata.baseOffset(), metadata.baseOffset(), 0, 0);
+        Hole after =
+                new Hole(metadata.endOffset(), metadata.endOffset(), metadata.sizeInBytes(), metadata.sizeInBytes());
         for (Hole hole : holes) {
             if (hole.holds(offset)) {
                 throw missing(hole);
@@ -293,10 +294,10 @@ public final class SegmentReader {
     }
 
     private long offsetOf(SparseIndex.Entry offsetEntry) {
-        return facts.baseOffset() + offsetEntry.key();
+        return metadata.baseOffset() + offsetEntry.key();
     }
 
     private long offsetOfTime(SparseIndex.Entry timeEntry) {
-        return facts.baseOffset() + timeEntry.value();
+        return metadata.baseOffset() + timeEntry.value();
     }
 }

@@ -46,14 +46,14 @@ public final class SegmentScanner {
         return (int) size;
     }
 
-    public static SegmentReader reader(CachedFile log, Disk disk, Path directory, SegmentMetadata facts)
+    public static SegmentReader reader(CachedFile log, Disk disk, Path directory, SegmentMetadata metadata)
             throws IOException {
         return new SegmentReader(
                 log,
-                facts,
-                IndexFile.read(disk, directory, facts.baseOffset(), SegmentFile.OFFSET_INDEX)
+                metadata,
+                IndexFile.read(disk, directory, metadata.baseOffset(), SegmentFile.OFFSET_INDEX)
                         .view(log),
-                IndexFile.read(disk, directory, facts.baseOffset(), SegmentFile.TIME_INDEX)
+                IndexFile.read(disk, directory, metadata.baseOffset(), SegmentFile.TIME_INDEX)
                         .view(log),
                 null,
                 List.of());

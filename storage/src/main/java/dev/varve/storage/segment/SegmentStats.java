@@ -12,14 +12,14 @@ final class SegmentStats {
     long tombstonesDueMs;
     long tombstonesEndOffset;
 
-    SegmentStats(SegmentMetadata facts) {
-        endOffset = facts.endOffset();
-        sizeInBytes = facts.sizeInBytes();
-        minTimestamp = facts.minTimestamp();
-        maxTimestamp = facts.maxTimestamp();
-        offsetOfMaxTimestamp = facts.offsetOfMaxTimestamp();
-        tombstonesDueMs = facts.tombstonesDueMs();
-        tombstonesEndOffset = facts.tombstonesEndOffset();
+    SegmentStats(SegmentMetadata metadata) {
+        endOffset = metadata.endOffset();
+        sizeInBytes = metadata.sizeInBytes();
+        minTimestamp = metadata.minTimestamp();
+        maxTimestamp = metadata.maxTimestamp();
+        offsetOfMaxTimestamp = metadata.offsetOfMaxTimestamp();
+        tombstonesDueMs = metadata.tombstonesDueMs();
+        tombstonesEndOffset = metadata.tombstonesEndOffset();
     }
 
     /** Steps over a hole. Its timestamps are unknown, so the segment then ages from its arrival. */

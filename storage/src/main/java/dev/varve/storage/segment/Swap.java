@@ -37,7 +37,7 @@ public final class Swap {
         SegmentMetadata first = pieces.get(0);
         List<SegmentMetadata> later = pieces.subList(1, pieces.size());
         for (SegmentMetadata piece : later) {
-            SegmentMetadataFile.write(disk, SegmentFile.SIDECAR.in(directory, piece.baseOffset(), STAGED), piece);
+            SegmentMetadataFile.write(disk, SegmentFile.METADATA.in(directory, piece.baseOffset(), STAGED), piece);
         }
         commit(disk, directory, first);
         source.delete();
@@ -51,7 +51,7 @@ public final class Swap {
 
     private static void commit(Disk disk, Path directory, SegmentMetadata cleaned) throws IOException {
         disk.syncDirectory(directory);
-        SegmentMetadataFile.write(disk, SegmentFile.SIDECAR.in(directory, cleaned.baseOffset(), COMMITTED), cleaned);
+        SegmentMetadataFile.write(disk, SegmentFile.METADATA.in(directory, cleaned.baseOffset(), COMMITTED), cleaned);
         disk.syncDirectory(directory);
     }
 
@@ -59,17 +59,17 @@ public final class Swap {
     public static boolean isPending(List<String> names) {
         return names.stream()
                 .anyMatch(name ->
-                        SegmentFile.SIDECAR.baseOffsetOf(name, COMMITTED).isPresent());
+                        SegmentFile.METADATA.baseOffsetOf(name, COMMITTED).isPresent());
     }
 
     public static void recover(Disk disk, Path directory, List<String> names) throws IOException {
         for (String name : names) {
-            if (SegmentFile.SIDECAR.baseOffsetOf(name, COMMITTED).isPresent()) {
+            if (SegmentFile.METADATA.baseOffsetOf(name, COMMITTED).isPresent()) {
                 Path file = directory.resolve(name);
                 SegmentMetadata cleaned = SegmentMetadataFile.read(disk, file)
                         .orElseThrow(() -> new DamageException(file, "it does not match its checksum"));
                 List<Long> laterPieces = names.stream()
-                        .flatMap(each -> SegmentFile.SIDECAR.baseOffsetOf(each, STAGED).stream())
+                        .flatMap(each -> SegmentFile.METADATA.baseOffsetOf(each, STAGED).stream())
                         .toList();
                 disk.syncDirectory(directory); // A process that was killed may not have synced its commit.
                 finish(disk, directory, cleaned, SegmentFile.LOG.baseOffsetsAmong(names), laterPieces);
@@ -98,7 +98,7 @@ public final class Swap {
             unstagePieces(disk, directory, laterPieces);
         }
         disk.syncDirectory(directory);
-        disk.rename(SegmentFile.SIDECAR.in(directory, base, COMMITTED), SegmentFile.SIDECAR.in(directory, base));
+        disk.rename(SegmentFile.METADATA.in(directory, base, COMMITTED), SegmentFile.METADATA.in(directory, base));
         // Otherwise the .swap file could reappear after a power cut, and commit the next pass's files.
         disk.syncDirectory(directory);
     }
@@ -106,13 +106,13 @@ public final class Swap {
     /** The {@code .facts} files are renamed last, because recovery finds the other files by them. */
     private static void unstagePieces(Disk disk, Path directory, List<Long> pieces) throws IOException {
         for (long piece : pieces) {
-            for (SegmentFile kind : EnumSet.complementOf(EnumSet.of(SegmentFile.SIDECAR))) {
+            for (SegmentFile kind : EnumSet.complementOf(EnumSet.of(SegmentFile.METADATA))) {
                 unstage(disk, directory, kind, piece);
             }
         }
         disk.syncDirectory(directory);
         for (long piece : pieces) {
-            unstage(disk, directory, SegmentFile.SIDECAR, piece);
+            unstage(disk, directory, SegmentFile.METADATA, piece);
         }
     }
 

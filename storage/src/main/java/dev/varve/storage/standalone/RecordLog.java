@@ -53,7 +53,7 @@ public final class RecordLog implements Closeable {
     private final Limits limits;
     private final LongSupplier clock;
     private final Log log;
-    private RetentionHistory notes;
+    private RetentionHistory history;
     private boolean usable = true;
 
     private RecordLog(LogDirectory directory, Closeable lock, Limits limits, LongSupplier clock) throws IOException {
@@ -67,7 +67,7 @@ public final class RecordLog implements Closeable {
                         || directory.readTopicId().isPresent())) {
             throw new IOException(directory.path() + " is neither empty nor a RecordLog's");
         }
-        notes = RetentionHistory.read(directory.disk(), directory.path())
+        history = RetentionHistory.read(directory.disk(), directory.path())
                 .orElseThrow(() -> new DamageException(
                         directory.path().resolve(RetentionHistory.FILE_NAME), "it does not match its checksum"));
 
@@ -77,7 +77,7 @@ public final class RecordLog implements Closeable {
                         directory,
                         limits.config,
                         new RecoveryHints(
-                                notes.logStart(),
+                                history.logStart(),
                                 RecoveryHints.UNKNOWN,
                                 EpochLookup.UNKNOWN,
                                 RecoveryHints.Tail.MAY_BE_TORN),
@@ -104,7 +104,7 @@ public final class RecordLog implements Closeable {
 
     /** The oldest offset that can be read. */
     public long startOffset() {
-        return Math.max(notes.logStart(), log.firstOffset());
+        return Math.max(history.logStart(), log.firstOffset());
     }
 
     /** The offset that the next record will get. */
@@ -167,28 +167,28 @@ public final class RecordLog implements Closeable {
         long nowMs = clock.getAsLong();
         write(() -> {
             log.rollIfDue(nowMs);
-            RetentionDecision verdict = evaluate(nowMs);
-            RetentionHistory next = notes.with(limits.asSettings());
-            long below = Math.max(verdict.deleteBelow(), cutOffset(verdict));
-            if (below > notes.logStart()) {
-                DeletionReason cause = below > verdict.deleteBelow() ? DeletionReason.SIZE : verdict.cause();
+            RetentionDecision decision = evaluate(nowMs);
+            RetentionHistory next = history.with(limits.asSettings());
+            long below = Math.max(decision.deleteBelow(), cutOffset(decision));
+            if (below > history.logStart()) {
+                DeletionReason cause = below > decision.deleteBelow() ? DeletionReason.SIZE : decision.cause();
                 RetentionPolicy policy = limits.config.retention();
                 next = next.afterMove(below, cause, policy.limitBehind(cause), log.segments(), policy, nowMs);
             }
-            if (!next.equals(notes)) {
+            if (!next.equals(history)) {
                 // Recovery must find the log start on disk, or it would take the missing segments for damage.
                 log.checkpoint().runHere();
                 next.write(directory.disk(), directory.path());
                 directory.disk().syncDirectory(directory.path());
-                notes = next;
+                history = next;
             }
-            Removal removal = log.removeBelow(notes.logStart());
+            Removal removal = log.removeBelow(history.logStart());
             removal.rename();
             removal.unlink();
         });
-        if (notes.logStart() > log.firstOffset() && Split.isSealed(log)) {
+        if (history.logStart() > log.firstOffset() && Split.isSealed(log)) {
             Split split =
-                    new Split(log, notes.logStart(), limits.config.retention().rollBytes());
+                    new Split(log, history.logStart(), limits.config.retention().rollBytes());
             split.copy();
             write(() -> split.install().runHere());
         }
@@ -196,15 +196,15 @@ public final class RecordLog implements Closeable {
     }
 
     /** Where the size limit falls inside a segment from before it was set, or 0. */
-    private long cutOffset(RetentionDecision verdict) throws IOException {
-        return verdict.cut().isEmpty()
+    private long cutOffset(RetentionDecision decision) throws IOException {
+        return decision.cut().isEmpty()
                 ? 0
-                : Split.offsetOf(verdict.cut().get(), log).run();
+                : Split.offsetOf(decision.cut().get(), log).run();
     }
 
     private RetentionDecision evaluate(long nowMs) {
         return RetentionDecision.of(
-                log.segments(), notes.logStart(), log.endOffset(), limits.config.retention(), nowMs);
+                log.segments(), history.logStart(), log.endOffset(), limits.config.retention(), nowMs);
     }
 
     /** After a failed fsync the page cache cannot be trusted, so nothing is tried again. */

@@ -85,15 +85,15 @@ class BatchValidatorTest {
     @ParameterizedTest(name = "{0}")
     @MethodSource("badBatches")
     void refuses(String what, BatchError error, ByteBuffer batch) {
-        assertThat(defectOf(RULES, batch)).as(what).isEqualTo(error);
+        assertThat(errorOf(RULES, batch)).as(what).isEqualTo(error);
     }
 
     @Test
     void refusesABatchLargerThanASegmentAndAKeylessRecordInACompactedTopic() {
         BatchValidator rules = new BatchValidator(1 << 20, 1024, false, 500, 200, true, null);
 
-        assertThat(defectOf(rules, Batches.of("x".repeat(1024)))).isEqualTo(BatchError.LARGER_THAN_SEGMENT);
-        assertThat(defectOf(rules, Batches.of("x"))).isEqualTo(BatchError.INVALID);
+        assertThat(errorOf(rules, Batches.of("x".repeat(1024)))).isEqualTo(BatchError.LARGER_THAN_SEGMENT);
+        assertThat(errorOf(rules, Batches.of("x"))).isEqualTo(BatchError.INVALID);
     }
 
     @Test
@@ -121,7 +121,7 @@ class BatchValidatorTest {
         String[] values = new String[130];
         Arrays.fill(values, "0".repeat(1 << 20));
 
-        assertThat(defectOf(RULES, Batches.compressed("zstd", NOW_MS, values))).isEqualTo(BatchError.TOO_LARGE);
+        assertThat(errorOf(RULES, Batches.compressed("zstd", NOW_MS, values))).isEqualTo(BatchError.TOO_LARGE);
     }
 
     @Test
@@ -190,7 +190,7 @@ class BatchValidatorTest {
                 .isInstanceOf(InvalidBatchException.class);
     }
 
-    private static BatchError defectOf(BatchValidator rules, ByteBuffer batch) {
+    private static BatchError errorOf(BatchValidator rules, ByteBuffer batch) {
         return catchThrowableOfType(InvalidBatchException.class, () -> rules.admit(batch, NOW_MS))
                 .error();
     }

@@ -88,7 +88,7 @@ class CompactionTest extends LogFixture {
     }
 
     @Test
-    void aTombstoneGoesOnlyAfterItsTimeAndBelowTheHorizon() throws Exception {
+    void aTombstoneGoesOnlyAfterItsTimeAndBelowTheTombstoneSafeOffset() throws Exception {
         put("a", "1");
         put("a", null);
         put("b", "2");

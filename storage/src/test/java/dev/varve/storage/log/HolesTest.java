@@ -61,7 +61,7 @@ class HolesTest extends LogFixture {
         assertThat(log.read(0, 20, 1 << 20).run().endOffset()).isEqualTo(3);
         assertThatThrownBy(log.read(3, 20, 1 << 20)::run).hasMessageEndingWith("it lacks offsets 3 to 3");
         assertThat(Batches.values(log.read(4, 20, 1 << 20).run().copy())).hasSize(16);
-        assertMends();
+        assertRepairs();
     }
 
     /** Zeros in an intact batch must not be mistaken for a sector that never reached the disk. */
@@ -105,7 +105,7 @@ class HolesTest extends LogFixture {
             assertThat(log.corruption().holesAbove(0))
                     .singleElement()
                     .matches(hole -> hole.toOffset() == hole.fromOffset() + 1);
-            assertMends();
+            assertRepairs();
         }
     }
 
@@ -120,7 +120,7 @@ class HolesTest extends LogFixture {
         reopen();
         assertThat(log.endOffset()).isEqualTo(20);
         assertThat(log.corruption().holesAbove(0)).extracting(Hole::toString).containsExactly("offsets 19 to 19");
-        assertMends();
+        assertRepairs();
     }
 
     @ParameterizedTest
@@ -136,12 +136,12 @@ class HolesTest extends LogFixture {
             assertThat(log.corruption().holesAbove(0))
                     .containsExactly(new Hole(lost.baseOffset(), lost.endOffset(), 0, 0));
         }
-        assertMends();
+        assertRepairs();
     }
 
     @ParameterizedTest
     @EnumSource(names = {"OFFSET_INDEX", "TIME_INDEX"})
-    void aDamagedIndexChangesNoAnswerAndIsMadeAnew(SegmentFile kind) throws Exception {
+    void aDamagedIndexChangesNoAnswerAndIsRebuilt(SegmentFile kind) throws Exception {
         for (int position = 0; position < 48; position++) {
             createLog();
             fillAndCopy(40);
@@ -162,7 +162,7 @@ class HolesTest extends LogFixture {
                     .singleElement()
                     .matches(corruption ->
                             corruption.holes().isEmpty() && corruption.problem().contains(kind.suffix()));
-            assertMends();
+            assertRepairs();
             assertThat(disk.readAll(file(kind, 0))).isEqualTo(index);
         }
     }
@@ -183,24 +183,24 @@ class HolesTest extends LogFixture {
     }
 
     @Test
-    void aMendedLogKnowsTheProducersOfItsHole() throws Exception {
+    void aRepairedLogKnowsTheProducersOfItsHole() throws Exception {
         AppendInfo first = produce(Batches.idempotent(7, 0, 0, "once"));
         fillAndCopy(3);
         flipBit(file(SegmentFile.LOG, 0), 65);
         reopen();
         assertThat(log.corruption().hasUnreadAbove(0)).isTrue();
-        assertMends();
+        assertRepairs();
         assertThat(produce(Batches.idempotent(7, 0, 0, "once"))).isEqualTo(first);
     }
 
     @Test
-    void aHoleThatIsGivenUpLeavesAGapAndAllAroundIt() throws Exception {
+    void aSkippedHoleLeavesAGapAndKeepsAllAroundIt() throws Exception {
         fillAndCopy(10);
         flipBit(file(SegmentFile.LOG, 0), 3 * BATCH_BYTES + 70);
         flipBit(file(SegmentFile.LOG, 0), 4 * BATCH_BYTES + 70);
         reopen();
         copy = new TreeMap<>();
-        mend();
+        repair();
         reopen();
         assertThat(values().keySet()).containsExactly(0L, 1L, 2L, 5L, 6L, 7L, 8L, 9L);
     }
@@ -221,13 +221,13 @@ class HolesTest extends LogFixture {
     }
 
     @Test
-    void whatALessCompactedLogLendsIsCompactedAgain() throws Exception {
+    void recordsFromALessCompactedLogAreCompactedAgain() throws Exception {
         fillAndCopy(40);
         log.checkpoint().runHere();
         log.gaps().markCompacted(36).runHere();
         flipBit(file(SegmentFile.LOG, 0), 3 * BATCH_BYTES + 70);
         examineAll();
-        assertMends();
+        assertRepairs();
         assertThat(log.gaps().compactedOffset()).isEqualTo(3);
     }
 
@@ -239,7 +239,7 @@ class HolesTest extends LogFixture {
         log.truncateTo(4, 0);
         assertThat(log.endOffset()).isEqualTo(4);
         copy.tailMap(4L).clear();
-        assertMends();
+        assertRepairs();
     }
 
     record InterruptedRepair(int segment, int corruptPosition, int crashAfter) {}
@@ -260,7 +260,7 @@ class HolesTest extends LogFixture {
         disk.crashAfter(repair.crashAfter());
         try {
             examineAll();
-            mend();
+            repair();
         } catch (SimulatedDisk.Crash expected) {
             disk.killProcess();
         }
@@ -269,7 +269,7 @@ class HolesTest extends LogFixture {
         examineAll();
 
         assertThat(log.corruption().holesAbove(0)).allMatch(hole -> hole.toOffset() == hole.fromOffset() + 1);
-        assertMends();
+        assertRepairs();
     }
 
     @Test
@@ -312,16 +312,16 @@ class HolesTest extends LogFixture {
         }
     }
 
-    private void mend() throws IOException {
+    private void repair() throws IOException {
         while (!log.corruption().isUndamaged()) {
             SegmentRebuild rebuild =
                     log.corruption().rebuild(log.corruption().damage().firstKey());
             while (rebuild.wanted().isPresent()) {
                 Hole hole = rebuild.wanted().orElseThrow();
-                ByteBuffer lent = copy.get(hole.fromOffset());
+                ByteBuffer fromPeer = copy.get(hole.fromOffset());
                 rebuild.fill(
-                                lent == null ? ByteBuffer.allocate(0) : lent,
-                                lent == null ? hole.toOffset() : hole.fromOffset() + 1,
+                                fromPeer == null ? ByteBuffer.allocate(0) : fromPeer,
+                                fromPeer == null ? hole.toOffset() : hole.fromOffset() + 1,
                                 0,
                                 0)
                         .runHere();
@@ -331,8 +331,8 @@ class HolesTest extends LogFixture {
         }
     }
 
-    private void assertMends() throws Exception {
-        mend();
+    private void assertRepairs() throws Exception {
+        repair();
         reopen();
         assertThat(Batch.split(Batches.readAll(log))).extracting(Batch::bytes).containsExactlyElementsOf(copy.values());
         for (Scrub scrub : log.corruption().scrubs()) {

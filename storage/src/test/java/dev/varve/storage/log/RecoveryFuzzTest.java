@@ -100,7 +100,7 @@ public class RecoveryFuzzTest extends LogFixture {
 
     /** One run of bytes has hit the end of a batch, and the base offset of the last, which no checksum covers. */
     @Test
-    void aLastBatchThatNothingVouchesForGetsNoOffset() throws Exception {
+    void aLastBatchWhoseOffsetNothingConfirmsIsNotServed() throws Exception {
         fuzzerTestOneInput(HexFormat.of().parseHex("013d4709dd762a29863c7cba3a921b"));
     }
 

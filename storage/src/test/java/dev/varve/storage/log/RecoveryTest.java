@@ -66,7 +66,7 @@ class RecoveryTest extends LogFixture {
     }
 
     @ParameterizedTest
-    @EnumSource(names = {"OFFSET_INDEX", "TIME_INDEX", "SIDECAR"})
+    @EnumSource(names = {"OFFSET_INDEX", "TIME_INDEX", "METADATA"})
     void rebuildsDerivedFilesAndSaysSo(SegmentFile kind) throws Exception {
         fill(100);
         log.checkpoint().runHere();

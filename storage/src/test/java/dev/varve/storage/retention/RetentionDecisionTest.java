@@ -49,10 +49,10 @@ class RetentionDecisionTest {
         add(1000, 9_000_000, 1500);
         add(2000, 2000, 2000);
 
-        assertThat(evaluate(MINUTE, 0).fates())
+        assertThat(evaluate(MINUTE, 0).expiries())
                 .extracting(SegmentExpiry::reason, SegmentExpiry::dueMs)
                 .containsExactly(tuple(Reason.RECENT_ARRIVAL, 61_500L), tuple(Reason.RECENT_RECORD, 62_000L));
-        assertThat(evaluate(KAFKAS_MINUTE, 100_000).fates())
+        assertThat(evaluate(KAFKAS_MINUTE, 100_000).expiries())
                 .extracting(SegmentExpiry::reason, SegmentExpiry::dueMs)
                 .containsExactly(
                         tuple(Reason.RECENT_RECORD, 9_060_000L), tuple(Reason.BEHIND_OLDER_SEGMENT, 9_060_000L));
@@ -70,7 +70,7 @@ class RetentionDecisionTest {
         add(5, 5, 100_000);
         RetentionPolicy byArrival = new RetentionPolicy(60_000, -1, 0.1, true, SaturatingTime.NEVER, 0, 1, 0, null);
 
-        assertThat(evaluate(MINUTE, 100_000).fates())
+        assertThat(evaluate(MINUTE, 100_000).expiries())
                 .extracting(SegmentExpiry::reason, SegmentExpiry::dueMs)
                 .containsExactly(tuple(Reason.ACTIVE, 102_000L));
         assertThat(MINUTE.arrivedExpired(segments.get(0))).isTrue();
@@ -83,10 +83,10 @@ class RetentionDecisionTest {
         add(1, 1, 1);
         add(2, 2, 2);
 
-        RetentionDecision verdict = RetentionDecision.of(segments, 0, 15, MINUTE, 1_000_000);
+        RetentionDecision decision = RetentionDecision.of(segments, 0, 15, MINUTE, 1_000_000);
 
-        assertThat(verdict.deleteBelow()).isEqualTo(10);
-        assertThat(verdict.fates().get(1).reason()).isEqualTo(Reason.UNCOMMITTED);
+        assertThat(decision.deleteBelow()).isEqualTo(10);
+        assertThat(decision.expiries().get(1).reason()).isEqualTo(Reason.UNCOMMITTED);
     }
 
     @Test
@@ -94,7 +94,10 @@ class RetentionDecisionTest {
         IntStream.range(0, 30).forEach(i -> add(1, 1, 1));
 
         assertThat(evaluate(RetentionPolicy.of(-1, 2000, 0.1), 1).deleteBelow()).isEqualTo(110);
-        assertThat(evaluate(RetentionPolicy.of(-1, 2050, -1), 1).fates().get(0).reason())
+        assertThat(evaluate(RetentionPolicy.of(-1, 2050, -1), 1)
+                        .expiries()
+                        .get(0)
+                        .reason())
                 .isEqualTo(Reason.AWAITS_CHECK);
         assertThat(evaluate(RetentionPolicy.of(-1, 2050, -1), 300_000).deleteBelow())
                 .isEqualTo(90);
@@ -202,17 +205,17 @@ class RetentionDecisionTest {
 
     @Test
     void theHistoryStaysBoundedAndStillCoversEveryOffset() throws IOException {
-        RetentionHistory notes = RetentionHistory.NONE
+        RetentionHistory history = RetentionHistory.NONE
                 .with(Map.of("retention.ms", "60000"))
                 .afterMove(5, DeletionReason.REQUEST, -1, List.of(), MINUTE, 1);
         for (int move = 1; move <= 1000; move++) {
-            notes = notes.afterMove(10L * move, DeletionReason.AGE, 60_000, List.of(), MINUTE, move);
+            history = history.afterMove(10L * move, DeletionReason.AGE, 60_000, List.of(), MINUTE, move);
         }
         SimulatedDisk disk = new SimulatedDisk(new SplittableRandom(1));
-        notes.write(disk, SimulatedDisk.ROOT);
+        history.write(disk, SimulatedDisk.ROOT);
 
-        assertThat(RetentionHistory.read(disk, SimulatedDisk.ROOT)).contains(notes);
-        assertThat(notes.deletions())
+        assertThat(RetentionHistory.read(disk, SimulatedDisk.ROOT)).contains(history);
+        assertThat(history.deletions())
                 .hasSize(RetentionHistory.MAX_DELETIONS)
                 .startsWith(
                         new Deletion(0, 5, 1, 1, DeletionReason.REQUEST, -1, -1),

@@ -180,7 +180,7 @@ public final class Explainer {
     private Explanation.Gone goneByCompaction() {
         long arrivedMs = representative
                 .verdict()
-                .fateOf(offset)
+                .expiryAt(offset)
                 .map(expiry -> expiry.segment().firstArrivalMs())
                 .orElse(0L);
         long lastPassMs = representative.description().lastPassMs();
@@ -287,7 +287,7 @@ public final class Explainer {
                 replica.bytes(),
                 settings,
                 replica.verdict()
-                        .fateOf(offset)
+                        .expiryAt(offset)
                         .filter(expiry -> mayHold)
                         .map(expiry -> hold(replica, expiry))
                         .orElse(null),
@@ -336,7 +336,7 @@ public final class Explainer {
                         + why(
                                 replica,
                                 replica.verdict()
-                                        .fateOf(expiry.holder().baseOffset())
+                                        .expiryAt(expiry.holder().baseOffset())
                                         .orElseThrow());
             case UNCOMMITTED -> "holds records that this replica does not know to be committed";
             case WITHIN_SIZE ->

@@ -108,7 +108,7 @@ public record PartitionView(
                 report.getHolesList().stream()
                         .map(hole -> new Range(hole.getFromOffset(), hole.getToOffset()))
                         .toList(),
-                verdict.fates().stream()
+                verdict.expiries().stream()
                         .map(expiry -> SegmentList.segment(expiry, replica, ReportSource.CLUSTER))
                         .toList());
     }

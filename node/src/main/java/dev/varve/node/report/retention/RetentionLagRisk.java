@@ -31,7 +31,7 @@ public final class RetentionLagRisk {
                         description.commitOffset(),
                         policy,
                         description.nowMs())
-                .fates()) {
+                .expiries()) {
             if (isSoon(expiry.dueMs() - description.nowMs(), policy)) {
                 below = Math.max(below, expiry.segment().endOffset());
             } else if (policy.limitsBytes() && unreadBytes > SAFE_SHARE * policy.bytes()) {
@@ -55,8 +55,9 @@ public final class RetentionLagRisk {
             return "overtaken: " + HumanFormat.count(description.logStart().offset() - offset, "record")
                     + " went unread";
         }
-        long waitMs = replica.verdict().fateOf(offset).map(SegmentExpiry::dueMs).orElse(SaturatingTime.NEVER)
-                - description.nowMs();
+        long waitMs =
+                replica.verdict().expiryAt(offset).map(SegmentExpiry::dueMs).orElse(SaturatingTime.NEVER)
+                        - description.nowMs();
         if (isSoon(waitMs, replica.policy())) {
             return "retention overtakes it in " + HumanFormat.duration(Math.max(0, waitMs));
         }

@@ -104,7 +104,7 @@ final class RetentionWarnings {
 
     private static Optional<String> wideSegments(PartitionReport report) {
         return report.answered.stream()
-                .flatMap(replica -> replica.verdict().fates().stream()
+                .flatMap(replica -> replica.verdict().expiries().stream()
                         .filter(expiry -> expiry.dueMs() > replica.description().nowMs()
                                 && isWide(expiry.segment(), replica.policy()))
                         .map(SegmentExpiry::segment))

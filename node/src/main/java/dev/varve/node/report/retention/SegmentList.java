@@ -59,7 +59,7 @@ public record SegmentList(String partition, String source, List<Replica> replica
                     description.logStart().offset(),
                     replica.bytes(),
                     description.pendingDeletionBytes(),
-                    replica.verdict().fates().stream()
+                    replica.verdict().expiries().stream()
                             .map(expiry -> segment(expiry, replica, report.source))
                             .toList()));
         }

@@ -42,7 +42,7 @@ public record Location(
     static Optional<Location> ofOffset(Segments log, long offset) throws IOException {
         for (long base : log.baseOffsets()
                 .tailSet(Objects.requireNonNullElse(log.baseOffsets().floor(offset), offset))) {
-            SegmentReader reader = log.reader(log.facts(base));
+            SegmentReader reader = log.reader(log.metadata(base));
             Optional<TimedOffset> found = reader.firstFrom(offset);
             if (found.isPresent()) {
                 return Optional.of(
@@ -55,7 +55,7 @@ public record Location(
     /** Empty if no record from the log start on has this timestamp or a later one. */
     static Optional<Location> ofTime(Segments log, long timestamp, long logStart) throws IOException {
         for (long base : log.baseOffsets()) {
-            SegmentMetadata metadata = log.facts(base);
+            SegmentMetadata metadata = log.metadata(base);
             if (metadata.maxTimestamp() >= timestamp) {
                 SegmentReader reader = log.reader(metadata);
                 Optional<TimedOffset> found = reader.firstAtOrAfter(timestamp, logStart, Long.MAX_VALUE);

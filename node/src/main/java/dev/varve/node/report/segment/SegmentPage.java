@@ -62,7 +62,7 @@ public record SegmentPage(
 
     /** The page that starts at this offset, or at the next record after it. */
     public static SegmentPage of(SegmentReader reader, long fromOffset) throws IOException {
-        SegmentMetadata metadata = reader.facts();
+        SegmentMetadata metadata = reader.metadata();
         String file = SegmentFile.LOG.in(Path.of(""), metadata.baseOffset()).toString();
         long from = Math.max(fromOffset, metadata.baseOffset());
         List<Entry> batches = new ArrayList<>();
@@ -111,7 +111,7 @@ public record SegmentPage(
             }
             rows += contents.isEmpty() ? 1 : 0;
         }
-        if (scanner.position() < reader.facts().sizeInBytes()) {
+        if (scanner.position() < reader.metadata().sizeInBytes()) {
             return scanner.nextOffset();
         } // A hole follows.
         return null;

@@ -129,7 +129,7 @@ final class RetentionChecker {
         cut = decision.cut().orElse(null);
         cutOffset = cut != null && cutOffset > logStart ? cutOffset : 0;
         dependsOnWrites = policy.limitsBytes()
-                || decision.fates().stream().anyMatch(expiry -> expiry.reason() == SegmentExpiry.Reason.UNCOMMITTED);
+                || decision.expiries().stream().anyMatch(expiry -> expiry.reason() == SegmentExpiry.Reason.UNCOMMITTED);
         evaluatedAtMs = host.monotonicMs();
         evaluatedSegmentsVersion = log.segmentsVersion();
         evaluatedStart = logStart;
