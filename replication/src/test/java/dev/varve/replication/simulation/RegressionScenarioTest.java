@@ -110,13 +110,12 @@ class RegressionScenarioTest {
         cluster.histories.get(0).onLogStartAsked(200);
         cluster.produceAcknowledged(200);
         SimulatedNode late = cluster.followers().get(0);
-        late.kill();
-        cluster.nodes.forEach(each -> each.configure(sizeLimit(5000, 1)));
+        cluster.nodes.stream().filter(each -> each != late).forEach(each -> each.configure(sizeLimit(5000, 1)));
         cluster.scheduler.advance(2000);
         // Too little for the others to delete any more, but it moves the cut that the late replica votes for.
         cluster.produceAcknowledged(2);
 
-        late.start();
+        late.configure(sizeLimit(5000, 1));
         cluster.scheduler.advance(2000);
 
         assertThat(late.segmentFiles().values().stream()
