@@ -112,7 +112,7 @@ public final class LocalDisk implements Disk {
 
     @Override
     public long usableBytes(Path directory) throws IOException {
-        // Files.getFileStore would read the mount table every time.
+        // Files.getFileStore reads the mount table every time, so it only tells a full disk from an error: both are 0.
         long usable = directory.toFile().getUsableSpace();
         return usable > 0 ? usable : Files.getFileStore(directory).getUsableSpace();
     }
