@@ -8,6 +8,7 @@ import com.tngtech.archunit.core.importer.ImportOption;
 final class Product {
     static final JavaClasses CLASSES = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
+            .withImportOption(location -> !location.contains("/dev/varve/storage/testing/"))
             .importPackages("dev.varve.storage", "dev.varve.replication", "dev.varve.node", "dev.varve.cli");
 
     private Product() {}
