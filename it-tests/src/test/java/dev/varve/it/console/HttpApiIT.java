@@ -12,6 +12,8 @@ import dev.varve.it.harness.Server;
 import dev.varve.it.harness.SharedCluster;
 import java.net.URLEncoder;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
@@ -20,6 +22,7 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
 
 @ExtendWith(SharedCluster.class)
 class HttpApiIT {
@@ -205,6 +208,28 @@ class HttpApiIT {
         assertThat(metricsIn(Files.readString(Processes.ROOT.resolve("cli/src/dist/config/alerts.yml"))))
                 .isNotEmpty()
                 .isSubsetOf(served);
+    }
+
+    @Test
+    void nodesThatStartTogetherWithNoHttpPortEachGetOne(@TempDir Path directory) throws Exception {
+        try (Cluster pair = new Cluster(directory, 2)) {
+            pair.nodes.forEach(node -> node.settings.remove("http.port"));
+            pair.start();
+
+            Set<Integer> ports = new HashSet<>();
+            for (Server node : pair.nodes) {
+                node.awaitLog("serves its console");
+                int port = Pattern.compile("serves its console at http://127.0.0.1:([0-9]+)")
+                        .matcher(node.log())
+                        .results()
+                        .mapToInt(found -> Integer.parseInt(found.group(1)))
+                        .findFirst()
+                        .orElseThrow();
+                assertThat(Http.at(port).get("/health").status()).isEqualTo(200);
+                ports.add(port);
+            }
+            assertThat(ports).hasSize(2);
+        }
     }
 
     private static Set<String> metricsIn(String text) {

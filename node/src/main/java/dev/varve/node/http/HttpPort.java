@@ -4,7 +4,6 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.node.config.ConfigException;
 import dev.varve.node.config.HttpConfig;
-import dev.varve.node.config.PortProbe;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.security.Tls;
@@ -23,6 +22,7 @@ import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import io.vertx.ext.web.handler.BodyHandler;
 import java.io.IOException;
+import java.net.BindException;
 import java.security.GeneralSecurityException;
 import java.util.Set;
 import java.util.concurrent.CompletionException;
@@ -85,21 +85,15 @@ public final class HttpPort implements AutoCloseable {
                 services.meters().limits());
         HttpServerOptions options = new HttpServerOptions()
                 .setHost(config.host())
-                .setPort(config.port().orElseGet(() -> PortProbe.usualOrAny(config.host(), HttpConfig.USUAL_PORT)))
+                .setPort(config.port().orElse(HttpConfig.USUAL_PORT))
                 .setHttp2ClearTextEnabled(false)
                 .setIdleTimeout(IDLE_SECONDS);
         try {
             if (services.security().keys().ofHttp().isPresent()) {
                 useTls(options, services.security().keys().ofHttp().get());
             }
-            HttpServer server = port.vertx
-                    .createHttpServer(options)
-                    .exceptionHandler(failure -> LOG.debug("an HTTP connection has failed", failure))
-                    .requestHandler(port.router(services))
-                    .listen()
-                    .toCompletionStage()
-                    .toCompletableFuture()
-                    .join();
+            HttpServer server =
+                    port.listen(options, port.router(services), config.port().isEmpty());
             String url = config.urlAt(server.actualPort());
             services.nodeStats().setConsoleUrl(url);
             LOG.info("node {} serves its console at {}", services.config().nodeId(), url);
@@ -107,6 +101,24 @@ public final class HttpPort implements AutoCloseable {
         } catch (CompletionException | GeneralSecurityException e) {
             port.close();
             throw new IOException(Failures.describe(e), e);
+        }
+    }
+
+    /** Falls back after a failed bind, because a port that was only probed could be taken by another node meanwhile. */
+    private HttpServer listen(HttpServerOptions options, Router router, boolean mayUseAnyPort) {
+        try {
+            return vertx.createHttpServer(options)
+                    .exceptionHandler(failure -> LOG.debug("an HTTP connection has failed", failure))
+                    .requestHandler(router)
+                    .listen()
+                    .toCompletionStage()
+                    .toCompletableFuture()
+                    .join();
+        } catch (CompletionException e) {
+            if (mayUseAnyPort && e.getCause() instanceof BindException) {
+                return listen(new HttpServerOptions(options).setPort(0), router, false);
+            }
+            throw e;
         }
     }
 
