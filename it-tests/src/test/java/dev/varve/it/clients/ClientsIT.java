@@ -1,5 +1,6 @@
 package dev.varve.it.clients;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
@@ -116,8 +117,7 @@ class ClientsIT {
 
         cluster.write(topic, values, Map.of("acks", acks, "batch.size", 200));
 
-        Processes.eventually()
-                .untilAsserted(() -> assertThat(cluster.values(topic)).isEqualTo(values));
+        eventually().untilAsserted(() -> assertThat(cluster.values(topic)).isEqualTo(values));
     }
 
     @Test

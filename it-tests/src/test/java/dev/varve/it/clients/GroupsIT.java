@@ -8,6 +8,7 @@ import dev.varve.it.harness.GroupMember;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.SharedCluster;
 import dev.varve.it.harness.Tool;
+import dev.varve.node.testing.Waiting;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
@@ -68,7 +69,7 @@ class GroupsIT {
     void theNewProtocolIsRefusedAtOnce() {
         try (var consumer = cluster.consumer(Map.of("group.id", "new", "group.protocol", "consumer"))) {
             consumer.subscribe(List.of("any"));
-            assertThatThrownBy(() -> consumer.poll(Processes.TIMEOUT))
+            assertThatThrownBy(() -> consumer.poll(Waiting.TIMEOUT))
                     .isInstanceOf(UnsupportedVersionException.class)
                     .hasMessageContaining("group.protocol=classic");
         }

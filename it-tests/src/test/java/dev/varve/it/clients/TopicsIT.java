@@ -1,11 +1,11 @@
 package dev.varve.it.clients;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.varve.it.harness.Cluster;
-import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.SharedCluster;
 import java.util.List;
 import java.util.Map;
@@ -38,14 +38,14 @@ class TopicsIT {
     @Test
     void leadersAreSpreadEvenlyAlsoOverAddedPartitions() throws Exception {
         cluster.createTopic("spread", 4, Map.of());
-        Processes.eventually()
+        eventually()
                 .ignoreExceptions()
                 .until(() -> admin.createPartitions(Map.of("spread", NewPartitions.increaseTo(9)))
                                 .all()
                                 .get()
                         == null);
 
-        Processes.eventually()
+        eventually()
                 .ignoreExceptions()
                 .untilAsserted(() -> assertThat(cluster.partitions("spread"))
                         .extracting(partition -> partition.leader().id())
@@ -72,7 +72,7 @@ class TopicsIT {
         for (int life = 0; life < 3; life++) {
             Uuid id = cluster.createTopic("phoenix", 2, Map.of());
             cluster.write("phoenix", List.of("life " + life), Map.of());
-            Processes.eventually()
+            eventually()
                     .untilAsserted(() -> assertThat(cluster.values("phoenix")).hasSize(1));
             assertThat(cluster.values("phoenix")).containsExactly("life " + life);
 
@@ -84,7 +84,7 @@ class TopicsIT {
                     .get();
         }
 
-        Processes.eventually()
+        eventually()
                 .untilAsserted(() -> assertThat(cluster.nodes)
                         .allSatisfy(node -> assertThat(node.data).isDirectoryNotContaining("glob:**/phoenix-*")));
         assertThatThrownBy(admin.deleteTopics(List.of("phoenix")).all()::get)

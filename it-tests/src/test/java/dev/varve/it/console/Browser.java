@@ -1,9 +1,9 @@
 package dev.varve.it.console;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Processes;
-import dev.varve.node.testing.Waiting;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -72,14 +72,14 @@ public final class Browser implements AutoCloseable {
     }
 
     public void awaitText(String selector, String... expected) {
-        Waiting.eventually()
+        eventually()
                 .untilAsserted(() -> assertThat(String.join("\n", texts(selector)))
                         .as(() -> texts("body").toString())
                         .contains(expected));
     }
 
     public void awaitNone(String selector) {
-        Waiting.eventually().untilAsserted(() -> assertThat(texts(selector)).isEmpty());
+        eventually().untilAsserted(() -> assertThat(texts(selector)).isEmpty());
     }
 
     public void click(String selector) {
@@ -113,7 +113,7 @@ public final class Browser implements AutoCloseable {
     }
 
     private void use(String selector, Consumer<WebElement> action) {
-        Waiting.eventually()
+        eventually()
                 .ignoreExceptionsInstanceOf(WebDriverException.class)
                 .untilAsserted(() -> action.accept(driver.findElement(By.cssSelector(selector))));
     }

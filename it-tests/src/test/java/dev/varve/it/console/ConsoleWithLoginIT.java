@@ -1,5 +1,6 @@
 package dev.varve.it.console;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
@@ -9,7 +10,6 @@ import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Http;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
-import dev.varve.node.testing.Waiting;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -409,7 +409,7 @@ class ConsoleWithLoginIT {
         browser.script("""
                 const timeout = AbortSignal.timeout.bind(AbortSignal);
                 AbortSignal.timeout = ms => ms < 5000 ? timeout(ms) : void (window.patched = true)""");
-        Waiting.eventually().until(() -> browser.script("return window.patched") != null);
+        eventually().until(() -> browser.script("return window.patched") != null);
         cluster.node(1).signal("STOP");
 
         browser.awaitText("main", "This node does not answer", "Try node 2 or node 3");

@@ -1,10 +1,10 @@
 package dev.varve.it.failover;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.varve.it.harness.Cluster;
-import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.node.testing.Wire;
 import dev.varve.storage.testing.Batches;
@@ -60,7 +60,7 @@ class FailoverIT {
                     () -> writeUntil(done, producer, acknowledged), task -> new Thread(task).start());
             Runnable awaitProgress = () -> {
                 int before = acknowledged.get();
-                Processes.eventually().until(() -> acknowledged.get() > before + 500);
+                eventually().until(() -> acknowledged.get() > before + 500);
             };
             try {
                 awaitProgress.run();
@@ -151,7 +151,7 @@ class FailoverIT {
     }
 
     private static void retryTheSameBatch(Cluster cluster, Set<Long> producerIds) {
-        Processes.eventually().untilAsserted(() -> {
+        eventually().untilAsserted(() -> {
             try (Wire wire = new Wire(cluster.leaderOf("once").port)) {
                 assertThat(wire.write("once", Batches.idempotent(777_777, 0, 0, "once"))
                                 .baseOffset())
@@ -192,11 +192,11 @@ class FailoverIT {
                                 .toString())
                         .isNotEqualTo("00000000000000000000.log");
             }
-            Processes.eventually()
+            eventually()
                     .ignoreExceptions()
                     .untilAsserted(() ->
                             assertThat(Batches.values(away.bytesOf("doomed-0"))).isEqualTo(Map.of(0L, "new")));
-            Processes.eventually()
+            eventually()
                     .ignoreExceptions()
                     .until(() -> cluster.admin()
                                     .createTopics(
@@ -215,7 +215,7 @@ class FailoverIT {
                         .toList())
                 .all()
                 .get();
-        Processes.eventually().until(() -> admin.listTopics().names().get().containsAll(names));
+        eventually().until(() -> admin.listTopics().names().get().containsAll(names));
         admin.deleteTopics(names).all().get();
     }
 }

@@ -1,11 +1,11 @@
 package dev.varve.it.failover;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.GroupMember;
-import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.SharedCluster;
 import java.nio.file.Path;
@@ -38,7 +38,7 @@ class GroupFailoverIT {
             Server killed;
             try (GroupMember member = new GroupMember(cluster, "g", "t", Map.of())) {
                 cluster.write("t", Cluster.numbered("before", 50), Map.of());
-                Processes.eventually().until(() -> member.committed.size() == 50);
+                eventually().until(() -> member.committed.size() == 50);
                 int generation = member.generation;
 
                 killed = cluster.node(cluster.admin()
@@ -50,7 +50,7 @@ class GroupFailoverIT {
                         .id());
                 killed.kill();
                 cluster.write("t", Cluster.numbered("after", 50), Map.of());
-                Processes.eventually().until(() -> member.committed.size() == 100);
+                eventually().until(() -> member.committed.size() == 100);
 
                 assertThat(member.generation).isEqualTo(generation);
                 assertThat(member.revoked).isEmpty();
@@ -66,7 +66,7 @@ class GroupFailoverIT {
                                     "--all-topic-partitions")
                             .output())
                     .contains("Successfully completed");
-            Processes.eventually()
+            eventually()
                     .untilAsserted(() -> assertThat(cluster.partitions("__consumer_offsets"))
                             .allMatch(partition -> partition.replicas().get(0).equals(partition.leader())));
 
@@ -158,7 +158,7 @@ class GroupFailoverIT {
     }
 
     private static void awaitCounts(Map<String, Long> counts, long each) {
-        Processes.eventually()
+        eventually()
                 .untilAsserted(() -> assertThat(counts).isEqualTo(Map.of("silt", each, "clay", each, "sand", each)));
     }
 }

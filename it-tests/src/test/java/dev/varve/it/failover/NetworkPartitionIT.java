@@ -1,5 +1,6 @@
 package dev.varve.it.failover;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
@@ -63,7 +64,7 @@ class NetworkPartitionIT {
 
             // Node 1 leads the topic and the metadata. It can still send, but hears nobody.
             dropTrafficTo(1, 2, 3);
-            Processes.eventually()
+            eventually()
                     .untilAsserted(() -> assertThat(
                                     cluster.node(2).log() + cluster.node(3).log())
                             .contains("t-0: leads epoch"));
@@ -79,7 +80,7 @@ class NetworkPartitionIT {
             for (Server node : cluster.nodes) {
                 ProcessBuilder metadata = Processes.kcat("-L", "-t", "t", "-b", host(node.id) + ":9092");
                 metadata.command().addAll(0, enter(HUB));
-                Processes.eventually()
+                eventually()
                         .untilAsserted(() -> assertThat(Processes.run(metadata).output())
                                 .contains(host(node.id) + ":9092/", "3 brokers")
                                 .containsPattern("partition 0, leader [123],"));
@@ -92,7 +93,7 @@ class NetworkPartitionIT {
                     .containsExactly("before", "one-way", "partial");
             for (Server node : cluster.nodes) {
                 // It exits with 0 only if it could ask every replica through Pekko Cluster.
-                Processes.eventually()
+                eventually()
                         .untilAsserted(() -> varve(node.id, "", "segments", "t").lines());
             }
         }

@@ -1,5 +1,6 @@
 package dev.varve.it.failover;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
@@ -92,7 +93,7 @@ class RebuildIT {
             node.start();
         }
         cluster.nodes.forEach(node -> node.awaitLog("has no metadata yet"));
-        Processes.eventually()
+        eventually()
                 .until(() -> !cluster.varve("", "cluster", "status").output().matches("(?s).*(unreachable|offline).*"));
 
         Processes.Result declined = cluster.varve("no\n", "cluster", "force-leader", "__cluster_metadata-0");
@@ -117,13 +118,12 @@ class RebuildIT {
 
         // What node 2 held may have been more than the forced leader had.
         Path kept = setAside(cluster.node(2)).get(0);
-        Processes.eventually()
+        eventually()
                 .untilAsserted(
                         () -> assertThat(cluster.varve("", "cluster", "status").output())
                                 .contains(kept.resolve("t-0") + ": a forced election went on without these records"));
         cluster.varve("", "topic", "alter", "t", "--config", "retention.ms=1s").lines();
-        Processes.eventually()
-                .untilAsserted(() -> assertThat(kept.resolve("t-0")).doesNotExist());
+        eventually().untilAsserted(() -> assertThat(kept.resolve("t-0")).doesNotExist());
         assertThat(kept.resolve("__consumer_offsets-0")).isNotEmptyDirectory();
         Trees.delete(kept);
         cluster.awaitHealth();
@@ -164,7 +164,7 @@ class RebuildIT {
                     .singleElement()
                     .satisfies(kept ->
                             assertThat(kept.resolve("00000000000000000004.log")).hasBinaryContent(damaged));
-            Processes.eventually()
+            eventually()
                     .untilAsserted(() -> assertThat(
                                     cluster.varve("", "cluster", "status").output())
                             .contains(
@@ -177,7 +177,7 @@ class RebuildIT {
     }
 
     private static void awaitNothingSetAside(Server node) {
-        Processes.eventually().untilAsserted(() -> assertThat(setAside(node)).isEmpty());
+        eventually().untilAsserted(() -> assertThat(setAside(node)).isEmpty());
     }
 
     private static List<Path> setAside(Server node) throws IOException {

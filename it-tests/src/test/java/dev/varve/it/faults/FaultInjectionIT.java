@@ -1,5 +1,6 @@
 package dev.varve.it.faults;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -78,7 +79,7 @@ class FaultInjectionIT {
                 if (fault.contains("slow-disk")) {
                     cluster.write(affected, List.of("only a disk that is in use can hang"), Map.of());
                 }
-                Processes.eventually().until(() -> cluster.leaderOf(affected) != victim);
+                eventually().until(() -> cluster.leaderOf(affected) != victim);
                 cluster.write(affected, List.of(fault.get(0).toString()), Map.of());
                 assertThat(cluster.leaderOf(spared)).isSameAs(victim);
                 healAndAwait(cluster, affected, victim);
@@ -98,7 +99,7 @@ class FaultInjectionIT {
                         .isInstanceOf(IOException.class);
             }
             inject(cluster, "cut", 3, "--one-way");
-            Processes.eventually()
+            eventually()
                     .until(() -> victim.log().contains("node 1 is gone")
                             && cluster.node(1).log().contains("node 3 is gone"));
             Commands.varve("cluster", "force-leader", "a-0", "--yes", "--bootstrap-server", victim.address())
@@ -124,7 +125,7 @@ class FaultInjectionIT {
             cluster.write("alone", List.of("unsynced"), Map.of());
             cluster.write("copied", List.of("unsynced"), Map.of());
             inject(cluster, "power-cut", 3);
-            Processes.eventually().until(() -> !victim.isRunning());
+            eventually().until(() -> !victim.isRunning());
             cluster.withoutProcesses().start();
             victim.awaitLog("copied-0: is no longer in doubt");
             assertThat(cluster.values("alone")).isEmpty();
@@ -145,8 +146,7 @@ class FaultInjectionIT {
             cluster.admin()
                     .createTopics(List.of(new NewTopic("t", 2, (short) 1)), new CreateTopicsOptions().timeoutMs(2000));
             node.awaitLog("cannot be deleted yet");
-            Processes.eventually()
-                    .until(() -> cluster.admin().listTopics().names().get().contains("t"));
+            eventually().until(() -> cluster.admin().listTopics().names().get().contains("t"));
             inject(cluster, "heal");
             try (var producer = cluster.producer(Map.of())) {
                 for (int partition = 0; partition < 2; partition++) {
@@ -181,11 +181,10 @@ class FaultInjectionIT {
                 inject(cluster, "delay-answers", old.id, "--by", "1h");
                 var held = producer.send(new ProducerRecord<>("t", "v-1"));
                 for (Server node : cluster.nodes) {
-                    Processes.eventually()
-                            .until(() -> Batches.values(node.bytesOf("t-0")).containsValue("v-1"));
+                    eventually().until(() -> Batches.values(node.bytesOf("t-0")).containsValue("v-1"));
                 }
                 inject(cluster, "cut", old.id);
-                Processes.eventually()
+                eventually()
                         .until(() -> producer.partitionsFor("t").stream()
                                 .allMatch(partition -> partition.leader() != null
                                         && partition.leader().id() != old.id));
@@ -210,6 +209,6 @@ class FaultInjectionIT {
     private static void healAndAwait(Cluster cluster, String topic, Server preferred) {
         inject(cluster, "heal");
         cluster.awaitInSync(topic, 3);
-        Processes.eventually().until(() -> cluster.leaderOf(topic) == preferred);
+        eventually().until(() -> cluster.leaderOf(topic) == preferred);
     }
 }

@@ -1,5 +1,6 @@
 package dev.varve.it.faults;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
@@ -54,12 +55,12 @@ class FullDiskIT {
             cluster.admin().deleteTopics(List.of("doomed")).all().get();
             cluster.varve("", "topic", "alter", "big", "--config", "retention.ms=1s")
                     .lines();
-            Processes.eventually().until(() -> write(node) == Errors.NONE);
+            eventually().until(() -> write(node) == Errors.NONE);
 
             // Now it takes every byte while the node has its reserve file.
-            Processes.eventually().until(() -> Files.size(mount.resolve("data/varve.reserve")) == 1 << 20);
+            eventually().until(() -> Files.size(mount.resolve("data/varve.reserve")) == 1 << 20);
             takeEveryByte(mount.resolve("other"));
-            Processes.eventually().until(() -> write(node) == Errors.NOT_ENOUGH_REPLICAS);
+            eventually().until(() -> write(node) == Errors.NOT_ENOUGH_REPLICAS);
             cluster.createTopic("made-on-a-full-disk", 1, Map.of());
             Files.delete(mount.resolve("other"));
             cluster.write("made-on-a-full-disk", List.of("at last"), Map.of());

@@ -1,11 +1,13 @@
 package dev.varve.it.faults;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Processes;
 import dev.varve.node.admin.AdminProtocol;
 import dev.varve.node.config.Address;
 import dev.varve.node.embedded.EmbeddedCluster;
+import dev.varve.node.testing.Waiting;
 import dev.varve.node.testing.Wire;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.admin.AdminResponse;
@@ -98,7 +100,7 @@ class StalledPartitionIT {
 
         List<Future<List<Long>>> stalled = flood("unreplicated");
         Path segment = directory.resolve("node-1/unreplicated-0/00000000000000000000.log");
-        Processes.eventually().until(() -> Files.size(segment) > (long) CONNECTIONS * WRITES_EACH * WRITE_BYTES);
+        eventually().until(() -> Files.size(segment) > (long) CONNECTIONS * WRITES_EACH * WRITE_BYTES);
         try (Wire wire = new Wire(node.port())) {
             assertThat(wire.write("healthy", now("a")).errorCode()).isZero();
             assertServesMetadataAndFetches(wire, "healthy");
@@ -129,7 +131,7 @@ class StalledPartitionIT {
 
         assertThat(isAdmitted.call()).isFalse();
         heal();
-        Processes.eventually().until(isAdmitted);
+        eventually().until(isAdmitted);
     }
 
     /** A buffered topic's first write waits for an fsync, and the replica queues all that follows. */
@@ -142,7 +144,7 @@ class StalledPartitionIT {
             inject(Fault.newBuilder().setKind(Fault.Kind.SLOW_DISK).setMillis(60_000));
 
             List<Future<List<Long>>> stalled = flood("queued");
-            Processes.eventually()
+            eventually()
                     .untilAsserted(() -> assertThat(
                                     ask(AdminRequest.newBuilder().setStatus(StatusRequest.getDefaultInstance()))
                                             .getStatus()
@@ -176,7 +178,7 @@ class StalledPartitionIT {
             java.send(new ProducerRecord<>("full", "before")).get();
             inject(Fault.newBuilder().setKind(Fault.Kind.FILL_DISK));
             // A write that finds the disk full before the node does makes the replica reopen.
-            Processes.eventually()
+            eventually()
                     .until(
                             () -> Errors.forCode(
                                     wire.write("full", now("probe")).errorCode()),
@@ -195,7 +197,7 @@ class StalledPartitionIT {
                             .toFile())
                     .redirectError(kcatLog.toFile())
                     .start());
-            Processes.eventually().untilAsserted(() -> {
+            eventually().untilAsserted(() -> {
                 assertThat(pythonLog).content().contains("NotEnoughReplicasError");
                 assertThat(kcatLog).content().contains("Not enough in-sync replicas");
                 assertThat(java.metrics())
@@ -206,7 +208,7 @@ class StalledPartitionIT {
             heal();
 
             sent.get();
-            Processes.eventually().until(() -> clients.stream().noneMatch(Process::isAlive));
+            eventually().until(() -> clients.stream().noneMatch(Process::isAlive));
             assertThat(clients).extracting(Process::exitValue).containsOnly(0);
             assertThat(Batches.values(ByteBuffer.wrap(
                                     Files.readAllBytes(directory.resolve("node-1/full-0/00000000000000000000.log"))))
@@ -264,7 +266,7 @@ class StalledPartitionIT {
                 .all()
                 .get();
         try (Wire wire = new Wire(node.port())) {
-            Processes.eventually()
+            eventually()
                     .until(() -> Wire.only(wire.call(Wire.fetch(topic, 0), 12, new FetchResponseData()))
                                     .errorCode()
                             == 0);
@@ -276,7 +278,7 @@ class StalledPartitionIT {
     }
 
     private static AdminResponse ask(AdminRequest.Builder request) throws IOException {
-        AdminResponse response = AdminProtocol.ask(node, request.build(), (int) Processes.TIMEOUT.toMillis());
+        AdminResponse response = AdminProtocol.ask(node, request.build(), (int) Waiting.TIMEOUT.toMillis());
         assertThat(response.getError()).isEmpty();
         return response;
     }

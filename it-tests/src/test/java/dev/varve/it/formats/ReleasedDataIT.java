@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.varve.it.harness.Cluster;
-import dev.varve.it.harness.Ports;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.Tool;
 import dev.varve.it.harness.Trees;
+import dev.varve.node.testing.FreePorts;
 import dev.varve.node.testing.Wire;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.directory.LogDirectory;
@@ -49,7 +49,7 @@ class ReleasedDataIT {
     void aNodeServesEverythingAndTakesNewWrites() throws Exception {
         try (Cluster cluster = new Cluster(directory, 1)) {
             Server node = cluster.node(1);
-            String loginAddress = "127.0.0.1:" + Ports.reserve(1);
+            String loginAddress = "127.0.0.1:" + FreePorts.reserve(1);
             node.settings.putAll(ReleasedData.NODE_SETTINGS);
             node.settings.put("listeners", node.settings.get("listeners") + ",SASL_PLAINTEXT://" + loginAddress);
             node.settings.put("sasl.enabled.mechanisms", "SCRAM-SHA-256,SCRAM-SHA-512");

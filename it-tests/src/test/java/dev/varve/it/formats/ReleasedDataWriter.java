@@ -1,9 +1,9 @@
 package dev.varve.it.formats;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.varve.it.harness.Ports;
-import dev.varve.it.harness.Processes;
+import dev.varve.node.testing.FreePorts;
 import dev.varve.node.testing.Wire;
 import dev.varve.storage.directory.Checkpoint;
 import dev.varve.storage.disk.LocalDisk;
@@ -44,7 +44,7 @@ public final class ReleasedDataWriter {
     private static final int CHANGES_FOR_A_SNAPSHOT = 520;
 
     private final Path data;
-    private final int port = Ports.reserve(4);
+    private final int port = FreePorts.reserve(4);
     private final String address = "127.0.0.1:" + port;
 
     private ReleasedDataWriter(Path data) {
@@ -202,7 +202,7 @@ public final class ReleasedDataWriter {
 
     /** Retries until the partition has a leader. */
     private static void write(Wire wire, String topic, ByteBuffer batch) {
-        Processes.eventually()
+        eventually()
                 .untilAsserted(
                         () -> assertThat(wire.write(topic, batch.duplicate()).errorCode())
                                 .isZero());
@@ -213,6 +213,6 @@ public final class ReleasedDataWriter {
     }
 
     private static void await(Callable<Boolean> condition) {
-        Processes.eventually().until(condition);
+        eventually().until(condition);
     }
 }

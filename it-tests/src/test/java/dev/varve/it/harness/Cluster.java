@@ -1,5 +1,6 @@
 package dev.varve.it.harness;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.node.testing.Wire;
@@ -137,7 +138,7 @@ public final class Cluster implements AutoCloseable {
         AtomicInteger attempts = new AtomicInteger();
         FindCoordinatorRequestData request = new FindCoordinatorRequestData();
         try (Wire wire = new Wire(node.port)) {
-            Processes.eventually()
+            eventually()
                     .until(() -> wire.call(
                                             request.setKey(prefix + attempts.incrementAndGet()),
                                             3,
@@ -157,13 +158,13 @@ public final class Cluster implements AutoCloseable {
     }
 
     public Server leaderOf(String topic) {
-        return node(Processes.eventually()
+        return node(eventually()
                 .ignoreExceptions()
                 .until(() -> partitions(topic).get(0).leader().id(), id -> id > 0 && node(id).isRunning()));
     }
 
     public void awaitInSync(String topic, int replicas) {
-        Processes.eventually()
+        eventually()
                 .ignoreExceptions()
                 .untilAsserted(() -> assertThat(partitions(topic))
                         .allSatisfy(partition -> assertThat(partition.isr()).hasSize(replicas)));
@@ -185,14 +186,14 @@ public final class Cluster implements AutoCloseable {
     }
 
     public void awaitHealth() {
-        Processes.eventually().pollInterval(Duration.ofMillis(200)).untilAsserted(() -> {
+        eventually().pollInterval(Duration.ofMillis(200)).untilAsserted(() -> {
             Processes.Result status = varve("", "cluster", "status");
             assertThat(status.output() + status.errors()).endsWith("All is well.\n");
         });
     }
 
     public void awaitIdenticalReplicas(String partition) {
-        Processes.eventually()
+        eventually()
                 .ignoreExceptionsMatching(cause -> cause instanceof IOException)
                 .untilAsserted(() -> {
                     ByteBuffer first = nodes.get(0).bytesOf(partition);
@@ -222,7 +223,7 @@ public final class Cluster implements AutoCloseable {
         try (var consumer = consumer(Map.of())) {
             consumer.assign(List.of(source));
             long end = consumer.endOffsets(List.of(source)).get(source);
-            Processes.eventually().pollInterval(Duration.ofNanos(1)).until(() -> {
+            eventually().pollInterval(Duration.ofNanos(1)).until(() -> {
                 consumer.poll(Duration.ofMillis(50)).forEach(records::add);
                 return consumer.position(source) >= end;
             });

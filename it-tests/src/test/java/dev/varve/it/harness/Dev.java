@@ -1,5 +1,6 @@
 package dev.varve.it.harness;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -16,7 +17,7 @@ public record Dev(Process process, String output) implements AutoCloseable {
                 .redirectOutput(output.toFile())
                 .start();
         try {
-            Processes.eventually()
+            eventually()
                     .until(() -> !process.isAlive() || Files.readString(output).contains("Ctrl-C"));
             assertThat(output).content().contains("Varve is ready");
             return new Dev(process, Files.readString(output));
@@ -31,7 +32,7 @@ public record Dev(Process process, String output) implements AutoCloseable {
         List<ProcessHandle> nodes = process.children().toList();
         process.destroyForcibly();
         nodes.forEach(ProcessHandle::destroyForcibly);
-        Processes.eventually()
+        eventually()
                 .until(() ->
                         nodes.stream().noneMatch(node -> node.info().command().isPresent()));
     }

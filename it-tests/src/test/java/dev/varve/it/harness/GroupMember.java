@@ -1,5 +1,7 @@
 package dev.varve.it.harness;
 
+import static dev.varve.node.testing.Waiting.eventually;
+
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
@@ -42,7 +44,7 @@ public final class GroupMember implements AutoCloseable, ConsumerRebalanceListen
     }
 
     public void awaitPartitions(int count) {
-        Processes.eventually().failFast(running::isDone).until(() -> partitions == count);
+        eventually().failFast(running::isDone).until(() -> partitions == count);
     }
 
     @Override

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.varve.node.testing.Waiting;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -48,7 +49,7 @@ public record Http(HttpClient client, URI root, Map<String, String> headers) {
     /** In the body, single quotes stand for double ones. */
     public Answer send(String method, String path, String body) throws IOException, InterruptedException {
         HttpRequest.Builder request = HttpRequest.newBuilder(root.resolve(path))
-                .timeout(Processes.TIMEOUT)
+                .timeout(Waiting.TIMEOUT)
                 .header("Content-Type", "application/json")
                 .method(method, HttpRequest.BodyPublishers.ofString(body.replace('\'', '"')));
         headers.forEach(request::setHeader);
@@ -58,7 +59,7 @@ public record Http(HttpClient client, URI root, Map<String, String> headers) {
 
     /** Waits until the answer passes. */
     public void eventually(String path, ThrowingConsumer<JsonNode> check) {
-        Processes.eventually()
+        Waiting.eventually()
                 .ignoreExceptions()
                 .untilAsserted(() -> check.accept(get(path).json()));
     }

@@ -1,5 +1,6 @@
 package dev.varve.it.harness;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -12,7 +13,6 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -24,7 +24,6 @@ import org.junit.jupiter.api.Assumptions;
 /** Runs other programs as processes, Varve's launcher among them. {@link Commands} is far cheaper. */
 public final class Processes {
     public static final Path ROOT = Path.of(System.getProperty("varve.root"));
-    public static final Duration TIMEOUT = Waiting.TIMEOUT;
 
     public record Result(int status, String output, String errors) {
         public List<String> lines() {
@@ -140,7 +139,7 @@ public final class Processes {
                 try (OutputStream stdin = process.getOutputStream()) {
                     stdin.write(input.getBytes(UTF_8));
                 }
-                assertThat(process.waitFor(3 * TIMEOUT.toSeconds(), SECONDS))
+                assertThat(process.waitFor(3 * Waiting.TIMEOUT.toSeconds(), SECONDS))
                         .as("%s ends", builder.command())
                         .isTrue();
                 return new Result(process.exitValue(), output.join(), errors.join());
@@ -162,9 +161,5 @@ public final class Processes {
                     }
                 },
                 task -> new Thread(task).start());
-    }
-
-    public static org.awaitility.core.ConditionFactory eventually() {
-        return Waiting.eventually();
     }
 }

@@ -1,5 +1,6 @@
 package dev.varve.it.harness;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.node.testing.FreePorts;
@@ -54,7 +55,7 @@ public final class RealKafka implements AutoCloseable {
                 .isZero();
         server = new KafkaRaftServer(KafkaConfig.fromProps(Utils.loadProps(file.toString())), Time.SYSTEM);
         server.startup();
-        Processes.eventually().until(this::isServing);
+        eventually().until(this::isServing);
     }
 
     @Override

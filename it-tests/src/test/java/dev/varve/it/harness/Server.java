@@ -1,5 +1,6 @@
 package dev.varve.it.harness;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -7,6 +8,7 @@ import dev.varve.node.config.PropertiesFile;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.testing.FreePorts;
 import dev.varve.node.testing.InProcessNode;
+import dev.varve.node.testing.Waiting;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -121,7 +123,7 @@ public final class Server {
     }
 
     public void awaitLog(String text) {
-        Processes.eventually()
+        eventually()
                 .failFast(() -> assertThat(isRunning() || log().contains(text))
                         .as(log())
                         .isTrue())
@@ -183,7 +185,7 @@ public final class Server {
             return;
         }
         process.destroy();
-        assertThat(process.waitFor(Processes.TIMEOUT.toSeconds(), SECONDS)).isTrue();
+        assertThat(process.waitFor(Waiting.TIMEOUT.toSeconds(), SECONDS)).isTrue();
         assertThat(process.exitValue()).as(log()).isZero();
     }
 

@@ -1,9 +1,9 @@
 package dev.varve.it.limits;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
-import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.SharedCluster;
 import dev.varve.node.testing.Wire;
@@ -179,7 +179,7 @@ class HostileClientsIT {
                                     .toList())));
 
             try (Wire wire = new Wire(node.port)) {
-                Processes.eventually()
+                eventually()
                         .pollInterval(Duration.ofNanos(1))
                         .until(() -> wire.call(
                                                 flood.setGroupId(

@@ -1,9 +1,9 @@
 package dev.varve.it.limits;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
-import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Tool;
 import java.nio.file.Path;
 import java.util.List;
@@ -39,7 +39,7 @@ class ManySegmentsIT {
             cluster.start();
             assertThat(cluster.values("many")).isEqualTo(values);
             // Through the other node, so that the list crosses the management plane in several pieces.
-            Processes.eventually()
+            eventually()
                     .untilAsserted(() -> assertThat(Tool.partition(cluster.node(2), 0, "segments", "many")
                                     .at("/replicas/0/segments"))
                             .hasSize(SEGMENTS));

@@ -1,9 +1,9 @@
 package dev.varve.it.limits;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
-import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.node.testing.Wire;
 import dev.varve.storage.testing.Batches;
@@ -41,7 +41,7 @@ class SmallHeapIT {
 
             cluster.write("light", Cluster.numbered("x".repeat(600), 5), Map.of("batch.size", 1));
             assertThat(node.files("light-0", ".log")).hasSize(5);
-            Processes.eventually()
+            eventually()
                     .untilAsserted(() -> assertThat(node.http().get("/metrics").text())
                             .containsPattern("varve_limit_reached\\{.*\"producer_memory\".*} 1")
                             .containsPattern("varve_limit_reached\\{.*\"segment_memory\".*} 1"));

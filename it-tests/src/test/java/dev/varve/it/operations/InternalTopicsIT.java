@@ -1,9 +1,9 @@
 package dev.varve.it.operations;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
-import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import java.nio.file.Path;
 import java.util.Map;
@@ -34,7 +34,7 @@ class InternalTopicsIT {
             cluster.awaitInSync("__consumer_offsets", 3);
             first.stop();
 
-            Processes.eventually()
+            eventually()
                     .ignoreExceptions()
                     .untilAsserted(() -> assertThat(cluster.admin()
                                     .listConsumerGroupOffsets("billing")

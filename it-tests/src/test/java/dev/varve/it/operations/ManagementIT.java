@@ -1,10 +1,10 @@
 package dev.varve.it.operations;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.varve.it.harness.Cluster;
-import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.Tool;
 import dev.varve.node.testing.Wire;
@@ -37,7 +37,7 @@ class ManagementIT {
                                     new ConfigEntry("log.retention.ms", "1"), AlterConfigOp.OpType.SET))))
                     .all()
                     .get();
-            Processes.eventually()
+            eventually()
                     .untilAsserted(() -> assertThat(Tool.partition(cluster.node(1), 0, "explain", "t")
                                     .get("warnings")
                                     .toString())
@@ -59,7 +59,7 @@ class ManagementIT {
 
             cluster.withoutProcesses().start();
             for (Server node : cluster.nodes) {
-                Processes.eventually()
+                eventually()
                         .untilAsserted(() -> assertThat(Tool.partition(node, 0, "explain", "t", "--offset", 5)
                                         .at("/deletion/cause")
                                         .asText())
@@ -104,10 +104,10 @@ class ManagementIT {
                                 .errorCode())
                         .isZero();
             }
-            Processes.eventually().until(() -> System.currentTimeMillis() > expiredAtMs);
+            eventually().until(() -> System.currentTimeMillis() > expiredAtMs);
             paused.signal("CONT");
 
-            Processes.eventually()
+            eventually()
                     .ignoreExceptions()
                     .until(() -> paused.bytesOf("witness-0").remaining() == 0);
             assertThat(cluster.values("raised")).containsExactly("kept");

@@ -1,10 +1,10 @@
 package dev.varve.it.operations;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Commands;
-import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -49,19 +49,17 @@ class ReassignmentIT {
             cluster.awaitHealth();
             assertThat(reassign(cluster, "--verify", "--reassignment-json-file", plan))
                     .contains("t-0 is completed", "Clearing broker-level throttles");
-            Processes.eventually()
-                    .until(() -> !Files.exists(cluster.node(1).data.resolve("t-0")));
+            eventually().until(() -> !Files.exists(cluster.node(1).data.resolve("t-0")));
             assertThat(cluster.leaderOf("t")).isSameAs(added);
 
             assertThat(cluster.varve("", "cluster", "drain", 2, "--dry-run").lines())
                     .endsWith("Would move 4 partitions.");
             assertThat(cluster.varve("", "cluster", "drain", 2).lines()).endsWith("Done.");
-            Processes.eventually()
-                    .untilAsserted(() -> assertThat(cluster.node(2).data).isDirectoryNotContaining("glob:**/t-*"));
+            eventually().untilAsserted(() -> assertThat(cluster.node(2).data).isDirectoryNotContaining("glob:**/t-*"));
             cluster.varve("", "cluster", "drain", 9).assertRefused("There is no node 9");
             cluster.varve("", "cluster", "drain", 2, "--undo", "--no-wait").lines();
             assertThat(cluster.varve("", "cluster", "rebalance").lines()).endsWith("Done.");
-            Processes.eventually()
+            eventually()
                     .untilAsserted(() -> assertThat(cluster.partitions("t"))
                             .allMatch(partition -> partition.replicas().get(0).equals(partition.leader()))
                             .flatMap(TopicPartitionInfo::replicas)
@@ -72,7 +70,7 @@ class ReassignmentIT {
             Server preferred = cluster.leaderOf("t");
             preferred.stop();
             cluster.start();
-            Processes.eventually().until(() -> cluster.leaderOf("t") == preferred);
+            eventually().until(() -> cluster.leaderOf("t") == preferred);
             assertThat(cluster.values("t")).isEqualTo(values);
         }
     }

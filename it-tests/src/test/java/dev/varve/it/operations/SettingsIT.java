@@ -1,12 +1,12 @@
 package dev.varve.it.operations;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Commands;
-import dev.varve.it.harness.Processes;
 import dev.varve.node.testing.Wire;
 import java.nio.file.Path;
 import java.util.List;
@@ -106,7 +106,7 @@ class SettingsIT {
                             .lines())
                     .isNotEmpty();
             cluster.write("t", List.of("rolled by the cluster's default"), Map.of());
-            Processes.eventually()
+            eventually()
                     .untilAsserted(() ->
                             assertThat(cluster.node(1).files("t-0", ".log")).hasSize(2));
         }

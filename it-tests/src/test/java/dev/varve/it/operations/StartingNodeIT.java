@@ -1,5 +1,6 @@
 package dev.varve.it.operations;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -47,7 +48,7 @@ class StartingNodeIT {
             AdminRequest status = AdminRequest.newBuilder()
                     .setStatus(StatusRequest.getDefaultInstance())
                     .build();
-            Processes.eventually()
+            eventually()
                     .ignoreException(ConnectException.class)
                     .until(() -> AdminProtocol.ask(new Address("127.0.0.1", port), status, 60_000)
                             .hasStatus());
@@ -83,7 +84,7 @@ class StartingNodeIT {
 
     private void assertServesOnceTheOtherVoterRuns(Node first) throws IOException {
         try (Node second = start(2)) {
-            Processes.eventually()
+            eventually()
                     .until(() ->
                             first.fullyOpen().isDone() && second.fullyOpen().isDone());
             try (Wire client = new Wire(port)) {

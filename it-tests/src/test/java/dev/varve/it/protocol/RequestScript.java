@@ -1,6 +1,8 @@
 package dev.varve.it.protocol;
 
-import dev.varve.it.harness.Processes;
+import static dev.varve.node.testing.Waiting.eventually;
+
+import dev.varve.node.testing.Waiting;
 import dev.varve.node.testing.Wire;
 import java.io.EOFException;
 import java.io.IOException;
@@ -67,7 +69,7 @@ final class RequestScript implements AutoCloseable {
     /** Asks again while a leader or a coordinator is not ready. Null if the connection was closed on it. */
     @Nullable
     ApiMessage call(ApiMessage request, int version) throws IOException {
-        long deadline = System.nanoTime() + Processes.TIMEOUT.toNanos();
+        long deadline = System.nanoTime() + Waiting.TIMEOUT.toNanos();
         while (true) {
             try {
                 ApiMessage response = wire.call(
@@ -94,7 +96,7 @@ final class RequestScript implements AutoCloseable {
                         .setResourceType((byte) 2)
                         .setResourceName("barrier")
                         .setConfigurationKeys(List.of("flush.ms"))));
-        Processes.eventually()
+        eventually()
                 .pollInterval(Duration.ofMillis(1))
                 .until(() -> String.valueOf(call(describe, 4)).contains("value='" + mark + "'"));
     }

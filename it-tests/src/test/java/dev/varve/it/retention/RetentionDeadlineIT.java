@@ -1,10 +1,10 @@
 package dev.varve.it.retention;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Server;
-import dev.varve.node.testing.Waiting;
 import dev.varve.node.testing.Wire;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
@@ -40,7 +40,7 @@ class RetentionDeadlineIT {
 
                 // The first deletion also loads the classes that delete, which no step has to wait for.
                 write(wire, "expiring");
-                Waiting.eventually().until(() -> isEmpty(node));
+                eventually().until(() -> isEmpty(node));
 
                 long sentNanos = System.nanoTime();
                 write(wire, "expiring");

@@ -1,5 +1,6 @@
 package dev.varve.it.retention;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -156,7 +157,7 @@ class RetentionIT {
                 .hasCauseInstanceOf(OffsetOutOfRangeException.class);
         assertThat(cluster.values("trimmed")).isEqualTo(values.subList(4, 10));
         Path trimmed = cluster.leaderOf("trimmed").data.resolve("trimmed-0");
-        Processes.eventually()
+        eventually()
                 .untilAsserted(() -> assertThat(Commands.varve("dump", trimmed, "--records", "--json")
                                 .lines())
                         .hasSize(6)
@@ -189,8 +190,7 @@ class RetentionIT {
             producer.send(new ProducerRecord<>("latest", "k1", null)).get();
         }
 
-        Processes.eventually()
-                .untilAsserted(() -> assertThat(cluster.values("latest")).containsExactly("v996", "v998", "v999"));
+        eventually().untilAsserted(() -> assertThat(cluster.values("latest")).containsExactly("v996", "v998", "v999"));
 
         assertThat(Processes.run(Processes.kcat(
                                 "-C",
@@ -256,7 +256,7 @@ class RetentionIT {
                             cluster.bootstrap())
                     .lines();
             // dump stops at the commit point in varve.commit, which is written every few seconds.
-            Processes.eventually()
+            eventually()
                     .until(() -> !Commands.varve("dump", directory, "--records")
                             .lines()
                             .isEmpty());
@@ -276,7 +276,7 @@ class RetentionIT {
     }
 
     private void awaitBytes(String partition, long least, long most) {
-        Processes.eventually().ignoreExceptions().untilAsserted(() -> {
+        eventually().ignoreExceptions().untilAsserted(() -> {
             for (Server node : cluster.nodes) {
                 assertThat(node.files(partition, ".deleted")).isEmpty();
                 assertThat((long) node.bytesOf(partition).remaining()).isBetween(least, most);

@@ -1,5 +1,6 @@
 package dev.varve.it.security;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.apache.kafka.common.acl.AclOperation.ALL;
 import static org.apache.kafka.common.acl.AclOperation.WRITE;
 import static org.apache.kafka.common.acl.AclPermissionType.ALLOW;
@@ -11,7 +12,6 @@ import static org.apache.kafka.common.resource.ResourceType.GROUP;
 import static org.apache.kafka.common.resource.ResourceType.TOPIC;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.RealKafka;
 import dev.varve.it.harness.Server;
 import dev.varve.node.testing.ForbiddenRequests;
@@ -200,7 +200,7 @@ class AclDifferentialIT {
                     .flatMap(index -> USERS.get(index).stream().map(rule -> rule.of(user(index))))
                     .toList();
             admin.createAcls(acls).all().get();
-            Processes.eventually()
+            eventually()
                     .until(() -> admin.describeAcls(AclBindingFilter.ANY)
                                     .values()
                                     .get()
@@ -209,7 +209,7 @@ class AclDifferentialIT {
             callAsEachUser("absent", loginPort, apis, Map.of(), decisions);
 
             Map<String, Uuid> ids = createTopics(admin);
-            Processes.eventually()
+            eventually()
                     .ignoreExceptions()
                     .untilAsserted(() -> admin.alterConsumerGroupOffsets(
                                     NAME, Map.of(new TopicPartition(NAME, 0), new OffsetAndMetadata(0)))
@@ -231,7 +231,7 @@ class AclDifferentialIT {
         for (NewTopic topic : topics) {
             ids.put(topic.name(), created.topicId(topic.name()).get());
         }
-        Processes.eventually().until(() -> admin.listTopics().names().get().containsAll(ids.keySet()));
+        eventually().until(() -> admin.listTopics().names().get().containsAll(ids.keySet()));
         return ids;
     }
 

@@ -1,10 +1,11 @@
 package dev.varve.it.security;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Http;
-import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
+import dev.varve.node.testing.Waiting;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
@@ -51,7 +52,7 @@ class PeerPortsIT {
                 "super.users", "User:CN=node-2"));
         node.start();
         node.awaitServing();
-        Processes.eventually().until(() -> !isShutOut(certificates, node.port + CLUSTER, "node-2"));
+        eventually().until(() -> !isShutOut(certificates, node.port + CLUSTER, "node-2"));
     }
 
     @ParameterizedTest
@@ -69,7 +70,7 @@ class PeerPortsIT {
             while (silent.size() < 70) {
                 silent.add(new Socket(InetAddress.getLoopbackAddress(), node.port + CLUSTER));
             }
-            silent.get(0).setSoTimeout((int) Processes.TIMEOUT.toMillis());
+            silent.get(0).setSoTimeout((int) Waiting.TIMEOUT.toMillis());
             assertThat(silent.get(0).getInputStream().read()).isNegative();
             assertThat(isShutOut(certificates, node.port + CLUSTER, "node-2")).isFalse();
             assertThat(Http.at(node.port + 3).get("/metrics").text())

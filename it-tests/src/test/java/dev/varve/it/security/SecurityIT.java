@@ -1,5 +1,6 @@
 package dev.varve.it.security;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -154,7 +155,7 @@ public class SecurityIT {
         try (var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
             List<String> read = new ArrayList<>();
             consumer.subscribe(List.of(topic));
-            Processes.eventually().until(() -> {
+            eventually().until(() -> {
                 consumer.poll(Duration.ofMillis(100)).forEach(record -> read.add(record.value()));
                 return read.equals(List.of(large, "from kcat"));
             });
@@ -188,7 +189,7 @@ public class SecurityIT {
         for (Server node : secure.cluster.nodes) {
             Map<String, Object> direct = secure.client("SASL_PLAINTEXT", "SCRAM-SHA-512", "carl");
             direct.put("bootstrap.servers", node.address());
-            Processes.eventually().ignoreExceptions().untilAsserted(() -> {
+            eventually().ignoreExceptions().untilAsserted(() -> {
                 try (Admin carl = Admin.create(direct)) {
                     carl.describeCluster().clusterId().get();
                 }
@@ -208,7 +209,7 @@ public class SecurityIT {
 
             assertThat(secure.admin.deleteAcls(List.of(acl.toFilter())).all().get())
                     .containsExactly(acl);
-            Processes.eventually()
+            eventually()
                     .untilAsserted(() -> assertThatThrownBy(
                                     carl.listConsumerGroupOffsets("private").all()::get)
                             .hasCauseInstanceOf(GroupAuthorizationException.class));
@@ -218,7 +219,7 @@ public class SecurityIT {
                         "carl", org.apache.kafka.clients.admin.ScramMechanism.SCRAM_SHA_512)))
                 .all()
                 .get();
-        Processes.eventually().until(() -> http.get("/api/v1/topics").status() == 401);
+        eventually().until(() -> http.get("/api/v1/topics").status() == 401);
     }
 
     @Test

@@ -1,11 +1,11 @@
 package dev.varve.it.security;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Http;
-import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.node.testing.Wire;
 import java.io.IOException;
@@ -71,7 +71,7 @@ class StaleMetadataIT {
                 fault(cluster, "cut", cutOff.id);
                 // The node closes the connection and does not deny the fetch, so that a client which is still allowed
                 // retries elsewhere.
-                Processes.eventually().until(() -> isClosedInPlaceOfRecords(earlier));
+                eventually().until(() -> isClosedInPlaceOfRecords(earlier));
             }
             try (Wire later = SecureCluster.logIn(cutOff.port, "ann");
                     Wire scram = new Wire(cutOff.port)) {
@@ -154,7 +154,7 @@ class StaleMetadataIT {
 
     /** On a new connection each time. */
     private static void awaitFetch(Server node, String user, Errors expected) {
-        Processes.eventually().ignoreExceptions().untilAsserted(() -> {
+        eventually().ignoreExceptions().untilAsserted(() -> {
             try (Wire wire = SecureCluster.logIn(node.port, user)) {
                 assertThat(fetch(wire)).isEqualTo(expected);
             }

@@ -1,5 +1,6 @@
 package dev.varve.it.tools;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -27,7 +28,7 @@ class BenchIT {
         assertThat(report.at("/read/records").asLong())
                 .isEqualTo(20 + report.at("/paced/records").asLong());
         assertThat(result.errors()).contains("records/s");
-        Processes.eventually()
+        eventually()
                 .untilAsserted(
                         () -> assertThat(cluster.admin().listTopics().names().get())
                                 .doesNotContain(report.get("topic").asText()));

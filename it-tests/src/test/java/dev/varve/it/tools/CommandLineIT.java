@@ -1,5 +1,6 @@
 package dev.varve.it.tools;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Commands;
@@ -88,7 +89,7 @@ class CommandLineIT {
         } finally {
             dev.destroyForcibly();
         }
-        Processes.eventually().until(() -> IntStream.of(0, 10, 20).allMatch(step -> FreePorts.isFree(port + step)));
+        eventually().until(() -> IntStream.of(0, 10, 20).allMatch(step -> FreePorts.isFree(port + step)));
     }
 
     @Test

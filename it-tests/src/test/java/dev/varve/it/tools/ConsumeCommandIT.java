@@ -1,11 +1,11 @@
 package dev.varve.it.tools;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
-import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.SharedCluster;
 import java.io.InputStream;
 import java.util.List;
@@ -27,7 +27,7 @@ class ConsumeCommandIT {
 
         Process consume = command.redirectErrorStream(true).start();
         try (InputStream output = consume.getInputStream()) {
-            Processes.eventually().until(() -> output.available() > 0);
+            eventually().until(() -> output.available() > 0);
             assertThat(consume.waitFor(TIMEOUT_MS * 3 / 2, MILLISECONDS))
                     .as("it ends while its output is unread")
                     .isFalse();

@@ -1,5 +1,6 @@
 package dev.varve.it.tools;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Dev;
@@ -8,6 +9,7 @@ import dev.varve.it.harness.Processes;
 import dev.varve.node.config.PropertiesFile;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.testing.FreePorts;
+import dev.varve.node.testing.Waiting;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -56,14 +58,14 @@ class PackageIT {
                                     .isTrue());
         }
         // The class archive is made at a low priority, beside other tests that keep the cores busy.
-        Processes.eventually()
-                .atMost(Processes.TIMEOUT.multipliedBy(5))
+        eventually()
+                .atMost(Waiting.TIMEOUT.multipliedBy(5))
                 .pollInterval(Duration.ofMillis(500))
                 .until(() -> Processes.run(Processes.command("find", directory, "-name", "*.jsa"))
                                 .lines()
                                 .size()
                         == 1);
-        Processes.eventually()
+        eventually()
                 .until(() -> Processes.run(Processes.command("find", directory, "-name", "*.draft*"))
                         .lines()
                         .isEmpty());
