@@ -223,10 +223,14 @@ public final class Cluster implements AutoCloseable {
         try (var consumer = consumer(Map.of())) {
             consumer.assign(List.of(source));
             long end = consumer.endOffsets(List.of(source)).get(source);
-            eventually().pollInterval(Duration.ofNanos(1)).until(() -> {
-                consumer.poll(Duration.ofMillis(50)).forEach(records::add);
-                return consumer.position(source) >= end;
-            });
+            // The timeout is for each step forward, since a log of thousands of segments takes as many fetches.
+            while (consumer.position(source) < end) {
+                long before = consumer.position(source);
+                eventually().pollInterval(Duration.ofNanos(1)).until(() -> {
+                    consumer.poll(Duration.ofMillis(50)).forEach(records::add);
+                    return consumer.position(source) > before;
+                });
+            }
         }
         return records;
     }

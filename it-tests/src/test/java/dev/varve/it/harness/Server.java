@@ -11,6 +11,7 @@ import dev.varve.node.testing.InProcessNode;
 import dev.varve.node.testing.Waiting;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -123,11 +124,13 @@ public final class Server {
     }
 
     public void awaitLog(String text) {
-        eventually()
-                .failFast(() -> assertThat(isRunning() || log().contains(text))
-                        .as(log())
-                        .isTrue())
-                .untilAsserted(() -> assertThat(log()).contains(text));
+        // Not an assertion for each poll, which would format the whole log each time that it fails.
+        eventually().until(this::log, log -> log.contains(text) || !isRunning());
+        try {
+            assertThat(log()).contains(text);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     /** The log of the latest start. */

@@ -62,7 +62,7 @@ final class ClusterPort implements AutoCloseable {
                 .bind(address.resolve())
                 .awaitUninterruptibly();
         if (!bound.isSuccess()) {
-            close();
+            stopLoop();
             throw new IllegalStateException("cannot listen on " + address + " for cluster.port", bound.cause());
         }
         server = bound.channel();
@@ -153,6 +153,14 @@ final class ClusterPort implements AutoCloseable {
     /** Closes the port and every connection. */
     @Override
     public void close() {
+        // First, or a connection that is accepted while the loop stops would be logged as a failure.
+        if (server.isOpen()) {
+            server.close().awaitUninterruptibly();
+        }
+        stopLoop();
+    }
+
+    private void stopLoop() {
         loop.shutdownGracefully(0, 1, SECONDS).awaitUninterruptibly();
     }
 }

@@ -45,10 +45,10 @@ public final class InProcessNode {
     public void awaitServing() {
         Waiting.eventually()
                 .pollInterval(Duration.ofMillis(10))
-                .untilAsserted(() -> assertThat(
-                                node.fullyOpen().isDone() || node.halted().isDone())
-                        .as(this::log)
-                        .isTrue());
+                .until(
+                        this::log,
+                        shownOnFailure ->
+                                node.fullyOpen().isDone() || node.halted().isDone());
         assertThat(node.halted()).isNotDone();
     }
 

@@ -23,6 +23,7 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 
 /** A node's network threads: data loops, which replica actors run on too, one for heartbeats, and one for calls between nodes. */
 public final class EventLoops implements AutoCloseable {
@@ -32,6 +33,7 @@ public final class EventLoops implements AutoCloseable {
     private final EventLoopGroup dataGroup;
     private final EventLoopGroup controlGroup;
     private final EventLoopGroup rpcGroup;
+    private final List<Acceptor> acceptors = new CopyOnWriteArrayList<>();
     private final List<EventLoop> data = new ArrayList<>();
     private final List<TimeoutBatcher> timeoutBatchers;
 
@@ -79,12 +81,18 @@ public final class EventLoops implements AutoCloseable {
 
     /** Spreads the accepted connections over the data loops. */
     public Acceptor listenForClients(InetSocketAddress address) throws IOException {
-        return Acceptor.bind(server(dataGroup), address);
+        return listen(dataGroup, address);
     }
 
     /** Leaves the accepted connections on the control loop. */
     public Acceptor listenForPeers(InetSocketAddress address) throws IOException {
-        return Acceptor.bind(server(controlGroup), address);
+        return listen(controlGroup, address);
+    }
+
+    private Acceptor listen(EventLoopGroup children, InetSocketAddress address) throws IOException {
+        Acceptor acceptor = Acceptor.bind(server(children), address);
+        acceptors.add(acceptor);
+        return acceptor;
     }
 
     private ServerBootstrap server(EventLoopGroup children) {
@@ -100,6 +108,9 @@ public final class EventLoops implements AutoCloseable {
     /** Closes every connection. */
     @Override
     public void close() {
+        // First, or a connection that is accepted while its loop stops would be logged as a failure.
+        acceptors.forEach(Acceptor::close);
+        acceptors.clear();
         controlGroup.shutdownGracefully(0, 2, SECONDS).awaitUninterruptibly();
         rpcGroup.shutdownGracefully(0, 2, SECONDS).awaitUninterruptibly();
         dataGroup.shutdownGracefully(0, 2, SECONDS).awaitUninterruptibly();
