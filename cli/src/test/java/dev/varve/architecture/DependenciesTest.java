@@ -131,7 +131,7 @@ class DependenciesTest {
                 .that()
                 .resideInAnyPackage(STORAGE, "dev.varve.replication..")
                 .and()
-                .resideOutsideOfPackages("..storage.batch", "..storage.disk", "..replication.persistence")
+                .resideOutsideOfPackages("..storage.batch", "..storage.disk", "..replication.journal")
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("org.apache.kafka..")

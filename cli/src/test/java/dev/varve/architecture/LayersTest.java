@@ -24,7 +24,7 @@ class LayersTest {
             layer("Raft state and sockets", "replication", "replication.state", "replication.net"),
             layer("the replica", "replication.replica.."),
             layer("the peer link", "replication.peer"),
-            layer("actors", "replication.actor", "replication.persistence"),
+            layer("actors", "replication.actor", "replication.journal"),
             layer("a node's settings", "node.util", "node.limit", "node.config", "node.rpc"),
             layer("a node's state", "node.metadata", "node.security", "node.fault", "node.disk"),
             layer("controller and coordinators", "node.controller", "node.coordinator.."),

@@ -30,7 +30,7 @@ import dev.varve.replication.actor.Partitions;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.net.Acceptor;
 import dev.varve.replication.net.EventLoops;
-import dev.varve.replication.persistence.Journal;
+import dev.varve.replication.journal.Journal;
 import io.netty.util.internal.PlatformDependent;
 import java.io.IOException;
 import java.util.HashSet;

@@ -1,6 +1,6 @@
 package dev.varve.node;
 
-import dev.varve.node.admin.AdminQueryHandler;
+import dev.varve.node.admin.ReplicaQueryHandler;
 import dev.varve.node.admin.PeerRpcHandlers;
 import dev.varve.node.cluster.ClusterAdmin;
 import dev.varve.node.cluster.ClusterContact;
@@ -26,7 +26,7 @@ import dev.varve.node.kafka.net.Connections;
 import dev.varve.node.kafka.records.ProduceValidator;
 import dev.varve.node.limit.MemoryAccount;
 import dev.varve.node.limit.MemoryLimits;
-import dev.varve.node.management.AdminQueryClient;
+import dev.varve.node.management.ReplicaQueryClient;
 import dev.varve.node.management.Membership;
 import dev.varve.node.management.ReplicaReportCollector;
 import dev.varve.node.metadata.MetadataCatchUp;
@@ -99,7 +99,7 @@ final class NodeComponents {
     private final Security security;
     private final GroupClient groups;
     private final ClusterAdmin clusterAdmin;
-    private final AdminQueryClient adminQueries;
+    private final ReplicaQueryClient replicaQueries;
 
     NodeComponents(Base base, NodeFailures failures) {
         this.base = base;
@@ -139,10 +139,10 @@ final class NodeComponents {
         lostDirectoryCleaners = node.disks().stream()
                 .map(disk -> new LostDirectoryCleaner(config, clusterAdmin, disk))
                 .toList();
-        AdminQueryHandler queryHandler = new AdminQueryHandler(
+        ReplicaQueryHandler queryHandler = new ReplicaQueryHandler(
                 new ReplicaReportCollector(nodeId, replicas), base.injector(), threads.create("varve-peek", 1));
         membership = new Membership(config, leaders, rpc, queryHandler, security.peers(), meters.limits());
-        adminQueries = new AdminQueryClient(nodeId, queryHandler, membership, leaders);
+        replicaQueries = new ReplicaQueryClient(nodeId, queryHandler, membership, leaders);
         ReplicaStatsCollector stats = new ReplicaStatsCollector(nodeId, replicas, directories.byId(), meters);
 
         // What clients talk to.
@@ -161,7 +161,7 @@ final class NodeComponents {
                 replicas,
                 controller,
                 clusterAdmin,
-                adminQueries,
+                replicaQueries,
                 rpc,
                 stats,
                 meters,
@@ -245,7 +245,7 @@ final class NodeComponents {
                 clusterState,
                 new KafkaApi.Services(
                         controller,
-                        adminQueries,
+                        replicaQueries,
                         groups,
                         rpc,
                         base.directories().byId(),

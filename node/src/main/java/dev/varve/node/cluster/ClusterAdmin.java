@@ -118,7 +118,7 @@ public record ClusterAdmin(
     private <T> CompletableFuture<String> ask(
             ReplicaHandle replica, Function<Consumer<ReplicaResult<T>>, Request> request) {
         CompletableFuture<String> refusal = new CompletableFuture<>();
-        replica.ask(request.apply(outcome -> refusal.complete(
+        replica.send(request.apply(outcome -> refusal.complete(
                 outcome instanceof ReplicaResult.Done<T>
                         ? ""
                         : "cannot do that with its replica now; look at 'varve cluster status'")));

@@ -11,7 +11,7 @@ import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.LoopDispatcher;
 import dev.varve.replication.actor.Partitions;
 import dev.varve.replication.actor.ReplicaServices;
-import dev.varve.replication.persistence.JournalBinding;
+import dev.varve.replication.journal.JournalBinding;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;

@@ -2,7 +2,7 @@ package dev.varve.node.controller;
 
 import dev.varve.proto.common.BootstrapRecord;
 import dev.varve.replication.actor.ReplicaHandle;
-import dev.varve.replication.persistence.Journal;
+import dev.varve.replication.journal.Journal;
 import java.util.Set;
 import java.util.function.Supplier;
 

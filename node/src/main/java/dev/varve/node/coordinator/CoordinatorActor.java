@@ -157,7 +157,7 @@ final class CoordinatorActor<S extends CoordinatorShard> extends AbstractBehavio
 
     @Override
     public void append(long generation, ByteBuffer batch, long expectedEndOffset) {
-        replica.ask(new Request.Produce(
+        replica.send(new Request.Produce(
                 Payload.of(batch),
                 true,
                 WRITE_TIMEOUT_MS,

@@ -45,7 +45,7 @@ final class ShardLoader {
         if (offset >= endOffset) {
             loaded.complete(null);
         } else if (!loaded.isDone()) {
-            replica.ask(new Request.Read(offset, READ_BYTES, outcome -> readers.execute(() -> onRead(outcome))));
+            replica.send(new Request.Read(offset, READ_BYTES, outcome -> readers.execute(() -> onRead(outcome))));
         }
     }
 

@@ -65,7 +65,7 @@ public final class Scrubber {
 
     private void scrub(ReplicaHandle replica) {
         for (Scrub segment :
-                replica.answer(Request.ListScrubs::new, ANSWER_MS).join().orElse(List.of())) {
+                replica.call(Request.ListScrubs::new, ANSWER_MS).join().orElse(List.of())) {
             if (replica.diskHangs() || replica.status().equals(ReplicaStatus.OFFLINE)) {
                 return;
             }
@@ -74,7 +74,7 @@ public final class Scrubber {
                 segment.verify(this::pace);
             } catch (IOException e) {
                 // It may only have been compacted or deleted meanwhile. The replica can tell.
-                replica.ask(new Request.VerifySegment(segment.baseOffset(), answer -> {}));
+                replica.send(new Request.VerifySegment(segment.baseOffset(), answer -> {}));
             }
         }
     }

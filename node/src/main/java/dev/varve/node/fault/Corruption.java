@@ -26,7 +26,7 @@ final class Corruption {
         ReplicaStatus status = replica.status();
         long offset = fault.hasOffset() ? fault.getOffset() : status.logStart();
         CompletableFuture<ReplicaResult<FileSlice>> found = new CompletableFuture<>();
-        replica.ask(new Request.Read(offset, 1, found::complete));
+        replica.send(new Request.Read(offset, 1, found::complete));
         return found.thenComposeAsync(outcome -> {
             try {
                 if (!(outcome instanceof ReplicaResult.Done<FileSlice> done)

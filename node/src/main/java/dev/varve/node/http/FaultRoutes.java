@@ -160,7 +160,7 @@ record FaultRoutes(HttpServices services) {
                 .filter(id -> !absent.contains(id))
                 .forEach(id -> answers.put(
                         id,
-                        services.adminQueries()
+                        services.replicaQueries()
                                 .ask(
                                         id,
                                         ManagementMessage.Question.newBuilder()

@@ -6,7 +6,7 @@ import dev.varve.node.cluster.ClusterAdmin;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.controller.ControllerClient;
-import dev.varve.node.management.AdminQueryClient;
+import dev.varve.node.management.ReplicaQueryClient;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metadata.TopicImage;
@@ -47,7 +47,7 @@ public record HttpServices(
         LocalReplicas replicas,
         ControllerClient controller,
         ClusterAdmin clusterAdmin,
-        AdminQueryClient adminQueries,
+        ReplicaQueryClient replicaQueries,
         RpcClient nodes,
         ReplicaStatsCollector nodeStats,
         Meters meters,
@@ -81,7 +81,7 @@ public record HttpServices(
     }
 
     InspectResponse inspect(TopicImage topic, List<Integer> partitions, OptionalLong offset) {
-        return adminQueries.inspect(topic, partitions, offset, ANSWER_MS).join();
+        return replicaQueries.inspect(topic, partitions, offset, ANSWER_MS).join();
     }
 
     List<PartitionReport> reportsOf(TopicImage topic, Map<String, String> changes) {
@@ -98,12 +98,12 @@ public record HttpServices(
     AdminResponse ask(int nodeId, ManagementMessage.Question.Builder question, int refusalStatus) {
         AdminResponse answer;
         try {
-            answer = adminQueries.ask(nodeId, question.build(), ANSWER_MS).join();
+            answer = replicaQueries.ask(nodeId, question.build(), ANSWER_MS).join();
         } catch (CompletionException failure) {
             // A fault query is sent even to a node that is down, so a timeout does not mean that the node is running.
             boolean linked = leaders.livePeers().contains(nodeId);
             throw HttpException.unavailable(
-                    "node " + nodeId + " " + (linked ? AdminQueryClient.whyUnheard(failure) : "cannot be reached"));
+                    "node " + nodeId + " " + (linked ? ReplicaQueryClient.whyUnheard(failure) : "cannot be reached"));
         }
         if (answer.hasError()) {
             throw new HttpException(refusalStatus, answer.getError());

@@ -6,7 +6,7 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import dev.varve.node.admin.AdminProtocol;
 import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.net.RequestContext;
-import dev.varve.node.management.AdminQueryClient;
+import dev.varve.node.management.ReplicaQueryClient;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.security.Access;
 import dev.varve.node.util.Text;
@@ -150,12 +150,12 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
         List<Integer> partitions = inspect.hasPartition()
                 ? List.of(inspect.getPartition())
                 : IntStream.range(0, topic.partitions().size()).boxed().toList();
-        return services.adminQueries()
+        return services.replicaQueries()
                 .inspect(
                         topic,
                         partitions,
                         inspect.hasOffset() ? OptionalLong.of(inspect.getOffset()) : OptionalLong.empty(),
-                        AdminQueryClient.LONG_TIMEOUT_MS)
+                        ReplicaQueryClient.LONG_TIMEOUT_MS)
                 .thenApply(reports ->
                         AdminResponse.newBuilder().setInspect(reports).build());
     }

@@ -164,13 +164,13 @@ final class ApiRoutes {
                 ProduceRequestData.class,
                 ApiKeys.PRODUCE,
                 13,
-                RequiredAcl.ofEachResource(),
+                RequiredAcl.checkedByHandler(),
                 new ProduceHandler(cluster, services.validator(), new WriteQueueBudget(), limits.named("write_queue")));
         route(
                 FetchRequestData.class,
                 ApiKeys.FETCH,
                 18,
-                RequiredAcl.ofEachResource(),
+                RequiredAcl.checkedByHandler(),
                 (request, context) -> new FetchOperation(
                                 cluster, sessions, config.limits().maxFetchBytes(), request, context)
                         .start());
@@ -178,19 +178,19 @@ final class ApiRoutes {
                 ListOffsetsRequestData.class,
                 ApiKeys.LIST_OFFSETS,
                 11,
-                RequiredAcl.ofEachResource(),
+                RequiredAcl.checkedByHandler(),
                 new ListOffsetsHandler(cluster));
         route(
                 OffsetForLeaderEpochRequestData.class,
                 ApiKeys.OFFSET_FOR_LEADER_EPOCH,
                 4,
-                RequiredAcl.ofEachResource(),
+                RequiredAcl.checkedByHandler(),
                 new OffsetForLeaderEpochHandler(cluster));
         route(
                 DeleteRecordsRequestData.class,
                 ApiKeys.DELETE_RECORDS,
                 2,
-                RequiredAcl.ofEachResource(),
+                RequiredAcl.checkedByHandler(),
                 new DeleteRecordsHandler(cluster));
         route(
                 InitProducerIdRequestData.class,
@@ -202,7 +202,7 @@ final class ApiRoutes {
                 DescribeProducersRequestData.class,
                 ApiKeys.DESCRIBE_PRODUCERS,
                 0,
-                RequiredAcl.ofEachResource(),
+                RequiredAcl.checkedByHandler(),
                 new DescribeProducersHandler(cluster));
     }
 
@@ -210,43 +210,43 @@ final class ApiRoutes {
         MetadataHandler metadata =
                 new MetadataHandler(cluster, topics, config.topics().autoCreate());
         AlterConfigsHandler alter = new AlterConfigsHandler(cluster, services.controller());
-        route(MetadataRequestData.class, ApiKeys.METADATA, 13, RequiredAcl.ofEachResource(), metadata);
+        route(MetadataRequestData.class, ApiKeys.METADATA, 13, RequiredAcl.checkedByHandler(), metadata);
         route(
                 DescribeTopicPartitionsRequestData.class,
                 ApiKeys.DESCRIBE_TOPIC_PARTITIONS,
                 0,
-                RequiredAcl.ofEachResource(),
+                RequiredAcl.checkedByHandler(),
                 new DescribeTopicPartitionsHandler(cluster, metadata));
         route(
                 CreateTopicsRequestData.class,
                 ApiKeys.CREATE_TOPICS,
                 7,
-                RequiredAcl.ofEachResource(),
+                RequiredAcl.checkedByHandler(),
                 new CreateTopicsHandler(config, topics));
         route(
                 DeleteTopicsRequestData.class,
                 ApiKeys.DELETE_TOPICS,
                 6,
-                RequiredAcl.ofEachResource(),
+                RequiredAcl.checkedByHandler(),
                 new DeleteTopicsHandler(cluster, topics, config.topics().deletable()));
         route(
                 CreatePartitionsRequestData.class,
                 ApiKeys.CREATE_PARTITIONS,
                 3,
-                RequiredAcl.ofEachResource(),
+                RequiredAcl.checkedByHandler(),
                 new CreatePartitionsHandler(cluster, topics));
         route(
                 DescribeConfigsRequestData.class,
                 ApiKeys.DESCRIBE_CONFIGS,
                 4,
-                RequiredAcl.ofEachResource(),
+                RequiredAcl.checkedByHandler(),
                 new DescribeConfigsHandler(config, cluster));
-        route(AlterConfigsRequestData.class, ApiKeys.ALTER_CONFIGS, 2, RequiredAcl.ofEachResource(), alter::replace);
+        route(AlterConfigsRequestData.class, ApiKeys.ALTER_CONFIGS, 2, RequiredAcl.checkedByHandler(), alter::replace);
         route(
                 IncrementalAlterConfigsRequestData.class,
                 ApiKeys.INCREMENTAL_ALTER_CONFIGS,
                 1,
-                RequiredAcl.ofEachResource(),
+                RequiredAcl.checkedByHandler(),
                 alter::edit);
     }
 
@@ -292,7 +292,7 @@ final class ApiRoutes {
                 FindCoordinatorRequestData.class,
                 ApiKeys.FIND_COORDINATOR,
                 6,
-                RequiredAcl.ofEachResource(),
+                RequiredAcl.checkedByHandler(),
                 new FindCoordinatorHandler(cluster, topics, config.groups()));
         route(
                 JoinGroupRequestData.class,
@@ -324,25 +324,25 @@ final class ApiRoutes {
                 9,
                 RequiredAcl.onGroup(READ, OffsetCommitRequestData::groupId),
                 offsets::commit);
-        route(OffsetFetchRequestData.class, ApiKeys.OFFSET_FETCH, 9, RequiredAcl.ofEachResource(), offsets::fetch);
+        route(OffsetFetchRequestData.class, ApiKeys.OFFSET_FETCH, 9, RequiredAcl.checkedByHandler(), offsets::fetch);
         route(
                 OffsetDeleteRequestData.class,
                 ApiKeys.OFFSET_DELETE,
                 0,
                 RequiredAcl.onGroup(DELETE, OffsetDeleteRequestData::groupId),
                 offsets::delete);
-        route(ListGroupsRequestData.class, ApiKeys.LIST_GROUPS, 5, RequiredAcl.ofEachResource(), groupAdmin::list);
+        route(ListGroupsRequestData.class, ApiKeys.LIST_GROUPS, 5, RequiredAcl.checkedByHandler(), groupAdmin::list);
         route(
                 DescribeGroupsRequestData.class,
                 ApiKeys.DESCRIBE_GROUPS,
                 6,
-                RequiredAcl.ofEachResource(),
+                RequiredAcl.checkedByHandler(),
                 groupAdmin::describe);
         route(
                 DeleteGroupsRequestData.class,
                 ApiKeys.DELETE_GROUPS,
                 3,
-                RequiredAcl.ofEachResource(),
+                RequiredAcl.checkedByHandler(),
                 groupAdmin::delete);
     }
 

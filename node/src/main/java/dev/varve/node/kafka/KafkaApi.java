@@ -12,7 +12,7 @@ import dev.varve.node.kafka.net.RequestContext;
 import dev.varve.node.kafka.net.RequestDecoder;
 import dev.varve.node.kafka.net.RequestDispatcher;
 import dev.varve.node.kafka.records.ProduceValidator;
-import dev.varve.node.management.AdminQueryClient;
+import dev.varve.node.management.ReplicaQueryClient;
 import dev.varve.node.metrics.Meters;
 import dev.varve.node.rpc.RpcClient;
 import dev.varve.replication.state.DataDirectory;
@@ -39,7 +39,7 @@ public final class KafkaApi implements RequestDispatcher {
     /** The rest of the node, as handlers need it. */
     public record Services(
             ControllerClient controller,
-            AdminQueryClient adminQueries,
+            ReplicaQueryClient replicaQueries,
             GroupClient groups,
             RpcClient peers,
             Map<UUID, DataDirectory> directories,

@@ -33,7 +33,7 @@ import org.apache.pekko.remote.artery.tcp.SSLEngineProviderSetup;
 
 /** One actor system of this node in a Pekko Cluster. It joins and downs only when {@link Membership} says so. */
 final class ClusterSystem {
-    private final ActorSystem<AdminQuery.Start> system;
+    private final ActorSystem<ReplicaQuery.Start> system;
     private final Cluster cluster;
     private final AtomicBoolean quarantined = new AtomicBoolean();
 
@@ -41,7 +41,7 @@ final class ClusterSystem {
     ClusterSystem(
             ServerConfig config,
             ClusterPort port,
-            AdminQueryService queryService,
+            ReplicaQueryService queryService,
             Optional<PeerTlsAuthenticator> trust) {
         Config settings = ConfigFactory.parseMap(addressOf(config, port))
                 .withFallback(ConfigFactory.parseMap(
@@ -97,10 +97,10 @@ final class ClusterSystem {
         return host.contains(":") ? "[" + host + "]" : host;
     }
 
-    private static Behavior<AdminQuery.Start> guardian(
-            int nodeId, AdminQueryService queryService, AtomicBoolean quarantined) {
+    private static Behavior<ReplicaQuery.Start> guardian(
+            int nodeId, ReplicaQueryService queryService, AtomicBoolean quarantined) {
         return Behaviors.setup(context -> {
-            context.spawn(AdminQueryActor.create(nodeId, queryService), "inspector");
+            context.spawn(ReplicaQueryActor.create(nodeId, queryService), "inspector");
             ActorRef<ThisActorSystemQuarantinedEvent> watcher = context.spawn(
                     Behaviors.<ThisActorSystemQuarantinedEvent>receiveMessage(event -> {
                         quarantined.set(true);
@@ -111,13 +111,13 @@ final class ClusterSystem {
                     .eventStream()
                     .tell(new EventStream.Subscribe<>(ThisActorSystemQuarantinedEvent.class, watcher));
             return Behaviors.receiveMessage(start -> {
-                context.spawnAnonymous(AdminQuery.create(start));
+                context.spawnAnonymous(ReplicaQuery.create(start));
                 return Behaviors.same();
             });
         });
     }
 
-    void ask(AdminQuery.Start query) {
+    void ask(ReplicaQuery.Start query) {
         system.tell(query);
     }
 

@@ -50,7 +50,7 @@ public final class Membership implements AutoCloseable {
     private final ServerConfig config;
     private final LeaderRegistry leaders;
     private final RpcClient peers;
-    private final AdminQueryService queryService;
+    private final ReplicaQueryService queryService;
     private final Optional<PeerTlsAuthenticator> trust;
     private final Limit connections;
     private final ScheduledExecutorService thread =
@@ -68,7 +68,7 @@ public final class Membership implements AutoCloseable {
             ServerConfig config,
             LeaderRegistry leaders,
             RpcClient peers,
-            AdminQueryService queryService,
+            ReplicaQueryService queryService,
             Optional<PeerTlsAuthenticator> trust,
             LimitMonitor limits) {
         connections = limits.named("cluster_port_connections");

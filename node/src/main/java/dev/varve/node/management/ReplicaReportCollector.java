@@ -51,7 +51,7 @@ public record ReplicaReportCollector(int nodeId, LocalReplicas replicas) {
             return completedFuture(ReplicaReport.newBuilder().setProblem("has no such replica yet"));
         }
         // Encoded off the replica's event loop, because there may be thousands of segments.
-        return replica.answer(Request.Inspect::new, TIMEOUT_MS).thenComposeAsync(description -> {
+        return replica.call(Request.Inspect::new, TIMEOUT_MS).thenComposeAsync(description -> {
             if (description.isPresent()) {
                 ReplicaReport.Builder report = ReplicaReportCodec.toProto(description.get(), replica.status());
                 return offset.isEmpty() && description.get().compactedOffset() == 0
@@ -71,7 +71,7 @@ public record ReplicaReportCollector(int nodeId, LocalReplicas replicas) {
     /** Adds what is stored at the offset. The report is useful without that, so a failed read is left out. */
     private static CompletableFuture<ReplicaReport.Builder> probe(
             ReplicaHandle replica, long offset, ReplicaReport.Builder report) {
-        return replica.<FileSlice>answer(
+        return replica.<FileSlice>call(
                         replyTo -> new Request.Read(offset, OffsetStatus.READ_BYTES, replyTo), TIMEOUT_MS)
                 .thenApplyAsync(slice -> {
                     try {

@@ -5,7 +5,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.varve.proto.journal.JournalRecord;
 import dev.varve.proto.journal.JournalWrite;
-import dev.varve.replication.persistence.Journal;
+import dev.varve.replication.journal.Journal;
 import java.io.IOException;
 import java.util.List;
 import java.util.Set;

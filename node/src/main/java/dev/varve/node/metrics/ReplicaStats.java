@@ -35,7 +35,7 @@ record ReplicaStats(ReplicaHandle replica, ReplicaDescription description, Reten
      * overshoot counts.
      */
     boolean isPastLimit() {
-        double slack = policy.promises() ? policy.slackRatio() : 0;
+        double slack = policy.hasGuarantee() ? policy.slackRatio() : 0;
         return (policy.limitsTime() && oldestAgeMs().orElse(0) > policy.timeBoundMs())
                 || (policy.limitsBytes()
                         && bytes > policy.bytes() * (1 + slack)

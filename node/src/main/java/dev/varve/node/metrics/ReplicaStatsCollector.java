@@ -94,7 +94,7 @@ public final class ReplicaStatsCollector {
     }
 
     private static CompletableFuture<Optional<ReplicaStats>> statsOf(ReplicaHandle replica) {
-        return replica.answer(Request.Inspect::new, ANSWER_MS)
+        return replica.call(Request.Inspect::new, ANSWER_MS)
                 .thenApply(description -> description.map(found -> ReplicaStats.of(replica, found)));
     }
 

@@ -23,12 +23,12 @@ public record Access(
     private static final int OPERATIONS_OMITTED = Integer.MIN_VALUE;
 
     /** Checks without logging a denial, for filtering a list. */
-    public boolean may(AclOperation operation, ResourceType type, String name) {
+    public boolean allowsQuietly(AclOperation operation, ResourceType type, String name) {
         return authorizer == null || authorizer.allows(this, operation, type, name);
     }
 
     /** Checks and logs a denial, for a resource that the client has named. */
-    public boolean isGranted(AclOperation operation, ResourceType type, String name) {
+    public boolean allowsOrLogs(AclOperation operation, ResourceType type, String name) {
         if (authorizer == null || authorizer.allows(this, operation, type, name)) {
             return true;
         }
@@ -37,15 +37,15 @@ public record Access(
     }
 
     public boolean onTopic(AclOperation operation, String topic) {
-        return isGranted(operation, ResourceType.TOPIC, topic);
+        return allowsOrLogs(operation, ResourceType.TOPIC, topic);
     }
 
     public boolean onGroup(AclOperation operation, String group) {
-        return isGranted(operation, ResourceType.GROUP, group);
+        return allowsOrLogs(operation, ResourceType.GROUP, group);
     }
 
     public boolean mayDescribe(ResourceType type, String name) {
-        return may(AclOperation.DESCRIBE, type, name);
+        return allowsQuietly(AclOperation.DESCRIBE, type, name);
     }
 
     public boolean mayListGroup(String group) {
@@ -53,7 +53,7 @@ public record Access(
     }
 
     public boolean mayCreate(String topic) {
-        return may(AclOperation.CREATE, ResourceType.CLUSTER, CLUSTER) || onTopic(AclOperation.CREATE, topic);
+        return allowsQuietly(AclOperation.CREATE, ResourceType.CLUSTER, CLUSTER) || onTopic(AclOperation.CREATE, topic);
     }
 
     /**
@@ -61,18 +61,18 @@ public record Access(
      * deny.
      */
     public Access unlimitedIfOnCluster(AclOperation operation) {
-        return may(operation, ResourceType.CLUSTER, CLUSTER) ? new Access(principal, host, null) : this;
+        return allowsQuietly(operation, ResourceType.CLUSTER, CLUSTER) ? new Access(principal, host, null) : this;
     }
 
     public boolean mayWriteSomewhere() {
         return authorizer == null
-                || may(AclOperation.IDEMPOTENT_WRITE, ResourceType.CLUSTER, CLUSTER)
+                || allowsQuietly(AclOperation.IDEMPOTENT_WRITE, ResourceType.CLUSTER, CLUSTER)
                 || authorizer.allowsOnSome(this, AclOperation.WRITE, ResourceType.TOPIC);
     }
 
     /** Throws Kafka's authorization exception for that type of resource, unless the operation is allowed. */
     public void require(AclOperation operation, ResourceType type, String name) {
-        if (!isGranted(operation, type, name)) {
+        if (!allowsOrLogs(operation, type, name)) {
             String denial = denial(operation, type, name);
             throw type == ResourceType.TOPIC
                     ? new TopicAuthorizationException(denial)
@@ -109,7 +109,7 @@ public record Access(
         return Stream.concat(
                         special,
                         Stream.of(AclOperation.DESCRIBE, AclOperation.DESCRIBE_CONFIGS, AclOperation.ALTER_CONFIGS))
-                .filter(operation -> may(operation, type, name))
+                .filter(operation -> allowsQuietly(operation, type, name))
                 .mapToInt(operation -> 1 << operation.code())
                 .sum();
     }

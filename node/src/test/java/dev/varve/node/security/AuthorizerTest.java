@@ -137,7 +137,7 @@ class AuthorizerTest {
                             .matches(acl.pattern()))
                     .map(acl -> acl.entry().permissionType())
                     .collect(toSet());
-            assertThat(access("ann", false).may(READ, ResourceType.TOPIC, topic))
+            assertThat(access("ann", false).allowsQuietly(READ, ResourceType.TOPIC, topic))
                     .as("%s in %s", topic, acls)
                     .isEqualTo(matching.equals(Set.of(ALLOW)));
         }

@@ -117,17 +117,17 @@ public final class ReplicaHandle {
         problem = cause;
     }
 
-    public void ask(Request request) {
+    public void send(Request request) {
         tell(request);
     }
 
     /** Asks, and completes with nothing if the replica refuses or takes too long. */
-    public <T> CompletableFuture<Optional<T>> answer(
+    public <T> CompletableFuture<Optional<T>> call(
             Function<Consumer<ReplicaResult<T>>, Request> request, long timeoutMs) {
-        CompletableFuture<Optional<T>> answer = new CompletableFuture<>();
-        ask(request.apply(outcome -> answer.complete(
+        CompletableFuture<Optional<T>> call = new CompletableFuture<>();
+        send(request.apply(outcome -> call.complete(
                 outcome instanceof ReplicaResult.Done<T> done ? Optional.of(done.value()) : Optional.empty())));
-        return answer.completeOnTimeout(Optional.empty(), timeoutMs, MILLISECONDS);
+        return call.completeOnTimeout(Optional.empty(), timeoutMs, MILLISECONDS);
     }
 
     /** Calls this on the replica's thread whenever its status changes, so it must be quick. */

@@ -16,5 +16,5 @@ public record ReplicaFiles(
         DataDirectory data,
         Log log,
         DurableState state,
-        RetentionHistory notes,
+        RetentionHistory retentionHistory,
         boolean isNew) {}

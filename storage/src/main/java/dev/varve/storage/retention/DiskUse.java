@@ -20,7 +20,7 @@ public record DiskUse(double limitBytes, double expectedBytes, double worstBytes
         double rate = bytesPerSecond / 1000;
         double spanMs = Math.min(policy.segmentMs(), policy.rollSpanMs());
         double segment = Math.min(rate * spanMs, (double) Math.min(segmentBytes, policy.rollBytes()));
-        double checkMs = policy.promises() ? 0 : policy.checkIntervalMs();
+        double checkMs = policy.hasGuarantee() ? 0 : policy.checkIntervalMs();
         // Replicas tend to roll together, so on average half a segment waits to go. At worst two do.
         double usualWait = rate * (checkMs / 2 + policy.deleteDelayMs());
         double longestWait = rate * (checkMs + policy.deleteDelayMs() + REACTION_MS);
@@ -36,7 +36,7 @@ public record DiskUse(double limitBytes, double expectedBytes, double worstBytes
         if (policy.limitsBytes()) {
             double limit = policy.bytes();
             limits.add(
-                    policy.promises()
+                    policy.hasGuarantee()
                             ? new DiskUse(
                                     limit,
                                     limit - policy.rollBytes() - segment / 2,

@@ -33,7 +33,7 @@ final class RetentionEvaluator {
         for (SegmentMetadata segment : segments) {
             if (segment.endOffset() > logStart && segment.baseOffset() < commitOffset) {
                 bytesLeft += segment.sizeInBytes();
-                boolean unchecked = !policy.promises() && policy.checkAfter(segment.lastArrivalMs()) > nowMs;
+                boolean unchecked = !policy.hasGuarantee() && policy.checkAfter(segment.lastArrivalMs()) > nowMs;
                 bytesUnchecked += unchecked ? segment.sizeInBytes() : 0;
             }
         }

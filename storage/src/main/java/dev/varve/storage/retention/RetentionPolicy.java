@@ -92,18 +92,18 @@ public record RetentionPolicy(
     }
 
     /** False under Kafka's rules, which bound no overshoot. */
-    public boolean promises() {
+    public boolean hasGuarantee() {
         return slackRatio != KAFKAS_RULES;
     }
 
     /** How long a record may stay on a disk after {@link #timeMs}. */
     public long slackMs() {
-        return promises() && limitsTime() ? Math.max(MIN_SLACK_MS, (long) (slackRatio * timeMs)) : SaturatingTime.NEVER;
+        return hasGuarantee() && limitsTime() ? Math.max(MIN_SLACK_MS, (long) (slackRatio * timeMs)) : SaturatingTime.NEVER;
     }
 
     /** The age from arrival past which a record is overdue. Under Kafka's rules, which have no slack, that is the limit. */
     public long timeBoundMs() {
-        return promises() ? SaturatingTime.plus(timeMs, slackMs()) : timeMs;
+        return hasGuarantee() ? SaturatingTime.plus(timeMs, slackMs()) : timeMs;
     }
 
     /** The longest run of arrivals that one segment may hold under the promise. */
@@ -113,12 +113,12 @@ public record RetentionPolicy(
 
     /** The most bytes that one segment may hold under the promise, unless they are a single batch. */
     public long rollBytes() {
-        return promises() && limitsBytes() ? (long) (slackRatio * bytes / 2) : Long.MAX_VALUE;
+        return hasGuarantee() && limitsBytes() ? (long) (slackRatio * bytes / 2) : Long.MAX_VALUE;
     }
 
     /** How long a {@code .deleted} file stays: as set, unless the promise needs it gone sooner. */
     public long deleteDelayMs() {
-        return promises() && limitsBytes() ? 0 : Math.min(fileDeleteDelayMs, slackMs() / 20);
+        return hasGuarantee() && limitsBytes() ? 0 : Math.min(fileDeleteDelayMs, slackMs() / 20);
     }
 
     /** Whether a segment ages from its last arrival, and not from its largest timestamp. */
@@ -126,7 +126,7 @@ public record RetentionPolicy(
         if (byArrival || segment.maxTimestamp() < 0) {
             return true;
         }
-        return promises() && (segment.minTimestamp() < 0 || segment.maxTimestamp() > segment.lastArrivalMs());
+        return hasGuarantee() && (segment.minTimestamp() < 0 || segment.maxTimestamp() > segment.lastArrivalMs());
     }
 
     /** When the time limit lets a segment go. */
@@ -136,7 +136,7 @@ public record RetentionPolicy(
         }
         long expiryMs = SaturatingTime.plus(
                 agesFromArrival(segment) ? segment.lastArrivalMs() : segment.maxTimestamp(), timeMs);
-        return promises() ? expiryMs : checkAfter(Math.max(expiryMs - 1, segment.lastArrivalMs()));
+        return hasGuarantee() ? expiryMs : checkAfter(Math.max(expiryMs - 1, segment.lastArrivalMs()));
     }
 
     /** Whether a segment holds a record that was past the time limit before it got here. */
@@ -150,7 +150,7 @@ public record RetentionPolicy(
     /** Whether the size limit lets the oldest segment of a log of this size go. */
     boolean isOverSize(long logBytes, SegmentMetadata oldest) {
         long left = logBytes - oldest.sizeInBytes();
-        if (!promises()) {
+        if (!hasGuarantee()) {
             return limitsBytes() && left >= bytes;
         }
         // The last test keeps an oversized segment from before the limit was set. That one is split instead.
@@ -162,7 +162,7 @@ public record RetentionPolicy(
      * stays.
      */
     Optional<SizeCut> cutIn(SegmentMetadata oldest, long logBytes) {
-        return promises() && limitsBytes() && logBytes > bytes && oldest.sizeInBytes() > rollBytes()
+        return hasGuarantee() && limitsBytes() && logBytes > bytes && oldest.sizeInBytes() > rollBytes()
                 ? Optional.of(new SizeCut(
                         oldest, (int) Math.min(logBytes - (bytes - 2 * rollBytes()), oldest.sizeInBytes() - 1L)))
                 : Optional.empty();
@@ -188,7 +188,7 @@ public record RetentionPolicy(
                 .orSooner(
                         active.sizeInBytes() > rollBytes() ? firstMs : SaturatingTime.NEVER, RollReason.RETENTION_BYTES)
                 // The pause keeps records that arrive expired from getting a segment each.
-                .orSooner(Math.max(expiryOf(active), promises() ? firstMs + MIN_SLACK_MS : firstMs), RollReason.EXPIRED)
+                .orSooner(Math.max(expiryOf(active), hasGuarantee() ? firstMs + MIN_SLACK_MS : firstMs), RollReason.EXPIRED)
                 .orSooner(
                         compaction == null
                                 ? SaturatingTime.NEVER

@@ -75,7 +75,7 @@ public record DescribeLogDirsHandler(ClusterState cluster, Map<UUID, DataDirecto
         if (replica == null) {
             return completedFuture(Optional.empty());
         }
-        return replica.answer(Request.Inspect::new, TIMEOUT_MS)
+        return replica.call(Request.Inspect::new, TIMEOUT_MS)
                 .thenApply(answer -> answer.map(facts -> new Sized(
                         replica.directoryId(),
                         topic.name(),

@@ -239,7 +239,7 @@ public record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPoli
             for (OffsetDeleteRequestPartition asked : topic.partitions()) {
                 TopicPartition partition = new TopicPartition(topic.name(), asked.partitionIndex());
                 Errors error = !known.contains(partition)
-                        ? access.may(AclOperation.READ, ResourceType.TOPIC, topic.name())
+                        ? access.allowsQuietly(AclOperation.READ, ResourceType.TOPIC, topic.name())
                                 ? Errors.UNKNOWN_TOPIC_OR_PARTITION
                                 : Errors.TOPIC_AUTHORIZATION_FAILED
                         : stillRead.contains(partition) ? Errors.GROUP_SUBSCRIBED_TO_TOPIC : Errors.NONE;

@@ -17,7 +17,7 @@ public interface RequiredAcl<R> {
     }
 
     /** The handler refuses, or leaves out, each topic or group by itself. */
-    static <R> RequiredAcl<R> ofEachResource() {
+    static <R> RequiredAcl<R> checkedByHandler() {
         return (request, access) -> {};
     }
 

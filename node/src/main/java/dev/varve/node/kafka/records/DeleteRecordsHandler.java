@@ -52,7 +52,7 @@ public record DeleteRecordsHandler(ClusterState cluster) implements ApiHandler<D
             DeleteRecordsPartition asked,
             int timeoutMs,
             DeleteRecordsPartitionResult answer) {
-        ClusterState.Lookup found = cluster.leaderHere(
+        ClusterState.Lookup found = cluster.authorizeAndFindLeader(
                 access, AclOperation.DELETE, topic, Uuid.ZERO_UUID, asked.partitionIndex(), ClusterState.NO_EPOCH);
         ReplicaHandle replica = found.replica();
         if (replica == null || isOnlyCompacted(replica)) {
@@ -60,7 +60,7 @@ public record DeleteRecordsHandler(ClusterState cluster) implements ApiHandler<D
             return completedFuture(null);
         }
         CompletableFuture<ReplicaResult<Long>> answered = new CompletableFuture<>();
-        replica.ask(new Request.RaiseLogStart(asked.offset(), timeoutMs, answered::complete));
+        replica.send(new Request.RaiseLogStart(asked.offset(), timeoutMs, answered::complete));
         return answered.thenAccept(outcome -> {
             if (outcome instanceof ReplicaResult.Done<Long> done) {
                 answer.setLowWatermark(done.value());

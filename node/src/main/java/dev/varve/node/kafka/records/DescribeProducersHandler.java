@@ -58,7 +58,7 @@ public record DescribeProducersHandler(ClusterState cluster) implements ApiHandl
             return completedFuture(answer.setErrorCode(error.code()));
         }
         CompletableFuture<ReplicaResult<List<KnownProducer>>> answered = new CompletableFuture<>();
-        replica.ask(new Request.ListProducers(answered::complete));
+        replica.send(new Request.ListProducers(answered::complete));
         return answered.thenApply(outcome -> outcome instanceof ReplicaResult.Done<List<KnownProducer>> done
                 ? answer.setActiveProducers(done.value().stream()
                         .map(producer -> new ProducerState()

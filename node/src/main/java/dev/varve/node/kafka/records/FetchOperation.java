@@ -138,7 +138,7 @@ public final class FetchOperation {
                 part.countedBytes = 0;
             }
             bytesFound += part.countedBytes;
-            part.found = cluster.leaderHere(
+            part.found = cluster.authorizeAndFindLeader(
                     context.access(),
                     AclOperation.READ,
                     part.key.topic(),
@@ -177,7 +177,7 @@ public final class FetchOperation {
         // A copy, because the last read may be answered at once, which starts the next wave.
         for (Part part : List.copyOf(wave)) {
             requireNonNull(part.found.replica())
-                    .ask(new Request.Read(
+                    .send(new Request.Read(
                             part.readFrom(), limitFor(part), context.onLoop(result -> onRead(part, result))));
         }
     }

@@ -76,7 +76,7 @@ public record ListOffsetsHandler(ClusterState cluster) implements ApiHandler<Lis
     private record Found(Errors error, Optional<TimedOffset> record) {}
 
     private CompletableFuture<Found> find(Access access, String topic, ListOffsetsPartition asked) {
-        ClusterState.Lookup lookup = cluster.leaderHere(
+        ClusterState.Lookup lookup = cluster.authorizeAndFindLeader(
                 access,
                 AclOperation.DESCRIBE,
                 topic,
@@ -97,7 +97,7 @@ public record ListOffsetsHandler(ClusterState cluster) implements ApiHandler<Lis
         }
         CompletableFuture<Found> found = new CompletableFuture<>();
         lookup.replica()
-                .ask(new Request.FindByTime(
+                .send(new Request.FindByTime(
                         timestamp == MAX_TIMESTAMP ? OptionalLong.empty() : OptionalLong.of(timestamp), outcome -> {
                             if (outcome instanceof ReplicaResult.Done<Optional<TimedOffset>> done) {
                                 found.complete(new Found(Errors.NONE, done.value()));

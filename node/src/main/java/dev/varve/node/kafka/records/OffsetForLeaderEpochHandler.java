@@ -34,7 +34,7 @@ public record OffsetForLeaderEpochHandler(ClusterState cluster) implements ApiHa
     }
 
     private EpochEndOffset endOf(Access access, String topic, OffsetForLeaderPartition asked) {
-        ClusterState.Lookup found = cluster.leaderHere(
+        ClusterState.Lookup found = cluster.authorizeAndFindLeader(
                 access, AclOperation.DESCRIBE, topic, Uuid.ZERO_UUID, asked.partition(), asked.currentLeaderEpoch());
         EpochEndOffset answer = new EpochEndOffset()
                 .setPartition(asked.partition())

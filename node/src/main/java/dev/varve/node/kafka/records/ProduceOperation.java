@@ -57,7 +57,7 @@ final class ProduceOperation {
     /** One partition of the request, and its place in the response. */
     private record Entry(TopicProduceData topic, PartitionProduceData partition, PartitionProduceResponse answer) {}
 
-    private final ProduceHandler node;
+    private final ProduceHandler handler;
     private final ProduceRequestData request;
     private final RequestContext context;
     private final ProduceResponseData response = new ProduceResponseData();
@@ -70,11 +70,11 @@ final class ProduceOperation {
     /** The replicas that have yet to answer, plus one until every batch has been sent to its replica. */
     private int outstanding = 1;
 
-    ProduceOperation(ProduceHandler node, ProduceRequestData request, RequestContext context) {
-        this.node = node;
+    ProduceOperation(ProduceHandler handler, ProduceRequestData request, RequestContext context) {
+        this.handler = handler;
         this.request = request;
         this.context = context;
-        leaderHints = new LeaderHints(node.cluster(), context.connection().listener());
+        leaderHints = new LeaderHints(handler.cluster(), context.connection().listener());
     }
 
     void start() {
@@ -111,8 +111,8 @@ final class ProduceOperation {
 
     /** Returns null if it has answered the partition with an error. The checks come in Kafka's order. */
     private @Nullable PartitionWrite findLeader(Entry entry) {
-        ClusterState.Lookup found = node.cluster()
-                .leaderHere(
+        ClusterState.Lookup found = handler.cluster()
+                .authorizeAndFindLeader(
                         context.access(),
                         AclOperation.WRITE,
                         entry.topic().name(),
@@ -159,7 +159,7 @@ final class ProduceOperation {
 
         void validate() {
             continueAfter(
-                    node.validator()
+                    handler.validator()
                             .check(
                                     replica.config().rules(),
                                     bytes,
@@ -195,7 +195,7 @@ final class ProduceOperation {
 
         /** Completes with the action that gives the room back, or fails if the wait is too long. */
         private CompletableFuture<Runnable> reserveQueueRoom() {
-            CompletableFuture<Runnable> room = node.queues()
+            CompletableFuture<Runnable> room = handler.queues()
                     .reserve(new WriteQueueBudget.Batch(
                             replica.directoryId(),
                             replica.spec().partition(),
@@ -204,7 +204,7 @@ final class ProduceOperation {
             if (room.isDone()) {
                 return room;
             }
-            node.queueLimit()
+            handler.queueLimit()
                     .reached("%s has its share of the writes that wait for its disk, so its producers have to wait"
                             .formatted(replica.spec().name()));
             context.onAbandoned(() -> {
@@ -224,7 +224,7 @@ final class ProduceOperation {
             outstanding++;
             Payload payload = recompressed != null ? Payload.of(recompressed.bytes()) : context.payloadOf(bytes);
             recompressed = null; // Or its bytes would stay on the heap until the write commits.
-            replica.ask(new Request.Produce(
+            replica.send(new Request.Produce(
                     payload,
                     request.acks() == ACKS_ALL,
                     request.timeoutMs(),

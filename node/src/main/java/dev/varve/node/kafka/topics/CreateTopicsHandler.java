@@ -89,7 +89,7 @@ public record CreateTopicsHandler(ServerConfig config, TopicCommands topics)
             reply = TopicCommands.refuse(Errors.forException(e), String.valueOf(e.getMessage()));
         }
         return reply.thenApply(answer -> result(command.build(), answer, request.validateOnly()))
-                .thenApply(result -> access.may(AclOperation.DESCRIBE_CONFIGS, ResourceType.TOPIC, topic.name())
+                .thenApply(result -> access.allowsQuietly(AclOperation.DESCRIBE_CONFIGS, ResourceType.TOPIC, topic.name())
                                 || result.errorCode() != Errors.NONE.code()
                         ? result
                         : result.setConfigs(List.of())

@@ -130,7 +130,7 @@ public final class Explainer {
         List<String> limits = new ArrayList<>();
         if (policy.limitsTime()) {
             limits.add("retention.ms is " + duration(policy.timeMs())
-                    + (policy.promises()
+                    + (policy.hasGuarantee()
                             ? ": a record is off every disk "
                                     + duration(SaturatingTime.plus(policy.timeMs(), policy.slackMs()))
                                     + " after it arrives."
@@ -138,7 +138,7 @@ public final class Explainer {
         }
         if (policy.limitsBytes()) {
             limits.add("retention.bytes is " + size(policy.bytes())
-                    + (policy.promises()
+                    + (policy.hasGuarantee()
                             ? ": a replica holds no more, and keeps about "
                                     + size(policy.bytes() - 2 * policy.rollBytes()) + " at least."
                             : ", by Kafka's rules: a replica keeps at least that, and up to a segment more."));

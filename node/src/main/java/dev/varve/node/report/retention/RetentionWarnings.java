@@ -76,7 +76,7 @@ final class RetentionWarnings {
     private static Optional<String> futureRecords(PartitionReport report) {
         return report.representative()
                 .filter(replica -> replica.policy().limitsTime()
-                        && !replica.policy().promises()
+                        && !replica.policy().hasGuarantee()
                         && !replica.policy().byArrival())
                 .flatMap(replica -> replica.description().segments().stream()
                         .filter(segment ->

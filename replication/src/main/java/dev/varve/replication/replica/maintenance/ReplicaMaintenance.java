@@ -92,7 +92,7 @@ public final class ReplicaMaintenance {
                 filesLane,
                 RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs),
                 onDamage);
-        deleter = new SegmentDeleter(host, filesLane, eventLog, opened.directory(), opened.notes());
+        deleter = new SegmentDeleter(host, filesLane, eventLog, opened.directory(), opened.retentionHistory());
         repairer = new ReplicaRepairer(spec, raft, host, rewriteLane, eventLog, inputs);
         cleaner = new Cleaner(
                 host,
@@ -239,7 +239,7 @@ public final class ReplicaMaintenance {
             cleaner.interrupt();
         }
         CompactionPolicy compaction = undamaged && hasSpace && !splitter.isDue() ? policy.compaction() : null;
-        long dueMs = cleaner.poll(log, compaction, compactedOffset(log), allowed(), tombstoneSafeOffset(log), nowMs);
+        long dueMs = cleaner.poll(log, compaction, compactedOffset(log), compactableBelow(), tombstoneSafeOffset(log), nowMs);
         if (!splitter.isIdle() || (undamaged && cleaner.isIdle())) {
             splitter.advance(log, raft.logStart().base(), policy);
         }
@@ -327,7 +327,7 @@ public final class ReplicaMaintenance {
         return Math.min(raft.compactionBounds().tombstoneSafeOffset(), compactedOffset(log));
     }
 
-    private long allowed() {
+    private long compactableBelow() {
         return raft.compactionBounds().configVersion() == config.version()
                 ? raft.compactionBounds().compactBelow()
                 : 0;

@@ -28,7 +28,7 @@ final class Splitter {
     private static final long NONE = -1;
 
     private final ReplicaHost host;
-    private final SerialJobRunner reading;
+    private final SerialJobRunner rewriteLane;
     private final SerialJobRunner files;
     private final RateLimitedLogger warnings;
     private final LongConsumer onDamage;
@@ -47,12 +47,12 @@ final class Splitter {
     /** The lanes are the {@link Cleaner}'s, and used as it uses them. */
     Splitter(
             ReplicaHost host,
-            SerialJobRunner reading,
+            SerialJobRunner rewriteLane,
             SerialJobRunner files,
             RateLimitedLogger warnings,
             LongConsumer onDamage) {
         this.host = host;
-        this.reading = reading;
+        this.rewriteLane = rewriteLane;
         this.files = files;
         this.warnings = warnings;
         this.onDamage = onDamage;
@@ -117,10 +117,10 @@ final class Splitter {
     /** Starts the next job, if any. Nothing else may be rewriting the log. */
     void advance(Log log, long logStart, RetentionPolicy policy) {
         Split running = split;
-        if (running == null && due && !reading.isBusy()) {
+        if (running == null && due && !rewriteLane.isBusy()) {
             Split next = new Split(log, logStart, policy.rollBytes());
             split = next;
-            reading.run(new LogJob(next::copy, () -> copiedFrom = logStart), cause -> onFailure(next, logStart, cause));
+            rewriteLane.run(new LogJob(next::copy, () -> copiedFrom = logStart), cause -> onFailure(next, logStart, cause));
         } else if (running != null && copiedFrom != NONE && !files.isBusy()) {
             splitAtOffset = running.isCancelled() ? NONE : copiedFrom;
             copiedFrom = NONE;

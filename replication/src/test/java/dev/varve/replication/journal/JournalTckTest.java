@@ -1,4 +1,4 @@
-package dev.varve.replication.persistence;
+package dev.varve.replication.journal;
 
 import com.typesafe.config.ConfigFactory;
 import java.io.IOException;

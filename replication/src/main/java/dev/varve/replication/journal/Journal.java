@@ -1,4 +1,4 @@
-package dev.varve.replication.persistence;
+package dev.varve.replication.journal;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
@@ -129,7 +129,7 @@ public final class Journal {
 
     private <T> CompletableFuture<Void> ask(Function<Consumer<ReplicaResult<T>>, Request> request) {
         CompletableFuture<Void> answered = new CompletableFuture<>();
-        replica.ask(request.apply(outcome -> {
+        replica.send(request.apply(outcome -> {
             if (outcome instanceof ReplicaResult.Refused<T> refused) {
                 answered.completeExceptionally(new IOException("the journal's partition answered " + refused.reason()));
             } else {
@@ -172,7 +172,7 @@ public final class Journal {
         }
         if (readOffset < status.commitOffset()) {
             reading = true;
-            replica.ask(new Request.Read(readOffset, READ_BYTES, outcome -> thread.execute(() -> onRead(outcome))));
+            replica.send(new Request.Read(readOffset, READ_BYTES, outcome -> thread.execute(() -> onRead(outcome))));
             return;
         }
         if (status.current()) {

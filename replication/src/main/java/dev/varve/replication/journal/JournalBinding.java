@@ -1,4 +1,4 @@
-package dev.varve.replication.persistence;
+package dev.varve.replication.journal;
 
 import java.util.concurrent.CompletableFuture;
 import org.apache.pekko.actor.AbstractExtensionId;

@@ -1,4 +1,4 @@
-package dev.varve.replication.persistence;
+package dev.varve.replication.journal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -32,7 +32,7 @@ class ProducerLimitTest {
                     .containsExactly(true, true, false, true);
             assertThat(partition
                             .replica
-                            .<Integer>answer(replyTo -> new Request.ForgetProducers(-1000, replyTo), 60_000)
+                            .<Integer>call(replyTo -> new Request.ForgetProducers(-1000, replyTo), 60_000)
                             .join())
                     .hasValue(0);
             assertThat(write(partition, 3, 0)).isTrue();
@@ -42,7 +42,7 @@ class ProducerLimitTest {
     private static boolean write(SoloPartition partition, long producer, int sequence) {
         return partition
                 .replica
-                .<AppendInfo>answer(
+                .<AppendInfo>call(
                         replyTo -> new Request.Produce(
                                 Payload.of(Batches.idempotent(producer, 0, sequence, "v")),
                                 true,

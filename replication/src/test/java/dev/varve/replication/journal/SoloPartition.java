@@ -1,4 +1,4 @@
-package dev.varve.replication.persistence;
+package dev.varve.replication.journal;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.SECONDS;

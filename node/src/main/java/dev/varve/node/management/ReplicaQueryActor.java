@@ -11,17 +11,17 @@ import org.apache.pekko.actor.typed.receptionist.Receptionist;
 import org.apache.pekko.actor.typed.receptionist.ServiceKey;
 
 /** Answers other nodes' queries about this node's replicas, in chunks. They find it through Pekko's receptionist. */
-final class AdminQueryActor {
+final class ReplicaQueryActor {
     /** Well within the largest frame that Pekko's transport takes. */
     private static final int CHUNK_BYTES = 128 << 10;
 
-    private AdminQueryActor() {}
+    private ReplicaQueryActor() {}
 
     static ServiceKey<ManagementMessage> keyOf(int nodeId) {
         return ServiceKey.create(ManagementMessage.class, "inspector-" + nodeId);
     }
 
-    static Behavior<ManagementMessage> create(int nodeId, AdminQueryService queryService) {
+    static Behavior<ManagementMessage> create(int nodeId, ReplicaQueryService queryService) {
         Behavior<ManagementMessage> serving = Behaviors.setup(context -> {
             context.getSystem().receptionist().tell(Receptionist.register(keyOf(nodeId), context.getSelf()));
             ActorRefResolver resolver = ActorRefResolver.get(context.getSystem());

@@ -1,4 +1,4 @@
-package dev.varve.replication.persistence;
+package dev.varve.replication.journal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

@@ -16,10 +16,10 @@ import org.apache.pekko.actor.typed.javadsl.Receive;
 import org.apache.pekko.actor.typed.receptionist.Receptionist;
 
 /**
- * Sends one query to one node: waits until its {@link AdminQueryActor} is listed, asks it, and joins the chunks of the
+ * Sends one query to one node: waits until its {@link ReplicaQueryActor} is listed, asks it, and joins the chunks of the
  * answer.
  */
-final class AdminQuery extends AbstractBehavior<AdminQuery.Command> {
+final class ReplicaQuery extends AbstractBehavior<ReplicaQuery.Command> {
     /** The actor stops when {@code answer} completes, as it also does on a timeout. */
     record Start(int nodeId, ManagementMessage.Question question, CompletableFuture<ByteString> answer) {}
 
@@ -36,7 +36,7 @@ final class AdminQuery extends AbstractBehavior<AdminQuery.Command> {
     private final Set<ActorRef<ManagementMessage>> asked = new HashSet<>();
     private ByteString received = ByteString.EMPTY;
 
-    private AdminQuery(ActorContext<Command> context, Start start) {
+    private ReplicaQuery(ActorContext<Command> context, Start start) {
         super(context);
         this.start = start;
         ActorRef<ManagementMessage> replyTo =
@@ -52,10 +52,10 @@ final class AdminQuery extends AbstractBehavior<AdminQuery.Command> {
             context.getSystem()
                     .receptionist()
                     .tell(Receptionist.subscribe(
-                            AdminQueryActor.keyOf(start.nodeId()),
+                            ReplicaQueryActor.keyOf(start.nodeId()),
                             context.messageAdapter(Receptionist.Listing.class, Listed::new)));
             context.pipeToSelf(start.answer(), (answer, failure) -> new Ended());
-            return new AdminQuery(context, start);
+            return new ReplicaQuery(context, start);
         });
     }
 
@@ -70,7 +70,7 @@ final class AdminQuery extends AbstractBehavior<AdminQuery.Command> {
 
     /** An earlier actor system of the node may still be listed, and will not answer. */
     private Behavior<Command> onListed(Listed listed) {
-        listed.listing().getServiceInstances(AdminQueryActor.keyOf(start.nodeId())).stream()
+        listed.listing().getServiceInstances(ReplicaQueryActor.keyOf(start.nodeId())).stream()
                 .filter(asked::add)
                 .forEach(target -> target.tell(question));
         return this;

@@ -4,7 +4,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import com.google.protobuf.ByteString;
 import dev.varve.node.fault.FaultInjector;
-import dev.varve.node.management.AdminQueryService;
+import dev.varve.node.management.ReplicaQueryService;
 import dev.varve.node.management.ReplicaReportCollector;
 import dev.varve.node.report.segment.LookUp;
 import dev.varve.node.report.segment.SegmentPage;
@@ -27,8 +27,8 @@ import java.util.concurrent.Executor;
 /**
  * Serves this node's part of the management plane: replica reports, segment queries and injected faults. Thread-safe.
  */
-public record AdminQueryHandler(ReplicaReportCollector reports, FaultInjector injector, Executor readers)
-        implements AdminQueryService {
+public record ReplicaQueryHandler(ReplicaReportCollector reports, FaultInjector injector, Executor readers)
+        implements ReplicaQueryService {
     private static final long REPLICA_TIMEOUT_MS = 2000;
 
     @Override
@@ -49,7 +49,7 @@ public record AdminQueryHandler(ReplicaReportCollector reports, FaultInjector in
         if (replica == null) {
             return failedFuture(new IOException("node " + reports.nodeId() + " has no replica of this partition"));
         }
-        return replica.answer(Request.ListSegments::new, REPLICA_TIMEOUT_MS)
+        return replica.call(Request.ListSegments::new, REPLICA_TIMEOUT_MS)
                 .thenApplyAsync(
                         found -> {
                             try {

@@ -1,4 +1,4 @@
-package dev.varve.replication.persistence;
+package dev.varve.replication.journal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -46,7 +46,7 @@ class CheckpointLaneTest {
     private static Optional<AppendInfo> fillSegment(SoloPartition partition) {
         return partition
                 .replica
-                .<AppendInfo>answer(
+                .<AppendInfo>call(
                         replyTo -> new Request.Produce(
                                 Payload.of(Batches.of("v".repeat(900))), true, 60_000, OptionalLong.empty(), replyTo),
                         60_000)

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * Sends queries over the management plane to any node, this one included. If a node does not answer, only its part of
  * the result is missing. Thread-safe.
  */
-public final class AdminQueryClient {
+public final class ReplicaQueryClient {
     /** Long enough for a node that has just started to join the management plane. */
     public static final long LONG_TIMEOUT_MS = 15_000;
 
@@ -36,12 +36,12 @@ public final class AdminQueryClient {
     private static final int MAX_RUNNING = 16;
 
     private final int nodeId;
-    private final AdminQueryService local;
+    private final ReplicaQueryService local;
     private final Membership membership;
     private final LeaderRegistry leaders;
     private final Semaphore running = new Semaphore(MAX_RUNNING);
 
-    public AdminQueryClient(int nodeId, AdminQueryService local, Membership membership, LeaderRegistry leaders) {
+    public ReplicaQueryClient(int nodeId, ReplicaQueryService local, Membership membership, LeaderRegistry leaders) {
         this.nodeId = nodeId;
         this.local = local;
         this.membership = membership;
@@ -94,7 +94,7 @@ public final class AdminQueryClient {
         if (node == nodeId) {
             return local.answer(question);
         }
-        AdminQuery.Start query = new AdminQuery.Start(
+        ReplicaQuery.Start query = new ReplicaQuery.Start(
                 node, question, new CompletableFuture<ByteString>().orTimeout(timeoutMs, MILLISECONDS));
         AtomicReference<@Nullable ClusterSystem> askedThrough = new AtomicReference<>();
         var unused = Polling.until(() -> sendIfNeeded(query, askedThrough), POLL_MS, timeoutMs);
@@ -102,7 +102,7 @@ public final class AdminQueryClient {
     }
 
     /** Sends the query once through each actor system that this node starts. Returns whether the query has ended. */
-    private boolean sendIfNeeded(AdminQuery.Start query, AtomicReference<@Nullable ClusterSystem> askedThrough) {
+    private boolean sendIfNeeded(ReplicaQuery.Start query, AtomicReference<@Nullable ClusterSystem> askedThrough) {
         // An injected cut takes down the peer link but not the management plane, so that it can be healed from here.
         if (!query.question().hasFault() && !leaders.livePeers().contains(query.nodeId())) {
             query.answer().completeExceptionally(new IOException("the node is gone"));

@@ -5,6 +5,6 @@ import dev.varve.proto.admin.ManagementMessage;
 import java.util.concurrent.CompletableFuture;
 
 /** Answers queries of the management plane on this node. The result never fails: an error is part of the response. */
-public interface AdminQueryService {
+public interface ReplicaQueryService {
     CompletableFuture<AdminResponse> answer(ManagementMessage.Question question);
 }

@@ -1,4 +1,4 @@
-package dev.varve.replication.persistence;
+package dev.varve.replication.journal;
 
 import dev.varve.proto.journal.JournalRecord;
 import dev.varve.replication.raft.Payload;
