@@ -1,7 +1,7 @@
 package dev.varve.node;
 
-import dev.varve.node.admin.ReplicaQueryHandler;
 import dev.varve.node.admin.PeerRpcHandlers;
+import dev.varve.node.admin.ReplicaQueryHandler;
 import dev.varve.node.cluster.ClusterAdmin;
 import dev.varve.node.cluster.ClusterContact;
 import dev.varve.node.cluster.LocalNode;
@@ -26,8 +26,8 @@ import dev.varve.node.kafka.net.Connections;
 import dev.varve.node.kafka.records.ProduceValidator;
 import dev.varve.node.limit.MemoryAccount;
 import dev.varve.node.limit.MemoryLimits;
-import dev.varve.node.management.ReplicaQueryClient;
 import dev.varve.node.management.Membership;
+import dev.varve.node.management.ReplicaQueryClient;
 import dev.varve.node.management.ReplicaReportCollector;
 import dev.varve.node.metadata.MetadataCatchUp;
 import dev.varve.node.metadata.MetadataReadBarrier;

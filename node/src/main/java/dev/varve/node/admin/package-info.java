@@ -1,4 +1,4 @@
-/** Varve's own requests, from the command line and from other nodes. */
+/** Serves the requests that are not Kafka's: the command line's admin protocol, and calls from other nodes. */
 @NullMarked
 package dev.varve.node.admin;
 

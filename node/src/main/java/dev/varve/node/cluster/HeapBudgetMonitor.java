@@ -53,7 +53,8 @@ final class HeapBudgetMonitor {
     private void forgetSilentProducers() {
         if (System.nanoTime() - forgotAtNanos >= FORGET_INTERVAL_NANOS) {
             forgotAtNanos = System.nanoTime();
-            replicas.all().forEach(replica -> replica.send(new Request.ForgetProducers(SILENT_PRODUCER_MS, left -> {})));
+            replicas.all()
+                    .forEach(replica -> replica.send(new Request.ForgetProducers(SILENT_PRODUCER_MS, left -> {})));
         }
     }
 }

@@ -32,7 +32,7 @@ public enum LostDirectoryFate {
         this.reason = reason;
     }
 
-    /** For a partition that the metadata has. {@code era} is the era of the lost records. */
+    /** For a partition that the metadata has. {@code era} counts the forced elections before the records were lost; see {@link ForcedElectionEpochs}. */
     public static LostDirectoryFate of(boolean isCutTail, int era, Optional<Rebuild> withLeader) {
         if (isCutTail) {
             return CUT_TAIL;

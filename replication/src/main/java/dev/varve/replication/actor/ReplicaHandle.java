@@ -121,7 +121,7 @@ public final class ReplicaHandle {
         tell(request);
     }
 
-    /** Asks, and completes with nothing if the replica refuses or takes too long. */
+    /** Sends a request, and completes with nothing if the replica refuses or takes too long. */
     public <T> CompletableFuture<Optional<T>> call(
             Function<Consumer<ReplicaResult<T>>, Request> request, long timeoutMs) {
         CompletableFuture<Optional<T>> call = new CompletableFuture<>();

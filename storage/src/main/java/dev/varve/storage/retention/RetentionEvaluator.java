@@ -7,7 +7,7 @@ import java.util.List;
 
 /**
  * Works out when and why each of a log's segments expires, oldest first. A segment can be deleted only after all older
- * ones. The rules that it applies are in {@link RetentionPolicy}; a new retention rule goes there and here.
+ * ones. The rules that it applies are in {@link RetentionPolicy}; docs/architecture.md lists the steps to add one.
  */
 final class RetentionEvaluator {
     private final List<SegmentMetadata> segments;

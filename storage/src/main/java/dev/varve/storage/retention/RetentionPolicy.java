@@ -86,6 +86,16 @@ public record RetentionPolicy(
         return bytes != NO_LIMIT;
     }
 
+    /** A replica evaluates retention only if this holds. */
+    public boolean hasLimit() {
+        return limitsTime() || limitsBytes();
+    }
+
+    /** Whether a write, and not only time, can make a segment deletable. A replica then evaluates again after writes. */
+    public boolean dependsOnWrites() {
+        return limitsBytes();
+    }
+
     /** The value of the setting that a cause stands for. */
     public long limitBehind(DeletionReason cause) {
         return cause == DeletionReason.AGE ? timeMs : cause == DeletionReason.SIZE ? bytes : NO_LIMIT;
@@ -98,7 +108,9 @@ public record RetentionPolicy(
 
     /** How long a record may stay on a disk after {@link #timeMs}. */
     public long slackMs() {
-        return hasGuarantee() && limitsTime() ? Math.max(MIN_SLACK_MS, (long) (slackRatio * timeMs)) : SaturatingTime.NEVER;
+        return hasGuarantee() && limitsTime()
+                ? Math.max(MIN_SLACK_MS, (long) (slackRatio * timeMs))
+                : SaturatingTime.NEVER;
     }
 
     /** The age from arrival past which a record is overdue. Under Kafka's rules, which have no slack, that is the limit. */
@@ -106,17 +118,17 @@ public record RetentionPolicy(
         return hasGuarantee() ? SaturatingTime.plus(timeMs, slackMs()) : timeMs;
     }
 
-    /** The longest run of arrivals that one segment may hold under the promise. */
+    /** The longest run of arrivals that one segment may hold under the guarantee. */
     public long rollSpanMs() {
         return slackMs() == SaturatingTime.NEVER ? SaturatingTime.NEVER : slackMs() / 5 * 2;
     }
 
-    /** The most bytes that one segment may hold under the promise, unless they are a single batch. */
+    /** The most bytes that one segment may hold under the guarantee, unless they are a single batch. */
     public long rollBytes() {
         return hasGuarantee() && limitsBytes() ? (long) (slackRatio * bytes / 2) : Long.MAX_VALUE;
     }
 
-    /** How long a {@code .deleted} file stays: as set, unless the promise needs it gone sooner. */
+    /** How long a {@code .deleted} file stays: as set, unless the guarantee needs it gone sooner. */
     public long deleteDelayMs() {
         return hasGuarantee() && limitsBytes() ? 0 : Math.min(fileDeleteDelayMs, slackMs() / 20);
     }
@@ -153,7 +165,7 @@ public record RetentionPolicy(
         if (!hasGuarantee()) {
             return limitsBytes() && left >= bytes;
         }
-        // The last test keeps an oversized segment from before the limit was set. That one is split instead.
+        // The last condition keeps an oversized segment from before the limit was set. That one is split instead.
         return limitsBytes() && logBytes > bytes - rollBytes() && left >= bytes - 2 * rollBytes();
     }
 
@@ -188,7 +200,9 @@ public record RetentionPolicy(
                 .orSooner(
                         active.sizeInBytes() > rollBytes() ? firstMs : SaturatingTime.NEVER, RollReason.RETENTION_BYTES)
                 // The pause keeps records that arrive expired from getting a segment each.
-                .orSooner(Math.max(expiryOf(active), hasGuarantee() ? firstMs + MIN_SLACK_MS : firstMs), RollReason.EXPIRED)
+                .orSooner(
+                        Math.max(expiryOf(active), hasGuarantee() ? firstMs + MIN_SLACK_MS : firstMs),
+                        RollReason.EXPIRED)
                 .orSooner(
                         compaction == null
                                 ? SaturatingTime.NEVER

@@ -13,9 +13,9 @@ public enum RollReason {
     /** The log start had passed all of it, or DeleteRecords had cut into it. */
     LOG_START(4, "log start"),
     SEGMENT_MS(5, "segment.ms"),
-    /** Early, to keep the promise on time. */
+    /** Early, to keep the guarantee on time. */
     RETENTION_MS(6, "retention.ms"),
-    /** Early, to keep the promise on size. */
+    /** Early, to keep the guarantee on size. */
     RETENTION_BYTES(7, "retention.bytes"),
     /** All of it had expired, by its record timestamps or under Kafka's rules. */
     EXPIRED(8, "all expired"),

@@ -110,7 +110,8 @@ public record ClusterState(
      * Finds the local replica that leads a partition, after checking the client's ACL and its leader epoch, which may
      * be {@link #NO_EPOCH}.
      */
-    public Lookup authorizeAndFindLeader(Access access, AclOperation operation, String name, Uuid id, int index, int clientEpoch) {
+    public Lookup authorizeAndFindLeader(
+            Access access, AclOperation operation, String name, Uuid id, int index, int clientEpoch) {
         TopicImage topic = topic(name, id).orElse(null);
         // The ACL is checked first, so that a client without one cannot learn whether the topic exists.
         if ((topic != null || id.equals(Uuid.ZERO_UUID))

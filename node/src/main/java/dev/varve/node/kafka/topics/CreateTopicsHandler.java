@@ -89,13 +89,14 @@ public record CreateTopicsHandler(ServerConfig config, TopicCommands topics)
             reply = TopicCommands.refuse(Errors.forException(e), String.valueOf(e.getMessage()));
         }
         return reply.thenApply(answer -> result(command.build(), answer, request.validateOnly()))
-                .thenApply(result -> access.allowsQuietly(AclOperation.DESCRIBE_CONFIGS, ResourceType.TOPIC, topic.name())
-                                || result.errorCode() != Errors.NONE.code()
-                        ? result
-                        : result.setConfigs(List.of())
-                                .setNumPartitions(-1)
-                                .setReplicationFactor((short) -1)
-                                .setTopicConfigErrorCode(Errors.TOPIC_AUTHORIZATION_FAILED.code()));
+                .thenApply(
+                        result -> access.allowsQuietly(AclOperation.DESCRIBE_CONFIGS, ResourceType.TOPIC, topic.name())
+                                        || result.errorCode() != Errors.NONE.code()
+                                ? result
+                                : result.setConfigs(List.of())
+                                        .setNumPartitions(-1)
+                                        .setReplicationFactor((short) -1)
+                                        .setTopicConfigErrorCode(Errors.TOPIC_AUTHORIZATION_FAILED.code()));
     }
 
     private static List<List<Integer>> placementOf(CreatableTopic topic) {

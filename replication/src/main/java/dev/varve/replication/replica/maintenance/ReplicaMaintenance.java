@@ -211,7 +211,7 @@ public final class ReplicaMaintenance {
                         retentionChecker.agreesWith(start.base()),
                         policy,
                         nowMs));
-        // The cleaner and the mender write whole segments, which a full disk has no room for.
+        // The cleaner and the repairer write whole segments, which a full disk has no room for.
         boolean hasSpace = raft.spaceLevel() == DiskSpaceLevel.OK;
         dueMs = Math.min(dueMs, splitOrClean(log, policy, hasSpace, nowMs));
         deadlineMs = Raft.NEVER;
@@ -239,7 +239,8 @@ public final class ReplicaMaintenance {
             cleaner.interrupt();
         }
         CompactionPolicy compaction = undamaged && hasSpace && !splitter.isDue() ? policy.compaction() : null;
-        long dueMs = cleaner.poll(log, compaction, compactedOffset(log), compactableBelow(), tombstoneSafeOffset(log), nowMs);
+        long dueMs = cleaner.poll(
+                log, compaction, compactedOffset(log), compactableBelow(), tombstoneSafeOffset(log), nowMs);
         if (!splitter.isIdle() || (undamaged && cleaner.isIdle())) {
             splitter.advance(log, raft.logStart().base(), policy);
         }

@@ -109,7 +109,7 @@ final class RetentionChecker {
     }
 
     private long evaluate(Log log, long logStart, long commitOffset, RetentionPolicy policy, long nowMs) {
-        if (!policy.limitsTime() && !policy.limitsBytes()) {
+        if (!policy.hasLimit()) {
             deleteBelow = 0;
             cause = DeletionReason.UNKNOWN;
             dependsOnWrites = false;
@@ -128,7 +128,7 @@ final class RetentionChecker {
         deadlineMs = decision.deadlineMs();
         cut = decision.cut().orElse(null);
         cutOffset = cut != null && cutOffset > logStart ? cutOffset : 0;
-        dependsOnWrites = policy.limitsBytes()
+        dependsOnWrites = policy.dependsOnWrites()
                 || decision.expiries().stream().anyMatch(expiry -> expiry.reason() == SegmentExpiry.Reason.UNCOMMITTED);
         evaluatedAtMs = host.monotonicMs();
         evaluatedSegmentsVersion = log.segmentsVersion();

@@ -120,7 +120,8 @@ final class Splitter {
         if (running == null && due && !rewriteLane.isBusy()) {
             Split next = new Split(log, logStart, policy.rollBytes());
             split = next;
-            rewriteLane.run(new LogJob(next::copy, () -> copiedFrom = logStart), cause -> onFailure(next, logStart, cause));
+            rewriteLane.run(
+                    new LogJob(next::copy, () -> copiedFrom = logStart), cause -> onFailure(next, logStart, cause));
         } else if (running != null && copiedFrom != NONE && !files.isBusy()) {
             splitAtOffset = running.isCancelled() ? NONE : copiedFrom;
             copiedFrom = NONE;
