@@ -4,6 +4,7 @@ import dev.varve.node.config.Listener;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.disk.DataDirectories;
 import dev.varve.node.limit.MemoryLimits;
+import dev.varve.node.metadata.FeatureLevel;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.proto.common.Endpoint;
 import dev.varve.proto.common.NodeInfo;
@@ -32,7 +33,7 @@ public final class ClusterContact {
                 .setMetadataReplicaId(directories.metadataReplicaId())
                 .setClusterPort(config.clusterPort().orElse(0))
                 .setMaxReplicas(MemoryLimits.OF_THIS_PROCESS.maxReplicas())
-                .setMaxFeatureLevel(MetadataImage.FEATURE_LEVEL)
+                .setMaxFeatureLevel(FeatureLevel.NEWEST.number())
                 .build();
     }
 

@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.stream.LongStream;
+import org.apache.kafka.common.errors.InvalidRequestException;
 import org.pcollections.HashTreePMap;
 import org.pcollections.PMap;
 import org.pcollections.PSortedMap;
@@ -37,9 +38,6 @@ public record MetadataImage(
         ReplicaIdRanges issued,
         long nextProducerId,
         AccessImage access) {
-    /** The highest level that this release understands. */
-    public static final int FEATURE_LEVEL = 1;
-
     public static final MetadataImage EMPTY = new MetadataImage(
             0,
             Defaults.getDefaultInstance(),
@@ -59,6 +57,20 @@ public record MetadataImage(
     /** The replication factor of a topic that does not set one. */
     public int defaultReplicas() {
         return Math.min(nodes.size(), SAFE_REPLICAS);
+    }
+
+    /** Whether the cluster has finalized that level. */
+    public boolean supports(FeatureLevel level) {
+        return featureLevel >= level.number();
+    }
+
+    /** @param action what needs the level, as the subject of a sentence */
+    public void require(FeatureLevel level, String action) {
+        if (!supports(level)) {
+            throw new InvalidRequestException(
+                    "The cluster is at feature level %d, and %s needs level %d. Upgrade every node, and then run 'varve cluster upgrade'."
+                            .formatted(featureLevel, action, level.number()));
+        }
     }
 
     public Map<String, String> defaultsOf(int scope) {
@@ -198,10 +210,10 @@ public record MetadataImage(
     }
 
     private MetadataImage withFeatureLevel(int level) {
-        if (level > FEATURE_LEVEL) {
+        if (level > FeatureLevel.NEWEST.number()) {
             throw new IllegalArgumentException(
                     "the cluster is at feature level %d, and this release of Varve knows levels up to %d"
-                            .formatted(level, FEATURE_LEVEL));
+                            .formatted(level, FeatureLevel.NEWEST.number()));
         }
         return new MetadataImage(level, defaults, nodes, topics, topicsById, issued, nextProducerId, access);
     }

@@ -1,0 +1,28 @@
+package dev.varve.node.metadata;
+
+/**
+ * What the nodes of a cluster may write, to disk and to each other, like Kafka's {@code metadata.version}. A release
+ * writes nothing that belongs to a level until the cluster has finalized that level, so until then an operator can go
+ * back to the release before.
+ */
+public enum FeatureLevel {
+    /** The first release. */
+    INITIAL(1),
+
+    /** The metadata log names its voters, nodes can be removed, and a node can be a dedicated controller. */
+    CLUSTER_CHANGES(2);
+
+    /** The highest level that this release understands. */
+    public static final FeatureLevel NEWEST = CLUSTER_CHANGES;
+
+    private final int number;
+
+    FeatureLevel(int number) {
+        this.number = number;
+    }
+
+    /** As it is stored and shown. */
+    public int number() {
+        return number;
+    }
+}
