@@ -16,7 +16,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.InvalidPartitionsException;
@@ -63,6 +62,8 @@ final class ControllerStateMachine {
                 case FINISH -> ReassignmentBuilder.finish(image, command.getFinish());
                 case DRAIN -> RebalancePlanner.drain(image, liveNodes, command.getDrain());
                 case REBALANCE -> RebalancePlanner.rebalance(image, liveNodes);
+                case CHANGE_REPLICATION_FACTOR ->
+                    RebalancePlanner.changeReplicationFactor(image, liveNodes, command.getChangeReplicationFactor());
                 case CHANGE_ACLS -> AccessChanges.changeAcls(command.getChangeAcls(), image.access());
                 case ALTER_USER ->
                     AccessChanges.alterUser(command.getAlterUser(), image.access(), command.getRepeated());
@@ -78,6 +79,11 @@ final class ControllerStateMachine {
     }
 
     private ControllerResult register(NodeInfo described) {
+        if (described.getControllerOnly() && image.replicaCountOf(described.getNodeId()) > 0) {
+            throw new InvalidRequestException(
+                    "Node %d holds replicas. Drain it before it becomes a dedicated controller."
+                            .formatted(described.getNodeId()));
+        }
         NodeInfo known = image.nodes().getOrDefault(described.getNodeId(), described);
         NodeInfo node = described.toBuilder()
                 .setDrained(known.getDrained())
@@ -150,14 +156,17 @@ final class ControllerStateMachine {
     }
 
     private int replicationFactor(int asked) {
-        int nodes = image.nodes().size();
+        int nodes = image.brokers().size();
+        if (nodes == 0) {
+            throw new InvalidReplicationFactorException("The cluster has no broker yet, only dedicated controllers.");
+        }
         if (asked == -1) {
             return image.defaultReplicas();
         }
         if (asked < 1 || asked > nodes) {
             throw new InvalidReplicationFactorException(
-                    "The replication factor is %d, but must be from 1 to %d, the number of nodes."
-                            .formatted(asked, nodes));
+                    "The replication factor is %d, but must be from 1 to %d, the number of %s."
+                            .formatted(asked, nodes, nodes < image.nodes().size() ? "brokers" : "nodes"));
         }
         return asked;
     }
@@ -178,22 +187,7 @@ final class ControllerStateMachine {
     }
 
     private void requireWithinReplicaLimits(List<List<Integer>> added) {
-        Map<Integer, Integer> replicas = new TreeMap<>();
-        added.forEach(nodes -> nodes.forEach(node -> replicas.merge(node, 1, Integer::sum)));
-        for (TopicImage topic : image.topics().values()) {
-            for (int index = 0; index < topic.partitions().size(); index++) {
-                topic.nodesOf(index).forEach(node -> replicas.computeIfPresent(node, (same, count) -> count + 1));
-            }
-        }
-        replicas.forEach((node, count) -> {
-            int most = image.nodes()
-                    .getOrDefault(node, NodeInfo.getDefaultInstance())
-                    .getMaxReplicas();
-            if (most > 0 && count > most) {
-                throw new PolicyViolationException("That would give node %d %d replicas, and its heap has room for %d."
-                        .formatted(node, count, most));
-            }
-        });
+        new ReplicaLimits(image).reserve(added.stream().flatMap(List::stream).toList());
     }
 
     private List<List<Integer>> checked(List<ControllerCommand.Nodes> placement, int replicationFactor) {
@@ -206,9 +200,9 @@ final class ControllerStateMachine {
                 throw new InvalidReplicaAssignmentException(
                         "Each partition of a topic needs the same number of different nodes, and at least one.");
             }
-            if (!image.nodes().keySet().containsAll(nodes)) {
+            if (!image.brokers().containsAll(nodes)) {
                 throw new InvalidReplicaAssignmentException(
-                        "The assignment names a node outside " + image.nodes().keySet() + ".");
+                        "The assignment names a node outside " + image.brokers() + ".");
             }
         }
         return partitions;

@@ -14,8 +14,8 @@ import org.apache.kafka.common.errors.InvalidReplicationFactorException;
 import org.apache.kafka.common.internals.Topic;
 
 /**
- * How many replicas Varve's own topics keep: three, or one on each node of a smaller cluster. Drained nodes do not count.
- * Two voters stop when either does, so a partition gets exactly two only where there is no third node.
+ * How many replicas Varve's own topics keep: three, or one on each node of a smaller cluster. Drained nodes and
+ * dedicated controllers do not count. Two voters stop when either does, so a partition gets exactly two only where there is no third node.
  */
 record InternalTopics(MetadataImage image, Set<Integer> live) {
     int minReplicas() {
@@ -62,7 +62,7 @@ record InternalTopics(MetadataImage image, Set<Integer> live) {
 
     private Stream<Integer> undrained() {
         return image.nodes().values().stream()
-                .filter(node -> !node.getDrained())
+                .filter(node -> !node.getDrained() && !node.getControllerOnly())
                 .map(NodeInfo::getNodeId);
     }
 
@@ -76,7 +76,7 @@ record InternalTopics(MetadataImage image, Set<Integer> live) {
         return TopicImage.nodesOf(image.partition(partition).orElseThrow().getReplicasList());
     }
 
-    private static boolean isInternal(TopicImage topic) {
+    static boolean isInternal(TopicImage topic) {
         return Topic.isInternal(topic.name());
     }
 }

@@ -39,10 +39,11 @@ final class ReassignmentBuilder {
             MetadataImage image, Set<Integer> live, ControllerCommand.Reassign request, boolean repeated) {
         ReassignmentBuilder changes = new ReassignmentBuilder(image);
         InternalTopics internal = new InternalTopics(image, live);
+        ReplicaLimits limits = new ReplicaLimits(image);
         ControllerReply.Builder reply = ControllerReply.newBuilder();
         for (Move move : request.getMovesList()) {
             try {
-                changes.reassign(move, request.getKeepReplicationFactor(), repeated, internal);
+                changes.reassign(move, request.getKeepReplicationFactor(), repeated, internal, limits);
                 reply.addResultsBuilder();
             } catch (ApiException e) {
                 reply.addResultsBuilder()
@@ -53,7 +54,8 @@ final class ReassignmentBuilder {
         return new ControllerResult(changes.events(), reply.build());
     }
 
-    private void reassign(Move move, boolean keepReplicationFactor, boolean repeated, InternalTopics internal) {
+    private void reassign(
+            Move move, boolean keepReplicationFactor, boolean repeated, InternalTopics internal, ReplicaLimits limits) {
         PartitionId partition = Protos.fromProto(move.getPartition());
         PartitionAssignment old = find(partition)
                 .orElseThrow(() -> new UnknownTopicOrPartitionException("The partition does not exist."));
@@ -69,16 +71,21 @@ final class ReassignmentBuilder {
         }
         if (nodes.isEmpty()
                 || Set.copyOf(nodes).size() != nodes.size()
-                || !image.nodes().keySet().containsAll(nodes)) {
+                || !image.brokers().containsAll(nodes)) {
             throw new InvalidReplicaAssignmentException(
                     "A partition needs at least one node, each once and from %s, and was given %s."
-                            .formatted(image.nodes().keySet(), nodes));
+                            .formatted(image.brokers(), nodes));
         }
         if (keepReplicationFactor && nodes.size() != old.getReplicasCount()) {
             throw new InvalidReplicationFactorException("The replication factor would change from %d to %d."
                     .formatted(old.getReplicasCount(), nodes.size()));
         }
         internal.requireEnoughReplicas(partition, nodes);
+        if (!InternalTopics.isInternal(image.topic(partition.topicId()).orElseThrow())) {
+            List<Integer> running = TopicImage.nodesOf(TopicImage.running(old));
+            limits.reserve(
+                    nodes.stream().filter(node -> !running.contains(node)).toList());
+        }
         moveTo(partition, nodes);
     }
 

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.util.HumanFormat;
+import dev.varve.node.util.Text;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
@@ -21,33 +23,46 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.apache.kafka.common.errors.InvalidReplicationFactorException;
 import org.apache.kafka.common.errors.InvalidRequestException;
+import org.apache.kafka.common.errors.PolicyViolationException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
 /**
- * Plans the reassignments that drain a node, balance the cluster or grow internal topics. A node that is down gets no new
- * replicas, and keeps those that it has unless it is drained.
+ * Plans the reassignments that drain a node, balance the cluster or change replication factors. A node that is down gets
+ * no new replicas, and keeps those that it has unless it is drained.
  */
 final class RebalancePlanner {
     private static final int NO_NODE = -1;
 
+    /** A partition, the nodes that run it now, and the {@code nodes} that the plan gives it so far. */
+    private record Placement(TopicImage topic, int index, List<Integer> running, List<Integer> nodes) {
+        PartitionId id() {
+            return topic.partitionId(index);
+        }
+    }
+
     private final MetadataImage image;
     private final Set<Integer> drained = new HashSet<>();
     private final List<Integer> eligible;
-    private final Map<PartitionId, List<Integer>> plan = new LinkedHashMap<>();
+    private final ReplicaLimits limits;
+    private final Map<PartitionId, Placement> plan = new LinkedHashMap<>();
     private final Map<Integer, Integer> replicas = new HashMap<>();
     private final Map<Integer, Integer> leaders = new HashMap<>();
 
     private RebalancePlanner(MetadataImage image, Set<Integer> live) {
         this.image = image;
+        limits = new ReplicaLimits(image);
         image.nodes().values().stream().filter(NodeInfo::getDrained).forEach(node -> drained.add(node.getNodeId()));
-        eligible = image.nodes().keySet().stream()
+        eligible = image.brokers().stream()
                 .filter(node -> live.contains(node) && !drained.contains(node))
                 .toList();
         for (TopicImage topic : image.topics().values()) {
             for (int index = 0; index < topic.partitions().size(); index++) {
-                List<Integer> nodes = new ArrayList<>(topic.targetOf(index));
-                plan.put(topic.partitionId(index), nodes);
-                count(nodes, 1);
+                Placement partition =
+                        new Placement(topic, index, topic.nodesOf(index), new ArrayList<>(topic.targetOf(index)));
+                plan.put(partition.id(), partition);
+                count(partition, 1);
             }
         }
     }
@@ -62,13 +77,20 @@ final class RebalancePlanner {
                 .setNodeRegistered(node.toBuilder().setDrained(!request.getUndo()))
                 .build();
         RebalancePlanner planner = new RebalancePlanner(image.apply(marked), live);
-        if (planner.eligible.isEmpty() && !request.getUndo()) {
+        if (planner.eligible.isEmpty() && !request.getUndo() && !node.getControllerOnly()) {
             throw new InvalidRequestException(
                     "No other node is running that could take over from node %d.".formatted(request.getNodeId()));
         }
-        planner.plan.values().forEach(planner::leaveDrainedNodes);
+        for (Placement partition : planner.plan.values()) {
+            planner.leaveDrainedNodes(partition);
+            if (!request.getUndo()
+                    && partition.nodes().contains(request.getNodeId())
+                    && !partition.nodes().containsAll(planner.eligible)) {
+                throw planner.noRoomFor(partition);
+            }
+        }
         for (PartitionId partition : new InternalTopics(planner.image, live).dueToShrink()) {
-            List<Integer> nodes = requireNonNull(planner.plan.get(partition));
+            List<Integer> nodes = requireNonNull(planner.plan.get(partition)).nodes();
             if (nodes.stream().anyMatch(planner.eligible::contains)) {
                 nodes.retainAll(planner.eligible);
             }
@@ -77,10 +99,35 @@ final class RebalancePlanner {
     }
 
     static ControllerResult rebalance(MetadataImage image, Set<Integer> live) {
+        return new RebalancePlanner(image, live).balance();
+    }
+
+    /** Sets one topic's replication factor, or raises that of every topic that has fewer and rebalances. */
+    static ControllerResult changeReplicationFactor(
+            MetadataImage image, Set<Integer> live, ControllerCommand.ChangeReplicationFactor request) {
+        int factor = request.getReplicationFactor();
+        if (factor < 1) {
+            throw new InvalidReplicationFactorException(
+                    "The replication factor is %d, but must be at least 1.".formatted(factor));
+        }
         RebalancePlanner planner = new RebalancePlanner(image, live);
-        planner.plan.values().forEach(planner::leaveDrainedNodes);
-        planner.repeatUntilStable(planner::balanceReplicas);
-        planner.repeatUntilStable(planner::balanceLeaders);
+        InternalTopics internal = new InternalTopics(image, live);
+        if (!request.hasTopic()) {
+            planner.plan.values().stream()
+                    .filter(partition ->
+                            factor >= internal.minReplicas() || !InternalTopics.isInternal(partition.topic()))
+                    .forEach(partition -> planner.grow(partition, factor));
+            return planner.balance();
+        }
+        TopicImage topic = image.topic(request.getTopic())
+                .orElseThrow(() -> new UnknownTopicOrPartitionException(
+                        "The topic " + Text.quote(request.getTopic()) + " does not exist."));
+        for (int index = 0; index < topic.partitions().size(); index++) {
+            Placement partition = requireNonNull(planner.plan.get(topic.partitionId(index)));
+            planner.grow(partition, factor);
+            planner.shrink(partition, factor);
+            internal.requireEnoughReplicas(partition.id(), partition.nodes());
+        }
         return planner.decide(List.of());
     }
 
@@ -91,52 +138,88 @@ final class RebalancePlanner {
             return ControllerResult.NOTHING_TO_DO;
         }
         RebalancePlanner planner = new RebalancePlanner(image, live);
-        for (PartitionId partition : ready) {
-            List<Integer> nodes = requireNonNull(planner.plan.get(partition));
-            while (nodes.size() < internal.minReplicas()) {
-                int added = planner.bestReplacementFor(NO_NODE, nodes).orElseThrow();
-                planner.change(nodes, () -> nodes.add(added));
-            }
-        }
+        ready.forEach(partition -> planner.grow(requireNonNull(planner.plan.get(partition)), internal.minReplicas()));
         return planner.decide(List.of());
     }
 
+    private ControllerResult balance() {
+        plan.values().forEach(this::leaveDrainedNodes);
+        repeatUntilStable(this::balanceReplicas);
+        repeatUntilStable(this::balanceLeaders);
+        return decide(List.of());
+    }
+
     /** Each step makes the racks or the counts strictly more even, so this ends. */
-    private void repeatUntilStable(Predicate<List<Integer>> step) {
+    private void repeatUntilStable(Predicate<Placement> step) {
         for (boolean moved = true; moved; ) {
             moved = false;
-            for (List<Integer> nodes : plan.values()) {
-                moved |= step.test(nodes);
+            for (Placement partition : plan.values()) {
+                moved |= step.test(partition);
             }
+        }
+    }
+
+    private void grow(Placement partition, int factor) {
+        List<Integer> nodes = partition.nodes();
+        while (nodes.size() < factor) {
+            if (nodes.containsAll(eligible)) {
+                throw new InvalidReplicationFactorException(
+                        "%s-%d cannot have %d replicas: the cluster has %s running and not drained, %s."
+                                .formatted(
+                                        partition.topic().name(),
+                                        partition.index(),
+                                        factor,
+                                        HumanFormat.count(eligible.size(), "broker"),
+                                        eligible));
+            }
+            int added = bestReplacementFor(NO_NODE, partition).orElseThrow(() -> noRoomFor(partition));
+            change(partition, () -> nodes.add(added));
+        }
+    }
+
+    /** Drops replicas on nodes that are down or drained first. The preferred leader stays if it can. */
+    private void shrink(Placement partition, int factor) {
+        List<Integer> nodes = partition.nodes();
+        while (nodes.size() > factor) {
+            Integer dropped = Collections.max(
+                    nodes,
+                    Comparator.<Integer, Boolean>comparing(node -> !eligible.contains(node))
+                            .thenComparingLong(node -> replicasInSameRack(node, node, nodes))
+                            .thenComparing(node -> nodes.indexOf(node) > 0)
+                            .thenComparingInt(node -> load(replicas, node)));
+            change(partition, () -> nodes.remove(dropped));
         }
     }
 
     /** If no other node can take a replica, it stays, and becomes the least preferred leader. */
-    private void leaveDrainedNodes(List<Integer> nodes) {
+    private void leaveDrainedNodes(Placement partition) {
+        List<Integer> nodes = partition.nodes();
         for (int node : nodes.stream().filter(drained::contains).toList()) {
-            Optional<Integer> successor = bestReplacementFor(node, nodes);
-            change(nodes, () -> {
+            Optional<Integer> successor = bestReplacementFor(node, partition);
+            change(partition, () -> {
                 nodes.remove(Integer.valueOf(node));
                 nodes.add(successor.orElse(node));
             });
         }
     }
 
-    private boolean balanceReplicas(List<Integer> nodes) {
+    private boolean balanceReplicas(Placement partition) {
+        List<Integer> nodes = partition.nodes();
         for (int rank = nodes.size() - 1; rank >= 0; rank--) {
             int node = nodes.get(rank);
-            int successor = bestReplacementFor(node, nodes).orElse(node);
+            int successor = bestReplacementFor(node, partition).orElse(node);
             long gain = replicasInSameRack(node, node, nodes) - replicasInSameRack(successor, node, nodes);
             if (eligible.contains(node)
                     && (gain > 0 || (gain == 0 && load(replicas, successor) + 1 < load(replicas, node)))) {
-                change(nodes, () -> nodes.set(nodes.indexOf(node), successor));
+                change(partition, () -> nodes.set(nodes.indexOf(node), successor));
                 return true;
             }
         }
         return false;
     }
 
-    private boolean balanceLeaders(List<Integer> nodes) {
+    private boolean balanceLeaders(Placement partition) {
+        List<Integer> nodes = partition.nodes();
         int first = nodes.get(0);
         int successor = nodes.stream()
                 .filter(eligible::contains)
@@ -144,16 +227,31 @@ final class RebalancePlanner {
                 .orElse(first);
         boolean better = eligible.contains(first) && load(leaders, successor) + 1 < load(leaders, first);
         if (better) {
-            change(nodes, () -> Collections.swap(nodes, 0, nodes.indexOf(successor)));
+            change(partition, () -> Collections.swap(nodes, 0, nodes.indexOf(successor)));
         }
         return better;
     }
 
-    private Optional<Integer> bestReplacementFor(int node, List<Integer> nodes) {
+    private Optional<Integer> bestReplacementFor(int node, Placement partition) {
+        List<Integer> nodes = partition.nodes();
         return eligible.stream()
                 .filter(other -> !nodes.contains(other))
+                .filter(other -> limits.hasRoom(other)
+                        || partition.running().contains(other)
+                        || InternalTopics.isInternal(partition.topic()))
                 .min(Comparator.<Integer>comparingLong(other -> replicasInSameRack(other, node, nodes))
                         .thenComparingInt(other -> load(replicas, other)));
+    }
+
+    private PolicyViolationException noRoomFor(Placement partition) {
+        return new PolicyViolationException(
+                "There is no room for a replica of %s-%d: that would take %s past the number of replicas that a node's heap has room for. Add a node, or give them more heap."
+                        .formatted(
+                                partition.topic().name(),
+                                partition.index(),
+                                HumanFormat.nodes(eligible.stream()
+                                        .filter(node -> !partition.nodes().contains(node))
+                                        .toList())));
     }
 
     private long replicasInSameRack(int candidate, int replaced, List<Integer> nodes) {
@@ -162,15 +260,20 @@ final class RebalancePlanner {
                 .count();
     }
 
-    private void change(List<Integer> nodes, Runnable edit) {
-        count(nodes, -1);
+    private void change(Placement partition, Runnable edit) {
+        count(partition, -1);
         edit.run();
-        count(nodes, 1);
+        count(partition, 1);
     }
 
-    private void count(List<Integer> nodes, int sign) {
-        leaders.merge(nodes.get(0), sign, Integer::sum);
-        nodes.forEach(node -> replicas.merge(node, sign, Integer::sum));
+    private void count(Placement partition, int sign) {
+        leaders.merge(partition.nodes().get(0), sign, Integer::sum);
+        for (int node : partition.nodes()) {
+            replicas.merge(node, sign, Integer::sum);
+            if (!partition.running().contains(node)) {
+                limits.add(node, sign);
+            }
+        }
     }
 
     private static int load(Map<Integer, Integer> counts, int node) {
@@ -180,17 +283,17 @@ final class RebalancePlanner {
     private ControllerResult decide(List<MetadataEvent> first) {
         ReassignmentBuilder changes = new ReassignmentBuilder(image);
         ControllerReply.Builder reply = ControllerReply.newBuilder();
-        plan.forEach((partition, nodes) -> {
-            TopicImage topic = image.topic(partition.topicId()).orElseThrow();
-            if (!nodes.equals(topic.targetOf(partition.index()))) {
-                changes.moveTo(partition, nodes);
+        for (Placement partition : plan.values()) {
+            List<Integer> before = partition.topic().targetOf(partition.index());
+            if (!partition.nodes().equals(before)) {
+                changes.moveTo(partition.id(), partition.nodes());
                 reply.addPlannedBuilder()
-                        .setTopic(topic.name())
+                        .setTopic(partition.topic().name())
                         .setIndex(partition.index())
-                        .addAllFromNodes(topic.targetOf(partition.index()))
-                        .addAllToNodes(nodes);
+                        .addAllFromNodes(before)
+                        .addAllToNodes(partition.nodes());
             }
-        });
+        }
         return new ControllerResult(
                 Stream.concat(first.stream(), changes.events().stream()).toList(), reply.build());
     }

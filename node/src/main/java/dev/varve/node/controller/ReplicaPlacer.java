@@ -63,7 +63,7 @@ final class ReplicaPlacer {
      * @param existing the nodes of the topic's partitions so far
      */
     List<List<Integer>> spread(List<List<Integer>> existing, int count, int replicationFactor, Set<Integer> running) {
-        List<Integer> registered = List.copyOf(image.nodes().keySet());
+        List<Integer> registered = image.brokers();
         Set<Integer> live = image.nodes().values().stream()
                 .filter(node -> running.contains(node.getNodeId()) && !node.getDrained())
                 .map(NodeInfo::getNodeId)

@@ -56,7 +56,24 @@ public record MetadataImage(
 
     /** The replication factor of a topic that does not set one. */
     public int defaultReplicas() {
-        return Math.min(nodes.size(), SAFE_REPLICAS);
+        return Math.min(brokers().size(), SAFE_REPLICAS);
+    }
+
+    /** The ids of the nodes that can hold topics' replicas, in order: all but the dedicated controllers. */
+    public List<Integer> brokers() {
+        return nodes.values().stream()
+                .filter(node -> !node.getControllerOnly())
+                .map(NodeInfo::getNodeId)
+                .toList();
+    }
+
+    /** The replicas of topics that a node runs, with those that are moving away from it. */
+    public int replicaCountOf(int nodeId) {
+        return (int) topics.values().stream()
+                .flatMap(topic -> topic.partitions().stream())
+                .flatMap(partition -> TopicImage.running(partition).stream())
+                .filter(replica -> replica.getReplica().getNodeId() == nodeId)
+                .count();
     }
 
     /** Whether the cluster has finalized that level. */
@@ -64,7 +81,7 @@ public record MetadataImage(
         return featureLevel >= level.number();
     }
 
-    /** @param action what needs the level, as the subject of a sentence */
+    /** Throws unless the cluster has that level. {@code action} says what needs it, as the subject of a sentence. */
     public void require(FeatureLevel level, String action) {
         if (!supports(level)) {
             throw new InvalidRequestException(

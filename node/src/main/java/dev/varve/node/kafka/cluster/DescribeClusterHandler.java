@@ -26,7 +26,8 @@ public record DescribeClusterHandler(ClusterState cluster) implements ApiHandler
                     .setErrorMessage("Varve has only broker endpoints; use bootstrap.servers."));
             return;
         }
-        response.setClusterId(cluster.clusterId()).setControllerId(cluster.controllerId());
+        response.setClusterId(cluster.clusterId())
+                .setControllerId(cluster.controllerId(context.connection().listener()));
         for (ClusterState.Broker broker : cluster.brokers(context.connection().listener())) {
             boolean down = !cluster.isListed(broker.id());
             if (!down || request.includeFencedBrokers()) {

@@ -19,6 +19,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.protocol.Errors;
@@ -73,9 +74,11 @@ public record ClusterState(
         return nodeId == self.getNodeId() || indirectLeaders.isHeard(nodeId);
     }
 
+    /** Empty for a dedicated controller, which clients are not told of. */
     public Optional<Broker> broker(int nodeId, String listener) {
         return Optional.ofNullable(
                         nodeId == self.getNodeId() ? self : image().nodes().get(nodeId))
+                .filter(node -> !node.getControllerOnly())
                 .flatMap(node -> node.getClientEndpointsList().stream()
                         .filter(endpoint -> endpoint.getListener().equals(listener))
                         .map(endpoint -> new Broker(
@@ -86,19 +89,26 @@ public record ClusterState(
                         .findFirst());
     }
 
-    /** All registered nodes that have this listener, and this node. */
+    /** All brokers that have this listener, this one even before it has registered. */
     public List<Broker> brokers(String listener) {
         Set<Integer> ids = new TreeSet<>(image().nodes().keySet());
         ids.add(self.getNodeId());
         return ids.stream().flatMap(id -> broker(id, listener).stream()).toList();
     }
 
-    /** The controller's id, or this node's during an election, since any node forwards commands. */
-    public int controllerId() {
-        return indirectLeaders
+    /**
+     * Where a client of this listener is to send commands: the controller if it is a broker that the client is told of,
+     * and otherwise one that is, since any node forwards commands. -1 if there is none.
+     */
+    public int controllerId(String listener) {
+        Optional<Integer> controller = indirectLeaders
                 .leaderOf(PartitionId.METADATA)
-                .map(announcement -> announcement.leader().nodeId())
-                .orElse(self.getNodeId());
+                .map(announcement -> announcement.leader().nodeId());
+        return Stream.of(controller.stream(), Stream.of(self.getNodeId()), image().nodes().keySet().stream())
+                .flatMap(ids -> ids)
+                .filter(id -> isListed(id) && broker(id, listener).isPresent())
+                .findFirst()
+                .orElse(-1);
     }
 
     /** Newer requests name a topic by its id, and leave the name empty. */

@@ -17,7 +17,6 @@ import java.util.stream.Stream;
 
 /** The values in force for a node's settings that have no constant default. Kafka always gives one for these, and tools parse it. */
 record EffectiveSettings(ServerConfig config, MetadataImage image) {
-    private static final int MAX_DEFAULT_REPLICAS = 3;
     private static final long HOUR_MS = 3_600_000;
 
     /** For a setting that nobody has set under this name. */
@@ -37,7 +36,7 @@ record EffectiveSettings(ServerConfig config, MetadataImage image) {
             case "security.inter.broker.protocol" -> protocolOf(config.peerListener());
             case "log.dir", "log.dirs" ->
                 config.dataDirectories().stream().map(Path::toString).collect(joining(","));
-            case "default.replication.factor" -> defaultReplicas();
+            case "default.replication.factor" -> image.defaultReplicas();
             case "log.retention.hours" -> inHours(TopicSetting.RETENTION_MS);
             case "log.roll.hours" -> inHours(TopicSetting.SEGMENT_MS);
             case "log.roll.jitter.hours" -> inHours(TopicSetting.SEGMENT_JITTER_MS);
@@ -58,15 +57,11 @@ record EffectiveSettings(ServerConfig config, MetadataImage image) {
             return Optional.empty();
         }
         int whenMade = Math.max(
-                defaultReplicas(),
-                Math.min(config.groups().replicationFactor(), image.nodes().size()));
+                image.defaultReplicas(),
+                Math.min(config.groups().replicationFactor(), image.brokers().size()));
         return Optional.of(String.valueOf(image.topic(OffsetsTopic.NAME)
                 .map(topic -> topic.targetOf(0).size())
                 .orElse(whenMade)));
-    }
-
-    private int defaultReplicas() {
-        return Math.min(image.nodes().size(), MAX_DEFAULT_REPLICAS);
     }
 
     /** Rounded up, so that a short limit does not read as 0. */

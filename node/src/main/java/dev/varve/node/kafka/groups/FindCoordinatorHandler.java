@@ -49,7 +49,7 @@ public final class FindCoordinatorHandler implements ApiHandler<FindCoordinatorR
     private synchronized CompletableFuture<?> offsetsTopic() {
         if (creation.isDone() && cluster.image().topic(OffsetsTopic.NAME).isEmpty()) {
             creation = topics.create(
-                    OffsetsTopic.creation(policy, cluster.image().nodes().size()), false, CREATE_TIMEOUT_MS);
+                    OffsetsTopic.creation(policy, cluster.image().brokers().size()), false, CREATE_TIMEOUT_MS);
         }
         return creation;
     }

@@ -139,8 +139,9 @@ public record MetadataHandler(ClusterState cluster, TopicCommands topics, boolea
 
     private MetadataResponseData response(
             MetadataRequestData request, RequestContext context, List<MetadataResponseTopic> found) {
-        MetadataResponseData response =
-                new MetadataResponseData().setClusterId(cluster.clusterId()).setControllerId(cluster.controllerId());
+        MetadataResponseData response = new MetadataResponseData()
+                .setClusterId(cluster.clusterId())
+                .setControllerId(cluster.controllerId(context.connection().listener()));
         for (ClusterState.Broker broker : cluster.brokers(context.connection().listener())) {
             if (cluster.isListed(broker.id())) {
                 response.brokers()
