@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import picocli.CommandLine;
@@ -17,6 +18,17 @@ class HelpTest {
     private static Stream<CommandLine> below(CommandLine command) {
         return Stream.concat(
                 Stream.of(command), command.getSubcommands().values().stream().flatMap(HelpTest::below));
+    }
+
+    @Test
+    void everyCommandThatPrintsAResultTakesJson() {
+        assertThat(below(Main.commandLine(""))
+                        .filter(command -> command.getSubcommands().isEmpty())
+                        .map(CommandLine::getCommandSpec)
+                        .filter(command -> command.findOption("--json") == null)
+                        .map(command -> command.qualifiedName()))
+                .as("the commands without --json, which have no result to print")
+                .containsExactlyInAnyOrder("varve dev", "varve server", "varve completion", "varve produce");
     }
 
     @ParameterizedTest

@@ -17,6 +17,7 @@ import dev.varve.proto.operations.FaultRequest;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.replication.Failures;
 import java.io.IOException;
+import java.io.PrintStream;
 import java.net.ConnectException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -94,7 +95,7 @@ final class ChaosFaults {
     /**
      * Injects and heals faults until this time. Returns the remaining problem if the cluster does not recover from one.
      */
-    Optional<String> run(long untilMs) throws IOException, InterruptedException {
+    Optional<String> run(long untilMs, PrintStream progress) throws IOException, InterruptedException {
         List<Kind> remaining = new ArrayList<>();
         while (workload.nowMs() < untilMs) {
             if (remaining.isEmpty()) {
@@ -114,7 +115,7 @@ final class ChaosFaults {
             if (problem.isPresent()) {
                 return problem;
             }
-            runRound(together, random);
+            runRound(together, random, progress);
             problem = destroysData ? awaitHealth() : Optional.empty();
             if (problem.isPresent()) {
                 return problem;
@@ -123,7 +124,8 @@ final class ChaosFaults {
         return awaitHealth();
     }
 
-    private void runRound(List<Kind> together, RandomGenerator random) throws IOException, InterruptedException {
+    private void runRound(List<Kind> together, RandomGenerator random, PrintStream progress)
+            throws IOException, InterruptedException {
         List<TimelinePage.FaultRound> begun = new ArrayList<>();
         for (Kind kind : together) {
             ChaosWorkload.TrackedPartition tracked =
@@ -136,7 +138,7 @@ final class ChaosFaults {
             int target = kind == Kind.SKEW ? skewedNode : random.nextInt(3) > 0 && leader > 0 ? leader : any;
             long fromMs = workload.nowMs();
             String description = inject(kind, target, tracked, new SplittableRandom(random.nextLong()));
-            System.out.printf("%6.1f s  %s%n", fromMs / 1e3, description);
+            progress.printf("%6.1f s  %s%n", fromMs / 1e3, description);
             begun.add(new TimelinePage.FaultRound(
                     kind.toString(), description, kind == Kind.KILL_ALL || kind == Kind.MOVE ? 0 : target, fromMs, 0));
         }
@@ -239,7 +241,7 @@ final class ChaosFaults {
                         .collect(joining("; "));
                 for (ChaosWorkload.TrackedPartition tracked :
                         problem.isEmpty() ? workload.trackedPartitions : List.<ChaosWorkload.TrackedPartition>of()) {
-                    ChaosCommand.readReplicas(cluster, tracked);
+                    FinalHistories.readReplicas(cluster.dataDirectories(), tracked);
                 }
             } catch (IOException | CommandException e) {
                 problem = Failures.describe(e);

@@ -2,7 +2,6 @@ package dev.varve.cli.chaos;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.stream.Collectors.toSet;
 
 import dev.varve.cli.client.ClusterOptions;
 import dev.varve.replication.Failures;
@@ -44,8 +43,7 @@ import org.apache.kafka.common.serialization.StringSerializer;
 /**
  * Runs a producer, a consumer group and an observer of leaders and log starts, and records all that they do and see.
  */
-final class ChaosWorkload implements AutoCloseable {
-    static final long RETENTION_MS = 5000;
+public final class ChaosWorkload implements AutoCloseable {
     private static final long SEND_EVERY_MS = 20;
     private static final long OBSERVE_EVERY_MS = 200;
     private static final int REQUEST_MS = 2000;
@@ -62,6 +60,7 @@ final class ChaosWorkload implements AutoCloseable {
         long endOffset;
         long readOffset;
         long committed;
+        long deletedBelow;
         int leader = -1;
         long observedMs;
 
@@ -71,18 +70,14 @@ final class ChaosWorkload implements AutoCloseable {
         }
     }
 
-    final List<TrackedPartition> trackedPartitions = List.of(
-            new TrackedPartition("plain", 0, new PartitionHistory.Guarantee.KeepAll()),
-            new TrackedPartition("plain", 1, new PartitionHistory.Guarantee.KeepAll()),
-            new TrackedPartition("buffered", 0, new PartitionHistory.Guarantee.KeepAll()),
-            new TrackedPartition("short", 0, new PartitionHistory.Guarantee.KeepForTime(RETENTION_MS)),
-            new TrackedPartition("compacted", 0, new PartitionHistory.Guarantee.KeepLatestPerKey()));
+    final List<TrackedPartition> trackedPartitions;
     final List<TimelinePage.Leader> leaders = new CopyOnWriteArrayList<>();
     final Admin admin;
 
     /** Errors that a client gave up on. Each one is a violation. */
     final Set<String> failures = ConcurrentHashMap.newKeySet();
 
+    private final List<WorkloadTopic> topics;
     private final Map<String, Object> settings;
     private final RandomGenerator random;
     private final List<Thread> threads = new ArrayList<>();
@@ -90,7 +85,12 @@ final class ChaosWorkload implements AutoCloseable {
     private volatile boolean producing = true;
     private volatile boolean running = true;
 
-    ChaosWorkload(String servers, long seed) {
+    public ChaosWorkload(String servers, long seed, List<WorkloadTopic> topics) {
+        this.topics = topics;
+        trackedPartitions = topics.stream()
+                .flatMap(topic -> IntStream.range(0, topic.partitions())
+                        .mapToObj(index -> new TrackedPartition(topic.name(), index, topic.guarantee())))
+                .toList();
         random = new SplittableRandom(~seed);
         settings = Map.of(
                 "bootstrap.servers",
@@ -114,25 +114,15 @@ final class ChaosWorkload implements AutoCloseable {
         admin = Admin.create(settings);
     }
 
-    void start() throws ExecutionException, InterruptedException {
+    /** Creates the topics, and starts the clients. */
+    public void start(int replicationFactor) throws ExecutionException, InterruptedException {
         // The main admin client has a short timeout, so it could retry this and be told that the topics exist.
         try (Admin slowAdmin = Admin.create(with(Map.of("request.timeout.ms", ClusterOptions.TIMEOUT_MS)))) {
             slowAdmin
-                    .createTopics(List.of(
-                            new NewTopic("plain", 2, (short) 3).configs(Map.of("segment.bytes", "32768")),
-                            new NewTopic("buffered", 1, (short) 3).configs(Map.of("flush.messages", "1000000")),
-                            new NewTopic("short", 1, (short) 3)
-                                    .configs(Map.of("retention.ms", Long.toString(RETENTION_MS))),
-                            new NewTopic("compacted", 1, (short) 3)
-                                    .configs(Map.of(
-                                            "cleanup.policy",
-                                            "compact",
-                                            "delete.retention.ms",
-                                            "1000",
-                                            "segment.ms",
-                                            "1000",
-                                            "min.cleanable.dirty.ratio",
-                                            "0"))))
+                    .createTopics(topics.stream()
+                            .map(topic -> new NewTopic(topic.name(), topic.partitions(), (short) replicationFactor)
+                                    .configs(topic.configs()))
+                            .toList())
                     .all()
                     .get();
         }
@@ -144,6 +134,26 @@ final class ChaosWorkload implements AutoCloseable {
 
     long nowMs() {
         return System.currentTimeMillis() - startMs;
+    }
+
+    private List<String> topicNames() {
+        return topics.stream().map(WorkloadTopic::name).toList();
+    }
+
+    /** The offset that the group has committed, which rises only while both writes and reads succeed. */
+    public long committed(TopicPartition partition) {
+        TrackedPartition tracked = trackedFor(partition);
+        synchronized (tracked) {
+            return tracked.committed;
+        }
+    }
+
+    /** Excuses the loss of the records below this offset, which the caller is about to delete. */
+    public void expectDeletion(TopicPartition partition, long below) {
+        TrackedPartition tracked = trackedFor(partition);
+        synchronized (tracked) {
+            tracked.deletedBelow = Math.max(tracked.deletedBelow, below);
+        }
     }
 
     void stopProducing() {
@@ -246,28 +256,23 @@ final class ChaosWorkload implements AutoCloseable {
                         100)),
                 new StringDeserializer(),
                 new StringDeserializer());
-        consumer.subscribe(
-                trackedPartitions.stream()
-                        .map(tracked -> tracked.partition.topic())
-                        .collect(toSet()),
-                new ConsumerRebalanceListener() {
-                    @Override
-                    public void onPartitionsRevoked(Collection<TopicPartition> partitions) {}
+        consumer.subscribe(topicNames(), new ConsumerRebalanceListener() {
+            @Override
+            public void onPartitionsRevoked(Collection<TopicPartition> partitions) {}
 
-                    @Override
-                    public void onPartitionsAssigned(Collection<TopicPartition> partitions) {
-                        for (TrackedPartition tracked : partitions.stream()
-                                .map(ChaosWorkload.this::trackedFor)
-                                .toList()) {
-                            synchronized (tracked) {
-                                PartitionHistory.Ownership ownership =
-                                        new PartitionHistory.Ownership(tracked.committed, new ArrayList<>());
-                                tracked.ownerships.add(ownership);
-                                ownerships.put(tracked.partition, ownership);
-                            }
-                        }
+            @Override
+            public void onPartitionsAssigned(Collection<TopicPartition> partitions) {
+                for (TrackedPartition tracked :
+                        partitions.stream().map(ChaosWorkload.this::trackedFor).toList()) {
+                    synchronized (tracked) {
+                        PartitionHistory.Ownership ownership =
+                                new PartitionHistory.Ownership(tracked.committed, new ArrayList<>());
+                        tracked.ownerships.add(ownership);
+                        ownerships.put(tracked.partition, ownership);
                     }
-                });
+                }
+            }
+        });
         while (running) {
             ConsumerRecords<String, String> records = consumer.poll(Duration.ofMillis(100));
             for (ConsumerRecord<String, String> record : records) {
@@ -309,10 +314,7 @@ final class ChaosWorkload implements AutoCloseable {
     private void observe() {
         while (running) {
             long askedMs = nowMs();
-            Set<String> topics = trackedPartitions.stream()
-                    .map(tracked -> tracked.partition.topic())
-                    .collect(toSet());
-            var unused = admin.describeTopics(topics, new DescribeTopicsOptions().timeoutMs(REQUEST_MS))
+            var unused = admin.describeTopics(topicNames(), new DescribeTopicsOptions().timeoutMs(REQUEST_MS))
                     .allTopicNames()
                     .whenComplete((described, failure) -> {
                         for (TrackedPartition tracked : trackedPartitions) {
@@ -361,7 +363,9 @@ final class ChaosWorkload implements AutoCloseable {
         synchronized (tracked) {
             return new PartitionHistory(
                     tracked.partition.toString(),
-                    tracked.guarantee,
+                    tracked.deletedBelow > 0
+                            ? new PartitionHistory.Guarantee.KeepFromOffset(tracked.deletedBelow)
+                            : tracked.guarantee,
                     List.copyOf(tracked.writes),
                     tracked.ownerships.stream()
                             .map(ownership -> new PartitionHistory.Ownership(

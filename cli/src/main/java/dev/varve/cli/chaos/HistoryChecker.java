@@ -44,8 +44,10 @@ public final class HistoryChecker {
             checker.checkRetention(retention.retentionMs());
         } else if (history.guarantee() instanceof PartitionHistory.Guarantee.KeepLatestPerKey) {
             checker.checkCompaction();
+        } else if (history.guarantee() instanceof PartitionHistory.Guarantee.KeepFromOffset kept) {
+            checker.checkAllIsKept(kept.offset());
         } else {
-            checker.checkAllIsKept();
+            checker.checkAllIsKept(0);
         }
         return List.copyOf(checker.found.values());
     }
@@ -97,18 +99,24 @@ public final class HistoryChecker {
         }
     }
 
-    private void checkAllIsKept() {
+    private void checkAllIsKept(long from) {
         Set<Long> read = history.ownerships().stream()
                 .flatMap(ownership -> ownership.reads().stream())
                 .map(PartitionHistory.Read::offset)
                 .collect(toSet());
         for (long offset : acknowledged.keySet()) {
-            requireEverywhere(offset);
+            if (offset >= from) {
+                requireEverywhere(offset);
+            }
             if (!read.contains(offset)) {
                 report(LOST, "the group never read offset %d", offset);
             }
         }
-        if (history.replicas().values().stream().distinct().count() > 1) {
+        if (history.replicas().values().stream()
+                        .map(records -> records.tailMap(from))
+                        .distinct()
+                        .count()
+                > 1) {
             report(
                     DIVERGED,
                     "the nodes %s do not all hold the same records",

@@ -23,6 +23,9 @@ public record PartitionHistory(
     public sealed interface Guarantee {
         record KeepAll() implements Guarantee {}
 
+        /** The records below this offset were deleted on request. */
+        record KeepFromOffset(long offset) implements Guarantee {}
+
         /** Time-based retention. By the end of the run, every record has expired. */
         record KeepForTime(long retentionMs) implements Guarantee {}
 

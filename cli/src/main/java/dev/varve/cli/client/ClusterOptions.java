@@ -24,6 +24,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import java.util.stream.Stream;
 import org.apache.kafka.common.config.ConfigDef;
 import org.jspecify.annotations.Nullable;
@@ -137,6 +139,34 @@ public final class ClusterOptions {
             status(StatusRequest.getDefaultInstance());
         }
         return connection().call(requireNonNull(answering), request, TIMEOUT_MS);
+    }
+
+    /** Like {@link #ask}, for a request that the controller carries out. It says so if there is none. */
+    public AdminResponse askController(AdminRequest request) {
+        ControllerWatch watch = watchController();
+        try {
+            return ask(request);
+        } finally {
+            watch.stop();
+        }
+    }
+
+    /**
+     * Waits for the result of an admin client's request, and says so if that is a wait for a controller. It can be for
+     * any request, because a node that has started without a controller serves no clients.
+     */
+    public <T> T await(Future<T> result) throws ExecutionException, InterruptedException {
+        ControllerWatch watch = watchController();
+        try {
+            return result.get();
+        } finally {
+            watch.stop();
+        }
+    }
+
+    /** The caller must stop it. */
+    public ControllerWatch watchController() {
+        return new ControllerWatch(connection(), answering != null ? answering : reachableNode());
     }
 
     /** Whether {@code --bootstrap-server} may refer to this node, judging by its port. */

@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import dev.varve.cli.client.ClusterOptions;
 import dev.varve.cli.client.CommandException;
 import dev.varve.cli.client.PartitionArgument;
+import dev.varve.cli.output.Output;
 import dev.varve.node.config.Address;
 import dev.varve.node.fault.FaultFormatter;
 import dev.varve.node.report.status.StatusReport;
@@ -39,6 +40,9 @@ final class DataLossConfirmation {
 
     @Mixin
     private final ClusterOptions cluster = new ClusterOptions();
+
+    @Mixin
+    final Output output = new Output();
 
     @Parameters(paramLabel = "PARTITION", converter = PartitionArgument.class, description = PartitionArgument.HELP)
     private PartitionName partition = PartitionName.getDefaultInstance();
@@ -104,8 +108,8 @@ final class DataLossConfirmation {
 
     void confirm() throws IOException {
         if (!yes) {
-            System.out.print("Type yes to go on: ");
-            System.out.flush();
+            output.progress().print("Type yes to go on: ");
+            output.progress().flush();
             String answer = new BufferedReader(new InputStreamReader(System.in, UTF_8)).readLine();
             if (answer == null || !answer.strip().equalsIgnoreCase("yes")) {
                 throw new CommandException("nothing was changed");

@@ -10,6 +10,7 @@ import dev.varve.proto.operations.UnsafeRecoveryRequest;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.raft.ForcedElectionEpochs;
 import java.io.IOException;
+import java.io.PrintStream;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -34,6 +35,9 @@ final class ForceLeaderCommand implements Callable<Integer> {
                             each -> each.replica().getLastLeaderChange().getEpoch())
                     .thenComparingLong(each -> each.replica().getEndOffset())
                     .thenComparingInt(each -> -each.replica().getHolesCount());
+
+    /** Records from {@code endOffset} on may have been lost. */
+    record Forced(String partition, int leader, long endOffset) {}
 
     @Mixin
     private final DataLossConfirmation confirmation = new DataLossConfirmation();
@@ -64,21 +68,22 @@ final class ForceLeaderCommand implements Callable<Integer> {
                 .orElseThrow(
                         () -> new CommandException(confirmation.name() + " has been forced as often as it can be"));
 
-        System.out.println(confirmation.name() + " has no leader.");
+        PrintStream progress = confirmation.output.progress();
+        progress.println(confirmation.name() + " has no leader.");
         Map<Integer, String> lines = new TreeMap<>();
         partition.getNodesList().forEach(node -> lines.put(node, "cannot be reached"));
         replicas.forEach(each -> lines.put(each.node(), describe(each.replica())));
-        lines.forEach((node, line) -> System.out.printf("  node %d %s%n", node, Text.oneLine(line)));
-        System.out.printf("Node %d would lead alone, and every other replica would be rebuilt from it.%n", best.node());
-        System.out.println(
+        lines.forEach((node, line) -> progress.printf("  node %d %s%n", node, Text.oneLine(line)));
+        progress.printf("Node %d would lead alone, and every other replica would be rebuilt from it.%n", best.node());
+        progress.println(
                 best.replica().getEndOffset() == 0
                         ? "It holds nothing, so all records would be lost, and offsets would begin again at 0."
                         : "Records from offset %d on, and any that it holds from a deposed leader, may have been acknowledged otherwise: they would be lost, and their offsets used again."
                                 .formatted(best.replica().getEndOffset()));
         if (partition.getPartition().getTopic().equals(PartitionId.METADATA_TOPIC)) {
-            System.out.println("Here those are the latest changes to topics, settings and assignments.");
+            progress.println("Here those are the latest changes to topics, settings and assignments.");
         }
-        System.out.println("If the missing replicas can come back, wait for them, and lose nothing.");
+        progress.println("If the missing replicas can come back, wait for them, and lose nothing.");
         confirmation.confirm();
 
         confirmation.execute(
@@ -87,7 +92,9 @@ final class ForceLeaderCommand implements Callable<Integer> {
             throw new CommandException(
                     "node %d was forced, but does not lead yet; see 'varve cluster status'".formatted(best.node()));
         }
-        System.out.printf("Node %d leads %s.%n", best.node(), confirmation.name());
+        confirmation.output.print(
+                new Forced(confirmation.name(), best.node(), best.replica().getEndOffset()),
+                "Node %d leads %s.".formatted(best.node(), confirmation.name()));
         return 0;
     }
 

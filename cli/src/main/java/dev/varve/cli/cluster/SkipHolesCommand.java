@@ -24,6 +24,8 @@ import picocli.CommandLine.Mixin;
                 "Gives up the damaged records of a partition that no running replica has, so that readers can pass. It asks first.",
         footer = "%nExample: varve cluster skip-holes orders-0")
 final class SkipHolesCommand implements Callable<Integer> {
+    record Skipped(String partition, List<Integer> nodes, boolean finished) {}
+
     @Mixin
     private final DataLossConfirmation confirmation = new DataLossConfirmation();
 
@@ -39,22 +41,36 @@ final class SkipHolesCommand implements Callable<Integer> {
             throw new CommandException("no running replica of " + confirmation.name() + " knows of a hole");
         }
         confirmation.requireNoneIsMerelyCutOff(status);
-        damaged.forEach(each -> System.out.printf(
-                "Node %d lacks %s.%n",
-                each.node(), StatusReport.describe(each.replica().getHolesList())));
+        damaged.forEach(each -> confirmation
+                .output
+                .progress()
+                .printf(
+                        "Node %d lacks %s.%n",
+                        each.node(), StatusReport.describe(each.replica().getHolesList())));
         List<Integer> absent = new ArrayList<>(partition.getNodesList());
         DataLossConfirmation.replicasIn(status).stream()
                 .filter(each -> each.replica().getProblem().isEmpty())
                 .forEach(each -> absent.remove(Integer.valueOf(each.node())));
-        System.out.println("Those that no running replica has would be gone for good."
-                + (absent.isEmpty()
-                        ? ""
-                        : " The nodes " + absent + " may still have them, and would then differ from the others."));
+        confirmation
+                .output
+                .progress()
+                .println("Those that no running replica has would be gone for good."
+                        + (absent.isEmpty()
+                                ? ""
+                                : " The nodes " + absent
+                                        + " may still have them, and would then differ from the others."));
         confirmation.confirm();
 
         skipOn(damaged);
-        System.out.println(
-                confirmation.await(now -> withHoles(now).isEmpty())
+        boolean finished = confirmation.await(now -> withHoles(now).isEmpty());
+        confirmation.output.print(
+                new Skipped(
+                        confirmation.name(),
+                        damaged.stream()
+                                .map(DataLossConfirmation.NodeReplica::node)
+                                .toList(),
+                        finished),
+                finished
                         ? confirmation.name() + " has no holes now."
                         : "The segments are still being rewritten; see 'varve cluster status'.");
         return 0;

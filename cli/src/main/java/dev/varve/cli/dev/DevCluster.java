@@ -8,11 +8,14 @@ import dev.varve.proto.operations.Fault;
 import dev.varve.proto.operations.FaultRequest;
 import dev.varve.proto.operations.FaultResponse;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
 /**
  * Supervises the node processes of a local cluster, and kills, pauses, wipes and restarts them on request. Thread-safe.
@@ -36,6 +39,10 @@ public final class DevCluster {
     public DevCluster(List<DevNode> nodes, Consumer<DevNode> onExit) {
         this.nodes = nodes;
         this.onExit = onExit;
+    }
+
+    public Map<Integer, Path> dataDirectories() {
+        return nodes.stream().collect(Collectors.toMap(DevNode::id, DevNode::dataDirectory));
     }
 
     public String bootstrapServers() {

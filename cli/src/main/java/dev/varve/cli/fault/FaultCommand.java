@@ -260,13 +260,15 @@ public final class FaultCommand {
     int list(@Mixin FaultTargets targets) {
         FaultTargets.Answers answers =
                 targets.askAll(FaultRequest.newBuilder().setList(true).build());
-        answers.faults().forEach(fault -> System.out.println(FaultFormatter.sentence(fault)));
-        if (answers.faults().isEmpty()) {
-            System.out.println(
-                    answers.unanswered().isEmpty()
-                            ? "No fault is in force."
-                            : "No fault is in force on the nodes that answered.");
-        }
+        targets.output.print(answers.toJson(), () -> {
+            answers.faults().forEach(fault -> System.out.println(FaultFormatter.sentence(fault)));
+            if (answers.faults().isEmpty()) {
+                System.out.println(
+                        answers.unanswered().isEmpty()
+                                ? "No fault is in force."
+                                : "No fault is in force on the nodes that answered.");
+            }
+        });
         return answers.reportUnanswered();
     }
 
@@ -277,8 +279,10 @@ public final class FaultCommand {
     int heal(@Mixin FaultTargets targets) {
         FaultTargets.Answers answers =
                 targets.askAll(FaultRequest.newBuilder().setHeal(true).build());
-        System.out.println("Healed " + HumanFormat.count(answers.faults().size(), "fault")
-                + (answers.unanswered().isEmpty() ? "." : " on the nodes that answered."));
+        targets.output.print(
+                answers.toJson(),
+                "Healed " + HumanFormat.count(answers.faults().size(), "fault")
+                        + (answers.unanswered().isEmpty() ? "." : " on the nodes that answered."));
         return answers.reportUnanswered();
     }
 }

@@ -7,6 +7,7 @@ import dev.varve.cli.client.ClusterOptions;
 import dev.varve.cli.client.CommandException;
 import dev.varve.cli.dev.DevControl;
 import dev.varve.cli.output.ExitStatus;
+import dev.varve.cli.output.Output;
 import dev.varve.node.config.Address;
 import dev.varve.node.fault.DevClusterClient;
 import dev.varve.node.fault.FaultFormatter;
@@ -43,6 +44,9 @@ final class FaultTargets {
     @Mixin
     private final ClusterOptions cluster = new ClusterOptions();
 
+    @Mixin
+    final Output output = new Output();
+
     @Option(
             names = "--dir",
             paramLabel = "DIR",
@@ -63,11 +67,12 @@ final class FaultTargets {
 
     /** Injects each fault and prints its result. Returns the exit code, or throws if all have failed. */
     int injectAll(List<Fault> faults) {
+        List<String> done = new ArrayList<>();
         Map<Fault, CommandException> failed = new LinkedHashMap<>();
         for (Fault fault : faults) {
             try {
                 String note = inject(fault).getNote();
-                System.out.println(note.isEmpty() ? FaultFormatter.sentence(fault) : Text.oneLine(note));
+                done.add(note.isEmpty() ? FaultFormatter.sentence(fault) : Text.oneLine(note));
             } catch (CommandException e) {
                 failed.put(fault, e);
             }
@@ -75,8 +80,11 @@ final class FaultTargets {
         if (failed.size() == faults.size()) {
             throw failed.values().iterator().next();
         }
-        failed.forEach(
-                (fault, e) -> System.err.println("varve: " + FaultFormatter.unconfirmed(fault, Failures.describe(e))));
+        List<String> unconfirmed = failed.entrySet().stream()
+                .map(each -> FaultFormatter.unconfirmed(each.getKey(), Failures.describe(each.getValue())))
+                .toList();
+        output.print(Map.of("faults", done, "unconfirmed", unconfirmed), () -> done.forEach(System.out::println));
+        unconfirmed.forEach(each -> System.err.println("varve: " + each));
         return failed.isEmpty() ? 0 : ExitStatus.FOUND_PROBLEM;
     }
 
@@ -96,6 +104,15 @@ final class FaultTargets {
 
     /** The faults that the nodes reported, and for each node that did not answer, the reason. */
     record Answers(List<Fault> faults, SortedMap<Integer, String> unanswered) {
+        /** With the field names of the HTTP API. */
+        Map<String, Object> toJson() {
+            return Map.of(
+                    "faults",
+                    faults.stream().map(FaultFormatter::sentence).toList(),
+                    "silentNodes",
+                    unanswered.keySet());
+        }
+
         /** Warns about each node that did not answer, and returns the exit code. */
         int reportUnanswered() {
             unanswered.forEach((node, reason) ->

@@ -6,6 +6,7 @@ import dev.varve.cli.client.ClusterOptions;
 import dev.varve.cli.client.CommandException;
 import dev.varve.cli.client.GroupOption;
 import dev.varve.cli.output.ExitStatus;
+import dev.varve.cli.output.Output;
 import dev.varve.cli.output.Table;
 import dev.varve.node.util.HumanFormat;
 import dev.varve.node.util.Json;
@@ -40,7 +41,7 @@ public final class GroupCommand {
         List<GroupReport> reports = new ArrayList<>();
         try (Admin admin = Admin.create(cluster.clientSettings())) {
             GroupReport.Loader loader = new GroupReport.Loader(admin, cluster);
-            for (String group : admin.listGroups().all().get().stream()
+            for (String group : cluster.await(admin.listGroups().all()).stream()
                     .map(GroupListing::groupId)
                     .sorted()
                     .toList()) {
@@ -121,14 +122,14 @@ public final class GroupCommand {
             name = "delete",
             description = "Deletes a group that has no members, with its offsets.",
             footer = "%nExample: varve group delete billing")
-    void delete(@Mixin ClusterOptions cluster, @Mixin GroupOption group)
+    void delete(@Mixin ClusterOptions cluster, @Mixin GroupOption group, @Mixin Output output)
             throws ExecutionException, InterruptedException {
         String name = group.required();
         try (Admin admin = Admin.create(cluster.clientSettings())) {
             requireNoMembers(admin, name);
             admin.deleteConsumerGroups(List.of(name)).all().get();
         }
-        System.out.println("Deleted " + Text.oneLine(name) + ".");
+        output.print(Map.of("group", name, "deleted", true), "Deleted " + Text.oneLine(name) + ".");
     }
 
     static void requireNoMembers(Admin admin, String group) throws ExecutionException, InterruptedException {

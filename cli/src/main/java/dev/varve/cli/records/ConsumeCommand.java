@@ -7,7 +7,9 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.varve.cli.client.ClusterOptions;
 import dev.varve.cli.client.CommandException;
+import dev.varve.cli.client.ControllerWatch;
 import dev.varve.cli.client.TopicOption;
+import dev.varve.node.util.Json;
 import java.io.BufferedOutputStream;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -73,6 +75,11 @@ public final class ConsumeCommand implements Callable<Integer> {
     @Option(names = "--key-separator", paramLabel = "TEXT", description = "Print each key and this before its value.")
     private @Nullable String keySeparator;
 
+    @Option(
+            names = "--json",
+            description = "Print each record as one JSON object a line, with its offset, time and headers.")
+    private boolean json;
+
     private volatile boolean interrupted;
 
     @Override
@@ -98,8 +105,10 @@ public final class ConsumeCommand implements Callable<Integer> {
             closed.completeOnTimeout(null, CLOSE_MS, MILLISECONDS).join();
         }));
         try (var consumer = new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
-            List<TopicPartition> partitions =
-                    partitionsToRead(name, consumer.partitionsFor(name).size());
+            ControllerWatch watch = cluster.watchController();
+            int count = consumer.partitionsFor(name).size();
+            watch.stop();
+            List<TopicPartition> partitions = partitionsToRead(name, count);
             if (group != null) {
                 consumer.subscribe(List.of(name), new StartingPoints(consumer));
             } else {
@@ -146,12 +155,7 @@ public final class ConsumeCommand implements Callable<Integer> {
                 if (left-- <= 0) {
                     break;
                 }
-                if (keySeparator != null) {
-                    output.writeBytes(Objects.requireNonNullElse(record.key(), NULL));
-                    output.print(keySeparator);
-                }
-                output.writeBytes(Objects.requireNonNullElse(record.value(), NULL));
-                output.write('\n');
+                print(record, output);
                 printed.put(
                         new TopicPartition(record.topic(), record.partition()),
                         new OffsetAndMetadata(record.offset() + 1, record.leaderEpoch(), ""));
@@ -160,6 +164,19 @@ public final class ConsumeCommand implements Callable<Integer> {
                 commit(consumer, printed);
             }
         }
+    }
+
+    private void print(ConsumerRecord<byte[], byte[]> record, PrintStream output) {
+        if (json) {
+            output.writeBytes(Json.line(ConsumedRecord.of(record)));
+            return;
+        }
+        if (keySeparator != null) {
+            output.writeBytes(Objects.requireNonNullElse(record.key(), NULL));
+            output.print(keySeparator);
+        }
+        output.writeBytes(Objects.requireNonNullElse(record.value(), NULL));
+        output.write('\n');
     }
 
     private static void commit(KafkaConsumer<byte[], byte[]> consumer, Map<TopicPartition, OffsetAndMetadata> printed) {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.varve.cli.client.ClusterOptions;
 import dev.varve.cli.client.CommandException;
+import dev.varve.cli.client.ControllerWatch;
 import dev.varve.cli.client.TopicOption;
 import dev.varve.node.util.HumanFormat;
 import dev.varve.node.util.Text;
@@ -66,11 +67,16 @@ public final class ProduceCommand implements Callable<Integer> {
         settings.put("request.timeout.ms", ClusterOptions.TIMEOUT_MS / 3);
         settings.put("delivery.timeout.ms", ClusterOptions.TIMEOUT_MS);
         LineReader lines = new LineReader(System.in, MAX_LINE_BYTES);
+        // Only the first write can need a controller: for a producer id, or to create the topic.
+        ControllerWatch watch = null;
         try (Producer<byte[], byte[]> producer =
                 new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer())) {
             for (byte[] line; failure.get() == null && (line = lines.next()) != null; ) {
                 long number = lines.number();
+                ControllerWatch firstWrite = watch == null ? cluster.watchController() : watch;
+                watch = firstWrite;
                 var unused = producer.send(recordOf(name, line, number), (written, error) -> {
+                    firstWrite.stop();
                     if (error == null) {
                         acknowledged.incrementAndGet();
                     } else {

@@ -5,6 +5,7 @@ import static dev.varve.node.util.HumanFormat.count;
 import dev.varve.cli.client.ClusterOptions;
 import dev.varve.cli.client.CommandException;
 import dev.varve.cli.client.TopicOption;
+import dev.varve.cli.output.Output;
 import dev.varve.node.config.TopicSetting;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.config.Units;
@@ -20,7 +21,6 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ExecutionException;
-import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.AlterConfigsOptions;
@@ -29,9 +29,6 @@ import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.CreateTopicsResult;
 import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.admin.NewTopic;
-import org.apache.kafka.clients.admin.TopicDescription;
-import org.apache.kafka.common.Node;
-import org.apache.kafka.common.TopicPartitionInfo;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.TopicExistsException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
@@ -46,6 +43,13 @@ import picocli.CommandLine.Option;
         description = "Creates, lists, describes, alters and deletes topics.",
         footer = "%nExample: varve topic create orders")
 public final class TopicCommand {
+    /** The counts are null if the topic existed already. */
+    record Created(
+            String topic,
+            boolean created,
+            @Nullable Integer partitions,
+            @Nullable Integer replicationFactor) {}
+
     @Command(
             name = "create",
             description = "Creates a topic.",
@@ -66,23 +70,27 @@ public final class TopicCommand {
                             description = "A topic setting, such as retention.ms=7d. May be repeated.")
                     @Nullable
                     Map<String, String> given,
-            @Option(names = "--if-not-exists", description = "Succeed if the topic exists already.") boolean mayExist)
+            @Option(names = "--if-not-exists", description = "Succeed if the topic exists already.") boolean mayExist,
+            @Mixin Output output)
             throws ExecutionException, InterruptedException {
         String name = topic.required();
         Map<String, String> settings = Units.expand(given == null ? Map.of() : given);
         try (Admin admin = Admin.create(cluster.clientSettings())) {
             CreateTopicsResult result =
                     admin.createTopics(List.of(new NewTopic(name, partitions, replicas).configs(settings)));
-            int replicationFactor = result.replicationFactor(name).get();
-            System.out.printf(
-                    "Created %s with %s of %s.%n",
-                    name, count(result.numPartitions(name).get(), "partition"), count(replicationFactor, "replica"));
+            int replicationFactor = cluster.await(result.replicationFactor(name));
+            int total = result.numPartitions(name).get();
+            output.print(
+                    new Created(name, true, total, replicationFactor),
+                    "Created %s with %s of %s."
+                            .formatted(name, count(total, "partition"), count(replicationFactor, "replica")));
             warnings(replicationFactor, result.config(name).get())
                     .forEach(warning -> System.err.println("Warning: " + warning));
         } catch (ExecutionException e) {
             if (!(mayExist && e.getCause() instanceof TopicExistsException)) {
                 throw e;
             }
+            output.print(new Created(name, false, null, null), () -> {});
         }
     }
 
@@ -142,21 +150,19 @@ public final class TopicCommand {
             throw topic.usageError("Nothing to change: give --config, --delete-config or --partitions");
         }
         try (Admin admin = Admin.create(cluster.clientSettings())) {
-            Map<String, String> settings = settingsOf(admin, Set.of(name)).getOrDefault(name, new TreeMap<>());
+            Map<String, String> settings =
+                    settingsOf(cluster, admin, Set.of(name)).getOrDefault(name, new TreeMap<>());
             if (partitions.isPresent()) {
                 // The settings are checked first, so that a mistake in either half changes nothing.
-                admin.incrementalAlterConfigs(
+                cluster.await(admin.incrementalAlterConfigs(
                                 Map.of(resource(name), changes), new AlterConfigsOptions().validateOnly(true))
-                        .all()
-                        .get();
-                admin.createPartitions(Map.of(name, NewPartitions.increaseTo(partitions.get())))
-                        .all()
-                        .get();
+                        .all());
+                cluster.await(admin.createPartitions(Map.of(name, NewPartitions.increaseTo(partitions.get())))
+                        .all());
             }
             try {
-                admin.incrementalAlterConfigs(Map.of(resource(name), changes))
-                        .all()
-                        .get();
+                cluster.await(admin.incrementalAlterConfigs(Map.of(resource(name), changes))
+                        .all());
             } catch (ExecutionException e) {
                 if (partitions.isEmpty()) {
                     throw e;
@@ -178,15 +184,16 @@ public final class TopicCommand {
                         + partitions
                                 .map(total -> ", which now has " + count(total, "partition"))
                                 .orElse("") + ".");
-                printSettings(settings);
+                TopicReport.printSettings(settings);
             }
         }
     }
 
     @Command(name = "list", description = "Prints the topics' names.", footer = "%nExample: varve topic list")
-    void list(@Mixin ClusterOptions cluster) throws ExecutionException, InterruptedException {
+    void list(@Mixin ClusterOptions cluster, @Mixin Output output) throws ExecutionException, InterruptedException {
         try (Admin admin = Admin.create(cluster.clientSettings())) {
-            new TreeSet<>(admin.listTopics().names().get()).forEach(System.out::println);
+            Set<String> names = new TreeSet<>(cluster.await(admin.listTopics().names()));
+            output.print(Map.of("topics", names), () -> names.forEach(System.out::println));
         }
     }
 
@@ -194,36 +201,34 @@ public final class TopicCommand {
             name = "describe",
             description = "Shows a topic's settings, leaders and replicas, or every topic's.",
             footer = "%nExample: varve topic describe orders")
-    void describe(@Mixin ClusterOptions cluster, @Mixin TopicOption topic)
+    void describe(@Mixin ClusterOptions cluster, @Mixin TopicOption topic, @Mixin Output output)
             throws ExecutionException, InterruptedException {
         Optional<String> only = topic.given();
         try (Admin admin = Admin.create(cluster.clientSettings())) {
-            Set<String> names = admin.listTopics().names().get();
+            Set<String> names = cluster.await(admin.listTopics().names());
             if (only.isPresent() && !names.contains(only.get())) {
                 throw TopicOption.unknown(only.get());
             }
             Map<String, Map<String, String>> settings =
-                    settingsOf(admin, only.map(Set::of).orElse(names));
-            String separator = "";
-            for (TopicDescription description : new TreeMap<>(
+                    settingsOf(cluster, admin, only.map(Set::of).orElse(names));
+            List<TopicReport> reports = new TreeMap<>(
                             admin.describeTopics(only.map(Set::of).orElse(names))
                                     .allTopicNames()
                                     .get())
-                    .values()) {
-                System.out.print(separator);
-                print(description, settings.getOrDefault(description.name(), Map.of()));
-                separator = "\n";
-            }
+                    .values().stream()
+                            .map(each -> TopicReport.of(each, settings.getOrDefault(each.name(), Map.of())))
+                            .toList();
+            output.print(Map.of("topics", reports), () -> TopicReport.print(reports));
         }
     }
 
     /** Each topic's own settings, without defaults. */
-    private static Map<String, Map<String, String>> settingsOf(Admin admin, Set<String> topics)
+    private static Map<String, Map<String, String>> settingsOf(ClusterOptions cluster, Admin admin, Set<String> topics)
             throws ExecutionException, InterruptedException {
         Map<String, Map<String, String>> all = new HashMap<>();
-        admin.describeConfigs(topics.stream().map(TopicCommand::resource).toList())
-                .all()
-                .get()
+        cluster.await(admin.describeConfigs(
+                                topics.stream().map(TopicCommand::resource).toList())
+                        .all())
                 .forEach((topic, config) -> config.entries().stream()
                         .filter(entry -> entry.source() == ConfigEntry.ConfigSource.DYNAMIC_TOPIC_CONFIG)
                         .forEach(entry -> all.computeIfAbsent(topic.name(), unused -> new TreeMap<>())
@@ -235,31 +240,6 @@ public final class TopicCommand {
         return new ConfigResource(ConfigResource.Type.TOPIC, topic);
     }
 
-    private static void printSettings(Map<String, String> settings) {
-        settings.forEach((name, value) -> System.out.println("  " + name + "=" + value));
-    }
-
-    private static void print(TopicDescription topic, Map<String, String> settings) {
-        System.out.printf(
-                "%s: %s of %s, id %s%n",
-                topic.name(),
-                count(topic.partitions().size(), "partition"),
-                count(topic.partitions().get(0).replicas().size(), "replica"),
-                topic.topicId());
-        printSettings(settings);
-        String row = "  %-9s  %-6s  %-12s  %s%n";
-        System.out.printf(row, "PARTITION", "LEADER", "REPLICAS", "IN SYNC");
-        for (TopicPartitionInfo partition : topic.partitions()) {
-            Node leader = partition.leader();
-            System.out.printf(
-                    row,
-                    partition.partition(),
-                    leader == null || leader.isEmpty() ? "none" : leader.id(),
-                    ids(partition.replicas()),
-                    ids(partition.isr()));
-        }
-    }
-
     @Command(
             name = "delete",
             description = "Deletes a topic and all its records.",
@@ -267,12 +247,13 @@ public final class TopicCommand {
     void delete(
             @Mixin ClusterOptions cluster,
             @Mixin TopicOption topic,
-            @Option(names = "--if-exists", description = "Succeed if there is no such topic.") boolean mayBeAbsent)
+            @Option(names = "--if-exists", description = "Succeed if there is no such topic.") boolean mayBeAbsent,
+            @Mixin Output output)
             throws ExecutionException, InterruptedException {
         String name = topic.required();
         try (Admin admin = Admin.create(cluster.clientSettings())) {
-            admin.deleteTopics(List.of(name)).all().get();
-            System.out.println("Deleted " + name + ".");
+            cluster.await(admin.deleteTopics(List.of(name)).all());
+            output.print(Map.of("topic", name, "deleted", true), "Deleted " + name + ".");
         } catch (ExecutionException e) {
             if (!(e.getCause() instanceof UnknownTopicOrPartitionException)) {
                 throw e;
@@ -280,10 +261,7 @@ public final class TopicCommand {
             if (!mayBeAbsent) {
                 throw TopicOption.unknown(name);
             }
+            output.print(Map.of("topic", name, "deleted", false), () -> {});
         }
-    }
-
-    private static String ids(List<Node> nodes) {
-        return nodes.isEmpty() ? "-" : nodes.stream().map(Node::idString).collect(Collectors.joining(","));
     }
 }

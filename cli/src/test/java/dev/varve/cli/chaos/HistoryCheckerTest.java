@@ -59,6 +59,16 @@ class HistoryCheckerTest {
     }
 
     @Test
+    void onlyRecordsBelowARequestedDeletionMayBeGone() {
+        guarantee = new PartitionHistory.Guarantee.KeepFromOffset(4);
+        replicas.get(1).headMap(4L).clear();
+        assertThat(kinds()).isEmpty();
+
+        replicas.values().forEach(records -> records.remove(4L));
+        assertThat(kinds()).containsExactly(LOST);
+    }
+
+    @Test
     void aRecordThatTheGroupSkippedIsLost() {
         reads.remove(4);
         assertThat(kinds()).containsExactly(LOST);

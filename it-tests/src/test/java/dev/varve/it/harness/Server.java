@@ -32,7 +32,7 @@ public final class Server {
     public final Path data;
     public final Map<String, Object> settings = new LinkedHashMap<>();
 
-    /** Whether the next start is a {@code varve server} process. Signals and the three fields below need one. */
+    /** Whether the next start is a {@code varve server} process. Signals and the four fields below need one. */
     public boolean ownProcess;
 
     /** As for {@code ulimit -n}; 0 leaves it alone. */
@@ -42,6 +42,9 @@ public final class Server {
     public List<String> wrapper = List.of();
 
     public String jvmFlags = "";
+
+    /** The launcher of another release, to run in place of this build. */
+    public @Nullable Path launcher;
 
     private final Path home;
     private @Nullable Process process;
@@ -88,6 +91,10 @@ public final class Server {
 
     public ProcessBuilder command() throws IOException {
         ProcessBuilder builder = Processes.varve("server", settingsFile());
+        if (launcher != null) {
+            builder.command().set(0, launcher.toString());
+            builder.environment().remove("VARVE_JAR");
+        }
         builder.command().addAll(0, wrapper);
         if (fileLimit > 0) {
             builder.command().addAll(0, List.of("bash", "-c", "ulimit -n " + fileLimit + " && exec \"$@\"", "bash"));
@@ -105,7 +112,7 @@ public final class Server {
                     .start();
             logs.add(() -> Files.readString(log));
         } else {
-            assertThat(fileLimit == 0 && wrapper.isEmpty() && jvmFlags.isEmpty())
+            assertThat(fileLimit == 0 && wrapper.isEmpty() && jvmFlags.isEmpty() && launcher == null)
                     .as("only a process has limits of its own")
                     .isTrue();
             process = null;

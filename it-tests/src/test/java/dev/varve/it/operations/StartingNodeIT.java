@@ -66,6 +66,19 @@ class StartingNodeIT {
                     "cluster", "status", "--bootstrap-server", "127.0.0.1:" + (port + 3), "--command-config", login);
             assertThat(afterLogin.status()).as(afterLogin.errors()).isEqualTo(3);
             assertThat(afterLogin.output()).contains("unreachable");
+            Path impatient = Files.write(
+                    directory.resolve("impatient.properties"),
+                    List.of("default.api.timeout.ms=3000", "request.timeout.ms=3000"));
+            assertThat(Commands.varve(
+                                    "topic",
+                                    "create",
+                                    "orders",
+                                    "--bootstrap-server",
+                                    "127.0.0.1:" + port,
+                                    "--command-config",
+                                    impatient)
+                            .errors())
+                    .startsWith("varve: waiting for a controller: too few of its voters can be reached");
             assertServesOnceTheOtherVoterRuns(restarted);
         }
     }

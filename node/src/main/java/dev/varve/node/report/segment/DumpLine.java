@@ -168,7 +168,8 @@ public sealed interface DumpLine {
                 Math.max(0, record.headerCount() - Content.MAX_HEADERS));
     }
 
-    private static @Nullable Object decode(@Nullable ByteBuffer bytes) {
+    /** Null, text, or {@link Binary} if the bytes are not UTF-8. */
+    static @Nullable Object decode(@Nullable ByteBuffer bytes) {
         try {
             return bytes == null
                     ? null
