@@ -30,6 +30,7 @@ import dev.varve.node.management.Membership;
 import dev.varve.node.management.ReplicaQueryClient;
 import dev.varve.node.management.ReplicaReportCollector;
 import dev.varve.node.metadata.MetadataCatchUp;
+import dev.varve.node.metadata.MetadataQuorum;
 import dev.varve.node.metadata.MetadataReadBarrier;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metrics.Meters;
@@ -40,7 +41,6 @@ import dev.varve.node.rpc.RpcServer;
 import dev.varve.node.security.Security;
 import dev.varve.node.security.TlsContexts;
 import dev.varve.node.util.ThreadPools;
-import dev.varve.proto.admin.ImageProgress;
 import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.replication.PartitionId;
@@ -55,7 +55,6 @@ import dev.varve.replication.peer.PeerTls;
 import dev.varve.replication.replica.budget.CleanerPermit;
 import dev.varve.replication.replica.budget.HeapBudgets;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Executor;
 
@@ -82,6 +81,7 @@ final class NodeComponents {
     final NodeInfo self;
     final MetadataView metadata;
     final ClusterBootstrap bootstrap;
+    final MetadataQuorum quorum;
     final PeerNetwork peers;
     final ControllerClient controller;
     final NodeActors actors;
@@ -119,6 +119,8 @@ final class NodeComponents {
                 metadata,
                 name -> threads.create(name, base.loops().count()));
         bootstrap = new ClusterBootstrap(self, voters, directories.bootstrap(), directories::join);
+        quorum = new MetadataQuorum(self, directories.metadataHome().stateLog(), bootstrap.joined());
+        metadata.trustWhile(quorum::isSoleVoter);
         RpcServer rpcServer = new RpcServer();
         peers = newPeerNetwork(rpcServer);
         rpc = new RpcClient(nodeId, rpcServer, peers::call);
@@ -130,12 +132,12 @@ final class NodeComponents {
         groups = newGroupCoordinator();
 
         // Maintenance and administration.
-        LocalNode node =
-                new LocalNode(self, replicas, leaders, metadata, controller, directories.watches(), meters.limits());
-        MetadataCatchUp catchUp = new MetadataCatchUp(nodeId, voters, metadata, leaders, rpc);
+        LocalNode node = new LocalNode(
+                self, replicas, leaders, metadata, quorum, controller, directories.watches(), meters.limits());
+        MetadataCatchUp catchUp = new MetadataCatchUp(nodeId, metadata, leaders, rpc);
         maintenance = new NodeMaintenance(
                 config.maintenance(), node, indirectLeaders, catchUp, heapBudgets, failures::onIdentityLost);
-        clusterAdmin = new ClusterAdmin(node, voters, bootstrap.joined(), rpc);
+        clusterAdmin = new ClusterAdmin(node, bootstrap.joined(), rpc);
         lostDirectoryCleaners = node.disks().stream()
                 .map(disk -> new LostDirectoryCleaner(config, clusterAdmin, disk))
                 .toList();
@@ -211,11 +213,6 @@ final class NodeComponents {
     }
 
     private ReplicaServices newReplicaServices() {
-        MetadataReadBarrier readBarrier = new MetadataReadBarrier(
-                metadata,
-                base.config().voters().keySet(),
-                voter -> rpc.call(voter, RpcMethods.IMAGE_PROGRESS, Optional.empty())
-                        .thenApply(ImageProgress::getSequenceNr));
         return new ReplicaServices(
                 base.loops(),
                 leaders,
@@ -223,7 +220,7 @@ final class NodeComponents {
                 base.directories().byId(),
                 base.injector().wallClock(),
                 new CleanerPermit(),
-                readBarrier,
+                new MetadataReadBarrier(metadata, quorum, leaders, rpc),
                 catchUpRate,
                 heapBudgets,
                 base.meters()::of);

@@ -28,7 +28,9 @@ public record PeerRpcHandlers(
         server.register(RpcMethods.MEMBER_LIST, nothing -> completedFuture(membership.memberList()));
         server.register(RpcMethods.TRANSFER_LEADERSHIP, partitions -> completedFuture(transferLeadership(partitions)));
         server.register(
-                RpcMethods.IMAGE_PROGRESS, after -> completedFuture(MetadataCatchUp.answer(after, node.metadata())));
+                RpcMethods.IMAGE_PROGRESS,
+                after -> completedFuture(
+                        MetadataCatchUp.answer(after, node.metadata(), node.quorum(), node.replicas())));
         server.register(RpcMethods.HEALTH, request -> supplyAsync(() -> clusterAdmin.health(request)));
         server.register(RpcMethods.UNSAFE_RECOVERY, clusterAdmin::recoverUnsafelyHere);
         server.register(RpcMethods.NODE_STATS, nodeStats::take);

@@ -21,6 +21,7 @@ import dev.varve.replication.replica.Request;
 import dev.varve.storage.directory.Ids;
 import dev.varve.storage.segment.Hole;
 import java.io.IOException;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -36,8 +37,7 @@ import java.util.stream.Stream;
  * Serves the status and the unsafe recovery of {@code varve cluster}. It uses only the peer link, so it works with no
  * controller. Thread-safe.
  */
-public record ClusterAdmin(
-        LocalNode node, Set<Integer> voters, CompletableFuture<BootstrapRecord> bootstrap, RpcClient peers) {
+public record ClusterAdmin(LocalNode node, CompletableFuture<BootstrapRecord> bootstrap, RpcClient peers) {
     private static final long REPLACE_MS = 4000;
 
     public NodeHealth health(StatusRequest request) {
@@ -46,8 +46,11 @@ public record ClusterAdmin(
 
     public CompletableFuture<ClusterStatus> status(StatusRequest request) {
         Map<Integer, NodeInfo> known = new TreeMap<>();
-        Stream.of(voters, node.leaders().livePeers(), Set.of(node.self().getNodeId()))
-                .flatMap(Set::stream)
+        Stream.of(
+                        node.quorum().voterNodes(),
+                        node.leaders().livePeers(),
+                        Set.of(node.self().getNodeId()))
+                .flatMap(Collection::stream)
                 .forEach(id -> known.put(id, NodeInfo.newBuilder().setNodeId(id).build()));
         known.putAll(node.metadata().image().nodes());
         List<CompletableFuture<NodeHealth>> answers =
@@ -60,7 +63,7 @@ public record ClusterAdmin(
                             .ifPresent(
                                     value -> status.setClusterId(Ids.format(Protos.fromProto(value.getClusterId()))));
                     answers.forEach(answer -> status.addNodes(answer.join()));
-                    new PartitionStatus(node, status.getNodesList()).addTo(status, voters, request);
+                    new PartitionStatus(node, status.getNodesList()).addTo(status, request);
                     return status.build();
                 });
     }

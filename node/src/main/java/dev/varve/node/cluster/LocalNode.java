@@ -3,6 +3,7 @@ package dev.varve.node.cluster;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.disk.LogDirMonitor;
 import dev.varve.node.limit.LimitMonitor;
+import dev.varve.node.metadata.MetadataQuorum;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.metadata.ControllerCommand;
@@ -23,6 +24,7 @@ public record LocalNode(
         LocalReplicas replicas,
         LeaderRegistry leaders,
         MetadataView metadata,
+        MetadataQuorum quorum,
         ControllerClient controller,
         List<LogDirMonitor> disks,
         LimitMonitor limits) {

@@ -164,7 +164,10 @@ public final class LostDirectoryCleaner implements AutoCloseable {
     private Optional<Partition> partitionOf(LostDirectory lost, Optional<TopicImage> topic) {
         int index = lost.partition;
         if (lost.topic.equals(PartitionId.METADATA_TOPIC)) {
-            return Optional.of(new Partition(PartitionId.METADATA, nameOf(lost.topic, index), clusterAdmin.voters()));
+            return Optional.of(new Partition(
+                    PartitionId.METADATA,
+                    nameOf(lost.topic, index),
+                    Set.copyOf(node.quorum().wantedNodes(node.metadata().image()))));
         }
         return topic.filter(known -> known.hasPartition(index))
                 .map(known ->

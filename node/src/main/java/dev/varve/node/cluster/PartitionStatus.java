@@ -11,8 +11,6 @@ import dev.varve.replication.PartitionId;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Set;
-import java.util.TreeSet;
 
 /** Builds the partitions' part of a cluster's status, from the leader announcements and the nodes' own reports. */
 final class PartitionStatus {
@@ -34,9 +32,12 @@ final class PartitionStatus {
     }
 
     /** Where the list is cut off, partitions with no leader come first, and users' before internal ones. */
-    void addTo(ClusterStatus.Builder status, Set<Integer> voters, StatusRequest request) {
-        status.addPartitions(
-                describe(PartitionId.METADATA_TOPIC, PartitionId.METADATA, List.copyOf(new TreeSet<>(voters))));
+    void addTo(ClusterStatus.Builder status, StatusRequest request) {
+        List<Integer> voters = node.quorum().voterNodes();
+        List<Integer> target = node.quorum().wantedNodes(node.metadata().image());
+        boolean changing = node.metadata().ready().isDone() && !target.equals(voters);
+        status.addPartitions(describe(PartitionId.METADATA_TOPIC, PartitionId.METADATA, voters)
+                .addAllTargetNodes(changing ? target : List.of()));
         List<PartitionHealth.Builder> listed = new ArrayList<>();
         for (TopicImage topic : node.metadata().image().topics().values()) {
             for (int index = 0; index < topic.partitions().size(); index++) {

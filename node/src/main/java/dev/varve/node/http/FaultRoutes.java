@@ -198,7 +198,7 @@ record FaultRoutes(HttpServices services) {
     }
 
     private Set<Integer> nodeIds() {
-        Set<Integer> ids = new TreeSet<>(services.config().voters().keySet());
+        Set<Integer> ids = new TreeSet<>(services.clusterAdmin().node().quorum().voterNodes());
         ids.addAll(services.metadata().image().nodes().keySet());
         return ids;
     }

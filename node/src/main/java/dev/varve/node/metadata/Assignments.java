@@ -27,12 +27,16 @@ public final class Assignments {
     private Assignments() {}
 
     public static Assignment ofMetadata(BootstrapRecord bootstrap, NodeInfo self, UUID directoryId) {
-        List<ReplicaId> voters = bootstrap.getVotersList().stream()
-                .map(Protos::metadataReplicaOf)
-                .toList();
         ReplicaSpec spec = new ReplicaSpec(
-                PartitionId.METADATA_TOPIC, PartitionId.METADATA, Protos.metadataReplicaOf(self), voters);
+                PartitionId.METADATA_TOPIC,
+                PartitionId.METADATA,
+                Protos.metadataReplicaOf(self),
+                firstVoters(bootstrap));
         return new Assignment(spec, directoryId, ReplicaConfig.METADATA, TargetVoters.UNKNOWN, true);
+    }
+
+    static List<ReplicaId> firstVoters(BootstrapRecord bootstrap) {
+        return bootstrap.getVotersList().stream().map(Protos::metadataReplicaOf).toList();
     }
 
     /**

@@ -6,7 +6,10 @@ import dev.varve.node.rpc.RpcClient;
 import dev.varve.node.rpc.RpcMethods;
 import dev.varve.proto.admin.ImageProgress;
 import dev.varve.replication.PartitionId;
+import dev.varve.replication.actor.LocalReplicas;
+import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.peer.LeaderRegistry;
+import dev.varve.replication.replica.ReplicaStatus;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -33,21 +36,28 @@ public final class MetadataCatchUp {
     private final AtomicBoolean fetching = new AtomicBoolean();
     private MetadataLease.State logged = MetadataLease.State.CONFIRMED;
 
-    public MetadataCatchUp(
-            int nodeId, Set<Integer> voters, MetadataView metadata, LeaderRegistry leaders, RpcClient peers) {
+    public MetadataCatchUp(int nodeId, MetadataView metadata, LeaderRegistry leaders, RpcClient peers) {
         this.nodeId = nodeId;
         this.metadata = metadata;
         this.leaders = leaders;
         this.peers = peers;
-        if (voters.equals(Set.of(nodeId))) {
-            metadata.lease.confirm(MetadataLease.FOR_GOOD); // A sole voter is always current.
-        }
     }
 
     /** Answers a peer's {@link RpcMethods#IMAGE_PROGRESS}. For any thread. */
-    public static ImageProgress answer(Optional<ImageProgress> writesAfter, MetadataView metadata) {
+    public static ImageProgress answer(
+            Optional<ImageProgress> writesAfter, MetadataView metadata, MetadataQuorum quorum, LocalReplicas replicas) {
+        ReplicaStatus status = Optional.ofNullable(replicas.find(PartitionId.METADATA))
+                .map(ReplicaHandle::status)
+                .orElse(ReplicaStatus.OFFLINE);
+        // Described before the image is read, so that the image has at least what this says.
+        ImageProgress.Replica replica =
+                ReadQuorum.describe(quorum.self(), quorum.lastEntry(), status, metadata.appliedOffset());
+        return answer(writesAfter, metadata).toBuilder().setReplica(replica).build();
+    }
+
+    static ImageProgress answer(Optional<ImageProgress> writesAfter, MetadataView metadata) {
         // Read before the image, so that the confirmation never applies to a later image than the one that is sent.
-        long confirmedAtMs = metadata.lease.confirmedAtMs();
+        long confirmedAtMs = metadata.confirmedAtMs();
         ImageHistory history = metadata.history();
         ImageProgress.Builder answer = progressOf(history.version());
         if (confirmedAtMs != MetadataLease.NEVER) {
@@ -121,7 +131,7 @@ public final class MetadataCatchUp {
     }
 
     private void logChange() {
-        MetadataLease.State state = metadata.lease.stateAt(MetadataView.nowMs());
+        MetadataLease.State state = metadata.leaseState();
         if (state != logged) {
             switch (state) {
                 case CONFIRMED -> LOG.info("node {} knows again that its metadata is current", nodeId);

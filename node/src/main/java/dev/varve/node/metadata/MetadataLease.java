@@ -13,7 +13,6 @@ final class MetadataLease {
     static final long DURATION_MS = 10_000;
 
     static final long NEVER = Long.MIN_VALUE;
-    static final long FOR_GOOD = Long.MAX_VALUE;
 
     enum State {
         CONFIRMED,

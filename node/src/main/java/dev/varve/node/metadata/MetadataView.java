@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
 /**
@@ -36,6 +37,11 @@ public final class MetadataView implements Journal.Listener {
 
     /** The image in use: the replayed one, or a later one that {@link MetadataCatchUp} has fetched from peers. */
     private volatile ImageHistory shown = ImageHistory.EMPTY;
+
+    /** The image has all that this node's own replica holds below this offset. */
+    private volatile long appliedOffset = -1;
+
+    private volatile BooleanSupplier soleVoter = () -> false;
 
     public MetadataView(Consumer<Throwable> halt) {
         this.halt = halt;
@@ -70,12 +76,34 @@ public final class MetadataView implements Journal.Listener {
 
     /** Whether the image had all of the leader's changes a few seconds ago. If not, it may hold revoked ACLs and users. */
     public boolean isConfirmed() {
-        return lease.stateAt(nowMs()) == MetadataLease.State.CONFIRMED;
+        return leaseState() == MetadataLease.State.CONFIRMED;
     }
 
     /** Whether a peer has changes that this node has not been able to get. */
     public boolean isBehind() {
-        return lease.stateAt(nowMs()) == MetadataLease.State.BEHIND;
+        return leaseState() == MetadataLease.State.BEHIND;
+    }
+
+    /** The image needs no confirmation while this holds, because nothing commits without the only voter. */
+    public void trustWhile(BooleanSupplier isSoleVoter) {
+        soleVoter = isSoleVoter;
+    }
+
+    MetadataLease.State leaseState() {
+        MetadataLease.State state = lease.stateAt(nowMs());
+        return state != MetadataLease.State.CONFIRMED && soleVoter.getAsBoolean()
+                ? MetadataLease.State.CONFIRMED
+                : state;
+    }
+
+    /** When the image was last known to be as new as the leader's, or {@link MetadataLease#NEVER}. */
+    long confirmedAtMs() {
+        long nowMs = nowMs();
+        return soleVoter.getAsBoolean() ? nowMs : lease.confirmedAtMs();
+    }
+
+    long appliedOffset() {
+        return appliedOffset;
     }
 
     ImageHistory history() {
@@ -95,8 +123,9 @@ public final class MetadataView implements Journal.Listener {
     }
 
     @Override
-    public void onCurrent() {
+    public void onCurrent(long offset) {
         show(replayed);
+        appliedOffset = offset;
     }
 
     /** Takes committed writes that follow an image which this node has shown in that era. */

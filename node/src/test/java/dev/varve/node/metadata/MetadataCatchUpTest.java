@@ -15,7 +15,6 @@ import dev.varve.replication.raft.ReplicaId;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BooleanSupplier;
 import java.util.function.UnaryOperator;
@@ -40,7 +39,7 @@ class MetadataCatchUpTest {
                 RpcMethods.IMAGE_PROGRESS,
                 after -> completedFuture(answers.apply(MetadataCatchUp.answer(after, peer))));
         RpcClient client = new RpcClient(1, new RpcServer(), (node, call, timeoutMs) -> peerServer.answer(call));
-        catchUp = new MetadataCatchUp(1, Set.of(1, 2, 3), cutOff, leaders, client);
+        catchUp = new MetadataCatchUp(1, cutOff, leaders, client);
         commit(cutOff, 1, List.of(ids(10)));
         commit(peer, 1, List.of(ids(10)));
     }
@@ -62,7 +61,7 @@ class MetadataCatchUpTest {
             records.add(record.build());
         }
         view.onEvents(records);
-        view.onCurrent();
+        view.onCurrent(firstSequenceNr + records.size());
     }
 
     private void tickUntil(BooleanSupplier condition) throws InterruptedException {
@@ -76,7 +75,7 @@ class MetadataCatchUpTest {
     void itGetsThePeersWritesAndItsOwnReplicaDoesNotTakeItBack() throws Exception {
         commit(peer, 2, List.of(ids(20)));
         commit(peer, 3, List.of(ids(30)));
-        peer.lease.confirm(MetadataLease.FOR_GOOD);
+        peer.lease.confirm(Long.MAX_VALUE);
         long before = cutOff.lease.confirmedAtMs();
 
         tickUntil(() -> cutOff.sequenceNr() == 3 && cutOff.lease.confirmedAtMs() > before);

@@ -47,8 +47,8 @@ public final class Journal {
         /** One atomic write. If the log start has moved past what was read, events go on from the new start. */
         void onEvents(List<JournalRecord> events) throws IOException;
 
-        /** All events have been delivered, up to a commit offset that the current leader has confirmed. */
-        void onCurrent();
+        /** All events have been delivered, up to this commit offset, which the current leader has confirmed. */
+        void onCurrent(long offset);
 
         /** The journal cannot be read any further. */
         void onFailure(Throwable cause);
@@ -176,7 +176,7 @@ public final class Journal {
             return;
         }
         if (status.current()) {
-            listener.onCurrent();
+            listener.onCurrent(readOffset);
         }
         while (!operating
                 && !operations.isEmpty()

@@ -124,7 +124,7 @@ final class SoloPartition implements AutoCloseable {
             public void onEvents(List<JournalRecord> events) {}
 
             @Override
-            public void onCurrent() {
+            public void onCurrent(long offset) {
                 current.complete(null);
             }
 
