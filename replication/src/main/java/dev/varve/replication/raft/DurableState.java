@@ -37,8 +37,8 @@ public record DurableState(
         return new DurableState(term, votedFor, newLeaderChanges, newLogStart, truncation, flags);
     }
 
-    public DurableState withCut(@Nullable LogTruncation newCut) {
-        return new DurableState(term, votedFor, epochHistory, logStart, newCut, flags);
+    public DurableState withPendingTruncation(@Nullable LogTruncation newTruncation) {
+        return new DurableState(term, votedFor, epochHistory, logStart, newTruncation, flags);
     }
 
     public DurableState with(DurabilityFlags newFlags) {

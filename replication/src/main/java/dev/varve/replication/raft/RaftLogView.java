@@ -180,7 +180,7 @@ final class RaftLogView {
      * The truncation is stored before it begins and cleared afterwards, so that recovery can finish it after a crash.
      */
     private void truncate(DurableState after, LogTruncation truncation, long newEnd) {
-        store(after.withCut(truncation));
+        store(after.withPendingTruncation(truncation));
         effects.add(new Effect.TruncateLog(truncation));
         store(after);
         endOffset = newEnd;

@@ -76,7 +76,7 @@ public final class ReplicaDriver {
         rules = config.rules();
         raft = new Raft(
                 spec.self(),
-                files.state().withCut(null),
+                files.state().withPendingTruncation(null),
                 files.log().endOffset(),
                 config.raft(),
                 host::monotonicMs,
