@@ -93,8 +93,12 @@
             <jdk.httpclient.allowRestrictedHeaders>host</jdk.httpclient.allowRestrictedHeaders>
             <varve.root>${project.basedir}/..</varve.root>
             <org.slf4j.simpleLogger.log.org.apache.kafka>off</org.slf4j.simpleLogger.log.org.apache.kafka>
+            <!-- The loggers of the Kafka broker that the differential tests run. -->
+            <org.slf4j.simpleLogger.log.kafka>off</org.slf4j.simpleLogger.log.kafka>
+            <org.slf4j.simpleLogger.log.state.change.logger>off</org.slf4j.simpleLogger.log.state.change.logger>
           </systemPropertyVariables>
-          <!-- One JVM loads and compiles the classes once. The tests wait for much of their time, so several run at once. -->
+          <!-- One JVM loads and compiles the classes once. The tests wait for much of their time, so several run at once.
+               The longest classes have an @Order and start first, so that none runs alone at the end. -->
           <properties>
             <configurationParameters>
               junit.jupiter.execution.parallel.enabled=true
@@ -102,6 +106,7 @@
               junit.jupiter.execution.parallel.config.strategy=fixed
               junit.jupiter.execution.parallel.config.fixed.parallelism=${it.threads}
               junit.jupiter.execution.parallel.config.fixed.max-pool-size=${it.threads}
+              junit.jupiter.testclass.order.default=org.junit.jupiter.api.ClassOrderer$OrderAnnotation
             </configurationParameters>
           </properties>
           <!-- With no common pool, every thread of a node descends from it, and so writes to that node's log. -->

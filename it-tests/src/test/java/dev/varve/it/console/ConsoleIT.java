@@ -28,6 +28,7 @@ import org.openqa.selenium.Keys;
 
 /** The console in a real browser, on {@code varve dev --demo}. */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+@Order(3)
 class ConsoleIT {
     private static final int PORT = FreePorts.reserve(30);
 

@@ -41,6 +41,7 @@ import org.openqa.selenium.Keys;
  * console, and node 3 are {@code varve server} processes. The tests share the cluster, and the later ones stop its nodes.
  */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+@Order(2)
 class ConsoleWithLoginIT {
     private static final String LOGIN = "ann:secret";
     private static final String PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule required ";

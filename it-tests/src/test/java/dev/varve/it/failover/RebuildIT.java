@@ -19,10 +19,12 @@ import java.util.Map;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Nodes that lose data, and get it back from their peers, by themselves or after an operator forces an election. */
+@Order(5)
 class RebuildIT {
     private static final List<String> VALUES = Cluster.numbered("v", 100);
 

@@ -67,6 +67,7 @@ import org.apache.kafka.common.requests.DeleteAclsRequest;
 import org.apache.kafka.common.resource.PatternType;
 import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -74,6 +75,7 @@ import org.junit.jupiter.api.io.TempDir;
  * Gives the same users the same ACLs on Apache Kafka and on Varve, and has each call every API, before and after its
  * topic and group exist. Both must deny the same calls, show the same names and report the same operations.
  */
+@Order(7)
 class AclDifferentialIT {
     private static final String NAME = "private";
     private static final Pattern DECISIONS =
