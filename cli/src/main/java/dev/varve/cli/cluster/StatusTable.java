@@ -17,8 +17,9 @@ final class StatusTable {
 
     static void print(StatusReport report) {
         System.out.printf(
-                "%s, %s%n",
+                "%s%s, %s%n",
                 report.clusterId().isEmpty() ? "No cluster is founded yet" : "Cluster " + report.clusterId(),
+                report.featureLevel() == null ? "" : " at feature level " + report.featureLevel(),
                 report.controller() == null
                         ? "with no controller"
                         : "with its controller on node " + report.controller());
@@ -52,6 +53,7 @@ final class StatusTable {
             System.out.printf(
                     "  and %d more; --json lists them%n", report.causes().size() - MAX_PRINTED);
         }
+        report.notices().forEach(notice -> System.out.println("Notice: " + Text.oneLine(notice.text()) + "."));
         System.out.println(
                 switch (report.condition()) {
                     case HEALTHY -> "All is well.";

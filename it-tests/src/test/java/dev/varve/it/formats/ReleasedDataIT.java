@@ -40,7 +40,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Opens a copy of the data directory that release 46e61d0 wrote, and expects all of {@link ReleasedData} in it. */
 class ReleasedDataIT {
-    private static final Path FIXTURE = Processes.ROOT.resolve("it-tests/src/test/resources/formats/46e61d0");
+    static final Path FIXTURE = Processes.ROOT.resolve("it-tests/src/test/resources/formats/46e61d0");
 
     @TempDir
     Path directory;

@@ -13,6 +13,7 @@ import org.apache.kafka.common.message.DeleteAclsRequestData;
 import org.apache.kafka.common.message.DescribeUserScramCredentialsRequestData;
 import org.apache.kafka.common.message.SaslAuthenticateRequestData;
 import org.apache.kafka.common.message.SaslHandshakeRequestData;
+import org.apache.kafka.common.message.UpdateFeaturesRequestData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.requests.CreateAclsRequest;
@@ -21,7 +22,7 @@ import org.apache.kafka.common.requests.DescribeAclsRequest;
 import org.apache.kafka.common.resource.ResourceType;
 import org.jspecify.annotations.Nullable;
 
-/** Seeded requests about logins, ACLs and users, for a node that has neither SASL nor an authorizer. */
+/** Seeded requests about logins, ACLs, users and features, for a node that has neither SASL nor an authorizer. */
 record AccessRequests(RequestScript script) {
     @Nullable
     ApiMessage make(ApiKeys key, int version) {
@@ -29,6 +30,15 @@ record AccessRequests(RequestScript script) {
         byte mechanism = script.rarely() ? 9 : script.any((byte) 1, (byte) 2);
         return switch (key) {
             case SASL_HANDSHAKE -> new SaslHandshakeRequestData().setMechanism("PLAIN");
+            case UPDATE_FEATURES -> {
+                UpdateFeaturesRequestData request = new UpdateFeaturesRequestData();
+                request.featureUpdates()
+                        .add(new UpdateFeaturesRequestData.FeatureUpdateKey()
+                                .setFeature("absent.version")
+                                .setMaxVersionLevel(script.any((short) -1, (short) 0, (short) 1))
+                                .setUpgradeType(version == 0 ? (byte) 1 : script.any((byte) 0, (byte) 1, (byte) 2)));
+                yield request;
+            }
             case SASL_AUTHENTICATE -> new SaslAuthenticateRequestData();
             case DESCRIBE_ACLS ->
                 new DescribeAclsRequest.Builder(AclBindingFilter.ANY)

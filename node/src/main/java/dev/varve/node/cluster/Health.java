@@ -24,6 +24,7 @@ final class Health {
         NodeHealth.Builder health = NodeHealth.newBuilder()
                 .setNode(node.self())
                 .setReachable(true)
+                .setFeatureLevel(node.metadata().image().featureLevel())
                 .setReady(node.metadata().ready().isDone() && !node.metadata().isBehind())
                 .setDevPort(DevClusterClient.ofThisNode().map(Address::port).orElse(0));
         node.disks()

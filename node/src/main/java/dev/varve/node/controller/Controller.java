@@ -208,6 +208,8 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
                             "the user {} now has {} SCRAM credentials",
                             Text.quote(user.getName()),
                             user.getCredentialsCount()));
+        } else if (event.hasFeatureLevel()) {
+            LOG.info("finalized feature level {}", event.getFeatureLevel());
         } else if (event.hasTopicDeleted()) {
             before.topic(Protos.fromProto(event.getTopicDeleted()))
                     .ifPresent(topic -> LOG.info("deleted the topic {}", topic.name()));

@@ -67,6 +67,8 @@ final class ControllerStateMachine {
                 case CHANGE_ACLS -> AccessChanges.changeAcls(command.getChangeAcls(), image.access());
                 case ALTER_USER ->
                     AccessChanges.alterUser(command.getAlterUser(), image.access(), command.getRepeated());
+                case FINALIZE_FEATURE_LEVEL ->
+                    FeatureControl.finalizeLevel(image, liveNodes, command.getFinalizeFeatureLevel());
                 case KIND_NOT_SET ->
                     throw new InvalidRequestException("The controller's release does not know this command.");
             };
@@ -79,6 +81,7 @@ final class ControllerStateMachine {
     }
 
     private ControllerResult register(NodeInfo described) {
+        FeatureControl.requireSupportsFinalizedLevel(described, image);
         if (described.getControllerOnly() && image.replicaCountOf(described.getNodeId()) > 0) {
             throw new InvalidRequestException(
                     "Node %d holds replicas. Drain it before it becomes a dedicated controller."

@@ -14,6 +14,7 @@ import dev.varve.node.kafka.cluster.DescribeClusterHandler;
 import dev.varve.node.kafka.cluster.DescribeLogDirsHandler;
 import dev.varve.node.kafka.cluster.ElectLeadersHandler;
 import dev.varve.node.kafka.cluster.ReassignmentsHandler;
+import dev.varve.node.kafka.cluster.UpdateFeaturesHandler;
 import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.common.TopicCommands;
 import dev.varve.node.kafka.configs.AlterConfigsHandler;
@@ -83,6 +84,7 @@ import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.SaslAuthenticateRequestData;
 import org.apache.kafka.common.message.SaslHandshakeRequestData;
 import org.apache.kafka.common.message.SyncGroupRequestData;
+import org.apache.kafka.common.message.UpdateFeaturesRequestData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.jspecify.annotations.Nullable;
@@ -258,6 +260,12 @@ final class ApiRoutes {
                 2,
                 RequiredAcl.nothing(),
                 new DescribeClusterHandler(cluster));
+        route(
+                UpdateFeaturesRequestData.class,
+                ApiKeys.UPDATE_FEATURES,
+                2,
+                RequiredAcl.onCluster(ALTER),
+                new UpdateFeaturesHandler(services.clusterAdmin(), services.controller()));
         route(
                 DescribeLogDirsRequestData.class,
                 ApiKeys.DESCRIBE_LOG_DIRS,

@@ -3,6 +3,7 @@ package dev.varve.node.kafka;
 import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.net.ApiHandler;
 import dev.varve.node.kafka.net.RequestContext;
+import dev.varve.node.metadata.FeatureLevel;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -24,7 +25,32 @@ record ApiVersionsHandler(ClusterState cluster, Supplier<List<ApiVersion>> adver
         if (error == Errors.NONE) {
             context.connection().setClientSoftware(request.clientSoftwareName());
         }
-        context.reply(response(error, key -> error == Errors.NONE));
+        ApiVersionsResponseData response = response(error, key -> error == Errors.NONE);
+        if (error == Errors.NONE && context.version() >= 3) {
+            addFeatures(response);
+        }
+        context.reply(response);
+    }
+
+    /**
+     * Clients ignore finalized features that have no epoch, or a lower one than they have seen. The level serves as its
+     * own epoch, because it only rises and is the same on every node.
+     */
+    private void addFeatures(ApiVersionsResponseData response) {
+        response.supportedFeatures()
+                .add(new ApiVersionsResponseData.SupportedFeatureKey()
+                        .setName(FeatureLevel.FEATURE_NAME)
+                        .setMinVersion((short) FeatureLevel.OLDEST.number())
+                        .setMaxVersion((short) FeatureLevel.NEWEST.number()));
+        short level = (short) cluster.image().featureLevel();
+        if (level > 0) {
+            response.setFinalizedFeaturesEpoch(level)
+                    .finalizedFeatures()
+                    .add(new ApiVersionsResponseData.FinalizedFeatureKey()
+                            .setName(FeatureLevel.FEATURE_NAME)
+                            .setMinVersionLevel(level)
+                            .setMaxVersionLevel(level));
+        }
     }
 
     /** Answers an unsupported version in version 0, which every client can read, with the supported range. */

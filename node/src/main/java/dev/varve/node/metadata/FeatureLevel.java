@@ -12,6 +12,15 @@ public enum FeatureLevel {
     /** The metadata log names its voters, nodes can be removed, and a node can be a dedicated controller. */
     CLUSTER_CHANGES(2);
 
+    /**
+     * The name under which ApiVersions lists the level. It is not {@code metadata.version}, whose levels Kafka's tools
+     * would take for releases of Kafka.
+     */
+    public static final String FEATURE_NAME = "varve.version";
+
+    /** The lowest level that this release can run at. */
+    public static final FeatureLevel OLDEST = INITIAL;
+
     /** The highest level that this release understands. */
     public static final FeatureLevel NEWEST = CLUSTER_CHANGES;
 

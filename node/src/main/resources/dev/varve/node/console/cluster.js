@@ -1,7 +1,7 @@
 // The cluster page: health, problems and nodes.
 import { count, duration, number, partial, perSecond, size } from './format.js';
 import { html, topicLink, useMemo, useRef } from './live.js';
-import { Badge, Heading, Loaded, Stat, Table, rate, sentence } from './parts.js';
+import { Badge, Heading, Loaded, Notice, Stat, Table, rate, sentence } from './parts.js';
 
 const HISTORY = 60;
 const SHOWN_CAUSES = 8;
@@ -78,7 +78,7 @@ const NodeState = ({ node: { state, trouble, drained } }) => html`
   ${drained && html` <${Badge}>drained<//>`}`;
 
 function Overview({ live }) {
-  const { nodes, usage, partitions, causes, controller, condition } = live.data;
+  const { nodes, usage, partitions, causes, controller, condition, notices } = live.data;
   const up = nodes.filter(node => node.state === 'up').length;
   const disksOf = node => usage.find(each => each.node === node.id)?.directories ?? [];
   const fullInMs = soonestFull(usage, activeNodes(live.data));
@@ -101,6 +101,7 @@ function Overview({ live }) {
         ${causes.length > SHOWN_CAUSES && html`
           <details><summary>${number(causes.length - SHOWN_CAUSES)} more</summary><${Causes} causes=${causes.slice(SHOWN_CAUSES)} /></details>`}
       </section>`}
+    ${notices.map(notice => html`<${Notice} tone="info">${sentence(notice.text)}<//>`)}
     <h2>Nodes</h2>
     <${Table} label="Nodes" rows=${nodes} columns=${[
       ['Node', node => html`<strong>${node.id}</strong> <span class="quiet">${node.address}${node.rack ? ` · ${node.rack}` : ''}</span>`],
@@ -115,5 +116,6 @@ function Overview({ live }) {
 }
 
 export const ClusterPage = ({ live }) => html`
-  <${Heading} title="Cluster"><code class="quiet">${live.data?.clusterId}</code><//>
+  <${Heading} title="Cluster"><code class="quiet">${live.data?.clusterId}</code>
+    ${live.data?.featureLevel && html`<${Badge}>feature level ${live.data.featureLevel}<//>`}<//>
   <${Loaded} live=${live} what="the cluster's state" view=${() => html`<${Overview} live=${live} />`} />`;

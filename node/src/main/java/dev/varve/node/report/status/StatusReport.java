@@ -35,10 +35,12 @@ public record StatusReport(
         boolean healthy,
         Condition condition,
         @Nullable Integer controller,
+        @Nullable Integer featureLevel,
         List<Node> nodes,
         Counts partitions,
         List<Problem> problems,
-        List<ProblemGroup> causes) {
+        List<ProblemGroup> causes,
+        List<Notice> notices) {
 
     private static final List<String> WORST_FIRST = List.of(
             "unreachable",
@@ -79,7 +81,8 @@ public record StatusReport(
             @Nullable String trouble,
             boolean drained,
             @Nullable Integer replicas,
-            @Nullable Integer leaders) {}
+            @Nullable Integer leaders,
+            @Nullable Integer maxFeatureLevel) {}
 
     /** Numbers of partitions. All are null if the answering node has not caught up with the metadata. */
     public record Counts(
@@ -123,15 +126,18 @@ public record StatusReport(
         problems.sort(Comparator.<Problem>comparingInt(problem -> WORST_FIRST.indexOf(problem.kind()))
                 .thenComparing(Problem::inInternalTopic));
         PartitionHealth metadata = status.getPartitions(0);
+        FeatureReport features = FeatureReport.of(status);
         return new StatusReport(
                 status.getClusterId(),
                 problems.isEmpty(),
                 conditionOf(status, down, problems.isEmpty()),
                 metadata.hasLeader() ? metadata.getLeader() : null,
+                features.level(),
                 status.getNodesList().stream().map(StatusReport::nodeOf).toList(),
                 countsOf(status),
                 problems,
-                ProblemGroup.of(problems, isTruncated(status)));
+                ProblemGroup.of(problems, isTruncated(status)),
+                features.notice().stream().toList());
     }
 
     private static Condition conditionOf(ClusterStatus status, Set<Integer> down, boolean healthy) {
@@ -193,7 +199,8 @@ public record StatusReport(
                 problemOf(node),
                 info.getDrained(),
                 node.getReady() ? node.getReplicaCount() : null,
-                node.getReady() ? node.getLeaderCount() : null);
+                node.getReady() ? node.getLeaderCount() : null,
+                info.getMaxFeatureLevel() == 0 ? null : info.getMaxFeatureLevel());
     }
 
     private static @Nullable String problemOf(NodeHealth node) {

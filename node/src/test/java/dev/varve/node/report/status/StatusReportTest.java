@@ -51,6 +51,29 @@ class StatusReportTest {
     }
 
     @Test
+    void anUnfinishedUpgradeIsANoticeAndNoProblem() {
+        List.of(1, 2, 3).forEach(id -> node(id).getNodeBuilder().setMaxFeatureLevel(1));
+        assertThat(report().featureLevel())
+                .as("the first release does not tell it")
+                .isNull();
+
+        node(1).setFeatureLevel(1).getNodeBuilder().setMaxFeatureLevel(2);
+        assertThat(report().notices())
+                .singleElement()
+                .extracting(Notice::text)
+                .asString()
+                .endsWith("on nodes 2, 3");
+
+        List.of(2, 3).forEach(id -> node(id).getNodeBuilder().setMaxFeatureLevel(2));
+        assertThat(report().notices()).extracting(Notice::kind).containsExactly("upgrade_due");
+        assertThat(report().healthy()).isTrue();
+
+        node(2).setFeatureLevel(2);
+        assertThat(report().featureLevel()).isEqualTo(2);
+        assertThat(report().notices()).isEmpty();
+    }
+
+    @Test
     void partitionsWithOneCauseAreOneEntryThatNamesOnlyThoseOfUsers() {
         for (int index = 0; index < 50; index++) {
             addPartition("__consumer_offsets", index).setLeader(1).addAllInSyncNodes(List.of(1, 2));
