@@ -98,6 +98,9 @@ public final class Split {
     public void copy() throws IOException {
         try {
             BatchScanner scanner = reader.scannerAt(logStart);
+            if (scanner.header().baseOffset() == source.baseOffset()) {
+                return; // The log start is inside the first batch, so there is nothing to free.
+            }
             int bytes = scanner.limit() - scanner.position();
             // Half, so that the node's votes and its other logs keep some room.
             if (bytes > directory.disk().usableBytes(directory.path()) / 2) {
@@ -139,7 +142,7 @@ public final class Split {
 
     /** Puts the copied pieces in place. It must not overlap a removal, and if it fails the log must be closed. */
     public LogJob install() {
-        if (cancelled || log.firstOffset() != source.baseOffset()) {
+        if (cancelled || pieces.isEmpty() || log.firstOffset() != source.baseOffset()) {
             return new LogJob(this::discard, () -> {});
         }
         List<SegmentMetadata> metadata = pieces.stream().map(Segment::metadata).toList();

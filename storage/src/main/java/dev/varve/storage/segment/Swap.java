@@ -12,8 +12,9 @@ import java.util.List;
  * written as {@code *.cleaned}. Writing their metadata as {@code *.facts.swap} commits the swap: recovery finishes a
  * swap that has that file, and drops any other.
  *
- * <p>A split replaces one segment with several pieces, under the first piece's commit. The later pieces are those with
- * a {@code *.facts.cleaned} file.
+ * <p>A split replaces one segment with several pieces. While it moves them into place, the source itself has a
+ * {@code *.facts.swap} file. Finishing that swap deletes every segment inside the source's range, so recovery undoes an
+ * interrupted split without knowing of splits, as the first release's must.
  */
 public final class Swap {
     static final String STAGED = ".cleaned";
@@ -25,28 +26,33 @@ public final class Swap {
     public static void run(Disk disk, Path directory, SegmentMetadata cleaned, List<Long> sourceBases)
             throws IOException {
         commit(disk, directory, cleaned);
-        finish(disk, directory, cleaned, sourceBases, List.of());
+        finish(disk, directory, cleaned, sourceBases);
     }
 
     /**
-     * Like {@link #run}, for the pieces of a segment from the log start on. The log start must be stored, because
-     * recovery deletes the source only for lying below it.
+     * Like {@link #run}, for the pieces of a segment from the log start on. The first must begin after the source does.
+     * The log start must be stored, because recovery deletes the source only for lying below it.
      */
     public static void split(Disk disk, Path directory, Segment source, List<SegmentMetadata> pieces)
             throws IOException {
-        SegmentMetadata first = pieces.get(0);
-        List<SegmentMetadata> later = pieces.subList(1, pieces.size());
-        for (SegmentMetadata piece : later) {
+        long base = source.baseOffset();
+        for (SegmentMetadata piece : pieces) {
             SegmentMetadataFile.write(disk, SegmentFile.METADATA.in(directory, piece.baseOffset(), STAGED), piece);
         }
-        commit(disk, directory, first);
+        commit(disk, directory, source.metadata());
+        for (SegmentMetadata piece : pieces) {
+            for (SegmentFile kind : SegmentFile.values()) {
+                unstage(disk, directory, kind, piece.baseOffset());
+            }
+        }
+        disk.syncDirectory(directory);
+        // This commits the split. Under its new name, the file only tells the tools that segments overlap.
+        Path overlapping = SegmentFile.METADATA.in(directory, base, STAGED);
+        disk.rename(SegmentFile.METADATA.in(directory, base, COMMITTED), overlapping);
+        disk.syncDirectory(directory);
         source.delete();
-        finish(
-                disk,
-                directory,
-                first,
-                List.of(),
-                later.stream().map(SegmentMetadata::baseOffset).toList());
+        disk.syncDirectory(directory);
+        disk.delete(overlapping);
     }
 
     private static void commit(Disk disk, Path directory, SegmentMetadata cleaned) throws IOException {
@@ -59,7 +65,8 @@ public final class Swap {
     public static boolean isPending(List<String> names) {
         return names.stream()
                 .anyMatch(name ->
-                        SegmentFile.METADATA.baseOffsetOf(name, COMMITTED).isPresent());
+                        SegmentFile.METADATA.baseOffsetOf(name, COMMITTED).isPresent()
+ || SegmentFile.METADATA.baseOffsetOf(name, STAGED).isPresent());
     }
 
     public static void recover(Disk disk, Path directory, List<String> names) throws IOException {
@@ -68,11 +75,8 @@ public final class Swap {
                 Path file = directory.resolve(name);
                 SegmentMetadata cleaned = SegmentMetadataFile.read(disk, file)
                         .orElseThrow(() -> new DamageException(file, "it does not match its checksum"));
-                List<Long> laterPieces = names.stream()
-                        .flatMap(each -> SegmentFile.METADATA.baseOffsetOf(each, STAGED).stream())
-                        .toList();
                 disk.syncDirectory(directory); // A process that was killed may not have synced its commit.
-                finish(disk, directory, cleaned, SegmentFile.LOG.baseOffsetsAmong(names), laterPieces);
+                finish(disk, directory, cleaned, SegmentFile.LOG.baseOffsetsAmong(names));
             }
         }
         for (String name : names) {
@@ -83,7 +87,7 @@ public final class Swap {
     }
 
     private static void finish(
-            Disk disk, Path directory, SegmentMetadata cleaned, List<Long> bases, List<Long> laterPieces)
+            Disk disk, Path directory, SegmentMetadata cleaned, List<Long> bases)
             throws IOException {
         long base = cleaned.baseOffset();
         for (SegmentFile kind : SegmentFile.values()) {
@@ -94,26 +98,10 @@ public final class Swap {
                 }
             }
         }
-        if (!laterPieces.isEmpty()) {
-            unstagePieces(disk, directory, laterPieces);
-        }
         disk.syncDirectory(directory);
         disk.rename(SegmentFile.METADATA.in(directory, base, COMMITTED), SegmentFile.METADATA.in(directory, base));
         // Otherwise the .swap file could reappear after a power cut, and commit the next pass's files.
         disk.syncDirectory(directory);
-    }
-
-    /** The {@code .facts} files are renamed last, because recovery finds the other files by them. */
-    private static void unstagePieces(Disk disk, Path directory, List<Long> pieces) throws IOException {
-        for (long piece : pieces) {
-            for (SegmentFile kind : EnumSet.complementOf(EnumSet.of(SegmentFile.METADATA))) {
-                unstage(disk, directory, kind, piece);
-            }
-        }
-        disk.syncDirectory(directory);
-        for (long piece : pieces) {
-            unstage(disk, directory, SegmentFile.METADATA, piece);
-        }
     }
 
     private static void unstage(Disk disk, Path directory, SegmentFile kind, long base) throws IOException {

@@ -97,6 +97,23 @@ class SplitTest extends LogFixture {
     }
 
     @Test
+    void aLogStartInsideTheFirstBatchLeavesTheSegmentAsItIs() throws Exception {
+        createLog(1);
+        for (int i = 0; i < 30; i++) {
+            produce(Batches.of("a", "b", "c"));
+        }
+        log.roll(RollReason.SIZE);
+        log.checkpoint().runHere();
+        NavigableMap<Long, String> before = values();
+
+        splitAt(2);
+
+        assertThat(log.segments()).extracting(SegmentMetadata::baseOffset).containsExactly(0L, 90L);
+        assertThat(values()).isEqualTo(before);
+        assertWhole();
+    }
+
+    @Test
     void aReaderKeepsTheOldFile() throws Exception {
         FileSlice slice = log.read(3, 30, 1 << 20).run();
         try (CachedFile.Lease unused = slice.file().lease()) {
