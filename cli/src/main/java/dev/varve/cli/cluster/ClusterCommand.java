@@ -17,7 +17,7 @@ import picocli.CommandLine.Parameters;
         name = "cluster",
         description = "Shows and changes where replicas and leaders are.",
         footer = "%nExample: varve cluster status",
-        subcommands = {ForceLeaderCommand.class, SkipHolesCommand.class})
+        subcommands = {UpgradeCommand.class, ForceLeaderCommand.class, SkipHolesCommand.class})
 public final class ClusterCommand {
     @Command(
             name = "status",

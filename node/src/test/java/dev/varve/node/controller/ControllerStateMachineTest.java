@@ -3,6 +3,7 @@ package dev.varve.node.controller;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.varve.node.metadata.FeatureLevel;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.common.Id;
@@ -140,8 +141,8 @@ class ControllerStateMachineTest {
 
         assertThatThrownBy(() -> image.apply(unknown)).hasMessageContaining("only a later release");
         assertThatThrownBy(() -> image.apply(
-                        MetadataEvent.newBuilder().setFeatureLevel(2).build()))
-                .hasMessageContaining("feature level 2");
+                        MetadataEvent.newBuilder().setFeatureLevel(99).build()))
+                .hasMessageContaining("feature level 99");
     }
 
     @Test
@@ -261,7 +262,10 @@ class ControllerStateMachineTest {
     private void register(int nodes) {
         for (int id = 1; id <= nodes; id++) {
             live.add(id);
-            NodeInfo.Builder node = NodeInfo.newBuilder().setNodeId(id).setRack(racks.apply(id));
+            NodeInfo.Builder node = NodeInfo.newBuilder()
+                    .setNodeId(id)
+                    .setRack(racks.apply(id))
+                    .setMaxFeatureLevel(FeatureLevel.NEWEST.number());
             node.addDirectoryIdsBuilder().setHigh(id).setLow(1);
             node.addDirectoryIdsBuilder().setHigh(id).setLow(2);
             run(ControllerCommand.newBuilder().setRegisterNode(node));

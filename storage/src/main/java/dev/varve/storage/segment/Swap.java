@@ -4,7 +4,6 @@ import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.EnumSet;
 import java.util.List;
 
 /**
@@ -64,9 +63,10 @@ public final class Swap {
     /** Whether a directory with these names in it is in the middle of a swap. */
     public static boolean isPending(List<String> names) {
         return names.stream()
-                .anyMatch(name ->
-                        SegmentFile.METADATA.baseOffsetOf(name, COMMITTED).isPresent()
- || SegmentFile.METADATA.baseOffsetOf(name, STAGED).isPresent());
+                .anyMatch(name -> SegmentFile.METADATA
+                                .baseOffsetOf(name, COMMITTED)
+                                .isPresent()
+                        || SegmentFile.METADATA.baseOffsetOf(name, STAGED).isPresent());
     }
 
     public static void recover(Disk disk, Path directory, List<String> names) throws IOException {
@@ -86,8 +86,7 @@ public final class Swap {
         }
     }
 
-    private static void finish(
-            Disk disk, Path directory, SegmentMetadata cleaned, List<Long> bases)
+    private static void finish(Disk disk, Path directory, SegmentMetadata cleaned, List<Long> bases)
             throws IOException {
         long base = cleaned.baseOffset();
         for (SegmentFile kind : SegmentFile.values()) {
