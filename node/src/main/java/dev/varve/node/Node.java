@@ -221,11 +221,9 @@ public final class Node implements AutoCloseable {
 
     /** Returns whether all of them synced and closed their files in time. */
     private boolean stopReplicas() {
+        CompletableFuture<Void> transferred = parts.leaders.whenLeadershipIsTransferred();
         base.replicas().beginShutdown();
-        parts.leaders
-                .whenLeadingNothing()
-                .completeOnTimeout(null, TRANSFER_LEADERSHIP_MS, MILLISECONDS)
-                .join();
+        transferred.completeOnTimeout(null, TRANSFER_LEADERSHIP_MS, MILLISECONDS).join();
         return parts.actors
                 .stopReplicas()
                 .thenApply(done -> true)

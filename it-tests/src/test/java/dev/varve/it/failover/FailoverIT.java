@@ -10,7 +10,6 @@ import dev.varve.node.testing.Wire;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -35,8 +34,6 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Nodes that are killed, stop cleanly, or return after a long time. */
 class FailoverIT {
-    private static final int MAX_STOPS = 6;
-
     @TempDir
     Path directory;
 
@@ -73,16 +70,13 @@ class FailoverIT {
                 assertTheFirstEpochHasEnded(cluster);
                 cluster.start().awaitInSync("steady", 3);
 
-                // A stopping leader steps down for its successor, but does not wait until that serves, so a slow
-                // successor can
-                // lose the race that shows the transfer. With no transfer it could never win.
-                boolean tookOverFirst = false;
-                for (int stops = 0; stops < MAX_STOPS && !tookOverFirst; stops++) {
-                    tookOverFirst = stopTheLeader(cluster, awaitProgress);
-                }
-                assertThat(tookOverFirst)
-                        .as("a successor took over before the old leader was gone")
-                        .isTrue();
+                Server leader = cluster.leaderOf("steady");
+                leader.stop();
+                awaitProgress.run();
+                assertThat(cluster.leaderOf("steady").log())
+                        .as("it took over before the old leader was gone")
+                        .containsPattern("(?s)steady-0: leads epoch.*node " + leader.id + " is gone");
+                cluster.start().awaitInSync("steady", 3);
 
                 cluster.nodes.forEach(Server::kill);
                 cluster.withoutProcesses().start();
@@ -101,21 +95,6 @@ class FailoverIT {
             assertThat(producerIds).as("no producer id is issued twice").hasSize(3);
             cluster.awaitIdenticalReplicas("made-without-the-first-controller-0");
         }
-    }
-
-    /** Sends it SIGTERM and starts it again. Returns whether its successor led before it was gone. */
-    private static boolean stopTheLeader(Cluster cluster, Runnable awaitProgress) throws Exception {
-        Map<Server, Integer> logged = new HashMap<>();
-        for (Server node : cluster.nodes) {
-            logged.put(node, node.log().length());
-        }
-        Server leader = cluster.leaderOf("steady");
-        leader.stop();
-        awaitProgress.run();
-        Server successor = cluster.leaderOf("steady");
-        String sinceTheStop = successor.log().substring(logged.get(successor));
-        cluster.start().awaitInSync("steady", 3);
-        return sinceTheStop.matches("(?s).*steady-0: leads epoch.*node " + leader.id + " is gone.*");
     }
 
     private static void assertTheFirstEpochHasEnded(Cluster cluster) throws IOException {

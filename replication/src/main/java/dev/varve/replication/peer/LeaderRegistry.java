@@ -15,6 +15,7 @@ import dev.varve.replication.replica.ReplicaStatus;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -45,6 +46,8 @@ public final class LeaderRegistry {
     private final Map<Integer, Peer> peers = new TreeMap<>();
     private final Map<PartitionId, LeaderAnnouncement> own = new LinkedHashMap<>();
     private final Set<PartitionId> unsent = new LinkedHashSet<>();
+    private final Set<PartitionId> awaitingSuccessor = new HashSet<>();
+    private boolean stopping;
     private Map<Integer, Long> links = Map.of();
     private long linkCount;
 
@@ -62,7 +65,11 @@ public final class LeaderRegistry {
                         new LeaderAnnouncement(
                                 partition, replica.self(), status.epoch(), status.serving(), status.inSyncNodes()));
             } else {
-                own.remove(partition);
+                LeaderAnnouncement ended = own.remove(partition);
+                // A higher epoch means that another replica is campaigning.
+                if (stopping && ended != null && status.epoch() > ended.epoch()) {
+                    awaitingSuccessor.add(partition);
+                }
             }
             unsent.add(partition);
         }
@@ -186,23 +193,37 @@ public final class LeaderRegistry {
         return Optional.ofNullable(highest).filter(LeaderAnnouncement::serving);
     }
 
-    /** Completes as soon as this node leads nothing. For a node that is stopping. */
-    public CompletableFuture<Void> whenLeadingNothing() {
+    /**
+     * For a node that is stopping. Completes when it leads nothing, and each successor that it stepped down for is
+     * serving. Until then the successors can use its votes, and its clients learn the new leaders from it.
+     */
+    public CompletableFuture<Void> whenLeadershipIsTransferred() {
         CompletableFuture<Void> done = new CompletableFuture<>();
         Listener check = new Listener() {
             @Override
             public void onOwnAnnouncementChanged(PartitionId partition) {
-                if (leadsNothing()) {
+                onPeerAnnouncementChanged(partition);
+            }
+
+            @Override
+            public void onPeerAnnouncementChanged(PartitionId partition) {
+                if (isTransferred(partition)) {
                     done.complete(null);
                 }
             }
         };
+        synchronized (this) {
+            stopping = true;
+        }
         addListener(check);
         check.onOwnAnnouncementChanged(PartitionId.METADATA);
         return done;
     }
 
-    private synchronized boolean leadsNothing() {
-        return own.isEmpty();
+    private synchronized boolean isTransferred(PartitionId changed) {
+        if (leaderOf(changed).isPresent()) {
+            awaitingSuccessor.remove(changed);
+        }
+        return own.isEmpty() && awaitingSuccessor.isEmpty();
     }
 }
