@@ -1,5 +1,6 @@
 package dev.varve.it.console;
 
+import dev.varve.node.testing.FreePorts;
 import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -48,6 +49,8 @@ public final class Browser implements AutoCloseable {
                 new ChromeDriverService.Builder()
                         .usingDriverExecutable(Processes.installed("chromedriver", "chromium-driver")
                                 .toFile())
+                        // Selenium's own choice could be a port that another test has reserved.
+                        .usingPort(FreePorts.reserve(1))
                         .build(),
                 options);
     }

@@ -50,7 +50,7 @@ class ReassignmentIT {
             assertThat(reassign(cluster, "--verify", "--reassignment-json-file", plan))
                     .contains("t-0 is completed", "Clearing broker-level throttles");
             eventually().until(() -> !Files.exists(cluster.node(1).data.resolve("t-0")));
-            assertThat(cluster.leaderOf("t")).isSameAs(added);
+            eventually().until(() -> cluster.leaderOf("t") == added);
 
             assertThat(cluster.varve("", "cluster", "drain", 2, "--dry-run").lines())
                     .endsWith("Would move 4 partitions.");
