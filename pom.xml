@@ -144,6 +144,13 @@
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
+          <configuration>
+            <!-- Modules build one after the other, so a second core would otherwise be idle. -->
+            <forkCount>2</forkCount>
+            <systemPropertyVariables>
+              <varve.fork>${surefire.forkNumber}</varve.fork>
+            </systemPropertyVariables>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-failsafe-plugin</artifactId>

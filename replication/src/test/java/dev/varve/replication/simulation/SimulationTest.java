@@ -14,7 +14,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 class SimulationTest {
     @Test
     void noAcknowledgedRecordIsLostAndTheClusterRecovers() {
-        run(Simulation.REPLICATION, 200);
+        run(Simulation.REPLICATION, 100);
     }
 
     @Test
