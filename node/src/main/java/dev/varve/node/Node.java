@@ -223,7 +223,9 @@ public final class Node implements AutoCloseable {
     private boolean stopReplicas() {
         CompletableFuture<Void> transferred = parts.leaders.whenLeadershipIsTransferred();
         base.replicas().beginShutdown();
-        transferred.completeOnTimeout(null, TRANSFER_LEADERSHIP_MS, MILLISECONDS).join();
+        transferred
+                .completeOnTimeout(null, TRANSFER_LEADERSHIP_MS, MILLISECONDS)
+                .join();
         return parts.actors
                 .stopReplicas()
                 .thenApply(done -> true)

@@ -1,10 +1,10 @@
 package dev.varve.it.console;
 
-import dev.varve.node.testing.FreePorts;
 import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Processes;
+import dev.varve.node.testing.FreePorts;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
