@@ -4,6 +4,7 @@ import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Processes;
+import dev.varve.node.testing.FreePorts;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -48,6 +49,8 @@ public final class Browser implements AutoCloseable {
                 new ChromeDriverService.Builder()
                         .usingDriverExecutable(Processes.installed("chromedriver", "chromium-driver")
                                 .toFile())
+                        // Selenium's own choice could be a port that another test has reserved.
+                        .usingPort(FreePorts.reserve(1))
                         .build(),
                 options);
     }
