@@ -7,10 +7,12 @@ import dev.varve.node.cluster.LostDirectoryCleaner;
 import dev.varve.node.config.ConfigException;
 import dev.varve.node.config.Listener;
 import dev.varve.node.config.ProcessLimits;
+import dev.varve.node.config.ProcessRoles;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.StartException;
 import dev.varve.node.controller.ControllerServices;
 import dev.varve.node.disk.DataDirectories;
+import dev.varve.node.disk.LastKnownAddresses;
 import dev.varve.node.fault.FaultInjector;
 import dev.varve.node.http.DeferredHttpServer;
 import dev.varve.node.kafka.NodePorts;
@@ -18,7 +20,7 @@ import dev.varve.node.kafka.net.Connections;
 import dev.varve.node.limit.MemoryAccount;
 import dev.varve.node.limit.MemoryLimits;
 import dev.varve.node.metadata.Assignments;
-import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.DedicatedControllers;
 import dev.varve.node.metrics.Meters;
 import dev.varve.node.security.TlsContexts;
 import dev.varve.proto.common.BootstrapRecord;
@@ -52,6 +54,7 @@ public final class Node implements AutoCloseable {
     private static final long TRANSFER_LEADERSHIP_MS = 3000;
     private static final long CLOSE_FILES_MS = 60_000;
     private static final long EXPLAIN_WAIT_AFTER_MS = 10_000;
+    private static final long EXPLAIN_WAIT_AGAIN_MS = 60_000;
 
     private final ServerConfig config;
     private final NodeComponents.Base base;
@@ -83,7 +86,8 @@ public final class Node implements AutoCloseable {
             Acceptor peerPort = ports.forPeers();
             directories.open(injector::diskFor, maxOpenFiles());
             config.warnings().forEach(warning -> LOG.warn("{}", warning));
-            Node node = new Node(new NodeComponents.Base(config, tls, loops, replicas, injector, meters, directories));
+            Node node = new Node(new NodeComponents.Base(
+                    config, tls, loops, replicas, injector, meters, directories, peerPort.port()));
             node.serve(ports, peerPort);
             return node;
         } catch (RuntimeException e) {
@@ -123,15 +127,18 @@ public final class Node implements AutoCloseable {
             LOG.warn("faults.enable is set, so clients can make this node fail");
             parts.peers.injectFaults(base.injector()::towards);
         }
+        parts.peers.useAddresses(new LastKnownAddresses(base.directories()).read());
         parts.peers.start(peerPort);
         parts.maintenance.start();
-        parts.peers.useAddresses(ClusterContact.peerAddresses(config, MetadataImage.EMPTY));
         LOG.info("node {} has started, with its data in {}", config.nodeId(), config.dataDirectories());
         logMemoryLimits();
         var unused = parts.bootstrap
                 .joined()
                 .thenAcceptAsync(this::followMetadata, parts.journalThread)
-                .thenCompose(following -> ports.openForClients(parts.connections, parts.metadata.ready()))
+                .thenCompose(following -> ports.openForClients(
+                        parts.connections,
+                        parts.metadata.ready(),
+                        !base.directories().canBeRebuilt()))
                 .thenCompose(open -> parts.metadata.ready())
                 .thenRun(this::onMetadataReady)
                 .exceptionally(cause -> failures.halt("cannot join the cluster", cause));
@@ -167,11 +174,22 @@ public final class Node implements AutoCloseable {
 
     private void onMetadataReady() {
         config.requireReachableBy(parts.metadata.image().nodes().values());
+        DedicatedControllers.objectionTo(parts.self, parts.metadata.image()).ifPresent(objection -> {
+            throw new ConfigException(objection);
+        });
+        ClusterContact.warningAboutList(config.quorum(), Set.copyOf(parts.quorum.voterNodes()))
+                .ifPresent(warning -> LOG.warn("{}", warning));
         LOG.info(
-                "node {} of the cluster {} serves clients on {}",
+                "node {} of the cluster {} {}",
                 config.nodeId(),
                 parts.clusterState.clusterId(),
-                config.clientListeners().stream().map(Listener::advertised).toList());
+                config.roles() == ProcessRoles.CONTROLLER
+                        ? "is a dedicated controller, on "
+                                + config.peerListener().advertised()
+                        : "serves clients on "
+                                + config.clientListeners().stream()
+                                        .map(Listener::advertised)
+                                        .toList());
         parts.maintenance.runNow();
         parts.membership.start();
         parts.lostDirectoryCleaners.forEach(LostDirectoryCleaner::start);
@@ -180,12 +198,16 @@ public final class Node implements AutoCloseable {
 
     private void explainWait() {
         if (!parts.metadata.ready().isDone() && !closing) {
-            Set<Integer> absent = new TreeSet<>(config.voters().keySet());
+            Set<Integer> absent = new TreeSet<>(parts.quorum.voterNodes());
             absent.removeAll(liveNodes());
             LOG.warn(
                     "node {} serves no clients yet: {}",
                     config.nodeId(),
-                    ClusterContact.whyWaiting(parts.bootstrap.joined().isDone(), absent));
+                    parts.bootstrap.joined().isDone()
+                            ? ClusterContact.whyWaiting(absent)
+                            : parts.bootstrap.whyWaiting());
+            CompletableFuture.delayedExecutor(EXPLAIN_WAIT_AGAIN_MS, MILLISECONDS)
+                    .execute(this::explainWait);
         }
     }
 

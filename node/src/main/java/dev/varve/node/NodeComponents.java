@@ -16,6 +16,7 @@ import dev.varve.node.coordinator.group.GroupListings;
 import dev.varve.node.coordinator.group.GroupMemory;
 import dev.varve.node.coordinator.group.GroupShardBuilder;
 import dev.varve.node.disk.DataDirectories;
+import dev.varve.node.disk.LastKnownAddresses;
 import dev.varve.node.disk.RateLimit;
 import dev.varve.node.fault.FaultInjector;
 import dev.varve.node.http.HttpServices;
@@ -54,6 +55,7 @@ import dev.varve.replication.peer.PeerNetwork;
 import dev.varve.replication.peer.PeerTls;
 import dev.varve.replication.replica.budget.CleanerPermit;
 import dev.varve.replication.replica.budget.HeapBudgets;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Executor;
@@ -71,7 +73,8 @@ final class NodeComponents {
             LocalReplicas replicas,
             FaultInjector injector,
             Meters meters,
-            DataDirectories directories) {}
+            DataDirectories directories,
+            int peerPort) {}
 
     private static final MemoryLimits MEMORY = MemoryLimits.OF_THIS_PROCESS;
 
@@ -105,11 +108,10 @@ final class NodeComponents {
         this.base = base;
         ServerConfig config = base.config();
         int nodeId = config.nodeId();
-        Set<Integer> voters = config.voters().keySet();
         LocalReplicas replicas = base.replicas();
         DataDirectories directories = base.directories();
         Meters meters = base.meters();
-        self = ClusterContact.describe(config, directories);
+        self = ClusterContact.describe(config, directories, base.peerPort());
 
         // The metadata, and the ways to other nodes.
         metadata = new MetadataView(cause -> failures.halt("cannot read the metadata", cause));
@@ -118,7 +120,8 @@ final class NodeComponents {
                 base.tls(),
                 metadata,
                 name -> threads.create(name, base.loops().count()));
-        bootstrap = new ClusterBootstrap(self, voters, directories.bootstrap(), directories::join);
+        bootstrap = new ClusterBootstrap(
+                self, ClusterContact.firstContacts(config), directories.bootstrap(), directories::join);
         quorum = new MetadataQuorum(self, directories.metadataHome().stateLog(), bootstrap.joined());
         metadata.trustWhile(quorum::isSoleVoter);
         RpcServer rpcServer = new RpcServer();
@@ -177,10 +180,14 @@ final class NodeComponents {
                 meters.retain(topic -> image.topics().containsKey(topic) || topic.equals(PartitionId.METADATA_TOPIC)));
     }
 
-    /** Peers that are not voters are not known at the start, and so not counted. */
+    /** Counts the peers that are known at the start. */
     MemoryAccount memoryAccount() {
         ServerConfig config = base.config();
-        int otherVoters = config.voters().size() - (config.voters().containsKey(config.nodeId()) ? 1 : 0);
+        Set<Integer> known =
+                new HashSet<>(new LastKnownAddresses(base.directories()).read().keySet());
+        known.addAll(config.quorum().voters().keySet());
+        known.remove(config.nodeId());
+        int peers = Math.max(known.size(), config.quorum().bootstrapServers().size());
         return MemoryAccount.of(
                 MEMORY,
                 new MemoryAccount.NodeShape(
@@ -188,7 +195,7 @@ final class NodeComponents {
                         config.limits().maxFetchBytes(),
                         config.connections().maxConnections(),
                         config.dataDirectories().size(),
-                        otherVoters,
+                        peers,
                         base.loops().count()));
     }
 

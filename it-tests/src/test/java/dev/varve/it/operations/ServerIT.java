@@ -7,7 +7,6 @@ import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.Trees;
-import dev.varve.node.testing.FreePorts;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -55,8 +54,6 @@ class ServerIT {
             other.settings.put("node.id", 2);
             assertRefused(other, running.data + " belongs to node 1, and node.id is 2");
             other.settings.put("node.id", 1);
-            other.settings.put("controller.quorum.voters", other.voter() + ",2@127.0.0.1:" + FreePorts.reserve(1));
-            assertRefused(other, "whose voters are the nodes [1]");
             assertThat(Trees.contents(running.data)).isEqualTo(before);
 
             other.settings.put("controller.quorum.voters", other.voter());

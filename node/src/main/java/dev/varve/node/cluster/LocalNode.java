@@ -1,8 +1,10 @@
 package dev.varve.node.cluster;
 
+import dev.varve.node.config.ConfigException;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.disk.LogDirMonitor;
 import dev.varve.node.limit.LimitMonitor;
+import dev.varve.node.metadata.DedicatedControllers;
 import dev.varve.node.metadata.MetadataQuorum;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.proto.common.NodeInfo;
@@ -39,7 +41,9 @@ public record LocalNode(
     }
 
     CompletableFuture<ControllerReply> register() {
-        return execute(ControllerCommand.newBuilder().setRegisterNode(self));
+        return DedicatedControllers.objectionTo(self, metadata.image())
+                .map(objection -> CompletableFuture.<ControllerReply>failedFuture(new ConfigException(objection)))
+                .orElseGet(() -> execute(ControllerCommand.newBuilder().setRegisterNode(self)));
     }
 
     /** Asks for new, empty replicas in place of these. */

@@ -2,13 +2,16 @@ package dev.varve.node.cluster;
 
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.disk.DataDirectories;
+import dev.varve.node.disk.LastKnownAddresses;
 import dev.varve.node.disk.RateLimit;
 import dev.varve.node.metadata.Assignments;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.proto.common.BootstrapRecord;
+import dev.varve.proto.common.Endpoint;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.peer.PeerNetwork;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
@@ -20,6 +23,7 @@ public final class MetadataPublisher {
     private final LocalReplicas replicas;
     private final DataDirectories directories;
     private final PeerNetwork peers;
+    private final LastKnownAddresses lastKnownAddresses;
     private final RateLimit catchUpRate;
     private MetadataImage previous = MetadataImage.EMPTY;
 
@@ -37,6 +41,7 @@ public final class MetadataPublisher {
         this.replicas = replicas;
         this.directories = directories;
         this.peers = peers;
+        this.lastKnownAddresses = new LastKnownAddresses(directories);
         this.catchUpRate = catchUpRate;
     }
 
@@ -50,6 +55,8 @@ public final class MetadataPublisher {
         catchUpRate.setRate(image.defaultsFor(config).catchUpRate());
         Optional.ofNullable(replicas.find(PartitionId.METADATA))
                 .ifPresent(replica -> replica.setTargetVoters(Assignments.metadataTarget(bootstrap.join(), image)));
-        peers.useAddresses(ClusterContact.peerAddresses(config, image));
+        Map<Integer, Endpoint> addresses = ClusterContact.peerAddresses(image);
+        peers.useAddresses(addresses);
+        lastKnownAddresses.store(addresses);
     }
 }

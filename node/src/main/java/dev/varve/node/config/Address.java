@@ -8,6 +8,9 @@ import java.util.regex.Pattern;
 
 /** A host and a port. The host is empty for "every interface". */
 public record Address(String host, int port) {
+    /** The system picks a free port when it is bound. A file cannot ask for this. */
+    public static final int ANY_PORT = 0;
+
     private static final Pattern FORM = Pattern.compile("(?:\\[([0-9a-fA-F:.%\\w]+)]|([\\w.-]*)):([0-9]{1,5})");
 
     /** Reads {@code host:port} or {@code [v6]:port}. */
@@ -27,7 +30,9 @@ public record Address(String host, int port) {
 
     /** Whether the two cannot both be bound. */
     boolean overlaps(Address other) {
-        return port == other.port && (isWildcard() || other.isWildcard() || host.equals(other.host));
+        return port == other.port
+                && port != ANY_PORT
+                && (isWildcard() || other.isWildcard() || host.equals(other.host));
     }
 
     /** False for a name that does not resolve. */

@@ -23,7 +23,10 @@ public record HttpConfig(
         boolean admitsAnonymous) {
     public static final int USUAL_PORT = 9095;
 
-    static HttpConfig read(NodeProperties file, List<Listener> clients) {
+    static HttpConfig read(NodeProperties file, ListenerConfig network) {
+        // A dedicated controller goes by the one listener that it has.
+        List<Listener> clients =
+                network.clientListeners().isEmpty() ? List.of(network.peerListener()) : network.clientListeners();
         String host = file.text("http.host").orElse("127.0.0.1").replaceAll("^\\[|]$", "");
         boolean enabled = file.flag("http.enable", true);
         TlsSettings tls =

@@ -3,7 +3,6 @@ package dev.varve.node.config;
 import java.net.InetAddress;
 import java.util.List;
 import java.util.Locale;
-import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -27,7 +26,7 @@ record InsecureListenerCheck(NodeProperties file, ListenerConfig network) {
         if (file.flag(TRUSTED, false) || !restricted || !isPlainBeyondLoopback(peer)) {
             return network;
         }
-        if (!network.voters().keySet().equals(Set.of(nodeId))) {
+        if (!network.quorum().namesOnly(nodeId) || network.roles() == ProcessRoles.CONTROLLER) {
             throw new ConfigException(
                     "the listener %s (%s) and cluster.port are plain text beyond loopback, and would open all records to anybody in spite of logins and ACLs; %s"
                             .formatted(peer.name(), peer.bound(), remedyFor(peer)));
@@ -40,7 +39,8 @@ record InsecureListenerCheck(NodeProperties file, ListenerConfig network) {
         return new ListenerConfig(
                 network.clientListeners(),
                 new Listener(peer.name(), loopback, loopback, peer.protection()),
-                network.voters());
+                network.quorum(),
+                network.roles());
     }
 
     static String remedyFor(Listener peer) {

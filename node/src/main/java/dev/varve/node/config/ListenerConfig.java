@@ -3,9 +3,7 @@ package dev.varve.node.config;
 import static java.util.Objects.requireNonNull;
 
 import dev.varve.node.util.Text;
-import java.io.IOException;
 import java.net.InetAddress;
-import java.net.NetworkInterface;
 import java.net.UnknownHostException;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -13,49 +11,57 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Parses {@code listeners}, {@code advertised.listeners} and {@code controller.quorum.voters}, and checks them against
- * each other.
+ * Parses {@code listeners} and {@code advertised.listeners}, and checks them against each other, the first contacts and
+ * {@code process.roles}.
  */
-record ListenerConfig(List<Listener> clientListeners, Listener peerListener, Map<Integer, Address> voters) {
-    private static final String VOTERS = "controller.quorum.voters";
+record ListenerConfig(List<Listener> clientListeners, Listener peerListener, QuorumConfig quorum, ProcessRoles roles) {
     private static final Address DEFAULT_CLIENT = new Address("127.0.0.1", 9092);
-    private static final Address DEFAULT_PEER = new Address("127.0.0.1", 9093);
+    private static final Address DEFAULT_PEER = new Address("127.0.0.1", PeerAddress.USUAL_PORT);
     private static final Pattern LISTENER = Pattern.compile("([\\w-]+)://(.*)");
-    private static final Pattern VOTER = Pattern.compile("([0-9]{1,9})@(.*)");
 
     static ListenerConfig read(NodeProperties file, int nodeId) {
         List<String> peerNames = file.list("controller.listener.names").stream()
                 .map(ListenerConfig::upperCase)
                 .toList();
         String peerName = peerNames.isEmpty() ? "CONTROLLER" : peerNames.get(0);
-        Map<Integer, Address> voters = voters(file);
+        QuorumConfig quorum = QuorumConfig.read(file);
         Map<String, Address> bound = listeners(file, "listeners");
-        if (bound.isEmpty()) {
+        boolean peerWritten = bound.containsKey(peerName);
+        boolean defaultsSuffice = peerNames.isEmpty() && quorum.leadsOnlyTo(DEFAULT_PEER, DEFAULT_PEER);
+        boolean looksLikeBroker = !peerWritten
+                && !defaultsSuffice
+                && !quorum.isEmpty()
+                && !quorum.voters().containsKey(nodeId);
+        ProcessRoles roles = ProcessRoles.read(file, looksLikeBroker ? ProcessRoles.BROKER : ProcessRoles.COMBINED);
+        if (bound.isEmpty() && roles != ProcessRoles.CONTROLLER) {
             bound.put("PLAINTEXT", DEFAULT_CLIENT);
         }
-        if (!bound.containsKey(peerName) && (!voters.isEmpty() || !peerNames.isEmpty())) {
+        boolean peerImplied = !peerWritten && roles == ProcessRoles.BROKER;
+        if (!peerWritten && !peerImplied && !defaultsSuffice) {
             throw new ConfigException("listeners has no %s listener, which replication needs; add %s://HOST:9093"
                     .formatted(peerName, peerName));
         }
         Map<String, String> protocols = protocols(file);
-        if (bound.containsKey(peerName) && !protocols.isEmpty() && !protocols.containsKey(peerName)) {
+        if ((peerWritten || peerImplied) && !protocols.isEmpty() && !protocols.containsKey(peerName)) {
             // As in Kafka. A misspelt name would leave replication in plain text.
             throw new ConfigException("listener.security.protocol.map lacks %s; add %s:SSL or %s:PLAINTEXT"
                     .formatted(peerName, peerName, peerName));
         }
-        bound.putIfAbsent(peerName, DEFAULT_PEER);
+        if (!peerImplied) {
+            bound.putIfAbsent(peerName, DEFAULT_PEER);
+        }
 
         Map<String, Address> advertised = listeners(file, "advertised.listeners");
-
-        if (voters.containsKey(nodeId)) {
-            advertised.put(peerName, voters.get(nodeId));
+        Address ownEntry = quorum.voters().get(nodeId);
+        if (ownEntry != null && !peerImplied) {
+            Address written = advertised.getOrDefault(peerName, requireNonNull(bound.get(peerName)));
+            advertised.put(peerName, PeerAddress.ofVoter(file, ownEntry, written));
         }
         Function<String, Listener> listener = name -> {
             String protocol = protocolOf(name, protocols, peerNames);
@@ -71,19 +77,26 @@ record ListenerConfig(List<Listener> clientListeners, Listener peerListener, Map
                 .filter(name -> !name.equals(peerName) && !peerNames.contains(name))
                 .map(listener)
                 .toList();
-        if (clients.isEmpty()) {
-            throw new ConfigException("listeners has no listener for clients; add PLAINTEXT://HOST:9092");
-        }
+        requireFittingRoles(roles, clients, quorum, nodeId);
         for (String name : advertised.keySet()) {
             if (!bound.containsKey(name)) {
                 throw new ConfigException("advertised.listeners names " + name + ", which is not in listeners");
             }
         }
-        Listener peer = listener.apply(peerName);
-        requireVotersOrSelf(file, voters, peer);
-        Map<Integer, Address> quorum = voters.isEmpty() ? Map.of(nodeId, peer.advertised()) : Map.copyOf(voters);
-        requireFittingRoles(file, quorum.containsKey(nodeId), nodeId);
-        return new ListenerConfig(clients, peer, quorum);
+        Listener peer = peerImplied
+                ? PeerAddress.impliedOnBroker(
+                        file,
+                        peerName,
+                        ListenerSecurity.ofPeers(file, peerName, protocolOf(peerName, protocols, peerNames)),
+                        clients)
+                : listener.apply(peerName);
+        return new ListenerConfig(
+                clients,
+                peer,
+                roles != ProcessRoles.BROKER && quorum.leadsOnlyTo(peer.bound(), peer.advertised())
+                        ? new QuorumConfig(Map.of(nodeId, peer.advertised()), List.of())
+                        : quorum,
+                roles);
     }
 
     private static Listener listener(
@@ -113,22 +126,6 @@ record ListenerConfig(List<Listener> clientListeners, Listener peerListener, Map
         return listeners;
     }
 
-    private static Map<Integer, Address> voters(NodeProperties file) {
-        Map<Integer, Address> voters = new HashMap<>();
-        for (String entry : file.list(VOTERS)) {
-            Matcher parts = VOTER.matcher(entry);
-            Address address = (parts.matches() ? Address.parse(parts.group(2)) : Optional.<Address>empty())
-                    .filter(parsed -> !parsed.isWildcard())
-                    .orElseThrow(() -> new ConfigException(
-                            "%s has %s, but each entry must be ID@HOST:PORT".formatted(VOTERS, Text.quote(entry))));
-            if (voters.containsValue(address) || voters.put(Integer.valueOf(parts.group(1)), address) != null) {
-                throw new ConfigException(
-                        "%s repeats the id or the address of %s".formatted(VOTERS, Text.quote(entry)));
-            }
-        }
-        return voters;
-    }
-
     static Map<String, String> protocols(NodeProperties file) {
         Map<String, String> protocols = new HashMap<>();
         for (String entry : file.list("listener.security.protocol.map")) {
@@ -156,47 +153,26 @@ record ListenerConfig(List<Listener> clientListeners, Listener peerListener, Map
         return protocol;
     }
 
-    /**
-     * Varve has no dynamic quorum (KIP-853), so {@code controller.quorum.bootstrap.servers} without a list of voters
-     * may name only this node.
-     */
-    private static void requireVotersOrSelf(NodeProperties file, Map<Integer, Address> voters, Listener peer) {
-        for (String server : file.list("controller.quorum.bootstrap.servers")) {
-            if (voters.isEmpty()
-                    && Address.parse(server)
-                            .filter(address -> isSelf(address, peer))
-                            .isEmpty()) {
-                throw new ConfigException(
-                        "controller.quorum.bootstrap.servers names %s, which is not this node; list all voters in %s=ID@HOST:PORT,..."
-                                .formatted(Text.quote(server), VOTERS));
-            }
+    private static void requireFittingRoles(
+            ProcessRoles roles, List<Listener> clients, QuorumConfig quorum, int nodeId) {
+        if (roles == ProcessRoles.CONTROLLER && !clients.isEmpty()) {
+            throw new ConfigException(
+                    "process.roles is controller, and such a node serves no clients; remove %s from listeners, or set process.roles=broker,controller"
+                            .formatted(clients.get(0).name()));
         }
-    }
-
-    private static boolean isSelf(Address address, Listener peer) {
-        if (address.equals(peer.advertised()) || address.equals(peer.bound())) {
-            return true;
+        if (roles != ProcessRoles.CONTROLLER && clients.isEmpty()) {
+            throw new ConfigException(
+                    "listeners has no listener for clients; add PLAINTEXT://HOST:9092, or set process.roles=controller");
         }
-        try {
-            InetAddress host = InetAddress.getByName(address.host());
-            return address.port() == peer.bound().port()
-                    && (host.isLoopbackAddress() || NetworkInterface.getByInetAddress(host) != null);
-        } catch (IOException e) {
-            return false;
+        if (roles == ProcessRoles.BROKER && quorum.voters().containsKey(nodeId)) {
+            throw new ConfigException(
+                    "process.roles is broker, but node %d is in %s; take it out of there, or set process.roles=broker,controller"
+                            .formatted(nodeId, QuorumConfig.VOTERS));
         }
-    }
-
-    private static void requireFittingRoles(NodeProperties file, boolean isVoter, int nodeId) {
-        Set<String> roles = Set.copyOf(file.list("process.roles").stream()
-                .map(ListenerConfig::upperCase)
-                .toList());
-        if (!roles.isEmpty() && !roles.equals(isVoter ? Set.of("BROKER", "CONTROLLER") : Set.of("BROKER"))) {
-            throw ConfigException.badValue(
-                    "process.roles",
-                    file.text("process.roles").orElseThrow(),
-                    isVoter
-                            ? "must be broker,controller, because node %d is a voter".formatted(nodeId)
-                            : "must be broker, because node %d is not in %s".formatted(nodeId, VOTERS));
+        if (roles == ProcessRoles.BROKER && quorum.isEmpty()) {
+            throw new ConfigException(
+                    "process.roles is broker, so the node needs a cluster to join; name its controllers in "
+                            + QuorumConfig.BOOTSTRAP_SERVERS);
         }
     }
 

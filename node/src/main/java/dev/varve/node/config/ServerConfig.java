@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 /**
  * A node's validated settings. Kafka's KafkaConfig.
  *
- * @param voters {@code controller.quorum.voters}
+ * @param clientListeners empty on a dedicated controller
  * @param rack empty if there is none
  * @param clusterPort empty if the node may pick a free one, which is allowed only on loopback
  * @param peerPortsConfined whether the controller listener was moved to loopback for safety
@@ -34,7 +34,8 @@ public record ServerConfig(
         int nodeId,
         List<Listener> clientListeners,
         Listener peerListener,
-        Map<Integer, Address> voters,
+        QuorumConfig quorum,
+        ProcessRoles roles,
         OptionalInt clusterPort,
         boolean peerPortsConfined,
         HttpConfig http,
@@ -68,7 +69,7 @@ public record ServerConfig(
      * only node, but the metadata lists others.
      */
     public void requireReachableBy(Collection<NodeInfo> registered) {
-        if (peerPortsConfined && !requireNonNull(voters.get(nodeId)).isLoopback()) {
+        if (peerPortsConfined && !requireNonNull(quorum.voters().get(nodeId)).isLoopback()) {
             for (NodeInfo other : registered) {
                 if (other.getNodeId() != nodeId && !other.getDrained()) {
                     throw new ConfigException("node %d must reach the listener %s, which is plain text; %s"
@@ -103,11 +104,14 @@ public record ServerConfig(
         checkTopicDefaults(file);
         int nodeId = nodeId(file);
         ListenerConfig written = ListenerConfig.read(file, nodeId);
-        HttpConfig http = HttpConfig.read(file, written.clientListeners());
+        HttpConfig http = HttpConfig.read(file, written);
         AccessPolicy access = AccessPolicy.read(file, written.peerListener());
         ListenerConfig network = new InsecureListenerCheck(file, written).protectPeerPorts(nodeId, access);
         OptionalInt clusterPort =
                 file.port("cluster.port", network.peerListener().bound().host(), USUAL_CLUSTER_PORT);
+        if (clusterPort.isEmpty() && network.peerListener().bound().port() == Address.ANY_PORT) {
+            clusterPort = OptionalInt.of(Address.ANY_PORT); // A controller on this machine may need the usual one.
+        }
         requireDistinctPorts(network, clusterPort, http);
         ConnectionPolicy connections = ConnectionPolicy.read(file);
         new InsecureListenerCheck(file, network).check(access, http);
@@ -119,7 +123,8 @@ public record ServerConfig(
                 nodeId,
                 network.clientListeners(),
                 network.peerListener(),
-                network.voters(),
+                network.quorum(),
+                network.roles(),
                 clusterPort,
                 !network.equals(written),
                 http,
@@ -182,6 +187,9 @@ public record ServerConfig(
         }
         if (nodeId < 0 && file.text("controller.quorum.voters").isPresent()) {
             throw new ConfigException("node.id is missing, and controller.quorum.voters needs it");
+        }
+        if (nodeId < 0 && file.list(QuorumConfig.BOOTSTRAP_SERVERS).size() > 1) {
+            throw new ConfigException("node.id is missing, and each node of a cluster needs its own");
         }
         return nodeId < 0 ? 1 : nodeId;
     }

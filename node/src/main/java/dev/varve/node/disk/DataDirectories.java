@@ -10,11 +10,11 @@ import dev.varve.node.fault.BootId;
 import dev.varve.node.metadata.ReplicaIdRanges;
 import dev.varve.node.util.Text;
 import dev.varve.proto.common.BootstrapRecord;
-import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.state.DirectoryIdentity;
 import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
+import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.DiskSpaceGuard;
 import dev.varve.replication.state.StateLog;
@@ -40,7 +40,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -105,9 +104,6 @@ public final class DataDirectories implements AutoCloseable {
                 }
             }
             requireOneOwner();
-            bootstrap()
-                    .ifPresent(bootstrap ->
-                            requireSameVoters(bootstrap, config.voters().keySet()));
             for (Map.Entry<Mount, String> each : fresh.entrySet()) {
                 create(each.getKey(), locked.contains(each.getKey()), each.getValue());
             }
@@ -117,9 +113,24 @@ public final class DataDirectories implements AutoCloseable {
         }
     }
 
-    /** False for the only voter of the metadata, which has no peer to copy from. */
+    /**
+     * False for the only voter of the metadata, which has no peer to copy from. If its Raft state is gone too, only the
+     * settings can tell.
+     */
     public boolean canBeRebuilt() {
-        return !config.voters().keySet().equals(Set.of(nodeId));
+        return storedMetadataVoters()
+                .map(voters -> !voters.equals(List.of(new ReplicaId(nodeId, metadataReplicaId()))))
+                .orElse(!config.quorum().namesOnly(nodeId));
+    }
+
+    /** The voters that the last leader-change entry of this node's replica of the metadata names. */
+    private Optional<List<ReplicaId>> storedMetadataVoters() {
+        return directories.isEmpty()
+                ? Optional.empty()
+                : metadataHome()
+                        .stateLog()
+                        .replica(metadataReplicaId())
+                        .map(replica -> replica.state().epochHistory().last().voters());
     }
 
     /** Returns the problem if the directory's contents cannot be used, so that it has to start empty. */
@@ -218,16 +229,6 @@ public final class DataDirectories implements AutoCloseable {
                             "%s and %s belong to different clusters".formatted(directory.path(), other.path()));
                 }
             }
-        }
-    }
-
-    private void requireSameVoters(BootstrapRecord bootstrap, Set<Integer> configured) {
-        List<Integer> voters =
-                bootstrap.getVotersList().stream().map(NodeInfo::getNodeId).toList();
-        if (!configured.equals(Set.copyOf(voters))) {
-            throw new StartException(
-                    "%s belongs to a cluster whose voters are the nodes %s, and controller.quorum.voters names %s"
-                            .formatted(directories.get(0).path(), voters, new TreeSet<>(configured)));
         }
     }
 

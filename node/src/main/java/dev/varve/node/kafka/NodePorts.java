@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.node.config.Address;
 import dev.varve.node.config.Listener;
+import dev.varve.node.config.ProcessRoles;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.StartException;
 import dev.varve.node.kafka.net.Connections;
@@ -34,10 +35,6 @@ public record NodePorts(ServerConfig config, EventLoops loops) {
     /** A sole voter waits for nobody, so only damaged metadata keeps it from serving for this long. */
     private static final long SOLE_VOTER_WAIT_MS = 60_000;
 
-    private interface Binder {
-        Acceptor bind(InetSocketAddress address) throws IOException;
-    }
-
     /** Checks the ports that are bound later, so that a taken one stops the start before anything is written. */
     public void requireOthersFree() {
         config.clientListeners().forEach(listener -> requireFree(listener.bound(), listener.name()));
@@ -56,8 +53,9 @@ public record NodePorts(ServerConfig config, EventLoops loops) {
      * ports, and is needed most when the metadata has no quorum. So they open after a wait in any case.
      * Call this once the node belongs to a cluster.
      */
-    public CompletableFuture<Void> openForClients(Connections connections, CompletableFuture<Void> ready) {
-        long waitMs = config.voters().size() == 1 ? SOLE_VOTER_WAIT_MS : QUORUM_WAIT_MS;
+    public CompletableFuture<Void> openForClients(
+            Connections connections, CompletableFuture<Void> ready, boolean soleVoter) {
+        long waitMs = soleVoter ? SOLE_VOTER_WAIT_MS : QUORUM_WAIT_MS;
         return CompletableFuture.runAsync(
                 () -> {
                     ready.copy().completeOnTimeout(null, waitMs, MILLISECONDS).join();
@@ -65,9 +63,9 @@ public record NodePorts(ServerConfig config, EventLoops loops) {
                         return; // The node was closed meanwhile.
                     }
                     for (Listener listener : config.clientListeners()) {
-                        bind(listener, loops::listenForClients).accept(channel -> connections.serve(channel, listener));
+                        bind(listener).accept(channel -> connections.serve(channel, listener));
                     }
-                    if (!ready.isDone()) {
+                    if (!ready.isDone() && !config.clientListeners().isEmpty()) {
                         LOG.info(
                                 "node {} has no metadata yet, and answers only 'varve cluster' and 'varve fault'",
                                 config.nodeId());
@@ -85,12 +83,22 @@ public record NodePorts(ServerConfig config, EventLoops loops) {
     }
 
     public Acceptor forPeers() {
-        return bind(config.peerListener(), loops::listenForPeers);
+        Listener listener = config.peerListener();
+        try {
+            return loops.listenForPeers(listener.bound().resolve());
+        } catch (IOException e) {
+            // A broker's file need not name this listener, so its operator may not know of it.
+            String hint = config.roles() == ProcessRoles.BROKER
+                    ? " (which carries replication; %s://HOST:PORT in listeners moves it)".formatted(listener.name())
+                    : "";
+            throw new StartException(
+                    "cannot listen on %s for %s%s".formatted(listener.bound(), listener.name(), hint), e);
+        }
     }
 
-    private static Acceptor bind(Listener listener, Binder binder) {
+    private Acceptor bind(Listener listener) {
         try {
-            return binder.bind(listener.bound().resolve());
+            return loops.listenForClients(listener.bound().resolve());
         } catch (IOException e) {
             throw new StartException("cannot listen on %s for %s".formatted(listener.bound(), listener.name()), e);
         }

@@ -45,7 +45,7 @@ class ServerConfigTest {
         assertThat(config.clientListeners())
                 .extracting(Listener::bound)
                 .containsExactly(new Address("127.0.0.1", 9092));
-        assertThat(config.voters()).isEqualTo(Map.of(1, new Address("127.0.0.1", 9093)));
+        assertThat(config.quorum().voters()).isEqualTo(Map.of(1, new Address("127.0.0.1", 9093)));
         assertThat(config.dataDirectories())
                 .containsExactly(Path.of("varve-data").toAbsolutePath());
         assertThat(config.warnings()).isEmpty();
@@ -144,9 +144,10 @@ class ServerConfigTest {
             advertised.listeners=OTHER://a:9092              | names OTHER, which is not in listeners
             controller.quorum.voters=localhost:9093          | each entry must be ID@HOST:PORT
             controller.quorum.voters=1@a:1,1@b:1             | repeats the id or the address of '1@b:1'
-            controller.quorum.voters=2@a:1                   | must be broker, because node 1 is not in controller.quorum.voters
-            controller.quorum.bootstrap.servers=localhost:1  | list all voters in controller.quorum.voters
-            process.roles=controller                         | must be broker,controller
+            controller.quorum.bootstrap.servers=1@a:1        | each entry must be HOST:PORT; ids belong in controller.quorum.voters
+            controller.quorum.bootstrap.servers=0.0.0.0:1    | each entry must be HOST:PORT
+            process.roles=controller                         | remove PLAINTEXT from listeners
+            process.roles=broker,observer                    | must be broker, controller, or broker,controller
             log.dirs=/a,/a/b                                 | one inside another
             log.dirs=~/data                                  | write the plain path
             authorizer.class.name=Any                        | authorizer.class.name is 'Any', but must be

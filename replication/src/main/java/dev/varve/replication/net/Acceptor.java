@@ -7,12 +7,14 @@ import io.netty.channel.ChannelOption;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
 /** A bound port. Binding comes first, so that a taken port stops a node before it has changed anything. */
 public final class Acceptor {
     private final Channel server;
     private final CompletableFuture<Consumer<Channel>> setUp;
+    private final long boundAtNanos = System.nanoTime();
 
     private Acceptor(Channel server, CompletableFuture<Consumer<Channel>> setUp) {
         this.server = server;
@@ -38,6 +40,10 @@ public final class Acceptor {
 
     public int port() {
         return ((InetSocketAddress) server.localAddress()).getPort();
+    }
+
+    public long msSinceBound() {
+        return TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - boundAtNanos);
     }
 
     /** Starts accepting. Connections have waited in the kernel's backlog until now. */

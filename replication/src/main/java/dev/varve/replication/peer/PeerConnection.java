@@ -15,6 +15,7 @@ import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.WriteBufferWaterMark;
 import java.io.IOException;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.function.IntFunction;
 import javax.net.ssl.SSLPeerUnverifiedException;
 import org.jspecify.annotations.Nullable;
@@ -34,15 +35,23 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
     private final ReplicaInbox inbox;
     private final PeerRpc rpc;
     private final Channel channel;
+    private final BiConsumer<PeerConnection, PeerMessage> onHello;
     private final FrameReader frames = new FrameReader(PeerLimits.MAX_HELLO_BYTES);
 
-    /** Known from the start on the dialling side, and from the hello on the other. */
+    /** Known from the start on the dialling side, and from the hello on the other. An introduction has none. */
     private volatile @Nullable PeerLink link;
 
     private volatile int index;
     private volatile boolean helloReceived;
 
-    PeerConnection(PeerLinkManager links, ReplicaInbox inbox, PeerRpc rpc, Channel channel) {
+    /** {@code onHello} gets the first message, on the control loop. */
+    PeerConnection(
+            PeerLinkManager links,
+            ReplicaInbox inbox,
+            PeerRpc rpc,
+            Channel channel,
+            BiConsumer<PeerConnection, PeerMessage> onHello) {
+        this.onHello = onHello;
         this.links = links;
         this.inbox = inbox;
         this.rpc = rpc;
@@ -97,7 +106,7 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
         PeerLink current = link;
         if (!helloReceived) {
             helloReceived = true;
-            links.execute(() -> links.onHello(this, message));
+            links.execute(() -> onHello.accept(this, message));
         } else if (current != null && !current.isData(index) && message.hasCall()) {
             rpc.onCall(current, message.getCall());
         } else if (current != null && !current.isData(index) && message.hasCallReply()) {

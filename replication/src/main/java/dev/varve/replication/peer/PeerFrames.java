@@ -32,6 +32,10 @@ final class PeerFrames {
         Channels.send(channel, encode(message.build(), 0, 0));
     }
 
+    static void sendAndClose(Channel channel, PeerMessage.Builder message) {
+        Channels.sendThen(channel, encode(message.build(), 0, 0), () -> Channels.close(channel));
+    }
+
     static void send(Channel channel, PeerMessage message, Payload batches) {
         int size = batches.sizeInBytes();
         if (size <= COPY_BYTES) {

@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.stream.IntStream;
@@ -27,14 +28,14 @@ final class PeerLink {
     final int nodeId;
     final long id;
 
-    /** Whether this node opened the link. */
-    final boolean dialled;
+    /** Where this node dialled the link, or null if the peer did. */
+    final @Nullable Contact dialledAt;
 
     final int dataConnections;
 
-    /** Known from the peer's hello on the control connection, as is {@link #hasRpcConnection}. */
+    /** The peer's hello on the control connection, from which {@link #hasRpcConnection} is known too. */
     @Nullable
-    NodeInfo peer;
+    Hello hello;
 
     volatile boolean hasRpcConnection;
 
@@ -52,17 +53,27 @@ final class PeerLink {
     private final AtomicReferenceArray<@Nullable Channel> channels;
     private final List<Channel> owned = new ArrayList<>();
 
-    PeerLink(int nodeId, long id, int dataConnections, boolean dialled) {
+    PeerLink(int nodeId, long id, int dataConnections, @Nullable Contact dialledAt) {
         this.nodeId = nodeId;
         this.id = id;
-        this.dialled = dialled;
+        this.dialledAt = dialledAt;
         this.dataConnections = dataConnections;
         this.channels = new AtomicReferenceArray<>(dataConnections + 2);
     }
 
-    void onControlHello(Hello hello) {
-        peer = hello.getNode();
-        hasRpcConnection = hello.getHasRpcConnection();
+    void onControlHello(Hello theirs) {
+        hello = theirs;
+        hasRpcConnection = theirs.getHasRpcConnection();
+    }
+
+    /** Only after {@link #onControlHello}, as on a link that is alive. */
+    NodeInfo peer() {
+        return Objects.requireNonNull(hello).getNode();
+    }
+
+    /** Whether the peer answers introductions and takes addresses, which the first release does not. */
+    boolean hasDiscovery() {
+        return hello != null && hello.hasDiscovery();
     }
 
     int connectionCount() {

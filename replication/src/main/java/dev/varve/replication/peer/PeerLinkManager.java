@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.proto.common.Endpoint;
+import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.peer.Heartbeat;
 import dev.varve.proto.peer.Hello;
 import dev.varve.proto.peer.LeaderAnnouncements;
@@ -15,23 +16,20 @@ import dev.varve.replication.net.Channels;
 import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.net.NetworkFault;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelFuture;
 import io.netty.channel.EventLoop;
-import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -59,6 +57,8 @@ final class PeerLinkManager {
 
     private final ClusterBootstrap cluster;
     private final Handshake handshake;
+    private final PeerDialler dialler;
+    private final PeerDiscovery discovery;
     private final LeaderRegistry leaders;
     private final PeerRpc rpc;
     private final ReplicaInbox inbox;
@@ -67,7 +67,6 @@ final class PeerLinkManager {
     private final Map<Integer, RateLimitedLogger> warningsByNode = new HashMap<>();
     private final RateLimitedLogger otherWarnings = new RateLimitedLogger(LOG, RateLimitedLogger.Policy.RETRIES);
     private final AtomicInteger loopsNotResponding = new AtomicInteger();
-    private Map<Integer, Endpoint> addresses = Map.of();
     private int heartbeatsSinceLoopProbe;
 
     /** Set before the first connection, if faults can be injected. */
@@ -84,7 +83,9 @@ final class PeerLinkManager {
         this.loops = loops;
         this.tls = tls;
         this.cluster = cluster;
-        this.handshake = new Handshake(cluster);
+        this.handshake = new Handshake(cluster, ThreadLocalRandom.current().nextLong());
+        this.dialler = new PeerDialler(loops, tls, this::execute);
+        this.discovery = new PeerDiscovery(this, handshake, dialler, unidentified);
         this.leaders = leaders;
         this.rpc = rpc;
         this.inbox = new ReplicaInbox(replicas, limits);
@@ -106,11 +107,15 @@ final class PeerLinkManager {
         }
     }
 
-    void start() {
+    List<PeerLink> alive() {
+        return links.values().stream().filter(link -> link.alive).toList();
+    }
+
+    void start(long portOpenMs) {
+        discovery.start(portOpenMs);
         var unused = loops.control().scheduleWithFixedDelay(this::heartbeat, HEARTBEAT_MS, HEARTBEAT_MS, MILLISECONDS);
-        var unusedJoin = cluster.joined()
+        var unusedJoin = cluster.known()
                 .thenAcceptAsync(bootstrap -> links.values().forEach(this::sendBootstrap), this::execute);
-        cluster.onPeersLinked(Map.of());
     }
 
     void accept(Channel channel) {
@@ -125,11 +130,15 @@ final class PeerLinkManager {
         unidentified.add(channel);
         channel.closeFuture().addListener(closed -> execute(() -> unidentified.remove(channel)));
         tls.secure(channel, null);
-        var unused = new PeerConnection(this, inbox, rpc, channel);
+        var unused = newConnection(channel, this::onHello);
+    }
+
+    PeerConnection newConnection(Channel channel, BiConsumer<PeerConnection, PeerMessage> onHello) {
+        return new PeerConnection(this, inbox, rpc, channel, onHello);
     }
 
     void useAddresses(Map<Integer, Endpoint> known) {
-        addresses = known;
+        discovery.addresses.useRegistered(known);
         dialMissing();
     }
 
@@ -146,6 +155,7 @@ final class PeerLinkManager {
             }
         }
         dialMissing();
+        discovery.tick();
     }
 
     private boolean isLoopStuck() {
@@ -158,22 +168,15 @@ final class PeerLinkManager {
         return heartbeatsSinceLoopProbe > STUCK_LOOP_HEARTBEATS;
     }
 
-    private void dialMissing() {
-        addresses.keySet().stream()
-                .filter(node -> !links.containsKey(node) && dials(node))
-                .forEach(node -> {
-                    PeerLink link =
-                            new PeerLink(node, ThreadLocalRandom.current().nextLong(), loops.count(), true);
-                    links.put(node, link);
-                    dial(link, PeerLink.CONTROL);
-                });
-    }
-
-    /** Exactly one node of a pair dials: the one that is no voter, since voters may not know it yet, or else the higher id. */
-    private boolean dials(int other) {
-        int self = cluster.self().getNodeId();
-        boolean otherVotes = cluster.voters().contains(other);
-        return cluster.voters().contains(self) == otherVotes ? self > other : otherVotes;
+    void dialMissing() {
+        discovery.addresses.byNode().forEach((node, contacts) -> {
+            if (!links.containsKey(node) && links.size() < MAX_LINKS && handshake.dials(node)) {
+                PeerLink link =
+                        new PeerLink(node, ThreadLocalRandom.current().nextLong(), loops.count(), contacts.get(0));
+                links.put(node, link);
+                dial(link, PeerLink.CONTROL);
+            }
+        });
     }
 
     private EventLoop loopOf(PeerLink link, int index) {
@@ -181,74 +184,64 @@ final class PeerLinkManager {
     }
 
     private void dial(PeerLink link, int index) {
-        Endpoint address = requireNonNull(addresses.get(link.nodeId));
-        PeerMessage.Builder hello = handshake.hello(link.nodeId, link.id, index, link.dataConnections);
-        // A slow name server must not hold up the heartbeats.
-        var unused = CompletableFuture.supplyAsync(() -> new InetSocketAddress(address.getHost(), address.getPort()))
-                .thenAcceptAsync(resolved -> connect(link, index, resolved, hello), this::execute);
+        dialler.dial(
+                requireNonNull(link.dialledAt),
+                loopOf(link, index),
+                channel -> newConnection(channel, this::onHello).join(link, index),
+                connected -> {
+                    if (connected.isPresent() && isCurrent(link)) {
+                        link.own(connected.get());
+                        PeerFrames.send(
+                                connected.get(), handshake.hello(link.nodeId, link.id, index, link.dataConnections));
+                    } else {
+                        connected.ifPresent(Channels::close);
+                        drop(link, "it cannot be reached");
+                    }
+                });
     }
 
-    private void connect(PeerLink link, int index, InetSocketAddress address, PeerMessage.Builder hello) {
-        if (!isCurrent(link) || address.isUnresolved()) {
-            drop(link, "its address is unknown");
-            return;
-        }
-        ChannelFuture connecting = loops.dialOn(loopOf(link, index))
-                .handler(Channels.initializer(channel -> {
-                    tls.secure(
-                            channel,
-                            Endpoint.newBuilder()
-                                    .setHost(address.getHostString())
-                                    .setPort(address.getPort())
-                                    .build());
-                    new PeerConnection(this, inbox, rpc, channel).join(link, index);
-                }))
-                .connect(address);
-        link.own(connecting.channel());
-        connecting.addListener(done -> {
-            if (done.isSuccess()) {
-                PeerFrames.send(connecting.channel(), hello);
-            } else {
-                execute(() -> drop(link, "it cannot be reached"));
-            }
-        });
-    }
-
-    /** The first message of a connection. */
-    void onHello(PeerConnection connection, PeerMessage message) {
+    /** The first message of a connection, other than the answer to an introduction. */
+    private void onHello(PeerConnection connection, PeerMessage message) {
         PeerLink dialled = connection.link();
         Hello hello = message.getHello();
-        Optional<String> refusal = switch (message.getKindCase()) {
-            case HELLO -> handshake.admit(hello).or(() -> dialled == null ? reasonToReject(hello) : Optional.empty());
-            case REJECTION -> Optional.of(message.getRejection().getReason());
-            default -> Optional.of("a connection did not begin with a hello");
-        };
+        Optional<String> refusal = reasonToRefuse(message);
         if (refusal.isPresent()) {
             warn(dialled != null ? dialled.nodeId : hello.getNode().getNodeId(), "no link to a peer: " + refusal.get());
-            PeerMessage answer = PeerMessage.newBuilder()
-                    .setRejection(Rejection.newBuilder().setReason(refusal.get()))
-                    .build();
-            Channels.sendThen(
-                    connection.channel(), PeerFrames.encode(answer, 0, 0), () -> Channels.close(connection.channel()));
+            PeerFrames.sendAndClose(
+                    connection.channel(),
+                    PeerMessage.newBuilder().setRejection(Rejection.newBuilder().setReason(refusal.get())));
         } else if (dialled != null) {
             onOutboundHello(dialled, connection, hello);
+        } else if (hello.getDiscovery().getIntroduction()) {
+            discovery.onIntroduction(connection, hello);
         } else {
             unidentified.remove(connection.channel());
             onInboundHello(connection, hello);
         }
     }
 
-    private Optional<String> reasonToReject(Hello hello) {
-        PeerLink existing = links.get(hello.getNode().getNodeId());
+    /** Checks the first message of a connection. A node with no cluster joins the one that a good hello names. */
+    Optional<String> reasonToRefuse(PeerMessage first) {
+        return switch (first.getKindCase()) {
+            case HELLO ->
+                handshake
+                        .admit(first.getHello())
+                        .or(() -> conflictWithLinks(first.getHello().getNode()));
+            case REJECTION -> Optional.of(first.getRejection().getReason());
+            default -> Optional.of("a connection did not begin with a hello");
+        };
+    }
+
+    private Optional<String> conflictWithLinks(NodeInfo peer) {
+        PeerLink existing = links.get(peer.getNodeId());
         if (existing == null) {
             return links.size() < MAX_LINKS
                     ? Optional.empty()
                     : Optional.of("a node takes at most " + MAX_LINKS + " peers");
         }
-        boolean duplicate = existing.alive
-                && existing.peer != null
-                && existing.peer.getMetadataReplicaId() != hello.getNode().getMetadataReplicaId();
-        return duplicate ? Optional.of("another running node has node.id " + existing.nodeId) : Optional.empty();
+        return existing.alive && existing.peer().getMetadataReplicaId() != peer.getMetadataReplicaId()
+                ? Optional.of(Handshake.duplicateId(existing.nodeId))
+                : Optional.empty();
     }
 
     private void onOutboundHello(PeerLink link, PeerConnection connection, Hello hello) {
@@ -269,7 +262,7 @@ final class PeerLinkManager {
         int nodeId = hello.getNode().getNodeId();
         if (hello.getConnection() == PeerLink.CONTROL) {
             Optional.ofNullable(links.get(nodeId)).ifPresent(old -> drop(old, "it has connected anew"));
-            PeerLink fresh = new PeerLink(nodeId, hello.getLinkId(), hello.getDataConnections(), false);
+            PeerLink fresh = new PeerLink(nodeId, hello.getLinkId(), hello.getDataConnections(), null);
             fresh.onControlHello(hello);
             links.put(nodeId, fresh);
         }
@@ -317,6 +310,7 @@ final class PeerLinkManager {
                 }
             }
             case ANNOUNCEMENTS -> onAnnouncements(link, message.getAnnouncements());
+            case ADDRESSES -> discovery.onAddresses(message.getAddresses());
             case BOOTSTRAPPED ->
                 cluster.onPeerBootstrap(link.nodeId, message.getBootstrapped()).ifPresent(reason -> drop(link, reason));
             default -> drop(link, "it sent a message of the kind " + message.getKindCase() + " out of place");
@@ -328,21 +322,19 @@ final class PeerLinkManager {
             leaders.onAnnouncements(link.nodeId, announcements);
             return;
         }
-        if (!link.dialled) {
+        if (link.dialledAt == null) {
             sendAnnouncements(link);
         }
         link.alive = true;
         link.missedHeartbeats = 0;
         warningsByNode.remove(link.nodeId);
         LOG.info("node {} is connected", link.nodeId);
-        leaders.onLinkUp(Protos.metadataReplicaOf(requireNonNull(link.peer)), announcements);
-        cluster.onPeersLinked(links.values().stream()
-                .filter(each -> each.alive)
-                .collect(Collectors.toMap(each -> each.nodeId, each -> requireNonNull(each.peer))));
+        leaders.onLinkUp(Protos.metadataReplicaOf(link.peer()), announcements);
+        discovery.shareAddresses(List.of(link));
     }
 
     private void sendBootstrap(PeerLink link) {
-        cluster.stored()
+        Optional.ofNullable(cluster.known().getNow(null))
                 .ifPresent(bootstrap -> link.send(PeerMessage.newBuilder().setBootstrapped(bootstrap)));
     }
 
@@ -372,7 +364,7 @@ final class PeerLinkManager {
 
     /** A refused peer dials again four times a second. Unknown nodes share a logger, so they cannot drown out known ones. */
     void warn(int nodeId, String warning) {
-        RateLimitedLogger warnings = addresses.containsKey(nodeId)
+        RateLimitedLogger warnings = discovery.addresses.isExpected(nodeId)
                 ? warningsByNode.computeIfAbsent(
                         nodeId, id -> new RateLimitedLogger(LOG, RateLimitedLogger.Policy.RETRIES))
                 : otherWarnings;

@@ -69,11 +69,11 @@ public final class PeerNetwork implements ReplicaTransport {
     }
 
     public void start(Acceptor port) {
-        links.execute(links::start);
+        links.execute(() -> links.start(port.msSinceBound()));
         port.accept(links::accept);
     }
 
-    /** Names the nodes to stay linked to. */
+    /** Gives the addresses of the registered nodes. This node stays linked to them, and to its first contacts. */
     public void useAddresses(Map<Integer, Endpoint> addresses) {
         links.execute(() -> links.useAddresses(addresses));
     }

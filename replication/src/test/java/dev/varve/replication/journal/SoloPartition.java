@@ -16,6 +16,7 @@ import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.actor.ReplicaServices;
 import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.peer.ClusterBootstrap;
+import dev.varve.replication.peer.FirstContacts;
 import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.peer.PeerLimits;
 import dev.varve.replication.peer.PeerNetwork;
@@ -97,7 +98,10 @@ final class SoloPartition implements AutoCloseable {
                 loops,
                 PeerTls.NONE,
                 new ClusterBootstrap(
-                        NodeInfo.getDefaultInstance(), List.of(), Optional.empty(), bootstrap -> completedFuture(null)),
+                        NodeInfo.getDefaultInstance(),
+                        new FirstContacts(List.of(), true, 0),
+                        Optional.empty(),
+                        bootstrap -> completedFuture(null)),
                 leaders,
                 replicas::deliver,
                 CompletableFuture::completedFuture,

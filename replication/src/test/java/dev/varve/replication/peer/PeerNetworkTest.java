@@ -7,8 +7,6 @@ import static org.awaitility.Awaitility.await;
 
 import com.google.protobuf.ByteString;
 import dev.varve.proto.common.BootstrapRecord;
-import dev.varve.proto.common.Endpoint;
-import dev.varve.proto.common.Id;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.peer.Frame;
 import dev.varve.proto.peer.Hello;
@@ -59,6 +57,8 @@ class PeerNetworkTest {
 
     private final List<Peer> peers = new ArrayList<>();
 
+    private final Map<Integer, Integer> ports = new HashMap<>();
+
     private final class Peer {
         final EventLoops loops;
         final LeaderRegistry leaders = new LeaderRegistry();
@@ -70,12 +70,18 @@ class PeerNetworkTest {
 
         Peer(int id, int loopCount, List<Integer> voters, Optional<BootstrapRecord> stored) throws IOException {
             loops = new EventLoops(loopCount);
+            port = loops.listenForPeers(new InetSocketAddress(InetAddress.getLoopbackAddress(), portOf(id)));
             cluster = new ClusterBootstrap(
                     NodeInfo.newBuilder()
                             .setNodeId(id)
                             .setMetadataReplicaId(-id)
                             .build(),
-                    voters,
+                    new FirstContacts(
+                            voters.stream()
+                                    .map(voter -> new Contact(voter, "127.0.0.1", portOf(voter)))
+                                    .toList(),
+                            true,
+                            0),
                     stored,
                     bootstrap -> completedFuture(null));
             network = new PeerNetwork(
@@ -86,16 +92,7 @@ class PeerNetworkTest {
                     received::add,
                     request -> completedFuture(request.concat(request)),
                     new PeerLimits(partition -> Optional.of(DISK), reached::add, reached::add, reached::add));
-            port = loops.listenForPeers(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
             network.start(port);
-            Map<Integer, Endpoint> earlier = new HashMap<>();
-            peers.forEach(other -> earlier.put(
-                    other.cluster.self().getNodeId(),
-                    Endpoint.newBuilder()
-                            .setHost("127.0.0.1")
-                            .setPort(other.port.port())
-                            .build()));
-            network.useAddresses(earlier);
             peers.add(this);
         }
 
@@ -103,6 +100,10 @@ class PeerNetworkTest {
             await().atMost(Duration.ofSeconds(30))
                     .until(() -> leaders.livePeers().equals(Set.of(ids)));
         }
+    }
+
+    private int portOf(int nodeId) {
+        return ports.computeIfAbsent(nodeId, id -> TestPeers.freePort());
     }
 
     @AfterEach
@@ -277,7 +278,7 @@ class PeerNetworkTest {
                         "speaks versions 2 to 3",
                         hello -> hello.setMinVersion(2).setMaxVersion(3)),
                 badHello("looks for node 3", hello -> hello.setToNodeId(3)),
-                badHello("names the nodes [1, 2, 3]", hello -> hello.addConfiguredVoters(3)),
+                badHello("looks for node -1", hello -> hello.setToNodeId(Contact.ANY_NODE)),
                 badHello("connection 0 of 1000", hello -> hello.setDataConnections(1000)));
     }
 
@@ -324,8 +325,6 @@ class PeerNetworkTest {
     }
 
     private static BootstrapRecord bootstrap(long clusterId) {
-        return BootstrapRecord.newBuilder()
-                .setClusterId(Id.newBuilder().setLow(clusterId))
-                .build();
+        return TestPeers.cluster(clusterId, 1, 2);
     }
 }

@@ -54,7 +54,11 @@ class PeerRpcTest {
             network = new PeerNetwork(
                     loops,
                     PeerTls.NONE,
-                    new ClusterBootstrap(self, List.of(1, 2), Optional.empty(), bootstrap -> completedFuture(null)),
+                    new ClusterBootstrap(
+                            self,
+                            new FirstContacts(List.of(), true, 0),
+                            Optional.of(TestPeers.cluster(7, 1, 2)),
+                            bootstrap -> completedFuture(null)),
                     leaders,
                     envelope -> {},
                     PeerRpcTest.this::answer,

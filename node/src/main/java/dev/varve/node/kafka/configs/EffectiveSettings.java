@@ -23,13 +23,14 @@ record EffectiveSettings(ServerConfig config, MetadataImage image) {
     Optional<String> whenUnset(String name) {
         Object value = switch (name) {
             case "node.id", "broker.id" -> config.nodeId();
-            case "process.roles" -> config.voters().containsKey(config.nodeId()) ? "broker,controller" : "broker";
+            case "process.roles" ->
+                config.quorum().voters().containsKey(config.nodeId()) ? "broker,controller" : "broker";
             case "listeners" -> eachListener(listener -> listener.name() + "://" + listener.bound());
             case "listener.security.protocol.map" ->
                 eachListener(listener -> listener.name() + ":" + protocolOf(listener));
             case "controller.listener.names" -> config.peerListener().name();
             case "controller.quorum.voters" ->
-                new TreeMap<>(config.voters())
+                new TreeMap<>(config.quorum().voters())
                         .entrySet().stream()
                                 .map(voter -> voter.getKey() + "@" + voter.getValue())
                                 .collect(joining(","));
