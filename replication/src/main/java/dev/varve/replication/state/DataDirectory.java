@@ -26,6 +26,11 @@ public record DataDirectory(
         return Protos.fromProto(stateLog.identity().getDirectoryId());
     }
 
+    /** Whether the replica's state is here, and not just a copy of its files. */
+    public boolean holds(long replicaId) {
+        return stateLog.replica(replicaId).filter(stored -> !stored.inactive()).isPresent();
+    }
+
     public LogDirectory partitionDirectory(String topic, int partition) {
         Path directory = path.resolve(topic + "-" + partition);
         // The controller accepts only legal topic names. This guards against path traversal all the same.

@@ -139,7 +139,8 @@ public final class StateLog implements Closeable {
                             old.partition(),
                             old.topic(),
                             old.state().with(change.apply(old.state().flags())),
-                            old.bootId()));
+                            old.bootId(),
+                            old.inactive()));
         });
     }
 

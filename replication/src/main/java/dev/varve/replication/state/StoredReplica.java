@@ -17,8 +17,18 @@ import org.jspecify.annotations.Nullable;
  * A replica as the state log knows it.
  *
  * @param bootId the kernel's boot id when the running replica last stored its state, or empty if that is not known
+ * @param inactive whether its files here are only a copy, which a move between directories is making or has left behind
  */
-public record StoredReplica(long replicaId, PartitionId partition, String topic, DurableState state, String bootId) {
+public record StoredReplica(
+        long replicaId, PartitionId partition, String topic, DurableState state, String bootId, boolean inactive) {
+    public StoredReplica(long replicaId, PartitionId partition, String topic, DurableState state, String bootId) {
+        this(replicaId, partition, topic, state, bootId, false);
+    }
+
+    public StoredReplica asInactive() {
+        return new StoredReplica(replicaId, partition, topic, state, bootId, true);
+    }
+
     /** The epoch history changes only at its ends, so a record leaves out the entries that the previous record had. */
     ReplicaRecord toProto(@Nullable StoredReplica previous) {
         List<LeaderChangeEntry> epochHistory = state.epochHistory().all();
@@ -33,6 +43,7 @@ public record StoredReplica(long replicaId, PartitionId partition, String topic,
                 .setReplicaId(replicaId)
                 .setPartition(Protos.toProto(partition))
                 .setTopic(topic)
+                .setInactive(inactive)
                 .setTerm(state.term())
                 .setVotedFor(state.votedFor())
                 .setKeptLeaderChanges(kept)
@@ -81,6 +92,7 @@ public record StoredReplica(long replicaId, PartitionId partition, String topic,
                                 record.getInDoubt(),
                                 !record.getDirtyBootId().isEmpty(),
                                 record.getTombstoneSafeOffset())),
-                record.getDirtyBootId().isEmpty() ? record.getBootId() : record.getDirtyBootId());
+                record.getDirtyBootId().isEmpty() ? record.getBootId() : record.getDirtyBootId(),
+                record.getInactive());
     }
 }

@@ -11,6 +11,7 @@ import java.util.stream.IntStream;
 enum Simulation {
     REPLICATION,
     RETENTION,
+    DIRECTORIES,
     COMPACTION;
 
     /** Returns what happened. Two runs of one seed return equal counts. */
@@ -19,6 +20,7 @@ enum Simulation {
             return switch (this) {
                 case REPLICATION -> ReplicationSimulation.run(seed);
                 case RETENTION -> RetentionSimulation.run(seed);
+                case DIRECTORIES -> DirectoryMoveSimulation.run(seed);
                 case COMPACTION -> CompactionSimulation.run(seed);
             };
         } catch (AssertionError | RuntimeException e) {

@@ -16,7 +16,7 @@ import java.util.stream.Stream;
  * the number of reads and writes in flight.
  */
 public final class FileCache {
-    private final Disk disk;
+    private final WatchedDisk disk;
     private final int maxOpen;
     private final Set<CachedFile> open = new LinkedHashSet<>();
 
@@ -24,12 +24,17 @@ public final class FileCache {
         if (maxOpen < 1) {
             throw new IllegalArgumentException("a file cache needs room for a file, but has " + maxOpen);
         }
-        this.disk = disk;
+        this.disk = new WatchedDisk(disk);
         this.maxOpen = maxOpen;
     }
 
     public Disk disk() {
         return disk;
+    }
+
+    /** Collects the changes that are made in a directory through this cache or its disk, until the result is closed. */
+    public FileChanges watch(Path directory) {
+        return disk.watch(directory);
     }
 
     /** A handle on a file, which is opened when it is used. */
