@@ -1,6 +1,7 @@
 package dev.varve.cli.cluster;
 
 import dev.varve.cli.output.Table;
+import dev.varve.node.report.status.Notice;
 import dev.varve.node.report.status.ProblemGroup;
 import dev.varve.node.report.status.StatusReport;
 import dev.varve.node.util.HumanFormat;
@@ -53,10 +54,15 @@ final class StatusTable {
             System.out.printf(
                     "  and %d more; --json lists them%n", report.causes().size() - MAX_PRINTED);
         }
-        report.notices().forEach(notice -> System.out.println("Notice: " + Text.oneLine(notice.text()) + "."));
+        report.notices()
+                .forEach(notice -> System.out.println(
+                        (notice.atRisk() ? "Warning: " : "Notice: ") + Text.oneLine(notice.text()) + "."));
         System.out.println(
                 switch (report.condition()) {
-                    case HEALTHY -> "All is well.";
+                    case HEALTHY ->
+                        report.notices().stream().anyMatch(Notice::atRisk)
+                                ? "Nothing has failed, but the cluster would not survive a lost disk."
+                                : "All is well.";
                     case DEGRADED -> "Degraded: every partition has a leader, but not all is well.";
                     case UNAVAILABLE -> "Unavailable: a partition with no leader takes no reads or writes.";
                     case NO_MAJORITY -> "No majority: too few of the controller's voters can be reached to elect one.";

@@ -188,7 +188,7 @@ public final class Cluster implements AutoCloseable {
     public void awaitHealth() {
         eventually().pollInterval(Duration.ofMillis(200)).untilAsserted(() -> {
             Processes.Result status = varve("", "cluster", "status");
-            assertThat(status.output() + status.errors()).endsWith("All is well.\n");
+            assertThat(status.lines()).last().asString().matches("All is well\\.|Nothing has failed, .*");
         });
     }
 

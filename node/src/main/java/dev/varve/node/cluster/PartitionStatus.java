@@ -40,6 +40,12 @@ final class PartitionStatus {
                 .addAllTargetNodes(changing ? target : List.of()));
         List<PartitionHealth.Builder> listed = new ArrayList<>();
         for (TopicImage topic : node.metadata().image().topics().values()) {
+            if (topic.partitions().stream().anyMatch(partition -> partition.getReplicasCount() == 1)) {
+                status.setSingleReplicaTopicCount(status.getSingleReplicaTopicCount() + 1);
+                if (status.getSingleReplicaTopicsCount() < Health.MAX_LISTED) {
+                    status.addSingleReplicaTopics(topic.name());
+                }
+            }
             for (int index = 0; index < topic.partitions().size(); index++) {
                 PartitionHealth.Builder health = describe(topic.name(), topic.partitionId(index), topic.nodesOf(index));
                 TopicHealth one = TopicHealth.of(topic, index, node.leaders(), offline);

@@ -27,7 +27,7 @@ const CONDITIONS = { healthy: ['good', 'Healthy'], degraded: ['warn', 'Degraded'
 
 function Health({ live: { data, error } }) {
   if (error) return html`<${Badge} tone="bad">${error.status === 0 ? 'No answer' : 'No status'}<//>`;
-  const [tone, text] = CONDITIONS[data?.condition] ?? [];
+  const [tone, text] = data?.healthy && data.notices.some(notice => notice.atRisk) ? ['warn', 'At risk'] : CONDITIONS[data?.condition] ?? [];
   return text && html`<${Badge} tone=${tone}>${text}<//>`;
 }
 

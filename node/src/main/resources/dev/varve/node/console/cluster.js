@@ -79,6 +79,7 @@ const NodeState = ({ node: { state, trouble, drained } }) => html`
 
 function Overview({ live }) {
   const { nodes, usage, partitions, causes, controller, condition, notices } = live.data;
+  const risks = notices.filter(notice => notice.atRisk).map(({ text }) => ({ text, count: 1, partitions: [] }));
   const up = nodes.filter(node => node.state === 'up').length;
   const disksOf = node => usage.find(each => each.node === node.id)?.directories ?? [];
   const fullInMs = soonestFull(usage, activeNodes(live.data));
@@ -95,13 +96,13 @@ function Overview({ live }) {
       <${Stat} label="First disk full in" value=${untilFull(fullInMs)} tone=${fullInMs != null && fullInMs < 3 * DAY_MS ? 'bad' : ''}>
         ${!allAnswered ? 'Not every replica answers' : fullInMs === null ? 'Retention stops the growth first' : 'At the present rates and limits'}<//>
     </dl>
-    ${causes.length > 0 && html`
-      <section class="notice ${condition === 'degraded' ? 'warn' : 'bad'}" aria-label="Problems">
-        <${Causes} causes=${causes.slice(0, SHOWN_CAUSES)} />
+    ${causes.length + risks.length > 0 && html`
+      <section class="notice ${['healthy', 'degraded'].includes(condition) ? 'warn' : 'bad'}" aria-label="Problems">
+        <${Causes} causes=${[...causes.slice(0, SHOWN_CAUSES), ...risks]} />
         ${causes.length > SHOWN_CAUSES && html`
           <details><summary>${number(causes.length - SHOWN_CAUSES)} more</summary><${Causes} causes=${causes.slice(SHOWN_CAUSES)} /></details>`}
       </section>`}
-    ${notices.map(notice => html`<${Notice} tone="info">${sentence(notice.text)}<//>`)}
+    ${notices.filter(notice => !notice.atRisk).map(notice => html`<${Notice} tone="info">${sentence(notice.text)}<//>`)}
     <h2>Nodes</h2>
     <${Table} label="Nodes" rows=${nodes} columns=${[
       ['Node', node => html`<strong>${node.id}</strong> <span class="quiet">${node.address}${node.rack ? ` · ${node.rack}` : ''}</span>`],

@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -137,7 +138,8 @@ public record StatusReport(
                 countsOf(status),
                 problems,
                 ProblemGroup.of(problems, isTruncated(status)),
-                features.notice().stream().toList());
+                Stream.concat(SingleCopies.in(status).stream(), features.notice().stream())
+                        .toList());
     }
 
     private static Condition conditionOf(ClusterStatus status, Set<Integer> down, boolean healthy) {

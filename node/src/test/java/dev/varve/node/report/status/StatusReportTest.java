@@ -110,6 +110,30 @@ class StatusReportTest {
     }
 
     @Test
+    void topicsWithOneReplicaAreAWarningOnlyWhileThereAreBrokersToSpare() {
+        status.setSingleReplicaTopicCount(2).addSingleReplicaTopics("clicks").addSingleReplicaTopics("orders");
+        assertThat(report().healthy()).isTrue();
+        assertThat(risks().get(0).text()).contains("clicks, orders", "rebalance --replication-factor 3");
+
+        node(3).getNodeBuilder().setControllerOnly(true);
+        assertThat(risks().get(0).text()).contains("--replication-factor 2");
+        node(2).getNodeBuilder().setDrained(true);
+        assertThat(risks()).isEmpty();
+    }
+
+    private List<Notice> risks() {
+        return report().notices().stream().filter(Notice::atRisk).toList();
+    }
+
+    @Test
+    void aSingleVoterIsAWarningOnceThereAreThreeNodes() {
+        metadata.clearNodes().addNodes(1);
+        assertThat(risks()).extracting(Notice::kind).containsExactly("single_voter");
+        node(3).setReachable(false).setReady(false);
+        assertThat(risks()).isEmpty();
+    }
+
+    @Test
     void aNodeWithoutTheMetadataCountsNothing() {
         node(1).setReady(false);
 
