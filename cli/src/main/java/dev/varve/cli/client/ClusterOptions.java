@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.varve.node.admin.AdminProtocol;
 import dev.varve.node.config.Address;
+import dev.varve.node.config.ConfigProviders;
 import dev.varve.node.config.PropertiesFile;
 import dev.varve.node.security.ClientChannels;
 import dev.varve.node.util.Text;
@@ -58,7 +59,8 @@ public final class ClusterOptions {
 
     public AdminConnection connection() {
         if (connection == null) {
-            Map<String, String> settings = new HashMap<>(file == null ? Map.of() : PropertiesFile.read(file));
+            Map<String, String> settings =
+                    new HashMap<>(file == null ? Map.of() : new ConfigProviders(PropertiesFile.read(file)).resolved());
             settings.replaceAll((key, value) ->
                     key.equals("sasl.mechanism") || key.equals("security.protocol") || key.endsWith("store.type")
                             ? value.trim().toUpperCase(Locale.ROOT)

@@ -7,6 +7,7 @@ import dev.varve.replication.Failures;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.StringReader;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.nio.file.FileSystemException;
@@ -35,19 +36,10 @@ public final class PropertiesFile {
 
     public static Map<String, String> read(Path file) {
         Properties properties = new Properties();
-        try (InputStream input = Files.newInputStream(file)) {
-            byte[] bytes = input.readNBytes(MAX_BYTES + 1);
-            if (bytes.length > MAX_BYTES) {
-                throw new ConfigException(file + " is not a properties file, for it is larger than 1 MiB");
-            }
-            String text = decode(file, bytes);
-            if (text.indexOf(0) >= 0) {
-                throw new ConfigException(file + " has zero bytes; if it is a properties file, save it as UTF-8");
-            }
-            properties.load(new StringReader(text.replaceFirst("^\uFEFF", "")));
+        try {
+            properties.load(new StringReader(textOf(file)));
         } catch (IOException e) {
-            throw new ConfigException(
-                    "cannot read " + (e instanceof FileSystemException ? "" : file + ": ") + Failures.describe(e));
+            throw new UncheckedIOException(e);
         } catch (IllegalArgumentException e) {
             throw new ConfigException(file + " has a backslash before a 'u'; write a backslash as two");
         }
@@ -68,6 +60,29 @@ public final class PropertiesFile {
         return properties.stringPropertyNames().stream().collect(Collectors.toMap(key -> key, properties::getProperty));
     }
 
+    /** Without its byte order mark. */
+    static String textOf(Path file) {
+        return decode(file).replaceFirst("^\uFEFF", "");
+    }
+
+    /** The text of any file of settings. Throws {@link ConfigException}. */
+    static String decode(Path file) {
+        try (InputStream input = Files.newInputStream(file)) {
+            byte[] bytes = input.readNBytes(MAX_BYTES + 1);
+            if (bytes.length > MAX_BYTES) {
+                throw new ConfigException(file + " is not a file of settings, for it is larger than 1 MiB");
+            }
+            String text = decode(file, bytes);
+            if (text.indexOf(0) >= 0) {
+                throw new ConfigException(file + " has zero bytes; if it is a file of settings, save it as UTF-8");
+            }
+            return text;
+        } catch (IOException e) {
+            throw new ConfigException(
+                    "cannot read " + (e instanceof FileSystemException ? "" : file + ": ") + Failures.describe(e));
+        }
+    }
+
     /** Whether this setting's value must never be printed, and may hold any character. */
     static boolean isSecret(String key) {
         return SECRET.matcher(key).matches();
@@ -79,12 +94,16 @@ public final class PropertiesFile {
         refuse(INVISIBLE_AT_AN_END.matcher(key), "the name " + setting);
         if (key.endsWith(".jaas.config")) {
             // Only the quoted parts are user names and passwords.
-            refuse(INVISIBLE.matcher(QUOTED.matcher(value).replaceAll("")), "the value of " + setting);
+            refuseInvisible(QUOTED.matcher(value).replaceAll(""), "the value of " + setting);
         } else if (!isSecret(key)) {
             for (String entry : value.split("[,;]", -1)) {
                 refuse(INVISIBLE_AT_AN_END.matcher(entry.trim()), "the value of " + setting);
             }
         }
+    }
+
+    static void refuseInvisible(String text, String where) {
+        refuse(INVISIBLE.matcher(text), where);
     }
 
     private static void refuse(Matcher invisible, String where) {

@@ -61,7 +61,12 @@ public record ServerConfig(
 
     /** Throws {@link ConfigException}. With no properties it gives one node on loopback. */
     public static ServerConfig of(Map<String, String> properties) {
-        return read(new NodeProperties(properties));
+        ConfigProviders providers = new ConfigProviders(properties);
+        try {
+            return read(new NodeProperties(providers.resolved()));
+        } catch (ConfigException e) {
+            throw providers.redact(e);
+        }
     }
 
     /**
