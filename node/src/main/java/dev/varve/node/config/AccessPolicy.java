@@ -26,9 +26,9 @@ public record AccessPolicy(boolean enforced, Set<String> superUsers, boolean ope
                 })
                 .collect(Collectors.toUnmodifiableSet());
         boolean open = file.flag("allow.everyone.if.no.acl.found", false);
-        // With TLS between nodes, super.users also says whose certificates are nodes'.
+        // With TLS or SASL between nodes, super.users also says who is a node.
         if (!enforced
-                && ((!superUsers.isEmpty() && peers.protection().tls() == null)
+                && ((!superUsers.isEmpty() && peers.protection().admitsAnonymous())
                         || file.text("allow.everyone.if.no.acl.found").isPresent())) {
             file.warn(
                     "EVERY CLIENT MAY DO EVERYTHING: super.users and allow.everyone.if.no.acl.found need authorizer.class.name="

@@ -14,7 +14,7 @@ record InsecureListenerCheck(NodeProperties file, ListenerConfig network) {
     private static final String TRUSTED = "controller.network.trusted";
 
     /**
-     * A plain-text controller listener checks neither logins nor ACLs, so beyond loopback it would bypass both.
+     * A PLAINTEXT controller listener checks neither logins nor ACLs, so beyond loopback it would bypass both.
      *
      * @return the listeners to use, in which a cluster's only node has that listener on loopback
      */
@@ -23,7 +23,7 @@ record InsecureListenerCheck(NodeProperties file, ListenerConfig network) {
         boolean restricted = access.enforced()
                 || network.clientListeners().stream()
                         .anyMatch(listener -> !listener.protection().admitsAnonymous());
-        if (file.flag(TRUSTED, false) || !restricted || !isPlainBeyondLoopback(peer)) {
+        if (file.flag(TRUSTED, false) || !restricted || !isOpenBeyondLoopback(peer)) {
             return network;
         }
         if (!network.quorum().namesOnly(nodeId) || network.roles() == ProcessRoles.CONTROLLER) {
@@ -44,15 +44,19 @@ record InsecureListenerCheck(NodeProperties file, ListenerConfig network) {
     }
 
     static String remedyFor(Listener peer) {
-        return "map %s to SSL in listener.security.protocol.map, or set %s=true if only nodes can reach those ports"
+        return "map %s to SSL, SASL_SSL or SASL_PLAINTEXT in listener.security.protocol.map, or set %s=true if only nodes can reach those ports"
                 .formatted(peer.name(), TRUSTED);
     }
 
     void check(AccessPolicy access, HttpConfig http) {
         Listener peer = network.peerListener();
-        if (isPlainBeyondLoopback(peer)) {
+        if (isOpenBeyondLoopback(peer)) {
             file.warn(WARNING
                     + "the listener %s (%s) and cluster.port are plain text beyond loopback. Whoever reaches them can read and change all data; make %s an SSL listener"
+                            .formatted(peer.name(), peer.bound(), peer.name()));
+        } else if (isPlainBeyondLoopback(peer)) {
+            file.warn(WARNING
+                    + "the listener %s (%s) is plain text beyond loopback. Whoever is on the network's path between nodes can read and change all data; make %s a SASL_SSL listener"
                             .formatted(peer.name(), peer.bound(), peer.name()));
         }
         for (Listener listener : network.clientListeners()) {
@@ -100,11 +104,15 @@ record InsecureListenerCheck(NodeProperties file, ListenerConfig network) {
                 || ListenerConfig.protocols(file).getOrDefault(name, name).endsWith("SSL");
         if (asksForTls && isPlainBeyondLoopback(peer)) {
             throw new ConfigException(
-                    "%s asks for TLS between nodes, but replication uses the listener %s, which is plain text; map it to SSL in listener.security.protocol.map"
+                    "%s asks for TLS between nodes, but replication uses the listener %s, which is plain text; map it to SSL or SASL_SSL in listener.security.protocol.map"
                             .formatted(set.get(0), peer.name()));
         }
         file.warn("replication uses the listener %s, so these have no effect: %s"
                 .formatted(peer.name(), String.join(", ", set)));
+    }
+
+    private static boolean isOpenBeyondLoopback(Listener peer) {
+        return peer.protection().admitsAnonymous() && !peer.bound().isLoopback();
     }
 
     private static boolean isPlainBeyondLoopback(Listener listener) {

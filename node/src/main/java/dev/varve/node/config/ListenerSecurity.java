@@ -1,72 +1,60 @@
 package dev.varve.node.config;
 
-import java.util.HashMap;
+import dev.varve.node.util.Text;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import javax.security.auth.login.AppConfigurationEntry;
-import org.apache.kafka.common.KafkaException;
+import java.util.Optional;
 import org.apache.kafka.common.config.types.Password;
-import org.apache.kafka.common.security.JaasContext;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A listener's TLS and SASL settings.
  *
- * @param mechanisms empty unless clients log in with SASL
+ * @param mechanisms empty unless the listener uses SASL
  * @param plainUsers the passwords for the mechanism PLAIN
+ * @param login what this node logs in to other nodes with; only a controller listener with SASL has one
  */
-public record ListenerSecurity(@Nullable TlsSettings tls, List<String> mechanisms, Map<String, Password> plainUsers) {
+public record ListenerSecurity(
+        @Nullable TlsSettings tls,
+        List<String> mechanisms,
+        Map<String, Password> plainUsers,
+        @Nullable Login login) {
     public static final String PLAIN = "PLAIN";
     static final String MECHANISMS = "sasl.enabled.mechanisms";
+    static final String CONTROLLER_MECHANISM = "sasl.mechanism.controller.protocol";
 
-    private static final String MODULES = "org.apache.kafka.common.security.";
-    private static final String USER_PREFIX = "user_";
     private static final List<String> KNOWN = List.of(PLAIN, "SCRAM-SHA-256", "SCRAM-SHA-512");
 
+    public record Login(String user, Password password) {}
+
+    ListenerSecurity(@Nullable TlsSettings tls, List<String> mechanisms, Map<String, Password> plainUsers) {
+        this(tls, mechanisms, plainUsers, null);
+    }
+
     static ListenerSecurity ofClients(NodeProperties file, String listener, String protocol) {
-        String prefix = NodeProperties.prefixOf(listener);
-        boolean sasl = protocol.startsWith("SASL_");
-        TlsSettings tls = null;
-        if (protocol.endsWith("SSL")) {
-            Map<String, String> values = TlsSettings.read(file, listener);
-            if (sasl
-                    && file.text(prefix + TlsSettings.CLIENT_AUTH).isEmpty()
-                    && !Objects.requireNonNullElse(values.remove(TlsSettings.CLIENT_AUTH), "none")
-                            .equals("none")) {
-                file.warn(
-                        "as in Kafka, ssl.client.auth does not apply to the SASL_SSL listener %s; %sssl.client.auth would"
-                                .formatted(listener, prefix));
-            }
-            tls = TlsSettings.checked(listener, values);
-        }
-        if (!sasl) {
+        TlsSettings tls = tlsOf(file, listener, protocol);
+        if (!protocol.startsWith("SASL_")) {
             return new ListenerSecurity(tls, List.of(), Map.of());
         }
-        List<String> own = file.list(prefix + MECHANISMS);
-        List<String> shared = file.list(MECHANISMS);
-        List<String> mechanisms = (own.isEmpty() ? shared : own)
-                .stream()
-                        .map(name ->
-                                ValueType.oneOf(KNOWN.toArray(String[]::new)).normalise(MECHANISMS, name))
-                        .distinct()
-                        .toList();
+        List<String> mechanisms = enabledOn(file, listener).stream()
+                .map(name -> mechanism(MECHANISMS, name))
+                .distinct()
+                .toList();
         if (mechanisms.isEmpty()) {
             throw new ConfigException("the listener %s uses SASL, so set %s to some of %s"
                     .formatted(listener, MECHANISMS, String.join(", ", KNOWN)));
         }
-        Map<String, Password> users = new HashMap<>();
-        mechanisms.forEach(mechanism -> users.putAll(usersOf(file, prefix, mechanism)));
-        return new ListenerSecurity(tls, mechanisms, Map.copyOf(users));
+        // SCRAM needs no entry, but one that is there must be right.
+        mechanisms.forEach(mechanism -> JaasEntry.inline(file, listener, mechanism));
+        return new ListenerSecurity(
+                tls, mechanisms, mechanisms.contains(PLAIN) ? plainUsersOf(file, listener) : Map.of());
     }
 
-    /** The controller listener's settings. With TLS it always requires client certificates. */
+    /** The controller listener's settings. With TLS and no SASL it always requires client certificates. */
     static ListenerSecurity ofPeers(NodeProperties file, String listener, String protocol) {
         if (protocol.startsWith("SASL_")) {
-            throw new ConfigException(
-                    "the listener %s uses %s, but nodes know each other only by their certificates; use SSL"
-                            .formatted(listener, protocol));
+            return ofPeersWithSasl(file, listener, protocol);
         }
         if (!protocol.equals("SSL")) {
             return new ListenerSecurity(null, List.of(), Map.of());
@@ -80,42 +68,59 @@ public record ListenerSecurity(@Nullable TlsSettings tls, List<String> mechanism
         return mechanisms.isEmpty() && (tls == null || !tls.clientAuth().equals("required"));
     }
 
-    private static Map<String, Password> usersOf(NodeProperties file, String prefix, String mechanism) {
-        String key = prefix + mechanism.toLowerCase(Locale.ROOT) + ".sasl.jaas.config";
-        boolean plain = mechanism.equals(PLAIN);
-        Map<String, Password> users = new HashMap<>();
-        file.text(key)
-                .map(entry ->
-                        optionsOf(key, entry, MODULES + (plain ? "plain.PlainLoginModule" : "scram.ScramLoginModule")))
-                .orElse(Map.of())
-                .forEach((option, value) -> {
-                    if (plain && option.startsWith(USER_PREFIX)) {
-                        users.put(option.substring(USER_PREFIX.length()), new Password(String.valueOf(value)));
-                    } else if (!option.equals("username")
-                            && !option.equals("password")) { // With those a Kafka broker logs in to its peers.
-                        throw new ConfigException(key + " has an option that Varve does not implement");
-                    }
-                });
-        if (plain && users.isEmpty()) {
-            throw new ConfigException("PLAIN needs its users in " + key + ", each as user_NAME=\"PASSWORD\"");
+    private static ListenerSecurity ofPeersWithSasl(NodeProperties file, String listener, String protocol) {
+        String mechanism = file.text(CONTROLLER_MECHANISM)
+                .map(name -> mechanism(CONTROLLER_MECHANISM, name))
+                .orElseThrow(() -> new ConfigException("the listener %s uses SASL, so set %s to one of %s"
+                        .formatted(listener, CONTROLLER_MECHANISM, String.join(", ", KNOWN))));
+        enabledOn(file, listener); // Accepted, though only nodes log in here, and only in that one way.
+        Optional<JaasEntry> entry = JaasEntry.find(file, listener, mechanism);
+        Login login = entry.flatMap(found -> found.option("username")
+                        .flatMap(user -> found.option("password").map(password -> new Login(user.value(), password))))
+                .orElseThrow(() -> new ConfigException(
+                        "nodes log in to each other on the listener %s, so set username=\"NAME\" and password=\"PASSWORD\" in %s"
+                                .formatted(
+                                        listener,
+                                        entry.map(JaasEntry::where).orElse(JaasEntry.placesFor(listener, mechanism)))));
+        Map<String, Password> users = entry.orElseThrow().users();
+        if (!users.getOrDefault(login.user(), login.password()).equals(login.password())) {
+            throw new ConfigException("in %s, password and %s differ, so nodes could not log in; make them the same"
+                    .formatted(entry.orElseThrow().where(), Text.quote("user_" + login.user())));
         }
-        return users;
+        return new ListenerSecurity(tlsOf(file, listener, protocol), List.of(mechanism), users, login);
     }
 
-    private static Map<String, ?> optionsOf(String key, String entry, String module) {
-        try {
-            AppConfigurationEntry parsed = JaasContext.loadClientContext(
-                            Map.of("sasl.jaas.config", new Password(entry)))
-                    .configurationEntries()
-                    .get(0);
-            if (parsed.getLoginModuleName().equals(module)) {
-                return parsed.getOptions();
-            }
-        } catch (IllegalArgumentException | KafkaException e) {
-            // The parser's message may quote a password.
+    private static @Nullable TlsSettings tlsOf(NodeProperties file, String listener, String protocol) {
+        if (!protocol.endsWith("SSL")) {
+            return null;
         }
-        throw new ConfigException(
-                "%s must read: %s required OPTION=\"VALUE\" ...; with a backslash at the end of each line but the last"
-                        .formatted(key, module));
+        String prefix = NodeProperties.prefixOf(listener);
+        Map<String, String> values = TlsSettings.read(file, listener);
+        if (protocol.startsWith("SASL_")
+                && file.text(prefix + TlsSettings.CLIENT_AUTH).isEmpty()
+                && !Objects.requireNonNullElse(values.remove(TlsSettings.CLIENT_AUTH), "none")
+                        .equals("none")) {
+            file.warn("as in Kafka, ssl.client.auth does not apply to the SASL_SSL listener %s; %sssl.client.auth would"
+                    .formatted(listener, prefix));
+        }
+        return TlsSettings.checked(listener, values);
+    }
+
+    private static List<String> enabledOn(NodeProperties file, String listener) {
+        List<String> own = file.list(NodeProperties.prefixOf(listener) + MECHANISMS);
+        List<String> shared = file.list(MECHANISMS);
+        return own.isEmpty() ? shared : own;
+    }
+
+    private static String mechanism(String key, String name) {
+        return ValueType.oneOf(KNOWN.toArray(String[]::new)).normalise(key, name);
+    }
+
+    private static Map<String, Password> plainUsersOf(NodeProperties file, String listener) {
+        Optional<JaasEntry> entry = JaasEntry.find(file, listener, PLAIN);
+        return entry.map(JaasEntry::users)
+                .filter(users -> !users.isEmpty())
+                .orElseThrow(() -> new ConfigException("PLAIN needs its users in %s, each as user_NAME=\"PASSWORD\""
+                        .formatted(entry.map(JaasEntry::where).orElse(JaasEntry.placesFor(listener, PLAIN)))));
     }
 }

@@ -18,20 +18,10 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.TreeSet;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /** Typed access to {@code server.properties}. It records which keys are read, so that it can warn about the others. */
 final class NodeProperties {
-    private static final Pattern SECURITY = Pattern.compile(
-            "(?i)(ssl|tls|sasl|listener\\.name|delegation\\.token|security|authorizer|super|allow\\.everyone|principal)[._].*"
-                    + "|config\\.providers.*|.*\\.policy\\.class\\.name|max\\.connection.*|http\\.(ssl|tls|https|auth|login|user|pass|client|cert|key|token).*");
-    /** Security settings that Varve implements, but reads only if a listener uses TLS or SASL. */
-    private static final Pattern FOR_A_LISTENER = Pattern.compile(
-            "(?:listener\\.name\\.([^.]+)\\.)?(?:(ssl\\..*)|sasl\\.enabled\\.mechanisms|(?:plain|scram-sha-256|scram-sha-512)\\.sasl\\.jaas\\.config)");
-
     private static final Set<String> KAFKA_ONLY = kafkaOnlyNames();
 
     private final SortedMap<String, String> values;
@@ -121,32 +111,15 @@ final class NodeProperties {
                 .orElse(otherwise);
     }
 
-    /**
-     * Refuses security settings that Varve does not implement, because whoever set one relies on it. Call it after all
-     * keys are read. Its messages quote no value, which may be a secret.
-     */
+    /** Call it after all keys are read. */
     void refuseUnreadSecuritySettings(Set<String> listeners) {
+        UnreadSecuritySettings unread = new UnreadSecuritySettings(this, listeners);
         for (String key : values.keySet()) {
-            if (known.contains(key)
-                    || !SECURITY.matcher(key).matches()
-                    || text(key).isEmpty()) {
-                continue;
+            if (!known.contains(key)
+                    && UnreadSecuritySettings.isAboutSecurity(key)
+                    && text(key).isPresent()) {
+                unread.judge(key);
             }
-            Matcher parts = FOR_A_LISTENER.matcher(key);
-            boolean implemented = parts.matches()
-                    && (parts.group(2) == null
-                            ? parts.group(1) != null || key.equals(ListenerSecurity.MECHANISMS)
-                            : TlsSettings.KEYS.contains(parts.group(2)));
-            if (!implemented) {
-                throw new ConfigException(
-                        Text.quote(key)
-                                + " is a security setting that Varve does not implement; docs/security.md lists those that it does");
-            }
-            if (parts.group(1) != null && listeners.stream().noneMatch(name -> key.startsWith(prefixOf(name)))) {
-                throw new ConfigException(Text.quote(key) + " names none of the listeners, which are, in lower case: "
-                        + String.join(", ", new TreeSet<>(listeners)).toLowerCase(Locale.ROOT));
-            }
-            warn(Text.quote(key) + " has no effect, because no listener's protocol and mechanisms call for it");
         }
     }
 
@@ -156,7 +129,11 @@ final class NodeProperties {
         Set<String> names = new HashSet<>(known);
         names.addAll(KAFKA_ONLY);
         for (String key : values.keySet()) {
-            if (!names.contains(key)) {
+            if (key.equals("zookeeper.connect")) {
+                warnings.add(
+                        "zookeeper.connect is ignored; nodes form one cluster only through controller.quorum.voters"
+                                + " or controller.quorum.bootstrap.servers");
+            } else if (!names.contains(key)) {
                 warnings.add("%s is not a known setting and is ignored; the nearest is %s"
                         .formatted(Text.quote(key), nearest(key, names)));
             } else if (!known.contains(key)) {

@@ -4,7 +4,7 @@ import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
 import dev.varve.node.config.Address;
 import dev.varve.node.config.ServerConfig;
-import dev.varve.node.security.PeerTlsAuthenticator;
+import dev.varve.node.security.PeerAuthenticator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -42,7 +42,7 @@ final class ClusterSystem {
             ServerConfig config,
             ClusterPort port,
             ReplicaQueryService queryService,
-            Optional<PeerTlsAuthenticator> trust) {
+            Optional<PeerAuthenticator> trust) {
         Config settings = ConfigFactory.parseMap(addressOf(config, port))
                 .withFallback(ConfigFactory.parseMap(
                         Map.of("pekko.remote.artery.transport", trust.isPresent() ? "tls-tcp" : "tcp")))
@@ -71,15 +71,15 @@ final class ClusterSystem {
                 inner.port());
     }
 
-    private record Engines(PeerTlsAuthenticator trust) implements SSLEngineProvider {
+    private record Engines(PeerAuthenticator trust) implements SSLEngineProvider {
         @Override
         public SSLEngine createServerSSLEngine(String host, int port) {
-            return trust.tls().forServer();
+            return trust.forServer();
         }
 
         @Override
         public SSLEngine createClientSSLEngine(String host, int port) {
-            return trust.tls().towards(host.replaceAll("^\\[|]$", ""), port);
+            return trust.towards(host.replaceAll("^\\[|]$", ""), port);
         }
 
         @Override

@@ -10,7 +10,7 @@ import dev.varve.node.limit.Limit;
 import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.rpc.RpcClient;
 import dev.varve.node.rpc.RpcMethods;
-import dev.varve.node.security.PeerTlsAuthenticator;
+import dev.varve.node.security.PeerAuthenticator;
 import dev.varve.proto.admin.MemberList;
 import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
@@ -51,7 +51,7 @@ public final class Membership implements AutoCloseable {
     private final LeaderRegistry leaders;
     private final RpcClient peers;
     private final ReplicaQueryService queryService;
-    private final Optional<PeerTlsAuthenticator> trust;
+    private final Optional<PeerAuthenticator> trust;
     private final Limit connections;
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("varve-membership", true));
@@ -69,7 +69,7 @@ public final class Membership implements AutoCloseable {
             LeaderRegistry leaders,
             RpcClient peers,
             ReplicaQueryService queryService,
-            Optional<PeerTlsAuthenticator> trust,
+            Optional<PeerAuthenticator> trust,
             LimitMonitor limits) {
         connections = limits.named("cluster_port_connections");
         this.trust = trust;

@@ -3,7 +3,6 @@ package dev.varve.node.security;
 import dev.varve.node.config.AccessPolicy;
 import dev.varve.node.util.Text;
 import dev.varve.proto.common.Endpoint;
-import dev.varve.replication.peer.PeerTls;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -19,7 +18,18 @@ import org.jspecify.annotations.Nullable;
  * Mutual TLS between nodes. Clients' certificates often come from the same authority, so a peer must also be
  * a super user or have this node's own name. Thread-safe.
  */
-public record PeerTlsAuthenticator(Tls tls, AccessPolicy policy, Executor handshakes) implements PeerTls {
+record PeerTlsAuthenticator(Tls tls, AccessPolicy policy, Executor handshakes) implements PeerAuthenticator {
+    @Override
+    public SSLEngine forServer() {
+        return tls.forServer();
+    }
+
+    @Override
+    public SSLEngine towards(String host, int port) {
+        return tls.towards(host, port);
+    }
+
+    @Override
     public Optional<Throwable> objectionTo(SSLSession session) {
         String principal = tls.principalOf(session).orElse(Authorizer.ANONYMOUS);
         boolean admitted = !principal.equals(Authorizer.ANONYMOUS)

@@ -1,8 +1,10 @@
 package dev.varve.node.security;
 
+import dev.varve.node.config.Listener;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.metadata.AccessImage;
 import dev.varve.node.metadata.MetadataView;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
@@ -13,7 +15,7 @@ public record Security(
         TlsContexts keys,
         Users users,
         Authorizer authorizer,
-        Optional<PeerTlsAuthenticator> peers,
+        Optional<PeerAuthenticator> peers,
         Executor handshakes,
         MetadataView metadata) {
     /** {@code pools} creates a thread pool with the given name. */
@@ -21,15 +23,23 @@ public record Security(
             ServerConfig config, TlsContexts keys, MetadataView metadata, Function<String, Executor> pools) {
         Supplier<Optional<AccessImage>> image =
                 () -> metadata.ready().isDone() ? Optional.of(metadata.image().access()) : Optional.empty();
+        // A dedicated controller has no other PLAIN users for its HTTP port.
+        List<Listener> withUsers =
+                config.clientListeners().isEmpty() ? List.of(config.peerListener()) : config.clientListeners();
         // Peers have a pool of their own, so that they never wait behind a crowd of clients.
         return new Security(
                 keys,
-                new Users(config.clientListeners(), () -> image.get().filter(known -> metadata.isConfirmed())),
+                new Users(withUsers, () -> image.get().filter(known -> metadata.isConfirmed())),
                 new Authorizer(config.access(), image),
-                keys.ofPeers()
-                        .map(tls -> new PeerTlsAuthenticator(tls, config.access(), pools.apply("varve-peer-tls"))),
+                peersOf(config, keys, () -> pools.apply("varve-peer-tls")),
                 pools.apply("varve-tls"),
                 metadata);
+    }
+
+    private static Optional<PeerAuthenticator> peersOf(ServerConfig config, TlsContexts keys, Supplier<Executor> pool) {
+        return config.peerListener().protection().login() != null
+                ? Optional.of(new PeerSaslAuthenticator(config, keys.ofPeers(), pool.get()))
+                : keys.ofPeers().map(tls -> new PeerTlsAuthenticator(tls, config.access(), pool.get()));
     }
 
     /**

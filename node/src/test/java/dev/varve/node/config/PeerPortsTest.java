@@ -67,6 +67,18 @@ class PeerPortsTest {
     }
 
     @Test
+    void saslProtectsThemButIsNoTls() {
+        String sasl = "listener.security.protocol.map=CLIENTS:PLAINTEXT,CONTROLLER:SASL_PLAINTEXT"
+                + " sasl.mechanism.controller.protocol=PLAIN listener.name.controller.plain.sasl.jaas.config="
+                + "org.apache.kafka.common.security.plain.PlainLoginModule\trequired\tusername=a\tpassword=b;";
+
+        assertThat(List.of(parse(ACLS, sasl), parse(ACLS, sasl, TWO_VOTERS), parse(ACLS, sasl, BROKER)))
+                .allMatch(config -> config.peerListener().bound().host().equals("192.0.2.1"));
+        assertThatThrownBy(() -> parse(sasl, "security.inter.broker.protocol=SASL_SSL"))
+                .hasMessageContaining("asks for TLS between nodes");
+    }
+
+    @Test
     void aSoleVoterThatHasBrokersElsewhereIsNotTheOnlyNode() {
         NodeInfo self = NodeInfo.newBuilder().setNodeId(1).build();
         NodeInfo broker = NodeInfo.newBuilder().setNodeId(2).build();

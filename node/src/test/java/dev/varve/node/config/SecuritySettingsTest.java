@@ -15,6 +15,10 @@ class SecuritySettingsTest {
     private static final String PLAIN =
             "listener.name.sasl_plaintext.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required ";
     private static final String SASL = "listeners=SASL_PLAINTEXT://127.0.0.1:1 & sasl.enabled.mechanisms=plain & ";
+    private static final String PEERS =
+            "listener.security.protocol.map=CONTROLLER:SASL_PLAINTEXT & sasl.mechanism.controller.protocol=";
+    private static final String PEER_PLAIN =
+            "PLAIN & listener.name.controller.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required ";
 
     @TempDir
     Path directory;
@@ -46,7 +50,13 @@ class SecuritySettingsTest {
                 "listeners=SSL://:1 & ssl.keystore.location=k & ssl.client.auth=Required | neither ssl.truststore.location",
                 "listeners=SSL://:1 & ssl.keystore.location=k & ssl.client.auth=true | must be required or requested or none",
                 "listener.security.protocol.map=CONTROLLER:SSL & ssl.keystore.location=k | CONTROLLER checks certificates",
-                "listener.security.protocol.map=CONTROLLER:SASL_SSL | use SSL",
+                "listener.security.protocol.map=CONTROLLER:SASL_SSL | set sasl.mechanism.controller.protocol",
+                PEERS + "GSSAPI | must be PLAIN or SCRAM-SHA-256 or SCRAM-SHA-512",
+                PEERS
+                        + "SCRAM-SHA-512 | set username=\"NAME\" and password=\"PASSWORD\" in listener.name.controller.scram-sha-512.sasl.jaas.config",
+                PEERS + PEER_PLAIN + "username=a user_a=hunter2; | set username=",
+                PEERS + PEER_PLAIN + "username=a password=\"\"; | set username=",
+                PEERS + PEER_PLAIN + "username=a password=hunter2 user_a=x; | password and 'user_a' differ",
                 "listeners=SASL_PLAINTEXT://:1 | set sasl.enabled.mechanisms",
                 "listeners=SASL_PLAINTEXT://:1 & sasl.enabled.mechanisms=GSSAPI | must be PLAIN or SCRAM-SHA-256 or SCRAM-SHA-512",
                 SASL + "node.id=1 | PLAIN needs its users in listener.name.sasl_plaintext.plain.sasl.jaas.config",
