@@ -123,6 +123,7 @@ final class NodeComponents {
         bootstrap = new ClusterBootstrap(
                 self, ClusterContact.firstContacts(config), directories.bootstrap(), directories::join);
         quorum = new MetadataQuorum(self, directories.metadataHome().stateLog(), bootstrap.joined());
+        metadata.showOnlyIf(image -> failures.requireMember(self, image));
         metadata.trustWhile(quorum::isSoleVoter);
         RpcServer rpcServer = new RpcServer();
         peers = newPeerNetwork(rpcServer);

@@ -1,6 +1,9 @@
 package dev.varve.node;
 
 import dev.varve.node.disk.DataDirectories;
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.QuorumImage;
+import dev.varve.proto.common.NodeInfo;
 import dev.varve.replication.Failures;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -20,6 +23,15 @@ final class NodeFailures {
     Void halt(String what, Throwable cause) {
         halted.complete(what + ": " + Failures.describe(cause));
         return null;
+    }
+
+    /** Halts the node, and returns false, if the cluster has removed it. */
+    boolean requireMember(NodeInfo self, MetadataImage image) {
+        boolean removed = image.quorum().isRemoved(self);
+        if (removed) {
+            halted.complete(QuorumImage.explainRemoval(self.getNodeId()));
+        }
+        return !removed;
     }
 
     /** A node that cannot be rebuilt from others halts instead. */

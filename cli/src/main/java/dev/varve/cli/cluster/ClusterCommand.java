@@ -17,7 +17,14 @@ import picocli.CommandLine.Parameters;
         name = "cluster",
         description = "Shows and changes where replicas and leaders are.",
         footer = "%nExample: varve cluster status",
-        subcommands = {UpgradeCommand.class, ForceLeaderCommand.class, SkipHolesCommand.class})
+        subcommands = {
+            UpgradeCommand.class,
+            MembershipCommand.AddVoter.class,
+            MembershipCommand.RemoveVoter.class,
+            MembershipCommand.Remove.class,
+            ForceLeaderCommand.class,
+            SkipHolesCommand.class
+        })
 public final class ClusterCommand {
     @Command(
             name = "status",

@@ -51,6 +51,9 @@ public record ClusterAdmin(LocalNode node, CompletableFuture<BootstrapRecord> bo
                         node.leaders().livePeers(),
                         Set.of(node.self().getNodeId()))
                 .flatMap(Collection::stream)
+                // A removed node is linked for a moment, until it learns of its removal.
+                .filter(id -> id == node.self().getNodeId()
+                        || !node.metadata().image().quorum().hasRemoved(id))
                 .forEach(id -> known.put(id, NodeInfo.newBuilder().setNodeId(id).build()));
         known.putAll(node.metadata().image().nodes());
         List<CompletableFuture<NodeHealth>> answers =

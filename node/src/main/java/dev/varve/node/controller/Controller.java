@@ -13,6 +13,7 @@ import dev.varve.proto.metadata.TopicCreated;
 import dev.varve.proto.metadata.TopicSettingsChanged;
 import dev.varve.replication.Protos;
 import dev.varve.replication.raft.ForcedElectionEpochs;
+import dev.varve.replication.replica.ReplicaStatus;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -111,9 +112,14 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
     /** In a new cluster, sets the feature level and registers the voters. After a forced election, begins a new era. */
     private Effect<MetadataEvent, State> onBootstrap(State state) {
         List<MetadataEvent> events = new ArrayList<>();
-        int era = ForcedElectionEpochs.of(services.metadataReplica().status().epoch());
+        ReplicaStatus status = services.metadataReplica().status();
+        int era = ForcedElectionEpochs.of(status.epoch());
         if (era > state.image().issued().era()) {
-            events.add(MetadataEvent.newBuilder().setEraBegun(era).build());
+            MetadataEvent begun = MetadataEvent.newBuilder().setEraBegun(era).build();
+            events.add(begun);
+            events.addAll(new VoterChanges(
+                            state.image().apply(begun), services.liveNodes().get(), quorumOf(status))
+                    .afterForcedElection());
         }
         if (state.image().featureLevel() > 0) {
             return Effect().persist(events);
@@ -131,11 +137,14 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
     }
 
     private Effect<MetadataEvent, State> onExecute(State state, Execute execute) {
-        if (state.image().featureLevel() == 0) {
+        ReplicaStatus status = services.metadataReplica().status();
+        // Only while it serves has the replica's last leader-change entry committed.
+        if (state.image().featureLevel() == 0 || !status.serving()) {
             return Effect().none().thenRun(() -> execute.replyTo().accept(ControllerHost.NOT_CONTROLLER));
         }
-        ControllerResult result =
-                new ControllerStateMachine(state.image(), services.liveNodes().get()).decide(execute.command());
+        ControllerResult result = new ControllerStateMachine(
+                        state.image(), services.liveNodes().get(), quorumOf(status))
+                .decide(execute.command());
         return Effect().persist(result.events()).thenRun((State after) -> {
             result.events().forEach(event -> log(event, state.image()));
             execute.replyTo()
@@ -146,6 +155,10 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
                 context.getSelf().tell(new TakeSnapshot());
             }
         });
+    }
+
+    private QuorumState quorumOf(ReplicaStatus status) {
+        return new QuorumState(services.bootstrap(), status.epochHistory().last());
     }
 
     private Effect<MetadataEvent, State> onGrowInternalTopics(State state) {
@@ -210,6 +223,12 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
                             user.getCredentialsCount()));
         } else if (event.hasFeatureLevel()) {
             LOG.info("finalized feature level {}", event.getFeatureLevel());
+        } else if (event.hasVotersChanged()) {
+            LOG.info(
+                    "the nodes {} are to vote on the metadata",
+                    event.getVotersChanged().getNodeIdsList());
+        } else if (event.hasNodeRemoved()) {
+            LOG.info("removed node {} from the cluster", event.getNodeRemoved().getNodeId());
         } else if (event.hasTopicDeleted()) {
             before.topic(Protos.fromProto(event.getTopicDeleted()))
                     .ifPresent(topic -> LOG.info("deleted the topic {}", topic.name()));

@@ -36,8 +36,10 @@ final class ControllerStateMachine {
 
     private final MetadataImage image;
     private final Set<Integer> liveNodes;
+    private final QuorumState quorum;
 
-    ControllerStateMachine(MetadataImage image, Set<Integer> liveNodes) {
+    ControllerStateMachine(MetadataImage image, Set<Integer> liveNodes, QuorumState quorum) {
+        this.quorum = quorum;
         this.image = image;
         this.liveNodes = liveNodes;
     }
@@ -64,6 +66,8 @@ final class ControllerStateMachine {
                 case REBALANCE -> RebalancePlanner.rebalance(image, liveNodes);
                 case CHANGE_REPLICATION_FACTOR ->
                     RebalancePlanner.changeReplicationFactor(image, liveNodes, command.getChangeReplicationFactor());
+                case CHANGE_VOTER -> new VoterChanges(image, liveNodes, quorum).decide(command.getChangeVoter());
+                case REMOVE_NODE -> NodeRemoval.decide(image, liveNodes, quorum, command.getRemoveNode());
                 case CHANGE_ACLS -> AccessChanges.changeAcls(command.getChangeAcls(), image.access());
                 case ALTER_USER ->
                     AccessChanges.alterUser(command.getAlterUser(), image.access(), command.getRepeated());
@@ -81,6 +85,10 @@ final class ControllerStateMachine {
     }
 
     private ControllerResult register(NodeInfo described) {
+        if (image.quorum().isRemoved(described)) {
+            throw new InvalidRequestException(
+                    "Node %d has been removed from the cluster.".formatted(described.getNodeId()));
+        }
         FeatureControl.requireSupportsFinalizedLevel(described, image);
         if (described.getControllerOnly() && image.replicaCountOf(described.getNodeId()) > 0) {
             throw new InvalidRequestException(

@@ -35,6 +35,7 @@ import org.apache.kafka.common.resource.ResourceType;
 /** Answers the requests of {@link AdminProtocol}. Only those that need the metadata wait for the node to have it. */
 record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
     private static final long CONTROLLER_MS = 20_000;
+    private static final long RELAY_MS = 2000;
     private static final int MAX_REQUEST_BYTES = 16 << 10;
 
     void handle(ByteBuffer frame, RequestContext context) {
@@ -87,6 +88,8 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
                         .thenApply(done -> response.setDone(true).build());
             case DRAIN -> control(ControllerCommand.newBuilder().setDrain(request.getDrain()), request);
             case REBALANCE -> control(ControllerCommand.newBuilder().setRebalance(true), request);
+            case CHANGE_VOTER -> relay(ControllerCommand.newBuilder().setChangeVoter(request.getChangeVoter()));
+            case REMOVE_NODE -> relay(ControllerCommand.newBuilder().setRemoveNode(request.getRemoveNode()));
             case FAULT ->
                 services.injector()
                         .handle(request.getFault())
@@ -130,6 +133,13 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
                 .thenApply(reply -> reply.getErrorCode() == Errors.NONE.code()
                         ? AdminResponse.newBuilder().setPlan(reply).build()
                         : error(reply.getErrorMessage()));
+    }
+
+    /** For a client that retries, and so must tell a refusal from a timeout. */
+    private CompletableFuture<AdminResponse> relay(ControllerCommand.Builder command) {
+        return services.controller()
+                .execute(command.build(), RELAY_MS)
+                .thenApply(reply -> AdminResponse.newBuilder().setPlan(reply).build());
     }
 
     private CompletableFuture<AdminResponse> inspect(InspectRequest inspect) {

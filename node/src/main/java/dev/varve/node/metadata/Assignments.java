@@ -1,5 +1,7 @@
 package dev.varve.node.metadata;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.proto.common.BootstrapRecord;
@@ -15,6 +17,7 @@ import dev.varve.replication.raft.TargetVoters;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaSpec;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -39,16 +42,19 @@ public final class Assignments {
         return bootstrap.getVotersList().stream().map(Protos::metadataReplicaOf).toList();
     }
 
-    /**
-     * The metadata's voters are the nodes that bootstrapped the cluster, each with the replica that it last registered.
-     */
+    /** The metadata's voters are to be the wanted nodes, each with the replica that it last registered. */
     public static TargetVoters metadataTarget(BootstrapRecord bootstrap, MetadataImage image) {
-        List<NodeInfo> voters = bootstrap.getVotersList().stream()
-                .map(voter -> image.nodes().getOrDefault(voter.getNodeId(), voter))
+        Map<Integer, NodeInfo> nodes = new HashMap<>();
+        bootstrap.getVotersList().forEach(founder -> nodes.put(founder.getNodeId(), founder));
+        nodes.putAll(image.nodes());
+        List<NodeInfo> voters = image.quorum().wantedVoters(bootstrap).stream()
+                .map(id -> requireNonNull(nodes.get(id)))
                 .toList();
         return new TargetVoters(
                 voters.stream().map(Protos::metadataReplicaOf).toList(),
-                voters.stream().mapToLong(NodeInfo::getIdentityVersion).max().orElseThrow());
+                voters.stream()
+                        .mapToLong(NodeInfo::getIdentityVersion)
+                        .reduce(image.quorum().version(), Math::max));
     }
 
     /**

@@ -37,7 +37,8 @@ public record MetadataImage(
         PMap<UUID, TopicImage> topicsById,
         ReplicaIdRanges issued,
         long nextProducerId,
-        AccessImage access) {
+        AccessImage access,
+        QuorumImage quorum) {
     public static final MetadataImage EMPTY = new MetadataImage(
             0,
             Defaults.getDefaultInstance(),
@@ -46,7 +47,8 @@ public record MetadataImage(
             HashTreePMap.empty(),
             ReplicaIdRanges.NONE,
             0,
-            AccessImage.EMPTY);
+            AccessImage.EMPTY,
+            QuorumImage.EMPTY);
 
     /** The key of the cluster-wide defaults. The other keys are node ids. */
     public static final int WHOLE_CLUSTER = -1;
@@ -139,7 +141,8 @@ public record MetadataImage(
                         topicsById,
                         issued.including(event.getNodeRegistered().getIdentityVersion()),
                         nextProducerId,
-                        access);
+                        access,
+                        quorum);
             case TOPIC_CREATED -> with(TopicImage.of(event.getTopicCreated()));
             case PARTITIONS_ADDED ->
                 with(existing(event.getPartitionsAdded().getTopicId())
@@ -154,7 +157,8 @@ public record MetadataImage(
                         topicsById,
                         issued,
                         event.getProducerIdsIssued(),
-                        access);
+                        access,
+                        quorum);
             case TOPIC_SETTINGS_CHANGED ->
                 with(existing(event.getTopicSettingsChanged().getTopicId())
                         .withSettings(event.getTopicSettingsChanged().getSettingsMap()));
@@ -167,7 +171,8 @@ public record MetadataImage(
                         topicsById,
                         issued,
                         nextProducerId,
-                        access);
+                        access,
+                        quorum);
             case PARTITIONS_CHANGED ->
                 with(existing(event.getPartitionsChanged().getTopicId())
                         .withPartitions(event.getPartitionsChanged().getPartitionsMap()));
@@ -180,7 +185,8 @@ public record MetadataImage(
                         topicsById,
                         issued.inEra(event.getEraBegun()),
                         ReplicaIdRanges.firstOf(event.getEraBegun()),
-                        access);
+                        access,
+                        quorum);
             case ACCESS_CHANGED ->
                 new MetadataImage(
                         featureLevel,
@@ -190,7 +196,30 @@ public record MetadataImage(
                         topicsById,
                         issued,
                         nextProducerId,
-                        access.apply(event.getAccessChanged()));
+                        access.apply(event.getAccessChanged()),
+                        quorum);
+            case VOTERS_CHANGED ->
+                new MetadataImage(
+                        featureLevel,
+                        defaults,
+                        nodes,
+                        topics,
+                        topicsById,
+                        issued.including(event.getVotersChanged().getVersion()),
+                        nextProducerId,
+                        access,
+                        quorum.with(event.getVotersChanged()));
+            case NODE_REMOVED ->
+                new MetadataImage(
+                        featureLevel,
+                        defaults,
+                        nodes.minus(event.getNodeRemoved().getNodeId()),
+                        topics,
+                        topicsById,
+                        issued,
+                        nextProducerId,
+                        access,
+                        quorum.without(event.getNodeRemoved()));
             case SNAPSHOT_BEGIN -> EMPTY;
             case SNAPSHOT_END ->
                 new MetadataImage(
@@ -203,7 +232,8 @@ public record MetadataImage(
                                 event.getSnapshotEnd().getNextReplicaId(),
                                 event.getSnapshotEnd().getEraEndsList()),
                         nextProducerId,
-                        access);
+                        access,
+                        quorum);
             case KIND_NOT_SET ->
                 throw new IllegalArgumentException(
                         "the metadata holds an event that only a later release of Varve knows");
@@ -217,6 +247,7 @@ public record MetadataImage(
         events.add(MetadataEvent.newBuilder().setFeatureLevel(featureLevel));
         events.add(MetadataEvent.newBuilder().setDefaultsChanged(defaults));
         events.add(MetadataEvent.newBuilder().setAccessChanged(access.toEvent()));
+        events.addAll(quorum.toEvents()); // Before the nodes, since one may have reused the id of a removed node.
         nodes.values().forEach(node -> events.add(MetadataEvent.newBuilder().setNodeRegistered(node)));
         topics.values().forEach(topic -> events.add(MetadataEvent.newBuilder().setTopicCreated(topic.toEvent())));
         events.add(MetadataEvent.newBuilder().setProducerIdsIssued(nextProducerId));
@@ -232,7 +263,7 @@ public record MetadataImage(
                     "the cluster is at feature level %d, and this release of Varve knows levels up to %d"
                             .formatted(level, FeatureLevel.NEWEST.number()));
         }
-        return new MetadataImage(level, defaults, nodes, topics, topicsById, issued, nextProducerId, access);
+        return new MetadataImage(level, defaults, nodes, topics, topicsById, issued, nextProducerId, access, quorum);
     }
 
     private MetadataImage with(TopicImage topic) {
@@ -251,7 +282,8 @@ public record MetadataImage(
                 topicsById.plus(topic.id(), topic),
                 issued.including(highestId),
                 nextProducerId,
-                access);
+                access,
+                quorum);
     }
 
     private MetadataImage without(TopicImage topic) {
@@ -263,7 +295,8 @@ public record MetadataImage(
                 topicsById.minus(topic.id()),
                 issued,
                 nextProducerId,
-                access);
+                access,
+                quorum);
     }
 
     private TopicImage existing(Id id) {

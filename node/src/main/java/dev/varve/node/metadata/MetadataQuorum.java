@@ -56,8 +56,7 @@ public final class MetadataQuorum {
     /** The nodes that are to vote, in ascending order. The leader changes the voters to these, one at a time. */
     public List<Integer> wantedNodes(MetadataImage image) {
         return joined().stream()
-                .flatMap(first -> Assignments.metadataTarget(first, image).voters().stream())
-                .map(ReplicaId::nodeId)
+                .flatMap(first -> image.quorum().wantedVoters(first).stream())
                 .sorted()
                 .toList();
     }

@@ -14,6 +14,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 
 /**
  * Holds this node's current metadata image, like Kafka's MetadataLoader and KRaftMetadataCache. It shows no image until
@@ -42,6 +43,7 @@ public final class MetadataView implements Journal.Listener {
     private volatile long appliedOffset = -1;
 
     private volatile BooleanSupplier soleVoter = () -> false;
+    private volatile Predicate<MetadataImage> mayShow = image -> true;
 
     public MetadataView(Consumer<Throwable> halt) {
         this.halt = halt;
@@ -50,6 +52,14 @@ public final class MetadataView implements Journal.Listener {
     /** The listener gets each later image, one at a time, before anyone who waits for that image is woken. */
     public void addListener(Consumer<MetadataImage> listener) {
         listeners.add(listener);
+    }
+
+    /**
+     * An image that fails this test is not shown, and no listener gets it. So the node neither serves by it nor deletes
+     * the replicas that it no longer assigns.
+     */
+    public void showOnlyIf(Predicate<MetadataImage> test) {
+        mayShow = test;
     }
 
     public MetadataImage image() {
@@ -125,7 +135,9 @@ public final class MetadataView implements Journal.Listener {
     @Override
     public void onCurrent(long offset) {
         show(replayed);
-        appliedOffset = offset;
+        if (!shown.version().isBefore(replayed.version())) {
+            appliedOffset = offset;
+        }
     }
 
     /** Takes committed writes that follow an image which this node has shown in that era. */
@@ -145,7 +157,7 @@ public final class MetadataView implements Journal.Listener {
     }
 
     private synchronized void show(ImageHistory next) {
-        if (shown.version().isBefore(next.version())) {
+        if (shown.version().isBefore(next.version()) && mayShow.test(next.image())) {
             shown = next;
             listeners.forEach(listener -> listener.accept(next.image()));
             lease.onImage(next.version());

@@ -282,7 +282,7 @@ class ControllerStateMachineTest {
     }
 
     private ControllerResult run(ControllerCommand.Builder command) {
-        ControllerResult decision = new ControllerStateMachine(image, live).decide(command.build());
+        ControllerResult decision = new ControllerStateMachine(image, live, TestQuorum.NONE).decide(command.build());
         decision.events().forEach(event -> image = image.apply(event));
         history.addAll(decision.events());
         return decision;

@@ -133,7 +133,7 @@ class InternalTopicsTest {
     }
 
     private ControllerReply run(ControllerCommand.Builder command) {
-        return apply(new ControllerStateMachine(image, live).decide(command.build()));
+        return apply(new ControllerStateMachine(image, live, TestQuorum.NONE).decide(command.build()));
     }
 
     private ControllerReply apply(ControllerResult decision) {

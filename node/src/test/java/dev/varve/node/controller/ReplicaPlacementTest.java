@@ -213,7 +213,7 @@ class ReplicaPlacementTest {
     }
 
     private ControllerReply run(ControllerCommand.Builder command) {
-        ControllerResult result = new ControllerStateMachine(image, live).decide(command.build());
+        ControllerResult result = new ControllerStateMachine(image, live, TestQuorum.NONE).decide(command.build());
         result.events().forEach(event -> image = image.apply(event));
         return result.reply();
     }
