@@ -7,6 +7,7 @@ import dev.varve.node.report.status.StatusReport;
 import dev.varve.proto.admin.AdminRequest;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.operations.StatusRequest;
+import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -59,7 +60,18 @@ public final class ClusterCommand {
             description =
                     "Spreads replicas over racks and running nodes, and gives each partition to its preferred leader.",
             footer = "%nExample: varve cluster rebalance --dry-run")
-    void rebalance(@Mixin PartitionMoves moves) throws Exception {
-        moves.run(AdminRequest.newBuilder().setRebalance(true));
+    void rebalance(
+            @Mixin PartitionMoves moves,
+            @Option(
+                            names = "--replication-factor",
+                            paramLabel = "N",
+                            description = "Also raise every topic that has fewer replicas to N.")
+                    Optional<Integer> factor)
+            throws Exception {
+        if (factor.isPresent()) {
+            moves.changeReplicationFactor(Optional.empty(), factor.get());
+        } else {
+            moves.run(AdminRequest.newBuilder().setRebalance(true));
+        }
     }
 }

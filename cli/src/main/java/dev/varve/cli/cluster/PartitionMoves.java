@@ -12,15 +12,18 @@ import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.proto.operations.StatusRequest;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ExecutionException;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.common.ElectionType;
+import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The options and the steps that commands which move replicas share: ask for the moves, print them, and wait. */
-final class PartitionMoves {
+public final class PartitionMoves {
     private static final long POLL_MS = 250;
     private static final int MAX_PRINTED = 30;
 
@@ -39,16 +42,34 @@ final class PartitionMoves {
             @Nullable Long notOnPreferredLeader) {}
 
     @Mixin
-    final ClusterOptions cluster = new ClusterOptions();
+    public final ClusterOptions cluster = new ClusterOptions();
 
     @Mixin
-    final Output output = new Output();
+    public final Output output = new Output();
 
     @Option(names = "--dry-run", description = "Print the moves, and make none.")
     private boolean dryRun;
 
     @Option(names = "--no-wait", description = "Return once the moves have begun.")
     private boolean noWait;
+
+    /** Whether an option was given that only a move can honour. */
+    public boolean hasOwnOptions() {
+        return dryRun || noWait;
+    }
+
+    /** For one topic, or with none for every topic that has fewer replicas. */
+    public void changeReplicationFactor(Optional<String> topic, int factor)
+            throws ExecutionException, InterruptedException {
+        AdminRequest.Builder request = AdminRequest.newBuilder();
+        request.getChangeReplicationFactorBuilder().setReplicationFactor(factor);
+        topic.ifPresent(request.getChangeReplicationFactorBuilder()::setTopic);
+        run(request);
+        if (factor == 2) {
+            System.err.println(
+                    "Warning: a majority of two replicas is both, so such a topic takes no writes while either node is down.");
+        }
+    }
 
     void run(AdminRequest.Builder request) throws ExecutionException, InterruptedException {
         List<Move> moves = cluster.askController(request.setDryRun(dryRun).build()).getPlan().getPlannedList().stream()
@@ -62,7 +83,13 @@ final class PartitionMoves {
             return;
         }
         awaitMoves();
-        long left = electPreferredLeaders();
+        // A change of one topic leaves the others' leaders alone.
+        long left = electPreferredLeaders(
+                request.getChangeReplicationFactor().hasTopic()
+                        ? moves.stream()
+                                .map(move -> new TopicPartition(move.topic(), move.partition()))
+                                .collect(Collectors.toSet())
+                        : null);
         output.print(
                 new Result(moves, false, true, left),
                 left == 0
@@ -108,9 +135,10 @@ final class PartitionMoves {
     }
 
     /** Returns the number of partitions that keep another leader. */
-    private long electPreferredLeaders() throws ExecutionException, InterruptedException {
+    private long electPreferredLeaders(@Nullable Set<TopicPartition> only)
+            throws ExecutionException, InterruptedException {
         try (Admin admin = Admin.create(cluster.clientSettings())) {
-            return admin.electLeaders(ElectionType.PREFERRED, null).partitions().get().values().stream()
+            return admin.electLeaders(ElectionType.PREFERRED, only).partitions().get().values().stream()
                     .filter(Optional::isPresent)
                     .count();
         }

@@ -5,6 +5,7 @@ import static dev.varve.node.util.HumanFormat.count;
 import dev.varve.cli.client.ClusterOptions;
 import dev.varve.cli.client.CommandException;
 import dev.varve.cli.client.TopicOption;
+import dev.varve.cli.cluster.PartitionMoves;
 import dev.varve.cli.output.Output;
 import dev.varve.node.config.TopicSetting;
 import dev.varve.node.config.TopicSettings;
@@ -113,10 +114,10 @@ public final class TopicCommand {
     @Command(
             name = "alter",
             description =
-                    "Changes a topic's settings, or adds partitions. 'varve explain --set' shows first what a change would delete.",
+                    "Changes a topic's settings or its replication factor, or adds partitions. 'varve explain --set' shows first what a change would delete.",
             footer = "%nExample: varve topic alter orders --config retention.ms=12h --delete-config retention.bytes")
     void alter(
-            @Mixin ClusterOptions cluster,
+            @Mixin PartitionMoves moves,
             @Mixin TopicOption topic,
             @Option(
                             names = {"--config", "--add-config", "--set"},
@@ -136,7 +137,11 @@ public final class TopicCommand {
                             paramLabel = "N",
                             description = "The new number of partitions, which can only rise.")
                     Optional<Integer> partitions,
-            @Option(names = "--json", description = "Print the topic's settings as JSON.") boolean json)
+            @Option(
+                            names = "--replication-factor",
+                            paramLabel = "N",
+                            description = "The new number of replicas, higher or lower.")
+                    Optional<Integer> factor)
             throws ExecutionException, InterruptedException {
         String name = topic.required();
         List<AlterConfigOp> changes = new ArrayList<>();
@@ -146,9 +151,21 @@ public final class TopicCommand {
         Objects.requireNonNullElse(dropped, List.<String>of())
                 .forEach(
                         key -> changes.add(new AlterConfigOp(new ConfigEntry(key, null), AlterConfigOp.OpType.DELETE)));
-        if (changes.isEmpty() && partitions.isEmpty()) {
-            throw topic.usageError("Nothing to change: give --config, --delete-config or --partitions");
+        if (factor.isPresent()) {
+            if (!changes.isEmpty() || partitions.isPresent()) {
+                throw topic.usageError("--replication-factor moves replicas, so give it in a command of its own");
+            }
+            moves.changeReplicationFactor(Optional.of(name), factor.get());
+            return;
         }
+        if (moves.hasOwnOptions()) {
+            throw topic.usageError("--dry-run and --no-wait go only with --replication-factor");
+        }
+        if (changes.isEmpty() && partitions.isEmpty()) {
+            throw topic.usageError(
+                    "Nothing to change: give --config, --delete-config, --partitions or --replication-factor");
+        }
+        ClusterOptions cluster = moves.cluster;
         try (Admin admin = Admin.create(cluster.clientSettings())) {
             Map<String, String> settings =
                     settingsOf(cluster, admin, Set.of(name)).getOrDefault(name, new TreeMap<>());
@@ -177,7 +194,7 @@ public final class TopicCommand {
                             ? TopicSettings.validateOne(
                                     key, change.configEntry().value())
                             : null));
-            if (json) {
+            if (moves.output.isJson()) {
                 Json.print(Map.of("topic", name, "settings", settings));
             } else {
                 System.out.println("Altered " + name

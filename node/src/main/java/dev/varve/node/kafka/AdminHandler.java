@@ -90,6 +90,10 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
             case REBALANCE -> control(ControllerCommand.newBuilder().setRebalance(true), request);
             case CHANGE_VOTER -> relay(ControllerCommand.newBuilder().setChangeVoter(request.getChangeVoter()));
             case REMOVE_NODE -> relay(ControllerCommand.newBuilder().setRemoveNode(request.getRemoveNode()));
+            case CHANGE_REPLICATION_FACTOR ->
+                control(
+                        ControllerCommand.newBuilder().setChangeReplicationFactor(request.getChangeReplicationFactor()),
+                        request);
             case FAULT ->
                 services.injector()
                         .handle(request.getFault())
