@@ -61,7 +61,7 @@ record ListenerConfig(List<Listener> clientListeners, Listener peerListener, Quo
         Address ownEntry = quorum.voters().get(nodeId);
         if (ownEntry != null && !peerImplied) {
             Address written = advertised.getOrDefault(peerName, requireNonNull(bound.get(peerName)));
-            advertised.put(peerName, PeerAddress.ofVoter(file, ownEntry, written));
+            advertised.put(peerName, PeerAddress.ofVoter(file, ownEntry, written, advertised.containsKey(peerName)));
         }
         Function<String, Listener> listener = name -> {
             String protocol = protocolOf(name, protocols, peerNames);

@@ -52,14 +52,13 @@ final class PeerAddress {
      * Chooses between the node's entry in {@code controller.quorum.voters} and what its listeners say. The entry is the
      * name that other nodes use and certificates carry, so it stands unless the node has clearly moved away from it.
      */
-    static Address ofVoter(NodeProperties file, Address entry, Address listener) {
+    static Address ofVoter(NodeProperties file, Address entry, Address listener, boolean advertised) {
         InetSocketAddress listed = entry.resolve();
         InetSocketAddress own = listener.resolve();
-        boolean moved = !listener.isWildcard()
-                && !listed.isUnresolved()
-                && !own.isUnresolved()
-                && !listed.equals(own)
-                && entry.isLoopback() == listener.isLoopback();
+        boolean moved = listed.isUnresolved()
+                // Certificates may need a name that is slow to appear, so a bound address alone is not enough then.
+                ? advertised && !listener.equals(entry) && !listener.isWildcard() && !listener.isLoopback()
+                : !listener.isWildcard() && !own.isUnresolved() && !listed.equals(own) && entry.isLoopback() == listener.isLoopback();
         if (moved) {
             file.warn("%s has this node at %s, and its listeners at %s, which is what it tells the other nodes"
                     .formatted(QuorumConfig.VOTERS, entry, listener));

@@ -35,7 +35,7 @@ public final class ClusterBootstrap {
             Function<BootstrapRecord, CompletableFuture<Void>> store) {
         this.self = self;
         this.firstContacts = firstContacts;
-        this.founding = new Founding(self, firstContacts.contacts());
+        this.founding = new Founding(self, firstContacts);
         this.store = store;
         this.chosen = stored.orElse(null);
         stored.ifPresent(known::complete);

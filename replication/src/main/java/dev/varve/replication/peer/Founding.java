@@ -36,11 +36,13 @@ final class Founding {
 
     private final NodeInfo self;
     private final List<Contact> contacts;
+    private final boolean mayVote;
     private final Map<Contact, Answer> answers = new HashMap<>();
 
-    Founding(NodeInfo self, List<Contact> contacts) {
+    Founding(NodeInfo self, FirstContacts firstContacts) {
         this.self = self;
-        this.contacts = contacts;
+        this.contacts = firstContacts.contacts();
+        this.mayVote = firstContacts.mayVote();
     }
 
     /** A node learns which bare address is its own from its own answer. */
@@ -74,8 +76,7 @@ final class Founding {
         List<Contact> silent =
                 contacts.stream().filter(contact -> isSilent(contact, nowMs)).toList();
         if (!silent.isEmpty()) {
-            return new Wait(
-                    "it has no answer from %s; to found a cluster, all of %s must meet".formatted(silent, contacts));
+            return new Wait("it has no answer from " + silent + (mayVote ? "; to found a cluster, all of %s must meet".formatted(contacts) : ""));
         }
         List<Integer> founders = founders();
         if (founders.isEmpty()) {

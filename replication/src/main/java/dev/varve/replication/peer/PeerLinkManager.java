@@ -64,8 +64,7 @@ final class PeerLinkManager {
     private final ReplicaInbox inbox;
     private final PeerLimits limits;
     private final Map<Integer, PeerLink> links = new ConcurrentHashMap<>();
-    private final Map<Integer, RateLimitedLogger> warningsByNode = new HashMap<>();
-    private final RateLimitedLogger otherWarnings = new RateLimitedLogger(LOG, RateLimitedLogger.Policy.RETRIES);
+    private final RefusalLog refusals;
     private final AtomicInteger loopsNotResponding = new AtomicInteger();
     private int heartbeatsSinceLoopProbe;
 
@@ -86,6 +85,7 @@ final class PeerLinkManager {
         this.handshake = new Handshake(cluster, ThreadLocalRandom.current().nextLong());
         this.dialler = new PeerDialler(loops, tls, this::execute);
         this.discovery = new PeerDiscovery(this, handshake, dialler, unidentified);
+        this.refusals = new RefusalLog(LOG, discovery.addresses::isExpected);
         this.leaders = leaders;
         this.rpc = rpc;
         this.inbox = new ReplicaInbox(replicas, limits);
@@ -156,6 +156,7 @@ final class PeerLinkManager {
         }
         dialMissing();
         discovery.tick();
+        refusals.onHeartbeat();
     }
 
     private boolean isLoopStuck() {
@@ -327,7 +328,7 @@ final class PeerLinkManager {
         }
         link.alive = true;
         link.missedHeartbeats = 0;
-        warningsByNode.remove(link.nodeId);
+        refusals.onLinked(link.nodeId);
         LOG.info("node {} is connected", link.nodeId);
         leaders.onLinkUp(Protos.metadataReplicaOf(link.peer()), announcements);
         discovery.shareAddresses(List.of(link));
@@ -362,13 +363,8 @@ final class PeerLinkManager {
         }
     }
 
-    /** A refused peer dials again four times a second. Unknown nodes share a logger, so they cannot drown out known ones. */
     void warn(int nodeId, String warning) {
-        RateLimitedLogger warnings = discovery.addresses.isExpected(nodeId)
-                ? warningsByNode.computeIfAbsent(
-                        nodeId, id -> new RateLimitedLogger(LOG, RateLimitedLogger.Policy.RETRIES))
-                : otherWarnings;
-        warnings.warn(warning);
+        refusals.warn(nodeId, warning);
     }
 
     private boolean isCurrent(PeerLink link) {

@@ -16,7 +16,7 @@ class FoundingTest {
     private static final Contact C = new Contact(Contact.ANY_NODE, "c", 9093);
     private static final List<Integer> ALL = List.of(1, 2, 3);
 
-    private final Founding founding = new Founding(node(1), List.of(A, B, C));
+    private final Founding founding = new Founding(node(1), new FirstContacts(List.of(A, B, C), true, 0));
 
     @Test
     void simulatedNodesFoundAClusterOnlyWhenNoneCanBeHeardOf() {
