@@ -138,7 +138,7 @@ public final class Node implements AutoCloseable {
                 .thenCompose(following -> ports.openForClients(
                         parts.connections,
                         parts.metadata.ready(),
-                        !base.directories().canBeRebuilt()))
+                        parts.quorum.isSoleVoter()))
                 .thenCompose(open -> parts.metadata.ready())
                 .thenRun(this::onMetadataReady)
                 .exceptionally(cause -> failures.halt("cannot join the cluster", cause));
