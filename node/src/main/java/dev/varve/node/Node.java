@@ -135,10 +135,8 @@ public final class Node implements AutoCloseable {
         var unused = parts.bootstrap
                 .joined()
                 .thenAcceptAsync(this::followMetadata, parts.journalThread)
-                .thenCompose(following -> ports.openForClients(
-                        parts.connections,
-                        parts.metadata.ready(),
-                        parts.quorum.isSoleVoter()))
+                .thenCompose(following ->
+                        ports.openForClients(parts.connections, parts.metadata.ready(), parts.quorum.isSoleVoter()))
                 .thenCompose(open -> parts.metadata.ready())
                 .thenRun(this::onMetadataReady)
                 .exceptionally(cause -> failures.halt("cannot join the cluster", cause));

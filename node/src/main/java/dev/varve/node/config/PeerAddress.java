@@ -58,7 +58,10 @@ final class PeerAddress {
         boolean moved = listed.isUnresolved()
                 // Certificates may need a name that is slow to appear, so a bound address alone is not enough then.
                 ? advertised && !listener.equals(entry) && !listener.isWildcard() && !listener.isLoopback()
-                : !listener.isWildcard() && !own.isUnresolved() && !listed.equals(own) && entry.isLoopback() == listener.isLoopback();
+                : !listener.isWildcard()
+                        && !own.isUnresolved()
+                        && !listed.equals(own)
+                        && entry.isLoopback() == listener.isLoopback();
         if (moved) {
             file.warn("%s has this node at %s, and its listeners at %s, which is what it tells the other nodes"
                     .formatted(QuorumConfig.VOTERS, entry, listener));

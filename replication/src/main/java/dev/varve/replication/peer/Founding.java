@@ -76,7 +76,8 @@ final class Founding {
         List<Contact> silent =
                 contacts.stream().filter(contact -> isSilent(contact, nowMs)).toList();
         if (!silent.isEmpty()) {
-            return new Wait("it has no answer from " + silent + (mayVote ? "; to found a cluster, all of %s must meet".formatted(contacts) : ""));
+            return new Wait("it has no answer from " + silent
+                    + (mayVote ? "; to found a cluster, all of %s must meet".formatted(contacts) : ""));
         }
         List<Integer> founders = founders();
         if (founders.isEmpty()) {

@@ -24,7 +24,8 @@ class HandshakeTest {
 
         for (int low = 1; low <= 4; low++) {
             for (int high = low + 1; high <= 4; high++) {
-                assertThat(members.get(low - 1).dials(high)).isNotEqualTo(members.get(high - 1).dials(low));
+                assertThat(members.get(low - 1).dials(high))
+                        .isNotEqualTo(members.get(high - 1).dials(low));
             }
         }
         assertThat(members.get(0).dials(2)).as("as in the first release").isTrue();
@@ -51,7 +52,8 @@ class HandshakeTest {
         Handshake one = node(1, Optional.empty());
 
         assertThat(one.admit(one.introduction(Contact.ANY_NODE).getHello())).isEmpty();
-        assertThat(one.admit(node(1, Optional.empty()).introduction(Contact.ANY_NODE).getHello()))
+        assertThat(one.admit(
+                        node(1, Optional.empty()).introduction(Contact.ANY_NODE).getHello()))
                 .contains("another running node has node.id 1");
     }
 
