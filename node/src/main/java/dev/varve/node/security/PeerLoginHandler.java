@@ -173,10 +173,10 @@ final class PeerLoginHandler extends ChannelDuplexHandler {
 
     @Override
     public void channelInactive(ChannelHandlerContext context) {
-        if (!failed && exchange instanceof LoginExchange.Dialler) {
-            onFailure.accept("the connection closed; is the listener's protocol the same on all nodes?");
+        // A message that is still being evaluated may be the refusal, which is the better reason.
+        if (!ownTurn && exchange instanceof LoginExchange.Dialler) {
+            fail(context, "the connection closed; is the listener's protocol the same on all nodes?");
         }
-        failed = true;
         context.fireChannelInactive();
     }
 

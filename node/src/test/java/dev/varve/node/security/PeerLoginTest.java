@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
+import dev.varve.node.config.ListenerSecurity.Login;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.proto.common.Endpoint;
 import dev.varve.proto.peer.PeerLogin;
@@ -14,11 +15,13 @@ import io.netty.buffer.Unpooled;
 import io.netty.channel.embedded.EmbeddedChannel;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import org.apache.kafka.common.config.types.Password;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -138,6 +141,23 @@ class PeerLoginTest {
         assertThat(dialler.isOpen()).isFalse();
         assertThat(dialler.outboundMessages()).isEmpty();
         assertThat(passedOn(dialler)).isEmpty();
+    }
+
+    @Test
+    void aRefusalIsTheReasonGivenEvenIfTheConnectionClosesBeforeItIsRead() throws Exception {
+        List<Runnable> slowPool = new ArrayList<>();
+        List<String> reasons = new ArrayList<>();
+        LoginExchange exchange = new LoginExchange.Dialler(new Login("node", new Password("wrong")), ByteString.EMPTY);
+        EmbeddedChannel dialler = new EmbeddedChannel(
+                new PeerLoginHandler(exchange, new ClusterPortKeys(), slowPool::add, 0, reasons::add));
+        byte[] refusal = LoginExchange.refusal().toByteArray();
+
+        dialler.writeInbound(Unpooled.buffer().writeInt(refusal.length).writeBytes(refusal));
+        dialler.pipeline().fireChannelInactive();
+        slowPool.forEach(Runnable::run);
+        dialler.runPendingTasks();
+
+        assertThat(reasons).singleElement().asString().startsWith("it refused the username and password");
     }
 
     @Test
