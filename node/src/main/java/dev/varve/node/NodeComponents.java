@@ -6,6 +6,7 @@ import dev.varve.node.cluster.ClusterAdmin;
 import dev.varve.node.cluster.ClusterContact;
 import dev.varve.node.cluster.LocalNode;
 import dev.varve.node.cluster.LostDirectoryCleaner;
+import dev.varve.node.cluster.MetaPropertiesPublisher;
 import dev.varve.node.cluster.MetadataPublisher;
 import dev.varve.node.cluster.NodeActors;
 import dev.varve.node.cluster.NodeMaintenance;
@@ -175,6 +176,8 @@ final class NodeComponents {
 
         new PeerRpcHandlers(node, membership, clusterAdmin, stats, new GroupListings(groups)).registerWith(rpcServer);
         leaders.addListener(replicas);
+        metadata.addListener(
+                new MetaPropertiesPublisher(quorum.self(), directories.byId().values())::publish);
         metadata.addListener(new MetadataPublisher(
                 config, bootstrap.joined(), actors, replicas, directories, peers, catchUpRate)::publish);
         metadata.addListener(image ->

@@ -36,6 +36,9 @@ final class StatusTable {
                         Table.orDash(node.replicas()),
                         Table.orDash(node.leaders())));
         table.print();
+        if (!report.voters().isEmpty()) {
+            System.out.println("Voters: " + HumanFormat.nodes(report.voters()));
+        }
         StatusReport.Counts counts = report.partitions();
         Integer total = counts.total();
         System.out.println(

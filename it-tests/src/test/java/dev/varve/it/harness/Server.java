@@ -130,6 +130,18 @@ public final class Server {
         return this;
     }
 
+    /** Waits until the node stops by itself, and returns what it said. */
+    public String awaitHalt() throws Exception {
+        if (inProcess == null) {
+            eventually().until(this::log, shownOnFailure -> !isRunning());
+            assertThat(process.exitValue()).as(log()).isEqualTo(1);
+            return log();
+        }
+        String reason = inProcess.awaitHalt();
+        stop();
+        return reason;
+    }
+
     public void awaitLog(String text) {
         // Not an assertion for each poll, which would format the whole log each time that it fails.
         eventually().until(this::log, log -> log.contains(text) || !isRunning());

@@ -62,6 +62,14 @@ class DifferentialIT {
             ApiKeys.CREATE_TOPICS,
             Set.of("configs"));
 
+    /** These describe or change each product's own quorum. {@code VotersIT} runs Kafka's tools against them. */
+    private static final Set<ApiKeys> OF_THE_QUORUM = Set.of(
+            ApiKeys.DESCRIBE_QUORUM,
+            ApiKeys.ADD_RAFT_VOTER,
+            ApiKeys.REMOVE_RAFT_VOTER,
+            ApiKeys.UNREGISTER_BROKER,
+            ApiKeys.UNREGISTER_CONTROLLER);
+
     private record Call(ApiKeys key, int version) {}
 
     private record Exchange(String request, String response) {}
@@ -140,7 +148,7 @@ class DifferentialIT {
                     .apiKeys()) {
                 ApiKeys key = ApiKeys.forId(api.apiKey());
                 for (int version = key.oldestVersion();
-                        version <= api.maxVersion() && key != ApiKeys.API_VERSIONS;
+                        version <= api.maxVersion() && key != ApiKeys.API_VERSIONS && !OF_THE_QUORUM.contains(key);
                         version++) {
                     calls.addAll(Collections.nCopies(ROUNDS, new Call(key, version)));
                 }

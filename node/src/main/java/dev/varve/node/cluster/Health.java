@@ -83,6 +83,7 @@ final class Health {
         return health.setInDoubt(status.inDoubt())
                 .setTerm(status.epoch())
                 .setLastLeaderChange(Protos.toProto(status.epochHistory().last()))
-                .setEndOffset(status.endOffset());
+                .setEndOffset(status.endOffset())
+                .setCommitOffset(status.commitOffset());
     }
 }

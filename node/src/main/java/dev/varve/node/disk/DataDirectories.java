@@ -149,7 +149,7 @@ public final class DataDirectories implements AutoCloseable {
 
     private boolean isVarves(Mount mount) throws IOException {
         Path path = mount.path();
-        if (Files.exists(path.resolve("meta.properties"))) {
+        if (MetaProperties.isKafkas(path)) {
             throw new StartException(path
                     + " belongs to Apache Kafka (it holds meta.properties); give log.dirs a directory of Varve's own");
         }

@@ -5,6 +5,7 @@ import static org.apache.kafka.common.acl.AclOperation.DELETE;
 import static org.apache.kafka.common.acl.AclOperation.DESCRIBE;
 import static org.apache.kafka.common.acl.AclOperation.READ;
 
+import dev.varve.node.cluster.ClusterAdmin;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ProducerIds;
 import dev.varve.node.coordinator.group.GroupClient;
@@ -12,9 +13,11 @@ import dev.varve.node.kafka.acl.AclsHandler;
 import dev.varve.node.kafka.acl.ScramUsersHandler;
 import dev.varve.node.kafka.cluster.DescribeClusterHandler;
 import dev.varve.node.kafka.cluster.DescribeLogDirsHandler;
+import dev.varve.node.kafka.cluster.DescribeQuorumHandler;
 import dev.varve.node.kafka.cluster.ElectLeadersHandler;
 import dev.varve.node.kafka.cluster.ReassignmentsHandler;
 import dev.varve.node.kafka.cluster.UpdateFeaturesHandler;
+import dev.varve.node.kafka.cluster.VotersHandler;
 import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.common.TopicCommands;
 import dev.varve.node.kafka.configs.AlterConfigsHandler;
@@ -44,6 +47,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.LongConsumer;
+import org.apache.kafka.common.message.AddRaftVoterRequestData;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
 import org.apache.kafka.common.message.AlterUserScramCredentialsRequestData;
@@ -62,6 +66,7 @@ import org.apache.kafka.common.message.DescribeConfigsRequestData;
 import org.apache.kafka.common.message.DescribeGroupsRequestData;
 import org.apache.kafka.common.message.DescribeLogDirsRequestData;
 import org.apache.kafka.common.message.DescribeProducersRequestData;
+import org.apache.kafka.common.message.DescribeQuorumRequestData;
 import org.apache.kafka.common.message.DescribeTopicPartitionsRequestData;
 import org.apache.kafka.common.message.DescribeUserScramCredentialsRequestData;
 import org.apache.kafka.common.message.ElectLeadersRequestData;
@@ -81,9 +86,12 @@ import org.apache.kafka.common.message.OffsetDeleteRequestData;
 import org.apache.kafka.common.message.OffsetFetchRequestData;
 import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData;
 import org.apache.kafka.common.message.ProduceRequestData;
+import org.apache.kafka.common.message.RemoveRaftVoterRequestData;
 import org.apache.kafka.common.message.SaslAuthenticateRequestData;
 import org.apache.kafka.common.message.SaslHandshakeRequestData;
 import org.apache.kafka.common.message.SyncGroupRequestData;
+import org.apache.kafka.common.message.UnregisterBrokerRequestData;
+import org.apache.kafka.common.message.UnregisterControllerRequestData;
 import org.apache.kafka.common.message.UpdateFeaturesRequestData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
@@ -117,6 +125,7 @@ final class ApiRoutes {
         routeRecords();
         routeTopics(topics);
         routeCluster();
+        routeQuorum();
         routeGroups(services.groups(), topics);
     }
 
@@ -290,6 +299,36 @@ final class ApiRoutes {
                 0,
                 RequiredAcl.onCluster(DESCRIBE),
                 reassignments::list);
+    }
+
+    private void routeQuorum() {
+        ClusterAdmin admin = services.clusterAdmin();
+        VotersHandler voters = new VotersHandler(cluster, admin.node().quorum(), services.controller());
+        route(
+                DescribeQuorumRequestData.class,
+                ApiKeys.DESCRIBE_QUORUM,
+                2,
+                RequiredAcl.onCluster(DESCRIBE),
+                new DescribeQuorumHandler(admin));
+        route(AddRaftVoterRequestData.class, ApiKeys.ADD_RAFT_VOTER, 1, RequiredAcl.onCluster(ALTER), voters::add);
+        route(
+                RemoveRaftVoterRequestData.class,
+                ApiKeys.REMOVE_RAFT_VOTER,
+                0,
+                RequiredAcl.onCluster(ALTER),
+                voters::remove);
+        route(
+                UnregisterBrokerRequestData.class,
+                ApiKeys.UNREGISTER_BROKER,
+                0,
+                RequiredAcl.onCluster(ALTER),
+                voters::unregisterBroker);
+        route(
+                UnregisterControllerRequestData.class,
+                ApiKeys.UNREGISTER_CONTROLLER,
+                0,
+                RequiredAcl.onCluster(ALTER),
+                voters::unregisterController);
     }
 
     private void routeGroups(GroupClient groups, TopicCommands topics) {

@@ -52,6 +52,12 @@ public final class InProcessNode {
         assertThat(node.halted()).isNotDone();
     }
 
+    /** Waits until the node cannot go on, and returns why. */
+    public String awaitHalt() {
+        Waiting.eventually().until(this::log, shownOnFailure -> node.halted().isDone());
+        return node.halted().join();
+    }
+
     /** Stops the node cleanly. Stop a whole cluster at once, or each node waits for a successor that is about to stop. */
     public CompletableFuture<?> stop() {
         return streams.start(() -> {

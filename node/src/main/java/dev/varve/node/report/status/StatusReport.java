@@ -29,6 +29,7 @@ import org.jspecify.annotations.Nullable;
  * The cluster's health, for {@code varve cluster status} and the console. A field that does not apply, or is not known,
  * is null.
  *
+ * @param voters the nodes that vote on the metadata
  * @param causes the same as {@code problems}, with the partitions that share a cause as one entry
  */
 public record StatusReport(
@@ -36,6 +37,7 @@ public record StatusReport(
         boolean healthy,
         Condition condition,
         @Nullable Integer controller,
+        List<Integer> voters,
         @Nullable Integer featureLevel,
         List<Node> nodes,
         Counts partitions,
@@ -133,6 +135,7 @@ public record StatusReport(
                 problems.isEmpty(),
                 conditionOf(status, down, problems.isEmpty()),
                 metadata.hasLeader() ? metadata.getLeader() : null,
+                metadata.getNodesList(),
                 features.level(),
                 status.getNodesList().stream().map(StatusReport::nodeOf).toList(),
                 countsOf(status),
