@@ -54,6 +54,7 @@ import dev.varve.replication.peer.IndirectLeaderView;
 import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.peer.PeerNetwork;
 import dev.varve.replication.peer.PeerTls;
+import dev.varve.replication.replica.ReplicaMover;
 import dev.varve.replication.replica.budget.CleanerPermit;
 import dev.varve.replication.replica.budget.HeapBudgets;
 import java.util.HashSet;
@@ -78,6 +79,7 @@ final class NodeComponents {
             int peerPort) {}
 
     private static final MemoryLimits MEMORY = MemoryLimits.OF_THIS_PROCESS;
+    private static final long MOVE_STEP_BYTES = 4 << 20;
 
     final ThreadPools threads = new ThreadPools();
     final Executor journalThread = threads.create("varve-metadata", 1);
@@ -98,6 +100,7 @@ final class NodeComponents {
 
     private final Base base;
     private final RateLimit catchUpRate = new RateLimit();
+    private final RateLimit directoryMoveRate = new RateLimit();
     private final HeapBudgets heapBudgets = HeapBudgets.of(MEMORY.producerBytes(), MEMORY.segmentBytes());
     private final RpcClient rpc;
     private final Security security;
@@ -138,7 +141,15 @@ final class NodeComponents {
 
         // Maintenance and administration.
         LocalNode node = new LocalNode(
-                self, replicas, leaders, metadata, quorum, controller, directories.watches(), meters.limits());
+                self,
+                replicas,
+                leaders,
+                metadata,
+                quorum,
+                controller,
+                directories.watches(),
+                directories.unreadable(),
+                meters.limits());
         MetadataCatchUp catchUp = new MetadataCatchUp(nodeId, metadata, leaders, rpc);
         maintenance = new NodeMaintenance(
                 config.maintenance(), node, indirectLeaders, catchUp, heapBudgets, failures::onIdentityLost);
@@ -180,6 +191,8 @@ final class NodeComponents {
                 new MetaPropertiesPublisher(quorum.self(), directories.byId().values())::publish);
         metadata.addListener(new MetadataPublisher(
                 config, bootstrap.joined(), actors, replicas, directories, peers, catchUpRate)::publish);
+        metadata.addListener(
+                image -> directoryMoveRate.setRate(image.defaultsFor(config).directoryMoveRate()));
         metadata.addListener(image ->
                 meters.retain(topic -> image.topics().containsKey(topic) || topic.equals(PartitionId.METADATA_TOPIC)));
     }
@@ -233,6 +246,7 @@ final class NodeComponents {
                 new CleanerPermit(),
                 new MetadataReadBarrier(metadata, quorum, leaders, rpc),
                 catchUpRate,
+                new ReplicaMover.Resources(threads.create("varve-move", 2), directoryMoveRate, MOVE_STEP_BYTES),
                 heapBudgets,
                 base.meters()::of);
     }

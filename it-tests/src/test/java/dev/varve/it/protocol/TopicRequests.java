@@ -5,6 +5,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
+import org.apache.kafka.common.message.AlterReplicaLogDirsRequestData;
 import org.apache.kafka.common.message.CreatePartitionsRequestData;
 import org.apache.kafka.common.message.CreatePartitionsRequestData.CreatePartitionsTopic;
 import org.apache.kafka.common.message.CreateTopicsRequestData;
@@ -137,6 +138,16 @@ record TopicRequests(RequestScript script) {
                         .add(new DescribeLogDirsRequestData.DescribableLogDirTopic()
                                 .setTopic(script.any("keyed", "absent"))
                                 .setPartitions(List.of(script.partition())));
+                yield request;
+            }
+            case ALTER_REPLICA_LOG_DIRS -> {
+                var moved = new AlterReplicaLogDirsRequestData.AlterReplicaLogDir().setPath(script.any("/absent", ""));
+                moved.topics()
+                        .add(new AlterReplicaLogDirsRequestData.AlterReplicaLogDirTopic()
+                                .setName(topic)
+                                .setPartitions(List.of(script.partition())));
+                AlterReplicaLogDirsRequestData request = new AlterReplicaLogDirsRequestData();
+                request.dirs().add(moved);
                 yield request;
             }
             case ELECT_LEADERS -> {

@@ -1,6 +1,7 @@
 package dev.varve.node.cluster;
 
 import dev.varve.node.config.Address;
+import dev.varve.node.disk.LogDirMonitor;
 import dev.varve.node.fault.DevClusterClient;
 import dev.varve.node.limit.Limit;
 import dev.varve.proto.operations.NodeHealth;
@@ -12,6 +13,7 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.ReplicaStatus;
+import java.util.Optional;
 
 /** Describes this node's directories and replicas for `varve cluster status`. Thread-safe. */
 final class Health {
@@ -30,7 +32,12 @@ final class Health {
         node.disks()
                 .forEach(disk -> health.addDirectoriesBuilder()
                         .setPath(disk.path().toString())
-                        .setProblem(disk.problem()));
+                        .setProblem(disk.problem().isEmpty() ? stalledMoveTo(disk, node) : disk.problem()));
+        node.unreadableDisks()
+                .forEach(disk -> health.addDirectoriesBuilder()
+                        .setPath(disk.path().toString())
+                        .setProblem("cannot be read: %s. Mend it or take it out of log.dirs, and restart the node"
+                                .formatted(disk.reason())));
         node.disks().forEach(disk -> health.addAllSetAside(disk.setAside()));
         for (Limit limit : node.limits().all()) {
             limit.recentEffect()
@@ -56,6 +63,19 @@ final class Health {
             }
         }
         return health.build();
+    }
+
+    /** Describes one of the replicas that cannot be copied to this directory, or is empty. */
+    private static String stalledMoveTo(LogDirMonitor disk, LocalNode node) {
+        return node.replicas().all().stream()
+                .flatMap(replica -> replica.moveProblem().stream()
+                        .filter(problem -> node.bindingOf(replica)
+                                .flatMap(binding -> binding.targetFrom(replica.directoryId()))
+                                .equals(Optional.of(disk.data().id())))
+                        .map(problem ->
+                                "cannot take %s: %s".formatted(replica.spec().name(), problem)))
+                .findFirst()
+                .orElse("");
     }
 
     static PartitionName nameOf(ReplicaHandle replica) {

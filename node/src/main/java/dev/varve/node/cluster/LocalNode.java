@@ -3,8 +3,10 @@ package dev.varve.node.cluster;
 import dev.varve.node.config.ConfigException;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.disk.LogDirMonitor;
+import dev.varve.node.disk.UnreadableDirectory;
 import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.metadata.DedicatedControllers;
+import dev.varve.node.metadata.DirectoryBindings;
 import dev.varve.node.metadata.MetadataQuorum;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.proto.common.NodeInfo;
@@ -15,8 +17,10 @@ import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.raft.TargetVoters;
+import dev.varve.replication.replica.DirectoryBinding;
 import dev.varve.replication.replica.ReplicaStatus;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.ToLongFunction;
 
@@ -29,6 +33,7 @@ public record LocalNode(
         MetadataQuorum quorum,
         ControllerClient controller,
         List<LogDirMonitor> disks,
+        List<UnreadableDirectory> unreadableDisks,
         LimitMonitor limits) {
     private static final long CONTROLLER_TIMEOUT_MS = 5000;
 
@@ -55,6 +60,30 @@ public record LocalNode(
     /** Reports that these partitions, which this node leads, have reached their target voters. */
     CompletableFuture<ControllerReply> finishReassignment(List<ReplicaHandle> led) {
         return execute(ControllerCommand.newBuilder().setFinish(listOf(led, LocalNode::versionReached)));
+    }
+
+    /** The directories that the metadata binds one of this node's replicas to. Empty for the metadata's own. */
+    public Optional<DirectoryBinding> bindingOf(ReplicaHandle replica) {
+        return DirectoryBindings.find(metadata.image(), replica.spec());
+    }
+
+    /** Reports the moves between directories that have ended here, and not yet in the metadata. */
+    CompletableFuture<?> reportSettledMoves() {
+        ControllerCommand.ReplicaDirectories.Builder ended = ControllerCommand.ReplicaDirectories.newBuilder();
+        for (ReplicaHandle replica : replicas.all()) {
+            replica.settled()
+                    .filter(report -> bindingOf(replica)
+                            .filter(binding -> binding.version() == report.version())
+                            .isPresent())
+                    .ifPresent(report -> ended.addEntriesBuilder()
+                            .setPartition(Protos.toProto(replica.spec().partition()))
+                            .setReplicaId(replica.spec().self().id())
+                            .setDirectoryId(Protos.toProto(report.directory()))
+                            .setDirectoryVersion(report.version()));
+        }
+        return ended.getEntriesCount() == 0
+                ? CompletableFuture.completedFuture(null)
+                : execute(ControllerCommand.newBuilder().setSettleDirectories(ended));
     }
 
     private CompletableFuture<ControllerReply> execute(ControllerCommand.Builder command) {

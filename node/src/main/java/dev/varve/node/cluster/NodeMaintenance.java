@@ -144,6 +144,7 @@ public final class NodeMaintenance implements AutoCloseable {
             }
         }
         return CompletableFuture.allOf(
+                node.reportSettledMoves(),
                 lost.isEmpty() ? completedFuture(null) : node.replace(lost),
                 reassigned.isEmpty() ? completedFuture(null) : node.finishReassignment(reassigned));
     }

@@ -17,16 +17,17 @@ import java.util.regex.Pattern;
 public record NodeDefaults(Map<String, String> node, Map<String, String> cluster, Map<String, String> file) {
     public static final NodeDefaults NONE = new NodeDefaults(Map.of(), Map.of(), Map.of());
 
-    static final String CATCH_UP_RATE = "leader.replication.throttled.rate";
+    private static final String CATCH_UP_RATE = "leader.replication.throttled.rate";
+    private static final String DIRECTORY_MOVE_RATE = "replica.alter.log.dirs.io.max.bytes.per.second";
+    static final List<String> RATES = List.of(CATCH_UP_RATE, DIRECTORY_MOVE_RATE);
 
     /**
      * Accepted and ignored: Kafka's sizes of thread pools and buffers, which Varve picks itself, and the other
-     * throttles that Kafka's reassignment tool sets.
+     * throttle that Kafka's reassignment tool sets.
      */
-    private static final Pattern TUNING = Pattern.compile(
-            "follower\\.replication\\.throttled\\.rate|replica\\.alter\\.log\\.dirs\\.io\\.max\\.bytes\\.per\\.second|"
-                    + "num\\.(io|network)\\.threads|background\\.threads|num\\.replica\\.fetchers"
-                    + "|num\\.recovery\\.threads\\.per\\.data\\.dir|log\\.cleaner\\.(threads|backoff\\.ms|io\\.buffer\\.size)");
+    private static final Pattern TUNING = Pattern.compile("follower\\.replication\\.throttled\\.rate|"
+            + "num\\.(io|network)\\.threads|background\\.threads|num\\.replica\\.fetchers"
+            + "|num\\.recovery\\.threads\\.per\\.data\\.dir|log\\.cleaner\\.(threads|backoff\\.ms|io\\.buffer\\.size)");
 
     /** Where a value comes from, in order of precedence. */
     public enum Source {
@@ -65,7 +66,16 @@ public record NodeDefaults(Map<String, String> node, Map<String, String> cluster
 
     /** The bytes a second that this node reads for replicas that are not yet voters. */
     public long catchUpRate() {
-        return entries(List.of(CATCH_UP_RATE)).stream()
+        return rate(CATCH_UP_RATE);
+    }
+
+    /** The bytes a second that this node copies between its data directories. */
+    public long directoryMoveRate() {
+        return rate(DIRECTORY_MOVE_RATE);
+    }
+
+    private long rate(String name) {
+        return entries(List.of(name)).stream()
                 .mapToLong(entry -> Long.parseLong(entry.value()))
                 .findFirst()
                 .orElse(Long.MAX_VALUE);
@@ -91,7 +101,7 @@ public record NodeDefaults(Map<String, String> node, Map<String, String> cluster
 
     public static void requireDynamic(String key) {
         if (TopicSetting.withNodeKey(key).isPresent()
-                || key.equals(CATCH_UP_RATE)
+                || RATES.contains(key)
                 || TUNING.matcher(key).matches()) {
             return;
         }

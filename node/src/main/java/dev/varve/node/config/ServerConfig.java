@@ -99,7 +99,7 @@ public record ServerConfig(
             NodeProperties empty = new NodeProperties(Map.of());
             read(empty);
             return empty.known().stream()
-                    .filter(key -> TopicSetting.withNodeKey(key).isEmpty() && !key.equals(NodeDefaults.CATCH_UP_RATE))
+                    .filter(key -> TopicSetting.withNodeKey(key).isEmpty() && !NodeDefaults.RATES.contains(key))
                     .collect(Collectors.toUnmodifiableSet());
         }
     }
@@ -233,7 +233,7 @@ public record ServerConfig(
         for (TopicSetting setting : TopicSetting.values()) {
             setting.nodeKeys().forEach(key -> file.check(key, setting::normalise));
         }
-        file.check(NodeDefaults.CATCH_UP_RATE, ValueType.atLeast(0).check());
+        NodeDefaults.RATES.forEach(rate -> file.check(rate, ValueType.atLeast(0).check()));
         // Ignoring either would delete records that someone expects to keep.
         file.check(
                 "log.cleaner.enable",

@@ -62,6 +62,9 @@ final class ControllerStateMachine {
                     ReassignmentBuilder.reassign(image, liveNodes, command.getReassign(), command.getRepeated());
                 case REPLACE -> ReassignmentBuilder.replace(image, command.getReplace());
                 case FINISH -> ReassignmentBuilder.finish(image, command.getFinish());
+                case REQUEST_DIRECTORIES ->
+                    ReassignmentBuilder.requestDirectories(image, command.getRequestDirectories());
+                case SETTLE_DIRECTORIES -> ReassignmentBuilder.settleDirectories(image, command.getSettleDirectories());
                 case DRAIN -> RebalancePlanner.drain(image, liveNodes, command.getDrain());
                 case REBALANCE -> RebalancePlanner.rebalance(image, liveNodes);
                 case CHANGE_REPLICATION_FACTOR ->

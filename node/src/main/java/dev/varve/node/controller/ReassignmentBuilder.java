@@ -1,5 +1,7 @@
 package dev.varve.node.controller;
 
+import dev.varve.node.metadata.DirectoryBindings;
+import dev.varve.node.metadata.FeatureLevel;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.metadata.ControllerCommand;
@@ -11,12 +13,15 @@ import dev.varve.proto.metadata.PartitionsChanged;
 import dev.varve.proto.metadata.ReplicaAssignment;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
+import dev.varve.replication.replica.DirectoryBinding;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.BiFunction;
+import java.util.function.UnaryOperator;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.InvalidReplicaAssignmentException;
 import org.apache.kafka.common.errors.InvalidReplicationFactorException;
@@ -151,6 +156,47 @@ final class ReassignmentBuilder {
                                     .clearLeaving()
                                     .clearNodesBefore()
                                     .build()));
+        }
+        return new ControllerResult(changes.events(), ControllerReply.getDefaultInstance());
+    }
+
+    /** Begins, redirects or cancels moves between the data directories of a node. */
+    static ControllerResult requestDirectories(MetadataImage image, ControllerCommand.ReplicaDirectories request) {
+        image.require(FeatureLevel.CLUSTER_CHANGES, "moving a replica to another log directory");
+        return rebind(image, request, (binding, entry) -> binding.request(Protos.fromProto(entry.getDirectoryId())));
+    }
+
+    static ControllerResult settleDirectories(MetadataImage image, ControllerCommand.ReplicaDirectories reports) {
+        return rebind(
+                image,
+                reports,
+                (binding, entry) -> binding.settle(new DirectoryBinding.Settled(
+                        Protos.fromProto(entry.getDirectoryId()), entry.getDirectoryVersion())));
+    }
+
+    /** An entry for a replica that no longer exists changes nothing. */
+    private static ControllerResult rebind(
+            MetadataImage image,
+            ControllerCommand.ReplicaDirectories request,
+            BiFunction<DirectoryBinding, ControllerCommand.ReplicaDirectories.Entry, DirectoryBinding> rule) {
+        ReassignmentBuilder changes = new ReassignmentBuilder(image);
+        for (ControllerCommand.ReplicaDirectories.Entry entry : request.getEntriesList()) {
+            PartitionId partition = Protos.fromProto(entry.getPartition());
+            UnaryOperator<ReplicaAssignment> edit =
+                    replica -> replica.getReplica().getId() == entry.getReplicaId()
+                            ? DirectoryBindings.rebind(replica, rule.apply(DirectoryBindings.of(replica), entry))
+                            : replica;
+            changes.find(partition).ifPresent(old -> {
+                PartitionAssignment next = old.toBuilder()
+                        .clearReplicas()
+                        .addAllReplicas(old.getReplicasList().stream().map(edit).toList())
+                        .clearLeaving()
+                        .addAllLeaving(old.getLeavingList().stream().map(edit).toList())
+                        .build();
+                if (!next.equals(old)) {
+                    changes.changed.put(partition, next);
+                }
+            });
         }
         return new ControllerResult(changes.events(), ControllerReply.getDefaultInstance());
     }

@@ -64,6 +64,7 @@ public final class DataDirectories implements AutoCloseable {
     private final List<Closeable> held = new ArrayList<>();
     private final List<DataDirectory> directories = new ArrayList<>();
     private final List<LogDirMonitor> watches = new ArrayList<>();
+    private final List<UnreadableDirectory> unreadable = new ArrayList<>();
 
     /** A path with its own open files and threads. */
     private record Mount(Path path, FileCache files, DiskThreads threads, DiskSpaceGuard space) {
@@ -78,7 +79,7 @@ public final class DataDirectories implements AutoCloseable {
         this.nodeId = config.nodeId();
     }
 
-    /** Changes no data unless every directory can be used. */
+    /** Goes on without a directory that cannot be read. Changes no data if one is another node's, or in use. */
     public void open(Function<Path, Disk> disks, int maxOpenFiles) {
         try {
             Map<Mount, String> fresh = new LinkedHashMap<>();
@@ -95,19 +96,32 @@ public final class DataDirectories implements AutoCloseable {
                         new DiskThreads(syncTimers),
                         new DiskSpaceGuard(disk, path, config.maintenance().diskReserveBytes()));
                 held.add(mount.threads()::close);
-                if (isVarves(mount)) {
-                    lock(path);
-                    locked.add(mount);
-                    load(mount).ifPresent(problem -> fresh.put(mount, problem));
-                } else {
-                    fresh.put(mount, requireUnused(mount));
+                try {
+                    if (isVarves(mount)) {
+                        lock(path);
+                        locked.add(mount);
+                        load(mount).ifPresent(problem -> fresh.put(mount, problem));
+                    } else {
+                        fresh.put(mount, requireUnused(mount));
+                    }
+                } catch (IOException e) {
+                    unreadable.add(new UnreadableDirectory(path, Failures.describe(e)));
                 }
             }
+            requireKnownCluster();
             requireOneOwner();
             for (Map.Entry<Mount, String> each : fresh.entrySet()) {
-                create(each.getKey(), locked.contains(each.getKey()), each.getValue());
+                try {
+                    create(each.getKey(), locked.contains(each.getKey()), each.getValue());
+                } catch (IOException e) {
+                    unreadable.add(new UnreadableDirectory(each.getKey().path(), Failures.describe(e)));
+                    requireKnownCluster();
+                }
             }
+            MetadataHomes.keepOne(directories);
             placeMetadata();
+            unreadable.forEach(directory -> LOG.error(
+                    "{} cannot be read, and the node starts without it: {}", directory.path(), directory.reason()));
         } catch (IOException | CompletionException e) {
             throw new StartException("cannot use the data directory", e);
         }
@@ -131,6 +145,22 @@ public final class DataDirectories implements AutoCloseable {
                         .stateLog()
                         .replica(metadataReplicaId())
                         .map(replica -> replica.state().epochHistory().last().voters());
+    }
+
+    /** A node that took itself for new while its data is on an unreadable disk could found a second cluster. */
+    private void requireKnownCluster() {
+        if (!unreadable.isEmpty() && bootstrap().isEmpty()) {
+            throw unreadable
+                    .get(0)
+                    .refusal(
+                            config.dataDirectories().size() > unreadable.size()
+                                    ? ", and no other one belongs to a cluster yet; mend it, or take it out of log.dirs"
+                                    : "");
+        }
+    }
+
+    public List<UnreadableDirectory> unreadable() {
+        return List.copyOf(unreadable);
     }
 
     /** Returns the problem if the directory's contents cannot be used, so that it has to start empty. */
@@ -166,8 +196,7 @@ public final class DataDirectories implements AutoCloseable {
             existing = requireNonNull(existing.getParent());
         }
         if (!Files.isDirectory(existing) || !Files.isWritable(existing)) {
-            throw new StartException(
-                    "cannot use the data directory %s: %s is not a writable directory".formatted(path, existing));
+            throw new IOException(existing + " is not a writable directory");
         }
         for (String name : existing.equals(path) ? files.disk().list(path) : List.<String>of()) {
             Path entry = path.resolve(name);
@@ -294,8 +323,10 @@ public final class DataDirectories implements AutoCloseable {
                 && !home.partitionDirectory(PartitionId.METADATA_TOPIC, 0).exists();
         if (bootstrap.isPresent() && (lost || replicaId == 0)) {
             if (!canBeRebuilt()) {
-                throw new StartException(
-                        "the cluster's only copy of " + PartitionId.METADATA_TOPIC + "-0 is missing from log.dirs");
+                String missing = "the cluster's only copy of " + PartitionId.METADATA_TOPIC + "-0 is missing from ";
+                throw unreadable.isEmpty()
+                        ? new StartException(missing + "log.dirs")
+                        : unreadable.get(0).refusal(", and " + missing + "the others");
             }
             LOG.warn("this node's replica of the metadata is lost, and will be rebuilt");
         }

@@ -9,8 +9,10 @@ import dev.varve.node.cluster.ClusterAdmin;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ProducerIds;
 import dev.varve.node.coordinator.group.GroupClient;
+import dev.varve.node.disk.UnreadableDirectory;
 import dev.varve.node.kafka.acl.AclsHandler;
 import dev.varve.node.kafka.acl.ScramUsersHandler;
+import dev.varve.node.kafka.cluster.AlterReplicaLogDirsHandler;
 import dev.varve.node.kafka.cluster.DescribeClusterHandler;
 import dev.varve.node.kafka.cluster.DescribeLogDirsHandler;
 import dev.varve.node.kafka.cluster.DescribeQuorumHandler;
@@ -50,6 +52,7 @@ import java.util.function.LongConsumer;
 import org.apache.kafka.common.message.AddRaftVoterRequestData;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
+import org.apache.kafka.common.message.AlterReplicaLogDirsRequestData;
 import org.apache.kafka.common.message.AlterUserScramCredentialsRequestData;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData.ApiVersion;
@@ -269,6 +272,7 @@ final class ApiRoutes {
                 2,
                 RequiredAcl.nothing(),
                 new DescribeClusterHandler(cluster));
+        List<UnreadableDirectory> unreadable = services.clusterAdmin().node().unreadableDisks();
         route(
                 UpdateFeaturesRequestData.class,
                 ApiKeys.UPDATE_FEATURES,
@@ -280,7 +284,13 @@ final class ApiRoutes {
                 ApiKeys.DESCRIBE_LOG_DIRS,
                 5,
                 RequiredAcl.onCluster(DESCRIBE),
-                new DescribeLogDirsHandler(cluster, services.directories()));
+                new DescribeLogDirsHandler(cluster, services.directories(), unreadable));
+        route(
+                AlterReplicaLogDirsRequestData.class,
+                ApiKeys.ALTER_REPLICA_LOG_DIRS,
+                2,
+                RequiredAcl.onCluster(ALTER),
+                new AlterReplicaLogDirsHandler(cluster, services.controller(), services.directories(), unreadable));
         route(
                 ElectLeadersRequestData.class,
                 ApiKeys.ELECT_LEADERS,

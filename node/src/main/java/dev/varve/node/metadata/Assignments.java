@@ -113,7 +113,7 @@ public final class Assignments {
                         partition.getVersion());
                 assignments.add(new Assignment(
                         spec,
-                        Protos.fromProto(own.getDirectoryId()),
+                        DirectoryBindings.of(own),
                         config,
                         target,
                         image.issued().isOfThisEra(spec.self().id())));

@@ -80,7 +80,7 @@ public final class ForbiddenRequests {
             } else if (field.equals("setResourceType")) {
                 setter.invoke(message, (byte) 2);
             } else if (field.matches(
-                    "set(Topics|TopicData|Resources|Partitions|PartitionData|PartitionIndexes|Deletions|Members)")) {
+                    "set(Dirs|Topics|TopicData|Resources|Partitions|PartitionData|PartitionIndexes|Deletions|Members)")) {
                 setter.invoke(message, oneOf(setter.getGenericParameterTypes()[0], topicId));
             }
         }

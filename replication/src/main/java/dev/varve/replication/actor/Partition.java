@@ -3,19 +3,21 @@ package dev.varve.replication.actor;
 import dev.varve.replication.Failures;
 import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.raft.ReplicaDivergedException;
-import dev.varve.replication.replica.LostReplicaException;
+import dev.varve.replication.replica.DirectoryBinding;
 import dev.varve.replication.replica.ReplicaEvent;
 import dev.varve.replication.replica.ReplicaFiles;
 import dev.varve.replication.replica.ReplicaInput;
 import dev.varve.replication.replica.ReplicaLoader;
+import dev.varve.replication.replica.ReplicaMover;
+import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.state.DataDirectory;
-import dev.varve.storage.directory.Ids;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import org.apache.pekko.actor.typed.ActorRef;
+import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.Behavior;
 import org.apache.pekko.actor.typed.ChildFailed;
 import org.apache.pekko.actor.typed.Terminated;
@@ -29,7 +31,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Supervises this node's replica of one partition: opens it, runs its actor and stops it. A replica that fails is
- * reopened through recovery, which decides whether its log can still be trusted.
+ * reopened through recovery, which decides whether its log can still be trusted. So is one that a {@link ReplicaMover}
+ * has closed.
  */
 final class Partition extends AbstractBehavior<Partition.Command> {
     private static final Logger LOG = LoggerFactory.getLogger(Partition.class);
@@ -41,6 +44,12 @@ final class Partition extends AbstractBehavior<Partition.Command> {
     /** Closes the replica's files and ends this actor. */
     record Stop() implements Command {}
 
+    record Rebind(DirectoryBinding directories) implements Command {}
+
+    private record MoverTask(Runnable task) implements Command {}
+
+    private record MoverStopped() implements Command {}
+
     private record Open() implements Command {}
 
     private record Opened(ReplicaFiles files) implements Command {}
@@ -50,6 +59,7 @@ final class Partition extends AbstractBehavior<Partition.Command> {
     private final ReplicaHandle handle;
     private final ReplicaServices services;
     private final LocalReplicas replicas;
+    private final ReplicaMover mover;
     private @Nullable ActorRef<ReplicaInput> replica;
     private boolean opening;
     private boolean stopping;
@@ -58,15 +68,22 @@ final class Partition extends AbstractBehavior<Partition.Command> {
     private final RateLimitedLogger problems = new RateLimitedLogger(LOG, RateLimitedLogger.Policy.RETRIES);
 
     private Partition(
-            ActorContext<Command> context, ReplicaHandle handle, ReplicaServices services, LocalReplicas replicas) {
+            ActorContext<Command> context,
+            ReplicaHandle handle,
+            DirectoryBinding directories,
+            ReplicaServices services,
+            LocalReplicas replicas) {
         super(context);
         this.handle = handle;
         this.services = services;
         this.replicas = replicas;
+        mover = new ReplicaMover(
+                handle.spec(), directories, services.directories(), services.moves(), new MoverHost(context, handle));
     }
 
-    static Behavior<Command> create(ReplicaHandle handle, ReplicaServices services, LocalReplicas replicas) {
-        return Behaviors.setup(context -> new Partition(context, handle, services, replicas).open());
+    static Behavior<Command> create(
+            ReplicaHandle handle, DirectoryBinding directories, ReplicaServices services, LocalReplicas replicas) {
+        return Behaviors.setup(context -> new Partition(context, handle, directories, services, replicas).open());
     }
 
     @Override
@@ -76,17 +93,23 @@ final class Partition extends AbstractBehavior<Partition.Command> {
                 .onMessage(Opened.class, this::onOpened)
                 .onMessage(NotOpened.class, failed -> goOffline(failed.cause()))
                 .onMessage(Stop.class, stop -> onStop())
+                .onMessage(Rebind.class, rebind -> run(() -> mover.rebind(rebind.directories())))
+                .onMessage(MoverTask.class, posted -> run(posted.task()))
+                .onMessage(MoverStopped.class, stopped -> Behaviors.stopped())
                 .onSignal(Terminated.class, this::onReplicaEnded)
                 .build();
     }
 
     private Behavior<Command> open() {
-        DataDirectory data = services.directories().get(handle.directoryId());
-        if (data == null) {
-            return goOffline(new LostReplicaException("its data directory, with the id "
-                    + Ids.format(handle.directoryId()) + ", was emptied or is not in log.dirs"));
+        if (!stopping) {
+            opening = true;
+            mover.locate(this::openIn, cause -> getContext().getSelf().tell(new NotOpened(cause)));
         }
-        opening = true;
+        return this;
+    }
+
+    private void openIn(DataDirectory data) {
+        handle.setDirectoryId(data.id());
         ActorRef<Command> self = getContext().getSelf();
         new ReplicaLoader(
                         data,
@@ -96,7 +119,6 @@ final class Partition extends AbstractBehavior<Partition.Command> {
                         files -> self.tell(new Opened(files)),
                         cause -> self.tell(new NotOpened(cause)))
                 .start(handle.mayBeNew());
-        return this;
     }
 
     private Behavior<Command> onOpened(Opened opened) {
@@ -116,7 +138,11 @@ final class Partition extends AbstractBehavior<Partition.Command> {
         if (replicas.isShuttingDown()) {
             replica.tell(new ReplicaEvent.BeginShutdown());
         }
-        return stopping ? onStop() : this;
+        if (stopping) {
+            return onStop();
+        }
+        mover.onOpened(opened.files().data());
+        return this;
     }
 
     private Behavior<Command> onStop() {
@@ -124,7 +150,17 @@ final class Partition extends AbstractBehavior<Partition.Command> {
         if (replica != null) {
             replica.tell(new ReplicaEvent.Stop());
         }
-        return replica == null && !opening ? Behaviors.stopped() : this;
+        return replica == null && !opening ? stopOnceMoverHas() : this;
+    }
+
+    /** Its files may be deleted as soon as this actor has ended, so no copying may be left. */
+    private Behavior<Command> stopOnceMoverHas() {
+        return run(() -> mover.stop(() -> getContext().getSelf().tell(new MoverStopped())));
+    }
+
+    private Behavior<Command> run(Runnable task) {
+        task.run();
+        return this;
     }
 
     private Behavior<Command> onReplicaEnded(Terminated ended) {
@@ -136,7 +172,12 @@ final class Partition extends AbstractBehavior<Partition.Command> {
         }
         Optional<Throwable> cause =
                 ended instanceof ChildFailed failed ? Optional.of(failed.cause()) : handle.problem();
-        return cause.map(this::goOffline).orElseGet(Behaviors::stopped);
+        if (cause.isPresent()) {
+            mover.onClosed(false, () -> {});
+            return goOffline(cause.get());
+        }
+        mover.onClosed(!stopping, () -> getContext().getSelf().tell(new Open()));
+        return stopping ? stopOnceMoverHas() : this;
     }
 
     private Behavior<Command> goOffline(Throwable cause) {
@@ -146,7 +187,7 @@ final class Partition extends AbstractBehavior<Partition.Command> {
                 .formatted(handle.spec().name(), handle.isLost() ? "lost" : "offline", Failures.describe(cause));
         problems.error(line, cause instanceof IOException || handle.isLost() ? null : cause);
         if (stopping) {
-            return Behaviors.stopped();
+            return stopOnceMoverHas();
         }
         // Even a missing directory may come back, but a log that has diverged never recovers.
         if (!(cause instanceof ReplicaDivergedException)) {
@@ -154,5 +195,42 @@ final class Partition extends AbstractBehavior<Partition.Command> {
             pause = Collections.min(List.of(pause.multipliedBy(2), MAX_PAUSE));
         }
         return this;
+    }
+
+    private record MoverHost(ActorRef<Command> self, ActorSystem<?> system, ReplicaHandle handle)
+            implements ReplicaMover.Host {
+        MoverHost(ActorContext<Command> context, ReplicaHandle handle) {
+            this(context.getSelf(), context.getSystem(), handle);
+        }
+
+        @Override
+        public void post(long delayMs, Runnable task) {
+            Runnable send = () -> self.tell(new MoverTask(task));
+            if (delayMs == 0) {
+                send.run();
+            } else {
+                system.scheduler().scheduleOnce(Duration.ofMillis(delayMs), send, system.executionContext());
+            }
+        }
+
+        @Override
+        public ReplicaStatus status() {
+            return handle.status();
+        }
+
+        @Override
+        public void tell(ReplicaEvent event) {
+            handle.tell(event);
+        }
+
+        @Override
+        public void settled(DirectoryBinding.Settled report) {
+            handle.setSettled(report);
+        }
+
+        @Override
+        public void stalled(@Nullable String problem) {
+            handle.setMoveProblem(problem);
+        }
     }
 }

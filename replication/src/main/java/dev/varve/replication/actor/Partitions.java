@@ -203,6 +203,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
                 slot.running.actor().tell(new Partition.Stop());
             } else {
                 handle.setTargetVoters(wanted.target());
+                slot.running.actor().tell(new Partition.Rebind(wanted.directories()));
                 if (!wanted.config().equals(handle.config())) {
                     handle.configure(wanted.config());
                 }
@@ -223,11 +224,11 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         handle.setTargetVoters(assignment.target());
         ActorRef<Partition.Command> actor = getContext()
                 .spawn(
-                        Partition.create(handle, services, replicas),
+                        Partition.create(handle, assignment.directories(), services, replicas),
                         name + "@" + spec.self().id());
         getContext().watchWith(actor, new Ended(name));
         slot.running = new Running(actor, handle);
-        DataDirectory data = services.directories().get(assignment.directoryId());
+        DataDirectory data = services.directories().get(assignment.directories().source());
         slot.runningFiles = data == null
                 ? null
                 : new StaleReplica(
@@ -237,11 +238,23 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
                         spec.self().id());
     }
 
+    /** Such a replica was on a disk that was missing for a while. Its successor may not have all of its records yet. */
+    private static boolean isReplaced(StaleReplica stale, @Nullable Assignment wanted) {
+        return wanted != null
+                && !wanted.directories().source().equals(stale.data().id())
+                && stale.data()
+                        .stateLog()
+                        .replica(stale.replicaId())
+                        .filter(stored -> !stored.inactive()
+                                && stored.partition().equals(wanted.spec().partition()))
+                        .isPresent();
+    }
+
     private void delete(String name, Slot slot) {
         StaleReplica stale = slot.pendingDeletion.iterator().next();
         slot.busy = true;
         ActorRef<Command> self = getContext().getSelf();
-        boolean lost = slot.lostId == stale.replicaId();
+        boolean lost = slot.lostId == stale.replicaId() || isReplaced(stale, slot.wanted);
         stale.data().workers().backgroundPool().execute(() -> {
             try {
                 // The state goes last, so that a deletion that a crash cut short is found again.
@@ -272,7 +285,7 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         StaleReplica stale = slot.pendingDeletion.iterator().next();
         if (stopped != null
                 || slot.wanted == null
-                || !slot.wanted.directoryId().equals(stale.data().id())) {
+                || !slot.wanted.directories().source().equals(stale.data().id())) {
             unassigned.put(stale.replicaId(), failed.name());
             return onDeletionEnded(failed.name());
         }
@@ -286,6 +299,10 @@ public final class Partitions extends AbstractBehavior<Partitions.Command> {
         slot.lostId = handle.isLost() ? handle.spec().self().id() : 0;
         replicas.remove(handle);
         slot.running = null;
+        long replicaId = handle.spec().self().id();
+        if (slot.pendingDeletion.stream().anyMatch(stale -> stale.replicaId() == replicaId)) {
+            markForDeletion(slot, replicaId); // A move may have begun a copy since.
+        }
         return resume(name, slot);
     }
 

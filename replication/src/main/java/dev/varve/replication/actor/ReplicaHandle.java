@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.replication.raft.ReplicaDivergedException;
 import dev.varve.replication.raft.TargetVoters;
+import dev.varve.replication.replica.DirectoryBinding;
 import dev.varve.replication.replica.LostReplicaException;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaEvent;
@@ -29,8 +30,10 @@ public final class ReplicaHandle {
 
     private final ReplicaSpec spec;
     private final Set<Runnable> watchers = ConcurrentHashMap.newKeySet(2);
-    private final UUID directoryId;
     private final boolean mayBeNew;
+    private volatile UUID directoryId;
+    private volatile DirectoryBinding.@Nullable Settled settled;
+    private volatile @Nullable String moveProblem;
     private volatile @Nullable Throwable problem;
     private volatile TargetVoters target;
     private volatile boolean diskHangs;
@@ -43,7 +46,7 @@ public final class ReplicaHandle {
         spec = assignment.spec();
         config = assignment.config();
         target = assignment.target();
-        directoryId = assignment.directoryId();
+        directoryId = assignment.directories().source();
         mayBeNew = assignment.mayBeNew();
     }
 
@@ -69,8 +72,32 @@ public final class ReplicaHandle {
         return problem instanceof LostReplicaException || problem instanceof ReplicaDivergedException;
     }
 
+    /** The data directory that it runs in, or was last opened in. */
     public UUID directoryId() {
         return directoryId;
+    }
+
+    synchronized void setDirectoryId(UUID id) {
+        diskHangs &= id.equals(directoryId); // The new directory's monitor speaks up only if its own disk hangs.
+        directoryId = id;
+    }
+
+    /** How its last move between directories has ended. */
+    public Optional<DirectoryBinding.Settled> settled() {
+        return Optional.ofNullable(settled);
+    }
+
+    void setSettled(DirectoryBinding.Settled report) {
+        settled = report;
+    }
+
+    /** Why its move between directories does not get on. */
+    public Optional<String> moveProblem() {
+        return Optional.ofNullable(moveProblem);
+    }
+
+    void setMoveProblem(@Nullable String reason) {
+        moveProblem = reason;
     }
 
     /** Its topic's counters on this node, once the replica has run. */

@@ -4,6 +4,7 @@ import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.peer.ReplicaTransport;
 import dev.varve.replication.replica.ConfigFreshness;
+import dev.varve.replication.replica.ReplicaMover;
 import dev.varve.replication.replica.TopicCounters;
 import dev.varve.replication.replica.budget.CleanerPermit;
 import dev.varve.replication.replica.budget.HeapBudgets;
@@ -24,5 +25,6 @@ public record ReplicaServices(
         CleanerPermit cleanerPermit,
         ConfigFreshness configFreshness,
         Throttle throttle,
+        ReplicaMover.Resources moves,
         HeapBudgets heapBudgets,
         Function<String, TopicCounters> activityOfTopic) {}

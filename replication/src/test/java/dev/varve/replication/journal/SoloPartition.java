@@ -24,6 +24,7 @@ import dev.varve.replication.peer.PeerTls;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.raft.TargetVoters;
 import dev.varve.replication.replica.ReplicaConfig;
+import dev.varve.replication.replica.ReplicaMover;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.TopicCounters;
 import dev.varve.replication.replica.budget.CleanerPermit;
@@ -115,6 +116,7 @@ final class SoloPartition implements AutoCloseable {
                 new CleanerPermit(),
                 (topicId, version, wake) -> true,
                 Throttle.NONE,
+                new ReplicaMover.Resources(Runnable::run, Throttle.NONE, 1),
                 new HeapBudgets(new TopicBudget(2), new TopicBudget(100_000)),
                 topic -> new TopicCounters(null));
         system = ActorSystem.create(
