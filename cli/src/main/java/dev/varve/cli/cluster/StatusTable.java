@@ -8,6 +8,7 @@ import dev.varve.node.util.HumanFormat;
 import dev.varve.node.util.Text;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 
 /** Prints a {@link StatusReport} as text. */
 final class StatusTable {
@@ -44,11 +45,13 @@ final class StatusTable {
         System.out.println(
                 total == null
                         ? "The partitions are not known to the node that answers."
-                        : "%s: %d with no leader, %d under-replicated, %d moving"
+                        : "%s: %d with no leader, %d%s under-replicated, %d moving"
                                 .formatted(
                                         HumanFormat.count(total, "partition"),
                                         counts.leaderless(),
                                         counts.underReplicated(),
+                                        // Only a leader knows which replicas are in sync.
+                                        Objects.equals(counts.leaderless(), 0) ? "" : " of the others",
                                         counts.moving()));
         report.causes().stream()
                 .limit(MAX_PRINTED)
