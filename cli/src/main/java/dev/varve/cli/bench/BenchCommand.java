@@ -114,7 +114,7 @@ public final class BenchCommand implements Callable<Integer> {
                 within("--max-bytes", Units.size("--max-bytes", maxBytes), recordBytes, Long.MAX_VALUE),
                 cluster.clientSettings());
         Report report;
-        try (BenchTopic.InUse used = topic.open(phases.settings)) {
+        try (BenchTopic.InUse used = topic.open(cluster, phases.settings)) {
             report = phases.run(used.name());
         }
         if (json) {

@@ -1,5 +1,6 @@
 package dev.varve.cli.bench;
 
+import dev.varve.cli.client.ClusterOptions;
 import dev.varve.cli.client.CommandException;
 import dev.varve.cli.client.TopicOption;
 import dev.varve.node.config.Units;
@@ -48,7 +49,8 @@ final class BenchTopic {
             description = "A setting of the new topic, such as flush.messages=1.")
     private Map<String, String> settings = new LinkedHashMap<>();
 
-    InUse open(Map<String, Object> clientSettings) throws ExecutionException, InterruptedException {
+    InUse open(ClusterOptions cluster, Map<String, Object> clientSettings)
+            throws ExecutionException, InterruptedException {
         try (Admin admin = Admin.create(clientSettings)) {
             if (given != null) {
                 if (partitions != null || replicas != null || !settings.isEmpty()) {
@@ -56,7 +58,7 @@ final class BenchTopic {
                             "--partitions, --replication-factor and --config are for a new topic, and not for --topic");
                 }
                 TopicNames.requireLegal(given);
-                if (!admin.listTopics().names().get().contains(given)) {
+                if (!cluster.await(admin.listTopics().names()).contains(given)) {
                     throw TopicOption.unknown(given);
                 }
                 return new InUse(given, () -> {});
@@ -64,12 +66,12 @@ final class BenchTopic {
             String name = "varve-bench-" + UUID.randomUUID().toString().substring(0, 8);
             short factor = replicas != null
                     ? replicas
-                    : (short) Math.min(3, admin.describeCluster().nodes().get().size());
+                    : (short) Math.min(
+                            3, cluster.await(admin.describeCluster().nodes()).size());
             NewTopic topic = new NewTopic(
                     name, Optional.of(Objects.requireNonNullElse(partitions, DEFAULT_PARTITIONS)), Optional.of(factor));
-            admin.createTopics(List.of(topic.configs(Units.expand(settings))))
-                    .all()
-                    .get();
+            cluster.await(admin.createTopics(List.of(topic.configs(Units.expand(settings))))
+                    .all());
             Thread onSignal = new Thread(() -> delete(clientSettings, name), "varve-stop");
             Runtime.getRuntime().addShutdownHook(onSignal);
             return new InUse(name, () -> {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.varve.cli.client.ClusterOptions;
 import dev.varve.cli.client.CommandException;
+import dev.varve.cli.client.ControllerWatch;
 import dev.varve.cli.client.GroupOption;
 import dev.varve.cli.output.ExitStatus;
 import dev.varve.cli.output.Output;
@@ -126,7 +127,12 @@ public final class GroupCommand {
             throws ExecutionException, InterruptedException {
         String name = group.required();
         try (Admin admin = Admin.create(cluster.clientSettings())) {
-            requireNoMembers(admin, name);
+            ControllerWatch watch = cluster.watchController();
+            try {
+                requireNoMembers(admin, name);
+            } finally {
+                watch.stop();
+            }
             admin.deleteConsumerGroups(List.of(name)).all().get();
         }
         output.print(Map.of("group", name, "deleted", true), "Deleted " + Text.oneLine(name) + ".");

@@ -66,9 +66,8 @@ record GroupReport(
         private final Map<String, List<PartitionReport>> reports = new HashMap<>();
 
         Loader(Admin admin, ClusterOptions cluster) throws ExecutionException, InterruptedException {
-            this.topics = admin.listTopics(new ListTopicsOptions().listInternal(true))
-                    .names()
-                    .get();
+            this.topics = cluster.await(
+                    admin.listTopics(new ListTopicsOptions().listInternal(true)).names());
             this.admin = admin;
             this.cluster = cluster;
         }

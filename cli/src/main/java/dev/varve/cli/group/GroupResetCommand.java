@@ -97,9 +97,8 @@ final class GroupResetCommand implements Callable<Integer> {
                 : target.earliest ? OffsetSpec.earliest() : OffsetSpec.latest();
         List<Move> moves;
         try (Admin admin = Admin.create(cluster.clientSettings())) {
-            Map<TopicPartition, OffsetAndMetadata> committed = admin.listConsumerGroupOffsets(name)
-                    .partitionsToOffsetAndMetadata()
-                    .get();
+            Map<TopicPartition, OffsetAndMetadata> committed =
+                    cluster.await(admin.listConsumerGroupOffsets(name).partitionsToOffsetAndMetadata());
             try {
                 GroupCommand.requireNoMembers(admin, name);
             } catch (ExecutionException e) {
