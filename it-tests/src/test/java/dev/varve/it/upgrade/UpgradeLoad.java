@@ -10,7 +10,6 @@ import dev.varve.cli.chaos.PartitionHistory;
 import dev.varve.cli.chaos.WorkloadTopic;
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Server;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -22,13 +21,17 @@ import org.apache.kafka.common.TopicPartition;
  * each mix of releases writes and reads all of these.
  */
 final class UpgradeLoad implements AutoCloseable {
-    static final TopicPartition TRIMMED = new TopicPartition("trimmed", 0);
+    static final String SPLIT_TOPIC = "split";
+    private static final TopicPartition TRIMMED = new TopicPartition("trimmed", 0);
     private static final int RECORDS_PER_STEP = 50;
+    private static final int SPLIT_AT = 10;
+
+    /** Each fills a batch of its own. */
+    private static final List<String> LARGE_VALUES = Cluster.numbered("x".repeat(20_000), 50);
 
     private final Cluster cluster;
     private final ChaosWorkload workload;
     private final List<String> created = new ArrayList<>();
-    private long logStart;
 
     UpgradeLoad(Cluster cluster) throws Exception {
         this.cluster = cluster;
@@ -47,7 +50,7 @@ final class UpgradeLoad implements AutoCloseable {
     void step() throws Exception {
         long before = workload.committed(TRIMMED);
         eventually().until(() -> workload.committed(TRIMMED) >= before + RECORDS_PER_STEP);
-        logStart = before + RECORDS_PER_STEP / 2;
+        long logStart = before + RECORDS_PER_STEP / 2;
         workload.expectDeletion(TRIMMED, logStart);
         assertThat(cluster.deleteRecords(TRIMMED.topic(), logStart)).isEqualTo(logStart);
 
@@ -57,21 +60,27 @@ final class UpgradeLoad implements AutoCloseable {
         created.add(topic);
     }
 
-    /** Waits until every replica has split the segment that the last deletion cut into. */
-    void awaitSplit() {
+    /** Has every replica split a segment into several pieces, which then stay for the other release to read. */
+    void splitASegment() throws Exception {
+        cluster.createTopic(SPLIT_TOPIC, 1, Map.of("file.delete.delay.ms", "1000"));
+        cluster.write(SPLIT_TOPIC, LARGE_VALUES, Map.of());
+        cluster.deleteRecords(SPLIT_TOPIC, SPLIT_AT);
         for (Server node : cluster.nodes) {
             eventually()
-                    .until(() ->
-                            baseOffsetOf(node.files(TRIMMED.toString(), ".log").get(0))
-                                    > logStart - RECORDS_PER_STEP / 2);
+                    .untilAsserted(() -> assertThat(node.files(SPLIT_TOPIC + "-0", ".log"))
+                            .hasSizeGreaterThan(3)
+                            .first()
+                            .asString()
+                            .endsWith("%020d.log".formatted(SPLIT_AT)));
         }
     }
 
-    private static long baseOffsetOf(Path segment) {
-        return Long.parseLong(segment.getFileName().toString().replace(".log", ""));
+    void assertSplitTopicIsWhole() {
+        assertThat(cluster.values(SPLIT_TOPIC)).isEqualTo(LARGE_VALUES.subList(SPLIT_AT, LARGE_VALUES.size()));
     }
 
     FinalHistories finish() throws InterruptedException {
+        assertSplitTopicIsWhole();
         for (String topic : created) {
             assertThat(cluster.values(topic)).containsExactly(topic);
         }

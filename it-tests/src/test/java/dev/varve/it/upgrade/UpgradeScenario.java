@@ -56,14 +56,17 @@ public final class UpgradeScenario {
         for (Server node : cluster.nodes) {
             node.settings.putAll(SharedCluster.QUICK_GROUPS);
             node.launcher = oldLauncher;
+            node.jvmFlags = "-Dio.netty.leakDetection.level=simple"; // Tracking every buffer slows catching up.
         }
         cluster.start();
-        boolean raisesLevel = !cluster.varve("", "cluster", "upgrade").output().contains("already");
+        boolean raisesLevel =
+                !cluster.varve("", "cluster", "upgrade", "--dry-run").output().contains("already");
         try (UpgradeLoad load = new UpgradeLoad(cluster)) {
             report("the old release runs, under load");
             roll(load, null, List.of(1, 2, 3), raisesLevel);
-            load.awaitSplit();
+            load.splitASegment();
             roll(load, oldLauncher, List.of(2, 3, 1), raisesLevel);
+            load.assertSplitTopicIsWhole();
             verifyWithOldTools();
             roll(load, null, List.of(3, 1, 2), raisesLevel);
 
@@ -131,7 +134,7 @@ public final class UpgradeScenario {
     private void verifyWithOldTools() throws Exception {
         for (String command : List.of("verify", "segments")) {
             ProcessBuilder tool = Processes.command(
-                    oldLauncher, command, cluster.node(1).data.resolve(UpgradeLoad.TRIMMED.toString()));
+                    oldLauncher, command, cluster.node(1).data.resolve(UpgradeLoad.SPLIT_TOPIC + "-0"));
             tool.environment().remove("VARVE_JAR");
             Processes.run(tool).lines();
         }
@@ -143,11 +146,13 @@ public final class UpgradeScenario {
         node.launcher = oldLauncher;
         Processes.Result refused = Processes.run(node.command());
         assertThat(refused.status()).as(refused.errors()).isEqualTo(1);
-        assertThat(refused.errors())
-                .contains("the cluster is at feature level " + NEWEST)
-                .doesNotContain("serves clients on");
-        report("the old release refuses to start: "
-                + refused.errors().lines().reduce((first, last) -> last).orElseThrow());
+        assertThat(refused.errors()).doesNotContain("serves clients on");
+        List<String> reasons = refused.errors()
+                .lines()
+                .filter(line -> line.contains("the cluster is at feature level " + NEWEST))
+                .toList();
+        assertThat(reasons).as(refused.errors()).isNotEmpty();
+        report("the old release refuses to start: " + reasons.get(0));
 
         node.launcher = null;
         cluster.start().awaitHealth();
