@@ -54,6 +54,7 @@ public final class ClusterContact {
                 .setMetadataReplicaId(directories.metadataReplicaId())
                 .setClusterPort(config.clusterPort().orElse(0))
                 .setMaxReplicas(MemoryLimits.OF_THIS_PROCESS.maxReplicas())
+                .setMinFeatureLevel(FeatureLevel.OLDEST.number())
                 .setMaxFeatureLevel(FeatureLevel.NEWEST.number())
                 .build();
     }

@@ -14,7 +14,7 @@ import java.util.Set;
  */
 public record LevelSupport(Collection<NodeInfo> nodes, Set<Integer> running) {
     public static boolean supports(NodeInfo node, int level) {
-        return level <= node.getMaxFeatureLevel();
+        return node.getMinFeatureLevel() <= level && level <= node.getMaxFeatureLevel();
     }
 
     /**

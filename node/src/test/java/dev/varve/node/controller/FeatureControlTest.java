@@ -67,6 +67,9 @@ class FeatureControlTest {
 
     @Test
     void aNodeWhoseRangeLacksTheFinalizedLevelCannotRegister() {
+        assertThat(register(node(4, 2).toBuilder().setMinFeatureLevel(2).build())
+                        .getErrorCode())
+                .isEqualTo(Errors.UNSUPPORTED_VERSION.code());
         assertThat(finalizeLevel(2, node(3, 2)).getErrorCode()).isZero();
 
         assertThat(register(node(2, 1)).getErrorMessage()).contains("at feature level 2", "node 2");

@@ -12,7 +12,6 @@ import dev.varve.proto.operations.NodeHealth;
 import dev.varve.proto.operations.StatusRequest;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import org.apache.kafka.clients.admin.FeatureUpdate.UpgradeType;
 import org.apache.kafka.common.message.UpdateFeaturesRequestData;
 import org.apache.kafka.common.message.UpdateFeaturesRequestData.FeatureUpdateKey;
 import org.apache.kafka.common.message.UpdateFeaturesResponseData;
@@ -24,6 +23,8 @@ import org.apache.kafka.common.protocol.Errors;
  */
 public record UpdateFeaturesHandler(ClusterAdmin admin, ControllerClient controller)
         implements ApiHandler<UpdateFeaturesRequestData> {
+    private static final byte UPGRADE = 1;
+    private static final byte UNSAFE_DOWNGRADE = 3;
     private static final long MIN_WAIT_MS = 1000;
     private static final long MAX_WAIT_MS = 20_000;
 
@@ -47,7 +48,7 @@ public record UpdateFeaturesHandler(ClusterAdmin admin, ControllerClient control
     }
 
     private static Optional<String> refusalOf(FeatureUpdateKey update) {
-        if (UpgradeType.fromCode(update.upgradeType()) == UpgradeType.UNKNOWN) {
+        if (update.upgradeType() < UPGRADE || update.upgradeType() > UNSAFE_DOWNGRADE) {
             return Optional.of("The upgrade type %d is not known.".formatted(update.upgradeType()));
         }
         if (!update.feature().equals(FeatureLevel.FEATURE_NAME) && update.maxVersionLevel() != 0) {
