@@ -19,7 +19,7 @@ import org.apache.kafka.common.protocol.Errors;
 
 /**
  * Handles UpdateFeatures, for {@code varve cluster upgrade} and kafka-features.sh. As in Kafka 4, a request succeeds or
- * fails as a whole, and a feature that the cluster lacks may only be set to 0.
+ * fails as a whole.
  */
 public record UpdateFeaturesHandler(ClusterAdmin admin, ControllerClient controller)
         implements ApiHandler<UpdateFeaturesRequestData> {
@@ -51,7 +51,7 @@ public record UpdateFeaturesHandler(ClusterAdmin admin, ControllerClient control
         if (update.upgradeType() < UPGRADE || update.upgradeType() > UNSAFE_DOWNGRADE) {
             return Optional.of("The upgrade type %d is not known.".formatted(update.upgradeType()));
         }
-        if (!update.feature().equals(FeatureLevel.FEATURE_NAME) && update.maxVersionLevel() != 0) {
+        if (!update.feature().equals(FeatureLevel.FEATURE_NAME)) {
             return Optional.of(
                     "Varve has no feature %s, only %s. Run 'varve cluster upgrade', or 'kafka-features.sh upgrade --feature %s=%d'."
                             .formatted(
