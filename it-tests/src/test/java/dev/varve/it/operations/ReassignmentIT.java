@@ -75,6 +75,32 @@ class ReassignmentIT {
         }
     }
 
+    @Test
+    void statusNamesTopicsWithOneReplicaUntilTheirFactorIsRaised() throws Exception {
+        try (Cluster cluster = new Cluster(directory, 3)) {
+            cluster.start().awaitHealth();
+            cluster.createTopicOn("t", List.of(1), Map.of());
+            List<String> values = Cluster.numbered("v", 100);
+            cluster.write("t", values, Map.of());
+            cluster.awaitHealth();
+            assertThat(String.join("\n", cluster.varve("", "cluster", "status").lines()))
+                    .contains("with one replica: t. Run 'varve cluster rebalance --replication-factor 3'")
+                    .doesNotContain("All is well");
+
+            assertThat(cluster.varve("", "cluster", "rebalance", "--replication-factor", 3).lines()).endsWith("Done.");
+            cluster.awaitInSync("t", 3);
+            eventually().untilAsserted(() -> assertThat(cluster.varve("", "cluster", "status").lines()).endsWith("All is well."));
+
+            cluster.varve("", "topic", "alter", "t", "--replication-factor", 4).assertRefused("cannot have 4 replicas");
+            assertThat(cluster.varve("", "topic", "alter", "t", "--replication-factor", 1, "--dry-run").lines())
+                    .endsWith("Would move 1 partition.");
+            assertThat(cluster.partitions("t").get(0).replicas()).hasSize(3);
+            assertThat(cluster.varve("", "topic", "alter", "t", "--replication-factor", 1).lines()).endsWith("Done.");
+            eventually().until(() -> cluster.nodes.stream().filter(node -> Files.exists(node.data.resolve("t-0"))).count() == 1);
+            assertThat(cluster.values("t")).isEqualTo(values);
+        }
+    }
+
     private static String reassign(Cluster cluster, Object... arguments) {
         return String.join(
                 "\n",
