@@ -18,6 +18,7 @@ import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.common.ElectionType;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.ElectionNotNeededException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -139,7 +140,8 @@ public final class PartitionMoves {
             throws ExecutionException, InterruptedException {
         try (Admin admin = Admin.create(cluster.clientSettings())) {
             return admin.electLeaders(ElectionType.PREFERRED, only).partitions().get().values().stream()
-                    .filter(Optional::isPresent)
+                    .flatMap(Optional::stream)
+                    .filter(refusal -> !(refusal instanceof ElectionNotNeededException))
                     .count();
         }
     }
