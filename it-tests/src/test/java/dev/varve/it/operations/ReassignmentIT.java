@@ -87,16 +87,28 @@ class ReassignmentIT {
                     .contains("with one replica: t. Run 'varve cluster rebalance --replication-factor 3'")
                     .doesNotContain("All is well");
 
-            assertThat(cluster.varve("", "cluster", "rebalance", "--replication-factor", 3).lines()).endsWith("Done.");
+            assertThat(cluster.varve("", "cluster", "rebalance", "--replication-factor", 3)
+                            .lines())
+                    .endsWith("Done.");
             cluster.awaitInSync("t", 3);
-            eventually().untilAsserted(() -> assertThat(cluster.varve("", "cluster", "status").lines()).endsWith("All is well."));
+            eventually()
+                    .untilAsserted(() -> assertThat(
+                                    cluster.varve("", "cluster", "status").lines())
+                            .endsWith("All is well."));
 
             cluster.varve("", "topic", "alter", "t", "--replication-factor", 4).assertRefused("cannot have 4 replicas");
-            assertThat(cluster.varve("", "topic", "alter", "t", "--replication-factor", 1, "--dry-run").lines())
+            assertThat(cluster.varve("", "topic", "alter", "t", "--replication-factor", 1, "--dry-run")
+                            .lines())
                     .endsWith("Would move 1 partition.");
             assertThat(cluster.partitions("t").get(0).replicas()).hasSize(3);
-            assertThat(cluster.varve("", "topic", "alter", "t", "--replication-factor", 1).lines()).endsWith("Done.");
-            eventually().until(() -> cluster.nodes.stream().filter(node -> Files.exists(node.data.resolve("t-0"))).count() == 1);
+            assertThat(cluster.varve("", "topic", "alter", "t", "--replication-factor", 1)
+                            .lines())
+                    .endsWith("Done.");
+            eventually()
+                    .until(() -> cluster.nodes.stream()
+                                    .filter(node -> Files.exists(node.data.resolve("t-0")))
+                                    .count()
+                            == 1);
             assertThat(cluster.values("t")).isEqualTo(values);
         }
     }

@@ -7,7 +7,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 
-/** The three random simulations, and the way to run one over a range of seeds. */
+/** The random simulations, and the way to run one over a range of seeds. */
 enum Simulation {
     REPLICATION,
     RETENTION,
