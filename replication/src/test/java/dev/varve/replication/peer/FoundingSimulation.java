@@ -28,7 +28,7 @@ final class FoundingSimulation {
     private static final long TICK_MS = 250;
     private static final long LISTEN_MS = 1000;
     private static final long FAULTS_END_MS = 15_000;
-    private static final long END_MS = 25_000;
+    private static final long END_MS = 27_000;
 
     /** What must happen in some seeds, or the checks show nothing. */
     enum Seen {
@@ -122,7 +122,7 @@ final class FoundingSimulation {
     }
 
     void run() {
-        machines.forEach(machine -> after(random.nextLong(3000), () -> start(machine)));
+        machines.forEach(machine -> after(random.nextLong(8000), () -> start(machine)));
         for (int faults = random.nextInt(6); faults > 0; faults--) {
             after(random.nextLong(FAULTS_END_MS), () -> someNodes().forEach(id -> kill(machine(id))));
         }
@@ -157,7 +157,7 @@ final class FoundingSimulation {
             machine.stored = null;
             machine.diskId = random.nextLong();
         }
-        after(random.nextLong(3000), () -> start(machine));
+        after(random.nextLong(random.nextBoolean() ? 1000 : 8000), () -> start(machine));
     }
 
     private void start(Machine machine) {
@@ -173,6 +173,7 @@ final class FoundingSimulation {
         machine.process = process;
         machine.startedAtMs = nowMs;
         cluster.onPortOpened(nowMs);
+        noteBlankNodes();
         tick(machine, process);
     }
 
