@@ -110,7 +110,7 @@ final class FoundingSimulation {
     }
 
     private List<Integer> someNodes() {
-        return random.ints(random.nextInt(1, 5), 1, machines.size() + 1)
+        return random.ints(random.nextBoolean() ? random.nextInt(1, 3) : 6, 1, machines.size() + 1)
                 .distinct()
                 .sorted()
                 .boxed()
@@ -125,6 +125,10 @@ final class FoundingSimulation {
         machines.forEach(machine -> after(random.nextLong(8000), () -> start(machine)));
         for (int faults = random.nextInt(6); faults > 0; faults--) {
             after(random.nextLong(FAULTS_END_MS), () -> someNodes().forEach(id -> kill(machine(id))));
+        }
+        // Single nodes fail while the others are still starting, so that what they have answered goes out of date.
+        for (int faults = random.nextInt(4); faults > 0; faults--) {
+            after(random.nextLong(8000), () -> kill(machine(random.nextInt(machines.size()) + 1)));
         }
         while (events.element().atMs() < END_MS) {
             Event next = events.remove();

@@ -20,16 +20,25 @@ class FoundingTest {
 
     @Test
     void simulatedNodesFoundAClusterOnlyWhenNoneCanBeHeardOf() {
+        simulate(TestSeed.get(), Integer.getInteger("varve.seeds", 200));
+    }
+
+    /** The seeds are fixed, because some outcomes are too rare for every run of that many. */
+    @Test
+    void theSimulationReachesEveryOutcome() {
+        assertThat(simulate(0, 300)).containsExactly(FoundingSimulation.Seen.values());
+    }
+
+    private static Set<FoundingSimulation.Seen> simulate(long firstSeed, int count) {
         Set<FoundingSimulation.Seen> seen = EnumSet.noneOf(FoundingSimulation.Seen.class);
-        for (int count = 0; count < Integer.getInteger("varve.seeds", 400); count++) {
-            long seed = TestSeed.get() + count;
+        for (long seed = firstSeed; seed < firstSeed + count; seed++) {
             try {
                 new FoundingSimulation(seed, seen).run();
             } catch (AssertionError e) {
                 throw new AssertionError("-Dvarve.seed=%d fails: %s".formatted(seed, e.getMessage()), e);
             }
         }
-        assertThat(seen).containsExactly(FoundingSimulation.Seen.values());
+        return seen;
     }
 
     @Test
