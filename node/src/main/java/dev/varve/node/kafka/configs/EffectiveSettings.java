@@ -1,5 +1,7 @@
 package dev.varve.node.kafka.configs;
 
+import dev.varve.node.config.ProcessRoles;
+import dev.varve.node.config.Address;
 import static java.util.stream.Collectors.joining;
 
 import dev.varve.node.config.Listener;
@@ -23,8 +25,7 @@ record EffectiveSettings(ServerConfig config, MetadataImage image) {
     Optional<String> whenUnset(String name) {
         Object value = switch (name) {
             case "node.id", "broker.id" -> config.nodeId();
-            case "process.roles" ->
-                config.quorum().voters().containsKey(config.nodeId()) ? "broker,controller" : "broker";
+            case "process.roles" -> isBrokerOnly() ? "broker" : "broker,controller";
             case "listeners" -> eachListener(listener -> listener.name() + "://" + listener.bound());
             case "listener.security.protocol.map" ->
                 eachListener(listener -> listener.name() + ":" + protocolOf(listener));
@@ -63,6 +64,12 @@ record EffectiveSettings(ServerConfig config, MetadataImage image) {
         return Optional.of(String.valueOf(image.topic(OffsetsTopic.NAME)
                 .map(topic -> topic.targetOf(0).size())
                 .orElse(whenMade)));
+    }
+
+    /** A list of bare addresses does not say who is in it, so there the node has both roles unless it lacks the listener. */
+    private boolean isBrokerOnly() {
+        Map<Integer, Address> voters = config.quorum().voters();
+        return config.roles() == ProcessRoles.BROKER || !(voters.isEmpty() || voters.containsKey(config.nodeId()));
     }
 
     /** Rounded up, so that a short limit does not read as 0. */
