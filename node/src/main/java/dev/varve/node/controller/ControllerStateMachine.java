@@ -2,6 +2,7 @@ package dev.varve.node.controller;
 
 import dev.varve.node.config.ConfigException;
 import dev.varve.node.config.TopicSettings;
+import dev.varve.node.metadata.FeatureLevel;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.common.Id;
@@ -93,6 +94,9 @@ final class ControllerStateMachine {
                     "Node %d has been removed from the cluster.".formatted(described.getNodeId()));
         }
         FeatureControl.requireSupportsFinalizedLevel(described, image);
+        if (described.getControllerOnly()) {
+            image.require(FeatureLevel.CLUSTER_CHANGES, "a dedicated controller");
+        }
         if (described.getControllerOnly() && image.replicaCountOf(described.getNodeId()) > 0) {
             throw new InvalidRequestException(
                     "Node %d holds replicas. Drain it before it becomes a dedicated controller."
