@@ -1,7 +1,5 @@
 package dev.varve.it.grow;
 
-import java.util.Optional;
-import java.io.UncheckedIOException;
 import static dev.varve.node.testing.Waiting.eventually;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
@@ -16,10 +14,12 @@ import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.Tool;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.Pattern;
@@ -51,7 +51,9 @@ public final class GrowthScenario {
         long seed = arguments.length > 0 ? Long.parseLong(arguments[0]) : new Random().nextInt(1_000_000);
         Path directory = Files.createTempDirectory("varve-grow");
         System.out.printf("Seed %d, in %s%n", seed, directory);
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly)));
+        Runtime.getRuntime()
+                .addShutdownHook(new Thread(
+                        () -> ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly)));
         try (Cluster cluster = new Cluster(directory, 1)) {
             new GrowthScenario(cluster, seed).run(seed);
         } catch (Exception | AssertionError e) {
@@ -86,8 +88,8 @@ public final class GrowthScenario {
             replaceTheFirstThree();
             restartAll();
 
-            FinalHistories result = FinalHistories.of(
-                    workload, running().stream().collect(toMap(node -> node.id, node -> node.data)));
+            FinalHistories result =
+                    FinalHistories.of(workload, running().stream().collect(toMap(node -> node.id, node -> node.data)));
             assertThat(result.violations()).isEmpty();
             assertThat(result.acknowledged()).isPositive();
             say("Nothing is lost: %d writes were acknowledged, and the longest wait was %d ms"
@@ -131,7 +133,8 @@ public final class GrowthScenario {
 
     /** Starts blank nodes, whose first contacts are the nodes that run now. */
     private void join(int... ids) throws IOException {
-        String contacts = running().stream().map(node -> "127.0.0.1:" + (node.port + 1)).collect(joining(","));
+        String contacts =
+                running().stream().map(node -> "127.0.0.1:" + (node.port + 1)).collect(joining(","));
         for (int id : ids) {
             say("Starting node " + id);
             Server node = cluster.node(id);
@@ -152,7 +155,8 @@ public final class GrowthScenario {
     private void interrupt(String begun, Integer victim, Object... command) throws Exception {
         List<Server> nodes = running();
         List<Long> before = nodes.stream().map(node -> timesLogged(node, begun)).toList();
-        CompletableFuture<Void> done = CompletableFuture.runAsync(() -> complete(command), task -> new Thread(task).start());
+        CompletableFuture<Void> done =
+                CompletableFuture.runAsync(() -> complete(command), task -> new Thread(task).start());
         Server controller = eventually()
                 .pollInterval(Duration.ofMillis(5))
                 .until(
@@ -163,7 +167,8 @@ public final class GrowthScenario {
                 .orElseThrow();
         Server killed = victim == null ? controller : cluster.node(victim);
         killed.kill();
-        say("  killed node " + killed.id + (killed.equals(controller) ? ", the controller" : "") + (done.isDone() ? ", after the command had ended" : ""));
+        say("  killed node " + killed.id + (killed.equals(controller) ? ", the controller" : "")
+                + (done.isDone() ? ", after the command had ended" : ""));
         killed.start();
         done.join();
         eventually().until(killed::log, log -> log.contains("serves clients on") || !killed.isRunning());
@@ -173,7 +178,8 @@ public final class GrowthScenario {
     private void complete(Object... command) {
         say("varve cluster " + Stream.of(command).map(String::valueOf).collect(joining(" ")));
         eventually().pollInterval(Duration.ofSeconds(1)).until(() -> {
-            Processes.Result result = cluster.varve("", Stream.concat(Stream.of("cluster"), Stream.of(command)).toArray());
+            Processes.Result result = cluster.varve(
+                    "", Stream.concat(Stream.of("cluster"), Stream.of(command)).toArray());
             if (result.status() != 0) {
                 say("  again, after: " + result.errors().strip());
             }
@@ -200,13 +206,17 @@ public final class GrowthScenario {
 
     private static long timesLogged(Server node, String text) {
         try {
-            return Pattern.compile(text, Pattern.LITERAL).matcher(node.log()).results().count();
+            return Pattern.compile(text, Pattern.LITERAL)
+                    .matcher(node.log())
+                    .results()
+                    .count();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
     }
 
     private void say(String text) {
-        System.out.printf("%4d s  %s%n", Duration.ofNanos(System.nanoTime() - startNanos).toSeconds(), text);
+        System.out.printf(
+                "%4d s  %s%n", Duration.ofNanos(System.nanoTime() - startNanos).toSeconds(), text);
     }
 }

@@ -1,10 +1,10 @@
 package dev.varve.node.kafka.configs;
 
-import dev.varve.node.config.ProcessRoles;
-import dev.varve.node.config.Address;
 import static java.util.stream.Collectors.joining;
 
+import dev.varve.node.config.Address;
 import dev.varve.node.config.Listener;
+import dev.varve.node.config.ProcessRoles;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.TopicSetting;
 import dev.varve.node.config.TopicSettings;
