@@ -117,8 +117,9 @@ class CommandLineIT {
         ProcessBuilder version = Processes.command(
                 Files.createSymbolicLink(directory.resolve("link"), checkout.resolve("bin/varve")), "--version");
         version.environment().remove("VARVE_JAR");
-        version.environment()
-                .put("VARVE_OPTS", "-Xshare:auto"); // The class archive is slow to make; PackageIT tests it.
+        // The class list and its archive are slow to make, and PackageIT tests them.
+        version.environment().put("VARVE_OPTS", "-Xshare:auto");
+        version.environment().merge("MAVEN_OPTS", " -Dexec.skip", String::concat);
 
         Processes.Result first = Processes.run(version);
         assertThat(first.lines()).singleElement().asString().matches("varve \\d+\\.\\d+\\.\\d+");

@@ -44,6 +44,11 @@ class PackageIT {
                     .noneMatch(warning -> warning.contains("setting"));
         }
 
+        // The other tests run on an archive of the whole list, which takes long to make.
+        Path classList = place.resolve(name + "/lib/varve.classlist");
+        assertThat(classList).hasSameTextualContentAs(Processes.ROOT.resolve("cli/target/varve.classlist"));
+        Files.write(classList, Files.readAllLines(classList).subList(0, 500));
+
         Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwxr-xr-x"));
         Files.setPosixFilePermissions(home, PosixFilePermissions.fromString("rwxrwxrwx"));
         Path link = Files.createSymbolicLink(home.resolve("varve"), place.resolve(name + "/bin/varve"));
