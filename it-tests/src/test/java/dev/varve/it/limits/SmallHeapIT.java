@@ -45,9 +45,13 @@ class SmallHeapIT {
                     .untilAsserted(() -> assertThat(node.http().get("/metrics").text())
                             .containsPattern("varve_limit_reached\\{.*\"producer_memory\".*} 1")
                             .containsPattern("varve_limit_reached\\{.*\"segment_memory\".*} 1"));
-            assertThat(cluster.varve("", "cluster", "status").output())
-                    .containsPattern("topic heavy has \\d+ of the node's \\d+ segments")
-                    .contains("topic heavy has " + taken + " of the node's " + (taken + 1) + " idempotent producers");
+            // The node renews these figures at intervals.
+            eventually()
+                    .untilAsserted(() -> assertThat(
+                                    cluster.varve("", "cluster", "status").output())
+                            .containsPattern("topic heavy has \\d+ of the node's \\d+ segments")
+                            .contains("topic heavy has " + taken + " of the node's " + (taken + 1)
+                                    + " idempotent producers"));
         }
     }
 
