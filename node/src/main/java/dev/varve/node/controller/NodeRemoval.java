@@ -144,6 +144,14 @@ final class NodeRemoval {
     }
 
     private ControllerResult forget(NodeInfo known) {
+        // A later node with this id must not inherit, say, a short retention.
+        if (image.defaults().containsScopes(node)) {
+            events.add(MetadataEvent.newBuilder()
+                    .setDefaultsChanged(image.defaults().toBuilder()
+                            .setVersion(image.defaults().getVersion() + 1)
+                            .removeScopes(node))
+                    .build());
+        }
         events.add(MetadataEvent.newBuilder()
                 .setNodeRemoved(NodeInfo.newBuilder()
                         .setNodeId(node)

@@ -163,6 +163,24 @@ class VoterChangesTest {
         apply(List.of(MetadataEvent.newBuilder().setFeatureLevel(level).build()));
     }
 
+    @Test
+    void aRemovedNodesSettingsGoWithIt() {
+        ControllerCommand.Builder command = ControllerCommand.newBuilder();
+        command.getAlterSettingsBuilder()
+                .setNodeId(4)
+                .addChangesBuilder()
+                .setName("log.retention.ms")
+                .setValue("1000");
+        decide(command);
+        assertThat(image.defaultsOf(4)).hasSize(1);
+
+        assertThat(remove(4).getUnfinished()).isEmpty();
+        register(node(4, 1));
+
+        assertThat(image.nodes()).containsKey(4);
+        assertThat(image.defaultsOf(4)).isEmpty();
+    }
+
     private TargetVoters target() {
         return Assignments.metadataTarget(bootstrap, image);
     }
