@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 public record AdminConnection(Map<String, String> settings) {
     public static final AdminConnection PLAIN = new AdminConnection(Map.of());
 
-    static final int STATUS_MS = 5000;
+    public static final int STATUS_MS = 5000;
     private static final int LOGIN_MS = 3000;
     private static final String ID = "node";
 

@@ -41,6 +41,9 @@ final class ChangePoller {
     ChangePoller(ClusterOptions cluster, int changedNode) {
         connection = cluster.connection();
         ClusterStatus status = cluster.status(StatusRequest.getDefaultInstance());
+        if (StatusReport.of(status).controller() == null) {
+            System.err.println("varve: waiting for a controller; see 'varve cluster status'");
+        }
         List<Address> given = cluster.addresses();
         List<Address> others = status.getNodesList().stream()
                 .filter(node -> node.getReachable() && node.getNode().getNodeId() != changedNode)
@@ -75,11 +78,11 @@ final class ChangePoller {
         }
     }
 
-    /** Empty if no controller has answered. Throws if one has refused. */
+    /** Empty if no controller has answered, and soon enough to try other nodes. Throws if one has refused. */
     private Optional<ControllerReply> ask(AdminRequest request) {
         try {
             ControllerReply reply = AdminConnection.require(
-                            connection.ask(nodes.getFirst(), request, ClusterOptions.TIMEOUT_MS))
+                            connection.ask(nodes.getFirst(), request, AdminConnection.STATUS_MS))
                     .getPlan();
             if (reply.getErrorCode() == 0) {
                 return Optional.of(reply);
