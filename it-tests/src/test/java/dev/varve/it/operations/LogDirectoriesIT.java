@@ -8,6 +8,7 @@ import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -44,10 +45,7 @@ class LogDirectoriesIT {
             cluster.write("t", VALUES, Map.of("batch.size", 1000));
             Path from = homeOf(node, "t-0");
             Path to = otherThan(from, node);
-            Path plan = Files.writeString(
-                    directory.resolve("plan.json"),
-                    "{\"version\":1,\"partitions\":[{\"topic\":\"t\",\"partition\":0,\"replicas\":[1],\"log_dirs\":[\"%s\"]}]}"
-                            .formatted(to));
+            Path plan = planFor(to);
 
             List<String> printed = reassign(cluster, plan, "--execute", "--replica-alter-log-dirs-throttle", 1);
             Path rollback = Files.writeString(
@@ -75,6 +73,33 @@ class LogDirectoriesIT {
                     .isEqualTo(Stream.concat(VALUES.stream(), written.stream()).toList());
             assertThatThrownBy(() -> move(cluster, "t", 1, directory))
                     .hasCauseInstanceOf(LogDirNotFoundException.class);
+        }
+    }
+
+    @Test
+    void aMoveToADirectoryThatHasLeftLogDirsIsCancelled() throws Exception {
+        try (Cluster cluster = withTwoDirectories(new Cluster(directory, 1))) {
+            Server node = cluster.start().node(1);
+            Path kept = homeOf(node, METADATA);
+            Path leaving = otherThan(kept, node);
+            cluster.createTopicOn("t", List.of(1), Map.of());
+            cluster.write("t", VALUES, Map.of());
+            move(cluster, "t", 1, kept);
+            eventually().until(() -> !Files.exists(leaving.resolve("t-0")));
+            reassign(cluster, planFor(leaving), "--execute", "--replica-alter-log-dirs-throttle", 1);
+            eventually().until(() -> Files.exists(leaving.resolve("t-0")));
+
+            node.stop();
+            Object both = node.settings.put("log.dirs", kept);
+            cluster.start();
+            node.awaitLog("t-0: its move between data directories is cancelled");
+            node.stop();
+            node.settings.put("log.dirs", both);
+            cluster.start();
+
+            eventually().until(() -> !Files.exists(leaving.resolve("t-0")));
+            assertThat(kept.resolve("t-0")).exists();
+            assertThat(cluster.values("t")).isEqualTo(VALUES);
         }
     }
 
@@ -136,6 +161,13 @@ class LogDirectoriesIT {
                     .untilAsserted(
                             () -> assertThat(failing).isDirectoryNotContaining("glob:**/{shared-0*,__cluster*}"));
         }
+    }
+
+    private Path planFor(Path logDir) throws IOException {
+        return Files.writeString(
+                directory.resolve("plan.json"),
+                "{\"version\":1,\"partitions\":[{\"topic\":\"t\",\"partition\":0,\"replicas\":[1],\"log_dirs\":[\"%s\"]}]}"
+                        .formatted(logDir));
     }
 
     private static Cluster withTwoDirectories(Cluster cluster) {

@@ -19,10 +19,13 @@ import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.raft.TargetVoters;
 import dev.varve.replication.replica.DirectoryBinding;
 import dev.varve.replication.replica.ReplicaStatus;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.ToLongFunction;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** This node as a member of the cluster: what it holds and knows, and what it asks of the controller. Thread-safe. */
 public record LocalNode(
@@ -35,6 +38,7 @@ public record LocalNode(
         List<LogDirMonitor> disks,
         List<UnreadableDirectory> unreadableDisks,
         LimitMonitor limits) {
+    private static final Logger LOG = LoggerFactory.getLogger(LocalNode.class);
     private static final long CONTROLLER_TIMEOUT_MS = 5000;
 
     /** Whether the metadata describes this node as it is now. */
@@ -84,6 +88,37 @@ public record LocalNode(
         return ended.getEntriesCount() == 0
                 ? CompletableFuture.completedFuture(null)
                 : execute(ControllerCommand.newBuilder().setSettleDirectories(ended));
+    }
+
+    /**
+     * Cancels the moves of running replicas to directories that this node has started without. Kafka's tool could not,
+     * because no directory reports them.
+     */
+    CompletableFuture<?> cancelMovesToMissingDirectories() {
+        List<String> cancelled = new ArrayList<>();
+        ControllerCommand.ReplicaDirectories.Builder stay = ControllerCommand.ReplicaDirectories.newBuilder();
+        for (ReplicaHandle replica : replicas.all()) {
+            if (replica.moveProblem().isPresent()
+                    && bindingOf(replica)
+                            .filter(binding -> !self.getDirectoryIdsList().contains(Protos.toProto(binding.wanted())))
+                            .isPresent()) {
+                cancelled.add(replica.spec().name());
+                stay.addEntriesBuilder()
+                        .setPartition(Protos.toProto(replica.spec().partition()))
+                        .setReplicaId(replica.spec().self().id())
+                        .setDirectoryId(Protos.toProto(replica.directoryId()));
+            }
+        }
+        return cancelled.isEmpty()
+                ? CompletableFuture.completedFuture(null)
+                : execute(ControllerCommand.newBuilder().setRequestDirectories(stay))
+                        .thenAccept(reply -> {
+                            if (reply.getErrorCode() == 0) {
+                                cancelled.forEach(name -> LOG.warn(
+                                        "{}: its move between data directories is cancelled, because the target is missing",
+                                        name));
+                            }
+                        });
     }
 
     private CompletableFuture<ControllerReply> execute(ControllerCommand.Builder command) {

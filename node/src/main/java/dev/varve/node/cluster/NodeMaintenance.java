@@ -145,6 +145,7 @@ public final class NodeMaintenance implements AutoCloseable {
         }
         return CompletableFuture.allOf(
                 node.reportSettledMoves(),
+                node.cancelMovesToMissingDirectories(),
                 lost.isEmpty() ? completedFuture(null) : node.replace(lost),
                 reassigned.isEmpty() ? completedFuture(null) : node.finishReassignment(reassigned));
     }
