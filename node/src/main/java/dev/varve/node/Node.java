@@ -12,7 +12,7 @@ import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.StartException;
 import dev.varve.node.controller.ControllerServices;
 import dev.varve.node.disk.DataDirectories;
-import dev.varve.node.disk.LastKnownAddresses;
+import dev.varve.node.disk.LastKnownNodes;
 import dev.varve.node.fault.FaultInjector;
 import dev.varve.node.http.DeferredHttpServer;
 import dev.varve.node.kafka.NodePorts;
@@ -24,6 +24,7 @@ import dev.varve.node.metadata.DedicatedControllers;
 import dev.varve.node.metrics.Meters;
 import dev.varve.node.security.TlsContexts;
 import dev.varve.proto.common.BootstrapRecord;
+import dev.varve.proto.common.Endpoint;
 import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.Assignment;
@@ -37,10 +38,12 @@ import io.netty.util.internal.PlatformDependent;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -74,6 +77,27 @@ public final class Node implements AutoCloseable {
 
     /** Throws {@link StartException} or {@link ConfigException}, and has then changed nothing. */
     public static Node start(ServerConfig config) {
+        return start(config, directories -> {});
+    }
+
+    /**
+     * Closes this node and starts it again, after {@link #identityLost}. The new one belongs to the same cluster even if
+     * every directory is empty now, so it never founds another.
+     */
+    public Node restart() {
+        Optional<BootstrapRecord> cluster = base.directories().bootstrap();
+        Map<Integer, Endpoint> addresses = new LastKnownNodes(base.directories()).addresses();
+        List<Integer> voters = parts.quorum.voterNodes();
+        close();
+        return start(config, directories -> {
+            if (cluster.isPresent() && directories.bootstrap().isEmpty()) {
+                directories.join(cluster.get()).join();
+                new LastKnownNodes(directories).store(addresses, voters);
+            }
+        });
+    }
+
+    private static Node start(ServerConfig config, Consumer<DataDirectories> onOpened) {
         TlsContexts tls = TlsContexts.load(config);
         EventLoops loops = new EventLoops(EventLoops.defaultCount());
         LocalReplicas replicas = new LocalReplicas();
@@ -85,6 +109,7 @@ public final class Node implements AutoCloseable {
             ports.requireOthersFree();
             Acceptor peerPort = ports.forPeers();
             directories.open(injector::diskFor, maxOpenFiles());
+            onOpened.accept(directories);
             config.warnings().forEach(warning -> LOG.warn("{}", warning));
             Node node = new Node(new NodeComponents.Base(
                     config, tls, loops, replicas, injector, meters, directories, peerPort.port()));
@@ -107,7 +132,7 @@ public final class Node implements AutoCloseable {
         return failures.halted;
     }
 
-    /** Completes if the node has lost a directory or its metadata while running, and is to be closed and started again. */
+    /** Completes if the node has lost a directory or its metadata while running, and is to be restarted. */
     public CompletableFuture<String> identityLost() {
         return failures.identityLost;
     }
@@ -127,7 +152,7 @@ public final class Node implements AutoCloseable {
             LOG.warn("faults.enable is set, so clients can make this node fail");
             parts.peers.injectFaults(base.injector()::towards);
         }
-        parts.peers.useAddresses(new LastKnownAddresses(base.directories()).read());
+        parts.peers.useAddresses(new LastKnownNodes(base.directories()).addresses());
         parts.peers.start(peerPort);
         parts.maintenance.start();
         LOG.info("node {} has started, with its data in {}", config.nodeId(), config.dataDirectories());

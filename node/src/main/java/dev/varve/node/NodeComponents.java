@@ -10,6 +10,7 @@ import dev.varve.node.cluster.MetaPropertiesPublisher;
 import dev.varve.node.cluster.MetadataPublisher;
 import dev.varve.node.cluster.NodeActors;
 import dev.varve.node.cluster.NodeMaintenance;
+import dev.varve.node.config.ProcessRoles;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.coordinator.group.GroupClient;
@@ -17,7 +18,7 @@ import dev.varve.node.coordinator.group.GroupListings;
 import dev.varve.node.coordinator.group.GroupMemory;
 import dev.varve.node.coordinator.group.GroupShardBuilder;
 import dev.varve.node.disk.DataDirectories;
-import dev.varve.node.disk.LastKnownAddresses;
+import dev.varve.node.disk.LastKnownNodes;
 import dev.varve.node.disk.RateLimit;
 import dev.varve.node.fault.FaultInjector;
 import dev.varve.node.http.HttpServices;
@@ -126,7 +127,7 @@ final class NodeComponents {
                 name -> threads.create(name, base.loops().count()));
         bootstrap = new ClusterBootstrap(
                 self, ClusterContact.firstContacts(config), directories.bootstrap(), directories::join);
-        quorum = new MetadataQuorum(self, directories.metadataHome().stateLog(), bootstrap.joined());
+        quorum = new MetadataQuorum(self, directories::storedMetadataReplica, bootstrap.joined());
         metadata.showOnlyIf(image -> failures.requireMember(self, image));
         metadata.trustWhile(quorum::isSoleVoter);
         RpcServer rpcServer = new RpcServer();
@@ -187,8 +188,10 @@ final class NodeComponents {
 
         new PeerRpcHandlers(node, membership, clusterAdmin, stats, new GroupListings(groups)).registerWith(rpcServer);
         leaders.addListener(replicas);
-        metadata.addListener(
-                new MetaPropertiesPublisher(quorum.self(), directories.byId().values())::publish);
+        if (config.roles() != ProcessRoles.BROKER) {
+            metadata.addListener(
+                    new MetaPropertiesPublisher(quorum, directories.byId().values())::publish);
+        }
         metadata.addListener(new MetadataPublisher(
                 config, bootstrap.joined(), actors, replicas, directories, peers, catchUpRate)::publish);
         metadata.addListener(
@@ -201,7 +204,7 @@ final class NodeComponents {
     MemoryAccount memoryAccount() {
         ServerConfig config = base.config();
         Set<Integer> known =
-                new HashSet<>(new LastKnownAddresses(base.directories()).read().keySet());
+                new HashSet<>(new LastKnownNodes(base.directories()).addresses().keySet());
         known.addAll(config.quorum().voters().keySet());
         known.remove(config.nodeId());
         int peers = Math.max(known.size(), config.quorum().bootstrapServers().size());

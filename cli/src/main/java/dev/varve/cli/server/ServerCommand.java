@@ -41,7 +41,8 @@ public final class ServerCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         ServerConfig config = ServerConfig.of(file == null ? Map.of() : PropertiesFile.read(file));
-        Node node = restart(config);
+        Node node = Node.start(config);
+        running = node;
         Runtime.getRuntime().addShutdownHook(new Thread(this::stop, "varve-stop"));
         if (stopAtEndOfInput) {
             Thread watcher = new Thread(ServerCommand::exitAtEndOfInput, "varve-stdin");
@@ -58,16 +59,13 @@ public final class ServerCommand implements Callable<Integer> {
                             "node {} starts again, to be rebuilt: {}",
                             config.nodeId(),
                             node.identityLost().join());
-            node = restart(config);
+            node = restart(node);
         }
     }
 
-    private synchronized Node restart(ServerConfig config) {
-        if (running != null) {
-            running.close();
-            running = null;
-        }
-        running = Node.start(config);
+    private synchronized Node restart(Node node) {
+        running = null;
+        running = node.restart();
         return running;
     }
 

@@ -99,6 +99,7 @@ public final class ClusterContact {
                         listed,
                         listed.containsAll(voters)
                                 ? "only 'varve cluster add-voter' gives a node a vote"
-                                : "list the voters there, so that this node finds them if it loses its disk"));
+                                : "replace it with their addresses in " + QuorumConfig.BOOTSTRAP_SERVERS
+                                        + ", so that this node finds them if it loses its disk"));
     }
 }

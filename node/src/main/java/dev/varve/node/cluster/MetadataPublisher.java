@@ -2,7 +2,7 @@ package dev.varve.node.cluster;
 
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.disk.DataDirectories;
-import dev.varve.node.disk.LastKnownAddresses;
+import dev.varve.node.disk.LastKnownNodes;
 import dev.varve.node.disk.RateLimit;
 import dev.varve.node.metadata.Assignments;
 import dev.varve.node.metadata.MetadataImage;
@@ -23,7 +23,7 @@ public final class MetadataPublisher {
     private final LocalReplicas replicas;
     private final DataDirectories directories;
     private final PeerNetwork peers;
-    private final LastKnownAddresses lastKnownAddresses;
+    private final LastKnownNodes lastKnownNodes;
     private final RateLimit catchUpRate;
     private MetadataImage previous = MetadataImage.EMPTY;
 
@@ -41,7 +41,7 @@ public final class MetadataPublisher {
         this.replicas = replicas;
         this.directories = directories;
         this.peers = peers;
-        this.lastKnownAddresses = new LastKnownAddresses(directories);
+        this.lastKnownNodes = new LastKnownNodes(directories);
         this.catchUpRate = catchUpRate;
     }
 
@@ -57,6 +57,6 @@ public final class MetadataPublisher {
                 .ifPresent(replica -> replica.setTargetVoters(Assignments.metadataTarget(bootstrap.join(), image)));
         Map<Integer, Endpoint> addresses = ClusterContact.peerAddresses(image);
         peers.useAddresses(addresses);
-        lastKnownAddresses.store(addresses);
+        lastKnownNodes.store(addresses, image.quorum().wantedVoters(bootstrap.join()));
     }
 }

@@ -18,6 +18,7 @@ import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.DiskSpaceGuard;
 import dev.varve.replication.state.StateLog;
+import dev.varve.replication.state.StoredReplica;
 import dev.varve.storage.directory.Checkpoint;
 import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.DamageException;
@@ -32,12 +33,10 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.UUID;
@@ -82,8 +81,8 @@ public final class DataDirectories implements AutoCloseable {
     /** Goes on without a directory that cannot be read. Changes no data if one is another node's, or in use. */
     public void open(Function<Path, Disk> disks, int maxOpenFiles) {
         try {
-            Map<Mount, String> fresh = new LinkedHashMap<>();
-            Set<Mount> locked = new HashSet<>();
+            Map<Mount, DamageException> damaged = new LinkedHashMap<>();
+            List<Mount> stateless = new ArrayList<>();
             for (Path path : config.dataDirectories()) {
                 Disk disk = disks.apply(path);
                 Mount mount = new Mount(
@@ -99,22 +98,25 @@ public final class DataDirectories implements AutoCloseable {
                 try {
                     if (isVarves(mount)) {
                         lock(path);
-                        locked.add(mount);
-                        load(mount).ifPresent(problem -> fresh.put(mount, problem));
+                        mount.space().measure();
+                        add(mount, StateLog.open(disk, path, mount.stateWriter()));
                     } else {
-                        fresh.put(mount, requireUnused(mount));
+                        stateless.add(mount);
                     }
+                } catch (DamageException e) {
+                    damaged.put(mount, e);
                 } catch (IOException e) {
-                    unreadable.add(new UnreadableDirectory(path, Failures.describe(e)));
+                    skip(mount, e);
                 }
             }
+            Map<Mount, String> fresh = toBeginAnew(damaged, stateless);
             requireKnownCluster();
             requireOneOwner();
             for (Map.Entry<Mount, String> each : fresh.entrySet()) {
                 try {
-                    create(each.getKey(), locked.contains(each.getKey()), each.getValue());
+                    create(each.getKey(), damaged.containsKey(each.getKey()), each.getValue());
                 } catch (IOException e) {
-                    unreadable.add(new UnreadableDirectory(each.getKey().path(), Failures.describe(e)));
+                    skip(each.getKey(), e);
                     requireKnownCluster();
                 }
             }
@@ -128,23 +130,56 @@ public final class DataDirectories implements AutoCloseable {
     }
 
     /**
-     * False for the only voter of the metadata, which has no peer to copy from. If its Raft state is gone too, only the
-     * settings can tell.
+     * Decides about the directories with no usable state, once the others can say whether the node can be rebuilt.
+     * Returns those to create, each with the reason to set its contents aside, or an empty one.
+     */
+    private Map<Mount, String> toBeginAnew(Map<Mount, DamageException> damaged, List<Mount> stateless) {
+        Map<Mount, String> fresh = new LinkedHashMap<>();
+        damaged.forEach((mount, damage) -> {
+            if (canBeRebuilt()) {
+                fresh.put(mount, Failures.describe(damage));
+            } else {
+                skip(mount, damage);
+            }
+        });
+        for (Mount mount : stateless) {
+            try {
+                fresh.put(mount, requireUnused(mount));
+            } catch (IOException e) {
+                skip(mount, e);
+            }
+        }
+        return fresh;
+    }
+
+    private void skip(Mount mount, IOException cause) {
+        unreadable.add(new UnreadableDirectory(mount.path(), Failures.describe(cause)));
+    }
+
+    /**
+     * False for the only voter of the metadata, which has no peer to copy from. If its Raft state is gone, its other
+     * directories know who voted. If they are gone too, only the settings can tell.
      */
     public boolean canBeRebuilt() {
-        return storedMetadataVoters()
+        return storedMetadataReplica()
+                .map(replica -> replica.state().epochHistory().last().voters())
                 .map(voters -> !voters.equals(List.of(new ReplicaId(nodeId, metadataReplicaId()))))
+                .or(() -> lastKnownVoters().map(voters -> !voters.equals(List.of(nodeId))))
                 .orElse(!config.quorum().namesOnly(nodeId));
     }
 
-    /** The voters that the last leader-change entry of this node's replica of the metadata names. */
-    private Optional<List<ReplicaId>> storedMetadataVoters() {
+    /** The Raft state of this node's replica of the metadata. */
+    public Optional<StoredReplica> storedMetadataReplica() {
         return directories.isEmpty()
                 ? Optional.empty()
-                : metadataHome()
-                        .stateLog()
-                        .replica(metadataReplicaId())
-                        .map(replica -> replica.state().epochHistory().last().voters());
+                : metadataHome().stateLog().replica(metadataReplicaId());
+    }
+
+    private Optional<List<Integer>> lastKnownVoters() {
+        return directories.stream()
+                .map(directory -> directory.stateLog().identity().getLastKnownVotersList())
+                .filter(voters -> !voters.isEmpty())
+                .findFirst();
     }
 
     /** A node that took itself for new while its data is on an unreadable disk could found a second cluster. */
@@ -161,20 +196,6 @@ public final class DataDirectories implements AutoCloseable {
 
     public List<UnreadableDirectory> unreadable() {
         return List.copyOf(unreadable);
-    }
-
-    /** Returns the problem if the directory's contents cannot be used, so that it has to start empty. */
-    private Optional<String> load(Mount mount) throws IOException {
-        mount.space().measure();
-        try {
-            add(mount, StateLog.open(mount.files().disk(), mount.path(), mount.stateWriter()));
-            return Optional.empty();
-        } catch (DamageException e) {
-            if (!canBeRebuilt()) {
-                throw e;
-            }
-            return Optional.of(Failures.describe(e));
-        }
     }
 
     private boolean isVarves(Mount mount) throws IOException {

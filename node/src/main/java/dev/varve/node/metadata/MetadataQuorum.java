@@ -5,7 +5,6 @@ import dev.varve.proto.common.NodeInfo;
 import dev.varve.replication.Protos;
 import dev.varve.replication.raft.LeaderChangeEntry;
 import dev.varve.replication.raft.ReplicaId;
-import dev.varve.replication.state.StateLog;
 import dev.varve.replication.state.StoredReplica;
 import java.util.List;
 import java.util.Optional;
@@ -24,10 +23,11 @@ public final class MetadataQuorum {
     private final Supplier<Optional<StoredReplica>> stored;
     private final CompletableFuture<BootstrapRecord> bootstrap;
 
-    /** @param stateLog that of the directory which holds the metadata */
-    public MetadataQuorum(NodeInfo self, StateLog stateLog, CompletableFuture<BootstrapRecord> bootstrap) {
+    /** @param stored the Raft state of this node's replica of the metadata, as the state log has it now */
+    public MetadataQuorum(
+            NodeInfo self, Supplier<Optional<StoredReplica>> stored, CompletableFuture<BootstrapRecord> bootstrap) {
         this.self = Protos.metadataReplicaOf(self);
-        this.stored = () -> stateLog.replica(self.getMetadataReplicaId());
+        this.stored = stored;
         this.bootstrap = bootstrap;
     }
 

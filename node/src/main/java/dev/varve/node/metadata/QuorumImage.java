@@ -48,7 +48,7 @@ public record QuorumImage(VotersChanged lastChange, List<NodeInfo> removed) {
 
     /** What a removed node says as it stops. */
     public static String explainRemoval(int nodeId) {
-        return "node %d has been removed from the cluster; to add it as a new node, start it with empty log.dirs"
+        return "node %d has been removed from the cluster; to add it as a new node, list running nodes as its only first contacts, in controller.quorum.bootstrap.servers, and then empty its log.dirs"
                 .formatted(nodeId);
     }
 

@@ -3,12 +3,17 @@ package dev.varve.node.cluster;
 import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.node.admin.AdminProtocol;
+import dev.varve.node.config.Address;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.testing.FreePorts;
 import dev.varve.node.testing.InProcessNode;
 import dev.varve.node.testing.Wire;
+import dev.varve.proto.admin.AdminRequest;
+import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -88,6 +93,45 @@ class FindingTheClusterTest {
         // A node of another cluster would be refused.
         awaitLog(1, "node 2 is connected");
         assertThat(running.get(1).log()).doesNotContain("belongs to the cluster", "serves clients on");
+    }
+
+    @Test
+    void aGrownClustersFirstNodeNeverTakesItselfForAloneThoughItsFileSaysSo() throws IOException {
+        Path home = directory.resolve("node-1");
+        String[] alone = {listeners(1, 1), VOTERS + "1@" + host(1), "log.dirs=%s/a,%s/b".formatted(home, home)};
+        start(1, alone);
+        start(2, listeners(2, 2), SERVERS + host(1));
+        start(3, listeners(3, 3), SERVERS + host(1));
+        String cluster = awaitOneCluster();
+        awaitBrokers(1, 1, 2, 3);
+        addVoter(2);
+        addVoter(3);
+
+        running.remove(1).stop().join();
+        Path metadataHome = home.resolve(Files.exists(home.resolve("a/__cluster_metadata-0")) ? "a" : "b");
+        Utils.delete(metadataHome.toFile());
+        Files.createSymbolicLink(metadataHome, directory.resolve("not-mounted"));
+        start(1, alone);
+        assertThat(awaitOneCluster()).isEqualTo(cluster);
+
+        running.remove(2).stop().join();
+        running.remove(3).stop().join();
+        Files.move(home, directory.resolve("wiped"));
+        running.get(1).restartOnceWiped();
+        // Nobody calls it, so a node that had forgotten its cluster would found another and serve it.
+        awaitLog(1, "node 1 has no metadata yet");
+        assertThat(running.get(1).log()).containsOnlyOnce("serves clients on");
+    }
+
+    private void addVoter(int id) {
+        AdminRequest.Builder request = AdminRequest.newBuilder();
+        request.getChangeVoterBuilder().setNodeId(id);
+        eventually().until(() -> {
+            ControllerReply reply = AdminProtocol.ask(
+                            new Address("127.0.0.1", clientPorts + 1), request.build(), 30_000)
+                    .getPlan();
+            return reply.getVotersList().contains(id) && reply.getUnfinished().isEmpty();
+        });
     }
 
     /** The settings are those of Kafka's controller.properties and broker.properties, with other addresses. */

@@ -7,6 +7,7 @@ import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
+import dev.varve.proto.metadata.MetadataEvent;
 import dev.varve.replication.Protos;
 import java.util.HashSet;
 import java.util.List;
@@ -111,6 +112,7 @@ class ReplicaPlacementTest {
 
     @Test
     void aDedicatedControllerGetsNoReplicaByAnyPath() {
+        finalizeLevel2();
         register(8, node -> node.setControllerOnly(true));
         register(9, node -> node.setControllerOnly(true));
         assertRefused(create("t", 1, -1), "no broker yet");
@@ -133,14 +135,19 @@ class ReplicaPlacementTest {
     }
 
     @Test
-    void aNodeWithReplicasCannotBecomeADedicatedController() {
+    void aNodeBecomesADedicatedControllerOnlyAtLevel2AndWithoutReplicas() {
         registerBrokers(1);
         run(create("t", 1, 1));
+        ControllerCommand.Builder change = ControllerCommand.newBuilder()
+                .setRegisterNode(image.nodes().get(1).toBuilder().setControllerOnly(true));
 
-        assertRefused(
-                ControllerCommand.newBuilder()
-                        .setRegisterNode(image.nodes().get(1).toBuilder().setControllerOnly(true)),
-                "Drain it");
+        assertRefused(change, "varve cluster upgrade");
+        finalizeLevel2();
+        assertRefused(change, "Drain it");
+    }
+
+    private void finalizeLevel2() {
+        image = image.apply(MetadataEvent.newBuilder().setFeatureLevel(2).build());
     }
 
     private void assertRefused(ControllerCommand.Builder command, String reason) {
@@ -171,8 +178,10 @@ class ReplicaPlacementTest {
     private void register(int id, UnaryOperator<NodeInfo.Builder> details) {
         live.add(id);
         run(ControllerCommand.newBuilder()
-                .setRegisterNode(details.apply(
-                        NodeInfo.newBuilder().setNodeId(id).addDirectoryIds(Protos.toProto(Protos.randomId())))));
+                .setRegisterNode(details.apply(NodeInfo.newBuilder()
+                        .setNodeId(id)
+                        .setMaxFeatureLevel(2)
+                        .addDirectoryIds(Protos.toProto(Protos.randomId())))));
     }
 
     private static ControllerCommand.Builder create(String name, int partitions, int replicas) {

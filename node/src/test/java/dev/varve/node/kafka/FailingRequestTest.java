@@ -2,6 +2,8 @@ package dev.varve.node.kafka;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.node.cluster.ClusterAdmin;
+import dev.varve.node.cluster.LocalNode;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.fault.FaultInjector;
 import dev.varve.node.kafka.common.ClusterState;
@@ -20,6 +22,7 @@ import io.netty.channel.embedded.EmbeddedChannel;
 import java.net.InetAddress;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
@@ -71,10 +74,12 @@ class FailingRequestTest {
         ServerConfig config = ServerConfig.of(Map.of());
         MetadataView metadata = new MetadataView(cause -> {});
         FaultInjector injector = new FaultInjector(config, new LocalReplicas());
+        ClusterAdmin admin = new ClusterAdmin(
+                new LocalNode(null, null, null, null, null, null, List.of(), List.of(), null), null, null);
         KafkaApi api = new KafkaApi(
                 config,
                 new ClusterState(null, null, metadata, null, null, null),
-                new KafkaApi.Services(null, null, null, null, Map.of(), null, injector, new Meters(), null));
+                new KafkaApi.Services(null, null, null, null, Map.of(), admin, injector, new Meters(), null));
         Security security = Security.of(config, TlsContexts.load(config), metadata, name -> Runnable::run);
         ClientConnection connection = new ClientConnection(
                 new Connections(config, api, injector, new Meters().limits(), security, channel.eventLoop()),

@@ -20,7 +20,7 @@ public final class InProcessNode {
     private final ThreadStreams streams = ThreadStreams.loggingTo(log);
     private final EventLoop clientLoop = new DefaultEventLoop();
     private final ServerConfig config;
-    private final Node node;
+    private volatile Node node;
 
     public InProcessNode(ServerConfig config) {
         this.config = config;
@@ -56,6 +56,13 @@ public final class InProcessNode {
     public String awaitHalt() {
         Waiting.eventually().until(this::log, shownOnFailure -> node.halted().isDone());
         return node.halted().join();
+    }
+
+    /** Waits until the node has noticed that it lost a directory, and restarts it as {@code varve server} would. */
+    public void restartOnceWiped() {
+        Waiting.eventually()
+                .until(this::log, shownOnFailure -> node.identityLost().isDone());
+        node = streams.start(node::restart).join();
     }
 
     /** Stops the node cleanly. Stop a whole cluster at once, or each node waits for a successor that is about to stop. */
