@@ -86,6 +86,31 @@
         </configuration>
       </plugin>
       <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <executions>
+          <!-- The launcher then makes its class archive in the background, while the tests compile. -->
+          <execution>
+            <id>class-archive</id>
+            <phase>process-test-resources</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <skip>${skipTests}</skip>
+              <executable>${project.basedir}/../bin/varve</executable>
+              <arguments>--version</arguments>
+              <environmentVariables>
+                <VARVE_JAR>${project.basedir}/../cli/target/varve.jar</VARVE_JAR>
+                <JAVA_HOME>${java.home}</JAVA_HOME>
+              </environmentVariables>
+              <!-- `mvn test` builds no jar. -->
+              <successCodes>0,1</successCodes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
           <systemPropertyVariables>
