@@ -11,7 +11,7 @@
   <description>Tests of whole clusters with real clients.</description>
 
   <properties>
-    <it.threads>5</it.threads>
+    <it.threads>3</it.threads>
   </properties>
 
   <dependencies>

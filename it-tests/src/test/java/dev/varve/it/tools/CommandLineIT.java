@@ -119,7 +119,7 @@ class CommandLineIT {
         version.environment().remove("VARVE_JAR");
         // The class list and its archive are slow to make, and PackageIT tests them.
         version.environment().put("VARVE_OPTS", "-Xshare:auto");
-        version.environment().merge("MAVEN_OPTS", " -Dexec.skip", String::concat);
+        version.environment().merge("MAVEN_OPTS", " -Dexec.skip=true", String::concat);
 
         Processes.Result first = Processes.run(version);
         assertThat(first.lines()).singleElement().asString().matches("varve \\d+\\.\\d+\\.\\d+");
