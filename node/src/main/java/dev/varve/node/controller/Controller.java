@@ -19,7 +19,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import org.apache.pekko.actor.typed.BackoffSupervisorStrategy;
 import org.apache.pekko.actor.typed.Behavior;
+import org.apache.pekko.actor.typed.SupervisorStrategy;
 import org.apache.pekko.actor.typed.javadsl.ActorContext;
 import org.apache.pekko.actor.typed.javadsl.Behaviors;
 import org.apache.pekko.persistence.typed.PersistenceId;
@@ -40,6 +42,12 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
     private static final Logger LOG = LoggerFactory.getLogger(Controller.class);
     private static final String PERSISTENCE_ID = "controller";
     private static final Duration GROW_INTERVAL = Duration.ofSeconds(1);
+
+    /** The journal fails whenever this node loses the leadership during a write, so that gets no stack trace. */
+    private static final BackoffSupervisorStrategy STOP_QUIETLY = SupervisorStrategy.restartWithBackoff(
+                    Duration.ofSeconds(1), Duration.ofSeconds(1), 0)
+            .withMaxRestarts(0)
+            .withLoggingEnabled(false);
 
     /** A snapshot is due when the events since the last one outnumber the topics by this much. */
     static final int SNAPSHOT_SLACK_EVENTS = 500;
@@ -68,7 +76,7 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
     private final ControllerServices services;
 
     private Controller(ActorContext<Command> context, ControllerServices services) {
-        super(PersistenceId.ofUniqueId(PERSISTENCE_ID));
+        super(PersistenceId.ofUniqueId(PERSISTENCE_ID), STOP_QUIETLY);
         this.context = context;
         this.services = services;
     }

@@ -1,7 +1,11 @@
 package dev.varve.node.controller;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
+import dev.varve.replication.Failures;
+import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.replica.ReplicaStatus;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -10,11 +14,15 @@ import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.Behavior;
+import org.apache.pekko.actor.typed.ChildFailed;
+import org.apache.pekko.actor.typed.Terminated;
 import org.apache.pekko.actor.typed.javadsl.AbstractBehavior;
 import org.apache.pekko.actor.typed.javadsl.ActorContext;
 import org.apache.pekko.actor.typed.javadsl.Behaviors;
 import org.apache.pekko.actor.typed.javadsl.Receive;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Runs a {@link Controller} for each epoch in which this node leads the metadata partition. */
 public final class ControllerHost extends AbstractBehavior<ControllerHost.Command> {
@@ -27,6 +35,7 @@ public final class ControllerHost extends AbstractBehavior<ControllerHost.Comman
             .setErrorCode(Errors.NETWORK_EXCEPTION.code())
             .build();
 
+    private static final Logger LOG = LoggerFactory.getLogger(ControllerHost.class);
     private static final int NO_EPOCH = -1;
     private static final Duration RESTART_BACKOFF = Duration.ofMillis(100);
 
@@ -36,13 +45,12 @@ public final class ControllerHost extends AbstractBehavior<ControllerHost.Comman
 
     private record CheckLeadership() implements Command {}
 
-    private record ControllerEnded() implements Command {}
-
     private final ControllerServices services;
 
     /** Bounded by what each node's {@link ControllerClient} has in flight. */
     private final List<CompletableFuture<ControllerReply>> unanswered = new ArrayList<>();
 
+    private final RateLimitedLogger failures = new RateLimitedLogger(LOG, RateLimitedLogger.Policy.RETRIES);
     private @Nullable ActorRef<Controller.Command> controller;
     private int epoch = NO_EPOCH;
 
@@ -64,7 +72,7 @@ public final class ControllerHost extends AbstractBehavior<ControllerHost.Comman
         return newReceiveBuilder()
                 .onMessage(Execute.class, this::onExecute)
                 .onMessage(CheckLeadership.class, check -> onCheckLeadership())
-                .onMessage(ControllerEnded.class, ended -> onControllerEnded())
+                .onSignal(Terminated.class, this::onControllerEnded)
                 .build();
     }
 
@@ -85,7 +93,7 @@ public final class ControllerHost extends AbstractBehavior<ControllerHost.Comman
         if (controller == null && served != NO_EPOCH) {
             epoch = served;
             controller = getContext().spawn(Controller.create(services), "controller");
-            getContext().watchWith(controller, new ControllerEnded());
+            getContext().watch(controller);
         } else if (controller != null && epoch != served) {
             epoch = NO_EPOCH;
             getContext().stop(controller);
@@ -93,7 +101,12 @@ public final class ControllerHost extends AbstractBehavior<ControllerHost.Comman
         return this;
     }
 
-    private Behavior<Command> onControllerEnded() {
+    private Behavior<Command> onControllerEnded(Terminated end) {
+        if (end instanceof ChildFailed failed) {
+            Throwable failure = failed.getCause();
+            failures.warn("the controller has stopped, and starts again if this node still leads: "
+                    + Failures.describe(requireNonNullElse(failure.getCause(), failure)));
+        }
         controller = null;
         unanswered.forEach(reply -> reply.complete(INTERRUPTED));
         getContext().scheduleOnce(RESTART_BACKOFF, getContext().getSelf(), new CheckLeadership());
