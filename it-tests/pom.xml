@@ -104,6 +104,7 @@
                 <VARVE_JAR>${project.basedir}/../cli/target/varve.jar</VARVE_JAR>
                 <JAVA_HOME>${java.home}</JAVA_HOME>
               </environmentVariables>
+              <outputFile>${project.build.directory}/class-archive.log</outputFile>
               <!-- `mvn test` builds no jar. -->
               <successCodes>0,1</successCodes>
             </configuration>
