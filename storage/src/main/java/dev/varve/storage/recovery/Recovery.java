@@ -109,6 +109,9 @@ public final class Recovery {
     }
 
     private Result recover(boolean inherited) throws IOException {
+        // A killed process may have renamed a checkpoint or a swap's file without a sync. Segments are deleted on the
+        // strength of those names, so a power cut must not bring the old ones back.
+        directory.sync();
         Optional<Checkpoint> checkpoint = directory.disk().exists(directory.checkpointFile())
                 ? Checkpoint.read(directory.disk(), directory.checkpointFile())
                 : Optional.empty();

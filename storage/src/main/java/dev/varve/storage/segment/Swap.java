@@ -69,13 +69,13 @@ public final class Swap {
                         || SegmentFile.METADATA.baseOffsetOf(name, STAGED).isPresent());
     }
 
+    /** The directory must have been synced since these names were made. */
     public static void recover(Disk disk, Path directory, List<String> names) throws IOException {
         for (String name : names) {
             if (SegmentFile.METADATA.baseOffsetOf(name, COMMITTED).isPresent()) {
                 Path file = directory.resolve(name);
                 SegmentMetadata cleaned = SegmentMetadataFile.read(disk, file)
                         .orElseThrow(() -> new DamageException(file, "it does not match its checksum"));
-                disk.syncDirectory(directory); // A process that was killed may not have synced its commit.
                 finish(disk, directory, cleaned, SegmentFile.LOG.baseOffsetsAmong(names));
             }
         }

@@ -10,6 +10,7 @@ import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -96,6 +97,35 @@ class RecoveryTest extends LogFixture {
         disk.write(PATH.resolve("varve.checkpoint"), new FileFormat(0x56434b50, 2).wrap(ByteBuffer.allocate(3)));
 
         assertThatThrownBy(this::reopen).hasMessageContaining("varve.checkpoint has format version 2");
+    }
+
+    /** Otherwise the log could delete segments that an older checkpoint needs, and get that one back after a power cut. */
+    @Test
+    void aCheckpointThatAKilledProcessHadNotSyncedIsDurableOnceItIsUsed() throws Exception {
+        Path checkpoint = PATH.resolve("varve.checkpoint");
+        for (int seed = 0; seed < 8; seed++) {
+            boolean finished = false;
+            for (int changes = 0; !finished; changes++) {
+                createLog(seed);
+                fill(50);
+                log.checkpoint().runHere();
+                fill(50);
+                disk.crashAfter(changes);
+                try {
+                    log.checkpoint().runHere();
+                    finished = true;
+                } catch (SimulatedDisk.Crash expected) {
+                    // Each step in turn.
+                }
+                disk.crashAfter(Long.MAX_VALUE);
+                reopen();
+                ByteBuffer used = disk.readAll(checkpoint);
+
+                disk.cutPower();
+
+                assertThat(disk.readAll(checkpoint)).isEqualTo(used);
+            }
+        }
     }
 
     enum Action {
