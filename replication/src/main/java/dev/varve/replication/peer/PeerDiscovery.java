@@ -112,6 +112,7 @@ final class PeerDiscovery {
         if (!cluster.isBlank()) {
             wanted.removeIf(contact -> isDialling(contact.withNode(addresses.occupantOf(contact))));
         }
+        wanted.removeIf(contact -> isCut(addresses.occupantOf(contact)));
         // Addresses that never answer must not keep the others from their turn.
         Collections.shuffle(wanted);
         wanted.forEach(this::introduce);
@@ -120,6 +121,12 @@ final class PeerDiscovery {
     private boolean isLinked(int nodeId) {
         PeerLink link = links.to(nodeId);
         return link != null && link.alive;
+    }
+
+    /** An injected fault applies to links, and an introduction has none. */
+    private boolean isCut(int nodeId) {
+        var faults = links.networkFaults;
+        return faults != null && faults.apply(nodeId).cut();
     }
 
     private boolean isDialling(Contact contact) {
@@ -167,6 +174,10 @@ final class PeerDiscovery {
     /** Another node's introduction, which has been admitted. */
     void onIntroduction(PeerConnection connection, Hello hello) {
         NodeInfo caller = hello.getNode();
+        if (isCut(caller.getNodeId())) {
+            Channels.close(connection.channel());
+            return;
+        }
         PeerFrames.sendAndClose(connection.channel(), handshake.introduction(caller.getNodeId()));
         addresses.onReported(Contact.of(caller.getNodeId(), caller.getPeerEndpoint()), nowMs());
         links.dialMissing();
