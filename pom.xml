@@ -148,10 +148,7 @@
             <!-- Modules build one after the other, so a second core would otherwise be idle. -->
             <forkCount>2</forkCount>
             <!-- These JVMs end before the optimizing compiler has paid for itself. -->
-            <argLine>-XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
-            <systemPropertyVariables>
-              <varve.fork>${surefire.forkNumber}</varve.fork>
-            </systemPropertyVariables>
+            <argLine>-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dvarve.fork=${surefire.forkNumber}</argLine>
           </configuration>
         </plugin>
         <plugin>

@@ -8,7 +8,8 @@ import java.util.stream.IntStream;
 
 /** Hands out free loopback ports, below the range from which the kernel picks for outgoing connections. Each test JVM has its own. */
 public final class FreePorts {
-    private static final AtomicInteger NEXT = new AtomicInteger(20_000 + 2000 * Integer.getInteger("varve.fork", 0));
+    private static final AtomicInteger NEXT =
+            new AtomicInteger(20_000 + 2000 * Integer.parseInt(System.getProperty("varve.fork", "0")));
 
     private FreePorts() {}
 
