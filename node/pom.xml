@@ -65,6 +65,11 @@
       <scope>runtime</scope>
     </dependency>
     <dependency>
+      <groupId>com.google.re2j</groupId>
+      <artifactId>re2j</artifactId>
+      <version>1.8</version>
+    </dependency>
+    <dependency>
       <groupId>org.pcollections</groupId>
       <artifactId>pcollections</artifactId>
       <version>5.0.0</version>
@@ -82,6 +87,13 @@
     <dependency>
       <groupId>dev.varve</groupId>
       <artifactId>varve-storage</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.varve</groupId>
+      <artifactId>varve-replication</artifactId>
       <version>${project.version}</version>
       <type>test-jar</type>
       <scope>test</scope>

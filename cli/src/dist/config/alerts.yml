@@ -46,6 +46,15 @@ groups:
         for: 15m
         annotations:
           summary: "{{ $labels.topic }} cannot be compacted on {{ $labels.instance }}"
+      - alert: VarveTransactionStaysOpen
+        expr: max by (topic) (varve_stable_offset_held_seconds) > 300
+        annotations:
+          summary: "A transaction has held read_committed consumers of {{ $labels.topic }} back for 5 minutes; run varve explain"
+      - alert: VarveTransactionsTimeOut
+        expr: sum(increase(varve_transactions_total{outcome="timed_out"}[10m])) > 0
+        for: 30m
+        annotations:
+          summary: "Transactions keep being aborted for their transaction.timeout.ms; the nodes' logs name them"
       - alert: VarveDiskFillsUp
         expr: varve_disk_full_in_seconds < 3 * 86400
         for: 30m

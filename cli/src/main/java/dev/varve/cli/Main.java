@@ -17,6 +17,7 @@ import dev.varve.cli.records.ConsumeCommand;
 import dev.varve.cli.records.ProduceCommand;
 import dev.varve.cli.server.ServerCommand;
 import dev.varve.cli.topic.TopicCommand;
+import dev.varve.cli.transaction.TransactionCommand;
 import dev.varve.node.config.ConfigException;
 import dev.varve.node.config.StartException;
 import dev.varve.node.util.Text;
@@ -51,6 +52,7 @@ public final class Main {
             ProduceCommand.class,
             ConsumeCommand.class,
             GroupCommand.class,
+            TransactionCommand.class,
             ClusterCommand.class,
             FaultCommand.class,
             ChaosCommand.class,

@@ -146,7 +146,11 @@ class DependenciesTest {
                 .resideInAnyPackage("dev.varve.node..", "dev.varve.cli..")
                 .and()
                 .resideOutsideOfPackages(
-                        "..node.kafka..", "..node.controller", "..node.coordinator..", "..node.security")
+                        "..node.kafka..",
+                        "..node.controller",
+                        "..node.coordinator..",
+                        "..node.transaction",
+                        "..node.security")
                 .and()
                 .doNotBelongToAnyOf(AdminProtocol.class)
                 .should()

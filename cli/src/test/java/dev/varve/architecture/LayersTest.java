@@ -16,7 +16,7 @@ class LayersTest {
     /** From the bottom up. A package may use its own layer and those before it. */
     private static final List<Layer> LAYERS = List.of(
             layer("files and batches", "storage.disk", "storage.batch"),
-            layer("segments", "storage.segment", "storage.producer"),
+            layer("segments", "storage.segment", "storage.producer", "storage.transaction"),
             layer("cleanup policies", "storage.retention", "storage.compaction"),
             layer("the log", "storage.directory", "storage.recovery", "storage.log"),
             layer("the log without a node", "storage.inspect", "storage.standalone"),
@@ -28,7 +28,7 @@ class LayersTest {
             layer("a node's settings", "node.util", "node.limit", "node.config", "node.rpc"),
             layer("a node's state", "node.metadata", "node.security", "node.fault", "node.disk"),
             layer("controller and coordinators", "node.controller", "node.coordinator.."),
-            layer("cluster management", "node.cluster", "node.management"),
+            layer("cluster management", "node.cluster", "node.management", "node.transaction"),
             layer("reports", "node.report..", "node.metrics", "node.admin"),
             layer("client ports", "node.kafka..", "node.http"),
             layer("the node", "node", "node.embedded"),

@@ -13,10 +13,13 @@ import dev.varve.node.cluster.NodeMaintenance;
 import dev.varve.node.config.ProcessRoles;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
-import dev.varve.node.coordinator.group.GroupClient;
+import dev.varve.node.coordinator.CoordinatorClient;
+import dev.varve.node.coordinator.CoordinatorMemory;
+import dev.varve.node.coordinator.group.GroupCoordinatorShard;
 import dev.varve.node.coordinator.group.GroupListings;
-import dev.varve.node.coordinator.group.GroupMemory;
 import dev.varve.node.coordinator.group.GroupShardBuilder;
+import dev.varve.node.coordinator.transaction.TransactionCoordinatorShard;
+import dev.varve.node.coordinator.transaction.TransactionShardBuilder;
 import dev.varve.node.disk.DataDirectories;
 import dev.varve.node.disk.LastKnownNodes;
 import dev.varve.node.disk.RateLimit;
@@ -27,6 +30,7 @@ import dev.varve.node.kafka.NodePorts;
 import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.net.Connections;
 import dev.varve.node.kafka.records.ProduceValidator;
+import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.limit.MemoryAccount;
 import dev.varve.node.limit.MemoryLimits;
 import dev.varve.node.management.Membership;
@@ -43,6 +47,13 @@ import dev.varve.node.rpc.RpcMethods;
 import dev.varve.node.rpc.RpcServer;
 import dev.varve.node.security.Security;
 import dev.varve.node.security.TlsContexts;
+import dev.varve.node.transaction.Enrolments;
+import dev.varve.node.transaction.MarkerClient;
+import dev.varve.node.transaction.MarkerWriter;
+import dev.varve.node.transaction.PartitionAborter;
+import dev.varve.node.transaction.TransactionNames;
+import dev.varve.node.transaction.TransactionRpcHandlers;
+import dev.varve.node.transaction.Transactions;
 import dev.varve.node.util.ThreadPools;
 import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.common.NodeInfo;
@@ -105,7 +116,8 @@ final class NodeComponents {
     private final HeapBudgets heapBudgets = HeapBudgets.of(MEMORY.producerBytes(), MEMORY.segmentBytes());
     private final RpcClient rpc;
     private final Security security;
-    private final GroupClient groups;
+    private final CoordinatorClient<GroupCoordinatorShard> groups;
+    private final Transactions transactions;
     private final ClusterAdmin clusterAdmin;
     private final ReplicaQueryClient replicaQueries;
 
@@ -138,7 +150,9 @@ final class NodeComponents {
 
         // Replicas and coordinators.
         actors = new NodeActors(newReplicaServices(), replicas);
-        groups = newGroupCoordinator();
+        Executor loaders = threads.create("varve-read", 4);
+        groups = newGroupCoordinator(loaders);
+        transactions = newTransactionCoordinator(loaders, rpcServer);
 
         // Maintenance and administration.
         LocalNode node = new LocalNode(
@@ -181,6 +195,7 @@ final class NodeComponents {
                 controller,
                 clusterAdmin,
                 replicaQueries,
+                transactions.names(),
                 rpc,
                 stats,
                 meters,
@@ -254,10 +269,31 @@ final class NodeComponents {
                 base.meters()::of);
     }
 
-    private GroupClient newGroupCoordinator() {
-        GroupMemory memory = new GroupMemory(MEMORY.groupBytes(), base.meters().limits());
-        var spec = GroupShardBuilder.spec(base.config().groups(), metadata, memory, threads.create("varve-read", 4));
-        return new GroupClient(actors.hostCoordinator(spec), metadata);
+    private CoordinatorClient<GroupCoordinatorShard> newGroupCoordinator(Executor loaders) {
+        CoordinatorMemory memory =
+                CoordinatorMemory.forGroups(MEMORY.groupBytes(), base.meters().limits());
+        var spec = GroupShardBuilder.spec(base.config().groups(), metadata::image, memory, loaders);
+        return new CoordinatorClient<>(spec.topic(), actors.hostCoordinator(spec), metadata);
+    }
+
+    private Transactions newTransactionCoordinator(Executor loaders, RpcServer rpcServer) {
+        LimitMonitor limits = base.meters().limits();
+        var spec = TransactionShardBuilder.spec(
+                new TransactionCoordinatorShard.Services(
+                        base.config().transactions(),
+                        CoordinatorMemory.forTransactions(MEMORY.transactionBytes(), limits),
+                        new MarkerClient(metadata, leaders, rpc),
+                        base.meters().transactions(),
+                        limits.named("transaction_partitions")),
+                loaders);
+        var coordinator = new CoordinatorClient<>(spec.topic(), actors.hostCoordinator(spec), metadata);
+        MarkerWriter markers = new MarkerWriter(base.replicas(), groups);
+        new TransactionRpcHandlers(coordinator, markers).registerWith(rpcServer);
+        return new Transactions(
+                coordinator,
+                new Enrolments(metadata, leaders, rpc),
+                new PartitionAborter(metadata, leaders, rpc, markers),
+                new TransactionNames(metadata, rpc));
     }
 
     private KafkaApi newKafkaApi() {
@@ -272,6 +308,7 @@ final class NodeComponents {
                         controller,
                         replicaQueries,
                         groups,
+                        transactions,
                         rpc,
                         base.directories().byId(),
                         clusterAdmin,

@@ -26,7 +26,7 @@ import picocli.CommandLine.Option;
 @Command(
         name = "chaos",
         description = {
-            "Starts a cluster of its own, runs producers and a consumer group under a series of faults, heals it, and checks what they saw.",
+            "Starts a cluster of its own, runs producers, a consumer group and transactions under a series of faults, heals it, and checks what they saw.",
             "Exits with 3 on a violation."
         },
         footer = "%nExample: varve chaos --seed 7 --duration 2m --faults kill,cut,power-cut")
@@ -37,17 +37,19 @@ public final class ChaosCommand implements Callable<Integer> {
             long seed,
             int faults,
             long acknowledged,
+            long transactionsCommitted,
             long longestWaitMs,
             List<String> violations,
             String timeline,
             @Nullable String directory) {
         String verdict() {
-            return "%s: seed %d, %s, %s acknowledged, longest wait %s, %s."
+            return "%s: seed %d, %s, %s acknowledged, %s committed, longest wait %s, %s."
                     .formatted(
                             passed ? "PASS" : "FAIL",
                             seed,
                             HumanFormat.count(faults, "fault"),
                             HumanFormat.count(acknowledged, "record"),
+                            HumanFormat.count(transactionsCommitted, "transaction"),
                             HumanFormat.duration(longestWaitMs),
                             HumanFormat.count(violations.size(), "violation"));
         }
@@ -71,6 +73,8 @@ public final class ChaosCommand implements Callable<Integer> {
             "disk.timeout.ms",
             "1000",
             "offsets.topic.num.partitions",
+            "1",
+            "transaction.state.log.num.partitions",
             "1",
             "group.initial.rebalance.delay.ms",
             "0");
@@ -116,8 +120,10 @@ public final class ChaosCommand implements Callable<Integer> {
         Runtime.getRuntime().addShutdownHook(new Thread(() -> cleanUp(cluster, directory), "varve-stop"));
         output.progress().printf("Seed %d: %d nodes, %s of faults.%n", seed, size, HumanFormat.duration(durationMs));
         cluster.start(0);
-        try (ChaosWorkload workload = new ChaosWorkload(cluster.bootstrapServers(), seed, WorkloadTopic.STANDARD)) {
+        try (ChaosWorkload workload = new ChaosWorkload(cluster.bootstrapServers(), seed, WorkloadTopic.STANDARD);
+                TransactionWorkload transactions = new TransactionWorkload(cluster.bootstrapServers(), seed)) {
             workload.start(3);
+            transactions.start(3);
             ChaosFaults faults = new ChaosFaults(
                     cluster, workload, kinds.isEmpty() ? List.of(ChaosFaults.Kind.values()) : kinds, seed);
             keepData = true;
@@ -126,6 +132,7 @@ public final class ChaosCommand implements Callable<Integer> {
                     .ifPresent(problem -> violations.add(new Violation(Violation.Kind.STUCK, "the cluster", problem)));
             FinalHistories end = FinalHistories.of(workload, cluster.dataDirectories());
             violations.addAll(end.violations());
+            violations.addAll(transactions.finish().violations());
 
             keepData = !violations.isEmpty();
             Result result = new Result(
@@ -133,6 +140,7 @@ public final class ChaosCommand implements Callable<Integer> {
                     seed,
                     faults.rounds.size(),
                     end.acknowledged(),
+                    transactions.committed(),
                     end.longestWaitMs(),
                     violations.stream().map(Violation::toString).toList(),
                     page.toString(),

@@ -92,7 +92,13 @@ public final class ChaosWorkload implements AutoCloseable {
                         .mapToObj(index -> new TrackedPartition(topic.name(), index, topic.guarantee())))
                 .toList();
         random = new SplittableRandom(~seed);
-        settings = Map.of(
+        settings = clientSettings(servers);
+        admin = Admin.create(settings);
+    }
+
+    /** Clients that notice a fault soon. */
+    static Map<String, Object> clientSettings(String servers) {
+        return Map.of(
                 "bootstrap.servers",
                 servers,
                 "enable.metrics.push",
@@ -111,7 +117,6 @@ public final class ChaosWorkload implements AutoCloseable {
                 1000,
                 "socket.connection.setup.timeout.max.ms",
                 1000);
-        admin = Admin.create(settings);
     }
 
     /** Creates the topics, and starts the clients. */

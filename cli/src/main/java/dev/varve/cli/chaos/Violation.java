@@ -14,6 +14,11 @@ public record Violation(Kind kind, String partition, String detail) {
         DELETED_EARLY,
         KEPT_TOO_LONG,
         KEY_CAME_BACK,
+        ABORTED_READ,
+        TORN_TRANSACTION,
+        LOST_TRANSACTION,
+        REPEATED_TRANSACTION,
+        STABLE_OFFSET_WENT_BACK,
         STUCK
     }
 

@@ -12,6 +12,8 @@ import dev.varve.node.fault.FaultFormatter;
 import dev.varve.node.report.status.StatusReport;
 import dev.varve.node.util.Text;
 import dev.varve.proto.admin.AdminRequest;
+import dev.varve.proto.admin.InspectRequest;
+import dev.varve.proto.admin.InspectResponse;
 import dev.varve.proto.operations.ClusterStatus;
 import dev.varve.proto.operations.NodeHealth;
 import dev.varve.proto.operations.PartitionHealth;
@@ -56,6 +58,20 @@ final class DataLossConfirmation {
 
     ClusterStatus fetchStatus() {
         return cluster.status(StatusRequest.newBuilder().setPartition(partition).build());
+    }
+
+    /** The replicas' own reports. Empty if the node cannot collect them now. */
+    InspectResponse inspect() {
+        try {
+            return cluster.ask(AdminRequest.newBuilder()
+                            .setInspect(InspectRequest.newBuilder()
+                                    .setTopic(partition.getTopic())
+                                    .setPartition(partition.getIndex()))
+                            .build())
+                    .getInspect();
+        } catch (CommandException e) {
+            return InspectResponse.getDefaultInstance();
+        }
     }
 
     /**

@@ -1,8 +1,11 @@
 package dev.varve.cli.cluster;
 
 import dev.varve.cli.client.CommandException;
+import dev.varve.node.report.retention.StableOffsetReport;
 import dev.varve.node.report.status.StatusReport;
 import dev.varve.node.util.HumanFormat;
+import dev.varve.proto.admin.InspectResponse;
+import dev.varve.proto.admin.ReplicaReport;
 import dev.varve.proto.operations.ClusterStatus;
 import dev.varve.proto.operations.PartitionHealth;
 import dev.varve.proto.operations.UnsafeRecoveryRequest;
@@ -59,6 +62,7 @@ final class SkipHolesCommand implements Callable<Integer> {
                                 ? ""
                                 : " The nodes " + absent
                                         + " may still have them, and would then differ from the others."));
+        transactionsTouched(confirmation.inspect()).forEach(confirmation.output.progress()::println);
         confirmation.confirm();
 
         skipOn(damaged);
@@ -74,6 +78,23 @@ final class SkipHolesCommand implements Callable<Integer> {
                         ? confirmation.name() + " has no holes now."
                         : "The segments are still being rewritten; see 'varve cluster status'.");
         return 0;
+    }
+
+    static List<String> transactionsTouched(InspectResponse reports) {
+        if (reports.getReplicasList().stream().noneMatch(ReplicaReport::hasOpenAtHoles)) {
+            return List.of(
+                    "Any transaction that was open where a hole begins would count as aborted in this partition. The nodes could not say whether there is one.");
+        }
+        return reports.getReplicasList().stream()
+                .flatMap(report -> report.getOpenAtHoles().getTransactionsList().stream())
+                .distinct()
+                .map(open ->
+                        "A hole may hide the outcome of %s, so its records from offset %d up to that hole would count as aborted."
+                                .formatted(
+                                        StableOffsetReport.nameOf(
+                                                open.getProducerId(), reports.getTransactionalIdsMap()),
+                                        open.getFirstOffset()))
+                .toList();
     }
 
     /** Each node is asked separately and cannot undo it, so a failure must name those that have already done it. */

@@ -3,17 +3,20 @@ package dev.varve.cli.inspect;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.varve.cli.client.CommandException;
+import dev.varve.cli.client.IsolationOption;
 import dev.varve.cli.output.ExitStatus;
 import dev.varve.node.report.retention.OfflineReplica;
 import dev.varve.node.report.segment.DumpLine;
 import dev.varve.node.util.HumanFormat;
 import dev.varve.node.util.Json;
 import dev.varve.node.util.Text;
+import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.inspect.StoredLog;
 import dev.varve.storage.segment.BatchScanner;
 import dev.varve.storage.segment.IndexFile;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.transaction.AbortedRanges;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
@@ -27,6 +30,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -40,9 +44,11 @@ import picocli.CommandLine.Parameters;
         footer = "%nExample: varve dump varve-data/orders-0 --records --json")
 public final class DumpCommand implements Callable<Integer> {
     private static final List<SegmentFile> KINDS =
-            List.of(SegmentFile.LOG, SegmentFile.OFFSET_INDEX, SegmentFile.TIME_INDEX);
+            List.of(SegmentFile.LOG, SegmentFile.OFFSET_INDEX, SegmentFile.TIME_INDEX, SegmentFile.TRANSACTION_INDEX);
 
-    @Parameters(paramLabel = "FILE|DIR", description = "A .log, .index or .timeindex file, or a partition directory.")
+    @Parameters(
+            paramLabel = "FILE|DIR",
+            description = "A .log, .index, .timeindex or .txnindex file, or a partition directory.")
     private Path path = Path.of("");
 
     @Option(
@@ -55,6 +61,9 @@ public final class DumpCommand implements Callable<Integer> {
             names = "--include-uncommitted",
             description = "With --records: also those past the replica's commit point, which a failover may discard.")
     private boolean uncommitted;
+
+    @Mixin
+    private final IsolationOption isolation = new IsolationOption();
 
     @Option(names = "--json", description = "Print one JSON object a line.")
     private boolean json;
@@ -73,8 +82,12 @@ public final class DumpCommand implements Callable<Integer> {
                 .toList();
         if (kinds.isEmpty() || (records && !kinds.contains(SegmentFile.LOG))) {
             throw new CommandException(
-                    path + (records ? " is not a .log file" : " is not a .log, .index or .timeindex file")
+                    path + (records ? " is not a .log file" : " is not a .log, .index, .timeindex or .txnindex file")
                             + " with the 20 digits of its base offset for a name");
+        }
+        if (isolation.isReadCommitted() && (!records || uncommitted)) {
+            throw new CommandException(
+                    "--isolation-level read_committed needs --records, and rules --include-uncommitted out");
         }
         if (whole && !OfflineReplica.isOne(path)) {
             throw InspectTarget.notAPartition(path);
@@ -97,12 +110,21 @@ public final class DumpCommand implements Callable<Integer> {
 
     private void dumpRecords(Path directory, Optional<Long> onlySegment) throws IOException {
         RecordDump dump = new RecordDump(
-                directory, onlySegment, uncommitted ? Long.MAX_VALUE : commitPoint(directory), this::print);
+                directory,
+                onlySegment,
+                uncommitted ? Long.MAX_VALUE : commitPoint(directory),
+                isolation.isReadCommitted(),
+                this::print);
         try {
             dump.run();
         } finally {
             LongSummaryStatistics leftOut = dump.leftOut();
-            if (leftOut.getCount() > 0) {
+            if (leftOut.getCount() > 0 && isolation.isReadCommitted()) {
+                output.flush();
+                System.err.printf(
+                        "varve: left out %s at offsets %d to %d, which this replica does not know to be stable%n",
+                        HumanFormat.count(leftOut.getCount(), "record"), leftOut.getMin(), leftOut.getMax());
+            } else if (leftOut.getCount() > 0) {
                 output.flush();
                 System.err.printf(
                         "varve: left out %s at offsets %d to %d, which this replica does not know to be committed; --include-uncommitted prints them%n",
@@ -125,10 +147,11 @@ public final class DumpCommand implements Callable<Integer> {
 
     private void dumpFiles(Path directory, Optional<Long> onlySegment, List<SegmentFile> kinds) throws IOException {
         try (OfflineReplica replica = new OfflineReplica(directory)) {
+            AbortedRanges aborted = replica.log().abortedFrom(onlySegment.orElse(0L));
             for (long base : onlySegment.map(Set::of).orElse(replica.log().baseOffsets())) {
                 try {
                     for (SegmentFile kind : kinds) {
-                        dumpFile(replica.log(), base, kind);
+                        dumpFile(replica.log(), base, kind, aborted);
                     }
                 } catch (NoSuchFileException e) {
                     System.err.println("varve: segment " + base + " has been removed or merged meanwhile");
@@ -137,10 +160,17 @@ public final class DumpCommand implements Callable<Integer> {
         }
     }
 
-    private void dumpFile(StoredLog log, long base, SegmentFile kind) throws IOException {
+    private void dumpFile(StoredLog log, long base, SegmentFile kind, AbortedRanges aborted) throws IOException {
         String file = String.valueOf(kind.in(log.path(), base).getFileName());
+        if (kind == SegmentFile.TRANSACTION_INDEX && !log.disk().exists(kind.in(log.path(), base))) {
+            return; // Only a segment with an ABORT marker has one.
+        }
         if (!json) {
             output.println(file);
+        }
+        if (kind == SegmentFile.TRANSACTION_INDEX) {
+            log.aborts(base).forEach(entry -> print(DumpLine.of(file, entry)));
+            return;
         }
         if (kind != SegmentFile.LOG) {
             IndexFile index = log.index(base, kind);
@@ -154,7 +184,8 @@ public final class DumpCommand implements Callable<Integer> {
                     scanner.hasBatch() && !pipeClosed && !log.isBeingWritten(base, scanner);
                     scanner.advance()) {
                 boolean valid = scanner.checkWhole() == null;
-                print(DumpLine.of(file, scanner.position(), scanner.header(), valid));
+                Batch batch = valid ? scanner.headerOrMarker() : scanner.header();
+                print(DumpLine.of(file, scanner.position(), batch, valid, aborted.contains(batch)));
                 damaged |= !valid;
             }
         } catch (DamageException e) {

@@ -76,6 +76,9 @@ public final class ExplainCommand implements Callable<Integer> {
             lines.add("  Dry run: these settings would " + toText(dryRun) + ".");
         }
         lines.add("  " + explanation.summary());
+        if (explanation.stable() != null && explanation.stable().producerId() != null) {
+            lines.add("  " + explanation.stable().explanation());
+        }
         Map<List<String>, String> firstNodeWith = new HashMap<>();
         for (Explanation.Replica replica : explanation.replicas()) {
             String label = InspectTarget.label(replica.node(), replica.leader());

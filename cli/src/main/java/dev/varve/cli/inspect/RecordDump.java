@@ -11,9 +11,11 @@ import dev.varve.storage.inspect.StoredLog;
 import dev.varve.storage.inspect.VerifyProblem;
 import dev.varve.storage.segment.BatchScanner;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.transaction.AbortedRanges;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Objects;
 import java.util.Optional;
@@ -27,19 +29,26 @@ final class RecordDump {
     private final Path directory;
     private final Optional<Long> onlySegment;
     private final long commitPoint;
+    private final boolean readCommitted;
     private final Predicate<DumpLine> print;
     private final LongSummaryStatistics leftOut = new LongSummaryStatistics();
     private long nextOffset;
 
     /** Records from {@code commitPoint} on are left out. {@code print} returns false once the output pipe is closed. */
-    RecordDump(Path directory, Optional<Long> onlySegment, long commitPoint, Predicate<DumpLine> print) {
+    RecordDump(
+            Path directory,
+            Optional<Long> onlySegment,
+            long commitPoint,
+            boolean readCommitted,
+            Predicate<DumpLine> print) {
+        this.readCommitted = readCommitted;
         this.directory = directory;
         this.onlySegment = onlySegment;
         this.commitPoint = commitPoint;
         this.print = print;
     }
 
-    /** The offsets of the records that were left out as uncommitted. */
+    /** The offsets of the records that were left out as uncommitted, or not yet stable. */
     LongSummaryStatistics leftOut() {
         return leftOut;
     }
@@ -68,6 +77,11 @@ final class RecordDump {
     private void printFrom(OfflineReplica replica) throws IOException {
         StoredLog log = replica.log();
         nextOffset = Math.max(nextOffset, replica.logStart().offset());
+        StoredLog.Outcomes outcomes = readCommitted
+                ? log.outcomesBelow(commitPoint)
+                : new StoredLog.Outcomes(commitPoint, new AbortedRanges(List.of()));
+        long limit = outcomes.stableOffset();
+        AbortedRanges aborted = outcomes.aborted();
         OffsetContinuityCheck continuity = new OffsetContinuityCheck(log, replica.context());
         for (long base : onlySegment
                 .map(Set::of)
@@ -81,8 +95,9 @@ final class RecordDump {
                 Batch batch = scanner.whole();
                 require(continuity.onBatch(file, scanner.position(), batch));
                 try {
-                    for (Records records = new Records(batch); !batch.isControl() && records.next(); ) {
-                        if (records.offset() >= Math.max(nextOffset, commitPoint)) {
+                    for (Records records = new Records(batch);
+                            !batch.isControl() && !aborted.contains(batch) && records.next(); ) {
+                        if (records.offset() >= Math.max(nextOffset, limit)) {
                             leftOut.accept(records.offset());
                         } else if (records.offset() >= nextOffset && !print.test(DumpLine.of(records))) {
                             return;

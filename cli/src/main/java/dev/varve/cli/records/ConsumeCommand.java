@@ -8,6 +8,7 @@ import static java.util.stream.Collectors.toMap;
 import dev.varve.cli.client.ClusterOptions;
 import dev.varve.cli.client.CommandException;
 import dev.varve.cli.client.ControllerWatch;
+import dev.varve.cli.client.IsolationOption;
 import dev.varve.cli.client.TopicOption;
 import dev.varve.node.util.Json;
 import java.io.BufferedOutputStream;
@@ -54,6 +55,9 @@ public final class ConsumeCommand implements Callable<Integer> {
     @Mixin
     private final TopicOption topic = new TopicOption();
 
+    @Mixin
+    private final IsolationOption isolation = new IsolationOption();
+
     @Option(names = "--from-beginning", description = "Start at the oldest record, and not with the next new one.")
     private boolean fromBeginning;
 
@@ -95,6 +99,7 @@ public final class ConsumeCommand implements Callable<Integer> {
         Map<String, Object> settings = cluster.clientSettings();
         Optional.ofNullable(group)
                 .ifPresent(id -> settings.putAll(Map.of("group.id", id, "enable.auto.commit", false)));
+        isolation.given().ifPresent(level -> settings.put("isolation.level", level.toString()));
         settings.put("allow.auto.create.topics", false);
         settings.put("auto.offset.reset", fromBeginning ? "earliest" : "latest");
         settings.put("fetch.max.wait.ms", 250); // Closing waits for the last fetch.

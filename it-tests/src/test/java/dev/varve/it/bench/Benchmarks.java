@@ -27,6 +27,7 @@ final class Benchmarks implements Callable<Integer> {
         SCALE,
         FAILOVER,
         RETENTION,
+        TRANSACTIONS,
         DISTURBED,
         CONNECTIONS,
         SOAK,
@@ -34,7 +35,8 @@ final class Benchmarks implements Callable<Integer> {
         CHART
     }
 
-    private static final Set<Kind> BESIDE_KAFKA = Set.of(Kind.SPEED, Kind.SCALE, Kind.FAILOVER, Kind.RETENTION);
+    private static final Set<Kind> BESIDE_KAFKA =
+            Set.of(Kind.SPEED, Kind.SCALE, Kind.FAILOVER, Kind.RETENTION, Kind.TRANSACTIONS);
 
     @Parameters(description = "One of ${COMPLETION-CANDIDATES}, in any letter case.")
     private Kind kind;
@@ -42,18 +44,18 @@ final class Benchmarks implements Callable<Integer> {
     @Option(
             names = "--only",
             description =
-                    "Varve or Kafka. By default SPEED, SCALE, FAILOVER and RETENTION run both, and the others Varve.")
+                    "Varve or Kafka. By default SPEED, SCALE, FAILOVER, RETENTION and TRANSACTIONS run both, and the others Varve.")
     private Product only;
 
     @Option(names = "--runs", description = "How often to run, each time on a new cluster. The table shows medians.")
     private int runs = 1;
 
-    @Option(names = "--seconds", description = "The length of each measurement of SPEED and DISTURBED.")
+    @Option(names = "--seconds", description = "The length of each measurement of SPEED, TRANSACTIONS and DISTURBED.")
     private int seconds = 8;
 
     @Option(
             names = "--warmup",
-            description = "In seconds. SPEED ends each warm-up early once the JIT compilers are quiet.")
+            description = "In seconds. SPEED and TRANSACTIONS end each warm-up early once the JIT compilers are quiet.")
     private int warmUp = 120;
 
     @Option(names = "--count", description = "The number of partitions for SCALE, or of connections for CONNECTIONS.")
@@ -103,6 +105,9 @@ final class Benchmarks implements Callable<Integer> {
             case SCALE -> new Scale(cluster, figures).partitions(count);
             case FAILOVER -> new Failover(cluster.start(), figures).run();
             case RETENTION -> new Retention(cluster.start(), figures).run();
+            case TRANSACTIONS ->
+                new Transactions(cluster.start(), Duration.ofSeconds(warmUp), Duration.ofSeconds(seconds), figures)
+                        .run();
             case CONNECTIONS -> new Scale(cluster, figures).connections(count);
             case DISTURBED ->
                 new Disturbances(cluster.start(), Duration.ofSeconds(warmUp), Duration.ofSeconds(seconds), figures)

@@ -2,7 +2,6 @@ package dev.varve.it.clients;
 
 import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.varve.it.harness.Cluster;
@@ -195,20 +194,5 @@ class ClientsIT {
         try (var consumer = cluster.consumer(Map.of("allow.auto.create.topics", false))) {
             assertThat(consumer.partitionsFor("never-made")).isEmpty();
         }
-    }
-
-    @Test
-    void aTransactionalProducerIsToldWhyAndDoesNotTimeOut() {
-        try (var producer = cluster.producer(Map.of("transactional.id", "payments"))) {
-            assertThatThrownBy(producer::initTransactions)
-                    .hasStackTraceContaining("Varve does not support transactions");
-        }
-
-        Processes.Result kcat = Processes.run(
-                Processes.kcat("-P", "-b", cluster.bootstrap(), "-t", "any", "-X", "transactional.id=payments"));
-        assertThat(kcat.status()).isNotZero();
-        assertThat(kcat.errors())
-                .contains("Varve does not support transactions")
-                .doesNotContainIgnoringCase("timed out");
     }
 }

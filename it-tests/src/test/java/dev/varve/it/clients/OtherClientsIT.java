@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.SharedCluster;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -60,25 +59,13 @@ class OtherClientsIT {
     @ParameterizedTest
     @CsvSource({"kafka, python3-kafka", "confluent_kafka, python3-confluent-kafka"})
     void pythonGoesOnFromItsGroupsOffsets(String module, String debianPackage) throws Exception {
-        Path python = pythonWith(module, debianPackage);
+        Path python = Processes.pythonWith(module, debianPackage);
         cluster.createTopic(debianPackage, 1, Map.of());
 
         Path script = Processes.ROOT.resolve("it-tests/src/test/resources/python/with_" + module + ".py");
         assertThat(Processes.run(Processes.command(python, script, cluster.bootstrap(), debianPackage))
                         .lines())
                 .containsExactly("0 1 2 3 4", "5 6 7 8 9");
-    }
-
-    static Path pythonWith(String module, String debianPackage) {
-        // Debian's packages are for its own interpreter, which may not be the first on the path.
-        Path python = Path.of("/usr/bin/python3");
-        Processes.require(
-                Files.isExecutable(python)
-                        && Processes.run(Processes.command(python, "-c", "import " + module))
-                                        .status()
-                                == 0,
-                debianPackage);
-        return python;
     }
 
     private ProcessBuilder kcat(Object... arguments) {

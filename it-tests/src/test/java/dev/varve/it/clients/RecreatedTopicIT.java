@@ -26,7 +26,7 @@ class RecreatedTopicIT {
     @ParameterizedTest
     @ValueSource(ints = {1, 2})
     void librdkafkaGoesOnWriting(int secondNode) {
-        Path python = OtherClientsIT.pythonWith("confluent_kafka", "python3-confluent-kafka");
+        Path python = Processes.pythonWith("confluent_kafka", "python3-confluent-kafka");
         Path script = Processes.ROOT.resolve("it-tests/src/test/resources/python/recreate_topic.py");
 
         assertThat(Processes.run(Processes.command(

@@ -101,6 +101,29 @@ class ConsoleIT {
 
     @Test
     @Order(2)
+    void aPartitionsPageNamesTheTransactionThatHoldsItsStableOffset() throws Exception {
+        varve("topic", "create", "held");
+        try (var producer = new KafkaProducer<>(
+                Map.of("bootstrap.servers", "127.0.0.1:" + PORT, "transactional.id", "<b>billing</b>"),
+                new ByteArraySerializer(),
+                new ByteArraySerializer())) {
+            producer.initTransactions();
+            producer.beginTransaction();
+            producer.send(new ProducerRecord<>("held", new byte[1])).get();
+
+            browser.open("topics/held/0");
+            browser.awaitText("#open-transaction", "The last stable offset is 0", "'<b>billing</b>'");
+
+            producer.abortTransaction();
+            browser.awaitText("main", "stable 2");
+            browser.click("[data-node='1'] .segment.active");
+            browser.awaitText("main", "ABORT marker");
+        }
+        varve("topic", "delete", "held", "--yes");
+    }
+
+    @Test
+    @Order(2)
     void recordsStayTextAndASegmentRollsCountsDownAndGoesOnceItsRetentionIsLowered() throws Exception {
         varve("topic", "create", "brief", "--config", "retention.ms=1h");
         String markup = "<img src=x onerror=alert(1)>";

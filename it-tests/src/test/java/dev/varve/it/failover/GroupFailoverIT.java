@@ -7,22 +7,10 @@ import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.GroupMember;
 import dev.varve.it.harness.Server;
-import dev.varve.it.harness.SharedCluster;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.IntStream;
-import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.serialization.Serdes;
-import org.apache.kafka.streams.KafkaStreams;
-import org.apache.kafka.streams.StreamsBuilder;
-import org.apache.kafka.streams.StreamsConfig;
-import org.apache.kafka.streams.kstream.Consumed;
-import org.apache.kafka.streams.kstream.Grouped;
-import org.apache.kafka.streams.kstream.Materialized;
-import org.apache.kafka.streams.state.Stores;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -81,84 +69,5 @@ class GroupFailoverIT {
                             .offset())
                     .isEqualTo(100);
         }
-    }
-
-    @Test
-    void aStreamsApplicationCountsRightThroughAKilledNode() throws Exception {
-        try (Cluster cluster = new Cluster(directory, 3).withProcesses(1)) {
-            cluster.nodes.forEach(node -> node.settings.putAll(SharedCluster.QUICK_GROUPS));
-            cluster.start().createTopic("words", 3, Map.of());
-            String application = cluster.groupCoordinatedBy(cluster.node(1), "counter");
-            StreamsBuilder topology = new StreamsBuilder();
-            Map<String, Long> counts = new ConcurrentHashMap<>();
-            topology.stream("words", Consumed.with(Serdes.String(), Serdes.String()))
-                    .groupBy((key, word) -> word, Grouped.with(Serdes.String(), Serdes.String()))
-                    .count(Materialized.as(Stores.inMemoryKeyValueStore("counts")))
-                    .toStream()
-                    .foreach(counts::put);
-
-            try (KafkaStreams streams = start(topology, cluster, application, "first")) {
-                writeWords(cluster, 300);
-                awaitCounts(counts, 100);
-                assertThat(cluster.admin()
-                                .describeClassicGroups(List.of(application))
-                                .all()
-                                .get()
-                                .get(application)
-                                .coordinator()
-                                .id())
-                        .isEqualTo(1);
-                cluster.node(1).kill();
-                writeWords(cluster, 300);
-                awaitCounts(counts, 200);
-                assertThat(streams.state()).isEqualTo(KafkaStreams.State.RUNNING);
-            }
-            // With no local state, so that it has to restore its counts from the changelog.
-            try (KafkaStreams streams = start(topology, cluster, application, "second")) {
-                writeWords(cluster, 3);
-                awaitCounts(counts, 201);
-                assertThat(streams.state()).isEqualTo(KafkaStreams.State.RUNNING);
-            }
-            assertThat(cluster.admin().listTopics().names().get())
-                    .contains(application + "-counts-repartition", application + "-counts-changelog");
-        }
-    }
-
-    private KafkaStreams start(StreamsBuilder topology, Cluster cluster, String application, String instance) {
-        KafkaStreams streams = new KafkaStreams(
-                topology.build(),
-                new StreamsConfig(Map.of(
-                        "application.id",
-                        application,
-                        "bootstrap.servers",
-                        cluster.bootstrap(),
-                        "commit.interval.ms",
-                        100,
-                        "state.dir",
-                        directory.resolve(instance).toString(),
-                        "main.consumer.group.instance.id",
-                        "only",
-                        "default.key.serde",
-                        Serdes.StringSerde.class,
-                        "reconnect.backoff.max.ms",
-                        100)));
-        streams.start();
-        return streams;
-    }
-
-    private static void writeWords(Cluster cluster, int count) throws Exception {
-        try (var producer = cluster.producer(Map.of())) {
-            for (var sent : IntStream.range(0, count)
-                    .mapToObj(i -> producer.send(new ProducerRecord<>(
-                            "words", "k" + i, List.of("silt", "clay", "sand").get(i % 3))))
-                    .toList()) {
-                sent.get();
-            }
-        }
-    }
-
-    private static void awaitCounts(Map<String, Long> counts, long each) {
-        eventually()
-                .untilAsserted(() -> assertThat(counts).isEqualTo(Map.of("silt", each, "clay", each, "sand", each)));
     }
 }

@@ -1,6 +1,7 @@
 package dev.varve.it.formats;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Commands;
@@ -9,6 +10,7 @@ import dev.varve.it.harness.SharedCluster;
 import dev.varve.it.harness.Trees;
 import dev.varve.node.metadata.FeatureLevel;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.FeatureMetadata;
 import org.junit.jupiter.api.Test;
@@ -31,6 +33,7 @@ class FeatureLevelIT {
             assertThat(features(cluster, "describe").output())
                     .containsPattern("varve.version\\s+SupportedMinVersion: 1\\s+SupportedMaxVersion: " + NEWEST
                             + "\\s+FinalizedVersionLevel: 1\\s");
+            assertTransactionalProducersAreToldWhyAndDoNotTimeOut(cluster);
             long epochBefore = described(cluster).finalizedFeaturesEpoch().orElseThrow();
 
             assertThat(cluster.varve("", "cluster", "upgrade", "--dry-run", "--json")
@@ -48,6 +51,9 @@ class FeatureLevelIT {
             assertRefused(features(cluster, "disable", "--feature", "varve.version"), "cannot go down");
             assertThat(levelOf(cluster)).isEqualTo(NEWEST);
             assertThat(cluster.varve("", "cluster", "status").output()).doesNotContain("varve cluster upgrade");
+            try (var producer = cluster.producer(Map.of("transactional.id", "payments"))) {
+                producer.initTransactions();
+            }
         }
     }
 
@@ -56,6 +62,16 @@ class FeatureLevelIT {
     void aNewClusterStartsAtTheNewestLevel(Cluster cluster) {
         assertThat(cluster.varve("", "cluster", "upgrade").lines())
                 .containsExactly("The cluster is already at feature level %d, the newest.".formatted(NEWEST));
+    }
+
+    private static void assertTransactionalProducersAreToldWhyAndDoNotTimeOut(Cluster cluster) {
+        try (var producer = cluster.producer(Map.of("transactional.id", "payments"))) {
+            assertThatThrownBy(producer::initTransactions).hasStackTraceContaining("run 'varve cluster upgrade'");
+        }
+        Processes.Result kcat = Processes.run(
+                Processes.kcat("-P", "-b", cluster.bootstrap(), "-t", "any", "-X", "transactional.id=payments"));
+        assertThat(kcat.status()).isNotZero();
+        assertThat(kcat.errors()).contains("run 'varve cluster upgrade'").doesNotContainIgnoringCase("timed out");
     }
 
     private static void assertRefused(Processes.Result result, String reason) {

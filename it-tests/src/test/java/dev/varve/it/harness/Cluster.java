@@ -30,6 +30,7 @@ import org.apache.kafka.common.TopicPartitionInfo;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
 import org.apache.kafka.common.message.FindCoordinatorResponseData;
+import org.apache.kafka.common.requests.FindCoordinatorRequest;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.jspecify.annotations.Nullable;
@@ -135,8 +136,17 @@ public final class Cluster implements AutoCloseable {
 
     /** Finds a group's name, with this prefix, whose coordinator is the node. */
     public String groupCoordinatedBy(Server node, String prefix) throws IOException {
+        return keyCoordinatedBy(node, FindCoordinatorRequest.CoordinatorType.GROUP, prefix);
+    }
+
+    public String transactionalIdCoordinatedBy(Server node, String prefix) throws IOException {
+        return keyCoordinatedBy(node, FindCoordinatorRequest.CoordinatorType.TRANSACTION, prefix);
+    }
+
+    private static String keyCoordinatedBy(Server node, FindCoordinatorRequest.CoordinatorType type, String prefix)
+            throws IOException {
         AtomicInteger attempts = new AtomicInteger();
-        FindCoordinatorRequestData request = new FindCoordinatorRequestData();
+        FindCoordinatorRequestData request = new FindCoordinatorRequestData().setKeyType(type.id());
         try (Wire wire = new Wire(node.port)) {
             eventually()
                     .until(() -> wire.call(

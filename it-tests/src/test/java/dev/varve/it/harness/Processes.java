@@ -94,6 +94,16 @@ public final class Processes {
         return System.getProperty("user.name").equals("root");
     }
 
+    public static Path pythonWith(String module, String debianPackage) {
+        // Debian's packages are for its own interpreter, which may not be the first on the path.
+        Path python = Path.of("/usr/bin/python3");
+        require(
+                Files.isExecutable(python)
+                        && run(command(python, "-c", "import " + module)).status() == 0,
+                debianPackage);
+        return python;
+    }
+
     public static Path installed(String name) {
         return installed(name, name);
     }

@@ -15,8 +15,13 @@ import org.junit.jupiter.api.extension.ParameterResolver;
  */
 public final class SharedCluster implements ParameterResolver {
     public static final int OFFSET_PARTITIONS = 3;
-    public static final Map<String, Object> QUICK_GROUPS =
-            Map.of("group.initial.rebalance.delay.ms", 0, "offsets.topic.num.partitions", OFFSET_PARTITIONS);
+    public static final Map<String, Object> QUICK_GROUPS = Map.of(
+            "group.initial.rebalance.delay.ms",
+            0,
+            "offsets.topic.num.partitions",
+            OFFSET_PARTITIONS,
+            "transaction.state.log.num.partitions",
+            3);
 
     private record Running(Path directory, Cluster cluster) implements AutoCloseable {
         static Running start() {

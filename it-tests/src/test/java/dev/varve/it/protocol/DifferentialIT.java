@@ -1,5 +1,6 @@
 package dev.varve.it.protocol;
 
+import static java.util.Map.entry;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -17,6 +18,7 @@ import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.function.BiFunction;
+import java.util.function.Predicate;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -37,21 +39,18 @@ import org.junit.jupiter.api.io.TempDir;
  */
 class DifferentialIT {
     private static final int ROUNDS = 12;
-    private static final Map<String, Object> SETTINGS = Map.of(
-            "auto.create.topics.enable",
-            false,
-            "group.initial.rebalance.delay.ms",
-            0,
-            "offsets.topic.num.partitions",
-            2,
-            "offsets.topic.replication.factor",
-            1,
-            "min.insync.replicas",
-            2,
-            "log.retention.ms",
-            -1,
-            "group.coordinator.append.linger.ms",
-            0);
+    private static final Map<String, Object> SETTINGS = Map.ofEntries(
+            entry("auto.create.topics.enable", false),
+            entry("group.initial.rebalance.delay.ms", 0),
+            entry("offsets.topic.num.partitions", 2),
+            entry("offsets.topic.replication.factor", 1),
+            entry("min.insync.replicas", 2),
+            entry("log.retention.ms", -1),
+            entry("group.coordinator.append.linger.ms", 0),
+            entry("transaction.state.log.num.partitions", 2),
+            entry("transaction.state.log.replication.factor", 1),
+            entry("transaction.state.log.min.isr", 1),
+            entry("transaction.abort.timed.out.transaction.cleanup.interval.ms", 50));
 
     /** The fields that docs/compatibility.md says differ. */
     private static final Map<ApiKeys, Set<String>> INTENDED = Map.of(
@@ -72,7 +71,7 @@ class DifferentialIT {
 
     private record Call(ApiKeys key, int version) {}
 
-    private record Exchange(String request, String response) {}
+    record Exchange(String request, String response) {}
 
     @TempDir
     Path directory;
@@ -83,18 +82,22 @@ class DifferentialIT {
         try (Cluster varve = new Cluster(directory.resolve("varve"), 1);
                 RealKafka kafka = new RealKafka(directory.resolve("kafka"), SETTINGS)) {
             varve.node(1).settings.putAll(SETTINGS);
-            List<Call> calls = everyVersion(varve.start().node(1).port, seed);
+            int port = varve.start().node(1).port;
+            List<Call> calls = everyVersion(port, seed, key -> !TransactionRequests.OWN.contains(key));
+            List<Call> transactional = everyVersion(
+                    port,
+                    seed,
+                    key -> TransactionRequests.OWN.contains(key) || TransactionRequests.SHARED.contains(key));
 
-            List<Exchange> expected = converse(kafka.port, seed, calls);
-            List<Exchange> actual = converse(varve.node(1).port, seed, calls);
+            List<Exchange> expected = converse(kafka.port, seed, calls, transactional);
+            List<Exchange> actual = converse(port, seed, calls, transactional);
 
-            List<String> differences = IntStream.range(0, calls.size())
+            List<String> differences = IntStream.range(0, expected.size())
                     .filter(at ->
                             !expected.get(at).response().equals(actual.get(at).response()))
-                    .mapToObj(at -> "%nDIFF %d %s%n  asked %s%n  Kafka %s%n  Varve %s"
+                    .mapToObj(at -> "%nDIFF %d%n  asked %s%n  Kafka %s%n  Varve %s"
                             .formatted(
                                     at,
-                                    calls.get(at),
                                     expected.get(at).request(),
                                     expected.get(at).response(),
                                     actual.get(at).response()))
@@ -141,14 +144,17 @@ class DifferentialIT {
         }
     }
 
-    private static List<Call> everyVersion(int port, long seed) throws IOException {
+    private static List<Call> everyVersion(int port, long seed, Predicate<ApiKeys> wanted) throws IOException {
         List<Call> calls = new ArrayList<>();
         try (Wire wire = new Wire(port)) {
             for (ApiVersion api : wire.call(new ApiVersionsRequestData(), 0, new ApiVersionsResponseData())
                     .apiKeys()) {
                 ApiKeys key = ApiKeys.forId(api.apiKey());
                 for (int version = key.oldestVersion();
-                        version <= api.maxVersion() && key != ApiKeys.API_VERSIONS && !OF_THE_QUORUM.contains(key);
+                        version <= api.maxVersion()
+                                && key != ApiKeys.API_VERSIONS
+                                && wanted.test(key)
+                                && !OF_THE_QUORUM.contains(key);
                         version++) {
                     calls.addAll(Collections.nCopies(ROUNDS, new Call(key, version)));
                 }
@@ -158,7 +164,8 @@ class DifferentialIT {
         return calls;
     }
 
-    private static List<Exchange> converse(int port, long seed, List<Call> calls) throws IOException {
+    private static List<Exchange> converse(int port, long seed, List<Call> calls, List<Call> transactional)
+            throws IOException {
         List<Exchange> exchanges = new ArrayList<>();
         try (RequestScript script = new RequestScript(port, seed)) {
             RecordRequests records = new RecordRequests(script);
@@ -173,12 +180,17 @@ class DifferentialIT {
                         .orElseThrow(() -> new AssertionError("no request for " + call));
                 ApiMessage response = groups.follow(request, call.version(), script.call(request, call.version()));
                 exchanges.add(new Exchange(
-                        ResponseSummary.summarise(request, Set.of()),
+                        call + " " + ResponseSummary.summarise(request, Set.of()),
                         ResponseSummary.summarise(response, INTENDED.getOrDefault(call.key(), Set.of()))));
                 if (TopicRequests.CHANGING.contains(call.key()) || call.key() == ApiKeys.ALTER_USER_SCRAM_CREDENTIALS) {
                     script.awaitMetadata();
                 }
             }
+            TransactionRequests transactions = new TransactionRequests(script);
+            for (Call call : transactional) {
+                exchanges.add(transactions.exchange(call.key(), call.version()));
+            }
+            exchanges.addAll(transactions.endings());
         }
         return exchanges;
     }

@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 /** One side of the comparison: a connection, and the random source from which its requests are made. Both sides get the same seed. */
 final class RequestScript implements AutoCloseable {
     static final List<String> TOPICS = List.of("plain", "keyed", "small");
-    private static final Pattern NOT_READY = Pattern.compile("errorCode=(5|6|14|15|16)\\b");
+    private static final Pattern NOT_READY = Pattern.compile("[eE]rrorCode=(5|6|14|15|16|51)\\b");
 
     final RandomGenerator random;
     final Map<String, Uuid> topicIds = new HashMap<>();
@@ -52,7 +52,7 @@ final class RequestScript implements AutoCloseable {
         call(new DescribeGroupsRequestData().setGroups(List.of("a", "b")), 5);
     }
 
-    private void create(String name, String setting, String value) throws IOException {
+    void create(String name, String setting, String value) throws IOException {
         CreateTopicsRequestData request = new CreateTopicsRequestData().setTimeoutMs(60_000);
         CreatableTopic topic =
                 new CreatableTopic().setName(name).setNumPartitions(2).setReplicationFactor((short) 1);

@@ -2,6 +2,7 @@ package dev.varve.it.security;
 
 import static dev.varve.node.testing.Waiting.eventually;
 import static org.apache.kafka.common.acl.AclOperation.ALL;
+import static org.apache.kafka.common.acl.AclOperation.READ;
 import static org.apache.kafka.common.acl.AclOperation.WRITE;
 import static org.apache.kafka.common.acl.AclPermissionType.ALLOW;
 import static org.apache.kafka.common.acl.AclPermissionType.DENY;
@@ -10,6 +11,7 @@ import static org.apache.kafka.common.resource.PatternType.PREFIXED;
 import static org.apache.kafka.common.resource.ResourceType.CLUSTER;
 import static org.apache.kafka.common.resource.ResourceType.GROUP;
 import static org.apache.kafka.common.resource.ResourceType.TOPIC;
+import static org.apache.kafka.common.resource.ResourceType.TRANSACTIONAL_ID;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.RealKafka;
@@ -17,6 +19,7 @@ import dev.varve.it.harness.Server;
 import dev.varve.node.testing.ForbiddenRequests;
 import dev.varve.node.testing.FreePorts;
 import dev.varve.node.testing.Wire;
+import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -52,6 +55,7 @@ import org.apache.kafka.common.message.DescribeClusterRequestData;
 import org.apache.kafka.common.message.DescribeConfigsRequestData;
 import org.apache.kafka.common.message.DescribeGroupsRequestData;
 import org.apache.kafka.common.message.DescribeTopicPartitionsRequestData;
+import org.apache.kafka.common.message.FindCoordinatorRequestData;
 import org.apache.kafka.common.message.IncrementalAlterConfigsRequestData;
 import org.apache.kafka.common.message.InitProducerIdRequestData;
 import org.apache.kafka.common.message.MetadataRequestData;
@@ -80,8 +84,12 @@ class AclDifferentialIT {
     private static final String NAME = "private";
     private static final Pattern DECISIONS =
             Pattern.compile("(?<=rrorCode=)(29|30|31|53)\\b|(?<=uthorizedOperations=)-?\\d+");
-    private static final Set<ApiKeys> LISTING =
-            Set.of(ApiKeys.METADATA, ApiKeys.DESCRIBE_TOPIC_PARTITIONS, ApiKeys.LIST_GROUPS, ApiKeys.OFFSET_FETCH);
+    private static final Set<ApiKeys> LISTING = Set.of(
+            ApiKeys.METADATA,
+            ApiKeys.DESCRIBE_TOPIC_PARTITIONS,
+            ApiKeys.LIST_GROUPS,
+            ApiKeys.OFFSET_FETCH,
+            ApiKeys.LIST_TRANSACTIONS);
     private static final List<List<Rule>> USERS = users();
 
     private record Rule(
@@ -119,6 +127,7 @@ class AclDifferentialIT {
         Map<ResourceType, String> operations = new LinkedHashMap<>();
         operations.put(TOPIC, "READ WRITE CREATE DELETE ALTER DESCRIBE DESCRIBE_CONFIGS ALTER_CONFIGS");
         operations.put(GROUP, "READ DELETE DESCRIBE DESCRIBE_CONFIGS");
+        operations.put(TRANSACTIONAL_ID, "WRITE DESCRIBE");
         operations.put(
                 CLUSTER, "CREATE DELETE ALTER DESCRIBE CLUSTER_ACTION DESCRIBE_CONFIGS ALTER_CONFIGS IDEMPOTENT_WRITE");
         operations.forEach((type, names) -> Stream.of(names.split(" ", -1))
@@ -131,6 +140,8 @@ class AclDifferentialIT {
                             Rule.on(type == GROUP ? TOPIC : GROUP, ALLOW, ALL)));
                 }));
         users.add(List.of());
+        users.add(List.of(Rule.on(TRANSACTIONAL_ID, ALLOW, WRITE), Rule.on(GROUP, ALLOW, READ)));
+        users.add(List.of(Rule.on(TRANSACTIONAL_ID, ALLOW, WRITE), Rule.on(TOPIC, ALLOW, WRITE)));
         users.add(List.of(Rule.on(CLUSTER, ALLOW, ALL), Rule.on(TOPIC, DENY, ALL), Rule.on(GROUP, DENY, ALL)));
         for (PatternType allowed : List.of(LITERAL, PREFIXED)) {
             for (PatternType denied : List.of(LITERAL, PREFIXED)) {
@@ -166,6 +177,13 @@ class AclDifferentialIT {
                 1,
                 "group.coordinator.append.linger.ms",
                 0));
+        settings.putAll(Map.of(
+                "transaction.state.log.num.partitions",
+                1,
+                "transaction.state.log.replication.factor",
+                1,
+                "transaction.state.log.min.isr",
+                1));
         Server varve = new Server(directory, 1);
         int varvePort = FreePorts.reserve(1);
         varve.settings.putAll(settings);
@@ -189,7 +207,7 @@ class AclDifferentialIT {
                             .map(call -> "%nDIFF %s: Kafka %s, Varve %s"
                                     .formatted(call, expected.get(call), actual.get(call))))
                     .isEmpty();
-            assertThat(expected.values()).contains("[]", "[29]", "[30]", "[31]");
+            assertThat(expected.values()).contains("[]", "[29]", "[30]", "[31]", "[53]");
         }
     }
 
@@ -217,6 +235,7 @@ class AclDifferentialIT {
                                     NAME, Map.of(new TopicPartition(NAME, 0), new OffsetAndMetadata(0)))
                             .all()
                             .get());
+            admin.fenceProducers(List.of(NAME)).all().get();
             callAsEachUser("present", loginPort, apis, ids, decisions);
         }
         return decisions;
@@ -297,7 +316,9 @@ class AclDifferentialIT {
                                 .buffer());
                 ProduceRequestData byId = write.duplicate();
                 byId.topicData().forEach(topic -> topic.setTopicId(ids.getOrDefault(NAME, unknown)));
-                yield List.of(new Call(write, 12), new Call(byId, version));
+                ProduceRequestData inTransaction =
+                        Wire.produce(NAME, Batches.transactional(99, 0, 0, "a")).setTransactionalId(NAME);
+                yield List.of(new Call(write, 12), new Call(byId, version), new Call(inTransaction, 11));
             }
             case FETCH -> List.of(usual, new Call(ForbiddenRequests.of(key, unknown, (short) 12), 12));
             case CREATE_ACLS ->
@@ -323,7 +344,14 @@ class AclDifferentialIT {
                                 .setProtocolName("range"),
                         version));
             case INIT_PRODUCER_ID ->
-                List.of(new Call(new InitProducerIdRequestData().setTransactionalId(null), version));
+                List.of(usual, new Call(new InitProducerIdRequestData().setTransactionalId(null), version));
+            case FIND_COORDINATOR ->
+                List.of(
+                        usual,
+                        new Call(
+                                ((FindCoordinatorRequestData) usual.request().duplicate()).setKeyType((byte) 1),
+                                version));
+            case TXN_OFFSET_COMMIT -> List.of(new Call(ForbiddenRequests.of(key, unknown, (short) 5), 5));
             case METADATA ->
                 List.of(
                         usual,

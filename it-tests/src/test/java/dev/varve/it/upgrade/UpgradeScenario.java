@@ -1,10 +1,12 @@
 package dev.varve.it.upgrade;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.varve.cli.chaos.FinalHistories;
+import dev.varve.cli.chaos.TransactionWorkload;
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
@@ -76,7 +78,7 @@ public final class UpgradeScenario {
                         .containsExactly("The cluster is now at feature level %d.".formatted(NEWEST));
                 report("feature level " + NEWEST + " is finalized");
                 load.step();
-                assertOldReleaseRefusesToStart(cluster.node(2));
+                runTransactionsAcrossARestart();
                 load.step();
             }
             assertThat(status().get("featureLevel").asInt()).isEqualTo(NEWEST);
@@ -139,6 +141,16 @@ public final class UpgradeScenario {
             Processes.run(tool).lines();
         }
         report("the old release's tools read a partition that this build has split");
+    }
+
+    private void runTransactionsAcrossARestart() throws Exception {
+        try (TransactionWorkload transactions = new TransactionWorkload(cluster.bootstrap(), 1)) {
+            transactions.start(3);
+            eventually().until(() -> transactions.committed() > 0);
+            assertOldReleaseRefusesToStart(cluster.node(2));
+            assertThat(transactions.finish().violations()).isEmpty();
+            report("%d transactions have committed, with no violation".formatted(transactions.committed()));
+        }
     }
 
     private void assertOldReleaseRefusesToStart(Server node) throws Exception {

@@ -46,6 +46,7 @@ public record ServerConfig(
         TopicPolicy topics,
         Limits limits,
         GroupPolicy groups,
+        TransactionPolicy transactions,
         MaintenanceConfig maintenance,
         boolean faultsEnabled,
         Map<String, String> file,
@@ -151,6 +152,7 @@ public record ServerConfig(
                         file.integer("replica.lag.time.max.ms", ValueType.intAtLeast(1), 30_000),
                         file.integer("producer.id.expiration.ms", ValueType.intAtLeast(1), 86_400_000)),
                 GroupPolicy.read(file),
+                TransactionPolicy.read(file),
                 MaintenanceConfig.read(file),
                 file.flag("faults.enable", false),
                 // These come last, when every key that Varve uses has been read.

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Connects one partition's {@link CoordinatorRuntime} to its replica and to real time, and gives it its inputs one by one. */
 final class CoordinatorActor<S extends CoordinatorShard> extends AbstractBehavior<CoordinatorActor.Command<S>>
-        implements CoordinatorHost {
+        implements CoordinatorHost<S> {
     private static final int WRITE_TIMEOUT_MS = 5000;
     private static final String TIMER = "timer";
 
@@ -44,6 +44,9 @@ final class CoordinatorActor<S extends CoordinatorShard> extends AbstractBehavio
     private record LoadFailed<S extends CoordinatorShard>(long generation, Throwable cause) implements Command<S> {}
 
     private record WriteEnded<S extends CoordinatorShard>(long generation, boolean committed) implements Command<S> {}
+
+    private record Posted<S extends CoordinatorShard>(long generation, CoordinatorRequest<S, ?> request)
+            implements Command<S> {}
 
     private record Timer<S extends CoordinatorShard>() implements Command<S> {}
 
@@ -91,6 +94,8 @@ final class CoordinatorActor<S extends CoordinatorShard> extends AbstractBehavio
             submit.passTo(runtime);
         } else if (command instanceof WriteEnded<S> write) {
             runtime.onWriteEnded(write.generation(), write.committed());
+        } else if (command instanceof Posted<S> posted) {
+            runtime.onPosted(posted.generation(), posted.request());
         } else if (command instanceof Timer<S>) {
             runtime.onTimer();
         } else if (command instanceof StatusChanged<S>) {
@@ -138,7 +143,7 @@ final class CoordinatorActor<S extends CoordinatorShard> extends AbstractBehavio
     @Override
     public void load(long generation, ReplicaStatus status) {
         ShardBuilder<S> builder = spec.builders().get();
-        loading = ShardLoader.load(replica, spec.readers(), status, builder);
+        loading = ShardLoader.load(replica::send, spec.readers(), status, builder);
         getContext()
                 .pipeToSelf(
                         loading,
@@ -163,6 +168,11 @@ final class CoordinatorActor<S extends CoordinatorShard> extends AbstractBehavio
                 WRITE_TIMEOUT_MS,
                 OptionalLong.of(expectedEndOffset),
                 result -> self.tell(new WriteEnded<>(generation, result instanceof ReplicaResult.Done<?>))));
+    }
+
+    @Override
+    public void post(long generation, CoordinatorRequest<S, ?> request) {
+        self.tell(new Posted<>(generation, request));
     }
 
     @Override

@@ -7,7 +7,7 @@ import java.nio.ByteBuffer;
  * The replica and the clock, as a {@link CoordinatorRuntime} sees them. Loads and appends end later, with a call to
  * the runtime that names the generation which started them.
  */
-interface CoordinatorHost {
+interface CoordinatorHost<S extends CoordinatorShard> {
     ReplicaStatus status();
 
     long monotonicMs();
@@ -22,6 +22,9 @@ interface CoordinatorHost {
 
     /** Appends a batch if the log ends at that offset. Ends with {@code onWriteEnded}. */
     void append(long generation, ByteBuffer batch, long expectedEndOffset);
+
+    /** Ends with {@code onPosted}. Any thread may call it. */
+    void post(long generation, CoordinatorRequest<S, ?> request);
 
     /** Asks for {@code onTimer} at a monotonic time, in place of any earlier request. */
     void wakeAt(long monotonicMs);

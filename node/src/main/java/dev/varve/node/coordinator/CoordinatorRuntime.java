@@ -4,12 +4,15 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.varve.replication.Failures;
 import dev.varve.replication.RateLimitedLogger;
+import dev.varve.replication.raft.OffsetAndEpoch;
 import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.storage.batch.Batch;
 import dev.varve.storage.retention.SaturatingTime;
+import dev.varve.storage.transaction.TransactionMarker;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -51,7 +54,7 @@ final class CoordinatorRuntime<S extends CoordinatorShard> {
         }
     }
 
-    private final CoordinatorHost host;
+    private final CoordinatorHost<S> host;
     private final String contents;
     private final RateLimitedLogger problems;
 
@@ -63,7 +66,7 @@ final class CoordinatorRuntime<S extends CoordinatorShard> {
     /** For each uncommitted write, the answers that wait for it. Bounded by the clients' connections. */
     private final ArrayDeque<List<Answer<?>>> heldAnswers = new ArrayDeque<>();
 
-    private final Set<CompletableFuture<?>> unanswered = new HashSet<>();
+    private final Set<CompletableFuture<?>> unanswered = new LinkedHashSet<>();
     private @Nullable S shard;
 
     /** Rises with each unload, so that the late results of earlier loads and writes are ignored. */
@@ -75,7 +78,7 @@ final class CoordinatorRuntime<S extends CoordinatorShard> {
     private long endOffset;
     private long wakeAtMs = SaturatingTime.NEVER;
 
-    CoordinatorRuntime(CoordinatorHost host, String partitionName, String contents) {
+    CoordinatorRuntime(CoordinatorHost<S> host, String partitionName, String contents) {
         this.host = host;
         this.contents = contents;
         this.problems = RateLimitedLogger.forRetries(LOG, partitionName + ":", host::monotonicMs);
@@ -147,6 +150,13 @@ final class CoordinatorRuntime<S extends CoordinatorShard> {
         }
     }
 
+    /** A request that the shard has sent to itself. */
+    void onPosted(long ofGeneration, CoordinatorRequest<S, ?> request) {
+        if (ofGeneration == generation) {
+            submit(request, new CompletableFuture<>());
+        }
+    }
+
     void onTimer() {
         wakeAtMs = SaturatingTime.NEVER;
         S loaded = shard;
@@ -178,18 +188,7 @@ final class CoordinatorRuntime<S extends CoordinatorShard> {
 
     /** Ends a request or tick: writes its records, sends or holds its answers, and sets the timer. */
     private void flush(S loaded) {
-        // A request's records fit into one batch, and so are atomic. Only expiry writes more, and any part of that is
-        // valid.
-        for (int from = 0, to; from < records.size(); from = to) {
-            long bytes = 0;
-            for (to = from; to < records.size() && bytes < BATCH_BYTES; to++) {
-                SimpleRecord record = records.get(to);
-                bytes += record.key().remaining()
-                        + (record.value() == null ? 0 : record.value().remaining());
-            }
-            append(records.subList(from, to));
-        }
-        records.clear();
+        appendRecords();
         if (heldAnswers.isEmpty()) {
             send(answers);
         } else {
@@ -199,15 +198,31 @@ final class CoordinatorRuntime<S extends CoordinatorShard> {
         wakeBy(loaded.deadlineMs());
     }
 
-    private void append(List<SimpleRecord> batch) {
-        ByteBuffer bytes = MemoryRecords.withRecords(Compression.NONE, batch.toArray(SimpleRecord[]::new))
-                .buffer();
-        if (bytes.remaining() > 2 * BATCH_BYTES) {
-            throw new IllegalStateException(
-                    "one change takes " + bytes.remaining() + " bytes, which is too many to store");
+    private void appendRecords() {
+        // A request's records fit into one batch, and so are atomic. Only expiry writes more, and any part of that is
+        // valid.
+        for (int from = 0, to; from < records.size(); from = to) {
+            long bytes = 0;
+            for (to = from; to < records.size() && bytes < BATCH_BYTES; to++) {
+                SimpleRecord record = records.get(to);
+                bytes += record.key().remaining()
+                        + (record.value() == null ? 0 : record.value().remaining());
+            }
+            append(MemoryRecords.withRecords(
+                            Compression.NONE, records.subList(from, to).toArray(SimpleRecord[]::new))
+                    .buffer());
         }
-        host.append(generation, bytes, endOffset);
-        endOffset += batch.size();
+        records.clear();
+    }
+
+    private void append(ByteBuffer batch) {
+        if (batch.remaining() > 2 * BATCH_BYTES) {
+            throw new IllegalStateException(
+                    "one change takes " + batch.remaining() + " bytes, which is too many to store");
+        }
+        int count = Batch.first(batch).recordCount();
+        host.append(generation, batch, endOffset);
+        endOffset += count;
         heldAnswers.addLast(new ArrayList<>());
     }
 
@@ -256,7 +271,9 @@ final class CoordinatorRuntime<S extends CoordinatorShard> {
         unanswered.clear();
     }
 
-    private final class Context implements ShardContext {
+    private final class Context implements ShardContext<S> {
+        private final long ownGeneration = generation;
+
         @Override
         public long monotonicMs() {
             return host.monotonicMs();
@@ -270,6 +287,37 @@ final class CoordinatorRuntime<S extends CoordinatorShard> {
         @Override
         public void write(SimpleRecord record) {
             records.add(record);
+        }
+
+        @Override
+        public OffsetAndEpoch logEnd() {
+            return new OffsetAndEpoch(epoch, endOffset + records.size());
+        }
+
+        @Override
+        public void writeInTransaction(long producerId, short producerEpoch, List<SimpleRecord> batch) {
+            appendRecords();
+            append(MemoryRecords.withTransactionalRecords(
+                            Compression.NONE, producerId, producerEpoch, 0, batch.toArray(SimpleRecord[]::new))
+                    .buffer());
+        }
+
+        @Override
+        public void writeMarker(TransactionMarker marker) {
+            appendRecords();
+            append(marker.toBatch(host.wallClockMs()).bytes());
+        }
+
+        @Override
+        public void post(CoordinatorRequest<S, ?> request) {
+            host.post(ownGeneration, request);
+        }
+
+        @Override
+        public void postWhenCommitted(CoordinatorRequest<S, ?> request) {
+            CompletableFuture<Boolean> committed = new CompletableFuture<>();
+            var unused = committed.thenRun(() -> post(request));
+            answers.add(new Answer<>(committed, true, null));
         }
     }
 }

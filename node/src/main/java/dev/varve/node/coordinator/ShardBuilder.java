@@ -10,5 +10,5 @@ public interface ShardBuilder<S extends CoordinatorShard> {
     void replay(Batch batch) throws IOException, InvalidBatchException;
 
     /** Called after the last batch, on the shard's thread. The shard may write records at once. */
-    S build(ShardContext context);
+    S build(ShardContext<S> context);
 }

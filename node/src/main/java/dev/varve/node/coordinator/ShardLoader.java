@@ -1,6 +1,5 @@
 package dev.varve.node.coordinator;
 
-import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
@@ -13,19 +12,20 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 
 /** Feeds a partition's committed batches to a {@link ShardBuilder}, on threads that may wait for the disk. */
 final class ShardLoader {
     private static final int READ_BYTES = 1 << 20;
 
-    private final ReplicaHandle replica;
+    private final Consumer<Request> replica;
     private final Executor readers;
     private final long endOffset;
     private final ShardBuilder<?> builder;
     private final CompletableFuture<Void> loaded = new CompletableFuture<>();
     private long offset;
 
-    private ShardLoader(ReplicaHandle replica, Executor readers, ReplicaStatus status, ShardBuilder<?> builder) {
+    private ShardLoader(Consumer<Request> replica, Executor readers, ReplicaStatus status, ShardBuilder<?> builder) {
         this.replica = replica;
         this.readers = readers;
         this.builder = builder;
@@ -35,7 +35,7 @@ final class ShardLoader {
 
     /** Reads up to the commit offset of that status. Cancelling the result ends the reading. */
     static CompletableFuture<Void> load(
-            ReplicaHandle replica, Executor readers, ReplicaStatus status, ShardBuilder<?> builder) {
+            Consumer<Request> replica, Executor readers, ReplicaStatus status, ShardBuilder<?> builder) {
         ShardLoader loader = new ShardLoader(replica, readers, status, builder);
         loader.readNext();
         return loader.loaded;
@@ -45,7 +45,7 @@ final class ShardLoader {
         if (offset >= endOffset) {
             loaded.complete(null);
         } else if (!loaded.isDone()) {
-            replica.send(new Request.Read(offset, READ_BYTES, outcome -> readers.execute(() -> onRead(outcome))));
+            replica.accept(new Request.Read(offset, READ_BYTES, outcome -> readers.execute(() -> onRead(outcome))));
         }
     }
 

@@ -16,7 +16,9 @@ import dev.varve.node.report.retention.PartitionReport;
 import dev.varve.node.rpc.RpcClient;
 import dev.varve.node.rpc.RpcMethod;
 import dev.varve.node.rpc.RpcMethods;
+import dev.varve.node.security.Access;
 import dev.varve.node.security.Security;
+import dev.varve.node.transaction.TransactionNames;
 import dev.varve.node.util.Futures;
 import dev.varve.node.util.Text;
 import dev.varve.proto.admin.AdminResponse;
@@ -48,6 +50,7 @@ public record HttpServices(
         ControllerClient controller,
         ClusterAdmin clusterAdmin,
         ReplicaQueryClient replicaQueries,
+        TransactionNames transactionNames,
         RpcClient nodes,
         ReplicaStatsCollector nodeStats,
         Meters meters,
@@ -82,6 +85,13 @@ public record HttpServices(
 
     InspectResponse inspect(TopicImage topic, List<Integer> partitions, OptionalLong offset) {
         return replicaQueries.inspect(topic, partitions, offset, ANSWER_MS).join();
+    }
+
+    /** One partition's reports, with the names of the transactions in them. */
+    InspectResponse inspect(TopicImage topic, int partition, OptionalLong offset, Access access) {
+        return transactionNames
+                .addTo(inspect(topic, List.of(partition), offset), access)
+                .join();
     }
 
     List<PartitionReport> reportsOf(TopicImage topic, Map<String, String> changes) {

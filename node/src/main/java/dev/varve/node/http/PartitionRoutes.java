@@ -40,7 +40,7 @@ record PartitionRoutes(HttpServices services) {
         var groups = services.groups(GroupsRequest.newBuilder()
                 .setPartition(PartitionName.newBuilder().setTopic(topic.name()).setIndex(index)));
         PartitionView view =
-                PartitionView.of(topic.name(), services.inspect(topic, List.of(index), OptionalLong.empty()));
+                PartitionView.of(topic.name(), services.inspect(topic, index, OptionalLong.empty(), request.access()));
         Optional<LeaderAnnouncement> announcement = services.leaders().leaderOf(topic.partitionId(index));
         return new Detail(
                 topic.name(),
@@ -59,7 +59,8 @@ record PartitionRoutes(HttpServices services) {
     Explanation explain(HttpRequest request) {
         TopicImage topic = services.topic(request);
         OptionalLong offset = request.optionalNumber("offset");
-        InspectResponse reports = services.inspect(topic, List.of(HttpServices.partition(request, topic)), offset);
+        InspectResponse reports =
+                services.inspect(topic, HttpServices.partition(request, topic), offset, request.access());
         return Explainer.explain(
                 PartitionReport.of(topic.name(), reports, Map.of()).get(0), offset, false);
     }

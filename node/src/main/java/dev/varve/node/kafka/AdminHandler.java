@@ -75,7 +75,7 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
         return switch (context.version() == AdminProtocol.VERSION
                 ? request.getKindCase()
                 : AdminRequest.KindCase.KIND_NOT_SET) {
-            case INSPECT -> inspect(request.getInspect());
+            case INSPECT -> inspect(request.getInspect(), context.access());
             case STATUS ->
                 services.clusterAdmin()
                         .status(request.getStatus())
@@ -146,7 +146,7 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
                 .thenApply(reply -> AdminResponse.newBuilder().setPlan(reply).build());
     }
 
-    private CompletableFuture<AdminResponse> inspect(InspectRequest inspect) {
+    private CompletableFuture<AdminResponse> inspect(InspectRequest inspect, Access access) {
         TopicImage topic = cluster.image().topic(inspect.getTopic()).orElse(null);
         if (topic == null) {
             return completedFuture(error(
@@ -170,6 +170,7 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
                         partitions,
                         inspect.hasOffset() ? OptionalLong.of(inspect.getOffset()) : OptionalLong.empty(),
                         ReplicaQueryClient.LONG_TIMEOUT_MS)
+                .thenCompose(reports -> services.transactions().names().addTo(reports, access))
                 .thenApply(reports ->
                         AdminResponse.newBuilder().setInspect(reports).build());
     }

@@ -8,7 +8,10 @@ import static org.apache.kafka.common.acl.AclOperation.READ;
 import dev.varve.node.cluster.ClusterAdmin;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ProducerIds;
-import dev.varve.node.coordinator.group.GroupClient;
+import dev.varve.node.coordinator.CoordinatorClient;
+import dev.varve.node.coordinator.group.GroupCoordinatorShard;
+import dev.varve.node.coordinator.group.OffsetsTopic;
+import dev.varve.node.coordinator.transaction.TransactionsTopic;
 import dev.varve.node.disk.UnreadableDirectory;
 import dev.varve.node.kafka.acl.AclsHandler;
 import dev.varve.node.kafka.acl.ScramUsersHandler;
@@ -21,6 +24,7 @@ import dev.varve.node.kafka.cluster.ReassignmentsHandler;
 import dev.varve.node.kafka.cluster.UpdateFeaturesHandler;
 import dev.varve.node.kafka.cluster.VotersHandler;
 import dev.varve.node.kafka.common.ClusterState;
+import dev.varve.node.kafka.common.CoordinatorTopicCreator;
 import dev.varve.node.kafka.common.TopicCommands;
 import dev.varve.node.kafka.configs.AlterConfigsHandler;
 import dev.varve.node.kafka.configs.DescribeConfigsHandler;
@@ -34,7 +38,6 @@ import dev.varve.node.kafka.records.DeleteRecordsHandler;
 import dev.varve.node.kafka.records.DescribeProducersHandler;
 import dev.varve.node.kafka.records.FetchOperation;
 import dev.varve.node.kafka.records.FetchSessions;
-import dev.varve.node.kafka.records.InitProducerIdHandler;
 import dev.varve.node.kafka.records.ListOffsetsHandler;
 import dev.varve.node.kafka.records.OffsetForLeaderEpochHandler;
 import dev.varve.node.kafka.records.ProduceHandler;
@@ -43,12 +46,21 @@ import dev.varve.node.kafka.topics.CreateTopicsHandler;
 import dev.varve.node.kafka.topics.DeleteTopicsHandler;
 import dev.varve.node.kafka.topics.DescribeTopicPartitionsHandler;
 import dev.varve.node.kafka.topics.MetadataHandler;
+import dev.varve.node.kafka.transactions.InitProducerIdHandler;
+import dev.varve.node.kafka.transactions.ProducerRequests;
+import dev.varve.node.kafka.transactions.TransactionAdminHandler;
+import dev.varve.node.kafka.transactions.TransactionHandler;
+import dev.varve.node.kafka.transactions.TxnOffsetCommitHandler;
+import dev.varve.node.kafka.transactions.WriteTxnMarkersHandler;
 import dev.varve.node.limit.LimitMonitor;
+import dev.varve.node.transaction.Transactions;
 import dev.varve.replication.net.WriteQueueBudget;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.LongConsumer;
+import org.apache.kafka.common.message.AddOffsetsToTxnRequestData;
+import org.apache.kafka.common.message.AddPartitionsToTxnRequestData;
 import org.apache.kafka.common.message.AddRaftVoterRequestData;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
@@ -71,8 +83,10 @@ import org.apache.kafka.common.message.DescribeLogDirsRequestData;
 import org.apache.kafka.common.message.DescribeProducersRequestData;
 import org.apache.kafka.common.message.DescribeQuorumRequestData;
 import org.apache.kafka.common.message.DescribeTopicPartitionsRequestData;
+import org.apache.kafka.common.message.DescribeTransactionsRequestData;
 import org.apache.kafka.common.message.DescribeUserScramCredentialsRequestData;
 import org.apache.kafka.common.message.ElectLeadersRequestData;
+import org.apache.kafka.common.message.EndTxnRequestData;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
 import org.apache.kafka.common.message.HeartbeatRequestData;
@@ -83,6 +97,7 @@ import org.apache.kafka.common.message.LeaveGroupRequestData;
 import org.apache.kafka.common.message.ListGroupsRequestData;
 import org.apache.kafka.common.message.ListOffsetsRequestData;
 import org.apache.kafka.common.message.ListPartitionReassignmentsRequestData;
+import org.apache.kafka.common.message.ListTransactionsRequestData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.message.OffsetDeleteRequestData;
@@ -93,9 +108,11 @@ import org.apache.kafka.common.message.RemoveRaftVoterRequestData;
 import org.apache.kafka.common.message.SaslAuthenticateRequestData;
 import org.apache.kafka.common.message.SaslHandshakeRequestData;
 import org.apache.kafka.common.message.SyncGroupRequestData;
+import org.apache.kafka.common.message.TxnOffsetCommitRequestData;
 import org.apache.kafka.common.message.UnregisterBrokerRequestData;
 import org.apache.kafka.common.message.UnregisterControllerRequestData;
 import org.apache.kafka.common.message.UpdateFeaturesRequestData;
+import org.apache.kafka.common.message.WriteTxnMarkersRequestData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.jspecify.annotations.Nullable;
@@ -129,7 +146,8 @@ final class ApiRoutes {
         routeTopics(topics);
         routeCluster();
         routeQuorum();
-        routeGroups(services.groups(), topics);
+        routeGroups(services.groups());
+        routeTransactions(services.transactions(), topics);
     }
 
     @Nullable
@@ -179,7 +197,13 @@ final class ApiRoutes {
                 ApiKeys.PRODUCE,
                 13,
                 RequiredAcl.checkedByHandler(),
-                new ProduceHandler(cluster, services.validator(), new WriteQueueBudget(), limits.named("write_queue")));
+                new ProduceHandler(
+                        cluster,
+                        services.validator(),
+                        new WriteQueueBudget(),
+                        limits.named("write_queue"),
+                        services.transactions().enrolments(),
+                        limits.named("open_transactions")));
         route(
                 FetchRequestData.class,
                 ApiKeys.FETCH,
@@ -206,12 +230,6 @@ final class ApiRoutes {
                 2,
                 RequiredAcl.checkedByHandler(),
                 new DeleteRecordsHandler(cluster));
-        route(
-                InitProducerIdRequestData.class,
-                ApiKeys.INIT_PRODUCER_ID,
-                5,
-                InitProducerIdHandler::requireWriter,
-                new InitProducerIdHandler(new ProducerIds(services.controller())));
         route(
                 DescribeProducersRequestData.class,
                 ApiKeys.DESCRIBE_PRODUCERS,
@@ -341,16 +359,10 @@ final class ApiRoutes {
                 voters::unregisterController);
     }
 
-    private void routeGroups(GroupClient groups, TopicCommands topics) {
+    private void routeGroups(CoordinatorClient<GroupCoordinatorShard> groups) {
         GroupMembershipHandler membership = new GroupMembershipHandler(groups);
         OffsetsHandler offsets = new OffsetsHandler(cluster, groups, config.groups());
         GroupAdminHandler groupAdmin = new GroupAdminHandler(groups);
-        route(
-                FindCoordinatorRequestData.class,
-                ApiKeys.FIND_COORDINATOR,
-                6,
-                RequiredAcl.checkedByHandler(),
-                new FindCoordinatorHandler(cluster, topics, config.groups()));
         route(
                 JoinGroupRequestData.class,
                 ApiKeys.JOIN_GROUP,
@@ -401,6 +413,70 @@ final class ApiRoutes {
                 3,
                 RequiredAcl.checkedByHandler(),
                 groupAdmin::delete);
+    }
+
+    private void routeTransactions(Transactions transactions, TopicCommands topics) {
+        var offsetsTopic = new CoordinatorTopicCreator(OffsetsTopic.of(config.groups()), topics);
+        var transactionsTopic = new CoordinatorTopicCreator(TransactionsTopic.of(config.transactions()), topics);
+        ProducerRequests requests =
+                new ProducerRequests(transactions.coordinator(), new ProducerIds(services.controller()));
+        TransactionHandler handler = new TransactionHandler(cluster, requests, offsetsTopic);
+        TransactionAdminHandler admin = new TransactionAdminHandler(transactions.coordinator());
+        route(
+                FindCoordinatorRequestData.class,
+                ApiKeys.FIND_COORDINATOR,
+                6,
+                RequiredAcl.checkedByHandler(),
+                new FindCoordinatorHandler(cluster, offsetsTopic, transactionsTopic));
+        route(
+                InitProducerIdRequestData.class,
+                ApiKeys.INIT_PRODUCER_ID,
+                5,
+                InitProducerIdHandler::requireWriter,
+                new InitProducerIdHandler(requests, config.transactions()));
+        // Later versions are for Kafka's brokers.
+        route(
+                AddPartitionsToTxnRequestData.class,
+                ApiKeys.ADD_PARTITIONS_TO_TXN,
+                3,
+                RequiredAcl.toWriteTransaction(AddPartitionsToTxnRequestData::v3AndBelowTransactionalId),
+                handler::addPartitions);
+        route(
+                AddOffsetsToTxnRequestData.class,
+                ApiKeys.ADD_OFFSETS_TO_TXN,
+                4,
+                RequiredAcl.toWriteTransaction(AddOffsetsToTxnRequestData::transactionalId),
+                handler::addOffsets);
+        route(
+                EndTxnRequestData.class,
+                ApiKeys.END_TXN,
+                5,
+                RequiredAcl.toWriteTransaction(EndTxnRequestData::transactionalId),
+                handler::end);
+        route(
+                TxnOffsetCommitRequestData.class,
+                ApiKeys.TXN_OFFSET_COMMIT,
+                6,
+                RequiredAcl.toWriteTransaction(TxnOffsetCommitRequestData::transactionalId),
+                new TxnOffsetCommitHandler(cluster, services.groups(), transactions.enrolments(), config.groups()));
+        route(
+                WriteTxnMarkersRequestData.class,
+                ApiKeys.WRITE_TXN_MARKERS,
+                2,
+                WriteTxnMarkersHandler::requireOperator,
+                new WriteTxnMarkersHandler(cluster, transactions.aborter()));
+        route(
+                DescribeTransactionsRequestData.class,
+                ApiKeys.DESCRIBE_TRANSACTIONS,
+                0,
+                RequiredAcl.checkedByHandler(),
+                admin::describe);
+        route(
+                ListTransactionsRequestData.class,
+                ApiKeys.LIST_TRANSACTIONS,
+                2,
+                RequiredAcl.checkedByHandler(),
+                admin::list);
     }
 
     private <R extends ApiMessage> void route(

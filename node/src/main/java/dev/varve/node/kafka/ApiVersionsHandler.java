@@ -4,6 +4,7 @@ import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.net.ApiHandler;
 import dev.varve.node.kafka.net.RequestContext;
 import dev.varve.node.metadata.FeatureLevel;
+import dev.varve.node.metadata.MetadataImage;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -17,6 +18,14 @@ import org.apache.kafka.common.protocol.Errors;
 /** Handles ApiVersions. */
 record ApiVersionsHandler(ClusterState cluster, Supplier<List<ApiVersion>> advertised)
         implements ApiHandler<ApiVersionsRequestData> {
+    /** Clients use KIP-890's transaction protocol if this feature is finalized at that level. */
+    private static final String TRANSACTION_VERSION = "transaction.version";
+
+    private static final int KIP_890 = 2;
+
+    /** Older clients fail on a supported range that begins at 0. */
+    private static final int FIRST_WITH_FEATURES_FROM_ZERO = 4;
+
     private static final Pattern SOFTWARE = Pattern.compile("[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?");
 
     @Override
@@ -27,7 +36,7 @@ record ApiVersionsHandler(ClusterState cluster, Supplier<List<ApiVersion>> adver
         }
         ApiVersionsResponseData response = response(error, key -> error == Errors.NONE);
         if (error == Errors.NONE && context.version() >= 3) {
-            addFeatures(response);
+            addFeatures(response, context.version());
         }
         context.reply(response);
     }
@@ -36,21 +45,35 @@ record ApiVersionsHandler(ClusterState cluster, Supplier<List<ApiVersion>> adver
      * Clients ignore finalized features that have no epoch, or a lower one than they have seen. The level serves as its
      * own epoch, because it only rises and is the same on every node.
      */
-    private void addFeatures(ApiVersionsResponseData response) {
+    private void addFeatures(ApiVersionsResponseData response, short version) {
+        MetadataImage image = cluster.image();
+        support(response, FeatureLevel.FEATURE_NAME, FeatureLevel.OLDEST.number(), FeatureLevel.NEWEST.number());
+        if (version >= FIRST_WITH_FEATURES_FROM_ZERO) {
+            support(response, TRANSACTION_VERSION, 0, KIP_890);
+        }
+        if (image.featureLevel() > 0) {
+            response.setFinalizedFeaturesEpoch(image.featureLevel());
+            finalizeAt(response, FeatureLevel.FEATURE_NAME, image.featureLevel());
+        }
+        if (image.supports(FeatureLevel.TRANSACTIONS)) {
+            finalizeAt(response, TRANSACTION_VERSION, KIP_890);
+        }
+    }
+
+    private static void support(ApiVersionsResponseData response, String feature, int min, int max) {
         response.supportedFeatures()
                 .add(new ApiVersionsResponseData.SupportedFeatureKey()
-                        .setName(FeatureLevel.FEATURE_NAME)
-                        .setMinVersion((short) FeatureLevel.OLDEST.number())
-                        .setMaxVersion((short) FeatureLevel.NEWEST.number()));
-        short level = (short) cluster.image().featureLevel();
-        if (level > 0) {
-            response.setFinalizedFeaturesEpoch(level)
-                    .finalizedFeatures()
-                    .add(new ApiVersionsResponseData.FinalizedFeatureKey()
-                            .setName(FeatureLevel.FEATURE_NAME)
-                            .setMinVersionLevel(level)
-                            .setMaxVersionLevel(level));
-        }
+                        .setName(feature)
+                        .setMinVersion((short) min)
+                        .setMaxVersion((short) max));
+    }
+
+    private static void finalizeAt(ApiVersionsResponseData response, String feature, int level) {
+        response.finalizedFeatures()
+                .add(new ApiVersionsResponseData.FinalizedFeatureKey()
+                        .setName(feature)
+                        .setMinVersionLevel((short) level)
+                        .setMaxVersionLevel((short) level));
     }
 
     /** Answers an unsupported version in version 0, which every client can read, with the supported range. */

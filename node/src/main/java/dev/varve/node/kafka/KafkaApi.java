@@ -4,7 +4,8 @@ import dev.varve.node.admin.AdminProtocol;
 import dev.varve.node.cluster.ClusterAdmin;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.controller.ControllerClient;
-import dev.varve.node.coordinator.group.GroupClient;
+import dev.varve.node.coordinator.CoordinatorClient;
+import dev.varve.node.coordinator.group.GroupCoordinatorShard;
 import dev.varve.node.fault.FaultInjector;
 import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.net.ConnectionAuthenticator;
@@ -15,6 +16,7 @@ import dev.varve.node.kafka.records.ProduceValidator;
 import dev.varve.node.management.ReplicaQueryClient;
 import dev.varve.node.metrics.Meters;
 import dev.varve.node.rpc.RpcClient;
+import dev.varve.node.transaction.Transactions;
 import dev.varve.replication.state.DataDirectory;
 import java.nio.ByteBuffer;
 import java.util.Map;
@@ -40,7 +42,8 @@ public final class KafkaApi implements RequestDispatcher {
     public record Services(
             ControllerClient controller,
             ReplicaQueryClient replicaQueries,
-            GroupClient groups,
+            CoordinatorClient<GroupCoordinatorShard> groups,
+            Transactions transactions,
             RpcClient peers,
             Map<UUID, DataDirectory> directories,
             ClusterAdmin clusterAdmin,

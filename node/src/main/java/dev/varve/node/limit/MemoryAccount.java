@@ -42,6 +42,7 @@ public record MemoryAccount(List<Entry> entries) {
         return new MemoryAccount(List.of(
                 new Entry(HEAP, "requests", limits.requestBytes()),
                 new Entry(HEAP, "groups", limits.groupBytes()),
+                new Entry(HEAP, "transactions", limits.transactionBytes()),
                 new Entry(HEAP, "producers", limits.producerBytes()),
                 new Entry(HEAP, "segments", limits.segmentBytes()),
                 new Entry(HEAP, "cleaner", limits.cleanerMapBytes()),

@@ -35,6 +35,11 @@ public record MemoryLimits(long heapBytes) {
         return heapBytes / 8;
     }
 
+    /** Transactional ids, with the partitions of their transactions. */
+    public long transactionBytes() {
+        return heapBytes / 16;
+    }
+
     /** The state of idempotent producers. */
     public long producerBytes() {
         return heapBytes / 8;

@@ -5,12 +5,16 @@ import dev.varve.proto.admin.ReplicaReport;
 import dev.varve.replication.Protos;
 import dev.varve.replication.replica.ReplicaDescription;
 import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.StableOffset;
 import dev.varve.storage.inspect.OffsetStatus;
 import dev.varve.storage.retention.Deletion;
 import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.SegmentMetadata;
+import dev.varve.storage.transaction.OpenTransaction;
+import dev.varve.storage.transaction.TransactionSummary;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Converts a {@link ReplicaDescription} to and from the Protobuf report that nodes and the command line exchange. */
@@ -39,6 +43,10 @@ public final class ReplicaReportCodec {
                 .setLastPassMs(replica.lastPassMs())
                 .setCleanerError(replica.cleanerError());
         report.setInDoubt(status.inDoubt());
+        // The status may be later than the description.
+        report.setStableOffset(Math.min(status.stable().offset(), replica.commitOffset()))
+                .setStableHeldSinceMs(status.stable().heldSinceMs());
+        status.stable().holder().map(ReplicaReportCodec::toProto).ifPresent(report::setStableHolder);
         status.epochHistory().all().forEach(leaderChange -> report.addLeaderChanges(Protos.toProto(leaderChange)));
         status.holes()
                 .forEach(hole -> report.addHolesBuilder()
@@ -107,7 +115,8 @@ public final class ReplicaReportCodec {
                 segment.getTombstonesDueMs(),
                 segment.getTombstonesEndOffset(),
                 RollReason.ofCode(segment.getRollReason()),
-                SegmentMetadata.Indexes.EMPTY);
+                SegmentMetadata.Indexes.EMPTY,
+                TransactionSummary.NONE);
     }
 
     private static Deletion fromProto(ReplicaReport.Deletion deletion) {
@@ -119,6 +128,25 @@ public final class ReplicaReportCodec {
                 DeletionReason.ofCode(deletion.getCause()),
                 deletion.getLimit(),
                 deletion.getStaleTimestamp());
+    }
+
+    static ReplicaReport.Transaction toProto(OpenTransaction open) {
+        return ReplicaReport.Transaction.newBuilder()
+                .setProducerId(open.producerId())
+                .setProducerEpoch(open.producerEpoch())
+                .setFirstOffset(open.firstOffset())
+                .build();
+    }
+
+    public static StableOffset stableOffsetOf(ReplicaReport report) {
+        ReplicaReport.Transaction holder = report.getStableHolder();
+        return report.hasStableHolder()
+                ? new StableOffset(
+                        report.getStableOffset(),
+                        Optional.of(new OpenTransaction(
+                                holder.getProducerId(), (short) holder.getProducerEpoch(), holder.getFirstOffset())),
+                        report.getStableHeldSinceMs())
+                : StableOffset.at(report.getCommitOffset());
     }
 
     static ReplicaReport.Probe toProto(OffsetStatus probe) {

@@ -14,6 +14,7 @@ import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.inspect.OffsetStatus;
 import dev.varve.storage.segment.FileSlice;
+import dev.varve.storage.transaction.OpenTransaction;
 import java.io.IOException;
 import java.util.List;
 import java.util.OptionalLong;
@@ -31,7 +32,8 @@ public record ReplicaReportCollector(int nodeId, LocalReplicas replicas) {
         List<Integer> partitions = question.getPartitionsList();
         OptionalLong offset = question.hasOffset() ? OptionalLong.of(question.getOffset()) : OptionalLong.empty();
         List<CompletableFuture<ReplicaReport.Builder>> reports = partitions.stream()
-                .map(index -> report(new PartitionId(topicId, index), offset))
+                .map(index -> report(new PartitionId(topicId, index), offset)
+                        .thenCompose(report -> addOpenAtHoles(new PartitionId(topicId, index), report)))
                 .toList();
         return Futures.all(reports).thenApplyAsync(done -> {
             InspectResponse.Builder all = InspectResponse.newBuilder();
@@ -66,6 +68,22 @@ public record ReplicaReportCollector(int nodeId, LocalReplicas replicas) {
                             .map(cause -> "has its replica offline: " + Failures.describe(cause))
                             .orElse("is still opening its replica, or waits for its disk")));
         });
+    }
+
+    private CompletableFuture<ReplicaReport.Builder> addOpenAtHoles(
+            PartitionId partition, ReplicaReport.Builder report) {
+        ReplicaHandle replica = replicas.find(partition);
+        if (replica == null || report.getHolesCount() == 0) {
+            return completedFuture(report);
+        }
+        return replica.<List<OpenTransaction>>call(Request.FindOpenAtHoles::new, TIMEOUT_MS)
+                .thenApply(found -> {
+                    found.ifPresent(open -> report.getOpenAtHolesBuilder()
+                            .addAllTransactions(open.stream()
+                                    .map(ReplicaReportCodec::toProto)
+                                    .toList()));
+                    return report;
+                });
     }
 
     /** Adds what is stored at the offset. The report is useful without that, so a failed read is left out. */

@@ -9,8 +9,10 @@ public enum FeatureLevel {
     /** The first release. */
     INITIAL(1),
 
-    /** The metadata log names its voters, nodes can be removed, and a node can be a dedicated controller. */
+    /** The metadata log names its voters, nodes can be removed, a node can be a dedicated controller, and there are transactions. */
     CLUSTER_CHANGES(2);
+
+    public static final FeatureLevel TRANSACTIONS = CLUSTER_CHANGES;
 
     /**
      * The name under which ApiVersions lists the level. It is not {@code metadata.version}, whose levels Kafka's tools

@@ -92,6 +92,11 @@ public record MetadataImage(
         }
     }
 
+    /** A topic that is absent was deleted if its first replica's id has been issued. Otherwise this image is merely behind. */
+    public boolean wasDeleted(UUID topicId, long firstReplicaId) {
+        return issued().contains(firstReplicaId) && topic(topicId).isEmpty();
+    }
+
     public Map<String, String> defaultsOf(int scope) {
         return defaults.getScopesOrDefault(scope, Defaults.Scope.getDefaultInstance())
                 .getSettingsMap();

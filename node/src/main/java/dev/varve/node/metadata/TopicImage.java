@@ -54,6 +54,11 @@ public record TopicImage(
         return new TopicImage(id, name, Map.copyOf(newSettings), configVersion + 1, partitions);
     }
 
+    /** The id of the first replica that it ever had. See {@link MetadataImage#wasDeleted}. */
+    public long firstReplicaId() {
+        return initialVoters(partitions.get(0)).get(0).getId();
+    }
+
     public boolean hasPartition(int index) {
         return index >= 0 && index < partitions.size();
     }

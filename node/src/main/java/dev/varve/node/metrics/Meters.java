@@ -1,5 +1,6 @@
 package dev.varve.node.metrics;
 
+import dev.varve.node.coordinator.transaction.TransactionCounters;
 import dev.varve.node.limit.LimitMonitor;
 import dev.varve.replication.replica.TopicCounters;
 import io.prometheus.metrics.core.datapoints.DistributionDataPoint;
@@ -25,6 +26,12 @@ public final class Meters {
     private final Histogram syncs = timer("varve_fsync_seconds", "Jobs that sync records, or votes and markers.", "of");
 
     private final LimitMonitor limits = new LimitMonitor();
+
+    private final TransactionCounters transactions = new TransactionCounters();
+
+    public TransactionCounters transactions() {
+        return transactions;
+    }
 
     public LimitMonitor limits() {
         return limits;

@@ -9,6 +9,7 @@ import dev.varve.node.cluster.TopicHealth;
 import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.TopicSettings;
+import dev.varve.node.coordinator.transaction.TransactionCounters;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
@@ -84,6 +85,7 @@ public final class PrometheusExporter {
         List<MetricSnapshot> all = new ArrayList<>();
         Stream.of(TopicCounters.Kind.values()).forEach(kind -> all.add(counter(kind)));
         addContents(new Gauges<>(all, "topic", taken.getTopicsMap()));
+        all.add(transactionsEnded());
         addLimits(all);
         addHealth(all, new OfflineReplicas().add(config.nodeId(), taken.getOfflineList()));
         addNodeLimits(all);
@@ -121,6 +123,19 @@ public final class PrometheusExporter {
                 .labels(Labels.of("topic", topic))
                 .value((double) counters.count(kind))
                 .build()));
+        return counter.build();
+    }
+
+    private CounterSnapshot transactionsEnded() {
+        CounterSnapshot.Builder counter = CounterSnapshot.builder()
+                .name("varve_transactions")
+                .help("Transactions that this node's coordinators have ended.");
+        for (TransactionCounters.Outcome outcome : TransactionCounters.Outcome.values()) {
+            counter.dataPoint(CounterSnapshot.CounterDataPointSnapshot.builder()
+                    .labels(Labels.of("outcome", outcome.name().toLowerCase(Locale.ROOT)))
+                    .value((double) meters.transactions().of(outcome))
+                    .build());
+        }
         return counter.build();
     }
 
@@ -206,7 +221,24 @@ public final class PrometheusExporter {
                 .add(
                         "replicas_damaged",
                         "Those that lack records and wait for a good copy.",
-                        counting(status -> !status.holes().isEmpty()));
+                        counting(status -> !status.holes().isEmpty()))
+                .add(
+                        "stable_offset_lag_records",
+                        "The most records that an open transaction hides from read_committed consumers, on a leader here.",
+                        mostOnLeaders(status -> status.stable().isKnown()
+                                ? (double)
+                                        (status.commitOffset() - status.stable().offset())
+                                : Double.NaN))
+                .add(
+                        "stable_offset_held_seconds",
+                        "The longest that one transaction has held a last stable offset back, on a leader here.",
+                        mostOnLeaders(status -> status.stable().holder().isEmpty()
+                                ? 0
+                                : Math.max(
+                                                0,
+                                                System.currentTimeMillis()
+                                                        - status.stable().heldSinceMs())
+                                        / 1e3));
         all.add(GaugeSnapshot.builder()
                 .name("varve_controller_known")
                 .help("1 if the metadata has a leader that this node can reach.")
@@ -218,6 +250,15 @@ public final class PrometheusExporter {
 
     private static ToDoubleFunction<List<ReplicaStatus>> counting(Predicate<ReplicaStatus> test) {
         return replicas -> (double) replicas.stream().filter(test).count();
+    }
+
+    /** With no leader on this node, nothing is held back here. */
+    private static ToDoubleFunction<List<ReplicaStatus>> mostOnLeaders(ToDoubleFunction<ReplicaStatus> value) {
+        return replicas -> replicas.stream()
+                .filter(ReplicaStatus::serving)
+                .mapToDouble(value)
+                .max()
+                .orElse(0);
     }
 
     /** Adds gauges that have one series for each entry of {@code sources}, labelled with its key. */

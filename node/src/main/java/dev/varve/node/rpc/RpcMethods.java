@@ -16,6 +16,14 @@ import dev.varve.proto.operations.NodeHealth;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.proto.operations.UnsafeRecoveryRequest;
 import dev.varve.proto.peer.PeerLeaderReport;
+import dev.varve.proto.transactions.AbortProducerReply;
+import dev.varve.proto.transactions.AbortProducerRequest;
+import dev.varve.proto.transactions.EnrolReply;
+import dev.varve.proto.transactions.EnrolRequest;
+import dev.varve.proto.transactions.MarkersReply;
+import dev.varve.proto.transactions.MarkersRequest;
+import dev.varve.proto.transactions.ProducerIdList;
+import dev.varve.proto.transactions.TransactionalIds;
 import dev.varve.replication.Protos;
 import java.util.Optional;
 
@@ -97,6 +105,38 @@ public final class RpcMethods {
             NodeCall.Builder::setLeadersOf,
             NodeCall::getLeadersOf,
             ReplyCodec.of(PeerLeaderReport.parser()));
+
+    /** Adds partitions to a transaction, or checks that they are in it. The coordinator may hold the call for 2 s. */
+    public static final RpcMethod<EnrolRequest, EnrolReply> ENROL = new RpcMethod<>(
+            KindCase.ENROL,
+            TIMEOUT_MS,
+            NodeCall.Builder::setEnrol,
+            NodeCall::getEnrol,
+            ReplyCodec.of(EnrolReply.parser()));
+
+    /** Ends a transaction in partitions that a node leads. */
+    public static final RpcMethod<MarkersRequest, MarkersReply> WRITE_MARKERS = new RpcMethod<>(
+            KindCase.WRITE_MARKERS,
+            TIMEOUT_MS,
+            NodeCall.Builder::setWriteMarkers,
+            NodeCall::getWriteMarkers,
+            ReplyCodec.of(MarkersReply.parser()));
+
+    /** Has a coordinator abort a transaction that is known only by its producer id. */
+    public static final RpcMethod<AbortProducerRequest, AbortProducerReply> ABORT_PRODUCER = new RpcMethod<>(
+            KindCase.ABORT_PRODUCER,
+            TIMEOUT_MS,
+            NodeCall.Builder::setAbortProducer,
+            NodeCall::getAbortProducer,
+            ReplyCodec.of(AbortProducerReply.parser()));
+
+    /** The transactional ids that a node's coordinators have for some producer ids. */
+    public static final RpcMethod<ProducerIdList, TransactionalIds> NAME_PRODUCERS = new RpcMethod<>(
+            KindCase.NAME_PRODUCERS,
+            1000,
+            NodeCall.Builder::setNameProducers,
+            NodeCall::getNameProducers,
+            ReplyCodec.of(TransactionalIds.parser()));
 
     private RpcMethods() {}
 }

@@ -7,6 +7,7 @@ import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.errors.ClusterAuthorizationException;
 import org.apache.kafka.common.errors.GroupAuthorizationException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
+import org.apache.kafka.common.errors.TransactionalIdAuthorizationException;
 import org.apache.kafka.common.resource.ResourceType;
 import org.jspecify.annotations.Nullable;
 
@@ -74,11 +75,12 @@ public record Access(
     public void require(AclOperation operation, ResourceType type, String name) {
         if (!allowsOrLogs(operation, type, name)) {
             String denial = denial(operation, type, name);
-            throw type == ResourceType.TOPIC
-                    ? new TopicAuthorizationException(denial)
-                    : type == ResourceType.GROUP
-                            ? new GroupAuthorizationException(denial)
-                            : new ClusterAuthorizationException(denial);
+            throw switch (type) {
+                case TOPIC -> new TopicAuthorizationException(denial);
+                case GROUP -> new GroupAuthorizationException(denial);
+                case TRANSACTIONAL_ID -> new TransactionalIdAuthorizationException(denial);
+                default -> new ClusterAuthorizationException(denial);
+            };
         }
     }
 
@@ -122,6 +124,6 @@ public record Access(
                         operation,
                         type == ResourceType.CLUSTER
                                 ? "cluster"
-                                : type.name().toLowerCase(Locale.ROOT) + " " + Text.quote(name));
+                                : type.name().toLowerCase(Locale.ROOT).replace('_', ' ') + " " + Text.quote(name));
     }
 }

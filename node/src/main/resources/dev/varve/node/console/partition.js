@@ -52,6 +52,7 @@ function PartitionDetail({ live, path, params: asked }) {
         <h2>Retention</h2>
         ${detail.limits.map(limit => html`<p>${limit}</p>`)}
         <p>${detail.summary}</p>
+        ${detail.stable?.producerId != null && html`<p id="open-transaction">${detail.stable.explanation}</p>`}
         <a href=${topicLink(detail.topic)}>Change the settings</a>
       </section>
       <${LookUp} ...${{ params, node, search }} />
@@ -60,7 +61,7 @@ function PartitionDetail({ live, path, params: asked }) {
 
 const Summary = ({ detail }) => html`
   ${detail.leader == null ? html`<${Badge} tone="bad">no leader<//>` : html`<span id="leader" class="quiet">Led by node ${detail.leader} in epoch ${detail.epoch}</span>`}
-  ${detail.logStart >= 0 && html`<span class="quiet">Log start ${number(detail.logStart)} · commit ${detail.commitOffset < 0 ? 'unknown' : number(detail.commitOffset)}</span>`}
+  ${detail.logStart >= 0 && html`<span class="quiet">Log start ${number(detail.logStart)} · commit ${detail.commitOffset < 0 ? 'unknown' : number(detail.commitOffset)} · stable ${detail.stable ? number(detail.stable.offset) : 'unknown'}</span>`}
   ${detail.partitionCount > 1 && html`
     <nav class="switch end" aria-label="Other partitions">
       ${[detail.partition - 1, detail.partition + 1].filter(index => index >= 0 && index < detail.partitionCount).map(index => html`

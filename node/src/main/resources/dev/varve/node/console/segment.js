@@ -14,7 +14,8 @@ function Field({ field, none = 'null' }) {
 
 const describe = batch =>
   [`Batch at byte ${number(batch.position)}`, count(batch.records, 'record'), size(batch.bytes), batch.codec !== 'none' && batch.codec, `epoch ${batch.leaderEpoch}`,
-    batch.producerId >= 0 && `producer ${batch.producerId}, sequence ${batch.baseSequence}`, `CRC ${batch.crc.toString(16).padStart(8, '0')}`].filter(Boolean).join(' · ');
+    batch.producerId >= 0 && `producer ${batch.producerId}`, batch.baseSequence >= 0 && `sequence ${batch.baseSequence}`,
+    batch.marker ? `${batch.marker} marker` : batch.transactional && 'transactional', `CRC ${batch.crc.toString(16).padStart(8, '0')}`].filter(Boolean).join(' · ');
 
 const Records = ({ page }) => html`
   <div class="table records" role="region" aria-label="Batches and records" tabindex="0">

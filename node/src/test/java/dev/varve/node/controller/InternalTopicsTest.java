@@ -117,7 +117,7 @@ class InternalTopicsTest {
         ServerConfig config = ServerConfig.of(Map.of("offsets.topic.replication.factor", Integer.toString(inFile)));
         run(ControllerCommand.newBuilder()
                 .setCreateTopic(
-                        OffsetsTopic.creation(config.groups(), image.nodes().size())));
+                        OffsetsTopic.of(config.groups()).creation(image.nodes().size())));
     }
 
     private void drain(int node, boolean undo) {

@@ -24,6 +24,7 @@ import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.raft.SourceSegmentAge;
 import dev.varve.replication.raft.TargetVoters;
 import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.StableOffset;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -157,6 +158,7 @@ final class SimulatedVoter {
                 core.hasCurrentCommit(),
                 0,
                 core.commitOffset(),
+                StableOffset.at(core.commitOffset()),
                 log.size(),
                 core.epochHistory(),
                 List.of(),

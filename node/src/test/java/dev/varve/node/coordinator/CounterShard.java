@@ -69,20 +69,20 @@ final class CounterShard implements CoordinatorShard {
         }
 
         @Override
-        public CounterShard build(ShardContext context) {
+        public CounterShard build(ShardContext<CounterShard> context) {
             CounterShard shard = new CounterShard(context, count, open);
             open.add(shard);
             return shard;
         }
     }
 
-    private final ShardContext context;
+    private final ShardContext<CounterShard> context;
     private final List<CounterShard> open;
     private final List<CompletableFuture<Integer>> waiting = new ArrayList<>();
     private int count;
     private long addAtMs = Long.MAX_VALUE;
 
-    private CounterShard(ShardContext context, int count, List<CounterShard> open) {
+    private CounterShard(ShardContext<CounterShard> context, int count, List<CounterShard> open) {
         this.context = context;
         this.count = count;
         this.open = open;

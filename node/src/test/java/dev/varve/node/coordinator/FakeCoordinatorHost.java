@@ -3,6 +3,7 @@ package dev.varve.node.coordinator;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.StableOffset;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
 import java.io.IOException;
@@ -15,7 +16,7 @@ import java.util.function.Supplier;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 
 /** A runtime over a log in memory and a manual clock. Loads and writes end only when the test says so. */
-public final class FakeCoordinatorHost<S extends CoordinatorShard> implements CoordinatorHost {
+public final class FakeCoordinatorHost<S extends CoordinatorShard> implements CoordinatorHost<S> {
     private record Write(long generation, ByteBuffer batch, int records) {}
 
     final CoordinatorRuntime<S> runtime = new CoordinatorRuntime<>(this, "toy-0", "toys");
@@ -26,6 +27,7 @@ public final class FakeCoordinatorHost<S extends CoordinatorShard> implements Co
     private final Supplier<ShardBuilder<S>> builders;
     private final List<Write> committed = new ArrayList<>();
     private final ArrayDeque<Write> uncommitted = new ArrayDeque<>();
+    private final ArrayDeque<Runnable> mailbox = new ArrayDeque<>();
     private int epoch;
     private boolean serving;
     private long nowMs;
@@ -38,7 +40,35 @@ public final class FakeCoordinatorHost<S extends CoordinatorShard> implements Co
     public <T> CompletableFuture<T> submit(CoordinatorRequest<S, T> request) {
         CompletableFuture<T> reply = new CompletableFuture<>();
         runtime.submit(request, reply);
+        deliverPosted();
         return reply;
+    }
+
+    /** Gives the shard what has been posted to it. Every step of a test ends with this. */
+    public void deliverPosted() {
+        while (!mailbox.isEmpty()) {
+            mailbox.removeFirst().run();
+        }
+    }
+
+    /** Commits until nothing more is written. */
+    public void commitAll() {
+        for (deliverPosted(); !uncommitted.isEmpty(); ) {
+            commit();
+        }
+    }
+
+    /** A new leader loses what is uncommitted, and loads the rest. */
+    public void failOver() throws IOException, InvalidBatchException {
+        depose();
+        truncate();
+        elect();
+        finishLoad();
+    }
+
+    /** The committed batches. */
+    public List<ByteBuffer> log() {
+        return committed.stream().map(write -> write.batch().duplicate()).toList();
     }
 
     /** Leads in a new epoch. */
@@ -62,6 +92,7 @@ public final class FakeCoordinatorHost<S extends CoordinatorShard> implements Co
             }
         }
         runtime.onLoaded(loads.removeFirst(), builder);
+        deliverPosted();
     }
 
     /** Commits the oldest uncommitted write. */
@@ -70,6 +101,7 @@ public final class FakeCoordinatorHost<S extends CoordinatorShard> implements Co
         committed.add(write);
         runtime.onWriteEnded(write.generation(), true);
         publishStatus();
+        deliverPosted();
     }
 
     /** Reports that the oldest write has failed. It stays in the log, as after a timeout. */
@@ -112,6 +144,7 @@ public final class FakeCoordinatorHost<S extends CoordinatorShard> implements Co
                 true,
                 0,
                 commitOffset,
+                StableOffset.at(commitOffset),
                 endOffset,
                 ReplicaStatus.OFFLINE.epochHistory(),
                 List.of(),
@@ -144,7 +177,13 @@ public final class FakeCoordinatorHost<S extends CoordinatorShard> implements Co
         assertThat(expectedEndOffset).isEqualTo(status().endOffset());
         int records =
                 MemoryRecords.readableRecords(batch.duplicate()).firstBatch().countOrNull();
+        Batch.first(batch).place(expectedEndOffset, epoch);
         uncommitted.add(new Write(generation, batch, records));
+    }
+
+    @Override
+    public void post(long generation, CoordinatorRequest<S, ?> request) {
+        mailbox.add(() -> runtime.onPosted(generation, request));
     }
 
     @Override

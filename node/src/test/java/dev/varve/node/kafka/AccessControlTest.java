@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.varve.node.testing.ForbiddenRequests;
 import dev.varve.node.testing.GroupWire;
 import dev.varve.node.testing.TestCluster;
+import dev.varve.node.testing.TransactionWire;
 import dev.varve.node.testing.Wire;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -37,7 +38,8 @@ class AccessControlTest {
             ApiKeys.SASL_HANDSHAKE,
             ApiKeys.SASL_AUTHENTICATE,
             ApiKeys.DESCRIBE_CLUSTER,
-            ApiKeys.LIST_GROUPS);
+            ApiKeys.LIST_GROUPS,
+            ApiKeys.LIST_TRANSACTIONS);
 
     @AutoClose
     private static TestCluster cluster;
@@ -53,6 +55,7 @@ class AccessControlTest {
         Wire root = cluster.connect().logIn("root");
         privateId = root.createTopic("private", List.of(1), 1, Map.of()).topicId();
         assertThat(new GroupWire(root, "private").commit("private", 0)).isEqualTo(Errors.NONE);
+        assertThat(new TransactionWire(root, "private", 60_000).add("private")).isEqualTo(Errors.NONE);
     }
 
     @Test
@@ -104,7 +107,7 @@ class AccessControlTest {
                 if (UNREFUSED.contains(key)) {
                     assertThat(answer).doesNotContain("private");
                 } else {
-                    assertThat(answer).as(key.name).containsPattern("errorCode=(29|30|31)\\b");
+                    assertThat(answer).as(key.name).containsPattern("[eE]rrorCode=(29|30|31|53)\\b");
                 }
             }
             assertThat(wire.call(new MetadataRequestData().setTopics(null), 12, new MetadataResponseData())

@@ -15,6 +15,7 @@ import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metrics.Meters;
 import dev.varve.node.security.Security;
 import dev.varve.node.security.TlsContexts;
+import dev.varve.node.transaction.Transactions;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.storage.batch.BatchValidator;
 import io.netty.buffer.Unpooled;
@@ -79,7 +80,17 @@ class FailingRequestTest {
         KafkaApi api = new KafkaApi(
                 config,
                 new ClusterState(null, null, metadata, null, null, null),
-                new KafkaApi.Services(null, null, null, null, Map.of(), admin, injector, new Meters(), null));
+                new KafkaApi.Services(
+                        null,
+                        null,
+                        null,
+                        new Transactions(null, null, null, null),
+                        null,
+                        Map.of(),
+                        admin,
+                        injector,
+                        new Meters(),
+                        null));
         Security security = Security.of(config, TlsContexts.load(config), metadata, name -> Runnable::run);
         ClientConnection connection = new ClientConnection(
                 new Connections(config, api, injector, new Meters().limits(), security, channel.eventLoop()),

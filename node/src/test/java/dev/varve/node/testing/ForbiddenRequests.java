@@ -16,6 +16,7 @@ import org.apache.kafka.common.message.DeleteAclsRequestData;
 import org.apache.kafka.common.message.DeleteGroupsRequestData;
 import org.apache.kafka.common.message.DeleteTopicsRequestData;
 import org.apache.kafka.common.message.DescribeGroupsRequestData;
+import org.apache.kafka.common.message.DescribeTransactionsRequestData;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.message.OffsetFetchRequestData;
@@ -29,7 +30,7 @@ import org.apache.kafka.common.resource.PatternType;
 import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
 
-/** For each API, a request about the topic and the group "private". */
+/** For each API, a request about the topic, the group and the transactional id "private". */
 public final class ForbiddenRequests {
     private static final String NAME = "private";
 
@@ -39,7 +40,7 @@ public final class ForbiddenRequests {
         ApiMessage request = key.messageType.newRequest();
         fill(request, topicId);
         return switch (key) {
-            case PRODUCE -> ((ProduceRequestData) request).setAcks((short) 1);
+            case PRODUCE -> ((ProduceRequestData) request).setAcks((short) 1).setTransactionalId(null);
             case DELETE_TOPICS ->
                 new DeleteTopicsRequestData()
                         .setTopics(List.of(new DeleteTopicsRequestData.DeleteTopicState().setName(NAME)));
@@ -61,6 +62,7 @@ public final class ForbiddenRequests {
                 new OffsetFetchRequestData()
                         .setGroups(List.of(new OffsetFetchRequestData.OffsetFetchRequestGroup().setGroupId(NAME)));
             case DESCRIBE_GROUPS -> new DescribeGroupsRequestData().setGroups(List.of(NAME));
+            case DESCRIBE_TRANSACTIONS -> new DescribeTransactionsRequestData().setTransactionalIds(List.of(NAME));
             case DELETE_GROUPS -> new DeleteGroupsRequestData().setGroupsNames(List.of(NAME));
             case OFFSET_COMMIT -> ((OffsetCommitRequestData) request).setGenerationIdOrMemberEpoch(-1);
             default -> request;
@@ -71,7 +73,7 @@ public final class ForbiddenRequests {
     private static void fill(Object message, Uuid topicId) throws Exception {
         for (Method setter : message.getClass().getMethods()) {
             String field = setter.getName();
-            if (field.matches("set(Name|Topic|GroupId|ResourceName)")
+            if (field.matches("set(Name|Topic|GroupId|ResourceName|(V3AndBelow)?TransactionalId)")
                     && setter.getParameterTypes()[0] == String.class) {
                 setter.invoke(message, NAME);
             } else if (field.equals("setTopicId")
@@ -80,7 +82,7 @@ public final class ForbiddenRequests {
             } else if (field.equals("setResourceType")) {
                 setter.invoke(message, (byte) 2);
             } else if (field.matches(
-                    "set(Dirs|Topics|TopicData|Resources|Partitions|PartitionData|PartitionIndexes|Deletions|Members)")) {
+                    "set(Dirs|(V3AndBelow)?Topics|TopicData|Resources|Partitions|PartitionData|PartitionIndexes|Deletions|Members|Markers)")) {
                 setter.invoke(message, oneOf(setter.getGenericParameterTypes()[0], topicId));
             }
         }

@@ -74,6 +74,7 @@ public final class TestCluster implements AutoCloseable {
             file.put("log.dirs", data(id).toString());
             file.put("group.initial.rebalance.delay.ms", "0");
             file.put("offsets.topic.num.partitions", "1");
+            file.put("transaction.state.log.num.partitions", "1");
             file.putAll(settings);
             configs.add(ServerConfig.of(file));
         }

@@ -63,7 +63,7 @@ final class FollowerProgress {
 
     /** The position that counts towards a commit. */
     OffsetAndEpoch held() {
-        return context.config.durable() ? synced : synced.max(writtenWhileDirty);
+        return context.requiresSync() ? synced : synced.max(writtenWhileDirty);
     }
 
     LogStart knownLogStart() {
@@ -344,7 +344,7 @@ final class FollowerProgress {
                 sentCommit,
                 sentLogStart,
                 sentCompactionBounds,
-                context.config.durable(),
+                context.requiresSync(),
                 session,
                 log.end());
         context.send(follower, append);

@@ -34,6 +34,7 @@ final class Leader implements Role {
         this.context = context;
         this.log = context.log;
         context.blocksElection = false;
+        context.syncRequiredBelow = 0;
         this.leaderChange = log.epochHistory().last().position();
         this.logStartQuorum = new LogStartQuorum(context, followerProgress);
         this.inSyncNodes = context.isVoter() ? List.of(context.self.nodeId()) : List.of();
@@ -95,7 +96,7 @@ final class Leader implements Role {
 
     /** Makes the leader's own copy count: by an fsync on a durable topic, and by the dirty flag on a buffered one. */
     void secureOwnCopy() {
-        if (context.config.durable()) {
+        if (context.requiresSync()) {
             context.effects.add(new Effect.SyncSoon());
         } else {
             log.markDirty();
@@ -266,7 +267,7 @@ final class Leader implements Role {
             FollowerProgress progress = followerProgress.get(voters.get(i));
             held[i] = progress != null
                     ? progress.held()
-                    : context.config.durable() || !log.flags().dirty() ? log.synced() : log.end();
+                    : context.requiresSync() || !log.flags().dirty() ? log.synced() : log.end();
         }
         Arrays.sort(held);
         return count > held.length ? OffsetAndEpoch.NONE : held[held.length - count];

@@ -161,6 +161,14 @@ public final class Raft {
                 context.log.flags().dirty() && context.log.isSynced() ? context.nowMs() + RaftTimeouts.CLEAN_MS : NEVER;
     }
 
+    /**
+     * Makes even a buffered topic commit the records below this offset only once a majority has synced them. Otherwise a
+     * power cut could tear a transaction that its coordinator has finished. Call it before {@link #onProduced}.
+     */
+    public void requireSyncBelow(long offset) {
+        context.syncRequiredBelow = offset;
+    }
+
     /** The leader has appended a producer's batch to its log. */
     public void onProduced(Payload batch, long endOffset) {
         leader().onProduced(batch, endOffset);

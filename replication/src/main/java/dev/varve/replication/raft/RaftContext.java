@@ -35,6 +35,9 @@ final class RaftContext {
     RetentionVote retentionVote = RetentionVote.NONE;
     long retentionVoteSerial;
 
+    /** See {@link Raft#requireSyncBelow}. A new leader needs none, since its leader-change entry follows an fsync. */
+    long syncRequiredBelow;
+
     /**
      * Only the tombstone-safe offset is stored. Losing the rest in a restart just delays compaction until the leader is
      * heard.
@@ -76,6 +79,11 @@ final class RaftContext {
     /** As in Raft, a replica uses the voters of the last leader-change entry in its log, committed or not. */
     List<ReplicaId> voters() {
         return log.epochHistory().last().voters();
+    }
+
+    /** Whether only synced records count towards a commit. For the leader. */
+    boolean requiresSync() {
+        return config.durable() || log.commit().offset() < syncRequiredBelow;
     }
 
     int majority() {

@@ -6,6 +6,8 @@ public enum ReplicaError {
     NOT_LEADER,
     /** There is no memory for one more idempotent producer, and this is a new one. */
     TOO_MANY_PRODUCERS,
+    /** The partition has as many open transactions as it may, and this is another. */
+    TOO_MANY_TRANSACTIONS,
     /** The replica's disk has only its reserve left. */
     DISK_FULL,
     /** The replica is fetching damaged records again, and needs them to tell a retry from a new batch. */

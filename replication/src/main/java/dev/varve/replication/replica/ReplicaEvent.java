@@ -2,6 +2,8 @@ package dev.varve.replication.replica;
 
 import dev.varve.replication.raft.Raft;
 import dev.varve.replication.raft.TargetVoters;
+import dev.varve.replication.replica.transaction.Enrolment;
+import dev.varve.replication.replica.transaction.EnrolmentGate;
 
 /** An input from the replica's own node: its life cycle, its settings, its timer and its background work. */
 public sealed interface ReplicaEvent extends ReplicaInput {
@@ -24,6 +26,10 @@ public sealed interface ReplicaEvent extends ReplicaInput {
 
     /** A read failed at this offset, so its segment is to be verified. */
     record DamageSuspected(long offset) implements ReplicaEvent {}
+
+    /** A transaction's coordinator has answered a question that this replica asked as the leader of that term. */
+    record EnrolmentAnswered(int term, EnrolmentGate.Question question, Enrolment.Answer answer)
+            implements ReplicaEvent {}
 
     /** A repaired copy of a segment is complete, and is to replace the damaged one. */
     record InstallRepair() implements ReplicaEvent {}

@@ -33,6 +33,15 @@ public final class ReplicaInputQueue {
         }
     }
 
+    /** For a request that has had its turn and was held. It is handled next. */
+    public void addFirst(Request request) {
+        if (closed || shedding) {
+            discard(request);
+        } else {
+            waiting.addFirst(request);
+        }
+    }
+
     @Nullable
     public ReplicaInput poll() {
         ReplicaInput next = waiting.pollFirst();

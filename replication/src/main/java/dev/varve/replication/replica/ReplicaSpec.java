@@ -17,6 +17,8 @@ public record ReplicaSpec(String topic, PartitionId partition, ReplicaId self, L
 
     /** The cluster needs these to serve reads and to make room, so they may use a full disk's reserve. */
     public boolean isInternal() {
-        return partition.equals(PartitionId.METADATA) || topic.equals("__consumer_offsets");
+        return partition.equals(PartitionId.METADATA)
+                || topic.equals("__consumer_offsets")
+                || topic.equals("__transaction_state");
     }
 }

@@ -21,6 +21,7 @@ public record ReplicaStatus(
         boolean current,
         long logStart,
         long commitOffset,
+        StableOffset stable,
         long endOffset,
         EpochHistory epochHistory,
         List<Integer> inSyncNodes,
@@ -34,11 +35,17 @@ public record ReplicaStatus(
             false,
             0,
             0,
+            StableOffset.at(0),
             0,
             new EpochHistory(List.of(new LeaderChangeEntry(-1, 0, List.of()))),
             List.of(),
             false,
             List.of());
+
+    /** Where a consumer's view of the log ends: at the last stable offset under {@code read_committed}. */
+    public long readableEnd(boolean readCommitted) {
+        return readCommitted ? stable.offset() : commitOffset;
+    }
 
     /** Whether both statuses lead to the same leader announcement, so that peers need not be told. */
     public boolean announcesSameAs(ReplicaStatus other) {

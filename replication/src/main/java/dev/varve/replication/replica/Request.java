@@ -1,6 +1,10 @@
 package dev.varve.replication.replica;
 
 import dev.varve.replication.raft.Payload;
+import dev.varve.replication.replica.transaction.Enrolment;
+import dev.varve.replication.replica.transaction.MarkerResult;
+import dev.varve.replication.replica.transaction.MarkerWrite;
+import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.inspect.Segments;
 import dev.varve.storage.producer.AppendInfo;
@@ -9,6 +13,7 @@ import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.Hole;
 import dev.varve.storage.segment.Scrub;
 import dev.varve.storage.segment.TimedOffset;
+import dev.varve.storage.transaction.OpenTransaction;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -42,7 +47,8 @@ public sealed interface Request extends ReplicaInput {
      * Appends one batch that has passed {@link BatchValidator}.
      *
      * @param awaitQuorum true for {@code acks=all}, false to be answered once the leader has written
-     * @param expectedEnd if present, the write happens only if the log ends there
+     * @param expectedEnd if present, the write happens only if the log ends there. The node's own writers use that, and
+     *     their batches need no sequence numbers
      * @param onHandled runs once the batch is written or refused, which may be long before the answer
      */
     record Produce(
@@ -69,11 +75,54 @@ public sealed interface Request extends ReplicaInput {
         }
     }
 
+    /**
+     * Appends a client's transactional batch, if its coordinator knows that this partition is in the transaction. The
+     * replica takes {@code produce} over, and releases it when it is done with it.
+     *
+     * @param ownEpoch whether each transaction has its own producer epoch, as under KIP-890
+     */
+    record ProduceInTransaction(Produce produce, boolean ownEpoch, Enrolment enrolment) implements Request {
+        public Batch batch() {
+            return Batch.first(produce.batch().bytes());
+        }
+
+        @Override
+        public void refuse(ReplicaError reason) {
+            try {
+                produce.refuse(reason);
+            } finally {
+                produce.release();
+            }
+        }
+    }
+
+    /** What a replica makes of a {@link ProduceInTransaction} that may be appended. */
+    record ProduceEnrolled(Produce produce, boolean ownEpoch) implements Answered<AppendInfo> {
+        @Override
+        public Consumer<ReplicaResult<AppendInfo>> replyTo() {
+            return produce.replyTo();
+        }
+
+        @Override
+        public void release() {
+            produce.release();
+        }
+    }
+
+    /** Ends a producer's transaction in this partition. */
+    record WriteMarker(MarkerWrite write, int timeoutMs, Consumer<ReplicaResult<MarkerResult>> replyTo)
+            implements Answered<MarkerResult> {}
+
+    /** Like {@link Read}, for a {@code read_committed} consumer: it stops at the last stable offset. */
+    record ReadStable(long offset, int maxBytes, Consumer<ReplicaResult<StableSlice>> replyTo)
+            implements Answered<StableSlice> {}
+
     /** Finds committed batches from an offset below the commit point. Any replica can answer. */
     record Read(long offset, int maxBytes, Consumer<ReplicaResult<FileSlice>> replyTo) implements Answered<FileSlice> {}
 
-    /** Finds the first committed record at or after a time, or if none is given, the one with the latest. */
-    record FindByTime(OptionalLong timestamp, Consumer<ReplicaResult<Optional<TimedOffset>>> replyTo)
+    /** Finds the first committed record at or after a time, or if none is given, the one with the latest. With {@code stableOnly} it looks only below the last stable offset. */
+    record FindByTime(
+            OptionalLong timestamp, boolean stableOnly, Consumer<ReplicaResult<Optional<TimedOffset>>> replyTo)
             implements Answered<Optional<TimedOffset>> {}
 
     /**
@@ -109,6 +158,10 @@ public sealed interface Request extends ReplicaInput {
      * present holes.
      */
     record SkipHoles(Consumer<ReplicaResult<List<Hole>>> replyTo) implements Answered<List<Hole>> {}
+
+    /** Finds the transactions that {@link SkipHoles} would abort. Any replica can answer. */
+    record FindOpenAtHoles(Consumer<ReplicaResult<List<OpenTransaction>>> replyTo)
+            implements Answered<List<OpenTransaction>> {}
 
     /** A forced election: see {@link dev.varve.replication.raft.Raft#force}. The answer is the log end offset. */
     record Force(int term, Consumer<ReplicaResult<Long>> replyTo) implements Answered<Long> {}

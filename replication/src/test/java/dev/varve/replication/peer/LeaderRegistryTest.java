@@ -7,6 +7,7 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.StableOffset;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -57,6 +58,7 @@ class LeaderRegistryTest {
                         true,
                         0,
                         0,
+                        StableOffset.at(0),
                         0,
                         ReplicaStatus.OFFLINE.epochHistory(),
                         List.of(1, 2),

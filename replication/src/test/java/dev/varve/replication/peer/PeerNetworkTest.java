@@ -23,6 +23,7 @@ import dev.varve.replication.raft.Payload;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.StableOffset;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -175,6 +176,7 @@ class PeerNetworkTest {
                         true,
                         0,
                         0,
+                        StableOffset.at(0),
                         0,
                         ReplicaStatus.OFFLINE.epochHistory(),
                         List.of(1, 2),

@@ -4,14 +4,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
-/** Keeps {@code planted-bugs.txt} in step with the code, in the commit that changes the code. */
+/** Keeps the lists of planted bugs in step with the code, in the commit that changes the code. */
 class PlantedBugTest {
     @Test
     void everyEditStillApplies() throws IOException {
-        assertThat(PlantedBug.all())
-                .isNotEmpty()
-                .allSatisfy(bug -> assertThat(bug.apply()).isNotEqualTo(Files.readString(bug.source())));
+        for (Path list : List.of(PlantedBug.FOR_TESTS, PlantedBug.FOR_CHAOS)) {
+            assertThat(PlantedBug.in(list))
+                    .isNotEmpty()
+                    .allSatisfy(bug -> assertThat(bug.apply()).isNotEqualTo(Files.readString(bug.source())));
+        }
     }
 }

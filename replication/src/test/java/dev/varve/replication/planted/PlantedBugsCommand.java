@@ -15,7 +15,6 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import javax.tools.ToolProvider;
 
 /**
  * {@code it-tests/planted-bugs}. For each bug it compiles the one edited file, puts that ahead of the built classes, and
@@ -35,7 +34,7 @@ public final class PlantedBugsCommand {
 
     /** With arguments, it plants only the bugs whose names contain one of them. */
     public static void main(String[] words) throws Exception {
-        List<PlantedBug> bugs = PlantedBug.all().stream()
+        List<PlantedBug> bugs = PlantedBug.in(PlantedBug.FOR_TESTS).stream()
                 .filter(bug -> words.length == 0 || Stream.of(words).anyMatch(bug.name()::contains))
                 .toList();
         if (bugs.isEmpty()) {
@@ -43,7 +42,7 @@ public final class PlantedBugsCommand {
         }
         Path scratch = Files.createTempDirectory(Files.createDirectories(SCRATCH), "run");
         for (int i = 0; i < bugs.size(); i++) {
-            compile(bugs.get(i), Files.createDirectory(scratch.resolve("bug-" + i)));
+            bugs.get(i).compile(CLASS_PATH, Files.createDirectory(scratch.resolve("bug-" + i)));
         }
         Set<String> catchers = new LinkedHashSet<>();
         int missed = 0;
@@ -66,21 +65,13 @@ public final class PlantedBugsCommand {
         System.exit(missed == 0 && broken.isEmpty() ? 0 : 1);
     }
 
-    private static void compile(PlantedBug bug, Path directory) throws IOException {
-        Path copy = Files.writeString(directory.resolve(bug.source().getFileName()), bug.apply());
-        String[] options = {"-proc:none", "-nowarn", "-cp", CLASS_PATH, "-d", directory.toString(), copy.toString()};
-        if (ToolProvider.getSystemJavaCompiler().run(null, null, null, options) != 0) {
-            throw new IllegalStateException("the planted bug '" + bug + "' is stale: it does not compile");
-        }
-    }
-
     /** The bug's own test first, and the random simulations last. */
     private static List<String> testsFor(PlantedBug bug) throws IOException {
         Stream<String> others = PlantedBug.sources().stream()
                 .map(PlantedBug::className)
                 .filter(IN_PROCESS_TEST.asMatchPredicate())
                 .sorted(Comparator.comparing(test -> test.endsWith(".SimulationTest")));
-        return Stream.concat(Stream.of(bug.firstTest()), others).distinct().toList();
+        return Stream.concat(Stream.of(bug.catcher()), others).distinct().toList();
     }
 
     /** Runs tests with the classes of a directory in place of the built ones, and returns the first that fails. */

@@ -10,13 +10,13 @@ import java.util.stream.Collectors;
  * Counts what happened in a set of simulation runs. A simulation whose faults had stopped having any effect would pass
  * every seed, and these counts expose that. Thread-safe.
  */
-final class Coverage {
+public final class Coverage {
     /** Each required event happens in over a fifth of all seeds, so this many miss one less than once in 10^9 times. */
     private static final int SEEDS_TO_MEET_EVERY_EVENT = 100;
 
     private static final int SEEDS_TO_JUDGE_AVERAGES = 1000;
 
-    enum Event {
+    public enum Event {
         SCHEDULED_TASK("scheduled tasks", 0),
         LEADER_EPOCH("leader epochs", 3),
         RECORD("records", 50),
@@ -33,7 +33,14 @@ final class Coverage {
         FORECAST("deletions forecast", 10),
         RESTART_AT_LOG_START("restarts at the log start", 0.1),
         SUPERSEDED_RECORD("records compacted away", 5),
-        DELETED_KEY("keys deleted", 5);
+        DELETED_KEY("keys deleted", 5),
+        COMMITTED_TRANSACTION("transactions committed", 10),
+        ABORTED_TRANSACTION("transactions aborted", 3),
+        TIMED_OUT_TRANSACTION("transactions timed out", 0.25),
+        FENCED_PRODUCER("producers fenced", 0.25),
+        REPLACED_PRODUCER_ID("producer ids replaced at the last epoch", 0.1),
+        REMOVED_MARKER("markers compacted away", 5),
+        REPEATED_MESSAGE("messages repeated or delayed", 10);
 
         private final String label;
 

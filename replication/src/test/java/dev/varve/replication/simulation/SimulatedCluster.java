@@ -23,6 +23,7 @@ import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -52,6 +53,11 @@ final class SimulatedCluster {
     final DataFaults dataFaults;
     Throttle throttle = Throttle.NONE;
     boolean forced;
+
+    /** For the partitions that do not go by their node's settings. */
+    final Map<Integer, ReplicaConfig> ownConfigs = new HashMap<>();
+
+    SimulatedReplicas.StatusListener statusListener = (node, partition, status) -> {};
 
     SimulatedCluster(long seed, int size, int partitions, ReplicaConfig config) {
         this(seed, size, 0, partitions, config);

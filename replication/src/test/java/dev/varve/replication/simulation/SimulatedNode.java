@@ -107,6 +107,15 @@ final class SimulatedNode {
         return "boot-" + boots;
     }
 
+    ReplicaConfig configOf(int partition) {
+        return cluster.ownConfigs.getOrDefault(partition, config);
+    }
+
+    /** Tells one run of the process from the next. */
+    int life() {
+        return life;
+    }
+
     void configure(ReplicaConfig newConfig) {
         config = newConfig;
         submitToAll(new ReplicaEvent.Configure(newConfig));

@@ -134,7 +134,7 @@ final class SimulatedPartition {
         new ReplicaLoader(
                         data,
                         wanted,
-                        node.config.log(),
+                        node.configOf(index).log(),
                         node::wallClockMs,
                         files -> node.run(() -> {
                             host = new Host(files);
@@ -185,7 +185,7 @@ final class SimulatedPartition {
         private long wakeUps;
 
         Host(ReplicaFiles files) {
-            this.driver = new ReplicaDriver(own, files, node.config, this);
+            this.driver = new ReplicaDriver(own, files, node.configOf(index), this);
         }
 
         @Override
@@ -271,6 +271,7 @@ final class SimulatedPartition {
                 node.leaders.update(own, next);
             }
             status = next;
+            cluster.statusListener.onStatus(node.id, index, next);
             if (next.serving()) {
                 cluster.controller.onServing(index, next.epochHistory().last());
             }

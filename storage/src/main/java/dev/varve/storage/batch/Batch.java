@@ -147,6 +147,11 @@ public final class Batch {
         return (attributes() & TRANSACTIONAL) != 0;
     }
 
+    /** Whether it has records that count only if their transaction commits. */
+    public boolean hasTransactionalRecords() {
+        return (attributes() & (TRANSACTIONAL | CONTROL)) == TRANSACTIONAL && recordCount() > 0;
+    }
+
     public boolean isControl() {
         return (attributes() & CONTROL) != 0;
     }
@@ -191,6 +196,12 @@ public final class Batch {
 
     void correctMaxTimestamp(long timestamp) {
         buffer.putLong(start + MAX_TIMESTAMP, timestamp);
+        buffer.putInt(start + CRC, checksum());
+    }
+
+    /** Makes a copy an ordinary batch, which needs no marker and is none. */
+    void leaveTransaction() {
+        buffer.putShort(start + ATTRIBUTES, (short) (attributes() & ~(TRANSACTIONAL | CONTROL)));
         buffer.putInt(start + CRC, checksum());
     }
 

@@ -12,5 +12,7 @@ public enum BatchError {
     OUT_OF_SEQUENCE,
     /** An earlier batch of this producer may yet come. The producer is to send its batches again, in order. */
     EARLIER_BATCH_MISSING,
-    STALE_PRODUCER_EPOCH
+    STALE_PRODUCER_EPOCH,
+    /** The batch is not transactional, and its producer has a transaction open. */
+    TRANSACTION_IS_OPEN
 }

@@ -35,7 +35,16 @@ public final class BatchRewriter {
                         .flip(),
                 0);
         empty.describeRecords(0, CompressionType.NONE.id, Batch.NO_TIMESTAMP, Batch.NO_TIMESTAMP, false);
+        empty.leaveTransaction();
         return empty;
+    }
+
+    /** A copy of a committed transaction's batch that no longer needs the transaction's marker. */
+    public static Batch committed(Batch batch) {
+        Batch copy = Batch.first(
+                ByteBuffer.allocate(batch.sizeInBytes()).put(batch.bytes()).flip());
+        copy.leaveTransaction();
+        return copy;
     }
 
     /**

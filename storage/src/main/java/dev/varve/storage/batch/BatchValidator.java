@@ -132,8 +132,11 @@ public record BatchValidator(
             throw invalid("the batch counts %d records and ends at the offset delta %d"
                     .formatted(batch.recordCount(), batch.lastOffsetDelta()));
         }
-        if (batch.isControl() || batch.isTransactional()) {
-            throw invalid("Varve does not support transactions");
+        if (batch.isControl()) {
+            throw invalid("a producer may not write control batches");
+        }
+        if (batch.isTransactional() && batch.producerId() < 0) {
+            throw invalid("a transactional batch needs a producer id");
         }
         if (batch.hasDeleteHorizon()) {
             throw invalid("a producer may not set a delete horizon");

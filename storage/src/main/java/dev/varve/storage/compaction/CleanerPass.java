@@ -13,6 +13,9 @@ import dev.varve.storage.segment.BatchScanner;
 import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.segment.SegmentReader;
+import dev.varve.storage.transaction.AbortSearch;
+import dev.varve.storage.transaction.AbortedRanges;
+import dev.varve.storage.transaction.OpenTransactions;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
@@ -32,8 +35,23 @@ import org.jspecify.annotations.Nullable;
  * <p>A batch that loses all its records stays as a bare header if it ends a segment or a leader epoch, so that every
  * offset and epoch that replicas exchange is still the end of a batch. It also stays while its producer is remembered,
  * so that a replica that copies this log knows that producer's sequence.
+ *
+ * <p>Aborted records are dropped, and supersede nothing. Committed ones lose their transactional flag. So no record below
+ * the compacted offset needs a transaction's marker, and a marker is removed just as a tombstone is: once every replica
+ * has compacted past it.
  */
 public final class CleanerPass {
+    /** A segment to read, with the transactions that are open at its start, and a search for those that were aborted. */
+    public record Source(SegmentReader reader, OpenTransactions openAtStart, AbortSearch aborts) {
+        SegmentMetadata metadata() {
+            return reader.metadata();
+        }
+
+        AbortedRanges aborted() throws IOException {
+            return new AbortedRanges(aborts.below(metadata().endOffset()));
+        }
+    }
+
     /** A segment written under temporary names, to take the place of the sources with these base offsets. */
     public record Staged(Segment segment, List<Long> sourceBases) {}
 
@@ -105,11 +123,12 @@ public final class CleanerPass {
      * Fills the offset map from these segments, and raises {@link #compactedOffset} to {@code below}, or to the first
      * key that does not fit in the map.
      */
-    public void buildOffsetMap(List<SegmentReader> dirty, long below) throws IOException {
-        for (SegmentReader segment : dirty) {
+    public void buildOffsetMap(List<Source> dirty, long below) throws IOException {
+        for (Source segment : dirty) {
             try {
-                for (BatchScanner scanner = segment.scan(); scanner.hasBatch(); scanner.advance()) {
-                    if (!buildOffsetMap(scanner, below)) {
+                AbortedRanges aborted = segment.aborted();
+                for (BatchScanner scanner = segment.reader().scan(); scanner.hasBatch(); scanner.advance()) {
+                    if (!buildOffsetMap(scanner, aborted, below)) {
                         return;
                     }
                 }
@@ -124,9 +143,9 @@ public final class CleanerPass {
         }
     }
 
-    private boolean buildOffsetMap(BatchScanner scanner, long below) throws IOException {
+    private boolean buildOffsetMap(BatchScanner scanner, AbortedRanges aborted, long below) throws IOException {
         Batch batch = verifiedBatch(scanner);
-        if (batch.endOffset() <= compactedOffset || batch.isControl()) {
+        if (batch.endOffset() <= compactedOffset || batch.isControl() || aborted.contains(batch)) {
             return true;
         }
         try {
@@ -146,16 +165,17 @@ public final class CleanerPass {
     }
 
     /** Cleans the first of these segments, together with as many of the next as fit in one. */
-    public Step rewrite(List<SegmentReader> sources) throws IOException {
+    public Step rewrite(List<Source> sources) throws IOException {
         SegmentMetadata first = sources.get(0).metadata();
         SegmentMetadata last = first;
         List<Long> bases = new ArrayList<>();
-        Segment output = Segment.stage(files, directory, first.baseOffset());
+        Segment output = Segment.stage(
+                files, directory, first.baseOffset(), sources.get(0).openAtStart());
         changed = false;
         boolean keep = false;
         try {
             Batch placeholder = null;
-            for (SegmentReader source : sources) {
+            for (Source source : sources) {
                 if (!bases.isEmpty() && !fits(output, first, source.metadata())) {
                     break;
                 }
@@ -166,7 +186,10 @@ public final class CleanerPass {
             if (placeholder != null) {
                 output.append(placeholder, limits.indexIntervalBytes(), arrivalOf(last));
             }
-            keep = bases.size() > 1 || changed || output.sizeInBytes() != first.sizeInBytes();
+            keep = bases.size() > 1
+                    || changed
+                    || output.sizeInBytes() != first.sizeInBytes()
+                    || !output.transactions().summary().equals(first.transactions());
             if (keep) {
                 output.assumeArrival(first.firstArrivalMs(), Math.max(output.lastArrivalMs(), last.lastArrivalMs()));
                 output.finishStaged(last.nextBaseOffset(), last.rollReason());
@@ -192,21 +215,21 @@ public final class CleanerPass {
      * Copies a segment's surviving records. Returns the header of the last batch if that batch was emptied: it must
      * still be written if it turns out to end an epoch or the segment. {@code dropped} is the previous call's result.
      */
-    private @Nullable Batch copy(SegmentReader source, Segment output, @Nullable Batch dropped) throws IOException {
+    private @Nullable Batch copy(Source source, Segment output, @Nullable Batch dropped) throws IOException {
         Arrival arrival = arrivalOf(source.metadata());
         Batch placeholder = dropped;
-        for (BatchScanner scanner = source.scan(); scanner.hasBatch(); scanner.advance()) {
+        AbortedRanges aborted = source.aborted();
+        for (BatchScanner scanner = source.reader().scan(); scanner.hasBatch(); scanner.advance()) {
             Batch cleaned;
             try {
-                cleaned = clean(verifiedBatch(scanner));
+                cleaned = clean(verifiedBatch(scanner), aborted);
             } catch (InvalidBatchException e) {
                 throw scanner.damage(e);
             }
             if (placeholder != null && placeholder.leaderEpoch() != cleaned.leaderEpoch()) {
                 output.append(placeholder, limits.indexIntervalBytes(), arrival);
             }
-            placeholder =
-                    cleaned.recordCount() == 0 && !producersBatches.contains(cleaned.baseOffset()) ? cleaned : null;
+            placeholder = isUnneeded(cleaned) ? cleaned : null;
             if (placeholder == null) {
                 output.append(cleaned, limits.indexIntervalBytes(), arrival);
             }
@@ -214,10 +237,25 @@ public final class CleanerPass {
         return placeholder;
     }
 
-    private Batch clean(Batch batch) throws InvalidBatchException, IOException {
-        if (batch.isControl() || (batch.baseOffset() >= compactedOffset && batch.recordCount() > 0)) {
+    /** A skipped hole stands in for markers, and stays as long as they would. */
+    private boolean isUnneeded(Batch batch) {
+        return batch.recordCount() == 0
+                && !producersBatches.contains(batch.baseOffset())
+                && !(batch.isPlaceholderForLostRecords() && batch.endOffset() > tombstoneSafeOffset);
+    }
+
+    private Batch clean(Batch batch, AbortedRanges aborted) throws InvalidBatchException, IOException {
+        if (batch.baseOffset() >= compactedOffset && batch.recordCount() > 0) {
             return batch;
         }
+        if (!batch.hasTransactionalRecords()) {
+            return dropSuperseded(batch);
+        }
+        changed = true;
+        return aborted.contains(batch) ? BatchRewriter.emptied(batch) : dropSuperseded(BatchRewriter.committed(batch));
+    }
+
+    private Batch dropSuperseded(Batch batch) throws InvalidBatchException, IOException {
         long oldDeleteHorizonMs = batch.hasDeleteHorizon() ? batch.deleteHorizonMs() : BatchRewriter.NO_HORIZON;
         boolean tombstonesGo =
                 batch.hasDeleteHorizon() && oldDeleteHorizonMs <= nowMs && batch.endOffset() <= tombstoneSafeOffset;
@@ -227,9 +265,11 @@ public final class CleanerPass {
         while (records.next()) {
             ByteBuffer key = records.key();
             // A record with no key is from before the topic was compacted, and nothing can supersede it.
-            if (key == null || (latest.get(key) <= records.offset() && !(tombstonesGo && records.isTombstone()))) {
+            boolean superseded = key != null && !batch.isControl() && latest.get(key) > records.offset();
+            boolean tombstone = batch.isControl() || records.isTombstone();
+            if (!superseded && !(tombstonesGo && tombstone)) {
                 kept.set(records.index());
-                keptTombstone |= records.isTombstone();
+                keptTombstone |= tombstone;
             }
         }
         // delete.retention.ms starts once the values that a tombstone deletes are gone.

@@ -13,8 +13,8 @@ import java.util.Optional;
  * there. Recovery reads the log only from this point on. It is Kafka's recovery point and producer snapshot in one.
  *
  * <pre>
- * in a FileFormat envelope, "VCKP" version 1:
- *   0 the active segment's SegmentMetadata (105 bytes)   105 an encoded ProducerStateTable
+ * in a FileFormat envelope, "VCKP" version 1, or version 2 if the active segment has transactions:
+ *   that segment's SegmentMetadata, and then an encoded ProducerStateTable
  * </pre>
  *
  * <p>It is replaced atomically, after the records and indexes that it covers are synced. Only a new log's first
@@ -26,21 +26,27 @@ import java.util.Optional;
  */
 public record Checkpoint(SegmentMetadata active, ByteBuffer producers) {
     public static final String FILE_NAME = "varve.checkpoint";
-    private static final FileFormat FORMAT = new FileFormat(0x56434b50, 1); // "VCKP"
+    private static final FileFormat PLAIN = new FileFormat(0x56434b50, 1); // "VCKP"
+    private static final FileFormat WITH_TRANSACTIONS = new FileFormat(PLAIN.magic(), 2);
 
     ByteBuffer encode() {
-        ByteBuffer body = ByteBuffer.allocate(SegmentMetadata.BYTES + producers.remaining());
-        return FORMAT.wrap(body.put(active.encode()).put(producers.duplicate()).flip());
+        ByteBuffer segment = active.encode();
+        ByteBuffer body = ByteBuffer.allocate(segment.remaining() + producers.remaining());
+        return (active.hasTransactions() ? WITH_TRANSACTIONS : PLAIN)
+                .wrap(body.put(segment).put(producers.duplicate()).flip());
     }
 
     /** An empty checkpoint, which makes recovery read the whole log. */
     public static ByteBuffer encodeNone() {
-        return FORMAT.wrap(ByteBuffer.allocate(0));
+        return PLAIN.wrap(ByteBuffer.allocate(0));
     }
 
     public static Optional<Checkpoint> read(Disk disk, Path file) throws IOException {
-        return FORMAT.unwrap(disk.readAll(file), file)
+        ByteBuffer bytes = disk.readAll(file);
+        boolean plain = PLAIN.isVersionOf(bytes);
+        return (plain ? PLAIN : WITH_TRANSACTIONS)
+                .unwrap(bytes, file)
                 .filter(ByteBuffer::hasRemaining)
-                .map(body -> new Checkpoint(SegmentMetadata.readFrom(body), body.slice()));
+                .map(body -> new Checkpoint(SegmentMetadata.readFrom(body, !plain), body.slice()));
     }
 }

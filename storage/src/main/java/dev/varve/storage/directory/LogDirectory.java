@@ -4,6 +4,7 @@ import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.transaction.OpenTransactions;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -144,11 +145,11 @@ public record LogDirectory(FileCache files, Path path) {
         return path.resolve(Checkpoint.FILE_NAME);
     }
 
-    /** Durably leaves nothing but an empty segment, and a checkpoint with this producer table. */
-    public Segment beginAt(long offset, ByteBuffer producers) throws IOException {
+    /** Durably leaves nothing but an empty segment, and a checkpoint with these transactions and this producer table. */
+    public Segment beginAt(long offset, OpenTransactions open, ByteBuffer producers) throws IOException {
         disk().createDirectory(path);
         deleteFiles();
-        Segment first = Segment.create(files, path, offset);
+        Segment first = Segment.create(files, path, offset, open);
         ByteBuffer checkpoint = new Checkpoint(first.metadata(), producers).encode();
         if (offset == 0) {
             // Reading the log gives the same, so thousands of new partitions can do without this fsync.

@@ -25,6 +25,11 @@ public record FileFormat(int magic, int version) {
         return file.putInt(crc(file.slice(0, file.position()))).flip();
     }
 
+    /** Whether a file says that it has this version. It may be damaged all the same. */
+    public boolean isVersionOf(ByteBuffer file) {
+        return file.remaining() >= HEADER_BYTES && file.getShort(file.position() + Integer.BYTES) == version;
+    }
+
     /**
      * Returns the body, or nothing if the file is torn or damaged.
      *

@@ -19,6 +19,11 @@ final class SegmentCheck {
     interface Listener {
         void onBatch(Path file, int position, Batch batch) throws IOException;
 
+        /** Precedes {@link #onBatch} if the batch matches its checksum. Only then are its records there. */
+        void onIntactBatch(Batch batch);
+
+        void onUnreadable();
+
         void onFinding(VerifyProblem finding);
 
         void onBytes(long bytes);
@@ -61,6 +66,7 @@ final class SegmentCheck {
             }
             if (wrong != null) {
                 report(file, scanner.position(), wrong.description());
+                listener.onUnreadable();
                 if (wrong != BadBatch.Kind.BAD_CHECKSUM) {
                     listener.onBytes(scanner.limit() - scanner.position());
                     return false;
@@ -69,6 +75,7 @@ final class SegmentCheck {
             Batch batch = wrong == null ? scanner.whole() : scanner.header();
             if (wrong == null) {
                 checkRecords(batch, scanner.position());
+                listener.onIntactBatch(batch);
             }
             listener.onBatch(file, scanner.position(), batch);
             listener.onBytes(batch.sizeInBytes());

@@ -3,6 +3,7 @@ package dev.varve.storage.inspect;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.varve.storage.batch.Batch;
 import dev.varve.storage.directory.Checkpoint;
 import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.CachedFile;
@@ -19,6 +20,11 @@ import dev.varve.storage.segment.SegmentMetadataFile;
 import dev.varve.storage.segment.SegmentReader;
 import dev.varve.storage.segment.SegmentScanner;
 import dev.varve.storage.segment.Swap;
+import dev.varve.storage.transaction.AbortedRanges;
+import dev.varve.storage.transaction.AbortedTransaction;
+import dev.varve.storage.transaction.OpenTransactions;
+import dev.varve.storage.transaction.TransactionIndex;
+import dev.varve.storage.transaction.TransactionSummary;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
@@ -65,6 +71,14 @@ public final class StoredLog implements Segments, Closeable {
     public boolean hasLostSegments() throws IOException {
         List<String> now = disk.list(path);
         return Swap.isPending(now) || !new HashSet<>(SegmentFile.LOG.baseOffsetsAmong(now)).containsAll(logs.keySet());
+    }
+
+    /** Whether a running node has removed or rewritten a segment since it was opened here. */
+    boolean wasReplaced(long base) throws IOException {
+        CachedFile opened = requireNonNull(logs.get(base));
+        return Swap.isPending(disk.list(path))
+                || !disk.exists(opened.path())
+                || disk.size(opened.path()) != SegmentScanner.sizeOf(opened);
     }
 
     /** Whether the batch at a scanner is cut short only because a running node had not finished writing it. */
@@ -135,6 +149,62 @@ public final class StoredLog implements Segments, Closeable {
 
     public IndexFile index(long base, SegmentFile kind) throws IOException {
         return IndexFile.read(disk, path, base, kind);
+    }
+
+    /** The entries of a segment's {@code .txnindex}, unchecked. */
+    public List<AbortedTransaction> aborts(long base) throws IOException {
+        Path file = SegmentFile.TRANSACTION_INDEX.in(path, base);
+        return disk.exists(file) ? AbortedTransaction.decodeAll(disk.readAll(file)) : List.of();
+    }
+
+    /** What the indexes of all segments from a base offset on say. */
+    public AbortedRanges abortedFrom(long base) throws IOException {
+        List<AbortedTransaction> all = new ArrayList<>();
+        for (long each : logs.tailMap(base).keySet()) {
+            all.addAll(aborts(each));
+        }
+        return new AbortedRanges(all);
+    }
+
+    /** The transactions with no marker in these files. It scans the batch headers that follow the checkpoint. */
+    public OpenTransactions openTransactions() throws IOException {
+        SegmentMetadata start = checkpoint().map(Checkpoint::active).orElse(SegmentMetadata.empty(-1));
+        OpenTransactions open = start.transactions().open();
+        for (long base : logs.tailMap(start.baseOffset()).keySet()) {
+            BatchScanner scanner = scan(base);
+            scanner.seek(base == start.baseOffset() ? start.sizeInBytes() : 0);
+            for (; scanner.hasBatch() && scanner.checkHeader() != BadBatch.Kind.CUT_SHORT; scanner.advance()) {
+                open = open.after(scanner.headerOrMarker());
+            }
+        }
+        return open;
+    }
+
+    /** What a {@code read_committed} consumer needs to know. */
+    public record Outcomes(long stableOffset, AbortedRanges aborted) {}
+
+    /** Derives the outcomes from the batches below the commit point, and trusts no index. It scans the whole log. */
+    public Outcomes outcomesBelow(long commitPoint) throws IOException {
+        OpenTransactions open = OpenTransactions.NONE;
+        List<AbortedTransaction> aborted = new ArrayList<>();
+        long endOffset = 0;
+        for (long base : logs.keySet()) {
+            for (BatchScanner scanner = scan(base);
+                    scanner.hasBatch()
+                            && !isBeingWritten(base, scanner)
+                            && scanner.header().endOffset() <= commitPoint;
+                    scanner.advance()) {
+                Batch batch = scanner.whole();
+                aborted.addAll(open.abortedBy(batch));
+                open = open.after(batch);
+                endOffset = batch.endOffset();
+            }
+        }
+        return new Outcomes(Math.min(endOffset, open.firstOffset()), new AbortedRanges(aborted));
+    }
+
+    void verifyAborts(long base, TransactionSummary stored) throws IOException {
+        TransactionIndex.verify(files, SegmentFile.TRANSACTION_INDEX.in(path, base), stored);
     }
 
     /** The bytes of {@code .deleted} segments. */

@@ -41,6 +41,7 @@ public final class Verification {
     private final LongConsumer progress;
     private final List<VerifyProblem> findings = new ArrayList<>();
     private final OffsetContinuityCheck continuity;
+    private final TransactionCheck transactions;
     private List<LogDirectory.EpochStart> epochs;
     private int lastEpoch = -1;
     private long batches;
@@ -52,6 +53,7 @@ public final class Verification {
         this.context = context;
         this.progress = progress;
         this.continuity = new OffsetContinuityCheck(log, context);
+        this.transactions = new TransactionCheck(log);
         this.epochs = context.epochs().run();
     }
 
@@ -71,12 +73,27 @@ public final class Verification {
                 }
             } catch (NoSuchFileException e) {
                 continuity.loseTrack(); // A running node has removed it.
+                transactions.loseTrack();
             } catch (DamageException e) {
                 add(new VerifyProblem(file, -1, String.valueOf(e.getMessage())));
+                transactions.loseTrack();
             }
+            checkTransactions(base);
         }
         continuity.holes().forEach(this::add);
         return new Result(log.baseOffsets().size(), batches, records, bytes, List.copyOf(findings));
+    }
+
+    /** A running node may have compacted or removed the segment, and its index, since the batches were read. */
+    private void checkTransactions(long base) throws IOException {
+        try {
+            Optional<VerifyProblem> problem = transactions.endSegment(base);
+            if (problem.isPresent() && !log.wasReplaced(base)) {
+                add(problem.get());
+            }
+        } catch (NoSuchFileException e) {
+            continuity.loseTrack();
+        }
     }
 
     private void checkOwnFiles() throws IOException {
@@ -131,6 +148,16 @@ public final class Verification {
                 }
             }
             lastEpoch = batch.leaderEpoch();
+        }
+
+        @Override
+        public void onIntactBatch(Batch batch) {
+            transactions.onBatch(batch);
+        }
+
+        @Override
+        public void onUnreadable() {
+            transactions.loseTrack();
         }
 
         @Override

@@ -5,7 +5,6 @@ import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentMetadata;
-import dev.varve.storage.segment.SegmentReader;
 import dev.varve.storage.segment.Swap;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,7 +26,7 @@ public final class CleanerJobs {
     private CleanerPass.@Nullable Step step;
     private boolean done;
 
-    /** Carries out a {@link CompactionPolicy.Plan}. The offsets are those that it was made with. */
+    /** Carries out a {@link CompactionPolicy.Plan}. The offsets are those that it was made with, and {@code cleanBelow} must be stable. */
     public CleanerJobs(
             Log log, CompactionPolicy policy, long compacted, long cleanBelow, long tombstoneSafeOffset, long nowMs) {
         LogConfig config = log.config();
@@ -79,10 +78,10 @@ public final class CleanerJobs {
             return log.gaps().markCompacted(0);
         }
         if (!offsetMapBuilt) {
-            List<SegmentReader> dirty = log.from(compactedBefore).stream()
+            List<CleanerPass.Source> dirty = log.from(compactedBefore).stream()
                     .takeWhile(segment -> segment.baseOffset() < cleanBelow && compactedBefore < cleanBelow)
                     .filter(segment -> segment.endOffset() > compactedBefore)
-                    .map(log::readerOf)
+                    .map(this::sourceOf)
                     .toList();
             return new LogJob(() -> pass.buildOffsetMap(dirty, cleanBelow), () -> offsetMapBuilt = true);
         }
@@ -92,7 +91,7 @@ public final class CleanerJobs {
             return swap(last.staged(), last.endOffset());
         }
         cursor = last == null ? cursor : last.endOffset();
-        List<SegmentReader> sources = sources();
+        List<CleanerPass.Source> sources = sources();
         if (!sources.isEmpty()) {
             AtomicReference<CleanerPass.Step> result = new AtomicReference<>();
             return new LogJob(() -> result.set(pass.rewrite(sources)), () -> step = result.get());
@@ -100,7 +99,15 @@ public final class CleanerJobs {
         return log.gaps().markCompacted(pass.compactedOffset()).andThen(() -> done = true);
     }
 
-    private List<SegmentReader> sources() {
+    private CleanerPass.Source sourceOf(Segment segment) {
+        long base = segment.baseOffset();
+        return new CleanerPass.Source(
+                log.readerOf(segment),
+                log.openBefore(base),
+                log.transactions().abortsBetween(base, segment.endOffset()));
+    }
+
+    private List<CleanerPass.Source> sources() {
         Stream<Segment> ahead = log.from(cursor).stream()
                 .takeWhile(segment -> segment.baseOffset() < pass.compactedOffset()
                         && segment.baseOffset() < log.checkpointed().baseOffset());
@@ -108,7 +115,7 @@ public final class CleanerJobs {
                 ? ahead.limit(MAX_SOURCES)
                 : ahead.filter(segment -> pass.hasDueTombstones(segment.metadata()))
                         .limit(1);
-        return chosen.map(log::readerOf).toList();
+        return chosen.map(this::sourceOf).toList();
     }
 
     private LogJob swap(CleanerPass.Staged staged, long endOffset) {

@@ -22,6 +22,8 @@ import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.segment.SegmentReader;
+import dev.varve.storage.transaction.OpenTransactions;
+import dev.varve.storage.transaction.UncommittedMarkers;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -32,7 +34,6 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -49,6 +50,7 @@ public final class Log implements Closeable {
     private final RollTimer rollTimer = new RollTimer();
     private final FirstBatchGuard firstBatch = new FirstBatchGuard();
     private final CorruptionTracker corruption = new CorruptionTracker(this);
+    private final LogTransactions transactions = new LogTransactions(this);
     private final CompactionGaps gaps;
     private final List<String> recoveryNotes;
     private LogConfig config;
@@ -82,13 +84,16 @@ public final class Log implements Closeable {
      */
     public static Log createAt(LogDirectory directory, LogConfig config, long offset, ByteBuffer state)
             throws IOException {
-        ProducerStateTable producers = ProducerStateTable.decode(state);
-        Segment first = directory.beginAt(offset, state);
+        LogSnapshot snapshot = LogSnapshot.decode(state);
+        ProducerStateTable producers = ProducerStateTable.decode(snapshot.producers());
+        producers.pin(snapshot.open());
+        Segment first = directory.beginAt(offset, snapshot.open(), snapshot.producers());
         var segments = new TreeMap<>(Map.of(offset, first));
         return new Log(
                 directory,
                 config,
-                new Recovery.Result(segments, producers, first.metadata(), Optional.empty(), List.of()));
+                new Recovery.Result(
+                        segments, producers, new UncommittedMarkers(), first.metadata(), Optional.empty(), List.of()));
     }
 
     /**
@@ -108,6 +113,7 @@ public final class Log implements Closeable {
         active = segments.lastEntry().getValue();
         producers = recovered.producers();
         checkpointed = recovered.checkpointed();
+        transactions.onOpened(recovered.markers());
         gaps.onOpened(recovered.cleanerCheckpoint());
         segmentsVersion++;
         syncedOffset = active.endOffset();
@@ -123,6 +129,10 @@ public final class Log implements Closeable {
 
     public CorruptionTracker corruption() {
         return corruption;
+    }
+
+    public LogTransactions transactions() {
+        return transactions;
     }
 
     /** Sets the epoch history against which reads and scrubs check each batch's leader epoch. */
@@ -185,6 +195,11 @@ public final class Log implements Closeable {
         if (earlier.isPresent()) {
             return earlier.get();
         }
+        return appendUnchecked(batch, leaderEpoch, nowMs);
+    }
+
+    /** Like {@link #appendProduced}, for a marker or a coordinator's records, which have no sequence numbers. */
+    public AppendInfo appendUnchecked(Batch batch, int leaderEpoch, long nowMs) throws IOException {
         batch.place(endOffset(), leaderEpoch);
         append(batch, Arrival.at(nowMs), nowMs);
         return AppendInfo.of(batch);
@@ -208,7 +223,12 @@ public final class Log implements Closeable {
         segmentsVersion += first ? 1 : 0;
         rollTimer.onAppend(arrival, first, config.retention(), nowMs);
         recent.add(endOffset(), active.sizeInBytes(), nowMs);
+        OpenTransactions openBefore = active.openTransactions();
         active.append(batch, config.indexIntervalBytes(), arrival);
+        transactions.onAppended(batch, openBefore);
+        if (batch.isPlaceholderForLostRecords()) {
+            recent.clear(); // Only the segment's reader ends a slice there.
+        }
         producers.forgetSilentSince(nowMs - config.producerExpiryMs());
         producers.add(batch, nowMs);
     }
@@ -217,7 +237,7 @@ public final class Log implements Closeable {
     public void roll(RollReason reason) throws IOException {
         if (active.sizeInBytes() > 0) {
             active.finish(reason);
-            active = Segment.create(directory.files(), directory.path(), endOffset());
+            active = Segment.create(directory.files(), directory.path(), endOffset(), active.openTransactions());
             segments.put(active.baseOffset(), active);
             recent.clear();
             segmentsVersion++;
@@ -265,8 +285,15 @@ public final class Log implements Closeable {
     }
 
     private SegmentReader readerAt(long offset) {
-        Stream<Segment> reaching = from(offset).stream().filter(segment -> segment.endOffset() > offset);
-        return readerOf(reaching.findFirst().orElseThrow());
+        return readerOf(segmentAt(offset));
+    }
+
+    /** The segment that a read from this offset is served from. */
+    Segment segmentAt(long offset) {
+        return from(offset).stream()
+                .filter(segment -> segment.endOffset() > offset)
+                .findFirst()
+                .orElseThrow();
     }
 
     /** A reader for each segment, as it is now. */
@@ -279,9 +306,9 @@ public final class Log implements Closeable {
         return new TimeSearch(from(fromOffset).stream().map(this::readerOf).toList(), fromOffset, limitOffset);
     }
 
-    /** The encoded producer state below an offset, for {@link #createAt} on a follower. */
+    /** The producers and open transactions below an offset, encoded for {@link #createAt} on a follower. */
     public ByteBuffer stateBelow(long offset) {
-        return producers.encodeBelow(offset);
+        return new LogSnapshot(transactions.unstableAt(offset), producers.encodeBelow(offset)).encode();
     }
 
     /** Raises {@link #syncedOffset} to the present end. */
@@ -337,7 +364,7 @@ public final class Log implements Closeable {
     public LogJob checkpointOnceSynced() throws IOException {
         writeIndexes();
         List<Segment> touched = List.copyOf(from(checkpointed.baseOffset()));
-        Checkpoint checkpoint = new Checkpoint(active.metadata(), stateBelow(endOffset()));
+        Checkpoint checkpoint = new Checkpoint(active.metadata(), producers.encodeBelow(endOffset()));
         return new LogJob(() -> directory.writeCheckpoint(touched, checkpoint), () -> {
             segmentsVersion += checkpointed.baseOffset() == checkpoint.active().baseOffset() ? 0 : 1;
             checkpointed = checkpoint.active();
@@ -454,6 +481,12 @@ public final class Log implements Closeable {
                 .clear();
         rewritten.forEach(segment -> segments.put(segment.baseOffset(), segment));
         segmentsVersion++;
+    }
+
+    /** The transactions that are open where a segment begins, as far as they have records in this log. */
+    OpenTransactions openBefore(long baseOffset) {
+        Map.Entry<Long, Segment> previous = segments.lowerEntry(baseOffset);
+        return previous == null ? OpenTransactions.NONE : previous.getValue().openTransactions();
     }
 
     Collection<Segment> from(long offset) {

@@ -15,6 +15,7 @@ import dev.varve.storage.segment.Hole;
 import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.segment.Swap;
+import dev.varve.storage.transaction.OpenTransactions;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -33,6 +34,7 @@ public final class SegmentRebuild {
     private final BatchExpectations expectations;
     private final int indexIntervalBytes;
     private final List<Hole> holes;
+    private final OpenTransactions openAtStart;
     private @Nullable Segment staged;
     private int copiedTo;
     private long filledTo;
@@ -47,6 +49,7 @@ public final class SegmentRebuild {
         this.expectations = log.expectations();
         this.indexIntervalBytes = log.config().indexIntervalBytes();
         this.holes = damaged.damage().orElseThrow().holes();
+        this.openAtStart = log.openBefore(metadata.baseOffset());
         this.filledTo = metadata.baseOffset();
     }
 
@@ -137,12 +140,18 @@ public final class SegmentRebuild {
         }
         SegmentMetadata last = log.active().metadata();
         log.sync().runHere();
-        if (baseOffset() == log.checkpointed().baseOffset()) {
-            // The checkpoint names a position in the old file.
+        // The checkpoint may name a position in the old file. And if the new records belong to transactions that later
+        // segments were indexed without, those must be read again.
+        long checkpointBase = log.checkpointed().baseOffset();
+        boolean newTransactions =
+                !damaged.openTransactions().covers(requireNonNull(staged).openTransactions());
+        if (baseOffset() == checkpointBase || (newTransactions && baseOffset() < checkpointBase)) {
             log.directory()
                     .writeCheckpoint(
                             List.of(),
-                            new Checkpoint(SegmentMetadata.empty(baseOffset()), log.stateBelow(baseOffset())));
+                            new Checkpoint(
+                                    SegmentMetadata.empty(baseOffset(), openAtStart),
+                                    log.producers().encodeBelow(baseOffset())));
         }
         log.close();
         Swap.run(
@@ -166,7 +175,7 @@ public final class SegmentRebuild {
     /** Continues to copy intact batches, up to the hole that holds an offset. */
     private Segment copyIntactBelow(long offset) throws IOException {
         if (staged == null) {
-            staged = Segment.stage(log.directory().files(), log.directory().path(), metadata.baseOffset());
+            staged = Segment.stage(log.directory().files(), log.directory().path(), metadata.baseOffset(), openAtStart);
         }
         try (CachedFile source = log.directory().files().file(damaged.path())) {
             for (Hole hole : holes) {

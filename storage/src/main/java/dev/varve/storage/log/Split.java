@@ -11,6 +11,7 @@ import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.segment.SegmentReader;
 import dev.varve.storage.segment.Swap;
+import dev.varve.storage.transaction.OpenTransactions;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.util.ArrayList;
@@ -119,7 +120,7 @@ public final class Split {
         // When each batch arrived is not known, so every piece has the whole range.
         Arrival arrival =
                 new Arrival(whole.firstArrivalMs(), whole.lastArrivalMs(), whole.lastArrivalMs(), whole.baseOffset());
-        Segment piece = stage(Math.min(logStart, scanner.header().baseOffset()));
+        Segment piece = stage(Math.min(logStart, scanner.header().baseOffset()), OpenTransactions.NONE);
         for (; scanner.hasBatch(); scanner.advance()) {
             if (cancelled) {
                 throw new InterruptedIOException("the split was cancelled");
@@ -127,15 +128,15 @@ public final class Split {
             Batch batch = scanner.whole();
             if (piece.sizeInBytes() > 0 && (long) piece.sizeInBytes() + batch.sizeInBytes() > pieceBytes) {
                 piece.finishStaged(piece.endOffset(), RollReason.SPLIT);
-                piece = stage(piece.endOffset());
+                piece = stage(piece.endOffset(), piece.openTransactions());
             }
             piece.append(batch, indexIntervalBytes, arrival);
         }
         piece.finishStaged(whole.nextBaseOffset(), whole.rollReason());
     }
 
-    private Segment stage(long baseOffset) throws IOException {
-        Segment piece = Segment.stage(directory.files(), directory.path(), baseOffset);
+    private Segment stage(long baseOffset, OpenTransactions open) throws IOException {
+        Segment piece = Segment.stage(directory.files(), directory.path(), baseOffset, open);
         pieces.add(piece);
         return piece;
     }

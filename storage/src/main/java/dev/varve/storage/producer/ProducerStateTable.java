@@ -4,6 +4,9 @@ import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.BatchError;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.disk.FileFormat;
+import dev.varve.storage.transaction.OpenTransaction;
+import dev.varve.storage.transaction.OpenTransactions;
+import dev.varve.storage.transaction.TransactionMarker;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -14,6 +17,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The last batches of each idempotent producer; Kafka's ProducerStateManager. Every replica derives it from its own
@@ -26,6 +30,9 @@ import java.util.stream.Collectors;
  * and for each of its batches:
  *   0 base sequence (4)   4 leader epoch (4)   8 base offset (8)   16 end offset (8)   24 largest timestamp (8)
  * </pre>
+ *
+ * <p>A table that has seen a transaction's marker has version 3. A producer's count may then have 0x20 added, and its
+ * batches are followed by its last marker: 0 offset (8), 8 coordinator epoch (4), 12 timestamp (8).
  *
  * <p>It has no file of its own. It is stored in the log's checkpoint, and sent to a follower that restarts at the log
  * start. After a crash, recovery adds the batches that follow the checkpoint.
@@ -50,12 +57,18 @@ public final class ProducerStateTable {
     static final int MAX_PRODUCERS = 20_000;
 
     private static final FileFormat FORMAT = new FileFormat(0x56505244, 2); // "VPRD"
+    private static final FileFormat WITH_MARKERS = new FileFormat(FORMAT.magic(), 3);
+    private static final int MARKER_BYTES = 20;
 
     private static final int PRODUCER_BYTES = 19;
     private static final int BATCH_BYTES = 32;
 
     /** A flag in the count of batches. */
     private static final int MAY_BE_AHEAD = 0x40;
+
+    private static final int HAS_MARKER = 0x20;
+
+    private record LastMarker(long offset, int coordinatorEpoch, long timestamp) {}
 
     private record Sent(int baseSequence, int leaderEpoch, AppendInfo written) {
         int nextSequence() {
@@ -71,12 +84,23 @@ public final class ProducerStateTable {
         /** A hole may hide later batches of this producer, so a gap in its sequence numbers is accepted. */
         boolean mayBeAhead;
 
+        /** It has a transaction open, and so must not be forgotten. */
+        boolean pinned;
+
+        @Nullable
+        LastMarker marker;
+
         Producer(short epoch) {
             this.epoch = epoch;
         }
 
-        Sent last() {
-            return batches.get(batches.size() - 1);
+        /** A producer has no batches if a marker has begun its epoch. */
+        Optional<Sent> last() {
+            return batches.isEmpty() ? Optional.empty() : Optional.of(batches.get(batches.size() - 1));
+        }
+
+        int nextSequence() {
+            return batches.isEmpty() ? 0 : batches.get(batches.size() - 1).nextSequence();
         }
 
         void remember(Sent sent) {
@@ -116,6 +140,12 @@ public final class ProducerStateTable {
                     "producer %d sent epoch %d after epoch %d"
                             .formatted(batch.producerId(), batch.producerEpoch(), known.epoch));
         }
+        if (known.pinned && !batch.isTransactional()) {
+            throw new InvalidBatchException(
+                    BatchError.TRANSACTION_IS_OPEN,
+                    "producer %d has a transaction open, and sent a batch that is not transactional"
+                            .formatted(batch.producerId()));
+        }
         if (batch.producerEpoch() > known.epoch) {
             return expect(batch, 0);
         }
@@ -126,7 +156,7 @@ public final class ProducerStateTable {
                 return Optional.of(written);
             }
         }
-        int next = known.last().nextSequence();
+        int next = known.nextSequence();
         return known.mayBeAhead && batch.baseSequence() > next ? Optional.empty() : expect(batch, next);
     }
 
@@ -148,35 +178,76 @@ public final class ProducerStateTable {
         return producers.containsKey(producerId);
     }
 
-    /** Notes a batch that is now in the log. */
+    /** Notes a batch that is now in the log. A control batch must be whole. */
     public void add(Batch batch, long nowMs) {
         if (batch.isPlaceholderForLostRecords()) {
             onUnreadBelow(batch.endOffset());
+            pin(OpenTransactions.NONE);
         }
-        if (batch.producerId() < 0 || batch.baseSequence() < 0) {
-            return;
+        if (batch.isControl()) {
+            TransactionMarker.in(batch).ifPresent(marker -> addMarker(marker, batch, nowMs));
+        } else if (batch.producerId() >= 0 && batch.baseSequence() >= 0) {
+            Producer producer = touch(batch.producerId(), batch.producerEpoch(), nowMs);
+            producer.remember(new Sent(batch.baseSequence(), batch.leaderEpoch(), AppendInfo.of(batch)));
+            producer.mayBeAhead = false;
+            producer.pinned |= batch.hasTransactionalRecords();
         }
-        Producer producer = producers.remove(batch.producerId());
-        if (producer == null || producer.epoch != batch.producerEpoch()) {
-            producer = new Producer(batch.producerEpoch());
-        }
-        producer.remember(new Sent(batch.baseSequence(), batch.leaderEpoch(), AppendInfo.of(batch)));
-        producer.lastWriteMs = nowMs;
-        producer.mayBeAhead = false;
-        producers.put(batch.producerId(), producer);
         forgetLongestSilent(producers.size() - MAX_PRODUCERS);
     }
 
+    /** A marker with a higher epoch fences the earlier ones. A repeated one with a lower epoch lowers nothing. */
+    private void addMarker(TransactionMarker marker, Batch batch, long nowMs) {
+        Producer known = producers.get(marker.producerId());
+        short epoch = known == null ? marker.producerEpoch() : (short) Math.max(known.epoch, marker.producerEpoch());
+        Producer producer = touch(marker.producerId(), epoch, nowMs);
+        producer.mayBeAhead |= known == null; // It may have been forgotten.
+        producer.pinned = false;
+        producer.marker = new LastMarker(batch.baseOffset(), marker.coordinatorEpoch(), batch.maxTimestamp());
+    }
+
+    /** Makes a producer the latest writer. A new epoch starts with no batches. */
+    private Producer touch(long id, short epoch, long nowMs) {
+        Producer known = producers.remove(id);
+        Producer producer = known != null && known.epoch == epoch ? known : new Producer(epoch);
+        if (known != null) {
+            producer.marker = known.marker;
+            producer.pinned = known.pinned;
+        }
+        producer.lastWriteMs = nowMs;
+        producers.put(id, producer);
+        return producer;
+    }
+
+    /** Says which producers have a transaction open. The table does not store that. */
+    public void pin(OpenTransactions open) {
+        Set<Long> ids =
+                open.oldestFirst().stream().map(OpenTransaction::producerId).collect(Collectors.toSet());
+        producers.forEach((id, producer) -> producer.pinned = ids.contains(id));
+    }
+
+    /** Passes over those that have a transaction open, as {@link #forgetSilentSince} does. */
     public void forgetLongestSilent(int count) {
-        for (int left = Math.min(count, producers.size()); left > 0; left--) {
-            producers.remove(producers.keySet().iterator().next());
+        if (count <= 0) {
+            return;
+        }
+        Iterator<Producer> oldestFirst = producers.values().iterator();
+        for (int left = count; left > 0 && oldestFirst.hasNext(); ) {
+            if (!oldestFirst.next().pinned) {
+                oldestFirst.remove();
+                left--;
+            }
         }
     }
 
     public void forgetSilentSince(long cutoffMs) {
-        Iterator<Producer> oldestFirst = producers.values().iterator();
-        while (oldestFirst.hasNext() && oldestFirst.next().lastWriteMs < cutoffMs) {
-            oldestFirst.remove();
+        for (Iterator<Producer> oldestFirst = producers.values().iterator(); oldestFirst.hasNext(); ) {
+            Producer producer = oldestFirst.next();
+            if (producer.lastWriteMs >= cutoffMs) {
+                return;
+            }
+            if (!producer.pinned) {
+                oldestFirst.remove();
+            }
         }
     }
 
@@ -187,21 +258,35 @@ public final class ProducerStateTable {
     public void onUnreadBelow(long offset) {
         producers
                 .values()
-                .forEach(producer ->
-                        producer.mayBeAhead |= producer.last().written().endOffset() <= offset);
+                .forEach(producer -> producer.mayBeAhead |= producer.last()
+                        .filter(last -> last.written().endOffset() > offset)
+                        .isEmpty());
     }
 
-    public List<KnownProducer> describe() {
-        return producers.entrySet().stream()
-                .map(entry -> {
-                    Sent last = entry.getValue().last();
-                    return new KnownProducer(
-                            entry.getKey(),
-                            entry.getValue().epoch,
-                            (last.nextSequence() - 1) & Integer.MAX_VALUE,
-                            last.written().maxTimestamp());
-                })
+    public List<KnownProducer> describe(OpenTransactions open) {
+        return producers.keySet().stream()
+                .flatMap(id -> describe(id, open).stream())
                 .toList();
+    }
+
+    public Optional<KnownProducer> describe(long id, OpenTransactions open) {
+        Producer producer = producers.get(id);
+        if (producer == null) {
+            return Optional.empty();
+        }
+        LastMarker marker = producer.marker;
+        Optional<AppendInfo> last = producer.last().map(Sent::written);
+        return Optional.of(new KnownProducer(
+                id,
+                producer.epoch,
+                last.isEmpty() ? -1 : (producer.nextSequence() - 1) & Integer.MAX_VALUE,
+                marker != null
+                                && last.filter(batch -> batch.baseOffset() > marker.offset())
+                                        .isEmpty()
+                        ? marker.timestamp()
+                        : last.orElseThrow().maxTimestamp(),
+                marker == null ? -1 : marker.coordinatorEpoch(),
+                producer.pinned ? open.of(id).map(OpenTransaction::firstOffset).orElse(-1L) : -1));
     }
 
     /** Where the remembered batches begin. */
@@ -215,30 +300,38 @@ public final class ProducerStateTable {
     /** Encodes what is known of the batches below an offset. Replaying the log from there gives the rest. */
     public ByteBuffer encodeBelow(long offset) {
         ByteBuffer body = ByteBuffer.allocate(producers.values().stream()
-                .mapToInt(producer -> PRODUCER_BYTES + producer.batches.size() * BATCH_BYTES)
+                .mapToInt(producer -> PRODUCER_BYTES + producer.batches.size() * BATCH_BYTES + MARKER_BYTES)
                 .sum());
         producers.forEach((id, producer) -> {
             List<Sent> kept = producer.batches.stream()
                     .filter(sent -> sent.written().baseOffset() < offset)
                     .toList();
-            if (!kept.isEmpty()) {
+            LastMarker marker = producer.marker != null && producer.marker.offset() < offset ? producer.marker : null;
+            if (!kept.isEmpty() || marker != null) {
+                boolean mayBeAhead = producer.mayBeAhead || (kept.isEmpty() && !producer.batches.isEmpty());
                 body.putLong(id)
                         .putShort(producer.epoch)
                         .putLong(producer.lastWriteMs)
-                        .put((byte) (kept.size() | (producer.mayBeAhead ? MAY_BE_AHEAD : 0)));
+                        .put((byte)
+                                (kept.size() | (mayBeAhead ? MAY_BE_AHEAD : 0) | (marker != null ? HAS_MARKER : 0)));
             }
             for (Sent sent : kept) {
                 AppendInfo written = sent.written();
                 body.putInt(sent.baseSequence()).putInt(sent.leaderEpoch()).putLong(written.baseOffset());
                 body.putLong(written.endOffset()).putLong(written.maxTimestamp());
             }
+            if (marker != null) {
+                body.putLong(marker.offset()).putInt(marker.coordinatorEpoch()).putLong(marker.timestamp());
+            }
         });
-        return FORMAT.wrap(body.flip());
+        boolean hasMarkers = producers.values().stream().anyMatch(producer -> producer.marker != null);
+        return (hasMarkers ? WITH_MARKERS : FORMAT).wrap(body.flip());
     }
 
     public static ProducerStateTable decode(ByteBuffer encoded) throws IOException {
 
-        ByteBuffer body = FORMAT.unwrap(encoded, "a producer table")
+        ByteBuffer body = (FORMAT.isVersionOf(encoded) ? FORMAT : WITH_MARKERS)
+                .unwrap(encoded, "a producer table")
                 .orElseThrow(() -> new IOException("a producer table does not match its checksum"));
         ProducerStateTable table = new ProducerStateTable();
         while (body.hasRemaining()) {
@@ -247,9 +340,12 @@ public final class ProducerStateTable {
             producer.lastWriteMs = body.getLong();
             byte count = body.get();
             producer.mayBeAhead = (count & MAY_BE_AHEAD) != 0;
-            for (int left = count & ~MAY_BE_AHEAD; left > 0; left--) {
+            for (int left = count & ~(MAY_BE_AHEAD | HAS_MARKER); left > 0; left--) {
                 producer.batches.add(new Sent(
                         body.getInt(), body.getInt(), new AppendInfo(body.getLong(), body.getLong(), body.getLong())));
+            }
+            if ((count & HAS_MARKER) != 0) {
+                producer.marker = new LastMarker(body.getLong(), body.getInt(), body.getLong());
             }
             table.producers.put(id, producer);
         }

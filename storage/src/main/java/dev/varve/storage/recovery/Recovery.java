@@ -17,6 +17,8 @@ import dev.varve.storage.segment.Segment;
 import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.segment.TailCheck;
+import dev.varve.storage.transaction.OpenTransactions;
+import dev.varve.storage.transaction.UncommittedMarkers;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -26,7 +28,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
 
 /**
  * Opens a log after a stop or a crash; Kafka's LogLoader. It trusts what lies before the checkpoint and reads the rest,
@@ -55,6 +57,7 @@ public final class Recovery {
     public record Result(
             NavigableMap<Long, Segment> segments,
             ProducerStateTable producers,
+            UncommittedMarkers markers,
             SegmentMetadata checkpointed,
             Optional<CleanerCheckpoint> cleanerCheckpoint,
             List<String> notes) {}
@@ -68,6 +71,7 @@ public final class Recovery {
     private final BatchExpectations expectations;
     private final NavigableMap<Long, Segment> segments = new TreeMap<>();
     private final List<String> notes = new ArrayList<>();
+    private final UncommittedMarkers markers = new UncommittedMarkers();
     private ProducerStateTable producers = new ProducerStateTable();
     private long checkpointEnd;
     private long syncedEnd;
@@ -125,6 +129,7 @@ public final class Recovery {
         if (checkpoint.isPresent()) {
             start = checkpoint.get().active();
             producers = ProducerStateTable.decode(checkpoint.get().producers());
+            producers.pin(start.transactions().open());
             checkpointEnd = start.endOffset();
             syncedEnd = Math.max(syncedEnd, checkpointEnd);
             if (!segments.containsKey(start.baseOffset())) {
@@ -160,7 +165,7 @@ public final class Recovery {
             directory.writeCheckpoint(
                     segments.values(), new Checkpoint(start, producers.encodeBelow(start.endOffset())));
         }
-        return new Result(segments, producers, start, cleanerCheckpoint, List.copyOf(notes));
+        return new Result(segments, producers, markers, start, cleanerCheckpoint, List.copyOf(notes));
     }
 
     /** Makes an empty file for a segment that is missing. */
@@ -172,7 +177,13 @@ public final class Recovery {
         if (base > segments.lastKey()) {
             requireMayBeTorn(missing);
         }
-        segments.put(base, Segment.create(directory.files(), directory.path(), base));
+        segments.put(base, Segment.create(directory.files(), directory.path(), base, OpenTransactions.NONE));
+    }
+
+    /** The first segment needs none: an abort only has to cover the records that still exist. */
+    private OpenTransactions openBefore(Segment segment) {
+        Map.Entry<Long, Segment> previous = segments.lowerEntry(segment.baseOffset());
+        return previous == null ? OpenTransactions.NONE : previous.getValue().openTransactions();
     }
 
     /** Reads the segment's {@code .facts} file, and creates the next segment if that file names one that is missing. */
@@ -196,13 +207,16 @@ public final class Recovery {
             return;
         }
         long nextBase = segments.higherKey(segment.baseOffset());
-        segment.startOver();
-        replay(segment, sealed.map(SegmentMetadata::endOffset).orElse(nextBase), true, batch -> {});
+        segment.startOver(openBefore(segment));
+        replay(segment, sealed.map(SegmentMetadata::endOffset).orElse(nextBase), true, (batch, before) -> {});
         finish(segment, sealed, nextBase);
         if (segment.damage().isEmpty()) {
             segment.syncIndexes();
             segment.seal();
             notes.add("rebuilt the indexes of " + segment.path());
+        } else if (sealed.isPresent()) {
+            // The .facts file knows of transactions that the hole hides.
+            segment.transactions().assumeOpen(sealed.get().transactions().open());
         }
     }
 
@@ -212,13 +226,15 @@ public final class Recovery {
         boolean begun = segment.baseOffset() == start.baseOffset() && start.sizeInBytes() > 0;
         boolean resumed = begun && segment.fileSize() >= start.sizeInBytes() && segment.resume(start);
         if (!resumed) {
-            segment.startOver();
+            boolean atCheckpoint = segment.baseOffset() == start.baseOffset() && !begun;
+            segment.startOver(atCheckpoint ? start.transactions().open() : openBefore(segment));
         }
         long endOffset = sealed.map(SegmentMetadata::endOffset)
                 .orElse(nextBase == null || writtenByKafka ? BatchExpectations.UNKNOWN_END : nextBase);
-        replay(segment, endOffset, sealed.isPresent() || (writtenByKafka && nextBase != null), batch -> {
+        replay(segment, endOffset, sealed.isPresent() || (writtenByKafka && nextBase != null), (batch, before) -> {
             if (batch.baseOffset() >= start.endOffset()) {
                 producers.add(batch, nowMs);
+                markers.add(batch, before);
             }
         });
         if (!resumed && !writtenByKafka) {
@@ -235,7 +251,10 @@ public final class Recovery {
         } else if (nextBase == null) {
             // Only a closed segment can be repaired.
             finish(segment, sealed, segment.endOffset());
-            segments.put(segment.endOffset(), Segment.create(directory.files(), directory.path(), segment.endOffset()));
+            segments.put(
+                    segment.endOffset(),
+                    Segment.create(
+                            directory.files(), directory.path(), segment.endOffset(), segment.openTransactions()));
         } else if (segment.endOffset() > nextBase) {
             throw new DamageException(segment.path(), "it runs past the next segment's base offset " + nextBase);
         } else {
@@ -244,7 +263,8 @@ public final class Recovery {
     }
 
     /** Replays the rest of a segment's file, stepping over holes and cutting a torn tail. */
-    private void replay(Segment segment, long endOffset, boolean wasWhole, Consumer<Batch> eachHeader)
+    private void replay(
+            Segment segment, long endOffset, boolean wasWhole, BiConsumer<Batch, OpenTransactions> eachHeader)
             throws IOException {
         while (true) {
             Optional<BadBatch> fault = segment.replay(indexIntervalBytes, expectations, endOffset, eachHeader);

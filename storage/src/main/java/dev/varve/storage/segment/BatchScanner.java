@@ -189,6 +189,11 @@ public final class BatchScanner {
         return new Batch(bytes(verifiedHeader().sizeInBytes()), 0);
     }
 
+    /** Enough of the batch here to tell what it does to transactions. */
+    public Batch headerOrMarker() throws IOException {
+        return header().isControl() ? whole() : peek();
+    }
+
     ByteBuffer bytes(int length) throws IOException {
         load(length);
         return window.slice(position - windowStart, length);

@@ -5,6 +5,7 @@ import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.transaction.TransactionIndex;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.NoSuchFileException;
@@ -73,6 +74,7 @@ public final class Scrub {
             }
             requireAllMatched(offsets, SegmentFile.OFFSET_INDEX);
             requireAllMatched(times, SegmentFile.TIME_INDEX);
+            TransactionIndex.verify(files, pathOf(SegmentFile.TRANSACTION_INDEX), metadata.transactions());
         }
     }
 

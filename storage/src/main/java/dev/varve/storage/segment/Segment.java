@@ -5,13 +5,17 @@ import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.transaction.AbortedTransaction;
+import dev.varve.storage.transaction.OpenTransactions;
+import dev.varve.storage.transaction.TransactionIndex;
+import dev.varve.storage.transaction.TransactionSummary;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,6 +37,7 @@ public final class Segment implements Closeable {
     private final SparseIndex offsetIndex;
     private final SparseIndex timeIndex;
 
+    private final TransactionIndex transactions;
     private SegmentStats stats;
     private long nextBaseOffset;
     private long firstArrivalMs;
@@ -58,16 +63,21 @@ public final class Segment implements Closeable {
                 files.file(SegmentFile.OFFSET_INDEX.in(directory, baseOffset, stage)), SparseIndex.OFFSET_ENTRY_BYTES);
         timeIndex = new SparseIndex(
                 files.file(SegmentFile.TIME_INDEX.in(directory, baseOffset, stage)), SparseIndex.TIME_ENTRY_BYTES);
+        transactions =
+                new TransactionIndex(files, () -> SegmentFile.TRANSACTION_INDEX.in(directory, baseOffset, stage));
         restore(SegmentMetadata.empty(baseOffset));
     }
 
-    public static Segment create(FileCache files, Path directory, long baseOffset) throws IOException {
-        return new Segment(files, directory, baseOffset).createFiles();
+    /** A new segment, at whose start these transactions are open. */
+    public static Segment create(FileCache files, Path directory, long baseOffset, OpenTransactions open)
+            throws IOException {
+        return new Segment(files, directory, baseOffset).createFiles(open);
     }
 
     /** A new segment under temporary names, for a {@link Swap}. */
-    public static Segment stage(FileCache files, Path directory, long baseOffset) throws IOException {
-        return new Segment(files, directory, baseOffset, Swap.STAGED).createFiles();
+    public static Segment stage(FileCache files, Path directory, long baseOffset, OpenTransactions open)
+            throws IOException {
+        return new Segment(files, directory, baseOffset, Swap.STAGED).createFiles(open);
     }
 
     /** A staged segment under the names that a {@link Swap} has given it. */
@@ -79,7 +89,8 @@ public final class Segment implements Closeable {
         return segment;
     }
 
-    private Segment createFiles() throws IOException {
+    private Segment createFiles(OpenTransactions open) throws IOException {
+        transactions.assumeOpen(open);
         disk.create(path()).close();
         offsetIndex.create(disk);
         timeIndex.create(disk);
@@ -122,7 +133,17 @@ public final class Segment implements Closeable {
                 lastArrivalMs,
                 rollReason,
                 new SegmentMetadata.Indexes(
-                        offsetIndex.entries(), timeIndex.entries(), bytesSinceIndexEntry, lastIndexedTimestamp));
+                        offsetIndex.entries(), timeIndex.entries(), bytesSinceIndexEntry, lastIndexedTimestamp),
+                transactions.summary());
+    }
+
+    public TransactionIndex transactions() {
+        return transactions;
+    }
+
+    /** The transactions that are open at its end. */
+    public OpenTransactions openTransactions() {
+        return transactions.summary().open();
     }
 
     public SegmentReader reader(BatchExpectations expectations) {
@@ -167,7 +188,8 @@ public final class Segment implements Closeable {
         }
         // The time index keeps one entry free, for the segment's largest timestamp.
         if (offsetIndex.entries() >= maxIndexBytes / SparseIndex.OFFSET_ENTRY_BYTES
-                || timeIndex.entries() >= maxIndexBytes / SparseIndex.TIME_ENTRY_BYTES - 1) {
+                || timeIndex.entries() >= maxIndexBytes / SparseIndex.TIME_ENTRY_BYTES - 1
+                || (batch.isControl() && transactions.summary().aborts() > maxIndexBytes / AbortedTransaction.BYTES)) {
             return RollReason.INDEX_FULL;
         }
         return batch.lastOffset() - baseOffset > Integer.MAX_VALUE ? RollReason.OFFSET_RANGE : null;
@@ -187,6 +209,7 @@ public final class Segment implements Closeable {
     private void account(Batch batch, int indexIntervalBytes, Arrival arrival) throws IOException {
         int position = sizeInBytes();
         stats.add(batch);
+        transactions.add(batch);
         if (bytesSinceIndexEntry > indexIntervalBytes) {
             offsetIndex.add(batch.lastOffset() - baseOffset, position);
             indexMaxTimestamp();
@@ -238,6 +261,7 @@ public final class Segment implements Closeable {
     public void syncIndexes() throws IOException {
         offsetIndex.sync();
         timeIndex.sync();
+        transactions.sync();
     }
 
     /**
@@ -268,20 +292,30 @@ public final class Segment implements Closeable {
     public boolean resume(SegmentMetadata metadata) throws IOException {
         restore(metadata);
         return offsetIndex.resume(disk, metadata.indexes().offsetEntries())
-                && timeIndex.resume(disk, metadata.indexes().timeEntries());
+                && timeIndex.resume(disk, metadata.indexes().timeEntries())
+                && transactions.resume(metadata.transactions());
     }
 
-    /** Forgets all that was derived from the records. */
-    public void startOver() throws IOException {
+    /** Forgets all that was derived from the records. These transactions are open at its start. */
+    public void startOver(OpenTransactions open) throws IOException {
+        transactions.resume(TransactionSummary.NONE.withOpen(open));
         restore(SegmentMetadata.empty(baseOffset));
         offsetIndex.startOver(disk);
         timeIndex.startOver(disk);
     }
 
-    /** Checks and indexes the file's batches from the known size on, stopping at a bad one. */
+    /**
+     * Checks and indexes the file's batches from the known size on, stopping at a bad one.
+     *
+     * @param eachHeader gets each batch, which is whole only if it is a control batch, and the transactions open before it
+     */
     public Optional<BadBatch> replay(
-            int indexIntervalBytes, BatchExpectations expectations, long toOffset, Consumer<Batch> eachHeader)
+            int indexIntervalBytes,
+            BatchExpectations expectations,
+            long toOffset,
+            BiConsumer<Batch, OpenTransactions> eachHeader)
             throws IOException {
+        transactions.deleteIfEmpty();
         Arrival arrival = Arrival.at(disk.modifiedMs(path()));
         BatchScanner scanner = BatchScanner.bulk(log, sizeInBytes(), SegmentScanner.sizeOf(log))
                 .expecting(expectations, endOffset(), toOffset);
@@ -293,8 +327,10 @@ public final class Segment implements Closeable {
             if (wrong != null) {
                 return Optional.of(new BadBatch(wrong, sizeInBytes()));
             }
-            account(scanner.peek(), indexIntervalBytes, arrival);
-            eachHeader.accept(scanner.peek());
+            Batch batch = scanner.peek().isControl() ? scanner.whole() : scanner.peek();
+            OpenTransactions before = openTransactions();
+            account(batch, indexIntervalBytes, arrival);
+            eachHeader.accept(batch, before);
         }
         return Optional.empty();
     }
@@ -311,6 +347,7 @@ public final class Segment implements Closeable {
         firstArrivalMs = sizeInBytes() == 0 ? modifiedMs : firstArrivalMs;
         lastArrivalMs = Math.max(lastArrivalMs, modifiedMs);
         stats.skip(hole);
+        transactions.skipHole();
         List<Hole> holes = new ArrayList<>(corruption == null ? List.of() : corruption.holes());
         holes.add(hole);
         corruption =
@@ -333,7 +370,8 @@ public final class Segment implements Closeable {
     @Override
     public void close() throws IOException {
         try (log;
-                offsetIndex) {
+                offsetIndex;
+                transactions) {
             timeIndex.close();
         }
     }

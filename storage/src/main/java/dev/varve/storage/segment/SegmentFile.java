@@ -1,6 +1,7 @@
 package dev.varve.storage.segment;
 
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -11,6 +12,7 @@ public enum SegmentFile {
     LOG(".log"),
     OFFSET_INDEX(".index"),
     TIME_INDEX(".timeindex"),
+    TRANSACTION_INDEX(".txnindex"),
     METADATA(".facts");
 
     private static final int DIGITS = 20;
@@ -45,6 +47,13 @@ public enum SegmentFile {
                 && name.endsWith(suffix + stage)
                 && BASE_OFFSET.matcher(name).lookingAt();
         return matches ? Optional.of(Long.parseLong(name.substring(0, DIGITS))) : Optional.empty();
+    }
+
+    /** The segment that a file of any kind belongs to. */
+    public static Optional<Long> segmentOf(String name) {
+        return Arrays.stream(values())
+                .flatMap(kind -> kind.baseOffsetOf(name).stream())
+                .findFirst();
     }
 
     public List<Long> baseOffsetsAmong(List<String> names) {

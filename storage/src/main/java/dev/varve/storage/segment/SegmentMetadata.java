@@ -1,6 +1,8 @@
 package dev.varve.storage.segment;
 
 import dev.varve.storage.batch.Batch;
+import dev.varve.storage.transaction.OpenTransactions;
+import dev.varve.storage.transaction.TransactionSummary;
 import java.nio.ByteBuffer;
 
 /**
@@ -12,6 +14,7 @@ import java.nio.ByteBuffer;
  * 36 maxTimestamp  44 offsetOfMaxTimestamp  52 firstArrivalMs   60 lastArrivalMs           68 tombstonesDueMs
  * 76 tombstonesEndOffset   84 rollReason (1)
  * 85 offsetEntries (4)     89 timeEntries (4)   93 bytesSinceEntry (4)   97 lastTimestamp
+ * and only if it {@link #hasTransactions}:   105 a TransactionSummary
  * </pre>
  *
  * @param endOffset the offset after its last batch
@@ -36,8 +39,10 @@ public record SegmentMetadata(
         long tombstonesDueMs,
         long tombstonesEndOffset,
         RollReason rollReason,
-        Indexes indexes) {
-    public static final int BYTES = 11 * Long.BYTES + 4 * Integer.BYTES + 1;
+        Indexes indexes,
+        TransactionSummary transactions) {
+
+    private static final int BYTES = 11 * Long.BYTES + 4 * Integer.BYTES + 1;
 
     /** The state that the indexes need to resume appending. */
     public record Indexes(int offsetEntries, int timeEntries, int bytesSinceEntry, long lastTimestamp) {
@@ -45,6 +50,11 @@ public record SegmentMetadata(
     }
 
     public static SegmentMetadata empty(long base) {
+        return empty(base, OpenTransactions.NONE);
+    }
+
+    /** Of a new segment, at whose start these transactions are open. */
+    public static SegmentMetadata empty(long base, OpenTransactions open) {
         long none = Batch.NO_TIMESTAMP;
         return new SegmentMetadata(
                 base,
@@ -59,20 +69,27 @@ public record SegmentMetadata(
                 Long.MAX_VALUE,
                 base,
                 RollReason.UNKNOWN,
-                Indexes.EMPTY);
+                Indexes.EMPTY,
+                TransactionSummary.NONE.withOpen(open));
+    }
+
+    /** Whether it needs version 2 of the files that store it. Other segments keep version 1, which every release reads. */
+    public boolean hasTransactions() {
+        return !transactions.equals(TransactionSummary.NONE);
     }
 
     public ByteBuffer encode() {
-        ByteBuffer target = ByteBuffer.allocate(BYTES);
+        ByteBuffer summary = hasTransactions() ? transactions.encode() : ByteBuffer.allocate(0);
+        ByteBuffer target = ByteBuffer.allocate(BYTES + summary.remaining());
         target.putLong(baseOffset).putLong(endOffset).putLong(nextBaseOffset).putInt(sizeInBytes);
         target.putLong(minTimestamp).putLong(maxTimestamp).putLong(offsetOfMaxTimestamp);
         target.putLong(firstArrivalMs).putLong(lastArrivalMs);
         target.putLong(tombstonesDueMs).putLong(tombstonesEndOffset).put(rollReason.code());
         target.putInt(indexes.offsetEntries).putInt(indexes.timeEntries).putInt(indexes.bytesSinceEntry);
-        return target.putLong(indexes.lastTimestamp).flip();
+        return target.putLong(indexes.lastTimestamp).put(summary).flip();
     }
 
-    public static SegmentMetadata readFrom(ByteBuffer source) {
+    public static SegmentMetadata readFrom(ByteBuffer source, boolean hasTransactions) {
         return new SegmentMetadata(
                 source.getLong(),
                 source.getLong(),
@@ -86,6 +103,7 @@ public record SegmentMetadata(
                 source.getLong(),
                 source.getLong(),
                 RollReason.ofCode(source.get()),
-                new Indexes(source.getInt(), source.getInt(), source.getInt(), source.getLong()));
+                new Indexes(source.getInt(), source.getInt(), source.getInt(), source.getLong()),
+                hasTransactions ? TransactionSummary.readFrom(source) : TransactionSummary.NONE);
     }
 }

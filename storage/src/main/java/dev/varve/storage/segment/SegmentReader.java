@@ -5,6 +5,7 @@ import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.batch.RecordCursor;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.transaction.OpenTransactions;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -70,14 +71,20 @@ public final class SegmentReader {
         BatchScanner scanner = scannerAt(fromOffset);
         int start = scanner.position();
         scanner.readAhead(maxBytes);
-        long endOffset = scanner.verifiedHeader().endOffset();
+        Batch first = scanner.verifiedHeader();
+        long endOffset = first.endOffset();
+        boolean skippedHole = first.isPlaceholderForLostRecords();
         if (endOffset > limitOffset) {
             return slice(start, 0, limitOffset); // Compaction left nothing in the range.
         }
-        // A bad batch ends the slice, and fails the read that begins with it.
-        for (scanner.advance(); scanner.hasBatch() && scanner.checkHeader() == null; scanner.advance()) {
+        // A bad batch ends the slice, and fails the read that begins with it. A skipped hole ends it too: it aborts
+        // transactions without a marker, and a client would drop their producers' later records in the same response.
+        for (scanner.advance();
+                !skippedHole && scanner.hasBatch() && scanner.checkHeader() == null;
+                scanner.advance()) {
             Batch next = scanner.peek();
             long nextEnd = next.endOffset();
+            skippedHole = next.isPlaceholderForLostRecords();
             if (nextEnd > limitOffset
                     || scanner.position() - start > maxBytes - next.sizeInBytes()
                     || scanner.checkWhole() != null) {
@@ -173,6 +180,15 @@ public final class SegmentReader {
                 && scanner.header().lastOffset() == offset
                 && scanner.header().maxTimestamp() == entry.get().key();
         return agrees ? entry : Optional.empty();
+    }
+
+    /** The transactions that are open after a range with no hole, given those that were open before it. */
+    public OpenTransactions openAtEndOf(long fromOffset, long limitOffset, OpenTransactions before) throws IOException {
+        OpenTransactions open = before;
+        for (BatchScanner scanner = scannerAt(fromOffset); isBelow(scanner, limitOffset); scanner.advance()) {
+            open = open.after(scanner.headerOrMarker());
+        }
+        return open;
     }
 
     /** The first record from an offset on. */

@@ -31,7 +31,8 @@ public final class SegmentScanner {
                 known.sizeInBytes() > 0 ? known.firstArrivalMs() : lastMs,
                 lastMs,
                 known.rollReason(),
-                known.indexes());
+                known.indexes(),
+                known.transactions());
     }
 
     /** The size of the open file, and not of its path, which may belong to a cleaned segment by now. */

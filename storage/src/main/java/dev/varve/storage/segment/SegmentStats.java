@@ -1,6 +1,7 @@
 package dev.varve.storage.segment;
 
 import dev.varve.storage.batch.Batch;
+import dev.varve.storage.transaction.TransactionSummary;
 
 /** The running totals of a segment's batch headers: its end, its size and its timestamps. */
 final class SegmentStats {
@@ -54,7 +55,8 @@ final class SegmentStats {
             long firstArrivalMs,
             long lastArrivalMs,
             RollReason rollReason,
-            SegmentMetadata.Indexes indexes) {
+            SegmentMetadata.Indexes indexes,
+            TransactionSummary transactions) {
         return new SegmentMetadata(
                 baseOffset,
                 endOffset,
@@ -68,6 +70,7 @@ final class SegmentStats {
                 tombstonesDueMs,
                 tombstonesEndOffset,
                 rollReason,
-                indexes);
+                indexes,
+                transactions);
     }
 }

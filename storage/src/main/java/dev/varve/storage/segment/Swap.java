@@ -97,6 +97,9 @@ public final class Swap {
                 }
             }
         }
+        if (cleaned.transactions().aborts() == 0) {
+            disk.delete(SegmentFile.TRANSACTION_INDEX.in(directory, base));
+        }
         disk.syncDirectory(directory);
         disk.rename(SegmentFile.METADATA.in(directory, base, COMMITTED), SegmentFile.METADATA.in(directory, base));
         // Otherwise the .swap file could reappear after a power cut, and commit the next pass's files.

@@ -200,7 +200,7 @@ class HolesTest extends LogFixture {
         flipBit(file(SegmentFile.LOG, 0), 4 * BATCH_BYTES + 70);
         reopen();
         copy = new TreeMap<>();
-        repair();
+        repairFrom(copy);
         reopen();
         assertThat(values().keySet()).containsExactly(0L, 1L, 2L, 5L, 6L, 7L, 8L, 9L);
     }
@@ -260,7 +260,7 @@ class HolesTest extends LogFixture {
         disk.crashAfter(repair.crashAfter());
         try {
             examineAll();
-            repair();
+            repairFrom(copy);
         } catch (SimulatedDisk.Crash expected) {
             disk.killProcess();
         }
@@ -302,37 +302,11 @@ class HolesTest extends LogFixture {
     private void fillAndCopy(int batches) throws Exception {
         log.useEpochs(hints().epochs());
         fill(batches);
-        copy = new TreeMap<>();
-        Batch.split(Batches.readAll(log)).forEach(batch -> copy.put(batch.baseOffset(), batch.bytes()));
-    }
-
-    private void examineAll() throws IOException {
-        for (SegmentMetadata segment : log.segments()) {
-            log.corruption().examine(segment.baseOffset(), corruption -> {}).runHere();
-        }
-    }
-
-    private void repair() throws IOException {
-        while (!log.corruption().isUndamaged()) {
-            SegmentRebuild rebuild =
-                    log.corruption().rebuild(log.corruption().damage().firstKey());
-            while (rebuild.wanted().isPresent()) {
-                Hole hole = rebuild.wanted().orElseThrow();
-                ByteBuffer fromPeer = copy.get(hole.fromOffset());
-                rebuild.fill(
-                                fromPeer == null ? ByteBuffer.allocate(0) : fromPeer,
-                                fromPeer == null ? hole.toOffset() : hole.fromOffset() + 1,
-                                0,
-                                0)
-                        .runHere();
-            }
-            rebuild.complete().runHere();
-            rebuild.install(0);
-        }
+        copy = batches();
     }
 
     private void assertRepairs() throws Exception {
-        repair();
+        repairFrom(copy);
         reopen();
         assertThat(Batch.split(Batches.readAll(log))).extracting(Batch::bytes).containsExactlyElementsOf(copy.values());
         for (Scrub scrub : log.corruption().scrubs()) {

@@ -74,7 +74,7 @@ class IdempotenceTest extends LogFixture {
         ByteBuffer table = new FileFormat(0x56505244, 1).wrap(ByteBuffer.allocate(0));
 
         assertThatThrownBy(() -> ProducerStateTable.decode(table))
-                .hasMessage("a producer table has format version 1, and this release of Varve reads version 2");
+                .hasMessage("a producer table has format version 1, and this release of Varve reads version 3");
     }
 
     @Test

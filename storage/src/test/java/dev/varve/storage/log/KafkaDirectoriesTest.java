@@ -81,7 +81,7 @@ class KafkaDirectoriesTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"plain", "gzip", "snappy", "lz4", "zstd", "log-append-time", "idempotent"})
+    @ValueSource(strings = {"plain", "gzip", "snappy", "lz4", "zstd", "log-append-time", "idempotent", "transactional"})
     void writesTheVeryFilesThatKafkaWrote(String name) throws Exception {
         Path original = CASES.resolve(name).resolve(name + "-0");
         LogDirectory directory = new LogDirectory(files, temp.resolve("written-0"));
@@ -100,7 +100,7 @@ class KafkaDirectoriesTest {
 
         assertThat(names)
                 .filteredOn(file -> !file.endsWith(".snapshot"))
-                .hasSizeGreaterThan(7)
+                .hasSizeGreaterThan(name.equals("transactional") ? 5 : 7)
                 .allSatisfy(file ->
                         assertThat(directory.path().resolve(file)).hasSameBinaryContentAs(original.resolve(file)));
     }

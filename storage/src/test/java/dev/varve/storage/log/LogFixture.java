@@ -9,16 +9,20 @@ import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.recovery.RecoveryHints;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.EpochLookup;
+import dev.varve.storage.segment.Hole;
 import dev.varve.storage.segment.Removal;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.Generators;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.SplittableRandom;
+import java.util.TreeMap;
 import java.util.random.RandomGenerator;
 import net.jqwik.api.Arbitrary;
 import net.jqwik.api.Provide;
@@ -122,6 +126,39 @@ abstract class LogFixture {
             } catch (SimulatedDisk.Crash expected) {
                 disk.killProcess();
             }
+        }
+    }
+
+    /** By base offset. */
+    NavigableMap<Long, ByteBuffer> batches() throws IOException, InvalidBatchException {
+        NavigableMap<Long, ByteBuffer> batches = new TreeMap<>();
+        Batch.split(Batches.readAll(log)).forEach(batch -> batches.put(batch.baseOffset(), batch.bytes()));
+        return batches;
+    }
+
+    void examineAll() throws IOException {
+        for (SegmentMetadata segment : log.segments()) {
+            log.corruption().examine(segment.baseOffset(), corruption -> {}).runHere();
+        }
+    }
+
+    /** Fills every hole from another replica's batches. What that lacks becomes a gap. */
+    void repairFrom(Map<Long, ByteBuffer> copy) throws IOException {
+        while (!log.corruption().isUndamaged()) {
+            SegmentRebuild rebuild =
+                    log.corruption().rebuild(log.corruption().damage().firstKey());
+            while (rebuild.wanted().isPresent()) {
+                Hole hole = rebuild.wanted().orElseThrow();
+                ByteBuffer fromPeer = copy.get(hole.fromOffset());
+                rebuild.fill(
+                                fromPeer == null ? ByteBuffer.allocate(0) : fromPeer,
+                                fromPeer == null ? hole.toOffset() : hole.fromOffset() + 1,
+                                0,
+                                0)
+                        .runHere();
+            }
+            rebuild.complete().runHere();
+            rebuild.install(0);
         }
     }
 

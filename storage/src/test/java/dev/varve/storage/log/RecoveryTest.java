@@ -94,9 +94,9 @@ class RecoveryTest extends LogFixture {
 
     @Test
     void refusesACheckpointOfALaterRelease() throws Exception {
-        disk.write(PATH.resolve("varve.checkpoint"), new FileFormat(0x56434b50, 2).wrap(ByteBuffer.allocate(3)));
+        disk.write(PATH.resolve("varve.checkpoint"), new FileFormat(0x56434b50, 3).wrap(ByteBuffer.allocate(3)));
 
-        assertThatThrownBy(this::reopen).hasMessageContaining("varve.checkpoint has format version 2");
+        assertThatThrownBy(this::reopen).hasMessageContaining("varve.checkpoint has format version 3");
     }
 
     /** Otherwise the log could delete segments that an older checkpoint needs, and get that one back after a power cut. */

@@ -8,6 +8,7 @@ import dev.varve.storage.retention.SegmentExpiry.Reason;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.transaction.TransactionSummary;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -246,6 +247,7 @@ class RetentionDecisionTest {
                 SaturatingTime.NEVER,
                 base,
                 RollReason.SIZE,
-                SegmentMetadata.Indexes.EMPTY);
+                SegmentMetadata.Indexes.EMPTY,
+                TransactionSummary.NONE);
     }
 }

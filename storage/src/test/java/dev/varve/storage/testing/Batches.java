@@ -11,6 +11,7 @@ import java.nio.ByteBuffer;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.record.internal.RecordBatch;
@@ -39,6 +40,25 @@ public final class Batches {
         return MemoryRecords.withIdempotentRecords(
                         Compression.NONE, producerId, (short) epoch, sequence, records(1000, values))
                 .buffer();
+    }
+
+    /** Each record is written as "key=value". With no "=" it has no key, and with nothing after it no value. */
+    public static ByteBuffer transactional(long producerId, int epoch, int sequence, String... records) {
+        return MemoryRecords.withTransactionalRecords(
+                        Compression.NONE,
+                        producerId,
+                        (short) epoch,
+                        sequence,
+                        Stream.of(records).map(Batches::keyed).toArray(SimpleRecord[]::new))
+                .buffer();
+    }
+
+    private static SimpleRecord keyed(String text) {
+        int split = text.indexOf('=');
+        return new SimpleRecord(
+                1000,
+                split < 0 ? null : text.substring(0, split).getBytes(UTF_8),
+                split == text.length() - 1 ? null : text.substring(split + 1).getBytes(UTF_8));
     }
 
     /** Makes the checksum of a batch that a test has changed right again. */

@@ -7,23 +7,16 @@ import java.util.UUID;
 /**
  * A group's committed offset in one partition. Kafka's {@code OffsetAndMetadata}.
  *
- * @param firstReplicaId the id of the topic's first replica. If that has been issued and the topic is absent, the topic
- *     was deleted; otherwise this node's metadata is merely behind
+ * @param firstReplicaId see {@link MetadataImage#wasDeleted}
  */
 public record CommittedOffset(
         long offset, int leaderEpoch, String metadata, long timestampMs, UUID topicId, long firstReplicaId) {
     public static CommittedOffset in(
             TopicImage topic, long offset, int leaderEpoch, String metadata, long timestampMs) {
-        return new CommittedOffset(
-                offset,
-                leaderEpoch,
-                metadata,
-                timestampMs,
-                topic.id(),
-                TopicImage.initialVoters(topic.partitions().get(0)).get(0).getId());
+        return new CommittedOffset(offset, leaderEpoch, metadata, timestampMs, topic.id(), topic.firstReplicaId());
     }
 
     boolean topicWasDeleted(MetadataImage image) {
-        return image.issued().contains(firstReplicaId) && image.topic(topicId).isEmpty();
+        return image.wasDeleted(topicId, firstReplicaId);
     }
 }

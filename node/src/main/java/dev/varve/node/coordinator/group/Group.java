@@ -4,11 +4,14 @@ import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toSet;
 
+import dev.varve.node.coordinator.ClientInfo;
+import dev.varve.node.coordinator.CoordinatorMemory;
 import dev.varve.storage.retention.SaturatingTime;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -19,11 +22,11 @@ import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
 /** The state of one consumer group, as in Kafka's {@code ClassicGroup}. {@link JoinGroupLogic}, {@link ClassicRebalance} and {@link OffsetManager} change it. */
-final class Group {
+final class Group extends CoordinatorMemory.Account {
     static final String CONSUMERS = "consumer";
 
     /** For the names that a group stores, and repeats in each of its offsets' keys. */
-    static final int MAX_NAME_CHARS = 1000;
+    static final int MAX_NAME_CHARS = ClientInfo.MAX_NAME_CHARS;
 
     /** For its members' metadata, and again for their assignments, so that the group always fits in one batch. */
     static final int MAX_BYTES = 16 << 20;
@@ -53,6 +56,9 @@ final class Group {
 
     final Map<TopicPartition, CommittedOffset> offsets = new HashMap<>();
 
+    /** The offsets that open transactions have written after those, oldest first. See {@link StagedOffsets}. */
+    final Map<TopicPartition, List<StagedOffsets.Staged>> staged = new HashMap<>();
+
     /** The instance ids in its latest record. */
     Set<String> storedInstances = Set.of();
 
@@ -75,19 +81,15 @@ final class Group {
     /** The part of {@link #heldBytes} that is not offsets, as last charged. */
     long countedBytes;
 
-    /** All the memory that is charged for this group. Only {@link GroupMemory} changes this and the owner. */
-    long heldBytes;
-
-    GroupMemory.@Nullable Owner owner;
-
     Group(String id) {
+        super(id);
         this.id = id;
     }
 
     long bytesWithoutOffsets() {
         return ENTRY_BYTES
                 + id.length()
-                + (owner == null ? 0 : owner.clientId().length())
+                + ownerBytes()
                 + pendingMembers.keySet().stream()
                         .mapToLong(member -> ENTRY_BYTES + member.length())
                         .sum()

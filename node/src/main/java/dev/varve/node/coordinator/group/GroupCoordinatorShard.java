@@ -4,6 +4,7 @@ import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 
 import dev.varve.node.config.GroupPolicy;
+import dev.varve.node.coordinator.ClientInfo;
 import dev.varve.node.coordinator.CoordinatorShard;
 import dev.varve.node.coordinator.group.Group.State;
 import dev.varve.storage.retention.SaturatingTime;
@@ -28,6 +29,7 @@ import org.apache.kafka.common.message.ListGroupsResponseData.ListedGroup;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.message.SyncGroupRequestData;
 import org.apache.kafka.common.message.SyncGroupResponseData;
+import org.apache.kafka.common.message.TxnOffsetCommitRequestData;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +40,8 @@ import org.jspecify.annotations.Nullable;
 public final class GroupCoordinatorShard implements CoordinatorShard {
     private static final int FIRST_WITH_GROUP_NOT_FOUND = 9;
 
+    private static final int FIRST_IN_TRANSACTION_WITH_GROUP_NOT_FOUND = 6;
+
     private record Timer(long atMs, String groupId) {}
 
     private final ShardHost host;
@@ -45,6 +49,7 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
     private final ClassicRebalance rebalances;
     private final JoinGroupLogic joins;
     private final OffsetManager offsets;
+    private final TransactionalOffsets transactions;
     private final Map<String, Group> groups;
 
     /** At most one for each group. It may fire early, because a heartbeat does not move it. */
@@ -55,21 +60,25 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
     private long expireOffsetsAtMs;
 
     /** Takes over replayed groups. Their members' sessions start now. */
-    GroupCoordinatorShard(ShardHost host, GroupPolicy policy, Map<String, Group> groups) {
+    GroupCoordinatorShard(ShardHost host, GroupPolicy policy, Map<String, Group> groups, StagedOffsets staged) {
         this.host = host;
         this.policy = policy;
         this.groups = groups;
         rebalances = new ClassicRebalance(host, policy);
         joins = new JoinGroupLogic(host, policy, rebalances);
         offsets = new OffsetManager(host, policy);
+        transactions = new TransactionalOffsets(host, staged, this::admit);
         expireOffsetsAtMs = host.monotonicMs() + policy.retentionCheckMs();
         for (Group group : groups.values()) {
             host.memory()
                     .add(
                             group,
                             group.offsets.values().stream()
-                                    .mapToLong(Group::bytesOf)
-                                    .sum());
+                                            .mapToLong(Group::bytesOf)
+                                            .sum()
+                                    + group.staged.values().stream()
+                                            .mapToLong(StagedOffsets::bytesOf)
+                                            .sum());
             group.members.values().forEach(member -> member.lastHeartbeatMs = host.monotonicMs());
             if (!group.members.isEmpty() && group.leader.isEmpty()) {
                 rebalances.begin(group);
@@ -152,6 +161,36 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         committedOffsets.forEach((partition, committed) -> offsets.commit(group, partition, committed));
     }
 
+    TransactionalOffsets transactions() {
+        return transactions;
+    }
+
+    private Group admit(GroupRequest.CommitInTransaction commit) {
+        TxnOffsetCommitRequestData request = commit.request();
+        Group group = request.generationIdOrMemberEpoch() < 0
+                ? findOrCreate(request.groupId())
+                : find(
+                        request.groupId(),
+                        commit.caller().version() >= FIRST_IN_TRANSACTION_WITH_GROUP_NOT_FOUND
+                                ? Errors.GROUP_ID_NOT_FOUND
+                                : Errors.ILLEGAL_GENERATION);
+        offsets.admitCommit(group, request);
+        host.memory().assignOwner(group, commit.caller());
+        requireRoom(
+                group,
+                commit.offsets().values().stream().mapToLong(Group::bytesOf).sum());
+        if (groups.put(group.id, group) == null) {
+            schedule(group);
+        }
+        return group;
+    }
+
+    Set<TopicPartition> unstable(String groupId) {
+        return Optional.ofNullable(groups.get(groupId))
+                .map(group -> Set.copyOf(group.staged.keySet()))
+                .orElse(Set.of());
+    }
+
     Map<TopicPartition, CommittedOffset> committed(String groupId) {
         return Optional.ofNullable(groups.get(groupId)).map(offsets::current).orElse(Map.of());
     }
@@ -162,7 +201,7 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
 
     void delete(String groupId) {
         Group group = find(groupId, Errors.GROUP_ID_NOT_FOUND);
-        if (group.state != State.EMPTY) {
+        if (group.state != State.EMPTY || !group.staged.isEmpty()) {
             throw Errors.NON_EMPTY_GROUP.exception();
         }
         remove(group);
@@ -205,7 +244,7 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
 
     @Override
     public void close() {
-        groups.values().forEach(group -> host.memory().add(group, -group.heldBytes));
+        groups.values().forEach(group -> host.memory().add(group, -group.heldBytes()));
     }
 
     @Override
@@ -228,7 +267,10 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
             expireOffsetsAtMs = nowMs + policy.retentionCheckMs();
             for (Group group : List.copyOf(groups.values())) {
                 offsets.expire(group);
-                if (group.state == State.EMPTY && group.offsets.isEmpty() && group.pendingMembers.isEmpty()) {
+                if (group.state == State.EMPTY
+                        && group.offsets.isEmpty()
+                        && group.staged.isEmpty()
+                        && group.pendingMembers.isEmpty()) {
                     remove(group);
                 }
             }
@@ -239,7 +281,7 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         List.copyOf(group.offsets.keySet()).forEach(partition -> offsets.delete(group, partition));
         host.write(GroupRecords.groupDeleted(group.id, host.wallClockMs()));
         groups.remove(group.id);
-        host.memory().add(group, -group.heldBytes);
+        host.memory().add(group, -group.heldBytes());
         Optional.ofNullable(timerOf.remove(group.id)).ifPresent(timers::remove);
     }
 
@@ -259,7 +301,7 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
     }
 
     private void requireRoom(Group group, long bytes) {
-        host.memory().requireRoom(group, group.heldBytes == 0 ? bytes + group.bytesWithoutOffsets() : bytes);
+        host.memory().requireRoom(group, group.heldBytes() == 0 ? bytes + group.bytesWithoutOffsets() : bytes);
     }
 
     /** Updates the group's memory charge and timer. Call it after each change to its members. */

@@ -1,5 +1,6 @@
 package dev.varve.node.coordinator.group;
 
+import dev.varve.node.coordinator.CoordinatorClient;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.util.Futures;
 import dev.varve.proto.console.GroupListing;
@@ -13,7 +14,7 @@ import java.util.stream.Stream;
 import org.apache.kafka.common.protocol.Errors;
 
 /** Lists the groups that this node coordinates, for the console. Thread-safe. */
-public record GroupListings(GroupClient groups) {
+public record GroupListings(CoordinatorClient<GroupCoordinatorShard> groups) {
     /** Groups, members and offsets together, in one answer. */
     static final int MAX_ENTRIES = 20_000;
 

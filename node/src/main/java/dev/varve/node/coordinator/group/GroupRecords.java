@@ -1,14 +1,16 @@
 package dev.varve.node.coordinator.group;
 
+import static dev.varve.node.coordinator.VersionedStruct.encode;
 import static java.util.Objects.requireNonNull;
 
+import dev.varve.node.coordinator.VersionedStruct;
+import dev.varve.storage.transaction.OpenTransaction;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.UUID;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.protocol.types.ArrayOf;
@@ -77,9 +79,7 @@ final class GroupRecords {
         if (committed == null) {
             return new SimpleRecord(nowMs, encode(OFFSET_KEY, key), null);
         }
-        Uuid topicId = new Uuid(
-                committed.topicId().getMostSignificantBits(),
-                committed.topicId().getLeastSignificantBits());
+        Uuid topicId = VersionedStruct.toKafka(committed.topicId());
         Struct value = new Struct(OFFSET_SCHEMA)
                 .set("offset", committed.offset())
                 .set("leaderEpoch", committed.leaderEpoch())
@@ -123,11 +123,7 @@ final class GroupRecords {
 
     /** Throws for a record of a later release, which must not be skipped. */
     static void replay(ByteBuffer key, @Nullable ByteBuffer value, Map<String, Group> groups) throws IOException {
-        short kind = key.getShort();
-        if ((kind != OFFSET_KEY && kind != GROUP_KEY)
-                || (value != null && value.getShort() != (kind == OFFSET_KEY ? OFFSET_VALUE : GROUP_VALUE))) {
-            throw new IOException("it holds a record that only a later release of Varve knows");
-        }
+        short kind = readVersions(key, value);
         Struct names = (kind == OFFSET_KEY ? OFFSET_KEY_SCHEMA : GROUP_KEY_SCHEMA).read(key);
         String groupId = names.getString("group");
         if (value == null && kind == GROUP_KEY) {
@@ -136,6 +132,7 @@ final class GroupRecords {
             restore(groups.computeIfAbsent(groupId, Group::new), GROUP_SCHEMA.read(value));
         } else {
             TopicPartition partition = new TopicPartition(names.getString("topic"), names.getInt("partition"));
+            Optional.ofNullable(groups.get(groupId)).ifPresent(group -> StagedOffsets.supersede(group, partition));
             if (value == null) {
                 Optional.ofNullable(groups.get(groupId)).ifPresent(group -> group.offsets.remove(partition));
             } else {
@@ -146,6 +143,35 @@ final class GroupRecords {
         }
     }
 
+    /** Like {@link #replay}, for a record of a transactional batch. */
+    static void replayStaged(
+            OpenTransaction batch,
+            ByteBuffer key,
+            @Nullable ByteBuffer value,
+            Map<String, Group> groups,
+            StagedOffsets staged)
+            throws IOException {
+        if (readVersions(key, value) != OFFSET_KEY || value == null) {
+            throw VersionedStruct.unknownRecord();
+        }
+        Struct names = OFFSET_KEY_SCHEMA.read(key);
+        staged.stage(
+                batch,
+                groups.computeIfAbsent(names.getString("group"), Group::new),
+                new TopicPartition(names.getString("topic"), names.getInt("partition")),
+                committed(OFFSET_SCHEMA.read(value)));
+    }
+
+    /** Returns the key's version, which is the kind of record. */
+    private static short readVersions(ByteBuffer key, @Nullable ByteBuffer value) throws IOException {
+        short kind = key.getShort();
+        if ((kind != OFFSET_KEY && kind != GROUP_KEY)
+                || (value != null && value.getShort() != (kind == OFFSET_KEY ? OFFSET_VALUE : GROUP_VALUE))) {
+            throw VersionedStruct.unknownRecord();
+        }
+        return kind;
+    }
+
     private static CommittedOffset committed(Struct value) {
         Map<?, ?> tags = (Map<?, ?>) value.get(TAGS);
         Uuid topicId = (Uuid) requireNonNull(tags.get(TOPIC_ID_TAG));
@@ -154,7 +180,7 @@ final class GroupRecords {
                 value.getInt("leaderEpoch"),
                 value.getString("metadata"),
                 value.getLong("timestamp"),
-                new UUID(topicId.getMostSignificantBits(), topicId.getLeastSignificantBits()),
+                VersionedStruct.fromKafka(topicId),
                 (Long) requireNonNull(tags.get(FIRST_REPLICA_TAG)));
     }
 
@@ -185,11 +211,5 @@ final class GroupRecords {
 
     private static ByteBuffer groupKey(String groupId) {
         return encode(GROUP_KEY, new Struct(GROUP_KEY_SCHEMA).set("group", groupId));
-    }
-
-    private static ByteBuffer encode(short version, Struct struct) {
-        ByteBuffer bytes = ByteBuffer.allocate(Short.BYTES + struct.sizeOf()).putShort(version);
-        struct.writeTo(bytes);
-        return bytes.flip();
     }
 }

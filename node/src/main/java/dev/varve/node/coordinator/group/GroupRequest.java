@@ -2,10 +2,15 @@ package dev.varve.node.coordinator.group;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.varve.node.coordinator.ClientInfo;
 import dev.varve.node.coordinator.CoordinatorRequest;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.proto.console.GroupListing;
 import dev.varve.proto.console.GroupsRequest;
+import dev.varve.replication.replica.transaction.Enrolment;
+import dev.varve.replication.replica.transaction.EnrolmentGate;
+import dev.varve.replication.replica.transaction.MarkerResult;
+import dev.varve.replication.replica.transaction.MarkerWrite;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -22,6 +27,7 @@ import org.apache.kafka.common.message.ListGroupsResponseData.ListedGroup;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.message.SyncGroupRequestData;
 import org.apache.kafka.common.message.SyncGroupResponseData;
+import org.apache.kafka.common.message.TxnOffsetCommitRequestData;
 import org.apache.kafka.common.protocol.Errors;
 
 /** Everything that can be asked of a {@link GroupCoordinatorShard}. Those that only succeed or fail answer {@link Errors#NONE}. */
@@ -74,14 +80,42 @@ public sealed interface GroupRequest<T> extends CoordinatorRequest<GroupCoordina
         }
     }
 
-    record FetchOffsets(String groupId) implements GroupRequest<Map<TopicPartition, CommittedOffset>> {
+    /** TxnOffsetCommit, with at least one offset. It is answered with a refusal if its transaction does not take it. */
+    record CommitInTransaction(
+            TxnOffsetCommitRequestData request,
+            Map<TopicPartition, CommittedOffset> offsets,
+            ClientInfo caller,
+            Enrolment enrolment)
+            implements GroupRequest<Optional<Enrolment.Refused>> {
         @Override
-        public CompletableFuture<Map<TopicPartition, CommittedOffset>> applyTo(GroupCoordinatorShard shard) {
-            return completedFuture(shard.committed(groupId));
+        public CompletableFuture<Optional<Enrolment.Refused>> applyTo(GroupCoordinatorShard shard) {
+            return shard.transactions().commit(this);
         }
     }
 
-    /** Answered with the partitions whose offsets stay, because the group subscribes to their topic. */
+    record EnrolmentAnswered(EnrolmentGate.Question question, Enrolment.Answer answer) implements GroupRequest<Errors> {
+        @Override
+        public CompletableFuture<Errors> applyTo(GroupCoordinatorShard shard) {
+            shard.transactions().onAnswer(question, answer);
+            return completedFuture(Errors.NONE);
+        }
+    }
+
+    record WriteMarker(MarkerWrite write) implements GroupRequest<MarkerResult> {
+        @Override
+        public CompletableFuture<MarkerResult> applyTo(GroupCoordinatorShard shard) {
+            return completedFuture(shard.transactions().writeMarker(write));
+        }
+    }
+
+    record FetchOffsets(String groupId) implements GroupRequest<GroupOffsets> {
+        @Override
+        public CompletableFuture<GroupOffsets> applyTo(GroupCoordinatorShard shard) {
+            return completedFuture(new GroupOffsets(shard.committed(groupId), shard.unstable(groupId)));
+        }
+    }
+
+    /** Answered with the partitions whose offsets stay, because the group subscribes to their topic or a transaction has written one. */
     record DeleteOffsets(String groupId, List<TopicPartition> partitions) implements GroupRequest<Set<TopicPartition>> {
         @Override
         public CompletableFuture<Set<TopicPartition>> applyTo(GroupCoordinatorShard shard) {

@@ -3,71 +3,70 @@ package dev.varve.node.coordinator.group;
 import static java.util.Objects.requireNonNull;
 
 import dev.varve.node.config.GroupPolicy;
+import dev.varve.node.coordinator.CoordinatorMemory;
 import dev.varve.node.coordinator.CoordinatorSpec;
 import dev.varve.node.coordinator.ShardBuilder;
 import dev.varve.node.coordinator.ShardContext;
 import dev.varve.node.metadata.MetadataImage;
-import dev.varve.node.metadata.MetadataView;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.batch.Records;
+import dev.varve.storage.transaction.OpenTransaction;
+import dev.varve.storage.transaction.TransactionMarker;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.Executor;
-import org.apache.kafka.common.record.internal.SimpleRecord;
+import java.util.function.Supplier;
 
 /** Replays a partition of {@code __consumer_offsets} into groups, and makes a shard of them. */
 public final class GroupShardBuilder implements ShardBuilder<GroupCoordinatorShard> {
     private final GroupPolicy policy;
-    private final MetadataView metadata;
-    private final GroupMemory memory;
+    private final Supplier<MetadataImage> images;
+    private final CoordinatorMemory memory;
     private final Map<String, Group> groups = new HashMap<>();
+    private final StagedOffsets staged = new StagedOffsets();
 
-    private GroupShardBuilder(GroupPolicy policy, MetadataView metadata, GroupMemory memory) {
+    private GroupShardBuilder(GroupPolicy policy, Supplier<MetadataImage> images, CoordinatorMemory memory) {
         this.policy = policy;
-        this.metadata = metadata;
+        this.images = images;
         this.memory = memory;
     }
 
     /** The group coordinator, for the runtime. */
     public static CoordinatorSpec<GroupCoordinatorShard> spec(
-            GroupPolicy policy, MetadataView metadata, GroupMemory memory, Executor readers) {
+            GroupPolicy policy, Supplier<MetadataImage> images, CoordinatorMemory memory, Executor readers) {
         return new CoordinatorSpec<>(
-                OffsetsTopic.NAME, "groups", () -> new GroupShardBuilder(policy, metadata, memory), readers);
+                OffsetsTopic.NAME, "groups", () -> new GroupShardBuilder(policy, images, memory), readers);
     }
 
     @Override
     public void replay(Batch batch) throws IOException, InvalidBatchException {
-        for (Records records = new Records(batch); records.next(); ) {
-            GroupRecords.replay(requireNonNull(records.key()), records.value(), groups);
+        if (batch.isControl()) {
+            TransactionMarker.in(batch).ifPresent(this::end);
+            return;
         }
+        if (batch.isPlaceholderForLostRecords()) {
+            // As in the log itself, a skipped hole aborts what was open.
+            staged.openTransactions()
+                    .forEach(open -> end(new TransactionMarker(open.producerId(), open.producerEpoch(), false, -1)));
+        }
+        var start = new OpenTransaction(batch.producerId(), batch.producerEpoch(), batch.baseOffset());
+        for (Records records = new Records(batch); records.next(); ) {
+            if (batch.isTransactional()) {
+                GroupRecords.replayStaged(start, requireNonNull(records.key()), records.value(), groups, staged);
+            } else {
+                GroupRecords.replay(requireNonNull(records.key()), records.value(), groups);
+            }
+        }
+    }
+
+    private void end(TransactionMarker marker) {
+        staged.end(marker, (group, bytes) -> {}); // The shard charges what is left.
     }
 
     @Override
-    public GroupCoordinatorShard build(ShardContext context) {
-        return new GroupCoordinatorShard(new Host(context, metadata, memory), policy, groups);
-    }
-
-    private record Host(ShardContext context, MetadataView metadata, GroupMemory memory) implements ShardHost {
-        @Override
-        public long monotonicMs() {
-            return context.monotonicMs();
-        }
-
-        @Override
-        public long wallClockMs() {
-            return context.wallClockMs();
-        }
-
-        @Override
-        public void write(SimpleRecord record) {
-            context.write(record);
-        }
-
-        @Override
-        public MetadataImage image() {
-            return metadata.image();
-        }
+    public GroupCoordinatorShard build(ShardContext<GroupCoordinatorShard> context) {
+        return new GroupCoordinatorShard(new ShardHost(context, images, memory), policy, groups, staged);
     }
 }

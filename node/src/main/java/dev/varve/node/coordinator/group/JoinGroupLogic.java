@@ -1,6 +1,7 @@
 package dev.varve.node.coordinator.group;
 
 import dev.varve.node.config.GroupPolicy;
+import dev.varve.node.coordinator.ClientInfo;
 import dev.varve.node.coordinator.group.Group.State;
 import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;

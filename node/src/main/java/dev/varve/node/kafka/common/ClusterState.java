@@ -46,6 +46,13 @@ public record ClusterState(
             @Nullable PartitionId partition,
             @Nullable ReplicaHandle replica,
             ReplicaStatus status) {
+        /** For a consumer. A leader that does not know its last stable offset yet cannot serve {@code read_committed}. */
+        public Lookup forReading(boolean readCommitted) {
+            return readCommitted && error == Errors.NONE && !status.stable().isKnown()
+                    ? failed(Errors.NOT_LEADER_OR_FOLLOWER, partition)
+                    : this;
+        }
+
         public static Lookup failed(Errors error, @Nullable PartitionId partition) {
             return new Lookup(error, partition, null, ReplicaStatus.OFFLINE);
         }

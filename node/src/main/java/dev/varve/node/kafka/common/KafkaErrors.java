@@ -1,7 +1,9 @@
 package dev.varve.node.kafka.common;
 
 import dev.varve.replication.replica.ReplicaError;
+import dev.varve.replication.replica.transaction.Enrolment;
 import dev.varve.storage.batch.BatchError;
+import dev.varve.storage.transaction.OpenTransactions;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +19,8 @@ public final class KafkaErrors {
             // A replica that has failed is opened again or replaced, and a write's outcome is unknown, as in a
             // failover.
             case NOT_LEADER, LOG_HAS_MOVED, STORAGE_FAILED -> Errors.NOT_LEADER_OR_FOLLOWER;
-            case NOT_ENOUGH_REPLICAS, DISK_FULL, REPAIRING, TOO_MANY_PRODUCERS -> Errors.NOT_ENOUGH_REPLICAS;
+            case NOT_ENOUGH_REPLICAS, DISK_FULL, REPAIRING, TOO_MANY_PRODUCERS, TOO_MANY_TRANSACTIONS ->
+                Errors.NOT_ENOUGH_REPLICAS;
             case NOT_ENOUGH_REPLICAS_AFTER_APPEND -> Errors.NOT_ENOUGH_REPLICAS_AFTER_APPEND;
             case TIMED_OUT -> Errors.REQUEST_TIMED_OUT;
             case OFFSET_OUT_OF_RANGE -> Errors.OFFSET_OUT_OF_RANGE;
@@ -34,6 +37,23 @@ public final class KafkaErrors {
             case OUT_OF_SEQUENCE -> Errors.OUT_OF_ORDER_SEQUENCE_NUMBER;
             case EARLIER_BATCH_MISSING -> Errors.NOT_ENOUGH_REPLICAS;
             case STALE_PRODUCER_EPOCH -> Errors.INVALID_PRODUCER_EPOCH;
+            case TRANSACTION_IS_OPEN -> Errors.INVALID_TXN_STATE;
+        };
+    }
+
+    /**
+     * For a write that its transaction has not taken.
+     *
+     * @param knowsAbortable whether the request's version has TRANSACTION_ABORTABLE
+     * @param retriable the API's code for "try again"
+     */
+    public static Errors of(Enrolment.Reason refusal, boolean knowsAbortable, Errors retriable) {
+        return switch (refusal) {
+            case NOT_IN_TRANSACTION -> knowsAbortable ? Errors.TRANSACTION_ABORTABLE : Errors.INVALID_TXN_STATE;
+            case WRONG_PRODUCER_ID -> Errors.INVALID_PRODUCER_ID_MAPPING;
+            case FENCED -> Errors.INVALID_PRODUCER_EPOCH;
+            case TOO_LARGE -> Errors.POLICY_VIOLATION;
+            case UNAVAILABLE -> retriable;
         };
     }
 
@@ -45,6 +65,9 @@ public final class KafkaErrors {
             case STORAGE_FAILED -> "The leader's replica has failed.";
             case TOO_MANY_PRODUCERS ->
                 "This topic has used up its share of the node's memory for idempotent producers.";
+            case TOO_MANY_TRANSACTIONS ->
+                "The partition has %d open transactions, which is the most that it may have."
+                        .formatted(OpenTransactions.MAX);
             default -> null;
         };
     }

@@ -8,7 +8,9 @@ import dev.varve.node.config.ProcessRoles;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.TopicSetting;
 import dev.varve.node.config.TopicSettings;
+import dev.varve.node.coordinator.CoordinatorTopic;
 import dev.varve.node.coordinator.group.OffsetsTopic;
+import dev.varve.node.coordinator.transaction.TransactionsTopic;
 import dev.varve.node.metadata.MetadataImage;
 import java.nio.file.Path;
 import java.util.Map;
@@ -53,17 +55,23 @@ record EffectiveSettings(ServerConfig config, MetadataImage image) {
         return Optional.ofNullable(value).map(String::valueOf);
     }
 
-    /** For the one setting whose value in the file may not be the one in force. */
+    /** For the settings whose value in the file may not be the one in force. */
     Optional<String> overriding(String name) {
-        if (!name.equals("offsets.topic.replication.factor")) {
-            return Optional.empty();
-        }
+        return switch (name) {
+            case "offsets.topic.replication.factor" -> Optional.of(replicasOf(OffsetsTopic.of(config.groups())));
+            case "transaction.state.log.replication.factor" ->
+                Optional.of(replicasOf(TransactionsTopic.of(config.transactions())));
+            default -> Optional.empty();
+        };
+    }
+
+    private String replicasOf(CoordinatorTopic internal) {
         int whenMade = Math.max(
                 image.defaultReplicas(),
-                Math.min(config.groups().replicationFactor(), image.brokers().size()));
-        return Optional.of(String.valueOf(image.topic(OffsetsTopic.NAME)
+                Math.min(internal.replicationFactor(), image.brokers().size()));
+        return String.valueOf(image.topic(internal.name())
                 .map(topic -> topic.targetOf(0).size())
-                .orElse(whenMade)));
+                .orElse(whenMade));
     }
 
     /** A list of bare addresses does not say who is in it, so there the node has both roles unless it lacks the listener. */

@@ -2,13 +2,13 @@ package dev.varve.node.kafka.groups;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.varve.node.config.GroupPolicy;
-import dev.varve.node.coordinator.group.OffsetsTopic;
+import dev.varve.node.coordinator.CoordinatorTopic;
 import dev.varve.node.kafka.common.ClusterState;
-import dev.varve.node.kafka.common.TopicCommands;
-import dev.varve.node.kafka.common.TransactionsUnsupported;
+import dev.varve.node.kafka.common.CoordinatorTopicCreator;
+import dev.varve.node.kafka.common.TransactionsDisabled;
 import dev.varve.node.kafka.net.ApiHandler;
 import dev.varve.node.kafka.net.RequestContext;
+import dev.varve.node.metadata.FeatureLevel;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.acl.AclOperation;
@@ -18,40 +18,37 @@ import org.apache.kafka.common.message.FindCoordinatorResponseData.Coordinator;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.resource.ResourceType;
 
-/** A group's coordinator is the leader of its partition of the offsets topic, which is made on first use. */
-public final class FindCoordinatorHandler implements ApiHandler<FindCoordinatorRequestData> {
+/**
+ * The coordinator of a group or a transactional id is the leader of its partition of an internal topic, which is made on
+ * first use.
+ */
+public record FindCoordinatorHandler(
+        ClusterState cluster, CoordinatorTopicCreator offsets, CoordinatorTopicCreator transactions)
+        implements ApiHandler<FindCoordinatorRequestData> {
     private static final byte GROUP = 0;
     private static final byte TRANSACTION = 1;
     private static final int FIRST_BATCHED = 4;
-    private static final int CREATE_TIMEOUT_MS = 5000;
-
-    private final ClusterState cluster;
-    private final TopicCommands topics;
-    private final GroupPolicy policy;
-    private CompletableFuture<?> creation = completedFuture(null);
-
-    public FindCoordinatorHandler(ClusterState cluster, TopicCommands topics, GroupPolicy policy) {
-        this.cluster = cluster;
-        this.topics = topics;
-        this.policy = policy;
-    }
 
     @Override
     public void handle(FindCoordinatorRequestData request, RequestContext context) {
         List<String> keys = context.version() >= FIRST_BATCHED ? request.coordinatorKeys() : List.of(request.key());
-        CompletableFuture<?> ready = request.keyType() == GROUP
-                        && keys.stream().anyMatch(key -> context.access().mayDescribe(ResourceType.GROUP, key))
-                ? offsetsTopic()
-                : completedFuture(null);
+        byte type = request.keyType();
+        boolean wanted =
+                isServed(type) && keys.stream().anyMatch(key -> context.access().mayDescribe(resourceOf(type), key));
+        CompletableFuture<?> ready = wanted ? topicOf(type).create() : completedFuture(null);
         context.when(ready, done -> context.reply(answer(request, context)));
     }
 
-    private synchronized CompletableFuture<?> offsetsTopic() {
-        if (creation.isDone() && cluster.image().topic(OffsetsTopic.NAME).isEmpty()) {
-            creation = topics.create(
-                    OffsetsTopic.creation(policy, cluster.image().brokers().size()), false, CREATE_TIMEOUT_MS);
-        }
-        return creation;
+    private boolean isServed(byte type) {
+        return type == GROUP || (type == TRANSACTION && cluster.image().supports(FeatureLevel.TRANSACTIONS));
+    }
+
+    private CoordinatorTopicCreator topicOf(byte type) {
+        return type == GROUP ? offsets : transactions;
+    }
+
+    private static ResourceType resourceOf(byte type) {
+        return type == GROUP ? ResourceType.GROUP : ResourceType.TRANSACTIONAL_ID;
     }
 
     private FindCoordinatorResponseData answer(FindCoordinatorRequestData request, RequestContext context) {
@@ -72,22 +69,22 @@ public final class FindCoordinatorHandler implements ApiHandler<FindCoordinatorR
 
     private Coordinator find(byte type, String key, RequestContext context) {
         Coordinator none = new Coordinator().setKey(key).setNodeId(-1).setPort(-1);
-        if (type == TRANSACTION) {
-            return none.setErrorCode(TransactionsUnsupported.errorFor(context).code())
-                    .setErrorMessage(TransactionsUnsupported.MESSAGE);
+        if (type == TRANSACTION && !isServed(type)) {
+            return none.setErrorCode(TransactionsDisabled.errorFor(context).code())
+                    .setErrorMessage(TransactionsDisabled.MESSAGE);
         }
-        if (type != GROUP) {
+        if (!isServed(type)) {
             return none.setErrorCode(Errors.INVALID_REQUEST.code())
-                    .setErrorMessage("Varve has coordinators only for consumer groups.");
+                    .setErrorMessage("Varve has coordinators only for consumer groups and transactions.");
         }
-        if (!context.access().onGroup(AclOperation.DESCRIBE, key)) {
-            return none.setErrorCode(Errors.GROUP_AUTHORIZATION_FAILED.code());
+        if (!context.access().allowsOrLogs(AclOperation.DESCRIBE, resourceOf(type), key)) {
+            return none.setErrorCode(
+                    (type == GROUP ? Errors.GROUP_AUTHORIZATION_FAILED : Errors.TRANSACTIONAL_ID_AUTHORIZATION_FAILED)
+                            .code());
         }
-        return cluster.image()
-                .topic(OffsetsTopic.NAME)
-                .flatMap(topic -> cluster.indirectLeaders()
-                        .leaderOf(topic.partitionId(
-                                OffsetsTopic.partitionOf(key, topic.partitions().size()))))
+        return topicOf(type)
+                .find()
+                .flatMap(topic -> cluster.indirectLeaders().leaderOf(CoordinatorTopic.partitionOf(key, topic)))
                 .flatMap(announcement -> cluster.broker(
                         announcement.leader().nodeId(), context.connection().listener()))
                 .map(broker -> new Coordinator()

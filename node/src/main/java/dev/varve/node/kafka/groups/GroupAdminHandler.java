@@ -3,7 +3,8 @@ package dev.varve.node.kafka.groups;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
-import dev.varve.node.coordinator.group.GroupClient;
+import dev.varve.node.coordinator.CoordinatorClient;
+import dev.varve.node.coordinator.group.GroupCoordinatorShard;
 import dev.varve.node.coordinator.group.GroupRequest;
 import dev.varve.node.kafka.common.DuplicateEntries;
 import dev.varve.node.kafka.net.RequestContext;
@@ -28,7 +29,7 @@ import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.resource.ResourceType;
 
 /** ListGroups, DescribeGroups and DeleteGroups. */
-public record GroupAdminHandler(GroupClient groups) {
+public record GroupAdminHandler(CoordinatorClient<GroupCoordinatorShard> groups) {
     private static final int FIRST_DESCRIBE_WITH_NOT_FOUND = 6;
 
     /** Lists the groups that are coordinated here. Clients ask every node. */

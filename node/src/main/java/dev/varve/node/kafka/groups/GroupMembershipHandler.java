@@ -3,8 +3,9 @@ package dev.varve.node.kafka.groups;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
-import dev.varve.node.coordinator.group.ClientInfo;
-import dev.varve.node.coordinator.group.GroupClient;
+import dev.varve.node.coordinator.ClientInfo;
+import dev.varve.node.coordinator.CoordinatorClient;
+import dev.varve.node.coordinator.group.GroupCoordinatorShard;
 import dev.varve.node.coordinator.group.GroupRequest;
 import dev.varve.node.kafka.net.RequestContext;
 import java.util.List;
@@ -21,7 +22,7 @@ import org.apache.kafka.common.message.SyncGroupResponseData;
 import org.apache.kafka.common.protocol.Errors;
 
 /** JoinGroup, SyncGroup, Heartbeat and LeaveGroup. */
-public record GroupMembershipHandler(GroupClient groups) {
+public record GroupMembershipHandler(CoordinatorClient<GroupCoordinatorShard> groups) {
     private static final int FIRST_JOIN_WITH_NULL_PROTOCOL = 7;
     private static final int FIRST_LEAVE_WITH_MEMBERS = 3;
     private static final int FIRST_SYNC_WITH_PROTOCOL = 5;

@@ -7,9 +7,11 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
 import dev.varve.node.config.GroupPolicy;
-import dev.varve.node.coordinator.group.ClientInfo;
+import dev.varve.node.coordinator.ClientInfo;
+import dev.varve.node.coordinator.CoordinatorClient;
 import dev.varve.node.coordinator.group.CommittedOffset;
-import dev.varve.node.coordinator.group.GroupClient;
+import dev.varve.node.coordinator.group.GroupCoordinatorShard;
+import dev.varve.node.coordinator.group.GroupOffsets;
 import dev.varve.node.coordinator.group.GroupRequest;
 import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.common.DuplicateEntries;
@@ -55,7 +57,8 @@ import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.resource.ResourceType;
 
 /** OffsetCommit, OffsetFetch and OffsetDelete. */
-public record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPolicy policy) {
+public record OffsetsHandler(
+        ClusterState cluster, CoordinatorClient<GroupCoordinatorShard> groups, GroupPolicy policy) {
     private static final int FIRST_FETCH_WITH_ERROR = 2;
     private static final int FIRST_FETCH_WITH_GROUPS = 8;
 
@@ -116,7 +119,7 @@ public record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPoli
                     .filter(group -> group.topics() == null)
                     .map(OffsetFetchRequestGroup::groupId));
             context.replyWhen(Futures.all(request.groups().stream()
-                            .map(group -> fetch(group, access))
+                            .map(group -> fetch(group, request.requireStable(), access))
                             .toList())
                     .thenApply(all -> new OffsetFetchResponseData().setGroups(all)));
             return;
@@ -131,10 +134,12 @@ public record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPoli
                                                 .setName(topic.name())
                                                 .setPartitionIndexes(topic.partitionIndexes()))
                                         .toList());
-        context.replyWhen(fetch(asked, access).thenApply(group -> inOldForm(asked, group, context.version())));
+        context.replyWhen(fetch(asked, request.requireStable(), access)
+                .thenApply(group -> inOldForm(asked, group, context.version())));
     }
 
-    private CompletableFuture<OffsetFetchResponseGroup> fetch(OffsetFetchRequestGroup asked, Access access) {
+    private CompletableFuture<OffsetFetchResponseGroup> fetch(
+            OffsetFetchRequestGroup asked, boolean requireStable, Access access) {
         DuplicateEntries.requireFew(Stream.ofNullable(asked.topics())
                 .flatMap(List::stream)
                 .flatMap(topic ->
@@ -144,20 +149,22 @@ public record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPoli
             return completedFuture(answer.setErrorCode(Errors.GROUP_AUTHORIZATION_FAILED.code()));
         }
         return groups.ask(asked.groupId(), new GroupRequest.FetchOffsets(asked.groupId()))
+                .thenApply(offsets -> requireStable ? offsets : new GroupOffsets(offsets.committed(), Set.of()))
                 .thenApply(committed -> answer.setTopics((asked.topics() != null
                                 ? asked.topics().stream()
                                 : allOf(committed).stream()
                                         .filter(topic -> access.mayDescribe(ResourceType.TOPIC, topic.name())))
                         .map(topic -> access.onTopic(AclOperation.DESCRIBE, topic.name())
                                 ? positions(topic, committed, Errors.NONE)
-                                : positions(topic, Map.of(), Errors.TOPIC_AUTHORIZATION_FAILED))
+                                : positions(topic, GroupOffsets.NONE, Errors.TOPIC_AUTHORIZATION_FAILED))
                         .toList()))
                 .exceptionally(refusal ->
                         answer.setErrorCode(Errors.forException(refusal).code()));
     }
 
-    private static List<OffsetFetchRequestTopics> allOf(Map<TopicPartition, CommittedOffset> committed) {
-        return committed.keySet().stream()
+    private static List<OffsetFetchRequestTopics> allOf(GroupOffsets offsets) {
+        return Stream.concat(offsets.committed().keySet().stream(), offsets.unstable().stream())
+                .distinct()
                 .sorted(comparingInt(TopicPartition::partition))
                 .collect(groupingBy(
                         TopicPartition::topic, TreeMap::new, Collectors.mapping(TopicPartition::partition, toList())))
@@ -169,16 +176,20 @@ public record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPoli
     }
 
     private static OffsetFetchResponseTopics positions(
-            OffsetFetchRequestTopics topic, Map<TopicPartition, CommittedOffset> committed, Errors error) {
+            OffsetFetchRequestTopics topic, GroupOffsets offsets, Errors error) {
         return new OffsetFetchResponseTopics()
                 .setName(topic.name())
                 .setPartitions(topic.partitionIndexes().stream()
                         .map(index -> {
-                            CommittedOffset found = committed.get(new TopicPartition(topic.name(), index));
+                            TopicPartition partition = new TopicPartition(topic.name(), index);
+                            CommittedOffset found = offsets.committed().get(partition);
                             OffsetFetchResponsePartitions answer = new OffsetFetchResponsePartitions()
                                     .setPartitionIndex(index)
                                     .setCommittedOffset(-1)
                                     .setErrorCode(error.code());
+                            if (offsets.unstable().contains(partition)) {
+                                return answer.setErrorCode(Errors.UNSTABLE_OFFSET_COMMIT.code());
+                            }
                             return found == null
                                     ? answer
                                     : answer.setCommittedOffset(found.offset())
@@ -196,7 +207,8 @@ public record OffsetsHandler(ClusterState cluster, GroupClient groups, GroupPoli
                 .setErrorCode(group.errorCode())
                 .setTopics((onPartitions
                                 ? asked.topics().stream()
-                                        .map(topic -> positions(topic, Map.of(), Errors.forCode(group.errorCode())))
+                                        .map(topic ->
+                                                positions(topic, GroupOffsets.NONE, Errors.forCode(group.errorCode())))
                                         .toList()
                                 : group.topics())
                         .stream()

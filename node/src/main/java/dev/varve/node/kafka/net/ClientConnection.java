@@ -53,6 +53,7 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
     private final @Nullable Tls tls;
     private final ArrayDeque<RequestContext> waiting = new ArrayDeque<>();
     private final ArrayDeque<RequestContext> running = new ArrayDeque<>();
+    private final long openedAtMs = System.nanoTime() / 1_000_000;
     private String clientSoftware = "";
     private long waitingBytes;
     private long runningBytes;
@@ -108,6 +109,11 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
     /** The client's address, as Kafka prints it. */
     String host() {
         return "/" + address.getHostAddress();
+    }
+
+    /** On the monotonic clock. Any thread may call this. */
+    public long openedAtMs() {
+        return openedAtMs;
     }
 
     public String clientSoftware() {

@@ -2,7 +2,7 @@ package dev.varve.node.kafka.net;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.varve.node.coordinator.group.ClientInfo;
+import dev.varve.node.coordinator.ClientInfo;
 import dev.varve.node.security.Access;
 import dev.varve.replication.Failures;
 import dev.varve.replication.net.Channels;

@@ -25,6 +25,11 @@ public interface RequiredAcl<R> {
         return (request, access) -> access.require(operation, ResourceType.CLUSTER, Access.CLUSTER);
     }
 
+    static <R> RequiredAcl<R> toWriteTransaction(Function<R, String> transactionalId) {
+        return (request, access) ->
+                access.require(AclOperation.WRITE, ResourceType.TRANSACTIONAL_ID, transactionalId.apply(request));
+    }
+
     static <R> RequiredAcl<R> onGroup(AclOperation operation, Function<R, String> group) {
         return (request, access) -> access.require(operation, ResourceType.GROUP, group.apply(request));
     }

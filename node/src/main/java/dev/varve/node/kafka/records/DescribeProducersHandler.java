@@ -26,7 +26,7 @@ import org.apache.kafka.common.message.DescribeProducersResponseData.ProducerSta
 import org.apache.kafka.common.message.DescribeProducersResponseData.TopicResponse;
 import org.apache.kafka.common.protocol.Errors;
 
-/** Lists the idempotent producers that this node's replicas remember. Followers answer too. */
+/** Lists the producers that this node's replicas remember, with their open transactions. Followers answer too. */
 public record DescribeProducersHandler(ClusterState cluster) implements ApiHandler<DescribeProducersRequestData> {
     @Override
     public void handle(DescribeProducersRequestData request, RequestContext context) {
@@ -66,7 +66,8 @@ public record DescribeProducersHandler(ClusterState cluster) implements ApiHandl
                                 .setProducerEpoch(producer.epoch())
                                 .setLastSequence(producer.lastSequence())
                                 .setLastTimestamp(producer.lastTimestamp())
-                                .setCoordinatorEpoch(-1))
+                                .setCoordinatorEpoch(producer.coordinatorEpoch())
+                                .setCurrentTxnStartOffset(producer.transactionStart()))
                         .toList())
                 : answer.setErrorCode(Errors.NOT_LEADER_OR_FOLLOWER.code()));
     }

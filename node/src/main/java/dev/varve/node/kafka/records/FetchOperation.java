@@ -17,6 +17,7 @@ import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.TopicCounters;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.segment.FileSlice;
+import dev.varve.storage.transaction.AbortedTransaction;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.NoSuchFileException;
@@ -25,6 +26,8 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
@@ -43,9 +46,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class FetchOperation {
     private static final int FIRST_WITH_LEADER_HINT = 16;
-    private static final byte READ_COMMITTED = 1;
 
-    private static final class Part {
+    /** So many aborted transactions count as one entry against the heap limit. */
+    private static final int ABORTS_PER_ENTRY = 2;
+
+    private final class Part {
         final FetchSessions.Key key;
         final FetchPartition asked;
         ClusterState.Lookup found = ClusterState.Lookup.failed(Errors.NONE, null);
@@ -53,6 +58,9 @@ public final class FetchOperation {
 
         @Nullable
         FileSlice slice;
+
+        /** Under read_committed, the aborted transactions that have records in the slice. */
+        List<AbortedTransaction> aborted = List.of();
 
         /** The last of the slices that were read before a wait, and the size of them all. */
         @Nullable
@@ -76,7 +84,7 @@ public final class FetchOperation {
         }
 
         boolean hasRecordsAfter(long offset) {
-            return error == Errors.NONE && offset < found.status().commitOffset();
+            return error == Errors.NONE && offset < found.status().readableEnd(readCommitted);
         }
     }
 
@@ -86,6 +94,7 @@ public final class FetchOperation {
     private final FetchRequestData request;
     private final RequestContext context;
     private final int maxBytes;
+    private final boolean readCommitted;
     private final List<Part> parts = new ArrayList<>();
     private final List<CommitWatcher> watchers = new ArrayList<>(0);
 
@@ -112,6 +121,7 @@ public final class FetchOperation {
         this.request = request;
         this.context = context;
         this.maxBytes = Math.max(1, Math.min(request.maxBytes(), nodeMaxBytes));
+        this.readCommitted = request.isolationLevel() == IsolationLevel.READ_COMMITTED.id();
         this.expired = request.maxWaitMs() <= 0;
     }
 
@@ -139,12 +149,13 @@ public final class FetchOperation {
             }
             bytesFound += part.countedBytes;
             part.found = cluster.authorizeAndFindLeader(
-                    context.access(),
-                    AclOperation.READ,
-                    part.key.topic(),
-                    part.key.topicId(),
-                    part.asked.partition(),
-                    part.asked.currentLeaderEpoch());
+                            context.access(),
+                            AclOperation.READ,
+                            part.key.topic(),
+                            part.key.topicId(),
+                            part.asked.partition(),
+                            part.asked.currentLeaderEpoch())
+                    .forReading(readCommitted);
             part.error = part.found.error();
             part.slice = null;
             long offset = part.asked.fetchOffset();
@@ -176,20 +187,35 @@ public final class FetchOperation {
         readsOutstanding = wave.size();
         // A copy, because the last read may be answered at once, which starts the next wave.
         for (Part part : List.copyOf(wave)) {
-            requireNonNull(part.found.replica())
-                    .send(new Request.Read(
-                            part.readFrom(), limitFor(part), context.onLoop(result -> onRead(part, result))));
+            requireNonNull(part.found.replica()).send(readOf(part));
         }
+    }
+
+    private Request readOf(Part part) {
+        if (!readCommitted) {
+            return new Request.Read(
+                    part.readFrom(),
+                    limitFor(part),
+                    context.onLoop(result -> onRead(part, result, slice -> part.slice = slice)));
+        }
+        return new Request.ReadStable(
+                part.readFrom(),
+                limitFor(part),
+                context.onLoop(result -> onRead(part, result, stable -> {
+                    context.chargeEntries(stable.aborted().size() / ABORTS_PER_ENTRY);
+                    part.slice = stable.slice();
+                    part.aborted = stable.aborted();
+                })));
     }
 
     private int limitFor(Part part) {
         return (int) Math.min(part.asked.partitionMaxBytes() - part.countedBytes, maxBytes - bytesFound);
     }
 
-    private void onRead(Part part, ReplicaResult<FileSlice> result) {
-        if (result instanceof ReplicaResult.Done<FileSlice> done) {
-            part.slice = done.value();
-        } else if (result instanceof ReplicaResult.Refused<FileSlice> refused
+    private <T> void onRead(Part part, ReplicaResult<T> result, Consumer<T> keep) {
+        if (result instanceof ReplicaResult.Done<T> done) {
+            keep.accept(done.value());
+        } else if (result instanceof ReplicaResult.Refused<T> refused
                 && refused.reason() != ReplicaError.LOG_HAS_MOVED) {
             // A read that lost its segment to retention or compaction finds nothing, and the client asks again.
             part.error = KafkaErrors.of(refused.reason());
@@ -244,31 +270,31 @@ public final class FetchOperation {
                 part.countedBytes += part.slice.sizeInBytes();
             }
             CommitWatcher watcher = new CommitWatcher(
-                    requireNonNull(part.found.replica()), part.found.status().commitOffset(), woken);
+                    requireNonNull(part.found.replica()), part.found.status().readableEnd(readCommitted), woken);
             watchers.add(watcher);
             watcher.replica.watch(watcher);
             watcher.run(); // The status may have changed since it was read.
         }
     }
 
-    /** Wakes the fetch when a partition commits or loses its leader. It runs on the replica's thread. */
+    /** Wakes the fetch when a partition has more to read, or loses its leader. It runs on the replica's thread. */
     private final class CommitWatcher implements Runnable {
         final ReplicaHandle replica;
-        private final long seenCommit;
+        private final long seenEnd;
 
         /** Shared by all watchers of one wait, so that it ends once. */
         private final AtomicBoolean woken;
 
-        CommitWatcher(ReplicaHandle replica, long seenCommit, AtomicBoolean woken) {
+        CommitWatcher(ReplicaHandle replica, long seenEnd, AtomicBoolean woken) {
             this.replica = replica;
-            this.seenCommit = seenCommit;
+            this.seenEnd = seenEnd;
             this.woken = woken;
         }
 
         @Override
         public void run() {
             ReplicaStatus now = replica.status();
-            if ((now.commitOffset() != seenCommit || !now.serving()) && !woken.getAndSet(true)) {
+            if ((now.readableEnd(readCommitted) != seenEnd || !now.serving()) && !woken.getAndSet(true)) {
                 // Queued, so that commits of other partitions in this pass of the loop get in too.
                 context.connection().loop().execute(() -> context.guard(FetchOperation.this::wake));
             }
@@ -357,16 +383,21 @@ public final class FetchOperation {
                 .setPartitionIndex(part.asked.partition())
                 .setErrorCode(part.error.code())
                 .setHighWatermark(-1)
-                .setAbortedTransactions(listsAbortedTransactions(part) ? List.of() : null)
+                .setAbortedTransactions(listsAbortedTransactions(part) ? abortedIn(part) : null)
                 .setRecords(part.slice == null ? MemoryRecords.EMPTY : new ResponseWriter.SliceRecords(part.slice));
         PartitionId partition = part.found.partition();
         if (part.slice != null) {
             requireNonNull(part.found.replica()).counters().add(TopicCounters.Kind.BYTES_OUT, part.slice.sizeInBytes());
         }
         if (part.error == Errors.NONE) {
-            long commit = Math.max(part.found.status().commitOffset(), part.slice == null ? 0 : part.slice.endOffset());
-            answer.setHighWatermark(commit)
-                    .setLastStableOffset(commit)
+            // The read may have seen a later state than the status.
+            ReplicaStatus status = part.found.status();
+            long read = part.slice == null ? 0 : part.slice.endOffset();
+            answer.setHighWatermark(Math.max(status.commitOffset(), read))
+                    .setLastStableOffset(
+                            readCommitted
+                                    ? Math.max(status.stable().offset(), read)
+                                    : status.stable().offset())
                     .setLogStartOffset(part.found.status().logStart());
         } else if ((part.error == Errors.NOT_LEADER_OR_FOLLOWER || part.error == Errors.FENCED_LEADER_EPOCH)
                 && partition != null
@@ -378,9 +409,18 @@ public final class FetchOperation {
         return answer;
     }
 
-    /** There are no aborted transactions. Kafka sends an empty list in just these cases, and null in the rest. */
+    private static List<FetchResponseData.AbortedTransaction> abortedIn(Part part) {
+        return part.slice == null
+                ? List.of()
+                : part.aborted.stream()
+                        .map(each -> new FetchResponseData.AbortedTransaction()
+                                .setProducerId(each.producerId())
+                                .setFirstOffset(each.firstOffset()))
+                        .toList();
+    }
+
+    /** Kafka sends a list in just these cases, and null in the rest. */
     private boolean listsAbortedTransactions(Part part) {
-        return part.found.partition() == null
-                || (part.error == Errors.NONE && request.isolationLevel() == READ_COMMITTED);
+        return part.found.partition() == null || (part.error == Errors.NONE && readCommitted);
     }
 }

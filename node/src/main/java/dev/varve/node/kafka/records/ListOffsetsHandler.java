@@ -20,6 +20,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.acl.AclOperation;
@@ -64,7 +65,11 @@ public record ListOffsetsHandler(ClusterState cluster) implements ApiHandler<Lis
                         && context.version() < SINCE_VERSION.getOrDefault(asked.timestamp(), Integer.MAX_VALUE)) {
                     answer.setErrorCode(Errors.UNSUPPORTED_VERSION.code());
                 } else {
-                    searches.add(find(context.access(), topic.name(), asked)
+                    searches.add(find(
+                                    context.access(),
+                                    topic.name(),
+                                    asked,
+                                    request.isolationLevel() == IsolationLevel.READ_COMMITTED.id())
                             .thenAccept(found -> fill(answer, found, context.version())));
                 }
             }
@@ -75,21 +80,22 @@ public record ListOffsetsHandler(ClusterState cluster) implements ApiHandler<Lis
 
     private record Found(Errors error, Optional<TimedOffset> record) {}
 
-    private CompletableFuture<Found> find(Access access, String topic, ListOffsetsPartition asked) {
+    private CompletableFuture<Found> find(Access access, String topic, ListOffsetsPartition asked, boolean stableOnly) {
         ClusterState.Lookup lookup = cluster.authorizeAndFindLeader(
-                access,
-                AclOperation.DESCRIBE,
-                topic,
-                Uuid.ZERO_UUID,
-                asked.partitionIndex(),
-                asked.currentLeaderEpoch());
+                        access,
+                        AclOperation.DESCRIBE,
+                        topic,
+                        Uuid.ZERO_UUID,
+                        asked.partitionIndex(),
+                        asked.currentLeaderEpoch())
+                .forReading(stableOnly);
         ReplicaStatus status = lookup.status();
         long timestamp = asked.timestamp();
         if (lookup.replica() == null || timestamp < EARLIEST_LOCAL) {
             return completedFuture(new Found(lookup.error(), Optional.empty()));
         }
         if (timestamp < 0 && timestamp != MAX_TIMESTAMP) {
-            long offset = timestamp == LATEST ? status.commitOffset() : status.logStart();
+            long offset = timestamp == LATEST ? status.readableEnd(stableOnly) : status.logStart();
             return completedFuture(new Found(
                     Errors.NONE,
                     Optional.of(new TimedOffset(
@@ -98,7 +104,9 @@ public record ListOffsetsHandler(ClusterState cluster) implements ApiHandler<Lis
         CompletableFuture<Found> found = new CompletableFuture<>();
         lookup.replica()
                 .send(new Request.FindByTime(
-                        timestamp == MAX_TIMESTAMP ? OptionalLong.empty() : OptionalLong.of(timestamp), outcome -> {
+                        timestamp == MAX_TIMESTAMP ? OptionalLong.empty() : OptionalLong.of(timestamp),
+                        stableOnly,
+                        outcome -> {
                             if (outcome instanceof ReplicaResult.Done<Optional<TimedOffset>> done) {
                                 found.complete(new Found(Errors.NONE, done.value()));
                             } else if (outcome instanceof ReplicaResult.Refused<Optional<TimedOffset>> refused) {

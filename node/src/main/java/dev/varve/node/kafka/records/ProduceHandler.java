@@ -4,6 +4,7 @@ import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.net.ApiHandler;
 import dev.varve.node.kafka.net.RequestContext;
 import dev.varve.node.limit.Limit;
+import dev.varve.node.transaction.Enrolments;
 import dev.varve.replication.net.WriteQueueBudget;
 import org.apache.kafka.common.message.ProduceRequestData;
 
@@ -12,7 +13,12 @@ import org.apache.kafka.common.message.ProduceRequestData;
  * {@link ProduceOperation} has the steps.
  */
 public record ProduceHandler(
-        ClusterState cluster, ProduceValidator validator, WriteQueueBudget queues, Limit queueLimit)
+        ClusterState cluster,
+        ProduceValidator validator,
+        WriteQueueBudget queues,
+        Limit queueLimit,
+        Enrolments enrolments,
+        Limit transactionLimit)
         implements ApiHandler<ProduceRequestData> {
     @Override
     public void handle(ProduceRequestData request, RequestContext context) {

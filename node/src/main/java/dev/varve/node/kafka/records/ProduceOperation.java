@@ -3,7 +3,8 @@ package dev.varve.node.kafka.records;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import dev.varve.node.coordinator.group.OffsetsTopic;
+import dev.varve.node.coordinator.transaction.ProducerEpoch;
+import dev.varve.node.coordinator.transaction.TransactionPartition;
 import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.common.KafkaErrors;
 import dev.varve.node.kafka.net.RequestContext;
@@ -11,12 +12,15 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.net.WriteQueueBudget;
 import dev.varve.replication.raft.Payload;
+import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.transaction.Enrolment;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.BatchError;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.producer.AppendInfo;
+import dev.varve.storage.transaction.OpenTransactions;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Optional;
@@ -36,6 +40,7 @@ import org.apache.kafka.common.message.ProduceResponseData.TopicProduceResponse;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.record.internal.CompressionType;
 import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.common.resource.ResourceType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,6 +52,8 @@ final class ProduceOperation {
     private static final short ACKS_ALL = -1;
     private static final int FIRST_WITH_ZSTD = 7;
     private static final int FIRST_WITH_LEADER_HINT = 10;
+    private static final int FIRST_WITH_ABORTABLE = 11;
+    private static final int FIRST_THAT_ENROLS = 12;
 
     /** Record errors share their messages, so several count as one entry against the heap limit. */
     private static final int RECORD_ERRORS_PER_ENTRY = 4;
@@ -124,18 +131,35 @@ final class ProduceOperation {
         ByteBuffer bytes = entry.partition().records() instanceof MemoryRecords records
                 ? records.buffer()
                 : ByteBuffer.allocate(0);
-        if (found.partition() != null && context.version() < FIRST_WITH_ZSTD && isZstd(bytes)) {
+        if (isTransactional(bytes) && !mayWriteTransaction()) {
+            fail(answer, Errors.TRANSACTIONAL_ID_AUTHORIZATION_FAILED, null);
+        } else if (found.partition() != null && context.version() < FIRST_WITH_ZSTD && isZstd(bytes)) {
             fail(answer, Errors.UNSUPPORTED_COMPRESSION_TYPE, null);
         } else if (found.partition() != null && (request.acks() < ACKS_ALL || request.acks() > 1)) {
             fail(answer, Errors.INVALID_REQUIRED_ACKS, null);
         } else if (replica == null) {
             failWithLeaderHint(answer, found.error(), found.partition());
-        } else if (replica.spec().topic().equals(OffsetsTopic.NAME)) {
-            fail(answer, Errors.INVALID_TOPIC_EXCEPTION, "Only the group coordinators write to " + OffsetsTopic.NAME);
+        } else if (replica.spec().isInternal()) {
+            fail(
+                    answer,
+                    Errors.INVALID_TOPIC_EXCEPTION,
+                    "Only its coordinators write to " + replica.spec().topic());
         } else {
             return new PartitionWrite(replica, bytes, answer);
         }
         return null;
+    }
+
+    private static boolean isTransactional(ByteBuffer bytes) {
+        return bytes.remaining() >= Batch.HEADER_BYTES
+                && Batch.first(bytes).hasPlausibleHeader()
+                && Batch.first(bytes).isTransactional();
+    }
+
+    private boolean mayWriteTransaction() {
+        return request.transactionalId() != null
+                && context.access()
+                        .allowsOrLogs(AclOperation.WRITE, ResourceType.TRANSACTIONAL_ID, request.transactionalId());
     }
 
     private static boolean isZstd(ByteBuffer bytes) {
@@ -224,13 +248,33 @@ final class ProduceOperation {
             outstanding++;
             Payload payload = recompressed != null ? Payload.of(recompressed.bytes()) : context.payloadOf(bytes);
             recompressed = null; // Or its bytes would stay on the heap until the write commits.
-            replica.send(new Request.Produce(
+            Batch batch = Batch.first(payload.bytes());
+            var produce = new Request.Produce(
                     payload,
-                    request.acks() == ACKS_ALL,
+                    // A transaction could otherwise commit without a batch that a failover has lost.
+                    request.acks() == ACKS_ALL || batch.isTransactional(),
                     request.timeoutMs(),
                     OptionalLong.empty(),
                     context.onLoop(this::onReplicaResult),
-                    room.join()));
+                    room.join());
+            replica.send(batch.isTransactional() ? inTransaction(produce, batch) : produce);
+        }
+
+        private Request inTransaction(Request.Produce produce, Batch batch) {
+            PartitionId partition = replica.spec().partition();
+            boolean enrols = context.version() >= FIRST_THAT_ENROLS;
+            Enrolment enrolment = handler.cluster()
+                    .image()
+                    .topic(partition.topicId())
+                    .map(topic -> handler.enrolments()
+                            .of(
+                                    request.transactionalId(),
+                                    new ProducerEpoch(batch.producerId(), batch.producerEpoch()),
+                                    enrols,
+                                    TransactionPartition.of(topic, partition.index())))
+                    .orElse(replyTo -> replyTo.accept(
+                            new Enrolment.Refused(Enrolment.Reason.UNAVAILABLE, "The topic has been deleted.")));
+            return new Request.ProduceInTransaction(produce, enrols, enrolment);
         }
 
         private void onReplicaResult(ReplicaResult<AppendInfo> result) {
@@ -244,6 +288,20 @@ final class ProduceOperation {
                 failWithLeaderHint(
                         answer, KafkaErrors.of(refused.reason()), replica.spec().partition());
                 answer.setErrorMessage(KafkaErrors.messageOf(refused.reason()));
+                if (refused.reason() == ReplicaError.TOO_MANY_TRANSACTIONS) {
+                    handler.transactionLimit()
+                            .reached("%s has %d open transactions, so new ones have to wait"
+                                    .formatted(replica.spec().name(), OpenTransactions.MAX));
+                }
+            } else if (result instanceof ReplicaResult.NotEnrolled<AppendInfo> outside) {
+                answer.setLogStartOffset(-1);
+                fail(
+                        answer,
+                        KafkaErrors.of(
+                                outside.refusal().reason(),
+                                context.version() >= FIRST_WITH_ABORTABLE,
+                                Errors.NOT_ENOUGH_REPLICAS),
+                        outside.refusal().message());
             } else if (result instanceof ReplicaResult.Invalid<AppendInfo> invalid) {
                 fail(
                         answer,

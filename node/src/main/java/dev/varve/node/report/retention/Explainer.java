@@ -62,6 +62,7 @@ public final class Explainer {
                         -1,
                         -1,
                         -1,
+                        null,
                         offset.orElse(-1),
                         "unknown",
                         List.of(),
@@ -100,6 +101,7 @@ public final class Explainer {
                 nowMs,
                 logStart,
                 endOffset,
+                report.stable,
                 offset,
                 state,
                 limits(),
@@ -195,7 +197,7 @@ public final class Explainer {
 
     private String whyCompacted() {
         long lastPassMs = representative.description().lastPassMs();
-        return "Offset %d was removed by compaction%s: a later record has its key, or it was a tombstone whose time was up."
+        return "Offset %d was removed by compaction%s: a later record has its key, its transaction was aborted, or it was a tombstone or marker whose time was up."
                 .formatted(offset, lastPassMs < 0 ? "" : ", at the latest at " + ago(lastPassMs, nowMs));
     }
 

@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
  * The output of {@code varve explain} for one partition. Times are on the leader's clock, assume that nothing more is
  * written, and are null for never.
  *
+ * @param stable null if no leader answered, or a hole hides it
  * @param offset the one asked about, or else the oldest
  * @param state "present", "deleted", "unwritten", or "unknown" if no replica answered, in which case the clock and the
  *     log's offsets are -1
@@ -21,6 +22,7 @@ public record Explanation(
         long nowMs,
         long logStart,
         long endOffset,
+        @Nullable StableOffsetReport stable,
         long offset,
         String state,
         List<String> limits,

@@ -8,6 +8,7 @@ import dev.varve.replication.raft.DurableState;
 import dev.varve.replication.raft.LogStart;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.ReplicaDescription;
+import dev.varve.replication.replica.StableOffset;
 import dev.varve.replication.state.StateLog;
 import dev.varve.replication.state.StoredReplica;
 import dev.varve.storage.directory.CleanerCheckpoint;
@@ -23,9 +24,11 @@ import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionHistory;
 import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.segment.SegmentMetadata;
+import dev.varve.storage.transaction.OpenTransactions;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -196,7 +199,23 @@ public final class OfflineReplica implements Closeable {
                                 : null,
                         changes)),
                 new TreeMap<>(),
-                caveats);
+                caveats,
+                stableOffset(description));
+    }
+
+    /** As far as this directory's batches go. Null if damage hides some of them. */
+    private @Nullable StableOffsetReport stableOffset(ReplicaDescription description) throws IOException {
+        try {
+            OpenTransactions open = log.openTransactions();
+            long offset = Math.min(
+                    description.commitOffset(), Math.max(description.logStart().offset(), open.firstOffset()));
+            return StableOffsetReport.of(
+                    new StableOffset(offset, open.oldestFirst().stream().findFirst(), -1),
+                    Map.of(),
+                    description.nowMs());
+        } catch (DamageException | NoSuchFileException e) {
+            return null;
+        }
     }
 
     public Verification.Context context() throws IOException {

@@ -35,6 +35,9 @@ public final class PartitionReport {
     /** Notes for the user on the limits of this report's source. */
     final List<String> caveats;
 
+    /** Null unless a leader that knows the high watermark has answered, or this is a directory. */
+    final @Nullable StableOffsetReport stable;
+
     /** Whether a leader that knows the high watermark has answered. */
     private final boolean highWatermarkKnown;
 
@@ -43,8 +46,9 @@ public final class PartitionReport {
             ReportSource source,
             List<ReplicaRetention> answered,
             SortedMap<Integer, String> unanswered,
-            List<String> caveats) {
-        this(name, source, answered, unanswered, caveats, false);
+            List<String> caveats,
+            @Nullable StableOffsetReport stable) {
+        this(name, source, answered, unanswered, caveats, stable, false);
     }
 
     private PartitionReport(
@@ -53,7 +57,9 @@ public final class PartitionReport {
             List<ReplicaRetention> answered,
             SortedMap<Integer, String> unanswered,
             List<String> caveats,
+            @Nullable StableOffsetReport stable,
             boolean highWatermarkKnown) {
+        this.stable = stable;
         this.highWatermarkKnown = highWatermarkKnown;
         this.name = name;
         this.source = source;
@@ -93,6 +99,15 @@ public final class PartitionReport {
                     answered,
                     unanswered,
                     List.of(),
+                    replicas.stream()
+                            .filter(PartitionReport::knowsCommitPoint)
+                            .max(Comparator.comparingLong(ReplicaReport::getCommitOffset))
+                            .filter(leader -> leader.getStableOffset() >= 0)
+                            .map(leader -> StableOffsetReport.of(
+                                    ReplicaReportCodec.stableOffsetOf(leader),
+                                    response.getTransactionalIdsMap(),
+                                    leader.getNowMs()))
+                            .orElse(null),
                     replicas.stream().anyMatch(PartitionReport::knowsCommitPoint)));
         });
         return reports;

@@ -13,11 +13,14 @@ import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.batch.Records;
 import dev.varve.storage.segment.IndexFile;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.transaction.AbortedTransaction;
+import dev.varve.storage.transaction.TransactionMarker;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.util.Base64;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 public sealed interface DumpLine {
     String toText();
 
-    /** {@code lastSequence} and the three before it are -1 unless the producer is idempotent. */
+    /** {@code lastSequence} and the three before it are -1 unless the producer is idempotent. {@code marker} is COMMIT, ABORT or null, and {@code aborted} is null if the transaction indexes were not read. */
     record BatchHeader(
             String type,
             String file,
@@ -44,6 +47,9 @@ public sealed interface DumpLine {
             long maxTimestamp,
             boolean transactional,
             boolean control,
+            @Nullable String marker,
+            @Nullable Integer coordinatorEpoch,
+            @Nullable Boolean aborted,
             @Nullable Long deleteHorizonMs,
             long crc,
             boolean crcValid)
@@ -62,6 +68,8 @@ public sealed interface DumpLine {
                     + (producerId < 0 ? "" : ", producer %d/%d".formatted(producerId, producerEpoch))
                     + (baseSequence < 0 ? "" : " sequences %d-%d".formatted(baseSequence, lastSequence))
                     + (control ? ", control" : transactional ? ", transactional" : "")
+                    + (marker == null ? "" : ", %s by coordinator epoch %d".formatted(marker, coordinatorEpoch))
+                    + (Boolean.TRUE.equals(aborted) ? ", ABORTED" : "")
                     + (maxTimestamp < 0 ? "" : ", " + timestampType + " " + time(maxTimestamp))
                     + (deleteHorizonMs == null ? "" : ", tombstones until " + time(deleteHorizonMs))
                     + ", CRC %08x %s".formatted(crc, crcValid ? "ok" : "WRONG");
@@ -79,6 +87,16 @@ public sealed interface DumpLine {
         @Override
         public String toText() {
             return "  %d (%s): offset %d".formatted(timestamp, time(timestamp), offset);
+        }
+    }
+
+    record AbortEntry(
+            String type, String file, long producerId, long firstOffset, long lastOffset, long lastStableOffset)
+            implements DumpLine {
+        @Override
+        public String toText() {
+            return "  producer %d aborted offsets %d-%d, and the last stable offset was then %d"
+                    .formatted(producerId, firstOffset, lastOffset, lastStableOffset);
         }
     }
 
@@ -124,7 +142,9 @@ public sealed interface DumpLine {
 
     record Binary(String base64) {}
 
-    static DumpLine of(String file, int position, Batch batch, boolean valid) {
+    /** A valid control batch must be whole. */
+    static DumpLine of(String file, int position, Batch batch, boolean valid, @Nullable Boolean aborted) {
+        Optional<TransactionMarker> marker = valid ? TransactionMarker.in(batch) : Optional.empty();
         int lastSequence =
                 batch.baseSequence() < 0 ? -1 : (batch.baseSequence() + batch.lastOffsetDelta()) & Integer.MAX_VALUE;
         return new BatchHeader(
@@ -145,6 +165,9 @@ public sealed interface DumpLine {
                 batch.maxTimestamp(),
                 batch.isTransactional(),
                 batch.isControl(),
+                marker.map(found -> found.commit() ? "COMMIT" : "ABORT").orElse(null),
+                marker.map(TransactionMarker::coordinatorEpoch).orElse(null),
+                aborted,
                 batch.hasDeleteHorizon() ? batch.deleteHorizonMs() : null,
                 Integer.toUnsignedLong(batch.storedChecksum()),
                 valid);
@@ -154,6 +177,16 @@ public sealed interface DumpLine {
         return kind == SegmentFile.TIME_INDEX
                 ? new TimeEntry("time_index", file, entry.key(), entry.offset())
                 : new OffsetEntry("offset_index", file, entry.offset(), entry.key());
+    }
+
+    static DumpLine of(String file, AbortedTransaction entry) {
+        return new AbortEntry(
+                "transaction_index",
+                file,
+                entry.producerId(),
+                entry.firstOffset(),
+                entry.lastOffset(),
+                entry.stableOffset());
     }
 
     static DumpLine of(Records record) throws InvalidBatchException {

@@ -100,7 +100,7 @@ public record SegmentPage(
                 return batch.baseOffset();
             }
             List<Content> contents = new ArrayList<>();
-            batches.add(new Entry(DumpLine.of(file, scanner.position(), batch, true), contents));
+            batches.add(new Entry(DumpLine.of(file, scanner.position(), batch, true, null), contents));
             for (Records records = new Records(batch); records.next(); ) {
                 if (records.offset() >= from) {
                     if (rows++ == MAX_ROWS) {

@@ -5,11 +5,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.node.config.GroupPolicy;
+import dev.varve.node.coordinator.ClientInfo;
+import dev.varve.node.coordinator.CoordinatorMemory;
+import dev.varve.node.coordinator.CoordinatorRequest;
+import dev.varve.node.coordinator.ShardContext;
 import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.security.Authorizer;
 import dev.varve.proto.metadata.MetadataEvent;
 import dev.varve.proto.metadata.SnapshotEnd;
+import dev.varve.replication.raft.OffsetAndEpoch;
+import dev.varve.storage.transaction.TransactionMarker;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -38,7 +44,7 @@ import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
 /** Groups in simulated time. The integration tests compare the protocol with Kafka; these cover timeouts and limits. */
-class GroupCoordinatorShardTest implements ShardHost {
+class GroupCoordinatorShardTest implements ShardContext<GroupCoordinatorShard> {
     private static final int CAPACITY = 200_000;
     private static final int SESSION_MS = 10_000;
     private static final int REBALANCE_MS = 30_000;
@@ -48,11 +54,13 @@ class GroupCoordinatorShardTest implements ShardHost {
     private static final TopicPartition UNREAD = new TopicPartition("unread", 0);
 
     private final LimitMonitor limits = new LimitMonitor();
-    private final GroupMemory memory = new GroupMemory(CAPACITY, limits);
+    private final CoordinatorMemory memory = CoordinatorMemory.forGroups(CAPACITY, limits);
     private final List<SimpleRecord> log = new ArrayList<>();
     private MetadataImage image = MetadataImage.EMPTY;
     private long nowMs;
-    private GroupCoordinatorShard shard = new GroupCoordinatorShard(this, GroupPolicy.DEFAULTS, new HashMap<>());
+    private final ShardHost host = new ShardHost(this, () -> image, memory);
+    private GroupCoordinatorShard shard =
+            new GroupCoordinatorShard(host, GroupPolicy.DEFAULTS, new HashMap<>(), new StagedOffsets());
 
     @Test
     void membersThatStartTogetherGetOneRebalance() {
@@ -333,7 +341,7 @@ class GroupCoordinatorShardTest implements ShardHost {
                     groups);
         }
         shard.close();
-        shard = new GroupCoordinatorShard(this, GroupPolicy.DEFAULTS, groups);
+        shard = new GroupCoordinatorShard(host, GroupPolicy.DEFAULTS, groups, new StagedOffsets());
     }
 
     @Override
@@ -347,8 +355,8 @@ class GroupCoordinatorShardTest implements ShardHost {
     }
 
     @Override
-    public MetadataImage image() {
-        return image;
+    public OffsetAndEpoch logEnd() {
+        return new OffsetAndEpoch(0, log.size());
     }
 
     @Override
@@ -357,7 +365,22 @@ class GroupCoordinatorShardTest implements ShardHost {
     }
 
     @Override
-    public GroupMemory memory() {
-        return memory;
+    public void writeInTransaction(long producerId, short producerEpoch, List<SimpleRecord> records) {
+        throw new AssertionError("no request here is transactional");
+    }
+
+    @Override
+    public void writeMarker(TransactionMarker marker) {
+        throw new AssertionError("no request here is transactional");
+    }
+
+    @Override
+    public void post(CoordinatorRequest<GroupCoordinatorShard, ?> request) {
+        var unused = request.applyTo(shard);
+    }
+
+    @Override
+    public void postWhenCommitted(CoordinatorRequest<GroupCoordinatorShard, ?> request) {
+        post(request);
     }
 }

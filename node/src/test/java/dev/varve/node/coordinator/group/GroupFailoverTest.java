@@ -3,10 +3,13 @@ package dev.varve.node.coordinator.group;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.node.config.GroupPolicy;
+import dev.varve.node.coordinator.ClientInfo;
+import dev.varve.node.coordinator.CoordinatorMemory;
 import dev.varve.node.coordinator.FakeCoordinatorHost;
 import dev.varve.node.limit.LimitMonitor;
-import dev.varve.node.metadata.MetadataView;
+import dev.varve.node.metadata.MetadataImage;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.TopicPartition;
@@ -18,9 +21,9 @@ import org.junit.jupiter.api.Test;
 class GroupFailoverTest {
     private static final TopicPartition ORDERS = new TopicPartition("orders", 0);
 
-    private final GroupMemory memory = new GroupMemory(1 << 20, new LimitMonitor());
+    private final CoordinatorMemory memory = CoordinatorMemory.forGroups(1 << 20, new LimitMonitor());
     private final FakeCoordinatorHost<GroupCoordinatorShard> host = new FakeCoordinatorHost<>(
-            GroupShardBuilder.spec(GroupPolicy.DEFAULTS, new MetadataView(cause -> {}), memory, Runnable::run)
+            GroupShardBuilder.spec(GroupPolicy.DEFAULTS, () -> MetadataImage.EMPTY, memory, Runnable::run)
                     .builders());
 
     @Test
@@ -41,7 +44,8 @@ class GroupFailoverTest {
         host.truncate();
         host.elect();
         host.finishLoad();
-        assertThat(host.submit(new GroupRequest.FetchOffsets("g"))).isCompletedWithValue(Map.of(ORDERS, offset(10)));
+        assertThat(host.submit(new GroupRequest.FetchOffsets("g")))
+                .isCompletedWithValue(new GroupOffsets(Map.of(ORDERS, offset(10)), Set.of()));
     }
 
     private CompletableFuture<Errors> commit(long offset) {

@@ -66,7 +66,7 @@ record EffectRunner(
     private void onCommit(Effect.Commit commit) throws IOException {
         status.publish(io.log());
         requests.onCommit(commit);
-        maintenance.onCommit();
+        maintenance.onCommit(io.log());
         flusher.startDueJobs(raft.logStart().base(), commit.commitOffset());
     }
 

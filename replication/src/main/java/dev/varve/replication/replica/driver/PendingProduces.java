@@ -10,7 +10,6 @@ import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.TopicCounters;
 import dev.varve.replication.replica.maintenance.ReplicaMaintenance;
 import dev.varve.storage.batch.Batch;
-import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.producer.AppendInfo;
@@ -39,7 +38,7 @@ final class PendingProduces {
         return purgatory;
     }
 
-    void produce(Request.Produce request, Reply<AppendInfo> reply, Log log, BatchValidator rules) throws IOException {
+    void produce(Request.Produce request, Reply<AppendInfo> reply, Log log, boolean logAppendTime) throws IOException {
         space.take(request.batch());
         ReplicaError refusal = reasonToRefuse(request, log);
         if (refusal != null) {
@@ -49,7 +48,7 @@ final class PendingProduces {
         long endBefore = log.endOffset();
         AppendInfo written;
         try {
-            written = append(request, log, rules);
+            written = append(request, log, logAppendTime);
         } catch (InvalidBatchException e) {
             reply.send(new ReplicaResult.Invalid<>(e));
             return;
@@ -58,6 +57,9 @@ final class PendingProduces {
         if (!duplicate) {
             host.counters().add(TopicCounters.Kind.RECORDS_IN, log.endOffset() - endBefore);
             host.counters().add(TopicCounters.Kind.BYTES_IN, request.batch().sizeInBytes());
+            if (Batch.first(request.batch().bytes()).isTransactional()) {
+                raft.requireSyncBelow(log.endOffset());
+            }
             raft.onProduced(request.batch(), log.endOffset());
         }
         // No further commit will come for the retry of a batch that is acknowledged already.
@@ -82,7 +84,8 @@ final class PendingProduces {
         if (request.awaitQuorum() && !raft.hasEnoughInSync()) {
             return ReplicaError.NOT_ENOUGH_REPLICAS;
         }
-        if (maintenance.heapUse().refuses(Batch.first(request.batch().bytes()), log)) {
+        if (request.expectedEnd().isEmpty()
+                && maintenance.heapUse().refuses(Batch.first(request.batch().bytes()), log)) {
             return ReplicaError.TOO_MANY_PRODUCERS;
         }
         if (request.expectedEnd().orElse(log.endOffset()) != log.endOffset()) {
@@ -91,14 +94,16 @@ final class PendingProduces {
         return null;
     }
 
-    private AppendInfo append(Request.Produce request, Log log, BatchValidator rules)
+    private AppendInfo append(Request.Produce request, Log log, boolean logAppendTime)
             throws IOException, InvalidBatchException {
         long nowMs = host.wallClockMs();
         Batch batch = Batch.first(request.batch().bytes());
-        if (rules.logAppendTime()) {
+        if (logAppendTime) {
             batch.stampLogAppendTime(nowMs);
         }
-        return log.appendProduced(batch, raft.term(), nowMs);
+        return request.expectedEnd().isPresent()
+                ? log.appendUnchecked(batch, raft.term(), nowMs)
+                : log.appendProduced(batch, raft.term(), nowMs);
     }
 
     /** Answers the writes that enough replicas now hold. */

@@ -88,8 +88,8 @@ public final class ReplicaDriver {
         maintenance = new ReplicaMaintenance(raft, host, inputs, io, eventLog, spec, files, config);
         reader = new ReplicaReader(raft, host, files.data().workers().readers(), warnings);
         space = new ReplicaSpace(spec, files.data().space(), raft);
-        requests = new RequestHandler(spec, raft, host, space, reader, maintenance);
-        status = new StatusPublisher(raft, host, flusher, eventLog);
+        requests = new RequestHandler(spec, raft, host, io, inputs, space, reader, maintenance);
+        status = new StatusPublisher(raft, host, flusher, maintenance.repairer(), eventLog);
         effectRunner = new EffectRunner(spec, raft, host, io, flusher, reader, requests, maintenance, status);
         files.log().useEpochs(raft.state()::allowsEpoch);
     }
@@ -297,6 +297,8 @@ public final class ReplicaDriver {
             raft.setTargetVoters(set.target());
         } else if (event instanceof ReplicaEvent.DamageSuspected suspected) {
             maintenance.verifySegment(io.log(), suspected.offset());
+        } else if (event instanceof ReplicaEvent.EnrolmentAnswered answered) {
+            requests.onEnrolmentAnswered(answered);
         } else if (event instanceof ReplicaEvent.InstallRepair) {
             flusher.dropHeldCheckpoint();
             io.runExclusively(maintenance.repairer().installation(), new IoCompletion.RepairInstalled());

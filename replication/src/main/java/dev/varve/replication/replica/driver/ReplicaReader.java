@@ -14,6 +14,7 @@ import dev.varve.replication.replica.ReplicaEvent;
 import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.StableSlice;
 import dev.varve.replication.replica.io.IncomingBatches;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.disk.CachedFile;
@@ -25,7 +26,10 @@ import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.Hole;
 import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.segment.TimedOffset;
+import dev.varve.storage.transaction.AbortSearch;
+import dev.varve.storage.transaction.OpenTransaction;
 import java.io.IOException;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.Executor;
@@ -59,15 +63,47 @@ final class ReplicaReader {
     void read(Request.Read request, Reply<FileSlice> reply, Log log) {
         // A log start in a gap may lie below the first segment.
         long from = Math.max(request.offset(), log.firstOffset());
-        boolean belowStart = request.offset() < raft.logStart().offset();
-        if (!belowStart && from < raft.commitOffset()) {
+        if (request.offset() >= raft.logStart().offset() && from < raft.commitOffset()) {
             locate(log, from, raft.commitOffset(), request.maxBytes(), reply::send);
-        } else if (!raft.isServing()) {
+        } else {
+            refuseRead(request.offset(), reply, log);
+        }
+    }
+
+    void readStable(Request.ReadStable request, Reply<StableSlice> reply, Log log) {
+        long from = Math.max(request.offset(), log.firstOffset());
+        long stable = stableOffset(log);
+        if (request.offset() < raft.logStart().offset() || from >= stable) {
+            refuseRead(request.offset(), reply, log);
+            return;
+        }
+        AbortSearch aborts = log.transactions().aborts(from, stable);
+        FileSlice recent = log.readRecent(from, stable, request.maxBytes(), host.wallClockMs());
+        if (recent != null && aborts.isEmpty()) {
+            reply.complete(new StableSlice(recent, List.of()));
+            return;
+        }
+        IoTask<FileSlice> read = recent != null ? () -> recent : log.read(from, stable, request.maxBytes());
+        inBackground(
+                from,
+                () -> {
+                    FileSlice slice = read.run();
+                    return new StableSlice(slice, aborts.below(slice.endOffset()));
+                },
+                reply::send);
+    }
+
+    private long stableOffset(Log log) {
+        return log.transactions().stableOffset(raft.logStart().offset(), raft.commitOffset());
+    }
+
+    private void refuseRead(long offset, Reply<?> reply, Log log) {
+        if (!raft.isServing()) {
             // Its bounds may be behind the partition's, and a consumer that is told "out of range" skips records.
             reply.refuse(ReplicaError.NOT_LEADER);
         } else {
             reply.refuse(
-                    belowStart || request.offset() > log.endOffset()
+                    offset < raft.logStart().offset() || offset > log.endOffset()
                             ? ReplicaError.OFFSET_OUT_OF_RANGE
                             : ReplicaError.LOG_HAS_MOVED);
         }
@@ -78,12 +114,17 @@ final class ReplicaReader {
             reply.refuse(ReplicaError.NOT_LEADER);
             return;
         }
-        TimeSearch search = log.searchByTime(raft.logStart().offset(), raft.commitOffset());
+        TimeSearch search = log.searchByTime(
+                raft.logStart().offset(), request.stableOnly() ? stableOffset(log) : raft.commitOffset());
         OptionalLong timestamp = request.timestamp();
         inBackground(
                 NO_OFFSET,
                 () -> timestamp.isPresent() ? search.firstAtOrAfter(timestamp.getAsLong()) : search.latest(),
                 reply::send);
+    }
+
+    void findOpenAtHoles(Reply<List<OpenTransaction>> reply, Log log) {
+        inBackground(NO_OFFSET, log.transactions().openAtHoles(raft.logStart().offset()), reply::send);
     }
 
     /** Finds where the batch that holds an offset begins, and posts {@link IoCompletion.BatchLocated}. */
@@ -237,10 +278,12 @@ final class ReplicaReader {
         // A read may lose a race with the removal or compaction of its segment, and the reader just asks again.
         if (!CachedFile.wasClosed(cause)) {
             warnings.error("cannot be read: " + cause.getMessage());
-            host.post(new ReplicaEvent.DamageSuspected(
-                    offset == NO_OFFSET && cause instanceof DamageException damage
-                            ? SegmentFile.LOG.baseOffsetOf(damage.fileName()).orElse(offset)
-                            : offset));
+            // A search by time and the transaction index may both fail in another segment than the offset's.
+            String file = cause instanceof DamageException damage ? damage.fileName() : "";
+            Optional<Long> segment = offset == NO_OFFSET
+                    ? SegmentFile.segmentOf(file)
+                    : SegmentFile.TRANSACTION_INDEX.baseOffsetOf(file);
+            host.post(new ReplicaEvent.DamageSuspected(segment.orElse(offset)));
         }
     }
 }

@@ -10,7 +10,7 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The free space of a data directory as one replica sees it. The metadata and the groups' offsets may use the reserves.
+ * The free space of a data directory as one replica sees it. The metadata and the coordinators' topics may use the reserves.
  */
 record ReplicaSpace(ReplicaSpec spec, DiskSpaceGuard space, Raft raft) {
     /** Charges records to the disk before they are appended, and tells the core the resulting level. */

@@ -5,9 +5,12 @@ import dev.varve.replication.raft.ForcedElectionEpochs;
 import dev.varve.replication.raft.Raft;
 import dev.varve.replication.replica.IoCompletion;
 import dev.varve.replication.replica.ReplicaError;
+import dev.varve.replication.replica.ReplicaEvent;
 import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.ReplicaInputQueue;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.io.ReplicaIo;
 import dev.varve.replication.replica.maintenance.ReplicaMaintenance;
 import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.inspect.Segments;
@@ -19,8 +22,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Passes each {@link Request} to the part of the replica that serves it, and sees to it that it is answered exactly
- * once. A request is always in one of three places: being dispatched here, in a {@link Purgatory}, or on a reader
- * thread. Each of them answers it on failure, and its {@link Reply} drops a second answer.
+ * once. A request is always in one of four places: being dispatched here, waiting for its transaction's
+ * coordinator, in a {@link Purgatory}, or on a reader thread. Each of them answers it on failure, and its {@link Reply} drops a second answer.
  */
 final class RequestHandler {
     private static final Logger LOG = LoggerFactory.getLogger(RequestHandler.class);
@@ -31,6 +34,7 @@ final class RequestHandler {
     private final ReplicaReader reader;
     private final ReplicaMaintenance maintenance;
     private final PendingProduces produces;
+    private final TransactionalWrites transactions;
     private final PendingDeleteRecords deleteRecords;
 
     /** The reply to the request that is being dispatched. */
@@ -40,6 +44,8 @@ final class RequestHandler {
             ReplicaSpec spec,
             Raft raft,
             ReplicaHost host,
+            ReplicaIo io,
+            ReplicaInputQueue inputs,
             ReplicaSpace space,
             ReplicaReader reader,
             ReplicaMaintenance maintenance) {
@@ -49,6 +55,7 @@ final class RequestHandler {
         this.reader = reader;
         this.maintenance = maintenance;
         this.produces = new PendingProduces(raft, host, space, maintenance);
+        this.transactions = new TransactionalWrites(raft, host, io, inputs, produces);
         this.deleteRecords = new PendingDeleteRecords(raft, host, reader);
     }
 
@@ -73,7 +80,15 @@ final class RequestHandler {
 
     private void dispatch(Request request, Log log, BatchValidator rules) throws IOException {
         if (request instanceof Request.Produce produce) {
-            produces.produce(produce, replyTo(produce), log, rules);
+            produces.produce(produce, replyTo(produce), log, rules.logAppendTime());
+        } else if (request instanceof Request.ProduceInTransaction produce) {
+            transactions.produce(produce);
+        } else if (request instanceof Request.ProduceEnrolled produce) {
+            transactions.append(produce, replyTo(produce), log, rules.logAppendTime());
+        } else if (request instanceof Request.WriteMarker write) {
+            transactions.writeMarker(write, replyTo(write), log);
+        } else if (request instanceof Request.ReadStable read) {
+            reader.readStable(read, replyTo(read), log);
         } else if (request instanceof Request.Read read) {
             reader.read(read, replyTo(read), log);
         } else if (request instanceof Request.FindByTime find) {
@@ -81,7 +96,7 @@ final class RequestHandler {
         } else if (request instanceof Request.RaiseLogStart raise) {
             deleteRecords.raiseLogStart(raise, replyTo(raise), log);
         } else if (request instanceof Request.ListProducers list) {
-            replyTo(list).complete(log.producers().describe());
+            replyTo(list).complete(log.producers().describe(log.transactions().open()));
         } else if (request instanceof Request.Inspect inspect) {
             replyTo(inspect).complete(maintenance.describe(log));
         } else if (request instanceof Request.ForgetProducers forget) {
@@ -96,6 +111,8 @@ final class RequestHandler {
             reply.complete(verify.offset());
         } else if (request instanceof Request.SkipHoles skip) {
             replyTo(skip).complete(maintenance.skipHoles(log));
+        } else if (request instanceof Request.FindOpenAtHoles find) {
+            reader.findOpenAtHoles(replyTo(find), log);
         } else if (request instanceof Request.Force force) {
             force(force.term(), replyTo(force), log);
         } else {
@@ -123,7 +140,12 @@ final class RequestHandler {
 
     void onStateChanged() {
         produces.onStateChanged();
+        transactions.onStateChanged();
         deleteRecords.onStateChanged();
+    }
+
+    void onEnrolmentAnswered(ReplicaEvent.EnrolmentAnswered answered) {
+        transactions.onAnswer(answered);
     }
 
     void onBatchLocated(IoCompletion.BatchLocated located) {
@@ -138,6 +160,7 @@ final class RequestHandler {
 
     void refuseWaiting(ReplicaError reason) {
         produces.purgatory().refuseAll(reason);
+        transactions.refuseAll();
         deleteRecords.purgatory().refuseAll(reason);
     }
 

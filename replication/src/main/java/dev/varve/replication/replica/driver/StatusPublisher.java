@@ -4,21 +4,28 @@ import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.replication.raft.Raft;
 import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.StableOffset;
 import dev.varve.replication.replica.io.LogFlusher;
 import dev.varve.replication.replica.maintenance.ReplicaEventLogger;
+import dev.varve.replication.replica.maintenance.ReplicaRepairer;
 import dev.varve.storage.log.Log;
+import dev.varve.storage.transaction.OpenTransaction;
 import java.util.List;
+import java.util.Optional;
 
 /** Shows a replica's {@link ReplicaStatus} to other threads, and has the files that follow from it rewritten. */
 final class StatusPublisher {
     private final Raft raft;
     private final ReplicaHost host;
     private final LogFlusher flusher;
+    private final ReplicaRepairer repairer;
     private final ReplicaEventLogger eventLog;
     private ReplicaStatus published = ReplicaStatus.OFFLINE;
     private boolean offline;
 
-    StatusPublisher(Raft raft, ReplicaHost host, LogFlusher flusher, ReplicaEventLogger eventLog) {
+    StatusPublisher(
+            Raft raft, ReplicaHost host, LogFlusher flusher, ReplicaRepairer repairer, ReplicaEventLogger eventLog) {
+        this.repairer = repairer;
         this.raft = raft;
         this.host = host;
         this.flusher = flusher;
@@ -44,6 +51,7 @@ final class StatusPublisher {
                 raft.hasCurrentCommit(),
                 raft.logStart().offset(),
                 raft.commitOffset(),
+                stableOffset(log),
                 log.endOffset(),
                 raft.epochHistory(),
                 leading ? raft.inSyncNodes() : List.of(),
@@ -64,5 +72,19 @@ final class StatusPublisher {
         eventLog.onStatus(published, next);
         published = next;
         host.publish(next);
+    }
+
+    private StableOffset stableOffset(Log log) {
+        if (repairer.lacksProducers(log)) {
+            return StableOffset.UNKNOWN;
+        }
+        Optional<OpenTransaction> holder = log.transactions().firstUnstable(raft.commitOffset());
+        if (holder.isEmpty()) {
+            return StableOffset.at(raft.commitOffset());
+        }
+        return new StableOffset(
+                log.transactions().stableOffset(raft.logStart().offset(), raft.commitOffset()),
+                holder,
+                holder.equals(published.stable().holder()) ? published.stable().heldSinceMs() : host.wallClockMs());
     }
 }

@@ -183,7 +183,7 @@ final class Cleaner {
         // It is no error if retention has deleted a segment that the pass was reading.
         if (!failed.isCancelled() && !CachedFile.wasClosed(cause)) {
             if (cause instanceof DamageException damage) {
-                SegmentFile.LOG.baseOffsetOf(damage.fileName()).ifPresent(onDamage::accept);
+                SegmentFile.segmentOf(damage.fileName()).ifPresent(onDamage::accept);
             }
             error = Failures.describe(cause);
             warnings.error("cannot be compacted, and will be tried again: " + error);

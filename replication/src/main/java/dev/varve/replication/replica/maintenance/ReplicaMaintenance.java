@@ -26,8 +26,11 @@ import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.segment.Hole;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.Scrub;
+import dev.varve.storage.segment.SegmentMetadata;
+import dev.varve.storage.transaction.OpenTransaction;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.function.LongConsumer;
 import org.slf4j.Logger;
@@ -59,6 +62,9 @@ public final class ReplicaMaintenance {
     private ReplicaConfig config;
     private RetentionVote retentionVote = RetentionVote.NONE;
     private long seenSegmentsVersion;
+
+    /** The end of the segment at which an undecided transaction has stopped the cleaner, or 0. */
+    private long unstableSegmentEnd;
 
     /** When the next pass is due, on the monotonic clock and on the wall clock. */
     private long deadlineMs = Raft.NEVER;
@@ -125,13 +131,16 @@ public final class ReplicaMaintenance {
         if (log.segmentsVersion() != seenSegmentsVersion || nowMs >= wallClockDeadlineMs) {
             runSoon();
         } else {
-            onCommit();
+            onCommit(log);
         }
     }
 
-    /** Retention deletes only committed records, so it may have been waiting for these. */
-    public void onCommit() {
+    /** Retention deletes only committed records, so it may have been waiting for these. So may the cleaner, for a marker. */
+    public void onCommit(Log log) {
         deadlineMs = Math.min(deadlineMs, retentionChecker.deadlineAfterWriteMs());
+        if (unstableSegmentEnd > 0 && firstUnstableOffset(log) >= unstableSegmentEnd) {
+            runSoon();
+        }
     }
 
     public void onTick() {
@@ -240,7 +249,7 @@ public final class ReplicaMaintenance {
         }
         CompactionPolicy compaction = undamaged && hasSpace && !splitter.isDue() ? policy.compaction() : null;
         long dueMs = cleaner.poll(
-                log, compaction, compactedOffset(log), compactableBelow(), tombstoneSafeOffset(log), nowMs);
+                log, compaction, compactedOffset(log), compactableBelow(log), tombstoneSafeOffset(log), nowMs);
         if (!splitter.isIdle() || (undamaged && cleaner.isIdle())) {
             splitter.advance(log, raft.logStart().base(), policy);
         }
@@ -328,10 +337,28 @@ public final class ReplicaMaintenance {
         return Math.min(raft.compactionBounds().tombstoneSafeOffset(), compactedOffset(log));
     }
 
-    private long compactableBelow() {
-        return raft.compactionBounds().configVersion() == config.version()
+    /** The cleaner must know each record's outcome, so it stops at the first segment with an undecided transaction. */
+    private long compactableBelow(Log log) {
+        long allowed = raft.compactionBounds().configVersion() == config.version()
                 ? raft.compactionBounds().compactBelow()
                 : 0;
+        long unstable = firstUnstableOffset(log);
+        unstableSegmentEnd = 0;
+        if (unstable >= allowed) {
+            return allowed;
+        }
+        Optional<SegmentMetadata> blocked = log.sealedSegments().stream()
+                .filter(segment -> segment.endOffset() > unstable)
+                .findFirst();
+        unstableSegmentEnd = blocked.map(SegmentMetadata::endOffset).orElse(0L);
+        return blocked.map(SegmentMetadata::baseOffset).orElse(allowed);
+    }
+
+    private long firstUnstableOffset(Log log) {
+        return log.transactions()
+                .firstUnstable(raft.commitOffset())
+                .map(OpenTransaction::firstOffset)
+                .orElse(Long.MAX_VALUE);
     }
 
     private boolean settingsAreCurrent() {

@@ -103,7 +103,8 @@ public final class ReplicaRepairer {
     }
 
     public void verifySegment(Log log, long offset) {
-        if (!isInHole(log, offset)) {
+        // Readers keep reporting known damage, and verifying it each time would leave no turn for the repair.
+        if (!isInHole(log, offset) && !log.corruption().damage().containsKey(offset)) {
             log.corruption().baseOf(offset).ifPresent(suspects::add);
         }
     }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.varve.proto.state.DirectoryIdentity;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.raft.ClusterView;
+import dev.varve.replication.raft.OffsetAndEpoch;
 import dev.varve.replication.raft.Payload;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.raft.TargetVoters;
@@ -17,9 +18,13 @@ import dev.varve.replication.replica.ReplicaLoader;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.StableSlice;
 import dev.varve.replication.replica.TopicCounters;
 import dev.varve.replication.replica.budget.CleanerPermit;
 import dev.varve.replication.replica.budget.HeapBudgets;
+import dev.varve.replication.replica.transaction.Enrolment;
+import dev.varve.replication.replica.transaction.MarkerResult;
+import dev.varve.replication.replica.transaction.MarkerWrite;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.DiskSpaceGuard;
 import dev.varve.replication.state.DiskWorkers;
@@ -30,8 +35,10 @@ import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.TimedOffset;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.transaction.TransactionMarker;
 import java.io.IOException;
 import java.lang.reflect.Proxy;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -127,12 +134,23 @@ class ExactlyOnceTest {
             produce(); // This one and the DeleteRecords wait in their purgatories, and the reads on a reader thread.
             this.<Long>ask(replyTo -> new Request.RaiseLogStart(1, 1000, replyTo));
             this.<FileSlice>ask(replyTo -> new Request.Read(2, 1000, replyTo));
-            this.<Optional<TimedOffset>>ask(replyTo -> new Request.FindByTime(OptionalLong.empty(), replyTo));
+            this.<Optional<TimedOffset>>ask(replyTo -> new Request.FindByTime(OptionalLong.empty(), false, replyTo));
             ask(Request.Inspect::new);
             ask(Request.ListProducers::new);
             ask(Request.ListSegments::new);
             ask(Request.ListScrubs::new);
             ask(Request.SkipHoles::new);
+            ask(Request.FindOpenAtHoles::new);
+            this.<StableSlice>ask(replyTo -> new Request.ReadStable(2, 1000, replyTo));
+            this.<AppendInfo>ask(replyTo -> new Request.ProduceInTransaction(
+                    held(Batches.transactional(1, 0, 0, "a=b"), replyTo), true, answer -> {
+                        mayThrow();
+                        answer.accept(new Enrolment.Enrolled(0));
+                    }));
+            this.<MarkerResult>ask(replyTo -> new Request.WriteMarker(
+                    new MarkerWrite(new TransactionMarker(2, (short) 1, true, 0), true, OffsetAndEpoch.NONE),
+                    1000,
+                    replyTo));
             this.<Long>ask(replyTo -> new Request.VerifySegment(0, replyTo));
             this.<Integer>ask(replyTo -> new Request.ForgetProducers(0, replyTo));
             runTasks();
@@ -168,12 +186,15 @@ class ExactlyOnceTest {
         }
 
         private void produce() {
+            this.<AppendInfo>ask(replyTo -> held(Batches.of("a", "b"), replyTo));
+        }
+
+        private Request.Produce held(ByteBuffer batch, Consumer<ReplicaResult<AppendInfo>> replyTo) {
             batchesHeld++;
-            this.<AppendInfo>ask(replyTo -> new Request.Produce(
-                    Payload.of(Batches.of("a", "b")), true, 1000, OptionalLong.empty(), replyTo, () -> {
-                        batchesHeld--;
-                        mayThrow();
-                    }));
+            return new Request.Produce(Payload.of(batch), true, 1000, OptionalLong.empty(), replyTo, () -> {
+                batchesHeld--;
+                mayThrow();
+            });
         }
 
         private <T> void ask(Function<Consumer<ReplicaResult<T>>, Request> request) {

@@ -1,4 +1,4 @@
-package dev.varve.node.coordinator.group;
+package dev.varve.node.coordinator;
 
 import dev.varve.node.security.Authorizer;
 
@@ -8,8 +8,11 @@ import dev.varve.node.security.Authorizer;
  * @param host as Kafka prints it, after a slash
  */
 public record ClientInfo(String principal, String clientId, String host, short version) {
+    /** For the names that a coordinator stores. */
+    public static final int MAX_NAME_CHARS = 1000;
+
     public ClientInfo {
-        clientId = clientId.substring(0, Math.min(clientId.length(), Group.MAX_NAME_CHARS));
+        clientId = clientId.substring(0, Math.min(clientId.length(), MAX_NAME_CHARS));
     }
 
     /** Clients that have not logged in are told apart by their addresses. */

@@ -1,13 +1,16 @@
 package dev.varve.node.kafka.common;
 
 import dev.varve.node.kafka.net.RequestContext;
+import dev.varve.node.metadata.FeatureLevel;
 import org.apache.kafka.common.protocol.Errors;
 
-/** Picks the error that makes a transactional producer fail at once, without retrying. */
-public final class TransactionsUnsupported {
-    public static final String MESSAGE = "Varve does not support transactions; remove transactional.id.";
+/** Until a cluster has the feature level for transactions, a transactional producer is to fail at once, and say why. */
+public final class TransactionsDisabled {
+    public static final String MESSAGE =
+            "Transactions need feature level %d. Upgrade every node, and then run 'varve cluster upgrade'."
+                    .formatted(FeatureLevel.TRANSACTIONS.number());
 
-    private TransactionsUnsupported() {}
+    private TransactionsDisabled() {}
 
     /**
      * librdkafka retries everything except a failed authorisation. The Java client gives up on any

@@ -1,0 +1,20 @@
+package dev.varve.node.coordinator.transaction;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.varve.storage.testing.TestSeed;
+import org.junit.jupiter.api.Test;
+
+/** A few seeds, from {@link TestSeed} on, so every commit runs new ones. {@code it-tests/simulate} runs thousands. */
+class TransactionSimulationTest {
+    @Test
+    void noTransactionIsTornLostOrLeftOpenAndMemoryEqualsAReplayOfTheLog() {
+        TransactionSimulation.SEEDED.run(TestSeed.get(), Integer.getInteger("varve.seeds", 30), passed -> {});
+    }
+
+    @Test
+    void aSeedReplaysExactly() {
+        assertThat(TransactionSimulation.SEEDED.run(TestSeed.get()))
+                .isEqualTo(TransactionSimulation.SEEDED.run(TestSeed.get()));
+    }
+}
