@@ -167,6 +167,7 @@ final class SimulatedPartition {
     }
 
     private final class Host implements ReplicaHost {
+        private final int born = node.life();
         private final TopicCounters counters = new TopicCounters(null);
 
         @Override
@@ -220,11 +221,12 @@ final class SimulatedPartition {
 
         @Override
         public void post(ReplicaInput input) {
-            node.run(() -> {
-                if (equals(host)) {
-                    driver.submit(input);
-                }
-            });
+            node.run(
+                    () -> { // A coordinator's answer can come after the process that asked has ended.
+                        if (equals(host) && born == node.life()) {
+                            driver.submit(input);
+                        }
+                    });
         }
 
         @Override

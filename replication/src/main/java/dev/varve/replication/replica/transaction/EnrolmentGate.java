@@ -35,6 +35,9 @@ public final class EnrolmentGate<W> {
         final List<W> writes = new ArrayList<>();
         long serial;
 
+        /** How many of the writes were there when the question was asked. */
+        int askedFor;
+
         /** A marker has come since the question, and may have ended the transaction that the answer is about. */
         boolean overtaken;
     }
@@ -67,6 +70,7 @@ public final class EnrolmentGate<W> {
 
     private void ask(Producer producer, Held<W> waiting) {
         waiting.serial = ++lastSerial;
+        waiting.askedFor = waiting.writes.size();
         waiting.overtaken = false;
         owner.ask(waiting.writes.get(0), new Question(producer.id(), producer.epoch(), waiting.serial));
     }
@@ -78,6 +82,17 @@ public final class EnrolmentGate<W> {
             return;
         }
         if (waiting.overtaken && answer instanceof Enrolment.Enrolled) {
+            ask(producer, waiting);
+            return;
+        }
+        // The question may have been for a late write, and the others for a transaction that has begun since.
+        if (waiting.askedFor < waiting.writes.size()
+                && answer instanceof Enrolment.Refused refusal
+                && refusal.reason() == Enrolment.Reason.NOT_IN_TRANSACTION) {
+            List<W> late = waiting.writes.subList(0, waiting.askedFor);
+            List<W> refused = List.copyOf(late);
+            late.clear();
+            refused.forEach(write -> owner.refuse(write, refusal));
             ask(producer, waiting);
             return;
         }

@@ -54,6 +54,17 @@ class EnrolmentGateTest implements EnrolmentGate.Owner<String> {
     }
 
     @Test
+    void theRefusalOfALateWriteDoesNotFailTheNextTransactionsWriteBehindIt() {
+        submit("late");
+        submit("next");
+
+        gate.onAnswer(questions.removeFirst(), new Enrolment.Refused(Enrolment.Reason.NOT_IN_TRANSACTION, ""));
+        gate.onAnswer(questions.removeFirst(), ENROLLED);
+
+        assertThat(outcomes).containsExactly("late: NOT_IN_TRANSACTION", "next");
+    }
+
+    @Test
     void anAnswerFromBeforeAChangeOfLeaderAdmitsNothing() {
         submit("old");
         assertThat(gate.drain()).containsExactly("old");
