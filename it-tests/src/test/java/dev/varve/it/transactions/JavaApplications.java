@@ -1,6 +1,8 @@
 package dev.varve.it.transactions;
 
+import java.util.List;
 import java.util.Map;
+import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.common.utils.internals.Exit;
 import org.apache.kafka.streams.KafkaStreams;
@@ -18,8 +20,12 @@ public final class JavaApplications {
     private JavaApplications() {}
 
     /** The arguments are the servers, the Streams application's id and state directory, and the copier's transactional id. */
-    public static void main(String[] arguments) {
+    public static void main(String[] arguments) throws Exception {
         countByKey(arguments[0], arguments[1], arguments[2]);
+        // The copier reads its offsets before it fences its predecessor, and so would wait out that one's timeout.
+        try (Admin admin = Admin.create(Map.of("bootstrap.servers", arguments[0]))) {
+            admin.fenceProducers(List.of(arguments[3])).all().get();
+        }
         // The copier ends when it has caught up.
         Exit.setExitProcedure((status, message) -> {});
         Exit.setShutdownHookAdder((name, hook) -> {});
@@ -38,7 +44,7 @@ public final class JavaApplications {
                 "--transactional-id",
                 arguments[3],
                 "--transaction-size",
-                "20",
+                "100",
                 "--enable-random-aborts"
             });
         }

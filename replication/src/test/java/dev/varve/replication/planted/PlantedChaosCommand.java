@@ -1,12 +1,14 @@
 package dev.varve.replication.planted;
 
-import java.io.File;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.jar.JarOutputStream;
+import java.util.jar.Manifest;
 
 /** {@code it-tests/planted-chaos}. For each bug it runs {@code varve chaos}, with the edited classes ahead of the jar. */
 public final class PlantedChaosCommand {
@@ -34,6 +36,18 @@ public final class PlantedChaosCommand {
         System.exit(missed == 0 ? 0 : 1);
     }
 
+    /** The nodes start from the same jar as the command. This one has only a class path. */
+    private static Path jarAhead(Path classes, Path jar) throws IOException {
+        Manifest manifest = new Manifest();
+        manifest.getMainAttributes().putValue("Manifest-Version", "1.0");
+        manifest.getMainAttributes().putValue("Main-Class", "dev.varve.cli.Main");
+        manifest.getMainAttributes()
+                .putValue("Class-Path", classes.toUri() + " " + jar.normalize().toUri());
+        Path planted = classes.resolve("planted.jar");
+        new JarOutputStream(Files.newOutputStream(planted), manifest).close();
+        return planted;
+    }
+
     /** Lost answers make producers retry. */
     private static List<String> chaos(Path classes, String jar) throws Exception {
         Path output = classes.resolve("output");
@@ -42,9 +56,8 @@ public final class PlantedChaosCommand {
                         "-XX:+UseSerialGC",
                         "-XX:TieredStopAtLevel=1",
                         "-Djava.io.tmpdir=" + classes,
-                        "-cp",
-                        classes + File.pathSeparator + jar,
-                        "dev.varve.cli.Main",
+                        "-jar",
+                        jarAhead(classes, Path.of(jar)).toString(),
                         "chaos",
                         "--seed",
                         "1",
