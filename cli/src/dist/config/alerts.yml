@@ -46,6 +46,16 @@ groups:
         for: 15m
         annotations:
           summary: "{{ $labels.topic }} cannot be compacted on {{ $labels.instance }}"
+      - alert: VarveGroupStalled
+        # The age of the next record rises as fast as time passes only if the group's offset does not move.
+        expr: delta(varve_group_lag_seconds[10m]) > 570 and varve_group_lag_seconds > 600
+        annotations:
+          summary: "The group {{ $labels.group }} has not moved in a partition of {{ $labels.topic }} for 10 minutes; run varve group describe"
+      - alert: VarveGroupAboutToBeOvertaken
+        expr: varve_group_overtaken_in_seconds < varve_group_lag_seconds / 3 or varve_group_overtaken_in_seconds == 0
+        for: 1m
+        annotations:
+          summary: "Retention deletes records of {{ $labels.topic }} that the group {{ $labels.group }} has not read, now or soon"
       - alert: VarveTransactionStaysOpen
         expr: max by (topic) (varve_stable_offset_held_seconds) > 300
         annotations:

@@ -40,6 +40,7 @@ import dev.varve.node.metadata.MetadataCatchUp;
 import dev.varve.node.metadata.MetadataQuorum;
 import dev.varve.node.metadata.MetadataReadBarrier;
 import dev.varve.node.metadata.MetadataView;
+import dev.varve.node.metrics.LagMeasurer;
 import dev.varve.node.metrics.Meters;
 import dev.varve.node.metrics.ReplicaStatsCollector;
 import dev.varve.node.rpc.RpcClient;
@@ -201,7 +202,14 @@ final class NodeComponents {
                 meters,
                 security);
 
-        new PeerRpcHandlers(node, membership, clusterAdmin, stats, new GroupListings(groups)).registerWith(rpcServer);
+        new PeerRpcHandlers(
+                        node,
+                        membership,
+                        clusterAdmin,
+                        stats,
+                        new GroupListings(groups),
+                        new LagMeasurer(metadata, replicas, loaders))
+                .registerWith(rpcServer);
         leaders.addListener(replicas);
         if (config.roles() != ProcessRoles.BROKER) {
             metadata.addListener(
@@ -272,7 +280,8 @@ final class NodeComponents {
     private CoordinatorClient<GroupCoordinatorShard> newGroupCoordinator(Executor loaders) {
         CoordinatorMemory memory =
                 CoordinatorMemory.forGroups(MEMORY.groupBytes(), base.meters().limits());
-        var spec = GroupShardBuilder.spec(base.config().groups(), metadata::image, memory, loaders);
+        var spec = GroupShardBuilder.spec(
+                base.config().groups(), metadata::image, memory, loaders, threads.create("varve-assign", 2));
         return new CoordinatorClient<>(spec.topic(), actors.hostCoordinator(spec), metadata);
     }
 

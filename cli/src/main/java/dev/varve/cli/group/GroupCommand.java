@@ -67,12 +67,14 @@ public final class GroupCommand {
     }
 
     private static void print(List<GroupReport> reports) {
-        Table table = new Table("GROUP", "STATE", "MEMBERS", "LAG", "");
+        Table table = new Table("GROUP", "STATE", "MEMBERS", "LAG", "PROTOCOL", "COORDINATOR", "");
         reports.forEach(report -> table.add(
                 Text.oneLine(report.group()),
                 report.state(),
                 Table.orDash(report.members()),
                 report.lag().toText(),
+                Table.orDash(report.type()),
+                Table.orDash(report.coordinator()),
                 report.atRisk() ? "at risk from retention" : ""));
         table.print();
     }
@@ -103,6 +105,8 @@ public final class GroupCommand {
                     report.state(),
                     HumanFormat.count(requireNonNull(report.members()), "member"),
                     report.lag().toText());
+            System.out.printf(
+                    "  It uses the %s protocol, and node %d coordinates it.%n", report.type(), report.coordinator());
             Table table = new Table("TOPIC", "PARTITION", "COMMITTED", "END", "LAG", "MEMBER", "");
             report.partitions()
                     .forEach(each -> table.add(
@@ -139,7 +143,7 @@ public final class GroupCommand {
     }
 
     static void requireNoMembers(Admin admin, String group) throws ExecutionException, InterruptedException {
-        int members = GroupReport.describe(admin, group).members().size();
+        int members = GroupDescription.of(admin, group).members().size();
         if (members > 0) {
             throw new CommandException("the group %s has %s; stop its consumers first"
                     .formatted(Text.quote(group), HumanFormat.count(members, "member")));

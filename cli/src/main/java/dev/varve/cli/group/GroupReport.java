@@ -8,7 +8,6 @@ import dev.varve.cli.inspect.InspectTarget;
 import dev.varve.node.report.retention.ConsumerLag;
 import dev.varve.node.report.retention.PartitionReport;
 import dev.varve.node.report.retention.RetentionLagRisk;
-import dev.varve.node.util.Text;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -21,16 +20,16 @@ import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.admin.ClassicGroupDescription;
 import org.apache.kafka.clients.admin.ListTopicsOptions;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.errors.GroupIdNotFoundException;
 import org.jspecify.annotations.Nullable;
 
-/** A group with its lag, summed over the partitions where it has committed. {@code members} is null if it cannot be read. */
+/** A group with its lag, summed over the partitions where it has committed. Its type, coordinator and members are null if it cannot be read. */
 record GroupReport(
         String group,
+        @Nullable String type,
+        @Nullable Integer coordinator,
         String state,
         @Nullable Integer members,
         @JsonUnwrapped ConsumerLag lag,
@@ -50,7 +49,7 @@ record GroupReport(
             comparing(TopicPartition::topic).thenComparingInt(TopicPartition::partition);
 
     static GroupReport unreadable(String group) {
-        return new GroupReport(group, "Unknown", null, ConsumerLag.UNKNOWN, false, List.of());
+        return new GroupReport(group, null, null, "Unknown", null, ConsumerLag.UNKNOWN, false, List.of());
     }
 
     /** Whether its coordinator, or the leader of a partition where it has committed, could not be asked. */
@@ -73,7 +72,7 @@ record GroupReport(
         }
 
         GroupReport read(String group) throws ExecutionException, InterruptedException, IOException {
-            ClassicGroupDescription description = describe(admin, group);
+            GroupDescription description = GroupDescription.of(admin, group);
             Map<TopicPartition, OffsetAndMetadata> committed = admin.listConsumerGroupOffsets(group)
                     .partitionsToOffsetAndMetadata()
                     .get();
@@ -93,7 +92,9 @@ record GroupReport(
             }
             return new GroupReport(
                     group,
-                    description.state().toString(),
+                    description.type(),
+                    description.coordinator(),
+                    description.state(),
                     description.members().size(),
                     ConsumerLag.sum(positions.stream()
                             .filter(position -> position.committed() != null)
@@ -132,23 +133,6 @@ record GroupReport(
                             ? null
                             : report.flatMap(found -> RetentionLagRisk.at(offset, found))
                                     .orElse(null));
-        }
-    }
-
-    static ClassicGroupDescription describe(Admin admin, String group) throws ExecutionException, InterruptedException {
-        try {
-            return admin.describeClassicGroups(List.of(group))
-                    .all()
-                    .get()
-                    .values()
-                    .iterator()
-                    .next();
-        } catch (ExecutionException e) {
-            // The client's own message leaves out the name.
-            throw e.getCause() instanceof GroupIdNotFoundException
-                    ? new ExecutionException(
-                            new GroupIdNotFoundException("the group " + Text.quote(group) + " does not exist"))
-                    : e;
         }
     }
 }

@@ -28,6 +28,7 @@ final class Benchmarks implements Callable<Integer> {
         FAILOVER,
         RETENTION,
         TRANSACTIONS,
+        GROUPS,
         DISTURBED,
         CONNECTIONS,
         SOAK,
@@ -36,7 +37,7 @@ final class Benchmarks implements Callable<Integer> {
     }
 
     private static final Set<Kind> BESIDE_KAFKA =
-            Set.of(Kind.SPEED, Kind.SCALE, Kind.FAILOVER, Kind.RETENTION, Kind.TRANSACTIONS);
+            Set.of(Kind.SPEED, Kind.SCALE, Kind.FAILOVER, Kind.RETENTION, Kind.TRANSACTIONS, Kind.GROUPS);
 
     @Parameters(description = "One of ${COMPLETION-CANDIDATES}, in any letter case.")
     private Kind kind;
@@ -44,13 +45,15 @@ final class Benchmarks implements Callable<Integer> {
     @Option(
             names = "--only",
             description =
-                    "Varve or Kafka. By default SPEED, SCALE, FAILOVER, RETENTION and TRANSACTIONS run both, and the others Varve.")
+                    "Varve or Kafka. By default SPEED, SCALE, FAILOVER, RETENTION, TRANSACTIONS and GROUPS run both, and the others Varve.")
     private Product only;
 
     @Option(names = "--runs", description = "How often to run, each time on a new cluster. The table shows medians.")
     private int runs = 1;
 
-    @Option(names = "--seconds", description = "The length of each measurement of SPEED, TRANSACTIONS and DISTURBED.")
+    @Option(
+            names = "--seconds",
+            description = "The length of each measurement of SPEED, TRANSACTIONS, GROUPS and DISTURBED.")
     private int seconds = 8;
 
     @Option(
@@ -108,6 +111,8 @@ final class Benchmarks implements Callable<Integer> {
             case TRANSACTIONS ->
                 new Transactions(cluster.start(), Duration.ofSeconds(warmUp), Duration.ofSeconds(seconds), figures)
                         .run();
+            case GROUPS ->
+                new Groups(cluster.start(), Duration.ofSeconds(warmUp), Duration.ofSeconds(seconds), figures).run();
             case CONNECTIONS -> new Scale(cluster, figures).connections(count);
             case DISTURBED ->
                 new Disturbances(cluster.start(), Duration.ofSeconds(warmUp), Duration.ofSeconds(seconds), figures)

@@ -8,13 +8,11 @@ import dev.varve.it.harness.GroupMember;
 import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.SharedCluster;
 import dev.varve.it.harness.Tool;
-import dev.varve.node.testing.Waiting;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
 import org.apache.kafka.clients.consumer.RangeAssignor;
 import org.apache.kafka.common.errors.InvalidTopicException;
-import org.apache.kafka.common.errors.UnsupportedVersionException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -62,16 +60,6 @@ class GroupsIT {
                 restarted.awaitPartitions(1);
                 assertThat(List.of(restarted.generation, steady.generation)).containsOnly(generation);
             }
-        }
-    }
-
-    @Test
-    void theNewProtocolIsRefusedAtOnce() {
-        try (var consumer = cluster.consumer(Map.of("group.id", "new", "group.protocol", "consumer"))) {
-            consumer.subscribe(List.of("any"));
-            assertThatThrownBy(() -> consumer.poll(Waiting.TIMEOUT))
-                    .isInstanceOf(UnsupportedVersionException.class)
-                    .hasMessageContaining("group.protocol=classic");
         }
     }
 

@@ -76,6 +76,8 @@ class ConsoleIT {
                         "slow-archiver",
                         "group?id=dashboard",
                         "sensor-readings-0",
+                        "group?id=slow-archiver",
+                        "classic protocol",
                         "faults",
                         "No fault is in force",
                         "topics/absent",

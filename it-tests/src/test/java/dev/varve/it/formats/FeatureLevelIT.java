@@ -9,7 +9,9 @@ import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.SharedCluster;
 import dev.varve.it.harness.Trees;
 import dev.varve.node.metadata.FeatureLevel;
+import dev.varve.node.testing.Waiting;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.FeatureMetadata;
@@ -34,6 +36,11 @@ class FeatureLevelIT {
                     .containsPattern("varve.version\\s+SupportedMinVersion: 1\\s+SupportedMaxVersion: " + NEWEST
                             + "\\s+FinalizedVersionLevel: 1\\s");
             assertTransactionalProducersAreToldWhyAndDoNotTimeOut(cluster);
+            try (var consumer = cluster.consumer(Map.of("group.id", "new", "group.protocol", "consumer"))) {
+                consumer.subscribe(List.of("any"));
+                assertThatThrownBy(() -> consumer.poll(Waiting.TIMEOUT))
+                        .hasStackTraceContaining("run 'varve cluster upgrade'");
+            }
             long epochBefore = described(cluster).finalizedFeaturesEpoch().orElseThrow();
 
             assertThat(cluster.varve("", "cluster", "upgrade", "--dry-run", "--json")

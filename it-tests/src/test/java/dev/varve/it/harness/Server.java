@@ -180,7 +180,7 @@ public final class Server {
     }
 
     /** Ends the node in the quickest way that it allows. */
-    CompletableFuture<?> discard() {
+    public CompletableFuture<?> discard() {
         if (inProcess != null) {
             return stopInProcess();
         }

@@ -47,6 +47,13 @@ class DifferentialIT {
             entry("min.insync.replicas", 2),
             entry("log.retention.ms", -1),
             entry("group.coordinator.append.linger.ms", 0),
+            entry("group.consumer.assignors", "range,uniform"),
+            entry("group.consumer.assignment.interval.ms", 0),
+            entry("group.consumer.heartbeat.interval.ms", 500),
+            entry("group.consumer.min.heartbeat.interval.ms", 500),
+            entry("group.consumer.session.timeout.ms", 1_000_000),
+            entry("group.consumer.max.session.timeout.ms", 1_000_000),
+            entry("group.consumer.migration.policy", "upgrade"),
             entry("transaction.state.log.num.partitions", 2),
             entry("transaction.state.log.replication.factor", 1),
             entry("transaction.state.log.min.isr", 1),
@@ -83,7 +90,10 @@ class DifferentialIT {
                 RealKafka kafka = new RealKafka(directory.resolve("kafka"), SETTINGS)) {
             varve.node(1).settings.putAll(SETTINGS);
             int port = varve.start().node(1).port;
-            List<Call> calls = everyVersion(port, seed, key -> !TransactionRequests.OWN.contains(key));
+            List<Call> calls = everyVersion(
+                    port,
+                    seed,
+                    key -> !TransactionRequests.OWN.contains(key) && !ConsumerGroupRequests.OWN.contains(key));
             List<Call> transactional = everyVersion(
                     port,
                     seed,
@@ -92,7 +102,7 @@ class DifferentialIT {
             List<Exchange> expected = converse(kafka.port, seed, calls, transactional);
             List<Exchange> actual = converse(port, seed, calls, transactional);
 
-            List<String> differences = IntStream.range(0, expected.size())
+            List<String> differences = IntStream.range(0, Math.min(expected.size(), actual.size()))
                     .filter(at ->
                             !expected.get(at).response().equals(actual.get(at).response()))
                     .mapToObj(at -> "%nDIFF %d%n  asked %s%n  Kafka %s%n  Varve %s"
@@ -103,6 +113,7 @@ class DifferentialIT {
                                     actual.get(at).response()))
                     .toList();
             assertThat(differences).isEmpty();
+            assertThat(actual).hasSameSizeAs(expected);
             assertHasAValueWhereKafkaHasOne(nodeSettings(varve.node(1).port), nodeSettings(kafka.port));
             assertThat(expected.stream()
                             .flatMap(exchange -> Pattern.compile("errorCode=\\d+")
@@ -191,6 +202,7 @@ class DifferentialIT {
                 exchanges.add(transactions.exchange(call.key(), call.version()));
             }
             exchanges.addAll(transactions.endings());
+            exchanges.addAll(new ConsumerGroupRequests(script).converse());
         }
         return exchanges;
     }

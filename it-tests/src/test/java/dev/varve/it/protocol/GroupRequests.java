@@ -96,6 +96,7 @@ final class GroupRequests {
                         .setGroupInstanceId(version < 7 || member.isEmpty() ? null : instance)
                         .setTopics(List.of(new OffsetCommitRequestData.OffsetCommitRequestTopic()
                                 .setName(topic)
+                                .setTopicId(script.idOf(topic))
                                 .setPartitions(List.of(new OffsetCommitRequestData.OffsetCommitRequestPartition()
                                         .setPartitionIndex(partition)
                                         .setCommittedOffset(script.random.nextInt(50))
@@ -124,6 +125,7 @@ final class GroupRequests {
                                                         ? null
                                                         : List.of(new OffsetFetchRequestData.OffsetFetchRequestTopics()
                                                                 .setName(topic)
+                                                                .setTopicId(script.idOf(topic))
                                                                 .setPartitionIndexes(List.of(partition))))));
             }
             case OFFSET_DELETE -> {

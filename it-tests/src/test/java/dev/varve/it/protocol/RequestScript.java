@@ -33,7 +33,7 @@ final class RequestScript implements AutoCloseable {
 
     final RandomGenerator random;
     final Map<String, Uuid> topicIds = new HashMap<>();
-    private final int port;
+    final int port;
     private Wire wire;
     private int barriers;
 

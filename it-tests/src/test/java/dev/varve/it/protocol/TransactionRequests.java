@@ -356,8 +356,9 @@ final class TransactionRequests {
         return ResponseSummary.summarise(
                 message,
                 TIMES,
+                // A search by time can find a marker, which has the time of its writing.
                 text -> PRODUCER_ID
-                        .matcher(text)
+                        .matcher(text.replaceAll("^timestamp=\\d{13}$", "timestamp=now"))
                         .replaceAll(id -> "#" + producerIds.indexOf(Long.valueOf(id.group()))));
     }
 

@@ -377,6 +377,7 @@ class AclDifferentialIT {
                         offsetFetch(List.of(new OffsetFetchRequestData.OffsetFetchRequestTopics()
                                 .setName(NAME)
                                 .setPartitionIndexes(List.of(0)))));
+            case OFFSET_COMMIT -> List.of(usual, new Call(ForbiddenRequests.of(key, Uuid.ZERO_UUID, (short) 9), 9));
             case DESCRIBE_CONFIGS ->
                 List.of(usual, describeConfigs(4, "1"), describeConfigs(8, "1"), describeConfigs(32, NAME));
             case INCREMENTAL_ALTER_CONFIGS ->

@@ -9,6 +9,7 @@ import dev.varve.node.cluster.LocalNode;
 import dev.varve.node.coordinator.group.GroupListings;
 import dev.varve.node.management.Membership;
 import dev.varve.node.metadata.MetadataCatchUp;
+import dev.varve.node.metrics.LagMeasurer;
 import dev.varve.node.metrics.ReplicaStatsCollector;
 import dev.varve.node.rpc.RpcMethods;
 import dev.varve.node.rpc.RpcServer;
@@ -22,7 +23,8 @@ public record PeerRpcHandlers(
         Membership membership,
         ClusterAdmin clusterAdmin,
         ReplicaStatsCollector nodeStats,
-        GroupListings groups) {
+        GroupListings groups,
+        LagMeasurer lags) {
     public void registerWith(RpcServer server) {
         server.register(RpcMethods.CONTROLLER_COMMAND, node.controller()::askLocally);
         server.register(RpcMethods.MEMBER_LIST, nothing -> completedFuture(membership.memberList()));
@@ -34,6 +36,7 @@ public record PeerRpcHandlers(
         server.register(RpcMethods.HEALTH, request -> supplyAsync(() -> clusterAdmin.health(request)));
         server.register(RpcMethods.UNSAFE_RECOVERY, clusterAdmin::recoverUnsafelyHere);
         server.register(RpcMethods.NODE_STATS, nodeStats::take);
+        server.register(RpcMethods.LAG, lags::measure);
         // A long listing is not to be encoded on a coordinator's thread.
         server.register(RpcMethods.LIST_GROUPS, request -> groups.list(request).thenApplyAsync(Function.identity()));
         server.register(

@@ -18,7 +18,8 @@ public record GroupPolicy(
         int maxSize,
         int maxMetadataBytes,
         long retentionMs,
-        int retentionCheckMs) {
+        int retentionCheckMs,
+        ConsumerGroupPolicy consumers) {
     public static final GroupPolicy DEFAULTS = read(new NodeProperties(Map.of()));
 
     static GroupPolicy read(NodeProperties file) {
@@ -35,6 +36,7 @@ public record GroupPolicy(
                 file.integer("group.max.size", ValueType.intAtLeast(1), 10_000),
                 file.integer("offset.metadata.max.bytes", ValueType.between(0, Short.MAX_VALUE / 3), 4096),
                 60_000L * file.integer("offsets.retention.minutes", ValueType.intAtLeast(1), 10_080),
-                file.integer("offsets.retention.check.interval.ms", ValueType.intAtLeast(1), 600_000));
+                file.integer("offsets.retention.check.interval.ms", ValueType.intAtLeast(1), 600_000),
+                ConsumerGroupPolicy.read(file));
     }
 }

@@ -32,6 +32,7 @@ public record NodeDefaults(Map<String, String> node, Map<String, String> cluster
     /** Where a value comes from, in order of precedence. */
     public enum Source {
         TOPIC,
+        GROUP,
         NODE,
         CLUSTER,
         FILE,

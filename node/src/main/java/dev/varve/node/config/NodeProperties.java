@@ -43,6 +43,11 @@ final class NodeProperties {
         return found;
     }
 
+    String text(String key, String otherwise) {
+        builtIn.put(key, otherwise);
+        return text(key).orElse(otherwise);
+    }
+
     Optional<String> evenIfEmpty(String key) {
         return text(key).or(() -> Optional.ofNullable(values.get(key)).map(String::trim));
     }
@@ -70,7 +75,7 @@ final class NodeProperties {
         return Map.copyOf(used);
     }
 
-    /** The default values of the numeric and boolean keys that have been read. */
+    /** The default values of the keys that have been read with one. */
     Map<String, String> builtIn() {
         return Map.copyOf(builtIn);
     }

@@ -24,6 +24,7 @@ import java.util.stream.Stream;
  *
  * @param clientListeners empty on a dedicated controller
  * @param rack empty if there is none
+ * @param rackAwareFetch whether consumers may fetch from a follower in their rack
  * @param clusterPort empty if the node may pick a free one, which is allowed only on loopback
  * @param peerPortsConfined whether the controller listener was moved to loopback for safety
  * @param file the keys that the file sets and Varve uses
@@ -42,6 +43,7 @@ public record ServerConfig(
         AccessPolicy access,
         ConnectionPolicy connections,
         String rack,
+        boolean rackAwareFetch,
         List<Path> dataDirectories,
         TopicPolicy topics,
         Limits limits,
@@ -54,6 +56,9 @@ public record ServerConfig(
         List<String> warnings) {
 
     public static final int USUAL_CLUSTER_PORT = 9094;
+
+    private static final String SELECTOR = "replica.selector.class";
+    private static final String RACK_AWARE = "org.apache.kafka.common.replica.RackAwareReplicaSelector";
 
     /** {@code replicationFactor} is -1 for the number of registered nodes, at most 3. */
     public record TopicPolicy(boolean autoCreate, boolean deletable, int partitions, int replicationFactor) {}
@@ -137,6 +142,9 @@ public record ServerConfig(
                 access,
                 connections,
                 file.text("broker.rack").orElse(""),
+                file.text(SELECTOR)
+                        .map(name -> ValueType.oneOf(RACK_AWARE).normalise(SELECTOR, name))
+                        .isPresent(),
                 dataDirectories(file),
                 new TopicPolicy(
                         file.flag("auto.create.topics.enable", true),

@@ -9,6 +9,7 @@ import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.Defaults;
+import dev.varve.proto.metadata.GroupSettingsChanged;
 import dev.varve.proto.metadata.MetadataEvent;
 import dev.varve.proto.metadata.TopicSettingsChanged;
 import dev.varve.replication.Protos;
@@ -22,13 +23,19 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import org.apache.kafka.common.errors.InvalidRequestException;
+import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
-/** Applies a request's changes to the settings of one topic, of one node or of the cluster. They are idempotent. */
+/** Applies a request's changes to the settings of one topic, group or node, or of the cluster. They are idempotent. */
 final class SettingChanges {
+    private static final int MAX_GROUPS = 10_000;
+
     private SettingChanges() {}
 
     static ControllerResult decide(ControllerCommand.AlterSettings request, MetadataImage image) {
+        if (request.hasGroup()) {
+            return decideForGroup(request, image);
+        }
         if (request.hasTopicId()) {
             TopicImage topic = image.topic(Protos.fromProto(request.getTopicId()))
                     .orElseThrow(() -> new UnknownTopicOrPartitionException("The topic does not exist."));
@@ -68,6 +75,23 @@ final class SettingChanges {
                                         Defaults.Scope.newBuilder()
                                                 .putAllSettings(settings)
                                                 .build())));
+    }
+
+    /** The node that got the request has checked the values, since their ranges are in its file. */
+    private static ControllerResult decideForGroup(ControllerCommand.AlterSettings request, MetadataImage image) {
+        Map<String, String> before = image.settingsOfGroup(request.getGroup());
+        Map<String, String> settings = apply(request, before, name -> Optional.empty());
+        if (before.isEmpty() && !settings.isEmpty() && image.groupSettings().size() >= MAX_GROUPS) {
+            throw new PolicyViolationException(
+                    "%d groups have settings of their own, which is the limit. Delete those of groups that are gone."
+                            .formatted(MAX_GROUPS));
+        }
+        return settings.equals(before)
+                ? ControllerResult.NOTHING_TO_DO
+                : ControllerResult.write(MetadataEvent.newBuilder()
+                        .setGroupSettingsChanged(GroupSettingsChanged.newBuilder()
+                                .setGroup(request.getGroup())
+                                .putAllSettings(settings)));
     }
 
     private static Map<String, String> apply(

@@ -2,6 +2,7 @@ package dev.varve.node.coordinator;
 
 import dev.varve.replication.replica.ReplicaStatus;
 import java.nio.ByteBuffer;
+import java.util.UUID;
 
 /**
  * The replica and the clock, as a {@link CoordinatorRuntime} sees them. Loads and appends end later, with a call to
@@ -13,6 +14,10 @@ interface CoordinatorHost<S extends CoordinatorShard> {
     long monotonicMs();
 
     long wallClockMs();
+
+    default UUID randomUuid() {
+        return UUID.randomUUID();
+    }
 
     /** Replays the log up to the status's commit offset. Ends with {@code onLoaded} or {@code onLoadFailed}. */
     void load(long generation, ReplicaStatus status);

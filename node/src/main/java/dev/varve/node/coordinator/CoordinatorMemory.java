@@ -6,6 +6,7 @@ import dev.varve.node.util.HumanFormat;
 import dev.varve.node.util.Text;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
@@ -89,9 +90,20 @@ public final class CoordinatorMemory {
         requireRoom(account, bytes, Errors.COORDINATOR_NOT_AVAILABLE);
     }
 
-    public synchronized void requireRoom(Account account, long bytes, Errors otherwise) {
+    public void requireRoom(Account account, long bytes, Errors otherwise) {
+        refusal(account, bytes).ifPresent(effect -> {
+            throw otherwise.exception(effect);
+        });
+    }
+
+    /** For growth that no request waits for. */
+    public boolean hasRoom(Account account, long bytes) {
+        return refusal(account, bytes).isEmpty();
+    }
+
+    private synchronized Optional<String> refusal(Account account, long bytes) {
         if (bytes <= 0) {
-            return;
+            return Optional.empty();
         }
         Shares shares = account.heldBytes == 0 ? FOR_NEW_ACCOUNT : FOR_GROWTH;
         Owner owner = account.owner;
@@ -105,7 +117,7 @@ public final class CoordinatorMemory {
         } else if (exceeds(used, bytes, shares.everyone())) {
             holder = "every client";
         } else {
-            return;
+            return Optional.empty();
         }
         String effect = "%s take %s of %s, %s of the heap, so %s is refused %s"
                 .formatted(
@@ -116,7 +128,7 @@ public final class CoordinatorMemory {
                         holder,
                         account.heldBytes == 0 ? "new " + words.one() + "s" : words.growth());
         limit.reached(effect);
-        throw otherwise.exception(effect);
+        return Optional.of(effect);
     }
 
     private boolean exceeds(long held, long more, double share) {

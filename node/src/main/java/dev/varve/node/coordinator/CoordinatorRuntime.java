@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.errors.ApiException;
@@ -42,6 +43,9 @@ final class CoordinatorRuntime<S extends CoordinatorShard> {
     private static final Logger LOG = LoggerFactory.getLogger(CoordinatorRuntime.class);
     private static final int NO_EPOCH = -1;
 
+    /** Few enough that they leave the next request room in their batch. */
+    private static final int MAX_LINGERING_RECORDS = 256;
+
     /** A request's result or refusal, which its client has not been given yet. */
     private record Answer<T>(
             CompletableFuture<T> reply, T value, @Nullable Throwable refusal) {
@@ -58,7 +62,7 @@ final class CoordinatorRuntime<S extends CoordinatorShard> {
     private final String contents;
     private final RateLimitedLogger problems;
 
-    /** What the current request or tick has produced so far. */
+    /** What the current request or tick has produced so far, after what lingers from earlier ones. */
     private final List<SimpleRecord> records = new ArrayList<>();
 
     private final List<Answer<?>> answers = new ArrayList<>();
@@ -76,6 +80,7 @@ final class CoordinatorRuntime<S extends CoordinatorShard> {
     private volatile int epoch = NO_EPOCH;
 
     private long endOffset;
+    private long appendByMs;
     private long wakeAtMs = SaturatingTime.NEVER;
 
     CoordinatorRuntime(CoordinatorHost<S> host, String partitionName, String contents) {
@@ -188,6 +193,10 @@ final class CoordinatorRuntime<S extends CoordinatorShard> {
 
     /** Ends a request or tick: writes its records, sends or holds its answers, and sets the timer. */
     private void flush(S loaded) {
+        if (!records.isEmpty() && records.size() < MAX_LINGERING_RECORDS && host.monotonicMs() < appendByMs) {
+            wakeBy(Math.min(appendByMs, loaded.deadlineMs()));
+            return;
+        }
         appendRecords();
         if (heldAnswers.isEmpty()) {
             send(answers);
@@ -285,7 +294,20 @@ final class CoordinatorRuntime<S extends CoordinatorShard> {
         }
 
         @Override
+        public UUID randomUuid() {
+            return host.randomUuid();
+        }
+
+        @Override
         public void write(SimpleRecord record) {
+            writeWithin(record, 0);
+        }
+
+        @Override
+        public void writeWithin(SimpleRecord record, long lingerMs) {
+            appendByMs = Math.min(
+                    records.isEmpty() ? SaturatingTime.NEVER : appendByMs,
+                    lingerMs == 0 ? Long.MIN_VALUE : host.monotonicMs() + lingerMs);
             records.add(record);
         }
 

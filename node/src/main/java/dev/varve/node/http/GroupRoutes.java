@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.varve.node.coordinator.CoordinatorTopic;
 import dev.varve.node.coordinator.group.OffsetsTopic;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.report.retention.ConsumerLag;
@@ -33,6 +34,8 @@ record GroupRoutes(HttpServices services) {
     /** {@code overtaken} says that retention has deleted records which the group had not read, {@code atRisk} that it has or soon will. */
     record Summary(
             String group,
+            String type,
+            @Nullable Integer coordinator,
             String state,
             int memberCount,
             List<String> topics,
@@ -42,6 +45,8 @@ record GroupRoutes(HttpServices services) {
 
     record Detail(
             String group,
+            String type,
+            @Nullable Integer coordinator,
             String state,
             @JsonUnwrapped ConsumerLag lag,
             List<Member> members,
@@ -92,6 +97,8 @@ record GroupRoutes(HttpServices services) {
                 .toList();
         return new Detail(
                 id,
+                typeOf(group),
+                coordinatorOf(id),
                 group.getState(),
                 ConsumerLag.sum(positions.stream().map(Position::lag).toList()),
                 group.getMembersList().stream()
@@ -146,7 +153,19 @@ record GroupRoutes(HttpServices services) {
                 .toList();
     }
 
-    private static Summary summarise(GroupListing.Group group, Map<PartitionName, NodeStats.Replica> logs) {
+    private static String typeOf(GroupListing.Group group) {
+        return group.getType().isEmpty() ? "classic" : group.getType();
+    }
+
+    private @Nullable Integer coordinatorOf(String group) {
+        return services.image()
+                .topic(OffsetsTopic.NAME)
+                .flatMap(offsets -> services.leaders().leaderOf(CoordinatorTopic.partitionOf(group, offsets)))
+                .map(announcement -> announcement.leader().nodeId())
+                .orElse(null);
+    }
+
+    private Summary summarise(GroupListing.Group group, Map<PartitionName, NodeStats.Replica> logs) {
         List<ConsumerLag> lags = new ArrayList<>();
         boolean atRisk = false;
         boolean overtaken = false;
@@ -161,6 +180,8 @@ record GroupRoutes(HttpServices services) {
         }
         return new Summary(
                 group.getId(),
+                typeOf(group),
+                coordinatorOf(group.getId()),
                 group.getState(),
                 group.getMemberCount(),
                 topicsOf(group),

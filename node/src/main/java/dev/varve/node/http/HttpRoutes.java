@@ -49,7 +49,8 @@ final class HttpRoutes {
                 services.nodeStats(),
                 services.metadata(),
                 services.leaders(),
-                services.replicas());
+                services.replicas(),
+                services.nodes());
         // These routes need only a login, and filter out what the caller may not describe.
         Permission login = request -> {};
         return List.of(

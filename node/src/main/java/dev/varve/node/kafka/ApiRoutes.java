@@ -28,6 +28,7 @@ import dev.varve.node.kafka.common.CoordinatorTopicCreator;
 import dev.varve.node.kafka.common.TopicCommands;
 import dev.varve.node.kafka.configs.AlterConfigsHandler;
 import dev.varve.node.kafka.configs.DescribeConfigsHandler;
+import dev.varve.node.kafka.groups.ConsumerGroupHandler;
 import dev.varve.node.kafka.groups.FindCoordinatorHandler;
 import dev.varve.node.kafka.groups.GroupAdminHandler;
 import dev.varve.node.kafka.groups.GroupMembershipHandler;
@@ -41,6 +42,7 @@ import dev.varve.node.kafka.records.FetchSessions;
 import dev.varve.node.kafka.records.ListOffsetsHandler;
 import dev.varve.node.kafka.records.OffsetForLeaderEpochHandler;
 import dev.varve.node.kafka.records.ProduceHandler;
+import dev.varve.node.kafka.records.ReplicaSelector;
 import dev.varve.node.kafka.topics.CreatePartitionsHandler;
 import dev.varve.node.kafka.topics.CreateTopicsHandler;
 import dev.varve.node.kafka.topics.DeleteTopicsHandler;
@@ -68,6 +70,8 @@ import org.apache.kafka.common.message.AlterReplicaLogDirsRequestData;
 import org.apache.kafka.common.message.AlterUserScramCredentialsRequestData;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData.ApiVersion;
+import org.apache.kafka.common.message.ConsumerGroupDescribeRequestData;
+import org.apache.kafka.common.message.ConsumerGroupHeartbeatRequestData;
 import org.apache.kafka.common.message.CreateAclsRequestData;
 import org.apache.kafka.common.message.CreatePartitionsRequestData;
 import org.apache.kafka.common.message.CreateTopicsRequestData;
@@ -192,6 +196,7 @@ final class ApiRoutes {
     private void routeRecords() {
         LimitMonitor limits = services.meters().limits();
         FetchSessions sessions = new FetchSessions(limits.named("fetch_sessions"));
+        ReplicaSelector selector = new ReplicaSelector(config.rackAwareFetch(), cluster);
         route(
                 ProduceRequestData.class,
                 ApiKeys.PRODUCE,
@@ -210,7 +215,7 @@ final class ApiRoutes {
                 18,
                 RequiredAcl.checkedByHandler(),
                 (request, context) -> new FetchOperation(
-                                cluster, sessions, config.limits().maxFetchBytes(), request, context)
+                                cluster, selector, sessions, config.limits().maxFetchBytes(), request, context)
                         .start());
         route(
                 ListOffsetsRequestData.class,
@@ -241,7 +246,8 @@ final class ApiRoutes {
     private void routeTopics(TopicCommands topics) {
         MetadataHandler metadata =
                 new MetadataHandler(cluster, topics, config.topics().autoCreate());
-        AlterConfigsHandler alter = new AlterConfigsHandler(cluster, services.controller());
+        AlterConfigsHandler alter =
+                new AlterConfigsHandler(config.groups().consumers(), cluster, services.controller());
         route(MetadataRequestData.class, ApiKeys.METADATA, 13, RequiredAcl.checkedByHandler(), metadata);
         route(
                 DescribeTopicPartitionsRequestData.class,
@@ -363,6 +369,20 @@ final class ApiRoutes {
         GroupMembershipHandler membership = new GroupMembershipHandler(groups);
         OffsetsHandler offsets = new OffsetsHandler(cluster, groups, config.groups());
         GroupAdminHandler groupAdmin = new GroupAdminHandler(groups);
+        ConsumerGroupHandler consumers =
+                new ConsumerGroupHandler(groups, config.groups().consumers());
+        route(
+                ConsumerGroupHeartbeatRequestData.class,
+                ApiKeys.CONSUMER_GROUP_HEARTBEAT,
+                1,
+                RequiredAcl.onGroup(READ, ConsumerGroupHeartbeatRequestData::groupId),
+                consumers::heartbeat);
+        route(
+                ConsumerGroupDescribeRequestData.class,
+                ApiKeys.CONSUMER_GROUP_DESCRIBE,
+                1,
+                RequiredAcl.checkedByHandler(),
+                consumers::describe);
         route(
                 JoinGroupRequestData.class,
                 ApiKeys.JOIN_GROUP,
@@ -390,10 +410,10 @@ final class ApiRoutes {
         route(
                 OffsetCommitRequestData.class,
                 ApiKeys.OFFSET_COMMIT,
-                9,
+                10,
                 RequiredAcl.onGroup(READ, OffsetCommitRequestData::groupId),
                 offsets::commit);
-        route(OffsetFetchRequestData.class, ApiKeys.OFFSET_FETCH, 9, RequiredAcl.checkedByHandler(), offsets::fetch);
+        route(OffsetFetchRequestData.class, ApiKeys.OFFSET_FETCH, 10, RequiredAcl.checkedByHandler(), offsets::fetch);
         route(
                 OffsetDeleteRequestData.class,
                 ApiKeys.OFFSET_DELETE,

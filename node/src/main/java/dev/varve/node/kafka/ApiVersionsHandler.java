@@ -23,6 +23,9 @@ record ApiVersionsHandler(ClusterState cluster, Supplier<List<ApiVersion>> adver
 
     private static final int KIP_890 = 2;
 
+    private static final String GROUP_VERSION = "group.version";
+    private static final int KIP_848 = 1;
+
     /** Older clients fail on a supported range that begins at 0. */
     private static final int FIRST_WITH_FEATURES_FROM_ZERO = 4;
 
@@ -50,6 +53,7 @@ record ApiVersionsHandler(ClusterState cluster, Supplier<List<ApiVersion>> adver
         support(response, FeatureLevel.FEATURE_NAME, FeatureLevel.OLDEST.number(), FeatureLevel.NEWEST.number());
         if (version >= FIRST_WITH_FEATURES_FROM_ZERO) {
             support(response, TRANSACTION_VERSION, 0, KIP_890);
+            support(response, GROUP_VERSION, 0, KIP_848);
         }
         if (image.featureLevel() > 0) {
             response.setFinalizedFeaturesEpoch(image.featureLevel());
@@ -57,6 +61,9 @@ record ApiVersionsHandler(ClusterState cluster, Supplier<List<ApiVersion>> adver
         }
         if (image.supports(FeatureLevel.TRANSACTIONS)) {
             finalizeAt(response, TRANSACTION_VERSION, KIP_890);
+        }
+        if (image.supports(FeatureLevel.CONSUMER_GROUPS)) {
+            finalizeAt(response, GROUP_VERSION, KIP_848);
         }
     }
 

@@ -5,6 +5,7 @@ import dev.varve.node.config.ServerConfig;
 import dev.varve.proto.common.Id;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.metadata.Defaults;
+import dev.varve.proto.metadata.GroupSettingsChanged;
 import dev.varve.proto.metadata.MetadataEvent;
 import dev.varve.proto.metadata.PartitionAssignment;
 import dev.varve.proto.metadata.SnapshotBegin;
@@ -38,7 +39,8 @@ public record MetadataImage(
         ReplicaIdRanges issued,
         long nextProducerId,
         AccessImage access,
-        QuorumImage quorum) {
+        QuorumImage quorum,
+        PSortedMap<String, Map<String, String>> groupSettings) {
     public static final MetadataImage EMPTY = new MetadataImage(
             0,
             Defaults.getDefaultInstance(),
@@ -48,7 +50,8 @@ public record MetadataImage(
             ReplicaIdRanges.NONE,
             0,
             AccessImage.EMPTY,
-            QuorumImage.EMPTY);
+            QuorumImage.EMPTY,
+            TreePMap.empty());
 
     /** The key of the cluster-wide defaults. The other keys are node ids. */
     public static final int WHOLE_CLUSTER = -1;
@@ -102,6 +105,10 @@ public record MetadataImage(
                 .getSettingsMap();
     }
 
+    public Map<String, String> settingsOfGroup(String group) {
+        return groupSettings.getOrDefault(group, Map.of());
+    }
+
     public NodeDefaults defaultsFor(ServerConfig node) {
         return new NodeDefaults(defaultsOf(node.nodeId()), defaultsOf(WHOLE_CLUSTER), node.file());
     }
@@ -147,7 +154,8 @@ public record MetadataImage(
                         issued.including(event.getNodeRegistered().getIdentityVersion()),
                         nextProducerId,
                         access,
-                        quorum);
+                        quorum,
+                        groupSettings);
             case TOPIC_CREATED -> with(TopicImage.of(event.getTopicCreated()));
             case PARTITIONS_ADDED ->
                 with(existing(event.getPartitionsAdded().getTopicId())
@@ -163,7 +171,8 @@ public record MetadataImage(
                         issued,
                         event.getProducerIdsIssued(),
                         access,
-                        quorum);
+                        quorum,
+                        groupSettings);
             case TOPIC_SETTINGS_CHANGED ->
                 with(existing(event.getTopicSettingsChanged().getTopicId())
                         .withSettings(event.getTopicSettingsChanged().getSettingsMap()));
@@ -177,7 +186,8 @@ public record MetadataImage(
                         issued,
                         nextProducerId,
                         access,
-                        quorum);
+                        quorum,
+                        groupSettings);
             case PARTITIONS_CHANGED ->
                 with(existing(event.getPartitionsChanged().getTopicId())
                         .withPartitions(event.getPartitionsChanged().getPartitionsMap()));
@@ -191,7 +201,8 @@ public record MetadataImage(
                         issued.inEra(event.getEraBegun()),
                         ReplicaIdRanges.firstOf(event.getEraBegun()),
                         access,
-                        quorum);
+                        quorum,
+                        groupSettings);
             case ACCESS_CHANGED ->
                 new MetadataImage(
                         featureLevel,
@@ -202,7 +213,8 @@ public record MetadataImage(
                         issued,
                         nextProducerId,
                         access.apply(event.getAccessChanged()),
-                        quorum);
+                        quorum,
+                        groupSettings);
             case VOTERS_CHANGED ->
                 new MetadataImage(
                         featureLevel,
@@ -213,7 +225,8 @@ public record MetadataImage(
                         issued.including(event.getVotersChanged().getVersion()),
                         nextProducerId,
                         access,
-                        quorum.with(event.getVotersChanged()));
+                        quorum.with(event.getVotersChanged()),
+                        groupSettings);
             case NODE_REMOVED ->
                 new MetadataImage(
                         featureLevel,
@@ -224,7 +237,9 @@ public record MetadataImage(
                         issued,
                         nextProducerId,
                         access,
-                        quorum.without(event.getNodeRemoved()));
+                        quorum.without(event.getNodeRemoved()),
+                        groupSettings);
+            case GROUP_SETTINGS_CHANGED -> with(event.getGroupSettingsChanged());
             case SNAPSHOT_BEGIN -> EMPTY;
             case SNAPSHOT_END ->
                 new MetadataImage(
@@ -238,7 +253,8 @@ public record MetadataImage(
                                 event.getSnapshotEnd().getEraEndsList()),
                         nextProducerId,
                         access,
-                        quorum);
+                        quorum,
+                        groupSettings);
             case KIND_NOT_SET ->
                 throw new IllegalArgumentException(
                         "the metadata holds an event that only a later release of Varve knows");
@@ -255,6 +271,9 @@ public record MetadataImage(
         events.addAll(quorum.toEvents()); // Before the nodes, since one may have reused the id of a removed node.
         nodes.values().forEach(node -> events.add(MetadataEvent.newBuilder().setNodeRegistered(node)));
         topics.values().forEach(topic -> events.add(MetadataEvent.newBuilder().setTopicCreated(topic.toEvent())));
+        groupSettings.forEach((group, settings) -> events.add(MetadataEvent.newBuilder()
+                .setGroupSettingsChanged(
+                        GroupSettingsChanged.newBuilder().setGroup(group).putAllSettings(settings))));
         events.add(MetadataEvent.newBuilder().setProducerIdsIssued(nextProducerId));
         events.add(MetadataEvent.newBuilder()
                 .setSnapshotEnd(
@@ -268,7 +287,8 @@ public record MetadataImage(
                     "the cluster is at feature level %d, and this release of Varve knows levels up to %d"
                             .formatted(level, FeatureLevel.NEWEST.number()));
         }
-        return new MetadataImage(level, defaults, nodes, topics, topicsById, issued, nextProducerId, access, quorum);
+        return new MetadataImage(
+                level, defaults, nodes, topics, topicsById, issued, nextProducerId, access, quorum, groupSettings);
     }
 
     private MetadataImage with(TopicImage topic) {
@@ -288,7 +308,24 @@ public record MetadataImage(
                 issued.including(highestId),
                 nextProducerId,
                 access,
-                quorum);
+                quorum,
+                groupSettings);
+    }
+
+    private MetadataImage with(GroupSettingsChanged change) {
+        return new MetadataImage(
+                featureLevel,
+                defaults,
+                nodes,
+                topics,
+                topicsById,
+                issued,
+                nextProducerId,
+                access,
+                quorum,
+                change.getSettingsCount() == 0
+                        ? groupSettings.minus(change.getGroup())
+                        : groupSettings.plus(change.getGroup(), Map.copyOf(change.getSettingsMap())));
     }
 
     private MetadataImage without(TopicImage topic) {
@@ -301,7 +338,8 @@ public record MetadataImage(
                 issued,
                 nextProducerId,
                 access,
-                quorum);
+                quorum,
+                groupSettings);
     }
 
     private TopicImage existing(Id id) {

@@ -14,6 +14,7 @@ import dev.varve.node.limit.Limit;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.rpc.RpcClient;
 import dev.varve.proto.console.NodeStats;
 import dev.varve.proto.console.NodeStatsRequest;
 import dev.varve.replication.PartitionId;
@@ -53,6 +54,7 @@ public final class PrometheusExporter {
     private final MetadataView metadata;
     private final LeaderRegistry leaders;
     private final LocalReplicas replicas;
+    private final GroupLagMetrics groupLag;
 
     public PrometheusExporter(
             ServerConfig config,
@@ -60,13 +62,16 @@ public final class PrometheusExporter {
             ReplicaStatsCollector nodeStats,
             MetadataView metadata,
             LeaderRegistry leaders,
-            LocalReplicas replicas) {
+            LocalReplicas replicas,
+            RpcClient nodes) {
         this.config = config;
         this.meters = meters;
         this.nodeStats = nodeStats;
         this.metadata = metadata;
         this.leaders = leaders;
         this.replicas = replicas;
+        this.groupLag = new GroupLagMetrics(
+                config.nodeId(), metadata, leaders, nodes, meters.limits().named("lag_series"));
         meters.registry.register((MultiCollector) this::collect);
         ProcessMetrics.builder().register(meters.registry);
         JvmMemoryMetrics.builder().register(meters.registry);
@@ -86,6 +91,7 @@ public final class PrometheusExporter {
         Stream.of(TopicCounters.Kind.values()).forEach(kind -> all.add(counter(kind)));
         addContents(new Gauges<>(all, "topic", taken.getTopicsMap()));
         all.add(transactionsEnded());
+        all.addAll(groupLag.collect());
         addLimits(all);
         addHealth(all, new OfflineReplicas().add(config.nodeId(), taken.getOfflineList()));
         addNodeLimits(all);

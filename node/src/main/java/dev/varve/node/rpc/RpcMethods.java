@@ -8,6 +8,8 @@ import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.admin.NodeCall.KindCase;
 import dev.varve.proto.console.GroupListing;
 import dev.varve.proto.console.GroupsRequest;
+import dev.varve.proto.console.LagReply;
+import dev.varve.proto.console.LagRequest;
 import dev.varve.proto.console.NodeStats;
 import dev.varve.proto.console.NodeStatsRequest;
 import dev.varve.proto.metadata.ControllerCommand;
@@ -137,6 +139,10 @@ public final class RpcMethods {
             NodeCall.Builder::setNameProducers,
             NodeCall::getNameProducers,
             ReplyCodec.of(TransactionalIds.parser()));
+
+    /** How far behind some offsets are, in partitions that a node leads. */
+    public static final RpcMethod<LagRequest, LagReply> LAG = new RpcMethod<>(
+            KindCase.LAG, TIMEOUT_MS, NodeCall.Builder::setLag, NodeCall::getLag, ReplyCodec.of(LagReply.parser()));
 
     private RpcMethods() {}
 }

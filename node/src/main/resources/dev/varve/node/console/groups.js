@@ -7,6 +7,8 @@ const SHOWN_MEMBERS = 200;
 
 const State = ({ state }) => html`<${Badge} tone=${{ Stable: 'good', Empty: '' }[state] ?? 'warn'}>${state}<//>`;
 
+const nodeOf = id => (id == null ? 'unknown' : `Node ${id}`);
+
 function GroupList({ groups, complete }) {
   const rows = groups.filter(group => passesFilter(group.group));
   return html`
@@ -18,6 +20,8 @@ function GroupList({ groups, complete }) {
       : html`<${Table} label="Groups" paged rows=${rows} columns=${[
           ['Group', group => html`<a class="name" href=${groupLink(group.group)}><bdi>${group.group || '(no name)'}</bdi></a>${group.atRisk && html` <${Badge} tone="bad">${group.overtaken ? 'overtaken by retention' : 'at risk from retention'}<//>`}`, 'wrap'],
           ['State', group => html`<${State} state=${group.state} />`],
+          ['Protocol', group => group.type],
+          ['Coordinator', group => nodeOf(group.coordinator)],
           ['Topics', group => group.topics.join(', '), 'wrap'],
           ['Members', group => number(group.memberCount), 'num'],
           ['Lag', lagOf, 'num rate'],
@@ -31,10 +35,11 @@ export function GroupsPage() {
     <${Loaded} live=${live} what="the groups" view=${GroupList} />`;
 }
 
-const GroupDetail = ({ state, lag, lagAtLeast, members, partitions }) => html`
+const GroupDetail = ({ type, coordinator, state, lag, lagAtLeast, members, partitions }) => html`
   <dl class="stats">
     <${Stat} label="Lag" value=${lagOf({ lag, lagAtLeast })} tone=${partitions.some(row => row.risk) ? 'bad' : ''}>records in ${count(partitions.length, 'partition')}<//>
     <${Stat} label="Members" value=${number(members.length)}><${State} state=${state} /><//>
+    <${Stat} label="Coordinator" value=${nodeOf(coordinator)}>${type} protocol<//>
   </dl>
   ${partitions.some(row => row.end == null) && html`<${Notice}>Only a partition's leader knows where it ends, and not every leader could be asked.<//>`}
   <h2>Positions</h2>

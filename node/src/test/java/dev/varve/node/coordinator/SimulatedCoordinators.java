@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 
@@ -93,6 +94,11 @@ public final class SimulatedCoordinators<S extends CoordinatorShard> {
         @Override
         public long wallClockMs() {
             return replicas.wallClockMs(node);
+        }
+
+        @Override
+        public UUID randomUuid() {
+            return new UUID(replicas.random().nextLong(), replicas.random().nextLong());
         }
 
         @Override

@@ -11,6 +11,8 @@ import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.acl.AclBindingFilter;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.acl.AclPermissionType;
+import org.apache.kafka.common.message.ConsumerGroupDescribeRequestData;
+import org.apache.kafka.common.message.ConsumerGroupHeartbeatRequestData;
 import org.apache.kafka.common.message.CreateAclsRequestData;
 import org.apache.kafka.common.message.DeleteAclsRequestData;
 import org.apache.kafka.common.message.DeleteGroupsRequestData;
@@ -61,6 +63,12 @@ public final class ForbiddenRequests {
             case OFFSET_FETCH ->
                 new OffsetFetchRequestData()
                         .setGroups(List.of(new OffsetFetchRequestData.OffsetFetchRequestGroup().setGroupId(NAME)));
+            case CONSUMER_GROUP_DESCRIBE -> new ConsumerGroupDescribeRequestData().setGroupIds(List.of(NAME));
+            case CONSUMER_GROUP_HEARTBEAT ->
+                ((ConsumerGroupHeartbeatRequestData) request)
+                        .setMemberId("m")
+                        .setMemberEpoch(1)
+                        .setSubscribedTopicNames(List.of(NAME));
             case DESCRIBE_GROUPS -> new DescribeGroupsRequestData().setGroups(List.of(NAME));
             case DESCRIBE_TRANSACTIONS -> new DescribeTransactionsRequestData().setTransactionalIds(List.of(NAME));
             case DELETE_GROUPS -> new DeleteGroupsRequestData().setGroupsNames(List.of(NAME));
@@ -77,7 +85,7 @@ public final class ForbiddenRequests {
                     && setter.getParameterTypes()[0] == String.class) {
                 setter.invoke(message, NAME);
             } else if (field.equals("setTopicId")
-                    && message.getClass().getName().matches(".*\\.(Produce|Fetch)Request.*")) {
+                    && message.getClass().getName().matches(".*\\.(Produce|Fetch|OffsetCommit)Request.*")) {
                 setter.invoke(message, topicId);
             } else if (field.equals("setResourceType")) {
                 setter.invoke(message, (byte) 2);

@@ -37,7 +37,8 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                     .setCompactionOffsets(toProto(ack.compactionBounds()))
                     .setInDoubt(ack.condition().inDoubt())
                     .setDirty(ack.condition().dirty())
-                    .setFull(ack.condition().full()));
+                    .setFull(ack.condition().full())
+                    .setHasReaders(ack.condition().hasReaders()));
         } else if (message instanceof Message.RetentionVoteRequest report) {
             RetentionVote retentionVote = report.retentionVote();
             proto.getRetentionVoteBuilder()
@@ -160,7 +161,7 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         fromProto(ack.getCommit()),
                         Protos.fromProto(ack.getLogStart()),
                         fromProto(ack.getCompactionOffsets()),
-                        new Message.Condition(ack.getInDoubt(), ack.getDirty(), ack.getFull()));
+                        new Message.Condition(ack.getInDoubt(), ack.getDirty(), ack.getFull(), ack.getHasReaders()));
             }
             case RETENTION_VOTE -> {
                 ReplicaMessage.RetentionVote report = proto.getRetentionVote();

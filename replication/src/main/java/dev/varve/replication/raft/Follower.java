@@ -256,7 +256,8 @@ final class Follower implements Role {
         if (endOfDoubt != null && !synced.isBefore(endOfDoubt)) {
             log.change(log.flags().withDoubt(false));
         }
-        var condition = new Message.Condition(log.flags().inDoubt(), log.flags().dirty(), isFull());
+        var condition = new Message.Condition(
+                log.flags().inDoubt(), log.flags().dirty(), isFull(), context.nowMs() < context.hasReadersUntilMs);
         context.send(
                 leader,
                 new Message.Ack(

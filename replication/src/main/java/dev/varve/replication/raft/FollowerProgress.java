@@ -283,7 +283,7 @@ final class FollowerProgress {
         }
         if (!sentLogStart.includes(logStart)
                 || !sentCompactionBounds.includes(context.compactionBounds)
-                || (newCommit && context.config.commitNoticeMs() == 0)) {
+                || (newCommit && (context.config.commitNoticeMs() == 0 || condition.hasReaders()))) {
             sendEmpty();
         } else if (newCommit && commitNoticeAtMs == Raft.NEVER) {
             commitNoticeAtMs = context.nowMs() + context.config.commitNoticeMs();

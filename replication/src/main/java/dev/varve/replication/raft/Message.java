@@ -58,9 +58,10 @@ public sealed interface Message {
      *
      * @param dirty see {@link DurabilityFlags}; without it only what is synced may count
      * @param full its disk takes no records now
+     * @param hasReaders consumers fetch from it, so it wants each commit offset at once
      */
-    record Condition(boolean inDoubt, boolean dirty, boolean full) {
-        public static final Condition WELL = new Condition(false, false, false);
+    record Condition(boolean inDoubt, boolean dirty, boolean full, boolean hasReaders) {
+        public static final Condition WELL = new Condition(false, false, false, false);
     }
 
     /** A follower's latest retention vote. Serials rise within a session. */

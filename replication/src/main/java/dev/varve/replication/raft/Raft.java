@@ -169,6 +169,13 @@ public final class Raft {
         context.syncRequiredBelow = offset;
     }
 
+    /** For a while after this, a follower asks its leader to send each commit offset at once. */
+    public void onConsumerRead() {
+        if (!isLeader()) {
+            context.hasReadersUntilMs = context.nowMs() + RaftTimeouts.READERS_MS;
+        }
+    }
+
     /** The leader has appended a producer's batch to its log. */
     public void onProduced(Payload batch, long endOffset) {
         leader().onProduced(batch, endOffset);

@@ -35,6 +35,9 @@ final class RaftContext {
     RetentionVote retentionVote = RetentionVote.NONE;
     long retentionVoteSerial;
 
+    /** See {@link Raft#onConsumerRead}. */
+    long hasReadersUntilMs = Long.MIN_VALUE;
+
     /** See {@link Raft#requireSyncBelow}. A new leader needs none, since its leader-change entry follows an fsync. */
     long syncRequiredBelow;
 

@@ -31,5 +31,8 @@ final class RaftTimeouts {
     /** How long a buffered log stays synced before its dirty flag is cleared, which costs an fsync each way. */
     static final long CLEAN_MS = 5000;
 
+    /** How long a follower counts as having readers after a read. */
+    static final long READERS_MS = 300_000;
+
     private RaftTimeouts() {}
 }

@@ -25,7 +25,7 @@ public record ReplicaConfig(
         long commitNoticeMs,
         long version,
         Map<String, String> retentionSettings) {
-    /** Followers of a data partition serve no reads, so they need not hear of a commit at once. */
+    /** A follower that has no readers need not hear of a commit at once. */
     public static final long RELAXED_COMMIT_NOTICE_MS = 100;
 
     /** The metadata partition is always durable, and every node waits for its commits. */

@@ -66,7 +66,7 @@ class DoubtTest extends RaftFixture {
     @Test
     void aVoterInDoubtIsNotInSync() {
         serveEpoch1();
-        raft.onMessage(B, ackOf(at(1, 10), new Message.Condition(true, false, false)));
+        raft.onMessage(B, ackOf(at(1, 10), new Message.Condition(true, false, false, false)));
         assertThat(raft.inSyncNodes()).containsExactly(1, 3);
     }
 
@@ -94,7 +94,7 @@ class DoubtTest extends RaftFixture {
         assertThat(raft.state().flags().dirty()).isTrue();
         raft.onMessage(B, ackOf(at(1, 11), Message.Condition.WELL));
         assertThat(raft.commitOffset()).isEqualTo(10);
-        raft.onMessage(B, ackOf(at(1, 11), new Message.Condition(false, true, false)));
+        raft.onMessage(B, ackOf(at(1, 11), new Message.Condition(false, true, false, false)));
         assertThat(raft.commitOffset()).isEqualTo(11);
     }
 

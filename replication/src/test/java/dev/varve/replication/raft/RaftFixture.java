@@ -67,7 +67,7 @@ abstract class RaftFixture {
                         OffsetAndEpoch.NONE,
                         LogStart.ZERO,
                         CompactionBounds.NONE,
-                        new Message.Condition(false, !config.durable(), false)));
+                        new Message.Condition(false, !config.durable(), false, false)));
     }
 
     void sendRetentionVote(ReplicaId from, RetentionVote retentionVote) {

@@ -323,7 +323,7 @@ class RaftTest extends RaftFixture {
                         at(1, 10),
                         start,
                         CompactionBounds.NONE,
-                        new Message.Condition(false, !config.durable(), false)));
+                        new Message.Condition(false, !config.durable(), false, false)));
         assertThat(raft.logStart()).isEqualTo(start);
     }
 

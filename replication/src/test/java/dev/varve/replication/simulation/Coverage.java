@@ -40,7 +40,10 @@ public final class Coverage {
         FENCED_PRODUCER("producers fenced", 0.25),
         REPLACED_PRODUCER_ID("producer ids replaced at the last epoch", 0.1),
         REMOVED_MARKER("markers compacted away", 5),
-        REPEATED_MESSAGE("messages repeated or delayed", 10);
+        REPEATED_MESSAGE("messages repeated or delayed", 10),
+        HANDED_OVER_PARTITION("partitions that changed owner", 5),
+        MIXED_GROUP("groups with members of both protocols", 0.1),
+        COMPACTED_VARIANT("compacted variants replayed", 5);
 
         private final String label;
 

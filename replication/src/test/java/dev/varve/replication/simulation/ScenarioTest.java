@@ -48,6 +48,19 @@ class ScenarioTest {
     }
 
     @Test
+    void onlyAFollowerWithReadersHearsOfEachCommitAtOnce() {
+        SimulatedNode read = cluster.followers().get(0);
+        cluster.<FileSlice>ask(read, 0, replyTo -> new Request.Read(0, 999, replyTo));
+        cluster.produceAcknowledged(1);
+
+        cluster.scheduler.advance(ReplicaConfig.RELAXED_COMMIT_NOTICE_MS / 2);
+
+        assertThat(cluster.followers())
+                .map(node -> node.status(0).commitOffset())
+                .containsExactly(1L, 0L);
+    }
+
+    @Test
     void aKilledLeaderIsReplacedWithoutWaitingForATimeout() {
         cluster.produceAcknowledged(5);
         long killedAtMs = cluster.scheduler.nowMs();

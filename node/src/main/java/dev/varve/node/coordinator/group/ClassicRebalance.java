@@ -1,7 +1,7 @@
 package dev.varve.node.coordinator.group;
 
 import dev.varve.node.config.GroupPolicy;
-import dev.varve.node.coordinator.group.Group.State;
+import dev.varve.node.coordinator.group.ClassicGroup.State;
 import dev.varve.storage.retention.SaturatingTime;
 import java.util.List;
 import java.util.Optional;
@@ -21,8 +21,26 @@ import org.jspecify.annotations.Nullable;
  * assigns and all sync.
  */
 record ClassicRebalance(ShardHost host, GroupPolicy policy) {
+    /** Starts the sessions of a group that was just loaded, and the rebalance that it was stored in. */
+    void resume(ClassicGroup group) {
+        group.members.values().forEach(member -> member.lastHeartbeatMs = host.monotonicMs());
+        if (!group.members.isEmpty() && group.leader.isEmpty()) {
+            begin(group);
+        }
+    }
+
+    /** By at least how many bytes these assignments would grow the group. */
+    static long growthOf(ClassicGroup group, SyncGroupRequestData request) {
+        return request.assignments().stream()
+                        .mapToLong(given -> given.assignment().length - Group.ENTRY_BYTES)
+                        .sum()
+                - group.members.values().stream()
+                        .mapToLong(member -> member.assignment.length)
+                        .sum();
+    }
+
     /** Makes every member join again. */
-    void begin(Group group) {
+    void begin(ClassicGroup group) {
         long nowMs = host.monotonicMs();
         if (group.state != State.PREPARING) {
             group.members
@@ -40,13 +58,13 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
     }
 
     /** Consumers that start together get one rebalance, and not one each. */
-    void onNewMember(Group group) {
+    void onNewMember(ClassicGroup group) {
         if (group.state == State.PREPARING && group.initialDelayEndsMs > host.monotonicMs()) {
             group.initialDelayEndsMs = Math.min(group.phaseEndsMs, host.monotonicMs() + policy.initialDelayMs());
         }
     }
 
-    void completeIfAllJoined(Group group) {
+    void completeIfAllJoined(ClassicGroup group) {
         boolean allJoined = group.pendingMembers.isEmpty()
                 && group.members.values().stream().allMatch(member -> member.awaitingJoin != null);
         if (group.state == State.PREPARING && allJoined && host.monotonicMs() >= group.initialDelayEndsMs) {
@@ -54,11 +72,11 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
         }
     }
 
-    private void completeJoin(Group group) {
+    private void completeJoin(ClassicGroup group) {
         long nowMs = host.monotonicMs();
         // A static member keeps its place until its session ends.
         group.members.values().removeIf(member -> member.awaitingJoin == null && member.instanceId == null);
-        Optional<Member> leader = Stream.concat(
+        Optional<ClassicMember> leader = Stream.concat(
                         Stream.ofNullable(group.members.get(group.leader)), group.members.values().stream())
                 .filter(member -> member.awaitingJoin != null)
                 .findFirst();
@@ -75,14 +93,14 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
         if (leader.isEmpty()) {
             store(group);
         }
-        for (Member member : group.members.values()) {
+        for (ClassicMember member : group.members.values()) {
             member.hasSynced = member.awaitingJoin == null;
             member.answerJoin(joined(group, member.id.equals(group.leader)), nowMs);
         }
     }
 
     /** The JoinGroup response for the current generation. Only the leader is sent the members. */
-    static JoinGroupResponseData joined(Group group, boolean withMembers) {
+    static JoinGroupResponseData joined(ClassicGroup group, boolean withMembers) {
         return new JoinGroupResponseData()
                 .setGenerationId(group.generation)
                 .setProtocolType(group.protocolType)
@@ -99,8 +117,8 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
                                         .toList());
     }
 
-    CompletableFuture<SyncGroupResponseData> sync(Group group, SyncGroupRequestData request) {
-        Member member = group.require(request.memberId(), request.groupInstanceId(), request.generationId());
+    CompletableFuture<SyncGroupResponseData> sync(ClassicGroup group, SyncGroupRequestData request) {
+        ClassicMember member = group.require(request.memberId(), request.groupInstanceId(), request.generationId());
         if ((request.protocolType() != null && !request.protocolType().equals(group.protocolType))
                 || (request.protocolName() != null && !request.protocolName().equals(group.protocol))) {
             throw Errors.INCONSISTENT_GROUP_PROTOCOL.exception();
@@ -140,7 +158,7 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
         return answer;
     }
 
-    void heartbeat(Group group, HeartbeatRequestData request) {
+    void heartbeat(ClassicGroup group, HeartbeatRequestData request) {
         group.require(request.memberId(), request.groupInstanceId(), request.generationId()).lastHeartbeatMs =
                 host.monotonicMs();
         if (group.state == State.PREPARING) {
@@ -149,7 +167,7 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
     }
 
     /** An operator may name a static member by its instance id alone. */
-    Errors leave(Group group, String memberId, @Nullable String instanceId) {
+    Errors leave(ClassicGroup group, String memberId, @Nullable String instanceId) {
         if (group.pendingMembers.remove(memberId) != null) {
             completeIfAllJoined(group);
             return Errors.NONE;
@@ -165,8 +183,8 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
         }
     }
 
-    void remove(Group group, List<Member> leaving) {
-        for (Member member : leaving) {
+    void remove(ClassicGroup group, List<ClassicMember> leaving) {
+        for (ClassicMember member : leaving) {
             member.refuse(Errors.UNKNOWN_MEMBER_ID, host.monotonicMs());
             group.members.remove(member.id);
         }
@@ -176,9 +194,9 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
     }
 
     /** When {@link #onTick} is next needed. */
-    long deadlineMs(Group group) {
+    long deadlineMs(ClassicGroup group) {
         long deadline = group.initialDelayEndsMs == Long.MIN_VALUE ? group.phaseEndsMs : group.initialDelayEndsMs;
-        for (Member member : group.members.values()) {
+        for (ClassicMember member : group.members.values()) {
             deadline = Math.min(deadline, member.expiresAtMs());
         }
         for (long expiresAtMs : group.pendingMembers.values()) {
@@ -187,7 +205,7 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
         return deadline;
     }
 
-    void onTick(Group group) {
+    void onTick(ClassicGroup group) {
         long nowMs = host.monotonicMs();
         group.pendingMembers.values().removeIf(expiresAtMs -> expiresAtMs <= nowMs);
         group.initialDelayEndsMs = group.initialDelayEndsMs > nowMs ? group.initialDelayEndsMs : Long.MIN_VALUE;
@@ -206,12 +224,12 @@ record ClassicRebalance(ShardHost host, GroupPolicy policy) {
     }
 
     /** With this stored, a new coordinator carries on with the same generation. */
-    void store(Group group) {
+    void store(ClassicGroup group) {
         group.noteStored();
         host.write(GroupRecords.group(group, host.wallClockMs()));
     }
 
-    private void enter(Group group, State state) {
+    private void enter(ClassicGroup group, State state) {
         group.state = state;
         group.stateSinceMs = host.wallClockMs();
     }

@@ -2,11 +2,11 @@ package dev.varve.node.coordinator.group;
 
 import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.varve.node.config.GroupPolicy;
 import dev.varve.node.coordinator.ClientInfo;
 import dev.varve.node.coordinator.CoordinatorShard;
-import dev.varve.node.coordinator.group.Group.State;
 import dev.varve.storage.retention.SaturatingTime;
 import java.util.Collection;
 import java.util.HashMap;
@@ -20,8 +20,9 @@ import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.ApiException;
+import org.apache.kafka.common.message.ConsumerGroupDescribeResponseData;
+import org.apache.kafka.common.message.ConsumerGroupHeartbeatResponseData;
 import org.apache.kafka.common.message.DescribeGroupsResponseData.DescribedGroup;
-import org.apache.kafka.common.message.DescribeGroupsResponseData.DescribedGroupMember;
 import org.apache.kafka.common.message.HeartbeatRequestData;
 import org.apache.kafka.common.message.JoinGroupRequestData;
 import org.apache.kafka.common.message.JoinGroupResponseData;
@@ -48,6 +49,11 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
     private final GroupPolicy policy;
     private final ClassicRebalance rebalances;
     private final JoinGroupLogic joins;
+    private final ConsumerRebalance consumers;
+    private final ConsumerHeartbeatLogic heartbeats;
+    private final ClassicMemberLogic classicMembers;
+    private final GroupUpgrade upgrades;
+    private final CommitLinger linger = new CommitLinger();
     private final OffsetManager offsets;
     private final TransactionalOffsets transactions;
     private final Map<String, Group> groups;
@@ -66,6 +72,10 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         this.groups = groups;
         rebalances = new ClassicRebalance(host, policy);
         joins = new JoinGroupLogic(host, policy, rebalances);
+        consumers = new ConsumerRebalance(host, policy.consumers(), new TargetAssigner(host, policy.consumers()));
+        heartbeats = new ConsumerHeartbeatLogic(host, consumers);
+        classicMembers = new ClassicMemberLogic(host, consumers);
+        upgrades = new GroupUpgrade(host, consumers);
         offsets = new OffsetManager(host, policy);
         transactions = new TransactionalOffsets(host, staged, this::admit);
         expireOffsetsAtMs = host.monotonicMs() + policy.retentionCheckMs();
@@ -79,9 +89,10 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
                                     + group.staged.values().stream()
                                             .mapToLong(StagedOffsets::bytesOf)
                                             .sum());
-            group.members.values().forEach(member -> member.lastHeartbeatMs = host.monotonicMs());
-            if (!group.members.isEmpty() && group.leader.isEmpty()) {
-                rebalances.begin(group);
+            if (group.membership instanceof ConsumerGroup consumerGroup) {
+                consumers.resume(consumerGroup);
+            } else if (group.membership instanceof ClassicGroup classic) {
+                rebalances.resume(classic);
             }
             schedule(group);
         }
@@ -92,40 +103,53 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         Group group = request.memberId().isEmpty()
                 ? findOrCreate(request.groupId())
                 : find(request.groupId(), Errors.UNKNOWN_MEMBER_ID);
-        Optional<Member> known = Optional.ofNullable(group.members.get(request.memberId()))
-                .or(() -> group.withInstanceId(request.groupInstanceId()));
         host.memory().assignOwner(group, caller);
-        requireRoom(
-                group,
-                caller.clientId().length()
-                        + request.protocols().stream()
-                                .mapToLong(protocol ->
-                                        Group.ENTRY_BYTES + protocol.name().length() + protocol.metadata().length)
-                                .sum()
-                        - known.map(Member::heapBytes).orElse(0L));
-        CompletableFuture<JoinGroupResponseData> answer = joins.join(group, request, caller);
+        CompletableFuture<JoinGroupResponseData> answer =
+                group.membership instanceof ConsumerGroup consumerGroup && !group.isEmpty()
+                        ? completedFuture(classicMembers.join(consumerGroup, request, caller))
+                        : joinClassic(group, request, caller);
         groups.put(group.id, group);
         schedule(group);
         return answer;
     }
 
+    /** An empty consumer group becomes a classic one. */
+    private CompletableFuture<JoinGroupResponseData> joinClassic(
+            Group group, JoinGroupRequestData request, ClientInfo caller) {
+        ClassicGroup classic = group.membership instanceof ClassicGroup same ? same : new ClassicGroup(group.id);
+        requireRoom(group, JoinGroupLogic.growthOf(classic, request, caller));
+        CompletableFuture<JoinGroupResponseData> answer = joins.join(classic, request, caller);
+        if (group.membership instanceof ConsumerGroup empty) {
+            group.membership = classic;
+            classic.stateSinceMs = host.wallClockMs();
+            ConsumerGroupRecords.groupDeleted(empty, host.wallClockMs()).forEach(host::write);
+            rebalances.store(classic);
+        }
+        return answer;
+    }
+
     CompletableFuture<SyncGroupResponseData> sync(SyncGroupRequestData request) {
         Group group = find(request.groupId(), Errors.UNKNOWN_MEMBER_ID);
-        requireRoom(
-                group,
-                request.assignments().stream()
-                                .mapToLong(given -> given.assignment().length - Group.ENTRY_BYTES)
-                                .sum()
-                        - group.members.values().stream()
-                                .mapToLong(member -> member.assignment.length)
-                                .sum());
-        CompletableFuture<SyncGroupResponseData> answer = rebalances.sync(group, request);
+        CompletableFuture<SyncGroupResponseData> answer;
+        if (group.membership instanceof ClassicGroup classic) {
+            requireRoom(group, ClassicRebalance.growthOf(classic, request));
+            answer = rebalances.sync(classic, request);
+        } else {
+            answer = completedFuture(classicMembers.sync((ConsumerGroup) group.membership, request));
+        }
         schedule(group);
         return answer;
     }
 
-    void heartbeat(HeartbeatRequestData request) {
-        rebalances.heartbeat(find(request.groupId(), Errors.UNKNOWN_MEMBER_ID), request);
+    Errors heartbeat(HeartbeatRequestData request) {
+        Group group = find(request.groupId(), Errors.UNKNOWN_MEMBER_ID);
+        if (group.membership instanceof ClassicGroup classic) {
+            rebalances.heartbeat(classic, request);
+            return Errors.NONE;
+        }
+        Errors outcome = classicMembers.heartbeat((ConsumerGroup) group.membership, request);
+        schedule(group);
+        return outcome;
     }
 
     Errors leave(String groupId, String memberId, @Nullable String instanceId) {
@@ -133,9 +157,41 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         if (group == null) {
             return Errors.UNKNOWN_MEMBER_ID;
         }
-        Errors outcome = rebalances.leave(group, memberId, instanceId);
+        Errors outcome = group.membership instanceof ClassicGroup classic
+                ? rebalances.leave(classic, memberId, instanceId)
+                : classicMembers.leave((ConsumerGroup) group.membership, memberId, instanceId);
         schedule(group);
         return outcome;
+    }
+
+    /** The first member of the consumer protocol converts a classic group. */
+    ConsumerGroupHeartbeatResponseData heartbeat(GroupRequest.ConsumerHeartbeat heartbeat) {
+        String groupId = heartbeat.request().groupId();
+        boolean joining = heartbeat.request().memberEpoch() == ConsumerHeartbeatLogic.JOIN;
+        Group group = joining ? findOrCreate(groupId) : find(groupId, Errors.GROUP_ID_NOT_FOUND);
+        if (!joining && group.membership instanceof ClassicGroup) {
+            throw Errors.GROUP_ID_NOT_FOUND.exception("The group now uses the classic protocol.");
+        }
+        host.memory().assignOwner(group, heartbeat.caller());
+        ConsumerGroup consumerGroup = group.membership instanceof ClassicGroup classic
+                ? upgrades.convert(group, classic)
+                : (ConsumerGroup) group.membership;
+        ConsumerHeartbeatLogic.Checked checked = heartbeats.check(consumerGroup, heartbeat);
+        if (group.membership instanceof ClassicGroup classic) {
+            upgrades.install(group, classic, consumerGroup);
+            groups.put(groupId, group);
+        }
+        ConsumerGroupHeartbeatResponseData response = heartbeats.apply(consumerGroup, checked);
+        schedule(group);
+        return response;
+    }
+
+    void resume(ConsumerGroup consumerGroup, Runnable step) {
+        Group group = groups.get(consumerGroup.id);
+        if (group != null && group.membership.equals(consumerGroup)) {
+            step.run();
+            schedule(group);
+        }
     }
 
     void commit(
@@ -147,7 +203,7 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
                         caller.version() >= FIRST_WITH_GROUP_NOT_FOUND
                                 ? Errors.GROUP_ID_NOT_FOUND
                                 : Errors.ILLEGAL_GENERATION);
-        offsets.admitCommit(group, request);
+        offsets.admitCommit(group, request, committedOffsets, caller.version());
         host.memory().assignOwner(group, caller);
         requireRoom(
                 group,
@@ -158,7 +214,8 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         if (!committedOffsets.isEmpty() && groups.put(group.id, group) == null) {
             schedule(group);
         }
-        committedOffsets.forEach((partition, committed) -> offsets.commit(group, partition, committed));
+        long lingerMs = linger.onCommit(group.id, host.monotonicMs());
+        committedOffsets.forEach((partition, committed) -> offsets.commit(group, partition, committed, lingerMs));
     }
 
     TransactionalOffsets transactions() {
@@ -174,7 +231,7 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
                         commit.caller().version() >= FIRST_IN_TRANSACTION_WITH_GROUP_NOT_FOUND
                                 ? Errors.GROUP_ID_NOT_FOUND
                                 : Errors.ILLEGAL_GENERATION);
-        offsets.admitCommit(group, request);
+        offsets.admitCommit(group, request, commit.offsets(), commit.caller().version());
         host.memory().assignOwner(group, commit.caller());
         requireRoom(
                 group,
@@ -185,14 +242,13 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         return group;
     }
 
-    Set<TopicPartition> unstable(String groupId) {
-        return Optional.ofNullable(groups.get(groupId))
-                .map(group -> Set.copyOf(group.staged.keySet()))
-                .orElse(Set.of());
-    }
-
-    Map<TopicPartition, CommittedOffset> committed(String groupId) {
-        return Optional.ofNullable(groups.get(groupId)).map(offsets::current).orElse(Map.of());
+    GroupOffsets offsetsOf(GroupRequest.FetchOffsets request) {
+        Group group = groups.get(request.groupId());
+        if (group == null) {
+            return GroupOffsets.NONE;
+        }
+        OffsetManager.admitFetch(group, request.memberId(), request.memberEpoch());
+        return new GroupOffsets(offsets.current(group), Set.copyOf(group.staged.keySet()));
     }
 
     Set<TopicPartition> deleteOffsets(String groupId, List<TopicPartition> partitions) {
@@ -201,7 +257,7 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
 
     void delete(String groupId) {
         Group group = find(groupId, Errors.GROUP_ID_NOT_FOUND);
-        if (group.state != State.EMPTY || !group.staged.isEmpty()) {
+        if (!group.isEmpty() || !group.staged.isEmpty()) {
             throw Errors.NON_EMPTY_GROUP.exception();
         }
         remove(group);
@@ -215,31 +271,26 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         return groups.values().stream()
                 .map(group -> new ListedGroup()
                         .setGroupId(group.id)
-                        .setProtocolType(group.protocolType)
-                        .setGroupState(group.state.label)
-                        .setGroupType("classic"))
+                        .setProtocolType(group.membership.protocolType())
+                        .setGroupState(group.membership.stateName())
+                        .setGroupType(group.membership.typeName()))
                 .toList();
     }
 
-    /** The protocol and its metadata are shown only while the group is stable. */
-    Optional<DescribedGroup> describe(String groupId) {
-        return Optional.ofNullable(groups.get(groupId)).map(group -> {
-            boolean stable = group.state == State.STABLE;
-            return new DescribedGroup()
-                    .setGroupId(groupId)
-                    .setGroupState(group.state.label)
-                    .setProtocolType(group.protocolType)
-                    .setProtocolData(stable ? group.protocol : "")
-                    .setMembers(group.members.values().stream()
-                            .map(member -> new DescribedGroupMember()
-                                    .setMemberId(member.id)
-                                    .setGroupInstanceId(member.instanceId)
-                                    .setClientId(member.clientId)
-                                    .setClientHost(member.clientHost)
-                                    .setMemberMetadata(stable ? member.metadataFor(group.protocol) : new byte[0])
-                                    .setMemberAssignment(member.assignment))
-                            .toList());
-        });
+    Optional<DescribedGroup> describeClassic(String groupId) {
+        return membershipOf(groupId, ClassicGroup.class).map(ClassicGroup::describe);
+    }
+
+    Optional<ConsumerGroupDescribeResponseData.DescribedGroup> describeConsumers(String groupId) {
+        return membershipOf(groupId, ConsumerGroup.class)
+                .map(group -> group.describe(host.image(), policy.consumers().assignors()));
+    }
+
+    private <M extends Membership> Optional<M> membershipOf(String groupId, Class<M> type) {
+        return Optional.ofNullable(groups.get(groupId))
+                .map(group -> group.membership)
+                .filter(type::isInstance)
+                .map(type::cast);
     }
 
     @Override
@@ -260,17 +311,20 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         for (Timer due :
                 timers.stream().takeWhile(timer -> timer.atMs() <= nowMs).toList()) {
             Group group = requireNonNull(groups.get(due.groupId()));
-            rebalances.onTick(group);
+            if (group.membership instanceof ClassicGroup classic) {
+                rebalances.onTick(classic);
+            } else {
+                consumers.onTick((ConsumerGroup) group.membership);
+            }
             schedule(group);
         }
         if (nowMs >= expireOffsetsAtMs) {
             expireOffsetsAtMs = nowMs + policy.retentionCheckMs();
             for (Group group : List.copyOf(groups.values())) {
                 offsets.expire(group);
-                if (group.state == State.EMPTY
-                        && group.offsets.isEmpty()
-                        && group.staged.isEmpty()
-                        && group.pendingMembers.isEmpty()) {
+                boolean awaitsAJoin =
+                        group.membership instanceof ClassicGroup classic && !classic.pendingMembers.isEmpty();
+                if (group.isEmpty() && group.offsets.isEmpty() && group.staged.isEmpty() && !awaitsAJoin) {
                     remove(group);
                 }
             }
@@ -279,6 +333,9 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
 
     private void remove(Group group) {
         List.copyOf(group.offsets.keySet()).forEach(partition -> offsets.delete(group, partition));
+        if (group.membership instanceof ConsumerGroup empty) {
+            ConsumerGroupRecords.groupDeleted(empty, host.wallClockMs()).forEach(host::write);
+        }
         host.write(GroupRecords.groupDeleted(group.id, host.wallClockMs()));
         groups.remove(group.id);
         host.memory().add(group, -group.heldBytes());
@@ -310,7 +367,11 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         host.memory().add(group, bytes - group.countedBytes);
         group.countedBytes = bytes;
         Optional.ofNullable(timerOf.remove(group.id)).ifPresent(timers::remove);
-        Timer timer = new Timer(rebalances.deadlineMs(group), group.id);
+        Timer timer = new Timer(
+                group.membership instanceof ClassicGroup classic
+                        ? rebalances.deadlineMs(classic)
+                        : ((ConsumerGroup) group.membership).wakeAtMs,
+                group.id);
         if (timer.atMs() != SaturatingTime.NEVER) {
             timerOf.put(group.id, timer);
             timers.add(timer);

@@ -1,5 +1,7 @@
 package dev.varve.node.coordinator.group;
 
+import static java.util.Comparator.comparing;
+
 import dev.varve.node.coordinator.CoordinatorClient;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.util.Futures;
@@ -13,7 +15,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.apache.kafka.common.protocol.Errors;
 
-/** Lists the groups that this node coordinates, for the console. Thread-safe. */
+/** Lists the groups that this node coordinates, for the console and the metrics. Those with members come first. Thread-safe. */
 public record GroupListings(CoordinatorClient<GroupCoordinatorShard> groups) {
     /** Groups, members and offsets together, in one answer. */
     static final int MAX_ENTRIES = 20_000;
@@ -30,7 +32,9 @@ public record GroupListings(CoordinatorClient<GroupCoordinatorShard> groups) {
                         .toList();
         return Futures.all(shards)
                 .thenApply(all -> bounded(
-                        all.stream().flatMap(shard -> shard.getGroupsList().stream()),
+                        all.stream()
+                                .flatMap(shard -> shard.getGroupsList().stream())
+                                .sorted(comparing(group -> group.getMemberCount() == 0)),
                         all.stream().anyMatch(GroupListing::getIncomplete)));
     }
 
@@ -38,6 +42,7 @@ public record GroupListings(CoordinatorClient<GroupCoordinatorShard> groups) {
         return bounded(
                 all.stream()
                         .filter(group -> !request.hasGroup() || group.id.equals(request.getGroup()))
+                        .sorted(comparing(Group::isEmpty))
                         .map(group -> describe(group, request, image))
                         .filter(group -> !request.hasPartition() || group.getPositionsCount() > 0),
                 false);
@@ -46,16 +51,18 @@ public record GroupListings(CoordinatorClient<GroupCoordinatorShard> groups) {
     private static GroupListing.Group describe(Group group, GroupsRequest request, MetadataImage image) {
         GroupListing.Group.Builder described = GroupListing.Group.newBuilder()
                 .setId(group.id)
-                .setState(group.state.label)
-                .setMemberCount(group.members.size());
-        if (request.hasGroup()) {
-            group.members
+                .setType(group.membership.typeName())
+                .setState(group.membership.stateName())
+                .setMemberCount(group.membership.size());
+        if (request.hasGroup() && group.membership instanceof ClassicGroup classic) {
+            classic.members
                     .values()
-                    .forEach(member -> described
-                            .addMembersBuilder()
-                            .setId(member.id)
-                            .setClientId(member.clientId)
-                            .setHost(member.clientHost.replaceFirst("^/", "")));
+                    .forEach(member -> described.addMembers(describe(member.id, member.clientId, member.clientHost)));
+        } else if (request.hasGroup() && group.membership instanceof ConsumerGroup consumers) {
+            consumers
+                    .members()
+                    .forEach(member -> described.addMembers(
+                            describe(member.id, member.metadata.clientId(), member.metadata.clientHost())));
         }
         group.offsets.forEach((partition, committed) -> {
             PartitionName name = PartitionName.newBuilder()
@@ -70,12 +77,16 @@ public record GroupListings(CoordinatorClient<GroupCoordinatorShard> groups) {
         return described.build();
     }
 
+    private static GroupListing.Member.Builder describe(String id, String clientId, String host) {
+        return GroupListing.Member.newBuilder().setId(id).setClientId(clientId).setHost(host.replaceFirst("^/", ""));
+    }
+
     private static GroupListing bounded(Stream<GroupListing.Group> all, boolean incomplete) {
         GroupListing.Builder listing = GroupListing.newBuilder().setIncomplete(incomplete);
         int entries = 0;
         for (Iterator<GroupListing.Group> each = all.iterator(); each.hasNext(); ) {
             if (entries >= MAX_ENTRIES) {
-                return listing.setIncomplete(true).build();
+                return listing.setIncomplete(true).setTruncated(true).build();
             }
             GroupListing.Group group = each.next();
             entries += 1 + group.getMembersCount() + group.getPositionsCount();

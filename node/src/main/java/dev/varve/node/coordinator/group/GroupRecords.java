@@ -23,7 +23,7 @@ import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The records of {@code __consumer_offsets}, in Kafka's format, so that its tools can read them. Keys and values each
+ * The records of offsets and classic groups in {@code __consumer_offsets}, in Kafka's format, so that its tools can read them. Keys and values each
  * begin with their version.
  */
 final class GroupRecords {
@@ -93,8 +93,8 @@ final class GroupRecords {
     }
 
     /** A group in the middle of a rebalance is stored with no leader, and restarts the rebalance when it is loaded. */
-    static SimpleRecord group(Group group, long nowMs) {
-        boolean stable = group.state == Group.State.STABLE;
+    static SimpleRecord group(ClassicGroup group, long nowMs) {
+        boolean stable = group.state == ClassicGroup.State.STABLE;
         String protocol = stable || group.members.isEmpty() ? group.protocol : group.electProtocol();
         Object[] members = group.members.values().stream()
                 .map(member -> new Struct(MEMBER_SCHEMA)
@@ -127,9 +127,13 @@ final class GroupRecords {
         Struct names = (kind == OFFSET_KEY ? OFFSET_KEY_SCHEMA : GROUP_KEY_SCHEMA).read(key);
         String groupId = names.getString("group");
         if (value == null && kind == GROUP_KEY) {
-            groups.remove(groupId); // The tombstones of its offsets came before.
+            // Its offsets stay if it has become a consumer group. Otherwise their tombstones came before.
+            groups.computeIfPresent(groupId, (id, group) -> {
+                group.membership = new ClassicGroup(id);
+                return group.offsets.isEmpty() && group.staged.isEmpty() ? null : group;
+            });
         } else if (kind == GROUP_KEY) {
-            restore(groups.computeIfAbsent(groupId, Group::new), GROUP_SCHEMA.read(value));
+            groups.computeIfAbsent(groupId, Group::new).membership = restore(groupId, GROUP_SCHEMA.read(value));
         } else {
             TopicPartition partition = new TopicPartition(names.getString("topic"), names.getInt("partition"));
             Optional.ofNullable(groups.get(groupId)).ifPresent(group -> StagedOffsets.supersede(group, partition));
@@ -184,16 +188,17 @@ final class GroupRecords {
                 (Long) requireNonNull(tags.get(FIRST_REPLICA_TAG)));
     }
 
-    private static void restore(Group group, Struct value) {
+    private static ClassicGroup restore(String groupId, Struct value) {
+        ClassicGroup group = new ClassicGroup(groupId);
         group.protocolType = value.getString("protocolType");
         group.generation = value.getInt("generation");
         group.protocol = Objects.requireNonNullElse(value.getString("protocol"), "");
         group.leader = Objects.requireNonNullElse(value.getString("leader"), "");
         group.stateSinceMs = value.getLong("stateSince");
-        group.members.clear();
+
         for (Object each : value.getArray("members")) {
             Struct stored = (Struct) each;
-            Member member = new Member(
+            ClassicMember member = new ClassicMember(
                     stored.getString("id"),
                     stored.getString("instanceId"),
                     stored.getString("clientId"),
@@ -205,8 +210,9 @@ final class GroupRecords {
             member.assignment = Utils.toArray((ByteBuffer) stored.get("assignment"));
             group.members.put(member.id, member);
         }
-        group.state = group.members.isEmpty() ? Group.State.EMPTY : Group.State.STABLE;
+        group.state = group.members.isEmpty() ? ClassicGroup.State.EMPTY : ClassicGroup.State.STABLE;
         group.noteStored();
+        return group;
     }
 
     private static ByteBuffer groupKey(String groupId) {

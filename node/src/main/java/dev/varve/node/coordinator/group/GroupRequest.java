@@ -16,7 +16,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.message.ConsumerGroupDescribeResponseData;
+import org.apache.kafka.common.message.ConsumerGroupHeartbeatRequestData;
+import org.apache.kafka.common.message.ConsumerGroupHeartbeatResponseData;
 import org.apache.kafka.common.message.DescribeGroupsResponseData.DescribedGroup;
 import org.apache.kafka.common.message.HeartbeatRequestData;
 import org.apache.kafka.common.message.JoinGroupRequestData;
@@ -29,6 +33,7 @@ import org.apache.kafka.common.message.SyncGroupRequestData;
 import org.apache.kafka.common.message.SyncGroupResponseData;
 import org.apache.kafka.common.message.TxnOffsetCommitRequestData;
 import org.apache.kafka.common.protocol.Errors;
+import org.jspecify.annotations.Nullable;
 
 /** Everything that can be asked of a {@link GroupCoordinatorShard}. Those that only succeed or fail answer {@link Errors#NONE}. */
 public sealed interface GroupRequest<T> extends CoordinatorRequest<GroupCoordinatorShard, T> {
@@ -51,7 +56,34 @@ public sealed interface GroupRequest<T> extends CoordinatorRequest<GroupCoordina
     record Heartbeat(HeartbeatRequestData request) implements GroupRequest<Errors> {
         @Override
         public CompletableFuture<Errors> applyTo(GroupCoordinatorShard shard) {
-            shard.heartbeat(request);
+            return completedFuture(shard.heartbeat(request));
+        }
+    }
+
+    /**
+     * A ConsumerGroupHeartbeat that has passed the handler's checks. NETWORK_EXCEPTION means that its connection is to be
+     * closed.
+     *
+     * @param connectedAtMs when its connection was opened, on the monotonic clock
+     * @param mayDescribe which topics the member's regular expression may match. Any thread may call it
+     */
+    record ConsumerHeartbeat(
+            ConsumerGroupHeartbeatRequestData request,
+            ClientInfo caller,
+            long connectedAtMs,
+            Predicate<String> mayDescribe)
+            implements GroupRequest<ConsumerGroupHeartbeatResponseData> {
+        @Override
+        public CompletableFuture<ConsumerGroupHeartbeatResponseData> applyTo(GroupCoordinatorShard shard) {
+            return completedFuture(shard.heartbeat(this));
+        }
+    }
+
+    /** The shard's note to itself that background work for a group has ended. */
+    record Resume(ConsumerGroup group, Runnable step) implements GroupRequest<Errors> {
+        @Override
+        public CompletableFuture<Errors> applyTo(GroupCoordinatorShard shard) {
+            shard.resume(group, step);
             return completedFuture(Errors.NONE);
         }
     }
@@ -108,10 +140,16 @@ public sealed interface GroupRequest<T> extends CoordinatorRequest<GroupCoordina
         }
     }
 
-    record FetchOffsets(String groupId) implements GroupRequest<GroupOffsets> {
+    record FetchOffsets(String groupId, @Nullable String memberId, int memberEpoch)
+            implements GroupRequest<GroupOffsets> {
+        /** From outside the group. */
+        public FetchOffsets(String groupId) {
+            this(groupId, null, -1);
+        }
+
         @Override
         public CompletableFuture<GroupOffsets> applyTo(GroupCoordinatorShard shard) {
-            return completedFuture(new GroupOffsets(shard.committed(groupId), shard.unstable(groupId)));
+            return completedFuture(shard.offsetsOf(this));
         }
     }
 
@@ -134,7 +172,16 @@ public sealed interface GroupRequest<T> extends CoordinatorRequest<GroupCoordina
     record DescribeGroup(String groupId) implements GroupRequest<Optional<DescribedGroup>> {
         @Override
         public CompletableFuture<Optional<DescribedGroup>> applyTo(GroupCoordinatorShard shard) {
-            return completedFuture(shard.describe(groupId));
+            return completedFuture(shard.describeClassic(groupId));
+        }
+    }
+
+    record DescribeConsumerGroup(String groupId)
+            implements GroupRequest<Optional<ConsumerGroupDescribeResponseData.DescribedGroup>> {
+        @Override
+        public CompletableFuture<Optional<ConsumerGroupDescribeResponseData.DescribedGroup>> applyTo(
+                GroupCoordinatorShard shard) {
+            return completedFuture(shard.describeConsumers(groupId));
         }
     }
 

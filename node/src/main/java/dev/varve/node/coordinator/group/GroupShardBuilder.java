@@ -14,10 +14,13 @@ import dev.varve.storage.batch.Records;
 import dev.varve.storage.transaction.OpenTransaction;
 import dev.varve.storage.transaction.TransactionMarker;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Replays a partition of {@code __consumer_offsets} into groups, and makes a shard of them. */
 public final class GroupShardBuilder implements ShardBuilder<GroupCoordinatorShard> {
@@ -25,19 +28,27 @@ public final class GroupShardBuilder implements ShardBuilder<GroupCoordinatorSha
     private final Supplier<MetadataImage> images;
     private final CoordinatorMemory memory;
     private final Map<String, Group> groups = new HashMap<>();
+    private final Executor background;
+    private final Map<String, ConsumerGroupRecords.Stored> consumerGroups = new HashMap<>();
     private final StagedOffsets staged = new StagedOffsets();
 
-    private GroupShardBuilder(GroupPolicy policy, Supplier<MetadataImage> images, CoordinatorMemory memory) {
+    private GroupShardBuilder(
+            GroupPolicy policy, Supplier<MetadataImage> images, CoordinatorMemory memory, Executor background) {
+        this.background = background;
         this.policy = policy;
         this.images = images;
         this.memory = memory;
     }
 
-    /** The group coordinator, for the runtime. */
+    /** The group coordinator, for the runtime. {@code background} runs large assignments, and matches regular expressions. */
     public static CoordinatorSpec<GroupCoordinatorShard> spec(
-            GroupPolicy policy, Supplier<MetadataImage> images, CoordinatorMemory memory, Executor readers) {
+            GroupPolicy policy,
+            Supplier<MetadataImage> images,
+            CoordinatorMemory memory,
+            Executor readers,
+            Executor background) {
         return new CoordinatorSpec<>(
-                OffsetsTopic.NAME, "groups", () -> new GroupShardBuilder(policy, images, memory), readers);
+                OffsetsTopic.NAME, "groups", () -> new GroupShardBuilder(policy, images, memory, background), readers);
     }
 
     @Override
@@ -56,9 +67,27 @@ public final class GroupShardBuilder implements ShardBuilder<GroupCoordinatorSha
             if (batch.isTransactional()) {
                 GroupRecords.replayStaged(start, requireNonNull(records.key()), records.value(), groups, staged);
             } else {
-                GroupRecords.replay(requireNonNull(records.key()), records.value(), groups);
+                replay(requireNonNull(records.key()), records.value(), records.timestamp());
             }
         }
+    }
+
+    void replay(ByteBuffer key, @Nullable ByteBuffer value, long timestampMs) throws IOException {
+        Optional<ConsumerGroupRecords.Kind> kind = ConsumerGroupRecords.Kind.of(key);
+        if (kind.isPresent()) {
+            ConsumerGroupRecords.replay(kind.get(), key, value, timestampMs, consumerGroups);
+        } else {
+            GroupRecords.replay(key, value, groups);
+        }
+    }
+
+    /** The groups as of the records so far. */
+    Map<String, Group> groups() {
+        consumerGroups.forEach((id, stored) -> {
+            Group group = groups.computeIfAbsent(id, Group::new);
+            group.membership = ConsumerGroupRecords.restore(group, stored);
+        });
+        return groups;
     }
 
     private void end(TransactionMarker marker) {
@@ -67,6 +96,6 @@ public final class GroupShardBuilder implements ShardBuilder<GroupCoordinatorSha
 
     @Override
     public GroupCoordinatorShard build(ShardContext<GroupCoordinatorShard> context) {
-        return new GroupCoordinatorShard(new ShardHost(context, images, memory), policy, groups, staged);
+        return new GroupCoordinatorShard(new ShardHost(context, images, memory, background), policy, groups(), staged);
     }
 }

@@ -2,23 +2,23 @@ package dev.varve.node.coordinator.group;
 
 import dev.varve.node.config.GroupPolicy;
 import dev.varve.node.coordinator.ClientInfo;
-import dev.varve.node.coordinator.group.Group.State;
+import dev.varve.node.coordinator.group.ClassicGroup.State;
 import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.apache.kafka.common.message.JoinGroupRequestData;
 import org.apache.kafka.common.message.JoinGroupResponseData;
 import org.apache.kafka.common.protocol.Errors;
+import org.jspecify.annotations.Nullable;
 
 /** Decides what a JoinGroup request means: a new member, a static one that has restarted, or one that joins again. */
 record JoinGroupLogic(ShardHost host, GroupPolicy policy, ClassicRebalance rebalances) {
-    private static final int FIRST_WITH_MEMBER_ID_REQUIRED = 4;
+    static final int FIRST_WITH_MEMBER_ID_REQUIRED = 4;
     private static final int FIRST_WITH_SKIP_ASSIGNMENT = 9;
 
     /** Throws for a request that is invalid whatever the state of the group. */
@@ -34,10 +34,20 @@ record JoinGroupLogic(ShardHost host, GroupPolicy policy, ClassicRebalance rebal
         }
     }
 
-    CompletableFuture<JoinGroupResponseData> join(Group group, JoinGroupRequestData request, ClientInfo caller) {
-        Map<String, ByteBuffer> protocols = new LinkedHashMap<>();
-        request.protocols()
-                .forEach(protocol -> protocols.putIfAbsent(protocol.name(), ByteBuffer.wrap(protocol.metadata())));
+    /** By about how many bytes a join would grow the group. */
+    static long growthOf(ClassicGroup group, JoinGroupRequestData request, ClientInfo caller) {
+        Optional<ClassicMember> known = Optional.ofNullable(group.members.get(request.memberId()))
+                .or(() -> group.withInstanceId(request.groupInstanceId()));
+        return caller.clientId().length()
+                + request.protocols().stream()
+                        .mapToLong(
+                                protocol -> Group.ENTRY_BYTES + protocol.name().length() + protocol.metadata().length)
+                        .sum()
+                - known.map(ClassicMember::heapBytes).orElse(0L);
+    }
+
+    CompletableFuture<JoinGroupResponseData> join(ClassicGroup group, JoinGroupRequestData request, ClientInfo caller) {
+        Map<String, ByteBuffer> protocols = protocolsOf(request);
         boolean fits = !request.protocolType().isEmpty()
                 && (group.members.isEmpty() || request.protocolType().equals(group.protocolType));
         if (!fits || protocols.keySet().stream().noneMatch(group::allSupport)) {
@@ -45,7 +55,7 @@ record JoinGroupLogic(ShardHost host, GroupPolicy policy, ClassicRebalance rebal
         }
         long othersBytes = group.members.values().stream()
                 .filter(member -> !member.id.equals(request.memberId()))
-                .mapToLong(Member::sizeInBytes)
+                .mapToLong(ClassicMember::sizeInBytes)
                 .sum();
         if (othersBytes
                         + protocols.values().stream()
@@ -65,19 +75,31 @@ record JoinGroupLogic(ShardHost host, GroupPolicy policy, ClassicRebalance rebal
         return attempt.answer();
     }
 
+    /** The member's metadata for each protocol, in its order of preference. */
+    static Map<String, ByteBuffer> protocolsOf(JoinGroupRequestData request) {
+        Map<String, ByteBuffer> protocols = new LinkedHashMap<>();
+        request.protocols()
+                .forEach(protocol -> protocols.putIfAbsent(protocol.name(), ByteBuffer.wrap(protocol.metadata())));
+        return protocols;
+    }
+
     private record Attempt(
-            Group group,
+            ClassicGroup group,
             JoinGroupRequestData request,
             ClientInfo caller,
             Map<String, ByteBuffer> protocols,
             CompletableFuture<JoinGroupResponseData> answer) {}
 
+    static String newMemberId(ShardHost host, @Nullable String instanceId, ClientInfo caller) {
+        return (instanceId != null ? instanceId : caller.clientId()) + "-"
+                + host.context().randomUuid();
+    }
+
     private void joinWithoutId(Attempt attempt) {
-        Group group = attempt.group();
+        ClassicGroup group = attempt.group();
         String instanceId = attempt.request().groupInstanceId();
-        String prefix = instanceId != null ? instanceId : attempt.caller().clientId();
-        String id = prefix + "-" + UUID.randomUUID();
-        Optional<Member> predecessor = group.withInstanceId(instanceId);
+        String id = newMemberId(host, instanceId, attempt.caller());
+        Optional<ClassicMember> predecessor = group.withInstanceId(instanceId);
         if (predecessor.isPresent()) {
             replace(attempt, predecessor.get(), id);
         } else if (group.members.size() + group.pendingMembers.size() >= policy.maxSize()) {
@@ -95,8 +117,8 @@ record JoinGroupLogic(ShardHost host, GroupPolicy policy, ClassicRebalance rebal
     }
 
     private void add(Attempt attempt, String id) {
-        Group group = attempt.group();
-        Member member = new Member(
+        ClassicGroup group = attempt.group();
+        ClassicMember member = new ClassicMember(
                 id,
                 attempt.request().groupInstanceId(),
                 attempt.caller().clientId(),
@@ -109,15 +131,15 @@ record JoinGroupLogic(ShardHost host, GroupPolicy policy, ClassicRebalance rebal
     }
 
     /** After a failover, a stored predecessor would fence the new holder of an instance id out for good. */
-    private void rebalanceWith(Group group, Member newMember) {
+    private void rebalanceWith(ClassicGroup group, ClassicMember newMember) {
         rebalances.begin(group);
         if (newMember.instanceId != null && group.storedInstances.contains(newMember.instanceId)) {
             rebalances.store(group);
         }
     }
 
-    private void rejoin(Attempt attempt, Member member) {
-        Group group = attempt.group();
+    private void rejoin(Attempt attempt, ClassicMember member) {
+        ClassicGroup group = attempt.group();
         boolean same = List.copyOf(member.protocols.entrySet())
                 .equals(List.copyOf(attempt.protocols().entrySet()));
         boolean leads = member.id.equals(group.leader);
@@ -131,8 +153,8 @@ record JoinGroupLogic(ShardHost host, GroupPolicy policy, ClassicRebalance rebal
     }
 
     /** A static member that restarts takes over its predecessor's assignment, and fences that out. */
-    private void replace(Attempt attempt, Member member, String id) {
-        Group group = attempt.group();
+    private void replace(Attempt attempt, ClassicMember member, String id) {
+        ClassicGroup group = attempt.group();
         String oldLeader = group.leader;
         boolean leads = member.id.equals(oldLeader);
         member.refuse(Errors.FENCED_INSTANCE_ID, host.monotonicMs());
@@ -156,7 +178,7 @@ record JoinGroupLogic(ShardHost host, GroupPolicy policy, ClassicRebalance rebal
                 host.monotonicMs());
     }
 
-    private void await(Attempt attempt, Member member) {
+    private void await(Attempt attempt, ClassicMember member) {
         JoinGroupRequestData request = attempt.request();
         member.refuse(Errors.REBALANCE_IN_PROGRESS, host.monotonicMs());
         member.protocols = attempt.protocols();

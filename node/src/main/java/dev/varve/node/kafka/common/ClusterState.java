@@ -19,6 +19,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiPredicate;
 import java.util.stream.Stream;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.acl.AclOperation;
@@ -129,6 +130,18 @@ public record ClusterState(
      */
     public Lookup authorizeAndFindLeader(
             Access access, AclOperation operation, String name, Uuid id, int index, int clientEpoch) {
+        return authorizeAndFind(access, operation, name, id, index, clientEpoch, (partition, status) -> false);
+    }
+
+    /** The same, but a follower that passes the test will do too. */
+    public Lookup authorizeAndFind(
+            Access access,
+            AclOperation operation,
+            String name,
+            Uuid id,
+            int index,
+            int clientEpoch,
+            BiPredicate<PartitionId, ReplicaStatus> followerServes) {
         TopicImage topic = topic(name, id).orElse(null);
         // The ACL is checked first, so that a client without one cannot learn whether the topic exists.
         if ((topic != null || id.equals(Uuid.ZERO_UUID))
@@ -149,7 +162,7 @@ public record ClusterState(
             return Lookup.failed(
                     clientEpoch < status.epoch() ? Errors.FENCED_LEADER_EPOCH : Errors.UNKNOWN_LEADER_EPOCH, partition);
         }
-        return status.serving()
+        return status.serving() || followerServes.test(partition, status)
                 ? new Lookup(Errors.NONE, partition, replica, status)
                 : Lookup.failed(Errors.NOT_LEADER_OR_FOLLOWER, partition);
     }

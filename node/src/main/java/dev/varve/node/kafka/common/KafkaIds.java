@@ -11,7 +11,7 @@ public final class KafkaIds {
         return new Uuid(id.getMostSignificantBits(), id.getLeastSignificantBits());
     }
 
-    static UUID fromKafka(Uuid id) {
+    public static UUID fromKafka(Uuid id) {
         return new UUID(id.getMostSignificantBits(), id.getLeastSignificantBits());
     }
 }

@@ -1,6 +1,8 @@
 package dev.varve.node.kafka.configs;
 
 import dev.varve.node.config.ConfigException;
+import dev.varve.node.config.ConsumerGroupPolicy;
+import dev.varve.node.config.GroupSetting;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.controller.TopicNames;
@@ -8,12 +10,14 @@ import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.common.DuplicateEntries;
 import dev.varve.node.kafka.common.TopicCommands;
 import dev.varve.node.kafka.net.RequestContext;
+import dev.varve.node.metadata.FeatureLevel;
 import dev.varve.node.security.Access;
 import dev.varve.node.util.Futures;
 import dev.varve.node.util.Text;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
 import dev.varve.replication.Protos;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -31,7 +35,7 @@ import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
 /** AlterConfigs, which replaces all of a resource's settings, and IncrementalAlterConfigs, which edits them. */
-public record AlterConfigsHandler(ClusterState cluster, ControllerClient controller) {
+public record AlterConfigsHandler(ConsumerGroupPolicy groups, ClusterState cluster, ControllerClient controller) {
     private static final int TIMEOUT_MS = 20_000;
 
     private record Resource(byte type, String name) {}
@@ -98,7 +102,7 @@ public record AlterConfigsHandler(ClusterState cluster, ControllerClient control
                         }
                         reply = controller.execute(
                                 ControllerCommand.newBuilder()
-                                        .setAlterSettings(commandFor(asked).setReplaceAll(replaceAll))
+                                        .setAlterSettings(commandFor(asked, replaceAll))
                                         .setValidateOnly(validateOnly)
                                         .build(),
                                 TIMEOUT_MS);
@@ -110,13 +114,16 @@ public record AlterConfigsHandler(ClusterState cluster, ControllerClient control
                 .toList());
     }
 
-    private ControllerCommand.AlterSettings.Builder commandFor(Asked asked) {
-        ControllerCommand.AlterSettings.Builder command = ControllerCommand.AlterSettings.newBuilder();
+    private ControllerCommand.AlterSettings.Builder commandFor(Asked asked, boolean replaceAll) {
+        ControllerCommand.AlterSettings.Builder command =
+                ControllerCommand.AlterSettings.newBuilder().setReplaceAll(replaceAll);
         Resource resource = asked.resource();
         if (resource.type() == ConfigResources.TOPIC) {
             checkBeforeLookUp(asked);
             command.setTopicId(Protos.toProto(
                     ConfigResources.topic(cluster.image(), resource.name()).id()));
+        } else if (resource.type() == ConfigResources.GROUP) {
+            command.setGroup(ConfigResources.group(resource.name()));
         } else {
             command.setNodeId(ConfigResources.scope(resource.type(), resource.name()));
         }
@@ -132,7 +139,30 @@ public record AlterConfigsHandler(ClusterState cluster, ControllerClient control
                     .setOperationValue(edit.operation())
                     .setValue(Objects.requireNonNullElse(edit.value(), ""));
         }
+        if (command.hasGroup()) {
+            checkForGroup(command);
+        }
         return command;
+    }
+
+    private void checkForGroup(ControllerCommand.AlterSettings.Builder command) {
+        cluster.image().require(FeatureLevel.CONSUMER_GROUPS, "a setting for a group");
+        Map<String, String> after = new HashMap<>(
+                command.getReplaceAll() ? Map.of() : cluster.image().settingsOfGroup(command.getGroup()));
+        try {
+            for (ControllerCommand.Change.Builder change : command.getChangesBuilderList()) {
+                after.remove(GroupSetting.require(change.getName()).key());
+                if (change.getOperation() == ControllerCommand.Operation.SET) {
+                    after.put(
+                            change.getName(),
+                            change.setValue(groups.normalise(change.getName(), change.getValue()))
+                                    .getValue());
+                }
+            }
+            groups.requireHeartbeatsWithinSession(after, "");
+        } catch (ConfigException e) {
+            throw new InvalidConfigurationException(e.getMessage());
+        }
     }
 
     /** Kafka names a bad setting even for a topic that does not exist. The controller checks again, with the topic's other settings. */

@@ -3,6 +3,7 @@ package dev.varve.node.kafka.configs;
 import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.ValueType;
 import dev.varve.node.controller.TopicNames;
+import dev.varve.node.coordinator.ClientInfo;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.security.Access;
@@ -16,13 +17,14 @@ import org.apache.kafka.common.resource.ResourceType;
 public final class ConfigResources {
     static final byte TOPIC = 2;
     static final byte BROKER = 4;
-    private static final byte GROUP = 32;
+    static final byte GROUP = 32;
 
     private ConfigResources() {}
 
     public static byte codeOf(NodeDefaults.Source source) {
         return switch (source) {
             case TOPIC -> 1;
+            case GROUP -> 8;
             case NODE -> 2;
             case CLUSTER -> 3;
             case FILE -> 4;
@@ -47,10 +49,18 @@ public final class ConfigResources {
                 .orElseThrow(() -> new UnknownTopicOrPartitionException("The topic '" + name + "' does not exist."));
     }
 
+    static String group(String name) {
+        if (name.isEmpty() || name.length() > ClientInfo.MAX_NAME_CHARS) {
+            throw new InvalidRequestException(
+                    "A group's name must have 1 to %d characters.".formatted(ClientInfo.MAX_NAME_CHARS));
+        }
+        return name;
+    }
+
     /** A node's id, or {@link MetadataImage#WHOLE_CLUSTER} for the empty name. */
     static int scope(byte type, String name) {
         if (type != BROKER) {
-            throw new InvalidRequestException("Varve has settings only for topics and brokers.");
+            throw new InvalidRequestException("Varve has settings only for topics, groups and brokers.");
         }
         if (!name.matches("[0-9]{0,9}")) {
             throw new InvalidRequestException(Text.quote(name) + " is not the id of a node.");

@@ -1,5 +1,6 @@
 package dev.varve.node.kafka.configs;
 
+import dev.varve.node.config.GroupSetting;
 import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.TopicSetting;
@@ -41,7 +42,8 @@ public record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
             @Nullable String value,
             NodeDefaults.Source source,
             List<NodeDefaults.Entry> synonyms,
-            @Nullable TopicSetting setting,
+            ValueType.Kind kind,
+            @Nullable String help,
             boolean fixed) {}
 
     @Override
@@ -91,9 +93,14 @@ public record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
                                 settings.get(setting),
                                 entries.get(0).source(),
                                 entries,
-                                setting,
+                                setting.type().kind(),
+                                setting.help(),
                                 false);
                     });
+        }
+        if (resource.resourceType() == ConfigResources.GROUP) {
+            Map<String, String> own = image.settingsOfGroup(ConfigResources.group(resource.resourceName()));
+            return Arrays.stream(GroupSetting.values()).map(setting -> ofGroup(setting, own, defaults));
         }
         int scope = ConfigResources.scope(resource.resourceType(), resource.resourceName());
         if (scope == MetadataImage.WHOLE_CLUSTER) {
@@ -109,6 +116,22 @@ public record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
         names.addAll(defaults.node().keySet());
         names.addAll(defaults.cluster().keySet());
         return names.stream().map(name -> ofNode(name, defaults));
+    }
+
+    private Described ofGroup(GroupSetting setting, Map<String, String> own, NodeDefaults defaults) {
+        List<NodeDefaults.Entry> synonyms = Stream.concat(
+                        Stream.ofNullable(own.get(setting.key()))
+                                .map(value -> new NodeDefaults.Entry(setting.key(), value, NodeDefaults.Source.GROUP)),
+                        ofNode(setting.nodeKey(), defaults).synonyms().stream())
+                .toList();
+        return new Described(
+                setting.key(),
+                Integer.toString(config.groups().consumers().valueOf(setting, own)),
+                synonyms.get(0).source(),
+                synonyms,
+                ValueType.Kind.INT,
+                null,
+                false);
     }
 
     /** Each name shows what was set under it. Otherwise it shows the value in force, or null where Kafka does. */
@@ -133,20 +156,20 @@ public record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
                         .orElse(null),
                 own.map(NodeDefaults.Entry::source).orElse(NodeDefaults.Source.BUILT_IN),
                 synonyms,
-                setting,
+                setting == null ? ValueType.Kind.STRING : setting.type().kind(),
+                setting == null ? null : setting.help(),
                 ServerConfig.fixedKeys().contains(name));
     }
 
     private static DescribeConfigsResourceResult toResult(Described described, DescribeConfigsRequestData request) {
-        TopicSetting setting = described.setting();
+
         DescribeConfigsResourceResult result = new DescribeConfigsResourceResult()
                 .setName(described.name())
                 .setValue(described.value())
                 .setConfigSource(ConfigResources.codeOf(described.source()))
                 .setReadOnly(described.fixed())
-                .setConfigType(ConfigResources.codeOf(
-                        setting == null ? ValueType.Kind.STRING : setting.type().kind()))
-                .setDocumentation(setting != null && request.includeDocumentation() ? setting.help() : null);
+                .setConfigType(ConfigResources.codeOf(described.kind()))
+                .setDocumentation(request.includeDocumentation() ? described.help() : null);
         for (NodeDefaults.Entry entry :
                 request.includeSynonyms() ? described.synonyms() : List.<NodeDefaults.Entry>of()) {
             result.synonyms()

@@ -15,6 +15,7 @@ import dev.varve.node.coordinator.group.GroupOffsets;
 import dev.varve.node.coordinator.group.GroupRequest;
 import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.common.DuplicateEntries;
+import dev.varve.node.kafka.common.KafkaIds;
 import dev.varve.node.kafka.net.RequestContext;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.security.Access;
@@ -31,6 +32,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestPartition;
@@ -61,6 +63,7 @@ public record OffsetsHandler(
         ClusterState cluster, CoordinatorClient<GroupCoordinatorShard> groups, GroupPolicy policy) {
     private static final int FIRST_FETCH_WITH_ERROR = 2;
     private static final int FIRST_FETCH_WITH_GROUPS = 8;
+    private static final int FIRST_WITH_TOPIC_IDS = 10;
 
     public void commit(OffsetCommitRequestData request, RequestContext context) {
         OffsetCommitResponseData response = new OffsetCommitResponseData();
@@ -68,15 +71,22 @@ public record OffsetsHandler(
         List<OffsetCommitResponsePartition> known = new ArrayList<>();
         long nowMs = System.currentTimeMillis();
         for (OffsetCommitRequestTopic asked : request.topics()) {
-            OffsetCommitResponseTopic answers = new OffsetCommitResponseTopic().setName(asked.name());
+            OffsetCommitResponseTopic answers =
+                    new OffsetCommitResponseTopic().setName(asked.name()).setTopicId(asked.topicId());
             response.topics().add(answers);
+            Optional<String> name = nameOf(asked.name(), asked.topicId(), context.version());
             for (OffsetCommitRequestPartition partition : asked.partitions()) {
                 OffsetCommitResponsePartition answer =
                         new OffsetCommitResponsePartition().setPartitionIndex(partition.partitionIndex());
                 answers.partitions().add(answer);
-                Optional<TopicImage> topic = topicWith(asked.name(), partition.partitionIndex());
+                if (name.isEmpty()) {
+                    answer.setErrorCode(Errors.UNKNOWN_TOPIC_ID.code());
+                    continue;
+                }
+                Optional<TopicImage> topic = cluster.topic(asked.name(), asked.topicId())
+                        .filter(found -> found.hasPartition(partition.partitionIndex()));
                 String metadata = Objects.requireNonNullElse(partition.committedMetadata(), "");
-                if (!context.access().onTopic(AclOperation.READ, asked.name())) {
+                if (!context.access().onTopic(AclOperation.READ, name.get())) {
                     answer.setErrorCode(Errors.TOPIC_AUTHORIZATION_FAILED.code());
                     continue;
                 }
@@ -89,7 +99,7 @@ public record OffsetsHandler(
                     answer.setErrorCode(Errors.OFFSET_METADATA_TOO_LARGE.code());
                 } else {
                     positions.put(
-                            new TopicPartition(asked.name(), partition.partitionIndex()),
+                            new TopicPartition(name.get(), partition.partitionIndex()),
                             CommittedOffset.in(
                                     topic.get(),
                                     partition.committedOffset(),
@@ -119,7 +129,7 @@ public record OffsetsHandler(
                     .filter(group -> group.topics() == null)
                     .map(OffsetFetchRequestGroup::groupId));
             context.replyWhen(Futures.all(request.groups().stream()
-                            .map(group -> fetch(group, request.requireStable(), access))
+                            .map(group -> fetch(group, request.requireStable(), access, context.version()))
                             .toList())
                     .thenApply(all -> new OffsetFetchResponseData().setGroups(all)));
             return;
@@ -134,32 +144,57 @@ public record OffsetsHandler(
                                                 .setName(topic.name())
                                                 .setPartitionIndexes(topic.partitionIndexes()))
                                         .toList());
-        context.replyWhen(fetch(asked, request.requireStable(), access)
+        context.replyWhen(fetch(asked, request.requireStable(), access, context.version())
                 .thenApply(group -> inOldForm(asked, group, context.version())));
     }
 
     private CompletableFuture<OffsetFetchResponseGroup> fetch(
-            OffsetFetchRequestGroup asked, boolean requireStable, Access access) {
+            OffsetFetchRequestGroup asked, boolean requireStable, Access access, short version) {
         DuplicateEntries.requireFew(Stream.ofNullable(asked.topics())
                 .flatMap(List::stream)
                 .flatMap(topic ->
-                        topic.partitionIndexes().stream().map(index -> new TopicPartition(topic.name(), index))));
+                        topic.partitionIndexes().stream().map(index -> List.of(topic.name(), topic.topicId(), index))));
         OffsetFetchResponseGroup answer = new OffsetFetchResponseGroup().setGroupId(asked.groupId());
         if (!access.onGroup(AclOperation.DESCRIBE, asked.groupId())) {
             return completedFuture(answer.setErrorCode(Errors.GROUP_AUTHORIZATION_FAILED.code()));
         }
-        return groups.ask(asked.groupId(), new GroupRequest.FetchOffsets(asked.groupId()))
+        return groups.ask(
+                        asked.groupId(),
+                        new GroupRequest.FetchOffsets(asked.groupId(), asked.memberId(), asked.memberEpoch()))
                 .thenApply(offsets -> requireStable ? offsets : new GroupOffsets(offsets.committed(), Set.of()))
                 .thenApply(committed -> answer.setTopics((asked.topics() != null
                                 ? asked.topics().stream()
                                 : allOf(committed).stream()
-                                        .filter(topic -> access.mayDescribe(ResourceType.TOPIC, topic.name())))
-                        .map(topic -> access.onTopic(AclOperation.DESCRIBE, topic.name())
-                                ? positions(topic, committed, Errors.NONE)
-                                : positions(topic, GroupOffsets.NONE, Errors.TOPIC_AUTHORIZATION_FAILED))
+                                        .filter(topic -> access.mayDescribe(ResourceType.TOPIC, topic.name()))
+                                        .flatMap(topic -> withId(topic, version)))
+                        .map(topic -> positions(topic, committed, access, version))
                         .toList()))
                 .exceptionally(refusal ->
                         answer.setErrorCode(Errors.forException(refusal).code()));
+    }
+
+    /** Empty for a topic id that is not known. */
+    private Optional<String> nameOf(String name, Uuid id, short version) {
+        return version < FIRST_WITH_TOPIC_IDS
+                ? Optional.of(name)
+                : cluster.image().topic(KafkaIds.fromKafka(id)).map(TopicImage::name);
+    }
+
+    private Stream<OffsetFetchRequestTopics> withId(OffsetFetchRequestTopics topic, short version) {
+        return version < FIRST_WITH_TOPIC_IDS
+                ? Stream.of(topic)
+                : cluster.image().topic(topic.name()).stream()
+                        .map(found -> topic.setTopicId(KafkaIds.toKafka(found.id())));
+    }
+
+    private OffsetFetchResponseTopics positions(
+            OffsetFetchRequestTopics topic, GroupOffsets offsets, Access access, short version) {
+        Optional<String> name = nameOf(topic.name(), topic.topicId(), version);
+        Errors error = name.isEmpty()
+                ? Errors.UNKNOWN_TOPIC_ID
+                : access.onTopic(AclOperation.DESCRIBE, name.get()) ? Errors.NONE : Errors.TOPIC_AUTHORIZATION_FAILED;
+        return positions(topic.setName(name.orElse("")), error == Errors.NONE ? offsets : GroupOffsets.NONE, error)
+                .setTopicId(topic.topicId());
     }
 
     private static List<OffsetFetchRequestTopics> allOf(GroupOffsets offsets) {

@@ -24,6 +24,7 @@ import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
@@ -59,6 +60,9 @@ public final class FetchOperation {
         @Nullable
         FileSlice slice;
 
+        /** The follower that the consumer is sent to, in place of records. */
+        OptionalInt preferredReplica = OptionalInt.empty();
+
         /** Under read_committed, the aborted transactions that have records in the slice. */
         List<AbortedTransaction> aborted = List.of();
 
@@ -84,11 +88,14 @@ public final class FetchOperation {
         }
 
         boolean hasRecordsAfter(long offset) {
-            return error == Errors.NONE && offset < found.status().readableEnd(readCommitted);
+            return error == Errors.NONE
+                    && preferredReplica.isEmpty()
+                    && offset < found.status().readableEnd(readCommitted);
         }
     }
 
     private final ClusterState cluster;
+    private final ReplicaSelector selector;
     private final FetchSessions sessions;
     private final FetchSessions.Plan plan;
     private final FetchRequestData request;
@@ -110,11 +117,13 @@ public final class FetchOperation {
 
     public FetchOperation(
             ClusterState cluster,
+            ReplicaSelector selector,
             FetchSessions sessions,
             int nodeMaxBytes,
             FetchRequestData request,
             RequestContext context) {
         this.cluster = cluster;
+        this.selector = selector;
         this.sessions = sessions;
         this.plan =
                 sessions.plan(request, context.version(), context.connection().address());
@@ -148,25 +157,40 @@ public final class FetchOperation {
                 part.countedBytes = 0;
             }
             bytesFound += part.countedBytes;
-            part.found = cluster.authorizeAndFindLeader(
-                            context.access(),
-                            AclOperation.READ,
-                            part.key.topic(),
-                            part.key.topicId(),
-                            part.asked.partition(),
-                            part.asked.currentLeaderEpoch())
-                    .forReading(readCommitted);
-            part.error = part.found.error();
             part.slice = null;
-            long offset = part.asked.fetchOffset();
-            if (part.error == Errors.NONE
-                    && (offset < part.found.status().logStart()
-                            || offset > part.found.status().endOffset())) {
-                part.error = Errors.OFFSET_OUT_OF_RANGE;
-            }
+            locate(part);
         }
         nextPart = 0;
         readNextWave();
+    }
+
+    private void locate(Part part) {
+        part.found = cluster.authorizeAndFind(
+                        context.access(),
+                        AclOperation.READ,
+                        part.key.topic(),
+                        part.key.topicId(),
+                        part.asked.partition(),
+                        part.asked.currentLeaderEpoch(),
+                        (partition, status) -> selector.followerServes(request.rackId(), partition, status))
+                .forReading(readCommitted);
+        part.error = part.found.error();
+        if (part.error != Errors.NONE) {
+            return;
+        }
+        ReplicaStatus status = part.found.status();
+        long offset = part.asked.fetchOffset();
+        if (!status.serving()) {
+            // A follower may only be behind, so it waits first. Then it leaves it to the leader to say "out of range".
+            part.error = offset < status.logStart() || (expired && offset > status.endOffset())
+                    ? Errors.NOT_LEADER_OR_FOLLOWER
+                    : Errors.NONE;
+        } else if (offset < status.logStart() || offset > status.endOffset()) {
+            part.error = Errors.OFFSET_OUT_OF_RANGE;
+        } else if (part.preferredReplica.isEmpty()) {
+            part.preferredReplica = selector.preferredFor(
+                    request.rackId(), context.connection(), requireNonNull(part.found.partition()), status);
+        }
     }
 
     /** Reads as many partitions at once as could fill the answer, so that a backlog is not paged in for nothing. */
@@ -245,7 +269,9 @@ public final class FetchOperation {
         boolean settled = expired
                 || parts.isEmpty()
                 || bytesFound >= request.minBytes()
-                || parts.stream().anyMatch(part -> part.error != Errors.NONE || part.isCutShort());
+                || parts.stream()
+                        .anyMatch(part ->
+                                part.error != Errors.NONE || part.preferredReplica.isPresent() || part.isCutShort());
         if (!settled) {
             awaitChange();
         } else if (parts.stream().anyMatch(part -> part.counted != null)) {
@@ -269,8 +295,7 @@ public final class FetchOperation {
                 part.counted = part.slice;
                 part.countedBytes += part.slice.sizeInBytes();
             }
-            CommitWatcher watcher = new CommitWatcher(
-                    requireNonNull(part.found.replica()), part.found.status().readableEnd(readCommitted), woken);
+            CommitWatcher watcher = new CommitWatcher(requireNonNull(part.found.replica()), part.found.status(), woken);
             watchers.add(watcher);
             watcher.replica.watch(watcher);
             watcher.run(); // The status may have changed since it was read.
@@ -280,21 +305,24 @@ public final class FetchOperation {
     /** Wakes the fetch when a partition has more to read, or loses its leader. It runs on the replica's thread. */
     private final class CommitWatcher implements Runnable {
         final ReplicaHandle replica;
-        private final long seenEnd;
+        private final ReplicaStatus seen;
 
         /** Shared by all watchers of one wait, so that it ends once. */
         private final AtomicBoolean woken;
 
-        CommitWatcher(ReplicaHandle replica, long seenEnd, AtomicBoolean woken) {
+        CommitWatcher(ReplicaHandle replica, ReplicaStatus seen, AtomicBoolean woken) {
             this.replica = replica;
-            this.seenEnd = seenEnd;
+            this.seen = seen;
             this.woken = woken;
         }
 
         @Override
         public void run() {
             ReplicaStatus now = replica.status();
-            if ((now.readableEnd(readCommitted) != seenEnd || !now.serving()) && !woken.getAndSet(true)) {
+            if ((now.readableEnd(readCommitted) != seen.readableEnd(readCommitted)
+                            || now.serving() != seen.serving()
+                            || now.epoch() != seen.epoch())
+                    && !woken.getAndSet(true)) {
                 // Queued, so that commits of other partitions in this pass of the loop get in too.
                 context.connection().loop().execute(() -> context.guard(FetchOperation.this::wake));
             }
@@ -398,7 +426,9 @@ public final class FetchOperation {
                             readCommitted
                                     ? Math.max(status.stable().offset(), read)
                                     : status.stable().offset())
-                    .setLogStartOffset(part.found.status().logStart());
+                    // A follower's may be one that a majority has not stored yet.
+                    .setLogStartOffset(status.serving() ? status.logStart() : -1)
+                    .setPreferredReadReplica(part.preferredReplica.orElse(-1));
         } else if ((part.error == Errors.NOT_LEADER_OR_FOLLOWER || part.error == Errors.FENCED_LEADER_EPOCH)
                 && partition != null
                 && context.version() >= FIRST_WITH_LEADER_HINT) {

@@ -144,6 +144,7 @@ public final class FetchSessions {
                             || !plan.incremental()
                             || hasRecords
                             || answer.errorCode() != Errors.NONE.code()
+                            || answer.preferredReadReplica() >= 0
                             || answer.highWatermark() != slot.toldHighWatermark
                             || answer.logStartOffset() != slot.toldLogStart);
             if (session != null && slot != null) {

@@ -58,7 +58,7 @@ class GroupCoordinatorShardTest implements ShardContext<GroupCoordinatorShard> {
     private final List<SimpleRecord> log = new ArrayList<>();
     private MetadataImage image = MetadataImage.EMPTY;
     private long nowMs;
-    private final ShardHost host = new ShardHost(this, () -> image, memory);
+    private final ShardHost host = new ShardHost(this, () -> image, memory, Runnable::run);
     private GroupCoordinatorShard shard =
             new GroupCoordinatorShard(host, GroupPolicy.DEFAULTS, new HashMap<>(), new StagedOffsets());
 
@@ -139,7 +139,7 @@ class GroupCoordinatorShardTest implements ShardContext<GroupCoordinatorShard> {
         failOver();
 
         assertThat(join(restarted, "instance")).isNotCompletedExceptionally();
-        assertThat(shard.describe("g").orElseThrow().groupState()).isEqualTo("PreparingRebalance");
+        assertThat(shard.describeClassic("g").orElseThrow().groupState()).isEqualTo("PreparingRebalance");
     }
 
     @Test
@@ -162,12 +162,14 @@ class GroupCoordinatorShardTest implements ShardContext<GroupCoordinatorShard> {
         for (long end = nowMs + WEEK_MS + 600_000; nowMs < end; pass(SESSION_MS - 1)) {
             heartbeat(member);
         }
-        assertThat(shard.committed("g")).containsOnlyKeys(READ);
+        assertThat(shard.offsetsOf(new GroupRequest.FetchOffsets("g")).committed())
+                .containsOnlyKeys(READ);
 
         shard.leave("g", member, null);
         pass(WEEK_MS - 1);
         failOver();
-        assertThat(shard.committed("g")).containsOnlyKeys(READ);
+        assertThat(shard.offsetsOf(new GroupRequest.FetchOffsets("g")).committed())
+                .containsOnlyKeys(READ);
 
         pass(600_000);
         failOver();
@@ -178,12 +180,14 @@ class GroupCoordinatorShardTest implements ShardContext<GroupCoordinatorShard> {
     void offsetsGoWithTheirTopicButNotBecauseThisNodeHasYetToHearOfIt() {
         commit("", -1, Map.of(READ, committed()));
         pass(600_000);
-        assertThat(shard.committed("g")).containsOnlyKeys(READ);
+        assertThat(shard.offsetsOf(new GroupRequest.FetchOffsets("g")).committed())
+                .containsOnlyKeys(READ);
 
         image = image.apply(MetadataEvent.newBuilder()
                 .setSnapshotEnd(SnapshotEnd.newBuilder().setNextReplicaId(6))
                 .build());
-        assertThat(shard.committed("g")).isEmpty();
+        assertThat(shard.offsetsOf(new GroupRequest.FetchOffsets("g")).committed())
+                .isEmpty();
     }
 
     @Test
@@ -362,6 +366,16 @@ class GroupCoordinatorShardTest implements ShardContext<GroupCoordinatorShard> {
     @Override
     public void write(SimpleRecord record) {
         log.add(record);
+    }
+
+    @Override
+    public UUID randomUuid() {
+        return UUID.randomUUID();
+    }
+
+    @Override
+    public void writeWithin(SimpleRecord record, long lingerMs) {
+        write(record);
     }
 
     @Override

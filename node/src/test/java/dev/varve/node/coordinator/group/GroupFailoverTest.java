@@ -22,9 +22,9 @@ class GroupFailoverTest {
     private static final TopicPartition ORDERS = new TopicPartition("orders", 0);
 
     private final CoordinatorMemory memory = CoordinatorMemory.forGroups(1 << 20, new LimitMonitor());
-    private final FakeCoordinatorHost<GroupCoordinatorShard> host = new FakeCoordinatorHost<>(
-            GroupShardBuilder.spec(GroupPolicy.DEFAULTS, () -> MetadataImage.EMPTY, memory, Runnable::run)
-                    .builders());
+    private final FakeCoordinatorHost<GroupCoordinatorShard> host = new FakeCoordinatorHost<>(GroupShardBuilder.spec(
+                    GroupPolicy.DEFAULTS, () -> MetadataImage.EMPTY, memory, Runnable::run, Runnable::run)
+            .builders());
 
     @Test
     void anOffsetIsShownOnlyOnceItHasCommittedAndThenSurvivesAFailover() throws Exception {

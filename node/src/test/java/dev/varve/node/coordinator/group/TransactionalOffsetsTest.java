@@ -36,9 +36,9 @@ class TransactionalOffsetsTest {
     private static final Enrolment ENROLLED = replyTo -> replyTo.accept(new Enrolment.Enrolled(0));
 
     private final CoordinatorMemory memory = CoordinatorMemory.forGroups(1 << 20, new LimitMonitor());
-    private final FakeCoordinatorHost<GroupCoordinatorShard> host = new FakeCoordinatorHost<>(
-            GroupShardBuilder.spec(GroupPolicy.DEFAULTS, () -> MetadataImage.EMPTY, memory, Runnable::run)
-                    .builders());
+    private final FakeCoordinatorHost<GroupCoordinatorShard> host = new FakeCoordinatorHost<>(GroupShardBuilder.spec(
+                    GroupPolicy.DEFAULTS, () -> MetadataImage.EMPTY, memory, Runnable::run, Runnable::run)
+            .builders());
 
     @BeforeEach
     void lead() throws Exception {

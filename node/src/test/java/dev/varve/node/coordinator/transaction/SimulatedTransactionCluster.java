@@ -93,6 +93,7 @@ final class SimulatedTransactionCluster {
                         GroupPolicy.DEFAULTS,
                         () -> MetadataImage.EMPTY,
                         CoordinatorMemory.forGroups(1 << 20, limits),
+                        Runnable::run,
                         Runnable::run));
     }
 

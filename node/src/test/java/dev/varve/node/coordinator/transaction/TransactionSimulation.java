@@ -45,8 +45,8 @@ import org.apache.kafka.common.record.internal.SimpleRecord;
  * simulation and with requests that come late or twice. Afterwards no transaction may be open, every replica must show
  * exactly the committed ones, and a replay of the coordinators' logs must give what they had in memory.
  */
-final class TransactionSimulation {
-    static final SeededSimulation SEEDED = new SeededSimulation() {
+public final class TransactionSimulation {
+    public static final SeededSimulation SEEDED = new SeededSimulation() {
         @Override
         public Map<Event, Number> simulate(long seed) {
             return new TransactionSimulation(seed).run();

@@ -61,6 +61,7 @@ final class ReplicaReader {
     }
 
     void read(Request.Read request, Reply<FileSlice> reply, Log log) {
+        raft.onConsumerRead();
         // A log start in a gap may lie below the first segment.
         long from = Math.max(request.offset(), log.firstOffset());
         if (request.offset() >= raft.logStart().offset() && from < raft.commitOffset()) {
@@ -71,6 +72,7 @@ final class ReplicaReader {
     }
 
     void readStable(Request.ReadStable request, Reply<StableSlice> reply, Log log) {
+        raft.onConsumerRead();
         long from = Math.max(request.offset(), log.firstOffset());
         long stable = stableOffset(log);
         if (request.offset() < raft.logStart().offset() || from >= stable) {

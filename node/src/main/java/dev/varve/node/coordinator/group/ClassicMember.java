@@ -10,8 +10,8 @@ import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 
-/** One consumer of a group. Kafka's {@code ClassicGroupMember}. */
-final class Member {
+/** One member of a {@link ClassicGroup}. Kafka's {@code ClassicGroupMember}. */
+final class ClassicMember {
     final @Nullable String instanceId;
     String id;
     String clientId;
@@ -32,7 +32,7 @@ final class Member {
     @Nullable
     CompletableFuture<SyncGroupResponseData> awaitingSync;
 
-    Member(String id, @Nullable String instanceId, String clientId, String clientHost) {
+    ClassicMember(String id, @Nullable String instanceId, String clientId, String clientHost) {
         this.id = id;
         this.instanceId = instanceId;
         this.clientId = clientId;
