@@ -4,9 +4,8 @@ import static dev.varve.node.testing.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
-import dev.varve.it.harness.Trees;
+import dev.varve.it.harness.Scenario;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -46,11 +45,7 @@ public final class ConsumerGroupScenario {
 
     /** {@code it-tests/consumer-groups}. The arguments are the number of rounds and a Python interpreter. */
     public static void main(String[] arguments) throws IOException {
-        Path directory = Files.createTempDirectory("varve-groups-");
-        Runtime.getRuntime()
-                .addShutdownHook(
-                        new Thread(() -> ProcessHandle.current().children().forEach(ProcessHandle::destroyForcibly)));
-        try (Cluster cluster = new Cluster(directory, 3).withProcesses(1, 2, 3)) {
+        Scenario.runAndExit("groups", (cluster, directory) -> {
             ConsumerGroupScenario scenario = new ConsumerGroupScenario(cluster);
             scenario.convert();
             for (int round = 0; round < Integer.parseInt(arguments[0]); round++) {
@@ -61,16 +56,9 @@ public final class ConsumerGroupScenario {
                 scenario.joinLeaveCrashAndGrow(scenario::newJavaMember);
             }
             scenario.finish();
-            System.out.printf(
-                    "PASS: partitions were assigned %d times, never twice at once, and all %d records were read%n",
-                    scenario.ownership.assignments(), scenario.written);
-        } catch (Exception | AssertionError e) {
-            e.printStackTrace();
-            System.out.println("FAIL: the logs and data are in " + directory);
-            System.exit(1);
-        }
-        Trees.delete(directory);
-        System.exit(0);
+            return "partitions were assigned %d times, never twice at once, and all %d records were read"
+                    .formatted(scenario.ownership.assignments(), scenario.written);
+        });
     }
 
     Member newJavaMember() {

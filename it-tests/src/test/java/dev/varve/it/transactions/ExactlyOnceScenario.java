@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Processes;
+import dev.varve.it.harness.Scenario;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.SharedCluster;
-import dev.varve.it.harness.Trees;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -67,11 +67,7 @@ public final class ExactlyOnceScenario {
 
     /** {@code it-tests/exactly-once}. The arguments are the number of rounds and Flink's class path. */
     public static void main(String[] arguments) throws IOException {
-        Path directory = Files.createTempDirectory("varve-exactly-once-");
-        Runtime.getRuntime()
-                .addShutdownHook(
-                        new Thread(() -> ProcessHandle.current().children().forEach(ProcessHandle::destroyForcibly)));
-        try (Cluster cluster = new Cluster(directory, 3).withProcesses(1, 2, 3)) {
+        Scenario.runAndExit("exactly-once", (cluster, directory) -> {
             ExactlyOnceScenario scenario = new ExactlyOnceScenario(cluster, directory);
             scenario.applications.add(new Application(
                     java(
@@ -81,16 +77,9 @@ public final class ExactlyOnceScenario {
                             directory.resolve("flink")),
                     List.of("flink")));
             scenario.run(Integer.parseInt(arguments[0]));
-            System.out.printf(
-                    "PASS: each of %s has exactly one result for each of %d records%n",
-                    scenario.results.keySet(), scenario.written);
-        } catch (Exception | AssertionError e) {
-            e.printStackTrace();
-            System.out.println("FAIL: the logs and data are in " + directory);
-            System.exit(1);
-        }
-        Trees.delete(directory);
-        System.exit(0);
+            return "each of %s has exactly one result for each of %d records"
+                    .formatted(scenario.results.keySet(), scenario.written);
+        });
     }
 
     private static ProcessBuilder java(String classPath, Object... arguments) {

@@ -9,12 +9,11 @@ import dev.varve.cli.chaos.FinalHistories;
 import dev.varve.cli.chaos.TransactionWorkload;
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Processes;
+import dev.varve.it.harness.Scenario;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.SharedCluster;
-import dev.varve.it.harness.Trees;
 import dev.varve.node.metadata.FeatureLevel;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -38,20 +37,10 @@ public final class UpgradeScenario {
 
     /** The only argument is the older release's {@code bin/varve}. */
     public static void main(String[] arguments) throws IOException {
-        Path directory = Files.createTempDirectory("varve-upgrade-");
-        Runtime.getRuntime()
-                .addShutdownHook(
-                        new Thread(() -> ProcessHandle.current().children().forEach(ProcessHandle::destroyForcibly)));
-        try (Cluster cluster = new Cluster(directory, 3).withProcesses(1, 2, 3)) {
+        Scenario.runAndExit("upgrade", (cluster, directory) -> {
             new UpgradeScenario(Path.of(arguments[0]), cluster).run();
-        } catch (Exception | AssertionError e) {
-            e.printStackTrace();
-            System.out.println("FAIL: the nodes' logs and data are in " + directory);
-            System.exit(1);
-        }
-        Trees.delete(directory);
-        System.out.println("PASS");
-        System.exit(0);
+            return "the cluster was upgraded, taken back and upgraded again";
+        });
     }
 
     private void run() throws Exception {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.varve.replication.raft.OffsetAndEpoch;
 import dev.varve.replication.raft.Payload;
 import dev.varve.replication.replica.ReplicaConfig;
+import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.StableOffset;
@@ -19,6 +20,7 @@ import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.ReadCommitted;
 import dev.varve.storage.transaction.OpenTransaction;
+import dev.varve.storage.transaction.OpenTransactions;
 import dev.varve.storage.transaction.TransactionMarker;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -26,6 +28,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 
 /** One partition's part in transactions, with the test in the coordinator's place. */
@@ -131,6 +134,19 @@ class TransactionScenarioTest {
     }
 
     @Test
+    void aPartitionAtItsLimitRefusesOnlyNewTransactionsAndOnlyUntilOneEnds() {
+        cluster = SimulatedCluster.started(1, SimulatedCluster.with(RetentionPolicy.KEEP_ALL, 1 << 20, 0));
+        LongStream.range(0, OpenTransactions.MAX)
+                .forEach(producer -> produce(Batches.transactional(producer, 0, 0, "a=open")));
+        ByteBuffer oneMore = Batches.transactional(OpenTransactions.MAX, 0, 0, "a=one more");
+
+        assertThat(attempt(oneMore)).isEqualTo(new ReplicaResult.Refused<>(ReplicaError.TOO_MANY_TRANSACTIONS));
+        produce(Batches.transactional(PRODUCER, 0, 1, "a=goes on"));
+        end(0, true, 0);
+        produce(oneMore);
+    }
+
+    @Test
     void compactionStopsAtTheStableOffset() {
         configure(compacted());
         write(0, "a=committed");
@@ -188,14 +204,17 @@ class TransactionScenarioTest {
     }
 
     private void produce(ByteBuffer batch) {
-        assertThat(cluster.<AppendInfo>ask(
-                        cluster.leader(),
-                        0,
-                        replyTo -> new Request.ProduceInTransaction(
-                                new Request.Produce(Payload.of(batch), true, 2000, OptionalLong.empty(), replyTo),
-                                false,
-                                answer -> answer.accept(new Enrolment.Enrolled(Integer.MAX_VALUE)))))
-                .isInstanceOf(ReplicaResult.Done.class);
+        assertThat(attempt(batch)).isInstanceOf(ReplicaResult.Done.class);
+    }
+
+    private ReplicaResult<AppendInfo> attempt(ByteBuffer batch) {
+        return cluster.ask(
+                cluster.leader(),
+                0,
+                replyTo -> new Request.ProduceInTransaction(
+                        new Request.Produce(Payload.of(batch), true, 2000, OptionalLong.empty(), replyTo),
+                        false,
+                        answer -> answer.accept(new Enrolment.Enrolled(Integer.MAX_VALUE))));
     }
 
     private void end(int epoch, boolean commit, int coordinatorEpoch) {

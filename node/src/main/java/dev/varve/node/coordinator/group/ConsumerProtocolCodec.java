@@ -18,9 +18,12 @@ import org.apache.kafka.common.protocol.MessageUtil;
 
 /** Reads and writes the subscriptions and assignments that classic consumers send as bytes. */
 final class ConsumerProtocolCodec {
+    /** Decoding takes up to thirty times as much heap. */
+    private static final int MAX_BYTES = 1 << 20;
+
     private ConsumerProtocolCodec() {}
 
-    /** Empty if the bytes are not a consumer's. */
+    /** Empty if the bytes are not a consumer's, or are too many. */
     static Optional<ConsumerProtocolSubscription> subscription(ByteBuffer bytes) {
         return read(new ConsumerProtocolSubscription(), bytes);
     }
@@ -33,6 +36,9 @@ final class ConsumerProtocolCodec {
 
     /** A later version begins with the fields of the earlier ones. */
     private static <T extends Message> Optional<T> read(T message, ByteBuffer bytes) {
+        if (bytes.remaining() > MAX_BYTES) {
+            return Optional.empty();
+        }
         try {
             short version = bytes.getShort();
             message.read(new ByteBufferAccessor(bytes), (short) Math.min(version, message.highestSupportedVersion()));
