@@ -1,12 +1,13 @@
 package dev.varve.node.coordinator;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.raft.Payload;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import java.nio.ByteBuffer;
-import java.time.Duration;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import org.apache.pekko.actor.typed.ActorRef;
@@ -16,14 +17,12 @@ import org.apache.pekko.actor.typed.javadsl.AbstractBehavior;
 import org.apache.pekko.actor.typed.javadsl.ActorContext;
 import org.apache.pekko.actor.typed.javadsl.Behaviors;
 import org.apache.pekko.actor.typed.javadsl.Receive;
-import org.apache.pekko.actor.typed.javadsl.TimerScheduler;
 import org.jspecify.annotations.Nullable;
 
 /** Connects one partition's {@link CoordinatorRuntime} to its replica and to real time, and gives it its inputs one by one. */
 final class CoordinatorActor<S extends CoordinatorShard> extends AbstractBehavior<CoordinatorActor.Command<S>>
         implements CoordinatorHost<S> {
     private static final int WRITE_TIMEOUT_MS = 5000;
-    private static final String TIMER = "timer";
 
     sealed interface Command<S extends CoordinatorShard> {}
 
@@ -51,33 +50,30 @@ final class CoordinatorActor<S extends CoordinatorShard> extends AbstractBehavio
     private record Timer<S extends CoordinatorShard>() implements Command<S> {}
 
     private final ActorRef<Command<S>> self;
-    private final TimerScheduler<Command<S>> timers;
+
     private final ReplicaHandle replica;
     private final CoordinatorSpec<S> spec;
     private final CoordinatorRuntime<S> runtime;
     private final Runnable watcher = this::onReplicaStatus;
     private @Nullable CompletableFuture<Void> loading;
+    private CompletableFuture<Boolean> timer = new CompletableFuture<>();
 
-    private CoordinatorActor(
-            ActorContext<Command<S>> context,
-            TimerScheduler<Command<S>> timers,
-            ReplicaHandle replica,
-            CoordinatorSpec<S> spec) {
+    private CoordinatorActor(ActorContext<Command<S>> context, ReplicaHandle replica, CoordinatorSpec<S> spec) {
         super(context);
         this.self = context.getSelf();
-        this.timers = timers;
+
         this.replica = replica;
         this.spec = spec;
         this.runtime = new CoordinatorRuntime<>(this, replica.spec().name(), spec.contents());
     }
 
     static <S extends CoordinatorShard> Behavior<Command<S>> create(ReplicaHandle replica, CoordinatorSpec<S> spec) {
-        return Behaviors.setup(context -> Behaviors.withTimers(timers -> {
-            CoordinatorActor<S> actor = new CoordinatorActor<>(context, timers, replica, spec);
+        return Behaviors.setup(context -> {
+            CoordinatorActor<S> actor = new CoordinatorActor<>(context, replica, spec);
             replica.watch(actor.watcher);
             actor.runtime.onStatusChanged();
             return actor;
-        }));
+        });
     }
 
     @Override
@@ -114,6 +110,7 @@ final class CoordinatorActor<S extends CoordinatorShard> extends AbstractBehavio
 
     private Behavior<Command<S>> onStopped() {
         replica.unwatch(watcher);
+        timer.cancel(false);
         runtime.close();
         return this;
     }
@@ -175,8 +172,11 @@ final class CoordinatorActor<S extends CoordinatorShard> extends AbstractBehavio
         self.tell(new Posted<>(generation, request));
     }
 
+    /** Not with Pekko's scheduler, whose tick is longer than a commit lingers or a marker waits for its retry. */
     @Override
     public void wakeAt(long atMs) {
-        timers.startSingleTimer(TIMER, new Timer<>(), Duration.ofMillis(Math.max(0, atMs - monotonicMs())));
+        timer.cancel(false);
+        timer = new CompletableFuture<Boolean>().completeOnTimeout(true, atMs - monotonicMs(), MILLISECONDS);
+        var unused = timer.thenRun(() -> self.tell(new Timer<>()));
     }
 }
