@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.node.testing.Images;
+import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.simulation.Coverage.Event;
@@ -189,10 +190,7 @@ public final class GroupSimulation {
         List<List<Stored>> batches = new ArrayList<>();
         int leader = replicas.anyLeaderOf(0);
         for (long offset = 0; offset < endOffset; ) {
-            long from = offset;
-            FileSlice slice = ((ReplicaResult.Done<FileSlice>)
-                            replicas.<FileSlice>ask(leader, 0, replyTo -> new Request.Read(from, 1 << 20, replyTo)))
-                    .value();
+            FileSlice slice = read(leader, offset);
             try {
                 for (RecordBatch batch :
                         MemoryRecords.readableRecords(slice.copy()).batches()) {
@@ -208,6 +206,17 @@ public final class GroupSimulation {
             offset = slice.endOffset();
         }
         return batches;
+    }
+
+    /** A read can lose its segment to the cleaner. */
+    private FileSlice read(int leader, long offset) {
+        ReplicaResult<FileSlice> result =
+                replicas.ask(leader, 0, replyTo -> new Request.Read(offset, 1 << 20, replyTo));
+        if (result instanceof ReplicaResult.Done<FileSlice> done) {
+            return done.value();
+        }
+        assertThat(result).isEqualTo(new ReplicaResult.Refused<>(ReplicaError.LOG_HAS_MOVED));
+        return read(leader, offset);
     }
 
     /** Any superseded record may be gone, as when a load races with the cleaner. So may a tombstone with nothing before it. */
