@@ -103,7 +103,7 @@ class GroupsIT {
                         Processes.Result::status,
                         result -> result.output().contains("overtaken: 4 records went unread"))
                 .containsExactly(3, true);
-        assertThat(varve("group", "list").output()).containsPattern("billing +Empty +0 +8 +at risk");
+        assertThat(varve("group", "list").output()).containsPattern("billing +Empty +0 +8 +classic +[123] +at risk");
 
         varve("group", "delete", "billing").lines();
         varve("group", "describe", "billing").assertRefused("'billing' does not exist");

@@ -121,7 +121,7 @@ class ConsoleIT {
             browser.click("[data-node='1'] .segment.active");
             browser.awaitText("main", "ABORT marker");
         }
-        varve("topic", "delete", "held", "--yes");
+        varve("topic", "delete", "held");
     }
 
     @Test

@@ -201,8 +201,14 @@ class HttpApiIT {
         fill("http-names", Map.of());
         assertThat(http.get("/health").json().get("status").asText()).isEqualTo("up");
         assertThat(http.get("/ready").json().get("status").asText()).isEqualTo("ready");
-        Set<String> served =
-                metricsIn(cluster.leaderOf("http-names").http().get("/metrics").text());
+        Server leader = cluster.leaderOf("http-names");
+        cluster.admin()
+                .alterConsumerGroupOffsets(
+                        cluster.groupCoordinatedBy(leader, "http-names"),
+                        Map.of(new TopicPartition("http-names", 0), new OffsetAndMetadata(0)))
+                .all()
+                .get();
+        Set<String> served = metricsIn(leader.http().get("/metrics").text());
         assertThat(metricsIn(Files.readString(Processes.ROOT.resolve("docs/monitoring.md"))))
                 .isEqualTo(served);
         assertThat(metricsIn(Files.readString(Processes.ROOT.resolve("cli/src/dist/config/alerts.yml"))))

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.FeatureMetadata;
+import org.apache.kafka.common.errors.UnsupportedVersionException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
@@ -39,7 +40,8 @@ class FeatureLevelIT {
             try (var consumer = cluster.consumer(Map.of("group.id", "new", "group.protocol", "consumer"))) {
                 consumer.subscribe(List.of("any"));
                 assertThatThrownBy(() -> consumer.poll(Waiting.TIMEOUT))
-                        .hasStackTraceContaining("run 'varve cluster upgrade'");
+                        .isInstanceOf(UnsupportedVersionException.class)
+                        .hasMessageContaining("until the cluster is upgraded");
             }
             long epochBefore = described(cluster).finalizedFeaturesEpoch().orElseThrow();
 
