@@ -8,11 +8,11 @@ import java.util.Set;
  * committed to the shard in the last second. So a few groups never wait, however fast they commit.
  */
 final class CommitLinger {
-    static final long MAX_MS = 100;
+    static final long MAX_MS = 50;
 
     private static final long WINDOW_MS = 1000;
     private static final int MIN_GROUPS = 100;
-    private static final int GROUPS_PER_MS = 2;
+    private static final int GROUPS_PER_MS = 4;
 
     private final Set<String> groups = new HashSet<>();
     private long windowEndsMs = Long.MIN_VALUE;
