@@ -33,6 +33,9 @@ final class Group extends CoordinatorMemory.Account {
     /** The part of {@link #heldBytes} that is not offsets, as last charged. */
     long countedBytes;
 
+    /** On the monotonic clock. */
+    long lastCommitMs = Long.MIN_VALUE;
+
     Group(String id) {
         super(id);
         this.id = id;

@@ -214,7 +214,7 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         if (!committedOffsets.isEmpty() && groups.put(group.id, group) == null) {
             schedule(group);
         }
-        long lingerMs = linger.onCommit(group.id, host.monotonicMs());
+        long lingerMs = linger.onCommit(group, host.monotonicMs());
         committedOffsets.forEach((partition, committed) -> offsets.commit(group, partition, committed, lingerMs));
     }
 

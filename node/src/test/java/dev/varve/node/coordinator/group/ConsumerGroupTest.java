@@ -305,7 +305,7 @@ class ConsumerGroupTest {
     }
 
     @Test
-    void commitsOfManyGroupsShareAWriteButOneGroupNeverWaits() {
+    void commitsOfManyGroupsShareAWriteButFewGroupsAndOneThatCommitsOftenNeverWait() {
         IntStream.range(0, 1000).forEach(index -> ask(commit("", -1, 0)));
         pass(1000);
         assertThat(errorOf(commit("", -1, 0))).isEqualTo(Errors.NONE);
@@ -314,12 +314,13 @@ class ConsumerGroupTest {
         int batches = host.log().size();
 
         var waiting = List.of(host.submit(commitOf("one")), host.submit(commitOf("other")));
-        pass(CommitLinger.MAX_MS - 1);
+        pass(CommitLinger.MAX_MS - Math.floorMod(host.monotonicMs(), CommitLinger.MAX_MS) - 1);
         assertThat(waiting).noneMatch(CompletableFuture::isDone);
         pass(1);
 
         assertThat(waiting).allMatch(CompletableFuture::isDone);
         assertThat(host.log()).hasSize(batches + 1);
+        assertThat(errorOf(commitOf("one"))).isEqualTo(Errors.NONE);
     }
 
     private final class Member {
