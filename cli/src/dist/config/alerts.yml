@@ -65,6 +65,11 @@ groups:
         for: 30m
         annotations:
           summary: "Transactions keep being aborted for their transaction.timeout.ms; the nodes' logs name them"
+      - alert: VarveMirrorStalled
+        expr: max by (topic) (varve_mirror_stalled) > 0
+        for: 5m
+        annotations:
+          summary: "{{ $labels.topic }} has not been copied from its source for 5 minutes; run varve mirror status"
       - alert: VarveDiskFillsUp
         expr: varve_disk_full_in_seconds < 3 * 86400
         for: 30m

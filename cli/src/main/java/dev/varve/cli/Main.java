@@ -1,5 +1,7 @@
 package dev.varve.cli;
 
+import dev.varve.cli.backup.BackupCommand;
+import dev.varve.cli.backup.RestoreCommand;
 import dev.varve.cli.bench.BenchCommand;
 import dev.varve.cli.chaos.ChaosCommand;
 import dev.varve.cli.client.CommandException;
@@ -13,6 +15,7 @@ import dev.varve.cli.inspect.LocateCommand;
 import dev.varve.cli.inspect.PlanCommand;
 import dev.varve.cli.inspect.SegmentsCommand;
 import dev.varve.cli.inspect.VerifyCommand;
+import dev.varve.cli.mirror.MirrorCommand;
 import dev.varve.cli.records.ConsumeCommand;
 import dev.varve.cli.records.ProduceCommand;
 import dev.varve.cli.server.ServerCommand;
@@ -54,6 +57,9 @@ public final class Main {
             GroupCommand.class,
             TransactionCommand.class,
             ClusterCommand.class,
+            MirrorCommand.class,
+            BackupCommand.class,
+            RestoreCommand.class,
             FaultCommand.class,
             ChaosCommand.class,
             BenchCommand.class,

@@ -150,6 +150,7 @@ class DependenciesTest {
                         "..node.controller",
                         "..node.coordinator..",
                         "..node.transaction",
+                        "..node.mirror.source",
                         "..node.security")
                 .and()
                 .doNotBelongToAnyOf(AdminProtocol.class)
@@ -164,8 +165,13 @@ class DependenciesTest {
     }
 
     @Test
-    void aNodeIsNoKafkaClient() {
-        nothingIn("dev.varve.node..")
+    void aNodeIsAKafkaClientOnlyOfAMirrorsSource() {
+        noClasses()
+                .that()
+                .resideInAPackage("dev.varve.node..")
+                .and()
+                .resideOutsideOfPackage("..node.mirror.source")
+                .should()
                 .dependOnClassesThat()
                 .resideInAPackage("org.apache.kafka.clients..")
                 .check(Product.CLASSES);

@@ -247,6 +247,7 @@ public final class Node implements AutoCloseable {
             return;
         }
         closing = true;
+        parts.mirrors.close();
         parts.maintenance.close();
         parts.lostDirectoryCleaners.forEach(LostDirectoryCleaner::close);
         http.close();

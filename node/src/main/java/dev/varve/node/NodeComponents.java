@@ -43,6 +43,9 @@ import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metrics.LagMeasurer;
 import dev.varve.node.metrics.Meters;
 import dev.varve.node.metrics.ReplicaStatsCollector;
+import dev.varve.node.mirror.MirrorAdmin;
+import dev.varve.node.mirror.MirrorServices;
+import dev.varve.node.mirror.Mirrors;
 import dev.varve.node.rpc.RpcClient;
 import dev.varve.node.rpc.RpcMethods;
 import dev.varve.node.rpc.RpcServer;
@@ -110,6 +113,7 @@ final class NodeComponents {
     final ClusterState clusterState;
     final Connections connections;
     final HttpServices httpServices;
+    final Mirrors mirrors;
 
     private final Base base;
     private final RateLimit catchUpRate = new RateLimit();
@@ -121,6 +125,7 @@ final class NodeComponents {
     private final Transactions transactions;
     private final ClusterAdmin clusterAdmin;
     private final ReplicaQueryClient replicaQueries;
+    private final MirrorAdmin mirrorAdmin;
 
     NodeComponents(Base base, NodeFailures failures) {
         this.base = base;
@@ -181,6 +186,10 @@ final class NodeComponents {
 
         // What clients talk to.
         clusterState = new ClusterState(self, bootstrap.joined(), metadata, leaders, indirectLeaders, replicas);
+        var mirrorServices = new MirrorServices(config, metadata, leaders, replicas, controller, rpc, groups);
+        Executor mirrorWorkers = threads.create("varve-mirror", 4);
+        mirrors = new Mirrors(mirrorServices, mirrorWorkers);
+        mirrorAdmin = new MirrorAdmin(mirrorServices, mirrors, clusterState::clusterId, mirrorWorkers);
         connections = new Connections(
                 config,
                 newKafkaApi(),
@@ -199,6 +208,7 @@ final class NodeComponents {
                 transactions.names(),
                 rpc,
                 stats,
+                mirrors,
                 meters,
                 security);
 
@@ -210,6 +220,7 @@ final class NodeComponents {
                         new GroupListings(groups),
                         new LagMeasurer(metadata, replicas, loaders))
                 .registerWith(rpcServer);
+        mirrors.registerWith(rpcServer);
         leaders.addListener(replicas);
         if (config.roles() != ProcessRoles.BROKER) {
             metadata.addListener(
@@ -217,6 +228,7 @@ final class NodeComponents {
         }
         metadata.addListener(new MetadataPublisher(
                 config, bootstrap.joined(), actors, replicas, directories, peers, catchUpRate)::publish);
+        metadata.addListener(mirrors::onImage);
         metadata.addListener(
                 image -> directoryMoveRate.setRate(image.defaultsFor(config).directoryMoveRate()));
         metadata.addListener(image ->
@@ -321,6 +333,7 @@ final class NodeComponents {
                         rpc,
                         base.directories().byId(),
                         clusterAdmin,
+                        mirrorAdmin,
                         base.injector(),
                         base.meters(),
                         validator));

@@ -59,16 +59,20 @@ public final class ClusterOptions {
 
     public AdminConnection connection() {
         if (connection == null) {
-            Map<String, String> settings =
-                    new HashMap<>(file == null ? Map.of() : new ConfigProviders(PropertiesFile.read(file)).resolved());
-            settings.replaceAll((key, value) ->
-                    key.equals("sasl.mechanism") || key.equals("security.protocol") || key.endsWith("store.type")
-                            ? value.trim().toUpperCase(Locale.ROOT)
-                            : value.trim());
-            ClientChannels.requireUsableLogin(settings);
-            connection = new AdminConnection(settings);
+            connection = new AdminConnection(file == null ? Map.of() : readClientSettings(file));
         }
         return connection;
+    }
+
+    /** Reads a file of settings for Kafka's clients. */
+    public static Map<String, String> readClientSettings(Path file) {
+        Map<String, String> settings = new HashMap<>(new ConfigProviders(PropertiesFile.read(file)).resolved());
+        settings.replaceAll((key, value) ->
+                key.equals("sasl.mechanism") || key.equals("security.protocol") || key.endsWith("store.type")
+                        ? value.trim().toUpperCase(Locale.ROOT)
+                        : value.trim());
+        ClientChannels.requireUsableLogin(settings);
+        return settings;
     }
 
     private String servers() {
@@ -127,11 +131,15 @@ public final class ClusterOptions {
     }
 
     public List<Address> addresses() {
-        return Stream.of(servers().split(",", -1))
+        return parseAddresses("--bootstrap-server", servers());
+    }
+
+    public static List<Address> parseAddresses(String option, String servers) {
+        return Stream.of(servers.split(",", -1))
                 .map(server -> Address.parse(server.strip())
                         .filter(parsed -> !parsed.host().isEmpty())
                         .orElseThrow(() -> new CommandException(
-                                "--bootstrap-server has " + Text.quote(server) + ", but each entry must be HOST:PORT")))
+                                option + " has " + Text.quote(server) + ", but each entry must be HOST:PORT")))
                 .toList();
     }
 

@@ -1,10 +1,10 @@
 package dev.varve.cli.cluster;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.cli.client.ClusterOptions;
 import dev.varve.cli.client.CommandException;
+import dev.varve.cli.client.Confirmation;
 import dev.varve.cli.client.PartitionArgument;
 import dev.varve.cli.output.Output;
 import dev.varve.node.config.Address;
@@ -21,15 +21,12 @@ import dev.varve.proto.operations.PartitionName;
 import dev.varve.proto.operations.ReplicaHealth;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.proto.operations.UnsafeRecoveryRequest;
-import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStreamReader;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /**
@@ -49,8 +46,8 @@ final class DataLossConfirmation {
     @Parameters(paramLabel = "PARTITION", converter = PartitionArgument.class, description = PartitionArgument.HELP)
     private PartitionName partition = PartitionName.getDefaultInstance();
 
-    @Option(names = "--yes", description = "Do not ask.")
-    private boolean yes;
+    @Mixin
+    private final Confirmation confirmation = new Confirmation();
 
     String name() {
         return FaultFormatter.nameOf(partition);
@@ -123,14 +120,7 @@ final class DataLossConfirmation {
     }
 
     void confirm() throws IOException {
-        if (!yes) {
-            output.progress().print("Type yes to go on: ");
-            output.progress().flush();
-            String answer = new BufferedReader(new InputStreamReader(System.in, UTF_8)).readLine();
-            if (answer == null || !answer.strip().equalsIgnoreCase("yes")) {
-                throw new CommandException("nothing was changed");
-            }
-        }
+        confirmation.require(output);
     }
 
     void execute(UnsafeRecoveryRequest.Builder unsafeRecovery) {

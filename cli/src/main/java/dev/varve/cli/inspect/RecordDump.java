@@ -88,12 +88,12 @@ final class RecordDump {
                 .orElse(log.baseOffsets()
                         .tailSet(Objects.requireNonNullElse(log.baseOffsets().floor(nextOffset), nextOffset)))) {
             Path file = SegmentFile.LOG.in(log.path(), base);
-            require(continuity.onSegment(base));
+            VerifyProblem.require(continuity.onSegment(base));
             for (BatchScanner scanner = log.scan(base);
                     scanner.hasBatch() && !log.isBeingWritten(base, scanner);
                     scanner.advance()) {
                 Batch batch = scanner.whole();
-                require(continuity.onBatch(file, scanner.position(), batch));
+                VerifyProblem.require(continuity.onBatch(file, scanner.position(), batch));
                 try {
                     for (Records records = new Records(batch);
                             !batch.isControl() && !aborted.contains(batch) && records.next(); ) {
@@ -109,15 +109,6 @@ final class RecordDump {
                 nextOffset = Math.max(nextOffset, batch.endOffset());
             }
         }
-        require(continuity.holes().stream().findFirst());
-    }
-
-    private static void require(Optional<VerifyProblem> none) throws DamageException {
-        if (none.isPresent()) {
-            VerifyProblem problem = none.get();
-            throw problem.position() < 0
-                    ? new DamageException(problem.file(), problem.problem())
-                    : new DamageException(problem.file(), problem.position(), problem.problem());
-        }
+        VerifyProblem.require(continuity.holes().stream().findFirst());
     }
 }

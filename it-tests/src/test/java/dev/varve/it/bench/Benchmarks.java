@@ -29,6 +29,7 @@ final class Benchmarks implements Callable<Integer> {
         RETENTION,
         TRANSACTIONS,
         GROUPS,
+        MIRROR,
         DISTURBED,
         CONNECTIONS,
         SOAK,
@@ -93,7 +94,11 @@ final class Benchmarks implements Callable<Integer> {
             }
             for (Product product : products) {
                 try (BenchCluster cluster = new BenchCluster(product, settings)) {
-                    measure(cluster, table.column(product == Product.VARVE ? "Varve" : "Kafka"));
+                    if (kind == Kind.MIRROR) {
+                        new Mirroring(cluster.start(), table).run();
+                    } else {
+                        measure(cluster, table.column(product == Product.VARVE ? "Varve" : "Kafka"));
+                    }
                 }
             }
         }
@@ -118,7 +123,7 @@ final class Benchmarks implements Callable<Integer> {
                 new Disturbances(cluster.start(), Duration.ofSeconds(warmUp), Duration.ofSeconds(seconds), figures)
                         .run();
             case SOAK -> soak(cluster.start(), figures);
-            case DISK, CHART -> throw new IllegalArgumentException(kind + " needs no cluster");
+            case DISK, CHART, MIRROR -> throw new IllegalArgumentException(kind + " has columns of its own");
         }
     }
 

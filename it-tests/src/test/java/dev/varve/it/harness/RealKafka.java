@@ -31,31 +31,37 @@ public final class RealKafka implements AutoCloseable {
 
     public RealKafka(Path directory, Map<String, Object> shared) throws IOException {
         Map<String, Object> settings = new HashMap<>(shared);
-        // The default would take 128 MiB of the test's heap.
+        settings.put("node.id", 1);
+        settings.put(
+                "listeners",
+                "PLAINTEXT://127.0.0.1:%d,CONTROLLER://127.0.0.1:%d".formatted(port, port + 1)
+                        + (shared.containsKey("listeners") ? "," + shared.get("listeners") : ""));
+        settings.put("controller.quorum.voters", "1@127.0.0.1:" + (port + 1));
+        Path file = format(directory, settings, Uuid.randomUuid().toString());
+        server = new KafkaRaftServer(KafkaConfig.fromProps(Utils.loadProps(file.toString())), Time.SYSTEM);
+        server.startup();
+        eventually().until(this::isServing);
+    }
+
+    /** Writes a broker's {@code server.properties}, and formats its directory {@code data} beside that. */
+    static Path format(Path directory, Map<String, Object> own, String clusterId) throws IOException {
+        Map<String, Object> settings = new HashMap<>(own);
+        // The default would take 128 MiB of the heap.
         settings.put("log.cleaner.dedupe.buffer.size", 2 << 20);
         settings.putAll(Map.of(
-                "node.id",
-                1,
                 "process.roles",
                 "broker,controller",
                 "controller.listener.names",
                 "CONTROLLER",
-                "listeners",
-                "PLAINTEXT://127.0.0.1:%d,CONTROLLER://127.0.0.1:%d".formatted(port, port + 1)
-                        + (shared.containsKey("listeners") ? "," + shared.get("listeners") : ""),
-                "controller.quorum.voters",
-                "1@127.0.0.1:" + (port + 1),
                 "log.dirs",
                 directory.resolve("data")));
         Path file = Files.write(
                 Files.createDirectories(directory).resolve("server.properties"),
                 settings.entrySet().stream().map(Object::toString).toList());
-        String[] format = {"format", "--cluster-id=" + Uuid.randomUuid(), "--config", file.toString()};
+        String[] format = {"format", "--cluster-id=" + clusterId, "--config", file.toString()};
         assertThat(StorageTool.execute(format, new PrintStream(OutputStream.nullOutputStream())))
                 .isZero();
-        server = new KafkaRaftServer(KafkaConfig.fromProps(Utils.loadProps(file.toString())), Time.SYSTEM);
-        server.startup();
-        eventually().until(this::isServing);
+        return file;
     }
 
     @Override

@@ -199,7 +199,7 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
      * The retention settings that differ from their defaults. The timestamp source is always listed, because its
      * default differs between releases.
      */
-    Map<String, String> forTools() {
+    public Map<String, String> forTools() {
         Map<String, String> listed = new TreeMap<>();
         for (TopicSetting setting : TopicSetting.values()) {
             if (setting.group() == TopicSetting.Group.RETENTION && !get(setting).equals(setting.defaultValue())) {

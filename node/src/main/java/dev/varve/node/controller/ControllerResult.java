@@ -17,6 +17,11 @@ record ControllerResult(List<MetadataEvent> events, ControllerReply reply) {
         return write(event, ControllerReply.newBuilder());
     }
 
+    static ControllerResult writeAll(List<MetadataEvent.Builder> events) {
+        return new ControllerResult(
+                events.stream().map(MetadataEvent.Builder::build).toList(), ControllerReply.getDefaultInstance());
+    }
+
     static ControllerResult refuse(Errors error, String message) {
         return new ControllerResult(
                 List.of(),

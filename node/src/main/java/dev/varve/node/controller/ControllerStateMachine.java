@@ -13,11 +13,13 @@ import dev.varve.proto.metadata.MetadataEvent;
 import dev.varve.proto.metadata.PartitionsAdded;
 import dev.varve.proto.metadata.TopicCreated;
 import dev.varve.replication.Protos;
+import dev.varve.replication.replica.WriteMode;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.InvalidPartitionsException;
 import org.apache.kafka.common.errors.InvalidReplicaAssignmentException;
@@ -50,7 +52,8 @@ final class ControllerStateMachine {
             ControllerResult result = switch (command.getKindCase()) {
                 case REGISTER_NODE -> register(command.getRegisterNode());
                 case CREATE_TOPIC -> create(command.getCreateTopic());
-                case ADD_PARTITIONS -> addPartitions(command.getAddPartitions(), command.getRepeated());
+                case ADD_PARTITIONS ->
+                    addPartitions(command.getAddPartitions(), command.getRepeated(), WriteMode.CLIENTS);
                 case DELETE_TOPIC -> delete(command.getDeleteTopic(), command.getRepeated());
                 case ALLOCATE_PRODUCER_IDS ->
                     ControllerResult.write(
@@ -77,6 +80,12 @@ final class ControllerStateMachine {
                     AccessChanges.alterUser(command.getAlterUser(), image.access(), command.getRepeated());
                 case FINALIZE_FEATURE_LEVEL ->
                     FeatureControl.finalizeLevel(image, liveNodes, command.getFinalizeFeatureLevel());
+                case START_MIRROR -> new MirrorControl(image).start(command.getStartMirror());
+                case STOP_MIRROR -> new MirrorControl(image).stop(command.getStopMirror());
+                case UPDATE_COPY -> updateCopy(command.getUpdateCopy());
+                case COPY_ACLS -> new MirrorControl(image).copyAcls(command.getCopyAcls());
+                case BEGIN_PROMOTION -> new MirrorControl(image).beginPromotion(command.getBeginPromotion());
+                case FINISH_PROMOTION -> new MirrorControl(image).finishPromotion(command.getFinishPromotion());
                 case KIND_NOT_SET ->
                     throw new InvalidRequestException("The controller's release does not know this command.");
             };
@@ -153,6 +162,10 @@ final class ControllerStateMachine {
                 .setName(request.getName())
                 .putAllSettings(settings)
                 .addAllPartitions(placer.assign(nodes));
+        if (request.hasCopy()) {
+            new MirrorControl(image).requireMayCopy(request.getName(), request.getCopy());
+            created.setCopy(request.getCopy());
+        }
         return ControllerResult.write(
                 MetadataEvent.newBuilder().setTopicCreated(created),
                 ControllerReply.newBuilder().setReplicationFactor(nodes.get(0).size()));
@@ -226,10 +239,14 @@ final class ControllerStateMachine {
         return partitions;
     }
 
-    private ControllerResult addPartitions(ControllerCommand.AddPartitions request, boolean repeated) {
+    private ControllerResult addPartitions(
+            ControllerCommand.AddPartitions request, boolean repeated, WriteMode sender) {
         TopicImage topic = image.topic(Protos.fromProto(request.getTopicId()))
                 .orElseThrow(() -> new UnknownTopicOrPartitionException("The topic does not exist."));
         requireNotInternal(topic);
+        if (topic.mode() != sender) {
+            throw new PolicyViolationException(topic.whyReadOnly());
+        }
         int present = topic.partitions().size();
         if (repeated && request.getTotal() == present) {
             return ControllerResult.NOTHING_TO_DO;
@@ -260,11 +277,28 @@ final class ControllerStateMachine {
                         .addAllPartitions(placer.assign(nodes))));
     }
 
+    private ControllerResult updateCopy(ControllerCommand.UpdateCopy update) {
+        MirrorControl mirrors = new MirrorControl(image);
+        TopicImage topic = mirrors.copying(update.getTopicId());
+        return update.hasPartitions()
+                ? addPartitions(
+                        ControllerCommand.AddPartitions.newBuilder()
+                                .setTopicId(update.getTopicId())
+                                .setTotal(update.getPartitions())
+                                .build(),
+                        true,
+                        WriteMode.COPYING)
+                : mirrors.update(topic, update);
+    }
+
     private ControllerResult delete(Id topicId, boolean repeated) {
         Optional<TopicImage> topic = image.topic(Protos.fromProto(topicId));
         if (topic.isPresent()) {
             requireNotInternal(topic.get());
-            return ControllerResult.write(MetadataEvent.newBuilder().setTopicDeleted(topicId));
+            return ControllerResult.writeAll(Stream.concat(
+                            new MirrorControl(image).onDeleting(topic.get()).stream(),
+                            Stream.of(MetadataEvent.newBuilder().setTopicDeleted(topicId)))
+                    .toList());
         }
         return repeated
                 ? ControllerResult.NOTHING_TO_DO

@@ -2,8 +2,6 @@ package dev.varve.node.coordinator;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.UUID;
-import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.protocol.types.Struct;
 
 /** What the coordinators' record formats share. As in Kafka, each key and value is a version and then a struct. */
@@ -18,13 +16,5 @@ public final class VersionedStruct {
 
     public static IOException unknownRecord() {
         return new IOException("it holds a record that only a later release of Varve knows");
-    }
-
-    public static Uuid toKafka(UUID id) {
-        return new Uuid(id.getMostSignificantBits(), id.getLeastSignificantBits());
-    }
-
-    public static UUID fromKafka(Uuid id) {
-        return new UUID(id.getMostSignificantBits(), id.getLeastSignificantBits());
     }
 }

@@ -202,7 +202,8 @@ public final class DataDirectories implements AutoCloseable {
         Path path = mount.path();
         if (MetaProperties.isKafkas(path)) {
             throw new StartException(path
-                    + " belongs to Apache Kafka (it holds meta.properties); give log.dirs a directory of Varve's own");
+                    + " belongs to Apache Kafka (it holds meta.properties); give log.dirs a directory of Varve's own, and then load this one with 'varve restore "
+                    + path + "'");
         }
         return Files.isDirectory(path) && mount.files().disk().exists(path.resolve(StateLog.FILE_NAME));
     }

@@ -6,6 +6,7 @@ import static org.apache.kafka.common.acl.AclOperation.DESCRIBE;
 import static org.apache.kafka.common.acl.AclOperation.READ;
 
 import dev.varve.node.metrics.PrometheusExporter;
+import dev.varve.node.report.mirror.MirrorReport;
 import dev.varve.node.security.Access;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpMethod;
@@ -50,7 +51,8 @@ final class HttpRoutes {
                 services.metadata(),
                 services.leaders(),
                 services.replicas(),
-                services.nodes());
+                services.nodes(),
+                services.mirrors());
         // These routes need only a login, and filter out what the caller may not describe.
         Permission login = request -> {};
         return List.of(
@@ -62,6 +64,10 @@ final class HttpRoutes {
                         request -> new HttpResponse(
                                 200, PrometheusExporter.CONTENT_TYPE, Buffer.buffer(metrics.scrape()))),
                 get("/api/v1/cluster", onCluster(DESCRIBE), cluster::overview),
+                get(
+                        "/api/v1/mirrors",
+                        onCluster(DESCRIBE),
+                        request -> MirrorReport.of(services.mirrors().status().join())),
                 get("/api/v1/topics", login, topics::list),
                 get(TOPIC, onTopic(DESCRIBE), topics::describe),
                 new Route(HttpMethod.POST, TOPIC + "/retention/dry-run", onTopic(ALTER_CONFIGS), retention::dryRun),

@@ -12,6 +12,7 @@ import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.metrics.Meters;
 import dev.varve.node.metrics.ReplicaStatsCollector;
+import dev.varve.node.mirror.Mirrors;
 import dev.varve.node.report.retention.PartitionReport;
 import dev.varve.node.rpc.RpcClient;
 import dev.varve.node.rpc.RpcMethod;
@@ -53,6 +54,7 @@ public record HttpServices(
         TransactionNames transactionNames,
         RpcClient nodes,
         ReplicaStatsCollector nodeStats,
+        Mirrors mirrors,
         Meters meters,
         Security security) {
     /** How long to wait for another node. With more, one slow node would make the console look dead. */

@@ -36,7 +36,10 @@ import org.apache.kafka.common.resource.ResourceType;
 record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
     private static final long CONTROLLER_MS = 20_000;
     private static final long RELAY_MS = 2000;
-    private static final int MAX_REQUEST_BYTES = 16 << 10;
+    /** Only certificates and restored records make a request larger. */
+    private static final int MAX_OPEN_REQUEST_BYTES = 16 << 10;
+    /** A restore's records are on the heap in the parsed request, and again for the replica. */
+    private static final int RESTORE_COPIES = 2;
 
     void handle(ByteBuffer frame, RequestContext context) {
         CompletableFuture<byte[]> encoded = answer(frame.position(RequestContext.MIN_REQUEST_BYTES), context)
@@ -53,8 +56,11 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
     }
 
     private CompletableFuture<AdminResponse> answer(ByteBuffer body, RequestContext context) {
-        if (body.remaining() > MAX_REQUEST_BYTES) {
-            throw new InvalidRequestException("an admin request has more than " + MAX_REQUEST_BYTES + " bytes");
+        if (body.remaining() > MAX_OPEN_REQUEST_BYTES) {
+            if (!context.access().allowsQuietly(AclOperation.ALTER, ResourceType.CLUSTER, Access.CLUSTER)) {
+                return completedFuture(error("a request of this size needs ALTER on the cluster"));
+            }
+            context.chargeCopies(RESTORE_COPIES);
         }
         AdminRequest request;
         try {
@@ -94,6 +100,10 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
                 control(
                         ControllerCommand.newBuilder().setChangeReplicationFactor(request.getChangeReplicationFactor()),
                         request);
+            case MIRROR ->
+                services.mirrors()
+                        .handle(request.getMirror())
+                        .thenApply(reply -> response.setMirror(reply).build());
             case FAULT ->
                 services.injector()
                         .handle(request.getFault())
@@ -109,7 +119,9 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
                     ResourceType.TOPIC,
                     request.getInspect().getTopic());
         } else {
-            boolean onlyLooks = request.hasStatus() || request.getFault().hasList();
+            boolean onlyLooks = request.hasStatus()
+                    || request.getFault().hasList()
+                    || request.getMirror().hasStatus();
             access.require(
                     onlyLooks ? AclOperation.DESCRIBE : AclOperation.ALTER, ResourceType.CLUSTER, Access.CLUSTER);
         }

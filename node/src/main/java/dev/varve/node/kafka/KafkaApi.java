@@ -15,6 +15,7 @@ import dev.varve.node.kafka.net.RequestDispatcher;
 import dev.varve.node.kafka.records.ProduceValidator;
 import dev.varve.node.management.ReplicaQueryClient;
 import dev.varve.node.metrics.Meters;
+import dev.varve.node.mirror.MirrorAdmin;
 import dev.varve.node.rpc.RpcClient;
 import dev.varve.node.transaction.Transactions;
 import dev.varve.replication.state.DataDirectory;
@@ -47,6 +48,7 @@ public final class KafkaApi implements RequestDispatcher {
             RpcClient peers,
             Map<UUID, DataDirectory> directories,
             ClusterAdmin clusterAdmin,
+            MirrorAdmin mirrors,
             FaultInjector injector,
             Meters meters,
             ProduceValidator validator) {}

@@ -46,6 +46,7 @@ public record MemoryAccount(List<Entry> entries) {
                 new Entry(HEAP, "producers", limits.producerBytes()),
                 new Entry(HEAP, "segments", limits.segmentBytes()),
                 new Entry(HEAP, "cleaner", limits.cleanerMapBytes()),
+                new Entry(HEAP, "mirrors", limits.mirrorBytes()),
                 new Entry(HEAP, "replicas", (long) limits.maxReplicas() * MemoryLimits.REPLICA_BYTES),
                 new Entry(HEAP, "connections", (long) node.maxConnections() * MemoryLimits.CONNECTION_BYTES),
                 new Entry(

@@ -40,6 +40,11 @@ public record MemoryLimits(long heapBytes) {
         return heapBytes / 16;
     }
 
+    /** Mirrors' batches that are being fetched or have yet to commit. */
+    public long mirrorBytes() {
+        return heapBytes / 16;
+    }
+
     /** The state of idempotent producers. */
     public long producerBytes() {
         return heapBytes / 8;

@@ -114,7 +114,7 @@ public final class Assignments {
                 assignments.add(new Assignment(
                         spec,
                         DirectoryBindings.of(own),
-                        config,
+                        topic.copy().isPresent() ? config.asCopy(topic.mode(), topic.copiedBelow(index)) : config,
                         target,
                         image.issued().isOfThisEra(spec.self().id())));
             }

@@ -2,22 +2,20 @@ package dev.varve.node.metadata;
 
 import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.ServerConfig;
-import dev.varve.proto.common.Id;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.metadata.Defaults;
 import dev.varve.proto.metadata.GroupSettingsChanged;
 import dev.varve.proto.metadata.MetadataEvent;
+import dev.varve.proto.metadata.Mirror;
 import dev.varve.proto.metadata.PartitionAssignment;
 import dev.varve.proto.metadata.SnapshotBegin;
 import dev.varve.proto.metadata.SnapshotEnd;
 import dev.varve.replication.PartitionId;
-import dev.varve.replication.Protos;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
-import java.util.stream.LongStream;
 import org.apache.kafka.common.errors.InvalidRequestException;
 import org.pcollections.HashTreePMap;
 import org.pcollections.PMap;
@@ -29,6 +27,7 @@ import org.pcollections.TreePMap;
  * Immutable.
  *
  * @param featureLevel 0 until the cluster's first event
+ * @param mirrors by the cluster id of their source
  */
 public record MetadataImage(
         int featureLevel,
@@ -40,7 +39,9 @@ public record MetadataImage(
         long nextProducerId,
         AccessImage access,
         QuorumImage quorum,
-        PSortedMap<String, Map<String, String>> groupSettings) {
+        PSortedMap<String, Map<String, String>> groupSettings,
+        PSortedMap<String, Mirror> mirrors) {
+
     public static final MetadataImage EMPTY = new MetadataImage(
             0,
             Defaults.getDefaultInstance(),
@@ -51,6 +52,7 @@ public record MetadataImage(
             0,
             AccessImage.EMPTY,
             QuorumImage.EMPTY,
+            TreePMap.empty(),
             TreePMap.empty());
 
     /** The key of the cluster-wide defaults. The other keys are node ids. */
@@ -142,123 +144,7 @@ public record MetadataImage(
 
     /** Throws {@link IllegalArgumentException} for an event of a later release, which must not be skipped. */
     public MetadataImage apply(MetadataEvent event) {
-        return switch (event.getKindCase()) {
-            case FEATURE_LEVEL -> withFeatureLevel(event.getFeatureLevel());
-            case NODE_REGISTERED ->
-                new MetadataImage(
-                        featureLevel,
-                        defaults,
-                        nodes.plus(event.getNodeRegistered().getNodeId(), event.getNodeRegistered()),
-                        topics,
-                        topicsById,
-                        issued.including(event.getNodeRegistered().getIdentityVersion()),
-                        nextProducerId,
-                        access,
-                        quorum,
-                        groupSettings);
-            case TOPIC_CREATED -> with(TopicImage.of(event.getTopicCreated()));
-            case PARTITIONS_ADDED ->
-                with(existing(event.getPartitionsAdded().getTopicId())
-                        .plus(event.getPartitionsAdded().getPartitionsList()));
-            case TOPIC_DELETED -> without(existing(event.getTopicDeleted()));
-            case PRODUCER_IDS_ISSUED ->
-                new MetadataImage(
-                        featureLevel,
-                        defaults,
-                        nodes,
-                        topics,
-                        topicsById,
-                        issued,
-                        event.getProducerIdsIssued(),
-                        access,
-                        quorum,
-                        groupSettings);
-            case TOPIC_SETTINGS_CHANGED ->
-                with(existing(event.getTopicSettingsChanged().getTopicId())
-                        .withSettings(event.getTopicSettingsChanged().getSettingsMap()));
-            case DEFAULTS_CHANGED ->
-                new MetadataImage(
-                        featureLevel,
-                        event.getDefaultsChanged(),
-                        nodes,
-                        topics,
-                        topicsById,
-                        issued,
-                        nextProducerId,
-                        access,
-                        quorum,
-                        groupSettings);
-            case PARTITIONS_CHANGED ->
-                with(existing(event.getPartitionsChanged().getTopicId())
-                        .withPartitions(event.getPartitionsChanged().getPartitionsMap()));
-            case ERA_BEGUN ->
-                new MetadataImage(
-                        featureLevel,
-                        defaults,
-                        nodes,
-                        topics,
-                        topicsById,
-                        issued.inEra(event.getEraBegun()),
-                        ReplicaIdRanges.firstOf(event.getEraBegun()),
-                        access,
-                        quorum,
-                        groupSettings);
-            case ACCESS_CHANGED ->
-                new MetadataImage(
-                        featureLevel,
-                        defaults,
-                        nodes,
-                        topics,
-                        topicsById,
-                        issued,
-                        nextProducerId,
-                        access.apply(event.getAccessChanged()),
-                        quorum,
-                        groupSettings);
-            case VOTERS_CHANGED ->
-                new MetadataImage(
-                        featureLevel,
-                        defaults,
-                        nodes,
-                        topics,
-                        topicsById,
-                        issued.including(event.getVotersChanged().getVersion()),
-                        nextProducerId,
-                        access,
-                        quorum.with(event.getVotersChanged()),
-                        groupSettings);
-            case NODE_REMOVED ->
-                new MetadataImage(
-                        featureLevel,
-                        defaults,
-                        nodes.minus(event.getNodeRemoved().getNodeId()),
-                        topics,
-                        topicsById,
-                        issued,
-                        nextProducerId,
-                        access,
-                        quorum.without(event.getNodeRemoved()),
-                        groupSettings);
-            case GROUP_SETTINGS_CHANGED -> with(event.getGroupSettingsChanged());
-            case SNAPSHOT_BEGIN -> EMPTY;
-            case SNAPSHOT_END ->
-                new MetadataImage(
-                        featureLevel,
-                        defaults,
-                        nodes,
-                        topics,
-                        topicsById,
-                        new ReplicaIdRanges(
-                                event.getSnapshotEnd().getNextReplicaId(),
-                                event.getSnapshotEnd().getEraEndsList()),
-                        nextProducerId,
-                        access,
-                        quorum,
-                        groupSettings);
-            case KIND_NOT_SET ->
-                throw new IllegalArgumentException(
-                        "the metadata holds an event that only a later release of Varve knows");
-        };
+        return event.hasSnapshotBegin() ? EMPTY : new MetadataDelta(this).apply(event);
     }
 
     /** Events that rebuild this image from any state. They must be written atomically. */
@@ -274,6 +160,7 @@ public record MetadataImage(
         groupSettings.forEach((group, settings) -> events.add(MetadataEvent.newBuilder()
                 .setGroupSettingsChanged(
                         GroupSettingsChanged.newBuilder().setGroup(group).putAllSettings(settings))));
+        mirrors.values().forEach(mirror -> events.add(MetadataEvent.newBuilder().setMirrorChanged(mirror)));
         events.add(MetadataEvent.newBuilder().setProducerIdsIssued(nextProducerId));
         events.add(MetadataEvent.newBuilder()
                 .setSnapshotEnd(
@@ -281,69 +168,9 @@ public record MetadataImage(
         return events.stream().map(MetadataEvent.Builder::build).toList();
     }
 
-    private MetadataImage withFeatureLevel(int level) {
-        if (level > FeatureLevel.NEWEST.number()) {
-            throw new IllegalArgumentException(
-                    "the cluster is at feature level %d, and this release of Varve knows levels up to %d"
-                            .formatted(level, FeatureLevel.NEWEST.number()));
-        }
-        return new MetadataImage(
-                level, defaults, nodes, topics, topicsById, issued, nextProducerId, access, quorum, groupSettings);
-    }
-
-    private MetadataImage with(TopicImage topic) {
-        long highestId = topic.partitions().stream()
-                .flatMapToLong(partition -> LongStream.concat(
-                        LongStream.of(partition.getVersion()),
-                        partition.getReplicasList().stream()
-                                .mapToLong(replica -> replica.getReplica().getId())))
-                .max()
-                .orElse(0);
-        return new MetadataImage(
-                featureLevel,
-                defaults,
-                nodes,
-                topics.plus(topic.name(), topic),
-                topicsById.plus(topic.id(), topic),
-                issued.including(highestId),
-                nextProducerId,
-                access,
-                quorum,
-                groupSettings);
-    }
-
-    private MetadataImage with(GroupSettingsChanged change) {
-        return new MetadataImage(
-                featureLevel,
-                defaults,
-                nodes,
-                topics,
-                topicsById,
-                issued,
-                nextProducerId,
-                access,
-                quorum,
-                change.getSettingsCount() == 0
-                        ? groupSettings.minus(change.getGroup())
-                        : groupSettings.plus(change.getGroup(), Map.copyOf(change.getSettingsMap())));
-    }
-
-    private MetadataImage without(TopicImage topic) {
-        return new MetadataImage(
-                featureLevel,
-                defaults,
-                nodes,
-                topics.minus(topic.name()),
-                topicsById.minus(topic.id()),
-                issued,
-                nextProducerId,
-                access,
-                quorum,
-                groupSettings);
-    }
-
-    private TopicImage existing(Id id) {
-        return topic(Protos.fromProto(id))
-                .orElseThrow(() -> new IllegalArgumentException("a metadata event names a topic that does not exist"));
+    /** Leaves out the mirrors, which hold secrets. */
+    @Override
+    public String toString() {
+        return "the metadata of %d nodes and %d topics".formatted(nodes.size(), topics.size());
     }
 }

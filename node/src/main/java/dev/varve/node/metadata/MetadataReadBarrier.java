@@ -1,7 +1,6 @@
 package dev.varve.node.metadata;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.varve.node.rpc.RpcClient;
 import dev.varve.node.rpc.RpcMethods;
@@ -27,7 +26,7 @@ import java.util.function.BooleanSupplier;
  * replica needs to know. Thread-safe.
  */
 public final class MetadataReadBarrier implements ConfigFreshness {
-    private static final long VALID_NANOS = SECONDS.toNanos(1);
+    private static final long VALID_NANOS = MILLISECONDS.toNanos(VALID_MS);
     private static final long ANSWER_MS = 500;
     private static final long RETRY_MS = 250;
 

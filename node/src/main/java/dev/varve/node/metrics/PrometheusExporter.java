@@ -14,6 +14,7 @@ import dev.varve.node.limit.Limit;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.mirror.Mirrors;
 import dev.varve.node.rpc.RpcClient;
 import dev.varve.proto.console.NodeStats;
 import dev.varve.proto.console.NodeStatsRequest;
@@ -55,6 +56,7 @@ public final class PrometheusExporter {
     private final LeaderRegistry leaders;
     private final LocalReplicas replicas;
     private final GroupLagMetrics groupLag;
+    private final MirrorMetrics mirrors;
 
     public PrometheusExporter(
             ServerConfig config,
@@ -63,7 +65,9 @@ public final class PrometheusExporter {
             MetadataView metadata,
             LeaderRegistry leaders,
             LocalReplicas replicas,
-            RpcClient nodes) {
+            RpcClient nodes,
+            Mirrors mirrors) {
+        this.mirrors = new MirrorMetrics(config.nodeId(), leaders, mirrors);
         this.config = config;
         this.meters = meters;
         this.nodeStats = nodeStats;
@@ -92,6 +96,7 @@ public final class PrometheusExporter {
         addContents(new Gauges<>(all, "topic", taken.getTopicsMap()));
         all.add(transactionsEnded());
         all.addAll(groupLag.collect());
+        all.addAll(mirrors.collect());
         addLimits(all);
         addHealth(all, new OfflineReplicas().add(config.nodeId(), taken.getOfflineList()));
         addNodeLimits(all);
@@ -265,19 +270,5 @@ public final class PrometheusExporter {
                 .mapToDouble(value)
                 .max()
                 .orElse(0);
-    }
-
-    /** Adds gauges that have one series for each entry of {@code sources}, labelled with its key. */
-    private record Gauges<T>(List<MetricSnapshot> all, String label, Map<String, T> sources) {
-        Gauges<T> add(String name, String help, ToDoubleFunction<T> value) {
-            GaugeSnapshot.Builder gauge =
-                    GaugeSnapshot.builder().name("varve_" + name).help(help);
-            sources.forEach((key, source) -> gauge.dataPoint(GaugeSnapshot.GaugeDataPointSnapshot.builder()
-                    .labels(Labels.of(label, key))
-                    .value(value.applyAsDouble(source))
-                    .build()));
-            all.add(gauge.build());
-            return this;
-        }
     }
 }

@@ -14,6 +14,13 @@ import dev.varve.proto.console.NodeStats;
 import dev.varve.proto.console.NodeStatsRequest;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.metadata.ControllerReply;
+import dev.varve.proto.mirror.CopyProgress;
+import dev.varve.proto.mirror.EndCopyReply;
+import dev.varve.proto.mirror.EndCopyRequest;
+import dev.varve.proto.mirror.GroupOffsetsImport;
+import dev.varve.proto.mirror.ImportResult;
+import dev.varve.proto.mirror.Promotion;
+import dev.varve.proto.mirror.PromotionResult;
 import dev.varve.proto.operations.NodeHealth;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.proto.operations.UnsafeRecoveryRequest;
@@ -143,6 +150,38 @@ public final class RpcMethods {
     /** How far behind some offsets are, in partitions that a node leads. */
     public static final RpcMethod<LagRequest, LagReply> LAG = new RpcMethod<>(
             KindCase.LAG, TIMEOUT_MS, NodeCall.Builder::setLag, NodeCall::getLag, ReplyCodec.of(LagReply.parser()));
+
+    /** How far the copies that a node leads have come. */
+    public static final RpcMethod<Empty, CopyProgress> COPY_PROGRESS = new RpcMethod<>(
+            KindCase.COPY_PROGRESS,
+            2000,
+            (call, nothing) -> call.setCopyProgress(true),
+            call -> Empty.getDefaultInstance(),
+            ReplyCodec.of(CopyProgress.parser()));
+
+    /** Where a node's replicas of topics that are being promoted stand. */
+    public static final RpcMethod<EndCopyRequest, EndCopyReply> END_COPY = new RpcMethod<>(
+            KindCase.END_COPY,
+            TIMEOUT_MS,
+            NodeCall.Builder::setEndCopy,
+            NodeCall::getEndCopy,
+            ReplyCodec.of(EndCopyReply.parser()));
+
+    /** Gives another cluster's offsets to the groups that a node coordinates. */
+    public static final RpcMethod<GroupOffsetsImport, ImportResult> IMPORT_OFFSETS = new RpcMethod<>(
+            KindCase.IMPORT_OFFSETS,
+            2 * TIMEOUT_MS,
+            NodeCall.Builder::setImportOffsets,
+            NodeCall::getImportOffsets,
+            ReplyCodec.of(ImportResult.parser()));
+
+    /** Has the controller's node check and begin a promotion.  */
+    public static final RpcMethod<Promotion, PromotionResult> PROMOTE = new RpcMethod<>(
+            KindCase.PROMOTE,
+            120_000,
+            NodeCall.Builder::setPromote,
+            NodeCall::getPromote,
+            ReplyCodec.of(PromotionResult.parser()));
 
     private RpcMethods() {}
 }

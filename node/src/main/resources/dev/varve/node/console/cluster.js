@@ -1,6 +1,7 @@
 // The cluster page: health, problems and nodes.
 import { count, duration, number, partial, perSecond, size } from './format.js';
 import { html, topicLink, useMemo, useRef } from './live.js';
+import { Mirrors } from './mirrors.js';
 import { Badge, Heading, Loaded, Notice, Stat, Table, rate, sentence } from './parts.js';
 
 const HISTORY = 60;
@@ -113,7 +114,8 @@ function Overview({ live }) {
       ['Read', node => perSecond(nodeRate(live, node.id, 'bytesOut')), 'num rate'],
       ['Disk', node => disksOf(node).map(directory => html`<${Disk} directory=${directory} />`)],
       ['Full in', node => untilFull(soonestFull(usage, [node])), 'num'],
-    ]} />`;
+    ]} />
+    <${Mirrors} />`;
 }
 
 export const ClusterPage = ({ live }) => html`

@@ -17,7 +17,19 @@ class HttpRoutesTest {
     @Test
     void theManualListsEveryRouteAndOnlyTheHealthChecksAreOpen() throws IOException {
         List<HttpRoutes.Route> routes = HttpRoutes.over(new HttpServices(
-                ServerConfig.of(Map.of()), null, null, null, null, null, null, null, null, null, new Meters(), null));
+                ServerConfig.of(Map.of()),
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                new Meters(),
+                null));
         List<String> documented = Pattern.compile("\\| `(GET|POST|PUT|DELETE) (\\S+)`")
                 .matcher(Files.readString(Path.of("../docs/console.md")))
                 .results()

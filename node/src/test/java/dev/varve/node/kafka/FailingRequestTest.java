@@ -88,6 +88,7 @@ class FailingRequestTest {
                         null,
                         Map.of(),
                         admin,
+                        null,
                         injector,
                         new Meters(),
                         null));

@@ -211,12 +211,12 @@ final class FollowerProgress {
     }
 
     /** The fast path: a follower that is keeping up gets the producer's own buffer. */
-    void offer(OffsetAndEpoch previous, Payload batch, long endOffset) {
+    void offer(OffsetAndEpoch previous, Payload batch, @Nullable SourceSegmentAge sourceAge, long endOffset) {
         if (written.equals(previous)) {
             caughtUp.onReached(written, previous, context.nowMs());
         }
         if (canSend() && !condition.full() && next.equals(previous)) {
-            send(endOffset, null, batch, null);
+            send(endOffset, null, batch, sourceAge);
         } else {
             catchUp();
         }

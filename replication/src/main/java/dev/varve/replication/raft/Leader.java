@@ -76,11 +76,11 @@ final class Leader implements Role {
         return advance();
     }
 
-    void onProduced(Payload batch, long endOffset) {
+    void onProduced(Payload batch, @Nullable SourceSegmentAge sourceAge, long endOffset) {
         OffsetAndEpoch previous = log.end();
         log.grewTo(endOffset);
         for (FollowerProgress progress : followerProgress.values()) {
-            progress.offer(previous, batch, endOffset);
+            progress.offer(previous, batch, sourceAge, endOffset);
         }
         secureOwnCopy();
     }

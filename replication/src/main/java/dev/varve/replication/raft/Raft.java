@@ -178,7 +178,12 @@ public final class Raft {
 
     /** The leader has appended a producer's batch to its log. */
     public void onProduced(Payload batch, long endOffset) {
-        leader().onProduced(batch, endOffset);
+        leader().onProduced(batch, null, endOffset);
+    }
+
+    /** The leader has appended batches from another cluster, which keep their age. */
+    public void onCopied(Payload batches, SourceSegmentAge sourceAge, long endOffset) {
+        leader().onProduced(batches, sourceAge, endOffset);
     }
 
     public void onRead(Effect.Read read, Payload records, SourceSegmentAge sourceAge, long endOffset) {

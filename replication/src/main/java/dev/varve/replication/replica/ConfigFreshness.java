@@ -9,6 +9,9 @@ import java.util.UUID;
 @FunctionalInterface
 public interface ConfigFreshness {
 
+    /** The longest "moment". */
+    long VALID_MS = 1000;
+
     /** Whether a topic's settings were still at this version a moment ago. If that is not known, {@code wake} runs once it is. */
     boolean isCurrent(UUID topicId, long version, Runnable wake);
 }

@@ -24,7 +24,8 @@ public record ReplicaConfig(
         long maxLagMs,
         long commitNoticeMs,
         long version,
-        Map<String, String> retentionSettings) {
+        Map<String, String> retentionSettings,
+        WriteMode mode) {
     /** A follower that has no readers need not hear of a commit at once. */
     public static final long RELAXED_COMMIT_NOTICE_MS = 100;
 
@@ -40,6 +41,45 @@ public record ReplicaConfig(
             0,
             0,
             Map.of());
+
+    /** Of a partition that clients write to. */
+    public ReplicaConfig(
+            LogConfig log,
+            BatchValidator rules,
+            long flushMessages,
+            long flushMs,
+            int minInSync,
+            long maxLagMs,
+            long commitNoticeMs,
+            long version,
+            Map<String, String> retentionSettings) {
+        this(
+                log,
+                rules,
+                flushMessages,
+                flushMs,
+                minInSync,
+                maxLagMs,
+                commitNoticeMs,
+                version,
+                retentionSettings,
+                WriteMode.CLIENTS);
+    }
+
+    /** For a partition that is, or began as, a copy. See {@link LogConfig#copiedBelow}. */
+    public ReplicaConfig asCopy(WriteMode newMode, long copiedBelow) {
+        return new ReplicaConfig(
+                log.withCopiedBelow(copiedBelow),
+                rules,
+                flushMessages,
+                flushMs,
+                minInSync,
+                maxLagMs,
+                commitNoticeMs,
+                version,
+                retentionSettings,
+                newMode);
+    }
 
     public RaftConfig raft() {
         return new RaftConfig(flushMessages <= 1, minInSync, maxLagMs, commitNoticeMs);

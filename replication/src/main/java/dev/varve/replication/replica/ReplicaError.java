@@ -12,6 +12,8 @@ public enum ReplicaError {
     DISK_FULL,
     /** The replica is fetching damaged records again, and needs them to tell a retry from a new batch. */
     REPAIRING,
+    /** The partition's {@link WriteMode} does not allow this writer, or is not known to. */
+    WRONG_MODE,
     NOT_ENOUGH_REPLICAS,
     /** Appended, with an unknown outcome. */
     NOT_ENOUGH_REPLICAS_AFTER_APPEND,

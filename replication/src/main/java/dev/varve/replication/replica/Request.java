@@ -6,6 +6,7 @@ import dev.varve.replication.replica.transaction.MarkerResult;
 import dev.varve.replication.replica.transaction.MarkerWrite;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.BatchValidator;
+import dev.varve.storage.copy.CopyChunk;
 import dev.varve.storage.inspect.Segments;
 import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.producer.KnownProducer;
@@ -108,6 +109,19 @@ public sealed interface Request extends ReplicaInput {
             produce.release();
         }
     }
+
+    /** Asks where a copy goes on. The answer is the log's end, which is committed. Each leader needs it before {@link AppendCopied}. */
+    record BeginCopy(Consumer<ReplicaResult<Long>> replyTo) implements Answered<Long> {}
+
+    /** Appends another cluster's batches at their own offsets, if the log ends where they begin. It is answered like {@code acks=all}. */
+    record AppendCopied(CopyChunk chunk, int timeoutMs, Consumer<ReplicaResult<AppendInfo>> replyTo)
+            implements Answered<AppendInfo> {}
+
+    /**
+     * Aborts the copied transactions that are still open, if the replica has this version of its settings and is {@link
+     * WriteMode#PROMOTING}. Once all has committed, the answer is the log's end.
+     */
+    record EndCopy(long configVersion, Consumer<ReplicaResult<Long>> replyTo) implements Answered<Long> {}
 
     /** Ends a producer's transaction in this partition. */
     record WriteMarker(MarkerWrite write, int timeoutMs, Consumer<ReplicaResult<MarkerResult>> replyTo)

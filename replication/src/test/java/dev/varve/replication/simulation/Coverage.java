@@ -34,6 +34,8 @@ public final class Coverage {
         RESTART_AT_LOG_START("restarts at the log start", 0.1),
         SUPERSEDED_RECORD("records compacted away", 5),
         DELETED_KEY("keys deleted", 5),
+        COPIED_RECORD("records copied from a source", 10),
+        STALE_COPIER("attempts to copy with settings from before the promotion", 0.1),
         COMMITTED_TRANSACTION("transactions committed", 10),
         ABORTED_TRANSACTION("transactions aborted", 3),
         TIMED_OUT_TRANSACTION("transactions timed out", 0.25),

@@ -8,7 +8,8 @@ enum Simulation implements SeededSimulation {
     REPLICATION,
     RETENTION,
     DIRECTORIES,
-    COMPACTION;
+    COMPACTION,
+    MIRROR;
 
     @Override
     public Map<Coverage.Event, Number> simulate(long seed) {
@@ -17,6 +18,7 @@ enum Simulation implements SeededSimulation {
             case RETENTION -> RetentionSimulation.run(seed);
             case DIRECTORIES -> DirectoryMoveSimulation.run(seed);
             case COMPACTION -> CompactionSimulation.run(seed);
+            case MIRROR -> MirrorSimulation.run(seed);
         };
     }
 

@@ -27,6 +27,11 @@ class SimulationTest {
         run(Simulation.COMPACTION, 100);
     }
 
+    @Test
+    void aCopyKeepsItsSourcesOffsetsAndNoCopiedBatchFollowsOrHidesAClients() {
+        run(Simulation.MIRROR, 30);
+    }
+
     @ParameterizedTest
     @EnumSource
     void aSeedReplaysExactly(Simulation simulation) {

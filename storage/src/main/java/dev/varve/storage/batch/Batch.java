@@ -183,6 +183,20 @@ public final class Batch {
         return buffer.slice(start, sizeInBytes());
     }
 
+    /** In a buffer of its own. */
+    public Batch copy() {
+        return new Batch(ByteBuffer.allocate(sizeInBytes()).put(bytes()).flip(), 0);
+    }
+
+    /** A batch that has only this one's header, and so does not keep its buffer alive. */
+    public Batch copyOfHeader() {
+        return new Batch(ByteBuffer.allocate(HEADER_BYTES).put(header()).flip(), 0);
+    }
+
+    public ByteBuffer header() {
+        return buffer.slice(start, HEADER_BYTES);
+    }
+
     /** Sets the base offset and the leader epoch. The checksum covers neither. */
     public void place(long baseOffset, int leaderEpoch) {
         buffer.putLong(start, baseOffset).putInt(start + LEADER_EPOCH, leaderEpoch);

@@ -29,11 +29,7 @@ public final class BatchRewriter {
 
     /** The header with no records, which still occupies the batch's offsets. */
     public static Batch emptied(Batch batch) {
-        Batch empty = new Batch(
-                ByteBuffer.allocate(Batch.HEADER_BYTES)
-                        .put(batch.bytes().limit(Batch.HEADER_BYTES))
-                        .flip(),
-                0);
+        Batch empty = batch.copyOfHeader();
         empty.describeRecords(0, CompressionType.NONE.id, Batch.NO_TIMESTAMP, Batch.NO_TIMESTAMP, false);
         empty.leaveTransaction();
         return empty;
@@ -41,8 +37,7 @@ public final class BatchRewriter {
 
     /** A copy of a committed transaction's batch that no longer needs the transaction's marker. */
     public static Batch committed(Batch batch) {
-        Batch copy = Batch.first(
-                ByteBuffer.allocate(batch.sizeInBytes()).put(batch.bytes()).flip());
+        Batch copy = batch.copy();
         copy.leaveTransaction();
         return copy;
     }

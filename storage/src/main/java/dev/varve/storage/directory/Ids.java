@@ -14,7 +14,7 @@ public final class Ids {
         return Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);
     }
 
-    static UUID parse(String text) {
+    public static UUID parse(String text) {
         ByteBuffer bytes = ByteBuffer.wrap(Base64.getUrlDecoder().decode(text));
         return new UUID(bytes.getLong(), bytes.getLong());
     }

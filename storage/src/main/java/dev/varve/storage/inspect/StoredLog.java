@@ -243,7 +243,8 @@ public final class StoredLog implements Segments, Closeable {
         return SegmentMetadataFile.read(disk, SegmentFile.METADATA.in(path, base));
     }
 
-    Optional<SegmentMetadata> storedMetadata(long base) throws IOException {
+    /** From the segment's {@code .facts} file or the checkpoint. */
+    public Optional<SegmentMetadata> storedMetadata(long base) throws IOException {
         Optional<SegmentMetadata> sealed = readMetadataFile(base);
         return sealed.isPresent()
                 ? sealed

@@ -112,6 +112,7 @@ public final class Log implements Closeable {
         segments = recovered.segments();
         active = segments.lastEntry().getValue();
         producers = recovered.producers();
+        forgetCopiedProducers();
         checkpointed = recovered.checkpointed();
         transactions.onOpened(recovered.markers());
         gaps.onOpened(recovered.cleanerCheckpoint());
@@ -141,7 +142,18 @@ public final class Log implements Closeable {
     }
 
     public void configure(LogConfig newConfig) {
+        boolean promoted = newConfig.copiedBelow() != config.copiedBelow();
         config = newConfig;
+        if (promoted) {
+            forgetCopiedProducers();
+        }
+    }
+
+    /** Recovery, and a replica whose metadata is behind, add copied batches to the table like any others. */
+    private void forgetCopiedProducers() {
+        if (config.copiedBelow() > 0) {
+            producers.forgetBelow(config.copiedBelow());
+        }
     }
 
     /** A number that changes whenever a segment is begun, closed, sealed, replaced or removed. */

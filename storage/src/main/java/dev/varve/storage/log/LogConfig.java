@@ -9,13 +9,15 @@ import dev.varve.storage.retention.RetentionPolicy;
  * @param segmentIndexBytes {@code segment.index.bytes}
  * @param indexIntervalBytes {@code index.interval.bytes}
  * @param producerExpiryMs {@code producer.id.expiration.ms}
+ * @param copiedBelow where the batches from another cluster end, or 0. Their producers are not this cluster's
  */
 public record LogConfig(
         int segmentBytes,
         int segmentIndexBytes,
         int indexIntervalBytes,
         long producerExpiryMs,
-        RetentionPolicy retention) {
+        RetentionPolicy retention,
+        long copiedBelow) {
     public static final int MIN_SEGMENT_BYTES = 1024;
 
     /** Room for one time index entry, and for the one that closes the segment. */
@@ -32,6 +34,20 @@ public record LogConfig(
         requireAtLeast("producer.id.expiration.ms", producerExpiryMs, 1);
     }
 
+    /** Of a log that holds no copied batches. */
+    public LogConfig(
+            int segmentBytes,
+            int segmentIndexBytes,
+            int indexIntervalBytes,
+            long producerExpiryMs,
+            RetentionPolicy retention) {
+        this(segmentBytes, segmentIndexBytes, indexIntervalBytes, producerExpiryMs, retention, 0);
+    }
+
+    public LogConfig withCopiedBelow(long offset) {
+        return new LogConfig(segmentBytes, segmentIndexBytes, indexIntervalBytes, producerExpiryMs, retention, offset);
+    }
+
     /** With segments and indexes at least as large as the defaults, and rolling by another retention policy. */
     public LogConfig withLargeSegments(RetentionPolicy rolls) {
         return new LogConfig(
@@ -39,7 +55,8 @@ public record LogConfig(
                 Math.max(segmentIndexBytes, DEFAULTS.segmentIndexBytes),
                 indexIntervalBytes,
                 producerExpiryMs,
-                rolls);
+                rolls,
+                copiedBelow);
     }
 
     private static void requireAtLeast(String name, long value, long least) {

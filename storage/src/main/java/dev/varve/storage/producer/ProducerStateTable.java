@@ -32,7 +32,8 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  *
  * <p>A table that has seen a transaction's marker has version 3. A producer's count may then have 0x20 added, and its
- * batches are followed by its last marker: 0 offset (8), 8 coordinator epoch (4), 12 timestamp (8).
+ * batches are followed by its last marker: 0 offset (8), 8 coordinator epoch (4), 12 timestamp (8). With 0x80 added too,
+ * the marker's producer epoch (2) follows, which is lower than the producer's.
  *
  * <p>It has no file of its own. It is stored in the log's checkpoint, and sent to a follower that restarts at the log
  * start. After a crash, recovery adds the batches that follow the checkpoint.
@@ -58,7 +59,7 @@ public final class ProducerStateTable {
 
     private static final FileFormat FORMAT = new FileFormat(0x56505244, 2); // "VPRD"
     private static final FileFormat WITH_MARKERS = new FileFormat(FORMAT.magic(), 3);
-    private static final int MARKER_BYTES = 20;
+    private static final int MARKER_BYTES = 22;
 
     private static final int PRODUCER_BYTES = 19;
     private static final int BATCH_BYTES = 32;
@@ -68,7 +69,10 @@ public final class ProducerStateTable {
 
     private static final int HAS_MARKER = 0x20;
 
-    private record LastMarker(long offset, int coordinatorEpoch, long timestamp) {}
+    private static final int HAS_MARKER_EPOCH = 0x80;
+    private static final int COUNT_MASK = 0x1f;
+
+    private record LastMarker(long offset, int coordinatorEpoch, long timestamp, short producerEpoch) {}
 
     private record Sent(int baseSequence, int leaderEpoch, AppendInfo written) {
         int nextSequence() {
@@ -101,6 +105,20 @@ public final class ProducerStateTable {
 
         int nextSequence() {
             return batches.isEmpty() ? 0 : batches.get(batches.size() - 1).nextSequence();
+        }
+
+        Producer from(long offset) {
+            batches.removeIf(sent -> sent.written().baseOffset() < offset);
+            marker = marker != null && marker.offset() >= offset ? marker : null;
+            if (!batches.isEmpty() || marker == null || marker.producerEpoch() == epoch) {
+                return this;
+            }
+            // The higher epoch may be that of a copied batch.
+            Producer fenced = new Producer(marker.producerEpoch());
+            fenced.marker = marker;
+            fenced.lastWriteMs = lastWriteMs;
+            fenced.mayBeAhead = true;
+            return fenced;
         }
 
         void remember(Sent sent) {
@@ -202,7 +220,8 @@ public final class ProducerStateTable {
         Producer producer = touch(marker.producerId(), epoch, nowMs);
         producer.mayBeAhead |= known == null; // It may have been forgotten.
         producer.pinned = false;
-        producer.marker = new LastMarker(batch.baseOffset(), marker.coordinatorEpoch(), batch.maxTimestamp());
+        producer.marker = new LastMarker(
+                batch.baseOffset(), marker.coordinatorEpoch(), batch.maxTimestamp(), marker.producerEpoch());
     }
 
     /** Makes a producer the latest writer. A new epoch starts with no batches. */
@@ -237,6 +256,15 @@ public final class ProducerStateTable {
                 left--;
             }
         }
+    }
+
+    /**
+     * Forgets what the batches below an offset have told, as if the log began there. They were copied from another cluster,
+     * whose producer ids mean other producers here.
+     */
+    public void forgetBelow(long offset) {
+        producers.replaceAll((id, producer) -> producer.from(offset));
+        producers.values().removeIf(producer -> producer.batches.isEmpty() && producer.marker == null);
     }
 
     public void forgetSilentSince(long cutoffMs) {
@@ -307,13 +335,16 @@ public final class ProducerStateTable {
                     .filter(sent -> sent.written().baseOffset() < offset)
                     .toList();
             LastMarker marker = producer.marker != null && producer.marker.offset() < offset ? producer.marker : null;
+            boolean markerIsOlder = marker != null && marker.producerEpoch() != producer.epoch;
             if (!kept.isEmpty() || marker != null) {
                 boolean mayBeAhead = producer.mayBeAhead || (kept.isEmpty() && !producer.batches.isEmpty());
                 body.putLong(id)
                         .putShort(producer.epoch)
                         .putLong(producer.lastWriteMs)
-                        .put((byte)
-                                (kept.size() | (mayBeAhead ? MAY_BE_AHEAD : 0) | (marker != null ? HAS_MARKER : 0)));
+                        .put((byte) (kept.size()
+                                | (mayBeAhead ? MAY_BE_AHEAD : 0)
+                                | (marker != null ? HAS_MARKER : 0)
+                                | (markerIsOlder ? HAS_MARKER_EPOCH : 0)));
             }
             for (Sent sent : kept) {
                 AppendInfo written = sent.written();
@@ -322,6 +353,9 @@ public final class ProducerStateTable {
             }
             if (marker != null) {
                 body.putLong(marker.offset()).putInt(marker.coordinatorEpoch()).putLong(marker.timestamp());
+                if (markerIsOlder) {
+                    body.putShort(marker.producerEpoch());
+                }
             }
         });
         boolean hasMarkers = producers.values().stream().anyMatch(producer -> producer.marker != null);
@@ -340,12 +374,16 @@ public final class ProducerStateTable {
             producer.lastWriteMs = body.getLong();
             byte count = body.get();
             producer.mayBeAhead = (count & MAY_BE_AHEAD) != 0;
-            for (int left = count & ~(MAY_BE_AHEAD | HAS_MARKER); left > 0; left--) {
+            for (int left = count & COUNT_MASK; left > 0; left--) {
                 producer.batches.add(new Sent(
                         body.getInt(), body.getInt(), new AppendInfo(body.getLong(), body.getLong(), body.getLong())));
             }
             if ((count & HAS_MARKER) != 0) {
-                producer.marker = new LastMarker(body.getLong(), body.getInt(), body.getLong());
+                producer.marker = new LastMarker(
+                        body.getLong(),
+                        body.getInt(),
+                        body.getLong(),
+                        (count & HAS_MARKER_EPOCH) != 0 ? body.getShort() : producer.epoch);
             }
             table.producers.put(id, producer);
         }

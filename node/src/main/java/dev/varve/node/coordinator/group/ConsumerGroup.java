@@ -4,8 +4,8 @@ import static java.util.Comparator.comparingLong;
 import static java.util.stream.Collectors.toSet;
 
 import dev.varve.node.coordinator.CoordinatorMemory;
-import dev.varve.node.coordinator.VersionedStruct;
 import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.util.KafkaIds;
 import dev.varve.replication.PartitionId;
 import dev.varve.storage.retention.SaturatingTime;
 import java.util.Collection;
@@ -232,7 +232,7 @@ final class ConsumerGroup implements Membership {
             Set<PartitionId> partitions, MetadataImage image) {
         var described = new ConsumerGroupDescribeResponseData.Assignment();
         MemberAssignment.byTopic(partitions)
-                .forEach((topicId, indexes) -> image.topic(VersionedStruct.fromKafka(topicId))
+                .forEach((topicId, indexes) -> image.topic(KafkaIds.fromKafka(topicId))
                         .ifPresent(topic -> described
                                 .topicPartitions()
                                 .add(new ConsumerGroupDescribeResponseData.TopicPartitions()

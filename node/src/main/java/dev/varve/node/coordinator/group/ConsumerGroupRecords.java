@@ -3,6 +3,7 @@ package dev.varve.node.coordinator.group;
 import static dev.varve.node.coordinator.VersionedStruct.encode;
 
 import dev.varve.node.coordinator.VersionedStruct;
+import dev.varve.node.util.KafkaIds;
 import dev.varve.replication.PartitionId;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -223,8 +224,8 @@ final class ConsumerGroupRecords {
                         epochs == null
                                 ? null
                                 : topic.getValue().stream()
-                                        .map(index -> epochs.get(
-                                                new PartitionId(VersionedStruct.fromKafka(topic.getKey()), index)))
+                                        .map(index ->
+                                                epochs.get(new PartitionId(KafkaIds.fromKafka(topic.getKey()), index)))
                                         .toArray()))
                 .toArray();
     }
@@ -350,7 +351,7 @@ final class ConsumerGroupRecords {
     private static Map<PartitionId, Integer> partitionsIn(Struct value, String field) {
         Map<PartitionId, Integer> partitions = new HashMap<>();
         for (Struct topic : listIn(value, field, Struct.class)) {
-            UUID topicId = VersionedStruct.fromKafka((Uuid) topic.get("topicId"));
+            UUID topicId = KafkaIds.fromKafka((Uuid) topic.get("topicId"));
             List<Integer> indexes = listIn(topic, "partitions", Integer.class);
             for (int at = 0; at < indexes.size(); at++) {
                 partitions.put(

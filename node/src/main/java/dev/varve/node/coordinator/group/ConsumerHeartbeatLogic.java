@@ -3,8 +3,8 @@ package dev.varve.node.coordinator.group;
 import static java.util.stream.Collectors.toSet;
 
 import dev.varve.node.config.GroupSetting;
-import dev.varve.node.coordinator.VersionedStruct;
 import dev.varve.node.util.ClientRegex;
+import dev.varve.node.util.KafkaIds;
 import dev.varve.replication.PartitionId;
 import java.util.List;
 import java.util.Optional;
@@ -38,7 +38,7 @@ record ConsumerHeartbeatLogic(ShardHost host, ConsumerRebalance rebalances) {
                 ? null
                 : request.topicPartitions().stream()
                         .flatMap(topic -> topic.partitions().stream()
-                                .map(index -> new PartitionId(VersionedStruct.fromKafka(topic.topicId()), index)))
+                                .map(index -> new PartitionId(KafkaIds.fromKafka(topic.topicId()), index)))
                         .collect(toSet());
         Optional<ConsumerMember> known = request.memberEpoch() == JOIN
                 ? joining(group, request)

@@ -2,8 +2,8 @@ package dev.varve.node.coordinator.group;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.varve.node.coordinator.VersionedStruct;
 import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.util.KafkaIds;
 import dev.varve.replication.PartitionId;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -69,7 +69,7 @@ final class ConsumerProtocolCodec {
     static byte[] encode(Set<PartitionId> partitions, ByteBuffer subscription, MetadataImage image) {
         var assignment = new ConsumerProtocolAssignment();
         MemberAssignment.byTopic(partitions)
-                .forEach((topicId, indexes) -> image.topic(VersionedStruct.fromKafka(topicId))
+                .forEach((topicId, indexes) -> image.topic(KafkaIds.fromKafka(topicId))
                         .ifPresent(topic -> assignment
                                 .assignedPartitions()
                                 .add(new ConsumerProtocolAssignment.TopicPartition()

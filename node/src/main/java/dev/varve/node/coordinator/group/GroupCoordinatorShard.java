@@ -205,6 +205,10 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
                                 : Errors.ILLEGAL_GENERATION);
         offsets.admitCommit(group, request, committedOffsets, caller.version());
         host.memory().assignOwner(group, caller);
+        store(group, committedOffsets, linger.onCommit(group, host.monotonicMs()));
+    }
+
+    private void store(Group group, Map<TopicPartition, CommittedOffset> committedOffsets, long lingerMs) {
         requireRoom(
                 group,
                 committedOffsets.entrySet().stream()
@@ -214,8 +218,17 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         if (!committedOffsets.isEmpty() && groups.put(group.id, group) == null) {
             schedule(group);
         }
-        long lingerMs = linger.onCommit(group, host.monotonicMs());
         committedOffsets.forEach((partition, committed) -> offsets.commit(group, partition, committed, lingerMs));
+    }
+
+    boolean importOffsets(String groupId, Map<TopicPartition, CommittedOffset> imported) {
+        Group group = findOrCreate(groupId);
+        Map<TopicPartition, CommittedOffset> taken = new HashMap<>(imported);
+        taken.keySet().removeIf(partition -> !offsets.mayImport(group, partition));
+        boolean takesAll = taken.size() == imported.size();
+        taken.entrySet().removeIf(next -> !OffsetManager.isNews(group.offsets.get(next.getKey()), next.getValue()));
+        store(group, taken, CommitLinger.MAX_MS);
+        return takesAll;
     }
 
     TransactionalOffsets transactions() {

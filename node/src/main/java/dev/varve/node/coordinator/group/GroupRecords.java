@@ -4,6 +4,7 @@ import static dev.varve.node.coordinator.VersionedStruct.encode;
 import static java.util.Objects.requireNonNull;
 
 import dev.varve.node.coordinator.VersionedStruct;
+import dev.varve.node.util.KafkaIds;
 import dev.varve.storage.transaction.OpenTransaction;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -36,6 +37,8 @@ final class GroupRecords {
     /** Far above Kafka's own tags. Its readers skip what they do not know. */
     private static final int FIRST_REPLICA_TAG = 0x5641;
 
+    private static final int IMPORTED_TAG = 0x5642;
+
     private static final Schema OFFSET_KEY_SCHEMA = new Schema(
             new Field("group", Type.STRING), new Field("topic", Type.STRING), new Field("partition", Type.INT32));
     private static final Schema GROUP_KEY_SCHEMA = new Schema(new Field("group", Type.STRING));
@@ -48,7 +51,9 @@ final class GroupRecords {
                     TOPIC_ID_TAG,
                     new Field("topicId", Type.UUID),
                     FIRST_REPLICA_TAG,
-                    new Field("firstReplicaId", Type.INT64)));
+                    new Field("firstReplicaId", Type.INT64),
+                    IMPORTED_TAG,
+                    new Field("imported", Type.BOOLEAN)));
     private static final Schema MEMBER_SCHEMA = new Schema(
             new Field("id", Type.STRING),
             new Field("instanceId", Type.NULLABLE_STRING),
@@ -79,16 +84,18 @@ final class GroupRecords {
         if (committed == null) {
             return new SimpleRecord(nowMs, encode(OFFSET_KEY, key), null);
         }
-        Uuid topicId = VersionedStruct.toKafka(committed.topicId());
+        Uuid topicId = KafkaIds.toKafka(committed.topicId());
+        TreeMap<Integer, Object> tags =
+                new TreeMap<>(Map.of(TOPIC_ID_TAG, topicId, FIRST_REPLICA_TAG, committed.firstReplicaId()));
+        if (committed.imported()) {
+            tags.put(IMPORTED_TAG, true);
+        }
         Struct value = new Struct(OFFSET_SCHEMA)
                 .set("offset", committed.offset())
                 .set("leaderEpoch", committed.leaderEpoch())
                 .set("metadata", committed.metadata())
                 .set("timestamp", committed.timestampMs())
-                .set(
-                        TAGS,
-                        new TreeMap<>(Map.<Integer, Object>of(
-                                TOPIC_ID_TAG, topicId, FIRST_REPLICA_TAG, committed.firstReplicaId())));
+                .set(TAGS, tags);
         return new SimpleRecord(nowMs, encode(OFFSET_KEY, key), encode(OFFSET_VALUE, value));
     }
 
@@ -184,8 +191,9 @@ final class GroupRecords {
                 value.getInt("leaderEpoch"),
                 value.getString("metadata"),
                 value.getLong("timestamp"),
-                VersionedStruct.fromKafka(topicId),
-                (Long) requireNonNull(tags.get(FIRST_REPLICA_TAG)));
+                KafkaIds.fromKafka(topicId),
+                (Long) requireNonNull(tags.get(FIRST_REPLICA_TAG)),
+                tags.containsKey(IMPORTED_TAG));
     }
 
     private static ClassicGroup restore(String groupId, Struct value) {

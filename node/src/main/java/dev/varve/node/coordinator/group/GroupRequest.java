@@ -112,6 +112,15 @@ public sealed interface GroupRequest<T> extends CoordinatorRequest<GroupCoordina
         }
     }
 
+    /** Another cluster's offsets. The answer is whether the group has taken them all. */
+    record ImportOffsets(String groupId, Map<TopicPartition, CommittedOffset> offsets)
+            implements GroupRequest<Boolean> {
+        @Override
+        public CompletableFuture<Boolean> applyTo(GroupCoordinatorShard shard) {
+            return completedFuture(shard.importOffsets(groupId, offsets));
+        }
+    }
+
     /** TxnOffsetCommit, with at least one offset. It is answered with a refusal if its transaction does not take it. */
     record CommitInTransaction(
             TxnOffsetCommitRequestData request,

@@ -4,7 +4,7 @@ import static java.util.Comparator.comparingInt;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
-import dev.varve.node.coordinator.VersionedStruct;
+import dev.varve.node.util.KafkaIds;
 import dev.varve.replication.PartitionId;
 import java.util.Arrays;
 import java.util.Collections;
@@ -132,7 +132,7 @@ record MemberAssignment(
         return partitions.stream()
                 .sorted(comparingInt(PartitionId::index))
                 .collect(groupingBy(
-                        partition -> VersionedStruct.toKafka(partition.topicId()),
+                        partition -> KafkaIds.toKafka(partition.topicId()),
                         TreeMap::new,
                         Collectors.mapping(PartitionId::index, toList())));
     }

@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 record OffsetManager(ShardHost host, GroupPolicy policy) {
     private static final int FIRST_WITH_MEMBER_EPOCH = 9;
     private static final int FIRST_IN_TRANSACTION_WITH_MEMBER_EPOCH = 6;
+    private static final long RENEW_IMPORT_MS = 3_600_000;
 
     /** A commit with no generation comes from a tool, or from a consumer that assigns its own partitions. */
     void admitCommit(
@@ -90,6 +91,23 @@ record OffsetManager(ShardHost host, GroupPolicy policy) {
                 throw (member.isClassic() ? Errors.ILLEGAL_GENERATION : Errors.STALE_MEMBER_EPOCH).exception();
             }
         }
+    }
+
+    /** A group that has moved here already would be set back by its old offsets, even while it has no members. */
+    boolean mayImport(Group group, TopicPartition partition) {
+        CommittedOffset own = group.offsets.get(partition);
+        return group.isEmpty()
+                && !group.staged.containsKey(partition)
+                && (own == null || own.imported() || own.topicWasDeleted(host.image()));
+    }
+
+    /** An offset that has not changed is written now and then, so that it expires by the end of the copy and not by its start. */
+    static boolean isNews(@Nullable CommittedOffset own, CommittedOffset imported) {
+        return own == null
+                || own.offset() != imported.offset()
+                || !own.metadata().equals(imported.metadata())
+                || !own.topicId().equals(imported.topicId())
+                || imported.timestampMs() - own.timestampMs() > RENEW_IMPORT_MS;
     }
 
     void commit(Group group, TopicPartition partition, CommittedOffset committed, long lingerMs) {

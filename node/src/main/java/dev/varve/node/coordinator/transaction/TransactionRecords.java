@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
 import dev.varve.node.coordinator.VersionedStruct;
+import dev.varve.node.util.KafkaIds;
 import dev.varve.replication.PartitionId;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -107,7 +108,7 @@ final class TransactionRecords {
                                 TAGS,
                                 new TreeMap<>(Map.<Integer, Object>of(
                                         TOPIC_ID_TAG,
-                                                VersionedStruct.toKafka(
+                                                KafkaIds.toKafka(
                                                         same.get(0).id().topicId()),
                                         FIRST_REPLICA_TAG, same.get(0).firstReplicaId()))))
                 .toArray();
@@ -156,7 +157,7 @@ final class TransactionRecords {
         Set<TransactionPartition> partitions = new LinkedHashSet<>();
         for (Object each : topics) {
             Struct topic = (Struct) each;
-            UUID topicId = VersionedStruct.fromKafka(tag(topic, TOPIC_ID_TAG, Uuid.class));
+            UUID topicId = KafkaIds.fromKafka(tag(topic, TOPIC_ID_TAG, Uuid.class));
             for (Object index : topic.getArray("partitions")) {
                 partitions.add(new TransactionPartition(
                         topic.getString("topic"),

@@ -4,6 +4,7 @@ import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.security.Access;
+import dev.varve.node.util.KafkaIds;
 import dev.varve.proto.common.BootstrapRecord;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.replication.PartitionId;

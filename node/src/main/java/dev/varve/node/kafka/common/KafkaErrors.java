@@ -19,7 +19,7 @@ public final class KafkaErrors {
             // A replica that has failed is opened again or replaced, and a write's outcome is unknown, as in a
             // failover.
             case NOT_LEADER, LOG_HAS_MOVED, STORAGE_FAILED -> Errors.NOT_LEADER_OR_FOLLOWER;
-            case NOT_ENOUGH_REPLICAS, DISK_FULL, REPAIRING, TOO_MANY_PRODUCERS, TOO_MANY_TRANSACTIONS ->
+            case NOT_ENOUGH_REPLICAS, WRONG_MODE, DISK_FULL, REPAIRING, TOO_MANY_PRODUCERS, TOO_MANY_TRANSACTIONS ->
                 Errors.NOT_ENOUGH_REPLICAS;
             case NOT_ENOUGH_REPLICAS_AFTER_APPEND -> Errors.NOT_ENOUGH_REPLICAS_AFTER_APPEND;
             case TIMED_OUT -> Errors.REQUEST_TIMED_OUT;
@@ -61,6 +61,7 @@ public final class KafkaErrors {
     public static @Nullable String messageOf(ReplicaError refusal) {
         return switch (refusal) {
             case DISK_FULL -> "The leader's disk is full.";
+            case WRONG_MODE -> "The topic is being promoted, and takes writes in a moment.";
             case REPAIRING -> "The leader is repairing damaged records.";
             case STORAGE_FAILED -> "The leader's replica has failed.";
             case TOO_MANY_PRODUCERS ->

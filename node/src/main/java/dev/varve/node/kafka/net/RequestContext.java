@@ -120,6 +120,11 @@ public final class RequestContext {
         takeHeap(entries * ENTRY_BYTES);
     }
 
+    /** Charges heap for so many copies of the request. Throws if the node has no room for them. */
+    public void chargeCopies(int copies) {
+        takeHeap((long) copies * requestBytes);
+    }
+
     private void takeHeap(long bytes) {
         heapBytes += bytes;
         if (heapBytes > (isProduce() ? FREE_BYTES / ClientConnection.MAX_RUNNING : FREE_BYTES)) {

@@ -13,6 +13,7 @@ import dev.varve.node.util.Futures;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.WriteMode;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -55,7 +56,7 @@ public record DeleteRecordsHandler(ClusterState cluster) implements ApiHandler<D
         ClusterState.Lookup found = cluster.authorizeAndFindLeader(
                 access, AclOperation.DELETE, topic, Uuid.ZERO_UUID, asked.partitionIndex(), ClusterState.NO_EPOCH);
         ReplicaHandle replica = found.replica();
-        if (replica == null || isOnlyCompacted(replica)) {
+        if (replica == null || isOnlyCompacted(replica) || replica.config().mode() != WriteMode.CLIENTS) {
             answer.setErrorCode((replica == null ? found.error() : Errors.POLICY_VIOLATION).code());
             return completedFuture(null);
         }

@@ -8,6 +8,7 @@ import dev.varve.node.kafka.common.DuplicateEntries;
 import dev.varve.node.kafka.common.KafkaErrors;
 import dev.varve.node.kafka.net.RequestContext;
 import dev.varve.node.kafka.net.ResponseWriter;
+import dev.varve.node.mirror.source.ArrivalTag;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.ReplicaError;
@@ -415,6 +416,9 @@ public final class FetchOperation {
                 .setRecords(part.slice == null ? MemoryRecords.EMPTY : new ResponseWriter.SliceRecords(part.slice));
         PartitionId partition = part.found.partition();
         if (part.slice != null) {
+            if (ArrivalTag.isAskedFor(request)) {
+                ArrivalTag.add(answer, part.slice);
+            }
             requireNonNull(part.found.replica()).counters().add(TopicCounters.Kind.BYTES_OUT, part.slice.sizeInBytes());
         }
         if (part.error == Errors.NONE) {

@@ -8,6 +8,7 @@ import dev.varve.node.coordinator.transaction.TransactionPartition;
 import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.common.KafkaErrors;
 import dev.varve.node.kafka.net.RequestContext;
+import dev.varve.node.metadata.TopicImage;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.net.WriteQueueBudget;
@@ -15,6 +16,7 @@ import dev.varve.replication.raft.Payload;
 import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.WriteMode;
 import dev.varve.replication.replica.transaction.Enrolment;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.BatchError;
@@ -131,12 +133,26 @@ final class ProduceOperation {
         ByteBuffer bytes = entry.partition().records() instanceof MemoryRecords records
                 ? records.buffer()
                 : ByteBuffer.allocate(0);
+        // A copy is refused here, before a transaction can enrol it and so have a marker written to it.
+        Optional<TopicImage> copy = replica == null || replica.config().mode() == WriteMode.CLIENTS
+                ? Optional.empty()
+                : handler.cluster()
+                        .image()
+                        .topic(replica.spec().partition().topicId())
+                        .filter(topic -> topic.mode() != WriteMode.CLIENTS);
         if (isTransactional(bytes) && !mayWriteTransaction()) {
             fail(answer, Errors.TRANSACTIONAL_ID_AUTHORIZATION_FAILED, null);
         } else if (found.partition() != null && context.version() < FIRST_WITH_ZSTD && isZstd(bytes)) {
             fail(answer, Errors.UNSUPPORTED_COMPRESSION_TYPE, null);
         } else if (found.partition() != null && (request.acks() < ACKS_ALL || request.acks() > 1)) {
             fail(answer, Errors.INVALID_REQUIRED_ACKS, null);
+        } else if (copy.isPresent()) {
+            fail(
+                    answer,
+                    copy.get().mode() == WriteMode.COPYING
+                            ? Errors.POLICY_VIOLATION
+                            : KafkaErrors.of(ReplicaError.WRONG_MODE),
+                    copy.get().whyReadOnly());
         } else if (replica == null) {
             failWithLeaderHint(answer, found.error(), found.partition());
         } else if (replica.spec().isInternal()) {

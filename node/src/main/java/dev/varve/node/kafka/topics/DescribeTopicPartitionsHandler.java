@@ -2,12 +2,12 @@ package dev.varve.node.kafka.topics;
 
 import dev.varve.node.controller.TopicNames;
 import dev.varve.node.kafka.common.ClusterState;
-import dev.varve.node.kafka.common.KafkaIds;
 import dev.varve.node.kafka.net.ApiHandler;
 import dev.varve.node.kafka.net.RequestContext;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.security.Access;
+import dev.varve.node.util.KafkaIds;
 import java.util.List;
 import java.util.TreeSet;
 import java.util.stream.IntStream;

@@ -4,13 +4,13 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.varve.node.controller.TopicNames;
 import dev.varve.node.kafka.common.ClusterState;
-import dev.varve.node.kafka.common.KafkaIds;
 import dev.varve.node.kafka.common.TopicCommands;
 import dev.varve.node.kafka.net.ApiHandler;
 import dev.varve.node.kafka.net.RequestContext;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.security.Access;
 import dev.varve.node.util.Futures;
+import dev.varve.node.util.KafkaIds;
 import dev.varve.proto.metadata.ControllerReply;
 import java.util.List;
 import java.util.Optional;

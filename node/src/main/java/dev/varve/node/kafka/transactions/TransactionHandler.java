@@ -11,6 +11,7 @@ import dev.varve.node.kafka.common.CoordinatorTopicCreator;
 import dev.varve.node.kafka.net.RequestContext;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.replication.replica.WriteMode;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -49,7 +50,14 @@ public record TransactionHandler(
                     !Topic.isInternal(asked.name()) && context.access().onTopic(AclOperation.WRITE, asked.name());
             for (int index : asked.partitions()) {
                 Optional<TopicImage> topic = image.topic(asked.name()).filter(found -> found.hasPartition(index));
-                if (allowed && topic.isPresent()) {
+                if (allowed && topic.isPresent() && topic.get().mode() != WriteMode.CLIENTS) {
+                    // A transaction's marker would take an offset that is the source's. Clients retry the second error.
+                    refused.put(
+                            new TopicPartition(asked.name(), index),
+                            topic.get().mode() == WriteMode.COPYING
+                                    ? Errors.POLICY_VIOLATION
+                                    : Errors.UNKNOWN_TOPIC_OR_PARTITION);
+                } else if (allowed && topic.isPresent()) {
                     partitions.add(TransactionPartition.of(topic.get(), index));
                 } else {
                     refused.put(

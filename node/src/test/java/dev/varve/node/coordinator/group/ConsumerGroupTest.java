@@ -7,11 +7,11 @@ import dev.varve.node.config.GroupPolicy;
 import dev.varve.node.coordinator.ClientInfo;
 import dev.varve.node.coordinator.CoordinatorMemory;
 import dev.varve.node.coordinator.FakeCoordinatorHost;
-import dev.varve.node.coordinator.VersionedStruct;
 import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.security.Authorizer;
 import dev.varve.node.testing.Images;
+import dev.varve.node.util.KafkaIds;
 import dev.varve.proto.metadata.GroupSettingsChanged;
 import dev.varve.proto.metadata.MetadataEvent;
 import dev.varve.replication.replica.transaction.Enrolment;
@@ -44,7 +44,7 @@ class ConsumerGroupTest {
     private static final int SESSION_MS = 45_000;
     private static final int REBALANCE_MS = 20_000;
     private static final ClientInfo CALLER = new ClientInfo(Authorizer.ANONYMOUS, "client", "/127.0.0.1", (short) 9);
-    private static final Uuid ORDERS = VersionedStruct.toKafka(Images.idOf("orders"));
+    private static final Uuid ORDERS = KafkaIds.toKafka(Images.idOf("orders"));
 
     private final CoordinatorMemory memory = CoordinatorMemory.forGroups(16 << 20, new LimitMonitor());
     private final ArrayDeque<Runnable> background = new ArrayDeque<>();
@@ -448,7 +448,7 @@ class ConsumerGroupTest {
     private Map<TopicPartition, CommittedOffset> offsets(int partition) {
         return Map.of(
                 new TopicPartition("orders", partition),
-                new CommittedOffset(7, 0, "", host.wallClockMs(), Images.idOf("orders"), 1));
+                new CommittedOffset(7, 0, "", host.wallClockMs(), Images.idOf("orders"), 1, false));
     }
 
     private ConsumerGroupDescribeResponseData.DescribedGroup describe() {

@@ -324,7 +324,7 @@ class GroupCoordinatorShardTest implements ShardContext<GroupCoordinatorShard> {
     }
 
     private CommittedOffset committed() {
-        return new CommittedOffset(7, 0, "note", nowMs, new UUID(1, 2), 5);
+        return new CommittedOffset(7, 0, "note", nowMs, new UUID(1, 2), 5, false);
     }
 
     private void pass(long durationMs) {

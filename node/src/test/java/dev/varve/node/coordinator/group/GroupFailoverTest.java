@@ -56,6 +56,6 @@ class GroupFailoverTest {
     }
 
     private static CommittedOffset offset(long offset) {
-        return new CommittedOffset(offset, 0, "", 0, new UUID(1, 1), 1);
+        return new CommittedOffset(offset, 0, "", 0, new UUID(1, 1), 1, false);
     }
 }

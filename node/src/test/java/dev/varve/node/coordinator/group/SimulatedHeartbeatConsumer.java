@@ -2,7 +2,7 @@ package dev.varve.node.coordinator.group;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.varve.node.coordinator.VersionedStruct;
+import dev.varve.node.util.KafkaIds;
 import dev.varve.replication.PartitionId;
 import java.util.HashMap;
 import java.util.List;
@@ -104,7 +104,7 @@ final class SimulatedHeartbeatConsumer extends SimulatedConsumer {
         if (response.assignment() != null) {
             assigned = response.assignment().topicPartitions().stream()
                     .flatMap(topic -> topic.partitions().stream()
-                            .map(index -> new PartitionId(VersionedStruct.fromKafka(topic.topicId()), index)))
+                            .map(index -> new PartitionId(KafkaIds.fromKafka(topic.topicId()), index)))
                     .collect(toSet());
             acquire(assigned);
             // An application may take several heartbeats to give partitions up.

@@ -149,7 +149,7 @@ class TransactionalOffsetsTest {
     }
 
     private Map<TopicPartition, CommittedOffset> offsets(long offset) {
-        return Map.of(PARTITION, new CommittedOffset(offset, 0, "", host.wallClockMs(), new UUID(1, 2), 5));
+        return Map.of(PARTITION, new CommittedOffset(offset, 0, "", host.wallClockMs(), new UUID(1, 2), 5, false));
     }
 
     private void end(long producerId, boolean commit) {

@@ -224,7 +224,9 @@ final class SimulatedProducer {
                         .setGroupId(GROUP)
                         .setProducerId(producer.producerId())
                         .setProducerEpoch(producer.epoch()),
-                Map.of(sourceOf(settings.id()), new CommittedOffset(transaction.number, 0, "", 0, new UUID(1, 1), 1)),
+                Map.of(
+                        sourceOf(settings.id()),
+                        new CommittedOffset(transaction.number, 0, "", 0, new UUID(1, 1), 1, false)),
                 CALLER,
                 cluster.enrolment(settings.id(), producer, settings.bumps(), OFFSETS));
         return leader -> cluster.groups

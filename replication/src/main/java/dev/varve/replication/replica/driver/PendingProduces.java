@@ -2,12 +2,15 @@ package dev.varve.replication.replica.driver;
 
 import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.replication.raft.Effect;
+import dev.varve.replication.raft.Payload;
 import dev.varve.replication.raft.Raft;
+import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.TopicCounters;
+import dev.varve.replication.replica.WriteMode;
 import dev.varve.replication.replica.maintenance.ReplicaMaintenance;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
@@ -38,9 +41,8 @@ final class PendingProduces {
         return purgatory;
     }
 
-    void produce(Request.Produce request, Reply<AppendInfo> reply, Log log, boolean logAppendTime) throws IOException {
-        space.take(request.batch());
-        ReplicaError refusal = reasonToRefuse(request, log);
+    void produce(Request.Produce request, Reply<AppendInfo> reply, Log log, ReplicaConfig config) throws IOException {
+        ReplicaError refusal = reasonToRefuse(request, log, config.mode());
         if (refusal != null) {
             reply.refuse(refusal);
             return;
@@ -48,7 +50,7 @@ final class PendingProduces {
         long endBefore = log.endOffset();
         AppendInfo written;
         try {
-            written = append(request, log, logAppendTime);
+            written = append(request, log, config.rules().logAppendTime());
         } catch (InvalidBatchException e) {
             reply.send(new ReplicaResult.Invalid<>(e));
             return;
@@ -66,12 +68,20 @@ final class PendingProduces {
         if (!request.awaitQuorum() || (duplicate && written.endOffset() <= raft.acknowledgedOffset())) {
             reply.complete(written);
         } else {
-            long deadlineMs = host.monotonicMs() + request.timeoutMs();
-            purgatory.add(raft.term(), new Purgatory.Waiting<>(written.endOffset(), deadlineMs, reply, written));
+            answerAtCommit(written, request.timeoutMs(), reply);
         }
     }
 
-    private @Nullable ReplicaError reasonToRefuse(Request.Produce request, Log log) {
+    void answerAtCommit(AppendInfo written, int timeoutMs, Reply<AppendInfo> reply) {
+        purgatory.add(
+                raft.term(),
+                new Purgatory.Waiting<>(written.endOffset(), host.monotonicMs() + timeoutMs, reply, written));
+    }
+
+    /** Charges the records to the disk, and makes the checks that hold for every writer. */
+    @Nullable
+    ReplicaError reasonToRefuseAny(@Nullable Payload records, boolean awaitQuorum, Log log) throws IOException {
+        space.take(records);
         if (!raft.acceptsWrites()) {
             return ReplicaError.NOT_LEADER;
         }
@@ -81,8 +91,16 @@ final class PendingProduces {
         if (maintenance.repairer().lacksProducers(log)) {
             return ReplicaError.REPAIRING;
         }
-        if (request.awaitQuorum() && !raft.hasEnoughInSync()) {
-            return ReplicaError.NOT_ENOUGH_REPLICAS;
+        return awaitQuorum && !raft.hasEnoughInSync() ? ReplicaError.NOT_ENOUGH_REPLICAS : null;
+    }
+
+    private @Nullable ReplicaError reasonToRefuse(Request.Produce request, Log log, WriteMode mode) throws IOException {
+        ReplicaError refusal = reasonToRefuseAny(request.batch(), request.awaitQuorum(), log);
+        if (refusal != null) {
+            return refusal;
+        }
+        if (mode != WriteMode.CLIENTS) {
+            return ReplicaError.WRONG_MODE;
         }
         if (request.expectedEnd().isEmpty()
                 && maintenance.heapUse().refuses(Batch.first(request.batch().bytes()), log)) {
@@ -98,7 +116,7 @@ final class PendingProduces {
             throws IOException, InvalidBatchException {
         long nowMs = host.wallClockMs();
         Batch batch = Batch.first(request.batch().bytes());
-        if (logAppendTime) {
+        if (logAppendTime && !batch.isControl()) {
             batch.stampLogAppendTime(nowMs);
         }
         return request.expectedEnd().isPresent()

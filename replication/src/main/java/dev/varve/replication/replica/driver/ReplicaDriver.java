@@ -23,7 +23,6 @@ import dev.varve.replication.replica.io.LogFlusher;
 import dev.varve.replication.replica.io.ReplicaIo;
 import dev.varve.replication.replica.maintenance.ReplicaEventLogger;
 import dev.varve.replication.replica.maintenance.ReplicaMaintenance;
-import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.log.Log;
 import java.io.IOException;
@@ -58,7 +57,7 @@ public final class ReplicaDriver {
     private final RequestHandler requests;
     private final StatusPublisher status;
     private final EffectRunner effectRunner;
-    private BatchValidator rules;
+    private ReplicaConfig config;
 
     /** The input whose effects are being carried out. They may refer to its buffers. */
     private @Nullable ReplicaInput current;
@@ -73,7 +72,7 @@ public final class ReplicaDriver {
         this.spec = spec;
         this.files = files;
         this.host = host;
-        rules = config.rules();
+        this.config = config;
         raft = new Raft(
                 spec.self(),
                 files.state().withPendingTruncation(null),
@@ -183,7 +182,7 @@ public final class ReplicaDriver {
 
     private void handle(ReplicaInput input) throws IOException {
         if (input instanceof Request request) {
-            requests.handle(request, io.log(), rules);
+            requests.handle(request, io.log(), config);
         } else if (input instanceof PeerMessage peer) {
             onPeerMessage(peer.from(), peer.message());
         } else if (input instanceof IoCompletion completion) {
@@ -289,7 +288,8 @@ public final class ReplicaDriver {
         } else if (event instanceof ReplicaEvent.Start start) {
             start(start.target());
         } else if (event instanceof ReplicaEvent.Configure configure) {
-            rules = configure.config().rules();
+            config = configure.config();
+
             flusher.configure(configure.config());
             maintenance.configure(configure.config());
             raft.configure(configure.config().raft());

@@ -4,6 +4,7 @@ import dev.varve.replication.raft.Effect;
 import dev.varve.replication.raft.ForcedElectionEpochs;
 import dev.varve.replication.raft.Raft;
 import dev.varve.replication.replica.IoCompletion;
+import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaEvent;
 import dev.varve.replication.replica.ReplicaHost;
@@ -12,7 +13,6 @@ import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.io.ReplicaIo;
 import dev.varve.replication.replica.maintenance.ReplicaMaintenance;
-import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.inspect.Segments;
 import dev.varve.storage.log.Log;
 import java.io.IOException;
@@ -35,6 +35,7 @@ final class RequestHandler {
     private final ReplicaMaintenance maintenance;
     private final PendingProduces produces;
     private final TransactionalWrites transactions;
+    private final CopiedWrites copies;
     private final PendingDeleteRecords deleteRecords;
 
     /** The reply to the request that is being dispatched. */
@@ -56,12 +57,13 @@ final class RequestHandler {
         this.maintenance = maintenance;
         this.produces = new PendingProduces(raft, host, space, maintenance);
         this.transactions = new TransactionalWrites(raft, host, io, inputs, produces);
+        this.copies = new CopiedWrites(spec, raft, host, produces);
         this.deleteRecords = new PendingDeleteRecords(raft, host, reader);
     }
 
-    void handle(Request request, Log log, BatchValidator rules) throws IOException {
+    void handle(Request request, Log log, ReplicaConfig config) throws IOException {
         try {
-            dispatch(request, log, rules);
+            dispatch(request, log, config);
             dispatching = null;
         } finally {
             if (dispatching != null) {
@@ -78,15 +80,21 @@ final class RequestHandler {
         return reply;
     }
 
-    private void dispatch(Request request, Log log, BatchValidator rules) throws IOException {
+    private void dispatch(Request request, Log log, ReplicaConfig config) throws IOException {
         if (request instanceof Request.Produce produce) {
-            produces.produce(produce, replyTo(produce), log, rules.logAppendTime());
+            produces.produce(produce, replyTo(produce), log, config);
         } else if (request instanceof Request.ProduceInTransaction produce) {
             transactions.produce(produce);
         } else if (request instanceof Request.ProduceEnrolled produce) {
-            transactions.append(produce, replyTo(produce), log, rules.logAppendTime());
+            transactions.append(produce, replyTo(produce), log, config);
         } else if (request instanceof Request.WriteMarker write) {
-            transactions.writeMarker(write, replyTo(write), log);
+            transactions.writeMarker(write, replyTo(write), log, config);
+        } else if (request instanceof Request.AppendCopied append) {
+            copies.append(append, replyTo(append), log, config);
+        } else if (request instanceof Request.BeginCopy begin) {
+            copies.begin(replyTo(begin), log, config);
+        } else if (request instanceof Request.EndCopy end) {
+            copies.end(end, replyTo(end), log, config);
         } else if (request instanceof Request.ReadStable read) {
             reader.readStable(read, replyTo(read), log);
         } else if (request instanceof Request.Read read) {

@@ -3,6 +3,7 @@ package dev.varve.replication.replica.driver;
 import dev.varve.replication.raft.OffsetAndEpoch;
 import dev.varve.replication.raft.Payload;
 import dev.varve.replication.raft.Raft;
+import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaEvent;
 import dev.varve.replication.replica.ReplicaHost;
@@ -63,7 +64,8 @@ final class TransactionalWrites implements EnrolmentGate.Owner<Request.ProduceIn
         }
     }
 
-    void writeMarker(Request.WriteMarker request, Reply<MarkerResult> reply, Log log) throws IOException {
+    void writeMarker(Request.WriteMarker request, Reply<MarkerResult> reply, Log log, ReplicaConfig config)
+            throws IOException {
         MarkerWrite write = request.write();
         Optional<MarkerResult> objection =
                 write.objection(fenceOf(write.marker().producerId()), new OffsetAndEpoch(raft.term(), log.endOffset()));
@@ -82,7 +84,7 @@ final class TransactionalWrites implements EnrolmentGate.Owner<Request.ProduceIn
                             result instanceof ReplicaResult.Done<AppendInfo>
                                     ? new MarkerResult.Written()
                                     : new MarkerResult.Unknown()));
-            produces.produce(produce, new Reply<>(produce), log, false);
+            produces.produce(produce, new Reply<>(produce), log, config);
         }
     }
 
@@ -130,7 +132,7 @@ final class TransactionalWrites implements EnrolmentGate.Owner<Request.ProduceIn
     }
 
     /** Appends a batch that the gate has admitted. */
-    void append(Request.ProduceEnrolled request, Reply<AppendInfo> reply, Log log, boolean logAppendTime)
+    void append(Request.ProduceEnrolled request, Reply<AppendInfo> reply, Log log, ReplicaConfig config)
             throws IOException {
         Batch batch = Batch.first(request.produce().batch().bytes());
         OpenTransactions open = log.transactions().open();
@@ -144,7 +146,7 @@ final class TransactionalWrites implements EnrolmentGate.Owner<Request.ProduceIn
                     "producer %d began a transaction with sequence %d, and not 0"
                             .formatted(batch.producerId(), batch.baseSequence()))));
         } else {
-            produces.produce(request.produce(), reply, log, logAppendTime);
+            produces.produce(request.produce(), reply, log, config);
         }
     }
 

@@ -1,4 +1,4 @@
-package dev.varve.node.kafka.common;
+package dev.varve.node.util;
 
 import java.util.UUID;
 import org.apache.kafka.common.Uuid;
