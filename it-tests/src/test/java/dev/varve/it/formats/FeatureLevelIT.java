@@ -43,6 +43,8 @@ class FeatureLevelIT {
                         .isInstanceOf(UnsupportedVersionException.class)
                         .hasMessageContaining("until the cluster is upgraded");
             }
+            cluster.varve("", "mirror", "start", "--from", cluster.bootstrap())
+                    .assertRefused("run 'varve cluster upgrade'");
             long epochBefore = described(cluster).finalizedFeaturesEpoch().orElseThrow();
 
             assertThat(cluster.varve("", "cluster", "upgrade", "--dry-run", "--json")

@@ -118,6 +118,7 @@ public final class MoveScenario {
                 brokers / 2 + 1,
                 "min.insync.replicas",
                 brokers / 2 + 1));
+        settings.put("metadata.log.max.record.bytes.between.snapshots", 4000);
         settings.put(
                 "listener.security.protocol.map",
                 "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT");

@@ -60,7 +60,7 @@ class ServerIT {
             Files.delete(running.data.resolve("varve.state"));
             assertRefused(other, "but no varve.state");
             Files.writeString(running.data.resolve("meta.properties"), "version=1\nnode.id=1\n");
-            assertRefused(other, "belongs to Apache Kafka");
+            assertRefused(other, "load this one with 'varve restore ");
 
             other.settings.put("log.dirs", running.data.resolve("meta.properties/below"));
             assertRefused(other, "is not a writable directory");

@@ -64,7 +64,9 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
 
     record State(MetadataImage image, long eventsSinceSnapshot) {
         State apply(MetadataEvent event) {
-            return new State(image.apply(event), event.hasSnapshotEnd() ? 0 : eventsSinceSnapshot + 1);
+            // A mirror's credentials leave the disks only with the events before the next snapshot.
+            long weight = event.hasMirrorRemoved() ? Integer.MAX_VALUE : 1;
+            return new State(image.apply(event), event.hasSnapshotEnd() ? 0 : eventsSinceSnapshot + weight);
         }
 
         boolean isDueForSnapshot() {

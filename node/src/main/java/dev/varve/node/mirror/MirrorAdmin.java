@@ -8,7 +8,6 @@ import com.google.protobuf.ByteString;
 import dev.varve.node.metadata.FeatureLevel;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.mirror.source.SourceAdmin;
-import dev.varve.node.mirror.source.SourceReader;
 import dev.varve.node.mirror.source.SourceSettings;
 import dev.varve.node.rpc.RpcMethods;
 import dev.varve.node.util.Text;
@@ -33,8 +32,6 @@ import org.apache.kafka.common.TopicPartition;
 
 /** Answers the requests of {@code varve mirror} and {@code varve restore}. Thread-safe. */
 public record MirrorAdmin(MirrorServices services, Mirrors mirrors, Supplier<String> clusterId, Executor workers) {
-
-    private static final long READ_PATIENCE_MS = 15_000;
 
     /** Fails with an exception whose message is for the operator. */
     public CompletableFuture<MirrorReply> handle(MirrorRequest request) {
@@ -116,7 +113,7 @@ public record MirrorAdmin(MirrorServices services, Mirrors mirrors, Supplier<Str
         if (!names.isEmpty()) {
             Mirror mirror = mirrorOf(mirrored(names.get(0)));
             try (SourceAdmin source = new SourceAdmin(SourceSettings.forClients(mirror))) {
-                SourceAdmin.requireCluster(source.clusterId(), mirror.getClusterId());
+                source.requireCluster(mirror.getClusterId());
                 Map<TopicPartition, SourceAdmin.Offsets> offsets = source.offsets(partitions);
                 for (TopicPartition partition : partitions) {
                     SourceAdmin.Offsets found = requireNonNull(offsets.get(partition));
@@ -132,21 +129,17 @@ public record MirrorAdmin(MirrorServices services, Mirrors mirrors, Supplier<Str
         return answer.build();
     }
 
-    /** For {@code varve mirror verify}, which has no credentials of its own for the source. */
     private MirrorReply.Fetched readSource(MirrorRequest.ReadSource request) throws IOException {
         TopicImage topic = mirrored(request.getTopic());
-        Mirror mirror = mirrorOf(topic);
-        try (SourceReader reader =
-                new SourceReader(SourceSettings.forClients(mirror), mirror.getClusterId(), READ_PATIENCE_MS)) {
-            SourceRead read = reader.read(Mirrors.sourceOf(topic, request.getPartition()), request.getOffset());
-            return MirrorReply.Fetched.newBuilder()
-                    .setLogStart(read.logStart())
-                    .setEndOffset(read.endOffset())
-                    .setBatches(ByteString.copyFrom(read.batches().stream()
-                            .map(batch -> ByteString.copyFrom(batch.bytes()))
-                            .toList()))
-                    .build();
-        }
+        SourceRead read = mirrors.relayOf(mirrorOf(topic))
+                .read(Mirrors.sourceOf(topic, request.getPartition()), request.getOffset());
+        return MirrorReply.Fetched.newBuilder()
+                .setLogStart(read.logStart())
+                .setEndOffset(read.endOffset())
+                .setBatches(ByteString.copyFrom(read.batches().stream()
+                        .map(batch -> ByteString.copyFrom(batch.bytes()))
+                        .toList()))
+                .build();
     }
 
     private TopicImage mirrored(String name) throws IOException {

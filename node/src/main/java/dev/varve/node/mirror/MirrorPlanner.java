@@ -6,7 +6,6 @@ import dev.varve.node.config.TopicSetting;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.mirror.source.SourceAdmin;
-import dev.varve.node.mirror.source.SourceClient;
 import dev.varve.node.mirror.source.SourcePartition;
 import dev.varve.node.mirror.source.SourceReader;
 import dev.varve.node.mirror.source.SourceSettings;
@@ -83,16 +82,19 @@ record MirrorPlanner(MirrorServices services, String ownClusterId) {
     /** The mirror has no cluster id yet. The plan has. */
     MirrorPlan plan(Mirror asked) throws IOException {
         Map<String, Object> settings = SourceSettings.forClients(asked);
-        String clusterId = clusterIdOf(settings);
-        Mirror mirror = asked.toBuilder()
-                .setClusterId(clusterId)
-                .addAllFinishedTopics(services.image()
-                        .mirrors()
-                        .getOrDefault(clusterId, asked)
-                        .getFinishedTopicsList())
-                .build();
-        try (SourceAdmin source = new SourceAdmin(settings);
-                SourceReader reader = new SourceReader(settings, clusterId, READ_PATIENCE_MS)) {
+        try (SourceAdmin source = connect(settings);
+                SourceReader reader = new SourceReader(settings, source.clusterId(), READ_PATIENCE_MS)) {
+            String clusterId = source.clusterId();
+            if (clusterId.equals(ownClusterId)) {
+                throw new IOException("--from names this very cluster");
+            }
+            Mirror mirror = asked.toBuilder()
+                    .setClusterId(clusterId)
+                    .addAllFinishedTopics(services.image()
+                            .mirrors()
+                            .getOrDefault(clusterId, asked)
+                            .getFinishedTopicsList())
+                    .build();
             SourceAdmin.Found<SourceTopic> found = source.topics(wantedBy(mirror, services.image()));
             if (!found.failures().isEmpty()) {
                 throw new IOException(found.failures().get(0)
@@ -113,14 +115,14 @@ record MirrorPlanner(MirrorServices services, String ownClusterId) {
         }
     }
 
-    /** Not with Kafka's admin client, which would take its whole timeout to say less about a wrong address. */
-    private String clusterIdOf(Map<String, Object> settings) throws IOException {
-        try (SourceClient client = new SourceClient(settings)) {
-            String clusterId = client.leaders(List.of()).clusterId();
-            if (clusterId.equals(ownClusterId)) {
-                throw new IOException("--from names this very cluster");
-            }
-            return clusterId;
+    private SourceAdmin connect(Map<String, Object> settings) throws IOException {
+        try {
+            return new SourceAdmin(settings);
+        } catch (IOException e) {
+            throw new IOException(
+                    "node %d cannot connect to the source: %s; check --from, and the security settings of --from-config"
+                            .formatted(services.config().nodeId(), e.getMessage()),
+                    e);
         }
     }
 

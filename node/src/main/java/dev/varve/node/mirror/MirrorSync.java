@@ -42,6 +42,7 @@ final class MirrorSync extends MirrorThread {
     private static final Logger LOG = LoggerFactory.getLogger(MirrorSync.class);
 
     private static final long MIN_PAUSE_MS = 2000;
+    private static final long MAX_PAUSE_MS = 10_000;
     private static final long STANDBY_MS = 250;
     /** A large source is asked less often. */
     private static final int PAUSE_PER_WORK = 5;
@@ -63,7 +64,7 @@ final class MirrorSync extends MirrorThread {
     /** Fair, so that a promotion does not wait for more than one round. */
     private final Lock turn = new ReentrantLock(true);
 
-    private volatile @Nullable SourceAdmin admin;
+    private @Nullable SourceAdmin admin;
     private volatile @Nullable Round lastRound;
     private volatile @Nullable GroupsCopied groupsCopied;
 
@@ -100,15 +101,25 @@ final class MirrorSync extends MirrorThread {
         round.problems.stream().findFirst().ifPresent(log::error);
         lastRound = round;
         return round.problems.isEmpty()
-                ? Math.max(MIN_PAUSE_MS, PAUSE_PER_WORK * (MirrorServices.nowMs() - beganMs))
+                ? Math.max(MIN_PAUSE_MS, Math.min(MAX_PAUSE_MS, PAUSE_PER_WORK * (MirrorServices.nowMs() - beganMs)))
                 : MIN_PAUSE_MS;
     }
 
     private SourceAdmin connect() throws IOException {
         SourceAdmin source = admin != null ? admin : new SourceAdmin(settings);
         admin = source;
-        SourceAdmin.requireCluster(source.clusterId(), clusterId);
-        return source;
+        try {
+            source.requireCluster(clusterId);
+            return source;
+        } catch (IOException e) {
+            disconnect();
+            throw e;
+        }
+    }
+
+    private void disconnect() {
+        Optional.ofNullable(admin).ifPresent(SourceAdmin::close);
+        admin = null;
     }
 
     private List<TopicImage> copies() {
@@ -296,8 +307,12 @@ final class MirrorSync extends MirrorThread {
 
     @Override
     void release() {
-        Optional.ofNullable(admin).ifPresent(SourceAdmin::close);
-        admin = null;
+        turn.lock();
+        try {
+            disconnect();
+        } finally {
+            turn.unlock();
+        }
         lastRound = null;
     }
 }

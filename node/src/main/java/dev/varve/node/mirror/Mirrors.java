@@ -25,6 +25,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
@@ -34,9 +35,10 @@ import org.jspecify.annotations.Nullable;
 public final class Mirrors implements AutoCloseable {
 
     /** {@code connection} is what the threads were started with. */
-    private record Running(Mirror connection, MirrorFetcher fetcher, MirrorSync sync) {
+    private record Running(Mirror connection, MirrorFetcher fetcher, MirrorSync sync, SourceRelay relay) {
 
-        void stop() {
+        void stop(Executor workers) {
+            workers.execute(relay::close);
             fetcher.stop();
             sync.stop();
         }
@@ -69,7 +71,7 @@ public final class Mirrors implements AutoCloseable {
             Mirror now = image.mirrors().get(each.connection().getClusterId());
             boolean outdated = now == null || !connectionOf(now).equals(each.connection());
             if (outdated) {
-                each.stop();
+                each.stop(workers);
             }
             return outdated;
         });
@@ -89,10 +91,17 @@ public final class Mirrors implements AutoCloseable {
     }
 
     private Running start(Mirror mirror) {
-        Running started = new Running(mirror, new MirrorFetcher(services, mirror), new MirrorSync(services, mirror));
+        Running started = new Running(
+                mirror, new MirrorFetcher(services, mirror), new MirrorSync(services, mirror), new SourceRelay(mirror));
         started.fetcher().start("varve-mirror-fetch");
         started.sync().start("varve-mirror-sync");
         return started;
+    }
+
+    SourceRelay relayOf(Mirror mirror) throws IOException {
+        return Optional.ofNullable(running.get(mirror.getClusterId()))
+                .orElseThrow(() -> new IOException("the mirror has been stopped"))
+                .relay();
     }
 
     static SourcePartition sourceOf(TopicImage topic, int index) {
@@ -203,7 +212,7 @@ public final class Mirrors implements AutoCloseable {
     @Override
     public synchronized void close() {
         closed = true;
-        running.values().forEach(Running::stop);
+        running.values().forEach(each -> each.stop(workers));
         running.clear();
         stopPromotions();
     }

@@ -11,6 +11,7 @@ import dev.varve.node.coordinator.group.OffsetsTopic;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.rpc.RpcMethods;
 import dev.varve.node.util.Futures;
+import dev.varve.node.util.Polling;
 import dev.varve.node.util.Text;
 import dev.varve.proto.metadata.ControllerCommand;
 import dev.varve.proto.mirror.GroupOffsetsImport;
@@ -25,12 +26,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import org.apache.kafka.common.TopicPartition;
 
 /** Gives another cluster's committed offsets to this cluster's groups. */
 record OffsetImporter(MirrorServices services) {
 
     private static final int OFFSETS_PER_CALL = 2000;
+    private static final long ELECTIONS_MS = 5000;
 
     /** Sends each group's offsets to its coordinator. None may be beyond the copied end, or its consumer would be reset. It blocks. */
     ImportResult send(List<GroupOffsetsImport.Offset> offsets) throws IOException {
@@ -45,6 +48,13 @@ record OffsetImporter(MirrorServices services) {
         TopicImage topic = services.image()
                 .topic(OffsetsTopic.NAME)
                 .orElseThrow(() -> new IOException("the groups' topic is being created"));
+        Polling.until(
+                        () -> IntStream.range(0, topic.partitions().size())
+                                .allMatch(index -> services.leaderOf(topic.partitionId(index))
+                                        .isPresent()),
+                        50,
+                        ELECTIONS_MS)
+                .join();
         ImportResult.Builder result = ImportResult.newBuilder();
         offsets.stream()
                 .collect(

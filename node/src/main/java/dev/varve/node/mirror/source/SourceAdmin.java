@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
+import dev.varve.node.config.Address;
 import dev.varve.node.controller.TopicNames;
 import dev.varve.node.util.KafkaIds;
 import dev.varve.node.util.Text;
@@ -62,25 +63,39 @@ public final class SourceAdmin implements AutoCloseable {
 
     public record Group(String id, boolean hasMembers) {}
 
+    private final SourceClient probe;
+    private final String clusterId;
     private final Admin admin;
 
+    /**
+     * Kafka's admin client gets only addresses that a broker has named. At a wrong one it would take its whole timeout to say
+     * little, and would allocate whatever the first four bytes of an answer spell.
+     */
     public SourceAdmin(Map<String, Object> settings) throws IOException {
+        probe = new SourceClient(settings);
         try {
-            admin = Admin.create(settings);
-        } catch (KafkaException e) {
+            SourceLeaders cluster = probe.leaders(List.of());
+            clusterId = cluster.clusterId();
+            Map<String, Object> own = new HashMap<>(settings);
+            own.put(
+                    "bootstrap.servers",
+                    cluster.brokers().stream()
+                            .map(broker -> new Address(broker.host(), broker.port()).toString())
+                            .toList());
+            admin = Admin.create(own);
+        } catch (IOException | KafkaException e) {
+            probe.close();
             throw new IOException(describe(e), e);
         }
     }
 
-    public String clusterId() throws IOException {
-        return await(admin.describeCluster().clusterId(), "the cluster's id");
+    public String clusterId() {
+        return clusterId;
     }
 
-    public static void requireCluster(String found, String expected) throws IOException {
-        if (!found.equals(expected)) {
-            throw new IOException("the source's address now leads to the cluster %s, and not to %s"
-                    .formatted(Text.quote(found), expected));
-        }
+    /** Asks again. Close this if it fails. */
+    public synchronized void requireCluster(String expected) throws IOException {
+        probe.leaders(List.of()).requireCluster(expected);
     }
 
     /** In the order of their names, and without the internal ones. */
@@ -258,9 +273,9 @@ public final class SourceAdmin implements AutoCloseable {
                 : Text.oneLine(Failures.describe(cause));
     }
 
-    /** Fails the calls that are waiting. */
     @Override
-    public void close() {
+    public synchronized void close() {
+        probe.close();
         admin.close(Duration.ZERO);
     }
 }

@@ -1,6 +1,7 @@
 package dev.varve.node.mirror.source;
 
 import dev.varve.node.util.KafkaIds;
+import dev.varve.node.util.Text;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.HashMap;
@@ -36,7 +37,10 @@ public final class SourceLeaders {
     }
 
     public SourceLeaders requireCluster(String expected) throws IOException {
-        SourceAdmin.requireCluster(clusterId, expected);
+        if (!clusterId.equals(expected)) {
+            throw new IOException("the source's address now leads to the cluster %s, and not to %s"
+                    .formatted(Text.quote(clusterId), expected));
+        }
         return this;
     }
 

@@ -38,7 +38,7 @@ import picocli.CommandLine.Parameters;
             "It refuses while the source is being written to. Exits with 3 if the source was written to just afterwards."
         },
         footer = "%nExample: varve mirror promote orders billing")
-final class PromoteCommand implements Callable<Integer> {
+final class MirrorPromoteCommand implements Callable<Integer> {
 
     private static final long POLL_MS = 250;
     private static final long RECHECK_SOURCE_MS = 5000;
@@ -124,7 +124,7 @@ final class PromoteCommand implements Callable<Integer> {
             long quietMs,
             Report report)
             throws IOException, InterruptedException {
-        left.forEach(PromoteCommand::requireGoing);
+        left.forEach(MirrorPromoteCommand::requireGoing);
         if (all && !source.problems().isEmpty()) {
             throw new CommandException(
                     "nothing was promoted, since not all is copied: %s; name the topics to promote only those"
@@ -136,11 +136,14 @@ final class PromoteCommand implements Callable<Integer> {
         Thread.sleep(quietMs);
         requireQuiet(ends, offsetsOf(connection, names));
         awaitCopy(connection, names, ends);
+        source.notes().forEach(note -> output.progress().println("Note: " + Text.oneLine(note) + "."));
         output.progress()
                 .println("All is copied. After the promotion, nothing more is copied to %s."
                         .formatted(all ? "any topic" : String.join(", ", names)));
         confirmation.require(output);
-        report.notes().addAll(connection.promote(names, false));
+        connection.promote(names, false).stream()
+                .filter(note -> !source.notes().contains(note))
+                .forEach(report.notes()::add);
         try {
             firstChange(ends, Selection.sourceOffsets(connection, names))
                     .ifPresent(change -> report.mayBeMissing()
@@ -185,7 +188,7 @@ final class PromoteCommand implements Callable<Integer> {
     private static Optional<String> firstChange(
             List<SourceOffsets.Partition> before, List<SourceOffsets.Partition> now) {
         Map<String, Long> ends =
-                before.stream().collect(toMap(PromoteCommand::nameOf, SourceOffsets.Partition::getEndOffset));
+                before.stream().collect(toMap(MirrorPromoteCommand::nameOf, SourceOffsets.Partition::getEndOffset));
         return now.stream()
                 .filter(each -> each.getEndOffset() != ends.getOrDefault(nameOf(each), 0L))
                 .map(each -> "%s went from offset %d to %d"
@@ -210,7 +213,7 @@ final class PromoteCommand implements Callable<Integer> {
                 Map<String, MirrorReport.Topic> topics = Selection.of(connection.status(), names).values().stream()
                         .flatMap(List::stream)
                         .collect(toMap(MirrorReport.Topic::name, topic -> topic));
-                topics.values().forEach(PromoteCommand::requireGoing);
+                topics.values().forEach(MirrorPromoteCommand::requireGoing);
                 long lag = ends.stream()
                         .mapToLong(each -> lagOf(each, requireNonNull(topics.get(each.getTopic()))))
                         .sum();
