@@ -85,6 +85,7 @@ public final class ConsumeCommand implements Callable<Integer> {
     private boolean json;
 
     private volatile boolean interrupted;
+    private boolean warnedOfHeaderKeys;
 
     @Override
     public Integer call() {
@@ -173,7 +174,15 @@ public final class ConsumeCommand implements Callable<Integer> {
 
     private void print(ConsumerRecord<byte[], byte[]> record, PrintStream output) {
         if (json) {
-            output.writeBytes(Json.line(ConsumedRecord.of(record)));
+            ConsumedRecord line = ConsumedRecord.of(record);
+            if (!warnedOfHeaderKeys && line.mayHaveAlteredHeaderKey()) {
+                warnedOfHeaderKeys = true;
+                System.err.printf(
+                        "varve: a header's key at offset %d of partition %d may not be UTF-8, and is printed with"
+                                + " U+FFFD; 'varve dump --records' shows such keys exactly%n",
+                        record.offset(), record.partition());
+            }
+            output.writeBytes(Json.line(line));
             return;
         }
         if (keySeparator != null) {

@@ -29,6 +29,11 @@ record ConsumedRecord(
                         .toList());
     }
 
+    /** Kafka's client gives a header's key only as text, with U+FFFD for bytes that are not UTF-8. */
+    boolean mayHaveAlteredHeaderKey() {
+        return headers.stream().anyMatch(header -> header.key() instanceof String name && name.contains("\uFFFD"));
+    }
+
     private static @Nullable Object decode(byte @Nullable [] bytes) {
         return bytes == null ? null : DumpLine.decode(ByteBuffer.wrap(bytes));
     }
