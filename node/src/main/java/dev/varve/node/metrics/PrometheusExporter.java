@@ -23,6 +23,7 @@ import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.StableOffset;
 import dev.varve.replication.replica.TopicCounters;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import io.prometheus.metrics.instrumentation.jvm.JvmGarbageCollectorMetrics;
@@ -243,13 +244,7 @@ public final class PrometheusExporter {
                 .add(
                         "stable_offset_held_seconds",
                         "The longest that one transaction has held a last stable offset back, on a leader here.",
-                        mostOnLeaders(status -> status.stable().holder().isEmpty()
-                                ? 0
-                                : Math.max(
-                                                0,
-                                                System.currentTimeMillis()
-                                                        - status.stable().heldSinceMs())
-                                        / 1e3));
+                        mostOnLeaders(status -> heldSeconds(status.stable(), System.currentTimeMillis())));
         all.add(GaugeSnapshot.builder()
                 .name("varve_controller_known")
                 .help("1 if the metadata has a leader that this node can reach.")
@@ -257,6 +252,13 @@ public final class PrometheusExporter {
                         .value(leaders.leaderOf(PartitionId.METADATA).isPresent() ? 1 : 0)
                         .build())
                 .build());
+    }
+
+    static double heldSeconds(StableOffset stable, long nowMs) {
+        if (!stable.isKnown()) {
+            return Double.NaN;
+        }
+        return stable.holder().isEmpty() ? 0 : Math.max(0, nowMs - stable.heldSinceMs()) / 1e3;
     }
 
     private static ToDoubleFunction<List<ReplicaStatus>> counting(Predicate<ReplicaStatus> test) {
