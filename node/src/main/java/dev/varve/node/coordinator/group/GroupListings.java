@@ -30,12 +30,17 @@ public record GroupListings(CoordinatorClient<GroupCoordinatorShard> groups) {
                                 .setIncomplete(Errors.forException(refusal) != Errors.NOT_COORDINATOR)
                                 .build()))
                         .toList();
-        return Futures.all(shards)
-                .thenApply(all -> bounded(
-                        all.stream()
-                                .flatMap(shard -> shard.getGroupsList().stream())
-                                .sorted(comparing(group -> group.getMemberCount() == 0)),
-                        all.stream().anyMatch(GroupListing::getIncomplete)));
+        return Futures.all(shards).thenApply(GroupListings::merge);
+    }
+
+    static GroupListing merge(List<GroupListing> shards) {
+        return bounded(
+                shards.stream()
+                        .flatMap(shard -> shard.getGroupsList().stream())
+                        .sorted(comparing(group -> group.getMemberCount() == 0)),
+                GroupListing.newBuilder()
+                        .setIncomplete(shards.stream().anyMatch(GroupListing::getIncomplete))
+                        .setTruncated(shards.stream().anyMatch(GroupListing::getTruncated)));
     }
 
     static GroupListing listingOf(Collection<Group> all, GroupsRequest request, MetadataImage image) {
@@ -45,7 +50,7 @@ public record GroupListings(CoordinatorClient<GroupCoordinatorShard> groups) {
                         .sorted(comparing(Group::isEmpty))
                         .map(group -> describe(group, request, image))
                         .filter(group -> !request.hasPartition() || group.getPositionsCount() > 0),
-                false);
+                GroupListing.newBuilder());
     }
 
     private static GroupListing.Group describe(Group group, GroupsRequest request, MetadataImage image) {
@@ -81,8 +86,7 @@ public record GroupListings(CoordinatorClient<GroupCoordinatorShard> groups) {
         return GroupListing.Member.newBuilder().setId(id).setClientId(clientId).setHost(host.replaceFirst("^/", ""));
     }
 
-    private static GroupListing bounded(Stream<GroupListing.Group> all, boolean incomplete) {
-        GroupListing.Builder listing = GroupListing.newBuilder().setIncomplete(incomplete);
+    private static GroupListing bounded(Stream<GroupListing.Group> all, GroupListing.Builder listing) {
         int entries = 0;
         for (Iterator<GroupListing.Group> each = all.iterator(); each.hasNext(); ) {
             if (entries >= MAX_ENTRIES) {
