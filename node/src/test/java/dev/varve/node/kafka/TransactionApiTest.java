@@ -19,6 +19,8 @@ import org.apache.kafka.common.message.DescribeTransactionsResponseData;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.ListOffsetsRequestData;
 import org.apache.kafka.common.message.ListOffsetsResponseData;
+import org.apache.kafka.common.message.ListTransactionsRequestData;
+import org.apache.kafka.common.message.ListTransactionsResponseData;
 import org.apache.kafka.common.message.OffsetFetchRequestData;
 import org.apache.kafka.common.message.OffsetFetchResponseData;
 import org.apache.kafka.common.message.ProduceRequestData;
@@ -94,6 +96,19 @@ class TransactionApiTest {
 
         assertThat(List.of(producer.add(topic, version), producer.end(true, version)))
                 .containsOnly(expected);
+    }
+
+    @Test
+    void aListIsFilteredByAValidExpressionAndRefusedForAnInvalidOne() throws IOException {
+        var request = new ListTransactionsRequestData();
+
+        assertThat(wire.call(request.setTransactionalIdPattern(topic + "|x"), 2, new ListTransactionsResponseData())
+                        .transactionStates())
+                .extracting(ListTransactionsResponseData.TransactionState::transactionalId)
+                .containsExactly(topic);
+        assertThat(wire.call(request.setTransactionalIdPattern("("), 2, new ListTransactionsResponseData())
+                        .errorCode())
+                .isEqualTo(Errors.INVALID_REGULAR_EXPRESSION.code());
     }
 
     @Test

@@ -23,10 +23,11 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ForkJoinPool;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.kafka.common.acl.AclOperation;
-import org.apache.kafka.common.errors.InvalidRegularExpression;
 import org.apache.kafka.common.errors.NotCoordinatorException;
 import org.apache.kafka.common.message.DescribeTransactionsRequestData;
 import org.apache.kafka.common.message.DescribeTransactionsResponseData;
@@ -91,30 +92,34 @@ public record TransactionAdminHandler(CoordinatorClient<TransactionCoordinatorSh
 
     /** Lists what this node coordinates. A client asks every node. */
     public void list(ListTransactionsRequestData request, RequestContext context) {
-        Predicate<TransactionMetadata> wanted;
-        try {
-            wanted = filterOf(request, context.access());
-        } catch (InvalidRegularExpression e) {
-            context.reply(new ListTransactionsResponseData().setErrorCode(Errors.INVALID_REGULAR_EXPRESSION.code()));
-            return;
-        }
-        List<CompletableFuture<List<TransactionMetadata>>> shards =
-                coordinator.askAll(new TransactionRequest.ListAll()).stream()
-                        .map(shard -> shard.exceptionallyCompose(refusal -> refusal instanceof NotCoordinatorException
-                                ? completedFuture(List.of())
-                                : failedFuture(refusal)))
-                        .toList();
-        // A long list is not to be filtered on a coordinator's thread.
-        context.when(
-                Futures.all(shards)
-                        .thenApplyAsync(all -> listing(
-                                request, all.stream().flatMap(List::stream).filter(wanted)))
-                        .exceptionally(refusal -> new ListTransactionsResponseData()
-                                .setErrorCode(Errors.forException(refusal).code())),
-                context::reply);
+        // Compiling an expression and filtering a long list are too slow for an event loop or a coordinator's thread.
+        Executor background = ForkJoinPool.commonPool();
+        context.replyWhen(filterOf(request, context.access(), background)
+                .thenCompose(wanted -> listAll()
+                        .thenApplyAsync(
+                                all -> listing(
+                                        request,
+                                        all.stream().flatMap(List::stream).filter(wanted)),
+                                background))
+                .exceptionally(refusal -> new ListTransactionsResponseData()
+                        .setErrorCode(Errors.forException(refusal).code())));
     }
 
-    private static Predicate<TransactionMetadata> filterOf(ListTransactionsRequestData request, Access access) {
+    private CompletableFuture<List<List<TransactionMetadata>>> listAll() {
+        return Futures.all(coordinator.askAll(new TransactionRequest.ListAll()).stream()
+                .map(shard -> shard.exceptionallyCompose(refusal -> refusal instanceof NotCoordinatorException
+                        ? completedFuture(List.of())
+                        : failedFuture(refusal)))
+                .toList());
+    }
+
+    /** Fails if the request's regular expression is invalid. */
+    static CompletableFuture<Predicate<TransactionMetadata>> filterOf(
+            ListTransactionsRequestData request, Access access, Executor background) {
+        return CompletableFuture.supplyAsync(() -> compileFilter(request, access), background);
+    }
+
+    private static Predicate<TransactionMetadata> compileFilter(ListTransactionsRequestData request, Access access) {
         Set<String> states = Set.copyOf(request.stateFilters());
         Set<Long> producers = Set.copyOf(request.producerIdFilters());
         String regex = Objects.requireNonNullElse(request.transactionalIdPattern(), "");
