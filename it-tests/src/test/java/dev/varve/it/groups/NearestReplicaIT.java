@@ -8,12 +8,14 @@ import dev.varve.it.harness.Processes;
 import dev.varve.it.harness.Server;
 import dev.varve.it.harness.SharedCluster;
 import dev.varve.node.testing.Wire;
+import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
@@ -22,10 +24,14 @@ import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.protocol.Errors;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Fetching from followers, and the lag metrics, which also ask across nodes. */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class NearestReplicaIT {
     @TempDir
     static Path directory;
@@ -39,6 +45,8 @@ class NearestReplicaIT {
         for (Server node : cluster.nodes) {
             node.settings.putAll(SharedCluster.QUICK_GROUPS);
             node.settings.putAll(Map.of(
+                    "faults.enable",
+                    true,
                     "broker.rack",
                     "rack-" + node.id,
                     "replica.selector.class",
@@ -162,6 +170,41 @@ class NearestReplicaIT {
         commit(group, 10);
         assertThat(List.of(gauge("lag_records"), gauge("lag_seconds"), gauge("overtaken_in_seconds")))
                 .containsExactly(0.0, 0.0, Double.POSITIVE_INFINITY);
+    }
+
+    @Test
+    @Order(Order.DEFAULT + 1) // Last, so that no test waits for the cluster to heal.
+    void aConsumerWhoseFollowerIsCutOffGoesBackToTheLeaderAndSkipsNothing() throws Exception {
+        create("cut-off");
+        List<String> values = Cluster.numbered("v", 6);
+        List<String> read = new ArrayList<>();
+        TopicPartition partition = new TopicPartition("cut-off", 0);
+        // With no reset policy, a reset would make poll throw.
+        try (var consumer = cluster.consumer(Map.of("client.rack", "rack-2", "auto.offset.reset", "none"))) {
+            cluster.write("cut-off", values.subList(0, 3), Map.of());
+            consumer.assign(List.of(partition));
+            consumer.seek(partition, 0);
+            pollUntil(consumer, read, 3);
+            assertThat(metrics(1)).contains("varve_bytes_out_total{topic=\"cut-off\"} 0.0");
+
+            cluster.varve("", "fault", "cut", 2).lines();
+            try (Wire leader = new Wire(cluster.node(1).port)) {
+                for (String value : values.subList(3, 6)) {
+                    assertThat(leader.write("cut-off", Batches.of(value)).errorCode())
+                            .isZero();
+                }
+            }
+            pollUntil(consumer, read, 6);
+        }
+        assertThat(read).isEqualTo(values);
+        assertThat(Batches.values(cluster.node(2).bytesOf("cut-off-0"))).hasSize(3);
+    }
+
+    private static void pollUntil(KafkaConsumer<String, String> consumer, List<String> read, int count) {
+        eventually().until(() -> {
+            consumer.poll(Duration.ofMillis(50)).forEach(record -> read.add(record.value()));
+            return read.size() >= count;
+        });
     }
 
     private static void create(String topic) throws Exception {

@@ -23,12 +23,18 @@ public final class SharedCluster implements ParameterResolver {
             "transaction.state.log.num.partitions",
             3);
 
+    private static final Map<String, Object> QUICK_HEARTBEATS = Map.of(
+            "group.consumer.heartbeat.interval.ms", 100,
+            "group.consumer.min.heartbeat.interval.ms", 100,
+            "group.consumer.assignment.interval.ms", 0);
+
     private record Running(Path directory, Cluster cluster) implements AutoCloseable {
         static Running start() {
             try {
                 Path directory = Files.createTempDirectory("varve-it");
                 Cluster cluster = new Cluster(directory, 3);
                 cluster.nodes.forEach(node -> node.settings.putAll(QUICK_GROUPS));
+                cluster.nodes.forEach(node -> node.settings.putAll(QUICK_HEARTBEATS));
 
                 return new Running(directory, cluster.start());
             } catch (IOException e) {
