@@ -47,8 +47,13 @@ groups:
         annotations:
           summary: "{{ $labels.topic }} cannot be compacted on {{ $labels.instance }}"
       - alert: VarveGroupStalled
-        # The age of the next record rises as fast as time passes only if the group's offset does not move.
-        expr: delta(varve_group_lag_seconds[10m]) > 570 and varve_group_lag_seconds > 600
+        # The time at which the oldest unread record arrived has not changed. The rule outlasts a NaN and a change of
+        # coordinator, and its last line spares a group that has only just appeared.
+        expr: >-
+          max_over_time(max by (group, topic) (timestamp(varve_group_lag_seconds) - varve_group_lag_seconds)[10m:30s])
+          - min_over_time(max by (group, topic) (timestamp(varve_group_lag_seconds) - varve_group_lag_seconds)[10m:30s]) < 30
+          and max by (group, topic) (max_over_time(varve_group_lag_seconds[2m])) > 600
+          and max by (group, topic) (count_over_time(varve_group_lag_seconds[5m] offset 10m))
         annotations:
           summary: "The group {{ $labels.group }} has not moved in a partition of {{ $labels.topic }} for 10 minutes; run varve group describe"
       - alert: VarveGroupAboutToBeOvertaken
