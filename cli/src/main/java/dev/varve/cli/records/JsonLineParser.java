@@ -89,12 +89,14 @@ record JsonLineParser(String topic, long number) {
         } catch (MismatchedInputException e) {
             throw refusal("has more than one JSON value; each record must be on a line of its own");
         } catch (JsonProcessingException e) {
+            // After its first clause, Jackson's message advises a programmer.
+            String cause = e.getOriginalMessage().replaceFirst("(?s): .*", "");
             throw refusal("is not valid JSON%s: %s"
                     .formatted(
                             e.getLocation() == null
                                     ? ""
                                     : " near column " + e.getLocation().getColumnNr(),
-                            e.getOriginalMessage()));
+                            cause));
         }
     }
 
