@@ -142,9 +142,7 @@ public record ServerConfig(
                 access,
                 connections,
                 file.text("broker.rack").orElse(""),
-                file.text(SELECTOR)
-                        .map(name -> ValueType.oneOf(RACK_AWARE).normalise(SELECTOR, name))
-                        .isPresent(),
+                rackAwareFetch(file, network),
                 dataDirectories(file),
                 new TopicPolicy(
                         file.flag("auto.create.topics.enable", true),
@@ -191,6 +189,18 @@ public record ServerConfig(
         if (http.enabled()) {
             http.port().ifPresent(port -> add.accept("http.port", new Address(http.host(), port)));
         }
+    }
+
+    private static boolean rackAwareFetch(NodeProperties file, ListenerConfig network) {
+        boolean enabled = file.text(SELECTOR)
+                .map(name -> ValueType.oneOf(RACK_AWARE).normalise(SELECTOR, name))
+                .isPresent();
+        if (enabled
+                && file.text("broker.rack").isEmpty()
+                && !network.clientListeners().isEmpty()) {
+            file.warn(SELECTOR + " is set without broker.rack, so no consumer will read from this node's followers");
+        }
+        return enabled;
     }
 
     private static int nodeId(NodeProperties file) {

@@ -52,6 +52,14 @@ class ServerConfigTest {
     }
 
     @Test
+    void warnsOfARackAwareSelectorOnANodeWithoutARack() throws IOException {
+        String selector = "replica.selector.class=org.apache.kafka.common.replica.RackAwareReplicaSelector";
+
+        assertThat(parse(selector).warnings()).anyMatch(warning -> warning.contains("without broker.rack"));
+        assertThat(parse(selector + "\nbroker.rack=a").warnings()).noneMatch(warning -> warning.contains("rack"));
+    }
+
+    @Test
     void takesKafkasExampleAsItIs() throws IOException {
         ServerConfig config = parse("");
 
