@@ -1,6 +1,7 @@
 package dev.varve.it.groups;
 
 import static dev.varve.node.testing.Waiting.eventually;
+import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -107,8 +108,7 @@ class TransactionalCommitIT {
     private static List<Long> committed(KafkaConsumer<String, String> consumer, TopicPartition... partitions) {
         Map<TopicPartition, OffsetAndMetadata> offsets = consumer.committed(Set.of(partitions));
         return Stream.of(partitions)
-                .map(offsets::get)
-                .map(OffsetAndMetadata::offset)
+                .map(partition -> requireNonNull(offsets.get(partition)).offset())
                 .toList();
     }
 }
