@@ -31,6 +31,7 @@ record Mirroring(BenchCluster cluster, ResultTable table) {
 
     private static final int PARTITIONS = 6;
     private static final double MIB = 1 << 20;
+    private static final Path MIRROR_MAKER_CLASS_PATH = Path.of("it-tests/target/mirror-maker.classpath");
 
     private record Backlog(String topic, String label, int records, int recordBytes, String codec) {}
 
@@ -95,7 +96,7 @@ record Mirroring(BenchCluster cluster, ResultTable table) {
                 .lines();
     }
 
-    /** With a task for each core, and large batches in the source's codec. */
+    /** With the JVM flags of its start script, a task for each core, and large batches in the source's codec. */
     private void withMirrorMaker(String source, Backlog backlog, Path directory) throws Exception {
         String flow = backlog.topic() + "->varve.";
         Path file = Files.write(
@@ -116,8 +117,14 @@ record Mirroring(BenchCluster cluster, ResultTable table) {
                         "varve.producer.batch.size=262144",
                         "varve.producer.linger.ms=20",
                         "varve.producer.compression.type=" + backlog.codec()));
-        Process mirrorMaker = Product.java(
-                        List.of("-Xms1G", "-Xmx1G", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20"),
+        Process mirrorMaker = new ProcessBuilder(
+                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                        "-Xms256M",
+                        "-Xmx2G",
+                        "-XX:+UseG1GC",
+                        "-XX:MaxGCPauseMillis=20",
+                        "-cp",
+                        Files.readString(MIRROR_MAKER_CLASS_PATH),
                         "org.apache.kafka.connect.mirror.MirrorMaker",
                         file.toString())
                 .redirectErrorStream(true)

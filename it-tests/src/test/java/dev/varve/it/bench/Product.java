@@ -61,7 +61,7 @@ enum Product {
 
     abstract ProcessBuilder server(Path file);
 
-    static ProcessBuilder java(List<String> flags, String... arguments) {
+    private static ProcessBuilder java(List<String> flags, String... arguments) {
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-Dorg.slf4j.simpleLogger.log.org.apache.kafka=warn",

@@ -66,7 +66,10 @@ final class MirrorSimulation {
     }
 
     private static ReplicaConfig configOf(WriteMode mode, long copiedBelow) {
-        return SimulatedCluster.with(RetentionPolicy.KEEP_ALL, 2048, mode.ordinal())
+        return SimulatedCluster.with(
+                        RetentionPolicy.KEEP_ALL,
+                        2048,
+                        List.of(WriteMode.values()).indexOf(mode))
                 .asCopy(mode, copiedBelow);
     }
 
@@ -214,7 +217,8 @@ final class MirrorSimulation {
                         .replicaOn(node.id)
                         .ifPresent(self -> this.<Long>ask(
                                 node,
-                                replyTo -> new Request.EndCopy(WriteMode.PROMOTING.ordinal(), replyTo),
+                                replyTo -> new Request.EndCopy(
+                                        configOf(WriteMode.PROMOTING, 0).version(), replyTo),
                                 answer ->
                                         reports.add(PromotionQuorum.Report.of(self, before, answer, node.status(0)))));
             });

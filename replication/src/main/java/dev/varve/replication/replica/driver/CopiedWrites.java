@@ -29,6 +29,8 @@ import java.io.IOException;
  */
 final class CopiedWrites {
 
+    /** The caller asks again, so nothing needs waking. It is one object, because the barrier keeps each that it is given. */
+    @SuppressWarnings("UnnecessaryLambda")
     private static final Runnable NOBODY = () -> {};
 
     private final ReplicaSpec spec;
@@ -64,7 +66,6 @@ final class CopiedWrites {
             askedTerm = raft.term();
             firstAskedMs = host.monotonicMs();
         }
-        // The caller asks again, so nothing needs waking.
         if (confirmedTerm != raft.term()
                 && host.monotonicMs() - firstAskedMs > ConfigFreshness.VALID_MS
                 && host.configFreshness().isCurrent(spec.partition().topicId(), config.version(), NOBODY)) {
