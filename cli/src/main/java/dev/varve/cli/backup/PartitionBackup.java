@@ -42,13 +42,15 @@ record PartitionBackup(LogDirectory directory, SourcePartition source, TopicSett
 
     /** Goes on to {@code endOffset}, or further if an interrupted run has. All is synced when it returns. */
     Result run(SourceReader reader, long endOffset, LongConsumer progress) throws IOException {
-        // Segments are cut as a replica's would be, so that a restore can give their records the right age.
+        // Segments are cut for the limits as a replica's would be, so that a restore can give their records the right
+        // age.
+        // Nothing merges them here, so the other timers would cut years of a compacted topic into countless files.
         LogConfig config = new LogConfig(
                 SEGMENT_BYTES,
                 LogConfig.DEFAULTS.segmentIndexBytes(),
                 LogConfig.DEFAULTS.indexIntervalBytes(),
                 1,
-                settings.retention());
+                settings.retention().withoutSegmentMs().with(null));
         try (Log log = directory.holdsRecords() || isListed ? open(config) : create(config, reader)) {
             CopyCursor cursor = new CopyCursor(log.endOffset(), lastHeaderOf(log));
             long addedBytes = 0;
@@ -56,7 +58,9 @@ record PartitionBackup(LogDirectory directory, SourcePartition source, TopicSett
             for (int idle = 0; cursor.position() < endOffset; ) {
                 long before = cursor.position();
                 SourceRead read = below(endOffset, reader.read(source, cursor.nextRead()));
-                missed += Math.max(0, read.logStart() - Math.max(before, cursor.nextRead()));
+                if (isListed || log.endOffset() > log.firstOffset()) {
+                    missed += Math.max(0, read.logStart() - Math.max(before, cursor.nextRead()));
+                }
                 for (CopyChunk chunk : cursor.advance(read, config.retention(), System.currentTimeMillis())) {
                     addedBytes += chunk.batches().remaining();
                     for (Batch batch : chunk.split()) {

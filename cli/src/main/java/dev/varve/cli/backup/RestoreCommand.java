@@ -19,6 +19,7 @@ import dev.varve.proto.mirror.GroupOffsetsImport;
 import dev.varve.proto.mirror.ImportResult;
 import dev.varve.proto.mirror.MirrorPlan;
 import dev.varve.proto.mirror.MirrorRequest;
+import dev.varve.proto.mirror.Promotion;
 import dev.varve.replication.Failures;
 import dev.varve.replication.Protos;
 import dev.varve.storage.batch.Batch;
@@ -127,6 +128,11 @@ public final class RestoreCommand implements Callable<Integer> {
             }
         }
         if (!dryRun) {
+            restored.stream()
+                    .filter(topic -> topic.expired() > 0)
+                    .forEach(topic -> output.progress()
+                            .println("%s: retention.ms will delete %,d records as they are loaded."
+                                    .formatted(topic.topic(), topic.expired())));
             load(topics, connection, bytes);
         }
         Report report = new Report(!dryRun, restored, notes);
@@ -257,7 +263,7 @@ public final class RestoreCommand implements Callable<Integer> {
                         .filter(each -> !Objects.equals(each.stableOffset(), each.endOffset()))
                         .forEach(each -> notes.add("%s-%d: the transactions that were open from offset %s are aborted"
                                 .formatted(topic.name(), each.partition(), each.stableOffset()))));
-        connection.promote(names, true);
+        connection.promote(Promotion.newBuilder().addAllTopics(names).setForce(true));
     }
 
     private void runAll(List<PartitionRestore> partitions) throws IOException, InterruptedException {

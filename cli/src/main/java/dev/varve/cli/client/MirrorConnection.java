@@ -58,14 +58,13 @@ public final class MirrorConnection {
     }
 
     /** Returns the node's notes, once the topics take writes. */
-    public List<String> promote(List<String> topics, boolean force) throws InterruptedException {
-        PromotionResult result = ask(MirrorRequest.newBuilder()
-                        .setPromote(Promotion.newBuilder().addAllTopics(topics).setForce(force)))
-                .getPromotion();
+    public List<String> promote(Promotion.Builder promotion) throws InterruptedException {
+        PromotionResult result =
+                ask(MirrorRequest.newBuilder().setPromote(promotion)).getPromotion();
         if (!result.getRefusal().isEmpty()) {
             throw new CommandException("nothing was promoted: " + result.getRefusal());
         }
-        Set<String> names = Set.copyOf(topics);
+        Set<String> names = Set.copyOf(promotion.getTopicsList());
         for (long beganNanos = System.nanoTime(); ; Thread.sleep(100)) {
             Optional<MirrorReport.Topic> waiting = status().sources().stream()
                     .flatMap(source -> source.topics().stream())

@@ -138,7 +138,7 @@ public final class PlanCommand implements Callable<Integer> {
         return DiskPlan.Load.even(
                 name,
                 settings,
-                rate == null ? bytesPerSecond : parseRate(rate),
+                rate == null ? bytesPerSecond : Units.rate("--rate", rate),
                 within("--partitions", partitions, partitionCount, MAX_COUNT),
                 within("--replication-factor", replicas, replicaCount, Math.min(allNodes, 100)),
                 allNodes,
@@ -151,15 +151,6 @@ public final class PlanCommand implements Callable<Integer> {
             throw new CommandException("%s is %d, but must be from 1 to %d".formatted(flag, value, most));
         }
         return value;
-    }
-
-    private static double parseRate(String typed) {
-        String[] parts = typed.split("/", 2);
-        long perMs = parts.length == 1
-                ? 1000
-                : Units.duration(
-                        "the time of --rate", parts[1].strip().matches("[0-9].*") ? parts[1] : "1" + parts[1].strip());
-        return 1000.0 * Units.size("--rate", parts[0]) / Math.max(1, perMs);
     }
 
     private static void print(DiskPlan plan) {

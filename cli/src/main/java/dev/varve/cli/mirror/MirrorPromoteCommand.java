@@ -17,6 +17,7 @@ import dev.varve.node.report.mirror.MirrorReport;
 import dev.varve.node.util.HumanFormat;
 import dev.varve.node.util.Text;
 import dev.varve.proto.mirror.MirrorRequest;
+import dev.varve.proto.mirror.Promotion;
 import dev.varve.proto.mirror.SourceOffsets;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -84,10 +85,18 @@ final class MirrorPromoteCommand implements Callable<Integer> {
             List<MirrorReport.Topic> left = each.getValue().stream()
                     .filter(topic -> !topic.is(MirrorReport.State.PROMOTED))
                     .toList();
+            if (!report.promoted().isEmpty()) {
+                output.progress()
+                        .println("Promoted %s. Now for the source %s."
+                                .formatted(String.join(", ", report.promoted()), Text.quote(source.clusterId())));
+            }
             if (force) {
                 force(connection, source, left, report);
             } else if (!left.isEmpty()) {
                 promote(connection, source, left, quietMs, report);
+            } else if (all) {
+                // An earlier run was interrupted before it could end the mirror.
+                connection.promote(Promotion.newBuilder().setAllOf(source.clusterId()));
             }
             report.promoted().addAll(Selection.namesOf(each.getValue()));
             if (all && source.servers() != null) {
@@ -141,7 +150,9 @@ final class MirrorPromoteCommand implements Callable<Integer> {
                 .println("All is copied. After the promotion, nothing more is copied to %s."
                         .formatted(all ? "any topic" : String.join(", ", names)));
         confirmation.require(output);
-        connection.promote(names, false).stream()
+        requireQuiet(ends, offsetsOf(connection, names)); // The question may have waited for long.
+        Promotion.Builder promotion = Promotion.newBuilder().addAllTopics(names);
+        connection.promote(all ? promotion.setAllOf(source.clusterId()) : promotion).stream()
                 .filter(note -> !source.notes().contains(note))
                 .forEach(report.notes()::add);
         try {
@@ -269,7 +280,8 @@ final class MirrorPromoteCommand implements Callable<Integer> {
         }
         output.progress().println("  " + groups);
         confirmation.require(output);
-        connection.promote(Selection.namesOf(left), true);
+        connection.promote(
+                Promotion.newBuilder().addAllTopics(Selection.namesOf(left)).setForce(true));
     }
 
     private static void describeLoss(String name, MirrorReport.Partition partition, List<String> lines) {

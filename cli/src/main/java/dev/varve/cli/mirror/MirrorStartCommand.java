@@ -67,7 +67,7 @@ final class MirrorStartCommand implements Runnable {
         if ("".equals(topics)) {
             throw new CommandException("--topics is empty");
         }
-        long rate = throttle == null ? 0 : Units.size("--throttle", throttle);
+        long rate = throttle == null ? 0 : (long) Units.rate("--throttle", throttle);
         if (throttle != null && rate <= 0) {
             throw new CommandException("--throttle must be above 0; leave it out for no limit");
         }

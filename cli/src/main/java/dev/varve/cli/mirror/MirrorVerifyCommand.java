@@ -76,8 +76,12 @@ final class MirrorVerifyCommand implements Callable<Integer> {
     public Integer call() throws IOException {
         MirrorConnection connection = new MirrorConnection(cluster);
         List<SourceOffsets.Partition> partitions = Selection.of(connection.status(), topics).values().stream()
+                .filter(some -> !some.isEmpty())
                 .flatMap(some -> Selection.sourceOffsets(connection, Selection.namesOf(some)).stream())
                 .toList();
+        if (partitions.isEmpty()) {
+            throw new CommandException("no topic is being mirrored; see 'varve mirror status'");
+        }
         List<Compared> compared = new ArrayList<>();
         Map<String, Object> settings = cluster.clientSettings();
         try (SourceAdmin admin = new SourceAdmin(settings);

@@ -17,7 +17,7 @@ final class Selection {
 
     private Selection() {}
 
-    /** With no names, all that are not promoted. A source with none of the topics is left out. */
+    /** With no names, all that are not promoted, and every running mirror. */
     static Map<MirrorReport.Source, List<MirrorReport.Topic>> of(MirrorReport report, List<String> names) {
         Map<MirrorReport.Source, List<MirrorReport.Topic>> selected = new LinkedHashMap<>();
         Set<String> wanted = Set.copyOf(names);
@@ -30,7 +30,7 @@ final class Selection {
                             : wanted.contains(topic.name()))
                     .toList();
             topics.forEach(topic -> missing.remove(topic.name()));
-            if (!topics.isEmpty()) {
+            if (!topics.isEmpty() || (names.isEmpty() && source.servers() != null)) {
                 selected.put(source, topics);
             }
         }

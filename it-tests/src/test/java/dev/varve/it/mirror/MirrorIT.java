@@ -102,6 +102,8 @@ class MirrorIT {
             eventually()
                     .ignoreExceptions()
                     .until(() -> committed(target, "moved") == 2 && committed(target, "ahead") == 10);
+            assertThat(target.varve("", "mirror", "status").output())
+                    .contains("the group 'ahead' has offsets that the copy has not reached");
             commit(target, "moved", 7);
             eventually()
                     .until(
@@ -166,6 +168,41 @@ class MirrorIT {
             awaitCopied(target, "events", 3);
             assertThat(target.varve("", "mirror", "stop").output()).contains("leaves 1 topic read-only");
             assertThat(target.values("events")).containsExactly("kept", "other", "next");
+        }
+    }
+
+    @Test
+    void aTopicThatIsMadeAgainAtTheSourceLeavesTheCopysGroupsAloneAndKeepsTheMirrorFromEnding(@TempDir Path directory)
+            throws Exception {
+        try (Cluster source = started(directory.resolve("source"));
+                Cluster target = started(directory.resolve("target"))) {
+            source.createTopic("events", 1, Map.of());
+            source.write("events", Cluster.numbered("old", 9), Map.of());
+            commit(source, "billing", 8);
+            target.varve("", "mirror", "start", "--from", source.bootstrap()).lines();
+            eventually().ignoreExceptions().until(() -> committed(target, "billing") == 8);
+
+            source.admin().deleteTopics(List.of("events")).all().get();
+            source.createTopic("events", 1, Map.of());
+            source.write("events", List.of("new"), Map.of());
+            commit(source, "billing", 1);
+            // Its arrival shows that a whole round has run since that commit.
+            source.createTopic("later", 1, Map.of());
+            awaitCopied(target, "later", 0);
+            assertThat(target.varve("", "mirror", "start", "--from", source.bootstrap(), "--throttle", "9MiB/s")
+                            .lines())
+                    .anyMatch(line -> line.contains("made again at the source"));
+            target.varve("", "mirror", "promote", "events", "--force", "--yes").lines();
+            assertThat(committed(target, "billing")).isEqualTo(8);
+
+            target.varve("", "mirror", "promote", "later", "--quiet-for", "1ms", "--yes")
+                    .lines();
+            target.createTopic("taken", 1, Map.of());
+            source.createTopic("taken", 1, Map.of());
+            target.varve("", "mirror", "promote", "--all", "--yes").assertRefused("the topic 'taken' is not copied");
+            source.admin().deleteTopics(List.of("taken")).all().get();
+            assertThat(target.varve("", "mirror", "promote", "--all", "--yes").output())
+                    .contains("the mirror has ended");
         }
     }
 }

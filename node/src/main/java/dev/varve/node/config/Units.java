@@ -86,6 +86,16 @@ public final class Units {
                                 .pow(power)));
     }
 
+    /** Bytes a second, from a size with an optional time: 20MiB, 20MiB/s or 1TB/d. */
+    public static double rate(String name, String typed) {
+        String[] parts = typed.split("/", 2);
+        long perMs = parts.length == 1
+                ? 1000
+                : duration(
+                        "the time of " + name, parts[1].strip().matches("[0-9].*") ? parts[1] : "1" + parts[1].strip());
+        return 1000.0 * size(name, parts[0]) / Math.max(1, perMs);
+    }
+
     /** Milliseconds since 1970, a date and time (in UTC unless it names its zone), or a duration and "ago". */
     public static long time(String name, String typed, long nowMs) {
         String text = tidy(typed);

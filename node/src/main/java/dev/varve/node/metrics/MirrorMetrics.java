@@ -55,7 +55,9 @@ record MirrorMetrics(int nodeId, LeaderRegistry leaders, Mirrors mirrors) {
                 .add(
                         "mirror_problems",
                         "Topics, groups and ACLs that could not be copied in the last round.",
-                        source -> source.problems().size());
+                        source -> source.problems().isEmpty() && source.groupsCopiedMsAgo() == null
+                                ? Double.NaN
+                                : source.problems().size());
         return all;
     }
 

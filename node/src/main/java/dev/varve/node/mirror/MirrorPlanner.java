@@ -36,12 +36,16 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.acl.AclPermissionType;
+import org.apache.kafka.common.resource.PatternType;
+import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
 
 /** Works out what a mirror will create and how that will differ from the source, and finds what would stop it. It blocks. */
 record MirrorPlanner(MirrorServices services, String ownClusterId) {
 
     private static final long READ_PATIENCE_MS = 3000;
+    private static final String RECREATED =
+            "it was deleted and made again at the source; delete it here to copy the new one";
 
     /** The topics that it copies or would like to: not those that it has promoted. */
     static Predicate<String> wantedBy(Mirror mirror, MetadataImage image) {
@@ -59,10 +63,14 @@ record MirrorPlanner(MirrorServices services, String ownClusterId) {
         if (!here.isCopyingFrom(clusterId)) {
             throw new IOException("a topic of its name exists here, and is never overwritten");
         }
-        UUID copied = Protos.fromProto(here.copy().orElseThrow().getSourceTopicId());
-        if (!copied.equals(SourcePartition.NO_ID) && !copied.equals(source.id())) {
-            throw new IOException("it was deleted and made again at the source; delete it here to copy the new one");
+        if (wasRecreated(source, here)) {
+            throw new IOException(RECREATED);
         }
+    }
+
+    private static boolean wasRecreated(SourceTopic source, TopicImage here) {
+        UUID copied = Protos.fromProto(here.copy().orElseThrow().getSourceTopicId());
+        return !copied.equals(SourcePartition.NO_ID) && !copied.equals(source.id());
     }
 
     /**
@@ -72,6 +80,8 @@ record MirrorPlanner(MirrorServices services, String ownClusterId) {
     static boolean isCopied(AclBinding acl) {
         ResourceType type = acl.pattern().resourceType();
         boolean stopsWrites = type == ResourceType.TOPIC
+                && acl.pattern().patternType() == PatternType.LITERAL
+                && acl.pattern().name().equals(ResourcePattern.WILDCARD_RESOURCE)
                 && acl.entry().permissionType() == AclPermissionType.DENY
                 && acl.entry().operation() == AclOperation.WRITE
                 && acl.entry().principal().equals("User:*")
@@ -136,6 +146,13 @@ record MirrorPlanner(MirrorServices services, String ownClusterId) {
         for (SourceTopic topic : topics) {
             CopiedTopic copied = services.translate(topic);
             MirrorPlan.Topic.Builder planned = copied.toPlan(topic.name(), topic.partitions());
+            Optional<TopicImage> here = services.image().topic(topic.name());
+            if (here.filter(copy -> copy.isCopyingFrom(plan.getClusterId()) && wasRecreated(topic, copy))
+                    .isPresent()) {
+                // It must not keep the operator from giving the mirror new credentials.
+                plan.addTopics(planned.setResumed(true).addDifferences(RECREATED));
+                continue;
+            }
             planned.setResumed(requireMayCopy(topic, copied, plan.getClusterId()));
             if (sizes.keySet().containsAll(topic.topicPartitions())) {
                 planned.setBytes(topic.topicPartitions().stream()

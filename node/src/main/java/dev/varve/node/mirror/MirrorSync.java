@@ -21,6 +21,7 @@ import dev.varve.replication.Protos;
 import dev.varve.replication.RateLimitedLogger;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -88,11 +89,11 @@ final class MirrorSync extends MirrorThread {
         turn.lock();
         try {
             SourceAdmin source = connect();
-            copyTopics(source, mirror, round);
+            List<TopicImage> matching = copyTopics(source, mirror, round);
             if (mirror.getCopyAcls()) {
                 copyAcls(source, mirror, round);
             }
-            copyOffsets(source, copies(), services.copiedEnds(), false, round);
+            copyOffsets(source, matching, false, round);
         } catch (IOException e) {
             round.problems.add(String.valueOf(e.getMessage()));
         } finally {
@@ -128,17 +129,24 @@ final class MirrorSync extends MirrorThread {
                 .toList();
     }
 
-    private void copyTopics(SourceAdmin source, Mirror mirror, Round round) throws IOException {
+    /** Returns the copies whose offsets still mean the same at the source. */
+    private List<TopicImage> copyTopics(SourceAdmin source, Mirror mirror, Round round) throws IOException {
+        Set<String> matching = new HashSet<>();
         SourceAdmin.Found<SourceTopic> found = source.topics(MirrorPlanner.wantedBy(mirror, services.image()));
         round.problems.addAll(found.failures());
         for (SourceTopic topic : found.items()) {
             try {
                 copyTopic(topic);
+                matching.add(topic.name());
             } catch (IOException e) {
                 round.problems.add(
                         "the topic %s is not copied: %s".formatted(Text.quote(topic.name()), e.getMessage()));
             }
         }
+        return copies().stream()
+                .filter(topic -> matching.contains(topic.name())
+                        && topic.copy().orElseThrow().getFailure().isEmpty())
+                .toList();
     }
 
     private void copyTopic(SourceTopic source) throws IOException {
@@ -174,17 +182,22 @@ final class MirrorSync extends MirrorThread {
         }
     }
 
-    /** An offset that the copy has not reached is lowered to its end, so that a forced promotion skips nothing. */
-    private void copyOffsets(
-            SourceAdmin source, List<TopicImage> topics, Map<PartitionId, Long> ends, boolean last, Round round)
+    /** An offset that the copy has not reached is lowered to its end, so that a forced promotion skips nothing. Returns those ends. */
+    private Map<PartitionId, Long> copyOffsets(SourceAdmin source, List<TopicImage> topics, boolean last, Round round)
             throws IOException {
+        long beganMs = MirrorServices.nowMs();
         Map<String, TopicImage> byName = topics.stream().collect(toMap(TopicImage::name, topic -> topic));
         List<SourceAdmin.Group> groups = source.groups();
         SourceAdmin.Found<SourceAdmin.GroupOffset> found = source.groupOffsets(groups, byName::containsKey, last);
+        Map<PartitionId, Long> ends = services.copiedEnds();
+        Set<String> ahead = new HashSet<>();
         List<GroupOffsetsImport.Offset> offsets = new ArrayList<>();
         for (SourceAdmin.GroupOffset each : found.items()) {
             TopicImage topic = requireNonNull(byName.get(each.topic()));
             Long end = ends.get(topic.partitionId(each.partition()));
+            if (end == null || each.offset() > end) {
+                ahead.add(each.group());
+            }
             if (end != null && (end > 0 || each.offset() == 0 || last)) {
                 offsets.add(GroupOffsetsImport.Offset.newBuilder()
                         .setGroup(each.group())
@@ -206,32 +219,43 @@ final class MirrorSync extends MirrorThread {
                 .forEach(group ->
                         round.notes.add("the group %s has members here or has committed here, and keeps its own offsets"
                                 .formatted(Text.quote(group))));
-        groups.stream()
-                .filter(group -> group.hasMembers() && copied.contains(group.id()))
-                .forEach(group ->
-                        round.notes.add("the group %s has members at the source".formatted(Text.quote(group.id()))));
-        if (found.failures().isEmpty() && result.getProblem().isEmpty() && !last) {
-            groupsCopied = new GroupsCopied(MirrorServices.nowMs(), copied.size());
+        for (SourceAdmin.Group group : groups) {
+            if (ahead.contains(group.id()) || (group.hasMembers() && copied.contains(group.id()))) {
+                round.notes.add("the group %s has %s"
+                        .formatted(
+                                Text.quote(group.id()),
+                                group.hasMembers()
+                                        ? "members at the source"
+                                        : "offsets that the copy has not reached"));
+            }
         }
+        if (found.failures().isEmpty() && result.getProblem().isEmpty() && !last) {
+            groupsCopied = new GroupsCopied(beganMs, copied.size());
+        }
+        return ends;
     }
 
     /**
      * Checks that these topics are whole copies, takes their groups' offsets once more, and begins their promotion. Returns what
      * the operator should know.
+     *
+     * @param all whether the mirror is to end afterwards, so that no other topic may be left
      */
-    List<String> promote(List<TopicImage> topics) throws IOException {
+    List<String> promote(List<TopicImage> topics, boolean all) throws IOException {
         turn.lock();
         try {
             SourceAdmin source = connect();
             Set<String> names = topics.stream().map(TopicImage::name).collect(toSet());
+            if (all) {
+                requireNoOther(source, names);
+            }
             Map<String, SourceTopic> atSource =
                     source.topics(names::contains).items().stream().collect(toMap(SourceTopic::name, topic -> topic));
             for (TopicImage topic : topics) {
                 requireSameTopic(atSource.get(topic.name()), topic);
             }
-            Map<PartitionId, Long> ends = services.copiedEnds();
             Round round = new Round();
-            copyOffsets(source, topics, ends, true, round);
+            Map<PartitionId, Long> ends = copyOffsets(source, topics, true, round);
             if (!round.problems.isEmpty()) {
                 throw new IOException(round.problems.get(0));
             }
@@ -250,6 +274,23 @@ final class MirrorSync extends MirrorThread {
             return firstOf(round.notes);
         } finally {
             turn.unlock();
+        }
+    }
+
+    private void requireNoOther(SourceAdmin source, Set<String> names) throws IOException {
+        Mirror mirror = Optional.ofNullable(services.image().mirrors().get(clusterId))
+                .orElseThrow(() -> new IOException("the mirror has been stopped"));
+        Round round = new Round();
+        copyTopics(source, mirror, round);
+        if (mirror.getCopyAcls()) {
+            copyAcls(source, mirror, round);
+        }
+        copies().stream()
+                .filter(topic -> !names.contains(topic.name()))
+                .forEach(topic ->
+                        round.problems.add("the topic %s is new at the source".formatted(Text.quote(topic.name()))));
+        if (!round.problems.isEmpty()) {
+            throw new IOException(round.problems.get(0) + "; name the topics to promote only those");
         }
     }
 

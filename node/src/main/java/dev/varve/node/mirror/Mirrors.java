@@ -1,6 +1,5 @@
 package dev.varve.node.mirror;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.supplyAsync;
 
@@ -174,12 +173,12 @@ public final class Mirrors implements AutoCloseable {
                                 "the topic %s is no copy of another cluster's".formatted(Text.quote(name)))));
             }
             topics.removeIf(topic -> topic.mode() != WriteMode.COPYING);
-            if (request.getForce() || topics.isEmpty()) {
+            if (request.getForce() || (topics.isEmpty() && !request.hasAllOf())) {
                 PromotionDriver.begin(services, topics);
                 return PromotionResult.getDefaultInstance();
             }
             return PromotionResult.newBuilder()
-                    .addAllNotes(syncOf(topics).promote(topics))
+                    .addAllNotes(syncOf(request, topics).promote(topics, request.hasAllOf()))
                     .build();
         } catch (IOException e) {
             return PromotionResult.newBuilder()
@@ -188,8 +187,10 @@ public final class Mirrors implements AutoCloseable {
         }
     }
 
-    private MirrorSync syncOf(List<TopicImage> topics) throws IOException {
-        String clusterId = topics.get(0).copy().orElseThrow().getClusterId();
+    private MirrorSync syncOf(Promotion request, List<TopicImage> topics) throws IOException {
+        String clusterId = request.hasAllOf()
+                ? request.getAllOf()
+                : topics.get(0).copy().orElseThrow().getClusterId();
         Running mirror = running.get(clusterId);
         for (TopicImage topic : topics) {
             if (mirror == null
@@ -199,7 +200,9 @@ public final class Mirrors implements AutoCloseable {
                         .formatted(Text.quote(topic.name())));
             }
         }
-        return requireNonNull(mirror).sync();
+        return Optional.ofNullable(mirror)
+                .orElseThrow(() -> new IOException("the mirror has been stopped"))
+                .sync();
     }
 
     private void stopPromotions() {

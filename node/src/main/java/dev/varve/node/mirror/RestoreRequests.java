@@ -59,6 +59,13 @@ record RestoreRequests(MirrorServices services, Executor workers) {
             throw new IOException(
                     "the topic %s exists, and is never overwritten; --as gives the restored topic another name"
                             .formatted(Text.quote(name)));
+        } else if (!earlier.get()
+                .settings()
+                .entrySet()
+                .containsAll(TopicSettings.validate(request.getOverridesMap()).entrySet())) {
+            throw new IOException(
+                    "an interrupted restore has begun the topic %s with other settings than --config gives; delete the topic, and restore it again"
+                            .formatted(Text.quote(name)));
         }
         Optional<TopicImage> topic = services.image().topic(name);
         Map<String, String> own = topic.map(TopicImage::settings).orElse(copied.settings());

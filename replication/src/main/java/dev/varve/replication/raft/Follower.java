@@ -16,8 +16,6 @@ final class Follower implements Role {
     /** The highest position known to be in this term's leader's log too. */
     private OffsetAndEpoch matched = OffsetAndEpoch.NONE;
 
-    private boolean hasCurrentCommit;
-
     /** Whether the leader waits for an fsync here. */
     private boolean owesAck;
 
@@ -69,7 +67,7 @@ final class Follower implements Role {
     }
 
     boolean hasCurrentCommit() {
-        return hasCurrentCommit;
+        return context.currentCommitTerm == context.term();
     }
 
     @Override
@@ -187,7 +185,9 @@ final class Follower implements Role {
             context.raiseCompactionBounds(append.compactionBounds());
         }
         log.commitTo(append.commit().min(matched));
-        hasCurrentCommit |= append.commit().epoch() == context.term() && !matched.isBefore(append.commit());
+        if (append.commit().epoch() == context.term() && !matched.isBefore(append.commit())) {
+            context.currentCommitTerm = context.term();
+        }
         if (append.logStart().fitsIn(matched.offset())) {
             log.raiseStart(append.logStart());
         }

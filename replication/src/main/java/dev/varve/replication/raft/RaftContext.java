@@ -35,6 +35,12 @@ final class RaftContext {
     RetentionVote retentionVote = RetentionVote.NONE;
     long retentionVoteSerial;
 
+    /**
+     * The last term in which it has reached a commit offset that the leader sent after committing in that term. It outlives a
+     * pre-vote, since an idle leader does not send that offset again.
+     */
+    int currentCommitTerm = -1;
+
     /** See {@link Raft#onConsumerRead}. */
     long hasReadersUntilMs = Long.MIN_VALUE;
 

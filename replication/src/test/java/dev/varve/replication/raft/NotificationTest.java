@@ -64,4 +64,35 @@ class NotificationTest extends RaftFixture {
         assertThat(raft.isLeader()).isFalse();
         assertThat(notifications()).containsExactly(new Effect.StateChanged());
     }
+
+    /** A node that restarts can get an append before the leader's announcement, and serves nothing until its metadata is current. */
+    @Test
+    void aFollowersCommitStaysCurrentThroughAPreVoteOfItsOwn() {
+        followB();
+        raft.onMessage(B, leaderChange(1, at(0, 10)));
+        raft.onMessage(
+                B,
+                new Message.Append(
+                        1,
+                        at(1, 10),
+                        10,
+                        null,
+                        null,
+                        null,
+                        at(1, 10),
+                        LogStart.ZERO,
+                        CompactionBounds.NONE,
+                        true,
+                        0,
+                        at(1, 10)));
+        raft.onView(new ClusterView(ALL_LINKED, Map.of(), List.of()));
+        passTime(RaftTimeouts.VOTE_MS);
+        assertThat(sentTo(C)).hasAtLeastOneElementOfType(Message.VoteRequest.class);
+
+        raft.onView(new ClusterView(ALL_LINKED, Map.of(B, 1), List.of()));
+        assertThat(raft.hasCurrentCommit()).isTrue();
+
+        raft.onView(new ClusterView(ALL_LINKED, Map.of(C, 2), List.of()));
+        assertThat(raft.hasCurrentCommit()).isFalse();
+    }
 }

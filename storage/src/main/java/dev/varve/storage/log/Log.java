@@ -242,7 +242,10 @@ public final class Log implements Closeable {
             recent.clear(); // Only the segment's reader ends a slice there.
         }
         producers.forgetSilentSince(nowMs - config.producerExpiryMs());
-        producers.add(batch, nowMs);
+        // A replica that catches up after a promotion must not learn the other cluster's producers.
+        if (batch.baseOffset() >= config.copiedBelow()) {
+            producers.add(batch, nowMs);
+        }
     }
 
     /** Closes the active segment and starts another, unless it is empty. */

@@ -52,7 +52,7 @@ public record RetentionPolicy(
         return new RetentionPolicy(timeMs, bytes, slackRatio, false, SaturatingTime.NEVER, 0, 300_000, 0, null);
     }
 
-    public RetentionPolicy with(CompactionPolicy newCompaction) {
+    public RetentionPolicy with(@Nullable CompactionPolicy newCompaction) {
         return new RetentionPolicy(
                 timeMs,
                 bytes,

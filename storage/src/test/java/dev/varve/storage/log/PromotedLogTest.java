@@ -3,6 +3,7 @@ package dev.varve.storage.log;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
+import dev.varve.storage.batch.Batch;
 import dev.varve.storage.producer.KnownProducer;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.transaction.OpenTransactions;
@@ -51,5 +52,14 @@ class PromotedLogTest extends LogFixture {
         assertThat(log.producers().describe(OpenTransactions.NONE))
                 .extracting(KnownProducer::id, KnownProducer::epoch, KnownProducer::coordinatorEpoch)
                 .containsExactly(tuple(4L, (short) 1, 2));
+    }
+
+    /** As on a replica that is added later. */
+    @Test
+    void aPromotionThatIsLearntBeforeTheCopiedBatchesArriveCountsToo() throws Exception {
+        promoteAt(1);
+        log.appendUnchecked(Batch.first(Batches.idempotent(0, 0, 0, "copied")), 0, 0);
+
+        assertThat(produce(Batches.idempotent(0, 0, 0, "new")).baseOffset()).isEqualTo(1);
     }
 }

@@ -20,6 +20,8 @@ import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.transaction.OpenTransaction;
 import dev.varve.storage.transaction.TransactionMarker;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 
 /**
  * A leader's part in copying another cluster's partition.
@@ -37,6 +39,9 @@ final class CopiedWrites {
     private final Raft raft;
     private final ReplicaHost host;
     private final PendingProduces produces;
+
+    /** The buffers that the current input's effects refer to. */
+    private final List<Payload> written = new ArrayList<>();
 
     /** No leader came before that of epoch 0. */
     private int confirmedTerm = 0;
@@ -117,7 +122,10 @@ final class CopiedWrites {
     /** The leader writes as a follower that catches up does, so that every replica gives the records the same age. */
     private void write(CopyChunk chunk, Log log) throws IOException {
         chunk.split().forEach(batch -> batch.place(batch.baseOffset(), raft.term()));
-        Payload records = Payload.of(chunk.batches());
+        // One copy into a direct buffer spares the file and each follower's socket a copy of their own.
+        Payload records = host.allocate(chunk.batches().remaining());
+        written.add(records);
+        records.bytes().put(chunk.batches().duplicate());
         long nowMs = host.wallClockMs();
         var age = new SourceSegmentAge(
                 chunk.firstArrivalMs(),
@@ -134,6 +142,11 @@ final class CopiedWrites {
         // Even on a buffered topic, a power cut must not take the log back below the offset of its promotion.
         raft.requireSyncBelow(log.endOffset());
         raft.onCopied(records, age, log.endOffset());
+    }
+
+    void releaseWritten() {
+        written.forEach(Payload::release);
+        written.clear();
     }
 
     private void answerOnceCommitted(Reply<Long> reply, Log log) {

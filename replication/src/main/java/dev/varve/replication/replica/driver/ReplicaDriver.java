@@ -166,6 +166,7 @@ public final class ReplicaDriver {
         current = null;
         if (done != null) {
             reader.releaseLoaded();
+            requests.releaseBuffers();
             done.release();
         }
     }

@@ -142,6 +142,11 @@ final class RequestHandler {
         reply.complete(log.endOffset());
     }
 
+    /** The effects of the last request have been carried out. */
+    void releaseBuffers() {
+        copies.releaseWritten();
+    }
+
     void onCommit(Effect.Commit commit) {
         produces.onCommit(commit);
     }
