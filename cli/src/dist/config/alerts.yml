@@ -32,7 +32,7 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has reached its limit {{ $labels.limit }}; run varve cluster status"
       - alert: VarveRecordsPastRetention
-        expr: varve_oldest_record_age_seconds > varve_retention_bound_seconds
+        expr: varve_oldest_record_age_seconds > varve_retention_bound_seconds unless varve_held_bytes > 0
         for: 5m
         annotations:
           summary: "{{ $labels.topic }} has overdue records on {{ $labels.instance }}; run varve explain"
@@ -80,6 +80,21 @@ groups:
         for: 30m
         annotations:
           summary: "{{ $labels.directory }} on {{ $labels.instance }} will be full within three days"
+      - alert: VarveDiskBudgetRunsOut
+        expr: varve_disk_budget_exhausted_in_seconds < 86400
+        for: 10m
+        annotations:
+          summary: "{{ $labels.directory }} on {{ $labels.instance }} will have nothing left to delete for its budget within a day"
+      - alert: VarveHoldGrows
+        expr: max by (topic, group, reason) (varve_hold_warning{reason!~"overtaken|near_.*"}) > 0
+        for: 5m
+        annotations:
+          summary: "The group {{ $labels.group }} holds records of {{ $labels.topic }} without end; run varve cluster status"
+      - alert: VarveHoldOvertaken
+        expr: max by (topic, group) (varve_hold_warning{reason=~"overtaken|near_.*"}) > 0
+        for: 1m
+        annotations:
+          summary: "Records of {{ $labels.topic }} go before the group {{ $labels.group }} has read them, now or soon; run varve cluster status"
       - alert: VarveSlowFsync
         expr: histogram_quantile(0.99, sum by (instance, le) (rate(varve_fsync_seconds_bucket[5m]))) > 0.25
         for: 10m

@@ -1,5 +1,7 @@
 package dev.varve.node;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
 import dev.varve.node.admin.PeerRpcHandlers;
 import dev.varve.node.admin.ReplicaQueryHandler;
 import dev.varve.node.cluster.ClusterAdmin;
@@ -46,6 +48,8 @@ import dev.varve.node.metrics.ReplicaStatsCollector;
 import dev.varve.node.mirror.MirrorAdmin;
 import dev.varve.node.mirror.MirrorServices;
 import dev.varve.node.mirror.Mirrors;
+import dev.varve.node.retention.GroupOffsetsClient;
+import dev.varve.node.retention.RetentionInputs;
 import dev.varve.node.rpc.RpcClient;
 import dev.varve.node.rpc.RpcMethods;
 import dev.varve.node.rpc.RpcServer;
@@ -70,6 +74,7 @@ import dev.varve.replication.peer.IndirectLeaderView;
 import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.peer.PeerNetwork;
 import dev.varve.replication.peer.PeerTls;
+import dev.varve.replication.replica.GroupOffsetCache;
 import dev.varve.replication.replica.ReplicaMover;
 import dev.varve.replication.replica.budget.CleanerPermit;
 import dev.varve.replication.replica.budget.HeapBudgets;
@@ -119,6 +124,9 @@ final class NodeComponents {
     private final RateLimit catchUpRate = new RateLimit();
     private final RateLimit directoryMoveRate = new RateLimit();
     private final HeapBudgets heapBudgets = HeapBudgets.of(MEMORY.producerBytes(), MEMORY.segmentBytes());
+    private final GroupOffsetCache groupOffsetCache =
+            new GroupOffsetCache(() -> NANOSECONDS.toMillis(System.nanoTime()));
+    private final GroupOffsetsClient groupOffsets;
     private final RpcClient rpc;
     private final Security security;
     private final CoordinatorClient<GroupCoordinatorShard> groups;
@@ -172,8 +180,11 @@ final class NodeComponents {
                 directories.unreadable(),
                 meters.limits());
         MetadataCatchUp catchUp = new MetadataCatchUp(nodeId, metadata, leaders, rpc);
+        groupOffsets = new GroupOffsetsClient(metadata, leaders, rpc, groups);
+        RetentionInputs retention =
+                new RetentionInputs(directories.byId().values(), replicas, groupOffsetCache, groupOffsets);
         maintenance = new NodeMaintenance(
-                config.maintenance(), node, indirectLeaders, catchUp, heapBudgets, failures::onIdentityLost);
+                config.maintenance(), node, indirectLeaders, catchUp, heapBudgets, retention, failures::onIdentityLost);
         clusterAdmin = new ClusterAdmin(node, bootstrap.joined(), rpc);
         lostDirectoryCleaners = node.disks().stream()
                 .map(disk -> new LostDirectoryCleaner(config, clusterAdmin, disk))
@@ -182,7 +193,8 @@ final class NodeComponents {
                 new ReplicaReportCollector(nodeId, replicas), base.injector(), threads.create("varve-peek", 1));
         membership = new Membership(config, leaders, rpc, queryHandler, security.peers(), meters.limits());
         replicaQueries = new ReplicaQueryClient(nodeId, queryHandler, membership, leaders);
-        ReplicaStatsCollector stats = new ReplicaStatsCollector(nodeId, replicas, directories.byId(), meters);
+        ReplicaStatsCollector stats =
+                new ReplicaStatsCollector(nodeId, replicas, directories.byId(), groupOffsetCache, meters);
 
         // What clients talk to.
         clusterState = new ClusterState(self, bootstrap.joined(), metadata, leaders, indirectLeaders, replicas);
@@ -206,6 +218,7 @@ final class NodeComponents {
                 clusterAdmin,
                 replicaQueries,
                 transactions.names(),
+                groupOffsets,
                 rpc,
                 stats,
                 mirrors,
@@ -221,6 +234,7 @@ final class NodeComponents {
                         new LagMeasurer(metadata, replicas, loaders))
                 .registerWith(rpcServer);
         mirrors.registerWith(rpcServer);
+        groupOffsets.registerWith(rpcServer);
         leaders.addListener(replicas);
         if (config.roles() != ProcessRoles.BROKER) {
             metadata.addListener(
@@ -229,6 +243,8 @@ final class NodeComponents {
         metadata.addListener(new MetadataPublisher(
                 config, bootstrap.joined(), actors, replicas, directories, peers, catchUpRate)::publish);
         metadata.addListener(mirrors::onImage);
+        metadata.addListener(
+                image -> retention.setBudget(image.defaultsFor(config).diskBudget()));
         metadata.addListener(
                 image -> directoryMoveRate.setRate(image.defaultsFor(config).directoryMoveRate()));
         metadata.addListener(image ->
@@ -283,6 +299,7 @@ final class NodeComponents {
                 base.injector().wallClock(),
                 new CleanerPermit(),
                 new MetadataReadBarrier(metadata, quorum, leaders, rpc),
+                groupOffsetCache,
                 catchUpRate,
                 new ReplicaMover.Resources(threads.create("varve-move", 2), directoryMoveRate, MOVE_STEP_BYTES),
                 heapBudgets,
@@ -328,6 +345,7 @@ final class NodeComponents {
                 new KafkaApi.Services(
                         controller,
                         replicaQueries,
+                        groupOffsets,
                         groups,
                         transactions,
                         rpc,

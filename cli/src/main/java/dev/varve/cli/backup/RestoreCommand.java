@@ -184,7 +184,9 @@ public final class RestoreCommand implements Callable<Integer> {
 
     private Restored check(StoredTopic topic, MirrorPlan.Topic plan, ProgressBar bar) throws IOException {
         RetentionPolicy policy = new TopicSettings(plan.getEffectiveSettingsMap(), NodeDefaults.NONE).retention();
-        long expiredBeforeMs = policy.limitsTime() ? System.currentTimeMillis() - policy.timeMs() : Long.MIN_VALUE;
+        long expiredBeforeMs = policy.limitsTime() && !policy.hold().isSet()
+                ? System.currentTimeMillis() - policy.timeMs()
+                : Long.MIN_VALUE;
         LongAdder records = new LongAdder();
         LongAdder expired = new LongAdder();
         for (StoredPartition partition : topic.partitions()) {

@@ -19,6 +19,7 @@ import picocli.CommandLine.Parameters;
         description = "Shows and changes where replicas and leaders are.",
         footer = "%nExample: varve cluster status",
         subcommands = {
+            BudgetCommand.class,
             UpgradeCommand.class,
             MembershipCommand.AddVoter.class,
             MembershipCommand.RemoveVoter.class,

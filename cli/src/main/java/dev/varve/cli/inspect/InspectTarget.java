@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.varve.cli.client.ClusterOptions;
 import dev.varve.cli.client.CommandException;
+import dev.varve.node.config.TopicSettings;
 import dev.varve.node.controller.TopicNames;
 import dev.varve.node.report.retention.OfflineReplica;
 import dev.varve.node.report.retention.PartitionReport;
@@ -67,7 +68,8 @@ public final class InspectTarget {
             Map<String, String> changes)
             throws IOException {
         TopicNames.requireLegal(topic);
-        InspectRequest.Builder request = InspectRequest.newBuilder().setTopic(topic);
+        InspectRequest.Builder request =
+                InspectRequest.newBuilder().setTopic(topic).addAllGroups(TopicSettings.groupsIn(changes));
         Optional.ofNullable(partition).ifPresent(request::setPartition);
         offset.ifPresent(request::setOffset);
         AdminResponse response = cluster.connection()

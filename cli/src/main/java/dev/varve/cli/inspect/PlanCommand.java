@@ -1,6 +1,7 @@
 package dev.varve.cli.inspect;
 
 import static dev.varve.node.util.HumanFormat.size;
+import static java.util.stream.Collectors.toMap;
 
 import dev.varve.cli.client.ClusterOptions;
 import dev.varve.cli.client.CommandException;
@@ -10,7 +11,11 @@ import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.config.Units;
 import dev.varve.node.report.retention.DiskPlan;
+import dev.varve.node.util.HumanFormat;
 import dev.varve.node.util.Json;
+import dev.varve.proto.operations.BudgetState;
+import dev.varve.proto.operations.NodeHealth;
+import dev.varve.proto.operations.StatusRequest;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,6 +23,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
@@ -32,7 +38,7 @@ import picocli.CommandLine.Option;
 @Command(
         name = "plan",
         description = {
-            "Works out the disk that topics will need, with the overshoot.",
+            "Works out the disk that topics will need, and how much history they will keep.",
             "It measures the topic named, or every topic. With --rate and no topic, it needs no cluster."
         },
         footer = "%nExample: varve plan --rate 20MiB/s --partitions 12 --retention-ms 3d")
@@ -67,6 +73,9 @@ public final class PlanCommand implements Callable<Integer> {
     @Option(names = "--nodes", paramLabel = "N", description = "Default: those that have the topic, or 3.")
     private @Nullable Integer nodes;
 
+    @Option(names = "--disk-budget", paramLabel = "SIZE", description = "Of each node. Default: the nodes' own.")
+    private @Nullable String diskBudget;
+
     @Option(names = "--json", description = "Print JSON.")
     private boolean json;
 
@@ -74,20 +83,23 @@ public final class PlanCommand implements Callable<Integer> {
     public Integer call() throws IOException, ExecutionException, InterruptedException {
         Map<String, String> changes = overrides.settings();
         List<DiskPlan.Load> loads = new ArrayList<>();
-        if (rate != null && topic.given().isEmpty()) {
+        boolean offline = rate != null && topic.given().isEmpty();
+        List<DiskPlan.Load> measuredLoads = new ArrayList<>();
+        if (offline) {
             int nodeCount =
                     Objects.requireNonNullElse(nodes, Math.max(DEFAULT_NODES, Objects.requireNonNullElse(replicas, 0)));
             loads.add(even(
                     "(planned)",
-                    new TopicSettings(changes, NodeDefaults.NONE),
+                    new TopicSettings(changes, NodeDefaults.NONE).requireWorkable(),
                     0,
                     1,
                     Math.min(nodeCount, DEFAULT_NODES),
                     nodeCount));
         } else {
-            for (String name : topicsToMeasure()) {
+            for (String name : topic.given().isPresent() ? Set.of(topic.required()) : allTopics()) {
                 DiskPlan.Load measured = DiskPlan.Load.measure(
                         name, InspectTarget.inspect(cluster, name, null, OptionalLong.empty(), changes));
+                measuredLoads.add(measured);
                 int nodeCount = (int) measured.nodes().stream()
                         .flatMap(List::stream)
                         .distinct()
@@ -104,7 +116,7 @@ public final class PlanCommand implements Callable<Integer> {
                                         nodeCount));
             }
         }
-        DiskPlan plan = DiskPlan.of(loads);
+        DiskPlan plan = withBudgets(loads, measuredLoads, offline);
         if (json) {
             Json.print(plan);
         } else {
@@ -113,10 +125,58 @@ public final class PlanCommand implements Callable<Integer> {
         return 0;
     }
 
-    private Set<String> topicsToMeasure() throws ExecutionException, InterruptedException {
-        if (topic.given().isPresent()) {
-            return Set.of(topic.required());
+    /** A consenting topic's history depends on all that shares its nodes, so the other topics are measured too. */
+    private DiskPlan withBudgets(List<DiskPlan.Load> loads, List<DiskPlan.Load> measured, boolean offline)
+            throws IOException, ExecutionException, InterruptedException {
+        if (diskBudget == null
+                && (offline
+                        || loads.stream()
+                                .noneMatch(load ->
+                                        load.settings().retention().consent().isGiven()))) {
+            return DiskPlan.of(loads, List.of(), Map.of());
         }
+        List<DiskPlan.Load> others = new ArrayList<>();
+        for (String name : topic.given().isPresent() ? allTopics() : Set.<String>of()) {
+            if (!name.equals(topic.required())) {
+                others.add(DiskPlan.Load.measure(
+                        name, InspectTarget.inspect(cluster, name, null, OptionalLong.empty(), Map.of())));
+            }
+        }
+        Map<Integer, List<NodeHealth.Directory>> directories = offline
+                ? Map.of()
+                : cluster.status(StatusRequest.getDefaultInstance()).getNodesList().stream()
+                        .collect(toMap(node -> node.getNode().getNodeId(), NodeHealth::getDirectoriesList));
+        Map<Integer, DiskPlan.Budget> budgets = new TreeMap<>();
+        loads.stream()
+                .flatMap(load -> load.nodes().stream())
+                .flatMap(List::stream)
+                .distinct()
+                .forEach(node -> budgets.put(
+                        node,
+                        budgetOf(
+                                node,
+                                directories.getOrDefault(node, List.of()),
+                                Stream.concat(measured.stream(), others.stream())
+                                        .mapToLong(load -> load.bytesOn(node))
+                                        .sum())));
+        return DiskPlan.of(loads, others, budgets);
+    }
+
+    private DiskPlan.Budget budgetOf(int node, List<NodeHealth.Directory> directories, long measuredBytes) {
+        if (diskBudget == null
+                && (directories.isEmpty() || !directories.stream().allMatch(NodeHealth.Directory::hasBudget))) {
+            throw new CommandException("the disk budget of node %d is not known; give --disk-budget".formatted(node));
+        }
+        List<BudgetState> states =
+                directories.stream().map(NodeHealth.Directory::getBudget).toList();
+        return new DiskPlan.Budget(
+                diskBudget != null
+                        ? Units.size("--disk-budget", diskBudget)
+                        : states.stream().mapToLong(BudgetState::getBudgetBytes).sum(),
+                Math.max(0, states.stream().mapToLong(BudgetState::getUsedBytes).sum() - measuredBytes));
+    }
+
+    private Set<String> allTopics() throws ExecutionException, InterruptedException {
         try (Admin admin = Admin.create(cluster.clientSettings())) {
             Set<String> names = new TreeSet<>(admin.listTopics().names().get());
             if (names.isEmpty()) {
@@ -160,6 +220,7 @@ public final class PlanCommand implements Callable<Integer> {
                 "REPLICAS",
                 "RATE",
                 "LIMITED BY",
+                "HISTORY",
                 "AT THE LIMIT",
                 "EXPECTED",
                 "WORST CASE",
@@ -170,7 +231,8 @@ public final class PlanCommand implements Callable<Integer> {
                     each.partitions(),
                     each.replicationFactor(),
                     size(each.bytesPerSecond()) + "/s" + (each.measured() ? " (measured)" : ""),
-                    each.limitedBy(),
+                    each.limitedBy().replace('_', ' '),
+                    each.historyMs() == null ? "all" : HumanFormat.duration(each.historyMs()),
                     shown(each.bytes().limit()),
                     shown(each.bytes().expected()),
                     shown(each.bytes().worst()),
@@ -188,6 +250,11 @@ public final class PlanCommand implements Callable<Integer> {
                 shown(plan.cluster().worst()),
                 growth(plan.cluster()));
         disks.print();
+        if (!plan.overBudget().isEmpty()) {
+            System.out.printf(
+                    "%nThe disk budget of %s is too small for the topics' retention.min.ms and for those that have none.%n",
+                    HumanFormat.nodes(plan.overBudget()));
+        }
         System.out.println(
                 "\nThese are segment bytes at a steady rate, before any compaction. Indexes add about 0.5%.");
     }

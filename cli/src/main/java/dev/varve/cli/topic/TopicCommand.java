@@ -7,10 +7,12 @@ import dev.varve.cli.client.CommandException;
 import dev.varve.cli.client.TopicOption;
 import dev.varve.cli.cluster.PartitionMoves;
 import dev.varve.cli.output.Output;
+import dev.varve.node.config.NameSuggester;
 import dev.varve.node.config.TopicSetting;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.config.Units;
 import dev.varve.node.util.Json;
+import dev.varve.node.util.Text;
 import dev.varve.replication.Failures;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -28,6 +30,7 @@ import org.apache.kafka.clients.admin.AlterConfigsOptions;
 import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.CreateTopicsResult;
+import org.apache.kafka.clients.admin.GroupListing;
 import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.common.config.ConfigResource;
@@ -87,11 +90,35 @@ public final class TopicCommand {
                             .formatted(name, count(total, "partition"), count(replicationFactor, "replica")));
             warnings(replicationFactor, result.config(name).get())
                     .forEach(warning -> System.err.println("Warning: " + warning));
+            warnOfMissingGroups(admin, settings);
         } catch (ExecutionException e) {
             if (!(mayExist && e.getCause() instanceof TopicExistsException)) {
                 throw e;
             }
             output.print(new Created(name, false, null, null), () -> {});
+        }
+    }
+
+    /** A misspelt group holds every record. It is no error, since a topic is often made before its consumers run. */
+    private static void warnOfMissingGroups(Admin admin, Map<String, String> settings) throws InterruptedException {
+        List<String> named = TopicSettings.groupsIn(settings);
+        try {
+            List<String> known = named.isEmpty()
+                    ? List.of()
+                    : admin.listGroups().all().get().stream()
+                            .map(GroupListing::groupId)
+                            .toList();
+            named.stream()
+                    .filter(group -> !known.contains(group))
+                    .forEach(group -> System.err.printf(
+                            "Warning: the group %s does not exist, or you may not see it. Until it commits, retention.ms deletes nothing.%s%n",
+                            Text.quote(group),
+                            NameSuggester.closest(group, known)
+                                    .map(other -> " Did you mean " + Text.quote(other) + "?")
+                                    .orElse("")));
+        } catch (ExecutionException e) {
+            System.err.println(
+                    "Warning: it is not known whether the groups of retention.groups exist: " + Failures.describe(e));
         }
     }
 
@@ -203,6 +230,7 @@ public final class TopicCommand {
                                 .orElse("") + ".");
                 TopicReport.printSettings(settings);
             }
+            warnOfMissingGroups(admin, settings);
         }
     }
 

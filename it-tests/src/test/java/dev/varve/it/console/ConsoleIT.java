@@ -92,6 +92,8 @@ class ConsoleIT {
                             .isEqualTo(0L);
                 });
         browser.resize(1280);
+        browser.open("");
+        browser.awaitText(".budget", "Node 3", "of the default budget of", "page-views", "Indexes and reserves");
         browser.open("topics/absent");
         Object light = browser.script("return getComputedStyle(document.body).backgroundColor");
         browser.click("header button");

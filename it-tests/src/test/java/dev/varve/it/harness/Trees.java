@@ -42,4 +42,13 @@ public final class Trees {
             return paths.toList();
         }
     }
+
+    /** The bytes of all files. It fails if one is deleted meanwhile. */
+    public static long size(Path root) throws IOException {
+        try (Stream<Path> all = Files.walk(root)) {
+            return all.filter(Files::isRegularFile)
+                    .mapToLong(file -> file.toFile().length())
+                    .sum();
+        }
+    }
 }

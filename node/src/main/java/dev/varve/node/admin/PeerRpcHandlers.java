@@ -33,7 +33,9 @@ public record PeerRpcHandlers(
                 RpcMethods.IMAGE_PROGRESS,
                 after -> completedFuture(
                         MetadataCatchUp.answer(after, node.metadata(), node.quorum(), node.replicas())));
-        server.register(RpcMethods.HEALTH, request -> supplyAsync(() -> clusterAdmin.health(request)));
+        server.register(
+                RpcMethods.HEALTH,
+                request -> supplyAsync(() -> clusterAdmin.health(request)).thenCompose(nodeStats::addRetentionTo));
         server.register(RpcMethods.UNSAFE_RECOVERY, clusterAdmin::recoverUnsafelyHere);
         server.register(RpcMethods.NODE_STATS, nodeStats::take);
         server.register(RpcMethods.LAG, lags::measure);

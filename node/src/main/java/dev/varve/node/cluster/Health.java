@@ -1,6 +1,7 @@
 package dev.varve.node.cluster;
 
 import dev.varve.node.config.Address;
+import dev.varve.node.disk.BudgetStates;
 import dev.varve.node.disk.LogDirMonitor;
 import dev.varve.node.fault.DevClusterClient;
 import dev.varve.node.limit.Limit;
@@ -29,10 +30,12 @@ final class Health {
                 .setFeatureLevel(node.metadata().image().featureLevel())
                 .setReady(node.metadata().ready().isDone() && !node.metadata().isBehind())
                 .setDevPort(DevClusterClient.ofThisNode().map(Address::port).orElse(0));
-        node.disks()
-                .forEach(disk -> health.addDirectoriesBuilder()
-                        .setPath(disk.path().toString())
-                        .setProblem(disk.problem().isEmpty() ? stalledMoveTo(disk, node) : disk.problem()));
+        for (LogDirMonitor disk : node.disks()) {
+            NodeHealth.Directory.Builder directory = health.addDirectoriesBuilder()
+                    .setPath(disk.path().toString())
+                    .setProblem(disk.problem().isEmpty() ? stalledMoveTo(disk, node) : disk.problem());
+            BudgetStates.of(disk.data().budget()).ifPresent(directory::setBudget);
+        }
         node.unreadableDisks()
                 .forEach(disk -> health.addDirectoriesBuilder()
                         .setPath(disk.path().toString())

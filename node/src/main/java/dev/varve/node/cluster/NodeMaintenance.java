@@ -8,6 +8,7 @@ import dev.varve.node.disk.LogDirMonitor;
 import dev.varve.node.disk.Scrubber;
 import dev.varve.node.metadata.MetadataCatchUp;
 import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.retention.RetentionInputs;
 import dev.varve.proto.metadata.PartitionAssignment;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
@@ -44,6 +45,7 @@ public final class NodeMaintenance implements AutoCloseable {
     private final MetadataCatchUp catchUp;
     private final Consumer<String> onIdentityLost;
     private final Scrubber scrubber;
+    private final RetentionInputs retention;
     private final HeapBudgetMonitor heapBudgets;
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("varve-upkeep", true));
@@ -57,7 +59,9 @@ public final class NodeMaintenance implements AutoCloseable {
             IndirectLeaderView indirectLeaders,
             MetadataCatchUp catchUp,
             HeapBudgets heapBudgets,
+            RetentionInputs retention,
             Consumer<String> onIdentityLost) {
+        this.retention = retention;
         this.catchUp = catchUp;
         this.policy = policy;
         this.node = node;
@@ -90,6 +94,7 @@ public final class NodeMaintenance implements AutoCloseable {
     }
 
     private void tick() {
+        retention.tick();
         for (LogDirMonitor disk : node.disks()) {
             disk.tick(node.replicas(), (int) Math.max(2, policy.diskTimeoutMs() / TICK_MS));
             if (disk.isWiped()) {
@@ -164,5 +169,6 @@ public final class NodeMaintenance implements AutoCloseable {
     public void close() {
         thread.shutdown();
         scrubber.stop();
+        retention.close();
     }
 }

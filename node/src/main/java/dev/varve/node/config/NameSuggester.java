@@ -3,16 +3,27 @@ package dev.varve.node.config;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.Locale;
+import java.util.Optional;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 
-/** Suggests the known setting that is nearest to a misspelt one. */
-final class NameSuggester {
+/** Suggests the known name that is nearest to a misspelt one. */
+public final class NameSuggester {
     private static final int MAX_COMPARED_CHARS = 260;
 
     private NameSuggester() {}
 
     /** Advice that names the nearest setting, or the manual if none is close. */
     static String suggest(String name, Collection<String> known) {
+        return closest(name, known)
+                .map(nearest -> "the nearest is " + nearest)
+                .orElse("docs/configuration.md lists them");
+    }
+
+    /** Empty if none is close. */
+    public static Optional<String> closest(String name, Collection<String> known) {
+        if (known.isEmpty()) {
+            return Optional.empty();
+        }
         String nearest = nearest(name, known);
         boolean near = LevenshteinDistance.getDefaultInstance()
                         .apply(
@@ -20,7 +31,7 @@ final class NameSuggester {
                                         .toLowerCase(Locale.ROOT),
                                 nearest)
                 <= nearest.length() / 2;
-        return near ? "the nearest is " + nearest : "docs/configuration.md lists them";
+        return near ? Optional.of(nearest) : Optional.empty();
     }
 
     static String nearest(String name, Collection<String> known) {

@@ -1,6 +1,7 @@
 package dev.varve.node.config;
 
 import dev.varve.node.util.Text;
+import dev.varve.replication.state.DiskBudget;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -9,6 +10,7 @@ import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * The defaults of topic settings on one node, under their node-level names: dynamic ones for this node, dynamic ones
@@ -19,7 +21,16 @@ public record NodeDefaults(Map<String, String> node, Map<String, String> cluster
 
     private static final String CATCH_UP_RATE = "leader.replication.throttled.rate";
     private static final String DIRECTORY_MOVE_RATE = "replica.alter.log.dirs.io.max.bytes.per.second";
-    static final List<String> RATES = List.of(CATCH_UP_RATE, DIRECTORY_MOVE_RATE);
+    public static final String DISK_BUDGET = "disk.budget.bytes";
+
+    /** The dynamic settings of the node itself. The least budget catches a figure that was meant in gigabytes. */
+    static final Map<String, ValueType> OF_THE_NODE = Map.of(
+            CATCH_UP_RATE,
+            ValueType.atLeast(0),
+            DIRECTORY_MOVE_RATE,
+            ValueType.atLeast(0),
+            DISK_BUDGET,
+            ValueType.atLeast(8 << 20).orOff());
 
     /**
      * Accepted and ignored: Kafka's sizes of thread pools and buffers, which Varve picks itself, and the other
@@ -67,19 +78,24 @@ public record NodeDefaults(Map<String, String> node, Map<String, String> cluster
 
     /** The bytes a second that this node reads for replicas that are not yet voters. */
     public long catchUpRate() {
-        return rate(CATCH_UP_RATE);
+        return number(CATCH_UP_RATE, Long.MAX_VALUE);
     }
 
     /** The bytes a second that this node copies between its data directories. */
     public long directoryMoveRate() {
-        return rate(DIRECTORY_MOVE_RATE);
+        return number(DIRECTORY_MOVE_RATE, Long.MAX_VALUE);
     }
 
-    private long rate(String name) {
+    /** The bytes that each data directory may use, or {@link DiskBudget#UNSET}. */
+    public long diskBudget() {
+        return number(DISK_BUDGET, DiskBudget.UNSET);
+    }
+
+    private long number(String name, long otherwise) {
         return entries(List.of(name)).stream()
                 .mapToLong(entry -> Long.parseLong(entry.value()))
                 .findFirst()
-                .orElse(Long.MAX_VALUE);
+                .orElse(otherwise);
     }
 
     /** Returns dynamic settings in canonical form, or throws a {@link ConfigException} that says how to fix them. */
@@ -91,7 +107,9 @@ public record NodeDefaults(Map<String, String> node, Map<String, String> cluster
                     key,
                     TopicSetting.withNodeKey(key)
                             .map(setting -> setting.normalise(key, value))
-                            .orElseGet(() -> ValueType.atLeast(0).normalise(key, value.strip())));
+                            .orElseGet(() -> OF_THE_NODE
+                                    .getOrDefault(key, ValueType.atLeast(0))
+                                    .normalise(key, value.strip())));
         });
         TopicSettings.requireOrderedLags(
                 valid,
@@ -102,7 +120,7 @@ public record NodeDefaults(Map<String, String> node, Map<String, String> cluster
 
     public static void requireDynamic(String key) {
         if (TopicSetting.withNodeKey(key).isPresent()
-                || RATES.contains(key)
+                || OF_THE_NODE.containsKey(key)
                 || TUNING.matcher(key).matches()) {
             return;
         }
@@ -112,12 +130,15 @@ public record NodeDefaults(Map<String, String> node, Map<String, String> cluster
         if (ServerConfig.fixedKeys().contains(key)) {
             throw new ConfigException(key + " cannot change while a node runs; set it in the node's file");
         }
-        List<String> known = Arrays.stream(TopicSetting.values())
-                .flatMap(setting -> setting.nodeKeys().stream())
+        List<String> known = Stream.concat(
+                        Stream.of(DISK_BUDGET),
+                        Arrays.stream(TopicSetting.values()).flatMap(setting -> setting.nodeKeys().stream()))
                 .toList();
         String advice = TopicSetting.named(key)
-                .flatMap(setting -> setting.nodeKeys().stream().findFirst())
-                .map(name -> "use " + name)
+                .map(setting -> setting.nodeKeys().stream()
+                        .findFirst()
+                        .map(name -> "use " + name)
+                        .orElse("set it on each topic"))
                 .orElseGet(() -> NameSuggester.suggest(key, known));
         throw new ConfigException(Text.quote(key) + " is not a setting of a node; " + advice);
     }

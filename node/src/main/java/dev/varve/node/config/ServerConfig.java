@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -105,7 +106,8 @@ public record ServerConfig(
             NodeProperties empty = new NodeProperties(Map.of());
             read(empty);
             return empty.known().stream()
-                    .filter(key -> TopicSetting.withNodeKey(key).isEmpty() && !NodeDefaults.RATES.contains(key))
+                    .filter(key ->
+                            TopicSetting.withNodeKey(key).isEmpty() && !NodeDefaults.OF_THE_NODE.containsKey(key))
                     .collect(Collectors.toUnmodifiableSet());
         }
     }
@@ -253,7 +255,7 @@ public record ServerConfig(
         for (TopicSetting setting : TopicSetting.values()) {
             setting.nodeKeys().forEach(key -> file.check(key, setting::normalise));
         }
-        NodeDefaults.RATES.forEach(rate -> file.check(rate, ValueType.atLeast(0).check()));
+        new TreeMap<>(NodeDefaults.OF_THE_NODE).forEach((key, type) -> file.check(key, type.check()));
         // Ignoring either would delete records that someone expects to keep.
         file.check(
                 "log.cleaner.enable",

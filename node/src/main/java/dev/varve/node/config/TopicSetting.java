@@ -35,6 +35,17 @@ public enum TopicSetting {
             -1,
             "The most segment bytes of one replica. -1 is no limit.",
             "log.retention.bytes"),
+    // Neither has a default on nodes, because only the topic itself can give its consent, or name its readers.
+    RETENTION_MIN_MS(
+            Group.RETENTION,
+            atLeast(-1),
+            -1,
+            "Lets a disk budget delete records once they are this old. -1 never does."),
+    RETENTION_GROUPS(
+            Group.RETENTION,
+            listOf(matching("(?s).{1,255}", "group ids")),
+            "",
+            "Groups that must commit past a record before retention.ms deletes it."),
     // With no slack at all, every batch would need a segment of its own.
     RETENTION_SLACK_RATIO(
             Group.RETENTION,

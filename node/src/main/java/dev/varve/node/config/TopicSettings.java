@@ -18,6 +18,8 @@ import static dev.varve.node.config.TopicSetting.MIN_CLEANABLE_DIRTY_RATIO;
 import static dev.varve.node.config.TopicSetting.MIN_COMPACTION_LAG_MS;
 import static dev.varve.node.config.TopicSetting.MIN_INSYNC_REPLICAS;
 import static dev.varve.node.config.TopicSetting.RETENTION_BYTES;
+import static dev.varve.node.config.TopicSetting.RETENTION_GROUPS;
+import static dev.varve.node.config.TopicSetting.RETENTION_MIN_MS;
 import static dev.varve.node.config.TopicSetting.RETENTION_MS;
 import static dev.varve.node.config.TopicSetting.RETENTION_SLACK_RATIO;
 import static dev.varve.node.config.TopicSetting.RETENTION_TIMESTAMP_SOURCE;
@@ -27,12 +29,15 @@ import static dev.varve.node.config.TopicSetting.SEGMENT_JITTER_MS;
 import static dev.varve.node.config.TopicSetting.SEGMENT_MS;
 
 import dev.varve.node.limit.MemoryLimits;
+import dev.varve.node.util.HumanFormat;
 import dev.varve.node.util.Text;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.batch.Codec;
 import dev.varve.storage.log.LogConfig;
+import dev.varve.storage.retention.BudgetConsent;
 import dev.varve.storage.retention.CompactionPolicy;
+import dev.varve.storage.retention.GroupHold;
 import dev.varve.storage.retention.RetentionPolicy;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -52,6 +57,8 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
      */
     private static final int KAFKAS_SMALLEST_SEGMENT = 1 << 20;
 
+    private static final int MAX_HOLDING_GROUPS = 16;
+
     /**
      * Marks {@code retention.timestamp.source} as not set, so that a dry run which changes the slack ratio changes its
      * default too.
@@ -64,6 +71,48 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
         settings.forEach((key, value) -> valid.put(key, require(key).normalise(key, value)));
         requireOrderedLags(valid, MIN_COMPACTION_LAG_MS.key(), MAX_COMPACTION_LAG_MS.key());
         return valid;
+    }
+
+    /** Throws a {@link ConfigException} if the topic's consent or its groups could not work with its other settings. */
+    public TopicSettings requireWorkable() {
+        long minMs = number(RETENTION_MIN_MS);
+        if (minMs != RetentionPolicy.NO_LIMIT && !givesConsent()) {
+            throw new ConfigException(
+                    "retention.min.ms needs cleanup.policy=delete, because a compacted topic would lose keys; remove it, or change the policy");
+        }
+        if (limit(RETENTION_MS) != RetentionPolicy.NO_LIMIT && minMs > limit(RETENTION_MS)) {
+            throw new ConfigException(
+                    "retention.min.ms is %s, but retention.ms deletes records after %s; lower the first, or raise the second"
+                            .formatted(HumanFormat.duration(minMs), HumanFormat.duration(limit(RETENTION_MS))));
+        }
+        if (!groups().isEmpty() && !deletes()) {
+            throw new ConfigException(
+                    "retention.groups holds only what retention.ms would delete, and not what compaction does; remove it, or add delete to cleanup.policy");
+        }
+        if (groups().size() > MAX_HOLDING_GROUPS) {
+            throw new ConfigException("retention.groups names %d groups, but may name at most %d"
+                    .formatted(groups().size(), MAX_HOLDING_GROUPS));
+        }
+        return this;
+    }
+
+    /** Whether a topic's own settings include one that the first release would ignore. */
+    public static boolean usesBudgetOrGroups(Map<String, String> own) {
+        return own.containsKey(RETENTION_MIN_MS.key()) || own.containsKey(RETENTION_GROUPS.key());
+    }
+
+    /** The groups of {@code retention.groups} in a topic's own settings. */
+    public static List<String> groupsIn(Map<String, String> own) {
+        return ValueType.split(own.getOrDefault(RETENTION_GROUPS.key(), ""));
+    }
+
+    private List<String> groups() {
+        return groupsIn(own);
+    }
+
+    /** A node's default policy can turn to {@code compact} later, and that ends the consent. */
+    private boolean givesConsent() {
+        return deletes() && !compacts();
     }
 
     /** Like {@link #validate}, for a dry run, which may also name settings that only nodes have. */
@@ -160,7 +209,9 @@ public record TopicSettings(Map<String, String> own, NodeDefaults defaults) {
                 number(SEGMENT_JITTER_MS),
                 number(LOG_RETENTION_CHECK_INTERVAL_MS),
                 number(FILE_DELETE_DELAY_MS),
-                compaction);
+                compaction,
+                new GroupHold(groups(), Map.of()),
+                givesConsent() ? BudgetConsent.after(number(RETENTION_MIN_MS)) : BudgetConsent.NONE);
     }
 
     /** {@code Long.MAX_VALUE} is a common way to write "no limit". */

@@ -138,6 +138,7 @@ final class ControllerStateMachine {
         }
         requireFreeName(request.getName());
         Map<String, String> settings = TopicSettings.validate(request.getSettingsMap());
+        SettingChanges.requireAllowed(settings, image);
         ReplicaPlacer placer = new ReplicaPlacer(image);
         List<List<Integer>> nodes;
         if (request.getPlacementCount() > 0) {

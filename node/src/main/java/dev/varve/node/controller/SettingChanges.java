@@ -5,6 +5,7 @@ import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.TopicSetting;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.config.ValueType;
+import dev.varve.node.metadata.FeatureLevel;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.metadata.ControllerCommand;
@@ -27,7 +28,7 @@ import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
 /** Applies a request's changes to the settings of one topic, group or node, or of the cluster. They are idempotent. */
-final class SettingChanges {
+public final class SettingChanges {
     private static final int MAX_GROUPS = 10_000;
 
     private SettingChanges() {}
@@ -39,9 +40,8 @@ final class SettingChanges {
         if (request.hasTopicId()) {
             TopicImage topic = image.topic(Protos.fromProto(request.getTopicId()))
                     .orElseThrow(() -> new UnknownTopicOrPartitionException("The topic does not exist."));
-            request.getChangesList().forEach(change -> TopicSettings.require(change.getName()));
-            Map<String, String> settings =
-                    TopicSettings.validate(apply(request, topic.settings(), TopicSetting::named));
+            Map<String, String> settings = applyToTopic(request, topic);
+            requireAllowed(settings, image);
             if (TopicNames.isReserved(topic.name())) { // Committed offsets are durable only with these.
                 for (TopicSetting fixed : List.of(TopicSetting.CLEANUP_POLICY, TopicSetting.FLUSH_MESSAGES)) {
                     if (!Objects.equals(
@@ -65,6 +65,9 @@ final class SettingChanges {
         request.getChangesList().forEach(change -> NodeDefaults.requireDynamic(change.getName()));
         Map<String, String> settings = NodeDefaults.validate(
                 apply(request, NodeDefaults.inForce(image.defaultsOf(scope)), TopicSetting::withNodeKey));
+        if (settings.containsKey(NodeDefaults.DISK_BUDGET)) {
+            image.require(FeatureLevel.DISK_BUDGETS, "a dynamic " + NodeDefaults.DISK_BUDGET);
+        }
         return settings.equals(image.defaultsOf(scope))
                 ? ControllerResult.NOTHING_TO_DO
                 : ControllerResult.write(MetadataEvent.newBuilder()
@@ -75,6 +78,22 @@ final class SettingChanges {
                                         Defaults.Scope.newBuilder()
                                                 .putAllSettings(settings)
                                                 .build())));
+    }
+
+    /** The topic's own settings after the request. */
+    public static Map<String, String> applyToTopic(ControllerCommand.AlterSettings request, TopicImage topic) {
+        request.getChangesList().forEach(change -> TopicSettings.require(change.getName()));
+        return TopicSettings.validate(apply(request, topic.settings(), TopicSetting::named));
+    }
+
+    /** Holds a topic's own settings against each other. The node that got the request has held them against its defaults. */
+    static void requireAllowed(Map<String, String> own, MetadataImage image) {
+        if (TopicSettings.usesBudgetOrGroups(own)) {
+            image.require(FeatureLevel.DISK_BUDGETS, "retention.min.ms or retention.groups");
+            Map<String, String> alone = new HashMap<>(own);
+            alone.putIfAbsent(TopicSetting.RETENTION_MS.key(), "-1");
+            new TopicSettings(alone, NodeDefaults.NONE).requireWorkable();
+        }
     }
 
     /** The node that got the request has checked the values, since their ranges are in its file. */
@@ -119,7 +138,9 @@ final class SettingChanges {
 
     private static String edit(String list, ControllerCommand.Change change) {
         Set<String> elements = new LinkedHashSet<>(ValueType.split(list));
-        List<String> named = ValueType.split(change.getValue().toLowerCase(Locale.ROOT));
+        boolean keepsCase = change.getName().equals(TopicSetting.RETENTION_GROUPS.key());
+        List<String> named = ValueType.split(
+                keepsCase ? change.getValue() : change.getValue().toLowerCase(Locale.ROOT));
         if (change.getOperation() == ControllerCommand.Operation.APPEND) {
             elements.addAll(named);
         } else {

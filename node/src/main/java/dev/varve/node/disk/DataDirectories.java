@@ -16,6 +16,7 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.DiskBudget;
 import dev.varve.replication.state.DiskSpaceGuard;
 import dev.varve.replication.state.StateLog;
 import dev.varve.replication.state.StoredReplica;
@@ -24,6 +25,7 @@ import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.disk.MeteredDisk;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -53,6 +55,7 @@ import org.slf4j.LoggerFactory;
 public final class DataDirectories implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(DataDirectories.class);
     private static final String LOCK_FILE = ".lock";
+    private static final int BLOCK_BYTES = 4096;
     private static final Pattern PARTITION_DIRECTORY = Pattern.compile(".+-[0-9]+");
 
     private static final Pattern SET_ASIDE_REPLICA = Pattern.compile(".+-[0-9]+\\.[^.]+\\.lost");
@@ -66,7 +69,7 @@ public final class DataDirectories implements AutoCloseable {
     private final List<UnreadableDirectory> unreadable = new ArrayList<>();
 
     /** A path with its own open files and threads. */
-    private record Mount(Path path, FileCache files, DiskThreads threads, DiskSpaceGuard space) {
+    private record Mount(Path path, FileCache files, DiskThreads threads, DiskSpaceGuard space, MeteredDisk meter) {
         Executor stateWriter() {
             return space.withRoomForState(threads.stateWriter);
         }
@@ -84,7 +87,7 @@ public final class DataDirectories implements AutoCloseable {
             Map<Mount, DamageException> damaged = new LinkedHashMap<>();
             List<Mount> stateless = new ArrayList<>();
             for (Path path : config.dataDirectories()) {
-                Disk disk = disks.apply(path);
+                MeteredDisk disk = new MeteredDisk(disks.apply(path), BLOCK_BYTES);
                 Mount mount = new Mount(
                         path,
                         new FileCache(
@@ -93,7 +96,8 @@ public final class DataDirectories implements AutoCloseable {
                                         1,
                                         maxOpenFiles / config.dataDirectories().size())),
                         new DiskThreads(syncTimers),
-                        new DiskSpaceGuard(disk, path, config.maintenance().diskReserveBytes()));
+                        new DiskSpaceGuard(disk, path, config.maintenance().diskReserveBytes()),
+                        disk);
                 held.add(mount.threads()::close);
                 try {
                     if (isVarves(mount)) {
@@ -252,7 +256,13 @@ public final class DataDirectories implements AutoCloseable {
     private void add(Mount mount, StateLog stateLog) throws IOException {
         held.add(stateLog);
         DataDirectory directory = new DataDirectory(
-                mount.path(), stateLog, mount.files(), mount.space(), mount.threads().workers, BootId.of(mount.path()));
+                mount.path(),
+                stateLog,
+                mount.files(),
+                mount.space(),
+                new DiskBudget(mount.meter(), mount.space()),
+                mount.threads().workers,
+                BootId.of(mount.path()));
         directories.add(directory);
         watches.add(new LogDirMonitor(directory, mount.threads()));
     }

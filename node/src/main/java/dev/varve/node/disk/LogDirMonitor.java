@@ -9,10 +9,12 @@ import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.replication.replica.LostReplicaException;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.DiskBudget;
 import dev.varve.replication.state.StateLog;
 import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.DiskFile;
+import dev.varve.storage.disk.MeteredDisk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -35,6 +37,8 @@ public final class LogDirMonitor {
     private static final int TICKS_BEFORE_PROBE = 2;
     private static final int TICKS_TO_FAIL = 3;
     private static final int INSPECTIONS_TO_CLOSE_FILES = 6;
+    private static final int INSPECTIONS_TO_COUNT = 1200;
+    private static final int INSPECTIONS_TO_COUNT_WHEN_REFUSING = 20;
 
     private final DataDirectory data;
     private final DiskThreads threads;
@@ -48,6 +52,9 @@ public final class LogDirMonitor {
     private int ticksFailing;
     private long listedAtModifiedMs;
     private long inspections;
+    private final AtomicBoolean counting = new AtomicBoolean();
+    private long countedAtInspection;
+    private boolean budgetWasInUse;
     private DiskSpaceLevel reportedLevel = DiskSpaceLevel.OK;
     private boolean reportedExhausted;
     private volatile boolean hangs;
@@ -91,7 +98,18 @@ public final class LogDirMonitor {
     public String problem() {
         return !failure.isEmpty()
                 ? "has failed: " + failure
-                : hangs ? "hangs" : data.space().spaceLevel() != DiskSpaceLevel.OK ? "is full" : "";
+                : hangs
+                        ? "hangs"
+                        : data.spaceLevel() != DiskSpaceLevel.OK ? isOnlyOverBudget() ? overBudget() : "is full" : "";
+    }
+
+    private boolean isOnlyOverBudget() {
+        return data.space().spaceLevel() == DiskSpaceLevel.OK;
+    }
+
+    private String overBudget() {
+        return "is at its budget: it has nothing more to delete within %s, and takes no records. Raise disk.budget.bytes, or lower a topic's retention.min.ms or retention.ms"
+                .formatted(HumanFormat.size(data.budget().setBytes()));
     }
 
     /** Never waits for the disk. */
@@ -106,7 +124,7 @@ public final class LogDirMonitor {
         ticksFailing = failure.isEmpty() ? 0 : ticksFailing + 1;
         // An idle replica would never notice a disk that fails, and would go on leading.
         boolean hung = ticksStalled >= ticksToHang || ticksFailing >= TICKS_TO_FAIL;
-        DiskSpaceLevel spaceLevel = data.space().spaceLevel();
+        DiskSpaceLevel spaceLevel = data.spaceLevel();
         if (hung != hangs) {
             LOG.warn(
                     hung ? "{} hangs or has failed, so its replicas give up their leadership" : "{} answers again",
@@ -118,8 +136,11 @@ public final class LogDirMonitor {
                     data.path(),
                     spaceLevel == DiskSpaceLevel.OK
                             ? "has room again"
-                            : "is full, and takes no records until %s are free (three times disk.reserve.bytes)"
-                                    .formatted(HumanFormat.size(data.space().resumeBytes())));
+                            : isOnlyOverBudget()
+                                    ? overBudget()
+                                    : "is full, and takes no records until %s are free (three times disk.reserve.bytes)"
+                                            .formatted(HumanFormat.size(
+                                                    data.space().resumeBytes())));
         }
         boolean exhausted = data.space().isExhausted();
         boolean changed = spaceLevel != reportedLevel || exhausted != reportedExhausted;
@@ -152,6 +173,8 @@ public final class LogDirMonitor {
         try {
             wiped = !disk.exists(data.path().resolve(StateLog.FILE_NAME));
             data.space().refresh();
+            data.budget().onSpaceMeasured();
+            countIfDue();
             if (++inspections % INSPECTIONS_TO_CLOSE_FILES == 0) {
                 data.files().closeUnused();
             }
@@ -170,6 +193,32 @@ public final class LogDirMonitor {
             failure = Failures.describe(e);
         } finally {
             inspecting.set(false);
+        }
+    }
+
+    /** The budget follows the node's own writes. A scan finds what was there at the start, and what an operator has added or removed. */
+    private void countIfDue() {
+        DiskBudget budget = data.budget();
+        long since = inspections - countedAtInspection;
+        boolean due = budget.usedBytes() == MeteredDisk.UNKNOWN
+                || (budget.isInUse()
+                        && (!budgetWasInUse
+                                || since
+                                        >= (budget.refusesWrites()
+                                                ? INSPECTIONS_TO_COUNT_WHEN_REFUSING
+                                                : INSPECTIONS_TO_COUNT)));
+        if (due && !counting.getAndSet(true)) {
+            countedAtInspection = inspections;
+            budgetWasInUse = budget.isInUse();
+            data.workers().readers().execute(() -> {
+                try {
+                    budget.count(data.path());
+                } catch (IOException e) {
+                    LOG.debug("the next inspection meets the same disk, and reports its failure", e);
+                } finally {
+                    counting.set(false);
+                }
+            });
         }
     }
 

@@ -142,6 +142,11 @@ final class FaultyDisk implements Disk {
     }
 
     @Override
+    public boolean isDirectory(Path path) throws IOException {
+        return use(() -> real.isDirectory(path));
+    }
+
+    @Override
     public List<String> list(Path directory) throws IOException {
         return use(() -> real.list(directory));
     }

@@ -1,6 +1,7 @@
 package dev.varve.node.http;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.varve.node.report.status.BudgetReport;
 import dev.varve.node.report.status.StatusReport;
 import dev.varve.proto.console.NodeStats;
 import dev.varve.proto.operations.StatusRequest;
@@ -32,7 +33,9 @@ record ClusterRoutes(HttpServices services) {
             @Nullable Long freeBytes,
             @Nullable Long segmentBytes,
             @Nullable Long fullInMs,
-            boolean complete) {
+            boolean complete,
+            @Nullable BudgetReport budget,
+            Map<String, Long> largestTopics) {
         static Directory of(NodeStats.Directory directory) {
             boolean measured = directory.getTotalBytes() > 0;
             return new Directory(
@@ -41,7 +44,9 @@ record ClusterRoutes(HttpServices services) {
                     measured ? directory.getFreeBytes() : null,
                     directory.getIncomplete() && directory.getSegmentBytes() == 0 ? null : directory.getSegmentBytes(),
                     measured && directory.hasFullInMs() ? directory.getFullInMs() : null,
-                    measured && !directory.getIncomplete());
+                    measured && !directory.getIncomplete(),
+                    directory.hasBudget() ? BudgetReport.of(directory.getBudget()) : null,
+                    directory.getTopicBytesMap());
         }
     }
 

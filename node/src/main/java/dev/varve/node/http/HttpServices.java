@@ -14,6 +14,7 @@ import dev.varve.node.metrics.Meters;
 import dev.varve.node.metrics.ReplicaStatsCollector;
 import dev.varve.node.mirror.Mirrors;
 import dev.varve.node.report.retention.PartitionReport;
+import dev.varve.node.retention.GroupOffsetsClient;
 import dev.varve.node.rpc.RpcClient;
 import dev.varve.node.rpc.RpcMethod;
 import dev.varve.node.rpc.RpcMethods;
@@ -29,6 +30,7 @@ import dev.varve.proto.console.GroupListing;
 import dev.varve.proto.console.GroupsRequest;
 import dev.varve.proto.console.NodeStats;
 import dev.varve.proto.console.NodeStatsRequest;
+import dev.varve.replication.Failures;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.peer.LeaderRegistry;
 import java.util.Collection;
@@ -41,6 +43,7 @@ import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.stream.IntStream;
+import org.apache.kafka.common.errors.InvalidRequestException;
 
 /** What the HTTP routes need from the rest of the node. Its methods block while they ask other nodes. */
 public record HttpServices(
@@ -52,6 +55,7 @@ public record HttpServices(
         ClusterAdmin clusterAdmin,
         ReplicaQueryClient replicaQueries,
         TransactionNames transactionNames,
+        GroupOffsetsClient groupOffsets,
         RpcClient nodes,
         ReplicaStatsCollector nodeStats,
         Mirrors mirrors,
@@ -97,13 +101,18 @@ public record HttpServices(
     }
 
     List<PartitionReport> reportsOf(TopicImage topic, Map<String, String> changes) {
-        return PartitionReport.of(
-                topic.name(),
-                inspect(
-                        topic,
-                        IntStream.range(0, topic.partitions().size()).boxed().toList(),
-                        OptionalLong.empty()),
-                changes);
+        InspectResponse reports = inspect(
+                topic, IntStream.range(0, topic.partitions().size()).boxed().toList(), OptionalLong.empty());
+        try {
+            return PartitionReport.of(
+                    topic.name(),
+                    groupOffsets
+                            .addTo(reports, topic, TopicSettings.groupsIn(changes))
+                            .join(),
+                    changes);
+        } catch (CompletionException | InvalidRequestException e) {
+            throw HttpException.unavailable(Failures.describe(e));
+        }
     }
 
     /** Throws {@link HttpException} if the node refuses or does not answer. */

@@ -35,6 +35,7 @@ record RetentionRoutes(HttpServices services) {
     private static final Set<TopicSetting> KEEP_MORE_WHEN_RAISED = Set.of(
             TopicSetting.RETENTION_MS,
             TopicSetting.RETENTION_BYTES,
+            TopicSetting.RETENTION_MIN_MS,
             TopicSetting.DELETE_RETENTION_MS,
             TopicSetting.MIN_COMPACTION_LAG_MS,
             TopicSetting.MAX_COMPACTION_LAG_MS);
@@ -197,7 +198,8 @@ record RetentionRoutes(HttpServices services) {
             own.putAll(value == null ? Map.of() : Units.expand(Map.of(name, value)));
         }
         TopicSettings after = new TopicSettings(
-                TopicSettings.validate(own), services.settingsOf(topic).defaults());
+                        TopicSettings.validate(own), services.settingsOf(topic).defaults())
+                .requireWorkable();
         return typed.keySet().stream().collect(toMap(name -> name, name -> after.get(TopicSettings.require(name))));
     }
 }

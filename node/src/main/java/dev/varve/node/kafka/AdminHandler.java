@@ -118,6 +118,9 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
                     AclOperation.DESCRIBE,
                     ResourceType.TOPIC,
                     request.getInspect().getTopic());
+            request.getInspect()
+                    .getGroupsList()
+                    .forEach(group -> access.require(AclOperation.DESCRIBE, ResourceType.GROUP, group));
         } else {
             boolean onlyLooks = request.hasStatus()
                     || request.getFault().hasList()
@@ -182,6 +185,7 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
                         partitions,
                         inspect.hasOffset() ? OptionalLong.of(inspect.getOffset()) : OptionalLong.empty(),
                         ReplicaQueryClient.LONG_TIMEOUT_MS)
+                .thenCompose(reports -> services.groupOffsets().addTo(reports, topic, inspect.getGroupsList()))
                 .thenCompose(reports -> services.transactions().names().addTo(reports, access))
                 .thenApply(reports ->
                         AdminResponse.newBuilder().setInspect(reports).build());

@@ -246,8 +246,7 @@ final class ApiRoutes {
     private void routeTopics(TopicCommands topics) {
         MetadataHandler metadata =
                 new MetadataHandler(cluster, topics, config.topics().autoCreate());
-        AlterConfigsHandler alter =
-                new AlterConfigsHandler(config.groups().consumers(), cluster, services.controller());
+        AlterConfigsHandler alter = new AlterConfigsHandler(config, cluster, services.controller());
         route(MetadataRequestData.class, ApiKeys.METADATA, 13, RequiredAcl.checkedByHandler(), metadata);
         route(
                 DescribeTopicPartitionsRequestData.class,

@@ -16,6 +16,7 @@ import dev.varve.node.kafka.records.ProduceValidator;
 import dev.varve.node.management.ReplicaQueryClient;
 import dev.varve.node.metrics.Meters;
 import dev.varve.node.mirror.MirrorAdmin;
+import dev.varve.node.retention.GroupOffsetsClient;
 import dev.varve.node.rpc.RpcClient;
 import dev.varve.node.transaction.Transactions;
 import dev.varve.replication.state.DataDirectory;
@@ -43,6 +44,7 @@ public final class KafkaApi implements RequestDispatcher {
     public record Services(
             ControllerClient controller,
             ReplicaQueryClient replicaQueries,
+            GroupOffsetsClient groupOffsets,
             CoordinatorClient<GroupCoordinatorShard> groups,
             Transactions transactions,
             RpcClient peers,

@@ -41,7 +41,9 @@ public final class ReplicaReportCodec {
                 .setCompactedOffset(replica.compactedOffset())
                 .setTombstoneSafeOffset(replica.tombstoneSafeOffset())
                 .setLastPassMs(replica.lastPassMs())
-                .setCleanerError(replica.cleanerError());
+                .setCleanerError(replica.cleanerError())
+                .putAllGroupOffsets(replica.groupOffsets())
+                .setShortOfSpace(replica.shortOfSpace());
         report.setInDoubt(status.inDoubt());
         // The status may be later than the description.
         report.setStableOffset(Math.min(status.stable().offset(), replica.commitOffset()))
@@ -98,7 +100,10 @@ public final class ReplicaReportCodec {
                 report.getTombstoneSafeOffset(),
                 report.getLastPassMs(),
                 report.getCleanerError(),
-                0);
+                0,
+                report.getGroupOffsetsMap(),
+                0,
+                report.getShortOfSpace());
     }
 
     private static SegmentMetadata fromProto(ReplicaReport.Segment segment) {

@@ -14,9 +14,9 @@ import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.ReplicaDescription;
 import dev.varve.replication.replica.Request;
 import dev.varve.storage.batch.Batch;
+import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionDecision;
 import dev.varve.storage.retention.SaturatingTime;
-import dev.varve.storage.retention.SegmentExpiry;
 import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.SegmentMetadata;
 import java.io.IOException;
@@ -38,7 +38,7 @@ public record LagMeasurer(MetadataView metadata, LocalReplicas replicas, Executo
     private static final long ANSWER_MS = 1000;
 
     /** Transaction markers at the end are no lag, but some clients commit an offset before them. */
-    private static final int MAX_MARKERS_SKIPPED = 4;
+    static final int MAX_MARKERS_SKIPPED = 4;
 
     public CompletableFuture<LagReply> measure(LagRequest request) {
         Map<PartitionName, List<GroupListing.Position>> byPartition =
@@ -69,13 +69,7 @@ public record LagMeasurer(MetadataView metadata, LocalReplicas replicas, Executo
 
     /** One read at a time, so that consumers' reads get in between. */
     private CompletableFuture<List<LagReply.Lag>> measure(ReplicaStats log, List<GroupListing.Position> positions) {
-        ReplicaDescription description = log.description();
-        RetentionDecision retention = RetentionDecision.of(
-                description.segments(),
-                description.logStart().base(),
-                description.commitOffset(),
-                log.policy(),
-                description.nowMs());
+        RetentionDecision retention = log.description().decide(log.policy());
         List<LagReply.Lag> lags = new ArrayList<>();
         CompletableFuture<?> done = completedFuture(true);
         for (GroupListing.Position position : positions) {
@@ -131,15 +125,14 @@ public record LagMeasurer(MetadataView metadata, LocalReplicas replicas, Executo
         }
     }
 
-    /** By the time limit exactly, and by the size limit at the partition's average rate. */
+    /** By the time limit exactly, by the size limit at the partition's average rate, and by a disk budget at the age at which it last deleted. */
     private static OptionalLong overtakenInMs(long offset, ReplicaStats log, RetentionDecision retention) {
         ReplicaDescription description = log.description();
         if (offset < description.logStart().offset()) {
             return OptionalLong.of(0);
         }
         double waitMs = retention
-                .expiryAt(offset)
-                .map(SegmentExpiry::dueMs)
+                .dueMsOf(offset)
                 .filter(dueMs -> dueMs != SaturatingTime.NEVER)
                 .map(dueMs -> (double) (dueMs - description.nowMs()))
                 .orElse(Double.POSITIVE_INFINITY);
@@ -151,6 +144,15 @@ public record LagMeasurer(MetadataView metadata, LocalReplicas replicas, Executo
             waitMs = Math.min(
                     waitMs,
                     1000.0 * (log.policy().bytes() - keptBytes) / log.growth().bytesPerSecond());
+        }
+        if (log.policy().consent().isGiven() && description.logStart().cause() == DeletionReason.DISK_BUDGET) {
+            long arrivalMs = retention
+                    .expiryAt(offset)
+                    .map(expiry -> expiry.segment().firstArrivalMs())
+                    .orElse(description.nowMs());
+            long ageMs =
+                    Math.max(log.oldestAgeMs().orElse(0), log.policy().consent().minMs());
+            waitMs = Math.min(waitMs, (double) SaturatingTime.plus(arrivalMs, ageMs) - description.nowMs());
         }
         return Double.isFinite(waitMs) ? OptionalLong.of((long) Math.max(0, waitMs)) : OptionalLong.empty();
     }

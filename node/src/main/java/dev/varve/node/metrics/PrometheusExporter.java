@@ -115,6 +115,7 @@ public final class PrometheusExporter {
                         directory -> directory.hasFullInMs()
                                 ? directory.getFullInMs() / 1e3
                                 : directory.getIncomplete() ? Double.NaN : Double.POSITIVE_INFINITY);
+        all.addAll(RetentionMetrics.of(taken));
         return new MetricSnapshots(all);
     }
 

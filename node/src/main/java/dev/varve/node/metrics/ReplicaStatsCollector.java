@@ -9,20 +9,21 @@ import dev.varve.node.report.retention.RetentionLagRisk;
 import dev.varve.node.util.Futures;
 import dev.varve.proto.console.NodeStats;
 import dev.varve.proto.console.NodeStatsRequest;
+import dev.varve.proto.operations.BudgetState;
+import dev.varve.proto.operations.NodeHealth;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
-import dev.varve.replication.raft.DiskSpaceLevel;
+import dev.varve.replication.replica.GroupOffsetCache;
 import dev.varve.replication.replica.ReplicaDescription;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.TopicCounters;
 import dev.varve.replication.state.DataDirectory;
-import dev.varve.replication.state.DiskSpaceGuard;
+import dev.varve.storage.retention.SaturatingTime;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -39,13 +40,19 @@ public final class ReplicaStatsCollector {
     private final int nodeId;
     private final LocalReplicas replicas;
     private final Map<UUID, DataDirectory> directories;
+    private final GroupOffsetCache groupOffsets;
     private final Meters meters;
     private volatile String consoleUrl = "";
     private CompletableFuture<NodeStats> latest = completedFuture(NodeStats.getDefaultInstance());
     private long takenNanos = System.nanoTime() - FRESH_NANOS;
 
     public ReplicaStatsCollector(
-            int nodeId, LocalReplicas replicas, Map<UUID, DataDirectory> directories, Meters meters) {
+            int nodeId,
+            LocalReplicas replicas,
+            Map<UUID, DataDirectory> directories,
+            GroupOffsetCache groupOffsets,
+            Meters meters) {
+        this.groupOffsets = groupOffsets;
         this.nodeId = nodeId;
         this.replicas = replicas;
         this.directories = directories;
@@ -78,6 +85,28 @@ public final class ReplicaStatsCollector {
                     .forEach(answer::addReplicas);
             return answer.build();
         });
+    }
+
+    /** Adds the budgets' outlooks and the holds to a node's status. It asks no replica unless either is in use, and never waits long. */
+    public CompletableFuture<NodeHealth> addRetentionTo(NodeHealth health) {
+        if (directories.values().stream()
+                        .noneMatch(directory -> directory.budget().isInUse())
+                && replicas.all().stream()
+                        .noneMatch(replica ->
+                                replica.config().log().retention().hold().isSet())) {
+            return completedFuture(health);
+        }
+        return cachedStats()
+                .thenApply(stats -> {
+                    NodeHealth.Builder added = health.toBuilder().addAllHolds(stats.getHoldsList());
+                    stats.getDirectoriesList().stream()
+                            .filter(NodeStats.Directory::hasBudget)
+                            .forEach(measured -> added.getDirectoriesBuilderList().stream()
+                                    .filter(directory -> directory.getPath().equals(measured.getPath()))
+                                    .forEach(directory -> directory.setBudget(measured.getBudget())));
+                    return added.build();
+                })
+                .completeOnTimeout(health, ANSWER_MS + ANSWER_MS / 4, MILLISECONDS);
     }
 
     private synchronized CompletableFuture<NodeStats> cachedStats() {
@@ -125,13 +154,23 @@ public final class ReplicaStatsCollector {
                         .map(replica -> replica.spec().topic())
                         .distinct()
                         .toList());
-        directories.forEach((id, directory) -> nodeStats.addDirectories(describe(
-                        directory,
-                        allStats.stream()
-                                .filter(stats -> stats.replica().directoryId().equals(id))
-                                .toList())
-                .setIncomplete(unanswered.stream()
-                        .anyMatch(replica -> replica.directoryId().equals(id)))));
+        HoldWarnings holds = new HoldWarnings(groupOffsets);
+        directories.forEach((id, directory) -> {
+            List<ReplicaStats> held = allStats.stream()
+                    .filter(stats -> stats.replica().directoryId().equals(id))
+                    .toList();
+            NodeStats.Directory described = new DirectoryStats(
+                            directory,
+                            held,
+                            unanswered.stream()
+                                    .noneMatch(replica -> replica.directoryId().equals(id)))
+                    .describe();
+            nodeStats.addDirectories(described);
+            BudgetState.Outlook outlook = described.getBudget().getOutlook();
+            held.forEach(
+                    stats -> holds.add(stats, outlook.hasHistoryMs() ? outlook.getHistoryMs() : SaturatingTime.NEVER));
+        });
+        nodeStats.addAllHolds(holds.all());
         return nodeStats.build();
     }
 
@@ -140,28 +179,14 @@ public final class ReplicaStatsCollector {
         topic.setBytes(topic.getBytes() + stats.bytes())
                 .setSegments(topic.getSegments() + description.segments().size())
                 .setFollowerLag(Math.max(topic.getFollowerLag(), description.followerLag()))
+                .setHeldBytes(topic.getHeldBytes() + stats.heldBytes())
+                .setHeldMs(Math.max(topic.getHeldMs(), stats.overdueMs()))
                 .setPastLimit(topic.getPastLimit() + (stats.isPastLimit() ? 1 : 0))
                 .setArrivingExpired(topic.getArrivingExpired()
                         + (description.staleTimestamps(stats.policy()).findAny().isPresent() ? 1 : 0))
                 .setCleanerBlocked(
                         topic.getCleanerBlocked() + (description.cleanerError().isEmpty() ? 0 : 1));
         stats.oldestAgeMs().ifPresent(ageMs -> topic.setOldestAgeMs(Math.max(topic.getOldestAgeMs(), ageMs)));
-    }
-
-    /** Uses the free space that was last measured, so that a hung disk does not block this. */
-    private static NodeStats.Directory.Builder describe(DataDirectory directory, List<ReplicaStats> held) {
-        DiskSpaceGuard space = directory.space();
-        NodeStats.Directory.Builder described = NodeStats.Directory.newBuilder()
-                .setPath(directory.path().toString())
-                .setTotalBytes(space.totalBytes())
-                .setFreeBytes(space.freeBytes())
-                .setSegmentBytes(held.stream().mapToLong(ReplicaStats::bytes).sum());
-        (space.spaceLevel() == DiskSpaceLevel.OK
-                        ? DiskGrowthEstimate.msToFill(
-                                held.stream().map(ReplicaStats::growth).toList(), space.freeBytes())
-                        : OptionalLong.of(0))
-                .ifPresent(described::setFullInMs);
-        return described;
     }
 
     private static NodeStats.Traffic trafficOf(TopicCounters counters) {

@@ -21,6 +21,8 @@ import dev.varve.proto.mirror.GroupOffsetsImport;
 import dev.varve.proto.mirror.ImportResult;
 import dev.varve.proto.mirror.Promotion;
 import dev.varve.proto.mirror.PromotionResult;
+import dev.varve.proto.operations.GroupOffsetsReply;
+import dev.varve.proto.operations.GroupOffsetsRequest;
 import dev.varve.proto.operations.NodeHealth;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.proto.operations.UnsafeRecoveryRequest;
@@ -182,6 +184,14 @@ public final class RpcMethods {
             NodeCall.Builder::setPromote,
             NodeCall::getPromote,
             ReplyCodec.of(PromotionResult.parser()));
+
+    /** The committed offsets of the groups that hold records, from their coordinator. */
+    public static final RpcMethod<GroupOffsetsRequest, GroupOffsetsReply> GROUP_OFFSETS = new RpcMethod<>(
+            KindCase.GROUP_OFFSETS,
+            2000,
+            NodeCall.Builder::setGroupOffsets,
+            NodeCall::getGroupOffsets,
+            ReplyCodec.of(GroupOffsetsReply.parser()));
 
     private RpcMethods() {}
 }

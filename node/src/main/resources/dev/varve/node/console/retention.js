@@ -3,7 +3,7 @@ import { count, number, size, typed } from './format.js';
 import { call, html, useEffect, useRef, useState } from './live.js';
 import { Failure, Notice, Table } from './parts.js';
 
-const MAIN = ['retention.ms', 'retention.bytes', 'cleanup.policy'];
+const MAIN = ['retention.ms', 'retention.bytes', 'retention.min.ms', 'retention.groups', 'cleanup.policy'];
 
 /**
  * When a segment would be split, only its node knows the batch boundary, so the last offset is an estimate with a
@@ -75,7 +75,7 @@ export function RetentionForm({ topic, onApplied }) {
     <label key=${name}>
       <code>${name}</code>
       <input name=${name} autocomplete="off" spellcheck=${false} value=${edits[name] ?? (source === 'topic' ? typed(name, value) : '')}
-        placeholder=${source === 'topic' ? 'the default' : `${typed(name, value)} (default)`}
+        placeholder=${source === 'topic' ? 'the default' : `${typed(name, value) || 'none'} (default)`}
         disabled=${state.busy} onInput=${event => edit(name, event.target.value)} />
       <small>${help}</small>
     </label>`;

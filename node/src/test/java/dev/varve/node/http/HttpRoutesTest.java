@@ -28,6 +28,7 @@ class HttpRoutesTest {
                 null,
                 null,
                 null,
+                null,
                 new Meters(),
                 null));
         List<String> documented = Pattern.compile("\\| `(GET|POST|PUT|DELETE) (\\S+)`")

@@ -84,6 +84,7 @@ class FailingRequestTest {
                         null,
                         null,
                         null,
+                        null,
                         new Transactions(null, null, null, null),
                         null,
                         Map.of(),

@@ -11,6 +11,7 @@ import dev.varve.replication.raft.Message;
 import dev.varve.replication.raft.Payload;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.ConfigFreshness;
+import dev.varve.replication.replica.GroupOffsetCache;
 import dev.varve.replication.replica.ReplicaEvent;
 import dev.varve.replication.replica.ReplicaFiles;
 import dev.varve.replication.replica.ReplicaHost;
@@ -158,6 +159,11 @@ final class Replica extends AbstractBehavior<ReplicaInput> {
         @Override
         public ConfigFreshness configFreshness() {
             return services.configFreshness();
+        }
+
+        @Override
+        public GroupOffsetCache groupOffsets() {
+            return services.groupOffsets();
         }
 
         @Override

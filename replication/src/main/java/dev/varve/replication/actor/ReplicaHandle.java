@@ -123,6 +123,11 @@ public final class ReplicaHandle {
         tell(new ReplicaEvent.DiskChanged(hangs));
     }
 
+    /** Has it evaluate retention again. */
+    public void wake() {
+        tell(new ReplicaEvent.Maintain());
+    }
+
     /** Stops the replica, which is then opened again through recovery. */
     public void fail(Throwable cause) {
         tell(new ReplicaEvent.Fail(cause));

@@ -4,6 +4,7 @@ import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.peer.ReplicaTransport;
 import dev.varve.replication.replica.ConfigFreshness;
+import dev.varve.replication.replica.GroupOffsetCache;
 import dev.varve.replication.replica.ReplicaMover;
 import dev.varve.replication.replica.TopicCounters;
 import dev.varve.replication.replica.budget.CleanerPermit;
@@ -24,6 +25,7 @@ public record ReplicaServices(
         LongSupplier wallClock,
         CleanerPermit cleanerPermit,
         ConfigFreshness configFreshness,
+        GroupOffsetCache groupOffsets,
         Throttle throttle,
         ReplicaMover.Resources moves,
         HeapBudgets heapBudgets,

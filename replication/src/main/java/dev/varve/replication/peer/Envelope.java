@@ -5,8 +5,9 @@ import dev.varve.proto.peer.LogPosition;
 import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
-import dev.varve.replication.raft.CompactionBounds;
+import dev.varve.replication.raft.CleanupBounds;
 import dev.varve.replication.raft.EpochHistory;
+import dev.varve.replication.raft.LogStart;
 import dev.varve.replication.raft.Message;
 import dev.varve.replication.raft.OffsetAndEpoch;
 import dev.varve.replication.raft.Payload;
@@ -34,7 +35,7 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                     .setSynced(toProto(ack.synced()))
                     .setCommit(toProto(ack.commit()))
                     .setLogStart(Protos.toProto(ack.logStart()))
-                    .setCompactionOffsets(toProto(ack.compactionBounds()))
+                    .setCompactionOffsets(toProto(ack.cleanupBounds()))
                     .setInDoubt(ack.condition().inDoubt())
                     .setDirty(ack.condition().dirty())
                     .setFull(ack.condition().full())
@@ -44,9 +45,13 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
             proto.getRetentionVoteBuilder()
                     .setSession(report.session())
                     .setSerial(report.serial())
-                    .setDeleteBelow(retentionVote.deleteBelow())
-                    .setCause(retentionVote.cause().code())
-                    .setLimit(retentionVote.limit())
+                    .setDeleteBelow(retentionVote.start().offset())
+                    .setBaseDelta(
+                            retentionVote.start().base() - retentionVote.start().offset())
+                    .setCause(retentionVote.start().cause().code())
+                    .setLimit(retentionVote.start().limit())
+                    .setWantedBelow(retentionVote.wantedBelow())
+                    .setPermittedBelow(retentionVote.permittedBelow())
                     .setConfigVersion(retentionVote.configVersion())
                     .setCompactedOffset(retentionVote.compactedOffset())
                     .setCompactableBelow(retentionVote.compactableBelow());
@@ -97,7 +102,7 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                 .setEndOffset(append.endOffset())
                 .setCommit(toProto(append.commit()))
                 .setLogStart(Protos.toProto(append.logStart()))
-                .setCompactionOffsets(toProto(append.compactionBounds()))
+                .setCompactionOffsets(toProto(append.cleanupBounds()))
                 .setSync(append.sync())
                 .setSession(append.session())
                 .setLeaderEnd(toProto(append.leaderEnd()));
@@ -170,12 +175,16 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                         report.getSession(),
                         report.getSerial(),
                         new RetentionVote(
-                                report.getDeleteBelow(),
-                                DeletionReason.ofCode(report.getCause()),
-                                report.hasLimit() ? report.getLimit() : RetentionPolicy.NO_LIMIT,
+                                new LogStart(
+                                        report.getDeleteBelow(),
+                                        report.getDeleteBelow() + report.getBaseDelta(),
+                                        DeletionReason.ofCode(report.getCause()),
+                                        report.hasLimit() ? report.getLimit() : RetentionPolicy.NO_LIMIT),
                                 report.getConfigVersion(),
                                 report.getCompactedOffset(),
-                                report.getCompactableBelow()));
+                                report.getCompactableBelow(),
+                                report.getWantedBelow(),
+                                report.getPermittedBelow()));
             }
             case RETENTION_VOTE_ACK ->
                 new Message.RetentionVoteAck(
@@ -248,20 +257,22 @@ public record Envelope(PartitionId partition, ReplicaId from, long toReplicaId, 
                 arrival.getGaps());
     }
 
-    private static ReplicaMessage.CompactionOffsets toProto(CompactionBounds compactionBounds) {
-        return compactionBounds.equals(CompactionBounds.NONE)
+    private static ReplicaMessage.CompactionOffsets toProto(CleanupBounds cleanupBounds) {
+        return cleanupBounds.equals(CleanupBounds.NONE)
                 ? ReplicaMessage.CompactionOffsets.getDefaultInstance()
                 : ReplicaMessage.CompactionOffsets.newBuilder()
-                        .setTombstoneSafeOffset(compactionBounds.tombstoneSafeOffset())
-                        .setCompactBelow(compactionBounds.compactBelow())
-                        .setConfigVersion(compactionBounds.configVersion())
+                        .setTombstoneSafeOffset(cleanupBounds.tombstoneSafeOffset())
+                        .setCompactBelow(cleanupBounds.compactBelow())
+                        .setConfigVersion(cleanupBounds.configVersion())
+                        .setWantedBelow(cleanupBounds.wantedBelow())
                         .build();
     }
 
-    private static CompactionBounds fromProto(ReplicaMessage.CompactionOffsets compactionBounds) {
-        return new CompactionBounds(
-                compactionBounds.getTombstoneSafeOffset(),
-                compactionBounds.getCompactBelow(),
-                compactionBounds.getConfigVersion());
+    private static CleanupBounds fromProto(ReplicaMessage.CompactionOffsets cleanupBounds) {
+        return new CleanupBounds(
+                cleanupBounds.getTombstoneSafeOffset(),
+                cleanupBounds.getCompactBelow(),
+                cleanupBounds.getConfigVersion(),
+                cleanupBounds.getWantedBelow());
     }
 }

@@ -173,16 +173,15 @@ final class Follower implements Role {
             return;
         }
         if (log.isEmpty()) {
-            context.raiseCompactionBounds(append.compactionBounds());
+            context.raiseCleanupBounds(append.cleanupBounds());
         }
         if (!log.contains(append.end()) && (append.records() == null || !isFull())) {
             extend(append);
         }
         matched = matched.max(log.contains(append.end()) ? append.end() : append.previous());
-        if (matched.offset() >= append.compactionBounds().tombstoneSafeOffset()
-                || append.compactionBounds().tombstoneSafeOffset()
-                        <= log.flags().tombstoneSafeOffset()) {
-            context.raiseCompactionBounds(append.compactionBounds());
+        if (matched.offset() >= append.cleanupBounds().tombstoneSafeOffset()
+                || append.cleanupBounds().tombstoneSafeOffset() <= log.flags().tombstoneSafeOffset()) {
+            context.raiseCleanupBounds(append.cleanupBounds());
         }
         log.commitTo(append.commit().min(matched));
         if (append.commit().epoch() == context.term() && !matched.isBefore(append.commit())) {
@@ -211,7 +210,7 @@ final class Follower implements Role {
     /** Appends the entries, after truncating whatever conflicts with them. */
     private void extend(Message.Append append) {
         OffsetAndEpoch shared = append.leaderChange() != null ? append.previous() : log.floor(append.end());
-        if (append.compactionBounds().tombstoneSafeOffset()
+        if (append.cleanupBounds().tombstoneSafeOffset()
                 > Math.max(log.flags().tombstoneSafeOffset(), shared.offset())) {
             throw new ReplicaDivergedException(
                     "tombstones that it had yet to copy are gone, so it would bring deleted keys back");
@@ -267,7 +266,7 @@ final class Follower implements Role {
                         synced,
                         log.commit(),
                         log.state().logStart(),
-                        context.compactionBounds,
+                        context.cleanupBounds,
                         condition));
     }
 }

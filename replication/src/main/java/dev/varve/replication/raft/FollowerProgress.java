@@ -40,10 +40,10 @@ final class FollowerProgress {
     private Message.Condition condition = Message.Condition.WELL;
     private OffsetAndEpoch knownCommit = OffsetAndEpoch.NONE;
     private LogStart knownLogStart = LogStart.ZERO;
-    private CompactionBounds knownCompactionBounds = CompactionBounds.NONE;
+    private CleanupBounds knownCleanupBounds = CleanupBounds.NONE;
     private OffsetAndEpoch sentCommit = OffsetAndEpoch.NONE;
     private LogStart sentLogStart = LogStart.ZERO;
-    private CompactionBounds sentCompactionBounds = CompactionBounds.NONE;
+    private CleanupBounds sentCleanupBounds = CleanupBounds.NONE;
     private Message.@Nullable RetentionVoteRequest lastVote;
     private boolean inSync;
 
@@ -126,7 +126,7 @@ final class FollowerProgress {
         synced = OffsetAndEpoch.NONE;
         knownCommit = OffsetAndEpoch.NONE;
         knownLogStart = LogStart.ZERO;
-        knownCompactionBounds = CompactionBounds.NONE;
+        knownCleanupBounds = CleanupBounds.NONE;
         retryPauseMs = RaftTimeouts.RETRY_MS;
         caughtUp.startOver(log.end(), context.nowMs());
     }
@@ -158,7 +158,7 @@ final class FollowerProgress {
         synced = synced.max(ack.synced());
         knownCommit = knownCommit.max(ack.commit());
         knownLogStart = knownLogStart.max(ack.logStart());
-        knownCompactionBounds = knownCompactionBounds.max(ack.compactionBounds());
+        knownCleanupBounds = knownCleanupBounds.max(ack.cleanupBounds());
         caughtUp.onReached(written, log.end(), context.nowMs());
         while (!inFlight.isEmpty() && !inFlight.peekFirst().end().isAfter(written)) {
             bytesInFlight -= inFlight.removeFirst().bytes();
@@ -269,7 +269,7 @@ final class FollowerProgress {
                         && held().equals(log.end())
                         && !knownCommit.isBefore(log.commit())
                         && knownLogStart.includes(logStart)
-                        && knownCompactionBounds.includes(context.compactionBounds))) {
+                        && knownCleanupBounds.includes(context.cleanupBounds))) {
             retryAtMs = Raft.NEVER;
             commitNoticeAtMs = Raft.NEVER;
             return;
@@ -282,7 +282,7 @@ final class FollowerProgress {
             return;
         }
         if (!sentLogStart.includes(logStart)
-                || !sentCompactionBounds.includes(context.compactionBounds)
+                || !sentCleanupBounds.includes(context.cleanupBounds)
                 || (newCommit && (context.config.commitNoticeMs() == 0 || condition.hasReaders()))) {
             sendEmpty();
         } else if (newCommit && commitNoticeAtMs == Raft.NEVER) {
@@ -332,7 +332,7 @@ final class FollowerProgress {
             @Nullable SourceSegmentAge sourceAge) {
         sentCommit = log.commit();
         sentLogStart = log.state().logStart();
-        sentCompactionBounds = context.compactionBounds;
+        sentCleanupBounds = context.cleanupBounds;
         commitNoticeAtMs = Raft.NEVER;
         var append = new Message.Append(
                 context.term(),
@@ -343,7 +343,7 @@ final class FollowerProgress {
                 sourceAge,
                 sentCommit,
                 sentLogStart,
-                sentCompactionBounds,
+                sentCleanupBounds,
                 context.requiresSync(),
                 session,
                 log.end());

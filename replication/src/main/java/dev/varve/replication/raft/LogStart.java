@@ -10,7 +10,8 @@ import dev.varve.storage.retention.RetentionPolicy;
  * @param base where the first batch that has anything from {@code offset} on begins. Replication and deletion go by
  *     this. It is below the offset if DeleteRecords cut into a batch, and above it if that fell into a gap
  * @param limit the value of {@code retention.ms} or {@code retention.bytes} by which the majority voted, or {@link
- *     RetentionPolicy#NO_LIMIT}. A replica's own settings may be older or newer than that
+ *     RetentionPolicy#NO_LIMIT}. A replica's own settings may be older or newer than that. For a disk
+ *     budget it is the id of the node that asked
  */
 public record LogStart(long offset, long base, DeletionReason cause, long limit) {
     public static final LogStart ZERO = at(0, DeletionReason.UNKNOWN);

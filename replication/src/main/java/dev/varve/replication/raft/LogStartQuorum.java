@@ -1,5 +1,6 @@
 package dev.varve.replication.raft;
 
+import dev.varve.storage.retention.DeletionReason;
 import java.util.Comparator;
 import java.util.Map;
 import java.util.Optional;
@@ -7,7 +8,7 @@ import java.util.function.ToLongFunction;
 
 /**
  * The leader's part in retention and compaction. It counts the replicas' {@link RetentionVote}s, and turns them into
- * one log start and one set of {@link CompactionBounds} for all of them.
+ * one log start and one set of {@link CleanupBounds} for all of them.
  */
 final class LogStartQuorum {
     private final RaftContext context;
@@ -37,11 +38,8 @@ final class LogStartQuorum {
     /** Takes a majority, so that one replica's wrong clock or stale settings delete nothing. */
     void countRetentionVotes() {
         ofMajority(RetentionVote::deleteBelow)
-                .ifPresent(retentionVote -> context.log.raiseStart(new LogStart(
-                        retentionVote.deleteBelow(),
-                        retentionVote.deleteBelow(),
-                        retentionVote.cause(),
-                        retentionVote.limit())));
+                .ifPresent(retentionVote -> context.log.raiseStart(retentionVote.start()));
+        long wantedBelow = grantBudgetRequest();
 
         // Tombstones need all replicas and not just a majority: one that missed a tombstone would bring its key back.
         long everywhere = context.retentionVote.compactedOffset();
@@ -51,8 +49,31 @@ final class LogStartQuorum {
         long compactBelow = ofMajority(RetentionVote::compactableBelow)
                 .map(RetentionVote::compactableBelow)
                 .orElse(0L);
-        context.raiseCompactionBounds(new CompactionBounds(
-                everywhere, compactBelow, compactBelow == 0 ? 0 : context.retentionVote.configVersion()));
+        context.raiseCleanupBounds(new CleanupBounds(
+                everywhere, compactBelow, compactBelow == 0 ? 0 : context.retentionVote.configVersion(), wantedBelow));
+    }
+
+    /**
+     * Any replica may ask, and a majority permits. So one full disk is enough, and one wrong clock or budget deletes nothing
+     * inside {@code retention.min.ms}. A learner may ask too, or it could never catch up on a small disk. Returns the highest request.
+     */
+    private long grantBudgetRequest() {
+        ReplicaId asker = context.self;
+        long wanted = context.retentionVote.wantedBelow();
+        for (FollowerProgress progress : followerProgress.values()) {
+            if (progress.retentionVote().wantedBelow() > wanted) {
+                asker = progress.follower();
+                wanted = progress.retentionVote().wantedBelow();
+            }
+        }
+        if (wanted > 0) {
+            long permitted = ofMajority(RetentionVote::permittedBelow)
+                    .map(RetentionVote::permittedBelow)
+                    .orElse(0L);
+            long below = Math.min(wanted, permitted);
+            context.log.raiseStart(new LogStart(below, below, DeletionReason.DISK_BUDGET, asker.nodeId()));
+        }
+        return wanted;
     }
 
     /**

@@ -31,7 +31,7 @@ public sealed interface Message {
             @Nullable SourceSegmentAge sourceAge,
             OffsetAndEpoch commit,
             LogStart logStart,
-            CompactionBounds compactionBounds,
+            CleanupBounds cleanupBounds,
             boolean sync,
             long session,
             OffsetAndEpoch leaderEnd)
@@ -49,7 +49,7 @@ public sealed interface Message {
             OffsetAndEpoch synced,
             OffsetAndEpoch commit,
             LogStart logStart,
-            CompactionBounds compactionBounds,
+            CleanupBounds cleanupBounds,
             Condition condition)
             implements Message {}
 

@@ -352,8 +352,8 @@ public final class Raft {
     }
 
     /** How far the leader has last allowed compaction to go. */
-    public CompactionBounds compactionBounds() {
-        return context.compactionBounds;
+    public CleanupBounds cleanupBounds() {
+        return context.cleanupBounds;
     }
 
     /** The offset below which {@code acks=all} is satisfied. For the leader. */

@@ -51,7 +51,7 @@ final class RaftContext {
      * Only the tombstone-safe offset is stored. Losing the rest in a restart just delays compaction until the leader is
      * heard.
      */
-    CompactionBounds compactionBounds;
+    CleanupBounds cleanupBounds;
 
     private final LongSupplier clock;
     private final RandomGenerator random;
@@ -64,7 +64,7 @@ final class RaftContext {
             LongSupplier clock,
             RandomGenerator random) {
         this.self = self;
-        this.compactionBounds = new CompactionBounds(state.flags().tombstoneSafeOffset(), 0, 0);
+        this.cleanupBounds = new CleanupBounds(state.flags().tombstoneSafeOffset(), 0, 0, 0);
         this.config = config;
         this.clock = clock;
         this.random = random;
@@ -153,9 +153,9 @@ final class RaftContext {
      * Raises the bounds. The tombstone-safe offset is stored before any tombstone is removed, because a replica that
      * copies this log must learn of it.
      */
-    void raiseCompactionBounds(CompactionBounds bounds) {
-        compactionBounds = compactionBounds.max(bounds);
-        log.change(log.flags().withTombstoneSafeOffset(compactionBounds.tombstoneSafeOffset()));
+    void raiseCleanupBounds(CleanupBounds bounds) {
+        cleanupBounds = cleanupBounds.max(bounds);
+        log.change(log.flags().withTombstoneSafeOffset(cleanupBounds.tombstoneSafeOffset()));
     }
 
     void sendSessionNotice(ReplicaId replica) {

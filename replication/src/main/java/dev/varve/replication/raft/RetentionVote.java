@@ -1,28 +1,33 @@
 package dev.varve.replication.raft;
 
-import dev.varve.storage.retention.DeletionReason;
-import dev.varve.storage.retention.RetentionPolicy;
-
 /**
  * How far one replica would delete and compact, by its own clock, segments and settings. See {@link LogStartQuorum}.
  *
- * @param deleteBelow what its retention check decided: a committed batch boundary, or 0
- * @param limit the value of the setting that is the cause
+ * @param start where its retention check would put the log start, at a committed offset; or {@link LogStart#ZERO}
  * @param configVersion the version of the settings that it applied
  * @param compactedOffset the offset below which it has durably compacted
  * @param compactableBelow the offset below which its settings and its clock allow compaction
+ * @param wantedBelow the committed batch boundary below which its disk budget wants records gone, or 0
+ * @param permittedBelow the same for the records that are older than {@code retention.min.ms}
  */
 public record RetentionVote(
-        long deleteBelow,
-        DeletionReason cause,
-        long limit,
+        LogStart start,
         long configVersion,
         long compactedOffset,
-        long compactableBelow) {
-    public static final RetentionVote NONE =
-            new RetentionVote(0, DeletionReason.UNKNOWN, RetentionPolicy.NO_LIMIT, 0, 0, 0);
+        long compactableBelow,
+        long wantedBelow,
+        long permittedBelow) {
+    public static final RetentionVote NONE = new RetentionVote(LogStart.ZERO, 0, 0, 0, 0, 0);
+
+    long deleteBelow() {
+        return start.offset();
+    }
 
     boolean isEmpty() {
-        return deleteBelow == 0 && compactedOffset == 0 && compactableBelow == 0;
+        return deleteBelow() == 0
+                && compactedOffset == 0
+                && compactableBelow == 0
+                && wantedBelow == 0
+                && permittedBelow == 0;
     }
 }

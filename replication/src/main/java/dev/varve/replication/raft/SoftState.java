@@ -14,7 +14,7 @@ record SoftState(
         EpochHistory epochHistory,
         List<Integer> inSyncNodes,
         boolean hasEnoughInSync,
-        CompactionBounds compactionBounds,
+        CleanupBounds cleanupBounds,
         DiskSpaceLevel spaceLevel) {
     static SoftState of(Raft raft) {
         boolean leading = raft.isLeader();
@@ -26,7 +26,7 @@ record SoftState(
                 raft.epochHistory(),
                 leading ? raft.inSyncNodes() : List.of(),
                 leading && raft.hasEnoughInSync(),
-                raft.compactionBounds(),
+                raft.cleanupBounds(),
                 raft.spaceLevel());
     }
 }

@@ -153,8 +153,8 @@ final class ReplicaCopy implements AutoCloseable {
     }
 
     private void takeRoom(int bytes) throws IOException {
-        target.space().take(bytes);
-        if (target.space().spaceLevel() != DiskSpaceLevel.OK) {
+        target.take(bytes);
+        if (target.spaceLevel() != DiskSpaceLevel.OK) {
             throw new IOException("it is full");
         }
     }

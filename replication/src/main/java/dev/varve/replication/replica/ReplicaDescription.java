@@ -2,6 +2,8 @@ package dev.varve.replication.replica;
 
 import dev.varve.replication.raft.LogStart;
 import dev.varve.storage.retention.Deletion;
+import dev.varve.storage.retention.DiskBudgetPlanner;
+import dev.varve.storage.retention.RetentionDecision;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.SegmentMetadata;
 import java.util.List;
@@ -18,6 +20,9 @@ import java.util.stream.LongStream;
  * @param lastPassMs when the cleaner last finished a pass, or -1 if not since the start
  * @param cleanerError empty unless the last pass or split failed, or none can start
  * @param followerLag the most records that a follower lacks, if this replica leads and is on this node
+ * @param groupOffsets see {@link GroupHold}
+ * @param oldEnoughBelow the offset below which records are older than {@code retention.min.ms}, if it is on this node
+ * @param shortOfSpace whether its directory is so near its budget that consenting records go
  */
 public record ReplicaDescription(
         long nowMs,
@@ -32,7 +37,33 @@ public record ReplicaDescription(
         long tombstoneSafeOffset,
         long lastPassMs,
         String cleanerError,
-        long followerLag) {
+        long followerLag,
+        Map<String, Long> groupOffsets,
+        long oldEnoughBelow,
+        boolean shortOfSpace) {
+
+    /** The policy with the groups' offsets that this replica knows. */
+    public RetentionPolicy withOffsets(RetentionPolicy policy) {
+        return policy.with(policy.hold().at(groupOffsets), policy.consent());
+    }
+
+    /** What the replica decides under these settings. */
+    public RetentionDecision decide(RetentionPolicy policy) {
+        return RetentionDecision.of(segments, logStart.base(), commitOffset, withOffsets(policy), nowMs);
+    }
+
+    public DiskBudgetPlanner.Replica forBudget(long wantedBelow, boolean slow) {
+        return new DiskBudgetPlanner.Replica(
+                segments,
+                nowMs,
+                logStart.base(),
+                oldEnoughBelow,
+                pendingDeletionBytes,
+                cleanerError.isEmpty(),
+                wantedBelow,
+                slow);
+    }
+
     /**
      * Timestamps of records that were past the time limit when they came, in the present segments and in the last
      * deletion.

@@ -27,6 +27,8 @@ public interface ReplicaHost {
 
     ConfigFreshness configFreshness();
 
+    GroupOffsetCache groupOffsets();
+
     /** Submits an input to the driver later, on the replica's thread. Called from any thread. */
     void post(ReplicaInput input);
 

@@ -1,8 +1,10 @@
 package dev.varve.replication.state;
 
 import dev.varve.replication.Protos;
+import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.FileCache;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.UUID;
 
@@ -12,7 +14,13 @@ import java.util.UUID;
  * @param bootId is different whenever the page cache may have been lost, and is never empty
  */
 public record DataDirectory(
-        Path path, StateLog stateLog, FileCache files, DiskSpaceGuard space, DiskWorkers workers, String bootId) {
+        Path path,
+        StateLog stateLog,
+        FileCache files,
+        DiskSpaceGuard space,
+        DiskBudget budget,
+        DiskWorkers workers,
+        String bootId) {
     /** Opening a replica, its checkpoints and its deletions must work on a full disk. */
     public DataDirectory {
         workers = new DiskWorkers(
@@ -20,6 +28,18 @@ public record DataDirectory(
                 workers.readers(),
                 space.withRoomForState(workers.backgroundPool()),
                 workers.cleaner());
+    }
+
+    /** Over its budget it is like a disk that has only its reserve left, so elections, commits and deletions go on. */
+    public DiskSpaceLevel spaceLevel() {
+        DiskSpaceLevel level = space.spaceLevel();
+        return level == DiskSpaceLevel.OK && budget.refusesWrites() ? DiskSpaceLevel.RESERVE_ONLY : level;
+    }
+
+    /** Call it before records are written. */
+    public void take(int bytes) throws IOException {
+        space.take(bytes);
+        budget.take(bytes);
     }
 
     public UUID id() {

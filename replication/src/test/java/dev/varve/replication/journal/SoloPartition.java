@@ -23,6 +23,7 @@ import dev.varve.replication.peer.PeerNetwork;
 import dev.varve.replication.peer.PeerTls;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.raft.TargetVoters;
+import dev.varve.replication.replica.GroupOffsetCache;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaMover;
 import dev.varve.replication.replica.ReplicaSpec;
@@ -32,7 +33,7 @@ import dev.varve.replication.replica.budget.HeapBudgets;
 import dev.varve.replication.replica.budget.Throttle;
 import dev.varve.replication.replica.budget.TopicBudget;
 import dev.varve.replication.state.DataDirectory;
-import dev.varve.replication.state.DiskSpaceGuard;
+import dev.varve.replication.state.Directories;
 import dev.varve.replication.state.DiskWorkers;
 import dev.varve.replication.state.StateLog;
 import dev.varve.storage.disk.Disk;
@@ -79,11 +80,10 @@ final class SoloPartition implements AutoCloseable {
         stateLog = files.exists(directory.resolve(StateLog.FILE_NAME))
                 ? StateLog.open(files, directory, disk)
                 : StateLog.create(files, directory, DirectoryIdentity.getDefaultInstance(), disk);
-        DataDirectory data = new DataDirectory(
+        DataDirectory data = Directories.plain(
                 directory,
                 stateLog,
                 new FileCache(files, 16),
-                new DiskSpaceGuard(files, directory, 0),
                 new DiskWorkers(disk, disk, this::runInBackground, disk),
                 "boot");
         ReplicaId self = new ReplicaId(1, 1);
@@ -115,6 +115,7 @@ final class SoloPartition implements AutoCloseable {
                 System::currentTimeMillis,
                 new CleanerPermit(),
                 (topicId, version, wake) -> true,
+                new GroupOffsetCache(() -> 0),
                 Throttle.NONE,
                 new ReplicaMover.Resources(Runnable::run, Throttle.NONE, 1),
                 new HeapBudgets(new TopicBudget(2), new TopicBudget(100_000)),

@@ -15,7 +15,7 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.net.Acceptor;
 import dev.varve.replication.net.EventLoops;
 import dev.varve.replication.net.PooledPayload;
-import dev.varve.replication.raft.CompactionBounds;
+import dev.varve.replication.raft.CleanupBounds;
 import dev.varve.replication.raft.LogStart;
 import dev.varve.replication.raft.Message;
 import dev.varve.replication.raft.OffsetAndEpoch;
@@ -251,7 +251,7 @@ class PeerNetworkTest {
                 null,
                 OffsetAndEpoch.NONE,
                 LogStart.ZERO,
-                CompactionBounds.NONE,
+                CleanupBounds.NONE,
                 true,
                 0,
                 OffsetAndEpoch.NONE);

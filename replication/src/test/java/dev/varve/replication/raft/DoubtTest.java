@@ -100,7 +100,7 @@ class DoubtTest extends RaftFixture {
 
     private static Message ackOf(OffsetAndEpoch written, Message.Condition condition) {
         return new Message.Ack(
-                1, B.id(), written, at(1, 10), OffsetAndEpoch.NONE, LogStart.ZERO, CompactionBounds.NONE, condition);
+                1, B.id(), written, at(1, 10), OffsetAndEpoch.NONE, LogStart.ZERO, CleanupBounds.NONE, condition);
     }
 
     private static Message buffered(OffsetAndEpoch previous, long end, long session, OffsetAndEpoch leaderEnd) {
@@ -113,7 +113,7 @@ class DoubtTest extends RaftFixture {
                 null,
                 OffsetAndEpoch.NONE,
                 LogStart.ZERO,
-                CompactionBounds.NONE,
+                CleanupBounds.NONE,
                 false,
                 session,
                 leaderEnd);

@@ -81,7 +81,7 @@ class NotificationTest extends RaftFixture {
                         null,
                         at(1, 10),
                         LogStart.ZERO,
-                        CompactionBounds.NONE,
+                        CleanupBounds.NONE,
                         true,
                         0,
                         at(1, 10)));

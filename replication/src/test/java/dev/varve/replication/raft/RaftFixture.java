@@ -66,7 +66,7 @@ abstract class RaftFixture {
                         synced,
                         OffsetAndEpoch.NONE,
                         LogStart.ZERO,
-                        CompactionBounds.NONE,
+                        CleanupBounds.NONE,
                         new Message.Condition(false, !config.durable(), false, false)));
     }
 
@@ -84,7 +84,7 @@ abstract class RaftFixture {
                 null,
                 OffsetAndEpoch.NONE,
                 LogStart.ZERO,
-                CompactionBounds.NONE,
+                CleanupBounds.NONE,
                 true,
                 0,
                 OffsetAndEpoch.NONE);
@@ -100,7 +100,7 @@ abstract class RaftFixture {
                 null,
                 OffsetAndEpoch.NONE,
                 LogStart.ZERO,
-                CompactionBounds.NONE,
+                CleanupBounds.NONE,
                 true,
                 0,
                 OffsetAndEpoch.NONE);

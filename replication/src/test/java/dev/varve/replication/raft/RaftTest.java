@@ -208,7 +208,7 @@ class RaftTest extends RaftFixture {
                         null,
                         at(1, 20),
                         LogStart.ZERO,
-                        CompactionBounds.NONE,
+                        CleanupBounds.NONE,
                         true,
                         0,
                         OffsetAndEpoch.NONE));
@@ -296,13 +296,30 @@ class RaftTest extends RaftFixture {
         serveEpoch1();
         ack(LEARNER, at(1, 10), at(1, 10));
 
-        raft.onRetentionVote(new RetentionVote(9, DeletionReason.AGE, -1, 2, 0, 0));
-        sendRetentionVote(B, new RetentionVote(8, DeletionReason.AGE, -1, 1, 0, 0));
-        sendRetentionVote(LEARNER, new RetentionVote(8, DeletionReason.AGE, -1, 2, 0, 0));
+        raft.onRetentionVote(new RetentionVote(LogStart.at(9, DeletionReason.AGE), 2, 0, 0, 0, 0));
+        sendRetentionVote(B, new RetentionVote(LogStart.at(8, DeletionReason.AGE), 1, 0, 0, 0, 0));
+        sendRetentionVote(LEARNER, new RetentionVote(LogStart.at(8, DeletionReason.AGE), 2, 0, 0, 0, 0));
         assertThat(raft.state().logStart()).isEqualTo(LogStart.ZERO);
 
-        sendRetentionVote(C, new RetentionVote(4, DeletionReason.SIZE, -1, 2, 0, 0));
+        sendRetentionVote(C, new RetentionVote(LogStart.at(4, DeletionReason.SIZE), 2, 0, 0, 0, 0));
         assertThat(raft.state().logStart()).isEqualTo(LogStart.at(4, DeletionReason.SIZE));
+    }
+
+    @Test
+    void anyReplicaMayAskForItsDiskBudgetAndGetsWhatAMajorityPermits() {
+        serveEpoch1();
+        ack(LEARNER, at(1, 10), at(1, 10));
+
+        sendRetentionVote(LEARNER, new RetentionVote(LogStart.ZERO, 0, 0, 0, 8, 8));
+        sendRetentionVote(B, new RetentionVote(LogStart.ZERO, 0, 0, 0, 0, 9));
+        assertThat(raft.cleanupBounds().wantedBelow()).isEqualTo(8);
+        assertThat(raft.state().logStart()).isEqualTo(LogStart.ZERO);
+
+        sendRetentionVote(C, new RetentionVote(LogStart.ZERO, 0, 0, 0, 0, 5));
+        assertThat(raft.state().logStart()).isEqualTo(new LogStart(5, 5, DeletionReason.DISK_BUDGET, LEARNER.nodeId()));
+
+        raft.onRetentionVote(new RetentionVote(LogStart.ZERO, 0, 0, 0, 0, 10));
+        assertThat(raft.state().logStart().offset()).isEqualTo(8);
     }
 
     @Test
@@ -322,7 +339,7 @@ class RaftTest extends RaftFixture {
                         at(1, 10),
                         at(1, 10),
                         start,
-                        CompactionBounds.NONE,
+                        CleanupBounds.NONE,
                         new Message.Condition(false, !config.durable(), false, false)));
         assertThat(raft.logStart()).isEqualTo(start);
     }
@@ -356,7 +373,7 @@ class RaftTest extends RaftFixture {
                         null,
                         at(1, 20),
                         LogStart.at(15, DeletionReason.AGE),
-                        CompactionBounds.NONE,
+                        CleanupBounds.NONE,
                         false,
                         0,
                         OffsetAndEpoch.NONE));
@@ -368,13 +385,13 @@ class RaftTest extends RaftFixture {
     void theTombstoneSafeOffsetWaitsForEveryReplicaAndForLearners() {
         serveEpoch1();
         ack(LEARNER, at(1, 10), at(1, 10));
-        raft.onRetentionVote(new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 10, 0));
-        sendRetentionVote(B, new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 10, 0));
-        sendRetentionVote(C, new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 8, 0));
-        assertThat(raft.compactionBounds().tombstoneSafeOffset()).isZero();
+        raft.onRetentionVote(new RetentionVote(LogStart.at(0, DeletionReason.UNKNOWN), 0, 10, 0, 0, 0));
+        sendRetentionVote(B, new RetentionVote(LogStart.at(0, DeletionReason.UNKNOWN), 0, 10, 0, 0, 0));
+        sendRetentionVote(C, new RetentionVote(LogStart.at(0, DeletionReason.UNKNOWN), 0, 8, 0, 0, 0));
+        assertThat(raft.cleanupBounds().tombstoneSafeOffset()).isZero();
 
-        sendRetentionVote(LEARNER, new RetentionVote(0, DeletionReason.UNKNOWN, -1, 0, 6, 0));
-        assertThat(raft.compactionBounds().tombstoneSafeOffset()).isEqualTo(6);
+        sendRetentionVote(LEARNER, new RetentionVote(LogStart.at(0, DeletionReason.UNKNOWN), 0, 6, 0, 0, 0));
+        assertThat(raft.cleanupBounds().tombstoneSafeOffset()).isEqualTo(6);
     }
 
     @Test
@@ -382,7 +399,7 @@ class RaftTest extends RaftFixture {
         followB();
         raft.onMessage(B, leaderChange(1, at(0, 10)));
         effects();
-        raft.onRetentionVote(new RetentionVote(5, DeletionReason.AGE, -1, 0, 0, 0));
+        raft.onRetentionVote(new RetentionVote(LogStart.at(5, DeletionReason.AGE), 0, 0, 0, 0, 0));
         Message.RetentionVoteRequest sendRetentionVote =
                 (Message.RetentionVoteRequest) sentTo(B).get(0);
 

@@ -151,7 +151,7 @@ class VoterChangeTest extends RaftFixture {
                 null,
                 OffsetAndEpoch.NONE,
                 LogStart.ZERO,
-                new CompactionBounds(tombstoneSafeOffset, 0, 0),
+                new CleanupBounds(tombstoneSafeOffset, 0, 0, 0),
                 true,
                 0,
                 at(0, 40));

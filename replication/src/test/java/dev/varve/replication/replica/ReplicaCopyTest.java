@@ -9,7 +9,7 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.raft.DurableState;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.state.DataDirectory;
-import dev.varve.replication.state.DiskSpaceGuard;
+import dev.varve.replication.state.Directories;
 import dev.varve.replication.state.DiskWorkers;
 import dev.varve.replication.state.StateLog;
 import dev.varve.replication.state.StoredReplica;
@@ -118,11 +118,10 @@ class ReplicaCopyTest {
     }
 
     private static DataDirectory directoryOn(SimulatedDisk disk) throws IOException {
-        return new DataDirectory(
+        return Directories.plain(
                 ROOT,
                 StateLog.create(disk, ROOT, DirectoryIdentity.getDefaultInstance(), Runnable::run),
                 new FileCache(disk, 10),
-                new DiskSpaceGuard(disk, ROOT, 0),
                 new DiskWorkers(Runnable::run, Runnable::run, Runnable::run, Runnable::run),
                 "boot");
     }

@@ -12,6 +12,7 @@ import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.raft.TargetVoters;
 import dev.varve.replication.replica.ConfigFreshness;
 import dev.varve.replication.replica.DirectoryBinding;
+import dev.varve.replication.replica.GroupOffsetCache;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaEvent;
 import dev.varve.replication.replica.ReplicaFiles;
@@ -30,7 +31,7 @@ import dev.varve.replication.replica.budget.Throttle;
 import dev.varve.replication.replica.driver.ReplicaDriver;
 import dev.varve.replication.simulation.Coverage.Event;
 import dev.varve.replication.state.DataDirectory;
-import dev.varve.replication.state.DiskSpaceGuard;
+import dev.varve.replication.state.Directories;
 import dev.varve.replication.state.DiskWorkers;
 import dev.varve.replication.state.StateLog;
 import dev.varve.storage.disk.FileCache;
@@ -206,11 +207,10 @@ final class DirectoryMoveSimulation {
 
         private DataDirectory mount(SimulatedDisk disk) {
             try {
-                return new DataDirectory(
+                return Directories.plain(
                         ROOT,
                         StateLog.open(disk, ROOT, Runnable::run),
                         new FileCache(disk, 1000),
-                        new DiskSpaceGuard(disk, ROOT, 0),
                         new DiskWorkers(threads, threads, threads, threads),
                         "boot-" + boots);
             } catch (IOException e) {
@@ -375,6 +375,11 @@ final class DirectoryMoveSimulation {
         @Override
         public CleanerPermit cleanerPermit() {
             return cleanerPermit;
+        }
+
+        @Override
+        public GroupOffsetCache groupOffsets() {
+            return new GroupOffsetCache(this::monotonicMs);
         }
 
         @Override

@@ -38,9 +38,6 @@ final class RetentionSimulation {
     private static final long SMALL_SKEW_MS = 5000;
     private static final int MAX_BATCH_BYTES = 900;
 
-    /** For nodes to start, connect and catch up. It delays the checks, and adds nothing to their bounds. */
-    private static final long REJOIN_MS = 3000;
-
     /** The messages and disk writes between a retention decision and the deletion. */
     private static final long REACTION_MS = 100;
 
@@ -54,7 +51,7 @@ final class RetentionSimulation {
     private final Map<Long, Long> passedAtMs = new HashMap<>();
     private final int timestampDisorder;
     private final boolean sizeLimitComesLate;
-    private final StringBuilder faultLog = new StringBuilder();
+    private final Outages outages;
     private double bytesPerRecord;
     private long logStart;
     private int restarts;
@@ -76,6 +73,7 @@ final class RetentionSimulation {
         cluster =
                 new SimulatedCluster(seed, List.of(1, 3, 3, 3, 5).get(shape.nextInt(5)), 1, SimulatedCluster.durable());
         random = cluster.random;
+        outages = new Outages(cluster);
         timestampDisorder = random.nextInt(3);
         sizeLimitComesLate = limits == 0 && shape.nextInt(3) > 0;
         cluster.nodes.forEach(node -> node.configure(
@@ -83,7 +81,7 @@ final class RetentionSimulation {
                         ? SimulatedCluster.with(RetentionPolicy.KEEP_ALL, random.nextInt(30_000, 300_000), 0)
                         : SimulatedCluster.with(policy, random.nextInt(1024, 6000), 0)));
         if (cluster.nodes.size() > 1 && random.nextBoolean()) {
-            anyNode().clockSkewMs = List.of(-DAY_MS, -SMALL_SKEW_MS, SMALL_SKEW_MS, 400 * DAY_MS)
+            outages.anyNode().clockSkewMs = List.of(-DAY_MS, -SMALL_SKEW_MS, SMALL_SKEW_MS, 400 * DAY_MS)
                     .get(random.nextInt(4));
         }
         cluster.histories.get(0).onLogStartAsked(Long.MAX_VALUE);
@@ -95,7 +93,7 @@ final class RetentionSimulation {
         try {
             return simulation.run();
         } catch (AssertionError e) {
-            throw new AssertionError(simulation.faultLog + simulation.describeReplicas(), e);
+            throw new AssertionError(simulation.outages.log() + simulation.describeReplicas(), e);
         }
     }
 
@@ -139,11 +137,13 @@ final class RetentionSimulation {
             if (sizeLimitComesLate && round == 2) {
                 setSizeLimit();
             }
-            injectFault();
-            faultLog.append("healed at %d; ".formatted(cluster.scheduler.nowMs()));
-            cluster.network.heal();
-            cluster.nodes.forEach(SimulatedNode::start);
-            cluster.scheduler.advance(REJOIN_MS);
+            // A copied segment takes the newer of two arrival times, so a small clock error can make a majority that
+            // late.
+            if (outages.inject(true)
+                    && cluster.nodes.stream().anyMatch(node -> Math.abs(node.clockSkewMs) == SMALL_SKEW_MS)) {
+                clockErrorMs = SMALL_SKEW_MS;
+            }
+            outages.heal();
         }
         // With more writes, a wide segment would go whole in the end.
         runCheckingLateness(sizeLimitComesLate ? 0 : random.nextInt(20_000));
@@ -172,7 +172,7 @@ final class RetentionSimulation {
 
     /** The next fault then strikes while the wide segments are being split. */
     private void setSizeLimit() {
-        faultLog.append("size limit at %d, ".formatted(cluster.scheduler.nowMs()));
+        outages.log().append("size limit at %d, ".formatted(cluster.scheduler.nowMs()));
         cluster.nodes.forEach(node -> node.configure(SimulatedCluster.with(policy, 1 << 30, 1)));
         cluster.scheduler.advance(random.nextInt(60));
     }
@@ -189,35 +189,6 @@ final class RetentionSimulation {
         bytesPerRecord =
                 (double) MemoryRecords.withRecords(Compression.NONE, records).sizeInBytes() / records.length;
         return records;
-    }
-
-    private void injectFault() {
-        SimulatedNode victim = random.nextBoolean() ? cluster.leader() : anyNode();
-        int fault = random.nextInt(cluster.dataFaults.toleratesDataLossOn(victim) ? 8 : 6);
-        faultLog.append("fault %d for node %d at %d, ".formatted(fault, victim.id, cluster.scheduler.nowMs()));
-        switch (fault) {
-            case 0, 1 -> victim.kill();
-            case 2 -> victim.cutPower();
-            case 3 -> cluster.nodes.forEach(SimulatedNode::cutPower);
-            case 4 -> cluster.network.isolate(victim);
-            case 6, 7 -> {
-                victim.wipe();
-                // A copied segment takes the newer of two arrival times, so a small clock error can make a majority
-                // that late.
-                clockErrorMs = cluster.nodes.stream().anyMatch(node -> Math.abs(node.clockSkewMs) == SMALL_SKEW_MS)
-                        ? SMALL_SKEW_MS
-                        : 0;
-            }
-            default -> {
-                victim.stopCleanly();
-                cluster.scheduler.advance(2600);
-            }
-        }
-        cluster.scheduler.advance(random.nextInt(random.nextBoolean() ? 300 : 30_000));
-    }
-
-    private SimulatedNode anyNode() {
-        return cluster.nodes.get(random.nextInt(cluster.nodes.size()));
     }
 
     private void onStatus(ReplicaStatus before, ReplicaStatus now) {

@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 /** {@code it-tests/simulate}: runs many seeds of the simulations, and shows its progress. */
 public final class SimulateCommand {
     private static final String USAGE =
-            "usage: it-tests/simulate [SEEDS [FIRST [replication|retention|directories|compaction|mirror|transactions|groups ...]]]";
+            "usage: it-tests/simulate [SEEDS [FIRST [replication|retention|directories|compaction|mirror|budget|holds|transactions|groups ...]]]";
     private static final int DEFAULT_SEEDS = 2000;
     private static final int SEEDS_PER_LINE = 250;
 

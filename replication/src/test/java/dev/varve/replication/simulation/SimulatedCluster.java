@@ -11,6 +11,7 @@ import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.budget.Throttle;
+import dev.varve.replication.state.DataDirectory;
 import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.log.LogConfig;
 import dev.varve.storage.producer.AppendInfo;
@@ -30,6 +31,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.SplittableRandom;
 import java.util.UUID;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.random.RandomGenerator;
@@ -53,6 +55,11 @@ final class SimulatedCluster {
     final DataFaults dataFaults;
     Throttle throttle = Throttle.NONE;
     boolean forced;
+
+    /** Whether the nodes count their directories' bytes. */
+    boolean hasBudgets;
+
+    BiConsumer<SimulatedNode, DataDirectory> onDirectoryOpened = (node, directory) -> {};
 
     /** For the partitions that do not go by their node's settings. */
     final Map<Integer, ReplicaConfig> ownConfigs = new HashMap<>();

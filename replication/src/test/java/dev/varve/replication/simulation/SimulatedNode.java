@@ -8,6 +8,7 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.peer.Envelope;
 import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.raft.ReplicaId;
+import dev.varve.replication.replica.GroupOffsetCache;
 import dev.varve.replication.replica.PeerMessage;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaError;
@@ -19,11 +20,14 @@ import dev.varve.replication.replica.budget.CleanerPermit;
 import dev.varve.replication.replica.budget.HeapBudgets;
 import dev.varve.replication.replica.driver.ReplicaDriver;
 import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.DiskBudget;
 import dev.varve.replication.state.DiskSpaceGuard;
 import dev.varve.replication.state.DiskWorkers;
 import dev.varve.replication.state.StateLog;
 import dev.varve.replication.state.StoredReplica;
+import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.disk.MeteredDisk;
 import dev.varve.storage.segment.Scrub;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.io.IOException;
@@ -58,6 +62,7 @@ final class SimulatedNode {
     LeaderRegistry leaders = new LeaderRegistry();
     CleanerPermit cleanerPermit = new CleanerPermit();
     HeapBudgets heapBudgets = HeapBudgets.of(1 << 30);
+    GroupOffsetCache groupOffsets = new GroupOffsetCache(this::monotonicMs);
     ReplicaConfig config;
 
     /** The longest that one piece of disk work takes. */
@@ -103,6 +108,10 @@ final class SimulatedNode {
         return EPOCH_MS + cluster.scheduler.nowMs() + clockSkewMs;
     }
 
+    private long monotonicMs() {
+        return cluster.scheduler.nowMs();
+    }
+
     String bootId() {
         return "boot-" + boots;
     }
@@ -127,8 +136,12 @@ final class SimulatedNode {
 
     /** The sizes of partition 0's segments that hold anything, {@code .deleted} ones too, by base offset. */
     NavigableMap<Long, Long> segmentFiles() {
+        return segmentFiles(0);
+    }
+
+    NavigableMap<Long, Long> segmentFiles(int partition) {
         NavigableMap<Long, Long> sizes = new TreeMap<>();
-        Path directory = directoryOf(0);
+        Path directory = directoryOf(partition);
         try {
             for (String name : disk.exists(directory) ? disk.list(directory) : List.<String>of()) {
                 if ((name.endsWith(".log") || name.endsWith(".log.deleted"))
@@ -173,6 +186,7 @@ final class SimulatedNode {
         }
         life++; // What was meant for the dead process must not reach this one.
         up = true;
+        groupOffsets = new GroupOffsetCache(this::monotonicMs);
         cleanerPermit = new CleanerPermit();
         heapBudgets = HeapBudgets.of(1 << 30);
         leaders = new LeaderRegistry();
@@ -199,6 +213,8 @@ final class SimulatedNode {
 
     private void openDirectory() {
         try {
+            MeteredDisk meter = new MeteredDisk(this.disk, 1);
+            Disk disk = cluster.hasBudgets ? meter : this.disk;
             DiskSpaceGuard space = new DiskSpaceGuard(disk, SimulatedDisk.ROOT, RESERVE_BYTES);
             space.refresh();
             Executor stateWriter = space.withRoomForState(this::onDisk);
@@ -215,6 +231,7 @@ final class SimulatedNode {
                     // A full cache syncs files, which could hide a missing sync.
                     new FileCache(disk, cluster.random.nextInt(4) == 0 ? 5 : 1000),
                     space,
+                    new DiskBudget(meter, space),
                     new DiskWorkers(this::onDisk, this::onDisk, this::onDisk, this::onDisk),
                     bootId());
             for (int index = 0; index < cluster.histories.size(); index++) {
@@ -222,6 +239,7 @@ final class SimulatedNode {
                 partitions.put(index, partition);
                 later(cluster.random.nextInt(30), partition::readMetadata);
             }
+            cluster.onDirectoryOpened.accept(this, data);
         } catch (IOException e) {
             failures.add(e);
             later(200, this::openDirectory);

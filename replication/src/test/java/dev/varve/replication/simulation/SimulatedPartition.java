@@ -8,6 +8,7 @@ import dev.varve.replication.raft.Payload;
 import dev.varve.replication.raft.ReplicaDivergedException;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.ConfigFreshness;
+import dev.varve.replication.replica.GroupOffsetCache;
 import dev.varve.replication.replica.LostReplicaException;
 import dev.varve.replication.replica.ReplicaEvent;
 import dev.varve.replication.replica.ReplicaFiles;
@@ -207,6 +208,11 @@ final class SimulatedPartition {
         @Override
         public CleanerPermit cleanerPermit() {
             return node.cleanerPermit;
+        }
+
+        @Override
+        public GroupOffsetCache groupOffsets() {
+            return node.groupOffsets;
         }
 
         @Override

@@ -9,7 +9,9 @@ enum Simulation implements SeededSimulation {
     RETENTION,
     DIRECTORIES,
     COMPACTION,
-    MIRROR;
+    MIRROR,
+    BUDGET,
+    HOLDS;
 
     @Override
     public Map<Coverage.Event, Number> simulate(long seed) {
@@ -18,6 +20,8 @@ enum Simulation implements SeededSimulation {
             case RETENTION -> RetentionSimulation.run(seed);
             case DIRECTORIES -> DirectoryMoveSimulation.run(seed);
             case COMPACTION -> CompactionSimulation.run(seed);
+            case BUDGET -> BudgetSimulation.run(seed);
+            case HOLDS -> HoldSimulation.run(seed);
             case MIRROR -> MirrorSimulation.run(seed);
         };
     }

@@ -32,6 +32,16 @@ class SimulationTest {
         run(Simulation.MIRROR, 30);
     }
 
+    @Test
+    void aDiskStaysWithinItsBudgetAndNothingGoesWithoutConsent() {
+        run(Simulation.BUDGET, 10);
+    }
+
+    @Test
+    void recordsWaitForTheirGroupsAndNoLonger() {
+        run(Simulation.HOLDS, 30);
+    }
+
     @ParameterizedTest
     @EnumSource
     void aSeedReplaysExactly(Simulation simulation) {

@@ -21,6 +21,9 @@ public interface Disk {
 
     boolean exists(Path path) throws IOException;
 
+    /** False for a path that does not exist. */
+    boolean isDirectory(Path path) throws IOException;
+
     /** The names in a directory, sorted. */
     List<String> list(Path directory) throws IOException;
 

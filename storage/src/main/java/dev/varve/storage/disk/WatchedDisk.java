@@ -96,6 +96,11 @@ final class WatchedDisk implements Disk {
     }
 
     @Override
+    public boolean isDirectory(Path path) throws IOException {
+        return disk.isDirectory(path);
+    }
+
+    @Override
     public List<String> list(Path directory) throws IOException {
         return disk.list(directory);
     }

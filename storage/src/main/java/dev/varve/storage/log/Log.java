@@ -171,9 +171,18 @@ public final class Log implements Closeable {
         return active.baseOffset();
     }
 
+    public boolean beginsSegment(long offset) {
+        return segments.containsKey(offset);
+    }
+
     /** The offset that the next record will get. */
     public long endOffset() {
         return active.endOffset();
+    }
+
+    /** When the active segment's last record arrived. */
+    public long lastArrivalMs() {
+        return active.lastArrivalMs();
     }
 
     /** Everything below this offset survives a power cut. */

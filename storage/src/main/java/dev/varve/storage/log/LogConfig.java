@@ -48,6 +48,11 @@ public record LogConfig(
         return new LogConfig(segmentBytes, segmentIndexBytes, indexIntervalBytes, producerExpiryMs, retention, offset);
     }
 
+    public LogConfig with(RetentionPolicy policy) {
+        return new LogConfig(
+                segmentBytes, segmentIndexBytes, indexIntervalBytes, producerExpiryMs, policy, copiedBelow);
+    }
+
     /** With segments and indexes at least as large as the defaults, and rolling by another retention policy. */
     public LogConfig withLargeSegments(RetentionPolicy rolls) {
         return new LogConfig(

@@ -31,6 +31,10 @@ final class RollTimer {
         if ((long) active.sizeInBytes() + batch.sizeInBytes() > policy.rollBytes()) {
             return RollReason.RETENTION_BYTES;
         }
+        if ((long) active.sizeInBytes() + batch.sizeInBytes()
+                > policy.consent().request().segmentBytes()) {
+            return RollReason.DISK_BUDGET;
+        }
         // Batches copied from one segment all have its arrival range, so rolling between them gains nothing.
         boolean sameSource = source != Arrival.LIVE && source == arrival.source();
         RetentionPolicy.Roll roll = policy.rollOf(active);

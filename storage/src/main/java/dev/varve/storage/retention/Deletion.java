@@ -6,7 +6,7 @@ package dev.varve.storage.retention;
  *
  * @param firstMs when the replica learned of the first move
  * @param lastMs when it learned of the last
- * @param limit the value of {@code retention.ms} or {@code retention.bytes} then, if that was the cause
+ * @param limit the value of {@code retention.ms} or {@code retention.bytes} then, if that was the cause; or the node whose disk budget was
  * @param staleTimestamp the timestamp of a record in the range that arrived already expired, or -1
  */
 public record Deletion(
@@ -32,7 +32,7 @@ public record Deletion(
                 next.toOffset,
                 firstMs,
                 next.lastMs,
-                same ? cause : DeletionReason.UNKNOWN,
+                cause == next.cause ? cause : DeletionReason.UNKNOWN,
                 same ? limit : RetentionPolicy.NO_LIMIT,
                 Math.max(staleTimestamp, next.staleTimestamp));
     }

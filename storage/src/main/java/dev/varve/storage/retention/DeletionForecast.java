@@ -18,7 +18,10 @@ public final class DeletionForecast {
             if (offset < decision.expiries().get(0).segment().baseOffset() || isCutOff(offset)) {
                 return 0;
             }
-            long dueMs = decision.expiryAt(offset).map(SegmentExpiry::ownDueMs).orElse(SaturatingTime.NEVER);
+            long dueMs = decision.consumedAt(offset)
+                    .map(ConsumedPart::dueMs)
+                    .or(() -> decision.expiryAt(offset).map(SegmentExpiry::ownDueMs))
+                    .orElse(SaturatingTime.NEVER);
             return dueMs == SaturatingTime.NEVER ? SaturatingTime.NEVER : Math.max(0, dueMs - nowMs);
         }
 
@@ -41,6 +44,7 @@ public final class DeletionForecast {
         cuts.forEach(cut -> waits.put(cut.estimatedOffset(), 0L));
         for (Vote vote : votes) {
             waits.put(vote.decision().expiries().get(0).segment().baseOffset(), 0L);
+            vote.decision().consumed().ifPresent(part -> waits.put(part.offset(), 0L));
             vote.decision()
                     .expiries()
                     .forEach(expiry -> waits.put(expiry.segment().nextBaseOffset(), 0L));

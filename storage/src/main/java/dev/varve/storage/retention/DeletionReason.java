@@ -9,7 +9,11 @@ public enum DeletionReason {
     AGE(1),
     SIZE(2),
     /** DeleteRecords, or a snapshot of the metadata. */
-    REQUEST(3);
+    REQUEST(3),
+    /** A node was short of space, and the records were older than {@code retention.min.ms}. Its limit is that node's id. */
+    DISK_BUDGET(4),
+    /** Like {@link #AGE}, and the groups of {@code retention.groups} had committed past the records. */
+    CONSUMED(5);
 
     private final int code;
 

@@ -71,9 +71,10 @@ final class RetentionEvaluator {
         boolean seenOverSize = overSize && policy.isOverSize(bytesLeft - bytesUnchecked, segment);
         bytesLeft -= segment.sizeInBytes();
 
-        long expiryMs = policy.expiryOf(segment);
-        long dueMs = active ? Math.max(expiryMs, policy.rollOf(segment).atMs()) : expiryMs;
-        if (dueMs <= nowMs) {
+        long dueMs = policy.dueMsOf(segment, active);
+        boolean held =
+                policy.limitsTime() && segment.endOffset() > policy.hold().offset();
+        if (dueMs <= nowMs && !held) {
             return segment.endOffset() <= commitOffset
                     ? expiry(segment, Reason.TOO_OLD, dueMs)
                     : expiry(segment, Reason.UNCOMMITTED, SaturatingTime.NEVER);
@@ -87,7 +88,10 @@ final class RetentionEvaluator {
         if (!policy.limitsTime()) {
             return expiry(segment, policy.limitsBytes() ? Reason.WITHIN_SIZE : Reason.NO_LIMIT, SaturatingTime.NEVER);
         }
-        if (dueMs > expiryMs) {
+        if (held) {
+            return expiry(segment, Reason.HELD, SaturatingTime.NEVER);
+        }
+        if (dueMs > policy.expiryOf(segment)) {
             return expiry(segment, Reason.ACTIVE, dueMs);
         }
         return expiry(segment, policy.agesFromArrival(segment) ? Reason.RECENT_ARRIVAL : Reason.RECENT_RECORD, dueMs);

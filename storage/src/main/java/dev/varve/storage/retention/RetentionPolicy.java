@@ -31,12 +31,41 @@ public record RetentionPolicy(
         long jitterMs,
         long checkIntervalMs,
         long fileDeleteDelayMs,
-        @Nullable CompactionPolicy compaction) {
+        @Nullable CompactionPolicy compaction,
+        GroupHold hold,
+        BudgetConsent consent) {
     public static final long NO_LIMIT = -1;
     public static final double KAFKAS_RULES = -1;
     public static final RetentionPolicy KEEP_ALL = of(NO_LIMIT, NO_LIMIT, 0.1);
 
     private static final long MIN_SLACK_MS = 2000;
+
+    private static final int UNREAD_SEGMENT_BYTES = 4 << 20;
+
+    /** With no groups that hold records, and no consent. */
+    public RetentionPolicy(
+            long timeMs,
+            long bytes,
+            double slackRatio,
+            boolean byArrival,
+            long segmentMs,
+            long jitterMs,
+            long checkIntervalMs,
+            long fileDeleteDelayMs,
+            @Nullable CompactionPolicy compaction) {
+        this(
+                timeMs,
+                bytes,
+                slackRatio,
+                byArrival,
+                segmentMs,
+                jitterMs,
+                checkIntervalMs,
+                fileDeleteDelayMs,
+                compaction,
+                GroupHold.NONE,
+                BudgetConsent.NONE);
+    }
 
     /** When the active segment is to be closed, and why. */
     public record Roll(long atMs, RollReason reason) {
@@ -62,7 +91,24 @@ public record RetentionPolicy(
                 jitterMs,
                 checkIntervalMs,
                 fileDeleteDelayMs,
-                newCompaction);
+                newCompaction,
+                hold,
+                consent);
+    }
+
+    public RetentionPolicy with(GroupHold newHold, BudgetConsent newConsent) {
+        return new RetentionPolicy(
+                timeMs,
+                bytes,
+                slackRatio,
+                byArrival,
+                segmentMs,
+                jitterMs,
+                checkIntervalMs,
+                fileDeleteDelayMs,
+                compaction,
+                newHold,
+                newConsent);
     }
 
     public RetentionPolicy withoutSegmentMs() {
@@ -75,7 +121,9 @@ public record RetentionPolicy(
                 0,
                 checkIntervalMs,
                 fileDeleteDelayMs,
-                compaction);
+                compaction,
+                hold,
+                consent);
     }
 
     public boolean limitsTime() {
@@ -98,7 +146,16 @@ public record RetentionPolicy(
 
     /** The value of the setting that a cause stands for. */
     public long limitBehind(DeletionReason cause) {
-        return cause == DeletionReason.AGE ? timeMs : cause == DeletionReason.SIZE ? bytes : NO_LIMIT;
+        return switch (cause) {
+            case AGE, CONSUMED -> timeMs;
+            case SIZE -> bytes;
+            case UNKNOWN, REQUEST, DISK_BUDGET -> NO_LIMIT;
+        };
+    }
+
+    /** Why the time limit deletes. */
+    public DeletionReason causeOfExpiry() {
+        return hold.isSet() ? DeletionReason.CONSUMED : DeletionReason.AGE;
     }
 
     /** False under Kafka's rules, which bound no overshoot. */
@@ -128,9 +185,9 @@ public record RetentionPolicy(
         return hasGuarantee() && limitsBytes() ? (long) (slackRatio * bytes / 2) : Long.MAX_VALUE;
     }
 
-    /** How long a {@code .deleted} file stays: as set, unless the guarantee needs it gone sooner. */
+    /** How long a {@code .deleted} file stays: as set, unless the guarantee or a disk budget needs it gone sooner. */
     public long deleteDelayMs() {
-        return hasGuarantee() && limitsBytes() ? 0 : Math.min(fileDeleteDelayMs, slackMs() / 20);
+        return consent.isGiven() || (hasGuarantee() && limitsBytes()) ? 0 : Math.min(fileDeleteDelayMs, slackMs() / 20);
     }
 
     /** Whether a segment ages from its last arrival, and not from its largest timestamp. */
@@ -149,6 +206,11 @@ public record RetentionPolicy(
         long expiryMs = SaturatingTime.plus(
                 agesFromArrival(segment) ? segment.lastArrivalMs() : segment.maxTimestamp(), timeMs);
         return hasGuarantee() ? expiryMs : checkAfter(Math.max(expiryMs - 1, segment.lastArrivalMs()));
+    }
+
+    /** Like {@link #expiryOf}, but an active segment must roll first. */
+    long dueMsOf(SegmentMetadata segment, boolean active) {
+        return active ? Math.max(expiryOf(segment), rollOf(segment).atMs()) : expiryOf(segment);
     }
 
     /** Whether a segment holds a record that was past the time limit before it got here. */
@@ -191,17 +253,31 @@ public record RetentionPolicy(
             return Roll.NOT_PLANNED;
         }
         long firstMs = active.firstArrivalMs();
+        // A work queue whose consumer is away would get a segment every second. Rolling once it is read is soon enough.
+        boolean waitsForReaders =
+                timeMs == 0 && hold.offset() <= active.baseOffset() && active.sizeInBytes() < UNREAD_SEGMENT_BYTES;
         return Roll.NOT_PLANNED
                 .orSooner(
                         SaturatingTime.plus(
                                 firstMs, segmentMs == SaturatingTime.NEVER ? segmentMs : segmentMs - jitterOf(active)),
                         RollReason.SEGMENT_MS)
-                .orSooner(SaturatingTime.plus(firstMs, rollSpanMs()), RollReason.RETENTION_MS)
+                .orSooner(
+                        waitsForReaders ? SaturatingTime.NEVER : SaturatingTime.plus(firstMs, rollSpanMs()),
+                        RollReason.RETENTION_MS)
+                .orSooner(
+                        firstMs <= consent.request().horizonMs()
+                                        || active.sizeInBytes()
+                                                > consent.request().segmentBytes()
+                                ? firstMs
+                                : SaturatingTime.NEVER,
+                        RollReason.DISK_BUDGET)
                 .orSooner(
                         active.sizeInBytes() > rollBytes() ? firstMs : SaturatingTime.NEVER, RollReason.RETENTION_BYTES)
                 // The pause keeps records that arrive expired from getting a segment each.
                 .orSooner(
-                        Math.max(expiryOf(active), hasGuarantee() ? firstMs + MIN_SLACK_MS : firstMs),
+                        waitsForReaders
+                                ? SaturatingTime.NEVER
+                                : Math.max(expiryOf(active), hasGuarantee() ? firstMs + MIN_SLACK_MS : firstMs),
                         RollReason.EXPIRED)
                 .orSooner(
                         compaction == null

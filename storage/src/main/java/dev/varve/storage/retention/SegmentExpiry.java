@@ -26,6 +26,8 @@ public record SegmentExpiry(SegmentMetadata segment, Reason reason, long dueMs, 
         ACTIVE,
         BEHIND_OLDER_SEGMENT,
         UNCOMMITTED,
+        /** A group of {@code retention.groups} has not committed past all of it. */
+        HELD,
         /** There is only a size limit, and the log needs this segment to fill it. */
         WITHIN_SIZE,
         NO_LIMIT,

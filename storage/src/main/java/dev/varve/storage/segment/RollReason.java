@@ -25,7 +25,9 @@ public enum RollReason {
     /** It seemed damaged, and only a closed segment can be repaired. */
     DAMAGE(11, "damage suspected"),
     /** It is a piece of a wider segment, into which the log start had cut. */
-    SPLIT(12, "split");
+    SPLIT(12, "split"),
+    /** Early, so that a disk budget can delete in small steps. */
+    DISK_BUDGET(13, "disk budget");
 
     private final byte code;
     private final String label;

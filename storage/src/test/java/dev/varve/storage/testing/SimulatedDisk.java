@@ -92,6 +92,10 @@ public final class SimulatedDisk implements Disk {
         capacity = bytes == Long.MAX_VALUE ? bytes : bytesIn(root) + bytes;
     }
 
+    public long usedBytes() {
+        return bytesIn(root);
+    }
+
     private static long bytesIn(Directory directory) {
         return directory.entries.values().stream()
                 .mapToLong(entry -> entry instanceof Directory child ? bytesIn(child) : ((FileContent) entry).size())
@@ -199,6 +203,11 @@ public final class SimulatedDisk implements Disk {
     @Override
     public boolean exists(Path path) {
         return lookUp(path) != null;
+    }
+
+    @Override
+    public boolean isDirectory(Path path) {
+        return lookUp(path) instanceof Directory;
     }
 
     @Override

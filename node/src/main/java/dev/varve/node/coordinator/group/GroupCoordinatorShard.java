@@ -255,6 +255,10 @@ public final class GroupCoordinatorShard implements CoordinatorShard {
         return group;
     }
 
+    boolean hasGroup(String groupId) {
+        return groups.containsKey(groupId);
+    }
+
     GroupOffsets offsetsOf(GroupRequest.FetchOffsets request) {
         Group group = groups.get(request.groupId());
         if (group == null) {

@@ -7,6 +7,9 @@ import dev.varve.node.coordinator.CoordinatorRequest;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.proto.console.GroupListing;
 import dev.varve.proto.console.GroupsRequest;
+import dev.varve.proto.operations.GroupOffsetsReply;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
 import dev.varve.replication.replica.transaction.Enrolment;
 import dev.varve.replication.replica.transaction.EnrolmentGate;
 import dev.varve.replication.replica.transaction.MarkerResult;
@@ -15,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import org.apache.kafka.common.TopicPartition;
@@ -159,6 +163,23 @@ public sealed interface GroupRequest<T> extends CoordinatorRequest<GroupCoordina
         @Override
         public CompletableFuture<GroupOffsets> applyTo(GroupCoordinatorShard shard) {
             return completedFuture(shard.offsetsOf(this));
+        }
+    }
+
+    /** For {@code retention.groups}. It goes by topic ids, so that an offset in a deleted topic never counts for its successor. */
+    record FetchOffsetsIn(String groupId, Set<UUID> topicIds) implements GroupRequest<GroupOffsetsReply.Group> {
+        @Override
+        public CompletableFuture<GroupOffsetsReply.Group> applyTo(GroupCoordinatorShard shard) {
+            GroupOffsetsReply.Group.Builder answer =
+                    GroupOffsetsReply.Group.newBuilder().setId(groupId).setExists(shard.hasGroup(groupId));
+            shard.offsetsOf(new FetchOffsets(groupId)).committed().forEach((partition, committed) -> {
+                if (topicIds.contains(committed.topicId())) {
+                    answer.addOffsetsBuilder()
+                            .setPartition(Protos.toProto(new PartitionId(committed.topicId(), partition.partition())))
+                            .setOffset(committed.offset());
+                }
+            });
+            return completedFuture(answer.build());
         }
     }
 

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import dev.varve.node.config.GroupPolicy;
+import dev.varve.node.config.TopicSettings;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.replication.PartitionId;
 import java.util.List;
@@ -163,10 +164,18 @@ record OffsetManager(ShardHost host, GroupPolicy policy) {
             boolean unread = read.isPresent() && !read.get().contains(partition.topic());
             if (committed.topicWasDeleted(image)
                     || (unread
+                            && !holdsRecords(group, committed, image)
                             && host.wallClockMs() - Math.max(committed.timestampMs(), emptySinceMs)
                                     >= policy.retentionMs())) {
                 delete(group, partition);
             }
         });
+    }
+
+    /** Without its offset, a group of {@code retention.groups} would hold everything, and then read it again. */
+    private static boolean holdsRecords(Group group, CommittedOffset committed, MetadataImage image) {
+        return image.topic(committed.topicId())
+                .filter(topic -> TopicSettings.groupsIn(topic.settings()).contains(group.id))
+                .isPresent();
     }
 }

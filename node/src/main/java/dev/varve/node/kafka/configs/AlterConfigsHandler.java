@@ -3,8 +3,10 @@ package dev.varve.node.kafka.configs;
 import dev.varve.node.config.ConfigException;
 import dev.varve.node.config.ConsumerGroupPolicy;
 import dev.varve.node.config.GroupSetting;
+import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.controller.ControllerClient;
+import dev.varve.node.controller.SettingChanges;
 import dev.varve.node.controller.TopicNames;
 import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.common.DuplicateEntries;
@@ -35,7 +37,7 @@ import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
 /** AlterConfigs, which replaces all of a resource's settings, and IncrementalAlterConfigs, which edits them. */
-public record AlterConfigsHandler(ConsumerGroupPolicy groups, ClusterState cluster, ControllerClient controller) {
+public record AlterConfigsHandler(ServerConfig config, ClusterState cluster, ControllerClient controller) {
     private static final int TIMEOUT_MS = 20_000;
 
     private record Resource(byte type, String name) {}
@@ -141,12 +143,18 @@ public record AlterConfigsHandler(ConsumerGroupPolicy groups, ClusterState clust
         }
         if (command.hasGroup()) {
             checkForGroup(command);
+        } else if (command.hasTopicId()) {
+            ConfigResources.requireWorkable(
+                    () -> SettingChanges.applyToTopic(
+                            command.build(), ConfigResources.topic(cluster.image(), resource.name())),
+                    cluster.image().defaultsFor(config));
         }
         return command;
     }
 
     private void checkForGroup(ControllerCommand.AlterSettings.Builder command) {
         cluster.image().require(FeatureLevel.CONSUMER_GROUPS, "a setting for a group");
+        ConsumerGroupPolicy groups = config.groups().consumers();
         Map<String, String> after = new HashMap<>(
                 command.getReplaceAll() ? Map.of() : cluster.image().settingsOfGroup(command.getGroup()));
         try {

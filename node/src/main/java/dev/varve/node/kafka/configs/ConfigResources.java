@@ -1,6 +1,8 @@
 package dev.varve.node.kafka.configs;
 
+import dev.varve.node.config.ConfigException;
 import dev.varve.node.config.NodeDefaults;
+import dev.varve.node.config.TopicSettings;
 import dev.varve.node.config.ValueType;
 import dev.varve.node.controller.TopicNames;
 import dev.varve.node.coordinator.ClientInfo;
@@ -8,7 +10,10 @@ import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.security.Access;
 import dev.varve.node.util.Text;
+import java.util.Map;
+import java.util.function.Supplier;
 import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.errors.InvalidConfigurationException;
 import org.apache.kafka.common.errors.InvalidRequestException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.apache.kafka.common.resource.ResourceType;
@@ -73,6 +78,21 @@ public final class ConfigResources {
             case TOPIC -> access.require(operation, ResourceType.TOPIC, name);
             case GROUP -> access.require(operation, ResourceType.GROUP, name);
             default -> access.require(operation, ResourceType.CLUSTER, Access.CLUSTER);
+        }
+    }
+
+    /** Only this node knows the defaults in its file. Any other mistake is left to the controller, which reports them in Kafka's order. */
+    public static void requireWorkable(Supplier<Map<String, String>> own, NodeDefaults defaults) {
+        Map<String, String> valid;
+        try {
+            valid = TopicSettings.validate(own.get());
+        } catch (ConfigException reportedLater) {
+            return;
+        }
+        try {
+            new TopicSettings(valid, defaults).requireWorkable();
+        } catch (ConfigException e) {
+            throw new InvalidConfigurationException(e.getMessage());
         }
     }
 }

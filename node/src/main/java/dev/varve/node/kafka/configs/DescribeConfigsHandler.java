@@ -112,6 +112,7 @@ public record DescribeConfigsHandler(ServerConfig config, ClusterState cluster)
                     "This is node %d; ask node %d for its settings.".formatted(config.nodeId(), scope));
         }
         Set<String> names = new TreeSet<>(ServerConfig.fixedKeys());
+        names.add(NodeDefaults.DISK_BUDGET);
         Arrays.stream(TopicSetting.values()).forEach(setting -> names.addAll(setting.nodeKeys()));
         names.addAll(defaults.node().keySet());
         names.addAll(defaults.cluster().keySet());

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.varve.node.config.Address;
 import dev.varve.node.config.Listener;
+import dev.varve.node.config.NodeDefaults;
 import dev.varve.node.config.ProcessRoles;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.config.TopicSetting;
@@ -12,6 +13,7 @@ import dev.varve.node.coordinator.CoordinatorTopic;
 import dev.varve.node.coordinator.group.OffsetsTopic;
 import dev.varve.node.coordinator.transaction.TransactionsTopic;
 import dev.varve.node.metadata.MetadataImage;
+import dev.varve.replication.state.DiskBudget;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
@@ -44,6 +46,7 @@ record EffectiveSettings(ServerConfig config, MetadataImage image) {
             case "log.retention.hours" -> inHours(TopicSetting.RETENTION_MS);
             case "log.roll.hours" -> inHours(TopicSetting.SEGMENT_MS);
             case "log.roll.jitter.hours" -> inHours(TopicSetting.SEGMENT_JITTER_MS);
+            case NodeDefaults.DISK_BUDGET -> DiskBudget.UNSET;
             case "log.cleaner.enable" -> true;
             case "remote.log.storage.system.enable" -> false;
             case "connections.max.reauth.ms" -> 0;

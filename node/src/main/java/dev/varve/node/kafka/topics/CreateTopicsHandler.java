@@ -84,6 +84,8 @@ public record CreateTopicsHandler(ServerConfig config, TopicCommands topics)
                 }
                 command.putSettings(setting.name(), setting.value());
             }
+            ConfigResources.requireWorkable(
+                    command::getSettingsMap, topics.cluster().image().defaultsFor(config));
             reply = topics.create(command.build(), request.validateOnly(), request.timeoutMs());
         } catch (ApiException e) {
             reply = TopicCommands.refuse(Errors.forException(e), String.valueOf(e.getMessage()));

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.varve.node.config.TopicSetting;
 import dev.varve.node.config.TopicSettings;
 import dev.varve.node.util.HumanFormat;
+import dev.varve.storage.retention.BudgetForecast;
 import dev.varve.storage.retention.DiskUse;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.SaturatingTime;
@@ -12,6 +13,9 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
@@ -24,8 +28,12 @@ import org.jspecify.annotations.Nullable;
  *
  * @param nodes by id
  * @param cluster the sum over all replicas
+ * @param overBudget the nodes whose budget is too small for the topics' minimums and for those that gave no consent
  */
-public record DiskPlan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Bytes cluster) {
+public record DiskPlan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Bytes cluster, List<Integer> overBudget) {
+    /** The budgets of one node's directories together. {@code otherBytes} are in no measured topic. */
+    public record Budget(long bytes, long otherBytes) {}
+
     /**
      * {@code limit} is the size if retention were exact, and {@code growthPerDay} is the growth of topics with no
      * limit.
@@ -55,7 +63,7 @@ public record DiskPlan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Byte
         }
     }
 
-    /** {@code limitedBy} is "age", "size" or "nothing", for the busiest partition. */
+    /** {@code limitedBy} is "age", "size", "disk_budget" or "nothing", for the partition that keeps the least history. That is null for ever. */
     public record Topic(
             String name,
             int partitions,
@@ -63,15 +71,17 @@ public record DiskPlan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Byte
             long bytesPerSecond,
             boolean measured,
             String limitedBy,
+            @Nullable Long historyMs,
             Bytes bytes,
             @Nullable Double overshoot) {}
 
-    /** A topic's write rate and replica nodes, for each partition. */
+    /** A topic's write rate, replica nodes and present size, for each partition. */
     public record Load(
             String name,
             TopicSettings settings,
             List<Double> bytesPerSecond,
             List<List<Integer>> nodes,
+            List<Long> presentBytes,
             boolean measured) {
         /** The same total rate over this many partitions, spread evenly over the nodes 1 to {@code nodeCount}. */
         public static Load even(
@@ -91,6 +101,7 @@ public record DiskPlan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Byte
                                     .mapToObj(rank -> (index * replicas + rank) % nodeCount + 1)
                                     .toList())
                             .toList(),
+                    Collections.nCopies(partitions, 0L),
                     measured);
         }
 
@@ -98,10 +109,12 @@ public record DiskPlan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Byte
         public static Load measure(String name, List<PartitionReport> partitions) throws IOException {
             List<Double> rates = new ArrayList<>();
             List<List<Integer>> nodes = new ArrayList<>();
+            List<Long> sizes = new ArrayList<>();
             ReplicaRetention replica = null;
             for (PartitionReport report : partitions) {
                 replica = report.representative()
                         .orElseThrow(() -> new IOException("no replica of " + report.name + " could be asked"));
+                sizes.add(replica.bytes());
                 rates.add(1000.0
                         * replica.bytes()
                         / Math.max(
@@ -116,7 +129,24 @@ public record DiskPlan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Byte
                                 report.unanswered.keySet().stream())
                         .toList());
             }
-            return new Load(name, requireNonNull(replica).settings(), rates, nodes, true);
+            return new Load(name, requireNonNull(replica).settings(), rates, nodes, sizes, true);
+        }
+
+        /** What this node holds of it now. */
+        public long bytesOn(int node) {
+            return IntStream.range(0, nodes.size())
+                    .filter(index -> nodes.get(index).contains(node))
+                    .mapToLong(presentBytes::get)
+                    .sum();
+        }
+
+        private Stream<BudgetForecast.Load> replicasOn(int node) {
+            RetentionPolicy policy = settings.retention();
+            int segmentBytes = settings.integer(TopicSetting.SEGMENT_BYTES);
+            return IntStream.range(0, nodes.size())
+                    .filter(index -> nodes.get(index).contains(node))
+                    .mapToObj(index -> new BudgetForecast.Load(
+                            bytesPerSecond.get(index), presentBytes.get(index), policy, segmentBytes));
         }
 
         public double totalRate() {
@@ -124,40 +154,71 @@ public record DiskPlan(List<Topic> topics, SortedMap<Integer, Bytes> nodes, Byte
         }
     }
 
-    public static DiskPlan of(List<Load> loads) {
-        List<Topic> topics = new ArrayList<>();
+    /** {@code others} share the nodes' budgets, and are not shown. */
+    public static DiskPlan of(List<Load> loads, List<Load> others, Map<Integer, Budget> budgets) {
+        SortedMap<Integer, BudgetForecast> forecasts = new TreeMap<>();
+        budgets.forEach((node, budget) -> forecasts.put(
+                node,
+                BudgetForecast.of(
+                        Stream.concat(loads.stream(), others.stream())
+                                .flatMap(load -> load.replicasOn(node))
+                                .toList(),
+                        budget.otherBytes(),
+                        budget.bytes())));
         SortedMap<Integer, Bytes> nodes = new TreeMap<>();
-        for (Load load : loads) {
-            RetentionPolicy policy = load.settings().retention();
-            int segmentBytes = load.settings().integer(TopicSetting.SEGMENT_BYTES);
-            Bytes total = Bytes.ZERO;
-            for (int index = 0; index < load.nodes().size(); index++) {
-                double rate = load.bytesPerSecond().get(index);
-                Bytes replica = DiskUse.of(rate, policy, segmentBytes)
-                        .map(use -> new Bytes(
-                                Math.round(use.limitBytes()),
-                                Math.round(use.expectedBytes()),
-                                Math.round(use.worstBytes()),
-                                0))
-                        .orElse(new Bytes(null, null, null, Math.round(rate * 86_400)));
-                for (int node : load.nodes().get(index)) {
-                    nodes.merge(node, replica, Bytes::plus);
-                    total = total.plus(replica);
-                }
+        List<Topic> topics =
+                loads.stream().map(load -> topicOf(load, forecasts, nodes)).toList();
+        return new DiskPlan(
+                topics,
+                nodes,
+                nodes.values().stream().reduce(Bytes.ZERO, Bytes::plus),
+                forecasts.entrySet().stream()
+                        .filter(node -> !node.getValue().fits())
+                        .map(Map.Entry::getKey)
+                        .toList());
+    }
+
+    /** Adds its replicas to the nodes' sums. */
+    private static Topic topicOf(Load load, Map<Integer, BudgetForecast> forecasts, Map<Integer, Bytes> nodes) {
+        RetentionPolicy policy = load.settings().retention();
+        int segmentBytes = load.settings().integer(TopicSetting.SEGMENT_BYTES);
+        Bytes total = Bytes.ZERO;
+        String limitedBy = "nothing";
+        long leastHistoryMs = SaturatingTime.NEVER;
+        for (int index = 0; index < load.nodes().size(); index++) {
+            double rate = load.bytesPerSecond().get(index);
+            // The node with the least room deletes for all replicas.
+            long budgetMs = load.nodes().get(index).stream()
+                    .map(forecasts::get)
+                    .filter(Objects::nonNull)
+                    .mapToLong(forecast -> forecast.historyMsOf(policy))
+                    .min()
+                    .orElse(SaturatingTime.NEVER);
+            Optional<DiskUse> use = DiskUse.of(rate, policy, segmentBytes, budgetMs);
+            Bytes replica = use.map(each -> new Bytes(
+                            Math.round(each.limitBytes()),
+                            Math.round(each.expectedBytes()),
+                            Math.round(each.worstBytes()),
+                            0))
+                    .orElse(new Bytes(null, null, null, Math.round(rate * 86_400)));
+            for (int node : load.nodes().get(index)) {
+                nodes.merge(node, replica, Bytes::plus);
+                total = total.plus(replica);
             }
-            String limitedBy = DiskUse.of(Collections.max(load.bytesPerSecond()), policy, segmentBytes)
-                    .map(use -> HumanFormat.id(use.cause()))
-                    .orElse("nothing");
-            topics.add(new Topic(
-                    load.name(),
-                    load.nodes().size(),
-                    load.nodes().get(0).size(),
-                    Math.round(load.totalRate()),
-                    load.measured(),
-                    limitedBy,
-                    total,
-                    total.overshoot()));
+            if (use.isPresent() && (use.get().historyMs() < leastHistoryMs || limitedBy.equals("nothing"))) {
+                leastHistoryMs = use.get().historyMs();
+                limitedBy = HumanFormat.id(use.get().cause());
+            }
         }
-        return new DiskPlan(topics, nodes, nodes.values().stream().reduce(Bytes.ZERO, Bytes::plus));
+        return new Topic(
+                load.name(),
+                load.nodes().size(),
+                load.nodes().get(0).size(),
+                Math.round(load.totalRate()),
+                load.measured(),
+                limitedBy,
+                leastHistoryMs == SaturatingTime.NEVER ? null : leastHistoryMs,
+                total,
+                total.overshoot());
     }
 }

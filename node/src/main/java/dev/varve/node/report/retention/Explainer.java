@@ -12,6 +12,7 @@ import dev.varve.node.util.HumanFormat;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.Deletion;
 import dev.varve.storage.retention.DeletionReason;
+import dev.varve.storage.retention.GroupHold;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.retention.SegmentExpiry;
@@ -124,6 +125,15 @@ public final class Explainer {
             notes.add("What these settings would delete is not known, because only %d of %d replicas answered."
                     .formatted(report.answered.size(), report.forecast.voters()));
         }
+        if (dryRun && budgetMayTakeBelow() > logStart) {
+            notes.add(
+                    "The disk budget is reached on %s, so records that are older than retention.min.ms may go at once."
+                            .formatted(HumanFormat.nodes(report.answered.stream()
+                                    .filter(replica -> replica.description().shortOfSpace())
+                                    .map(replica -> requireNonNull(replica.node()))
+                                    .sorted()
+                                    .toList())));
+        }
         return notes;
     }
 
@@ -135,7 +145,11 @@ public final class Explainer {
                     + (policy.hasGuarantee()
                             ? ": a record is off every disk "
                                     + duration(SaturatingTime.plus(policy.timeMs(), policy.slackMs()))
-                                    + " after it arrives."
+                                    + " after it arrives"
+                                    + (policy.hold().isSet()
+                                            ? ", or %s after its groups have read it."
+                                                    .formatted(duration(policy.slackMs()))
+                                            : ".")
                             : ", by Kafka's rules: a segment stays until its newest timestamp is that old."));
         }
         if (policy.limitsBytes()) {
@@ -144,6 +158,14 @@ public final class Explainer {
                             ? ": a replica holds no more, and keeps about "
                                     + size(policy.bytes() - 2 * policy.rollBytes()) + " at least."
                             : ", by Kafka's rules: a replica keeps at least that, and up to a segment more."));
+        }
+        if (policy.hold().isSet()) {
+            limits.add(HoldText.limit(policy));
+        }
+        if (policy.consent().isGiven()) {
+            limits.add(
+                    "retention.min.ms is %s: a record that is this old may go early, when a node reaches its disk budget."
+                            .formatted(duration(policy.consent().minMs())));
         }
         if (policy.compaction() != null) {
             limits.add("cleanup.policy includes compact: each key keeps its latest record.");
@@ -174,6 +196,14 @@ public final class Explainer {
             return "Offset %d stays until %d of %d replicas can vote."
                     .formatted(offset, report.forecast.majority(), voters);
         }
+        Optional<GroupHold> hold = Stream.concat(Stream.of(representative), report.answered.stream())
+                .map(ReplicaRetention::policy)
+                .filter(policy -> policy.limitsTime() && offset >= policy.hold().offset())
+                .map(RetentionPolicy::hold)
+                .findFirst();
+        if (hold.isPresent()) {
+            return "Offset %d is %s.".formatted(offset, HoldText.heldBy(hold.get(), report.source));
+        }
         return "Offset %d %s."
                 .formatted(offset, byKey != null ? byKey : "stays: as things stand, no time is set for it to go");
     }
@@ -192,6 +222,7 @@ public final class Explainer {
                 report.source == ReportSource.KAFKA_DIRECTORY ? 0 : arrivedMs,
                 lastPassMs < 0 ? nowMs : lastPassMs,
                 "compaction",
+                null,
                 null);
     }
 
@@ -216,7 +247,12 @@ public final class Explainer {
                         deletion.firstMs(),
                         deletion.lastMs(),
                         HumanFormat.id(deletion.cause()),
-                        deletion.limit() < 0 ? null : deletion.limit()))
+                        deletion.limit() < 0 || deletion.cause() == DeletionReason.DISK_BUDGET
+                                ? null
+                                : deletion.limit(),
+                        deletion.limit() >= 0 && deletion.cause() == DeletionReason.DISK_BUDGET
+                                ? (int) deletion.limit()
+                                : null))
                 .orElse(null);
     }
 
@@ -232,16 +268,23 @@ public final class Explainer {
         String why = switch (DeletionReason.valueOf(gone.cause().toUpperCase(Locale.ROOT))) {
             case AGE -> "it was older than retention.ms" + (gone.limit() == null ? "" : ", then " + duration(limit));
             case SIZE -> "the log had outgrown retention.bytes" + (gone.limit() == null ? "" : ", then " + size(limit));
+            case CONSUMED ->
+                "the groups of retention.groups had read it, and it was older than retention.ms"
+                        + (gone.limit() == null ? "" : ", then " + duration(limit));
+            case DISK_BUDGET -> "it was older than retention.min.ms";
             case REQUEST -> "a client asked for that with DeleteRecords";
             case UNKNOWN -> "the history no longer says why";
         };
+        if (gone.cause().equals(HumanFormat.id(DeletionReason.DISK_BUDGET))) {
+            time += gone.node() == null ? " for a disk budget" : " for node %d's disk budget".formatted(gone.node());
+        }
         return "Offset %d was deleted %s, with offsets %d to %d: %s."
                 .formatted(offset, time, gone.fromOffset(), gone.toOffset() - 1, why);
     }
 
     private Explanation.DryRun dryRun() {
         long below = Math.max(logStart, report.forecast.deleteBelow());
-        long atMost = Math.max(below, report.forecast.deleteAtMostBelow());
+        long atMost = Math.max(below, Math.max(report.forecast.deleteAtMostBelow(), budgetMayTakeBelow()));
         long bytes = report.answered.stream()
                 .flatMap(replica -> replica.description().segments().stream())
                 .filter(segment -> below > logStart && segment.endOffset() > logStart)
@@ -260,16 +303,30 @@ public final class Explainer {
                 pass.map(CompactionPolicy.Plan::cleanBelow).orElse(null));
     }
 
+    /** How far a node that is short of space now could delete. What it takes depends on its other topics. */
+    private long budgetMayTakeBelow() {
+        if (report.answered.stream().noneMatch(replica -> replica.description().shortOfSpace())) {
+            return 0;
+        }
+        return representative.description().segments().stream()
+                .filter(segment -> segment.sizeInBytes() > 0
+                        && representative.policy().consent().beginsAtMs(segment.firstArrivalMs()) <= nowMs)
+                .mapToLong(SegmentMetadata::endOffset)
+                .max()
+                .orElse(0);
+    }
+
     /**
      * The segment that holds the new log start frees bytes only if it is split, which happens if it is too large for
-     * the size limit.
+     * the size limit, or if groups hold the rest.
      */
     private long bytesFreed(SegmentMetadata segment, long below) {
         if (segment.endOffset() <= below) {
             return segment.sizeInBytes();
         }
         return segment.baseOffset() < below
-                        && segment.sizeInBytes() > representative.policy().rollBytes()
+                        && (segment.sizeInBytes() > representative.policy().rollBytes()
+                                || below == representative.policy().hold().offset())
                 ? segment.sizeInBytes() * (below - segment.baseOffset()) / (segment.endOffset() - segment.baseOffset())
                 : 0;
     }
@@ -310,7 +367,7 @@ public final class Explainer {
                 HumanFormat.id(expiry.reason()),
                 byRecord ? expiry.holder().offsetOfMaxTimestamp() : null,
                 "Segment " + expiry.segment().baseOffset() + " " + why(replica, expiry) + ".",
-                replica.onClock(expiry.dueMs(), nowMs),
+                replica.onClock(replica.verdict().dueMsOf(offset).orElseThrow(), nowMs),
                 report.timeIn(report.forecast.unlinkedInMs(expiry, policy)));
     }
 
@@ -340,6 +397,7 @@ public final class Explainer {
                                 replica.verdict()
                                         .expiryAt(expiry.holder().baseOffset())
                                         .orElseThrow());
+            case HELD -> "is " + HoldText.heldBy(policy.hold(), report.source);
             case UNCOMMITTED -> "holds records that this replica does not know to be committed";
             case WITHIN_SIZE ->
                 "stays until more is written: without it the log would be too far under retention.bytes";

@@ -33,14 +33,15 @@ public record Explanation(
         List<Replica> replicas,
         List<String> warnings,
         List<String> notes) {
-    /** The offset was deleted at some time from {@code earliestMs} to {@code latestMs}. */
+    /** The offset was deleted at some time from {@code earliestMs} to {@code latestMs}. {@code node} is the one whose disk budget was the cause. */
     public record Gone(
             long fromOffset,
             long toOffset,
             long earliestMs,
             long latestMs,
             String cause,
-            @Nullable Long limit) {}
+            @Nullable Long limit,
+            @Nullable Integer node) {}
 
     /**
      * What the settings delete once they have taken effect, if nothing more is written.

@@ -185,7 +185,10 @@ public final class OfflineReplica implements Closeable {
                 0,
                 -1,
                 "",
-                0);
+                0,
+                Map.of(),
+                0,
+                false);
         return new PartitionReport(
                 Text.oneLine(name),
                 log.isKafkas() ? ReportSource.KAFKA_DIRECTORY : ReportSource.VARVE_DIRECTORY,

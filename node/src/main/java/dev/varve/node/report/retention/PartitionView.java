@@ -6,8 +6,10 @@ import dev.varve.proto.admin.InspectResponse;
 import dev.varve.proto.admin.ReplicaReport;
 import dev.varve.replication.Protos;
 import dev.varve.replication.replica.ReplicaDescription;
+import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionDecision;
 import dev.varve.storage.retention.SaturatingTime;
+import dev.varve.storage.retention.SegmentExpiry;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -118,7 +120,15 @@ public record PartitionView(
     private static String toText(ReplicaRetention replica, boolean deletes) {
         RetentionDecision verdict = replica.verdict();
         if (deletes) {
-            return "Votes to delete below %d, by %s".formatted(verdict.deleteBelow(), HumanFormat.id(verdict.cause()));
+            return "Votes to delete below %d, by %s"
+                    .formatted(
+                            verdict.deleteBelow(),
+                            HumanFormat.id(
+                                    verdict.cause() == DeletionReason.CONSUMED ? DeletionReason.AGE : verdict.cause()));
+        }
+        if (verdict.deadlineMs() == SaturatingTime.NEVER
+                && verdict.expiries().stream().anyMatch(expiry -> expiry.reason() == SegmentExpiry.Reason.HELD)) {
+            return "Its oldest records are " + HoldText.heldBy(replica.policy().hold(), ReportSource.CLUSTER);
         }
         if (verdict.deadlineMs() != SaturatingTime.NEVER) {
             return "Keeps all for "

@@ -29,19 +29,11 @@ record ReplicaRetention(
             @Nullable OffsetStatus offsetStatus,
             Map<String, String> changes) {
         TopicSettings settings = TopicSettings.fromReplica(description.settings(), changes);
-        RetentionPolicy policy = settings.retention();
-        return new ReplicaRetention(
-                node,
-                description,
-                offsetStatus,
-                settings,
-                policy,
-                RetentionDecision.of(
-                        description.segments(),
-                        description.logStart().base(),
-                        description.commitOffset(),
-                        policy,
-                        description.nowMs()));
+        if (!changes.isEmpty()) {
+            settings.requireWorkable();
+        }
+        RetentionPolicy policy = description.withOffsets(settings.retention());
+        return new ReplicaRetention(node, description, offsetStatus, settings, policy, description.decide(policy));
     }
 
     long bytes() {

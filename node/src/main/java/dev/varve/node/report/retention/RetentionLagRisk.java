@@ -2,7 +2,6 @@ package dev.varve.node.report.retention;
 
 import dev.varve.node.util.HumanFormat;
 import dev.varve.replication.replica.ReplicaDescription;
-import dev.varve.storage.retention.RetentionDecision;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.retention.SegmentExpiry;
@@ -25,13 +24,7 @@ public final class RetentionLagRisk {
         long unreadBytes = description.segments().stream()
                 .mapToLong(SegmentMetadata::sizeInBytes)
                 .sum();
-        for (SegmentExpiry expiry : RetentionDecision.of(
-                        description.segments(),
-                        description.logStart().base(),
-                        description.commitOffset(),
-                        policy,
-                        description.nowMs())
-                .expiries()) {
+        for (SegmentExpiry expiry : description.decide(policy).expiries()) {
             if (isSoon(expiry.dueMs() - description.nowMs(), policy)) {
                 below = Math.max(below, expiry.segment().endOffset());
             } else if (policy.limitsBytes() && unreadBytes > SAFE_SHARE * policy.bytes()) {
@@ -55,9 +48,7 @@ public final class RetentionLagRisk {
             return "overtaken: " + HumanFormat.count(description.logStart().offset() - offset, "record")
                     + " went unread";
         }
-        long waitMs =
-                replica.verdict().expiryAt(offset).map(SegmentExpiry::dueMs).orElse(SaturatingTime.NEVER)
-                        - description.nowMs();
+        long waitMs = replica.verdict().dueMsOf(offset).orElse(SaturatingTime.NEVER) - description.nowMs();
         if (isSoon(waitMs, replica.policy())) {
             return "retention overtakes it in " + HumanFormat.duration(Math.max(0, waitMs));
         }

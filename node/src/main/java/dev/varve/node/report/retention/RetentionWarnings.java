@@ -106,6 +106,7 @@ final class RetentionWarnings {
         return report.answered.stream()
                 .flatMap(replica -> replica.verdict().expiries().stream()
                         .filter(expiry -> expiry.dueMs() > replica.description().nowMs()
+                                && replica.policy().timeMs() > 0
                                 && isWide(expiry.segment(), replica.policy()))
                         .map(SegmentExpiry::segment))
                 .findFirst()

@@ -141,7 +141,11 @@ public record StatusReport(
                 countsOf(status),
                 problems,
                 ProblemGroup.of(problems, isTruncated(status)),
-                Stream.concat(SingleCopies.in(status).stream(), features.notice().stream())
+                Stream.of(
+                                SingleCopies.in(status).stream(),
+                                RetentionNotices.in(status).stream(),
+                                features.notice().stream())
+                        .flatMap(notices -> notices)
                         .toList());
     }
 

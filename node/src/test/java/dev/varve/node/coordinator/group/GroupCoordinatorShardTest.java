@@ -14,6 +14,8 @@ import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.security.Authorizer;
 import dev.varve.proto.metadata.MetadataEvent;
 import dev.varve.proto.metadata.SnapshotEnd;
+import dev.varve.proto.metadata.TopicCreated;
+import dev.varve.replication.Protos;
 import dev.varve.replication.raft.OffsetAndEpoch;
 import dev.varve.storage.transaction.TransactionMarker;
 import java.io.IOException;
@@ -174,6 +176,22 @@ class GroupCoordinatorShardTest implements ShardContext<GroupCoordinatorShard> {
         pass(600_000);
         failOver();
         assertThat(shard.list()).isEmpty();
+    }
+
+    @Test
+    void anOffsetThatHoldsRecordsDoesNotExpire() {
+        image = image.apply(MetadataEvent.newBuilder()
+                .setTopicCreated(TopicCreated.newBuilder()
+                        .setTopicId(Protos.toProto(committed().topicId()))
+                        .setName(READ.topic())
+                        .putSettings("retention.groups", "other,g"))
+                .build());
+        commit("", -1, Map.of(READ, committed()));
+
+        pass(2 * WEEK_MS);
+
+        assertThat(shard.offsetsOf(new GroupRequest.FetchOffsets("g")).committed())
+                .containsOnlyKeys(READ);
     }
 
     @Test

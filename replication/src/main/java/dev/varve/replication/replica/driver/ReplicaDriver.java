@@ -86,7 +86,7 @@ public final class ReplicaDriver {
         flusher = new LogFlusher(io, host, files.directory(), config);
         maintenance = new ReplicaMaintenance(raft, host, inputs, io, eventLog, spec, files, config);
         reader = new ReplicaReader(raft, host, files.data().workers().readers(), warnings);
-        space = new ReplicaSpace(spec, files.data().space(), raft);
+        space = new ReplicaSpace(spec, files.data(), raft);
         requests = new RequestHandler(spec, raft, host, io, inputs, space, reader, maintenance);
         status = new StatusPublisher(raft, host, flusher, maintenance.repairer(), eventLog);
         effectRunner = new EffectRunner(spec, raft, host, io, flusher, reader, requests, maintenance, status);

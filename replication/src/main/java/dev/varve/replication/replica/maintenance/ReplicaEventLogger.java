@@ -53,6 +53,8 @@ public final class ReplicaEventLogger {
                 switch (cause) {
                     case AGE -> "retention.ms";
                     case SIZE -> "retention.bytes";
+                    case CONSUMED -> "retention.ms, and their groups have read them";
+                    case DISK_BUDGET -> "a disk budget";
                     case REQUEST -> "on request";
                     case UNKNOWN -> "below the log start";
                 });

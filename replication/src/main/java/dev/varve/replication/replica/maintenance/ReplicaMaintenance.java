@@ -1,5 +1,6 @@
 package dev.varve.replication.replica.maintenance;
 
+import dev.varve.replication.PartitionId;
 import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.replication.raft.LogStart;
@@ -18,9 +19,13 @@ import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.budget.HeapUse;
 import dev.varve.replication.replica.io.ReplicaIo;
 import dev.varve.replication.replica.io.SerialJobRunner;
+import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.DiskBudget;
 import dev.varve.storage.log.Log;
+import dev.varve.storage.log.LogConfig;
 import dev.varve.storage.retention.CompactionPolicy;
-import dev.varve.storage.retention.DeletionReason;
+import dev.varve.storage.retention.DiskBudgetPlanner;
+import dev.varve.storage.retention.GroupHold;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.segment.Hole;
@@ -31,7 +36,6 @@ import dev.varve.storage.transaction.OpenTransaction;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
-import java.util.UUID;
 import java.util.function.LongConsumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -57,9 +61,15 @@ public final class ReplicaMaintenance {
     private final Cleaner cleaner;
     private final ReplicaRepairer repairer;
     private final ReplicaEventLogger eventLog;
-    private final UUID topicId;
+    private final BudgetVoter budgetVoter;
+    private final DataDirectory data;
+    private final PartitionId partition;
     private final Runnable wake;
     private ReplicaConfig config;
+
+    /** The settings of the log, with what the last pass knew of the groups' offsets and the disk budget. */
+    private LogConfig effective;
+
     private RetentionVote retentionVote = RetentionVote.NONE;
     private long seenSegmentsVersion;
 
@@ -85,13 +95,16 @@ public final class ReplicaMaintenance {
         this.host = host;
         this.inputs = inputs;
         this.config = config;
-        this.topicId = spec.partition().topicId();
+        this.effective = config.log();
+        this.data = opened.data();
+        this.partition = spec.partition();
         wake = () -> host.post(new ReplicaEvent.Maintain());
         LongConsumer onDamage = offset -> inputs.add(new ReplicaEvent.DamageSuspected(offset));
         SerialJobRunner filesLane = io.lane(IoLane.FILES);
         SerialJobRunner rewriteLane = io.lane(IoLane.REWRITE);
         heapUse = new HeapUse(host.heapBudgets(), spec.topic(), wake);
         retentionChecker = new RetentionChecker(host, filesLane, onDamage);
+        budgetVoter = new BudgetVoter(filesLane, onDamage);
         splitter = new Splitter(
                 host,
                 rewriteLane,
@@ -126,7 +139,8 @@ public final class ReplicaMaintenance {
     /** The constant-time part that every append needs. A pass follows only if a segment has begun or one is due. */
     public void onAppended(Log log) throws IOException {
         long nowMs = host.wallClockMs();
-        heapUse.poll(log, deleter.waitingSegments(), config.log());
+        budgetVoter.onAppended(log, effective.retention().consent());
+        heapUse.poll(log, deleter.waitingSegments(), effective);
         wakeBy(log.rollIfDue(nowMs), nowMs);
         if (log.segmentsVersion() != seenSegmentsVersion || nowMs >= wallClockDeadlineMs) {
             runSoon();
@@ -138,7 +152,7 @@ public final class ReplicaMaintenance {
     /** Retention deletes only committed records, so it may have been waiting for these. So may the cleaner, for a marker. */
     public void onCommit(Log log) {
         deadlineMs = Math.min(deadlineMs, retentionChecker.deadlineAfterWriteMs());
-        if (unstableSegmentEnd > 0 && firstUnstableOffset(log) >= unstableSegmentEnd) {
+        if (budgetVoter.awaitsCommit() || (unstableSegmentEnd > 0 && firstUnstableOffset(log) >= unstableSegmentEnd)) {
             runSoon();
         }
     }
@@ -194,34 +208,40 @@ public final class ReplicaMaintenance {
             cleaner.interrupt();
         }
         config = newConfig;
+        effective = currentLogConfig();
         runSoon();
     }
 
     /** One pass: starts each job that is due and whose lane is free. */
     public void run(Log log) throws IOException {
-        RetentionPolicy policy = config.log().retention();
+        effective = currentLogConfig();
+        RetentionPolicy policy = effective.retention();
         LogStart start = raft.logStart();
         long nowMs = host.wallClockMs();
-        heapUse.poll(log, deleter.waitingSegments(), config.log());
+        heapUse.poll(log, deleter.waitingSegments(), effective);
         if (start.base() >= log.endOffset()) {
             log.roll(RollReason.LOG_START);
         }
         long dueMs = log.rollIfDue(nowMs);
         eventLog.catchUp(log);
+        if (log.segmentsVersion() != seenSegmentsVersion) {
+            budgetVoter.onSegmentsChanged();
+        }
         seenSegmentsVersion = log.segmentsVersion();
+        dueMs = Math.min(dueMs, budgetVoter.poll(log, raft, policy.consent(), nowMs));
         dueMs = Math.min(dueMs, retentionChecker.poll(log, start.base(), raft.commitOffset(), policy, nowMs));
         dueMs = Math.min(dueMs, deleter.poll(log, start, config, nowMs));
         dueMs = Math.min(
                 dueMs,
                 splitter.poll(
                         log,
-                        start.base(),
+                        start,
                         deleter.requestedBelow(),
                         retentionChecker.agreesWith(start.base()),
                         policy,
                         nowMs));
         // The cleaner and the repairer write whole segments, which a full disk has no room for.
-        boolean hasSpace = raft.spaceLevel() == DiskSpaceLevel.OK;
+        boolean hasSpace = hasSpace();
         dueMs = Math.min(dueMs, splitOrClean(log, policy, hasSpace, nowMs));
         deadlineMs = Raft.NEVER;
         wallClockDeadlineMs = SaturatingTime.NEVER;
@@ -229,6 +249,23 @@ public final class ReplicaMaintenance {
         if (cleaner.isIdle() && splitter.isIdle()) {
             deadlineMs = Math.min(deadlineMs, repairer.poll(log, hasSpace));
         }
+    }
+
+    private LogConfig currentLogConfig() {
+        RetentionPolicy policy = config.log().retention();
+        GroupHold hold = policy.hold();
+        return !hold.isSet() && !policy.consent().isGiven()
+                ? config.log()
+                : config.log()
+                        .with(policy.with(
+                                hold.isSet() ? hold.at(host.groupOffsets().take(partition, hold.groups())) : hold,
+                                policy.consent().with(data.budget().requestOf(partition))));
+    }
+
+    /** A directory that is only over its budget may still compact, which can bring it back within. */
+    private boolean hasSpace() {
+        return raft.spaceLevel() == DiskSpaceLevel.OK
+                || (data.budget().refusesWrites() && data.space().spaceLevel() == DiskSpaceLevel.OK);
     }
 
     private void wakeBy(long wallClockMs, long nowMs) {
@@ -258,22 +295,24 @@ public final class ReplicaMaintenance {
 
     /** Tells the core if the last pass has changed how far this replica would delete and compact. */
     public void vote(Log log) {
-        RetentionPolicy policy = config.log().retention();
-        boolean unchanged = retentionChecker.deleteBelow() == retentionVote.deleteBelow()
-                && config.version() == retentionVote.configVersion();
-        boolean votes = retentionChecker.deleteBelow() > 0 && (unchanged || settingsAreCurrent());
-        DeletionReason cause = votes ? retentionChecker.cause() : DeletionReason.UNKNOWN;
+        LogStart start = retentionChecker.vote();
         RetentionVote next = new RetentionVote(
-                votes ? retentionChecker.deleteBelow() : 0,
-                cause,
-                policy.limitBehind(cause),
+                confirmed(start.offset(), retentionVote.start().offset()) > 0 ? start : LogStart.ZERO,
                 config.version(),
                 compactedOffset(log),
-                cleaner.cleanable());
+                cleaner.cleanable(),
+                confirmed(budgetVoter.wantedBelow(), retentionVote.wantedBelow()),
+                confirmed(budgetVoter.permittedBelow(), retentionVote.permittedBelow()));
         if (!next.equals(retentionVote)) {
             retentionVote = next;
             raft.onRetentionVote(next);
         }
+    }
+
+    /** The offset, or 0 if it is new and the settings that it rests on may be outdated. */
+    private long confirmed(long offset, long votedBefore) {
+        boolean unchanged = offset == votedBefore && config.version() == retentionVote.configVersion();
+        return offset > 0 && (unchanged || settingsAreCurrent()) ? offset : 0;
     }
 
     /** The monotonic time at which {@link #onTick} is next needed. */
@@ -282,20 +321,26 @@ public final class ReplicaMaintenance {
     }
 
     public ReplicaDescription describe(Log log) {
+        long nowMs = host.wallClockMs();
+        List<SegmentMetadata> segments = log.segments();
+        DiskBudget budget = data.budget();
         return new ReplicaDescription(
-                host.wallClockMs(),
+                nowMs,
                 raft.isLeader(),
                 raft.logStart(),
                 raft.commitOffset(),
                 config.retentionSettings(),
-                log.segments(),
+                segments,
                 deleter.pendingDeletionBytes(),
                 deleter.deletions(),
                 compactedOffset(log),
                 tombstoneSafeOffset(log),
                 cleaner.lastPassMs(),
                 whyNotCleaning(log),
-                raft.isLeader() ? raft.largestLag() : 0);
+                raft.isLeader() ? raft.largestLag() : 0,
+                effective.retention().hold().offsets(),
+                budgetVoter.oldEnoughBelow(segments, raft, effective.retention().consent(), nowMs),
+                budget.isKnown() && budget.usedBytes() >= DiskBudgetPlanner.HIGH * budget.bytes());
     }
 
     private String whyNotCleaning(Log log) {
@@ -306,7 +351,7 @@ public final class ReplicaMaintenance {
                 || !cleaner.error().isEmpty()) {
             return cleaner.error();
         }
-        return raft.spaceLevel() != DiskSpaceLevel.OK && !splitter.isDue()
+        return !hasSpace() && !splitter.isDue()
                 ? "its disk is full"
                 : log.corruption().holesAbove(raft.logStart().offset()).isEmpty() ? "" : "a segment is damaged";
     }
@@ -315,6 +360,7 @@ public final class ReplicaMaintenance {
     public void beforeTruncation(Log log) {
         repairer.beforeReopening(log);
         deleter.onTruncation();
+        budgetVoter.onTruncation();
         retentionChecker.onNewSettings();
         cleaner.interrupt();
         splitter.interrupt();
@@ -334,13 +380,13 @@ public final class ReplicaMaintenance {
     }
 
     private long tombstoneSafeOffset(Log log) {
-        return Math.min(raft.compactionBounds().tombstoneSafeOffset(), compactedOffset(log));
+        return Math.min(raft.cleanupBounds().tombstoneSafeOffset(), compactedOffset(log));
     }
 
     /** The cleaner must know each record's outcome, so it stops at the first segment with an undecided transaction. */
     private long compactableBelow(Log log) {
-        long allowed = raft.compactionBounds().configVersion() == config.version()
-                ? raft.compactionBounds().compactBelow()
+        long allowed = raft.cleanupBounds().configVersion() == config.version()
+                ? raft.cleanupBounds().compactBelow()
                 : 0;
         long unstable = firstUnstableOffset(log);
         unstableSegmentEnd = 0;
@@ -362,6 +408,6 @@ public final class ReplicaMaintenance {
     }
 
     private boolean settingsAreCurrent() {
-        return host.configFreshness().isCurrent(topicId, config.version(), wake);
+        return host.configFreshness().isCurrent(partition.topicId(), config.version(), wake);
     }
 }

@@ -1,5 +1,6 @@
 package dev.varve.replication.replica.maintenance;
 
+import dev.varve.replication.raft.LogStart;
 import dev.varve.replication.raft.Raft;
 import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.io.SerialJobRunner;
@@ -13,6 +14,7 @@ import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.retention.SegmentExpiry;
 import dev.varve.storage.retention.SizeCut;
+import dev.varve.storage.segment.SegmentMetadata;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +32,13 @@ final class RetentionChecker {
     private final LongConsumer onDamage;
     private long deleteBelow;
     private DeletionReason cause = DeletionReason.UNKNOWN;
+    private final BoundaryLookup batchBases;
+
+    /** The groups' offset, if the decision ends there, or 0. Until its batch is found, the vote goes by whole segments. */
+    private long consumedBelow;
+
+    private long evaluatedHold;
+    private LogStart vote = LogStart.ZERO;
     private long deadlineMs = Long.MIN_VALUE;
     private boolean dependsOnWrites;
     private long evaluatedAtMs;
@@ -52,19 +61,17 @@ final class RetentionChecker {
         this.host = host;
         this.lane = lane;
         this.onDamage = onDamage;
+        batchBases = new BoundaryLookup(lane, onDamage);
     }
 
-    long deleteBelow() {
-        return Math.max(deleteBelow, cutOffset);
-    }
-
-    DeletionReason cause() {
-        return cutOffset > deleteBelow ? DeletionReason.SIZE : cause;
+    /** Where the last {@link #poll} would put the log start. */
+    LogStart vote() {
+        return vote;
     }
 
     /** Whether this replica would delete nothing beyond this log start. */
     boolean agreesWith(long logStart) {
-        return cut == null && !lookingUp && deleteBelow() <= logStart;
+        return cut == null && !lookingUp && vote.base() <= logStart;
     }
 
     /** The monotonic time by which an append or a commit calls for another {@link #poll}, if it does at all. */
@@ -87,6 +94,15 @@ final class RetentionChecker {
                 && log.segmentsVersion() == evaluatedSegmentsVersion
                 && !lane.isBusy()) {
             lookUp(cut, log);
+        }
+        DeletionReason reason = cutOffset > deleteBelow ? DeletionReason.SIZE : cause;
+        long below = Math.max(deleteBelow, cutOffset);
+        vote = below == 0 ? LogStart.ZERO : new LogStart(below, below, reason, policy.limitBehind(reason));
+        long consumed = consumedBelow;
+        if (consumed > Math.max(below, logStart)) {
+            batchBases
+                    .near(consumed, () -> log.baseOfBatchAt(consumed))
+                    .ifPresent(base -> vote = new LogStart(consumed, base, DeletionReason.CONSUMED, policy.timeMs()));
         }
         return dueMs;
     }
@@ -111,6 +127,7 @@ final class RetentionChecker {
     private long evaluate(Log log, long logStart, long commitOffset, RetentionPolicy policy, long nowMs) {
         if (!policy.hasLimit()) {
             deleteBelow = 0;
+            consumedBelow = 0;
             cause = DeletionReason.UNKNOWN;
             dependsOnWrites = false;
             return SaturatingTime.NEVER;
@@ -119,16 +136,30 @@ final class RetentionChecker {
                 || logStart != evaluatedStart
                 || (dependsOnWrites && (log.endOffset() != evaluatedEnd || commitOffset != evaluatedCommit));
         long pauseLeftMs = evaluatedAtMs + PAUSE_MS - host.monotonicMs();
-        if (nowMs < deadlineMs && (!changed || pauseLeftMs > 0)) {
+        // A group that was reset must be heeded at once.
+        if (nowMs < deadlineMs && policy.hold().offset() == evaluatedHold && (!changed || pauseLeftMs > 0)) {
             return changed ? Math.min(deadlineMs, nowMs + pauseLeftMs) : deadlineMs;
         }
         RetentionDecision decision = RetentionDecision.of(log.segments(), logStart, commitOffset, policy, nowMs);
-        deleteBelow = decision.deleteBelow();
+        consumedBelow = decision.endsAtGroupOffset() ? decision.deleteBelow() : 0;
+        deleteBelow = consumedBelow == 0
+                ? decision.deleteBelow()
+                : decision.expiries().stream()
+                        .map(SegmentExpiry::segment)
+                        .mapToLong(SegmentMetadata::endOffset)
+                        .filter(end -> end > logStart && end < consumedBelow)
+                        .max()
+                        .orElse(0);
+        if (log.segmentsVersion() != evaluatedSegmentsVersion) {
+            batchBases.onSegmentsChanged();
+        }
+        evaluatedHold = policy.hold().offset();
         cause = decision.cause();
         deadlineMs = decision.deadlineMs();
         cut = decision.cut().orElse(null);
         cutOffset = cut != null && cutOffset > logStart ? cutOffset : 0;
         dependsOnWrites = policy.dependsOnWrites()
+                || (policy.hold().isSet() && evaluatedHold > commitOffset)
                 || decision.expiries().stream().anyMatch(expiry -> expiry.reason() == SegmentExpiry.Reason.UNCOMMITTED);
         evaluatedAtMs = host.monotonicMs();
         evaluatedSegmentsVersion = log.segmentsVersion();

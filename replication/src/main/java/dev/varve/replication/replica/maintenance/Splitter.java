@@ -2,6 +2,7 @@ package dev.varve.replication.replica.maintenance;
 
 import dev.varve.replication.Failures;
 import dev.varve.replication.RateLimitedLogger;
+import dev.varve.replication.raft.LogStart;
 import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.io.SerialJobRunner;
 import dev.varve.storage.disk.CachedFile;
@@ -9,6 +10,7 @@ import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.log.LogJob;
 import dev.varve.storage.log.Split;
+import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.segment.RollReason;
@@ -20,7 +22,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Decides when to {@link Split} the segment that the log start lies in, and runs the jobs. One that is too wide for the
  * size limit is split at once. After DeleteRecords it waits, since a later request may pass the whole segment, and then
- * nothing has to be copied. Any other is left to retention: replicas' boundaries differ, so it is the usual case.
+ * nothing has to be copied. So it does, more briefly, where groups hold the rest. One that the disk budget has cut into
+ * is split at once. Any other is left to retention: replicas' boundaries differ, so it is the usual case.
  */
 final class Splitter {
     private static final long MIN_WAIT_MS = 1000;
@@ -84,13 +87,19 @@ final class Splitter {
      * @param requestedBelow the offset up to which DeleteRecords has ever moved the log start
      * @param startIsSettled false while this replica would delete more, which would then be copied for nothing
      */
-    long poll(Log log, long logStart, long requestedBelow, boolean startIsSettled, RetentionPolicy policy, long nowMs)
+    long poll(Log log, LogStart start, long requestedBelow, boolean startIsSettled, RetentionPolicy policy, long nowMs)
             throws IOException {
         due = false;
+        long logStart = start.base();
         SegmentMetadata oldest = log.oldestSegment();
         boolean tooWide = oldest.sizeInBytes() > policy.rollBytes();
         boolean cut = oldest.baseOffset() < logStart && logStart < oldest.endOffset() && logStart != splitAtOffset;
-        if (!cut || !(tooWide || requestedBelow > oldest.baseOffset())) {
+        long wanted = policy.consent().request().wantedBelow();
+        boolean forBudget = oldest.baseOffset() < wanted && wanted <= logStart;
+        boolean held = start.cause() == DeletionReason.CONSUMED
+                && policy.hold().offset() < oldest.endOffset()
+                && policy.slackMs() != SaturatingTime.NEVER;
+        if (!cut || !(tooWide || forBudget || held || requestedBelow > oldest.baseOffset())) {
             cutSegment = NONE;
             error = "";
             return SaturatingTime.NEVER;
@@ -101,6 +110,13 @@ final class Splitter {
         }
         // The majority may never agree to delete more, so the size limit allows only a short wait for that.
         long waitMs = tooWide ? (startIsSettled ? 0 : MIN_WAIT_MS) : Math.max(MIN_WAIT_MS, policy.fileDeleteDelayMs());
+        if (forBudget) {
+            waitMs = 0;
+        } else if (held) {
+            waitMs = tooWide || requestedBelow > oldest.baseOffset()
+                    ? Math.min(waitMs, policy.slackMs() / 4)
+                    : policy.slackMs() / 4;
+        }
         // The active segment is rolled early, so that the next DeleteRecords may pass all of it.
         boolean active = oldest.baseOffset() == log.activeBase();
         long dueMs = Math.max(SaturatingTime.plus(cutAtMs, active ? waitMs / 4 : waitMs), retryAtMs);
@@ -118,7 +134,10 @@ final class Splitter {
     void advance(Log log, long logStart, RetentionPolicy policy) {
         Split running = split;
         if (running == null && due && !rewriteLane.isBusy()) {
-            Split next = new Split(log, logStart, policy.rollBytes());
+            Split next = new Split(
+                    log,
+                    logStart,
+                    Math.min(policy.rollBytes(), policy.consent().request().segmentBytes()));
             split = next;
             rewriteLane.run(
                     new LogJob(next::copy, () -> copiedFrom = logStart), cause -> onFailure(next, logStart, cause));

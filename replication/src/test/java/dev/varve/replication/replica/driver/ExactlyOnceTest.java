@@ -26,7 +26,7 @@ import dev.varve.replication.replica.transaction.Enrolment;
 import dev.varve.replication.replica.transaction.MarkerResult;
 import dev.varve.replication.replica.transaction.MarkerWrite;
 import dev.varve.replication.state.DataDirectory;
-import dev.varve.replication.state.DiskSpaceGuard;
+import dev.varve.replication.state.Directories;
 import dev.varve.replication.state.DiskWorkers;
 import dev.varve.replication.state.StateLog;
 import dev.varve.storage.disk.FileCache;
@@ -164,12 +164,10 @@ class ExactlyOnceTest {
                 mayThrow();
                 tasks.add(task);
             };
-            DiskSpaceGuard space = new DiskSpaceGuard(disk, SimulatedDisk.ROOT, 0);
-            DataDirectory data = new DataDirectory(
+            DataDirectory data = Directories.plain(
                     SimulatedDisk.ROOT,
                     StateLog.create(disk, SimulatedDisk.ROOT, DirectoryIdentity.getDefaultInstance(), tasks::add),
                     new FileCache(disk, 100),
-                    space,
                     new DiskWorkers(pool, pool, pool, pool),
                     "boot");
             CompletableFuture<ReplicaFiles> opened = new CompletableFuture<>();
