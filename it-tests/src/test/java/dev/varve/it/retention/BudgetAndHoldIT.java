@@ -108,7 +108,8 @@ class BudgetAndHoldIT {
     @ExtendWith(SharedCluster.class)
     void aWorkQueueKeepsWhatEitherGroupHasNotCommitted(Cluster cluster) throws Exception {
         cluster.createTopic("jobs", 1, Map.of());
-        cluster.write("jobs", Cluster.numbered("job", 10), Map.of("batch.size", 0));
+        cluster.write("jobs", Cluster.numbered("job", 7), Map.of());
+        cluster.write("jobs", List.of("job-7", "job-8", "job-9"), Map.of());
         commit(cluster, "Billing", 4);
         commit(cluster, "audit", 7);
 

@@ -58,16 +58,14 @@ public final class SmallDisksScenario {
         this.mounts = mounts;
     }
 
-    /** The argument is how many times the largest disk's size it writes to every disk. */
+    /** The arguments are how many times the largest disk's size it writes to every disk, and tmpfs or ext4. */
     public static void main(String[] arguments) throws IOException {
         Scenario.runAndExit("small-disks", (cluster, directory) -> {
             List<Path> mounts = new ArrayList<>();
             try {
                 for (Server node : cluster.nodes) {
                     Path mount = Files.createDirectory(directory.resolve("disk-" + node.id));
-                    Path image = directory.resolve("disk-" + node.id + ".img");
-                    Processes.runAsRoot("mkfs.ext4", "-q", "-m", 0, "-b", 4096, image, DISK_MIB.get(node.id - 1) + "M");
-                    Processes.runAsRoot("mount", "-o", "loop", image, mount);
+                    mount(arguments[1], DISK_MIB.get(node.id - 1) + "M", mount);
                     mounts.add(mount);
                     node.settings.putAll(Map.of("log.dirs", mount.resolve("data"), "disk.reserve.bytes", 1 << 20));
                 }
@@ -78,6 +76,15 @@ public final class SmallDisksScenario {
                 mounts.forEach(mount -> Processes.runAsRoot("umount", mount));
             }
         });
+    }
+
+    private static void mount(String type, String size, Path mount) {
+        if (type.equals("tmpfs")) {
+            Processes.runAsRoot("mount", "-t", type, "-o", "size=" + size, "varve-test", mount);
+        } else {
+            Processes.runAsRoot("mkfs." + type, "-q", "-m", 0, "-b", 4096, mount + ".img", size);
+            Processes.runAsRoot("mount", "-o", "loop", mount + ".img", mount);
+        }
     }
 
     private static long minimumMsOf(String topic) {

@@ -34,6 +34,7 @@ record DirectoryStats(DataDirectory directory, List<ReplicaStats> replicas, bool
                 .setSegmentBytes(segmentBytes)
                 .setIncomplete(!complete);
         replicas.stream()
+                .filter(replica -> !replica.replica().spec().isInternal())
                 .collect(groupingBy(
                         replica -> replica.replica().spec().topic(), Collectors.summingLong(ReplicaStats::bytes)))
                 .entrySet()
@@ -59,13 +60,12 @@ record DirectoryStats(DataDirectory directory, List<ReplicaStats> replicas, bool
                 .ifPresent(described::setFullInMs);
         BudgetStates.of(budget).ifPresent(described::setBudget);
         if (described.hasBudget() && complete) {
-            described.getBudgetBuilder().setOutlook(outlook(described.getBudget(), segmentBytes, releasable, growth));
+            described.getBudgetBuilder().setOutlook(outlook(described.getBudget(), releasable, growth));
         }
         return described.build();
     }
 
-    private BudgetState.Outlook outlook(
-            BudgetState state, long segmentBytes, long releasable, List<DiskGrowthEstimate> growth) {
+    private BudgetState.Outlook outlook(BudgetState state, long releasable, List<DiskGrowthEstimate> growth) {
         BudgetState.Outlook.Builder outlook = BudgetState.Outlook.newBuilder().setReleasableBytes(releasable);
         long room = state.getBudgetBytes() - (state.getUsedBytes() - releasable);
         (room > 0 && !directory.budget().refusesWrites()
@@ -73,15 +73,24 @@ record DirectoryStats(DataDirectory directory, List<ReplicaStats> replicas, bool
                         : OptionalLong.of(0))
                 .ifPresent(outlook::setExhaustedInMs);
         if (state.getHasConsent()) {
+            // The other topics count as they are now. Their growth is in the time until it is exhausted.
+            List<ReplicaStats> consenting = replicas.stream()
+                    .filter(replica -> replica.policy().consent().isGiven())
+                    .toList();
             long historyMs = BudgetForecast.of(
-                            replicas.stream()
+                            consenting.stream()
                                     .map(replica -> new BudgetForecast.Load(
                                             replica.bytesPerSecond(MIN_RATE_SPAN_MS),
                                             replica.bytes(),
                                             replica.policy(),
                                             replica.replica().config().log().segmentBytes()))
                                     .toList(),
-                            Math.max(0, state.getUsedBytes() - segmentBytes),
+                            Math.max(
+                                    0,
+                                    state.getUsedBytes()
+                                            - consenting.stream()
+                                                    .mapToLong(ReplicaStats::bytes)
+                                                    .sum()),
                             state.getBudgetBytes())
                     .historyMs();
             if (historyMs != SaturatingTime.NEVER) {

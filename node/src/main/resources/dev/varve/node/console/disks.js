@@ -11,11 +11,9 @@ function forecast({ set, hasConsent, releasableBytes, historyMs, exhaustedInMs }
   const then = set ? 'writes are refused' : 'the disk goes on filling';
   const tone = (set || hasConsent) && exhaustedInMs < SOON_MS ? 'bad' : '';
   if (exhaustedInMs === 0) return [`Nothing is left to delete, so ${then}.`, tone];
-  if (exhaustedInMs != null && exhaustedInMs < 365 * SOON_MS) {
-    return [`In ${duration(exhaustedInMs)} ${hasConsent ? 'nothing is left to delete' : 'the budget is reached'}, and ${then}.${hasConsent ? '' : ' No topic has retention.min.ms.'}`, tone];
-  }
-  if (historyMs == null) return [exhaustedInMs == null ? 'Retention stops the growth within the budget.' : 'The budget lasts for over a year.', ''];
-  return [`Topics with retention.min.ms keep ${historyMs ? `about ${duration(historyMs)}` : 'only their minimum'}. ${size(releasableBytes)} could go now.`, ''];
+  const history = historyMs != null && `Topics with retention.min.ms keep ${historyMs ? `about ${duration(historyMs)}` : 'only their minimum'}, and ${size(releasableBytes)} could go now.`;
+  const end = exhaustedInMs != null && exhaustedInMs < 365 * SOON_MS && `In ${duration(exhaustedInMs)} ${hasConsent ? 'nothing is left to delete' : 'the budget is reached'}, and ${then}.`;
+  return [[history, end].filter(Boolean).join(' ') || (exhaustedInMs == null ? 'Retention stops the growth within the budget.' : 'The budget lasts for over a year.'), tone];
 }
 
 function Directory({ node, directory: { path, budget, largestTopics, segmentBytes }, colourOf }) {

@@ -63,15 +63,16 @@ public final class RetentionNotices {
         }
         return Optional.of(new Notice(
                 "budget",
-                "%s on node %d may not delete %s of its budget of %s%s. Beyond that %s. Lower a topic's retention.min.ms or retention.ms, or add space"
+                "%s on node %d has a budget of %s, and %s that it may not delete. %s %s. Lower a topic's retention.min.ms or retention.ms, or add space"
                         .formatted(
                                 directory.getPath(),
                                 node,
-                                size(fixedBytes),
                                 size(state.getBudgetBytes()),
+                                size(fixedBytes),
                                 soon && outlook.getExhaustedInMs() > 0
-                                        ? ", which will be all of it in " + duration(outlook.getExhaustedInMs())
-                                        : "",
+                                        ? "At the present rates that fills the budget in %s, and then"
+                                                .formatted(duration(outlook.getExhaustedInMs()))
+                                        : "Once that fills the budget,",
                                 state.getIsSet() ? "it refuses writes" : "the disk fills up")));
     }
 
