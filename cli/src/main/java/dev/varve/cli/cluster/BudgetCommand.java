@@ -1,5 +1,7 @@
 package dev.varve.cli.cluster;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.varve.cli.client.ClusterOptions;
 import dev.varve.cli.client.CommandException;
 import dev.varve.cli.client.Confirmation;
@@ -126,7 +128,7 @@ final class BudgetCommand implements Callable<Integer> {
         Long historyMs = budget.historyMs();
         table.add(
                 directory.node(),
-                directory.path(),
+                Table.orDash(directory.path()),
                 HumanFormat.size(budget.budgetBytes()) + (budget.set() ? "" : " (default)"),
                 HumanFormat.size(budget.usedBytes()),
                 !budget.hasConsent() ? "no consent" : releasable == null ? "unknown" : HumanFormat.size(releasable),
@@ -186,10 +188,10 @@ final class BudgetCommand implements Callable<Integer> {
     private Optional<Long> inForceAfter(Admin admin, int id, @Nullable Long bytes)
             throws ExecutionException, InterruptedException {
         ConfigResource resource = new ConfigResource(ConfigResource.Type.BROKER, Integer.toString(id));
-        Config config = cluster.await(
-                admin.describeConfigs(List.of(resource), new DescribeConfigsOptions().includeSynonyms(true))
-                        .values()
-                        .get(resource));
+        Config config = requireNonNull(cluster.await(
+                        admin.describeConfigs(List.of(resource), new DescribeConfigsOptions().includeSynonyms(true))
+                                .all())
+                .get(resource));
         ConfigEntry.ConfigSource changed = node == null
                 ? ConfigEntry.ConfigSource.DYNAMIC_DEFAULT_BROKER_CONFIG
                 : ConfigEntry.ConfigSource.DYNAMIC_BROKER_CONFIG;

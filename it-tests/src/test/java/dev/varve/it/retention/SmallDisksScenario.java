@@ -70,7 +70,7 @@ public final class SmallDisksScenario {
                     node.settings.putAll(Map.of("log.dirs", mount.resolve("data"), "disk.reserve.bytes", 1 << 20));
                 }
                 return new SmallDisksScenario(cluster.start(), mounts)
-                        .run(Long.parseLong(arguments[0]) * Collections.max(DISK_MIB) << 20);
+                        .run((Long.parseLong(arguments[0]) * Collections.max(DISK_MIB)) << 20);
             } finally {
                 cluster.endAll();
                 mounts.forEach(mount -> Processes.runAsRoot("umount", mount));

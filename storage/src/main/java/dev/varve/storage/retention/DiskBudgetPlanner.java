@@ -46,6 +46,8 @@ public record DiskBudgetPlanner(long budgetBytes, int overheadBytes) {
             boolean slow) {}
 
     /**
+     * What is to go next.
+     *
      * @param wantedBelow for the replicas that are to give up more than before
      * @param horizonMs the latest arrival among that
      * @param releasableBytes all that is going, or could
