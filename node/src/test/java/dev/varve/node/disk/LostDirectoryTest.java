@@ -11,7 +11,7 @@ import dev.varve.storage.log.LogConfig;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.testing.Batches;
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;

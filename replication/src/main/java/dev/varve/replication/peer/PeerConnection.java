@@ -69,7 +69,7 @@ final class PeerConnection extends SimpleChannelInboundHandler<ByteBuf> {
     private NetworkFault faultOn(IntFunction<NetworkFault> networkFaults) {
         PeerLink current = link;
         NetworkFault all = current == null ? NetworkFault.NONE : networkFaults.apply(current.nodeId);
-        return current != null && current.alive && current.isData(index)
+        return current != null && current.control.isAlive() && current.isData(index)
                 ? all
                 : new NetworkFault(all.cut(), all.delayMs(), 0);
     }

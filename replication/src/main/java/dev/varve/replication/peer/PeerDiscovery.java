@@ -120,7 +120,7 @@ final class PeerDiscovery {
 
     private boolean isLinked(int nodeId) {
         PeerLink link = links.to(nodeId);
-        return link != null && link.alive;
+        return link != null && link.control.isAlive();
     }
 
     /** An injected fault applies to links, and an introduction has none. */

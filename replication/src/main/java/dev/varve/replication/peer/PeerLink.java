@@ -39,13 +39,7 @@ final class PeerLink {
 
     volatile boolean hasRpcConnection;
 
-    /** Whether the peer has this node's leader announcements, and so must get their changes. */
-    boolean announcementsSent;
-
-    /** Whether this node has the peer's leader announcements, which makes the peer count as alive. For any thread. */
-    volatile boolean alive;
-
-    int missedHeartbeats;
+    final ControlProtocol control;
 
     /** This node's calls that the peer has not answered, by their ids. It belongs to the RPC loop. */
     final Map<Long, CompletableFuture<ByteString>> pendingCalls = new HashMap<>();
@@ -53,12 +47,13 @@ final class PeerLink {
     private final AtomicReferenceArray<@Nullable Channel> channels;
     private final List<Channel> owned = new ArrayList<>();
 
-    PeerLink(int nodeId, long id, int dataConnections, @Nullable Contact dialledAt) {
+    PeerLink(int nodeId, long id, int dataConnections, @Nullable Contact dialledAt, LeaderRegistry leaders) {
         this.nodeId = nodeId;
         this.id = id;
         this.dialledAt = dialledAt;
         this.dataConnections = dataConnections;
         this.channels = new AtomicReferenceArray<>(dataConnections + 2);
+this.control = new ControlProtocol(nodeId, leaders, this::send);
     }
 
     void onControlHello(Hello theirs) {
@@ -113,9 +108,9 @@ final class PeerLink {
 
     /** Sends on the control connection. */
     void send(PeerMessage.Builder message) {
-        Channel control = channels.get(CONTROL);
-        if (control != null) {
-            PeerFrames.send(control, message);
+        Channel channel = channels.get(CONTROL);
+if (channel != null) {
+PeerFrames.send(channel, message);
         }
     }
 

@@ -1,5 +1,8 @@
 package dev.varve.replication.peer;
 
+import static dev.varve.replication.peer.ControlProtocol.HEARTBEAT_MS;
+import static dev.varve.replication.peer.ControlProtocol.MAX_MISSED_HEARTBEATS;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
@@ -37,15 +40,10 @@ import org.slf4j.LoggerFactory;
 final class PeerLinkManager {
     private static final Logger LOG = LoggerFactory.getLogger(PeerLinkManager.class);
 
-    private static final long HEARTBEAT_MS = 250;
-
-    /** Counted in heartbeats and not by the clock, so that a pause of this process does not make its peers look dead. */
-    private static final int MAX_MISSED_HEARTBEATS = 4;
 
     /** A data loop that blocks on a hung disk cannot even give up its leaderships, so the node then drops all its links. */
     private static final int STUCK_LOOP_HEARTBEATS = 40;
 
-    private static final int CONNECT_TIMEOUT_HEARTBEATS = 24;
     private static final int MAX_LINKS = 1024;
 
     private final EventLoops loops;
@@ -106,7 +104,7 @@ final class PeerLinkManager {
     }
 
     List<PeerLink> alive() {
-        return links.values().stream().filter(link -> link.alive).toList();
+        return links.values().stream().filter(link -> link.control.isAlive()).toList();
     }
 
     void start(long portOpenMs) {
@@ -146,10 +144,8 @@ final class PeerLinkManager {
             return;
         }
         for (PeerLink link : List.copyOf(links.values())) {
-            if (++link.missedHeartbeats > (link.alive ? MAX_MISSED_HEARTBEATS : CONNECT_TIMEOUT_HEARTBEATS)) {
+            if (!link.control.onTimer()) {
                 drop(link, "it has not answered for " + MAX_MISSED_HEARTBEATS * HEARTBEAT_MS + " ms");
-            } else if (link.alive) {
-                link.send(PeerMessage.newBuilder().setHeartbeat(Heartbeat.getDefaultInstance()));
             }
         }
         dialMissing();
@@ -171,7 +167,7 @@ final class PeerLinkManager {
         discovery.addresses.byNode().forEach((node, contacts) -> {
             if (!links.containsKey(node) && links.size() < MAX_LINKS && handshake.dials(node)) {
                 PeerLink link =
-                        new PeerLink(node, ThreadLocalRandom.current().nextLong(), loops.count(), contacts.get(0));
+                        new PeerLink(node, ThreadLocalRandom.current().nextLong(), loops.count(), contacts.get(0), leaders);
                 links.put(node, link);
                 dial(link, PeerLink.CONTROL);
             }
@@ -238,7 +234,7 @@ final class PeerLinkManager {
                     ? Optional.empty()
                     : Optional.of("a node takes at most " + MAX_LINKS + " peers");
         }
-        return existing.alive && existing.peer().getMetadataReplicaId() != peer.getMetadataReplicaId()
+        return existing.control.isAlive() && existing.peer().getMetadataReplicaId() != peer.getMetadataReplicaId()
                 ? Optional.of(Handshake.duplicateId(existing.nodeId))
                 : Optional.empty();
     }
@@ -253,7 +249,7 @@ final class PeerLinkManager {
             sendBootstrap(link);
             IntStream.range(1, link.connectionCount()).forEach(index -> dial(link, index));
         } else if (link.isComplete()) {
-            sendAnnouncements(link);
+link.control.onConnected();
         }
     }
 
@@ -261,7 +257,7 @@ final class PeerLinkManager {
         int nodeId = hello.getNode().getNodeId();
         if (hello.getConnection() == PeerLink.CONTROL) {
             Optional.ofNullable(links.get(nodeId)).ifPresent(old -> drop(old, "it has connected anew"));
-            PeerLink fresh = new PeerLink(nodeId, hello.getLinkId(), hello.getDataConnections(), null);
+            PeerLink fresh = new PeerLink(nodeId, hello.getLinkId(), hello.getDataConnections(), null, leaders);
             fresh.onControlHello(hello);
             links.put(nodeId, fresh);
         }
@@ -300,15 +296,8 @@ final class PeerLinkManager {
             return;
         }
         switch (message.getKindCase()) {
-            case HEARTBEAT -> {
-                if (message.getHeartbeat().getEcho()) {
-                    link.missedHeartbeats = 0;
-                } else {
-                    link.send(PeerMessage.newBuilder()
-                            .setHeartbeat(Heartbeat.newBuilder().setEcho(true)));
-                }
-            }
-            case ANNOUNCEMENTS -> onAnnouncements(link, message.getAnnouncements());
+            case HEARTBEAT -> link.control.onHeartbeat(message.getHeartbeat());
+case ANNOUNCEMENTS -> onAnnouncements(link, message.getAnnouncements());
             case ADDRESSES -> discovery.onAddresses(message.getAddresses());
             case BOOTSTRAPPED ->
                 cluster.onPeerBootstrap(link.nodeId, message.getBootstrapped()).ifPresent(reason -> drop(link, reason));
@@ -317,19 +306,15 @@ final class PeerLinkManager {
     }
 
     private void onAnnouncements(PeerLink link, LeaderAnnouncements announcements) {
-        if (link.alive) {
-            leaders.onAnnouncements(link.nodeId, announcements);
-            return;
+boolean isNew = !link.control.isAlive();
+        if (isNew) {
+            refusals.onLinked(link.nodeId);
+            LOG.info("node {} is connected", link.nodeId);
         }
-        if (link.dialledAt == null) {
-            sendAnnouncements(link);
+        link.control.onAnnouncements(Protos.metadataReplicaOf(link.peer()), announcements);
+        if (isNew) {
+            discovery.shareAddresses(List.of(link));
         }
-        link.alive = true;
-        link.missedHeartbeats = 0;
-        refusals.onLinked(link.nodeId);
-        LOG.info("node {} is connected", link.nodeId);
-        leaders.onLinkUp(Protos.metadataReplicaOf(link.peer()), announcements);
-        discovery.shareAddresses(List.of(link));
     }
 
     private void sendBootstrap(PeerLink link) {
@@ -337,25 +322,20 @@ final class PeerLinkManager {
                 .ifPresent(bootstrap -> link.send(PeerMessage.newBuilder().setBootstrapped(bootstrap)));
     }
 
-    private void sendAnnouncements(PeerLink link) {
-        link.announcementsSent = true;
-        link.send(PeerMessage.newBuilder().setAnnouncements(leaders.allOwnAnnouncements()));
-    }
 
     void sendChangedAnnouncements() {
-        PeerMessage.Builder changes = PeerMessage.newBuilder().setAnnouncements(leaders.takeChanges());
-        links.values().stream().filter(link -> link.announcementsSent).forEach(link -> link.send(changes));
+LeaderAnnouncements changes = leaders.takeChanges();
+links.values().forEach(link -> link.control.onOwnChanges(changes));
     }
 
     void drop(PeerLink link, String reason) {
         if (links.remove(link.nodeId, link)) {
             link.close();
-            if (link.alive) {
+            if (link.control.isAlive()) {
                 if (!loops.control().isShuttingDown()) {
                     LOG.warn("node {} is gone: {}", link.nodeId, reason);
                 }
-                link.alive = false;
-                leaders.onLinkDown(link.nodeId);
+                link.control.onClosed();
                 rpc.onLinkDown(link);
             }
         }

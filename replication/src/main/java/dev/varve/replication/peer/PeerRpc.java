@@ -51,7 +51,7 @@ final class PeerRpc {
         if (reply.isDone()) {
             return;
         }
-        Channel channel = link == null || !link.alive ? null : link.rpcChannel();
+        Channel channel = link == null || !link.control.isAlive() ? null : link.rpcChannel();
         if (link == null || channel == null) {
             reply.completeExceptionally(new IOException("the node cannot be asked now"));
         } else if (link.pendingCalls.size() >= MAX_PENDING_PER_NODE || !channel.isWritable()) {

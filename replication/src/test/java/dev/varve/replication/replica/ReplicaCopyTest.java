@@ -1,6 +1,6 @@
 package dev.varve.replication.replica;
 
-import static dev.varve.storage.testing.SimulatedDisk.ROOT;
+import static dev.varve.storage.simulator.SimulatedDisk.ROOT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -16,7 +16,7 @@ import dev.varve.replication.state.StoredReplica;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.disk.FileCache;
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import dev.varve.storage.testing.TestSeed;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -1,5 +1,7 @@
 package dev.varve.replication.simulation;
 
+import dev.varve.replication.simulator.SimulatedNode;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.PartitionId;
@@ -19,7 +21,7 @@ import dev.varve.storage.retention.Deletion;
 import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.GroupHold;
 import dev.varve.storage.retention.RetentionPolicy;
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Arrays;
@@ -92,7 +94,7 @@ final class BudgetSimulation {
             minMs[index] = index == WITHOUT_CONSENT
                     ? RetentionPolicy.NO_LIMIT
                     : random.nextInt(3) == 0 ? 0 : random.nextLong(MAX_MINIMUM_MS);
-            cluster.ownConfigs.put(index, configOf(index, index > 0 || random.nextBoolean()));
+            cluster.useConfig(index, configOf(index, index > 0 || random.nextBoolean()));
             cluster.histories.get(index).onLogStartAsked(index == WITHOUT_CONSENT ? 0 : Long.MAX_VALUE);
             cluster.histories.get(index).observer = (before, now) -> onStatus(index, before, now);
         }
@@ -152,7 +154,7 @@ final class BudgetSimulation {
                         (offset, record) -> {}))
                 .toList();
         cluster.scheduler.advance(random.nextInt(8000));
-        cluster.ownConfigs.put(0, configOf(0, true));
+        cluster.useConfig(0, configOf(0, true));
         cluster.nodes.forEach(node -> node.run(() ->
                 node.driverOf(0).ifPresent(driver -> driver.submit(new ReplicaEvent.Configure(configOf(0, true))))));
         // Of the minority that may be wrong, the node with the absurd budget is one already.

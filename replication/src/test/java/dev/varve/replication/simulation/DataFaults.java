@@ -1,10 +1,14 @@
 package dev.varve.replication.simulation;
 
+import dev.varve.replication.simulator.SimulatedMetadata;
+
+import dev.varve.replication.simulator.SimulatedNode;
+
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.directory.CleanerCheckpoint;
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -108,7 +112,7 @@ final class DataFaults {
 
     /** The target voters, and every set of voters that some replica has stored. */
     private List<List<ReplicaId>> voterSets(int partition) {
-        SimulatedController.Plan plan = cluster.controller.planOf(partition);
+        SimulatedMetadata.Plan plan = cluster.controller.planOf(partition);
         List<List<ReplicaId>> sets = new ArrayList<>(List.of(plan.target().voters()));
         for (ReplicaId replica : plan.running()) {
             sets.add(cluster.nodes
@@ -141,7 +145,7 @@ final class DataFaults {
         node.kill();
         cluster.controller.planOf(partition).replicaOn(node.id).ifPresent(lostReplicas::add);
         try {
-            node.disk.lose(SimulatedNode.directoryOf(partition));
+            node.disk.lose(SimulatedCluster.directoryOf(partition));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -149,7 +153,7 @@ final class DataFaults {
 
     /** Flips a bit in a segment or an index, or removes a closed segment. */
     void rot(SimulatedNode node, int partition) {
-        Path directory = SimulatedNode.directoryOf(partition);
+        Path directory = SimulatedCluster.directoryOf(partition);
         try {
             List<String> names = node.disk.exists(directory) ? node.disk.list(directory) : List.of();
             List<String> logs =

@@ -1,6 +1,8 @@
 package dev.varve.replication.simulation;
 
-import static dev.varve.storage.testing.SimulatedDisk.ROOT;
+import dev.varve.replication.simulator.Scheduler;
+
+import static dev.varve.storage.simulator.SimulatedDisk.ROOT;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.proto.state.DirectoryIdentity;
@@ -37,7 +39,7 @@ import dev.varve.replication.state.StateLog;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.testing.Batches;
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;

@@ -1,8 +1,12 @@
 package dev.varve.replication.simulation;
 
+import dev.varve.replication.simulator.SimulatedNode;
+
+import dev.varve.replication.simulator.SimulatedNetwork;
+
 import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.replication.Failures;
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
 import java.util.Collections;

@@ -1,5 +1,7 @@
 package dev.varve.replication.simulation;
 
+import dev.varve.replication.simulator.SimulatedNode;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.replica.ReplicaError;
@@ -12,7 +14,7 @@ import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.Hole;
 import dev.varve.storage.testing.Batches;
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -21,7 +23,7 @@ import org.junit.jupiter.api.Test;
 
 /** What a replica keeps, serves and answers when it fails and is opened again, in simulated time. */
 class RecoveryScenarioTest {
-    private static final Path SEGMENT = SimulatedNode.directoryOf(0).resolve("00000000000000000000.log");
+    private static final Path SEGMENT = SimulatedCluster.directoryOf(0).resolve("00000000000000000000.log");
 
     private SimulatedCluster cluster =
             SimulatedCluster.started(1, SimulatedCluster.with(RetentionPolicy.KEEP_ALL, 1 << 20, 0));
@@ -118,7 +120,7 @@ class RecoveryScenarioTest {
 
         assertThat(old.status(0).endOffset()).isEqualTo(6);
         for (SimulatedNode each : cluster.nodes) {
-            assertThat(CommitPointFile.read(each.disk, SimulatedNode.directoryOf(0)))
+            assertThat(CommitPointFile.read(each.disk, SimulatedCluster.directoryOf(0)))
                     .contains(5L);
         }
     }

@@ -1,5 +1,9 @@
 package dev.varve.replication.simulation;
 
+import dev.varve.replication.simulator.Simulator;
+
+import dev.varve.replication.simulator.SimulatedNode;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.replica.ReplicaConfig;
@@ -24,7 +28,7 @@ import org.junit.jupiter.api.Test;
  * bug as soon as the simulator changed. {@code it-tests/planted-bugs} puts each bug back, and expects its test to fail.
  */
 class RegressionScenarioTest {
-    private static final Path DIRECTORY = SimulatedNode.directoryOf(0);
+    private static final Path DIRECTORY = SimulatedCluster.directoryOf(0);
 
     private SimulatedCluster cluster = SimulatedCluster.started(1, SimulatedCluster.durable());
     private final SimulatedNode node = cluster.leader();
@@ -96,7 +100,7 @@ class RegressionScenarioTest {
         failing.start();
         cluster.scheduler.runUntil(() -> !failing.failures.isEmpty(), 1000);
 
-        cluster.scheduler.advance(SimulatedPartition.MIN_REOPEN_PAUSE_MS - 1);
+        cluster.scheduler.advance(Simulator.MIN_REOPEN_PAUSE_MS - 1);
         assertThat(failing.failures).hasSize(1);
 
         cluster.histories.get(0).observer = (before, now) -> {};

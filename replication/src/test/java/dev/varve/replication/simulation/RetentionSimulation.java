@@ -1,5 +1,7 @@
 package dev.varve.replication.simulation;
 
+import dev.varve.replication.simulator.SimulatedNode;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.replica.ReplicaDescription;

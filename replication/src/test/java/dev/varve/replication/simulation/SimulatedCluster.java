@@ -1,5 +1,14 @@
 package dev.varve.replication.simulation;
 
+import java.nio.file.Path;
+import dev.varve.replication.simulator.NamedPartition;
+
+import dev.varve.replication.simulator.SimulatedMetadata;
+
+import dev.varve.replication.simulator.Simulator;
+
+import dev.varve.replication.simulator.SimulatedNode;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.PartitionId;
@@ -41,28 +50,18 @@ import java.util.stream.IntStream;
  * Simulated nodes with their network and controller, and the operations that tests run on them. The first nodes begin
  * with one replica of every partition, and the rest are spares.
  */
-final class SimulatedCluster {
+final class SimulatedCluster extends Simulator {
     /** Tiny segments and indexes, so that rolls, checkpoints and deletions happen all the time. */
     private static final LogConfig LOG = new LogConfig(2048, 96, 150, 86_400_000, RetentionPolicy.KEEP_ALL);
 
-    final Scheduler scheduler = new Scheduler();
-    final RandomGenerator random;
-    final SimulatedNetwork network;
-    final List<SimulatedNode> nodes = new ArrayList<>();
     final List<History> histories = new ArrayList<>();
     final ReplicaConfig config;
     final SimulatedController controller;
     final DataFaults dataFaults;
-    Throttle throttle = Throttle.NONE;
     boolean forced;
 
-    /** Whether the nodes count their directories' bytes. */
-    boolean hasBudgets;
 
-    BiConsumer<SimulatedNode, DataDirectory> onDirectoryOpened = (node, directory) -> {};
 
-    /** For the partitions that do not go by their node's settings. */
-    final Map<Integer, ReplicaConfig> ownConfigs = new HashMap<>();
 
     SimulatedReplicas.StatusListener statusListener = (node, partition, status) -> {};
 
@@ -71,15 +70,13 @@ final class SimulatedCluster {
     }
 
     SimulatedCluster(long seed, int voters, int spares, int partitions, ReplicaConfig config) {
-        this.random = new SplittableRandom(seed);
+        super(seed, 0, voters + spares, IntStream.range(0, partitions).mapToObj(SimulatedCluster::named).toList(), config);
         this.config = config;
-        this.network = new SimulatedNetwork(this);
+        
         for (int index = 0; index < partitions; index++) {
             histories.add(new History());
         }
-        for (int id = 0; id < voters + spares; id++) {
-            nodes.add(new SimulatedNode(this, id));
-        }
+        
         controller = new SimulatedController(this, voters);
         dataFaults = new DataFaults(this);
         IntStream.range(0, partitions)
@@ -131,19 +128,38 @@ final class SimulatedCluster {
         return new PartitionId(new UUID(7, 7), index);
     }
 
+    private static NamedPartition named(int index) {
+        return new NamedPartition("orders", partitionId(index));
+    }
+
+    static Path directoryOf(int partition) {
+        return named(partition).directory();
+    }
+
+    /** For a partition that does not go by its node's settings. */
+    void useConfig(int partition, ReplicaConfig own) {
+        nodes.forEach(node -> node.configure(partition, own));
+    }
+
+    @Override
+    protected SimulatedMetadata metadata() {
+        return controller;
+    }
+
+    @Override
+    protected void onStatus(SimulatedNode node, int partition, Object life, ReplicaStatus before, ReplicaStatus now) {
+        histories.get(partition).onStatus(node.id, life, before, now);
+        statusListener.onStatus(node.id, partition, now);
+    }
+
     boolean isDurable() {
         return config.flushMessages() == 1;
     }
 
-    /** The nodes that are to run a replica. */
-    List<SimulatedNode> holders(int partition) {
-        return nodes.stream()
-                .filter(node -> controller.planOf(partition).replicaOn(node.id).isPresent())
-                .toList();
-    }
 
     /** Kills a process, or half of the time cuts its power if the bound allows. */
-    void crash(SimulatedNode node) {
+    @Override
+protected void crash(SimulatedNode node) {
         if (random.nextBoolean() && (isDurable() || dataFaults.toleratesDataLossOn(node))) {
             dataFaults.cutPower(node);
         } else {
@@ -152,7 +168,8 @@ final class SimulatedCluster {
     }
 
     /** A replica may only be lost to a fault that destroyed it, to a forced election, or while it is still a learner. */
-    void onLost(ReplicaId replica, int partition, Throwable cause) {
+    @Override
+protected void onLost(ReplicaId replica, int partition, Throwable cause) {
         SimulatedNode node = nodes.get(replica.nodeId());
         boolean learner = cause instanceof ReplicaDivergedException
                 && leaderOf(partition)
@@ -170,19 +187,7 @@ final class SimulatedCluster {
         }
     }
 
-    /** Scrubs every replica, which starts the repair of any damage. */
-    void scrub() {
-        for (SimulatedNode node : nodes) {
-            IntStream.range(0, histories.size()).forEach(node::scrub);
-        }
-    }
 
-    /** The node that serves the highest epoch. */
-    Optional<SimulatedNode> leaderOf(int partition) {
-        return nodes.stream()
-                .filter(node -> node.status(partition).serving())
-                .max(Comparator.comparingInt(node -> node.status(partition).epoch()));
-    }
 
     /** Any node that thinks it leads, because clients act on stale metadata too. */
     SimulatedNode anyLeaderOf(int partition) {
@@ -231,9 +236,7 @@ final class SimulatedCluster {
     }
 
     <T> ReplicaResult<T> ask(SimulatedNode node, int partition, Function<Consumer<ReplicaResult<T>>, Request> request) {
-        List<ReplicaResult<T>> answers = new ArrayList<>();
-        node.handle(partition, request.apply(answers::add));
-        scheduler.runUntil(() -> !answers.isEmpty(), 30_000);
+        List<ReplicaResult<T>> answers = answersTo(node, partition, 30_000, request);
         assertThat(answers).hasSize(1);
         return answers.get(0);
     }
@@ -292,7 +295,7 @@ final class SimulatedCluster {
                 assertThat(readAll(node, partition))
                         .as("the log of node %d", node.id)
                         .isEqualTo(bytes);
-                node.assertNoBufferIsHeld();
+                assertThat(node.buffersHeld).as("buffers that node %d has not released", node.id).isZero();
             }
         }
     }

@@ -1,5 +1,7 @@
 package dev.varve.replication.simulation;
 
+import dev.varve.replication.simulator.SimulatedMetadata;
+
 import dev.varve.replication.raft.LeaderChangeEntry;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.raft.TargetVoters;
@@ -15,20 +17,7 @@ import java.util.stream.Stream;
  * Models the controller's part in reassignments. It is always available, and each node learns of its decisions after a
  * delay.
  */
-final class SimulatedController {
-    /** {@code leaving} replicas run until the target is reached. */
-    record Plan(List<ReplicaId> initialVoters, TargetVoters target, List<ReplicaId> leaving, boolean pending) {
-        List<ReplicaId> running() {
-            return Stream.concat(target.voters().stream(), leaving.stream()).toList();
-        }
-
-        Optional<ReplicaId> replicaOn(int node) {
-            return running().stream()
-                    .filter(replica -> replica.nodeId() == node)
-                    .findFirst();
-        }
-    }
-
+final class SimulatedController implements SimulatedMetadata {
     int maxLagMs = 20;
     int changesFinished;
 
@@ -47,11 +36,13 @@ final class SimulatedController {
         }
     }
 
-    Plan planOf(int partition) {
+    @Override
+public Plan planOf(int partition) {
         return plans.get(partition);
     }
 
-    int wipesWhenIssued(ReplicaId replica) {
+    @Override
+public int wipesWhenIssued(ReplicaId replica) {
         return wipesWhenIssued.get(replica);
     }
 
@@ -66,7 +57,8 @@ final class SimulatedController {
         adopt(partition, new Plan(old.initialVoters(), new TargetVoters(voters, nextId++), leaving, true));
     }
 
-    void replace(int partition, ReplicaId lost) {
+    @Override
+public void replace(int partition, ReplicaId lost) {
         Plan old = plans.get(partition);
         if (old.target().voters().contains(lost)) {
             List<ReplicaId> voters = old.target().voters().stream()
@@ -76,7 +68,8 @@ final class SimulatedController {
         }
     }
 
-    void onServing(int partition, LeaderChangeEntry committed) {
+    @Override
+public void onServing(int partition, LeaderChangeEntry committed) {
         Plan old = plans.get(partition);
         if (old.pending() && old.target().isReachedBy(committed)) {
             changesFinished++;

@@ -1,5 +1,7 @@
 package dev.varve.replication.simulation;
 
+import dev.varve.replication.simulator.SimulatedNode;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.PartitionId;
@@ -28,7 +30,7 @@ public final class SimulatedReplicas {
     public SimulatedReplicas(
             long seed, int voters, int spares, List<ReplicaConfig> partitions, StatusListener listener) {
         cluster = new SimulatedCluster(seed, voters, spares, partitions.size(), SimulatedCluster.durable());
-        IntStream.range(0, partitions.size()).forEach(index -> cluster.ownConfigs.put(index, partitions.get(index)));
+        IntStream.range(0, partitions.size()).forEach(index -> cluster.useConfig(index, partitions.get(index)));
         cluster.statusListener = listener;
     }
 

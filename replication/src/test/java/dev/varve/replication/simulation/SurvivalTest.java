@@ -1,5 +1,7 @@
 package dev.varve.replication.simulation;
 
+import dev.varve.replication.simulator.SimulatedNode;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.proto.peer.ReplicaMessage;
@@ -31,7 +33,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Scripted scenarios of failing disks, corruption and lost replicas in a simulated cluster. */
 class SurvivalTest {
-    private static final Path DIRECTORY = SimulatedNode.directoryOf(0);
+    private static final Path DIRECTORY = SimulatedCluster.directoryOf(0);
     private static final Path FIRST_SEGMENT = DIRECTORY.resolve("00000000000000000000.log");
 
     private SimulatedCluster cluster = SimulatedCluster.started(3, SimulatedCluster.durable());

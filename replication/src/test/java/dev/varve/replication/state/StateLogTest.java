@@ -16,7 +16,7 @@ import dev.varve.replication.raft.ReplicaId;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.testing.Generators;
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;

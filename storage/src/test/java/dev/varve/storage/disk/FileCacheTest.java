@@ -3,7 +3,7 @@ package dev.varve.storage.disk;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;

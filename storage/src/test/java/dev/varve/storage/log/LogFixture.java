@@ -15,7 +15,7 @@ import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.Generators;
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;

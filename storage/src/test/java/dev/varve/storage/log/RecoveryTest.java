@@ -8,7 +8,7 @@ import dev.varve.storage.disk.FileFormat;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.testing.Batches;
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.List;

@@ -16,7 +16,7 @@ import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.testing.Batches;
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;

@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.tuple;
 import dev.varve.storage.retention.SegmentExpiry.Reason;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.segment.SegmentMetadata;
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import dev.varve.storage.transaction.TransactionSummary;
 import java.io.IOException;
 import java.util.ArrayList;

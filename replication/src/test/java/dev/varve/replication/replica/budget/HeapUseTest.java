@@ -10,7 +10,7 @@ import dev.varve.storage.log.LogConfig;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.testing.Batches;
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;

@@ -34,7 +34,7 @@ import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.TimedOffset;
 import dev.varve.storage.testing.Batches;
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import dev.varve.storage.transaction.TransactionMarker;
 import java.io.IOException;
 import java.lang.reflect.Proxy;

@@ -1,4 +1,4 @@
-package dev.varve.replication.simulation;
+package dev.varve.replication.simulator;
 
 import dev.varve.replication.raft.Payload;
 import java.nio.ByteBuffer;

@@ -1,4 +1,4 @@
-package dev.varve.storage.testing;
+package dev.varve.storage.simulator;
 
 import dev.varve.storage.disk.TornWrite;
 import java.io.EOFException;
@@ -66,6 +66,13 @@ final class FileContent {
         if (position < durable.length) {
             durable[position] ^= (byte) bits;
         }
+    }
+
+    void dropUnsynced() {
+        cached = durable.clone();
+        size = durable.length;
+        neverWritten.clear();
+        unsyncedWriteEnds.clear();
     }
 
     void cutPower(RandomGenerator random) {

@@ -1,7 +1,6 @@
-package dev.varve.replication.simulation;
+package dev.varve.replication.simulator;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
+import dev.varve.replication.Protos;
 import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.proto.state.DirectoryIdentity;
 import dev.varve.replication.PartitionId;
@@ -29,7 +28,7 @@ import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.disk.MeteredDisk;
 import dev.varve.storage.segment.Scrub;
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -48,39 +47,42 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** One simulated node: a process and its disk. A kill cancels all that the process had scheduled. */
-final class SimulatedNode {
-    static final long EPOCH_MS = 1_800_000_000_000L;
+public final class SimulatedNode {
+    public static final long EPOCH_MS = 1_800_000_000_000L;
     private static final int RESERVE_BYTES = 12_000;
 
-    final int id;
-    final SimulatedCluster cluster;
+    public final int id;
+    final Simulator cluster;
 
     /** Why replicas did not open, or stopped. */
-    final List<Throwable> failures = new ArrayList<>();
+    public final List<Throwable> failures = new ArrayList<>();
 
-    SimulatedDisk disk;
-    LeaderRegistry leaders = new LeaderRegistry();
+    public SimulatedDisk disk;
+    public LeaderRegistry leaders = new LeaderRegistry();
     CleanerPermit cleanerPermit = new CleanerPermit();
-    HeapBudgets heapBudgets = HeapBudgets.of(1 << 30);
-    GroupOffsetCache groupOffsets = new GroupOffsetCache(this::monotonicMs);
-    ReplicaConfig config;
+    public HeapBudgets heapBudgets = HeapBudgets.of(1 << 30);
+    public GroupOffsetCache groupOffsets = new GroupOffsetCache(this::monotonicMs);
+    public ReplicaConfig config;
 
     /** The longest that one piece of disk work takes. */
-    int diskDelayMs = 4;
+    public int diskDelayMs = 4;
 
-    long clockSkewMs;
-    int buffersHeld;
+    public long clockSkewMs;
+    
+/** The buffers that its replicas have not released. */
+public int buffersHeld;
 
     /** Stands in for the directory id. */
-    int wipes;
+    public int wipes;
 
     /** How often a stored byte has been corrupted here. {@link #rotten} says whether any may still be wrong. */
-    int rots;
+    public int rots;
 
-    boolean rotten;
+    public boolean rotten;
 
     private final Map<Integer, SimulatedPartition> partitions = new TreeMap<>();
-    private final ArrayDeque<Runnable> whileFrozen = new ArrayDeque<>();
+    private final Map<Integer, ReplicaConfig> ownConfigs = new TreeMap<>();
+private final ArrayDeque<Runnable> whileFrozen = new ArrayDeque<>();
     private final ArrayDeque<Runnable> whileHung = new ArrayDeque<>();
     private final Set<Runnable> awaitingSettings = new LinkedHashSet<>();
     private @Nullable DataDirectory data;
@@ -91,10 +93,10 @@ final class SimulatedNode {
     private boolean frozen;
     private boolean hung;
 
-    SimulatedNode(SimulatedCluster cluster, int id) {
+    SimulatedNode(Simulator cluster, int id, ReplicaConfig config) {
         this.cluster = cluster;
         this.id = id;
-        this.config = cluster.config;
+        this.config = config;
         this.disk = newDisk();
     }
 
@@ -104,7 +106,7 @@ final class SimulatedNode {
         return fresh;
     }
 
-    long wallClockMs() {
+    public long wallClockMs() {
         return EPOCH_MS + cluster.scheduler.nowMs() + clockSkewMs;
     }
 
@@ -116,32 +118,36 @@ final class SimulatedNode {
         return "boot-" + boots;
     }
 
-    ReplicaConfig configOf(int partition) {
-        return cluster.ownConfigs.getOrDefault(partition, config);
+    public ReplicaConfig configOf(int partition) {
+        return ownConfigs.getOrDefault(partition, config);
     }
 
     /** Tells one run of the process from the next. */
-    int life() {
+    public int life() {
         return life;
     }
 
-    void configure(ReplicaConfig newConfig) {
+    public void configure(ReplicaConfig newConfig) {
         config = newConfig;
         submitToAll(new ReplicaEvent.Configure(newConfig));
     }
 
-    static Path directoryOf(int partition) {
-        return SimulatedDisk.ROOT.resolve("orders-" + partition);
+    /** Gives one partition settings of its own, in place of {@link #config}. */
+    public void configure(int partition, ReplicaConfig newConfig) {
+        ownConfigs.put(partition, newConfig);
+        if (up) {
+            run(() -> driverOf(partition).ifPresent(driver -> driver.submit(new ReplicaEvent.Configure(newConfig))));
+        }
     }
 
     /** The sizes of partition 0's segments that hold anything, {@code .deleted} ones too, by base offset. */
-    NavigableMap<Long, Long> segmentFiles() {
+    public NavigableMap<Long, Long> segmentFiles() {
         return segmentFiles(0);
     }
 
-    NavigableMap<Long, Long> segmentFiles(int partition) {
+    public NavigableMap<Long, Long> segmentFiles(int partition) {
         NavigableMap<Long, Long> sizes = new TreeMap<>();
-        Path directory = directoryOf(partition);
+        Path directory = cluster.partitions.get(partition).directory();
         try {
             for (String name : disk.exists(directory) ? disk.list(directory) : List.<String>of()) {
                 if ((name.endsWith(".log") || name.endsWith(".log.deleted"))
@@ -156,7 +162,7 @@ final class SimulatedNode {
     }
 
     /** What its disk says of a replica, whether or not it runs. */
-    Optional<StoredReplica> stored(ReplicaId replica) {
+    public Optional<StoredReplica> stored(ReplicaId replica) {
         try {
             return disk.exists(SimulatedDisk.ROOT.resolve(StateLog.FILE_NAME))
                     ? StateLog.readReplicas(disk, SimulatedDisk.ROOT).stream()
@@ -168,19 +174,20 @@ final class SimulatedNode {
         }
     }
 
-    boolean isUp() {
+    public boolean isUp() {
         return up;
     }
 
-    boolean isResponsive() {
+    public boolean isResponsive() {
         return up && !frozen;
     }
 
-    ReplicaStatus status(int partition) {
-        return partitions.containsKey(partition) ? partitions.get(partition).status() : ReplicaStatus.OFFLINE;
+    public ReplicaStatus status(int partition) {
+        SimulatedPartition hosted = partitions.get(partition);
+return hosted == null ? ReplicaStatus.OFFLINE : hosted.status();
     }
 
-    void start() {
+    public void start() {
         if (up) {
             return;
         }
@@ -198,17 +205,17 @@ final class SimulatedNode {
 
             @Override
             public void onPeerAnnouncementChanged(PartitionId partition) {
-                run(() -> Optional.ofNullable(partitions.get(partition.index()))
+                run(() -> Optional.ofNullable(partitions.get(cluster.indexOf(partition)))
                         .ifPresent(SimulatedPartition::onViewChanged));
             }
 
             @Override
             public void onOwnAnnouncementChanged(PartitionId partition) {
-                run(() -> cluster.network.broadcast(id, leaders.takeChanges()));
+                run(() -> cluster.network.sendChangedAnnouncements(SimulatedNode.this));
             }
         });
         run(this::openDirectory);
-        cluster.network.reconsider();
+cluster.network.onProcessStarted(this);
     }
 
     private void openDirectory() {
@@ -234,7 +241,7 @@ final class SimulatedNode {
                     new DiskBudget(meter, space),
                     new DiskWorkers(this::onDisk, this::onDisk, this::onDisk, this::onDisk),
                     bootId());
-            for (int index = 0; index < cluster.histories.size(); index++) {
+            for (int index = 0; index < cluster.partitions.size(); index++) {
                 SimulatedPartition partition = new SimulatedPartition(this, data, index);
                 partitions.put(index, partition);
                 later(cluster.random.nextInt(30), partition::readMetadata);
@@ -246,11 +253,11 @@ final class SimulatedNode {
         }
     }
 
-    void readMetadata(int partition) {
+    public void readMetadata(int partition) {
         Optional.ofNullable(partitions.get(partition)).ifPresent(SimulatedPartition::readMetadata);
     }
 
-    void kill() {
+    public void kill() {
         life++;
         up = false;
         frozen = false;
@@ -261,16 +268,16 @@ final class SimulatedNode {
         whileHung.clear();
         partitions.clear();
         disk.killProcess();
-        cluster.network.onProcessEnded(id);
+        cluster.network.onProcessEnded(this);
     }
 
-    void cutPower() {
+    public void cutPower() {
         kill();
         boots++;
         disk.cutPower();
     }
 
-    void wipe() {
+    public void wipe() {
         kill();
         wipes++;
         rotten = false;
@@ -278,7 +285,7 @@ final class SimulatedNode {
     }
 
     /** As on SIGTERM: hands over, closes each replica, and exits. */
-    void stopCleanly() {
+    public void stopCleanly() {
         submitToAll(new ReplicaEvent.BeginShutdown());
         later(2000, () -> {
             partitions.values().forEach(SimulatedPartition::close);
@@ -286,12 +293,12 @@ final class SimulatedNode {
         });
     }
 
-    void yieldToPreferred() {
+    public void yieldToPreferred() {
         submitToAll(new ReplicaEvent.YieldToPreferred());
     }
 
     /** Whether the node can confirm that its settings are current. */
-    void knowSettings(boolean known) {
+    public void knowSettings(boolean known) {
         knowsItsSettings = known;
         awaitingSettings.forEach(Runnable::run);
         awaitingSettings.clear();
@@ -304,21 +311,21 @@ final class SimulatedNode {
         return knowsItsSettings;
     }
 
-    void freeze() {
+    public void freeze() {
         frozen = up;
-        cluster.network.reconsider();
+        cluster.network.resumeHeartbeats();
     }
 
-    void thaw() {
+    public void thaw() {
         frozen = false;
         while (!whileFrozen.isEmpty()) {
             whileFrozen.removeFirst().run();
         }
-        cluster.network.reconsider();
+        cluster.network.resumeHeartbeats();
     }
 
     /** No work on the disk ends until it is released. The node notices after a while. */
-    void hangDisk(boolean hanging) {
+    public void hangDisk(boolean hanging) {
         hung = hanging && up;
         while (!hung && !whileHung.isEmpty()) {
             onDisk(whileHung.removeFirst());
@@ -327,12 +334,12 @@ final class SimulatedNode {
     }
 
     /** Someone else fills the disk, or with {@link Long#MAX_VALUE} frees it. The node notices after a while. */
-    void leaveRoom(long bytes) {
+    public void leaveRoom(long bytes) {
         disk.leaveRoom(bytes);
         later(cluster.random.nextInt(300), this::watchSpace);
     }
 
-    void watchSpace() {
+    public void watchSpace() {
         try {
             if (data != null) {
                 data.space().refresh();
@@ -344,7 +351,7 @@ final class SimulatedNode {
     }
 
     /** One pass of the background scrub. */
-    void scrub(int partition) {
+    public void scrub(int partition) {
         handle(partition, new Request.ListScrubs(outcome -> {
             for (Scrub scrub :
                     outcome instanceof ReplicaResult.Done<List<Scrub>> done ? done.value() : List.<Scrub>of()) {
@@ -359,13 +366,13 @@ final class SimulatedNode {
         }));
     }
 
-    void handle(int partition, Request request) {
+    public void handle(int partition, Request request) {
         run(() -> driverOf(partition)
                 .ifPresentOrElse(driver -> driver.submit(request), () -> request.refuse(ReplicaError.NOT_LEADER)));
     }
 
     void receive(int fromNode, ReplicaMessage message, @Nullable ByteBuffer batches) {
-        run(() -> Optional.ofNullable(partitions.get(message.getPartition().getIndex()))
+        run(() -> Optional.ofNullable(partitions.get(cluster.indexOf(Protos.fromProto(message.getPartition()))))
                 .flatMap(partition -> partition.driverOf(message.getToReplicaId()))
                 .ifPresent(driver -> {
                     Envelope envelope = Envelope.fromProto(
@@ -374,28 +381,26 @@ final class SimulatedNode {
                 }));
     }
 
-    void assertNoBufferIsHeld() {
-        assertThat(buffersHeld).as("buffers that node %d has not released", id).isZero();
-    }
+    
 
-    Optional<ReplicaDriver> driverOf(int partition) {
+    public Optional<ReplicaDriver> driverOf(int partition) {
         return Optional.ofNullable(partitions.get(partition)).flatMap(SimulatedPartition::driver);
     }
 
-    void submitToAll(ReplicaEvent event) {
+    public void submitToAll(ReplicaEvent event) {
         eachDriver(driver -> driver.submit(event));
     }
 
-    void eachDriver(Consumer<ReplicaDriver> action) {
+    public void eachDriver(Consumer<ReplicaDriver> action) {
         partitions.keySet().forEach(index -> run(() -> driverOf(index).ifPresent(action)));
     }
 
     /** Runs something in this process, after what it already has to do. */
-    void run(Runnable task) {
+    public void run(Runnable task) {
         later(0, task);
     }
 
-    void onDisk(Runnable task) {
+    public void onDisk(Runnable task) {
         later(cluster.random.nextInt(diskDelayMs + 1), () -> {
             if (hung) {
                 whileHung.addLast(task);
@@ -405,7 +410,7 @@ final class SimulatedNode {
         });
     }
 
-    void later(long delayMs, Runnable task) {
+    public void later(long delayMs, Runnable task) {
         int born = life;
         cluster.scheduler.after(delayMs, () -> runInLife(born, task));
     }

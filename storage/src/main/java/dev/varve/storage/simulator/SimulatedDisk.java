@@ -1,5 +1,6 @@
-package dev.varve.storage.testing;
+package dev.varve.storage.simulator;
 
+import java.util.Objects;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.disk.TornWrite;
@@ -122,7 +123,7 @@ public final class SimulatedDisk implements Disk {
 
     /** Durably removes a file or a whole directory. */
     public void lose(Path path) throws IOException {
-        Directory parent = find(path.getParent(), Directory.class);
+        Directory parent = parentOf(path);
         parent.change(entries -> entries.remove(name(path)));
         parent.sync();
         found.clear();
@@ -140,6 +141,24 @@ public final class SimulatedDisk implements Disk {
         killProcess();
         found.clear();
         cutPower(root);
+    }
+
+    /** Makes the next power cut the worst one, in which nothing survives that was not synced. */
+    public void dropUnsynced() {
+        found.clear();
+        dropUnsynced(root);
+    }
+
+    private static void dropUnsynced(Directory directory) {
+        directory.unsynced.clear();
+        directory.entries = new TreeMap<>(directory.durable);
+        for (Object entry : directory.entries.values()) {
+            if (entry instanceof Directory child) {
+                dropUnsynced(child);
+            } else {
+                ((FileContent) entry).dropUnsynced();
+            }
+        }
     }
 
     private void cutPower(Directory directory) {
@@ -234,7 +253,7 @@ public final class SimulatedDisk implements Disk {
     public void rename(Path from, Path to) throws IOException {
         beforeChange();
         Object moved = find(from, Object.class);
-        find(from.getParent(), Directory.class).change(entries -> {
+        parentOf(from).change(entries -> {
             entries.remove(name(from));
             entries.put(name(to), moved);
         });
@@ -247,7 +266,7 @@ public final class SimulatedDisk implements Disk {
         beforeChange();
         Object entry = lookUp(path);
         if (entry != null) {
-            find(path.getParent(), Directory.class).change(entries -> entries.remove(name(path)));
+            parentOf(path).change(entries -> entries.remove(name(path)));
             forget(path, entry);
         }
     }
@@ -266,12 +285,16 @@ public final class SimulatedDisk implements Disk {
     }
 
     private void put(Path path, Object entry) throws IOException {
-        find(path.getParent(), Directory.class).change(entries -> entries.put(name(path), entry));
+        parentOf(path).change(entries -> entries.put(name(path), entry));
+    }
+
+    private Directory parentOf(Path path) throws IOException {
+        return find(Objects.requireNonNull(path.getParent()), Directory.class);
     }
 
     private <T> T find(Path path, Class<T> kind) throws IOException {
         Object entry = lookUp(path);
-        if (!kind.isInstance(entry)) {
+        if (entry == null || !kind.isInstance(entry)) {
             throw new NoSuchFileException(path.toString());
         }
         return kind.cast(entry);
@@ -292,7 +315,7 @@ public final class SimulatedDisk implements Disk {
     }
 
     private static String name(Path path) {
-        return path.getFileName().toString();
+        return String.valueOf(path.getFileName());
     }
 
     private void beforeChange() {

@@ -1,11 +1,11 @@
-package dev.varve.replication.simulation;
+package dev.varve.replication.simulator;
 
 import java.util.Comparator;
 import java.util.PriorityQueue;
 import java.util.function.BooleanSupplier;
 
 /** The simulated clock and event queue: it runs events in order, and jumps the clock to each. */
-final class Scheduler {
+public final class Scheduler {
     private record Event(long atMs, long sequence, Runnable action) {}
 
     private final PriorityQueue<Event> events =
@@ -13,40 +13,40 @@ final class Scheduler {
     private long nowMs;
     private long scheduled;
 
-    long nowMs() {
+    public long nowMs() {
         return nowMs;
     }
 
     /** A fingerprint of the run: two runs that diverge almost never have the same count. */
-    long eventsScheduled() {
+    public long eventsScheduled() {
         return scheduled;
     }
 
-    void after(long delayMs, Runnable action) {
+    public void after(long delayMs, Runnable action) {
         events.add(new Event(nowMs + Math.max(0, delayMs), scheduled++, action));
     }
 
-    boolean isQuiet() {
+    public boolean isQuiet() {
         return events.isEmpty();
     }
 
-    void advance(long durationMs) {
+    public void advance(long durationMs) {
         runUntil(() -> false, durationMs);
     }
 
     /** Returns whether the condition came true in time. */
-    boolean runUntil(BooleanSupplier condition, long limitMs) {
+    public boolean runUntil(BooleanSupplier condition, long limitMs) {
         long endMs = nowMs + limitMs;
         int sameInstant = 0;
         while (!condition.getAsBoolean()) {
-            if (events.isEmpty() || events.peek().atMs() > endMs) {
+            if (events.isEmpty() || events.element().atMs() > endMs) {
                 nowMs = endMs;
                 return false;
             }
             Event next = events.remove();
             sameInstant = next.atMs() == nowMs ? sameInstant + 1 : 0;
             if (sameInstant >= 100_000) {
-                throw new AssertionError("events run without end, and no time passes");
+                throw new IllegalStateException("events run without end, and no time passes");
             }
             nowMs = next.atMs();
             next.action().run();

@@ -1,4 +1,6 @@
-package dev.varve.replication.simulation;
+package dev.varve.replication.simulator;
+
+import static java.util.Objects.requireNonNull;
 
 import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.replication.peer.Envelope;
@@ -36,13 +38,14 @@ import org.jspecify.annotations.Nullable;
  * the replica, and hosts its driver.
  */
 final class SimulatedPartition {
-    static final int MIN_REOPEN_PAUSE_MS = 100;
+    
 
     private final SimulatedNode node;
-    private final SimulatedCluster cluster;
+    private final Simulator cluster;
     private final DataDirectory data;
     private final int index;
-    private SimulatedController.@Nullable Plan plan;
+    private final NamedPartition name;
+private SimulatedMetadata.Plan plan;
     private @Nullable ReplicaSpec spec;
     private @Nullable Host host;
     private boolean busy;
@@ -54,6 +57,8 @@ final class SimulatedPartition {
         this.cluster = node.cluster;
         this.data = data;
         this.index = index;
+this.name = cluster.partitions.get(index);
+this.plan = cluster.metadata().planOf(index);
     }
 
     ReplicaStatus status() {
@@ -65,11 +70,11 @@ final class SimulatedPartition {
     }
 
     Optional<ReplicaDriver> driverOf(long replicaId) {
-        return driver().filter(running -> spec.self().id() == replicaId);
+        return Optional.ofNullable(host).filter(running -> running.own.self().id() == replicaId).map(running -> running.driver);
     }
 
     void readMetadata() {
-        plan = cluster.controller.planOf(index);
+        plan = cluster.metadata().planOf(index);
         driver().ifPresent(running -> running.submit(new ReplicaEvent.SetTargetVoters(plan.target())));
         advance();
     }
@@ -97,13 +102,13 @@ final class SimulatedPartition {
         lost = false;
         List<Long> stale = data.stateLog().replicas().stream()
                 .filter(stored ->
-                        stored.partition().index() == index && (wanted == null || stored.replicaId() != wanted.id()))
+                        stored.partition().equals(name.id()) && (wanted == null || stored.replicaId() != wanted.id()))
                 .map(StoredReplica::replicaId)
                 .toList();
         if (!stale.isEmpty()) {
             node.onDisk(() -> delete(stale.get(0)));
         } else if (wanted != null) {
-            open(new ReplicaSpec("orders", SimulatedCluster.partitionId(index), wanted, plan.initialVoters()));
+            open(new ReplicaSpec(name.topic(), name.id(), wanted, plan.initialVoters()));
         } else {
             spec = null;
             busy = false;
@@ -112,7 +117,7 @@ final class SimulatedPartition {
 
     private void delete(long replicaId) {
         try {
-            data.partitionDirectory("orders", index).delete();
+            data.partitionDirectory(name.topic(), name.id().index()).delete();
             var unused = data.stateLog().remove(replicaId).whenComplete((done, failure) -> advanceAfter(0));
         } catch (IOException e) {
             advanceAfter(200);
@@ -128,7 +133,7 @@ final class SimulatedPartition {
 
     private void open(ReplicaSpec wanted) {
         spec = wanted;
-        if (cluster.controller.wipesWhenIssued(wanted.self()) != node.wipes) {
+        if (cluster.metadata().wipesWhenIssued(wanted.self()) != node.wipes) {
             onEnded(new LostReplicaException("its data directory was emptied"));
             return;
         }
@@ -138,7 +143,7 @@ final class SimulatedPartition {
                         node.configOf(index).log(),
                         node::wallClockMs,
                         files -> node.run(() -> {
-                            host = new Host(files);
+                            host = new Host(wanted, files);
                             busy = false;
                             host.driver.submit(new ReplicaEvent.Start(plan.target()));
                             advance();
@@ -152,18 +157,18 @@ final class SimulatedPartition {
         busy = true;
         lost = failure instanceof LostReplicaException || failure instanceof ReplicaDivergedException;
         if (lost) {
-            cluster.onLost(spec.self(), index, failure);
+            cluster.onLost(requireNonNull(spec).self(), index, requireNonNull(failure));
             askForReplacement();
         } else if (failure != null) {
             node.failures.add(failure);
             node.run(node::watchSpace);
         }
-        advanceAfter(failure == null ? 0 : cluster.random.nextInt(MIN_REOPEN_PAUSE_MS, 400));
+        advanceAfter(failure == null ? 0 : cluster.random.nextInt(Simulator.MIN_REOPEN_PAUSE_MS, 400));
     }
 
     private void askForReplacement() {
-        if (lost && node.leaders.leaderOf(spec.partition()).isPresent()) {
-            cluster.controller.replace(index, spec.self());
+        if (lost && spec != null && node.leaders.leaderOf(spec.partition()).isPresent()) {
+            cluster.metadata().replace(index, spec.self());
         }
     }
 
@@ -183,10 +188,11 @@ final class SimulatedPartition {
 
         final ReplicaDriver driver;
         ReplicaStatus status = ReplicaStatus.OFFLINE;
-        private final ReplicaSpec own = spec;
+        private final ReplicaSpec own;
         private long wakeUps;
 
-        Host(ReplicaFiles files) {
+        Host(ReplicaSpec own, ReplicaFiles files) {
+this.own = own;
             this.driver = new ReplicaDriver(own, files, node.configOf(index), this);
         }
 
@@ -274,14 +280,14 @@ final class SimulatedPartition {
 
         @Override
         public void publish(ReplicaStatus next) {
-            cluster.histories.get(index).onStatus(node.id, this, status, next);
+            ReplicaStatus before = status;
             if (!next.announcesSameAs(status)) {
                 node.leaders.update(own, next);
             }
             status = next;
-            cluster.statusListener.onStatus(node.id, index, next);
+            cluster.onStatus(node, index, this, before, next);
             if (next.serving()) {
-                cluster.controller.onServing(index, next.epochHistory().last());
+                cluster.metadata().onServing(index, next.epochHistory().last());
             }
         }
 
