@@ -62,6 +62,7 @@ public final class Main {
             RestoreCommand.class,
             FaultCommand.class,
             ChaosCommand.class,
+            SimCommand.class,
             BenchCommand.class,
             ExplainCommand.class,
             SegmentsCommand.class,

@@ -55,8 +55,20 @@ class DependenciesTest {
     @Test
     void storageHasNoThreadsOrRandomness() {
         for (Class<?> type : new Class<?>[] {Thread.class, Executor.class, RandomGenerator.class}) {
-            nothingIn(STORAGE).dependOnClassesThat().areAssignableTo(type).check(Product.CLASSES);
+            noClasses().that().resideInAPackage(STORAGE).and().resideOutsideOfPackage("..storage.simulator").should().dependOnClassesThat().areAssignableTo(type).check(Product.CLASSES);
         }
+    }
+
+    /** Its only randomness is the generator that the seed starts. */
+    @Test
+    void theSimulatorHasNoClockThreadSocketOrFile() {
+        nothingIn("..simulator", "..cli.scenario")
+                .dependOnClassesThat()
+                .belongToAnyOf(System.class, Thread.class, Executors.class, Random.class, ThreadLocalRandom.class, Files.class)
+                .orShould()
+                .dependOnClassesThat()
+                .resideInAnyPackage("org.apache.pekko..", "io.netty..", "java.time..", "java.net..")
+                .check(Product.CLASSES);
     }
 
     @Test

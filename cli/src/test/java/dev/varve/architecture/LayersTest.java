@@ -15,7 +15,7 @@ import org.junit.jupiter.api.Test;
 class LayersTest {
     /** From the bottom up. A package may use its own layer and those before it. */
     private static final List<Layer> LAYERS = List.of(
-            layer("files and batches", "storage.disk", "storage.batch"),
+            layer("files and batches", "storage.disk", "storage.batch", "storage.simulator"),
             layer("segments", "storage.segment", "storage.producer", "storage.transaction"),
             layer("cleanup policies", "storage.retention", "storage.compaction"),
             layer("the log", "storage.directory", "storage.recovery", "storage.log"),
@@ -24,7 +24,8 @@ class LayersTest {
             layer("Raft state and sockets", "replication", "replication.state", "replication.net"),
             layer("the replica", "replication.replica.."),
             layer("the peer link", "replication.peer"),
-            layer("actors", "replication.actor", "replication.journal"),
+            layer("the simulator", "replication.simulator"),
+layer("actors", "replication.actor", "replication.journal"),
             layer("a node's settings", "node.util", "node.limit", "node.config", "node.rpc"),
             layer("a node's state", "node.metadata", "node.security", "node.fault", "node.disk"),
             layer("controller and coordinators", "node.controller", "node.coordinator.."),

@@ -64,7 +64,9 @@ public record ServerConfig(
     /** {@code replicationFactor} is -1 for the number of registered nodes, at most 3. */
     public record TopicPolicy(boolean autoCreate, boolean deletable, int partitions, int replicationFactor) {}
 
-    public record Limits(int maxRequestBytes, int maxFetchBytes, long maxLagMs, long producerExpiryMs) {}
+    public record Limits(int maxRequestBytes, int maxFetchBytes, long maxLagMs, long producerExpiryMs) {
+public static final Limits DEFAULTS = new Limits(100 << 20, 55 << 20, 30_000, 86_400_000);
+}
 
     /** Throws {@link ConfigException}. With no properties it gives one node on loopback. */
     public static ServerConfig of(Map<String, String> properties) {
@@ -154,11 +156,10 @@ public record ServerConfig(
                 new Limits(
                         file.integer(
                                 "socket.request.max.bytes",
-                                ValueType.between(1024, PeerNetwork.MAX_BATCH_BYTES),
-                                100 << 20),
-                        file.integer("fetch.max.bytes", ValueType.between(1024, 1 << 30), 55 << 20),
-                        file.integer("replica.lag.time.max.ms", ValueType.intAtLeast(1), 30_000),
-                        file.integer("producer.id.expiration.ms", ValueType.intAtLeast(1), 86_400_000)),
+                                ValueType.between(1024, PeerNetwork.MAX_BATCH_BYTES), Limits.DEFAULTS.maxRequestBytes()),
+                        file.integer("fetch.max.bytes", ValueType.between(1024, 1 << 30), Limits.DEFAULTS.maxFetchBytes()),
+                        file.integer("replica.lag.time.max.ms", ValueType.intAtLeast(1), (int) Limits.DEFAULTS.maxLagMs()),
+                        file.integer("producer.id.expiration.ms", ValueType.intAtLeast(1), (int) Limits.DEFAULTS.producerExpiryMs())),
                 GroupPolicy.read(file),
                 TransactionPolicy.read(file),
                 MaintenanceConfig.read(file),

@@ -6,7 +6,7 @@ import java.io.InputStream;
 import java.util.Map;
 
 /** Serves the console's static files and its two libraries, Preact and htm, from the class path. */
-final class ConsoleFiles {
+public final class ConsoleFiles {
     private static final String NAME = "[a-z-]+\\.(?:html|css|js|svg)";
     static final String PATH = "/(?<name>" + NAME + ")?";
 
@@ -21,11 +21,16 @@ final class ConsoleFiles {
 
     private ConsoleFiles() {}
 
+    /** Null if there is no such file. The page of {@code varve sim} embeds some. */
+    public static @Nullable InputStream open(String name) {
+        return ConsoleFiles.class.getResourceAsStream(LIBRARIES.getOrDefault(name, OWN + name));
+    }
+
     static HttpResponse read(HttpRequest request) throws IOException {
         // The route's pattern has checked the path, but a query parameter called "name" would bypass it.
         String name =
                 request.optional("name").filter(found -> found.matches(NAME)).orElse("index.html");
-        try (InputStream file = ConsoleFiles.class.getResourceAsStream(LIBRARIES.getOrDefault(name, OWN + name))) {
+        try (InputStream file = open(name)) {
             if (file == null) {
                 throw HttpException.notFound("there is no such file");
             }

@@ -30,7 +30,7 @@ public final class ReplicaReportCodec {
         return answer.build();
     }
 
-    static ReplicaReport.Builder toProto(ReplicaDescription replica, ReplicaStatus status) {
+    public static ReplicaReport.Builder toProto(ReplicaDescription replica, ReplicaStatus status) {
         ReplicaReport.Builder report = ReplicaReport.newBuilder()
                 .setNowMs(replica.nowMs())
                 .setLeading(replica.leading())

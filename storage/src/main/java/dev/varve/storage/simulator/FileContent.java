@@ -91,7 +91,7 @@ final class FileContent {
         boolean inOrder = random.nextBoolean();
         for (int sector = 0; sector < limit; sector += TornWrite.SECTOR_BYTES) {
             if (inOrder || random.nextInt(4) > 0) {
-                System.arraycopy(cached, sector, survivor, sector, Math.min(TornWrite.SECTOR_BYTES, limit - sector));
+                ByteBuffer.wrap(survivor).put(sector, cached, sector, Math.min(TornWrite.SECTOR_BYTES, limit - sector));
             }
         }
         cached = survivor;
