@@ -109,6 +109,8 @@ public final class SegmentsCommand implements Callable<Integer> {
             case NO_LIMIT -> "never";
             case WITHIN_SIZE -> "as the log grows";
             case EMPTY -> "-";
+case HELD -> "once read";
+case BEHIND_OLDER_SEGMENT -> "after the older ones";
             default -> "once committed";
         };
     }

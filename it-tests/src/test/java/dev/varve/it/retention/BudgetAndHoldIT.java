@@ -182,6 +182,8 @@ class BudgetAndHoldIT {
                         "--config",
                         "retention.groups=a")
                 .assertRefused("add delete to cleanup.policy");
-        cluster.varve("", "cluster", "budget", "100").assertRefused("must be at least");
+        assertThatThrownBy(() -> cluster.admin().incrementalAlterConfigs(Map.of(new ConfigResource(ConfigResource.Type.BROKER, ""), List.of(new AlterConfigOp(new ConfigEntry("log.retention.ms", "1000"), AlterConfigOp.OpType.SET))), new AlterConfigsOptions().validateOnly(true)).all().get())
+.hasMessageContaining("for the topic unworkable, retention.min.ms is 1m");
+cluster.varve("", "cluster", "budget", "100").assertRefused("must be at least");
     }
 }

@@ -149,7 +149,7 @@ public final class LostDirectoryCleaner implements AutoCloseable {
         }
         String end = fate == LostDirectoryFate.AWAITS_REBUILD
                 ? ""
-                : retention.limitsTime()
+                : retention.limitsTime() && !retention.hold().isSet()
                         ? "; it goes when you delete it, or after retention.ms (%s)"
                                 .formatted(HumanFormat.duration(retention.timeMs()))
                         : "; delete it once you have no use for it";
@@ -202,8 +202,9 @@ public final class LostDirectoryCleaner implements AutoCloseable {
 
     /** The new replica will be about as large as the lost one. */
     private boolean needsRoomOf(LostDirectory lost) {
-        return data.space().spaceLevel() != DiskSpaceLevel.OK
-                || data.space().freeBytes() < lost.bytes() + data.space().resumeBytes();
+        DiskBudget budget = data.budget();
+return data.spaceLevel() != DiskSpaceLevel.OK
+|| (budget.isInUse() && budget.isKnown() && budget.usedBytes() + lost.bytes() > DiskBudgetPlanner.HIGH * budget.bytes()) || data.space().freeBytes() < lost.bytes() + data.space().resumeBytes();
     }
 
     /** A replica that is in sync may still have a hole, which only its own node knows of. */

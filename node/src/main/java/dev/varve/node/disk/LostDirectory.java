@@ -108,8 +108,9 @@ public final class LostDirectory {
     public boolean applyRetention(RetentionPolicy policy, long logStart, long nowMs) throws IOException {
         while (!segments.isEmpty()) {
             Segment oldest = segments.getFirst();
-            // A file's modification time is never before the arrival of its last record.
-            boolean expired = policy.limitsTime() && nowMs - oldest.modifiedMs() >= policy.timeMs();
+            // A file's modification time is never before the arrival of its last record. Only the log start shows what
+// the groups of retention.groups have read.
+            boolean expired = policy.limitsTime() && !policy.hold().isSet() && nowMs - oldest.modifiedMs() >= policy.timeMs();
             if (!expired && (logStart <= oldest.baseOffset() || logStart < endOfOldest())) {
                 break;
             }

@@ -103,7 +103,7 @@ public final class ReplicaReportCodec {
                 0,
                 report.getGroupOffsetsMap(),
                 0,
-                report.getShortOfSpace());
+                report.getShortOfSpace(), false);
     }
 
     private static SegmentMetadata fromProto(ReplicaReport.Segment segment) {

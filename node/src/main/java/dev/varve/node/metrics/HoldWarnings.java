@@ -67,7 +67,9 @@ final class HoldWarnings {
             return stalled ? Optional.of(HoldWarning.Kind.NO_ANSWER) : Optional.empty();
         }
         // A follower may have the log start before the offset that allowed it.
-        if (offset >= 0 && offset < log.logStart().offset() && log.logStart().cause() != DeletionReason.CONSUMED) {
+        DeletionReason cause = log.logStart().cause();
+boolean wentUnread = offset >= 0 ? cause != DeletionReason.CONSUMED : cause == DeletionReason.SIZE || cause == DeletionReason.DISK_BUDGET;
+if (offset < log.logStart().offset() && wentUnread) {
             return Optional.of(HoldWarning.Kind.OVERTAKEN);
         }
         List<SegmentMetadata> unread = log.segments().stream()

@@ -23,6 +23,7 @@ import java.util.stream.LongStream;
  * @param groupOffsets see {@link GroupHold}
  * @param oldEnoughBelow the offset below which records are older than {@code retention.min.ms}, if it is on this node
  * @param shortOfSpace whether its directory is so near its budget that consenting records go
+ * @param splitting whether its oldest segment is being copied, if it is on this node
  */
 public record ReplicaDescription(
         long nowMs,
@@ -40,7 +41,7 @@ public record ReplicaDescription(
         long followerLag,
         Map<String, Long> groupOffsets,
         long oldEnoughBelow,
-        boolean shortOfSpace) {
+        boolean shortOfSpace, boolean splitting) {
 
     /** The policy with the groups' offsets that this replica knows. */
     public RetentionPolicy withOffsets(RetentionPolicy policy) {

@@ -82,7 +82,12 @@ public final class DiskBudget {
         return Math.max(0, Math.min(room, asked));
     }
 
-    /** A segment's other three files take a block each, and its last block is half empty. */
+    /** Segments are sized for at least this. Other programs can push the default budget to 0, and tiny segments would then waste the disk. */
+public long leastScaleBytes() {
+return setBytes == UNSET ? space.totalBytes() / 20 : setBytes;
+}
+
+/** A segment's other three files take a block each, and its last block is half empty. */
     public DiskBudgetPlanner planner(long budgetBytes) {
         return new DiskBudgetPlanner(budgetBytes, 7 * disk.blockBytes() / 2);
     }

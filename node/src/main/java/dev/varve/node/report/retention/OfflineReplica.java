@@ -187,8 +187,7 @@ public final class OfflineReplica implements Closeable {
                 "",
                 0,
                 Map.of(),
-                0,
-                false);
+                0, false, false);
         return new PartitionReport(
                 Text.oneLine(name),
                 log.isKafkas() ? ReportSource.KAFKA_DIRECTORY : ReportSource.VARVE_DIRECTORY,

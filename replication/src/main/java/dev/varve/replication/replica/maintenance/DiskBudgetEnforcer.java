@@ -90,7 +90,7 @@ public final class DiskBudgetEnforcer {
         budgetBytes = host.monotonicMs() < freeingUntilMs && budget.setBytes() == DiskBudget.UNSET
                 ? Math.max(measured, Math.min(budgetBytes, measured + measured / 20))
                 : measured;
-        long size = budget.planner(budgetBytes).segmentBytes(consenting.size());
+        long size = budget.planner(Math.max(budgetBytes, budget.leastScaleBytes())).segmentBytes(consenting.size());
         if (size != segmentBytes) {
             segmentBytes = size;
             publish();
@@ -111,7 +111,8 @@ public final class DiskBudgetEnforcer {
     private void plan(List<PartitionId> consenting, Map<PartitionId, ReplicaDescription> answers) {
         asking = false;
         long nowMs = host.monotonicMs();
-        Set<PartitionId> changed = settleWants(answers, nowMs);
+        boolean wasWaiting = !wants.isEmpty() || !slowUntilMs.isEmpty() || answers.size() < consenting.size();
+Set<PartitionId> changed = settleWants(answers, nowMs);
         Map<PartitionId, DiskBudgetPlanner.Replica> replicas = new LinkedHashMap<>();
         for (PartitionId id : consenting) {
             Optional.ofNullable(answers.get(id))
@@ -139,7 +140,7 @@ public final class DiskBudgetEnforcer {
                 changed.add(id);
             }
         });
-        boolean stuck = isStuck(usedBytes, nowMs);
+        boolean stuck = isStuck(wasWaiting, usedBytes, nowMs);
         horizonMs = Math.max(horizonMs, plan.horizonMs());
         endRound(stuck ? 0 : replicas.size() < consenting.size() ? Long.MAX_VALUE : plan.releasableBytes());
         changed.forEach(host::wake);
@@ -157,7 +158,7 @@ public final class DiskBudgetEnforcer {
                             || !replica.cleanerError().isEmpty())) {
                 dropped.add(id);
                 patienceMs = MIN_PATIENCE_MS;
-            } else if (replica == null || nowMs - want.sinceMs() > (granted ? SPLIT_MS : patience)) {
+            } else if (replica == null || nowMs - want.sinceMs() > (replica.splitting() ? SPLIT_MS : patience)) {
                 dropped.add(id);
                 slowUntilMs.put(id, nowMs + SLOW_MS);
                 // If all are slow, changing between them would let none finish.
@@ -169,8 +170,8 @@ public final class DiskBudgetEnforcer {
         return dropped;
     }
 
-    private boolean isStuck(long usedBytes, long nowMs) {
-        if (usedBytes < DiskBudgetPlanner.HIGH * budgetBytes || usedBytes < peakBytes - budgetBytes / 1000) {
+    private boolean isStuck(boolean wasWaiting, long usedBytes, long nowMs) {
+        if (!wasWaiting || usedBytes < peakBytes - budgetBytes / 1000) {
             peakBytes = usedBytes;
             progressAtMs = nowMs;
         }

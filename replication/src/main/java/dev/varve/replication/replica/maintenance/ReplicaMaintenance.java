@@ -340,7 +340,7 @@ public final class ReplicaMaintenance {
                 raft.isLeader() ? raft.largestLag() : 0,
                 effective.retention().hold().offsets(),
                 budgetVoter.oldEnoughBelow(segments, raft, effective.retention().consent(), nowMs),
-                budget.isKnown() && budget.usedBytes() >= DiskBudgetPlanner.HIGH * budget.bytes());
+                budget.isKnown() && budget.usedBytes() >= DiskBudgetPlanner.HIGH * budget.bytes(), splitter.isCopying());
     }
 
     private String whyNotCleaning(Log log) {

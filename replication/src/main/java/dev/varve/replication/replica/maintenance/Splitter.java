@@ -71,7 +71,9 @@ final class Splitter {
         return due || split != null;
     }
 
-    boolean isIdle() {
+    boolean isCopying() { return split != null && split.hasBegun(); }
+
+boolean isIdle() {
         return split == null;
     }
 
