@@ -11,7 +11,9 @@
   <description>Tests of whole clusters with real clients.</description>
 
   <properties>
-    <it.threads>3</it.threads>
+    <it.threads>4</it.threads>
+    <!-- A JUnit tag expression. it-tests/soak runs the others. -->
+    <it.tags>!soak</it.tags>
   </properties>
 
   <dependencies>
@@ -114,6 +116,7 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
+          <groups>${it.tags}</groups>
           <systemPropertyVariables>
             <varve.version>${project.version}</varve.version>
             <jdk.httpclient.allowRestrictedHeaders>host</jdk.httpclient.allowRestrictedHeaders>

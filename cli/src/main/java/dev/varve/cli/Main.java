@@ -9,8 +9,10 @@ import dev.varve.cli.cluster.ClusterCommand;
 import dev.varve.cli.dev.DevCommand;
 import dev.varve.cli.fault.FaultCommand;
 import dev.varve.cli.group.GroupCommand;
+import dev.varve.cli.inspect.DiffCommand;
 import dev.varve.cli.inspect.DumpCommand;
 import dev.varve.cli.inspect.ExplainCommand;
+import dev.varve.cli.inspect.HistoryCommand;
 import dev.varve.cli.inspect.LocateCommand;
 import dev.varve.cli.inspect.PlanCommand;
 import dev.varve.cli.inspect.SegmentsCommand;
@@ -64,6 +66,8 @@ public final class Main {
             ChaosCommand.class,
             BenchCommand.class,
             ExplainCommand.class,
+            HistoryCommand.class,
+            DiffCommand.class,
             SegmentsCommand.class,
             DumpCommand.class,
             LocateCommand.class,

@@ -28,7 +28,7 @@ class HelpTest {
                         .filter(command -> command.findOption("--json") == null)
                         .map(command -> command.qualifiedName()))
                 .as("the commands without --json, which have no result to print")
-                .containsExactlyInAnyOrder("varve dev", "varve server", "varve completion", "varve produce");
+                .containsExactlyInAnyOrder("varve dev", "varve server", "varve completion");
     }
 
     @ParameterizedTest

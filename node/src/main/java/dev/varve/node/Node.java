@@ -109,6 +109,7 @@ public final class Node implements AutoCloseable {
             ports.requireOthersFree();
             Acceptor peerPort = ports.forPeers();
             directories.open(injector::diskFor, maxOpenFiles());
+            injector.recordIn(directories.metadataHome().history());
             onOpened.accept(directories);
             config.warnings().forEach(warning -> LOG.warn("{}", warning));
             Node node = new Node(new NodeComponents.Base(

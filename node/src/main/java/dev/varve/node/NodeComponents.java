@@ -2,6 +2,7 @@ package dev.varve.node;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.varve.node.admin.HistoryReader;
 import dev.varve.node.admin.PeerRpcHandlers;
 import dev.varve.node.admin.ReplicaQueryHandler;
 import dev.varve.node.cluster.ClusterAdmin;
@@ -190,7 +191,10 @@ final class NodeComponents {
                 .map(disk -> new LostDirectoryCleaner(config, clusterAdmin, disk))
                 .toList();
         ReplicaQueryHandler queryHandler = new ReplicaQueryHandler(
-                new ReplicaReportCollector(nodeId, replicas), base.injector(), threads.create("varve-peek", 1));
+                new ReplicaReportCollector(nodeId, replicas),
+                base.injector(),
+                new HistoryReader(nodeId, directories.byId().values()),
+                threads.create("varve-peek", 1));
         membership = new Membership(config, leaders, rpc, queryHandler, security.peers(), meters.limits());
         replicaQueries = new ReplicaQueryClient(nodeId, queryHandler, membership, leaders);
         ReplicaStatsCollector stats =

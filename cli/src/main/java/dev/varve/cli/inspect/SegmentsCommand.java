@@ -5,10 +5,12 @@ import static dev.varve.node.util.HumanFormat.duration;
 import static dev.varve.node.util.HumanFormat.size;
 import static dev.varve.node.util.HumanFormat.time;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import dev.varve.cli.output.ExitStatus;
 import dev.varve.cli.output.Table;
 import dev.varve.node.report.retention.PartitionReport;
+import dev.varve.node.report.retention.PartitionView;
 import dev.varve.node.report.retention.SegmentList;
 import dev.varve.node.util.Json;
 import dev.varve.storage.retention.SegmentExpiry;
@@ -33,6 +35,8 @@ import picocli.CommandLine.Option;
         },
         footer = "%nExample: varve segments orders --partition 0")
 public final class SegmentsCommand implements Callable<Integer> {
+    private static final int SHOWN_EPOCHS = 8;
+
     @Mixin
     private final InspectTarget target = new InspectTarget();
 
@@ -77,6 +81,18 @@ public final class SegmentsCommand implements Callable<Integer> {
                 count(replica.segments().size(), "segment"),
                 size(requireNonNull(replica.bytes())),
                 deletedBytes == 0 ? "" : ", and " + size(deletedBytes) + " in .deleted files");
+        if (replica.commitOffset() != null) {
+            List<PartitionView.Epoch> epochs = replica.epochs();
+            System.out.println("  Committed below offset " + replica.commitOffset() + "."
+                    + (epochs.isEmpty()
+                            ? ""
+                            : " Epochs: " + (epochs.size() > SHOWN_EPOCHS ? "..., " : "")
+                                    + epochs.stream()
+                                            .skip(Math.max(0, epochs.size() - SHOWN_EPOCHS))
+                                            .map(epoch -> epoch.epoch() + " from " + epoch.startOffset())
+                                            .collect(joining(", "))
+                                    + "."));
+        }
         Table table = new Table("OFFSETS", "SIZE", "OLDEST", "NEWEST", "ROLLED", "EXPIRES");
         for (SegmentList.Segment segment : replica.segments()) {
             table.add(
@@ -109,8 +125,8 @@ public final class SegmentsCommand implements Callable<Integer> {
             case NO_LIMIT -> "never";
             case WITHIN_SIZE -> "as the log grows";
             case EMPTY -> "-";
-case HELD -> "once read";
-case BEHIND_OLDER_SEGMENT -> "after the older ones";
+            case HELD -> "once read";
+            case BEHIND_OLDER_SEGMENT -> "after the older ones";
             default -> "once committed";
         };
     }

@@ -15,13 +15,11 @@ import dev.varve.cli.client.CommandException;
 import dev.varve.node.util.Text;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
-import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Optional;
 import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.common.header.Header;
-import org.apache.kafka.common.header.internals.RecordHeader;
+import org.apache.kafka.common.header.Headers;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -72,13 +70,14 @@ record JsonLineParser(String topic, long number) {
         }
         Long partition = wholeNumber(record, "partition", 0, Integer.MAX_VALUE, "a number from 0");
         Long timestamp = wholeNumber(record, "timestamp", NO_TIMESTAMP, Long.MAX_VALUE, "milliseconds since 1970");
-        return Optional.of(new ProducerRecord<>(
+        ProducerRecord<byte[], byte[]> parsed = new ProducerRecord<>(
                 topic,
                 partition == null ? null : Integer.valueOf(partition.intValue()),
                 timestamp == null || timestamp == NO_TIMESTAMP ? null : timestamp,
                 bytesOf(record.path("key"), "a key"),
-                bytesOf(record.path("value"), "a value"),
-                headersOf(record.path("headers"))));
+                bytesOf(record.path("value"), "a value"));
+        addHeaders(record.path("headers"), parsed.headers());
+        return Optional.of(parsed);
     }
 
     private JsonNode treeOf(String text) {
@@ -120,22 +119,21 @@ record JsonLineParser(String topic, long number) {
         return field.asLong();
     }
 
-    private List<Header> headersOf(JsonNode list) {
+    private void addHeaders(JsonNode list, Headers headers) {
         if (!isAbsent(list) && !list.isArray()) {
             throw refusal("has headers that are not a list, such as [{\"key\":\"k\",\"value\":\"v\"}]");
         }
-        List<Header> headers = new ArrayList<>();
+
         for (JsonNode header : list) {
             requireOnly(header, List.of("key", "value"), " in a header");
             byte[] name = bytesOf(header.path("key"), "a header's key");
             if (name == null || !header.has("value")) {
                 throw refusal("has a header without a key or without a value");
             }
-            headers.add(new RecordHeader(
+            headers.add(
                     utf8(name).orElseThrow(() -> refusal("has a header's key that is not UTF-8, as Kafka requires")),
-                    bytesOf(header.path("value"), "a header's value")));
+                    bytesOf(header.path("value"), "a header's value"));
         }
-        return headers;
     }
 
     private byte @Nullable [] bytesOf(JsonNode field, String what) {

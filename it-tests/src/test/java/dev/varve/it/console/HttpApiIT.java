@@ -1,5 +1,6 @@
 package dev.varve.it.console;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -198,7 +199,7 @@ class HttpApiIT {
 
     @Test
     void theManualAndTheAlertRulesNameJustTheMetricsThatANodeHas() throws Exception {
-        fill("http-names", Map.of());
+        fill("http-names", Map.of("retention.groups", "http-misspelt"));
         assertThat(http.get("/health").json().get("status").asText()).isEqualTo("up");
         assertThat(http.get("/ready").json().get("status").asText()).isEqualTo("ready");
         Server leader = cluster.leaderOf("http-names");
@@ -208,9 +209,14 @@ class HttpApiIT {
                         Map.of(new TopicPartition("http-names", 0), new OffsetAndMetadata(0)))
                 .all()
                 .get();
-        Set<String> served = metricsIn(leader.http().get("/metrics").text());
-        assertThat(metricsIn(Files.readString(Processes.ROOT.resolve("docs/monitoring.md"))))
-                .isEqualTo(served);
+        Set<String> served = new HashSet<>(eventually()
+                .until(
+                        () -> metricsIn(leader.http().get("/metrics").text()),
+                        names -> names.contains("varve_hold_warning")));
+        Set<String> documented = metricsIn(Files.readString(Processes.ROOT.resolve("docs/monitoring.md")));
+        // Only a node with a mirror has these, so MirrorIT holds them against the manual.
+        documented.stream().filter(name -> name.startsWith("varve_mirror_")).forEach(served::add);
+        assertThat(documented).isEqualTo(served);
         assertThat(metricsIn(Files.readString(Processes.ROOT.resolve("cli/src/dist/config/alerts.yml"))))
                 .isNotEmpty()
                 .isSubsetOf(served);

@@ -20,6 +20,7 @@ import org.apache.kafka.clients.admin.CreateTopicsOptions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -30,6 +31,7 @@ class FaultInjectionIT {
     Path directory;
 
     @Test
+    @Tag("soak")
     void aShortChaosRunPassesAndLeavesItsTimeline() throws IOException {
         Path page = directory.resolve("timeline.html");
         Processes.Result run =

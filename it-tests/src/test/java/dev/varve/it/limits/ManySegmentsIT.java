@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -22,6 +23,7 @@ class ManySegmentsIT {
     Path directory;
 
     @Test
+    @Tag("soak")
     void fiveThousandSegmentsAreWrittenReadListedAndReopenedUnderALimitOf700Files() throws Exception {
         try (Cluster cluster = new Cluster(directory, 2).withProcesses(1)) {
             cluster.node(1).fileLimit = 700;

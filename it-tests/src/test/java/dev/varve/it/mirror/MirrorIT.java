@@ -1,6 +1,7 @@
 package dev.varve.it.mirror;
 
 import static dev.varve.node.testing.Waiting.eventually;
+import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -12,10 +13,14 @@ import dev.varve.it.harness.Server;
 import dev.varve.it.harness.SharedCluster;
 import dev.varve.it.harness.Trees;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -59,6 +64,14 @@ class MirrorIT {
                 .get()
                 .get(new TopicPartition("events", 0))
                 .offset();
+    }
+
+    private static Set<String> mirrorMetricsIn(String text) {
+        return Pattern.compile("varve_mirror_[a-z_]+")
+                .matcher(text)
+                .results()
+                .map(MatchResult::group)
+                .collect(toSet());
     }
 
     private static Cluster started(Path directory) throws IOException {
@@ -110,8 +123,10 @@ class MirrorIT {
                             () -> target.varve("", "mirror", "status").output(),
                             text -> text.contains("the group 'moved' has members here or has committed here"));
             assertThat(committed(target, "moved")).isEqualTo(7);
-            assertThat(target.node(1).http().get("/metrics").text())
-                    .contains("varve_mirror_lag_records{topic=\"events\"} 0.0");
+            String metrics = target.node(1).http().get("/metrics").text();
+            assertThat(metrics).contains("varve_mirror_lag_records{topic=\"events\"} 0.0");
+            assertThat(mirrorMetricsIn(metrics))
+                    .isEqualTo(mirrorMetricsIn(Files.readString(Processes.ROOT.resolve("docs/monitoring.md"))));
 
             open.initTransactions();
             open.beginTransaction();

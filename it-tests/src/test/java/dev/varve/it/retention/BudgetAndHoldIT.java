@@ -3,6 +3,7 @@ package dev.varve.it.retention;
 import static dev.varve.node.testing.Waiting.eventually;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Processes;
@@ -17,9 +18,13 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.AlterConfigsOptions;
+import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.protocol.Errors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -182,8 +187,17 @@ class BudgetAndHoldIT {
                         "--config",
                         "retention.groups=a")
                 .assertRefused("add delete to cleanup.policy");
-        assertThatThrownBy(() -> cluster.admin().incrementalAlterConfigs(Map.of(new ConfigResource(ConfigResource.Type.BROKER, ""), List.of(new AlterConfigOp(new ConfigEntry("log.retention.ms", "1000"), AlterConfigOp.OpType.SET))), new AlterConfigsOptions().validateOnly(true)).all().get())
-.hasMessageContaining("for the topic unworkable, retention.min.ms is 1m");
-cluster.varve("", "cluster", "budget", "100").assertRefused("must be at least");
+        assertThatThrownBy(() -> cluster.admin()
+                        .incrementalAlterConfigs(
+                                Map.of(
+                                        new ConfigResource(ConfigResource.Type.BROKER, ""),
+                                        List.of(new AlterConfigOp(
+                                                new ConfigEntry("log.retention.ms", "1000"),
+                                                AlterConfigOp.OpType.SET))),
+                                new AlterConfigsOptions().validateOnly(true))
+                        .all()
+                        .get())
+                .hasMessageContaining("for the topic unworkable, retention.min.ms is 1m");
+        cluster.varve("", "cluster", "budget", "100").assertRefused("must be at least");
     }
 }

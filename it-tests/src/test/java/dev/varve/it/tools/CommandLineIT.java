@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -104,6 +105,7 @@ class CommandLineIT {
     }
 
     @Test
+    @Tag("soak")
     void theLauncherBuildsACheckoutOnFirstUseAndAgainOnlyAfterAChange() throws Exception {
         Processes.installed("mvn");
         Path checkout = directory.resolve("a checkout");

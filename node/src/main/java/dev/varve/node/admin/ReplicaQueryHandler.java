@@ -1,6 +1,7 @@
 package dev.varve.node.admin;
 
 import static java.util.concurrent.CompletableFuture.failedFuture;
+import static java.util.concurrent.CompletableFuture.supplyAsync;
 
 import com.google.protobuf.ByteString;
 import dev.varve.node.fault.FaultInjector;
@@ -12,6 +13,7 @@ import dev.varve.node.util.Json;
 import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.admin.ManagementMessage;
 import dev.varve.proto.console.SegmentQuery;
+import dev.varve.proto.history.HistoryResponse;
 import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
@@ -20,20 +22,31 @@ import dev.varve.replication.replica.Request;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.inspect.Segments;
 import java.io.IOException;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 
 /**
- * Serves this node's part of the management plane: replica reports, segment queries and injected faults. Thread-safe.
+ * Serves this node's part of the management plane: replica reports, histories, segment queries and injected faults. Thread-safe.
  */
-public record ReplicaQueryHandler(ReplicaReportCollector reports, FaultInjector injector, Executor readers)
+public record ReplicaQueryHandler(
+        ReplicaReportCollector reports, FaultInjector injector, HistoryReader history, Executor readers)
         implements ReplicaQueryService {
     private static final long REPLICA_TIMEOUT_MS = 2000;
 
     @Override
     public CompletableFuture<AdminResponse> answer(ManagementMessage.Question question) {
         AdminResponse.Builder answer = AdminResponse.newBuilder();
+        if (question.getHistory()) {
+            return supplyAsync(
+                    () -> answer.setHistory(HistoryResponse.newBuilder()
+                                    .addNodes(history.read(
+                                            Protos.fromProto(question.getTopicId()),
+                                            Set.copyOf(question.getPartitionsList()))))
+                            .build(),
+                    readers);
+        }
         return (question.hasFault()
                         ? injector.handle(question.getFault()).thenApply(answer::setFault)
                         : question.hasSegmentQuery()

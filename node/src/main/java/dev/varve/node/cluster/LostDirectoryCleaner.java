@@ -22,8 +22,10 @@ import dev.varve.replication.peer.LeaderAnnouncement;
 import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.DiskBudget;
 import dev.varve.replication.state.StateLog;
 import dev.varve.storage.directory.LogDirectory;
+import dev.varve.storage.retention.DiskBudgetPlanner;
 import dev.varve.storage.retention.RetentionPolicy;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
@@ -203,8 +205,11 @@ public final class LostDirectoryCleaner implements AutoCloseable {
     /** The new replica will be about as large as the lost one. */
     private boolean needsRoomOf(LostDirectory lost) {
         DiskBudget budget = data.budget();
-return data.spaceLevel() != DiskSpaceLevel.OK
-|| (budget.isInUse() && budget.isKnown() && budget.usedBytes() + lost.bytes() > DiskBudgetPlanner.HIGH * budget.bytes()) || data.space().freeBytes() < lost.bytes() + data.space().resumeBytes();
+        return data.spaceLevel() != DiskSpaceLevel.OK
+                || (budget.isInUse()
+                        && budget.isKnown()
+                        && budget.usedBytes() + lost.bytes() > DiskBudgetPlanner.HIGH * budget.bytes())
+                || data.space().freeBytes() < lost.bytes() + data.space().resumeBytes();
     }
 
     /** A replica that is in sync may still have a hole, which only its own node knows of. */

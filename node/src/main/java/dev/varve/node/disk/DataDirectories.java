@@ -18,6 +18,7 @@ import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.DiskBudget;
 import dev.varve.replication.state.DiskSpaceGuard;
+import dev.varve.replication.state.HistoryLog;
 import dev.varve.replication.state.StateLog;
 import dev.varve.replication.state.StoredReplica;
 import dev.varve.storage.directory.Checkpoint;
@@ -255,12 +256,21 @@ public final class DataDirectories implements AutoCloseable {
 
     private void add(Mount mount, StateLog stateLog) throws IOException {
         held.add(stateLog);
+        HistoryLog history = new HistoryLog(
+                mount.meter(),
+                mount.path(),
+                stateLog,
+                mount.space(),
+                mount.threads().historyWriter,
+                System::currentTimeMillis);
+        held.add(0, () -> mount.threads().finish(history::flush)); // Before its threads end.
         DataDirectory directory = new DataDirectory(
                 mount.path(),
                 stateLog,
                 mount.files(),
                 mount.space(),
                 new DiskBudget(mount.meter(), mount.space()),
+                history,
                 mount.threads().workers,
                 BootId.of(mount.path()));
         directories.add(directory);

@@ -1,7 +1,10 @@
 package dev.varve.node.disk;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import dev.varve.node.util.ThreadPools;
 import dev.varve.replication.state.DiskWorkers;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
@@ -22,6 +25,7 @@ public final class DiskThreads implements AutoCloseable {
 
     final Executor prober = counted(pools.create("varve-probe", 1), nanos -> {});
     final Executor watcher = pools.create("varve-watch", 1);
+    final Executor historyWriter = pools.create("varve-history", 1);
 
     /** {@code timers} record how many nanoseconds each sync of "records" or of "state" took. */
     public DiskThreads(Function<String, LongConsumer> timers) {
@@ -47,6 +51,13 @@ public final class DiskThreads implements AutoCloseable {
                 }
             });
         };
+    }
+
+    /** Runs a last task on the history's thread. A hung disk must not keep the node from stopping. */
+    void finish(Runnable task) {
+        CompletableFuture.runAsync(task, historyWriter)
+                .completeOnTimeout(null, 1, SECONDS)
+                .join();
     }
 
     long writesEnded() {

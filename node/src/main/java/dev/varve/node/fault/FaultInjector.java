@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.util.Text;
+import dev.varve.proto.history.HistoryEvent;
 import dev.varve.proto.operations.Fault;
 import dev.varve.proto.operations.FaultRequest;
 import dev.varve.proto.operations.FaultResponse;
@@ -14,6 +15,7 @@ import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.net.NetworkFault;
 import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.state.HistoryLog;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.LocalDisk;
 import java.io.IOException;
@@ -25,6 +27,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,6 +50,7 @@ public final class FaultInjector {
     private final LocalReplicas replicas;
     private final Map<Path, FaultyDisk> disks = new ConcurrentHashMap<>();
     private volatile List<Fault> active = List.of();
+    private volatile Consumer<HistoryEvent.Builder> history = event -> {};
 
     public FaultInjector(ServerConfig config, LocalReplicas replicas) {
         this.config = config;
@@ -55,6 +59,11 @@ public final class FaultInjector {
 
     public boolean isEnabled() {
         return config.faultsEnabled();
+    }
+
+    /** The directories, and so their history, are opened through this injector. */
+    public void recordIn(HistoryLog log) {
+        history = log::add;
     }
 
     public Disk diskFor(Path directory) {
@@ -140,6 +149,7 @@ public final class FaultInjector {
         };
         return note.thenApply(text -> {
             LOG.warn("injected a fault: {}", FaultFormatter.describe(fault));
+            history.accept(HistoryEvent.newBuilder().setFaultInjected(fault));
             return FaultResponse.newBuilder().addAllFaults(active).setNote(text).build();
         });
     }
@@ -161,6 +171,7 @@ public final class FaultInjector {
     private synchronized List<Fault> heal() {
         List<Fault> ended = active;
         use(List.of());
+        ended.forEach(fault -> history.accept(HistoryEvent.newBuilder().setFaultHealed(fault)));
         ended.forEach(fault -> LOG.info("healed a fault: {}", FaultFormatter.describe(fault)));
         return ended;
     }

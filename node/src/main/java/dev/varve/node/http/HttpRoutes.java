@@ -72,6 +72,7 @@ final class HttpRoutes {
                 get(TOPIC, onTopic(DESCRIBE), topics::describe),
                 new Route(HttpMethod.POST, TOPIC + "/retention/dry-run", onTopic(ALTER_CONFIGS), retention::dryRun),
                 new Route(HttpMethod.PUT, TOPIC + "/retention", onTopic(ALTER_CONFIGS), retention::apply),
+                get(TOPIC + "/history", onTopic(DESCRIBE), partitions::history),
                 get(PARTITION, onTopic(DESCRIBE), partitions::describe),
                 get(PARTITION + "/explain", onTopic(DESCRIBE), partitions::explain),
                 get(PARTITION + "/nodes/:node/segments/:segment", onTopic(READ), partitions::segment),

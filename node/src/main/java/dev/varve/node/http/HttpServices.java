@@ -30,6 +30,7 @@ import dev.varve.proto.console.GroupListing;
 import dev.varve.proto.console.GroupsRequest;
 import dev.varve.proto.console.NodeStats;
 import dev.varve.proto.console.NodeStatsRequest;
+import dev.varve.proto.history.NodeHistory;
 import dev.varve.replication.Failures;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.peer.LeaderRegistry;
@@ -98,6 +99,13 @@ public record HttpServices(
         return transactionNames
                 .addTo(inspect(topic, List.of(partition), offset), access)
                 .join();
+    }
+
+    List<NodeHistory> history(TopicImage topic, List<Integer> partitions) {
+        return replicaQueries
+                .history(topic, partitions, image().nodes().keySet(), ANSWER_MS)
+                .join()
+                .getNodesList();
     }
 
     List<PartitionReport> reportsOf(TopicImage topic, Map<String, String> changes) {

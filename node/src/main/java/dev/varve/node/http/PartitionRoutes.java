@@ -3,6 +3,7 @@ package dev.varve.node.http;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.varve.node.config.Units;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.report.history.Story;
 import dev.varve.node.report.retention.Explainer;
 import dev.varve.node.report.retention.Explanation;
 import dev.varve.node.report.retention.PartitionReport;
@@ -18,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Describes one partition: its replicas, their segments, and the records in those. */
@@ -33,6 +35,20 @@ record PartitionRoutes(HttpServices services) {
             List<GroupOffset> groups) {}
 
     record GroupOffset(String group, long offset) {}
+
+    /** Of one partition, or without that parameter of all. */
+    Story history(HttpRequest request) {
+        TopicImage topic = services.topic(request);
+        return Story.of(
+                topic.name(),
+                services.history(
+                        topic,
+                        request.optional("partition").isPresent()
+                                ? List.of(HttpServices.partition(request, topic))
+                                : IntStream.range(0, topic.partitions().size())
+                                        .boxed()
+                                        .toList()));
+    }
 
     Detail describe(HttpRequest request) {
         TopicImage topic = services.topic(request);

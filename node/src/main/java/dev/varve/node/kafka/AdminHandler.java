@@ -81,7 +81,8 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
         return switch (context.version() == AdminProtocol.VERSION
                 ? request.getKindCase()
                 : AdminRequest.KindCase.KIND_NOT_SET) {
-            case INSPECT -> inspect(request.getInspect(), context.access());
+            case INSPECT -> inspect(request.getInspect(), false, context.access());
+            case HISTORY -> inspect(request.getHistory(), true, context.access());
             case STATUS ->
                 services.clusterAdmin()
                         .status(request.getStatus())
@@ -113,7 +114,12 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
     }
 
     private static void authorize(AdminRequest request, Access access) {
-        if (request.hasInspect()) {
+        if (request.hasHistory()) {
+            access.require(
+                    AclOperation.DESCRIBE,
+                    ResourceType.TOPIC,
+                    request.getHistory().getTopic());
+        } else if (request.hasInspect()) {
             access.require(
                     AclOperation.DESCRIBE,
                     ResourceType.TOPIC,
@@ -161,7 +167,7 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
                 .thenApply(reply -> AdminResponse.newBuilder().setPlan(reply).build());
     }
 
-    private CompletableFuture<AdminResponse> inspect(InspectRequest inspect, Access access) {
+    private CompletableFuture<AdminResponse> inspect(InspectRequest inspect, boolean history, Access access) {
         TopicImage topic = cluster.image().topic(inspect.getTopic()).orElse(null);
         if (topic == null) {
             return completedFuture(error(
@@ -179,6 +185,11 @@ record AdminHandler(ClusterState cluster, KafkaApi.Services services) {
         List<Integer> partitions = inspect.hasPartition()
                 ? List.of(inspect.getPartition())
                 : IntStream.range(0, topic.partitions().size()).boxed().toList();
+        if (history) {
+            return services.replicaQueries()
+                    .history(topic, partitions, cluster.image().nodes().keySet(), ReplicaQueryClient.LONG_TIMEOUT_MS)
+                    .thenApply(all -> AdminResponse.newBuilder().setHistory(all).build());
+        }
         return services.replicaQueries()
                 .inspect(
                         topic,

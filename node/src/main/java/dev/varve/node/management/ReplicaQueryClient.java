@@ -10,10 +10,13 @@ import dev.varve.node.util.Polling;
 import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.admin.InspectResponse;
 import dev.varve.proto.admin.ManagementMessage;
+import dev.varve.proto.history.HistoryResponse;
+import dev.varve.proto.history.NodeHistory;
 import dev.varve.replication.Protos;
 import dev.varve.replication.peer.LeaderRegistry;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -52,8 +55,7 @@ public final class ReplicaQueryClient {
     public CompletableFuture<InspectResponse> inspect(
             TopicImage topic, List<Integer> partitions, OptionalLong offset, long timeoutMs) {
         if (!running.tryAcquire()) {
-            return failedFuture(
-                    new IOException("the node is answering " + MAX_RUNNING + " such requests already; try again"));
+            return tooMany();
         }
         Map<Integer, List<Integer>> byNode = new TreeMap<>();
         partitions.forEach(index -> topic.nodesOf(index)
@@ -80,6 +82,50 @@ public final class ReplicaQueryClient {
                                 .toList())
                         .build())
                 .whenComplete((answer, failure) -> running.release());
+    }
+
+    /** Collects these partitions' history from these nodes. One that holds none of them may have held one, or have faults. */
+    public CompletableFuture<HistoryResponse> history(
+            TopicImage topic, List<Integer> partitions, Collection<Integer> nodes, long timeoutMs) {
+        if (!running.tryAcquire()) {
+            return tooMany();
+        }
+        ManagementMessage.Question question = ManagementMessage.Question.newBuilder()
+                .setTopicId(Protos.toProto(topic.id()))
+                .addAllPartitions(partitions)
+                .setHistory(true)
+                .build();
+        long askedAtMs = System.currentTimeMillis();
+        return Futures.all(nodes.stream()
+                        .sorted()
+                        .map(node -> ask(node, question, timeoutMs).handle((answer, failure) -> {
+                            if (answer == null || !answer.hasHistory()) {
+                                return NodeHistory.newBuilder()
+                                        .setNodeId(node)
+                                        .setProblem(
+                                                answer == null
+                                                        ? whyUnheard(failure)
+                                                        : "runs a release that keeps no history")
+                                        .build();
+                            }
+                            // Its clock was read between the question and the answer, so only a time outside them shows
+                            // a difference.
+                            NodeHistory history = answer.getHistory().getNodes(0);
+                            return history.toBuilder()
+                                    .setClockAheadMs(history.getNowMs()
+                                            - Math.max(
+                                                    askedAtMs,
+                                                    Math.min(history.getNowMs(), System.currentTimeMillis())))
+                                    .build();
+                        }))
+                        .toList())
+                .thenApply(all -> HistoryResponse.newBuilder().addAllNodes(all).build())
+                .whenComplete((answer, failure) -> running.release());
+    }
+
+    private static <T> CompletableFuture<T> tooMany() {
+        return failedFuture(
+                new IOException("the node is answering " + MAX_RUNNING + " such requests already; try again"));
     }
 
     /** Continues "node N ...", for a failure of {@link #ask}. */

@@ -128,6 +128,11 @@ public final class PrometheusExporter {
                             case BYTES_IN -> "Their bytes, as stored.";
                             case BYTES_OUT -> "Bytes of records that consumers fetched from this node.";
                             case ELECTIONS_WON -> "Elections that this node's replicas won.";
+                            case ELECTIONS_BEGUN -> "Elections that this node's replicas began.";
+                            case TRUNCATIONS -> "Times that a replica discarded records which its leader lacked.";
+                            case TRUNCATED_RECORDS -> "Those records.";
+                            case TRUNCATED_ACKNOWLEDGED_RECORDS ->
+                                "Those of them that it had acknowledged with acks=1 or 0, since it was last opened.";
                             case SEGMENTS_ROLLED -> "Segments closed.";
                             case SEGMENTS_DELETED -> "Segments deleted below the log start.";
                             case SEGMENTS_REPAIRED -> "Damaged segments or indexes made whole.";

@@ -8,12 +8,15 @@ import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.log.LogConfig;
+import dev.varve.storage.retention.BudgetConsent;
+import dev.varve.storage.retention.GroupHold;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.RollReason;
 import dev.varve.storage.testing.Batches;
 import dev.varve.storage.testing.SimulatedDisk;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
@@ -79,6 +82,9 @@ class LostDirectoryTest {
         RetentionPolicy hour = RetentionPolicy.of(3_600_000, -1, 0.1);
 
         assertThat(lost.applyRetention(hour, 1, 3_599_999)).isTrue();
+        assertThat(lost.applyRetention(
+                        hour.with(new GroupHold(List.of("billing"), Map.of()), BudgetConsent.NONE), 0, Long.MAX_VALUE))
+                .isTrue();
         assertThat(lost.bytes()).isEqualTo(3 * segment);
         assertThat(lost.applyRetention(hour, 0, 3_600_000)).isTrue();
         assertThat(disk.list(lost.path())).noneMatch(name -> name.startsWith("00000000000000000000"));

@@ -58,8 +58,8 @@ class MemoryAccountTest {
 
     /** The sum is more than the heap. Whoever adds a limit or raises one makes that worse, and learns of it here. */
     @Test
-    void theHeapLimitsAreElevenSixteenthsAndTwoHalvesOfTheHeapAndTheFetchSessions() {
-        assertThat(account(1, 2, 1).total(HEAP)).isEqualTo(heapBytes * 11 / 16 + heapBytes + 200_000 * 256);
+    void theHeapLimitsAreThreeQuartersAndTwoHalvesOfTheHeapAndTheFetchSessions() {
+        assertThat(account(1, 2, 1).total(HEAP)).isEqualTo(heapBytes * 3 / 4 + heapBytes + 200_000 * 256);
     }
 
     @Test

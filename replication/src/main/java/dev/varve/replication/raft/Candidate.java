@@ -1,5 +1,6 @@
 package dev.varve.replication.raft;
 
+import dev.varve.replication.raft.RaftEvent.Campaign.Cause;
 import java.util.HashSet;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -29,17 +30,24 @@ final class Candidate implements Role {
 
     /** Begins with a pre-vote. */
     static Role preVote(RaftContext context) {
-        return new Candidate(context).askForPreVotes();
+        boolean unreachable = context.formerLeader != null && !context.isAlive(context.formerLeader);
+        return because(unreachable ? Cause.LEADER_UNREACHABLE : Cause.NO_LEADER, context)
+                .askForPreVotes();
     }
 
     /** Begins with the real vote, as the leader's chosen successor. */
     static Role campaign(RaftContext context) {
-        return new Candidate(context).askForVotes(null);
+        return because(Cause.HANDED_OVER, context).askForVotes(null);
     }
 
     /** Changes the voters by way of an election. Only for a leader that has committed in its own epoch. */
     static Role campaignFor(RaftContext context, LeaderTransition.ChangeVoters change) {
-        return new Candidate(context).askForVotes(change);
+        return because(Cause.VOTER_CHANGE, context).askForVotes(change);
+    }
+
+    private static Candidate because(Cause cause, RaftContext context) {
+        context.note(new RaftEvent.Campaign(context.term(), cause, context.formerLeader));
+        return new Candidate(context);
     }
 
     private Role askForPreVotes() {
@@ -76,6 +84,11 @@ final class Candidate implements Role {
                     change != null ? change : new LeaderTransition.ChangeVoters(last.voters(), last.targetVersion());
             context.log.append(new LeaderChangeEntry(
                     context.term(), context.log.end().offset(), next.voters(), next.targetVersion()));
+            context.note(new RaftEvent.Won(
+                    context.term(),
+                    context.log.epochHistory().last(),
+                    last.voters(),
+                    last.voters().stream().filter(votes::has).toList()));
             context.log.raiseStart(highestLogStart);
             return new Leader(context).onViewChanged();
         }

@@ -149,6 +149,7 @@ final class Follower implements Role {
 
     private void heardFrom(ReplicaId sender) {
         leader = sender;
+        context.formerLeader = sender;
         if (campaignAtMs != Raft.NEVER) {
             expect(sender, RaftTimeouts.ANNOUNCEMENT_WAIT_MS);
         }
@@ -215,6 +216,15 @@ final class Follower implements Role {
             throw new ReplicaDivergedException(
                     "tombstones that it had yet to copy are gone, so it would bring deleted keys back");
         }
+        if (log.end().offset() > shared.offset()) {
+            EpochHistory epochs = log.epochHistory();
+            long end = log.end().offset();
+            context.note(new RaftEvent.Truncated(
+                    context.term(),
+                    requireNonNull(leader),
+                    new OffsetAndEpoch(epochs.epochAt(shared.offset()), shared.offset()),
+                    new OffsetAndEpoch(epochs.epochAt(end - 1), end)));
+        }
         if (log.end().isAfter(shared)) {
             log.truncateTo(shared);
         }
@@ -232,6 +242,8 @@ final class Follower implements Role {
         OffsetAndEpoch base = new OffsetAndEpoch(
                 snapshot.epochHistory().last().epoch(), snapshot.logStart().base());
         if (base.isAfter(log.start()) && !log.contains(base)) {
+            context.note(new RaftEvent.Restarted(
+                    context.term(), requireNonNull(leader), log.end().offset(), base.offset()));
             log.restartAt(snapshot.logStart(), snapshot.epochHistory(), snapshot.state());
         }
         matched = matched.max(base).max(log.start());

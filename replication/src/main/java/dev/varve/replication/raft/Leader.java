@@ -34,6 +34,7 @@ final class Leader implements Role {
         this.context = context;
         this.log = context.log;
         context.blocksElection = false;
+        context.formerLeader = context.self;
         context.syncRequiredBelow = 0;
         this.leaderChange = log.epochHistory().last().position();
         this.logStartQuorum = new LogStartQuorum(context, followerProgress);
@@ -43,6 +44,11 @@ final class Leader implements Role {
     @Override
     public Role onViewChanged() {
         if (!context.seesMajority() || context.shouldNotLead()) {
+            context.note(new RaftEvent.Resigned(
+                    context.term(),
+                    context.seesMajority()
+                            ? RaftEvent.Resigned.Cause.INELIGIBLE
+                            : RaftEvent.Resigned.Cause.NO_MAJORITY));
             return stepDown(); // Check-quorum, or this replica is ineligible.
         }
         Set<ReplicaId> followers = context.peers();
@@ -157,7 +163,8 @@ final class Leader implements Role {
     }
 
     /** Stops writes. Once all of them have committed, the first of these voters that has them takes over. */
-    Role transferLeadership(List<ReplicaId> successors) {
+    Role transferLeadership(List<ReplicaId> successors, RaftEvent.Resigned.Cause cause) {
+        context.note(new RaftEvent.Resigned(context.term(), cause));
         begin(new LeaderTransition.TransferLeadership(successors));
         return advance();
     }
@@ -201,6 +208,9 @@ final class Leader implements Role {
                                         .filter(FollowerProgress::isInSync)
                                         .count()
                                 >= context.majority())) {
+            context.note(new RaftEvent.Resigned(
+                    context.term(),
+                    context.isVoter() ? RaftEvent.Resigned.Cause.DISK_FULL : RaftEvent.Resigned.Cause.NO_VOTER));
             return Optional.of(new LeaderTransition.TransferLeadership(context.voters()));
         }
         return VoterChangePlanner.next(

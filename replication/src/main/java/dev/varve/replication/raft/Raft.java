@@ -42,6 +42,9 @@ public final class Raft {
         context.view = view;
         context.log.store(context.log.state());
         ReplicaId initialVoter = context.voters().get(0);
+        if (initialVoter.equals(context.self)) {
+            context.note(new RaftEvent.Won(term(), state().epochHistory().last(), context.voters(), List.of()));
+        }
         role = initialVoter.equals(context.self)
                 ? new Leader(context)
                 : new Follower(context).expect(initialVoter, RaftTimeouts.FIRST_ELECTION_MS);
@@ -55,6 +58,8 @@ public final class Raft {
         view.announcements().forEach((announcedLeader, epoch) -> {
             if (epoch < term()) {
                 context.sendSessionNotice(announcedLeader);
+            } else {
+                context.formerLeader = announcedLeader;
             }
         });
         role = role.onViewChanged();
@@ -86,6 +91,9 @@ public final class Raft {
                 && (context.isVoter() || context.log.end().isAfter(new OffsetAndEpoch(0, 0)))) {
             throw new ReplicaDivergedException("an operator has forced an election without it");
         }
+        if (role instanceof Leader leader && !leader.isHandingOver()) {
+            context.note(new RaftEvent.Resigned(term(), RaftEvent.Resigned.Cause.LATER_TERM));
+        }
         context.log.store(context.log.state().withVote(term, DurableState.NOBODY));
         role = new Follower(context);
         return true;
@@ -107,6 +115,7 @@ public final class Raft {
                 role = follower().expect(from, RaftTimeouts.ANNOUNCEMENT_WAIT_MS);
             }
         }
+        noteVote(from, request, granted, upToDate);
         context.send(
                 from,
                 new Message.VoteReply(
@@ -118,6 +127,23 @@ public final class Raft {
         if (!upToDate && role instanceof Follower follower) {
             context.blocksElection = !context.seesLeader();
             follower.campaignSoon(); // The preferred voter cannot win, so waiting for it is lost time.
+        }
+    }
+
+    /** A pre-vote that counts is no news, since the vote follows. */
+    private void noteVote(ReplicaId candidate, Message.VoteRequest request, boolean granted, boolean upToDate) {
+        RaftEvent.Vote.Answer answer;
+        if (granted) {
+            answer = state().flags().inDoubt() ? RaftEvent.Vote.Answer.GRANTED_IN_DOUBT : RaftEvent.Vote.Answer.GRANTED;
+        } else if (request.preVote() && hasLeaderOtherThan(candidate)) {
+            answer = RaftEvent.Vote.Answer.HAS_LEADER;
+        } else {
+            answer = upToDate ? RaftEvent.Vote.Answer.VOTED_FOR_ANOTHER : RaftEvent.Vote.Answer.LOG_IS_BEHIND;
+        }
+        // Under a leader the log grows between two refusals, which must not make each a new event.
+        OffsetAndEpoch ownEnd = answer == RaftEvent.Vote.Answer.HAS_LEADER ? OffsetAndEpoch.NONE : context.log.end();
+        if (!request.preVote() || answer != RaftEvent.Vote.Answer.GRANTED) {
+            context.note(new RaftEvent.Vote(term(), candidate, request.preVote(), answer, ownEnd, request.last()));
         }
     }
 
@@ -234,8 +260,11 @@ public final class Raft {
         if (ForcedElectionEpochs.of(term) <= ForcedElectionEpochs.of(term())) {
             throw new IllegalArgumentException("term " + term + " begins no new era");
         }
+        LeaderChangeEntry entry = new LeaderChangeEntry(term, context.log.end().offset(), List.of(context.self));
+        context.note(new RaftEvent.Campaign(term(), RaftEvent.Campaign.Cause.FORCED, null));
+        context.note(new RaftEvent.Won(term, entry, context.voters(), List.of()));
         context.log.store(state().withVote(term, context.self.id()));
-        context.log.append(new LeaderChangeEntry(term, context.log.end().offset(), List.of(context.self)));
+        context.log.append(entry);
         role = new Leader(context).onViewChanged();
     }
 
@@ -255,7 +284,9 @@ public final class Raft {
     /** Stops campaigning, and transfers leadership if any voter can take it. */
     public void beginShutdown() {
         context.shuttingDown = true;
-        role = role instanceof Leader leader ? leader.transferLeadership(context.voters()) : role.onViewChanged();
+        role = role instanceof Leader leader
+                ? leader.transferLeadership(context.voters(), RaftEvent.Resigned.Cause.SHUTDOWN)
+                : role.onViewChanged();
     }
 
     /**
@@ -264,7 +295,7 @@ public final class Raft {
      */
     public void yieldToPreferred() {
         if (role instanceof Leader leader && !context.voters().get(0).equals(context.self)) {
-            role = leader.transferLeadership(context.voters().subList(0, 1));
+            role = leader.transferLeadership(context.voters().subList(0, 1), RaftEvent.Resigned.Cause.PREFERRED_LEADER);
         }
     }
 
@@ -285,6 +316,16 @@ public final class Raft {
             reported = now;
             target.add(new Effect.StateChanged());
         }
+    }
+
+    /** Hands over what it has decided since the last call, and why. */
+    public List<RaftEvent> takeEvents() {
+        if (context.events.isEmpty()) {
+            return List.of();
+        }
+        List<RaftEvent> taken = List.copyOf(context.events);
+        context.events.clear();
+        return taken;
     }
 
     /** When {@link #onTick} is next needed. An idle partition says {@link #NEVER}. */

@@ -1,19 +1,32 @@
 package dev.varve.replication.raft;
 
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.LongSupplier;
 import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
 
 /** The state that {@link Follower}, {@link Candidate} and {@link Leader} share, and that outlives a change of role. */
 final class RaftContext {
+    private static final int MAX_NOTED = 16;
+
     final ReplicaId self;
     /** A random number that is new each time the replica opens. It lets the leader notice a restart. */
     final long session;
 
     final List<Effect> effects = new ArrayList<>();
+    final List<RaftEvent> events = new ArrayList<>(0);
+
+    /** The last replica that it knew to lead, only for {@link RaftEvent}s. */
+    @Nullable
+    ReplicaId formerLeader;
+
+    /** Those of this term, so that a campaign which is repeated for an hour is told once. */
+    private final Set<RaftEvent> noted = new HashSet<>(0);
+
     final RaftLogView log;
     RaftConfig config;
     ClusterView view = ClusterView.ALONE;
@@ -156,6 +169,16 @@ final class RaftContext {
     void raiseCleanupBounds(CleanupBounds bounds) {
         cleanupBounds = cleanupBounds.max(bounds);
         log.change(log.flags().withTombstoneSafeOffset(cleanupBounds.tombstoneSafeOffset()));
+    }
+
+    void note(RaftEvent event) {
+        noted.removeIf(earlier -> earlier.term() < event.term());
+        if (noted.size() >= MAX_NOTED) {
+            noted.clear();
+        }
+        if (noted.add(event)) {
+            events.add(event);
+        }
     }
 
     void sendSessionNotice(ReplicaId replica) {

@@ -25,6 +25,10 @@ final class VoteTally {
         }
     }
 
+    boolean has(ReplicaId voter) {
+        return granted.contains(voter);
+    }
+
     boolean isOpen() {
         return open;
     }

@@ -1,6 +1,8 @@
 package dev.varve.replication.replica;
 
+import dev.varve.proto.history.HistoryEvent;
 import dev.varve.replication.Failures;
+import dev.varve.replication.Protos;
 import dev.varve.replication.raft.DurableState;
 import dev.varve.replication.raft.LogTruncation;
 import dev.varve.replication.state.DataDirectory;
@@ -60,7 +62,17 @@ public final class ReplicaLoader {
         this.config = config;
         this.wallClock = wallClock;
         this.onOpened = onOpened;
-        this.onFailure = onFailure;
+        this.onFailure = failure -> {
+            if (failure instanceof LostReplicaException) {
+                data.history()
+                        .add(HistoryEvent.newBuilder()
+                                .setPartition(Protos.toProto(spec.partition()))
+                                .setStopped(HistoryEvent.Stopped.newBuilder()
+                                        .setLost(true)
+                                        .setProblem(Failures.describe(failure))));
+            }
+            onFailure.accept(failure);
+        };
         this.directory = data.partitionDirectory(spec.topic(), spec.partition().index());
     }
 

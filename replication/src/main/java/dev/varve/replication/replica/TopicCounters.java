@@ -10,7 +10,11 @@ public final class TopicCounters {
         RECORDS_IN,
         BYTES_IN,
         BYTES_OUT,
+        ELECTIONS_BEGUN,
         ELECTIONS_WON,
+        TRUNCATIONS,
+        TRUNCATED_RECORDS,
+        TRUNCATED_ACKNOWLEDGED_RECORDS,
         SEGMENTS_ROLLED,
         SEGMENTS_DELETED,
         SEGMENTS_REPAIRED

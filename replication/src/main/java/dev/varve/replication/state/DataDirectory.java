@@ -19,6 +19,7 @@ public record DataDirectory(
         FileCache files,
         DiskSpaceGuard space,
         DiskBudget budget,
+        HistoryLog history,
         DiskWorkers workers,
         String bootId) {
     /** Opening a replica, its checkpoints and its deletions must work on a full disk. */

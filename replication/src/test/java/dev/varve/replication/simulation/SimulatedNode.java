@@ -23,6 +23,7 @@ import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.DiskBudget;
 import dev.varve.replication.state.DiskSpaceGuard;
 import dev.varve.replication.state.DiskWorkers;
+import dev.varve.replication.state.HistoryLog;
 import dev.varve.replication.state.StateLog;
 import dev.varve.replication.state.StoredReplica;
 import dev.varve.storage.disk.Disk;
@@ -232,6 +233,14 @@ final class SimulatedNode {
                     new FileCache(disk, cluster.random.nextInt(4) == 0 ? 5 : 1000),
                     space,
                     new DiskBudget(meter, space),
+                    // It would be a large part of the budget simulation's tiny disks.
+                    new HistoryLog(
+                            disk,
+                            SimulatedDisk.ROOT,
+                            stateLog,
+                            space,
+                            cluster.hasBudgets ? task -> {} : this::onDisk,
+                            () -> EPOCH_MS + cluster.scheduler.nowMs()),
                     new DiskWorkers(this::onDisk, this::onDisk, this::onDisk, this::onDisk),
                     bootId());
             for (int index = 0; index < cluster.histories.size(); index++) {

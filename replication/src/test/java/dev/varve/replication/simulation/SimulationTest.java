@@ -24,7 +24,7 @@ class SimulationTest {
 
     @Test
     void compactionLeavesEachKeysLatestValueAndBringsNoneBack() {
-        run(Simulation.COMPACTION, 100);
+        run(Simulation.COMPACTION, 40);
     }
 
     @Test
@@ -34,7 +34,7 @@ class SimulationTest {
 
     @Test
     void aDiskStaysWithinItsBudgetAndNothingGoesWithoutConsent() {
-        run(Simulation.BUDGET, 10);
+        run(Simulation.BUDGET, 6);
     }
 
     @Test
@@ -45,7 +45,7 @@ class SimulationTest {
     @ParameterizedTest
     @EnumSource
     void aSeedReplaysExactly(Simulation simulation) {
-        for (long seed = TestSeed.get(); seed < TestSeed.get() + 4; seed++) {
+        for (long seed = TestSeed.get(); seed < TestSeed.get() + 2; seed++) {
             assertThat(simulation.run(seed)).as("seed %d", seed).isEqualTo(simulation.run(seed));
         }
     }

@@ -21,6 +21,7 @@ public final class CleanerJobs {
     private final CleanerPass pass;
     private final long compactedBefore;
     private final long cleanBelow;
+    private final long bytesBefore;
     private boolean offsetMapBuilt;
     private long cursor;
     private CleanerPass.@Nullable Step step;
@@ -33,6 +34,7 @@ public final class CleanerJobs {
         this.log = log;
         this.compactedBefore = compacted;
         this.cleanBelow = cleanBelow;
+        bytesBefore = bytesBelow(log, cleanBelow);
         this.pass = new CleanerPass(
                 log.directory().files(),
                 log.directory().path(),
@@ -45,6 +47,26 @@ public final class CleanerJobs {
                 compacted,
                 tombstoneSafeOffset,
                 nowMs);
+    }
+
+    public long cleanBelow() {
+        return cleanBelow;
+    }
+
+    /** The size of the segments that it works on, when it began. */
+    public long bytesBefore() {
+        return bytesBefore;
+    }
+
+    public long bytesNow() {
+        return bytesBelow(log, cleanBelow);
+    }
+
+    private static long bytesBelow(Log log, long offset) {
+        return log.sealedSegments().stream()
+                .filter(segment -> segment.baseOffset() < offset)
+                .mapToLong(SegmentMetadata::sizeInBytes)
+                .sum();
     }
 
     public boolean isDone() {

@@ -187,7 +187,9 @@ public final class OfflineReplica implements Closeable {
                 "",
                 0,
                 Map.of(),
-                0, false, false);
+                0,
+                false,
+                false);
         return new PartitionReport(
                 Text.oneLine(name),
                 log.isKafkas() ? ReportSource.KAFKA_DIRECTORY : ReportSource.VARVE_DIRECTORY,
@@ -199,6 +201,10 @@ public final class OfflineReplica implements Closeable {
                                         segments,
                                         offset.orElse(description.logStart().offset()))
                                 : null,
+                        commitPoint()
+                                .map(stored -> Math.min(stored, description.commitOffset()))
+                                .orElse(null),
+                        state().map(state -> state.epochHistory().all()).orElse(List.of()),
                         changes)),
                 new TreeMap<>(),
                 caveats,

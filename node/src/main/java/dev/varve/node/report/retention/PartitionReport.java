@@ -7,6 +7,7 @@ import dev.varve.node.management.ReplicaReportCodec;
 import dev.varve.node.util.Text;
 import dev.varve.proto.admin.InspectResponse;
 import dev.varve.proto.admin.ReplicaReport;
+import dev.varve.replication.Protos;
 import dev.varve.storage.retention.DeletionForecast;
 import dev.varve.storage.retention.SaturatingTime;
 import java.util.ArrayList;
@@ -88,6 +89,10 @@ public final class PartitionReport {
                             report.getNodeId(),
                             ReplicaReportCodec.fromProto(report),
                             ReplicaReportCodec.probeOf(report),
+                            report.getCommitOffset(),
+                            report.getLeaderChangesList().stream()
+                                    .map(Protos::fromProto)
+                                    .toList(),
                             changes));
                 } else {
                     unanswered.put(report.getNodeId(), Text.oneLine(report.getProblem()));

@@ -1,12 +1,14 @@
 package dev.varve.node.report.retention;
 
 import dev.varve.node.config.TopicSettings;
+import dev.varve.replication.raft.LeaderChangeEntry;
 import dev.varve.replication.replica.ReplicaDescription;
 import dev.varve.storage.inspect.OffsetStatus;
 import dev.varve.storage.retention.RetentionDecision;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.segment.SegmentMetadata;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -14,11 +16,15 @@ import org.jspecify.annotations.Nullable;
  * A replica's description, with the retention decision that follows from it.
  *
  * @param node null for a directory
+ * @param commitPoint null if a directory does not say
+ * @param epochs empty if a directory does not say
  */
 record ReplicaRetention(
         @Nullable Integer node,
         ReplicaDescription description,
         @Nullable OffsetStatus offsetStatus,
+        @Nullable Long commitPoint,
+        List<LeaderChangeEntry> epochs,
         TopicSettings settings,
         RetentionPolicy policy,
         RetentionDecision verdict) {
@@ -27,13 +33,16 @@ record ReplicaRetention(
             @Nullable Integer node,
             ReplicaDescription description,
             @Nullable OffsetStatus offsetStatus,
+            @Nullable Long commitPoint,
+            List<LeaderChangeEntry> epochs,
             Map<String, String> changes) {
         TopicSettings settings = TopicSettings.fromReplica(description.settings(), changes);
         if (!changes.isEmpty()) {
             settings.requireWorkable();
         }
         RetentionPolicy policy = description.withOffsets(settings.retention());
-        return new ReplicaRetention(node, description, offsetStatus, settings, policy, description.decide(policy));
+        return new ReplicaRetention(
+                node, description, offsetStatus, commitPoint, epochs, settings, policy, description.decide(policy));
     }
 
     long bytes() {

@@ -20,6 +20,8 @@ public record SegmentList(String partition, String source, List<Replica> replica
             boolean leader,
             @Nullable Long nowMs,
             @Nullable Long logStart,
+            @Nullable Long commitOffset,
+            List<PartitionView.Epoch> epochs,
             @Nullable Long bytes,
             @Nullable Long deletedFileBytes,
             List<Segment> segments) {}
@@ -57,14 +59,18 @@ public record SegmentList(String partition, String source, List<Replica> replica
                     description.leading(),
                     description.nowMs(),
                     description.logStart().offset(),
+                    replica.commitPoint(),
+                    replica.epochs().stream()
+                            .map(entry -> new PartitionView.Epoch(entry.epoch(), entry.startOffset()))
+                            .toList(),
                     replica.bytes(),
                     description.pendingDeletionBytes(),
                     replica.verdict().expiries().stream()
                             .map(expiry -> segment(expiry, replica, report.source))
                             .toList()));
         }
-        report.unanswered.forEach(
-                (node, problem) -> replicas.add(new Replica(node, problem, false, null, null, null, null, List.of())));
+        report.unanswered.forEach((node, problem) ->
+                replicas.add(new Replica(node, problem, false, null, null, null, List.of(), null, null, List.of())));
         replicas.sort(Comparator.comparing(replica -> Objects.requireNonNullElse(replica.node(), 0)));
         return new SegmentList(report.name, HumanFormat.id(report.source), replicas, report.caveats);
     }

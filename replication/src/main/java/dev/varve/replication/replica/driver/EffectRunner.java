@@ -12,8 +12,6 @@ import dev.varve.replication.replica.io.ReplicaIo;
 import dev.varve.replication.replica.maintenance.ReplicaMaintenance;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Carries out the Raft core's {@link Effect}s. */
 record EffectRunner(
@@ -26,7 +24,6 @@ record EffectRunner(
         RequestHandler requests,
         ReplicaMaintenance maintenance,
         StatusPublisher status) {
-    private static final Logger LOG = LoggerFactory.getLogger(EffectRunner.class);
 
     void perform(Effect effect) throws IOException {
         if (effect instanceof Effect.Send send) {
@@ -85,12 +82,6 @@ record EffectRunner(
     }
 
     private void truncate(LogTruncation truncation) throws IOException {
-        LOG.info(
-                "{}: discards its log from offset {} to follow the leader",
-                spec.name(),
-                truncation instanceof LogTruncation.Truncate truncate
-                        ? truncate.offset()
-                        : io.log().firstOffset());
         maintenance.beforeTruncation(io.log());
         flusher.truncate(truncation);
     }

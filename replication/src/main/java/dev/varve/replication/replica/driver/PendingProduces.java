@@ -11,6 +11,7 @@ import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.TopicCounters;
 import dev.varve.replication.replica.WriteMode;
+import dev.varve.replication.replica.history.ReplicaEventLogger;
 import dev.varve.replication.replica.maintenance.ReplicaMaintenance;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.batch.InvalidBatchException;
@@ -28,9 +29,16 @@ final class PendingProduces {
     private final ReplicaHost host;
     private final ReplicaSpace space;
     private final ReplicaMaintenance maintenance;
+    private final ReplicaEventLogger eventLog;
     private final Purgatory<AppendInfo> purgatory = new Purgatory<>();
 
-    PendingProduces(Raft raft, ReplicaHost host, ReplicaSpace space, ReplicaMaintenance maintenance) {
+    PendingProduces(
+            Raft raft,
+            ReplicaHost host,
+            ReplicaSpace space,
+            ReplicaMaintenance maintenance,
+            ReplicaEventLogger eventLog) {
+        this.eventLog = eventLog;
         this.raft = raft;
         this.host = host;
         this.space = space;
@@ -61,6 +69,9 @@ final class PendingProduces {
             host.counters().add(TopicCounters.Kind.BYTES_IN, request.batch().sizeInBytes());
             if (Batch.first(request.batch().bytes()).isTransactional()) {
                 raft.requireSyncBelow(log.endOffset());
+            }
+            if (!request.awaitQuorum()) {
+                eventLog.onEarlyAnswer(endBefore, log.endOffset(), raft);
             }
             raft.onProduced(request.batch(), log.endOffset());
         }

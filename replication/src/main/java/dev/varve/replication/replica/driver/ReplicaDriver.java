@@ -5,6 +5,7 @@ import dev.varve.replication.raft.DurabilityFlags;
 import dev.varve.replication.raft.Effect;
 import dev.varve.replication.raft.Message;
 import dev.varve.replication.raft.Raft;
+import dev.varve.replication.raft.RaftEvent;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.raft.TargetVoters;
 import dev.varve.replication.replica.IoCompletion;
@@ -18,10 +19,10 @@ import dev.varve.replication.replica.ReplicaInput;
 import dev.varve.replication.replica.ReplicaInputQueue;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.history.ReplicaEventLogger;
 import dev.varve.replication.replica.io.IncomingBatches;
 import dev.varve.replication.replica.io.LogFlusher;
 import dev.varve.replication.replica.io.ReplicaIo;
-import dev.varve.replication.replica.maintenance.ReplicaEventLogger;
 import dev.varve.replication.replica.maintenance.ReplicaMaintenance;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.log.Log;
@@ -49,6 +50,7 @@ public final class ReplicaDriver {
     private final ReplicaInputQueue inputs = new ReplicaInputQueue();
     private final ArrayDeque<Effect> effects = new ArrayDeque<>();
     private final RateLimitedLogger warnings;
+    private final ReplicaEventLogger eventLog;
     private final ReplicaIo io;
     private final LogFlusher flusher;
     private final ReplicaReader reader;
@@ -81,13 +83,13 @@ public final class ReplicaDriver {
                 host::monotonicMs,
                 host.random());
         warnings = RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs);
-        ReplicaEventLogger eventLog = new ReplicaEventLogger(spec.name(), host.counters(), files.log());
+        eventLog = new ReplicaEventLogger(spec, host.counters(), files);
         io = new ReplicaIo(spec, files, host);
         flusher = new LogFlusher(io, host, files.directory(), config);
         maintenance = new ReplicaMaintenance(raft, host, inputs, io, eventLog, spec, files, config);
         reader = new ReplicaReader(raft, host, files.data().workers().readers(), warnings);
         space = new ReplicaSpace(spec, files.data(), raft);
-        requests = new RequestHandler(spec, raft, host, io, inputs, space, reader, maintenance);
+        requests = new RequestHandler(spec, raft, host, io, inputs, space, reader, maintenance, eventLog);
         status = new StatusPublisher(raft, host, flusher, maintenance.repairer(), eventLog);
         effectRunner = new EffectRunner(spec, raft, host, io, flusher, reader, requests, maintenance, status);
         files.log().useEpochs(raft.state()::allowsEpoch);
@@ -157,6 +159,9 @@ public final class ReplicaDriver {
     /** An input that has begun with a barrier goes on afterwards, and its notifications have to come last. */
     private void collectEffects() {
         if (!io.isAtBarrier()) {
+            for (RaftEvent event : raft.takeEvents()) {
+                eventLog.onRaftEvent(event);
+            }
             raft.moveEffectsTo(effects);
         }
     }
@@ -386,6 +391,7 @@ public final class ReplicaDriver {
             } catch (IOException | RuntimeException e) {
                 failure = failure != null ? failure : e;
             }
+            eventLog.onStopped(failure);
             host.stopped(failure);
         }
     }

@@ -11,6 +11,7 @@ import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.ReplicaInputQueue;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.history.ReplicaEventLogger;
 import dev.varve.replication.replica.io.ReplicaIo;
 import dev.varve.replication.replica.maintenance.ReplicaMaintenance;
 import dev.varve.storage.inspect.Segments;
@@ -49,13 +50,14 @@ final class RequestHandler {
             ReplicaInputQueue inputs,
             ReplicaSpace space,
             ReplicaReader reader,
-            ReplicaMaintenance maintenance) {
+            ReplicaMaintenance maintenance,
+            ReplicaEventLogger eventLog) {
         this.spec = spec;
         this.raft = raft;
         this.host = host;
         this.reader = reader;
         this.maintenance = maintenance;
-        this.produces = new PendingProduces(raft, host, space, maintenance);
+        this.produces = new PendingProduces(raft, host, space, maintenance, eventLog);
         this.transactions = new TransactionalWrites(raft, host, io, inputs, produces);
         this.copies = new CopiedWrites(spec, raft, host, produces);
         this.deleteRecords = new PendingDeleteRecords(raft, host, reader);

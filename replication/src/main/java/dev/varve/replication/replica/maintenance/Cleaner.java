@@ -3,6 +3,7 @@ package dev.varve.replication.replica.maintenance;
 import dev.varve.replication.Failures;
 import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.history.ReplicaEventLogger;
 import dev.varve.replication.replica.io.SerialJobRunner;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
@@ -27,6 +28,7 @@ final class Cleaner {
     private final SerialJobRunner rewriteLane;
     private final SerialJobRunner filesLane;
     private final RateLimitedLogger warnings;
+    private final ReplicaEventLogger eventLog;
     private final BooleanSupplier settingsAreCurrent;
     private final LongConsumer onDamage;
     private final Runnable wake;
@@ -51,9 +53,11 @@ final class Cleaner {
             SerialJobRunner rewriteLane,
             SerialJobRunner filesLane,
             RateLimitedLogger warnings,
+            ReplicaEventLogger eventLog,
             BooleanSupplier settingsAreCurrent,
             LongConsumer onDamage) {
         this.onDamage = onDamage;
+        this.eventLog = eventLog;
         this.settingsAreCurrent = settingsAreCurrent;
         this.host = host;
         this.rewriteLane = rewriteLane;
@@ -104,6 +108,9 @@ final class Cleaner {
             long tombstoneSafeOffset,
             long nowMs) {
         if (pass != null && pass.isDone()) {
+            if (!pass.isCancelled()) {
+                eventLog.onCompacted(log.firstOffset(), pass.cleanBelow(), pass.bytesBefore(), pass.bytesNow());
+            }
             lastPassMs = nowMs;
             pass = null;
             error = "";

@@ -17,6 +17,7 @@ import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.ReplicaInputQueue;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.replica.budget.HeapUse;
+import dev.varve.replication.replica.history.ReplicaEventLogger;
 import dev.varve.replication.replica.io.ReplicaIo;
 import dev.varve.replication.replica.io.SerialJobRunner;
 import dev.varve.replication.state.DataDirectory;
@@ -119,6 +120,7 @@ public final class ReplicaMaintenance {
                 rewriteLane,
                 filesLane,
                 RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs),
+                eventLog,
                 this::settingsAreCurrent,
                 onDamage);
     }
@@ -340,7 +342,8 @@ public final class ReplicaMaintenance {
                 raft.isLeader() ? raft.largestLag() : 0,
                 effective.retention().hold().offsets(),
                 budgetVoter.oldEnoughBelow(segments, raft, effective.retention().consent(), nowMs),
-                budget.isKnown() && budget.usedBytes() >= DiskBudgetPlanner.HIGH * budget.bytes(), splitter.isCopying());
+                budget.isKnown() && budget.usedBytes() >= DiskBudgetPlanner.HIGH * budget.bytes(),
+                splitter.isCopying());
     }
 
     private String whyNotCleaning(Log log) {

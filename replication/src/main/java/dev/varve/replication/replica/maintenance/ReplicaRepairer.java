@@ -13,6 +13,7 @@ import dev.varve.replication.replica.ReplicaEvent;
 import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.ReplicaInputQueue;
 import dev.varve.replication.replica.ReplicaSpec;
+import dev.varve.replication.replica.history.ReplicaEventLogger;
 import dev.varve.replication.replica.io.IncomingBatches;
 import dev.varve.replication.replica.io.SerialJobRunner;
 import dev.varve.storage.batch.InvalidBatchException;
@@ -154,6 +155,7 @@ public final class ReplicaRepairer {
     }
 
     public void report(SegmentCorruption corruption) {
+        eventLog.onDamage(corruption);
         LOG.warn(
                 "{}: {}; {}",
                 spec.name(),

@@ -3,6 +3,7 @@ package dev.varve.replication.replica.maintenance;
 import dev.varve.replication.raft.LogStart;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.history.ReplicaEventLogger;
 import dev.varve.replication.replica.io.SerialJobRunner;
 import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.log.Log;
@@ -105,7 +106,7 @@ final class SegmentDeleter {
                             waiting.removeFirst().removal().segments().size()));
         } else if (log.canRemoveBelow(start.base())) {
             Removal removal = log.removeBelow(start.base());
-            eventLog.onRemoval(removal.segments(), start.cause());
+            eventLog.onRemoval(removal.segments(), start);
             waiting.addLast(new Renamed(removal, host.monotonicMs()));
             waitingSegments += removal.segments().size();
             filesLane.run(new LogJob(removal::rename, () -> {}));
