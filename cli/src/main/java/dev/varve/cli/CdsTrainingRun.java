@@ -49,7 +49,7 @@ public final class CdsTrainingRun {
                     List.of("verify", "locate --offset 1"),
                     directory.resolve("node-2/orders-0").toString());
             runEach(List.of("server", "dev", "fault", "dump"), "--help");
-runEach(List.of("sim"), "aborted-transaction");
+            runEach(List.of("sim"), "aborted-transaction");
         } finally {
             DevNode.deleteTree(directory);
         }

@@ -21,6 +21,7 @@ import dev.varve.cli.mirror.MirrorCommand;
 import dev.varve.cli.records.ConsumeCommand;
 import dev.varve.cli.records.ProduceCommand;
 import dev.varve.cli.server.ServerCommand;
+import dev.varve.cli.sim.SimCommand;
 import dev.varve.cli.topic.TopicCommand;
 import dev.varve.cli.transaction.TransactionCommand;
 import dev.varve.node.config.ConfigException;

@@ -55,7 +55,15 @@ class DependenciesTest {
     @Test
     void storageHasNoThreadsOrRandomness() {
         for (Class<?> type : new Class<?>[] {Thread.class, Executor.class, RandomGenerator.class}) {
-            noClasses().that().resideInAPackage(STORAGE).and().resideOutsideOfPackage("..storage.simulator").should().dependOnClassesThat().areAssignableTo(type).check(Product.CLASSES);
+            noClasses()
+                    .that()
+                    .resideInAPackage(STORAGE)
+                    .and()
+                    .resideOutsideOfPackage("..storage.simulator")
+                    .should()
+                    .dependOnClassesThat()
+                    .areAssignableTo(type)
+                    .check(Product.CLASSES);
         }
     }
 
@@ -64,7 +72,8 @@ class DependenciesTest {
     void theSimulatorHasNoClockThreadSocketOrFile() {
         nothingIn("..simulator", "..cli.scenario")
                 .dependOnClassesThat()
-                .belongToAnyOf(System.class, Thread.class, Executors.class, Random.class, ThreadLocalRandom.class, Files.class)
+                .belongToAnyOf(
+                        System.class, Thread.class, Executors.class, Random.class, ThreadLocalRandom.class, Files.class)
                 .orShould()
                 .dependOnClassesThat()
                 .resideInAnyPackage("org.apache.pekko..", "io.netty..", "java.time..", "java.net..")

@@ -25,7 +25,7 @@ class LayersTest {
             layer("the replica", "replication.replica.."),
             layer("the peer link", "replication.peer"),
             layer("the simulator", "replication.simulator"),
-layer("actors", "replication.actor", "replication.journal"),
+            layer("actors", "replication.actor", "replication.journal"),
             layer("a node's settings", "node.util", "node.limit", "node.config", "node.rpc"),
             layer("a node's state", "node.metadata", "node.security", "node.fault", "node.disk"),
             layer("controller and coordinators", "node.controller", "node.coordinator.."),

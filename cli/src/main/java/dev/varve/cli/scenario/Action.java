@@ -1,5 +1,12 @@
 package dev.varve.cli.scenario;
 
+import dev.varve.node.report.history.Story;
+import dev.varve.node.util.HumanFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
 /** What a step does. */
 sealed interface Action {
     record Begin() implements Action {}
@@ -8,7 +15,9 @@ sealed interface Action {
     record Item(@Nullable String key, @Nullable String value) {
         static Item of(String text) {
             int colon = text.indexOf(':');
-            return colon < 0 ? new Item(null, text) : new Item(text.substring(0, colon), colon == text.length() - 1 ? null : text.substring(colon + 1));
+            return colon < 0
+                    ? new Item(null, text)
+                    : new Item(text.substring(0, colon), colon == text.length() - 1 ? null : text.substring(colon + 1));
         }
 
         String text() {
@@ -17,7 +26,14 @@ sealed interface Action {
     }
 
     /** Each record is a batch. Its value is padded with spaces to {@code valueBytes}, and {@code everyMs} is from one to the next. */
-    record Write(List<Item> records, int valueBytes, long everyMs, boolean acksAll, NodeChoice node, @Nullable String transaction) implements Action {}
+    record Write(
+            List<Item> records,
+            int valueBytes,
+            long everyMs,
+            boolean acksAll,
+            NodeChoice node,
+            @Nullable String transaction)
+            implements Action {}
 
     record EndTransaction(String transaction, boolean commit) implements Action {}
 
@@ -31,7 +47,7 @@ sealed interface Action {
 
     record Show() implements Action {}
 
-    record Explain() implements Action {}
+    record Explain(OptionalLong offset) implements Action {}
 
     sealed interface Fault extends Action {}
 
@@ -73,7 +89,11 @@ sealed interface Action {
     record ExpectAcknowledged(boolean acknowledged) implements Expectation {}
 
     /** With no node, any node's entry counts. */
-    record ExpectHistory(Story.Kind kind, boolean present, String words, @Nullable NodeChoice node) implements Expectation {}
+    record ExpectHistory(
+            Story.Kind kind,
+            boolean present,
+            String words,
+            @Nullable NodeChoice node) implements Expectation {}
 
     record ExpectFigure(Figure figure, Comparison comparison, long value, NodeChoice node) implements Expectation {}
 

@@ -1,5 +1,20 @@
 package dev.varve.cli.scenario;
 
+import dev.varve.node.config.NameSuggester;
+import dev.varve.node.config.TopicSettings;
+import dev.varve.node.config.Units;
+import dev.varve.node.util.Text;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
 /** The words and {@code name=value} options of one line. The parser takes each once, and what it leaves is a mistake. */
 final class Line {
     private static final Pattern TOKEN = Pattern.compile("\\G\\s*(?:\"([^\"]*)\"|([^\\s\"#][^\\s\"]*))(?=\\s|$)");
@@ -71,8 +86,13 @@ final class Line {
     String oneOf(String what, List<String> known) {
         String word = word(what + ", such as " + known.get(0));
         if (!known.contains(word)) {
-            throw mistake("%s is not %s; %s".formatted(Text.quote(word), what,
-                    NameSuggester.closest(word, known).map(nearest -> "the nearest is " + nearest).orElse("use one of " + String.join(", ", known))));
+            throw mistake("%s is not %s; %s"
+                    .formatted(
+                            Text.quote(word),
+                            what,
+                            NameSuggester.closest(word, known)
+                                    .map(nearest -> "the nearest is " + nearest)
+                                    .orElse("use one of " + String.join(", ", known))));
         }
         return word;
     }
@@ -91,17 +111,23 @@ final class Line {
 
     long number(String what, String typed, long least, long most) {
         if (!typed.matches("[0-9]{1,18}") || Long.parseLong(typed) < least || Long.parseLong(typed) > most) {
-            throw mistake("%s is %s, but must be a whole number%s".formatted(what, Text.quote(typed), most == Long.MAX_VALUE ? "" : " from " + least + " to " + most));
+            throw mistake("%s is %s, but must be a whole number%s"
+                    .formatted(
+                            what, Text.quote(typed), most == Long.MAX_VALUE ? "" : " from " + least + " to " + most));
         }
         return Long.parseLong(typed);
     }
 
     void requireAllTaken() {
         if (!words.isEmpty()) {
-            throw mistake(Text.quote(words.getFirst()) + " is one word too many; an option is written as name=value, with no spaces");
+            throw mistake(Text.quote(words.getFirst())
+                    + " is one word too many; an option is written as name=value, with no spaces");
         }
         if (!options.isEmpty()) {
-            throw mistake("this line takes no option %s%s".formatted(Text.quote(options.keySet().iterator().next()), knownOptions.isEmpty() ? "" : "; it takes " + String.join(", ", knownOptions)));
+            throw mistake("this line takes no option %s%s"
+                    .formatted(
+                            Text.quote(options.keySet().iterator().next()),
+                            knownOptions.isEmpty() ? "" : "; it takes " + String.join(", ", knownOptions)));
         }
     }
 }

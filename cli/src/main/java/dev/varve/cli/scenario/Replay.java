@@ -1,6 +1,10 @@
 package dev.varve.cli.scenario;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.varve.node.report.history.Story;
+import dev.varve.node.report.retention.PartitionView;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All that happened in one run of a scenario: the output of {@code varve sim}.
@@ -18,8 +22,21 @@ public record Replay(String title, long seed, long startMs, int expectations, in
      * @param history what each topic's replicas recorded meanwhile
      * @param partitions each topic's partition afterwards
      */
-    public record Step(int line, String text, String note, long endMs, @Nullable Boolean held, List<String> results, List<Story> history, List<Partition> partitions) {}
+    public record Step(
+            int line,
+            String text,
+            String note,
+            long endMs,
+            @Nullable Boolean held,
+            List<String> results,
+            List<Story> history,
+            List<Partition> partitions) {}
 
     /** With the fields that the console's strips take from the HTTP API. */
-    public record Partition(String topic, @Nullable Integer leader, @Nullable Integer epoch, List<Integer> inSync, @JsonUnwrapped PartitionView view) {}
+    public record Partition(
+            String topic,
+            @Nullable Integer leader,
+            @Nullable Integer epoch,
+            List<Integer> inSync,
+            @JsonUnwrapped PartitionView view) {}
 }

@@ -1,5 +1,8 @@
 package dev.varve.cli.scenario;
 
+import java.util.List;
+import java.util.Map;
+
 /**
  * A parsed scenario. Its nodes have the ids 1 to {@code nodes}.
  *

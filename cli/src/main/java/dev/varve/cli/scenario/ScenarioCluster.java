@@ -1,5 +1,24 @@
 package dev.varve.cli.scenario;
 
+import dev.varve.node.util.HumanFormat;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.replica.ReplicaError;
+import dev.varve.replication.replica.ReplicaResult;
+import dev.varve.replication.replica.Request;
+import dev.varve.replication.simulator.NamedPartition;
+import dev.varve.replication.simulator.SimulatedMetadata;
+import dev.varve.replication.simulator.SimulatedNode;
+import dev.varve.replication.simulator.Simulator;
+import dev.varve.replication.state.HistoryLog;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
 /** The simulated cluster of one scenario. Each topic has one partition, so a topic's index is that of its partition. */
 final class ScenarioCluster extends Simulator {
     /** As long as Kafka's clients wait for an answer. */
@@ -49,7 +68,9 @@ final class ScenarioCluster extends Simulator {
 
     void advance(long durationMs) {
         if (scheduler.runUntil(() -> scheduler.eventsScheduled() > MAX_EVENTS, durationMs)) {
-            throw new StepFailedException("the cluster is too busy to simulate for so long, and has stopped after %s; wait less".formatted(HumanFormat.duration(scheduler.nowMs())));
+            throw new StepFailedException(
+                    "the cluster is too busy to simulate for so long, and has stopped after %s; wait less"
+                            .formatted(HumanFormat.duration(scheduler.nowMs())));
         }
     }
 
@@ -71,7 +92,12 @@ final class ScenarioCluster extends Simulator {
         }
         return switch ((NodeChoice.Role) choice) {
             case LEADER -> leader(topic).stream().toList();
-            case FOLLOWER -> holders(topic).stream().filter(node -> node.isResponsive() && !node.status(topic).leading()).limit(1).toList();
+            case FOLLOWER ->
+                holders(topic).stream()
+                        .filter(node ->
+                                node.isResponsive() && !node.status(topic).leading())
+                        .limit(1)
+                        .toList();
             case ALL -> nodes;
         };
     }
@@ -91,7 +117,9 @@ final class ScenarioCluster extends Simulator {
 
     /** Runs until the answer. A node that gives none counts as timed out. */
     <T> ReplicaResult<T> ask(SimulatedNode node, int topic, Function<Consumer<ReplicaResult<T>>, Request> request) {
-        return answersTo(node, topic, CLIENT_TIMEOUT_MS, request).stream().findFirst().orElse(new ReplicaResult.Refused<>(ReplicaError.TIMED_OUT));
+        return answersTo(node, topic, CLIENT_TIMEOUT_MS, request).stream()
+                .findFirst()
+                .orElse(new ReplicaResult.Refused<>(ReplicaError.TIMED_OUT));
     }
 
     /** For an answer other than {@code Done}. */
@@ -99,6 +127,8 @@ final class ScenarioCluster extends Simulator {
         if (answer instanceof ReplicaResult.Invalid<?> invalid) {
             return String.valueOf(invalid.cause().getMessage());
         }
-        return answer instanceof ReplicaResult.Refused<?> refused ? HumanFormat.id(refused.reason()).replace('_', ' ') : answer.toString();
+        return answer instanceof ReplicaResult.Refused<?> refused
+                ? HumanFormat.id(refused.reason()).replace('_', ' ')
+                : answer.toString();
     }
 }

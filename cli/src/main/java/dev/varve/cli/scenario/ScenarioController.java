@@ -1,5 +1,36 @@
 package dev.varve.cli.scenario;
 
+import dev.varve.node.config.NodeDefaults;
+import dev.varve.node.config.ServerConfig;
+import dev.varve.node.config.TopicSettings;
+import dev.varve.node.controller.InMemoryController;
+import dev.varve.node.metadata.FeatureLevel;
+import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.TopicImage;
+import dev.varve.proto.common.NodeInfo;
+import dev.varve.proto.metadata.ControllerCommand;
+import dev.varve.proto.metadata.ControllerReply;
+import dev.varve.proto.metadata.Move;
+import dev.varve.proto.metadata.PartitionAssignment;
+import dev.varve.proto.metadata.ReplicaAssignment;
+import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
+import dev.varve.replication.peer.LeaderRegistry;
+import dev.varve.replication.raft.LeaderChangeEntry;
+import dev.varve.replication.raft.ReplicaId;
+import dev.varve.replication.raft.TargetVoters;
+import dev.varve.replication.replica.ReplicaConfig;
+import dev.varve.replication.simulator.SimulatedMetadata;
+import dev.varve.replication.simulator.SimulatedNode;
+import dev.varve.replication.simulator.Simulator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
 /**
  * Runs the real controller's rules for a scenario. Its log is not replicated: a decision commits at once, and a node
  * learns of it as soon as it is linked to a majority.
@@ -12,7 +43,8 @@ final class ScenarioController implements SimulatedMetadata {
 
     ScenarioController(Simulator cluster, List<Scenario.Topic> topics) {
         this.cluster = cluster;
-        this.controller = new InMemoryController(cluster.nodes.stream().map(ScenarioController::describe).toList());
+        this.controller = new InMemoryController(
+                cluster.nodes.stream().map(ScenarioController::describe).toList());
         for (int partition = 0; partition < topics.size(); partition++) {
             create(topics.get(partition), partition);
         }
@@ -29,11 +61,15 @@ final class ScenarioController implements SimulatedMetadata {
     }
 
     private void create(Scenario.Topic topic, int partition) {
-        ControllerReply reply = execute(ControllerCommand.newBuilder().setCreateTopic(ControllerCommand.CreateTopic.newBuilder()
-                .setTopicId(Protos.toProto(idOf(partition).topicId()))
-                .setName(topic.name())
-                .putAllSettings(topic.settings())
-                .addPlacement(ControllerCommand.Nodes.newBuilder().addAllNodeIds(IntStream.rangeClosed(1, topic.replicas()).boxed().toList()))));
+        ControllerReply reply = execute(ControllerCommand.newBuilder()
+                .setCreateTopic(ControllerCommand.CreateTopic.newBuilder()
+                        .setTopicId(Protos.toProto(idOf(partition).topicId()))
+                        .setName(topic.name())
+                        .putAllSettings(topic.settings())
+                        .addPlacement(ControllerCommand.Nodes.newBuilder()
+                                .addAllNodeIds(IntStream.rangeClosed(1, topic.replicas())
+                                        .boxed()
+                                        .toList()))));
         if (reply.getErrorCode() != 0) {
             throw new ScenarioException(topic.line(), reply.getErrorMessage());
         }
@@ -50,14 +86,21 @@ final class ScenarioController implements SimulatedMetadata {
     }
 
     void configure(int partition, Map<String, String> settings) {
-        ControllerCommand.AlterSettings.Builder change = ControllerCommand.AlterSettings.newBuilder().setTopicId(Protos.toProto(idOf(partition).topicId()));
-        settings.forEach((name, value) -> change.addChangesBuilder().setName(name).setOperation(ControllerCommand.Operation.SET).setValue(value));
+        ControllerCommand.AlterSettings.Builder change = ControllerCommand.AlterSettings.newBuilder()
+                .setTopicId(Protos.toProto(idOf(partition).topicId()));
+        settings.forEach((name, value) -> change.addChangesBuilder()
+                .setName(name)
+                .setOperation(ControllerCommand.Operation.SET)
+                .setValue(value));
         executeForUser(ControllerCommand.newBuilder().setAlterSettings(change));
     }
 
     void reassign(int partition, List<Integer> nodes) {
-        executeForUser(ControllerCommand.newBuilder().setReassign(ControllerCommand.Reassign.newBuilder()
-                .addMoves(Move.newBuilder().setPartition(Protos.toProto(idOf(partition))).addAllNodeIds(nodes))));
+        executeForUser(ControllerCommand.newBuilder()
+                .setReassign(ControllerCommand.Reassign.newBuilder()
+                        .addMoves(Move.newBuilder()
+                                .setPartition(Protos.toProto(idOf(partition)))
+                                .addAllNodeIds(nodes))));
     }
 
     private void executeForUser(ControllerCommand.Builder command) {
@@ -74,7 +117,10 @@ final class ScenarioController implements SimulatedMetadata {
     private ControllerReply execute(ControllerCommand.Builder command) {
         ControllerReply reply = controller.execute(
                 command.build(),
-                cluster.nodes.stream().filter(SimulatedNode::isResponsive).map(node -> node.id).collect(Collectors.toSet()));
+                cluster.nodes.stream()
+                        .filter(SimulatedNode::isResponsive)
+                        .map(node -> node.id)
+                        .collect(Collectors.toSet()));
         cluster.nodes.stream().filter(SimulatedNode::isUp).forEach(node -> node.run(() -> inform(node)));
         return reply;
     }
@@ -108,19 +154,24 @@ final class ScenarioController implements SimulatedMetadata {
 
     @Override
     public Plan planOf(int partition) {
-        PartitionAssignment assigned = controller.image().partition(idOf(partition)).orElseThrow();
-        TopicImage.running(assigned).forEach(replica -> wipesWhenIssued.put(
-                Protos.fromProto(replica.getReplica()),
-                (int) Protos.fromProto(replica.getDirectoryId()).getLeastSignificantBits()));
+        PartitionAssignment assigned =
+                controller.image().partition(idOf(partition)).orElseThrow();
+        TopicImage.running(assigned)
+                .forEach(replica -> wipesWhenIssued.put(Protos.fromProto(replica.getReplica()), (int)
+                        Protos.fromProto(replica.getDirectoryId()).getLeastSignificantBits()));
         return new Plan(
-                TopicImage.initialVoters(assigned).stream().map(Protos::fromProto).toList(),
+                TopicImage.initialVoters(assigned).stream()
+                        .map(Protos::fromProto)
+                        .toList(),
                 new TargetVoters(idsOf(assigned.getReplicasList()), assigned.getVersion()),
                 idsOf(assigned.getLeavingList()),
                 assigned.getPending());
     }
 
     private static List<ReplicaId> idsOf(List<ReplicaAssignment> replicas) {
-        return replicas.stream().map(replica -> Protos.fromProto(replica.getReplica())).toList();
+        return replicas.stream()
+                .map(replica -> Protos.fromProto(replica.getReplica()))
+                .toList();
     }
 
     @Override
@@ -137,13 +188,16 @@ final class ScenarioController implements SimulatedMetadata {
     public void onServing(int partition, LeaderChangeEntry committed) {
         Plan plan = planOf(partition);
         if (plan.pending() && plan.target().isReachedBy(committed)) {
-            execute(ControllerCommand.newBuilder().setFinish(entry(partition, plan.target().version())));
+            execute(ControllerCommand.newBuilder()
+                    .setFinish(entry(partition, plan.target().version())));
         }
     }
 
     private ControllerCommand.Replicas.Builder entry(int partition, long number) {
-        return ControllerCommand.Replicas.newBuilder().addEntries(
-                ControllerCommand.Replicas.Entry.newBuilder().setPartition(Protos.toProto(idOf(partition))).setNumber(number));
+        return ControllerCommand.Replicas.newBuilder()
+                .addEntries(ControllerCommand.Replicas.Entry.newBuilder()
+                        .setPartition(Protos.toProto(idOf(partition)))
+                        .setNumber(number));
     }
 
     private PartitionId idOf(int partition) {

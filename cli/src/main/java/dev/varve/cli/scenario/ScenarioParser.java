@@ -1,5 +1,14 @@
 package dev.varve.cli.scenario;
 
+import dev.varve.node.config.ConfigException;
+import dev.varve.node.util.Text;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /** Parses a scenario's file: its comments, its nodes and topics, and with {@link ActionParser} its steps. */
 public final class ScenarioParser {
     public static final int MAX_FILE_BYTES = 64 << 10;
@@ -21,7 +30,11 @@ public final class ScenarioParser {
     /** Throws {@link ScenarioException} at the first mistake. */
     public static Scenario parse(String text) {
         ScenarioParser parser = new ScenarioParser();
-        List<String> lines = text.replaceFirst("^\uFEFF", "").replace('\u00A0', ' ').replace('\t', ' ').lines().toList();
+        List<String> lines = text.replaceFirst("^\uFEFF", "")
+                .replace('\u00A0', ' ')
+                .replace('\t', ' ')
+                .lines()
+                .toList();
         for (int index = 0; index < lines.size(); index++) {
             try {
                 parser.parseLine(index + 1, lines.get(index).strip());
@@ -39,7 +52,10 @@ public final class ScenarioParser {
             comments.add(Text.oneLine(typed.substring(1).strip()));
         } else if (!typed.isEmpty()) {
             Line line = new Line(number, typed);
-            String verb = line.oneOf("a step", Stream.concat(ActionParser.VERBS.stream(), Stream.of("nodes", "topic")).toList());
+            String verb = line.oneOf(
+                    "a step",
+                    Stream.concat(ActionParser.VERBS.stream(), Stream.of("nodes", "topic"))
+                            .toList());
             if (verb.equals("nodes") || verb.equals("topic")) {
                 parseHead(verb, line);
             } else {
@@ -62,7 +78,9 @@ public final class ScenarioParser {
             throw line.mistake("a scenario has at most " + MAX_TOPICS + " topics");
         } else {
             String name = line.word("a name");
-            int replicas = line.option("replicas").map(typed -> (int) line.number("replicas", typed, 1, nodes)).orElse(Math.min(3, nodes));
+            int replicas = line.option("replicas")
+                    .map(typed -> (int) line.number("replicas", typed, 1, nodes))
+                    .orElse(Math.min(3, nodes));
             topics.add(new Scenario.Topic(line.number, name, replicas, line.settings()));
         }
     }
@@ -77,14 +95,17 @@ public final class ScenarioParser {
         if (actions == null) {
             actions = new ActionParser(nodes);
         }
-        List<Integer> chosen = line.option("topic").map(name -> List.of(indexOf(name, line))).orElseGet(this::allTopics);
-        steps.add(new Scenario.Step(line.number, Text.oneLine(line.text), paragraph(comments), chosen, actions.parse(verb, line)));
+        List<Integer> chosen =
+                line.option("topic").map(name -> List.of(indexOf(name, line))).orElseGet(this::allTopics);
+        steps.add(new Scenario.Step(
+                line.number, Text.oneLine(line.text), paragraph(comments), chosen, actions.parse(verb, line)));
     }
 
     private int indexOf(String topic, Line line) {
         List<String> names = topics.stream().map(Scenario.Topic::name).toList();
         if (!names.contains(topic)) {
-            throw line.mistake("there is no topic %s, only %s".formatted(Text.quote(topic), Text.oneLine(String.join(", ", names))));
+            throw line.mistake("there is no topic %s, only %s"
+                    .formatted(Text.quote(topic), Text.oneLine(String.join(", ", names))));
         }
         return names.indexOf(topic);
     }
@@ -102,7 +123,14 @@ public final class ScenarioParser {
             throw new ScenarioException(1, "there is no topic; begin with a line such as 'topic orders'");
         }
         String title = introduction.isEmpty() ? "" : introduction.remove(0);
-        steps.add(0, new Scenario.Step(topics.get(0).line(), String.join("\n", head), paragraph(introduction), allTopics(), new Action.Begin()));
+        steps.add(
+                0,
+                new Scenario.Step(
+                        topics.get(0).line(),
+                        String.join("\n", head),
+                        paragraph(introduction),
+                        allTopics(),
+                        new Action.Begin()));
         return new Scenario(title, nodes, topics, steps);
     }
 }

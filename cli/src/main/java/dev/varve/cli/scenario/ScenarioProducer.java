@@ -2,6 +2,32 @@ package dev.varve.cli.scenario;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.varve.node.util.Text;
+import dev.varve.replication.raft.OffsetAndEpoch;
+import dev.varve.replication.raft.Payload;
+import dev.varve.replication.replica.ReplicaResult;
+import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.transaction.Enrolment;
+import dev.varve.replication.replica.transaction.MarkerResult;
+import dev.varve.replication.replica.transaction.MarkerWrite;
+import dev.varve.replication.simulator.SimulatedNode;
+import dev.varve.storage.batch.Batch;
+import dev.varve.storage.batch.BatchBuilder;
+import dev.varve.storage.batch.BatchValidator;
+import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.producer.AppendInfo;
+import dev.varve.storage.transaction.TransactionMarker;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Writes a scenario's records, with no retries, and remembers what was acknowledged. It also stands in for the transaction
  * coordinator. Its requests reach any running node, whatever is cut.
@@ -39,12 +65,19 @@ final class ScenarioProducer {
         }
         List<String> results = new ArrayList<>();
         for (int topic : topics) {
-            List<Acknowledged> done = acknowledged.stream().skip(before).filter(each -> each.topic() == topic).toList();
+            List<Acknowledged> done = acknowledged.stream()
+                    .skip(before)
+                    .filter(each -> each.topic() == topic)
+                    .toList();
             if (!done.isEmpty()) {
                 long first = done.get(0).offset();
-                results.add(cluster.about(topic, done.size() == 1
-                        ? "Acknowledged at offset " + first + "."
-                        : "Acknowledged at offsets %d to %d.".formatted(first, done.get(done.size() - 1).offset())));
+                results.add(cluster.about(
+                        topic,
+                        done.size() == 1
+                                ? "Acknowledged at offset " + first + "."
+                                : "Acknowledged at offsets %d to %d."
+                                        .formatted(
+                                                first, done.get(done.size() - 1).offset())));
             }
             failureIn(topic).ifPresent(failure -> results.add(cluster.about(topic, failure)));
         }
@@ -52,44 +85,68 @@ final class ScenarioProducer {
     }
 
     private void send(Action.Write write, Action.Item item, int topic) {
-        Optional<SimulatedNode> target = write.node() == NodeChoice.Role.LEADER ? cluster.awaitLeader(topic) : cluster.find(write.node(), topic).stream().findFirst();
+        Optional<SimulatedNode> target = write.node() == NodeChoice.Role.LEADER
+                ? cluster.awaitLeader(topic)
+                : cluster.find(write.node(), topic).stream().findFirst();
         if (target.isEmpty()) {
             failures.put(topic, "%s was not sent, because no node has that role.".formatted(Text.quote(item.text())));
             return;
         }
         SimulatedNode node = target.get();
-        Transaction transaction = write.transaction() == null ? null
-                : transactions.computeIfAbsent(write.transaction(), name -> new Transaction(FIRST_PRODUCER_ID + transactions.size(), new TreeMap<>()));
+        Transaction transaction = write.transaction() == null
+                ? null
+                : transactions.computeIfAbsent(
+                        write.transaction(),
+                        name -> new Transaction(FIRST_PRODUCER_ID + transactions.size(), new TreeMap<>()));
         ReplicaResult<AppendInfo> answer;
         try {
             BatchValidator rules = node.configOf(topic).rules();
-            Batch batch = rules.admit(batchOf(item, write.valueBytes(), transaction, topic).bytes(), node.wallClockMs());
+            Batch batch = rules.admit(
+                    batchOf(item, write.valueBytes(), transaction, topic).bytes(), node.wallClockMs());
             Payload payload = Payload.of(rules.recompress(batch).orElse(batch).bytes());
             answer = cluster.ask(node, topic, replyTo -> {
-                var produce = new Request.Produce(payload, write.acksAll(), (int) ScenarioCluster.CLIENT_TIMEOUT_MS, OptionalLong.empty(), replyTo);
-                return transaction == null ? produce : new Request.ProduceInTransaction(produce, true, enrolment -> enrolment.accept(new Enrolment.Enrolled(0)));
+                var produce = new Request.Produce(
+                        payload,
+                        write.acksAll(),
+                        (int) ScenarioCluster.CLIENT_TIMEOUT_MS,
+                        OptionalLong.empty(),
+                        replyTo);
+                return transaction == null
+                        ? produce
+                        : new Request.ProduceInTransaction(
+                                produce, true, enrolment -> enrolment.accept(new Enrolment.Enrolled(0)));
             });
         } catch (InvalidBatchException e) {
             answer = new ReplicaResult.Invalid<>(e);
         }
         if (answer instanceof ReplicaResult.Done<AppendInfo> done) {
             long offset = done.value().baseOffset();
-            acknowledged.add(new Acknowledged(topic, offset, node.status(topic).epochHistory().epochAt(offset), item.text()));
+            acknowledged.add(new Acknowledged(
+                    topic, offset, node.status(topic).epochHistory().epochAt(offset), item.text()));
             if (transaction != null) {
                 transaction.sequences().merge(topic, 1, Integer::sum);
             }
         } else {
-            failures.put(topic, "Node %d did not acknowledge %s: %s.".formatted(node.id, Text.quote(item.text()), ScenarioCluster.reasonOf(answer)));
+            failures.put(
+                    topic,
+                    "Node %d did not acknowledge %s: %s."
+                            .formatted(node.id, Text.quote(item.text()), ScenarioCluster.reasonOf(answer)));
         }
     }
 
     private Batch batchOf(Action.Item item, int valueBytes, @Nullable Transaction transaction, int topic) {
         String text = item.value();
         byte[] key = item.key() == null ? null : item.key().getBytes(UTF_8);
-        byte[] value = text == null ? null : (text + " ".repeat(Math.max(0, valueBytes - text.length()))).getBytes(UTF_8);
+        byte[] value =
+                text == null ? null : (text + " ".repeat(Math.max(0, valueBytes - text.length()))).getBytes(UTF_8);
         return transaction == null
                 ? BatchBuilder.ofOneRecord(cluster.wallClockMs(), key, value)
-                : BatchBuilder.inTransaction(transaction.producerId(), transaction.sequences().computeIfAbsent(topic, first -> 0), cluster.wallClockMs(), key, value);
+                : BatchBuilder.inTransaction(
+                        transaction.producerId(),
+                        transaction.sequences().computeIfAbsent(topic, first -> 0),
+                        cluster.wallClockMs(),
+                        key,
+                        value);
     }
 
     /** Writes a marker to each topic of the transaction. */
@@ -98,14 +155,23 @@ final class ScenarioProducer {
         if (transaction == null) {
             return List.of("The transaction has sent nothing.");
         }
-        var marker = new MarkerWrite(new TransactionMarker(transaction.producerId(), (short) 1, end.commit(), 0), true, OffsetAndEpoch.NONE);
+        var marker = new MarkerWrite(
+                new TransactionMarker(transaction.producerId(), (short) 1, end.commit(), 0), true, OffsetAndEpoch.NONE);
         List<String> results = new ArrayList<>();
         for (int topic : transaction.sequences().keySet()) {
-            SimulatedNode leader = cluster.awaitLeader(topic).orElseThrow(() -> new StepFailedException(cluster.nameOf(topic) + " has no leader to take the marker"));
-            ReplicaResult<MarkerResult> answer = cluster.ask(leader, topic, replyTo -> new Request.WriteMarker(marker, (int) ScenarioCluster.CLIENT_TIMEOUT_MS, replyTo));
-            results.add(cluster.about(topic, answer instanceof ReplicaResult.Done<MarkerResult>
-                    ? "The marker is at offset %d.".formatted(leader.status(topic).endOffset() - 1)
-                    : "The marker was not acknowledged: %s.".formatted(ScenarioCluster.reasonOf(answer))));
+            SimulatedNode leader = cluster.awaitLeader(topic)
+                    .orElseThrow(
+                            () -> new StepFailedException(cluster.nameOf(topic) + " has no leader to take the marker"));
+            ReplicaResult<MarkerResult> answer = cluster.ask(
+                    leader,
+                    topic,
+                    replyTo -> new Request.WriteMarker(marker, (int) ScenarioCluster.CLIENT_TIMEOUT_MS, replyTo));
+            results.add(cluster.about(
+                    topic,
+                    answer instanceof ReplicaResult.Done<MarkerResult>
+                            ? "The marker is at offset %d."
+                                    .formatted(leader.status(topic).endOffset() - 1)
+                            : "The marker was not acknowledged: %s.".formatted(ScenarioCluster.reasonOf(answer))));
         }
         return results;
     }
@@ -121,12 +187,16 @@ final class ScenarioProducer {
             cluster.leaderOf(record.topic())
                     .map(leader -> leader.status(record.topic()))
                     .filter(leader -> leader.epoch() > record.epoch() && record.offset() >= leader.logStart())
-                    .filter(leader -> record.offset() >= leader.endOffset() || leader.epochHistory().epochAt(record.offset()) != record.epoch())
+                    .filter(leader -> record.offset() >= leader.endOffset()
+                            || leader.epochHistory().epochAt(record.offset()) != record.epoch())
                     .ifPresent(leader -> lost.add(record));
         }
     }
 
     List<String> lostFrom(int topic) {
-        return acknowledged.stream().filter(record -> record.topic() == topic && lost.contains(record)).map(Acknowledged::record).toList();
+        return acknowledged.stream()
+                .filter(record -> record.topic() == topic && lost.contains(record))
+                .map(Acknowledged::record)
+                .toList();
     }
 }

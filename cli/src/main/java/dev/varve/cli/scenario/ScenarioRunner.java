@@ -1,5 +1,16 @@
 package dev.varve.cli.scenario;
 
+import dev.varve.node.report.history.Story;
+import dev.varve.node.util.Text;
+import dev.varve.replication.Failures;
+import dev.varve.replication.simulator.SimulatedNode;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+
 /** Plays a scenario on the simulator. The scenario and the seed decide everything. */
 public final class ScenarioRunner {
     /** After a step that changes something, so that followers hear of a commit and nodes link up. */
@@ -26,8 +37,10 @@ public final class ScenarioRunner {
                 throw new ScenarioException(step.line(), String.valueOf(e.getMessage()));
             }
         }
-        List<Boolean> held = steps.stream().map(Replay.Step::held).filter(Objects::nonNull).toList();
-        return new Replay(scenario.title(), seed, SimulatedNode.EPOCH_MS, held.size(), Collections.frequency(held, false), steps);
+        List<Boolean> held =
+                steps.stream().map(Replay.Step::held).filter(Objects::nonNull).toList();
+        return new Replay(
+                scenario.title(), seed, SimulatedNode.EPOCH_MS, held.size(), Collections.frequency(held, false), steps);
     }
 
     private Replay.Step play(Scenario.Step step) {
@@ -41,13 +54,29 @@ public final class ScenarioRunner {
             results.addAll(perform(step));
         }
         for (SimulatedNode node : cluster.nodes) {
-            node.failures.stream().map(Failures::describe).distinct().forEach(failure -> results.add("A replica on node %d has failed: %s".formatted(node.id, failure)));
+            node.failures.stream()
+                    .map(Failures::describe)
+                    .distinct()
+                    .forEach(failure -> results.add("A replica on node %d has failed: %s".formatted(node.id, failure)));
             node.failures.clear();
         }
         producer.noteLosses();
-        List<Replay.Partition> partitions = IntStream.range(0, cluster.partitions.size()).mapToObj(observer::look).toList();
-        List<Story> history = IntStream.range(0, cluster.partitions.size()).mapToObj(observer::news).filter(story -> !story.entries().isEmpty()).toList();
-        return new Replay.Step(step.line(), step.text(), step.note(), cluster.wallClockMs(), held, results.stream().map(Text::oneLine).toList(), history, partitions);
+        List<Replay.Partition> partitions = IntStream.range(0, cluster.partitions.size())
+                .mapToObj(observer::look)
+                .toList();
+        List<Story> history = IntStream.range(0, cluster.partitions.size())
+                .mapToObj(observer::news)
+                .filter(story -> !story.entries().isEmpty())
+                .toList();
+        return new Replay.Step(
+                step.line(),
+                step.text(),
+                step.note(),
+                cluster.wallClockMs(),
+                held,
+                results.stream().map(Text::oneLine).toList(),
+                history,
+                partitions);
     }
 
     private List<String> perform(Scenario.Step step) {
@@ -58,12 +87,13 @@ public final class ScenarioRunner {
         } else if (action instanceof Action.Read read) {
             return forEach(step, topic -> read(read.node(), topic));
         } else if (action instanceof Action.Show) {
-            return forEach(step, topic -> cluster.holders(topic).stream().map(node -> observer.describe(node, topic)).toList());
-        } else if (action instanceof Action.Explain) {
-            return forEach(step, topic -> {
-                PartitionView view = observer.look(topic).view();
-                return Stream.concat(Stream.of(view.summary()), view.warnings().stream()).toList();
-            });
+            return forEach(
+                    step,
+                    topic -> cluster.holders(topic).stream()
+                            .map(node -> observer.describe(node, topic))
+                            .toList());
+        } else if (action instanceof Action.Explain explain) {
+            return forEach(step, topic -> observer.explain(topic, explain.offset()));
         }
         List<String> results = change(step);
         cluster.advance(PAUSE_MS);
@@ -77,7 +107,8 @@ public final class ScenarioRunner {
         } else if (action instanceof Action.EndTransaction end) {
             return producer.end(end);
         } else if (action instanceof Action.Fault fault) {
-            return List.of(new ScenarioFaults(cluster).inject(fault, step.topics().get(0)));
+            return List.of(
+                    new ScenarioFaults(cluster).inject(fault, step.topics().get(0)));
         } else if (action instanceof Action.Configure configure) {
             step.topics().forEach(topic -> cluster.controller.configure(topic, configure.settings()));
         } else if (action instanceof Action.Reassign reassign) {
@@ -91,10 +122,16 @@ public final class ScenarioRunner {
 
     private List<String> read(NodeChoice choice, int topic) {
         List<SimulatedNode> nodes = cluster.findReplicas(choice, topic);
-        return nodes.isEmpty() ? List.of("No running node has that role.") : nodes.stream().map(node -> Reading.of(cluster, node, topic).describe(node.id)).toList();
+        return nodes.isEmpty()
+                ? List.of("No running node has that role.")
+                : nodes.stream()
+                        .map(node -> Reading.of(cluster, node, topic).describe(node.id))
+                        .toList();
     }
 
     private List<String> forEach(Scenario.Step step, IntFunction<List<String>> sentences) {
-        return step.topics().stream().flatMap(topic -> sentences.apply(topic).stream().map(sentence -> cluster.about(topic, sentence))).toList();
+        return step.topics().stream()
+                .flatMap(topic -> sentences.apply(topic).stream().map(sentence -> cluster.about(topic, sentence)))
+                .toList();
     }
 }

@@ -2,12 +2,26 @@ package dev.varve.cli.sim;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
+import java.util.Objects;
+
 /** The scenarios that ship with Varve. */
 final class Lessons {
     /** In the order of the manual. */
     static final List<String> NAMES = List.of(
-            "lost-acks-1", "deposed-leader", "power-cut-fsync", "power-cut-buffered", "sleeping-replica", "waiting-tombstone",
-            "repaired-batch", "aborted-transaction", "retention-overshoot", "wrong-clock", "rebuilt-replica");
+            "lost-acks-1",
+            "deposed-leader",
+            "power-cut-fsync",
+            "power-cut-buffered",
+            "sleeping-replica",
+            "waiting-tombstone",
+            "repaired-batch",
+            "aborted-transaction",
+            "retention-overshoot",
+            "wrong-clock",
+            "rebuilt-replica");
 
     private Lessons() {}
 

@@ -1,7 +1,22 @@
 package dev.varve.cli.sim;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.varve.cli.scenario.Replay;
+import dev.varve.node.http.ConsoleFiles;
+import dev.varve.node.util.Json;
+import java.io.IOException;
+import java.io.InputStream;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.ArrayList;
 import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * Builds the page of {@code --html}: one file that loads nothing else. The console's modules go into it as {@code data:}
@@ -57,7 +72,8 @@ final class ReplayPage {
     }
 
     private static String read(String name) throws IOException {
-        try (InputStream file = name.startsWith("replay.") ? ReplayPage.class.getResourceAsStream(name) : ConsoleFiles.open(name)) {
+        try (InputStream file =
+                name.startsWith("replay.") ? ReplayPage.class.getResourceAsStream(name) : ConsoleFiles.open(name)) {
             return new String(Objects.requireNonNull(file, name).readAllBytes(), UTF_8);
         }
     }
@@ -73,7 +89,8 @@ final class ReplayPage {
 
     private static String sha256(String text) {
         try {
-            return Base64.getEncoder().encodeToString(MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8)));
+            return Base64.getEncoder()
+                    .encodeToString(MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8)));
         } catch (NoSuchAlgorithmException e) {
             throw new IllegalStateException("every JDK has SHA-256", e);
         }

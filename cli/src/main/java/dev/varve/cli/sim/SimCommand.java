@@ -1,12 +1,32 @@
 package dev.varve.cli.sim;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.varve.cli.client.CommandException;
+import dev.varve.cli.output.ExitStatus;
+import dev.varve.cli.output.Output;
+import dev.varve.cli.output.Table;
+import dev.varve.cli.scenario.Replay;
+import dev.varve.cli.scenario.ScenarioException;
+import dev.varve.cli.scenario.ScenarioParser;
+import dev.varve.cli.scenario.ScenarioRunner;
+import dev.varve.node.config.NameSuggester;
+import dev.varve.node.util.HumanFormat;
+import dev.varve.node.util.Text;
+import dev.varve.replication.Failures;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-import dev.varve.cli.output.Output;
-import dev.varve.cli.output.Table;
 
 @Command(
         name = "sim",
@@ -62,7 +82,8 @@ public final class SimCommand implements Callable<Integer> {
     private void listLessons() throws IOException {
         List<Lesson> lessons = new ArrayList<>();
         for (String name : Lessons.NAMES) {
-            lessons.add(new Lesson(name, ScenarioParser.parse(Lessons.text(name)).title()));
+            lessons.add(
+                    new Lesson(name, ScenarioParser.parse(Lessons.text(name)).title()));
         }
         Table table = new Table("LESSON", "SHOWS");
         lessons.forEach(lesson -> table.add(lesson.name(), lesson.title()));
@@ -76,16 +97,22 @@ public final class SimCommand implements Callable<Integer> {
             return Lessons.text(name);
         }
         if (!Files.exists(path) || Files.isDirectory(path)) {
-            throw new CommandException("%s is neither a file nor a lesson; %s".formatted(Text.quote(name),
-                    NameSuggester.closest(name, Lessons.NAMES).map(nearest -> "the nearest lesson is " + nearest).orElse("'varve sim' lists the lessons")));
+            throw new CommandException("%s is neither a file nor a lesson; %s"
+                    .formatted(
+                            Text.quote(name),
+                            NameSuggester.closest(name, Lessons.NAMES)
+                                    .map(nearest -> "the nearest lesson is " + nearest)
+                                    .orElse("'varve sim' lists the lessons")));
         }
         try (InputStream input = Files.newInputStream(path)) {
             byte[] bytes = input.readNBytes(ScenarioParser.MAX_FILE_BYTES + 1);
             if (bytes.length > ScenarioParser.MAX_FILE_BYTES) {
-                throw new CommandException("%s is too long: a scenario has at most %s".formatted(name, HumanFormat.size(ScenarioParser.MAX_FILE_BYTES)));
+                throw new CommandException("%s is too long: a scenario has at most %s"
+                        .formatted(name, HumanFormat.size(ScenarioParser.MAX_FILE_BYTES)));
             }
             // Windows PowerShell redirects output as UTF-16, with a byte order mark.
-            boolean wide = bytes.length > 1 && ((bytes[0] == -1 && bytes[1] == -2) || (bytes[0] == -2 && bytes[1] == -1));
+            boolean wide =
+                    bytes.length > 1 && ((bytes[0] == -1 && bytes[1] == -2) || (bytes[0] == -2 && bytes[1] == -1));
             return new String(bytes, wide ? StandardCharsets.UTF_16 : UTF_8);
         }
     }

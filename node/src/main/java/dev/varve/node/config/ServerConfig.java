@@ -65,8 +65,8 @@ public record ServerConfig(
     public record TopicPolicy(boolean autoCreate, boolean deletable, int partitions, int replicationFactor) {}
 
     public record Limits(int maxRequestBytes, int maxFetchBytes, long maxLagMs, long producerExpiryMs) {
-public static final Limits DEFAULTS = new Limits(100 << 20, 55 << 20, 30_000, 86_400_000);
-}
+        public static final Limits DEFAULTS = new Limits(100 << 20, 55 << 20, 30_000, 86_400_000);
+    }
 
     /** Throws {@link ConfigException}. With no properties it gives one node on loopback. */
     public static ServerConfig of(Map<String, String> properties) {
@@ -156,10 +156,14 @@ public static final Limits DEFAULTS = new Limits(100 << 20, 55 << 20, 30_000, 86
                 new Limits(
                         file.integer(
                                 "socket.request.max.bytes",
-                                ValueType.between(1024, PeerNetwork.MAX_BATCH_BYTES), Limits.DEFAULTS.maxRequestBytes()),
-                        file.integer("fetch.max.bytes", ValueType.between(1024, 1 << 30), Limits.DEFAULTS.maxFetchBytes()),
-                        file.integer("replica.lag.time.max.ms", ValueType.intAtLeast(1), (int) Limits.DEFAULTS.maxLagMs()),
-                        file.integer("producer.id.expiration.ms", ValueType.intAtLeast(1), (int) Limits.DEFAULTS.producerExpiryMs())),
+                                ValueType.between(1024, PeerNetwork.MAX_BATCH_BYTES),
+                                Limits.DEFAULTS.maxRequestBytes()),
+                        file.integer(
+                                "fetch.max.bytes", ValueType.between(1024, 1 << 30), Limits.DEFAULTS.maxFetchBytes()),
+                        file.integer(
+                                "replica.lag.time.max.ms", ValueType.intAtLeast(1), (int) Limits.DEFAULTS.maxLagMs()),
+                        file.integer("producer.id.expiration.ms", ValueType.intAtLeast(1), (int)
+                                Limits.DEFAULTS.producerExpiryMs())),
                 GroupPolicy.read(file),
                 TransactionPolicy.read(file),
                 MaintenanceConfig.read(file),

@@ -4,6 +4,7 @@ import io.vertx.core.buffer.Buffer;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Serves the console's static files and its two libraries, Preact and htm, from the class path. */
 public final class ConsoleFiles {

@@ -103,7 +103,8 @@ public final class ReplicaReportCodec {
                 0,
                 report.getGroupOffsetsMap(),
                 0,
-                report.getShortOfSpace(), false);
+                report.getShortOfSpace(),
+                false);
     }
 
     private static SegmentMetadata fromProto(ReplicaReport.Segment segment) {
@@ -154,7 +155,7 @@ public final class ReplicaReportCodec {
                 : StableOffset.at(report.getCommitOffset());
     }
 
-    static ReplicaReport.Probe toProto(OffsetStatus probe) {
+    public static ReplicaReport.Probe toProto(OffsetStatus probe) {
         return ReplicaReport.Probe.newBuilder()
                 .setOffset(probe.offset())
                 .setTombstone(probe.tombstone())

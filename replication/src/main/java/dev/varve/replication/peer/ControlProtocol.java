@@ -1,10 +1,10 @@
 package dev.varve.replication.peer;
 
 import dev.varve.proto.peer.Heartbeat;
-import dev.varve.replication.raft.ReplicaId;
 import dev.varve.proto.peer.LeaderAnnouncements;
-import java.util.function.Consumer;
 import dev.varve.proto.peer.PeerMessage;
+import dev.varve.replication.raft.ReplicaId;
+import java.util.function.Consumer;
 
 /**
  * One end of a link's control connection: the heartbeats that tell whether the peer is alive, and the exchange of leader
@@ -65,7 +65,8 @@ public final class ControlProtocol {
         if (heartbeat.getEcho()) {
             missedHeartbeats = 0;
         } else {
-            connection.accept(PeerMessage.newBuilder().setHeartbeat(Heartbeat.newBuilder().setEcho(true)));
+            connection.accept(
+                    PeerMessage.newBuilder().setHeartbeat(Heartbeat.newBuilder().setEcho(true)));
         }
     }
 

@@ -53,7 +53,7 @@ final class PeerLink {
         this.dialledAt = dialledAt;
         this.dataConnections = dataConnections;
         this.channels = new AtomicReferenceArray<>(dataConnections + 2);
-this.control = new ControlProtocol(nodeId, leaders, this::send);
+        this.control = new ControlProtocol(nodeId, leaders, this::send);
     }
 
     void onControlHello(Hello theirs) {
@@ -109,8 +109,8 @@ this.control = new ControlProtocol(nodeId, leaders, this::send);
     /** Sends on the control connection. */
     void send(PeerMessage.Builder message) {
         Channel channel = channels.get(CONTROL);
-if (channel != null) {
-PeerFrames.send(channel, message);
+        if (channel != null) {
+            PeerFrames.send(channel, message);
         }
     }
 

@@ -2,13 +2,11 @@ package dev.varve.replication.peer;
 
 import static dev.varve.replication.peer.ControlProtocol.HEARTBEAT_MS;
 import static dev.varve.replication.peer.ControlProtocol.MAX_MISSED_HEARTBEATS;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.proto.common.Endpoint;
 import dev.varve.proto.common.NodeInfo;
-import dev.varve.proto.peer.Heartbeat;
 import dev.varve.proto.peer.Hello;
 import dev.varve.proto.peer.LeaderAnnouncements;
 import dev.varve.proto.peer.PeerMessage;
@@ -39,7 +37,6 @@ import org.slf4j.LoggerFactory;
 /** Opens the links to other nodes, sends their heartbeats and drops those that fail. It runs on the control loop. */
 final class PeerLinkManager {
     private static final Logger LOG = LoggerFactory.getLogger(PeerLinkManager.class);
-
 
     /** A data loop that blocks on a hung disk cannot even give up its leaderships, so the node then drops all its links. */
     private static final int STUCK_LOOP_HEARTBEATS = 40;
@@ -166,8 +163,8 @@ final class PeerLinkManager {
     void dialMissing() {
         discovery.addresses.byNode().forEach((node, contacts) -> {
             if (!links.containsKey(node) && links.size() < MAX_LINKS && handshake.dials(node)) {
-                PeerLink link =
-                        new PeerLink(node, ThreadLocalRandom.current().nextLong(), loops.count(), contacts.get(0), leaders);
+                PeerLink link = new PeerLink(
+                        node, ThreadLocalRandom.current().nextLong(), loops.count(), contacts.get(0), leaders);
                 links.put(node, link);
                 dial(link, PeerLink.CONTROL);
             }
@@ -249,7 +246,7 @@ final class PeerLinkManager {
             sendBootstrap(link);
             IntStream.range(1, link.connectionCount()).forEach(index -> dial(link, index));
         } else if (link.isComplete()) {
-link.control.onConnected();
+            link.control.onConnected();
         }
     }
 
@@ -297,7 +294,7 @@ link.control.onConnected();
         }
         switch (message.getKindCase()) {
             case HEARTBEAT -> link.control.onHeartbeat(message.getHeartbeat());
-case ANNOUNCEMENTS -> onAnnouncements(link, message.getAnnouncements());
+            case ANNOUNCEMENTS -> onAnnouncements(link, message.getAnnouncements());
             case ADDRESSES -> discovery.onAddresses(message.getAddresses());
             case BOOTSTRAPPED ->
                 cluster.onPeerBootstrap(link.nodeId, message.getBootstrapped()).ifPresent(reason -> drop(link, reason));
@@ -306,7 +303,7 @@ case ANNOUNCEMENTS -> onAnnouncements(link, message.getAnnouncements());
     }
 
     private void onAnnouncements(PeerLink link, LeaderAnnouncements announcements) {
-boolean isNew = !link.control.isAlive();
+        boolean isNew = !link.control.isAlive();
         if (isNew) {
             refusals.onLinked(link.nodeId);
             LOG.info("node {} is connected", link.nodeId);
@@ -322,10 +319,9 @@ boolean isNew = !link.control.isAlive();
                 .ifPresent(bootstrap -> link.send(PeerMessage.newBuilder().setBootstrapped(bootstrap)));
     }
 
-
     void sendChangedAnnouncements() {
-LeaderAnnouncements changes = leaders.takeChanges();
-links.values().forEach(link -> link.control.onOwnChanges(changes));
+        LeaderAnnouncements changes = leaders.takeChanges();
+        links.values().forEach(link -> link.control.onOwnChanges(changes));
     }
 
     void drop(PeerLink link, String reason) {

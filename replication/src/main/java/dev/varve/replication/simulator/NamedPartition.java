@@ -1,8 +1,9 @@
 package dev.varve.replication.simulator;
 
-import dev.varve.storage.simulator.SimulatedDisk;
 import dev.varve.replication.PartitionId;
+import dev.varve.storage.simulator.SimulatedDisk;
 import java.nio.file.Path;
+
 /** A simulated partition, with the name of its topic. */
 public record NamedPartition(String topic, PartitionId id) {
     /** Where its replica is, on any node's disk. */

@@ -1,10 +1,10 @@
 package dev.varve.replication.simulator;
 
-import org.jspecify.annotations.Nullable;
-import dev.varve.replication.raft.ReplicaId;
-import dev.varve.replication.peer.ControlProtocol;
-import java.util.ArrayDeque;
 import dev.varve.proto.peer.PeerMessage;
+import dev.varve.replication.peer.ControlProtocol;
+import dev.varve.replication.raft.ReplicaId;
+import java.util.ArrayDeque;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One node's end of a control connection. As over TCP, what it sends arrives in order, and waits while the way is

@@ -1,11 +1,12 @@
 package dev.varve.replication.simulator;
 
 import dev.varve.replication.raft.LeaderChangeEntry;
-import java.util.stream.Stream;
-import java.util.Optional;
-import java.util.List;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.raft.TargetVoters;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
 /** What simulated nodes need of the controller. A partition is known by its index in {@link Simulator#partitions}. */
 public interface SimulatedMetadata {
     /** {@code leaving} replicas run until the target is reached. */
@@ -15,7 +16,9 @@ public interface SimulatedMetadata {
         }
 
         public Optional<ReplicaId> replicaOn(int node) {
-            return running().stream().filter(replica -> replica.nodeId() == node).findFirst();
+            return running().stream()
+                    .filter(replica -> replica.nodeId() == node)
+                    .findFirst();
         }
     }
 

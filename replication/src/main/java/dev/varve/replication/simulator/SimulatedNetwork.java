@@ -1,18 +1,19 @@
 package dev.varve.replication.simulator;
 
-import java.nio.ByteBuffer;
-import java.util.List;
+import dev.varve.proto.peer.LeaderAnnouncements;
 import dev.varve.proto.peer.ReplicaMessage;
+import dev.varve.replication.peer.ControlProtocol;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import dev.varve.proto.peer.LeaderAnnouncements;
-import dev.varve.replication.peer.ControlProtocol;
-import java.util.LinkedHashMap;
-import java.util.ArrayList;
-import org.jspecify.annotations.Nullable;
 import java.util.function.Predicate;
-import java.util.HashSet;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Links between nodes. Each end runs a node's {@link ControlProtocol}, on a {@link SimulatedLink}. Replica messages are
  * also lost, repeated and reordered, which is worse than TCP.
@@ -82,7 +83,10 @@ public final class SimulatedNetwork {
 
     void send(int from, int to, ReplicaMessage message, @Nullable ByteBuffer batches) {
         Direction direction = new Direction(from, to);
-        if (!links.containsKey(direction) || blocked.contains(direction) || dropping.contains(direction) || dropIf.test(message)) {
+        if (!links.containsKey(direction)
+                || blocked.contains(direction)
+                || dropping.contains(direction)
+                || dropIf.test(message)) {
             return;
         }
         int copies = isCongested() ? 0 : isCongested() ? 2 : 1;
@@ -149,7 +153,11 @@ public final class SimulatedNetwork {
     }
 
     private boolean canReach(SimulatedNode one, SimulatedNode other) {
-        return one.id != other.id && one.isResponsive() && other.isResponsive() && !isBlocked(one.id, other.id) && !isBlocked(other.id, one.id);
+        return one.id != other.id
+                && one.isResponsive()
+                && other.isResponsive()
+                && !isBlocked(one.id, other.id)
+                && !isBlocked(other.id, one.id);
     }
 
     /** The higher id dials. One round trip stands for the hellos on all of a link's connections. */

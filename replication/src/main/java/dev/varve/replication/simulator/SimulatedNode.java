@@ -1,9 +1,9 @@
 package dev.varve.replication.simulator;
 
-import dev.varve.replication.Protos;
 import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.proto.state.DirectoryIdentity;
 import dev.varve.replication.PartitionId;
+import dev.varve.replication.Protos;
 import dev.varve.replication.peer.Envelope;
 import dev.varve.replication.peer.LeaderRegistry;
 import dev.varve.replication.raft.ReplicaId;
@@ -69,9 +69,9 @@ public final class SimulatedNode {
     public int diskDelayMs = 4;
 
     public long clockSkewMs;
-    
-/** The buffers that its replicas have not released. */
-public int buffersHeld;
+
+    /** The buffers that its replicas have not released. */
+    public int buffersHeld;
 
     /** Stands in for the directory id. */
     public int wipes;
@@ -83,7 +83,7 @@ public int buffersHeld;
 
     private final Map<Integer, SimulatedPartition> partitions = new TreeMap<>();
     private final Map<Integer, ReplicaConfig> ownConfigs = new TreeMap<>();
-private final ArrayDeque<Runnable> whileFrozen = new ArrayDeque<>();
+    private final ArrayDeque<Runnable> whileFrozen = new ArrayDeque<>();
     private final ArrayDeque<Runnable> whileHung = new ArrayDeque<>();
     private final Set<Runnable> awaitingSettings = new LinkedHashSet<>();
     private @Nullable DataDirectory data;
@@ -185,7 +185,7 @@ private final ArrayDeque<Runnable> whileFrozen = new ArrayDeque<>();
 
     public ReplicaStatus status(int partition) {
         SimulatedPartition hosted = partitions.get(partition);
-return hosted == null ? ReplicaStatus.OFFLINE : hosted.status();
+        return hosted == null ? ReplicaStatus.OFFLINE : hosted.status();
     }
 
     public void start() {
@@ -216,7 +216,7 @@ return hosted == null ? ReplicaStatus.OFFLINE : hosted.status();
             }
         });
         run(this::openDirectory);
-cluster.network.onProcessStarted(this);
+        cluster.network.onProcessStarted(this);
     }
 
     private void openDirectory() {
@@ -389,8 +389,6 @@ cluster.network.onProcessStarted(this);
                     driver.submit(new PeerMessage(envelope.from(), envelope.message()));
                 }));
     }
-
-    
 
     public Optional<ReplicaDriver> driverOf(int partition) {
         return Optional.ofNullable(partitions.get(partition)).flatMap(SimulatedPartition::driver);

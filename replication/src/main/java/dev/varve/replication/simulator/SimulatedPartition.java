@@ -38,14 +38,13 @@ import org.jspecify.annotations.Nullable;
  * the replica, and hosts its driver.
  */
 final class SimulatedPartition {
-    
 
     private final SimulatedNode node;
     private final Simulator cluster;
     private final DataDirectory data;
     private final int index;
     private final NamedPartition name;
-private SimulatedMetadata.Plan plan;
+    private SimulatedMetadata.Plan plan;
     private @Nullable ReplicaSpec spec;
     private @Nullable Host host;
     private boolean busy;
@@ -57,8 +56,8 @@ private SimulatedMetadata.Plan plan;
         this.cluster = node.cluster;
         this.data = data;
         this.index = index;
-this.name = cluster.partitions.get(index);
-this.plan = cluster.metadata().planOf(index);
+        this.name = cluster.partitions.get(index);
+        this.plan = cluster.metadata().planOf(index);
     }
 
     ReplicaStatus status() {
@@ -70,7 +69,9 @@ this.plan = cluster.metadata().planOf(index);
     }
 
     Optional<ReplicaDriver> driverOf(long replicaId) {
-        return Optional.ofNullable(host).filter(running -> running.own.self().id() == replicaId).map(running -> running.driver);
+        return Optional.ofNullable(host)
+                .filter(running -> running.own.self().id() == replicaId)
+                .map(running -> running.driver);
     }
 
     void readMetadata() {
@@ -192,7 +193,7 @@ this.plan = cluster.metadata().planOf(index);
         private long wakeUps;
 
         Host(ReplicaSpec own, ReplicaFiles files) {
-this.own = own;
+            this.own = own;
             this.driver = new ReplicaDriver(own, files, node.configOf(index), this);
         }
 

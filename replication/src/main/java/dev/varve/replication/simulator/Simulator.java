@@ -1,23 +1,24 @@
 package dev.varve.replication.simulator;
 
-import dev.varve.replication.replica.budget.Throttle;
-import java.util.List;
-import java.util.random.RandomGenerator;
 import dev.varve.replication.PartitionId;
-import java.util.Optional;
-import java.util.Comparator;
-import dev.varve.replication.replica.ReplicaStatus;
-import java.util.function.Function;
-import java.util.function.BiConsumer;
-import dev.varve.replication.state.DataDirectory;
-import java.util.stream.IntStream;
-import java.util.SplittableRandom;
-import dev.varve.replication.replica.ReplicaResult;
-import java.util.ArrayList;
-import dev.varve.replication.replica.Request;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.ReplicaConfig;
+import dev.varve.replication.replica.ReplicaResult;
+import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.replica.Request;
+import dev.varve.replication.replica.budget.Throttle;
+import dev.varve.replication.state.DataDirectory;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.SplittableRandom;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.random.RandomGenerator;
+import java.util.stream.IntStream;
+
 /**
  * Simulated nodes with their network and clock, on one thread. A subclass supplies the controller, and watches the
  * replicas. A partition is known by its index in {@link #partitions}.
@@ -47,7 +48,9 @@ public abstract class Simulator {
         this.firstNodeId = firstNodeId;
         this.partitions = partitions;
         this.network = new SimulatedNetwork(this);
-        this.nodes = IntStream.range(firstNodeId, firstNodeId + size).mapToObj(id -> new SimulatedNode(this, id, config)).toList();
+        this.nodes = IntStream.range(firstNodeId, firstNodeId + size)
+                .mapToObj(id -> new SimulatedNode(this, id, config))
+                .toList();
     }
 
     protected abstract SimulatedMetadata metadata();
@@ -77,7 +80,9 @@ public abstract class Simulator {
 
     /** The nodes that are to run a replica. */
     public List<SimulatedNode> holders(int partition) {
-        return nodes.stream().filter(node -> metadata().planOf(partition).replicaOn(node.id).isPresent()).toList();
+        return nodes.stream()
+                .filter(node -> metadata().planOf(partition).replicaOn(node.id).isPresent())
+                .toList();
     }
 
     /** The node that serves the highest epoch. */

@@ -1,7 +1,5 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.SimulatedNode;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.PartitionId;
@@ -14,6 +12,7 @@ import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.maintenance.DiskBudgetEnforcer;
 import dev.varve.replication.simulation.Coverage.Event;
+import dev.varve.replication.simulator.SimulatedNode;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.DiskBudget;
 import dev.varve.storage.retention.BudgetConsent;

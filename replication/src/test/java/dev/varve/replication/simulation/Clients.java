@@ -1,11 +1,10 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.SimulatedNode;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.simulator.SimulatedNode;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.testing.Batches;

@@ -1,11 +1,10 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.SimulatedNode;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.simulation.Coverage.Event;
+import dev.varve.replication.simulator.SimulatedNode;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.testing.Batches;

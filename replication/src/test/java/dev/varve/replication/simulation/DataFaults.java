@@ -1,11 +1,9 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.SimulatedMetadata;
-
-import dev.varve.replication.simulator.SimulatedNode;
-
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.simulator.SimulatedMetadata;
+import dev.varve.replication.simulator.SimulatedNode;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.directory.CleanerCheckpoint;
 import dev.varve.storage.simulator.SimulatedDisk;

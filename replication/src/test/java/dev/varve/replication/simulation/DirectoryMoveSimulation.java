@@ -1,7 +1,5 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.Scheduler;
-
 import static dev.varve.storage.simulator.SimulatedDisk.ROOT;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -32,14 +30,15 @@ import dev.varve.replication.replica.budget.HeapBudgets;
 import dev.varve.replication.replica.budget.Throttle;
 import dev.varve.replication.replica.driver.ReplicaDriver;
 import dev.varve.replication.simulation.Coverage.Event;
+import dev.varve.replication.simulator.Scheduler;
 import dev.varve.replication.state.DataDirectory;
 import dev.varve.replication.state.Directories;
 import dev.varve.replication.state.DiskWorkers;
 import dev.varve.replication.state.StateLog;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.producer.AppendInfo;
-import dev.varve.storage.testing.Batches;
 import dev.varve.storage.simulator.SimulatedDisk;
+import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;

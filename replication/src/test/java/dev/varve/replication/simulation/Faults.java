@@ -1,11 +1,9 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.SimulatedNode;
-
-import dev.varve.replication.simulator.SimulatedNetwork;
-
 import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.replication.Failures;
+import dev.varve.replication.simulator.SimulatedNetwork;
+import dev.varve.replication.simulator.SimulatedNode;
 import dev.varve.storage.simulator.SimulatedDisk;
 import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;

@@ -1,7 +1,5 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.SimulatedNode;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.PartitionId;
@@ -12,6 +10,7 @@ import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.simulation.Coverage.Event;
+import dev.varve.replication.simulator.SimulatedNode;
 import dev.varve.storage.retention.BudgetConsent;
 import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.GroupHold;

@@ -1,7 +1,5 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.SimulatedNode;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -13,6 +11,7 @@ import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.WriteMode;
 import dev.varve.replication.simulation.Coverage.Event;
+import dev.varve.replication.simulator.SimulatedNode;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.copy.CopyChunk;
 import dev.varve.storage.copy.CopyCursor;

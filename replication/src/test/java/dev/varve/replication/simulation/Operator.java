@@ -1,7 +1,5 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.SimulatedNode;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.raft.ForcedElectionEpochs;
@@ -9,6 +7,7 @@ import dev.varve.replication.raft.OffsetAndEpoch;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.simulator.SimulatedNode;
 import dev.varve.storage.segment.Hole;
 import java.util.Comparator;
 import java.util.List;

@@ -1,7 +1,6 @@
 package dev.varve.replication.simulation;
 
 import dev.varve.replication.simulator.SimulatedNode;
-
 import java.util.random.RandomGenerator;
 
 /** The faults of the retention simulations: one node or all are away for a while, and then everything is healed. */

@@ -1,20 +1,19 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.SimulatedNode;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.simulator.SimulatedNode;
 import dev.varve.replication.state.DiskSpaceGuard;
 import dev.varve.storage.directory.CommitPointFile;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.Hole;
-import dev.varve.storage.testing.Batches;
 import dev.varve.storage.simulator.SimulatedDisk;
+import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;

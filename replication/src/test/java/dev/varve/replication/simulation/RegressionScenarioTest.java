@@ -1,14 +1,12 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.Simulator;
-
-import dev.varve.replication.simulator.SimulatedNode;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.simulator.SimulatedNode;
+import dev.varve.replication.simulator.Simulator;
 import dev.varve.storage.directory.Checkpoint;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.producer.AppendInfo;

@@ -1,11 +1,10 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.SimulatedNode;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.simulation.Coverage.Event;
+import dev.varve.replication.simulator.SimulatedNode;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;

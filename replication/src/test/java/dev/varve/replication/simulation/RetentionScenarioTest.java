@@ -1,7 +1,5 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.SimulatedNode;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
@@ -9,6 +7,7 @@ import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaDescription;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.simulator.SimulatedNode;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.Deletion;
 import dev.varve.storage.retention.DeletionReason;

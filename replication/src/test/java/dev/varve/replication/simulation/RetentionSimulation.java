@@ -1,7 +1,5 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.SimulatedNode;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.replica.ReplicaDescription;
@@ -9,6 +7,7 @@ import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.simulation.Coverage.Event;
+import dev.varve.replication.simulator.SimulatedNode;
 import dev.varve.storage.retention.DeletionForecast;
 import dev.varve.storage.retention.RetentionDecision;
 import dev.varve.storage.retention.RetentionPolicy;

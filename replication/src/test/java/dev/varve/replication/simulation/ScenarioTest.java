@@ -1,7 +1,5 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.SimulatedNode;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
@@ -13,6 +11,7 @@ import dev.varve.replication.replica.ReplicaDescription;
 import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
+import dev.varve.replication.simulator.SimulatedNode;
 import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.Deletion;
@@ -20,8 +19,8 @@ import dev.varve.storage.retention.DeletionReason;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.segment.FileSlice;
-import dev.varve.storage.testing.Batches;
 import dev.varve.storage.simulator.SimulatedDisk;
+import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;

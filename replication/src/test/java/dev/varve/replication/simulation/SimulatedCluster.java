@@ -1,14 +1,5 @@
 package dev.varve.replication.simulation;
 
-import java.nio.file.Path;
-import dev.varve.replication.simulator.NamedPartition;
-
-import dev.varve.replication.simulator.SimulatedMetadata;
-
-import dev.varve.replication.simulator.Simulator;
-
-import dev.varve.replication.simulator.SimulatedNode;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.replication.PartitionId;
@@ -19,8 +10,10 @@ import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
-import dev.varve.replication.replica.budget.Throttle;
-import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.simulator.NamedPartition;
+import dev.varve.replication.simulator.SimulatedMetadata;
+import dev.varve.replication.simulator.SimulatedNode;
+import dev.varve.replication.simulator.Simulator;
 import dev.varve.storage.batch.BatchValidator;
 import dev.varve.storage.log.LogConfig;
 import dev.varve.storage.producer.AppendInfo;
@@ -31,19 +24,14 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.SplittableRandom;
 import java.util.UUID;
-import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 
 /**
@@ -60,9 +48,6 @@ final class SimulatedCluster extends Simulator {
     final DataFaults dataFaults;
     boolean forced;
 
-
-
-
     SimulatedReplicas.StatusListener statusListener = (node, partition, status) -> {};
 
     SimulatedCluster(long seed, int size, int partitions, ReplicaConfig config) {
@@ -70,13 +55,18 @@ final class SimulatedCluster extends Simulator {
     }
 
     SimulatedCluster(long seed, int voters, int spares, int partitions, ReplicaConfig config) {
-        super(seed, 0, voters + spares, IntStream.range(0, partitions).mapToObj(SimulatedCluster::named).toList(), config);
+        super(
+                seed,
+                0,
+                voters + spares,
+                IntStream.range(0, partitions).mapToObj(SimulatedCluster::named).toList(),
+                config);
         this.config = config;
-        
+
         for (int index = 0; index < partitions; index++) {
             histories.add(new History());
         }
-        
+
         controller = new SimulatedController(this, voters);
         dataFaults = new DataFaults(this);
         IntStream.range(0, partitions)
@@ -156,10 +146,9 @@ final class SimulatedCluster extends Simulator {
         return config.flushMessages() == 1;
     }
 
-
     /** Kills a process, or half of the time cuts its power if the bound allows. */
     @Override
-protected void crash(SimulatedNode node) {
+    protected void crash(SimulatedNode node) {
         if (random.nextBoolean() && (isDurable() || dataFaults.toleratesDataLossOn(node))) {
             dataFaults.cutPower(node);
         } else {
@@ -169,7 +158,7 @@ protected void crash(SimulatedNode node) {
 
     /** A replica may only be lost to a fault that destroyed it, to a forced election, or while it is still a learner. */
     @Override
-protected void onLost(ReplicaId replica, int partition, Throwable cause) {
+    protected void onLost(ReplicaId replica, int partition, Throwable cause) {
         SimulatedNode node = nodes.get(replica.nodeId());
         boolean learner = cause instanceof ReplicaDivergedException
                 && leaderOf(partition)
@@ -186,8 +175,6 @@ protected void onLost(ReplicaId replica, int partition, Throwable cause) {
             node.failures.add(new IllegalStateException(replica + " is lost for no reason", cause));
         }
     }
-
-
 
     /** Any node that thinks it leads, because clients act on stale metadata too. */
     SimulatedNode anyLeaderOf(int partition) {
@@ -295,7 +282,9 @@ protected void onLost(ReplicaId replica, int partition, Throwable cause) {
                 assertThat(readAll(node, partition))
                         .as("the log of node %d", node.id)
                         .isEqualTo(bytes);
-                assertThat(node.buffersHeld).as("buffers that node %d has not released", node.id).isZero();
+                assertThat(node.buffersHeld)
+                        .as("buffers that node %d has not released", node.id)
+                        .isZero();
             }
         }
     }

@@ -1,17 +1,14 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.SimulatedMetadata;
-
 import dev.varve.replication.raft.LeaderChangeEntry;
 import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.raft.TargetVoters;
+import dev.varve.replication.simulator.SimulatedMetadata;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /**
  * Models the controller's part in reassignments. It is always available, and each node learns of its decisions after a
@@ -37,12 +34,12 @@ final class SimulatedController implements SimulatedMetadata {
     }
 
     @Override
-public Plan planOf(int partition) {
+    public Plan planOf(int partition) {
         return plans.get(partition);
     }
 
     @Override
-public int wipesWhenIssued(ReplicaId replica) {
+    public int wipesWhenIssued(ReplicaId replica) {
         return wipesWhenIssued.get(replica);
     }
 
@@ -58,7 +55,7 @@ public int wipesWhenIssued(ReplicaId replica) {
     }
 
     @Override
-public void replace(int partition, ReplicaId lost) {
+    public void replace(int partition, ReplicaId lost) {
         Plan old = plans.get(partition);
         if (old.target().voters().contains(lost)) {
             List<ReplicaId> voters = old.target().voters().stream()
@@ -69,7 +66,7 @@ public void replace(int partition, ReplicaId lost) {
     }
 
     @Override
-public void onServing(int partition, LeaderChangeEntry committed) {
+    public void onServing(int partition, LeaderChangeEntry committed) {
         Plan old = plans.get(partition);
         if (old.pending() && old.target().isReachedBy(committed)) {
             changesFinished++;

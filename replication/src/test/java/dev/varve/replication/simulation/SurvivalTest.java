@@ -1,7 +1,5 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.SimulatedNode;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.proto.peer.ReplicaMessage;
@@ -12,6 +10,7 @@ import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.budget.Throttle;
+import dev.varve.replication.simulator.SimulatedNode;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.producer.AppendInfo;

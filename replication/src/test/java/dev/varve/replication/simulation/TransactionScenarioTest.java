@@ -1,7 +1,5 @@
 package dev.varve.replication.simulation;
 
-import dev.varve.replication.simulator.SimulatedNode;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -16,6 +14,7 @@ import dev.varve.replication.replica.StableSlice;
 import dev.varve.replication.replica.transaction.Enrolment;
 import dev.varve.replication.replica.transaction.MarkerResult;
 import dev.varve.replication.replica.transaction.MarkerWrite;
+import dev.varve.replication.simulator.SimulatedNode;
 import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.RetentionPolicy;

@@ -9,7 +9,7 @@ import dev.varve.replication.PartitionId;
 import dev.varve.replication.Protos;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.disk.FileFormat;
-import dev.varve.storage.testing.SimulatedDisk;
+import dev.varve.storage.simulator.SimulatedDisk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;

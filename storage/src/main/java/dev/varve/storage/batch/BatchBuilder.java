@@ -25,9 +25,11 @@ public final class BatchBuilder {
                 .buffer());
     }
 
-
     /** One record of a transaction, at the producer's epoch 0. */
-    public static Batch inTransaction(long producerId, int sequence, long timestamp, byte @Nullable [] key, byte @Nullable [] value) {
-        return Batch.first(MemoryRecords.withTransactionalRecords(Compression.NONE, producerId, (short) 0, sequence, new SimpleRecord(timestamp, key, value)).buffer());
+    public static Batch inTransaction(
+            long producerId, int sequence, long timestamp, byte @Nullable [] key, byte @Nullable [] value) {
+        return Batch.first(MemoryRecords.withTransactionalRecords(
+                        Compression.NONE, producerId, (short) 0, sequence, new SimpleRecord(timestamp, key, value))
+                .buffer());
     }
 }

@@ -1,6 +1,5 @@
 package dev.varve.storage.simulator;
 
-import java.util.Objects;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.disk.TornWrite;
@@ -14,6 +13,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Consumer;

@@ -1,7 +1,6 @@
 package dev.varve.storage.testing;
 
 import dev.varve.storage.simulator.SimulatedDisk;
-
 import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Arbitrary;
 import net.jqwik.api.RandomDistribution;
