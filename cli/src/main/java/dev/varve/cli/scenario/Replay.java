@@ -38,5 +38,6 @@ public record Replay(String title, long seed, long startMs, int expectations, in
             @Nullable Integer leader,
             @Nullable Integer epoch,
             List<Integer> inSync,
+            boolean compacted,
             @JsonUnwrapped PartitionView view) {}
 }

@@ -34,7 +34,7 @@ final class ScenarioCluster extends Simulator {
 
     ScenarioCluster(Scenario scenario, long seed) {
         super(seed, 1, scenario.nodes(), partitionsOf(scenario.topics()), ScenarioController.configOf(Map.of(), 0));
-        controller = new ScenarioController(this, scenario.topics());
+        controller = new ScenarioController(this);
         onDirectoryOpened = (node, directory) -> {
             histories.put(node.id, directory.history());
             controller.onStarted(node);

@@ -41,13 +41,10 @@ final class ScenarioController implements SimulatedMetadata {
     private final Map<Integer, MetadataImage> learnt = new HashMap<>();
     private final Map<ReplicaId, Integer> wipesWhenIssued = new HashMap<>();
 
-    ScenarioController(Simulator cluster, List<Scenario.Topic> topics) {
+    ScenarioController(Simulator cluster) {
         this.cluster = cluster;
         this.controller = new InMemoryController(
                 cluster.nodes.stream().map(ScenarioController::describe).toList());
-        for (int partition = 0; partition < topics.size(); partition++) {
-            create(topics.get(partition), partition);
-        }
     }
 
     /** A wiped node has a new directory, and a new replica of the metadata. */
@@ -60,7 +57,7 @@ final class ScenarioController implements SimulatedMetadata {
                 .build();
     }
 
-    private void create(Scenario.Topic topic, int partition) {
+    void create(Scenario.Topic topic, int partition) {
         ControllerReply reply = execute(ControllerCommand.newBuilder()
                 .setCreateTopic(ControllerCommand.CreateTopic.newBuilder()
                         .setTopicId(Protos.toProto(idOf(partition).topicId()))
@@ -83,6 +80,10 @@ final class ScenarioController implements SimulatedMetadata {
     private ReplicaConfig configOf(int partition) {
         TopicImage topic = controller.image().topic(idOf(partition).topicId()).orElseThrow();
         return configOf(topic.settings(), controller.image().configVersionOf(topic));
+    }
+
+    boolean isCompacted(int partition) {
+        return configOf(partition).log().retention().compaction() != null;
     }
 
     void configure(int partition, Map<String, String> settings) {
@@ -138,7 +139,7 @@ final class ScenarioController implements SimulatedMetadata {
     private void inform(SimulatedNode node) {
         MetadataImage image = controller.image();
         if (reachesMajority(node) && !image.equals(learnt.put(node.id, image))) {
-            for (int partition = 0; partition < cluster.partitions.size(); partition++) {
+            for (int partition = 0; partition < image.topics().size(); partition++) {
                 if (node.configOf(partition).version() != configOf(partition).version()) {
                     node.configure(partition, configOf(partition));
                 }
@@ -155,7 +156,7 @@ final class ScenarioController implements SimulatedMetadata {
     @Override
     public Plan planOf(int partition) {
         PartitionAssignment assigned =
-                controller.image().partition(idOf(partition)).orElseThrow();
+                controller.image().partition(idOf(partition)).orElse(PartitionAssignment.getDefaultInstance());
         TopicImage.running(assigned)
                 .forEach(replica -> wipesWhenIssued.put(Protos.fromProto(replica.getReplica()), (int)
                         Protos.fromProto(replica.getDirectoryId()).getLeastSignificantBits()));

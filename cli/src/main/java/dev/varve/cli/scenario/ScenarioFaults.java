@@ -1,7 +1,6 @@
 package dev.varve.cli.scenario;
 
 import dev.varve.node.util.HumanFormat;
-import dev.varve.replication.replica.ReplicaEvent;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.simulator.SimulatedNode;
@@ -35,10 +34,7 @@ record ScenarioFaults(ScenarioCluster cluster) {
                             .collect(Collectors.joining(" "));
         } else if (fault instanceof Action.Skew skew) {
             List<SimulatedNode> nodes = find(skew.node(), topic);
-            for (SimulatedNode node : nodes) {
-                node.clockSkewMs = skew.ms();
-                node.submitToAll(new ReplicaEvent.Maintain());
-            }
+            nodes.forEach(node -> node.clockSkewMs = skew.ms());
             return "The clock of %s is %s %s."
                     .formatted(
                             names(nodes),

@@ -106,6 +106,7 @@ final class ScenarioObserver {
                 leader.map(node -> node.id).orElse(null),
                 leader.map(node -> node.status(topic).epoch()).orElse(null),
                 leader.map(node -> node.status(topic).inSyncNodes()).orElse(List.of()),
+                cluster.controller.isCompacted(topic),
                 PartitionView.of(cluster.nameOf(topic), reports));
     }
 

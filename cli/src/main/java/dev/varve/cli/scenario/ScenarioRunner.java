@@ -16,11 +16,13 @@ public final class ScenarioRunner {
     /** After a step that changes something, so that followers hear of a commit and nodes link up. */
     private static final long PAUSE_MS = 250;
 
+    private final List<Scenario.Topic> topics;
     private final ScenarioCluster cluster;
     private final ScenarioProducer producer;
     private final ScenarioObserver observer;
 
     private ScenarioRunner(Scenario scenario, long seed) {
+        topics = scenario.topics();
         cluster = new ScenarioCluster(scenario, seed);
         producer = new ScenarioProducer(cluster);
         observer = new ScenarioObserver(cluster);
@@ -114,7 +116,10 @@ public final class ScenarioRunner {
         } else if (action instanceof Action.Reassign reassign) {
             step.topics().forEach(topic -> cluster.controller.reassign(topic, reassign.nodes()));
         } else {
+            // The nodes link up first, so that node 1 leads whatever the seed.
             cluster.nodes.forEach(SimulatedNode::start);
+            cluster.advance(PAUSE_MS);
+            step.topics().forEach(topic -> cluster.controller.create(topics.get(topic), topic));
             step.topics().forEach(cluster::awaitLeader);
         }
         return List.of();

@@ -16,7 +16,6 @@ import dev.varve.node.util.Text;
 import dev.varve.replication.Failures;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -110,10 +109,7 @@ public final class SimCommand implements Callable<Integer> {
                 throw new CommandException("%s is too long: a scenario has at most %s"
                         .formatted(name, HumanFormat.size(ScenarioParser.MAX_FILE_BYTES)));
             }
-            // Windows PowerShell redirects output as UTF-16, with a byte order mark.
-            boolean wide =
-                    bytes.length > 1 && ((bytes[0] == -1 && bytes[1] == -2) || (bytes[0] == -2 && bytes[1] == -1));
-            return new String(bytes, wide ? StandardCharsets.UTF_16 : UTF_8);
+            return new String(bytes, UTF_8);
         }
     }
 
