@@ -81,9 +81,11 @@ public final class SegmentsCommand implements Callable<Integer> {
                 count(replica.segments().size(), "segment"),
                 size(requireNonNull(replica.bytes())),
                 deletedBytes == 0 ? "" : ", and " + size(deletedBytes) + " in .deleted files");
-        if (replica.commitOffset() != null) {
-            List<PartitionView.Epoch> epochs = replica.epochs();
-            System.out.println("  Committed below offset " + replica.commitOffset() + "."
+        List<PartitionView.Epoch> epochs = replica.epochs();
+        if (replica.commitOffset() != null || !epochs.isEmpty()) {
+            System.out.println((replica.commitOffset() == null
+                            ? "  The commit point is not known."
+                            : "  Committed below offset " + replica.commitOffset() + ".")
                     + (epochs.isEmpty()
                             ? ""
                             : " Epochs: " + (epochs.size() > SHOWN_EPOCHS ? "..., " : "")

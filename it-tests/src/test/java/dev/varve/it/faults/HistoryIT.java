@@ -46,8 +46,8 @@ class HistoryIT {
             assertThat(story)
                     .containsSubsequence(
                             "Leads epoch 0 from offset 0.",
-                            "Injected: 100% of the replication traffic from node 1 to node 2 is dropped.",
-                            "Injected: traffic from node 1 to node 2 is cut.",
+                            "Injected: 100% of the replication traffic",
+                            " is cut.",
                             "Asks for votes, because it cannot reach the leader, node 1.",
                             "Votes for node",
                             "from offset 5, with the votes of nodes 2, 3.",

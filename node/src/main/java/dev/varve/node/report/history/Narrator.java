@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class Narrator {
     private final String topic;
     private final NodeHistory node;
+    private final List<NodeHistory> all;
     private final Map<Integer, Past> pasts = new HashMap<>();
 
     /** What is known of one replica so far. */
@@ -44,7 +45,8 @@ final class Narrator {
         }
     }
 
-    Narrator(String topic, NodeHistory node) {
+    Narrator(String topic, NodeHistory node, List<NodeHistory> all) {
+        this.all = all;
         this.topic = topic;
         this.node = node;
     }
@@ -78,12 +80,35 @@ final class Narrator {
                 || (fault.hasPartition() && !fault.getPartition().getTopic().equals(topic))) {
             return List.of();
         }
+        String text = FaultFormatter.describe(fault);
+        if (hasReverse(event, fault)) {
+            text = text.replace(
+                    "from node %d to node %d".formatted(fault.getNodeId(), fault.getPeerId()),
+                    "between nodes %d and %d"
+                            .formatted(
+                                    Math.min(fault.getNodeId(), fault.getPeerId()),
+                                    Math.max(fault.getNodeId(), fault.getPeerId())));
+        }
         return List.of(entry(
                 event,
                 fault.hasPartition() ? fault.getPartition().getIndex() : null,
-                new Told(
-                        Kind.FAULT,
-                        (event.hasFaultHealed() ? "Healed: " : "Injected: ") + FaultFormatter.describe(fault) + ".")));
+                new Told(Kind.FAULT, (event.hasFaultHealed() ? "Healed: " : "Injected: ") + text + ".")));
+    }
+
+    /** Each direction of a network fault is injected on its own node. Two that belong together get one text, and so one entry. */
+    private boolean hasReverse(HistoryEvent event, Fault fault) {
+        Fault reverse = fault.toBuilder()
+                .setNodeId(fault.getPeerId())
+                .setPeerId(fault.getNodeId())
+                .build();
+        return all.stream()
+                .filter(other -> other.getNodeId() == fault.getPeerId())
+                .anyMatch(peer -> peer.getEventsList().stream()
+                        .anyMatch(other -> reverse.equals(
+                                        event.hasFaultHealed() ? other.getFaultHealed() : other.getFaultInjected())
+                                && Math.abs((other.getAtMs() - peer.getClockAheadMs())
+                                                - (event.getAtMs() - node.getClockAheadMs()))
+                                        <= Story.SAME_MS));
     }
 
     private List<Told> tell(HistoryEvent event, Past past) {

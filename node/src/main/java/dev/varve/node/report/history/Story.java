@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Story(String topic, List<Entry> entries, List<Integer> silentNodes, List<String> notes) {
     /** Replicas that do the same within this time share an entry. */
-    private static final long SAME_MS = 3000;
+    static final long SAME_MS = 3000;
 
     public enum Kind {
         ELECTION,
@@ -90,7 +90,7 @@ public record Story(String topic, List<Entry> entries, List<Integer> silentNodes
         List<Entry> all = new ArrayList<>();
         List<String> notes = new ArrayList<>();
         for (NodeHistory node : nodes) {
-            Narrator narrator = new Narrator(topic, node);
+            Narrator narrator = new Narrator(topic, node, nodes);
             for (HistoryEvent event : node.getEventsList()) {
                 List<Entry> told = narrator.tell(event);
                 if (wanted.test(node.getNodeId(), event)) {

@@ -202,6 +202,7 @@ public final class OfflineReplica implements Closeable {
                                         offset.orElse(description.logStart().offset()))
                                 : null,
                         commitPoint()
+                                .filter(stored -> stored > 0)
                                 .map(stored -> Math.min(stored, description.commitOffset()))
                                 .orElse(null),
                         state().map(state -> state.epochHistory().all()).orElse(List.of()),

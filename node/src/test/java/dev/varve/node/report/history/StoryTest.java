@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.tuple;
 import dev.varve.proto.common.PartitionRef;
 import dev.varve.proto.history.HistoryEvent;
 import dev.varve.proto.history.NodeHistory;
+import dev.varve.proto.operations.Fault;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -71,5 +72,35 @@ class StoryTest {
                 .extracting(Story.Entry::kind, Story.Entry::nodes)
                 .containsExactly(tuple(Story.Kind.ROLL, List.of(1, 2)), tuple(Story.Kind.DOUBT, List.of(1)));
         assertThat(story.silentNodes()).containsExactly(3);
+    }
+
+    @Test
+    void theTwoDirectionsOfACutAreOneEntryAndASingleOneKeepsItsDirection() {
+        Fault.Builder cut = Fault.newBuilder().setKind(Fault.Kind.CUT);
+        Story story = Story.of(
+                "orders",
+                List.of(
+                        node(
+                                1,
+                                0,
+                                HistoryEvent.newBuilder()
+                                        .setFaultInjected(
+                                                cut.setNodeId(1).setPeerId(2).build()),
+                                HistoryEvent.newBuilder()
+                                        .setAtMs(5)
+                                        .setFaultInjected(cut.setPeerId(3).build())),
+                        node(
+                                2,
+                                0,
+                                HistoryEvent.newBuilder()
+                                        .setAtMs(9)
+                                        .setFaultInjected(
+                                                cut.setNodeId(2).setPeerId(1).build()))));
+
+        assertThat(story.entries())
+                .extracting(Story.Entry::text)
+                .containsExactly(
+                        "Injected: traffic between nodes 1 and 2 is cut.",
+                        "Injected: traffic from node 1 to node 3 is cut.");
     }
 }
