@@ -209,7 +209,11 @@ final class ActionParser {
     private Action figure(Line line, Figure figure) {
         List<String> symbols =
                 Stream.of(Comparison.values()).map(each -> each.symbol).toList();
-        Comparison comparison = Comparison.values()[symbols.indexOf(line.oneOf("a comparison", symbols))];
+        String symbol = line.oneOf("a comparison", symbols);
+        Comparison comparison = Stream.of(Comparison.values())
+                .filter(each -> each.symbol.equals(symbol))
+                .findFirst()
+                .orElseThrow();
         String typed = String.join(" ", line.words("a value"));
         long value = switch (figure) {
             case BYTES -> Units.size("bytes", typed);

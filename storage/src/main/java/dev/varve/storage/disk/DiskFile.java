@@ -24,7 +24,9 @@ public interface DiskFile extends Closeable {
     Mapping map(int length) throws IOException;
 
     /** The channel behind a real file, for sending it to a socket without a copy. */
-    Optional<FileChannel> channel();
+    default Optional<FileChannel> channel() {
+        return Optional.empty();
+    }
 
     /** Mapped bytes, which must not be touched after {@link #close}. */
     interface Mapping extends Closeable {

@@ -6,7 +6,6 @@ import dev.varve.storage.disk.TornWrite;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedChannelException;
-import java.nio.channels.FileChannel;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -14,7 +13,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
@@ -414,11 +412,6 @@ public final class SimulatedDisk implements Disk {
                     mappings--;
                 }
             };
-        }
-
-        @Override
-        public Optional<FileChannel> channel() {
-            return Optional.empty();
         }
 
         @Override
