@@ -16,7 +16,7 @@ class ScenarioRunnerTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '~', textBlock = """
             write a                                     | line 1: there is no topic yet
-            topic t;;writ a                             | line 3: 'writ' is not a step; the nearest is write
+            topic t;;wrote a                            | line 3: 'wrote' is not a step; the nearest is write
             topic t;nodes 3                             | line 2: a scenario begins with at most one 'nodes'
             nodes 99                                    | line 1: the number of nodes is '99', but must be a whole number from 1 to 7
             topic t retension.ms=1h                     | line 1: 'retension.ms' is not a topic setting; the nearest is retention.ms
