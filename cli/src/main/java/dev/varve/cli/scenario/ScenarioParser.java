@@ -51,7 +51,7 @@ public final class ScenarioParser {
         } else if (typed.startsWith("#")) {
             comments.add(Text.oneLine(typed.substring(1).strip()));
         } else if (!typed.isEmpty()) {
-            Line line = new Line(number, typed);
+            Line line = new Line(number, typed.replace('\u201C', '"').replace('\u201D', '"'));
             String verb = line.oneOf(
                     "a step",
                     Stream.concat(ActionParser.VERBS.stream(), Stream.of("nodes", "topic"))
