@@ -7,6 +7,7 @@ import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.WriteMode;
+import dev.varve.replication.simulator.SimulatedNode;
 import org.junit.jupiter.api.Test;
 
 /** Scripted scenarios of a partition that is copied from another cluster. */
