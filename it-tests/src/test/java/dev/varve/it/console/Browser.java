@@ -97,6 +97,30 @@ public final class Browser implements AutoCloseable {
         driver.switchTo().activeElement().sendKeys(key);
     }
 
+    /** Waits until the focused element matches the selector. */
+    void awaitFocus(String selector) {
+        eventually()
+                .untilAsserted(() -> assertThat(script("return document.activeElement.matches(arguments[0])", selector))
+                        .as(() -> "the focus is on " + texts(":focus"))
+                        .isEqualTo(true));
+    }
+
+    /** Waits until the element is wholly inside the window. */
+    void awaitInView(String selector) {
+        eventually()
+                .untilAsserted(
+                        () -> assertThat(script("""
+        const box = document.querySelector(arguments[0])?.getBoundingClientRect();
+        return box?.top >= 0 && box.left >= 0 && box.bottom <= innerHeight && box.right <= innerWidth""", selector)).as(selector).isEqualTo(true));
+    }
+
+    /** Those of the matching elements whose content is wider than they are. */
+    List<?> overflowing(String selector) {
+        return (List<?>) script(
+                "return [...document.querySelectorAll(arguments[0])].filter(found => found.scrollWidth > found.clientWidth).map(found => found.innerText)",
+                selector);
+    }
+
     void resize(int width) {
         driver.executeCdpCommand(
                 "Emulation.setDeviceMetricsOverride",

@@ -1,8 +1,10 @@
 package dev.varve.it.console;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.it.harness.Cluster;
 import dev.varve.it.harness.Commands;
 import dev.varve.it.harness.Dev;
 import dev.varve.it.harness.Http;
@@ -10,12 +12,15 @@ import dev.varve.it.harness.Processes;
 import dev.varve.node.testing.FreePorts;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.header.internals.RecordHeader;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
@@ -59,6 +64,10 @@ class ConsoleIT {
                 Map.of("bootstrap.servers", "127.0.0.1:" + PORT), new ByteArraySerializer(), new ByteArraySerializer());
     }
 
+    private static void find(String text) {
+        browser.type("[name=find]", Keys.chord(Keys.CONTROL, "a"), text, Keys.ENTER);
+    }
+
     @Test
     @Order(1)
     void everyPageShowsTheDemoAndFitsANarrowScreen() {
@@ -85,15 +94,18 @@ class ConsoleIT {
                 .forEach((page, text) -> {
                     browser.open(page);
                     browser.awaitText("main", text);
-                    assertThat(
-                                    browser.script(
-                                            "return document.documentElement.scrollWidth - document.documentElement.clientWidth"))
-                            .as(page)
-                            .isEqualTo(0L);
+                    assertThat(browser.overflowing("html, .table, td")).as(page).isEmpty();
                 });
+        browser.open("group?id=slow-archiver");
+        browser.awaitText("[aria-label=Members]", "sensor-readings-0");
         browser.resize(1280);
         browser.open("");
         browser.awaitText(".budget", "Node 3", "of the default budget of", "page-views", "Indexes and reserves");
+        browser.open("topics");
+        browser.awaitText("tbody tr:first-child", "page-views");
+        browser.click("th a[href*='sort=name']");
+        browser.awaitFocus("[aria-sort=ascending] a");
+        assertThat(browser.texts("tbody .name")).startsWith("page-views", "sensor-readings", "stock-levels");
         browser.open("topics/absent");
         Object light = browser.script("return getComputedStyle(document.body).backgroundColor");
         browser.click("header button");
@@ -145,7 +157,7 @@ class ConsoleIT {
         browser.awaitText(".records", markup, "00 ff 10", "<b>h</b>: größe");
         browser.awaitText("#why", "Segment 0 ages from its last arrival");
         assertThat(browser.texts("main img, main b")).isEmpty();
-        browser.type("[name=find]", "0", Keys.ENTER);
+        find("0");
         browser.awaitText(".steps", "Offset index", "Record: offset 0");
 
         browser.open("topics/brief");
@@ -153,6 +165,7 @@ class ConsoleIT {
         browser.awaitText("dialog", "retention.ms is 15s");
         browser.click("dialog [value=apply]");
         browser.awaitText("main", "The settings are changed");
+        browser.awaitFocus("[name='retention.ms']");
         try (var producer = producer()) {
             producer.send(new ProducerRecord<>("brief", "fresh".getBytes(UTF_8)))
                     .get();
@@ -160,9 +173,19 @@ class ConsoleIT {
 
         browser.open("topics/brief/0?node=2&segment=1");
         browser.awaitText("[data-node='2'] .segment.kept[data-base='1']", "s");
-        browser.awaitText("[data-node='2'] .segment.expiring[data-base='1']", "s");
-        browser.awaitNone(".segment[data-base='1']");
+
+        // Just over the 5 s in which a segment is about to expire, to spare the wait.
+        varve("topic", "alter", "brief", "--config", "retention.ms=6s");
+        try (var producer = producer()) {
+            producer.send(new ProducerRecord<>("brief", "last".getBytes(UTF_8))).get();
+        }
+        browser.awaitText("[data-node='2'] .segment.expiring[data-base='2']", "s");
+        browser.awaitNone(".segment[data-base='1'], .segment[data-base='2']");
         browser.awaitText(".panel", "This segment is gone", "older than retention.ms");
+        find("2");
+        browser.awaitText("#deleted", "Offset 2 was deleted at", "older than retention.ms, then 6s");
+        find("5m ago");
+        browser.awaitText("#deleted", "No record is left. Offset 2 was deleted at");
     }
 
     @Test
@@ -173,6 +196,13 @@ class ConsoleIT {
         browser.type("[data-node='1'] .segment[tabindex='0']", Keys.HOME);
         browser.press(Keys.ENTER);
         browser.awaitText(".panel", "00000000000000000000.log", "item-");
+        browser.click(".panel .end");
+        browser.awaitFocus("[data-node='1'] .segment.compacted[data-base='0']");
+
+        browser.open("topics/page-views/1");
+        browser.click("[aria-label='Other partitions'] a:last-child");
+        browser.awaitText("h1", "page-views-2");
+        browser.awaitFocus("[aria-label='Other partitions'] a:last-child");
 
         browser.open("topics/page-views");
         browser.type("[name='retention.bytes']", Keys.chord(Keys.CONTROL, "a"), "1KiB", Keys.ENTER);
@@ -185,6 +215,87 @@ class ConsoleIT {
                         .get("retentionBytes")
                         .asLong())
                 .isEqualTo(1 << 20);
+    }
+
+    @Test
+    @Order(3)
+    void onAPhoneAHeldSegmentOpensInViewAndPagesInPlaceAndItsGroupCanBeReached() throws Exception {
+        varve("topic", "create", "orders", "--config", "retention.groups=billing", "--config", "segment.bytes=32KiB");
+        try (var producer = producer()) {
+            for (int offset = 0; offset < 2100; offset++) {
+                var unused = producer.send(
+                        new ProducerRecord<>("orders", ("order-" + offset).getBytes(UTF_8), new byte[10]));
+            }
+        }
+        browser.resize(360);
+        browser.open("topics/orders/0");
+        browser.click("[data-node='1'] .segment.waiting[data-base='0'][title*='waits for a consumer group']");
+        browser.awaitInView(".panel .facts");
+        browser.awaitText(".records", "order-49");
+
+        browser.click(".panel .pager a:last-child");
+        browser.awaitText(".records", "order-99");
+        Object scrolled = browser.script("return scrollY");
+        browser.press(Keys.ENTER);
+        browser.awaitText(".records", "order-149");
+        browser.awaitFocus(".panel .pager a:last-child");
+        assertThat(browser.script("return scrollY")).isEqualTo(scrolled);
+
+        find("2,000");
+        browser.awaitText(".steps", "Record: offset 2000");
+        find("5m ago");
+        browser.awaitText(".steps", "Time index", "Record: offset 0");
+        find("20,00");
+        browser.awaitText("main", "“20,00” is neither an offset");
+
+        try (var consumer = new KafkaConsumer<>(
+                Map.of(
+                        "bootstrap.servers",
+                        "127.0.0.1:" + PORT,
+                        "group.id",
+                        " ",
+                        "group.protocol",
+                        "consumer",
+                        "enable.auto.commit",
+                        false),
+                new ByteArrayDeserializer(),
+                new ByteArrayDeserializer())) {
+            consumer.subscribe(List.of("orders"));
+            eventually()
+                    .until(() -> consumer.poll(Duration.ofMillis(50)).isEmpty()
+                            && !consumer.assignment().isEmpty());
+            browser.open("groups");
+            browser.awaitInView("tbody [data-title=Lag]");
+            browser.click("a[href='#/group?id=+']");
+            browser.awaitText("[aria-label=Members]", "orders-0");
+            browser.awaitText("main", "The group has committed no offset");
+        }
+
+        browser.open("topics/orders");
+        browser.type("[name='cleanup.policy']", "compact,delete", Keys.ENTER);
+        browser.awaitText("dialog", "Compaction starts");
+        assertThat(browser.texts("dialog [data-title=Frees]")).containsExactly("unknown");
+        assertThat(browser.overflowing("dialog, dialog .table")).isEmpty();
+        browser.press(Keys.ESCAPE);
+        browser.resize(1280);
+        varve("topic", "delete", "orders");
+    }
+
+    @Test
+    @Order(3)
+    void theClusterPageShowsAMirrorsProgressUntilItsCopiesAreGone() throws Exception {
+        try (Cluster source = new Cluster(directory.resolve("source"), 1).start()) {
+            source.createTopic("legacy", 1, Map.of());
+            source.write("legacy", Cluster.numbered("old", 7), Map.of());
+            varve("mirror", "start", "--from", source.bootstrap());
+            browser.open("");
+            browser.awaitText("#mirrors", "Mirror of " + source.bootstrap(), "legacy", "copying", "7 of 7");
+
+            varve("mirror", "stop");
+            browser.awaitText("#mirrors", "Stopped mirror", "stay read-only");
+        }
+        varve("topic", "delete", "legacy");
+        browser.awaitNone("#mirrors h2");
     }
 
     @Test
@@ -229,9 +340,11 @@ class ConsoleIT {
         browser.click("[name=node] [value='2']");
         browser.click("form button");
         browser.awaitText("#faults", "Node 2 is down.");
+        browser.awaitFocus("form button");
         browser.open(page);
         browser.awaitText("[data-node='2']", "Node 2 cannot be reached.");
         browser.awaitText("[data-node='1'] .who, [data-node='3'] .who", "leader");
+        theTimelineTellsOfTheElectionAmongTheRolls();
         browser.open("");
         browser.awaitText("main", "2 of 3", "Node 2 cannot be reached.");
 
@@ -250,5 +363,24 @@ class ConsoleIT {
         browser.awaitText("main", "page-views");
         varve("fault", "kill", 1);
         browser.awaitText("main", "This node does not answer", "node 3", "page-views");
+    }
+
+    private static void theTimelineTellsOfTheElectionAmongTheRolls() {
+        browser.awaitText(".history", "Node 2 cannot be reached, so its part is missing");
+        browser.awaitText(".lane strong", "Node 1\nNode 2\nNode 3\nFaults");
+        browser.awaitText(".events", "because it cannot reach the leader, node 2", "Leads epoch");
+
+        browser.type(".timeline [tabindex='0']", Keys.ARROW_DOWN, Keys.END);
+        browser.awaitFocus("[data-lane='Node 1'] .thin a");
+        browser.press(Keys.ENTER);
+        browser.awaitText(".history .pager", "routine event");
+        browser.click(".events .opens");
+        browser.awaitInView(".panel h2");
+
+        browser.click("[data-lane=Faults] a");
+        browser.awaitText(".events", "Injected: ", "is cut");
+        browser.resize(360);
+        eventually().until(() -> browser.overflowing("html, .history").isEmpty());
+        browser.resize(1280);
     }
 }

@@ -52,7 +52,14 @@ record GroupRoutes(HttpServices services) {
             List<Member> members,
             List<Position> partitions) {}
 
-    record Member(String id, String clientId, String host) {}
+    /** {@code partitions} are those assigned to it, or null if its coordinator cannot tell. */
+    record Member(
+            String id,
+            String clientId,
+            String host,
+            @Nullable List<Assigned> partitions) {}
+
+    record Assigned(String topic, int partition) {}
 
     record Position(
             String topic,
@@ -102,7 +109,7 @@ record GroupRoutes(HttpServices services) {
                 group.getState(),
                 ConsumerLag.sum(positions.stream().map(Position::lag).toList()),
                 group.getMembersList().stream()
-                        .map(member -> new Member(member.getId(), member.getClientId(), member.getHost()))
+                        .map(member -> member(member, request.access()))
                         .toList(),
                 positions);
     }
@@ -143,6 +150,16 @@ record GroupRoutes(HttpServices services) {
                                         .filter(announcement -> !listings.silentNodes()
                                                 .contains(announcement.leader().nodeId()))
                                         .isPresent()));
+    }
+
+    private static Member member(GroupListing.Member member, Access access) {
+        List<Assigned> partitions = member.getAssignment().getPartitionsList().stream()
+                .filter(partition -> access.mayDescribe(ResourceType.TOPIC, partition.getTopic()))
+                .map(partition -> new Assigned(partition.getTopic(), partition.getIndex()))
+                .sorted(Comparator.comparing(Assigned::topic).thenComparingInt(Assigned::partition))
+                .toList();
+        return new Member(
+                member.getId(), member.getClientId(), member.getHost(), member.hasAssignment() ? partitions : null);
     }
 
     private static List<String> topicsOf(GroupListing.Group group) {

@@ -1,6 +1,7 @@
 // The page layout, and the routing from the URL's hash to a page.
 import { ClusterPage } from './cluster.js';
 import { FaultsPage } from './faults.js';
+import { keepFocus } from './focus.js';
 import { GroupPage, GroupsPage } from './groups.js';
 import { html, route, useEffect, useLive, useRef, useState } from './live.js';
 import { PartitionPage } from './partition.js';
@@ -35,12 +36,15 @@ function App() {
   const [here, setHere] = useState(route());
   const cluster = useLive('cluster');
   const main = useRef();
-  const shownPath = useRef(here.path);
+  // Going on to a topic's next partition is paging, and keeps the focus where it is.
+  const page = `${here.parts.slice(0, 2).join('/')} ${here.parts.length}`;
+  const shownPage = useRef(page);
   useEffect(() => addEventListener('hashchange', () => setHere(route())), []);
+  useEffect(() => keepFocus(main.current), []);
   useEffect(() => {
-    if (shownPath.current !== here.path) main.current.focus();
-    shownPath.current = here.path;
-  }, [here.path]);
+    if (shownPage.current !== page) main.current.focus();
+    shownPage.current = page;
+  }, [page]);
   if (cluster.data) rememberConsoles(cluster.data);
   const section = here.parts[0] === 'group' ? 'groups' : here.parts[0] ?? '';
   const tabs = [['', 'Cluster'], ['topics', 'Topics'], ['groups', 'Groups'], ...(cluster.data?.faultsEnabled ? [['faults', 'Faults']] : [])];
@@ -54,7 +58,7 @@ function App() {
         <button class="plain" onClick=${toggleTheme} aria-label="Switch between light and dark" title="Light or dark">◐</button>
       </div>
     </header>
-    <main ref=${main} tabindex="-1"><div key=${here.path}>${pageFor(here, cluster)}</div></main>`;
+    <main ref=${main} tabindex="-1"><div key=${page}>${pageFor(here, cluster)}</div></main>`;
 }
 
 if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;

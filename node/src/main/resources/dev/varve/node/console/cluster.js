@@ -113,7 +113,7 @@ function Overview({ live }) {
       ['Leaders', node => number(node.leaders), 'num'],
       ['Written', node => perSecond(nodeRate(live, node.id, 'bytesIn')), 'num rate'],
       ['Read', node => perSecond(nodeRate(live, node.id, 'bytesOut')), 'num rate'],
-      ['Disk', node => disksOf(node).map(directory => html`<${Disk} directory=${directory} />`)],
+      ['Disk', node => disksOf(node).map(directory => html`<${Disk} directory=${directory} />`), 'long'],
       ['Full in', node => untilFull(soonestFull(usage, [node])), 'num'],
     ]} />
     <${Disks} usage=${usage} />

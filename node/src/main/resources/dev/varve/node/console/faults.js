@@ -44,6 +44,7 @@ function Panel({ live, nodes }) {
   const [state, setState] = useOutcome(live);
   const [, name, ...needs] = Object.values(groups).flat().find(([each]) => each === kind);
   const send = (method, body, report) => {
+    if (state.busy) return;
     setState({ busy: true });
     call(method, 'faults', body).then(report, error => ({ error })).then(outcome => {
       setState({ ...outcome, endedAt: performance.now() });
@@ -77,7 +78,7 @@ function Panel({ live, nodes }) {
           ${needs.includes('topic') && html`
             <label>Topic<input name="topic" required /></label>
             <label>Partition<input name="partition" type="number" min="0" required defaultValue="0" /></label>`}
-          <button class="danger" disabled=${state.busy}>Inject</button>
+          <button class="danger" aria-disabled=${state.busy}>Inject</button>
         </form>
       </section>
       <section>
@@ -88,7 +89,7 @@ function Panel({ live, nodes }) {
           <div class="card fields">
             ${data.silentNodes.length > 0 && html`<${Notice}>No answer from ${nodeList(data.silentNodes)}, whose faults are not known.<//>`}
             ${data.faults.length > 0 && html`<ul id="faults">${data.faults.map(fault => html`<li>${fault}</li>`)}</ul>`}
-            <button class="primary" disabled=${state.busy} onClick=${() => send('DELETE', undefined, healed)}>Heal all</button>
+            <button class="primary" aria-disabled=${state.busy} onClick=${() => send('DELETE', undefined, healed)}>Heal all</button>
           </div>`}
       </section>
     </div>`;

@@ -21,6 +21,9 @@ export const perSecond = (bytes, complete = true) => (bytes == null ? NONE : par
 
 export const words = id => id.replaceAll('_', ' ');
 
+/** A group's id as a link can show it. One that is blank, or is blank at an end, is quoted. */
+export const groupName = id => (id === '' ? '(no name)' : /^[\s\p{C}]|[\s\p{C}]$/u.test(id) ? `“${id.replace(/\s/g, '\u00a0')}”` : id);
+
 export function size(bytes) {
   if (bytes == null) return NONE;
   const unit = Math.min(SIZES.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10));

@@ -62,9 +62,9 @@ async function get(path, onFrozen) {
 
 /**
  * Polls a path, and keeps the last two answers. With `once`, it stops at the first answer for each `version`. A null
- * path asks nothing.
+ * path asks nothing. With `keep`, the last path's answer stays until the new one's comes, so the page keeps its height.
  */
-export function useLive(path, { once = false, version } = {}) {
+export function useLive(path, { once = false, keep = false, version } = {}) {
   const [state, setState] = useState({});
   const [round, setRound] = useState(0);
   useEffect(() => {
@@ -93,7 +93,7 @@ export function useLive(path, { once = false, version } = {}) {
       clearTimeout(timer);
     };
   }, [path, round, version]);
-  return { ...(state.path === path ? state : {}), refresh: () => setRound(round + 1) };
+  return { ...(state.path === path || (keep && path != null) ? state : {}), refresh: () => setRound(round + 1) };
 }
 
 /** The milliseconds since a moment of `performance.now()`, kept current. */

@@ -32,7 +32,7 @@ function Source({ source }) {
     <${Table} label=${title} rows=${source.topics} columns=${[
       ['Topic', topic => html`<a href=${topicLink(topic.name)}>${topic.name}</a>`],
       ['State', topic => html`<${Badge} tone=${TONES[topic.state]}>${topic.state}<//>`],
-      ['Copied', topic => figure(topic, topic.copied, () => html`<${Progress} ...${topic} />`)],
+      ['Copied', topic => figure(topic, topic.copied, () => html`<${Progress} ...${topic} />`), 'long'],
       ['Lag', topic => figure(topic, topic.lag, number), 'num'],
       ['Time left', topic => figure(topic, topic.timeLeftMs, ms => (ms ? duration(ms) : 'none')), 'num'],
     ]} />`;
@@ -40,5 +40,5 @@ function Source({ source }) {
 
 export function Mirrors() {
   const { data, error } = useLive('mirrors');
-  return html`<div class=${error ? 'stale' : ''}>${data?.sources.map(source => html`<${Source} key=${source.clusterId} source=${source} />`)}</div>`;
+  return html`<div id="mirrors" class=${error ? 'stale' : ''}>${data?.sources.map(source => html`<${Source} key=${source.clusterId} source=${source} />`)}</div>`;
 }

@@ -1,31 +1,12 @@
-// The partition page: its replicas' segments, its retention, and the search for an offset or a time.
+// The partition page: its replicas' segments, its retention, the search for an offset or a time, and its history.
+import { reveal } from './focus.js';
 import { number } from './format.js';
-import { html, linkWith, query, topicLink, useLive } from './live.js';
-import { Badge, Heading, Loaded, Notice } from './parts.js';
+import { History } from './history.js';
+import { html, topicLink, useEffect, useLive, useRef } from './live.js';
+import { LookUp, useLookUp } from './lookup.js';
+import { Badge, Heading, Loaded, Notice, PageLink } from './parts.js';
 import { SegmentPanel } from './segment.js';
 import { Strips } from './strips.js';
-
-function onSearch(event, search) {
-  event.preventDefault();
-  search.refresh(); // The same text leaves the address as it is.
-  location.hash = linkWith(Object.fromEntries(new FormData(event.target)));
-}
-
-const LookUp = ({ params, node, search }) => html`
-  <section class="card">
-    <h2>Look up</h2>
-    <form class="search" onSubmit=${event => onSearch(event, search)}>
-      <select name="by" aria-label="Look up by">
-        ${[['offset', 'Offset'], ['time', 'Time']].map(([value, text]) => html`<option value=${value} defaultSelected=${params.by === value}>${text}</option>`)}
-      </select>
-      <input name="find" required aria-label="Offset or time" autocomplete="off" placeholder="1234, 5m ago, 2026-03-01T12:00Z" defaultValue=${params.find} />
-      <button>Find</button>
-    </form>
-    ${params.find && node != null && html`
-      <${Loaded} live=${search} what="the way there" view=${({ found, steps, location, reason }) => !found ? html`<p>${reason}</p>` : html`
-        <ol class="steps">${steps.map(step => html`<li>${step}</li>`)}</ol>
-        <a href=${linkWith({ node, segment: location.segment, at: location.offset, tab: null })}>Open that record on node ${node}</a>`} />`}
-  </section>`;
 
 /** Compaction merges segments and retention splits them, so a link follows its offset to the segment that holds it now. */
 function followOffset(detail, params) {
@@ -40,40 +21,58 @@ function PartitionDetail({ live, path, params: asked }) {
   const params = followOffset(detail, asked);
   const answering = detail.replicas.filter(replica => !replica.problem);
   const node = (answering.find(replica => String(replica.node) === params.node) ?? answering.find(replica => replica.leader) ?? answering[0])?.node;
-  const search = useLive(params.find && node != null ? `${path}/nodes/${node}/locate${query({ [params.by === 'time' ? 'time' : 'offset']: params.find })}` : null);
+  const lookUp = useLookUp(path, detail, node, params);
+  const found = lookUp.search.data?.found && { node, offset: lookUp.search.data.location.offset };
+  const chosen = params.segment && params.node;
+  const panel = useRef();
+  useEffect(() => {
+    if (chosen) reveal(panel.current);
+  }, []);
+  const onClick = event => event.target.closest('a.segment:not(.many), a.opens') && reveal(panel.current);
+  const onClose = () => document.querySelector('.segment[aria-current=true]')?.focus();
   return html`
-    ${detail.warnings.map(warning => html`<${Notice}>${warning}<//>`)}
-    <${Strips} live=${live} params=${params} found=${search.data?.found && { node, offset: search.data.location.offset }} />
-    ${params.segment && params.node
-      ? html`<${SegmentPanel} key="${params.node} ${params.segment}" ...${{ path, detail, params }} />`
-      : html`<p class="hint">Choose a segment to see why it is here, and its index, batches and records.</p>`}
-    <div class="columns even">
-      <section class="card">
-        <h2>Retention</h2>
-        ${detail.limits.map(limit => html`<p>${limit}</p>`)}
-        <p>${detail.summary}</p>
-        ${detail.stable?.producerId != null && html`<p id="open-transaction">${detail.stable.explanation}</p>`}
-        <a href=${topicLink(detail.topic)}>Change the settings</a>
-      </section>
-      <${LookUp} ...${{ params, node, search }} />
+    <div onClick=${onClick}>
+      ${detail.warnings.map(warning => html`<${Notice}>${warning}<//>`)}
+      <${Strips} ...${{ live, params, found }} />
+      <div class="chosen" ref=${panel}>
+        ${chosen
+          ? html`<${SegmentPanel} key="${params.node} ${params.segment}" ...${{ path, detail, params, onClose }} />`
+          : html`<p class="hint">Choose a segment to see why it is here, and its index, batches and records.</p>`}
+      </div>
+      <div class="columns even">
+        <section class="card">
+          <h2>Retention</h2>
+          ${detail.limits.map(limit => html`<p>${limit}</p>`)}
+          <p>${detail.summary}</p>
+          ${detail.stable?.producerId != null && html`<p id="open-transaction">${detail.stable.explanation}</p>`}
+          <a href=${topicLink(detail.topic)}>Change the settings</a>
+        </section>
+        <${LookUp} ...${{ params, node, lookUp }} />
+      </div>
+      <${History} ...${{ detail, params }} />
     </div>`;
 }
 
 const Summary = ({ detail }) => html`
   ${detail.leader == null ? html`<${Badge} tone="bad">no leader<//>` : html`<span id="leader" class="quiet">Led by node ${detail.leader} in epoch ${detail.epoch}</span>`}
-  ${detail.logStart >= 0 && html`<span class="quiet">Log start ${number(detail.logStart)} · commit ${detail.commitOffset < 0 ? 'unknown' : number(detail.commitOffset)} · stable ${detail.stable ? number(detail.stable.offset) : 'unknown'}</span>`}
-  ${detail.partitionCount > 1 && html`
-    <nav class="switch end" aria-label="Other partitions">
-      ${[detail.partition - 1, detail.partition + 1].filter(index => index >= 0 && index < detail.partitionCount).map(index => html`
-        <a href=${topicLink(detail.topic, index)}>${index < detail.partition ? `← ${index}` : `Partition ${index} →`}</a>`)}
-    </nav>`}`;
+  ${detail.logStart >= 0 && html`<span class="quiet">Log start ${number(detail.logStart)} · commit ${detail.commitOffset < 0 ? 'unknown' : number(detail.commitOffset)} · stable ${detail.stable ? number(detail.stable.offset) : 'unknown'}</span>`}`;
+
+const OtherPartitions = ({ topic, index, count }) => count > 1 && html`
+  <nav class="switch end" aria-label="Other partitions">
+    <${PageLink} kind="" href=${index > 0 && topicLink(topic, index - 1)}>← Previous<//>
+    <${PageLink} kind="" href=${index + 1 < count && topicLink(topic, index + 1)}>Next partition →<//>
+  </nav>`;
 
 export function PartitionPage({ topic, partition, params }) {
   const path = `topics/${topic}/partitions/${partition}`;
   const live = useLive(path);
+  // Remembered while the next partition loads, so that the link to it stays.
+  const count = useRef(0);
+  count.current = live.data?.partitionCount ?? count.current;
   return html`
     <${Heading} title="${topic}-${partition}" trail=${[['Topics', '#/topics'], [topic, topicLink(topic)]]}>
       ${live.data && html`<${Summary} detail=${live.data} />`}
+      <${OtherPartitions} topic=${topic} index=${Number(partition)} count=${count.current} />
     <//>
     <${Loaded} live=${live} what="the replicas" view=${() => html`<${PartitionDetail} ...${{ live, path, params }} />`} />`;
 }

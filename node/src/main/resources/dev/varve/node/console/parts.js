@@ -60,23 +60,39 @@ const OtherConsoles = () =>
 export const Silent = ({ nodes }) =>
   nodes.length > 0 && html`<${Notice}>No answer from ${nodeList(nodes)}, so ${nodes.length > 1 ? 'their' : 'its'} share is left out.<//>`;
 
-/** Each column is a title, a function of a row, and optionally a class. A `paged` table keeps its page in the address. */
-export function Table({ label, columns, rows, paged = false }) {
+/** A link that stays in place, and keeps the focus, while there is nowhere to go. */
+export const PageLink = ({ href, kind = 'button', label, children }) => html`
+  <a class=${kind} aria-label=${label} href=${href || location.hash} aria-disabled=${!href} onClick=${event => href || event.preventDefault()}>${children}</a>`;
+
+function ColumnHeader({ title, kind, sort, order }) {
+  const current = sort && sort === order;
+  return html`
+    <th scope="col" class="${kind ?? ''} ${sort ? 'sorts' : ''}" aria-sort=${current ? sort.direction : undefined}>
+      ${sort ? html`<a href=${linkWith({ sort: sort.name, page: null })}>${title}</a>` : title}
+    </th>`;
+}
+
+/**
+ * Each column is a title, a function of a row, and optionally a class and an order that its title links to. `order` is
+ * the one that the rows are in. A `paged` table keeps its page in the address.
+ */
+export function Table({ label, columns, rows, order, keyOf, paged = false }) {
   const last = Math.max(0, Math.ceil(rows.length / PAGE_ROWS) - 1);
   const page = paged ? Math.min(last, Math.max(0, Math.trunc(route().params.page) || 0)) : 0;
   const shown = paged ? rows.slice(page * PAGE_ROWS, (page + 1) * PAGE_ROWS) : rows;
   return html`
-    <div class="table" role="region" aria-label=${label} tabindex="0">
+    <div class="table ${columns.length > 2 ? 'stacks' : ''}" role="region" aria-label=${label} tabindex="0">
       <table>
-        <thead><tr>${columns.map(([title, , kind]) => html`<th scope="col" class=${kind}>${title}</th>`)}</tr></thead>
-        <tbody>${shown.map(row => html`<tr>${columns.map(([, cell, kind]) => html`<td class=${kind}>${cell(row)}</td>`)}</tr>`)}</tbody>
+        <thead><tr>${columns.map(([title, , kind, sort]) => html`<${ColumnHeader} ...${{ title, kind, sort, order }} />`)}</tr></thead>
+        <tbody>${shown.map(row => html`
+          <tr key=${keyOf?.(row)}>${columns.map(([title, cell, kind]) => html`<td class=${kind} data-title=${title}>${cell(row)}</td>`)}</tr>`)}</tbody>
       </table>
     </div>
     ${paged && last > 0 && html`
       <nav class="pager" aria-label="Pages">
-        <span>${number(page * PAGE_ROWS + 1)} to ${number(page * PAGE_ROWS + shown.length)} of ${number(rows.length)}</span>
-        ${page > 0 && html`<a class="button" href=${linkWith({ page: page - 1 })}>Previous</a>`}
-        ${page < last && html`<a class="button" href=${linkWith({ page: page + 1 })}>Next</a>`}
+        <span role="status">${number(page * PAGE_ROWS + 1)} to ${number(page * PAGE_ROWS + shown.length)} of ${number(rows.length)}</span>
+        <${PageLink} href=${page > 0 && linkWith({ page: page - 1 })}>Previous<//>
+        <${PageLink} href=${page < last && linkWith({ page: page + 1 })}>Next<//>
       </nav>`}`;
 }
 

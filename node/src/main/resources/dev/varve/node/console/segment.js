@@ -2,7 +2,7 @@
 import { isActive } from './axis.js';
 import { count, duration, number, size, time, words } from './format.js';
 import { html, linkWith, query, useLive } from './live.js';
-import { Badge, Loaded, Notice, Switch, Table } from './parts.js';
+import { Badge, Loaded, Notice, PageLink, Switch, Table } from './parts.js';
 import { offsetsOf } from './strips.js';
 
 function Field({ field, none = 'null' }) {
@@ -55,11 +55,11 @@ const Contents = ({ page, params }) => html`
       <${Index} title="Offset index" entries=${page.offsetIndex} total=${page.offsetIndexSize} columns=${[['Offset', offsetLink, 'num'], ['Byte', entry => number(entry.position), 'num']]} />
       <${Index} title="Time index" entries=${page.timeIndex} total=${page.timeIndexSize} columns=${[['Largest timestamp', entry => time(entry.timestamp)], ['Up to offset', offsetLink, 'num']]} />
     </div>`
-    : page.batches.length > 0 ? html`<${Records} page=${page} />` : !page.problem && html`<p class="quiet">It has no records from here on.</p>`}
+    : page.batches.length > 0 ? html`<${Records} key=${page.batches[0].records[0]?.offset} page=${page} />` : !page.problem && html`<p class="quiet">It has no records from here on.</p>`}
   ${page.problem && html`<${Notice} tone="bad">${page.problem}<//>`}
   <nav class="pager" aria-label="Pages">
-    ${params.at && html`<a class="button" href=${linkWith({ segment: params.segment, at: null })}>From the start</a>`}
-    ${page.nextOffset != null && html`<a class="button" href=${linkWith({ at: params.tab === 'index' ? Math.max(page.nextOffset, page.offsetIndex.at(-1)?.offset ?? 0) : page.nextOffset })}>Next</a>`}
+    <${PageLink} href=${params.at && linkWith({ segment: params.segment, at: null })}>From the start<//>
+    <${PageLink} href=${page.nextOffset != null && linkWith({ at: params.tab === 'index' ? Math.max(page.nextOffset, page.offsetIndex.at(-1)?.offset ?? 0) : page.nextOffset })}>Next<//>
   </nav>`;
 
 function Explanation({ explanation, node }) {
@@ -78,20 +78,20 @@ const Summary = ({ segment }) => html`
     ].map(([term, value]) => html`<div><dt>${term}</dt><dd>${value}</dd></div>`)}
   </dl>`;
 
-export function SegmentPanel({ path, detail, params }) {
+export function SegmentPanel({ path, detail, params, onClose }) {
   const [node, base] = [Number(params.node), Number(params.segment)];
   const replica = detail.replicas.find(each => each.node === node);
   const segment = replica?.segments.find(each => each.baseOffset === base);
   // The page is read again whenever the segment has grown or been compacted.
-  const page = useLive(segment ? `${path}/nodes/${node}/segments/${base}${query({ offset: params.at })}` : null, { once: true, version: segment?.bytes });
+  const page = useLive(segment ? `${path}/nodes/${node}/segments/${base}${query({ offset: params.at })}` : null, { once: true, keep: true, version: segment?.bytes });
   const first = page.data?.batches[0]?.records[0]?.offset;
-  const why = useLive(`${path}/explain${query({ offset: params.at ?? (segment ? first ?? Math.max(base, detail.logStart) : base) })}`);
+  const why = useLive(`${path}/explain${query({ offset: params.at ?? (segment ? first ?? Math.max(base, detail.logStart) : base) })}`, { keep: true });
   return html`
     <section class="card panel" aria-label="Segment">
       <div class="tools">
         <h2><code>${params.segment.padStart(20, '0')}.log</code> on node ${params.node}</h2>
         ${segment && html`<${Switch} label="Contents" name="tab" choices=${[['records', 'Batches and records'], ['index', 'Indexes']]} />`}
-        <a class="button end" href=${linkWith({ node: null, segment: null, at: null, tab: null })}>Close</a>
+        <a class="button end" onClick=${onClose} href=${linkWith({ node: null, segment: null, at: null, tab: null })}>Close</a>
       </div>
       ${segment ? html`<${Summary} segment=${segment} />` : html`<p><strong>${replica?.problem ? `Node ${node} ${replica.problem}.` : replica ? 'This segment is gone.' : `Node ${node} has no replica of this partition.`}</strong></p>`}
       <${Loaded} live=${why} what="the explanation" view=${explanation => html`<${Explanation} ...${{ explanation, node }} />`} />

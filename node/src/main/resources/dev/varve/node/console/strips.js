@@ -1,14 +1,18 @@
 // Draws each replica of a partition as a strip of segments, on a shared axis.
 import { axisOf, blocksOf, isActive, ticksOf, zoom } from './axis.js';
-import { count, duration, number, partial, size } from './format.js';
+import { count, duration, groupName, number, partial, size } from './format.js';
 import { groupLink, html, linkWith, useElapsed, useEffect, useMemo, useRef, useState } from './live.js';
 import { Badge, Switch, sentence } from './parts.js';
 
 const SOON_MS = 5000;
 const SHOWN_GROUPS = 6;
 const LABEL_PIXELS = 34;
-const SIZE_PIXELS = 64;
+const SIZE_PIXELS = 70;
 const EPOCH_PIXELS = 60;
+const TICK_LABEL_PIXELS = 76;
+
+/** What a closed segment waits for, by its retention rule. */
+const WAITS = { held: 'a consumer group', behind_older_segment: 'an older segment', awaits_check: 'the next retention check', uncommitted: 'its records to commit' };
 
 const percent = share => `${(100 * share).toFixed(3)}%`;
 const isShown = share => share >= 0 && share <= 1;
@@ -31,23 +35,36 @@ function onKey(event) {
   }
 }
 
-function Block({ block, replica, axis, pixels, nowMs, chosen, tabbable, gone }) {
+/** The class that colours a segment, and its state in words. `compacts` says that the topic is a compacted one. */
+function stateOf(segment, replica, leftMs, compacts) {
+  if (isActive(segment)) return ['active', 'active'];
+  if (segment.rule === 'below_log_start') return ['deleted', 'deleted'];
+  if (leftMs != null && leftMs < SOON_MS) return ['expiring', 'expiring'];
+  if (WAITS[segment.rule]) return ['waiting', `waits for ${WAITS[segment.rule]}`];
+  if (segment.endOffset <= replica.compactedOffset) return ['compacted', 'compacted'];
+  return compacts ? ['waiting', 'waits for compaction'] : ['kept', 'kept'];
+}
+
+function Block({ block, replica, axis, pixels, compacts, nowMs, chosen, tabbable, gone }) {
   const [segment] = block.segments;
   const style = span(axis, block.from, block.to);
   if (gone) return html`<a class="gone" style=${style} aria-hidden="true"></a>`;
   const leftMs = segment.expiresAtMs == null ? null : segment.expiresAtMs - nowMs;
   const waitMs = isActive(segment) ? (segment.rollsAtMs == null ? null : segment.rollsAtMs - nowMs) : leftMs;
   const many = block.segments.length > 1;
-  const state = isActive(segment) ? 'active' : segment.rule === 'below_log_start' ? 'deleted' : leftMs != null && leftMs < SOON_MS ? 'expiring' : 'kept';
+  const [state, stateText] = stateOf(segment, replica, leftMs, compacts);
   const text = many
     ? `${count(block.segments.length, 'segment')} from offset ${number(segment.baseOffset)}. Zoom in.`
-    : `Offsets ${offsetsOf(segment)}, ${size(segment.bytes)}, ${state}${waitMs == null ? '' : `, ${isActive(segment) ? 'rolls' : 'expires'} in ${duration(waitMs)}`}`;
+    : `Offsets ${offsetsOf(segment)}, ${size(segment.bytes)}, ${stateText}${waitMs == null ? '' : `, ${isActive(segment) ? 'rolls' : 'expires'} in ${duration(waitMs)}`}`;
   const href = many
     ? linkWith(zoom(axis, Math.min(0.25, 1 / (3 * block.segments.length)), (block.from + block.to) / 2))
     : linkWith({ node: replica.node, segment: segment.baseOffset, at: null });
   const room = pixels * (Math.min(1, axis.shareOf(block.to)) - Math.max(0, axis.shareOf(block.from)));
+  // Zooming can push an end out of view, and the label belongs in the middle of what is left.
+  const hidden = share => pixels * Math.min(0.2, Math.max(0, share));
+  const textIndent = `${Math.round(hidden(-axis.shareOf(block.from)) - hidden(axis.shareOf(block.to) - 1))}px`;
   return html`
-    <a class="segment ${state} ${many ? 'many' : ''}" style=${style} href=${href} title=${text} aria-label=${text}
+    <a class="segment ${state} ${many ? 'many' : ''}" style=${{ ...style, textIndent }} href=${href} title=${text} aria-label=${text}
       data-base=${segment.baseOffset} aria-current=${chosen} tabindex=${tabbable ? 0 : -1}>
       ${room > LABEL_PIXELS && !many && (waitMs == null ? room > SIZE_PIXELS && size(segment.bytes) : `${isActive(segment) && room > SIZE_PIXELS ? 'rolls ' : ''}${duration(waitMs, true)}`)}
     </a>`;
@@ -68,7 +85,7 @@ function Epochs({ replica, axis, pixels }) {
     </div>`;
 }
 
-function Strip({ replica, before, axis, pixels, elapsedMs, params, found }) {
+function Strip({ replica, before, axis, pixels, compacts, elapsedMs, params, found }) {
   const blocks = useMemo(() => {
     const first = replica.segments[0].baseOffset;
     const gone = before?.segments.filter(segment => segment.baseOffset < first).slice(-20) ?? [];
@@ -90,7 +107,7 @@ function Strip({ replica, before, axis, pixels, elapsedMs, params, found }) {
     <div class="strip" role="toolbar" aria-label="Segments on node ${replica.node}" onKeyDown=${onKey}>
       <div class="blocks">
         ${blocks.map(block => html`
-          <${Block} key=${block.segments[0].baseOffset} ...${{ block, replica, axis, pixels }} gone=${block.gone}
+          <${Block} key=${block.segments[0].baseOffset} ...${{ block, replica, axis, pixels, compacts }} gone=${block.gone}
             nowMs=${replica.nowMs + elapsedMs} chosen=${isChosen(block)} tabbable=${block === tabStop} />`)}
         ${replica.holes.map(hole => html`
           <i class="hole" style=${span(axis, axis.placeOf(hole.fromOffset, replica), axis.placeOf(hole.toOffset, replica))}></i>`)}
@@ -109,8 +126,8 @@ function GroupMarkers({ detail, representative, axis }) {
       const overtaken = offset < detail.logStart;
       return html`
         <div class="reader ${share > 0.5 ? 'late' : ''} ${overtaken ? 'overtaken' : ''}" key=${group}>
-          <a href=${groupLink(group)} style=${{ [share > 0.5 ? 'right' : 'left']: percent(share > 0.5 ? 1 - share : share) }}>
-            <bdi>${group}</bdi> <span>${overtaken ? 'overtaken' : `lag ${partial(Math.max(0, representative.commitOffset - offset), detail.commitOffset >= 0, number)}`}</span>
+          <a href=${groupLink(group)} style=${{ [share > 0.5 ? 'right' : 'left']: percent(Math.min(share, 1 - share)), maxWidth: percent(Math.max(share, 1 - share)) }}>
+            <bdi>${groupName(group)}</bdi> <span>${overtaken ? 'overtaken' : `lag ${partial(Math.max(0, representative.commitOffset - offset), detail.commitOffset >= 0, number)}`}</span>
           </a>
         </div>`;
     })}
@@ -127,7 +144,7 @@ const ReplicaLabel = ({ replica, detail }) => html`
     ${!replica.problem && html`<small>${count(replica.segments.length, 'segment')}, ${size(replica.bytes)}</small><small>${replica.verdict}</small>`}
   </div>`;
 
-const LEGEND = [['kept', 'Closed'], ['active', 'Active'], ['expiring', 'About to expire'], ['start', 'Log start'], ['commit', 'Commit point']];
+const LEGEND = [['kept', 'Closed'], ['active', 'Active'], ['compacted', 'Compacted'], ['waiting', 'Waiting'], ['expiring', 'About to expire'], ['start', 'Log start'], ['commit', 'Commit point']];
 
 export function Strips({ live: { data: detail, previous, at, error }, params, found }) {
   const ruler = useRef();
@@ -154,14 +171,14 @@ export function Strips({ live: { data: detail, previous, at, error }, params, fo
           <${ReplicaLabel} ...${{ replica, detail }} />
           <div>${replica.problem
             ? html`<div class="absent">${sentence(`node ${replica.node} ${replica.problem}`)}</div>`
-            : html`<${Strip} ...${{ replica, axis, pixels, params, found }} elapsedMs=${error ? 0 : elapsedMs}
+            : html`<${Strip} ...${{ replica, axis, pixels, params, found }} compacts=${detail.compacted} elapsedMs=${error ? 0 : elapsedMs}
                 before=${previous?.replicas.find(each => each.node === replica.node)} />`}</div>
         </div>`)}
       <div class="strip-row">
         <div></div>
         <div class="ruler" ref=${ruler}>
           ${axis && ticksOf(axis, pixels).map(place => html`
-            <span key=${axis.label(place)} class=${axis.shareOf(place) > 0.94 ? 'late' : ''} style=${{ left: percent(axis.shareOf(place)) }}>${axis.label(place)}</span>`)}
+            <span key=${axis.label(place)} class=${(1 - axis.shareOf(place)) * pixels < TICK_LABEL_PIXELS ? 'late' : ''} style=${{ left: percent(axis.shareOf(place)) }}>${axis.label(place)}</span>`)}
         </div>
       </div>
       ${axis && detail.groups.length > 0 && html`

@@ -1,8 +1,18 @@
 // The pages for the list of topics, and for one topic.
 import { count, duration, number, partial, perSecond, size, words } from './format.js';
-import { html, topicLink, useLive } from './live.js';
+import { html, route, topicLink, useLive } from './live.js';
 import { Badge, Empty, Filter, Heading, Loaded, Notice, Silent, Stat, Table, passesFilter, rate } from './parts.js';
 import { RetentionForm } from './retention.js';
+
+const largestFirst = (name, field) => ({ name, direction: 'descending', compare: (one, other) => (other[field] ?? -1) - (one[field] ?? -1) });
+
+/** The API lists topics by name, which therefore breaks every tie. */
+const ORDERS = {
+  name: { name: 'name', direction: 'ascending', compare: (one, other) => one.internal - other.internal },
+  size: largestFirst('size', 'bytes'),
+  segments: largestFirst('segments', 'segments'),
+  age: largestFirst('age', 'oldestAgeMs'),
+};
 
 const retention = topic =>
   [topic.retentionMs != null && duration(topic.retentionMs), topic.retentionBytes != null && size(topic.retentionBytes), topic.compacted && 'compacted']
@@ -16,21 +26,22 @@ function written(topic, before, { data, previous }) {
 
 function TopicList({ live: { data, previous } }) {
   const before = new Map(previous?.topics.map(topic => [topic.name, topic]));
-  const rows = data.topics.filter(topic => passesFilter(topic.name)).sort((one, other) => one.internal - other.internal);
+  const order = Object.values(ORDERS).find(each => each.name === route().params.sort) ?? ORDERS.size;
+  const rows = data.topics.filter(topic => passesFilter(topic.name)).sort(order.compare);
   if (data.topics.length === 0) return html`<${Empty} title="No topics yet">Make one with <code>varve topic create orders</code>.<//>`;
   if (rows.length === 0) return html`<${Empty} title="No topic matches">The cluster has ${count(data.topics.length, 'topic')}.<//>`;
   return html`
     <${Silent} nodes=${data.silentNodes} />
-    <${Table} label="Topics" paged rows=${rows} columns=${[
+    <${Table} label="Topics" paged rows=${rows} order=${order} keyOf=${topic => topic.name} columns=${[
       ['Topic', topic => html`
         <a class="name" href=${topicLink(topic.name)}>${topic.name}</a>
         ${topic.internal && html` <${Badge}>internal<//>`}
-        ${topic.warnings.map(warning => html` <span title=${warning.text}><${Badge} tone="warn">${words(warning.kind)}<//></span>`)}`, 'wrap'],
+        ${topic.warnings.map(warning => html` <span title=${warning.text}><${Badge} tone="warn">${words(warning.kind)}<//></span>`)}`, 'wrap', ORDERS.name],
+      ['On disk', topic => partial(topic.bytes, topic.complete, size), 'num', ORDERS.size],
+      ['Segments', topic => partial(topic.segments, topic.complete, number), 'num', ORDERS.segments],
       ['Partitions × replicas', topic => `${number(topic.partitionCount)} × ${topic.replicationFactor}`, 'num'],
-      ['On disk', topic => partial(topic.bytes, topic.complete, size), 'num'],
-      ['Segments', topic => partial(topic.segments, topic.complete, number), 'num'],
       ['Written', topic => written(topic, before.get(topic.name), { data, previous }), 'num rate'],
-      ['Oldest record', topic => duration(topic.oldestAgeMs), 'num'],
+      ['Oldest record', topic => duration(topic.oldestAgeMs), 'num', ORDERS.age],
       ['Retention', retention],
     ]} />`;
 }

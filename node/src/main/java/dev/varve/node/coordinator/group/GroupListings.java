@@ -8,6 +8,7 @@ import dev.varve.node.util.Futures;
 import dev.varve.proto.console.GroupListing;
 import dev.varve.proto.console.GroupsRequest;
 import dev.varve.proto.operations.PartitionName;
+import dev.varve.replication.PartitionId;
 import java.util.Collection;
 import java.util.Iterator;
 import java.util.List;
@@ -60,14 +61,13 @@ public record GroupListings(CoordinatorClient<GroupCoordinatorShard> groups) {
                 .setState(group.membership.stateName())
                 .setMemberCount(group.membership.size());
         if (request.hasGroup() && group.membership instanceof ClassicGroup classic) {
-            classic.members
-                    .values()
-                    .forEach(member -> described.addMembers(describe(member.id, member.clientId, member.clientHost)));
+            classic.members.values().forEach(member -> described.addMembers(describe(member, classic, image)));
         } else if (request.hasGroup() && group.membership instanceof ConsumerGroup consumers) {
             consumers
                     .members()
                     .forEach(member -> described.addMembers(
-                            describe(member.id, member.metadata.clientId(), member.metadata.clientHost())));
+                            describe(member.id, member.metadata.clientId(), member.metadata.clientHost())
+                                    .setAssignment(assignmentOf(member.assignment.held(), image))));
         }
         group.offsets.forEach((partition, committed) -> {
             PartitionName name = PartitionName.newBuilder()
@@ -80,6 +80,29 @@ public record GroupListings(CoordinatorClient<GroupCoordinatorShard> groups) {
             }
         });
         return described.build();
+    }
+
+    private static GroupListing.Member.Builder describe(ClassicMember member, ClassicGroup group, MetadataImage image) {
+        GroupListing.Member.Builder described = describe(member.id, member.clientId, member.clientHost);
+        if (group.protocolType.equals(Group.CONSUMERS)) {
+            ConsumerProtocolCodec.assignment(member.assignment)
+                    .ifPresent(assignment -> described.setAssignment(
+                            assignmentOf(ConsumerProtocolCodec.assigned(assignment, image).stream(), image)));
+        }
+        return described;
+    }
+
+    /** Without deleted topics. */
+    private static GroupListing.Assignment assignmentOf(Stream<PartitionId> partitions, MetadataImage image) {
+        return GroupListing.Assignment.newBuilder()
+                .addAllPartitions(partitions
+                        .flatMap(partition -> image.topic(partition.topicId()).stream()
+                                .map(topic -> PartitionName.newBuilder()
+                                        .setTopic(topic.name())
+                                        .setIndex(partition.index())
+                                        .build()))
+                        .toList())
+                .build();
     }
 
     private static GroupListing.Member.Builder describe(String id, String clientId, String host) {
