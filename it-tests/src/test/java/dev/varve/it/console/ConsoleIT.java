@@ -16,9 +16,12 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.internals.RecordHeader;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
@@ -253,7 +256,7 @@ class ConsoleIT {
                         "bootstrap.servers",
                         "127.0.0.1:" + PORT,
                         "group.id",
-                        " ",
+                        "newcomer",
                         "group.protocol",
                         "consumer",
                         "enable.auto.commit",
@@ -264,12 +267,21 @@ class ConsoleIT {
             eventually()
                     .until(() -> consumer.poll(Duration.ofMillis(50)).isEmpty()
                             && !consumer.assignment().isEmpty());
-            browser.open("groups");
-            browser.awaitInView("tbody [data-title=Lag]");
-            browser.click("a[href='#/group?id=+']");
+            browser.open("group?id=newcomer");
             browser.awaitText("[aria-label=Members]", "orders-0");
             browser.awaitText("main", "The group has committed no offset");
         }
+
+        try (Admin admin = Admin.create(Map.of("bootstrap.servers", "127.0.0.1:" + PORT))) {
+            admin.alterConsumerGroupOffsets(" ", Map.of(new TopicPartition("orders", 0), new OffsetAndMetadata(100)))
+                    .all()
+                    .get();
+        }
+        browser.open("groups");
+        browser.awaitText("tbody tr:first-child [data-title=Lag]", "2,000");
+        browser.awaitInView("tbody tr:first-child");
+        browser.click("tbody tr:first-child .name");
+        browser.awaitText("[aria-label=Positions]", "orders-0", "2,000");
 
         browser.open("topics/orders");
         browser.type("[name='cleanup.policy']", "compact,delete", Keys.ENTER);

@@ -4,6 +4,7 @@ import { duration, number } from './format.js';
 /** Narrower segments are drawn together, which keeps a strip to a few hundred elements. */
 const MIN_PIXELS = 7;
 const TICK_PIXELS = 110;
+const CHARACTER_PIXELS = 7;
 const TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400].map(seconds => seconds * 1000);
 
 export const isActive = segment => segment.rolled === 'active';
@@ -42,6 +43,19 @@ export function ticksOf(axis, pixels) {
   const origin = axis.byTime ? axis.nowMs : 0;
   const first = origin + Math.ceil((axis.from - origin) / step) * step;
   return Array.from({ length: Math.min(50, Math.floor((axis.to - first) / step) + 1) }, (_, at) => first + at * step);
+}
+
+/**
+ * The labels of these ticks. One that would run off the end is `late`, and stands to the left of its tick. It is left
+ * out if it would then cover the one before.
+ */
+export function labelsOf(axis, pixels, ticks, label) {
+  const labels = ticks.map(place => {
+    const [text, share] = [label(place), axis.shareOf(place)];
+    const width = CHARACTER_PIXELS * (text.length + 1);
+    return { text, share, width, late: (1 - share) * pixels < width };
+  });
+  return labels.filter(({ share, width, late }, at) => !late || at === 0 || (share - labels[at - 1].share) * pixels > width + labels[at - 1].width);
 }
 
 /**

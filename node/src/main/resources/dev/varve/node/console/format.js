@@ -47,6 +47,9 @@ export function time(ms) {
   return Number.isNaN(date.getTime()) ? String(ms) : date.toISOString().replace('T', ' ');
 }
 
+/** The time of day in UTC, to the millisecond. */
+export const clock = ms => time(ms).slice(11, 23);
+
 /** A setting's value as someone would type it, with nothing rounded. */
 export function typed(name, value) {
   const amount = Number(value);

@@ -25,7 +25,7 @@ function GroupList({ groups, complete }) {
           ['State', group => html`<${State} state=${group.state} />`],
           ['Protocol', group => group.type],
           ['Coordinator', group => nodeOf(group.coordinator)],
-          ['Topics', group => group.topics.join(', '), 'wrap'],
+          ['Topics', group => group.topics.join(', '), 'wrap long'],
         ]} />`}`;
 }
 

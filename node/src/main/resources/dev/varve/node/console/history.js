@@ -1,13 +1,11 @@
 // The partition page's section on its history: the timeline, and the events in words with links to their segments.
 import { fold, isRoutine, tally } from './events.js';
-import { count, nodeList, number, time } from './format.js';
+import { clock, count, nodeList, number, time } from './format.js';
 import { html, linkWith, query, useLive } from './live.js';
 import { Loaded, Notice, PageLink } from './parts.js';
 import { Letter, Timeline, isIn, spanOf, spanText } from './timeline.js';
 
 const PAGE_ROWS = 12;
-
-const clock = ms => time(ms).slice(11, 23);
 
 /** Opens an event's first offset on a replica that it happened to. If the offset has gone, the panel says why. */
 function SegmentLink({ entry: { nodes, fromOffset }, detail }) {

@@ -28,9 +28,9 @@ const Records = ({ page }) => html`
             <tr>
               <td class="num">${number(record.offset)}</td>
               <td>${time(record.timestamp)}</td>
-              <td class="wrap"><${Field} field=${record.key} /></td>
-              <td class="wrap value"><${Field} field=${record.value} none=${record.key ? 'tombstone' : 'null'} /></td>
-              <td class="wrap">
+              <td class="wrap" data-title="Key"><${Field} field=${record.key} /></td>
+              <td class="wrap value" data-title="Value"><${Field} field=${record.value} none=${record.key ? 'tombstone' : 'null'} /></td>
+              <td class="wrap" data-title="Headers">
                 ${record.headers.map(header => html`<div><${Field} field=${header.key} />: <${Field} field=${header.value} /></div>`)}
                 ${record.headerCount > record.headers.length && html`<span class="quiet">and ${number(record.headerCount - record.headers.length)} more</span>`}
               </td>

@@ -1,5 +1,5 @@
 // Draws each replica of a partition as a strip of segments, on a shared axis.
-import { axisOf, blocksOf, isActive, ticksOf, zoom } from './axis.js';
+import { axisOf, blocksOf, isActive, labelsOf, ticksOf, zoom } from './axis.js';
 import { count, duration, groupName, number, partial, size } from './format.js';
 import { groupLink, html, linkWith, useElapsed, useEffect, useMemo, useRef, useState } from './live.js';
 import { Badge, Switch, sentence } from './parts.js';
@@ -9,7 +9,6 @@ const SHOWN_GROUPS = 6;
 const LABEL_PIXELS = 34;
 const SIZE_PIXELS = 70;
 const EPOCH_PIXELS = 60;
-const TICK_LABEL_PIXELS = 76;
 
 /** What a closed segment waits for, by its retention rule. */
 const WAITS = { held: 'a consumer group', behind_older_segment: 'an older segment', awaits_check: 'the next retention check', uncommitted: 'its records to commit' };
@@ -177,8 +176,8 @@ export function Strips({ live: { data: detail, previous, at, error }, params, fo
       <div class="strip-row">
         <div></div>
         <div class="ruler" ref=${ruler}>
-          ${axis && ticksOf(axis, pixels).map(place => html`
-            <span key=${axis.label(place)} class=${(1 - axis.shareOf(place)) * pixels < TICK_LABEL_PIXELS ? 'late' : ''} style=${{ left: percent(axis.shareOf(place)) }}>${axis.label(place)}</span>`)}
+          ${axis && labelsOf(axis, pixels, ticksOf(axis, pixels), axis.label).map(({ text, share, late }) => html`
+            <span key=${text} class=${late ? 'late' : ''} style=${{ left: percent(share) }}>${text}</span>`)}
         </div>
       </div>
       ${axis && detail.groups.length > 0 && html`

@@ -1,13 +1,12 @@
 // Draws a partition's history over time, with a lane for each replica and one for injected faults.
-import { ticksOf } from './axis.js';
+import { labelsOf, ticksOf } from './axis.js';
 import { LEGEND, isRoutine, kindsOf, lookOf, slotsOf, tally } from './events.js';
-import { time } from './format.js';
+import { clock, time } from './format.js';
 import { html, linkWith, useEffect, useRef, useState } from './live.js';
 import { PageLink } from './parts.js';
 
 /** A marker takes one slot, which is from one to two times this wide. */
 const SLOT_PIXELS = 22;
-const TICK_LABEL_PIXELS = 60;
 const LEAST_SPAN_MS = 50;
 const DAY_MS = 86400000;
 
@@ -85,10 +84,9 @@ function Zoom({ whole, view, chosen }) {
 function Ruler({ axis, pixels }) {
   const ticks = ticksOf(axis, pixels);
   const label = ms => (ms % DAY_MS === 0 ? time(ms).slice(0, 10) : time(ms).slice(11, 19));
-  // A view of a few seconds may have no round time in it.
-  const shown = ticks.length > 1 ? ticks.map(ms => [ms, label(ms)]) : [axis.from, axis.to].map(ms => [ms, time(ms).slice(11, 23)]);
-  return shown.map(([ms, text]) => html`
-    <span key=${ms} class=${(1 - axis.shareOf(ms)) * pixels < TICK_LABEL_PIXELS ? 'late' : ''} style=${{ left: percent(axis.shareOf(ms)) }}>${text}</span>`);
+  // A short or narrow view may have too few round times in it.
+  const labels = ticks.length > 1 ? labelsOf(axis, pixels, ticks, label) : labelsOf(axis, pixels, [axis.from, axis.to], clock);
+  return labels.map(({ text, share, late }) => html`<span class=${late ? 'late' : ''} style=${{ left: percent(share) }}>${text}</span>`);
 }
 
 /** `related` tells the events that concern the chosen segment. */
