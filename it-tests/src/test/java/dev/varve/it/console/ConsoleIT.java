@@ -391,6 +391,9 @@ class ConsoleIT {
 
         browser.click("[data-lane=Faults] a");
         browser.awaitText(".events", "Injected: ", "is cut");
+        browser.click("[aria-label='Zoom the history'] a");
+        browser.awaitText("[aria-label='Zoom the history'] [aria-disabled=false]", "Out", "All");
+        browser.awaitText("[data-lane=Faults]", "!");
         browser.resize(360);
         eventually().until(() -> browser.overflowing("html, .history").isEmpty());
         browser.resize(1280);

@@ -17,6 +17,7 @@ const KINDS = {
   deletion: ['', 'routine', 'deletion'],
   roll: ['', 'routine', 'roll'],
 };
+const SAME_ACTION_MS = 500;
 const RANKED = Object.keys(KINDS);
 
 export const LEGEND = [['election', 'Election'], ['vote', 'Vote'], ['leader', 'Leader'], ['voters', 'Voter change'], ['truncation', 'Truncation'],
@@ -42,11 +43,15 @@ export const slotsOf = (entries, slotMs) =>
   [...Map.groupBy(entries, entry => Math.floor(entry.atMs / slotMs))]
     .map(([slot, inside]) => ({ from: slot * slotMs, to: (slot + 1) * slotMs, entries: inside }));
 
-/** One row for each event, but only one for each run of routine events. */
+/** One command injects or heals a fault for each direction of each link. */
+const isSameAction = (first, entry) => first.kind === 'fault' && entry.kind === 'fault' && entry.atMs - first.atMs < SAME_ACTION_MS;
+
+/** One row for each event, but only one for each run of routine events, and for faults that came together. */
 export function fold(entries) {
   const rows = [];
   for (const entry of entries) {
-    if (isRoutine(entry) && rows.length > 0 && isRoutine(rows.at(-1)[0])) rows.at(-1).push(entry);
+    const first = rows.at(-1)?.[0];
+    if (first && ((isRoutine(first) && isRoutine(entry)) || isSameAction(first, entry))) rows.at(-1).push(entry);
     else rows.push([entry]);
   }
   return rows;

@@ -13,9 +13,9 @@ export function focusOn(element) {
 export function keepFocus(root) {
   let path = [];
   root.addEventListener('focusin', event => (path = event.composedPath()));
-  addEventListener('pointerdown', event => root.contains(event.target) || (path = []));
-  new MutationObserver(() => {
-    const heir = document.activeElement === document.body && path.find(element => element.isConnected);
+  new MutationObserver(changes => {
+    const dropped = document.activeElement === document.body && changes.some(change => [...change.removedNodes].some(node => path.includes(node)));
+    const heir = dropped && path.find(element => element.isConnected);
     if (heir) focusOn(heir);
   }).observe(root, { childList: true, subtree: true });
 }

@@ -7,6 +7,11 @@ import { Letter, Timeline, isIn, spanOf, spanText } from './timeline.js';
 
 const PAGE_ROWS = 12;
 
+const dayOf = ms => time(ms).slice(0, 10);
+
+/** The end of a span, with its date if that is not the start's. */
+const endText = (from, to) => (dayOf(from) === dayOf(to) ? clock(to) : `${dayOf(to)} ${clock(to)}`);
+
 /** Opens an event's first offset on a replica that it happened to. If the offset has gone, the panel says why. */
 function SegmentLink({ entry: { nodes, fromOffset }, detail }) {
   const node = nodes.find(id => detail.replicas.some(replica => replica.node === id && !replica.problem));
@@ -14,16 +19,25 @@ function SegmentLink({ entry: { nodes, fromOffset }, detail }) {
     <a class="opens whole" href=${linkWith({ node, segment: fromOffset, at: fromOffset, tab: null })}>Offset ${number(fromOffset)} on node ${node}</a>`;
 }
 
+function Words({ run, detail }) {
+  const [entry, ...rest] = run;
+  if (rest.length === 0) return html`${entry.text} <${SegmentLink} ...${{ entry, detail }} />`;
+  if (!isRoutine(entry)) {
+    return html`<details><summary>${entry.text} <span class="quiet">And ${number(rest.length)} more</span></summary>${rest.map(each => html`<div>${each.text}</div>`)}</details>`;
+  }
+  const unfolded = linkWith({ during: spanText(entry.atMs, run.at(-1).atMs + 1), only: 'routine', older: null });
+  return html`<a class="run" href=${unfolded}>${tally(run)}</a> <span class="quiet">until ${endText(entry.atMs, run.at(-1).atMs)}</span>`;
+}
+
 function Row({ run, detail, related }) {
   const [entry] = run;
   const nodes = [...new Set(run.flatMap(each => each.nodes))].sort((one, other) => one - other);
-  const unfolded = linkWith({ during: spanText(entry.atMs, run.at(-1).atMs + 1), only: 'routine', older: null });
   return html`
     <li class=${run.some(related) ? 'related' : ''} data-kind=${entry.kind}>
       <time title=${time(entry.atMs)}>${clock(entry.atMs)}</time>
       <${Letter} kind=${entry.kind} />
       <span class="quiet">${nodes.length > 0 && nodeList(nodes)}</span>
-      <p>${run.length > 1 ? html`<a class="run" href=${unfolded}>${tally(run)}</a> <span class="quiet">until ${clock(run.at(-1).atMs)}</span>` : html`${entry.text} <${SegmentLink} ...${{ entry, detail }} />`}</p>
+      <div class="words"><${Words} ...${{ run, detail }} /></div>
     </li>`;
 }
 
@@ -39,17 +53,17 @@ function Events({ entries, detail, params, related }) {
   const shown = rows.slice(Math.max(0, end - PAGE_ROWS), end);
   return html`
     <nav class="pager" aria-label="Pages of the history">
-      <span>${count(inside.length, onlyRoutine ? 'routine event' : 'event')}${span ? ` from ${clock(span.from)} to ${clock(span.to)}` : ''}</span>
+      <span>${count(inside.length, onlyRoutine ? 'routine event' : 'event')}${span ? ` from ${clock(span.from)} to ${endText(span.from, span.to)}` : ''}</span>
       ${params.during && html`<a class="button" href=${linkWith({ during: null, only: null, older: null })}>Show all</a>`}
       <${PageLink} href=${page < last && linkWith({ older: page + 1 })}>Older<//>
       <${PageLink} href=${page > 0 && linkWith({ older: page - 1 })}>Newer<//>
     </nav>
     <ol class="events" aria-label="Events">
       ${shown.map((run, at) => {
-        const day = time(run[0].atMs).slice(0, 10);
+        const day = dayOf(run[0].atMs);
         const key = `${run[0].atMs} ${run[0].nodes} ${run[0].text}`;
         return [
-          (at === 0 || !time(shown[at - 1][0].atMs).startsWith(day)) && html`<li key="${day} ${at}" class="day">${day}</li>`,
+          (at === 0 || dayOf(shown[at - 1][0].atMs) !== day) && html`<li key="${day} ${at}" class="day">${day}</li>`,
           html`<${Row} key=${key} ...${{ run, detail, related }} />`,
         ];
       }).flat()}
@@ -76,10 +90,13 @@ function Story({ story, detail, params }) {
     ${entries.length > 0 && html`<${Events} ...${{ entries, detail, params, related }} />`}`;
 }
 
+/** The history ends the page, which would scroll if a click made the list shorter. */
+const holdHeight = ({ currentTarget: section }) => (section.style.minHeight = `${section.offsetHeight}px`);
+
 export function History({ detail, params }) {
   const live = useLive(`topics/${detail.topic}/history${query({ partition: detail.partition })}`);
   return html`
-    <section class="card history" aria-label="History">
+    <section class="card history" aria-label="History" onClick=${holdHeight}>
       <${Loaded} live=${live} what="the history" view=${story => html`<${Story} ...${{ story, detail, params }} />`} />
     </section>`;
 }

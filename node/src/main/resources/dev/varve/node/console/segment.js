@@ -89,7 +89,7 @@ export function SegmentPanel({ path, detail, params, onClose }) {
   return html`
     <section class="card panel" aria-label="Segment">
       <div class="tools">
-        <h2><code>${params.segment.padStart(20, '0')}.log</code> on node ${params.node}</h2>
+        <h2>${segment || !params.at ? html`<code>${params.segment.padStart(20, '0')}.log</code>` : `Offset ${number(Number(params.at))}`} on node ${params.node}</h2>
         ${segment && html`<${Switch} label="Contents" name="tab" choices=${[['records', 'Batches and records'], ['index', 'Indexes']]} />`}
         <a class="button end" onClick=${onClose} href=${linkWith({ node: null, segment: null, at: null, tab: null })}>Close</a>
       </div>

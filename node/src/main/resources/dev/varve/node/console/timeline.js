@@ -5,9 +5,10 @@ import { clock, time } from './format.js';
 import { html, linkWith, useEffect, useRef, useState } from './live.js';
 import { PageLink } from './parts.js';
 
-/** A marker takes one slot, which is from one to two times this wide. */
+/** A marker takes one slot, which is at least this wide. */
 const SLOT_PIXELS = 22;
 const LEAST_SPAN_MS = 50;
+const CONTEXT_MS = 30000;
 const DAY_MS = 86400000;
 
 const percent = share => `${(100 * share).toFixed(3)}%`;
@@ -22,9 +23,10 @@ export function spanOf(text) {
 
 export const isIn = (span, entry) => !span || (entry.atMs >= span.from && entry.atMs < span.to);
 
-/** The view, widened to whole slots. */
+/** The view, widened to whole slots. Their length grows in steps, so that markers seldom regroup as time passes. */
 function timeAxis(view, pixels) {
-  const slotMs = 2 ** Math.ceil(Math.log2(Math.max(1, (view.to - view.from) / (pixels / SLOT_PIXELS - 2))));
+  const leastMs = Math.max(1, (view.to - view.from) / (pixels / SLOT_PIXELS - 1));
+  const slotMs = Math.ceil(2 ** (Math.ceil(2 * Math.log2(leastMs)) / 2));
   const [from, to] = [Math.floor(view.from / slotMs) * slotMs, Math.ceil(view.to / slotMs) * slotMs];
   return { byTime: true, nowMs: 0, from, to, slotMs, shareOf: ms => (ms - from) / (to - from) };
 }
@@ -61,11 +63,12 @@ function Marker({ slot, lane, routine, axis, params, related, tabbable, onFocus 
     </a>`;
 }
 
-/** Zooming centres on the chosen span, if that is in view. */
-function Zoom({ whole, view, chosen }) {
+/** `times` are those of the chosen events that are in view. Zooming in goes straight to them, since they may be days apart from the rest. */
+function Zoom({ whole, view, times }) {
   const width = view.to - view.from;
-  const middle = span => (span.from + span.to) / 2;
-  const about = middle(chosen && chosen.to > view.from && chosen.from < view.to ? chosen : view);
+  const target = times.length > 0 ? { from: times[0], to: times.at(-1) } : view;
+  const about = (target.from + target.to) / 2;
+  const closer = Math.max(LEAST_SPAN_MS, Math.min(width / 4, Math.max(CONTEXT_MS, 1.5 * (target.to - target.from))));
   const link = (span, centre) => {
     const from = Math.round(Math.max(whole.from, Math.min(centre - span / 2, whole.to - span)));
     return linkWith({ view: span < whole.to - whole.from ? spanText(from, from + Math.round(span)) : null });
@@ -73,7 +76,7 @@ function Zoom({ whole, view, chosen }) {
   const zoomed = view !== whole;
   return html`
     <nav class="switch" aria-label="Zoom the history">
-      <${PageLink} kind="" href=${width > LEAST_SPAN_MS && link(Math.max(LEAST_SPAN_MS, width / 4), about)}>Zoom in<//>
+      <${PageLink} kind="" href=${width > LEAST_SPAN_MS && link(closer, about)}>Zoom in<//>
       <${PageLink} kind="" href=${zoomed && link(width * 4, about)}>Out<//>
       <${PageLink} kind="" label="Earlier" href=${view.from > whole.from && link(width, view.from)}>←<//>
       <${PageLink} kind="" label="Later" href=${view.to < whole.to && link(width, view.to)}>→<//>
@@ -84,8 +87,9 @@ function Zoom({ whole, view, chosen }) {
 function Ruler({ axis, pixels }) {
   const ticks = ticksOf(axis, pixels);
   const label = ms => (ms % DAY_MS === 0 ? time(ms).slice(0, 10) : time(ms).slice(11, 19));
+  const exact = ms => (axis.to - axis.from > DAY_MS ? time(ms).slice(0, 10) : clock(ms));
   // A short or narrow view may have too few round times in it.
-  const labels = ticks.length > 1 ? labelsOf(axis, pixels, ticks, label) : labelsOf(axis, pixels, [axis.from, axis.to], clock);
+  const labels = ticks.length > 1 ? labelsOf(axis, pixels, ticks, label) : labelsOf(axis, pixels, [axis.from, axis.to], exact);
   return labels.map(({ text, share, late }) => html`<span class=${late ? 'late' : ''} style=${{ left: percent(share) }}>${text}</span>`);
 }
 
@@ -120,7 +124,7 @@ export function Timeline({ entries, nodes, nowMs, params, related }) {
   return html`
     <div class="tools">
       <h2>History</h2>
-      <${Zoom} ...${{ whole, view, chosen }} />
+      <${Zoom} ...${{ whole, view }} times=${chosen ? times.filter(atMs => isIn(chosen, { atMs }) && isIn(view, { atMs })) : []} />
       <ul class="legend">
         ${LEGEND.filter(([kind]) => entries.some(entry => lookOf(entry.kind).letter === lookOf(kind).letter)).map(([kind, text]) => html`<li><${Letter} kind=${kind} />${text}</li>`)}
       </ul>
