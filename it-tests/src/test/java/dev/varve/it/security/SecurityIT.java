@@ -206,6 +206,19 @@ public class SecurityIT {
                     .hasCauseInstanceOf(TopicAuthorizationException.class);
             assertThat(http.get("/api/v1/group?id=private").json().get("partitions"))
                     .isEmpty();
+            Map<String, Object> member = secure.client("SASL_PLAINTEXT", "PLAIN", "root");
+            member.putAll(Map.of("group.id", "private", "group.protocol", "consumer", "enable.auto.commit", false));
+            try (var consumer = new KafkaConsumer<>(member, new StringDeserializer(), new StringDeserializer())) {
+                consumer.subscribe(List.of("private"));
+                eventually()
+                        .until(() -> consumer.poll(Duration.ofMillis(50)).isEmpty()
+                                && !consumer.assignment().isEmpty());
+                assertThat(http.get("/api/v1/group?id=private")
+                                .json()
+                                .at("/members/0/partitions")
+                                .toString())
+                        .isEqualTo("[]");
+            }
 
             assertThat(secure.admin.deleteAcls(List.of(acl.toFilter())).all().get())
                     .containsExactly(acl);
