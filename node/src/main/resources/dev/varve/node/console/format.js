@@ -21,6 +21,9 @@ export const perSecond = (bytes, complete = true) => (bytes == null ? NONE : par
 
 export const words = id => id.replaceAll('_', ' ');
 
+/** A group's id as a link can show it. One that is blank, or is blank at an end, is quoted. */
+export const groupName = id => (id === '' ? '(no name)' : /^[\s\p{C}]|[\s\p{C}]$/u.test(id) ? `“${id.replace(/\s/g, '\u00a0')}”` : id);
+
 export function size(bytes) {
   if (bytes == null) return NONE;
   const unit = Math.min(SIZES.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
@@ -43,6 +46,9 @@ export function time(ms) {
   const date = new Date(ms);
   return Number.isNaN(date.getTime()) ? String(ms) : date.toISOString().replace('T', ' ');
 }
+
+/** The time of day in UTC, to the millisecond. */
+export const clock = ms => time(ms).slice(11, 23);
 
 /** A setting's value as someone would type it, with nothing rounded. */
 export function typed(name, value) {
