@@ -21,6 +21,7 @@
     <module>replication</module>
     <module>node</module>
     <module>cli</module>
+    <module>testkit</module>
     <module>it-tests</module>
   </modules>
 

@@ -23,6 +23,12 @@
     </dependency>
     <dependency>
       <groupId>dev.varve</groupId>
+      <artifactId>varve-testkit</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.varve</groupId>
       <artifactId>varve-node</artifactId>
       <version>${project.version}</version>
       <type>test-jar</type>
@@ -118,6 +124,7 @@
             <varve.version>${project.version}</varve.version>
             <jdk.httpclient.allowRestrictedHeaders>host</jdk.httpclient.allowRestrictedHeaders>
             <varve.root>${project.basedir}/..</varve.root>
+            <varve.testkit.cache>${project.build.directory}/testkit</varve.testkit.cache>
             <org.slf4j.simpleLogger.log.org.apache.kafka>off</org.slf4j.simpleLogger.log.org.apache.kafka>
             <!-- The loggers of the Kafka broker that the differential tests run. -->
             <org.slf4j.simpleLogger.log.kafka>off</org.slf4j.simpleLogger.log.kafka>

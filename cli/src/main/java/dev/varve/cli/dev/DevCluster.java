@@ -134,4 +134,12 @@ public final class DevCluster {
             nodes.stream().map(DevNode::terminate).toList().forEach(CompletableFuture::join);
         }
     }
+
+    /** Like {@link #stop}, but faster, for a cluster whose data is of no further use. */
+    public void kill() {
+        stopping = true;
+        synchronized (this) {
+            nodes.forEach(DevNode::kill);
+        }
+    }
 }

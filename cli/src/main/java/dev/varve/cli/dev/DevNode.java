@@ -36,11 +36,15 @@ import org.jspecify.annotations.Nullable;
 
 /** One node process of {@code varve dev}. Its settings file is written only once, so that a user's edits are kept. */
 public final class DevNode {
-    static final int PORT_STEP = 10;
+    public static final int PORT_STEP = 10;
     private static final String HOST = "127.0.0.1";
     private static final int PROBE_MS = 1000;
 
+    /** How a node's process is started. */
+    public record Jvm(String jar, List<String> flags) {}
+
     private final int id;
+    private final Jvm jvm;
     private final Path settingsFile;
     private final Map<String, String> settings;
     private final ServerConfig config;
@@ -49,8 +53,22 @@ public final class DevNode {
     private volatile boolean wiped;
     private boolean paused;
 
+    /** A node that runs from this JVM's jar, with this JVM's flags. */
     public DevNode(Path directory, int id, int size, int firstPort, Map<String, String> more) {
+        this(
+                directory,
+                id,
+                size,
+                firstPort,
+                more,
+                new Jvm(
+                        System.getProperty("java.class.path"),
+                        ManagementFactory.getRuntimeMXBean().getInputArguments()));
+    }
+
+    public DevNode(Path directory, int id, int size, int firstPort, Map<String, String> more, Jvm jvm) {
         this.id = id;
+        this.jvm = jvm;
         settingsFile = settingsFile(directory, id);
         settings = Files.exists(settingsFile) ? PropertiesFile.read(settingsFile) : newSettings(size, firstPort, more);
         config = ServerConfig.of(settings);
@@ -98,15 +116,19 @@ public final class DevNode {
         return id;
     }
 
+    public ServerConfig config() {
+        return config;
+    }
+
     public Address address() {
         return config.clientListeners().get(0).advertised();
     }
 
-    Optional<String> consoleUrl() {
+    public Optional<String> consoleUrl() {
         return config.http().url();
     }
 
-    Path logFile() {
+    public Path logFile() {
         return settingsFile.resolveSibling("node.log");
     }
 
@@ -143,11 +165,11 @@ public final class DevNode {
         }
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-        command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
+        command.addAll(jvm.flags());
         command.addAll(List.of(
                 "-D" + DevClusterClient.PORT_PROPERTY + "=" + controlPort,
                 "-jar",
-                System.getProperty("java.class.path"),
+                jvm.jar(),
                 "server",
                 ServerCommand.STOP_AT_EOF,
                 settingsFile.toAbsolutePath().toString()));
@@ -187,7 +209,7 @@ public final class DevNode {
         }
     }
 
-    boolean isServing() {
+    public boolean isServing() {
         return health().filter(NodeHealth::getReady).isPresent();
     }
 
@@ -205,11 +227,11 @@ public final class DevNode {
         return requireNonNull(process).pid();
     }
 
-    boolean isAlive() {
+    public boolean isAlive() {
         return process != null && process.isAlive();
     }
 
-    boolean isPaused() {
+    public boolean isPaused() {
         return paused && isAlive();
     }
 
@@ -232,8 +254,11 @@ public final class DevNode {
     }
 
     void kill() {
+        Process running = process;
         ending = true;
-        requireNonNull(process).destroyForcibly().onExit().join();
+        if (running != null) {
+            running.destroyForcibly().onExit().join();
+        }
     }
 
     void pause() throws IOException, InterruptedException {

@@ -10,6 +10,7 @@ import dev.varve.proto.operations.Fault;
 import dev.varve.proto.operations.FaultRequest;
 import dev.varve.proto.operations.PartitionName;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -99,6 +100,33 @@ public final class FaultCommand {
         }
     }
 
+    /** The next requests that a node gets, of those that match. */
+    static final class RequestArguments extends NodeArgument {
+        @Option(names = "--count", paramLabel = "N", description = "How many requests (default: 1).")
+        private int count = 1;
+
+        @Option(
+                names = "--api",
+                paramLabel = "NAME",
+                description = "Only those of this API, such as Produce or OffsetCommit (default: all but Metadata).")
+        private @Nullable String api;
+
+        @Option(names = "--topic", paramLabel = "TOPIC", description = "Only those for this topic.")
+        private @Nullable String topic;
+
+        @Option(names = "--client-id", paramLabel = "ID", description = "Only those with this client.id.")
+        private @Nullable String clientId;
+
+        @Override
+        Fault.Builder fault(Fault.Kind kind) {
+            Fault.Requests.Builder requests = Fault.Requests.newBuilder().setCount(count);
+            Optional.ofNullable(api).ifPresent(requests::setApi);
+            Optional.ofNullable(topic).ifPresent(requests::setTopic);
+            Optional.ofNullable(clientId).ifPresent(requests::setClientId);
+            return super.fault(kind).setRequests(requests);
+        }
+    }
+
     static final class DurationOption {
         @Option(names = "--by", required = true, paramLabel = "TIME", description = BY)
         private String typed = "";
@@ -151,6 +179,31 @@ public final class FaultCommand {
             footer = "%nExample: varve fault drop-answers 1 --share 0.1")
     int dropAnswers(@Mixin NodeArgument target, @Mixin ShareOption share) {
         return target.inject(target.fault(Fault.Kind.DROP_ANSWERS).setShare(share.ratio));
+    }
+
+    @Command(
+            name = "fail-requests",
+            description = "Answers the next requests with an error, and does not carry them out.",
+            footer = "%nExample: varve fault fail-requests 1 --api Produce --count 3 --error NOT_ENOUGH_REPLICAS")
+    int failRequests(
+            @Mixin RequestArguments requests,
+            @Option(
+                            names = "--error",
+                            required = true,
+                            paramLabel = "ERROR",
+                            description = "Kafka's name of the error, or its number.")
+                    String error) {
+        Fault.Builder fault = requests.fault(Fault.Kind.FAIL_REQUESTS);
+        fault.getRequestsBuilder().setError(error);
+        return requests.inject(fault);
+    }
+
+    @Command(
+            name = "lose-answers",
+            description = "Carries out the next requests, and closes their connections without an answer.",
+            footer = "%nExample: varve fault lose-answers 1 --api Produce --topic orders")
+    int loseAnswers(@Mixin RequestArguments requests) {
+        return requests.inject(requests.fault(Fault.Kind.LOSE_ANSWERS));
     }
 
     @Command(

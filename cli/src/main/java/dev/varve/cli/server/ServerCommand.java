@@ -2,6 +2,7 @@ package dev.varve.cli.server;
 
 import dev.varve.cli.client.CommandException;
 import dev.varve.node.Node;
+import dev.varve.node.config.EnvironmentSettings;
 import dev.varve.node.config.PropertiesFile;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.replication.Failures;
@@ -32,6 +33,12 @@ public final class ServerCommand implements Callable<Integer> {
                     "A Kafka KRaft server.properties. Without one: a single node on 127.0.0.1:9092, with its data in ./varve-data.")
     private @Nullable Path file;
 
+    @Option(
+            names = "--from-env",
+            description =
+                    "Take settings from variables such as KAFKA_NODE_ID, as Kafka's container image does. They override FILE.")
+    private boolean fromEnvironment;
+
     /** Makes a node exit when its parent's pipe closes, so that nodes do not outlive a killed {@code varve dev}. */
     @Option(names = STOP_AT_EOF, hidden = true)
     private boolean stopAtEndOfInput;
@@ -40,7 +47,11 @@ public final class ServerCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        ServerConfig config = ServerConfig.of(file == null ? Map.of() : PropertiesFile.read(file));
+        Map<String, String> written = file == null ? Map.of() : PropertiesFile.read(file);
+        ServerConfig config = ServerConfig.of(
+                fromEnvironment
+                        ? EnvironmentSettings.over(written, System.getenv(), EnvironmentSettings.SECRETS)
+                        : written);
         Node node = Node.start(config);
         running = node;
         Runtime.getRuntime().addShutdownHook(new Thread(this::stop, "varve-stop"));

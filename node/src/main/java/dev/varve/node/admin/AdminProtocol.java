@@ -22,7 +22,7 @@ public final class AdminProtocol {
 
     public static final short VERSION = 0;
 
-    /** A node that has no metadata lets only clients of this id begin a SASL login. */
+    /** A node that has no metadata lets only clients of this id begin a SASL login. Injected faults spare its requests. */
     public static final String CLIENT_ID = "varve-admin";
 
     public static final int HEADER_BYTES = 2 * Short.BYTES + Integer.BYTES;

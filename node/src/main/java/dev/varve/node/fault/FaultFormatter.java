@@ -36,8 +36,30 @@ public final class FaultFormatter {
             case PAUSE -> node + " is paused";
             case WIPE -> node + " starts again with no data";
             case RESTART -> node + " starts again";
+            case FAIL_REQUESTS ->
+                "%s answers %s with %s"
+                        .formatted(
+                                node,
+                                describe(fault.getRequests()),
+                                fault.getRequests().getError());
+            case LOSE_ANSWERS ->
+                "%s carries out %s, and loses the %s"
+                        .formatted(
+                                node,
+                                describe(fault.getRequests()),
+                                fault.getRequests().getCount() == 1 ? "answer" : "answers");
             case UNKNOWN, UNRECOGNIZED -> node + " has a fault that only a later release of Varve knows";
         };
+    }
+
+    private static String describe(Fault.Requests requests) {
+        int count = requests.getCount();
+        return "the next "
+                + (count == 1 ? "" : count + " ")
+                + (requests.hasApi() ? requests.getApi() + " " : "")
+                + (count == 1 ? "request" : "requests")
+                + (requests.hasTopic() ? " for " + Text.quote(requests.getTopic()) : "")
+                + (requests.hasClientId() ? " from the client " + Text.quote(requests.getClientId()) : "");
     }
 
     public static String nameOf(PartitionName partition) {

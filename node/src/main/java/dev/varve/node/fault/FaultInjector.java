@@ -26,6 +26,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.LongSupplier;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -46,6 +47,7 @@ public final class FaultInjector {
     private final ServerConfig config;
     private final LocalReplicas replicas;
     private final Map<Path, FaultyDisk> disks = new ConcurrentHashMap<>();
+    private final RequestFaults requestFaults = new RequestFaults();
     private volatile List<Fault> active = List.of();
 
     public FaultInjector(ServerConfig config, LocalReplicas replicas) {
@@ -74,6 +76,10 @@ public final class FaultInjector {
                         find(Fault.Kind.CUT, peer).isPresent(),
                         find(Fault.Kind.DELAY, peer).map(Fault::getMillis).orElse(0L),
                         find(Fault.Kind.DROP, peer).map(Fault::getShare).orElse(0.0));
+    }
+
+    public RequestFaults requestFaults() {
+        return requestFaults;
     }
 
     public long answerDelayMs() {
@@ -109,7 +115,8 @@ public final class FaultInjector {
             case HEAL ->
                 completedFuture(FaultResponse.newBuilder().addAllFaults(heal()).build());
             case LIST, KIND_NOT_SET ->
-                completedFuture(FaultResponse.newBuilder().addAllFaults(active).build());
+                completedFuture(
+                        FaultResponse.newBuilder().addAllFaults(inForce()).build());
         };
     }
 
@@ -131,6 +138,7 @@ public final class FaultInjector {
         CompletableFuture<String> note = switch (fault.getKind()) {
             case CUT, DELAY, DROP, DELAY_ANSWERS, DROP_ANSWERS, SLOW_DISK, FAIL_DISK, FILL_DISK, SKEW -> add(fault);
             case CORRUPT, CORRUPT_INDEX, CRASH -> corruptReplica(fault);
+            case FAIL_REQUESTS, LOSE_ANSWERS -> arm(fault);
             case POWER_CUT -> {
                 CompletableFuture.delayedExecutor(POWER_CUT_DELAY_MS, MILLISECONDS)
                         .execute(this::cutPower);
@@ -140,7 +148,10 @@ public final class FaultInjector {
         };
         return note.thenApply(text -> {
             LOG.warn("injected a fault: {}", FaultFormatter.describe(fault));
-            return FaultResponse.newBuilder().addAllFaults(active).setNote(text).build();
+            return FaultResponse.newBuilder()
+                    .addAllFaults(inForce())
+                    .setNote(text)
+                    .build();
         });
     }
 
@@ -158,8 +169,21 @@ public final class FaultInjector {
         return completedFuture("");
     }
 
+    private CompletableFuture<String> arm(Fault fault) {
+        try {
+            return completedFuture(FaultFormatter.sentence(requestFaults.arm(fault)));
+        } catch (IllegalArgumentException e) {
+            return refuse(String.valueOf(e.getMessage()));
+        }
+    }
+
+    private List<Fault> inForce() {
+        return Stream.concat(active.stream(), requestFaults.armed().stream()).toList();
+    }
+
     private synchronized List<Fault> heal() {
-        List<Fault> ended = active;
+        List<Fault> ended =
+                Stream.concat(active.stream(), requestFaults.heal().stream()).toList();
         use(List.of());
         ended.forEach(fault -> LOG.info("healed a fault: {}", FaultFormatter.describe(fault)));
         return ended;

@@ -59,7 +59,11 @@ record FaultRoutes(HttpServices services) {
             @Nullable Double share,
             @Nullable String topic,
             int partition,
-            @Nullable Long offset) {}
+            @Nullable Long offset,
+            @Nullable String api,
+            @Nullable String clientId,
+            @Nullable Integer count,
+            @Nullable String error) {}
 
     FaultList list(HttpRequest request) {
         return askAll(FaultRequest.newBuilder().setList(true).build());
@@ -127,6 +131,14 @@ record FaultRoutes(HttpServices services) {
                     .setTopic(required(asked.topic(), "topic"))
                     .setIndex(asked.partition());
             Optional.ofNullable(asked.offset()).ifPresent(fault::setOffset);
+        }
+        if (kind == Fault.Kind.FAIL_REQUESTS || kind == Fault.Kind.LOSE_ANSWERS) {
+            Fault.Requests.Builder requests =
+                    fault.getRequestsBuilder().setCount(Objects.requireNonNullElse(asked.count(), 1));
+            Optional.ofNullable(asked.api()).ifPresent(requests::setApi);
+            Optional.ofNullable(asked.topic()).ifPresent(requests::setTopic);
+            Optional.ofNullable(asked.clientId()).ifPresent(requests::setClientId);
+            requests.setError(kind == Fault.Kind.FAIL_REQUESTS ? required(asked.error(), "error") : "");
         }
         return fault.build();
     }

@@ -134,6 +134,7 @@ final class ApiRoutes {
             LongConsumer timer) {}
 
     final ApiVersionsHandler apiVersions;
+    final FetchSessions sessions;
     private final Map<Short, Route> routes = new TreeMap<>();
     private final ServerConfig config;
     private final ClusterState cluster;
@@ -145,6 +146,7 @@ final class ApiRoutes {
         this.services = services;
         TopicCommands topics = new TopicCommands(config.topics(), cluster, services.controller());
         apiVersions = new ApiVersionsHandler(cluster, this::advertised);
+        sessions = new FetchSessions(services.meters().limits().named("fetch_sessions"));
         routeAccess();
         routeRecords();
         routeTopics(topics);
@@ -195,7 +197,7 @@ final class ApiRoutes {
 
     private void routeRecords() {
         LimitMonitor limits = services.meters().limits();
-        FetchSessions sessions = new FetchSessions(limits.named("fetch_sessions"));
+
         ReplicaSelector selector = new ReplicaSelector(config.rackAwareFetch(), cluster);
         route(
                 ProduceRequestData.class,

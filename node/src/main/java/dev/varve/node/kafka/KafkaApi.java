@@ -7,6 +7,7 @@ import dev.varve.node.controller.ControllerClient;
 import dev.varve.node.coordinator.CoordinatorClient;
 import dev.varve.node.coordinator.group.GroupCoordinatorShard;
 import dev.varve.node.fault.FaultInjector;
+import dev.varve.node.fault.RequestFaults;
 import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.net.ConnectionAuthenticator;
 import dev.varve.node.kafka.net.RequestContext;
@@ -34,6 +35,7 @@ import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
 import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.requests.RequestHeader;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Checks each request's login, API, version and ACL, decodes it, and calls its handler. Kafka's counterpart is
@@ -58,11 +60,15 @@ public final class KafkaApi implements RequestDispatcher {
     private final ClusterState cluster;
     private final ApiRoutes routes;
     private final AdminHandler admin;
+    private final @Nullable RequestFaultFilter faults;
 
     public KafkaApi(ServerConfig config, ClusterState cluster, Services services) {
         this.cluster = cluster;
         routes = new ApiRoutes(config, cluster, services);
         admin = new AdminHandler(cluster, services);
+        RequestFaults armed = services.injector().requestFaults();
+        armed.validateWith(new RequestFaultValidator(routes));
+        faults = services.injector().isEnabled() ? new RequestFaultFilter(armed, cluster, routes.sessions) : null;
     }
 
     @Override
@@ -98,6 +104,9 @@ public final class KafkaApi implements RequestDispatcher {
         }
         RequestDecoder.Decoded decoded = RequestDecoder.decode(context.requestView(), route.key(), version);
         context.begin(decoded, route.timer());
+        if (faults != null && faults.intercept(route.key(), decoded.request(), context)) {
+            return;
+        }
         try {
             if (loggedIn) {
                 route.requiredAcl().check(decoded.request(), context.access());
@@ -140,7 +149,7 @@ public final class KafkaApi implements RequestDispatcher {
     }
 
     /** Kafka's classes know where each kind of answer keeps its errors. */
-    private static ApiMessage refusalOf(ApiKeys key, RequestContext context, ApiException refusal) {
+    static ApiMessage refusalOf(ApiKeys key, RequestContext context, ApiException refusal) {
         try {
             ByteBuffer frame = context.requestView();
             RequestHeader.parse(frame);

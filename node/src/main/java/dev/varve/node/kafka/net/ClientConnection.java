@@ -2,7 +2,6 @@ package dev.varve.node.kafka.net;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.varve.node.admin.AdminProtocol;
 import dev.varve.node.config.Listener;
 import dev.varve.node.fault.FaultInjector;
 import dev.varve.node.security.Authorizer;
@@ -212,6 +211,11 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
         if (running.isEmpty() || !running.peekFirst().isSendable()) {
             return false;
         }
+        if (running.peekFirst().isAnswerLost()) {
+            aborted = true;
+
+            Channels.close(channel);
+        }
         runningBytes -= running.peekFirst().requestBytes();
         running.removeFirst().sendAnswer(channel, tls != null);
         return true;
@@ -250,16 +254,13 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
     }
 
     /**
-     * Lets a response go out, unless an injected fault delays or drops it. Faults spare logins and Metadata, so that
-     * clients can still find leaders, and admin requests, so that faults can be healed.
+     * Lets a response go out, unless an injected fault delays or drops it. Faults spare Metadata, so that clients can
+     * still find leaders.
      */
     void onAnswerReady(RequestContext context) {
-        short key = context.apiKey();
+
         FaultInjector faults = shared.faults;
-        if (faults == null
-                || key == AdminProtocol.API_KEY
-                || ConnectionAuthenticator.precedesLogin(key)
-                || key == ApiKeys.METADATA.id) {
+        if (faults == null || context.isSparedByFaults() || context.apiKey() == ApiKeys.METADATA.id) {
             context.markSendable();
             return;
         }

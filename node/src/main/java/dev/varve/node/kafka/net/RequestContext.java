@@ -2,6 +2,7 @@ package dev.varve.node.kafka.net;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.varve.node.admin.AdminProtocol;
 import dev.varve.node.coordinator.ClientInfo;
 import dev.varve.node.security.Access;
 import dev.varve.replication.Failures;
@@ -60,6 +61,7 @@ public final class RequestContext {
     private boolean released;
     private boolean finished;
     private boolean sendable;
+    private boolean answerLost;
 
     public RequestContext(ClientConnection connection, ByteBuf frame) {
         this.connection = connection;
@@ -101,6 +103,26 @@ public final class RequestContext {
 
     public ClientInfo caller() {
         return new ClientInfo(access().principal(), clientId, connection.host(), version);
+    }
+
+    public String clientId() {
+        return clientId;
+    }
+
+    /** Injected faults spare logins, and Varve's own requests, so that a test can still watch and heal the cluster. */
+    public boolean isSparedByFaults() {
+        return apiKey == AdminProtocol.API_KEY
+                || ConnectionAuthenticator.precedesLogin(apiKey)
+                || clientId.equals(AdminProtocol.CLIENT_ID);
+    }
+
+    /** Has the connection closed when it is this answer's turn to be sent. */
+    public void loseAnswer() {
+        answerLost = true;
+    }
+
+    boolean isAnswerLost() {
+        return answerLost;
     }
 
     public ByteBuffer requestView() {

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.FetchRequestData;
@@ -127,6 +128,13 @@ public final class FetchSessions {
                 session.slots.entrySet().stream()
                         .map(slot -> new Wanted(slot.getKey(), slot.getValue().asked))
                         .toList());
+    }
+
+    /** Whether the session has a topic whose name and id pass the test. */
+    public synchronized boolean reads(int sessionId, BiPredicate<String, Uuid> isTopic) {
+        Session session = sessions.get(sessionId);
+        return session != null
+                && session.slots.keySet().stream().anyMatch(key -> isTopic.test(key.topic(), key.topicId()));
     }
 
     /** Takes an answer for each of a plan's partitions, and says which of them the consumer has to be sent. */
