@@ -15,14 +15,21 @@ import org.opentest4j.TestAbortedException;
 /** Starts the cluster of {@link WithVarve} when a test first asks for it, and reports on it, heals it and closes it. */
 final class VarveExtension implements ParameterResolver, AfterEachCallback, AfterAllCallback {
 
-    /** Not closeable, so that every version of JUnit leaves the closing to this class. */
+    /** Not AutoCloseable, so that every version of JUnit leaves the closing to this class. */
     private static final class Running {
         final VarveCluster cluster;
         volatile boolean testFailed;
 
         Running(VarveCluster cluster) {
-            this.cluster = cluster;
-        }
+            this.cluster = cluster; }
+
+void close() {
+if (testFailed) {
+cluster.closeAndKeepFiles();
+} else {
+cluster.close();
+}
+}
     }
 
     @Override
@@ -56,25 +63,24 @@ final class VarveExtension implements ParameterResolver, AfterEachCallback, Afte
         if (running == null) {
             return;
         }
-        try {
-            if (context.getExecutionException()
-                    .filter(failure -> !(failure instanceof TestAbortedException))
-                    .isPresent()) {
-                running.testFailed = true;
-                System.out.printf(
-                        "The history of the Varve cluster, after %s failed:%n%n%s%nThe nodes' logs and data are kept in %s%n",
-                        context.getDisplayName(), running.cluster.history(), running.cluster.directory());
-            }
-        } finally {
-            if (!context.equals(owner)) {
-                running.cluster.heal();
-            } else if (running.testFailed) {
-                running.cluster.closeAndKeepFiles();
-            } else {
-                running.cluster.close();
-            }
-        }
-    }
+boolean failed = context.getExecutionException().filter(failure -> !(failure instanceof TestAbortedException)).isPresent();
+boolean shared = !context.equals(owner);
+try {
+// After a failure it lets dead and paused nodes tell their part.
+if (shared || failed) {
+running.cluster.heal();
+}
+} finally {
+if (failed) {
+running.testFailed = true;
+System.out.printf("The history of the Varve cluster, after %s failed:%n%n%s%nThe nodes' logs and data are kept in %s%n",
+context.getDisplayName(), running.cluster.history(), running.cluster.directory());
+}
+if (!shared) {
+running.close();
+}
+}
+}
 
     private static Running start(WithVarve wanted) {
         Map<String, String> settings = new HashMap<>();

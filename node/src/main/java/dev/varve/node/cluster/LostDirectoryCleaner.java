@@ -22,8 +22,10 @@ import dev.varve.replication.peer.LeaderAnnouncement;
 import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.DiskBudget;
 import dev.varve.replication.state.StateLog;
 import dev.varve.storage.directory.LogDirectory;
+import dev.varve.storage.retention.DiskBudgetPlanner;
 import dev.varve.storage.retention.RetentionPolicy;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
@@ -149,7 +151,7 @@ public final class LostDirectoryCleaner implements AutoCloseable {
         }
         String end = fate == LostDirectoryFate.AWAITS_REBUILD
                 ? ""
-                : retention.limitsTime()
+                : retention.limitsTime() && !retention.hold().isSet()
                         ? "; it goes when you delete it, or after retention.ms (%s)"
                                 .formatted(HumanFormat.duration(retention.timeMs()))
                         : "; delete it once you have no use for it";
@@ -202,7 +204,11 @@ public final class LostDirectoryCleaner implements AutoCloseable {
 
     /** The new replica will be about as large as the lost one. */
     private boolean needsRoomOf(LostDirectory lost) {
-        return data.space().spaceLevel() != DiskSpaceLevel.OK
+        DiskBudget budget = data.budget();
+        return data.spaceLevel() != DiskSpaceLevel.OK
+                || (budget.isInUse()
+                        && budget.isKnown()
+                        && budget.usedBytes() + lost.bytes() > DiskBudgetPlanner.HIGH * budget.bytes())
                 || data.space().freeBytes() < lost.bytes() + data.space().resumeBytes();
     }
 

@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.util.Text;
+import dev.varve.proto.history.HistoryEvent;
 import dev.varve.proto.operations.Fault;
 import dev.varve.proto.operations.FaultRequest;
 import dev.varve.proto.operations.FaultResponse;
@@ -14,6 +15,7 @@ import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.net.NetworkFault;
 import dev.varve.replication.replica.ReplicaStatus;
+import dev.varve.replication.state.HistoryLog;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.LocalDisk;
 import java.io.IOException;
@@ -25,6 +27,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -49,6 +52,7 @@ public final class FaultInjector {
     private final Map<Path, FaultyDisk> disks = new ConcurrentHashMap<>();
     private final RequestFaults requestFaults = new RequestFaults();
     private volatile List<Fault> active = List.of();
+    private volatile Consumer<HistoryEvent.Builder> history = event -> {};
 
     public FaultInjector(ServerConfig config, LocalReplicas replicas) {
         this.config = config;
@@ -57,6 +61,11 @@ public final class FaultInjector {
 
     public boolean isEnabled() {
         return config.faultsEnabled();
+    }
+
+    /** The directories, and so their history, are opened through this injector. */
+    public void recordIn(HistoryLog log) {
+        history = log::add;
     }
 
     public Disk diskFor(Path directory) {
@@ -111,7 +120,13 @@ public final class FaultInjector {
             return refuse("injects no faults, for it was not started with faults.enable=true");
         }
         return switch (request.getKindCase()) {
-            case INJECT -> inject(request.getInject());
+            case INJECT -> {
+try {
+yield inject(requestFaults.validate(request.getInject()));
+} catch (IllegalArgumentException refusal) {
+yield refuse(String.valueOf(refusal.getMessage()));
+}
+}
             case HEAL ->
                 completedFuture(FaultResponse.newBuilder().addAllFaults(heal()).build());
             case LIST, KIND_NOT_SET ->
@@ -148,6 +163,7 @@ public final class FaultInjector {
         };
         return note.thenApply(text -> {
             LOG.warn("injected a fault: {}", FaultFormatter.describe(fault));
+            history.accept(HistoryEvent.newBuilder().setFaultInjected(fault));
             return FaultResponse.newBuilder()
                     .addAllFaults(inForce())
                     .setNote(text)
@@ -170,11 +186,7 @@ public final class FaultInjector {
     }
 
     private CompletableFuture<String> arm(Fault fault) {
-        try {
-            return completedFuture(FaultFormatter.sentence(requestFaults.arm(fault)));
-        } catch (IllegalArgumentException e) {
-            return refuse(String.valueOf(e.getMessage()));
-        }
+        return requestFaults.arm(fault) ? completedFuture(FaultFormatter.sentence(fault)) : refuse("has " + RequestFaults.MAX_FAULTS + " faults on requests in force already");
     }
 
     private List<Fault> inForce() {
@@ -185,6 +197,7 @@ public final class FaultInjector {
         List<Fault> ended =
                 Stream.concat(active.stream(), requestFaults.heal().stream()).toList();
         use(List.of());
+        ended.forEach(fault -> history.accept(HistoryEvent.newBuilder().setFaultHealed(fault)));
         ended.forEach(fault -> LOG.info("healed a fault: {}", FaultFormatter.describe(fault)));
         return ended;
     }

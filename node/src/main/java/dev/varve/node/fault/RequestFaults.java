@@ -12,7 +12,7 @@ import org.slf4j.LoggerFactory;
 /** The faults that strike a number of client requests, and how many each has left. Thread-safe. */
 public final class RequestFaults {
     private static final Logger LOG = LoggerFactory.getLogger(RequestFaults.class);
-    private static final int MAX_FAULTS = 256;
+    static final int MAX_FAULTS = 256;
 
     private volatile List<Fault> armed = List.of();
     private volatile UnaryOperator<Fault> validator = UnaryOperator.identity();
@@ -44,17 +44,20 @@ public final class RequestFaults {
         return found;
     }
 
-    /** Replaces a fault that differs only in its count. Throws {@link IllegalArgumentException} with the reason. */
-    synchronized Fault arm(Fault given) {
-        Fault fault = validator.apply(given);
+    /** Returns a fault of another kind as it is. */
+Fault validate(Fault fault) {
+return fault.getKind() == Fault.Kind.FAIL_REQUESTS || fault.getKind() == Fault.Kind.LOSE_ANSWERS ? validator.apply(fault) : fault;
+}
+
+/** Replaces a fault that differs only in its count. Returns false if there are too many. */
+synchronized boolean arm(Fault fault) {
         List<Fault> next = new ArrayList<>(armed);
         next.removeIf(other -> withCount(other, 0).equals(withCount(fault, 0)));
         if (next.size() >= MAX_FAULTS) {
-            throw new IllegalArgumentException("has " + MAX_FAULTS + " faults on requests in force already");
+            return false;
         }
         next.add(fault);
-        armed = List.copyOf(next);
-        return fault;
+        armed = List.copyOf(next); return true;
     }
 
     /** Returns the faults that it has ended. */
