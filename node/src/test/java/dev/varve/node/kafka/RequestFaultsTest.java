@@ -1,6 +1,7 @@
 package dev.varve.node.kafka;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.node.admin.AdminProtocol;
@@ -29,10 +30,13 @@ import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataResponseData;
+import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.ProduceResponseData;
+import org.apache.kafka.common.message.TxnOffsetCommitRequestData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -119,6 +123,7 @@ class RequestFaultsTest {
     @Test
     void everyApiCanFail() throws Exception {
         Uuid topicId = wire.createTopic("private", List.of(1), 1, Map.of()).topicId();
+
         for (var api : wire.call(new ApiVersionsRequestData(), 0, new ApiVersionsResponseData())
                 .apiKeys()) {
             ApiKeys key = ApiKeys.forId(api.apiKey());
@@ -128,13 +133,23 @@ class RequestFaultsTest {
                         Fault.Kind.FAIL_REQUESTS,
                         RequestTopics.apis().contains(key) ? requests.setTopic("private") : requests);
                 ApiMessage request = ForbiddenRequests.of(key, topicId, api.maxVersion());
+                if (request instanceof ProduceRequestData produce) {
+                    produce.topicData()
+                            .forEach(topic -> topic.partitionData()
+                                    .get(0)
+                                    .setRecords(MemoryRecords.readableRecords(Batches.of("a"))));
+                } else if (request instanceof TxnOffsetCommitRequestData commit) {
+                    commit.topics().forEach(topic -> topic.setTopicId(topicId));
+                }
 
-                assertThat(wire.call(request, api.maxVersion(), key.messageType.newResponse())
-                                .toString())
+                ApiMessage response = key.messageType.newResponse();
+                assertThatCode(() -> wire.call(request, api.maxVersion(), response))
                         .as(key.name)
-                        .containsPattern("[eE]rrorCode=7\\b");
+                        .doesNotThrowAnyException();
+                assertThat(response.toString()).containsPattern("[eE]rrorCode=7\\b");
             }
         }
+
         assertThat(listed()).isEmpty();
     }
 
