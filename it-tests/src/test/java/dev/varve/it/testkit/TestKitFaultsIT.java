@@ -155,7 +155,7 @@ class TestKitFaultsIT {
         cluster.createTopic(topic + "-spared", 1);
         assertThat(String.join("\n", cluster.faults()))
                 .hasLineCount(5)
-                .contains("ahead", "5 ms longer", "are delayed by", "100% of the answers", "50% of the replication");
+                .contains("ahead", "5ms longer", "are delayed by", "100% of the answers", "50% of the replication");
         leader.restart();
         assertThat(cluster.faults()).isEmpty();
     }
