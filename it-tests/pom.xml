@@ -11,6 +11,8 @@
   <description>Tests of whole clusters with real clients.</description>
 
   <properties>
+    <!-- It has no jar to install. -->
+    <maven.install.skip>true</maven.install.skip>
     <it.threads>4</it.threads>
     <!-- A JUnit tag expression. it-tests/soak runs the others. -->
     <it.tags>!soak</it.tags>
