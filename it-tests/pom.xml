@@ -135,6 +135,7 @@
             <jdk.httpclient.allowRestrictedHeaders>host</jdk.httpclient.allowRestrictedHeaders>
             <varve.root>${project.basedir}/..</varve.root>
             <varve.testkit.cache>${project.build.directory}/testkit</varve.testkit.cache>
+            <varve.testkit.archive>false</varve.testkit.archive>
             <org.slf4j.simpleLogger.log.org.apache.kafka>off</org.slf4j.simpleLogger.log.org.apache.kafka>
             <!-- The loggers of the Kafka broker that the differential tests run. -->
             <org.slf4j.simpleLogger.log.kafka>off</org.slf4j.simpleLogger.log.kafka>

@@ -49,6 +49,7 @@
                   <directory>${project.basedir}/../cli/target</directory>
                   <includes>
                     <include>varve.jar</include>
+                    <include>varve.classlist</include>
                     <include>deps/*.jar</include>
                   </includes>
                 </resource>

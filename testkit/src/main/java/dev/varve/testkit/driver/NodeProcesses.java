@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Starts and ends the processes of a cluster, and owns their ports and files. */
 final class NodeProcesses {
@@ -68,7 +69,10 @@ final class NodeProcesses {
         settings.putAll(given);
         PortLease ports = PortLease.of(size);
         Path directory = Files.createTempDirectory("varve-test");
-        DevNode.Jvm jvm = new DevNode.Jvm(jar.toString(), JVM_FLAGS);
+        ClassArchive archive = new ClassArchive(jar);
+        DevNode.Jvm jvm = new DevNode.Jvm(
+                jar.toString(),
+                Stream.concat(JVM_FLAGS.stream(), archive.flags().stream()).toList());
         List<DevNode> nodes = new ArrayList<>();
         NodeProcesses processes = new NodeProcesses(directory, new DevCluster(nodes, node -> {}), ports);
         try {
@@ -78,6 +82,7 @@ final class NodeProcesses {
             nodes.get(0).config().warnings().forEach(warning -> System.err.println("varve: " + warning));
             Runtime.getRuntime().addShutdownHook(processes.onExit);
             processes.cluster.start(0);
+            archive.makeInBackground();
             return processes;
         } catch (IOException | InterruptedException | RuntimeException e) {
             processes.close(false);
