@@ -21,15 +21,16 @@ final class VarveExtension implements ParameterResolver, AfterEachCallback, Afte
         volatile boolean testFailed;
 
         Running(VarveCluster cluster) {
-            this.cluster = cluster; }
+            this.cluster = cluster;
+        }
 
-void close() {
-if (testFailed) {
-cluster.closeAndKeepFiles();
-} else {
-cluster.close();
-}
-}
+        void close() {
+            if (testFailed) {
+                cluster.closeAndKeepFiles();
+            } else {
+                cluster.close();
+            }
+        }
     }
 
     @Override
@@ -63,24 +64,27 @@ cluster.close();
         if (running == null) {
             return;
         }
-boolean failed = context.getExecutionException().filter(failure -> !(failure instanceof TestAbortedException)).isPresent();
-boolean shared = !context.equals(owner);
-try {
-// After a failure it lets dead and paused nodes tell their part.
-if (shared || failed) {
-running.cluster.heal();
-}
-} finally {
-if (failed) {
-running.testFailed = true;
-System.out.printf("The history of the Varve cluster, after %s failed:%n%n%s%nThe nodes' logs and data are kept in %s%n",
-context.getDisplayName(), running.cluster.history(), running.cluster.directory());
-}
-if (!shared) {
-running.close();
-}
-}
-}
+        boolean failed = context.getExecutionException()
+                .filter(failure -> !(failure instanceof TestAbortedException))
+                .isPresent();
+        boolean shared = !context.equals(owner);
+        try {
+            // After a failure it lets dead and paused nodes tell their part.
+            if (shared || failed) {
+                running.cluster.heal();
+            }
+        } finally {
+            if (failed) {
+                running.testFailed = true;
+                System.out.printf(
+                        "The history of the Varve cluster, after %s failed:%n%n%s%nThe nodes' logs and data are kept in %s%n",
+                        context.getDisplayName(), running.cluster.history(), running.cluster.directory());
+            }
+            if (!shared) {
+                running.close();
+            }
+        }
+    }
 
     private static Running start(WithVarve wanted) {
         Map<String, String> settings = new HashMap<>();

@@ -121,12 +121,12 @@ public final class FaultInjector {
         }
         return switch (request.getKindCase()) {
             case INJECT -> {
-try {
-yield inject(requestFaults.validate(request.getInject()));
-} catch (IllegalArgumentException refusal) {
-yield refuse(String.valueOf(refusal.getMessage()));
-}
-}
+                try {
+                    yield inject(requestFaults.validate(request.getInject()));
+                } catch (IllegalArgumentException refusal) {
+                    yield refuse(String.valueOf(refusal.getMessage()));
+                }
+            }
             case HEAL ->
                 completedFuture(FaultResponse.newBuilder().addAllFaults(heal()).build());
             case LIST, KIND_NOT_SET ->
@@ -186,7 +186,9 @@ yield refuse(String.valueOf(refusal.getMessage()));
     }
 
     private CompletableFuture<String> arm(Fault fault) {
-        return requestFaults.arm(fault) ? completedFuture(FaultFormatter.sentence(fault)) : refuse("has " + RequestFaults.MAX_FAULTS + " faults on requests in force already");
+        return requestFaults.arm(fault)
+                ? completedFuture(FaultFormatter.sentence(fault))
+                : refuse("has " + RequestFaults.MAX_FAULTS + " faults on requests in force already");
     }
 
     private List<Fault> inForce() {

@@ -45,19 +45,22 @@ public final class RequestFaults {
     }
 
     /** Returns a fault of another kind as it is. */
-Fault validate(Fault fault) {
-return fault.getKind() == Fault.Kind.FAIL_REQUESTS || fault.getKind() == Fault.Kind.LOSE_ANSWERS ? validator.apply(fault) : fault;
-}
+    Fault validate(Fault fault) {
+        return fault.getKind() == Fault.Kind.FAIL_REQUESTS || fault.getKind() == Fault.Kind.LOSE_ANSWERS
+                ? validator.apply(fault)
+                : fault;
+    }
 
-/** Replaces a fault that differs only in its count. Returns false if there are too many. */
-synchronized boolean arm(Fault fault) {
+    /** Replaces a fault that differs only in its count. Returns false if there are too many. */
+    synchronized boolean arm(Fault fault) {
         List<Fault> next = new ArrayList<>(armed);
         next.removeIf(other -> withCount(other, 0).equals(withCount(fault, 0)));
         if (next.size() >= MAX_FAULTS) {
             return false;
         }
         next.add(fault);
-        armed = List.copyOf(next); return true;
+        armed = List.copyOf(next);
+        return true;
     }
 
     /** Returns the faults that it has ended. */
