@@ -15,11 +15,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.yaml.snakeyaml.Yaml;
 
 /** Runs the image's entry point with the environment of each service in the Compose file, on loopback and in no container. */
+@Tag("soak")
 class ComposeIT {
     private static final Pattern ADDRESS = Pattern.compile("(varve-\\d|localhost|(?<=//)):(\\d+)");
 
