@@ -11,6 +11,8 @@
   <description>Tests of whole clusters with real clients.</description>
 
   <properties>
+    <!-- It has no jar to install. -->
+    <maven.install.skip>true</maven.install.skip>
     <it.threads>4</it.threads>
     <!-- A JUnit tag expression. it-tests/soak runs the others. -->
     <it.tags>!soak</it.tags>
@@ -20,6 +22,12 @@
     <dependency>
       <groupId>dev.varve</groupId>
       <artifactId>varve-cli</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.varve</groupId>
+      <artifactId>varve-testkit</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
@@ -73,6 +81,11 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-launcher</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.awaitility</groupId>
       <artifactId>awaitility</artifactId>
       <scope>test</scope>
@@ -121,6 +134,8 @@
             <varve.version>${project.version}</varve.version>
             <jdk.httpclient.allowRestrictedHeaders>host</jdk.httpclient.allowRestrictedHeaders>
             <varve.root>${project.basedir}/..</varve.root>
+            <varve.testkit.cache>${project.build.directory}/testkit</varve.testkit.cache>
+            <varve.testkit.archive>false</varve.testkit.archive>
             <org.slf4j.simpleLogger.log.org.apache.kafka>off</org.slf4j.simpleLogger.log.org.apache.kafka>
             <!-- The loggers of the Kafka broker that the differential tests run. -->
             <org.slf4j.simpleLogger.log.kafka>off</org.slf4j.simpleLogger.log.kafka>

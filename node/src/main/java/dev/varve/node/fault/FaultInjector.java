@@ -29,6 +29,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -49,6 +50,7 @@ public final class FaultInjector {
     private final ServerConfig config;
     private final LocalReplicas replicas;
     private final Map<Path, FaultyDisk> disks = new ConcurrentHashMap<>();
+    private final RequestFaults requestFaults = new RequestFaults();
     private volatile List<Fault> active = List.of();
     private volatile Consumer<HistoryEvent.Builder> history = event -> {};
 
@@ -85,6 +87,10 @@ public final class FaultInjector {
                         find(Fault.Kind.DROP, peer).map(Fault::getShare).orElse(0.0));
     }
 
+    public RequestFaults requestFaults() {
+        return requestFaults;
+    }
+
     public long answerDelayMs() {
         return find(Fault.Kind.DELAY_ANSWERS, 0).map(Fault::getMillis).orElse(0L);
     }
@@ -114,11 +120,18 @@ public final class FaultInjector {
             return refuse("injects no faults, for it was not started with faults.enable=true");
         }
         return switch (request.getKindCase()) {
-            case INJECT -> inject(request.getInject());
+            case INJECT -> {
+                try {
+                    yield inject(requestFaults.validate(request.getInject()));
+                } catch (IllegalArgumentException refusal) {
+                    yield refuse(String.valueOf(refusal.getMessage()));
+                }
+            }
             case HEAL ->
                 completedFuture(FaultResponse.newBuilder().addAllFaults(heal()).build());
             case LIST, KIND_NOT_SET ->
-                completedFuture(FaultResponse.newBuilder().addAllFaults(active).build());
+                completedFuture(
+                        FaultResponse.newBuilder().addAllFaults(inForce()).build());
         };
     }
 
@@ -140,6 +153,7 @@ public final class FaultInjector {
         CompletableFuture<String> note = switch (fault.getKind()) {
             case CUT, DELAY, DROP, DELAY_ANSWERS, DROP_ANSWERS, SLOW_DISK, FAIL_DISK, FILL_DISK, SKEW -> add(fault);
             case CORRUPT, CORRUPT_INDEX, CRASH -> corruptReplica(fault);
+            case FAIL_REQUESTS, LOSE_ANSWERS -> arm(fault);
             case POWER_CUT -> {
                 CompletableFuture.delayedExecutor(POWER_CUT_DELAY_MS, MILLISECONDS)
                         .execute(this::cutPower);
@@ -150,7 +164,10 @@ public final class FaultInjector {
         return note.thenApply(text -> {
             LOG.warn("injected a fault: {}", FaultFormatter.describe(fault));
             history.accept(HistoryEvent.newBuilder().setFaultInjected(fault));
-            return FaultResponse.newBuilder().addAllFaults(active).setNote(text).build();
+            return FaultResponse.newBuilder()
+                    .addAllFaults(inForce())
+                    .setNote(text)
+                    .build();
         });
     }
 
@@ -168,8 +185,19 @@ public final class FaultInjector {
         return completedFuture("");
     }
 
+    private CompletableFuture<String> arm(Fault fault) {
+        return requestFaults.arm(fault)
+                ? completedFuture(FaultFormatter.sentence(fault))
+                : refuse("has " + RequestFaults.MAX_FAULTS + " faults on requests in force already");
+    }
+
+    private List<Fault> inForce() {
+        return Stream.concat(active.stream(), requestFaults.armed().stream()).toList();
+    }
+
     private synchronized List<Fault> heal() {
-        List<Fault> ended = active;
+        List<Fault> ended =
+                Stream.concat(active.stream(), requestFaults.heal().stream()).toList();
         use(List.of());
         ended.forEach(fault -> history.accept(HistoryEvent.newBuilder().setFaultHealed(fault)));
         ended.forEach(fault -> LOG.info("healed a fault: {}", FaultFormatter.describe(fault)));

@@ -1,0 +1,2 @@
+/** The JUnit test kit, and the container files. */
+package dev.varve.it.testkit;
