@@ -10,6 +10,7 @@ import dev.varve.proto.operations.FaultResponse;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -90,6 +91,9 @@ public final class DevCluster {
         List<DevNode> started = new ArrayList<>();
         FaultResponse.Builder response = FaultResponse.newBuilder();
         synchronized (this) {
+            if (request.hasInject()) {
+                record(request.getInject());
+            }
             for (DevNode node : nodes) {
                 Fault.Builder state = Fault.newBuilder().setNodeId(node.id());
                 if (!node.isAlive() || node.isPaused()) {
@@ -114,6 +118,13 @@ public final class DevCluster {
                             .formatted(request.getInject().getNodeId()));
         }
         return response.build();
+    }
+
+    /** Another node is asked first, because the target may not live to write its history. */
+    private void record(Fault fault) {
+        var unused = nodes.stream()
+                .sorted(Comparator.comparing(node -> node.id() == fault.getNodeId()))
+                .anyMatch(node -> node.record(fault));
     }
 
     /** Returns whether the node is to be started afterwards. */

@@ -11,6 +11,9 @@ import dev.varve.node.config.PortProbe;
 import dev.varve.node.config.PropertiesFile;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.fault.DevClusterClient;
+import dev.varve.proto.admin.AdminRequest;
+import dev.varve.proto.operations.Fault;
+import dev.varve.proto.operations.FaultRequest;
 import dev.varve.proto.operations.NodeHealth;
 import dev.varve.proto.operations.StatusRequest;
 import dev.varve.replication.Failures;
@@ -220,6 +223,20 @@ public final class DevNode {
                     .findFirst();
         } catch (IOException e) {
             return Optional.empty();
+        }
+    }
+
+    /** Returns whether the node has added the fault to its history. */
+    boolean record(Fault fault) {
+        AdminRequest request = AdminRequest.newBuilder()
+                .setFault(FaultRequest.newBuilder().setRecord(fault))
+                .build();
+        try {
+            return isAlive()
+                    && !paused
+                    && !AdminConnection.PLAIN.ask(address(), request, PROBE_MS).hasError();
+        } catch (IOException e) {
+            return false;
         }
     }
 

@@ -71,6 +71,9 @@ class CommandLineIT {
             assertThat(run("", "fault", "heal", "--dir", directory.resolve("dev"))
                             .lines())
                     .containsExactly("Healed 2 faults.");
+            eventually()
+                    .untilAsserted(() -> assertThat(run("", "history", "orders").output())
+                            .containsSubsequence("Injected: node 2 is paused.", "Injected: node 1 is down."));
             run("", "fault", "wipe", 7).assertRefused("there is no node 7; the nodes are [1, 2, 3]");
 
             List<ProcessHandle> nodes = dev.children().toList();

@@ -127,6 +127,10 @@ public final class FaultInjector {
                     yield refuse(String.valueOf(refusal.getMessage()));
                 }
             }
+            case RECORD -> {
+                history.accept(HistoryEvent.newBuilder().setFaultInjected(request.getRecord()));
+                yield completedFuture(FaultResponse.getDefaultInstance());
+            }
             case HEAL ->
                 completedFuture(FaultResponse.newBuilder().addAllFaults(heal()).build());
             case LIST, KIND_NOT_SET ->

@@ -8,7 +8,8 @@ public sealed interface RaftEvent {
     int term();
 
     /** {@code formerLeader} is the last that it knew of. */
-    record Campaign(int term, Cause cause, @Nullable ReplicaId formerLeader) implements RaftEvent {
+    record Campaign(
+            int term, Campaign.Cause cause, @Nullable ReplicaId formerLeader) implements RaftEvent {
         public enum Cause {
             NO_LEADER,
             LEADER_UNREACHABLE,
@@ -40,7 +41,7 @@ public sealed interface RaftEvent {
             implements RaftEvent {}
 
     /** A leader steps down, or begins to hand over. */
-    record Resigned(int term, Cause cause) implements RaftEvent {
+    record Resigned(int term, Resigned.Cause cause) implements RaftEvent {
         public enum Cause {
             LATER_TERM,
             NO_MAJORITY,

@@ -36,7 +36,7 @@ public final class Split {
     private final long rollBytes;
     private final List<Segment> pieces = new ArrayList<>();
     private volatile boolean cancelled;
-private volatile boolean begun;
+    private volatile boolean begun;
 
     /**
      * For a log whose oldest segment {@link #isSealed}.
@@ -93,15 +93,17 @@ private volatile boolean begun;
     }
 
     /** False while it waits for a thread. */
-public boolean hasBegun() { return begun; }
+    public boolean hasBegun() {
+        return begun;
+    }
 
-public boolean isCancelled() {
+    public boolean isCancelled() {
         return cancelled;
     }
 
     /** Writes the pieces under temporary names. It may overlap a removal, and if it fails the log is as it was. */
     public void copy() throws IOException {
-begun = true;
+        begun = true;
         try {
             BatchScanner scanner = reader.scannerAt(logStart);
             if (scanner.header().baseOffset() == source.baseOffset()) {

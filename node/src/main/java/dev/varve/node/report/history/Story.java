@@ -126,12 +126,16 @@ public record Story(String topic, List<Entry> entries, List<Integer> silentNodes
                     && entry.atMs() - merged.get(at).atMs() <= SAME_MS
                     && Collections.disjoint(merged.get(at).nodes(), entry.nodes())) {
                 merged.set(at, merged.get(at).alsoOn(entry.nodes()));
-            } else {
+            } else if (at == null || !repeatsElection(entry, merged.get(at)) || at != merged.size() - 1) {
                 lastAlike.put(key, merged.size());
                 merged.add(entry);
             }
         }
         return merged;
+    }
+
+    private static boolean repeatsElection(Entry entry, Entry earlier) {
+        return entry.kind() == Kind.ELECTION && entry.atMs() - earlier.atMs() <= SAME_MS;
     }
 
     public Story keeping(Predicate<Entry> wanted) {
