@@ -23,7 +23,8 @@ class StartTest {
 
     @Test
     void varvesLibrariesAreNotOnTheClassPath() {
-        for (String name : List.of("dev/varve/node/Node", "org/apache/pekko/actor/Actor", "io/netty/channel/IoHandler")) {
+        for (String name :
+                List.of("dev/varve/node/Node", "org/apache/pekko/actor/Actor", "io/netty/channel/IoHandler")) {
             assertNull(ClassLoader.getSystemResource(name + ".class"), name);
         }
     }

@@ -209,9 +209,11 @@ public final class RestoreCommand implements Callable<Integer> {
         }
         plan.getDifferencesList().forEach(sentence -> notes.add(plan.getName() + ": " + sentence));
         if (policy.consent().isGiven()) {
-notes.add("%s: records keep their age, so a disk budget deletes them first; --config retention.min.ms=-1 keeps them".formatted(plan.getName()));
-}
-if (expired.sum() > 0) {
+            notes.add(
+                    "%s: records keep their age, so a disk budget deletes them first; --config retention.min.ms=-1 keeps them"
+                            .formatted(plan.getName()));
+        }
+        if (expired.sum() > 0) {
             notes.add(
                     "%s: records keep their age, so retention.ms deletes %,d of them at once; --config retention.ms=-1 keeps them"
                             .formatted(plan.getName(), expired.sum()));

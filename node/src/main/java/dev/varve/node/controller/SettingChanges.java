@@ -68,10 +68,13 @@ public final class SettingChanges {
         if (settings.containsKey(NodeDefaults.DISK_BUDGET)) {
             image.require(FeatureLevel.DISK_BUDGETS, "a dynamic " + NodeDefaults.DISK_BUDGET);
         }
-        if (request.getChangesList().stream().anyMatch(change -> TopicSetting.withNodeKey(change.getName()).filter(Set.of(TopicSetting.RETENTION_MS, TopicSetting.CLEANUP_POLICY)::contains).isPresent())) {
-image.topics().values().forEach(topic -> requireWorkableUnder(settings, topic));
-}
-return settings.equals(image.defaultsOf(scope))
+        if (request.getChangesList().stream()
+                .anyMatch(change -> TopicSetting.withNodeKey(change.getName())
+                        .filter(Set.of(TopicSetting.RETENTION_MS, TopicSetting.CLEANUP_POLICY)::contains)
+                        .isPresent())) {
+            image.topics().values().forEach(topic -> requireWorkableUnder(settings, topic));
+        }
+        return settings.equals(image.defaultsOf(scope))
                 ? ControllerResult.NOTHING_TO_DO
                 : ControllerResult.write(MetadataEvent.newBuilder()
                         .setDefaultsChanged(image.defaults().toBuilder()
@@ -100,14 +103,15 @@ return settings.equals(image.defaultsOf(scope))
     }
 
     private static void requireWorkableUnder(Map<String, String> defaults, TopicImage topic) {
-try {
-new TopicSettings(topic.settings(), new NodeDefaults(Map.of(), defaults, Map.of("log.retention.ms", "-1"))).requireWorkable();
-} catch (ConfigException e) {
-throw new ConfigException("for the topic %s, %s".formatted(topic.name(), e.getMessage()));
-}
-}
+        try {
+            new TopicSettings(topic.settings(), new NodeDefaults(Map.of(), defaults, Map.of("log.retention.ms", "-1")))
+                    .requireWorkable();
+        } catch (ConfigException e) {
+            throw new ConfigException("for the topic %s, %s".formatted(topic.name(), e.getMessage()));
+        }
+    }
 
-/** The node that got the request has checked the values, since their ranges are in its file. */
+    /** The node that got the request has checked the values, since their ranges are in its file. */
     private static ControllerResult decideForGroup(ControllerCommand.AlterSettings request, MetadataImage image) {
         Map<String, String> before = image.settingsOfGroup(request.getGroup());
         Map<String, String> settings = apply(request, before, name -> Optional.empty());

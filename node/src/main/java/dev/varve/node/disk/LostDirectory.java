@@ -109,8 +109,9 @@ public final class LostDirectory {
         while (!segments.isEmpty()) {
             Segment oldest = segments.getFirst();
             // A file's modification time is never before the arrival of its last record. Only the log start shows what
-// the groups of retention.groups have read.
-            boolean expired = policy.limitsTime() && !policy.hold().isSet() && nowMs - oldest.modifiedMs() >= policy.timeMs();
+            // the groups of retention.groups have read.
+            boolean expired =
+                    policy.limitsTime() && !policy.hold().isSet() && nowMs - oldest.modifiedMs() >= policy.timeMs();
             if (!expired && (logStart <= oldest.baseOffset() || logStart < endOfOldest())) {
                 break;
             }

@@ -68,8 +68,10 @@ final class HoldWarnings {
         }
         // A follower may have the log start before the offset that allowed it.
         DeletionReason cause = log.logStart().cause();
-boolean wentUnread = offset >= 0 ? cause != DeletionReason.CONSUMED : cause == DeletionReason.SIZE || cause == DeletionReason.DISK_BUDGET;
-if (offset < log.logStart().offset() && wentUnread) {
+        boolean wentUnread = offset >= 0
+                ? cause != DeletionReason.CONSUMED
+                : cause == DeletionReason.SIZE || cause == DeletionReason.DISK_BUDGET;
+        if (offset < log.logStart().offset() && wentUnread) {
             return Optional.of(HoldWarning.Kind.OVERTAKEN);
         }
         List<SegmentMetadata> unread = log.segments().stream()

@@ -41,7 +41,8 @@ public record ReplicaDescription(
         long followerLag,
         Map<String, Long> groupOffsets,
         long oldEnoughBelow,
-        boolean shortOfSpace, boolean splitting) {
+        boolean shortOfSpace,
+        boolean splitting) {
 
     /** The policy with the groups' offsets that this replica knows. */
     public RetentionPolicy withOffsets(RetentionPolicy policy) {

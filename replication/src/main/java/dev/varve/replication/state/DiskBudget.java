@@ -83,11 +83,11 @@ public final class DiskBudget {
     }
 
     /** Segments are sized for at least this. Other programs can push the default budget to 0, and tiny segments would then waste the disk. */
-public long leastScaleBytes() {
-return setBytes == UNSET ? space.totalBytes() / 20 : setBytes;
-}
+    public long leastScaleBytes() {
+        return setBytes == UNSET ? space.totalBytes() / 20 : setBytes;
+    }
 
-/** A segment's other three files take a block each, and its last block is half empty. */
+    /** A segment's other three files take a block each, and its last block is half empty. */
     public DiskBudgetPlanner planner(long budgetBytes) {
         return new DiskBudgetPlanner(budgetBytes, 7 * disk.blockBytes() / 2);
     }

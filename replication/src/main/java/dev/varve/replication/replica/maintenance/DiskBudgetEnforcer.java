@@ -90,7 +90,8 @@ public final class DiskBudgetEnforcer {
         budgetBytes = host.monotonicMs() < freeingUntilMs && budget.setBytes() == DiskBudget.UNSET
                 ? Math.max(measured, Math.min(budgetBytes, measured + measured / 20))
                 : measured;
-        long size = budget.planner(Math.max(budgetBytes, budget.leastScaleBytes())).segmentBytes(consenting.size());
+        long size =
+                budget.planner(Math.max(budgetBytes, budget.leastScaleBytes())).segmentBytes(consenting.size());
         if (size != segmentBytes) {
             segmentBytes = size;
             publish();
@@ -112,7 +113,7 @@ public final class DiskBudgetEnforcer {
         asking = false;
         long nowMs = host.monotonicMs();
         boolean wasWaiting = !wants.isEmpty() || !slowUntilMs.isEmpty() || answers.size() < consenting.size();
-Set<PartitionId> changed = settleWants(answers, nowMs);
+        Set<PartitionId> changed = settleWants(answers, nowMs);
         Map<PartitionId, DiskBudgetPlanner.Replica> replicas = new LinkedHashMap<>();
         for (PartitionId id : consenting) {
             Optional.ofNullable(answers.get(id))

@@ -71,9 +71,11 @@ final class Splitter {
         return due || split != null;
     }
 
-    boolean isCopying() { return split != null && split.hasBegun(); }
+    boolean isCopying() {
+        return split != null && split.hasBegun();
+    }
 
-boolean isIdle() {
+    boolean isIdle() {
         return split == null;
     }
 
