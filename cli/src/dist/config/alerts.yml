@@ -95,6 +95,15 @@ groups:
         for: 1m
         annotations:
           summary: "Records of {{ $labels.topic }} go before the group {{ $labels.group }} has read them, now or soon; run varve cluster status"
+      - alert: VarveCertificateExpires
+        expr: varve_certificate_expires_in_seconds < 14 * 86400 and varve_certificate_expires_in_seconds < varve_certificate_lifetime_seconds / 4
+        annotations:
+          summary: "A certificate of the listener {{ $labels.listener }} on {{ $labels.instance }} expires in {{ $value | humanizeDuration }}"
+      - alert: VarveCredentialsCannotBeRead
+        expr: varve_credential_problems > 0
+        for: 5m
+        annotations:
+          summary: "{{ $labels.instance }} cannot use its new keys, users or key set, and keeps the old ones; run varve cluster status"
       - alert: VarveSlowFsync
         expr: histogram_quantile(0.99, sum by (instance, le) (rate(varve_fsync_seconds_bucket[5m]))) > 0.25
         for: 10m

@@ -27,7 +27,7 @@ class LayersTest {
             layer("the simulator", "replication.simulator"),
             layer("actors", "replication.actor", "replication.journal"),
             layer("a node's settings", "node.util", "node.limit", "node.config", "node.rpc"),
-            layer("a node's state", "node.metadata", "node.security", "node.fault", "node.disk"),
+            layer("a node's state", "node.metadata", "node.security", "node.quota", "node.fault", "node.disk"),
             layer("controller and coordinators", "node.controller", "node.coordinator.."),
             layer(
                     "cluster management",

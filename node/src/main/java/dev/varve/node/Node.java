@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import dev.varve.node.cluster.ClusterContact;
 import dev.varve.node.cluster.LostDirectoryCleaner;
 import dev.varve.node.config.ConfigException;
+import dev.varve.node.config.InitialUser;
 import dev.varve.node.config.Listener;
 import dev.varve.node.config.ProcessLimits;
 import dev.varve.node.config.ProcessRoles;
@@ -22,7 +23,8 @@ import dev.varve.node.limit.MemoryLimits;
 import dev.varve.node.metadata.Assignments;
 import dev.varve.node.metadata.DedicatedControllers;
 import dev.varve.node.metrics.Meters;
-import dev.varve.node.security.TlsContexts;
+import dev.varve.node.security.Credentials;
+import dev.varve.node.util.Text;
 import dev.varve.proto.common.BootstrapRecord;
 import dev.varve.proto.common.Endpoint;
 import dev.varve.replication.Failures;
@@ -77,7 +79,7 @@ public final class Node implements AutoCloseable {
 
     /** Throws {@link StartException} or {@link ConfigException}, and has then changed nothing. */
     public static Node start(ServerConfig config) {
-        return start(config, directories -> {});
+        return start(config, new Credentials(config), directories -> {});
     }
 
     /**
@@ -89,7 +91,7 @@ public final class Node implements AutoCloseable {
         Map<Integer, Endpoint> addresses = new LastKnownNodes(base.directories()).addresses();
         List<Integer> voters = parts.quorum.voterNodes();
         close();
-        return start(config, directories -> {
+        return start(config, base.credentials(), directories -> {
             if (cluster.isPresent() && directories.bootstrap().isEmpty()) {
                 directories.join(cluster.get()).join();
                 new LastKnownNodes(directories).store(addresses, voters);
@@ -97,8 +99,7 @@ public final class Node implements AutoCloseable {
         });
     }
 
-    private static Node start(ServerConfig config, Consumer<DataDirectories> onOpened) {
-        TlsContexts tls = TlsContexts.load(config);
+    private static Node start(ServerConfig config, Credentials credentials, Consumer<DataDirectories> onOpened) {
         EventLoops loops = new EventLoops(EventLoops.defaultCount());
         LocalReplicas replicas = new LocalReplicas();
         FaultInjector injector = new FaultInjector(config, replicas);
@@ -113,7 +114,7 @@ public final class Node implements AutoCloseable {
             onOpened.accept(directories);
             config.warnings().forEach(warning -> LOG.warn("{}", warning));
             Node node = new Node(new NodeComponents.Base(
-                    config, tls, loops, replicas, injector, meters, directories, peerPort.port()));
+                    config, credentials, loops, replicas, injector, meters, directories, peerPort.port()));
             node.serve(ports, peerPort);
             return node;
         } catch (RuntimeException e) {
@@ -156,6 +157,7 @@ public final class Node implements AutoCloseable {
         parts.peers.useAddresses(new LastKnownNodes(base.directories()).addresses());
         parts.peers.start(peerPort);
         parts.maintenance.start();
+        parts.credentialWatcher.start();
         LOG.info("node {} has started, with its data in {}", config.nodeId(), config.dataDirectories());
         logMemoryLimits();
         var unused = parts.bootstrap
@@ -192,8 +194,8 @@ public final class Node implements AutoCloseable {
         Journal journal = new Journal(replica, parts.journalThread, parts.metadata);
         journal.start();
         parts.actors.assign(new Partitions.Assign(List.of(assignment), id -> false));
-        parts.controller.useLocalHost(
-                parts.actors.hostController(new ControllerServices(bootstrap, replica, journal, this::liveNodes)));
+        parts.controller.useLocalHost(parts.actors.hostController(
+                new ControllerServices(bootstrap, replica, journal, this::liveNodes, config.initialUser())));
     }
 
     private void onMetadataReady() {
@@ -201,6 +203,12 @@ public final class Node implements AutoCloseable {
         DedicatedControllers.objectionTo(parts.self, parts.metadata.image()).ifPresent(objection -> {
             throw new ConfigException(objection);
         });
+        config.initialUser()
+                .filter(user -> !parts.metadata.image().access().users().containsKey(user.name()))
+                .ifPresent(user -> LOG.warn(
+                        "there is no SCRAM user {}, because {} counts only when a cluster is founded",
+                        Text.quote(user.name()),
+                        InitialUser.NAME));
         ClusterContact.warningAboutList(config.quorum(), Set.copyOf(parts.quorum.voterNodes()))
                 .ifPresent(warning -> LOG.warn("{}", warning));
         LOG.info(
@@ -250,6 +258,7 @@ public final class Node implements AutoCloseable {
         closing = true;
         parts.mirrors.close();
         parts.maintenance.close();
+        parts.credentialWatcher.close();
         parts.lostDirectoryCleaners.forEach(LostDirectoryCleaner::close);
         http.close();
         boolean metadataLost = Optional.ofNullable(base.replicas().find(PartitionId.METADATA))

@@ -49,13 +49,15 @@ import dev.varve.node.metrics.ReplicaStatsCollector;
 import dev.varve.node.mirror.MirrorAdmin;
 import dev.varve.node.mirror.MirrorServices;
 import dev.varve.node.mirror.Mirrors;
+import dev.varve.node.quota.ClientAccounts;
 import dev.varve.node.retention.GroupOffsetsClient;
 import dev.varve.node.retention.RetentionInputs;
 import dev.varve.node.rpc.RpcClient;
 import dev.varve.node.rpc.RpcMethods;
 import dev.varve.node.rpc.RpcServer;
+import dev.varve.node.security.CredentialWatcher;
+import dev.varve.node.security.Credentials;
 import dev.varve.node.security.Security;
-import dev.varve.node.security.TlsContexts;
 import dev.varve.node.transaction.Enrolments;
 import dev.varve.node.transaction.MarkerClient;
 import dev.varve.node.transaction.MarkerWriter;
@@ -92,7 +94,7 @@ final class NodeComponents {
     /** What has to exist before the data directories are opened, or may make the start fail. */
     record Base(
             ServerConfig config,
-            TlsContexts tls,
+            Credentials credentials,
             EventLoops loops,
             LocalReplicas replicas,
             FaultInjector injector,
@@ -120,6 +122,7 @@ final class NodeComponents {
     final Connections connections;
     final HttpServices httpServices;
     final Mirrors mirrors;
+    final CredentialWatcher credentialWatcher;
 
     private final Base base;
     private final RateLimit catchUpRate = new RateLimit();
@@ -149,9 +152,10 @@ final class NodeComponents {
         metadata = new MetadataView(cause -> failures.halt("cannot read the metadata", cause));
         security = Security.of(
                 config,
-                base.tls(),
+                base.credentials(),
                 metadata,
                 name -> threads.create(name, base.loops().count()));
+        credentialWatcher = new CredentialWatcher(base.credentials());
         bootstrap = new ClusterBootstrap(
                 self, ClusterContact.firstContacts(config), directories.bootstrap(), directories::join);
         quorum = new MetadataQuorum(self, directories::storedMetadataReplica, bootstrap.joined());
@@ -206,12 +210,14 @@ final class NodeComponents {
         Executor mirrorWorkers = threads.create("varve-mirror", 4);
         mirrors = new Mirrors(mirrorServices, mirrorWorkers);
         mirrorAdmin = new MirrorAdmin(mirrorServices, mirrors, clusterState::clusterId, mirrorWorkers);
+        ClientAccounts clients = new ClientAccounts(() -> metadata.image().quotas(), meters.limits(), System::nanoTime);
         connections = new Connections(
                 config,
                 newKafkaApi(),
                 base.injector(),
                 meters.limits(),
                 security,
+                clients,
                 base.loops().control());
         httpServices = new HttpServices(
                 config,
@@ -227,6 +233,7 @@ final class NodeComponents {
                 stats,
                 mirrors,
                 meters,
+                clients,
                 security);
 
         new PeerRpcHandlers(
@@ -235,7 +242,9 @@ final class NodeComponents {
                         clusterAdmin,
                         stats,
                         new GroupListings(groups),
-                        new LagMeasurer(metadata, replicas, loaders))
+                        new LagMeasurer(metadata, replicas, loaders),
+                        clients,
+                        base.credentials())
                 .registerWith(rpcServer);
         mirrors.registerWith(rpcServer);
         groupOffsets.registerWith(rpcServer);

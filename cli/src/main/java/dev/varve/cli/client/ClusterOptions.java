@@ -59,9 +59,29 @@ public final class ClusterOptions {
 
     public AdminConnection connection() {
         if (connection == null) {
-            connection = new AdminConnection(file == null ? Map.of() : readClientSettings(file));
+            Map<String, String> settings = file == null ? Map.of() : readClientSettings(file);
+            allowTokenSources(settings);
+            connection = new AdminConnection(settings);
         }
         return connection;
+    }
+
+    /**
+     * Kafka's clients take a token only from places that a system property lists, to protect servers that run other
+     * people's settings. Here the settings are the user's own.
+     */
+    private static void allowTokenSources(Map<String, String> settings) {
+        Map.of("urls", ".endpoint.url", "files", ".file").forEach((kind, suffix) -> {
+            List<String> named = settings.entrySet().stream()
+                    .filter(setting -> setting.getKey().startsWith("sasl.oauthbearer.")
+                            && setting.getKey().endsWith(suffix))
+                    .map(Map.Entry::getValue)
+                    .toList();
+            if (!named.isEmpty()) {
+                System.getProperties()
+                        .putIfAbsent("org.apache.kafka.sasl.oauthbearer.allowed." + kind, String.join(",", named));
+            }
+        });
     }
 
     /** Reads a file of settings for Kafka's clients. */

@@ -8,8 +8,10 @@ import dev.varve.node.config.ServerConfig;
 import dev.varve.replication.Failures;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -47,11 +49,10 @@ public final class ServerCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        Map<String, String> written = file == null ? Map.of() : PropertiesFile.read(file);
-        ServerConfig config = ServerConfig.of(
-                fromEnvironment
-                        ? EnvironmentSettings.over(written, System.getenv(), EnvironmentSettings.SECRETS)
-                        : written);
+        // A pipe can be read only once.
+        ServerConfig config = file != null && Files.isRegularFile(file)
+                ? ServerConfig.of(this::readSettings, Set.of(file))
+                : ServerConfig.of(readSettings());
         Node node = Node.start(config);
         running = node;
         Runtime.getRuntime().addShutdownHook(new Thread(this::stop, "varve-stop"));
@@ -72,6 +73,13 @@ public final class ServerCommand implements Callable<Integer> {
                             node.identityLost().join());
             node = restart(node);
         }
+    }
+
+    private Map<String, String> readSettings() {
+        Map<String, String> written = file == null ? Map.of() : PropertiesFile.read(file);
+        return fromEnvironment
+                ? EnvironmentSettings.over(written, System.getenv(), EnvironmentSettings.SECRETS)
+                : written;
     }
 
     private synchronized Node restart(Node node) {

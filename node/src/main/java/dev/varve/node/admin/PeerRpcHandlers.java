@@ -9,10 +9,13 @@ import dev.varve.node.cluster.LocalNode;
 import dev.varve.node.coordinator.group.GroupListings;
 import dev.varve.node.management.Membership;
 import dev.varve.node.metadata.MetadataCatchUp;
+import dev.varve.node.metrics.ClientMetrics;
 import dev.varve.node.metrics.LagMeasurer;
 import dev.varve.node.metrics.ReplicaStatsCollector;
+import dev.varve.node.quota.ClientAccounts;
 import dev.varve.node.rpc.RpcMethods;
 import dev.varve.node.rpc.RpcServer;
+import dev.varve.node.security.Credentials;
 import dev.varve.proto.admin.NodeCall;
 import dev.varve.replication.Protos;
 import java.util.function.Function;
@@ -24,7 +27,9 @@ public record PeerRpcHandlers(
         ClusterAdmin clusterAdmin,
         ReplicaStatsCollector nodeStats,
         GroupListings groups,
-        LagMeasurer lags) {
+        LagMeasurer lags,
+        ClientAccounts clients,
+        Credentials credentials) {
     public void registerWith(RpcServer server) {
         server.register(RpcMethods.CONTROLLER_COMMAND, node.controller()::askLocally);
         server.register(RpcMethods.MEMBER_LIST, nothing -> completedFuture(membership.memberList()));
@@ -35,9 +40,13 @@ public record PeerRpcHandlers(
                         MetadataCatchUp.answer(after, node.metadata(), node.quorum(), node.replicas())));
         server.register(
                 RpcMethods.HEALTH,
-                request -> supplyAsync(() -> clusterAdmin.health(request)).thenCompose(nodeStats::addRetentionTo));
+                request -> supplyAsync(() -> clusterAdmin.health(request).toBuilder()
+                                .addAllCredentialWarnings(credentials.warnings())
+                                .build())
+                        .thenCompose(nodeStats::addRetentionTo));
         server.register(RpcMethods.UNSAFE_RECOVERY, clusterAdmin::recoverUnsafelyHere);
-        server.register(RpcMethods.NODE_STATS, nodeStats::take);
+        server.register(
+                RpcMethods.NODE_STATS, request -> nodeStats.take(request).thenApply(new ClientMetrics(clients)::addTo));
         server.register(RpcMethods.LAG, lags::measure);
         // A long listing is not to be encoded on a coordinator's thread.
         server.register(RpcMethods.LIST_GROUPS, request -> groups.list(request).thenApplyAsync(Function.identity()));

@@ -28,7 +28,9 @@ public record AccessPolicy(boolean enforced, Set<String> superUsers, boolean ope
         boolean open = file.flag("allow.everyone.if.no.acl.found", false);
         // With TLS or SASL between nodes, super.users also says who is a node.
         if (!enforced
-                && ((!superUsers.isEmpty() && peers.protection().admitsAnonymous())
+                && ((!superUsers.isEmpty()
+                                && peers.protection().tls() == null
+                                && peers.protection().login() == null)
                         || file.text("allow.everyone.if.no.acl.found").isPresent())) {
             file.warn(
                     "EVERY CLIENT MAY DO EVERYTHING: super.users and allow.everyone.if.no.acl.found need authorizer.class.name="

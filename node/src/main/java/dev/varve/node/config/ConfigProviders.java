@@ -6,6 +6,7 @@ import java.io.StringReader;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -64,6 +65,7 @@ public final class ConfigProviders {
     private final Map<String, String> written;
     private final Map<String, Provider> providers = new HashMap<>();
     private final Map<String, String> resolved = new HashMap<>();
+    private final Set<Path> files = new HashSet<>();
 
     /** Throws {@link ConfigException}. */
     public ConfigProviders(Map<String, String> written) {
@@ -84,6 +86,11 @@ public final class ConfigProviders {
     /** The settings with their placeholders replaced, and without those that declare the providers. */
     public Map<String, String> resolved() {
         return Map.copyOf(resolved);
+    }
+
+    /** The files that placeholders were read from. */
+    Set<Path> files() {
+        return Set.copyOf(files);
     }
 
     /** The same error, in which a quoted value that came from a provider is shown as its placeholder. */
@@ -160,6 +167,10 @@ public final class ConfigProviders {
         try {
             String value = provider.source().get(path, Set.of(item)).data().get(item);
             if (value != null) {
+                if (!(provider.source() instanceof EnvVarConfigProvider)) {
+                    files.add(
+                            provider.source() instanceof DirectoryConfigProvider ? Path.of(path, item) : Path.of(path));
+                }
                 String secret = NOT_THE_SECRET.matcher(value).replaceAll("");
                 if (!isQuotedInJaas(key, placeholder)
                         || FITS_IN_QUOTES.matcher(secret).matches()) {

@@ -44,13 +44,18 @@ record InsecureListenerCheck(NodeProperties file, ListenerConfig network) {
     }
 
     static String remedyFor(Listener peer) {
-        return "map %s to SSL, SASL_SSL or SASL_PLAINTEXT in listener.security.protocol.map, or set %s=true if only nodes can reach those ports"
-                .formatted(peer.name(), TRUSTED);
+        String protect = peer.protection().tls() == null
+                ? "map %s to SSL, SASL_SSL or SASL_PLAINTEXT in listener.security.protocol.map".formatted(peer.name())
+                : "remove " + TlsMode.KEY;
+        return "%s, or set %s=true if only nodes can reach those ports".formatted(protect, TRUSTED);
     }
 
     void check(AccessPolicy access, HttpConfig http) {
         Listener peer = network.peerListener();
-        if (isOpenBeyondLoopback(peer)) {
+        if (peer.protection().tlsMode() != TlsMode.REQUIRE) {
+            file.warn(WARNING
+                    + "the listener %s accepts plain text until you remove %s".formatted(peer.name(), TlsMode.KEY));
+        } else if (isOpenBeyondLoopback(peer)) {
             file.warn(WARNING
                     + "the listener %s (%s) and cluster.port are plain text beyond loopback. Whoever reaches them can read and change all data; make %s an SSL listener"
                             .formatted(peer.name(), peer.bound(), peer.name()));
@@ -116,6 +121,6 @@ record InsecureListenerCheck(NodeProperties file, ListenerConfig network) {
     }
 
     private static boolean isPlainBeyondLoopback(Listener listener) {
-        return listener.protection().tls() == null && !listener.bound().isLoopback();
+        return listener.protection().admitsPlainText() && !listener.bound().isLoopback();
     }
 }

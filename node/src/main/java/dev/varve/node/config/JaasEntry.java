@@ -6,10 +6,13 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import javax.security.auth.login.AppConfigurationEntry;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.config.types.Password;
 import org.apache.kafka.common.security.JaasContext;
+import org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule;
 import org.apache.kafka.common.security.plain.PlainLoginModule;
 import org.apache.kafka.common.security.scram.ScramLoginModule;
 
@@ -21,6 +24,13 @@ import org.apache.kafka.common.security.scram.ScramLoginModule;
 record JaasEntry(String where, Map<String, Password> options) {
     private static final String USER_PREFIX = "user_";
     private static final Set<String> OTHER_OPTIONS = Set.of("username", "password", "serviceName", "debug");
+
+    private static final Pattern TRUST_OPTION =
+            Pattern.compile("ssl\\.truststore\\.(type|location|password|certificates)");
+
+    /** With these a broker of Kafka's gets a token of its own, which a node never needs. */
+    private static final Pattern OWN_TOKEN_OPTION =
+            Pattern.compile("clientId|clientSecret|scope|(extension_|unsecuredLogin).*");
 
     static String keyOf(String listener, String mechanism) {
         return NodeProperties.prefixOf(listener) + mechanism.toLowerCase(Locale.ROOT) + ".sasl.jaas.config";
@@ -57,6 +67,12 @@ record JaasEntry(String where, Map<String, Password> options) {
         return Map.copyOf(users);
     }
 
+    Map<String, Password> trustOptions() {
+        return options.entrySet().stream()
+                .filter(option -> TRUST_OPTION.matcher(option.getKey()).matches())
+                .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, Map.Entry::getValue));
+    }
+
     Optional<Password> option(String name) {
         return Optional.ofNullable(options.get(name))
                 .filter(value -> !value.value().isEmpty());
@@ -75,7 +91,14 @@ record JaasEntry(String where, Map<String, Password> options) {
                 .forEach((option, value) -> options.putIfAbsent(option, new Password(String.valueOf(value)))));
         boolean plain = mechanism.equals(ListenerSecurity.PLAIN);
         for (String option : options.keySet()) {
-            if (!OTHER_OPTIONS.contains(option) && !(plain && option.startsWith(USER_PREFIX))) {
+            if (mechanism.equals(ListenerSecurity.OAUTHBEARER)) {
+                if (!TRUST_OPTION.matcher(option).matches()
+                        && !OWN_TOKEN_OPTION.matcher(option).matches()) {
+                    throw new ConfigException(
+                            where
+                                    + " has an option that Varve does not implement; keep only ssl.truststore.type, .location, .password and .certificates");
+                }
+            } else if (!OTHER_OPTIONS.contains(option) && !(plain && option.startsWith(USER_PREFIX))) {
                 // Its name is not shown, because it may be the rest of a password with a quote in it.
                 throw new ConfigException(
                         "%s has an option that Varve does not implement; keep only %susername, password, serviceName and debug"
@@ -86,7 +109,11 @@ record JaasEntry(String where, Map<String, Password> options) {
     }
 
     private static String moduleOf(String mechanism) {
-        return (mechanism.equals(ListenerSecurity.PLAIN) ? PlainLoginModule.class : ScramLoginModule.class).getName();
+        return switch (mechanism) {
+            case ListenerSecurity.PLAIN -> PlainLoginModule.class.getName();
+            case ListenerSecurity.OAUTHBEARER -> OAuthBearerLoginModule.class.getName();
+            default -> ScramLoginModule.class.getName();
+        };
     }
 
     private static AppConfigurationEntry parse(String key, String text, String module) {

@@ -28,14 +28,17 @@ record JaasFile(Path path, Configuration sections) {
 
     /** The node's file can name it too, and then overrides the JVM's flag. */
     static Optional<JaasFile> namedBy(NodeProperties file) {
-        return file.text(KEY)
+        return pathOf(file.text(KEY)).map(JaasFile::read);
+    }
+
+    static Optional<Path> pathOf(Optional<String> inNodeFile) {
+        return inNodeFile
                 .or(() -> Optional.ofNullable(System.getProperty(KEY)).filter(name -> !name.isBlank()))
-                .map(JaasFile::pathOf)
-                .map(JaasFile::read);
+                .map(JaasFile::parsePath);
     }
 
     /** To the JDK, a leading "=" means that no other file counts. */
-    private static Path pathOf(String name) {
+    private static Path parsePath(String name) {
         String bare = name.replaceFirst("^=", "");
         try {
             return bare.startsWith("file:/") ? Path.of(URI.create(bare)) : Path.of(bare);

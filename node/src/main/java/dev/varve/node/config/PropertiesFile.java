@@ -61,7 +61,7 @@ public final class PropertiesFile {
     }
 
     /** Without its byte order mark. */
-    static String textOf(Path file) {
+    public static String textOf(Path file) {
         return decode(file).replaceFirst("^\uFEFF", "");
     }
 

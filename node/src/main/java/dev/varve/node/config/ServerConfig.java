@@ -9,6 +9,7 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,6 +18,7 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -52,6 +54,8 @@ public record ServerConfig(
         TransactionPolicy transactions,
         MaintenanceConfig maintenance,
         boolean faultsEnabled,
+        Optional<InitialUser> initialUser,
+        ConfigSource source,
         Map<String, String> file,
         Map<String, String> builtIn,
         List<String> warnings) {
@@ -70,9 +74,19 @@ public record ServerConfig(
 
     /** Throws {@link ConfigException}. With no properties it gives one node on loopback. */
     public static ServerConfig of(Map<String, String> properties) {
-        ConfigProviders providers = new ConfigProviders(properties);
+        Map<String, String> fixed = Map.copyOf(properties);
+        return of(() -> fixed, Set.of());
+    }
+
+    /** The same, from settings that are read again whenever one of these files changes. */
+    public static ServerConfig of(Supplier<Map<String, String>> written, Set<Path> files) {
+        ConfigProviders providers = new ConfigProviders(written.get());
         try {
-            return read(new NodeProperties(providers.resolved()));
+            Set<Path> named = new HashSet<>(providers.files());
+            JaasFile.pathOf(Optional.ofNullable(providers.resolved().get(JaasFile.KEY))
+                            .map(String::trim))
+                    .ifPresent(named::add);
+            return read(new NodeProperties(providers.resolved()), new ConfigSource(written, files, named));
         } catch (ConfigException e) {
             throw providers.redact(e);
         }
@@ -106,7 +120,7 @@ public record ServerConfig(
 
         private static Set<String> find() {
             NodeProperties empty = new NodeProperties(Map.of());
-            read(empty);
+            read(empty, new ConfigSource(Map::of, Set.of(), Set.of()));
             return empty.known().stream()
                     .filter(key ->
                             TopicSetting.withNodeKey(key).isEmpty() && !NodeDefaults.OF_THE_NODE.containsKey(key))
@@ -114,8 +128,7 @@ public record ServerConfig(
         }
     }
 
-    private static ServerConfig read(NodeProperties file) {
-
+    private static ServerConfig read(NodeProperties file, ConfigSource source) {
         checkTopicDefaults(file);
         int nodeId = nodeId(file);
         ListenerConfig written = ListenerConfig.read(file, nodeId);
@@ -129,6 +142,7 @@ public record ServerConfig(
         }
         requireDistinctPorts(network, clusterPort, http);
         ConnectionPolicy connections = ConnectionPolicy.read(file);
+        Optional<InitialUser> initialUser = InitialUser.read(file);
         new InsecureListenerCheck(file, network).check(access, http);
         file.refuseUnreadSecuritySettings(Stream.concat(
                         Stream.of("HTTP", network.peerListener().name()),
@@ -168,6 +182,8 @@ public record ServerConfig(
                 TransactionPolicy.read(file),
                 MaintenanceConfig.read(file),
                 file.flag("faults.enable", false),
+                initialUser,
+                source,
                 // These come last, when every key that Varve uses has been read.
                 file.used(),
                 file.builtIn(),

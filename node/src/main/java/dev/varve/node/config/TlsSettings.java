@@ -1,9 +1,11 @@
 package dev.varve.node.config;
 
+import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** One listener's {@code ssl.*} settings, by Kafka's names. Some are secrets, so it never prints them. */
 public record TlsSettings(String listener, Map<String, String> values) {
@@ -68,6 +70,23 @@ public record TlsSettings(String listener, Map<String, String> values) {
                     + " checks certificates, and has neither ssl.truststore.location nor ssl.truststore.certificates");
         }
         return settings;
+    }
+
+    /** These settings with the key store and trust store of {@code newer}. Nothing else changes while a node runs. */
+    public TlsSettings withStoresOf(TlsSettings newer) {
+        Map<String, String> merged = new HashMap<>(values);
+        for (String key : KEYS) {
+            if (key.matches("ssl\\.(key|keystore|truststore)\\..*")) {
+                merged.compute(key, (same, old) -> newer.values.get(key));
+            }
+        }
+        return checked(listener, merged);
+    }
+
+    public Stream<Path> files() {
+        return Stream.of("ssl.keystore.location", "ssl.truststore.location")
+                .flatMap(key -> Stream.ofNullable(values.get(key)))
+                .map(Path::of);
     }
 
     public String clientAuth() {

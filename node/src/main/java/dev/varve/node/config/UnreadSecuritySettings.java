@@ -20,7 +20,7 @@ record UnreadSecuritySettings(NodeProperties file, Set<String> listeners) {
 
     /** Those that Varve implements, but reads only if a listener uses TLS or SASL. */
     private static final Pattern FOR_A_LISTENER = Pattern.compile(
-            "(?:listener\\.name\\.([^.]+)\\.)?(?:(ssl\\..*)|sasl\\.enabled\\.mechanisms|(?:plain|scram-sha-256|scram-sha-512)\\.sasl\\.jaas\\.config)");
+            "(?:listener\\.name\\.([^.]+)\\.)?(?:(ssl\\..*)|sasl\\.enabled\\.mechanisms|(?:plain|scram-sha-256|scram-sha-512|oauthbearer)\\.sasl\\.jaas\\.config)");
 
     /** Kafka's brokers ignore these too: two settings of clients, and the inputs of the Docker image's start script. */
     private static final Pattern NOT_FOR_BROKERS = Pattern.compile(
@@ -28,8 +28,13 @@ record UnreadSecuritySettings(NodeProperties file, Set<String> listeners) {
 
     /** The first that matches a name says how to do without it. */
     private static final List<Fix> FIXES = List.of(
-            new Fix(".*(kerberos|gssapi).*", "remove it, and use PLAIN, SCRAM or certificates in place of Kerberos"),
-            new Fix(".*oauthbearer.*", "remove it, and use PLAIN, SCRAM or certificates in place of OAuth"),
+            new Fix(
+                    ".*(kerberos|gssapi).*",
+                    "remove it, and use PLAIN, SCRAM, OAuth or certificates in place of Kerberos"),
+            new Fix(
+                    ".*oauthbearer.*",
+                    "remove it, or add OAUTHBEARER to sasl.enabled.mechanisms and use the settings that docs/authentication.md lists"),
+            new Fix(".*\\.connections\\.max\\.reauth\\.ms", "remove its prefix, because it holds for the whole node"),
             new Fix(
                     "(listener\\.name\\.[^.]+\\.)?sasl\\.jaas\\.config",
                     "Kafka's brokers ignore it too, so remove it, or rename it to listener.name.LISTENER.MECHANISM.sasl.jaas.config"),
@@ -55,6 +60,13 @@ record UnreadSecuritySettings(NodeProperties file, Set<String> listeners) {
     void judge(String key) {
         if (NOT_FOR_BROKERS.matcher(key).matches()) {
             file.warn(Text.quote(key) + " has no effect, as on a Kafka broker");
+            return;
+        }
+        if (OAuthSettings.isKey(key.replaceFirst("^listener\\.name\\.[^.]+\\.(oauthbearer\\.)?", ""))) {
+            if (key.startsWith("listener.name.")) {
+                requireKnownListener(key);
+            }
+            file.warn(Text.quote(key) + " has no effect, because it is for no listener that takes OAUTHBEARER");
             return;
         }
         Matcher parts = FOR_A_LISTENER.matcher(key);
@@ -86,6 +98,6 @@ record UnreadSecuritySettings(NodeProperties file, Set<String> listeners) {
                 .filter(fix -> key.matches(fix.names()))
                 .map(Fix::advice)
                 .findFirst()
-                .orElse("correct or remove it. docs/security.md lists those that it does");
+                .orElse("correct or remove it. docs/security.md and docs/authentication.md list those that it does");
     }
 }

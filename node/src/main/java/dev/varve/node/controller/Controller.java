@@ -1,8 +1,10 @@
 package dev.varve.node.controller;
 
 import dev.varve.node.metadata.MetadataImage;
+import dev.varve.node.metadata.QuotaImage;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.security.Acls;
+import dev.varve.node.security.Users;
 import dev.varve.node.util.Text;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.metadata.AccessChanged;
@@ -119,7 +121,7 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
                 .build();
     }
 
-    /** In a new cluster, sets the feature level and registers the voters. After a forced election, begins a new era. */
+    /** In a new cluster, sets the feature level, registers the voters and adds the first user. After a forced election, begins a new era. */
     private Effect<MetadataEvent, State> onBootstrap(State state) {
         List<MetadataEvent> events = new ArrayList<>();
         ReplicaStatus status = services.metadataReplica().status();
@@ -143,6 +145,11 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
                 .getVotersList()
                 .forEach(node -> events.add(
                         MetadataEvent.newBuilder().setNodeRegistered(node).build()));
+        services.initialUser()
+                .map(Users::scramUserOf)
+                .ifPresent(user -> events.add(MetadataEvent.newBuilder()
+                        .setAccessChanged(AccessChanged.newBuilder().addUsers(user))
+                        .build()));
         return Effect().persist(events);
     }
 
@@ -231,6 +238,11 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
                             "the user {} now has {} SCRAM credentials",
                             Text.quote(user.getName()),
                             user.getCredentialsCount()));
+        } else if (event.hasQuotaChanged()) {
+            LOG.info(
+                    "{} now has the quotas {}",
+                    QuotaImage.describe(event.getQuotaChanged()),
+                    new TreeMap<>(event.getQuotaChanged().getValuesMap()));
         } else if (event.hasFeatureLevel()) {
             LOG.info("finalized feature level {}", event.getFeatureLevel());
         } else if (event.hasVotersChanged()) {

@@ -78,6 +78,7 @@ final class ControllerStateMachine {
                 case CHANGE_ACLS -> AccessChanges.changeAcls(command.getChangeAcls(), image.access());
                 case ALTER_USER ->
                     AccessChanges.alterUser(command.getAlterUser(), image.access(), command.getRepeated());
+                case ALTER_QUOTA -> QuotaChanges.decide(command.getAlterQuota(), image);
                 case FINALIZE_FEATURE_LEVEL ->
                     FeatureControl.finalizeLevel(image, liveNodes, command.getFinalizeFeatureLevel());
                 case START_MIRROR -> new MirrorControl(image).start(command.getStartMirror());

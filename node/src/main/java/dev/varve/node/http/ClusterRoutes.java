@@ -19,7 +19,31 @@ record ClusterRoutes(HttpServices services) {
             boolean faultsEnabled,
             List<NodeUsage> usage) {}
 
-    record NodeUsage(int node, @Nullable String consoleUrl, Traffic traffic, List<Directory> directories) {}
+    record NodeUsage(
+            int node,
+            @Nullable String consoleUrl,
+            Traffic traffic,
+            List<Directory> directories,
+            List<Client> clients) {}
+
+    /** A busy or throttled client, with its rates for each second. {@code clientId} is null for the ids that share one account. */
+    record Client(
+            String user,
+            @Nullable String clientId,
+            double bytesIn,
+            double bytesOut,
+            double requestPercentage,
+            List<String> throttledBy) {
+        static Client of(NodeStats.Client client) {
+            return new Client(
+                    client.getUser(),
+                    client.hasClientId() ? client.getClientId() : null,
+                    client.getBytesIn(),
+                    client.getBytesOut(),
+                    client.getRequestPercentage(),
+                    client.getThrottledByList());
+        }
+    }
 
     /**
      * One data directory. A figure that is not known is null.
@@ -67,7 +91,8 @@ record ClusterRoutes(HttpServices services) {
                 node.getNodeId(),
                 node.getConsoleUrl().isEmpty() ? null : node.getConsoleUrl(),
                 Traffic.of(node.getTraffic()),
-                node.getDirectoriesList().stream().map(Directory::of).toList());
+                node.getDirectoriesList().stream().map(Directory::of).toList(),
+                node.getClientsList().stream().map(Client::of).toList());
     }
 
     /** Whether this node serves clients, and is in touch with a controller. */

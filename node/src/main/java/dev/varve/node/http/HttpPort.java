@@ -7,7 +7,9 @@ import dev.varve.node.config.HttpConfig;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.security.Tls;
+import dev.varve.node.security.TlsKeys;
 import dev.varve.replication.Failures;
+import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
 import io.vertx.core.WorkerExecutor;
@@ -24,6 +26,7 @@ import io.vertx.ext.web.handler.BodyHandler;
 import java.io.IOException;
 import java.net.BindException;
 import java.security.GeneralSecurityException;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Semaphore;
@@ -46,8 +49,13 @@ public final class HttpPort implements AutoCloseable {
     private static final int MAX_WAITING = 64;
 
     private static final int MAX_BODY_BYTES = 64 << 10;
+
+    /** Room for a token with many claims. */
+    private static final int MAX_HEADER_BYTES = 32 << 10;
+
     private static final int IDLE_SECONDS = 60;
     private static final long CLOSE_MS = 2000;
+    private static final long KEY_CHECK_MS = 500;
 
     private final Vertx vertx;
     private final HttpAuthenticator authenticator;
@@ -87,13 +95,17 @@ public final class HttpPort implements AutoCloseable {
                 .setHost(config.host())
                 .setPort(config.port().orElse(HttpConfig.USUAL_PORT))
                 .setHttp2ClearTextEnabled(false)
+                .setMaxHeaderSize(MAX_HEADER_BYTES)
                 .setIdleTimeout(IDLE_SECONDS);
         try {
-            if (services.security().keys().ofHttp().isPresent()) {
-                useTls(options, services.security().keys().ofHttp().get());
+            Optional<Tls> tls = services.security().credentials().tls().ofHttp();
+            Optional<TlsKeys> keys = tls.map(Tls::keys);
+            if (keys.isPresent()) {
+                useTls(options, keys.get());
             }
             HttpServer server =
                     port.listen(options, port.router(services), config.port().isEmpty());
+            tls.ifPresent(changing -> port.followKeys(changing, keys.orElseThrow(), server));
             String url = config.urlAt(server.actualPort());
             services.nodeStats().setConsoleUrl(url);
             LOG.info("node {} serves its console at {}", services.config().nodeId(), url);
@@ -122,7 +134,23 @@ public final class HttpPort implements AutoCloseable {
         }
     }
 
-    private static void useTls(HttpServerOptions options, Tls tls) throws GeneralSecurityException {
+    private void followKeys(Tls tls, TlsKeys installed, HttpServer server) {
+        vertx.setTimer(KEY_CHECK_MS, timer -> {
+            TlsKeys latest = tls.keys();
+            if (!latest.equals(installed)) {
+                vertx.executeBlocking(() -> {
+                            HttpServerOptions options = new HttpServerOptions();
+                            useTls(options, latest);
+                            return options.getSslOptions();
+                        })
+                        .compose(options -> server.updateSSLOptions(options, true))
+                        .onFailure(e -> LOG.error("the HTTP port keeps its old keys", e));
+            }
+            followKeys(tls, latest, server);
+        });
+    }
+
+    private static void useTls(HttpServerOptions options, TlsKeys tls) throws GeneralSecurityException {
         SSLEngine model = tls.forServer();
         options.setSsl(true)
                 .setKeyCertOptions(KeyCertOptions.wrap(tls.keyManagers()))
@@ -167,7 +195,8 @@ public final class HttpPort implements AutoCloseable {
         } else {
             // Password checks have their own queue, so that a brute-force attack does not crowd out users who are
             // logged in.
-            logins.executeBlocking(() -> authenticator.authenticate(caller), false)
+            Future.fromCompletionStage(authenticator.awaitSigningKey(caller), vertx.getOrCreateContext())
+                    .compose(known -> logins.executeBlocking(() -> authenticator.authenticate(caller), false))
                     .onComplete(done -> {
                         waitingLogins.release();
                         if (done.succeeded()) {

@@ -52,7 +52,9 @@ final class HttpRoutes {
                 services.leaders(),
                 services.replicas(),
                 services.nodes(),
-                services.mirrors());
+                services.mirrors(),
+                services.clients(),
+                services.security().credentials());
         // These routes need only a login, and filter out what the caller may not describe.
         Permission login = request -> {};
         return List.of(

@@ -13,6 +13,7 @@ import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.metrics.Meters;
 import dev.varve.node.metrics.ReplicaStatsCollector;
 import dev.varve.node.mirror.Mirrors;
+import dev.varve.node.quota.ClientAccounts;
 import dev.varve.node.report.retention.PartitionReport;
 import dev.varve.node.retention.GroupOffsetsClient;
 import dev.varve.node.rpc.RpcClient;
@@ -61,6 +62,7 @@ public record HttpServices(
         ReplicaStatsCollector nodeStats,
         Mirrors mirrors,
         Meters meters,
+        ClientAccounts clients,
         Security security) {
     /** How long to wait for another node. With more, one slow node would make the console look dead. */
     static final long ANSWER_MS = 2500;

@@ -1,8 +1,10 @@
 package dev.varve.node.kafka;
 
 import static org.apache.kafka.common.acl.AclOperation.ALTER;
+import static org.apache.kafka.common.acl.AclOperation.ALTER_CONFIGS;
 import static org.apache.kafka.common.acl.AclOperation.DELETE;
 import static org.apache.kafka.common.acl.AclOperation.DESCRIBE;
+import static org.apache.kafka.common.acl.AclOperation.DESCRIBE_CONFIGS;
 import static org.apache.kafka.common.acl.AclOperation.READ;
 
 import dev.varve.node.cluster.ClusterAdmin;
@@ -14,6 +16,7 @@ import dev.varve.node.coordinator.group.OffsetsTopic;
 import dev.varve.node.coordinator.transaction.TransactionsTopic;
 import dev.varve.node.disk.UnreadableDirectory;
 import dev.varve.node.kafka.acl.AclsHandler;
+import dev.varve.node.kafka.acl.QuotasHandler;
 import dev.varve.node.kafka.acl.ScramUsersHandler;
 import dev.varve.node.kafka.cluster.AlterReplicaLogDirsHandler;
 import dev.varve.node.kafka.cluster.DescribeClusterHandler;
@@ -64,6 +67,7 @@ import java.util.function.LongConsumer;
 import org.apache.kafka.common.message.AddOffsetsToTxnRequestData;
 import org.apache.kafka.common.message.AddPartitionsToTxnRequestData;
 import org.apache.kafka.common.message.AddRaftVoterRequestData;
+import org.apache.kafka.common.message.AlterClientQuotasRequestData;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
 import org.apache.kafka.common.message.AlterReplicaLogDirsRequestData;
@@ -80,6 +84,7 @@ import org.apache.kafka.common.message.DeleteGroupsRequestData;
 import org.apache.kafka.common.message.DeleteRecordsRequestData;
 import org.apache.kafka.common.message.DeleteTopicsRequestData;
 import org.apache.kafka.common.message.DescribeAclsRequestData;
+import org.apache.kafka.common.message.DescribeClientQuotasRequestData;
 import org.apache.kafka.common.message.DescribeClusterRequestData;
 import org.apache.kafka.common.message.DescribeConfigsRequestData;
 import org.apache.kafka.common.message.DescribeGroupsRequestData;
@@ -193,6 +198,19 @@ final class ApiRoutes {
                 0,
                 RequiredAcl.onCluster(DESCRIBE),
                 users::describe);
+        QuotasHandler quotas = new QuotasHandler(cluster, services.controller());
+        route(
+                AlterClientQuotasRequestData.class,
+                ApiKeys.ALTER_CLIENT_QUOTAS,
+                1,
+                RequiredAcl.onCluster(ALTER_CONFIGS),
+                quotas::alter);
+        route(
+                DescribeClientQuotasRequestData.class,
+                ApiKeys.DESCRIBE_CLIENT_QUOTAS,
+                1,
+                RequiredAcl.onCluster(DESCRIBE_CONFIGS),
+                quotas::describe);
     }
 
     private void routeRecords() {

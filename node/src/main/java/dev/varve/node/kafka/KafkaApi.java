@@ -78,12 +78,17 @@ public final class KafkaApi implements RequestDispatcher {
         if (!loggedIn && !ConnectionAuthenticator.precedesLogin(context.apiKey())) {
             throw new InvalidRequestException("it has not logged in, and the listener needs SASL");
         }
+        if (context.connection().authenticator().hasExpired()
+                && !ConnectionAuthenticator.precedesLogin(context.apiKey())) {
+            throw new InvalidRequestException("its session has expired, and it has not logged in again");
+        }
         Optional<String> ineligible = reasonNotToServe(context);
         if (ineligible.isPresent()) {
             context.abort(ineligible.get());
             return;
         }
         if (context.apiKey() == AdminProtocol.API_KEY) {
+            context.chargeAs(AdminProtocol.CLIENT_ID);
             admin.handle(context.requestView(), context);
             return;
         }
@@ -104,6 +109,9 @@ public final class KafkaApi implements RequestDispatcher {
         }
         RequestDecoder.Decoded decoded = RequestDecoder.decode(context.requestView(), route.key(), version);
         context.begin(decoded, route.timer());
+        if (loggedIn) {
+            context.chargeAs(context.clientId());
+        }
         if (faults != null && faults.intercept(route.key(), decoded.request(), context)) {
             return;
         }

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.groupingBy;
 
 import dev.varve.node.config.Address;
 import dev.varve.node.limit.Limit;
+import dev.varve.node.security.PeerAuthenticator;
 import dev.varve.replication.net.Channels;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
@@ -30,18 +31,20 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntSupplier;
 
 /**
  * Listens on {@code cluster.port}, and forwards a bounded number of connections to Pekko on loopback, which would accept
- * any number. TLS passes through untouched. A new connection always gets in, so unknown clients cannot lock a node out.
+ * any number. TLS passes through untouched, except while a cluster changes over to it. A new connection always gets in, so unknown clients cannot lock a node out.
  */
 final class ClusterPort implements AutoCloseable {
     private final EventLoopGroup loop = new MultiThreadIoEventLoopGroup(
             1, new DefaultThreadFactory("varve-cluster-port", true), NioIoHandler.newFactory());
     private final IntSupplier maxConnections;
     private final Limit limit;
+    private final Optional<PeerAuthenticator> trust;
     private final Channel server;
 
     /** The oldest first. It belongs to the loop. */
@@ -51,7 +54,8 @@ final class ClusterPort implements AutoCloseable {
             new Address(InetAddress.getLoopbackAddress().getHostAddress(), 0);
 
     /** Throws if it cannot listen. */
-    ClusterPort(Address address, IntSupplier maxConnections, Limit limit) {
+    ClusterPort(Address address, IntSupplier maxConnections, Limit limit, Optional<PeerAuthenticator> trust) {
+        this.trust = trust;
         this.maxConnections = maxConnections;
         this.limit = limit;
         ChannelFuture bound = new ServerBootstrap()
@@ -100,6 +104,7 @@ final class ClusterPort implements AutoCloseable {
         Channel inner = connecting.channel();
         Forwarder inbound = new Forwarder(inner, remote.getAddress());
         accepted.add(inbound);
+        trust.ifPresent(peers -> peers.adapt(outer, inner));
         outer.pipeline().addLast(inbound);
         outer.closeFuture().addListener(closed -> Channels.close(inner));
         inner.closeFuture().addListener(closed -> {

@@ -44,8 +44,9 @@ final class ClusterSystem {
             ReplicaQueryService queryService,
             Optional<PeerAuthenticator> trust) {
         Config settings = ConfigFactory.parseMap(addressOf(config, port))
-                .withFallback(ConfigFactory.parseMap(
-                        Map.of("pekko.remote.artery.transport", trust.isPresent() ? "tls-tcp" : "tcp")))
+                .withFallback(ConfigFactory.parseMap(Map.of(
+                        "pekko.remote.artery.transport",
+                        trust.filter(PeerAuthenticator::encryptsClusterPort).isPresent() ? "tls-tcp" : "tcp")))
                 .withFallback(ConfigFactory.parseResources("varve-management.conf"))
                 .withFallback(ConfigFactory.defaultReference())
                 .resolve();

@@ -136,7 +136,8 @@ public final class Membership implements AutoCloseable {
                 address,
                 () -> SPARE_CONNECTIONS
                         + CONNECTIONS_OF_A_PEER * leaders.livePeers().size(),
-                connections);
+                connections,
+                trust);
     }
 
     private void lead(ClusterSystem current) {

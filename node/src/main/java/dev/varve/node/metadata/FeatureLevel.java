@@ -9,7 +9,7 @@ public enum FeatureLevel {
     /** The first release. */
     INITIAL(1),
 
-    /** The metadata log names its voters, nodes can be removed, a node can be a dedicated controller, and there are transactions, groups of the consumer protocol, mirrors, restores, disk budgets and {@code retention.groups}. */
+    /** The metadata log names its voters, nodes can be removed, a node can be a dedicated controller, and there are transactions, groups of the consumer protocol, mirrors, restores, disk budgets, {@code retention.groups} and quotas. */
     CLUSTER_CHANGES(2);
 
     public static final FeatureLevel TRANSACTIONS = CLUSTER_CHANGES;
@@ -17,6 +17,7 @@ public enum FeatureLevel {
     public static final FeatureLevel LAG_METRICS = CLUSTER_CHANGES;
     public static final FeatureLevel MIRRORS = CLUSTER_CHANGES;
     public static final FeatureLevel DISK_BUDGETS = CLUSTER_CHANGES;
+    public static final FeatureLevel QUOTAS = CLUSTER_CHANGES;
 
     /**
      * The name under which ApiVersions lists the level. It is not {@code metadata.version}, whose levels Kafka's tools

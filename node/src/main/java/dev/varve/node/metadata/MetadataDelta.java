@@ -27,6 +27,7 @@ final class MetadataDelta {
     private QuorumImage quorum;
     private PSortedMap<String, Map<String, String>> groupSettings;
     private PSortedMap<String, Mirror> mirrors;
+    private QuotaImage quotas;
 
     MetadataDelta(MetadataImage before) {
         this.before = before;
@@ -41,6 +42,7 @@ final class MetadataDelta {
         quorum = before.quorum();
         groupSettings = before.groupSettings();
         mirrors = before.mirrors();
+        quotas = before.quotas();
     }
 
     MetadataImage apply(MetadataEvent event) {
@@ -79,6 +81,7 @@ final class MetadataDelta {
             case MIRROR_CHANGED ->
                 mirrors = mirrors.plus(event.getMirrorChanged().getClusterId(), event.getMirrorChanged());
             case MIRROR_REMOVED -> mirrors = mirrors.minus(event.getMirrorRemoved());
+            case QUOTA_CHANGED -> quotas = quotas.with(event.getQuotaChanged());
             case ERA_BEGUN -> {
                 issued = issued.inEra(event.getEraBegun());
                 nextProducerId = ReplicaIdRanges.firstOf(event.getEraBegun());
@@ -102,7 +105,8 @@ final class MetadataDelta {
                 access,
                 quorum,
                 groupSettings,
-                mirrors);
+                mirrors,
+                quotas);
     }
 
     private void setFeatureLevel(int level) {

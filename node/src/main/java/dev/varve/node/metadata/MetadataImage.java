@@ -40,7 +40,8 @@ public record MetadataImage(
         AccessImage access,
         QuorumImage quorum,
         PSortedMap<String, Map<String, String>> groupSettings,
-        PSortedMap<String, Mirror> mirrors) {
+        PSortedMap<String, Mirror> mirrors,
+        QuotaImage quotas) {
 
     public static final MetadataImage EMPTY = new MetadataImage(
             0,
@@ -53,7 +54,8 @@ public record MetadataImage(
             AccessImage.EMPTY,
             QuorumImage.EMPTY,
             TreePMap.empty(),
-            TreePMap.empty());
+            TreePMap.empty(),
+            QuotaImage.EMPTY);
 
     /** The key of the cluster-wide defaults. The other keys are node ids. */
     public static final int WHOLE_CLUSTER = -1;
@@ -161,6 +163,9 @@ public record MetadataImage(
                 .setGroupSettingsChanged(
                         GroupSettingsChanged.newBuilder().setGroup(group).putAllSettings(settings))));
         mirrors.values().forEach(mirror -> events.add(MetadataEvent.newBuilder().setMirrorChanged(mirror)));
+        quotas.byEntity()
+                .values()
+                .forEach(quota -> events.add(MetadataEvent.newBuilder().setQuotaChanged(quota)));
         events.add(MetadataEvent.newBuilder().setProducerIdsIssued(nextProducerId));
         events.add(MetadataEvent.newBuilder()
                 .setSnapshotEnd(

@@ -15,7 +15,9 @@ import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.MetadataView;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.node.mirror.Mirrors;
+import dev.varve.node.quota.ClientAccounts;
 import dev.varve.node.rpc.RpcClient;
+import dev.varve.node.security.Credentials;
 import dev.varve.proto.console.NodeStats;
 import dev.varve.proto.console.NodeStatsRequest;
 import dev.varve.replication.PartitionId;
@@ -58,6 +60,8 @@ public final class PrometheusExporter {
     private final LocalReplicas replicas;
     private final GroupLagMetrics groupLag;
     private final MirrorMetrics mirrors;
+    private final ClientMetrics clients;
+    private final CredentialMetrics credentials;
 
     public PrometheusExporter(
             ServerConfig config,
@@ -67,7 +71,11 @@ public final class PrometheusExporter {
             LeaderRegistry leaders,
             LocalReplicas replicas,
             RpcClient nodes,
-            Mirrors mirrors) {
+            Mirrors mirrors,
+            ClientAccounts clients,
+            Credentials credentials) {
+        this.clients = new ClientMetrics(clients);
+        this.credentials = new CredentialMetrics(credentials);
         this.mirrors = new MirrorMetrics(config.nodeId(), leaders, mirrors);
         this.config = config;
         this.meters = meters;
@@ -98,6 +106,8 @@ public final class PrometheusExporter {
         all.add(transactionsEnded());
         all.addAll(groupLag.collect());
         all.addAll(mirrors.collect());
+        all.addAll(clients.collect());
+        all.addAll(credentials.collect());
         addLimits(all);
         addHealth(all, new OfflineReplicas().add(config.nodeId(), taken.getOfflineList()));
         addNodeLimits(all);

@@ -1,6 +1,7 @@
 package dev.varve.node.security;
 
 import dev.varve.replication.peer.PeerTls;
+import io.netty.channel.Channel;
 import java.util.Optional;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLSession;
@@ -15,4 +16,12 @@ public interface PeerAuthenticator extends PeerTls {
 
     /** Why the other end of such a connection is no node, if it is not. */
     Optional<Throwable> objectionTo(SSLSession session);
+
+    /** Whether this node's actor system speaks TLS. */
+    default boolean encryptsClusterPort() {
+        return true;
+    }
+
+    /** Lets a connection to {@code cluster.port} reach the actor system, although only one of the two may speak TLS. */
+    default void adapt(Channel accepted, Channel toActorSystem) {}
 }

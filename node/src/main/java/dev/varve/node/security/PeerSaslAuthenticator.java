@@ -11,6 +11,7 @@ import io.netty.channel.Channel;
 import java.net.InetSocketAddress;
 import java.security.NoSuchAlgorithmException;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Executor;
@@ -31,30 +32,46 @@ import org.slf4j.LoggerFactory;
 final class PeerSaslAuthenticator implements PeerAuthenticator {
     private static final Logger LOG = LoggerFactory.getLogger(PeerSaslAuthenticator.class);
 
-    private final Login login;
-    private final Map<String, ScramCredential> nodes = new HashMap<>();
-    private final Optional<Tls> tls;
+    private record Nodes(ListenerSecurity entry, Map<String, ScramCredential> byName) {}
+
+    private final ServerConfig config;
+    private final Credentials credentials;
     private final Executor handshakes;
-    private final int refusalDelayMs;
     private final ClusterPortKeys keys = new ClusterPortKeys();
 
     // Apart, so that strangers cannot drown out the reason why this node's own login fails.
     private final RateLimitedLogger ownFailures = new RateLimitedLogger(LOG, RateLimitedLogger.Policy.RETRIES);
     private final RateLimitedLogger refusals = new RateLimitedLogger(LOG, RateLimitedLogger.Policy.RETRIES);
 
-    PeerSaslAuthenticator(ServerConfig config, Optional<Tls> tls, Executor handshakes) {
-        ListenerSecurity listener = config.peerListener().protection();
-        login = requireNonNull(listener.login());
-        this.tls = tls;
+    private Nodes nodes;
+
+    PeerSaslAuthenticator(ServerConfig config, Credentials credentials, Executor handshakes) {
+        this.config = config;
+        this.credentials = credentials;
         this.handshakes = handshakes;
-        refusalDelayMs = config.connections().failedLoginDelayMs();
-        listener.plainUsers().forEach((user, password) -> {
+        nodes = nodesOf(credentials.of(config.peerListener()));
+    }
+
+    /** Hashing takes some milliseconds, so it is done again only when the users have changed. */
+    private synchronized Map<String, ScramCredential> currentNodes() {
+        ListenerSecurity latest = credentials.of(config.peerListener());
+        if (!latest.equals(nodes.entry())) {
+            nodes = nodesOf(latest);
+        }
+        return nodes.byName();
+    }
+
+    private Nodes nodesOf(ListenerSecurity entry) {
+        Map<String, ScramCredential> byName = new HashMap<>();
+        entry.plainUsers().forEach((user, password) -> {
             if (config.access().superUsers().contains("User:" + user)
                     && !password.value().isEmpty()) {
-                nodes.put(user, credentialOf(password));
+                byName.put(user, credentialOf(password));
             }
         });
-        nodes.computeIfAbsent(login.user(), own -> credentialOf(login.password()));
+        Login login = requireNonNull(entry.login());
+        byName.computeIfAbsent(login.user(), own -> credentialOf(login.password()));
+        return new Nodes(entry, byName);
     }
 
     private static ScramCredential credentialOf(Password password) {
@@ -68,8 +85,17 @@ final class PeerSaslAuthenticator implements PeerAuthenticator {
 
     @Override
     public void secure(Channel channel, @Nullable Endpoint dialled) {
-        tls.map(own -> dialled == null ? own.forServer() : own.towards(dialled.getHost(), dialled.getPort()))
-                .ifPresent(engine -> channel.pipeline().addLast(Tls.handler(engine, handshakes)));
+        credentials
+                .tls()
+                .ofPeers()
+                .map(Tls::keys)
+                .ifPresent(own -> TlsDetector.secure(
+                        channel,
+                        dialled != null,
+                        config.peerListener().protection().tlsMode(),
+                        () -> List.of(Tls.handler(
+                                dialled == null ? own.forServer() : own.towards(dialled.getHost(), dialled.getPort()),
+                                handshakes))));
         try {
             channel.pipeline().addLast(dialled == null ? listening(channel) : dialling(dialled));
         } catch (NoSuchAlgorithmException e) {
@@ -83,16 +109,17 @@ final class PeerSaslAuthenticator implements PeerAuthenticator {
                 ? remote.getAddress().getHostAddress()
                 : "an unknown address";
         return new PeerLoginHandler(
-                new LoginExchange.Listener(nodes, keys.ownCertificate()),
+                new LoginExchange.Listener(currentNodes(), keys.ownCertificate()),
                 keys,
                 Runnable::run,
-                refusalDelayMs,
+                config.connections().failedLoginDelayMs(),
                 reason -> refusals.warn("refused a login to the controller listener from " + from + ": " + reason));
     }
 
     private PeerLoginHandler dialling(Endpoint to) throws NoSuchAlgorithmException {
         return new PeerLoginHandler(
-                new LoginExchange.Dialler(login, keys.ownCertificate()),
+                new LoginExchange.Dialler(
+                        requireNonNull(credentials.of(config.peerListener()).login()), keys.ownCertificate()),
                 keys,
                 handshakes,
                 0,

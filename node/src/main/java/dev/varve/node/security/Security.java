@@ -1,6 +1,9 @@
 package dev.varve.node.security;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.varve.node.config.Listener;
+import dev.varve.node.config.ListenerSecurity;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.metadata.AccessImage;
 import dev.varve.node.metadata.MetadataView;
@@ -9,10 +12,11 @@ import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import org.apache.kafka.common.security.scram.internals.ScramMechanism;
 
 /** Everything that a node's ports need to authenticate and authorize. */
 public record Security(
-        TlsContexts keys,
+        Credentials credentials,
         Users users,
         Authorizer authorizer,
         Optional<PeerAuthenticator> peers,
@@ -20,7 +24,7 @@ public record Security(
         MetadataView metadata) {
     /** {@code pools} creates a thread pool with the given name. */
     public static Security of(
-            ServerConfig config, TlsContexts keys, MetadataView metadata, Function<String, Executor> pools) {
+            ServerConfig config, Credentials credentials, MetadataView metadata, Function<String, Executor> pools) {
         Supplier<Optional<AccessImage>> image =
                 () -> metadata.ready().isDone() ? Optional.of(metadata.image().access()) : Optional.empty();
         // A dedicated controller has no other PLAIN users for its HTTP port.
@@ -28,18 +32,39 @@ public record Security(
                 config.clientListeners().isEmpty() ? List.of(config.peerListener()) : config.clientListeners();
         // Peers have a pool of their own, so that they never wait behind a crowd of clients.
         return new Security(
-                keys,
-                new Users(withUsers, () -> image.get().filter(known -> metadata.isConfirmed())),
+                credentials,
+                new Users(
+                        withUsers,
+                        credentials,
+                        () -> image.get().filter(known -> metadata.isConfirmed()),
+                        () -> metadata.image().access()),
                 new Authorizer(config.access(), image),
-                peersOf(config, keys, () -> pools.apply("varve-peer-tls")),
+                peersOf(config, credentials, () -> pools.apply("varve-peer-tls")),
                 pools.apply("varve-tls"),
                 metadata);
     }
 
-    private static Optional<PeerAuthenticator> peersOf(ServerConfig config, TlsContexts keys, Supplier<Executor> pool) {
+    private static Optional<PeerAuthenticator> peersOf(
+            ServerConfig config, Credentials credentials, Supplier<Executor> pool) {
         return config.peerListener().protection().login() != null
-                ? Optional.of(new PeerSaslAuthenticator(config, keys.ofPeers(), pool.get()))
-                : keys.ofPeers().map(tls -> new PeerTlsAuthenticator(tls, config.access(), pool.get()));
+                ? Optional.of(new PeerSaslAuthenticator(config, credentials, pool.get()))
+                : credentials
+                        .tls()
+                        .ofPeers()
+                        .map(tls -> new PeerTlsAuthenticator(tls, config.peerListener(), config.access(), pool.get()));
+    }
+
+    /** Begins a SASL exchange with one of the listener's mechanisms. Empty if the node cannot check such a login now. */
+    public Optional<SaslLogin> beginLogin(String mechanism, Listener listener) {
+        return switch (mechanism) {
+            case ListenerSecurity.PLAIN -> Optional.of(users.plainLogin(listener));
+            case ListenerSecurity.OAUTHBEARER ->
+                Optional.of(new OAuthLogin(
+                        credentials.validatorOf(
+                                requireNonNull(listener.protection().oauth())),
+                        handshakes));
+            default -> users.image().get().map(known -> users.scramLogin(ScramMechanism.forMechanismName(mechanism)));
+        };
     }
 
     /**

@@ -1,116 +1,54 @@
 package dev.varve.node.security;
 
-import dev.varve.node.config.ConfigException;
 import dev.varve.node.config.TlsSettings;
-import dev.varve.replication.Failures;
 import io.netty.handler.ssl.SslHandler;
-import java.io.IOException;
-import java.security.GeneralSecurityException;
-import java.security.KeyStore;
-import java.security.PrivateKey;
-import java.security.Signature;
-import java.security.SignatureException;
-import java.security.cert.X509Certificate;
-import java.util.Collections;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.Optional;
-import java.util.StringJoiner;
 import java.util.concurrent.Executor;
-import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLEngine;
-import javax.net.ssl.SSLPeerUnverifiedException;
 import javax.net.ssl.SSLSession;
-import javax.net.ssl.TrustManagerFactory;
-import org.apache.kafka.common.config.ConfigDef;
-import org.apache.kafka.common.config.types.Password;
-import org.apache.kafka.common.security.ssl.DefaultSslEngineFactory;
-import org.apache.kafka.common.security.ssl.SslPrincipalMapper;
-import org.jspecify.annotations.Nullable;
 
-/** One listener's keys and trust, loaded as Kafka loads them. The TLS itself is the JDK's. Thread-safe. */
+/** One listener's TLS. Its keys can be replaced at any time, and connections that are open keep theirs. Thread-safe. */
 public final class Tls {
-    private static final long HANDSHAKE_MS = 30_000;
-    private static final Map<String, String> SIGNATURES =
-            Map.of("RSA", "SHA256withRSA", "EC", "SHA256withECDSA", "EdDSA", "EdDSA");
 
-    private final DefaultSslEngineFactory engines = new DefaultSslEngineFactory();
-    private final Map<String, Object> parsed;
-    private final SslPrincipalMapper names;
-    private final String ownPrincipal;
+    private static final long HANDSHAKE_MS = 30_000;
+
+    private volatile TlsSettings settings;
+    private volatile TlsKeys keys;
+    private volatile long trustNarrowedAtMs;
 
     /** Throws {@link ConfigException}. */
-    public Tls(TlsSettings settings) {
-        try {
-            parsed = new HashMap<>(new ConfigDef().withClientSslSupport().parse(settings.values()));
-            parsed.put(TlsSettings.CLIENT_AUTH, settings.clientAuth());
-            engines.configure(parsed);
-            names = SslPrincipalMapper.fromRules(
-                    settings.values().getOrDefault(TlsSettings.PRINCIPAL_RULES, "DEFAULT"));
-            forServer(); // Fails on protocols and ciphers that the JDK does not know.
-            ownPrincipal = ownPrincipalIn(engines.keystore());
-        } catch (GeneralSecurityException | RuntimeException e) {
-            StringJoiner reasons = new StringJoiner(": ");
-            for (Throwable cause = e; cause != null; cause = cause.getCause()) {
-                reasons.add(
-                        cause.getCause() != null && cause.getCause().toString().equals(cause.getMessage())
-                                ? "it failed"
-                                : Failures.describe(cause));
-            }
-            throw new ConfigException(
-                    "the listener %s cannot use its ssl settings: %s".formatted(settings.listener(), reasons));
+    Tls(TlsSettings settings) {
+        this.settings = settings;
+        keys = new TlsKeys(settings);
+    }
+
+    TlsSettings settings() {
+        return settings;
+    }
+
+    public TlsKeys keys() {
+        return keys;
+    }
+
+    void replace(TlsSettings newSettings, TlsKeys newKeys) {
+        boolean narrowed = !newKeys.trustsAllThat(keys);
+        settings = newSettings;
+        keys = newKeys;
+        if (narrowed) {
+            trustNarrowedAtMs = System.currentTimeMillis();
         }
     }
 
-    private String ownPrincipalIn(KeyStore store) throws GeneralSecurityException {
-        for (String alias : Collections.list(store.aliases())) {
-            if (store.isKeyEntry(alias) && store.getCertificate(alias) instanceof X509Certificate certificate) {
-                requireMatch((PrivateKey) store.getKey(alias, keyPassword()), certificate);
-                return principalNamed(certificate.getSubjectX500Principal().getName())
-                        .orElse("");
-            }
-        }
-        throw new GeneralSecurityException("the key store holds no private key");
+    /** When an authority last left the trust store, or 0. */
+    public long trustNarrowedAtMs() {
+        return trustNarrowedAtMs;
     }
 
-    /** Otherwise every handshake fails, with a message that names no cause. */
-    private static void requireMatch(PrivateKey key, X509Certificate certificate) throws GeneralSecurityException {
-        String algorithm = SIGNATURES.get(key.getAlgorithm());
-        boolean matches = key.getAlgorithm().equals(certificate.getPublicKey().getAlgorithm());
-        if (matches && algorithm != null) {
-            Signature signature = Signature.getInstance(algorithm);
-            signature.initSign(key);
-            byte[] signed = signature.sign();
-            signature.initVerify(certificate.getPublicKey());
-            try {
-                matches = signature.verify(signed);
-            } catch (SignatureException ofAnotherSize) {
-                matches = false;
-            }
-        }
-        if (!matches) {
-            throw new GeneralSecurityException("the private key is not that of its certificate");
-        }
-    }
-
-    private char @Nullable [] keyPassword() {
-        Object password = parsed.get("ssl.key.password") != null
-                ? parsed.get("ssl.key.password")
-                : parsed.get("ssl.keystore.password");
-        return password instanceof Password secret ? secret.value().toCharArray() : null;
-    }
-
-    String ownPrincipal() {
-        return ownPrincipal;
-    }
-
-    public SSLEngine forServer() {
-        return engines.createServerSslEngine("", -1);
-    }
-
-    public SSLEngine towards(String host, int port) {
-        return engines.createClientSslEngine(
-                host, port, String.valueOf(parsed.get("ssl.endpoint.identification.algorithm")));
+    /**
+     * Checks the peer's certificate again if an authority has been removed since its first handshake. A connection that
+     * resumes a session does not show its certificate to the trust store.
+     */
+    public boolean stillTrusts(SSLSession session) {
+        return session.getCreationTime() > trustNarrowedAtMs + HANDSHAKE_MS || keys.trustsPeerOf(session);
     }
 
     /**
@@ -121,38 +59,5 @@ public final class Tls {
         SslHandler handler = new SslHandler(engine, handshakes);
         handler.setHandshakeTimeoutMillis(HANDSHAKE_MS);
         return handler;
-    }
-
-    /**
-     * The peer's principal: anonymous if it sent no certificate, and empty if no mapping rule matches its certificate.
-     */
-    public Optional<String> principalOf(SSLSession session) {
-        try {
-            return principalNamed(session.getPeerPrincipal().getName());
-        } catch (SSLPeerUnverifiedException none) {
-            return Optional.of(Authorizer.ANONYMOUS);
-        }
-    }
-
-    private Optional<String> principalNamed(String distinguishedName) {
-        try {
-            return Optional.of("User:" + names.getName(distinguishedName));
-        } catch (IOException noRule) {
-            return Optional.empty();
-        }
-    }
-
-    public KeyManagerFactory keyManagers() throws GeneralSecurityException {
-        KeyManagerFactory factory =
-                KeyManagerFactory.getInstance(String.valueOf(parsed.get("ssl.keymanager.algorithm")));
-        factory.init(engines.keystore(), keyPassword());
-        return factory;
-    }
-
-    public TrustManagerFactory trustManagers() throws GeneralSecurityException {
-        TrustManagerFactory factory =
-                TrustManagerFactory.getInstance(String.valueOf(parsed.get("ssl.trustmanager.algorithm")));
-        factory.init(engines.truststore());
-        return factory;
     }
 }

@@ -3,15 +3,18 @@ package dev.varve.node.security;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.ByteString;
+import dev.varve.node.config.InitialUser;
 import dev.varve.node.config.Listener;
-import dev.varve.node.config.ListenerSecurity;
 import dev.varve.node.metadata.AccessImage;
 import dev.varve.proto.metadata.ScramUser;
 import java.security.InvalidKeyException;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import javax.security.auth.callback.Callback;
@@ -26,37 +29,65 @@ import org.apache.kafka.common.security.scram.internals.ScramMechanism;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Checks passwords: those of PLAIN from the node's file, and those of SCRAM from the metadata. Thread-safe.
+ * Checks passwords: those of PLAIN from the node's files, and those of SCRAM from the metadata. Thread-safe.
  *
+ * @param listeners those whose PLAIN users may use the HTTP port
  * @param image empty while the node cannot be sure that it knows the present users
+ * @param latest the same without that doubt, which is enough to end a session
  */
-public record Users(List<Listener> listeners, Supplier<Optional<AccessImage>> image) {
-    /** A SASL server for one login, built on Kafka's implementations. */
-    public SaslServer serverFor(String mechanism, ListenerSecurity listener) {
-        if (mechanism.equals(ListenerSecurity.PLAIN)) {
-            return new PlainSaslServer(callbacks -> {
-                PlainAuthenticateCallback attempt = (PlainAuthenticateCallback) callbacks[1];
-                attempt.authenticated(
-                        matches(listener.plainUsers().get(nameIn(callbacks)), new String(attempt.password())));
-            });
-        }
-        ScramMechanism scram = ScramMechanism.forMechanismName(mechanism);
-        Optional<AccessImage> known = image.get();
+public record Users(
+        List<Listener> listeners,
+        Credentials files,
+        Supplier<Optional<AccessImage>> image,
+        Supplier<AccessImage> latest) {
+
+    SaslLogin plainLogin(Listener listener) {
+        Map<String, Password> known = files.of(listener).plainUsers();
+        SaslServer server = new PlainSaslServer(callbacks -> {
+            PlainAuthenticateCallback attempt = (PlainAuthenticateCallback) callbacks[1];
+            attempt.authenticated(matches(known.get(nameIn(callbacks)), new String(attempt.password())));
+        });
+        return new PasswordLogin(
+                server,
+                user -> !Objects.equals(
+                        known.get(user), files.of(listener).plainUsers().get(user)));
+    }
+
+    SaslLogin scramLogin(ScramMechanism scram) {
+        // Only this one is kept, so that a session does not hold on to a whole image.
+        AtomicReference<Optional<ScramUser.Credential>> used = new AtomicReference<>(Optional.empty());
         try {
-            return new ScramServer(scram, user -> credential(known, user, scram));
+            SaslServer server = new ScramServer(scram, user -> {
+                used.set(stored(user, scram));
+                return used.get().map(Users::toKafka);
+            });
+            return new PasswordLogin(
+                    server, user -> !latest.get().credential(user, scram.type()).equals(used.get()));
         } catch (NoSuchAlgorithmException e) {
             throw new IllegalStateException("every JDK has SHA-2", e);
         }
     }
 
+    /** A value that changes whenever one of the user's passwords does. */
+    public Object passwordsOf(String user) {
+        return List.of(
+                plainPasswords(user).toList(),
+                image.get().map(access -> access.users().get(user)));
+    }
+
+    private Stream<Password> plainPasswords(String user) {
+        return listeners.stream()
+                .flatMap(listener ->
+                        Stream.ofNullable(files.of(listener).plainUsers().get(user)));
+    }
+
     /** Whether this password is the user's under any mechanism. It may take some milliseconds. */
     public boolean hasPassword(String user, String password) {
-        return listeners.stream()
-                        .anyMatch(listener ->
-                                matches(listener.protection().plainUsers().get(user), password))
+        return plainPasswords(user).anyMatch(known -> matches(known, password))
                 || (!password.isEmpty()
                         && Stream.of(ScramMechanism.values())
-                                .anyMatch(scram -> credential(image.get(), user, scram)
+                                .anyMatch(scram -> stored(user, scram)
+                                        .map(Users::toKafka)
                                         .filter(stored -> proves(password, stored, scram))
                                         .isPresent()));
     }
@@ -64,8 +95,7 @@ public record Users(List<Listener> listeners, Supplier<Optional<AccessImage>> im
     /** Whether anybody has a password. */
     public boolean exist() {
         return listeners.stream()
-                        .anyMatch(
-                                listener -> !listener.protection().plainUsers().isEmpty())
+                        .anyMatch(listener -> !files.of(listener).plainUsers().isEmpty())
                 || image.get().filter(access -> !access.users().isEmpty()).isPresent();
     }
 
@@ -81,14 +111,31 @@ public record Users(List<Listener> listeners, Supplier<Optional<AccessImage>> im
                 .build();
     }
 
-    private static Optional<ScramCredential> credential(
-            Optional<AccessImage> known, String user, ScramMechanism scram) {
-        return known.flatMap(access -> access.credential(user, scram.type()))
-                .map(stored -> new ScramCredential(
-                        stored.getSalt().toByteArray(),
-                        stored.getStoredKey().toByteArray(),
-                        stored.getServerKey().toByteArray(),
-                        stored.getIterations()));
+    /** The user with a credential for each mechanism. */
+    public static ScramUser scramUserOf(InitialUser user) {
+        ScramUser.Builder made = ScramUser.newBuilder().setName(user.name());
+        for (ScramMechanism scram : ScramMechanism.values()) {
+            byte[] salt = formatter(scram).secureRandomBytes();
+            try {
+                byte[] salted = formatter(scram).saltedPassword(user.password().value(), salt, scram.minIterations());
+                made.putCredentials(scram.type(), credentialOf(scram, salt, salted, scram.minIterations()));
+            } catch (InvalidKeyException e) {
+                throw new IllegalStateException("any password but an empty one is a key", e);
+            }
+        }
+        return made.build();
+    }
+
+    private Optional<ScramUser.Credential> stored(String user, ScramMechanism scram) {
+        return image.get().flatMap(access -> access.credential(user, scram.type()));
+    }
+
+    private static ScramCredential toKafka(ScramUser.Credential stored) {
+        return new ScramCredential(
+                stored.getSalt().toByteArray(),
+                stored.getStoredKey().toByteArray(),
+                stored.getServerKey().toByteArray(),
+                stored.getIterations());
     }
 
     private static boolean proves(String password, ScramCredential stored, ScramMechanism scram) {

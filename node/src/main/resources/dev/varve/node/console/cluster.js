@@ -1,4 +1,5 @@
 // The cluster page: health, problems and nodes.
+import { Clients } from './clients.js';
 import { Disks } from './disks.js';
 import { count, duration, number, partial, perSecond, size } from './format.js';
 import { html, topicLink, useMemo, useRef } from './live.js';
@@ -104,7 +105,7 @@ function Overview({ live }) {
         ${causes.length > SHOWN_CAUSES && html`
           <details><summary>${number(causes.length - SHOWN_CAUSES)} more</summary><${Causes} causes=${causes.slice(SHOWN_CAUSES)} /></details>`}
       </section>`}
-    ${notices.filter(notice => !notice.atRisk).map(notice => html`<${Notice} tone=${['budget', 'hold'].includes(notice.kind) ? 'warn' : 'info'}>${sentence(notice.text)}<//>`)}
+    ${notices.filter(notice => !notice.atRisk).map(notice => html`<${Notice} tone=${['budget', 'hold', 'credentials'].includes(notice.kind) ? 'warn' : 'info'}>${sentence(notice.text)}<//>`)}
     <h2>Nodes</h2>
     <${Table} label="Nodes" rows=${nodes} columns=${[
       ['Node', node => html`<strong>${node.id}</strong> <span class="quiet">${node.address}${node.rack ? ` · ${node.rack}` : ''}</span>`],
@@ -117,6 +118,7 @@ function Overview({ live }) {
       ['Full in', node => untilFull(soonestFull(usage, [node])), 'num'],
     ]} />
     <${Disks} usage=${usage} />
+    <${Clients} usage=${usage} />
     <${Mirrors} />`;
 }
 

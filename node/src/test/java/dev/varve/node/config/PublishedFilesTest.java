@@ -201,7 +201,7 @@ class PublishedFilesTest {
             delimiter = '|',
             value = {
                 "sasl.kerberos.service.name | in place of Kerberos",
-                "listener.name.a.oauthbearer.sasl.server.callback.handler.class | in place of OAuth",
+                "listener.name.a.oauthbearer.sasl.server.callback.handler.class | add OAUTHBEARER to sasl.enabled.mechanisms",
                 "listener.name.a.plain.sasl.server.callback.handler.class | list the users as user_NAME",
                 "listener.name.a.sasl.jaas.config | rename it to listener.name.LISTENER.MECHANISM.sasl.jaas.config",
                 "principal.builder.class | ssl.principal.mapping.rules",

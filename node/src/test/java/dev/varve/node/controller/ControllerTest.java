@@ -15,6 +15,7 @@ import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.journal.Journal;
 import dev.varve.replication.journal.JournalBinding;
 import java.io.ByteArrayOutputStream;
+import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -47,7 +48,7 @@ class ControllerTest {
         Behavior<String> parent = Behaviors.setup(context -> {
             JournalBinding.bind(context.getSystem(), journal);
             context.watch(context.spawnAnonymous(
-                    Controller.create(new ControllerServices(bootstrap, offline, journal, Set::of))));
+                    Controller.create(new ControllerServices(bootstrap, offline, journal, Set::of, Optional.empty()))));
             return Behaviors.receiveSignal((unused, signal) -> {
                 if (signal instanceof ChildFailed failed) {
                     failure.complete(failed.getCause());

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.metrics.Meters;
+import dev.varve.node.security.Credentials;
+import dev.varve.node.security.Security;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -16,8 +18,9 @@ class HttpRoutesTest {
     /** The integration tests send every route of the manual as a stranger, and as a user with no ACL. */
     @Test
     void theManualListsEveryRouteAndOnlyTheHealthChecksAreOpen() throws IOException {
+        ServerConfig config = ServerConfig.of(Map.of());
         List<HttpRoutes.Route> routes = HttpRoutes.over(new HttpServices(
-                ServerConfig.of(Map.of()),
+                config,
                 null,
                 null,
                 null,
@@ -30,7 +33,8 @@ class HttpRoutesTest {
                 null,
                 null,
                 new Meters(),
-                null));
+                null,
+                Security.of(config, new Credentials(config), null, name -> null)));
         List<String> documented = Pattern.compile("\\| `(GET|POST|PUT|DELETE) (\\S+)`")
                 .matcher(Files.readString(Path.of("../docs/console.md")))
                 .results()

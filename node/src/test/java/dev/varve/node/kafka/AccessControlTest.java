@@ -35,7 +35,6 @@ class AccessControlTest {
     /** The APIs that every client needs, and those that list only what it may see. */
     private static final Set<ApiKeys> UNREFUSED = Set.of(
             ApiKeys.API_VERSIONS,
-            ApiKeys.SASL_HANDSHAKE,
             ApiKeys.SASL_AUTHENTICATE,
             ApiKeys.DESCRIBE_CLUSTER,
             ApiKeys.LIST_GROUPS,
@@ -99,6 +98,9 @@ class AccessControlTest {
                             new ApiVersionsRequestData(), 0, new ApiVersionsResponseData())
                     .apiKeys()) {
                 ApiKeys key = ApiKeys.forId(api.apiKey());
+                if (key == ApiKeys.SASL_HANDSHAKE) {
+                    continue; // It would begin a new login.
+                }
                 String answer = wire.call(
                                 ForbiddenRequests.of(key, privateId, api.maxVersion()),
                                 api.maxVersion(),

@@ -11,10 +11,13 @@ import dev.varve.node.kafka.net.ClientConnection;
 import dev.varve.node.kafka.net.Connections;
 import dev.varve.node.kafka.net.RequestContext;
 import dev.varve.node.kafka.records.ProduceValidator;
+import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.metadata.MetadataView;
+import dev.varve.node.metadata.QuotaImage;
 import dev.varve.node.metrics.Meters;
+import dev.varve.node.quota.ClientAccounts;
+import dev.varve.node.security.Credentials;
 import dev.varve.node.security.Security;
-import dev.varve.node.security.TlsContexts;
 import dev.varve.node.transaction.Transactions;
 import dev.varve.replication.actor.LocalReplicas;
 import dev.varve.storage.batch.BatchValidator;
@@ -93,9 +96,16 @@ class FailingRequestTest {
                         injector,
                         new Meters(),
                         null));
-        Security security = Security.of(config, TlsContexts.load(config), metadata, name -> Runnable::run);
+        Security security = Security.of(config, new Credentials(config), metadata, name -> Runnable::run);
         ClientConnection connection = new ClientConnection(
-                new Connections(config, api, injector, new Meters().limits(), security, channel.eventLoop()),
+                new Connections(
+                        config,
+                        api,
+                        injector,
+                        new Meters().limits(),
+                        security,
+                        new ClientAccounts(() -> QuotaImage.EMPTY, new LimitMonitor(), System::nanoTime),
+                        channel.eventLoop()),
                 channel,
                 config.clientListeners().get(0),
                 InetAddress.getLoopbackAddress());

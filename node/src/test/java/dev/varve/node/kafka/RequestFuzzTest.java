@@ -13,6 +13,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.kafka.common.errors.InvalidRequestException;
+import org.apache.kafka.common.message.AlterClientQuotasRequestData;
 import org.apache.kafka.common.message.ApiMessageType;
 import org.apache.kafka.common.message.JoinGroupRequestData;
 import org.apache.kafka.common.message.ListOffsetsRequestData;
@@ -76,6 +77,12 @@ public class RequestFuzzTest {
     @Test
     void mutatedRequestsAreRefusedOrDecodedCheaply() throws Exception {
         List<byte[]> valid = new ArrayList<>(List.of(encode(listOffsets(2, 2), 1), encode(listOffsets(2, 2), 7)));
+        var quota = new AlterClientQuotasRequestData.EntryData()
+                .setEntity(List.of(new AlterClientQuotasRequestData.EntityData().setEntityType("user")))
+                .setOps(List.of(new AlterClientQuotasRequestData.OpData()
+                        .setKey("producer_byte_rate")
+                        .setValue(1)));
+        valid.add(encode(new AlterClientQuotasRequestData().setEntries(List.of(quota)), 1));
         for (ApiKeys key : KEYS) {
             key.allVersions().forEach(version -> valid.add(encode(key.messageType.newRequest(), version)));
         }

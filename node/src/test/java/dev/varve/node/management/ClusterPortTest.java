@@ -11,6 +11,7 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -33,7 +34,7 @@ class ClusterPortTest {
     }
 
     private final Limit limit = new LimitMonitor().named("connections");
-    private final ClusterPort port = new ClusterPort(new Address("127.0.0.1", 0), () -> 3, limit);
+    private final ClusterPort port = new ClusterPort(new Address("127.0.0.1", 0), () -> 3, limit, Optional.empty());
     private final List<Socket> sockets = new ArrayList<>();
     private ServerSocket behind;
 

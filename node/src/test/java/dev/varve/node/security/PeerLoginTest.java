@@ -20,7 +20,6 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
 import org.apache.kafka.common.config.types.Password;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
@@ -47,7 +46,7 @@ class PeerLoginTest {
                 "org.apache.kafka.common.security." + module + " required " + options + ";",
                 "super.users",
                 "User:root;User:zoé;User:unlisted"));
-        return new PeerSaslAuthenticator(config, Optional.empty(), Runnable::run);
+        return new PeerSaslAuthenticator(config, new Credentials(config), Runnable::run);
     }
 
     private static EmbeddedChannel open(PeerAuthenticator node, @Nullable Endpoint dialled) throws Exception {

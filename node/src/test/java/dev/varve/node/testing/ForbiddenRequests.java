@@ -90,7 +90,7 @@ public final class ForbiddenRequests {
             } else if (field.equals("setResourceType")) {
                 setter.invoke(message, (byte) 2);
             } else if (field.matches(
-                    "set(Dirs|(V3AndBelow)?Topics|TopicData|Resources|Partitions|PartitionData|PartitionIndexes|Deletions|Members|Markers)")) {
+                    "set(Dirs|(V3AndBelow)?Topics|TopicData|Resources|Partitions|PartitionData|PartitionIndexes|Deletions|Members|Markers|Entries)")) {
                 setter.invoke(message, oneOf(setter.getGenericParameterTypes()[0], topicId));
             }
         }

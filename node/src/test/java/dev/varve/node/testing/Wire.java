@@ -27,6 +27,8 @@ import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
 import org.apache.kafka.common.message.FetchRequestData.FetchTopic;
 import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.message.MetadataRequestData;
+import org.apache.kafka.common.message.MetadataResponseData;
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
 import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
@@ -125,12 +127,28 @@ public final class Wire implements AutoCloseable {
 
     /** Logs in with SASL/PLAIN. The password is the user's name and "-secret". */
     public Wire logIn(String user) throws IOException {
-        call(new SaslHandshakeRequestData().setMechanism("PLAIN"), 1, new SaslHandshakeResponseData());
         byte[] token = ("\0" + user + "\0" + user + "-secret").getBytes(UTF_8);
-        assertThat(call(new SaslAuthenticateRequestData().setAuthBytes(token), 2, new SaslAuthenticateResponseData())
+        assertThat(authenticate("PLAIN", token).errorCode()).isZero();
+        return this;
+    }
+
+    /** Logs in, or in again, with a mechanism of one message. */
+    public SaslAuthenticateResponseData authenticate(String mechanism, byte[] message) throws IOException {
+        assertThat(call(new SaslHandshakeRequestData().setMechanism(mechanism), 1, new SaslHandshakeResponseData())
                         .errorCode())
                 .isZero();
-        return this;
+        return call(new SaslAuthenticateRequestData().setAuthBytes(message), 2, new SaslAuthenticateResponseData());
+    }
+
+    /** False if the node closes the connection at a request. */
+    public boolean isServed() {
+        try {
+            return !call(new MetadataRequestData(), 12, new MetadataResponseData())
+                    .brokers()
+                    .isEmpty();
+        } catch (IOException closed) {
+            return false;
+        }
     }
 
     /** Creates a topic with every partition on these nodes, and waits until the first, which must be this one, leads all. */

@@ -1,4 +1,4 @@
-/** Handlers for ACLs and SCRAM users. */
+/** Handlers for ACLs, SCRAM users and quotas. */
 @NullMarked
 package dev.varve.node.kafka.acl;
 

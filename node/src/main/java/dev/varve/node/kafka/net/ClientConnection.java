@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.node.config.Listener;
 import dev.varve.node.fault.FaultInjector;
+import dev.varve.node.quota.ClientThrottle;
 import dev.varve.node.security.Authorizer;
 import dev.varve.node.security.Tls;
 import dev.varve.replication.Failures;
@@ -23,6 +24,7 @@ import java.net.InetAddress;
 import java.util.ArrayDeque;
 import java.util.List;
 import javax.net.ssl.SSLException;
+import javax.net.ssl.SSLSession;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -31,7 +33,8 @@ import org.slf4j.LoggerFactory;
 /**
  * One client connection, like Kafka's KafkaChannel. Responses go out in the order of the requests. Produce requests
  * overlap, so that one fsync can cover several of a producer's requests; any other request runs alone, as all do in
- * Kafka. The node stops reading from a client that sends faster than it is served, or does not read its responses.
+ * Kafka. The node stops reading from a client that sends faster than it is served or its quota allows, or does not read
+ * its responses.
  */
 public final class ClientConnection extends ChannelInboundHandlerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(ClientConnection.class);
@@ -39,9 +42,11 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
     private static final int MAX_RUNNING_BYTES = 16 << 20;
     private static final int MAX_WAITING = 4;
     private static final int MAX_WAITING_BYTES = 64 << 10;
+    private static final String DISTRUSTED = "its certificate is no longer trusted";
 
     final ClientMemoryLimiter.Account buffers;
     final ClientMemoryLimiter.Account heap;
+    final ClientThrottle throttle;
     private final Connections shared;
     private final Channel channel;
     private final Listener listener;
@@ -57,7 +62,10 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
     private long waitingBytes;
     private long runningBytes;
     private boolean advancing;
+    private boolean resumeScheduled;
     private boolean loggedIn;
+    private @Nullable SSLSession tlsSession;
+    private long trustCheckedAtMs;
     private volatile boolean aborted;
 
     public ClientConnection(Connections shared, Channel channel, Listener listener, InetAddress address) {
@@ -67,10 +75,12 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
         this.address = address;
         buffers = shared.buffers.open(this::evict);
         heap = shared.heap.open(this::evict);
-        authenticator = new ConnectionAuthenticator(listener, shared.security, address);
+        throttle = new ClientThrottle(shared.clients);
+        authenticator = new ConnectionAuthenticator(listener, shared.security, shared.config.connections(), address);
         timeouts = new ConnectionTimeouts(shared.config.connections());
         frames = new FrameReader(shared.config.connections().loginBytes(), buffers::add);
-        tls = shared.security.keys().ofClientListeners().get(listener.name());
+        tls = shared.security.credentials().tls().ofClientListeners().get(listener.name());
+        trustCheckedAtMs = tls == null ? 0 : tls.trustNarrowedAtMs();
     }
 
     void start() {
@@ -79,7 +89,9 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
             checkLogin();
         } else {
             channel.pipeline()
-                    .addLast(Tls.handler(tls.forServer(), shared.security.handshakes()), new ChunkedWriteHandler());
+                    .addLast(
+                            Tls.handler(tls.keys().forServer(), shared.security.handshakes()),
+                            new ChunkedWriteHandler());
         }
         Channels.frame(channel, frames, this);
     }
@@ -129,7 +141,13 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
                 && event instanceof SslHandshakeCompletionEvent handshake
                 && handshake.isSuccess()
                 && !loggedIn) {
-            tls.principalOf(channel.pipeline().get(SslHandler.class).engine().getSession())
+            tlsSession = channel.pipeline().get(SslHandler.class).engine().getSession();
+            if (!tls.stillTrusts(tlsSession)) {
+                abort(DISTRUSTED);
+                return;
+            }
+            tls.keys()
+                    .principalOf(tlsSession)
                     .ifPresentOrElse(
                             authenticator::onTransport,
                             () -> abort("no rule of ssl.principal.mapping.rules fits its certificate"));
@@ -166,17 +184,16 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
     }
 
     private void onBareToken(byte[] token) {
-        authenticator
-                .evaluate(token)
-                .ifPresentOrElse(
-                        challenge -> Channels.send(
-                                channel,
-                                channel.alloc()
-                                        .buffer()
-                                        .writeInt(challenge.length)
-                                        .writeBytes(challenge)),
-                        () -> rejectLogin(authenticator.failure(), () -> {}));
-        checkLogin();
+        authenticator.evaluate(
+                token,
+                loop(),
+                challenge -> {
+                    checkLogin();
+                    Channels.send(
+                            channel,
+                            channel.alloc().buffer().writeInt(challenge.length).writeBytes(challenge));
+                },
+                (reason, retriable) -> rejectLogin(authenticator.failure(reason), () -> {}));
     }
 
     /** Sends the answers that are next in line, starts the requests that may run, and decides whether to read on. */
@@ -196,8 +213,25 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
         } finally {
             advancing = false;
         }
-        channel.config().setAutoRead(waiting.size() < MAX_WAITING && waitingBytes < MAX_WAITING_BYTES);
+        channel.config()
+                .setAutoRead(!pauseIfThrottled() && waiting.size() < MAX_WAITING && waitingBytes < MAX_WAITING_BYTES);
         unregisterIfDone();
+    }
+
+    /** Some clients ignore the throttle time in a response, so the node keeps it for them. */
+    private boolean pauseIfThrottled() {
+        int pauseMs = throttle.pauseMs();
+        if (pauseMs > 0 && !resumeScheduled) {
+            resumeScheduled = true;
+            var unused = loop().schedule(
+                            () -> {
+                                resumeScheduled = false;
+                                advance();
+                            },
+                            pauseMs,
+                            MILLISECONDS);
+        }
+        return pauseMs > 0;
     }
 
     /** A closed connection counts until its writes are answered, or a client could pile them up by connecting again. */
@@ -243,7 +277,7 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
     }
 
     private boolean mayStart(RequestContext next) {
-        if (!channel.isWritable() && channel.isActive()) {
+        if ((!channel.isWritable() || pauseIfThrottled()) && channel.isActive()) {
             return false;
         }
         return running.isEmpty()
@@ -278,7 +312,21 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
 
     void tick() {
         timeouts.tick(channel, frames, loggedIn, !running.isEmpty() || !waiting.isEmpty())
+                .or(authenticator::revocation)
                 .ifPresent(this::abort);
+        if (tls != null && tlsSession != null && trustCheckedAtMs != tls.trustNarrowedAtMs()) {
+            trustCheckedAtMs = tls.trustNarrowedAtMs();
+            checkTrustAgain(tls, tlsSession);
+        }
+    }
+
+    /** Off the loop, because all connections need this at once. */
+    private void checkTrustAgain(Tls keys, SSLSession session) {
+        shared.security.handshakes().execute(() -> {
+            if (!keys.stillTrusts(session)) {
+                evict(DISTRUSTED);
+            }
+        });
     }
 
     /** Like {@link #abort}, but any thread may call it. */

@@ -1,17 +1,24 @@
 package dev.varve.node.kafka.net;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.varve.node.config.ConnectionPolicy;
 import dev.varve.node.config.Listener;
-import dev.varve.node.config.ListenerSecurity;
 import dev.varve.node.security.Access;
+import dev.varve.node.security.LoginRefusedException;
+import dev.varve.node.security.SaslLogin;
 import dev.varve.node.security.Security;
+import dev.varve.node.security.Session;
 import dev.varve.node.util.Text;
 import java.net.InetAddress;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import javax.security.sasl.SaslException;
-import javax.security.sasl.SaslServer;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import org.apache.kafka.common.message.SaslAuthenticateRequestData;
 import org.apache.kafka.common.message.SaslAuthenticateResponseData;
 import org.apache.kafka.common.message.SaslHandshakeRequestData;
@@ -21,22 +28,37 @@ import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds a connection's principal, from its TLS certificate or its SASL exchange (Kafka's Authenticator). Only the
- * connection's event loop uses it.
+ * Finds a connection's principal, from its TLS certificate or its SASL exchange (Kafka's Authenticator). A SASL session may
+ * expire, and the client then repeats the exchange on the same connection (KIP-368). Only the connection's event loop uses
+ * it.
  */
 public final class ConnectionAuthenticator {
-    private static final String REFUSAL = "Authentication failed: the user or the password is wrong.";
+
+    private static final String USER_PREFIX = "User:";
+
+    /** Longer sessions are cut to this, which keeps sums of nanoseconds in range here and in clients. */
+    private static final long MAX_SESSION_MS = Duration.ofDays(3650).toMillis();
 
     private final Listener listener;
     private final Security security;
+    private final ConnectionPolicy policy;
     private final InetAddress address;
-    private @Nullable SaslServer server;
-    private @Nullable Access access;
+    private @Nullable SaslLogin exchange;
+    private String mechanism = "";
     private boolean bareTokens;
+    private @Nullable Access access;
+    private String user = "";
+    private @Nullable Session session;
 
-    ConnectionAuthenticator(Listener listener, Security security, InetAddress address) {
+    /** 0 if the session never expires. */
+    private long lifetimeMs;
+
+    private long beganNanos;
+
+    ConnectionAuthenticator(Listener listener, Security security, ConnectionPolicy policy, InetAddress address) {
         this.listener = listener;
         this.security = security;
+        this.policy = policy;
         this.address = address;
     }
 
@@ -45,18 +67,39 @@ public final class ConnectionAuthenticator {
         return access;
     }
 
+    /** The principal's name, by which quotas go. */
+    String user() {
+        return user;
+    }
+
     /** Why this client, which has logged in, cannot be served for now. */
     public Optional<String> suspension() {
         return security.suspensionOf(requireNonNull(access));
     }
 
-    /**
-     * Takes the principal that TLS or plaintext gives. On a SASL listener it is ignored, because the login decides.
-     */
+    /** An expired session may still be renewed, since clients do that only when they have a request to send. */
+    public boolean hasExpired() {
+        return lifetimeMs > 0 && System.nanoTime() - beganNanos >= MILLISECONDS.toNanos(lifetimeMs);
+    }
+
+    /** Why the connection must end now, if it must. */
+    Optional<String> revocation() {
+        return session != null && session.revoked().getAsBoolean()
+                ? Optional.of("the password or signing key with which " + Text.quote(user)
+                        + " logged in has been changed or removed")
+                : Optional.empty();
+    }
+
+    /** Takes the principal that TLS or plaintext gives. On a SASL listener it is ignored, because the login decides. */
     void onTransport(String principal) {
         if (listener.protection().mechanisms().isEmpty()) {
-            access = security.authorizer().accessOf(principal, address);
+            admit(principal.substring(USER_PREFIX.length()));
         }
+    }
+
+    private void admit(String name) {
+        user = name;
+        access = security.authorizer().accessOf(USER_PREFIX + name, address);
     }
 
     /** After a handshake of version 0, frames hold SASL tokens with no header. */
@@ -65,62 +108,99 @@ public final class ConnectionAuthenticator {
     }
 
     public void handshake(SaslHandshakeRequestData request, RequestContext context) {
-        List<String> mechanisms = listener.protection().mechanisms();
+        List<String> mechanisms = session == null ? listener.protection().mechanisms() : List.of(mechanism);
         SaslHandshakeResponseData response = new SaslHandshakeResponseData().setMechanisms(mechanisms);
-        if (access != null || server != null) {
+        if (exchange != null || (access != null && (session == null || context.version() == 0))) {
             context.reply(response.setErrorCode(Errors.ILLEGAL_SASL_STATE.code()));
         } else if (!mechanisms.contains(request.mechanism())) {
             context.replyAndClose(
                     response.setErrorCode(Errors.UNSUPPORTED_SASL_MECHANISM.code()),
-                    "it asked for the SASL mechanism %s, and the listener has %s"
-                            .formatted(Text.quote(request.mechanism()), mechanisms));
-        } else if (!request.mechanism().equals(ListenerSecurity.PLAIN)
-                && security.users().image().get().isEmpty()) {
-            // Clients give up after a refused login, but retry after a closed connection.
-            context.abort("the node has no word of the controller, so its SCRAM users may be out of date");
+                    "it asked for the SASL mechanism %s, and the %s has %s"
+                            .formatted(
+                                    Text.quote(request.mechanism()),
+                                    session == null ? "listener" : "session",
+                                    mechanisms));
         } else {
-            server = security.users().serverFor(request.mechanism(), listener.protection());
+            exchange = security.beginLogin(request.mechanism(), listener).orElse(null);
+            mechanism = request.mechanism();
             bareTokens = context.version() == 0;
-            context.reply(response);
+            if (exchange != null) {
+                context.reply(response);
+            } else {
+                // Clients give up after a refused login, but retry after a closed connection.
+                context.abort("the node has no word of the controller, so its SCRAM users may be out of date");
+            }
         }
     }
 
     public void authenticate(SaslAuthenticateRequestData request, RequestContext context) {
         SaslAuthenticateResponseData response = new SaslAuthenticateResponseData();
-        if (server == null || access != null) {
+        if (exchange == null) {
             context.reply(response.setErrorCode(Errors.ILLEGAL_SASL_STATE.code())
                     .setErrorMessage("No SASL exchange is under way."));
             return;
         }
-        evaluate(request.authBytes())
-                .ifPresentOrElse(
-                        challenge ->
-                                context.reply(response.setErrorMessage(null).setAuthBytes(challenge)),
-                        () -> context.replyAndClose(
+        evaluate(
+                request.authBytes(),
+                context::later,
+                challenge -> context.reply(response.setErrorMessage(null)
+                        .setAuthBytes(challenge)
+                        .setSessionLifetimeMs(exchange == null && context.version() > 0 ? lifetimeMs : 0)),
+                (reason, retriable) -> {
+                    if (retriable) {
+                        context.abort(failure(reason));
+                    } else {
+                        context.replyAndClose(
                                 response.setErrorCode(Errors.SASL_AUTHENTICATION_FAILED.code())
-                                        .setErrorMessage(REFUSAL),
-                                failure()));
+                                        .setErrorMessage("Authentication failed: " + reason + "."),
+                                failure(reason));
+                    }
+                });
     }
 
-    /**
-     * Returns the next challenge, or empty if the login has failed. The cause is dropped, because it may quote a
-     * password.
-     */
-    Optional<byte[]> evaluate(byte[] token) {
-        SaslServer running = requireNonNull(server);
-        try {
-            byte[] challenge = running.evaluateResponse(token);
-            if (running.isComplete()) {
-                access = security.authorizer().accessOf("User:" + running.getAuthorizationID(), address);
-            }
-            return Optional.of(challenge);
-        } catch (SaslException | RuntimeException e) {
-            return Optional.empty();
+    /** Takes the exchange one step on. {@code onRefusal} gets the reason, and whether the client should try again. */
+    void evaluate(byte[] token, Executor loop, Consumer<byte[]> onChallenge, BiConsumer<String, Boolean> onRefusal) {
+        SaslLogin running = exchange;
+        exchange = null; // Until the step ends, a further token is out of turn.
+        if (running == null || token.length > policy.loginBytes()) {
+            onRefusal.accept("a message is too large or out of turn", false);
+            return;
         }
+        var unused = running.evaluate(token)
+                .whenComplete((step, failure) -> loop.execute(() -> {
+                    if (failure != null) {
+                        Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
+                        if (cause instanceof LoginRefusedException refusal) {
+                            onRefusal.accept(String.valueOf(refusal.getMessage()), refusal.retriable);
+                        } else {
+                            onRefusal.accept("the node could not check the login", true);
+                        }
+                    } else if (session != null
+                            && step.session()
+                                    .filter(next -> !next.user().equals(user))
+                                    .isPresent()) {
+                        onRefusal.accept("a connection cannot change its user", false);
+                    } else {
+                        step.session().ifPresentOrElse(this::begin, () -> exchange = running);
+                        onChallenge.accept(step.challenge());
+                    }
+                }));
     }
 
-    String failure() {
-        return "its login with " + requireNonNull(server).getMechanismName() + " has failed";
+    private void begin(Session begun) {
+        session = begun;
+        admit(begun.user());
+        beganNanos = System.nanoTime();
+        long limitMs = policy.maxSessionMs() > 0 ? policy.maxSessionMs() : Long.MAX_VALUE;
+        if (begun.validUntilMs() != Session.FOR_EVER) {
+            // At least 1, because 0 means for ever.
+            limitMs = Math.min(limitMs, Math.max(1, begun.validUntilMs() - System.currentTimeMillis()));
+        }
+        lifetimeMs = limitMs == Long.MAX_VALUE ? 0 : Math.min(limitMs, MAX_SESSION_MS);
+    }
+
+    String failure(String reason) {
+        return "its login with " + mechanism + " has failed: " + reason;
     }
 
     public static boolean precedesLogin(short apiKey) {

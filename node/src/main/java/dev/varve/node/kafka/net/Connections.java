@@ -11,6 +11,7 @@ import dev.varve.node.fault.FaultInjector;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.limit.LimitMonitor;
 import dev.varve.node.limit.MemoryLimits;
+import dev.varve.node.quota.ClientAccounts;
 import dev.varve.node.security.Security;
 import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.net.Channels;
@@ -42,6 +43,7 @@ public final class Connections {
     final RequestDispatcher dispatcher;
     final @Nullable FaultInjector faults;
     final Security security;
+    final ClientAccounts clients;
     private final Limit connectionLimit;
     private final Set<ClientConnection> all = new HashSet<>();
     private final Set<ClientConnection> unauthenticated = new LinkedHashSet<>();
@@ -54,7 +56,9 @@ public final class Connections {
             FaultInjector injector,
             LimitMonitor limits,
             Security security,
+            ClientAccounts clients,
             ScheduledExecutorService clock) {
+        this.clients = clients;
         this.config = config;
         this.dispatcher = dispatcher;
         faults = injector.isEnabled() ? injector : null;
@@ -151,6 +155,7 @@ public final class Connections {
     }
 
     private synchronized void tick() {
+        clients.tick();
         all.stream()
                 .collect(groupingBy(ClientConnection::loop))
                 .forEach((loop, own) -> loop.execute(() -> own.forEach(ClientConnection::tick)));

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.varve.node.admin.AdminProtocol;
 import dev.varve.node.coordinator.ClientInfo;
+import dev.varve.node.quota.ClientThrottle;
 import dev.varve.node.security.Access;
 import dev.varve.replication.Failures;
 import dev.varve.replication.net.Channels;
@@ -84,7 +85,7 @@ public final class RequestContext {
         return correlationId;
     }
 
-    int requestBytes() {
+    public int requestBytes() {
         return requestBytes;
     }
 
@@ -99,6 +100,15 @@ public final class RequestContext {
     /** What the client may do. It must have logged in. */
     public Access access() {
         return requireNonNull(connection.authenticator().access());
+    }
+
+    public ClientThrottle throttle() {
+        return connection.throttle;
+    }
+
+    /** Has this request charged to the quotas of the client's user and this id. It must have logged in. */
+    public void chargeAs(String id) {
+        throttle().identify(connection.authenticator().user(), id);
     }
 
     public ClientInfo caller() {
@@ -222,6 +232,7 @@ public final class RequestContext {
 
     /** Runs a step, and closes only this connection if it throws. */
     public void guard(Runnable step) {
+        throttle().beginStep();
         try {
             step.run();
         } catch (InvalidRequestException | UncheckedIOException e) {
@@ -229,6 +240,8 @@ public final class RequestContext {
         } catch (RuntimeException | Error e) {
             LOG.error("a request with the API key {} has failed", apiKey, e);
             abort("its request has failed");
+        } finally {
+            throttle().endStep();
         }
     }
 
@@ -260,7 +273,12 @@ public final class RequestContext {
 
     public void reply(ApiMessage response, short responseVersion) {
         if (!finished) {
-            finish(ResponseWriter.encode(correlationId, response, responseVersion));
+            throttle().chargeTime();
+            int pauseMs = throttle().pauseMs();
+            complete(ResponseWriter.encode(
+                    correlationId,
+                    pauseMs == 0 ? response : ThrottleTime.set(response, responseVersion, pauseMs),
+                    responseVersion));
         }
     }
 
@@ -279,9 +297,13 @@ public final class RequestContext {
 
     /** Takes over the parts of an answer, which begin with its length. */
     public void finish(List<ReferenceCounted> parts) {
-        if (finished) {
-            return;
+        if (!finished) {
+            throttle().chargeTime();
+            complete(parts);
         }
+    }
+
+    private void complete(List<ReferenceCounted> parts) {
         finished = true;
         answer = parts;
         if (timer != null) {

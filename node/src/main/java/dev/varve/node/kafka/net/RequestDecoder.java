@@ -30,6 +30,7 @@ public final class RequestDecoder {
             ApiKeys.CREATE_ACLS,
             ApiKeys.DELETE_ACLS,
             ApiKeys.ALTER_USER_SCRAM_CREDENTIALS,
+            ApiKeys.ALTER_CLIENT_QUOTAS,
             ApiKeys.JOIN_GROUP,
             ApiKeys.API_VERSIONS,
             ApiKeys.SASL_HANDSHAKE,

@@ -8,6 +8,7 @@ import dev.varve.node.kafka.common.DuplicateEntries;
 import dev.varve.node.kafka.common.KafkaErrors;
 import dev.varve.node.kafka.net.RequestContext;
 import dev.varve.node.kafka.net.ResponseWriter;
+import dev.varve.node.metadata.QuotaType;
 import dev.varve.node.mirror.source.ArrivalTag;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
@@ -130,9 +131,11 @@ public final class FetchOperation {
                 sessions.plan(request, context.version(), context.connection().address());
         this.request = request;
         this.context = context;
-        this.maxBytes = Math.max(1, Math.min(request.maxBytes(), nodeMaxBytes));
+        this.maxBytes = Math.min(
+                Math.max(1, Math.min(request.maxBytes(), nodeMaxBytes)),
+                context.throttle().fetchBytes());
         this.readCommitted = request.isolationLevel() == IsolationLevel.READ_COMMITTED.id();
-        this.expired = request.maxWaitMs() <= 0;
+        this.expired = request.maxWaitMs() <= 0 || maxBytes == 0;
     }
 
     public void start() {
@@ -404,6 +407,7 @@ public final class FetchOperation {
             }
             topic.partitions().add(answers.get(at));
         }
+        context.throttle().charge(QuotaType.FETCH, bytesFound);
         context.reply(response);
     }
 

@@ -1,5 +1,6 @@
 package dev.varve.node.kafka.records;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
@@ -8,6 +9,7 @@ import dev.varve.node.coordinator.transaction.TransactionPartition;
 import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.common.KafkaErrors;
 import dev.varve.node.kafka.net.RequestContext;
+import dev.varve.node.metadata.QuotaType;
 import dev.varve.node.metadata.TopicImage;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
@@ -99,7 +101,35 @@ final class ProduceOperation {
                 unstarted.add(new Entry(topic, partition, answer));
             }
         }
+        applyQuota();
         startWrites();
+    }
+
+    /** A client that is further over its quota than a pause makes up for must retry. One with acks=0 cannot, so it waits. */
+    private void applyQuota() {
+        long excessMs = context.throttle().excessMs(QuotaType.PRODUCE);
+        boolean refused = excessMs > 0 && request.acks() != 0;
+        context.throttle().charge(QuotaType.PRODUCE, refused ? 0 : context.requestBytes());
+        if (refused) {
+            // Not THROTTLING_QUOTA_EXCEEDED, which only some producers retry.
+            unstarted.forEach(entry ->
+                    fail(entry.answer(), Errors.REQUEST_TIMED_OUT, "The client is far over its producer_byte_rate."));
+            unstarted.clear();
+        } else if (excessMs > 0) {
+            CompletableFuture<Boolean> turn =
+                    new CompletableFuture<Boolean>().completeOnTimeout(true, excessMs, MILLISECONDS);
+            cancelOnAbort(turn);
+            continueAfter(turn, done -> {});
+        }
+    }
+
+    private void cancelOnAbort(CompletableFuture<?> awaited) {
+        context.onAbandoned(() -> {
+            // A producer with acks=0 may close as soon as it has sent, and its records still count.
+            if (context.connection().isAborted()) {
+                awaited.cancel(false);
+            }
+        });
     }
 
     /** Batches reach their replicas in order, so one that waits for a validation thread or for room pauses the rest. */
@@ -247,12 +277,7 @@ final class ProduceOperation {
             handler.queueLimit()
                     .reached("%s has its share of the writes that wait for its disk, so its producers have to wait"
                             .formatted(replica.spec().name()));
-            context.onAbandoned(() -> {
-                // A producer with acks=0 may close as soon as it has sent, and its records still count.
-                if (context.connection().isAborted()) {
-                    room.cancel(false);
-                }
-            });
+            cancelOnAbort(room);
             return room.orTimeout(startNanos + MAX_QUEUE_WAIT_NANOS - System.nanoTime(), NANOSECONDS);
         }
 

@@ -144,9 +144,17 @@ public record StatusReport(
                 Stream.of(
                                 SingleCopies.in(status).stream(),
                                 RetentionNotices.in(status).stream(),
+                                credentialNoticesIn(status),
                                 features.notice().stream())
                         .flatMap(notices -> notices)
                         .toList());
+    }
+
+    private static Stream<Notice> credentialNoticesIn(ClusterStatus status) {
+        return status.getNodesList().stream()
+                .flatMap(node -> node.getCredentialWarningsList().stream()
+                        .map(warning -> new Notice(
+                                "credentials", "node " + node.getNode().getNodeId() + " " + warning)));
     }
 
     private static Condition conditionOf(ClusterStatus status, Set<Integer> down, boolean healthy) {
