@@ -31,6 +31,7 @@ final class Benchmarks implements Callable<Integer> {
         GROUPS,
         MIRROR,
         DISTURBED,
+        QUOTAS,
         CONNECTIONS,
         SOAK,
         DISK,
@@ -54,7 +55,7 @@ final class Benchmarks implements Callable<Integer> {
 
     @Option(
             names = "--seconds",
-            description = "The length of each measurement of SPEED, TRANSACTIONS, GROUPS and DISTURBED.")
+            description = "The length of each measurement of SPEED, TRANSACTIONS, GROUPS, DISTURBED and QUOTAS.")
     private int seconds = 8;
 
     @Option(
@@ -122,6 +123,8 @@ final class Benchmarks implements Callable<Integer> {
             case DISTURBED ->
                 new Disturbances(cluster.start(), Duration.ofSeconds(warmUp), Duration.ofSeconds(seconds), figures)
                         .run();
+            case QUOTAS ->
+                new Quotas(cluster.start(), Duration.ofSeconds(warmUp), Duration.ofSeconds(seconds), figures).run();
             case SOAK -> soak(cluster.start(), figures);
             case DISK, CHART, MIRROR -> throw new IllegalArgumentException(kind + " has columns of its own");
         }

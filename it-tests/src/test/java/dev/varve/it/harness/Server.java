@@ -19,6 +19,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -116,7 +117,8 @@ public final class Server {
                     .as("only a process has limits of its own")
                     .isTrue();
             process = null;
-            inProcess = new InProcessNode(ServerConfig.of(PropertiesFile.read(settingsFile())));
+            Path file = settingsFile();
+            inProcess = new InProcessNode(ServerConfig.of(() -> PropertiesFile.read(file), Set.of(file)));
             logs.add(inProcess::log);
         }
     }

@@ -5,11 +5,13 @@ import java.util.Collections;
 import java.util.List;
 import org.apache.kafka.common.acl.AclBindingFilter;
 import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.message.AlterClientQuotasRequestData;
 import org.apache.kafka.common.message.AlterUserScramCredentialsRequestData;
 import org.apache.kafka.common.message.AlterUserScramCredentialsRequestData.ScramCredentialDeletion;
 import org.apache.kafka.common.message.AlterUserScramCredentialsRequestData.ScramCredentialUpsertion;
 import org.apache.kafka.common.message.CreateAclsRequestData;
 import org.apache.kafka.common.message.DeleteAclsRequestData;
+import org.apache.kafka.common.message.DescribeClientQuotasRequestData;
 import org.apache.kafka.common.message.DescribeUserScramCredentialsRequestData;
 import org.apache.kafka.common.message.SaslAuthenticateRequestData;
 import org.apache.kafka.common.message.SaslHandshakeRequestData;
@@ -22,7 +24,7 @@ import org.apache.kafka.common.requests.DescribeAclsRequest;
 import org.apache.kafka.common.resource.ResourceType;
 import org.jspecify.annotations.Nullable;
 
-/** Seeded requests about logins, ACLs, users and features, for a node that has neither SASL nor an authorizer. */
+/** Seeded requests about logins, ACLs, users, quotas and features, for a node that has neither SASL nor an authorizer. */
 record AccessRequests(RequestScript script) {
     @Nullable
     ApiMessage make(ApiKeys key, int version) {
@@ -69,7 +71,44 @@ record AccessRequests(RequestScript script) {
                                         .setIterations(script.any(4096, 8192, 8192, 10, 20_000))
                                         .setSalt(new byte[8])
                                         .setSaltedPassword(new byte[32])));
+            case ALTER_CLIENT_QUOTAS -> alterQuota();
+            case DESCRIBE_CLIENT_QUOTAS ->
+                new DescribeClientQuotasRequestData()
+                        .setStrict(script.random.nextBoolean())
+                        .setComponents(entityTypes().stream()
+                                .map(type -> {
+                                    byte match = script.any((byte) 0, (byte) 1, (byte) 2, (byte) 2);
+                                    return new DescribeClientQuotasRequestData.ComponentData()
+                                            .setEntityType(type)
+                                            .setMatchType(match)
+                                            .setMatch(match == 0 || script.random.nextInt(20) == 0 ? user : null);
+                                })
+                                .toList());
             default -> null;
         };
+    }
+
+    /** The quotas are too high to slow the test. */
+    private ApiMessage alterQuota() {
+        var entry = new AlterClientQuotasRequestData.EntryData()
+                .setEntity(entityTypes().stream()
+                        .map(type -> new AlterClientQuotasRequestData.EntityData()
+                                .setEntityType(type)
+                                .setEntityName(script.any("ann", "bob", null)))
+                        .toList())
+                .setOps(List.of(new AlterClientQuotasRequestData.OpData()
+                        .setKey(
+                                script.rarely()
+                                        ? "absent"
+                                        : script.any("producer_byte_rate", "consumer_byte_rate", "request_percentage"))
+                        .setValue(script.rarely() ? script.any(0.0, -1.0, 1e9 + 0.5) : 1e9)
+                        .setRemove(script.rarely())));
+        return new AlterClientQuotasRequestData().setEntries(List.of(entry)).setValidateOnly(script.rarely());
+    }
+
+    private List<String> entityTypes() {
+        return script.rarely()
+                ? script.any(List.of(), List.of("user", "user"), List.of("absent"))
+                : script.any(List.of("user"), List.of("client-id"), List.of("user", "client-id"));
     }
 }

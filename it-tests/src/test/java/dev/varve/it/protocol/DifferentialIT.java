@@ -193,7 +193,9 @@ class DifferentialIT {
                 exchanges.add(new Exchange(
                         call + " " + ResponseSummary.summarise(request, Set.of()),
                         ResponseSummary.summarise(response, INTENDED.getOrDefault(call.key(), Set.of()))));
-                if (TopicRequests.CHANGING.contains(call.key()) || call.key() == ApiKeys.ALTER_USER_SCRAM_CREDENTIALS) {
+                if (TopicRequests.CHANGING.contains(call.key())
+                        || call.key() == ApiKeys.ALTER_USER_SCRAM_CREDENTIALS
+                        || call.key() == ApiKeys.ALTER_CLIENT_QUOTAS) {
                     script.awaitMetadata();
                 }
             }

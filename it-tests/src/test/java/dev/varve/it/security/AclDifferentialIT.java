@@ -20,6 +20,7 @@ import dev.varve.node.testing.ForbiddenRequests;
 import dev.varve.node.testing.FreePorts;
 import dev.varve.node.testing.Wire;
 import dev.varve.storage.testing.Batches;
+import dev.varve.storage.testing.TestSeed;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -29,6 +30,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.random.RandomGenerator;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -121,7 +124,7 @@ class AclDifferentialIT {
     @TempDir
     Path directory;
 
-    /** For each operation on each type, one user who has only that, and one who has all of that type but that. */
+    /** For each operation on each type, one user who has only that, and one who has all of that type but that. Then users with generated ACLs. */
     private static List<List<Rule>> users() {
         List<List<Rule>> users = new ArrayList<>();
         Map<ResourceType, String> operations = new LinkedHashMap<>();
@@ -151,7 +154,24 @@ class AclDifferentialIT {
             }
         }
         users.add(List.of(Rule.on(TOPIC, ALLOW, WRITE), new Rule(DENY, WRITE, TOPIC, LITERAL, "*")));
+        RandomGenerator random = new SplittableRandom(TestSeed.get());
+        Stream.generate(() -> generatedRules(random))
+                .limit(Integer.getInteger("varve.acl.users", 12))
+                .forEach(users::add);
         return users;
+    }
+
+    private static List<Rule> generatedRules(RandomGenerator random) {
+        return Stream.generate(() -> GeneratedAcls.next(random, List.of(NAME, "priv", "privately", "other")))
+                .limit(random.nextInt(3, 20))
+                .map(acl -> new Rule(
+                        acl.entry().permissionType(),
+                        acl.entry().operation(),
+                        acl.pattern().resourceType(),
+                        acl.pattern().patternType(),
+                        acl.pattern().name()))
+                .distinct()
+                .toList();
     }
 
     private static String user(int index) {

@@ -1,10 +1,12 @@
 package dev.varve.it.security;
 
 import dev.varve.it.harness.Processes;
+import java.io.ByteArrayInputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyStore;
+import java.security.cert.CertificateFactory;
 import java.util.List;
 import java.util.stream.Stream;
 import javax.net.ssl.KeyManagerFactory;
@@ -75,10 +77,21 @@ record Certificates(Path directory) {
 
     /** A client context that trusts the authority "ca", and presents this certificate, if any. */
     SSLContext context(@Nullable String name) throws Exception {
+        return context(name, file("ca", "crt"));
+    }
+
+    /** The same, with the authorities in this PEM file. */
+    SSLContext context(@Nullable String name, Path authorities) throws Exception {
+        KeyStore store = KeyStore.getInstance("JKS");
+        store.load(null, null);
+        for (var certificate : CertificateFactory.getInstance("X.509")
+                .generateCertificates(new ByteArrayInputStream(Files.readAllBytes(authorities)))) {
+            store.setCertificateEntry("authority-" + store.size(), certificate);
+        }
         KeyManagerFactory own = KeyManagerFactory.getInstance("SunX509");
         own.init(name == null ? null : keys(name), PASSWORD.toCharArray());
         TrustManagerFactory trusted = TrustManagerFactory.getInstance("PKIX");
-        trusted.init(keys("ca"));
+        trusted.init(store);
         SSLContext context = SSLContext.getInstance("TLS");
         context.init(own.getKeyManagers(), trusted.getTrustManagers(), null);
         return context;
