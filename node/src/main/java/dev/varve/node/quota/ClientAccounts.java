@@ -96,7 +96,7 @@ public final class ClientAccounts {
         long nowNanos = nanoClock.getAsLong();
         double elapsedSeconds = (double) Math.max(1, nowNanos - sampledAtNanos) / 1e9;
         sampledAtNanos = nowNanos;
-        for (ClientAccount account : accounts.values()) {
+        for (ClientAccount account : List.copyOf(accounts.values())) {
             account.sample(elapsedSeconds, nowNanos);
             if (account.closeIfIdle(nowNanos)) {
                 accounts.remove(account.key);

@@ -58,8 +58,9 @@ public record Users(
         AtomicReference<Optional<ScramUser.Credential>> used = new AtomicReference<>(Optional.empty());
         try {
             SaslServer server = new ScramServer(scram, user -> {
-                used.set(stored(user, scram));
-                return used.get().map(Users::toKafka);
+                Optional<ScramUser.Credential> found = stored(user, scram);
+                used.set(found);
+                return found.map(Users::toKafka);
             });
             return new PasswordLogin(
                     server, user -> !latest.get().credential(user, scram.type()).equals(used.get()));

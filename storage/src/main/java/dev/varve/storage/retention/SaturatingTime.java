@@ -6,9 +6,9 @@ public final class SaturatingTime {
 
     private SaturatingTime() {}
 
-    /** The sum, or {@link #NEVER} if it overflows. */
+    /** The sum, or {@link #NEVER} if it overflows or the duration is endless. A time may be negative. */
     public static long plus(long atMs, long durationMs) {
         long sum = atMs + durationMs;
-        return sum < atMs ? NEVER : sum;
+        return sum < atMs || durationMs == NEVER ? NEVER : sum;
     }
 }
