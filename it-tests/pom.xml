@@ -127,6 +127,13 @@
         </executions>
       </plugin>
       <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- Or it would take TestKitIT for a unit test, by its first word. -->
+          <includes>**/*Test.java</includes>
+        </configuration>
+      </plugin>
+      <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
           <groups>${it.tags}</groups>

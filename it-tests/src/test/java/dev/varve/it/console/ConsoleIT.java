@@ -23,12 +23,15 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.internals.RecordHeader;
+import org.apache.kafka.common.quota.ClientQuotaAlteration;
+import org.apache.kafka.common.quota.ClientQuotaEntity;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.TempDir;
@@ -116,6 +119,35 @@ class ConsoleIT {
         browser.awaitText("main", "absent");
         assertThat(browser.script("return getComputedStyle(document.body).backgroundColor"))
                 .isNotEqualTo(light);
+    }
+
+    @Test
+    @Order(2)
+    void theClusterPageNamesAThrottledClient() throws Exception {
+        String id = "<i>importer</i>";
+        varve("topic", "create", "imported");
+        try (Admin admin = Admin.create(Map.of("bootstrap.servers", "127.0.0.1:" + PORT))) {
+            admin.alterClientQuotas(List.of(new ClientQuotaAlteration(
+                            new ClientQuotaEntity(Map.of(ClientQuotaEntity.CLIENT_ID, id)),
+                            List.of(new ClientQuotaAlteration.Op("producer_byte_rate", 10_000.0)))))
+                    .all()
+                    .get();
+        }
+        try (var producer = new KafkaProducer<>(
+                Map.of("bootstrap.servers", "127.0.0.1:" + PORT, "client.id", id),
+                new ByteArraySerializer(),
+                new ByteArraySerializer())) {
+            browser.open("");
+            eventually().untilAsserted(() -> {
+                producer.send(new ProducerRecord<>("imported", new byte[15_000]))
+                        .get();
+                assertThat(browser.texts("[aria-label='Busiest clients'] tbody tr"))
+                        .first()
+                        .asString()
+                        .contains(id, "producer_byte_rate");
+            });
+        }
+        varve("topic", "delete", "imported");
     }
 
     @Test
@@ -312,6 +344,7 @@ class ConsoleIT {
 
     @Test
     @Order(4)
+    @Tag("soak")
     void wipingANodeThatIsCutOffDoesNotWaitForItToRejoin() throws Exception {
         Http http = Http.at(PORT + 3);
         awaitNoSilentNode(http);

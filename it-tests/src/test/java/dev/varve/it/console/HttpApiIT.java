@@ -214,8 +214,10 @@ class HttpApiIT {
                         () -> metricsIn(leader.http().get("/metrics").text()),
                         names -> names.contains("varve_hold_warning")));
         Set<String> documented = metricsIn(Files.readString(Processes.ROOT.resolve("docs/monitoring.md")));
-        // Only a node with a mirror has these, so MirrorIT holds them against the manual.
-        documented.stream().filter(name -> name.startsWith("varve_mirror_")).forEach(served::add);
+        // Only a node with a mirror or a certificate has these, so MirrorIT and KeyRotationIT check them.
+        documented.stream()
+                .filter(name -> name.matches("varve_(mirror|certificate)_.*"))
+                .forEach(served::add);
         assertThat(documented).isEqualTo(served);
         assertThat(metricsIn(Files.readString(Processes.ROOT.resolve("cli/src/dist/config/alerts.yml"))))
                 .isNotEmpty()

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -31,6 +32,7 @@ class NetworkPartitionIT {
     }
 
     @Test
+    @Tag("soak")
     void writesGoOnThroughPartitionsAndAllHealsAfterThem() throws Exception {
         Processes.installed("ip", "iproute2");
         Processes.installed("nft", "nftables");

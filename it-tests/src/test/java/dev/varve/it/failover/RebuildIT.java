@@ -20,6 +20,7 @@ import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -32,6 +33,7 @@ class RebuildIT {
     Path directory;
 
     @Test
+    @Tag("soak")
     void eachNodeInTurnLosesSomethingAndIsRebuiltAndThenTwoAreForcedOut() throws Exception {
         // Only `varve server` restarts a node that has lost its directory, as node 2 will.
         try (Cluster cluster = new Cluster(directory, 3).withProcesses(2)) {

@@ -10,15 +10,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import org.apache.kafka.common.TopicPartition;
-import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The short version of {@code it-tests/mirror}: one broker, one node, and no kills. */
-@Order(1)
 class KafkaMoveIT {
 
     @Test
+    @Tag("soak")
     void kafkaIsMovedUnderLoadAndItsDirectoryRestoresOnceItHasStopped(@TempDir Path directory) throws Exception {
         int saslPort = FreePorts.reserve(1);
         Map<String, Object> settings = MoveScenario.kafkaSettings(1);

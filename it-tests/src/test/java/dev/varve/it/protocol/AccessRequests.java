@@ -92,6 +92,7 @@ record AccessRequests(RequestScript script) {
     private ApiMessage alterQuota() {
         var entry = new AlterClientQuotasRequestData.EntryData()
                 .setEntity(entityTypes().stream()
+                        .distinct() // Of a type that is named twice Kafka takes the last, and Varve refuses.
                         .map(type -> new AlterClientQuotasRequestData.EntityData()
                                 .setEntityType(type)
                                 .setEntityName(script.any("ann", "bob", null)))

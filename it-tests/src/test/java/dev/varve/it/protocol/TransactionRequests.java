@@ -201,7 +201,16 @@ final class TransactionRequests {
             case PRODUCE ->
                 produce(producer, producer.producerId, epoch, topic, partition)
                         .setTransactionalId(script.random.nextInt(25) == 0 ? null : producer.id);
-            case TXN_OFFSET_COMMIT -> commitOffset(producer.id, producerId, epoch, topic, partition, version);
+            // With another's id and an epoch that is stale for that id too, each product names another of the two
+            // faults.
+            case TXN_OFFSET_COMMIT ->
+                commitOffset(
+                        producer.id,
+                        producerId,
+                        producerId == producer.producerId ? epoch : (producer == old ? bumping : old).epoch,
+                        topic,
+                        partition,
+                        version);
             case WRITE_TXN_MARKERS ->
                 abortMarker(producer.producerId, producer.epoch, topic.equals(TOPIC) ? "unused" : topic, partition);
             case DESCRIBE_TRANSACTIONS -> new DescribeTransactionsRequestData().setTransactionalIds(List.of(id));

@@ -74,7 +74,7 @@ import org.apache.kafka.common.requests.DeleteAclsRequest;
 import org.apache.kafka.common.resource.PatternType;
 import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
-import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -82,7 +82,6 @@ import org.junit.jupiter.api.io.TempDir;
  * Gives the same users the same ACLs on Apache Kafka and on Varve, and has each call every API, before and after its
  * topic and group exist. Both must deny the same calls, show the same names and report the same operations.
  */
-@Order(7)
 class AclDifferentialIT {
     private static final String NAME = "private";
     private static final Pattern DECISIONS =
@@ -179,6 +178,7 @@ class AclDifferentialIT {
     }
 
     @Test
+    @Tag("soak")
     void varveAllowsAndDeniesWhatKafkaDoes() throws Exception {
         int kafkaPort = FreePorts.reserve(1);
         Map<String, Object> settings = new HashMap<>(SecureCluster.plainLogins(IntStream.range(0, USERS.size())

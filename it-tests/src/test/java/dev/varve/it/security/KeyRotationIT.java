@@ -153,7 +153,9 @@ class KeyRotationIT {
                         status -> assertThat(status.get("notices").toString())
                                 .contains(
                                         "node 3 keeps its old keys, because the listener CONTROLLER cannot use its ssl settings"));
-                assertThat(http.get("/metrics").text()).contains("varve_credential_problems 3.0");
+                eventually()
+                        .untilAsserted(() ->
+                                assertThat(http.get("/metrics").text()).contains("varve_credential_problems 3.0"));
 
                 install("node.p12", fresh.file("node", "p12"));
                 awaitReloads(cluster, 2);

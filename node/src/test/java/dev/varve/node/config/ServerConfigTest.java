@@ -92,7 +92,11 @@ class ServerConfigTest {
         Map<String, String> properties = PropertiesFile.read(Files.write(directory.resolve("saved"), content));
 
         assertThat(properties.get("log.dirs").strip()).isEqualTo("/var/lib/größe");
-        assertThat(ServerConfig.of(withAsciiDirectory(properties))).isEqualTo(parse(""));
+        assertThat(ServerConfig.of(withAsciiDirectory(properties)))
+                .usingRecursiveComparison()
+                .usingOverriddenEquals()
+                .ignoringFields("source")
+                .isEqualTo(parse(""));
     }
 
     @Test

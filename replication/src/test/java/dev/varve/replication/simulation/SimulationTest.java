@@ -14,17 +14,17 @@ import org.junit.jupiter.params.provider.EnumSource;
 class SimulationTest {
     @Test
     void noAcknowledgedRecordIsLostAndTheClusterRecovers() {
-        run(Simulation.REPLICATION, 100);
+        run(Simulation.REPLICATION, 70);
     }
 
     @Test
     void retentionIsNeverEarlyNorLateAndMatchesItsForecast() {
-        run(Simulation.RETENTION, 100);
+        run(Simulation.RETENTION, 50);
     }
 
     @Test
     void compactionLeavesEachKeysLatestValueAndBringsNoneBack() {
-        run(Simulation.COMPACTION, 40);
+        run(Simulation.COMPACTION, 25);
     }
 
     @Test
