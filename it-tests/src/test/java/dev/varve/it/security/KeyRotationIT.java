@@ -206,7 +206,7 @@ class KeyRotationIT {
             install("node.p12", fresh.file("node", "p12"));
             node.awaitLog("other nodes would refuse the new keys of the listener CONTROLLER");
             install("node.p12", old.file("ann", "p12"));
-            node.awaitLog("is that of 'User:CN=ann', which is not in super.users");
+            node.awaitLog("to 'User:CN=ann', so both must be in super.users");
 
             assertThat(cluster.varve("", "cluster", "status").output()).contains("ode 1 keeps its old keys");
             try (SSLSocket socket = connect(old.context("node"), node.port + CONTROLLER)) {

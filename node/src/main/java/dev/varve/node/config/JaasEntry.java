@@ -50,6 +50,16 @@ record JaasEntry(String where, Map<String, Password> options) {
                         .map(section -> of(section.where(), section.modules(), mechanism)));
     }
 
+    /** Like {@link #find}, for a mechanism that the JAAS file need not mention. */
+    static Optional<JaasEntry> findOptional(NodeProperties file, String listener, String mechanism) {
+        return inline(file, listener, mechanism)
+                .or(() -> JaasFile.namedBy(file)
+                        .flatMap(jaas -> jaas.findSection(listener))
+                        .filter(section -> section.modules().stream()
+                                .anyMatch(module -> module.getLoginModuleName().equals(moduleOf(mechanism))))
+                        .map(section -> of(section.where(), section.modules(), mechanism)));
+    }
+
     /** For an error that says where a missing entry belongs. */
     static String placesFor(String listener, String mechanism) {
         return "%s, or in the section %s of a file named by -D%s"

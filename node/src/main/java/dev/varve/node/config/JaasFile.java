@@ -66,14 +66,21 @@ record JaasFile(Path path, Configuration sections) {
         }
     }
 
-    /** As in Kafka, a listener's own section replaces the shared one. */
     Section sectionFor(String listener) {
-        String own = listener.toLowerCase(Locale.ROOT) + "." + SECTION;
-        return Stream.of(own, SECTION)
+        return findSection(listener)
+                .orElseThrow(() -> new ConfigException("the JAAS file %s has neither the section %s nor %s"
+                        .formatted(path, SECTION, Text.oneLine(ownSectionOf(listener)))));
+    }
+
+    /** As in Kafka, a listener's own section replaces the shared one. */
+    Optional<Section> findSection(String listener) {
+        return Stream.of(ownSectionOf(listener), SECTION)
                 .flatMap(name -> Stream.ofNullable(sections.getAppConfigurationEntry(name))
                         .map(modules -> new Section("the section " + name + " of " + path, List.of(modules))))
-                .findFirst()
-                .orElseThrow(() -> new ConfigException("the JAAS file %s has neither the section %s nor %s"
-                        .formatted(path, SECTION, Text.oneLine(own))));
+                .findFirst();
+    }
+
+    private static String ownSectionOf(String listener) {
+        return listener.toLowerCase(Locale.ROOT) + "." + SECTION;
     }
 }

@@ -70,7 +70,7 @@ public record OAuthSettings(
                 unquoted(SUBJECT, lookup.find(SUBJECT).orElse("sub")),
                 lookup.integer(SKEW, ValueType.between(0, 3600), 30),
                 lookup.integer(REFRESH, ValueType.intAtLeast(1000), 3_600_000),
-                JaasEntry.inline(file, listener, ListenerSecurity.OAUTHBEARER)
+                JaasEntry.findOptional(file, listener, ListenerSecurity.OAUTHBEARER)
                         .map(JaasEntry::trustOptions)
                         .orElse(Map.of()));
     }

@@ -15,6 +15,7 @@ import dev.varve.node.kafka.net.RequestDecoder;
 import dev.varve.node.kafka.net.RequestDispatcher;
 import dev.varve.node.kafka.records.ProduceValidator;
 import dev.varve.node.management.ReplicaQueryClient;
+import dev.varve.node.metadata.QuotaType;
 import dev.varve.node.metrics.Meters;
 import dev.varve.node.mirror.MirrorAdmin;
 import dev.varve.node.retention.GroupOffsetsClient;
@@ -30,6 +31,7 @@ import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.InvalidRequestException;
 import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.SecurityDisabledException;
+import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
@@ -42,6 +44,8 @@ import org.jspecify.annotations.Nullable;
  * KafkaApis.
  */
 public final class KafkaApi implements RequestDispatcher {
+    private static final long QUOTA_POLL_MS = 1000;
+
     /** The rest of the node, as handlers need it. */
     public record Services(
             ControllerClient controller,
@@ -112,14 +116,33 @@ public final class KafkaApi implements RequestDispatcher {
         if (loggedIn) {
             context.chargeAs(context.clientId());
         }
-        if (faults != null && faults.intercept(route.key(), decoded.request(), context)) {
+        serveWithinQuota(route, decoded.request(), context);
+    }
+
+    /**
+     * Pausing a connection does not hold a client that opens others. So while it owes more than the longest pause, a request
+     * that has no error to be refused with waits, and is not charged before it is served.
+     */
+    private void serveWithinQuota(ApiRoutes.Route route, ApiMessage request, RequestContext context) {
+        boolean unanswered = request instanceof ProduceRequestData produce && produce.acks() == 0;
+        if (ConnectionAuthenticator.precedesLogin(context.apiKey())
+                || (context.throttle().excessMs(QuotaType.REQUEST) == 0
+                        && !(unanswered && context.throttle().excessMs(QuotaType.PRODUCE) > 0))) {
+            serve(route, request, context);
+        } else {
+            context.postpone(QUOTA_POLL_MS, () -> serveWithinQuota(route, request, context));
+        }
+    }
+
+    private void serve(ApiRoutes.Route route, ApiMessage request, RequestContext context) {
+        if (faults != null && faults.intercept(route.key(), request, context)) {
             return;
         }
         try {
-            if (loggedIn) {
-                route.requiredAcl().check(decoded.request(), context.access());
+            if (context.connection().authenticator().access() != null) {
+                route.requiredAcl().check(request, context.access());
             }
-            route.handler().handle(decoded.request(), context);
+            route.handler().handle(request, context);
         } catch (AuthorizationException | SecurityDisabledException | PolicyViolationException refusal) {
             context.reply(refusalOf(route.key(), context, refusal));
         }

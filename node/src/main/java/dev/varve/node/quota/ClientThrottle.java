@@ -27,7 +27,8 @@ public final class ClientThrottle {
 
     private record Quota(ClientAccount account, double perSecond) {}
 
-    private record Client(String clientId, QuotaImage image, ClientAccount usage, Map<QuotaType, Quota> quotas) {}
+    private record Client(
+            String user, String clientId, QuotaImage image, ClientAccount usage, Map<QuotaType, Quota> quotas) {}
 
     private final ClientAccounts accounts;
     private @Nullable Client client;
@@ -45,11 +46,20 @@ public final class ClientThrottle {
     /** Says whose request begins. Until the first call nothing is charged, so a login is free. */
     public void identify(String user, String clientId) {
         Client known = client;
-        QuotaImage image = accounts.quotas.get();
-        if (known == null || !isStillValid(known, image) || !known.clientId().equals(clientId)) {
+        if (known == null || !known.clientId().equals(clientId)) {
             unchargedNanos = known == null ? 0 : unchargedNanos;
-            client = resolve(user, clientId, image);
+            client = resolve(user, clientId, accounts.quotas.get());
         }
+    }
+
+    /** A quota may have changed, and an account may have been closed while a request waited. */
+    private @Nullable Client currentClient() {
+        Client known = client;
+        QuotaImage image = accounts.quotas.get();
+        if (known != null && !isStillValid(known, image)) {
+            client = resolve(known.user(), known.clientId(), image);
+        }
+        return client;
     }
 
     @SuppressWarnings("ReferenceEquality") // An image is replaced when a quota changes.
@@ -71,7 +81,7 @@ public final class ClientThrottle {
                                     accountOf(quota, user, clientId),
                                     type.unitsPerSecond(quota.getValuesOrThrow(type.key())))));
         }
-        return new Client(clientId, image, accounts.ofChosenId(user, clientId, false), quotas);
+        return new Client(user, clientId, image, accounts.ofChosenId(user, clientId, false), quotas);
     }
 
     /** As in Kafka, clients share a quota if they agree in the parts that its entity has. */
@@ -85,7 +95,7 @@ public final class ClientThrottle {
 
     /** Counts bytes or nanoseconds, and pauses the connection while its quota is in debt. */
     public void charge(QuotaType type, long amount) {
-        Client known = client;
+        Client known = currentClient();
         if (known == null) {
             return;
         }
@@ -98,7 +108,8 @@ public final class ClientThrottle {
         TokenBucket bucket = quota.account().bucket(type);
         long delayNanos = Math.min(MAX_DELAY_NANOS, bucket.take((double) amount, quota.perSecond(), nowNanos));
         if (type == QuotaType.REQUEST) {
-            bucket.limitDebt(MAX_DELAY_NANOS); // No request is refused for its time, so nothing else would bound it.
+            // A pause of the collector counts as the time of the request that it strikes.
+            bucket.limitDebt(2 * MAX_DELAY_NANOS);
         }
         long addedNanos = delayNanos - (paused ? Math.max(0, pausedUntilNanos - nowNanos) : 0);
         if (addedNanos > 0) {
@@ -132,7 +143,8 @@ public final class ClientThrottle {
     }
 
     private @Nullable Quota quotaOf(QuotaType type) {
-        return client == null ? null : client.quotas().get(type);
+        Client known = currentClient();
+        return known == null ? null : known.quotas().get(type);
     }
 
     /** What is left of the pause, rounded up. */

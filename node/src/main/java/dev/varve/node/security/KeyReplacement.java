@@ -41,10 +41,10 @@ record KeyReplacement(TlsKeys before, TlsKeys after) {
         String name = after.ownPrincipal();
         if (peers.protection().login() == null
                 && !name.equals(before.ownPrincipal())
-                && !policy.superUsers().contains(name)) {
+                && !policy.superUsers().containsAll(List.of(name, before.ownPrincipal()))) {
             throw new ConfigException(
-                    "the new certificate of the listener %s is that of %s, which is not in super.users"
-                            .formatted(peers.name(), Text.quote(name)));
+                    "the new certificate of the listener %s changes its name from %s to %s, so both must be in super.users"
+                            .formatted(peers.name(), Text.quote(before.ownPrincipal()), Text.quote(name)));
         }
     }
 

@@ -128,6 +128,9 @@ final class KeySet {
         if (!read.equals(text) || keys.isEmpty()) {
             keys = parse(read);
             text = read;
+            if (keys.isEmpty()) {
+                throw new IOException("it holds no public key"); // The old keys are withdrawn all the same.
+            }
             LOG.info("the key set {} has {}", settings.keySet(), HumanFormat.count(keys.size(), "key"));
         }
     }
@@ -145,14 +148,11 @@ final class KeySet {
     /** Shared secrets are left out: whoever can read the set could sign with them. */
     static List<JsonWebKey> parse(String json) throws IOException {
         try {
-            List<JsonWebKey> found = new JsonWebKeySet(json)
+            return new JsonWebKeySet(json)
                     .getJsonWebKeys().stream()
                             .filter(PublicJsonWebKey.class::isInstance)
                             .toList();
-            if (found.isEmpty()) {
-                throw new IOException("it holds no public key");
-            }
-            return found;
+
         } catch (JoseException | RuntimeException | StackOverflowError e) {
             // The parser's message may quote a private key.
             throw new IOException("it is not a JSON object of the form {\"keys\": [...]}");

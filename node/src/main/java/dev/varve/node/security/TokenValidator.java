@@ -91,6 +91,9 @@ public final class TokenValidator {
         try {
             return sessionOf(verify(token, nowMs));
         } catch (InvalidJwtException e) {
+            if (e.hasErrorCode(ErrorCodes.SIGNATURE_INVALID)) {
+                var unused = keys.refresh(); // The issuer may have a new key with the old id, or with none.
+            }
             throw new LoginRefusedException(REASONS.stream()
                     .filter(reason -> e.hasErrorCode(reason.getKey()))
                     .map(Map.Entry::getValue)

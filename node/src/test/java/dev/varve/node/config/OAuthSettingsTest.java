@@ -3,9 +3,13 @@ package dev.varve.node.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -38,6 +42,21 @@ class OAuthSettingsTest {
 
         assertThat(read.audiences()).containsExactly("first", "also");
         assertThat(read.trust()).containsOnlyKeys("ssl.truststore.type");
+    }
+
+    @Test
+    void theIssuersTrustStoreMayBeNamedInAJaasFile(@TempDir Path directory) throws IOException {
+        Path jaas =
+                Files.writeString(directory.resolve("jaas"), "KafkaServer { " + MODULE + "ssl.truststore.type=PEM; };");
+        file.put(JaasFile.KEY, jaas.toString());
+
+        assertThat(ServerConfig.of(file)
+                        .clientListeners()
+                        .get(0)
+                        .protection()
+                        .oauth()
+                        .trust())
+                .containsOnlyKeys("ssl.truststore.type");
     }
 
     @ParameterizedTest

@@ -1,5 +1,6 @@
 package dev.varve.node.kafka;
 
+import static dev.varve.node.testing.Waiting.eventually;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -29,7 +30,7 @@ class QuotaApiTest {
 
     @AutoClose
     private static final TestCluster CLUSTER =
-            TestCluster.ofOneNode(TestCluster.withLogins("root", "ann", "bob", "carl", "dora"));
+            TestCluster.ofOneNode(TestCluster.withLogins("root", "ann", "bob", "carl", "dora", "fay", "gus", "hal"));
 
     private static AlterClientQuotasResponseData.EntryData alter(String type, String name, String key, double value)
             throws IOException {
@@ -88,6 +89,54 @@ class QuotaApiTest {
         assertThat(Wire.only(write(CLUSTER.connect().logIn("root"), topic, 1)).baseOffset())
                 .as("nothing was written")
                 .isEqualTo(1);
+    }
+
+    @Test
+    void aWriteThatFollowsARefusedOneIsNotWrittenBeforeItsRetry() throws Exception {
+        String topic = limit("fay", "producer_byte_rate", 1000);
+        write(CLUSTER.connect().logIn("fay"), topic, 19_000);
+        Wire wire = CLUSTER.connect().logIn("fay");
+
+        wire.send(Wire.produce(topic, Batches.of("refused")), 9);
+        wire.send(Wire.produce(topic, Batches.of("behind it")), 9);
+
+        assertThat(Wire.only(wire.receive(9, new ProduceResponseData())).errorCode())
+                .isEqualTo(Errors.REQUEST_TIMED_OUT.code());
+        assertThat(wire.isClosedByNode()).isTrue();
+        assertThat(Wire.only(write(CLUSTER.connect().logIn("fay"), topic, 1)).baseOffset())
+                .isEqualTo(1);
+    }
+
+    @Test
+    void aWriteWithNoAcknowledgementWaitsOutADeepDebtEvenIfItsProducerHasGone() throws Exception {
+        String topic = limit("gus", "producer_byte_rate", 100);
+        write(CLUSTER.connect().logIn("gus"), topic, 500_000);
+        Wire root = CLUSTER.connect().logIn("root");
+
+        try (Wire wire = CLUSTER.connect().logIn("gus")) {
+            wire.send(Wire.produce(topic, Batches.of("late")).setAcks((short) 0), 9);
+        }
+        write(root, topic, 1);
+        alter("user", "gus", "producer_byte_rate", 1e9);
+
+        eventually()
+                .untilAsserted(() -> assertThat(
+                                Wire.valuesOf(Wire.only(root.call(Wire.fetch(topic, 1), 12, new FetchResponseData()))))
+                        .containsEntry(2L, "late"));
+    }
+
+    @Test
+    void aNewConnectionDoesNotEscapeADebtOfRequestTime() throws Exception {
+        String topic = limit("hal", "request_percentage", 1e-9);
+        write(CLUSTER.connect().logIn("hal"), topic, 1);
+        Wire again = CLUSTER.connect().logIn("hal");
+
+        again.send(Wire.produce(topic, Batches.of("waits")), 9);
+        write(CLUSTER.connect().logIn("root"), topic, 1);
+        alter("user", "hal", "request_percentage", 100);
+
+        assertThat(Wire.only(again.receive(9, new ProduceResponseData())).baseOffset())
+                .isEqualTo(2);
     }
 
     @Test

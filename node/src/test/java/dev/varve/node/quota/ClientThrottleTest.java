@@ -146,6 +146,18 @@ class ClientThrottleTest {
     }
 
     @Test
+    void aFetchThatOutwaitsItsAccountIsChargedToTheNextOne() {
+        set("ann", "-", FETCH, 1000);
+        ClientThrottle waiting = connect("ann", "app");
+        advance(61_000);
+        accounts.tick();
+
+        waiting.charge(FETCH, 50_000);
+
+        assertThat(connect("ann", "app").fetchBytes()).isZero();
+    }
+
+    @Test
     void aUserThatMakesUpClientIdsCannotShedItsQuotaOrFillTheTable() {
         set("*", "*", PRODUCE, 1000);
         for (int id = 0; id < ClientAccounts.MAX_ACCOUNTS; id++) {

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import javax.crypto.spec.SecretKeySpec;
+import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.SaslAuthenticateResponseData;
 import org.apache.kafka.common.message.SaslHandshakeRequestData;
 import org.apache.kafka.common.message.SaslHandshakeResponseData;
@@ -117,6 +118,17 @@ class OAuthTest {
         for (Wire wire : wires) {
             assertThat(logIn(wire, brief).sessionLifetimeMs()).isBetween(1L, 3000L);
         }
+        Wire root = NODE.connect();
+        logIn(root, ISSUER.token("root"));
+        root.createTopic("idle", List.of(1), 1, Map.of());
+        assertThat(Wire.only(wires.get(3)
+                                .call(
+                                        Wire.fetch("idle", 0).setMinBytes(1).setMaxWaitMs(Integer.MAX_VALUE),
+                                        12,
+                                        new FetchResponseData()))
+                        .errorCode())
+                .as("a fetch waits no longer than its session lasts")
+                .isZero();
         eventually()
                 .pollInterval(Duration.ofMillis(100))
                 .until(() -> !wires.get(3).isServed());

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.PublicKey;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
@@ -70,7 +71,7 @@ public class TokenFuzzTest {
                         .ifPresent(session -> assertThat(session.validUntilMs()).isGreaterThan(1_000_000));
             default -> {
                 try {
-                    assertThat(KeySet.parse(text)).isNotEmpty();
+                    assertThat(KeySet.parse(text)).allMatch(key -> key.getKey() instanceof PublicKey);
                 } catch (IOException refused) {
                     assertThat(refused.getMessage()).startsWith("it ");
                 }

@@ -63,6 +63,7 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
     private long runningBytes;
     private boolean advancing;
     private boolean resumeScheduled;
+    private boolean closing;
     private boolean loggedIn;
     private @Nullable SSLSession tlsSession;
     private long trustCheckedAtMs;
@@ -213,9 +214,17 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
         } finally {
             advancing = false;
         }
-        channel.config()
-                .setAutoRead(!pauseIfThrottled() && waiting.size() < MAX_WAITING && waitingBytes < MAX_WAITING_BYTES);
+        boolean paused = pauseIfThrottled();
+        channel.config().setAutoRead(!paused && waiting.size() < MAX_WAITING && waitingBytes < MAX_WAITING_BYTES);
+        if (closing && !paused && running.isEmpty()) {
+            Channels.close(channel);
+        }
         unregisterIfDone();
+    }
+
+    /** Starts no further request, and closes once the running ones are answered and the quota's pause is over. */
+    public void closeAfterPause() {
+        closing = true;
     }
 
     /** Some clients ignore the throttle time in a response, so the node keeps it for them. */
@@ -260,9 +269,8 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
         if (next == null) {
             return false;
         }
-        // A producer with acks=0 may close as soon as it has sent, and its records still count.
-        boolean unwanted = aborted || (!channel.isActive() && !next.isProduce());
-        if (!unwanted && !mayStart(next)) {
+        boolean unwanted = !isWanted(next) || (closing && !channel.isActive());
+        if (!unwanted && (closing || !mayStart(next))) {
             return false;
         }
         waitingBytes -= waiting.removeFirst().requestBytes();
@@ -274,6 +282,11 @@ public final class ClientConnection extends ChannelInboundHandlerAdapter {
             next.guard(() -> shared.dispatcher.dispatch(next));
         }
         return true;
+    }
+
+    /** A producer with acks=0 may close as soon as it has sent, and its records still count. */
+    boolean isWanted(RequestContext request) {
+        return !aborted && (channel.isActive() || request.isProduce());
     }
 
     private boolean mayStart(RequestContext next) {

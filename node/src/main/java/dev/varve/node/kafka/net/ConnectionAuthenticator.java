@@ -1,7 +1,7 @@
 package dev.varve.node.kafka.net;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.varve.node.config.ConnectionPolicy;
 import dev.varve.node.config.Listener;
@@ -79,7 +79,11 @@ public final class ConnectionAuthenticator {
 
     /** An expired session may still be renewed, since clients do that only when they have a request to send. */
     public boolean hasExpired() {
-        return lifetimeMs > 0 && System.nanoTime() - beganNanos >= MILLISECONDS.toNanos(lifetimeMs);
+        return sessionLeftMs() <= 0;
+    }
+
+    public long sessionLeftMs() {
+        return lifetimeMs == 0 ? Long.MAX_VALUE : lifetimeMs - NANOSECONDS.toMillis(System.nanoTime() - beganNanos);
     }
 
     /** Why the connection must end now, if it must. */

@@ -1,6 +1,7 @@
 package dev.varve.node.kafka.net;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.varve.node.admin.AdminProtocol;
 import dev.varve.node.coordinator.ClientInfo;
@@ -213,6 +214,14 @@ public final class RequestContext {
         } else {
             connection.loop().execute(() -> guard(step));
         }
+    }
+
+    /** Runs a step after a delay, unless nobody wants it by then. */
+    public void postpone(long delayMs, Runnable step) {
+        chargeWaitingFrame();
+        var unused = connection
+                .loop()
+                .schedule(() -> guard(connection.isWanted(this) ? step : this::finishSilently), delayMs, MILLISECONDS);
     }
 
     /** A callback that any thread may call, and that runs the step on the connection's loop. */

@@ -288,9 +288,10 @@ public final class FetchOperation {
 
     private void awaitChange() {
         if (deadline == null) {
-            deadline = context.connection()
-                    .loop()
-                    .schedule(() -> context.guard(this::expire), request.maxWaitMs(), MILLISECONDS);
+            // Or it could return records that were written long after its token expired.
+            long waitMs = Math.min(
+                    request.maxWaitMs(), context.connection().authenticator().sessionLeftMs());
+            deadline = context.connection().loop().schedule(() -> context.guard(this::expire), waitMs, MILLISECONDS);
         }
         waiting = true;
         AtomicBoolean woken = new AtomicBoolean();

@@ -1,6 +1,5 @@
 package dev.varve.node.kafka.records;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
@@ -105,21 +104,17 @@ final class ProduceOperation {
         startWrites();
     }
 
-    /** A client that is further over its quota than a pause makes up for must retry. One with acks=0 cannot, so it waits. */
+    /** A client that is further over its quota than a pause makes up for must retry. One with acks=0 has waited instead. */
     private void applyQuota() {
-        long excessMs = context.throttle().excessMs(QuotaType.PRODUCE);
-        boolean refused = excessMs > 0 && request.acks() != 0;
+        boolean refused = request.acks() != 0 && context.throttle().excessMs(QuotaType.PRODUCE) > 0;
         context.throttle().charge(QuotaType.PRODUCE, refused ? 0 : context.requestBytes());
         if (refused) {
             // Not THROTTLING_QUOTA_EXCEEDED, which only some producers retry.
             unstarted.forEach(entry ->
                     fail(entry.answer(), Errors.REQUEST_TIMED_OUT, "The client is far over its producer_byte_rate."));
             unstarted.clear();
-        } else if (excessMs > 0) {
-            CompletableFuture<Boolean> turn =
-                    new CompletableFuture<Boolean>().completeOnTimeout(true, excessMs, MILLISECONDS);
-            cancelOnAbort(turn);
-            continueAfter(turn, done -> {});
+            // Or a request that was sent behind this one could be written before its retry.
+            context.connection().closeAfterPause();
         }
     }
 
