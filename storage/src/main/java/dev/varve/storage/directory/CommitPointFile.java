@@ -1,6 +1,7 @@
 package dev.varve.storage.directory;
 
 import dev.varve.storage.disk.Disk;
+import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.disk.FileFormat;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -25,16 +26,27 @@ public final class CommitPointFile {
 
     private CommitPointFile() {}
 
-    /** Writes by a rename, so that a tool beside the running node never reads half of it. */
+    /** Overwrites the file, because making a new one every few seconds for each busy partition costs far more. */
     public static void write(Disk disk, Path directory, long offset) throws IOException {
-        Path staging = directory.resolve(FILE_NAME + ".tmp");
-        disk.write(staging, FORMAT.wrap(ByteBuffer.allocate(Long.BYTES).putLong(0, offset)));
-        disk.rename(staging, directory.resolve(FILE_NAME));
+        Path file = directory.resolve(FILE_NAME);
+        ByteBuffer content = FORMAT.wrap(ByteBuffer.allocate(Long.BYTES).putLong(0, offset));
+        int size = content.remaining();
+        try (DiskFile target = disk.exists(file) ? disk.open(file) : disk.create(file)) {
+            target.write(content, 0);
+            if (target.size() > size) {
+                target.truncate(size); // It was damaged.
+            }
+        }
     }
 
     /** Empty if the file is missing or damaged. */
     public static Optional<Long> read(Disk disk, Path directory) throws IOException {
-        Path file = directory.resolve(FILE_NAME);
+        Optional<Long> first = readOnce(disk, directory.resolve(FILE_NAME));
+        // Beside a running node, a read may have met a write.
+        return first.isPresent() ? first : readOnce(disk, directory.resolve(FILE_NAME));
+    }
+
+    private static Optional<Long> readOnce(Disk disk, Path file) throws IOException {
         return disk.exists(file) ? FORMAT.unwrap(disk.readAll(file), file).map(ByteBuffer::getLong) : Optional.empty();
     }
 }

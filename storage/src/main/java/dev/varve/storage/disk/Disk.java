@@ -47,6 +47,11 @@ public interface Disk {
 
     void syncDirectory(Path directory) throws IOException;
 
+    /** For counting bytes: a file that is missing has none. */
+    default long sizeOrZero(Path file) throws IOException {
+        return exists(file) ? size(file) : 0;
+    }
+
     default ByteBuffer readAll(Path file) throws IOException {
         try (DiskFile source = open(file)) {
             ByteBuffer content = ByteBuffer.allocate(Math.toIntExact(source.size()));

@@ -88,6 +88,12 @@ public final class LocalDisk implements Disk {
         return Files.size(file);
     }
 
+    /** One system call, and no exception for each file that is about to be made. */
+    @Override
+    public long sizeOrZero(Path file) {
+        return file.toFile().length();
+    }
+
     @Override
     public long modifiedMs(Path file) throws IOException {
         return Files.getLastModifiedTime(file).toMillis();

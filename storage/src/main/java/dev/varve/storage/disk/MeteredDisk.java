@@ -83,7 +83,7 @@ public final class MeteredDisk implements Disk {
 
     @Override
     public DiskFile create(Path file) throws IOException {
-        long emptied = bytesOf(file);
+        long emptied = inBlocks(disk.sizeOrZero(file));
         DiskFile created = disk.create(file);
         growth.addAndGet(-emptied);
         return new MeteredFile(created);
@@ -91,14 +91,14 @@ public final class MeteredDisk implements Disk {
 
     @Override
     public void createDirectory(Path directory) throws IOException {
-        long before = bytesOf(directory);
+        boolean existed = disk.isDirectory(directory);
         disk.createDirectory(directory);
-        growth.addAndGet(blockBytes - before);
+        growth.addAndGet(existed ? 0 : blockBytes);
     }
 
     @Override
     public void rename(Path from, Path to) throws IOException {
-        long replaced = bytesOf(to);
+        long replaced = inBlocks(disk.sizeOrZero(to));
         disk.rename(from, to);
         growth.addAndGet(-replaced);
     }
