@@ -17,8 +17,10 @@ import dev.varve.replication.Protos;
 import dev.varve.replication.raft.ForcedElectionEpochs;
 import dev.varve.replication.replica.ReplicaStatus;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.apache.pekko.actor.typed.BackoffSupervisorStrategy;
@@ -58,6 +60,8 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
 
     record Execute(ControllerCommand command, Consumer<ControllerReply> replyTo) implements Command {}
 
+    private record DecideWaiting() implements Command {}
+
     private record Bootstrap() implements Command {}
 
     private record TakeSnapshot() implements Command {}
@@ -78,6 +82,9 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
 
     private final ActorContext<Command> context;
     private final ControllerServices services;
+
+    /** Bounded by what each node's {@link ControllerClient} has in flight. */
+    private final Queue<Execute> waiting = new ArrayDeque<>();
 
     private Controller(ActorContext<Command> context, ControllerServices services) {
         super(PersistenceId.ofUniqueId(PERSISTENCE_ID), STOP_QUIETLY);
@@ -114,7 +121,8 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
     public CommandHandler<Command, MetadataEvent, State> commandHandler() {
         return newCommandHandlerBuilder()
                 .forAnyState()
-                .onCommand(Execute.class, this::onExecute)
+                .onCommand(Execute.class, (state, execute) -> onExecute(execute))
+                .onCommand(DecideWaiting.class, (state, decide) -> onDecideWaiting(state))
                 .onCommand(Bootstrap.class, (state, bootstrap) -> onBootstrap(state))
                 .onCommand(TakeSnapshot.class, (state, take) -> onTakeSnapshot(state))
                 .onCommand(GrowInternalTopics.class, (state, grow) -> onGrowInternalTopics(state))
@@ -153,21 +161,39 @@ final class Controller extends EventSourcedBehavior<Controller.Command, Metadata
         return Effect().persist(events);
     }
 
-    private Effect<MetadataEvent, State> onExecute(State state, Execute execute) {
+    /** The commands that arrived during a write all reach this before the message that it sends, and so share the next. */
+    private Effect<MetadataEvent, State> onExecute(Execute execute) {
+        if (waiting.isEmpty()) {
+            context.getSelf().tell(new DecideWaiting());
+        }
+        waiting.add(execute);
+        return Effect().none();
+    }
+
+    private Effect<MetadataEvent, State> onDecideWaiting(State state) {
         ReplicaStatus status = services.metadataReplica().status();
         // Only while it serves has the replica's last leader-change entry committed.
         if (state.image().featureLevel() == 0 || !status.serving()) {
-            return Effect().none().thenRun(() -> execute.replyTo().accept(ControllerHost.NOT_CONTROLLER));
+            waiting.forEach(execute -> execute.replyTo().accept(ControllerHost.NOT_CONTROLLER));
+            waiting.clear();
+            return Effect().none();
         }
-        ControllerResult result = new ControllerStateMachine(
-                        state.image(), services.liveNodes().get(), quorumOf(status))
-                .decide(execute.command());
-        return Effect().persist(result.events()).thenRun((State after) -> {
-            result.events().forEach(event -> log(event, state.image()));
-            execute.replyTo()
-                    .accept(result.reply().toBuilder()
-                            .setSequenceNr(lastSequenceNumber(context))
-                            .build());
+        CommandBatch batch = CommandBatch.take(
+                waiting,
+                state.image(),
+                image -> new ControllerStateMachine(image, services.liveNodes().get(), quorumOf(status)));
+        if (!waiting.isEmpty()) {
+            context.getSelf().tell(new DecideWaiting());
+        }
+        return Effect().persist(batch.events()).thenRun((State after) -> {
+            for (CommandBatch.Decided each : batch.decided()) {
+                each.result().events().forEach(event -> log(event, each.before()));
+                each.execute()
+                        .replyTo()
+                        .accept(each.result().reply().toBuilder()
+                                .setSequenceNr(lastSequenceNumber(context))
+                                .build());
+            }
             if (after.isDueForSnapshot()) {
                 context.getSelf().tell(new TakeSnapshot());
             }

@@ -15,10 +15,12 @@ import dev.varve.proto.metadata.PartitionAssignment;
 import dev.varve.proto.metadata.ReplicaAssignment;
 import dev.varve.replication.Protos;
 import java.io.IOException;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.LongSummaryStatistics;
+import java.util.Queue;
 import java.util.Set;
 import java.util.function.IntFunction;
 import java.util.function.UnaryOperator;
@@ -52,6 +54,27 @@ class ControllerStateMachineTest {
                 }
             }
         }
+    }
+
+    @Test
+    void commandsThatShareACommitGiveWhatTheyWouldOneByOne() {
+        register(3);
+        List<ControllerCommand.Builder> commands = IntStream.range(0, CommandBatch.MAX_COMMANDS + 1)
+                .mapToObj(at -> create("t" + at / 2, 2, 3))
+                .toList();
+        Queue<Controller.Execute> waiting = new ArrayDeque<>();
+        commands.forEach(command -> waiting.add(new Controller.Execute(command.build(), reply -> {})));
+
+        CommandBatch batch =
+                CommandBatch.take(waiting, image, next -> new ControllerStateMachine(next, live, TestQuorum.NONE));
+
+        assertThat(batch.decided().stream().map(CommandBatch.Decided::result))
+                .isEqualTo(commands.stream()
+                        .limit(CommandBatch.MAX_COMMANDS)
+                        .map(this::run)
+                        .toList());
+        assertThat(batch.events()).as("every second name is taken").hasSize(CommandBatch.MAX_COMMANDS / 2);
+        assertThat(waiting).hasSize(1);
     }
 
     @Test
