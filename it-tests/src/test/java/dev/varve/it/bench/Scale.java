@@ -8,6 +8,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.ObjDoubleConsumer;
+import java.util.stream.IntStream;
+import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.producer.Producer;
 
 /** Start-up time, idle cost and failover time with many partitions, and the cost of many connections. */
@@ -46,6 +48,14 @@ record Scale(BenchCluster cluster, ObjDoubleConsumer<String> figures) {
                 cluster.start(1);
                 topics.forEach(cluster::awaitInSync);
             });
+            time(
+                    "Creating 300 more topics, of one partition each, s",
+                    () -> cluster.admin
+                            .createTopics(IntStream.range(0, 300)
+                                    .mapToObj(at -> new NewTopic("small" + at, 1, (short) BenchCluster.IDS.size()))
+                                    .toList())
+                            .all()
+                            .get());
         }
     }
 
