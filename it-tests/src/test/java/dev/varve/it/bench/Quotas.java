@@ -42,7 +42,7 @@ record Quotas(BenchCluster cluster, Duration warmUp, Duration length, ObjDoubleC
                                 .toList())))
                 .all()
                 .get();
-        cluster.measure(Workloads.small("quiet"), Duration.ZERO, warmUp.dividedBy(2), Long.MAX_VALUE);
+        cluster.measure(Workloads.small("quiet"), Duration.ZERO, warmUp, Long.MAX_VALUE);
 
         List<String> java = List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
@@ -53,23 +53,29 @@ record Quotas(BenchCluster cluster, Duration warmUp, Duration length, ObjDoubleC
                 Flood.class.getName());
         List<String> librdkafka = List.of("/usr/bin/python3", "it-tests/src/test/resources/python/flood.py");
         try (LoadGenerator quiet = new LoadGenerator(cluster.clientSettings, Workloads.paced("quiet", RATE, false))) {
-            quiet.run(warmUp.dividedBy(2), 0, soFar -> {});
-            figures.accept("Alone, p99 ms", p99Of(quiet));
+            // The nodes compile new code for their first flood, which on two cores delays all clients.
+            for (String direction : List.of("produce", "consume")) {
+                Process flood = floodOf(java, direction)
+                        .redirectOutput(ProcessBuilder.Redirect.DISCARD)
+                        .start();
+                try {
+                    quiet.run(SETTLE.multipliedBy(2), 0, soFar -> {});
+                } finally {
+                    flood.destroyForcibly().waitFor();
+                }
+            }
             for (String direction : List.of("produce", "consume")) {
                 measureBeside("a Java " + direction + "r", java, direction, quiet);
                 measureBeside("a librdkafka " + direction + "r", librdkafka, direction, quiet);
             }
-            figures.accept("Alone again, p99 ms", p99Of(quiet));
         }
     }
 
     private void measureBeside(String name, List<String> program, String direction, LoadGenerator quiet)
             throws Exception {
-        List<String> command = new ArrayList<>(program);
-        command.addAll(List.of(cluster.clientSettings.get("bootstrap.servers").toString(), "flood", direction));
-        Process flood = new ProcessBuilder(command)
-                .redirectError(ProcessBuilder.Redirect.INHERIT)
-                .start();
+        // Anew for each flood, since the machine's speed and the nodes' warmth change during a run.
+        figures.accept("Alone before " + name + ", p99 ms", p99Of(quiet));
+        Process flood = floodOf(program, direction).start();
         try {
             AtomicReference<Progress> latest = new AtomicReference<>();
             new Thread(() -> flood.inputReader(UTF_8)
@@ -92,6 +98,12 @@ record Quotas(BenchCluster cluster, Duration warmUp, Duration length, ObjDoubleC
             flood.toHandle().destroyForcibly();
             flood.waitFor();
         }
+    }
+
+    private ProcessBuilder floodOf(List<String> program, String direction) {
+        List<String> command = new ArrayList<>(program);
+        command.addAll(List.of(cluster.clientSettings.get("bootstrap.servers").toString(), "flood", direction));
+        return new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
     }
 
     private double p99Of(LoadGenerator quiet) throws Exception {
