@@ -423,7 +423,7 @@ class ConsoleIT {
         browser.awaitInView(".panel h2");
 
         browser.click("[data-lane=Faults] a");
-        browser.awaitText(".events", "Injected: ", "is cut");
+        browser.awaitText(".events", "Injected: node 2 is down.");
         browser.click("[aria-label='Zoom the history'] a");
         browser.awaitText("[aria-label='Zoom the history'] [aria-disabled=false]", "Out", "All");
         browser.awaitText("[data-lane=Faults]", "!");

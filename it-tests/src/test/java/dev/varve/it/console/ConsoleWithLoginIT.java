@@ -31,6 +31,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.TempDir;
@@ -41,7 +42,7 @@ import org.openqa.selenium.Keys;
  * console, and node 3 are {@code varve server} processes. The tests share the cluster, and the later ones stop its nodes.
  */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
-@Order(2)
+@Tag("soak")
 class ConsoleWithLoginIT {
     private static final String LOGIN = "ann:secret";
     private static final String PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule required ";

@@ -43,12 +43,12 @@ public final class Trees {
         }
     }
 
-    /** The bytes of all files. It fails if one is deleted meanwhile. */
-    public static long size(Path root) throws IOException {
-        try (Stream<Path> all = Files.walk(root)) {
-            return all.filter(Files::isRegularFile)
-                    .mapToLong(file -> file.toFile().length())
-                    .sum();
+    /** As {@code du} and a disk budget count, in whole blocks of 4 KiB. It fails if a file is deleted meanwhile. */
+    public static long sizeInBlocks(Path root) throws IOException {
+        long blocks = 0;
+        for (Path path : walk(root)) {
+            blocks += (Files.size(path) + 4095) / 4096;
         }
+        return blocks * 4096;
     }
 }

@@ -81,8 +81,8 @@ class BudgetAndHoldIT {
             awaitOutput(cluster, "for node 2's disk budget", "explain", "clicks", "--offset", 0);
             eventually()
                     .ignoreExceptions()
-                    .until(() -> Trees.size(cluster.node(2).data), bytes -> bytes < 0.91 * (10 << 20));
-            assertThat(Trees.size(cluster.node(2).data)).isGreaterThan((long) (0.85 * (10 << 20)));
+                    .until(() -> Trees.sizeInBlocks(cluster.node(2).data), bytes -> bytes < 0.91 * (10 << 20));
+            assertThat(Trees.sizeInBlocks(cluster.node(2).data)).isGreaterThan((long) (0.85 * (10 << 20)));
             assertThat(cluster.varve("", "plan", "clicks").output()).contains("disk budget");
             assertThat(cluster.node(2).http().get("/metrics").text())
                     .containsPattern("varve_disk_budget_bytes\\{.*} 1.048576E7");
