@@ -109,6 +109,15 @@ class KeyRotationIT {
         return socket;
     }
 
+    /** In TLS 1.3 a refusal may reach the client during its handshake, or after it. */
+    private static boolean isServed(SSLContext context, int port) {
+        try (SSLSocket socket = connect(context, port)) {
+            return isAnswered(socket);
+        } catch (IOException refused) {
+            return false;
+        }
+    }
+
     private static boolean isAnswered(SSLSocket socket) {
         try {
             socket.getOutputStream().write(Wire.frameOf(new ApiVersionsRequestData(), 0, 1));
@@ -172,9 +181,7 @@ class KeyRotationIT {
                     install("trusted.pem", fresh.file("ca", "crt"));
                     eventually().until(() -> !isAnswered(open));
                 }
-                try (SSLSocket resumed = connect(retired, first.port)) {
-                    assertThat(isAnswered(resumed)).isFalse();
-                }
+                assertThat(isServed(retired, first.port)).isFalse();
                 writer.awaitProgress();
                 assertThat(writer.metric("record-retry-total")).isZero();
 

@@ -14,13 +14,11 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The commands, as a new user types them. */
-@Order(6)
 class CommandLineIT {
     @TempDir
     Path directory;
@@ -28,6 +26,7 @@ class CommandLineIT {
     private final int port = FreePorts.reserve(30);
 
     @Test
+    @Tag("soak")
     void aDevClusterServesEveryCommandAndKeepsItsDataOverARestart() throws Exception {
         Process dev = startDev("--port", port);
         try {
