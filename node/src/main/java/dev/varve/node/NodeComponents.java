@@ -199,8 +199,9 @@ final class NodeComponents {
                 base.injector(),
                 new HistoryReader(nodeId, directories.byId().values()),
                 threads.create("varve-peek", 1));
-        membership = new Membership(config, leaders, rpc, queryHandler, security.peers(), meters.limits());
-        replicaQueries = new ReplicaQueryClient(nodeId, queryHandler, membership, leaders);
+        membership =
+                new Membership(config, metadata::image, leaders, rpc, queryHandler, security.peers(), meters.limits());
+        replicaQueries = new ReplicaQueryClient(rpc, metadata::image, queryHandler, membership, leaders);
         ReplicaStatsCollector stats =
                 new ReplicaStatsCollector(nodeId, replicas, directories.byId(), groupOffsetCache, meters);
 
@@ -239,6 +240,7 @@ final class NodeComponents {
         new PeerRpcHandlers(
                         node,
                         membership,
+                        queryHandler,
                         clusterAdmin,
                         stats,
                         new GroupListings(groups),

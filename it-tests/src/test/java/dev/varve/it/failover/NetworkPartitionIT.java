@@ -62,7 +62,6 @@ class NetworkPartitionIT {
             }
             cluster.start();
             varve(1, "before\n", "produce", "t").lines();
-            cluster.nodes.forEach(node -> node.awaitLog("has joined the management plane"));
 
             // Node 1 leads the topic and the metadata. It can still send, but hears nobody.
             dropTrafficTo(1, 2, 3);

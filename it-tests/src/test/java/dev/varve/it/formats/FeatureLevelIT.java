@@ -54,10 +54,12 @@ class FeatureLevelIT {
             assertRefused(features(cluster, "upgrade", "--release-version", "4.0"), "--feature varve.version=");
             assertRefused(features(cluster, "upgrade", "--feature", "varve.version=99"), "on node 1");
             assertThat(levelOf(cluster)).isEqualTo(1);
+            cluster.node(1).awaitLog("has joined the management plane");
 
             features(cluster, "upgrade", "--feature", "varve.version=" + NEWEST).lines();
             assertThat(described(cluster).finalizedFeaturesEpoch().orElseThrow())
                     .isGreaterThan(epochBefore);
+            cluster.node(1).awaitLog("leaves the management plane");
             assertRefused(features(cluster, "downgrade", "--feature", "varve.version=1", "--unsafe"), "cannot go down");
             assertRefused(features(cluster, "disable", "--feature", "varve.version"), "cannot go down");
             assertThat(levelOf(cluster)).isEqualTo(NEWEST);

@@ -42,7 +42,7 @@ class ManySegmentsIT {
             cluster.node(1).kill();
             cluster.start();
             assertThat(cluster.values("many")).isEqualTo(values);
-            // Through the other node, so that the list crosses the management plane in several pieces.
+            // Through the other node, so that the list crosses the link between them.
             eventually()
                     .untilAsserted(() -> assertThat(Tool.partition(cluster.node(2), 0, "segments", "many")
                                     .at("/replicas/0/segments"))

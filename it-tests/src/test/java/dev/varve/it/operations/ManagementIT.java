@@ -44,13 +44,14 @@ class ManagementIT {
                             .contains("differ on retention.ms", "1 on node 3"));
             assertThat(cluster.values("t")).hasSize(100);
 
-            // Node 1 has bootstrapped the cluster, so it leads the metadata and with it the management plane.
+            // Node 1 has bootstrapped the cluster, so it leads the metadata.
             assertThat(cluster.deleteRecords("t", 37)).isEqualTo(37);
             cluster.node(1).kill();
             JsonNode partial = Tool.partition(cluster.node(2), 3, "explain", "t", "--offset", 5);
             assertThat(partial.get("replicas"))
                     .extracting(replica -> replica.get("problem").asText())
                     .containsExactly("cannot be reached", "null", "null");
+            assertThat(cluster.node(2).log()).doesNotContain("management plane");
             assertThat(cluster.values("t")).hasSize(63);
 
             cluster.node(2).kill();

@@ -233,6 +233,8 @@ class KeyRotationIT {
                             Map.of(
                                     "listener.security.protocol.map",
                                     "PLAINTEXT:PLAINTEXT,CONTROLLER:" + protocols[0],
+                                    "faults.enable",
+                                    "true",
                                     "sasl.mechanism.controller.protocol",
                                     "PLAIN",
                                     "listener.name.controller.plain.sasl.jaas.config",
@@ -252,8 +254,8 @@ class KeyRotationIT {
                         // This goes through cluster.port.
                         node.http()
                                 .eventually(
-                                        "/api/v1/topics/orders/history",
-                                        story -> assertThat(story.get("silentNodes"))
+                                        "/api/v1/faults",
+                                        list -> assertThat(list.get("silentNodes"))
                                                 .isEmpty());
                     }
                 }

@@ -44,12 +44,20 @@ class PeerPortsIT {
         }
         node = new Server(directory, 1);
         node.settings.putAll(Map.of(
-                "listener.security.protocol.map", "CONTROLLER:SSL,PLAINTEXT:PLAINTEXT",
-                "ssl.keystore.type", "PEM",
-                "ssl.keystore.location", certificates.file("node-1", "pem"),
-                "ssl.truststore.type", "PEM",
-                "ssl.truststore.location", certificates.file("ca", "crt"),
-                "super.users", "User:CN=node-2"));
+                "listener.security.protocol.map",
+                "CONTROLLER:SSL,PLAINTEXT:PLAINTEXT",
+                "ssl.keystore.type",
+                "PEM",
+                "faults.enable",
+                true, // Without it nothing listens on cluster.port.
+                "ssl.keystore.location",
+                certificates.file("node-1", "pem"),
+                "ssl.truststore.type",
+                "PEM",
+                "ssl.truststore.location",
+                certificates.file("ca", "crt"),
+                "super.users",
+                "User:CN=node-2"));
         node.start();
         node.awaitServing();
         eventually().until(() -> !isShutOut(certificates, node.port + CLUSTER, "node-2"));

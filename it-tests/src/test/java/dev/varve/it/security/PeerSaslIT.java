@@ -46,13 +46,22 @@ class PeerSaslIT {
                         };
                         """.formatted(PLAIN, node.id));
                 node.settings.putAll(Map.of(
-                        "listener.security.protocol.map", "CONTROLLER:SASL_SSL,PLAINTEXT:SASL_PLAINTEXT",
-                        "sasl.enabled.mechanisms", "PLAIN",
-                        "sasl.mechanism.controller.protocol", "PLAIN",
-                        "java.security.auth.login.config", jaas,
-                        "super.users", "User:n1;User:n2",
-                        "config.providers", "dir",
-                        "config.providers.dir.class", DIRECTORY));
+                        "listener.security.protocol.map",
+                        "CONTROLLER:SASL_SSL,PLAINTEXT:SASL_PLAINTEXT",
+                        "sasl.enabled.mechanisms",
+                        "PLAIN",
+                        "faults.enable",
+                        true,
+                        "sasl.mechanism.controller.protocol",
+                        "PLAIN",
+                        "java.security.auth.login.config",
+                        jaas,
+                        "super.users",
+                        "User:n1;User:n2",
+                        "config.providers",
+                        "dir",
+                        "config.providers.dir.class",
+                        DIRECTORY));
                 node.settings.putAll(Map.of(
                         "ssl.keystore.location",
                         certificates.file("node", "jks"),
@@ -72,8 +81,9 @@ class PeerSaslIT {
                     .lines();
 
             cluster.awaitIdenticalReplicas("orders-0");
+            // Each has reached the other on its cluster.port.
             cluster.nodes.forEach(node -> node.awaitLog("has joined the management plane"));
-            // It exits with 3 while a replica does not answer over cluster.port.
+            // It exits with 3 while a replica does not answer.
             eventually()
                     .until(() -> Commands.varve("explain", "orders", login[0], login[1], login[2], login[3])
                                     .status()

@@ -263,7 +263,11 @@ public class SecurityIT {
         secure.http("root", "wrong-secret").get("/metrics").assertRefused(401, "is wrong");
         assertThat(unauthenticated.get("/ready").status()).isEqualTo(200);
         secure.http("ann").get("/api/v1/topics/private").assertRefused(403, "User:ann");
-        // This crosses the management plane.
+        // This crosses the management plane, and the next one the peer link.
+        secure.http("root", "root-secret")
+                .eventually(
+                        "/api/v1/faults",
+                        list -> assertThat(list.get("silentNodes")).isEmpty());
         secure.http("root", "root-secret")
                 .eventually(
                         "/api/v1/topics/private/partitions/0",

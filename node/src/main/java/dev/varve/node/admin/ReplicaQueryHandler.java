@@ -28,7 +28,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 
 /**
- * Serves this node's part of the management plane: replica reports, histories, segment queries and injected faults. Thread-safe.
+ * Answers for this node: replica reports, histories, segment queries and injected faults. Thread-safe.
  */
 public record ReplicaQueryHandler(
         ReplicaReportCollector reports, FaultInjector injector, HistoryReader history, Executor readers)

@@ -53,6 +53,7 @@ public final class ClusterContact {
                         .toList())
                 .setMetadataReplicaId(directories.metadataReplicaId())
                 .setClusterPort(config.clusterPort().orElse(0))
+                .setFaultsEnabled(config.faultsEnabled())
                 .setMaxReplicas(MemoryLimits.OF_THIS_PROCESS.maxReplicas())
                 .setMinFeatureLevel(FeatureLevel.OLDEST.number())
                 .setMaxFeatureLevel(FeatureLevel.NEWEST.number())

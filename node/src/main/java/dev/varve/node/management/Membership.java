@@ -8,10 +8,13 @@ import dev.varve.node.config.PortProbe;
 import dev.varve.node.config.ServerConfig;
 import dev.varve.node.limit.Limit;
 import dev.varve.node.limit.LimitMonitor;
+import dev.varve.node.metadata.FeatureLevel;
+import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.rpc.RpcClient;
 import dev.varve.node.rpc.RpcMethods;
 import dev.varve.node.security.PeerAuthenticator;
 import dev.varve.proto.admin.MemberList;
+import dev.varve.proto.common.NodeInfo;
 import dev.varve.replication.Failures;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.RateLimitedLogger;
@@ -24,6 +27,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Supplier;
 import org.apache.pekko.cluster.Member;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -33,6 +37,7 @@ import org.slf4j.LoggerFactory;
  * Keeps this node in the same Pekko Cluster as the metadata leader. Pekko's own seed nodes and downing can lose the
  * cluster while a Raft majority is alive, so Raft decides instead. The leader forms a cluster if it is in none, and
  * downs members that stay unreachable. The other nodes join it, and one that is left out restarts its actor system.
+ * The actor system runs only while the cluster {@linkplain #isNeededBy needs it}.
  */
 public final class Membership implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
@@ -49,6 +54,7 @@ public final class Membership implements AutoCloseable {
 
     private final ServerConfig config;
     private final LeaderRegistry leaders;
+    private final Supplier<MetadataImage> image;
     private final RpcClient peers;
     private final ReplicaQueryService queryService;
     private final Optional<PeerAuthenticator> trust;
@@ -66,6 +72,7 @@ public final class Membership implements AutoCloseable {
 
     public Membership(
             ServerConfig config,
+            Supplier<MetadataImage> image,
             LeaderRegistry leaders,
             RpcClient peers,
             ReplicaQueryService queryService,
@@ -74,9 +81,19 @@ public final class Membership implements AutoCloseable {
         connections = limits.named("cluster_port_connections");
         this.trust = trust;
         this.config = config;
+        this.image = image;
         this.leaders = leaders;
         this.peers = peers;
         this.queryService = queryService;
+    }
+
+    /**
+     * The first release answers queries only here, and an injected cut has to be healed past the peer link. Otherwise
+     * Pekko Cluster would slow a node's start and be half of its idle work, for nothing.
+     */
+    static boolean isNeededBy(MetadataImage image) {
+        return !image.supports(FeatureLevel.QUERIES_OVER_PEER_LINK)
+                || image.nodes().values().stream().anyMatch(NodeInfo::getFaultsEnabled);
     }
 
     public void start() {
@@ -105,6 +122,15 @@ public final class Membership implements AutoCloseable {
 
     private void tick() {
         ClusterSystem current = system;
+        if (!isNeededBy(image.get())) {
+            if (current != null) {
+                LOG.info("node {} leaves the management plane, which the cluster no longer needs", config.nodeId());
+                terminate(current);
+            }
+            Optional.ofNullable(port).ifPresent(ClusterPort::close);
+            port = null;
+            return;
+        }
         if (current == null) {
             if (port == null) {
                 port = listen();
@@ -192,6 +218,10 @@ public final class Membership implements AutoCloseable {
 
     private void leave(ClusterSystem current, String reason) {
         LOG.info("node {} joins the management plane anew: {}", config.nodeId(), reason);
+        terminate(current);
+    }
+
+    private void terminate(ClusterSystem current) {
         system = null;
         memberList = MemberList.getDefaultInstance();
         membershipId = NO_CLUSTER;

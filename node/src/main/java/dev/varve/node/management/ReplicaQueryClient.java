@@ -1,10 +1,15 @@
 package dev.varve.node.management;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.protobuf.ByteString;
+import dev.varve.node.metadata.FeatureLevel;
+import dev.varve.node.metadata.MetadataImage;
 import dev.varve.node.metadata.TopicImage;
+import dev.varve.node.rpc.RpcClient;
+import dev.varve.node.rpc.RpcMethods;
 import dev.varve.node.util.Futures;
 import dev.varve.node.util.Polling;
 import dev.varve.proto.admin.AdminResponse;
@@ -25,27 +30,36 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends queries over the management plane to any node, this one included. If a node does not answer, only its part of
+ * Sends queries about replicas and faults to any node, this one included. If a node does not answer, only its part of
  * the result is missing. Thread-safe.
  */
 public final class ReplicaQueryClient {
-    /** Long enough for a node that has just started to join the management plane. */
+    /** Long enough for a node that has just started to catch up with the metadata. */
     public static final long LONG_TIMEOUT_MS = 15_000;
 
     private static final long POLL_MS = 100;
     private static final int MAX_RUNNING = 16;
 
-    private final int nodeId;
+    private final RpcClient peers;
+    private final Supplier<MetadataImage> image;
     private final ReplicaQueryService local;
     private final Membership membership;
     private final LeaderRegistry leaders;
     private final Semaphore running = new Semaphore(MAX_RUNNING);
 
-    public ReplicaQueryClient(int nodeId, ReplicaQueryService local, Membership membership, LeaderRegistry leaders) {
-        this.nodeId = nodeId;
+    public ReplicaQueryClient(
+            RpcClient peers,
+            Supplier<MetadataImage> image,
+            ReplicaQueryService local,
+            Membership membership,
+            LeaderRegistry leaders) {
+        this.peers = peers;
+        this.image = image;
         this.local = local;
         this.membership = membership;
         this.leaders = leaders;
@@ -54,9 +68,11 @@ public final class ReplicaQueryClient {
     /** Collects a report from every replica of these partitions. */
     public CompletableFuture<InspectResponse> inspect(
             TopicImage topic, List<Integer> partitions, OptionalLong offset, long timeoutMs) {
-        if (!running.tryAcquire()) {
-            return tooMany();
-        }
+        return limited(() -> collectReports(topic, partitions, offset, timeoutMs));
+    }
+
+    private CompletableFuture<InspectResponse> collectReports(
+            TopicImage topic, List<Integer> partitions, OptionalLong offset, long timeoutMs) {
         Map<Integer, List<Integer>> byNode = new TreeMap<>();
         partitions.forEach(index -> topic.nodesOf(index)
                 .forEach(node -> byNode.computeIfAbsent(node, unused -> new ArrayList<>())
@@ -80,16 +96,17 @@ public final class ReplicaQueryClient {
                         .addAllReplicas(all.stream()
                                 .flatMap(part -> part.getReplicasList().stream())
                                 .toList())
-                        .build())
-                .whenComplete((answer, failure) -> running.release());
+                        .build());
     }
 
     /** Collects these partitions' history from these nodes. One that holds none of them may have held one, or have faults. */
     public CompletableFuture<HistoryResponse> history(
             TopicImage topic, List<Integer> partitions, Collection<Integer> nodes, long timeoutMs) {
-        if (!running.tryAcquire()) {
-            return tooMany();
-        }
+        return limited(() -> collectHistory(topic, partitions, nodes, timeoutMs));
+    }
+
+    private CompletableFuture<HistoryResponse> collectHistory(
+            TopicImage topic, List<Integer> partitions, Collection<Integer> nodes, long timeoutMs) {
         ManagementMessage.Question question = ManagementMessage.Question.newBuilder()
                 .setTopicId(Protos.toProto(topic.id()))
                 .addAllPartitions(partitions)
@@ -119,27 +136,40 @@ public final class ReplicaQueryClient {
                                     .build();
                         }))
                         .toList())
-                .thenApply(all -> HistoryResponse.newBuilder().addAllNodes(all).build())
-                .whenComplete((answer, failure) -> running.release());
+                .thenApply(all -> HistoryResponse.newBuilder().addAllNodes(all).build());
     }
 
-    private static <T> CompletableFuture<T> tooMany() {
-        return failedFuture(
-                new IOException("the node is answering " + MAX_RUNNING + " such requests already; try again"));
+    private <T> CompletableFuture<T> limited(Supplier<CompletableFuture<T>> query) {
+        if (!running.tryAcquire()) {
+            return failedFuture(
+                    new IOException("the node is answering " + MAX_RUNNING + " such requests already; try again"));
+        }
+        return completedFuture(query).thenCompose(Supplier::get).whenComplete((answer, failure) -> running.release());
     }
 
     /** Continues "node N ...", for a failure of {@link #ask}. */
     public static String whyUnheard(Throwable failure) {
-        return failure.getCause() instanceof TimeoutException
-                ? "is running, but does not answer on its cluster.port"
-                : "cannot be reached";
+        return failure.getCause() instanceof TimeoutException ? "is running, but does not answer" : "cannot be reached";
     }
 
     /** Fails with a {@link CompletionException} if the node does not answer. */
     public CompletableFuture<AdminResponse> ask(int node, ManagementMessage.Question question, long timeoutMs) {
-        if (node == nodeId) {
+        if (node == peers.localNodeId()) {
             return local.answer(question);
         }
+        MetadataImage metadata = image.get();
+        boolean overPeerLink = metadata.supports(FeatureLevel.QUERIES_OVER_PEER_LINK)
+                && !(question.hasFault() && Membership.isNeededBy(metadata));
+        return overPeerLink
+                // The last stage leaves the thread that all calls share, and wraps a timeout like any other failure.
+                ? peers.call(node, RpcMethods.REPLICA_QUERY, question)
+                        .orTimeout(timeoutMs, MILLISECONDS)
+                        .thenApplyAsync(Function.identity())
+                : askOverManagementPlane(node, question, timeoutMs);
+    }
+
+    private CompletableFuture<AdminResponse> askOverManagementPlane(
+            int node, ManagementMessage.Question question, long timeoutMs) {
         ReplicaQuery.Start query = new ReplicaQuery.Start(
                 node, question, new CompletableFuture<ByteString>().orTimeout(timeoutMs, MILLISECONDS));
         AtomicReference<@Nullable ClusterSystem> askedThrough = new AtomicReference<>();

@@ -4,7 +4,7 @@ import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.admin.ManagementMessage;
 import java.util.concurrent.CompletableFuture;
 
-/** Answers queries of the management plane on this node. The result never fails: an error is part of the response. */
+/** Answers queries about this node's replicas and faults. The result never fails: an error is part of the response. */
 public interface ReplicaQueryService {
     CompletableFuture<AdminResponse> answer(ManagementMessage.Question question);
 }

@@ -1,6 +1,6 @@
 /**
- * The management plane: a Pekko Cluster through which any node asks the others about their replicas. Nothing that
- * clients or elections need ever waits for it.
+ * How any node asks the others about their replicas and faults: over the peer link, or over the management plane, a
+ * Pekko Cluster that an injected cut leaves up. Nothing that clients or elections need ever waits for either.
  */
 @NullMarked
 package dev.varve.node.management;

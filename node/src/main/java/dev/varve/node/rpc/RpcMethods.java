@@ -2,7 +2,9 @@ package dev.varve.node.rpc;
 
 import com.google.protobuf.Empty;
 import dev.varve.node.rpc.RpcMethod.ReplyCodec;
+import dev.varve.proto.admin.AdminResponse;
 import dev.varve.proto.admin.ImageProgress;
+import dev.varve.proto.admin.ManagementMessage;
 import dev.varve.proto.admin.MemberList;
 import dev.varve.proto.admin.NodeCall;
 import dev.varve.proto.admin.NodeCall.KindCase;
@@ -192,6 +194,14 @@ public final class RpcMethods {
             NodeCall.Builder::setGroupOffsets,
             NodeCall::getGroupOffsets,
             ReplyCodec.of(GroupOffsetsReply.parser()));
+
+    /** What a node's replicas hold and have done, for the tools and the console. */
+    public static final RpcMethod<ManagementMessage.Question, AdminResponse> REPLICA_QUERY = new RpcMethod<>(
+            KindCase.REPLICA_QUERY,
+            15_000,
+            NodeCall.Builder::setReplicaQuery,
+            NodeCall::getReplicaQuery,
+            ReplyCodec.of(AdminResponse.parser()));
 
     private RpcMethods() {}
 }

@@ -36,6 +36,8 @@ class PeerSaslPortsTest {
 
     @AutoClose
     private static final TestCluster NODE = TestCluster.ofOneNode(Map.of(
+            "faults.enable",
+            "true", // Without it nothing listens on cluster.port.
             "listener.security.protocol.map",
             "PLAINTEXT:PLAINTEXT,CONTROLLER:SASL_PLAINTEXT",
             "sasl.mechanism.controller.protocol",
