@@ -18,7 +18,7 @@ class LayersTest {
             layer("files and batches", "storage.disk", "storage.batch", "storage.simulator"),
             layer("segments", "storage.segment", "storage.producer", "storage.transaction"),
             layer("cleanup policies", "storage.retention", "storage.compaction"),
-            layer("the log", "storage.directory", "storage.recovery", "storage.log"),
+            layer("the log", "storage.directory", "storage.recovery", "storage.log", "storage.wal"),
             layer("the log without a node", "storage.inspect", "storage.standalone", "storage.copy"),
             layer("the Raft core", "replication.raft"),
             layer("Raft state and sockets", "replication", "replication.state", "replication.net"),

@@ -104,7 +104,7 @@ public final class Node implements AutoCloseable {
         LocalReplicas replicas = new LocalReplicas();
         FaultInjector injector = new FaultInjector(config, replicas);
         Meters meters = new Meters();
-        DataDirectories directories = new DataDirectories(config, meters::syncTimer);
+        DataDirectories directories = new DataDirectories(config, meters::syncTimer, injector.wallClock());
         try {
             NodePorts ports = new NodePorts(config, loops);
             ports.requireOthersFree();

@@ -5,6 +5,7 @@ import dev.varve.node.disk.DataDirectories;
 import dev.varve.node.disk.LastKnownNodes;
 import dev.varve.node.disk.RateLimit;
 import dev.varve.node.metadata.Assignments;
+import dev.varve.node.metadata.FeatureLevel;
 import dev.varve.node.metadata.MetadataImage;
 import dev.varve.proto.common.BootstrapRecord;
 import dev.varve.proto.common.Endpoint;
@@ -47,6 +48,9 @@ public final class MetadataPublisher {
 
     /** For one thread at a time. */
     public void publish(MetadataImage image) {
+        if (image.supports(FeatureLevel.WRITE_AHEAD_LOG)) {
+            directories.byId().values().forEach(directory -> directory.wal().enable());
+        }
         Assignments.between(previous, image, config).ifPresent(actors::assign);
         if (image.issued().era() != previous.issued().era()) {
             directories.nameForgottenReplicas(image.issued());

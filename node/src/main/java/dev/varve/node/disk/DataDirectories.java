@@ -27,6 +27,7 @@ import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.disk.MeteredDisk;
+import dev.varve.storage.wal.WriteAheadLog;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -48,6 +49,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
+import java.util.function.LongSupplier;
 import java.util.regex.Pattern;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -57,6 +59,7 @@ public final class DataDirectories implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(DataDirectories.class);
     private static final String LOCK_FILE = ".lock";
     private static final int BLOCK_BYTES = 4096;
+    private static final int CLOSE_WAL_SECONDS = 5;
     private static final Pattern PARTITION_DIRECTORY = Pattern.compile(".+-[0-9]+");
 
     private static final Pattern SET_ASIDE_REPLICA = Pattern.compile(".+-[0-9]+\\.[^.]+\\.lost");
@@ -64,19 +67,21 @@ public final class DataDirectories implements AutoCloseable {
     private final ServerConfig config;
     private final int nodeId;
     private final Function<String, LongConsumer> syncTimers;
+    private final LongSupplier wallClock;
     private final List<Closeable> held = new ArrayList<>();
     private final List<DataDirectory> directories = new ArrayList<>();
     private final List<LogDirMonitor> watches = new ArrayList<>();
     private final List<UnreadableDirectory> unreadable = new ArrayList<>();
 
     /** A path with its own open files and threads. */
-    private record Mount(Path path, FileCache files, DiskThreads threads, DiskSpaceGuard space, MeteredDisk meter) {
+    private record Mount(Path path, int maxOpenFiles, DiskThreads threads, DiskSpaceGuard space, MeteredDisk disk) {
         Executor stateWriter() {
             return space.withRoomForState(threads.stateWriter);
         }
     }
 
-    public DataDirectories(ServerConfig config, Function<String, LongConsumer> syncTimers) {
+    public DataDirectories(ServerConfig config, Function<String, LongConsumer> syncTimers, LongSupplier wallClock) {
+        this.wallClock = wallClock;
         this.syncTimers = syncTimers;
         this.config = config;
         this.nodeId = config.nodeId();
@@ -91,11 +96,7 @@ public final class DataDirectories implements AutoCloseable {
                 MeteredDisk disk = new MeteredDisk(disks.apply(path), BLOCK_BYTES);
                 Mount mount = new Mount(
                         path,
-                        new FileCache(
-                                disk,
-                                Math.max(
-                                        1,
-                                        maxOpenFiles / config.dataDirectories().size())),
+                        Math.max(1, maxOpenFiles / config.dataDirectories().size()),
                         new DiskThreads(syncTimers),
                         new DiskSpaceGuard(disk, path, config.maintenance().diskReserveBytes()),
                         disk);
@@ -210,13 +211,13 @@ public final class DataDirectories implements AutoCloseable {
                     + " belongs to Apache Kafka (it holds meta.properties); give log.dirs a directory of Varve's own, and then load this one with 'varve restore "
                     + path + "'");
         }
-        return Files.isDirectory(path) && mount.files().disk().exists(path.resolve(StateLog.FILE_NAME));
+        return Files.isDirectory(path) && mount.disk().exists(path.resolve(StateLog.FILE_NAME));
     }
 
     /** Returns why what it holds must be set aside, or nothing. */
     private String requireUnused(Mount mount) throws IOException {
         Path path = mount.path();
-        FileCache files = mount.files();
+        FileCache files = new FileCache(mount.disk(), 1);
         String problem = "";
         Path existing = path;
         while (!Files.exists(existing, LinkOption.NOFOLLOW_LINKS)) {
@@ -256,20 +257,25 @@ public final class DataDirectories implements AutoCloseable {
 
     private void add(Mount mount, StateLog stateLog) throws IOException {
         held.add(stateLog);
+        DiskBudget budget = new DiskBudget(mount.disk(), mount.space());
+        WriteAheadLog wal = DirectoryWal.open(
+                mount.disk(), mount.path(), stateLog, mount.space(), budget, mount.threads(), wallClock);
+        held.add(0, () -> mount.threads().finish(() -> DirectoryWal.close(wal, mount.path()), CLOSE_WAL_SECONDS));
         HistoryLog history = new HistoryLog(
-                mount.meter(),
+                mount.disk(),
                 mount.path(),
                 stateLog,
                 mount.space(),
                 mount.threads().historyWriter,
                 System::currentTimeMillis);
-        held.add(0, () -> mount.threads().finish(history::flush)); // Before its threads end.
+        held.add(0, () -> mount.threads().finish(history::flush, 1)); // Before its threads end.
         DataDirectory directory = new DataDirectory(
                 mount.path(),
                 stateLog,
-                mount.files(),
+                new FileCache(wal.guardedDisk(), mount.maxOpenFiles()),
+                wal,
                 mount.space(),
-                new DiskBudget(mount.meter(), mount.space()),
+                budget,
                 history,
                 mount.threads().workers,
                 BootId.of(mount.path()));
@@ -305,10 +311,9 @@ public final class DataDirectories implements AutoCloseable {
 
     private void create(Mount mount, boolean locked, String problem) throws IOException {
         Path path = mount.path();
-        FileCache files = mount.files();
         Files.createDirectories(path);
         for (Path parent = path.getParent(); parent != null && Files.isWritable(parent); parent = parent.getParent()) {
-            files.disk().syncDirectory(parent);
+            mount.disk().syncDirectory(parent);
         }
         if (!locked) {
             lock(path);
@@ -319,7 +324,7 @@ public final class DataDirectories implements AutoCloseable {
         DirectoryIdentity.Builder identity = DirectoryIdentity.newBuilder()
                 .setDirectoryId(Protos.toProto(Protos.randomId()))
                 .setNodeId(nodeId);
-        add(mount, StateLog.create(files.disk(), path, identity.build(), mount.stateWriter()));
+        add(mount, StateLog.create(mount.disk(), path, identity.build(), mount.stateWriter()));
     }
 
     /** Replicas without their votes and epochs cannot be used, but nothing is deleted that an operator might want. */
@@ -331,14 +336,15 @@ public final class DataDirectories implements AutoCloseable {
                 mount.path(),
                 problem,
                 aside);
-        for (String name : mount.files().disk().list(mount.path())) {
+        for (String name : mount.disk().list(mount.path())) {
             if (PARTITION_DIRECTORY.matcher(name).matches()
                     || name.equals(StateLog.FILE_NAME)
+                    || name.equals(WriteAheadLog.FILE_NAME)
                     || SET_ASIDE_REPLICA.matcher(name).matches()) {
                 Files.move(mount.path().resolve(name), aside.resolve(name));
             }
         }
-        mount.files().disk().syncDirectory(aside);
+        mount.disk().syncDirectory(aside);
     }
 
     /** Makes the next start give this node a new replica of the metadata. */
@@ -376,9 +382,7 @@ public final class DataDirectories implements AutoCloseable {
             // Negative, so that it is none of the ids that the controller issues.
             long newId = new SecureRandom().nextLong() | Long.MIN_VALUE;
             home.stateLog()
-                    .store(home.stateLog().identity().toBuilder()
-                            .setMetadataReplicaId(newId)
-                            .build())
+                    .updateIdentity(identity -> identity.setMetadataReplicaId(newId))
                     .join();
             home.stateLog().remove(replicaId).join();
         }
@@ -410,8 +414,7 @@ public final class DataDirectories implements AutoCloseable {
         return CompletableFuture.allOf(directories.stream()
                 .map(DataDirectory::stateLog)
                 .filter(stateLog -> !stateLog.identity().hasBootstrap())
-                .map(stateLog -> stateLog.store(
-                        stateLog.identity().toBuilder().setBootstrap(bootstrap).build()))
+                .map(stateLog -> stateLog.updateIdentity(identity -> identity.setBootstrap(bootstrap)))
                 .toArray(CompletableFuture<?>[]::new));
     }
 

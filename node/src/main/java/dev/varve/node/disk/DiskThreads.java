@@ -1,5 +1,6 @@
 package dev.varve.node.disk;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.varve.node.util.ThreadPools;
@@ -23,6 +24,9 @@ public final class DiskThreads implements AutoCloseable {
     /** Votes and leader-change entries never queue behind the fsyncs of records. */
     public final Executor stateWriter;
 
+    final Executor walWriter;
+    private final Executor walUpkeep = pools.create("varve-wal-checkpoint", 1);
+
     final Executor prober = counted(pools.create("varve-probe", 1), nanos -> {});
     final Executor watcher = pools.create("varve-watch", 1);
     final Executor historyWriter = pools.create("varve-history", 1);
@@ -36,6 +40,7 @@ public final class DiskThreads implements AutoCloseable {
                 pools.create("varve-open", 8),
                 pools.create("varve-clean", 1));
         stateWriter = counted(pools.create("varve-state", 1), timers.apply("state"));
+        walWriter = counted(pools.create("varve-wal", 1), timers.apply("records"));
     }
 
     private Executor counted(Executor pool, LongConsumer timer) {
@@ -53,10 +58,14 @@ public final class DiskThreads implements AutoCloseable {
         };
     }
 
+    void runWalUpkeepAfter(long delayMs, Runnable task) {
+        CompletableFuture.delayedExecutor(delayMs, MILLISECONDS, walUpkeep).execute(task);
+    }
+
     /** Runs a last task on the history's thread. A hung disk must not keep the node from stopping. */
-    void finish(Runnable task) {
+    void finish(Runnable task, int maxSeconds) {
         CompletableFuture.runAsync(task, historyWriter)
-                .completeOnTimeout(null, 1, SECONDS)
+                .completeOnTimeout(null, maxSeconds, SECONDS)
                 .join();
     }
 

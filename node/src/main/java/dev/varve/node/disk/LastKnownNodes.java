@@ -60,7 +60,10 @@ public final class LastKnownNodes {
                 .build();
         if (!updated.equals(log.identity()) && beingWritten.add(log)) {
             // A state log keeps a change that has failed, and writes it with the next.
-            var unused = log.store(updated).whenComplete((done, failure) -> onWritten(log));
+            var unused = log.updateIdentity(identity -> identity.setLastKnownAddresses(updated.getLastKnownAddresses())
+                            .clearLastKnownVoters()
+                            .addAllLastKnownVoters(updated.getLastKnownVotersList()))
+                    .whenComplete((done, failure) -> onWritten(log));
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.varve.node.disk;
 
+import dev.varve.proto.state.DirectoryIdentity;
 import dev.varve.replication.PartitionId;
 import dev.varve.replication.raft.LeaderChangeEntry;
 import dev.varve.replication.state.DataDirectory;
@@ -55,7 +56,7 @@ final class MetadataHomes {
             files.setAside(Long.toString(System.currentTimeMillis()));
         }
         StateLog stateLog = home.stateLog();
-        stateLog.store(stateLog.identity().toBuilder().clearMetadataReplicaId().build())
+        stateLog.updateIdentity(DirectoryIdentity.Builder::clearMetadataReplicaId)
                 .join();
         stateLog.remove(replicaId).join();
     }

@@ -34,8 +34,8 @@ final class FaultyDisk implements Disk {
     private final LongSupplier skewMs;
 
     /**
-     * The synced length of each file that this process has written. That is enough, because Varve only appends to a
-     * file or replaces it whole.
+     * The synced length of each file that this process has written. An overwrite is not undone, as if it had reached the
+     * disk unasked; only the simulator loses those.
      */
     private final Map<Path, Long> syncedSizes = new ConcurrentHashMap<>();
 

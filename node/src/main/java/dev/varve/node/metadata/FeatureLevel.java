@@ -18,6 +18,7 @@ public enum FeatureLevel {
     public static final FeatureLevel MIRRORS = CLUSTER_CHANGES;
     public static final FeatureLevel DISK_BUDGETS = CLUSTER_CHANGES;
     public static final FeatureLevel QUOTAS = CLUSTER_CHANGES;
+    public static final FeatureLevel WRITE_AHEAD_LOG = CLUSTER_CHANGES;
     public static final FeatureLevel QUERIES_OVER_PEER_LINK = CLUSTER_CHANGES;
 
     /**

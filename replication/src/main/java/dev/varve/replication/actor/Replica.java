@@ -25,6 +25,7 @@ import dev.varve.replication.replica.driver.ReplicaDriver;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.EventLoop;
 import java.util.SplittableRandom;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.random.RandomGenerator;
@@ -169,6 +170,11 @@ final class Replica extends AbstractBehavior<ReplicaInput> {
         @Override
         public void post(ReplicaInput input) {
             self.tell(input);
+        }
+
+        @Override
+        public Executor loop() {
+            return loop;
         }
 
         /** Uses the event loop's timer, which is exact and free when idle. Pekko's scheduler ticks all the time. */

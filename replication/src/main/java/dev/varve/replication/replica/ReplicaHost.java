@@ -7,6 +7,7 @@ import dev.varve.replication.raft.ReplicaId;
 import dev.varve.replication.replica.budget.CleanerPermit;
 import dev.varve.replication.replica.budget.HeapBudgets;
 import dev.varve.replication.replica.budget.Throttle;
+import java.util.concurrent.Executor;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +32,9 @@ public interface ReplicaHost {
 
     /** Submits an input to the driver later, on the replica's thread. Called from any thread. */
     void post(ReplicaInput input);
+
+    /** The replica's thread, which others may share. A task runs after what is queued there. */
+    Executor loop();
 
     /** Asks for a {@link ReplicaEvent.Tick} at a monotonic time, and cancels the previous such request. */
     void wakeAt(long monotonicMs);

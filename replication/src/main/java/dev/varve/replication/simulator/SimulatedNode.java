@@ -1,5 +1,7 @@
 package dev.varve.replication.simulator;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.varve.proto.peer.ReplicaMessage;
 import dev.varve.proto.state.DirectoryIdentity;
 import dev.varve.replication.PartitionId;
@@ -19,6 +21,7 @@ import dev.varve.replication.replica.budget.CleanerPermit;
 import dev.varve.replication.replica.budget.HeapBudgets;
 import dev.varve.replication.replica.driver.ReplicaDriver;
 import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.DirectoryWalHost;
 import dev.varve.replication.state.DiskBudget;
 import dev.varve.replication.state.DiskSpaceGuard;
 import dev.varve.replication.state.DiskWorkers;
@@ -30,6 +33,8 @@ import dev.varve.storage.disk.FileCache;
 import dev.varve.storage.disk.MeteredDisk;
 import dev.varve.storage.segment.Scrub;
 import dev.varve.storage.simulator.SimulatedDisk;
+import dev.varve.storage.wal.WalLimits;
+import dev.varve.storage.wal.WriteAheadLog;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -54,6 +59,7 @@ public final class SimulatedNode {
 
     public final int id;
     final Simulator cluster;
+    final Executor loop = this::run;
 
     /** Why replicas did not open, or stopped. */
     public final List<Throwable> failures = new ArrayList<>();
@@ -80,6 +86,9 @@ public final class SimulatedNode {
     public int rots;
 
     public boolean rotten;
+
+    public int walFrames;
+    public int walReplays;
 
     private final Map<Integer, SimulatedPartition> partitions = new TreeMap<>();
     private final Map<Integer, ReplicaConfig> ownConfigs = new TreeMap<>();
@@ -233,11 +242,13 @@ public final class SimulatedNode {
                             SimulatedDisk.ROOT,
                             DirectoryIdentity.newBuilder().setNodeId(id).build(),
                             stateWriter);
+            WriteAheadLog wal = openWriteAheadLog(disk, stateLog, space);
             data = new DataDirectory(
                     SimulatedDisk.ROOT,
                     stateLog,
                     // A full cache syncs files, which could hide a missing sync.
-                    new FileCache(disk, cluster.random.nextInt(4) == 0 ? 5 : 1000),
+                    new FileCache(wal.guardedDisk(), cluster.random.nextInt(4) == 0 ? 5 : 1000),
+                    wal,
                     space,
                     new DiskBudget(meter, space),
                     // It would be a large part of the budget simulation's tiny disks.
@@ -260,6 +271,33 @@ public final class SimulatedNode {
             failures.add(e);
             later(200, this::openDirectory);
         }
+    }
+
+    /** Opens the write-ahead log of a directory on this node's threads and clocks. */
+    public WriteAheadLog openWriteAheadLog(Disk on, StateLog stateLog, DiskSpaceGuard space) throws IOException {
+        var environment = new DirectoryWalHost.Environment(
+                task -> onDisk(() -> {
+                    walFrames++;
+                    task.run();
+                }),
+                (delayMs, task) -> later(delayMs, () -> onDisk(task)),
+                this::monotonicMs,
+                this::wallClockMs,
+                cluster.random,
+                failures::add);
+        if (stateLog.identity().getWriteAheadLogId() != WriteAheadLog.NO_ID) {
+            walReplays++;
+            space.makeRoomForState();
+        }
+        WriteAheadLog wal = WriteAheadLog.open(
+                on,
+                SimulatedDisk.ROOT,
+                requireNonNullElse(cluster.walLimits, WalLimits.DEFAULTS),
+                new DirectoryWalHost(SimulatedDisk.ROOT, stateLog, space::freeBytes, environment));
+        if (cluster.walLimits != null) {
+            wal.enable();
+        }
+        return wal;
     }
 
     public void readMetadata(int partition) {

@@ -30,6 +30,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Executor;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
@@ -240,6 +241,11 @@ final class SimulatedPartition {
                             driver.submit(input);
                         }
                     });
+        }
+
+        @Override
+        public Executor loop() {
+            return node.loop;
         }
 
         @Override

@@ -8,6 +8,7 @@ import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.budget.Throttle;
 import dev.varve.replication.state.DataDirectory;
+import dev.varve.storage.wal.WalLimits;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -18,6 +19,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Simulated nodes with their network and clock, on one thread. A subclass supplies the controller, and watches the
@@ -37,6 +39,9 @@ public abstract class Simulator {
 
     /** Whether the nodes count their directories' bytes. */
     public boolean hasBudgets;
+
+    /** Null if the nodes sync every segment in place. */
+    public @Nullable WalLimits walLimits;
 
     public BiConsumer<SimulatedNode, DataDirectory> onDirectoryOpened = (node, directory) -> {};
 

@@ -4,6 +4,7 @@ import dev.varve.replication.Protos;
 import dev.varve.replication.raft.DiskSpaceLevel;
 import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.wal.WriteAheadLog;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.UUID;
@@ -11,12 +12,14 @@ import java.util.UUID;
 /**
  * One of a node's {@code log.dirs}.
  *
+ * @param files on the write-ahead log's guarded disk
  * @param bootId is different whenever the page cache may have been lost, and is never empty
  */
 public record DataDirectory(
         Path path,
         StateLog stateLog,
         FileCache files,
+        WriteAheadLog wal,
         DiskSpaceGuard space,
         DiskBudget budget,
         HistoryLog history,

@@ -87,6 +87,12 @@ public final class DiskBudget {
         return setBytes == UNSET ? space.totalBytes() / 20 : setBytes;
     }
 
+    /** The most that the write-ahead log may take, which is too little to matter to any budget. */
+    public long writeAheadLogBytes() {
+        long freeBytes = space.freeBytes();
+        return Math.min(freeBytes, setBytes == UNSET ? freeBytes : setBytes) / 100;
+    }
+
     /** A segment's other three files take a block each, and its last block is half empty. */
     public DiskBudgetPlanner planner(long budgetBytes) {
         return new DiskBudgetPlanner(budgetBytes, 7 * disk.blockBytes() / 2);

@@ -117,9 +117,10 @@ public final class StateLog implements Closeable {
         return List.copyOf(replicas.values());
     }
 
-    public CompletableFuture<Void> store(DirectoryIdentity newIdentity) {
+    /** The change is made to the identity as it is by then, so that two callers do not undo each other's. */
+    public CompletableFuture<Void> updateIdentity(UnaryOperator<DirectoryIdentity.Builder> change) {
         return submit(() -> {
-            identity = newIdentity;
+            identity = change.apply(identity.toBuilder()).build();
             return identityRecord();
         });
     }

@@ -32,6 +32,7 @@ final class CompactionSimulation {
         RandomGenerator shape = new SplittableRandom(~seed);
         cluster = new SimulatedCluster(
                 seed, List.of(1, 3, 3, 3, 5).get(shape.nextInt(5)), shape.nextInt(2), 1, SimulatedCluster.durable());
+        cluster.useWriteAheadLogAtRandom();
         random = cluster.random;
         CompactionPolicy compaction = new CompactionPolicy(
                 random.nextInt(1000),

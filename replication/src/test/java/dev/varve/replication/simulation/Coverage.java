@@ -23,6 +23,8 @@ public final class Coverage {
         VOTER_CHANGE("voter changes", 0.25),
         LOST_REPLICA("replicas lost", 0.25),
         CORRUPTED_FILE("files corrupted", 0.25),
+        WAL_FRAME("frames of the write-ahead log", 20),
+        WAL_REPLAY("replays of the write-ahead log", 1),
         FORCED_PAST_DOUBT("elections forced for a lost voter together with doubt", 0),
         FORCED_PAST_LOSSES("elections forced because half of the voters were lost", 0),
         SKIPPED_HOLE("holes skipped by the operator", 0),

@@ -7,6 +7,7 @@ import dev.varve.replication.simulator.SimulatedNode;
 import dev.varve.storage.batch.Batch;
 import dev.varve.storage.directory.CleanerCheckpoint;
 import dev.varve.storage.simulator.SimulatedDisk;
+import dev.varve.storage.wal.WriteAheadLog;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -149,7 +150,7 @@ final class DataFaults {
         }
     }
 
-    /** Flips a bit in a segment or an index, or removes a closed segment. */
+    /** Flips a bit in a segment, an index or the write-ahead log, or removes a closed segment. */
     void rot(SimulatedNode node, int partition) {
         Path directory = SimulatedCluster.directoryOf(partition);
         try {
@@ -165,7 +166,11 @@ final class DataFaults {
             // Half of the time the newest, where recovery has to tell damage from a torn tail.
             String name = choices.get(random.nextBoolean() ? choices.size() - 1 : random.nextInt(choices.size()));
             ByteBuffer bytes = node.disk.readAll(directory.resolve(name));
-            if (names.contains(name.substring(0, 20) + ".facts") && logs.size() > 2 && random.nextInt(6) == 0) {
+            Path wal = SimulatedDisk.ROOT.resolve(WriteAheadLog.FILE_NAME);
+            if (node.disk.sizeOrZero(wal) > 0 && random.nextInt(4) == 0) {
+                // Frames are short, so they are at the start of their blocks.
+                node.disk.rot(wal, random.nextInt((int) node.disk.size(wal)) & ~0x380, 1 << random.nextInt(8));
+            } else if (names.contains(name.substring(0, 20) + ".facts") && logs.size() > 2 && random.nextInt(6) == 0) {
                 node.disk.lose(directory.resolve(name));
             } else if (bytes.hasRemaining()) {
                 int position = random.nextInt(bytes.limit());

@@ -328,6 +328,11 @@ final class DirectoryMoveSimulation {
         }
 
         @Override
+        public Executor loop() {
+            return owner.threads;
+        }
+
+        @Override
         public void wakeAt(long monotonicMs) {
             submitAfter(monotonicMs - monotonicMs(), new ReplicaEvent.Tick());
         }

@@ -74,6 +74,7 @@ final class HoldSimulation {
                 .with(new GroupHold(groups, Map.of()), BudgetConsent.NONE);
         cluster =
                 new SimulatedCluster(seed, List.of(1, 3, 3, 3, 5).get(shape.nextInt(5)), 1, SimulatedCluster.durable());
+        cluster.useWriteAheadLogAtRandom();
         random = cluster.random;
         outages = new Outages(cluster);
         cluster.nodes.forEach(node -> node.configure(SimulatedCluster.with(policy, random.nextInt(1024, 20_000), 0)));

@@ -58,6 +58,7 @@ final class MirrorSimulation {
         RandomGenerator shape = new SplittableRandom(~seed);
         cluster = new SimulatedCluster(
                 seed, List.of(1, 3, 3, 3, 5).get(shape.nextInt(5)), shape.nextInt(2), 1, SimulatedCluster.durable());
+        cluster.useWriteAheadLogAtRandom();
         random = cluster.random;
         cluster.nodes.forEach(node -> node.configure(latest));
     }

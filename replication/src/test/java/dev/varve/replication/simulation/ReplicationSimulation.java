@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.varve.replication.replica.ReplicaConfig;
 import dev.varve.replication.simulation.Coverage.Event;
 import dev.varve.replication.simulator.SimulatedNode;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -29,6 +30,7 @@ final class ReplicationSimulation {
                 ? SimulatedCluster.config(1, Long.MAX_VALUE, minInSync)
                 : SimulatedCluster.config(shape.nextInt(2, 200), shape.nextBoolean() ? 500 : Long.MAX_VALUE, minInSync);
         cluster = new SimulatedCluster(seed, size, shape.nextInt(3), shape.nextInt(1, 3), config);
+        cluster.useWriteAheadLogAtRandom();
     }
 
     static Map<Event, Number> run(long seed) {
@@ -54,7 +56,7 @@ final class ReplicationSimulation {
         cluster.scrub();
         cluster.assertConverged();
         cluster.assertNoReplicaFailed();
-        return Map.of(
+        Map<Event, Number> counts = new EnumMap<>(Map.of(
                 Event.SCHEDULED_TASK,
                 cluster.scheduler.eventsScheduled(),
                 Event.LEADER_EPOCH,
@@ -72,6 +74,13 @@ final class ReplicationSimulation {
                 Event.FORCED_PAST_LOSSES,
                 operator.forcedPastLosses,
                 Event.SKIPPED_HOLE,
-                operator.skippedHoles);
+                operator.skippedHoles));
+        counts.put(
+                Event.WAL_FRAME,
+                cluster.nodes.stream().mapToInt(node -> node.walFrames).sum());
+        counts.put(
+                Event.WAL_REPLAY,
+                cluster.nodes.stream().mapToInt(node -> node.walReplays).sum());
+        return counts;
     }
 }

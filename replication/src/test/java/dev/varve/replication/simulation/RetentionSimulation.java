@@ -73,6 +73,7 @@ final class RetentionSimulation {
                 null);
         cluster =
                 new SimulatedCluster(seed, List.of(1, 3, 3, 3, 5).get(shape.nextInt(5)), 1, SimulatedCluster.durable());
+        cluster.useWriteAheadLogAtRandom();
         random = cluster.random;
         outages = new Outages(cluster);
         timestampDisorder = random.nextInt(3);

@@ -20,6 +20,7 @@ import dev.varve.storage.producer.AppendInfo;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.testing.Batches;
+import dev.varve.storage.wal.WalLimits;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -72,6 +73,21 @@ final class SimulatedCluster extends Simulator {
         IntStream.range(0, partitions)
                 .forEach(partition -> histories.get(partition).onOpenedWithoutDoubt =
                         node -> dataFaults.onOpenedWithoutDoubt(nodes.get(node), partition));
+    }
+
+    /** Gives most seeds a tiny write-ahead log, which fills, grows and wraps. Call it before a node starts. */
+    void useWriteAheadLogAtRandom() {
+        if (random.nextInt(4) > 0) {
+            walLimits = new WalLimits(
+                    1024,
+                    900,
+                    2048,
+                    4096,
+                    random.nextBoolean() ? 4096 : 16_384,
+                    random.nextInt(50, 2000),
+                    50,
+                    random.nextInt(4) > 0);
+        }
     }
 
     static ReplicaConfig config(long flushMessages, long flushMs, int minInSync) {

@@ -29,6 +29,7 @@ public final class SimulatedReplicas {
     public SimulatedReplicas(
             long seed, int voters, int spares, List<ReplicaConfig> partitions, StatusListener listener) {
         cluster = new SimulatedCluster(seed, voters, spares, partitions.size(), SimulatedCluster.durable());
+        cluster.useWriteAheadLogAtRandom();
         IntStream.range(0, partitions.size()).forEach(index -> cluster.useConfig(index, partitions.get(index)));
         cluster.statusListener = listener;
     }

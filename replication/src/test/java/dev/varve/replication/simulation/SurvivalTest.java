@@ -19,7 +19,10 @@ import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.segment.FileSlice;
 import dev.varve.storage.segment.Hole;
+import dev.varve.storage.simulator.SimulatedDisk;
 import dev.varve.storage.testing.Batches;
+import dev.varve.storage.wal.WalLimits;
+import dev.varve.storage.wal.WriteAheadLog;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -98,6 +101,34 @@ class SurvivalTest {
         cluster.scheduler.advance(30_000);
         assertThat(cluster.leaderOf(0)).isEmpty();
 
+        leader.start();
+        cluster.assertConverged();
+    }
+
+    @Test
+    void aWriteAheadLogThatIsLostPutsItsReplicasInDoubt() throws IOException {
+        cluster = new SimulatedCluster(41, 3, 1, SimulatedCluster.durable());
+        cluster.walLimits = new WalLimits(1024, 900, 2048, 16_384, 16_384, 60_000, 50, true);
+        cluster.nodes.forEach(SimulatedNode::start);
+        cluster.runUntilQuiet();
+        SimulatedNode leader = cluster.leader();
+        SimulatedNode behind = cluster.followers().get(0);
+        SimulatedNode unlucky = cluster.followers().get(1);
+        behind.kill();
+        cluster.produceAcknowledged(6);
+        assertThat(unlucky.walFrames).isPositive();
+
+        leader.kill();
+        unlucky.disk.dropUnsynced();
+        unlucky.cutPower();
+        unlucky.disk.lose(SimulatedDisk.ROOT.resolve(WriteAheadLog.FILE_NAME));
+        unlucky.start();
+        behind.start();
+        cluster.scheduler.advance(30_000);
+
+        assertThat(cluster.leaderOf(0))
+                .as("a leader that lacks acknowledged records")
+                .isEmpty();
         leader.start();
         cluster.assertConverged();
     }

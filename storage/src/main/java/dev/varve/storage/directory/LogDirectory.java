@@ -176,6 +176,8 @@ public record LogDirectory(FileCache files, Path path) {
             sync(); // If the new segment is empty, no flush has synced its directory entry.
         }
         for (Segment segment : touched) {
+            // So that a checkpoint and a .facts file are true without the write-ahead log.
+            segment.syncOfferedRecords();
             segment.syncIndexes();
             if (segment.baseOffset() < checkpoint.active().baseOffset()) {
                 segment.seal();

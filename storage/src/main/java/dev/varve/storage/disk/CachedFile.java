@@ -23,7 +23,7 @@ public final class CachedFile implements Closeable {
     /** The kernel reports a failed write-back to one fsync only, so no two run at once. */
     private final Object syncLock = new Object();
 
-    private @Nullable IOException syncFailure;
+    private volatile @Nullable IOException syncFailure;
     private @Nullable DiskFile file;
     private DiskFile.@Nullable Mapping mapping;
     private boolean closed;
@@ -91,9 +91,7 @@ public final class CachedFile implements Closeable {
         try (Lease lease = lease()) {
             synchronized (syncLock) {
                 unsynced = false;
-                if (syncFailure != null) {
-                    throw new IOException(syncFailure.getMessage(), syncFailure);
-                }
+                requireNoFailedSync();
                 try {
                     lease.file().sync();
                 } catch (IOException e) {
@@ -101,6 +99,25 @@ public final class CachedFile implements Closeable {
                     throw e;
                 }
             }
+        }
+    }
+
+    /** Like {@link #sync}, but does nothing if an earlier one has covered every write. The file may then be closed. */
+    public void syncIfWritten() throws IOException {
+        synchronized (syncLock) {
+            requireNoFailedSync();
+            if (!unsynced) {
+                return;
+            }
+        }
+        sync();
+    }
+
+    /** After a failed fsync, a read may give what was on the disk before the writes. */
+    public void requireNoFailedSync() throws IOException {
+        IOException failure = syncFailure;
+        if (failure != null) {
+            throw new IOException(failure.getMessage(), failure);
         }
     }
 

@@ -17,7 +17,7 @@ import java.util.zip.CRC32C;
  */
 public record FileFormat(int magic, int version) {
     public static final int OVERHEAD_BYTES = 10;
-    private static final int HEADER_BYTES = 6;
+    public static final int HEADER_BYTES = 6;
 
     public ByteBuffer wrap(ByteBuffer body) {
         ByteBuffer file = ByteBuffer.allocate(body.remaining() + OVERHEAD_BYTES);

@@ -2,22 +2,18 @@ package dev.varve.storage.disk;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * Counts the bytes of one data directory as its files change, so that a disk budget knows them without a scan. Files count
  * in whole blocks, as {@code du} shows them.
  */
-public final class MeteredDisk implements Disk {
+public final class MeteredDisk extends ForwardingDisk {
     public static final long UNKNOWN = -1;
 
-    private final Disk disk;
     private final int blockBytes;
 
     /** The sum of all changes. */
@@ -29,7 +25,7 @@ public final class MeteredDisk implements Disk {
     private volatile boolean counted;
 
     public MeteredDisk(Disk disk, int blockBytes) {
-        this.disk = disk;
+        super(disk);
         this.blockBytes = blockBytes;
     }
 
@@ -110,58 +106,12 @@ public final class MeteredDisk implements Disk {
         growth.addAndGet(-freed);
     }
 
-    @Override
-    public boolean exists(Path path) throws IOException {
-        return disk.exists(path);
-    }
-
-    @Override
-    public boolean isDirectory(Path path) throws IOException {
-        return disk.isDirectory(path);
-    }
-
-    @Override
-    public List<String> list(Path directory) throws IOException {
-        return disk.list(directory);
-    }
-
-    @Override
-    public long size(Path file) throws IOException {
-        return disk.size(file);
-    }
-
-    @Override
-    public long modifiedMs(Path file) throws IOException {
-        return disk.modifiedMs(file);
-    }
-
-    @Override
-    public void setModifiedMs(Path file, long timeMs) throws IOException {
-        disk.setModifiedMs(file, timeMs);
-    }
-
-    @Override
-    public long usableBytes(Path directory) throws IOException {
-        return disk.usableBytes(directory);
-    }
-
-    @Override
-    public long totalBytes(Path directory) throws IOException {
-        return disk.totalBytes(directory);
-    }
-
-    @Override
-    public void syncDirectory(Path directory) throws IOException {
-        disk.syncDirectory(directory);
-    }
-
     /** It remembers its size, so that a write costs no further system call. A file has one writer at a time. */
-    private final class MeteredFile implements DiskFile {
-        private final DiskFile file;
+    private final class MeteredFile extends ForwardingFile {
         private volatile long size = UNKNOWN;
 
         MeteredFile(DiskFile file) {
-            this.file = file;
+            super(file);
         }
 
         @Override
@@ -184,36 +134,6 @@ public final class MeteredDisk implements Disk {
             if (inBlocks(after) != inBlocks(before)) {
                 growth.addAndGet(inBlocks(after) - inBlocks(before));
             }
-        }
-
-        @Override
-        public long size() throws IOException {
-            return file.size();
-        }
-
-        @Override
-        public void read(ByteBuffer target, long position) throws IOException {
-            file.read(target, position);
-        }
-
-        @Override
-        public void sync() throws IOException {
-            file.sync();
-        }
-
-        @Override
-        public Mapping map(int length) throws IOException {
-            return file.map(length);
-        }
-
-        @Override
-        public Optional<FileChannel> channel() {
-            return file.channel();
-        }
-
-        @Override
-        public void close() throws IOException {
-            file.close();
         }
     }
 }

@@ -2,11 +2,8 @@ package dev.varve.storage.disk;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -15,12 +12,11 @@ import org.jspecify.annotations.Nullable;
  * would not do: a truncated segment can grow back to its size, and a rewritten one keeps its time. A write that fails
  * is reported too, since a part of it may have happened.
  */
-final class WatchedDisk implements Disk {
-    private final Disk disk;
+final class WatchedDisk extends ForwardingDisk {
     private final Map<Path, FileChanges> watched = new ConcurrentHashMap<>();
 
     WatchedDisk(Disk disk) {
-        this.disk = disk;
+        super(disk);
     }
 
     FileChanges watch(Path directory) {
@@ -85,59 +81,13 @@ final class WatchedDisk implements Disk {
         changed(file, Long.MAX_VALUE);
     }
 
-    @Override
-    public void createDirectory(Path directory) throws IOException {
-        disk.createDirectory(directory);
-    }
-
-    @Override
-    public boolean exists(Path path) throws IOException {
-        return disk.exists(path);
-    }
-
-    @Override
-    public boolean isDirectory(Path path) throws IOException {
-        return disk.isDirectory(path);
-    }
-
-    @Override
-    public List<String> list(Path directory) throws IOException {
-        return disk.list(directory);
-    }
-
-    @Override
-    public long size(Path file) throws IOException {
-        return disk.size(file);
-    }
-
-    @Override
-    public long modifiedMs(Path file) throws IOException {
-        return disk.modifiedMs(file);
-    }
-
-    @Override
-    public long usableBytes(Path directory) throws IOException {
-        return disk.usableBytes(directory);
-    }
-
-    @Override
-    public long totalBytes(Path directory) throws IOException {
-        return disk.totalBytes(directory);
-    }
-
-    @Override
-    public void syncDirectory(Path directory) throws IOException {
-        disk.syncDirectory(directory);
-    }
-
     /** Its writes are reported under the name that it was opened by. No file is written after it was renamed. */
-    private final class WatchedFile implements DiskFile {
+    private final class WatchedFile extends ForwardingFile {
         private final Path path;
-        private final DiskFile file;
 
         WatchedFile(Path path, DiskFile file) {
+            super(file);
             this.path = path;
-            this.file = file;
         }
 
         @Override
@@ -156,36 +106,6 @@ final class WatchedDisk implements Disk {
             } finally {
                 changed(path, size);
             }
-        }
-
-        @Override
-        public long size() throws IOException {
-            return file.size();
-        }
-
-        @Override
-        public void read(ByteBuffer target, long position) throws IOException {
-            file.read(target, position);
-        }
-
-        @Override
-        public void sync() throws IOException {
-            file.sync();
-        }
-
-        @Override
-        public Mapping map(int length) throws IOException {
-            return file.map(length);
-        }
-
-        @Override
-        public Optional<FileChannel> channel() {
-            return file.channel();
-        }
-
-        @Override
-        public void close() throws IOException {
-            file.close();
         }
     }
 }

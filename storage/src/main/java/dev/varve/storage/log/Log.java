@@ -24,6 +24,7 @@ import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.segment.SegmentReader;
 import dev.varve.storage.transaction.OpenTransactions;
 import dev.varve.storage.transaction.UncommittedMarkers;
+import dev.varve.storage.wal.WriteAheadLog;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -61,6 +62,9 @@ public final class Log implements Closeable {
     private SegmentMetadata checkpointed;
     private long syncedOffset;
     private long syncedSegmentBase;
+    /** How much of that segment is below {@link #syncedOffset}. */
+    private int syncedBytes;
+
     private long segmentsVersion;
 
     private Log(LogDirectory directory, LogConfig config, Recovery.Result recovered) {
@@ -119,6 +123,7 @@ public final class Log implements Closeable {
         segmentsVersion++;
         syncedOffset = active.endOffset();
         syncedSegmentBase = active.baseOffset();
+        syncedBytes = active.sizeInBytes();
         recent.clear();
         corruption.onOpened(segments.values());
     }
@@ -185,7 +190,7 @@ public final class Log implements Closeable {
         return active.lastArrivalMs();
     }
 
-    /** Everything below this offset survives a power cut. */
+    /** Everything below this offset survives a power cut, in its segment or in the write-ahead log. */
     public long syncedOffset() {
         return syncedOffset;
     }
@@ -339,8 +344,10 @@ public final class Log implements Closeable {
     public LogJob sync() {
         long end = endOffset();
         long activeBase = active.baseOffset();
+        int activeBytes = active.sizeInBytes();
         boolean rolled = activeBase > syncedSegmentBase;
-        List<Segment> unsynced = end > syncedOffset ? List.copyOf(from(syncedOffset)) : List.of();
+        List<Segment> unsynced =
+                end > syncedOffset || active.wasOffered() ? List.copyOf(from(syncedOffset)) : List.of();
         return new LogJob(
                 () -> {
                     for (Segment segment : unsynced) {
@@ -351,9 +358,22 @@ public final class Log implements Closeable {
                     }
                 },
                 () -> {
-                    syncedOffset = Math.max(syncedOffset, end);
-                    syncedSegmentBase = Math.max(syncedSegmentBase, activeBase);
+                    if (end >= syncedOffset && activeBase >= syncedSegmentBase) {
+                        syncedOffset = end;
+                        syncedSegmentBase = activeBase;
+                        syncedBytes = activeBytes;
+                    }
                 });
+    }
+
+    /**
+     * Offers the write-ahead log the work of a {@link #sync} that was made just now; see {@link WriteAheadLog#offer}. After a
+     * roll there is a directory to sync too, which only that job does.
+     */
+    public boolean offerTo(WriteAheadLog wal, WriteAheadLog.Caller caller) {
+        return active.baseOffset() == syncedSegmentBase
+                && !wal.limits().outlasts(config.retention())
+                && wal.offer(active.offerFrom(syncedBytes), caller);
     }
 
     /** Writes the index entries that are still in memory, for other programs to see. */

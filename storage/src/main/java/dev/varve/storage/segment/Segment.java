@@ -5,6 +5,7 @@ import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.disk.FileRange;
 import dev.varve.storage.transaction.AbortedTransaction;
 import dev.varve.storage.transaction.OpenTransactions;
 import dev.varve.storage.transaction.TransactionIndex;
@@ -46,6 +47,7 @@ public final class Segment implements Closeable {
     private long lastIndexedTimestamp;
     private RollReason rollReason;
     private @Nullable SegmentCorruption corruption;
+    private volatile boolean offered;
 
     /** A segment that exists. It counts as empty until it is resumed or replayed. */
     public Segment(FileCache files, Path directory, long baseOffset) {
@@ -255,6 +257,23 @@ public final class Segment implements Closeable {
     /** May run on another thread. */
     public void syncRecords() throws IOException {
         log.sync();
+    }
+
+    /** Its bytes from a position on, for the write-ahead log. They may then count as synced without {@link #syncRecords}. */
+    public FileRange offerFrom(int position) {
+        offered = true;
+        return new FileRange(log, position, sizeInBytes());
+    }
+
+    public boolean wasOffered() {
+        return offered;
+    }
+
+    /** Syncs the records that only the write-ahead log may have made durable. May run on another thread. */
+    public void syncOfferedRecords() throws IOException {
+        if (offered) {
+            log.syncIfWritten();
+        }
     }
 
     /** May run on another thread. */

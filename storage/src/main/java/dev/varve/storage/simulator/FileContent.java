@@ -23,6 +23,8 @@ final class FileContent {
     /** As on Linux, what a failed fsync did not write stays readable, and no later fsync writes it. */
     private final BitSet neverWritten = new BitSet();
 
+    private final BitSet dirty = new BitSet();
+
     int size() {
         return size;
     }
@@ -42,6 +44,7 @@ final class FileContent {
         source.get(cached, position, source.remaining());
         size = Math.max(size, end);
         neverWritten.clear(position, end);
+        dirty.set(position, end);
         unsyncedWriteEnds.add(end);
     }
 
@@ -49,16 +52,25 @@ final class FileContent {
         size = Math.min(size, newSize);
         Arrays.fill(cached, size, cached.length, (byte) 0);
         neverWritten.clear(size, Integer.MAX_VALUE);
+        dirty.clear(size, Integer.MAX_VALUE);
     }
 
     void sync() {
-        durable = Arrays.copyOf(cached, size);
-        neverWritten.stream().forEach(at -> durable[at] = 0);
+        byte[] written = Arrays.copyOf(cached, size);
+        neverWritten.stream().forEach(at -> written[at] = durableAt(at));
+        durable = written;
+        dirty.clear();
         unsyncedWriteEnds.clear();
+    }
+
+    private byte durableAt(int position) {
+        return position < durable.length ? durable[position] : 0;
     }
 
     void failSync() {
         neverWritten.set(Math.min(size, durable.length), size);
+        neverWritten.or(dirty);
+        dirty.clear();
     }
 
     void rot(int position, int bits) {
@@ -72,11 +84,12 @@ final class FileContent {
         cached = durable.clone();
         size = durable.length;
         neverWritten.clear();
+        dirty.clear();
         unsyncedWriteEnds.clear();
     }
 
     void cutPower(RandomGenerator random) {
-        neverWritten.stream().forEach(at -> cached[at] = 0);
+        neverWritten.stream().forEach(at -> cached[at] = durableAt(at));
         neverWritten.clear();
         int newSize = switch (random.nextInt(3)) {
             case 0 -> durable.length;

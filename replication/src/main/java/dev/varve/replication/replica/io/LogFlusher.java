@@ -193,8 +193,12 @@ public final class LogFlusher {
         }
     }
 
-    private void flush(LogJob job) {
-        logLane.start(job, new IoCompletion.Flushed(), null);
+    /** Nobody waits for a buffered topic's sync, so it is not worth a second copy. */
+    private void flush(LogJob sync) {
+        logLane.startOrOffer(
+                sync,
+                new IoCompletion.Flushed(),
+                caller -> config.flushMessages() <= 1 && io.offerToWriteAheadLog(caller));
     }
 
     private void checkpoint(LogJob job) {

@@ -13,6 +13,7 @@ import dev.varve.replication.replica.ReplicaFiles;
 import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.ReplicaSpec;
 import dev.varve.replication.state.DataDirectory;
+import dev.varve.replication.state.DirectoryWalHost;
 import dev.varve.replication.state.DiskWorkers;
 import dev.varve.replication.state.StoredReplica;
 import dev.varve.storage.directory.LogDirectory;
@@ -20,6 +21,7 @@ import dev.varve.storage.disk.IoTask;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.log.LogConfig;
 import dev.varve.storage.log.LogJob;
+import dev.varve.storage.wal.WriteAheadLog;
 import java.io.IOException;
 import java.util.EnumMap;
 import java.util.EnumSet;
@@ -75,6 +77,11 @@ public final class ReplicaIo {
 
     public SerialJobRunner lane(IoLane lane) {
         return requireNonNull(lanes.get(lane));
+    }
+
+    /** See {@link Log#offerTo}. */
+    boolean offerToWriteAheadLog(WriteAheadLog.Caller caller) {
+        return DirectoryWalHost.mayUseLog(spec.partition()) && log.offerTo(data.wal(), caller);
     }
 
     public boolean isAtBarrier() {

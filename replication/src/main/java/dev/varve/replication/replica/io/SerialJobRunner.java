@@ -6,9 +6,11 @@ import dev.varve.replication.replica.IoCompletion;
 import dev.varve.replication.replica.IoLane;
 import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.storage.log.LogJob;
+import dev.varve.storage.wal.WriteAheadLog;
 import java.io.IOException;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,10 +47,31 @@ public final class SerialJobRunner {
         start(job, new IoCompletion.MaintenanceJobDone(lane), onFailure);
     }
 
-    void start(LogJob job, IoCompletion completion, @Nullable Consumer<Exception> failureHandler) {
+    /** Runs a sync, unless the write-ahead log takes its work and succeeds with it. */
+    void startOrOffer(LogJob sync, IoCompletion completion, Predicate<WriteAheadLog.Caller> offer) {
+        requireIdle();
+        boolean taken = offer.test(new WriteAheadLog.Caller(host.loop(), durable -> {
+            if (durable) {
+                host.post(completion);
+            } else {
+                pool.execute(() -> work(sync, completion));
+            }
+        }));
+        if (taken) {
+            running = sync;
+        } else {
+            start(sync, completion, null);
+        }
+    }
+
+    private void requireIdle() {
         if (running != null) {
             throw new IllegalStateException("the " + lane + " lane is already running a job");
         }
+    }
+
+    void start(LogJob job, IoCompletion completion, @Nullable Consumer<Exception> failureHandler) {
+        requireIdle();
         pool.execute(() -> work(job, completion));
         // Only now, so that a pool which rejects the job does not leave the lane busy for ever.
         running = job;

@@ -1,0 +1,367 @@
+package dev.varve.storage.wal;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.varve.storage.disk.CachedFile;
+import dev.varve.storage.disk.Disk;
+import dev.varve.storage.disk.FileRange;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lets small appends to many segments of one data directory share an fsync. It copies them into one {@link WalRing}, and
+ * they are durable once that is synced. All that arrives during one sync shares the next.
+ *
+ * <p>A <em>checkpoint</em> syncs the segments and then erases their frames. {@link #open} replays what a crash has left,
+ * before any segment is looked at, so the rest of recovery need not know of this log. Whatever it cannot take, because it
+ * is full, has failed or does not exist yet, is handed back to be synced in place. Thread-safe.
+ */
+public final class WriteAheadLog implements Closeable {
+    public static final String FILE_NAME = "varve.wal";
+    public static final long NO_ID = 0;
+    private static final int GROWTH_FACTOR = 4;
+
+    /**
+     * Who asks for a sync.
+     *
+     * @param loop the thread that asks, and is answered. Its requests of one turn share a frame, and their answers a wake-up
+     * @param onDone gets true if the range is durable, and false if its file has to be synced after all
+     */
+    public record Caller(Executor loop, Consumer<Boolean> onDone) {}
+
+    private record Request(FileRange range, Caller caller) {}
+
+    private final Disk disk;
+    private final Path directory;
+    private final Path path;
+    private final WalLimits limits;
+    private final WalHost host;
+    private final LoggedFiles logged = new LoggedFiles();
+    /** Held for a checkpoint, and while the file is made or deleted. */
+    private final Object upkeepLock = new Object();
+
+    private volatile boolean enabled;
+    private volatile @Nullable WalRing ring;
+
+    // Guarded by this. Each replica has at most one request in the queue.
+    private final ArrayDeque<Request> queue = new ArrayDeque<>();
+    private boolean writing;
+    private boolean creating;
+    private boolean timerSet;
+    private boolean checkpointQueued;
+    private boolean closed;
+    private @Nullable CachedFile lastFile;
+    private long lastAskedMs;
+    private long sharedUntilMs = Long.MIN_VALUE;
+
+    private WriteAheadLog(Disk disk, Path directory, WalLimits limits, WalHost host) {
+        this.disk = disk;
+        this.directory = directory;
+        this.path = directory.resolve(FILE_NAME);
+        this.limits = limits;
+        this.host = host;
+    }
+
+    /** Replays the log of the last run, if there is one. A crash at any step leaves it to be replayed again. */
+    public static WriteAheadLog open(Disk disk, Path directory, WalLimits limits, WalHost host) throws IOException {
+        WriteAheadLog log = new WriteAheadLog(disk, directory, limits, host);
+        if (host.storedId() != NO_ID && !new WalReplay(disk, log.path, host.storedId(), limits).run(file -> true)) {
+            host.onDamaged();
+        }
+        if (host.storedId() != NO_ID || disk.exists(log.path)) {
+            log.creating = true;
+            log.discard();
+        }
+        return log;
+    }
+
+    /** Deletes a file that nothing relies on any more, once a restart would know that too. */
+    private void discard() {
+        afterStoring(
+                NO_ID,
+                () -> {
+                    disk.delete(path);
+                    synchronized (this) {
+                        creating = false;
+                    }
+                },
+                this::discard);
+    }
+
+    /** Every change of the segments' files must go through this disk. */
+    public Disk guardedDisk() {
+        return new WalGuardedDisk(disk, this);
+    }
+
+    public WalLimits limits() {
+        return limits;
+    }
+
+    /** Call it once no release that would ignore the log can run in this directory again. */
+    public void enable() {
+        enabled = true;
+    }
+
+    /** Makes a range durable, all before which is so already. Returns false, and never answers, if it will not try. */
+    public boolean offer(FileRange range, Caller caller) {
+        if (!enabled || range.length() > limits.maxRangeBytes()) {
+            return false;
+        }
+        synchronized (this) {
+            if (closed || !isShared(range.file())) {
+                return false;
+            }
+            if (ring == null) {
+                if (!creating && host.roomBytes() >= limits.initialBytes()) {
+                    creating = true;
+                    host.runInBackground(0, this::create);
+                }
+                return false;
+            }
+            queue.addLast(new Request(range, caller));
+            if (writing) {
+                return true;
+            }
+            writing = true;
+        }
+        caller.loop().execute(() -> host.runWriter(this::writeFrame));
+        return true;
+    }
+
+    private boolean isShared(CachedFile file) {
+        long nowMs = host.monotonicMs();
+        if (lastFile != null && !file.equals(lastFile) && nowMs - lastAskedMs < limits.shareWithinMs()) {
+            sharedUntilMs = nowMs + limits.shareWithinMs();
+        }
+        lastFile = file;
+        lastAskedMs = nowMs;
+        return limits.evenAlone() || nowMs < sharedUntilMs;
+    }
+
+    private void create() {
+        upkeep(
+                () -> {
+                    WalRing created = WalRing.create(disk, path, host.newId(), limits);
+                    use(created);
+                },
+                this::create);
+    }
+
+    private void use(WalRing created) {
+        afterStoring(created.id, () -> ring = created, () -> use(created));
+    }
+
+    private void afterStoring(long id, Step next, Runnable retry) {
+        var unused = host.storeId(id)
+                .whenComplete((done, failure) -> host.runInBackground(
+                        0,
+                        () -> upkeep(
+                                () -> {
+                                    if (failure != null) {
+                                        throw new IOException(failure.getMessage(), failure);
+                                    }
+                                    next.run();
+                                },
+                                retry)));
+    }
+
+    @FunctionalInterface
+    private interface Step {
+        void run() throws IOException;
+    }
+
+    private void upkeep(Step step, Runnable retry) {
+        synchronized (upkeepLock) {
+            try {
+                if (!isClosed()) {
+                    step.run();
+                }
+            } catch (IOException e) {
+                host.onFailure(e);
+                host.runInBackground(limits.maxAgeMs(), retry);
+            }
+        }
+    }
+
+    private synchronized boolean isClosed() {
+        return closed;
+    }
+
+    /** One frame for each task, so that the host sees each fsync end. */
+    private void writeFrame() {
+        WalRing current = requireNonNull(ring);
+        List<Request> group = new ArrayList<>();
+        List<WalFrame.Entry> entries = new ArrayList<>();
+        boolean durable = false;
+        try {
+            collect(group, entries);
+            durable = current.write(
+                    entries,
+                    host.wallClockMs(),
+                    sequence -> group.forEach(request -> logged.add(request.range(), sequence)));
+        } catch (IOException e) {
+            host.onFailure(e);
+        } finally {
+            answer(group, durable);
+            afterFrame(current.isHalfFull());
+        }
+    }
+
+    private static void answer(List<Request> group, boolean durable) {
+        Map<Executor, List<Caller>> byLoop = new LinkedHashMap<>();
+        for (Request request : group) {
+            byLoop.computeIfAbsent(request.caller().loop(), loop -> new ArrayList<>())
+                    .add(request.caller());
+        }
+        byLoop.forEach((loop, callers) ->
+                loop.execute(() -> callers.forEach(caller -> caller.onDone().accept(durable))));
+    }
+
+    /** Takes as many requests as fit into a frame, and reads their bytes back from the page cache. */
+    private void collect(List<Request> group, List<WalFrame.Entry> entries) throws IOException {
+        int bytes = WalFrame.OVERHEAD_BYTES;
+        for (Request request = peek(); request != null; request = peek()) {
+            FileRange range = request.range();
+            var entry = new WalFrame.Entry(
+                    directory.relativize(range.file().path()).toString(),
+                    range.from(),
+                    ByteBuffer.allocate(range.length()));
+            bytes += entry.sizeInBytes();
+            if (bytes > limits.maxFrameBytes()) {
+                return;
+            }
+            group.add(take());
+            range.file().read(entry.bytes().duplicate(), range.from());
+            range.file().requireNoFailedSync();
+            entries.add(entry);
+        }
+    }
+
+    private synchronized @Nullable Request peek() {
+        return queue.peekFirst();
+    }
+
+    private synchronized Request take() {
+        return queue.removeFirst();
+    }
+
+    private synchronized void afterFrame(boolean halfFull) {
+        if (halfFull && !checkpointQueued) {
+            checkpointQueued = true;
+            host.runInBackground(0, this::onHalfFull);
+        }
+        setTimer();
+        writing = !queue.isEmpty();
+        if (writing) {
+            host.runWriter(this::writeFrame);
+        }
+    }
+
+    private synchronized void setTimer() {
+        if (!timerSet && !logged.isEmpty()) {
+            timerSet = true;
+            host.runInBackground(limits.maxAgeMs(), this::onTimer);
+        }
+    }
+
+    private void onTimer() {
+        upkeep(
+                () -> {
+                    checkpoint();
+                    synchronized (this) {
+                        timerSet = false;
+                        setTimer();
+                    }
+                },
+                this::onTimer);
+    }
+
+    /** A larger ring needs fewer checkpoints, each of which syncs every segment in it. */
+    private void onHalfFull() {
+        upkeep(
+                () -> {
+                    WalRing current = requireNonNull(ring);
+                    checkpoint();
+                    long grown = Math.min(limits.maxBytes(), (long) GROWTH_FACTOR * current.capacity());
+                    if (grown <= host.roomBytes()) {
+                        current.growTo((int) grown);
+                    }
+                    synchronized (this) {
+                        checkpointQueued = false;
+                    }
+                },
+                this::onHalfFull);
+    }
+
+    /** Returns once the log holds nothing of a file from this position on, or of a directory. It may wait for the disk. */
+    void release(Path file, long fromPosition) throws IOException {
+        while (logged.holds(file, fromPosition)) {
+            synchronized (upkeepLock) {
+                if (logged.holds(file, fromPosition)) {
+                    checkpoint();
+                }
+            }
+        }
+    }
+
+    private void checkpoint() throws IOException {
+        WalRing current = requireNonNull(ring);
+        OptionalLong last = current.lastSequence();
+        if (last.isPresent()) {
+            syncLoggedFiles(current);
+            current.eraseThrough(last.getAsLong());
+            logged.forgetThrough(last.getAsLong());
+        }
+    }
+
+    /** A failed fsync is never retried. It may have dropped the pages, so they are written again from the log. */
+    private void syncLoggedFiles(WalRing current) throws IOException {
+        Set<Path> failed = new HashSet<>();
+        for (CachedFile file : logged.handles()) {
+            try {
+                file.syncIfWritten();
+            } catch (IOException keptForItsOwner) {
+                failed.add(file.path());
+            }
+        }
+        if (!failed.isEmpty()) {
+            // The ring is being written meanwhile, so it need not look whole.
+            boolean unusedWhole = new WalReplay(disk, path, current.id, limits).run(failed::contains);
+        }
+    }
+
+    /**
+     * For a clean stop, once the replicas have stopped: leaves whole segments and no log. It waits for the disk and the host.
+     * After a failure, the next start replays the log.
+     */
+    @Override
+    public void close() throws IOException {
+        synchronized (upkeepLock) {
+            synchronized (this) {
+                closed = true;
+            }
+            WalRing current = ring;
+            if (current == null) {
+                return;
+            }
+            try (current) {
+                checkpoint();
+            }
+            host.storeId(NO_ID).join();
+            disk.delete(path);
+        }
+    }
+}
