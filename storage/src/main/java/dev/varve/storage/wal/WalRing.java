@@ -13,6 +13,7 @@ import java.util.ArrayDeque;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongConsumer;
 
@@ -38,8 +39,8 @@ final class WalRing implements Closeable {
     private final ReentrantLock lock = new ReentrantLock(true);
 
     private final ArrayDeque<Extent> extents = new ArrayDeque<>();
-    private volatile int capacity;
-    private volatile int usedBytes;
+    private final AtomicInteger capacity = new AtomicInteger();
+    private final AtomicInteger usedBytes = new AtomicInteger();
     private long nextSequence;
 
     private WalRing(long id, DiskFile file, WalLimits limits) {
@@ -63,11 +64,11 @@ final class WalRing implements Closeable {
     }
 
     int capacity() {
-        return capacity;
+        return capacity.get();
     }
 
     boolean isHalfFull() {
-        return usedBytes >= capacity / 2;
+        return usedBytes.get() >= capacity() / 2;
     }
 
     /**
@@ -84,7 +85,7 @@ final class WalRing implements Closeable {
             }
             Extent extent = new Extent(nextSequence++, position.getAsInt(), length);
             extents.addLast(extent);
-            usedBytes = usedBytes + length;
+            usedBytes.addAndGet(length);
             onPlaced.accept(extent.sequence());
             overwrite(new WalFrame(id, extent.sequence(), timeMs, entries).encode(length), extent.position());
             return true;
@@ -98,7 +99,7 @@ final class WalRing implements Closeable {
         int oldest = extents.getFirst().position();
         int head = extents.getLast().end();
         boolean wrapped = head <= oldest;
-        if (head + length <= (wrapped ? oldest : capacity)) {
+        if (head + length <= (wrapped ? oldest : capacity())) {
             return OptionalInt.of(head);
         }
         return !wrapped && length <= oldest ? OptionalInt.of(0) : OptionalInt.empty();
@@ -132,7 +133,7 @@ final class WalRing implements Closeable {
         }
         if (frames > 0) {
             overwrite(zeros.slice(0, length), extents.getFirst().position());
-            usedBytes = usedBytes - length;
+            usedBytes.addAndGet(-length);
         }
         for (int erased = 0; erased < frames; erased++) {
             extents.removeFirst();
@@ -141,10 +142,10 @@ final class WalRing implements Closeable {
     }
 
     void growTo(int bytes) throws IOException {
-        while (capacity < bytes) {
+        while (capacity() < bytes) {
             locked(() -> {
-                overwrite(zeros.duplicate(), capacity);
-                capacity = capacity + limits.maxFrameBytes();
+                overwrite(zeros.duplicate(), capacity());
+                capacity.addAndGet(limits.maxFrameBytes());
                 return true;
             });
         }
