@@ -23,6 +23,7 @@ import dev.varve.node.coordinator.group.GroupListings;
 import dev.varve.node.coordinator.group.GroupShardBuilder;
 import dev.varve.node.coordinator.transaction.TransactionCoordinatorShard;
 import dev.varve.node.coordinator.transaction.TransactionShardBuilder;
+import dev.varve.node.disk.BackgroundPace;
 import dev.varve.node.disk.DataDirectories;
 import dev.varve.node.disk.LastKnownNodes;
 import dev.varve.node.disk.RateLimit;
@@ -306,6 +307,7 @@ final class NodeComponents {
     }
 
     private ReplicaServices newReplicaServices() {
+        BackgroundPace pace = base.meters().backgroundPace();
         return new ReplicaServices(
                 base.loops(),
                 leaders,
@@ -315,8 +317,9 @@ final class NodeComponents {
                 new CleanerPermit(),
                 new MetadataReadBarrier(metadata, quorum, leaders, rpc),
                 groupOffsetCache,
-                catchUpRate,
-                new ReplicaMover.Resources(threads.create("varve-move", 2), directoryMoveRate, MOVE_STEP_BYTES),
+                pace.unless(catchUpRate),
+                new ReplicaMover.Resources(
+                        threads.create("varve-move", 2), pace.unless(directoryMoveRate), MOVE_STEP_BYTES),
                 heapBudgets,
                 base.meters()::of);
     }

@@ -12,6 +12,10 @@ public final class RateLimit implements Throttle {
         bytesPerSecond = newBytesPerSecond;
     }
 
+    synchronized boolean isLimited() {
+        return bytesPerSecond != Long.MAX_VALUE;
+    }
+
     @Override
     public boolean hasRoom() {
         return waitMs() == 0;

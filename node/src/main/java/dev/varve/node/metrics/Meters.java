@@ -1,6 +1,7 @@
 package dev.varve.node.metrics;
 
 import dev.varve.node.coordinator.transaction.TransactionCounters;
+import dev.varve.node.disk.BackgroundPace;
 import dev.varve.node.limit.LimitMonitor;
 import dev.varve.replication.replica.TopicCounters;
 import io.prometheus.metrics.core.datapoints.DistributionDataPoint;
@@ -26,11 +27,18 @@ public final class Meters {
     private final Histogram syncs = timer("varve_fsync_seconds", "Jobs that sync records, or votes and markers.", "of");
 
     private final LimitMonitor limits = new LimitMonitor();
+    private final BackgroundPace backgroundPace =
+            new BackgroundPace(System::nanoTime, () -> total.count(TopicCounters.Kind.BYTES_IN));
 
     private final TransactionCounters transactions = new TransactionCounters();
 
     public TransactionCounters transactions() {
         return transactions;
+    }
+
+    /** It learns from the timer of Produce requests. */
+    public BackgroundPace backgroundPace() {
+        return backgroundPace;
     }
 
     public LimitMonitor limits() {
@@ -59,7 +67,8 @@ public final class Meters {
 
     /** The timer takes nanoseconds. */
     public LongConsumer requestTimer(String api) {
-        return new Timer(requests, api);
+        Timer timer = new Timer(requests, api);
+        return api.equals("Produce") ? timer.andThen(backgroundPace::onWrite) : timer;
     }
 
     /** The timer takes nanoseconds. */
