@@ -19,6 +19,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.Behavior;
+import org.apache.pekko.actor.typed.DispatcherSelector;
 import org.apache.pekko.actor.typed.Props;
 import org.apache.pekko.actor.typed.SpawnProtocol;
 import org.apache.pekko.actor.typed.javadsl.AskPattern;
@@ -26,6 +27,7 @@ import org.apache.pekko.actor.typed.javadsl.AskPattern;
 /** The node's actor system and its top actors: the partitions, the coordinators, and once the node is in a cluster, the controller's host. */
 public final class NodeActors implements AutoCloseable {
     private static final Duration SPAWN_TIMEOUT = Duration.ofMinutes(1);
+    private static final String COORDINATORS = "varve.coordinators";
 
     private final ActorSystem<SpawnProtocol.Command> system;
     private final ActorRef<Partitions.Command> partitions;
@@ -33,14 +35,17 @@ public final class NodeActors implements AutoCloseable {
     private final Map<String, Runnable> onReplicasOfTopicChanged = new ConcurrentHashMap<>();
 
     public NodeActors(ReplicaServices services, LocalReplicas replicas) {
-        Config settings = ConfigFactory.parseResources("varve-node.conf")
+        Config settings = ConfigFactory.parseMap(Map.of(
+                        COORDINATORS + ".fork-join-executor.parallelism-max",
+                        services.loops().count()))
+                .withFallback(ConfigFactory.parseResources("varve-node.conf"))
                 .withFallback(ConfigFactory.defaultReference())
                 .resolve();
         system = ActorSystem.create(SpawnProtocol.create(), "varve", LoopDispatcher.setUp(services.loops(), settings));
         this.replicas = replicas;
         replicas.onChange(changed ->
                 onReplicasOfTopicChanged.getOrDefault(changed.topic(), () -> {}).run());
-        partitions = spawn(Partitions.create(services, replicas), "partitions");
+        partitions = spawn(Partitions.create(services, replicas), "partitions", Props.empty());
     }
 
     public void assign(Partitions.Assign assignments) {
@@ -49,14 +54,14 @@ public final class NodeActors implements AutoCloseable {
 
     public ActorRef<ControllerHost.Command> hostController(ControllerServices services) {
         JournalBinding.bind(system, services.journal());
-        return spawn(ControllerHost.create(services), "controller-host");
+        return spawn(ControllerHost.create(services), "controller-host", Props.empty());
     }
 
     /** Call it before any replica of the coordinator's topic is assigned. */
     public <S extends CoordinatorShard> ActorRef<CoordinatorRouter.Command<S>> hostCoordinator(
             CoordinatorSpec<S> spec) {
-        ActorRef<CoordinatorRouter.Command<S>> router =
-                spawn(CoordinatorRouter.create(spec, replicas), spec.contents());
+        ActorRef<CoordinatorRouter.Command<S>> router = spawn(
+                CoordinatorRouter.create(spec, replicas), spec.contents(), DispatcherSelector.fromConfig(COORDINATORS));
         onReplicasOfTopicChanged.put(spec.topic(), () -> router.tell(new CoordinatorRouter.ReplicasChanged<>()));
         return router;
     }
@@ -68,10 +73,10 @@ public final class NodeActors implements AutoCloseable {
         return done;
     }
 
-    private <T> ActorRef<T> spawn(Behavior<T> behavior, String name) {
+    private <T> ActorRef<T> spawn(Behavior<T> behavior, String name, Props props) {
         return AskPattern.<SpawnProtocol.Command, ActorRef<T>>ask(
                         system,
-                        replyTo -> new SpawnProtocol.Spawn<>(behavior, name, Props.empty(), replyTo),
+                        replyTo -> new SpawnProtocol.Spawn<>(behavior, name, props, replyTo),
                         SPAWN_TIMEOUT,
                         system.scheduler())
                 .toCompletableFuture()

@@ -56,6 +56,7 @@ final class CoordinatorActor<S extends CoordinatorShard> extends AbstractBehavio
     private final CoordinatorRuntime<S> runtime;
     private final Runnable watcher = this::onReplicaStatus;
     private @Nullable CompletableFuture<Void> loading;
+    /** Completed with false to cancel it, which spares an exception. */
     private CompletableFuture<Boolean> timer = new CompletableFuture<>();
 
     private CoordinatorActor(ActorContext<Command<S>> context, ReplicaHandle replica, CoordinatorSpec<S> spec) {
@@ -110,7 +111,7 @@ final class CoordinatorActor<S extends CoordinatorShard> extends AbstractBehavio
 
     private Behavior<Command<S>> onStopped() {
         replica.unwatch(watcher);
-        timer.cancel(false);
+        timer.complete(false);
         runtime.close();
         return this;
     }
@@ -175,8 +176,12 @@ final class CoordinatorActor<S extends CoordinatorShard> extends AbstractBehavio
     /** Not with Pekko's scheduler, whose tick is longer than a commit lingers or a marker waits for its retry. */
     @Override
     public void wakeAt(long atMs) {
-        timer.cancel(false);
+        timer.complete(false);
         timer = new CompletableFuture<Boolean>().completeOnTimeout(true, atMs - monotonicMs(), MILLISECONDS);
-        var unused = timer.thenRun(() -> self.tell(new Timer<>()));
+        var unused = timer.thenAccept(due -> {
+            if (due) {
+                self.tell(new Timer<>());
+            }
+        });
     }
 }

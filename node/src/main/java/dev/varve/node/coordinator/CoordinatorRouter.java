@@ -9,6 +9,7 @@ import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.Behavior;
+import org.apache.pekko.actor.typed.DispatcherSelector;
 import org.apache.pekko.actor.typed.javadsl.AbstractBehavior;
 import org.apache.pekko.actor.typed.javadsl.ActorContext;
 import org.apache.pekko.actor.typed.javadsl.Behaviors;
@@ -78,6 +79,8 @@ public final class CoordinatorRouter<S extends CoordinatorShard>
 
     private Child<S> spawn(int index, ReplicaHandle replica) {
         String name = "coordinator-" + index + "@" + replica.spec().self().id();
-        return new Child<>(replica, getContext().spawn(CoordinatorActor.create(replica, spec), name));
+        return new Child<>(
+                replica,
+                getContext().spawn(CoordinatorActor.create(replica, spec), name, DispatcherSelector.sameAsParent()));
     }
 }

@@ -126,8 +126,8 @@ public final class KafkaApi implements RequestDispatcher {
     private void serveWithinQuota(ApiRoutes.Route route, ApiMessage request, RequestContext context) {
         boolean unanswered = request instanceof ProduceRequestData produce && produce.acks() == 0;
         if (ConnectionAuthenticator.precedesLogin(context.apiKey())
-                || (context.throttle().excessMs(QuotaType.REQUEST) == 0
-                        && !(unanswered && context.throttle().excessMs(QuotaType.PRODUCE) > 0))) {
+                || (!context.throttle().owesMoreThanAPause(QuotaType.REQUEST)
+                        && !(unanswered && context.throttle().owesMoreThanAPause(QuotaType.PRODUCE)))) {
             serve(route, request, context);
         } else {
             context.postpone(QUOTA_POLL_MS, () -> serveWithinQuota(route, request, context));

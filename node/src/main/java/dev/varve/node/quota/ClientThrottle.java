@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ClientThrottle {
 
-    /** Well below clients' request timeouts. A longer debt is collected by {@link #excessMs}. */
+    /** Well below clients' request timeouts. A longer debt is collected by {@link #owesMoreThanAPause}. */
     public static final int MAX_DELAY_MS = 10_000;
 
     private static final long MAX_DELAY_NANOS = MILLISECONDS.toNanos(MAX_DELAY_MS);
@@ -121,16 +121,16 @@ public final class ClientThrottle {
     }
 
     /**
-     * By how much the debt exceeds the longest pause. While it does, the client must get no more, or it could pass its
+     * Whether the debt exceeds the longest pause. While it does, the client must get no more, or it could pass its
      * quota with many connections, or with a new one for each request.
      */
-    public long excessMs(QuotaType type) {
+    public boolean owesMoreThanAPause(QuotaType type) {
         Quota quota = quotaOf(type);
         if (quota == null) {
-            return 0;
+            return false;
         }
         long debtNanos = quota.account().bucket(type).take(0, quota.perSecond(), accounts.nanoClock.getAsLong());
-        return Math.max(0, NANOSECONDS.toMillis(debtNanos) - MAX_DELAY_MS);
+        return NANOSECONDS.toMillis(debtNanos) > MAX_DELAY_MS;
     }
 
     /** The most that one Fetch may return, except for its first batch. With 0 it returns nothing. */
@@ -139,7 +139,7 @@ public final class ClientThrottle {
         if (quota == null) {
             return Integer.MAX_VALUE;
         }
-        return excessMs(QuotaType.FETCH) > 0 ? 0 : (int) Math.max(1, quota.perSecond() * FETCH_SECONDS);
+        return owesMoreThanAPause(QuotaType.FETCH) ? 0 : (int) Math.max(1, quota.perSecond() * FETCH_SECONDS);
     }
 
     private @Nullable Quota quotaOf(QuotaType type) {

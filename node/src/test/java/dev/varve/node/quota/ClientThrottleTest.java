@@ -106,7 +106,7 @@ class ClientThrottleTest {
             for (int at = 0; at < connections; at++) {
                 ClientThrottle connection = reconnects ? connect("ann", "id-" + at) : open.get(at);
                 if (connection.pauseMs() == 0) {
-                    long bytes = request(connection, "ann", "app").excessMs(PRODUCE) > 0 ? 0 : batchBytes;
+                    long bytes = request(connection, "ann", "app").owesMoreThanAPause(PRODUCE) ? 0 : batchBytes;
                     written += bytes;
                     assertThat(pauseAfter(connection, bytes)).isLessThanOrEqualTo(ClientThrottle.MAX_DELAY_MS + 1);
                 }
@@ -164,7 +164,7 @@ class ClientThrottleTest {
             connect("mallory", "id-" + id).charge(PRODUCE, 1000);
         }
 
-        assertThat(connect("mallory", "one more").excessMs(PRODUCE)).isPositive();
+        assertThat(connect("mallory", "one more").owesMoreThanAPause(PRODUCE)).isTrue();
         assertThat(limits.named("client_ids").recentEffect())
                 .get()
                 .asString()

@@ -106,7 +106,7 @@ final class ProduceOperation {
 
     /** A client that is further over its quota than a pause makes up for must retry. One with acks=0 has waited instead. */
     private void applyQuota() {
-        boolean refused = request.acks() != 0 && context.throttle().excessMs(QuotaType.PRODUCE) > 0;
+        boolean refused = request.acks() != 0 && context.throttle().owesMoreThanAPause(QuotaType.PRODUCE);
         context.throttle().charge(QuotaType.PRODUCE, refused ? 0 : context.requestBytes());
         if (refused) {
             // Not THROTTLING_QUOTA_EXCEEDED, which only some producers retry.

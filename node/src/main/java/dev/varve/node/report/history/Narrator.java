@@ -201,7 +201,8 @@ final class Narrator {
                 : "Votes for %s in epoch %d".formatted(candidate, term);
         String refusal = "Refuses %s its %s, because ".formatted(candidate, vote.getPreVote() ? "pre-vote" : "vote");
         return switch (vote.getAnswer()) {
-            case GRANTED, UNRECOGNIZED -> grant + ".";
+            case GRANTED -> grant + ".";
+            case UNRECOGNIZED -> "Answers %s in a way that only a later release knows.".formatted(candidate);
             case GRANTED_IN_DOUBT -> grant + ". It is in doubt, so that counts only if every voter agrees.";
             case LOG_IS_BEHIND ->
                 refusal
