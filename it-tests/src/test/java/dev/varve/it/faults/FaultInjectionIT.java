@@ -11,13 +11,17 @@ import dev.varve.it.harness.Server;
 import dev.varve.node.testing.Wire;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.CreateTopicsOptions;
 import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
@@ -135,6 +139,44 @@ class FaultInjectionIT {
             assertThat(cluster.values("alone")).isEmpty();
             assertThat(cluster.values("copied")).containsExactly("unsynced");
             cluster.varve("", "fault", "kill", 3).assertRefused("only a cluster that 'varve dev' runs");
+        }
+    }
+
+    @Test
+    void recordsThatOnlyTheWriteAheadLogHasSyncedSurviveAPowerCut() throws Exception {
+        int partitions = 4;
+        try (Cluster cluster = new Cluster(directory, 1).withProcesses(1)) {
+            Server node = cluster.node(1);
+            node.settings.put("faults.enable", true);
+            cluster.start().createTopic("t", partitions, Map.of());
+            Path wal = node.data.resolve("varve.wal");
+            List<String> written = new ArrayList<>();
+            try (var producer = cluster.producer(Map.of())) {
+                eventually().until(() -> {
+                    String value = "round-" + written.size();
+                    for (var sent : IntStream.range(0, partitions)
+                            .mapToObj(partition -> producer.send(new ProducerRecord<>("t", partition, null, value)))
+                            .toList()) {
+                        sent.get();
+                    }
+                    written.add(value);
+                    return Files.exists(wal)
+                            && Files.readString(wal, StandardCharsets.ISO_8859_1)
+                                    .contains(value);
+                });
+            }
+
+            inject(cluster, "power-cut", 1);
+            eventually().until(() -> !node.isRunning());
+            cluster.withoutProcesses().start();
+
+            for (int partition = 0; partition < partitions; partition++) {
+                assertThat(cluster.readAll("t", partition))
+                        .extracting(ConsumerRecord::value)
+                        .isEqualTo(written);
+            }
+            node.stop();
+            assertThat(wal).doesNotExist();
         }
     }
 
