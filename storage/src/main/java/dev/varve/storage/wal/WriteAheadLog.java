@@ -17,7 +17,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -34,13 +33,18 @@ public final class WriteAheadLog implements Closeable {
     public static final long NO_ID = 0;
     private static final int GROWTH_FACTOR = 4;
 
+    /** A thread that runs tasks in order. Two that stand for the same thread are equal. */
+    public interface Loop {
+        void execute(Runnable task);
+    }
+
     /**
      * Who asks for a sync.
      *
      * @param loop the thread that asks, and is answered. Its requests of one turn share a frame, and their answers a wake-up
      * @param onDone gets true if the range is durable, and false if its file has to be synced after all
      */
-    public record Caller(Executor loop, Consumer<Boolean> onDone) {}
+    public record Caller(Loop loop, Consumer<Boolean> onDone) {}
 
     private record Request(FileRange range, Caller caller) {}
 
@@ -221,7 +225,7 @@ public final class WriteAheadLog implements Closeable {
     }
 
     private static void answer(List<Request> group, boolean durable) {
-        Map<Executor, List<Caller>> byLoop = new LinkedHashMap<>();
+        Map<Loop, List<Caller>> byLoop = new LinkedHashMap<>();
         for (Request request : group) {
             byLoop.computeIfAbsent(request.caller().loop(), loop -> new ArrayList<>())
                     .add(request.caller());

@@ -18,6 +18,13 @@ import org.jspecify.annotations.Nullable;
  * a completion to the replica. The job's finishing step stays here, and runs when that completion arrives.
  */
 public final class SerialJobRunner {
+    private record ReplicaLoop(Executor thread) implements WriteAheadLog.Loop {
+        @Override
+        public void execute(Runnable task) {
+            thread.execute(task);
+        }
+    }
+
     private final IoLane lane;
     private final Executor pool;
     private final ReplicaHost host;
@@ -50,7 +57,7 @@ public final class SerialJobRunner {
     /** Runs a sync, unless the write-ahead log takes its work and succeeds with it. */
     void startOrOffer(LogJob sync, IoCompletion completion, Predicate<WriteAheadLog.Caller> offer) {
         requireIdle();
-        boolean taken = offer.test(new WriteAheadLog.Caller(host.loop(), durable -> {
+        boolean taken = offer.test(new WriteAheadLog.Caller(new ReplicaLoop(host.loop()), durable -> {
             if (durable) {
                 host.post(completion);
             } else {
