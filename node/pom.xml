@@ -112,6 +112,13 @@
 
   <build>
     <plugins>
+      <!-- Many of these tests wait for a node's timers. -->
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <forkCount>3</forkCount>
+        </configuration>
+      </plugin>
       <!-- The ITs use the in-process node and the raw Kafka client. -->
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
