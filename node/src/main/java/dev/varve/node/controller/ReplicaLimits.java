@@ -1,7 +1,6 @@
 package dev.varve.node.controller;
 
 import dev.varve.node.metadata.MetadataImage;
-import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.common.NodeInfo;
 import java.util.HashMap;
 import java.util.List;
@@ -15,15 +14,11 @@ import org.apache.kafka.common.errors.PolicyViolationException;
  */
 final class ReplicaLimits {
     private final MetadataImage image;
-    private final Map<Integer, Integer> counts = new HashMap<>();
+    private final Map<Integer, Integer> counts;
 
     ReplicaLimits(MetadataImage image) {
         this.image = image;
-        for (TopicImage topic : image.topics().values()) {
-            for (int index = 0; index < topic.partitions().size(); index++) {
-                topic.nodesOf(index).forEach(node -> add(node, 1));
-            }
-        }
+        counts = new HashMap<>(image.replicaCounts().running());
     }
 
     boolean hasRoom(int node) {

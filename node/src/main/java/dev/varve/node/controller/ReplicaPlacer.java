@@ -3,7 +3,6 @@ package dev.varve.node.controller;
 import static java.util.Objects.requireNonNull;
 
 import dev.varve.node.metadata.MetadataImage;
-import dev.varve.node.metadata.TopicImage;
 import dev.varve.proto.common.Id;
 import dev.varve.proto.common.NodeInfo;
 import dev.varve.proto.metadata.PartitionAssignment;
@@ -25,13 +24,21 @@ import java.util.stream.Collectors;
  */
 final class ReplicaPlacer {
     private final MetadataImage image;
-    private final Counter<Integer> clusterLeaders = new Counter<>();
-    private final Counter<Integer> clusterReplicas = new Counter<>();
-    private final Counter<Id> directoryReplicas = new Counter<>();
+    private final Counter<Integer> clusterLeaders;
+    private final Counter<Integer> clusterReplicas;
+    private final Counter<Id> directoryReplicas;
     private long nextReplicaId;
 
     private static final class Counter<K> {
-        private final Map<K, Integer> counts = new HashMap<>();
+        private final Map<K, Integer> counts;
+
+        Counter() {
+            this(Map.of());
+        }
+
+        Counter(Map<K, Integer> start) {
+            counts = new HashMap<>(start);
+        }
 
         int of(K key) {
             return counts.getOrDefault(key, 0);
@@ -45,15 +52,9 @@ final class ReplicaPlacer {
     ReplicaPlacer(MetadataImage image) {
         this.image = image;
         this.nextReplicaId = image.issued().next();
-        for (TopicImage topic : image.topics().values()) {
-            for (PartitionAssignment partition : topic.partitions()) {
-                clusterLeaders.add(partition.getReplicas(0).getReplica().getNodeId());
-                for (ReplicaAssignment replica : partition.getReplicasList()) {
-                    clusterReplicas.add(replica.getReplica().getNodeId());
-                    directoryReplicas.add(replica.getDirectoryId());
-                }
-            }
-        }
+        clusterLeaders = new Counter<>(image.replicaCounts().preferredLeaders());
+        clusterReplicas = new Counter<>(image.replicaCounts().assigned());
+        directoryReplicas = new Counter<>(image.replicaCounts().inDirectory());
     }
 
     /**

@@ -7,6 +7,7 @@ import dev.varve.proto.metadata.GroupSettingsChanged;
 import dev.varve.proto.metadata.MetadataEvent;
 import dev.varve.proto.metadata.Mirror;
 import dev.varve.replication.Protos;
+import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.stream.LongStream;
@@ -21,6 +22,7 @@ final class MetadataDelta {
     private PSortedMap<Integer, NodeInfo> nodes;
     private PSortedMap<String, TopicImage> topics;
     private PMap<UUID, TopicImage> topicsById;
+    private ReplicaCounts replicaCounts;
     private ReplicaIdRanges issued;
     private long nextProducerId;
     private AccessImage access;
@@ -36,6 +38,7 @@ final class MetadataDelta {
         nodes = before.nodes();
         topics = before.topics();
         topicsById = before.topicsById();
+        replicaCounts = before.replicaCounts();
         issued = before.issued();
         nextProducerId = before.nextProducerId();
         access = before.access();
@@ -100,6 +103,7 @@ final class MetadataDelta {
                 nodes,
                 topics,
                 topicsById,
+                replicaCounts,
                 issued,
                 nextProducerId,
                 access,
@@ -121,6 +125,8 @@ final class MetadataDelta {
     private void put(TopicImage topic) {
         topics = topics.plus(topic.name(), topic);
         topicsById = topicsById.plus(topic.id(), topic);
+        replicaCounts = replicaCounts.replacing(
+                before.topic(topic.id()).map(TopicImage::partitions).orElse(List.of()), topic.partitions());
         issued = issued.including(topic.partitions().stream()
                 .flatMapToLong(partition -> LongStream.concat(
                         LongStream.of(partition.getVersion()),
@@ -133,6 +139,7 @@ final class MetadataDelta {
     private void remove(TopicImage topic) {
         topics = topics.minus(topic.name());
         topicsById = topicsById.minus(topic.id());
+        replicaCounts = replicaCounts.replacing(topic.partitions(), List.of());
     }
 
     private void put(GroupSettingsChanged change) {

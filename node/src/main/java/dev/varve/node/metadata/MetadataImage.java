@@ -35,6 +35,7 @@ public record MetadataImage(
         PSortedMap<Integer, NodeInfo> nodes,
         PSortedMap<String, TopicImage> topics,
         PMap<UUID, TopicImage> topicsById,
+        ReplicaCounts replicaCounts,
         ReplicaIdRanges issued,
         long nextProducerId,
         AccessImage access,
@@ -49,6 +50,7 @@ public record MetadataImage(
             TreePMap.empty(),
             TreePMap.empty(),
             HashTreePMap.empty(),
+            ReplicaCounts.NONE,
             ReplicaIdRanges.NONE,
             0,
             AccessImage.EMPTY,
@@ -78,11 +80,7 @@ public record MetadataImage(
 
     /** The replicas of topics that a node runs, with those that are moving away from it. */
     public int replicaCountOf(int nodeId) {
-        return (int) topics.values().stream()
-                .flatMap(topic -> topic.partitions().stream())
-                .flatMap(partition -> TopicImage.running(partition).stream())
-                .filter(replica -> replica.getReplica().getNodeId() == nodeId)
-                .count();
+        return replicaCounts.running().getOrDefault(nodeId, 0);
     }
 
     /** Whether the cluster has finalized that level. */

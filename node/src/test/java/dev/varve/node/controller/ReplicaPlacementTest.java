@@ -224,6 +224,13 @@ class ReplicaPlacementTest {
     private ControllerReply run(ControllerCommand.Builder command) {
         ControllerResult result = new ControllerStateMachine(image, live, TestQuorum.NONE).decide(command.build());
         result.events().forEach(event -> image = image.apply(event));
+        MetadataImage afresh = MetadataImage.EMPTY;
+        for (MetadataEvent event : image.snapshot()) {
+            afresh = afresh.apply(event);
+        }
+        assertThat(image.replicaCounts())
+                .as("the counts that were kept up to date")
+                .isEqualTo(afresh.replicaCounts());
         return result.reply();
     }
 
