@@ -41,7 +41,18 @@ final class BenchCluster implements AutoCloseable {
     private static final Duration TIMEOUT = Duration.ofMinutes(10);
 
     /** The result of one period of load, and the resources that all nodes used for it. */
-    record Measured(BenchResult figures, Usage usage) {}
+    record Measured(BenchResult figures, Usage usage, Usage client, CoreTime cores) {
+        private static final int QUIET_JIT_PERCENT = 10;
+
+        boolean isWarm() {
+            return usage.jitPercent() < QUIET_JIT_PERCENT;
+        }
+
+        /** Of the CPU time that the client and the nodes have used together. */
+        double clientPercent() {
+            return 100 * client.cpuSeconds() / (client.cpuSeconds() + usage.cpuSeconds());
+        }
+    }
 
     final Map<String, Object> clientSettings = Map.of(
             "bootstrap.servers",
@@ -228,12 +239,33 @@ final class BenchCluster implements AutoCloseable {
     }
 
     Measured measure(Callable<BenchResult> work) throws Exception {
+        long self = ProcessHandle.current().pid();
         Usage before = usage();
+        Usage clientBefore = Usage.of(self);
+        CoreTime coresBefore = CoreTime.now();
         BenchResult figures = work.call();
         if (figures.failed() > 0) {
             throw new IOException(figures.failed() + " records have failed");
         }
-        return new Measured(figures, usage().since(before));
+        return new Measured(
+                figures,
+                usage().since(before),
+                Usage.of(self).since(clientBefore),
+                CoreTime.now().since(coresBefore));
+    }
+
+    /** Repeats a measurement until the JIT compilers are quiet or the warm-up time is over, and returns the last. */
+    Measured measureWhenWarm(Workload workload, Duration warmUp, Duration length) throws Exception {
+        awaitLeaders(workload.topic());
+        try (LoadGenerator load = new LoadGenerator(clientSettings, workload)) {
+            load.run(Duration.ofSeconds(2), Long.MAX_VALUE, soFar -> {}); // The producers connect.
+            for (Duration spent = Duration.ZERO; ; spent = spent.plus(length)) {
+                Measured run = measure(() -> load.run(length, Long.MAX_VALUE, soFar -> {}));
+                if (run.isWarm() || spent.compareTo(warmUp) >= 0) {
+                    return run;
+                }
+            }
+        }
     }
 
     Usage usage() throws IOException {

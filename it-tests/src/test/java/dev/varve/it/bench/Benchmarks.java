@@ -60,7 +60,8 @@ final class Benchmarks implements Callable<Integer> {
 
     @Option(
             names = "--warmup",
-            description = "In seconds. SPEED and TRANSACTIONS end each warm-up early once the JIT compilers are quiet.")
+            description =
+                    "In seconds. SPEED, DISTURBED and TRANSACTIONS end each warm-up early once the JIT compilers are quiet.")
     private int warmUp = 120;
 
     @Option(names = "--count", description = "The number of partitions for SCALE, or of connections for CONNECTIONS.")
@@ -120,9 +121,17 @@ final class Benchmarks implements Callable<Integer> {
             case GROUPS ->
                 new Groups(cluster.start(), Duration.ofSeconds(warmUp), Duration.ofSeconds(seconds), figures).run();
             case CONNECTIONS -> new Scale(cluster, figures).connections(count);
-            case DISTURBED ->
-                new Disturbances(cluster.start(), Duration.ofSeconds(warmUp), Duration.ofSeconds(seconds), figures)
-                        .run();
+            case DISTURBED -> {
+                try (BareWriter bare = new BareWriter()) {
+                    new Disturbances(
+                                    cluster.start(),
+                                    bare,
+                                    Duration.ofSeconds(warmUp),
+                                    Duration.ofSeconds(seconds),
+                                    figures)
+                            .run();
+                }
+            }
             case QUOTAS ->
                 new Quotas(cluster.start(), Duration.ofSeconds(warmUp), Duration.ofSeconds(seconds), figures).run();
             case SOAK -> soak(cluster.start(), figures);

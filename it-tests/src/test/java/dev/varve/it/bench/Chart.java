@@ -22,7 +22,7 @@ final class Chart {
     static void draw(Path page, Path image) throws IOException {
         List<MatchResult> rows = ROW.matcher(speedSection(Files.readString(page)))
                 .results()
-                .filter(row -> !row.group(1).contains("JIT's share"))
+                .filter(row -> !row.group(1).contains(" share of "))
                 .toList();
         int height = TOP + ROW_HEIGHT * rows.size() + 10;
         StringBuilder svg = new StringBuilder("""

@@ -1,6 +1,9 @@
 package dev.varve.it.bench;
 
+import dev.varve.storage.disk.Disk;
+import dev.varve.storage.disk.LocalDisk;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -34,6 +37,35 @@ final class DiskLimit {
                 "Appends of 200 bytes to 36 files at once, each synced, appends/s",
                 files * 500 / seconds(files, 500, 200));
         figures.accept("One such append alone, ms", seconds(1, 1000, 200));
+        figures.accept("Creating 9,000 directories of seven small files, each directory synced, s", creating(9000, 7));
+    }
+
+    /** About what the replicas of 3,000 new partitions need. */
+    private static double creating(int directories, int files) throws IOException {
+        Path parent = Files.createTempDirectory("varve-bench-");
+        try {
+            long start = System.nanoTime();
+            IntStream.range(0, directories).parallel().forEach(index -> create(parent.resolve("p-" + index), files));
+            return (System.nanoTime() - start) / 1e9;
+        } finally {
+            BenchCluster.deleteTree(parent);
+        }
+    }
+
+    private static void create(Path directory, int files) {
+        Disk disk = new LocalDisk();
+        try {
+            disk.createDirectory(directory);
+            for (int index = 0; index < files; index++) {
+                disk.write(
+                        directory.resolve(Integer.toString(index)),
+                        ByteBuffer.allocate(index < 2 ? 0 : 100)); // Indexes begin empty.
+            }
+            disk.syncDirectory(directory);
+            disk.syncDirectory(directory.getParent());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     private static double seconds(int files, int rounds, int bytes) throws Exception {

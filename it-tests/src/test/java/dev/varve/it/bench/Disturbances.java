@@ -7,16 +7,27 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.ObjDoubleConsumer;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.NewPartitionReassignment;
+import org.apache.kafka.common.TopicPartition;
 
 /** The p99 of durable writes at a steady rate, while the nodes roll, compact, read from disk, fail or rebuild. */
-record Disturbances(BenchCluster cluster, Duration warmUp, Duration length, ObjDoubleConsumer<String> figures) {
+record Disturbances(
+        BenchCluster cluster, BareWriter bare, Duration warmUp, Duration length, ObjDoubleConsumer<String> figures) {
     private static final int RATE = 500;
     private static final long BACKLOG_BYTES = 512 << 20;
-    private static final Duration ROLLING_WARM_UP = Duration.ofSeconds(45);
+    /** By then deletions have begun, and a compaction has many segments to rewrite. */
+    private static final Duration TOPIC_AGE = Duration.ofSeconds(45);
+
     private static final Duration SETTLE = Duration.ofSeconds(3);
 
     void run() throws Exception {
@@ -25,7 +36,7 @@ record Disturbances(BenchCluster cluster, Duration warmUp, Duration length, ObjD
         cluster.measure(Workloads.bulk("backlog"), Duration.ZERO, Duration.ofMinutes(1), BACKLOG_BYTES);
         readBacklog();
         cluster.measure(Workloads.small("quiet"), Duration.ZERO, warmUp.dividedBy(2), Long.MAX_VALUE);
-        measure("Quiet", "quiet", warmUp.dividedBy(2));
+        report("Quiet", cluster.measureWhenWarm(writes("quiet"), warmUp, length));
 
         measureOnNewTopic("15 rolls and deletions a second on each node", "expiring", Map.of("retention.ms", "3000"));
         measureOnNewTopic(
@@ -39,6 +50,13 @@ record Disturbances(BenchCluster cluster, Duration warmUp, Duration length, ObjD
             CompletableFuture<Void> reading = CompletableFuture.runAsync(this::readBacklog);
             measure("While 512 MiB are read from the disk", load);
             reading.join();
+
+            assignBacklogTo(BenchCluster.IDS.subList(1, BenchCluster.IDS.size()));
+            awaitReassignment();
+            load.run(SETTLE, 0, soFar -> {});
+            assignBacklogTo(BenchCluster.IDS);
+            measure("While 512 MiB are copied to a running node", load);
+            awaitReassignment();
 
             cluster.kill(1);
             load.run(SETTLE, 0, soFar -> {});
@@ -56,24 +74,42 @@ record Disturbances(BenchCluster cluster, Duration warmUp, Duration length, ObjD
 
     private void measureOnNewTopic(String name, String topic, Map<String, String> settings) throws Exception {
         cluster.create(topic, Workloads.PARTITIONS, settings);
-        measure(name, topic, ROLLING_WARM_UP);
+        cluster.measure(writes(topic), Duration.ZERO, TOPIC_AGE, 0);
+        report(name, cluster.measureWhenWarm(writes(topic), warmUp, length));
         cluster.delete(topic);
     }
 
-    private void measure(String name, String topic, Duration before) throws Exception {
-        try (LoadGenerator load = new LoadGenerator(cluster.clientSettings, writes(topic))) {
-            load.run(before, 0, soFar -> {});
-            measure(name, load);
-        }
+    private void measure(String name, LoadGenerator load) throws Exception {
+        report(name, cluster.measure(() -> load.run(length, 0, soFar -> {})));
     }
 
-    private void measure(String name, LoadGenerator load) throws Exception {
-        figures.accept(
-                name + ", p99 ms",
-                cluster.measure(() -> load.run(length, 0, soFar -> {}))
-                        .figures()
-                        .acknowledgedMs()
-                        .p99());
+    private void report(String name, BenchCluster.Measured measured) throws Exception {
+        figures.accept(name + ", p99 ms", measured.figures().acknowledgedMs().p99());
+        figures.accept(name + ", a bare fsync's p99 ms", bare.p99Ms(length));
+        figures.accept(name + ", busy share of the cores, %", measured.cores().busyPercent());
+        figures.accept(name + ", JIT's share of CPU, %", measured.usage().jitPercent());
+    }
+
+    private void assignBacklogTo(List<Integer> nodes) throws Exception {
+        cluster.admin
+                .alterPartitionReassignments(IntStream.range(0, Workloads.PARTITIONS)
+                        .boxed()
+                        .collect(Collectors.toMap(
+                                index -> new TopicPartition("backlog", index),
+                                index -> Optional.of(new NewPartitionReassignment(rotated(nodes, index))))))
+                .all()
+                .get();
+    }
+
+    private static List<Integer> rotated(List<Integer> nodes, int distance) {
+        List<Integer> rotated = new ArrayList<>(nodes);
+        Collections.rotate(rotated, distance);
+        return rotated;
+    }
+
+    private void awaitReassignment() {
+        BenchCluster.await(() ->
+                cluster.admin.listPartitionReassignments().reassignments().get().isEmpty());
     }
 
     private void readBacklog() {

@@ -23,7 +23,7 @@ record Scale(BenchCluster cluster, ObjDoubleConsumer<String> figures) {
 
     /** The nodes must not have been started. */
     void partitions(int count) throws Exception {
-        time("Start to first acknowledgement, s", cluster::start);
+        time("Start to first acknowledgement", cluster::start);
         int each = Math.min(count, PARTITIONS_IN_A_TOPIC);
         List<String> topics = new ArrayList<>();
         try (Producer<byte[], byte[]> producer = cluster.producer()) {
@@ -32,7 +32,7 @@ record Scale(BenchCluster cluster, ObjDoubleConsumer<String> figures) {
                     BenchCluster.writeToAll(producer, topic, each);
                 }
             };
-            time("Creating the partitions and writing to each, s", () -> {
+            time("Creating the partitions and writing to each", () -> {
                 while (topics.size() * each < count) {
                     topics.add("many" + topics.size());
                     cluster.create(topics.get(topics.size() - 1), each, Map.of());
@@ -40,16 +40,16 @@ record Scale(BenchCluster cluster, ObjDoubleConsumer<String> figures) {
                 writeToAll.run();
             });
             idle();
-            time("`kill -9` of a node, until every partition has taken a write, s", () -> {
+            time("`kill -9` of a node, until every partition has taken a write", () -> {
                 cluster.kill(1);
                 writeToAll.run();
             });
-            time("Restart of a killed node, until all its replicas are in sync, s", () -> {
+            time("Restart of a killed node, until all its replicas are in sync", () -> {
                 cluster.start(1);
                 topics.forEach(cluster::awaitInSync);
             });
             time(
-                    "Creating 300 more topics, of one partition each, s",
+                    "Creating 300 more topics, of one partition each",
                     () -> cluster.admin
                             .createTopics(IntStream.range(0, 300)
                                     .mapToObj(at -> new NewTopic("small" + at, 1, (short) BenchCluster.IDS.size()))
@@ -63,7 +63,7 @@ record Scale(BenchCluster cluster, ObjDoubleConsumer<String> figures) {
         cluster.start().create("busy", Workloads.PARTITIONS, BenchCluster.DURABLE);
         List<Socket> open = new ArrayList<>();
         try {
-            time("Opening the connections, s", () -> {
+            time("Opening the connections", () -> {
                 while (open.size() < count) {
                     open.add(new Socket(
                             InetAddress.getLoopbackAddress(),
@@ -99,7 +99,11 @@ record Scale(BenchCluster cluster, ObjDoubleConsumer<String> figures) {
 
     private void time(String name, Work work) throws Exception {
         long start = System.nanoTime();
+        CoreTime before = CoreTime.now();
         work.run();
-        figures.accept(name, (System.nanoTime() - start) / 1e9);
+        figures.accept(name + ", s", (System.nanoTime() - start) / 1e9);
+        figures.accept(
+                name + ", busy share of the cores, %",
+                CoreTime.now().since(before).busyPercent());
     }
 }

@@ -1,7 +1,6 @@
 package dev.varve.it.bench;
 
 import dev.varve.cli.bench.BenchConsumer;
-import dev.varve.cli.bench.LoadGenerator;
 import java.time.Duration;
 import java.util.Map;
 import java.util.function.ObjDoubleConsumer;
@@ -11,7 +10,6 @@ record Speed(BenchCluster cluster, Duration warmUp, Duration length, ObjDoubleCo
     private static final Duration SETTLE = Duration.ofSeconds(2);
     private static final long BULK_BYTES = 1 << 30;
     private static final int KEYED_PARTITIONS = 200;
-    private static final int QUIET_JIT_PERCENT = 10;
 
     void run() throws Exception {
         warm();
@@ -36,21 +34,9 @@ record Speed(BenchCluster cluster, Duration warmUp, Duration length, ObjDoubleCo
         cluster.delete("warm");
     }
 
-    /** Repeats the measurement until the JIT compilers are quiet or the warm-up time is over, and returns the last. */
-    private BenchCluster.Measured measureWhenWarm(String topic) throws Exception {
-        try (LoadGenerator load = new LoadGenerator(cluster.clientSettings, Workloads.small(topic))) {
-            for (Duration spent = Duration.ZERO; ; spent = spent.plus(length)) {
-                BenchCluster.Measured run = cluster.measure(() -> load.run(length, Long.MAX_VALUE, soFar -> {}));
-                if (run.usage().jitPercent() < QUIET_JIT_PERCENT || spent.compareTo(warmUp) >= 0) {
-                    return run;
-                }
-            }
-        }
-    }
-
     private void inMode(String mode, Map<String, String> settings) throws Exception {
         cluster.create(mode, Workloads.PARTITIONS, settings);
-        BenchCluster.Measured small = measureWhenWarm(mode);
+        BenchCluster.Measured small = cluster.measureWhenWarm(Workloads.small(mode), warmUp, length);
         figures.accept("Small writes, " + mode + ", records/s", small.figures().recordsPerSecond());
         figures.accept(
                 "Small writes, " + mode + ", CPU µs per record, without JIT",
@@ -58,6 +44,7 @@ record Speed(BenchCluster cluster, Duration warmUp, Duration length, ObjDoubleCo
         figures.accept(
                 "Small writes, " + mode + ", JIT's share of CPU, %",
                 small.usage().jitPercent());
+        reportShares("Small writes, " + mode, small);
         for (int rate : new int[] {2000, 200}) {
             figures.accept(
                     "End to end at %,d records/s, %s, p99 ms".formatted(rate, mode),
@@ -88,5 +75,11 @@ record Speed(BenchCluster cluster, Duration warmUp, Duration length, ObjDoubleCo
                 measured.figures().megabytesPerSecond() * measured.figures().seconds() / 1000;
         figures.accept(name + ", MB/s", measured.figures().megabytesPerSecond());
         figures.accept(name + ", CPU s per GB", measured.usage().cpuSeconds() / gigabytes);
+        reportShares(name, measured);
+    }
+
+    private void reportShares(String name, BenchCluster.Measured measured) {
+        figures.accept(name + ", the client's share of CPU, %", measured.clientPercent());
+        figures.accept(name + ", busy share of the cores, %", measured.cores().busyPercent());
     }
 }
