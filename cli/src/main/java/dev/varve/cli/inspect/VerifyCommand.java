@@ -11,6 +11,7 @@ import dev.varve.node.util.Text;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.inspect.Verification;
 import dev.varve.storage.segment.SegmentFile;
+import dev.varve.storage.wal.UnreplayedWrites;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -61,11 +62,12 @@ public final class VerifyCommand implements Callable<Integer> {
         if (partitions.isEmpty()) {
             throw InspectTarget.notAPartition(directory);
         }
+        UnreplayedWrites unreplayed = OfflineReplica.unreplayedIn(single ? directory.resolve("..") : directory);
         List<Checked> checked = new ArrayList<>();
         try (ProgressBar bar =
                 new ProgressBar(totalBytes(partitions), progress != null ? progress : ProgressBar.onTerminal())) {
             for (Path partition : partitions) {
-                checked.add(checkTwiceIfChanged(partition, bar));
+                checked.add(checkTwiceIfChanged(partition, unreplayed, bar));
             }
         }
         Report report =
@@ -94,13 +96,14 @@ public final class VerifyCommand implements Callable<Integer> {
      * A running node may swap a segment between the reads of its index and its log. So if the directory has changed,
      * only damage that a second check finds too is reported.
      */
-    private static Checked checkTwiceIfChanged(Path partition, ProgressBar bar) throws IOException {
+    private static Checked checkTwiceIfChanged(Path partition, UnreplayedWrites unreplayed, ProgressBar bar)
+            throws IOException {
         FileTime before = Files.getLastModifiedTime(partition);
-        Checked first = check(partition, bar::advance);
+        Checked first = check(partition, unreplayed, bar::advance);
         if (first.damage().isEmpty() || Files.getLastModifiedTime(partition).equals(before)) {
             return first;
         }
-        Checked again = check(partition, bytes -> {});
+        Checked again = check(partition, unreplayed, bytes -> {});
         return new Checked(
                 again.directory(),
                 again.segments(),
@@ -110,8 +113,9 @@ public final class VerifyCommand implements Callable<Integer> {
                 again.damage().stream().filter(first.damage()::contains).toList());
     }
 
-    private static Checked check(Path partition, LongConsumer progress) throws IOException {
-        try (OfflineReplica replica = new OfflineReplica(partition)) {
+    private static Checked check(Path partition, UnreplayedWrites unreplayed, LongConsumer progress)
+            throws IOException {
+        try (OfflineReplica replica = new OfflineReplica(partition, unreplayed)) {
             Verification.Result result = Verification.of(replica.log(), replica.context(), progress);
             return new Checked(
                     partition.toString(),

@@ -84,6 +84,11 @@ public final class StateLog implements Closeable {
         return load(disk, directory, Runnable::run).replicas();
     }
 
+    /** Like {@link #readReplicas}. */
+    public static DirectoryIdentity readIdentity(Disk disk, Path directory) throws IOException {
+        return load(disk, directory, Runnable::run).identity();
+    }
+
     private static StateLog load(Disk disk, Path directory, Executor writer) throws IOException {
         StateLog log = new StateLog(disk, directory, writer);
         for (StateRecord record : StateFile.parse(disk.readAll(log.path), log.path)) {

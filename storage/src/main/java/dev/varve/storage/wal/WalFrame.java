@@ -31,6 +31,10 @@ record WalFrame(long logId, long sequence, long timeMs, List<Entry> entries) {
 
     /** Bytes of a file, which is named relative to the data directory. */
     record Entry(String name, int position, ByteBuffer bytes) {
+        long end() {
+            return (long) position + bytes.remaining();
+        }
+
         int sizeInBytes() {
             return Short.BYTES + name.getBytes(UTF_8).length + 2 * Integer.BYTES + bytes.remaining();
         }

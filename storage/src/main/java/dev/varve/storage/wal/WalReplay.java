@@ -2,15 +2,11 @@ package dev.varve.storage.wal;
 
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.Disk;
-import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.disk.FileCache;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
-import java.util.LongSummaryStatistics;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Predicate;
 
 /**
@@ -31,20 +27,14 @@ final class WalReplay {
         }
     }
 
+    private final WalScan scan;
     private final Disk disk;
-    private final Path log;
-    private final long logId;
-    private final WalLimits limits;
     private final FileCache files;
     private final Map<Path, Target> targets = new LinkedHashMap<>();
-    private final LongSummaryStatistics sequences = new LongSummaryStatistics();
-    private boolean onlyFramesAndZeros = true;
 
-    WalReplay(Disk disk, Path log, long logId, WalLimits limits) {
-        this.disk = disk;
-        this.log = log;
-        this.logId = logId;
-        this.limits = limits;
+    WalReplay(WalScan scan) {
+        this.scan = scan;
+        this.disk = scan.disk();
         this.files = new FileCache(disk, MAX_OPEN_FILES);
     }
 
@@ -53,55 +43,23 @@ final class WalReplay {
      * missing may have been acknowledged, and nobody can tell whose it was.
      */
     boolean run(Predicate<Path> chosen) throws IOException {
-        if (disk.sizeOrZero(log) < limits.initialBytes()) {
-            onlyFramesAndZeros = false;
-        }
         try {
-            if (disk.exists(log)) {
-                scan(chosen);
-            }
+            boolean whole = scan.run(frame -> replay(frame, chosen));
             for (Target target : targets.values()) {
                 disk.setModifiedMs(target.file.path(), target.modifiedMs);
                 target.file.sync();
             }
+            return whole;
         } finally {
             for (Target target : targets.values()) {
                 target.file.close();
             }
         }
-        return onlyFramesAndZeros
-                && (sequences.getCount() == 0 || sequences.getMax() - sequences.getMin() + 1 == sequences.getCount());
-    }
-
-    private void scan(Predicate<Path> chosen) throws IOException {
-        ByteBuffer block = ByteBuffer.allocate(limits.blockBytes());
-        ByteBuffer zeros = ByteBuffer.allocate(limits.blockBytes());
-        try (DiskFile file = disk.open(log)) {
-            long size = file.size();
-            for (long at = 0; at + limits.blockBytes() <= size; ) {
-                file.read(block.clear(), at);
-                int bytes = WalFrame.claimedSize(block.clear(), logId).orElse(Integer.MAX_VALUE);
-                Optional<WalFrame> frame = Optional.empty();
-                if (bytes <= Math.min(limits.maxFrameBytes(), size - at)) {
-                    ByteBuffer whole = ByteBuffer.allocate(bytes);
-                    file.read(whole, at);
-                    frame = WalFrame.decode(whole, log);
-                }
-                if (frame.isPresent()) {
-                    replay(frame.get(), chosen);
-                    at += limits.inBlocks(bytes);
-                } else {
-                    onlyFramesAndZeros &= block.equals(zeros);
-                    at += limits.blockBytes();
-                }
-            }
-        }
     }
 
     private void replay(WalFrame frame, Predicate<Path> chosen) throws IOException {
-        sequences.accept(frame.sequence());
         for (WalFrame.Entry entry : frame.entries()) {
-            Path path = log.resolveSibling(entry.name());
+            Path path = scan.log().resolveSibling(entry.name());
             // An operator may have removed the file. Its replica's own recovery notices that.
             if (!targets.containsKey(path) && chosen.test(path) && disk.exists(path)) {
                 targets.put(path, new Target(files.file(path), disk.modifiedMs(path)));

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.varve.storage.disk.CachedFile;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.FileRange;
+import dev.varve.storage.disk.IoAction;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -82,7 +83,7 @@ public final class WriteAheadLog implements Closeable {
     /** Replays the log of the last run, if there is one. A crash at any step leaves it to be replayed again. */
     public static WriteAheadLog open(Disk disk, Path directory, WalLimits limits, WalHost host) throws IOException {
         WriteAheadLog log = new WriteAheadLog(disk, directory, limits, host);
-        if (host.storedId() != NO_ID && !new WalReplay(disk, log.path, host.storedId(), limits).run(file -> true)) {
+        if (host.storedId() != NO_ID && !log.replayOf(host.storedId()).run(file -> true)) {
             host.onDamaged();
         }
         if (host.storedId() != NO_ID || disk.exists(log.path)) {
@@ -90,6 +91,10 @@ public final class WriteAheadLog implements Closeable {
             log.discard();
         }
         return log;
+    }
+
+    private WalReplay replayOf(long id) {
+        return new WalReplay(new WalScan(disk, path, id, limits));
     }
 
     /** Deletes a file that nothing relies on any more, once a restart would know that too. */
@@ -168,7 +173,7 @@ public final class WriteAheadLog implements Closeable {
         afterStoring(created.id, () -> ring = created, () -> use(created));
     }
 
-    private void afterStoring(long id, Step next, Runnable retry) {
+    private void afterStoring(long id, IoAction next, Runnable retry) {
         var unused = host.storeId(id)
                 .whenComplete((done, failure) -> host.runInBackground(
                         0,
@@ -182,12 +187,7 @@ public final class WriteAheadLog implements Closeable {
                                 retry)));
     }
 
-    @FunctionalInterface
-    private interface Step {
-        void run() throws IOException;
-    }
-
-    private void upkeep(Step step, Runnable retry) {
+    private void upkeep(IoAction step, Runnable retry) {
         synchronized (upkeepLock) {
             try {
                 if (!isClosed()) {
@@ -343,7 +343,7 @@ public final class WriteAheadLog implements Closeable {
         }
         if (!failed.isEmpty()) {
             // The ring is being written meanwhile, so it need not look whole.
-            boolean unusedWhole = new WalReplay(disk, path, current.id, limits).run(failed::contains);
+            boolean unusedWhole = replayOf(current.id).run(failed::contains);
         }
     }
 

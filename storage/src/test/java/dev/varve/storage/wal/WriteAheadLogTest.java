@@ -1,12 +1,16 @@
 package dev.varve.storage.wal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.DiskFile;
+import dev.varve.storage.disk.ForwardingDisk;
 import dev.varve.storage.retention.RetentionPolicy;
 import dev.varve.storage.simulator.SimulatedDisk;
 import dev.varve.storage.testing.TestSeed;
+import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -46,6 +50,51 @@ class WriteAheadLogTest {
         log.assertNothingIsLost();
         assertThat(log.damaged).isFalse();
         assertThat(log.disk.exists(WalFixture.LOG)).isFalse();
+    }
+
+    @Test
+    void aToolSeesWhatAReplayWillWriteAndChangesNothing() throws IOException {
+        write(A, "synced, ");
+        log.runTimers();
+        log.upkeepIsSlow = true;
+        write(A, "logged, ");
+        write(B, "another");
+        write(A, "and logged again");
+        log.loseAllUnsynced();
+
+        Disk seen = unreplayed().over(log.disk, "orders-0");
+
+        assertThat(UTF_8.decode(seen.readAll(A)).toString()).isEqualTo("synced, logged, and logged again");
+        assertThat(seen.size(A)).isEqualTo(log.acknowledged.get(A).length());
+        try (DiskFile file = seen.open(A)) {
+            ByteBuffer part = ByteBuffer.allocate(15);
+            file.read(part, 4);
+            assertThat(UTF_8.decode(part.flip()).toString()).isEqualTo("ed, logged, and");
+            assertThatThrownBy(() -> file.read(part.clear(), 20)).isInstanceOf(EOFException.class);
+        }
+        assertThat(log.read(A)).isEqualTo("synced, ");
+    }
+
+    @Test
+    void aToolDoesNotBringBackWhatARunningNodeCutsWhileItReads() throws IOException {
+        write(A, "truncated");
+        Disk racing = new ForwardingDisk(log.disk) {
+            @Override
+            public DiskFile open(Path file) throws IOException {
+                if (file.equals(A)) {
+                    log.handle(A).truncate(0);
+                }
+                return super.open(file);
+            }
+        };
+
+        UnreplayedWrites writes = UnreplayedWrites.read(racing, SimulatedDisk.ROOT, log.storedId(), WalFixture.TINY);
+
+        assertThat(writes.over(log.disk, "orders-0").size(A)).isZero();
+    }
+
+    private UnreplayedWrites unreplayed() throws IOException {
+        return UnreplayedWrites.read(log.disk, SimulatedDisk.ROOT, log.storedId(), WalFixture.TINY);
     }
 
     @Test

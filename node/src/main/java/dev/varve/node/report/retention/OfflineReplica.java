@@ -25,6 +25,9 @@ import dev.varve.storage.retention.RetentionHistory;
 import dev.varve.storage.segment.SegmentFile;
 import dev.varve.storage.segment.SegmentMetadata;
 import dev.varve.storage.transaction.OpenTransactions;
+import dev.varve.storage.wal.UnreplayedWrites;
+import dev.varve.storage.wal.WalLimits;
+import dev.varve.storage.wal.WriteAheadLog;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -54,16 +57,35 @@ public final class OfflineReplica implements Closeable {
     private static final int SWAP_WAITS = 100;
     private static final long SWAP_WAIT_NANOS = 20_000_000;
 
-    private final Disk disk = LocalDisk.forReading();
+    private final Disk disk;
     private final StoredLog log;
     private final Path parent;
     private final String name;
 
     public OfflineReplica(Path directory) throws IOException {
-        Path real = directory.toRealPath();
+        this(directory, unreplayedIn(parentOf(directory)));
+    }
+
+    /** For reading many partitions of a data directory, which share {@link #unreplayedIn}. */
+    public OfflineReplica(Path directory, UnreplayedWrites unreplayed) throws IOException {
+        parent = parentOf(directory);
+        name = String.valueOf(directory.toRealPath().getFileName());
+        disk = unreplayed.over(LocalDisk.forReading(), name);
         log = listBetweenSwaps(directory);
-        parent = Objects.requireNonNullElse(real.getParent(), real);
-        name = String.valueOf(real.getFileName());
+    }
+
+    private static Path parentOf(Path directory) throws IOException {
+        Path real = directory.toRealPath();
+        return Objects.requireNonNullElse(real.getParent(), real);
+    }
+
+    /** What a power cut has left only in the write-ahead log of a data directory. */
+    public static UnreplayedWrites unreplayedIn(Path data) throws IOException {
+        Disk disk = LocalDisk.forReading();
+        return disk.exists(data.resolve(WriteAheadLog.FILE_NAME)) && disk.exists(data.resolve(StateLog.FILE_NAME))
+                ? UnreplayedWrites.read(
+                        disk, data, StateLog.readIdentity(disk, data).getWriteAheadLogId(), WalLimits.DEFAULTS)
+                : UnreplayedWrites.NONE;
     }
 
     /** Waits out a swap of segments by compaction or a split, which a running node finishes within a few fsyncs. */
