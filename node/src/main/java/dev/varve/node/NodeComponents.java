@@ -23,10 +23,11 @@ import dev.varve.node.coordinator.group.GroupListings;
 import dev.varve.node.coordinator.group.GroupShardBuilder;
 import dev.varve.node.coordinator.transaction.TransactionCoordinatorShard;
 import dev.varve.node.coordinator.transaction.TransactionShardBuilder;
-import dev.varve.node.disk.BackgroundPace;
+import dev.varve.node.disk.BackgroundPaces;
 import dev.varve.node.disk.DataDirectories;
 import dev.varve.node.disk.LastKnownNodes;
 import dev.varve.node.disk.RateLimit;
+import dev.varve.node.disk.Scrubber;
 import dev.varve.node.fault.FaultInjector;
 import dev.varve.node.http.HttpServices;
 import dev.varve.node.kafka.KafkaApi;
@@ -190,7 +191,15 @@ final class NodeComponents {
         RetentionInputs retention =
                 new RetentionInputs(directories.byId().values(), replicas, groupOffsetCache, groupOffsets);
         maintenance = new NodeMaintenance(
-                config.maintenance(), node, indirectLeaders, catchUp, heapBudgets, retention, failures::onIdentityLost);
+                config.maintenance(),
+                node,
+                new Scrubber(
+                        replicas, config.maintenance(), meters.backgroundPaces().scrub()),
+                indirectLeaders,
+                catchUp,
+                heapBudgets,
+                retention,
+                failures::onIdentityLost);
         clusterAdmin = new ClusterAdmin(node, bootstrap.joined(), rpc);
         lostDirectoryCleaners = node.disks().stream()
                 .map(disk -> new LostDirectoryCleaner(config, clusterAdmin, disk))
@@ -307,19 +316,19 @@ final class NodeComponents {
     }
 
     private ReplicaServices newReplicaServices() {
-        BackgroundPace pace = base.meters().backgroundPace();
+        BackgroundPaces paces = base.meters().backgroundPaces();
         return new ReplicaServices(
                 base.loops(),
                 leaders,
                 peers,
                 base.directories().byId(),
                 base.injector().wallClock(),
-                new CleanerPermit(),
+                new CleanerPermit(paces.compaction()::spendAndPause),
                 new MetadataReadBarrier(metadata, quorum, leaders, rpc),
                 groupOffsetCache,
-                pace.unless(catchUpRate),
+                paces.copying().unless(catchUpRate),
                 new ReplicaMover.Resources(
-                        threads.create("varve-move", 2), pace.unless(directoryMoveRate), MOVE_STEP_BYTES),
+                        threads.create("varve-move", 2), paces.copying().unless(directoryMoveRate), MOVE_STEP_BYTES),
                 heapBudgets,
                 base.meters()::of);
     }

@@ -56,6 +56,7 @@ public final class NodeMaintenance implements AutoCloseable {
     public NodeMaintenance(
             MaintenanceConfig policy,
             LocalNode node,
+            Scrubber scrubber,
             IndirectLeaderView indirectLeaders,
             MetadataCatchUp catchUp,
             HeapBudgets heapBudgets,
@@ -67,7 +68,7 @@ public final class NodeMaintenance implements AutoCloseable {
         this.node = node;
         this.indirectLeaders = indirectLeaders;
         this.onIdentityLost = onIdentityLost;
-        this.scrubber = new Scrubber(node.replicas(), policy);
+        this.scrubber = scrubber;
         this.heapBudgets = new HeapBudgetMonitor(heapBudgets, node.replicas(), node.limits());
     }
 

@@ -38,6 +38,7 @@ public final class DiskThreads implements AutoCloseable {
                 counted(pools.create("varve-sync", 16), timers.apply("records")),
                 pools.create("varve-read", 4),
                 pools.create("varve-open", 8),
+                pools.create("varve-rewrite", 1),
                 pools.create("varve-clean", 1));
         stateWriter = counted(pools.create("varve-state", 1), timers.apply("state"));
         walWriter = counted(pools.create("varve-wal", 1), timers.apply("records"));

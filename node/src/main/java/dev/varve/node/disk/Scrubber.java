@@ -29,10 +29,12 @@ public final class Scrubber {
 
     private final LocalReplicas replicas;
     private final long pauseMs;
+    private final BackgroundPace pace;
     private final RateLimit rate = new RateLimit();
     private final CountDownLatch stopped = new CountDownLatch(1);
 
-    public Scrubber(LocalReplicas replicas, MaintenanceConfig policy) {
+    public Scrubber(LocalReplicas replicas, MaintenanceConfig policy, BackgroundPace pace) {
+        this.pace = pace;
         this.replicas = replicas;
         this.pauseMs = policy.scrubIntervalMs();
         rate.setRate(policy.scrubBytesPerSecond());
@@ -80,6 +82,7 @@ public final class Scrubber {
     }
 
     private void pace(int bytes) {
+        pace.spendAndPause(bytes);
         rate.spend(bytes);
         long waitMs = rate.waitMs();
         if (waitMs > 0) {

@@ -6,8 +6,8 @@ import dev.varve.proto.operations.Fault;
 import dev.varve.replication.state.DiskSpaceGuard;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.DiskFile;
+import dev.varve.storage.disk.IoAction;
 import dev.varve.storage.disk.IoTask;
-import dev.varve.storage.log.LogJob;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -97,7 +97,7 @@ final class FaultyDisk implements Disk {
         }
     }
 
-    private void run(LogJob.Work operation) throws IOException {
+    private void run(IoAction operation) throws IOException {
         use(() -> {
             operation.run();
             return true;

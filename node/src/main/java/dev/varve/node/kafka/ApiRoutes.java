@@ -527,7 +527,13 @@ final class ApiRoutes {
                         maxVersion,
                         (request, access) -> requiredAcl.check(type.cast(request), access),
                         (request, context) -> handler.handle(type.cast(request), context),
-                        services.meters().requestTimer(key.name)));
+                        timerOf(key)));
+    }
+
+    /** Background work is paced by how long producers wait. */
+    private LongConsumer timerOf(ApiKeys key) {
+        LongConsumer timer = services.meters().requestTimer(key.name);
+        return key == ApiKeys.PRODUCE ? timer.andThen(services.meters().backgroundPaces()::onWrite) : timer;
     }
 
     private List<ApiVersion> advertised() {

@@ -1,7 +1,7 @@
 package dev.varve.node.metrics;
 
 import dev.varve.node.coordinator.transaction.TransactionCounters;
-import dev.varve.node.disk.BackgroundPace;
+import dev.varve.node.disk.BackgroundPaces;
 import dev.varve.node.limit.LimitMonitor;
 import dev.varve.replication.replica.TopicCounters;
 import io.prometheus.metrics.core.datapoints.DistributionDataPoint;
@@ -27,8 +27,7 @@ public final class Meters {
     private final Histogram syncs = timer("varve_fsync_seconds", "Jobs that sync records, or votes and markers.", "of");
 
     private final LimitMonitor limits = new LimitMonitor();
-    private final BackgroundPace backgroundPace =
-            new BackgroundPace(System::nanoTime, () -> total.count(TopicCounters.Kind.BYTES_IN));
+    private final BackgroundPaces backgroundPaces = BackgroundPaces.of(System::nanoTime, total);
 
     private final TransactionCounters transactions = new TransactionCounters();
 
@@ -36,9 +35,8 @@ public final class Meters {
         return transactions;
     }
 
-    /** It learns from the timer of Produce requests. */
-    public BackgroundPace backgroundPace() {
-        return backgroundPace;
+    public BackgroundPaces backgroundPaces() {
+        return backgroundPaces;
     }
 
     public LimitMonitor limits() {
@@ -67,8 +65,7 @@ public final class Meters {
 
     /** The timer takes nanoseconds. */
     public LongConsumer requestTimer(String api) {
-        Timer timer = new Timer(requests, api);
-        return api.equals("Produce") ? timer.andThen(backgroundPace::onWrite) : timer;
+        return new Timer(requests, api);
     }
 
     /** The timer takes nanoseconds. */

@@ -136,6 +136,7 @@ public final class PrometheusExporter {
                         switch (kind) {
                             case RECORDS_IN -> "Records that producers wrote through this node.";
                             case BYTES_IN -> "Their bytes, as stored.";
+                            case REPLICATION_BYTES_IN -> "Bytes of records that this node's followers were sent.";
                             case BYTES_OUT -> "Bytes of records that consumers fetched from this node.";
                             case ELECTIONS_WON -> "Elections that this node's replicas won.";
                             case ELECTIONS_BEGUN -> "Elections that this node's replicas began.";

@@ -2,8 +2,10 @@ package dev.varve.node.disk;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.varve.replication.replica.TopicCounters;
 import dev.varve.replication.replica.budget.Throttle;
 import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
@@ -15,9 +17,10 @@ class BackgroundPaceTest {
 
     private final RateLimit set = new RateLimit();
     private long nowNanos;
-    private long bytesIn;
-    private final BackgroundPace pace = new BackgroundPace(() -> nowNanos, () -> bytesIn);
-    private final Throttle throttle = pace.unless(set);
+    private final TopicCounters written = new TopicCounters(null);
+    private final BackgroundPaces paces = BackgroundPaces.of(() -> nowNanos, written);
+    private Throttle throttle = paces.copying().unless(set);
+    private TopicCounters.Kind inflow = TopicCounters.Kind.BYTES_IN;
     private int inflowPerMs;
 
     /** Returns the MiB copied in the last of so many seconds. A write's time in ms follows from the MiB copied in the last 100 ms. */
@@ -30,8 +33,8 @@ class BackgroundPaceTest {
                 copied[ms] = 1;
             }
             if (writeMs != null) {
-                bytesIn += inflowPerMs;
-                pace.onWrite(1_000_000L
+                written.add(inflow, inflowPerMs);
+                paces.onWrite(1_000_000L
                         * writeMs.applyAsInt(
                                 Arrays.stream(copied, Math.max(0, ms - 100), ms).sum()));
             }
@@ -59,10 +62,45 @@ class BackgroundPaceTest {
     }
 
     @Test
+    void aFewSlowWritesHoldItBackThoughTheMeanHardlyMoves() {
+        AtomicInteger writes = new AtomicInteger();
+        run(5, false, recent -> 2);
+
+        assertThat(run(20, true, recent -> recent > 20 && writes.incrementAndGet() % 50 == 0 ? 30 : 2))
+                .isBetween(50, 300);
+    }
+
+    @Test
+    void itsStepsAreSmallOnlyWhileThereAreProducers() {
+        assertThat(throttle.stepBytes(MIB)).isEqualTo(MIB);
+
+        run(1, false, recent -> 2);
+
+        assertThat(throttle.stepBytes(MIB)).isLessThan(MIB);
+    }
+
+    @Test
     void itAlwaysGainsOnTheProducers() {
         inflowPerMs = 50 * MIB / 1000;
         run(5, false, recent -> 2);
         assertThat(run(2, true, recent -> 1000)).isGreaterThan(3 * 50);
+    }
+
+    @Test
+    void compactionGainsOnWhatFollowersAppendToo() {
+        throttle = paces.compaction().unless(set);
+        inflow = TopicCounters.Kind.REPLICATION_BYTES_IN;
+
+        itAlwaysGainsOnTheProducers();
+    }
+
+    @Test
+    void theScrubGivesWayHoweverMuchIsWritten() {
+        throttle = paces.scrub().unless(set);
+        inflowPerMs = 50 * MIB / 1000;
+        run(5, false, recent -> 2);
+
+        assertThat(run(2, true, recent -> 1000)).isBetween(1, 2);
     }
 
     @Test

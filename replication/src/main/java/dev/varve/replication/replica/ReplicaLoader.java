@@ -10,9 +10,9 @@ import dev.varve.replication.state.StoredReplica;
 import dev.varve.storage.directory.Ids;
 import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.DamageException;
+import dev.varve.storage.disk.IoAction;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.log.LogConfig;
-import dev.varve.storage.log.LogJob;
 import dev.varve.storage.recovery.RecoveryHints;
 import dev.varve.storage.recovery.TornTailException;
 import dev.varve.storage.retention.RetentionHistory;
@@ -100,7 +100,7 @@ public final class ReplicaLoader {
         });
     }
 
-    private void after(CompletableFuture<Void> stored, LogJob.Work next) {
+    private void after(CompletableFuture<Void> stored, IoAction next) {
         var unused = stored.whenComplete((done, failure) -> data.workers()
                 .backgroundPool()
                 .execute(() -> {

@@ -9,6 +9,7 @@ public final class TopicCounters {
     public enum Kind {
         RECORDS_IN,
         BYTES_IN,
+        REPLICATION_BYTES_IN,
         BYTES_OUT,
         ELECTIONS_BEGUN,
         ELECTIONS_WON,

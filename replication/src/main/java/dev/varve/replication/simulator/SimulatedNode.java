@@ -259,7 +259,7 @@ public final class SimulatedNode {
                             space,
                             cluster.hasBudgets ? task -> {} : this::onDisk,
                             () -> EPOCH_MS + cluster.scheduler.nowMs()),
-                    new DiskWorkers(this::onDisk, this::onDisk, this::onDisk, this::onDisk),
+                    DiskWorkers.allOn(this::onDisk),
                     bootId());
             for (int index = 0; index < cluster.partitions.size(); index++) {
                 SimulatedPartition partition = new SimulatedPartition(this, data, index);

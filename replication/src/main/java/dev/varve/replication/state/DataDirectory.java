@@ -31,6 +31,7 @@ public record DataDirectory(
                 workers.writers(),
                 workers.readers(),
                 space.withRoomForState(workers.backgroundPool()),
+                workers.rewriter(),
                 workers.cleaner());
     }
 

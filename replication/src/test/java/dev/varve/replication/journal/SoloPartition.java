@@ -84,7 +84,7 @@ final class SoloPartition implements AutoCloseable {
                 directory,
                 stateLog,
                 new FileCache(files, 16),
-                new DiskWorkers(disk, disk, this::runInBackground, disk),
+                new DiskWorkers(disk, disk, this::runInBackground, disk, disk),
                 "boot");
         ReplicaId self = new ReplicaId(1, 1);
         Assignment assignment = new Assignment(

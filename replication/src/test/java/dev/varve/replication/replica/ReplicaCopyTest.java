@@ -122,7 +122,7 @@ class ReplicaCopyTest {
                 ROOT,
                 StateLog.create(disk, ROOT, DirectoryIdentity.getDefaultInstance(), Runnable::run),
                 new FileCache(disk, 10),
-                new DiskWorkers(Runnable::run, Runnable::run, Runnable::run, Runnable::run),
+                DiskWorkers.allOn(Runnable::run),
                 "boot");
     }
 }

@@ -212,7 +212,7 @@ final class DirectoryMoveSimulation {
                         ROOT,
                         StateLog.open(disk, ROOT, Runnable::run),
                         new FileCache(disk, 1000),
-                        new DiskWorkers(threads, threads, threads, threads),
+                        DiskWorkers.allOn(threads),
                         "boot-" + boots);
             } catch (IOException e) {
                 throw new UncheckedIOException(e);

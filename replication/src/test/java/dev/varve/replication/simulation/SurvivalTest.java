@@ -29,6 +29,7 @@ import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -432,6 +433,34 @@ class SurvivalTest {
 
         cluster.throttle = Throttle.NONE;
         cluster.assertConverged();
+    }
+
+    @Test
+    void learnersThatAskAtOnceDoNotAllGetTheSameRoom() {
+        cluster = new SimulatedCluster(41, 1, 4, 1, SimulatedCluster.durable());
+        cluster.nodes.forEach(SimulatedNode::start);
+        cluster.runUntilQuiet();
+        cluster.produceAcknowledged(5);
+        cluster.scheduler.advance(60_000); // Only old records are read in the background.
+        AtomicInteger spent = new AtomicInteger();
+        cluster.throttle = new Throttle() {
+            @Override
+            public boolean hasRoom() {
+                return spent.get() == 0;
+            }
+
+            @Override
+            public void spend(int bytes) {
+                spent.addAndGet(bytes);
+            }
+        };
+
+        cluster.controller.reassign(0, List.of(0, 1, 2, 3, 4));
+        cluster.scheduler.advance(10_000);
+
+        assertThat(cluster.nodes)
+                .extracting(node -> node.status(0).endOffset())
+                .containsExactlyInAnyOrder(5L, 5L, 0L, 0L, 0L);
     }
 
     private ReplicaResult<FileSlice> read(long offset) {

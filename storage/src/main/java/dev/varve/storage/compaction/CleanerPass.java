@@ -25,6 +25,7 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,6 +42,9 @@ import org.jspecify.annotations.Nullable;
  * has compacted past it.
  */
 public final class CleanerPass {
+    /** What a new segment's files and fsyncs cost besides its bytes. */
+    private static final int STAGING_BYTES = 256 << 10;
+
     /** A segment to read, with the transactions that are open at its start, and a search for those that were aborted. */
     public record Source(SegmentReader reader, OpenTransactions openAtStart, AbortSearch aborts) {
         SegmentMetadata metadata() {
@@ -66,6 +70,7 @@ public final class CleanerPass {
     private final long tombstoneSafeOffset;
     private final long nowMs;
     private final long newDeleteHorizonMs;
+    private final IntConsumer pace;
     private long compactedOffset;
     private boolean changed;
     private volatile boolean cancelled;
@@ -79,6 +84,7 @@ public final class CleanerPass {
      * @param producersBatches the base offsets of the batches that the producer table remembers
      * @param compacted the offset below which this log is compacted already
      * @param tombstoneSafeOffset the offset below which every replica has compacted
+     * @param pace is told of all work, in bytes, and may block for a moment
      */
     public CleanerPass(
             FileCache files,
@@ -88,7 +94,9 @@ public final class CleanerPass {
             Set<Long> producersBatches,
             long compacted,
             long tombstoneSafeOffset,
-            long nowMs) {
+            long nowMs,
+            IntConsumer pace) {
+        this.pace = pace;
         this.files = files;
         this.directory = directory;
         this.limits = limits;
@@ -169,6 +177,7 @@ public final class CleanerPass {
         SegmentMetadata first = sources.get(0).metadata();
         SegmentMetadata last = first;
         List<Long> bases = new ArrayList<>();
+        pace.accept(STAGING_BYTES);
         Segment output = Segment.stage(
                 files, directory, first.baseOffset(), sources.get(0).openAtStart());
         changed = false;
@@ -290,7 +299,9 @@ public final class CleanerPass {
         if (cancelled) {
             throw new InterruptedIOException("the pass was cancelled");
         }
-        return scanner.whole();
+        Batch batch = scanner.whole();
+        pace.accept(batch.sizeInBytes());
+        return batch;
     }
 
     private static Arrival arrivalOf(SegmentMetadata source) {

@@ -9,6 +9,7 @@ import dev.varve.storage.segment.Swap;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.IntConsumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -29,7 +30,13 @@ public final class CleanerJobs {
 
     /** Carries out a {@link CompactionPolicy.Plan}. The offsets are those that it was made with, and {@code cleanBelow} must be stable. */
     public CleanerJobs(
-            Log log, CompactionPolicy policy, long compacted, long cleanBelow, long tombstoneSafeOffset, long nowMs) {
+            Log log,
+            CompactionPolicy policy,
+            long compacted,
+            long cleanBelow,
+            long tombstoneSafeOffset,
+            long nowMs,
+            IntConsumer pace) {
         LogConfig config = log.config();
         this.log = log;
         this.compactedBefore = compacted;
@@ -46,7 +53,8 @@ public final class CleanerJobs {
                 log.producers().baseOffsets(),
                 compacted,
                 tombstoneSafeOffset,
-                nowMs);
+                nowMs,
+                pace);
     }
 
     public long cleanBelow() {

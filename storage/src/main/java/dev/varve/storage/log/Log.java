@@ -307,6 +307,11 @@ public final class Log implements Closeable {
         return () -> reader.read(fromOffset, limitOffset, maxBytes);
     }
 
+    /** The most that one {@link #read} from this offset can find. */
+    public int readableBytesAt(long offset) {
+        return segmentAt(offset).sizeInBytes();
+    }
+
     /** Finds where the batch that holds an offset of this log begins, or the next after a gap. */
     public IoTask<Long> baseOfBatchAt(long offset) {
         SegmentReader reader = readerAt(offset);
@@ -373,7 +378,7 @@ public final class Log implements Closeable {
     public boolean offerTo(WriteAheadLog wal, WriteAheadLog.Caller caller) {
         return active.baseOffset() == syncedSegmentBase
                 && !wal.limits().outlasts(config.retention())
-                && wal.offer(active.offerFrom(syncedBytes), caller);
+                && active.offerFrom(syncedBytes, range -> wal.offer(range, caller));
     }
 
     /** Writes the index entries that are still in memory, for other programs to see. */

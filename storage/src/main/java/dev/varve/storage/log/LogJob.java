@@ -1,5 +1,6 @@
 package dev.varve.storage.log;
 
+import dev.varve.storage.disk.IoAction;
 import java.io.IOException;
 
 /**
@@ -10,11 +11,7 @@ import java.io.IOException;
  * @param work runs on any thread
  * @param finish runs afterwards, on the log's thread
  */
-public record LogJob(Work work, Runnable finish) {
-    @FunctionalInterface
-    public interface Work {
-        void run() throws IOException;
-    }
+public record LogJob(IoAction work, Runnable finish) {
 
     public LogJob andThen(Runnable afterwards) {
         return new LogJob(work, () -> {

@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiConsumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -259,10 +260,16 @@ public final class Segment implements Closeable {
         log.sync();
     }
 
-    /** Its bytes from a position on, for the write-ahead log. They may then count as synced without {@link #syncRecords}. */
-    public FileRange offerFrom(int position) {
-        offered = true;
-        return new FileRange(log, position, sizeInBytes());
+    /**
+     * Offers the write-ahead log its bytes from a position on, and returns whether it took them. They may then count as
+     * synced without {@link #syncRecords}.
+     */
+    public boolean offerFrom(int position, Predicate<FileRange> wal) {
+        boolean taken = wal.test(new FileRange(log, position, sizeInBytes()));
+        if (taken) {
+            offered = true;
+        }
+        return taken;
     }
 
     public boolean wasOffered() {

@@ -7,9 +7,9 @@ import dev.varve.storage.batch.Records;
 import dev.varve.storage.directory.LogDirectory;
 import dev.varve.storage.disk.DamageException;
 import dev.varve.storage.disk.FileCache;
+import dev.varve.storage.disk.IoAction;
 import dev.varve.storage.disk.LocalDisk;
 import dev.varve.storage.log.Log;
-import dev.varve.storage.log.LogJob;
 import dev.varve.storage.log.Split;
 import dev.varve.storage.recovery.RecoveryHints;
 import dev.varve.storage.retention.DeletionReason;
@@ -208,7 +208,7 @@ public final class RecordLog implements Closeable {
     }
 
     /** After a failed fsync the page cache cannot be trusted, so nothing is tried again. */
-    private void write(LogJob.Work work) throws IOException {
+    private void write(IoAction work) throws IOException {
         requireUsable();
         try {
             work.run();

@@ -21,6 +21,7 @@ import dev.varve.storage.simulator.SimulatedDisk;
 import dev.varve.storage.testing.Batches;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -48,6 +49,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The cleaner's passes over a log, with crashes and with retention running beside them. */
 class CompactionTest extends LogFixture {
+    private final List<Integer> paced = new ArrayList<>();
     private static final CompactionPolicy EAGER = new CompactionPolicy(1000, 0, 0, SaturatingTime.NEVER, 1 << 20);
 
     private final NavigableMap<Long, SimpleRecord> written = new TreeMap<>();
@@ -206,6 +208,20 @@ class CompactionTest extends LogFixture {
     }
 
     @Test
+    void aPassCanBePausedAtEveryBatchThatItReads() throws Exception {
+        IntStream.range(0, 10).forEach(i -> put("a", "v" + i));
+        int batchBytes =
+                log.oldestSegment().sizeInBytes() / (int) log.oldestSegment().endOffset();
+
+        compact();
+
+        assertThat(paced)
+                .filteredOn(bytes -> bytes == batchBytes)
+                .as("once for the map, and once to copy")
+                .hasSize(20);
+    }
+
+    @Test
     void damageStopsThePassAndChangesNothing() throws Exception {
         IntStream.range(0, 10).forEach(i -> put("a", "v" + i));
         flipBit(file(SegmentFile.LOG, 0), 140);
@@ -224,7 +240,7 @@ class CompactionTest extends LogFixture {
             log.roll(RollReason.SIZE);
         }
         log.checkpoint().runHere();
-        CleanerJobs pass = new CleanerJobs(log, policy, 0, log.endOffset(), 0, 0);
+        CleanerJobs pass = new CleanerJobs(log, policy, 0, log.endOffset(), 0, 0, paced::add);
         while (!pass.swapsNext()) {
             pass.next().runHere();
         }
@@ -286,7 +302,13 @@ class CompactionTest extends LogFixture {
         int passes = 0;
         for (; plan().due(); passes++) {
             for (CleanerJobs pass = new CleanerJobs(
-                            log, policy, log.gaps().compactedOffset(), plan().cleanBelow(), tombstoneSafeOffset, nowMs);
+                            log,
+                            policy,
+                            log.gaps().compactedOffset(),
+                            plan().cleanBelow(),
+                            tombstoneSafeOffset,
+                            nowMs,
+                            paced::add);
                     !pass.isDone(); ) {
                 pass.next().runHere();
             }

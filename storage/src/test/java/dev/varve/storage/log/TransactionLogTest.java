@@ -340,7 +340,13 @@ class TransactionLogTest extends LogFixture {
 
     private void compact(long tombstoneSafeOffset) throws IOException {
         for (CleanerJobs pass = new CleanerJobs(
-                        log, EAGER, log.gaps().compactedOffset(), stableOffset(), tombstoneSafeOffset, nowMs);
+                        log,
+                        EAGER,
+                        log.gaps().compactedOffset(),
+                        stableOffset(),
+                        tombstoneSafeOffset,
+                        nowMs,
+                        bytes -> {});
                 !pass.isDone(); ) {
             pass.next().runHere();
         }

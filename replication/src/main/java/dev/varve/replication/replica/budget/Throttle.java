@@ -14,6 +14,11 @@ public interface Throttle {
 
     boolean hasRoom();
 
-    /** May exceed the limit. There is then no room until the excess has been paid off. */
+    /** May exceed the limit. There is then no room until the excess has been paid off. Negative bytes are a refund. */
     void spend(int bytes);
+
+    /** How much to copy at a time, up to what is wanted. */
+    default int stepBytes(int wanted) {
+        return wanted;
+    }
 }

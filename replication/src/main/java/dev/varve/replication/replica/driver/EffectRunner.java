@@ -6,6 +6,7 @@ import dev.varve.replication.raft.Message;
 import dev.varve.replication.raft.Raft;
 import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.ReplicaSpec;
+import dev.varve.replication.replica.TopicCounters;
 import dev.varve.replication.replica.io.IncomingBatches;
 import dev.varve.replication.replica.io.LogFlusher;
 import dev.varve.replication.replica.io.ReplicaIo;
@@ -30,6 +31,10 @@ record EffectRunner(
             host.send(send.to(), send.message());
         } else if (effect instanceof Effect.Write write) {
             IncomingBatches.write(write, io.log(), host.wallClockMs());
+            host.counters()
+                    .add(
+                            TopicCounters.Kind.REPLICATION_BYTES_IN,
+                            write.records().sizeInBytes());
         } else if (effect instanceof Effect.SyncSoon) {
             flusher.syncSoon();
         } else if (effect instanceof Effect.Appended) {

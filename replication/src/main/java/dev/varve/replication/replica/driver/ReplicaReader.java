@@ -15,6 +15,7 @@ import dev.varve.replication.replica.ReplicaHost;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.Request;
 import dev.varve.replication.replica.StableSlice;
+import dev.varve.replication.replica.budget.Throttle;
 import dev.varve.replication.replica.io.IncomingBatches;
 import dev.varve.storage.batch.InvalidBatchException;
 import dev.varve.storage.disk.CachedFile;
@@ -136,17 +137,21 @@ final class ReplicaReader {
 
     /** Finds the records that a follower lacks, and posts {@link IoCompletion.ReadDone}. */
     void readForFollower(Effect.Read read, Log log) {
-        if (isThrottled(read.follower()) && !host.throttle().hasRoom()) {
+        Throttle throttle = isThrottled(read.follower()) ? host.throttle() : Throttle.NONE;
+        if (!throttle.hasRoom()) {
             host.post(new IoCompletion.ReadDone(read, null));
             return;
         }
-        locate(
-                log,
-                read.from().offset(),
-                read.limitOffset(),
-                CATCH_UP_BYTES,
-                found -> host.post(new IoCompletion.ReadDone(
-                        read, found instanceof ReplicaResult.Done<FileSlice> done ? done.value() : null)));
+        // Paid for in advance, or all the node's replicas would find the same room, and send at once.
+        int maxBytes = Math.min(
+                throttle.stepBytes(CATCH_UP_BYTES),
+                log.readableBytesAt(read.from().offset()));
+        throttle.spend(maxBytes);
+        locate(log, read.from().offset(), read.limitOffset(), maxBytes, found -> {
+            FileSlice slice = found instanceof ReplicaResult.Done<FileSlice> done ? done.value() : null;
+            throttle.spend((slice == null ? 0 : slice.sizeInBytes()) - maxBytes);
+            host.post(new IoCompletion.ReadDone(read, slice));
+        });
     }
 
     void onReadDone(IoCompletion.ReadDone done, Log log) {
@@ -158,9 +163,7 @@ final class ReplicaReader {
             raft.onReadPutOff(read);
             return;
         }
-        if (isThrottled(read.follower())) {
-            host.throttle().spend(slice.sizeInBytes());
-        }
+
         long nowMs = host.wallClockMs();
         SourceSegmentAge sourceAge = new SourceSegmentAge(
                 slice.firstArrivalMs(),

@@ -202,7 +202,7 @@ public final class LogFlusher {
     }
 
     private void checkpoint(LogJob job) {
-        checkpointLane.start(job, new IoCompletion.Checkpointed(), null);
+        checkpointLane.start(job, new IoCompletion.Checkpointed());
     }
 
     private long commitPointDueMs() {

@@ -17,6 +17,7 @@ import dev.varve.replication.state.DirectoryWalHost;
 import dev.varve.replication.state.DiskWorkers;
 import dev.varve.replication.state.StoredReplica;
 import dev.varve.storage.directory.LogDirectory;
+import dev.varve.storage.disk.IoAction;
 import dev.varve.storage.disk.IoTask;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.log.LogConfig;
@@ -63,7 +64,7 @@ public final class ReplicaIo {
         addLane(IoLane.LOG, workers.writers(), directory::noteFailure);
         addLane(IoLane.CHECKPOINT, workers.backgroundPool(), directory::noteFailure);
         addLane(IoLane.FILES, workers.backgroundPool(), failure -> {});
-        addLane(IoLane.REWRITE, workers.cleaner(), failure -> {});
+        addLane(IoLane.REWRITE, workers.rewriter(), failure -> {});
     }
 
     private void addLane(IoLane lane, Executor pool, Consumer<Exception> noteFailure) {
@@ -106,7 +107,7 @@ public final class ReplicaIo {
     /** A barrier: cuts off the log's end, or replaces the log by an empty one that starts further on. */
     public void truncate(LogTruncation truncation, LogConfig config) throws IOException {
         long nowMs = host.wallClockMs();
-        LogJob.Work work = () -> {
+        IoAction work = () -> {
             if (truncation instanceof LogTruncation.Truncate truncate) {
                 log.truncateTo(truncate.offset(), nowMs);
             } else if (truncation instanceof LogTruncation.Restart restart) {
@@ -127,7 +128,7 @@ public final class ReplicaIo {
     }
 
     /** A barrier for work that closes and reopens the log's files, and so must run alone. */
-    public void runExclusively(LogJob.Work work, IoCompletion.BarrierDone completion) throws IOException {
+    public void runExclusively(IoAction work, IoCompletion.BarrierDone completion) throws IOException {
         runBarrier(EnumSet.allOf(IoLane.class), () -> new LogJob(work, () -> {}), completion);
     }
 
@@ -151,7 +152,7 @@ public final class ReplicaIo {
         if (barrier != null
                 && barrier.conflicts().stream().noneMatch(lane -> lane(lane).isBusy())) {
             waiting = null;
-            lane(IoLane.LOG).start(barrier.prepare().run(), barrier.completion(), null);
+            lane(IoLane.LOG).start(barrier.prepare().run(), barrier.completion());
         }
     }
 

@@ -46,12 +46,17 @@ public final class SerialJobRunner {
 
     /** Runs a maintenance job whose failure stops the replica. */
     public void run(LogJob job) {
-        start(job, new IoCompletion.MaintenanceJobDone(lane), null);
+        start(job, new IoCompletion.MaintenanceJobDone(lane));
     }
 
     /** Runs a maintenance job that may fail. {@code onFailure} runs on the replica's thread, in place of its finish. */
     public void run(LogJob job, Consumer<Exception> onFailure) {
-        start(job, new IoCompletion.MaintenanceJobDone(lane), onFailure);
+        runOn(pool, job, onFailure);
+    }
+
+    /** The same, on other threads than the lane's. */
+    public void runOn(Executor threads, LogJob job, Consumer<Exception> onFailure) {
+        start(threads, job, new IoCompletion.MaintenanceJobDone(lane), onFailure);
     }
 
     /** Runs a sync, unless the write-ahead log takes its work and succeeds with it. */
@@ -67,7 +72,7 @@ public final class SerialJobRunner {
         if (taken) {
             running = sync;
         } else {
-            start(sync, completion, null);
+            start(sync, completion);
         }
     }
 
@@ -77,9 +82,14 @@ public final class SerialJobRunner {
         }
     }
 
-    void start(LogJob job, IoCompletion completion, @Nullable Consumer<Exception> failureHandler) {
+    void start(LogJob job, IoCompletion completion) {
+        start(pool, job, completion, null);
+    }
+
+    private void start(
+            Executor threads, LogJob job, IoCompletion completion, @Nullable Consumer<Exception> failureHandler) {
         requireIdle();
-        pool.execute(() -> work(job, completion));
+        threads.execute(() -> work(job, completion));
         // Only now, so that a pool which rejects the job does not leave the lane busy for ever.
         running = job;
         onFailure = failureHandler;

@@ -3,6 +3,7 @@ package dev.varve.replication.replica.maintenance;
 import dev.varve.replication.Failures;
 import dev.varve.replication.RateLimitedLogger;
 import dev.varve.replication.replica.ReplicaHost;
+import dev.varve.replication.replica.budget.CleanerPermit;
 import dev.varve.replication.replica.history.ReplicaEventLogger;
 import dev.varve.replication.replica.io.SerialJobRunner;
 import dev.varve.storage.disk.CachedFile;
@@ -12,6 +13,7 @@ import dev.varve.storage.log.Log;
 import dev.varve.storage.retention.CompactionPolicy;
 import dev.varve.storage.retention.SaturatingTime;
 import dev.varve.storage.segment.SegmentFile;
+import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +27,7 @@ final class Cleaner {
     private static final long MAX_RETRY_MS = 60_000;
 
     private final ReplicaHost host;
+    private final Executor thread;
     private final SerialJobRunner rewriteLane;
     private final SerialJobRunner filesLane;
     private final RateLimitedLogger warnings;
@@ -50,6 +53,7 @@ final class Cleaner {
     Cleaner(
             ReplicaHost host,
             Runnable wake,
+            Executor thread,
             SerialJobRunner rewriteLane,
             SerialJobRunner filesLane,
             RateLimitedLogger warnings,
@@ -60,6 +64,7 @@ final class Cleaner {
         this.eventLog = eventLog;
         this.settingsAreCurrent = settingsAreCurrent;
         this.host = host;
+        this.thread = thread;
         this.rewriteLane = rewriteLane;
         this.filesLane = filesLane;
         this.warnings = warnings;
@@ -132,6 +137,9 @@ final class Cleaner {
         if (pass == null) {
             return planAgainMs;
         }
+        if (policy == null) {
+            host.cleanerPermit().hurry(wake); // A split waits for this pass to end.
+        }
         advance(pass);
         return SaturatingTime.NEVER;
     }
@@ -166,8 +174,13 @@ final class Cleaner {
             return null;
         }
         wantsPermit = true;
-        return host.cleanerPermit().take(wake)
-                ? new CleanerJobs(log, policy, compacted, plan.cleanBelow(), tombstoneSafeOffset, nowMs)
+        CleanerPermit permit = host.cleanerPermit();
+        boolean permitted = permit.take(wake);
+        if (policy.maxLagMs() != SaturatingTime.NEVER) {
+            permit.hurry(wake);
+        }
+        return permitted
+                ? new CleanerJobs(log, policy, compacted, plan.cleanBelow(), tombstoneSafeOffset, nowMs, permit::pace)
                 : null;
     }
 
@@ -176,7 +189,7 @@ final class Cleaner {
             return;
         }
         if (!running.swapsNext()) {
-            rewriteLane.run(running.next(), failure -> onFailure(running, failure));
+            rewriteLane.runOn(thread, running.next(), failure -> onFailure(running, failure));
         } else if (!filesLane.isBusy()) {
             swapping = true;
             filesLane.run(running.next().andThen(() -> swapping = false));

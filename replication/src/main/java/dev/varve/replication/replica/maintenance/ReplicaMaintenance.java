@@ -117,6 +117,7 @@ public final class ReplicaMaintenance {
         cleaner = new Cleaner(
                 host,
                 wake,
+                data.workers().cleaner(),
                 rewriteLane,
                 filesLane,
                 RateLimitedLogger.forRetries(LOG, spec.name(), host::monotonicMs),

@@ -17,6 +17,7 @@ import dev.varve.replication.replica.history.ReplicaEventLogger;
 import dev.varve.replication.replica.io.IncomingBatches;
 import dev.varve.replication.replica.io.SerialJobRunner;
 import dev.varve.storage.batch.InvalidBatchException;
+import dev.varve.storage.disk.IoAction;
 import dev.varve.storage.log.Log;
 import dev.varve.storage.log.LogJob;
 import dev.varve.storage.log.SegmentRebuild;
@@ -253,7 +254,7 @@ public final class ReplicaRepairer {
     }
 
     /** Swaps the repaired segment in. The work must run alone, and be followed by {@link #onInstalled}. */
-    public LogJob.Work installation() {
+    public IoAction installation() {
         SegmentRebuild work = Objects.requireNonNull(rebuild);
         long nowMs = host.wallClockMs();
         return () -> {

@@ -168,7 +168,7 @@ class ExactlyOnceTest {
                     SimulatedDisk.ROOT,
                     StateLog.create(disk, SimulatedDisk.ROOT, DirectoryIdentity.getDefaultInstance(), tasks::add),
                     new FileCache(disk, 100),
-                    new DiskWorkers(pool, pool, pool, pool),
+                    DiskWorkers.allOn(pool),
                     "boot");
             CompletableFuture<ReplicaFiles> opened = new CompletableFuture<>();
             new ReplicaLoader(
