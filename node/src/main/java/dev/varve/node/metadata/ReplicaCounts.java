@@ -51,7 +51,9 @@ public record ReplicaCounts(
         if (partition == null) {
             return;
         }
-        add(preferredLeaders, partition.getReplicas(0).getReplica().getNodeId(), change);
+        partition.getReplicasList().stream()
+                .findFirst()
+                .ifPresent(first -> add(preferredLeaders, first.getReplica().getNodeId(), change));
         for (ReplicaAssignment replica : partition.getReplicasList()) {
             add(assigned, replica.getReplica().getNodeId(), change);
             add(inDirectory, replica.getDirectoryId(), change);

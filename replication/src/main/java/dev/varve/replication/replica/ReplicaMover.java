@@ -27,7 +27,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class ReplicaMover {
     private static final Logger LOG = LoggerFactory.getLogger(ReplicaMover.class);
-    private static final long POLL_MS = 100;
+    private static final long POLL_MS = 50;
     private static final long TRANSFER_POLL_MS = 10;
     private static final int MAX_TRANSFER_POLLS = 200;
     private static final long FIRST_PAUSE_MS = 500;

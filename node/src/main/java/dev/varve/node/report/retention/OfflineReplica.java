@@ -82,10 +82,16 @@ public final class OfflineReplica implements Closeable {
     /** What a power cut has left only in the write-ahead log of a data directory. */
     public static UnreplayedWrites unreplayedIn(Path data) throws IOException {
         Disk disk = LocalDisk.forReading();
-        return disk.exists(data.resolve(WriteAheadLog.FILE_NAME)) && disk.exists(data.resolve(StateLog.FILE_NAME))
-                ? UnreplayedWrites.read(
-                        disk, data, StateLog.readIdentity(disk, data).getWriteAheadLogId(), WalLimits.DEFAULTS)
-                : UnreplayedWrites.NONE;
+        if (!disk.exists(data.resolve(WriteAheadLog.FILE_NAME))) {
+            return UnreplayedWrites.NONE;
+        }
+        long logId;
+        try {
+            logId = StateLog.readIdentity(disk, data).getWriteAheadLogId();
+        } catch (DamageException | NoSuchFileException e) {
+            return UnreplayedWrites.NONE; // A node would not replay it either.
+        }
+        return UnreplayedWrites.read(disk, data, logId, WalLimits.DEFAULTS);
     }
 
     /** Waits out a swap of segments by compaction or a split, which a running node finishes within a few fsyncs. */

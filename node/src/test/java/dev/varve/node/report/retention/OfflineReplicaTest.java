@@ -51,6 +51,16 @@ class OfflineReplicaTest {
         assertThat(segment).hasSize(tornAt);
     }
 
+    @Test
+    void aCorruptStateLogDoesNotHideTheSegments() throws IOException {
+        writeThroughTheLog(List.of("orders-0", "orders-1"), 5);
+        Files.write(data.resolve(StateLog.FILE_NAME), new byte[100]);
+
+        try (OfflineReplica replica = new OfflineReplica(data.resolve("orders-1"))) {
+            assertThat(replica.log().metadata(0).endOffset()).isEqualTo(5);
+        }
+    }
+
     /** Leaves the log as a node that has died would. */
     private void writeThroughTheLog(List<String> partitions, int records) throws IOException {
         WriteAheadLog.Loop inline = Runnable::run;
