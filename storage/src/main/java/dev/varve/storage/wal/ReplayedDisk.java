@@ -3,14 +3,12 @@ package dev.varve.storage.wal;
 import dev.varve.storage.disk.Disk;
 import dev.varve.storage.disk.DiskFile;
 import dev.varve.storage.disk.ForwardingDisk;
-import dev.varve.storage.disk.ForwardingFile;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
+import java.nio.channels.NonWritableChannelException;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Function;
 
 /** Shows files with entries of the write-ahead log in their places. Only for reading. */
@@ -36,13 +34,14 @@ final class ReplayedDisk extends ForwardingDisk {
         return entries.apply(file).stream().mapToLong(WalFrame.Entry::end).max().orElse(0);
     }
 
-    private final class ReplayedFile extends ForwardingFile {
+    private final class ReplayedFile implements DiskFile {
         private final Path path;
+        private final DiskFile file;
         private final List<WalFrame.Entry> replayed;
         private final long replayedEnd;
 
         ReplayedFile(Path path, DiskFile file) {
-            super(file);
+            this.file = file;
             this.path = path;
             this.replayed = entries.apply(path);
             this.replayedEnd = endOfEntries(path);
@@ -78,8 +77,21 @@ final class ReplayedDisk extends ForwardingDisk {
         }
 
         @Override
-        public Optional<FileChannel> channel() {
-            return Optional.empty();
+        public void write(ByteBuffer source, long position) {
+            throw new NonWritableChannelException();
+        }
+
+        @Override
+        public void truncate(long size) {
+            throw new NonWritableChannelException();
+        }
+
+        @Override
+        public void sync() {}
+
+        @Override
+        public void close() throws IOException {
+            file.close();
         }
     }
 }
