@@ -51,7 +51,12 @@ final class Follower implements Role {
         return this;
     }
 
+    /**
+     * Lets a replica that asks for pre-votes go first. It has not won, so it is not expected to lead any more: its requests
+     * would renew that for ever, and a better candidate would get no pre-vote.
+     */
     Follower holdBack(long delayMs) {
+        expected = null;
         campaignAtMs = context.nowMs() + delayMs + rankDelayMs();
         return this;
     }

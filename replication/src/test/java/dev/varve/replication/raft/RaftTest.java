@@ -249,6 +249,22 @@ class RaftTest extends RaftFixture {
     }
 
     @Test
+    void aCandidateThatKeepsAskingForPreVotesIsNoLongerTakenForTheWinner() {
+        start(Map.of());
+        raft.onMessage(B, new Message.VoteRequest(1, at(0, 11), false));
+        raft.onMessage(C, new Message.VoteRequest(1, at(0, 99), true));
+        assertThat(sentTo(C)).contains(new Message.VoteReply(1, false, true, LogStart.ZERO, false));
+
+        for (int round = 0; round < 20; round++) {
+            passTime(300);
+            raft.onMessage(B, new Message.VoteRequest(1, at(0, 11), true));
+        }
+        raft.onMessage(C, new Message.VoteRequest(1, at(0, 99), true));
+
+        assertThat(sentTo(C)).contains(new Message.VoteReply(1, true, true, LogStart.ZERO, false));
+    }
+
+    @Test
     void aShorterLogGetsNoVote() {
         followB();
 
