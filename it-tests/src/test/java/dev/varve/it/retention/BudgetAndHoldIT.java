@@ -93,7 +93,11 @@ class BudgetAndHoldIT {
                 for (; !isRefused(wire) || logStart(cluster, "clicks") < 12L * MEBIBYTE.size(); accepted++) {
                     assertThat(accepted).isLessThan(2000);
                 }
-                awaitOutput(cluster, "on node 2 is at its budget", "cluster", "status");
+                // Unlinking that data can make room again, after the refusal.
+                eventually().pollInterval(Duration.ofMillis(200)).untilAsserted(() -> {
+                    assertThat(isRefused(wire)).isTrue();
+                    assertThat(cluster.varve("", "cluster", "status").output()).contains("on node 2 is at its budget");
+                });
                 assertThat(logStart(cluster, "ledger")).isZero();
                 cluster.varve("", "cluster", "budget", "--unset", "--node", 2, "--yes")
                         .lines();
