@@ -7,39 +7,22 @@ import dev.varve.node.kafka.common.ClusterState;
 import dev.varve.node.kafka.common.DuplicateEntries;
 import dev.varve.node.kafka.common.KafkaErrors;
 import dev.varve.node.kafka.net.RequestContext;
-import dev.varve.node.kafka.net.ResponseWriter;
 import dev.varve.node.metadata.QuotaType;
-import dev.varve.node.mirror.source.ArrivalTag;
-import dev.varve.replication.PartitionId;
 import dev.varve.replication.actor.ReplicaHandle;
 import dev.varve.replication.replica.ReplicaError;
 import dev.varve.replication.replica.ReplicaResult;
 import dev.varve.replication.replica.ReplicaStatus;
 import dev.varve.replication.replica.Request;
-import dev.varve.replication.replica.TopicCounters;
-import dev.varve.storage.disk.CachedFile;
-import dev.varve.storage.segment.FileSlice;
-import dev.varve.storage.transaction.AbortedTransaction;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
-import java.util.BitSet;
 import java.util.List;
-import java.util.OptionalInt;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.message.FetchRequestData;
-import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
 import org.apache.kafka.common.message.FetchResponseData;
-import org.apache.kafka.common.message.FetchResponseData.FetchableTopicResponse;
-import org.apache.kafka.common.message.FetchResponseData.NodeEndpoint;
-import org.apache.kafka.common.message.FetchResponseData.PartitionData;
 import org.apache.kafka.common.protocol.Errors;
-import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,53 +31,8 @@ import org.jspecify.annotations.Nullable;
  * DelayedFetch. While it waits it reads only what is new, to count it, and it reads the whole once more to answer.
  */
 public final class FetchOperation {
-    private static final int FIRST_WITH_LEADER_HINT = 16;
-
     /** So many aborted transactions count as one entry against the heap limit. */
     private static final int ABORTS_PER_ENTRY = 2;
-
-    private final class Part {
-        final FetchSessions.Key key;
-        final FetchPartition asked;
-        ClusterState.Lookup found = ClusterState.Lookup.failed(Errors.NONE, null);
-        Errors error = Errors.NONE;
-
-        @Nullable
-        FileSlice slice;
-
-        /** The follower that the consumer is sent to, in place of records. */
-        OptionalInt preferredReplica = OptionalInt.empty();
-
-        /** Under read_committed, the aborted transactions that have records in the slice. */
-        List<AbortedTransaction> aborted = List.of();
-
-        /** The last of the slices that were read before a wait, and the size of them all. */
-        @Nullable
-        FileSlice counted;
-
-        long countedBytes;
-
-        Part(FetchSessions.Wanted wanted) {
-            this.key = wanted.key();
-            this.asked = wanted.asked();
-        }
-
-        long readFrom() {
-            return counted == null ? asked.fetchOffset() : counted.endOffset();
-        }
-
-        /** Waiting cannot help where a limit or a segment's end has cut the read short. */
-        boolean isCutShort() {
-            return hasRecordsAfter(slice == null ? readFrom() : slice.endOffset())
-                    || (slice != null && counted != null && !slice.file().equals(counted.file()));
-        }
-
-        boolean hasRecordsAfter(long offset) {
-            return error == Errors.NONE
-                    && preferredReplica.isEmpty()
-                    && offset < found.status().readableEnd(readCommitted);
-        }
-    }
 
     private final ClusterState cluster;
     private final ReplicaSelector selector;
@@ -104,11 +42,11 @@ public final class FetchOperation {
     private final RequestContext context;
     private final int maxBytes;
     private final boolean readCommitted;
-    private final List<Part> parts = new ArrayList<>();
+    private final List<FetchPart> parts = new ArrayList<>();
     private final List<CommitWatcher> watchers = new ArrayList<>(0);
 
     /** The partitions that are being read at once, and the index in {@link #parts} of the first one after them. */
-    private final List<Part> wave = new ArrayList<>();
+    private final List<FetchPart> wave = new ArrayList<>();
 
     private int nextPart;
     private @Nullable ScheduledFuture<?> deadline;
@@ -148,14 +86,14 @@ public final class FetchOperation {
         } else {
             DuplicateEntries.requireFew(plan.partitions().stream().map(FetchSessions.Wanted::key));
         }
-        plan.partitions().forEach(wanted -> parts.add(new Part(wanted)));
+        plan.partitions().forEach(wanted -> parts.add(new FetchPart(wanted, readCommitted)));
         context.onAbandoned(this::expire);
         attempt();
     }
 
     private void attempt() {
         bytesFound = 0;
-        for (Part part : parts) {
+        for (FetchPart part : parts) {
             if (expired) {
                 part.counted = null;
                 part.countedBytes = 0;
@@ -168,7 +106,7 @@ public final class FetchOperation {
         readNextWave();
     }
 
-    private void locate(Part part) {
+    private void locate(FetchPart part) {
         part.found = cluster.authorizeAndFind(
                         context.access(),
                         AclOperation.READ,
@@ -201,7 +139,7 @@ public final class FetchOperation {
     private void readNextWave() {
         wave.clear();
         for (long room = maxBytes - bytesFound; nextPart < parts.size() && room > 0; nextPart++) {
-            Part part = parts.get(nextPart);
+            FetchPart part = parts.get(nextPart);
             if (part.hasRecordsAfter(part.readFrom())) {
                 wave.add(part);
                 room -= Math.max(1, limitFor(part));
@@ -214,12 +152,12 @@ public final class FetchOperation {
 
         readsOutstanding = wave.size();
         // A copy, because the last read may be answered at once, which starts the next wave.
-        for (Part part : List.copyOf(wave)) {
+        for (FetchPart part : List.copyOf(wave)) {
             requireNonNull(part.found.replica()).send(readOf(part));
         }
     }
 
-    private Request readOf(Part part) {
+    private Request readOf(FetchPart part) {
         if (!readCommitted) {
             return new Request.Read(
                     part.readFrom(),
@@ -236,11 +174,11 @@ public final class FetchOperation {
                 })));
     }
 
-    private int limitFor(Part part) {
+    private int limitFor(FetchPart part) {
         return (int) Math.min(part.asked.partitionMaxBytes() - part.countedBytes, maxBytes - bytesFound);
     }
 
-    private <T> void onRead(Part part, ReplicaResult<T> result, Consumer<T> keep) {
+    private <T> void onRead(FetchPart part, ReplicaResult<T> result, Consumer<T> keep) {
         if (result instanceof ReplicaResult.Done<T> done) {
             keep.accept(done.value());
         } else if (result instanceof ReplicaResult.Refused<T> refused
@@ -255,7 +193,7 @@ public final class FetchOperation {
 
     private void onWaveRead() {
         boolean full = false;
-        for (Part each : wave) {
+        for (FetchPart each : wave) {
             // The answer's first batch may pass any limit, or a consumer could never get past it.
             if (each.slice != null && bytesFound > 0 && each.slice.sizeInBytes() > limitFor(each)) {
                 full |= each.slice.sizeInBytes() > maxBytes - bytesFound;
@@ -295,7 +233,7 @@ public final class FetchOperation {
         }
         waiting = true;
         AtomicBoolean woken = new AtomicBoolean();
-        for (Part part : parts) {
+        for (FetchPart part : parts) {
             if (part.slice != null) {
                 part.counted = part.slice;
                 part.countedBytes += part.slice.sizeInBytes();
@@ -352,114 +290,7 @@ public final class FetchOperation {
         if (deadline != null) {
             deadline.cancel(false);
         }
-        List<CachedFile.Lease> leases = new ArrayList<>();
-        try {
-            try {
-                for (Part part : parts) {
-                    holdOpen(part, leases);
-                }
-                reply();
-            } finally {
-                for (CachedFile.Lease lease : leases) {
-                    lease.close();
-                }
-            }
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-    }
-
-    /** The segment may have gone since it was read, and must not go while the answer is put together. */
-    private static void holdOpen(Part part, List<CachedFile.Lease> leases) throws IOException {
-        try {
-            if (part.slice != null) {
-                leases.add(part.slice.file().lease());
-            }
-        } catch (NoSuchFileException e) {
-            if (!CachedFile.wasClosed(e)) {
-                throw e;
-            }
-            part.slice = null;
-        }
-    }
-
-    private void reply() {
-        FetchResponseData response = new FetchResponseData().setSessionId(plan.sessionId());
-        LeaderHints hints = new LeaderHints(cluster, context.connection().listener());
-        List<PartitionData> answers =
-                parts.stream().map(part -> answerFor(part, hints)).toList();
-        for (ClusterState.Broker leader : hints.brokers()) {
-            response.nodeEndpoints()
-                    .add(new NodeEndpoint()
-                            .setNodeId(leader.id())
-                            .setHost(leader.host())
-                            .setPort(leader.port())
-                            .setRack(leader.rack()));
-        }
-        BitSet news = sessions.changedAmong(plan, answers);
-        FetchableTopicResponse topic = null;
-        for (int at = news.nextSetBit(0); at >= 0; at = news.nextSetBit(at + 1)) {
-            FetchSessions.Key key = parts.get(at).key;
-            if (topic == null
-                    || !topic.topic().equals(key.topic())
-                    || !topic.topicId().equals(key.topicId())) {
-                topic = new FetchableTopicResponse().setTopic(key.topic()).setTopicId(key.topicId());
-                response.responses().add(topic);
-            }
-            topic.partitions().add(answers.get(at));
-        }
         context.throttle().charge(QuotaType.FETCH, bytesFound);
-        context.reply(response);
-    }
-
-    private PartitionData answerFor(Part part, LeaderHints hints) {
-        PartitionData answer = new PartitionData()
-                .setPartitionIndex(part.asked.partition())
-                .setErrorCode(part.error.code())
-                .setHighWatermark(-1)
-                .setAbortedTransactions(listsAbortedTransactions(part) ? abortedIn(part) : null)
-                .setRecords(part.slice == null ? MemoryRecords.EMPTY : new ResponseWriter.SliceRecords(part.slice));
-        PartitionId partition = part.found.partition();
-        if (part.slice != null) {
-            if (ArrivalTag.isAskedFor(request)) {
-                ArrivalTag.add(answer, part.slice);
-            }
-            requireNonNull(part.found.replica()).counters().add(TopicCounters.Kind.BYTES_OUT, part.slice.sizeInBytes());
-        }
-        if (part.error == Errors.NONE) {
-            // The read may have seen a later state than the status.
-            ReplicaStatus status = part.found.status();
-            long read = part.slice == null ? 0 : part.slice.endOffset();
-            answer.setHighWatermark(Math.max(status.commitOffset(), read))
-                    .setLastStableOffset(
-                            readCommitted
-                                    ? Math.max(status.stable().offset(), read)
-                                    : status.stable().offset())
-                    // A follower's may be one that a majority has not stored yet.
-                    .setLogStartOffset(status.serving() ? status.logStart() : -1)
-                    .setPreferredReadReplica(part.preferredReplica.orElse(-1));
-        } else if ((part.error == Errors.NOT_LEADER_OR_FOLLOWER || part.error == Errors.FENCED_LEADER_EPOCH)
-                && partition != null
-                && context.version() >= FIRST_WITH_LEADER_HINT) {
-            hints.add(partition)
-                    .ifPresent(leader ->
-                            answer.currentLeader().setLeaderId(leader.id()).setLeaderEpoch(leader.epoch()));
-        }
-        return answer;
-    }
-
-    private static List<FetchResponseData.AbortedTransaction> abortedIn(Part part) {
-        return part.slice == null
-                ? List.of()
-                : part.aborted.stream()
-                        .map(each -> new FetchResponseData.AbortedTransaction()
-                                .setProducerId(each.producerId())
-                                .setFirstOffset(each.firstOffset()))
-                        .toList();
-    }
-
-    /** Kafka sends a list in just these cases, and null in the rest. */
-    private boolean listsAbortedTransactions(Part part) {
-        return part.found.partition() == null || (part.error == Errors.NONE && readCommitted);
+        new FetchResponder(cluster, sessions, plan, request, context).reply(parts);
     }
 }
