@@ -8,22 +8,16 @@ import dev.varve.storage.disk.FileRange;
 import dev.varve.storage.disk.IoAction;
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Path;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets small appends to many segments of one data directory share an fsync. It copies them into one {@link WalRing}, and
- * they are durable once that is synced. All that arrives during one sync shares the next.
+ * Lets small appends to many segments of one data directory share an fsync. A {@link WalWriter} copies them into
+ * one {@link WalRing}, and they are durable once that is synced.
  *
  * <p>A <em>checkpoint</em> syncs the segments and then erases their frames. {@link #open} replays what a crash has left,
  * before any segment is looked at, so the rest of recovery need not know of this log. Whatever it cannot take, because it
@@ -47,8 +41,6 @@ public final class WriteAheadLog implements Closeable {
      */
     public record Caller(Loop loop, Consumer<Boolean> onDone) {}
 
-    private record Request(FileRange range, Caller caller) {}
-
     private final Disk disk;
     private final Path directory;
     private final Path path;
@@ -61,9 +53,8 @@ public final class WriteAheadLog implements Closeable {
     private volatile boolean enabled;
     private volatile @Nullable WalRing ring;
 
-    // Guarded by this. Each replica has at most one request in the queue.
-    private final ArrayDeque<Request> queue = new ArrayDeque<>();
-    private boolean writing;
+    // Guarded by this.
+    private @Nullable WalWriter writer;
     private boolean creating;
     private boolean timerSet;
     private boolean checkpointQueued;
@@ -129,25 +120,23 @@ public final class WriteAheadLog implements Closeable {
         if (!enabled || range.length() > limits.maxRangeBytes()) {
             return false;
         }
-        synchronized (this) {
-            if (closed || !isShared(range.file())) {
-                return false;
-            }
-            if (ring == null) {
-                if (!creating && host.roomBytes() >= limits.initialBytes()) {
-                    creating = true;
-                    host.runInBackground(0, this::create);
-                }
-                return false;
-            }
-            queue.addLast(new Request(range, caller));
-            if (writing) {
-                return true;
-            }
-            writing = true;
+        WalWriter chosen = writerFor(range.file());
+        if (chosen != null) {
+            chosen.add(range, caller);
         }
-        caller.loop().execute(() -> host.runWriter(this::writeFrame));
-        return true;
+        return chosen != null;
+    }
+
+    /** The log's file is made only once it is wanted. */
+    private synchronized @Nullable WalWriter writerFor(CachedFile file) {
+        if (closed || !isShared(file)) {
+            return null;
+        }
+        if (writer == null && !creating && host.roomBytes() >= limits.initialBytes()) {
+            creating = true;
+            host.runInBackground(0, this::create);
+        }
+        return writer;
     }
 
     private boolean isShared(CachedFile file) {
@@ -161,30 +150,27 @@ public final class WriteAheadLog implements Closeable {
     }
 
     private void create() {
-        upkeep(
-                () -> {
-                    WalRing created = WalRing.create(disk, path, host.newId(), limits);
-                    use(created);
-                },
-                this::create);
+        upkeep(() -> register(WalRing.create(disk, path, host.newId(), limits)), this::create);
     }
 
-    private void use(WalRing created) {
-        afterStoring(created.id, () -> ring = created, () -> use(created));
+    private void register(WalRing created) {
+        afterStoring(created.id, () -> use(created), () -> register(created));
+    }
+
+    private synchronized void use(WalRing created) {
+        ring = created;
+        writer = new WalWriter(created, directory, limits, host, logged, () -> afterFrame(created.isHalfFull()));
     }
 
     private void afterStoring(long id, IoAction next, Runnable retry) {
-        var unused = host.storeId(id)
-                .whenComplete((done, failure) -> host.runInBackground(
-                        0,
-                        () -> upkeep(
-                                () -> {
-                                    if (failure != null) {
-                                        throw new IOException(failure.getMessage(), failure);
-                                    }
-                                    next.run();
-                                },
-                                retry)));
+        var unused = host.storeId(id).whenComplete((done, failure) -> {
+            IoAction step = failure == null
+                    ? next
+                    : () -> {
+                        throw new IOException(failure.getMessage(), failure);
+                    };
+            host.runInBackground(0, () -> upkeep(step, retry));
+        });
     }
 
     private void upkeep(IoAction step, Runnable retry) {
@@ -204,74 +190,12 @@ public final class WriteAheadLog implements Closeable {
         return closed;
     }
 
-    /** One frame for each task, so that the host sees each fsync end. */
-    private void writeFrame() {
-        WalRing current = requireNonNull(ring);
-        List<Request> group = new ArrayList<>();
-        List<WalFrame.Entry> entries = new ArrayList<>();
-        boolean durable = false;
-        try {
-            collect(group, entries);
-            durable = current.write(
-                    entries,
-                    host.wallClockMs(),
-                    sequence -> group.forEach(request -> logged.add(request.range(), sequence)));
-        } catch (IOException e) {
-            host.onFailure(e);
-        } finally {
-            answer(group, durable);
-            afterFrame(current.isHalfFull());
-        }
-    }
-
-    private static void answer(List<Request> group, boolean durable) {
-        Map<Loop, List<Caller>> byLoop = new LinkedHashMap<>();
-        for (Request request : group) {
-            byLoop.computeIfAbsent(request.caller().loop(), loop -> new ArrayList<>())
-                    .add(request.caller());
-        }
-        byLoop.forEach((loop, callers) ->
-                loop.execute(() -> callers.forEach(caller -> caller.onDone().accept(durable))));
-    }
-
-    /** Takes as many requests as fit into a frame, and reads their bytes back from the page cache. */
-    private void collect(List<Request> group, List<WalFrame.Entry> entries) throws IOException {
-        int bytes = WalFrame.OVERHEAD_BYTES;
-        for (Request request = peek(); request != null; request = peek()) {
-            FileRange range = request.range();
-            var entry = new WalFrame.Entry(
-                    directory.relativize(range.file().path()).toString(),
-                    range.from(),
-                    ByteBuffer.allocate(range.length()));
-            bytes += entry.sizeInBytes();
-            if (bytes > limits.maxFrameBytes()) {
-                return;
-            }
-            group.add(take());
-            range.file().read(entry.bytes().duplicate(), range.from());
-            range.file().requireNoFailedSync();
-            entries.add(entry);
-        }
-    }
-
-    private synchronized @Nullable Request peek() {
-        return queue.peekFirst();
-    }
-
-    private synchronized Request take() {
-        return queue.removeFirst();
-    }
-
     private synchronized void afterFrame(boolean halfFull) {
         if (halfFull && !checkpointQueued) {
             checkpointQueued = true;
             host.runInBackground(0, this::onHalfFull);
         }
         setTimer();
-        writing = !queue.isEmpty();
-        if (writing) {
-            host.runWriter(this::writeFrame);
-        }
     }
 
     private synchronized void setTimer() {
