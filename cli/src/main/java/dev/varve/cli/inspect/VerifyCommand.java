@@ -17,7 +17,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.function.LongConsumer;
 import java.util.stream.Stream;
@@ -46,6 +48,8 @@ public final class VerifyCommand implements Callable<Integer> {
     @Option(names = "--progress", negatable = true, description = "Show a progress bar (default: on a terminal).")
     private @Nullable Boolean progress;
 
+    private final Map<Path, UnreplayedWrites> unreplayed = new HashMap<>();
+
     private record Damage(String file, @Nullable Long position, String problem) {}
 
     private record Checked(
@@ -62,12 +66,12 @@ public final class VerifyCommand implements Callable<Integer> {
         if (partitions.isEmpty()) {
             throw InspectTarget.notAPartition(directory);
         }
-        UnreplayedWrites unreplayed = OfflineReplica.unreplayedIn(single ? directory.resolve("..") : directory);
+
         List<Checked> checked = new ArrayList<>();
         try (ProgressBar bar =
                 new ProgressBar(totalBytes(partitions), progress != null ? progress : ProgressBar.onTerminal())) {
             for (Path partition : partitions) {
-                checked.add(checkTwiceIfChanged(partition, unreplayed, bar));
+                checked.add(checkTwiceIfChanged(partition, bar));
             }
         }
         Report report =
@@ -96,14 +100,13 @@ public final class VerifyCommand implements Callable<Integer> {
      * A running node may swap a segment between the reads of its index and its log. So if the directory has changed,
      * only damage that a second check finds too is reported.
      */
-    private static Checked checkTwiceIfChanged(Path partition, UnreplayedWrites unreplayed, ProgressBar bar)
-            throws IOException {
+    private Checked checkTwiceIfChanged(Path partition, ProgressBar bar) throws IOException {
         FileTime before = Files.getLastModifiedTime(partition);
-        Checked first = check(partition, unreplayed, bar::advance);
+        Checked first = check(partition, bar::advance);
         if (first.damage().isEmpty() || Files.getLastModifiedTime(partition).equals(before)) {
             return first;
         }
-        Checked again = check(partition, unreplayed, bytes -> {});
+        Checked again = check(partition, bytes -> {});
         return new Checked(
                 again.directory(),
                 again.segments(),
@@ -113,8 +116,7 @@ public final class VerifyCommand implements Callable<Integer> {
                 again.damage().stream().filter(first.damage()::contains).toList());
     }
 
-    private static Checked check(Path partition, UnreplayedWrites unreplayed, LongConsumer progress)
-            throws IOException {
+    private Checked check(Path partition, LongConsumer progress) throws IOException {
         try (OfflineReplica replica = new OfflineReplica(partition, unreplayed)) {
             Verification.Result result = Verification.of(replica.log(), replica.context(), progress);
             return new Checked(

@@ -168,6 +168,18 @@ class FaultInjectionIT {
 
             inject(cluster, "power-cut", 1);
             eventually().until(() -> !node.isRunning());
+            Path links = Files.createDirectory(directory.resolve("links"));
+            for (int partition = 0; partition < partitions; partition++) {
+                Files.createSymbolicLink(links.resolve("t-" + partition), node.data.resolve("t-" + partition));
+            }
+            for (Path stopped : List.of(node.data, links)) {
+                assertThat(Commands.varve("verify", stopped).lines())
+                        .filteredOn(line -> line.contains("/t-"))
+                        .hasSize(partitions)
+                        .allMatch(
+                                line -> line.contains("no damage") && line.contains(" " + written.size() + " record"));
+            }
+
             cluster.withoutProcesses().start();
 
             for (int partition = 0; partition < partitions; partition++) {

@@ -34,6 +34,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -63,24 +64,23 @@ public final class OfflineReplica implements Closeable {
     private final String name;
 
     public OfflineReplica(Path directory) throws IOException {
-        this(directory, unreplayedIn(parentOf(directory)));
+        this(directory, new HashMap<>());
     }
 
-    /** For reading many partitions of a data directory, which share {@link #unreplayedIn}. */
-    public OfflineReplica(Path directory, UnreplayedWrites unreplayed) throws IOException {
-        parent = parentOf(directory);
-        name = String.valueOf(directory.toRealPath().getFileName());
-        disk = unreplayed.over(LocalDisk.forReading(), name);
+    /** For reading many partitions. {@code unreplayed} caches what each data directory's write-ahead log holds. */
+    public OfflineReplica(Path directory, Map<Path, UnreplayedWrites> unreplayed) throws IOException {
+        Path real = directory.toRealPath();
+        parent = Objects.requireNonNullElse(real.getParent(), real);
+        name = String.valueOf(real.getFileName());
+        if (!unreplayed.containsKey(parent)) {
+            unreplayed.put(parent, unreplayedIn(parent));
+        }
+        disk = unreplayed.get(parent).over(LocalDisk.forReading(), name);
         log = listBetweenSwaps(directory);
     }
 
-    private static Path parentOf(Path directory) throws IOException {
-        Path real = directory.toRealPath();
-        return Objects.requireNonNullElse(real.getParent(), real);
-    }
-
     /** What a power cut has left only in the write-ahead log of a data directory. */
-    public static UnreplayedWrites unreplayedIn(Path data) throws IOException {
+    private static UnreplayedWrites unreplayedIn(Path data) throws IOException {
         Disk disk = LocalDisk.forReading();
         if (!disk.exists(data.resolve(WriteAheadLog.FILE_NAME))) {
             return UnreplayedWrites.NONE;
