@@ -7,6 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where other nodes may be. The settings, the metadata and what peers report can each be out of date, so none of them
@@ -30,6 +31,9 @@ final class AddressBook {
     private final Map<Integer, Contact> lastAnswered = new HashMap<>();
     private Map<Integer, Endpoint> registered = Map.of();
 
+    /** Null after a change. Each heartbeat asks for it several times, which would be much of an idle node's work. */
+    private @Nullable Map<Integer, List<Contact>> byNode;
+
     AddressBook(int self, List<Contact> firstContacts) {
         this.self = self;
         this.firstContacts = firstContacts;
@@ -37,6 +41,7 @@ final class AddressBook {
 
     void useRegistered(Map<Integer, Endpoint> addresses) {
         registered = addresses;
+        byNode = null;
     }
 
     Map<Integer, Endpoint> registered() {
@@ -54,6 +59,7 @@ final class AddressBook {
             return;
         }
         reported.remove(contact);
+        byNode = null;
         reported.put(contact, nowMs);
         if (reported.size() > MAX_REPORTED) {
             reported.remove(reported.keySet().iterator().next());
@@ -65,10 +71,13 @@ final class AddressBook {
             occupants.put(contact, nodeId);
         }
         lastAnswered.put(nodeId, contact.withNode(nodeId));
+        byNode = null;
     }
 
     void expire(long nowMs) {
-        reported.values().removeIf(reportedAtMs -> nowMs - reportedAtMs > REPORT_VALID_MS);
+        if (reported.values().removeIf(reportedAtMs -> nowMs - reportedAtMs > REPORT_VALID_MS)) {
+            byNode = null;
+        }
         lastAnswered.keySet().retainAll(byNode().keySet());
     }
 
@@ -79,6 +88,13 @@ final class AddressBook {
 
     /** The addresses of each other node, the likeliest first. */
     Map<Integer, List<Contact>> byNode() {
+        if (byNode == null) {
+            byNode = collectByNode();
+        }
+        return byNode;
+    }
+
+    private Map<Integer, List<Contact>> collectByNode() {
         Map<Integer, List<Contact>> all = new HashMap<>();
         Stream.of(
                         firstContacts.stream().map(contact -> contact.withNode(occupantOf(contact))),
