@@ -124,16 +124,16 @@ public final class ReplicaLoader {
     }
 
     private ReplicaFiles create() throws IOException {
-        Optional<UUID> owner = directory.holdsRecords() ? directory.readTopicId() : Optional.empty();
-        if (owner.isPresent() && !owner.get().equals(spec.partition().topicId())) {
+        if (directory.holdsRecords()) {
+            UUID earlier = directory
+                    .readTopicId()
+                    .filter(owner -> !owner.equals(spec.partition().topicId()))
+                    .orElseThrow(() -> new LostReplicaException(
+                            directory.path() + " holds records, but the state log knows nothing of them"));
             LOG.warn(
                     "{}: the records of an earlier topic of this name, which the metadata does not know, are now in {}",
                     spec.name(),
-                    directory.setAside(Ids.format(owner.get())));
-        }
-        if (directory.holdsRecords()) {
-            throw new LostReplicaException(
-                    directory.path() + " holds records, but the state log knows nothing of them");
+                    directory.setAside(Ids.format(earlier)));
         }
         // The directory comes first: once the state is stored, a missing directory means a lost one.
         Log log = Log.create(directory, config);

@@ -95,6 +95,13 @@ final class Cleaner {
         }
     }
 
+    /** Stops the running pass from yielding to producers, because other work waits for its end. */
+    void hurry() {
+        if (pass != null) {
+            host.cleanerPermit().hurry(wake);
+        }
+    }
+
     boolean isIdle() {
         return pass == null;
     }
@@ -137,9 +144,7 @@ final class Cleaner {
         if (pass == null) {
             return planAgainMs;
         }
-        if (policy == null) {
-            host.cleanerPermit().hurry(wake); // A split waits for this pass to end.
-        }
+
         advance(pass);
         return SaturatingTime.NEVER;
     }

@@ -290,6 +290,9 @@ public final class ReplicaMaintenance {
         CompactionPolicy compaction = undamaged && hasSpace && !splitter.isDue() ? policy.compaction() : null;
         long dueMs = cleaner.poll(
                 log, compaction, compactedOffset(log), compactableBelow(log), tombstoneSafeOffset(log), nowMs);
+        if (splitter.isDue()) {
+            cleaner.hurry();
+        }
         if (!splitter.isIdle() || (undamaged && cleaner.isIdle())) {
             splitter.advance(log, raft.logStart().base(), policy);
         }
