@@ -3,22 +3,21 @@ package dev.varve.it.bench;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
+import java.util.Arrays;
 
 /**
- * The time of all the machine's cores, in the ticks of {@code /proc/stat}. The kernel measures idle time but only samples
- * busy time, and a steady load can fall between all its samples. So the total comes from the clock.
+ * The time of all the machine's cores, in the ticks of {@code /proc/stat}. The kernel samples it, so it is of no use for a
+ * paced load, which can fall between all the samples or on each.
  */
 record CoreTime(long total, long idle) {
-    private static final long TICK_NANOS = 10_000_000;
-
     static CoreTime now() throws IOException {
-        List<String> lines = Files.readAllLines(Path.of("/proc/stat"));
-        long cores = lines.stream().filter(line -> line.matches("cpu[0-9].*")).count();
-        String[] ticks = lines.get(0).split(" +", -1);
-        return new CoreTime(
-                System.nanoTime() / TICK_NANOS * cores,
-                Long.parseLong(ticks[4]) + Long.parseLong(ticks[5])); // Idle, and waiting for the disk.
+        long[] ticks = Arrays.stream(
+                        Files.readAllLines(Path.of("/proc/stat")).get(0).split(" +", -1))
+                .skip(1)
+                .limit(8) // The later fields are parts of these.
+                .mapToLong(Long::parseLong)
+                .toArray();
+        return new CoreTime(Arrays.stream(ticks).sum(), ticks[3] + ticks[4]); // Idle, and waiting for the disk.
     }
 
     CoreTime since(CoreTime before) {

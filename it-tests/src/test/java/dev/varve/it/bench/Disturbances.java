@@ -86,7 +86,6 @@ record Disturbances(
     private void report(String name, BenchCluster.Measured measured) throws Exception {
         figures.accept(name + ", p99 ms", measured.figures().acknowledgedMs().p99());
         figures.accept(name + ", a bare fsync's p99 ms", bare.p99Ms(length));
-        figures.accept(name + ", busy share of the cores, %", measured.cores().busyPercent());
         figures.accept(name + ", JIT's share of CPU, %", measured.usage().jitPercent());
     }
 
